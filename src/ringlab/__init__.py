@@ -1,0 +1,1 @@
+"""A Cassandra cluster that starts in a second, breaks on command and shows what happened inside."""
