@@ -1,0 +1,40 @@
+"""What a statement becomes once it is checked against the schema. A node runs these."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from random import Random
+from typing import Final
+
+from ringlab.model.results import ColumnSpec
+from ringlab.model.schema import Table
+
+
+class Unset(Enum):
+    """A bound value that leaves its cell alone."""
+
+    UNSET = 0
+
+
+UNSET: Final = Unset.UNSET
+Value = bytes | None | Unset
+
+
+@dataclass(slots=True)
+class Binding:
+    """All that differs between two runs of one plan."""
+
+    values: Sequence[Value]  # One for each of the plan's variables, not yet validated.
+    timestamp: int  # Microseconds, for writes that name none.
+    now: int  # The coordinator's clock, in seconds.
+    next_micros: Callable[[], int]  # The coordinator's clock, never the same twice: for now() and its kin.
+    random: Random
+
+
+class Plan:
+    variables: tuple[ColumnSpec, ...] = ()
+    partition_key_indexes: tuple[int, ...] = ()  # Which variables drivers route by.
+    columns: tuple[ColumnSpec, ...] = ()  # Of the result.
+    warnings: tuple[str, ...] = ()  # For the client, at each run.
+    tables: tuple[Table, ...] = ()  # The plan is stale once the schema holds another version of any.
+    uses_keyspace: bool = False  # Whether the connection's keyspace gave a name its meaning.

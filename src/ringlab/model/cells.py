@@ -1,0 +1,91 @@
+"""Cells, rows and partitions: what replicas store and exchange.
+
+Nothing here needs the schema. Values stay in their wire bytes, and a row's place in its partition is a
+*position*: its clustering values, encoded so that comparing bytes gives the clustering order.
+Instances are shared between memtables, replies and results, so none is ever changed once built.
+"""
+
+from typing import Final
+
+from msgspec import Struct
+
+LIVE: Final = 0
+EXPIRING: Final = 1
+TOMBSTONE: Final = 2
+
+# No component of a position starts with this byte, so `prefix + AFTER` follows every row under `prefix`.
+AFTER: Final = b"\xff"
+
+
+class Cell(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """The fields stand in the order of Cassandra's tie rules, so last-write-wins is `max`."""
+
+    timestamp: int  # Microseconds.
+    kind: int
+    dies_at: int  # Seconds: the expiry, or the moment of deletion. Zero for a plain live cell.
+    written_at: int  # Seconds, and zero likewise. Of two equal expiries, the smaller TTL was written later.
+    value: bytes
+
+    @staticmethod
+    def written(value: bytes | None, timestamp: int, now: int, ttl: int = 0) -> "Cell":
+        if value is None:
+            return Cell(timestamp, TOMBSTONE, now, now, b"")
+        if ttl:
+            return Cell(timestamp, EXPIRING, now + ttl, now, value)
+        return Cell(timestamp, LIVE, 0, 0, value)
+
+    def is_live(self, now: int) -> bool:
+        return self.kind == LIVE or (self.kind == EXPIRING and now < self.dies_at)
+
+
+class Deletion(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """Shadows whatever it covers that has a timestamp up to and including its own."""
+
+    timestamp: int
+    deleted_at: int  # Seconds; gc_grace runs from here.
+
+
+class Slice(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """The positions from `start` up to, and not including, `end`."""
+
+    start: bytes
+    end: bytes
+
+
+ALL_ROWS: Final = Slice(b"", AFTER)
+
+
+class RangeTombstone(Struct, frozen=True, array_like=True, gc=False):
+    start: bytes
+    end: bytes
+    deletion: Deletion
+
+
+class Row(Struct, frozen=True, array_like=True, gc=False):
+    position: bytes
+    clustering: tuple[bytes, ...]
+    cells: dict[str, Cell]
+    liveness: Cell | None = None  # Written by INSERT, so that a row of nulls exists. Its value is empty.
+    deletion: Deletion | None = None
+
+    def is_live(self, now: int) -> bool:
+        if self.liveness is not None and self.liveness.is_live(now):
+            return True
+        return any(cell.is_live(now) for cell in self.cells.values())
+
+
+class Partition(Struct, frozen=True, array_like=True, gc=False):
+    """All or part of a partition. It holds nothing that its own deletions shadow."""
+
+    key: bytes
+    rows: list[Row] = []  # In order of position.
+    deletion: Deletion | None = None
+    range_tombstones: list[RangeTombstone] = []  # In order, and disjoint.
+
+    def is_empty(self) -> bool:
+        return not (self.rows or self.deletion or self.range_tombstones)
+
+
+class Mutation(Struct, frozen=True, array_like=True, gc=False):
+    table_id: bytes
+    partition: Partition

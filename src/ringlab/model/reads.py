@@ -1,0 +1,63 @@
+"""What a replica is asked to read, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from ringlab.model.cells import ALL_ROWS, Partition, Row, Slice
+from ringlab.model.schema import Table
+from ringlab.ring.ranges import TokenRange
+
+NO_LIMIT = 2**31 - 1
+
+Operator = Literal["=", "<", "<=", ">", ">=", "IN"]
+
+
+class Filter(Struct, frozen=True):
+    """A condition on any one column, which neither the key nor the slices express."""
+
+    column: str
+    operator: Operator
+    values: tuple[bytes, ...]  # One, except for IN.
+
+
+class Cursor(Struct, frozen=True, array_like=True):
+    """Where a read resumes: just past this row, in the direction of the read."""
+
+    key: bytes
+    position: bytes | None  # None: past the whole partition.
+    counted: int = 0  # Rows of this partition already counted toward the partition limit.
+
+
+class ReadCommand(Struct, frozen=True):
+    table_id: bytes
+    span: bytes | TokenRange  # One partition's key, or a range that does not wrap.
+    now: int  # The coordinator's clock in seconds, so that every replica expires the same cells.
+    slices: tuple[Slice, ...] = (ALL_ROWS,)  # In order, and disjoint.
+    reversed: bool = False  # Rows are counted from the end of each partition.
+    filters: tuple[Filter, ...] = ()
+    index: str = ""  # A column with an index, and an `=` among the filters to look up in it.
+    after: Cursor | None = None
+    limit: int = NO_LIMIT  # Both limits count live rows that pass the filters.
+    partition_limit: int = NO_LIMIT
+
+
+class Fragment(Struct, frozen=True, array_like=True, gc=False):
+    """What a replica holds of one partition, within the slices. Rows ascend, even in a reversed read."""
+
+    partition: Partition
+    cut: bytes | None = None  # Set if the replica stopped at this position: it says nothing of rows beyond.
+
+
+class ReadResult(Struct, frozen=True, array_like=True):
+    fragments: list[Fragment]  # In ring order: by token, then by key.
+    more: bool = False  # The replica stopped at its last fragment, and says nothing of partitions beyond.
+
+
+RowTest = Callable[[bytes, Row], bool]
+
+
+def row_test(table: Table, filters: Sequence[Filter], now: int) -> RowTest:
+    """Whether a row, given with its partition's key, passes every filter."""
+    raise NotImplementedError

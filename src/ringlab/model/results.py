@@ -1,0 +1,44 @@
+"""What a statement returns."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ringlab.model.types import CqlType
+
+Values = list[bytes | None]
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """A column of a result, or a bind marker."""
+
+    keyspace: str
+    table: str
+    name: str
+    type: CqlType
+
+
+@dataclass
+class Result:
+    """Success, with nothing to show for it."""
+
+    warnings: list[str] = field(default_factory=list, kw_only=True)
+
+
+@dataclass
+class Rows(Result):
+    columns: tuple[ColumnSpec, ...]
+    rows: list[Values]
+    paging_state: bytes | None = None
+
+
+@dataclass
+class KeyspaceSet(Result):
+    keyspace: str
+
+
+@dataclass
+class SchemaChange(Result):
+    change: Literal["CREATED", "UPDATED", "DROPPED"]
+    keyspace: str
+    table: str | None = None
