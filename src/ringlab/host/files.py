@@ -1,0 +1,75 @@
+"""A disk made of real files."""
+
+import asyncio
+import os
+from pathlib import Path
+
+
+class FileDisk:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        self._open: dict[str, int] = {}
+        self._unlisted: set[str] = set()  # New files, whose entry in the folder is not yet durable.
+
+    def names(self) -> list[str]:
+        return sorted(path.name for path in self._folder.iterdir())
+
+    def size(self, name: str) -> int:
+        return os.fstat(self._descriptor(name)).st_size
+
+    def read(self, name: str, offset: int = 0, size: int | None = None) -> bytes:
+        return os.pread(self._descriptor(name), self.size(name) if size is None else size, offset)
+
+    def append(self, name: str, data: bytes) -> None:
+        if name not in self._open:
+            self._unlisted.add(name)
+        descriptor = self._descriptor(name, os.O_CREAT)
+        written = os.write(descriptor, data)
+        while written < len(data):
+            written += os.write(descriptor, data[written:])
+
+    async def sync(self, name: str) -> None:
+        # A copy, because the file may be deleted, and its descriptor reused, while the thread waits.
+        descriptor = os.dup(self._descriptor(name))
+        await asyncio.get_running_loop().run_in_executor(None, _sync_and_close, descriptor)
+        if name in self._unlisted:
+            self._sync_folder()
+
+    def truncate(self, name: str, size: int) -> None:
+        os.ftruncate(self._descriptor(name), size)
+
+    def rename(self, name: str, new_name: str) -> None:
+        (self._folder / name).replace(self._folder / new_name)
+        self._forget(name)
+        self._forget(new_name)
+        self._sync_folder()
+
+    def delete(self, name: str) -> None:
+        (self._folder / name).unlink()
+        self._forget(name)
+        self._sync_folder()
+
+    def close(self) -> None:
+        for name in list(self._open):
+            self._forget(name)
+
+    def _descriptor(self, name: str, flags: int = 0) -> int:
+        if name not in self._open:
+            self._open[name] = os.open(self._folder / name, os.O_RDWR | os.O_APPEND | flags, 0o600)
+        return self._open[name]
+
+    def _forget(self, name: str) -> None:
+        if name in self._open:
+            os.close(self._open.pop(name))
+
+    def _sync_folder(self) -> None:
+        _sync_and_close(os.open(self._folder, os.O_RDONLY))
+        self._unlisted.clear()
+
+
+def _sync_and_close(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

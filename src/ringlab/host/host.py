@@ -1,0 +1,76 @@
+"""Everything that a node does not decide for itself."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from logging import Logger
+from random import Random
+from typing import Any, Protocol, TypeVar
+
+from ringlab.host.clock import Clock
+from ringlab.host.disk import Disk
+from ringlab.host.events import Event, EventKind, Listener
+from ringlab.host.faulty_disk import FaultyDisk
+from ringlab.host.transport import Transport
+
+T = TypeVar("T")
+
+
+class Timer(Protocol):
+    def cancel(self) -> None: ...
+
+
+class Host:
+    """Tasks and timers start here, so that a simulation can freeze or kill all of one node's work."""
+
+    def __init__(
+        self,
+        name: str,
+        loop: asyncio.AbstractEventLoop,
+        clock: Clock,
+        disk: Disk,
+        transport: Transport,
+        random: Random,
+        log: Logger,
+    ) -> None:
+        self.name = name
+        self.loop = loop
+        self.clock = clock
+        self.disk = FaultyDisk(disk, self.sleep)
+        self.transport = transport
+        self.random = random
+        self.log = log
+        self.listeners: list[Listener] = []  # Hot paths look here before they build an event.
+        self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, for its order.
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = self.loop.create_task(work)
+        self._tasks[task] = None
+        task.add_done_callback(self._finished)
+        return task
+
+    def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
+        return self.loop.call_later(seconds, callback)
+
+    async def sleep(self, seconds: float) -> None:
+        alarm: asyncio.Future[None] = self.loop.create_future()
+        timer = self.call_later(seconds, lambda: alarm.done() or alarm.set_result(None))
+        try:
+            await alarm
+        finally:
+            timer.cancel()
+
+    def every(self, seconds: float, callback: Callable[[], object]) -> None:
+        def tick() -> None:
+            self.call_later(seconds, tick)
+            callback()
+
+        self.call_later(seconds, tick)
+
+    def emit(self, kind: EventKind, **details: object) -> None:
+        for listener in self.listeners:
+            listener(Event(self.clock.now_us(), self.name, kind, details))
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        del self._tasks[task]
+        if not task.cancelled() and (error := task.exception()):
+            self.loop.call_exception_handler({"message": f"A task of {self.name} failed", "exception": error})

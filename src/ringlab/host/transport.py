@@ -1,0 +1,26 @@
+"""The network between nodes."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from ringlab.model.endpoint import Endpoint
+
+Receiver = Callable[[str, bytes], None]  # The sender's name, and the message.
+
+
+class Transport(Protocol):
+    """Messages to one peer arrive in order and at most once. Those to a peer that is not running are lost."""
+
+    async def listen(self, receiver: Receiver) -> None: ...
+
+    def add_peer(self, peer: Endpoint) -> None:
+        """Learn where a peer listens. Messages to a name that was never added are lost."""
+
+    def send(self, peer: str, message: bytes) -> None:
+        """Never waits and never fails."""
+
+    def is_refusing(self, peer: str) -> bool:
+        """Whether the connection broke and has not come back. A silent peer is not refusing."""
+
+    async def close(self) -> None:
+        """Deliver what was sent, as far as peers will take it, and stop."""

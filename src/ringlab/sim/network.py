@@ -1,0 +1,49 @@
+"""A network of queues, in which each message takes a seeded fraction of a millisecond."""
+
+from collections.abc import Callable
+from random import Random
+
+from ringlab.host.transport import Receiver
+from ringlab.model.endpoint import Endpoint
+from ringlab.sim.loop import VirtualLoop
+
+_LATENCY = 0.000_1  # At least this many seconds, and less than twice as many.
+
+
+class Network:
+    def __init__(self, loop: VirtualLoop, seed: object) -> None:
+        self.loop = loop
+        self.random = Random(f"{seed}/network")
+        self.receivers: dict[str, Receiver] = {}  # The nodes that are running.
+
+
+class SimulatedTransport:
+    def __init__(self, network: Network, name: str, enter: Callable[..., None]) -> None:
+        self._network = network
+        self._name = name
+        self._enter = enter  # Runs a callback as this node, unless it is paused or dead.
+        self._last_arrival: dict[str, float] = {}  # By peer.
+
+    async def listen(self, receiver: Receiver) -> None:
+        self._network.receivers[self._name] = lambda sender, message: self._enter(receiver, sender, message)
+
+    def add_peer(self, peer: Endpoint) -> None:
+        self._last_arrival.setdefault(peer.name, 0.0)
+
+    def send(self, peer: str, message: bytes) -> None:
+        network = self._network
+        receiver = network.receivers.get(peer)
+        if receiver is not None and peer in self._last_arrival:
+            arrival = network.loop.time() + _LATENCY * (1 + network.random.random())
+            self._last_arrival[peer] = arrival = max(arrival, self._last_arrival[peer])
+            network.loop.call_at(arrival, receiver, self._name, message)
+
+    def is_refusing(self, peer: str) -> bool:
+        return peer not in self._network.receivers
+
+    async def close(self) -> None:
+        self.disconnect()
+
+    def disconnect(self) -> None:
+        self._network.receivers.pop(self._name, None)
+        self._last_arrival.clear()
