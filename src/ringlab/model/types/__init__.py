@@ -1,0 +1,41 @@
+"""CQL's types: how each is spelled, checked, ordered and converted.
+
+Values travel and rest as their wire bytes. Where Cassandra gives each type a comparator, ringlab gives it
+a *sort key*: bytes that order as the comparator would, so storage compares bytes and needs no schema.
+Most types allow an *empty* value of no bytes, which is not null and sorts first.
+
+Unlike Cassandra, parsing asks nothing of the machine: a timestamp without a zone is in UTC, the timestamp
+`'now'` is refused, and an inet is never looked up as a host name.
+"""
+
+from ringlab.model.types.base import CqlType, Scalar
+from ringlab.model.types.composite import ListOf, MapOf, SetOf, TupleOf
+from ringlab.model.types.duration import DURATION, Duration
+from ringlab.model.types.identifiers import INET, TIMEUUID, UUID
+from ringlab.model.types.numbers import (
+    BIGINT,
+    BOOLEAN,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    INT,
+    SMALLINT,
+    TINYINT,
+    VARINT,
+)
+from ringlab.model.types.strings import ASCII, BLOB, TEXT
+from ringlab.model.types.temporal import DATE, TIME, TIMESTAMP
+
+__all__ = [
+    "ASCII", "BIGINT", "BLOB", "BOOLEAN", "DATE", "DECIMAL", "DOUBLE", "DURATION", "FLOAT", "INET", "INT",
+    "SCALARS", "SMALLINT", "TEXT", "TIME", "TIMESTAMP", "TIMEUUID", "TINYINT", "UUID", "VARINT",
+    "CqlType", "Duration", "ListOf", "MapOf", "Scalar", "SetOf", "TupleOf",
+]  # fmt: skip
+
+SCALARS: dict[str, Scalar] = {
+    scalar.name: scalar
+    for scalar in (
+        ASCII, BIGINT, BLOB, BOOLEAN, DATE, DECIMAL, DOUBLE, DURATION, FLOAT, INET, INT,
+        SMALLINT, TEXT, TIME, TIMESTAMP, TIMEUUID, TINYINT, UUID, VARINT,
+    )
+} | {"varchar": TEXT}  # fmt: skip

@@ -1,0 +1,136 @@
+"""Durations: months, days and nanoseconds, none of which converts to another."""
+
+import re
+from datetime import timedelta
+from typing import NamedTuple
+
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.types.base import Scalar, terminated
+from ringlab.model.types.numbers import is_integer, parse_integer
+
+
+class Duration(NamedTuple):
+    months: int
+    days: int
+    nanoseconds: int
+
+
+class _Unit(NamedTuple):
+    name: str
+    field: str
+    size: int
+
+
+_UNITS = {  # In the order in which they must be written.
+    "y": _Unit("years", "months", 12),
+    "mo": _Unit("months", "months", 1),
+    "w": _Unit("weeks", "days", 7),
+    "d": _Unit("days", "days", 1),
+    "h": _Unit("hours", "nanoseconds", 3600 * 10**9),
+    "m": _Unit("minutes", "nanoseconds", 60 * 10**9),
+    "s": _Unit("seconds", "nanoseconds", 10**9),
+    "ms": _Unit("milliseconds", "nanoseconds", 10**6),
+    "us": _Unit("microseconds", "nanoseconds", 10**3),
+    "ns": _Unit("nanoseconds", "nanoseconds", 1),
+}
+_LIMITS = {"months": 2**31, "days": 2**31, "nanoseconds": 2**63}
+
+_TERM = r"([0-9]++)(mo|ms|us|ns|[ywdhms])"
+_ISO_8601 = (
+    r"P(?P<w>\d+)W",
+    r"P(?P<y>\d{4})-(?P<mo>\d\d)-(?P<d>\d\d)T(?P<h>\d\d):(?P<m>\d\d):(?P<s>\d\d)",
+    r"P((?P<y>\d+)Y)?((?P<mo>\d+)M)?((?P<d>\d+)D)?(T((?P<h>\d+)H)?((?P<m>\d+)M)?((?P<s>\d+)S)?)?",
+)
+_CLASS = b"org.apache.cassandra.db.marshal.DurationType"
+
+
+def _terms(text: str) -> list[tuple[str, str]]:
+    """Each number in the text, with its unit's symbol."""
+    for pattern in _ISO_8601:
+        if match := re.fullmatch(pattern, text, re.ASCII):
+            return [(digits, symbol) for symbol, digits in match.groupdict().items() if digits]
+    plain = text.lower().replace("\N{MICRO SIGN}", "u")
+    if not re.fullmatch(f"(?:{_TERM})++", plain):
+        raise InvalidRequest(f"Unable to convert '{text}' to a duration")
+    return re.findall(_TERM, plain)
+
+
+def _total(terms: list[tuple[str, str]]) -> Duration:
+    totals = dict.fromkeys(Duration._fields, 0)
+    order = list(_UNITS)
+    previous = ""
+    for digits, symbol in terms:
+        unit = _UNITS[symbol]
+        if symbol == previous:
+            raise InvalidRequest(f"Invalid duration. The {unit.name} are specified multiple times")
+        if previous and order.index(symbol) < order.index(previous):
+            raise InvalidRequest(f"Invalid duration. The {_UNITS[previous].name} should be after {unit.name}")
+        previous = symbol
+        number = parse_integer(digits, 64)
+        if number is None or totals[unit.field] + number * unit.size >= _LIMITS[unit.field]:
+            raise InvalidRequest(
+                f"Invalid duration. The total number of {unit.field} must be less or equal to {2**31 - 1}"
+            )
+        totals[unit.field] += number * unit.size
+    return Duration(**totals)
+
+
+def _pack_vint(number: int) -> bytes:
+    """Zigzag-coded. The first byte opens with as many ones as there are bytes to follow."""
+    coded = number << 1 ^ number >> 63
+    extra = min(8, max(0, coded.bit_length() - 1) // 7)
+    return (coded | (0xFF00 >> extra & 0xFF) << 8 * extra).to_bytes(extra + 1)
+
+
+def _unpack(data: bytes) -> Duration:
+    numbers = []
+    for _ in Duration._fields:
+        extra = 8 - (data[0] ^ 0xFF).bit_length() if data else 0
+        if len(data) <= extra:
+            raise InvalidRequest("Expected 3 integers for a duration")
+        coded = (data[0] & 0xFF >> extra) << 8 * extra | int.from_bytes(data[1 : extra + 1])
+        numbers.append(coded >> 1 ^ -(coded & 1))
+        data = data[extra + 1 :]
+    return Duration(*numbers)
+
+
+class DurationType(Scalar):
+    sort_key = staticmethod(terminated)  # Durations have no order, but they can be equal.
+
+    def __init__(self) -> None:
+        super().__init__("duration", 0x00, "DURATION", "INTEGER")
+        self.option += len(_CLASS).to_bytes(2) + _CLASS  # Protocol v4 knows it only as a custom type.
+
+    def encode(self, value: object) -> bytes:
+        if isinstance(value, timedelta):
+            span, sign = abs(value), -1 if value.days < 0 else 1
+            value = Duration(0, sign * span.days, sign * (span.seconds * 10**9 + span.microseconds * 1000))
+        if not isinstance(value, Duration) or not all(is_integer(n) and -(2**63) <= n < 2**63 for n in value):
+            raise self._cannot_hold(value)
+        data = b"".join(map(_pack_vint, value))
+        self.validate(data)
+        return data
+
+    def decode(self, data: bytes) -> Duration | None:
+        return _unpack(data) if data else None
+
+    def validate(self, data: bytes) -> None:
+        if len(data) < 3:
+            raise InvalidRequest(f"Expected at least 3 bytes for a duration ({len(data)})")
+        duration = _unpack(data)
+        for field, number in ("months", duration.months), ("days", duration.days):
+            if not -(2**31) <= number < 2**31:
+                raise InvalidRequest(f"The duration {field} must be a 32 bits integer but was: {number}")
+        if min(duration) < 0 < max(duration):
+            raise InvalidRequest(
+                f"The duration months, days and nanoseconds must be all of the same sign {tuple(duration)}"
+            )
+
+    def parse(self, text: str) -> bytes:
+        if not text:
+            return b""
+        sign = -1 if text[0] == "-" else 1
+        return b"".join(_pack_vint(sign * number) for number in _total(_terms(text.removeprefix("-"))))
+
+
+DURATION = DurationType()

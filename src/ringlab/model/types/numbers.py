@@ -1,0 +1,231 @@
+"""Integers, floating point, decimals and booleans."""
+
+import math
+import re
+import struct
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from typing import Final, TypeGuard
+
+from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.types.base import EMPTY, INVERTED, PRESENT, FixedWidth, Scalar
+
+MAX_DIGITS: Final = 100_000  # Of a varint or decimal constant: converting them takes more than linear time.
+
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_INTEGER = re.compile(r"[-+]?[0-9]+")
+_REAL = re.compile(r"([-+]?(?=\.?[0-9])[0-9]*+)\.?([0-9]*+)(?:[eE]([-+]?[0-9]+))?")
+_NOT_FINITE = re.compile(r"[-+]?(NaN|Infinity)")
+_SIGN_FLIPPED = [PRESENT + bytes([byte ^ 0x80]) for byte in range(256)]
+
+
+def is_integer(value: object) -> TypeGuard[int]:
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def parse_integer(text: str, bits: int) -> int | None:
+    """The number, if the text is one and it fits in so many bits with its sign."""
+    digits = text.lstrip("+-0")
+    if len(digits) > 19 or not _INTEGER.fullmatch(text):
+        return None
+    number = int(digits or "0") * (-1 if text[0] == "-" else 1)
+    return number if -(1 << bits - 1) <= number < 1 << bits - 1 else None
+
+
+def _parse_varint(text: str) -> int:
+    """As `int`, which refuses more than a few thousand digits."""
+    if len(text) <= 600:
+        return int(text)
+    if len(text) > MAX_DIGITS:
+        raise Unsupported(f"numbers of more than {MAX_DIGITS} digits")
+    if text[0] == "-":
+        return -_parse_varint(text[1:])
+    half = len(text) // 2
+    scale: int = 10**half
+    return _parse_varint(text[:-half]) * scale + _parse_varint(text[-half:])
+
+
+def _to_decimal(number: int) -> Decimal:
+    """As `Decimal`, which takes quadratic time."""
+    half = number.bit_length() // 2
+    if half < 2048:
+        return Decimal(number)
+    high, low = _to_decimal(number >> half), _to_decimal(number & (1 << half) - 1)
+    return _EXACT.fma(high, _EXACT.power(2, half), low)
+
+
+def _varint_bytes(number: int) -> bytes:
+    return number.to_bytes(max(number, ~number).bit_length() // 8 + 1, signed=True)
+
+
+class Integer(FixedWidth):
+    def encode(self, value: object) -> bytes:
+        if not is_integer(value) or max(value, ~value).bit_length() >= 8 * self.size:
+            raise self._cannot_hold(value)
+        return value.to_bytes(self.size, signed=True)
+
+    def decode(self, data: bytes) -> object:
+        return int.from_bytes(data, signed=True) if data else None
+
+    def sort_key(self, data: bytes) -> bytes:
+        return _SIGN_FLIPPED[data[0]] + data[1:] if data else EMPTY
+
+    def parse(self, text: str) -> bytes:
+        if not text:
+            return b""
+        number = parse_integer(text, 8 * self.size)
+        if number is None:
+            java_name = {1: "byte", 2: "short", 4: "int", 8: "long"}[self.size]
+            raise InvalidRequest(f"Unable to make {java_name} from '{text}'")
+        return number.to_bytes(self.size, signed=True)
+
+
+class Varint(Scalar):
+    def encode(self, value: object) -> bytes:
+        if not is_integer(value):
+            raise self._cannot_hold(value)
+        return _varint_bytes(value)
+
+    def decode(self, data: bytes) -> int | None:
+        return int.from_bytes(data, signed=True) if data else None
+
+    def validate(self, data: bytes) -> None:
+        """Any bytes will do."""
+
+    def sort_key(self, data: bytes) -> bytes:
+        if not data:
+            return EMPTY
+        if data[0] < 0x80:
+            digits = data.lstrip(b"\x00")
+            return PRESENT + (2**31 + len(digits)).to_bytes(4) + digits
+        digits = data.lstrip(b"\xff")
+        return PRESENT + (2**31 - 1 - len(digits)).to_bytes(4) + digits
+
+    def parse(self, text: str) -> bytes:
+        if not text:
+            return b""
+        if not _INTEGER.fullmatch(text):
+            raise InvalidRequest(f"unable to make int from '{text}'")
+        return _varint_bytes(_parse_varint(text))
+
+
+class BigDecimal(Scalar):
+    """A four-byte scale, then the unscaled value as a varint."""
+
+    def encode(self, value: object) -> bytes:
+        if not (is_integer(value) or isinstance(value, Decimal | float)):
+            raise self._cannot_hold(value)
+        return self.parse(str(_to_decimal(value) if isinstance(value, int) else value))
+
+    def decode(self, data: bytes) -> Decimal | None:
+        return self._number(data) if data else None
+
+    def validate(self, data: bytes) -> None:
+        if 0 < len(data) < 4:
+            raise InvalidRequest(f"Expected 0 or at least 4 bytes ({len(data)})")
+
+    def sort_key(self, data: bytes) -> bytes:
+        """The sign, the place of the first digit, then the digits: so 1.0 and 1.00 are one key."""
+        if not data:
+            return EMPTY
+        number = self._number(data)
+        if not number:
+            return b"\x02"
+        digits = f"{number.copy_abs():e}".partition("e")[0].replace(".", "").rstrip("0")
+        magnitude = (2**39 + number.adjusted()).to_bytes(5) + digits.encode() + b"\x00"
+        return b"\x03" + magnitude if number > 0 else b"\x01" + magnitude.translate(INVERTED)
+
+    def parse(self, text: str) -> bytes:
+        if not text:
+            return b""
+        if match := _REAL.fullmatch(text):
+            whole, fraction, exponent = match.groups("0")
+            power = parse_integer(exponent, 32)
+            if power is not None and len(fraction) - power < 2**31:
+                scale = (len(fraction) - power).to_bytes(4, signed=True)
+                return scale + _varint_bytes(_parse_varint(whole + fraction))
+        raise InvalidRequest(f"unable to make BigDecimal from '{text}'")
+
+    @staticmethod
+    def _number(data: bytes) -> Decimal:
+        unscaled = _to_decimal(int.from_bytes(data[4:], signed=True))
+        return _EXACT.scaleb(unscaled, -int.from_bytes(data[:4], signed=True))
+
+
+class FloatingPoint(FixedWidth):
+    def __init__(self, name: str, code: int, layout: str) -> None:
+        self._layout = struct.Struct(layout)
+        size = self._layout.size
+        expected = f"Expected {size} or 0 byte value for a {name}"
+        super().__init__(name, code, "INTEGER", "FLOAT", sizes=(size, 0), expected=expected)
+        self._sign = 1 << 8 * size - 1
+        self._infinity = int.from_bytes(self._layout.pack(math.inf))
+
+    def encode(self, value: object) -> bytes:
+        if not (is_integer(value) or isinstance(value, float)):
+            raise self._cannot_hold(value)
+        try:
+            return self._layout.pack(float(value))
+        except OverflowError:
+            return self._layout.pack(math.inf if value > 0 else -math.inf)
+
+    def decode(self, data: bytes) -> float | None:
+        return self._layout.unpack(data)[0] if data else None
+
+    def sort_key(self, data: bytes) -> bytes:
+        """Java's order: -0.0 is below 0.0, and all NaNs are one value, above infinity."""
+        if not data:
+            return EMPTY
+        if int.from_bytes(data) & ~self._sign > self._infinity:
+            return b"\x02"
+        if data[0] < 0x80:
+            return _SIGN_FLIPPED[data[0]] + data[1:]
+        return PRESENT + data.translate(INVERTED)
+
+    def parse(self, text: str) -> bytes:
+        if not text:
+            return b""
+        if not (_REAL.fullmatch(text) or _NOT_FINITE.fullmatch(text)):
+            raise InvalidRequest(f"Unable to make {self.name} from '{text}'")
+        number = float(text)
+        if math.isnan(number):
+            return self.encode(math.nan)
+        if self.size == 4 and number and math.isfinite(number):
+            number = _rounded_to_odd(number, Decimal(text))
+        return self.encode(number)
+
+
+def _rounded_to_odd(nearest: float, exact: Decimal) -> float:
+    """A double that rounds to the float nearest `exact`. The nearest double may fall on a false tie."""
+    rounded = Decimal(nearest)
+    if rounded == exact or struct.pack(">d", nearest)[-1] & 1:
+        return nearest
+    return math.nextafter(nearest, math.inf if exact > rounded else -math.inf)
+
+
+class Boolean(FixedWidth):
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, bool):
+            raise self._cannot_hold(value)
+        return bytes([value])
+
+    def decode(self, data: bytes) -> bool | None:
+        return data != b"\x00" if data else None
+
+    def sort_key(self, data: bytes) -> bytes:
+        return bytes([1 + bool(data[0])]) if data else EMPTY
+
+    def parse(self, text: str) -> bytes:
+        if text.lower() not in ("true", "false", ""):
+            raise InvalidRequest(f"Unable to make boolean from '{text}'")
+        return self.encode(text.lower() == "true")
+
+
+TINYINT = Integer("tinyint", 0x14, "INTEGER", sizes=(1,), expected="Expected 1 byte for a tinyint")
+SMALLINT = Integer("smallint", 0x13, "INTEGER", sizes=(2,), expected="Expected 2 bytes for a smallint")
+INT = Integer("int", 0x09, "INTEGER", sizes=(4, 0), expected="Expected 4 or 0 byte int")
+BIGINT = Integer("bigint", 0x02, "INTEGER", sizes=(8, 0), expected="Expected 8 or 0 byte long")
+VARINT = Varint("varint", 0x0E, "INTEGER")
+DECIMAL = BigDecimal("decimal", 0x06, "INTEGER", "FLOAT")
+FLOAT = FloatingPoint("float", 0x08, ">f")
+DOUBLE = FloatingPoint("double", 0x07, ">d")
+BOOLEAN = Boolean("boolean", 0x04, "BOOLEAN", sizes=(1, 0), expected="Expected 1 or 0 byte value")

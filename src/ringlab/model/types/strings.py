@@ -1,0 +1,73 @@
+"""Text and blobs."""
+
+from binascii import unhexlify
+
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.types.base import Scalar, terminated
+
+
+class Blob(Scalar):
+    sort_key = staticmethod(terminated)
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, bytes | bytearray | memoryview):
+            raise self._cannot_hold(value)
+        return bytes(value)
+
+    def decode(self, data: bytes) -> bytes:
+        return data
+
+    def validate(self, data: bytes) -> None:
+        """Any bytes will do."""
+
+    def parse(self, text: str) -> bytes:
+        digits = text[2:] if text.startswith(("0x", "0X")) else text
+        try:
+            return unhexlify(digits)
+        except ValueError:
+            raise InvalidRequest(f"cannot parse '{digits}' as hex bytes") from None
+
+
+class Text(Scalar):
+    sort_key = staticmethod(terminated)
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, str):
+            raise self._cannot_hold(value)
+        return self.parse(value)
+
+    def decode(self, data: bytes) -> str:
+        return data.decode()
+
+    def validate(self, data: bytes) -> None:
+        try:
+            data.decode()
+        except UnicodeDecodeError:
+            raise InvalidRequest("String didn't validate.") from None
+
+    def parse(self, text: str) -> bytes:
+        try:
+            return text.encode()
+        except UnicodeEncodeError:
+            raise self._cannot_hold(text) from None
+
+
+class Ascii(Text):
+    def validate(self, data: bytes) -> None:
+        if not data.isascii():
+            signed = next(byte for byte in data if byte > 127) - 256
+            raise InvalidRequest(f"Invalid byte for ascii: {signed}")
+
+    def parse(self, text: str) -> bytes:
+        if not text.isascii():
+            utf16_units = 2 if next(char for char in text if not char.isascii()) > "\uffff" else 1
+            raise InvalidRequest(
+                "Invalid ASCII character in string literal: "
+                f"java.nio.charset.UnmappableCharacterException: Input length = {utf16_units}"
+            )
+        return text.encode()
+
+
+ASCII = Ascii("ascii", 0x01, "STRING")
+BLOB = Blob("blob", 0x03, "HEX")
+TEXT = Text("text", 0x0D, "STRING")
