@@ -1,0 +1,48 @@
+-- The highest timestamp wins, cell by cell, in whatever order the writes arrive.
+CREATE TABLE t (k int PRIMARY KEY, s text, i int);
+INSERT INTO t (k, s, i) VALUES (1, 'new', 2) USING TIMESTAMP 20;
+INSERT INTO t (k, s, i) VALUES (1, 'old', 1) USING TIMESTAMP 10;
+UPDATE t USING TIMESTAMP 30 SET i = 3 WHERE k = 1;
+SELECT s, writetime(s), i, writetime(i) FROM t WHERE k = 1;
+
+-- In a tie the greater bytes win, so -1 beats 1 and the row may mix two writes.
+INSERT INTO t (k, s, i) VALUES (2, 'b', 1) USING TIMESTAMP 10;
+INSERT INTO t (k, s, i) VALUES (2, 'ab', -1) USING TIMESTAMP 10;
+INSERT INTO t (k, s, i) VALUES (3, 'ab', -1) USING TIMESTAMP 10;
+INSERT INTO t (k, s, i) VALUES (3, 'b', 1) USING TIMESTAMP 10;
+INSERT INTO t (k, s) VALUES (4, 'a') USING TIMESTAMP 10;
+INSERT INTO t (k, s) VALUES (4, '') USING TIMESTAMP 10;
+SELECT * FROM t WHERE k IN (2, 3, 4);
+
+-- A tombstone wins a tie.
+INSERT INTO t (k, s, i) VALUES (5, 'z', null) USING TIMESTAMP 10;
+INSERT INTO t (k, s, i) VALUES (5, null, 1) USING TIMESTAMP 10;
+DELETE FROM t USING TIMESTAMP 10 WHERE k = 6;
+INSERT INTO t (k, s) VALUES (6, 'z') USING TIMESTAMP 10;
+UPDATE t USING TIMESTAMP 10 AND TTL 5000 SET s = 'z' WHERE k = 7;
+DELETE s FROM t USING TIMESTAMP 10 WHERE k = 7;
+SELECT * FROM t WHERE k IN (5, 6, 7);
+
+-- Expiry is weighed before the value: a cell that expires wins, and of two, the later.
+UPDATE t USING TIMESTAMP 10 SET s = 'z' WHERE k = 8;
+UPDATE t USING TIMESTAMP 10 AND TTL 5000 SET s = 'a' WHERE k = 8;
+UPDATE t USING TIMESTAMP 10 AND TTL 5000 SET s = 'a' WHERE k = 9;
+UPDATE t USING TIMESTAMP 10 SET s = 'z' WHERE k = 9;
+UPDATE t USING TIMESTAMP 10 AND TTL 9000 SET s = 'a' WHERE k = 10;
+UPDATE t USING TIMESTAMP 10 AND TTL 5000 SET s = 'z' WHERE k = 10;
+-- @round ttl(s)
+SELECT k, s, ttl(s) FROM t WHERE k IN (8, 9, 10);
+
+-- A timestamp is any long but the smallest.
+INSERT INTO t (k, s) VALUES (11, 'negative') USING TIMESTAMP -5;
+INSERT INTO t (k, s) VALUES (12, 'zero') USING TIMESTAMP 0;
+INSERT INTO t (k, s) VALUES (13, 'last') USING TIMESTAMP 9223372036854775807;
+INSERT INTO t (k, s) VALUES (14, 'first') USING TIMESTAMP -9223372036854775807;
+INSERT INTO t (k, s) VALUES (15, 'twice') USING TIMESTAMP 1 AND TIMESTAMP 2;
+DELETE FROM t WHERE k = 13;
+SELECT k, s, writetime(s) FROM t WHERE k IN (11, 12, 13, 14, 15);
+INSERT INTO t (k) VALUES (0) USING TIMESTAMP -9223372036854775808;
+INSERT INTO t (k) VALUES (0) USING TIMESTAMP 9223372036854775808;
+INSERT INTO t (k) VALUES (0) USING TIMESTAMP 1.5;
+INSERT INTO t (k) VALUES (0) USING TIMESTAMP '2020-01-01';
+INSERT INTO t (k) VALUES (0) USING TIMESTAMP null;

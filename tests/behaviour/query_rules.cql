@@ -1,0 +1,55 @@
+-- Which queries a table's key allows, without indexes and then with them.
+CREATE TABLE t (pkey1 int, pkey2 int, ckey1 int, ckey2 int, content text, PRIMARY KEY ((pkey1, pkey2), ckey1, ckey2));
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (1, 1, 0, 0, 'a');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (1, 1, 1, 0, 'b');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (1, 1, 1, 1, 'a');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (1, 1, 1, 2, null);
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (1, 1, 2, 5, 'c');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (1, 2, 1, 1, 'a');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (1, 2, 3, 7, 'b');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (2, 1, 0, 4, 'c');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (2, 1, 1, 3, 'a');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (2, 2, 2, 2, 'b');
+INSERT INTO t (pkey1, pkey2, ckey1, ckey2, content) VALUES (3, 1, 1, 9, 'd');
+
+SELECT * FROM t WHERE content='a';
+SELECT * FROM t WHERE pkey1=1 AND content='a';
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1;
+SELECT * FROM t WHERE pkey1=1;
+SELECT * FROM t WHERE pkey2=1;
+SELECT * FROM t WHERE pkey1 IN (1,2) AND pkey2 IN (1,2);
+SELECT * FROM t WHERE pkey1=1 AND pkey2>1;
+SELECT * FROM t WHERE pkey1!=1 AND pkey2=1;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 AND ckey1>0;
+SELECT * FROM t WHERE pkey1=1 AND ckey1>0;
+SELECT * FROM t WHERE ckey1=1;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 AND ckey1=1 AND ckey2>0;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 AND ckey2>0;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 AND ckey1>0 AND ckey2=1;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 ORDER BY ckey1;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 ORDER BY ckey1, ckey2;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 ORDER BY ckey1 DESC, ckey2 DESC;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 ORDER BY ckey1 DESC, ckey2 ASC;
+SELECT * FROM t WHERE pkey1=1 AND pkey2=1 ORDER BY ckey2;
+SELECT * FROM t ORDER BY ckey1;
+SELECT count(*) FROM t GROUP BY pkey1;
+SELECT count(*) FROM t GROUP BY pkey1, pkey2;
+SELECT count(*) FROM t GROUP BY pkey1, pkey2, ckey1, ckey2;
+SELECT count(*) FROM t WHERE pkey1=1 GROUP BY pkey2;
+SELECT count(*) FROM t WHERE pkey1=1 AND pkey2=1 GROUP BY ckey1;
+SELECT count(*) FROM t WHERE pkey1=1 AND pkey2=1 GROUP BY ckey1, ckey2;
+SELECT count(*) FROM t WHERE pkey1=1 AND pkey2=1 GROUP BY ckey2;
+SELECT count(*) FROM t GROUP BY content;
+-- @error message
+SELECT count(*) FROM t GROUP BY pkey1, pkey2 HAVING count(*) > 1;
+SELECT sum(ckey2), min(ckey2), max(ckey2), avg(ckey2), count(content) FROM t;
+SELECT DISTINCT pkey1, pkey2 FROM t;
+SELECT * FROM t WHERE ckey1=1 ALLOW FILTERING;
+
+CREATE INDEX ON t (ckey1);
+CREATE INDEX ON t (content);
+SELECT * FROM t WHERE ckey1=1;
+SELECT * FROM t WHERE content='a';
+SELECT * FROM t WHERE ckey1>0;
+SELECT * FROM t WHERE pkey1=1 AND ckey1=1;
+SELECT * FROM t WHERE ckey1=1 AND content='a';

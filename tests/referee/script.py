@@ -1,0 +1,98 @@
+"""Behaviour scripts: CQL statements, with directives in the comments above them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cassandra import ConsistencyLevel
+
+FOLDER = Path(__file__).parent.parent / "behaviour"
+
+
+class ScriptError(Exception):
+    """A script is missing or malformed."""
+
+
+@dataclass
+class Step:
+    """One statement, and how to run and show it."""
+
+    source: list[str] = field(default_factory=list)  # As written, with the comments above it.
+    statement: str = ""
+    consistency: int = ConsistencyLevel.ONE
+    page_size: int = 5000
+    prepare: bool = False
+    bindings: list[str] = field(default_factory=list)
+    masked_columns: list[str] = field(default_factory=list)
+    rounded_columns: list[str] = field(default_factory=list)
+    hidden_patterns: list[str] = field(default_factory=list)
+    error_detail: str | None = None
+    reconnect: bool = False
+    wait_s: float = 0
+
+    def direct(self, directive: str) -> None:
+        name, _, argument = directive.partition(" ")
+        match name:
+            case "bind":
+                self.prepare = True
+                self.bindings.append(argument)
+            case "consistency" if argument in ConsistencyLevel.name_to_value:
+                self.consistency = ConsistencyLevel.name_to_value[argument]
+            case "error" if argument in ("code", "message"):
+                self.error_detail = argument
+            case "hide":
+                self.hidden_patterns.append(argument)
+            case "mask":
+                self.masked_columns.append(argument)
+            case "page" if argument.isdecimal():
+                self.page_size = int(argument)
+            case "prepare":
+                self.prepare = True
+            case "reconnect":
+                self.reconnect = True
+            case "round":
+                self.rounded_columns.append(argument)
+            case "wait" if argument.isdecimal():
+                self.wait_s = int(argument)
+            case _:
+                raise ScriptError(f"unknown directive or argument: @{directive}")
+
+
+@dataclass(frozen=True)
+class Script:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def keyspace(self) -> str:
+        return f"ref_{self.name}"
+
+    @property
+    def recording(self) -> Path:
+        return self.path.with_suffix(".out")
+
+    def steps(self) -> list[Step]:
+        steps, step, lines = [], Step(), []
+        for line in self.path.read_text(encoding="utf-8").splitlines():
+            step.source.append(line)
+            if not lines and line.startswith("-- @"):
+                step.direct(line.removeprefix("-- @"))
+            elif lines or (line and not line.startswith("--")):
+                lines.append(line)
+                if line.endswith(";"):
+                    step.statement = "\n".join(lines).removesuffix(";")
+                    steps.append(step)
+                    step, lines = Step(), []
+        if any(step.source):
+            raise ScriptError(f"{self.path.name} does not end with a statement and its semicolon")
+        return steps
+
+
+def find_scripts(*names: str) -> list[Script]:
+    """The scripts with these names, or all of them."""
+    scripts = {path.stem: Script(path) for path in sorted(FOLDER.glob("*.cql"))}
+    if unknown := [name for name in names if name not in scripts]:
+        raise ScriptError(f"no script named {', '.join(unknown)}; there are {', '.join(scripts)}")
+    return [scripts[name] for name in names or scripts]
