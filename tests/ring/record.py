@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 RINGS = {
     "default": (["dc1 a"] * 12, 16, 3),
     "one-replica": (["dc1 a"] * 20, 8, 1),
-    "two-replicas": (["dc1 a"] * 10, 4, 2),
+    "two-replicas": (["dc1 a"] * 15, 16, 2),  # The 14th node meets a tie.
     "five-replicas": (["dc1 a"] * 10, 8, 5),
     "single-tokens": (["dc1 a"] * 12, 1, 3),
     "as-many-racks-as-replicas": (["dc1 a", "dc1 b", "dc1 c"] * 4, 16, 3),

@@ -2,15 +2,15 @@
 
 Nodes stand in groups (racks, or each node alone) and no group holds two replicas of a key. So a token makes
 its node a replica for everything back to the nearest token of its own group, or of the RF-th other group:
-that arc is the token's load. A candidate's score is how much it lowers the variance of the loads, summed
+that arc is the token's load. A candidate's cost is how much it raises the variance of the loads, summed
 over both tokens and nodes.
 """
 
-import heapq
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ringlab.ring.cuts import midpoint, size
+from ringlab.ring.java import TokenQueue
 
 
 @dataclass(eq=False, slots=True)
@@ -40,16 +40,17 @@ def balance_replicas(
     """
     ring = _Loads(owners, groups, group, count, replication_factor)
     candidates = {midpoint(vnode.before.token, vnode.token): vnode for vnode in ring.vnodes}
-    queue = [(ring.cost(token, successor, 1 / count), token) for token, successor in candidates.items()]
-    heapq.heapify(queue)
+    queue = TokenQueue()
+    for token, successor in candidates.items():
+        queue.push(ring.cost(token, successor, 1 / count), token)
 
     chosen: list[int] = []
     while queue and len(chosen) < count:
-        _, token = heapq.heappop(queue)
+        token = queue.pop()
         # Earlier picks have made the queued costs stale. Only the best is worth working out again.
         cost = ring.cost(token, candidates[token], (len(chosen) + 1) / count)
-        if queue and cost > queue[0][0]:
-            heapq.heappush(queue, (cost, token))
+        if queue and cost > queue.least_cost:
+            queue.push(cost, token)
         else:
             ring.insert(token, candidates[token])
             chosen.append(token)

@@ -2,9 +2,10 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 
+from ringlab.ring.java import random_doubles
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 
 _LAP = MAX_TOKEN - MIN_TOKEN
@@ -35,7 +36,7 @@ def cut_widest(tokens: Iterable[int], count: int, seed: int) -> list[int]:
     ends = sorted(tokens)
     widest = [(-size(ends[index - 1], right), right, ends[index - 1]) for index, right in enumerate(ends)]
     heapq.heapify(widest)
-    draws = _java_doubles(seed)
+    draws = random_doubles(seed)
     chosen = []
     for _ in range(count):
         _, right, left = heapq.heappop(widest)
@@ -52,13 +53,3 @@ def _length(left: int, right: int) -> int:
 
 def _wrapped(token: int) -> int:
     return token if token <= MAX_TOKEN else token - _LAP
-
-
-def _java_doubles(seed: int) -> Iterator[float]:
-    """What `new java.util.Random(seed).nextDouble()` returns, call after call."""
-    multiplier, increment, modulus = 0x5DEECE66D, 11, 1 << 48
-    state = seed ^ multiplier
-    while True:
-        first = (state * multiplier + increment) % modulus
-        state = (first * multiplier + increment) % modulus
-        yield ((first >> 22 << 27) + (state >> 21)) / (1 << 53)

@@ -21,6 +21,7 @@ class Verdict(Enum):
 
 
 _TAKEN = (Verdict.TAKEN, Verdict.TAKEN_IN_USED_RACK)
+_FILL_AHEAD = 32
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,7 @@ class Placement:
     def ownership(self) -> dict[str, float]:
         """The share of all keys that each node holds a replica of."""
         shares = dict.fromkeys(self.ring.members, 0.0)
-        # Backwards, so that each walk is cut short by the one before.
-        for index, span in reversed(list(enumerate(self.ring.ranges()))):
+        for index, span in enumerate(self.ring.ranges()):
             fraction = span.fraction
             for name in self._replicas_at(index):
                 shares[name] += fraction
@@ -125,8 +125,12 @@ class Placement:
 
     def _replicas_at(self, index: int) -> tuple[str, ...]:
         if index not in self._known:
-            walk = self.strategy.walk(self.ring, self._candidates(index))
-            self._known[index] = tuple([member.name for member, verdict in walk if verdict in _TAKEN])
+            # A walk can be long, as when one rack has a lone node. Going backwards through a few
+            # ranges, each walk is cut short by the one before.
+            for start in range(min(index + _FILL_AHEAD, len(self.ring.tokens)), index - 1, -1):
+                if start not in self._known:
+                    walk = self.strategy.walk(self.ring, self._candidates(start))
+                    self._known[start] = tuple([member.name for member, verdict in walk if verdict in _TAKEN])
         return self._known[index]
 
     def _candidates(self, start: int) -> Iterator[Member]:

@@ -1,0 +1,49 @@
+from random import Random
+
+import pytest
+
+from ringlab.ring.allocator import allocate
+from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
+from ringlab.ring.topology import Member, Ring
+
+
+def grow(racks, seed=0):
+    members = []
+    for number, rack in enumerate(racks):
+        members.append(Member(f"n{number}", "dc1", rack, allocate(members, "dc1", rack, 16, 3, Random(seed))))
+    return Ring(members)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_three_default_nodes_own_what_cassandras_do(seed):
+    ownership = Placement(grow("aaa", seed), SimpleStrategy(2)).ownership()
+    assert [f"{share:.1%}" for share in ownership.values()] == ["64.7%", "59.3%", "76.0%"]
+
+
+def test_fewer_racks_than_replicas_are_still_balanced():
+    ownership = Placement(grow("ab" * 6), NetworkTopologyStrategy((("dc1", 3),))).ownership()
+    assert list(ownership.values()) == pytest.approx([3 / 12] * 12, rel=0.15)
+
+
+def test_a_clash_with_another_datacenter_moves_the_token_by_one():
+    first = allocate([], "dc1", "a", 4, 3, Random(0))
+    second = allocate([Member("n1", "dc1", "a", first)], "dc2", "a", 4, 3, Random(0))
+    assert second == tuple(token + 1 for token in first)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_any_ring_yields_as_many_free_tokens_as_asked_for(seed):
+    random = Random(seed)
+    cramped = [MIN_TOKEN, MIN_TOKEN + 1, -1, 0, 1, 2, MAX_TOKEN - 1, MAX_TOKEN]
+    members = [
+        Member(f"given{token}", "dc1", random.choice("ab"), (token,))
+        for token in random.sample(cramped, random.randint(0, 8))
+    ]
+    for number in range(8):
+        place = random.choice(["dc1", "dc1", "dc2"]), random.choice("abcd")
+        count = random.choice([1, 2, 7, 16])
+        tokens = allocate(members, *place, count, random.randint(1, 4), random)
+        assert len(set(tokens) - set(Ring(members).tokens)) == len(tokens) == count
+        assert all(MIN_TOKEN < token <= MAX_TOKEN for token in tokens)
+        members.append(Member(f"n{number}", *place, tokens))
