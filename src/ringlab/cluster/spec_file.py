@@ -1,0 +1,62 @@
+"""cluster.yaml: the keywords of ClusterSpec.build, in a file."""
+
+from collections.abc import Iterable, Mapping
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from ringlab.cluster.located_yaml import YamlFile
+from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.spec_settings import SETTING_TYPES, TOP_LEVEL_NAMES
+from ringlab.cluster.spec_values import Key, SpecError, as_mapping, expected, suggestion
+
+KEYS = tuple(signature(ClusterSpec.build).parameters)
+
+_LAYOUT_KEYS = ("nodes", "datacenters")
+
+
+def load(path: Path, **overrides: Any) -> ClusterSpec:
+    """Read a file. Overrides other than None win over it, and `settings` do so one by one."""
+    _refuse_unknown(overrides)
+    overrides = {name: value for name, value in overrides.items() if value is not None}
+    file = YamlFile(path)
+    try:
+        return ClusterSpec.build(**_merged(_keywords(file.value), overrides))
+    except SpecError as error:
+        if _is_overridden(error.key, overrides):
+            raise
+        raise file.locate(error) from None
+
+
+def _keywords(document: object) -> dict[str, object]:
+    keywords = as_mapping(document, (), "keys and values such as `nodes: 3`")
+    _refuse_unknown(keywords)
+    for name in _LAYOUT_KEYS:
+        # To `build` None means the default layout, but here it is a line left unfinished.
+        if name in keywords and keywords[name] is None:
+            raise expected("a value", None, (name,))
+    return keywords
+
+
+def _refuse_unknown(names: Iterable[str]) -> None:
+    for name in names:
+        if name in SETTING_TYPES:
+            raise SpecError("belongs under settings", (name,))
+        if name not in KEYS:
+            advice = f"use {TOP_LEVEL_NAMES[name]}" if name in TOP_LEVEL_NAMES else suggestion(name, KEYS)
+            raise SpecError(f"unknown key; {advice}", (name,))
+
+
+def _merged(written: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    if any(name in overrides for name in _LAYOUT_KEYS):
+        written = {name: value for name, value in written.items() if name not in _LAYOUT_KEYS}
+    merged = written | overrides
+    if isinstance(written.get("settings"), Mapping) and isinstance(overrides.get("settings"), Mapping):
+        merged["settings"] = {**written["settings"], **overrides["settings"]}
+    return merged
+
+
+def _is_overridden(key: Key, overrides: dict[str, Any]) -> bool:
+    if len(key) > 1 and key[0] == "settings":
+        return key[1] in overrides.get("settings", ())
+    return bool(key) and key[0] in overrides
