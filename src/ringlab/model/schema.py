@@ -1,29 +1,41 @@
 """Keyspaces, tables, columns and indexes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Final, Literal
+from uuid import UUID
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import CqlType
-from ringlab.ring.replication import Strategy
+from ringlab.model.types.base import INVERTED
+from ringlab.ring.replication import SimpleStrategy, Strategy
 
-_INVERTED = bytes(range(255, -1, -1))
+SIZE_TIERED: Final = "org.apache.cassandra.db.compaction.SizeTieredCompactionStrategy"
+LZ4: Final = "org.apache.cassandra.io.compress.LZ4Compressor"
+
+ColumnKind = Literal["partition_key", "clustering", "regular"]
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     type: CqlType
-    kind: Literal["partition_key", "clustering", "regular"]
+    kind: ColumnKind
     position: int = -1  # Within its part of the primary key.
     descending: bool = False
 
     def component(self, value: bytes) -> bytes:
         """This clustering column's share of a row's position."""
         key = self.type.sort_key(value)
-        return b"\x01" + (key.translate(_INVERTED) if self.descending else key)
+        return b"\x01" + (key.translate(INVERTED) if self.descending else key)
+
+
+def in_select_order(columns: Iterable[Column]) -> dict[str, Column]:
+    """The primary key, and then the other columns by name."""
+    rank = {"partition_key": 0, "clustering": 1, "regular": 2}
+    ordered = sorted(columns, key=lambda column: (rank[column.kind], column.position, column.name))
+    return {column.name: column for column in ordered}
 
 
 @dataclass(frozen=True)
@@ -35,10 +47,60 @@ class Index:
 
 @dataclass(frozen=True)
 class TableOptions:
+    """Named as in CQL, and spelled as Cassandra shows them."""
+
     default_time_to_live: int = 0
     gc_grace_seconds: int = 864_000
     read_repair: str = "BLOCKING"
     speculative_retry: str = "99p"
+    comment: str = ""
+    compaction: dict[str, str] = field(
+        default_factory=lambda: {"class": SIZE_TIERED, "max_threshold": "32", "min_threshold": "4"}
+    )
+
+    # These tune Cassandra's performance. ringlab only shows them back.
+    additional_write_policy: str = "99p"
+    allow_auto_snapshot: bool = True
+    bloom_filter_fp_chance: float = 0.01
+    caching: dict[str, str] = field(default_factory=lambda: {"keys": "ALL", "rows_per_partition": "NONE"})
+    compression: dict[str, str] = field(default_factory=lambda: {"chunk_length_in_kb": "16", "class": LZ4})
+    crc_check_chance: float = 1.0
+    incremental_backups: bool = True
+    max_index_interval: int = 2048
+    memtable: str = "default"
+    memtable_flush_period_in_ms: int = 0
+    min_index_interval: int = 128
+
+    @property
+    def compaction_enabled(self) -> bool:
+        return self.compaction.get("enabled", "true").lower() == "true"
+
+    @property
+    def min_threshold(self) -> int:
+        return int(self.compaction.get("min_threshold", 4))
+
+    @property
+    def max_threshold(self) -> int:
+        return int(self.compaction.get("max_threshold", 32))
+
+    def speculation(self, percentile: Callable[[float], float]) -> float | None:
+        """The seconds a read waits before it asks one more replica, or None if it never does.
+
+        `percentile` gives the latency, in seconds, within which that fraction of reads finish.
+        """
+
+        def seconds(term: str) -> float:
+            return int(term[:-2]) / 1000 if term.endswith("ms") else percentile(float(term[:-1]) / 100)
+
+        policy = self.speculative_retry
+        if policy == "NEVER":
+            return None
+        if policy == "ALWAYS":
+            return 0.0
+        if policy.endswith(")"):
+            choose = min if policy.startswith("MIN") else max
+            return choose(map(seconds, policy[4:-1].split(",")))
+        return seconds(policy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +110,12 @@ class Table:
     id: bytes
     columns: Mapping[str, Column]  # In the order of `SELECT *`.
     options: TableOptions = TableOptions()
-    indexes: tuple[Index, ...] = ()
+    indexes: tuple[Index, ...] = ()  # By name.
+    declared_id: UUID | None = None  # From `WITH ID`. Only shown, so that it can revive no dropped data.
+
+    @property
+    def shown_id(self) -> UUID:
+        return self.declared_id or UUID(bytes=self.id)
 
     @cached_property
     def partition_key(self) -> tuple[Column, ...]:
@@ -67,8 +134,26 @@ class Table:
 class Keyspace:
     name: str
     strategy: Strategy | None  # None for a system keyspace, which each node answers from its own state.
-    tables: Mapping[str, Table]
+    tables: Mapping[str, Table]  # By name.
     durable_writes: bool = True
+    id: bytes = b""
+    virtual: bool = False  # Described by system_virtual_schema, and not by system_schema.
+
+    @property
+    def replication(self) -> dict[str, str]:
+        """The `replication` option, with the class by its short name."""
+        if self.strategy is None:
+            return {"class": "LocalStrategy"}
+        if isinstance(self.strategy, SimpleStrategy):
+            return {"class": "SimpleStrategy", "replication_factor": str(self.strategy.replication_factor)}
+        factors = {datacenter: str(factor) for datacenter, factor in self.strategy.factors}
+        return {"class": "NetworkTopologyStrategy", **factors}
+
+    def indexed_table(self, index_name: str) -> Table | None:
+        for table in self.tables.values():
+            if any(index.name == index_name for index in table.indexes):
+                return table
+        return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,91 @@
+"""The `name = value` pairs of a WITH clause."""
+
+from collections.abc import Container, Iterator
+
+from ringlab.cql.parser import Parser
+from ringlab.model.errors import CqlSyntaxError, InvalidRequest
+from ringlab.model.types import DOUBLE
+from ringlab.model.types.numbers import parse_integer
+
+
+class Properties:
+    def __init__(self) -> None:
+        self._values: dict[str, str | dict[str, str]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    @staticmethod
+    def parse_all(parser: Parser) -> "Properties":
+        properties = Properties()
+        parser.separated(lambda: properties.parse_one(parser), "AND")
+        return properties
+
+    def parse_one(self, parser: Parser) -> None:
+        if parser.at_identifier() and parser.peek(1).key != "=":
+            raise parser.error(ahead=1)
+        name = parser.identifier()
+        parser.expect("=")
+        value: str | dict[str, str]
+        if parser.accept("{"):
+            value = {} if parser.at("}") else dict(parser.separated(lambda: _pair(parser)))
+            parser.expect("}")
+        else:
+            value = parser.advance().text if parser.at("DEFAULT") else parser.constant().text
+        if name in self._values:
+            raise CqlSyntaxError(f"Multiple definitions for property '{name}'")
+        self._values[name] = value
+
+    def allow_only(self, names: Container[str]) -> None:
+        for name in self._values:
+            if name not in names:
+                raise CqlSyntaxError(f"Unknown property '{name}'")
+
+    def text(self, name: str) -> str:
+        value = self._values[name]
+        if not isinstance(value, str):
+            raise CqlSyntaxError(f"Invalid value for property '{name}'. It should be a string")
+        return value
+
+    def map(self, name: str) -> dict[str, str]:
+        value = self._values[name]
+        if not isinstance(value, dict):
+            raise CqlSyntaxError(f"Invalid value for property '{name}'. It should be a map.")
+        return dict(value)
+
+    def boolean(self, name: str) -> bool:
+        text = self.text(name)
+        if text.lower() not in ("1", "true", "yes", "0", "false", "no"):
+            raise CqlSyntaxError(
+                f"Invalid boolean value {text} for '{name}'. Positive values can be '1', 'true' or 'yes'. "
+                "Negative values can be '0', 'false' or 'no'."
+            )
+        return text.lower() in ("1", "true", "yes")
+
+    def integer(self, name: str) -> int:
+        number = parse_integer(self.text(name), 32)
+        if number is None:
+            raise CqlSyntaxError(f"Invalid integer value {self.text(name)} for '{name}'")
+        return number
+
+    def double(self, name: str) -> float:
+        number = parse_double(self.text(name))
+        if number is None:
+            raise CqlSyntaxError(f"Invalid double value {self.text(name)} for '{name}'")
+        return number
+
+
+def parse_double(text: str) -> float | None:
+    try:
+        return DOUBLE.decode(DOUBLE.parse(text.strip()))
+    except InvalidRequest:
+        return None
+
+
+def _pair(parser: Parser) -> tuple[str, str]:
+    key = parser.constant().text
+    parser.expect(":")
+    return key, parser.constant().text

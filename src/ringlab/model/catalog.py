@@ -1,0 +1,231 @@
+"""The replicated schema: a last-write-wins map, so nodes that have seen the same entries agree.
+
+Each keyspace, table and index is an entry, filed under its parent's *id*. A name that is dropped and
+created again gets a new id, and so none of the old children or data. An entry whose parent has not arrived
+is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP.
+
+Ids are not random: the same CREATE run at once on two nodes makes one table, which has the writes of both.
+"""
+
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from typing import Final, NamedTuple
+from uuid import UUID
+
+from msgspec import Struct
+
+from ringlab.model.definitions import (
+    Definition,
+    IndexDefinition,
+    KeyspaceAlteration,
+    KeyspaceDefinition,
+    Parent,
+    TableAlteration,
+    TableDefinition,
+    decode,
+    encode,
+)
+from ringlab.model.results import SchemaChange
+from ringlab.model.schema import Index, Keyspace, Schema, Table, in_select_order
+from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
+
+ROOT: Final = b""  # The parent of every keyspace.
+
+
+class Entry(Struct, frozen=True):
+    key: str
+    timestamp: int  # Microseconds.
+    definition: bytes | None  # None: dropped.
+
+    def outranks(self, other: "Entry") -> bool:
+        """As with cells, a tie goes to a drop, and then to the greater bytes."""
+        if self.timestamp != other.timestamp:
+            return self.timestamp > other.timestamp
+        return other.definition is not None and (
+            self.definition is None or self.definition > other.definition
+        )
+
+
+class Slot(NamedTuple):
+    """An entry's key, in its parts."""
+
+    kind: str
+    parent: bytes
+    name: str = ""  # An alteration has none.
+
+    @staticmethod
+    def of(key: str) -> "Slot":
+        kind, parent, name = key.split("/", 2)
+        return Slot(kind, bytes.fromhex(parent), name)
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}/{self.parent.hex()}/{self.name}"
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self._entries: dict[str, Entry] = {}
+        self._children: dict[bytes, dict[Slot, Definition]] = {}  # What is not dropped, by parent.
+        self._slots: dict[bytes, Slot] = {}  # Of the keyspaces and tables among those, by id.
+        self._digest = _fingerprint(Entry("", 0, None))
+        self.version = self._version()
+        self.schema = Schema(SYSTEM_KEYSPACES)
+
+    def entries(self) -> list[Entry]:
+        return list(self._entries.values())
+
+    def merge(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Take in entries, and return those that won."""
+        won: dict[str, Entry] = {}
+        for entry in entries:
+            rival = won.get(entry.key) or self._entries.get(entry.key)
+            if rival is None or entry.outranks(rival):
+                won[entry.key] = entry
+        # Decoded first, so that a damaged entry changes nothing.
+        definitions = [
+            (entry, Slot.of(entry.key), None if entry.definition is None else decode(entry.definition))
+            for entry in won.values()
+        ]
+        changed = []
+        for entry, slot, definition in definitions:
+            if loser := self._entries.get(entry.key):
+                self._digest ^= _fingerprint(loser)
+            self._digest ^= _fingerprint(entry)
+            self._entries[entry.key] = entry
+            if definition != self._definition(slot):
+                self._file(slot, definition)
+                changed.append(slot)
+        self.version = self._version()
+        if changed:
+            self._rebuild(changed)
+        return list(won.values())
+
+    # These three propose a change, and make none.
+
+    def new_id(self, kind: str, parent: bytes, name: str, layout: object = None) -> bytes:
+        """The id for something about to be created. All that shapes its data belongs in `layout`."""
+        key = Slot(kind, parent, name).key
+        drop = self._entries.get(key)
+        return blake2b(encode((key, layout, drop.timestamp if drop else None)), digest_size=16).digest()
+
+    def defining(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
+        return [self._entry(Slot(definition.kind, parent, name), timestamp, encode(definition))]
+
+    def dropping(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
+        """With all below it: a node that missed both CREATE and DROP may yet bring the old id back."""
+        slot = Slot(kind, parent, name)
+        entries = [self._entry(slot, timestamp, None)]
+        if isinstance(definition := self._definition(slot), Parent):
+            for child in sorted(self._children.get(definition.id, ())):
+                entries += self.dropping(*child, timestamp)
+        return entries
+
+    def _entry(self, slot: Slot, timestamp: int, definition: bytes | None) -> Entry:
+        # A change must outrank what it replaces, whatever the clocks say.
+        existing = self._entries.get(slot.key)
+        return Entry(slot.key, max(timestamp, existing.timestamp + 1) if existing else timestamp, definition)
+
+    def _version(self) -> UUID:
+        return UUID(int=self._digest, version=3)
+
+    def _definition(self, slot: Slot) -> Definition | None:
+        return self._children.get(slot.parent, {}).get(slot)
+
+    def _file(self, slot: Slot, definition: Definition | None) -> None:
+        siblings = self._children.setdefault(slot.parent, {})
+        if isinstance(old := siblings.pop(slot, None), Parent):
+            del self._slots[old.id]
+        if isinstance(definition, Parent):
+            self._slots[definition.id] = slot
+        if definition is not None:
+            siblings[slot] = definition
+        elif not siblings:
+            del self._children[slot.parent]
+
+    def _lineage(self, slot: Slot) -> list[Slot]:
+        """From its keyspace down to the slot. Empty if an ancestor is dropped, or has yet to arrive."""
+        lineage = [slot]
+        while lineage[0].parent != ROOT:
+            if lineage[0].parent not in self._slots:
+                return []
+            lineage.insert(0, self._slots[lineage[0].parent])
+        return lineage
+
+    def _rebuild(self, changed: list[Slot]) -> None:
+        touched: dict[Slot, dict[Slot, None]] = {}  # Each keyspace, with its children that changed.
+        for lineage in filter(None, map(self._lineage, changed)):
+            touched.setdefault(lineage[0], {}).update(dict.fromkeys(lineage[1:2]))
+        if not touched:
+            return
+        keyspaces = dict(self.schema.keyspaces)
+        for slot, children in touched.items():
+            old = keyspaces.pop(slot.name, None)
+            if isinstance(definition := self._definition(slot), KeyspaceDefinition):
+                keyspaces[slot.name] = self._keyspace(slot.name, definition, old, children)
+        self.schema = Schema(dict(sorted(keyspaces.items())))
+
+    def _keyspace(
+        self, name: str, definition: KeyspaceDefinition, old: Keyspace | None, touched: Iterable[Slot]
+    ) -> Keyspace:
+        if old is not None and old.id == definition.id:
+            tables = dict(old.tables)
+        else:
+            tables, touched = {}, self._children.get(definition.id, {})
+        for slot in touched:
+            if isinstance(table := self._definition(slot), TableDefinition):
+                tables[slot.name] = self._table(name, slot.name, table)
+            elif slot.kind == TableDefinition.kind:
+                tables.pop(slot.name, None)
+        altered = self._definition(Slot(KeyspaceAlteration.kind, definition.id))
+        options = altered.options if isinstance(altered, KeyspaceAlteration) else definition.options
+        tables = {table: tables[table] for table in sorted(tables)}
+        return Keyspace(name, options.strategy, tables, options.durable_writes, definition.id)
+
+    def _table(self, keyspace: str, name: str, definition: TableDefinition) -> Table:
+        options, indexes = definition.options, []
+        for slot, child in sorted(self._children.get(definition.id, {}).items()):
+            if isinstance(child, TableAlteration):
+                options = child.options
+            elif isinstance(child, IndexDefinition):
+                indexes.append(Index(slot.name, child.id, child.column))
+        columns = in_select_order(column.column for column in definition.columns)
+        return Table(keyspace, name, definition.id, columns, options, tuple(indexes), definition.declared_id)
+
+
+def _fingerprint(entry: Entry) -> int:
+    data = encode((entry.key, entry.timestamp, entry.definition))
+    return int.from_bytes(blake2b(data, digest_size=16).digest())
+
+
+def changes(before: Schema, after: Schema) -> list[SchemaChange]:
+    """The events that take a client from one snapshot to the other."""
+    return [
+        change
+        for name in sorted({*before.keyspaces, *after.keyspaces})
+        for change in _keyspace_changes(name, before.keyspaces.get(name), after.keyspaces.get(name))
+    ]
+
+
+def _keyspace_changes(name: str, old: Keyspace | None, new: Keyspace | None) -> Iterator[SchemaChange]:
+    if old is new:
+        return
+    if old is None or new is None or old.id != new.id:
+        if old is not None:
+            yield from (SchemaChange("DROPPED", name, table) for table in old.tables)
+            yield SchemaChange("DROPPED", name)
+        if new is not None:
+            yield SchemaChange("CREATED", name)
+            yield from (SchemaChange("CREATED", name, table) for table in new.tables)
+        return
+    if (old.strategy, old.durable_writes) != (new.strategy, new.durable_writes):
+        yield SchemaChange("UPDATED", name)
+    for table in old.tables.values():
+        if table.name not in new.tables or new.tables[table.name].id != table.id:
+            yield SchemaChange("DROPPED", name, table.name)
+    for table in new.tables.values():
+        previous = old.tables.get(table.name)
+        if previous is None or previous.id != table.id:
+            yield SchemaChange("CREATED", name, table.name)
+        elif previous is not table:
+            yield SchemaChange("UPDATED", name, table.name)

@@ -1,0 +1,201 @@
+"""What the system tables hold: computed from the node's state when read, and never stored.
+
+A collection is a single cell here. The tables of features that ringlab lacks are empty, and so is
+`prepared_statements`, which leads a driver to prepare again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from operator import attrgetter
+from typing import Final
+from uuid import UUID
+from weakref import WeakKeyDictionary
+
+from ringlab.cql.spelling import identifier
+from ringlab.model.cells import Cell, Partition, Row
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.schema import Keyspace, Schema, Table
+from ringlab.model.types import TEXT, SetOf
+from ringlab.ring.token import token_of
+
+RELEASE_VERSION: Final = "5.0.0"  # cqlsh warns of any other.
+CQL_VERSION: Final = "3.4.7"
+
+# A row's values by column, less its partition key. Bytes are taken as already encoded.
+_Record = Mapping[str, object]
+
+
+@dataclass
+class ClusterView:
+    cluster_name: str
+    schema: Schema
+    local: Endpoint
+    generation: int
+    endpoints: Sequence[Endpoint]  # The local one too.
+    schema_versions: Mapping[str, UUID]  # By node name.
+
+
+def partitions(table: Table, view: ClusterView, key: bytes | None) -> list[Partition]:
+    """All of a system table in ring order, or only the partition with this key."""
+    source = _node_partitions if table.keyspace == "system" else _schema_partitions
+    found = [partition for partition in source(table, view, key) if partition.rows]
+    return sorted(found, key=lambda partition: (token_of(partition.key), partition.key))
+
+
+def _row(table: Table, record: _Record) -> Row:
+    values = {
+        name: value if isinstance(value, bytes) else table.columns[name].type.encode(value)
+        for name, value in record.items()
+        if value is not None
+    }
+    clustering = tuple(values.pop(column.name) for column in table.clustering)
+    cells = {name: Cell.written(value, 0, 0) for name, value in values.items()}
+    return Row(table.position(clustering), clustering, cells, liveness=Cell.written(b"", 0, 0))
+
+
+def _rows(table: Table, records: Iterable[_Record]) -> list[Row]:
+    return sorted((_row(table, record) for record in records), key=attrgetter("position"))
+
+
+# The nodes.
+
+
+def _node_partitions(table: Table, view: ClusterView, wanted: bytes | None) -> Iterator[Partition]:
+    records: dict[bytes, list[_Record]] = {}
+    for name, record in _node_records(table.name, view):
+        key = table.partition_key[0].type.encode(name)
+        if wanted in (None, key):
+            records.setdefault(key, []).append(record)
+    return (Partition(key, _rows(table, group)) for key, group in records.items())
+
+
+def _node_records(table: str, view: ClusterView) -> Iterator[tuple[str, _Record]]:
+    if table == "local":
+        yield "local", _local(view)
+        return
+    for peer in view.endpoints:
+        if peer.name == view.local.name:
+            continue
+        if table == "peers":
+            yield peer.broadcast_address, {**_node(peer, view), "rpc_address": peer.address}
+        elif table == "peers_v2":
+            ports = {"peer_port": peer.storage_port, "native_address": peer.address, "native_port": peer.port}
+            yield peer.broadcast_address, {**_node(peer, view), **ports}
+
+
+def _node(endpoint: Endpoint, view: ClusterView) -> _Record:
+    return {
+        "data_center": endpoint.member.datacenter,
+        "host_id": endpoint.host_id,
+        "rack": endpoint.member.rack,
+        "release_version": RELEASE_VERSION,
+        "schema_version": view.schema_versions.get(endpoint.name),
+        "tokens": _tokens(endpoint.member.tokens),
+    }
+
+
+def _local(view: ClusterView) -> _Record:
+    local = view.local
+    return {
+        **_node(local, view),
+        "bootstrapped": "COMPLETED",
+        "broadcast_address": local.broadcast_address,
+        "broadcast_port": local.storage_port,
+        "cluster_name": view.cluster_name,
+        "cql_version": CQL_VERSION,
+        "gossip_generation": view.generation,
+        "listen_address": local.address,
+        "listen_port": local.storage_port,
+        "native_protocol_version": "4",
+        "partitioner": "org.apache.cassandra.dht.Murmur3Partitioner",
+        "rpc_address": local.address,
+        "rpc_port": local.port,
+    }
+
+
+@lru_cache(maxsize=1024)
+def _tokens(tokens: tuple[int, ...]) -> bytes | None:
+    return SetOf(TEXT).encode([str(token) for token in tokens]) if tokens else None
+
+
+# The schema.
+
+
+def _schema_partitions(table: Table, view: ClusterView, wanted: bytes | None) -> Iterator[Partition]:
+    virtual = view.schema.keyspaces[table.keyspace].virtual
+    for keyspace in view.schema.keyspaces.values():
+        key = keyspace.name.encode()
+        if keyspace.virtual != virtual or wanted not in (None, key):
+            continue
+        if table.name == "keyspaces":
+            yield Partition(key, [_row(table, {} if virtual else _keyspace(keyspace))])
+        elif (table.keyspace, table.name) in _DESCRIBERS:
+            # Tables stand in order of name, which is the first clustering column.
+            subjects = keyspace.tables.values()
+            yield Partition(key, [row for subject in subjects for row in _rows_about(subject, table)])
+
+
+def _rows_about(subject: Table, table: Table) -> list[Row]:
+    known = _ROWS.setdefault(subject, {})
+    if table not in known:
+        records = _DESCRIBERS[table.keyspace, table.name](subject)
+        known[table] = _rows(table, ({"table_name": subject.name, **record} for record in records))
+    return known[table]
+
+
+def _keyspace(keyspace: Keyspace) -> _Record:
+    replication = keyspace.replication
+    replication["class"] = "org.apache.cassandra.locator." + replication["class"]
+    return {"durable_writes": keyspace.durable_writes, "replication": replication}
+
+
+def _table(table: Table) -> Iterator[_Record]:
+    options = table.options
+    yield {
+        **vars(options),
+        # Cassandra leaves these three null at their defaults.
+        "allow_auto_snapshot": None if options.allow_auto_snapshot else False,
+        "incremental_backups": None if options.incremental_backups else False,
+        "memtable": None if options.memtable == "default" else options.memtable,
+        "dclocal_read_repair_chance": 0.0,
+        "read_repair_chance": 0.0,
+        "extensions": {},
+        "flags": ["compound"],
+        "id": table.shown_id,
+    }
+
+
+def _virtual_table(table: Table) -> Iterator[_Record]:
+    yield {"comment": table.options.comment}
+
+
+def _columns(table: Table) -> Iterator[_Record]:
+    for column in table.columns.values():
+        order = "desc" if column.descending else "asc"
+        yield {
+            "column_name": column.name,
+            "clustering_order": order if column.kind == "clustering" else "none",
+            "column_name_bytes": column.name.encode(),
+            "kind": column.kind,
+            "position": column.position,
+            "type": column.type.name,
+        }
+
+
+def _indexes(table: Table) -> Iterator[_Record]:
+    for index in table.indexes:
+        options = {"target": identifier(index.column)}
+        yield {"index_name": index.name, "kind": "COMPOSITES", "options": options}
+
+
+_DESCRIBERS: Final[dict[tuple[str, str], Callable[[Table], Iterator[_Record]]]] = {
+    ("system_schema", "tables"): _table,
+    ("system_schema", "columns"): _columns,
+    ("system_schema", "indexes"): _indexes,
+    ("system_virtual_schema", "tables"): _virtual_table,
+    ("system_virtual_schema", "columns"): _columns,
+}
+
+# Drivers reread the schema after each change, which leaves most tables the objects they were.
+_ROWS: Final[WeakKeyDictionary[Table, dict[Table, list[Row]]]] = WeakKeyDictionary()
