@@ -95,12 +95,15 @@ class Parser:
         return token.text if token.kind == "QUOTED" else token.text.lower()
 
     def qualified_name(self) -> QualifiedName:
-        name = self._schema_name()
-        return QualifiedName(name, self._schema_name()) if self.accept(".") else QualifiedName(None, name)
+        keyspace = None
+        if self.peek(1).key == ".":
+            keyspace = self.schema_name("keyspace")
+            self.expect(".")
+        return QualifiedName(keyspace, self.schema_name("table"))
 
-    def _schema_name(self) -> str:
+    def schema_name(self, what: str) -> str:
+        """The name of a keyspace, a table or an index."""
         if self.at("?"):
-            what = "keyspace" if self.peek(1).key == "." else "table"
             raise CqlSyntaxError(f"Bind variables cannot be used for {what} names")
         return self.identifier()
 

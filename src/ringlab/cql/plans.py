@@ -38,3 +38,13 @@ class Plan:
     warnings: tuple[str, ...] = ()  # For the client, at each run.
     tables: tuple[Table, ...] = ()  # The plan is stale once the schema holds another version of any.
     uses_keyspace: bool = False  # Whether the connection's keyspace gave a name its meaning.
+
+
+class Use(Plan):
+    def __init__(self, keyspace: str) -> None:
+        self.keyspace = keyspace
+
+
+class Truncate(Plan):
+    def __init__(self, table: Table) -> None:
+        self.table = table

@@ -1,0 +1,244 @@
+"""The aggregate functions, each as a state that can be built from any run of values and merged in order.
+
+Where Cassandra's answer depends on the order of the values, as when it rounds at every step, the state
+keeps the values and the arithmetic waits for the end.
+"""
+
+import math
+import struct
+from abc import ABC, abstractmethod
+from itertools import filterfalse
+from typing import Any, Final
+
+from ringlab.model.errors import Unsupported
+from ringlab.model.results import Values
+from ringlab.model.types import BIGINT, DECIMAL, DOUBLE, FLOAT, INT, SMALLINT, TINYINT, VARINT, CqlType
+
+State = Any  # Whatever msgpack can carry: lists, bytes, None, 64-bit integers and floats.
+
+# Up to this many floats are added as Cassandra adds them. More are added exactly, and rounded once.
+MAX_REPLAYED_FLOATS: Final = 1024
+MAX_DECIMAL_SCALE: Final = 10_000  # Adding 1 to 1e-N takes N digits.
+
+_FLOAT_QUANTUM_BITS: Final = 1074  # Every finite double is a whole multiple of 2 ** -1074.
+_LAYOUTS: Final[dict[CqlType, str]] = {
+    TINYINT: "b",
+    SMALLINT: "h",
+    INT: "i",
+    BIGINT: "q",
+    FLOAT: "f",
+    DOUBLE: "d",
+}
+
+
+class Fold(ABC):
+    @abstractmethod
+    def start(self, values: Values) -> State:
+        """The state of a run of values, which may be empty."""
+
+    @abstractmethod
+    def merge(self, earlier: State, later: State) -> State:
+        """May reuse, and so change, `earlier`."""
+
+    @abstractmethod
+    def finish(self, state: State) -> bytes | None: ...
+
+
+def fold_for(function: str, type: CqlType) -> Fold:
+    if function in ("count", "count_rows"):
+        return Count()
+    if function in ("min", "max"):
+        return Extreme(type, greatest=function == "max")
+    if type is DECIMAL:
+        return DecimalAverage() if function == "avg" else DecimalSum()
+    return (FloatTotal if type in (FLOAT, DOUBLE) else IntegerTotal)(type, average=function == "avg")
+
+
+class First(Fold):
+    """A plain column among aggregates shows the group's first row, even if that has a null."""
+
+    def start(self, values: Values) -> State:
+        return values[0] if values else None
+
+    def merge(self, earlier: State, later: State) -> State:
+        return earlier
+
+    def finish(self, state: bytes | None) -> bytes | None:
+        return state
+
+
+class Count(Fold):
+    def start(self, values: Values) -> State:
+        return len(values) - values.count(None)
+
+    def merge(self, earlier: State, later: State) -> State:
+        return earlier + later
+
+    def finish(self, state: int) -> bytes:
+        return state.to_bytes(8)
+
+
+class Extreme(Fold):
+    """Of values that compare equal, the first is kept."""
+
+    def __init__(self, type: CqlType, greatest: bool) -> None:
+        self._sort_key = type.sort_key
+        self._pick = max if greatest else min
+
+    def start(self, values: Values) -> State:
+        present = [value for value in values if value is not None]
+        return self._pick(present, key=self._sort_key) if present else None
+
+    def merge(self, earlier: State, later: State) -> State:
+        return self.start([earlier, later])
+
+    def finish(self, state: bytes | None) -> bytes | None:
+        return state
+
+
+class IntegerTotal(Fold):
+    """The state is the count and the exact sum: a sum wraps around only at the end, and an average never."""
+
+    def __init__(self, type: CqlType, average: bool) -> None:
+        self._layout = _LAYOUTS.get(type)
+        self._average = average
+
+    def start(self, values: Values) -> State:
+        present = list(filter(None, values))
+        numbers = _unpack(self._layout, b"".join(present)) if self._layout else map(_integer, present)
+        return [len(present), _varint(sum(numbers))]
+
+    def merge(self, earlier: State, later: State) -> State:
+        return [earlier[0] + later[0], _varint(_integer(earlier[1]) + _integer(later[1]))]
+
+    def finish(self, state: State) -> bytes:
+        count, total = state[0], _integer(state[1])
+        if self._average and count:
+            total = abs(total) // count * (-1 if total < 0 else 1)
+        if not self._layout:
+            return _varint(total)
+        size = struct.calcsize(f">{self._layout}")
+        return (total % (1 << 8 * size)).to_bytes(size)
+
+
+class FloatTotal(Fold):
+    """The state is the count, the values themselves while they are few, and otherwise two sums:
+    the finite values exactly, and the rest, which can only come to zero, an infinity or NaN.
+    """
+
+    def __init__(self, type: CqlType, average: bool) -> None:
+        self._type = type
+        self._layout = _LAYOUTS[type]
+        self._average = average
+
+    def start(self, values: Values) -> State:
+        present = list(filter(None, values))
+        return self._state(len(present), b"".join(present), 0, 0.0)
+
+    def merge(self, earlier: State, later: State) -> State:
+        exact = _integer(earlier[2]) + _integer(later[2])
+        return self._state(earlier[0] + later[0], earlier[1] + later[1], exact, earlier[3] + later[3])
+
+    def _state(self, count: int, kept: bytes, exact: int, not_finite: float) -> State:
+        if count <= MAX_REPLAYED_FLOATS:
+            return [count, kept, b"", 0.0]
+        more_exact, more_not_finite = _exact_sum(_unpack(self._layout, kept))
+        return [count, b"", _varint(exact + more_exact), not_finite + more_not_finite]
+
+    def finish(self, state: State) -> bytes:
+        count, kept, exact, not_finite = state
+        divisor = count if self._average and count else 1
+        if count > MAX_REPLAYED_FLOATS:
+            result = not_finite or _rounded(_integer(exact), divisor)
+        else:
+            numbers = _unpack(self._layout, kept)
+            result = _kahan_sum(numbers) / divisor
+            if self._average and not math.isfinite(result):  # An average outlives a sum that overflows.
+                exact, not_finite = _exact_sum(numbers)
+                result = not_finite or _rounded(exact, divisor)
+        return self._type.encode(math.nan if math.isnan(result) else result)
+
+
+class DecimalSum(Fold):
+    """The state is the sum, at the finest scale of any value."""
+
+    def start(self, values: Values) -> State:
+        total, scale = 0, 0
+        for value in filter(None, values):
+            total, number, scale = _aligned(total, scale, value)
+            total += number
+        return _decimal(total, scale)
+
+    def merge(self, earlier: State, later: State) -> State:
+        return self.start([earlier, later])
+
+    def finish(self, state: bytes) -> bytes:
+        return state
+
+
+class DecimalAverage(Fold):
+    """Cassandra rounds a running average at every row, so the state must be all the values."""
+
+    def start(self, values: Values) -> State:
+        return list(filter(None, values))
+
+    def merge(self, earlier: State, later: State) -> State:
+        earlier += later
+        return earlier
+
+    def finish(self, state: list[bytes]) -> bytes:
+        average, scale = 0, 0
+        for count, value in enumerate(state, start=1):
+            average, number, scale = _aligned(average, scale, value)
+            step, remainder = divmod(number - average, count)
+            average += step + (2 * remainder + step % 2 > count)  # Halves round to even.
+        return _decimal(average, scale)
+
+
+def _unpack(layout: str, packed: bytes) -> tuple[Any, ...]:
+    return struct.unpack(f">{len(packed) // struct.calcsize(f'>{layout}')}{layout}", packed)
+
+
+def _integer(data: bytes) -> int:
+    return int.from_bytes(data, signed=True)
+
+
+_varint = VARINT.encode
+
+
+def _decimal(unscaled: int, scale: int) -> bytes:
+    return scale.to_bytes(4) + _varint(unscaled)
+
+
+def _aligned(total: int, scale: int, value: bytes) -> tuple[int, int, int]:
+    """A total and a decimal as integers of one scale, and that scale."""
+    number, its_scale = _integer(value[4:]), _integer(value[:4])
+    if abs(its_scale) > MAX_DECIMAL_SCALE:
+        raise Unsupported(f"adding decimals with exponents beyond {MAX_DECIMAL_SCALE}")
+    finest = max(scale, its_scale)
+    return total * 10 ** (finest - scale), number * 10 ** (finest - its_scale), finest
+
+
+def _kahan_sum(numbers: tuple[float, ...]) -> float:
+    plain = total = error = 0.0
+    for number in numbers:
+        plain += number
+        corrected = number - error
+        total, before = total + corrected, total
+        error = total - before - corrected
+    total += error  # The textbook subtracts it; Cassandra's last digit comes from adding.
+    return plain if math.isnan(total) and math.isinf(plain) else total
+
+
+def _exact_sum(numbers: tuple[float, ...]) -> tuple[int, float]:
+    """The finite numbers' sum in quanta, and the sum of the others."""
+    ratios = map(float.as_integer_ratio, filter(math.isfinite, numbers))
+    exact = sum([top << _FLOAT_QUANTUM_BITS + 1 - bottom.bit_length() for top, bottom in ratios])
+    return exact, sum(filterfalse(math.isfinite, numbers), 0.0)
+
+
+def _rounded(quanta: int, divisor: int) -> float:
+    try:
+        return quanta / (divisor << _FLOAT_QUANTUM_BITS)
+    except OverflowError:
+        return math.inf if quanta > 0 else -math.inf

@@ -1,0 +1,58 @@
+"""From a statement's text to its plan."""
+
+from ringlab.cql.ddl import parse_ddl
+from ringlab.cql.describe import parse_describe
+from ringlab.cql.grammar import Grammar
+from ringlab.cql.plans import Plan, Truncate, Use
+from ringlab.cql.select import Select
+from ringlab.cql.syntax import SelectStatement, Statement, TruncateStatement, UseStatement
+from ringlab.cql.terms import Scope
+from ringlab.cql.writes import plan_write
+from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.schema import Schema
+
+_SCHEMA_STATEMENTS = {
+    "CREATE": parse_ddl,
+    "ALTER": parse_ddl,
+    "DROP": parse_ddl,
+    "DESC": parse_describe,
+    "DESCRIBE": parse_describe,
+}
+
+
+def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
+    """`keyspace` is the connection's. `strict` refuses the two kinds of query that only ringlab runs."""
+    grammar = Grammar(text)
+    if parse := _SCHEMA_STATEMENTS.get(grammar.peek().key):
+        planned = parse(grammar, keyspace)
+        grammar.expect_end()
+        return planned
+    statement = grammar.statement()
+    grammar.expect_end()
+    return _check(statement, keyspace, schema, strict)
+
+
+def _check(statement: Statement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
+    if isinstance(statement, UseStatement):
+        if statement.keyspace not in schema.keyspaces:
+            raise InvalidRequest(f"Keyspace '{statement.keyspace}' does not exist")
+        return Use(statement.keyspace)
+
+    keyspace = statement.table.keyspace or keyspace
+    if keyspace is None:
+        raise InvalidRequest(
+            "No keyspace has been specified. USE a keyspace, or explicitly specify keyspace.tablename"
+        )
+    scope = Scope(schema.table(keyspace, statement.table.name))
+    planned: Plan
+    if isinstance(statement, SelectStatement):
+        planned = Select(statement, scope, strict)
+    elif schema.keyspaces[keyspace].strategy is None:
+        raise Unsupported("writes to system keyspaces")
+    elif isinstance(statement, TruncateStatement):
+        planned = Truncate(scope.table)
+    else:
+        planned = plan_write(statement, scope)
+    scope.declare(planned)
+    planned.uses_keyspace = statement.table.keyspace is None
+    return planned

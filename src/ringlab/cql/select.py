@@ -1,0 +1,215 @@
+"""SELECT: a plan that says what to read, and how to make a result of the rows."""
+
+from collections.abc import Callable
+from typing import Final
+
+from msgspec import Struct
+
+from ringlab.cql import bounds
+from ringlab.cql.access import NEEDS_FILTERING, Access, is_partial_key_lookup
+from ringlab.cql.aggregation import Aggregation, DistinctAggregation
+from ringlab.cql.keys import MAX_KEY_BYTES
+from ringlab.cql.plans import UNSET, Binding, Plan
+from ringlab.cql.restrictions import Restrictions
+from ringlab.cql.selection import Selection
+from ringlab.cql.syntax import Expression, SelectStatement
+from ringlab.cql.terms import Receiver, Scope
+from ringlab.model.cells import Row, Slice
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.reads import NO_LIMIT, Filter
+from ringlab.model.results import Values
+from ringlab.model.schema import Column
+from ringlab.model.types import INT
+from ringlab.ring.ranges import TokenRange
+
+PARTIAL_KEY_WARNING: Final = (
+    "Cassandra refuses this query without ALLOW FILTERING: it restricts only a part of the partition key"
+)
+PARTIAL_GROUP_WARNING: Final = "Cassandra refuses this query: it groups by only a part of the partition key"
+
+
+class Query(Struct, frozen=True):
+    """A SELECT with its values bound. All but `spans` mean what they do in a ReadCommand."""
+
+    spans: list[
+        bytes | TokenRange
+    ]  # Keys in the order of the result, or one range. Empty if no row can match.
+    slices: tuple[Slice, ...]
+    reversed: bool
+    filters: tuple[Filter, ...]
+    index: str
+    limit: int  # With aggregation, both limits count groups.
+    partition_limit: int
+
+
+class Select(Plan):
+    aggregation: Aggregation | None = None
+    # With ORDER BY and an IN on the partition key, all partitions' rows are sorted by this before LIMIT.
+    post_order: Callable[[Row], bytes] | None = None
+    post_order_descending = False
+
+    def __init__(self, statement: SelectStatement, scope: Scope, strict: bool) -> None:
+        self.table = scope.table
+        selection = Selection(scope, statement.selected)
+        order = {scope.column(ordering.column): ordering.descending for ordering in statement.order_by}
+        where = Restrictions(scope, statement.where, filtering=statement.allow_filtering, indexes=True)
+        extended = not (strict or statement.allow_filtering or statement.group_by or order)
+        partial_key = extended and is_partial_key_lookup(where)
+        if partial_key:
+            self.warnings += (PARTIAL_KEY_WARNING,)
+        self._access = access = Access(where, filtering=statement.allow_filtering, partial_key=partial_key)
+        self.columns = selection.result_columns()
+
+        if order and access.has_key_in:
+            self.post_order = _post_order(list(order))
+        if statement.group_by or selection.has_aggregates:
+            self.aggregation = self._aggregate(statement, selection, where, strict)
+        self._selectors = [] if self.aggregation else selection.compile_all(selection.of_row)
+        if statement.distinct:
+            _check_distinct(statement, selection, where, access)
+        self._reversed = bool(order) and _is_reversed(order, where, access)
+        self.post_order_descending = self._reversed and access.has_key_in
+        if access.is_refused:
+            raise InvalidRequest(NEEDS_FILTERING)
+
+        self._token = where.token
+        self._keys = None if access.scans else bounds.compile_keys(where)
+        self._slices = bounds.compile_slices(where, deleting=False)
+        self._limit = _compile_limit(scope, statement.limit, "[limit]")
+        self._partition_limit = _compile_limit(scope, statement.partition_limit, "[per_partition_limit]")
+        if statement.distinct and not self.aggregation:
+            self._partition_limit = lambda _: 1
+
+    def bind(self, binding: Binding) -> Query:
+        limit, partition_limit = self._limit(binding), self._partition_limit(binding)
+        spans: list[bytes | TokenRange]
+        spans = [*self._keys(binding)] if self._keys else bounds.token_ranges(self._token, binding)
+        slices = self._slices(binding)
+        bounds.check_combinations(len(spans) * len(slices))
+        filtered, index = self._access.filtered, self._access.index
+        filters = tuple(bounds.filters(filtered, binding)) if filtered else ()
+        if index and any(each.column == index and len(each.values[0]) > MAX_KEY_BYTES for each in filters):
+            raise InvalidRequest("Index expression values may not be larger than 64K")
+        return Query(spans if slices else [], slices, self._reversed, filters, index, limit, partition_limit)
+
+    def project(self, key: bytes, row: Row, binding: Binding) -> Values:
+        """A live row's row of the result. A plan with an aggregation leaves this to it."""
+        source = key, row
+        return [select(source, binding) for select in self._selectors]
+
+    def _aggregate(
+        self, statement: SelectStatement, selection: Selection, where: Restrictions, strict: bool
+    ) -> Aggregation:
+        key_columns = len(self.table.partition_key)
+        grouped = _grouped_columns(statement.group_by, selection.scope, where)
+        if 0 < grouped < key_columns:
+            if strict or statement.partition_limit is not None:
+                raise InvalidRequest("Group by is not supported on only a part of the partition key")
+            self.warnings += (PARTIAL_GROUP_WARNING,)
+        if statement.distinct and grouped > key_columns:
+            raise InvalidRequest("Grouping on clustering columns is not allowed for SELECT DISTINCT queries")
+        if not grouped and statement.partition_limit is not None and not statement.distinct:
+            raise InvalidRequest("PER PARTITION LIMIT is not allowed with aggregate queries.")
+        if not (where.partition_key or where.token):
+            self.warnings += ("Aggregation query used without partition key",)
+        elif self._access.has_key_in:
+            self.warnings += ("Aggregation query used on multiple partition keys (IN restriction)",)
+        kind = DistinctAggregation if statement.distinct else Aggregation
+        return kind(selection, min(grouped, key_columns), max(grouped - key_columns, 0), self.post_order)
+
+
+def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> int:
+    """How many leading columns of the primary key identify a group. Those that = fixes may go unnamed."""
+    primary_key = scope.table.partition_key + scope.table.clustering
+    count = 0
+    for column in map(scope.column, group_by):
+        if column.kind == "regular":
+            raise InvalidRequest(
+                f"Group by is currently only supported on the columns of the PRIMARY KEY, got {column.name}"
+            )
+        place = primary_key.index(column)
+        if place < count or not all(map(where.fixes, primary_key[count:place])):
+            raise InvalidRequest(
+                "Group by currently only support groups of columns "
+                "following their declared order in the PRIMARY KEY"
+            )
+        count = place + 1
+    return count
+
+
+def _check_distinct(
+    statement: SelectStatement, selection: Selection, where: Restrictions, access: Access
+) -> None:
+    if statement.partition_limit is not None:
+        raise InvalidRequest("PER PARTITION LIMIT is not allowed with SELECT DISTINCT queries")
+    if where.clustering or where.regular:
+        raise InvalidRequest(
+            "SELECT DISTINCT with WHERE clause only supports "
+            "restriction by partition key and/or static columns."
+        )
+    requested = list(selection.columns_read)
+    if access.has_key_in:  # Rows are sorted across partitions by what was read of them.
+        requested += [ordering.column for ordering in statement.order_by]
+    for name in requested:
+        if where.table.columns[name].kind != "partition_key":
+            raise InvalidRequest(
+                "SELECT DISTINCT queries must only request partition key "
+                f"columns and/or static columns (not {name})"
+            )
+    for column in where.table.partition_key if access.scans else ():
+        if column.name not in requested:
+            raise InvalidRequest(
+                f"SELECT DISTINCT queries must request all the partition key columns (missing {column.name})"
+            )
+
+
+def _is_reversed(order: dict[Column, bool], where: Restrictions, access: Access) -> bool:
+    """Rows can be read only in clustering order, or in its exact reverse."""
+    if access.uses_index:
+        raise InvalidRequest("ORDER BY with 2ndary indexes is not supported, except for ANN queries.")
+    if access.scans:
+        raise InvalidRequest(
+            "ORDER BY is only supported when the partition key is restricted by an EQ or an IN."
+        )
+    count = 0
+    for column in order:
+        if column.kind != "clustering":
+            raise InvalidRequest(
+                "Order by is currently only supported on the clustered "
+                f"columns of the PRIMARY KEY, got {column.name}"
+            )
+        if column.position < count or not all(
+            map(where.fixes, where.table.clustering[count : column.position])
+        ):
+            raise InvalidRequest(
+                "Order by currently only supports the ordering of columns following their declared order "
+                "in the PRIMARY KEY"
+            )
+        count = column.position + 1
+    against = [descending != column.descending for column, descending in order.items()]
+    if any(against) != all(against):
+        raise InvalidRequest("Unsupported order by relation")
+    return against[0]
+
+
+def _post_order(columns: list[Column]) -> Callable[[Row], bytes]:
+    return lambda row: b"".join([column.component(row.clustering[column.position]) for column in columns])
+
+
+def _compile_limit(scope: Scope, expression: Expression | None, name: str) -> Callable[[Binding], int]:
+    if expression is None:
+        return lambda _: NO_LIMIT
+    term = scope.term(expression, Receiver(name, INT))
+
+    def limit(binding: Binding) -> int:
+        value = term(binding)
+        if value is UNSET:
+            return NO_LIMIT
+        if value is None:
+            raise InvalidRequest("Invalid null value of limit")
+        number = int.from_bytes(value, signed=True)
+        if number <= 0:
+            raise InvalidRequest("LIMIT must be strictly positive")
+        return number
+
+    return limit
