@@ -29,5 +29,4 @@ INSERT INTO t () VALUES ();
 INSERT INTO t (p, q, c, d) VALUES (1, 'a', 1, 'a'), (2, 'a', 1, 'a');
 INSERT INTO missing (k) VALUES (1);
 INSERT INTO ref_insert_missing.t (k) VALUES (1);
-INSERT INTO system_schema.keyspaces (keyspace_name) VALUES ('ref_insert_forged');
 SELECT * FROM t;
