@@ -62,7 +62,12 @@ def test_network_topology_strategy_names_the_drivers_nodes(seed):
     placement = Placement(ring, NetworkTopologyStrategy(factors))
     expected = drivers_replicas(ring, metadata.NetworkTopologyStrategy({dc: str(n) for dc, n in factors}))
     for token in ring.tokens:
-        assert set(placement.replicas(token)) == set(expected[token])
+        # With two replicas more than racks, the driver can list a node twice and so miss another.
+        replicas = placement.replicas(token)
+        assert len(set(replicas)) == len(replicas)
+        assert set(replicas) >= set(expected[token])
+        if len(set(expected[token])) == len(expected[token]):
+            assert set(replicas) == set(expected[token])
 
 
 @pytest.mark.parametrize("seed", SEEDS)

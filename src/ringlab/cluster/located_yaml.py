@@ -35,6 +35,10 @@ class YamlFile:
         except yaml.reader.ReaderError as error:
             problem = f"not UTF-8 or UTF-16 text: {error.reason} at position {error.position}"
             raise SpecError(problem, place=str(path)) from None
+        except SpecError:
+            raise
+        except (ValueError, OverflowError):  # PyYAML lets these out, for an escape past the end of Unicode.
+            raise SpecError("not valid YAML: a number or escape is out of range", place=str(path)) from None
 
     def locate(self, error: SpecError) -> SpecError:
         """The same mistake, with this file's name and the line of its key."""
@@ -115,12 +119,14 @@ class YamlFile:
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> SpecError:
         assert error.problem and error.problem_mark
-        problem = error.problem
+        problem, mark = error.problem, error.problem_mark
         if "'\\t'" in problem:
             problem = "found a tab; use spaces"
+        elif "\xa0" in (mark.buffer or "")[: mark.pointer]:
+            problem += "; look for a no-break space (U+00A0) on or above this line"
         elif error.context and error.context_mark:
             problem += f" ({error.context} from line {error.context_mark.line + 1})"
-        return self._error(f"not valid YAML: {problem}", (), error.problem_mark.line + 1)
+        return self._error(f"not valid YAML: {problem}", (), mark.line + 1)
 
     def _error(self, problem: str, key: Key, line: int) -> SpecError:
         return SpecError(problem, key, f"{self._path}:{line}")

@@ -1,13 +1,13 @@
 """cluster.yaml: the keywords of ClusterSpec.build, in a file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from ringlab.cluster.located_yaml import YamlFile
 from ringlab.cluster.spec import ClusterSpec
-from ringlab.cluster.spec_settings import SETTING_TYPES, TOP_LEVEL_NAMES
+from ringlab.cluster.spec_settings import SETTING_TYPES, TOP_LEVEL_NAMES, as_settings
 from ringlab.cluster.spec_values import Key, SpecError, as_mapping, expected, suggestion
 
 KEYS = tuple(signature(ClusterSpec.build).parameters)
@@ -19,6 +19,8 @@ def load(path: Path, **overrides: Any) -> ClusterSpec:
     """Read a file. Overrides other than None win over it, and `settings` do so one by one."""
     _refuse_unknown(overrides)
     overrides = {name: value for name, value in overrides.items() if value is not None}
+    if "settings" in overrides:
+        overrides["settings"] = as_settings(overrides["settings"])
     file = YamlFile(path)
     try:
         return ClusterSpec.build(**_merged(_keywords(file.value), overrides))
@@ -51,12 +53,12 @@ def _merged(written: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any
     if any(name in overrides for name in _LAYOUT_KEYS):
         written = {name: value for name, value in written.items() if name not in _LAYOUT_KEYS}
     merged = written | overrides
-    if isinstance(written.get("settings"), Mapping) and isinstance(overrides.get("settings"), Mapping):
-        merged["settings"] = {**written["settings"], **overrides["settings"]}
+    if written.get("settings") is not None and "settings" in overrides:
+        merged["settings"] = as_settings(written["settings"]) | overrides["settings"]
     return merged
 
 
 def _is_overridden(key: Key, overrides: dict[str, Any]) -> bool:
-    if len(key) > 1 and key[0] == "settings":
-        return key[1] in overrides.get("settings", ())
+    if key[:1] == ("settings",):
+        return len(key) > 1 and key[1] in overrides.get("settings", ())
     return bool(key) and key[0] in overrides

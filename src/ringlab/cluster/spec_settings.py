@@ -63,8 +63,11 @@ _CASSANDRA_ONLY = """
 
 
 def parse_settings(written: object) -> Settings:
-    values = as_mapping(written, ("settings",), "settings such as {hinted_handoff_enabled: false}")
-    return Settings(**{name: _parse(name, value) for name, value in values.items()})
+    return Settings(**{name: _parse(name, value) for name, value in as_settings(written).items()})
+
+
+def as_settings(written: object) -> dict[str, object]:
+    return as_mapping(written, ("settings",), "a mapping such as {hinted_handoff_enabled: false}")
 
 
 def _parse(name: str, value: object) -> Any:

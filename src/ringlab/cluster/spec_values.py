@@ -12,6 +12,9 @@ _Choice = TypeVar("_Choice", bound=str)
 
 _MAX_NAME_LENGTH = 128
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NAME = re.compile(
+    rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{_MAX_NAME_LENGTH}}}"
+)  # No controls, no surrogates.
 _INTEGER = re.compile(r"[-+]?[0-9](_?[0-9]){0,40}")
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,40}(\.[0-9]*)?")
 _QUANTITY = re.compile(r"([0-9]{1,40})(\D+)")
@@ -60,7 +63,7 @@ def as_mapping(value: object, key: Key, what: str) -> dict[str, object]:
 
 
 def as_name(value: object, key: Key) -> str:
-    if isinstance(value, str) and value.strip() and value.isprintable() and len(value) <= _MAX_NAME_LENGTH:
+    if isinstance(value, str) and value.strip() and _NAME.fullmatch(value):
         return value
     raise expected(f"a name of 1 to {_MAX_NAME_LENGTH} printable characters", value, key)
 
