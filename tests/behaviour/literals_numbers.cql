@@ -1,0 +1,102 @@
+-- Number literals: spellings, limits and literals of the wrong kind. Row n holds the nth literal.
+CREATE TABLE t (k int, n int, a_tinyint tinyint, a_smallint smallint, a_int int, a_bigint bigint, a_varint varint, a_float float, a_double double, a_decimal decimal, PRIMARY KEY (k, n));
+
+INSERT INTO t (k, n, a_tinyint) VALUES (1, 1, 127);
+INSERT INTO t (k, n, a_tinyint) VALUES (1, 2, -128);
+INSERT INTO t (k, n, a_tinyint) VALUES (1, 3, 128);
+INSERT INTO t (k, n, a_tinyint) VALUES (1, 4, -129);
+INSERT INTO t (k, n, a_tinyint) VALUES (1, 5, 1.0);
+INSERT INTO t (k, n, a_tinyint) VALUES (1, 6, '1');
+SELECT n, a_tinyint FROM t WHERE k = 1;
+
+INSERT INTO t (k, n, a_smallint) VALUES (2, 1, 32767);
+INSERT INTO t (k, n, a_smallint) VALUES (2, 2, -32768);
+INSERT INTO t (k, n, a_smallint) VALUES (2, 3, 32768);
+INSERT INTO t (k, n, a_smallint) VALUES (2, 4, true);
+SELECT n, a_smallint FROM t WHERE k = 2;
+
+INSERT INTO t (k, n, a_int) VALUES (3, 1, 2147483647);
+INSERT INTO t (k, n, a_int) VALUES (3, 2, -2147483648);
+INSERT INTO t (k, n, a_int) VALUES (3, 3, 007);
+INSERT INTO t (k, n, a_int) VALUES (3, 4, -0);
+INSERT INTO t (k, n, a_int) VALUES (3, 5, 2147483648);
+INSERT INTO t (k, n, a_int) VALUES (3, 6, -2147483649);
+INSERT INTO t (k, n, a_int) VALUES (3, 7, 1.5);
+INSERT INTO t (k, n, a_int) VALUES (3, 8, 1e3);
+INSERT INTO t (k, n, a_int) VALUES (3, 9, '1');
+INSERT INTO t (k, n, a_int) VALUES (3, 10, '');
+INSERT INTO t (k, n, a_int) VALUES (3, 11, 0x00000001);
+INSERT INTO t (k, n, a_int) VALUES (3, 12, true);
+INSERT INTO t (k, n, a_int) VALUES (3, 13, NaN);
+INSERT INTO t (k, n, a_int) VALUES (3, 14, 1h);
+INSERT INTO t (k, n, a_int) VALUES (3, 15, 123e4567-e89b-42d3-a456-426614174000);
+INSERT INTO t (k, n, a_int) VALUES (3, 16, +1);
+SELECT n, a_int FROM t WHERE k = 3;
+
+INSERT INTO t (k, n, a_bigint) VALUES (4, 1, 9223372036854775807);
+INSERT INTO t (k, n, a_bigint) VALUES (4, 2, -9223372036854775808);
+INSERT INTO t (k, n, a_bigint) VALUES (4, 3, 9223372036854775808);
+INSERT INTO t (k, n, a_bigint) VALUES (4, 4, 1.0);
+INSERT INTO t (k, n, a_bigint) VALUES (4, 5, '1');
+SELECT n, a_bigint FROM t WHERE k = 4;
+
+INSERT INTO t (k, n, a_varint) VALUES (5, 1, 0);
+INSERT INTO t (k, n, a_varint) VALUES (5, 2, 127);
+INSERT INTO t (k, n, a_varint) VALUES (5, 3, 128);
+INSERT INTO t (k, n, a_varint) VALUES (5, 4, -128);
+INSERT INTO t (k, n, a_varint) VALUES (5, 5, -129);
+INSERT INTO t (k, n, a_varint) VALUES (5, 6, 123456789012345678901234567890);
+INSERT INTO t (k, n, a_varint) VALUES (5, 7, 1.0);
+INSERT INTO t (k, n, a_varint) VALUES (5, 8, '1');
+SELECT n, a_varint FROM t WHERE k = 5;
+
+INSERT INTO t (k, n, a_float) VALUES (6, 1, 1);
+INSERT INTO t (k, n, a_float) VALUES (6, 2, 0.1);
+INSERT INTO t (k, n, a_float) VALUES (6, 3, -0.0);
+INSERT INTO t (k, n, a_float) VALUES (6, 4, -0);
+INSERT INTO t (k, n, a_float) VALUES (6, 5, 1.);
+INSERT INTO t (k, n, a_float) VALUES (6, 6, 1.5E-3);
+INSERT INTO t (k, n, a_float) VALUES (6, 7, 16777217);
+INSERT INTO t (k, n, a_float) VALUES (6, 8, 3.4028235e38);
+INSERT INTO t (k, n, a_float) VALUES (6, 9, 1e39);
+INSERT INTO t (k, n, a_float) VALUES (6, 10, 1.4e-45);
+INSERT INTO t (k, n, a_float) VALUES (6, 11, 1e-46);
+INSERT INTO t (k, n, a_float) VALUES (6, 12, 1.00000017881393421514957253748434595763683319091796875001);
+INSERT INTO t (k, n, a_float) VALUES (6, 13, NaN);
+INSERT INTO t (k, n, a_float) VALUES (6, 14, -NaN);
+INSERT INTO t (k, n, a_float) VALUES (6, 15, Infinity);
+INSERT INTO t (k, n, a_float) VALUES (6, 16, -infinity);
+INSERT INTO t (k, n, a_float) VALUES (6, 17, .5);
+INSERT INTO t (k, n, a_float) VALUES (6, 18, '1.0');
+INSERT INTO t (k, n, a_float) VALUES (6, 19, 0x00);
+SELECT n, a_float FROM t WHERE k = 6;
+
+INSERT INTO t (k, n, a_double) VALUES (7, 1, 1);
+INSERT INTO t (k, n, a_double) VALUES (7, 2, 0.1);
+INSERT INTO t (k, n, a_double) VALUES (7, 3, -0.0);
+INSERT INTO t (k, n, a_double) VALUES (7, 4, 1e+2);
+INSERT INTO t (k, n, a_double) VALUES (7, 5, 9007199254740993);
+INSERT INTO t (k, n, a_double) VALUES (7, 6, 1.7976931348623157e308);
+INSERT INTO t (k, n, a_double) VALUES (7, 7, 1e309);
+INSERT INTO t (k, n, a_double) VALUES (7, 8, 4.9e-324);
+INSERT INTO t (k, n, a_double) VALUES (7, 9, nan);
+INSERT INTO t (k, n, a_double) VALUES (7, 10, -Infinity);
+INSERT INTO t (k, n, a_double) VALUES (7, 11, 'NaN');
+INSERT INTO t (k, n, a_double) VALUES (7, 12, false);
+SELECT n, a_double FROM t WHERE k = 7;
+
+INSERT INTO t (k, n, a_decimal) VALUES (8, 1, 0);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 2, 1.0);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 3, 1.00);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 4, -0.0);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 5, 1.);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 6, 100);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 7, 1e2);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 8, 1.50E-10);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 9, -123456789012345678901234567890.123456789);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 10, 1e2147483647);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 11, 1e9999999999);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 12, NaN);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 13, Infinity);
+INSERT INTO t (k, n, a_decimal) VALUES (8, 14, '1.0');
+SELECT n, a_decimal FROM t WHERE k = 8;
