@@ -8,8 +8,8 @@ from ringlab.cql.parser import RESERVED
 
 
 def identifier(name: str) -> str:
-    plain = re.fullmatch(r"[a-z][a-z0-9_]*", name) and name.upper() not in RESERVED
-    if plain and name not in ("true", "false"):
+    # Cassandra leaves `true` and `false` bare, and then cannot read what it wrote.
+    if re.fullmatch(r"(?!true$|false$)[a-z][a-z0-9_]*", name) and name.upper() not in RESERVED:
         return name
     return '"' + name.replace('"', '""') + '"'
 

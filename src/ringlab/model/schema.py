@@ -32,9 +32,9 @@ class Column:
 
 
 def in_select_order(columns: Iterable[Column]) -> dict[str, Column]:
-    """The primary key, and then the other columns by name."""
+    """The primary key, and then the other columns by name. Cassandra takes a name's first byte as signed."""
     rank = {"partition_key": 0, "clustering": 1, "regular": 2}
-    ordered = sorted(columns, key=lambda column: (rank[column.kind], column.position, column.name))
+    ordered = sorted(columns, key=lambda c: (rank[c.kind], c.position, c.name[0].isascii(), c.name))
     return {column.name: column for column in ordered}
 
 

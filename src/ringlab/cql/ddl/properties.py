@@ -27,11 +27,13 @@ class Properties:
     def parse_one(self, parser: Parser) -> None:
         if parser.at_identifier() and parser.peek(1).key != "=":
             raise parser.error(ahead=1)
+        if parser.at_identifier() and parser.at_identifier(2) and parser.peek(2).key != "DEFAULT":
+            raise parser.error(ahead=2)
         name = parser.identifier()
         parser.expect("=")
         value: str | dict[str, str]
         if parser.accept("{"):
-            value = {} if parser.at("}") else dict(parser.separated(lambda: _pair(parser)))
+            value = _parse_entries(parser)
             parser.expect("}")
         else:
             value = parser.advance().text if parser.at("DEFAULT") else parser.constant().text
@@ -85,7 +87,24 @@ def parse_double(text: str) -> float | None:
         return None
 
 
-def _pair(parser: Parser) -> tuple[str, str]:
-    key = parser.constant().text
+def _parse_entries(parser: Parser) -> dict[str, str]:
+    entries: dict[str, str] = {}
+    for key, value in [] if parser.at("}") else parser.separated(lambda: _parse_entry(parser)):
+        if key in entries:
+            raise CqlSyntaxError(f"Multiple definition for property {key}")
+        entries[key] = value
+    return entries
+
+
+def _parse_entry(parser: Parser) -> tuple[str, str]:
+    key = parser.constant()
     parser.expect(":")
-    return key, parser.constant().text
+    if parser.at("NULL"):
+        raise CqlSyntaxError(f"Invalid property value: NULL for property: {key}")
+    if parser.at("?"):
+        raise CqlSyntaxError(
+            f"Invalid property value: ? for property: {key} (bind variables are not supported in DDL queries)"
+        )
+    if parser.at_identifier():
+        raise parser.error(ahead=1)  # A name could only begin a function call.
+    return key.text, parser.constant().text

@@ -52,8 +52,6 @@ _not_negative = _integer(0, "{key} must not be negative, but was {value}")
 _ANY_COMPACTION = {
     "enabled": _matching(_TRUTH, "enabled should either be 'true' or 'false', not {value}"),
     "log_all": _boolean,
-    "max_threshold": _threshold,
-    "min_threshold": _threshold,
     "only_purge_repaired_tombstones": _boolean,
     "provide_overlapping_tombstones": _matching(
         "(?i:NONE|ROW|CELL)",
@@ -70,6 +68,8 @@ _TIERED = {
     **_ANY_COMPACTION,
     "bucket_high": _float,
     "bucket_low": _float,
+    "max_threshold": _threshold,
+    "min_threshold": _threshold,
     "min_sstable_size": _integer(0, "{key} must be non negative: {value}"),
 }
 _COMPACTION_CLASSES: dict[str, dict[str, _Rule]] = {
@@ -149,9 +149,10 @@ def compaction(options: dict[str, str]) -> dict[str, str]:
             f"bucket_high value ({literal(high)}) is less than or equal to "
             f"the bucket_low value ({literal(low)})"
         )
-    options = {"class": full_name, "max_threshold": "32", "min_threshold": "4"} | options
-    _check_thresholds(int(options["min_threshold"]), int(options["max_threshold"]))
-    return options
+    if "min_threshold" in _COMPACTION_CLASSES[name]:
+        options = {"max_threshold": "32", "min_threshold": "4"} | options
+        _check_thresholds(int(options["min_threshold"]), int(options["max_threshold"]))
+    return {"class": full_name} | options
 
 
 def _check_thresholds(least: int, most: int) -> None:

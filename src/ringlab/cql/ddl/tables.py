@@ -11,7 +11,13 @@ from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
 from ringlab.cql.parser import Parser
 from ringlab.model.catalog import Catalog
 from ringlab.model.definitions import ColumnDefinition, TableAlteration, TableDefinition
-from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest, Unsupported
+from ringlab.model.errors import (
+    AlreadyExists,
+    ConfigurationError,
+    CqlSyntaxError,
+    InvalidRequest,
+    Unsupported,
+)
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema import Column, Table, in_select_order
 from ringlab.model.types import DURATION, SCALARS, CqlType
@@ -190,10 +196,10 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     name = parser.qualified_name()
     layout, properties = Layout(), Properties()
     parser.expect("(")
-    _parse_element(parser, layout)
+    _parse_element(parser, layout, name.keyspace or current)
     while parser.accept(","):
-        if not (parser.at(",") or parser.at(")")):
-            _parse_element(parser, layout)
+        if parser.at("PRIMARY") or parser.at_identifier():
+            _parse_element(parser, layout, name.keyspace or current)
     parser.expect(")")
     if parser.accept("WITH"):
         parser.separated(lambda: _parse_property(parser, layout, properties), "AND")
@@ -204,7 +210,7 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     return plan
 
 
-def _parse_element(parser: Parser, layout: Layout) -> None:
+def _parse_element(parser: Parser, layout: Layout, keyspace: str | None) -> None:
     if parser.accept("PRIMARY"):
         parser.expect("KEY", "(")
         if parser.accept("("):
@@ -217,7 +223,7 @@ def _parse_element(parser: Parser, layout: Layout) -> None:
         layout.primary_keys.append((partition_key, clustering))
         return
     name = parser.identifier()
-    layout.types.append((name, _parse_type(parser)))
+    layout.types.append((name, _parse_type(parser, keyspace)))
     if parser.at("STATIC"):
         raise Unsupported("static columns")
     if parser.at("MASKED"):
@@ -227,7 +233,7 @@ def _parse_element(parser: Parser, layout: Layout) -> None:
         layout.primary_keys.append(([name], []))
 
 
-def _parse_type(parser: Parser) -> CqlType:
+def _parse_type(parser: Parser, keyspace: str | None) -> CqlType:
     token = parser.peek()
     if token.key.lower() in SCALARS:
         return SCALARS[parser.advance().key.lower()]
@@ -237,10 +243,12 @@ def _parse_type(parser: Parser) -> CqlType:
         raise Unsupported("custom types")
     if parser.accept("FROZEN", "<"):
         with parser.nested():
-            _parse_type(parser)
-        raise InvalidRequest("frozen<> is only allowed on collections, tuples, and user-defined types")
-    name = parser.qualified_name().name
-    raise Unsupported(f"user-defined types, and {name} is no built-in type")
+            scalar = _parse_type(parser, keyspace)
+        raise CqlSyntaxError(
+            f"frozen<> is only allowed on collections, tuples, and user-defined types (got {scalar.name})"
+        )
+    name = parser.qualified_name()  # Of a user-defined type, and none can have been created.
+    raise InvalidRequest(f"Unknown type {keyspace_of(name, keyspace)}.{name.name}")
 
 
 def _parse_property(parser: Parser, layout: Layout, properties: Properties) -> None:

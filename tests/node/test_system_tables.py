@@ -1,0 +1,96 @@
+import pytest
+
+from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.node.system_tables import ClusterView, partitions
+from ringlab.ring.token import token_of
+from tests.cql.schema_fixture import ENDPOINTS, KEYSPACE, Lab
+
+
+@pytest.fixture
+def lab():
+    return Lab(
+        KEYSPACE,
+        "CREATE TABLE t (k int, c int, b text, PRIMARY KEY (k, c)) WITH CLUSTERING ORDER BY (c DESC)",
+        'CREATE TABLE "U" (k int PRIMARY KEY, "V" int)',
+        'CREATE INDEX i ON "U" ("V")',
+    )
+
+
+def view(lab):
+    return ClusterView("lab", lab.schema, ENDPOINTS[0], 7, ENDPOINTS, {"n1": lab.version, "n2": lab.version})
+
+
+def select(lab, name, columns, key=None):
+    table = lab.schema.table(*name.split("."))
+    rows = []
+    for partition in partitions(table, view(lab), key):
+        for row in partition.rows:
+            values = dict(zip(table.columns, (partition.key, *row.clustering), strict=False))
+            values |= {column: cell.value for column, cell in row.cells.items()}
+            decoded = {column: table.columns[column].type.decode(data) for column, data in values.items()}
+            rows.append(tuple(decoded.get(column) for column in columns.split()))
+    return rows
+
+
+def test_every_table_is_in_ring_and_clustering_order(lab):
+    for keyspace in SYSTEM_KEYSPACES.values():
+        for table in keyspace.tables.values():
+            found = partitions(table, view(lab), None)
+            places = [(token_of(each.key), row.position) for each in found for row in each.rows]
+            assert places == sorted(set(places))
+            assert [[each] for each in found] == [partitions(table, view(lab), each.key) for each in found]
+            assert partitions(table, view(lab), b"none") == []
+
+
+def test_the_local_node(lab):
+    assert select(lab, "system.local", "key cluster_name rpc_address rpc_port tokens schema_version") == [
+        ("local", "lab", "127.0.0.1", 9042, {"100"}, lab.version)
+    ]
+
+
+def test_peers_that_share_an_address_are_told_apart(lab):
+    assert sorted(
+        select(lab, "system.peers_v2", "peer peer_port native_address native_port schema_version")
+    ) == [
+        ("127.0.1.2", 7001, "127.0.0.1", 9043, lab.version),
+        ("127.0.1.3", 7002, "127.0.0.1", 9044, None),
+    ]
+    assert sorted(select(lab, "system.peers", "peer data_center")) == [
+        ("127.0.1.2", "dc1"),
+        ("127.0.1.3", "dc2"),
+    ]
+
+
+def test_a_users_schema(lab):
+    assert select(lab, "system_schema.keyspaces", "replication", b"ks") == [
+        ({"class": "org.apache.cassandra.locator.SimpleStrategy", "replication_factor": "2"},)
+    ]
+    assert select(
+        lab, "system_schema.columns", "table_name column_name kind position clustering_order", b"ks"
+    ) == [
+        ("U", "V", "regular", -1, "none"),
+        ("U", "k", "partition_key", 0, "none"),
+        ("t", "b", "regular", -1, "none"),
+        ("t", "c", "clustering", 0, "desc"),
+        ("t", "k", "partition_key", 0, "none"),
+    ]
+    assert select(lab, "system_schema.indexes", "index_name options") == [("i", {"target": '"V"'})]
+
+
+def test_a_change_shows_at_once(lab):
+    assert select(lab, "system_schema.tables", "comment flags", b"ks") == [("", {"compound"})] * 2
+    lab.run("ALTER TABLE t WITH comment = 'new'")
+    lab.run('DROP TABLE "U"')
+    assert select(lab, "system_schema.tables", "table_name comment", b"ks") == [("t", "new")]
+
+
+def test_the_system_keyspaces_describe_themselves(lab):
+    assert sorted(select(lab, "system_schema.keyspaces", "keyspace_name")) == [
+        ("ks",),
+        ("system",),
+        ("system_schema",),
+    ]
+    assert select(lab, "system_virtual_schema.keyspaces", "keyspace_name") == [("system_virtual_schema",)]
+    assert ("local", "tokens", "set<text>") in select(
+        lab, "system_schema.columns", "table_name column_name type"
+    )
