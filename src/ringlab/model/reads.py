@@ -1,6 +1,7 @@
 """What a replica is asked to read, and what it answers."""
 
 from collections.abc import Callable, Sequence
+from operator import ge, gt, le, lt
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec import Struct
 from ringlab.model.cells import ALL_ROWS, Partition, Row, Slice
 from ringlab.model.schema import Table
 from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import split_key
 
 NO_LIMIT = 2**31 - 1
 
@@ -60,4 +62,35 @@ RowTest = Callable[[bytes, Row], bool]
 
 def row_test(table: Table, filters: Sequence[Filter], now: int) -> RowTest:
     """Whether a row, given with its partition's key, passes every filter."""
-    raise NotImplementedError
+    tests = [_filter_test(table, each, now) for each in filters]
+    if len(tests) == 1:
+        return tests[0]
+    return lambda key, row: all(test(key, row) for test in tests)
+
+
+_COMPARISONS: dict[str, Callable[[bytes, bytes], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
+
+
+def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
+    column = table.columns[condition.column]
+    name, position, sort_key = column.name, column.position, column.type.sort_key
+    operands = [sort_key(value) for value in condition.values]
+    if condition.operator in _COMPARISONS:
+        compare, operand = _COMPARISONS[condition.operator], operands[0]
+
+        def passes(value: bytes) -> bool:
+            return compare(sort_key(value), operand)
+    else:
+        allowed = frozenset(operands)
+
+        def passes(value: bytes) -> bool:
+            return sort_key(value) in allowed
+
+    if column.kind == "partition_key":
+        width = len(table.partition_key)
+        return lambda key, row: passes(split_key(key, width)[position])
+    if column.kind == "clustering":
+        return lambda key, row: passes(row.clustering[position])
+    return lambda key, row: (
+        (cell := row.cells.get(name)) is not None and cell.is_live(now) and passes(cell.value)
+    )
