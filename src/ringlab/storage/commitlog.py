@@ -1,0 +1,155 @@
+"""The commit log: every table's mutations, in numbered segments that go once their data is flushed."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from ringlab.host.host import Host, Timer
+from ringlab.model.settings import Settings
+from ringlab.storage.log import OnDamage, RecordLog
+
+_PREFIX = "commitlog-"
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Segment:
+    log: RecordLog
+    size: int = 0
+
+
+class CommitLog(Generic[T]):
+    """Tells `logged` of each batch of writes once it may be acknowledged, or of the error that lost it."""
+
+    def __init__(
+        self, host: Host, settings: Settings, logged: Callable[[list[T], int, OSError | None], None]
+    ) -> None:
+        self._host = host
+        self._settings = settings
+        self._logged = logged
+        self._segments: dict[int, _Segment] = {}  # By number, oldest first.
+        self._active = 0  # Its file is made by its first write.
+        self.size = 0
+
+        self._records: list[bytes] = []
+        self._writes: list[T] = []
+        self._arrived = asyncio.Event()
+        self._syncing = asyncio.Lock()  # Held from a batch's append until `logged` has returned.
+        self._syncer: asyncio.Task[None] | None = None
+
+        self._unsynced: dict[int, _Segment] = {}
+        self._sync_timer: Timer | None = None
+
+    def replay(self, first_free: int, on_damage: OnDamage) -> Iterator[tuple[int, bytes]]:
+        """Each record with its segment's number. New segments are numbered `first_free` or higher."""
+        disk = self._host.disk
+        self._active = first_free
+        for name in disk.names():
+            if name.startswith(_PREFIX) and name.removeprefix(_PREFIX).isdecimal():
+                number = int(name.removeprefix(_PREFIX))
+                segment = self._segments[number] = _Segment(RecordLog(disk, name), disk.size(name))
+                self._active = max(self._active, number + 1)
+                self.size += segment.size
+                for record in segment.log.replay(on_damage):
+                    yield number, record
+
+    def add(self, record: bytes, write: T) -> None:
+        if self._settings.commitlog_sync == "periodic":
+            self._add_unsynced(record, write)
+            return
+        self._records.append(record)
+        self._writes.append(write)
+        self._arrived.set()
+        if self._syncer is None:
+            self._syncer = self._host.spawn(self._sync_batches())
+
+    async def roll(self) -> int:
+        """Start a segment. Until the caller next awaits, `logged` has seen just the records before it."""
+        async with self._syncing:
+            if self._active in self._segments:
+                self._active += 1
+            return self._active
+
+    @property
+    def segment_count(self) -> int:
+        return len(self._segments)
+
+    def discard_before(self, number: int | None) -> None:
+        """Delete the segments before this one; given None, all that are finished."""
+        # A batch in flight is safe: it is in the active segment, which changes only under the lock.
+        end = self._active if number is None else min(number, self._active)
+        for old in [old for old in self._segments if old < end]:
+            self._segments[old].log.delete()
+            self.size -= self._segments.pop(old).size
+            self._unsynced.pop(old, None)
+
+    async def close(self) -> None:
+        await self._sync_batch()
+        if self._syncer:
+            self._syncer.cancel()
+        if self._sync_timer:
+            self._sync_timer.cancel()
+        await self._sync_segments()
+
+    def _append(self, records: list[bytes]) -> _Segment:
+        segment = self._segments.get(self._active)
+        if segment and segment.size >= self._settings.commitlog_segment_size:
+            self._active += 1
+            segment = None
+        if segment is None:
+            segment = _Segment(RecordLog(self._host.disk, f"{_PREFIX}{self._active:010}"))
+            self._segments[self._active] = segment
+        segment.log.append(*records)
+        size = sum(map(len, records))
+        segment.size += size
+        self.size += size
+        return segment
+
+    async def _sync_batches(self) -> None:
+        while True:
+            await self._arrived.wait()
+            await self._sync_batch()
+
+    async def _sync_batch(self) -> None:
+        async with self._syncing:
+            records, writes = self._records, self._writes
+            self._records, self._writes = [], []
+            self._arrived.clear()
+            if not records:
+                return
+            segment = failure = None
+            try:
+                segment = self._append(records)
+                await segment.log.sync()
+            except OSError as error:
+                failure = error
+                if segment:  # A failed sync can leave a hole that later syncs do not fill.
+                    self._active += 1
+            self._logged(writes, self._active, failure)
+
+    def _add_unsynced(self, record: bytes, write: T) -> None:
+        try:
+            segment = self._append([record])
+        except OSError as error:
+            self._logged([write], self._active, error)
+            return
+        self._unsynced[self._active] = segment
+        if self._sync_timer is None:
+            self._sync_timer = self._host.call_later(
+                self._settings.commitlog_sync_period, lambda: self._host.spawn(self._sync_periodically())
+            )
+        self._logged([write], self._active, None)
+
+    async def _sync_periodically(self) -> None:
+        self._sync_timer = None
+        try:
+            await self._sync_segments()
+        except OSError as error:
+            self._host.log.error("The commit log could not be synced: %s", error)
+
+    async def _sync_segments(self) -> None:
+        segments, self._unsynced = self._unsynced, {}
+        for segment in segments.values():
+            await segment.log.sync()

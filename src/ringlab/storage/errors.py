@@ -1,0 +1,46 @@
+"""What storage can refuse. A failing disk shows as the OSError that it raised."""
+
+
+class StorageError(Exception):
+    pass
+
+
+class CorruptionError(StorageError):
+    """Stored bytes fail their checksum."""
+
+    def __init__(self, file: str, offset: int, remedy: str) -> None:
+        super().__init__(f"{file} is corrupt at byte {offset}: {remedy}")
+        self.file = file
+        self.offset = offset
+
+
+class FormatError(StorageError):
+    """The file is sound, and is left as it is, but this ringlab cannot read it."""
+
+    def __init__(self, file: str, version: int, supported: int) -> None:
+        super().__init__(
+            f"{file} has format version {version}, and this ringlab reads version {supported}: "
+            "use the ringlab that wrote it, or discard the data with `ringlab down --wipe`"
+        )
+
+
+class UnknownTable(StorageError):
+    """The table was dropped, or this node has not heard of it yet."""
+
+    def __init__(self, table_id: bytes) -> None:
+        super().__init__(f"this node has no table with id {table_id.hex()}")
+
+
+class TombstoneOverwhelming(StorageError):
+    def __init__(self, table: str, threshold: int) -> None:
+        super().__init__(
+            f"Scanned over {threshold + 1} tombstones in {table}; query aborted "
+            "(see tombstone_failure_threshold)"
+        )
+
+
+class Backlogged(StorageError):
+    """The write was refused, and had no effect."""
+
+    def __init__(self) -> None:
+        super().__init__("writes are arriving faster than memtables are flushed: slow down and retry")

@@ -1,0 +1,173 @@
+"""A table's recent writes, in memory.
+
+Rows are kept encoded. That takes a fifth of the room that objects would, hides them from the garbage
+collector, and makes the heap easy to count.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from operator import attrgetter
+
+from msgspec import msgpack
+from sortedcontainers import SortedDict, SortedList
+
+from ringlab.model.cells import AFTER, Deletion, Partition, RangeTombstone, Row, Slice
+from ringlab.model.reconcile import (
+    clip,
+    covering,
+    merge,
+    merge_ranges,
+    merge_rows,
+    newer,
+    overlapping,
+    shadow,
+)
+from ringlab.model.schema import Table
+from ringlab.storage.index import entries_for
+from ringlab.storage.pieces import (
+    NO_TIMESTAMP,
+    Version,
+    decode_partition,
+    encode_stored,
+    oldest_timestamp,
+    place_of,
+)
+
+# A small partition is decoded and encoded whole at each write, so it must stay small.
+_SMALL_ITEMS = 8
+_SMALL_BYTES = 4096
+_PIECE_ITEMS = 32
+
+# What CPython spends beyond the bytes themselves.
+_ENTRY_HEAP = 130
+_INDEX_ENTRY_HEAP = 50
+_RANGE_HEAP = 300
+_WIDE_HEAP = 1800
+
+_decode_row = msgpack.Decoder(Row).decode
+
+
+class Memtable:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._partitions: SortedDict[bytes, bytes | _WidePartition] = SortedDict()
+        self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
+        self.heap_bytes = 0
+        self.min_timestamp = NO_TIMESTAMP
+
+    def apply(self, update: Partition) -> int:
+        """Returns by how much the heap grew."""
+        if update.range_tombstones:
+            update = merge((update,))  # A DELETE's ranges may be empty, or touch.
+        place = place_of(update.key)
+        held = self._partitions.get(place)
+        if isinstance(held, _WidePartition):
+            growth = held.apply(update)
+        elif held is None:
+            growth = _ENTRY_HEAP + len(place) + self._put(place, update)
+        else:
+            growth = self._put(place, merge((decode_partition(held), update))) - len(held)
+        for index in self._table.indexes:
+            entries = self.indexes[index.id]
+            for entry in entries_for(self._table, index, place, update):
+                if entry not in entries:
+                    entries.add(entry)
+                    growth += _INDEX_ENTRY_HEAP + len(entry)
+        self.min_timestamp = oldest_timestamp(update, self.min_timestamp)
+        self.heap_bytes += growth
+        return growth
+
+    def _put(self, place: bytes, partition: Partition) -> int:
+        items = len(partition.rows) + len(partition.range_tombstones)
+        if items <= _SMALL_ITEMS:
+            encoded = encode_stored(partition)
+            if items <= 1 or len(encoded) <= _SMALL_BYTES:
+                self._partitions[place] = encoded
+                return len(encoded)
+        wide = self._partitions[place] = _WidePartition(partition.key)
+        return _WIDE_HEAP + wide.apply(partition)
+
+    @property
+    def partition_count(self) -> int:
+        return len(self._partitions)
+
+    def may_hold(self, place: bytes) -> bool:
+        return place in self._partitions
+
+    def get(self, place: bytes) -> Version | None:
+        return self._partitions.get(place)
+
+    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
+        partitions = self._partitions
+        return ((place, partitions[place]) for place in partitions.irange(start, end, (True, False)))
+
+    def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
+        return self.indexes[index_id].irange(start, end, (True, False))
+
+
+class _WidePartition:
+    """Holds nothing that its own deletions shadow."""
+
+    __slots__ = ("_deletion", "_key", "_ranges", "_rows")
+
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+        self._rows: SortedDict[bytes, bytes] = SortedDict()
+        self._deletion: Deletion | None = None
+        self._ranges: list[RangeTombstone] = []
+
+    def apply(self, update: Partition) -> int:
+        growth = 0
+        if update.deletion and newer(self._deletion, update.deletion) is not self._deletion:
+            self._deletion = update.deletion
+            growth += self._delete(RangeTombstone(b"", AFTER, update.deletion))
+        for tombstone in update.range_tombstones:
+            growth += self._delete(tombstone)
+        for row in update.rows:
+            held = self._rows.get(row.position)
+            merged = row if held is None else merge_rows(_decode_row(held), row)
+            deletion = (self._ranges and covering(self._ranges, row.position)) or self._deletion
+            growth += self._replace(row.position, held, shadow(merged, deletion))
+        return growth
+
+    def _delete(self, tombstone: RangeTombstone) -> int:
+        found = overlapping(self._ranges, tombstone.start, tombstone.end)
+        with_neighbours = slice(max(found.start - 1, 0), found.stop + 1)
+        before = len(self._ranges)
+        self._ranges[with_neighbours] = merge_ranges(
+            [*self._ranges[with_neighbours], tombstone], self._deletion
+        )
+        growth = (len(self._ranges) - before) * (_RANGE_HEAP + len(tombstone.start) + len(tombstone.end))
+        for position in list(self._rows.irange(tombstone.start, tombstone.end, (True, False))):
+            held = self._rows[position]
+            growth += self._replace(position, held, shadow(_decode_row(held), tombstone.deletion))
+        return growth
+
+    def _replace(self, position: bytes, held: bytes | None, row: Row | None) -> int:
+        freed = 0 if held is None else _ENTRY_HEAP + len(position) + len(held)
+        if row is None:
+            self._rows.pop(position, None)
+            return -freed
+        encoded = self._rows[position] = encode_stored(row)
+        return _ENTRY_HEAP + len(position) + len(encoded) - freed
+
+    def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
+        rows, ranges = self._rows, self._ranges
+        if backwards:
+            bounds = [start]
+            if (index := rows.bisect_left(end) - _PIECE_ITEMS) > 0:
+                bounds.append(rows.peekitem(index)[0])
+            if (index := bisect_left(ranges, end, key=attrgetter("start")) - _PIECE_ITEMS) > 0:
+                bounds.append(ranges[index].start)
+            return max(bounds)
+        bounds = [end]
+        if (index := rows.bisect_left(start) + _PIECE_ITEMS) < len(rows):
+            bounds.append(rows.peekitem(index)[0])
+        if (index := bisect_right(ranges, start, key=attrgetter("end")) + _PIECE_ITEMS) < len(ranges):
+            bounds.append(ranges[index].start)
+        return min(bounds)
+
+    def within(self, start: bytes, end: bytes) -> Partition:
+        encoded = self._rows
+        rows = [_decode_row(encoded[position]) for position in encoded.irange(start, end, (True, False))]
+        return clip(Partition(self._key, rows, self._deletion, self._ranges), (Slice(start, end),))

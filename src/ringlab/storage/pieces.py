@@ -1,0 +1,214 @@
+"""What memtables and SSTables have in common, and how their versions of a partition are merged.
+
+A partition's *place* is its token and key, encoded so that comparing bytes gives ring order. No place is a
+prefix of another, so a position can follow it. A small partition is held as one encoded value. A wide one is
+only ever handled in *pieces*: bounded runs of positions, each a Partition with the partition's deletion.
+"""
+
+import heapq
+from collections.abc import Container, Iterable, Iterator, Sequence
+from operator import attrgetter, itemgetter
+from typing import Protocol
+
+from msgspec import msgpack
+
+from ringlab.model.cells import AFTER, Partition, RangeTombstone, Row, Slice
+from ringlab.model.reconcile import append_range, clip, merge
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
+
+END_OF_RING = b"\xff" * 0x10008  # Past the place of the longest key.
+NO_TIMESTAMP = 1 << 63  # Above every real one.
+
+decode_partition = msgpack.Decoder(Partition).decode
+# Stored bytes are never compared, so their cells need no sorting.
+encode_stored = msgpack.Encoder().encode
+
+
+class Wide(Protocol):
+    """One source's version of a wide partition."""
+
+    def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
+        """How far one piece goes, from `start` toward `end` or, backwards, from `end` toward `start`."""
+
+    def within(self, start: bytes, end: bytes) -> Partition:
+        """The piece between bounds that `reach` allowed."""
+
+
+Version = bytes | Wide
+
+
+class Source(Protocol):
+    """A memtable or an SSTable."""
+
+    @property
+    def min_timestamp(self) -> int: ...
+
+    @property
+    def partition_count(self) -> int: ...
+
+    @property
+    def indexes(self) -> Container[bytes]:
+        """The ids of those that it was built with."""
+
+    def may_hold(self, place: bytes) -> bool: ...
+
+    def get(self, place: bytes) -> Version | None: ...
+
+    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
+        """By place, from `start` up to and not including `end`."""
+
+    def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
+        """In order. Both bounds begin with the same term."""
+
+
+def place_of(key: bytes) -> bytes:
+    return (token_of(key) - MIN_TOKEN).to_bytes(8) + key.replace(b"\0", b"\0\xff") + b"\0\0"
+
+
+def token_at(place: bytes) -> int:
+    return int.from_bytes(place[:8]) + MIN_TOKEN
+
+
+def split_place(joined: bytes) -> tuple[bytes, bytes]:
+    """A place, and what follows it."""
+    end = joined.index(b"\0\0", 8) + 2
+    return joined[:end], joined[end:]
+
+
+def bounds_of(span: TokenRange) -> tuple[bytes, bytes]:
+    """The places of a range that does not wrap: the first, and the first beyond."""
+    return _after_token(span.left), _after_token(span.right)
+
+
+def _after_token(token: int) -> bytes:
+    return END_OF_RING if token == MAX_TOKEN else (token + 1 - MIN_TOKEN).to_bytes(8)
+
+
+def versions_at(sources: Iterable[Source], place: bytes) -> list[Version]:
+    return [version for source in sources if (version := source.get(place)) is not None]
+
+
+def versions_between(
+    sources: Iterable[Source], start: bytes, end: bytes
+) -> Iterator[tuple[bytes, list[Version]]]:
+    """Each partition's place and versions, in ring order."""
+    current, versions = b"", list[Version]()
+    for place, version in heapq.merge(*(source.between(start, end) for source in sources), key=itemgetter(0)):
+        if place != current:
+            if versions:
+                yield current, versions
+            current, versions = place, []
+        versions.append(version)
+    if versions:
+        yield current, versions
+
+
+def merged_pieces(
+    versions: Sequence[Version], slices: Sequence[Slice], backwards: bool = False
+) -> Iterable[Partition]:
+    """What the versions together hold within the slices, in the direction of the read."""
+    if len(versions) == 1 and isinstance(versions[0], bytes):
+        return (clip(decode_partition(versions[0]), slices),)
+    small = [decode_partition(version) for version in versions if isinstance(version, bytes)]
+    if len(small) == len(versions):
+        return (clip(merge(small), slices),)
+    wide = [version for version in versions if not isinstance(version, bytes)]
+    return _wide_pieces(small, wide, reversed(slices) if backwards else slices, backwards)
+
+
+def _wide_pieces(
+    small: list[Partition], wide: list[Wide], slices: Iterable[Slice], backwards: bool
+) -> Iterator[Partition]:
+    for each in slices:
+        first, last = each.start, each.end
+        while first < last:
+            start, end = first, last
+            if backwards:
+                start = last = max(version.reach(start, end, True) for version in wide)
+            else:
+                end = first = min(version.reach(start, end, False) for version in wide)
+            parts = [version.within(start, end) for version in wide]
+            parts += [clip(partition, (Slice(start, end),)) for partition in small]
+            parts = [part for part in parts if not part.is_empty()] or parts[:1]
+            yield parts[0] if len(parts) == 1 else merge(parts)
+
+
+def weight_of(row: Row) -> int:
+    """About as many bytes as the row takes when encoded."""
+    weight = 20 + 2 * len(row.position)
+    for cell in row.cells.values():
+        weight += 24 + len(cell.value)
+    return weight
+
+
+def weight_of_range(tombstone: RangeTombstone) -> int:
+    return 24 + 2 * len(tombstone.start)  # Not its end, which moves as later pieces lengthen it.
+
+
+class Cutter:
+    """Cuts one partition anew into pieces of about one weight, wherever it had been cut before."""
+
+    def __init__(self, weight: int, start: bytes = b"") -> None:
+        self._limit = weight
+        self._start = self._last = start
+        self.weight = 0
+        self._rows: list[Row] = []
+        self._ranges: list[RangeTombstone] = []
+        self._latest: Partition | None = None
+
+    def add(self, piece: Partition) -> list[tuple[Slice, Partition]]:
+        """Takes the next piece, and returns the new ones that it completes."""
+        self._latest = piece
+        finished = []
+        items: Iterable[tuple[bytes, Row | RangeTombstone]] = zip(
+            map(attrgetter("position"), piece.rows), piece.rows, strict=True
+        )
+        if piece.range_tombstones:
+            ranges = ((each.start, each) for each in piece.range_tombstones)
+            items = heapq.merge(ranges, items, key=itemgetter(0))
+        for position, item in items:
+            if isinstance(item, RangeTombstone) and not append_range(self._ranges, item):
+                continue
+            if self.weight >= self._limit and position > self._last:
+                finished.append(self._cut(piece, position))
+            elif isinstance(item, RangeTombstone):
+                self.weight += weight_of_range(item)
+            if isinstance(item, Row):
+                self._rows.append(item)
+                self.weight += weight_of(item)
+            self._last = position
+        return finished
+
+    def finish(self) -> list[tuple[Slice, Partition]]:
+        """The last piece, unless the partition was empty."""
+        if self._latest and (self.weight or self._latest.deletion):
+            return [self._cut(self._latest, AFTER)]
+        return []
+
+    def _cut(self, like: Partition, end: bytes) -> tuple[Slice, Partition]:
+        ranges, carried = self._ranges, []
+        if ranges and ranges[-1].end > end:
+            crossing = ranges.pop()
+            carried.append(RangeTombstone(end, crossing.end, crossing.deletion))
+            if crossing.start < end:
+                ranges.append(RangeTombstone(crossing.start, end, crossing.deletion))
+        finished = Slice(self._start, end), Partition(like.key, self._rows, like.deletion, ranges)
+        self._start, self._rows, self._ranges = end, [], carried
+        self.weight = sum(map(weight_of_range, carried))
+        return finished
+
+
+def oldest_timestamp(partition: Partition, oldest: int) -> int:
+    """The lowest timestamp in the partition, if that is lower than `oldest`."""
+    for row in partition.rows:
+        for cell in row.cells.values():
+            if cell.timestamp < oldest:
+                oldest = cell.timestamp
+        if row.liveness and row.liveness.timestamp < oldest:
+            oldest = row.liveness.timestamp
+        if row.deletion and row.deletion.timestamp < oldest:
+            oldest = row.deletion.timestamp
+    for tombstone in partition.range_tombstones:
+        oldest = min(oldest, tombstone.deletion.timestamp)
+    return min(oldest, partition.deletion.timestamp) if partition.deletion else oldest

@@ -1,0 +1,222 @@
+"""Answers a ReadCommand. The answer depends only on the data, never on where the data is kept."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from ringlab.model.cells import AFTER, TOMBSTONE, Partition, RangeTombstone, Row, Slice
+from ringlab.model.reads import NO_LIMIT, Fragment, ReadCommand, ReadResult, row_test
+from ringlab.model.reconcile import append_range, clip, purge
+from ringlab.model.schema import Table
+from ringlab.storage.errors import TombstoneOverwhelming
+from ringlab.storage.index import follow, leads
+from ringlab.storage.pieces import (
+    Source,
+    Version,
+    bounds_of,
+    merged_pieces,
+    place_of,
+    versions_at,
+    versions_between,
+)
+
+# A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
+MAX_EXAMINED_ROWS = 10_000
+MAX_RESULT_BYTES = 4 << 20
+
+
+class Read(Struct, frozen=True, gc=False):
+    result: ReadResult
+    live_rows: int  # Examined, whether or not they passed the filters.
+    tombstones: int
+
+
+def read_sources(table: Table, sources: Sequence[Source], command: ReadCommand, max_tombstones: int) -> Read:
+    reader = _Reader(table, command, max_tombstones)
+    if command.index and (pieces := reader.look_up(sources)) is not None:
+        return reader.gather(pieces)
+    if isinstance(command.span, bytes) and command.after is None:
+        versions = versions_at(sources, place_of(command.span))
+        return reader.gather([merged_pieces(versions, command.slices, command.reversed)] if versions else ())
+    return reader.gather(reader.scan(sources))
+
+
+def read_partitions(table: Table, partitions: list[Partition], command: ReadCommand) -> ReadResult:
+    """The same read over partitions given whole, in any order."""
+    reader = _Reader(table, command, sys.maxsize)
+    start, end = reader.bounds()
+    by_place = {place_of(partition.key): partition for partition in partitions}
+    return reader.gather(
+        [clip(by_place[place], slices)]
+        for place in sorted(by_place)
+        if start <= place < end and (slices := reader.slices_at(place))
+    ).result
+
+
+class _Reader:
+    def __init__(self, table: Table, command: ReadCommand, max_tombstones: int) -> None:
+        self._table = table
+        self._command = command
+        self._max_tombstones = max_tombstones
+        self._passes = row_test(table, command.filters, command.now) if command.filters else None
+        self._cursor_place = command.after and place_of(command.after.key)
+        self._fragments: list[Fragment] = []
+        self._ranges_seen: list[RangeTombstone] = []  # In this partition, returned or not.
+        self._wanted = command.limit
+        self._room = MAX_RESULT_BYTES
+        self._live_rows = self._tombstones = self._dead_partitions = 0
+
+    def bounds(self) -> tuple[bytes, bytes]:
+        """The places left to read."""
+        span = self._command.span
+        if isinstance(span, bytes):
+            start = place_of(span)
+            end = start + AFTER
+        else:
+            start, end = bounds_of(span)
+        return max(start, self._cursor_place or start), end
+
+    def slices_at(self, place: bytes) -> Sequence[Slice]:
+        """What is left to read of one partition."""
+        command, cursor = self._command, self._command.after
+        if cursor is None or place != self._cursor_place:
+            return command.slices
+        if cursor.position is None or cursor.counted >= command.partition_limit:
+            return ()
+        start, end = (b"", cursor.position) if command.reversed else (cursor.position + AFTER, AFTER)
+        narrowed = (Slice(max(each.start, start), min(each.end, end)) for each in command.slices)
+        return [each for each in narrowed if each.start < each.end]
+
+    def scan(self, sources: Sequence[Source]) -> Iterator[Iterable[Partition]]:
+        command = self._command
+        start, end = self.bounds()
+        found: Iterable[tuple[bytes, list[Version]]]
+        if isinstance(command.span, bytes):
+            found = [(start, versions_at(sources, start))] if start < end else []
+        else:
+            found = versions_between(sources, start, end)
+        for place, versions in found:
+            if versions and (slices := self.slices_at(place)):
+                yield merged_pieces(versions, slices, command.reversed)
+
+    def look_up(self, sources: Sequence[Source]) -> Iterator[Iterable[Partition]] | None:
+        """None unless the index is built, and its order is the read's."""
+        table, command, cursor = self._table, self._command, self._command.after
+        index = next((index for index in table.indexes if index.column == command.index), None)
+        if index is None or command.reversed or not all(index.id in source.indexes for source in sources):
+            return None
+        condition = next(
+            each for each in command.filters if (each.column, each.operator) == (index.column, "=")
+        )
+        holds = row_test(table, (condition,), command.now)
+        start, end = self.bounds()
+        if cursor and start == self._cursor_place:
+            start += (cursor.position or b"") + AFTER
+        return (
+            follow(sources, place, positions, slices, holds)
+            for place, positions in leads(sources, table, index, condition, start, end)
+            if (slices := self.slices_at(place))
+        )
+
+    def gather(self, partitions: Iterable[Iterable[Partition]]) -> Read:
+        more = any(map(self._add_partition, partitions))
+        return Read(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
+
+    def _add_partition(self, pieces: Iterable[Partition]) -> bool:
+        """True if the read must stop."""
+        command, cursor = self._command, self._command.after
+        rows: list[Row] = []
+        ranges: list[RangeTombstone] = []
+        self._ranges_seen.clear()
+        piece = cut = None
+        wanted_before, live_before, tombstones_before = self._wanted, self._live_rows, self._tombstones
+        for unpurged in pieces:
+            piece = purge(unpurged, command.now, self._table.options.gc_grace_seconds)
+            allowed = command.partition_limit
+            if allowed != NO_LIMIT and cursor and cursor.key == piece.key:
+                allowed -= cursor.counted
+            first = len(rows)
+            cut = self._add_rows(piece, rows, wanted_before - allowed)
+            if piece.range_tombstones:
+                self._add_ranges(piece, ranges, rows[first:], cut)
+            if self._tombstones > self._max_tombstones:
+                raise TombstoneOverwhelming(
+                    f"{self._table.keyspace}.{self._table.name}", self._max_tombstones
+                )
+            if cut is not None:
+                break
+        if piece is None:
+            return False
+        if self._live_rows == live_before:
+            if not piece.deletion and self._tombstones == tombstones_before:
+                return False
+            if piece.deletion:  # These count as no tombstone, so nothing else would bound a run of them.
+                self._dead_partitions += 1
+        if returned := bool(rows) or self._passes is None:
+            self._room -= len(piece.key)
+        stop = self._wanted <= 0 or self._room <= 0
+        stop = stop or self._live_rows + self._dead_partitions >= MAX_EXAMINED_ROWS
+        if stop and cut is None:
+            cut = b"" if command.reversed else AFTER
+        if returned:
+            if command.reversed:
+                rows.reverse()
+                ranges = _in_read_order(ranges, True)
+            self._fragments.append(Fragment(Partition(piece.key, rows, piece.deletion, ranges), cut))
+        elif stop:
+            self._fragments.append(Fragment(Partition(piece.key), cut))
+        return stop
+
+    def _add_rows(self, piece: Partition, rows: list[Row], wanted_at_cut: int) -> bytes | None:
+        """Returns the position of the row at which a limit was reached."""
+        now, passes = self._command.now, self._passes
+        for row in reversed(piece.rows) if self._command.reversed else piece.rows:
+            # After the purge, every cell but a tombstone is live.
+            live, dead_cells, weight = False, 0, 20 + 2 * len(row.position)
+            for cell in row.cells.values():
+                weight += 24 + len(cell.value)
+                if cell.kind == TOMBSTONE:
+                    dead_cells += 1
+                else:
+                    live = True
+            if live or (row.liveness is not None and row.liveness.is_live(now)):
+                self._live_rows += 1
+                self._tombstones += dead_cells
+                if passes is None or passes(piece.key, row):
+                    rows.append(row)
+                    self._room -= weight
+                    self._wanted -= 1
+                    if self._wanted <= 0 or self._wanted <= wanted_at_cut:
+                        return row.position
+            else:
+                self._tombstones += dead_cells or 1
+                if passes is None:
+                    rows.append(row)
+                    self._room -= weight
+            if self._room <= 0 or self._live_rows + self._dead_partitions >= MAX_EXAMINED_ROWS:
+                return row.position
+        return None
+
+    def _add_ranges(
+        self, piece: Partition, ranges: list[RangeTombstone], returned: list[Row], cut: bytes | None
+    ) -> None:
+        backwards = self._command.reversed
+        if cut is not None:
+            piece = clip(piece, (Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER),))
+        for tombstone in _in_read_order(piece.range_tombstones, backwards):
+            if append_range(self._ranges_seen, tombstone):
+                self._tombstones += 2  # Cassandra counts both ends.
+        if self._passes is not None:
+            # A range over a returned row must go with it: another replica may hold cells that it shadows.
+            positions = sorted(row.position for row in returned)
+            piece = clip(piece, [Slice(position, position + AFTER) for position in positions])
+        for tombstone in _in_read_order(piece.range_tombstones, backwards):
+            append_range(ranges, tombstone)
+
+
+def _in_read_order(ranges: list[RangeTombstone], backwards: bool) -> list[RangeTombstone]:
+    """Backwards, each range has its ends swapped, so that neighbours still meet end to start."""
+    if backwards:
+        return [RangeTombstone(each.end, each.start, each.deletion) for each in reversed(ranges)]
+    return ranges

@@ -1,0 +1,115 @@
+"""A *run*: sorted keys with values, written once as checksummed blocks. An SSTable is a few of these.
+
+Memory holds each block's first key, and a Bloom filter of the 8-byte hashes with which all keys begin.
+"""
+
+import struct
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from zlib import crc32
+
+from msgspec import Struct, msgpack
+
+BLOCK_SIZE = 8192
+
+_KEYS_PER_WORD = 4  # With four bits a key, about one absent key in two hundred passes the filter.
+_WORD = struct.Struct("<Q")
+_BIT = [1 << byte % 64 for byte in range(256)]
+
+
+class Block(Struct, frozen=True, array_like=True, gc=False):
+    keys: list[bytes]
+    values: list[bytes]
+
+
+class Outline(Struct, frozen=True, array_like=True):
+    """All that it takes to find a key in a run."""
+
+    offsets: list[int]
+    sizes: list[int]
+    first_keys: list[bytes]
+    bloom: bytes
+
+
+decode_block = msgpack.Decoder(Block).decode
+
+
+def seal(value: Struct) -> bytes:
+    data = msgpack.encode(value)
+    return data + crc32(data).to_bytes(4)
+
+
+def unseal(sealed: bytes) -> memoryview | None:
+    data = memoryview(sealed)[:-4]
+    return data if data and crc32(data).to_bytes(4) == sealed[-4:] else None
+
+
+def _probe(key: bytes, bloom_size: int) -> tuple[int, int]:
+    """The offset of the key's word in a filter, and its bits there."""
+    word = int.from_bytes(key[:4]) % (bloom_size >> 3)
+    return word << 3, _BIT[key[4]] | _BIT[key[5]] | _BIT[key[6]] | _BIT[key[7]]
+
+
+class RunWriter:
+    def __init__(self, write: Callable[[bytes], int], expected_hashes: int) -> None:
+        """`write` returns the offset at which it wrote."""
+        self._write = write
+        self._bloom = bytearray(_WORD.size * (expected_hashes // _KEYS_PER_WORD + 1))
+        self._offsets = array("Q")
+        self._sizes: list[int] = []
+        self._first_keys: list[bytes] = []
+        self._block = Block([], [])
+        self._block_size = 0
+
+    def add(self, key: bytes, value: bytes) -> None:
+        offset, bits = _probe(key, len(self._bloom))
+        _WORD.pack_into(self._bloom, offset, _WORD.unpack_from(self._bloom, offset)[0] | bits)
+        self._block.keys.append(key)
+        self._block.values.append(value)
+        self._block_size += len(key) + len(value)
+        if self._block_size >= BLOCK_SIZE:
+            self._end_block()
+
+    def finish(self) -> Outline:
+        if self._block.keys:
+            self._end_block()
+        return Outline(self._offsets.tolist(), self._sizes, self._first_keys, bytes(self._bloom))
+
+    def _end_block(self) -> None:
+        sealed = seal(self._block)
+        self._offsets.append(self._write(sealed))
+        self._sizes.append(len(sealed))
+        self._first_keys.append(self._block.keys[0])
+        self._block, self._block_size = Block([], []), 0
+
+
+class Run:
+    def __init__(self, outline: Outline, read: Callable[[int, int], Block]) -> None:
+        self._offsets = array("Q", outline.offsets)
+        self._sizes = array("Q", outline.sizes)
+        self._bloom = outline.bloom
+        self._read = read
+        self.first_keys = outline.first_keys
+
+    def may_hold(self, key: bytes) -> bool:
+        offset, bits = _probe(key, len(self._bloom))
+        word: int = _WORD.unpack_from(self._bloom, offset)[0]
+        return word & bits == bits
+
+    def block(self, number: int) -> Block:
+        return self._read(self._offsets[number], self._sizes[number])
+
+    def get(self, key: bytes) -> bytes | None:
+        if not self.may_hold(key) or (number := bisect_right(self.first_keys, key) - 1) < 0:
+            return None
+        block = self.block(number)
+        index = bisect_right(block.keys, key) - 1
+        return block.values[index] if block.keys[index] == key else None
+
+    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:
+        first = max(bisect_right(self.first_keys, start) - 1, 0)
+        for number in range(first, bisect_left(self.first_keys, end)):
+            block = self.block(number)
+            within = slice(bisect_left(block.keys, start), bisect_left(block.keys, end))
+            yield from zip(block.keys[within], block.values[within], strict=True)

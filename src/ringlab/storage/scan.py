@@ -1,0 +1,43 @@
+"""Walks a token range for repair and streaming, while the table goes on changing."""
+
+from collections.abc import Callable, Iterator
+
+from ringlab.model.cells import AFTER, Partition, Slice
+from ringlab.model.reconcile import purge
+from ringlab.ring.ranges import TokenRange
+from ringlab.storage.pieces import Cutter, bounds_of, merged_pieces, token_at, versions_between
+from ringlab.storage.table import TableStore
+
+PIECE_WEIGHT = 64 << 10
+_PIECES_AT_ONCE = 256
+
+# A place, the position from which its partition is yet to be read, and a piece that ended there.
+_Step = tuple[bytes, bytes, Partition]
+
+
+def scan(table: Callable[[], TableStore], span: TokenRange, now: int) -> Iterator[tuple[int, Partition]]:
+    """No iterator over the table outlives a yield: each batch looks its place up again."""
+    for arc in span.unwrap():
+        (place, end), position = bounds_of(arc), b""
+        while batch := _batch(table(), place, position, end, now):
+            yield from ((token_at(place), piece) for place, _, piece in batch)
+            place, position, _ = batch[-1]
+            if position == AFTER:
+                place, position = place + AFTER, b""
+
+
+def _batch(table: TableStore, start: bytes, position: bytes, end: bytes, now: int) -> list[_Step]:
+    batch: list[_Step] = []
+    gc_grace = table.table.options.gc_grace_seconds
+    weight = 0
+    for place, versions in versions_between(table.sources, start, end):
+        first = position if place == start else b""
+        cutter = Cutter(PIECE_WEIGHT, first)
+        for piece in merged_pieces(versions, (Slice(first, AFTER),)):
+            if full := cutter.add(purge(piece, now, gc_grace)):
+                return batch + [(place, bounds.end, finished) for bounds, finished in full]
+        weight += cutter.weight
+        batch += [(place, AFTER, finished) for _, finished in cutter.finish()]
+        if len(batch) >= _PIECES_AT_ONCE or weight >= PIECE_WEIGHT:
+            break
+    return batch

@@ -1,0 +1,185 @@
+"""An SSTable: an immutable file with one run of partitions, and runs of index entries.
+
+A small partition is one entry, under its place. A wide one has an empty entry there, then one entry for each
+piece, under its place, a zero byte and the piece's first position. A piece ends where the next begins.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct, msgpack
+
+from ringlab.host.disk import Disk
+from ringlab.model.cells import AFTER, Partition, Slice
+from ringlab.model.reconcile import clip
+from ringlab.storage.errors import CorruptionError
+from ringlab.storage.header import HEADER_SIZE, is_sound
+from ringlab.storage.log import OnDamage
+from ringlab.storage.pieces import Version, decode_partition, split_place
+from ringlab.storage.run import Block, Outline, Run, decode_block, unseal
+
+MAGIC = b"RSST"
+PIECE = b"\0"
+FOOTER_SIZE = 8  # The offset of the summary.
+
+_REMEDY = "scrub this node to drop what is unreadable, then repair it from its replicas"
+
+
+class Summary(Struct, frozen=True):
+    partitions: Outline
+    indexes: dict[bytes, list[Outline]]  # By id. Each run covers later rows than the one before.
+    partition_count: int
+    min_timestamp: int
+
+
+_decode_summary = msgpack.Decoder(Summary).decode
+
+
+class SSTable:
+    """One whose summary is lost might hold anything, so every read of it fails."""
+
+    def __init__(self, disk: Disk, name: str, on_damage: OnDamage) -> None:
+        self._disk = disk
+        self.name = name
+        self._on_damage = on_damage
+        self.damaged_at: list[int] = []  # The offsets found bad so far.
+        self.size = self.partition_count = 0
+        self.min_timestamp = -(1 << 63)
+        self.indexes: dict[bytes, list[Run]] = {}
+        self._readable: Run | None = None
+        with suppress(CorruptionError):
+            summary = self._read_summary()
+            self._readable = Run(summary.partitions, self._read_block)
+            for index_id, outlines in summary.indexes.items():
+                self.indexes[index_id] = [Run(outline, self._read_block) for outline in outlines]
+            self.partition_count, self.min_timestamp = summary.partition_count, summary.min_timestamp
+
+    def may_hold(self, place: bytes) -> bool:
+        return self._readable is None or self._readable.may_hold(place)
+
+    def get(self, place: bytes) -> Version | None:
+        value = self._partitions.get(place)
+        return _WidePartition(self._partitions, place) if value == b"" else value
+
+    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
+        run = self._partitions
+        number = max(bisect_right(run.first_keys, start) - 1, 0)
+        while number < len(run.first_keys) and run.first_keys[number] < end:
+            block = run.block(number)
+            keys, values = block.keys, block.values
+            index, last = bisect_left(keys, start), bisect_left(keys, end)
+            while index < last:
+                place, value = keys[index], values[index]
+                if value:
+                    yield place, value
+                    index += 1
+                else:
+                    yield place, _WidePartition(run, place, number, block)
+                    start = place + AFTER  # Past its pieces, whose blocks are not read.
+                    index = bisect_left(keys, start)
+            number = max(bisect_right(run.first_keys, start) - 1, number + 1)
+
+    def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
+        for run in self.indexes[index_id]:
+            if run.may_hold(start):
+                for entry, _ in run.between(start, end):
+                    yield entry
+
+    def verify(self) -> Iterator[None]:
+        """Read the whole file, a block at each step, so that `damaged_at` is complete."""
+        if self._readable:
+            for run in [self._readable, *(run for runs in self.indexes.values() for run in runs)]:
+                for number in range(len(run.first_keys)):
+                    _block_if_sound(run, number)
+                    yield
+            with suppress(CorruptionError):
+                self._read_summary()
+
+    def salvage(self) -> Iterator[tuple[bytes, Partition]]:
+        """The pieces in the sound blocks, each with its place."""
+        if run := self._readable:
+            for number in range(len(run.first_keys)):
+                if block := _block_if_sound(run, number):
+                    for key, value in zip(block.keys, block.values, strict=True):
+                        if value:
+                            yield split_place(key)[0], decode_partition(value)
+
+    @property
+    def _partitions(self) -> Run:
+        if self._readable is None:
+            raise self._damage(self.damaged_at[0])
+        return self._readable
+
+    def _read_summary(self) -> Summary:
+        try:
+            self.size = self._disk.size(self.name)
+        except FileNotFoundError:
+            raise self._damage(0) from None
+        end = self.size - FOOTER_SIZE
+        if not is_sound(self._disk.read(self.name, 0, HEADER_SIZE), MAGIC, self.name):
+            raise self._damage(0)
+        start = min(int.from_bytes(self._disk.read(self.name, end)), end)
+        return _decode_summary(self._read_sealed(start, end - start))
+
+    def _read_block(self, offset: int, size: int) -> Block:
+        return decode_block(self._read_sealed(offset, size))
+
+    def _read_sealed(self, offset: int, size: int) -> memoryview:
+        data = unseal(self._disk.read(self.name, offset, size))
+        if data is None:
+            raise self._damage(offset)
+        return data
+
+    def _damage(self, offset: int) -> CorruptionError:
+        error = CorruptionError(self.name, offset, _REMEDY)
+        if offset not in self.damaged_at:
+            self.damaged_at.append(offset)
+            self._on_damage(error)
+        return error
+
+
+def _block_if_sound(run: Run, number: int) -> Block | None:
+    try:
+        return run.block(number)
+    except CorruptionError:
+        return None
+
+
+class _WidePartition:
+    """Lasts for one read, and keeps the block and the piece that it last used."""
+
+    def __init__(self, run: Run, place: bytes, number: int = -1, block: Block | None = None) -> None:
+        self._run = run
+        self._prefix = place + PIECE
+        self._number, self._block = number, block
+        self._start = self._end = b""
+        self._piece = Partition(b"")
+
+    def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
+        if backwards:
+            if not self._start < end <= self._end:
+                self._load(self._prefix + end, before=True)
+            return max(start, self._start)
+        if not self._start <= start < self._end:
+            self._load(self._prefix + start, before=False)
+        return min(end, self._end)
+
+    def within(self, start: bytes, end: bytes) -> Partition:
+        return clip(self._piece, (Slice(start, end),))
+
+    def _load(self, key: bytes, before: bool) -> None:
+        """The last piece that begins before the key, or else at or before it."""
+        find = bisect_left if before else bisect_right
+        first_keys = self._run.first_keys
+        number = find(first_keys, key) - 1
+        if self._block is None or number != self._number:
+            self._number, self._block = number, self._run.block(number)
+        keys = self._block.keys
+        index = find(keys, key) - 1
+        following = keys[index + 1 : index + 2] or first_keys[number + 1 : number + 2] or [b""]
+        self._start = keys[index].removeprefix(self._prefix)
+        self._end = (
+            following[0].removeprefix(self._prefix) if following[0].startswith(self._prefix) else AFTER
+        )
+        self._piece = decode_partition(self._block.values[index])

@@ -1,0 +1,251 @@
+"""One table's memtables and SSTables, and every change to that set.
+
+A new SSTable is written under a temporary name, synced and renamed. It counts once the manifest names it.
+"""
+
+import asyncio
+import errno
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ringlab.host.host import Host
+from ringlab.model.cells import Partition
+from ringlab.model.schema import Table
+from ringlab.storage.compaction import Steps, merge_into, purger, salvage_into, size_tiered
+from ringlab.storage.log import OnDamage, discard
+from ringlab.storage.manifest import Manifest, ManifestFile
+from ringlab.storage.memtable import Memtable
+from ringlab.storage.pieces import Source
+from ringlab.storage.sstable import SSTable
+from ringlab.storage.writer import SSTableWriter
+
+_ROWS_PER_TURN = 500  # Of the event loop.
+_ROWS_PER_BLOCK = 20  # Checking a block takes about as long as writing so many rows.
+
+
+class _Abandoned(Exception):
+    """The table was truncated or dropped under a flush or a compaction."""
+
+
+@dataclass(frozen=True)
+class _Frozen:
+    """A memtable that takes no more writes, and awaits its flush."""
+
+    memtable: Memtable
+    first_segment: int | None
+    next_segment: int  # The first that holds none of its writes.
+
+
+class TableStore:
+    def __init__(self, host: Host, table: Table, files: list[str], on_damage: OnDamage) -> None:
+        self._host = host
+        self._on_damage = on_damage
+        self.table = table
+        self.durable_writes = True
+        self._manifest_file = ManifestFile(host.disk, table.id)
+        self.manifest = self._manifest_file.load(files, on_damage)
+        self.sstables = [SSTable(host.disk, name, on_damage) for name in self.manifest.sstables]
+        self._frozen: list[_Frozen] = []
+        self._memtable = Memtable(table)
+        self._first_segment: int | None = None  # The oldest with a write of the memtable's.
+        self.sources: list[Source] = []
+        self._list_sources()
+        self._generation = max(map(_generation_of, self.manifest.sstables), default=0)
+        self._epoch = 0  # Rises when work under way must be abandoned.
+        self._saving = asyncio.Lock()
+        self._rewriting = asyncio.Lock()  # No SSTable is the input of two jobs.
+        for name in files:
+            if name not in self.manifest.sstables and name != self._manifest_file.name:
+                host.disk.delete(name)
+
+    def apply(self, update: Partition, segment: int | None) -> int:
+        """Returns by how much the heap grew."""
+        if self._first_segment is None:
+            self._first_segment = segment
+        return self._memtable.apply(update)
+
+    @property
+    def heap_bytes(self) -> int:
+        return self._memtable.heap_bytes + sum(frozen.memtable.heap_bytes for frozen in self._frozen)
+
+    @property
+    def first_segment(self) -> int | None:
+        """The oldest commit log segment that this table still needs."""
+        needed = [*(frozen.first_segment for frozen in self._frozen), self._first_segment]
+        return next((segment for segment in needed if segment is not None), None)
+
+    @property
+    def memtables_lack_index(self) -> bool:
+        memtables = [self._memtable, *(frozen.memtable for frozen in self._frozen)]
+        return any(index.id not in each.indexes for index in self.table.indexes for each in memtables)
+
+    def alter(self, table: Table) -> None:
+        self.table = table
+        if not self._memtable.partition_count:
+            self._memtable = Memtable(table)
+            self._list_sources()
+
+    def freeze(self, next_segment: int) -> None:
+        if self._memtable.partition_count:
+            self._frozen.append(_Frozen(self._memtable, self._first_segment, next_segment))
+            self._memtable, self._first_segment = Memtable(self.table), None
+            self._list_sources()
+
+    async def flush_frozen(self) -> None:
+        """The caller lets one flush or truncation run at a time."""
+        with suppress(_Abandoned):
+            while self._frozen:
+                frozen = self._frozen[0]
+                memtable = frozen.memtable
+                fill = partial(merge_into, sources=[memtable])
+                added = await self._rewrite([], memtable.partition_count, fill, frozen.next_segment)
+                del self._frozen[0]
+                self._list_sources()
+                self._announce("flushed", added)
+
+    async def truncate_frozen(self, next_segment: int) -> None:
+        """Drop everything but the live memtable."""
+        truncated_at = self._host.clock.now_us()
+        async with self._saving:
+            manifest = Manifest((), next_segment, max(truncated_at, self.manifest.truncated_at))
+            await self._manifest_file.save(manifest)
+            self._epoch += 1
+            removed, self.manifest, self.sstables, self._frozen = self.sstables, manifest, [], []
+            self._list_sources()
+            self._delete(removed)
+
+    def drop(self) -> None:
+        self._epoch += 1
+        removed, self.sstables, self._frozen, self._memtable = self.sstables, [], [], Memtable(self.table)
+        self._list_sources()
+        self._delete(removed)
+        self._manifest_file.delete()
+
+    def due_for_compaction(self, small: int) -> list[SSTable]:
+        """An SSTable that was built with other indexes than the table's, or else a full tier."""
+        sound = [sstable for sstable in self.sstables if not sstable.damaged_at]
+        indexes = {index.id for index in self.table.indexes}
+        outdated = [sstable for sstable in sound if sstable.indexes.keys() != indexes]
+        options = self.table.options
+        if outdated or not options.compaction_enabled:
+            return outdated[:1]
+        return size_tiered(sound, options.min_threshold, options.max_threshold, small)
+
+    async def compact(self, choose: Callable[["TableStore"], list[SSTable]]) -> None:
+        """The inputs are chosen once earlier jobs are done."""
+        async with self._rewriting:
+            with suppress(_Abandoned):
+                if inputs := choose(self):
+                    await self._compact(inputs)
+
+    async def cleanup(self, keep: Callable[[int], bool]) -> None:
+        async with self._rewriting:
+            with suppress(_Abandoned):
+                for sstable in self.sstables:
+                    await self._compact([sstable], keep)
+
+    async def scrub(self) -> int:
+        lost = 0
+        async with self._rewriting:
+            with suppress(_Abandoned):
+                for sstable in self.sstables:
+                    await self._pace(_ROWS_PER_BLOCK for _ in sstable.verify())
+                    if sstable.damaged_at:
+                        fill = partial(salvage_into, sstable=sstable)
+                        await self._rewrite([sstable], sstable.partition_count, fill)
+                        lost += len(sstable.damaged_at)
+        return lost
+
+    async def _compact(self, inputs: list[SSTable], keep: Callable[[int], bool] | None = None) -> None:
+        def others() -> list[Source]:
+            return [source for source in self.sources if source not in inputs]
+
+        purge_piece = purger(self._host.clock.now(), self.table.options.gc_grace_seconds, others)
+        fill = partial(merge_into, sources=inputs, purge_piece=purge_piece, keep=keep)
+        added = await self._rewrite(inputs, sum(sstable.partition_count for sstable in inputs), fill)
+        self._announce("compacted", added, inputs=len(inputs))
+
+    async def _rewrite(
+        self,
+        removed: list[SSTable],
+        expected_partitions: int,
+        fill: Callable[[SSTableWriter], Steps],
+        replay_from: int = 0,
+    ) -> list[SSTable]:
+        """Put one new SSTable, unless it would be empty, in the place of `removed`."""
+        disk, epoch = self._host.disk, self._epoch
+        self._generation += 1
+        name = f"{self.table.id.hex()}-{self._generation}.db"
+        temporary = f"{name}.tmp"
+        added = []
+        try:
+            writer = SSTableWriter(disk, temporary, self.table, expected_partitions)
+            await self._pace(fill(writer))
+            writer.finish()
+            if writer.partition_count:
+                await disk.sync(temporary)
+                disk.rename(temporary, name)
+                added.append(SSTable(disk, name, self._on_damage))
+            await self._swap(removed, added, replay_from, epoch)
+        except (_Abandoned, OSError) as error:
+            # After any other error the manifest on disk may name the file. The next start sorts that out.
+            if isinstance(error, _Abandoned) or error.errno == errno.ENOSPC:
+                self._delete([sstable for sstable in added if sstable not in self.sstables])
+            raise
+        finally:
+            with suppress(OSError):
+                discard(disk, temporary)
+        return added
+
+    async def _swap(self, removed: list[SSTable], added: list[SSTable], replay_from: int, epoch: int) -> None:
+        async with self._saving:
+            self._check(epoch)
+            sstables = [sstable for sstable in self.sstables if sstable not in removed] + added
+            manifest = replace(
+                self.manifest,
+                sstables=tuple(sstable.name for sstable in sstables),
+                replay_from=max(replay_from, self.manifest.replay_from),
+            )
+            await self._manifest_file.save(manifest)
+            self._check(epoch)
+            self.manifest, self.sstables = manifest, sstables
+            self._list_sources()
+            self._delete(removed)
+
+    async def _pace(self, steps: Iterator[int]) -> None:
+        epoch, done = self._epoch, 0
+        for rows in steps:
+            done += rows
+            if done >= _ROWS_PER_TURN:
+                done = 0
+                await self._host.sleep(0)
+                self._check(epoch)
+
+    def _check(self, epoch: int) -> None:
+        if epoch != self._epoch:
+            raise _Abandoned
+
+    def _list_sources(self) -> None:
+        self.sources = [self._memtable, *(frozen.memtable for frozen in self._frozen), *self.sstables]
+
+    def _delete(self, sstables: Sequence[SSTable]) -> None:
+        for sstable in sstables:
+            discard(self._host.disk, sstable.name)
+
+    def _announce(self, kind: Literal["flushed", "compacted"], added: list[SSTable], **details: int) -> None:
+        self._host.emit(
+            kind,
+            table=f"{self.table.keyspace}.{self.table.name}",
+            partitions=sum(sstable.partition_count for sstable in added),
+            bytes=sum(sstable.size for sstable in added),
+            **details,
+        )
+
+
+def _generation_of(name: str) -> int:
+    return int(name.removesuffix(".db").rpartition("-")[2])

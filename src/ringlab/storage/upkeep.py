@@ -1,0 +1,138 @@
+"""Decides when to flush and to compact, and does so in the background."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ringlab.host.host import Host
+from ringlab.model.settings import Settings
+from ringlab.storage.commitlog import CommitLog
+from ringlab.storage.errors import CorruptionError
+from ringlab.storage.sstable import SSTable
+from ringlab.storage.table import TableStore
+
+_MAX_SEGMENTS = 32
+_RETRY_SECONDS = 1.0
+
+
+class Upkeep:
+    """Tells `flushed` whenever memory may have been freed, or of the error that kept it from being."""
+
+    def __init__(
+        self,
+        host: Host,
+        settings: Settings,
+        tables: Mapping[bytes, TableStore],
+        log: CommitLog[Any],
+        flushed: Callable[[OSError | None], None],
+    ) -> None:
+        self._host = host
+        self._limit = settings.memtable_heap_space
+        self._tables = tables
+        self._log = log
+        self._flushed = flushed
+        self.heap_bytes = 0  # Of all memtables, frozen ones too.
+        self._flushing = asyncio.Lock()
+        self._flusher: asyncio.Task[None] | None = None
+        self._compactor: asyncio.Task[None] | None = None
+        self._stopped = False
+
+    def grew(self, heap_bytes: int) -> None:
+        self.heap_bytes += heap_bytes
+        if self.heap_bytes > self._limit or self._log_is_long():
+            self._start_flusher()
+
+    def review(self) -> None:
+        """Call after any change but a write."""
+        self.heap_bytes = sum(table.heap_bytes for table in self._tables.values())
+        if self._due_for_flush() is not None:
+            self._start_flusher()
+        if self._compactor is None and not self._stopped and self._due_for_compaction():
+            self._compactor = self._host.spawn(self._compact_while_due())
+        self._flushed(None)
+
+    async def flush(self, tables: Sequence[TableStore]) -> None:
+        async with self._flushing:
+            next_segment = await self._log.roll()
+            for table in tables:
+                table.freeze(next_segment)
+            for table in tables:
+                await table.flush_frozen()
+            self._release()
+
+    async def truncate(self, table: TableStore) -> None:
+        async with self._flushing:
+            next_segment = await self._log.roll()
+            table.freeze(next_segment)
+            await table.truncate_frozen(next_segment)
+            self._release()
+
+    async def stop(self) -> None:
+        self._stopped = True
+        if tasks := [task for task in (self._flusher, self._compactor) if task]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _release(self) -> None:
+        try:
+            self._log.discard_before(self._oldest_needed_segment())
+        finally:
+            self.review()
+
+    def _oldest_needed_segment(self) -> int | None:
+        needed = (table.first_segment for table in self._tables.values())
+        return min((segment for segment in needed if segment is not None), default=None)
+
+    def _log_is_long(self) -> bool:
+        """Overwrites lengthen the log, and so the next start, without filling a memtable."""
+        return self._log.size > self._limit or self._log.segment_count > _MAX_SEGMENTS
+
+    def _due_for_flush(self) -> list[TableStore] | None:
+        """Empty if only dropped tables are keeping the log long."""
+        tables = self._tables.values()
+        if self.heap_bytes > self._limit:
+            return [max(tables, key=lambda table: table.heap_bytes)]
+        if self._log_is_long():
+            oldest = self._oldest_needed_segment()
+            return [table for table in tables if oldest is not None and table.first_segment == oldest]
+        return [table for table in tables if table.memtables_lack_index] or None
+
+    def _start_flusher(self) -> None:
+        if self._flusher is None and not self._stopped:
+            self._flusher = self._host.spawn(self._flush_while_due())
+
+    async def _flush_while_due(self) -> None:
+        failing = False
+        try:
+            while (tables := self._due_for_flush()) is not None:
+                try:
+                    await self.flush(tables)
+                    failing = False
+                except OSError as error:
+                    if not failing:
+                        self._host.log.error("A flush failed, and will be retried until it works: %s", error)
+                    failing = True
+                    self._flushed(error)
+                    await self._host.sleep(_RETRY_SECONDS)
+        finally:
+            self._flusher = None
+
+    def _due_for_compaction(self) -> list[TableStore]:
+        return [table for table in self._tables.values() if self._inputs_due(table)]
+
+    def _inputs_due(self, table: TableStore) -> list[SSTable]:
+        # A fixed size, as Cassandra has, would rewrite all the data again and again under small memtables.
+        return table.due_for_compaction(small=self._limit // 2)
+
+    async def _compact_while_due(self) -> None:
+        try:
+            while tables := self._due_for_compaction():
+                for table in tables:
+                    with suppress(CorruptionError):  # Reported, and its SSTable is passed over from now on.
+                        await table.compact(self._inputs_due)
+        except OSError as error:
+            self._host.log.error("A compaction failed, and will be retried after the next flush: %s", error)
+        finally:
+            self._compactor = None

@@ -1,0 +1,100 @@
+"""Writes an SSTable from pieces in ring order, in memory that does not grow with them."""
+
+from ringlab.host.disk import Disk
+from ringlab.model.cells import ALL_ROWS, Partition, Slice
+from ringlab.model.schema import Table
+from ringlab.storage.header import header
+from ringlab.storage.index import TERM_SIZE, entries_for
+from ringlab.storage.pieces import NO_TIMESTAMP, Cutter, encode_stored, oldest_timestamp
+from ringlab.storage.run import Outline, RunWriter, seal
+from ringlab.storage.sstable import FOOTER_SIZE, MAGIC, PIECE, Summary
+
+PIECE_WEIGHT = 2048
+INDEX_RUN_BYTES = 1 << 20  # Index entries are sorted in memory, this many bytes of them at a time.
+_BUFFER_SIZE = 256 << 10
+
+
+class SSTableWriter:
+    def __init__(self, disk: Disk, name: str, table: Table, expected_partitions: int) -> None:
+        self._disk = disk
+        self._name = name
+        self._table = table
+        self._buffer = bytearray(header(MAGIC))
+        self._written = 0
+        self._partitions = RunWriter(self._write, expected_partitions)
+        self._place = b""
+        self._cutter: Cutter | None = None  # The current partition's.
+        self._entries: dict[bytes, list[bytes]] = {index.id: [] for index in table.indexes}
+        self._entry_bytes = 0
+        self._indexes: dict[bytes, list[Outline]] = {index.id: [] for index in table.indexes}
+        self._min_timestamp = NO_TIMESTAMP
+        self.partition_count = 0
+
+    def add(self, place: bytes, piece: Partition) -> None:
+        if place != self._place:
+            self._end_partition()
+            self._place = place
+        if self._cutter is None:
+            self._cutter = Cutter(PIECE_WEIGHT)
+        for bounds, finished in self._cutter.add(piece):
+            self._add_piece(bounds, finished)
+
+    def add_small(self, place: bytes, partition: Partition) -> None:
+        """A whole partition that needs no cutting."""
+        self._end_partition()
+        self._place = place
+        if not partition.is_empty():
+            self._add_piece(ALL_ROWS, partition)
+
+    def finish(self) -> None:
+        self._end_partition()
+        self._end_index_runs()
+        summary = Summary(self._partitions.finish(), self._indexes, self.partition_count, self._min_timestamp)
+        self._write(self._write(seal(summary)).to_bytes(FOOTER_SIZE))
+        self._drain()
+
+    def _end_partition(self) -> None:
+        if self._cutter:
+            for bounds, piece in self._cutter.finish():
+                self._add_piece(bounds, piece)
+            self._cutter = None
+
+    def _add_piece(self, bounds: Slice, piece: Partition) -> None:
+        place = self._place
+        if bounds == ALL_ROWS:
+            self._partitions.add(place, encode_stored(piece))
+        else:
+            if not bounds.start:
+                self._partitions.add(place, b"")
+            self._partitions.add(place + PIECE + bounds.start, encode_stored(piece))
+        self.partition_count += not bounds.start
+        self._min_timestamp = oldest_timestamp(piece, self._min_timestamp)
+        for index in self._table.indexes:
+            entries = entries_for(self._table, index, place, piece)
+            self._entries[index.id] += entries
+            self._entry_bytes += sum(map(len, entries))
+        if self._entry_bytes >= INDEX_RUN_BYTES:
+            self._end_index_runs()
+
+    def _end_index_runs(self) -> None:
+        for index_id, entries in self._entries.items():
+            if entries:
+                run = RunWriter(self._write, len({entry[:TERM_SIZE] for entry in entries}))
+                entries.sort()
+                for entry in entries:
+                    run.add(entry, b"")
+                self._indexes[index_id].append(run.finish())
+                entries.clear()
+        self._entry_bytes = 0
+
+    def _write(self, data: bytes) -> int:
+        offset = self._written + len(self._buffer)
+        self._buffer += data
+        if len(self._buffer) >= _BUFFER_SIZE:
+            self._drain()
+        return offset
+
+    def _drain(self) -> None:
+        self._disk.append(self._name, bytes(self._buffer))
+        self._written += len(self._buffer)
+        self._buffer.clear()

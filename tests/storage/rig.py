@@ -1,0 +1,210 @@
+"""A store on a simulated host that tests can crash, and a naive model of what it should answer."""
+
+from dataclasses import replace
+from random import Random
+
+from ringlab.model.cells import AFTER, Cell, Deletion, Mutation, Partition, RangeTombstone, Row, Slice
+from ringlab.model.codec import encode
+from ringlab.model.reads import Cursor, Filter, Fragment, ReadCommand, ReadResult, row_test
+from ringlab.model.reconcile import clip, merge, purge
+from ringlab.model.schema import Column, Index, Keyspace, Schema, Table, TableOptions
+from ringlab.model.settings import Settings
+from ringlab.model.types import BLOB, INT
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.replication import SimpleStrategy
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, join_key, token_of
+from ringlab.sim.disk import MemoryDisk
+from ringlab.sim.host import EPOCH_US, SimulatedHost
+from ringlab.sim.loop import VirtualLoop
+from ringlab.storage.store import Store
+
+NOW = EPOCH_US // 1_000_000
+RING = TokenRange(MIN_TOKEN, MAX_TOKEN)
+
+COLUMNS = [
+    Column("k1", INT, "partition_key", 0),
+    Column("k2", INT, "partition_key", 1),
+    Column("c", INT, "clustering", 0),
+    Column("v", INT, "regular"),
+    Column("w", BLOB, "regular"),
+]
+TABLE = Table("ks", "t", b"\x01" * 16, {column.name: column for column in COLUMNS})
+OTHER = replace(TABLE, name="other", id=b"\x02" * 16)
+
+
+def with_options(table=TABLE, **options):
+    return replace(table, options=TableOptions(**options))
+
+
+def with_indexes(*columns, table=TABLE):
+    return replace(table, indexes=tuple(Index(name, name.encode(), name) for name in columns))
+
+
+def schema_of(*tables, durable_writes=True):
+    keyspace = Keyspace("ks", SimpleStrategy(1), {table.name: table for table in tables}, durable_writes)
+    return Schema({"ks": keyspace})
+
+
+def key(number):
+    return join_key([INT.encode(number), INT.encode(number % 3)])
+
+
+def position(number):
+    return TABLE.position([INT.encode(number)])
+
+
+def row(c, cells, liveness=None, deletion=None):
+    return Row(position(c), (INT.encode(c),), cells, liveness, deletion)
+
+
+def insert(k, c=0, v=0, timestamp=1, ttl=0, w=None, now=NOW):
+    cells = {"v": Cell.written(None if v is None else INT.encode(v), timestamp, now, ttl)}
+    if w is not None:
+        cells["w"] = Cell.written(w, timestamp, now, ttl)
+    return Partition(key(k), [row(c, cells, Cell.written(b"", timestamp, now, ttl))])
+
+
+def delete(k, c=None, timestamp=2, until=None, now=NOW):
+    deletion = Deletion(timestamp, now)
+    if c is None:
+        return Partition(key(k), deletion=deletion)
+    if until is None:
+        return Partition(key(k), [row(c, {}, deletion=deletion)])
+    return Partition(key(k), range_tombstones=[RangeTombstone(position(c), position(until), deletion)])
+
+
+def equals(column, number):
+    return (Filter(column, "=", (INT.encode(number),)),)
+
+
+def cursor_after(result):
+    last = result.fragments[-1]
+    return Cursor(last.partition.key, last.cut)
+
+
+class Rig:
+    def __init__(self, *tables, durable_writes=True, **settings):
+        self.loop = VirtualLoop()
+        self.disk = MemoryDisk()
+        self.schema = schema_of(*tables or [TABLE], durable_writes=durable_writes)
+        self.settings = Settings(**settings)
+        self.events = []
+        self.start()
+
+    def start(self):
+        self.host = SimulatedHost(self.loop, "n1", self.disk, 0)
+        self.host.listeners.append(self.events.append)
+        self.store = Store(self.host, self.settings)
+        self.store.open(self.schema)
+
+    def restart(self, power_cut=False, seed=0):
+        if power_cut:
+            self.host.disk.cut_power(Random(seed))
+        self.host.kill()
+        self.start()
+
+    def alter(self, *tables):
+        self.schema = schema_of(*tables)
+        self.store.set_schema(self.schema)
+
+    def run(self, work):
+        return self.loop.run(work)
+
+    def wait(self, seconds=1.0):
+        self.run(self.host.sleep(seconds))
+
+    def send(self, partition, table=TABLE):
+        """A future of the write's outcome."""
+        outcome = self.loop.create_future()
+        self.store.write(encode(Mutation(table.id, partition)), outcome.set_result)
+        return outcome
+
+    def write(self, *partitions, table=TABLE):
+        async def outcomes(futures):
+            return [await future for future in futures]
+
+        assert not any(self.run(outcomes([self.send(partition, table) for partition in partitions])))
+
+    def flush(self, table=TABLE):
+        self.run(self.store.flush([table.id]))
+
+    def compact(self):
+        self.run(self.store.compact([TABLE.id]))
+
+    def read(self, span=RING, table=TABLE, now=NOW, **options):
+        return self.store.read(ReadCommand(table.id, span, now, **options))
+
+    def rows(self, span=RING, now=NOW, **options):
+        """The live rows, as (k, c, v), over as many reads as it takes."""
+        found, after = [], None
+        while True:
+            result = self.read(span, now=now, after=after, **options).result
+            for fragment in result.fragments:
+                k = INT.decode(fragment.partition.key[2:6])
+                live = (each for each in fragment.partition.rows if each.is_live(now))
+                found += [
+                    (k, INT.decode(each.clustering[0]), INT.decode(each.cells["v"].value)) for each in live
+                ]
+            if not result.more:
+                return sorted(found)
+            after = cursor_after(result)
+
+    def files(self, part):
+        return [name for name in self.disk.names() if part in name]
+
+    def stats(self, table=TABLE):
+        return self.store.stats()[table.id]
+
+    def count(self, kind):
+        return sum(event.kind == kind for event in self.events)
+
+
+class Model:
+    """Whole partitions in a dictionary."""
+
+    def __init__(self):
+        self.partitions = {}
+
+    def write(self, update):
+        self.partitions[update.key] = merge([self.partitions.get(update.key, update), update])
+
+    def in_ring_order(self, table, span, now):
+        for token, each in sorted((token_of(each), each) for each in self.partitions):
+            if each == span if isinstance(span, bytes) else token in span:
+                yield token, purge(self.partitions[each], now, table.options.gc_grace_seconds)
+
+    def read(self, table, command):
+        passes, cursor = row_test(table, command.filters, command.now), command.after
+        fragments, wanted = [], command.limit
+
+        def beyond(at):
+            return Slice(b"", at) if command.reversed else Slice(at + AFTER, AFTER)
+
+        for token, whole in self.in_ring_order(table, command.span, command.now):
+            part, allowed = clip(whole, command.slices), command.partition_limit
+            if cursor and (token, whole.key) < (token_of(cursor.key), cursor.key):
+                continue
+            if cursor and whole.key == cursor.key:
+                allowed -= cursor.counted
+                if cursor.position is None or allowed <= 0:
+                    continue
+                rest = beyond(cursor.position)
+                if not any(max(each.start, rest.start) < min(each.end, rest.end) for each in command.slices):
+                    continue
+                part = clip(part, [rest])
+            hits = [
+                each.position for each in part.rows if each.is_live(command.now) and passes(whole.key, each)
+            ]
+            allowed = min(allowed, wanted)
+            hits = sorted(hits, reverse=command.reversed)[:allowed]
+            wanted -= len(hits)
+            cut = hits[-1] if len(hits) == allowed else None
+            if command.filters:
+                part = clip(part, [Slice(at, at + AFTER) for at in sorted(hits)])
+            elif cut is not None:
+                part = clip(part, [Slice(cut, AFTER) if command.reversed else Slice(b"", cut + AFTER)])
+            if hits if command.filters else not part.is_empty():
+                fragments.append(Fragment(part, cut))
+            if not wanted:
+                return ReadResult(fragments, True)
+        return ReadResult(fragments)
