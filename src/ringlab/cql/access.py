@@ -3,9 +3,10 @@
 The rules are Cassandra's, which refuses a query that may read many more rows than it returns.
 """
 
+from itertools import takewhile
 from typing import Final
 
-from ringlab.cql.restrictions import Equality, Restriction, Restrictions, has_inequality
+from ringlab.cql.restrictions import Equality, Restrictions, has_inequality
 from ringlab.model.errors import InvalidRequest
 
 NEEDS_FILTERING: Final = (
@@ -54,11 +55,8 @@ class Access:
             + (clustering if self.uses_index or beyond_slices else [])
             + regular
         )
-        self.filtered: list[Restriction] = [
-            restriction
-            for restriction in counted
-            if restriction not in sliced or where.has_index(restriction)
-        ]
+        unfiltered = list(takewhile(lambda restriction: not where.has_index(restriction), sliced))
+        self.filtered = [restriction for restriction in counted if restriction not in unfiltered]
 
         if regular and has_index:
             self.uses_index = True

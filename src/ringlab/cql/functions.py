@@ -193,7 +193,12 @@ def _convert_time(
     if source is DATE:
         return from_millis((int.from_bytes(value) - _EPOCH_DAY) * _DAY_MS)
     ticks = int.from_bytes(value[6:8] + value[4:6] + value[:4]) % (1 << 60)
-    return from_millis(ticks // _TICKS_PER_MS - _EPOCH_TICKS // _TICKS_PER_MS)
+    return from_millis(_divide(ticks - _EPOCH_TICKS, _TICKS_PER_MS))
+
+
+def _divide(number: int, unit: int) -> int:
+    """As Java does, toward zero."""
+    return abs(number) // unit * (-1 if number < 0 else 1)
 
 
 def _long(number: int) -> bytes:
@@ -201,8 +206,7 @@ def _long(number: int) -> bytes:
 
 
 def _date(millis: int) -> bytes:
-    days = abs(millis) // _DAY_MS * (-1 if millis < 0 else 1)  # Java rounds toward zero.
-    return ((days + _EPOCH_DAY) % (1 << 32)).to_bytes(4)
+    return ((_divide(millis, _DAY_MS) + _EPOCH_DAY) % (1 << 32)).to_bytes(4)
 
 
 # Timeuuids of one instant are ordered by their low halves, as signed bytes.

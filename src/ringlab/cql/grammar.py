@@ -180,8 +180,9 @@ class Grammar(Parser):
         if self.at("EXPR", "("):
             raise Unsupported("custom index expressions")
         columns = [self._whole_column()]
-        if self.peek().key in ("CONTAINS", "LIKE"):
-            raise Unsupported(self.peek().key)
+        for words in ("CONTAINS", "KEY"), ("CONTAINS",), ("LIKE",):
+            if self.accept(*words):
+                return Relation(columns, " ".join(words), self._expression())
         if self._clause("IS", "NOT", "NULL"):
             return Relation(columns, "IS NOT", Null())
         if self.accept("IN"):

@@ -3,6 +3,7 @@
 Keywords are passed in upper case, and symbols as they are spelled.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -113,9 +114,12 @@ class Parser:
     def constant(self) -> Constant:
         if not self.at_constant():
             raise self.error()
-        kind, text, _, _ = self.advance()
+        kind, text, start, _ = self.advance()
         if kind == "FLOAT" and text[-1].isalpha():
             text = "NaN" if text[-1] in "nN" else text.title()
+        elif kind == "FLOAT" and math.isinf(float(text)):
+            # Cassandra's parser tries every such constant as a double, even one meant for a decimal.
+            raise CqlSyntaxError(f"{locate(self.text, start)} the number {text} is out of range")
         return Constant(kind, text)
 
     def string(self) -> str:

@@ -10,7 +10,8 @@ from ringlab.cql.syntax import Expression, Marker, Parentheses, Relation
 from ringlab.cql.terms import Receiver, Scope, Term, is_multi_cell
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema import Column
-from ringlab.model.types import BIGINT, DURATION
+from ringlab.model.types import BIGINT, DURATION, MapOf
+from ringlab.model.types.composite import Collection
 
 Comparison = Literal["<", "<=", ">", ">="]
 TupleTerm = Callable[[Binding], Sequence[Value]]  # A value for each column of a relation.
@@ -153,6 +154,10 @@ class Restrictions:
         if operator == "IS NOT":
             raise InvalidRequest(f"Unsupported restriction: {relation}")
         columns = tuple(map(self._scope.column, relation.columns))
+        if operator == "LIKE":  # No kind of index that ringlab has would serve it in Cassandra either.
+            raise InvalidRequest(
+                f"LIKE restriction is only supported on properly indexed columns. {relation} is not valid."
+            )
         if relation.on_token:
             _check_token(columns, self.table.partition_key)
         elif relation.on_tuple:
@@ -201,6 +206,12 @@ def _is_equal(restriction: Restriction | None) -> bool:
 
 
 def _check_column(column: Column, operator: str) -> None:
+    if operator == "CONTAINS KEY" and not isinstance(column.type, MapOf):
+        raise InvalidRequest(f"Cannot use CONTAINS KEY on non-map column {column.name}")
+    if operator == "CONTAINS" and not isinstance(column.type, Collection):
+        raise InvalidRequest(f"Cannot use CONTAINS on non-collection column {column.name}")
+    if operator.startswith("CONTAINS"):
+        raise Unsupported(operator)
     if column.type is DURATION and operator not in ("=", "IN"):
         raise InvalidRequest("Slice restrictions are not supported on duration columns")
     if is_multi_cell(column):
@@ -245,7 +256,8 @@ def _check_tuple(columns: tuple[Column, ...], relation: Relation) -> None:
 
 def _merge(old: Restriction, new: Restriction, on_token: bool = False) -> Restriction:
     """Only a lower and an upper bound can share a column."""
-    shared = names(column for column in old.columns if column in new.columns)
+    separator = ", " if on_token else " ,"  # As Cassandra has it.
+    shared = separator.join(column.name for column in old.columns if column in new.columns)
     if isinstance(old, Equality):
         kind = "a IN" if old.is_in else "an Equal"
         raise InvalidRequest(f"{shared} cannot be restricted by more than one relation if it includes {kind}")

@@ -59,14 +59,14 @@ class Select(Plan):
             self.warnings += (PARTIAL_KEY_WARNING,)
         self._access = access = Access(where, filtering=statement.allow_filtering, partial_key=partial_key)
         self.columns = selection.result_columns()
+        if statement.distinct:
+            _check_distinct(statement, selection, where, access)
 
         if order and access.has_key_in:
             self.post_order = _post_order(list(order))
         if statement.group_by or selection.has_aggregates:
             self.aggregation = self._aggregate(statement, selection, where, strict)
         self._selectors = [] if self.aggregation else selection.compile_all(selection.of_row)
-        if statement.distinct:
-            _check_distinct(statement, selection, where, access)
         self._reversed = bool(order) and _is_reversed(order, where, access)
         self.post_order_descending = self._reversed and access.has_key_in
         if access.is_refused:
@@ -108,7 +108,7 @@ class Select(Plan):
             self.warnings += (PARTIAL_GROUP_WARNING,)
         if statement.distinct and grouped > key_columns:
             raise InvalidRequest("Grouping on clustering columns is not allowed for SELECT DISTINCT queries")
-        if not grouped and statement.partition_limit is not None and not statement.distinct:
+        if not grouped and statement.partition_limit is not None:
             raise InvalidRequest("PER PARTITION LIMIT is not allowed with aggregate queries.")
         if not (where.partition_key or where.token):
             self.warnings += ("Aggregation query used without partition key",)

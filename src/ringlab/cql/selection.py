@@ -1,6 +1,6 @@
 """Compiles what a SELECT lists into functions that compute each column of the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from ringlab.cql.functions import Function
@@ -32,28 +32,21 @@ KeyedRow = tuple[bytes, Row]  # With its partition's key.
 class Selection:
     def __init__(self, scope: Scope, selected: list[Selected]) -> None:
         self.scope = scope
-        self.columns_read: dict[str, Column] = {}  # Filled as selectors are compiled.
         self._column_selectors: dict[str, Selector[KeyedRow]] = {}
         selected = selected or [Selected(ColumnName(name), None) for name in scope.table.columns]
         self._expressions = [_count_constants_as_rows(each.expression) for each in selected]
         self._aliases = [each.alias for each in selected]
         for expression in self._expressions:
             scope.type_of(expression, selecting=True)  # Unknown names are refused before the WHERE is read.
-        self.has_aggregates = any(map(self._has_aggregate, self._expressions))
+        parts = [part for expression in self._expressions for part in _parts(expression)]
+        self.has_aggregates = any(isinstance(part, Call) and not self.function(part).body for part in parts)
+        self.columns_read = [part.name for part in parts if isinstance(part, ColumnName | CellProperty)]
 
     def result_columns(self) -> tuple[ColumnSpec, ...]:
         return tuple(
             self.scope.spec(alias or _name(expression), self._type(expression))
             for expression, alias in zip(self._expressions, self._aliases, strict=True)
         )
-
-    def _has_aggregate(self, expression: Expression) -> bool:
-        match expression:
-            case Call(_, _, arguments):
-                return not self.function(expression).body or any(map(self._has_aggregate, arguments))
-            case TypeHint(_, operand) | Parentheses([operand]):
-                return self._has_aggregate(operand)
-        return False
 
     def function(self, call: Call) -> Function:
         return self.scope.function(call, selecting=True)
@@ -99,10 +92,7 @@ class Selection:
         """The leaf of selectors that read one row."""
         if not isinstance(expression, ColumnName | CellProperty):
             raise InvalidRequest("aggregate functions cannot be used as arguments of aggregate functions")
-        column = self.scope.column(
-            expression.name if isinstance(expression, ColumnName) else expression.column
-        )
-        self.columns_read[column.name] = column
+        column = self.scope.column(expression.name)
         if isinstance(expression, CellProperty):
             return _cell_property(expression.function, column)
         # One selector a column, so that aggregates of the same column can share its values.
@@ -116,6 +106,17 @@ class Selection:
         raise InvalidRequest(
             f"Cannot infer type for term {expression} in selection clause (try using a cast to force a type)"
         )
+
+
+def _parts(expression: Expression) -> Iterator[Expression]:
+    """The expression, and every one within it."""
+    yield expression
+    match expression:
+        case Call(_, _, inner) | Parentheses(inner):
+            for each in inner:
+                yield from _parts(each)
+        case TypeHint(_, operand):
+            yield from _parts(operand)
 
 
 def _name(expression: Expression) -> str:

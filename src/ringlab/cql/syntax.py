@@ -69,10 +69,10 @@ class ColumnName(Node):
 
 class CellProperty(Node):
     function: str  # writetime, maxwritetime or ttl.
-    column: str
+    name: str  # The column's.
 
     def __str__(self) -> str:
-        return f"{self.function}({self.column})"
+        return f"{self.function}({self.name})"
 
 
 # The last two appear only among selectors.
