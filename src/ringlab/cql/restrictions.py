@@ -8,7 +8,7 @@ from msgspec import Struct
 from ringlab.cql.plans import Binding, Value
 from ringlab.cql.syntax import Expression, Marker, Parentheses, Relation
 from ringlab.cql.terms import Receiver, Scope, Term, is_multi_cell
-from ringlab.model.errors import InvalidRequest
+from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.schema import Column
 from ringlab.model.types import BIGINT, DURATION, MapOf
 from ringlab.model.types.composite import Collection
