@@ -1,1 +1,29 @@
 """A Cassandra cluster that starts in a second, breaks on command and shows what happened inside."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ringlab.cluster.errors import ClusterError
+    from ringlab.cluster.processes import Cluster
+    from ringlab.cluster.simulation import Simulation
+    from ringlab.cluster.spec import SpecError
+    from ringlab.model import errors
+
+__all__ = ["Cluster", "ClusterError", "Simulation", "SpecError", "errors"]
+
+_HOMES = {
+    "Cluster": "cluster.processes",
+    "ClusterError": "cluster.errors",
+    "Simulation": "cluster.simulation",
+    "SpecError": "cluster.spec",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Imported on first use, since every node process passes through this file."""
+    if name == "errors":
+        return import_module("ringlab.model.errors")
+    if name in _HOMES:
+        return getattr(import_module(f"ringlab.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'ringlab' has no attribute {name!r}")

@@ -52,10 +52,10 @@ class Host:
         return self.loop.call_later(seconds, callback)
 
     async def sleep(self, seconds: float) -> None:
-        alarm: asyncio.Future[None] = self.loop.create_future()
-        timer = self.call_later(seconds, lambda: alarm.done() or alarm.set_result(None))
+        alarm = asyncio.Event()
+        timer = self.call_later(seconds, alarm.set)
         try:
-            await alarm
+            await alarm.wait()
         finally:
             timer.cancel()
 

@@ -75,17 +75,22 @@ class Catalog:
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
 
-    def merge(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Take in entries, and return those that won."""
+    def newer(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those that a merge would take in."""
         won: dict[str, Entry] = {}
         for entry in entries:
             rival = won.get(entry.key) or self._entries.get(entry.key)
             if rival is None or entry.outranks(rival):
                 won[entry.key] = entry
+        return list(won.values())
+
+    def merge(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Take in entries, and return those that won."""
+        won = self.newer(entries)
         # Decoded first, so that a damaged entry changes nothing.
         definitions = [
             (entry, Slot.of(entry.key), None if entry.definition is None else decode(entry.definition))
-            for entry in won.values()
+            for entry in won
         ]
         changed = []
         for entry, slot, definition in definitions:
@@ -99,7 +104,7 @@ class Catalog:
         self.version = self._version()
         if changed:
             self._rebuild(changed)
-        return list(won.values())
+        return won
 
     # These three propose a change, and make none.
 

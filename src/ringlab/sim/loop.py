@@ -6,7 +6,7 @@ import itertools
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import Context
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
 
@@ -22,7 +22,13 @@ class Call:
         self.callback, self.args = None, ()
 
 
-class VirtualLoop(asyncio.AbstractEventLoop):
+if TYPE_CHECKING:
+    _Base = Any  # Type checkers would demand sockets and subprocesses too.
+else:
+    _Base = asyncio.AbstractEventLoop
+
+
+class VirtualLoop(_Base):  # type: ignore[misc]
     """Just what tasks and futures need. Timers due together fire in the order in which they were set."""
 
     def __init__(self) -> None:

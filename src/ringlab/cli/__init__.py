@@ -1,0 +1,15 @@
+"""The command line. It has no logic of its own: each command calls the method of its name, and prints."""
+
+import sys
+
+
+def main() -> None:
+    from ringlab.cli.app import app
+    from ringlab.cluster.errors import ClusterError, UsageError
+    from ringlab.cluster.spec import SpecError
+
+    try:
+        app(prog_name="ringlab")
+    except (ClusterError, SpecError, OSError) as error:
+        print(f"ringlab: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError | SpecError) else 1)

@@ -1,0 +1,142 @@
+"""Commands that start, end and reach the nodes."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ringlab.cli.common import PASS_OPTIONS, Json, Keyspace, Nodes, print_json, print_table
+from ringlab.cluster.addresses import SHARED_ADDRESS_NOTE
+from ringlab.cluster.folder import ClusterFolder
+from ringlab.cluster.processes import Cluster
+
+app = typer.Typer(rich_help_panel="Cluster")
+
+File = Annotated[
+    Path | None,
+    typer.Option("--file", "-f", help="By default ./cluster.yaml, if there is one.", show_default=False),
+]
+
+
+def _or_default(file: Path | None) -> Path | None:
+    default = Path("cluster.yaml")
+    return file or (default if default.exists() else None)
+
+
+@app.command()
+def up(
+    file: File = None,
+    nodes: Annotated[int | None, typer.Option("--nodes", "-n", help="This many, in one rack.")] = None,
+    port: Annotated[
+        int | None, typer.Option(help="For clients: 9042 by default; 0 picks a free one.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Start a cluster, and leave it running. Its state lives in .ringlab, or in $RINGLAB_DIR."""
+    given: dict[str, Any] = {
+        key: value for key, value in {"nodes": nodes, "port": port}.items() if value is not None
+    }
+    cluster = Cluster(_or_default(file), directory=ClusterFolder.default().path, detached=True, **given)
+    cluster.up()
+    endpoints = cluster.endpoints.values()
+    if any(endpoint.address != endpoint.broadcast_address for endpoint in endpoints):
+        print(SHARED_ADDRESS_NOTE, file=sys.stderr)
+    if json:
+        print_json({"nodes": cluster.status()})
+        return
+    print_table(
+        ["NODE", "ADDRESS", "DATACENTER", "RACK"],
+        ([e.name, f"{e.address}:{e.port}", e.member.datacenter, e.member.rack] for e in endpoints),
+    )
+    print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
+
+
+@app.command()
+def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.")] = False) -> None:
+    """Stop every node. The data stays for the next `up`."""
+    folder = ClusterFolder.default()
+    if not folder.exists():
+        print(f"There is no cluster in {folder.path}.")
+        return
+    Cluster.attach().down(wipe)
+    print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays in {folder.path}."))
+
+
+@app.command()
+def status(keyspace: Keyspace = None, json: Json = False) -> None:
+    """Show each node, and the share of the data (or of one keyspace's) that it holds."""
+    nodes = Cluster.attach().status(keyspace)
+    if json:
+        print_json({"nodes": nodes})
+        return
+    print_table(
+        ["NODE", "STATE", "ADDRESS", "DATACENTER", "RACK", "TOKENS", "OWNS", "PID"],
+        (
+            [
+                node.name,
+                "up" if node.up else "down",
+                f"{node.address}:{node.port}",
+                node.datacenter,
+                node.rack,
+                len(node.tokens),
+                f"{node.owns:.1%}",
+                node.pid or "-",
+            ]
+            for node in nodes
+        ),
+    )
+
+
+@app.command()
+def logs(
+    nodes: Annotated[list[str] | None, typer.Argument(metavar="[NODE]...", show_default=False)] = None,
+    last: Annotated[int | None, typer.Option("--last", "-n", min=1, help="Only this many lines.")] = None,
+    json: Json = False,
+) -> None:
+    """Print what the nodes have logged, in order of time."""
+    lines = Cluster.attach().logs(*nodes or ())[-(last or 0) :]
+    if json:
+        print_json({"lines": lines})
+    else:
+        print(*lines, sep="\n")
+
+
+@app.command(context_settings=PASS_OPTIONS | {"allow_extra_args": True})
+def cqlsh(
+    context: typer.Context,
+    node: Annotated[str | None, typer.Option(help="The coordinator; by default the first that runs.")] = None,
+) -> None:
+    """Open cqlsh. Other arguments are its own, such as -e 'DESCRIBE KEYSPACES' or -f FILE."""
+    command = Cluster.attach().cqlsh_command(*context.args, node=node)
+    os.execv(command[0], command)
+
+
+@app.command()
+def demo(file: File = None) -> None:
+    """Take a short tour of a throwaway cluster."""
+    from ringlab.cli.demo import tour  # The driver is slow to import.
+
+    tour(_or_default(file))
+
+
+@app.command(rich_help_panel="Faults")
+def kill(nodes: Nodes) -> None:
+    """End nodes as `kill -9` does. Their peers take some 20 seconds to convict them."""
+    Cluster.attach().kill(*nodes)
+    print(f"Killed {', '.join(nodes)}.")
+
+
+@app.command(rich_help_panel="Faults")
+def stop(nodes: Nodes) -> None:
+    """Stop nodes gracefully. Their peers know at once."""
+    Cluster.attach().stop(*nodes)
+    print(f"Stopped {', '.join(nodes)}.")
+
+
+@app.command(rich_help_panel="Faults")
+def start(nodes: Nodes) -> None:
+    """Start nodes again, with the data that they had."""
+    Cluster.attach().start(*nodes)
+    print(f"Started {', '.join(nodes)}.")

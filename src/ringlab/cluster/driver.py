@@ -1,0 +1,38 @@
+"""Connecting the Python driver to a cluster."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
+from cassandra.policies import (
+    ConstantReconnectionPolicy,
+    DCAwareRoundRobinPolicy,
+    HostFilterPolicy,
+    RoundRobinPolicy,
+    TokenAwarePolicy,
+)
+
+from ringlab.model.endpoint import Endpoint
+
+
+def driver_cluster(nodes: Sequence[Endpoint], pinned: bool, options: dict[str, Any]) -> Any:
+    """With `pinned`, the first node coordinates everything."""
+    first = nodes[0]
+    if pinned:
+        policy = HostFilterPolicy(
+            RoundRobinPolicy(),
+            lambda host: (host.endpoint.address, host.endpoint.port) == (first.address, first.port),
+        )
+    else:
+        policy = TokenAwarePolicy(DCAwareRoundRobinPolicy(first.member.datacenter))
+    defaults = {
+        "contact_points": [(node.address, node.port) for node in nodes],
+        "port": first.port,
+        "protocol_version": 4,
+        "execution_profiles": {EXEC_PROFILE_DEFAULT: ExecutionProfile(policy)},
+        "reconnection_policy": ConstantReconnectionPolicy(
+            0.25, max_attempts=None
+        ),  # Nodes restart in a moment.
+        "status_event_refresh_window": 0,
+    }
+    return Cluster(**defaults | options)

@@ -1,0 +1,102 @@
+"""Starting and ending node processes."""
+
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.folder import ClusterFolder
+
+READY = "ready"
+
+_START_TIMEOUT = 120.0
+_STOP_TIMEOUT = 15.0
+_POLL = 0.005
+
+
+class Launcher:
+    def __init__(self, folder: ClusterFolder, tethered: bool) -> None:
+        self._folder = folder
+        self._tethered = tethered  # Nodes end with this process.
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(self, names: Sequence[str], founding: bool = False) -> None:
+        """Side by side. If one cannot start, none is left running."""
+        try:
+            for name in names:
+                self._spawn(name, founding)
+            deadline = time.monotonic() + _START_TIMEOUT
+            for name in names:
+                self._await_ready(name, deadline)
+        except BaseException:
+            self.kill(names)
+            raise
+
+    def kill(self, names: Sequence[str]) -> None:
+        self.signal(names, signal.SIGKILL)
+        if survivors := self._await_exit(names):
+            raise ClusterError(f"{', '.join(survivors)} did not exit when killed")
+
+    def stop(self, names: Sequence[str]) -> None:
+        self.signal(names, signal.SIGTERM)
+        self.signal(names, signal.SIGCONT)  # A paused node could not act on it.
+        self.kill(self._await_exit(names))
+
+    def signal(self, names: Sequence[str], number: signal.Signals) -> None:
+        for name in names:
+            if pid := self._folder.node(name).pid():
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+    def _spawn(self, name: str, founding: bool) -> None:
+        self._reap(name)
+        node = self._folder.node(name)
+        node.path.mkdir(exist_ok=True)
+        command = [sys.executable, "-P", "-m", "ringlab.cluster.node_process", str(self._folder.path), name]
+        command += ["--founding"] * founding + ["--tethered"] * self._tethered
+        with node.pid_file.open("w") as pid_file, node.log.open("ab") as log:
+            fcntl.flock(pid_file, fcntl.LOCK_EX)  # The child inherits the lock.
+            self._children[name] = child = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE if self._tethered else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                pass_fds=[pid_file.fileno()],
+                start_new_session=True,
+            )
+            pid_file.write(str(child.pid))
+
+    def _await_ready(self, name: str, deadline: float) -> None:
+        output = self._children[name].stdout
+        assert output is not None
+        waiting = select.poll()
+        waiting.register(output)
+        if not waiting.poll(max(0.0, deadline - time.monotonic()) * 1_000):
+            raise ClusterError(f"{name} did not start within {_START_TIMEOUT:.0f} s")
+        line = output.readline().decode().strip()
+        if line != READY:
+            last_words = self._folder.node(name).log.read_text().splitlines()[-1:]
+            raise ClusterError(f"{name} cannot start: {line or ''.join(last_words) or 'it exited'}")
+
+    def _await_exit(self, names: Sequence[str]) -> list[str]:
+        """Those still running when patience ran out."""
+        deadline = time.monotonic() + _STOP_TIMEOUT
+        while (
+            running := [name for name in names if self._folder.node(name).pid()]
+        ) and time.monotonic() < deadline:
+            time.sleep(_POLL)
+        for name in names:
+            if name not in running:
+                self._reap(name)
+        return running
+
+    def _reap(self, name: str) -> None:
+        if child := self._children.pop(name, None):
+            with child:  # Closes its pipes, and waits.
+                child.kill()

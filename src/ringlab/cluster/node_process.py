@@ -1,0 +1,109 @@
+"""The program that each node process runs.
+
+Its launcher reads one line from its standard output: READY, or why it cannot start.
+"""
+
+import argparse
+import asyncio
+import errno
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+from random import Random
+
+import uvloop
+
+from ringlab.cluster.addresses import bind
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.folder import ClusterFolder
+from ringlab.cluster.launcher import READY
+from ringlab.host.clock import Clock
+from ringlab.host.files import FileDisk
+from ringlab.host.host import Host
+from ringlab.native.server import NativeServer
+from ringlab.node.config import NodeConfig
+from ringlab.node.node import Node
+from ringlab.rpc.grpc_admin import serve_admin
+from ringlab.rpc.grpc_server import new_server
+from ringlab.rpc.grpc_transport import GrpcTransport
+from ringlab.storage.errors import StorageError
+
+
+async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) -> None:
+    loop = asyncio.get_running_loop()
+    stopping = asyncio.Event()
+    loop.add_signal_handler(signal.SIGTERM, stopping.set)
+    if tethered:
+        loop.add_reader(sys.stdin, stopping.set)  # The pipe closes however its holder dies.
+
+    manifest = folder.load()
+    spec = manifest.spec
+    local = next(endpoint for endpoint in manifest.endpoints if endpoint.name == name)
+    client_socket = _claim(local.address, local.port)
+    _claim(local.address, local.storage_port).close()  # gRPC would not say why it cannot.
+    grpc_server = new_server(local.address, local.storage_port)
+
+    clock = Clock(lambda: time.time_ns() // 1_000, time.monotonic)
+    transport = GrpcTransport(name, grpc_server, manifest.secret)
+    host = Host(
+        name, loop, clock, FileDisk(folder.node(name).data), transport, Random(), logging.getLogger(name)
+    )
+    node = Node(host, NodeConfig(spec.name, local, manifest.endpoints, spec.settings, spec.strict, founding))
+    serve_admin(grpc_server, node.admin, manifest.secret)
+    await node.start()
+    native = NativeServer(node)
+    await native.start(client_socket)
+
+    host.log.info("Serving clients on %s:%d", local.address, local.port)
+    gc.freeze()  # What is loaded by now lives for good, so no collection need walk it.
+    _report(READY)
+    await stopping.wait()
+    if tethered:
+        loop.remove_reader(sys.stdin)
+    native.close()
+    await node.stop()
+    host.log.info("Stopped")
+    os._exit(0)  # All is durable, and unwinding gRPC's threads only takes time.
+
+
+def _claim(address: str, port: int) -> socket.socket:
+    try:
+        return bind(address, port)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise ClusterError(
+                f"port {port} on {address} is taken; free it, or choose another with `ringlab up --port` "
+                "(0 picks a free one)"
+            ) from None
+        raise ClusterError(f"cannot listen on {address}:{port}: {error.strerror}") from None
+
+
+def _report(line: str) -> None:
+    os.write(sys.stdout.fileno(), f"{line}\n".encode())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("name")
+    parser.add_argument(
+        "--founding", action="store_true", help="all nodes are starting together, with no data"
+    )
+    parser.add_argument("--tethered", action="store_true", help="stop when standard input closes")
+    args = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {args.name} %(levelname)s %(message)s")
+    try:
+        uvloop.run(run(ClusterFolder(args.folder), args.name, args.founding, args.tethered))
+    except (ClusterError, StorageError, OSError) as error:
+        logging.error("Cannot start: %s", error)
+        _report(str(error))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""The client port, and the events that it pushes."""
+
+import asyncio
+import socket
+
+from ringlab.model.catalog import changes
+from ringlab.model.schema import Schema
+from ringlab.native import responses
+from ringlab.native.connection import Connection
+from ringlab.node.node import Node
+
+
+class NativeServer:
+    _server: asyncio.AbstractServer
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._services = services = node.services
+        self._connections: set[Connection] = set()
+        # The life of each peer that clients were last told is up.
+        self._serving = {
+            name: peer.state.generation for name, peer in services.gossiper.peers.items() if peer.serving
+        }
+        services.schema.observers.append(self._on_schema)
+        services.gossiper.observers.append(self._on_peer)
+
+    async def start(self, bound: socket.socket) -> None:
+        self._server = await self._services.host.loop.create_server(
+            lambda: Connection(self._node, self._connections), sock=bound, backlog=1_024
+        )
+        self._node.announce_serving()
+
+    def close(self) -> None:
+        """Drivers disregard a DOWN event while they hold a connection."""
+        self._server.close()
+        for connection in list(self._connections):
+            connection.close()
+
+    def _on_schema(self, before: Schema, after: Schema) -> None:
+        for change in changes(before, after):
+            self._push("SCHEMA_CHANGE", responses.schema_change(change))
+
+    def _on_peer(self, name: str) -> None:
+        peer, endpoint = self._services.gossiper.peers[name], self._services.topology.endpoints[name]
+        life = peer.state.generation if peer.serving else None
+        if self._serving.get(name) == life:
+            return
+        if self._serving.pop(name, None) is not None:
+            self._push("STATUS_CHANGE", responses.node_event("DOWN", endpoint))
+        if life is not None:
+            self._serving[name] = life
+            self._push("STATUS_CHANGE", responses.node_event("UP", endpoint))
+
+    def _push(self, event_type: str, body: bytes) -> None:
+        for connection in self._connections:
+            connection.push(event_type, body)

@@ -1,0 +1,17 @@
+"""What a node is told when it starts."""
+
+from dataclasses import dataclass
+
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.settings import Settings
+
+
+@dataclass(frozen=True)
+class NodeConfig:
+    cluster_name: str
+    local: Endpoint
+    endpoints: tuple[Endpoint, ...]  # Every node, this one too.
+    settings: Settings
+    strict: bool
+    # All the nodes are starting together, with no data. They take each other to be up, unasked.
+    founding: bool = False

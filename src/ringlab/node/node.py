@@ -1,0 +1,65 @@
+"""The parts of a node, put together."""
+
+from ringlab.host.host import Host
+from ringlab.node.admin import Admin
+from ringlab.node.config import NodeConfig
+from ringlab.node.coordinator import Coordinator
+from ringlab.node.gossip import Gossiper
+from ringlab.node.hints import Hints
+from ringlab.node.reads.groups import Leader
+from ringlab.node.reads.speculation import Latencies
+from ringlab.node.replica import Replica
+from ringlab.node.schema_sync import LocalSchema, SchemaSync
+from ringlab.node.services import Services
+from ringlab.node.statements import Statements
+from ringlab.node.topology import Topology
+from ringlab.rpc.internode_pb2 import NodeState
+from ringlab.rpc.messenger import Messenger
+from ringlab.storage.store import Store
+
+
+class Node:
+    def __init__(self, host: Host, config: NodeConfig) -> None:
+        """Reads the disk, and raises StorageError if what is there cannot be trusted."""
+        schema = LocalSchema(host)
+        store = Store(host, config.settings)
+        store.open(schema.current)
+        schema.observers.append(lambda _, after: store.set_schema(after))
+
+        topology = Topology(config.local, config.endpoints)
+        messenger = Messenger(host)
+        gossiper = Gossiper(host, config, messenger, schema.catalog.version)
+        latencies = Latencies(host, config.settings.read_request_timeout)
+        self.services = services = Services(
+            host, config, schema, store, topology, messenger, gossiper, latencies
+        )
+
+        self._schema_sync = SchemaSync(host, schema, topology, messenger, gossiper)
+        self._hints = Hints(services)
+        self.statements = Statements(schema, config.strict)
+        self.coordinator = Coordinator(services, self._schema_sync, self._hints)
+        self.admin = Admin(services)
+        Replica(services)
+        Leader(services, self.statements)
+
+    async def start(self) -> None:
+        """Returns once the node knows who is up and has their schema, and so can take clients."""
+        await self.services.messenger.listen()
+        await self.services.gossiper.start()
+        await self._schema_sync.start()
+
+    def announce_serving(self) -> None:
+        """Drivers connect the moment they hear of this, so the client port must be open."""
+        gossiper = self.services.gossiper
+        if not gossiper.local.serving:
+            gossiper.local.serving = True
+            gossiper.publish()
+
+    async def stop(self) -> None:
+        """Tell the peers, who mark this node down at once, and leave nothing unsynced."""
+        services = self.services
+        services.gossiper.local.status = NodeState.SHUTDOWN
+        services.gossiper.publish(everyone=True)
+        await self._hints.close()
+        await services.store.close()
+        await services.host.transport.close()

@@ -1,0 +1,65 @@
+"""How many replicas a consistency level needs, and which of them count."""
+
+from collections.abc import Iterable
+
+from ringlab.model.consistency import Consistency
+from ringlab.model.errors import Unavailable
+from ringlab.node.topology import Topology
+from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
+
+_ANYWHERE = ""
+_FIXED = {Consistency.ANY: 1, Consistency.ONE: 1, Consistency.TWO: 2, Consistency.THREE: 3}
+
+
+class Quota:
+    """Counted from the configured replication factor, even if the cluster has fewer nodes."""
+
+    def __init__(self, consistency: Consistency, strategy: Strategy, topology: Topology) -> None:
+        self.consistency = consistency
+        self._topology = topology
+        self._needs = _needs(consistency, strategy, topology.local.member.datacenter)
+
+    @property
+    def block_for(self) -> int:
+        return sum(self._needs.values())
+
+    def counts(self, replica: str) -> bool:
+        return self._place(replica) in self._needs
+
+    def choose(self, replicas: Iterable[str]) -> list[str]:
+        """The first replicas that each fill a need. The quota is met if there are `block_for` of them."""
+        missing = dict(self._needs)
+        chosen = []
+        for replica in replicas:
+            place = self._place(replica)
+            if missing.get(place):
+                missing[place] -= 1
+                chosen.append(replica)
+        return chosen
+
+    def require(self, alive: list[str]) -> None:
+        places = [self._place(replica) for replica in alive]
+        for place, required in self._needs.items():
+            if (count := places.count(place)) < required:
+                where = f" in DC {place}" if place and self.consistency is Consistency.EACH_QUORUM else ""
+                message = f"Cannot achieve consistency level {self.consistency.name}{where}"
+                raise Unavailable(message, self.consistency, required, count)
+
+    def _place(self, replica: str) -> str:
+        return _ANYWHERE if _ANYWHERE in self._needs else self._topology.member(replica).datacenter
+
+
+def _needs(consistency: Consistency, strategy: Strategy, local: str) -> dict[str, int]:
+    """By datacenter, or all under `_ANYWHERE`."""
+    match consistency:
+        case Consistency.LOCAL_ONE:
+            return {local: 1}
+        case Consistency.LOCAL_QUORUM:
+            return {local: strategy.factor_in(local) // 2 + 1}
+        case Consistency.EACH_QUORUM if isinstance(strategy, NetworkTopologyStrategy) and strategy.factors:
+            return {datacenter: factor // 2 + 1 for datacenter, factor in strategy.factors}
+        case Consistency.QUORUM | Consistency.EACH_QUORUM:
+            return {_ANYWHERE: strategy.replication_factor // 2 + 1}
+        case Consistency.ALL:
+            return {_ANYWHERE: max(strategy.replication_factor, 1)}
+    return {_ANYWHERE: _FIXED[consistency]}

@@ -1,0 +1,11 @@
+"""Coordinating a read, from the bottom up:
+
+- `replicas` asks enough replicas of one span, and one more if they are slow;
+- `resolver` compares their digests, and on a mismatch merges their data and repairs them;
+- `rows` asks again until the limits are met by rows that survive the merge;
+- `spans` walks the keys or token ranges of a query, several at a time;
+- `folding` turns the rows of a span into partial aggregates, and `groups` has each span's replica do so;
+- `select` makes one page of all that.
+
+Unlike Cassandra, range scans use digests too, and aggregates are folded on replicas.
+"""

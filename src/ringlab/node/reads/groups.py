@@ -1,0 +1,164 @@
+"""Scatter and gather: each span goes to one of its replicas, which answers with partial states.
+
+That replica, the span's *leader*, first reconciles the rows at the query's consistency level. So each row is
+counted once, whatever the replication factor, and no stale replica leaks into a count.
+"""
+
+import asyncio
+from dataclasses import astuple
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from ringlab.cql.plans import UNSET, Binding
+from ringlab.cql.select import Select
+from ringlab.model.consistency import Consistency
+from ringlab.model.errors import InvalidRequest, ReadFailure, ReadTimeout, RequestError, Unavailable
+from ringlab.model.reads import ReadCommand
+from ringlab.node.quota import Quota
+from ringlab.node.reads.folding import Folder, Group
+from ringlab.node.reads.replicas import ReadContext
+from ringlab.node.reads.resolver import Resolver
+from ringlab.node.reads.spans import Span
+from ringlab.node.services import Services
+from ringlab.node.statements import Statement, Statements
+from ringlab.ring.ranges import TokenRange
+from ringlab.rpc.convert import cursor_message, cursor_of, read_command, read_message
+from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
+from ringlab.rpc.messenger import Request, failed
+
+_GROUPS_A_REPLY = 20_000
+_PATIENCE = 0.25  # The share of the range timeout after which a second leader is asked.
+_COUNTED_ERRORS = {error.code: error for error in (Unavailable, ReadTimeout, ReadFailure)}
+
+
+class Scatter:
+    """The coordinator's side, for one request."""
+
+    def __init__(self, resolver: Resolver, statement: Statement, binding: Binding) -> None:
+        self._resolver = resolver
+        self._context = resolver.context
+        self._services = resolver.context.services
+        self._silent: set[str] = set()
+        self._request = Fold(
+            cql=statement.cql,
+            keyspace=statement.keyspace,
+            values=[Fold.Value(unset=True) if v is UNSET else Fold.Value(data=v) for v in binding.values],
+            consistency=resolver.context.quota.consistency,
+        )
+
+    async def fold(self, command: ReadCommand) -> list[Group]:
+        groups: list[Group] = []
+        while True:
+            asked = min(command.limit - len(groups), _GROUPS_A_REPLY)
+            reply = await self._ask(
+                replace(command, limit=asked, after=groups[-1].cursor if groups else command.after)
+            )
+            groups += [
+                Group(cursor_of(group.last_row), msgpack.decode(group.state)) for group in reply.groups
+            ]
+            self._context.warnings += reply.warnings
+            if len(reply.groups) < asked or len(groups) == command.limit:
+                return groups
+
+    def _leaders(self, span: Span) -> list[str]:
+        """A range goes to its first replica nearby, which spreads the work round the ring."""
+        services = self._services
+        leaders = self._resolver.candidates(span)
+        if isinstance(span, TokenRange):
+            datacenter = services.topology.member(leaders[0]).datacenter
+            in_ring_order = services.placement(self._resolver.table).replicas(span.right)
+            leaders.sort(
+                key=lambda name: (
+                    name != services.host.name and services.host.transport.is_refusing(name),
+                    services.topology.member(name).datacenter != datacenter,
+                    in_ring_order.index(name),
+                )
+            )
+        return sorted(leaders, key=self._silent.__contains__)
+
+    async def _ask(self, command: ReadCommand) -> FoldReply:
+        """The first leader's reply, or the next one's if it is silent or cannot lead."""
+        context, services = self._context, self._services
+        patience = _PATIENCE * services.config.settings.range_request_timeout
+        replies: asyncio.Queue[tuple[str, Envelope] | None] = asyncio.Queue()
+        untried, awaited = self._leaders(command.span), 0
+        while True:
+            if untried:
+                leader, awaited = untried.pop(0), awaited + 1
+                envelope = Envelope(fold=self._request)
+                envelope.fold.MergeFrom(Fold(read=read_message(command), timeout=context.time_left()))
+                services.messenger.request(
+                    [leader], envelope, context.time_left(), lambda *reply: replies.put_nowait(reply)
+                )
+            timer = services.host.call_later(patience, lambda: replies.put_nowait(None))
+            answer = await replies.get()
+            timer.cancel()
+            if answer is None:
+                self._silent.add(leader)
+                continue
+            error, awaited = self._error(*answer), awaited - 1
+            if error is None:
+                return answer[1].fold_reply
+            cannot_lead = isinstance(error, Unavailable | ReadFailure)
+            if not (cannot_lead and (untried or awaited)):
+                raise error
+
+    def _error(self, leader: str, reply: Envelope) -> RequestError | None:
+        quota = self._context.quota
+        if failed(reply):
+            if reply.failure.reason == Failure.TIMEOUT:
+                return self._context.timed_out(0, data_present=False)
+            message = self._services.failure_message(0, {leader: reply.failure})
+            return ReadFailure(message, quota.consistency, 0, quota.block_for, 1, data_present=False)
+        if not reply.fold_reply.HasField("error"):
+            return None
+        error = reply.fold_reply.error
+        if error.code in _COUNTED_ERRORS:
+            return _COUNTED_ERRORS[error.code](error.message, quota.consistency, *error.counts)  # type: ignore[arg-type]
+        return InvalidRequest(error.message)
+
+
+class Leader:
+    """The replica's side."""
+
+    def __init__(self, services: Services, statements: Statements) -> None:
+        self._services = services
+        self._statements = statements
+        services.messenger.serve("fold", lambda request: services.host.spawn(self._on_fold(request)))
+
+    async def _on_fold(self, request: Request) -> None:
+        fold = request.envelope.fold
+        try:
+            plan = self._statements.parse(fold.cql, fold.keyspace or None).plan
+        except InvalidRequest:
+            plan = None
+        if not isinstance(plan, Select) or plan.table.id != fold.read.table_id:
+            envelope = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
+        else:
+            try:
+                envelope = Envelope(fold_reply=await self._fold(plan, fold))
+            except RequestError as error:
+                counts = map(int, astuple(error)[2:])
+                relayed = FoldReply.Error(code=error.code, message=error.message, counts=counts)
+                envelope = Envelope(fold_reply=FoldReply(error=relayed))
+        self._services.messenger.reply(request, envelope)
+
+    async def _fold(self, plan: Select, fold: Fold) -> FoldReply:
+        assert plan.aggregation is not None
+        services, host = self._services, self._services.host
+        quota = Quota(
+            Consistency(fold.consistency), services.placement(plan.table).strategy, services.topology
+        )
+        context = ReadContext(services, plan.table, quota, host.clock.monotonic() + fold.timeout, fold.cql)
+        values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
+        binding = Binding(values, 0, fold.read.now, host.clock.unique_us, host.random)
+        command = read_command(fold.read)
+        if isinstance(command.span, bytes):
+            context.speculate()
+        groups = await Folder(Resolver(context), plan.aggregation, binding).fold(command)
+        host.emit("folded", groups=len(groups))
+        reply = FoldReply(warnings=context.warnings)
+        for group in groups:
+            reply.groups.add(last_row=cursor_message(group.cursor), state=msgpack.encode(group.state))
+        return reply

@@ -1,0 +1,165 @@
+"""From several replicas' answers to one: digests first, then merging and blocking read repair."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from ringlab.model.cells import AFTER, Mutation, Partition, Slice
+from ringlab.model.codec import encode
+from ringlab.model.reads import Fragment, ReadCommand, ReadResult
+from ringlab.model.reconcile import clip, merge, missing
+from ringlab.model.schema import Table
+from ringlab.node.reads.replicas import ReadContext, ask
+from ringlab.node.reads.spans import Span, together
+from ringlab.node.replica import digest
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import token_of
+from ringlab.rpc.internode_pb2 import Envelope
+from ringlab.rpc.messenger import failed
+
+
+class Source(Protocol):
+    """Where a query's rows come from."""
+
+    @property
+    def table(self) -> Table: ...
+
+    def split(self, span: TokenRange) -> Iterator[TokenRange]:
+        """Pieces that can each be resolved in one go."""
+
+    async def resolve(self, command: ReadCommand) -> ReadResult:
+        """The truth about what it covers, which may be less than the limits ask for. Filter it again."""
+
+
+class Resolver:
+    def __init__(self, context: ReadContext) -> None:
+        self.context = context
+        self.table = context.table
+        self._services = context.services
+
+    def candidates(self, span: Span) -> list[str]:
+        """The live replicas of all of a span that count toward the level, nearest first."""
+        placement = self._services.placement(self.table)
+        if isinstance(span, bytes):
+            replicas = list(placement.replicas(token_of(span)))
+        else:
+            first, *others = (replicas for _, replicas in placement.split(span))
+            replicas = [name for name in first if all(name in other for other in others)]
+        candidates = self._services.nearest_alive(filter(self.context.quota.counts, replicas))
+        self.context.quota.require(candidates)
+        return candidates
+
+    def split(self, span: TokenRange) -> Iterator[TokenRange]:
+        """Neighbours stay together while the same replicas would be asked."""
+        left, contacts = span.left, None
+        for piece, replicas in self._services.placement(self.table).split(span):
+            chosen = sorted(self.context.quota.choose(self._services.nearest_alive(sorted(replicas))))
+            if contacts is not None and chosen != contacts:
+                yield TokenRange(left, piece.left)
+                left = piece.left
+            contacts = chosen
+        yield TokenRange(left, span.right)
+
+    async def resolve(self, command: ReadCommand) -> ReadResult:
+        candidates = self.candidates(command.span)
+        if isinstance(command.span, TokenRange):
+            await self._services.host.sleep(0)  # A long local scan must let other work in.
+        if command.filters and self.context.quota.block_for > 1:
+            command = self._safe_to_push_down(command)
+        answers = await ask(self.context, command, candidates, digests=True)
+        result = next(answer for answer in answers.values() if isinstance(answer, ReadResult))
+        if (
+            len(answers) == 1
+            or len({a if isinstance(a, bytes) else digest(a) for a in answers.values()}) == 1
+        ):
+            return result
+        self._services.host.emit("digest_mismatch", replicas=sorted(answers))
+        return await self._reconcile(
+            command, [*answers, *(name for name in candidates if name not in answers)]
+        )
+
+    def _safe_to_push_down(self, command: ReadCommand) -> ReadCommand:
+        """Two cells of a row may win on different replicas, so that the row matches on none of them.
+
+        Replicas therefore filter by the primary key and by one other column only.
+        """
+        regular = [f.column for f in command.filters if self.table.columns[f.column].kind == "regular"]
+        kept = command.index if command.index in regular else next(iter(regular), "")
+        filters = tuple(f for f in command.filters if f.column == kept or f.column not in regular)
+        return replace(command, filters=filters)
+
+    async def _reconcile(self, command: ReadCommand, candidates: list[str]) -> ReadResult:
+        answers = await ask(self.context, command, candidates, digests=False)
+        results = {name: answer for name, answer in answers.items() if isinstance(answer, ReadResult)}
+        fragments, repairs = [], []
+        aligned = list(_align(results, command.reversed))
+        if command.filters:
+            protected = (self._protect(command, candidates, versions, cut) for versions, cut in aligned)
+            fragments = await together(self._services.host, protected)
+        else:
+            for versions, cut in aligned:
+                merged = merge(list(versions.values()))
+                fragments.append(Fragment(merged, cut))
+                repairs += [(name, missing(merged, version)) for name, version in versions.items()]
+            await self._repair([(name, lacks) for name, lacks in repairs if not lacks.is_empty()])
+        return ReadResult(fragments, more=any(result.more for result in results.values()))
+
+    async def _protect(
+        self, command: ReadCommand, candidates: list[str], versions: dict[str, Partition], cut: bytes | None
+    ) -> Fragment:
+        """Replica filtering protection: a replica that left a row out may hold a newer version that fails."""
+        first, *others = versions.values()
+        if all(other == first for other in others):
+            return Fragment(first, cut)
+        positions = sorted({row.position for version in versions.values() for row in version.rows})
+        if not positions:
+            return Fragment(Partition(first.key), cut)
+        self._services.host.emit("filter_protected", rows=len(positions))
+        slices = tuple(Slice(position, position + AFTER) for position in positions)
+        by_key = ReadCommand(command.table_id, first.key, command.now, slices, command.reversed)
+        for fragment in (await self._reconcile(by_key, candidates)).fragments:
+            return Fragment(fragment.partition, cut if fragment.cut is None else fragment.cut)
+        return Fragment(Partition(first.key), cut)
+
+    async def _repair(self, repairs: list[tuple[str, Partition]]) -> None:
+        """Waiting for the acknowledgements is what keeps quorum reads from going back in time."""
+        if self.table.options.read_repair == "NONE":
+            return
+        replies: asyncio.Queue[tuple[str, Envelope]] = asyncio.Queue()
+        for name, lacks in repairs:
+            self._services.host.emit("read_repaired", replica=name, key=lacks.key.hex())
+            envelope = Envelope(read_repair=encode(Mutation(self.table.id, lacks)))
+            self._services.messenger.request(
+                [name], envelope, self.context.time_left(), lambda *reply: replies.put_nowait(reply)
+            )
+        outcomes = [await replies.get() for _ in repairs]
+        if unrepaired := {name for name, reply in outcomes if failed(reply)}:
+            raise self.context.timed_out(max(0, self.context.quota.block_for - len(unrepaired)), True)
+
+
+def _align(
+    results: dict[str, ReadResult], backwards: bool
+) -> Iterator[tuple[dict[str, Partition], bytes | None]]:
+    """Each partition's versions and their cut, as far as *every* replica has spoken.
+
+    Beyond the point where one replica stopped, it may hold a tombstone for what the others sent.
+    """
+    by_replica = {
+        name: {fragment.partition.key: fragment for fragment in result.fragments}
+        for name, result in results.items()
+    }
+    last_keys = {result.fragments[-1].partition.key for result in results.values() if result.more}
+    keys = {key for fragments in by_replica.values() for key in fragments}
+    for key in sorted(keys, key=lambda key: (token_of(key), key)):
+        found = {name: held.get(key) or Fragment(Partition(key)) for name, held in by_replica.items()}
+        versions = {name: fragment.partition for name, fragment in found.items()}
+        cut = None
+        if cuts := [fragment.cut for fragment in found.values() if fragment.cut is not None]:
+            cut = max(cuts) if backwards else min(cuts)
+            known = [Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER)]
+            versions = {name: clip(version, known) for name, version in versions.items()}
+        yield versions, cut
+        if key in last_keys:
+            return

@@ -1,0 +1,77 @@
+"""A node as a replica: it applies the writes and answers the reads that coordinators send."""
+
+import mmh3
+
+from ringlab.model.codec import decode_mutation, encode
+from ringlab.model.reads import ReadResult
+from ringlab.node.services import Services
+from ringlab.rpc.convert import read_command
+from ringlab.rpc.internode_pb2 import Envelope, Failure, ReadReply
+from ringlab.rpc.messenger import DONE, Request
+from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownTable
+
+STORAGE_ERRORS = (StorageError, OSError)
+
+
+class Replica:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._store = services.store
+        self._reply = services.messenger.reply
+        serve = services.messenger.serve
+        serve("mutation", lambda request: self._apply(request, request.envelope.mutation))
+        serve("read_repair", lambda request: self._apply(request, request.envelope.read_repair))
+        serve("hint", self._on_hint)
+        serve("read", self._on_read)
+        serve("truncate", lambda request: services.host.spawn(self._on_truncate(request)))
+
+    def _apply(self, request: Request, mutation: bytes) -> None:
+        self._store.write(mutation, lambda error: self._acknowledge(request, error))
+
+    def _acknowledge(self, request: Request, error: Exception | None = None) -> None:
+        envelope = Envelope(done=DONE) if error is None else Envelope(failure=failure(self._services, error))
+        self._reply(request, envelope)
+
+    def _on_hint(self, request: Request) -> None:
+        hint = request.envelope.hint
+        table_id = decode_mutation(hint.mutation).table_id
+        dropped = table_id not in self._services.schema.current.user_tables
+        if dropped or hint.created_us <= self._store.truncated_at(table_id):
+            self._acknowledge(request)
+        else:
+            self._apply(request, hint.mutation)
+
+    def _on_read(self, request: Request) -> None:
+        try:
+            read = self._store.read(read_command(request.envelope.read))
+        except STORAGE_ERRORS as error:
+            self._acknowledge(request, error)
+            return
+        reply = ReadReply(live_rows=read.live_rows, tombstones=read.tombstones)
+        if request.envelope.read.digest_only:
+            reply.digest = digest(read.result)
+        else:
+            reply.result = encode(read.result)
+        self._reply(request, Envelope(read_reply=reply))
+
+    async def _on_truncate(self, request: Request) -> None:
+        try:
+            await self._store.truncate(request.envelope.truncate)
+        except STORAGE_ERRORS as error:
+            self._acknowledge(request, error)
+        else:
+            self._acknowledge(request)
+
+
+def digest(result: ReadResult) -> bytes:
+    return mmh3.mmh3_x64_128_digest(encode(result))
+
+
+def failure(services: Services, error: Exception) -> Failure:
+    """The coordinator learns only the reason, so the details go to this node's log."""
+    services.host.log.warning("A request failed: %s", error)
+    if isinstance(error, UnknownTable):
+        return Failure(reason=Failure.INCOMPATIBLE_SCHEMA)
+    if isinstance(error, TombstoneOverwhelming):
+        return Failure(reason=Failure.READ_TOO_MANY_TOMBSTONES)
+    return Failure(reason=Failure.UNKNOWN)

@@ -1,0 +1,80 @@
+"""The parts of a node that coordinating a request draws on."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from ringlab.host.host import Host
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema import Table
+from ringlab.node.config import NodeConfig
+from ringlab.node.gossip import Gossiper
+from ringlab.node.reads.speculation import Latencies
+from ringlab.node.schema_sync import LocalSchema
+from ringlab.node.system_tables import ClusterView
+from ringlab.node.topology import Topology
+from ringlab.ring.replication import Placement
+from ringlab.rpc.internode_pb2 import Failure
+from ringlab.rpc.messenger import Messenger
+from ringlab.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Services:
+    host: Host
+    config: NodeConfig
+    schema: LocalSchema
+    store: Store
+    topology: Topology
+    messenger: Messenger
+    gossiper: Gossiper
+    latencies: Latencies
+
+    def view(self) -> ClusterView:
+        """What the system tables show."""
+        states = [self.gossiper.local, *(peer.state for peer in self.gossiper.peers.values())]
+        return ClusterView(
+            self.config.cluster_name,
+            self.schema.current,
+            self.topology.local,
+            self.gossiper.started_at,
+            list(self.topology.endpoints.values()),
+            {state.name: UUID(bytes=state.schema_version) for state in states if state.schema_version},
+        )
+
+    def placement(self, table: Table) -> Placement:
+        keyspace = self.schema.current.keyspaces.get(table.keyspace)
+        if keyspace is None or keyspace.strategy is None:
+            raise InvalidRequest(f"keyspace {table.keyspace} does not exist")
+        return self.topology.placement(keyspace.strategy)
+
+    def nearest_alive(self, replicas: Iterable[str]) -> list[str]:
+        """The snitch: this node, then its rack, then its datacenter.
+
+        Cassandra's dynamic snitch also scores peers by latency. This one only puts last those that refuse
+        connections, so that reads do not wait for a killed node that is not yet convicted.
+        """
+        local = self.topology.local.member
+        dynamic = self.config.settings.dynamic_snitch
+
+        def distance(name: str) -> tuple[bool, ...]:
+            if name == local.name:
+                return ()
+            member = self.topology.member(name)
+            refusing = dynamic and self.host.transport.is_refusing(name)
+            return refusing, member.datacenter != local.datacenter, member.rack != local.rack
+
+        return sorted(filter(self.gossiper.is_up, replicas), key=distance)
+
+    def failure_message(self, received: int, failures: Mapping[str, Failure]) -> str:
+        endpoints = self.topology.endpoints
+        causes = ", ".join(
+            f"{Failure.Reason.Name(failure.reason)} from "
+            f"/{endpoints[name].broadcast_address}:{endpoints[name].storage_port}"
+            for name, failure in failures.items()
+        )
+        return f"Operation failed - received {received} responses and {len(failures)} failures: {causes}"
+
+
+def timeout_message(received: int) -> str:
+    return f"Operation timed out - received only {received} responses."

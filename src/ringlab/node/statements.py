@@ -1,0 +1,108 @@
+"""Statements, planned once and kept until their table changes."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from hashlib import md5
+
+from ringlab.cql.planner import plan
+from ringlab.cql.plans import Plan, Value
+from ringlab.model.consistency import Consistency
+from ringlab.model.errors import Unprepared
+from ringlab.model.schema import Schema, Table
+from ringlab.node.schema_sync import LocalSchema
+
+# Budgets in characters of CQL. Every statement is charged a little more, for its plan.
+_PREPARED_BUDGET = 8 << 20
+_PARSED_BUDGET = 256 << 10
+_OVERHEAD = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    cql: str
+    keyspace: str | None
+    plan: Plan
+
+    @property
+    def id(self) -> bytes:
+        """The same on every node and after every restart: drivers prepare once and execute anywhere."""
+        scope = self.keyspace if self.keyspace and self.plan.uses_keyspace else ""
+        return md5((scope + self.cql).encode(), usedforsecurity=False).digest()
+
+
+@dataclass(slots=True)
+class Options:
+    """What a client sends along with a statement."""
+
+    consistency: Consistency
+    values: Sequence[Value] = ()
+    page_size: int = 0  # Everything, unless positive.
+    paging_state: bytes | None = None
+    timestamp: int | None = None
+
+
+class Statements:
+    def __init__(self, schema: LocalSchema, strict: bool) -> None:
+        self._schema = schema
+        self._strict = strict
+        # Apart, so that a flood of one-off statements evicts no prepared one.
+        self._parsed = _Cache(_PARSED_BUDGET)
+        self._prepared = _Cache(_PREPARED_BUDGET)
+        schema.observers.append(self._evict_stale)
+
+    def parse(self, cql: str, keyspace: str | None) -> Statement:
+        statement = self._parsed.get((keyspace, cql))
+        if statement is None:
+            statement = Statement(cql, keyspace, plan(cql, keyspace, self._schema.current, self._strict))
+            self._parsed.put((keyspace, cql), statement)
+        return statement
+
+    def prepare(self, cql: str, keyspace: str | None) -> Statement:
+        statement = self.parse(cql, keyspace)
+        self._prepared.put(statement.id, statement)
+        return statement
+
+    def prepared(self, statement_id: bytes) -> Statement:
+        if statement := self._prepared.get(statement_id):
+            return statement
+        raise Unprepared(
+            f"Prepared query with ID {statement_id.hex()} not found (either the query was not prepared on "
+            "this host (maybe the host has been restarted?) or you have prepared too many queries and it has "
+            "been evicted from the internal cache)",
+            statement_id,
+        )
+
+    def _evict_stale(self, before: Schema, after: Schema) -> None:
+        def is_current(table: Table) -> bool:
+            keyspace = after.keyspaces.get(table.keyspace)
+            return keyspace is not None and keyspace.tables.get(table.name) is table
+
+        for cache in (self._parsed, self._prepared):
+            for key, statement in list(cache.statements.items()):
+                if not all(map(is_current, statement.plan.tables)):
+                    cache.remove(key)
+
+
+class _Cache:
+    """Forgets the least recently used, but never the newest."""
+
+    def __init__(self, budget: int) -> None:
+        self.statements: OrderedDict[Hashable, Statement] = OrderedDict()
+        self._room = budget
+
+    def get(self, key: Hashable) -> Statement | None:
+        if statement := self.statements.get(key):
+            self.statements.move_to_end(key)
+        return statement
+
+    def put(self, key: Hashable, statement: Statement) -> None:
+        if key in self.statements:
+            self.remove(key)
+        self.statements[key] = statement
+        self._room -= len(statement.cql) + _OVERHEAD
+        while self._room < 0 and len(self.statements) > 1:
+            self.remove(next(iter(self.statements)))
+
+    def remove(self, key: Hashable) -> None:
+        self._room += len(self.statements.pop(key).cql) + _OVERHEAD

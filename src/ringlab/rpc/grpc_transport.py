@@ -1,0 +1,145 @@
+"""The transport of real processes: one gRPC stream to each peer."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import grpc
+
+from ringlab.host.transport import Receiver
+from ringlab.model.endpoint import Endpoint
+from ringlab.rpc.grpc_server import OPTIONS, SECRET_HEADER, admit, target
+from ringlab.rpc.internode_pb2 import Batch
+
+_SENDER_HEADER = "ringlab-sender"
+_BATCH_BYTES = 1 << 20
+_QUEUE_BYTES = 64 << 20  # Past this, messages to a slow peer are lost, and become timeouts and hints.
+_FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 1.0
+_CLOSE_TIMEOUT = 0.5
+
+
+class GrpcTransport:
+    def __init__(self, name: str, server: grpc.aio.Server, secret: str) -> None:
+        self._server = server
+        self._secret = secret
+        self._headers = ((_SENDER_HEADER, name), (SECRET_HEADER, secret))
+        self._links: dict[str, _Link] = {}
+        self._listening = asyncio.Event()
+
+    async def listen(self, receiver: Receiver) -> None:
+        async def exchange(
+            batches: AsyncIterator[Batch], context: grpc.aio.ServicerContext[Batch, Batch]
+        ) -> None:
+            sender = str((await admit(context, self._secret))[_SENDER_HEADER])
+            if sender in self._links:
+                self._links[sender].invite()
+            await context.write(Batch())
+            loop = asyncio.get_running_loop()
+            async for batch in batches:
+                for message in batch.envelopes:
+                    # Each on its own, so that one handler's bug does not take the stream down.
+                    loop.call_soon(receiver, sender, message)
+
+        handler = grpc.stream_stream_rpc_method_handler(exchange, Batch.FromString, Batch.SerializeToString)
+        service = grpc.method_handlers_generic_handler("ringlab.Internode", {"Exchange": handler})
+        self._server.add_generic_rpc_handlers([service])
+        await self._server.start()
+        self._listening.set()
+
+    def add_peer(self, peer: Endpoint) -> None:
+        address = target(peer.address, peer.storage_port)
+        if link := self._links.get(peer.name):
+            link.address = address
+        else:
+            self._links[peer.name] = _Link(address, self._headers, self._listening)
+
+    def send(self, peer: str, message: bytes) -> None:
+        if link := self._links.get(peer):
+            link.send(message)
+
+    def is_refusing(self, peer: str) -> bool:
+        return peer not in self._links or self._links[peer].refusing
+
+    async def close(self) -> None:
+        links, self._links = self._links, {}
+        await asyncio.gather(*(link.close() for link in links.values()))
+        await self._server.stop(None)
+
+
+class _Link:
+    """The way to one peer. It reconnects for as long as the node runs."""
+
+    def __init__(self, address: str, headers: tuple[tuple[str, str], ...], listening: asyncio.Event) -> None:
+        self.address = address
+        self.refusing = False
+        self._headers = headers
+        self._queue: deque[bytes] = deque()
+        self._queued_bytes = 0
+        self._closing = False
+        self._wake = asyncio.Event()
+        self._invited = asyncio.Event()
+        self._task = asyncio.create_task(self._run(listening))
+
+    def send(self, message: bytes) -> None:
+        if not self.refusing and self._queued_bytes < _QUEUE_BYTES:
+            self._queue.append(message)
+            self._queued_bytes += len(message)
+            self._wake.set()
+
+    def invite(self) -> None:
+        """The peer has connected to this node, so it is listening: skip the back-off."""
+        self.refusing = False
+        self._invited.set()
+
+    async def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._task, 0 if self.refusing else _CLOSE_TIMEOUT)
+
+    async def _run(self, listening: asyncio.Event) -> None:
+        await listening.wait()  # The peer takes a connection as an invitation.
+        backoff = _FIRST_BACKOFF
+        while not self._closing:
+            self._invited.clear()
+            # A broken stream raises the first while it is in use, and the second afterwards.
+            with suppress(grpc.RpcError, asyncio.InvalidStateError):
+                async with grpc.aio.insecure_channel(self.address, OPTIONS) as channel:
+                    exchange = channel.stream_stream(
+                        "/ringlab.Internode/Exchange", Batch.SerializeToString, Batch.FromString
+                    )
+                    call = exchange(metadata=self._headers)
+                    await call.read()
+                    self.refusing, backoff = False, _FIRST_BACKOFF
+                    self._invited.clear()
+                    await self._pump(call)
+            if not self._invited.is_set() and not self._closing:
+                self.refusing = True
+                self._queue.clear()
+                self._queued_bytes = 0
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._invited.wait(), backoff)
+                backoff = min(2 * backoff, _LAST_BACKOFF)
+
+    async def _pump(self, call: grpc.aio.StreamStreamCall[Any, Batch]) -> None:
+        """No timer before sending: what piles up during one write is the next batch."""
+        call.add_done_callback(lambda _: self._wake.set())
+        while not call.done():
+            if self._queue:
+                await call.write(self._next_batch())
+            elif self._closing:
+                await call.done_writing()
+                await call.code()
+            else:
+                self._wake.clear()
+                await self._wake.wait()
+
+    def _next_batch(self) -> Batch:
+        messages, size = [], 0
+        while self._queue and size < _BATCH_BYTES:
+            messages.append(self._queue.popleft())
+            size += len(messages[-1])
+        self._queued_bytes -= size
+        return Batch(envelopes=messages)

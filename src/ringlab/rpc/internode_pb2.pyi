@@ -1,0 +1,274 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Batch(_message.Message):
+    __slots__ = ("envelopes",)
+    ENVELOPES_FIELD_NUMBER: _ClassVar[int]
+    envelopes: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class Envelope(_message.Message):
+    __slots__ = ("id", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    MUTATION_FIELD_NUMBER: _ClassVar[int]
+    READ_REPAIR_FIELD_NUMBER: _ClassVar[int]
+    HINT_FIELD_NUMBER: _ClassVar[int]
+    READ_FIELD_NUMBER: _ClassVar[int]
+    FOLD_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATE_FIELD_NUMBER: _ClassVar[int]
+    GOSSIP_SYN_FIELD_NUMBER: _ClassVar[int]
+    GOSSIP_ACK_FIELD_NUMBER: _ClassVar[int]
+    GOSSIP_NEWS_FIELD_NUMBER: _ClassVar[int]
+    ECHO_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_PUSH_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_PULL_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    READ_REPLY_FIELD_NUMBER: _ClassVar[int]
+    FOLD_REPLY_FIELD_NUMBER: _ClassVar[int]
+    ECHO_REPLY_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_REPLY_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    mutation: bytes
+    read_repair: bytes
+    hint: Hint
+    read: Read
+    fold: Fold
+    truncate: bytes
+    gossip_syn: Gossip
+    gossip_ack: Gossip
+    gossip_news: Gossip
+    echo: Gossip
+    schema_push: SchemaEntries
+    schema_pull: Empty
+    done: Empty
+    failure: Failure
+    read_reply: ReadReply
+    fold_reply: FoldReply
+    echo_reply: Gossip
+    schema_reply: SchemaEntries
+    def __init__(self, id: _Optional[int] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ...) -> None: ...
+
+class Empty(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("reason",)
+    class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        UNKNOWN: _ClassVar[Failure.Reason]
+        READ_TOO_MANY_TOMBSTONES: _ClassVar[Failure.Reason]
+        TIMEOUT: _ClassVar[Failure.Reason]
+        INCOMPATIBLE_SCHEMA: _ClassVar[Failure.Reason]
+    UNKNOWN: Failure.Reason
+    READ_TOO_MANY_TOMBSTONES: Failure.Reason
+    TIMEOUT: Failure.Reason
+    INCOMPATIBLE_SCHEMA: Failure.Reason
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    reason: Failure.Reason
+    def __init__(self, reason: _Optional[_Union[Failure.Reason, str]] = ...) -> None: ...
+
+class Hint(_message.Message):
+    __slots__ = ("mutation", "created_us", "expires_at")
+    MUTATION_FIELD_NUMBER: _ClassVar[int]
+    CREATED_US_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
+    mutation: bytes
+    created_us: int
+    expires_at: int
+    def __init__(self, mutation: _Optional[bytes] = ..., created_us: _Optional[int] = ..., expires_at: _Optional[int] = ...) -> None: ...
+
+class TokenRange(_message.Message):
+    __slots__ = ("left", "right")
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_FIELD_NUMBER: _ClassVar[int]
+    left: int
+    right: int
+    def __init__(self, left: _Optional[int] = ..., right: _Optional[int] = ...) -> None: ...
+
+class Cursor(_message.Message):
+    __slots__ = ("key", "position", "counted")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    COUNTED_FIELD_NUMBER: _ClassVar[int]
+    key: bytes
+    position: bytes
+    counted: int
+    def __init__(self, key: _Optional[bytes] = ..., position: _Optional[bytes] = ..., counted: _Optional[int] = ...) -> None: ...
+
+class Read(_message.Message):
+    __slots__ = ("table_id", "key", "tokens", "now", "slices", "reversed", "filters", "index", "after", "limit", "partition_limit", "digest_only")
+    class Slice(_message.Message):
+        __slots__ = ("start", "end")
+        START_FIELD_NUMBER: _ClassVar[int]
+        END_FIELD_NUMBER: _ClassVar[int]
+        start: bytes
+        end: bytes
+        def __init__(self, start: _Optional[bytes] = ..., end: _Optional[bytes] = ...) -> None: ...
+    class Filter(_message.Message):
+        __slots__ = ("column", "operator", "values")
+        COLUMN_FIELD_NUMBER: _ClassVar[int]
+        OPERATOR_FIELD_NUMBER: _ClassVar[int]
+        VALUES_FIELD_NUMBER: _ClassVar[int]
+        column: str
+        operator: str
+        values: _containers.RepeatedScalarFieldContainer[bytes]
+        def __init__(self, column: _Optional[str] = ..., operator: _Optional[str] = ..., values: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    NOW_FIELD_NUMBER: _ClassVar[int]
+    SLICES_FIELD_NUMBER: _ClassVar[int]
+    REVERSED_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_ONLY_FIELD_NUMBER: _ClassVar[int]
+    table_id: bytes
+    key: bytes
+    tokens: TokenRange
+    now: int
+    slices: _containers.RepeatedCompositeFieldContainer[Read.Slice]
+    reversed: bool
+    filters: _containers.RepeatedCompositeFieldContainer[Read.Filter]
+    index: str
+    after: Cursor
+    limit: int
+    partition_limit: int
+    digest_only: bool
+    def __init__(self, table_id: _Optional[bytes] = ..., key: _Optional[bytes] = ..., tokens: _Optional[_Union[TokenRange, _Mapping]] = ..., now: _Optional[int] = ..., slices: _Optional[_Iterable[_Union[Read.Slice, _Mapping]]] = ..., reversed: _Optional[bool] = ..., filters: _Optional[_Iterable[_Union[Read.Filter, _Mapping]]] = ..., index: _Optional[str] = ..., after: _Optional[_Union[Cursor, _Mapping]] = ..., limit: _Optional[int] = ..., partition_limit: _Optional[int] = ..., digest_only: _Optional[bool] = ...) -> None: ...
+
+class ReadReply(_message.Message):
+    __slots__ = ("result", "digest", "live_rows", "tombstones")
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    LIVE_ROWS_FIELD_NUMBER: _ClassVar[int]
+    TOMBSTONES_FIELD_NUMBER: _ClassVar[int]
+    result: bytes
+    digest: bytes
+    live_rows: int
+    tombstones: int
+    def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ...) -> None: ...
+
+class Fold(_message.Message):
+    __slots__ = ("cql", "keyspace", "values", "read", "consistency", "timeout")
+    class Value(_message.Message):
+        __slots__ = ("data", "unset")
+        DATA_FIELD_NUMBER: _ClassVar[int]
+        UNSET_FIELD_NUMBER: _ClassVar[int]
+        data: bytes
+        unset: bool
+        def __init__(self, data: _Optional[bytes] = ..., unset: _Optional[bool] = ...) -> None: ...
+    CQL_FIELD_NUMBER: _ClassVar[int]
+    KEYSPACE_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    READ_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    cql: str
+    keyspace: str
+    values: _containers.RepeatedCompositeFieldContainer[Fold.Value]
+    read: Read
+    consistency: int
+    timeout: float
+    def __init__(self, cql: _Optional[str] = ..., keyspace: _Optional[str] = ..., values: _Optional[_Iterable[_Union[Fold.Value, _Mapping]]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., consistency: _Optional[int] = ..., timeout: _Optional[float] = ...) -> None: ...
+
+class FoldReply(_message.Message):
+    __slots__ = ("groups", "warnings", "error")
+    class Group(_message.Message):
+        __slots__ = ("last_row", "state")
+        LAST_ROW_FIELD_NUMBER: _ClassVar[int]
+        STATE_FIELD_NUMBER: _ClassVar[int]
+        last_row: Cursor
+        state: bytes
+        def __init__(self, last_row: _Optional[_Union[Cursor, _Mapping]] = ..., state: _Optional[bytes] = ...) -> None: ...
+    class Error(_message.Message):
+        __slots__ = ("code", "message", "counts")
+        CODE_FIELD_NUMBER: _ClassVar[int]
+        MESSAGE_FIELD_NUMBER: _ClassVar[int]
+        COUNTS_FIELD_NUMBER: _ClassVar[int]
+        code: int
+        message: str
+        counts: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., counts: _Optional[_Iterable[int]] = ...) -> None: ...
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    groups: _containers.RepeatedCompositeFieldContainer[FoldReply.Group]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    error: FoldReply.Error
+    def __init__(self, groups: _Optional[_Iterable[_Union[FoldReply.Group, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[FoldReply.Error, _Mapping]] = ...) -> None: ...
+
+class NodeState(_message.Message):
+    __slots__ = ("name", "version", "generation", "status", "schema_version", "host_id", "datacenter", "rack", "tokens", "address", "port", "storage_port", "broadcast_address", "serving")
+    class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        NORMAL: _ClassVar[NodeState.Status]
+        SHUTDOWN: _ClassVar[NodeState.Status]
+    NORMAL: NodeState.Status
+    SHUTDOWN: NodeState.Status
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
+    HOST_ID_FIELD_NUMBER: _ClassVar[int]
+    DATACENTER_FIELD_NUMBER: _ClassVar[int]
+    RACK_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    STORAGE_PORT_FIELD_NUMBER: _ClassVar[int]
+    BROADCAST_ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    SERVING_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: int
+    generation: int
+    status: NodeState.Status
+    schema_version: bytes
+    host_id: bytes
+    datacenter: str
+    rack: str
+    tokens: _containers.RepeatedScalarFieldContainer[int]
+    address: str
+    port: int
+    storage_port: int
+    broadcast_address: str
+    serving: bool
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., generation: _Optional[int] = ..., status: _Optional[_Union[NodeState.Status, str]] = ..., schema_version: _Optional[bytes] = ..., host_id: _Optional[bytes] = ..., datacenter: _Optional[str] = ..., rack: _Optional[str] = ..., tokens: _Optional[_Iterable[int]] = ..., address: _Optional[str] = ..., port: _Optional[int] = ..., storage_port: _Optional[int] = ..., broadcast_address: _Optional[str] = ..., serving: _Optional[bool] = ...) -> None: ...
+
+class Gossip(_message.Message):
+    __slots__ = ("nodes", "heartbeats", "versions", "states")
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEATS_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    nodes: _containers.RepeatedScalarFieldContainer[str]
+    heartbeats: _containers.RepeatedScalarFieldContainer[int]
+    versions: _containers.RepeatedScalarFieldContainer[int]
+    states: _containers.RepeatedCompositeFieldContainer[NodeState]
+    def __init__(self, nodes: _Optional[_Iterable[str]] = ..., heartbeats: _Optional[_Iterable[int]] = ..., versions: _Optional[_Iterable[int]] = ..., states: _Optional[_Iterable[_Union[NodeState, _Mapping]]] = ...) -> None: ...
+
+class SchemaEntries(_message.Message):
+    __slots__ = ("entries",)
+    class Entry(_message.Message):
+        __slots__ = ("key", "timestamp", "definition")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+        DEFINITION_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        timestamp: int
+        definition: bytes
+        def __init__(self, key: _Optional[str] = ..., timestamp: _Optional[int] = ..., definition: _Optional[bytes] = ...) -> None: ...
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedCompositeFieldContainer[SchemaEntries.Entry]
+    def __init__(self, entries: _Optional[_Iterable[_Union[SchemaEntries.Entry, _Mapping]]] = ...) -> None: ...

@@ -1,0 +1,135 @@
+"""Requests, replies and their timeouts, over any transport."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ringlab.host.host import Host, Timer
+from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
+
+DONE = Empty()
+_TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
+_REFUSAL_POLL = 0.01
+
+OnReply = Callable[[str, Envelope], None]
+
+
+@dataclass(slots=True)
+class Request:
+    sender: str
+    verb: str
+    envelope: Envelope
+
+
+@dataclass(slots=True)
+class _Pending:
+    peers: list[str]  # Yet to reply.
+    on_reply: OnReply
+    timer: Timer
+
+
+class Messenger:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._handlers: dict[str | None, Callable[[Request], object]] = {}
+        self._pending: dict[int, _Pending] = {}
+        # A late reply to this node's previous life must match no request of this one.
+        self._last_id = host.random.getrandbits(48)
+
+    async def listen(self) -> None:
+        await self._host.transport.listen(self._receive)
+
+    def serve(self, verb: str, handler: Callable[[Request], object]) -> None:
+        """`verb` names a request among the fields of Envelope."""
+        self._handlers[verb] = handler
+
+    def send(self, peers: Sequence[str], envelope: Envelope) -> None:
+        self._transmit(peers, envelope, envelope.WhichOneof("body") or "")
+
+    def reply(self, request: Request, envelope: Envelope) -> None:
+        envelope.id = request.envelope.id
+        self._transmit((request.sender,), envelope, f"{request.verb}_reply")
+
+    def request(self, peers: Sequence[str], envelope: Envelope, timeout: float, on_reply: OnReply) -> None:
+        """`on_reply` is called once for each peer, with a TIMEOUT failure if it stays silent."""
+        if not peers:
+            return
+        envelope.id = self._last_id = self._last_id + 1
+        timer = self._host.call_later(timeout, partial(self._expire, envelope.id))
+        self._pending[envelope.id] = _Pending(list(peers), on_reply, timer)
+        self.send(peers, envelope)
+
+    async def ask(self, peer: str, envelope: Envelope, timeout: float) -> Envelope:
+        return (await self.ask_all([peer], envelope, timeout))[peer]
+
+    async def ask_all(self, peers: Sequence[str], envelope: Envelope, timeout: float) -> dict[str, Envelope]:
+        """Every peer's reply, or its failure."""
+        replies, complete = self._collect(peers, envelope, timeout)
+        await complete.wait()
+        return replies
+
+    async def ask_running(
+        self, peers: Sequence[str], envelope: Envelope, timeout: float
+    ) -> dict[str, Envelope]:
+        """Like `ask_all`, but without waiting for peers that refuse connections."""
+        replies, changed = self._collect(peers, envelope, timeout)
+        while any(peer not in replies and not self._host.transport.is_refusing(peer) for peer in peers):
+            changed.clear()
+            timer = self._host.call_later(_REFUSAL_POLL, changed.set)
+            await changed.wait()
+            timer.cancel()
+        return dict(replies)
+
+    def _collect(
+        self, peers: Sequence[str], envelope: Envelope, timeout: float
+    ) -> tuple[dict[str, Envelope], asyncio.Event]:
+        replies: dict[str, Envelope] = {}
+        complete = asyncio.Event()
+
+        def on_reply(peer: str, reply: Envelope) -> None:
+            replies[peer] = reply
+            if len(replies) == len(peers):
+                complete.set()
+
+        if not peers:
+            complete.set()
+        self.request(peers, envelope, timeout, on_reply)
+        return replies, complete
+
+    def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: str) -> None:
+        host = self._host
+        message = envelope.SerializeToString()
+        for peer in peers:
+            if peer == host.name:
+                host.loop.call_soon(self._dispatch, peer, envelope)
+                continue
+            if host.listeners:
+                host.emit("sent", to=peer, message=kind, id=envelope.id, size=len(message))
+            host.transport.send(peer, message)
+
+    def _receive(self, sender: str, message: bytes) -> None:
+        self._dispatch(sender, Envelope.FromString(message))
+
+    def _dispatch(self, sender: str, envelope: Envelope) -> None:
+        verb = envelope.WhichOneof("body") or ""
+        if handler := self._handlers.get(verb):
+            handler(Request(sender, verb, envelope))
+            return
+        pending = self._pending.get(envelope.id)
+        if pending is None or sender not in pending.peers:
+            return  # Late, or a duplicate.
+        pending.peers.remove(sender)
+        if not pending.peers:
+            pending.timer.cancel()
+            del self._pending[envelope.id]
+        pending.on_reply(sender, envelope)
+
+    def _expire(self, request_id: int) -> None:
+        pending = self._pending.pop(request_id)
+        for peer in pending.peers:
+            pending.on_reply(peer, _TIMED_OUT)
+
+
+def failed(reply: Envelope) -> bool:
+    return reply.HasField("failure")
