@@ -63,9 +63,13 @@ INSERT INTO other (k, c, s, b, t, u, i, x, d) VALUES (0, 2, 'z', false, 1, 00000
 SELECT min(c), max(c), sum(c), avg(c) FROM other WHERE k = 0;
 SELECT min(s), min(b), min(t), min(u), min(i), min(x), count(d) FROM other WHERE k = 0;
 SELECT max(s), max(b), max(t), max(u), max(i), max(x) FROM other WHERE k = 0;
+-- Cassandra lists a function's signatures in an order that changes with each start.
+-- @hide (?<=signatures: ).*(?=\))
 SELECT sum(s) FROM other;
+-- @hide (?<=signatures: ).*(?=\))
 SELECT avg(t) FROM other;
 SELECT sum(*) FROM n;
+-- @hide (?<=signatures: ).*(?=\))
 SELECT sum() FROM n;
 SELECT max(i, b) FROM n;
 SELECT count(i, b) FROM n;

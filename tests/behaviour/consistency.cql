@@ -80,7 +80,7 @@ DELETE FROM t WHERE k = 1;
 SELECT count(*) FROM t WHERE k = 1;
 -- @consistency TWO
 SELECT v FROM t WHERE k IN ();
--- A node answers for its own tables and for the schema whatever the level.
+-- The level counts even for a node's own tables, but not for a schema change.
 -- @consistency THREE
 SELECT key FROM system.local;
 -- @consistency THREE

@@ -8,7 +8,7 @@ SELECT system.TODATE(toTimestamp(d)), "todate"(u) AS day FROM t;
 SELECT minTimeuuid(s), maxTimeuuid(s) FROM t;
 SELECT min_timeuuid('2024-02-29 12:00Z'), max_timeuuid('2024-02-29 12:00Z') FROM t;
 SELECT minTimeuuid(0) FROM t;
-SELECT u FROM t WHERE k = 1 AND u >= minTimeuuid('2015-07-13 23:59:33.447Z') AND u < maxTimeuuid('2015-07-14Z');
+SELECT u FROM t WHERE k = 1 AND u >= minTimeuuid('2015-07-14 00:00:18.805Z') AND u <= maxTimeuuid('2015-07-14 00:00:18.805Z');
 SELECT u FROM t WHERE k = 1 AND u > maxTimeuuid('2015-07-13Z') AND u < now();
 SELECT u FROM t WHERE k = 1 AND u > now();
 SELECT blobAsInt(b), textAsBlob(v) FROM t;
@@ -26,12 +26,17 @@ SELECT u, s, d, id FROM t WHERE k = 2;
 SELECT now(), uuid(), currentTime() FROM t WHERE k = 1;
 INSERT INTO t (k, u) VALUES (3, uuid());
 INSERT INTO t (k, u, s) VALUES (3, now(), now());
+-- Cassandra lists a function's signatures in an order that changes with each start.
+-- @hide (?<=signatures: ).*(?=\))
 INSERT INTO t (k, u, v) VALUES (3, now(), toDate(now()));
 INSERT INTO t (k, u) VALUES (3, now(1));
 INSERT INTO t (k, u) VALUES (3, minTimeuuid(null));
 INSERT INTO t (k, u) VALUES (3, nothing());
+-- @hide (?<=signatures: ).*(?=\))
 SELECT toDate(v) FROM t;
+-- @hide (?<=signatures: ).*(?=\))
 SELECT toDate(id) FROM t;
+-- @hide (?<=signatures: ).*(?=\))
 SELECT toDate() FROM t;
 SELECT minTimeuuid('soon') FROM t;
 SELECT dateOf(u) FROM t;
@@ -51,7 +56,7 @@ SELECT smallintAsBlob(1) AS bytes, blobAsSmallint(smallintAsBlob(1)) AS back FRO
 SELECT textAsBlob('é') AS bytes, blobAsText(textAsBlob('é')) AS back FROM t WHERE k = 1;
 SELECT timeAsBlob('00:00:01') AS bytes, blobAsTime(timeAsBlob('00:00:01')) AS back FROM t WHERE k = 1;
 SELECT timestampAsBlob(1) AS bytes, blobAsTimestamp(timestampAsBlob(1)) AS back FROM t WHERE k = 1;
-SELECT timeuuidAsBlob(50554d6e-29bb-11e5-b345-feff819cdc9f) AS bytes, blobAsTimeuuid(timeuuidAsBlob(50554d6e-29bb-11e5-b345-feff819cdc9f)) AS back FROM t WHERE k = 1;
+SELECT timeuuidAsBlob(u) AS bytes FROM t WHERE k = 1 AND u = blobAsTimeuuid(0x50554d6e29bb11e5b345feff819cdc9f);
 SELECT tinyintAsBlob(-1) AS bytes, blobAsTinyint(tinyintAsBlob(-1)) AS back FROM t WHERE k = 1;
 SELECT uuidAsBlob(123e4567-e89b-42d3-a456-426614174000) AS bytes, blobAsUuid(uuidAsBlob(123e4567-e89b-42d3-a456-426614174000)) AS back FROM t WHERE k = 1;
 SELECT varcharAsBlob('a') AS bytes, blobAsVarchar(varcharAsBlob('a')) AS back FROM t WHERE k = 1;

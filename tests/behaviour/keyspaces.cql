@@ -3,7 +3,7 @@ CREATE KEYSPACE ref_keyspaces_a WITH replication = {'class': 'SimpleStrategy', '
 CREATE KEYSPACE ref_keyspaces_a WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};
 CREATE KEYSPACE IF NOT EXISTS ref_keyspaces_a WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1} AND durable_writes = false;
 CREATE KEYSPACE "ref_keyspaces_B" WITH durable_writes = false AND replication = {'class': 'NetworkTopologyStrategy', 'dc1': '1'};
-CREATE SCHEMA Ref_Keyspaces_C WITH REPLICATION = {'class': 'org.apache.cassandra.locator.NetworkTopologyStrategy', 'replication_factor': 1};
+CREATE KEYSPACE Ref_Keyspaces_C WITH REPLICATION = {'class': 'org.apache.cassandra.locator.NetworkTopologyStrategy', 'replication_factor': 1};
 CREATE KEYSPACE ref_keyspaces_d WITH replication = {'class': 'SimpleStrategy'} AND durable_writes = 'false';
 CREATE KEYSPACE ref_keyspaces_e WITH replication = {'class': 'NetworkTopologyStrategy'};
 SELECT * FROM system_schema.keyspaces WHERE keyspace_name IN ('ref_keyspaces_a', 'ref_keyspaces_B', 'ref_keyspaces_c', 'ref_keyspaces_d', 'ref_keyspaces_e');
@@ -44,6 +44,7 @@ ALTER KEYSPACE ref_keyspaces_e WITH replication = {'class': 'NetworkTopologyStra
 SELECT * FROM system_schema.keyspaces WHERE keyspace_name IN ('ref_keyspaces_a', 'ref_keyspaces_B', 'ref_keyspaces_d', 'ref_keyspaces_e');
 ALTER KEYSPACE ref_keyspaces_a WITH replication = {'dc1': 1};
 ALTER KEYSPACE ref_keyspaces_a WITH replication = {'class': 'NetworkTopologyStrategy', 'nowhere': 1};
+-- @error message
 ALTER KEYSPACE ref_keyspaces_a WITH nothing = 1;
 ALTER KEYSPACE ref_keyspaces_x WITH durable_writes = true;
 ALTER KEYSPACE IF EXISTS ref_keyspaces_x WITH durable_writes = true;

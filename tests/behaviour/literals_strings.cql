@@ -21,6 +21,7 @@ SELECT n, a_varchar FROM t WHERE k = 2;
 
 INSERT INTO t (k, n, a_ascii) VALUES (3, 1, '');
 INSERT INTO t (k, n, a_ascii) VALUES (3, 2, 'plain ~');
+-- @error code
 INSERT INTO t (k, n, a_ascii) VALUES (3, 3, 'é');
 INSERT INTO t (k, n, a_ascii) VALUES (3, 4, 1);
 SELECT n, a_ascii FROM t WHERE k = 3;

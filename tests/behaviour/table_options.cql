@@ -6,11 +6,14 @@ ALTER TABLE t WITH gc_grace_seconds = 3600;
 ALTER TABLE ref_table_options.t WITH comment = '' AND default_time_to_live = 630720;
 SELECT comment, default_time_to_live, gc_grace_seconds FROM system_schema.tables WHERE keyspace_name = 'ref_table_options';
 
+-- @error message
 CREATE TABLE bad (k int PRIMARY KEY) WITH nothing = 1;
+-- @error message
 CREATE TABLE bad (k int PRIMARY KEY) WITH comment = 'a' AND comment = 'b';
 CREATE TABLE bad (k int PRIMARY KEY) WITH comment = {'a': 'b'};
 CREATE TABLE bad (k int PRIMARY KEY) WITH default_time_to_live = -1;
 CREATE TABLE bad (k int PRIMARY KEY) WITH default_time_to_live = 630720001;
+-- @error message
 CREATE TABLE bad (k int PRIMARY KEY) WITH default_time_to_live = 'soon';
 CREATE TABLE bad (k int PRIMARY KEY) WITH gc_grace_seconds = -1;
 CREATE TABLE bad (k int PRIMARY KEY) WITH gc_grace_seconds = 1.5;

@@ -17,6 +17,7 @@ from tests.referee.script import Step
 from tests.referee.values import show, type_name
 
 VARIES = "<varies>"
+ESCAPED_NEWLINE = re.compile(r"(?<!\\)\\n")
 
 # Cassandra gives this advice once a connection, so it belongs to no one statement.
 USE_ADVICE = "`USE <keyspace>` with prepared statements"
@@ -85,5 +86,5 @@ def _row(step: Step, columns: list[tuple], row: list[bytes | None]) -> list[str]
             cells.append(f"about {round(int(show(kind, raw)), -2)}")
         else:
             # A long text, such as DESCRIBE's, reads and diffs best line by line.
-            cells.append(show(kind, raw).replace("\\n", "\\n\n"))
+            cells.append(ESCAPED_NEWLINE.sub("\\g<0>\n", show(kind, raw)))
     return " | ".join(cells).split("\n")

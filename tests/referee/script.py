@@ -27,7 +27,7 @@ class Step:
     hidden_patterns: list[str] = field(default_factory=list)
     error_detail: str | None = None
     reconnect: bool = False
-    wait_s: float = 0
+    wait_s: int = 0
 
     def direct(self, directive: str) -> None:
         name, _, argument = directive.partition(" ")
