@@ -55,12 +55,8 @@ async def run_statement(
         row_type = _row_type(tuple(results.columns))
         decoders = [column.type.decode for column in result.columns]
         for row in result.rows:
-            results.append(
-                row_type(
-                    *None if data is None else decode(data)
-                    for decode, data in zip(decoders, row, strict=True)
-                )
-            )
+            cells = zip(decoders, row, strict=True)
+            results.append(row_type(*(None if data is None else decode(data) for decode, data in cells)))
         if result.paging_state is None:
             return results
         options.paging_state = result.paging_state

@@ -34,8 +34,6 @@ def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
 
 def _check(statement: Statement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
     if isinstance(statement, UseStatement):
-        if statement.keyspace not in schema.keyspaces:
-            raise InvalidRequest(f"Keyspace '{statement.keyspace}' does not exist")
         return Use(statement.keyspace)
 
     keyspace = statement.table.keyspace or keyspace

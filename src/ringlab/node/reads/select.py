@@ -121,6 +121,10 @@ class _Page:
             return Rows(
                 self._plan.columns, [aggregation.finish(groups[0].state if groups else None, self._binding)]
             )
+        if self._plan.post_order:
+            descending = self._plan.post_order_descending
+            groups.sort(key=lambda group: aggregation.post_order(group.state), reverse=descending)
+            del groups[self._remaining :]
         rows = [aggregation.finish(group.state, self._binding) for group in groups]
         return self._result(rows, groups[-1].cursor if groups else None)
 
