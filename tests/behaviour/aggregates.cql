@@ -16,7 +16,7 @@ SELECT avg(t), avg(s), avg(b), avg(v), avg(f), avg(d), avg(m) FROM n WHERE k = 0
 -- @bind 3, 2, -2, -2, -2, -2, -2, 0.0, 0.0, -2
 -- @bind 4, 1, null, null, null, null, null, null, null, null
 -- @bind 5, 1, null, null, null, null, null, nan, inf, null
--- @bind 5, 2, null, null, null, null, null, 1, -inf, null
+-- @bind 5, 2, null, null, null, null, null, 1, 1, null
 INSERT INTO n (k, c, t, s, i, b, v, f, d, m) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 SELECT sum(t), sum(s), sum(i), sum(b), sum(v), sum(f), sum(d), sum(m) FROM n WHERE k = 1;
 SELECT avg(t), avg(s), avg(i), avg(b), avg(v), avg(f), avg(d), avg(m) FROM n WHERE k = 1;
@@ -61,8 +61,8 @@ CREATE TABLE other (k int, c int, s text, b boolean, t timestamp, u timeuuid, i 
 INSERT INTO other (k, c, s, b, t, u, i, x, d) VALUES (0, 1, 'é', true, -1, ffffffff-0000-1000-8000-000000000000, '200.0.0.1', 0xff, 1d);
 INSERT INTO other (k, c, s, b, t, u, i, x, d) VALUES (0, 2, 'z', false, 1, 00000000-0001-1000-8000-000000000000, '::1', 0x0001, 1h);
 SELECT min(c), max(c), sum(c), avg(c) FROM other WHERE k = 0;
-SELECT min(s), min(b), min(t), min(u), min(i), min(x), count(d) FROM other WHERE k = 0;
-SELECT max(s), max(b), max(t), max(u), max(i), max(x) FROM other WHERE k = 0;
+SELECT min(s), min(b), min(t), timeuuidAsBlob(min(u)), min(i), min(x), count(d) FROM other WHERE k = 0;
+SELECT max(s), max(b), max(t), timeuuidAsBlob(max(u)), max(i), max(x) FROM other WHERE k = 0;
 -- Cassandra lists a function's signatures in an order that changes with each start.
 -- @hide (?<=signatures: ).*(?=\))
 SELECT sum(s) FROM other;

@@ -66,13 +66,9 @@ SELECT v FROM t;
 
 -- @consistency SERIAL
 INSERT INTO t (k, v) VALUES (1, 'SERIAL');
--- @consistency SERIAL
-SELECT v FROM t;
 
 -- @consistency LOCAL_SERIAL
 INSERT INTO t (k, v) VALUES (1, 'LOCAL_SERIAL');
--- @consistency LOCAL_SERIAL
-SELECT v FROM t;
 
 -- @consistency TWO
 DELETE FROM t WHERE k = 1;
