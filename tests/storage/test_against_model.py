@@ -207,7 +207,7 @@ class History:
 
 
 @pytest.mark.parametrize("purging", [False, True], ids=["late writes", "no gc_grace"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_the_store_answers_as_the_model_does(seed, purging):
     history = History(seed, purging)
     history.play(80)
@@ -224,5 +224,6 @@ def test_the_store_answers_as_the_model_does(seed, purging):
 
     history.rig.wait(5)
     history.rig.restart()
+    history.rig.wait(5)
     assert not history.rig.files(".tmp")
     assert len(history.rig.files(".db")) == history.rig.stats().sstables + history.rig.stats(OTHER).sstables

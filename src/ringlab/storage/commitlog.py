@@ -108,9 +108,12 @@ class CommitLog(Generic[T]):
         return segment
 
     async def _sync_batches(self) -> None:
-        while True:
-            await self._arrived.wait()
-            await self._sync_batch()
+        try:
+            while True:
+                await self._arrived.wait()
+                await self._sync_batch()
+        finally:
+            self._syncer = None
 
     async def _sync_batch(self) -> None:
         async with self._syncing:

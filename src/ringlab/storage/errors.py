@@ -31,6 +31,11 @@ class UnknownTable(StorageError):
         super().__init__(f"this node has no table with id {table_id.hex()}")
 
 
+class UnknownColumn(StorageError):
+    def __init__(self, table: str, column: str) -> None:
+        super().__init__(f"this node's schema has no column {column} in {table}: wait for schema agreement")
+
+
 class TombstoneOverwhelming(StorageError):
     def __init__(self, table: str, threshold: int) -> None:
         super().__init__(

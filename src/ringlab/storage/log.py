@@ -33,6 +33,7 @@ class RecordLog:
         """Every record, oldest first. A torn tail is cut off.
 
         No crash leaves damage before sound records. That is raised, or told to `on_damage` and skipped.
+        `on_damage` also hears of a last record that is garbled rather than short, though a crash can do that.
         """
         end = 0
         if self.name in self._disk.names():
@@ -49,6 +50,8 @@ class RecordLog:
                 end = offset + _FRAME.size + len(record)
                 yield record
             if end < file.size and self._size is None:
+                if on_damage and end and not file.is_cut_short(end):
+                    self._damaged(end, on_damage)
                 self._disk.truncate(self.name, end)
         if self._size is None:
             self._size = end
@@ -134,6 +137,11 @@ def _frame(records: Iterable[bytes]) -> bytes:
     return b"".join(parts)
 
 
+def _length_in(frame: bytes) -> int | None:
+    mark, length, checksum, _ = _FRAME.unpack(frame)
+    return length if mark == _MARK and checksum == crc32(frame[2:6]) else None
+
+
 class _Reader:
     """Finds a log's sound records, holding only a window of the file."""
 
@@ -150,19 +158,24 @@ class _Reader:
             self._start, self._window = offset, self._disk.read(self._name, offset, max(size, _WINDOW))
         return self._window[offset - self._start : offset - self._start + size]
 
+    def is_cut_short(self, offset: int) -> bool:
+        """Whether the file ends inside the record that begins here."""
+        frame = self.read(offset, _FRAME.size)
+        return len(frame) < _FRAME.size or (_length_in(frame) or 0) > self.size - offset - _FRAME.size
+
     def records(self) -> Iterator[tuple[int, bytes]]:
         offset = HEADER_SIZE
         while offset + _FRAME.size <= self.size:
             frame = self.read(offset, _FRAME.size)
             if len(frame) < _FRAME.size:
                 return
-            mark, length, length_checksum, checksum = _FRAME.unpack(frame)
-            if mark != _MARK or length_checksum != crc32(frame[2:6]):
+            length = _length_in(frame)
+            if length is None:
                 found = self.read(offset + 1, 4096).find(_MARK[0])
                 offset += 1 + (4096 if found < 0 else found)
                 continue
             # A sound length is trusted, so a user's value is never mistaken for records of its own.
             record = self.read(offset + _FRAME.size, length)
-            if len(record) == length and crc32(record) == checksum:
+            if len(record) == length and crc32(record) == int.from_bytes(frame[-4:]):
                 yield offset, record
             offset += _FRAME.size + length

@@ -29,8 +29,8 @@ from ringlab.storage.pieces import (
     Version,
     decode_partition,
     encode_stored,
-    oldest_timestamp,
     place_of,
+    timestamps_in,
 )
 
 # A small partition is decoded and encoded whole at each write, so it must stay small.
@@ -73,7 +73,9 @@ class Memtable:
                 if entry not in entries:
                     entries.add(entry)
                     growth += _INDEX_ENTRY_HEAP + len(entry)
-        self.min_timestamp = oldest_timestamp(update, self.min_timestamp)
+        for timestamp in timestamps_in(update):
+            if timestamp < self.min_timestamp:
+                self.min_timestamp = timestamp
         self.heap_bytes += growth
         return growth
 
@@ -109,6 +111,8 @@ class _WidePartition:
     """Holds nothing that its own deletions shadow."""
 
     __slots__ = ("_deletion", "_key", "_ranges", "_rows")
+
+    max_timestamp = NO_TIMESTAMP
 
     def __init__(self, key: bytes) -> None:
         self._key = key

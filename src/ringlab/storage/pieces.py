@@ -28,6 +28,10 @@ encode_stored = msgpack.Encoder().encode
 class Wide(Protocol):
     """One source's version of a wide partition."""
 
+    @property
+    def max_timestamp(self) -> int:
+        """Nothing in it is newer."""
+
     def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
         """How far one piece goes, from `start` toward `end` or, backwards, from `end` toward `start`."""
 
@@ -125,13 +129,16 @@ def _wide_pieces(
         while first < last:
             start, end = first, last
             if backwards:
-                start = last = max(version.reach(start, end, True) for version in wide)
+                start = last = max((version.reach(start, end, True) for version in wide), default=start)
             else:
-                end = first = min(version.reach(start, end, False) for version in wide)
+                end = first = min((version.reach(start, end, False) for version in wide), default=end)
             parts = [version.within(start, end) for version in wide]
             parts += [clip(partition, (Slice(start, end),)) for partition in small]
             parts = [part for part in parts if not part.is_empty()] or parts[:1]
-            yield parts[0] if len(parts) == 1 else merge(parts)
+            piece = parts[0] if len(parts) == 1 else merge(parts)
+            if piece.deletion:
+                wide = [version for version in wide if version.max_timestamp >= piece.deletion.timestamp]
+            yield piece
 
 
 def weight_of(row: Row) -> int:
@@ -199,16 +206,17 @@ class Cutter:
         return finished
 
 
-def oldest_timestamp(partition: Partition, oldest: int) -> int:
-    """The lowest timestamp in the partition, if that is lower than `oldest`."""
+def timestamps_in(partition: Partition) -> list[int]:
+    found = []
     for row in partition.rows:
         for cell in row.cells.values():
-            if cell.timestamp < oldest:
-                oldest = cell.timestamp
-        if row.liveness and row.liveness.timestamp < oldest:
-            oldest = row.liveness.timestamp
-        if row.deletion and row.deletion.timestamp < oldest:
-            oldest = row.deletion.timestamp
+            found.append(cell.timestamp)
+        if row.liveness:
+            found.append(row.liveness.timestamp)
+        if row.deletion:
+            found.append(row.deletion.timestamp)
     for tombstone in partition.range_tombstones:
-        oldest = min(oldest, tombstone.deletion.timestamp)
-    return min(oldest, partition.deletion.timestamp) if partition.deletion else oldest
+        found.append(tombstone.deletion.timestamp)
+    if partition.deletion:
+        found.append(partition.deletion.timestamp)
+    return found

@@ -9,7 +9,7 @@ from ringlab.model.cells import AFTER, TOMBSTONE, Partition, RangeTombstone, Row
 from ringlab.model.reads import NO_LIMIT, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import append_range, clip, purge
 from ringlab.model.schema import Table
-from ringlab.storage.errors import TombstoneOverwhelming
+from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.index import follow, leads
 from ringlab.storage.pieces import (
     Source,
@@ -56,6 +56,9 @@ def read_partitions(table: Table, partitions: list[Partition], command: ReadComm
 
 class _Reader:
     def __init__(self, table: Table, command: ReadCommand, max_tombstones: int) -> None:
+        for condition in command.filters:
+            if condition.column not in table.columns:
+                raise UnknownColumn(f"{table.keyspace}.{table.name}", condition.column)
         self._table = table
         self._command = command
         self._max_tombstones = max_tombstones

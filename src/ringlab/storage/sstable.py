@@ -16,7 +16,7 @@ from ringlab.model.reconcile import clip
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.header import HEADER_SIZE, is_sound
 from ringlab.storage.log import OnDamage
-from ringlab.storage.pieces import Version, decode_partition, split_place
+from ringlab.storage.pieces import NO_TIMESTAMP, Version, decode_partition, split_place
 from ringlab.storage.run import Block, Outline, Run, decode_block, unseal
 
 MAGIC = b"RSST"
@@ -31,6 +31,7 @@ class Summary(Struct, frozen=True):
     indexes: dict[bytes, list[Outline]]  # By id. Each run covers later rows than the one before.
     partition_count: int
     min_timestamp: int
+    max_timestamp: int
 
 
 _decode_summary = msgpack.Decoder(Summary).decode
@@ -45,7 +46,7 @@ class SSTable:
         self._on_damage = on_damage
         self.damaged_at: list[int] = []  # The offsets found bad so far.
         self.size = self.partition_count = 0
-        self.min_timestamp = -(1 << 63)
+        self.min_timestamp, self._max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
         self.indexes: dict[bytes, list[Run]] = {}
         self._readable: Run | None = None
         with suppress(CorruptionError):
@@ -53,14 +54,15 @@ class SSTable:
             self._readable = Run(summary.partitions, self._read_block)
             for index_id, outlines in summary.indexes.items():
                 self.indexes[index_id] = [Run(outline, self._read_block) for outline in outlines]
-            self.partition_count, self.min_timestamp = summary.partition_count, summary.min_timestamp
+            self.partition_count = summary.partition_count
+            self.min_timestamp, self._max_timestamp = summary.min_timestamp, summary.max_timestamp
 
     def may_hold(self, place: bytes) -> bool:
         return self._readable is None or self._readable.may_hold(place)
 
     def get(self, place: bytes) -> Version | None:
         value = self._partitions.get(place)
-        return _WidePartition(self._partitions, place) if value == b"" else value
+        return _WidePartition(self._partitions, place, self._max_timestamp) if value == b"" else value
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
         run = self._partitions
@@ -75,7 +77,7 @@ class SSTable:
                     yield place, value
                     index += 1
                 else:
-                    yield place, _WidePartition(run, place, number, block)
+                    yield place, _WidePartition(run, place, self._max_timestamp, number, block)
                     start = place + AFTER  # Past its pieces, whose blocks are not read.
                     index = bisect_left(keys, start)
             number = max(bisect_right(run.first_keys, start) - 1, number + 1)
@@ -149,8 +151,11 @@ def _block_if_sound(run: Run, number: int) -> Block | None:
 class _WidePartition:
     """Lasts for one read, and keeps the block and the piece that it last used."""
 
-    def __init__(self, run: Run, place: bytes, number: int = -1, block: Block | None = None) -> None:
+    def __init__(
+        self, run: Run, place: bytes, max_timestamp: int, number: int = -1, block: Block | None = None
+    ) -> None:
         self._run = run
+        self.max_timestamp = max_timestamp
         self._prefix = place + PIECE
         self._number, self._block = number, block
         self._start = self._end = b""

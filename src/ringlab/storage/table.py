@@ -57,6 +57,7 @@ class TableStore:
         self._list_sources()
         self._generation = max(map(_generation_of, self.manifest.sstables), default=0)
         self._epoch = 0  # Rises when work under way must be abandoned.
+        self._dropped = False
         self._saving = asyncio.Lock()
         self._rewriting = asyncio.Lock()  # No SSTable is the input of two jobs.
         for name in files:
@@ -112,6 +113,8 @@ class TableStore:
         """Drop everything but the live memtable."""
         truncated_at = self._host.clock.now_us()
         async with self._saving:
+            if self._dropped:
+                return
             manifest = Manifest((), next_segment, max(truncated_at, self.manifest.truncated_at))
             await self._manifest_file.save(manifest)
             self._epoch += 1
@@ -120,6 +123,7 @@ class TableStore:
             self._delete(removed)
 
     def drop(self) -> None:
+        self._dropped = True
         self._epoch += 1
         removed, self.sstables, self._frozen, self._memtable = self.sstables, [], [], Memtable(self.table)
         self._list_sources()

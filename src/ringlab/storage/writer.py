@@ -5,7 +5,7 @@ from ringlab.model.cells import ALL_ROWS, Partition, Slice
 from ringlab.model.schema import Table
 from ringlab.storage.header import header
 from ringlab.storage.index import TERM_SIZE, entries_for
-from ringlab.storage.pieces import NO_TIMESTAMP, Cutter, encode_stored, oldest_timestamp
+from ringlab.storage.pieces import NO_TIMESTAMP, Cutter, encode_stored, timestamps_in
 from ringlab.storage.run import Outline, RunWriter, seal
 from ringlab.storage.sstable import FOOTER_SIZE, MAGIC, PIECE, Summary
 
@@ -27,7 +27,7 @@ class SSTableWriter:
         self._entries: dict[bytes, list[bytes]] = {index.id: [] for index in table.indexes}
         self._entry_bytes = 0
         self._indexes: dict[bytes, list[Outline]] = {index.id: [] for index in table.indexes}
-        self._min_timestamp = NO_TIMESTAMP
+        self._min_timestamp, self._max_timestamp = NO_TIMESTAMP, -NO_TIMESTAMP
         self.partition_count = 0
 
     def add(self, place: bytes, piece: Partition) -> None:
@@ -49,7 +49,13 @@ class SSTableWriter:
     def finish(self) -> None:
         self._end_partition()
         self._end_index_runs()
-        summary = Summary(self._partitions.finish(), self._indexes, self.partition_count, self._min_timestamp)
+        summary = Summary(
+            self._partitions.finish(),
+            self._indexes,
+            self.partition_count,
+            self._min_timestamp,
+            self._max_timestamp,
+        )
         self._write(self._write(seal(summary)).to_bytes(FOOTER_SIZE))
         self._drain()
 
@@ -68,7 +74,11 @@ class SSTableWriter:
                 self._partitions.add(place, b"")
             self._partitions.add(place + PIECE + bounds.start, encode_stored(piece))
         self.partition_count += not bounds.start
-        self._min_timestamp = oldest_timestamp(piece, self._min_timestamp)
+        for timestamp in timestamps_in(piece):
+            if timestamp < self._min_timestamp:
+                self._min_timestamp = timestamp
+            if timestamp > self._max_timestamp:
+                self._max_timestamp = timestamp
         for index in self._table.indexes:
             entries = entries_for(self._table, index, place, piece)
             self._entries[index.id] += entries

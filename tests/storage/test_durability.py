@@ -1,0 +1,255 @@
+import asyncio
+import errno
+from itertools import count
+
+import pytest
+
+from ringlab.host.files import FileDisk
+from ringlab.sim.host import SimulatedHost
+from ringlab.storage.errors import CorruptionError, FormatError, UnknownTable
+from ringlab.storage.header import header
+from ringlab.storage.store import Store
+from tests.storage.rig import OTHER, TABLE, Rig, delete, insert, key, with_options
+
+
+def test_writes_in_flight_share_one_sync_and_show_only_after_it():
+    rig = Rig()
+    syncs, sync = [], rig.disk.sync
+    rig.disk.sync = lambda name: syncs.append(name) or sync(name)
+    outcomes = [rig.send(insert(k)) for k in range(50)]
+    rig.wait(0.0001)
+    assert rig.rows() == [] and not any(outcome.done() for outcome in outcomes)
+    rig.wait()
+    assert len(rig.rows()) == 50 and all(outcome.result() is None for outcome in outcomes)
+    assert len(syncs) == 1
+
+
+def test_periodic_mode_survives_a_kill_but_loses_its_last_period_to_a_power_cut():
+    rig = Rig(commitlog_sync="periodic")
+    assert rig.send(insert(1)).result() is None
+    rig.restart()
+    rig.write(insert(2))
+    rig.wait(11)
+    rig.write(insert(3))
+    rig.restart(power_cut=True)
+    assert rig.rows() == [(1, 0, 0), (2, 0, 0)]
+
+
+@pytest.mark.parametrize(
+    "options", [{"commitlog_sync": "periodic"}, {"commitlog_sync": "batch"}, {"durable_writes": False}]
+)
+def test_closing_keeps_everything(options):
+    rig = Rig(**options)
+    outcome = rig.send(insert(1))
+    rig.run(rig.store.close())
+    assert outcome.result() is None
+    rig.restart(power_cut=True)
+    assert rig.rows() == [(1, 0, 0)]
+
+
+def test_writes_that_are_not_durable_skip_the_log():
+    rig = Rig(durable_writes=False)
+    rig.write(insert(1))
+    assert rig.rows() == [(1, 0, 0)] and rig.disk.names() == []
+
+
+def test_a_full_disk_fails_the_write_and_loses_nothing_older():
+    rig = Rig()
+    rig.write(insert(1))
+    rig.host.disk.full = True
+    assert rig.run(rig.send(insert(2))).errno == errno.ENOSPC
+    with pytest.raises(OSError):
+        rig.flush()
+    assert rig.rows() == [(1, 0, 0)]
+    rig.host.disk.full = False
+    rig.write(insert(3))
+    rig.restart(power_cut=True)
+    assert rig.rows() == [(1, 0, 0), (3, 0, 0)]
+
+
+def test_a_truncation_is_durable_and_remembered():
+    rig = Rig(TABLE, OTHER)
+    rig.write(insert(1))
+    rig.flush()
+    rig.write(insert(2))
+    rig.write(insert(2), table=OTHER)  # Keeps the segment, and so the truncated write, on disk.
+    assert rig.store.truncated_at(TABLE.id) == 0
+    started = rig.host.clock.now_us()
+    rig.run(rig.store.truncate(TABLE.id))
+    rig.write(insert(3))
+    rig.flush()
+    rig.restart(power_cut=True)
+    assert rig.rows() == [(3, 0, 0)] and rig.rows(table=OTHER) == [(2, 0, 0)]
+    assert started <= rig.store.truncated_at(TABLE.id) <= rig.host.clock.now_us()
+
+
+@pytest.mark.parametrize("microseconds", [0, 100, 300, 500, 700])
+def test_a_table_dropped_during_its_upkeep_leaves_no_file(microseconds):
+    rig = Rig(TABLE, OTHER)
+    rig.write(insert(1))
+    rig.flush()
+    rig.write(insert(2))
+    jobs = [rig.host.spawn(job([TABLE.id])) for job in (rig.store.flush, rig.store.compact)]
+    jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id)))
+    rig.wait(microseconds / 1e6)
+    in_flight = rig.send(insert(3))
+    rig.alter(OTHER)
+    rig.run(asyncio.gather(*jobs))
+    assert isinstance(rig.run(in_flight), UnknownTable)
+    assert rig.files(TABLE.id.hex()) == []
+    rig.restart()
+    assert list(rig.store.stats()) == [OTHER.id]
+
+
+def test_a_drop_that_a_crash_cut_short_is_finished_at_the_next_start():
+    rig = Rig(TABLE, OTHER)
+    rig.write(insert(1))
+    rig.flush()
+    rig.schema = Rig(OTHER).schema
+    rig.restart()
+    assert rig.disk.names() == []
+
+
+@pytest.mark.parametrize("power_cut", [False, True])
+def test_a_crash_before_any_change_to_the_disk_neither_loses_nor_revives(power_cut):
+    class Crashed(BaseException):
+        pass
+
+    async def upkeep(store):
+        await store.flush([TABLE.id])
+        await store.compact([TABLE.id])
+
+    def crashing(change):
+        def call(*arguments):
+            if next(changes) == fatal:
+                if power_cut:
+                    rig.host.disk.cut_power(rig.host.random)
+                rig.host.disk.disconnect()
+                raise Crashed
+            change(*arguments)
+
+        return call
+
+    for fatal in count():
+        rig = Rig(with_options(gc_grace_seconds=0), OTHER)
+        rig.write(insert(1), table=OTHER)
+        rig.write(insert(1), insert(2))
+        rig.flush()
+        rig.write(delete(1), insert(3))
+        rig.wait(2)
+        changes = count()
+        for name in ("append", "rename", "delete"):
+            setattr(rig.host.disk, name, crashing(getattr(rig.host.disk, name)))
+        try:
+            rig.run(upkeep(rig.store))
+        except Crashed:
+            rig.restart()
+            assert rig.rows() == [(2, 0, 0), (3, 0, 0)]
+            assert len(rig.files(".db")) == rig.stats().sstables
+        else:
+            assert fatal > 8 and rig.stats().partitions == 2
+            break
+
+
+def test_a_corrupt_block_is_reported_never_served_and_scrubbed_away():
+    rig = Rig()
+    rig.write(*(insert(k, c) for k in range(400) for c in range(400 if k == 0 else 1)))
+    rig.flush()
+    whole = rig.rows()
+    (name,) = rig.files(".db")
+    rig.host.disk.corrupt(name, rig.disk.size(name) // 2)
+    rig.restart()
+
+    served = []
+    for k in range(400):
+        try:
+            served += rig.rows(key(k))
+        except CorruptionError as error:
+            assert name in str(error)
+    assert 300 < len(served) < len(whole) and set(served) < set(whole)
+    assert rig.count("corruption") == 1
+    with pytest.raises(CorruptionError):
+        rig.compact()
+
+    assert rig.run(rig.store.scrub([TABLE.id])) == 1
+    assert set(served) <= set(rig.rows()) < set(whole)
+    assert rig.run(rig.store.scrub([TABLE.id])) == 0
+
+
+def test_no_corrupt_byte_stops_the_node_or_changes_an_answer():
+    def prepared():
+        rig = Rig(TABLE, OTHER)
+        rig.write(insert(1, v=5))
+        rig.flush()
+        rig.write(insert(2), table=OTHER)
+        return rig
+
+    sound = prepared()
+    for name in sound.files(TABLE.id.hex()):
+        for offset in range(sound.disk.size(name)):
+            rig = prepared()
+            rig.host.disk.corrupt(name, offset)
+            rig.restart()
+            assert rig.rows(table=OTHER) == [(2, 0, 0)]
+            if name.endswith(".db"):
+                with pytest.raises(CorruptionError):
+                    rig.rows()
+                assert rig.run(rig.store.scrub([TABLE.id])) == 1 and rig.rows() == []
+            else:
+                assert rig.rows() == [(1, 0, 5)]
+
+
+def test_a_missing_sstable_is_not_taken_for_an_empty_one():
+    rig = Rig()
+    rig.write(insert(1))
+    rig.flush()
+    rig.disk.delete(*rig.files(".db"))
+    rig.restart()
+    with pytest.raises(CorruptionError):
+        rig.rows()
+
+
+@pytest.mark.parametrize("lost", [1, 2, 3])
+def test_a_corrupt_commit_log_record_costs_only_itself(lost):
+    rig = Rig()
+    rig.write(insert(1), insert(2), insert(3))
+    (name,) = rig.files("commitlog-")
+    rig.host.disk.corrupt(name, rig.disk.size(name) * lost // 3 - 20)
+    rig.restart()
+    assert rig.rows() == [(k, 0, 0) for k in (1, 2, 3) if k != lost] and rig.count("corruption") == 1
+
+
+@pytest.mark.parametrize(
+    ("part", "magic"), [(".db", b"RSST"), ("commitlog-", b"RLOG"), (".manifest", b"RLOG")]
+)
+def test_a_newer_format_is_refused_and_left_alone(part, magic):
+    rig = Rig()
+    rig.write(insert(1))
+    rig.flush()
+    rig.write(insert(2))
+    (name,) = rig.files(part)
+    rig.disk.truncate(name, 0)
+    rig.disk.append(name, header(magic, 2) + b"from a later ringlab")
+    before = {name: rig.disk.read(name) for name in rig.disk.names()}
+    with pytest.raises(FormatError, match="format version 2"):
+        rig.restart()
+    assert {name: rig.disk.read(name) for name in rig.disk.names()} == before
+
+
+def test_real_files_hold_the_same(tmp_path):
+    rig = Rig(memtable_heap_space=20_000)
+
+    async def reopen(numbers):
+        rig.loop, disk = asyncio.get_running_loop(), FileDisk(tmp_path)
+        rig.store = Store(SimulatedHost(rig.loop, "n1", disk, 0), rig.settings)
+        rig.store.open(rig.schema)
+        for first in numbers[::50]:
+            assert not any(await asyncio.gather(*(rig.send(insert(k)) for k in range(first, first + 50))))
+        await rig.store.close()
+        rows = rig.rows()
+        disk.close()
+        return rows
+
+    asyncio.run(reopen(range(600)))
+    assert asyncio.run(reopen(range(0))) == [(k, 0, 0) for k in range(600)]
+    assert list(tmp_path.glob("*.db"))

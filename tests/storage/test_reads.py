@@ -1,0 +1,195 @@
+from dataclasses import replace
+
+import pytest
+
+from ringlab.model.cells import AFTER, Cell, Partition, Slice
+from ringlab.model.reads import Cursor, Filter, row_test
+from ringlab.model.types import INT
+from ringlab.storage import reader
+from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
+from tests.storage.rig import (
+    NOW,
+    OTHER,
+    RING,
+    TABLE,
+    Rig,
+    cursor_after,
+    delete,
+    equals,
+    insert,
+    key,
+    position,
+    row,
+    with_indexes,
+)
+
+
+def bytes_read(rig, action):
+    sizes, read = [], rig.disk.read
+    rig.disk.read = lambda *where: sizes.append(len(data := read(*where))) or data
+    result = action()
+    del rig.disk.read
+    return sum(sizes), result
+
+
+@pytest.mark.parametrize(
+    ("operator", "operands", "passing"),
+    [
+        ("=", [0], [0]),
+        ("<", [0], [-1]),
+        ("<=", [0], [-1, 0]),
+        (">", [0], [1]),
+        (">=", [0], [0, 1]),
+        ("IN", [1, -1], [-1, 1]),
+        ("IN", [], []),
+    ],
+)
+@pytest.mark.parametrize("column", ["k1", "c", "v"])
+def test_filters_compare_by_type_whatever_the_clustering_order(column, operator, operands, passing):
+    table = replace(TABLE, columns={**TABLE.columns, "c": replace(TABLE.columns["c"], descending=True)})
+    passes = row_test(table, [Filter(column, operator, tuple(map(INT.encode, operands)))], NOW)
+    assert [n for n in (-1, 0, 1) if passes(key(n), insert(n, n, n).rows[0])] == passing
+
+
+def test_no_filter_passes_a_null():
+    passes = row_test(TABLE, [Filter("v", "<", (INT.encode(9),))], NOW)
+    expired = Cell.written(INT.encode(1), 1, NOW - 5, ttl=5)
+    for cells in ({}, {"v": Cell.written(None, 1, NOW)}, {"v": expired}):
+        assert not passes(key(1), row(0, cells))
+
+
+def test_an_unknown_table_or_column_is_refused():
+    rig = Rig()
+    assert isinstance(rig.run(rig.send(insert(1), OTHER)), UnknownTable)
+    with pytest.raises(UnknownTable):
+        rig.read(table=OTHER)
+    with pytest.raises(UnknownColumn):
+        rig.read(filters=equals("added_elsewhere", 1))
+
+
+def test_tombstones_are_counted_as_cassandra_counts_them():
+    rig = Rig(tombstone_failure_threshold=5)
+    rig.write(delete(1, timestamp=0), insert(1, 0), insert(1, 1, v=None), delete(1, 2), delete(1, 3, until=5))
+    rig.write(insert(1, 6, ttl=1, now=NOW - 1), delete(1, 7, now=NOW - 900_000))
+    read = rig.read(key(1))
+    assert (read.live_rows, read.tombstones) == (2, 5)
+    rig.write(delete(1, 8))
+    with pytest.raises(TombstoneOverwhelming, match=r"Scanned over 6 tombstones in ks\.t"):
+        rig.read(key(1))
+    assert rig.read(key(1), limit=1).tombstones == 0
+    assert len(list(rig.store.scan(TABLE.id, RING, NOW))) == 1
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize("filters", [(), equals("v", 7)])
+def test_a_long_read_stops_and_resumes(monkeypatch, filters, backwards):
+    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 10)
+    rig = Rig()
+    rows = [(k, c, c) for k in range(3) for c in range(45)]
+    rig.write(*(insert(*each) for each in rows), *(delete(k) for k in range(10, 50)))
+    first = rig.read(filters=filters, reversed=backwards)
+    assert first.result.more and first.live_rows <= 10 and len(first.result.fragments) <= 10
+    assert rig.rows(filters=filters, reversed=backwards) == [
+        each for each in rows if each[2] == 7 or not filters
+    ]
+
+
+def test_a_read_stops_at_a_few_mebibytes():
+    rig = Rig()
+    rig.write(*(insert(1, c, w=bytes(1 << 20)) for c in range(6)))
+    result = rig.read().result
+    assert result.more and cursor_after(result) == Cursor(key(1), position(3))
+    assert len(rig.rows()) == 6
+
+
+@pytest.fixture(scope="module")
+def large():
+    rig = Rig(with_indexes("v"))
+    rig.write(*(insert(0, c, c) for c in range(0, 12_000, 2)), *(insert(k, 0, -k) for k in range(1, 3000)))
+    rig.write(*(delete(0, c, until=c + 1) for c in range(1, 12_000, 4)))
+    rig.flush()
+    return rig
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ({"span": key(77)}, 1),
+        ({"span": key(0), "limit": 3}, 3),
+        ({"span": key(0), "limit": 3, "reversed": True}, 3),
+        ({"limit": 3, "after": Cursor(key(0), position(7000))}, 3),
+        ({"limit": 3, "after": Cursor(key(0), None)}, 3),
+        ({"limit": 3, "after": Cursor(key(0), position(0)), "partition_limit": 1}, 3),
+        ({"span": key(0), "slices": tuple(Slice(position(c), position(c) + AFTER) for c in (8, 9, 9000))}, 2),
+        ({"filters": equals("v", 9000), "index": "v"}, 1),
+        ({"filters": equals("v", -5), "index": "v"}, 1),
+    ],
+)
+def test_a_read_costs_what_it_returns(large, options, rows):
+    size, read = bytes_read(large, lambda: large.read(**options))
+    assert read.live_rows == rows
+    assert size < 45_000 < large.stats().disk_bytes / 20
+
+
+def test_the_older_sstables_of_a_deleted_partition_are_not_read_through():
+    rig = Rig()
+    rig.write(*(insert(0, c) for c in range(3000)))
+    rig.flush()
+    rig.write(delete(0), insert(0, 2000, timestamp=3))
+    size, rows = bytes_read(rig, lambda: rig.rows(key(0)))
+    assert rows == [(0, 2000, 0)] and size < rig.stats().disk_bytes / 5
+
+
+def test_the_bloom_filter_spares_most_reads_of_absent_keys(large):
+    touched = [k for k in range(5000, 7000) if bytes_read(large, lambda k=k: large.read(key(k)))[0]]
+    assert len(touched) < 30
+
+
+def test_an_index_is_built_over_existing_data_and_sheds_stale_entries():
+    rig = Rig()
+    lookup = {"filters": equals("v", 1), "index": "v"}
+    rig.write(*(insert(k, 0, k % 50) for k in range(100)))
+    rig.flush()
+    rig.write(insert(100, 0, 1))
+    rig.alter(with_indexes("v"))
+    assert rig.rows(**lookup) == [(1, 0, 1), (51, 0, 1), (100, 0, 1)]
+    rig.wait()
+    assert rig.read(**lookup).live_rows == 3
+
+    rig.write(insert(1, 0, 2, timestamp=2), delete(51))
+    assert rig.rows(**lookup) == [(100, 0, 1)]
+    rig.flush()
+    rig.compact()
+    twin = Rig(with_indexes("v"))
+    twin.write(*(piece for _, piece in rig.store.scan(TABLE.id, RING, NOW)))
+    twin.flush()
+    assert rig.stats().disk_bytes == twin.stats().disk_bytes
+
+    rig.alter(TABLE)
+    rig.wait()
+    assert rig.stats().disk_bytes < twin.stats().disk_bytes
+
+
+def test_a_scan_outlasts_writes_flushes_and_compactions():
+    rig = Rig()
+    rig.write(*(insert(k, c, w=bytes(2000)) for k in range(40) for c in range(200 if k < 2 else 3)))
+    expected = [(piece.key, each) for _, piece in rig.store.scan(TABLE.id, RING, NOW) for each in piece.rows]
+    seen = []
+    for number, (_, piece) in enumerate(rig.store.scan(TABLE.id, RING, NOW)):
+        assert len(piece.rows) < 40
+        seen += [(piece.key, each) for each in piece.rows if "w" in each.cells]
+        rig.write(insert(number % 60, -number - 1))
+        if number % 3 == 0:
+            rig.flush()
+        if number % 9 == 0:
+            rig.compact()
+    assert seen == expected and len(seen) == 514
+
+
+def test_writes_that_say_nothing_leave_nothing():
+    rig = Rig()
+    rig.write(Partition(key(1)), Partition(key(2), [row(0, {})]), delete(3, 5, until=2))
+    for _ in range(2):
+        assert rig.read().result.fragments == []
+        assert list(rig.store.scan(TABLE.id, RING, NOW)) == []
+        rig.flush()
