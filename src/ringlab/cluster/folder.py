@@ -35,12 +35,26 @@ class NodeFolder:
 
     def pid(self) -> int | None:
         """A node holds a lock on this file for as long as it lives, so a stale id is never believed."""
-        with suppress(FileNotFoundError), self.pid_file.open() as file:
+        with suppress(FileNotFoundError, NotADirectoryError), self.pid_file.open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
                 return int(file.read() or 0) or None
         return None
+
+    def require_unused(self) -> None:
+        """Or `wipe` would take someone else's files for the node's."""
+        for path in (self.data, self.log, self.pid_file):
+            if path.exists():
+                raise ClusterError(f"{path} is in the way, and is not ringlab's")
+
+    def wipe(self) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            shutil.rmtree(self.data)
+        for file in (self.log, self.pid_file):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                file.unlink()
+        _remove_if_empty(self.path)
 
 
 class ClusterFolder:
@@ -79,20 +93,31 @@ class ClusterFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Commands that start or end processes take turns."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+        """Commands that start or end processes take turns. None leaves an empty folder behind."""
+        while True:
+            self.path.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                if self._is_open_as(descriptor):  # Or the last holder removed it.
+                    try:
+                        yield
+                        return
+                    finally:
+                        _remove_if_empty(self.path)
+            finally:
+                os.close(descriptor)
 
     def wipe(self) -> None:
-        """Only what ringlab made: the folder itself goes only if that leaves it empty."""
+        """Only what ringlab made."""
         for endpoint in self.load().endpoints:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(self.node(endpoint.name).path)
+            self.node(endpoint.name).wipe()
         self._manifest.unlink()
-        with suppress(OSError):
-            self.path.rmdir()
+
+    def _is_open_as(self, descriptor: int) -> bool:
+        return self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(descriptor))
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

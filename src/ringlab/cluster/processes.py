@@ -73,12 +73,9 @@ class Cluster(Controls):
             members = [endpoint.member for endpoint in stored.endpoints] if stored else spec.members
             if len(members) > MAX_PROCESSES:
                 raise UsageError(f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation runs more")
-            if not stored and (
-                strangers := [m.name for m in members if self.folder.node(m.name).path.exists()]
-            ):
-                raise ClusterError(
-                    f"{self.folder.node(strangers[0]).path} is in the way, and is not ringlab's"
-                )
+            if not stored:
+                for member in members:
+                    self.folder.node(member.name).require_unused()
             self.folder.save(
                 Manifest(FORMAT_VERSION, spec, addresses.assign(spec, members), secrets.token_hex(16))
             )
@@ -119,7 +116,7 @@ class Cluster(Controls):
         """The command line that runs cqlsh against a node: by default, the first that is running."""
         endpoint = self.endpoints[(self._those([node], running=True) if node else self._running())[0]]
         place = [endpoint.address, str(endpoint.port)]
-        return [sys.executable, "-P", "-m", "cqlsh", "--protocol-version=4", *place, *arguments]
+        return [sys.executable, "-P", "-m", "cqlshlib", "--protocol-version=4", *place, *arguments]
 
     @property
     def endpoints(self) -> dict[str, Endpoint]:
