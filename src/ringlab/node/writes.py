@@ -139,11 +139,12 @@ class _Write:
     def _acknowledge(self, replica: str) -> None:
         if not self.outcome.done():
             self._acknowledged.append(replica)
-            if self._received() == self._quota.block_for:
+            if len(self._quota.choose(self._acknowledged)) == self._quota.block_for:
                 self._finish(None)
 
     def _received(self) -> int:
-        return len(self._quota.choose(self._acknowledged))
+        """For an error. One datacenter's spare acknowledgements count, but must not suggest success."""
+        return min(sum(map(self._quota.counts, self._acknowledged)), self._quota.block_for - 1)
 
     def _time_out(self) -> None:
         quota, received = self._quota, self._received()

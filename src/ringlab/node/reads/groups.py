@@ -25,10 +25,11 @@ from ringlab.node.statements import Statement, Statements
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.convert import cursor_message, cursor_of, read_command, read_message
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
-from ringlab.rpc.messenger import Request, failed
+from ringlab.rpc.messenger import OnReply, Request, failed
 
 _GROUPS_A_REPLY = 20_000
 _PATIENCE = 0.25  # The share of the range timeout after which a second leader is asked.
+_LEADERS_SHARE = 0.95  # Of the time left. A leader gives up first, as only it knows which replicas answered.
 _COUNTED_ERRORS = {error.code: error for error in (Unavailable, ReadTimeout, ReadFailure)}
 
 
@@ -79,18 +80,14 @@ class Scatter:
 
     async def _ask(self, command: ReadCommand) -> FoldReply:
         """The first leader's reply, or the next one's if it is silent or cannot lead."""
-        context, services = self._context, self._services
+        services = self._services
         patience = _PATIENCE * services.config.settings.range_request_timeout
         replies: asyncio.Queue[tuple[str, Envelope] | None] = asyncio.Queue()
         untried, awaited = self._leaders(command.span), 0
         while True:
             if untried:
                 leader, awaited = untried.pop(0), awaited + 1
-                envelope = Envelope(fold=self._request)
-                envelope.fold.MergeFrom(Fold(read=read_message(command), timeout=context.time_left()))
-                services.messenger.request(
-                    [leader], envelope, context.time_left(), lambda *reply: replies.put_nowait(reply)
-                )
+                self._send(leader, command, lambda *reply: replies.put_nowait(reply))
             timer = services.host.call_later(patience, lambda: replies.put_nowait(None))
             answer = await replies.get()
             timer.cancel()
@@ -103,6 +100,12 @@ class Scatter:
             cannot_lead = isinstance(error, Unavailable | ReadFailure)
             if not (cannot_lead and (untried or awaited)):
                 raise error
+
+    def _send(self, leader: str, command: ReadCommand, on_reply: OnReply) -> None:
+        time_left = self._context.time_left()
+        envelope = Envelope(fold=self._request)
+        envelope.fold.MergeFrom(Fold(read=read_message(command), timeout=_LEADERS_SHARE * time_left))
+        self._services.messenger.request([leader], envelope, time_left, on_reply)
 
     def _error(self, leader: str, reply: Envelope) -> RequestError | None:
         quota = self._context.quota

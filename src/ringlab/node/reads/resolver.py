@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from ringlab.host.host import Host
 from ringlab.model.cells import AFTER, Mutation, Partition, Slice
 from ringlab.model.codec import encode
 from ringlab.model.reads import Fragment, ReadCommand, ReadResult
@@ -20,11 +21,15 @@ from ringlab.rpc.internode_pb2 import Envelope
 from ringlab.rpc.messenger import failed
 
 
+class Merged(ReadResult, frozen=True):
+    """Put together from replicas that disagreed."""
+
+
 class Source(Protocol):
     """Where a query's rows come from."""
 
-    @property
-    def table(self) -> Table: ...
+    host: Host
+    table: Table
 
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         """Pieces that can each be resolved in one go."""
@@ -36,6 +41,7 @@ class Source(Protocol):
 class Resolver:
     def __init__(self, context: ReadContext) -> None:
         self.context = context
+        self.host = context.services.host
         self.table = context.table
         self._services = context.services
 
@@ -65,7 +71,7 @@ class Resolver:
     async def resolve(self, command: ReadCommand) -> ReadResult:
         candidates = self.candidates(command.span)
         if isinstance(command.span, TokenRange):
-            await self._services.host.sleep(0)  # A long local scan must let other work in.
+            await self.host.sleep(0)  # A long local scan must let other work in.
         if command.filters and self.context.quota.block_for > 1:
             command = self._safe_to_push_down(command)
         answers = await ask(self.context, command, candidates, digests=True)
@@ -75,7 +81,7 @@ class Resolver:
             or len({a if isinstance(a, bytes) else digest(a) for a in answers.values()}) == 1
         ):
             return result
-        self._services.host.emit("digest_mismatch", replicas=sorted(answers))
+        self.host.emit("digest_mismatch", replicas=sorted(answers))
         return await self._reconcile(
             command, [*answers, *(name for name in candidates if name not in answers)]
         )
@@ -97,14 +103,14 @@ class Resolver:
         aligned = list(_align(results, command.reversed))
         if command.filters:
             protected = (self._protect(command, candidates, versions, cut) for versions, cut in aligned)
-            fragments = await together(self._services.host, protected)
+            fragments = await together(self.host, protected)
         else:
             for versions, cut in aligned:
                 merged = merge(list(versions.values()))
                 fragments.append(Fragment(merged, cut))
                 repairs += [(name, missing(merged, version)) for name, version in versions.items()]
             await self._repair([(name, lacks) for name, lacks in repairs if not lacks.is_empty()])
-        return ReadResult(fragments, more=any(result.more for result in results.values()))
+        return Merged(fragments, more=any(result.more for result in results.values()))
 
     async def _protect(
         self, command: ReadCommand, candidates: list[str], versions: dict[str, Partition], cut: bytes | None
@@ -116,7 +122,7 @@ class Resolver:
         positions = sorted({row.position for version in versions.values() for row in version.rows})
         if not positions:
             return Fragment(Partition(first.key), cut)
-        self._services.host.emit("filter_protected", rows=len(positions))
+        self.host.emit("filter_protected", rows=len(positions))
         slices = tuple(Slice(position, position + AFTER) for position in positions)
         by_key = ReadCommand(command.table_id, first.key, command.now, slices, command.reversed)
         for fragment in (await self._reconcile(by_key, candidates)).fragments:
@@ -129,7 +135,7 @@ class Resolver:
             return
         replies: asyncio.Queue[tuple[str, Envelope]] = asyncio.Queue()
         for name, lacks in repairs:
-            self._services.host.emit("read_repaired", replica=name, key=lacks.key.hex())
+            self.host.emit("read_repaired", replica=name, key=lacks.key.hex())
             envelope = Envelope(read_repair=encode(Mutation(self.table.id, lacks)))
             self._services.messenger.request(
                 [name], envelope, self.context.time_left(), lambda *reply: replies.put_nowait(reply)

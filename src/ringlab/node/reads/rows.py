@@ -9,8 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ringlab.model.cells import Row
-from ringlab.model.reads import Cursor, Fragment, ReadCommand, RowTest, row_test
-from ringlab.node.reads.resolver import Source
+from ringlab.model.reads import Cursor, Fragment, ReadCommand, ReadResult, RowTest, row_test
+from ringlab.node.reads.resolver import Merged, Source
 
 _LARGEST_FOLLOW_UP = 5_000
 
@@ -45,12 +45,14 @@ async def read_rows(source: Source, command: ReadCommand) -> list[Hit]:
             found = _live(fragment, command, test, counted, wanted)
             hits += found
             if len(found) < wanted and fragment.cut is not None:
+                _report_short(source, result, wanted - len(found))
                 rest = Cursor(key, fragment.cut, counted + len(found))
                 hits += await _read_partition(source, command, key, test, rest, wanted - len(found))
             if len(hits) == command.limit:
                 return hits
         if not result.more:
             return hits
+        _report_short(source, result, command.limit - len(hits))
         after = Cursor(result.fragments[-1].partition.key, None)
         asked = _follow_up(asked, command.limit - len(hits))
 
@@ -74,6 +76,7 @@ async def _read_partition(
         hits += _live(fragment, command, test, counted + len(hits), wanted - len(hits))
         if len(hits) == wanted or fragment.cut is None:
             return hits
+        _report_short(source, result, wanted - len(hits))
         after = Cursor(key, fragment.cut)
         asked = _follow_up(asked, wanted - len(hits))
 
@@ -86,6 +89,12 @@ def _live(
     if command.reversed:
         live.reverse()
     return [Hit(key, row, number) for number, row in enumerate(live[:wanted], counted + 1)]
+
+
+def _report_short(source: Source, result: ReadResult, missing: int) -> None:
+    """Replicas that agree may also stop early, but then nothing was lost to a merge."""
+    if isinstance(result, Merged):
+        source.host.emit("short_read", missing=missing)
 
 
 def _follow_up(asked: int, missing: int) -> int:

@@ -1,41 +1,25 @@
-"""One page of a SELECT."""
+"""A SELECT: where its rows come from, and how long it may take."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from typing import Annotated, Any
+from collections.abc import Iterator
 
-from msgspec import DecodeError, Meta, Struct, msgpack
-
-from ringlab.cql.aggregation import Aggregation
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import InvalidRequest, ProtocolError, Unsupported
-from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand, ReadResult
-from ringlab.model.results import Rows, Values
+from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.reads import ReadCommand, ReadResult
+from ringlab.model.results import Rows
 from ringlab.model.schema import Table
 from ringlab.node.quota import Quota
-from ringlab.node.reads.folding import Folder, Group, first_groups, merge_groups, spans_partitions
+from ringlab.node.reads.folding import Folder
 from ringlab.node.reads.groups import Scatter
+from ringlab.node.reads.page import Page
 from ringlab.node.reads.replicas import ReadContext
-from ringlab.node.reads.resolver import Resolver, Source
-from ringlab.node.reads.rows import read_rows
-from ringlab.node.reads.spans import Span, collect, remaining, together
+from ringlab.node.reads.resolver import Resolver
 from ringlab.node.services import Services
 from ringlab.node.statements import Options, Statement
 from ringlab.node.system_tables import partitions
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.store import read_partitions
-
-_SPANS_AT_ONCE = 8  # When all must be folded. More would only hold more rows in memory.
-
-Fold = Callable[[ReadCommand], Awaitable[list[Group]]]
-
-
-class _PagingState(Struct, array_like=True):
-    """Names nothing of one node's, so that any node can resume."""
-
-    after: Cursor
-    remaining: Annotated[int, Meta(gt=0, le=NO_LIMIT)]
 
 
 async def select(
@@ -45,7 +29,7 @@ async def select(
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
     if options.consistency in (Consistency.SERIAL, Consistency.LOCAL_SERIAL):
         raise Unsupported(f"reads at {options.consistency.name}")
-    page = _Page(services, plan, binding, options)
+    page = Page(services.host, plan, binding, options)
     if plan.table.id not in services.schema.current.user_tables:
         source = _SystemSource(services, plan.table)
         if plan.aggregation is None:
@@ -76,104 +60,12 @@ async def select(
     return rows
 
 
-class _Page:
-    def __init__(self, services: Services, plan: Select, binding: Binding, options: Options) -> None:
-        self._host = services.host
-        self._plan = plan
-        self._binding = binding
-        self.query = plan.bind(binding)
-        self._after, self._remaining = None, self.query.limit
-        if options.paging_state is not None:
-            self._after, self._remaining = _resume(options.paging_state)
-        page_size = options.page_size if options.page_size > 0 else NO_LIMIT
-        self._limit = min(self._remaining, page_size)
-        if plan.post_order:
-            if page_size != NO_LIMIT:
-                raise InvalidRequest(
-                    "Cannot page queries with both ORDER BY and a IN restriction on the partition key; "
-                    "you must either remove the ORDER BY or the IN and sort client side, "
-                    "or disable paging for this query"
-                )
-            self._limit = NO_LIMIT
-
-    async def of_rows(self, source: Source) -> Rows:
-        plan, spans = self._plan, remaining(self.query.spans, self._after, source.split)
-        hits = await collect(
-            self._host, spans, self._after, self._limit, lambda *part: read_rows(source, self._command(*part))
-        )
-        if order := plan.post_order:
-            hits.sort(key=lambda hit: order(hit.row), reverse=plan.post_order_descending)
-            del hits[self._remaining :]
-        rows = [plan.project(key, row, self._binding) for key, row, _ in hits]
-        return self._result(rows, hits[-1].cursor if hits else None)
-
-    async def of_groups(
-        self, aggregation: Aggregation, fold: Fold, split: Callable[[TokenRange], Iterable[TokenRange]]
-    ) -> Rows:
-        if spans_partitions(aggregation, self._plan.table):
-            groups = await self._gather(aggregation, fold, remaining(self.query.spans, None, split))
-        else:
-            spans = remaining(self.query.spans, self._after, split)
-            groups = await collect(
-                self._host, spans, self._after, self._limit, lambda *p: fold(self._command(*p))
-            )
-        if not aggregation.partition_columns:
-            return Rows(
-                self._plan.columns, [aggregation.finish(groups[0].state if groups else None, self._binding)]
-            )
-        if self._plan.post_order:
-            descending = self._plan.post_order_descending
-            groups.sort(key=lambda group: aggregation.post_order(group.state), reverse=descending)
-            del groups[self._remaining :]
-        rows = [aggregation.finish(group.state, self._binding) for group in groups]
-        return self._result(rows, groups[-1].cursor if groups else None)
-
-    async def _gather(self, aggregation: Aggregation, fold: Fold, spans: Iterator[Span]) -> list[Group]:
-        """The first groups overall are among the first groups of each span."""
-        states: dict[bytes, Any] = {}
-        folds = (fold(self._command(span, self._after, self._limit)) for span in spans)
-        for groups in await together(self._host, folds, _SPANS_AT_ONCE):
-            for cursor, state in groups:
-                merge_groups(aggregation, states, cursor.key, state)
-        return first_groups(states, self._limit)
-
-    def _command(self, span: Span, after: Cursor | None, limit: int) -> ReadCommand:
-        query = self.query
-        return ReadCommand(
-            self._plan.table.id,
-            span,
-            self._binding.now,
-            query.slices,
-            query.reversed,
-            query.filters,
-            query.index,
-            after,
-            limit,
-            query.partition_limit,
-        )
-
-    def _result(self, rows: list[Values], last: Cursor | None) -> Rows:
-        result = Rows(self._plan.columns, rows)
-        if last and len(rows) == self._limit < self._remaining:
-            result.paging_state = msgpack.encode(_PagingState(last, self._remaining - len(rows)))
-        return result
-
-
-def _resume(paging_state: bytes) -> tuple[Cursor, int]:
-    try:
-        state = msgpack.decode(paging_state, type=_PagingState)
-    except DecodeError:
-        state = None
-    if state is None or not 0 <= state.after.counted <= NO_LIMIT:
-        raise ProtocolError("Invalid value for the paging state")
-    return state.after, state.remaining
-
-
 class _SystemSource:
     """A system table is this node's own state, whatever the consistency level."""
 
     def __init__(self, services: Services, table: Table) -> None:
         self._services = services
+        self.host = services.host
         self.table = table
 
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
