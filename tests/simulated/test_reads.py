@@ -28,18 +28,26 @@ def test_a_read_repairs_the_replica_that_missed_a_write(mode, afterwards):
     assert held_by(cluster, "n3", "SELECT k FROM t") == afterwards
 
 
-@pytest.mark.parametrize("scope", ["WHERE k = 0 LIMIT 1", "LIMIT 1", "PER PARTITION LIMIT 1"])
-def test_a_read_that_the_merge_leaves_short_goes_on(scope):
+@pytest.mark.parametrize(
+    ("scope", "order"),
+    [
+        ("WHERE k = 0 LIMIT 1", [0, 1, 2, 3]),
+        ("WHERE k = 0 ORDER BY c DESC LIMIT 1", [3, 2, 1, 0]),
+        ("LIMIT 1", [0, 1, 2, 3]),
+        ("PER PARTITION LIMIT 1", [0, 1, 2, 3]),
+    ],
+)
+def test_a_read_that_the_merge_leaves_short_goes_on(scope, order):
     cluster = launch(table=UNREPAIRED)
-    cluster.execute("UPDATE t SET a = 1 WHERE k = 0 AND c IN (0, 1, 2, 3)", consistency="ALL")
+    cluster.execute("UPDATE t SET a = 1 WHERE k = 0 AND c IN ?", [order], consistency="ALL")
     with cluster.events() as events:
-        assert cluster.execute(f"SELECT c FROM t {scope}", consistency="ALL") == [(0,)]
+        assert cluster.execute(f"SELECT c FROM t {scope}", consistency="ALL") == [(order[0],)]
     assert not of_kind(events, "short_read")
 
-    for c, node in enumerate(cluster.nodes):
+    for node, c in zip(cluster.nodes, order[:3], strict=True):
         only_on(cluster, node, f"DELETE FROM t WHERE k = 0 AND c = {c}")
     with cluster.events() as events:
-        assert cluster.execute(f"SELECT c FROM t {scope}", consistency="ALL") == [(3,)]
+        assert cluster.execute(f"SELECT c FROM t {scope}", consistency="ALL") == [(order[3],)]
     assert of_kind(events, "short_read")
 
 
