@@ -19,7 +19,8 @@ class FileDisk:
         return os.fstat(self._descriptor(name)).st_size
 
     def read(self, name: str, offset: int = 0, size: int | None = None) -> bytes:
-        return os.pread(self._descriptor(name), self.size(name) if size is None else size, offset)
+        rest = max(0, self.size(name) - offset)  # pread allocates all that it is asked for.
+        return os.pread(self._descriptor(name), rest if size is None else min(size, rest), offset)
 
     def append(self, name: str, data: bytes) -> None:
         if name not in self._open:
@@ -37,7 +38,7 @@ class FileDisk:
             self._sync_folder()
 
     def truncate(self, name: str, size: int) -> None:
-        os.ftruncate(self._descriptor(name), size)
+        os.ftruncate(self._descriptor(name), min(size, self.size(name)))
 
     def rename(self, name: str, new_name: str) -> None:
         (self._folder / name).replace(self._folder / new_name)

@@ -102,7 +102,7 @@ class _Link:
     async def _run(self, listening: asyncio.Event) -> None:
         await listening.wait()  # The peer takes a connection as an invitation.
         backoff = _FIRST_BACKOFF
-        while not self._closing:
+        while self._queue or not self._closing:
             self._invited.clear()
             # A broken stream raises the first while it is in use, and the second afterwards.
             with suppress(grpc.RpcError, asyncio.InvalidStateError):
@@ -115,7 +115,9 @@ class _Link:
                     self.refusing, backoff = False, _FIRST_BACKOFF
                     self._invited.clear()
                     await self._pump(call)
-            if not self._invited.is_set() and not self._closing:
+            if self._closing:
+                return
+            if not self._invited.is_set():
                 self.refusing = True
                 self._queue.clear()
                 self._queued_bytes = 0

@@ -1,0 +1,174 @@
+"""Both transports keep the contract of host/transport.py."""
+
+import asyncio
+from collections import defaultdict
+from random import Random
+
+import pytest
+import uvloop
+
+from ringlab.cluster import addresses
+from ringlab.cluster.spec import ClusterSpec
+from ringlab.rpc.grpc_server import new_server
+from ringlab.rpc.grpc_transport import GrpcTransport
+from ringlab.sim.loop import VirtualLoop
+from ringlab.sim.network import Network, SimulatedTransport
+
+
+class World:
+    """Places for n1, n2 and n3, and what each has received."""
+
+    def __init__(self):
+        spec = ClusterSpec.build(num_tokens=1, port=0)
+        self.endpoints = {endpoint.name: endpoint for endpoint in addresses.assign(spec, spec.members)}
+        self.heard = defaultdict(list)
+        self._transports = []
+
+    async def start(self, name, peers=("n1", "n2", "n3"), **options):
+        transport = self.transport(self.endpoints[name], **options)
+        self._transports.append(transport)
+        for peer in peers:
+            if peer != name:
+                transport.add_peer(self.endpoints[peer])
+        await transport.listen(lambda *arrival: self.heard[name].append(arrival))
+        return transport
+
+    async def arrivals(self, name, count):
+        await until(lambda: len(self.heard[name]) >= count)
+        return self.heard[name]
+
+    def run(self, scenario):
+        async def tidily():
+            try:
+                await scenario()
+            finally:
+                for transport in self._transports:
+                    await transport.close()
+
+        self.run_loop(tidily())
+
+
+class Real(World):
+    run_loop = staticmethod(uvloop.run)
+
+    def transport(self, endpoint, secret="sesame"):
+        return GrpcTransport(endpoint.name, new_server(endpoint.address, endpoint.storage_port), secret)
+
+
+class Simulated(World):
+    def __init__(self):
+        super().__init__()
+        self._network = Network(VirtualLoop(), seed=1)
+        self.run_loop = self._network.loop.run
+
+    def transport(self, endpoint):
+        return SimulatedTransport(self._network, endpoint.name, lambda callback, *args: callback(*args))
+
+
+async def until(condition):
+    for _ in range(6_000):
+        if condition():
+            return
+        await asyncio.sleep(0.005)
+    pytest.fail("the condition never held")
+
+
+@pytest.fixture(params=[Real, Simulated])
+def world(request):
+    return request.param()
+
+
+def test_messages_arrive_once_and_in_order_from_each_sender(world):
+    messages = [b"", *(b"%d" % number for number in range(3_000))]
+
+    @world.run
+    async def _():
+        await world.start("n3")
+        senders = {name: await world.start(name) for name in ("n1", "n2")}
+        for number, message in enumerate(messages):
+            for transport in senders.values():
+                transport.send("n3", message)
+            if number % 100 == 0:
+                await asyncio.sleep(0)
+        heard = await world.arrivals("n3", 2 * len(messages))
+        for name in senders:
+            assert [message for sender, message in heard if sender == name] == messages
+
+
+def test_big_messages_arrive_whole(world):
+    messages = [b"before", Random(1).randbytes(20 << 20), b"after"]
+
+    @world.run
+    async def _():
+        await world.start("n2")
+        n1 = await world.start("n1")
+        for message in messages:
+            n1.send("n2", message)
+        assert await world.arrivals("n2", 3) == [("n1", message) for message in messages]
+
+
+def test_messages_to_a_peer_that_is_not_running_are_lost(world):
+    @world.run
+    async def _():
+        n1 = await world.start("n1")
+        n1.send("n2", b"early")
+        await until(lambda: n1.is_refusing("n2"))
+        n1.send("n2", b"refused")
+        await world.start("n2")
+        await until(lambda: not n1.is_refusing("n2"))
+        n1.send("n2", b"heard")
+        assert await world.arrivals("n2", 1) == [("n1", b"heard")]
+
+
+def test_messages_to_a_name_never_added_are_lost(world):
+    @world.run
+    async def _():
+        await world.start("n2")
+        n1 = await world.start("n1", peers=())
+        n1.send("n2", b"lost")
+        n1.add_peer(world.endpoints["n2"])
+        n1.send("n2", b"heard")
+        assert await world.arrivals("n2", 1) == [("n1", b"heard")]
+
+
+def test_a_peer_that_restarts_is_answered_at_once(world):
+    @world.run
+    async def _():
+        n1 = await world.start("n1")
+        for life in range(1, 4):
+            n2 = await world.start("n2")
+            n2.send("n1", b"ping")
+            await world.arrivals("n1", life)
+            assert not n1.is_refusing("n2")
+            n1.send("n2", b"pong")
+            assert await world.arrivals("n2", life) == [("n1", b"pong")] * life
+            await n2.close()
+            await until(lambda: n1.is_refusing("n2"))
+
+
+@pytest.mark.parametrize("connected", [True, False])
+def test_close_delivers_what_was_sent(world, connected):
+    @world.run
+    async def _():
+        await world.start("n2")
+        n1 = await world.start("n1")
+        n1.send("n2", b"hello")
+        if connected:
+            await world.arrivals("n2", 1)
+        n1.send("n2", b"goodbye")
+        await n1.close()
+        n1.send("n2", b"too late")
+        assert await world.arrivals("n2", 2) == [("n1", b"hello"), ("n1", b"goodbye")]
+
+
+def test_grpc_refuses_a_node_of_another_cluster():
+    world = Real()
+
+    @world.run
+    async def _():
+        await world.start("n2")
+        stranger = await world.start("n1", secret="barley")
+        stranger.send("n2", b"let me in")
+        await until(lambda: stranger.is_refusing("n2"))
+        (await world.start("n3")).send("n2", b"a member")
+        assert await world.arrivals("n2", 1) == [("n3", b"a member")]
