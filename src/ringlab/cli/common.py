@@ -7,8 +7,10 @@ import msgspec
 import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Nodes = Annotated[list[str], typer.Argument(metavar="NODE...", help="Such as n1 n3.", show_default=False)]
-Keyspace = Annotated[str | None, typer.Argument(metavar="[KEYSPACE]", show_default=False)]
+Nodes = Annotated[list[str], typer.Argument(metavar="NODE", help="Such as n1 n3.", show_default=False)]
+Keyspace = Annotated[
+    str | None, typer.Argument(metavar="KEYSPACE", help="Only this keyspace.", show_default=False)
+]
 
 # A key may be a negative number, and cqlsh has options of its own.
 PASS_OPTIONS = {"ignore_unknown_options": True}

@@ -10,10 +10,12 @@ from ringlab.cluster.processes import Cluster
 app = typer.Typer()
 PANEL = "Looking inside"
 
-TableName = Annotated[str, typer.Argument(metavar="KEYSPACE.TABLE", show_default=False)]
+TableName = Annotated[
+    str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.", show_default=False)
+]
 Key = Annotated[
     list[str],
-    typer.Argument(metavar="KEY...", help="A value for each partition key column.", show_default=False),
+    typer.Argument(metavar="KEY", help="A value for each partition key column.", show_default=False),
 ]
 
 
@@ -33,7 +35,7 @@ def where(table: TableName, key: Key, json: Json = False) -> None:
             [
                 e.name,
                 "up" if cluster.is_running(e.name) else "down",
-                e.address,
+                f"{e.address}:{e.port}",
                 e.member.datacenter,
                 e.member.rack,
             ]

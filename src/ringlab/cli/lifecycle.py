@@ -12,11 +12,17 @@ from ringlab.cluster.addresses import SHARED_ADDRESS_NOTE
 from ringlab.cluster.folder import ClusterFolder
 from ringlab.cluster.processes import Cluster
 
-app = typer.Typer(rich_help_panel="Cluster")
+app = typer.Typer()
+CLUSTER, FAULTS = "Cluster", "Faults"
 
 File = Annotated[
     Path | None,
-    typer.Option("--file", "-f", help="By default ./cluster.yaml, if there is one.", show_default=False),
+    typer.Option(
+        "--file",
+        "-f",
+        help="Describes the cluster; by default ./cluster.yaml, if there is one.",
+        show_default=False,
+    ),
 ]
 
 
@@ -25,7 +31,7 @@ def _or_default(file: Path | None) -> Path | None:
     return file or (default if default.exists() else None)
 
 
-@app.command()
+@app.command(rich_help_panel=CLUSTER)
 def up(
     file: File = None,
     nodes: Annotated[int | None, typer.Option("--nodes", "-n", help="This many, in one rack.")] = None,
@@ -34,12 +40,19 @@ def up(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Start a cluster, and leave it running. Its state lives in .ringlab, or in $RINGLAB_DIR."""
+    """Start a cluster, and leave it running.
+
+    Its state lives in .ringlab, or in $RINGLAB_DIR. With no cluster.yaml, it has three nodes.
+    """
     given: dict[str, Any] = {
         key: value for key, value in {"nodes": nodes, "port": port}.items() if value is not None
     }
     cluster = Cluster(_or_default(file), directory=ClusterFolder.default().path, detached=True, **given)
-    cluster.up()
+    try:
+        cluster.up()
+    except KeyboardInterrupt:
+        print("ringlab: interrupted; no node was left running", file=sys.stderr)
+        raise
     endpoints = cluster.endpoints.values()
     if any(endpoint.address != endpoint.broadcast_address for endpoint in endpoints):
         print(SHARED_ADDRESS_NOTE, file=sys.stderr)
@@ -53,7 +66,7 @@ def up(
     print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
 
 
-@app.command()
+@app.command(rich_help_panel=CLUSTER)
 def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.")] = False) -> None:
     """Stop every node. The data stays for the next `up`."""
     folder = ClusterFolder.default()
@@ -64,7 +77,7 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
     print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays in {folder.path}."))
 
 
-@app.command()
+@app.command(rich_help_panel=CLUSTER)
 def status(keyspace: Keyspace = None, json: Json = False) -> None:
     """Show each node, and the share of the data (or of one keyspace's) that it holds."""
     nodes = Cluster.attach().status(keyspace)
@@ -89,9 +102,11 @@ def status(keyspace: Keyspace = None, json: Json = False) -> None:
     )
 
 
-@app.command()
+@app.command(rich_help_panel=CLUSTER)
 def logs(
-    nodes: Annotated[list[str] | None, typer.Argument(metavar="[NODE]...", show_default=False)] = None,
+    nodes: Annotated[
+        list[str] | None, typer.Argument(metavar="NODE", help="By default, all.", show_default=False)
+    ] = None,
     last: Annotated[int | None, typer.Option("--last", "-n", min=1, help="Only this many lines.")] = None,
     json: Json = False,
 ) -> None:
@@ -100,20 +115,23 @@ def logs(
     if json:
         print_json({"lines": lines})
     else:
-        print(*lines, sep="\n")
+        sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
-@app.command(context_settings=PASS_OPTIONS | {"allow_extra_args": True})
+@app.command(rich_help_panel=CLUSTER, context_settings=PASS_OPTIONS | {"allow_extra_args": True})
 def cqlsh(
     context: typer.Context,
     node: Annotated[str | None, typer.Option(help="The coordinator; by default the first that runs.")] = None,
 ) -> None:
-    """Open cqlsh. Other arguments are its own, such as -e 'DESCRIBE KEYSPACES' or -f FILE."""
+    """Open cqlsh.
+
+    Other arguments are its own, such as -e 'DESCRIBE KEYSPACES', -f FILE or -k KEYSPACE.
+    """
     command = Cluster.attach().cqlsh_command(*context.args, node=node)
     os.execv(command[0], command)
 
 
-@app.command()
+@app.command(rich_help_panel=CLUSTER)
 def demo(file: File = None) -> None:
     """Take a short tour of a throwaway cluster."""
     from ringlab.cli.demo import tour  # The driver is slow to import.
@@ -121,21 +139,21 @@ def demo(file: File = None) -> None:
     tour(_or_default(file))
 
 
-@app.command(rich_help_panel="Faults")
+@app.command(rich_help_panel=FAULTS)
 def kill(nodes: Nodes) -> None:
     """End nodes as `kill -9` does. Their peers take some 20 seconds to convict them."""
     Cluster.attach().kill(*nodes)
     print(f"Killed {', '.join(nodes)}.")
 
 
-@app.command(rich_help_panel="Faults")
+@app.command(rich_help_panel=FAULTS)
 def stop(nodes: Nodes) -> None:
     """Stop nodes gracefully. Their peers know at once."""
     Cluster.attach().stop(*nodes)
     print(f"Stopped {', '.join(nodes)}.")
 
 
-@app.command(rich_help_panel="Faults")
+@app.command(rich_help_panel=FAULTS)
 def start(nodes: Nodes) -> None:
     """Start nodes again, with the data that they had."""
     Cluster.attach().start(*nodes)

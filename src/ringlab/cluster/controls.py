@@ -111,7 +111,7 @@ class Controls(ABC):
         """
         endpoints = self.endpoints
         if keyspace or any(map(self.is_running, endpoints)):
-            reply = self._ask_any("status", admin.StatusRequest(keyspace=keyspace))
+            reply = self._ask_any("status", admin.StatusRequest(keyspace=_text(keyspace or "")))
             owns = {node.name: node.owns for node in reply.nodes}
         else:
             owns = Placement(Ring(e.member for e in endpoints.values()), SimpleStrategy(1)).ownership()
@@ -132,7 +132,7 @@ class Controls(ABC):
 
     def where(self, table: str, *key: object) -> Location:
         """`table` is KEYSPACE.TABLE, and `key` has a value, or its text, for each partition key column."""
-        reply = self._ask_any("locate", admin.LocateRequest(table=table, key=map(_text, key)))
+        reply = self._ask_any("locate", admin.LocateRequest(table=_text(table), key=map(_text, key)))
         return Location(reply.token, list(reply.replicas))
 
     def _named(self, targets: Sequence[str]) -> list[str]:
@@ -168,4 +168,9 @@ class Controls(ABC):
 
 
 def _text(value: object) -> str:
-    return value.hex() if isinstance(value, bytes) else str(value)
+    text = value.hex() if isinstance(value, bytes) else str(value)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"{text!r} is not valid UTF-8") from None
+    return text

@@ -30,9 +30,8 @@ def driver_cluster(nodes: Sequence[Endpoint], pinned: bool, options: dict[str, A
         "port": first.port,
         "protocol_version": 4,
         "execution_profiles": {EXEC_PROFILE_DEFAULT: ExecutionProfile(policy)},
-        "reconnection_policy": ConstantReconnectionPolicy(
-            0.25, max_attempts=None
-        ),  # Nodes restart in a moment.
+        # Nodes restart in a moment.
+        "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),
         "status_event_refresh_window": 0,
     }
     return Cluster(**defaults | options)

@@ -64,6 +64,7 @@ class Launcher:
             fcntl.flock(pid_file, fcntl.LOCK_EX)  # The child inherits the lock.
             self._children[name] = child = subprocess.Popen(
                 command,
+                env={"GRPC_VERBOSITY": "ERROR"} | os.environ,  # Or gRPC logs each peer's goodbye.
                 stdin=subprocess.PIPE if self._tethered else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -14,6 +14,7 @@ from ringlab.model.errors import InvalidRequest, RequestError, ServerError
 from ringlab.rpc import admin_pb2
 from ringlab.rpc.grpc_server import OPTIONS, SECRET_HEADER, admit, target
 
+_LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
 _SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
 _METHODS: dict[str, MethodDescriptor] = {
     re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower(): method for method in _SERVICE.methods
@@ -28,9 +29,8 @@ def serve_admin(server: grpc.aio.Server, admin: object, secret: str) -> None:
                 return (await answer(request)).SerializeToString()
             except RequestError as error:
                 invalid = isinstance(error, InvalidRequest)
-                await context.abort(
-                    grpc.StatusCode.INVALID_ARGUMENT if invalid else grpc.StatusCode.ABORTED, str(error)
-                )
+                code = grpc.StatusCode.INVALID_ARGUMENT if invalid else grpc.StatusCode.ABORTED
+                await context.abort(code, error.message[:_LONGEST_ERROR])
 
         return grpc.unary_unary_rpc_method_handler(call, GetMessageClass(method.input_type).FromString)
 
