@@ -1,6 +1,7 @@
 """How long `ringlab up` takes for three nodes, and how much memory an idle node holds."""
 
 import argparse
+import compileall
 import os
 import resource
 import subprocess
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from ringlab import Cluster
+import ringlab
 
 
 class Run(NamedTuple):
@@ -31,7 +32,7 @@ def measure() -> Run:
         )
         wall, cpu = time.perf_counter() - started, _cpu_of_children() - cpu_before
 
-        cluster = Cluster.attach(state)
+        cluster = ringlab.Cluster.attach(state)
         try:
             nodes = [psutil.Process(cluster.folder.node(name).pid()) for name in cluster.nodes]
             cpu += sum(sum(node.cpu_times()[:2]) for node in nodes)
@@ -56,7 +57,8 @@ def main() -> None:
     count = parser.parse_args().runs
     if count < 1:
         parser.error("--runs must be at least 1")
-    measure()  # The first run compiles the source, and warms the file cache.
+    compileall.compile_dir(ringlab.__path__[0], quiet=1)  # As installing it does.
+    measure()  # Warms the file cache.
     runs = [measure() for _ in range(count)]
     print(f"{count} runs on {os.cpu_count()} cores, with a load average of {os.getloadavg()[0]:.1f}")
     _report("ringlab up, wall time", [run.wall_seconds for run in runs], "s")
