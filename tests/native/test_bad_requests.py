@@ -159,7 +159,7 @@ REFUSED = {
     "UTF8": (PROTOCOL_ERROR, Opcode.PREPARE, nullable_bytes(b"\xff")),
     "ID 0102 not found": (UNPREPARED, Opcode.EXECUTE, short_bytes(b"\1\2") + short(1) + b"\0"),
     "Request is too big": (INVALID, Opcode.QUERY, bytes(2 << 20)),
-    "1 markers(?) in CQL but 0": (INVALID, Opcode.QUERY, query("SELECT * FROM ks.t WHERE k = ?")),
+    "Invalid amount of bind variables": (INVALID, Opcode.QUERY, query("SELECT * FROM ks.t WHERE k = ?")),
     "marker a": (INVALID, Opcode.QUERY, query("SELECT * FROM ks.t WHERE k = :a", VALUES | NAMES, short(0))),
 }
 

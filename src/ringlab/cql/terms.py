@@ -151,6 +151,9 @@ class Scope:
         if not function.body:
             raise InvalidRequest("Aggregation function are not supported in the where clause")
         if not fit(function.result, receiver.type):
+            candidates = self._candidates(call, selecting=False)
+            if len(candidates) > 1:
+                raise _no_match(call, candidates)
             raise InvalidRequest(
                 f"Type error: cannot assign result of function system.{function.name} "
                 f"(type {function.result.name}) to {receiver.name} (type {receiver.type.name})"
@@ -207,12 +210,15 @@ class Scope:
             self._functions[call] = self._resolve(call, selecting)
         return self._functions[call]
 
-    def _resolve(self, call: Call, selecting: bool) -> Function:
+    def _candidates(self, call: Call, selecting: bool) -> Sequence[Function]:
         types = [
             _natural_type(argument) if isinstance(argument, Constant) else self.type_of(argument, selecting)
             for argument in call.arguments
         ]
-        candidates = overloads(call, self.table, types)
+        return overloads(call, self.table, types)
+
+    def _resolve(self, call: Call, selecting: bool) -> Function:
+        candidates = self._candidates(call, selecting)
         if not candidates:
             shown = f"'{call.spelling}'" if selecting else f"{call.spelling} called"
             raise InvalidRequest(f"Unknown function {shown}")
@@ -221,16 +227,12 @@ class Scope:
             return candidates[0]
         fits = [self._fit_arguments(call, candidate) for candidate in candidates]
         best = [candidate for candidate, found in zip(candidates, fits, strict=True) if found == max(fits)]
-        signatures = ", ".join(map(str, best))
         if not any(fits):
-            raise InvalidRequest(
-                f"Invalid call to function {call.spelling}, none of its type signatures match "
-                f"(known type signatures: {signatures})"
-            )
+            raise _no_match(call, candidates)
         if len(best) > 1:
             raise InvalidRequest(
                 f"Ambiguous call to function {call.spelling} (can be matched by following signatures: "
-                f"{signatures}): use type casts to disambiguate"
+                f"{', '.join(map(str, best))}): use type casts to disambiguate"
             )
         return best[0]
 
@@ -281,3 +283,10 @@ def _natural_type(constant: Constant) -> CqlType:
 def _survives_as_double(text: str) -> bool:
     exact = DECIMAL.decode(DECIMAL.parse(text))
     return exact == Decimal(repr(float(text)))
+
+
+def _no_match(call: Call, candidates: Sequence[Function]) -> InvalidRequest:
+    return InvalidRequest(
+        f"Invalid call to function {call.spelling}, none of its type signatures match "
+        f"(known type signatures: {', '.join(map(str, candidates))})"
+    )

@@ -3,7 +3,7 @@
 import asyncio
 from typing import cast
 
-from ringlab.model.errors import ProtocolError, RequestError, ServerError, Unsupported
+from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError, ServerError, Unsupported
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import responses, wire
 from ringlab.native.requests import read_options
@@ -104,9 +104,11 @@ class Connection(asyncio.Protocol):
             case _ if not self._started:
                 raise ProtocolError("Unexpected message, expecting STARTUP or OPTIONS")
             case Opcode.EXECUTE:
-                return await self._execute(stream, statements.prepared(body.short_bytes()), body)
+                return await self._execute(request, statements.prepared(body.short_bytes()), body)
             case Opcode.QUERY:
-                return await self._execute(stream, statements.parse(body.long_string(), self._keyspace), body)
+                return await self._execute(
+                    request, statements.parse(body.long_string(), self._keyspace), body
+                )
             case Opcode.PREPARE:
                 statement = statements.prepare(body.long_string(), self._keyspace)
                 return wire.frame(stream, Opcode.RESULT, responses.prepared(statement))
@@ -132,12 +134,19 @@ class Connection(asyncio.Protocol):
                 raise ProtocolError(f"Invalid value '{event_type}' for Type")
         self._event_types.update(event_types)
 
-    async def _execute(self, stream: int, statement: Statement, body: Reader) -> bytes:
+    async def _execute(self, request: Frame, statement: Statement, body: Reader) -> bytes:
         options, skip_metadata = read_options(body, statement.plan)
+        if len(options.values) != (markers := len(statement.plan.variables)):
+            counts = f"there were {markers} markers(?) in CQL but {len(options.values)} bound variables"
+            raise InvalidRequest(
+                counts if request.opcode == Opcode.EXECUTE else "Invalid amount of bind variables"
+            )
         result = await self._node.coordinator.execute(statement, options)
         if isinstance(result, KeyspaceSet):
             self._keyspace = result.keyspace
-        return wire.frame(stream, Opcode.RESULT, responses.result(result, skip_metadata), result.warnings)
+        return wire.frame(
+            request.stream, Opcode.RESULT, responses.result(result, skip_metadata), result.warnings
+        )
 
     def _send(self, frame: bytes) -> None:
         """Responses that are ready together share one write."""

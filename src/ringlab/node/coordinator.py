@@ -22,12 +22,7 @@ class Coordinator:
         self._hints = hints
 
     async def execute(self, statement: Statement, options: Options) -> Result:
-        """Raises RequestError."""
-        if len(options.values) != len(statement.plan.variables):
-            raise InvalidRequest(
-                f"there were {len(statement.plan.variables)} markers(?) in CQL "
-                f"but {len(options.values)} bound variables"
-            )
+        """`options` has a value for each marker. Raises RequestError."""
         result = await self._run(statement, options)
         result.warnings += statement.plan.warnings
         return result

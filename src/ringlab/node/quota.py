@@ -54,11 +54,11 @@ def _needs(consistency: Consistency, strategy: Strategy, local: str) -> dict[str
     match consistency:
         case Consistency.LOCAL_ONE:
             return {local: 1}
-        case Consistency.LOCAL_QUORUM:
+        case Consistency.LOCAL_QUORUM | Consistency.LOCAL_SERIAL:
             return {local: strategy.factor_in(local) // 2 + 1}
         case Consistency.EACH_QUORUM if isinstance(strategy, NetworkTopologyStrategy) and strategy.factors:
             return {datacenter: factor // 2 + 1 for datacenter, factor in strategy.factors}
-        case Consistency.QUORUM | Consistency.EACH_QUORUM:
+        case Consistency.QUORUM | Consistency.EACH_QUORUM | Consistency.SERIAL:
             return {_ANYWHERE: strategy.replication_factor // 2 + 1}
         case Consistency.ALL:
             return {_ANYWHERE: max(strategy.replication_factor, 1)}

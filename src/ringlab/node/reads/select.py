@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.errors import InvalidRequest
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.model.results import Rows
 from ringlab.model.schema import Table
+from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.quota import Quota
 from ringlab.node.reads.folding import Folder
 from ringlab.node.reads.groups import Scatter
@@ -19,6 +20,7 @@ from ringlab.node.services import Services
 from ringlab.node.statements import Options, Statement
 from ringlab.node.system_tables import partitions
 from ringlab.ring.ranges import TokenRange
+from ringlab.ring.replication import SimpleStrategy
 from ringlab.storage.store import read_partitions
 
 
@@ -27,10 +29,13 @@ async def select(
 ) -> Rows:
     if options.consistency is Consistency.ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
-    if options.consistency in (Consistency.SERIAL, Consistency.LOCAL_SERIAL):
-        raise Unsupported(f"reads at {options.consistency.name}")
     page = Page(services.host, plan, binding, options)
-    if plan.table.id not in services.schema.current.user_tables:
+    if options.consistency in (Consistency.SERIAL, Consistency.LOCAL_SERIAL) and len(page.query.spans) > 1:
+        raise InvalidRequest(
+            "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
+        )
+    if plan.table.keyspace in SYSTEM_KEYSPACES:
+        Quota(options.consistency, SimpleStrategy(1), services.topology).require([services.host.name])
         source = _SystemSource(services, plan.table)
         if plan.aggregation is None:
             return await page.of_rows(source)
@@ -61,7 +66,7 @@ async def select(
 
 
 class _SystemSource:
-    """A system table is this node's own state, whatever the consistency level."""
+    """A system table is this node's own state."""
 
     def __init__(self, services: Services, table: Table) -> None:
         self._services = services
