@@ -17,6 +17,7 @@ EventKind = Literal[
     "folded",
     "hint_stored",
     "hints_delivered",
+    "streamed",
     "flushed",
     "compacted",
     "corruption",

@@ -14,7 +14,8 @@ class FaultyDisk:
         self._sleep = sleep
         self._synced: dict[str, int] = {}  # How much is durable, for each file that this run appended to.
         self.full = False
-        self.sync_delay = 0.0
+        self.sync_delay = 0.0  # What a sync takes anyway, where time is virtual.
+        self.slowness = 0.0
 
     @property
     def _disk(self) -> Disk:
@@ -43,8 +44,8 @@ class FaultyDisk:
     async def sync(self, name: str) -> None:
         size = self._disk.size(name)
         await self._disk.sync(name)
-        if self.sync_delay:
-            await self._sleep(self.sync_delay)
+        if delay := self.sync_delay + self.slowness:
+            await self._sleep(delay)
         if name in self._synced:
             self._synced[name] = max(self._synced[name], min(size, self._disk.size(name)))
 

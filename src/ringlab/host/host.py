@@ -9,7 +9,9 @@ from typing import Any, Protocol, TypeVar
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.events import Event, EventKind, Listener
+from ringlab.host.faults import ClockFault, DiskFault, Faults
 from ringlab.host.faulty_disk import FaultyDisk
+from ringlab.host.links import Links
 from ringlab.host.transport import Transport
 
 T = TypeVar("T")
@@ -39,8 +41,19 @@ class Host:
         self.transport = transport
         self.random = random
         self.log = log
+        self.links = Links(self.call_later, random)
         self.listeners: list[Listener] = []  # Hot paths look here before they build an event.
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, for its order.
+
+    def apply(self, faults: Faults) -> None:
+        """Replace the faults that stand against this node."""
+        active = faults.active.values()
+        clocks = [fault for fault in active if isinstance(fault, ClockFault) and self.name in fault.nodes]
+        disks = [fault for fault in active if isinstance(fault, DiskFault) and self.name in fault.nodes]
+        self.clock.distort(faults.advanced_us, clocks[-1] if clocks else None)
+        self.disk.full = any(fault.full for fault in disks)
+        self.disk.slowness = sum(fault.slow for fault in disks)
+        self.links.apply(faults)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = self.loop.create_task(work)

@@ -16,6 +16,8 @@ class Transport(Protocol):
     def add_peer(self, peer: Endpoint) -> None:
         """Learn where a peer listens. Messages to a name that was never added are lost."""
 
+    def remove_peer(self, name: str) -> None: ...
+
     def send(self, peer: str, message: bytes) -> None:
         """Never waits and never fails."""
 

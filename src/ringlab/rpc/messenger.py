@@ -5,12 +5,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ringlab.host.faults import Kind
 from ringlab.host.host import Host, Timer
+from ringlab.host.links import Fate
 from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
 
 DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
 _REFUSAL_POLL = 0.01
+
+# Each request's kind of message, and its reply's, as faults and events name them.
+_KINDS: dict[str | None, tuple[Kind, Kind]] = {
+    "mutation": ("mutation", "ack"),
+    **dict.fromkeys(["read", "fold"], ("read", "read_reply")),
+    "read_repair": ("read_repair", "read_repair"),
+    "hint": ("hint", "hint"),
+    **dict.fromkeys(["gossip_syn", "gossip_ack", "gossip_news", "echo"], ("gossip", "gossip")),
+    **dict.fromkeys(["schema_push", "schema_pull"], ("schema", "schema")),
+    "truncate": ("truncate", "truncate"),
+    "validate": ("repair", "repair"),
+    **dict.fromkeys(["fetch", "stream"], ("stream", "stream")),
+}
 
 OnReply = Callable[[str, Envelope], None]
 
@@ -45,11 +60,11 @@ class Messenger:
         self._handlers[verb] = handler
 
     def send(self, peers: Sequence[str], envelope: Envelope) -> None:
-        self._transmit(peers, envelope, envelope.WhichOneof("body") or "")
+        self._transmit(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
 
     def reply(self, request: Request, envelope: Envelope) -> None:
         envelope.id = request.envelope.id
-        self._transmit((request.sender,), envelope, f"{request.verb}_reply")
+        self._transmit((request.sender,), envelope, _KINDS[request.verb][1])
 
     def request(self, peers: Sequence[str], envelope: Envelope, timeout: float, on_reply: OnReply) -> None:
         """`on_reply` is called once for each peer, with a TIMEOUT failure if it stays silent."""
@@ -97,7 +112,7 @@ class Messenger:
         self.request(peers, envelope, timeout, on_reply)
         return replies, complete
 
-    def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: str) -> None:
+    def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> None:
         host = self._host
         message = envelope.SerializeToString()
         for peer in peers:
@@ -106,7 +121,18 @@ class Messenger:
                 continue
             if host.listeners:
                 host.emit("sent", to=peer, message=kind, id=envelope.id, size=len(message))
-            host.transport.send(peer, message)
+            if host.links.faulty:
+                host.links.carry(
+                    host.name, peer, kind, partial(self._arrive, peer, message, kind, envelope.id)
+                )
+            else:
+                host.transport.send(peer, message)
+
+    def _arrive(self, peer: str, message: bytes, kind: Kind, request_id: int, fate: Fate) -> None:
+        if fate == "delivered":
+            self._host.transport.send(peer, message)
+        else:
+            self._host.emit("dropped", to=peer, message=kind, id=request_id)
 
     def _receive(self, sender: str, message: bytes) -> None:
         self._dispatch(sender, Envelope.FromString(message))

@@ -30,6 +30,9 @@ class SimulatedTransport:
     def add_peer(self, peer: Endpoint) -> None:
         self._last_arrival.setdefault(peer.name, 0.0)
 
+    def remove_peer(self, name: str) -> None:
+        del self._last_arrival[name]
+
     def send(self, peer: str, message: bytes) -> None:
         network = self._network
         receiver = network.receivers.get(peer)

@@ -1,0 +1,90 @@
+"""Durations, shares and distributions as users write them. A mistake raises ValueError."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from random import Random
+
+Duration = float | str  # Seconds, or text such as `50ms`, `-5s` or `1h30m`.
+Share = float | str  # From 0 to 1, or text such as `30%`.
+Sampler = Callable[[Random], float]
+
+_UNITS = {"d": 86_400.0, "h": 3_600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6}
+_PART = r"(\d+(?:\.\d*)?|\.\d+)(ms|us|d|h|m|s)"
+_LONGEST = 100 * 365 * _UNITS["d"]
+
+
+def seconds(duration: Duration, signed: bool = False) -> float:
+    if isinstance(duration, str):
+        text = "".join(duration.lower().split())
+        if not re.fullmatch(rf"[+-]?(?:0|(?:{_PART})+)", text):
+            raise ValueError(f"{duration!r} is no duration; write one like 50ms, 5s, 1h30m or 11d")
+        value = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
+        value = -value if text[0] == "-" else value
+    else:
+        value = float(duration)
+    if not abs(value) <= _LONGEST:
+        raise ValueError(f"{duration} is more than the limit of 100 years")
+    if value < 0 and not signed:
+        raise ValueError(f"the duration {duration} must not be negative")
+    return value
+
+
+def spell(duration: float) -> str:
+    """In the largest unit that it is a whole number of, or else in seconds."""
+    for unit, size in _UNITS.items():
+        if abs(duration) >= size and math.isclose(duration / size, round(duration / size)):
+            return f"{round(duration / size)}{unit}"
+    return f"{duration:g}s"
+
+
+def share(written: Share, least: float = 0.0) -> float:
+    text = str(written).strip()
+    try:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        value = math.nan
+    if not least <= value <= 1:
+        raise ValueError(f"{written!r} is no share; write one from {least:g} to 1, such as 0.3 or 30%")
+    return value
+
+
+@lru_cache
+def distribution(text: str) -> Sampler:
+    """`20ms`, `10ms..50ms`, `exp(MEAN)`, `normal(MEAN, DEVIATION)` or `pareto(MINIMUM, ALPHA)`.
+
+    Or a mixture of them: `90% 1ms + 10% exp(50ms)`.
+    """
+    if "%" not in text:
+        return _simple_distribution(text)
+    terms = [term.partition("%") for term in text.split("+")]
+    weights = [share(f"{weight}%") for weight, _, _ in terms]
+    if not math.isclose(sum(weights), 1):
+        raise ValueError(f"the shares in {text!r} must add up to 100%")
+    samplers = [_simple_distribution(rest) for _, _, rest in terms]
+    return lambda random: random.choices(samplers, weights)[0](random)
+
+
+def _simple_distribution(text: str) -> Sampler:
+    name, *arguments = re.split(r"[(,]", text.strip().lower().removesuffix(")"))
+    match name.strip(), arguments:
+        case fixed, [] if ".." not in fixed:
+            value = seconds(fixed)
+            return lambda _: value
+        case bounds, []:
+            low, high = map(seconds, bounds.split("..", 1))
+            return lambda random: random.uniform(low, high)
+        case "exp", [average]:
+            mean = seconds(average)
+            return lambda random: mean * random.expovariate(1)
+        case "normal", [average, spread]:
+            mean, deviation = seconds(average), seconds(spread)
+            return lambda random: max(0.0, random.gauss(mean, deviation))
+        case "pareto", [least, shape] if re.fullmatch(r"\s*\d+(\.\d+)?\s*", shape) and float(shape) >= 0.1:
+            minimum, alpha = seconds(least), float(shape)
+            return lambda random: min(_LONGEST, minimum * random.paretovariate(alpha))
+    raise ValueError(
+        f"{text!r} is no delay; write one like 20ms, 10ms..50ms, exp(20ms), normal(20ms, 5ms) "
+        "or pareto(1ms, 1.5)"
+    )

@@ -1,0 +1,53 @@
+"""Faults on the link between a node and its clients, in both worlds."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from ringlab.cql.select import Select
+from ringlab.cql.writes import Write
+from ringlab.host.faults import CLIENT, Kind
+from ringlab.model.errors import RequestError
+from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.node.services import Services
+from ringlab.node.statements import Statement
+
+T = TypeVar("T")
+
+
+class Lost(Exception):
+    """The client will hear nothing, or only that its connection was reset."""
+
+    def __init__(self, reset: bool) -> None:
+        self.reset = reset
+
+
+async def over_link(services: Services, statement: Statement, answer: Callable[[], Awaitable[T]]) -> T:
+    """The request crosses the link, is answered, and the answer crosses back. Raises Lost."""
+    links, name = services.host.links, services.host.name
+    request, reply = _kinds(statement)
+
+    async def cross(source: str, target: str, kind: Kind | None) -> None:
+        if (fate := await links.cross(source, target, kind)) != "delivered":
+            services.host.emit("dropped", source=source, to=target, message=kind)
+            raise Lost(reset=fate == "reset")
+
+    if links.faulty:
+        await cross(CLIENT, name, request)
+    try:
+        outcome = await answer()
+    except RequestError:
+        await cross(name, CLIENT, reply)
+        raise
+    if links.faulty:
+        await cross(name, CLIENT, reply)
+    return outcome
+
+
+def _kinds(statement: Statement) -> tuple[Kind | None, Kind | None]:
+    """Of the request and of its reply. A driver's own queries have none, so that they use up no `next`."""
+    match statement.plan:
+        case Write():
+            return "mutation", "ack"
+        case Select(table=table) if table.keyspace not in SYSTEM_KEYSPACES:
+            return "read", "read_reply"
+    return None, None
