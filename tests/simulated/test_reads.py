@@ -80,7 +80,7 @@ def test_a_read_by_key_speculates_round_a_killed_replica(selection):
 def test_the_spans_of_a_silent_node_are_folded_once_by_another():
     cluster = launch(nodes=4)
     fill(cluster, range(40), rows=2)
-    cluster._machines["n2"].host.pause()
+    cluster.pause("n2")
     with cluster.events() as events:
         assert cluster.execute("SELECT count(*) FROM t") == [(80,)]
     assert "n2" in {event.details["to"] for event in sent(events, "fold")}

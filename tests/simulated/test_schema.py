@@ -1,10 +1,7 @@
 """Every node comes to hold the same schema, and keeps it and its data through a crash."""
 
-import asyncio
-
 import pytest
 
-from ringlab.cluster.client import run_statement
 from ringlab.model.errors import InvalidRequest, Unavailable
 from tests.simulated.rig import KEY_VALUE, held_by, launch, without
 
@@ -22,15 +19,8 @@ def agreed_tables(cluster):
 
 
 def at_once(cluster, **statements):
-    """Each node starts its statement at the same instant, which `execute` cannot arrange."""
-
-    def visit(node, cql):
-        return cluster._visit(node, lambda on: run_statement(on, cql, "ks", (), "ONE", 0))
-
-    async def race():
-        await asyncio.gather(*map(visit, statements, statements.values()))
-
-    cluster._loop.run(race())
+    for pending in [cluster.submit(cql, node=node) for node, cql in statements.items()]:
+        pending.result()
 
 
 @pytest.mark.parametrize("how", ["stop", "kill"])

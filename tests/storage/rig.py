@@ -149,6 +149,13 @@ class Rig:
                 return sorted(found)
             after = cursor_after(result)
 
+    def scan(self, span=RING, now=NOW):
+        for arc in span.unwrap():
+            resume = None
+            while resume != b"":
+                batch, resume = self.store.scan(TABLE.id, arc, now, resume or b"")
+                yield from batch
+
     def files(self, part):
         return [name for name in self.disk.names() if part in name]
 

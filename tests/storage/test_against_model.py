@@ -184,7 +184,7 @@ class History:
             assert read_partitions(self.table, list(self.model.partitions.values()), command) == expected
 
         span = random_span(self.random)
-        scanned = list(self.rig.store.scan(TABLE.id, span, now))
+        scanned = list(self.rig.scan(span, now))
         assert [
             (token, merge([piece for _, piece in pieces]))
             for token, pieces in groupby(scanned, lambda x: x[0])
@@ -218,7 +218,7 @@ def test_the_store_answers_as_the_model_does(seed, purging):
     # A replica with the same data in one memtable gives the same bytes, cut in the same places.
     twin = Rig(history.table)
     twin.write(*history.model.partitions.values())
-    assert encode(list(twin.store.scan(TABLE.id, span, now))) == encode(scanned)
+    assert encode(list(twin.scan(span, now))) == encode(scanned)
     for command in (random_command(history.random, now) for _ in range(20)):
         assert encode(twin.store.read(command)) == encode(history.rig.store.read(command)) or command.index
 

@@ -10,7 +10,6 @@ from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, Unknown
 from tests.storage.rig import (
     NOW,
     OTHER,
-    RING,
     TABLE,
     Rig,
     cursor_after,
@@ -77,7 +76,7 @@ def test_tombstones_are_counted_as_cassandra_counts_them():
     with pytest.raises(TombstoneOverwhelming, match=r"Scanned over 6 tombstones in ks\.t"):
         rig.read(key(1))
     assert rig.read(key(1), limit=1).tombstones == 0
-    assert len(list(rig.store.scan(TABLE.id, RING, NOW))) == 1
+    assert len(list(rig.scan())) == 1
 
 
 @pytest.mark.parametrize("backwards", [False, True])
@@ -161,7 +160,7 @@ def test_an_index_is_built_over_existing_data_and_sheds_stale_entries():
     rig.flush()
     rig.compact()
     twin = Rig(with_indexes("v"))
-    twin.write(*(piece for _, piece in rig.store.scan(TABLE.id, RING, NOW)))
+    twin.write(*(piece for _, piece in rig.scan()))
     twin.flush()
     assert rig.stats().disk_bytes == twin.stats().disk_bytes
 
@@ -173,9 +172,9 @@ def test_an_index_is_built_over_existing_data_and_sheds_stale_entries():
 def test_a_scan_outlasts_writes_flushes_and_compactions():
     rig = Rig()
     rig.write(*(insert(k, c, w=bytes(2000)) for k in range(40) for c in range(200 if k < 2 else 3)))
-    expected = [(piece.key, each) for _, piece in rig.store.scan(TABLE.id, RING, NOW) for each in piece.rows]
+    expected = [(piece.key, each) for _, piece in rig.scan() for each in piece.rows]
     seen = []
-    for number, (_, piece) in enumerate(rig.store.scan(TABLE.id, RING, NOW)):
+    for number, (_, piece) in enumerate(rig.scan()):
         assert len(piece.rows) < 40
         seen += [(piece.key, each) for each in piece.rows if "w" in each.cells]
         rig.write(insert(number % 60, -number - 1))
@@ -191,5 +190,5 @@ def test_writes_that_say_nothing_leave_nothing():
     rig.write(Partition(key(1)), Partition(key(2), [row(0, {})]), delete(3, 5, until=2))
     for _ in range(2):
         assert rig.read().result.fragments == []
-        assert list(rig.store.scan(TABLE.id, RING, NOW)) == []
+        assert list(rig.scan()) == []
         rig.flush()

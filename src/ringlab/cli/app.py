@@ -2,12 +2,12 @@
 
 import typer
 
-from ringlab.cli import inside, lifecycle
+from ringlab.cli import faults, inside, lifecycle, upkeep
 
 app = typer.Typer(
     help="A Cassandra cluster that starts in a second, breaks on command and shows what happened inside.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for group in (lifecycle, inside):
+for group in (lifecycle, faults, upkeep, inside):
     app.add_typer(group.app)

@@ -7,7 +7,6 @@ import msgspec
 import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Nodes = Annotated[list[str], typer.Argument(metavar="NODE", help="Such as n1 n3.", show_default=False)]
 Keyspace = Annotated[
     str | None, typer.Argument(metavar="KEYSPACE", help="Only this keyspace.", show_default=False)
 ]

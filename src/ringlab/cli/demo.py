@@ -54,7 +54,7 @@ def tour(file: Path | None) -> None:
         _run(session, f"SELECT celsius, writetime(celsius) FROM readings WHERE {_KEY} AND hour = 0")
 
         _heading("GROUP BY across nodes: replicas fold their token ranges, and the coordinator merges")
-        group_by = "city, day LIMIT 5" if cluster.folder.load().spec.strict else "city"
+        group_by = "city, day LIMIT 5" if cluster.spec.strict else "city"
         columns = (
             "city, count(*) AS readings, min(celsius) AS low, avg(celsius) AS mean, max(celsius) AS high"
         )

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
-from ringlab.cli.common import PASS_OPTIONS, Json, Keyspace, Nodes, print_json, print_table
+from ringlab.cli.common import PASS_OPTIONS, Json, Keyspace, print_json, print_table
 from ringlab.cluster.addresses import SHARED_ADDRESS_NOTE
 from ringlab.cluster.folder import ClusterFolder
 from ringlab.cluster.processes import Cluster
 
 app = typer.Typer()
-CLUSTER, FAULTS = "Cluster", "Faults"
+CLUSTER = "Cluster"
 
 File = Annotated[
     Path | None,
@@ -63,6 +63,8 @@ def up(
         ["NODE", "ADDRESS", "DATACENTER", "RACK"],
         ([e.name, f"{e.address}:{e.port}", e.member.datacenter, e.member.rack] for e in endpoints),
     )
+    for fault in cluster.faults():
+        print(f"Fault {fault.id} still stands: {fault}")
     print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
 
 
@@ -78,26 +80,32 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
 
 
 @app.command(rich_help_panel=CLUSTER)
-def status(keyspace: Keyspace = None, json: Json = False) -> None:
+def status(
+    keyspace: Keyspace = None,
+    node: Annotated[str | None, typer.Option(help="Show who is up in this node's opinion.")] = None,
+    json: Json = False,
+) -> None:
     """Show each node, and the share of the data (or of one keyspace's) that it holds."""
-    nodes = Cluster.attach().status(keyspace)
+    nodes = Cluster.attach().status(keyspace, node=node)
     if json:
         print_json({"nodes": nodes})
         return
     print_table(
-        ["NODE", "STATE", "ADDRESS", "DATACENTER", "RACK", "TOKENS", "OWNS", "PID"],
+        ["NODE", "STATE", "ADDRESS", "DATACENTER", "RACK", "TOKENS", "OWNS", "LOAD", "HINTS", "PID"],
         (
             [
-                node.name,
-                "up" if node.up else "down",
-                f"{node.address}:{node.port}",
-                node.datacenter,
-                node.rack,
-                len(node.tokens),
-                f"{node.owns:.1%}",
-                node.pid or "-",
+                each.name,
+                each.state,
+                f"{each.address}:{each.port}",
+                each.datacenter,
+                each.rack,
+                len(each.tokens),
+                f"{each.owns:.1%}",
+                "-" if each.load is None else f"{each.load / 1024:,.1f} KiB",
+                "-" if each.hints is None else each.hints,
+                each.pid or "-",
             ]
-            for node in nodes
+            for each in nodes
         ),
     )
 
@@ -137,24 +145,3 @@ def demo(file: File = None) -> None:
     from ringlab.cli.demo import tour  # The driver is slow to import.
 
     tour(_or_default(file))
-
-
-@app.command(rich_help_panel=FAULTS)
-def kill(nodes: Nodes) -> None:
-    """End nodes as `kill -9` does. Their peers take some 20 seconds to convict them."""
-    Cluster.attach().kill(*nodes)
-    print(f"Killed {', '.join(nodes)}.")
-
-
-@app.command(rich_help_panel=FAULTS)
-def stop(nodes: Nodes) -> None:
-    """Stop nodes gracefully. Their peers know at once."""
-    Cluster.attach().stop(*nodes)
-    print(f"Stopped {', '.join(nodes)}.")
-
-
-@app.command(rich_help_panel=FAULTS)
-def start(nodes: Nodes) -> None:
-    """Start nodes again, with the data that they had."""
-    Cluster.attach().start(*nodes)
-    print(f"Started {', '.join(nodes)}.")

@@ -38,6 +38,13 @@ def endpoint(member: Member, port: int, storage_port: int, shared: bool = False)
     return Endpoint(member, host_id, address, port, storage_port, address)
 
 
+def beside(neighbour: Endpoint, member: Member) -> Endpoint:
+    """For a node that joins later, by the same plan."""
+    shared = neighbour.address != neighbour.broadcast_address
+    step = endpoint(neighbour.member, 0, 0, shared).port
+    return endpoint(member, neighbour.port - step, neighbour.storage_port - step, shared)
+
+
 def assign(spec: ClusterSpec, members: Sequence[Member]) -> tuple[Endpoint, ...]:
     """The client port is the spec's, or a free one if that is 0. The port between nodes is any free one."""
     shared = spec.addresses == "ports"

@@ -1,16 +1,19 @@
 """The simulation's stand-in for a driver: Python values in, Python values out."""
 
+import asyncio
 from collections import namedtuple
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Generator, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from ringlab.cluster.errors import UsageError
 from ringlab.cql.plans import UNSET
 from ringlab.model.consistency import Consistency
 from ringlab.model.results import KeyspaceSet, Rows
+from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import Options
+from ringlab.sim.loop import VirtualLoop
 
 
 class ResultSet(list[Any]):
@@ -26,13 +29,42 @@ class ResultSet(list[Any]):
         return self[0] if self else None
 
 
-async def run_statement(
-    node: Node, cql: str, keyspace: str | None, values: Sequence[object], consistency: str, page_size: int
-) -> ResultSet:
+class Pending:
+    """A statement on its way. Await it in a task of the simulation's loop, or ask for its `result`."""
+
+    def __init__(self, loop: VirtualLoop, outcome: asyncio.Future[Any]) -> None:
+        self._loop = loop
+        self._outcome = outcome
+
+    def done(self) -> bool:
+        return self._outcome.done()
+
+    def result(self) -> Any:
+        """Lets time pass until it is done. Raises `ringlab.errors`, ClientTimeout or ConnectionLost."""
+        outcome = self._outcome.result() if self.done() else self._loop.run(self._outcome)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        yield from self._outcome.__await__()
+        return self.result()
+
+
+class Statement(NamedTuple):
+    cql: str
+    keyspace: str | None
+    values: Sequence[object]
+    consistency: str
+    page_size: int
+    timestamp: int | None
+
+
+async def run_statement(node: Node, sent: Statement) -> ResultSet:
+    cql, keyspace, values, consistency, page_size, timestamp = sent
     if consistency.upper() not in Consistency.__members__:
-        raise UsageError(
-            f"{consistency} is no consistency level; use one of {', '.join(Consistency.__members__)}"
-        )
+        levels = ", ".join(Consistency.__members__)
+        raise UsageError(f"{consistency} is no consistency level; use one of {levels}")
     statement = node.statements.parse(cql, keyspace)
     variables = statement.plan.variables
     if len(values) != len(variables):
@@ -41,10 +73,12 @@ async def run_statement(
         value if value is None or value is UNSET else variable.type.encode(value)
         for variable, value in zip(variables, values, strict=True)
     ]
-    options = Options(Consistency[consistency.upper()], encoded, page_size)
+    options = Options(Consistency[consistency.upper()], encoded, page_size, timestamp=timestamp)
     results = ResultSet()
     while True:
-        result = await node.coordinator.execute(statement, options)
+        result = await over_link(
+            node.services, statement, partial(node.coordinator.execute, statement, options)
+        )
         results.pages += 1
         results.warnings += [warning for warning in result.warnings if warning not in results.warnings]
         if isinstance(result, KeyspaceSet):

@@ -1,24 +1,23 @@
 """What can be done to any cluster, real or simulated. Methods are named as the commands are."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from google.protobuf.message import Message
+from msgspec import msgpack
 
-from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.cluster.backend import QUICK, Targets, text_of
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.faults import FaultCommands
+from ringlab.cluster.replicas import Replicas, compare
+from ringlab.cluster.resizing import ResizingCommands
 from ringlab.cluster.spec import ClusterSpec
-from ringlab.model.endpoint import Endpoint
-from ringlab.model.errors import InvalidRequest, RequestError
+from ringlab.model.cells import AFTER, Partition, Slice
+from ringlab.model.reconcile import clip, merge
 from ringlab.ring.replication import Placement, SimpleStrategy
 from ringlab.ring.topology import Ring
 from ringlab.rpc import admin_pb2 as admin
-
-QUICK = 5.0  # Seconds to wait for a node to answer a mere question.
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,13 @@ class NodeStatus:
     datacenter: str
     rack: str
     up: bool
+    state: str  # up, down, paused, joining or leaving.
     tokens: tuple[int, ...]
     owns: float
+    # Known only of a node that answers.
+    load: int | None = None  # Bytes in its SSTables and memtables.
+    sstables: int | None = None
+    hints: int | None = None  # That it keeps for others.
 
 
 @dataclass(frozen=True)
@@ -49,54 +53,13 @@ def describe(file: str | PathLike[str] | None, keys: dict[str, Any]) -> ClusterS
     return load(Path(file), **keys)
 
 
-class Controls(ABC):
-    @property
-    @abstractmethod
-    def endpoints(self) -> dict[str, Endpoint]:
-        """By node name."""
+class Controls(FaultCommands, ResizingCommands):
+    """Adds the commands that look inside."""
 
-    @abstractmethod
-    def is_running(self, node: str) -> bool: ...
-
-    @abstractmethod
-    def _start(self, nodes: list[str]) -> None: ...
-
-    @abstractmethod
-    def _stop(self, nodes: list[str]) -> None: ...
-
-    @abstractmethod
-    def _kill(self, nodes: list[str]) -> None: ...
-
-    @abstractmethod
-    def _log(self, node: str) -> list[str]: ...
-
-    @abstractmethod
-    def _call(self, node: str, method: str, request: Message, timeout: float | None) -> Any:
-        """A call of the Admin service. Raises RequestError, or ConnectionError if there is no answer."""
-
-    def _pid(self, node: str) -> int | None:
-        return None
-
-    @property
-    def nodes(self) -> list[str]:
-        return list(self.endpoints)
-
-    def kill(self, *nodes: str) -> None:
-        """As `kill -9` does. Peers are not told, and take some 20 seconds to convict."""
-        self._kill(self._those(nodes, running=True))
-
-    def stop(self, *nodes: str) -> None:
-        """Gracefully. Peers mark the nodes down at once."""
-        self._stop(self._those(nodes, running=True))
-
-    def start(self, *nodes: str) -> None:
-        """Returns once the nodes serve."""
-        self._start(self._those(nodes, running=False))
-
-    def logs(self, *nodes: str) -> list[str]:
+    def logs(self, *targets: Targets) -> list[str]:
         """The lines that the nodes have logged, all of them by default, in order of time."""
         entries: list[str] = []
-        for node in self._named(nodes) if nodes else self.nodes:
+        for node in self._named(*targets or ["all"]):
             for line in self._log(node):
                 if line[:1].isdigit() or not entries:
                     entries.append(line)
@@ -104,17 +67,27 @@ class Controls(ABC):
                     entries[-1] += f"\n{line}"  # A traceback stays with its entry.
         return "\n".join(sorted(entries, key=lambda entry: entry[:23])).splitlines()
 
-    def status(self, keyspace: str | None = None) -> list[NodeStatus]:
-        """`owns` is the share of the keyspace that a node holds a replica of.
+    def status(self, keyspace: str | None = None, *, node: str | None = None) -> list[NodeStatus]:
+        """Who is up: in truth, or in the opinion of `node`.
 
-        With none named, it is that of any keyspace if all replicate alike, and otherwise of one replica.
+        `owns` is the share of the keyspace that a node holds a replica of. With none named, it is that of
+        any keyspace if all replicate alike, and otherwise of one replica.
         """
-        endpoints = self.endpoints
-        if keyspace or any(map(self.is_running, endpoints)):
-            reply = self._ask_any("status", admin.StatusRequest(keyspace=_text(keyspace or "")))
-            owns = {node.name: node.owns for node in reply.nodes}
+        membership, awake = self.membership, self._awake()
+        request = admin.StatusRequest(keyspace=text_of(keyspace or ""))
+        if node or keyspace or awake:
+            reply = (
+                self._ask(self._one(node), "status", request, QUICK)
+                if node
+                else self._ask_any("status", request)
+            )
+            owns = {each.name: each.owns for each in reply.nodes}
         else:
-            owns = Placement(Ring(e.member for e in endpoints.values()), SimpleStrategy(1)).ownership()
+            owns = Placement(
+                Ring(e.member for e in membership.serving().endpoints), SimpleStrategy(1)
+            ).ownership()
+        up = {each.name for each in reply.nodes if each.up} if node else set(awake)
+        states = {membership.joining: "joining", membership.leaving: "leaving"}
         return [
             NodeStatus(
                 name,
@@ -123,54 +96,51 @@ class Controls(ABC):
                 self._pid(name),
                 endpoint.member.datacenter,
                 endpoint.member.rack,
-                self.is_running(name),
+                name in up,
+                states.get(name, "up")
+                if name in up
+                else "paused"
+                if not node and self.is_paused(name)
+                else "down",
                 endpoint.member.tokens,
-                owns[name],
+                owns.get(name, 0.0),
+                *self._load(name),
             )
-            for name, endpoint in endpoints.items()
+            for name, endpoint in self.endpoints.items()
         ]
 
     def where(self, table: str, *key: object) -> Location:
         """`table` is KEYSPACE.TABLE, and `key` has a value, or its text, for each partition key column."""
-        reply = self._ask_any("locate", admin.LocateRequest(table=_text(table), key=map(_text, key)))
+        reply = self._ask_any("locate", _partition(table, key))
         return Location(reply.token, list(reply.replicas))
 
-    def _named(self, targets: Sequence[str]) -> list[str]:
-        if not targets:
-            raise UsageError("name at least one node")
-        nodes = self.nodes
-        for target in targets:
-            if target not in nodes:
-                near = get_close_matches(target.lower(), nodes, n=1, cutoff=0.6)
-                hint = f"did you mean {near[0]}?" if near else f"the nodes are {nodes[0]} to {nodes[-1]}"
-                raise UsageError(f"there is no node {target}; {hint}")
-        return list(dict.fromkeys(targets))
-
-    def _those(self, targets: Sequence[str], running: bool) -> list[str]:
-        nodes = self._named(targets)
-        for node in nodes:
-            if self.is_running(node) != running:
-                raise ClusterError(f"{node} is {'not' if running else 'already'} running")
-        return nodes
-
-    def _ask_any(self, method: str, request: Message) -> Any:
-        problem = "no node is running; start them with `ringlab up`"
-        for node in filter(self.is_running, self.nodes):
+    def replicas(self, table: str, *key: object) -> Replicas:
+        """What each replica holds of a partition, which version wins and why. It repairs nothing."""
+        location = self.where(table, *key)
+        replies, silent = {}, {}
+        for node in location.replicas:
             try:
-                return self._call(node, method, request, QUICK)
-            except ConnectionError:
-                problem = "no node answers"
-            except RequestError as error:
-                raise (UsageError if isinstance(error, InvalidRequest) else ClusterError)(
-                    error.message
-                ) from None
-        raise ClusterError(problem)
+                replies[node] = self._ask(node, "inspect", _partition(table, key), QUICK)
+            except ClusterError as error:
+                silent[node] = str(error)
+        if not replies:
+            return Replicas(location.token, location.replicas, silent)
+        held = {node: msgpack.decode(reply.partition, type=Partition) for node, reply in replies.items()}
+        if cuts := [held[node].rows[-1].position for node, reply in replies.items() if reply.more]:
+            held = {node: clip(version, [Slice(b"", min(cuts) + AFTER)]) for node, version in held.items()}
+        first = next(iter(replies.values()))
+        items = list(compare(self._schema().user_tables[first.table_id], held, first.now))
+        merged = merge(list(held.values()))
+        agree = all(version == merged for version in held.values())
+        return Replicas(location.token, location.replicas, silent, items, agree, more=bool(cuts))
+
+    def _load(self, node: str) -> tuple[int, ...]:
+        try:
+            reply = self._ask(node, "load", admin.Nothing(), QUICK)
+        except ClusterError:
+            return ()
+        return reply.size, reply.sstables, reply.hints
 
 
-def _text(value: object) -> str:
-    text = value.hex() if isinstance(value, bytes) else str(value)
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise UsageError(f"{text!r} is not valid UTF-8") from None
-    return text
+def _partition(table: str, key: tuple[object, ...]) -> admin.LocateRequest:
+    return admin.LocateRequest(table=text_of(table), key=map(text_of, key))

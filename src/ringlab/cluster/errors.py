@@ -7,3 +7,11 @@ class ClusterError(Exception):
 
 class UsageError(ClusterError, ValueError):
     """The command names something that does not exist, or makes no sense."""
+
+
+class ConnectionLost(ClusterError, ConnectionError):
+    """The node is not running, died, or reset the connection. What it was sent may have had its effect."""
+
+
+class ClientTimeout(ClusterError, ConnectionError):
+    """No answer came. What the node was sent may have had its effect, or may yet have it."""

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,9 +12,14 @@ import msgspec
 
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.spec import ClusterSpec
-from ringlab.model.endpoint import Endpoint
+from ringlab.host.faults import Faults
+from ringlab.model.membership import Membership
 
 FORMAT_VERSION = 1
+
+# Between a node process and its launcher.
+READY = "ready"
+POWER_LOSS = signal.SIGUSR1
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -22,8 +28,9 @@ class _Versioned(msgspec.Struct, frozen=True):
 
 class Manifest(_Versioned, frozen=True):
     spec: ClusterSpec
-    endpoints: tuple[Endpoint, ...]
+    membership: Membership
     secret: str  # Shown with every gRPC call.
+    faults: Faults = Faults()
 
 
 class NodeFolder:
@@ -32,6 +39,7 @@ class NodeFolder:
         self.data = path / "data"
         self.log = path / "node.log"
         self.pid_file = path / "pid"
+        self._tally = path / "tally.json"
 
     def pid(self) -> int | None:
         """A node holds a lock on this file for as long as it lives, so a stale id is never believed."""
@@ -44,14 +52,26 @@ class NodeFolder:
 
     def require_unused(self) -> None:
         """Or `wipe` would take someone else's files for the node's."""
-        for path in (self.data, self.log, self.pid_file):
+        for path in (self.data, self.log, self.pid_file, self._tally):
             if path.exists():
                 raise ClusterError(f"{path} is in the way, and is not ringlab's")
 
-    def wipe(self) -> None:
+    def tally(self) -> dict[str, int]:
+        """How far the node has used up the faults that touch only the next few messages."""
+        return (
+            msgspec.json.decode(self._tally.read_bytes(), type=dict[str, int]) if self._tally.exists() else {}
+        )
+
+    def save_tally(self, tally: dict[str, int]) -> None:
+        _write_json(self._tally, tally)
+
+    def wipe_data(self) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
             shutil.rmtree(self.data)
-        for file in (self.log, self.pid_file):
+
+    def wipe(self) -> None:
+        self.wipe_data()
+        for file in (self.log, self.pid_file, self._tally):
             with suppress(FileNotFoundError, NotADirectoryError):
                 file.unlink()
         _remove_if_empty(self.path)
@@ -61,6 +81,7 @@ class ClusterFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self._manifest = self.path / "cluster.json"
+        self._change_lock = self.path / "topology.lock"
 
     @classmethod
     def default(cls) -> "ClusterFolder":
@@ -84,12 +105,17 @@ class ClusterFolder:
             raise ClusterError(f"{self._manifest} is damaged: {error}") from None
 
     def save(self, manifest: Manifest) -> None:
-        draft = self._manifest.with_suffix(".new")
-        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(manifest)))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._manifest)
+        _write_json(self._manifest, manifest)
+
+    @contextmanager
+    def sole_change(self) -> Iterator[None]:
+        """Held throughout a change of topology, while other commands go on."""
+        with self._change_lock.open("w") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise ClusterError("another change of topology is under way") from None
+            yield
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -110,12 +136,23 @@ class ClusterFolder:
 
     def wipe(self) -> None:
         """Only what ringlab made."""
-        for endpoint in self.load().endpoints:
+        for endpoint in self.load().membership.endpoints:
             self.node(endpoint.name).wipe()
+        self._change_lock.unlink(missing_ok=True)
         self._manifest.unlink()
 
     def _is_open_as(self, descriptor: int) -> bool:
         return self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(descriptor))
+
+
+def _write_json(path: Path, value: object) -> None:
+    """Whole or not at all, and for the owner's eyes only."""
+    draft = path.with_suffix(".new")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(value)))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -7,13 +7,13 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.folder import ClusterFolder
+import psutil
 
-READY = "ready"
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
 
 _START_TIMEOUT = 120.0
 _STOP_TIMEOUT = 15.0
@@ -39,16 +39,37 @@ class Launcher:
             raise
 
     def kill(self, names: Sequence[str]) -> None:
-        self.signal(names, signal.SIGKILL)
+        self._signal(names, signal.SIGKILL)
         if survivors := self._await_exit(names):
             raise ClusterError(f"{', '.join(survivors)} did not exit when killed")
 
     def stop(self, names: Sequence[str]) -> None:
-        self.signal(names, signal.SIGTERM)
-        self.signal(names, signal.SIGCONT)  # A paused node could not act on it.
+        self._ask_to_exit(names, signal.SIGTERM)
+
+    def cut_power(self, names: Sequence[str]) -> None:
+        self._ask_to_exit(names, POWER_LOSS)
+
+    def pause(self, names: Sequence[str]) -> None:
+        self._signal(names, signal.SIGSTOP)
+        _wait_until_none(
+            lambda: [name for name in names if self._folder.node(name).pid() and not self.is_paused(name)]
+        )
+
+    def resume(self, names: Sequence[str]) -> None:
+        self._signal(names, signal.SIGCONT)
+
+    def is_paused(self, name: str) -> bool:
+        with suppress(psutil.NoSuchProcess):
+            pid = self._folder.node(name).pid()
+            return pid is not None and psutil.Process(pid).status() == psutil.STATUS_STOPPED
+        return False
+
+    def _ask_to_exit(self, names: Sequence[str], number: signal.Signals) -> None:
+        self._signal(names, number)
+        self.resume([name for name in names if self.is_paused(name)])  # Or it could not act on it.
         self.kill(self._await_exit(names))
 
-    def signal(self, names: Sequence[str], number: signal.Signals) -> None:
+    def _signal(self, names: Sequence[str], number: signal.Signals) -> None:
         for name in names:
             if pid := self._folder.node(name).pid():
                 with suppress(ProcessLookupError):
@@ -69,7 +90,9 @@ class Launcher:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 pass_fds=[pid_file.fileno()],
-                start_new_session=True,
+                # A group that loses its parent while it is paused is hung up on, so even that one ends.
+                process_group=0 if self._tethered else None,
+                start_new_session=not self._tethered,
             )
             pid_file.write(str(child.pid))
 
@@ -87,11 +110,7 @@ class Launcher:
 
     def _await_exit(self, names: Sequence[str]) -> list[str]:
         """Those still running when patience ran out."""
-        deadline = time.monotonic() + _STOP_TIMEOUT
-        while (
-            running := [name for name in names if self._folder.node(name).pid()]
-        ) and time.monotonic() < deadline:
-            time.sleep(_POLL)
+        running = _wait_until_none(lambda: [name for name in names if self._folder.node(name).pid()])
         for name in names:
             if name not in running:
                 self._reap(name)
@@ -101,3 +120,10 @@ class Launcher:
         if child := self._children.pop(name, None):
             with child:  # Closes its pipes, and waits.
                 child.kill()
+
+
+def _wait_until_none(laggards: Callable[[], list[str]]) -> list[str]:
+    deadline = time.monotonic() + _STOP_TIMEOUT
+    while (left := laggards()) and time.monotonic() < deadline:
+        time.sleep(_POLL)
+    return left

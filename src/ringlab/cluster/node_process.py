@@ -20,8 +20,7 @@ import uvloop
 
 from ringlab.cluster.addresses import bind
 from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.folder import ClusterFolder
-from ringlab.cluster.launcher import READY
+from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
 from ringlab.host.clock import Clock
 from ringlab.host.files import FileDisk
 from ringlab.host.host import Host
@@ -43,7 +42,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
 
     manifest = folder.load()
     spec = manifest.spec
-    local = next(endpoint for endpoint in manifest.endpoints if endpoint.name == name)
+    local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
     client_socket = _claim(local.address, local.port)
     _claim(local.address, local.storage_port).close()  # gRPC would not say why it cannot.
     grpc_server = new_server(local.address, local.storage_port)
@@ -53,7 +52,12 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     host = Host(
         name, loop, clock, FileDisk(folder.node(name).data), transport, Random(), logging.getLogger(name)
     )
-    node = Node(host, NodeConfig(spec.name, local, manifest.endpoints, spec.settings, spec.strict, founding))
+    host.links.tally = folder.node(name).tally()
+    host.links.on_tally = lambda: folder.node(name).save_tally(host.links.tally)
+    host.apply(manifest.faults)
+    node = Node(host, NodeConfig(spec.name, local, manifest.membership, spec.settings, spec.strict, founding))
+    loop.add_signal_handler(POWER_LOSS, _lose_power, host)
+    signal.signal(signal.SIGCONT, lambda *_: _catch_up(folder, node))
     serve_admin(grpc_server, node.admin, manifest.secret)
     await node.start()
     native = NativeServer(node)
@@ -69,6 +73,19 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     await node.stop()
     host.log.info("Stopped")
     os._exit(0)  # All is durable, and unwinding gRPC's threads only takes time.
+
+
+def _lose_power(host: Host) -> None:
+    host.log.info("The power is cut")
+    host.disk.cut_power(host.random)
+    os._exit(1)
+
+
+def _catch_up(folder: ClusterFolder, node: Node) -> None:
+    """A paused node hears of nothing. New faults must stand before it sends again, so they cannot queue."""
+    host, topology = node.services.host, node.services.topology
+    host.apply(folder.load().faults)
+    host.loop.call_soon_threadsafe(lambda: topology.change(folder.load().membership))
 
 
 def _claim(address: str, port: int) -> socket.socket:

@@ -3,22 +3,33 @@
 import secrets
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from google.protobuf.message import Message
+from msgspec import json, structs
 
 from ringlab.cluster import addresses
+from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.controls import Controls, describe
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.folder import FORMAT_VERSION, ClusterFolder, Manifest
 from ringlab.cluster.launcher import Launcher
 from ringlab.cluster.spec import ClusterSpec
+from ringlab.host.faults import Faults
+from ringlab.host.quantities import Duration, seconds
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.membership import Membership
+from ringlab.ring.topology import Member
+from ringlab.rpc.admin_pb2 import Document
 
 MAX_PROCESSES = 100
+_TOO_MANY = f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation runs more"
 
 
 class Cluster(Controls):
@@ -69,16 +80,19 @@ class Cluster(Controls):
             stored = self.folder.load() if self.folder.exists() else None
             if stored:
                 self._refuse_if_running()
+                if outsider := stored.membership.outsider:
+                    self._discard(outsider)
             spec = self._spec_to_run(stored)
-            members = [endpoint.member for endpoint in stored.endpoints] if stored else spec.members
+            membership = stored.membership.serving() if stored else Membership(())
+            members = [endpoint.member for endpoint in membership.endpoints] or spec.members
             if len(members) > MAX_PROCESSES:
-                raise UsageError(f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation runs more")
+                raise UsageError(_TOO_MANY)
             if not stored:
                 for member in members:
                     self.folder.node(member.name).require_unused()
-            self.folder.save(
-                Manifest(FORMAT_VERSION, spec, addresses.assign(spec, members), secrets.token_hex(16))
-            )
+            membership = replace(membership, endpoints=addresses.assign(spec, members))
+            faults = stored.faults if stored else Faults()
+            self.folder.save(Manifest(FORMAT_VERSION, spec, membership, secrets.token_hex(16), faults))
             try:
                 self._launcher.start([member.name for member in members], founding=stored is None)
             except BaseException:
@@ -107,20 +121,24 @@ class Cluster(Controls):
         """
         from ringlab.cluster.driver import driver_cluster  # The driver is slow to import.
 
-        nodes = self._those([node], running=True) if node else self._running()
+        nodes = self._reachable(node)
         endpoints = self.endpoints
         self._drivers.append(driver_cluster([endpoints[name] for name in nodes], bool(node), driver_options))
         return self._drivers[-1].connect(keyspace, wait_for_all_pools=True)
 
     def cqlsh_command(self, *arguments: str, node: str | None = None) -> list[str]:
         """The command line that runs cqlsh against a node: by default, the first that is running."""
-        endpoint = self.endpoints[(self._those([node], running=True) if node else self._running())[0]]
+        endpoint = self.endpoints[self._reachable(node)[0]]
         place = [endpoint.address, str(endpoint.port)]
         return [sys.executable, "-P", "-m", "cqlshlib", "--protocol-version=4", *place, *arguments]
 
     @property
-    def endpoints(self) -> dict[str, Endpoint]:
-        return {endpoint.name: endpoint for endpoint in self.folder.load().endpoints}
+    def spec(self) -> ClusterSpec:
+        return self.folder.load().spec
+
+    @property
+    def membership(self) -> Membership:
+        return self.folder.load().membership
 
     @property
     def port(self) -> int:
@@ -135,33 +153,92 @@ class Cluster(Controls):
     def is_running(self, node: str) -> bool:
         return self._pid(node) is not None
 
+    def is_paused(self, node: str) -> bool:
+        return self._launcher.is_paused(node)
+
+    def sleep(self, duration: Duration) -> None:
+        time.sleep(seconds(duration))
+
+    def _now_us(self) -> int:
+        return time.time_ns() // 1_000
+
     def _pid(self, node: str) -> int | None:
         return self.folder.node(node).pid()
 
     def _start(self, nodes: list[str]) -> None:
         with self.folder.locked():
-            self._launcher.start(self._those(nodes, running=False))
+            self._launcher.start([node for node in nodes if not self.is_running(node)])
 
     def _stop(self, nodes: list[str]) -> None:
         with self.folder.locked():
             self._launcher.stop(nodes)
 
-    def _kill(self, nodes: list[str]) -> None:
+    def _kill(self, nodes: list[str], power_loss: bool = False) -> None:
         with self.folder.locked():
-            self._launcher.kill(nodes)
+            (self._launcher.cut_power if power_loss else self._launcher.kill)(nodes)
+
+    def _pause(self, nodes: list[str]) -> None:
+        with self.folder.locked():
+            self._launcher.pause(nodes)
+
+    def _resume(self, nodes: list[str]) -> None:
+        with self.folder.locked():
+            self._launcher.resume(nodes)
+
+    def _wipe(self, node: str) -> None:
+        self.folder.node(node).wipe_data()
+
+    def _discard(self, node: str) -> None:
+        self.folder.node(node).wipe()
 
     def _log(self, node: str) -> list[str]:
-        return self.folder.node(node).log.read_text(errors="replace").splitlines()
+        with suppress(FileNotFoundError):
+            return self.folder.node(node).log.read_text(errors="replace").splitlines()
+        return []
 
-    def _call(self, node: str, method: str, request: Message, timeout: float | None) -> Any:
+    def _faults(self) -> Faults:
+        return self.folder.load().faults
+
+    def _change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
+        with self.folder.locked():
+            manifest = self.folder.load()
+            faults = change(manifest.faults)
+            self.folder.save(structs.replace(manifest, faults=faults))
+            for node in self._awake():
+                with suppress(ConnectionError):  # It has just died, and will read what is stored.
+                    self._call(node, "set_faults", Document(json=json.encode(faults)), None, None)
+        return faults
+
+    def _tally(self, node: str) -> dict[str, int]:
+        return self.folder.node(node).tally()
+
+    def _store_membership(self, membership: Membership) -> None:
+        with self.folder.locked():
+            self.folder.save(structs.replace(self.folder.load(), membership=membership))
+
+    def _new_endpoint(self, member: Member) -> Endpoint:
+        if len(self.nodes) >= MAX_PROCESSES:
+            raise UsageError(_TOO_MANY)
+        self.folder.node(member.name).require_unused()
+        return addresses.beside(self.membership.endpoints[0], member)
+
+    def _sole_change(self) -> AbstractContextManager[None]:
+        return self.folder.sole_change()
+
+    def _call(
+        self, node: str, method: str, request: Message, timeout: float | None, report: OnProgress | None
+    ) -> Any:
         from ringlab.rpc.grpc_admin import call_admin  # gRPC is slow to import.
 
-        return call_admin(self.endpoints[node], self.folder.load().secret, method, request, timeout)
+        return call_admin(self.endpoints[node], self.folder.load().secret, method, request, timeout, report)
 
-    def _running(self) -> list[str]:
-        if running := list(filter(self.is_running, self.nodes)):
-            return running
-        raise ClusterError("no node is running; start them with `ringlab up`")
+    def _reachable(self, node: str | None) -> list[str]:
+        """The nodes that a client may dial: this one, or any."""
+        if node:
+            self._require_awake(nodes := [self._one(node)])
+        elif not (nodes := self._awake()):
+            raise ClusterError("no node is running; start them with `ringlab up`")
+        return nodes
 
     def _refuse_if_running(self) -> None:
         down = [node for node in self.nodes if not self.is_running(node)]

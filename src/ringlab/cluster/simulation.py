@@ -1,50 +1,37 @@
 """A cluster in virtual time."""
 
 import asyncio
-import logging
-from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from os import PathLike
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from google.protobuf.message import Message
 
 from ringlab.cluster import addresses
-from ringlab.cluster.client import ResultSet, run_statement
+from ringlab.cluster.backend import OnProgress
+from ringlab.cluster.client import Pending, ResultSet, Statement, run_statement
 from ringlab.cluster.controls import Controls, describe
-from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.errors import ClusterError, ConnectionLost
+from ringlab.cluster.machine import Machine, Work
+from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.events import Event, Listener
+from ringlab.host.faults import Faults
+from ringlab.host.quantities import Duration, seconds
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.membership import Membership
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
+from ringlab.ring.topology import Member
 from ringlab.sim.disk import MemoryDisk
-from ringlab.sim.host import SimulatedHost
+from ringlab.sim.host import EPOCH_US
 from ringlab.sim.loop import VirtualLoop
 from ringlab.sim.network import Network
 from ringlab.storage.errors import StorageError
 
-T = TypeVar("T")
-
 _STORAGE_PORT = 7000
 _SETTLE = 0.01  # A command takes this long, in which the messages that it caused arrive.
-
-
-class _Machine(logging.Handler):
-    """What outlives a node's death: its disk and its log."""
-
-    host: SimulatedHost
-    node: Node
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.disk = MemoryDisk()
-        self.lines: list[str] = []
-        self.lives = 0
-
-    def emit(self, record: logging.LogRecord) -> None:
-        moment = datetime.fromtimestamp(self.host.clock.now_us() / 1e6, UTC).strftime("%F %T,%f")[:-3]
-        self.lines.append(f"{moment} {record.name} {record.levelname} {record.getMessage()}")
+_CLIENT_TIMEOUT = 12.0  # Longer than a coordinator waits for a scan, so that its own error gets through.
 
 
 class Simulation(Controls):
@@ -56,18 +43,19 @@ class Simulation(Controls):
     Time passes only inside its methods.
     """
 
-    def __init__(self, file: str | PathLike[str] | None = None, *, seed: int = 0, **keys: Any) -> None:
-        self._spec = describe(file, keys)
+    def __init__(
+        self, file: str | PathLike[str] | ClusterSpec | None = None, *, seed: int = 0, **keys: Any
+    ) -> None:
+        self._spec = file if isinstance(file, ClusterSpec) else describe(file, keys)
         self._seed = seed
-        self._loop = VirtualLoop()
-        self._network = Network(self._loop, seed)
+        self.loop = VirtualLoop()
+        self._network = Network(self.loop, seed)
         self._listeners: list[Listener] = []
         self._keyspace: str | None = None
-        self._endpoints = {
-            member.name: addresses.endpoint(member, addresses.DEFAULT_PORT, _STORAGE_PORT)
-            for member in self._spec.members
-        }
-        self._machines = {name: _Machine() for name in self._endpoints}
+        self._standing = Faults()
+        self._changing = False
+        self._machines: dict[str, Machine] = {}
+        self._store_membership(Membership(tuple(map(self._new_endpoint, self._spec.members))))
         self._start(self.nodes, founding=True)
 
     def __enter__(self) -> Self:
@@ -82,11 +70,15 @@ class Simulation(Controls):
 
     def down(self, wipe: bool = False) -> None:
         self._stop(list(filter(self.is_running, self.nodes)))
-        if wipe:
-            for machine in self._machines.values():
-                machine.disk = MemoryDisk()
+        for node in self.nodes if wipe else ():
+            self._wipe(node)
 
-    def execute(
+    def execute(self, cql: str, values: Sequence[object] = (), **options: Any) -> ResultSet:
+        """`submit`, and wait for the result."""
+        result: ResultSet = self.submit(cql, values, **options).result()
+        return result
+
+    def submit(
         self,
         cql: str,
         values: Sequence[object] = (),
@@ -94,33 +86,37 @@ class Simulation(Controls):
         node: str | None = None,
         consistency: str = "LOCAL_ONE",
         page_size: int = 5_000,
-    ) -> ResultSet:
-        """Run a statement, with `values` for its `?` markers, and fetch all its pages.
+        timestamp: int | None = None,
+        timeout: float = _CLIENT_TIMEOUT,
+    ) -> Pending:
+        """Send a statement, with `values` for its `?` markers. It runs, to its last page, as time passes.
 
-        `node` coordinates; by default, the first that is running. Raises the errors of `ringlab.errors`.
+        `node` coordinates; by default, the first that can. `timestamp` is the client's, in microseconds.
         """
-        running = self._those([node], running=True) if node else filter(self.is_running, self.nodes)
-        if (name := next(iter(running), None)) is None:
+        if node is None and not (node := next(iter(self._awake()), None)):
             raise ClusterError("no node is running")
-        try:
-            result = self._loop.run(
-                self._visit(
-                    name, lambda on: run_statement(on, cql, self._keyspace, values, consistency, page_size)
-                )
-            )
-        except ConnectionError as error:
-            raise ClusterError(str(error)) from None
-        self._keyspace = result.keyspace or self._keyspace
-        return result
+        machine = self._machines.get(node) or self._machines[self._one(node)]
+        statement = Statement(cql, self._keyspace, values, consistency, page_size, timestamp)
 
-    def sleep(self, seconds: float) -> None:
+        async def run(on: Node) -> ResultSet:
+            result = await run_statement(on, statement)
+            self._keyspace = result.keyspace or self._keyspace
+            return result
+
+        return Pending(self.loop, machine.visit(run, timeout))
+
+    def sleep(self, duration: Duration) -> None:
         """Let virtual time pass."""
-        self._loop.run(asyncio.sleep(seconds))
+        self.loop.run(asyncio.sleep(seconds(duration)))
+
+    def later(self, duration: Duration, action: Callable[[], object]) -> None:
+        """Run a function once this much time has passed, even in the middle of a command or a statement."""
+        self.loop.call_later(seconds(duration), action)
 
     @property
     def time(self) -> float:
         """Virtual seconds since the start."""
-        return self._loop.time()
+        return self.loop.time()
 
     @contextmanager
     def events(self) -> Iterator[list[Event]]:
@@ -133,18 +129,32 @@ class Simulation(Controls):
             self._listeners.remove(heard.append)
 
     @property
-    def endpoints(self) -> dict[str, Endpoint]:
-        return self._endpoints
+    def spec(self) -> ClusterSpec:
+        return self._spec
+
+    @property
+    def membership(self) -> Membership:
+        return self._membership
 
     def is_running(self, node: str) -> bool:
-        return self._machines[node].host.alive
+        return node in self._machines and self._machines[node].alive
+
+    def is_paused(self, node: str) -> bool:
+        return self.is_running(node) and self._machines[node].host.paused
+
+    def _now_us(self) -> int:
+        return EPOCH_US + int(self.time * 1e6)
 
     def _start(self, nodes: list[str], founding: bool = False) -> None:
+        spec, endpoints = self._spec, self.endpoints
         try:
             for name in nodes:
-                self._boot(name, founding)
-        except StorageError as error:
-            self._kill(nodes)
+                config = NodeConfig(
+                    spec.name, endpoints[name], self._membership, spec.settings, spec.strict, founding
+                )
+                self._machines[name].boot(config, self._standing)
+        except (StorageError, OSError) as error:
+            self._kill(list(filter(self.is_running, nodes)))
             raise ClusterError(f"{name} cannot start: {error}") from None
 
         async def start(node: Node) -> None:
@@ -153,52 +163,77 @@ class Simulation(Controls):
 
         self._on_each(nodes, start)
 
-    def _boot(self, name: str, founding: bool) -> None:
-        spec, machine = self._spec, self._machines[name]
-        machine.lives += 1
-        machine.host = SimulatedHost(
-            self._loop, name, machine.disk, f"{self._seed}/{machine.lives}", self._network
-        )
-        machine.host.listeners = self._listeners
-        machine.host.log.addHandler(machine)
-        everyone = tuple(self._endpoints.values())
-        config = NodeConfig(spec.name, self._endpoints[name], everyone, spec.settings, spec.strict, founding)
-        machine.node = Node(machine.host, config)
-
     def _stop(self, nodes: list[str]) -> None:
+        self._resume(nodes)
         self._on_each(nodes, Node.stop)
         self._kill(nodes)
 
-    def _kill(self, nodes: list[str]) -> None:
+    def _kill(self, nodes: list[str], power_loss: bool = False) -> None:
         for name in nodes:
-            self._machines[name].host.kill()
+            self._machines[name].kill(power_loss)
         self.sleep(_SETTLE)
+
+    def _pause(self, nodes: list[str]) -> None:
+        for name in nodes:
+            self._machines[name].host.pause()
+
+    def _resume(self, nodes: list[str]) -> None:
+        for name in nodes:
+            self._machines[name].host.resume()
+        self.sleep(_SETTLE)
+
+    def _wipe(self, node: str) -> None:
+        self._machines[node].disk = MemoryDisk()
+
+    def _discard(self, node: str) -> None:
+        self._wipe(node)
 
     def _log(self, node: str) -> list[str]:
         return self._machines[node].lines
 
-    def _call(self, node: str, method: str, request: Message, timeout: float | None) -> Any:
-        return self._loop.run(self._visit(node, lambda on: getattr(on.admin, method)(request)))
+    def _faults(self) -> Faults:
+        return self._standing
 
-    def _on_each(self, nodes: list[str], work: Callable[[Node], Coroutine[Any, Any, None]]) -> None:
-        for visit in [self._loop.create_task(self._visit(name, work)) for name in nodes]:
-            self._loop.run(visit)
+    def _change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
+        self._standing = change(self._standing)
+        for node in filter(self.is_running, self.nodes):
+            self._machines[node].host.apply(self._standing)
+        return self._standing
+
+    def _tally(self, node: str) -> dict[str, int]:
+        return self._machines[node].tally
+
+    def _store_membership(self, membership: Membership) -> None:
+        self._membership = membership
+        for name in self.nodes:
+            if name not in self._machines:
+                self._machines[name] = Machine(name, self._network, self._seed, self._listeners)
+            elif self.is_paused(name):
+                machine = self._machines[name]
+                machine.host.enter(machine.node.services.topology.change, membership)
+
+    def _new_endpoint(self, member: Member) -> Endpoint:
+        return addresses.endpoint(member, addresses.DEFAULT_PORT, _STORAGE_PORT)
+
+    @contextmanager
+    def _sole_change(self) -> Iterator[None]:
+        if self._changing:
+            raise ClusterError("another change of topology is under way")
+        self._changing = True
+        try:
+            yield
+        finally:
+            self._changing = False
+
+    def _call(
+        self, node: str, method: str, request: Message, timeout: float | None, report: OnProgress | None
+    ) -> Any:
+        arguments = (request, report) if report else (request,)
+        visit = self._machines[node].visit(lambda on: getattr(on.admin, method)(*arguments), timeout or 3_600)
+        return Pending(self.loop, visit).result()
+
+    def _on_each(self, nodes: list[str], work: Work) -> None:
+        for visit in [self._machines[name].visit(work, None) for name in nodes]:
+            with suppress(ConnectionLost):  # Killed meanwhile.
+                Pending(self.loop, visit).result()
         self.sleep(_SETTLE)
-
-    async def _visit(self, name: str, work: Callable[[Node], Coroutine[Any, Any, T]]) -> T:
-        """Run something as a task of a node's own, which dies with it."""
-        machine = self._machines[name]
-
-        async def guarded() -> T | Exception:
-            try:
-                return await work(machine.node)
-            except Exception as error:
-                return error
-
-        task = machine.host.spawn(guarded())
-        await asyncio.wait([task])
-        if task.cancelled():
-            raise ConnectionError(f"{name} died before it answered")
-        if isinstance(outcome := task.result(), Exception):
-            raise outcome
-        return outcome

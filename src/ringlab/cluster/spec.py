@@ -34,6 +34,7 @@ class ClusterSpec:
     name: str
     members: tuple[Member, ...]  # n1, n2, ... in that order.
     num_tokens: int
+    allocation_factor: int
     strict: bool
     settings: Settings
     port: int | None  # None leaves the choice to whoever starts the cluster; 0 asks for a free port.
@@ -70,6 +71,7 @@ class ClusterSpec:
         return cls(
             name=as_name(name, ("name",)),
             num_tokens=num_tokens,
+            allocation_factor=factor,
             strict=as_boolean(strict, ("strict",)),
             settings=parse_settings({} if settings is None else settings),
             port=None if port is None else as_integer(port, ("port",), 0, last_port),

@@ -129,6 +129,18 @@ class Table:
         """The position of a row, or of the start of the rows under a prefix of the clustering key."""
         return b"".join(map(Column.component, self.clustering, values))
 
+    def values_at(self, position: bytes) -> list[bytes]:
+        """Clustering values that give this position, leaving aside any mark that follows them."""
+        values = []
+        for column in self.clustering:
+            if not position.startswith(b"\x01"):
+                break
+            empty = column.component(b"")
+            key = position[1:].translate(INVERTED) if column.descending else position[1:]
+            values.append(b"" if position.startswith(empty) else column.type.from_sort_key(key))
+            position = position[len(column.component(values[-1])) :]
+        return values
+
 
 @dataclass(frozen=True, eq=False)
 class Keyspace:

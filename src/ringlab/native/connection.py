@@ -1,13 +1,16 @@
 """One client's connection."""
 
 import asyncio
+from functools import partial
 from typing import cast
 
+from ringlab.host.faults import CLIENT
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError, ServerError, Unsupported
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import responses, wire
 from ringlab.native.requests import read_options
 from ringlab.native.wire import Frame, FrameDecoder, Opcode, Reader, Refusal
+from ringlab.node.client_links import Lost, over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import Statement
 
@@ -84,6 +87,10 @@ class Connection(asyncio.Protocol):
     async def _serve(self, request: Frame) -> None:
         try:
             response = await self._respond(request)
+        except Lost as lost:
+            response = b""
+            if lost.reset:
+                self._transport.abort()
         except RequestError as error:
             response = wire.frame(request.stream, Opcode.ERROR, responses.error(error))
         except Exception as error:
@@ -95,6 +102,8 @@ class Connection(asyncio.Protocol):
 
     async def _respond(self, request: Frame) -> bytes:
         body, stream, statements = _body(request), request.stream, self._node.statements
+        if self._host.links.is_cut(CLIENT, self._host.name):
+            raise Lost(reset=False)
         match request.opcode:
             case Opcode.OPTIONS:
                 return wire.frame(stream, Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED))
@@ -141,7 +150,9 @@ class Connection(asyncio.Protocol):
             raise InvalidRequest(
                 counts if request.opcode == Opcode.EXECUTE else "Invalid amount of bind variables"
             )
-        result = await self._node.coordinator.execute(statement, options)
+        result = await over_link(
+            self._node.services, statement, partial(self._node.coordinator.execute, statement, options)
+        )
         if isinstance(result, KeyspaceSet):
             self._keyspace = result.keyspace
         return wire.frame(
@@ -156,9 +167,9 @@ class Connection(asyncio.Protocol):
 
     def _flush(self) -> None:
         frames, self._outgoing = self._outgoing, []
-        if frames and not self._transport.is_closing():
+        if not self._transport.is_closing() and not self._host.links.is_cut(self._host.name, CLIENT):
             self._transport.write(b"".join(frames))
-            self._unthrottle()
+        self._unthrottle()
 
 
 def _body(request: Frame) -> Reader:

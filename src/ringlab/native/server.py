@@ -4,6 +4,7 @@ import asyncio
 import socket
 
 from ringlab.model.catalog import changes
+from ringlab.model.membership import Membership
 from ringlab.model.schema import Schema
 from ringlab.native import responses
 from ringlab.native.connection import Connection
@@ -23,6 +24,7 @@ class NativeServer:
         }
         services.schema.observers.append(self._on_schema)
         services.gossiper.observers.append(self._on_peer)
+        services.topology.observers.append(self._on_membership)
 
     async def start(self, bound: socket.socket) -> None:
         self._server = await self._services.host.loop.create_server(
@@ -40,7 +42,20 @@ class NativeServer:
         for change in changes(before, after):
             self._push("SCHEMA_CHANGE", responses.schema_change(change))
 
+    def _on_membership(self, previous: Membership) -> None:
+        before, after = previous.serving().endpoints, self._services.topology.membership.serving().endpoints
+        for endpoint in after:
+            if endpoint not in before:
+                self._push("TOPOLOGY_CHANGE", responses.node_event("NEW_NODE", endpoint))
+                self._on_peer(endpoint.name)
+        for endpoint in before:
+            if endpoint not in after:
+                self._serving.pop(endpoint.name, None)
+                self._push("TOPOLOGY_CHANGE", responses.node_event("REMOVED_NODE", endpoint))
+
     def _on_peer(self, name: str) -> None:
+        if name == self._services.host.name or name not in self._services.topology.ring.members:
+            return
         peer, endpoint = self._services.gossiper.peers[name], self._services.topology.endpoints[name]
         life = peer.state.generation if peer.serving else None
         if self._serving.get(name) == life:

@@ -1,67 +1,198 @@
-"""The Admin service of proto/, apart from its transport. Methods are named as the calls are."""
+"""The Admin service of proto/, apart from its transport. Methods are named as the calls are.
 
-from ringlab.cql.parser import Parser
-from ringlab.model.errors import CqlSyntaxError, InvalidRequest
-from ringlab.model.schema import Table
+A call that streams is also given a function to report its progress to, and returns the last of it.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from msgspec import json, msgpack
+
+from ringlab.cql.parser import Parser, QualifiedName
+from ringlab.host.faults import Faults
+from ringlab.model.cells import Partition
+from ringlab.model.codec import encode
+from ringlab.model.errors import CqlSyntaxError, InvalidRequest, ServerError
+from ringlab.model.membership import Membership
+from ringlab.model.reconcile import merge
+from ringlab.model.schema import Keyspace, Table
+from ringlab.node.hints import Hints
+from ringlab.node.movement import cleanup, fetch_pending
+from ringlab.node.repair import Repair
+from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
+from ringlab.node.streaming import Streamer, Tally
+from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key, token_of
-from ringlab.rpc.admin_pb2 import LocateReply, LocateRequest, StatusReply, StatusRequest
+from ringlab.rpc import admin_pb2 as pb
+
+Report = Callable[[pb.Progress], None]
+
+_INSPECTED_ROWS = 1_000
 
 
 class Admin:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, hints: Hints) -> None:
         self._services = services
+        self._store = services.store
+        self._hints = hints
+        self._streamer = Streamer(services)
+        self._repair = Repair(services, self._streamer)
 
-    async def status(self, request: StatusRequest) -> StatusReply:
+    async def status(self, request: pb.StatusRequest) -> pb.StatusReply:
         services = self._services
         shares = services.topology.placement(self._strategy(request.keyspace)).ownership()
-        nodes = [
-            StatusReply.Node(name=name, up=services.gossiper.is_up(name), owns=shares.get(name, 0.0))
-            for name in services.topology.endpoints
-        ]
-        return StatusReply(nodes=nodes)
+        return pb.StatusReply(
+            nodes=[
+                pb.StatusReply.Node(name=name, up=services.gossiper.is_up(name), owns=shares.get(name, 0.0))
+                for name in services.topology.endpoints
+            ]
+        )
 
-    async def locate(self, request: LocateRequest) -> LocateReply:
+    async def load(self, request: pb.Nothing) -> pb.LoadReply:
+        stats = self._store.stats().values()
+        return pb.LoadReply(
+            size=sum(table.disk_bytes + table.memtable_bytes for table in stats),
+            sstables=sum(table.sstables for table in stats),
+            hints=self._hints.count,
+        )
+
+    async def locate(self, request: pb.LocateRequest) -> pb.LocateReply:
         table = self._table(request.table)
         token = token_of(_partition_key(table, list(request.key)))
-        return LocateReply(token=token, replicas=self._services.placement(table).replicas(token))
+        return pb.LocateReply(token=token, replicas=self._services.placement(table).replicas(token))
+
+    async def schema(self, request: pb.Nothing) -> pb.SchemaReply:
+        return pb.SchemaReply(entries=msgpack.encode(self._services.schema.catalog.entries()))
+
+    async def inspect(self, request: pb.LocateRequest) -> pb.InspectReply:
+        table = self._table(request.table)
+        key = _partition_key(table, list(request.key))
+        token = token_of(key)
+        pieces, resume = [Partition(key)], b""
+        with self._storage():
+            while True:
+                # As of the dawn of time, when nothing has expired and no tombstone is past its grace.
+                batch, resume = self._store.scan(table.id, TokenRange(token - 1, token), 0, resume)
+                pieces += [piece for _, piece in batch if piece.key == key]
+                more = sum(len(piece.rows) for piece in pieces) > _INSPECTED_ROWS
+                if more or not resume:
+                    break
+        now = self._services.host.clock.now()
+        return pb.InspectReply(partition=encode(merge(pieces)), more=more, now=now, table_id=table.id)
+
+    async def set_faults(self, request: pb.Document) -> pb.Nothing:
+        self._services.host.apply(json.decode(request.json, type=Faults))
+        return pb.Nothing()
+
+    async def corrupt(self, request: pb.Tables) -> pb.Corruption:
+        with self._storage():
+            await self._store.flush(self._ids(request))
+            file = self._store.corrupt(self._ids(request))
+        if file is None:
+            raise ServerError(f"{self._services.host.name} holds no sound block of data to corrupt")
+        return pb.Corruption(blocks=1, file=file)
+
+    async def flush(self, request: pb.Tables) -> pb.Nothing:
+        with self._storage():
+            await self._store.flush(self._ids(request))
+        return pb.Nothing()
+
+    async def compact(self, request: pb.Tables) -> pb.Nothing:
+        await self.flush(request)
+        with self._storage():
+            await self._store.compact(self._ids(request))
+        return pb.Nothing()
+
+    async def cleanup(self, request: pb.Tables) -> pb.Nothing:
+        with self._storage():
+            for table in self._tables(request):
+                await cleanup(self._services, table)
+        return pb.Nothing()
+
+    async def scrub(self, request: pb.Tables) -> pb.Corruption:
+        with self._storage():
+            return pb.Corruption(blocks=await self._store.scrub(self._ids(request)))
+
+    async def repair(self, request: pb.RepairRequest, report: Report) -> pb.Progress:
+        tally = Tally(report)
+        await self._repair.run(self._tables(request.tables), request.primary_only, tally)
+        return tally.progress
+
+    async def set_membership(self, request: pb.Document) -> pb.Nothing:
+        self._services.topology.change(json.decode(request.json, type=Membership))
+        return pb.Nothing()
+
+    async def fetch_pending(self, request: pb.FetchPendingRequest, report: Report) -> pb.Progress:
+        tally = Tally(report)
+        with self._storage():
+            await fetch_pending(self._services, self._streamer, request.dead, tally)
+        return tally.progress
+
+    async def hand_over_hints(self, request: pb.Nothing) -> pb.Nothing:
+        await self._hints.hand_over()
+        return pb.Nothing()
+
+    @contextmanager
+    def _storage(self) -> Iterator[None]:
+        try:
+            yield
+        except STORAGE_ERRORS as error:
+            raise ServerError(f"{self._services.host.name}: {error}") from None
 
     def _strategy(self, keyspace: str) -> Strategy:
         """With no keyspace named: the one that all keyspaces share, or else the primary ranges alone."""
-        keyspaces = self._services.schema.current.keyspaces
-        strategies = {name: keyspace.strategy for name, keyspace in keyspaces.items() if keyspace.strategy}
-        if not keyspace:
-            distinct = set(strategies.values())
-            return distinct.pop() if len(distinct) == 1 else SimpleStrategy(1)
-        for name in (keyspace, keyspace.lower()):
-            if name in strategies:
-                return strategies[name]
-        raise InvalidRequest(f"no keyspace of yours is named {keyspace}")
+        keyspaces = (
+            [self._keyspace(keyspace)] if keyspace else self._services.schema.current.keyspaces.values()
+        )
+        distinct = {each.strategy for each in keyspaces if each.strategy}
+        return distinct.pop() if len(distinct) == 1 else SimpleStrategy(1)
 
-    def _table(self, qualified: str) -> Table:
-        try:
-            parser = Parser(qualified)
-            keyspace, name = parser.qualified_name()
-            parser.expect_end()
-        except CqlSyntaxError:
-            keyspace = None
+    def _ids(self, request: pb.Tables) -> list[bytes]:
+        return [table.id for table in self._tables(request)]
+
+    def _tables(self, request: pb.Tables) -> list[Table]:
+        if not request.name:
+            return list(self._services.schema.current.user_tables.values())
+        if _parse_name(request.name).keyspace:
+            return [self._table(request.name)]
+        return list(self._keyspace(request.name).tables.values())
+
+    def _keyspace(self, written: str) -> Keyspace:
+        qualifier, name = _parse_name(written)
+        keyspace = self._services.schema.current.keyspaces.get(name)
+        if qualifier or keyspace is None or keyspace.strategy is None:
+            raise InvalidRequest(f"no keyspace of yours is named {written}")
+        return keyspace
+
+    def _table(self, written: str) -> Table:
+        keyspace, name = _parse_name(written)
         if keyspace is None:
-            raise InvalidRequest(f"name the table as KEYSPACE.TABLE, not as {qualified}")
+            raise InvalidRequest(f"name the table as KEYSPACE.TABLE, not as {written}")
         schema = self._services.schema.current
         table = schema.table(keyspace, name)
         if table.id not in schema.user_tables:
-            raise InvalidRequest(f"{qualified} is not replicated: each node has its own")
+            raise InvalidRequest(f"{written} is not replicated: each node has its own")
         return table
+
+
+def _parse_name(written: str) -> QualifiedName:
+    """As CQL would: in lower case, unless it is quoted."""
+    try:
+        parser = Parser(written)
+        name = parser.qualified_name()
+        parser.expect_end()
+    except CqlSyntaxError:
+        return QualifiedName(None, written)
+    return name
 
 
 def _partition_key(table: Table, texts: list[str]) -> bytes:
     columns = table.partition_key
     if len(texts) != len(columns):
         wanted = ", ".join(f"{column.name} {column.type.name}" for column in columns)
-        raise InvalidRequest(
-            f"the partition key of {table.name} is ({wanted}): give one value for each column"
-        )
+        raise InvalidRequest(f"the partition key of {table.name} is ({wanted}): give a value for each column")
     key = join_key([column.type.parse(text) for column, text in zip(columns, texts, strict=True)])
     if not key:
         raise InvalidRequest("Key may not be empty")

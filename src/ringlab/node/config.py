@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.membership import Membership
 from ringlab.model.settings import Settings
 
 
@@ -10,7 +11,7 @@ from ringlab.model.settings import Settings
 class NodeConfig:
     cluster_name: str
     local: Endpoint
-    endpoints: tuple[Endpoint, ...]  # Every node, this one too.
+    membership: Membership
     settings: Settings
     strict: bool
     # All the nodes are starting together, with no data. They take each other to be up, unasked.

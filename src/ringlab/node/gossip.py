@@ -9,12 +9,13 @@ starts, so that neither a schema change nor a restart waits for a round.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from uuid import UUID
 
 from ringlab.host.host import Host
 from ringlab.node.config import NodeConfig
 from ringlab.node.failure_detector import ArrivalWindow
-from ringlab.rpc.convert import state_message
+from ringlab.node.topology import Topology
 from ringlab.rpc.internode_pb2 import Envelope, Gossip, NodeState
 from ringlab.rpc.messenger import Messenger, Request, failed
 
@@ -40,8 +41,11 @@ class Peer:
 
 
 class Gossiper:
-    def __init__(self, host: Host, config: NodeConfig, messenger: Messenger, schema_version: UUID) -> None:
+    def __init__(
+        self, host: Host, config: NodeConfig, topology: Topology, messenger: Messenger, schema_version: UUID
+    ) -> None:
         self._host = host
+        self._topology = topology
         self._config = config
         self._messenger = messenger
         self.observers: list[Callable[[str], None]] = []  # Told the name of a peer that has changed.
@@ -49,20 +53,16 @@ class Gossiper:
         self.started_at = host.clock.now()
         # Counters start from the clock, so that they outrank those of any earlier life.
         self._heartbeat = start = 0 if config.founding else host.clock.now_us()
-        self.local = state_message(config.local)
-        self.local.version = self.local.generation = start
-        self.local.schema_version = schema_version.bytes
-        self.local.serving = config.founding
-
+        self.local = NodeState(
+            name=host.name,
+            version=start,
+            generation=start,
+            schema_version=schema_version.bytes,
+            serving=config.founding,
+        )
         self.peers: dict[str, Peer] = {}
-        for endpoint in config.endpoints:
-            if endpoint.name != host.name:
-                state = state_message(endpoint)
-                if config.founding:
-                    state.schema_version, state.serving = schema_version.bytes, True
-                arrivals = ArrivalWindow(host.clock.monotonic())
-                self.peers[endpoint.name] = Peer(state, config.founding, arrivals, host.clock.now_us())
-                host.transport.add_peer(endpoint)
+        self._follow_membership(config.founding)
+        topology.observers.append(lambda _: self._follow_membership())
         self._last_round = self._trust_silence_from = host.clock.monotonic()
 
         messenger.serve("gossip_syn", self._on_syn)
@@ -79,7 +79,8 @@ class Gossiper:
             await self._greet(self.live())
 
     def is_up(self, name: str) -> bool:
-        return name == self._host.name or self.peers[name].up
+        peer = self.peers.get(name)
+        return peer.up if peer else name == self._host.name
 
     def live(self) -> list[str]:
         return [name for name, peer in self.peers.items() if peer.up]
@@ -91,6 +92,20 @@ class Gossiper:
         if len(told) > _TOLD_AT_ONCE and not everyone:
             told = self._host.random.sample(told, _TOLD_AT_ONCE)
         self._messenger.send(told, Envelope(gossip_news=Gossip(states=[self.local])))
+
+    def _follow_membership(self, founding: bool = False) -> None:
+        host, endpoints = self._host, self._topology.endpoints
+        for name in [name for name in self.peers if name not in endpoints]:
+            del self.peers[name]
+            host.transport.remove_peer(name)
+        # Shared and never changed: a peer's state is replaced whole.
+        state = NodeState(schema_version=self.local.schema_version, serving=True) if founding else NodeState()
+        for name, endpoint in endpoints.items():
+            if name != host.name and name not in self.peers:
+                self.peers[name] = Peer(
+                    state, founding, ArrivalWindow(host.clock.monotonic()), host.clock.now_us()
+                )
+                host.transport.add_peer(endpoint)
 
     def _round(self) -> None:
         self._heartbeat += 1
@@ -110,7 +125,7 @@ class Gossiper:
         random = self._host.random
         live = self.live()
         down = [name for name, peer in self.peers.items() if not peer.up]
-        seeds = [endpoint.name for endpoint in self._config.endpoints[:_SEEDS] if endpoint.name in self.peers]
+        seeds = [name for name in islice(self._topology.endpoints, _SEEDS) if name in self.peers]
         partners = [random.choice(live)] if live else []
         needs_seed = not partners or partners[0] not in seeds or len(live) < len(seeds)
         if random.random() < len(down) / (len(live) + 1):
@@ -169,7 +184,7 @@ class Gossiper:
             peer.arrivals = ArrivalWindow(self._host.clock.monotonic())
         peer.state, peer.version = NodeState(), state.version
         peer.state.CopyFrom(state)  # Or it would keep the whole message alive.
-        if state.status == NodeState.SHUTDOWN:
+        if state.shutdown:
             self._mark(state.name, up=False)
         self._notify(state.name)
 
@@ -199,8 +214,8 @@ class Gossiper:
         if failed(reply):
             return
         self._merge(reply.echo_reply)
-        peer = self.peers[name]
-        if not peer.up and peer.state.status != NodeState.SHUTDOWN:
+        peer = self.peers.get(name)
+        if peer and not peer.up and not peer.state.shutdown:
             self._mark(name, up=True)
 
     def _mark(self, name: str, up: bool) -> None:

@@ -13,7 +13,6 @@ from ringlab.node.schema_sync import LocalSchema, SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Statements
 from ringlab.node.topology import Topology
-from ringlab.rpc.internode_pb2 import NodeState
 from ringlab.rpc.messenger import Messenger
 from ringlab.storage.store import Store
 
@@ -26,9 +25,9 @@ class Node:
         store.open(schema.current)
         schema.observers.append(lambda _, after: store.set_schema(after))
 
-        topology = Topology(config.local, config.endpoints)
+        topology = Topology(config.local, config.membership)
         messenger = Messenger(host)
-        gossiper = Gossiper(host, config, messenger, schema.catalog.version)
+        gossiper = Gossiper(host, config, topology, messenger, schema.catalog.version)
         latencies = Latencies(host, config.settings.read_request_timeout)
         self.services = services = Services(
             host, config, schema, store, topology, messenger, gossiper, latencies
@@ -38,7 +37,7 @@ class Node:
         self._hints = Hints(services)
         self.statements = Statements(schema, config.strict)
         self.coordinator = Coordinator(services, self._schema_sync, self._hints)
-        self.admin = Admin(services)
+        self.admin = Admin(services, self._hints)
         Replica(services)
         Leader(services, self.statements)
 
@@ -58,8 +57,8 @@ class Node:
     async def stop(self) -> None:
         """Tell the peers, who mark this node down at once, and leave nothing unsynced."""
         services = self.services
-        services.gossiper.local.status = NodeState.SHUTDOWN
+        services.gossiper.local.shutdown = True
         services.gossiper.publish(everyone=True)
-        await self._hints.close()
+        await self._hints.sync()
         await services.store.close()
         await services.host.transport.close()

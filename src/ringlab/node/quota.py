@@ -14,10 +14,16 @@ _FIXED = {Consistency.ANY: 1, Consistency.ONE: 1, Consistency.TWO: 2, Consistenc
 class Quota:
     """Counted from the configured replication factor, even if the cluster has fewer nodes."""
 
-    def __init__(self, consistency: Consistency, strategy: Strategy, topology: Topology) -> None:
+    def __init__(
+        self, consistency: Consistency, strategy: Strategy, topology: Topology, pending: Iterable[str] = ()
+    ) -> None:
+        """Each pending replica, dead or alive, raises the need by one: so it holds on both rings."""
         self.consistency = consistency
         self._topology = topology
         self._needs = _needs(consistency, strategy, topology.local.member.datacenter)
+        for replica in pending:
+            if self.counts(replica) and consistency is not Consistency.ANY:
+                self._needs[self._place(replica)] += 1
 
     @property
     def block_for(self) -> int:

@@ -2,7 +2,7 @@
 
 import mmh3
 
-from ringlab.model.codec import decode_mutation, encode
+from ringlab.model.codec import encode
 from ringlab.model.reads import ReadResult
 from ringlab.node.services import Services
 from ringlab.rpc.convert import read_command
@@ -17,50 +17,40 @@ class Replica:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._store = services.store
-        self._reply = services.messenger.reply
         serve = services.messenger.serve
         serve("mutation", lambda request: self._apply(request, request.envelope.mutation))
         serve("read_repair", lambda request: self._apply(request, request.envelope.read_repair))
-        serve("hint", self._on_hint)
         serve("read", self._on_read)
         serve("truncate", lambda request: services.host.spawn(self._on_truncate(request)))
 
     def _apply(self, request: Request, mutation: bytes) -> None:
-        self._store.write(mutation, lambda error: self._acknowledge(request, error))
-
-    def _acknowledge(self, request: Request, error: Exception | None = None) -> None:
-        envelope = Envelope(done=DONE) if error is None else Envelope(failure=failure(self._services, error))
-        self._reply(request, envelope)
-
-    def _on_hint(self, request: Request) -> None:
-        hint = request.envelope.hint
-        table_id = decode_mutation(hint.mutation).table_id
-        dropped = table_id not in self._services.schema.current.user_tables
-        if dropped or hint.created_us <= self._store.truncated_at(table_id):
-            self._acknowledge(request)
-        else:
-            self._apply(request, hint.mutation)
+        self._store.write(mutation, lambda error: acknowledge(self._services, request, error))
 
     def _on_read(self, request: Request) -> None:
         try:
             read = self._store.read(read_command(request.envelope.read))
         except STORAGE_ERRORS as error:
-            self._acknowledge(request, error)
+            acknowledge(self._services, request, error)
             return
         reply = ReadReply(live_rows=read.live_rows, tombstones=read.tombstones)
         if request.envelope.read.digest_only:
             reply.digest = digest(read.result)
         else:
             reply.result = encode(read.result)
-        self._reply(request, Envelope(read_reply=reply))
+        self._services.messenger.reply(request, Envelope(read_reply=reply))
 
     async def _on_truncate(self, request: Request) -> None:
         try:
             await self._store.truncate(request.envelope.truncate)
         except STORAGE_ERRORS as error:
-            self._acknowledge(request, error)
+            acknowledge(self._services, request, error)
         else:
-            self._acknowledge(request)
+            acknowledge(self._services, request)
+
+
+def acknowledge(services: Services, request: Request, error: Exception | None = None) -> None:
+    envelope = Envelope(done=DONE) if error is None else Envelope(failure=failure(services, error))
+    services.messenger.reply(request, envelope)
 
 
 def digest(result: ReadResult) -> bytes:

@@ -32,7 +32,7 @@ class LocalSchema:
     def __init__(self, host: Host) -> None:
         self._log = RecordLog(host.disk, "schema")
         self.catalog = Catalog()
-        for record in self._log.replay():
+        for record in self._log.replay(lambda damage: host.log.error("%s", damage)):
             self.catalog.merge(msgpack.decode(record, type=list[Entry]))
         self.current = self.catalog.schema
         self.observers: list[Callable[[Schema, Schema], None]] = []  # Told the schema before and after.
@@ -40,7 +40,8 @@ class LocalSchema:
     async def merge(self, entries: list[Entry]) -> None:
         """Durable first: the commit log must never name a table that a restart would forget."""
         if news := self.catalog.newer(entries):
-            self._log.append(msgpack.encode(news))
+            record = msgpack.encode(news)
+            self._log.append(record, record)  # A table whose only record was damaged would lose its data.
             await self._log.sync()
             self.catalog.merge(news)
             before, self.current = self.current, self.catalog.schema

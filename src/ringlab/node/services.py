@@ -32,14 +32,19 @@ class Services:
 
     def view(self) -> ClusterView:
         """What the system tables show."""
-        states = [self.gossiper.local, *(peer.state for peer in self.gossiper.peers.values())]
+        states = {name: peer.state for name, peer in self.gossiper.peers.items()}
+        states[self.host.name] = self.gossiper.local
         return ClusterView(
             self.config.cluster_name,
             self.schema.current,
             self.topology.local,
             self.gossiper.started_at,
-            list(self.topology.endpoints.values()),
-            {state.name: UUID(bytes=state.schema_version) for state in states if state.schema_version},
+            self.topology.membership.serving().endpoints,
+            {
+                name: UUID(bytes=state.schema_version)
+                for name, state in states.items()
+                if state.schema_version
+            },
         )
 
     def placement(self, table: Table) -> Placement:
@@ -67,10 +72,10 @@ class Services:
         return sorted(filter(self.gossiper.is_up, replicas), key=distance)
 
     def failure_message(self, received: int, failures: Mapping[str, Failure]) -> str:
-        endpoints = self.topology.endpoints
+        endpoint = self.topology.endpoint
         causes = ", ".join(
             f"{Failure.Reason.Name(failure.reason)} from "
-            f"/{endpoints[name].broadcast_address}:{endpoints[name].storage_port}"
+            f"/{endpoint(name).broadcast_address}:{endpoint(name).storage_port}"
             for name, failure in failures.items()
         )
         return f"Operation failed - received {received} responses and {len(failures)} failures: {causes}"

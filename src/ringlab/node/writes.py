@@ -37,19 +37,9 @@ async def write(
             f"Rejected an oversized mutation ({size}/{limit}) for keyspace: {table.keyspace}."
         )
 
-    placement = services.placement(table)
-    quota = Quota(consistency, placement.strategy, services.topology)
     write_type = "SIMPLE" if len(mutations) == 1 else "UNLOGGED_BATCH"
     writes = [
-        _Write(
-            services,
-            hints,
-            table,
-            data,
-            placement.replicas(token_of(mutation.partition.key)),
-            quota,
-            write_type,
-        )
+        _Write(services, hints, table, token_of(mutation.partition.key), data, consistency, write_type)
         for mutation, data in zip(mutations, encoded, strict=True)
     ]
     for pending in writes:
@@ -80,11 +70,15 @@ class _Write:
         services: Services,
         hints: Hints,
         table: Table,
+        token: int,
         mutation: bytes,
-        replicas: tuple[str, ...],
-        quota: Quota,
+        consistency: Consistency,
         write_type: str,
     ) -> None:
+        placement = services.placement(table)
+        pending = services.topology.pending(placement.strategy, token)
+        replicas = placement.replicas(token) + pending
+        quota = Quota(consistency, placement.strategy, services.topology, pending)
         alive = list(filter(services.gossiper.is_up, replicas))
         if quota.consistency is not Consistency.ANY:
             quota.require(alive)
@@ -133,7 +127,7 @@ class _Write:
             self._services.host.spawn(self._count_hint(replica))
 
     async def _count_hint(self, replica: str) -> None:
-        await self._hints.sync(replica)
+        await self._hints.sync()
         self._acknowledge(replica)
 
     def _acknowledge(self, replica: str) -> None:

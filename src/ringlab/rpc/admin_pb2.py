@@ -24,23 +24,43 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17ringlab/rpc/admin.proto\x12\x07ringlab\"!\n\rStatusRequest\x12\x10\n\x08keyspace\x18\x01 \x01(\t\"g\n\x0bStatusReply\x12(\n\x05nodes\x18\x01 \x03(\x0b\x32\x19.ringlab.StatusReply.Node\x1a.\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02up\x18\x02 \x01(\x08\x12\x0c\n\x04owns\x18\x03 \x01(\x01\"+\n\rLocateRequest\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\".\n\x0bLocateReply\x12\r\n\x05token\x18\x01 \x01(\x10\x12\x10\n\x08replicas\x18\x02 \x03(\t2w\n\x05\x41\x64min\x12\x36\n\x06Status\x12\x16.ringlab.StatusRequest\x1a\x14.ringlab.StatusReply\x12\x36\n\x06Locate\x12\x16.ringlab.LocateRequest\x1a\x14.ringlab.LocateReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17ringlab/rpc/admin.proto\x12\x07ringlab\"\t\n\x07Nothing\"\x18\n\x08\x44ocument\x12\x0c\n\x04json\x18\x01 \x01(\x0c\"\x16\n\x06Tables\x12\x0c\n\x04name\x18\x01 \x01(\t\"*\n\nCorruption\x12\x0e\n\x06\x62locks\x18\x01 \x01(\r\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\"F\n\rRepairRequest\x12\x1f\n\x06tables\x18\x01 \x01(\x0b\x32\x0f.ringlab.Tables\x12\x14\n\x0cprimary_only\x18\x02 \x01(\x08\"#\n\x13\x46\x65tchPendingRequest\x12\x0c\n\x04\x64\x65\x61\x64\x18\x01 \x01(\t\"[\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x12\n\npartitions\x18\x03 \x01(\x04\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\x10\n\x08orphaned\x18\x05 \x01(\x04\"N\n\x0cInspectReply\x12\x11\n\tpartition\x18\x01 \x01(\x0c\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x0b\n\x03now\x18\x03 \x01(\x03\x12\x10\n\x08table_id\x18\x04 \x01(\x0c\"\x1e\n\x0bSchemaReply\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x0c\"!\n\rStatusRequest\x12\x10\n\x08keyspace\x18\x01 \x01(\t\"g\n\x0bStatusReply\x12(\n\x05nodes\x18\x01 \x03(\x0b\x32\x19.ringlab.StatusReply.Node\x1a.\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02up\x18\x02 \x01(\x08\x12\x0c\n\x04owns\x18\x03 \x01(\x01\":\n\tLoadReply\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x10\n\x08sstables\x18\x02 \x01(\r\x12\r\n\x05hints\x18\x03 \x01(\x04\"+\n\rLocateRequest\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\".\n\x0bLocateReply\x12\r\n\x05token\x18\x01 \x01(\x10\x12\x10\n\x08replicas\x18\x02 \x03(\t2\x90\x06\n\x05\x41\x64min\x12\x36\n\x06Status\x12\x16.ringlab.StatusRequest\x1a\x14.ringlab.StatusReply\x12,\n\x04Load\x12\x10.ringlab.Nothing\x1a\x12.ringlab.LoadReply\x12\x36\n\x06Locate\x12\x16.ringlab.LocateRequest\x1a\x14.ringlab.LocateReply\x12\x30\n\x06Schema\x12\x10.ringlab.Nothing\x1a\x14.ringlab.SchemaReply\x12\x38\n\x07Inspect\x12\x16.ringlab.LocateRequest\x1a\x15.ringlab.InspectReply\x12\x30\n\tSetFaults\x12\x11.ringlab.Document\x1a\x10.ringlab.Nothing\x12/\n\x07\x43orrupt\x12\x0f.ringlab.Tables\x1a\x13.ringlab.Corruption\x12*\n\x05\x46lush\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12,\n\x07\x43ompact\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12,\n\x07\x43leanup\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12-\n\x05Scrub\x12\x0f.ringlab.Tables\x1a\x13.ringlab.Corruption\x12\x35\n\x06Repair\x12\x16.ringlab.RepairRequest\x1a\x11.ringlab.Progress0\x01\x12\x34\n\rSetMembership\x12\x11.ringlab.Document\x1a\x10.ringlab.Nothing\x12\x41\n\x0c\x46\x65tchPending\x12\x1c.ringlab.FetchPendingRequest\x1a\x11.ringlab.Progress0\x01\x12\x33\n\rHandOverHints\x12\x10.ringlab.Nothing\x1a\x10.ringlab.Nothingb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ringlab.rpc.admin_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATUSREQUEST']._serialized_start=36
-  _globals['_STATUSREQUEST']._serialized_end=69
-  _globals['_STATUSREPLY']._serialized_start=71
-  _globals['_STATUSREPLY']._serialized_end=174
-  _globals['_STATUSREPLY_NODE']._serialized_start=128
-  _globals['_STATUSREPLY_NODE']._serialized_end=174
-  _globals['_LOCATEREQUEST']._serialized_start=176
-  _globals['_LOCATEREQUEST']._serialized_end=219
-  _globals['_LOCATEREPLY']._serialized_start=221
-  _globals['_LOCATEREPLY']._serialized_end=267
-  _globals['_ADMIN']._serialized_start=269
-  _globals['_ADMIN']._serialized_end=388
+  _globals['_NOTHING']._serialized_start=36
+  _globals['_NOTHING']._serialized_end=45
+  _globals['_DOCUMENT']._serialized_start=47
+  _globals['_DOCUMENT']._serialized_end=71
+  _globals['_TABLES']._serialized_start=73
+  _globals['_TABLES']._serialized_end=95
+  _globals['_CORRUPTION']._serialized_start=97
+  _globals['_CORRUPTION']._serialized_end=139
+  _globals['_REPAIRREQUEST']._serialized_start=141
+  _globals['_REPAIRREQUEST']._serialized_end=211
+  _globals['_FETCHPENDINGREQUEST']._serialized_start=213
+  _globals['_FETCHPENDINGREQUEST']._serialized_end=248
+  _globals['_PROGRESS']._serialized_start=250
+  _globals['_PROGRESS']._serialized_end=341
+  _globals['_INSPECTREPLY']._serialized_start=343
+  _globals['_INSPECTREPLY']._serialized_end=421
+  _globals['_SCHEMAREPLY']._serialized_start=423
+  _globals['_SCHEMAREPLY']._serialized_end=453
+  _globals['_STATUSREQUEST']._serialized_start=455
+  _globals['_STATUSREQUEST']._serialized_end=488
+  _globals['_STATUSREPLY']._serialized_start=490
+  _globals['_STATUSREPLY']._serialized_end=593
+  _globals['_STATUSREPLY_NODE']._serialized_start=547
+  _globals['_STATUSREPLY_NODE']._serialized_end=593
+  _globals['_LOADREPLY']._serialized_start=595
+  _globals['_LOADREPLY']._serialized_end=653
+  _globals['_LOCATEREQUEST']._serialized_start=655
+  _globals['_LOCATEREQUEST']._serialized_end=698
+  _globals['_LOCATEREPLY']._serialized_start=700
+  _globals['_LOCATEREPLY']._serialized_end=746
+  _globals['_ADMIN']._serialized_start=749
+  _globals['_ADMIN']._serialized_end=1533
 # @@protoc_insertion_point(module_scope)

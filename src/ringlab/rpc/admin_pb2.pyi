@@ -6,6 +6,76 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Nothing(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Document(_message.Message):
+    __slots__ = ("json",)
+    JSON_FIELD_NUMBER: _ClassVar[int]
+    json: bytes
+    def __init__(self, json: _Optional[bytes] = ...) -> None: ...
+
+class Tables(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class Corruption(_message.Message):
+    __slots__ = ("blocks", "file")
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    blocks: int
+    file: str
+    def __init__(self, blocks: _Optional[int] = ..., file: _Optional[str] = ...) -> None: ...
+
+class RepairRequest(_message.Message):
+    __slots__ = ("tables", "primary_only")
+    TABLES_FIELD_NUMBER: _ClassVar[int]
+    PRIMARY_ONLY_FIELD_NUMBER: _ClassVar[int]
+    tables: Tables
+    primary_only: bool
+    def __init__(self, tables: _Optional[_Union[Tables, _Mapping]] = ..., primary_only: _Optional[bool] = ...) -> None: ...
+
+class FetchPendingRequest(_message.Message):
+    __slots__ = ("dead",)
+    DEAD_FIELD_NUMBER: _ClassVar[int]
+    dead: str
+    def __init__(self, dead: _Optional[str] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("done", "total", "partitions", "size", "orphaned")
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    ORPHANED_FIELD_NUMBER: _ClassVar[int]
+    done: int
+    total: int
+    partitions: int
+    size: int
+    orphaned: int
+    def __init__(self, done: _Optional[int] = ..., total: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., orphaned: _Optional[int] = ...) -> None: ...
+
+class InspectReply(_message.Message):
+    __slots__ = ("partition", "more", "now", "table_id")
+    PARTITION_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    NOW_FIELD_NUMBER: _ClassVar[int]
+    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
+    partition: bytes
+    more: bool
+    now: int
+    table_id: bytes
+    def __init__(self, partition: _Optional[bytes] = ..., more: _Optional[bool] = ..., now: _Optional[int] = ..., table_id: _Optional[bytes] = ...) -> None: ...
+
+class SchemaReply(_message.Message):
+    __slots__ = ("entries",)
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    entries: bytes
+    def __init__(self, entries: _Optional[bytes] = ...) -> None: ...
+
 class StatusRequest(_message.Message):
     __slots__ = ("keyspace",)
     KEYSPACE_FIELD_NUMBER: _ClassVar[int]
@@ -26,6 +96,16 @@ class StatusReply(_message.Message):
     NODES_FIELD_NUMBER: _ClassVar[int]
     nodes: _containers.RepeatedCompositeFieldContainer[StatusReply.Node]
     def __init__(self, nodes: _Optional[_Iterable[_Union[StatusReply.Node, _Mapping]]] = ...) -> None: ...
+
+class LoadReply(_message.Message):
+    __slots__ = ("size", "sstables", "hints")
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    SSTABLES_FIELD_NUMBER: _ClassVar[int]
+    HINTS_FIELD_NUMBER: _ClassVar[int]
+    size: int
+    sstables: int
+    hints: int
+    def __init__(self, size: _Optional[int] = ..., sstables: _Optional[int] = ..., hints: _Optional[int] = ...) -> None: ...
 
 class LocateRequest(_message.Message):
     __slots__ = ("table", "key")

@@ -1,14 +1,11 @@
 """The model's values as messages, and back."""
 
 from collections.abc import Iterable
-from uuid import UUID
 
 from ringlab.model.catalog import Entry
 from ringlab.model.cells import Slice
-from ringlab.model.endpoint import Endpoint
 from ringlab.model.reads import Cursor, Filter, ReadCommand
 from ringlab.ring.ranges import TokenRange
-from ringlab.ring.topology import Member
 from ringlab.rpc import internode_pb2 as pb
 
 
@@ -55,26 +52,6 @@ def cursor_message(cursor: Cursor) -> pb.Cursor:
 
 def cursor_of(cursor: pb.Cursor) -> Cursor:
     return Cursor(cursor.key, cursor.position if cursor.HasField("position") else None, cursor.counted)
-
-
-def state_message(endpoint: Endpoint) -> pb.NodeState:
-    return pb.NodeState(
-        name=endpoint.name,
-        host_id=endpoint.host_id.bytes,
-        datacenter=endpoint.member.datacenter,
-        rack=endpoint.member.rack,
-        tokens=endpoint.member.tokens,
-        address=endpoint.address,
-        port=endpoint.port,
-        storage_port=endpoint.storage_port,
-        broadcast_address=endpoint.broadcast_address,
-    )
-
-
-def endpoint_of(state: pb.NodeState) -> Endpoint:
-    member = Member(state.name, state.datacenter, state.rack, tuple(state.tokens))
-    host_id = UUID(bytes=state.host_id)
-    return Endpoint(member, host_id, state.address, state.port, state.storage_port, state.broadcast_address)
 
 
 def entries_message(entries: Iterable[Entry]) -> pb.SchemaEntries:

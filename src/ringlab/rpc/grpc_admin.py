@@ -1,7 +1,8 @@
 """The Admin service over gRPC, at both ends. Its calls are read from proto/, so none is listed here."""
 
+import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import grpc
@@ -15,6 +16,7 @@ from ringlab.rpc import admin_pb2
 from ringlab.rpc.grpc_server import OPTIONS, SECRET_HEADER, admit, target
 
 _LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
+_NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 _SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
 _METHODS: dict[str, MethodDescriptor] = {
     re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower(): method for method in _SERVICE.methods
@@ -22,33 +24,78 @@ _METHODS: dict[str, MethodDescriptor] = {
 
 
 def serve_admin(server: grpc.aio.Server, admin: object, secret: str) -> None:
-    def handler(method: MethodDescriptor, answer: Callable[[Any], Awaitable[Message]]) -> Any:
-        async def call(request: Message, context: grpc.aio.ServicerContext[Any, Any]) -> bytes:
-            await admit(context, secret)
-            try:
-                return (await answer(request)).SerializeToString()
-            except RequestError as error:
-                invalid = isinstance(error, InvalidRequest)
-                code = grpc.StatusCode.INVALID_ARGUMENT if invalid else grpc.StatusCode.ABORTED
-                await context.abort(code, error.message[:_LONGEST_ERROR])
-
-        return grpc.unary_unary_rpc_method_handler(call, GetMessageClass(method.input_type).FromString)
-
-    handlers = {method.name: handler(method, getattr(admin, name)) for name, method in _METHODS.items()}
+    handlers = {
+        method.name: _handler(method, getattr(admin, name), secret) for name, method in _METHODS.items()
+    }
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)])
 
 
-def call_admin(node: Endpoint, secret: str, name: str, request: Message, timeout: float | None) -> Any:
+def _handler(
+    method: MethodDescriptor, answer: Callable[..., Coroutine[Any, Any, Message]], secret: str
+) -> Any:
+    """A streaming call sends its progress, and then its reply."""
+
+    async def call(request: Message, context: grpc.aio.ServicerContext[Any, Any]) -> bytes | None:
+        await admit(context, secret)
+        news: asyncio.Queue[bytes | None] = asyncio.Queue()
+
+        def report(progress: Message) -> None:
+            if context.done():
+                raise ServerError("the command that asked for this has gone")
+            news.put_nowait(progress.SerializeToString())
+
+        # A task of its own, since a caller that goes away must not cancel a flush half way.
+        job = asyncio.create_task(answer(request, report) if method.server_streaming else answer(request))
+        job.add_done_callback(lambda _: news.put_nowait(None))
+        job.add_done_callback(asyncio.Task.exception)  # Seen, even if the caller has gone.
+        while (progress := await news.get()) is not None:
+            await context.write(progress)
+        try:
+            reply = job.result().SerializeToString()
+        except RequestError as error:
+            code = (
+                grpc.StatusCode.INVALID_ARGUMENT
+                if isinstance(error, InvalidRequest)
+                else grpc.StatusCode.ABORTED
+            )
+            await context.abort(code, error.message[:_LONGEST_ERROR])
+        if not method.server_streaming:
+            return reply
+        await context.write(reply)
+        return None
+
+    kind = (
+        grpc.unary_stream_rpc_method_handler
+        if method.server_streaming
+        else grpc.unary_unary_rpc_method_handler
+    )
+    return kind(call, GetMessageClass(method.input_type).FromString)
+
+
+def call_admin(
+    node: Endpoint,
+    secret: str,
+    name: str,
+    request: Message,
+    timeout: float | None,
+    report: Callable[[Any], None] | None = None,
+) -> Any:
     """Raises RequestError as the node did, or ConnectionError if it gave no answer."""
     method = _METHODS[name]
     with grpc.insecure_channel(target(node.address, node.storage_port), OPTIONS) as channel:
-        call: Any = channel.unary_unary(f"/{_SERVICE.full_name}/{method.name}")
+        kind: Any = channel.unary_stream if method.server_streaming else channel.unary_unary
+        call = kind(
+            f"/{_SERVICE.full_name}/{method.name}", None, GetMessageClass(method.output_type).FromString
+        )
         try:
             reply = call(request.SerializeToString(), timeout, metadata=[(SECRET_HEADER, secret)])
+            for reply in reply if method.server_streaming else ():  # noqa: B020
+                if report:
+                    report(reply)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
                 raise InvalidRequest(error.details() or "") from None
-            if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+            if error.code() in _NO_ANSWER:
                 raise ConnectionError(f"{node.name} does not answer") from None
             raise ServerError(error.details() or "") from None
-    return GetMessageClass(method.output_type).FromString(reply)
+    return reply

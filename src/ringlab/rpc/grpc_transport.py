@@ -55,6 +55,9 @@ class GrpcTransport:
         else:
             self._links[peer.name] = _Link(address, self._headers, self._listening)
 
+    def remove_peer(self, name: str) -> None:
+        self._links.pop(name).abandon()
+
     def send(self, peer: str, message: bytes) -> None:
         if link := self._links.get(peer):
             link.send(message)
@@ -92,6 +95,9 @@ class _Link:
         """The peer has connected to this node, so it is listening: skip the back-off."""
         self.refusing = False
         self._invited.set()
+
+    def abandon(self) -> None:
+        self._task.cancel()
 
     async def close(self) -> None:
         self._closing = True

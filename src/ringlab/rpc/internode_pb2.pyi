@@ -14,7 +14,7 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply")
+    __slots__ = ("id", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk")
     ID_FIELD_NUMBER: _ClassVar[int]
     MUTATION_FIELD_NUMBER: _ClassVar[int]
     READ_REPAIR_FIELD_NUMBER: _ClassVar[int]
@@ -28,12 +28,17 @@ class Envelope(_message.Message):
     ECHO_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_PUSH_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_PULL_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_FIELD_NUMBER: _ClassVar[int]
+    FETCH_FIELD_NUMBER: _ClassVar[int]
+    STREAM_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     READ_REPLY_FIELD_NUMBER: _ClassVar[int]
     FOLD_REPLY_FIELD_NUMBER: _ClassVar[int]
     ECHO_REPLY_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_REPLY_FIELD_NUMBER: _ClassVar[int]
+    LEAVES_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
     id: int
     mutation: bytes
     read_repair: bytes
@@ -47,13 +52,18 @@ class Envelope(_message.Message):
     echo: Gossip
     schema_push: SchemaEntries
     schema_pull: Empty
+    validate: Scan
+    fetch: Scan
+    stream: Chunk
     done: Empty
     failure: Failure
     read_reply: ReadReply
     fold_reply: FoldReply
     echo_reply: Gossip
     schema_reply: SchemaEntries
-    def __init__(self, id: _Optional[int] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ...) -> None: ...
+    leaves: Leaves
+    chunk: Chunk
+    def __init__(self, id: _Optional[int] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -76,14 +86,16 @@ class Failure(_message.Message):
     def __init__(self, reason: _Optional[_Union[Failure.Reason, str]] = ...) -> None: ...
 
 class Hint(_message.Message):
-    __slots__ = ("mutation", "created_us", "expires_at")
+    __slots__ = ("mutation", "created_us", "expires_at", "target")
     MUTATION_FIELD_NUMBER: _ClassVar[int]
     CREATED_US_FIELD_NUMBER: _ClassVar[int]
     EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
     mutation: bytes
     created_us: int
     expires_at: int
-    def __init__(self, mutation: _Optional[bytes] = ..., created_us: _Optional[int] = ..., expires_at: _Optional[int] = ...) -> None: ...
+    target: str
+    def __init__(self, mutation: _Optional[bytes] = ..., created_us: _Optional[int] = ..., expires_at: _Optional[int] = ..., target: _Optional[str] = ...) -> None: ...
 
 class TokenRange(_message.Message):
     __slots__ = ("left", "right")
@@ -209,42 +221,20 @@ class FoldReply(_message.Message):
     def __init__(self, groups: _Optional[_Iterable[_Union[FoldReply.Group, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[FoldReply.Error, _Mapping]] = ...) -> None: ...
 
 class NodeState(_message.Message):
-    __slots__ = ("name", "version", "generation", "status", "schema_version", "host_id", "datacenter", "rack", "tokens", "address", "port", "storage_port", "broadcast_address", "serving")
-    class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        NORMAL: _ClassVar[NodeState.Status]
-        SHUTDOWN: _ClassVar[NodeState.Status]
-    NORMAL: NodeState.Status
-    SHUTDOWN: NodeState.Status
+    __slots__ = ("name", "version", "generation", "schema_version", "serving", "shutdown")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
-    STATUS_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
-    HOST_ID_FIELD_NUMBER: _ClassVar[int]
-    DATACENTER_FIELD_NUMBER: _ClassVar[int]
-    RACK_FIELD_NUMBER: _ClassVar[int]
-    TOKENS_FIELD_NUMBER: _ClassVar[int]
-    ADDRESS_FIELD_NUMBER: _ClassVar[int]
-    PORT_FIELD_NUMBER: _ClassVar[int]
-    STORAGE_PORT_FIELD_NUMBER: _ClassVar[int]
-    BROADCAST_ADDRESS_FIELD_NUMBER: _ClassVar[int]
     SERVING_FIELD_NUMBER: _ClassVar[int]
+    SHUTDOWN_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     generation: int
-    status: NodeState.Status
     schema_version: bytes
-    host_id: bytes
-    datacenter: str
-    rack: str
-    tokens: _containers.RepeatedScalarFieldContainer[int]
-    address: str
-    port: int
-    storage_port: int
-    broadcast_address: str
     serving: bool
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., generation: _Optional[int] = ..., status: _Optional[_Union[NodeState.Status, str]] = ..., schema_version: _Optional[bytes] = ..., host_id: _Optional[bytes] = ..., datacenter: _Optional[str] = ..., rack: _Optional[str] = ..., tokens: _Optional[_Iterable[int]] = ..., address: _Optional[str] = ..., port: _Optional[int] = ..., storage_port: _Optional[int] = ..., broadcast_address: _Optional[str] = ..., serving: _Optional[bool] = ...) -> None: ...
+    shutdown: bool
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., generation: _Optional[int] = ..., schema_version: _Optional[bytes] = ..., serving: _Optional[bool] = ..., shutdown: _Optional[bool] = ...) -> None: ...
 
 class Gossip(_message.Message):
     __slots__ = ("nodes", "heartbeats", "versions", "states")
@@ -272,3 +262,46 @@ class SchemaEntries(_message.Message):
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[SchemaEntries.Entry]
     def __init__(self, entries: _Optional[_Iterable[_Union[SchemaEntries.Entry, _Mapping]]] = ...) -> None: ...
+
+class Bookmark(_message.Message):
+    __slots__ = ("range", "resume")
+    RANGE_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
+    range: int
+    resume: bytes
+    def __init__(self, range: _Optional[int] = ..., resume: _Optional[bytes] = ...) -> None: ...
+
+class Scan(_message.Message):
+    __slots__ = ("table_id", "ranges", "now", "start")
+    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
+    RANGES_FIELD_NUMBER: _ClassVar[int]
+    NOW_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    table_id: bytes
+    ranges: _containers.RepeatedCompositeFieldContainer[TokenRange]
+    now: int
+    start: Bookmark
+    def __init__(self, table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., now: _Optional[int] = ..., start: _Optional[_Union[Bookmark, _Mapping]] = ...) -> None: ...
+
+class Chunk(_message.Message):
+    __slots__ = ("mutations", "next")
+    MUTATIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_FIELD_NUMBER: _ClassVar[int]
+    mutations: _containers.RepeatedScalarFieldContainer[bytes]
+    next: Bookmark
+    def __init__(self, mutations: _Optional[_Iterable[bytes]] = ..., next: _Optional[_Union[Bookmark, _Mapping]] = ...) -> None: ...
+
+class Leaves(_message.Message):
+    __slots__ = ("digests", "next")
+    class DigestsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_FIELD_NUMBER: _ClassVar[int]
+    digests: _containers.ScalarMap[int, int]
+    next: Bookmark
+    def __init__(self, digests: _Optional[_Mapping[int, int]] = ..., next: _Optional[_Union[Bookmark, _Mapping]] = ...) -> None: ...

@@ -1,6 +1,6 @@
 """Walks a token range for repair and streaming, while the table goes on changing."""
 
-from collections.abc import Callable, Iterator
+from msgspec import msgpack
 
 from ringlab.model.cells import AFTER, Partition, Slice
 from ringlab.model.reconcile import purge
@@ -15,15 +15,18 @@ _PIECES_AT_ONCE = 256
 _Step = tuple[bytes, bytes, Partition]
 
 
-def scan(table: Callable[[], TableStore], span: TokenRange, now: int) -> Iterator[tuple[int, Partition]]:
-    """No iterator over the table outlives a yield: each batch looks its place up again."""
-    for arc in span.unwrap():
-        (place, end), position = bounds_of(arc), b""
-        while batch := _batch(table(), place, position, end, now):
-            yield from ((token_at(place), piece) for place, _, piece in batch)
-            place, position, _ = batch[-1]
-            if position == AFTER:
-                place, position = place + AFTER, b""
+def scan(
+    table: TableStore, span: TokenRange, now: int, resume: bytes
+) -> tuple[list[tuple[int, Partition]], bytes]:
+    """No iterator over the table outlives a call: each batch looks its place up again."""
+    start, end = bounds_of(span)
+    place, position = msgpack.decode(resume, type=tuple[bytes, bytes]) if resume else (start, b"")
+    batch = _batch(table, place, position, end, now)
+    if not batch:
+        return [], b""
+    place, position, _ = batch[-1]
+    following = (place + AFTER, b"") if position == AFTER else (place, position)
+    return [(token_at(place), piece) for place, _, piece in batch], msgpack.encode(following)
 
 
 def _batch(table: TableStore, start: bytes, position: bytes, end: bytes, now: int) -> list[_Step]:

@@ -23,7 +23,7 @@ MAGIC = b"RSST"
 PIECE = b"\0"
 FOOTER_SIZE = 8  # The offset of the summary.
 
-_REMEDY = "scrub this node to drop what is unreadable, then repair it from its replicas"
+_REMEDY = "`ringlab repair` drops what is unreadable, and refills it from the other replicas"
 
 
 class Summary(Struct, frozen=True):
@@ -97,6 +97,14 @@ class SSTable:
                     yield
             with suppress(CorruptionError):
                 self._read_summary()
+
+    def sound_blocks(self) -> list[int]:
+        """The offsets of the blocks of partitions whose checksums hold. Looking reports no damage."""
+        if self._readable is None:
+            return []
+        outline = self._read_summary().partitions
+        blocks = zip(outline.offsets, outline.sizes, strict=True)
+        return [offset for offset, size in blocks if unseal(self._disk.read(self.name, offset, size))]
 
     def salvage(self) -> Iterator[tuple[bytes, Partition]]:
         """The pieces in the sound blocks, each with its place."""

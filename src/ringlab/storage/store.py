@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ringlab.host.host import Host
@@ -100,9 +100,14 @@ class Store:
         table = self._table(command.table_id)
         return read_sources(table.table, table.sources, command, self._settings.tombstone_failure_threshold)
 
-    def scan(self, table_id: bytes, span: TokenRange, now: int) -> Iterator[tuple[int, Partition]]:
-        """Each partition with its token; a wide one in pieces. The caller may await between items."""
-        return scan(lambda: self._table(table_id), span, now)
+    def scan(
+        self, table_id: bytes, span: TokenRange, now: int, resume: bytes = b""
+    ) -> tuple[list[tuple[int, Partition]], bytes]:
+        """A batch of a range that does not wrap, and where to resume: empty at the end.
+
+        Each partition comes with its token, and a wide one in pieces.
+        """
+        return scan(self._table(table_id), span, now, resume)
 
     async def truncate(self, table_id: bytes) -> None:
         await self._upkeep.truncate(self._table(table_id))
@@ -132,6 +137,20 @@ class Store:
             lost += await table.scrub()
         self._upkeep.review()
         return lost
+
+    def corrupt(self, table_ids: Iterable[bytes]) -> str | None:
+        """The fault: flip a byte in one sound block of data. Returns the file, if there is such a block."""
+        blocks = [
+            (sstable.name, offset)
+            for table in map(self._table, table_ids)
+            for sstable in table.sstables
+            for offset in sstable.sound_blocks()
+        ]
+        if not blocks:
+            return None
+        name, offset = self._host.random.choice(blocks)
+        self._host.disk.corrupt(name, offset)
+        return name
 
     def stats(self) -> dict[bytes, TableStats]:
         return {

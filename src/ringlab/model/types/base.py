@@ -33,6 +33,10 @@ class CqlType(ABC):
     def sort_key(self, data: bytes) -> bytes:
         """Bytes that compare as the values do. No key is a prefix of another, so they can be joined."""
 
+    def from_sort_key(self, key: bytes) -> bytes:
+        """A value whose sort key `key` starts with. It must not be the empty value of a fixed-width type."""
+        raise Unsupported(f"reading a {self.name} back from its sort key")
+
     def parse(self, text: str) -> bytes:
         """The wire bytes of a constant, given without its quotes."""
         raise Unsupported(f"values of type {self.name} written as text")
@@ -74,7 +78,14 @@ class FixedWidth(Scalar):
     def sort_key(self, data: bytes) -> bytes:
         return PRESENT + data if data else EMPTY
 
+    def from_sort_key(self, key: bytes) -> bytes:
+        return key[1 : 1 + self.size]
+
 
 def terminated(data: bytes) -> bytes:
     """The sort key of bytes of any length that compare as they stand."""
     return data.replace(b"\x00", b"\x00\xff") + b"\x00\x00"
+
+
+def unterminated(key: bytes) -> bytes:
+    return key[: key.index(b"\x00\x00")].replace(b"\x00\xff", b"\x00")

@@ -5,7 +5,7 @@ import uuid
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types.base import EMPTY, PRESENT, FixedWidth, Scalar, terminated
+from ringlab.model.types.base import EMPTY, PRESENT, FixedWidth, Scalar, terminated, unterminated
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _IPV4 = re.compile(r"(?=.{1,15}$)[0-9]+(?:\.[0-9]+){0,3}")
@@ -34,6 +34,9 @@ class Uuid(FixedWidth):
             return b"\x02" + data[6:8] + data[4:6] + data[:4] + data[8:]
         return (version + 1).to_bytes() + data
 
+    def from_sort_key(self, key: bytes) -> bytes:
+        return key[5:9] + key[3:5] + key[1:3] + key[9:17] if key[0] == 2 else key[1:17]
+
     def parse(self, text: str) -> bytes:
         if text and not _UUID.fullmatch(text):
             raise InvalidRequest(f"Unable to make UUID from '{text}'")
@@ -53,6 +56,9 @@ class TimeUuid(Uuid):
             return EMPTY
         return PRESENT + data[6:8] + data[4:6] + data[:4] + data[8:].translate(_SIGNED)
 
+    def from_sort_key(self, key: bytes) -> bytes:
+        return key[5:9] + key[3:5] + key[1:3] + key[9:17].translate(_SIGNED)
+
     def parse(self, text: str) -> bytes:
         if text and not _UUID.fullmatch(text):
             raise InvalidRequest(f"Unknown timeuuid representation: {text}")
@@ -63,6 +69,7 @@ class TimeUuid(Uuid):
 
 class Inet(Scalar):
     sort_key = staticmethod(terminated)
+    from_sort_key = staticmethod(unterminated)
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, str | IPv4Address | IPv6Address):

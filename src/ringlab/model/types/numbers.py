@@ -69,6 +69,9 @@ class Integer(FixedWidth):
     def sort_key(self, data: bytes) -> bytes:
         return _SIGN_FLIPPED[data[0]] + data[1:] if data else EMPTY
 
+    def from_sort_key(self, key: bytes) -> bytes:
+        return bytes([key[1] ^ 0x80]) + key[2 : 1 + self.size]
+
     def parse(self, text: str) -> bytes:
         if not text:
             return b""
@@ -99,6 +102,10 @@ class Varint(Scalar):
             return PRESENT + (2**31 + len(digits)).to_bytes(4) + digits
         digits = data.lstrip(b"\xff")
         return PRESENT + (2**31 - 1 - len(digits)).to_bytes(4) + digits
+
+    def from_sort_key(self, key: bytes) -> bytes:
+        size = int.from_bytes(key[1:5]) - 2**31
+        return b"\x00" + key[5 : 5 + size] if size >= 0 else b"\xff" + key[5 : 5 + ~size]
 
     def parse(self, text: str) -> bytes:
         if not text:
@@ -133,6 +140,13 @@ class BigDecimal(Scalar):
         digits = f"{number.copy_abs():e}".partition("e")[0].replace(".", "").rstrip("0")
         magnitude = (2**39 + number.adjusted()).to_bytes(5) + digits.encode() + b"\x00"
         return b"\x03" + magnitude if number > 0 else b"\x01" + magnitude.translate(INVERTED)
+
+    def from_sort_key(self, key: bytes) -> bytes:
+        if key[0] == 2:
+            return self.parse("0")
+        sign, magnitude = ("", key[1:]) if key[0] == 3 else ("-", key[1:].translate(INVERTED))
+        digits = magnitude[5 : magnitude.index(0, 5)].decode()
+        return self.parse(f"{sign}{digits}e{int.from_bytes(magnitude[:5]) - 2**39 - len(digits) + 1}")
 
     def parse(self, text: str) -> bytes:
         if not text:
@@ -181,6 +195,12 @@ class FloatingPoint(FixedWidth):
             return _SIGN_FLIPPED[data[0]] + data[1:]
         return PRESENT + data.translate(INVERTED)
 
+    def from_sort_key(self, key: bytes) -> bytes:
+        if key[0] == 2:
+            return self.encode(math.nan)
+        data = key[1 : 1 + self.size]
+        return bytes([data[0] ^ 0x80]) + data[1:] if data[0] >= 0x80 else data.translate(INVERTED)
+
     def parse(self, text: str) -> bytes:
         if not text:
             return b""
@@ -213,6 +233,9 @@ class Boolean(FixedWidth):
 
     def sort_key(self, data: bytes) -> bytes:
         return bytes([1 + bool(data[0])]) if data else EMPTY
+
+    def from_sort_key(self, key: bytes) -> bytes:
+        return bytes([key[0] - 1])
 
     def parse(self, text: str) -> bytes:
         if text.lower() not in ("true", "false", ""):

@@ -3,11 +3,12 @@
 from binascii import unhexlify
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types.base import Scalar, terminated
+from ringlab.model.types.base import Scalar, terminated, unterminated
 
 
 class Blob(Scalar):
     sort_key = staticmethod(terminated)
+    from_sort_key = staticmethod(unterminated)
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, bytes | bytearray | memoryview):
@@ -30,6 +31,7 @@ class Blob(Scalar):
 
 class Text(Scalar):
     sort_key = staticmethod(terminated)
+    from_sort_key = staticmethod(unterminated)
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, str):

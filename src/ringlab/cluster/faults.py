@@ -1,0 +1,269 @@
+"""Commands that break a cluster, and heal it. docs/faults.md describes each."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, cast
+
+from msgspec.structs import replace
+
+from ringlab.cluster.backend import Backend, Targets, text_of
+from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.host.faults import (
+    CLIENT,
+    CLIENT_KINDS,
+    KINDS,
+    ClockFault,
+    DiskFault,
+    Fault,
+    Faults,
+    Kind,
+    LinkFault,
+    NetworkPartition,
+)
+from ringlab.host.links import tally_key
+from ringlab.host.quantities import Duration, Share, distribution, seconds, share, spell
+from ringlab.rpc import admin_pb2 as admin
+
+_FURTHEST_ADVANCE_US = 100 * 365 * 86_400 * 10**6
+
+
+@dataclass(frozen=True)
+class ActiveFault:
+    id: str  # What `heal` takes: a number, or the name of a node that is down or paused.
+    kind: str
+    description: str
+
+    def __str__(self) -> str:
+        return self.description
+
+
+class FaultCommands(Backend):
+    def kill(self, *targets: Targets, power_loss: bool = False) -> list[str]:
+        """As `kill -9` does: peers are not told. With `power_loss`, writes not yet synced vanish too."""
+        self._kill(nodes := self._those(targets, self.is_running, "not running"), power_loss)
+        return nodes
+
+    def stop(self, *targets: Targets) -> list[str]:
+        """Gracefully. Peers mark the nodes down at once."""
+        self._stop(nodes := self._those(targets, self.is_running, "not running"))
+        return nodes
+
+    def start(self, *targets: Targets) -> list[str]:
+        """Returns once the nodes serve."""
+        self._start(nodes := self._those(targets, lambda node: not self.is_running(node), "already running"))
+        return nodes
+
+    def pause(self, *targets: Targets) -> list[str]:
+        """As a long garbage collection does: connections stay open, and nothing answers."""
+        self._pause(nodes := self._those(targets, self._awake().__contains__, "paused or not running"))
+        return nodes
+
+    def resume(self, *targets: Targets) -> list[str]:
+        self._resume(nodes := self._those(targets, self.is_paused, "not paused"))
+        return nodes
+
+    def partition(self, *sides: Targets, one_way: bool = False) -> ActiveFault:
+        """Cut the network between the sides, or between one side and all other nodes."""
+        groups = tuple(tuple(self._named(side, clients=True)) for side in sides or [()])
+        everyone = [name for group in groups for name in group]
+        if repeated := [name for name in everyone if everyone.count(name) > 1]:
+            raise UsageError(f"{repeated[0]} is on two sides of the partition")
+        if len(groups) == 1 and set(everyone) >= set(self.nodes):
+            raise UsageError("a partition needs nodes on its other side")
+        return self._inject(NetworkPartition(groups, one_way))
+
+    def link(
+        self,
+        source: Targets,
+        target: Targets,
+        *,
+        kind: str | Sequence[str] = (),
+        delay: Duration | None = None,
+        loss: Share = 0,
+        duplicate: Share = 0,
+        reorder: Share = 0,
+        hold: bool = False,
+        reset: bool = False,
+        next: int | None = None,
+        both_ways: bool = False,
+    ) -> ActiveFault:
+        """Tamper with the messages from `source` to `target`. Either may be `client`."""
+        ends = tuple(self._named(source, clients=True)), tuple(self._named(target, clients=True))
+        with _as_usage_error():
+            delays = "" if delay is None else delay if isinstance(delay, str) else spell(seconds(delay))
+            if delay is not None:
+                distribution(delays)
+            chances = share(loss), share(duplicate), share(reorder)
+        if not (delays or any(chances) or hold or reset):
+            raise UsageError(
+                "say what happens to the messages: delay, loss, duplicate, reorder, hold or reset"
+            )
+        if next is not None and next < 1:
+            raise UsageError("next counts messages, and must be 1 or more")
+        fault = LinkFault(*ends, both_ways, _kinds(kind), delays, *chances, hold, reset, next or 0)
+        _check_links(fault)
+        return self._inject(fault)
+
+    def release(self, source: Targets = "all,client", target: Targets = "all,client") -> list[ActiveFault]:
+        """End the faults that hold messages between these ends, and deliver what they held."""
+        sources, targets = self._named(source, clients=True), self._named(target, clients=True)
+        holds = [
+            str(number)
+            for number, fault in self._faults().active.items()
+            if isinstance(fault, LinkFault) and fault.hold
+            if any(a in sources and b in targets for a, b in fault.links())
+        ]
+        if not holds:
+            raise ClusterError("no messages are being held there")
+        return self.heal(*holds)
+
+    def clock(self, *targets: Targets, skew: Duration = 0, drift: Share = 0) -> ActiveFault | None:
+        """Set wall clocks ahead or behind, and have them gain or lose. With neither, set them right."""
+        with _as_usage_error():
+            offset, rate = seconds(skew, signed=True), share(drift, least=-1)
+        fault = ClockFault(tuple(self._named(*targets)), offset, rate, self._now_us())
+        if offset < -self._now_us() / 1e6:
+            raise UsageError("a clock cannot be set to before 1970")
+        self._change_faults(lambda faults: _without_clocks(faults, fault.nodes))
+        return self._inject(fault) if offset or rate else None
+
+    def disk(
+        self,
+        *targets: Targets,
+        slow: Duration = 0,
+        full: bool = False,
+        corrupt: bool | str = False,
+        wipe: bool = False,
+    ) -> ActiveFault | None:
+        """`slow` and `full` stand until healed. The others happen once.
+
+        `corrupt` flips a byte in a block of data: of any table, or of the keyspace or table that it names.
+        `wipe` empties the disk, restarting the node if it runs.
+        """
+        nodes = self._named(*targets)
+        with _as_usage_error():
+            slowness = seconds(slow)
+        if not (slowness or full or corrupt or wipe):
+            raise UsageError("say what happens to the disk: slow, full, corrupt or wipe")
+        if corrupt:
+            self._require_awake(nodes)
+            for node in nodes:
+                self._ask(node, "corrupt", admin.Tables(name="" if corrupt is True else text_of(corrupt)))
+        if wipe:
+            running = list(filter(self.is_running, nodes))
+            self._kill(running)
+            for node in nodes:
+                self._wipe(node)
+            self._start(running)
+        return self._inject(DiskFault(tuple(nodes), slowness, full)) if slowness or full else None
+
+    def advance(self, duration: Duration) -> None:
+        """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
+        with _as_usage_error():
+            step_us = round(seconds(duration) * 1e6)
+        if self._faults().advanced_us + step_us > _FURTHEST_ADVANCE_US:
+            raise UsageError("clocks cannot be advanced by more than 100 years in all")
+        self._change_faults(lambda faults: replace(faults, advanced_us=faults.advanced_us + step_us))
+
+    @property
+    def advanced(self) -> float:
+        """Seconds by which `advance` has moved the clocks."""
+        return self._faults().advanced_us / 1e6
+
+    def faults(self) -> list[ActiveFault]:
+        """The nodes that are down or paused, then the standing faults that are not used up."""
+        down = [
+            ActiveFault(node, "down", f"{node} is down") for node in self.nodes if not self.is_running(node)
+        ]
+        paused = [
+            ActiveFault(node, "paused", f"{node} is paused") for node in self.nodes if self.is_paused(node)
+        ]
+        standing = self._faults().active.items()
+        return down + paused + [_listed(*entry) for entry in standing if not self._is_used_up(*entry)]
+
+    def heal(self, *faults: ActiveFault | str | int) -> list[ActiveFault]:
+        """End the given faults, or all: held messages go on, paused nodes resume and dead ones start."""
+        active = self.faults()
+        known = [*(fault.id for fault in active), *map(str, self._faults().active)]
+        ids = [fault.id if isinstance(fault, ActiveFault) else str(fault) for fault in faults] or known
+        if unknown := [each for each in ids if each not in known]:
+            raise UsageError(f"there is no fault {unknown[0]}; see `ringlab faults`")
+        self._change_faults(lambda old: _keeping(old, lambda number, _: str(number) not in ids))
+        healed = [fault for fault in active if fault.id in ids]
+        self._resume([fault.id for fault in healed if fault.kind == "paused"])
+        self._start([fault.id for fault in healed if fault.kind == "down"])
+        return healed
+
+    def _inject(self, fault: Fault) -> ActiveFault:
+        def add(faults: Faults) -> Faults:
+            number = faults.last_number + 1
+            return replace(faults, active=faults.active | {number: fault}, last_number=number)
+
+        return _listed(self._change_faults(add).last_number, fault)
+
+    def _is_used_up(self, number: int, fault: Fault) -> bool:
+        if not isinstance(fault, LinkFault) or not fault.next or fault.hold:
+            return False
+        nodes = self.endpoints
+        return all(
+            self._tally(b if a == CLIENT else a).get(tally_key(number, a, b), 0) >= fault.next
+            for a, b in fault.links()
+            if (b if a == CLIENT else a) in nodes
+        )
+
+
+def _listed(number: int, fault: Fault) -> ActiveFault:
+    return ActiveFault(str(number), str(fault.__struct_config__.tag), str(fault))
+
+
+def _keeping(faults: Faults, keep: Callable[[int, Any], bool]) -> Faults:
+    return replace(
+        faults, active={number: each for number, each in faults.active.items() if keep(number, each)}
+    )
+
+
+def _without_clocks(faults: Faults, nodes: tuple[str, ...]) -> Faults:
+    """A node has one clock, so a new fault on it replaces the old."""
+    active = dict(faults.active)
+    for number, fault in faults.active.items():
+        if isinstance(fault, ClockFault):
+            active[number] = replace(fault, nodes=tuple(node for node in fault.nodes if node not in nodes))
+    return _keeping(replace(faults, active=active), lambda _, fault: getattr(fault, "nodes", True))
+
+
+def _kinds(written: str | Sequence[str]) -> tuple[Kind, ...]:
+    words = [
+        word for words in ([written] if isinstance(written, str) else written) for word in words.split(",")
+    ]
+    kinds = tuple(dict.fromkeys(word.strip().lower().replace("-", "_") for word in words))
+    if unknown := [kind for kind in kinds if kind not in KINDS]:
+        raise UsageError(f"{unknown[0]!r} is no kind of message; use {', '.join(KINDS)}")
+    return cast(tuple[Kind, ...], kinds)
+
+
+def _check_links(fault: LinkFault) -> None:
+    """Refuse a fault that could never touch a message."""
+    links = fault.links()
+    if not links:
+        raise UsageError("a link has two different ends: a node's messages to itself cross no network")
+    with_clients = [link for link in links if CLIENT in link]
+    if fault.reset and len(with_clients) < len(links):
+        raise UsageError("only a link with `client` at one end can be reset")
+    if with_clients and (fault.duplicate or fault.reorder):
+        raise UsageError("a client's link cannot duplicate or reorder")
+    if len(with_clients) == len(links):
+        requests, replies = CLIENT_KINDS[::2], CLIENT_KINDS[1::2]
+        carried = [kind for source, _ in links for kind in (requests if source == CLIENT else replies)]
+        if strangers := [kind for kind in fault.kinds if kind not in carried]:
+            raise UsageError(
+                f"no {strangers[0]} crosses this link, only {' and '.join(dict.fromkeys(carried))}"
+            )
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise UsageError(str(error)) from None

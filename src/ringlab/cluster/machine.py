@@ -1,0 +1,94 @@
+"""A simulated machine: the node that runs on it, and what outlives that node's death."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from ringlab.cluster.errors import ClientTimeout, ConnectionLost
+from ringlab.host.events import Listener
+from ringlab.host.faults import Faults
+from ringlab.node.client_links import Lost
+from ringlab.node.config import NodeConfig
+from ringlab.node.node import Node
+from ringlab.sim.disk import MemoryDisk
+from ringlab.sim.host import EPOCH_US, SimulatedHost
+from ringlab.sim.network import Network
+
+Work = Callable[[Node], Awaitable[Any]]
+
+
+class Machine(logging.Handler):
+    host: SimulatedHost
+    node: Node
+
+    def __init__(self, name: str, network: Network, seed: int, listeners: list[Listener]) -> None:
+        super().__init__()
+        self._node_name = name
+        self._network = network
+        self._seed = seed
+        self._listeners = listeners
+        self._lives = 0
+        self._visits: dict[asyncio.Future[Any], None] = {}
+        self.disk = MemoryDisk()
+        self.lines: list[str] = []
+        self.tally: dict[str, int] = {}
+
+    @property
+    def alive(self) -> bool:
+        return self._lives > 0 and self.host.alive
+
+    def boot(self, config: NodeConfig, faults: Faults) -> None:
+        self._lives += 1
+        seed = f"{self._seed}/{self._lives}"
+        self.host = SimulatedHost(self._network.loop, self._node_name, self.disk, seed, self._network)
+        self.host.listeners = self._listeners
+        self.host.links.tally = self.tally
+        self.host.log.addHandler(self)
+        self.host.apply(faults)
+        self.node = Node(self.host, config)
+
+    def kill(self, power_loss: bool) -> None:
+        if power_loss:
+            self.host.disk.cut_power(self.host.random)
+        self.host.kill()
+        for visit in list(self._visits):
+            self._end(visit, ConnectionLost(f"{self._node_name} died before it answered"))
+
+    def visit(self, work: Work, timeout: float | None) -> asyncio.Future[Any]:
+        """Run something as a task of the node's own. The future's result may be an exception."""
+        name, loop = self._node_name, self._network.loop
+        outcome = loop.create_future()
+        if not self.alive:
+            outcome.set_result(ConnectionLost(f"{name} is not running"))
+            return outcome
+        self._visits[outcome] = None
+        if timeout is not None:
+            timer = loop.call_later(
+                timeout, lambda: self._end(outcome, ClientTimeout(f"{name} does not answer"))
+            )
+            outcome.add_done_callback(lambda _: timer.cancel())
+
+        async def serve() -> None:
+            try:
+                self._end(outcome, await work(self.node))
+            except Lost as lost:
+                if lost.reset:
+                    self._end(outcome, ConnectionLost(f"the connection to {name} was reset"))
+            except Exception as error:
+                self._end(outcome, error)
+
+        self.host.enter(lambda: self.host.spawn(serve()))
+        return outcome
+
+    def emit(self, record: logging.LogRecord) -> None:
+        moment = datetime.fromtimestamp(EPOCH_US / 1e6 + self._network.loop.time(), UTC)
+        self.lines.append(
+            f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
+        )
+
+    def _end(self, visit: asyncio.Future[Any], outcome: object) -> None:
+        if visit in self._visits:
+            del self._visits[visit]
+            visit.set_result(outcome)

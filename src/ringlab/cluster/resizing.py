@@ -1,0 +1,183 @@
+"""Commands that change the topology while the cluster serves.
+
+All four take the same steps. Every node is told of the change, and starts sending writes to the pending
+replicas too. Those then stream in what was written before. Reads move to the new ring, and then writes leave
+the old. A change that fails before the reads move is undone.
+
+Unlike Cassandra, which spreads the change by gossip, the command tells each node directly. A node that is
+down learns of it when it starts.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from msgspec import json
+
+from ringlab.cluster.backend import QUICK
+from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.cluster.spec_tokens import with_tokens
+from ringlab.cluster.spec_values import SpecError, as_name
+from ringlab.cluster.upkeep import Progress, Streamed, UpkeepCommands
+from ringlab.model.membership import Membership
+from ringlab.node.topology import Topology
+from ringlab.ring.replication import NetworkTopologyStrategy
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
+from ringlab.ring.topology import Member
+from ringlab.rpc import admin_pb2 as admin
+
+
+@dataclass(frozen=True)
+class Change:
+    joined: str | None
+    left: str | None
+    streamed: Streamed
+
+
+class ResizingCommands(UpkeepCommands):
+    def add(
+        self,
+        *,
+        datacenter: str | None = None,
+        rack: str | None = None,
+        tokens: Sequence[int] = (),
+        progress: Progress | None = None,
+    ) -> Change:
+        """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
+        with self._sole_change():
+            current = self._settled()
+            members = [endpoint.member for endpoint in current.endpoints]
+            datacenter = members[-1].datacenter if datacenter is None else datacenter
+            if rack is None:
+                rack = next((m.rack for m in reversed(members) if m.datacenter == datacenter), "rack1")
+            try:
+                place = as_name(datacenter, ("datacenter",)), as_name(rack, ("rack",))
+            except SpecError as error:
+                raise UsageError(str(error)) from None
+            member = Member(_next_name(current), *place, _free_tokens(tokens, members))
+            factor = self.spec.allocation_factor
+            member = with_tokens([*members, member], self.spec.num_tokens, factor)[-1]
+            return self._carry_out(self._joining(current, member), progress)
+
+    def decommission(self, node: str, *, force: bool = False, progress: Progress | None = None) -> Change:
+        """Stream a live node's ranges to their heirs, then stop it and delete its data."""
+        with self._sole_change():
+            change = self._leaving(node)
+            self._require_awake([str(change.leaving)], "a dead node leaves by `remove` or `replace`")
+            if not force:
+                self._require_enough_nodes(change)
+            return self._carry_out(change, progress)
+
+    def remove(self, node: str, *, progress: Progress | None = None) -> Change:
+        """Take a dead node off the ring. Its heirs stream from the surviving replicas."""
+        with self._sole_change():
+            return self._carry_out(self._leaving(node, dead=True), progress, dead=True)
+
+    def replace(self, node: str, *, progress: Progress | None = None) -> Change:
+        """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
+        with self._sole_change():
+            change = self._leaving(node, dead=True)
+            member = replace(self.endpoints[str(change.leaving)].member, name=_next_name(change))
+            return self._carry_out(self._joining(change, member), progress, dead=True)
+
+    def _joining(self, membership: Membership, member: Member) -> Membership:
+        endpoints = (*membership.endpoints, self._new_endpoint(member))
+        return replace(membership, endpoints=endpoints, joining=member.name, names_used=int(member.name[1:]))
+
+    def _leaving(self, target: str, dead: bool = False) -> Membership:
+        current, node = self._settled(), self._one(target)
+        if len(current.endpoints) == 1:
+            raise ClusterError(f"{node} is the only node")
+        if dead and self.is_running(node):
+            raise ClusterError(f"{node} is running; `decommission` it, or kill it first")
+        return replace(current, leaving=node)
+
+    def _require_enough_nodes(self, change: Membership) -> None:
+        datacenter = self.endpoints[str(change.leaving)].member.datacenter
+        for keyspace in self._schema().keyspaces.values():
+            by_datacenter = isinstance(keyspace.strategy, NetworkTopologyStrategy)
+            left = sum(
+                not by_datacenter or e.member.datacenter == datacenter for e in change.after().endpoints
+            )
+            if keyspace.strategy and left < (factor := keyspace.strategy.factor_in(datacenter)):
+                raise ClusterError(
+                    f"that would leave {left} nodes for the {factor} replicas of keyspace {keyspace.name}; "
+                    "lower its replication factor, or force it"
+                )
+
+    def _carry_out(self, change: Membership, progress: Progress | None, dead: bool = False) -> Change:
+        self._require_awake(self._awake() or self.nodes)
+        self._require_awake(filter(self.is_running, self.nodes), "must hear of the change")
+        heirs = self._heirs(change)
+        self._require_awake([heir for heir in heirs if heir != change.joining], "must take over some ranges")
+        try:
+            self._publish(change)
+            if change.joining:
+                self._start([change.joining])
+                self._await_schema(change.joining)
+            # By then, any write begun before the news has been acknowledged or has failed.
+            self.sleep(self.spec.settings.write_request_timeout)
+            request = admin.FetchPendingRequest(dead=change.leaving if dead else None)
+            streamed = self._stream(heirs, "fetch_pending", request, progress)
+            if change.leaving and not dead:
+                self._ask(change.leaving, "hand_over_hints", admin.Nothing())
+            self._publish(replace(change, streamed=True))
+        finally:
+            self._settled()
+        return Change(change.joining, change.leaving, streamed)
+
+    def _heirs(self, change: Membership) -> list[str]:
+        if change.joining:
+            return [change.joining]
+        topology = Topology(change.endpoints[0], change)
+        strategies = {
+            keyspace.strategy for keyspace in self._schema().keyspaces.values() if keyspace.strategy
+        }
+        moves = (move for strategy in strategies for move in topology.moves(strategy))
+        heirs = {name for _, now, after in moves for name in after if name not in now}
+        # Any node that runs, too: a keyspace may be created meanwhile.
+        return [
+            node for node in self.nodes if node != change.leaving and (node in heirs or self.is_running(node))
+        ]
+
+    def _await_schema(self, node: str) -> None:
+        """A node that could not reach its peers knows no tables, and would finish with nothing to stream."""
+        wanted = self._schema().user_tables.keys()
+        for _ in range(int(QUICK * 10)):
+            if self._schema([node]).user_tables.keys() >= wanted:
+                return
+            self.sleep(0.1)
+        raise ClusterError(f"{node} cannot get the schema from the other nodes; see `ringlab faults`")
+
+    def _settled(self) -> Membership:
+        """Finish or undo a change: this command's, or one whose command was killed."""
+        change = self.membership
+        if change.is_changing:
+            outsider = change.outsider
+            if outsider and self.is_running(outsider):
+                self._stop([outsider])
+            self._publish(change.serving())
+            if outsider:
+                self._discard(outsider)
+        return self.membership
+
+    def _publish(self, membership: Membership) -> None:
+        self._store_membership(membership)
+        document = admin.Document(json=json.encode(membership))
+        for node in self._awake():
+            with suppress(ConnectionError):  # It has just died or been paused, and will read what is stored.
+                self._call(node, "set_membership", document, None, None)
+
+
+def _next_name(membership: Membership) -> str:
+    return f"n{max(membership.names_used, len(membership.endpoints)) + 1}"
+
+
+def _free_tokens(tokens: Sequence[int], members: list[Member]) -> tuple[int, ...]:
+    owners = {token: member.name for member in members for token in member.tokens}
+    for token in tokens:
+        if not MIN_TOKEN <= token <= MAX_TOKEN:
+            raise UsageError(f"token {token} is not from {MIN_TOKEN} to {MAX_TOKEN}")
+        if token in owners:
+            raise UsageError(f"token {token} belongs to {owners[token]}")
+    return tuple(sorted(set(tokens)))

@@ -1,0 +1,78 @@
+"""Commands that look after the data: what `nodetool` does, for one node or for all."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from google.protobuf.message import Message
+
+from ringlab.cluster.backend import Backend, Targets, text_of
+from ringlab.cluster.errors import ClusterError
+from ringlab.rpc import admin_pb2 as admin
+
+# Told a node, how many of its ranges are done, and how many there are.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass
+class Streamed:
+    """What a repair or a change of topology moved."""
+
+    partitions: int = 0  # A wide one counts once for each piece.
+    bytes: int = 0
+    corrupt_blocks: int = 0  # Dropped before a repair.
+    orphaned_ranges: int = 0  # Lost with a dead node, which was their only replica.
+
+
+class UpkeepCommands(Backend):
+    """`tables` is a keyspace, KEYSPACE.TABLE, or nothing for all. `node` defaults to all that can answer."""
+
+    def flush(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
+        """Write memtables to SSTables."""
+        return self._on_nodes("flush", tables, node)
+
+    def compact(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
+        """Flush, merge each table's SSTables into one, and purge the tombstones past gc_grace."""
+        return self._on_nodes("compact", tables, node)
+
+    def cleanup(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
+        """Drop the data that a node no longer replicates."""
+        return self._on_nodes("cleanup", tables, node)
+
+    def repair(
+        self, tables: str | None = None, *, node: Targets | None = None, progress: Progress | None = None
+    ) -> Streamed:
+        """Make replicas agree: on the whole ring, or on the ranges of `node`. Corrupt blocks are refilled."""
+        nodes = self.nodes if node is None else self._named(node)
+        self._require_awake(nodes, "repair needs it")
+        if self.membership.is_changing:
+            raise ClusterError("the topology is changing; repair once it has settled")
+        scope = admin.Tables(name=text_of(tables or ""))
+        lost = sum(self._ask(name, "scrub", scope).blocks for name in self._awake())
+        streamed = self._stream(
+            nodes, "repair", admin.RepairRequest(tables=scope, primary_only=node is None), progress
+        )
+        streamed.corrupt_blocks = lost
+        return streamed
+
+    def _on_nodes(self, method: str, tables: str | None, targets: Targets | None) -> list[str]:
+        nodes = (self._awake() or self.nodes) if targets is None else self._named(targets)
+        self._require_awake(nodes)
+        for node in nodes:
+            self._ask(node, method, admin.Tables(name=text_of(tables or "")))
+        return nodes
+
+    def _stream(
+        self, nodes: Iterable[str], method: str, request: Message, progress: Progress | None
+    ) -> Streamed:
+        def report(node: str, step: admin.Progress) -> None:
+            if progress and step.total:
+                progress(node, step.done, step.total)
+
+        streamed = Streamed()
+        for node in nodes:
+            last = self._ask(node, method, request, report=partial(report, node))
+            streamed.partitions += last.partitions
+            streamed.bytes += last.size
+            streamed.orphaned_ranges += last.orphaned
+        return streamed

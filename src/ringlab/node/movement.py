@@ -1,0 +1,57 @@
+"""Taking on ranges when the topology changes, and letting go of them afterwards."""
+
+from functools import partial
+
+from ringlab.model.errors import ServerError
+from ringlab.model.schema import Table
+from ringlab.node.services import Services
+from ringlab.node.streaming import Streamer, Tally
+from ringlab.node.topology import Names
+from ringlab.ring.ranges import TokenRange
+
+
+async def fetch_pending(services: Services, streamer: Streamer, dead: str, tally: Tally) -> None:
+    """Copy in every range that this node is about to replicate. New writes already reach it."""
+    name = services.host.name
+    jobs: list[tuple[Table, TokenRange, list[str]]] = [
+        (table, span, _sources(services, now, after, dead))
+        for table in services.schema.current.user_tables.values()
+        for span, now, after in services.topology.moves(services.placement(table).strategy)
+        if name in after and name not in now
+    ]
+    tally.progress.total = len(jobs)
+    for table, span, sources in jobs:
+        if not sources and dead:
+            tally.progress.orphaned += 1
+        for source in sources:
+            await streamer.copy(table, [span], source, name, tally)
+        tally.step(done=1)
+    if jobs:
+        # Whatever the commit log's mode, the old replicas may now forget this data.
+        await services.store.flush(services.schema.current.user_tables)
+
+
+def _sources(services: Services, now: Names, after: Names, dead: str) -> list[str]:
+    """The replica that this node succeeds, so that every write keeps its number of copies.
+
+    If that one is dead, or there is none, any of the others may hold a write that the rest lack.
+    """
+    topology = services.topology
+    succeeded = [name for name in now if name not in after]
+    nearby = [
+        name for name in succeeded if topology.member(name).datacenter == topology.local.member.datacenter
+    ]
+    sources = nearby or succeeded
+    if not sources or dead in sources:
+        sources = [name for name in now if name != dead]
+    if down := [name for name in sources if not services.gossiper.is_up(name)]:
+        raise ServerError(f"{services.host.name} needs data from {', '.join(down)}, which it sees as down")
+    return sources
+
+
+async def cleanup(services: Services, table: Table) -> None:
+    await services.store.cleanup(table.id, partial(_is_replica, services, table))
+
+
+def _is_replica(services: Services, table: Table, token: int) -> bool:
+    return services.host.name in services.topology.write_replicas(services.placement(table).strategy, token)
