@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint proto record bench
+.PHONY: install demo test lint proto record scenarios-on-cassandra bench
 
 install: $(READY)
 
@@ -29,6 +29,10 @@ proto: $(READY)
 # Needs JDK 17 and Maven. SCRIPTS=name records only some.
 record: $(READY)
 	$(BIN)/python -m tests.referee.record $(SCRIPTS)
+
+# Needs JDK 17, Maven and 3 GB of memory. SCENARIOS=word runs only those with the word in their names.
+scenarios-on-cassandra: $(READY)
+	$(BIN)/pytest tests/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
 
 bench: $(READY)
 	$(BIN)/python -m bench.startup

@@ -99,11 +99,12 @@ def require(program: str) -> None:
 
 
 class Node:
-    def __init__(self, number: int, root: Path) -> None:
+    def __init__(self, number: int, root: Path, heap_mib: int) -> None:
         self.name = f"n{number}"
         self.address = f"127.0.8.{number}"
         self.jmx_port = 7800 + number
         self.folder = root / self.name
+        self.heap_mib = heap_mib
         self.process: subprocess.Popen[bytes] | None = None
 
     def configure(self, seed: str, settings: Mapping[str, object]) -> None:
@@ -135,6 +136,7 @@ class Node:
             "java",
             *(f"--add-opens={package}=ALL-UNNAMED" for package in JDK_PACKAGES),
             f"--class-path={':'.join(map(str, sorted(fetch_jars().glob('*.jar'))))}",
+            "-XX:TieredStopAtLevel=1",  # Short lives: starting quickly matters more than running quickly.
             "-Djava.net.preferIPv4Stack=true",
             f"-Dlogback.configurationFile={self.folder / 'logback.xml'}",
             f"-Dreferee.log={log_level}",
@@ -159,7 +161,7 @@ class Node:
         }
         command = [
             *self.java("INFO"),
-            *("-Xmx1g", "-XX:+UseG1GC", "-ea", "-da:net.openhft..."),
+            *(f"-Xmx{self.heap_mib}m", "-XX:+UseG1GC", "-ea", "-da:net.openhft..."),
             f"-javaagent:{next(fetch_jars().glob('jamm-*.jar'))}",
             *(f"-D{name}={value}" for name, value in properties.items()),
             "org.apache.cassandra.service.CassandraDaemon",
@@ -184,6 +186,7 @@ class Node:
     def end(self, how: signal.Signals) -> None:
         if self.process:
             self.process.send_signal(how)
+            self.process.send_signal(signal.SIGCONT)  # A paused node cannot shut itself down.
             self.process.wait()
             self.process = None
 
@@ -193,13 +196,16 @@ class Cassandra:
 
     port = NATIVE_PORT
 
-    def __init__(self, nodes: int = 1, settings: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self, nodes: int = 1, settings: Mapping[str, object] | None = None, heap_mib: int = 1024
+    ) -> None:
         self._size = nodes
+        self._heap_mib = heap_mib
         self._settings = settings or {}
 
     def __enter__(self) -> Self:
         self._root = Path(tempfile.mkdtemp(prefix="ringlab-referee-"))
-        nodes = [Node(number, self._root) for number in range(1, self._size + 1)]
+        nodes = [Node(number, self._root, self._heap_mib) for number in range(1, self._size + 1)]
         self.nodes = {node.name: node for node in nodes}
         self.contact_points = [node.address for node in nodes]
         try:
@@ -230,6 +236,17 @@ class Cassandra:
     def kill(self, *names: str) -> None:
         for name in names:
             self.nodes[name].end(signal.SIGKILL)
+
+    def pause(self, *names: str) -> None:
+        for name in names:
+            self.nodes[name].process.send_signal(signal.SIGSTOP)
+
+    def resume(self, *names: str) -> None:
+        for name in names:
+            self.nodes[name].process.send_signal(signal.SIGCONT)
+
+    def is_running(self, name: str) -> bool:
+        return self.nodes[name].process is not None
 
     def nodetool(self, name: str, *arguments: str) -> str:
         node = self.nodes[name]
