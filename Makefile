@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint proto record scenarios-on-cassandra bench
+.PHONY: install demo test lint proto record scenarios-on-cassandra bench soak
 
 install: $(READY)
 
@@ -36,3 +36,6 @@ scenarios-on-cassandra: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m bench.startup
+
+soak: $(READY)
+	SOAK_ROUNDS=100 $(BIN)/pytest --capture=no --timeout=0 tests/processes/test_soak.py
