@@ -78,3 +78,13 @@ def test_speculative_retry_reads_round_a_paused_replica(launch, speculative_retr
     assert len(errors) == timeouts
     for error in errors:
         assert_error(error, ReadTimeout, "QUORUM", received=1, block_for=2, data_present=True)
+
+
+@pytest.mark.parametrize("selection", ["k", "count(*)"])
+def test_a_scan_times_out_on_a_replica_that_it_cannot_do_without(simulate, selection):
+    cluster = simulate()
+    cluster.pause("n3")
+
+    error = error_of(cluster.cql, f"SELECT {selection} FROM ks.t", "ALL")
+    assert_error(error, ReadTimeout, "ALL", received=2, block_for=3)
+    assert error.data_present is True

@@ -30,7 +30,6 @@ from ringlab.rpc.messenger import OnReply, Request, failed
 _GROUPS_A_REPLY = 20_000
 _PATIENCE = 0.25  # The share of the range timeout after which a second leader is asked.
 _LEADERS_SHARE = 0.95  # Of the time left. A leader gives up first, as only it knows which replicas answered.
-_COUNTED_ERRORS = {error.code: error for error in (Unavailable, ReadTimeout, ReadFailure)}
 
 
 class Scatter:
@@ -117,8 +116,15 @@ class Scatter:
         if not reply.fold_reply.HasField("error"):
             return None
         error = reply.fold_reply.error
-        if error.code in _COUNTED_ERRORS:
-            return _COUNTED_ERRORS[error.code](error.message, quota.consistency, *error.counts)  # type: ignore[arg-type]
+        match error.code, *error.counts:
+            case Unavailable.code, required, alive:
+                return Unavailable(error.message, quota.consistency, required, alive)
+            case ReadTimeout.code, received, block_for, data:
+                return ReadTimeout(error.message, quota.consistency, received, block_for, bool(data))
+            case ReadFailure.code, received, block_for, failures, data:
+                return ReadFailure(
+                    error.message, quota.consistency, received, block_for, failures, bool(data)
+                )
         return InvalidRequest(error.message)
 
 
