@@ -89,8 +89,8 @@ def test_status_counts_every_replica(ringlab):
     [
         ("up --port 0", 1, "already running"),
         ("start n1", 1, "n1 is already running"),
-        ("kill n1 n9", 2, "there is no node n9"),
-        ("cqlsh --node n9", 2, "there is no node n9"),
+        ("kill n1 n9", 2, "there is no node, rack or datacenter named 'n9'"),
+        ("cqlsh --node n9", 2, "there is no node, rack or datacenter named 'n9'"),
         ("status nowhere", 2, "nowhere"),
         ("where items 1", 2, "KEYSPACE.TABLE"),
         ("where shop.nothing 1", 2, "nothing"),

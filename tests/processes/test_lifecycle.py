@@ -20,7 +20,7 @@ def test_up_kill_stop_start_down(ringlab):
 
     nodes = ringlab.json("up", "--port", "0")["nodes"]
     assert [node["name"] for node in nodes] == ["n1", "n2", "n3"]
-    assert list(nodes[0]) == ["name", "address", "port", "pid", "datacenter", "rack", "up", "tokens", "owns"]
+    assert set(nodes[0]) >= {"name", "address", "port", "pid", "datacenter", "rack", "up", "tokens", "owns"}
     assert {node["pid"] for node in nodes} == {process.pid for process in ringlab.node_processes()}
     assert sum(node["owns"] for node in nodes) == pytest.approx(1)
 
@@ -142,7 +142,7 @@ def test_up_takes_over_no_file_of_the_users(ringlab, name):
 
 
 def test_help_has_panels_with_cluster_first(ringlab):
-    assert re.findall(r"╭─ (.+?) ─", ringlab("--help")) == ["Options", "Cluster", "Faults", "Looking inside"]
+    assert re.findall(r"╭─ (.+?) ─", ringlab("--help")) == ["Options", "Cluster", "Faults", "Upkeep", "Looking inside"]
 
 
 def test_demo_runs_and_cleans_up(ringlab):

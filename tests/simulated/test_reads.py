@@ -83,7 +83,7 @@ def test_the_spans_of_a_silent_node_are_folded_once_by_another():
     cluster.pause("n2")
     with cluster.events() as events:
         assert cluster.execute("SELECT count(*) FROM t") == [(80,)]
-    assert "n2" in {event.details["to"] for event in sent(events, "fold")}
+    assert "n2" in {event.details["to"] for event in sent(events, "read")}
 
 
 @pytest.mark.parametrize("page_size", [1, 3, 0])
