@@ -95,11 +95,12 @@ def test_a_later_alter_does_not_undo_a_drop():
     assert not b.schema.user_tables
 
 
-def test_a_create_by_a_node_that_missed_everything_revives_no_table():
+def test_a_create_by_a_node_that_missed_a_drop_loses_to_it():
     a, b = Lab(KEYSPACE, TABLE, "DROP KEYSPACE ks"), Lab()
     b.run(KEYSPACE, at=99)
     exchange(a, b)
-    assert a.schema.keyspaces["ks"].tables == {}
+    assert "ks" not in a.schema.keyspaces
+    assert "ks" not in b.schema.keyspaces
 
 
 def test_an_entry_waits_for_its_parent():

@@ -110,3 +110,35 @@ def test_what_was_acknowledged_survives_the_death_of_every_node():
     cluster.up()
     assert agreed_tables(cluster) == ["t", "u"]
     assert sorted(cluster.execute("SELECT k, v FROM t", consistency="ALL")) == [(k, k) for k in range(60)]
+
+
+CREATE_U = "CREATE TABLE IF NOT EXISTS ks.u (k int PRIMARY KEY, v int{})"
+
+
+@pytest.mark.parametrize("recreated", [False, True])
+@pytest.mark.parametrize("extra", ["", ", extra int"])
+def test_a_create_on_a_lone_stale_node_cannot_displace_a_table_in_use(recreated, extra):
+    cluster = launch()
+    cluster.stop("n3")
+    cluster.execute(CREATE_U.format(""))
+    if recreated:
+        cluster.execute("INSERT INTO u (k, v) VALUES (1, 1)", consistency="QUORUM")
+        cluster.execute("DROP TABLE u")
+        cluster.execute(CREATE_U.format(""))
+    cluster.execute("INSERT INTO u (k, v) VALUES (2, 2)", consistency="QUORUM")
+    cluster.stop("n1", "n2")
+    cluster.start("n3")
+    cluster.execute(CREATE_U.format(extra))
+    cluster.start("n1", "n2")
+    cluster.sleep(30)
+    assert cluster.execute("SELECT * FROM u", consistency="ALL") == [(2, 2)]
+
+
+def test_a_stale_node_that_started_first_has_the_schema_once_the_others_serve():
+    cluster = launch()
+    cluster.stop("n1")
+    cluster.execute(CREATE_U.format(""))
+    cluster.kill("n2", "n3")
+    cluster.start("n1")
+    cluster.start("n2", "n3")
+    assert agreed_tables(cluster) == ["t", "u"]

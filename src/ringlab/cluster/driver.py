@@ -25,11 +25,14 @@ def driver_cluster(nodes: Sequence[Endpoint], pinned: bool, options: dict[str, A
         )
     else:
         policy = TokenAwarePolicy(DCAwareRoundRobinPolicy(first.member.datacenter))
+    # The driver takes these only inside a profile, once it has one.
+    policy = options.pop("load_balancing_policy", policy)
+    profile = ExecutionProfile(policy, options.pop("default_retry_policy", None))
     defaults = {
         "contact_points": [(node.address, node.port) for node in nodes],
         "port": first.port,
         "protocol_version": 4,
-        "execution_profiles": {EXEC_PROFILE_DEFAULT: ExecutionProfile(policy)},
+        "execution_profiles": {EXEC_PROFILE_DEFAULT: profile},
         # Nodes restart in a moment.
         "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),
         "status_event_refresh_window": 0,

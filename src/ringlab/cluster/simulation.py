@@ -213,7 +213,8 @@ class Simulation(Controls):
                 machine.host.enter(machine.node.services.topology.change, membership)
 
     def _new_endpoint(self, member: Member) -> Endpoint:
-        return addresses.endpoint(member, addresses.DEFAULT_PORT, _STORAGE_PORT)
+        port = self._spec.port or addresses.DEFAULT_PORT
+        return addresses.endpoint(member, port, _STORAGE_PORT, shared=self._spec.addresses == "ports")
 
     @contextmanager
     def _sole_change(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ created again gets a new id, and so none of the old children or data. An entry w
 is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP.
 
 Ids are not random: the same CREATE run at once on two nodes makes one table, which has the writes of both.
+A CREATE by a node that had missed news of the name loses to that news, so it cannot displace a table in use.
 """
 
 from collections.abc import Iterable, Iterator
@@ -36,14 +37,17 @@ class Entry(Struct, frozen=True):
     key: str
     timestamp: int  # Microseconds.
     definition: bytes | None  # None: dropped.
+    # How many CREATEs and DROPs of this name its author knew of, this one included. Zero for an ALTER.
+    generation: int = 0
 
     def outranks(self, other: "Entry") -> bool:
-        """As with cells, a tie goes to a drop, and then to the greater bytes."""
-        if self.timestamp != other.timestamp:
-            return self.timestamp > other.timestamp
-        return other.definition is not None and (
-            self.definition is None or self.definition > other.definition
-        )
+        return self._rank > other._rank
+
+    @property
+    def _rank(self) -> tuple[int, int, bool, bytes]:
+        """Of two ALTERs the later wins. Of two CREATEs the earlier: the other should have been refused."""
+        moment = -self.timestamp if self.generation else self.timestamp
+        return self.generation, moment, self.definition is None, self.definition or b""
 
 
 class Slot(NamedTuple):
@@ -112,13 +116,13 @@ class Catalog:
         """The id for something about to be created. All that shapes its data belongs in `layout`."""
         key = Slot(kind, parent, name).key
         drop = self._entries.get(key)
-        return blake2b(encode((key, layout, drop.timestamp if drop else None)), digest_size=16).digest()
+        return blake2b(encode((key, layout, drop.generation if drop else 0)), digest_size=16).digest()
 
     def defining(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
         return [self._entry(Slot(definition.kind, parent, name), timestamp, encode(definition))]
 
     def dropping(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
-        """With all below it: a node that missed both CREATE and DROP may yet bring the old id back."""
+        """With all below it, whose definitions need not be kept."""
         slot = Slot(kind, parent, name)
         entries = [self._entry(slot, timestamp, None)]
         if isinstance(definition := self._definition(slot), Parent):
@@ -128,8 +132,9 @@ class Catalog:
 
     def _entry(self, slot: Slot, timestamp: int, definition: bytes | None) -> Entry:
         # A change must outrank what it replaces, whatever the clocks say.
-        existing = self._entries.get(slot.key)
-        return Entry(slot.key, max(timestamp, existing.timestamp + 1) if existing else timestamp, definition)
+        existing = self._entries.get(slot.key) or Entry(slot.key, 0, None)
+        generation = existing.generation + 1 if slot.name else 0
+        return Entry(slot.key, max(timestamp, existing.timestamp + 1), definition, generation)
 
     def _version(self) -> UUID:
         return UUID(int=self._digest, version=3)
@@ -199,7 +204,7 @@ class Catalog:
 
 
 def _fingerprint(entry: Entry) -> int:
-    data = encode((entry.key, entry.timestamp, entry.definition))
+    data = encode((entry.key, entry.timestamp, entry.definition, entry.generation))
     return int.from_bytes(blake2b(data, digest_size=16).digest())
 
 

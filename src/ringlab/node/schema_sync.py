@@ -30,6 +30,7 @@ class LocalSchema:
     """This node's copy."""
 
     def __init__(self, host: Host) -> None:
+        self._host = host
         self._log = RecordLog(host.disk, "schema")
         self.catalog = Catalog()
         for record in self._log.replay(lambda damage: host.log.error("%s", damage)):
@@ -45,6 +46,9 @@ class LocalSchema:
             await self._log.sync()
             self.catalog.merge(news)
             before, self.current = self.current, self.catalog.schema
+            for table_id in sorted(before.user_tables.keys() - self.current.user_tables.keys()):
+                table = before.user_tables[table_id]
+                self._host.log.info("Deleting %s.%s: dropped, or in conflict", table.keyspace, table.name)
             for observer in self.observers:
                 observer(before, self.current)
 
@@ -64,11 +68,14 @@ class SchemaSync:
         messenger.serve("schema_pull", self._on_pull)
 
     async def start(self) -> None:
+        """Both ways: a peer that started first, with an old schema, is up to date when this returns."""
         await self._catch_up()
+        await self._push(self._strangers(), self._schema.catalog.entries())
         self._host.every(INTERVAL, lambda: self._strangers() and self._host.spawn(self._catch_up()))
 
     async def change(self, plan: SchemaPlan) -> Result:
         async with self._changing:
+            await self._catch_up(_PUSH_TIMEOUT)
             timestamp = self._host.clock.unique_us()
             entries, result = plan.apply(self._schema.catalog, timestamp, self._topology.ring)
             try:
@@ -76,24 +83,29 @@ class SchemaSync:
             except OSError as error:
                 raise ServerError(f"Cannot store the schema change: {error.strerror}") from None
         if entries:
-            push = Envelope(schema_push=entries_message(entries))
-            await self._messenger.ask_running(self._gossiper.live(), push, _PUSH_TIMEOUT)
+            await self._push(self._gossiper.live(), entries)
         return result
 
+    async def _push(self, peers: list[str], entries: list[Entry]) -> None:
+        await self._messenger.ask_running(
+            peers, Envelope(schema_push=entries_message(entries)), _PUSH_TIMEOUT
+        )
+
     def _strangers(self) -> list[str]:
-        """One live peer for each schema version other than this node's."""
+        """The live peers whose schema version is not this node's."""
         transport = self._host.transport
-        holders = {
-            peer.state.schema_version: name
+        return [
+            name
             for name, peer in self._gossiper.peers.items()
             if peer.up and peer.state.schema_version != self._gossiper.local.schema_version
             if not transport.is_refusing(name)
-        }
-        return list(holders.values())
+        ]
 
-    async def _catch_up(self) -> None:
+    async def _catch_up(self, timeout: float = _PULL_TIMEOUT) -> None:
+        """Pull from one holder of each other version."""
+        holders = {self._gossiper.peers[name].state.schema_version: name for name in self._strangers()}
         replies = await self._messenger.ask_running(
-            self._strangers(), Envelope(schema_pull=DONE), _PULL_TIMEOUT
+            list(holders.values()), Envelope(schema_pull=DONE), timeout
         )
         for reply in replies.values():
             if not failed(reply):

@@ -57,12 +57,19 @@ def cursor_of(cursor: pb.Cursor) -> Cursor:
 def entries_message(entries: Iterable[Entry]) -> pb.SchemaEntries:
     message = pb.SchemaEntries()
     for entry in entries:
-        message.entries.add(key=entry.key, timestamp=entry.timestamp, definition=entry.definition)
+        message.entries.add(
+            key=entry.key, timestamp=entry.timestamp, definition=entry.definition, generation=entry.generation
+        )
     return message
 
 
 def entries_of(message: pb.SchemaEntries) -> list[Entry]:
     return [
-        Entry(entry.key, entry.timestamp, entry.definition if entry.HasField("definition") else None)
+        Entry(
+            entry.key,
+            entry.timestamp,
+            entry.definition if entry.HasField("definition") else None,
+            entry.generation,
+        )
         for entry in message.entries
     ]

@@ -251,14 +251,16 @@ class Gossip(_message.Message):
 class SchemaEntries(_message.Message):
     __slots__ = ("entries",)
     class Entry(_message.Message):
-        __slots__ = ("key", "timestamp", "definition")
+        __slots__ = ("key", "timestamp", "definition", "generation")
         KEY_FIELD_NUMBER: _ClassVar[int]
         TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
         DEFINITION_FIELD_NUMBER: _ClassVar[int]
+        GENERATION_FIELD_NUMBER: _ClassVar[int]
         key: str
         timestamp: int
         definition: bytes
-        def __init__(self, key: _Optional[str] = ..., timestamp: _Optional[int] = ..., definition: _Optional[bytes] = ...) -> None: ...
+        generation: int
+        def __init__(self, key: _Optional[str] = ..., timestamp: _Optional[int] = ..., definition: _Optional[bytes] = ..., generation: _Optional[int] = ...) -> None: ...
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[SchemaEntries.Entry]
     def __init__(self, entries: _Optional[_Iterable[_Union[SchemaEntries.Entry, _Mapping]]] = ...) -> None: ...

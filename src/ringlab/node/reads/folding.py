@@ -1,6 +1,9 @@
 """Folding the reconciled rows of one span into partial states, one for each group."""
 
+from collections import defaultdict
+from heapq import nsmallest
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -53,22 +56,28 @@ class Folder:
         scan = replace(command, after=None, limit=_CHUNK, partition_limit=NO_LIMIT)
         while True:
             hits = await read_rows(self._source, scan)
-            for key, run in self._runs_by_key_prefix(hits):
-                if command.after is None or key > command.after.key:
-                    merge_groups(self._aggregation, states, key, self._state(run))
+            runs = self._runs_by_key_prefix(hits)
+            later = [key for key in runs if command.after is None or key > command.after.key]
+            for key in nsmallest(command.limit, later):
+                merge_groups(self._aggregation, states, key, self._state(runs[key]))
             if len(hits) < scan.limit:
                 return first_groups(states, command.limit)
             scan = replace(scan, after=hits[-1].cursor)
 
-    def _runs_by_key_prefix(self, hits: list[Hit]) -> list[tuple[bytes, list[Hit]]]:
+    def _runs_by_key_prefix(self, hits: list[Hit]) -> dict[bytes, list[Hit]]:
         columns = self._table.partition_key
         count = self._aggregation.partition_columns
         if not count:
-            return [(b"", hits)] if hits else []
-        runs = []
-        for key, run in groupby(hits, lambda hit: hit.key):
-            prefix = zip(columns[:count], split_key(key, len(columns)), strict=False)
-            runs.append((b"".join(column.type.sort_key(value) for column, value in prefix), list(run)))
+            return {b"": hits} if hits else {}
+        runs: dict[bytes, list[Hit]] = defaultdict(list)
+        sort_keys: dict[tuple[bytes, ...], bytes] = {}
+        for key, run in groupby(hits, attrgetter("key")):
+            prefix = split_key(key, len(columns))[:count]
+            if prefix not in sort_keys:
+                sort_keys[prefix] = b"".join(
+                    column.type.sort_key(value) for column, value in zip(columns, prefix, strict=False)
+                )
+            runs[sort_keys[prefix]] += run
         return runs
 
     async def _fold_within_partitions(self, command: ReadCommand) -> list[Group]:
