@@ -9,10 +9,7 @@ down learns of it when it starts.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-
-from msgspec import json
 
 from ringlab.cluster.backend import QUICK
 from ringlab.cluster.errors import ClusterError, UsageError
@@ -20,11 +17,14 @@ from ringlab.cluster.spec_tokens import with_tokens
 from ringlab.cluster.spec_values import SpecError, as_name
 from ringlab.cluster.upkeep import Progress, Streamed, UpkeepCommands
 from ringlab.model.membership import Membership
+from ringlab.model.schema import Schema
 from ringlab.node.topology import Topology
-from ringlab.ring.replication import NetworkTopologyStrategy
+from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 from ringlab.ring.topology import Member
 from ringlab.rpc import admin_pb2 as admin
+
+_HAND_OVER_TIMEOUT = 600.0
 
 
 @dataclass(frozen=True)
@@ -114,13 +114,13 @@ class ResizingCommands(UpkeepCommands):
             self._publish(change)
             if change.joining:
                 self._start([change.joining])
-                self._await_schema(change.joining)
             # By then, any write begun before the news has been acknowledged or has failed.
             self.sleep(self.spec.settings.write_request_timeout)
+            self._await_schema(heirs)
             request = admin.FetchPendingRequest(dead=change.leaving if dead else None)
             streamed = self._stream(heirs, "fetch_pending", request, progress)
             if change.leaving and not dead:
-                self._ask(change.leaving, "hand_over_hints", admin.Nothing())
+                self._ask(change.leaving, "hand_over_hints", admin.Nothing(), _HAND_OVER_TIMEOUT)
             self._publish(replace(change, streamed=True))
         finally:
             self._settled()
@@ -140,33 +140,18 @@ class ResizingCommands(UpkeepCommands):
             node for node in self.nodes if node != change.leaving and (node in heirs or self.is_running(node))
         ]
 
-    def _await_schema(self, node: str) -> None:
-        """A node that could not reach its peers knows no tables, and would finish with nothing to stream."""
-        wanted = self._schema().user_tables.keys()
+    def _await_schema(self, nodes: list[str]) -> None:
+        """A node that does not know of a table, or of how it is replicated, would not stream it."""
         for _ in range(int(QUICK * 10)):
-            if self._schema([node]).user_tables.keys() >= wanted:
+            wanted = _layout(self._schema())
+            if not (nodes := [node for node in nodes if _layout(self._schema([node])) != wanted]):
                 return
             self.sleep(0.1)
-        raise ClusterError(f"{node} cannot get the schema from the other nodes; see `ringlab faults`")
+        raise ClusterError(f"{nodes[0]} cannot get the schema from the other nodes; see `ringlab faults`")
 
-    def _settled(self) -> Membership:
-        """Finish or undo a change: this command's, or one whose command was killed."""
-        change = self.membership
-        if change.is_changing:
-            outsider = change.outsider
-            if outsider and self.is_running(outsider):
-                self._stop([outsider])
-            self._publish(change.serving())
-            if outsider:
-                self._discard(outsider)
-        return self.membership
 
-    def _publish(self, membership: Membership) -> None:
-        self._store_membership(membership)
-        document = admin.Document(json=json.encode(membership))
-        for node in self._awake():
-            with suppress(ConnectionError):  # It has just died or been paused, and will read what is stored.
-                self._call(node, "set_membership", document, None, None)
+def _layout(schema: Schema) -> dict[bytes, Strategy | None]:
+    return {table.id: schema.keyspaces[table.keyspace].strategy for table in schema.user_tables.values()}
 
 
 def _next_name(membership: Membership) -> str:

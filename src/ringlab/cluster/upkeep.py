@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from google.protobuf.message import Message
+from msgspec import json
 
-from ringlab.cluster.backend import Backend, Targets, text_of
+from ringlab.cluster.backend import QUICK, Backend, Targets, text_of
 from ringlab.cluster.errors import ClusterError
+from ringlab.model.membership import Membership
 from ringlab.rpc import admin_pb2 as admin
 
 # Told a node, how many of its ranges are done, and how many there are.
@@ -43,16 +45,26 @@ class UpkeepCommands(Backend):
         self, tables: str | None = None, *, node: Targets | None = None, progress: Progress | None = None
     ) -> Streamed:
         """Make replicas agree: on the whole ring, or on the ranges of `node`. Corrupt blocks are refilled."""
+        if self.membership.is_changing:
+            with self._sole_change():
+                self._settled()
         nodes = self.nodes if node is None else self._named(node)
         self._require_awake(nodes, "repair needs it")
-        if self.membership.is_changing:
-            raise ClusterError("the topology is changing; repair once it has settled")
         scope = admin.Tables(name=text_of(tables or ""))
-        lost = sum(self._ask(name, "scrub", scope).blocks for name in self._awake())
-        streamed = self._stream(
-            nodes, "repair", admin.RepairRequest(tables=scope, primary_only=node is None), progress
-        )
-        streamed.corrupt_blocks = lost
+        lost = {name: self._ask(name, "scrub", scope).blocks for name in self._awake()}
+        scrubbed = [name for name, blocks in lost.items() if blocks]
+        # A dropped block may have held any of its node's ranges.
+        nodes += [name for name in scrubbed if name not in nodes]
+        request = admin.RepairRequest(tables=scope, primary_only=node is None)
+        try:
+            streamed = self._stream(nodes, "repair", request, progress)
+        except ClusterError as error:
+            if not scrubbed:
+                raise
+            raise ClusterError(
+                f"{error}; corrupt blocks were dropped on {', '.join(scrubbed)}, so repair again"
+            ) from None
+        streamed.corrupt_blocks = sum(lost.values())
         return streamed
 
     def _on_nodes(self, method: str, tables: str | None, targets: Targets | None) -> list[str]:
@@ -76,3 +88,32 @@ class UpkeepCommands(Backend):
             streamed.bytes += last.size
             streamed.orphaned_ranges += last.orphaned
         return streamed
+
+    def _settled(self) -> Membership:
+        """Finish or undo a change of topology: this command's, or one whose command was killed."""
+        change = self.membership
+        if outsider := change.outsider:
+            # Writes must stop waiting for it before it goes. It stays on record until it has gone,
+            # so that `down` finds it even if this command is killed.
+            self._tell(change.serving())
+            if self.is_running(outsider):
+                self._stop([outsider])
+            self._discard(outsider)
+        if change.is_changing:
+            self._publish(change.serving())
+        return self.membership
+
+    def _publish(self, membership: Membership) -> None:
+        self._store_membership(membership)
+        self._tell(membership)
+
+    def _tell(self, membership: Membership) -> None:
+        """A node that is down or paused will read what is stored."""
+        document = admin.Document(json=json.encode(membership))
+        for node in (endpoint.name for endpoint in membership.endpoints):
+            while self.is_running(node) and not self.is_paused(node):
+                try:
+                    self._call(node, "set_membership", document, QUICK, None)
+                    break
+                except ConnectionError:
+                    self.sleep(0.1)

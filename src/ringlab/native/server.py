@@ -44,6 +44,10 @@ class NativeServer:
 
     def _on_membership(self, previous: Membership) -> None:
         before, after = previous.serving().endpoints, self._services.topology.membership.serving().endpoints
+        if self._services.topology.local not in after:
+            # Told that the node which it listens to has left, the Python driver keeps that node's tokens.
+            # Left to find the connection closed, it reads the ring anew.
+            return
         for endpoint in after:
             if endpoint not in before:
                 self._push("TOPOLOGY_CHANGE", responses.node_event("NEW_NODE", endpoint))

@@ -49,6 +49,8 @@ class Backlog:
         file.room = 0
         try:
             yield from map(Hint.FromString, file.log.replay())
+        except FileNotFoundError:
+            return  # Delivered and discarded meanwhile.
         except CorruptionError as error:
             self._host.log.error("Hints are lost, and only repair will make up for them: %s", error)
 

@@ -10,6 +10,7 @@ from itertools import islice
 
 from ringlab.model.codec import decode_mutation
 from ringlab.model.errors import ServerError
+from ringlab.model.membership import Membership
 from ringlab.model.schema import Table
 from ringlab.node.hint_files import Backlog, HintFile
 from ringlab.node.replica import acknowledge
@@ -27,6 +28,8 @@ class Hints:
         self._services = services
         self._host = services.host
         self._backlogs = Backlog.load_all(services.host)
+        self._heir: str | None = None  # Gets a copy of each new hint, while this node leaves.
+        services.topology.observers.append(self._on_membership)
         services.messenger.serve("hint", self._on_hint)
         services.host.every(PERIOD, self._tend)
 
@@ -48,11 +51,15 @@ class Hints:
 
     async def hand_over(self) -> None:
         """Before leaving the cluster: another node keeps this one's hints."""
-        heirs = self._services.nearest_alive(self._services.gossiper.peers)
+        self._heir = heir = next(iter(self._services.nearest_alive(self._services.gossiper.peers)), None)
         for backlog in list(self._backlogs.values()):
             for file in list(backlog.files):
-                if not heirs or await self._send(heirs[0], backlog.read(file)) is None:
+                if heir is None or await self._send(heir, backlog.read(file)) is None:
                     raise ServerError(f"{self._host.name} cannot hand over its hints for {backlog.target}")
+
+    def _on_membership(self, previous: Membership) -> None:
+        if self._services.topology.membership.leaving != self._host.name:
+            self._heir = None
 
     def _should_hint(self, target: str) -> bool:
         settings = self._services.config.settings
@@ -72,6 +79,8 @@ class Hints:
             self._host.log.warning("Cannot store a hint for %s: %s", target, error)
             return error
         self._host.emit("hint_stored", target=target)
+        if self._heir:
+            self._services.messenger.send([self._heir], Envelope(hint=hint))
         return None
 
     def _tend(self) -> None:
@@ -93,6 +102,8 @@ class Hints:
                 backlog.discard(file)
                 self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
                 self._host.emit("hints_delivered", target=target, count=count, stored=file.count)
+        except OSError as error:
+            self._host.log.warning("The hints for %s must wait: %s", target, error)
         finally:
             backlog.delivering = False
 
@@ -103,20 +114,22 @@ class Hints:
         return peer is None or (peer.up and peer.state.schema_version == gossiper.local.schema_version)
 
     def _due(self, backlog: Backlog, file: HintFile) -> Iterator[Hint]:
-        """Those still worth sending. If the target no longer holds the key, its replicas inherit the hint."""
+        """Those still worth sending. If the target is losing the key or has lost it, replicas inherit."""
         services = self._services
         for hint in backlog.read(file):
             mutation = decode_mutation(hint.mutation)
             table = services.schema.current.user_tables.get(mutation.table_id)
             if table is None or hint.expires_at <= self._host.clock.now():
                 continue
-            strategy = services.placement(table).strategy
-            replicas = services.topology.write_replicas(strategy, token_of(mutation.partition.key))
-            if backlog.target in replicas:
-                yield hint
-            else:
+            strategy, token = services.placement(table).strategy, token_of(mutation.partition.key)
+            replicas = services.topology.final_replicas(strategy, token)
+            if backlog.target not in replicas:
                 for replica in replicas:
-                    self._keep(replica, hint)
+                    if error := self._keep(replica, hint):
+                        raise error
+            if backlog.target in services.topology.write_replicas(strategy, token):
+                hint.target = backlog.target
+                yield hint
 
     async def _send(self, peer: str, hints: Iterator[Hint]) -> int | None:
         """How many were sent, or None if any failed."""

@@ -6,7 +6,6 @@ Every repair is what Cassandra calls a full one.
 
 import mmh3
 
-from ringlab.model.codec import encode
 from ringlab.model.errors import ServerError
 from ringlab.model.schema import Table
 from ringlab.node.reads.spans import together
@@ -76,6 +75,6 @@ class Repair:
         else:
             span = TokenRange(scan.ranges[0].left, scan.ranges[0].right)
             reply = Envelope(leaves=Leaves(next=bookmark))
-            for token, piece in pieces:
-                reply.leaves.digests[leaf_of(span, token)] ^= mmh3.hash64(encode(piece), signed=False)[0]
+            for token, mutation in pieces:
+                reply.leaves.digests[leaf_of(span, token)] ^= mmh3.hash64(mutation, signed=False)[0]
         self._services.messenger.reply(request, reply)

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ringlab.model.cells import Mutation, Partition
+from ringlab.model.cells import Mutation
 from ringlab.model.codec import encode
 from ringlab.model.errors import ServerError
 from ringlab.model.schema import Table
@@ -21,8 +21,8 @@ from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request, failed
 
 _RANGES_A_REQUEST = 512
-_BATCHES_A_CHUNK = 16  # Of storage's, each up to some 64 KiB.
-_ATTEMPT_TIMEOUT = 2.0
+_CHUNK_BYTES = 128 << 10  # Small, since clients wait while a node reads or applies one.
+_ATTEMPT_TIMEOUT = 0.5
 
 
 @dataclass
@@ -39,16 +39,18 @@ class Tally:
         self.report(self.progress)
 
 
-def read_chunk(services: Services, scan: pb.Scan) -> tuple[list[tuple[int, Partition]], pb.Bookmark]:
-    """Partitions with their tokens, and where the next chunk starts."""
-    pieces: list[tuple[int, Partition]] = []
+def read_chunk(services: Services, scan: pb.Scan) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
+    """Partitions as encoded mutations, with their tokens; and where the next chunk starts."""
+    pieces: list[tuple[int, bytes]] = []
     index, resume = scan.start.range, scan.start.resume
-    batches = 0
-    while index < len(scan.ranges) and batches < _BATCHES_A_CHUNK:
+    size = 0
+    while index < len(scan.ranges) and size < _CHUNK_BYTES:
         span = TokenRange(scan.ranges[index].left, scan.ranges[index].right)
         batch, resume = services.store.scan(scan.table_id, span, scan.now, resume)
-        pieces += batch
-        batches += bool(batch)
+        for token, piece in batch:
+            mutation = encode(Mutation(scan.table_id, piece))
+            pieces.append((token, mutation))
+            size += len(mutation)
         index += not resume
     return pieces, pb.Bookmark(range=index, resume=resume)
 
@@ -61,9 +63,8 @@ class Streamer:
 
     def scans(self, table: Table, ranges: Sequence[TokenRange], now: int) -> Iterable[pb.Scan]:
         for start in range(0, len(ranges), _RANGES_A_REQUEST):
-            some = [
-                pb.TokenRange(left=left, right=right) for left, right in ranges[start:][:_RANGES_A_REQUEST]
-            ]
+            end = start + _RANGES_A_REQUEST
+            some = [pb.TokenRange(left=left, right=right) for left, right in ranges[start:end]]
             yield pb.Scan(table_id=table.id, ranges=some, now=now)
 
     async def copy(
@@ -106,7 +107,7 @@ class Streamer:
         except STORAGE_ERRORS as error:
             reply = Envelope(failure=failure(self._services, error))
         else:
-            mutations = [encode(Mutation(scan.table_id, piece)) for _, piece in pieces]
+            mutations = [mutation for _, mutation in pieces]
             reply = Envelope(chunk=pb.Chunk(mutations=mutations, next=bookmark))
         self._services.messenger.reply(request, reply)
 

@@ -57,6 +57,11 @@ class Topology:
     def write_replicas(self, strategy: Strategy, token: int) -> Names:
         return self.placement(strategy).replicas(token) + self.pending(strategy, token)
 
+    def final_replicas(self, strategy: Strategy, token: int) -> Names:
+        """Once any change under way is complete."""
+        ring = self.ring if self.membership.streamed else self._pending_ring
+        return _placement(ring, strategy).replicas(token)
+
     def moves(self, strategy: Strategy) -> Iterator[tuple[TokenRange, Names, Names]]:
         """Every range, with its replicas now and after the change."""
         for span, now in self.placement(strategy).split(WHOLE_RING):

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 import grpc
@@ -16,6 +17,10 @@ from ringlab.rpc import admin_pb2
 from ringlab.rpc.grpc_server import OPTIONS, SECRET_HEADER, admit, target
 
 _LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
+# A long job has no deadline, so its caller pings, and gives up on a node that is paused. Servers hang up on
+# pings unless they have sent something since, so the job repeats its progress.
+_HEARTBEAT = 1.0
+_PINGS = [("grpc.keepalive_time_ms", 5_000), ("grpc.http2.ping_timeout_ms", 10_000)]
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 _SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
 _METHODS: dict[str, MethodDescriptor] = {
@@ -48,8 +53,13 @@ def _handler(
         job = asyncio.create_task(answer(request, report) if method.server_streaming else answer(request))
         job.add_done_callback(lambda _: news.put_nowait(None))
         job.add_done_callback(asyncio.Task.exception)  # Seen, even if the caller has gone.
-        while (progress := await news.get()) is not None:
-            await context.write(progress)
+        progress: bytes | None = b""
+        while progress is not None:
+            if method.server_streaming:
+                await context.write(progress)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HEARTBEAT):
+                    progress = await news.get()
         try:
             reply = job.result().SerializeToString()
         except RequestError as error:
@@ -82,7 +92,8 @@ def call_admin(
 ) -> Any:
     """Raises RequestError as the node did, or ConnectionError if it gave no answer."""
     method = _METHODS[name]
-    with grpc.insecure_channel(target(node.address, node.storage_port), OPTIONS) as channel:
+    options = [*OPTIONS, *_PINGS] if method.server_streaming else OPTIONS
+    with grpc.insecure_channel(target(node.address, node.storage_port), options) as channel:
         kind: Any = channel.unary_stream if method.server_streaming else channel.unary_unary
         call = kind(
             f"/{_SERVICE.full_name}/{method.name}", None, GetMessageClass(method.output_type).FromString
