@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ringlab.model.cells import AFTER
 from ringlab.model.errors import InvalidRequest, Unsupported
-from ringlab.model.schema import Column
+from ringlab.model.literals import show
+from ringlab.model.schema import Column, Table
 from ringlab.model.types import (
     BLOB,
     DATE,
@@ -100,6 +102,41 @@ def test_sort_keys_order_as_the_values_do_and_none_is_a_prefix(name, data):
         for b, b_key, b_reversed in keyed:
             assert (a < b) == (a_key < b_key) == (a_reversed > b_reversed)
             assert a_key.startswith(b_key) == (a == b)
+
+
+def bounds(name):
+    """Leaves out the decimals of the test below."""
+    return ORDERS[name][0].filter(lambda data: name != "decimal" or signed(data[:4]) > -(2**31))
+
+
+@pytest.mark.xfail(raises=InvalidRequest, strict=True, reason="its exponent is past what `parse` takes")
+def test_the_largest_decimals_read_back_from_their_sort_keys():
+    key = DECIMAL.sort_key(DECIMAL.parse("10e2147483647"))
+    assert DECIMAL.sort_key(DECIMAL.from_sort_key(key)) == key
+
+
+@pytest.mark.parametrize("name", ORDERS)
+@seeded
+@given(st.data(), octets(0, 3))
+def test_a_sort_key_reads_back_whatever_follows_it(name, data, rest):
+    value, type, meaning = data.draw(bounds(name)), SCALARS[name], ORDERS[name][1]
+    assert meaning(type.from_sort_key(type.sort_key(value) + rest)) == meaning(value)
+
+
+@settings(seeded, max_examples=200)
+@given(st.data(), st.lists(st.tuples(st.sampled_from(list(ORDERS)), st.booleans()), min_size=1, max_size=3))
+def test_the_bound_of_a_range_reads_back_and_can_be_shown(data, clustering):
+    columns = [
+        Column(f"c{n}", SCALARS[name], "clustering", n, descending=descending)
+        for n, (name, descending) in enumerate(clustering)
+    ]
+    table = Table("ks", "t", bytes(16), {column.name: column for column in columns})
+    prefix = clustering[: data.draw(st.integers(0, len(clustering)))]
+    position = table.position([data.draw(bounds(name) | st.just(b"")) for name, _ in prefix])
+    for mark in b"", AFTER:
+        values = table.values_at(position + mark)
+        assert (len(values), table.position(values)) == (len(prefix), position)
+        assert all(show(c.type, value).isprintable() for c, value in zip(columns, values, strict=False))
 
 
 def test_floats_take_javas_order():

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.common import Json, print_json, print_table
+from ringlab.cli.common import PASS_OPTIONS, Json, print_json, print_table
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.faults import ActiveFault
 from ringlab.cluster.processes import Cluster
@@ -18,7 +18,9 @@ Targets = Annotated[
     list[str],
     typer.Argument(metavar="TARGET", help="Nodes, racks, datacenters or `all`.", show_default=False),
 ]
-End = Annotated[str, typer.Argument(help="Targets joined by commas, or `client`.", show_default=False)]
+_END = "Nodes, racks or datacenters joined by commas; `all`; or `client`."
+Source = Annotated[str, typer.Argument(metavar="FROM", help=_END, show_default=False)]
+Destination = Annotated[str, typer.Argument(metavar="TO", help="Likewise.", show_default=False)]
 
 
 def _flag(name: str, help: str) -> typer.models.OptionInfo:
@@ -35,7 +37,7 @@ def _announce(fault: ActiveFault) -> None:
     print(f"Fault {fault.id}: {fault}")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog="Example: ringlab kill n2 east/rack1")
 def kill(
     targets: Targets,
     power_loss: Annotated[bool, _flag("power-loss", "Also lose the writes that were not synced.")] = False,
@@ -71,9 +73,7 @@ def resume(targets: Targets) -> None:
 
 @app.command(rich_help_panel=PANEL, epilog="Example: ringlab partition n1 n2,n3")
 def partition(
-    sides: Annotated[
-        list[str], typer.Argument(metavar="SIDE", help="Targets joined by commas.", show_default=False)
-    ],
+    sides: Annotated[list[str], typer.Argument(metavar="SIDE", help=_END, show_default=False)],
     one_way: Annotated[
         bool, _flag("one-way", "Lose only what an earlier side sends to a later one.")
     ] = False,
@@ -84,28 +84,44 @@ def partition(
 
 @app.command(rich_help_panel=PANEL, epilog="Example: ringlab link n2 n1 --kind ack --loss 1 --next 1")
 def link(
-    source: End,
-    target: End,
+    source: Source,
+    target: Destination,
     kind: Annotated[list[str] | None, _value("KIND", f"Only these: {', '.join(KINDS)}.")] = None,
     delay: Annotated[
-        str | None, _value("DELAY", "20ms, 10ms..50ms, exp(20ms), normal(20ms,5ms) or pareto(1ms,1.5).")
+        str | None,
+        _value(
+            "DELAY",
+            "20ms, 10ms..50ms, exp(20ms), normal(20ms,5ms), pareto(1ms,1.5), "
+            "or a mixture: '90% 1ms + 10% 1s'.",
+        ),
     ] = None,
-    loss: Annotated[str, _value("SHARE", "Lose this share of the messages: 0.3, 30% or 1.")] = "0",
+    loss: Annotated[str, _value("SHARE", "Lose this share: 0.3, 30%, or 1 for all.")] = "0",
     duplicate: Annotated[str, _value("SHARE", "Deliver this share twice.")] = "0",
     reorder: Annotated[str, _value("SHARE", "Let the next message overtake this share.")] = "0",
     hold: Annotated[bool, _flag("hold", "Keep the messages until they are released.")] = False,
     release: Annotated[bool, _flag("release", "End a hold, and deliver what it kept.")] = False,
     reset: Annotated[bool, _flag("reset", "Reset the client's connection in place of a message.")] = False,
     next: Annotated[int | None, _value("N", "Touch only the next N messages on each link.")] = None,
-    both_ways: Annotated[bool, _flag("both-ways", "From the target to the source too.")] = False,
+    both_ways: Annotated[bool, _flag("both-ways", "In the other direction too.")] = False,
 ) -> None:
     """Delay, lose, repeat, reorder or hold the messages from one end to another."""
     cluster = Cluster.attach()
     if not release:
-        shares = {"loss": loss, "duplicate": duplicate, "reorder": reorder}
-        flags = {"hold": hold, "reset": reset, "both_ways": both_ways}
-        _announce(cluster.link(source, target, kind=kind or (), delay=delay, next=next, **shares, **flags))  # type: ignore[arg-type]
-    elif kind or delay or hold or reset or next or both_ways or {loss, duplicate, reorder} != {"0"}:
+        fault = cluster.link(
+            source,
+            target,
+            kind=kind or (),
+            delay=delay,
+            loss=loss,
+            duplicate=duplicate,
+            reorder=reorder,
+            hold=hold,
+            reset=reset,
+            next=next,
+            both_ways=both_ways,
+        )
+        _announce(fault)
+    elif kind or hold or reset or both_ways or {delay, next} != {None} or {loss, duplicate, reorder} != {"0"}:
         raise UsageError("--release takes no other option")
     else:
         _report_healed(cluster.release(source, target))
@@ -134,18 +150,24 @@ def disk(
     wipe: Annotated[bool, _flag("wipe", "Empty the disk, restarting the node if it runs.")] = False,
 ) -> None:
     """Slow, fill, corrupt or wipe disks."""
+    if table == "":
+        raise UsageError("--table needs a keyspace or a table")
     if table and not corrupt:
         raise UsageError("--table goes with --corrupt")
     fault = Cluster.attach().disk(*targets, slow=slow, full=full, corrupt=table or corrupt, wipe=wipe)
     if corrupt or wipe:
-        print(f"{'Wiped the disk' if wipe else 'Corrupted a block'}; `ringlab repair` brings the data back.")
+        print(
+            f"{'Wiped' if wipe else 'Corrupted a block'}. `ringlab repair` restores what other replicas hold."
+        )
     if fault:
         _announce(fault)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, context_settings=PASS_OPTIONS)
 def advance(
-    duration: Annotated[str, typer.Argument(help="Such as 90s, 3h or 11d.", show_default=False)],
+    duration: Annotated[
+        str, typer.Argument(metavar="DURATION", help="Such as 90s, 3h or 11d.", show_default=False)
+    ],
 ) -> None:
     """Move every wall clock on, so that TTLs, the hint window and gc_grace pass at once."""
     cluster = Cluster.attach()
@@ -172,7 +194,8 @@ def faults(json: Json = False) -> None:
 @app.command(rich_help_panel=PANEL)
 def heal(
     ids: Annotated[
-        list[str] | None, typer.Argument(metavar="ID", help="From `ringlab faults`.", show_default=False)
+        list[str] | None,
+        typer.Argument(metavar="ID", help="From `ringlab faults`; by default all.", show_default=False),
     ] = None,
 ) -> None:
     """End some faults, or all. Paused nodes resume, and dead ones start."""

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Annotated
 
 import typer
 
 from ringlab.cli.common import PASS_OPTIONS, Json, print_json, print_table
 from ringlab.cluster.processes import Cluster
-from ringlab.cluster.replicas import Item
+from ringlab.cluster.replicas import Item, Replicas, Version
 
 app = typer.Typer()
 PANEL = "Looking inside"
-_WIDEST_VALUE = 40  # --json has all of it.
+_WIDEST_VALUE = 30  # --json has all of it.
 
 TableName = Annotated[
     str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.", show_default=False)
@@ -23,7 +24,9 @@ Key = Annotated[
 ]
 
 
-@app.command(rich_help_panel=PANEL, context_settings=PASS_OPTIONS)
+@app.command(
+    rich_help_panel=PANEL, context_settings=PASS_OPTIONS, epilog="Example: ringlab where shop.orders 42"
+)
 def where(table: TableName, key: Key, json: Json = False) -> None:
     """Show a partition's token, and the nodes that hold it."""
     cluster = Cluster.attach()
@@ -48,48 +51,57 @@ def where(table: TableName, key: Key, json: Json = False) -> None:
     )
 
 
-@app.command(rich_help_panel=PANEL, context_settings=PASS_OPTIONS)
+@app.command(
+    rich_help_panel=PANEL, context_settings=PASS_OPTIONS, epilog="Example: ringlab replicas shop.orders 42"
+)
 def replicas(table: TableName, key: Key, json: Json = False) -> None:
     """Show what each replica holds of a partition, and which version wins. It repairs nothing."""
     found = Cluster.attach().replicas(table, *key)
     if json:
         print_json(found)
         return
-    print(f"token {found.token} is held by {', '.join(found.replicas)}")
-    if found.items:
-        lines = (line for item in found.items for line in _lines(item))
-        print_table(["ROW", "COLUMN", "REPLICAS", "VALUE", "TIMESTAMP", "VERDICT"], lines)
-    for reason in found.silent.values():
-        print(f"Not read: {reason}.")
+    print(f"token {found.token} is held by {', '.join(found.replicas) or 'no node'}")
+    for line in _lines(found.items):
+        print(line)
+    print()
+    for node, reason in found.silent.items():
+        print(f"Not read: {reason}." if reason.startswith(node) else f"Not read: {node}: {reason}.")
     if found.more:
-        print("Later rows are left out.")
-    if len(found.silent) < len(found.replicas):
-        print(
-            "The replicas differ."
-            if not found.agree
-            else "The replicas agree."
-            if found.items
-            else "No replica holds it."
-        )
+        print("Later rows are left out, and not compared.")
+    print(_verdict(found))
 
 
-def _lines(item: Item) -> Iterator[list[object]]:
-    for number, version in enumerate(item.versions):
-        value = _shorten(version.value) if version.value else f"({version.state})"
-        if version.expires_at is not None:
-            moment = datetime.fromtimestamp(version.expires_at, UTC)
-            value += f" {'expires' if version.state == 'expiring' else 'expired'} {moment:%F %T}"
-        first = number == 0
-        verdict = item.rule if len(item.versions) == 1 or not version.wins else f"wins: {item.rule}"
-        timestamp = "" if version.timestamp is None else version.timestamp
-        yield [
-            item.row * first,
-            item.column * first,
-            ",".join(version.nodes),
-            value,
-            timestamp,
-            verdict * first,
-        ]
+def _verdict(found: Replicas) -> str:
+    if len(found.silent) == len(found.replicas):
+        return "No replica could be read."
+    those = " that were read" if found.silent else ""
+    if not found.items:
+        return f"The replicas{those} hold nothing."
+    return f"The replicas{those} {'agree' if found.agree else 'differ'}."
+
+
+def _lines(items: list[Item]) -> Iterator[str]:
+    """Each row, then each of its cells with the rule that decides it, then the versions of that cell."""
+    table = [_fields(version) for item in items for version in item.versions]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row, cells in groupby(items, lambda item: item.row):
+        yield f"\n{row or 'the partition'}"
+        for item in cells:
+            yield f"  {item.column}: {item.rule}"
+            for version in item.versions:
+                yield "    " + "  ".join(map(str.ljust, _fields(version), widths)).rstrip()
+
+
+def _fields(version: Version) -> list[str]:
+    moment = version.deleted_at if version.expires_at is None else version.expires_at
+    verb = {"expiring": "expires", "tombstone": "deleted"}.get(version.state, version.state)
+    return [
+        "wins" if version.wins else "",
+        ",".join(version.nodes),
+        f"({version.state})" if version.value is None else _shorten(version.value),
+        "" if version.timestamp is None else str(version.timestamp),
+        "" if moment is None else f"{verb} {datetime.fromtimestamp(moment, UTC):%F %T}",
+    ]
 
 
 def _shorten(text: str) -> str:

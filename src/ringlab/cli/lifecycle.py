@@ -20,6 +20,7 @@ File = Annotated[
     typer.Option(
         "--file",
         "-f",
+        metavar="FILE",
         help="Describes the cluster; by default ./cluster.yaml, if there is one.",
         show_default=False,
     ),
@@ -34,9 +35,11 @@ def _or_default(file: Path | None) -> Path | None:
 @app.command(rich_help_panel=CLUSTER)
 def up(
     file: File = None,
-    nodes: Annotated[int | None, typer.Option("--nodes", "-n", help="This many, in one rack.")] = None,
+    nodes: Annotated[
+        int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
+    ] = None,
     port: Annotated[
-        int | None, typer.Option(help="For clients: 9042 by default; 0 picks a free one.")
+        int | None, typer.Option(metavar="P", help="For clients: 9042 by default; 0 picks a free one.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -82,7 +85,9 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
 @app.command(rich_help_panel=CLUSTER)
 def status(
     keyspace: Keyspace = None,
-    node: Annotated[str | None, typer.Option(help="Show who is up in this node's opinion.")] = None,
+    node: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show who is up in this node's opinion.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Show each node, and the share of the data (or of one keyspace's) that it holds."""
@@ -115,7 +120,9 @@ def logs(
     nodes: Annotated[
         list[str] | None, typer.Argument(metavar="NODE", help="By default, all.", show_default=False)
     ] = None,
-    last: Annotated[int | None, typer.Option("--last", "-n", min=1, help="Only this many lines.")] = None,
+    last: Annotated[
+        int | None, typer.Option("--last", "-n", metavar="N", min=1, help="Only this many lines.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Print what the nodes have logged, in order of time."""
@@ -129,7 +136,9 @@ def logs(
 @app.command(rich_help_panel=CLUSTER, context_settings=PASS_OPTIONS | {"allow_extra_args": True})
 def cqlsh(
     context: typer.Context,
-    node: Annotated[str | None, typer.Option(help="The coordinator; by default the first that runs.")] = None,
+    node: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The coordinator; by default the first that runs.")
+    ] = None,
 ) -> None:
     """Open cqlsh.
 

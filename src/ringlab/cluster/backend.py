@@ -16,6 +16,7 @@ from ringlab.host.quantities import Duration
 from ringlab.model.catalog import Catalog, Entry
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest, RequestError
+from ringlab.model.literals import printable
 from ringlab.model.membership import Membership
 from ringlab.model.schema import Schema
 from ringlab.ring.topology import Member
@@ -130,8 +131,7 @@ class Backend(ABC):
             groups[name] = [name]
             for place in dict.fromkeys([datacenter, rack, f"{datacenter}/{rack}"]):
                 places.setdefault(place, []).append(name)
-        lists = [target.split(",") if isinstance(target, str) else target for target in targets]
-        words = [word.strip() for words in lists for word in words]
+        words = words_of(targets)
         if not words:
             raise UsageError("name at least one node, rack or datacenter")
         return list(dict.fromkeys(node for word in words for node in self._group(word, places | groups)))
@@ -184,12 +184,17 @@ class Backend(ABC):
             raise ClusterError(str(error)) from None
 
     def _ask_any(self, method: str, request: Message) -> Any:
+        refusal: UsageError | None = None
         for node in self._awake():
             try:
                 with _as_cluster_error():
                     return self._call(node, method, request, QUICK, None)
             except ConnectionError:
                 continue
+            except UsageError as error:  # This node may only have missed a schema change.
+                refusal = refusal or error
+        if refusal:
+            raise refusal
         if any(map(self.is_running, self.nodes)):
             raise ClusterError("no node answers; see `ringlab faults`")
         raise ClusterError("no node is running; start them with `ringlab up`")
@@ -202,6 +207,13 @@ class Backend(ABC):
                 msgpack.decode(self._ask(node, "schema", admin.Nothing(), QUICK).entries, type=list[Entry])
             )
         return catalog.schema
+
+
+def words_of(written: object) -> list[str]:
+    """Names given in lists, joined by commas, or both."""
+    if isinstance(written, Iterable) and not isinstance(written, str):
+        return [word for each in written for word in words_of(each)]
+    return [word.strip() for word in str(written).split(",")]
 
 
 def text_of(value: object) -> str:
@@ -219,7 +231,8 @@ def _as_cluster_error() -> Iterator[None]:
     try:
         yield
     except RequestError as error:
-        raise (UsageError if isinstance(error, InvalidRequest) else ClusterError)(error.message) from None
+        kind = UsageError if isinstance(error, InvalidRequest) else ClusterError
+        raise kind(printable(error.message)) from None  # It may quote what the user typed.
 
 
 def _brief(names: list[str]) -> str:

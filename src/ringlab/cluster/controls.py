@@ -13,7 +13,7 @@ from ringlab.cluster.faults import FaultCommands
 from ringlab.cluster.replicas import Replicas, compare
 from ringlab.cluster.resizing import ResizingCommands
 from ringlab.cluster.spec import ClusterSpec
-from ringlab.model.cells import AFTER, Partition, Slice
+from ringlab.model.cells import Partition, Slice
 from ringlab.model.reconcile import clip, merge
 from ringlab.ring.replication import Placement, SimpleStrategy
 from ringlab.ring.topology import Ring
@@ -87,7 +87,13 @@ class Controls(FaultCommands, ResizingCommands):
                 Ring(e.member for e in membership.serving().endpoints), SimpleStrategy(1)
             ).ownership()
         up = {each.name for each in reply.nodes if each.up} if node else set(awake)
-        states = {membership.joining: "joining", membership.leaving: "leaving"}
+        moving = {membership.joining: "joining", membership.leaving: "leaving"}
+
+        def state(name: str) -> str:
+            if name in up:
+                return moving.get(name, "up")
+            return "paused" if not node and self.is_paused(name) else "down"
+
         return [
             NodeStatus(
                 name,
@@ -97,11 +103,7 @@ class Controls(FaultCommands, ResizingCommands):
                 endpoint.member.datacenter,
                 endpoint.member.rack,
                 name in up,
-                states.get(name, "up")
-                if name in up
-                else "paused"
-                if not node and self.is_paused(name)
-                else "down",
+                state(name),
                 endpoint.member.tokens,
                 owns.get(name, 0.0),
                 *self._load(name),
@@ -123,13 +125,17 @@ class Controls(FaultCommands, ResizingCommands):
                 replies[node] = self._ask(node, "inspect", _partition(table, key), QUICK)
             except ClusterError as error:
                 silent[node] = str(error)
+        tables = self._schema(list(replies)).user_tables if replies else {}
+        for node in [node for node, reply in replies.items() if reply.table_id not in tables]:
+            silent[node] = f"{node} has not heard that the table was dropped"
+            del replies[node]
         if not replies:
             return Replicas(location.token, location.replicas, silent)
         held = {node: msgpack.decode(reply.partition, type=Partition) for node, reply in replies.items()}
         if cuts := [held[node].rows[-1].position for node, reply in replies.items() if reply.more]:
-            held = {node: clip(version, [Slice(b"", min(cuts) + AFTER)]) for node, version in held.items()}
+            held = {node: clip(version, [Slice(b"", min(cuts))]) for node, version in held.items()}
         first = next(iter(replies.values()))
-        items = list(compare(self._schema().user_tables[first.table_id], held, first.now))
+        items = list(compare(tables[first.table_id], held, first.now))
         merged = merge(list(held.values()))
         agree = all(version == merged for version in held.values())
         return Replicas(location.token, location.replicas, silent, items, agree, more=bool(cuts))

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from ringlab.cluster.backend import Backend, Targets, text_of
+from ringlab.cluster.backend import Backend, Targets, text_of, words_of
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.host.faults import (
     CLIENT,
@@ -22,10 +22,11 @@ from ringlab.host.faults import (
     NetworkPartition,
 )
 from ringlab.host.links import tally_key
-from ringlab.host.quantities import Duration, Share, distribution, seconds, share, spell
+from ringlab.host.quantities import Duration, Share, distribution, is_instant, seconds, share, spell
 from ringlab.rpc import admin_pb2 as admin
 
 _FURTHEST_ADVANCE_US = 100 * 365 * 86_400 * 10**6
+_MOST_COUNTED = 10**9
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class FaultCommands(Backend):
             raise UsageError(f"{repeated[0]} is on two sides of the partition")
         if len(groups) == 1 and set(everyone) >= set(self.nodes):
             raise UsageError("a partition needs nodes on its other side")
-        return self._inject(NetworkPartition(groups, one_way))
+        return self._inject(NetworkPartition(groups, bool(one_way)))
 
     def link(
         self,
@@ -91,17 +92,18 @@ class FaultCommands(Backend):
         """Tamper with the messages from `source` to `target`. Either may be `client`."""
         ends = tuple(self._named(source, clients=True)), tuple(self._named(target, clients=True))
         with _as_usage_error():
-            delays = "" if delay is None else delay if isinstance(delay, str) else spell(seconds(delay))
-            if delay is not None:
-                distribution(delays)
+            delays = "" if delay is None else _delays(delay)
             chances = share(loss), share(duplicate), share(reorder)
         if not (delays or any(chances) or hold or reset):
             raise UsageError(
                 "say what happens to the messages: delay, loss, duplicate, reorder, hold or reset"
             )
-        if next is not None and next < 1:
-            raise UsageError("next counts messages, and must be 1 or more")
-        fault = LinkFault(*ends, both_ways, _kinds(kind), delays, *chances, hold, reset, next or 0)
+        if next is not None and not (type(next) is int and 1 <= next <= _MOST_COUNTED):
+            raise UsageError(f"next counts messages, and must be from 1 to {_MOST_COUNTED:,}")
+        fault = LinkFault(
+            *ends, bool(both_ways), _kinds(kind), delays, *chances, bool(hold), bool(reset), next or 0
+        )
+        _check_effects(fault)
         _check_links(fault)
         return self._inject(fault)
 
@@ -146,6 +148,8 @@ class FaultCommands(Backend):
             slowness = seconds(slow)
         if not (slowness or full or corrupt or wipe):
             raise UsageError("say what happens to the disk: slow, full, corrupt or wipe")
+        if corrupt and wipe:
+            raise UsageError("a wiped disk has nothing to corrupt; choose one")
         if corrupt:
             self._require_awake(nodes)
             for node in nodes:
@@ -156,12 +160,14 @@ class FaultCommands(Backend):
             for node in nodes:
                 self._wipe(node)
             self._start(running)
-        return self._inject(DiskFault(tuple(nodes), slowness, full)) if slowness or full else None
+        return self._inject(DiskFault(tuple(nodes), slowness, bool(full))) if slowness or full else None
 
     def advance(self, duration: Duration) -> None:
         """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
         with _as_usage_error():
             step_us = round(seconds(duration) * 1e6)
+        if not step_us:
+            raise UsageError("say how far to advance, such as 90s, 3h or 11d")
         if self._faults().advanced_us + step_us > _FURTHEST_ADVANCE_US:
             raise UsageError("clocks cannot be advanced by more than 100 years in all")
         self._change_faults(lambda faults: replace(faults, advanced_us=faults.advanced_us + step_us))
@@ -183,12 +189,12 @@ class FaultCommands(Backend):
         return down + paused + [_listed(*entry) for entry in standing if not self._is_used_up(*entry)]
 
     def heal(self, *faults: ActiveFault | str | int) -> list[ActiveFault]:
-        """End the given faults, or all: held messages go on, paused nodes resume and dead ones start."""
+        """End the given faults, or all: waiting messages go on, paused nodes resume and dead ones start."""
         active = self.faults()
         known = [*(fault.id for fault in active), *map(str, self._faults().active)]
         ids = [fault.id if isinstance(fault, ActiveFault) else str(fault) for fault in faults] or known
         if unknown := [each for each in ids if each not in known]:
-            raise UsageError(f"there is no fault {unknown[0]}; see `ringlab faults`")
+            raise UsageError(f"there is no fault {unknown[0]!r}; see `ringlab faults`")
         self._change_faults(lambda old: _keeping(old, lambda number, _: str(number) not in ids))
         healed = [fault for fault in active if fault.id in ids]
         self._resume([fault.id for fault in healed if fault.kind == "paused"])
@@ -205,11 +211,13 @@ class FaultCommands(Backend):
     def _is_used_up(self, number: int, fault: Fault) -> bool:
         if not isinstance(fault, LinkFault) or not fault.next or fault.hold:
             return False
-        nodes = self.endpoints
+        ends = [*self.nodes, CLIENT]
+        tallies = {node: self._tally(node) for node in self.nodes}
         return all(
-            self._tally(b if a == CLIENT else a).get(tally_key(number, a, b), 0) >= fault.next
+            tallies[b if a == CLIENT else a].get(tally_key(number, a, b), 0) >= fault.next
             for a, b in fault.links()
-            if (b if a == CLIENT else a) in nodes
+            if a in ends and b in ends
+            if not fault.kinds or set(fault.kinds) & set(_carried(a, b))
         )
 
 
@@ -233,13 +241,31 @@ def _without_clocks(faults: Faults, nodes: tuple[str, ...]) -> Faults:
 
 
 def _kinds(written: str | Sequence[str]) -> tuple[Kind, ...]:
-    words = [
-        word for words in ([written] if isinstance(written, str) else written) for word in words.split(",")
-    ]
-    kinds = tuple(dict.fromkeys(word.strip().lower().replace("-", "_") for word in words))
+    kinds = tuple(dict.fromkeys(word.lower().replace("-", "_") for word in words_of(written)))
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise UsageError(f"{unknown[0]!r} is no kind of message; use {', '.join(KINDS)}")
     return cast(tuple[Kind, ...], kinds)
+
+
+def _delays(delay: Duration) -> str:
+    text = " ".join(delay.split()) if isinstance(delay, str) else spell(seconds(delay))
+    distribution(text)
+    if is_instant(text):
+        raise ValueError(f"a delay of {text} delays nothing")
+    return text
+
+
+def _carried(source: str, target: str) -> tuple[Kind, ...]:
+    return CLIENT_KINDS[::2] if source == CLIENT else CLIENT_KINDS[1::2] if target == CLIENT else KINDS
+
+
+def _check_effects(fault: LinkFault) -> None:
+    """Refuse an effect that another would leave no message for."""
+    on_survivors = fault.delay or fault.duplicate or fault.reorder or fault.hold
+    if fault.reset and (on_survivors or fault.loss):
+        raise UsageError("a reset takes the place of the message, so it goes with no other effect")
+    if fault.loss == 1 and on_survivors:
+        raise UsageError("with every message lost, none is left to delay, duplicate, reorder or hold")
 
 
 def _check_links(fault: LinkFault) -> None:
@@ -252,13 +278,9 @@ def _check_links(fault: LinkFault) -> None:
         raise UsageError("only a link with `client` at one end can be reset")
     if with_clients and (fault.duplicate or fault.reorder):
         raise UsageError("a client's link cannot duplicate or reorder")
-    if len(with_clients) == len(links):
-        requests, replies = CLIENT_KINDS[::2], CLIENT_KINDS[1::2]
-        carried = [kind for source, _ in links for kind in (requests if source == CLIENT else replies)]
-        if strangers := [kind for kind in fault.kinds if kind not in carried]:
-            raise UsageError(
-                f"no {strangers[0]} crosses this link, only {' and '.join(dict.fromkeys(carried))}"
-            )
+    carried = dict.fromkeys(kind for link in links for kind in _carried(*link))
+    if strangers := [kind for kind in fault.kinds if kind not in carried]:
+        raise UsageError(f"no {strangers[0]} crosses this link, only {' and '.join(carried)}")
 
 
 @contextmanager

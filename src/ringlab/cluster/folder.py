@@ -71,7 +71,7 @@ class NodeFolder:
 
     def wipe(self) -> None:
         self.wipe_data()
-        for file in (self.log, self.pid_file, self._tally):
+        for file in (self.log, self.pid_file, self._tally, _draft(self._tally)):
             with suppress(FileNotFoundError, NotADirectoryError):
                 file.unlink()
         _remove_if_empty(self.path)
@@ -145,9 +145,13 @@ class ClusterFolder:
         return self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(descriptor))
 
 
+def _draft(path: Path) -> Path:
+    return path.with_suffix(".new")
+
+
 def _write_json(path: Path, value: object) -> None:
     """Whole or not at all, and for the owner's eyes only."""
-    draft = path.with_suffix(".new")
+    draft = _draft(path)
     with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(msgspec.json.format(msgspec.json.encode(value)))
         file.flush()

@@ -70,9 +70,12 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     if tethered:
         loop.remove_reader(sys.stdin)
     native.close()
-    await node.stop()
+    try:
+        await node.stop()
+    except OSError as error:
+        host.log.error("Not everything reached the disk: %s", error)
     host.log.info("Stopped")
-    os._exit(0)  # All is durable, and unwinding gRPC's threads only takes time.
+    os._exit(0)  # Unwinding gRPC's threads only takes time.
 
 
 def _lose_power(host: Host) -> None:

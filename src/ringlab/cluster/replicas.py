@@ -1,7 +1,8 @@
 """What each replica holds of a partition, which version of each cell wins, and by which rule. No I/O."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ringlab.model.cells import AFTER, EXPIRING, LIVE, TOMBSTONE, Cell, Deletion, Partition, Row
 from ringlab.model.literals import printable, show
@@ -17,6 +18,8 @@ class Version:
     timestamp: int | None = None
     expires_at: int | None = None
     wins: bool = False
+    ttl: int | None = None
+    deleted_at: int | None = None  # Seconds, like `expires_at`. gc_grace runs from here.
 
 
 @dataclass(frozen=True)
@@ -44,16 +47,10 @@ def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[I
     yield from _item(
         "", "(partition deletion)", {node: _as_cell(p.deletion) for node, p in held.items()}, now
     )
-    for start, end in sorted(
-        {(r.start, r.end) for partition in held.values() for r in partition.range_tombstones}
-    ):
-        deletions = {
-            node: next(
-                (r.deletion for r in partition.range_tombstones if r.start <= start and end <= r.end), None
-            )
-            for node, partition in held.items()
-        }
-        cells = {node: _as_cell(deletion) for node, deletion in deletions.items()}
+    # Replicas' ranges may overlap in part, so each stretch between two bounds is judged by itself.
+    bounds = {at for each in held.values() for r in each.range_tombstones for at in (r.start, r.end)}
+    for start, end in pairwise(sorted(bounds)):
+        cells = {node: _as_cell(covering(each.range_tombstones, start)) for node, each in held.items()}
         yield from _item(
             _range(table, start, end), "(range deletion)", cells, now, {"partition": merged.deletion}
         )
@@ -61,10 +58,7 @@ def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[I
     rows = {node: {row.position: row for row in partition.rows} for node, partition in held.items()}
     for position, row in sorted({at: row for each in rows.values() for at, row in each.items()}.items()):
         versions = {node: each.get(position) or Row(position, (), {}) for node, each in rows.items()}
-        label = ", ".join(
-            f"{printable(c.name)}={show(c.type, v)}"
-            for c, v in zip(table.clustering, row.clustering, strict=True)
-        )
+        label = _label(table, row.clustering)
         above = {"partition": merged.deletion, "range": covering(merged.range_tombstones, position)}
         yield from _item(
             label, "(row deletion)", {n: _as_cell(v.deletion) for n, v in versions.items()}, now, above
@@ -102,7 +96,9 @@ def _item(
     if not distinct:
         return
     best = distinct[0]
-    shadows = [level for level, it in (deletions or {}).items() if it and it.timestamp >= best.timestamp]
+    # A deletion shadows data of its own timestamp, but yields to another deletion that was made later.
+    rank = Deletion(best.timestamp, best.dies_at if best.kind == TOMBSTONE and not column else 0)
+    shadows = [level for level, deletion in (deletions or {}).items() if deletion and deletion >= rank]
     versions = [
         Version(
             [node for node in cells if cells[node] == cell],
@@ -111,6 +107,8 @@ def _item(
             cell.timestamp,
             cell.dies_at if cell.kind == EXPIRING else None,
             wins=cell is best and not shadows,
+            ttl=cell.dies_at - cell.written_at if cell.kind == EXPIRING else None,
+            deleted_at=cell.dies_at if cell.kind == TOMBSTONE else None,
         )
         for cell in distinct
     ]
@@ -133,15 +131,19 @@ def _as_cell(deletion: Deletion | None) -> Cell | None:
     return Cell.written(None, deletion.timestamp, deletion.deleted_at) if deletion else None
 
 
+def _label(table: Table, values: Sequence[bytes]) -> str:
+    columns = zip(table.clustering, values, strict=False)
+    return ", ".join(f"{printable(column.name)}={show(column.type, value)}" for column, value in columns)
+
+
 def _range(table: Table, start: bytes, end: bytes) -> str:
     """In the table's clustering order."""
 
     def bound(position: bytes, before: str, after: str) -> str:
         values = table.values_at(position)
-        shown = ", ".join(
-            f"{printable(c.name)}={show(c.type, v)}" for c, v in zip(table.clustering, values, strict=False)
-        )
-        return f"{before if position == table.position(values) else after} {shown}"
+        return f"{before if position == table.position(values) else after} {_label(table, values)}"
 
+    if start and end == start + AFTER:
+        return f"every row with {_label(table, table.values_at(start))}"
     first = bound(start, "from", "after") if start else "from the first row"
     return f"{first} {bound(end, 'until before', 'through') if end != AFTER else 'through the last row'}"

@@ -4,23 +4,28 @@ from collections.abc import Callable
 
 from ringlab.host.faults import ClockFault
 
+_NO_ERROR = (0, 0.0, 0)  # Skew in microseconds, drift, and the true time since which it has drifted.
+
 
 class Clock:
     def __init__(self, wall_us: Callable[[], int], monotonic: Callable[[], float]) -> None:
         self._true_us = wall_us
-        self._offset_us = 0
-        self._drift, self._drifting_since_us = 0.0, 0
+        self._advanced_us = 0
+        self._error = _NO_ERROR
         self._last_unique_us = 0
         self.monotonic = monotonic  # Seconds, for timeouts and failure detection.
 
     def distort(self, advanced_us: int, fault: ClockFault | None) -> None:
-        self._offset_us = advanced_us + (round(fault.skew * 1e6) if fault else 0)
-        self._drift, self._drifting_since_us = (fault.drift, fault.since_us) if fault else (0.0, 0)
+        error = (round(fault.skew * 1e6), fault.drift, fault.since_us) if fault else _NO_ERROR
+        if error != self._error:
+            self._last_unique_us = 0  # Or a clock that is set back would go on stamping with its old time.
+        self._advanced_us, self._error = advanced_us, error
 
     def now_us(self) -> int:
         """The wall clock, for write timestamps, TTLs and gc_grace."""
         true_us = self._true_us()
-        return true_us + self._offset_us + int((true_us - self._drifting_since_us) * self._drift)
+        skew_us, drift, since_us = self._error
+        return true_us + self._advanced_us + skew_us + int((true_us - since_us) * drift)
 
     def now(self) -> int:
         return self.now_us() // 1_000_000

@@ -71,6 +71,7 @@ class LinkFault(Struct, frozen=True, tag="link"):
         return self.both_ways and source in self.targets and target in self.sources
 
     def links(self) -> list[tuple[str, str]]:
+        """Each sender and receiver that it stands between."""
         ends = dict.fromkeys(self.sources + self.targets)
         return [(a, b) for a in ends for b in ends if a != b and self.joins(a, b)]
 

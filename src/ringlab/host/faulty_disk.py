@@ -7,6 +7,9 @@ from random import Random
 
 from ringlab.host.disk import Disk
 
+_TORN_BYTES = 32  # Less than any logged mutation.
+_SLOW_STEP = 0.1
+
 
 class FaultyDisk:
     def __init__(self, disk: Disk, sleep: Callable[[float], Awaitable[None]]) -> None:
@@ -44,8 +47,12 @@ class FaultyDisk:
     async def sync(self, name: str) -> None:
         size = self._disk.size(name)
         await self._disk.sync(name)
-        if delay := self.sync_delay + self.slowness:
-            await self._sleep(delay)
+        if self.sync_delay:
+            await self._sleep(self.sync_delay)
+        waited = 0.0
+        while (left := self.slowness - waited) > 0:  # In steps, so that healing frees a sync under way.
+            await self._sleep(step := min(left, _SLOW_STEP))
+            waited += step
         if name in self._synced:
             self._synced[name] = max(self._synced[name], min(size, self._disk.size(name)))
 
@@ -80,9 +87,6 @@ class FaultyDisk:
     def disconnect(self) -> None:
         """Fail every later call, so that a killed node's dying tasks cannot tidy up."""
         self._connected = None
-
-
-_TORN_BYTES = 32  # Less than any logged mutation.
 
 
 def _error(number: int) -> OSError:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from random import Random
 from typing import Literal
@@ -45,7 +46,7 @@ class Links:
         self.faulty = bool(self._partitions or self._stages)
         for number, stage in previous.items():
             if number not in self._stages:
-                self._call_later(0, stage.release)
+                self._call_later(0, stage.heal)
 
     def is_cut(self, source: str, target: str) -> bool:
         return any(partition.cuts(source, target) for partition in self._partitions)
@@ -83,6 +84,12 @@ class Links:
         return True
 
 
+@dataclass(slots=True)
+class _Delayed:
+    onward: Step
+    due: bool = False
+
+
 class _Stage:
     """One fault, and the messages that it is keeping waiting."""
 
@@ -90,13 +97,16 @@ class _Stage:
         self.fault = fault
         self._call_later = call_later
         self._random = random
-        self._held: list[Step] | None = [] if fault.hold else None
-        self._delayed: dict[Link, deque[list[Step]]] = defaultdict(deque)  # A slot is filled once it is due.
+        self._held: list[Step] = []
+        self._delayed: dict[Link, deque[_Delayed]] = defaultdict(deque)
         self._overtaken: dict[Link, Step] = {}
+        self._healed = False
 
     def carry(self, link: Link, onward: Step, arrive: Callable[[Fate], None]) -> None:
         fault, chance = self.fault, self._random.random
-        if fault.reset:
+        if self._healed:  # While an earlier fault kept the message waiting.
+            onward()
+        elif fault.reset:
             arrive("reset")
         elif chance() < fault.loss or len(self._held or self._delayed[link]) >= _MOST_WAITING:
             arrive("lost")
@@ -106,27 +116,36 @@ class _Stage:
             if fault.delay:
                 onward = partial(self._delay, link, onward)
             for _ in range(2 if chance() < fault.duplicate else 1):
-                if self._held is None:
-                    onward()
-                else:
+                if fault.hold:
                     self._held.append(onward)
+                else:
+                    onward()
 
-    def release(self) -> None:
-        held, self._held = self._held or [], None
-        for onward in held:
+    def heal(self) -> None:
+        """Send on all that waits, oldest first."""
+        self._healed = True
+        waiting = [*self._overtaken.values()]
+        self._overtaken.clear()
+        for queue in self._delayed.values():
+            waiting += [message.onward for message in queue]
+            queue.clear()
+        for onward in waiting + self._held:
             onward()
+        self._held.clear()
 
     def _delay(self, link: Link, onward: Step) -> None:
-        queue = self._delayed[link]
-        slot: list[Step] = []
+        queue, message = self._delayed[link], _Delayed(onward)
 
-        def due() -> None:
-            slot.append(onward)
-            while queue and queue[0]:
-                queue.popleft()[0]()
+        def fall_due() -> None:
+            message.due = True
+            while queue and queue[0].due:
+                queue.popleft().onward()
 
-        queue.append(slot)
-        self._call_later(distribution(self.fault.delay)(self._random), due)
+        if self._healed:
+            onward()
+        else:
+            queue.append(message)
+            self._call_later(distribution(self.fault.delay)(self._random), fall_due)
 
     def _reorder(self, link: Link, onward: Step) -> None:
         def give_up() -> None:
@@ -136,7 +155,7 @@ class _Stage:
         if earlier := self._overtaken.pop(link, None):
             onward()
             earlier()
-        elif self._random.random() < self.fault.reorder:
+        elif not self._healed and self._random.random() < self.fault.reorder:
             self._overtaken[link] = waiting = partial(onward)  # Its own object, even for a duplicate.
             self._call_later(_LONGEST_OVERTAKING, give_up)
         else:

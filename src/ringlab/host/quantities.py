@@ -22,21 +22,29 @@ def seconds(duration: Duration, signed: bool = False) -> float:
             raise ValueError(f"{duration!r} is no duration; write one like 50ms, 5s, 1h30m or 11d")
         value = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
         value = -value if text[0] == "-" else value
+    elif isinstance(duration, int | float) and not (isinstance(duration, float) and math.isnan(duration)):
+        value = duration
     else:
-        value = float(duration)
-    if not abs(value) <= _LONGEST:
-        raise ValueError(f"{duration} is more than the limit of 100 years")
+        raise ValueError(f"{duration!r} is no duration; give seconds, or text like 50ms, 5s, 1h30m or 11d")
+    if abs(value) > _LONGEST:
+        raise ValueError("the duration is more than the limit of 100 years")
     if value < 0 and not signed:
-        raise ValueError(f"the duration {duration} must not be negative")
-    return value
+        raise ValueError(f"the duration {spell(value)} must not be negative")
+    return float(value)
 
 
 def spell(duration: float) -> str:
-    """In the largest unit that it is a whole number of, or else in seconds."""
-    for unit, size in _UNITS.items():
-        if abs(duration) >= size and math.isclose(duration / size, round(duration / size)):
-            return f"{round(duration / size)}{unit}"
-    return f"{duration:g}s"
+    """As `seconds` reads it, to the microsecond: `250ms`, `-1.5s` or `11d1h`."""
+    rest_us = round(abs(duration) * 1e6)
+    text = "-" * (duration < 0)
+    if 0 < rest_us < 10**6:
+        return text + (f"{rest_us}us" if rest_us < 1_000 else f"{rest_us / 1e3:g}ms")
+    for unit in "dhm":
+        count, rest_us = divmod(rest_us, round(_UNITS[unit] * 1e6))
+        text += f"{count}{unit}" * bool(count)
+    if rest_us:
+        text += f"{rest_us / 1e6:f}".rstrip("0").rstrip(".") + "s"
+    return text if text.strip("-") else "0s"
 
 
 def share(written: Share, least: float = 0.0) -> float:
@@ -66,15 +74,20 @@ def distribution(text: str) -> Sampler:
     return lambda random: random.choices(samplers, weights)[0](random)
 
 
+def is_instant(text: str) -> bool:
+    """Whether a sound distribution only ever gives zero, because each of its durations is zero."""
+    return not any(float(number) for number, _ in re.findall(_PART, "".join(text.lower().split())))
+
+
 def _simple_distribution(text: str) -> Sampler:
-    name, *arguments = re.split(r"[(,]", text.strip().lower().removesuffix(")"))
-    match name.strip(), arguments:
-        case fixed, [] if ".." not in fixed:
-            value = seconds(fixed)
-            return lambda _: value
-        case bounds, []:
-            low, high = map(seconds, bounds.split("..", 1))
-            return lambda random: random.uniform(low, high)
+    call = re.fullmatch(r"(\w+) *\(([^()]*)\)", text.strip().lower())
+    match (call[1], call[2].split(",")) if call else (text, []):
+        case fixed, [] if re.fullmatch(r"[^(),]*", fixed):
+            bounds = [seconds(bound) for bound in fixed.split("..", 1)]
+            low, high = bounds[0], bounds[-1]
+            if low > high:
+                raise ValueError(f"{text!r} is no delay; put the shorter duration first")
+            return (lambda _: low) if low == high else (lambda random: random.uniform(low, high))
         case "exp", [average]:
             mean = seconds(average)
             return lambda random: mean * random.expovariate(1)

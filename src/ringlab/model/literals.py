@@ -1,8 +1,9 @@
 """Values as people read them. Users' text stays text: nothing in it can drive a terminal."""
 
+import math
 from datetime import datetime
 
-from ringlab.model.types import CqlType
+from ringlab.model.types import CqlType, Duration
 
 
 def show(type: CqlType, data: bytes) -> str:
@@ -19,8 +20,21 @@ def show(type: CqlType, data: bytes) -> str:
         case int() if value.bit_length() > 10_000:
             return f"0x{data.hex()}"
         case datetime():
-            return value.isoformat(" ", "milliseconds")
+            return value.isoformat(" ", "milliseconds").replace("+00:00", "Z")
+        case float():
+            return _float(type, value, data)
+        case Duration():
+            parts = [f"{abs(n)}{unit}" for n, unit in zip(value, ("mo", "d", "ns"), strict=True) if n]
+            return "-" * (min(value) < 0) + ("".join(parts) or "0s")
     return printable(str(value))
+
+
+def _float(type: CqlType, value: float, data: bytes) -> str:
+    """The fewest digits that stand for these very bytes: a float's 0.1 is not a double's."""
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    spellings = (repr(float(f"{value:.{digits}g}")) for digits in range(1, 17))
+    return next((text for text in spellings if "inf" not in text and type.parse(text) == data), repr(value))
 
 
 def printable(text: str) -> str:

@@ -101,9 +101,9 @@ class Connection(asyncio.Protocol):
         self._send(response)
 
     async def _respond(self, request: Frame) -> bytes:
-        body, stream, statements = _body(request), request.stream, self._node.statements
         if self._host.links.is_cut(CLIENT, self._host.name):
             raise Lost(reset=False)
+        body, stream, statements = _body(request), request.stream, self._node.statements
         match request.opcode:
             case Opcode.OPTIONS:
                 return wire.frame(stream, Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED))

@@ -1,0 +1,82 @@
+"""What each link fault does to a stream of numbered messages."""
+
+import asyncio
+from random import Random
+
+import pytest
+
+from ringlab.host.faults import Faults, LinkFault, NetworkPartition
+from ringlab.host.links import Links
+from ringlab.sim.loop import VirtualLoop
+
+
+def fault(**effects):
+    return LinkFault(("a",), ("b",), **effects)
+
+
+class Wire:
+    def __init__(self, *faults):
+        self.loop = VirtualLoop()
+        self.links = Links(self.loop.call_later, Random(1))
+        self.arrived = []
+        self.apply(*faults)
+
+    def apply(self, *faults):
+        self.links.apply(Faults({number: each for number, each in enumerate(faults) if each}))
+
+    def send(self, numbers, source="a", target="b", kind="mutation"):
+        for n in numbers:
+            self.links.carry(source, target, kind, lambda fate, n=n: fate == "lost" or self.arrived.append(n))
+        return self
+
+    def after(self, seconds):
+        self.loop.run(asyncio.sleep(seconds))
+        return self.arrived
+
+
+@pytest.mark.parametrize(
+    "delay", ["1s", "1s..9s", "exp(1s)", "normal(1s, 1s)", "pareto(1s, 2)", "50% 0 + 50% 1s"]
+)
+def test_delay_keeps_order(delay):
+    wire = Wire(fault(delay=delay)).send(range(200))
+    assert len(wire.after(0.5)) < 200
+    assert wire.after(1_000) == list(range(200))
+
+
+@pytest.mark.parametrize(("effect", "count"), [({"loss": 0.3}, 1_400), ({"duplicate": 0.3}, 2_600)])
+def test_shares_of_the_messages(effect, count):
+    assert len(Wire(fault(**effect)).send(range(2_000)).arrived) == pytest.approx(count, abs=70)
+
+
+def test_reordering_swaps_neighbours_and_strands_none():
+    assert Wire(fault(reorder=1)).send(range(5)).after(1) == [1, 0, 3, 2, 4]
+
+
+def test_only_the_named_direction_kinds_and_count_are_touched():
+    wire = Wire(fault(loss=1, kinds=("mutation",), next=2))
+    wire.send([1], "b", "a").send([2], target="c").send([3], kind="gossip").send([4, 5, 6])
+    assert wire.arrived == [1, 2, 3, 6]
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        [fault(hold=True)],
+        [fault(delay="1h..2h")],
+        [fault(hold=True, delay="1h", reorder=1)],
+        [fault(hold=True), fault(delay="1h")],
+        [fault(delay="1h"), fault(hold=True)],
+    ],
+)
+def test_healing_sends_on_what_waits_once_and_in_order(faults):
+    wire = Wire(*faults).send(range(5))
+    assert wire.after(1) == []
+    wire.apply()
+    assert wire.after(0.001) == list(range(5))
+    assert wire.after(10_000) == list(range(5))
+
+
+def test_a_partition_loses_what_was_on_its_way():
+    wire = Wire(delay := fault(delay="1s")).send([1])
+    wire.apply(delay, NetworkPartition((("a",),)))
+    assert wire.after(2) == []
