@@ -104,12 +104,6 @@ def test_sort_keys_order_as_the_values_do_and_none_is_a_prefix(name, data):
             assert a_key.startswith(b_key) == (a == b)
 
 
-def bounds(name):
-    """Leaves out the decimals of the test below."""
-    return ORDERS[name][0].filter(lambda data: name != "decimal" or signed(data[:4]) > -(2**31))
-
-
-@pytest.mark.xfail(raises=InvalidRequest, strict=True, reason="its exponent is past what `parse` takes")
 def test_the_largest_decimals_read_back_from_their_sort_keys():
     key = DECIMAL.sort_key(DECIMAL.parse("10e2147483647"))
     assert DECIMAL.sort_key(DECIMAL.from_sort_key(key)) == key
@@ -119,7 +113,7 @@ def test_the_largest_decimals_read_back_from_their_sort_keys():
 @seeded
 @given(st.data(), octets(0, 3))
 def test_a_sort_key_reads_back_whatever_follows_it(name, data, rest):
-    value, type, meaning = data.draw(bounds(name)), SCALARS[name], ORDERS[name][1]
+    value, type, meaning = data.draw(ORDERS[name][0]), SCALARS[name], ORDERS[name][1]
     assert meaning(type.from_sort_key(type.sort_key(value) + rest)) == meaning(value)
 
 
@@ -132,7 +126,7 @@ def test_the_bound_of_a_range_reads_back_and_can_be_shown(data, clustering):
     ]
     table = Table("ks", "t", bytes(16), {column.name: column for column in columns})
     prefix = clustering[: data.draw(st.integers(0, len(clustering)))]
-    position = table.position([data.draw(bounds(name) | st.just(b"")) for name, _ in prefix])
+    position = table.position([data.draw(ORDERS[name][0] | st.just(b"")) for name, _ in prefix])
     for mark in b"", AFTER:
         values = table.values_at(position + mark)
         assert (len(values), table.position(values)) == (len(prefix), position)

@@ -11,6 +11,7 @@ from msgspec import msgpack
 
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.spec import ClusterSpec
+from ringlab.host.events import Event
 from ringlab.host.faults import CLIENT, Faults
 from ringlab.host.quantities import Duration
 from ringlab.model.catalog import Catalog, Entry
@@ -22,6 +23,7 @@ from ringlab.model.schema import Schema
 from ringlab.ring.topology import Member
 from ringlab.rpc import admin_pb2 as admin
 
+STOP_TIMEOUT = 15.0  # A node that takes longer to stop gracefully is killed.
 QUICK = 5.0  # Seconds to wait for a node to answer a mere question.
 
 # A node, a rack, a datacenter or `all`; several of them, in a list or joined by commas.
@@ -50,8 +52,12 @@ class Backend(ABC):
     def sleep(self, duration: Duration) -> None: ...
 
     @abstractmethod
-    def _now_us(self) -> int:
+    def now_us(self) -> int:
         """The true time."""
+
+    @abstractmethod
+    def events(self, gossip: bool = True) -> AbstractContextManager[list[Event]]:
+        """Collects what the nodes report during the block. The list is complete when the block ends."""
 
     @abstractmethod
     def _start(self, nodes: list[str]) -> None: ...
@@ -199,7 +205,7 @@ class Backend(ABC):
             raise ClusterError("no node answers; see `ringlab faults`")
         raise ClusterError("no node is running; start them with `ringlab up`")
 
-    def _schema(self, nodes: Sequence[str] = ()) -> Schema:
+    def schema(self, nodes: Sequence[str] = ()) -> Schema:
         """All that these nodes know; by default, all that are awake."""
         catalog = Catalog()
         for node in nodes or self._awake():

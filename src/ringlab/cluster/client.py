@@ -58,10 +58,11 @@ class Statement(NamedTuple):
     consistency: str
     page_size: int
     timestamp: int | None
+    trace: int
 
 
 async def run_statement(node: Node, sent: Statement) -> ResultSet:
-    cql, keyspace, values, consistency, page_size, timestamp = sent
+    cql, keyspace, values, consistency, page_size, timestamp, trace = sent
     if consistency.upper() not in Consistency.__members__:
         levels = ", ".join(Consistency.__members__)
         raise UsageError(f"{consistency} is no consistency level; use one of {levels}")
@@ -73,11 +74,11 @@ async def run_statement(node: Node, sent: Statement) -> ResultSet:
         value if value is None or value is UNSET else variable.type.encode(value)
         for variable, value in zip(variables, values, strict=True)
     ]
-    options = Options(Consistency[consistency.upper()], encoded, page_size, timestamp=timestamp)
+    options = Options(Consistency[consistency.upper()], encoded, page_size, timestamp=timestamp, trace=trace)
     results = ResultSet()
     while True:
         result = await over_link(
-            node.services, statement, partial(node.coordinator.execute, statement, options)
+            node.services, statement, trace, partial(node.coordinator.execute, statement, options)
         )
         results.pages += 1
         results.warnings += [warning for warning in result.warnings if warning not in results.warnings]

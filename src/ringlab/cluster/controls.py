@@ -13,11 +13,14 @@ from ringlab.cluster.faults import FaultCommands
 from ringlab.cluster.replicas import Replicas, compare
 from ringlab.cluster.resizing import ResizingCommands
 from ringlab.cluster.spec import ClusterSpec
+from ringlab.host.quantities import Duration, seconds
 from ringlab.model.cells import Partition, Slice
 from ringlab.model.reconcile import clip, merge
 from ringlab.ring.replication import Placement, SimpleStrategy
 from ringlab.ring.topology import Ring
 from ringlab.rpc import admin_pb2 as admin
+
+_SETTLE_POLL = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,10 @@ class Location:
     replicas: list[str]
 
 
-def describe(file: str | PathLike[str] | None, keys: dict[str, Any]) -> ClusterSpec:
+def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
     """A cluster.yaml, its keys given as keywords, or both, in which case the keywords win."""
+    if isinstance(file, ClusterSpec):
+        return file
     if file is None:
         return ClusterSpec.build(**keys)
     from ringlab.cluster.spec_file import load  # PyYAML is slow to import.
@@ -125,7 +130,7 @@ class Controls(FaultCommands, ResizingCommands):
                 replies[node] = self._ask(node, "inspect", _partition(table, key), QUICK)
             except ClusterError as error:
                 silent[node] = str(error)
-        tables = self._schema(list(replies)).user_tables if replies else {}
+        tables = self.schema(list(replies)).user_tables if replies else {}
         for node in [node for node, reply in replies.items() if reply.table_id not in tables]:
             silent[node] = f"{node} has not heard that the table was dropped"
             del replies[node]
@@ -139,6 +144,20 @@ class Controls(FaultCommands, ResizingCommands):
         merged = merge(list(held.values()))
         agree = all(version == merged for version in held.values())
         return Replicas(location.token, location.replicas, silent, items, agree, more=bool(cuts))
+
+    def settle(self, timeout: Duration = 60) -> bool:
+        """Wait until the nodes see each other as up, and have delivered their hints. False on timeout."""
+        self.sleep(self.spec.settings.write_request_timeout)  # A write in flight may yet leave a hint.
+        for _ in range(int(seconds(timeout) / _SETTLE_POLL) + 1):
+            if all(map(self._is_settled, self._awake())):
+                return True
+            self.sleep(_SETTLE_POLL)
+        return False
+
+    def _is_settled(self, node: str) -> bool:
+        if self._ask(node, "load", admin.Nothing(), QUICK).hints:
+            return False
+        return all(each.up for each in self._ask(node, "status", admin.StatusRequest(), QUICK).nodes)
 
     def _load(self, node: str) -> tuple[int, ...]:
         try:

@@ -124,8 +124,8 @@ class FaultCommands(Backend):
         """Set wall clocks ahead or behind, and have them gain or lose. With neither, set them right."""
         with _as_usage_error():
             offset, rate = seconds(skew, signed=True), share(drift, least=-1)
-        fault = ClockFault(tuple(self._named(*targets)), offset, rate, self._now_us())
-        if offset < -self._now_us() / 1e6:
+        fault = ClockFault(tuple(self._named(*targets)), offset, rate, self.now_us())
+        if offset < -self.now_us() / 1e6:
             raise UsageError("a clock cannot be set to before 1970")
         self._change_faults(lambda faults: _without_clocks(faults, fault.nodes))
         return self._inject(fault) if offset or rate else None

@@ -31,6 +31,7 @@ class Manifest(_Versioned, frozen=True):
     membership: Membership
     secret: str  # Shown with every gRPC call.
     faults: Faults = Faults()
+    recording: str = ""  # Which events the nodes write down: "all", "no gossip" or none.
 
 
 class NodeFolder:
@@ -90,6 +91,15 @@ class ClusterFolder:
     def node(self, name: str) -> NodeFolder:
         return NodeFolder(self.path / name)
 
+    def event_file(self, node: str) -> Path:
+        """Outside the node's folder, so that it outlasts a node that leaves."""
+        return self.path / f"{node}.events"
+
+    def event_files(self) -> list[Path]:
+        membership = self.load().membership
+        count = max(membership.names_used, len(membership.endpoints))
+        return [self.event_file(f"n{number}") for number in range(1, count + 1)]
+
     def exists(self) -> bool:
         return self._manifest.exists()
 
@@ -138,7 +148,8 @@ class ClusterFolder:
         """Only what ringlab made."""
         for endpoint in self.load().membership.endpoints:
             self.node(endpoint.name).wipe()
-        self._change_lock.unlink(missing_ok=True)
+        for path in (self._change_lock, *self.event_files()):
+            path.unlink(missing_ok=True)
         self._manifest.unlink()
 
     def _is_open_as(self, descriptor: int) -> bool:

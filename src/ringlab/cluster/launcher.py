@@ -12,11 +12,11 @@ from contextlib import suppress
 
 import psutil
 
+from ringlab.cluster.backend import STOP_TIMEOUT
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
 
 _START_TIMEOUT = 120.0
-_STOP_TIMEOUT = 15.0
 _POLL = 0.005
 
 
@@ -123,7 +123,7 @@ class Launcher:
 
 
 def _wait_until_none(laggards: Callable[[], list[str]]) -> list[str]:
-    deadline = time.monotonic() + _STOP_TIMEOUT
+    deadline = time.monotonic() + STOP_TIMEOUT
     while (left := laggards()) and time.monotonic() < deadline:
         time.sleep(_POLL)
     return left

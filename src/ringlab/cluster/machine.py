@@ -16,6 +16,8 @@ from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US, SimulatedHost
 from ringlab.sim.network import Network
 
+CLIENT_LATENCY = 0.000_1  # A request takes this long to arrive, so that none is over the instant it begins.
+
 Work = Callable[[Node], Awaitable[Any]]
 
 
@@ -79,7 +81,8 @@ class Machine(logging.Handler):
             except Exception as error:
                 self._end(outcome, error)
 
-        self.host.enter(lambda: self.host.spawn(serve()))
+        host = self.host
+        loop.call_later(CLIENT_LATENCY, host.enter, lambda: host.spawn(serve()))
         return outcome
 
     def emit(self, record: logging.LogRecord) -> None:

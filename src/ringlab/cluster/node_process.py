@@ -20,6 +20,7 @@ import uvloop
 
 from ringlab.cluster.addresses import bind
 from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.event_file import EventWriter
 from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
 from ringlab.host.clock import Clock
 from ringlab.host.files import FileDisk
@@ -55,9 +56,11 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     host.links.tally = folder.node(name).tally()
     host.links.on_tally = lambda: folder.node(name).save_tally(host.links.tally)
     host.apply(manifest.faults)
+    events = EventWriter(host, folder.event_file(name))
+    events.follow(manifest.recording)
     node = Node(host, NodeConfig(spec.name, local, manifest.membership, spec.settings, spec.strict, founding))
     loop.add_signal_handler(POWER_LOSS, _lose_power, host)
-    signal.signal(signal.SIGCONT, lambda *_: _catch_up(folder, node))
+    signal.signal(signal.SIGCONT, lambda *_: _catch_up(folder, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
     await node.start()
     native = NativeServer(node)
@@ -70,10 +73,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     if tethered:
         loop.remove_reader(sys.stdin)
     native.close()
-    try:
-        await node.stop()
-    except OSError as error:
-        host.log.error("Not everything reached the disk: %s", error)
+    await node.stop()
     host.log.info("Stopped")
     os._exit(0)  # Unwinding gRPC's threads only takes time.
 
@@ -84,10 +84,11 @@ def _lose_power(host: Host) -> None:
     os._exit(1)
 
 
-def _catch_up(folder: ClusterFolder, node: Node) -> None:
+def _catch_up(folder: ClusterFolder, node: Node, events: EventWriter) -> None:
     """A paused node hears of nothing. New faults must stand before it sends again, so they cannot queue."""
     host, topology = node.services.host, node.services.topology
     host.apply(folder.load().faults)
+    host.loop.call_soon_threadsafe(lambda: events.follow(folder.load().recording))
     host.loop.call_soon_threadsafe(lambda: topology.change(folder.load().membership))
 
 

@@ -4,8 +4,8 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,9 +18,11 @@ from ringlab.cluster import addresses
 from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.controls import Controls, describe
 from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.cluster.event_file import take_events
 from ringlab.cluster.folder import FORMAT_VERSION, ClusterFolder, Manifest
 from ringlab.cluster.launcher import Launcher
 from ringlab.cluster.spec import ClusterSpec
+from ringlab.host.events import Event
 from ringlab.host.faults import Faults
 from ringlab.host.quantities import Duration, seconds
 from ringlab.model.endpoint import Endpoint
@@ -44,7 +46,7 @@ class Cluster(Controls):
 
     def __init__(
         self,
-        file: str | PathLike[str] | None = None,
+        file: str | PathLike[str] | ClusterSpec | None = None,
         *,
         directory: str | PathLike[str] | None = None,
         detached: bool = False,
@@ -159,8 +161,29 @@ class Cluster(Controls):
     def sleep(self, duration: Duration) -> None:
         time.sleep(seconds(duration))
 
-    def _now_us(self) -> int:
+    def now_us(self) -> int:
         return time.time_ns() // 1_000
+
+    @contextmanager
+    def events(self, gossip: bool = True) -> Iterator[list[Event]]:
+        heard: list[Event] = []
+        if self.folder.load().recording:
+            raise ClusterError("something is already listening to this cluster's events")
+        self._record("all" if gossip else "no gossip")
+        try:
+            yield heard
+        finally:
+            self._record("")
+            heard += sorted(
+                (event for path in self.folder.event_files() for event in take_events(path)),
+                key=lambda event: event.time_us,
+            )
+
+    def _record(self, recording: str) -> None:
+        with self.folder.locked():
+            self.folder.save(structs.replace(self.folder.load(), recording=recording))
+            self._launcher.resume(self._awake())  # On which a node reads the manifest again.
+        self._change_faults(lambda faults: faults)  # Once a node has answered this, it has done so.
 
     def _pid(self, node: str) -> int | None:
         return self.folder.node(node).pid()

@@ -94,7 +94,7 @@ class ResizingCommands(UpkeepCommands):
 
     def _require_enough_nodes(self, change: Membership) -> None:
         datacenter = self.endpoints[str(change.leaving)].member.datacenter
-        for keyspace in self._schema().keyspaces.values():
+        for keyspace in self.schema().keyspaces.values():
             by_datacenter = isinstance(keyspace.strategy, NetworkTopologyStrategy)
             left = sum(
                 not by_datacenter or e.member.datacenter == datacenter for e in change.after().endpoints
@@ -130,9 +130,7 @@ class ResizingCommands(UpkeepCommands):
         if change.joining:
             return [change.joining]
         topology = Topology(change.endpoints[0], change)
-        strategies = {
-            keyspace.strategy for keyspace in self._schema().keyspaces.values() if keyspace.strategy
-        }
+        strategies = {keyspace.strategy for keyspace in self.schema().keyspaces.values() if keyspace.strategy}
         moves = (move for strategy in strategies for move in topology.moves(strategy))
         heirs = {name for _, now, after in moves for name in after if name not in now}
         # Any node that runs, too: a keyspace may be created meanwhile.
@@ -143,8 +141,8 @@ class ResizingCommands(UpkeepCommands):
     def _await_schema(self, nodes: list[str]) -> None:
         """A node that does not know of a table, or of how it is replicated, would not stream it."""
         for _ in range(int(QUICK * 10)):
-            wanted = _layout(self._schema())
-            if not (nodes := [node for node in nodes if _layout(self._schema([node])) != wanted]):
+            wanted = _layout(self.schema())
+            if not (nodes := [node for node in nodes if _layout(self.schema([node])) != wanted]):
                 return
             self.sleep(0.1)
         raise ClusterError(f"{nodes[0]} cannot get the schema from the other nodes; see `ringlab faults`")

@@ -9,13 +9,13 @@ from typing import Any, Self
 from google.protobuf.message import Message
 
 from ringlab.cluster import addresses
-from ringlab.cluster.backend import OnProgress
+from ringlab.cluster.backend import STOP_TIMEOUT, OnProgress
 from ringlab.cluster.client import Pending, ResultSet, Statement, run_statement
 from ringlab.cluster.controls import Controls, describe
-from ringlab.cluster.errors import ClusterError, ConnectionLost
+from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.machine import Machine, Work
 from ringlab.cluster.spec import ClusterSpec
-from ringlab.host.events import Event, Listener
+from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults import Faults
 from ringlab.host.quantities import Duration, seconds
 from ringlab.model.endpoint import Endpoint
@@ -46,7 +46,7 @@ class Simulation(Controls):
     def __init__(
         self, file: str | PathLike[str] | ClusterSpec | None = None, *, seed: int = 0, **keys: Any
     ) -> None:
-        self._spec = file if isinstance(file, ClusterSpec) else describe(file, keys)
+        self._spec = describe(file, keys)
         self._seed = seed
         self.loop = VirtualLoop()
         self._network = Network(self.loop, seed)
@@ -70,8 +70,10 @@ class Simulation(Controls):
 
     def down(self, wipe: bool = False) -> None:
         self._stop(list(filter(self.is_running, self.nodes)))
-        for node in self.nodes if wipe else ():
-            self._wipe(node)
+        if wipe:
+            self._standing = Faults(last_number=self._standing.last_number)
+            for node in self.nodes:
+                self._wipe(node)
 
     def execute(self, cql: str, values: Sequence[object] = (), **options: Any) -> ResultSet:
         """`submit`, and wait for the result."""
@@ -88,6 +90,7 @@ class Simulation(Controls):
         page_size: int = 5_000,
         timestamp: int | None = None,
         timeout: float = _CLIENT_TIMEOUT,
+        trace: int = 0,
     ) -> Pending:
         """Send a statement, with `values` for its `?` markers. It runs, to its last page, as time passes.
 
@@ -96,7 +99,7 @@ class Simulation(Controls):
         if node is None and not (node := next(iter(self._awake()), None)):
             raise ClusterError("no node is running")
         machine = self._machines.get(node) or self._machines[self._one(node)]
-        statement = Statement(cql, self._keyspace, values, consistency, page_size, timestamp)
+        statement = Statement(cql, self._keyspace, values, consistency, page_size, timestamp, trace)
 
         async def run(on: Node) -> ResultSet:
             result = await run_statement(on, statement)
@@ -119,14 +122,13 @@ class Simulation(Controls):
         return self.loop.time()
 
     @contextmanager
-    def events(self) -> Iterator[list[Event]]:
-        """Collects what the nodes report during the block."""
+    def events(self, gossip: bool = True) -> Iterator[list[Event]]:
         heard: list[Event] = []
-        self._listeners.append(heard.append)
+        self._listeners.append(listener := listener_to(heard.append, gossip))
         try:
             yield heard
         finally:
-            self._listeners.remove(heard.append)
+            self._listeners.remove(listener)
 
     @property
     def spec(self) -> ClusterSpec:
@@ -142,7 +144,7 @@ class Simulation(Controls):
     def is_paused(self, node: str) -> bool:
         return self.is_running(node) and self._machines[node].host.paused
 
-    def _now_us(self) -> int:
+    def now_us(self) -> int:
         return EPOCH_US + int(self.time * 1e6)
 
     def _start(self, nodes: list[str], founding: bool = False) -> None:
@@ -165,7 +167,7 @@ class Simulation(Controls):
 
     def _stop(self, nodes: list[str]) -> None:
         self._resume(nodes)
-        self._on_each(nodes, Node.stop)
+        self._on_each(nodes, Node.stop, STOP_TIMEOUT)
         self._kill(nodes)
 
     def _kill(self, nodes: list[str], power_loss: bool = False) -> None:
@@ -233,8 +235,8 @@ class Simulation(Controls):
         visit = self._machines[node].visit(lambda on: getattr(on.admin, method)(*arguments), timeout or 3_600)
         return Pending(self.loop, visit).result()
 
-    def _on_each(self, nodes: list[str], work: Work) -> None:
-        for visit in [self._machines[name].visit(work, None) for name in nodes]:
-            with suppress(ConnectionLost):  # Killed meanwhile.
+    def _on_each(self, nodes: list[str], work: Work, timeout: float | None = None) -> None:
+        for visit in [self._machines[name].visit(work, timeout) for name in nodes]:
+            with suppress(ConnectionError):  # Killed meanwhile, or too slow.
                 Pending(self.loop, visit).result()
         self.sleep(_SETTLE)

@@ -30,6 +30,12 @@ def load(path: Path, **overrides: Any) -> ClusterSpec:
         raise file.locate(error) from None
 
 
+def spec_of(document: object) -> ClusterSpec:
+    """For a cluster described inside another file."""
+    keywords: dict[str, Any] = _keywords(document)
+    return ClusterSpec.build(**keywords)
+
+
 def _keywords(document: object) -> dict[str, object]:
     keywords = as_mapping(document, (), "keys and values such as `nodes: 3`")
     _refuse_unknown(keywords)

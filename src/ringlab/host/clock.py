@@ -9,7 +9,7 @@ _NO_ERROR = (0, 0.0, 0)  # Skew in microseconds, drift, and the true time since 
 
 class Clock:
     def __init__(self, wall_us: Callable[[], int], monotonic: Callable[[], float]) -> None:
-        self._true_us = wall_us
+        self.true_us = wall_us
         self._advanced_us = 0
         self._error = _NO_ERROR
         self._last_unique_us = 0
@@ -23,7 +23,7 @@ class Clock:
 
     def now_us(self) -> int:
         """The wall clock, for write timestamps, TTLs and gc_grace."""
-        true_us = self._true_us()
+        true_us = self.true_us()
         skew_us, drift, since_us = self._error
         return true_us + self._advanced_us + skew_us + int((true_us - since_us) * drift)
 

@@ -1,14 +1,21 @@
 """The one stream of events in which nodes report what they do."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
+from msgspec import Struct
+
+# Those that serve a client's request have its `trace` among their details, if the client gave one.
 EventKind = Literal[
     "sent",
+    "received",
     "dropped",
     "marked_up",
     "marked_down",
+    "coordinated",
+    "stored",
+    "failed",
+    "served",
     "speculated",
     "digest_mismatch",
     "read_repaired",
@@ -16,6 +23,8 @@ EventKind = Literal[
     "filter_protected",
     "folded",
     "hint_stored",
+    "hint_skipped",
+    "hint_expired",
     "hints_delivered",
     "streamed",
     "flushed",
@@ -24,12 +33,11 @@ EventKind = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Event:
-    time_us: int  # By the node's own wall clock.
+class Event(Struct, frozen=True, gc=False):
+    time_us: int  # True time, whatever the node's clock says.
     node: str
     kind: EventKind
-    details: Mapping[str, object]
+    details: dict[str, Any]
 
     def __str__(self) -> str:
         details = "".join(f" {name}={value}" for name, value in self.details.items())
@@ -37,3 +45,8 @@ class Event:
 
 
 Listener = Callable[[Event], None]
+
+
+def listener_to(keep: Listener, gossip: bool) -> Listener:
+    """Gossip never stops, so most listeners do without its messages."""
+    return keep if gossip else lambda event: None if event.details.get("message") == "gossip" else keep(event)

@@ -81,7 +81,7 @@ class Host:
 
     def emit(self, kind: EventKind, **details: object) -> None:
         for listener in self.listeners:
-            listener(Event(self.clock.now_us(), self.name, kind, details))
+            listener(Event(self.clock.true_us(), self.name, kind, details))
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         del self._tasks[task]

@@ -85,6 +85,16 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
     def is_empty(self) -> bool:
         return not (self.rows or self.deletion or self.range_tombstones)
 
+    def timestamps(self) -> list[int]:
+        """Of all the writes and deletions that it holds: each once, in order."""
+        parts: list[Cell | Deletion | None] = [
+            self.deletion,
+            *(each.deletion for each in self.range_tombstones),
+        ]
+        for row in self.rows:
+            parts += (row.liveness, row.deletion, *row.cells.values())
+        return sorted({part.timestamp for part in parts if part})
+
 
 class Mutation(Struct, frozen=True, array_like=True, gc=False):
     table_id: bytes

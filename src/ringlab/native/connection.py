@@ -14,6 +14,8 @@ from ringlab.node.client_links import Lost, over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import Statement
 
+TRACE_KEY = "ringlab-trace"  # In a custom payload: a number for the request's events to carry.
+
 _SUPPORTED = {"CQL_VERSION": ["3.4.7"], "COMPRESSION": [], "PROTOCOL_VERSIONS": ["4/v4"]}
 _EVENT_TYPES = ("TOPOLOGY_CHANGE", "STATUS_CHANGE", "SCHEMA_CHANGE")
 _IN_FLIGHT = 1_024  # Further requests wait in the socket.
@@ -145,13 +147,17 @@ class Connection(asyncio.Protocol):
 
     async def _execute(self, request: Frame, statement: Statement, body: Reader) -> bytes:
         options, skip_metadata = read_options(body, statement.plan)
+        options.trace = int.from_bytes((body.payload.get(TRACE_KEY) or b"")[:8])
         if len(options.values) != (markers := len(statement.plan.variables)):
             counts = f"there were {markers} markers(?) in CQL but {len(options.values)} bound variables"
             raise InvalidRequest(
                 counts if request.opcode == Opcode.EXECUTE else "Invalid amount of bind variables"
             )
         result = await over_link(
-            self._node.services, statement, partial(self._node.coordinator.execute, statement, options)
+            self._node.services,
+            statement,
+            options.trace,
+            partial(self._node.coordinator.execute, statement, options),
         )
         if isinstance(result, KeyspaceSet):
             self._keyspace = result.keyspace
@@ -179,7 +185,5 @@ def _body(request: Frame) -> Reader:
         raise Unsupported("query tracing")
     body = Reader(request.body)
     if request.flags & wire.CUSTOM_PAYLOAD:
-        for _ in range(body.short()):  # For custom query handlers: Cassandra's own skips it too.
-            body.string()
-            body.nullable_bytes()
+        body.payload = {body.string(): body.nullable_bytes() for _ in range(body.short())}
     return body

@@ -95,11 +95,12 @@ class FrameDecoder:
 class Reader:
     """A request's body, from front to back."""
 
-    __slots__ = ("_body", "_offset")
+    __slots__ = ("_body", "_offset", "payload")
 
     def __init__(self, body: bytes) -> None:
         self._body = body
         self._offset = 0
+        self.payload: dict[str, bytes | None] = {}  # The custom payload that came before it.
 
     def byte(self) -> int:
         return self._number(_BYTE)

@@ -21,14 +21,16 @@ class Lost(Exception):
         self.reset = reset
 
 
-async def over_link(services: Services, statement: Statement, answer: Callable[[], Awaitable[T]]) -> T:
+async def over_link(
+    services: Services, statement: Statement, trace: int, answer: Callable[[], Awaitable[T]]
+) -> T:
     """The request crosses the link, is answered, and the answer crosses back. Raises Lost."""
     links, name = services.host.links, services.host.name
     request, reply = _kinds(statement)
 
     async def cross(source: str, target: str, kind: Kind | None) -> None:
         if (fate := await links.cross(source, target, kind)) != "delivered":
-            services.host.emit("dropped", source=source, to=target, message=kind)
+            services.host.emit("dropped", source=source, to=target, message=kind, trace=trace)
             raise Lost(reset=fate == "reset")
 
     if links.faulty:

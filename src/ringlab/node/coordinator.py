@@ -32,7 +32,7 @@ class Coordinator:
         match statement.plan:
             case Write() as plan:
                 mutations = plan.mutations(self._bind(options))
-                await write(services, self._hints, plan.table, mutations, options.consistency)
+                await write(services, self._hints, plan.table, mutations, options)
                 return Result()
             case Select() as plan:
                 return await select(services, statement, plan, self._bind(options), options)

@@ -37,13 +37,16 @@ class Hints:
     def count(self) -> int:
         return sum(file.count for backlog in self._backlogs.values() for file in backlog.files)
 
-    def store(self, target: str, table: Table, mutation: bytes) -> bool:
+    def store(self, target: str, table: Table, mutation: bytes, trace: int) -> bool:
         """Whether a hint was stored."""
+        if reason := self._why_not_hint(target):
+            self._host.emit("hint_skipped", target=target, reason=reason, trace=trace)
+            return False
         now_us = self._host.clock.now_us()
         # Past gc_grace, a tombstone that covers this write may be gone, and the hint would revive the data.
         expires_at = now_us // 1_000_000 + table.options.gc_grace_seconds
-        hint = Hint(mutation=mutation, created_us=now_us, expires_at=expires_at)
-        return self._should_hint(target) and self._keep(target, hint) is None
+        hint = Hint(mutation=mutation, created_us=now_us, expires_at=expires_at, trace=trace)
+        return self._keep(target, hint) is None
 
     async def sync(self) -> None:
         for backlog in list(self._backlogs.values()):
@@ -61,15 +64,18 @@ class Hints:
         if self._services.topology.membership.leaving != self._host.name:
             self._heir = None
 
-    def _should_hint(self, target: str) -> bool:
+    def _why_not_hint(self, target: str) -> str | None:
         settings = self._services.config.settings
         peer = self._services.gossiper.peers.get(target)
-        if peer is None or not settings.hinted_handoff_enabled:
-            return False
+        if peer is None:
+            return "it is not a peer"
+        if not settings.hinted_handoff_enabled:
+            return "hinted handoff is off"
         since = [] if peer.up else [peer.down_since_us]
         if target in self._backlogs:
             since += [file.oldest_us for file in self._backlogs[target].files[:1]]
-        return all(self._host.clock.now_us() - moment < settings.max_hint_window * 1e6 for moment in since)
+        closed = any(self._host.clock.now_us() - moment >= settings.max_hint_window * 1e6 for moment in since)
+        return "the hint window had passed" if closed else None
 
     def _keep(self, target: str, hint: Hint) -> OSError | None:
         hint.target = target
@@ -78,7 +84,7 @@ class Hints:
         except OSError as error:
             self._host.log.warning("Cannot store a hint for %s: %s", target, error)
             return error
-        self._host.emit("hint_stored", target=target)
+        self._host.emit("hint_stored", target=target, trace=hint.trace)
         if self._heir:
             self._services.messenger.send([self._heir], Envelope(hint=hint))
         return None
@@ -120,6 +126,7 @@ class Hints:
             mutation = decode_mutation(hint.mutation)
             table = services.schema.current.user_tables.get(mutation.table_id)
             if table is None or hint.expires_at <= self._host.clock.now():
+                self._host.emit("hint_expired", target=backlog.target, trace=hint.trace)
                 continue
             strategy, token = services.placement(table).strategy, token_of(mutation.partition.key)
             replicas = services.topology.final_replicas(strategy, token)
@@ -141,7 +148,12 @@ class Hints:
         count = 0
         while page := list(islice(hints, _IN_FLIGHT)):
             for hint in page:
-                request([peer], Envelope(hint=hint), timeout, lambda _, reply: replies.put_nowait(reply))
+                request(
+                    [peer],
+                    Envelope(hint=hint, trace=hint.trace),
+                    timeout,
+                    lambda _, reply: replies.put_nowait(reply),
+                )
             if any([failed(await replies.get()) for _ in page]):
                 return None
             count += len(page)

@@ -59,6 +59,9 @@ class Node:
         services = self.services
         services.gossiper.local.shutdown = True
         services.gossiper.publish(everyone=True)
-        await self._hints.sync()
-        await services.store.close()
+        try:
+            await self._hints.sync()
+            await services.store.close()
+        except OSError as error:
+            services.host.log.error("Stopping with writes that are not on disk: %s", error)
         await services.host.transport.close()

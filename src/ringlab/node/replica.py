@@ -3,12 +3,13 @@
 import mmh3
 
 from ringlab.model.codec import encode
-from ringlab.model.reads import ReadResult
+from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.node.services import Services
 from ringlab.rpc.convert import read_command
 from ringlab.rpc.internode_pb2 import Envelope, Failure, ReadReply
 from ringlab.rpc.messenger import DONE, Request
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownTable
+from ringlab.storage.store import Read
 
 STORAGE_ERRORS = (StorageError, OSError)
 
@@ -28,7 +29,7 @@ class Replica:
 
     def _on_read(self, request: Request) -> None:
         try:
-            read = self._store.read(read_command(request.envelope.read))
+            read = serve_read(self._services, read_command(request.envelope.read), request.envelope.trace)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return
@@ -48,7 +49,17 @@ class Replica:
             acknowledge(self._services, request)
 
 
+def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:
+    read = services.store.read(command)
+    if services.host.listeners:
+        stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
+        services.host.emit("served", trace=trace, rows=read.live_rows, timestamp=max(stamps, default=None))
+    return read
+
+
 def acknowledge(services: Services, request: Request, error: Exception | None = None) -> None:
+    if error is not None:
+        services.host.emit("failed", trace=request.envelope.trace, error=str(error))
     envelope = Envelope(done=DONE) if error is None else Envelope(failure=failure(services, error))
     services.messenger.reply(request, envelope)
 

@@ -40,6 +40,7 @@ class Options:
     page_size: int = 0  # Everything, unless positive.
     paging_state: bytes | None = None
     timestamp: int | None = None
+    trace: int = 0  # If not zero, the events of this request carry it.
 
 
 class Statements:

@@ -5,7 +5,7 @@ A replica that is down, fails or stays silent gets a hint. Nothing is ever undon
 
 import asyncio
 
-from ringlab.model.cells import Mutation
+from ringlab.model.cells import Mutation, Partition
 from ringlab.model.codec import encode
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import (
@@ -20,15 +20,16 @@ from ringlab.model.schema import Table
 from ringlab.node.hints import Hints
 from ringlab.node.quota import Quota
 from ringlab.node.services import Services, timeout_message
+from ringlab.node.statements import Options
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import failed
 
 
 async def write(
-    services: Services, hints: Hints, table: Table, mutations: list[Mutation], consistency: Consistency
+    services: Services, hints: Hints, table: Table, mutations: list[Mutation], options: Options
 ) -> None:
-    if consistency in (Consistency.SERIAL, Consistency.LOCAL_SERIAL):
+    if options.consistency in (Consistency.SERIAL, Consistency.LOCAL_SERIAL):
         raise InvalidRequest("You must use conditional updates for serializable writes")
     encoded = [encode(mutation) for mutation in mutations]
     limit = services.config.settings.commitlog_segment_size // 2
@@ -39,7 +40,7 @@ async def write(
 
     write_type = "SIMPLE" if len(mutations) == 1 else "UNLOGGED_BATCH"
     writes = [
-        _Write(services, hints, table, token_of(mutation.partition.key), data, consistency, write_type)
+        _Write(services, hints, table, mutation.partition, data, options, write_type)
         for mutation, data in zip(mutations, encoded, strict=True)
     ]
     for pending in writes:
@@ -70,15 +71,15 @@ class _Write:
         services: Services,
         hints: Hints,
         table: Table,
-        token: int,
+        partition: Partition,
         mutation: bytes,
-        consistency: Consistency,
+        options: Options,
         write_type: str,
     ) -> None:
-        placement = services.placement(table)
+        placement, token = services.placement(table), token_of(partition.key)
         pending = services.topology.pending(placement.strategy, token)
         replicas = placement.replicas(token) + pending
-        quota = Quota(consistency, placement.strategy, services.topology, pending)
+        quota = Quota(options.consistency, placement.strategy, services.topology, pending)
         alive = list(filter(services.gossiper.is_up, replicas))
         if quota.consistency is not Consistency.ANY:
             quota.require(alive)
@@ -89,12 +90,16 @@ class _Write:
         self._replicas = replicas
         self._quota = quota
         self._write_type = write_type
+        self._trace = trace = options.trace
+        if services.host.listeners:
+            key, timestamp = partition.key.hex(), max(partition.timestamps(), default=None)
+            services.host.emit("coordinated", trace=trace, key=key, timestamp=timestamp, replicas=replicas)
         self._acknowledged: list[str] = []
         self._failures: dict[str, Failure] = {}
         self.outcome: asyncio.Future[RequestError | None] = services.host.loop.create_future()
 
         timeout = services.config.settings.write_request_timeout
-        services.messenger.request(alive, Envelope(mutation=mutation), timeout, self._on_reply)
+        services.messenger.request(alive, Envelope(mutation=mutation, trace=trace), timeout, self._on_reply)
         self._timer = services.host.call_later(timeout, self._time_out)
         for replica in replicas:
             if replica not in alive:
@@ -121,7 +126,7 @@ class _Write:
 
     def _hint(self, replica: str) -> None:
         if (
-            self._hints.store(replica, self._table, self._mutation)
+            self._hints.store(replica, self._table, self._mutation, self._trace)
             and self._quota.consistency is Consistency.ANY
         ):
             self._services.host.spawn(self._count_hint(replica))

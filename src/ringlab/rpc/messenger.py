@@ -63,7 +63,7 @@ class Messenger:
         self._transmit(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
 
     def reply(self, request: Request, envelope: Envelope) -> None:
-        envelope.id = request.envelope.id
+        envelope.id, envelope.trace = request.envelope.id, request.envelope.trace
         self._transmit((request.sender,), envelope, _KINDS[request.verb][1])
 
     def request(self, peers: Sequence[str], envelope: Envelope, timeout: float, on_reply: OnReply) -> None:
@@ -114,28 +114,36 @@ class Messenger:
 
     def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> None:
         host = self._host
+        if envelope.trace:
+            envelope.kind = kind
         message = envelope.SerializeToString()
         for peer in peers:
             if peer == host.name:
                 host.loop.call_soon(self._dispatch, peer, envelope)
                 continue
             if host.listeners:
-                host.emit("sent", to=peer, message=kind, id=envelope.id, size=len(message))
-            if host.links.faulty:
-                host.links.carry(
-                    host.name, peer, kind, partial(self._arrive, peer, message, kind, envelope.id)
+                host.emit(
+                    "sent", to=peer, message=kind, id=envelope.id, trace=envelope.trace, size=len(message)
                 )
+            if host.links.faulty:
+                host.links.carry(host.name, peer, kind, partial(self._arrive, peer, message, kind))
             else:
                 host.transport.send(peer, message)
 
-    def _arrive(self, peer: str, message: bytes, kind: Kind, request_id: int, fate: Fate) -> None:
+    def _arrive(self, peer: str, message: bytes, kind: Kind, fate: Fate) -> None:
         if fate == "delivered":
             self._host.transport.send(peer, message)
         else:
-            self._host.emit("dropped", to=peer, message=kind, id=request_id)
+            lost = Envelope.FromString(message)
+            self._host.emit("dropped", to=peer, message=kind, id=lost.id, trace=lost.trace)
 
     def _receive(self, sender: str, message: bytes) -> None:
-        self._dispatch(sender, Envelope.FromString(message))
+        envelope = Envelope.FromString(message)
+        if self._host.listeners and envelope.trace:
+            self._host.emit(
+                "received", source=sender, message=envelope.kind, id=envelope.id, trace=envelope.trace
+            )
+        self._dispatch(sender, envelope)
 
     def _dispatch(self, sender: str, envelope: Envelope) -> None:
         verb = envelope.WhichOneof("body") or ""

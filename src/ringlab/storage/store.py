@@ -186,6 +186,9 @@ class Store:
             table = self._tables.get(mutation.table_id)
             if table and not failure:
                 growth += table.apply(mutation.partition, segment)
+                if self._host.listeners:
+                    partition = mutation.partition
+                    self._host.emit("stored", key=partition.key.hex(), timestamps=partition.timestamps())
             outcomes.append(failure if table else UnknownTable(mutation.table_id))
         self._upkeep.grew(growth)
         for (_, done), outcome in zip(writes, outcomes, strict=True):

@@ -146,7 +146,11 @@ class BigDecimal(Scalar):
             return self.parse("0")
         sign, magnitude = ("", key[1:]) if key[0] == 3 else ("-", key[1:].translate(INVERTED))
         digits = magnitude[5 : magnitude.index(0, 5)].decode()
-        return self.parse(f"{sign}{digits}e{int.from_bytes(magnitude[:5]) - 2**39 - len(digits) + 1}")
+        scale = len(digits) - 1 + 2**39 - int.from_bytes(magnitude[:5])
+        zeros = max(0, -(2**31) - scale)  # The key drops trailing zeros that the scale may have no room for.
+        return (scale + zeros).to_bytes(4, signed=True) + _varint_bytes(
+            _parse_varint(sign + digits + "0" * zeros)
+        )
 
     def parse(self, text: str) -> bytes:
         if not text:

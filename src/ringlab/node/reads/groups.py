@@ -102,7 +102,7 @@ class Scatter:
 
     def _send(self, leader: str, command: ReadCommand, on_reply: OnReply) -> None:
         time_left = self._context.time_left()
-        envelope = Envelope(fold=self._request)
+        envelope = Envelope(fold=self._request, trace=self._context.trace)
         envelope.fold.MergeFrom(Fold(read=read_message(command), timeout=_LEADERS_SHARE * time_left))
         self._services.messenger.request([leader], envelope, time_left, on_reply)
 
@@ -146,27 +146,29 @@ class Leader:
             envelope = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
         else:
             try:
-                envelope = Envelope(fold_reply=await self._fold(plan, fold))
+                envelope = Envelope(fold_reply=await self._fold(plan, fold, request.envelope.trace))
             except RequestError as error:
                 counts = map(int, astuple(error)[2:])
                 relayed = FoldReply.Error(code=error.code, message=error.message, counts=counts)
                 envelope = Envelope(fold_reply=FoldReply(error=relayed))
         self._services.messenger.reply(request, envelope)
 
-    async def _fold(self, plan: Select, fold: Fold) -> FoldReply:
+    async def _fold(self, plan: Select, fold: Fold, trace: int) -> FoldReply:
         assert plan.aggregation is not None
         services, host = self._services, self._services.host
         quota = Quota(
             Consistency(fold.consistency), services.placement(plan.table).strategy, services.topology
         )
-        context = ReadContext(services, plan.table, quota, host.clock.monotonic() + fold.timeout, fold.cql)
+        context = ReadContext(
+            services, plan.table, quota, host.clock.monotonic() + fold.timeout, fold.cql, trace
+        )
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
         binding = Binding(values, 0, fold.read.now, host.clock.unique_us, host.random)
         command = read_command(fold.read)
         if isinstance(command.span, bytes):
             context.speculate()
         groups = await Folder(Resolver(context), plan.aggregation, binding).fold(command)
-        host.emit("folded", groups=len(groups))
+        context.emit("folded", groups=len(groups))
         reply = FoldReply(warnings=context.warnings)
         for group in groups:
             reply.groups.add(last_row=cursor_message(group.cursor), state=msgpack.encode(group.state))

@@ -3,13 +3,14 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from ringlab.host.events import EventKind
 from ringlab.model.codec import decode_read_result
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.model.schema import Table
 from ringlab.node.quota import Quota
-from ringlab.node.replica import STORAGE_ERRORS, failure
+from ringlab.node.replica import STORAGE_ERRORS, failure, serve_read
 from ringlab.node.services import Services, timeout_message
 from ringlab.rpc.convert import read_message
 from ringlab.rpc.internode_pb2 import Envelope, Failure
@@ -25,6 +26,7 @@ class ReadContext:
     quota: Quota
     deadline: float
     cql: str
+    trace: int
     patience: float | None = None  # How long before speculating; None for never.
     warnings: list[str] = field(default_factory=list)
 
@@ -32,6 +34,9 @@ class ReadContext:
         """For reads by key. Another replica cannot stand in for one datacenter's share of a quorum."""
         if self.quota.consistency is not Consistency.EACH_QUORUM:
             self.patience = self.services.latencies.patience(self.table)
+
+    def emit(self, kind: EventKind, **details: object) -> None:
+        self.services.host.emit(kind, trace=self.trace, **details)
 
     def time_left(self) -> float:
         return max(0.0, self.deadline - self.services.host.clock.monotonic())
@@ -82,7 +87,7 @@ class _Round:
 
     def _speculate(self, spare: str) -> None:
         if not self.outcome.done():
-            self._context.services.host.emit("speculated", replica=spare)
+            self._context.emit("speculated", replica=spare)
             self._contacts.append(spare)
             self._send([spare], digest_only=self._digests and self._has_data())
 
@@ -90,11 +95,11 @@ class _Round:
         services = self._context.services
         local = services.host.name
         if remote := [name for name in replicas if name != local]:
-            envelope = Envelope(read=read_message(self._command, digest_only))
+            envelope = Envelope(read=read_message(self._command, digest_only), trace=self._context.trace)
             services.messenger.request(remote, envelope, self._context.time_left(), self._on_reply)
         if local in replicas:
             try:
-                read = services.store.read(self._command)
+                read = serve_read(services, self._command, self._context.trace)
             except STORAGE_ERRORS as error:
                 self._on_failure(local, failure(services, error))
             else:

@@ -81,7 +81,7 @@ class Resolver:
             or len({a if isinstance(a, bytes) else digest(a) for a in answers.values()}) == 1
         ):
             return result
-        self.host.emit("digest_mismatch", replicas=sorted(answers))
+        self.context.emit("digest_mismatch", replicas=sorted(answers))
         return await self._reconcile(
             command, [*answers, *(name for name in candidates if name not in answers)]
         )
@@ -122,7 +122,7 @@ class Resolver:
         positions = sorted({row.position for version in versions.values() for row in version.rows})
         if not positions:
             return Fragment(Partition(first.key), cut)
-        self.host.emit("filter_protected", rows=len(positions))
+        self.context.emit("filter_protected", rows=len(positions))
         slices = tuple(Slice(position, position + AFTER) for position in positions)
         by_key = ReadCommand(command.table_id, first.key, command.now, slices, command.reversed)
         for fragment in (await self._reconcile(by_key, candidates)).fragments:
@@ -135,8 +135,8 @@ class Resolver:
             return
         replies: asyncio.Queue[tuple[str, Envelope]] = asyncio.Queue()
         for name, lacks in repairs:
-            self.host.emit("read_repaired", replica=name, key=lacks.key.hex())
-            envelope = Envelope(read_repair=encode(Mutation(self.table.id, lacks)))
+            self.context.emit("read_repaired", replica=name, key=lacks.key.hex())
+            envelope = Envelope(read_repair=encode(Mutation(self.table.id, lacks)), trace=self.context.trace)
             self._services.messenger.request(
                 [name], envelope, self.context.time_left(), lambda *reply: replies.put_nowait(reply)
             )

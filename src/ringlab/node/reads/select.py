@@ -48,7 +48,7 @@ async def select(
     started = services.host.clock.monotonic()
     deadline = started + (settings.read_request_timeout if by_key else settings.range_request_timeout)
     quota = Quota(options.consistency, placement.strategy, services.topology)
-    context = ReadContext(services, plan.table, quota, deadline, statement.cql)
+    context = ReadContext(services, plan.table, quota, deadline, statement.cql, options.trace)
     if by_key:
         context.speculate()
     resolver = Resolver(context)
