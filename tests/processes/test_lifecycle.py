@@ -142,7 +142,14 @@ def test_up_takes_over_no_file_of_the_users(ringlab, name):
 
 
 def test_help_has_panels_with_cluster_first(ringlab):
-    assert re.findall(r"╭─ (.+?) ─", ringlab("--help")) == ["Options", "Cluster", "Faults", "Upkeep", "Looking inside"]
+    assert re.findall(r"╭─ (.+?) ─", ringlab("--help")) == [
+        "Options",
+        "Cluster",
+        "Faults",
+        "Upkeep",
+        "Looking inside",
+        "Experiments",
+    ]
 
 
 def test_demo_runs_and_cleans_up(ringlab):

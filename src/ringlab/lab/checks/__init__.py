@@ -1,0 +1,43 @@
+"""Checkers: each takes a history, and nothing else, and returns a Finding."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ringlab.lab.checks import safety, service
+from ringlab.lab.checks.findings import Anomaly, Finding, counted
+from ringlab.lab.checks.linearizability import linearizability
+from ringlab.lab.history import History
+from ringlab.lab.workloads import Pair, Workload
+
+# A user's own may return just the anomalies.
+Check = Callable[[History], Finding | Iterable[Anomaly]]
+
+_OF_READS: list[Any] = [
+    safety.lost_writes,
+    safety.stale_reads,
+    safety.read_your_writes,
+    safety.monotonic_reads,
+    safety.zombies,
+    safety.phantom_reads,
+]
+_OF_SERVICE: list[Any] = [service.availability, service.latency]
+CHECKS: dict[str, Check] = {
+    check.__name__: check
+    for check in [*_OF_READS, safety.mixed_rows, linearizability, safety.convergence, *_OF_SERVICE]
+}
+
+
+def applicable(workload: Workload) -> dict[str, Check]:
+    wanted = [safety.convergence, *_OF_SERVICE]
+    wanted += _OF_READS if workload.model != "none" else []
+    wanted += [linearizability] if workload.model == "register" else []
+    wanted += [safety.mixed_rows] if isinstance(workload, Pair) else []
+    return {name: check for name, check in CHECKS.items() if check in wanted}
+
+
+def judge(check: Any, history: History, groups: Mapping[str, str]) -> Finding:
+    result = check(history, groups) if check in _OF_SERVICE else check(history)
+    if isinstance(result, Finding):
+        return result
+    anomalies = list(result)
+    return Finding(counted(len(anomalies), "case") if anomalies else "none", anomalies)

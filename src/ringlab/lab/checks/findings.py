@@ -1,0 +1,39 @@
+"""What a checker reports."""
+
+from dataclasses import dataclass, field
+
+from ringlab.lab.history import Op
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    op: Op  # The read, or inspection, that shows it.
+    summary: str
+    missed: Op | None = None  # The write that it should have reflected.
+    seen: Op | None = None  # The write that it did reflect.
+
+
+@dataclass
+class Finding:
+    summary: str
+    anomalies: list[Anomaly] = field(default_factory=list)
+    unknown: bool = False  # The checker could not judge all of the history.
+    # What expectations are held against: by group of clients, with "" for all of them.
+    figures: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.figures = self.figures or {"": {"count": len(self.anomalies)}}
+
+    @property
+    def verdict(self) -> str:
+        if "count" not in self.figures[""]:
+            return "measured"
+        return "violated" if self.anomalies else "unknown" if self.unknown else "ok"
+
+
+def span(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.1f} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,143 @@
+"""Per-key linearizability: could each operation have happened at one instant between its start and its end?
+
+The search walks through time, keeping every state that the register could be in, with the operations in
+flight that have already taken effect. An operation is put in order only when it ends and must be (Lowe's
+just-in-time linearization). If no state survives an operation's end, that operation is the one to blame.
+"""
+
+from typing import NamedTuple
+
+from ringlab.lab.checks.findings import Anomaly, Finding, counted
+from ringlab.lab.checks.sightings import Register
+from ringlab.lab.history import History, Op
+
+BUDGET = 2_000_000  # States explored for one key.
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+class _State(NamedTuple):
+    value: object
+    done: frozenset[int]  # The ids of operations in flight that have taken effect.
+
+
+def linearizability(history: History, budget: int = BUDGET) -> Finding:
+    anomalies, undecided = [], 0
+    for key, ops in history.by_key.items():
+        try:
+            culprit = first_violation(ops, budget)
+        except OutOfBudget:
+            undecided += 1
+            continue
+        if culprit:
+            _, missed, seen = Register(ops).sight(culprit)
+            summary = f"no order of the operations on key {key} lets {culprit} return {culprit.value}"
+            anomalies.append(
+                Anomaly(culprit, summary, missed[-1] if missed else _seen_earlier(ops, culprit), seen)
+            )
+    keys = counted(len(history.by_key), "key")
+    summary = f"violated on {len(anomalies):,} of {keys}" if anomalies else f"holds on {keys}"
+    if undecided:
+        summary = (
+            f"{summary}; " * bool(anomalies) + f"the search ran out of budget on {undecided:,} of {keys}"
+        )
+    return Finding(summary, sorted(anomalies, key=lambda anomaly: anomaly.op.id), undecided > 0)
+
+
+def first_violation(ops: list[Op], budget: int = BUDGET) -> Op | None:
+    search = _Search(budget)
+    for _, is_end, op in _moments(ops):
+        if not is_end:
+            search.begin(op)
+        elif not search.end(op):
+            return op
+    return None
+
+
+def _moments(ops: list[Op]) -> list[tuple[float, bool, Op]]:
+    """A write of unknown fate has no end. If no read shows it, it need never happen."""
+    shown = {
+        op.value for op in ops if op.f == "read" and op.status == "ok" and not isinstance(op.value, list)
+    }
+    moments = []
+    for op in ops:
+        if op.f == "inspect" or op.status == "failed":
+            continue
+        if op.status == "ok":
+            moments += [(op.start, False, op), (op.end, True, op)]
+        elif op.f != "read" and op.value in shown:
+            moments.append((op.start, False, op))
+    return sorted(moments, key=lambda moment: (*moment[:2], moment[2].id))
+
+
+class _Search:
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._in_flight: dict[int, Op] = {}
+        # Deletions of unknown fate are all alike, so a state only counts how many it has used.
+        self._spare_deletes = 0
+        self._states = {_State(None, frozenset()): 0}
+
+    def begin(self, op: Op) -> None:
+        if op.f == "delete" and op.status == "unknown":
+            self._spare_deletes += 1
+        else:
+            self._in_flight[op.id] = op
+
+    def end(self, op: Op) -> bool:
+        """Whether any state survives."""
+        survivors: dict[_State, int] = {}
+        visited: dict[_State, int] = {}
+        frontier = list(self._states.items())
+        while frontier:
+            state, used = frontier.pop()
+            state = self._with_reads(state)
+            if visited.get(state, used + 1) <= used:
+                continue
+            visited[state] = used
+            self._budget -= 1
+            if self._budget < 0:
+                raise OutOfBudget
+            if op.id in state.done:
+                survivors[_State(state.value, state.done - {op.id})] = used
+            else:
+                frontier += self._moves(state, used)
+        del self._in_flight[op.id]
+        self._states = survivors
+        self._retire_unknowns()
+        return bool(survivors)
+
+    def _with_reads(self, state: _State) -> _State:
+        """A read that can happen now loses nothing by happening now."""
+        reads = [op.id for op in self._in_flight.values() if op.f == "read" and op.value == state.value]
+        return _State(state.value, state.done.union(reads))
+
+    def _moves(self, state: _State, used: int) -> list[tuple[_State, int]]:
+        """A write of unknown fate can always wait until a read needs it."""
+        waiting = [op for op in self._in_flight.values() if op.id not in state.done]
+        wanted = [op.value for op in waiting if op.f == "read"]
+        moves = [
+            (_State(op.value, state.done | {op.id}), used)
+            for op in waiting
+            if op.f != "read" and (op.status == "ok" or op.value in wanted)
+        ]
+        if None in wanted and used < self._spare_deletes:
+            moves.append((_State(None, state.done), used + 1))
+        return moves
+
+    def _retire_unknowns(self) -> None:
+        """Once it has happened in every state, it need not be remembered."""
+        for op in [op for op in self._in_flight.values() if op.status == "unknown"]:
+            if all(op.id in state.done for state in self._states):
+                del self._in_flight[op.id]
+                self._states = {
+                    _State(value, done - {op.id}): used for (value, done), used in self._states.items()
+                }
+
+
+def _seen_earlier(ops: list[Op], culprit: Op) -> Op | None:
+    """The write that the last read before this one showed, if that was another."""
+    reads = [op for op in ops if op.f == "read" and op.precedes(culprit) and op.value != culprit.value]
+    return Register(ops).source(max(reads, key=lambda op: op.end))[0] if reads else None

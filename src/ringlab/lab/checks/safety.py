@@ -1,0 +1,213 @@
+"""Checkers of what reads returned."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from ringlab.lab.checks.findings import Anomaly, Finding, counted, span
+from ringlab.lab.checks.sightings import Elements, Register, Sighting, sightings
+from ringlab.lab.history import FINAL, History, Op
+
+_REMOVALS = ("delete", "remove")
+
+
+def lost_writes(history: History) -> Finding:
+    """Acknowledged writes that a final read at ALL does not show. On a register, the last of each key's."""
+    anomalies, read_keys = [], set()
+    for read, missed, seen in sightings(history):
+        if read.client == FINAL:
+            read_keys.add(read.key)
+            lost = [
+                op for op in (missed[-1:] if history.model == "register" else missed) if op.f not in _REMOVALS
+            ]
+            anomalies += [
+                Anomaly(read, f"{op} to key {op.key} was acknowledged, and is gone", op, seen) for op in lost
+            ]
+    unread = len(history.by_key.keys() - read_keys)
+    written = sum(op.f in ("write", "add") and op.status == "ok" for op in history.ops)
+    summary = (
+        f"{len(anomalies):,} of {written:,} acknowledged"
+        if anomalies
+        else f"none of {written:,} acknowledged"
+    )
+    return Finding(
+        summary + (f"; {counted(unread, 'key')} could not be read at the end" if unread else ""),
+        anomalies,
+        unread > 0,
+    )
+
+
+def stale_reads(history: History) -> Finding:
+    """Reads that miss a write acknowledged before they began. Staleness counts from the first such write."""
+    reads = [each for each in sightings(history) if each.read.client != FINAL]
+    anomalies, ages = [], []
+    for read, missed, seen in reads:
+        if missed:
+            first = min(missed, key=lambda op: op.end)
+            ages.append(read.start - first.end)
+            anomalies.append(
+                Anomaly(read, f"{_shows(read)}, {span(ages[-1])} after {first} was acknowledged", first, seen)
+            )
+    if not anomalies:
+        return Finding(f"none of {counted(len(reads), 'read')}")
+    summary = f"{len(ages):,} of {len(reads):,} ({len(ages) / len(reads):.1%}), "
+    summary += f"{span(median(ages))} stale at the median and {span(max(ages))} at most"
+    figures = {"count": len(ages), "share": len(ages) / len(reads), "median": median(ages), "max": max(ages)}
+    return Finding(summary, _in_order(anomalies), figures={"": figures})
+
+
+def read_your_writes(history: History) -> Finding:
+    anomalies = [
+        Anomaly(
+            read, f"{_shows(read)}, after its own {own[-1].f} (#{own[-1].id}) was acknowledged", own[-1], seen
+        )
+        for read, missed, seen in sightings(history)
+        if (own := [op for op in missed if op.client == read.client])
+    ]
+    return _finding(anomalies, "read", "missed the client's own write")
+
+
+def monotonic_reads(history: History) -> Finding:
+    """A client's reads of a key never go back in time."""
+    anomalies: list[Anomaly] = []
+    for ops in history.by_key.values():
+        reads: dict[str, list[Op]] = {}
+        for op in ops:
+            if op.f == "read" and op.status == "ok":
+                reads.setdefault(op.client, []).append(op)
+        if history.model == "register":
+            register = Register(ops)
+            anomalies += [each for own in reads.values() for each in _regressions(register, own)]
+        else:
+            elements = Elements(ops, history.window)
+            anomalies += [each for own in reads.values() for each in _vanishings(elements, own)]
+    return _finding(anomalies, "read", "went back in time")
+
+
+def _regressions(register: Register, reads: list[Op]) -> Iterator[Anomaly]:
+    newest: Op | None = None  # Of the writes that this client has seen, the last to begin.
+    successors: dict[int, Op | None] = {}  # Each value that it has seen replaced, and by what.
+    previous: Op | None = None
+    for read in reads:
+        seen, over = register.source(read)
+        shown = seen if read.value is not None else None
+        later = newest if newest and over < newest.start else successors.get(shown.id) if shown else None
+        if later:
+            yield Anomaly(read, f"{_shows(read)}, having already seen {later}", later, seen)
+            continue
+        if previous and previous is not shown:
+            successors[previous.id] = seen
+        if shown and (newest is None or shown.start > newest.start):
+            newest = shown
+        previous = shown
+
+
+def _vanishings(elements: Elements, reads: list[Op]) -> Iterator[Anomaly]:
+    known: set[int] = set()
+    for read in reads:
+        gone = [elements.adds[each] for each in sorted(known.difference(read.value)) if each in elements.adds]
+        if owed := [add for add in gone if elements.owed(add, read)]:
+            yield Anomaly(
+                read, f"{_shows(read)}, without {owed[0].value}, which it had already seen", owed[0]
+            )
+        known.update(read.value)
+
+
+def zombies(history: History) -> Finding:
+    """Deleted data that comes back: after a read had shown it gone, or at the very end. Each counts once."""
+    anomalies: dict[tuple[object, object], Anomaly] = {}
+    earlier: list[Sighting] = []
+    for sighting in sightings(history):
+        read, missed, seen = sighting
+        if earlier and earlier[0].read.key != read.key:
+            earlier = []
+        for removal in missed[-1:] if history.model == "register" else missed:
+            datum = read.key, read.value if history.model == "register" else removal.value
+            if removal.f not in _REMOVALS or datum in anomalies or datum[1] is None:
+                continue
+            witnesses = (
+                each.read for each in earlier if removal.precedes(each.read) and each.read.precedes(read)
+            )
+            if read.client == FINAL or any(_lacks(witness, datum[1]) for witness in witnesses):
+                source = seen or next(
+                    (op for op in history.by_key[read.key] if op.f == "add" and op.value == datum[1]), None
+                )
+                anomalies[datum] = Anomaly(
+                    read, f"{datum[1]} is back in key {read.key} after {removal}", removal, source
+                )
+        earlier.append(sighting)
+    unread = history.by_key.keys() - {
+        op.key for op in history.ops if op.client == FINAL and op.f == "read" and op.status == "ok"
+    }
+    finding = _finding(list(anomalies.values()), "deleted value", "came back")
+    finding.unknown = bool(unread)
+    return finding
+
+
+def _lacks(read: Op, datum: object) -> bool:
+    return datum not in read.value if isinstance(read.value, list) else read.value != datum
+
+
+def phantom_reads(history: History) -> Finding:
+    """Reads of what nobody wrote, or of a write that was refused or had not begun."""
+    anomalies = []
+    for ops in history.by_key.values():
+        writes = {op.value: op for op in ops if op.f in ("write", "add")}
+        for read in (op for op in ops if op.f == "read" and op.status == "ok" and op.value is not None):
+            for value in read.value if isinstance(read.value, list) else [read.value]:
+                write = writes.get(value)
+                if write is None or write.status == "failed" or write.start > read.end:
+                    anomalies.append(
+                        Anomaly(read, f"{read} shows {value}, which was not written", seen=write)
+                    )
+                    break
+    return _finding(anomalies, "read", "showed what was not written")
+
+
+def mixed_rows(history: History) -> Finding:
+    """Rows whose columns come from different writes."""
+    anomalies = []
+    for ops in history.by_key.values():
+        writes = Register(ops).writes
+        for read in ops:
+            if read.f == "read" and isinstance(read.value, list):
+                first, second = read.value
+                summary = (
+                    f"{read} of key {read.key} has one column of write {first} and one of write {second}"
+                )
+                anomalies.append(Anomaly(read, summary, writes.get(second), writes.get(first)))
+    return _finding(anomalies, "read", "mixed two writes")
+
+
+def convergence(history: History) -> Finding:
+    """At the end, before any read could repair them, all replicas hold the same live data."""
+    inspections = [op for op in history.ops if op.f == "inspect"]
+    anomalies = []
+    for op in (op for op in inspections if op.status == "ok"):
+        if isinstance(op.value, int) and op.value:
+            anomalies.append(Anomaly(op, f"a repair had to stream {counted(op.value, 'partition')}"))
+        elif isinstance(op.value, dict) and len({tuple(data) for data in op.value.values()}) > 1:
+            anomalies.append(Anomaly(op, f"the replicas of key {op.key} differ: {', '.join(op.value)}"))
+    problems = (
+        [op.error for op in inspections if op.status != "ok"] if inspections else ["nothing was inspected"]
+    )
+    summary = (
+        f"replicas differ on {len(anomalies):,} of {counted(len(inspections), 'key')}"
+        if anomalies
+        else "all replicas agree"
+    )
+    if inspections and inspections[0].key is None and anomalies:
+        summary = anomalies[0].summary
+    return Finding(str(problems[0]) if problems and not anomalies else summary, anomalies, bool(problems))
+
+
+def _shows(read: Op) -> str:
+    shown = counted(len(read.value), "element") if isinstance(read.value, list) else read.value
+    return f"{read} of key {read.key} returned {'nothing' if shown is None else shown}"
+
+
+def _finding(anomalies: list[Anomaly], noun: str, what: str) -> Finding:
+    return Finding(f"{counted(len(anomalies), noun)} {what}" if anomalies else "none", _in_order(anomalies))
+
+
+def _in_order(anomalies: list[Anomaly]) -> list[Anomaly]:
+    return sorted(anomalies, key=lambda anomaly: anomaly.op.id)

@@ -1,0 +1,52 @@
+"""How well the clients were served."""
+
+from collections.abc import Callable, Mapping
+
+from ringlab.lab.checks.findings import Finding, span
+from ringlab.lab.history import History, Op
+
+PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99, "max": 1.0}
+
+
+def availability(history: History, groups: Mapping[str, str] | None = None) -> Finding:
+    """The share of operations that succeeded."""
+    figures = _by_group(
+        history, groups, lambda ops: {"share": sum(op.status == "ok" for op in ops) / len(ops)}
+    )
+    if not figures[""]:
+        return Finding("no operation ran", unknown=True, figures=figures)
+    shares = {group: f"{each['share']:.1%}" for group, each in figures.items()}
+    overall = shares.pop("")
+    parts = ", ".join(f"{group} {share}" for group, share in shares.items())
+    differ = len(shares) <= 4 and len(set(shares.values())) > 1
+    return Finding(f"{overall} ({parts})" if differ else overall, figures=figures)
+
+
+def latency(history: History, groups: Mapping[str, str] | None = None) -> Finding:
+    """Of the operations that succeeded, retries included."""
+    figures = _by_group(
+        history, groups, lambda ops: percentiles([op.end - op.start for op in ops if op.status == "ok"])
+    )
+    if not figures[""]:
+        return Finding("no operation succeeded", unknown=True, figures=figures)
+    return Finding(
+        ", ".join(f"{name} {span(figures[''][name])}" for name in ("p50", "p99", "max")), figures=figures
+    )
+
+
+def percentiles(samples: list[float]) -> dict[str, float]:
+    """By nearest rank."""
+    ordered = sorted(samples)
+    ranks = {
+        name: max(1, -(-round(share * 100) * len(ordered) // 100)) for name, share in PERCENTILES.items()
+    }
+    return {name: round(ordered[rank - 1], 6) for name, rank in ranks.items()} if ordered else {}
+
+
+def _by_group(
+    history: History, groups: Mapping[str, str] | None, measure: Callable[[list[Op]], dict[str, float]]
+) -> dict[str, dict[str, float]]:
+    members: dict[str, list[Op]] = {"": history.workload}
+    for op in history.workload:
+        members.setdefault((groups or {}).get(op.client, op.client), []).append(op)
+    return {group: measure(ops) if ops else {} for group, ops in members.items()}

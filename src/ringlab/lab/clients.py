@@ -1,0 +1,86 @@
+"""The clients of an experiment: how each talks to the cluster."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from ringlab.cluster.spec_values import Key, SpecError, as_name
+from ringlab.lab.history import FINAL
+from ringlab.lab.section import Section, duration, duration_range, each, fraction, integer, one_of, rate
+from ringlab.model.consistency import Consistency
+
+CAUSES = ("unavailable", "timeout", "failure", "connection")
+
+_KEYS = (
+    *("count", "name", "rate", "consistency", "read", "write", "reads", "deletes", "datacenter", "node"),
+    *("timestamps", "skew", "precision", "retries", "retry_on", "timeout", "from", "until"),
+)
+level = one_of(list(Consistency.__members__))
+
+
+@dataclass(frozen=True)
+class Client:
+    """It has one operation in flight at a time."""
+
+    name: str
+    group: str = ""
+    key: Key = ()  # Where it was described.
+    rate: float = 20.0
+    read: str = "QUORUM"
+    write: str = "QUORUM"
+    reads: float | None = None  # These two shares override the workload's.
+    deletes: float | None = None
+    datacenter: str | None = None
+    node: str | None = None  # Its only coordinator. Otherwise any that runs, in its datacenter.
+    own_timestamps: bool = True
+    skew: tuple[float, float] = (0.0, 0.0)  # The seed picks its clock's error from this range.
+    precision: float = 1e-6  # Of its timestamps.
+    retries: int = 0
+    retry_on: tuple[str, ...] = CAUSES
+    timeout: float = 12.0
+    start: float = 0.0
+    until: float | None = None
+
+
+def parse_clients(written: object, key: Key) -> list[Client]:
+    clients: list[Client] = []
+    for section in each(lambda value, at: Section(value, at, _KEYS))(written, key):
+        count = section.get("count", integer(1, 1_000), 1)
+        group = section.get("name", as_name, "")
+        if group == FINAL:
+            raise section.error("name", f"`{FINAL}` is the client that reads every key at the end")
+        if "node" in section and "datacenter" in section:
+            raise section.error("node", "give either node or datacenter, not both")
+        own_timestamps = section.get("timestamps", one_of(["client", "server"]), "client") == "client"
+        for name in ("skew", "precision"):
+            if name in section and not own_timestamps:
+                raise section.error(name, "a client's clock matters only with `timestamps: client`")
+        both = section.get("consistency", level, "QUORUM")
+        for number in range(1, count + 1):
+            name = f"c{len(clients) + 1}" if not group else group if count == 1 else f"{group}{number}"
+            if any(client.name == name for client in clients):
+                raise section.error("name", f"two clients are named {name}")
+            clients.append(
+                Client(
+                    name,
+                    group or name,
+                    section.key,
+                    section.get("rate", rate, Client.rate),
+                    section.get("read", level, both),
+                    section.get("write", level, both),
+                    section.get("reads", fraction, None),
+                    section.get("deletes", fraction, None),
+                    section.get("datacenter", as_name, None),
+                    section.get("node", as_name, None),
+                    own_timestamps,
+                    section.get("skew", partial(duration_range, signed=True), Client.skew),
+                    max(Client.precision, section.get("precision", duration, 0.0)),
+                    section.get("retries", integer(0, 100), 0),
+                    tuple(section.get("retry_on", each(one_of(CAUSES)), list(CAUSES))),
+                    section.get("timeout", duration, Client.timeout),
+                    section.get("from", duration, 0.0),
+                    section.get("until", duration, None),
+                )
+            )
+    if not 0 < len(clients) <= 1_000:
+        raise SpecError("an experiment has 1 to 1,000 clients", key)
+    return clients

@@ -1,0 +1,70 @@
+"""Keys and values drawn from the seed."""
+
+import re
+import string
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache
+from itertools import accumulate
+from random import Random
+from uuid import UUID
+
+from ringlab.cluster.spec_values import Key, SpecError, as_integer, as_number, suggestion
+from ringlab.lab.section import text
+
+# Given randomness, and how many values were drawn before.
+Generator = Callable[[Random, int], int | str]
+
+MOST_KEYS = 1_000_000
+_USAGE = {
+    "uniform": "uniform(COUNT) or uniform(LOW, HIGH)",
+    "zipf": "zipf(COUNT) or zipf(COUNT, EXPONENT)",
+    "sequential": "sequential or sequential(COUNT)",
+    "text": "text(LENGTH)",
+    "uuid": "uuid",
+    "choice": "choice(A, B, ...)",
+}
+
+
+def generator(value: object, key: Key) -> Generator:
+    written = text(value, key).strip()
+    name, *arguments = [part.strip() for part in re.split(r"[(,]", written.removesuffix(")"))]
+    match name.lower(), arguments:
+        case "uniform", [count]:
+            size = as_integer(count, key, 1, 2**63)
+            return lambda random, _: random.randrange(size)
+        case "uniform", [first, last]:
+            low = as_integer(first, key, -(2**63), 2**63)
+            high = as_integer(last, key, low, 2**63)
+            return lambda random, _: random.randint(low, high)
+        case "zipf", [count, *rest] if len(rest) <= 1:
+            weights = _zipf(
+                as_integer(count, key, 1, MOST_KEYS), as_number(rest[0], key, 0, 10) if rest else 1.0
+            )
+            return lambda random, _: bisect_left(weights, random.random() * weights[-1])
+        case "sequential", [] | [_]:
+            period = as_integer(arguments[0], key, 1, 2**63) if arguments else 2**63
+            return lambda _, drawn: drawn % period
+        case "text", [count]:
+            length = as_integer(count, key, 1, 10_000)
+            return lambda random, _: "".join(random.choices(string.ascii_lowercase, k=length))
+        case "uuid", []:
+            return lambda random, _: str(UUID(int=random.getrandbits(128), version=4))
+        case "choice", [_, *_]:
+            return lambda random, _: random.choice(arguments)
+    if name.lower() in _USAGE:
+        raise SpecError(f"write {_USAGE[name.lower()]}", key)
+    raise SpecError(f"{written[:60]!r} is no generator; {suggestion(name, _USAGE)}", key)
+
+
+def keys(value: object, key: Key) -> Generator:
+    """A count stands for `uniform(COUNT)`."""
+    written = text(value, key).strip()
+    if not written.lower().startswith(("uniform", "zipf", "sequential")):
+        written = f"uniform({as_integer(written, key, 1, MOST_KEYS)})"
+    return generator(written, key)
+
+
+@cache
+def _zipf(count: int, exponent: float) -> list[float]:
+    return list(accumulate(rank**-exponent for rank in range(1, count + 1)))

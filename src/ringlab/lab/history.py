@@ -1,0 +1,76 @@
+"""What the clients did and saw. This is all that a checker may know."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, json
+
+# `failed` had no effect. `unknown` may have had it, or may yet.
+Status = Literal["ok", "failed", "unknown"]
+Model = Literal["register", "set", "none"]
+
+FINAL = "final"  # The client that inspects and reads every key at the end.
+
+
+class Op(Struct, omit_defaults=True):
+    """
+    | `f`       | `value`                                                      |
+    |-----------|--------------------------------------------------------------|
+    | `write`   | what a register was given, unique in the history             |
+    | `delete`  | nothing                                                      |
+    | `add`     | an element, added to a set once                              |
+    | `remove`  | an element, removed at most once                             |
+    | `read`    | a register's value or None; a set's elements                 |
+    | `inspect` | each replica's live data                                     |
+    """
+
+    id: int
+    client: str
+    f: str
+    key: Any
+    value: Any
+    status: Status
+    start: float  # Seconds since the workload began.
+    end: float
+    node: str = ""  # The last coordinator.
+    consistency: str = ""
+    timestamp: int | None = None  # If the client chose it.
+    attempts: int = 1
+    error: str | None = None
+
+    def precedes(self, other: "Op") -> bool:
+        """Whether this was certainly over before the other began."""
+        return self.status == "ok" and self.end < other.start
+
+    def __str__(self) -> str:
+        what = self.f if self.f in ("read", "delete", "inspect") else f"{self.f} {self.value}"
+        return f"{self.client}'s {what} (#{self.id})"
+
+
+class History:
+    def __init__(self, ops: Iterable[Op], model: Model = "register", window: int | None = None) -> None:
+        self.ops = sorted(ops, key=lambda op: (op.start, op.id))
+        self.model = model
+        self.window = window  # A read of a set returns only so many of the greatest elements.
+
+    @cached_property
+    def by_key(self) -> dict[Any, list[Op]]:
+        grouped = defaultdict(list)
+        for op in self.ops:
+            grouped[op.key].append(op)
+        return dict(grouped)
+
+    @property
+    def workload(self) -> list[Op]:
+        """Without the final reads."""
+        return [op for op in self.ops if op.client != FINAL]
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(json.Encoder().encode_lines(self.ops))
+
+    @classmethod
+    def load(cls, path: Path, model: Model = "register", window: int | None = None) -> "History":
+        return cls(json.Decoder(Op).decode_lines(path.read_bytes()), model, window)

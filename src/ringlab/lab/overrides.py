@@ -1,0 +1,35 @@
+"""Changing one value deep in an experiment, named by a path such as `clients.consistency`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ringlab.cluster.spec_values import SpecError
+
+# Setting the first makes the others beside it redundant, and they would win over it.
+_SUPERSEDES = {"consistency": ("read", "write"), "nodes": ("datacenters",)}
+
+
+def overridden(document: Any, path: str, value: object) -> Any:
+    """A copy. In a list, a number picks an item from 1; a name picks the items that have it, or else all."""
+    name, _, rest = path.partition(".")
+    if isinstance(document, list | tuple):
+        if name.isdecimal():
+            if not 1 <= int(name) <= len(document):
+                raise SpecError(f"there is no item {name}: they count from 1 to {len(document)}", (path,))
+            chosen, path = [int(name) - 1], rest
+        else:
+            having = [at for at, item in enumerate(document) if isinstance(item, Mapping) and name in item]
+            is_fault = any(isinstance(item, Mapping) and "at" in item for item in document)
+            chosen = having if having and is_fault else list(range(len(document)))
+        return [
+            item if at not in chosen else overridden(item, path, value) if path else value
+            for at, item in enumerate(document)
+        ]
+    fields = (
+        dict(document) if isinstance(document, Mapping) else {} if document is None else {"kind": document}
+    )
+    if name == "clients":
+        fields.setdefault(name, {"count": 3})
+    for redundant in _SUPERSEDES.get(name, ()):
+        fields.pop(redundant, None)
+    return fields | {name: overridden(fields.get(name), rest, value) if rest else value}

@@ -1,0 +1,131 @@
+"""Playing a script on real processes, through the real driver."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from threading import Event
+from typing import Any
+
+import cassandra
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvailable
+from cassandra.policies import FallthroughRetryPolicy, RoundRobinPolicy
+from cassandra.protocol import ErrorMessage
+from cassandra.query import PreparedStatement, tuple_factory
+
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.processes import Cluster
+from ringlab.cluster.spec import ClusterSpec
+from ringlab.lab.stage import Attempt, Setback
+from ringlab.lab.workloads import Rows
+from ringlab.native.connection import TRACE_KEY
+
+
+class ProcessStage:
+    """The experiment's clients do their own routing and retrying, so the driver does neither."""
+
+    def __init__(self, spec: ClusterSpec, seed: int) -> None:
+        logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
+        self._timestamp: int | None = None
+        self._prepared: dict[str, PreparedStatement] = {}
+        self._threads = ThreadPoolExecutor(32)
+        self._actions: list[Future[None]] = []
+        self._closing = Event()
+        self.cluster = Cluster(spec)
+        self.cluster.up()
+        profile = ExecutionProfile(RoundRobinPolicy(), FallthroughRetryPolicy(), row_factory=tuple_factory)
+        self._session = self.cluster.connect(
+            execution_profiles={EXEC_PROFILE_DEFAULT: profile},
+            timestamp_generator=lambda: self._timestamp,
+            schema_metadata_enabled=False,
+            topology_event_refresh_window=0,
+        )
+        self._session.default_fetch_size = None
+
+    def now_us(self) -> int:
+        return time.time_ns() // 1_000
+
+    def time(self) -> float:
+        return time.monotonic()
+
+    def execute(self, cql: str) -> object:
+        try:
+            return self._session.execute(cql, timeout=70)
+        except _DRIVER_ERRORS as error:
+            raise ClusterError(str(error)) from None
+
+    async def attempt(self, attempt: Attempt) -> Rows:
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Queue[Any] = asyncio.Queue()
+        try:
+            if attempt.cql not in self._prepared:
+                self._prepared[attempt.cql] = await loop.run_in_executor(
+                    None, self._session.prepare, attempt.cql
+                )
+            bound = self._prepared[attempt.cql].bind(attempt.values)
+            bound.consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.consistency]
+            host = self._host(attempt.node)
+            self._timestamp = attempt.timestamp
+            payload = {TRACE_KEY: attempt.trace.to_bytes(8)}
+            future = self._session.execute_async(
+                bound, timeout=attempt.timeout, host=host, custom_payload=payload
+            )
+        except _DRIVER_ERRORS as error:
+            raise Setback("connection", type(error).__name__, definite=True) from None
+
+        def deliver(outcome: object) -> None:
+            with suppress(RuntimeError):  # The run was interrupted, and its loop has closed.
+                loop.call_soon_threadsafe(answer.put_nowait, outcome)
+
+        future.add_callbacks(deliver, deliver)
+        outcome = await answer.get()
+        if isinstance(outcome, Exception):
+            raise _setback(outcome)
+        rows: Rows = outcome or []
+        return rows
+
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run(work)
+        while self._actions:
+            self._actions.pop(0).result()
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        self._actions.append(self._threads.submit(partial(self._after, seconds, action)))
+
+    def close(self) -> None:
+        self._closing.set()
+        self._threads.shutdown()
+        self.cluster.down()
+
+    def _after(self, seconds: float, action: Callable[[], None]) -> None:
+        if not self._closing.wait(seconds):
+            action()
+
+    def _host(self, node: str) -> Any:
+        endpoint = self.cluster.endpoints.get(node)
+        host = endpoint and self._session.cluster.metadata.get_host(endpoint.address, endpoint.port)
+        if host is None:
+            raise NoHostAvailable(f"the driver does not know {node}", {})
+        return host
+
+
+_DRIVER_ERRORS = (cassandra.DriverException, NoHostAvailable, ErrorMessage, OSError)
+
+
+def _setback(error: Exception) -> Setback:
+    name = type(error).__name__
+    match error:
+        case cassandra.Unavailable():
+            return Setback("unavailable", name, definite=True)
+        case cassandra.Timeout():
+            return Setback("timeout", name, definite=False)
+        case cassandra.OperationTimedOut():
+            return Setback("timeout", "ClientTimeout", definite=False)
+        case cassandra.CoordinationFailure():
+            return Setback("failure", name, definite=False)
+        case cassandra.RequestValidationException():
+            return Setback("refused", str(error), definite=True)
+    return Setback("connection", "ConnectionLost", definite=False)

@@ -1,0 +1,5 @@
+from ringlab.lab.outcome import Outcome
+
+
+def render(outcome: Outcome) -> str:
+    return ""

@@ -1,0 +1,107 @@
+"""One client at work: it picks coordinators, stamps its writes, retries, and records what came of it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ringlab.lab.clients import Client
+from ringlab.lab.history import Op, Status
+from ringlab.lab.script import Planned
+from ringlab.lab.stage import Attempt, Setback, Stage
+from ringlab.lab.workloads import Intent, Rows
+
+
+class Recorder:
+    """What all the clients of a run share."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.ops: list[Op] = []
+        self.began_us = stage.now_us()
+        self._began = stage.time()
+        self.advanced = 0.0  # Clients' clocks move on with the nodes'.
+
+    def now(self) -> float:
+        return round(self.stage.time() - self._began, 6)
+
+    def begin(self, client: str, intent: Intent) -> Op:
+        self.ops.append(Op(len(self.ops) + 1, client, *intent, "failed", self.now(), self.now()))
+        return self.ops[-1]
+
+
+class ClientSession:
+    def __init__(self, recorder: Recorder, client: Client, skew: float = 0.0) -> None:
+        self._recorder = recorder
+        self._client = client
+        self._skew = skew
+        self._last_timestamp = 0
+        self._preferred: str | None = None
+        self._pick = 0
+
+    def aim(self, planned: Planned) -> str | None:
+        """Choose the coordinator of what comes next, and return it."""
+        self._preferred, self._pick = planned.node, planned.pick
+        self._preferred = self._coordinator(0)
+        return self._preferred
+
+    async def write(self, intent: Intent, cql: str, values: Sequence[object]) -> Op:
+        op = self._recorder.begin(self._client.name, intent)
+        op.consistency = self._client.write
+        if self._client.own_timestamps:
+            op.timestamp = self._timestamp()
+        await self._attempt(op, cql, values)
+        return op
+
+    async def read(
+        self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[Rows], Any]
+    ) -> Op:
+        op = self._recorder.begin(self._client.name, intent._replace(value=None))
+        op.consistency = self._client.read
+        rows = await self._attempt(op, cql, values)
+        if rows is None:
+            op.status = "failed"  # A read changes nothing that a client could tell.
+        else:
+            op.value = seen(rows)
+        return op
+
+    async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> Rows | None:
+        """A retry goes to the next node, with the same timestamp if the client chose it, as drivers' do."""
+        client, rows = self._client, None
+        status: Status = "failed"
+        for tries in range(client.retries + 1):
+            op.attempts = tries + 1
+            try:
+                op.node = self._coordinator(tries) or ""
+                if not op.node:
+                    raise Setback("connection", "NoHostAvailable", definite=True)
+                attempt = Attempt(cql, values, op.node, op.consistency, op.timestamp, client.timeout, op.id)
+                rows = await self._recorder.stage.attempt(attempt)
+            except Setback as setback:
+                op.error = setback.error
+                status = status if setback.definite else "unknown"
+                if setback.cause in client.retry_on:
+                    continue
+            else:
+                op.error, status = None, "ok"
+            break
+        op.status, op.end = status, self._recorder.now()
+        return rows
+
+    def _coordinator(self, tries: int) -> str | None:
+        """Like a driver, a client knows at once of a closed connection, and nothing of a silent one."""
+        client, cluster = self._client, self._recorder.stage.cluster
+        nodes = [
+            endpoint.name
+            for endpoint in cluster.membership.serving().endpoints
+            if client.node in (None, endpoint.name)
+            and client.datacenter in (None, endpoint.member.datacenter)
+            if cluster.is_running(endpoint.name)
+        ]
+        first = nodes.index(self._preferred) if self._preferred in nodes else self._pick
+        return nodes[(first + tries) % len(nodes)] if nodes else None
+
+    def _timestamp(self) -> int:
+        recorder = self._recorder
+        now_us = recorder.stage.now_us() + round((self._skew + recorder.advanced) * 1e6)
+        step = round(self._client.precision * 1e6)
+        self._last_timestamp = max(now_us, self._last_timestamp + 1)
+        return self._last_timestamp // step * step

@@ -1,0 +1,105 @@
+"""Where a script is played: what the runner needs of a back end, and the simulated one."""
+
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ringlab.cluster.controls import Controls
+from ringlab.cluster.errors import ClientTimeout, ConnectionLost
+from ringlab.cluster.simulation import Simulation
+from ringlab.cluster.spec import ClusterSpec
+from ringlab.lab.workloads import Rows
+from ringlab.model import errors
+
+
+class Attempt(NamedTuple):
+    cql: str
+    values: Sequence[object]
+    node: str
+    consistency: str
+    timestamp: int | None
+    timeout: float
+    trace: int
+
+
+class Setback(Exception):
+    """An attempt that did not succeed."""
+
+    def __init__(self, cause: str, error: str, definite: bool) -> None:
+        self.cause = cause  # One that clients may retry on, or `refused`.
+        self.error = error
+        self.definite = definite  # It had no effect.
+
+
+class Stage(Protocol):
+    @property
+    def cluster(self) -> Controls: ...
+
+    def now_us(self) -> int:
+        """The true wall clock, as events have it."""
+
+    def time(self) -> float: ...
+
+    def execute(self, cql: str) -> object:
+        """For schema and steps. Raises RequestError or ClusterError."""
+
+    def attempt(self, attempt: Attempt) -> Awaitable[Rows]:
+        """Raises Setback."""
+
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        """Returns when the work is done, and all that `later` was given."""
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        """The action may block, while clients go on."""
+
+    def close(self) -> None: ...
+
+
+class SimulatedStage:
+    def __init__(self, spec: ClusterSpec, seed: int) -> None:
+        self.cluster = Simulation(spec, seed=seed)
+        self._due: list[float] = []
+
+    def now_us(self) -> int:
+        return self.cluster.now_us()
+
+    def time(self) -> float:
+        return self.cluster.time
+
+    def execute(self, cql: str) -> object:
+        return self.cluster.execute(cql)
+
+    async def attempt(self, attempt: Attempt) -> Rows:
+        cql, values, node, consistency, timestamp, timeout, trace = attempt
+        try:
+            rows: Rows = await self.cluster.submit(
+                cql,
+                values,
+                node=node,
+                consistency=consistency,
+                timestamp=timestamp,
+                timeout=timeout,
+                trace=trace,
+            )
+        except errors.Unavailable:
+            raise Setback("unavailable", "Unavailable", definite=True) from None
+        except (errors.ReadTimeout, errors.WriteTimeout, ClientTimeout) as error:
+            raise Setback("timeout", type(error).__name__, definite=False) from None
+        except errors.ReplicaError as error:
+            raise Setback("failure", type(error).__name__, definite=False) from None
+        except ConnectionLost:
+            raise Setback("connection", "ConnectionLost", definite=False) from None
+        except errors.RequestError as error:
+            raise Setback("refused", error.message, definite=True) from None
+        return rows
+
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        self.cluster.loop.run(work)
+        while self._due:
+            self.cluster.sleep(max(0.0, self._due.pop() - self.time()))
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        self._due.append(self.time() + seconds + 1e-6)
+        self.cluster.later(seconds, action)
+
+    def close(self) -> None:
+        self.cluster.__exit__()

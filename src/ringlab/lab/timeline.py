@@ -1,0 +1,189 @@
+"""The faults of an experiment: commands on the cluster, each with its time."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ringlab.cluster.controls import Controls
+from ringlab.cluster.faults import ActiveFault
+from ringlab.cluster.spec_values import Key, SpecError, as_mapping, suggestion
+from ringlab.lab.section import Convert, Section, duration, each, flag, integer, text
+
+_words = each(text)
+
+
+def _side(value: object, key: Key) -> str:
+    return ",".join(_words(value, key))
+
+
+def _amount(value: object, key: Key) -> object:
+    """The command reads the text, and a number means seconds or a share."""
+    return value if isinstance(value, int | float) else text(value, key)
+
+
+def _flag_or_table(value: object, key: Key) -> bool | str:
+    return flag(value, key) if str(value).lower() in ("true", "false", "yes", "no") else text(value, key)
+
+
+_LINK = dict.fromkeys(["delay", "loss", "duplicate", "reorder"], _amount)
+_UPKEEP = {"node": _side}
+
+# Each command's options. Its own value holds its arguments.
+COMMANDS: dict[str, Mapping[str, Convert[Any]]] = {
+    "kill": {"power_loss": flag},
+    "stop": {},
+    "start": {},
+    "pause": {},
+    "resume": {},
+    "partition": {"one_way": flag},
+    "link": {
+        **_LINK,
+        "kind": _words,
+        "hold": flag,
+        "reset": flag,
+        "next": integer(1, 10**9),
+        "both_ways": flag,
+    },
+    "release": {},
+    "clock": {"skew": _amount, "drift": _amount},
+    "disk": {"slow": _amount, "full": flag, "corrupt": _flag_or_table, "wipe": flag},
+    "advance": {},
+    "heal": {},
+    **dict.fromkeys(["flush", "compact", "repair", "cleanup"], _UPKEEP),
+    "add": {"datacenter": text, "rack": text},
+    "decommission": {"force": flag},
+    "remove": {},
+    "replace": {},
+    "cql": {},
+    "call": {},  # From Python: a function, given the cluster.
+}
+_ARGUMENTS = {
+    "link": 2,
+    "advance": 1,
+    "decommission": 1,
+    "remove": 1,
+    "replace": 1,
+    "cql": 1,
+    "heal": 0,
+    "add": 0,
+}
+_UNDONE_BY = {"kill": "start", "stop": "start", "pause": "resume"}
+_STANDING = ("partition", "link", "clock", "disk")
+_OF_ALL_TABLES = ("flush", "compact", "repair", "cleanup")
+# While one of these runs, the timeline goes on.
+LENGTHY = ("repair", "add", "decommission", "remove", "replace")
+
+
+@dataclass(frozen=True)
+class Step:
+    at: float
+    command: str
+    arguments: tuple[Any, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    lasts: float | None = None
+    key: Key = ()  # Where it was written.
+
+    def perform(self, cluster: Controls, execute: Callable[[str], object]) -> Callable[[], object] | None:
+        """Returns what would undo it."""
+        if self.command in ("call", "cql"):
+            self.arguments[0](cluster) if self.command == "call" else execute(self.arguments[0])
+            return None
+        result = getattr(cluster, self.command)(*self.arguments, **self.options)
+        if isinstance(result, ActiveFault):
+            return lambda: cluster.heal(result) if result in cluster.faults() else None
+        if self.command in _UNDONE_BY:
+            return lambda: cluster.heal(*down) if (down := _still_out(cluster, result)) else None
+        return None
+
+    def ends(self, earlier: "Step") -> bool:
+        """Whether this is how a timeline undoes the other, short of `for`."""
+        if self.command == "release":
+            return bool(earlier.options.get("hold"))
+        return self.command == "heal" or (self.command, self.arguments) == (
+            _UNDONE_BY.get(earlier.command),
+            earlier.arguments,
+        )
+
+    def written(self) -> dict[str, Any]:
+        """As a file would have it."""
+        arguments = list(self.arguments) if len(self.arguments) > 1 else next(iter(self.arguments), "all")
+        lasts = {} if self.lasts is None else {"for": f"{self.lasts:.6f}".rstrip("0").rstrip(".") + "s"}
+        at = f"{self.at:.6f}".rstrip("0").rstrip(".") + "s"
+        return {
+            "at": at,
+            self.command: "node" if self.command == "add" else arguments,
+            **self.options,
+            **lasts,
+        }
+
+    def __str__(self) -> str:
+        arguments = [getattr(each, "__name__", each) for each in self.arguments]
+        joined = (" | " if self.command == "partition" else " -> " if self.command == "link" else " ").join(
+            map(str, arguments)
+        )
+        options = [
+            name.replace("_", " ")
+            + ("" if value is True else f" {','.join(value) if name == 'kind' else value}")
+            for name, value in self.options.items()
+        ]
+        return f"{self.command} {joined}".strip() + (f" ({', '.join(options)})" if options else "")
+
+
+def _still_out(cluster: Controls, nodes: list[str]) -> list[ActiveFault]:
+    return [fault for fault in cluster.faults() if fault.id in nodes]
+
+
+def parse_step(written: object, key: Key, timed: bool = True) -> Step:
+    fields = {written: None} if isinstance(written, str) else as_mapping(written, key, "a step")
+    commands = [name for name in fields if name in COMMANDS]
+    if len(commands) > 1:
+        raise SpecError(f"a step has one command, and this has {commands[0]} too", (*key, commands[1]))
+    if not commands:
+        stranger = next((name for name in fields if name not in ("at", "for")), "")
+        raise SpecError(
+            f"this step has no command; {suggestion(stranger, [*COMMANDS, 'random'])}", (*key, stranger)
+        )
+    (command,) = commands
+    section = Section(fields, key, (command, *(("at", "for") if timed else ()), *COMMANDS[command]))
+    options = {
+        name: section.need(name, convert) for name, convert in COMMANDS[command].items() if name in section
+    }
+    lasts = section.get("for", duration, None)
+    if lasts is not None and (
+        command not in (*_UNDONE_BY, *_STANDING) or options.keys() & {"wipe", "corrupt"}
+    ):
+        raise section.error("for", "this happens once, and cannot be undone")
+    at = section.need("at", duration) if timed else 0.0
+    return Step(at, command, _arguments(section, command, fields[command]), options, lasts, key)
+
+
+def _arguments(section: Section, command: str, written: object) -> tuple[Any, ...]:
+    if command == "call":
+        if not callable(written):
+            raise section.error(command, "only a Python program can give a function to call")
+        return (written,)
+    arguments = tuple(section.all(command, _amount if command == "advance" else _side))
+    takes_none = command in (*_OF_ALL_TABLES, "heal", "add", "release")
+    if takes_none and arguments in (("all",), ("node",), ("true",), ("yes",)):
+        arguments = ()
+    wanted = _ARGUMENTS.get(command)
+    most = 1 if command in _OF_ALL_TABLES else 2 if command == "release" else wanted
+    if (wanted is not None and len(arguments) < wanted) or (most is not None and len(arguments) > most):
+        shape = {
+            0: f"`{command}: {'all' if command == 'heal' else 'node'}`",
+            1: "one value",
+            2: "[SOURCE, TARGET]",
+        }
+        raise section.error(command, f"expected {shape[most or 0]}")
+    return arguments
+
+
+@dataclass
+class Incident:
+    """A step as it was performed."""
+
+    step: Step
+    start: float
+    end: float | None = None  # None if it still stood at the very end.
+    error: str | None = None  # Why it could not be done.
+    closing: bool = False  # One of the steps under `finally`.
