@@ -36,6 +36,8 @@ scenarios-on-cassandra: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m bench.startup
+	$(BIN)/python -m bench.simulation
+	$(BIN)/python -m bench.staleness
 
 soak: $(READY)
 	SOAK_ROUNDS=100 $(BIN)/pytest --capture=no --timeout=0 tests/processes/test_soak.py

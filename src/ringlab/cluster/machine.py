@@ -16,8 +16,6 @@ from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US, SimulatedHost
 from ringlab.sim.network import Network
 
-CLIENT_LATENCY = 0.000_1  # A request takes this long to arrive, so that none is over the instant it begins.
-
 Work = Callable[[Node], Awaitable[Any]]
 
 
@@ -82,7 +80,7 @@ class Machine(logging.Handler):
                 self._end(outcome, error)
 
         host = self.host
-        loop.call_later(CLIENT_LATENCY, host.enter, lambda: host.spawn(serve()))
+        loop.call_later(self._network.latency, host.enter, lambda: host.spawn(serve()))
         return outcome
 
     def emit(self, record: logging.LogRecord) -> None:

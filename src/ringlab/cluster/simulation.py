@@ -26,7 +26,7 @@ from ringlab.ring.topology import Member
 from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US
 from ringlab.sim.loop import VirtualLoop
-from ringlab.sim.network import Network
+from ringlab.sim.network import LATENCY, Network
 from ringlab.storage.errors import StorageError
 
 _STORAGE_PORT = 7000
@@ -40,16 +40,21 @@ class Simulation(Controls):
         cluster = ringlab.Simulation(nodes=3, seed=1)
         cluster.execute("SELECT cluster_name FROM system.local")
 
-    Time passes only inside its methods.
+    Time passes only inside its methods. A message takes between `latency` and twice that.
     """
 
     def __init__(
-        self, file: str | PathLike[str] | ClusterSpec | None = None, *, seed: int = 0, **keys: Any
+        self,
+        file: str | PathLike[str] | ClusterSpec | None = None,
+        *,
+        seed: int = 0,
+        latency: Duration = LATENCY,
+        **keys: Any,
     ) -> None:
         self._spec = describe(file, keys)
         self._seed = seed
         self.loop = VirtualLoop()
-        self._network = Network(self.loop, seed)
+        self._network = Network(self.loop, seed, seconds(latency))
         self._listeners: list[Listener] = []
         self._keyspace: str | None = None
         self._standing = Faults()
@@ -96,7 +101,11 @@ class Simulation(Controls):
 
         `node` coordinates; by default, the first that can. `timestamp` is the client's, in microseconds.
         """
-        if node is None and not (node := next(iter(self._awake()), None)):
+        if node is None and not (
+            node := next(
+                (name for name, each in self._machines.items() if each.alive and not each.host.paused), None
+            )
+        ):
             raise ClusterError("no node is running")
         machine = self._machines.get(node) or self._machines[self._one(node)]
         statement = Statement(cql, self._keyspace, values, consistency, page_size, timestamp, trace)

@@ -34,7 +34,7 @@ class Membership:
 
     def serving(self) -> "Membership":
         """The nodes that reads go to, and that clients are told of."""
-        return self._without(self.outsider)
+        return self._without(self.outsider) if self.is_changing else self
 
     def _without(self, name: str | None) -> "Membership":
         endpoints = tuple(endpoint for endpoint in self.endpoints if endpoint.name != name)

@@ -20,6 +20,7 @@ class Settings:
 
     phi_convict_threshold: float = 8.0
     dynamic_snitch: bool = True
+    read_from_all_replicas: bool = False  # ringlab's own: Dynamo reads so, and Cassandra never does.
 
     hinted_handoff_enabled: bool = True
     max_hint_window: Seconds = 3 * 3600.0

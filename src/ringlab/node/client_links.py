@@ -6,6 +6,7 @@ from typing import TypeVar
 from ringlab.cql.select import Select
 from ringlab.cql.writes import Write
 from ringlab.host.faults import CLIENT, Kind
+from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.services import Services
@@ -25,24 +26,23 @@ async def over_link(
     services: Services, statement: Statement, trace: int, answer: Callable[[], Awaitable[T]]
 ) -> T:
     """The request crosses the link, is answered, and the answer crosses back. Raises Lost."""
-    links, name = services.host.links, services.host.name
-    request, reply = _kinds(statement)
-
-    async def cross(source: str, target: str, kind: Kind | None) -> None:
-        if (fate := await links.cross(source, target, kind)) != "delivered":
-            services.host.emit("dropped", source=source, to=target, message=kind, trace=trace)
-            raise Lost(reset=fate == "reset")
-
-    if links.faulty:
-        await cross(CLIENT, name, request)
+    host = services.host
+    if host.links.faulty:
+        await _cross(host, CLIENT, host.name, _kinds(statement)[0], trace)
     try:
         outcome = await answer()
     except RequestError:
-        await cross(name, CLIENT, reply)
+        await _cross(host, host.name, CLIENT, _kinds(statement)[1], trace)
         raise
-    if links.faulty:
-        await cross(name, CLIENT, reply)
+    if host.links.faulty:
+        await _cross(host, host.name, CLIENT, _kinds(statement)[1], trace)
     return outcome
+
+
+async def _cross(host: Host, source: str, target: str, kind: Kind | None, trace: int) -> None:
+    if (fate := await host.links.cross(source, target, kind)) != "delivered":
+        host.emit("dropped", source=source, to=target, message=kind, trace=trace)
+        raise Lost(reset=fate == "reset")
 
 
 def _kinds(statement: Statement) -> tuple[Kind | None, Kind | None]:

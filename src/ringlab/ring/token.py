@@ -1,6 +1,7 @@
 """From a partition key to its token, as Cassandra's Murmur3Partitioner computes it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from mmh3 import mmh3_x64_128_stupledigest, mmh3_x64_128_utupledigest
 
@@ -44,6 +45,7 @@ def split_key(key: bytes, count: int) -> tuple[bytes, ...]:
     return tuple(components)
 
 
+@lru_cache(maxsize=64)  # A request hashes its key at several steps.
 def _hash_with_signed_tail(key: bytes, tail: bytes) -> int:
     """Murmur3 with Cassandra's slip: the bytes after the last 16-byte block are read as signed.
 

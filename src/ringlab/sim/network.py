@@ -7,12 +7,13 @@ from ringlab.host.transport import Receiver
 from ringlab.model.endpoint import Endpoint
 from ringlab.sim.loop import VirtualLoop
 
-_LATENCY = 0.000_1  # At least this many seconds, and less than twice as many.
+LATENCY = 0.000_1
 
 
 class Network:
-    def __init__(self, loop: VirtualLoop, seed: object) -> None:
+    def __init__(self, loop: VirtualLoop, seed: object, latency: float = LATENCY) -> None:
         self.loop = loop
+        self.latency = latency  # A message takes at least this many seconds, and less than twice as many.
         self.random = Random(f"{seed}/network")
         self.receivers: dict[str, Receiver] = {}  # The nodes that are running.
 
@@ -37,7 +38,7 @@ class SimulatedTransport:
         network = self._network
         receiver = network.receivers.get(peer)
         if receiver is not None and peer in self._last_arrival:
-            arrival = network.loop.time() + _LATENCY * (1 + network.random.random())
+            arrival = network.loop.time() + network.latency * (1 + network.random.random())
             self._last_arrival[peer] = arrival = max(arrival, self._last_arrival[peer])
             network.loop.call_at(arrival, receiver, self._name, message)
 

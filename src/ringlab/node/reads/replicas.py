@@ -76,7 +76,10 @@ class _Round:
 
         spares = [name for name in candidates if name not in contacts]
         for_data = contacts[:1] if digests else list(contacts)
-        if spares and context.patience == 0:
+        if context.services.config.settings.read_from_all_replicas:
+            contacts += spares
+            for_data, spares = list(contacts), []
+        elif spares and context.patience == 0:
             contacts.append(spares[0])
             for_data.append(spares.pop(0))
         self._send([name for name in contacts if name not in for_data], digest_only=True)
