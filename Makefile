@@ -30,7 +30,7 @@ proto: $(READY)
 record: $(READY)
 	$(BIN)/python -m tests.referee.record $(SCRIPTS)
 
-# Needs JDK 17, Maven and 3 GB of memory. SCENARIOS=word runs only those with the word in their names.
+# Needs JDK 17, Maven, 3 GB of memory and ten minutes. SCENARIOS=word runs only those named with it.
 scenarios-on-cassandra: $(READY)
 	$(BIN)/pytest tests/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
 
