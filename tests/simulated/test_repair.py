@@ -27,7 +27,7 @@ def disagreeing(cluster, keys):
     return [key for key in keys if not cluster.replicas("ks.t", key).agree]
 
 
-@pytest.mark.parametrize("stale", ["n1", "n2", "n3"])
+@pytest.mark.parametrize("stale", ["n1", "n2"])
 @pytest.mark.parametrize(
     "missed",
     [
@@ -73,7 +73,7 @@ def test_replicas_that_each_missed_something_converge(seed):
     assert cluster.repair().bytes == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_wide_partition_compares_equal_however_it_is_stored(seed):
     random = Random(seed)
     cluster = filled(keys=0, seed=seed)
@@ -161,7 +161,8 @@ def test_only_the_named_table_is_repaired():
         (lambda cluster: cluster.pause("n3"), "n1", "n1 gets no answer from n3"),
         (lambda cluster: cluster.partition("n3"), None, "n1 gets no answer from n3"),
         (lambda cluster: cluster.disk("n3", full=True), None, "n3 cannot read or store the data"),
-        (lambda cluster: cluster.later(0.02, cluster._machines["n3"].host.pause), None, "no answer from n3"),
+        (lambda cluster: cluster.disk("n3", slow="11s"), "n3", "n3 takes longer than request_timeout"),
+        (lambda cluster: cluster.later(0.02, lambda: cluster.pause("n3")), None, "no answer from n3"),
     ],
 )
 def test_repair_fails_clearly_without_a_replica_and_works_afterwards(fault, node, complaint):

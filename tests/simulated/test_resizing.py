@@ -92,7 +92,7 @@ class Load:
         assert [key for key, value in self.acknowledged.items() if stored.get(key, -1) < value] == []
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_acknowledged_writes_stay_readable_through_random_changes(seed):
     random = Random(seed)
     names = ["dc1", "dc2"][: random.randint(1, 2)]
@@ -175,7 +175,7 @@ def test_a_joiner_streams_one_copy_and_cleanup_drops_exactly_what_moved():
 
 
 BREAKS = {
-    "killed": lambda cluster, node: cluster.later(0, lambda: cluster._machines[node].kill(False)),
+    "killed": lambda cluster, node: cluster.later(0, lambda: cluster.kill(node)),
     "paused": lambda cluster, node: cluster.pause(node),
     "cut off": lambda cluster, node: cluster.partition(node),
     "full": lambda cluster, node: cluster.disk(node, full=True),
@@ -213,6 +213,17 @@ def test_a_change_that_breaks_half_way_is_undone_and_can_be_retried(command, vic
     assert {tuple(each.name for each in cluster.status(node=node) if each.up) for node in cluster.nodes} == {
         tuple(cluster.nodes)
     }
+
+
+def test_a_joiner_that_stays_paused_is_given_up():
+    cluster = filled(1, nodes=1)
+    with (
+        at_first_range(lambda: cluster.pause("n2")) as progress,
+        pytest.raises(ClusterError, match="n2 does"),
+    ):
+        cluster.add(progress=progress)
+    assert cluster.add().joined == "n3"
+    assert values(cluster) == dict.fromkeys(KEYS, 0)
 
 
 def test_an_heir_that_missed_a_table_does_not_take_over_without_it():

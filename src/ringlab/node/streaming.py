@@ -86,18 +86,22 @@ class Streamer:
         """Asks again and again, until `request_timeout` has passed with no reply."""
         services = self._services
         replies: asyncio.Queue[Envelope | None] = asyncio.Queue()
+        is_local = peer == services.host.name  # Then nothing is lost, and asking again only adds work.
         deadline = services.host.clock.monotonic() + services.config.settings.request_timeout
         while (time_left := deadline - services.host.clock.monotonic()) > 0 and services.gossiper.is_up(peer):
             services.messenger.request(
                 [peer], envelope, time_left, lambda _, reply: replies.put_nowait(reply)
             )
-            timer = services.host.call_later(_ATTEMPT_TIMEOUT, lambda: replies.put_nowait(None))
+            patience = time_left if is_local else _ATTEMPT_TIMEOUT
+            timer = services.host.call_later(patience, lambda: replies.put_nowait(None))
             reply = await replies.get()
             timer.cancel()
             if reply is not None and not failed(reply):
                 return reply
             if reply is not None and reply.failure.reason != Failure.TIMEOUT:
                 raise ServerError(f"{peer} cannot read or store the data; see `ringlab logs {peer}`")
+        if is_local:
+            raise ServerError(f"{peer} takes longer than request_timeout to store the data")
         raise ServerError(f"{services.host.name} gets no answer from {peer}")
 
     def _on_fetch(self, request: Request) -> None:
