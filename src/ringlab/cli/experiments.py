@@ -41,11 +41,21 @@ def assignments(written: list[str] | None) -> dict[str, str]:
     return dict(each.split("=", 1) for each in written or ())
 
 
+def _value(written: str) -> object:
+    """Text, unless it is a list or a mapping."""
+    import yaml  # Slow to import.
+
+    try:
+        return yaml.load(written, yaml.BaseLoader) if written.startswith(("[", "{")) else written
+    except (yaml.YAMLError, RecursionError):
+        raise UsageError(f"{printable(written[:60])} is not valid YAML") from None
+
+
 @app.command(rich_help_panel=PANEL, epilog="Example: ringlab run examples/experiments/stale_read_at_one.yaml")
 def run(
     file: File,
     seed: Annotated[
-        int | None, typer.Option(min=0, help="By default the file's, or 1.", show_default=False)
+        int | None, typer.Option(min=0, max=2**63, help="By default the file's, or 1.", show_default=False)
     ] = None,
     backend: Annotated[
         Backend, typer.Option(help="Virtual time, or real processes and the real driver.")
@@ -57,7 +67,8 @@ def run(
     """Run a fault experiment, and write its history and report. Fails if it is not as expected."""
     from ringlab import lab  # Slow to import.
 
-    experiment = lab.Experiment.load(file, assignments(set))
+    overrides = {path: _value(written) for path, written in assignments(set).items()}
+    experiment = lab.Experiment.load(file, overrides)
     outcome = lab.run(experiment, seed, "sim" if backend is Backend.sim else "process")
     folder = out or RUNS / f"{file.stem}-{outcome.seed}"
     outcome.save(folder)

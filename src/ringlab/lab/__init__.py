@@ -13,6 +13,7 @@ from ringlab.lab.experiment import Experiment
 from ringlab.lab.history import History, Op
 from ringlab.lab.outcome import Outcome
 from ringlab.lab.runner import run
+from ringlab.lab.sweeps import Sweep, sweep
 from ringlab.lab.workloads import Intent, Session, Workload
 
 __all__ = [
@@ -24,6 +25,8 @@ __all__ = [
     "Op",
     "Outcome",
     "Session",
+    "Sweep",
     "Workload",
     "run",
+    "sweep",
 ]

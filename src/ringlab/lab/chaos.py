@@ -101,13 +101,12 @@ class Chaos:
         if every * _MOST_STEPS < end:
             raise section.error("every", f"this makes more than the limit of {_MOST_STEPS:,} faults")
         lasts = section.get("for", duration_range, (1.0, 10.0))
-        return cls(
-            kinds,
-            every,
-            lasts,
-            section.get("from", duration, 0.0),
-            min(end, section.get("until", duration, end)),
-        )
+        if "for" in section and set(kinds) <= set(_ONCE):
+            raise section.error("for", "these kinds happen once, and cannot be undone")
+        start, until = section.get("from", duration, 0.0), min(end, section.get("until", duration, end))
+        if start >= until:
+            raise section.error("from", f"this leaves no time: the faults end at {until:g}s")
+        return cls(kinds, every, lasts, start, until)
 
     def draw(self, random: Random, nodes: list[str]) -> Iterator[Step]:
         at = self.start

@@ -1,5 +1,6 @@
 """The clients of an experiment: how each talks to the cluster."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +9,7 @@ from ringlab.lab.history import FINAL
 from ringlab.lab.section import Section, duration, duration_range, each, fraction, integer, one_of, rate
 from ringlab.model.consistency import Consistency
 
+MOST_CLIENTS = 1_000
 CAUSES = ("unavailable", "timeout", "failure", "connection")
 
 _KEYS = (
@@ -44,7 +46,7 @@ class Client:
 def parse_clients(written: object, key: Key) -> list[Client]:
     clients: list[Client] = []
     for section in each(lambda value, at: Section(value, at, _KEYS))(written, key):
-        count = section.get("count", integer(1, 1_000), 1)
+        count = section.get("count", integer(1, MOST_CLIENTS), 1)
         group = section.get("name", as_name, "")
         if group == FINAL:
             raise section.error("name", f"`{FINAL}` is the client that reads every key at the end")
@@ -54,7 +56,22 @@ def parse_clients(written: object, key: Key) -> list[Client]:
         for name in ("skew", "precision"):
             if name in section and not own_timestamps:
                 raise section.error(name, "a client's clock matters only with `timestamps: client`")
+        if "retry_on" in section and "retries" not in section:
+            raise section.error("retry_on", "this matters only with `retries`")
+        if not section.get("timeout", duration, Client.timeout):
+            raise section.error("timeout", "expected more than 0s")
+        if section.get("until", duration, math.inf) <= section.get("from", duration, 0.0):
+            raise section.error("until", "this must be later than `from`")
+        if len(clients) + count > MOST_CLIENTS:
+            raise section.error("count", f"the limit is {MOST_CLIENTS:,} clients in all")
         both = section.get("consistency", level, "QUORUM")
+        read, write = section.get("read", level, both), section.get("write", level, both)
+        if read == "ANY":
+            problem = "ANY is only for writes; give `read` another level"
+            raise section.error("read" if "read" in section else "consistency", problem)
+        if write.endswith("SERIAL"):
+            problem = f"{write} is only for reads; give `write` another level"
+            raise section.error("write" if "write" in section else "consistency", problem)
         for number in range(1, count + 1):
             name = f"c{len(clients) + 1}" if not group else group if count == 1 else f"{group}{number}"
             if any(client.name == name for client in clients):
@@ -65,8 +82,8 @@ def parse_clients(written: object, key: Key) -> list[Client]:
                     group or name,
                     section.key,
                     section.get("rate", rate, Client.rate),
-                    section.get("read", level, both),
-                    section.get("write", level, both),
+                    read,
+                    write,
                     section.get("reads", fraction, None),
                     section.get("deletes", fraction, None),
                     section.get("datacenter", as_name, None),
@@ -81,6 +98,6 @@ def parse_clients(written: object, key: Key) -> list[Client]:
                     section.get("until", duration, None),
                 )
             )
-    if not 0 < len(clients) <= 1_000:
-        raise SpecError("an experiment has 1 to 1,000 clients", key)
+    if not clients:
+        raise SpecError("an experiment needs at least one client", key)
     return clients

@@ -14,14 +14,15 @@ from ringlab.lab.chaos import Chaos
 from ringlab.lab.checks import CHECKS, Check, applicable
 from ringlab.lab.clients import parse_clients
 from ringlab.lab.expectations import parse_expectations
+from ringlab.lab.generators import MOST_OPERATIONS
 from ringlab.lab.overrides import overridden
 from ringlab.lab.rehearsal import rehearse
 from ringlab.lab.script import parse_operations
 from ringlab.lab.section import Section, blamed_on, duration, each, integer, one_of, text
 from ringlab.lab.timeline import Step, parse_step
 from ringlab.lab.workloads import KEYSPACE, TABLE, parse_workload
+from ringlab.model.literals import printable
 
-MOST_OPERATIONS = 1_000_000
 LONGEST = 7 * 86_400
 
 _KEYS = (
@@ -36,24 +37,26 @@ class Experiment:
     Python can also give a `Workload` of its own, functions among the `checks`, and `call` steps.
     """
 
-    def __init__(self, **keys: Any) -> None:
-        self.keys = {name.removesuffix("_"): value for name, value in keys.items()}
+    def __init__(self, /, **keys: Any) -> None:
+        self.keys = {"finally" if name == "finally_" else name: value for name, value in keys.items()}
         top = Section(self.keys, (), _KEYS)
         self.name = top.get("name", as_name, "experiment")
         self.about = top.get("about", text, "").strip()
         self.seed = top.get("seed", integer(0, 2**63), 1)
         with blamed_on(("cluster",)):
-            self.cluster = spec_of(self.keys.get("cluster") or {})
+            self.cluster = spec_of(self._given("cluster", {}))
         self.duration = top.get("duration", duration, 20.0)
         if not 0 < self.duration <= LONGEST:
             raise top.error("duration", "expected more than 0s, and at most 7d; `advance` makes time pass")
-        self.workload = parse_workload(self.keys.get("workload") or {}, ("workload",))
-        self.clients = parse_clients(self.keys.get("clients") or {"count": 3}, ("clients",))
+        self.workload = parse_workload(self._given("workload", {}), ("workload",))
+        self.clients = parse_clients(self._given("clients", {"count": 3}), ("clients",))
         self.schema = self._schema(
-            Section(self.keys.get("schema") or {}, ("schema",), ("replication", "options", "cql"))
+            Section(self._given("schema", {}), ("schema",), ("replication", "options", "cql"))
         )
         self.operations = top.get(
-            "operations", lambda value, key: parse_operations(value, key, self.clients, self.workload), None
+            "operations",
+            lambda value, key: parse_operations(value, key, self.clients, self.workload, self.duration),
+            None,
         )
 
         faults = top.all("faults", self._fault)
@@ -62,15 +65,18 @@ class Experiment:
         self.closing = top.get("finally", each(partial(parse_step, timed=False)), [Step(0, "heal")])
 
         every_check = applicable(self.workload)
-        self.checks = dict(top.get("checks", each(self._check), list(every_check.items())))
+        checks = top.get("checks", each(self._check), list(every_check.items()))
+        self.checks = dict(checks)
+        if len(self.checks) < len(checks):
+            raise top.error("checks", "two checks have the same name")
         groups = list(dict.fromkeys(client.group for client in self.clients))
         self.expectations = parse_expectations(
-            self.keys.get("expect") or {}, ("expect",), CHECKS | self.checks, groups
+            self._given("expect", {}), ("expect",), CHECKS | self.checks, groups
         )
         for expectation in self.expectations:
             if expectation.check not in self.checks:
                 self.checks.update([self._check(expectation.check, ("expect", expectation.check))])
-        self._check_sizes()
+        self._check_clients()
         rehearse(self)
 
     @classmethod
@@ -89,10 +95,17 @@ class Experiment:
         keys: Any = self.keys
         for path, value in overrides.items():
             keys = overridden(keys, path, value)
-        return type(self)(**keys)
+        try:
+            return type(self)(**keys)
+        except SpecError as error:
+            changes = ", ".join(f"{path}={value}" for path, value in overrides.items())
+            raise SpecError(error.problem, error.key, f"with {printable(changes[:200])}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.keys,)
+
+    def _given(self, name: str, default: object) -> Any:
+        return default if self.keys.get(name) is None else self.keys[name]
 
     def _schema(self, section: Section) -> list[tuple[str, Key]]:
         """The statements that set the cluster up, each with the place to blame."""
@@ -131,7 +144,7 @@ class Experiment:
             raise SpecError(f"{name} does not apply to this workload; choose from {', '.join(possible)}", key)
         return name, CHECKS[name]
 
-    def _check_sizes(self) -> None:
+    def _check_clients(self) -> None:
         if (
             self.operations is None
             and sum(client.rate for client in self.clients) * self.duration > MOST_OPERATIONS
@@ -140,6 +153,10 @@ class Experiment:
                 f"these rates and the duration make over {MOST_OPERATIONS:,} operations", ("clients",)
             )
         for client in self.clients:
+            if self.operations is None and client.start >= self.duration:
+                raise SpecError(
+                    f"this is after the end: the duration is {self.duration:g}s", (*client.key, "from")
+                )
             if client.deletes and not {"delete", "remove"} & set(self.workload.actions):
                 raise SpecError("this workload deletes nothing", (*client.key, "deletes"))
             if client.reads is not None and "read" not in self.workload.actions:

@@ -1,12 +1,21 @@
-"""Why an anomaly happened, from the nodes' events: where the write got to, and what the read was told."""
+"""Why an anomaly happened: where the write got to, what the read was told, and which timestamp won.
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+A read misses a write in one of three ways. Another write outranked it; the replicas that answered had never
+stored it; or they had, and lost it.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ringlab.host.events import Event
+from ringlab.host.quantities import seconds
 from ringlab.lab.checks.findings import Anomaly, span
+from ringlab.lab.checks.sightings import REMOVALS
+from ringlab.lab.evidence import Evidence, Journey
+from ringlab.lab.experiment import Experiment
 from ringlab.lab.history import History, Op
 from ringlab.lab.timeline import Incident
 
@@ -18,229 +27,277 @@ class Explanation:
     events: list[Event]  # Theirs, and each storing of their writes: all that a diagram needs.
 
 
-@dataclass(frozen=True)
-class _Journey:
-    """Of one write."""
-
-    op: Op
-    timestamps: list[int]  # One, unless coordinators stamped each attempt.
-    replicas: list[str]
-    stored: dict[str, list[Event]]  # By replica.
-
-
 class Explainer:
     def __init__(
-        self,
-        history: History,
-        events: list[Event],
-        began_us: int,
-        incidents: list[Incident],
-        skews: Mapping[str, float],
-        one_cell: bool,
+        self, experiment: Experiment, history: History, evidence: Evidence, skews: Mapping[str, float]
     ) -> None:
+        self._experiment = experiment
         self._history = history
-        self._began_us = began_us
-        self._incidents = [incident for incident in incidents if not incident.error]
+        self._evidence = evidence
         self._skews = skews
-        self._one_cell = one_cell
-        self._traces: dict[Any, list[Event]] = defaultdict(list)
-        self._storings: dict[tuple[Any, Any], list[Event]] = defaultdict(list)  # By key and timestamp.
-        self._stamped: dict[tuple[Any, Any], list[Op]] = defaultdict(list)  # By an op's key, and timestamp.
-        ops = {op.id: op for op in history.ops}
-        for event in events:
-            details: Mapping[str, Any] = event.details
-            if event.kind == "stored":
-                for timestamp in details["timestamps"]:
-                    self._storings[details["key"], timestamp].append(event)
-            elif op := ops.get(details.get("trace", 0)):
-                self._traces[op.id].append(event)
-                if event.kind == "coordinated":
-                    self._stamped[op.key, details["timestamp"]].append(op)
+        self._one_cell = experiment.workload.one_cell
+        of_set = history.ops if history.model == "set" else []
+        self._writes = {(op.key, op.f, op.value): op for op in of_set if op.f in ("add", "remove")}
+        self._timestamps = {key: sorted(filter(None, evidence.stamped(key))) for key in history.by_key}
 
     def explain(self, anomaly: Anomaly) -> Explanation:
-        read = anomaly.op
-        missed = self._journey(anomaly.missed or (self._unshared(read) if read.f == "inspect" else None))
-        seen = self._journey(anomaly.seen or (self._winner(read, missed) if missed else None))
-        lines = list(self._tell(missed, read)) if missed else []
+        evidence, read = self._evidence, anomaly.op
+        missed, seen = evidence.journey(anomaly.missed), evidence.journey(anomaly.seen)
         if read.f == "inspect":
-            lines += ["No hint, read or repair brought it to the others."] if missed else []
+            missed, lacking = self._difference(read)
+            lines = list(self._tell_divergence(read, missed, lacking))
+        elif missed:
+            seen = self._rival(read, missed, seen)
+            lines = [*self._tell(missed, read), *self._tell_answers(read), self._cause(read, missed, seen)]
         else:
-            lines += self._answers(read)
-            lines += (
-                self._cause(read, missed, seen) if missed else list(self._tell(seen, read)) if seen else []
-            )
+            lines = [*(self._tell(seen, read) if seen else ()), *self._tell_answers(read)]
+            gap = "the checker names no missed write" if evidence.trace(read) else "no events were kept"
+            lines.append(f"Cause: unknown, as {gap}.")
         journeys = [journey for journey in (seen, missed) if journey]
-        ops = sorted(
-            {op.id: op for op in [*(each.op for each in journeys), read]}.values(), key=lambda op: op.id
-        )
-        events = [event for op in ops for event in self._traces[op.id]]
-        events += [event for each in journeys for stored in each.stored.values() for event in stored]
+        ops = {op.id: op for op in [*(each.op for each in journeys), read]}
+        events = [event for op in ops.values() for event in evidence.trace(op)]
+        events += [event for each in journeys for event in each.events]
         unique = {id(event): event for event in events}.values()
-        return Explanation(lines, ops, sorted(unique, key=lambda event: event.time_us))
+        return Explanation(lines, [ops[at] for at in sorted(ops)], sorted(unique, key=evidence.time))
 
-    def _time(self, event: Event) -> float:
-        return (event.time_us - self._began_us) / 1e6
-
-    def _of(self, op: Op, kind: str, **details: object) -> list[Event]:
-        matching = (event for event in self._traces[op.id] if event.kind == kind)
-        return [event for event in matching if details.items() <= event.details.items()]
-
-    def _journey(self, op: Op | None) -> _Journey | None:
-        attempts: list[Any] = [event.details for event in self._of(op, "coordinated")] if op else []
-        if op is None or not attempts:
-            return None
-        timestamps = list(dict.fromkeys(attempt["timestamp"] for attempt in attempts))
-        stored: dict[str, list[Event]] = {
-            replica: [] for attempt in attempts for replica in attempt["replicas"]
-        }
-        replicas = list(stored)
-        for timestamp in timestamps:
-            for event in self._storings[attempts[0]["key"], timestamp]:
-                stored.setdefault(event.node, []).append(event)
-        return _Journey(op, timestamps, replicas, stored)
-
-    def _tell(self, write: _Journey, read: Op) -> Iterator[str]:
-        op = write.op
+    def _tell(self, write: Journey, read: Op) -> Iterator[str]:
+        op, answers = write.op, self._evidence.answers(read)
         fate = f"was acknowledged at {op.consistency}" if op.status == "ok" else f"ended in {op.error}"
-        yield f"{op}, stamped {write.timestamps[-1]}, went through {op.node} and {fate} at {op.end:.3f} s."
-        holders = [node for node in sorted(write.stored) if self._held_at(write, node, read)]
+        yield f"{op}, stamped {write.timestamp}, went through {op.node} and {fate} at {op.end:.3f} s."
+        moments = dict.fromkeys([*write.replicas, *write.stored], read.start)
+        moments |= {node: self._evidence.time(answer) for node, answer in answers.items()}
+        holders = sorted(node for node, at in moments.items() if write.stored_by(node, at) is not None)
         if holders:
-            yield f"{_listed(holders)} had stored it by the time of the {read.f}."
-        for node in write.replicas:
-            if node not in holders:
-                yield f"{node} had not: {self._why_not(write, node, read)}."
+            occasion = "inspection" if read.f == "inspect" else read.f
+            yield f"{_listed(holders)} had stored it by the time of the {occasion}."
+        for node in sorted(moments.keys() - holders):
+            fate = self._why_not(write, node, moments[node]) + self._what_followed(write, node)
+            yield f"{node} had not{'' if holders else ' stored it'}: {fate}."
 
-    def _held_at(self, write: _Journey, node: str, read: Op) -> Event | None:
-        """Its last storing before the node answered the read."""
-        answers = [self._time(event) for event in self._of(read, "served") if event.node == node]
-        moment = answers[0] if answers else read.start
-        return next((e for e in reversed(write.stored.get(node, [])) if self._time(e) <= moment), None)
-
-    def _why_not(self, write: _Journey, node: str, read: Op) -> str:
-        op = write.op
-        if lost := self._of(op, "dropped", to=node, message="mutation"):
-            why = f"the mutation from {lost[0].node} was lost{self._during(lost[0], 'partition', 'link')}"
-        elif not (sent := self._of(op, "sent", to=node, message="mutation")) and node != op.node:
-            why = f"{op.node} had marked it down, and sent it nothing"
-        elif failures := [event for event in self._of(op, "failed") if event.node == node]:
-            why = f"it could not store it ({failures[0].details['error']})"
-        elif not sent:
-            why = "its disk had not synced it"
-        elif not (arrivals := [e for e in self._of(op, "received", message="mutation") if e.node == node]):
-            during = self._during(sent[0], "kill", "stop", "pause", "link")
-            why = f"the mutation from {sent[0].node} never arrived{during}"
-        elif self._time(arrivals[0]) > read.start:
-            during = self._during(sent[0], "link", "pause")
-            why = f"the mutation from {sent[0].node} was still on its way{during}"
-        else:
-            why = f"its disk had not synced it{self._during(arrivals[0], 'disk')}"
-        if hints := self._of(op, "hint_stored", target=node):
-            expired = self._of(op, "hint_expired", target=node)
-            why += f"; {hints[0].node} kept a hint" + (", which expired" if expired else "")
-        elif skipped := self._of(op, "hint_skipped", target=node):
-            why += f"; no hint was kept, as {skipped[0].details['reason']}"
-        later = write.stored[node]
-        return why + (f"; it got there at {self._time(later[0]):.3f} s" if later else "")
-
-    def _during(self, event: Event, *commands: str) -> str:
-        at = self._time(event)
-        standing = [
-            str(each.step)
-            for each in self._incidents
-            if each.step.command in commands and each.start <= at and (each.end is None or at <= each.end)
+    def _why_not(self, write: Journey, node: str, moment: float) -> str:
+        evidence, op = self._evidence, write.op
+        if node not in write.replicas:
+            return "it was no replica of the key when the write was made"
+        if failures := evidence.find(op, "failed", node):
+            return f"it could not store it ({failures[0].details['error']})"
+        arrivals = evidence.find(op, "received", node, message="mutation") + evidence.find(
+            op, "coordinated", node
+        )
+        if arrivals and (arrived := min(map(evidence.time, arrivals))) <= moment:
+            faults = [
+                each
+                for each in evidence.during(arrived, min([moment, *write.stored.get(node, ())]))
+                if each.step.command in ("kill", "pause", "disk") and evidence.strikes(each.step, node)
+            ]
+            return f"the mutation had reached it, but not its disk{_during(faults[:1])}"
+        sendings = evidence.find(op, "sent", to=node, message="mutation")
+        last = (sendings or [write.stamping])[-1]
+        at, source = evidence.time(last), last.node
+        standing = evidence.during(at, at)
+        cuts = [each for each in standing if evidence.lies_between(each.step, source, node)]
+        outages = [
+            each
+            for each in standing
+            if each.step.command in ("kill", "stop", "pause") and evidence.strikes(each.step, node)
         ]
-        return f" during {_listed(standing)}" if standing else ""
+        if not sendings:
+            silences = [each for each in standing if evidence.lies_between(each.step, node, source)]
+            blamed = _having(cuts + silences, "loss", "hold", partitions=True) + outages
+            return f"{source} had marked it down{_during(blamed)}, and sent it nothing"
+        if evidence.find(op, "dropped", source, to=node, message="mutation"):
+            blamed = _having(cuts, "loss", partitions=True) or outages
+            return f"the mutation from {source} was lost{_during(blamed)}"
+        blamed = _having(cuts, "delay", "hold", "reorder", partitions=True) + outages
+        fate = "was still on its way" if arrivals else "never arrived"
+        return f"the mutation from {source} {fate}{_during(blamed)}"
 
-    def _answers(self, read: Op) -> list[str]:
-        first = {event.node: event for event in reversed(self._of(read, "served"))}
-        if not first:
+    def _what_followed(self, write: Journey, node: str) -> str:
+        find, op, words = self._evidence.find, write.op, ""
+        if hints := find(op, "hint_stored", target=node):
+            words = f"; {hints[0].node} kept a hint"
+            words += ", which expired" if find(op, "hint_expired", target=node) else ""
+        elif skipped := find(op, "hint_skipped", target=node):
+            words = f"; no hint was kept, as {skipped[0].details['reason']}"
+        later = write.stored.get(node)
+        return words + (f"; it got there at {later[0]:.3f} s" if later else "")
+
+    def _tell_answers(self, read: Op) -> list[str]:
+        if not (answers := self._evidence.answers(read)):
             return []
-        answers = [
-            f"{node} had {self._version(read, event.details['timestamp'])}" if self._one_cell else node
-            for node, event in sorted(first.items())
-        ]
         asked = f"{read} at {read.start:.3f} s went through {read.node} at {read.consistency}"
-        return [
-            f"{asked}: {_listed(answers)}." if self._one_cell else f"{asked}, which asked {_listed(answers)}."
-        ]
+        if not self._one_cell:
+            return [f"{asked}, which heard from {_listed(answers)}."]
+        versions = (f"{node} had {self._version(read, answer)}" for node, answer in answers.items())
+        return [f"{asked}: {_listed(versions)}."]
 
-    def _version(self, read: Op, timestamp: object) -> str:
-        writes = self._stamped[read.key, timestamp]
-        return (
-            "nothing"
-            if timestamp is None
-            else " or ".join(dict.fromkeys(map(str, writes))) or f"timestamp {timestamp}"
+    def _version(self, read: Op, answer: Event) -> str:
+        if (timestamp := answer.details["timestamp"]) is None:
+            return "nothing"
+        writes = self._evidence.stamped(read.key).get(timestamp, [])
+        return str(writes[0]) if len(writes) == 1 else f"timestamp {timestamp}"
+
+    def _rival(self, read: Op, missed: Journey, seen: Journey | None) -> Journey | None:
+        """The write that the read shows in place of the missed one."""
+        evidence, op = self._evidence, missed.op
+        stamped = evidence.stamped(read.key)
+        shown = max((each.details["timestamp"] or 0 for each in evidence.answers(read).values()), default=0)
+        if self._history.model == "register" and read.value is None:
+            # The history cannot tell one deletion from another, but the answers can.
+            return evidence.journey(
+                next((each for each in stamped.get(shown, ()) if each.f == "delete"), None)
+            )
+        if self._history.model != "set" or seen:
+            return seen
+        if not self._one_cell:
+            other = self._writes.get((op.key, "add" if op.f == "remove" else "remove", op.value))
+            return evidence.journey(other if other and other.start <= read.end else None)
+        # The cell descends from the write of each element in it. The first to outrank this one replaced it.
+        present, timestamps = set(read.value), self._timestamps[read.key]
+        later = timestamps[bisect_left(timestamps, missed.timestamp) : bisect_left(timestamps, shown + 1)]
+        return evidence.journey(
+            next((each for at in later for each in stamped[at] if each.value in present), None)
         )
 
-    def _winner(self, read: Op, missed: _Journey) -> Op | None:
-        """In a cell that holds a whole set: the first write to replace the missed one."""
-        if not self._one_cell or read.f == "inspect":
-            return None
-        later = [
-            (stamp, ops[0])
-            for (key, stamp), ops in self._stamped.items()
-            if key == read.key and ops and stamp > missed.timestamps[-1]
+    def _cause(self, read: Op, missed: Journey, seen: Journey | None) -> str:
+        if seen and seen.timestamp > missed.timestamp:
+            return self._outranked(missed, seen)
+        evidence, f = self._evidence, missed.op.f
+        answers = evidence.answers(read)
+        holders = [
+            node for node in answers if missed.stored_by(node, evidence.time(answers[node])) is not None
         ]
-        return min(later, key=lambda each: each[0])[1] if later and self._history.model == "set" else None
-
-    def _cause(self, read: Op, missed: _Journey, seen: _Journey | None) -> list[str]:
-        asked = sorted({event.node for event in self._of(read, "served")})
-        holders = [node for node in asked if self._held_at(missed, node, read)]
+        strangers = [node for node in answers if node not in holders]
+        is_tie = seen and seen.timestamp == missed.timestamp and f not in REMOVALS
         if (
             seen
-            and seen.timestamps[-1] >= missed.timestamps[-1]
-            and (holders or self._history.model == "register")
+            and is_tie
+            and (holders or (self._history.model == "register" and isinstance(read.value, list)))
         ):
-            return [self._outranked(missed, seen)]
+            rule = "a deletion wins" if seen.op.f in REMOVALS else "in each cell the greater bytes win"
+            return f"Cause: {seen.op} has the same timestamp, and {rule} a tie."
+        if not answers:
+            return "Cause: unknown, as the replicas' answers were not recorded."
         if not holders:
-            return (
-                [f"Cause: the read asked only {_listed(asked)}, where the {missed.op.f} had not arrived."]
-                if asked
-                else []
+            return f"Cause: the read heard only from {_listed(strangers)}, where the {f} had not arrived."
+        if self._one_cell:
+            forgetful = [
+                node for node in holders if (answers[node].details["timestamp"] or 0) < missed.timestamp
+            ]
+        else:
+            forgetful = [] if strangers and self._had_spares(read) else holders
+        if forgetful:
+            return self._forgotten(missed, {node: evidence.time(answers[node]) for node in forgetful})
+        if strangers:
+            return f"Cause: the read settled for {_listed(strangers)}, where the {f} had not arrived."
+        return self._forgotten(missed, {node: evidence.time(answers[node]) for node in holders})
+
+    def _had_spares(self, read: Op) -> bool:
+        """Whether more replicas answered than the read needed."""
+        return read.attempts > 1 or bool(self._evidence.find(read, "speculated"))
+
+    def _outranked(self, missed: Journey, seen: Journey) -> str:
+        lead = span((seen.timestamp - missed.timestamp) / 1e6)
+        cause = f"Cause: the timestamp of {seen.op}, {seen.timestamp}, is {lead} higher, so it won"
+        (winner, won_at, fast), (loser, lost_at, slow) = self._clock(seen), self._clock(missed)
+        if won_at < lost_at and fast - slow >= lost_at - won_at:
+            clocks = f"{winner}'s clock was {span(fast - slow)} ahead of {loser}'s"
+            cause += (
+                f" though it began first: {clocks if winner != loser else f'the clock of {winner} went back'}"
             )
-        since = min(self._time(missed.stored[node][0]) for node in holders)
-        culprits = [each for each in self._incidents if since <= each.start <= read.end and _can_forget(each)]
-        faults = _listed([f"{each.step} at {each.start:.3f} s" for each in culprits])
-        if missed.op.f in ("delete", "remove") and not culprits:
-            return [f"Cause: the tombstone on {_listed(holders)} was past gc_grace, and hid nothing."]
-        if not culprits:
-            return [f"Cause: {_listed(holders)} had stored it, but the answer used lacked it."]
-        return [f"Cause: {_listed(holders)} had stored it, and lost it to {faults}."]
+        elif won_at < lost_at:
+            cause += f" though it began first: {loser}'s timestamps are coarser or behind {winner}'s"
+        elif seen.op.start < missed.op.start:
+            cause += f" though it began first: {winner} did not stamp it until {won_at:.3f} s"
+        if self._one_cell and self._history.model == "set":
+            cause += f". It was computed from a read that lacked {missed.op.value}"
+        return f"{cause}."
 
-    def _outranked(self, missed: _Journey, seen: _Journey) -> str:
-        lead = (seen.timestamps[-1] - missed.timestamps[-1]) / 1e6
-        if not lead:
-            return f"Cause: {seen.op} has the same timestamp, and in each cell the greater bytes win a tie."
-        cause = f"Cause: the timestamp of {seen.op}, {seen.timestamps[-1]}, is {span(lead)} higher, so it won"
-        if seen.op.start >= missed.op.start:
-            return (
-                f"{cause}. It was computed from a read that lacked the other."
-                if self._history.model == "set"
-                else f"{cause}."
-            )
-        if seen.op.timestamp is None or missed.op.timestamp is None:
-            return (
-                f"{cause} though it began first: {seen.op.node} stamped it, and {missed.op.node} the other."
-            )
-        ahead = self._skews.get(seen.op.client, 0.0) - self._skews.get(missed.op.client, 0.0)
-        clocks = f"{seen.op.client}'s clock is {span(ahead)} ahead of {missed.op.client}'s"
-        return f"{cause} though it began first: {clocks}."
+    def _clock(self, write: Journey) -> tuple[str, float, float]:
+        """Who stamped it, when, and how far ahead their clock was."""
+        op = write.op
+        if op.timestamp is not None:
+            return op.client, op.start, self._skews.get(op.client, 0.0)
+        at = self._evidence.time(write.stamping)
+        advances = [each for each in self._evidence.during(0, at) if each.step.command == "advance"]
+        advanced = sum(seconds(each.step.arguments[0]) for each in advances)
+        return write.stamping.node, at, (write.timestamp - write.stamping.time_us) / 1e6 - advanced
 
-    def _unshared(self, inspection: Op) -> Op | None:
-        """The last write to the key that some replica stored and another never did."""
-        for op in reversed(self._history.by_key[inspection.key]):
-            journey = self._journey(op)
-            if journey and any(journey.stored.values()) and not all(journey.stored.values()):
-                return op
-        return None
+    def _forgotten(self, write: Journey, moments: Mapping[str, float]) -> str:
+        """Why nodes that had stored a write lacked it at these moments."""
+        losses = {node: self._loss(write, node, moment) for node, moment in moments.items()}
+        if culprits := {f"{each.step} at {each.start:.3f} s": None for each in losses.values() if each}:
+            nodes = [node for node in losses if losses[node]]
+            return f"Cause: {_listed(nodes)} had stored it, and lost it to {_listed(culprits)}."
+        if write.op.f in REMOVALS:
+            return f"Cause: the tombstone on {_listed(moments)} had outlived gc_grace, and was purged."
+        if any("default_time_to_live" in cql.lower() for cql, _ in self._experiment.schema):
+            return f"Cause: {_listed(moments)} had stored it, and it expired with the table's time to live."
+        return f"Cause: unknown. {_listed(moments)} had stored it, and no fault accounts for its loss."
+
+    def _loss(self, write: Journey, node: str, moment: float) -> Incident | None:
+        """The likeliest fault, since the node last stored the write, to have taken it away."""
+        since = write.stored_by(node, moment) or 0.0
+        later = [each for each in self._evidence.incidents if since <= each.start <= moment]
+        own = [
+            each
+            for each in later
+            if each.step.command in ("kill", "disk") and self._evidence.strikes(each.step, node)
+        ]
+        suspects = _having(own, "wipe")
+        if self._experiment.cluster.settings.commitlog_sync == "periodic":
+            suspects = _having(own, "power_loss")[:1] + suspects
+        suspects += _having(own, "corrupt")
+        if write.op.f not in REMOVALS:
+            suspects += [each for each in later if each.step.command in ("replace", "cleanup", "cql", "call")]
+        return next(iter(suspects), None)
+
+    def _difference(self, inspection: Op) -> tuple[Journey | None, list[str]]:
+        """A write that tells the replicas apart, and those that lack it."""
+        evidence, ops = self._evidence, self._history.by_key[inspection.key]
+        if not isinstance(inspection.value, dict):
+            for write in filter(None, map(evidence.journey, reversed(ops))):
+                if write.stored and (
+                    lacking := [node for node in write.replicas if node not in write.stored]
+                ):
+                    return write, lacking
+            return None, []
+        held: dict[str, Any] = {node: set(data) for node, data in inspection.value.items()}
+        odd = set.union(*held.values()) - set.intersection(*held.values())
+        timestamp, datum = max((int(each.rpartition("@")[2]), each) for each in odd)
+        having = [node for node in held if datum in held[node]]
+        twins = [op for op in evidence.stamped(inspection.key).get(timestamp, ()) if op.f not in REMOVALS]
+        named = [op for op in twins if str(op.value) in re.findall(r"\d+", datum)]
+        source = evidence.journey(next(iter(named or twins), None))
+        for op in reversed(ops) if source else ():
+            covers = op.f == "delete" or (op.f == "remove" and source and op.value == source.op.value)
+            removal = evidence.journey(op) if covers else None
+            if removal and removal.timestamp >= timestamp and removal.stored.keys() & (held.keys() - having):
+                return removal, having
+        return source, [node for node in held if node not in having]
+
+    def _tell_divergence(self, inspection: Op, write: Journey | None, lacking: list[str]) -> Iterator[str]:
+        if write is None:
+            yield "Cause: unknown, as no recorded write reached some replicas and not others."
+            return
+        yield from self._tell(write, inspection)
+        if never := [node for node in lacking if write.stored_by(node, inspection.start) is None]:
+            yield f"Cause: no hint, read or repair had brought it to {_listed(never)}."
+        else:
+            yield self._forgotten(write, dict.fromkeys(lacking, inspection.start))
 
 
-def _can_forget(incident: Incident) -> bool:
-    return (
-        bool(incident.step.options.keys() & {"power_loss", "wipe", "corrupt"})
-        or incident.step.command == "remove"
-    )
+def _having(incidents: list[Incident], *options: str, partitions: bool = False) -> list[Incident]:
+    return [
+        each
+        for each in incidents
+        if any(map(each.step.options.get, options)) or (partitions and each.step.command == "partition")
+    ]
 
 
-def _listed(words: list[str]) -> str:
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+def _during(incidents: list[Incident]) -> str:
+    return f" during {_listed(dict.fromkeys(str(each.step) for each in incidents))}" if incidents else ""
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last

@@ -10,6 +10,7 @@ from msgspec import json
 from ringlab.host.events import Event
 from ringlab.lab.checks import judge
 from ringlab.lab.checks.findings import Anomaly, Finding
+from ringlab.lab.evidence import Evidence
 from ringlab.lab.expectations import Expectation
 from ringlab.lab.experiment import Experiment
 from ringlab.lab.explain import Explainer, Explanation
@@ -47,10 +48,9 @@ class Outcome:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        one_cell = self.experiment.workload.one_cell
-        return Explainer(
-            self.history, self.events, self.began_us, self.incidents, self.script.skews, one_cell
-        )
+        members = self.experiment.cluster.members
+        evidence = Evidence(self.history, self.events, self.began_us, self.incidents, members)
+        return Explainer(self.experiment, self.history, evidence, self.script.skews)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""

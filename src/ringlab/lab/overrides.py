@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ringlab.cluster.located_yaml import MAX_DEPTH
 from ringlab.cluster.spec_values import SpecError
 
 # Setting the first makes the others beside it redundant, and they would win over it.
@@ -10,10 +11,20 @@ _SUPERSEDES = {"consistency": ("read", "write"), "nodes": ("datacenters",)}
 
 
 def overridden(document: Any, path: str, value: object) -> Any:
-    """A copy. In a list, a number picks an item from 1; a name picks the items that have it, or else all."""
+    """A copy. In a list, a step of the path may be an item's number, from 1, or its `name`.
+
+    Any other step goes into every item, except that among faults it prefers those that have such a key.
+    """
+    if not all(path.split(".")) or path.count(".") >= MAX_DEPTH:
+        raise SpecError(f"{path[:60]!r} is no path; write one such as clients.consistency")
     name, _, rest = path.partition(".")
     if isinstance(document, list | tuple):
-        if name.isdecimal():
+        named = [
+            at for at, item in enumerate(document) if isinstance(item, Mapping) and item.get("name") == name
+        ]
+        if named and rest:
+            chosen, path = named, rest
+        elif name.isdecimal() and len(name) < 10:
             if not 1 <= int(name) <= len(document):
                 raise SpecError(f"there is no item {name}: they count from 1 to {len(document)}", (path,))
             chosen, path = [int(name) - 1], rest
@@ -21,6 +32,8 @@ def overridden(document: Any, path: str, value: object) -> Any:
             having = [at for at, item in enumerate(document) if isinstance(item, Mapping) and name in item]
             is_fault = any(isinstance(item, Mapping) and "at" in item for item in document)
             chosen = having if having and is_fault else list(range(len(document)))
+            if not chosen:
+                raise SpecError("the list is empty, so there is nothing to change", (path,))
         return [
             item if at not in chosen else overridden(item, path, value) if path else value
             for at, item in enumerate(document)

@@ -5,9 +5,9 @@ import logging
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
-from threading import Event
+from threading import Event, local
 from typing import Any
 
 import cassandra
@@ -29,20 +29,21 @@ class ProcessStage:
 
     def __init__(self, spec: ClusterSpec, seed: int) -> None:
         logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
-        self._timestamp: int | None = None
+        self._sending = local()  # The driver asks for a timestamp on the thread that sends.
         self._prepared: dict[str, PreparedStatement] = {}
         self._threads = ThreadPoolExecutor(32)
         self._actions: list[Future[None]] = []
         self._closing = Event()
-        self.cluster = Cluster(spec)
-        self.cluster.up()
         profile = ExecutionProfile(RoundRobinPolicy(), FallthroughRetryPolicy(), row_factory=tuple_factory)
-        self._session = self.cluster.connect(
-            execution_profiles={EXEC_PROFILE_DEFAULT: profile},
-            timestamp_generator=lambda: self._timestamp,
-            schema_metadata_enabled=False,
-            topology_event_refresh_window=0,
-        )
+        with ExitStack() as stack:
+            self.cluster = stack.enter_context(Cluster(spec))
+            self._session = self.cluster.connect(
+                execution_profiles={EXEC_PROFILE_DEFAULT: profile},
+                timestamp_generator=lambda: getattr(self._sending, "timestamp", None),
+                schema_metadata_enabled=False,
+                topology_event_refresh_window=0,
+            )
+            self._running = stack.pop_all()
         self._session.default_fetch_size = None
 
     def now_us(self) -> int:
@@ -52,6 +53,7 @@ class ProcessStage:
         return time.monotonic()
 
     def execute(self, cql: str) -> object:
+        self._sending.timestamp = None
         try:
             return self._session.execute(cql, timeout=70)
         except _DRIVER_ERRORS as error:
@@ -68,7 +70,7 @@ class ProcessStage:
             bound = self._prepared[attempt.cql].bind(attempt.values)
             bound.consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.consistency]
             host = self._host(attempt.node)
-            self._timestamp = attempt.timestamp
+            self._sending.timestamp = attempt.timestamp
             payload = {TRACE_KEY: attempt.trace.to_bytes(8)}
             future = self._session.execute_async(
                 bound, timeout=attempt.timeout, host=host, custom_payload=payload
@@ -96,9 +98,9 @@ class ProcessStage:
         self._actions.append(self._threads.submit(partial(self._after, seconds, action)))
 
     def close(self) -> None:
-        self._closing.set()
-        self._threads.shutdown()
-        self.cluster.down()
+        with self._running:
+            self._closing.set()
+            self._threads.shutdown()
 
     def _after(self, seconds: float, action: Callable[[], None]) -> None:
         if not self._closing.wait(seconds):

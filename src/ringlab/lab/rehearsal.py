@@ -3,12 +3,16 @@
 So the rules for statements, targets and options are the cluster's own, and are written once.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.simulation import Simulation
 from ringlab.cluster.spec_values import SpecError, suggestion
-from ringlab.lab.workloads import KEYSPACE
+from ringlab.lab.workloads import KEYSPACE, OwnStatements
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
 
 if TYPE_CHECKING:
@@ -25,23 +29,7 @@ def rehearse(experiment: "Experiment") -> None:
             if number == 0:
                 cluster.execute(f"USE {KEYSPACE}")
         experiment.workload.prepare(cluster.schema(), experiment.cluster.strict)
-        members = {member.name: member.datacenter for member in experiment.cluster.members}
-
-        for step in [*sorted(experiment.steps, key=lambda step: step.at), *experiment.closing]:
-            if step.command == "call":
-                break  # It might do anything, so what follows cannot be judged.
-            try:
-                undo = step.perform(cluster, cluster.execute)
-                if undo and step.lasts is not None and step.command not in ("kill", "stop"):
-                    undo()
-            except (Unavailable, ReplicaError, TruncateError):
-                continue
-            except (UsageError, RequestError) as error:
-                raise SpecError(str(error), (*step.key, step.command)) from None
-            except ClusterError:
-                continue  # Whether it can be done depends on timing. The run will say.
-            finally:
-                members |= {name: each.member.datacenter for name, each in cluster.endpoints.items()}
+        members = _walk_timeline(experiment, cluster)
 
     for client in experiment.clients:
         for name, value, known in (
@@ -52,8 +40,38 @@ def rehearse(experiment: "Experiment") -> None:
                 raise SpecError(
                     f"there is no such {name}; {suggestion(value, sorted(set(known)))}", (*client.key, name)
                 )
-        if client.read == "ANY" or client.write.endswith("SERIAL"):
-            raise SpecError("ANY is only for writes, and the serial levels are only for reads", client.key)
+    clients = {client.name: client for client in experiment.clients}
     for number, planned in enumerate(experiment.operations or ()):
+        key = ("operations", number)
         if planned.node and planned.node not in members and not experiment.chaos:
-            raise SpecError("there is no such node", ("operations", number, "node"))
+            raise SpecError(f"there is no such node; {suggestion(planned.node, members)}", (*key, "node"))
+        if planned.node and (only := clients[planned.client].node) not in (None, planned.node):
+            raise SpecError(f"{planned.client} talks only to {only}", (*key, "node"))
+        if isinstance(experiment.workload, OwnStatements):
+            experiment.workload.require_fit(planned.intent, (*key, "value"))
+
+
+def _walk_timeline(experiment: "Experiment", cluster: Simulation) -> dict[str, str]:
+    """Returns the datacenter of every node that there ever is."""
+    members = {member.name: member.datacenter for member in experiment.cluster.members}
+    steps = sorted(experiment.steps, key=lambda step: step.at)
+    steps += [replace(step, at=experiment.duration) for step in experiment.closing]
+    undoings: list[tuple[float, int, Callable[[], object]]] = []
+    for order, step in enumerate(steps):
+        if step.command == "call":
+            break  # It might do anything, so what follows cannot be judged.
+        while undoings and undoings[0][0] <= step.at:
+            with suppress(ClusterError):
+                heappop(undoings)[2]()
+        try:
+            undo = step.perform(cluster, cluster.execute)
+            if undo and step.lasts is not None:
+                heappush(undoings, (step.at + step.lasts, order, undo))
+        except (Unavailable, ReplicaError, TruncateError):
+            pass
+        except (UsageError, RequestError) as error:
+            raise SpecError(str(error), (*step.key, step.command)) from None
+        except ClusterError:
+            pass  # Whether it can be done depends on timing. The run will say.
+        members |= {name: each.member.datacenter for name, each in cluster.endpoints.items()}
+    return members

@@ -24,6 +24,7 @@ from ringlab.model.errors import RequestError
 
 Backend = Literal["sim", "process"]
 
+_TICK = 1e-6  # The history's resolution. Operations that touch in time would count as concurrent.
 _FINAL_READER = Client(FINAL, read="ALL", retries=3)
 
 
@@ -101,7 +102,7 @@ class _Play:
                 operations[number].at if number < len(operations) else self._experiment.duration
             ):
                 continue
-            await asyncio.sleep(max(planned.at - now, 1e-9))
+            await asyncio.sleep(max(planned.at - now, _TICK))
             self.played.append(planned._replace(node=session.aim(planned)))
             await self._experiment.workload.perform(session, planned.intent)
 
@@ -141,9 +142,7 @@ class _Play:
                 incident.error = f"could not be undone: {error}"
 
     def _keys(self) -> list[object]:
-        return (
-            sorted({op.key for op in self.recorder.ops}) if self._experiment.workload.model != "none" else []
-        )
+        return sorted({op.key for op in self.recorder.ops if op.key is not None})
 
     def _inspect(self) -> None:
         """Before the final reads, which would repair what they find."""
@@ -154,7 +153,9 @@ class _Play:
             op = self.recorder.begin(FINAL, Intent("inspect", key))
             try:
                 if keyed:
-                    op.value = _live_data(cluster.replicas(f"{KEYSPACE}.{TABLE}", key))
+                    found = cluster.replicas(f"{KEYSPACE}.{TABLE}", key)
+                    op.value = _live_data(found)
+                    op.error = f"only the first rows of key {key} could be compared" if found.more else None
                 else:
                     op.value = cluster.repair().partitions  # Which keys there are is the user's secret.
                 op.status = "ok"
@@ -165,7 +166,7 @@ class _Play:
     async def _read_everything(self) -> None:
         await asyncio.sleep(1e-3)
         session = ClientSession(self.recorder, _FINAL_READER)
-        for key in self._keys():
+        for key in self._keys() if self._experiment.workload.model != "none" else ():
             await self._experiment.workload.final_read(session, key)
 
 

@@ -75,15 +75,19 @@ def _draw_operations(experiment: "Experiment", seed: int) -> list[Planned]:
     return [Planned(at, client.name, draw(client), pick=pick) for at, pick, client in slots]
 
 
-def parse_operations(written: object, key: Key, clients: list[Client], workload: Workload) -> list[Planned]:
+def parse_operations(
+    written: object, key: Key, clients: list[Client], workload: Workload, end: float
+) -> list[Planned]:
     """Operations listed one by one, in place of those that the seed would draw."""
     names = [client.name for client in clients]
-    seen: Counter[tuple[str, Any]] = Counter()
+    seen: Counter[Intent] = Counter()
 
     def operation(value: object, at: Key) -> Planned:
         section = Section(value, at, ("at", "client", "do", "key", "value", "node"))
         f = section.need("do", one_of(workload.actions))
         if workload.model == "none":
+            if "key" in section:
+                raise section.error("key", "a statement takes only its `value` list")
             intent = Intent(f, None, section.all("value", text))
         elif f in ("read", "delete"):
             if "value" in section:
@@ -91,10 +95,14 @@ def parse_operations(written: object, key: Key, clients: list[Client], workload:
             intent = Intent(f, section.get("key", _number, 0))
         else:
             intent = Intent(f, section.get("key", _number, 0), section.need("value", _number))
-            seen[f, intent.value] += 1
-            if seen[f, intent.value] > 1:
-                raise section.error("value", "used twice; the checkers tell writes apart by their values")
+            seen[intent] += 1
+            if seen[intent] > 1:
+                raise section.error(
+                    "value", "used twice on this key; the checkers tell writes apart by their values"
+                )
         client = section.get("client", one_of(names), names[0])
-        return Planned(section.need("at", duration), client, intent, section.get("node", text, None))
+        if (when := section.need("at", duration)) > end:
+            raise section.error("at", f"this is after the end: the duration is {end:g}s")
+        return Planned(when, client, intent, section.get("node", text, None))
 
     return each(operation)(written, key)

@@ -99,10 +99,10 @@ class Step:
         """Whether this is how a timeline undoes the other, short of `for`."""
         if self.command == "release":
             return bool(earlier.options.get("hold"))
-        return self.command == "heal" or (self.command, self.arguments) == (
-            _UNDONE_BY.get(earlier.command),
-            earlier.arguments,
-        )
+        if self.command == _UNDONE_BY.get(earlier.command):
+            ours, theirs = (set(",".join(step.arguments).split(",")) for step in (self, earlier))
+            return "all" in ours or ours >= theirs
+        return self.command == "heal"
 
     def written(self) -> dict[str, Any]:
         """As a file would have it."""
@@ -125,6 +125,7 @@ class Step:
             name.replace("_", " ")
             + ("" if value is True else f" {','.join(value) if name == 'kind' else value}")
             for name, value in self.options.items()
+            if value is not False
         ]
         return f"{self.command} {joined}".strip() + (f" ({', '.join(options)})" if options else "")
 
@@ -153,6 +154,8 @@ def parse_step(written: object, key: Key, timed: bool = True) -> Step:
         command not in (*_UNDONE_BY, *_STANDING) or options.keys() & {"wipe", "corrupt"}
     ):
         raise section.error("for", "this happens once, and cannot be undone")
+    if lasts == 0:
+        raise section.error("for", "expected more than 0s")
     at = section.need("at", duration) if timed else 0.0
     return Step(at, command, _arguments(section, command, fields[command]), options, lasts, key)
 

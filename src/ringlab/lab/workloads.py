@@ -81,7 +81,7 @@ class _Keyed(Workload):
             reads = self._reads if client.reads is None else client.reads
             deletes = self._deletes if client.deletes is None else client.deletes
             f = "read" if random.random() < reads else self.actions[2 if random.random() < deletes else 1]
-            key = self._keys(random, drawn[f])
+            key = self._keys.draw(random, drawn[f])
             drawn[f] += 1
             if f in ("read", "delete"):
                 return Intent(f, key)
@@ -203,13 +203,22 @@ class _Statement:
         self.is_read = False
         self.types: list[CqlType] = []
 
-    def bind(self, drawn: Sequence[object]) -> list[object]:
+    def bind(self, values: Sequence[object], key: Key = ()) -> list[object]:
+        self.require_count(values, key)
+        return [self.fit(position, value, key) for position, value in enumerate(values)]
+
+    def require_count(self, values: Sequence[object], key: Key) -> None:
+        if len(values) != len(self.types):
+            counts = f"{len(self.types)} markers, and there are {len(values)} values"
+            raise SpecError(f"the statement has {counts}", key)
+
+    def fit(self, position: int, value: object, key: Key) -> object:
         try:
-            return [
-                type.decode(type.parse(str(value))) for type, value in zip(self.types, drawn, strict=True)
-            ]
+            return self.types[position].decode(self.types[position].parse(str(value)))
         except RequestError as error:
-            raise self.section.error("values", error.message) from None
+            raise SpecError(
+                f"marker {position + 1} cannot take {str(value)[:60]}: {error.message}", key
+            ) from None
 
 
 class OwnStatements(Workload):
@@ -234,11 +243,16 @@ class OwnStatements(Workload):
                 raise statement.section.error(
                     "cql", "a workload reads and writes; put this under schema or faults"
                 )
-            if len(planned.variables) != len(statement.values):
-                counts = f"{len(planned.variables)} markers, and there are {len(statement.values)} values"
-                raise statement.section.error("values", f"the statement has {counts}")
             statement.is_read = isinstance(planned, Select)
             statement.types = [variable.type for variable in planned.variables]
+            key = (*statement.section.key, "values")
+            statement.require_count(statement.values, key)
+            for position, generator in enumerate(statement.values):
+                for value in generator.extremes:
+                    statement.fit(position, value, (*key, position))
+
+    def require_fit(self, intent: Intent, key: Key) -> None:
+        self._statements[intent.f].bind(intent.value, key)
 
     def drawer(self, random: Random) -> Callable[[Client], Intent]:
         statements = list(self._statements.values())
@@ -246,8 +260,7 @@ class OwnStatements(Workload):
 
         def draw(client: Client) -> Intent:
             (statement,) = random.choices(statements, [each.weight for each in statements])
-            values = [generate(random, drawn[statement.name]) for generate in statement.values]
-            statement.bind(values)  # A value that does not fit is found before anything runs.
+            values = [each.draw(random, drawn[statement.name]) for each in statement.values]
             drawn[statement.name] += 1
             return Intent(statement.name, None, values)
 

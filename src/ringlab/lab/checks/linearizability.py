@@ -5,13 +5,15 @@ flight that have already taken effect. An operation is put in order only when it
 just-in-time linearization). If no state survives an operation's end, that operation is the one to blame.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
-from ringlab.lab.checks.sightings import Register
+from ringlab.lab.checks.sightings import Register, successful_reads
 from ringlab.lab.history import History, Op
 
-BUDGET = 2_000_000  # States explored for one key.
+# The states that may be explored for one key.
+BUDGET, BUDGET_PER_OPERATION = 100_000, 50
 
 
 class OutOfBudget(Exception):
@@ -23,7 +25,7 @@ class _State(NamedTuple):
     done: frozenset[int]  # The ids of operations in flight that have taken effect.
 
 
-def linearizability(history: History, budget: int = BUDGET) -> Finding:
+def linearizability(history: History, budget: int | None = None) -> Finding:
     anomalies, undecided = [], 0
     for key, ops in history.by_key.items():
         try:
@@ -32,11 +34,12 @@ def linearizability(history: History, budget: int = BUDGET) -> Finding:
             undecided += 1
             continue
         if culprit:
-            _, missed, seen = Register(ops).sight(culprit)
-            summary = f"no order of the operations on key {key} lets {culprit} return {culprit.value}"
-            anomalies.append(
-                Anomaly(culprit, summary, missed[-1] if missed else _seen_earlier(ops, culprit), seen)
-            )
+            register = Register(ops)
+            _, missed, _, seen = register.sight(culprit)
+            rival = missed[-1] if missed else _rival(register, ops, culprit, seen)
+            shown = "nothing" if culprit.value is None else culprit.value
+            summary = f"no order of the operations on key {key} lets {culprit} return {shown}"
+            anomalies.append(Anomaly(culprit, summary, rival, seen))
     keys = counted(len(history.by_key), "key")
     summary = f"violated on {len(anomalies):,} of {keys}" if anomalies else f"holds on {keys}"
     if undecided:
@@ -46,9 +49,10 @@ def linearizability(history: History, budget: int = BUDGET) -> Finding:
     return Finding(summary, sorted(anomalies, key=lambda anomaly: anomaly.op.id), undecided > 0)
 
 
-def first_violation(ops: list[Op], budget: int = BUDGET) -> Op | None:
-    search = _Search(budget)
-    for _, is_end, op in _moments(ops):
+def first_violation(ops: list[Op], budget: int | None = None) -> Op | None:
+    readers = Counter(op.value for op in successful_reads(ops) if not isinstance(op.value, list))
+    search = _Search(BUDGET + BUDGET_PER_OPERATION * len(ops) if budget is None else budget, readers)
+    for _, is_end, op in _moments(ops, readers):
         if not is_end:
             search.begin(op)
         elif not search.end(op):
@@ -56,11 +60,8 @@ def first_violation(ops: list[Op], budget: int = BUDGET) -> Op | None:
     return None
 
 
-def _moments(ops: list[Op]) -> list[tuple[float, bool, Op]]:
+def _moments(ops: list[Op], shown: Counter[object]) -> list[tuple[float, bool, Op]]:
     """A write of unknown fate has no end. If no read shows it, it need never happen."""
-    shown = {
-        op.value for op in ops if op.f == "read" and op.status == "ok" and not isinstance(op.value, list)
-    }
     moments = []
     for op in ops:
         if op.f == "inspect" or op.status == "failed":
@@ -73,14 +74,17 @@ def _moments(ops: list[Op]) -> list[tuple[float, bool, Op]]:
 
 
 class _Search:
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: int, readers: Counter[object]) -> None:
         self._budget = budget
+        self._readers = readers  # By value: how many reads of it have yet to begin.
         self._in_flight: dict[int, Op] = {}
         # Deletions of unknown fate are all alike, so a state only counts how many it has used.
         self._spare_deletes = 0
         self._states = {_State(None, frozenset()): 0}
 
     def begin(self, op: Op) -> None:
+        if op.f == "read" and not isinstance(op.value, list):
+            self._readers[op.value] -= 1
         if op.f == "delete" and op.status == "unknown":
             self._spare_deletes += 1
         else:
@@ -115,16 +119,21 @@ class _Search:
         return _State(state.value, state.done.union(reads))
 
     def _moves(self, state: _State, used: int) -> list[tuple[_State, int]]:
-        """A write of unknown fate can always wait until a read needs it."""
+        """A write of unknown fate can always wait until a read needs it.
+
+        A write that no later read shows loses nothing by happening, with its reads, just before another.
+        """
         waiting = [op for op in self._in_flight.values() if op.id not in state.done]
         wanted = [op.value for op in waiting if op.f == "read"]
+        spent = [op.value for op in waiting if op.f == "write" and not self._readers[op.value]]
+        done = state.done.union(op.id for op in waiting if op.value in spent)
         moves = [
-            (_State(op.value, state.done | {op.id}), used)
+            (_State(op.value, done | {op.id}), used)
             for op in waiting
             if op.f != "read" and (op.status == "ok" or op.value in wanted)
         ]
         if None in wanted and used < self._spare_deletes:
-            moves.append((_State(None, state.done), used + 1))
+            moves.append((_State(None, done), used + 1))
         return moves
 
     def _retire_unknowns(self) -> None:
@@ -137,7 +146,10 @@ class _Search:
                 }
 
 
-def _seen_earlier(ops: list[Op], culprit: Op) -> Op | None:
-    """The write that the last read before this one showed, if that was another."""
-    reads = [op for op in ops if op.f == "read" and op.precedes(culprit) and op.value != culprit.value]
-    return Register(ops).source(max(reads, key=lambda op: op.end))[0] if reads else None
+def _rival(register: Register, ops: list[Op], culprit: Op, seen: Op | None) -> Op | None:
+    """The last other write that was acknowledged, or shown by a read, before this read ended."""
+    if seen is None and culprit.value is not None:
+        return None
+    earlier = [op for op in ops if op.status == "ok" and op.end <= culprit.end and op.value != culprit.value]
+    earlier.sort(key=lambda op: (op.precedes(culprit), op.start), reverse=True)
+    return next(filter(None, (register.source(op)[0] if op.f == "read" else op for op in earlier)), None)

@@ -1,46 +1,54 @@
 """Checkers of what reads returned."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Iterator
 from statistics import median
 
-from ringlab.lab.checks.findings import Anomaly, Finding, counted, span
-from ringlab.lab.checks.sightings import Elements, Register, Sighting, sightings
-from ringlab.lab.history import FINAL, History, Op
+from sortedcontainers import SortedSet
 
-_REMOVALS = ("delete", "remove")
+from ringlab.lab.checks.findings import Anomaly, Finding, counted, span
+from ringlab.lab.checks.sightings import (
+    REMOVALS,
+    Elements,
+    Register,
+    sightings,
+    sightings_of_key,
+    successful_reads,
+)
+from ringlab.lab.history import FINAL, History, Op
 
 
 def lost_writes(history: History) -> Finding:
     """Acknowledged writes that a final read at ALL does not show. On a register, the last of each key's."""
-    anomalies, read_keys = [], set()
-    for read, missed, seen in sightings(history):
-        if read.client == FINAL:
-            read_keys.add(read.key)
-            lost = [
-                op for op in (missed[-1:] if history.model == "register" else missed) if op.f not in _REMOVALS
-            ]
-            anomalies += [
-                Anomaly(read, f"{op} to key {op.key} was acknowledged, and is gone", op, seen) for op in lost
-            ]
-    unread = len(history.by_key.keys() - read_keys)
+    anomalies = [
+        Anomaly(read, f"{op} to key {op.key} was acknowledged, and is gone", op, seen)
+        for ops in history.by_key.values()
+        for read, missed, _, seen in sightings_of_key(
+            history, [op for op in ops if op.f != "read" or op.client == FINAL]
+        )
+        for op in (missed[-1:] if history.model == "register" else missed)
+        if op.f not in REMOVALS
+    ]
     written = sum(op.f in ("write", "add") and op.status == "ok" for op in history.ops)
-    summary = (
-        f"{len(anomalies):,} of {written:,} acknowledged"
-        if anomalies
-        else f"none of {written:,} acknowledged"
-    )
-    return Finding(
-        summary + (f"; {counted(unread, 'key')} could not be read at the end" if unread else ""),
-        anomalies,
-        unread > 0,
-    )
+    count = f"{len(anomalies):,}" if anomalies else "none"
+    return _unless_unread(history, Finding(f"{count} of {written:,} acknowledged", anomalies))
+
+
+def _unless_unread(history: History, finding: Finding) -> Finding:
+    """A key with no final read may hide anything."""
+    used = {op.key for op in history.workload}
+    if unread := used - {op.key for op in successful_reads(history.ops) if op.client == FINAL}:
+        finding.summary += f"; {counted(len(unread), 'key')} could not be read at the end"
+        finding.unknown = True
+    return finding
 
 
 def stale_reads(history: History) -> Finding:
     """Reads that miss a write acknowledged before they began. Staleness counts from the first such write."""
     reads = [each for each in sightings(history) if each.read.client != FINAL]
     anomalies, ages = [], []
-    for read, missed, seen in reads:
+    for read, missed, _, seen in reads:
         if missed:
             first = min(missed, key=lambda op: op.end)
             ages.append(read.start - first.end)
@@ -48,7 +56,7 @@ def stale_reads(history: History) -> Finding:
                 Anomaly(read, f"{_shows(read)}, {span(ages[-1])} after {first} was acknowledged", first, seen)
             )
     if not anomalies:
-        return Finding(f"none of {counted(len(reads), 'read')}")
+        return Finding(f"none of {counted(len(reads), 'read')}", figures={"": {"count": 0, "share": 0.0}})
     summary = f"{len(ages):,} of {len(reads):,} ({len(ages) / len(reads):.1%}), "
     summary += f"{span(median(ages))} stale at the median and {span(max(ages))} at most"
     figures = {"count": len(ages), "share": len(ages) / len(reads), "median": median(ages), "max": max(ages)}
@@ -57,11 +65,9 @@ def stale_reads(history: History) -> Finding:
 
 def read_your_writes(history: History) -> Finding:
     anomalies = [
-        Anomaly(
-            read, f"{_shows(read)}, after its own {own[-1].f} (#{own[-1].id}) was acknowledged", own[-1], seen
-        )
-        for read, missed, seen in sightings(history)
-        if (own := [op for op in missed if op.client == read.client])
+        Anomaly(read, f"{_shows(read)}, after its own {own.f} (#{own.id}) was acknowledged", own, seen)
+        for read, _, own, seen in sightings(history)
+        if own
     ]
     return _finding(anomalies, "read", "missed the client's own write")
 
@@ -71,9 +77,8 @@ def monotonic_reads(history: History) -> Finding:
     anomalies: list[Anomaly] = []
     for ops in history.by_key.values():
         reads: dict[str, list[Op]] = {}
-        for op in ops:
-            if op.f == "read" and op.status == "ok":
-                reads.setdefault(op.client, []).append(op)
+        for op in successful_reads(ops):
+            reads.setdefault(op.client, []).append(op)
         if history.model == "register":
             register = Register(ops)
             anomalies += [each for own in reads.values() for each in _regressions(register, own)]
@@ -102,49 +107,47 @@ def _regressions(register: Register, reads: list[Op]) -> Iterator[Anomaly]:
 
 
 def _vanishings(elements: Elements, reads: list[Op]) -> Iterator[Anomaly]:
-    known: set[int] = set()
+    known = SortedSet()
     for read in reads:
-        gone = [elements.adds[each] for each in sorted(known.difference(read.value)) if each in elements.adds]
-        if owed := [add for add in gone if elements.owed(add, read)]:
-            yield Anomaly(
-                read, f"{_shows(read)}, without {owed[0].value}, which it had already seen", owed[0]
-            )
-        known.update(read.value)
+        for add in elements.lacking(read, known, 1):
+            yield Anomaly(read, f"{_shows(read)}, without {add.value}, which it had already seen", add)
+        for element in set(read.value) & elements.adds.keys():
+            known.add(element)
 
 
 def zombies(history: History) -> Finding:
     """Deleted data that comes back: after a read had shown it gone, or at the very end. Each counts once."""
-    anomalies: dict[tuple[object, object], Anomaly] = {}
-    earlier: list[Sighting] = []
-    for sighting in sightings(history):
-        read, missed, seen = sighting
-        if earlier and earlier[0].read.key != read.key:
-            earlier = []
-        for removal in missed[-1:] if history.model == "register" else missed:
-            datum = read.key, read.value if history.model == "register" else removal.value
-            if removal.f not in _REMOVALS or datum in anomalies or datum[1] is None:
+    anomalies = []
+    for ops in history.by_key.values():
+        if any(op.f in REMOVALS for op in ops):
+            anomalies += _revivals(history, ops)
+    return _unless_unread(history, _finding(anomalies, "deleted value", "came back"))
+
+
+def _revivals(history: History, ops: list[Op]) -> list[Anomaly]:
+    is_register, reads = history.model == "register", successful_reads(ops)
+    sources = {op.value: op for op in ops if op.f in ("write", "add")}
+    revived: dict[object, Anomaly] = {}
+    # By removal: how many reads have been looked through, and the first end of one that showed its effect.
+    witnessed: dict[int, tuple[int, float]] = {}
+    for position, (read, missed, _, _) in enumerate(sightings_of_key(history, ops)):
+        for removal in missed[-1:] if is_register else missed:
+            datum = read.value if is_register else removal.value
+            if removal.f not in REMOVALS or datum in revived:
                 continue
-            witnesses = (
-                each.read for each in earlier if removal.precedes(each.read) and each.read.precedes(read)
+            looked, gone_at = witnessed.get(removal.id) or (
+                bisect_right(reads, removal.end, key=lambda op: op.start),
+                math.inf,
             )
-            if read.client == FINAL or any(_lacks(witness, datum[1]) for witness in witnesses):
-                source = seen or next(
-                    (op for op in history.by_key[read.key] if op.f == "add" and op.value == datum[1]), None
-                )
-                anomalies[datum] = Anomaly(
-                    read, f"{datum[1]} is back in key {read.key} after {removal}", removal, source
-                )
-        earlier.append(sighting)
-    unread = history.by_key.keys() - {
-        op.key for op in history.ops if op.client == FINAL and op.f == "read" and op.status == "ok"
-    }
-    finding = _finding(list(anomalies.values()), "deleted value", "came back")
-    finding.unknown = bool(unread)
-    return finding
-
-
-def _lacks(read: Op, datum: object) -> bool:
-    return datum not in read.value if isinstance(read.value, list) else read.value != datum
+            while looked < position and gone_at >= read.start:
+                witness, looked = reads[looked], looked + 1
+                if witness.value is None if is_register else datum not in witness.value:
+                    gone_at = min(gone_at, witness.end)
+            witnessed[removal.id] = looked, gone_at
+            if read.client == FINAL or gone_at < read.start:
+                summary = f"{datum} is back in key {read.key} after {removal}"
+                revived[datum] = Anomaly(read, summary, removal, sources[datum])
+    return list(revived.values())
 
 
 def phantom_reads(history: History) -> Finding:
@@ -152,7 +155,7 @@ def phantom_reads(history: History) -> Finding:
     anomalies = []
     for ops in history.by_key.values():
         writes = {op.value: op for op in ops if op.f in ("write", "add")}
-        for read in (op for op in ops if op.f == "read" and op.status == "ok" and op.value is not None):
+        for read in (op for op in successful_reads(ops) if op.value is not None):
             for value in read.value if isinstance(read.value, list) else [read.value]:
                 write = writes.get(value)
                 if write is None or write.status == "failed" or write.start > read.end:
@@ -185,10 +188,12 @@ def convergence(history: History) -> Finding:
     for op in (op for op in inspections if op.status == "ok"):
         if isinstance(op.value, int) and op.value:
             anomalies.append(Anomaly(op, f"a repair had to stream {counted(op.value, 'partition')}"))
-        elif isinstance(op.value, dict) and len({tuple(data) for data in op.value.values()}) > 1:
+        elif isinstance(op.value, dict) and len({frozenset(data) for data in op.value.values()}) > 1:
             anomalies.append(Anomaly(op, f"the replicas of key {op.key} differ: {', '.join(op.value)}"))
     problems = (
-        [op.error for op in inspections if op.status != "ok"] if inspections else ["nothing was inspected"]
+        [op.error for op in inspections if op.status != "ok" or op.error]
+        if inspections
+        else ["nothing was inspected"]
     )
     summary = (
         f"replicas differ on {len(anomalies):,} of {counted(len(inspections), 'key')}"

@@ -5,85 +5,142 @@ ever expected of it, and nothing is held against a read that shows it.
 """
 
 import math
-from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import accumulate
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, islice
+from typing import Any, NamedTuple
+
+from sortedcontainers import SortedList, SortedSet
 
 from ringlab.lab.history import FINAL, History, Op
 
+REMOVALS = ("delete", "remove")
+
 
 class Sighting(NamedTuple):
+    """A write is missed if it was acknowledged before the read began, and nothing shown supersedes it.
+
+    Naming all of them would take quadratic time on a replica that is long cut off. So `missed` has a
+    register's first and last; or a set's removals and least element, and every element only at the end.
+    """
+
     read: Op
-    missed: list[Op]  # Acknowledged before the read began, and not superseded by anything that it shows.
+    missed: list[Op]
+    own: Op | None  # One that the reader itself made.
     seen: Op | None  # For a register, the write that it shows.
 
 
 def sightings(history: History) -> Iterator[Sighting]:
     """One for each successful read. Those of a key come in order of their start."""
     for ops in history.by_key.values():
-        key = Register(ops) if history.model == "register" else Elements(ops, history.window)
-        yield from (key.sight(op) for op in ops if op.f == "read" and op.status == "ok")
+        yield from sightings_of_key(history, ops)
+
+
+def sightings_of_key(history: History, ops: list[Op]) -> Iterator[Sighting]:
+    key = Register(ops) if history.model == "register" else Elements(ops, history.window)
+    return map(key.sight, successful_reads(ops))
+
+
+def successful_reads(ops: list[Op]) -> list[Op]:
+    return [op for op in ops if op.f == "read" and op.status == "ok"]
+
+
+def _start(op: Op) -> float:
+    return op.start
 
 
 def _over_by(op: Op) -> float:
     return op.end if op.status == "ok" else math.inf
 
 
-def _last_over(one: Op, other: Op) -> Op:
-    return max(other, one, key=_over_by)
+class _Acknowledged:
+    def __init__(self, writes: list[Op]) -> None:
+        self._by_start = writes
+        self._by_end = sorted(writes, key=_over_by)
+        self._first_over = list(accumulate(reversed(writes), lambda *two: min(two, key=_over_by)))[::-1]
+        self._last_begun = list(accumulate(self._by_end, lambda *two: max(two, key=_start)))
+
+    def between(self, after: float, before: float) -> list[Op]:
+        """Of those wholly between the two times, the first to end and the last to begin."""
+        begun = bisect_right(self._by_start, after, key=_start)
+        if begun == len(self._by_start) or self._first_over[begun].end >= before:
+            return []
+        first = self._first_over[begun]
+        last = self._last_begun[bisect_left(self._by_end, before, key=_over_by) - 1]
+        return [first] if first is last else [first, last]
 
 
 class Register:
     def __init__(self, ops: list[Op]) -> None:
         self.writes = {op.value: op for op in ops if op.f == "write"}
-        acknowledged = (op for op in ops if op.f in ("write", "delete") and op.status == "ok")
-        self._acknowledged = sorted(acknowledged, key=lambda op: op.end)
+        acknowledged = [op for op in ops if op.f in ("write", "delete") and op.status == "ok"]
+        by_client = defaultdict(list)
+        for op in acknowledged:
+            by_client[op.client].append(op)
+        self._acknowledged = _Acknowledged(acknowledged)
+        self._own = {client: _Acknowledged(own) for client, own in by_client.items()}
         self._deletes = [op for op in ops if op.f == "delete" and op.status != "failed"]
-        self._last_deletes = list(accumulate(self._deletes, _last_over))
+        self._last_deletes = list(accumulate(self._deletes, lambda old, new: max(new, old, key=_over_by)))
 
     def source(self, read: Op) -> tuple[Op | None, float]:
         """The latest write that the read may be showing, and when that was over."""
-        if read.value is None:
-            begun = bisect_left(self._deletes, read.end + 1e-9, key=lambda op: op.start)
-            return (
-                (self._last_deletes[begun - 1], _over_by(self._last_deletes[begun - 1]))
-                if begun
-                else (None, -math.inf)
-            )
-        write = None if isinstance(read.value, list) else self.writes.get(read.value)
-        return write, _over_by(write) if write else math.inf
+        if read.value is not None:
+            write = None if isinstance(read.value, list) else self.writes.get(read.value)
+            return write, _over_by(write) if write else math.inf
+        if begun := bisect_right(self._deletes, read.end, key=_start):
+            return self._last_deletes[begun - 1], _over_by(self._last_deletes[begun - 1])
+        return None, -math.inf
 
     def sight(self, read: Op) -> Sighting:
         seen, over = self.source(read)
-        first, last = (
-            bisect_left(self._acknowledged, at, key=lambda op: op.end) for at in (over, read.start)
-        )
-        return Sighting(read, [op for op in self._acknowledged[first:last] if op.start > over], seen)
+        missed = self._acknowledged.between(over, read.start)
+        own = self._own[read.client].between(over, read.start) if missed and read.client in self._own else []
+        return Sighting(read, missed, own[-1] if own else None, seen)
 
 
 class Elements:
+    """Reads must be given in order of their start."""
+
     def __init__(self, ops: list[Op], window: int | None) -> None:
         self._window = window
         self.adds = {op.value: op for op in ops if op.f == "add"}
         self._removes = {op.value: op for op in ops if op.f == "remove" and op.status != "failed"}
+        self._coming = deque(sorted(self.adds.values(), key=_over_by))
+        self._due = SortedList()
+        self._own: dict[str, SortedList] = defaultdict(SortedList)
 
     def sight(self, read: Op) -> Sighting:
-        present = set(read.value)
-        missed = [
-            add
-            for add in self.adds.values()
-            if add.value not in present and add.precedes(read) and self.owed(add, read)
+        while self._coming and self._coming[0].precedes(read):
+            add = self._coming.popleft()
+            self._due.add(add.value)
+            self._own[add.client].add(add.value)
+        removals = [
+            remove
+            for element in filter(self._removes.__contains__, read.value)
+            if (remove := self._removes[element]).precedes(read)
+            if element in self.adds and self.adds[element].precedes(remove)
         ]
-        for element, remove in self._removes.items():
-            add = self.adds.get(element)
-            if element in present and add and add.precedes(remove) and remove.precedes(read):
-                missed.append(remove)
-        return Sighting(read, missed, None)
+        missed = self.lacking(read, self._due, None if read.client == FINAL else 1) + removals
+        own = self.lacking(read, self._own[read.client], 1) if missed else []
+        own += [remove for remove in removals if remove.client == read.client]
+        return Sighting(read, missed, next(iter(own), None), None)
 
-    def owed(self, add: Op, read: Op) -> bool:
-        """Whether nothing could excuse the read for lacking an element that is known to have been added."""
-        if read.client != FINAL and len(read.value) == self._window and add.value < min(read.value):
-            return False
-        remove = self._removes.get(add.value)
-        return remove is None or remove.start > read.end or remove.precedes(add)
+    def lacking(self, read: Op, added: SortedList | SortedSet, most: int | None) -> list[Op]:
+        """The least of these elements that the read lacks with no excuse. Those gone for good are dropped."""
+        is_full = read.client != FINAL and len(read.value) == self._window
+        present, gone = set(read.value), []
+
+        def owed(elements: Iterable[Any]) -> Iterator[Op]:
+            for element in elements:
+                if element not in present:
+                    add, remove = self.adds[element], self._removes.get(element)
+                    if remove is None or remove.start > read.end or remove.precedes(add):
+                        yield add
+                    elif remove.start <= read.start:
+                        gone.append(element)
+
+        found = list(islice(owed(added.irange(min(present) if is_full else None)), most))
+        for element in gone:
+            added.remove(element)
+        return found
