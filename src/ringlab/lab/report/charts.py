@@ -1,0 +1,85 @@
+"""Scales and ticks for charts drawn as SVG. The `axes.html` macros draw them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_CHARACTER_WIDTH = 0.56  # Of the font size: a little over the average in common sans-serif faces.
+
+
+class Tick(NamedTuple):
+    at: float  # In pixels.
+    value: float
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Maps values from `low` to `high` onto pixels from `start` to `end`. Others stop at the edge."""
+
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def __call__(self, value: float) -> float:
+        share = self._share(min(max(value, self.low), self.high)) if self.high > self.low else 0.0
+        return round(self.start + share * (self.end - self.start), 1)
+
+    def ticks(self, most: int = 10) -> list[Tick]:
+        """At round values, with at most so many intervals between them."""
+        step = round_up((self.high - self.low) / most)
+        first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
+        return [Tick(self(n * step), round(n * step, 12)) for n in range(first, last + 1)]
+
+    def _share(self, value: float) -> float:
+        return (value - self.low) / (self.high - self.low)
+
+
+class LogScale(Scale):
+    @classmethod
+    def covering(cls, values: Iterable[float], start: float, end: float) -> "LogScale":
+        """From one power of ten to another."""
+        powers = [math.log10(value) for value in values if value > 0] or [0.0]
+        low = math.floor(min(powers))
+        return cls(10.0**low, 10.0 ** max(low + 1, math.ceil(max(powers))), start, end)
+
+    def ticks(self, most: int = 10) -> list[Tick]:
+        first, last = round(math.log10(self.low)), round(math.log10(self.high))
+        powers = range(first, last + 1, math.ceil((last - first) / most))
+        return [Tick(self(10.0**power), 10.0**power) for power in powers]
+
+    def _share(self, value: float) -> float:
+        return math.log(value / self.low) / math.log(self.high / self.low)
+
+
+def round_up(value: float) -> float:
+    """To 1, 2 or 5 times a power of ten."""
+    if value <= 0:
+        return 1.0
+    power = 10.0 ** math.floor(math.log10(value))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= value * (1 - 1e-9))
+
+
+def line(points: Iterable[tuple[float, float] | None]) -> str:
+    """An SVG path, broken at each None. A lone point shows as a dot if the line's caps are round."""
+    path, joined = [], False
+    for point in points:
+        if point:
+            path.append(f"L{point[0]:g} {point[1]:g}" if joined else f"M{point[0]:g} {point[1]:g}h0")
+        joined = point is not None
+    return "".join(path)
+
+
+def text_width(words: str, size: float) -> float:
+    """An estimate: only the browser knows."""
+    return round(len(words) * size * _CHARACTER_WIDTH, 1)
+
+
+def shortened(words: str, width: float, size: float) -> str:
+    most = max(2, int(width / (size * _CHARACTER_WIDTH)))
+    return words if len(words) <= most else words[: most - 1] + "…"
+
+
+def time_label(seconds: float) -> str:
+    return f"{seconds * 1e3:g} ms" if 0 < seconds < 1 else f"{seconds:,g} s"

@@ -1,0 +1,25 @@
+"""Filling in the templates. Each extends `page.html`, which brings the style sheet."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ringlab.lab.checks.findings import counted, span
+from ringlab.lab.report.charts import shortened, time_label
+
+
+def fill(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("ringlab.lab.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(counted=counted, span=span, shortened=shortened, time_label=time_label)
+    return environment
