@@ -1,8 +1,8 @@
 """Probabilistically bounded staleness (Bailis et al., VLDB 2012), out of the real coordinator and replicas.
 
 Three replicas, and a coordinator that is not one of them. A write at ONE is followed, some time after its
-acknowledgement, by a read at ONE that goes to all replicas. Each message's delay is drawn from the paper's fits
-to LinkedIn's production latencies.
+acknowledgement, by a read at ONE that goes to all replicas. Each message's delay is drawn from the paper's
+fits to LinkedIn's production latencies.
 """
 
 from typing import NamedTuple

@@ -10,6 +10,7 @@ EventKind = Literal[
     "sent",
     "received",
     "dropped",
+    "expired",
     "marked_up",
     "marked_down",
     "coordinated",

@@ -2,5 +2,5 @@
 
 Unary gRPC calls are too slow for the data path, so each node keeps one stream open to each peer and
 pairs replies with requests itself. Unlike Cassandra, there is one connection for all sizes of message,
-every replica in a remote datacenter is sent its own copy, and a request that arrives late is still served.
+and every replica in a remote datacenter is sent its own copy.
 """

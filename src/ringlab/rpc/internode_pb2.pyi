@@ -14,10 +14,12 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    SENT_US_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     MUTATION_FIELD_NUMBER: _ClassVar[int]
     READ_REPAIR_FIELD_NUMBER: _ClassVar[int]
     HINT_FIELD_NUMBER: _ClassVar[int]
@@ -44,6 +46,8 @@ class Envelope(_message.Message):
     id: int
     trace: int
     kind: str
+    sent_us: int
+    timeout: float
     mutation: bytes
     read_repair: bytes
     hint: Hint
@@ -67,7 +71,7 @@ class Envelope(_message.Message):
     schema_reply: SchemaEntries
     leaves: Leaves
     chunk: Chunk
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()

@@ -71,6 +71,7 @@ class Messenger:
         if not peers:
             return
         envelope.id = self._last_id = self._last_id + 1
+        envelope.sent_us, envelope.timeout = self._host.clock.true_us(), timeout
         timer = self._host.call_later(timeout, partial(self._expire, envelope.id))
         self._pending[envelope.id] = _Pending(list(peers), on_reply, timer)
         self.send(peers, envelope)
@@ -131,14 +132,20 @@ class Messenger:
                 host.transport.send(peer, message)
 
     def _arrive(self, peer: str, message: bytes, kind: Kind, fate: Fate) -> None:
+        envelope = Envelope.FromString(message)
         if fate == "delivered":
-            self._host.transport.send(peer, message)
+            envelope.sent_us = self._host.clock.true_us()  # What a user holds or delays must still land.
+            self._host.transport.send(peer, envelope.SerializeToString())
         else:
-            lost = Envelope.FromString(message)
-            self._host.emit("dropped", to=peer, message=kind, id=lost.id, trace=lost.trace)
+            self._host.emit("dropped", to=peer, message=kind, id=envelope.id, trace=envelope.trace)
 
     def _receive(self, sender: str, message: bytes) -> None:
         envelope = Envelope.FromString(message)
+        if envelope.timeout and self._host.clock.true_us() - envelope.sent_us > envelope.timeout * 1e6:
+            self._host.emit(
+                "expired", source=sender, message=envelope.kind, id=envelope.id, trace=envelope.trace
+            )
+            return
         if self._host.listeners and envelope.trace:
             self._host.emit(
                 "received", source=sender, message=envelope.kind, id=envelope.id, trace=envelope.trace
