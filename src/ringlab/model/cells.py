@@ -12,6 +12,8 @@ from msgspec import Struct
 LIVE: Final = 0
 EXPIRING: Final = 1
 TOMBSTONE: Final = 2
+COUNTER: Final = 3  # Its value is shards, which merge. A tombstone beats it, whatever the timestamps.
+INCREMENT: Final = 4  # An eight-byte delta on its way to the counter's leader. Never stored.
 
 # No component of a position starts with this byte, so `prefix + AFTER` follows every row under `prefix`.
 AFTER: Final = b"\xff"
@@ -61,12 +63,20 @@ class RangeTombstone(Struct, frozen=True, array_like=True, gc=False):
     deletion: Deletion
 
 
+class Elements(Struct, frozen=True, array_like=True, gc=False):
+    """A collection or user-defined type that is not frozen: a cell for each element, reconciled on its own."""
+
+    cells: dict[bytes, Cell]  # By path. Paths sort as the elements do; see `model.elements`.
+    deletion: Deletion | None = None
+
+
 class Row(Struct, frozen=True, array_like=True, gc=False):
     position: bytes
     clustering: tuple[bytes, ...]
     cells: dict[str, Cell]
     liveness: Cell | None = None  # Written by INSERT, so that a row of nulls exists. Its value is empty.
     deletion: Deletion | None = None
+    collections: dict[str, Elements] = {}
 
     def is_live(self, now: int) -> bool:
         if self.liveness is not None and self.liveness.is_live(now):
@@ -81,6 +91,7 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
     rows: list[Row] = []  # In order of position.
     deletion: Deletion | None = None
     range_tombstones: list[RangeTombstone] = []  # In order, and disjoint.
+    static: Row | None = None  # With an empty position. Only the partition's deletion shadows it.
 
     def is_empty(self) -> bool:
         return not (self.rows or self.deletion or self.range_tombstones)

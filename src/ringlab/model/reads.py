@@ -13,7 +13,7 @@ from ringlab.ring.token import split_key
 
 NO_LIMIT = 2**31 - 1
 
-Operator = Literal["=", "<", "<=", ">", ">=", "IN"]
+Operator = Literal["=", "<", "<=", ">", ">=", "IN", "CONTAINS", "CONTAINS KEY", "ENTRY"]
 
 
 class Filter(Struct, frozen=True):
@@ -21,7 +21,7 @@ class Filter(Struct, frozen=True):
 
     column: str
     operator: Operator
-    values: tuple[bytes, ...]  # One, except for IN.
+    values: tuple[bytes, ...]  # One, except for IN, and for ENTRY: a map's key and its value.
 
 
 class Cursor(Struct, frozen=True, array_like=True):
@@ -43,6 +43,7 @@ class ReadCommand(Struct, frozen=True):
     after: Cursor | None = None
     limit: int = NO_LIMIT  # Both limits count live rows that pass the filters.
     partition_limit: int = NO_LIMIT
+    static_rows: bool = False  # A partition with live static cells and no live row counts as one row.
 
 
 class Fragment(Struct, frozen=True, array_like=True, gc=False):

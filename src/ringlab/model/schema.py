@@ -14,7 +14,7 @@ from ringlab.ring.replication import SimpleStrategy, Strategy
 SIZE_TIERED: Final = "org.apache.cassandra.db.compaction.SizeTieredCompactionStrategy"
 LZ4: Final = "org.apache.cassandra.io.compress.LZ4Compressor"
 
-ColumnKind = Literal["partition_key", "clustering", "regular"]
+ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
 
 
 @dataclass(frozen=True)
