@@ -46,11 +46,11 @@ TOP_LEVEL_NAMES = {
 # Often set in cassandra.yaml. These are not typing slips, so the nearest name would be bad advice.
 _CASSANDRA_ONLY = """
     allocate_tokens_for_keyspace authenticator authorizer auto_bootstrap auto_snapshot
-    batch_size_fail_threshold batch_size_warn_threshold broadcast_address broadcast_rpc_address
-    cas_contention_timeout cdc_enabled client_encryption_options column_index_size commit_failure_policy
+    broadcast_address broadcast_rpc_address
+    cdc_enabled client_encryption_options column_index_size commit_failure_policy
     commitlog_compression commitlog_directory commitlog_sync_group_window commitlog_total_space
     compaction_throughput concurrent_compactors concurrent_counter_writes concurrent_reads concurrent_writes
-    counter_cache_size counter_write_request_timeout data_file_directories disk_failure_policy
+    counter_cache_size data_file_directories disk_failure_policy
     dynamic_snitch_badness_threshold dynamic_snitch_reset_interval dynamic_snitch_update_interval
     hinted_handoff_disabled_datacenters hinted_handoff_throttle hints_directory hints_flush_period
     incremental_backups internode_compression key_cache_size materialized_views_enabled

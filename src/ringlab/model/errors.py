@@ -1,6 +1,6 @@
 """What can become of a request. Each error says whether it may have had an effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from ringlab.model.consistency import Consistency
@@ -64,6 +64,7 @@ class WriteTimeout(ReplicaError):
 
     code = 0x1100
     write_type: str
+    contentions: int | None = None  # Of a lightweight transaction only: how often it lost to another.
 
 
 @dataclass(eq=False)
@@ -77,6 +78,7 @@ class ReadFailure(ReplicaError):
     code = 0x1300
     failures: int
     data_present: bool
+    reasons: dict[str, int] = field(default_factory=dict)  # A code for each failed replica's address.
 
 
 @dataclass(eq=False)
@@ -86,6 +88,13 @@ class WriteFailure(ReplicaError):
     code = 0x1500
     failures: int
     write_type: str
+    reasons: dict[str, int] = field(default_factory=dict)
+
+
+class CasWriteUnknown(ReplicaError):
+    """A minority accepted the proposal: a later transaction may finish it, or bury it."""
+
+    code = 0x1700
 
 
 class CqlSyntaxError(RequestError):

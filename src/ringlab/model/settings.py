@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 Seconds = Annotated[float, "duration"]
 Bytes = Annotated[int, "size"]
 
+KIB = 1 << 10
 MIB = 1 << 20
 
 
@@ -15,6 +16,8 @@ class Settings:
     read_request_timeout: Seconds = 5.0
     range_request_timeout: Seconds = 10.0
     write_request_timeout: Seconds = 2.0
+    counter_write_request_timeout: Seconds = 5.0
+    cas_contention_timeout: Seconds = 1.0
     truncate_request_timeout: Seconds = 60.0
     request_timeout: Seconds = 10.0
 
@@ -33,5 +36,9 @@ class Settings:
 
     tombstone_warn_threshold: int = 1_000
     tombstone_failure_threshold: int = 100_000
+
+    batch_size_warn_threshold: Bytes = 5 * KIB
+    batch_size_fail_threshold: Bytes = 50 * KIB
+    unlogged_batch_across_partitions_warn_threshold: int = 10
 
     native_transport_max_frame_size: Bytes = 16 * MIB

@@ -80,6 +80,10 @@ class Services:
         )
         return f"Operation failed - received {received} responses and {len(failures)} failures: {causes}"
 
+    def failure_reasons(self, failures: Mapping[str, Failure]) -> dict[str, int]:
+        endpoint = self.topology.endpoint
+        return {endpoint(name).broadcast_address: failure.reason for name, failure in failures.items()}
+
 
 def timeout_message(received: int) -> str:
     return f"Operation timed out - received only {received} responses."

@@ -41,6 +41,8 @@ class Options:
     paging_state: bytes | None = None
     timestamp: int | None = None
     trace: int = 0  # If not zero, the events of this request carry it.
+    serial_consistency: Consistency = Consistency.SERIAL
+    now: int | None = None  # Seconds, in place of the coordinator's clock.
 
 
 class Statements:

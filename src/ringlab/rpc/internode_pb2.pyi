@@ -14,7 +14,7 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +35,13 @@ class Envelope(_message.Message):
     VALIDATE_FIELD_NUMBER: _ClassVar[int]
     FETCH_FIELD_NUMBER: _ClassVar[int]
     STREAM_FIELD_NUMBER: _ClassVar[int]
+    MUTATIONS_FIELD_NUMBER: _ClassVar[int]
+    COUNTER_FIELD_NUMBER: _ClassVar[int]
+    BATCHLOG_STORE_FIELD_NUMBER: _ClassVar[int]
+    BATCHLOG_REMOVE_FIELD_NUMBER: _ClassVar[int]
+    PAXOS_PREPARE_FIELD_NUMBER: _ClassVar[int]
+    PAXOS_PROPOSE_FIELD_NUMBER: _ClassVar[int]
+    PAXOS_COMMIT_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     READ_REPLY_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +50,7 @@ class Envelope(_message.Message):
     SCHEMA_REPLY_FIELD_NUMBER: _ClassVar[int]
     LEAVES_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
+    VOTE_FIELD_NUMBER: _ClassVar[int]
     id: int
     trace: int
     kind: str
@@ -63,6 +71,13 @@ class Envelope(_message.Message):
     validate: Scan
     fetch: Scan
     stream: Chunk
+    mutations: Mutations
+    counter: CounterWrite
+    batchlog_store: LoggedBatch
+    batchlog_remove: bytes
+    paxos_prepare: Proposal
+    paxos_propose: Proposal
+    paxos_commit: Proposal
     done: Empty
     failure: Failure
     read_reply: ReadReply
@@ -71,7 +86,8 @@ class Envelope(_message.Message):
     schema_reply: SchemaEntries
     leaves: Leaves
     chunk: Chunk
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ...) -> None: ...
+    vote: Vote
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -106,6 +122,56 @@ class Hint(_message.Message):
     target: str
     trace: int
     def __init__(self, mutation: _Optional[bytes] = ..., created_us: _Optional[int] = ..., expires_at: _Optional[int] = ..., target: _Optional[str] = ..., trace: _Optional[int] = ...) -> None: ...
+
+class Mutations(_message.Message):
+    __slots__ = ("mutations",)
+    MUTATIONS_FIELD_NUMBER: _ClassVar[int]
+    mutations: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, mutations: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class CounterWrite(_message.Message):
+    __slots__ = ("mutations", "consistency")
+    MUTATIONS_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
+    mutations: _containers.RepeatedScalarFieldContainer[bytes]
+    consistency: int
+    def __init__(self, mutations: _Optional[_Iterable[bytes]] = ..., consistency: _Optional[int] = ...) -> None: ...
+
+class LoggedBatch(_message.Message):
+    __slots__ = ("id", "created_us", "mutations", "trace")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CREATED_US_FIELD_NUMBER: _ClassVar[int]
+    MUTATIONS_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
+    id: bytes
+    created_us: int
+    mutations: _containers.RepeatedScalarFieldContainer[bytes]
+    trace: int
+    def __init__(self, id: _Optional[bytes] = ..., created_us: _Optional[int] = ..., mutations: _Optional[_Iterable[bytes]] = ..., trace: _Optional[int] = ...) -> None: ...
+
+class Proposal(_message.Message):
+    __slots__ = ("table_id", "key", "ballot", "mutation")
+    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    BALLOT_FIELD_NUMBER: _ClassVar[int]
+    MUTATION_FIELD_NUMBER: _ClassVar[int]
+    table_id: bytes
+    key: bytes
+    ballot: int
+    mutation: bytes
+    def __init__(self, table_id: _Optional[bytes] = ..., key: _Optional[bytes] = ..., ballot: _Optional[int] = ..., mutation: _Optional[bytes] = ...) -> None: ...
+
+class Vote(_message.Message):
+    __slots__ = ("granted", "promised", "accepted", "committed")
+    GRANTED_FIELD_NUMBER: _ClassVar[int]
+    PROMISED_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    COMMITTED_FIELD_NUMBER: _ClassVar[int]
+    granted: bool
+    promised: int
+    accepted: Proposal
+    committed: Proposal
+    def __init__(self, granted: _Optional[bool] = ..., promised: _Optional[int] = ..., accepted: _Optional[_Union[Proposal, _Mapping]] = ..., committed: _Optional[_Union[Proposal, _Mapping]] = ...) -> None: ...
 
 class TokenRange(_message.Message):
     __slots__ = ("left", "right")
@@ -214,14 +280,23 @@ class FoldReply(_message.Message):
         state: bytes
         def __init__(self, last_row: _Optional[_Union[Cursor, _Mapping]] = ..., state: _Optional[bytes] = ...) -> None: ...
     class Error(_message.Message):
-        __slots__ = ("code", "message", "counts")
+        __slots__ = ("code", "message", "counts", "reasons")
+        class ReasonsEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: int
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
         CODE_FIELD_NUMBER: _ClassVar[int]
         MESSAGE_FIELD_NUMBER: _ClassVar[int]
         COUNTS_FIELD_NUMBER: _ClassVar[int]
+        REASONS_FIELD_NUMBER: _ClassVar[int]
         code: int
         message: str
         counts: _containers.RepeatedScalarFieldContainer[int]
-        def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., counts: _Optional[_Iterable[int]] = ...) -> None: ...
+        reasons: _containers.ScalarMap[str, int]
+        def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., counts: _Optional[_Iterable[int]] = ..., reasons: _Optional[_Mapping[str, int]] = ...) -> None: ...
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]

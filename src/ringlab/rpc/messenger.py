@@ -1,6 +1,7 @@
 """Requests, replies and their timeouts, over any transport."""
 
 import asyncio
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,10 +14,14 @@ from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
 DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
 _REFUSAL_POLL = 0.01
+_REMEMBERED = 4096
 
 # Each request's kind of message, and its reply's, as faults and events name them.
 _KINDS: dict[str | None, tuple[Kind, Kind]] = {
-    "mutation": ("mutation", "ack"),
+    **dict.fromkeys(["mutation", "mutations"], ("mutation", "ack")),
+    "counter": ("counter", "counter"),
+    **dict.fromkeys(["batchlog_store", "batchlog_remove"], ("batchlog", "batchlog")),
+    **dict.fromkeys(["paxos_prepare", "paxos_propose", "paxos_commit"], ("paxos", "paxos")),
     **dict.fromkeys(["read", "fold"], ("read", "read_reply")),
     "read_repair": ("read_repair", "read_repair"),
     "hint": ("hint", "hint"),
@@ -58,6 +63,19 @@ class Messenger:
     def serve(self, verb: str, handler: Callable[[Request], object]) -> None:
         """`verb` names a request among the fields of Envelope."""
         self._handlers[verb] = handler
+
+    def serve_once(self, verb: str, handler: Callable[[Request], object]) -> None:
+        """For a request that is not idempotent. Like TCP, this ignores a second copy of a recent one."""
+        seen: OrderedDict[tuple[str, int], None] = OrderedDict()
+
+        def unless_seen(request: Request) -> None:
+            if (identity := (request.sender, request.envelope.id)) not in seen:
+                seen[identity] = None
+                if len(seen) > _REMEMBERED:
+                    seen.popitem(last=False)
+                handler(request)
+
+        self.serve(verb, unless_seen)
 
     def send(self, peers: Sequence[str], envelope: Envelope) -> None:
         self._transmit(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])

@@ -112,7 +112,8 @@ class Scatter:
             if reply.failure.reason == Failure.TIMEOUT:
                 return self._context.timed_out(0, data_present=False)
             message = self._services.failure_message(0, {leader: reply.failure})
-            return ReadFailure(message, quota.consistency, 0, quota.block_for, 1, data_present=False)
+            reasons = self._services.failure_reasons({leader: reply.failure})
+            return ReadFailure(message, quota.consistency, 0, quota.block_for, 1, False, reasons)
         if not reply.fold_reply.HasField("error"):
             return None
         error = reply.fold_reply.error
@@ -123,7 +124,13 @@ class Scatter:
                 return ReadTimeout(error.message, quota.consistency, received, block_for, bool(data))
             case ReadFailure.code, received, block_for, failures, data:
                 return ReadFailure(
-                    error.message, quota.consistency, received, block_for, failures, bool(data)
+                    error.message,
+                    quota.consistency,
+                    received,
+                    block_for,
+                    failures,
+                    bool(data),
+                    dict(error.reasons),
                 )
         return InvalidRequest(error.message)
 
@@ -148,8 +155,10 @@ class Leader:
             try:
                 envelope = Envelope(fold_reply=await self._fold(plan, fold, request.envelope.trace))
             except RequestError as error:
-                counts = map(int, astuple(error)[2:])
+                counts = [int(field) for field in astuple(error)[2:] if isinstance(field, int)]
                 relayed = FoldReply.Error(code=error.code, message=error.message, counts=counts)
+                if isinstance(error, ReadFailure):
+                    relayed.reasons.update(error.reasons)
                 envelope = Envelope(fold_reply=FoldReply(error=relayed))
         self._services.messenger.reply(request, envelope)
 

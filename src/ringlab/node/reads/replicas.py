@@ -141,8 +141,11 @@ class _Round:
             self.outcome.set_result(self._answers)
         elif quota.block_for + failures > len(self._contacts) or received + failures == len(self._contacts):
             message = self._context.services.failure_message(received, self._failures)
+            reasons = self._context.services.failure_reasons(self._failures)
             self.outcome.set_result(
-                ReadFailure(message, quota.consistency, received, quota.block_for, failures, self._has_data())
+                ReadFailure(
+                    message, quota.consistency, received, quota.block_for, failures, self._has_data(), reasons
+                )
             )
 
     def _has_data(self) -> bool:
