@@ -3,17 +3,19 @@
 What ringlab cannot run is recognised here all the same, so that it is refused by name.
 """
 
-from typing import Final
+from typing import Final, Literal
 
-from ringlab.cql.parser import Parser
+from ringlab.cql.expression_grammar import ExpressionGrammar
 from ringlab.cql.syntax import (
+    Assignment,
+    BatchStatement,
     Call,
-    CellProperty,
     ColumnName,
+    Condition,
     DeleteStatement,
     Expression,
+    InsertJsonStatement,
     InsertStatement,
-    Marker,
     Null,
     Ordering,
     Parentheses,
@@ -21,20 +23,18 @@ from ringlab.cql.syntax import (
     Selected,
     SelectStatement,
     Statement,
+    Target,
     TruncateStatement,
-    TypeHint,
     UpdateStatement,
     UseStatement,
     Using,
+    WriteStatement,
+    parts,
 )
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, Unsupported
-from ringlab.model.types import SCALARS
-
-MAX_MARKERS: Final = 65_535  # The native protocol counts them in a short.
 
 _COMPARISONS: Final = ("=", "<", "<=", ">", ">=", "!=")
 _UNSUPPORTED_STATEMENTS: Final = {
-    "BEGIN": "batches",
     "GRANT": "GRANT",
     "REVOKE": "REVOKE",
     "LIST": "LIST of roles, users or permissions",
@@ -42,18 +42,14 @@ _UNSUPPORTED_STATEMENTS: Final = {
 }
 
 
-class Grammar(Parser):
-    markers = 0  # How many have been read so far.
-
+class Grammar(ExpressionGrammar):
     def statement(self) -> Statement:
         if self.accept("SELECT"):
             return self._select()
-        if self.accept("INSERT"):
-            return self._insert()
-        if self.accept("UPDATE"):
-            return self._update()
-        if self.accept("DELETE"):
-            return self._delete()
+        if write := self._write():
+            return write
+        if self.accept("BEGIN"):
+            return self._batch()
         if self.accept("USE"):
             return UseStatement(self.schema_name("keyspace"))
         if self.accept("TRUNCATE"):
@@ -65,17 +61,22 @@ class Grammar(Parser):
         raise self.error()
 
     def _select(self) -> SelectStatement:
-        if self._modifier("JSON"):
-            raise Unsupported("SELECT JSON")
-        distinct = self._modifier("DISTINCT")
+        json, distinct = self._modifier("JSON"), self._modifier("DISTINCT")
         selected = [] if self.accept("*") else self.separated(self._selected)
         self.expect("FROM")
+        table = self.qualified_name()
+        where = self._relations() if self.accept("WHERE") else []
+        groups = self.separated(self.selector) if self._clause("GROUP", "BY") else []
+        if any(isinstance(group, Call) for group in groups[:-1]):
+            raise InvalidRequest("Functions are only supported on the last element of the GROUP BY clause")
         return SelectStatement(
-            table=self.qualified_name(),
+            table=table,
+            json=json,
             distinct=distinct,
             selected=selected,
-            where=self._relations() if self.accept("WHERE") else [],
-            group_by=self.separated(self._group) if self._clause("GROUP", "BY") else [],
+            where=where,
+            group_by=list(map(_grouped_column, groups)),
+            group_function=groups[-1] if groups and isinstance(groups[-1], Call) else None,
             order_by=self.separated(self._ordering) if self._clause("ORDER", "BY") else [],
             partition_limit=self._integer() if self._clause("PER", "PARTITION", "LIMIT") else None,
             limit=self._integer() if self.accept("LIMIT") else None,
@@ -84,7 +85,7 @@ class Grammar(Parser):
 
     def _modifier(self, keyword: str) -> bool:
         """A word after SELECT that could also name a column."""
-        return self.peek(1).key not in ("FROM", ",", "AS") and self.accept(keyword)
+        return self.peek(1).key not in ("FROM", ",", "AS", ".", "+", "/", "%") and self.accept(keyword)
 
     def _clause(self, first: str, *rest: str) -> bool:
         found = self.accept(first)
@@ -93,13 +94,7 @@ class Grammar(Parser):
         return found
 
     def _selected(self) -> Selected:
-        return Selected(self._expression(selecting=True), self.identifier() if self.accept("AS") else None)
-
-    def _group(self) -> str:
-        group = self._expression(selecting=True)
-        if not isinstance(group, ColumnName):
-            raise Unsupported("GROUP BY a function or an expression")
-        return group.name
+        return Selected(self.selector(), self.identifier() if self.accept("AS") else None)
 
     def _ordering(self) -> Ordering:
         column = self.identifier()
@@ -107,69 +102,138 @@ class Grammar(Parser):
             raise Unsupported("ANN ordering")
         return Ordering(column, descending=not self.accept("ASC") and self.accept("DESC"))
 
-    def _insert(self) -> InsertStatement:
+    def _batch(self) -> BatchStatement:
+        kind: Literal["logged", "unlogged", "counter"]
+        kind = "unlogged" if self.accept("UNLOGGED") else "counter" if self.accept("COUNTER") else "logged"
+        self.expect("BATCH")
+        using, statements = self._using(), []
+        while write := self._write():
+            statements.append(write)
+            self.accept(";")
+        self.expect("APPLY", "BATCH")
+        return BatchStatement(kind, using, statements)
+
+    def _write(self) -> WriteStatement | None:
+        if self.accept("INSERT"):
+            return self._insert()
+        if self.accept("UPDATE"):
+            return self._update()
+        return self._delete() if self.accept("DELETE") else None
+
+    def _insert(self) -> InsertStatement | InsertJsonStatement:
         self.expect("INTO")
         table = self.qualified_name()
-        if self.at("JSON"):
-            raise Unsupported("INSERT JSON")
+        if self.accept("JSON"):
+            if not self.at_marker() and self.peek().kind != "STRING":
+                raise self.error()
+            document = self.marker() if self.at_marker() else self.constant()
+            default_unset = self.accept("DEFAULT") and self._one_of("NULL", "UNSET") == "UNSET"
+            if_not_exists = self._clause("IF", "NOT", "EXISTS")
+            return InsertJsonStatement(table, document, default_unset, self._using(), if_not_exists)
         if not self.at("("):
             raise self.error()
         columns = self._names()
         self.expect("VALUES")
-        values = self._parentheses().items
-        self._refuse_conditions()
-        return InsertStatement(table, columns, values, self._using())
+        values = self.terms().items
+        if_not_exists = self._clause("IF", "NOT", "EXISTS")
+        return InsertStatement(table, columns, values, self._using(), if_not_exists)
 
     def _update(self) -> UpdateStatement:
         table, using = self.qualified_name(), self._using()
         self.expect("SET")
-        assignments: dict[str, Expression] = {}
-        for column, value in self.separated(self._assignment):
-            if column in assignments:
-                raise CqlSyntaxError(f"Multiple incompatible setting of column {column}")
-            assignments[column] = value
-        return UpdateStatement(table, using, assignments, self._rows_to_change())
+        assignments = self.separated(self._assignment)
+        _refuse_clashes(assignments)
+        self.expect("WHERE")
+        return UpdateStatement(table, using, assignments, self._relations(), *self._conditions())
 
-    def _assignment(self) -> tuple[str, Expression]:
-        column = self._whole_column()
-        reads_itself = self.at("=") and self.at_identifier(1) and self._at_operator(2)
-        if reads_itself or self.at("+=") or self.at("-="):
-            raise Unsupported("counters or collection operations")
-        if not self.accept("="):
-            raise self.error()
-        return column, self._expression()
+    def _assignment(self) -> Assignment:
+        target = self._target()
+        if target.element is not None or target.field is not None:
+            self.expect("=")
+            return Assignment(target, "=", self.term())
+        operator = self._one_of("=", "+=", "-=")
+        if operator != "=":
+            return Assignment(target, "+" if operator == "+=" else "-", self.term())
+        if self.at_column():
+            return self._change(target)
+        value = self.term()
+        if not self.accept("+"):
+            return Assignment(target, "=", value)
+        if self.identifier() != target.column:
+            raise CqlSyntaxError("Only expressions of the form X = <value> + X are supported.")
+        return Assignment(target, "prepend", value)
+
+    def _change(self, target: Target) -> Assignment:
+        """What follows `c =` when it starts with a column."""
+        following = self.peek(1)
+        if following.key not in ("+", "-") and following.kind != "INTEGER":
+            raise self.error(ahead=1)
+        column = self.identifier()
+        if following.kind == "INTEGER":  # `c -1` is lexed as a name and a number.
+            assignment, form = (
+                Assignment(target, "+", self.constant()),
+                "- " if following.text[0] == "-" else "+ ",
+            )
+        else:
+            form = self.advance().key
+            assignment = Assignment(target, "+" if form == "+" else "-", self.term())
+        if column != target.column:
+            raise CqlSyntaxError(f"Only expressions of the form X = X {form}<value> are supported.")
+        return assignment
 
     def _delete(self) -> DeleteStatement:
-        columns = [] if self.at("FROM") else self.separated(self._whole_column)
+        targets = [] if self.at("FROM") else self.separated(self._target)
         self.expect("FROM")
         table = self.qualified_name()
         using = [Using("TIMESTAMP", self._integer())] if self._clause("USING", "TIMESTAMP") else []
-        return DeleteStatement(table, columns, using, self._rows_to_change())
+        self.expect("WHERE")
+        return DeleteStatement(table, targets, using, self._relations(), *self._conditions())
+
+    def _target(self) -> Target:
+        column = self.identifier()
+        return (
+            Target(column, field=self.identifier()) if self.accept(".") else Target(column, self._element())
+        )
+
+    def _element(self) -> Expression | None:
+        if not self.accept("["):
+            return None
+        key = self.term()
+        self.expect("]")
+        return key
 
     def _using(self) -> list[Using]:
         return self.separated(self._using_option, "AND") if self.accept("USING") else []
 
     def _using_option(self) -> Using:
-        if self.peek().key not in ("TIMESTAMP", "TTL"):
-            raise self.error()
-        return Using(self.advance().key, self._integer())
+        return Using(self._one_of("TIMESTAMP", "TTL"), self._integer())
 
-    def _rows_to_change(self) -> list[Relation]:
-        self.expect("WHERE")
-        where = self._relations()
-        self._refuse_conditions()
-        return where
+    def _conditions(self) -> tuple[list[Condition], bool]:
+        """The conditions on columns, and whether there is IF EXISTS."""
+        if not self.accept("IF"):
+            return [], False
+        if self.peek(1).key not in (*_COMPARISONS, "IN", "CONTAINS", "[", ".") and self.accept("EXISTS"):
+            return [], True
+        return self.separated(self._condition, "AND"), False
 
-    def _refuse_conditions(self) -> None:
-        if self.at("IF"):
-            raise Unsupported("IF conditions (lightweight transactions)")
+    def _condition(self) -> Condition:
+        target = self._target()
+        if self.accept("IN"):
+            return Condition(target, "IN", self._choices())
+        contains = target.element is None and target.field is None and self._contains()
+        return Condition(target, contains or self._one_of(*_COMPARISONS), self.term())
+
+    def _contains(self) -> str | None:
+        if not self.accept("CONTAINS"):
+            return None
+        return "CONTAINS KEY" if self.accept("KEY") else "CONTAINS"
 
     def _relations(self) -> list[Relation]:
         return self.separated(self._relation, "AND")
 
     def _relation(self) -> Relation:
         if self.accept("TOKEN"):
-            return Relation(self._names(), self._comparison(), self._expression(), on_token=True)
+            return Relation(self._names(), self._one_of(*_COMPARISONS), self.term(), on_token=True)
         if self.at("(") and self.peek(2).key in (",", ")"):
             return self._tuple_relation()
         if self.accept("("):
@@ -179,29 +243,28 @@ class Grammar(Parser):
             return relation
         if self.at("EXPR", "("):
             raise Unsupported("custom index expressions")
-        columns = [self._whole_column()]
-        for words in ("CONTAINS", "KEY"), ("CONTAINS",), ("LIKE",):
-            if self.accept(*words):
-                return Relation(columns, " ".join(words), self._expression())
+        columns = [self.identifier()]
+        if (element := self._element()) is not None:
+            return Relation(columns, self._one_of(*_COMPARISONS), self.term(), element=element)
         if self._clause("IS", "NOT", "NULL"):
             return Relation(columns, "IS NOT", Null())
         if self.accept("IN"):
             return Relation(columns, "IN", self._choices())
-        return Relation(columns, self._comparison(), self._expression())
+        return Relation(columns, self._contains() or self._one_of("LIKE", *_COMPARISONS), self.term())
 
     def _tuple_relation(self) -> Relation:
         columns = self._names()
         if not self.accept("IN"):
-            return Relation(columns, self._comparison(), self._tuple(), on_tuple=True)
-        if self._at_marker() or self.at("(", ")"):
+            return Relation(columns, self._one_of(*_COMPARISONS), self._tuple(), on_tuple=True)
+        if self.at_marker() or self.at("(", ")"):
             return Relation(columns, "IN", self._choices(), on_tuple=True)
         self.expect("(")
         choices = self.separated(self._tuple)
         self.expect(")")
         return Relation(columns, "IN", Parentheses(choices), on_tuple=True)
 
-    def _comparison(self) -> str:
-        if self.peek().key not in _COMPARISONS:
+    def _one_of(self, *keys: str) -> str:
+        if self.peek().key not in keys:
             raise self.error()
         return self.advance().key
 
@@ -209,11 +272,11 @@ class Grammar(Parser):
         return Parentheses([]) if self.accept("(", ")") else self._tuple()
 
     def _tuple(self) -> Expression:
-        if self._at_marker():
-            return self._marker()
+        if self.at_marker():
+            return self.marker()
         if not self.at("("):
             raise self.error()
-        return self._parentheses()
+        return self.terms()
 
     def _names(self) -> list[str]:
         self.expect("(")
@@ -221,95 +284,31 @@ class Grammar(Parser):
         self.expect(")")
         return names
 
-    def _whole_column(self) -> str:
-        name = self.identifier()
-        if self.at("["):
-            raise Unsupported("collection elements")
-        if self.at("."):
-            raise Unsupported("fields of user-defined types")
-        return name
-
-    def _expression(self, selecting: bool = False) -> Expression:
-        """A term or, when `selecting`, a selector: a term that may also name columns."""
-        expression: Expression
-        if self.at_constant():
-            expression = self.constant()
-        elif self._at_marker():
-            expression = self._marker()
-        elif self.accept("NULL"):
-            expression = Null()
-        else:
-            with self.nested():
-                expression = self._compound(selecting)
-        if self._at_operator():
-            raise Unsupported("arithmetic")
-        return expression
-
-    def _at_operator(self, ahead: int = 0) -> bool:
-        token = self.peek(ahead)
-        if token.kind in ("INTEGER", "FLOAT", "DURATION"):
-            return token.text[0] == "-"  # `a -1` is lexed as a name and a number.
-        return token.key in ("+", "-", "*", "/", "%")
-
-    def _compound(self, selecting: bool) -> Expression:
-        if self.at("[") or self.at("{"):
-            raise Unsupported("collection, vector or user-defined type literals")
-        if self.at("-"):
-            raise Unsupported("arithmetic")
-        if self.at("("):
-            return self._hint(selecting) or self._parentheses(selecting)
-        named = self.at("TOKEN") or self.at_identifier()
-        if named and (self.peek(1).key == "(" or (self.peek(1).key == "." and self.peek(3).key == "(")):
-            return self._call(selecting)
-        if selecting:
-            return ColumnName(self._whole_column())
-        raise self.error(ahead=1 if named else 0)
-
-    def _hint(self, selecting: bool) -> TypeHint | None:
-        name, after = self.peek(1).key.lower(), self.peek(2).key
-        if after == "<" or (name, after) == ("counter", ")"):
-            raise Unsupported(f"the {name} type")
-        if name not in SCALARS or after != ")":
-            return None
-        self.expect("(", name.upper(), ")")
-        return TypeHint(SCALARS[name], self._expression(selecting))
-
-    def _parentheses(self, selecting: bool = False) -> Parentheses:
-        self.expect("(")
-        items = self.separated(lambda: self._expression(selecting))
-        self.expect(")")
-        return Parentheses(items)
-
-    def _call(self, selecting: bool) -> Expression:
-        if self.at("CAST", "("):
-            raise Unsupported("CAST")
-        if selecting and self.accept("COUNT", "(", "*", ")"):
-            return Call(None, "count_rows", [])
-        if selecting and self.peek().key in ("WRITETIME", "MAXWRITETIME", "TTL"):
-            function = self.identifier()
-            self.expect("(")
-            column = self._whole_column()
-            self.expect(")")
-            return CellProperty(function, column)
-        keyspace = None
-        if self.peek(1).key == ".":
-            keyspace = self.identifier()
-            self.expect(".")
-        name = "token" if self.accept("TOKEN") else self.identifier()
-        return Call(keyspace, name, [] if self.accept("(", ")") else self._parentheses(selecting).items)
-
     def _integer(self) -> Expression:
-        if self._at_marker():
-            return self._marker()
+        if self.at_marker():
+            return self.marker()
         if self.peek().kind != "INTEGER":
             raise self.error()
         return self.constant()
 
-    def _at_marker(self) -> bool:
-        return self.peek().key in ("?", ":")
 
-    def _marker(self) -> Marker:
-        if self.markers == MAX_MARKERS:
-            raise InvalidRequest(f"Too many markers(?). The allowed maximum is {MAX_MARKERS}")
-        self.markers += 1
-        return Marker(self.markers - 1, self.identifier() if self.advance().key == ":" else None)
+def _grouped_column(group: Expression) -> str:
+    names = [part.name for part in parts(group) if isinstance(part, ColumnName)]
+    if not isinstance(group, ColumnName | Call) or len(names) != 1:
+        raise InvalidRequest("GROUP BY functions can only take one clustering column name as parameter")
+    return names[0]
+
+
+def _refuse_clashes(assignments: list[Assignment]) -> None:
+    """A column that is set whole can be changed in no other way, and a field can be set only once."""
+    changed: set[str] = set()
+    replaced: set[tuple[str, str | None]] = set()
+    for assignment in assignments:
+        column, field = assignment.target.column, assignment.target.field
+        replaces = assignment.operator == "=" and assignment.target.element is None
+        whole = replaces and field is None
+        if (column, None) in replaced or (column, field) in replaced or (whole and column in changed):
+            raise CqlSyntaxError(f"Multiple incompatible setting of column {column}")
+        changed.add(column)
+        if replaces:
+            replaced.add((column, field))

@@ -40,7 +40,7 @@ class Selection:
             scope.type_of(expression, selecting=True)  # Unknown names are refused before the WHERE is read.
         parts = [part for expression in self._expressions for part in _parts(expression)]
         self.has_aggregates = any(isinstance(part, Call) and not self.function(part).body for part in parts)
-        self.columns_read = [part.name for part in parts if isinstance(part, ColumnName | CellProperty)]
+        self.columns_read = [part.name for part in parts if isinstance(part, ColumnName)]
 
     def result_columns(self) -> tuple[ColumnSpec, ...]:
         return tuple(
@@ -92,7 +92,7 @@ class Selection:
         """The leaf of selectors that read one row."""
         if not isinstance(expression, ColumnName | CellProperty):
             raise InvalidRequest("aggregate functions cannot be used as arguments of aggregate functions")
-        column = self.scope.column(expression.name)
+        column = self.scope.column(str(getattr(expression, "of", expression)))
         if isinstance(expression, CellProperty):
             return _cell_property(expression.function, column)
         # One selector a column, so that aggregates of the same column can share its values.

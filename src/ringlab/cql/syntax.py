@@ -1,6 +1,7 @@
 """The syntax tree of statements that read and write data. A node prints as Cassandra's errors quote it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,8 +14,12 @@ class Node(Struct, eq=False):
     """Equal only to itself, so that what is learned about one can be kept in a dict."""
 
 
+def listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
+
+
 def in_parentheses(items: Iterable[object]) -> str:
-    return f"({', '.join(map(str, items))})"
+    return f"({listed(items)})"
 
 
 class Null(Node):
@@ -43,12 +48,29 @@ class Call(Node):
         return self.spelling + in_parentheses(self.arguments)
 
 
+class Operation(Call):
+    """A call whose name is an operator. With one argument it is a negation."""
+
+    def __str__(self) -> str:
+        if len(self.arguments) == 1:
+            return f"-{self.arguments[0]}"
+        return f"{self.arguments[0]} {self.name} {self.arguments[1]}"
+
+
+class Cast(Node):
+    operand: "Expression"
+    type: CqlType
+
+    def __str__(self) -> str:
+        return f"cast({self.operand} as {self.type.name})"
+
+
 class TypeHint(Node):
     type: CqlType
     operand: "Expression"
 
     def __str__(self) -> str:
-        return f"({self.type.name}){self.operand}"
+        return f"({self.type}){self.operand}"
 
 
 class Parentheses(Node):
@@ -60,6 +82,35 @@ class Parentheses(Node):
         return in_parentheses(self.items)
 
 
+class ListLiteral(Node):
+    """A list or a vector."""
+
+    items: "list[Expression]"
+
+    def __str__(self) -> str:
+        return f"[{listed(self.items)}]"
+
+
+class SetLiteral(Node):
+    """With no items, also an empty map."""
+
+    items: "list[Expression]"
+
+    def __str__(self) -> str:
+        return f"{{{listed(self.items)}}}"
+
+
+class MapLiteral(Node):
+    """When the keys are names, a value of a user-defined type; but a selector's may also name columns."""
+
+    keys: "list[Expression]"
+    values: "list[Expression]"
+
+    def __str__(self) -> str:
+        entries = (f"{key}: {value}" for key, value in zip(self.keys, self.values, strict=True))
+        return f"{{{listed(entries)}}}"
+
+
 class ColumnName(Node):
     name: str
 
@@ -67,28 +118,81 @@ class ColumnName(Node):
         return self.name
 
 
-class CellProperty(Node):
-    function: str  # writetime, maxwritetime or ttl.
-    name: str  # The column's.
+class Field(Node):
+    of: "Expression"
+    name: str
 
     def __str__(self) -> str:
-        return f"{self.function}({self.name})"
+        return f"{self.of}.{self.name}"
 
 
-# The last two appear only among selectors.
-Expression = Constant | Null | Marker | Call | TypeHint | Parentheses | ColumnName | CellProperty
+class Element(Node):
+    of: "Expression"
+    key: "Expression"
+
+    def __str__(self) -> str:
+        return f"{self.of}[{self.key}]"
+
+
+class ElementRange(Node):
+    of: "Expression"
+    first: "Expression | None"
+    last: "Expression | None"
+
+    def __str__(self) -> str:
+        return f"{self.of}[{self.first or ''}..{self.last or ''}]"
+
+
+class CellProperty(Node):
+    function: str  # writetime, maxwritetime or ttl.
+    of: "Expression"  # A column, or a part of one.
+
+    def __str__(self) -> str:
+        return f"{self.function}({self.of})"
+
+
+Container = Parentheses | ListLiteral | SetLiteral | MapLiteral
+Part = Field | Element | ElementRange
+# The last three appear only among selectors.
+Expression = Constant | Null | Marker | Call | Cast | TypeHint | Container | ColumnName | Part | CellProperty
+
+
+def children(expression: Expression) -> Sequence[Expression]:
+    match expression:
+        case Call(_, _, inner) | Parentheses(inner) | ListLiteral(inner) | SetLiteral(inner):
+            return inner
+        case MapLiteral(keys, values):
+            return keys + values
+        case Cast(only) | TypeHint(_, only) | Field(only) | CellProperty(_, only):
+            return [only]
+        case Element(of, key):
+            return [of, key]
+        case ElementRange(of, first, last):
+            return [each for each in (of, first, last) if each is not None]
+    return ()
+
+
+def parts(expression: Expression) -> Iterator[Expression]:
+    """The expression, and every one within it, from left to right."""
+    pending = [expression]
+    while pending:
+        yield (expression := pending.pop())
+        pending += reversed(children(expression))
 
 
 class Relation(Node):
     columns: list[str]
-    operator: str
+    operator: str  # A comparison, IN, CONTAINS, CONTAINS KEY, LIKE or IS NOT.
     operand: Expression  # For IN, a marker or the parentheses around the choices.
     on_tuple: bool = False
     on_token: bool = False
+    element: Expression | None = None  # The key, in `column[key] = value`.
 
     def __str__(self) -> str:
         names = ", ".join(map(identifier, self.columns))
         subject = f"token({names})" if self.on_token else f"({names})" if self.on_tuple else names
+        if self.element is not None:
+            subject += f"[{self.element}]"
         return f"{subject} {self.operator} {self.operand}"
 
 
@@ -104,10 +208,12 @@ class Ordering(Node):
 
 class SelectStatement(Node):
     table: QualifiedName
+    json: bool
     distinct: bool
     selected: list[Selected]  # Empty for `*`.
     where: list[Relation]
     group_by: list[str]
+    group_function: Call | None  # Groups by this function of the last of those columns, not by its value.
     order_by: list[Ordering]
     partition_limit: Expression | None
     limit: Expression | None
@@ -119,25 +225,81 @@ class Using(Node):
     value: Expression
 
 
+class Target(Node):
+    """What a write sets, deletes or tests: `column`, `column[element]` or `column.field`."""
+
+    column: str
+    element: Expression | None = None
+    field: str | None = None
+
+    def __str__(self) -> str:
+        if self.element is not None:
+            return f"{self.column}[{self.element}]"
+        return self.column if self.field is None else f"{self.column}.{self.field}"
+
+
+class Assignment(Node):
+    target: Target  # A whole column, unless the operator is "=".
+    operator: Literal["=", "+", "-", "prepend"]  # `c = v`, `c = c + v`, `c = c - v` and `c = v + c`.
+    value: Expression
+
+    def __str__(self) -> str:
+        if self.operator == "=":
+            return f"{self.target} = {self.value}"
+        if self.operator == "prepend":
+            return f"{self.target} = {self.value} + {self.target}"
+        return f"{self.target} = {self.target} {self.operator} {self.value}"
+
+
+class Condition(Node):
+    target: Target
+    operator: str  # A comparison, IN, CONTAINS or CONTAINS KEY.
+    operand: Expression  # For IN, a marker or the parentheses around the choices.
+
+
 class InsertStatement(Node):
     table: QualifiedName
     columns: list[str]
     values: list[Expression]
     using: list[Using]
+    if_not_exists: bool
+
+
+class InsertJsonStatement(Node):
+    """`cql.json_rows.compile_json_row` gives its values."""
+
+    table: QualifiedName
+    document: Constant | Marker
+    default_unset: bool
+    using: list[Using]
+    if_not_exists: bool
 
 
 class UpdateStatement(Node):
     table: QualifiedName
     using: list[Using]
-    assignments: dict[str, Expression]
+    assignments: list[Assignment]  # The grammar has refused those that clash.
     where: list[Relation]
+    conditions: list[Condition]
+    if_exists: bool
 
 
 class DeleteStatement(Node):
     table: QualifiedName
-    columns: list[str]
+    targets: list[Target]
     using: list[Using]
     where: list[Relation]
+    conditions: list[Condition]
+    if_exists: bool
+
+
+WriteStatement = InsertStatement | InsertJsonStatement | UpdateStatement | DeleteStatement
+
+
+class BatchStatement(Node):
+    kind: Literal["logged", "unlogged", "counter"]
+    using: list[Using]
+    statements: list[WriteStatement]
 
 
 class TruncateStatement(Node):
@@ -148,5 +310,4 @@ class UseStatement(Node):
     keyspace: str
 
 
-WriteStatement = InsertStatement | UpdateStatement | DeleteStatement
-Statement = SelectStatement | WriteStatement | TruncateStatement | UseStatement
+Statement = SelectStatement | WriteStatement | BatchStatement | TruncateStatement | UseStatement

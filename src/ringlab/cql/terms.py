@@ -180,7 +180,7 @@ class Scope:
         match expression:
             case ColumnName(name):
                 return self.column(name).type
-            case CellProperty(function, name):
+            case CellProperty(function, ColumnName(name)):
                 self.column(name)
                 return INT if function == "ttl" else BIGINT
             case Call():

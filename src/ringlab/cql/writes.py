@@ -180,7 +180,7 @@ def _insert(statement: InsertStatement, scope: Scope, using: dict[str, Term]) ->
 
 def _update(statement: UpdateStatement, scope: Scope, using: dict[str, Term]) -> Write:
     cells = {}
-    for name, value in statement.assignments.items():
+    for name, value in ((each.target.column, each.value) for each in statement.assignments):
         column = scope.column(name)
         if column.kind != "regular":
             raise InvalidRequest(f"PRIMARY KEY part {name} found in SET part")
@@ -189,15 +189,16 @@ def _update(statement: UpdateStatement, scope: Scope, using: dict[str, Term]) ->
 
 
 def _delete(statement: DeleteStatement, scope: Scope, using: dict[str, Term]) -> Write:
-    for name in statement.columns:
+    columns = [target.column for target in statement.targets]
+    for name in columns:
         if scope.column(name).kind != "regular":
             raise InvalidRequest(f"Invalid identifier {name} for deletion (should not be a PRIMARY KEY part)")
     where = _where("DELETE", scope, statement.where)
     names_rows = not where.unrestricted(scope.table.clustering) and not has_inequality(where.clustering)
-    if statement.columns:
+    if columns:
         if not names_rows:
             raise InvalidRequest("Range deletions are not supported for specific columns")
-        return _CellWrite(where, using, dict.fromkeys(statement.columns, lambda _: None), insert=False)
+        return _CellWrite(where, using, dict.fromkeys(columns, lambda _: None), insert=False)
     if not where.clustering:
         return _PartitionDeletion(where, using)
     return _RowDeletion(where, using) if names_rows else _RangeDeletion(where, using)
