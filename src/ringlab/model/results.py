@@ -42,3 +42,8 @@ class SchemaChange(Result):
     change: Literal["CREATED", "UPDATED", "DROPPED"]
     keyspace: str
     table: str | None = None
+    type: str | None = None  # A user-defined type. With neither, the change is to the keyspace.
+
+    @property
+    def target(self) -> Literal["KEYSPACE", "TABLE", "TYPE"]:
+        return "TABLE" if self.table else "TYPE" if self.type else "KEYSPACE"

@@ -1,5 +1,6 @@
 """Keyspaces, tables, columns and indexes."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Final, Literal
 from uuid import UUID
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types import CqlType
+from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.base import INVERTED
 from ringlab.ring.replication import SimpleStrategy, Strategy
 
@@ -15,6 +16,7 @@ SIZE_TIERED: Final = "org.apache.cassandra.db.compaction.SizeTieredCompactionStr
 LZ4: Final = "org.apache.cassandra.io.compress.LZ4Compressor"
 
 ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
+IndexTarget = Literal["simple", "values", "keys", "entries", "full"]
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,14 @@ class Column:
 
 
 def in_select_order(columns: Iterable[Column]) -> dict[str, Column]:
-    """The primary key, and then the other columns by name. Cassandra takes a name's first byte as signed."""
-    rank = {"partition_key": 0, "clustering": 1, "regular": 2}
-    ordered = sorted(columns, key=lambda c: (rank[c.kind], c.position, c.name[0].isascii(), c.name))
+    """The primary key; then static and regular columns, each with those of a single cell first, by name.
+
+    Cassandra takes a name's first byte as signed.
+    """
+    rank = {"partition_key": 0, "clustering": 1, "static": 2, "regular": 3}
+    ordered = sorted(
+        columns, key=lambda c: (rank[c.kind], c.position, c.type.multi_cell, c.name[0].isascii(), c.name)
+    )
     return {column.name: column for column in ordered}
 
 
@@ -43,6 +50,43 @@ class Index:
     name: str
     id: bytes
     column: str
+    target: IndexTarget = "simple"
+    sai: bool = False  # Storage-attached, and not a legacy index.
+    options: Mapping[str, str] = field(default_factory=dict, hash=False)
+    class_name: str = ""  # Of a storage-attached index, as it was written.
+
+    def normalise(self, value: bytes) -> bytes:
+        """A term as the index compares it. Only an index of text can have the options that change it."""
+        if not self.options:
+            return value
+        text = value.decode()
+        if self.options.get("case_sensitive", "true").lower() == "false":
+            text = text.lower()
+        if self.options.get("normalize", "false").lower() == "true":
+            text = unicodedata.normalize("NFC", text)
+        if self.options.get("ascii", "false").lower() == "true":
+            text = "".join(map(_folded, text))
+        return text.encode()
+
+
+def _folded(char: str) -> str:
+    """The ASCII that a character resembles, if there is any."""
+    bare = "".join(part for part in unicodedata.normalize("NFKD", char) if not unicodedata.combining(part))
+    bare = bare.translate(_LOOKALIKES)
+    return bare if bare and bare.isascii() else char
+
+
+# Latin letters and punctuation that Unicode does not decompose.
+_LOOKALIKES: Final = str.maketrans(
+    dict(zip("ØøĐđÐðĦħıŁłŊŋŦŧ‘’‚‹›“”„«»‐‒–—", "OoDdDdHhiLlNnTt" + "'" * 5 + '"' * 5 + "----", strict=True))  # noqa: RUF001
+    | {"Æ": "AE", "æ": "ae", "Œ": "OE", "œ": "oe", "Þ": "TH", "þ": "th", "ß": "ss", "ẞ": "SS"}
+)
+
+
+@dataclass(frozen=True)
+class DroppedColumn:
+    column: Column
+    timestamp: int  # Microseconds.
 
 
 @dataclass(frozen=True)
@@ -112,6 +156,21 @@ class Table:
     options: TableOptions = TableOptions()
     indexes: tuple[Index, ...] = ()  # By name.
     declared_id: UUID | None = None  # From `WITH ID`. Only shown, so that it can revive no dropped data.
+    dropped_columns: tuple[DroppedColumn, ...] = ()  # By name. A column added again is still among them.
+
+    @cached_property
+    def dropped(self) -> Mapping[str, int]:
+        """Cells of these names, up to these timestamps, are dead."""
+        return {each.column.name: each.timestamp for each in self.dropped_columns}
+
+    @cached_property
+    def is_counter(self) -> bool:
+        columns = [*self.columns.values(), *(each.column for each in self.dropped_columns)]
+        return any(column.type is COUNTER for column in columns)
+
+    @cached_property
+    def has_static(self) -> bool:
+        return any(column.kind == "static" for column in self.columns.values())
 
     @property
     def shown_id(self) -> UUID:
@@ -150,6 +209,7 @@ class Keyspace:
     durable_writes: bool = True
     id: bytes = b""
     virtual: bool = False  # Described by system_virtual_schema, and not by system_schema.
+    types: Mapping[str, UserType] = field(default_factory=dict)  # By name.
 
     @property
     def replication(self) -> dict[str, str]:

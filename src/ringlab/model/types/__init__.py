@@ -9,12 +9,14 @@ Unlike Cassandra, parsing asks nothing of the machine: a timestamp without a zon
 """
 
 from ringlab.model.types.base import CqlType, Scalar
-from ringlab.model.types.composite import ListOf, MapOf, SetOf, TupleOf
+from ringlab.model.types.collections import Collection, ListOf, MapOf, SetOf
+from ringlab.model.types.composite import Composite
 from ringlab.model.types.duration import DURATION, Duration
 from ringlab.model.types.identifiers import INET, TIMEUUID, UUID
 from ringlab.model.types.numbers import (
     BIGINT,
     BOOLEAN,
+    COUNTER,
     DECIMAL,
     DOUBLE,
     FLOAT,
@@ -23,19 +25,22 @@ from ringlab.model.types.numbers import (
     TINYINT,
     VARINT,
 )
+from ringlab.model.types.records import TupleOf, UserType
 from ringlab.model.types.strings import ASCII, BLOB, TEXT
 from ringlab.model.types.temporal import DATE, TIME, TIMESTAMP
+from ringlab.model.types.vector import VectorOf
 
 __all__ = [
-    "ASCII", "BIGINT", "BLOB", "BOOLEAN", "DATE", "DECIMAL", "DOUBLE", "DURATION", "FLOAT", "INET", "INT",
-    "SCALARS", "SMALLINT", "TEXT", "TIME", "TIMESTAMP", "TIMEUUID", "TINYINT", "UUID", "VARINT",
-    "CqlType", "Duration", "ListOf", "MapOf", "Scalar", "SetOf", "TupleOf",
+    "ASCII", "BIGINT", "BLOB", "BOOLEAN", "COUNTER", "DATE", "DECIMAL", "DOUBLE", "DURATION", "FLOAT", "INET",
+    "INT", "SCALARS", "SMALLINT", "TEXT", "TIME", "TIMESTAMP", "TIMEUUID", "TINYINT", "UUID", "VARINT",
+    "Collection", "Composite", "CqlType", "Duration", "ListOf", "MapOf", "Scalar", "SetOf", "TupleOf",
+    "UserType", "VectorOf",
 ]  # fmt: skip
 
 SCALARS: dict[str, Scalar] = {
     scalar.name: scalar
     for scalar in (
-        ASCII, BIGINT, BLOB, BOOLEAN, DATE, DECIMAL, DOUBLE, DURATION, FLOAT, INET, INT,
+        ASCII, BIGINT, BLOB, BOOLEAN, COUNTER, DATE, DECIMAL, DOUBLE, DURATION, FLOAT, INET, INT,
         SMALLINT, TEXT, TIME, TIMESTAMP, TIMEUUID, TINYINT, UUID, VARINT,
     )
 } | {"varchar": TEXT}  # fmt: skip

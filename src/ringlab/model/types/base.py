@@ -1,9 +1,11 @@
 """What every type can do."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, Final
 
 from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.types.java import quoted, unexpected
 
 # The sort key of an empty value, and the first byte of any other's.
 EMPTY: Final = b"\x00"
@@ -11,11 +13,42 @@ PRESENT: Final = b"\x01"
 
 INVERTED: Final = bytes(range(255, -1, -1))  # For `bytes.translate`: reverses the order of sort keys.
 
+MARSHAL: Final = "org.apache.cassandra.db.marshal."
+_CLASSES: Final = {  # The scalars whose class is not simply their name.
+    "bigint": "Long", "blob": "Bytes", "counter": "CounterColumn", "date": "SimpleDate", "inet": "InetAddress",
+    "int": "Int32", "smallint": "Short", "text": "UTF8", "timeuuid": "TimeUUID", "tinyint": "Byte",
+    "uuid": "UUID", "varint": "Integer",
+}  # fmt: skip
+
 
 class CqlType(ABC):
     name: str  # As CQL spells it: `int`, `frozen<list<text>>`.
-    option: bytes  # The native protocol's (v4) [option] for this type, ready to send.
     literals: frozenset[str] = frozenset()  # The kinds of constant that may stand for a value.
+    multi_cell = False  # Whether a column of this type has a cell for each element.
+    has_duration = False  # Anywhere within it: then it can be equal to another, but has no order.
+    width = 0  # In a vector, if that is fixed.
+    parameters: tuple["CqlType", ...] = ()  # The types it is made of.
+    depth = weight = 1  # Of the tree of those types: its height, and the number of its nodes.
+
+    @property
+    @abstractmethod
+    def option(self) -> bytes:
+        """The native protocol's (v4) [option] for this type, ready to send."""
+
+    @property
+    @abstractmethod
+    def option_v5(self) -> bytes: ...
+
+    @abstractmethod
+    def marshal_class(self, in_frozen: bool = False) -> str:
+        """Cassandra's own name for it, by which drivers know a type that has no [option] of its own."""
+
+    def frozen(self) -> "CqlType":
+        return self
+
+    def normalise(self, data: bytes) -> bytes:
+        """A valid value that a client sent, as Cassandra keeps it: a set or map sorted, without repeats."""
+        return data
 
     @abstractmethod
     def encode(self, value: object) -> bytes:
@@ -33,16 +66,23 @@ class CqlType(ABC):
     def sort_key(self, data: bytes) -> bytes:
         """Bytes that compare as the values do. No key is a prefix of another, so they can be joined."""
 
+    @abstractmethod
     def from_sort_key(self, key: bytes) -> bytes:
         """A value whose sort key `key` starts with. It must not be the empty value of a fixed-width type."""
-        raise Unsupported(f"reading a {self.name} back from its sort key")
+
+    @abstractmethod
+    def to_json(self, data: bytes) -> str: ...
+
+    @abstractmethod
+    def from_json(self, parsed: object) -> bytes:
+        """The wire bytes of a parsed JSON value other than null. Its numbers are ints and Decimals."""
 
     def parse(self, text: str) -> bytes:
         """The wire bytes of a constant, given without its quotes."""
         raise Unsupported(f"values of type {self.name} written as text")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CqlType) and self.name == other.name
+        return isinstance(other, CqlType) and self.name == other.name and self.option == other.option
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -58,16 +98,42 @@ class CqlType(ABC):
 
 
 class Scalar(CqlType):
+    _in_json = ""  # What an error says was expected.
+
     def __init__(self, name: str, code: int, *literals: str) -> None:
         self.name = name
-        self.option = code.to_bytes(2)
+        self.code = code
         self.literals = frozenset(literals)
+
+    @cached_property
+    def option(self) -> bytes:
+        return self.option_v5
+
+    @cached_property
+    def option_v5(self) -> bytes:
+        return self.code.to_bytes(2)
+
+    def marshal_class(self, in_frozen: bool = False) -> str:
+        return f"{MARSHAL}{_CLASSES.get(self.name, self.name.title())}Type"
+
+    def to_text(self, data: bytes) -> str:
+        """A value that is not empty, as Cassandra spells it, without quotes."""
+        return str(self.decode(data))
+
+    def to_json(self, data: bytes) -> str:
+        return quoted(self.to_text(data) if data else "")
+
+    def from_json(self, parsed: object) -> bytes:
+        if not isinstance(parsed, str):
+            raise unexpected(self._in_json or f"a string representation of a {self.name}", parsed)
+        return self.parse(parsed)
 
 
 class FixedWidth(Scalar):
     def __init__(self, name: str, code: int, *literals: str, sizes: tuple[int, ...], expected: str) -> None:
         super().__init__(name, code, *literals)
         self.size = sizes[0]
+        self.width = self.size if 0 in sizes else 0  # In Cassandra, just those that may be empty are fixed.
         self._sizes = sizes
         self._expected = expected
 
@@ -80,6 +146,11 @@ class FixedWidth(Scalar):
 
     def from_sort_key(self, key: bytes) -> bytes:
         return key[1 : 1 + self.size]
+
+
+def short_string(text: str) -> bytes:
+    data = text.encode()
+    return len(data).to_bytes(2) + data
 
 
 def terminated(data: bytes) -> bytes:

@@ -1,10 +1,12 @@
-"""Lists, sets, maps and tuples, each held whole in one value."""
+"""What types made of other types have in common. A value is its elements, packed one after another."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import cycle
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types.base import CqlType
+from ringlab.model.types.base import EMPTY, MARSHAL, PRESENT, CqlType, terminated, unterminated
 
 _NULL = b"\xff\xff\xff\xff"
 
@@ -12,142 +14,104 @@ _NULL = b"\xff\xff\xff\xff"
 _END, _NULL_ELEMENT, _ELEMENT = b"\x00", b"\x01", b"\x02"
 
 
-def _join(elements: Iterable[bytes | None]) -> bytes:
+def join(elements: Iterable[bytes | None]) -> bytes:
     return b"".join([_NULL if data is None else len(data).to_bytes(4) + data for data in elements])
+
+
+def split(data: bytes, offset: int = 0) -> Iterator[bytes | None]:
+    """The reverse of `join`. Raises EOFError on reaching an element that is cut short."""
+    while offset < len(data):
+        size = int.from_bytes(data[offset : offset + 4], signed=True)
+        start, offset = offset + 4, offset + 4 + max(size, 0)
+        if offset > len(data):
+            raise EOFError
+        yield None if size < 0 else data[start:offset]
 
 
 class Composite(CqlType):
     kind: str
     code: int
 
-    def __init__(self, *parameters: CqlType, frozen: bool) -> None:
-        self.parameters = parameters
-        self.frozen = frozen
-        name = f"{self.kind}<{', '.join(parameter.name for parameter in parameters)}>"
+    def __init__(self, name: str, parameters: Iterable[CqlType], *, frozen: bool) -> None:
         self.name = f"frozen<{name}>" if frozen else name
-        self.option = self.code.to_bytes(2) + b"".join(parameter.option for parameter in parameters)
+        self.parameters = tuple(parameters)
+        self.multi_cell = not frozen
+        self.depth = 1 + max(parameter.depth for parameter in self.parameters)
+        self.weight = 1 + sum(parameter.weight for parameter in self.parameters)
+        self.has_duration = any(parameter.has_duration for parameter in self.parameters)
 
-    def unpack(self, data: bytes) -> list[bytes | None]:
+    @cached_property
+    def option(self) -> bytes:
+        return self._option([parameter.option for parameter in self.parameters])
+
+    @cached_property
+    def option_v5(self) -> bytes:
+        return self._option([parameter.option_v5 for parameter in self.parameters])
+
+    def _option(self, parameters: list[bytes]) -> bytes:
+        return self.code.to_bytes(2) + b"".join(parameters)
+
+    def marshal_class(self, in_frozen: bool = False) -> str:
+        parameters = [each.marshal_class(in_frozen or not self.multi_cell) for each in self.parameters]
+        name = MARSHAL + self._marshal_class(parameters)
+        return name if in_frozen or self.multi_cell else f"{MARSHAL}FrozenType({name})"
+
+    def _marshal_class(self, parameters: list[str]) -> str:
+        return f"{self.kind.title()}Type({','.join(parameters)})"
+
+    @abstractmethod
+    def pack(self, elements: Sequence[bytes | None]) -> bytes: ...
+
+    @abstractmethod
+    def unpack(self, data: bytes) -> Sequence[bytes | None]:
         """The elements' wire bytes. A map's keys and values alternate."""
-        elements: list[bytes | None] = []
-        offset = 0
-        while offset < len(data):
-            size = int.from_bytes(data[offset : offset + 4], signed=True)
-            start, offset = offset + 4, offset + 4 + max(size, 0)
-            if offset > len(data):
-                raise InvalidRequest(f"Not enough bytes to read a {self.kind}")
-            elements.append(None if size < 0 else data[start:offset])
-        return elements
+
+    def typed(self, data: bytes) -> Iterator[tuple[CqlType, bytes | None]]:
+        return zip(cycle(self.parameters), self.unpack(data))
 
     def validate(self, data: bytes) -> None:
-        for type, element in self._typed(data):
+        for type, element in self.typed(data):
             if element is not None:
                 type.validate(element)
 
     def sort_key(self, data: bytes) -> bytes:
+        if not data:
+            return EMPTY
         keys = [
-            _NULL_ELEMENT if element is None else _ELEMENT + type.sort_key(element)
-            for type, element in self._typed(data)
+            _NULL_ELEMENT if element is None else _ELEMENT + terminated(type.sort_key(element))
+            for type, element in self.typed(data)
         ]
-        return b"".join(keys) + _END
+        while keys and keys[-1] == _NULL_ELEMENT:  # So a key stays what it was when its type gains a field.
+            keys.pop()
+        return PRESENT + b"".join(keys) + _END
 
-    def _typed(self, data: bytes) -> Iterator[tuple[CqlType, bytes | None]]:
-        return zip(cycle(self.parameters), self.unpack(data) if data else ())
+    def from_sort_key(self, key: bytes) -> bytes:
+        if key.startswith(EMPTY):
+            return b""
+        elements: list[bytes | None] = []
+        types, offset = cycle(self.parameters), 1
+        while not key.startswith(_END, offset):
+            type, start = next(types), offset + 1
+            if key.startswith(_NULL_ELEMENT, offset):
+                elements.append(None)
+                offset = start
+            else:
+                offset = key.index(b"\x00\x00", start) + 2
+                inner = unterminated(key[start:offset])
+                elements.append(b"" if inner == type.sort_key(b"") else type.from_sort_key(inner))
+        return self.pack(elements)
+
+    def to_json(self, data: bytes) -> str:
+        return f"[{', '.join(self._json_elements(data))}]"
+
+    def _json_elements(self, data: bytes) -> list[str]:
+        return ["null" if element is None else type.to_json(element) for type, element in self.typed(data)]
 
     def _decoded(self, data: bytes) -> list[object]:
-        return [None if element is None else type.decode(element) for type, element in self._typed(data)]
+        return [None if element is None else type.decode(element) for type, element in self.typed(data)]
 
 
-class Collection(Composite):
-    def pack(self, elements: Sequence[bytes]) -> bytes:
-        return (len(elements) // len(self.parameters)).to_bytes(4) + _join(elements)
-
-    def unpack(self, data: bytes) -> list[bytes | None]:
-        elements = super().unpack(data[4:])
-        expected = int.from_bytes(data[:4]) * len(self.parameters)
-        if len(data) < 4 or len(elements) < expected:
-            raise InvalidRequest(f"Not enough bytes to read a {self.kind}")
-        if len(elements) > expected:
-            raise InvalidRequest(f"Unexpected extraneous bytes after {self.kind} value")
-        return elements
-
-
-class ListOf(Collection):
-    kind, code = "list", 0x20
-
-    def __init__(self, element: CqlType, *, frozen: bool = False) -> None:
-        super().__init__(element, frozen=frozen)
-        self.element = element
-
-    def encode(self, value: object) -> bytes:
-        if not isinstance(value, list | tuple):
-            raise self._cannot_hold(value)
-        return self.pack([self.element.encode(element) for element in value])
-
-    def decode(self, data: bytes) -> list[object] | None:
-        return self._decoded(data) if data else None
-
-
-class SetOf(Collection):
-    kind, code = "set", 0x22
-
-    def __init__(self, element: CqlType, *, frozen: bool = False) -> None:
-        super().__init__(element, frozen=frozen)
-        self.element = element
-
-    def encode(self, value: object) -> bytes:
-        if not isinstance(value, Set | list | tuple):
-            raise self._cannot_hold(value)
-        distinct = {self.element.sort_key(data): data for data in map(self.element.encode, value)}
-        return self.pack([distinct[key] for key in sorted(distinct)])
-
-    def decode(self, data: bytes) -> set[object] | None:
-        return set(self._decoded(data)) if data else None
-
-
-class MapOf(Collection):
-    kind, code = "map", 0x21
-
-    def __init__(self, key: CqlType, value: CqlType, *, frozen: bool = False) -> None:
-        super().__init__(key, value, frozen=frozen)
-        self.key = key
-        self.value = value
-
-    def encode(self, value: object) -> bytes:
-        if not isinstance(value, Mapping):
-            raise self._cannot_hold(value)
-        pairs = [(self.key.encode(key), self.value.encode(item)) for key, item in value.items()]
-        pairs.sort(key=lambda pair: self.key.sort_key(pair[0]))
-        return self.pack([data for pair in pairs for data in pair])
-
-    def decode(self, data: bytes) -> dict[object, object] | None:
-        items = self._decoded(data)
-        return dict(zip(items[::2], items[1::2], strict=True)) if data else None
-
-
-class TupleOf(Composite):
-    kind, code = "tuple", 0x31
-
-    def __init__(self, *elements: CqlType, frozen: bool = True) -> None:
-        super().__init__(*elements, frozen=frozen)
-        self.elements = elements
-        self.option = self.option[:2] + len(elements).to_bytes(2) + self.option[2:]
-
-    def pack(self, elements: Sequence[bytes | None]) -> bytes:
-        return _join(elements)
-
-    def unpack(self, data: bytes) -> list[bytes | None]:
-        """One for each element: a value may leave out trailing nulls."""
-        elements = super().unpack(data)
-        if len(elements) > len(self.elements):
-            raise InvalidRequest("Invalid remaining data after end of tuple value")
-        return elements + [None] * (len(self.elements) - len(elements))
-
-    def encode(self, value: object) -> bytes:
-        if not isinstance(value, tuple | list) or len(value) > len(self.elements):
-            raise self._cannot_hold(value)
-        pairs = zip(self.elements, value, strict=False)
-        return self.pack([None if element is None else type.encode(element) for type, element in pairs])
-
-    def decode(self, data: bytes) -> tuple[object, ...] | None:
-        return tuple(self._decoded(data)) if data else None
+def element_from_json(type: CqlType, parsed: object, what: str) -> bytes:
+    if parsed is None:
+        raise InvalidRequest(f"Invalid null {what}")
+    return type.from_json(parsed)

@@ -2,10 +2,12 @@
 
 import re
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types.base import Scalar, terminated
+from ringlab.model.types import vints
+from ringlab.model.types.base import Scalar, short_string, terminated, unterminated
 from ringlab.model.types.numbers import is_integer, parse_integer
 
 
@@ -41,7 +43,6 @@ _ISO_8601 = (
     r"P(?P<y>\d{4})-(?P<mo>\d\d)-(?P<d>\d\d)T(?P<h>\d\d):(?P<m>\d\d):(?P<s>\d\d)",
     r"P((?P<y>\d+)Y)?((?P<mo>\d+)M)?((?P<d>\d+)D)?(T((?P<h>\d+)H)?((?P<m>\d+)M)?((?P<s>\d+)S)?)?",
 )
-_CLASS = b"org.apache.cassandra.db.marshal.DurationType"
 
 
 def _terms(text: str) -> list[tuple[str, str]]:
@@ -76,30 +77,38 @@ def _total(terms: list[tuple[str, str]]) -> Duration:
 
 
 def _pack_vint(number: int) -> bytes:
-    """Zigzag-coded. The first byte opens with as many ones as there are bytes to follow."""
-    coded = number << 1 ^ number >> 63
-    extra = min(8, max(0, coded.bit_length() - 1) // 7)
-    return (coded | (0xFF00 >> extra & 0xFF) << 8 * extra).to_bytes(extra + 1)
+    return vints.pack(number << 1 ^ number >> 63)  # Zigzag-coded.
 
 
 def _unpack(data: bytes) -> Duration:
-    numbers = []
+    numbers, offset = [], 0
     for _ in Duration._fields:
-        extra = 8 - (data[0] ^ 0xFF).bit_length() if data else 0
-        if len(data) <= extra:
-            raise InvalidRequest("Expected 3 integers for a duration")
-        coded = (data[0] & 0xFF >> extra) << 8 * extra | int.from_bytes(data[1 : extra + 1])
+        try:
+            coded, offset = vints.unpack(data, offset)
+        except EOFError:
+            raise InvalidRequest("Expected 3 integers for a duration") from None
         numbers.append(coded >> 1 ^ -(coded & 1))
-        data = data[extra + 1 :]
     return Duration(*numbers)
 
 
 class DurationType(Scalar):
     sort_key = staticmethod(terminated)  # Durations have no order, but they can be equal.
+    from_sort_key = staticmethod(unterminated)
+    has_duration = True
 
-    def __init__(self) -> None:
-        super().__init__("duration", 0x00, "DURATION", "INTEGER")
-        self.option += len(_CLASS).to_bytes(2) + _CLASS  # Protocol v4 knows it only as a custom type.
+    @cached_property
+    def option(self) -> bytes:
+        return bytes(2) + short_string(self.marshal_class())  # Protocol v4 knows it only as a custom type.
+
+    def to_text(self, data: bytes) -> str:
+        duration = _unpack(data)
+        left = dict(zip(Duration._fields, map(abs, duration), strict=True))
+        text = "-" if min(duration) < 0 else ""
+        for symbol, unit in _UNITS.items():
+            if symbol != "w" and left[unit.field] >= unit.size:
+                count, left[unit.field] = divmod(left[unit.field], unit.size)
+                text += f"{count}{symbol}"
+        return text
 
     def encode(self, value: object) -> bytes:
         if isinstance(value, timedelta):
@@ -133,4 +142,4 @@ class DurationType(Scalar):
         return b"".join(_pack_vint(sign * number) for number in _total(_terms(text.removeprefix("-"))))
 
 
-DURATION = DurationType()
+DURATION = DurationType("duration", 0x15, "DURATION", "INTEGER")

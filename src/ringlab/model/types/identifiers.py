@@ -68,6 +68,7 @@ class TimeUuid(Uuid):
 
 
 class Inet(Scalar):
+    _in_json = "a string representation of an inet value"
     sort_key = staticmethod(terminated)
     from_sort_key = staticmethod(unterminated)
 
@@ -78,6 +79,12 @@ class Inet(Scalar):
 
     def decode(self, data: bytes) -> str | None:
         return str(ip_address(data)) if data else None
+
+    def to_text(self, data: bytes) -> str:
+        address = ip_address(data)
+        if isinstance(address, IPv4Address) or address.ipv4_mapped:
+            return str(IPv4Address(data[-4:]))
+        return ":".join(f"{int(group, 16):x}" for group in address.exploded.split(":"))
 
     def validate(self, data: bytes) -> None:
         if len(data) not in (0, 4, 16):

@@ -8,6 +8,7 @@ from typing import Final, TypeGuard
 
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.types.base import EMPTY, INVERTED, PRESENT, FixedWidth, Scalar
+from ringlab.model.types.java import java_class, java_double, java_string, unexpected
 
 MAX_DIGITS: Final = 100_000  # Of a varint or decimal constant: converting them takes more than linear time.
 
@@ -16,6 +17,13 @@ _INTEGER = re.compile(r"[-+]?[0-9]+")
 _REAL = re.compile(r"([-+]?(?=\.?[0-9])[0-9]*+)\.?([0-9]*+)(?:[eE]([-+]?[0-9]+))?")
 _NOT_FINITE = re.compile(r"[-+]?(NaN|Infinity)")
 _SIGN_FLIPPED = [PRESENT + bytes([byte ^ 0x80]) for byte in range(256)]
+_NUMBERS = ("Integer", "Long", "BigInteger", "Double")
+_INTEGERS_IN_JSON = {  # By size: what an error says was expected, and the numbers that are tried at all.
+    1: ("a byte value", _NUMBERS),
+    2: ("a short value", _NUMBERS),
+    4: ("an int value", _NUMBERS[:1]),
+    8: ("a bigint value", _NUMBERS[:2]),
+}
 
 
 def is_integer(value: object) -> TypeGuard[int]:
@@ -57,7 +65,14 @@ def _varint_bytes(number: int) -> bytes:
     return number.to_bytes(max(number, ~number).bit_length() // 8 + 1, signed=True)
 
 
-class Integer(FixedWidth):
+class Bare(Scalar):
+    """JSON has such values of its own, so they need no quotes."""
+
+    def to_json(self, data: bytes) -> str:
+        return self.to_text(data) if data else '""'
+
+
+class Integer(Bare, FixedWidth):
     def encode(self, value: object) -> bytes:
         if not is_integer(value) or max(value, ~value).bit_length() >= 8 * self.size:
             raise self._cannot_hold(value)
@@ -81,8 +96,14 @@ class Integer(FixedWidth):
             raise InvalidRequest(f"Unable to make {java_name} from '{text}'")
         return number.to_bytes(self.size, signed=True)
 
+    def from_json(self, parsed: object) -> bytes:
+        expected, classes = _INTEGERS_IN_JSON[self.size]
+        if not isinstance(parsed, str) and java_class(parsed) not in classes:
+            raise unexpected(expected, parsed)
+        return self.parse(java_string(parsed))
 
-class Varint(Scalar):
+
+class Varint(Bare):
     def encode(self, value: object) -> bytes:
         if not is_integer(value):
             raise self._cannot_hold(value)
@@ -105,7 +126,8 @@ class Varint(Scalar):
 
     def from_sort_key(self, key: bytes) -> bytes:
         size = int.from_bytes(key[1:5]) - 2**31
-        return b"\x00" + key[5 : 5 + size] if size >= 0 else b"\xff" + key[5 : 5 + ~size]
+        data = b"\x00" + key[5 : 5 + size] if size >= 0 else b"\xff" + key[5 : 5 + ~size]
+        return _varint_bytes(int.from_bytes(data, signed=True))
 
     def parse(self, text: str) -> bytes:
         if not text:
@@ -114,8 +136,16 @@ class Varint(Scalar):
             raise InvalidRequest(f"unable to make int from '{text}'")
         return _varint_bytes(_parse_varint(text))
 
+    def to_text(self, data: bytes) -> str:
+        return str(_to_decimal(int.from_bytes(data, signed=True)))
 
-class BigDecimal(Scalar):
+    def from_json(self, parsed: object) -> bytes:
+        if not _INTEGER.fullmatch(text := java_string(parsed)):
+            raise InvalidRequest(f"Value '{text}' is not a valid representation of a varint value")
+        return self.parse(text)
+
+
+class BigDecimal(Bare):
     """A four-byte scale, then the unscaled value as a varint."""
 
     def encode(self, value: object) -> bytes:
@@ -163,13 +193,18 @@ class BigDecimal(Scalar):
                 return scale + _varint_bytes(_parse_varint(whole + fraction))
         raise InvalidRequest(f"unable to make BigDecimal from '{text}'")
 
+    def from_json(self, parsed: object) -> bytes:
+        if (text := java_string(parsed)) and not _REAL.fullmatch(text):
+            raise InvalidRequest(f"Value '{text}' is not a valid representation of a decimal value")
+        return self.parse(text)
+
     @staticmethod
     def _number(data: bytes) -> Decimal:
         unscaled = _to_decimal(int.from_bytes(data[4:], signed=True))
         return _EXACT.scaleb(unscaled, -int.from_bytes(data[:4], signed=True))
 
 
-class FloatingPoint(FixedWidth):
+class FloatingPoint(Bare, FixedWidth):
     def __init__(self, name: str, code: int, layout: str) -> None:
         self._layout = struct.Struct(layout)
         size = self._layout.size
@@ -217,6 +252,24 @@ class FloatingPoint(FixedWidth):
             number = _rounded_to_odd(number, Decimal(text))
         return self.encode(number)
 
+    def to_text(self, data: bytes) -> str:
+        """The fewest digits that stand for these very bytes: a float's 0.1 is not a double's."""
+        [number] = self._layout.unpack(data)
+        if self.size == 4 and math.isfinite(number):
+            rounded = (float(f"{number:.{digits}g}") for digits in range(2, 10))
+            number = next(each for each in rounded if self.encode(each) == data)
+        return java_double(number)
+
+    def to_json(self, data: bytes) -> str:
+        return super().to_json(data) if math.isfinite(self.decode(data) or 0) else "null"
+
+    def from_json(self, parsed: object) -> bytes:
+        if isinstance(parsed, str):
+            return self.parse(parsed)
+        if java_class(parsed) not in _NUMBERS:
+            raise unexpected(f"a {self.name} value", parsed)
+        return self.encode(float(parsed) if isinstance(parsed, Decimal) else parsed)
+
 
 def _rounded_to_odd(nearest: float, exact: Decimal) -> float:
     """A double that rounds to the float nearest `exact`. The nearest double may fall on a false tie."""
@@ -226,7 +279,9 @@ def _rounded_to_odd(nearest: float, exact: Decimal) -> float:
     return math.nextafter(nearest, math.inf if exact > rounded else -math.inf)
 
 
-class Boolean(FixedWidth):
+class Boolean(Bare, FixedWidth):
+    _in_json = "a boolean value"
+
     def encode(self, value: object) -> bytes:
         if not isinstance(value, bool):
             raise self._cannot_hold(value)
@@ -246,11 +301,18 @@ class Boolean(FixedWidth):
             raise InvalidRequest(f"Unable to make boolean from '{text}'")
         return self.encode(text.lower() == "true")
 
+    def to_text(self, data: bytes) -> str:
+        return java_string(self.decode(data))
+
+    def from_json(self, parsed: object) -> bytes:
+        return self.encode(parsed) if isinstance(parsed, bool) else super().from_json(parsed)
+
 
 TINYINT = Integer("tinyint", 0x14, "INTEGER", sizes=(1,), expected="Expected 1 byte for a tinyint")
 SMALLINT = Integer("smallint", 0x13, "INTEGER", sizes=(2,), expected="Expected 2 bytes for a smallint")
 INT = Integer("int", 0x09, "INTEGER", sizes=(4, 0), expected="Expected 4 or 0 byte int")
 BIGINT = Integer("bigint", 0x02, "INTEGER", sizes=(8, 0), expected="Expected 8 or 0 byte long")
+COUNTER = Integer("counter", 0x05, "INTEGER", sizes=(8, 0), expected="Expected 8 or 0 byte long")
 VARINT = Varint("varint", 0x0E, "INTEGER")
 DECIMAL = BigDecimal("decimal", 0x06, "INTEGER", "FLOAT")
 FLOAT = FloatingPoint("float", 0x08, ">f")

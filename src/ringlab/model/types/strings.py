@@ -4,6 +4,7 @@ from binascii import unhexlify
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types.base import Scalar, terminated, unterminated
+from ringlab.model.types.java import java_string
 
 
 class Blob(Scalar):
@@ -28,8 +29,24 @@ class Blob(Scalar):
         except ValueError:
             raise InvalidRequest(f"cannot parse '{digits}' as hex bytes") from None
 
+    def to_json(self, data: bytes) -> str:
+        return f'"0x{data.hex()}"'
+
+    def from_json(self, parsed: object) -> bytes:
+        try:
+            if not (isinstance(parsed, str) and parsed.startswith("0x")):
+                raise InvalidRequest(
+                    f"String representation of blob is missing 0x prefix: {java_string(parsed)}"
+                )
+            return self.parse(parsed)
+        except InvalidRequest as error:
+            raise InvalidRequest(
+                f"Value '{java_string(parsed)}' is not a valid blob representation: {error}"
+            ) from None
+
 
 class Text(Scalar):
+    _in_json = "a UTF-8 string"
     sort_key = staticmethod(terminated)
     from_sort_key = staticmethod(unterminated)
 
@@ -55,6 +72,8 @@ class Text(Scalar):
 
 
 class Ascii(Text):
+    _in_json = "an ascii string"
+
     def validate(self, data: bytes) -> None:
         if not data.isascii():
             signed = next(byte for byte in data if byte > 127) - 256

@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.types.base import FixedWidth
+from ringlab.model.types.java import java_class, quoted, unexpected
 from ringlab.model.types.numbers import BIGINT, Integer, is_integer, parse_integer
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -43,6 +44,21 @@ def _days(year: int, month: int, day: int) -> int:
     """Since 1970, for any year: the calendar repeats every four centuries."""
     cycles, year = divmod(year - 1, 400)
     return cycles * _DAYS_PER_400_YEARS + date(year + 1, month, day).toordinal() - _EPOCH_ORDINAL
+
+
+def _calendar(days: int) -> tuple[int, int, int]:
+    """The reverse of `_days`."""
+    cycles, ordinal = divmod(days + _EPOCH_ORDINAL - 1, _DAYS_PER_400_YEARS)
+    day = date.fromordinal(ordinal + 1)
+    return day.year + 400 * cycles, day.month, day.day
+
+
+def _iso_date(year: int, month: int, day: int) -> str:
+    return f"{'+' if year > 9999 else '-' if year < 0 else ''}{abs(year):04}-{month:02}-{day:02}"
+
+
+def _clock(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
 
 def _lenient_days(year: int, month: int, day: int) -> int:
@@ -117,8 +133,29 @@ class Timestamp(Integer):
         except (ValueError, OverflowError, LookupError, OSError):  # The last two are unknown zones.
             raise InvalidRequest(f"Unable to parse a date/time from '{text}'") from None
 
+    def to_text(self, data: bytes) -> str:
+        days, millis = divmod(int.from_bytes(data, signed=True), 86_400_000)
+        year, month, day = _calendar(days)
+        year_of_era = year if year > 0 else 1 - year
+        return f"{_iso_date(year_of_era, month, day)}T{_clock(millis // 1000)}.{millis % 1000:03}Z"
+
+    def to_json(self, data: bytes) -> str:
+        return quoted(self.to_text(data).replace("T", " ") if data else "")
+
+    def from_json(self, parsed: object) -> bytes:
+        if isinstance(parsed, str):
+            return self.parse(parsed)
+        if java_class(parsed) != "Long":  # Cassandra does refuse a count that would fit in an int.
+            raise unexpected("a long or a datestring representation of a timestamp value", parsed)
+        return self.encode(parsed)
+
 
 class Date(FixedWidth):
+    _in_json = "a string representation of a date value"
+
+    def to_text(self, data: bytes) -> str:
+        return _iso_date(*_calendar(int.from_bytes(data) - _DATE_OF_EPOCH))
+
     def encode(self, value: object) -> bytes:
         if isinstance(value, date):
             value = value.toordinal() - _EPOCH_ORDINAL + _DATE_OF_EPOCH
@@ -155,6 +192,12 @@ class Date(FixedWidth):
 
 
 class Time(FixedWidth):
+    _in_json = "a string representation of a time value"
+
+    def to_text(self, data: bytes) -> str:
+        seconds, nanos = divmod(int.from_bytes(data) % _NANOS_PER_DAY, 10**9)
+        return f"{_clock(seconds)}.{nanos:09}"
+
     def encode(self, value: object) -> bytes:
         if isinstance(value, time):
             value = ((value.hour * 60 + value.minute) * 60 + value.second) * 10**9 + value.microsecond * 1000

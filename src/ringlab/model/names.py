@@ -1,0 +1,26 @@
+"""The names of columns, fields, tables and types, as CQL and JSON spell them."""
+
+import re
+from typing import Final
+
+RESERVED: Final = frozenset(
+    """ADD ALLOW ALTER AND APPLY ASC AUTHORIZE BATCH BEGIN BY COLUMNFAMILY CREATE DELETE DESC DESCRIBE DROP
+    ENTRIES EXECUTE FROM FULL GRANT IF IN INDEX INFINITY INSERT INTO IS KEYSPACE LIMIT MATERIALIZED MODIFY NAN
+    NORECURSIVE NOT NULL OF ON OR ORDER PRIMARY RENAME REVOKE SCHEMA SELECT SET TABLE TO TOKEN TRUNCATE
+    UNLOGGED UPDATE USE USING VIEW WHERE WITH""".split()  # noqa: SIM905
+)
+
+
+def identifier(name: str) -> str:
+    # Cassandra leaves `true` and `false` bare, and then cannot read what it wrote.
+    if re.fullmatch(r"(?!true$|false$)[a-z][a-z0-9_]*", name) and name.upper() not in RESERVED:
+        return name
+    return '"' + name.replace('"', '""') + '"'
+
+
+def json_name(name: str) -> str:
+    return name if name == name.lower() else f'"{name}"'
+
+
+def name_from_json(key: str) -> str:
+    return key[1:-1] if len(key) > 1 and key[0] == key[-1] == '"' else key.lower()

@@ -1,0 +1,162 @@
+"""Lists, sets and maps. Their values here are whole, as they cross the wire, whether frozen or not."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import cast
+
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.types.base import CqlType
+from ringlab.model.types.composite import Composite, element_from_json, join, split
+from ringlab.model.types.java import quoted, structured, unexpected
+
+
+class FrozenDict(dict[object, object]):
+    """A map that is an element of a set, or the key of a map."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+def _hashable(value: object) -> object:
+    match value:
+        case list():
+            return tuple(map(_hashable, value))
+        case set():
+            return frozenset(value)
+        case dict():
+            return FrozenDict({key: _hashable(item) for key, item in value.items()})
+        case tuple():
+            return tuple.__new__(type(value), map(_hashable, value))  # A named tuple keeps its names.
+    return value
+
+
+class Collection(Composite):
+    def __init__(self, *parameters: CqlType, frozen: bool) -> None:
+        name = f"{self.kind}<{', '.join(parameter.name for parameter in parameters)}>"
+        super().__init__(name, parameters, frozen=frozen)
+
+    def pack(self, elements: Sequence[bytes | None]) -> bytes:
+        return (len(elements) // len(self.parameters)).to_bytes(4) + join(elements)
+
+    def unpack(self, data: bytes) -> list[bytes]:
+        expected = max(0, int.from_bytes(data[:4], signed=True)) * len(self.parameters)
+        elements: list[bytes | None] = []
+        try:
+            elements.extend(split(data, 4))
+            extraneous = len(elements) > expected
+        except EOFError:
+            extraneous = True
+        if None in elements[:expected]:
+            raise InvalidRequest("Null value read when not allowed")
+        if len(data) < 4 or len(elements) < expected:
+            raise InvalidRequest(f"Not enough bytes to read a {self.kind}")
+        if extraneous:
+            raise InvalidRequest(f"Unexpected extraneous bytes after {self.kind} value")
+        return cast(list[bytes], elements)
+
+
+class ListOf(Collection):
+    kind, code = "list", 0x20
+
+    def __init__(self, element: CqlType, *, frozen: bool = False) -> None:
+        super().__init__(element, frozen=frozen)
+        self.element = element
+
+    def frozen(self) -> "ListOf":
+        return ListOf(self.element.frozen(), frozen=True)
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, list | tuple):
+            raise self._cannot_hold(value)
+        return self.pack([self.element.encode(element) for element in value])
+
+    def decode(self, data: bytes) -> list[object] | None:
+        return self._decoded(data) if data else None
+
+    def from_json(self, parsed: object) -> bytes:
+        if not isinstance(parsed := structured(parsed), list):
+            raise unexpected("a list", parsed)
+        return self.pack([element_from_json(self.element, each, "element in list") for each in parsed])
+
+
+class SetOf(Collection):
+    kind, code = "set", 0x22
+
+    def __init__(self, element: CqlType, *, frozen: bool = False) -> None:
+        super().__init__(element, frozen=frozen)
+        self.element = element
+
+    def frozen(self) -> "SetOf":
+        return SetOf(self.element.frozen(), frozen=True)
+
+    def of(self, elements: Iterable[bytes]) -> bytes:
+        """The set of these, in order. Of two equal elements the first stays."""
+        distinct: dict[bytes, bytes] = {}
+        for element in elements:
+            distinct.setdefault(self.element.sort_key(element), element)
+        return self.pack([distinct[key] for key in sorted(distinct)])
+
+    def normalise(self, data: bytes) -> bytes:
+        return self.of(self.unpack(data))
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, Set | list | tuple):
+            raise self._cannot_hold(value)
+        return self.of(map(self.element.encode, value))
+
+    def decode(self, data: bytes) -> set[object] | None:
+        return set(map(_hashable, self._decoded(data))) if data else None
+
+    def from_json(self, parsed: object) -> bytes:
+        if not isinstance(parsed := structured(parsed), list):
+            raise unexpected("a list (representing a set)", parsed)
+        return self.of(element_from_json(self.element, each, "element in set") for each in parsed)
+
+
+class MapOf(Collection):
+    kind, code = "map", 0x21
+
+    def __init__(self, key: CqlType, value: CqlType, *, frozen: bool = False) -> None:
+        super().__init__(key, value, frozen=frozen)
+        self.key = key
+        self.value = value
+
+    def frozen(self) -> "MapOf":
+        return MapOf(self.key.frozen(), self.value.frozen(), frozen=True)
+
+    def of(self, entries: Iterable[tuple[bytes, bytes]]) -> bytes:
+        """The map of these, in order. Of two equal keys the first stays, with the last one's value."""
+        distinct: dict[bytes, list[bytes]] = {}
+        for key, value in entries:
+            distinct.setdefault(self.key.sort_key(key), [key, value])[1] = value
+        return self.pack([data for key in sorted(distinct) for data in distinct[key]])
+
+    def entries(self, data: bytes) -> list[tuple[bytes, bytes]]:
+        items = self.unpack(data)
+        return list(zip(items[::2], items[1::2], strict=True))
+
+    def normalise(self, data: bytes) -> bytes:
+        return self.of(self.entries(data))
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, Mapping):
+            raise self._cannot_hold(value)
+        return self.of((self.key.encode(key), self.value.encode(item)) for key, item in value.items())
+
+    def decode(self, data: bytes) -> dict[object, object] | None:
+        if not data:
+            return None
+        items = self._decoded(data)
+        return dict(zip(map(_hashable, items[::2]), items[1::2], strict=True))
+
+    def to_json(self, data: bytes) -> str:
+        items = self._json_elements(data)
+        keys = (key if key.startswith('"') else quoted(key) for key in items[::2])
+        return "{" + ", ".join(map("{}: {}".format, keys, items[1::2])) + "}"
+
+    def from_json(self, parsed: object) -> bytes:
+        if not isinstance(parsed := structured(parsed), dict):
+            raise unexpected("a map", parsed)
+        return self.of(
+            (self.key.from_json(key), element_from_json(self.value, item, "value in map"))
+            for key, item in parsed.items()
+        )

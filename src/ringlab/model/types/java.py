@@ -1,0 +1,73 @@
+"""Values as Java spells them, which is how they appear in Cassandra's JSON and in its errors."""
+
+import json
+import math
+import re
+from decimal import Decimal
+
+from ringlab.model.errors import InvalidRequest
+
+_ESCAPES = {code: f"\\u{code:04X}" for code in range(32)} | {
+    ord(char): f"\\{letter}" for char, letter in zip('\b\t\n\f\r"\\', 'btnfr"\\', strict=True)
+}
+
+
+def quoted(text: str) -> str:
+    """A JSON string."""
+    return f'"{text.translate(_ESCAPES)}"'
+
+
+def java_double(number: float) -> str:
+    if not math.isfinite(number):
+        return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+    if number == 0 or 1e-3 <= abs(number) < 1e7:
+        return repr(number)
+    digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
+    return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
+
+
+def java_string(parsed: object) -> str:
+    """Of a value parsed from JSON, where any number with a point or an exponent is a double."""
+    match parsed:
+        case None:
+            return "null"
+        case bool():
+            return str(parsed).lower()
+        case Decimal() | float():
+            return java_double(float(parsed))
+        case list():
+            return f"[{', '.join(map(java_string, parsed))}]"
+        case dict():
+            return "{" + ", ".join(f"{key}={java_string(item)}" for key, item in parsed.items()) + "}"
+    return str(parsed)
+
+
+def java_class(parsed: object) -> str:
+    match parsed:
+        case bool():
+            return "Boolean"
+        case int():
+            bits = max(parsed, ~parsed).bit_length()
+            return "Integer" if bits < 32 else "Long" if bits < 64 else "BigInteger"
+        case str():
+            return "String"
+        case list():
+            return "ArrayList"
+        case dict():
+            return "LinkedHashMap"
+    return "Double"
+
+
+def unexpected(expected: str, parsed: object) -> InvalidRequest:
+    return InvalidRequest(f"Expected {expected}, but got a {java_class(parsed)}: {java_string(parsed)}")
+
+
+def structured(parsed: object) -> object:
+    """A list or a map may come as a string of JSON, as it must when it is the key of a map."""
+    if not isinstance(parsed, str):
+        return parsed
+    try:
+        return json.loads(parsed, parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        reason = re.split("[:;]", str(error))[0]
+        raise InvalidRequest(f"Error decoding JSON string: {reason}") from None
