@@ -42,10 +42,13 @@ class Hints:
         if reason := self._why_not_hint(target):
             self._host.emit("hint_skipped", target=target, reason=reason, trace=trace)
             return False
-        now_us = self._host.clock.now_us()
+        return self.insist(target, table, mutation, self._host.clock.now_us(), trace)
+
+    def insist(self, target: str, table: Table, mutation: bytes, created_us: int, trace: int) -> bool:
+        """Like `store`, whatever the settings say: the batch log has promised that the write will land."""
         # Past gc_grace, a tombstone that covers this write may be gone, and the hint would revive the data.
-        expires_at = now_us // 1_000_000 + table.options.gc_grace_seconds
-        hint = Hint(mutation=mutation, created_us=now_us, expires_at=expires_at, trace=trace)
+        expires_at = created_us // 1_000_000 + table.options.gc_grace_seconds
+        hint = Hint(mutation=mutation, created_us=created_us, expires_at=expires_at, trace=trace)
         return self._keep(target, hint) is None
 
     async def sync(self) -> None:

@@ -1,5 +1,8 @@
 """A node as a replica: it applies the writes and answers the reads that coordinators send."""
 
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
 import mmh3
 
 from ringlab.model.codec import encode
@@ -20,12 +23,19 @@ class Replica:
         self._store = services.store
         serve = services.messenger.serve
         serve("mutation", lambda request: self._apply(request, request.envelope.mutation))
+        serve("mutations", lambda request: self._apply_all(request, request.envelope.mutations.mutations))
+        serve("stream", lambda request: self._apply_all(request, request.envelope.stream.mutations))
         serve("read_repair", lambda request: self._apply(request, request.envelope.read_repair))
         serve("read", self._on_read)
-        serve("truncate", lambda request: services.host.spawn(self._on_truncate(request)))
+        serve("truncate", self._on_truncate)
 
     def _apply(self, request: Request, mutation: bytes) -> None:
         self._store.write(mutation, lambda error: acknowledge(self._services, request, error))
+
+    def _apply_all(self, request: Request, mutations: Sequence[bytes]) -> None:
+        self._services.host.spawn(
+            self._acknowledge_after(request, lambda: store_all(self._services, mutations))
+        )
 
     def _on_read(self, request: Request) -> None:
         try:
@@ -40,13 +50,27 @@ class Replica:
             reply.result = encode(read.result)
         self._services.messenger.reply(request, Envelope(read_reply=reply))
 
-    async def _on_truncate(self, request: Request) -> None:
+    def _on_truncate(self, request: Request) -> None:
+        table_id = request.envelope.truncate
+        self._services.host.spawn(self._acknowledge_after(request, lambda: self._store.truncate(table_id)))
+
+    async def _acknowledge_after(self, request: Request, work: Callable[[], Awaitable[None]]) -> None:
         try:
-            await self._store.truncate(request.envelope.truncate)
+            await work()
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
         else:
             acknowledge(self._services, request)
+
+
+async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
+    """They reach the commit log together. Raises STORAGE_ERRORS."""
+    outcomes: asyncio.Queue[Exception | None] = asyncio.Queue()
+    for mutation in mutations:
+        services.store.write(mutation, outcomes.put_nowait)
+    for error in [await outcomes.get() for _ in mutations]:
+        if error:
+            raise error
 
 
 def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:

@@ -71,6 +71,9 @@ class Services:
 
         return sorted(filter(self.gossiper.is_up, replicas), key=distance)
 
+    def time_until(self, deadline: float) -> float:
+        return max(0.0, deadline - self.host.clock.monotonic())
+
     def failure_message(self, received: int, failures: Mapping[str, Failure]) -> str:
         endpoint = self.topology.endpoint
         causes = ", ".join(

@@ -12,7 +12,7 @@ from ringlab.model.cells import Mutation
 from ringlab.model.codec import encode
 from ringlab.model.errors import ServerError
 from ringlab.model.schema import Table
-from ringlab.node.replica import STORAGE_ERRORS, acknowledge, failure
+from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc import internode_pb2 as pb
@@ -59,7 +59,6 @@ class Streamer:
     def __init__(self, services: Services) -> None:
         self._services = services
         services.messenger.serve("fetch", self._on_fetch)
-        services.messenger.serve("stream", lambda request: services.host.spawn(self._on_stream(request)))
 
     def scans(self, table: Table, ranges: Sequence[TokenRange], now: int) -> Iterable[pb.Scan]:
         for start in range(0, len(ranges), _RANGES_A_REQUEST):
@@ -114,11 +113,3 @@ class Streamer:
             mutations = [mutation for _, mutation in pieces]
             reply = Envelope(chunk=pb.Chunk(mutations=mutations, next=bookmark))
         self._services.messenger.reply(request, reply)
-
-    async def _on_stream(self, request: Request) -> None:
-        mutations = request.envelope.stream.mutations
-        outcomes: asyncio.Queue[Exception | None] = asyncio.Queue()
-        for mutation in mutations:
-            self._services.store.write(mutation, outcomes.put_nowait)
-        errors = [await outcomes.get() for _ in mutations]
-        acknowledge(self._services, request, next(filter(None, errors), None))

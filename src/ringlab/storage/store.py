@@ -20,10 +20,14 @@ from ringlab.storage.scan import scan
 from ringlab.storage.table import TableStore
 from ringlab.storage.upkeep import Upkeep
 
-__all__ = ["Read", "Store", "TableStats", "read_partitions"]
+__all__ = ["HIDDEN_KEYSPACE", "Read", "Store", "TableStats", "read_partitions"]
 
 Done = Callable[[Exception | None], None]
 _Write = tuple[Mutation, Done]
+
+HIDDEN_KEYSPACE = (
+    "system.hidden"  # For the node's own tables, whose writes are no events. CQL cannot name it.
+)
 
 _TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
 _MAX_HELD_BYTES = 32 << 20
@@ -186,7 +190,7 @@ class Store:
             table = self._tables.get(mutation.table_id)
             if table and not failure:
                 growth += table.apply(mutation.partition, segment)
-                if self._host.listeners:
+                if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
                     partition = mutation.partition
                     self._host.emit("stored", key=partition.key.hex(), timestamps=partition.timestamps())
             outcomes.append(failure if table else UnknownTable(mutation.table_id))
