@@ -5,6 +5,8 @@ Nothing here needs the schema. Values stay in their wire bytes, and a row's plac
 Instances are shared between memtables, replies and results, so none is ever changed once built.
 """
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Final
 
 from msgspec import Struct
@@ -37,7 +39,7 @@ class Cell(Struct, frozen=True, order=True, array_like=True, gc=False):
         return Cell(timestamp, LIVE, 0, 0, value)
 
     def is_live(self, now: int) -> bool:
-        return self.kind == LIVE or (self.kind == EXPIRING and now < self.dies_at)
+        return self.kind == LIVE or (now < self.dies_at if self.kind == EXPIRING else self.kind != TOMBSTONE)
 
 
 class Deletion(Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -81,7 +83,18 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     def is_live(self, now: int) -> bool:
         if self.liveness is not None and self.liveness.is_live(now):
             return True
-        return any(cell.is_live(now) for cell in self.cells.values())
+        return any(cell.is_live(now) for cell in self.all_cells())
+
+    def all_cells(self) -> Iterable[Cell]:
+        """Those of its collections too."""
+        if not self.collections:
+            return self.cells.values()
+        return chain(self.cells.values(), *(each.cells.values() for each in self.collections.values()))
+
+    def with_static(self, static: "Row") -> "Row":
+        """As a query sees it: with its partition's static columns for its own."""
+        cells, collections = self.cells | static.cells, self.collections | static.collections
+        return Row(self.position, self.clustering, cells, self.liveness, self.deletion, collections)
 
 
 class Partition(Struct, frozen=True, array_like=True, gc=False):
@@ -94,7 +107,11 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
     static: Row | None = None  # With an empty position. Only the partition's deletion shadows it.
 
     def is_empty(self) -> bool:
-        return not (self.rows or self.deletion or self.range_tombstones)
+        return not (self.rows or self.deletion or self.range_tombstones or self.static)
+
+    def all_rows(self) -> list[Row]:
+        """The static one too."""
+        return self.rows if self.static is None else [self.static, *self.rows]
 
     def timestamps(self) -> list[int]:
         """Of all the writes and deletions that it holds: each once, in order."""
@@ -102,8 +119,9 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
             self.deletion,
             *(each.deletion for each in self.range_tombstones),
         ]
-        for row in self.rows:
-            parts += (row.liveness, row.deletion, *row.cells.values())
+        for row in self.all_rows():
+            parts += (row.liveness, row.deletion, *row.all_cells())
+            parts += (elements.deletion for elements in row.collections.values())
         return sorted({part.timestamp for part in parts if part})
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ringlab.model.cells import ALL_ROWS, Partition, Row, Slice
+from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Row, Slice
 from ringlab.model.schema import Table
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import split_key
@@ -51,6 +51,9 @@ class Fragment(Struct, frozen=True, array_like=True, gc=False):
 
     partition: Partition
     cut: bytes | None = None  # Set if the replica stopped at this position: it says nothing of rows beyond.
+
+    def is_whole(self, backwards: bool) -> bool:
+        return self.cut is None or self.cut == (b"" if backwards else AFTER)
 
 
 class ReadResult(Struct, frozen=True, array_like=True):

@@ -19,6 +19,7 @@ def read_message(command: ReadCommand, digest_only: bool = False) -> pb.Read:
         limit=command.limit,
         partition_limit=command.partition_limit,
         digest_only=digest_only,
+        static_rows=command.static_rows,
     )
     if isinstance(command.span, bytes):
         read.key = command.span
@@ -43,6 +44,7 @@ def read_command(read: pb.Read) -> ReadCommand:
         cursor_of(read.after) if read.HasField("after") else None,
         read.limit,
         read.partition_limit,
+        read.static_rows,
     )
 
 

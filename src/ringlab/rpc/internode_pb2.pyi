@@ -192,7 +192,7 @@ class Cursor(_message.Message):
     def __init__(self, key: _Optional[bytes] = ..., position: _Optional[bytes] = ..., counted: _Optional[int] = ...) -> None: ...
 
 class Read(_message.Message):
-    __slots__ = ("table_id", "key", "tokens", "now", "slices", "reversed", "filters", "index", "after", "limit", "partition_limit", "digest_only")
+    __slots__ = ("table_id", "key", "tokens", "now", "slices", "reversed", "filters", "index", "after", "limit", "partition_limit", "digest_only", "static_rows")
     class Slice(_message.Message):
         __slots__ = ("start", "end")
         START_FIELD_NUMBER: _ClassVar[int]
@@ -221,6 +221,7 @@ class Read(_message.Message):
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     PARTITION_LIMIT_FIELD_NUMBER: _ClassVar[int]
     DIGEST_ONLY_FIELD_NUMBER: _ClassVar[int]
+    STATIC_ROWS_FIELD_NUMBER: _ClassVar[int]
     table_id: bytes
     key: bytes
     tokens: TokenRange
@@ -233,7 +234,8 @@ class Read(_message.Message):
     limit: int
     partition_limit: int
     digest_only: bool
-    def __init__(self, table_id: _Optional[bytes] = ..., key: _Optional[bytes] = ..., tokens: _Optional[_Union[TokenRange, _Mapping]] = ..., now: _Optional[int] = ..., slices: _Optional[_Iterable[_Union[Read.Slice, _Mapping]]] = ..., reversed: _Optional[bool] = ..., filters: _Optional[_Iterable[_Union[Read.Filter, _Mapping]]] = ..., index: _Optional[str] = ..., after: _Optional[_Union[Cursor, _Mapping]] = ..., limit: _Optional[int] = ..., partition_limit: _Optional[int] = ..., digest_only: _Optional[bool] = ...) -> None: ...
+    static_rows: bool
+    def __init__(self, table_id: _Optional[bytes] = ..., key: _Optional[bytes] = ..., tokens: _Optional[_Union[TokenRange, _Mapping]] = ..., now: _Optional[int] = ..., slices: _Optional[_Iterable[_Union[Read.Slice, _Mapping]]] = ..., reversed: _Optional[bool] = ..., filters: _Optional[_Iterable[_Union[Read.Filter, _Mapping]]] = ..., index: _Optional[str] = ..., after: _Optional[_Union[Cursor, _Mapping]] = ..., limit: _Optional[int] = ..., partition_limit: _Optional[int] = ..., digest_only: _Optional[bool] = ..., static_rows: _Optional[bool] = ...) -> None: ...
 
 class ReadReply(_message.Message):
     __slots__ = ("result", "digest", "live_rows", "tombstones")

@@ -1,0 +1,40 @@
+"""The read before a write: for conditions, and for operations on a list by index."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ringlab.model.cells import Partition, Slice
+from ringlab.model.consistency import Consistency
+from ringlab.model.reads import Cursor, ReadCommand
+from ringlab.model.reconcile import merge
+from ringlab.model.schema import Table
+from ringlab.node.quota import Quota
+from ringlab.node.reads.replicas import ReadContext
+from ringlab.node.reads.resolver import Resolver
+from ringlab.node.services import Services
+
+
+async def read_current(
+    services: Services,
+    table: Table,
+    key: bytes,
+    slices: Sequence[Slice],
+    consistency: Consistency,
+    trace: int,
+) -> Partition:
+    """The rows within the slices and the static row, reconciled and repaired. Some of it may be dead."""
+    clock = services.host.clock
+    quota = Quota(consistency, services.placement(table).strategy, services.topology)
+    deadline = clock.monotonic() + services.config.settings.read_request_timeout
+    context = ReadContext(services, table, quota, deadline, f"{table.keyspace}.{table.name}", trace)
+    context.speculate()
+    resolver = Resolver(context)
+    command = ReadCommand(table.id, key, clock.now(), tuple(slices))
+    parts = [Partition(key)]
+    while fragments := (await resolver.resolve(command)).fragments:
+        parts.append(fragments[0].partition)
+        if fragments[0].is_whole(command.reversed):
+            break
+        command = replace(command, after=Cursor(key, fragments[0].cut))
+    return merge(parts)
