@@ -6,8 +6,9 @@ from random import Random
 from ringlab.cql.planner import plan
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
+from ringlab.model.cells import Partition
 from ringlab.model.reads import row_test
-from ringlab.model.reconcile import merge
+from ringlab.model.reconcile import clip, merge
 from ringlab.model.schema import Column, Index, Keyspace, Schema, Table, TableOptions
 from ringlab.model.types import SCALARS
 from ringlab.ring.replication import SimpleStrategy
@@ -44,29 +45,39 @@ class Database:
         return Binding(values, next(self._clock), self.now, self._clock.__next__, self._random)
 
     def mutations(self, text, *values):
-        return self.plan(text).mutations(self.binding(*values))
+        return self.plan(text).bind(self.binding(*values)).mutations({})
 
     def query(self, text, *values):
         return self.plan(text).bind(self.binding(*values))
 
     def execute(self, text, *values):
-        """A SELECT's rows, decoded."""
+        """The rows of a SELECT or of a conditional write, decoded."""
         planned = self.plan(text)
-        types = [column.type for column in planned.columns]
+        rows = self.run(planned, self.binding(*values))
+        columns = self.result.columns if rows and not planned.columns else planned.columns
+        types = [column.type for column in columns]
         return [
             tuple(
                 None if value is None else type.decode(value) for type, value in zip(types, row, strict=True)
             )
-            for row in self.run(planned, self.binding(*values))
+            for row in rows
         ]
 
     def run(self, planned, binding):
         if isinstance(planned, Select):
             return self._select(planned, binding)
-        for mutation in planned.mutations(binding):
+        update = planned.bind(binding)
+        current = {(table.id, key): self._read(table, key, slices) for table, key, slices in update.reads}
+        applies, self.result = update.check(current) if update.conditional else (True, None)
+        timestamp = binding.timestamp if update.conditional else None
+        for mutation in update.mutations(current, timestamp) if applies else ():
             held, new = self.partitions.setdefault(mutation.table_id, {}), mutation.partition
             held[new.key] = merge([held[new.key], new]) if new.key in held else new
-        return []
+        self.warnings = update.warnings
+        return self.result.rows if self.result else []
+
+    def _read(self, table, key, slices):
+        return clip(self.partitions.get(table.id, {}).get(key, Partition(key)), slices)
 
     def rows(self, table, query):
         """Each matching row with its key, whatever the limits."""
@@ -77,10 +88,10 @@ class Database:
             for key in [
                 key for key in ring if (key == span if isinstance(span, bytes) else token_of(key) in span)
             ]:
-                for row in held[key].rows[:: -1 if query.reversed else 1]:
-                    sliced = any(each.start <= row.position < each.end for each in query.slices)
-                    if sliced and row.is_live(self.now) and passes(key, row):
-                        yield key, row
+                rows = [row for row in clip(held[key], query.slices).rows if row.is_live(self.now)]
+                if (static := held[key].static) and static.is_live(self.now):
+                    rows = [row.with_static(static) for row in rows] or [static] * query.static_rows
+                yield from ((key, row) for row in rows[:: -1 if query.reversed else 1] if passes(key, row))
 
     def _select(self, select, binding):
         query, aggregation = select.bind(binding), select.aggregation

@@ -9,7 +9,7 @@ from ringlab.cql.lexer import MAX_TOKENS, tokenize
 from ringlab.cql.parser import MAX_DEPTH
 from ringlab.cql.plans import UNSET
 from ringlab.cql.select import Select
-from ringlab.cql.writes import Write
+from ringlab.cql.updates import Write
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, RequestError, Unsupported
 from tests.cql.database import Database, make_table
 

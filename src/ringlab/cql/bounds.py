@@ -10,7 +10,8 @@ from typing import Final
 
 from ringlab.cql.keys import check_length, partition_key
 from ringlab.cql.plans import UNSET, Binding, Value
-from ringlab.cql.restrictions import Bound, Equality, Inequality, Restriction, Restrictions, names
+from ringlab.cql.relations import Bound, Containment, Equality, Inequality, Member, Restriction, names
+from ringlab.cql.restrictions import Restrictions
 from ringlab.model.cells import AFTER, ALL_ROWS, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.reads import Filter
@@ -34,8 +35,7 @@ def check_combinations(count: int, size: int = 0) -> None:
 
 
 def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
-    """The partition keys of a WHERE that has = or IN on every "
-    "column of them, in the order of their values."""
+    """The partition keys of a WHERE that has = or IN on all their columns, in the order of their values."""
     combinations = _compile_combinations(where.partition_key)
     sort_keys = [column.type.sort_key for column in where.table.partition_key]
     token = where.token
@@ -97,7 +97,9 @@ def token_ranges(restriction: Restriction | None, binding: Binding) -> list[byte
 def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[Filter]:
     for restriction in restrictions:
         first = restriction.columns[0]
-        if isinstance(restriction, Inequality):
+        if isinstance(restriction, Containment):
+            yield from (_member_filter(first, member, binding) for member in restriction.members)
+        elif isinstance(restriction, Inequality):
             if restriction.on_tuple:
                 raise InvalidRequest("Multi-column slice restrictions cannot be used for filtering.")
             for bound in restriction.bounds:
@@ -112,9 +114,17 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
                 yield Filter(column.name, "=", (_filter_value(column, value),))
 
 
-def _filter_value(column: Column, value: Value) -> bytes:
+def _member_filter(column: Column, member: Member, binding: Binding) -> Filter:
+    nouns = ("map key", "map value") if member.operator == "ENTRY" else ("value",)
+    values = [
+        _filter_value(column, term(binding), noun) for term, noun in zip(member.terms, nouns, strict=True)
+    ]
+    return Filter(column.name, member.operator, tuple(values))
+
+
+def _filter_value(column: Column, value: Value, noun: str = "value") -> bytes:
     if value is None or value is UNSET:
-        raise InvalidRequest(f"Unsupported {'unset' if value else 'null'} value for column {column.name}")
+        raise InvalidRequest(f"Unsupported {'unset' if value else 'null'} {noun} for column {column.name}")
     return value
 
 
@@ -213,6 +223,7 @@ def _one_side(inequality: Inequality, bound: Bound, values: Sequence[Value], del
 def _token_bounds(restriction: Restriction, binding: Binding) -> list[tuple[str, int]]:
     if isinstance(restriction, Inequality):
         return [(bound.operator, _token(bound.values(binding)[0])) for bound in restriction.bounds]
+    assert isinstance(restriction, Equality)
     token = _token(restriction.choices(binding)[0][0])
     return [(">=", token), ("<=", token)]
 

@@ -40,6 +40,7 @@ class Query(Struct, frozen=True):
     index: str
     limit: int  # With aggregation, both limits count groups.
     partition_limit: int
+    static_rows: bool
 
 
 class Select(Plan):
@@ -52,12 +53,18 @@ class Select(Plan):
         self.table = scope.table
         selection = Selection(scope, statement.selected)
         order = {scope.column(ordering.column): ordering.descending for ordering in statement.order_by}
-        where = Restrictions(scope, statement.where, filtering=statement.allow_filtering, indexes=True)
+        where = Restrictions(self.table, self.table.indexes, filtering=statement.allow_filtering)
+        for relation in statement.where:
+            where.restrict(scope, relation)
         extended = not (strict or statement.allow_filtering or statement.group_by or order)
         partial_key = extended and is_partial_key_lookup(where)
         if partial_key:
             self.warnings += (PARTIAL_KEY_WARNING,)
-        self._access = access = Access(where, filtering=statement.allow_filtering, partial_key=partial_key)
+        kinds = {self.table.columns[name].kind for name in selection.columns_read}
+        only_static = bool(statement.selected) and kinds - {"partition_key"} == {"static"}
+        self._access = access = Access(
+            where, filtering=statement.allow_filtering, partial_key=partial_key, only_static=only_static
+        )
         self.columns = selection.result_columns()
         if statement.distinct:
             _check_distinct(statement, selection, where, access)
@@ -86,11 +93,17 @@ class Select(Plan):
         spans = [*self._keys(binding)] if self._keys else bounds.token_ranges(self._token, binding)
         slices = self._slices(binding)
         bounds.check_combinations(len(spans) * len(slices))
-        filtered, index = self._access.filtered, self._access.index
+        access = self._access
+        filtered, index = access.filtered, access.index.column if access.index else ""
         filters = tuple(bounds.filters(filtered, binding)) if filtered else ()
-        if index and any(each.column == index and len(each.values[0]) > MAX_KEY_BYTES for each in filters):
+        if index and any(
+            each.column == index and sum(map(len, each.values)) > MAX_KEY_BYTES for each in filters
+        ):
             raise InvalidRequest("Index expression values may not be larger than 64K")
-        return Query(spans if slices else [], slices, self._reversed, filters, index, limit, partition_limit)
+        spans = spans if slices else []
+        return Query(
+            spans, slices, self._reversed, filters, index, limit, partition_limit, access.static_rows
+        )
 
     def project(self, key: bytes, row: Row, binding: Binding) -> Values:
         """A live row's row of the result. A plan with an aggregation leaves this to it."""
@@ -123,7 +136,7 @@ def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> 
     primary_key = scope.table.partition_key + scope.table.clustering
     count = 0
     for column in map(scope.column, group_by):
-        if column.kind == "regular":
+        if column not in primary_key:
             raise InvalidRequest(
                 f"Group by is currently only supported on the columns of the PRIMARY KEY, got {column.name}"
             )
@@ -142,7 +155,7 @@ def _check_distinct(
 ) -> None:
     if statement.partition_limit is not None:
         raise InvalidRequest("PER PARTITION LIMIT is not allowed with SELECT DISTINCT queries")
-    if where.clustering or where.regular:
+    if where.clustering or any(each.columns[0].kind == "regular" for each in where.others):
         raise InvalidRequest(
             "SELECT DISTINCT with WHERE clause only supports "
             "restriction by partition key and/or static columns."
@@ -151,7 +164,7 @@ def _check_distinct(
     if access.has_key_in:  # Rows are sorted across partitions by what was read of them.
         requested += [ordering.column for ordering in statement.order_by]
     for name in requested:
-        if where.table.columns[name].kind != "partition_key":
+        if where.table.columns[name].kind not in ("partition_key", "static"):
             raise InvalidRequest(
                 "SELECT DISTINCT queries must only request partition key "
                 f"columns and/or static columns (not {name})"

@@ -29,7 +29,7 @@ from ringlab.model.types import (
     ListOf,
     TupleOf,
 )
-from ringlab.model.types.composite import Collection
+from ringlab.model.types.collections import Collection
 from ringlab.model.types.numbers import parse_integer
 
 Term = Callable[[Binding], Value]

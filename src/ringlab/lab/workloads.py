@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 from ringlab.cluster.spec_values import Key, SpecError, as_mapping, as_name, as_number
 from ringlab.cql.planner import plan
 from ringlab.cql.select import Select
-from ringlab.cql.writes import Write
+from ringlab.cql.updates import Write
 from ringlab.lab import generators
 from ringlab.lab.clients import Client
 from ringlab.lab.history import Model, Op

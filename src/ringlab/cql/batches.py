@@ -1,0 +1,146 @@
+"""The rules of batches: what may go together, how it is merged, and how large it may be."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Final, Literal
+
+from msgspec.structs import replace
+
+from ringlab.cql.modifications import Modification
+from ringlab.cql.spelling import identifier
+from ringlab.model.cells import EXPIRING, INCREMENT, TOMBSTONE, Cell, Mutation, Partition, Row
+from ringlab.model.elements import key_at
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.reconcile import merge
+from ringlab.model.schema import Table
+
+Kind = Literal["single", "logged", "unlogged", "counter"]
+
+WARNING_BYTES: Final = 5 << 10
+FAILURE_BYTES: Final = 50 << 10
+WARNING_PARTITIONS: Final = 10  # Of a batch that is not logged.
+
+
+def validate(kind: Kind, statements: Sequence[Modification], *, has_timestamp: bool) -> None:
+    conditional = any(statement.conditions for statement in statements)
+    counters = sum(statement.table.is_counter for statement in statements)
+    if has_timestamp:
+        if conditional:
+            raise InvalidRequest("Cannot provide custom timestamp for conditional BATCH")
+        if kind == "counter":
+            raise InvalidRequest("Cannot provide custom timestamp for counter BATCH")
+        if any("TIMESTAMP" in statement.using for statement in statements):
+            raise InvalidRequest("Timestamp must be set either on BATCH or individual statements")
+        if counters:
+            raise InvalidRequest("Cannot provide custom timestamp for a BATCH containing counters")
+    if kind == "counter" and counters < len(statements):
+        raise InvalidRequest("Cannot include non-counter statement in a counter batch")
+    if 0 < counters < len(statements):
+        raise InvalidRequest("Counter and non-counter mutations cannot exist in the same batch")
+    if kind == "logged" and counters:
+        raise InvalidRequest("Cannot include a counter statement in a logged batch")
+    if conditional and any(statement.table.id != statements[0].table.id for statement in statements):
+        raise InvalidRequest("Batch with conditions cannot span multiple tables")
+
+
+def combine(table: Table, versions: list[Partition]) -> Partition:
+    """What several statements write to one partition."""
+    if len(versions) == 1:
+        return versions[0]
+    return merge(_summed(versions) if table.is_counter else versions)
+
+
+def _summed(versions: list[Partition]) -> list[Partition]:
+    """Increments add up, where other cells compete. So give each version the total, or a deletion if any."""
+    totals: Counter[tuple[bytes, str]] = Counter()
+    deleted = {}
+    for row in (row for version in versions for row in version.all_rows()):
+        for name, cell in row.cells.items():
+            if cell.kind == TOMBSTONE:
+                deleted[row.position, name] = cell
+            else:
+                totals[row.position, name] += int.from_bytes(cell.value)
+
+    def summed(row: Row) -> Row:
+        cells = {
+            name: deleted.get((row.position, name))
+            or replace(cell, value=(totals[row.position, name] % 2**64).to_bytes(8))
+            for name, cell in row.cells.items()
+        }
+        return replace(row, cells=cells)
+
+    return [
+        replace(each, rows=list(map(summed, each.rows)), static=each.static and summed(each.static))
+        for each in versions
+    ]
+
+
+def review(kind: Kind, tables: Mapping[bytes, Table], mutations: Sequence[Mutation]) -> Iterator[str]:
+    """The warnings that a batch earns. Raises if it is too large."""
+    if kind == "logged" and (graceless := [t for t in tables.values() if not t.options.gc_grace_seconds]):
+        yield (
+            f"Executing a LOGGED BATCH on {_tables(graceless)}, configured with a gc_grace_seconds of 0. "
+            "The gc_grace_seconds is used to TTL batchlog entries, so setting gc_grace_seconds too low on "
+            "tables involved in an atomic batch might cause batchlog entries to expire before being replayed."
+        )
+    # Cassandra sends all that one key gets in one keyspace as one mutation, which may be of any size.
+    if len({(tables[each.table_id].keyspace, each.partition.key) for each in mutations}) <= 1:
+        return
+    written = list(dict.fromkeys(tables[each.table_id] for each in mutations))
+    size = sum(_partition_size(tables[each.table_id], each.partition) for each in mutations)
+    if size > FAILURE_BYTES:
+        raise InvalidRequest("Batch too large")
+    if size > WARNING_BYTES:
+        yield (
+            f"Batch for {_names(written)} is of size {size}, "
+            f"exceeding specified threshold of {WARNING_BYTES} by {size - WARNING_BYTES}."
+        )
+    if kind != "logged" and (keys := len({each.partition.key for each in mutations})) > WARNING_PARTITIONS:
+        yield (
+            f"Unlogged batch covering {keys} partitions detected against {_tables(written)}. "
+            "You should use a logged batch for atomicity, or asynchronous writes for performance."
+        )
+
+
+def _tables(tables: Sequence[Table]) -> str:
+    return f"table{'s' if len(tables) > 1 else ''} {_names(tables)}"
+
+
+def _names(tables: Iterable[Table]) -> str:
+    return f"[{', '.join(f'{identifier(table.keyspace)}.{identifier(table.name)}' for table in tables)}]"
+
+
+# Sizes are counted as Cassandra counts them, so that the same batches pass.
+_PARTITION: Final = 8
+_ROW: Final = 21
+_CELL: Final = 20
+_DELETION: Final = 12
+_EXPIRY: Final = 12
+_COUNTER_SHARD: Final = 36
+_LIST_PATH: Final = 16
+
+
+def _partition_size(table: Table, partition: Partition) -> int:
+    size = _PARTITION + sum(_row_size(table, row) for row in partition.all_rows())
+    if not partition.static:
+        size += _ROW
+    if partition.range_tombstones:
+        size += 4
+    for each in partition.range_tombstones:
+        size += _DELETION + sum(map(len, table.values_at(each.start) + table.values_at(each.end)))
+    return size
+
+
+def _row_size(table: Table, row: Row) -> int:
+    size = _ROW + sum(map(len, row.clustering)) + sum(map(_cell_size, row.cells.values()))
+    if row.liveness and row.liveness.kind == EXPIRING:
+        size += _EXPIRY
+    for name, elements in row.collections.items():
+        size += _DELETION + sum(map(_cell_size, elements.cells.values()))
+        keys = (key_at(table.columns[name].type, path) for path in elements.cells)
+        size += sum(_LIST_PATH if key is None else len(key) for key in keys)
+    return size
+
+
+def _cell_size(cell: Cell) -> int:
+    return _CELL + (_COUNTER_SHARD if cell.kind == INCREMENT else len(cell.value))

@@ -1,0 +1,172 @@
+"""What a node runs for a write: one statement or a batch, with its values bound.
+
+A node first fetches `reads`, then asks a conditional update to `check` them, and then for its `mutations`.
+Under Paxos the last two may be repeated, each time on a fresh read.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from ringlab.cql import batches
+from ringlab.cql.batches import Kind
+from ringlab.cql.index_limits import check_indexed_values
+from ringlab.cql.modifications import Change, Current, Modification, timestamp_of
+from ringlab.cql.plans import Binding, Plan
+from ringlab.cql.terms import Term
+from ringlab.cql.transactions import Transaction, restamped
+from ringlab.model.cells import Mutation, Partition, Slice
+from ringlab.model.elements import list_path
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.results import Rows
+from ringlab.model.schema import Table
+
+Read = tuple[Table, bytes, tuple[Slice, ...]]
+
+
+class Update:
+    """One statement without conditions."""
+
+    conditional = False
+
+    def __init__(self, kind: Kind, changes: list[Change]) -> None:
+        self.kind = kind
+        self.warnings: list[str] = []  # For the client. Known once the mutations are.
+        self._changes = changes
+
+    @property
+    def tables(self) -> dict[bytes, Table]:
+        """Those that it may write to, by id."""
+        return {change.statement.table.id: change.statement.table for change in self._changes}
+
+    @property
+    def reads(self) -> list[Read]:
+        """At most one for each partition."""
+        wanted: dict[tuple[Table, bytes], list[Slice]] = {}
+        for change in self._changes:
+            if change.statement.columns_read:
+                for key in change.keys:
+                    wanted.setdefault((change.statement.table, key), []).extend(change.rows_read())
+        return [(*where, tuple(sorted(set(slices)))) for where, slices in wanted.items()] if wanted else []
+
+    def check(self, current: Current) -> tuple[bool, Rows]:
+        """Whether the conditions hold, and the result that says so."""
+        raise AssertionError("the update has no conditions")
+
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+        """One for each partition that changes. `timestamp` is the ballot's, for a conditional update."""
+        return self._mutations_of(self._changes[0], current)
+
+    def _mutations_of(self, change: Change, current: Current) -> list[Mutation]:
+        statement = change.statement
+        partitions = statement.partitions(change, statement.timestamp(change.binding), current, None)
+        if statement.table.indexes:
+            self.warnings += check_indexed_values(statement.table, partitions)
+        return [Mutation(statement.table.id, each) for each in partitions if not each.is_empty()]
+
+
+class _Batch(Update):
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+        versions: dict[tuple[bytes, bytes], list[Partition]] = {}
+        for change in self._changes:
+            for mutation in self._mutations_of(change, current):
+                versions.setdefault((mutation.table_id, mutation.partition.key), []).append(
+                    mutation.partition
+                )
+        tables = self.tables
+        mutations = [
+            Mutation(table_id, batches.combine(tables[table_id], partitions))
+            for (table_id, _), partitions in versions.items()
+        ]
+        self.warnings += batches.review(self.kind, tables, mutations)
+        return mutations
+
+
+class _Conditional(Update):
+    """A statement or a batch that changes one partition, if what it holds meets the conditions."""
+
+    conditional = True
+
+    def __init__(self, kind: Kind, changes: list[Change], *, in_batch: bool) -> None:
+        super().__init__(kind, changes)
+        self._transaction = transaction = Transaction(changes, in_batch=in_batch)
+        self._place = transaction.table.id, transaction.key
+
+    @property
+    def reads(self) -> list[Read]:
+        return [(self._transaction.table, self._transaction.key, self._transaction.slices)]
+
+    def check(self, current: Current) -> tuple[bool, Rows]:
+        return self._transaction.check(current[self._place])
+
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+        assert timestamp is not None
+        table = self._transaction.table
+        seen = {self._place: self._transaction.seen(current[self._place])}
+        # Appends take their order from the ballots, whatever the clocks of the coordinators say.
+        appended = (list_path(timestamp, sequence) for sequence in count())
+        versions = [
+            partition
+            for change in self._changes
+            for partition in change.statement.partitions(change, timestamp, seen, appended)
+        ]
+        partition = restamped(versions, timestamp)
+        self.warnings = list(check_indexed_values(table, [partition]))
+        return [] if partition.is_empty() else [Mutation(table.id, partition)]
+
+
+class Write(Plan, ABC):
+    """INSERT, UPDATE, DELETE or BATCH."""
+
+    @abstractmethod
+    def bind(self, binding: Binding) -> Update: ...
+
+
+class SingleWrite(Write):
+    def __init__(self, statement: Modification) -> None:
+        statement.refuse_counter_options()
+        self.statement = statement
+        self._kind: Kind = "counter" if statement.table.is_counter else "single"
+
+    def bind(self, binding: Binding) -> Update:
+        changes = [self.statement.bind(binding)]
+        if self.statement.conditions:
+            return _Conditional(self._kind, changes, in_batch=False)
+        return Update(self._kind, changes)
+
+
+class BatchWrite(Write):
+    def __init__(self, kind: Kind, statements: list[Modification], timestamp: Term | None) -> None:
+        batches.validate(kind, statements, has_timestamp=timestamp is not None)
+        for statement in statements:
+            statement.refuse_counter_options()
+        self._kind = kind
+        self._statements = statements
+        self._timestamp = timestamp
+
+    def bind(self, binding: Binding) -> Update:
+        if self._timestamp and self._statements:
+            binding = replace(binding, timestamp=timestamp_of(self._timestamp, binding))
+        return _batch(self._kind, [statement.bind(binding) for statement in self._statements])
+
+
+def batch_of(kind: Kind, parts: Sequence[tuple[Plan, Binding]]) -> Update:
+    """The protocol's BATCH, whose statements each come with their own values."""
+    statements = []
+    for plan, _ in parts:
+        if not isinstance(plan, SingleWrite):
+            raise InvalidRequest(
+                "Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed."
+            )
+        statements.append(plan.statement)
+    batches.validate(kind, statements, has_timestamp=False)
+    return _batch(kind, [each.bind(binding) for each, (_, binding) in zip(statements, parts, strict=True)])
+
+
+def _batch(kind: Kind, changes: list[Change]) -> Update:
+    if any(change.statement.conditions for change in changes):
+        return _Conditional(kind, changes, in_batch=True)
+    if changes and changes[0].statement.table.is_counter:
+        kind = "counter"  # An unlogged batch may hold counters too.
+    return _Batch(kind, changes)
