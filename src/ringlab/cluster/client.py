@@ -59,13 +59,12 @@ class Statement(NamedTuple):
     page_size: int
     timestamp: int | None
     trace: int
+    serial_consistency: str
 
 
 async def run_statement(node: Node, sent: Statement) -> ResultSet:
-    cql, keyspace, values, consistency, page_size, timestamp, trace = sent
-    if consistency.upper() not in Consistency.__members__:
-        levels = ", ".join(Consistency.__members__)
-        raise UsageError(f"{consistency} is no consistency level; use one of {levels}")
+    cql, keyspace, values, consistency, page_size, timestamp, trace, serial_consistency = sent
+    level, serial = _level(consistency), _level(serial_consistency)
     statement = node.statements.parse(cql, keyspace)
     variables = statement.plan.variables
     if len(values) != len(variables):
@@ -74,7 +73,7 @@ async def run_statement(node: Node, sent: Statement) -> ResultSet:
         value if value is None or value is UNSET else variable.type.encode(value)
         for variable, value in zip(variables, values, strict=True)
     ]
-    options = Options(Consistency[consistency.upper()], encoded, page_size, timestamp=timestamp, trace=trace)
+    options = Options(level, encoded, page_size, timestamp=timestamp, trace=trace, serial_consistency=serial)
     results = ResultSet()
     while True:
         result = await over_link(
@@ -95,6 +94,12 @@ async def run_statement(node: Node, sent: Statement) -> ResultSet:
         if result.paging_state is None:
             return results
         options.paging_state = result.paging_state
+
+
+def _level(name: str) -> Consistency:
+    if name.upper() not in Consistency.__members__:
+        raise UsageError(f"{name} is no consistency level; use one of {', '.join(Consistency.__members__)}")
+    return Consistency[name.upper()]
 
 
 @lru_cache

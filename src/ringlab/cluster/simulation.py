@@ -92,6 +92,7 @@ class Simulation(Controls):
         *,
         node: str | None = None,
         consistency: str = "LOCAL_ONE",
+        serial_consistency: str = "SERIAL",
         page_size: int = 5_000,
         timestamp: int | None = None,
         timeout: float = _CLIENT_TIMEOUT,
@@ -108,7 +109,9 @@ class Simulation(Controls):
         ):
             raise ClusterError("no node is running")
         machine = self._machines.get(node) or self._machines[self._one(node)]
-        statement = Statement(cql, self._keyspace, values, consistency, page_size, timestamp, trace)
+        statement = Statement(
+            cql, self._keyspace, values, consistency, page_size, timestamp, trace, serial_consistency
+        )
 
         async def run(on: Node) -> ResultSet:
             result = await run_statement(on, statement)

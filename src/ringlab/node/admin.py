@@ -22,6 +22,7 @@ from ringlab.node.repair import Repair
 from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
 from ringlab.node.streaming import Streamer, Tally
+from ringlab.node.writes.batchlog import Batchlog
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key, token_of
@@ -33,10 +34,11 @@ _INSPECTED_ROWS = 1_000
 
 
 class Admin:
-    def __init__(self, services: Services, hints: Hints) -> None:
+    def __init__(self, services: Services, hints: Hints, batchlog: Batchlog) -> None:
         self._services = services
         self._store = services.store
         self._hints = hints
+        self._batchlog = batchlog
         self._streamer = Streamer(services)
         self._repair = Repair(services, self._streamer)
 
@@ -131,6 +133,7 @@ class Admin:
         return tally.progress
 
     async def hand_over_hints(self, request: pb.Nothing) -> pb.Nothing:
+        await self._batchlog.replay()  # What it cannot deliver becomes hints.
         await self._hints.hand_over()
         return pb.Nothing()
 

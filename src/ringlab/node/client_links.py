@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from ringlab.cql.select import Select
-from ringlab.cql.writes import Write
+from ringlab.cql.updates import Write
 from ringlab.host.faults import CLIENT, Kind
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError

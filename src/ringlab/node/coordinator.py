@@ -1,25 +1,32 @@
 """Running a client's statement."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ringlab.cql.batches import Kind
 from ringlab.cql.ddl import SchemaPlan
 from ringlab.cql.describe import Describe
-from ringlab.cql.plans import Binding, Truncate, Use
+from ringlab.cql.plans import Binding, Truncate, Use, Value
 from ringlab.cql.select import Select
-from ringlab.cql.writes import Write
+from ringlab.cql.updates import Write, batch_of
 from ringlab.model.errors import InvalidRequest, ProtocolError
 from ringlab.model.results import KeyspaceSet, Result, Rows
+from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.hints import Hints
 from ringlab.node.reads.select import select
 from ringlab.node.schema_sync import SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Options, Statement
-from ringlab.node.writes import truncate, write
+from ringlab.node.writes.proposer import QUORUMS
+from ringlab.node.writes.truncation import truncate
+from ringlab.node.writes.updates import Updates
 
 
 class Coordinator:
     def __init__(self, services: Services, schema_sync: SchemaSync, hints: Hints) -> None:
         self._services = services
         self._schema_sync = schema_sync
-        self._hints = hints
+        self._updates = Updates(services, hints)
 
     async def execute(self, statement: Statement, options: Options) -> Result:
         """`options` has a value for each marker. Raises RequestError."""
@@ -27,15 +34,21 @@ class Coordinator:
         result.warnings += statement.plan.warnings
         return result
 
+    async def execute_batch(
+        self, kind: Kind, statements: Sequence[tuple[Statement, Sequence[Value]]], options: Options
+    ) -> Result:
+        """The protocol's BATCH, in which each statement has its own values. Raises RequestError."""
+        binding = self._bind(options)
+        parts = [(statement.plan, replace(binding, values=values)) for statement, values in statements]
+        return await self._updates.run(batch_of(kind, parts), options)
+
     async def _run(self, statement: Statement, options: Options) -> Result:
         services = self._services
         match statement.plan:
             case Write() as plan:
-                mutations = plan.mutations(self._bind(options))
-                await write(services, self._hints, plan.table, mutations, options)
-                return Result()
+                return await self._updates.run(plan.bind(self._bind(options)), options)
             case Select() as plan:
-                return await select(services, statement, plan, self._bind(options), options)
+                return await self._select(statement, plan, options)
             case SchemaPlan() as plan:
                 return await self._schema_sync.change(plan)
             case Truncate() as plan:
@@ -52,10 +65,21 @@ class Coordinator:
                 )
         raise AssertionError(statement.plan)
 
+    async def _select(self, statement: Statement, plan: Select, options: Options) -> Rows:
+        """A serial read of a partition is a round of Paxos and a quorum read. A scan is only the read."""
+        binding, level = self._bind(options), options.consistency
+        if level in QUORUMS and plan.table.keyspace not in SYSTEM_KEYSPACES:
+            match plan.bind(binding).spans:
+                case [bytes() as key]:
+                    await self._updates.settle(plan.table, key, level, options.trace)
+                    options = replace(options, consistency=QUORUMS[level])
+        return await select(self._services, statement, plan, binding, options)
+
     def _bind(self, options: Options) -> Binding:
         host = self._services.host
         timestamp = host.clock.unique_us() if options.timestamp is None else options.timestamp
-        return Binding(options.values, timestamp, host.clock.now(), host.clock.unique_us, host.random)
+        now = host.clock.now() if options.now is None else options.now
+        return Binding(options.values, timestamp, now, host.clock.unique_us, host.random)
 
 
 def _page(everything: Rows, options: Options) -> Rows:

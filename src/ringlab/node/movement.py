@@ -7,6 +7,7 @@ from ringlab.model.schema import Table
 from ringlab.node.services import Services
 from ringlab.node.streaming import Streamer, Tally
 from ringlab.node.topology import Names
+from ringlab.node.writes.paxos_state import twin_of, with_twins
 from ringlab.ring.ranges import TokenRange
 
 
@@ -24,11 +25,13 @@ async def fetch_pending(services: Services, streamer: Streamer, dead: str, tally
         if not sources and dead:
             tally.progress.orphaned += 1
         for source in sources:
+            # Paxos state first: a commit that it remembers is then sure to be among the data.
+            await streamer.copy(twin_of(table), [span], source, name, tally)
             await streamer.copy(table, [span], source, name, tally)
         tally.step(done=1)
     if jobs:
         # Whatever the commit log's mode, the old replicas may now forget this data.
-        await services.store.flush(services.schema.current.user_tables)
+        await services.store.flush(with_twins(services.schema.current).user_tables)
 
 
 def _sources(services: Services, now: Names, after: Names, dead: str) -> list[str]:
@@ -50,7 +53,8 @@ def _sources(services: Services, now: Names, after: Names, dead: str) -> list[st
 
 
 async def cleanup(services: Services, table: Table) -> None:
-    await services.store.cleanup(table.id, partial(_is_replica, services, table))
+    for stored in (twin_of(table), table):
+        await services.store.cleanup(stored.id, partial(_is_replica, services, table))
 
 
 def _is_replica(services: Services, table: Table, token: int) -> bool:

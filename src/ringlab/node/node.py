@@ -13,6 +13,9 @@ from ringlab.node.schema_sync import LocalSchema, SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Statements
 from ringlab.node.topology import Topology
+from ringlab.node.writes.acceptor import Acceptor
+from ringlab.node.writes.batchlog import Batchlog
+from ringlab.node.writes.paxos_state import with_twins
 from ringlab.rpc.messenger import Messenger
 from ringlab.storage.store import Store
 
@@ -22,8 +25,8 @@ class Node:
         """Reads the disk, and raises StorageError if what is there cannot be trusted."""
         schema = LocalSchema(host)
         store = Store(host, config.settings)
-        store.open(schema.current)
-        schema.observers.append(lambda _, after: store.set_schema(after))
+        store.open(with_twins(schema.current))
+        schema.observers.append(lambda _, after: store.set_schema(with_twins(after)))
 
         topology = Topology(config.local, config.membership)
         messenger = Messenger(host)
@@ -37,8 +40,9 @@ class Node:
         self._hints = Hints(services)
         self.statements = Statements(schema, config.strict)
         self.coordinator = Coordinator(services, self._schema_sync, self._hints)
-        self.admin = Admin(services, self._hints)
+        self.admin = Admin(services, self._hints, Batchlog(services, self._hints))
         Replica(services)
+        Acceptor(services)
         Leader(services, self.statements)
 
     async def start(self) -> None:

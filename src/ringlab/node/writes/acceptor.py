@@ -1,0 +1,61 @@
+"""A replica's part in Paxos. It answers only once what it said is in its commit log."""
+
+from collections.abc import Awaitable, Callable
+
+from ringlab.host.events import EventKind
+from ringlab.node.replica import STORAGE_ERRORS, acknowledge, store_all
+from ringlab.node.services import Services
+from ringlab.node.writes.locks import Locks
+from ringlab.node.writes.paxos_state import forgotten_until, load, save
+from ringlab.rpc.internode_pb2 import Envelope, Proposal, Vote
+from ringlab.rpc.messenger import Request
+
+_Phase = Callable[[Proposal], Awaitable[Vote]]
+
+
+class Acceptor:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._locks = Locks()
+        messenger = services.messenger
+        messenger.serve("paxos_prepare", self._handler(self._prepare, "paxos_promised"))
+        # A copy that came late would be refused, and its proposer would think that nothing was accepted.
+        messenger.serve_once("paxos_propose", self._handler(self._propose, "paxos_accepted"))
+        messenger.serve("paxos_commit", self._handler(self._commit, "paxos_committed"))
+
+    async def _prepare(self, proposal: Proposal) -> Vote:
+        state = load(self._services, proposal.table_id, proposal.key)
+        if proposal.ballot <= state.promised:
+            return Vote(promised=state.promised)
+        await save(self._services, "promised", proposal)
+        return Vote(granted=True, accepted=state.accepted, committed=state.committed)
+
+    async def _propose(self, proposal: Proposal) -> Vote:
+        state = load(self._services, proposal.table_id, proposal.key)
+        if proposal.ballot < state.promised:
+            return Vote(promised=state.promised)
+        await save(self._services, "accepted", proposal)
+        return Vote(granted=True)
+
+    async def _commit(self, proposal: Proposal) -> Vote:
+        """The data comes first: a replica that remembers a commit is never sent it again."""
+        if proposal.ballot > forgotten_until(self._services, proposal.table_id):
+            await store_all(self._services, [proposal.mutation])
+            await save(self._services, "committed", proposal)
+        return Vote(granted=True)
+
+    def _handler(self, phase: _Phase, granted: EventKind) -> Callable[[Request], object]:
+        return lambda request: self._services.host.spawn(self._answer(request, phase, granted))
+
+    async def _answer(self, request: Request, phase: _Phase, granted: EventKind) -> None:
+        services = self._services
+        proposal: Proposal = getattr(request.envelope, request.verb)
+        try:
+            async with self._locks.holding([(proposal.table_id, proposal.key)]):
+                vote = await phase(proposal)
+        except STORAGE_ERRORS as error:
+            acknowledge(services, request, error)
+            return
+        kind = granted if vote.granted else "paxos_refused"
+        services.host.emit(kind, trace=request.envelope.trace, key=proposal.key.hex(), ballot=proposal.ballot)
+        services.messenger.reply(request, Envelope(vote=vote))

@@ -1,0 +1,103 @@
+"""Holding other nodes' logged batches, and finishing those that their coordinators did not."""
+
+import asyncio
+from contextlib import suppress
+
+from ringlab.model.codec import decode_mutation
+from ringlab.node.hints import Hints
+from ringlab.node.replica import acknowledge
+from ringlab.node.services import Services
+from ringlab.ring.token import token_of
+from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
+from ringlab.rpc.messenger import Request, failed
+from ringlab.storage.log import RecordLog
+
+_PERIOD = 10.0
+_REPLAYED_AT_ONCE = 128
+
+
+class Batchlog:
+    def __init__(self, services: Services, hints: Hints) -> None:
+        self._services = services
+        self._host = host = services.host
+        self._hints = hints
+        self._log = RecordLog(host.disk, "batchlog")
+        self._batches: dict[bytes, LoggedBatch] = {}
+        self._has_garbage = False  # The file holds batches that were removed.
+        self._replaying = asyncio.Lock()
+        for record in self._log.replay(lambda error: host.log.error("Logged batches are lost: %s", error)):
+            self._note(LoggedBatch.FromString(record))
+        services.messenger.serve("batchlog_store", lambda request: host.spawn(self._on_store(request)))
+        services.messenger.serve("batchlog_remove", self._on_remove)
+        host.every(_PERIOD, self._tend)
+
+    async def replay(self, min_age: float = 0.0) -> None:
+        """Mutations are idempotent, so it does no harm if both holders and the coordinator all apply them."""
+        async with self._replaying:
+            newest_us = self._host.clock.now_us() - min_age * 1e6
+            due = [batch for batch in self._batches.values() if not min_age or batch.created_us <= newest_us]
+            for start in range(0, len(due), _REPLAYED_AT_ONCE):
+                page = due[start : start + _REPLAYED_AT_ONCE]
+                for task in [self._host.spawn(self._finish(batch)) for batch in page]:
+                    await task
+            if self._has_garbage:
+                with suppress(OSError):  # The next round tries again.
+                    await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
+                    self._has_garbage = False
+
+    def _tend(self) -> None:
+        if (self._batches or self._has_garbage) and not self._replaying.locked():
+            self._host.spawn(self.replay(2 * self._services.config.settings.write_request_timeout))
+
+    def _note(self, record: LoggedBatch) -> None:
+        if record.mutations:
+            self._batches[record.id] = record
+        elif self._batches.pop(record.id, None):
+            self._has_garbage = True
+
+    async def _on_store(self, request: Request) -> None:
+        batch = request.envelope.batchlog_store
+        try:
+            self._log.append(batch.SerializeToString())
+            self._note(batch)
+            await self._log.sync()
+        except OSError as error:
+            acknowledge(self._services, request, error)
+        else:
+            self._host.emit("batch_logged", trace=batch.trace, mutations=len(batch.mutations))
+            acknowledge(self._services, request)
+
+    def _on_remove(self, request: Request) -> None:
+        self._host.emit("batch_removed", trace=request.envelope.trace)
+        self._remove(request.envelope.batchlog_remove)
+
+    def _remove(self, batch_id: bytes) -> None:
+        self._note(removal := LoggedBatch(id=batch_id))
+        with suppress(OSError):  # It would only be replayed after the next start.
+            self._log.append(removal.SerializeToString())
+
+    async def _finish(self, batch: LoggedBatch) -> None:
+        self._host.emit("batch_replayed", trace=batch.trace, mutations=len(batch.mutations))
+        deliveries = [self._host.spawn(self._deliver(batch, mutation)) for mutation in batch.mutations]
+        if all([await delivery for delivery in deliveries]):
+            with suppress(OSError):
+                await self._hints.sync()
+                self._remove(batch.id)
+
+    async def _deliver(self, batch: LoggedBatch, encoded: bytes) -> bool:
+        """Whether every replica now has the mutation, or a hint of it."""
+        services, mutation = self._services, decode_mutation(encoded)
+        table = services.schema.current.user_tables.get(mutation.table_id)
+        if table is None or batch.created_us <= services.store.truncated_at(table.id):
+            return True
+        if batch.created_us // 1_000_000 + table.options.gc_grace_seconds <= self._host.clock.now():
+            return True  # As with a hint: a tombstone that covers it may be gone.
+        strategy, token = services.placement(table).strategy, token_of(mutation.partition.key)
+        replicas = services.topology.write_replicas(strategy, token)
+        replies = await services.messenger.ask_all(
+            list(filter(services.gossiper.is_up, replicas)),
+            Envelope(mutation=encoded, trace=batch.trace),
+            services.config.settings.write_request_timeout,
+        )
+        absent = [name for name in replicas if name not in replies or failed(replies[name])]
+        return all(self._hints.insist(name, table, encoded, batch.created_us, batch.trace) for name in absent)

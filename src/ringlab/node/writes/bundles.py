@@ -1,0 +1,35 @@
+"""What Cassandra calls a mutation: all the changes to one key in one keyspace, whatever their tables."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ringlab.model.cells import Mutation, Partition
+from ringlab.model.codec import encode
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema import Table
+from ringlab.node.services import Services
+
+
+class Part(NamedTuple):
+    table: Table
+    partition: Partition
+    encoded: bytes  # As a Mutation.
+
+
+Bundle = list[Part]  # Never empty. Its parts have the same replicas, and travel in one message.
+
+
+def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
+    bundles: dict[tuple[str, bytes], Bundle] = {}
+    for mutation in mutations:
+        table = services.schema.current.user_tables.get(mutation.table_id)
+        if table is None:
+            raise InvalidRequest("The table was dropped during the write")
+        part = Part(table, mutation.partition, encode(mutation))
+        bundles.setdefault((table.keyspace, mutation.partition.key), []).append(part)
+
+    limit = services.config.settings.commitlog_segment_size // 2
+    for (keyspace, _), bundle in bundles.items():
+        if (size := sum(len(part.encoded) for part in bundle)) > limit:
+            raise InvalidRequest(f"Rejected an oversized mutation ({size}/{limit}) for keyspace: {keyspace}.")
+    return list(bundles.values())

@@ -1,0 +1,148 @@
+"""Counters. Only the leader of an increment reads anything, and only its own shard."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+
+from msgspec.structs import replace
+
+from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Mutation, Partition, Row, Slice
+from ringlab.model.codec import decode_mutation
+from ringlab.model.consistency import Consistency
+from ringlab.model.counters import shard, with_shard
+from ringlab.model.errors import InvalidRequest, RequestError, Unavailable, WriteTimeout
+from ringlab.model.reads import ReadCommand
+from ringlab.node.hints import Hints
+from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
+from ringlab.node.services import Services
+from ringlab.node.writes.bundles import Bundle, Part, bundled
+from ringlab.node.writes.locks import Locks
+from ringlab.node.writes.replication import Outcome, Write, all_succeed, plan_write, write_error
+from ringlab.ring.token import token_of
+from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
+from ringlab.rpc.messenger import DONE, Request, failed
+
+_ID_FILE = "counter-id"
+_ID_SIZE = 16
+
+
+class Counters:
+    def __init__(self, services: Services, hints: Hints) -> None:
+        self._services = services
+        self._host = services.host
+        self._hints = hints
+        self._timeout = services.config.settings.counter_write_request_timeout
+        self._locks = Locks()
+        services.messenger.serve_once("counter", lambda request: self._host.spawn(self._on_counter(request)))
+
+    async def write(self, bundles: list[Bundle], level: Consistency, trace: int) -> None:
+        await all_succeed(self._send(bundle, level, trace) for bundle in bundles)
+
+    def _send(self, bundle: Bundle, level: Consistency, trace: int) -> Outcome:
+        leader = self._leader(bundle, level)
+        if leader == self._host.name:
+            return self._host.spawn(self._lead(bundle, level, trace))
+        return self._host.spawn(self._forward(leader, bundle, level, trace))
+
+    def _leader(self, bundle: Bundle, level: Consistency) -> str:
+        """A random one, even if this node is a replica: that spreads the reads."""
+        services = self._services
+        _, quota = plan_write(services, bundle, level)
+        replicas = services.placement(bundle[0].table).replicas(token_of(bundle[0].partition.key))
+        alive = services.nearest_alive(replicas)
+        datacenter = services.topology.local.member.datacenter
+        if nearby := [name for name in alive if services.topology.member(name).datacenter == datacenter]:
+            return self._host.random.choice(nearby)
+        if not alive:
+            raise Unavailable(f"Cannot achieve consistency level {level.name}", level, quota.block_for, 0)
+        return alive[0]
+
+    async def _forward(
+        self, leader: str, bundle: Bundle, level: Consistency, trace: int
+    ) -> RequestError | None:
+        """The coordinator waits for one answer, the leader's. So its errors name ONE, as Cassandra's do."""
+        write = CounterWrite(mutations=[part.encoded for part in bundle], consistency=level)
+        reply = await self._services.messenger.ask(
+            leader, Envelope(counter=write, trace=trace), self._timeout
+        )
+        if not failed(reply):
+            return None
+        return write_error(self._services, Consistency.ONE, 0, 1, "COUNTER", {leader: reply.failure})
+
+    async def _on_counter(self, request: Request) -> None:
+        write = request.envelope.counter
+        try:
+            [bundle] = bundled(self._services, map(decode_mutation, write.mutations))
+        except InvalidRequest:
+            reply = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
+        else:
+            error = await self._lead(bundle, Consistency(write.consistency), request.envelope.trace)
+            reason = Failure.TIMEOUT if isinstance(error, WriteTimeout) else Failure.UNKNOWN
+            reply = Envelope(failure=Failure(reason=reason)) if error else Envelope(done=DONE)
+        self._services.messenger.reply(request, reply)
+
+    async def _lead(self, bundle: Bundle, level: Consistency, trace: int) -> RequestError | None:
+        """The shards are stored here before anywhere else: a later increment must find them."""
+        services, host = self._services, self._host
+        deadline = host.clock.monotonic() + self._timeout
+        try:
+            _, quota = plan_write(services, bundle, level)
+            error_of = partial(write_error, services, level, 0, quota.block_for, "COUNTER")
+            async with self._locks.holding(_counters_in(bundle)):
+                if host.clock.monotonic() >= deadline:
+                    return error_of({})
+                [shards] = bundled(services, map(self._sharded, bundle))
+                write = Write(services, self._hints, shards, level, "COUNTER", trace)
+                await store_all(services, [part.encoded for part in shards])
+        except STORAGE_ERRORS as error:
+            return error_of({host.name: failure(services, error)})
+        except RequestError as error:
+            return error
+        host.emit("counter_led", trace=trace, key=bundle[0].partition.key.hex())
+        return await write.send(services.time_until(deadline), stored_here=True)
+
+    def _sharded(self, part: Part) -> Mutation:
+        """Each increment becomes this node's shard, as it will be."""
+        table, update, _ = part
+        slices = tuple(Slice(row.position, row.position + AFTER) for row in update.rows)
+        command = ReadCommand(table.id, update.key, self._host.clock.now(), slices)
+        fragments = self._services.store.read(command).result.fragments
+        held = fragments[0].partition if fragments else Partition(update.key)
+        held_rows = {row.position: row for row in held.rows}
+        rows = [self._add(row, held_rows.get(row.position)) for row in update.rows]
+        static = update.static and self._add(update.static, held.static)
+        return Mutation(table.id, replace(update, rows=rows, static=static))
+
+    def _add(self, update: Row, held: Row | None) -> Row:
+        cells = dict(update.cells)
+        for name, cell in update.cells.items():
+            if cell.kind == INCREMENT:
+                before = held.cells.get(name) if held else None
+                clock, count = shard(before.value, self._id) if before and before.kind == COUNTER else (0, 0)
+                count += int.from_bytes(cell.value, signed=True)
+                value = with_shard(self._id, max(self._host.clock.now_us(), clock + 1), count)
+                cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, value)
+        return replace(update, cells=cells)
+
+    @cached_property
+    def _id(self) -> bytes:
+        """Kept with the data. Under its old id, a wiped node would overwrite the counts that it forgot.
+
+        A new id is always safe, so the file needs no sync.
+        """
+        disk = self._host.disk
+        with suppress(OSError):
+            if len(kept := disk.read(_ID_FILE)) == _ID_SIZE:
+                return kept
+            disk.delete(_ID_FILE)
+        fresh = self._host.random.randbytes(_ID_SIZE)
+        with suppress(OSError):
+            disk.append(_ID_FILE, fresh)
+        return fresh
+
+
+def _counters_in(bundle: Bundle) -> Iterator[tuple[bytes, bytes, bytes, str]]:
+    for table, partition, _ in bundle:
+        for row in filter(None, (partition.static, *partition.rows)):
+            for name in row.cells:
+                yield table.id, partition.key, row.position, name

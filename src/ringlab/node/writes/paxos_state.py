@@ -1,0 +1,89 @@
+"""What a replica remembers of a partition's Paxos: its promise, the proposal it accepted and the last commit.
+
+Each is a cell in a hidden twin of the table, under the same key, with its ballot as the timestamp. So the
+storage engine does the rest: last-write-wins keeps the highest ballot, the state is on disk and expires like
+any data, and it streams by token.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ringlab.model.cells import EXPIRING, Cell, Mutation, Partition, Row
+from ringlab.model.codec import encode
+from ringlab.model.reads import ReadCommand
+from ringlab.model.schema import Column, Keyspace, Schema, Table, TableOptions
+from ringlab.model.types import BLOB
+from ringlab.node.replica import store_all
+from ringlab.node.services import Services
+from ringlab.ring.replication import SimpleStrategy
+from ringlab.rpc.internode_pb2 import Proposal
+from ringlab.storage.errors import UnknownTable
+from ringlab.storage.store import HIDDEN_KEYSPACE
+
+Step = Literal["accepted", "committed", "promised"]
+
+_LEAST_LIFETIME = 3 * 3600
+_OPTIONS = TableOptions(gc_grace_seconds=0)
+_COLUMNS = {
+    "key": Column("key", BLOB, "partition_key", 0),
+    **{name: Column(name, BLOB, "regular") for name in ("accepted", "committed", "promised")},
+}
+
+
+@dataclass(frozen=True)
+class State:
+    promised: int  # No lower than the other two ballots.
+    accepted: Proposal | None  # Only if it is newer than the commit.
+    committed: Proposal | None
+
+
+def twin_of(table: Table) -> Table:
+    return Table(HIDDEN_KEYSPACE, table.id.hex(), _twin_id(table.id), _COLUMNS, _OPTIONS)
+
+
+def with_twins(schema: Schema) -> Schema:
+    """The schema as the storage engine sees it."""
+    twins = {twin.name: twin for twin in map(twin_of, schema.user_tables.values())}
+    return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), twins)})
+
+
+def load(services: Services, table_id: bytes, key: bytes) -> State:
+    """Raises STORAGE_ERRORS."""
+    horizon = forgotten_until(services, table_id)
+    read = services.store.read(ReadCommand(_twin_id(table_id), key, services.host.clock.now()))
+    known = {
+        step: Proposal(table_id=table_id, key=key, ballot=cell.timestamp, mutation=cell.value)
+        for fragment in read.result.fragments
+        for row in fragment.partition.rows
+        for step, cell in row.cells.items()
+        if cell.kind == EXPIRING and cell.timestamp > horizon
+    }
+    accepted, committed = known.get("accepted"), known.get("committed")
+    if accepted and committed and accepted.ballot <= committed.ballot:
+        accepted = None
+    return State(max([horizon, *(each.ballot for each in known.values())]), accepted, committed)
+
+
+async def save(services: Services, step: Step, proposal: Proposal) -> None:
+    """Returns once it is as durable as a write. Raises STORAGE_ERRORS."""
+    second = proposal.ballot // 1_000_000
+    expiry = second + _lifetime(services, proposal.table_id) + 1
+    row = Row(b"", (), {step: Cell(proposal.ballot, EXPIRING, expiry, second, proposal.mutation)})
+    await store_all(services, [encode(Mutation(_twin_id(proposal.table_id), Partition(proposal.key, [row])))])
+
+
+def forgotten_until(services: Services, table_id: bytes) -> int:
+    """Ballots up to this have expired, or were truncated. It counts as promised, so none of them returns."""
+    expired = services.host.clock.now_us() - _lifetime(services, table_id) * 1_000_000
+    return max(expired, services.store.truncated_at(table_id))
+
+
+def _lifetime(services: Services, table_id: bytes) -> int:
+    table = services.schema.current.user_tables.get(table_id)
+    if table is None:
+        raise UnknownTable(table_id)
+    return max(_LEAST_LIFETIME, table.options.gc_grace_seconds)
+
+
+def _twin_id(table_id: bytes) -> bytes:
+    return table_id + b"\x01"
