@@ -3,7 +3,7 @@
 import pytest
 
 from ringlab import Simulation
-from ringlab.model.errors import Unavailable, WriteTimeout
+from ringlab.model.errors import InvalidRequest, Unavailable, WriteTimeout
 from tests.scenarios.worlds import HINT_ROUNDS, assert_error, error_of, replicated
 
 KEYS = range(8)
@@ -100,6 +100,27 @@ def test_a_lone_survivor_takes_only_batches_that_need_no_log(simulate):
 
     cluster.cql(batch(keys=[1]).replace("APPLY", "INSERT INTO ks.u (k) VALUES (1); APPLY"))
     assert written(cluster) == [row.k for row in cluster.cql("SELECT k FROM ks.u")] == [1]
+
+
+def test_the_thresholds_for_batches_are_settings(simulate):
+    cluster = simulate(
+        batch_size_warn_threshold="1KiB",
+        batch_size_fail_threshold="2KiB",
+        unlogged_batch_across_partitions_warn_threshold=2,
+    )
+    assert cluster.cql(batch()).warnings == []
+    assert cluster.cql(batch("UNLOGGED")).warnings[0].startswith("Unlogged batch covering 8 partitions")
+    assert "threshold of 1024" in cluster.cql(batch(keys=range(20))).warnings[0]
+    with pytest.raises(InvalidRequest, match="Batch too large"):
+        cluster.cql(batch(keys=range(40)))
+
+
+def test_a_holder_finishes_its_batches_before_it_leaves(simulate):
+    cluster = simulate(replication=1)
+    cluster.link("n1", "n3", kind="batchlog", loss=1)
+    assert_error(error_of(cluster.cql, batch()), WriteTimeout, "TWO", write_type="BATCH_LOG")
+    cluster.decommission("n2")
+    assert written(cluster) == list(KEYS)
 
 
 def test_the_holders_are_in_two_other_racks_of_the_datacenter():

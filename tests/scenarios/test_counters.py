@@ -62,7 +62,7 @@ def test_hints_and_duplicated_messages_count_nothing_twice(simulate):
 def test_both_sides_of_a_partition_count_and_their_shards_merge(simulate):
     cluster = counting(simulate())
     cluster.partition("n1")
-    cluster.until(lambda: cluster.sees_up("n1") == ["n1"] and cluster.sees_up("n2") == ["n2", "n3"])
+    cluster.until(lambda: [len(cluster.sees_up(node)) for node in cluster.nodes] == [1, 2, 2])
     for via in ("n1", "n1", "n2", "n3", "n3"):
         cluster.cql(ADD_ONE, "ONE", via=via)
     assert_error(error_of(cluster.cql, ADD_ONE, "QUORUM"), Unavailable, "QUORUM", required=2, alive=1)
@@ -80,7 +80,7 @@ def test_a_restarted_leader_overwrites_none_of_its_old_counts(simulate, wiped):
         cluster.cql(ADD_ONE, "ALL")
     cluster.kill("n3", power_loss=True)
     if wiped:
-        cluster.wipe("n3")
+        cluster.disk("n3", wipe=True)
     cluster.start("n3")
     with cluster.events() as events:
         for _ in range(20):
@@ -96,7 +96,8 @@ def test_a_leader_that_cannot_store_its_shard_replicates_nothing(simulate):
     errors = [error for _ in range(20) if (error := error_of(cluster.cql, ADD_ONE, "QUORUM"))]
 
     assert_error(errors[0], WriteFailure, "ONE", write_type="COUNTER", reasons={"127.0.0.3": 0})
-    assert count(cluster, "QUORUM") == 20 - len(errors)
+    cluster.heal()
+    assert count(cluster, "ALL") == 20 - len(errors)
 
 
 def test_the_leader_is_in_the_coordinators_datacenter():

@@ -55,9 +55,9 @@ def test_a_minority_can_neither_write_nor_read(simulate):
     error = error_of(applied, cluster, claim("plum"), "ONE")
     assert_error(error, WriteTimeout, "SERIAL", received=1, block_for=2, write_type="CAS", contentions=0)
     assert_error(error_of(cluster.read, "SERIAL"), ReadTimeout, "SERIAL", received=0, block_for=2)
-    assert applied(cluster, claim("pear"), via="n2")
 
-    cluster.until(lambda: cluster.sees_up("n1") == ["n1"])
+    cluster.until(lambda: cluster.sees_up("n1") == ["n1"] and cluster.sees_up("n2") == ["n2", "n3"])
+    assert applied(cluster, claim("pear"), via="n2")
     assert_error(error_of(applied, cluster, claim("plum"), "ONE"), Unavailable, "SERIAL", required=2, alive=1)
 
 

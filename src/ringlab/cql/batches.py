@@ -13,12 +13,9 @@ from ringlab.model.elements import key_at
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.reconcile import merge
 from ringlab.model.schema import Table
+from ringlab.model.settings import Settings
 
 Kind = Literal["single", "logged", "unlogged", "counter"]
-
-WARNING_BYTES: Final = 5 << 10
-FAILURE_BYTES: Final = 50 << 10
-WARNING_PARTITIONS: Final = 10  # Of a batch that is not logged.
 
 
 def validate(kind: Kind, statements: Sequence[Modification], *, has_timestamp: bool) -> None:
@@ -75,7 +72,9 @@ def _summed(versions: list[Partition]) -> list[Partition]:
     ]
 
 
-def review(kind: Kind, tables: Mapping[bytes, Table], mutations: Sequence[Mutation]) -> Iterator[str]:
+def review(
+    kind: Kind, tables: Mapping[bytes, Table], mutations: Sequence[Mutation], settings: Settings
+) -> Iterator[str]:
     """The warnings that a batch earns. Raises if it is too large."""
     if kind == "logged" and (graceless := [t for t in tables.values() if not t.options.gc_grace_seconds]):
         yield (
@@ -88,14 +87,15 @@ def review(kind: Kind, tables: Mapping[bytes, Table], mutations: Sequence[Mutati
         return
     written = list(dict.fromkeys(tables[each.table_id] for each in mutations))
     size = sum(_partition_size(tables[each.table_id], each.partition) for each in mutations)
-    if size > FAILURE_BYTES:
+    if size > settings.batch_size_fail_threshold:
         raise InvalidRequest("Batch too large")
-    if size > WARNING_BYTES:
+    if size > (threshold := settings.batch_size_warn_threshold):
         yield (
             f"Batch for {_names(written)} is of size {size}, "
-            f"exceeding specified threshold of {WARNING_BYTES} by {size - WARNING_BYTES}."
+            f"exceeding specified threshold of {threshold} by {size - threshold}."
         )
-    if kind != "logged" and (keys := len({each.partition.key for each in mutations})) > WARNING_PARTITIONS:
+    keys = len({each.partition.key for each in mutations})
+    if kind != "logged" and keys > settings.unlogged_batch_across_partitions_warn_threshold:
         yield (
             f"Unlogged batch covering {keys} partitions detected against {_tables(written)}. "
             "You should use a logged batch for atomicity, or asynchronous writes for performance."

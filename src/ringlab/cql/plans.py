@@ -8,6 +8,7 @@ from typing import Final
 
 from ringlab.model.results import ColumnSpec
 from ringlab.model.schema import Table
+from ringlab.model.settings import Settings
 
 
 class Unset(Enum):
@@ -19,6 +20,8 @@ class Unset(Enum):
 UNSET: Final = Unset.UNSET
 Value = bytes | None | Unset
 
+_DEFAULTS = Settings()
+
 
 @dataclass(slots=True)
 class Binding:
@@ -29,6 +32,7 @@ class Binding:
     now: int  # The coordinator's clock, in seconds.
     next_micros: Callable[[], int]  # The coordinator's clock, never the same twice: for now() and its kin.
     random: Random
+    settings: Settings = _DEFAULTS
 
 
 class Plan:

@@ -79,7 +79,8 @@ class _Batch(Update):
             Mutation(table_id, batches.combine(tables[table_id], partitions))
             for (table_id, _), partitions in versions.items()
         ]
-        self.warnings += batches.review(self.kind, tables, mutations)
+        if self._changes:
+            self.warnings += batches.review(self.kind, tables, mutations, self._changes[0].binding.settings)
         return mutations
 
 

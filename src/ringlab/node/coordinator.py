@@ -79,7 +79,8 @@ class Coordinator:
         host = self._services.host
         timestamp = host.clock.unique_us() if options.timestamp is None else options.timestamp
         now = host.clock.now() if options.now is None else options.now
-        return Binding(options.values, timestamp, now, host.clock.unique_us, host.random)
+        settings = self._services.config.settings
+        return Binding(options.values, timestamp, now, host.clock.unique_us, host.random, settings)
 
 
 def _page(everything: Rows, options: Options) -> Rows:
