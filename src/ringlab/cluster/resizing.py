@@ -94,7 +94,7 @@ class ResizingCommands(UpkeepCommands):
 
     def _require_enough_nodes(self, change: Membership) -> None:
         datacenter = self.endpoints[str(change.leaving)].member.datacenter
-        for keyspace in self.schema().keyspaces.values():
+        for keyspace in self.schema().user_keyspaces:
             by_datacenter = isinstance(keyspace.strategy, NetworkTopologyStrategy)
             left = sum(
                 not by_datacenter or e.member.datacenter == datacenter for e in change.after().endpoints
@@ -130,7 +130,7 @@ class ResizingCommands(UpkeepCommands):
         if change.joining:
             return [change.joining]
         topology = Topology(change.endpoints[0], change)
-        strategies = {keyspace.strategy for keyspace in self.schema().keyspaces.values() if keyspace.strategy}
+        strategies = {keyspace.strategy for keyspace in self.schema().user_keyspaces if keyspace.strategy}
         moves = (move for strategy in strategies for move in topology.moves(strategy))
         heirs = {name for _, now, after in moves for name in after if name not in now}
         # Any node that runs, too: a keyspace may be created meanwhile.

@@ -1,9 +1,12 @@
-"""The CQL that would create a keyspace, table or index, laid out as Cassandra lays it out."""
+"""The CQL that would create a keyspace, type, table or index, laid out as Cassandra lays it out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from ringlab.cql.spelling import identifier, literal
+from ringlab.cql.spelling import literal
+from ringlab.model.names import identifier
 from ringlab.model.schema import Column, Index, Keyspace, Table
+from ringlab.model.types import UserType
+from ringlab.model.types.java import in_hash_order
 
 _OPTIONS = (
     "additional_write_policy", "allow_auto_snapshot", "bloom_filter_fp_chance", "caching", "cdc", "comment",
@@ -23,6 +26,11 @@ def create_keyspace(keyspace: Keyspace) -> str:
     )
 
 
+def create_type(type: UserType) -> str:
+    fields = ",\n    ".join(f"{identifier(name)} {field.name}" for name, field in type.fields.items())
+    return f"CREATE TYPE {identifier(type.keyspace)}.{identifier(type.type_name)} (\n    {fields}\n);"
+
+
 def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
     clauses = [f"ID = {table.shown_id}"] if internals else []
     if table.clustering:
@@ -30,17 +38,44 @@ def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
         clauses.append(f"CLUSTERING ORDER BY ({', '.join(order)})")
     options = {**vars(table.options), "cdc": False, "extensions": {}}
     clauses += [f"{name} = {literal(options[name])}" for name in (["comment"] if virtual else _OPTIONS)]
-    columns = ",\n    ".join(_column_lines(table))
+    columns = ",\n    ".join(_column_lines(table, internals))
     body = f"TABLE {_full_name(table)} (\n    {columns}\n) WITH " + "\n    AND ".join(clauses) + ";"
+    if internals:
+        body += "".join(f"\nALTER TABLE {_full_name(table)} {change};" for change in _column_history(table))
     return _for_reference("Table", _full_name(table), f"VIRTUAL {body}") if virtual else f"CREATE {body}"
 
 
 def create_index(table: Table, index: Index) -> str:
-    return f"CREATE INDEX {identifier(index.name)} ON {_full_name(table)} ({identifier(index.column)});"
+    subject = f"INDEX {identifier(index.name)} ON {_full_name(table)} ({index_target(index)})"
+    if not index.sai:
+        return f"CREATE {subject};"
+    options = {name: index.options[name] for name in in_hash_order(index.options)}
+    clause = f" WITH OPTIONS = {literal(options)}" if options else ""
+    return f"CREATE CUSTOM {subject} USING {literal(index.class_name)}{clause};"
 
 
-def _column_lines(table: Table) -> list[str]:
-    lines = [f"{identifier(column.name)} {column.type.name}" for column in table.columns.values()]
+def index_target(index: Index) -> str:
+    column = identifier(index.column)
+    return column if index.target == "simple" else f"{index.target}({column})"
+
+
+def _column(column: Column) -> str:
+    return f"{identifier(column.name)} {column.type.name}{' static' if column.kind == 'static' else ''}"
+
+
+def _column_history(table: Table) -> Iterator[str]:
+    for name, timestamp in table.dropped.items():
+        yield f"DROP {identifier(name)} USING TIMESTAMP {timestamp}"
+        if name in table.columns:
+            yield f"ADD {_column(table.columns[name])}"
+
+
+def _column_lines(table: Table, with_dropped: bool) -> list[str]:
+    columns = list(table.columns.values())
+    if with_dropped:
+        columns = [column for column in columns if column.position >= 0 or column.name not in table.dropped]
+        columns += (each.column for each in table.dropped_columns)
+    lines = list(map(_column, columns))
     if len(table.partition_key) == 1 and not table.clustering:
         return [f"{lines[0]} PRIMARY KEY", *lines[1:]]
     key = _names(table.partition_key)

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final, TypeVar
 
-from ringlab.cql.create_statements import create_index, create_keyspace, create_table
+from ringlab.cql.create_statements import create_index, create_keyspace, create_table, create_type
 from ringlab.cql.parser import Parser
 from ringlab.cql.plans import Plan
-from ringlab.cql.spelling import identifier
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.names import identifier
 from ringlab.model.results import ColumnSpec, Rows, Values
 from ringlab.model.schema import Index, Keyspace, Schema, Table
-from ringlab.model.types import TEXT, ListOf, MapOf
+from ringlab.model.types import TEXT, CqlType, ListOf, MapOf, UserType
 from ringlab.ring.replication import Placement
 from ringlab.ring.topology import Ring
 
@@ -26,8 +26,8 @@ def _text_columns(*names: str) -> tuple[ColumnSpec, ...]:
 
 _OWNERSHIP: Final = ColumnSpec("system", "describe", "range_ownership", MapOf(TEXT, ListOf(TEXT)))
 
-# The kinds of object that no ringlab schema holds, as Cassandra's errors call them.
-_ABSENT: Final = {
+# As Cassandra's errors call them. A ringlab schema holds only the first.
+_KINDS: Final = {
     "TYPE": "User defined type",
     "FUNCTION": "User defined function",
     "AGGREGATE": "User defined aggregate",
@@ -76,6 +76,9 @@ class DescribeNames(Describe):
             return Rows(self.columns, [_row(each.name, "keyspace", each.name) for each in keyspaces])
         if keyspace:
             keyspaces = [_keyspace(schema, keyspace)]
+        if self.what == "TYPES":
+            names = ((each.name, name) for each in keyspaces for name in sorted(each.types, key=str.lower))
+            return Rows(self.columns, [_row(keyspace, "type", name) for keyspace, name in names])
         if self.what != "TABLES":
             return Rows(self.columns, [])
         tables = (table for each in keyspaces for table in _by_name(each.tables.values()))
@@ -99,7 +102,7 @@ class DescribeDefinitions(Describe):
     def _rows(self, schema: Schema, current: str | None) -> Iterator[Values]:
         if self.what.endswith("SCHEMA"):
             for keyspace in _by_name(schema.keyspaces.values()):
-                if keyspace.strategy or self.what == "FULL SCHEMA":
+                if not keyspace.is_system or self.what == "FULL SCHEMA":
                     yield from self._keyspace_rows(keyspace)
         elif self.what.endswith("KEYSPACE"):
             yield from self._keyspace_rows(_keyspace(schema, self.keyspace or current))
@@ -114,17 +117,20 @@ class DescribeDefinitions(Describe):
             return self._table_rows(keyspace, keyspace.tables[name])
         if self.what in ("INDEX", "") and (table := keyspace.indexed_table(name)):
             return (_index_row(table, index) for index in table.indexes if index.name == name)
+        if self.what == "TYPE" and name in keyspace.types:
+            return iter([_type_row(keyspace.types[name])])
         if self.what == "TABLE":
             raise InvalidRequest(f"Table '{name}' not found in keyspace '{keyspace.name}'")
         if self.what == "INDEX":
             raise InvalidRequest(f"Table for existing index '{name}' not found in '{keyspace.name}'")
         if self.what:
-            raise InvalidRequest(f"{_ABSENT[self.what]} '{name}' not found in '{keyspace.name}'")
+            raise InvalidRequest(f"{_KINDS[self.what]} '{name}' not found in '{keyspace.name}'")
         raise InvalidRequest(f"'{name}' not found in keyspace '{keyspace.name}'")
 
     def _keyspace_rows(self, keyspace: Keyspace) -> Iterator[Values]:
         yield _row(keyspace.name, "keyspace", keyspace.name, create_keyspace(keyspace))
         if self.what != "ONLY KEYSPACE":
+            yield from map(_type_row, _in_order_of_use(keyspace.types.values(), {}).values())
             for table in _by_name(keyspace.tables.values()):
                 yield from self._table_rows(keyspace, table)
 
@@ -132,6 +138,20 @@ class DescribeDefinitions(Describe):
         statement = create_table(table, virtual=keyspace.virtual, internals=self.internals)
         yield _row(keyspace.name, "table", table.name, statement)
         yield from (_index_row(table, index) for index in _by_name(table.indexes))
+
+
+def _in_order_of_use(types: Iterable[CqlType], found: dict[bytes, UserType]) -> dict[bytes, UserType]:
+    """The user-defined types, by id, each after those that it contains."""
+    for type in types:
+        if not (isinstance(type, UserType) and type.id in found):
+            _in_order_of_use(type.parameters, found)
+            if isinstance(type, UserType):
+                found[type.id] = type
+    return found
+
+
+def _type_row(type: UserType) -> Values:
+    return _row(type.keyspace, "type", type.type_name, create_type(type))
 
 
 def _index_row(table: Table, index: Index) -> Values:

@@ -1,34 +1,35 @@
 """The replicated schema: a last-write-wins map, so nodes that have seen the same entries agree.
 
-Each keyspace, table and index is an entry, filed under its parent's *id*. A name that is dropped and
+Each keyspace, table, type and index is an entry, filed under its parent's *id*. A name that is dropped and
 created again gets a new id, and so none of the old children or data. An entry whose parent has not arrived
-is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP.
+is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP, and it
+has an entry for each column, field or option that it names, so two at once both take effect.
 
 Ids are not random: the same CREATE run at once on two nodes makes one table, which has the writes of both.
 A CREATE by a node that had missed news of the name loses to that news, so it cannot displace a table in use.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
-from typing import Final, NamedTuple
+from typing import Final
 from uuid import UUID
 
 from msgspec import Struct
 
+from ringlab.model.assembly import Assembly
 from ringlab.model.definitions import (
+    Alteration,
     Definition,
-    IndexDefinition,
-    KeyspaceAlteration,
     KeyspaceDefinition,
+    KeyspaceOptions,
     Parent,
-    TableAlteration,
-    TableDefinition,
+    Slot,
     decode,
     encode,
 )
 from ringlab.model.results import SchemaChange
-from ringlab.model.schema import Index, Keyspace, Schema, Table, in_select_order
-from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.model.schema import Keyspace, Schema
+from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES, SYSTEM_TRACES
 
 ROOT: Final = b""  # The parent of every keyspace.
 
@@ -37,7 +38,7 @@ class Entry(Struct, frozen=True):
     key: str
     timestamp: int  # Microseconds.
     definition: bytes | None  # None: dropped.
-    # How many CREATEs and DROPs of this name its author knew of, this one included. Zero for an ALTER.
+    # How many CREATEs and DROPs of this name its author knew of, this one included. Zero for an alteration.
     generation: int = 0
 
     def outranks(self, other: "Entry") -> bool:
@@ -50,31 +51,18 @@ class Entry(Struct, frozen=True):
         return self.generation, moment, self.definition is None, self.definition or b""
 
 
-class Slot(NamedTuple):
-    """An entry's key, in its parts."""
-
-    kind: str
-    parent: bytes
-    name: str = ""  # An alteration has none.
-
-    @staticmethod
-    def of(key: str) -> "Slot":
-        kind, parent, name = key.split("/", 2)
-        return Slot(kind, bytes.fromhex(parent), name)
-
-    @property
-    def key(self) -> str:
-        return f"{self.kind}/{self.parent.hex()}/{self.name}"
-
-
 class Catalog:
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
         self._children: dict[bytes, dict[Slot, Definition]] = {}  # What is not dropped, by parent.
-        self._slots: dict[bytes, Slot] = {}  # Of the keyspaces and tables among those, by id.
+        self._slots: dict[bytes, Slot] = {}  # Of the parents among those, by id.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
-        self.schema = Schema(SYSTEM_KEYSPACES)
+        self.schema = Schema({**SYSTEM_KEYSPACES, SYSTEM_TRACES.name: SYSTEM_TRACES})
+        # It needs no entry, but its replication can be altered like any other's.
+        assert SYSTEM_TRACES.strategy is not None
+        traces = KeyspaceDefinition(SYSTEM_TRACES.id, KeyspaceOptions.of(SYSTEM_TRACES.strategy, True))
+        self._file(Slot(traces.kind, ROOT, SYSTEM_TRACES.name), traces)
 
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
@@ -110,7 +98,10 @@ class Catalog:
             self._rebuild(changed)
         return won
 
-    # These three propose a change, and make none.
+    def assembly(self, keyspace: Keyspace) -> Assembly:
+        return Assembly(keyspace.name, keyspace.id, self._children)
+
+    # These propose a change, and make none.
 
     def new_id(self, kind: str, parent: bytes, name: str, layout: object = None) -> bytes:
         """The id for something about to be created. All that shapes its data belongs in `layout`."""
@@ -120,6 +111,10 @@ class Catalog:
 
     def defining(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
         return [self._entry(Slot(definition.kind, parent, name), timestamp, encode(definition))]
+
+    def altering(self, parent: bytes, values: Mapping[str, object], timestamp: int) -> list[Entry]:
+        slots = {Slot(Alteration.kind, parent, name): value for name, value in values.items()}
+        return [self._entry(slot, timestamp, encode(Alteration(value))) for slot, value in slots.items()]
 
     def dropping(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
         """With all below it, whose definitions need not be kept."""
@@ -133,7 +128,7 @@ class Catalog:
     def _entry(self, slot: Slot, timestamp: int, definition: bytes | None) -> Entry:
         # A change must outrank what it replaces, whatever the clocks say.
         existing = self._entries.get(slot.key) or Entry(slot.key, 0, None)
-        generation = existing.generation + 1 if slot.name else 0
+        generation = 0 if slot.kind == Alteration.kind else existing.generation + 1
         return Entry(slot.key, max(timestamp, existing.timestamp + 1), definition, generation)
 
     def _version(self) -> UUID:
@@ -172,35 +167,9 @@ class Catalog:
         for slot, children in touched.items():
             old = keyspaces.pop(slot.name, None)
             if isinstance(definition := self._definition(slot), KeyspaceDefinition):
-                keyspaces[slot.name] = self._keyspace(slot.name, definition, old, children)
+                assembly = Assembly(slot.name, definition.id, self._children)
+                keyspaces[slot.name] = assembly.keyspace(definition, old, children)
         self.schema = Schema(dict(sorted(keyspaces.items())))
-
-    def _keyspace(
-        self, name: str, definition: KeyspaceDefinition, old: Keyspace | None, touched: Iterable[Slot]
-    ) -> Keyspace:
-        if old is not None and old.id == definition.id:
-            tables = dict(old.tables)
-        else:
-            tables, touched = {}, self._children.get(definition.id, {})
-        for slot in touched:
-            if isinstance(table := self._definition(slot), TableDefinition):
-                tables[slot.name] = self._table(name, slot.name, table)
-            elif slot.kind == TableDefinition.kind:
-                tables.pop(slot.name, None)
-        altered = self._definition(Slot(KeyspaceAlteration.kind, definition.id))
-        options = altered.options if isinstance(altered, KeyspaceAlteration) else definition.options
-        tables = {table: tables[table] for table in sorted(tables)}
-        return Keyspace(name, options.strategy, tables, options.durable_writes, definition.id)
-
-    def _table(self, keyspace: str, name: str, definition: TableDefinition) -> Table:
-        options, indexes = definition.options, []
-        for slot, child in sorted(self._children.get(definition.id, {}).items()):
-            if isinstance(child, TableAlteration):
-                options = child.options
-            elif isinstance(child, IndexDefinition):
-                indexes.append(Index(slot.name, child.id, child.column))
-        columns = in_select_order(column.column for column in definition.columns)
-        return Table(keyspace, name, definition.id, columns, options, tuple(indexes), definition.declared_id)
 
 
 def _fingerprint(entry: Entry) -> int:
@@ -223,9 +192,11 @@ def _keyspace_changes(name: str, old: Keyspace | None, new: Keyspace | None) -> 
     if old is None or new is None or old.id != new.id:
         if old is not None:
             yield from (SchemaChange("DROPPED", name, table) for table in old.tables)
+            yield from (SchemaChange("DROPPED", name, type=type) for type in old.types)
             yield SchemaChange("DROPPED", name)
         if new is not None:
             yield SchemaChange("CREATED", name)
+            yield from (SchemaChange("CREATED", name, type=type) for type in new.types)
             yield from (SchemaChange("CREATED", name, table) for table in new.tables)
         return
     if (old.strategy, old.durable_writes) != (new.strategy, new.durable_writes):
@@ -233,6 +204,10 @@ def _keyspace_changes(name: str, old: Keyspace | None, new: Keyspace | None) -> 
     for table in old.tables.values():
         if table.name not in new.tables or new.tables[table.name].id != table.id:
             yield SchemaChange("DROPPED", name, table.name)
+    yield from (SchemaChange("DROPPED", name, type=type) for type in old.types if type not in new.types)
+    for type in new.types:
+        if new.types[type] != old.types.get(type):
+            yield SchemaChange("UPDATED" if type in old.types else "CREATED", name, type=type)
     for table in new.tables.values():
         previous = old.tables.get(table.name)
         if previous is None or previous.id != table.id:

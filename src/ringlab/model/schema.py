@@ -14,6 +14,7 @@ from ringlab.ring.replication import SimpleStrategy, Strategy
 
 SIZE_TIERED: Final = "org.apache.cassandra.db.compaction.SizeTieredCompactionStrategy"
 LZ4: Final = "org.apache.cassandra.io.compress.LZ4Compressor"
+TRACES: Final = "system_traces"
 
 ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
 IndexTarget = Literal["simple", "values", "keys", "entries", "full"]
@@ -204,12 +205,16 @@ class Table:
 @dataclass(frozen=True, eq=False)
 class Keyspace:
     name: str
-    strategy: Strategy | None  # None for a system keyspace, which each node answers from its own state.
+    strategy: Strategy | None  # None for a system keyspace that each node answers from its own state.
     tables: Mapping[str, Table]  # By name.
     durable_writes: bool = True
     id: bytes = b""
     virtual: bool = False  # Described by system_virtual_schema, and not by system_schema.
     types: Mapping[str, UserType] = field(default_factory=dict)  # By name.
+
+    @property
+    def is_system(self) -> bool:
+        return self.strategy is None or self.name == TRACES
 
     @property
     def replication(self) -> dict[str, str]:
@@ -235,8 +240,17 @@ class Schema:
     keyspaces: Mapping[str, Keyspace]  # The system keyspaces too.
 
     @cached_property
+    def user_keyspaces(self) -> tuple[Keyspace, ...]:
+        return tuple(keyspace for keyspace in self.keyspaces.values() if not keyspace.is_system)
+
+    @cached_property
     def user_tables(self) -> Mapping[bytes, Table]:
         """By id."""
+        return {table.id: table for keyspace in self.user_keyspaces for table in keyspace.tables.values()}
+
+    @cached_property
+    def replicated_tables(self) -> Mapping[bytes, Table]:
+        """By id: the users' tables, and those of system_traces."""
         replicated = (keyspace for keyspace in self.keyspaces.values() if keyspace.strategy)
         return {table.id: table for keyspace in replicated for table in keyspace.tables.values()}
 

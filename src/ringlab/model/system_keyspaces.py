@@ -1,12 +1,14 @@
 """The tables from which clients learn the ring and the schema, with Cassandra 5.0's columns."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from hashlib import md5
 from typing import Final
 from uuid import UUID as Uuid
 
-from ringlab.model.schema import Column, Keyspace, Table, TableOptions, in_select_order
+from ringlab.model.schema import TRACES, Column, Keyspace, Table, TableOptions, in_select_order
 from ringlab.model.types import (
+    BIGINT,
     BLOB,
     BOOLEAN,
     DOUBLE,
@@ -14,12 +16,14 @@ from ringlab.model.types import (
     INT,
     TEXT,
     TIMESTAMP,
+    TIMEUUID,
     UUID,
     CqlType,
     ListOf,
     MapOf,
     SetOf,
 )
+from ringlab.ring.replication import SimpleStrategy
 
 _TEXT_LIST = ListOf(TEXT, frozen=True)
 _TEXT_MAP = MapOf(TEXT, TEXT, frozen=True)
@@ -57,6 +61,7 @@ _OPTIONS = {
     "speculative_retry": TEXT,
 }
 _COLUMN = {"clustering_order": TEXT, "column_name_bytes": BLOB, "kind": TEXT, "position": INT, "type": TEXT}
+_ESTIMATE = {"mean_partition_size": BIGINT, "partitions_count": BIGINT}
 
 _BY_KEYSPACE = {"keyspace_name": TEXT}
 _BY_TABLE = {**_BY_KEYSPACE, "table_name": TEXT}
@@ -100,6 +105,16 @@ _SYSTEM: dict[str, _Layout] = {
         "prepared statements",
         {"prepared_id": BLOB},
         {"logged_keyspace": TEXT, "query_string": TEXT},
+    ),
+    "size_estimates": (
+        "per-table primary range size estimates, table is deprecated in favor of table_estimates",
+        {**_BY_TABLE, "range_start": TEXT, "range_end": TEXT},
+        _ESTIMATE,
+    ),
+    "table_estimates": (
+        "per-table range size estimates",
+        {**_BY_TABLE, "range_type": TEXT, "range_start": TEXT, "range_end": TEXT},
+        _ESTIMATE,
     ),
 }
 
@@ -173,6 +188,28 @@ _SYSTEM_VIRTUAL_SCHEMA: dict[str, _Layout] = {
     "tables": ("virtual table definitions", _BY_TABLE, {"comment": TEXT}),
 }
 
+_SYSTEM_TRACES: dict[str, _Layout] = {
+    "events": (
+        "tracing events",
+        {"session_id": UUID, "event_id": TIMEUUID},
+        {"activity": TEXT, "source": INET, "source_elapsed": INT, "source_port": INT, "thread": TEXT},
+    ),
+    "sessions": (
+        "tracing sessions",
+        {"session_id": UUID},
+        {
+            "client": INET,
+            "command": TEXT,
+            "coordinator": INET,
+            "coordinator_port": INT,
+            "duration": INT,
+            "parameters": MapOf(TEXT, TEXT),
+            "request": TEXT,
+            "started_at": TIMESTAMP,
+        },
+    ),
+}
+
 
 def _table(keyspace: str, name: str, layout: _Layout, gc_grace_seconds: int) -> Table:
     comment, key, others = layout
@@ -183,8 +220,9 @@ def _table(keyspace: str, name: str, layout: _Layout, gc_grace_seconds: int) -> 
         *(Column(*column, "regular") for column in others.items()),
     ]
     id = Uuid(bytes=md5((keyspace + name).encode(), usedforsecurity=False).digest(), version=3)
+    flush_period = 0 if keyspace == TRACES else 3_600_000
     options = TableOptions(
-        comment=comment, gc_grace_seconds=gc_grace_seconds, memtable_flush_period_in_ms=3_600_000
+        comment=comment, gc_grace_seconds=gc_grace_seconds, memtable_flush_period_in_ms=flush_period
     )
     return Table(keyspace, name, id.bytes, in_select_order(columns), options)
 
@@ -196,6 +234,7 @@ def _keyspace(
     return Keyspace(name, None, tables, virtual=virtual)
 
 
+# Those that each node answers from its own state.
 SYSTEM_KEYSPACES: Final = {
     keyspace.name: keyspace
     for keyspace in (
@@ -205,5 +244,10 @@ SYSTEM_KEYSPACES: Final = {
     )
 }
 
+# Stored and replicated like a user's keyspace.
+SYSTEM_TRACES: Final = replace(
+    _keyspace(TRACES, _SYSTEM_TRACES), strategy=SimpleStrategy(2), id=TRACES.encode()
+)
+
 # Cassandra's other system keyspaces. ringlab has none of them, and lets no user take their names.
-RESERVED_KEYSPACES: Final = ("system_auth", "system_distributed", "system_traces", "system_views")
+RESERVED_KEYSPACES: Final = ("system_auth", "system_distributed", "system_views")

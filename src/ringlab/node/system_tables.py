@@ -12,11 +12,11 @@ from typing import Final
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
-from ringlab.cql.spelling import identifier
+from ringlab.cql.create_statements import index_target
 from ringlab.model.cells import Cell, Partition, Row
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema import Keyspace, Schema, Table
-from ringlab.model.types import TEXT, SetOf
+from ringlab.model.types import TEXT, SetOf, UserType
 from ringlab.ring.token import token_of
 
 RELEASE_VERSION: Final = "5.0.0"  # cqlsh warns of any other.
@@ -107,7 +107,7 @@ def _local(view: ClusterView) -> _Record:
         "gossip_generation": view.generation,
         "listen_address": local.address,
         "listen_port": local.storage_port,
-        "native_protocol_version": "4",
+        "native_protocol_version": "5",
         "partitioner": "org.apache.cassandra.dht.Murmur3Partitioner",
         "rpc_address": local.address,
         "rpc_port": local.port,
@@ -130,6 +130,8 @@ def _schema_partitions(table: Table, view: ClusterView, wanted: bytes | None) ->
             continue
         if table.name == "keyspaces":
             yield Partition(key, [_row(table, {} if virtual else _keyspace(keyspace))])
+        elif table.name == "types":
+            yield Partition(key, _rows(table, map(_type, keyspace.types.values())))
         elif (table.keyspace, table.name) in _DESCRIBERS:
             # Tables stand in order of name, which is the first clustering column.
             subjects = keyspace.tables.values()
@@ -150,6 +152,11 @@ def _keyspace(keyspace: Keyspace) -> _Record:
     return {"durable_writes": keyspace.durable_writes, "replication": replication}
 
 
+def _type(type: UserType) -> _Record:
+    field_types = [field.name for field in type.parameters]
+    return {"type_name": type.type_name, "field_names": list(type.fields), "field_types": field_types}
+
+
 def _table(table: Table) -> Iterator[_Record]:
     options = table.options
     yield {
@@ -161,7 +168,7 @@ def _table(table: Table) -> Iterator[_Record]:
         "dclocal_read_repair_chance": 0.0,
         "read_repair_chance": 0.0,
         "extensions": {},
-        "flags": ["compound"],
+        "flags": ["compound", "counter"] if table.is_counter else ["compound"],
         "id": table.shown_id,
     }
 
@@ -185,13 +192,26 @@ def _columns(table: Table) -> Iterator[_Record]:
 
 def _indexes(table: Table) -> Iterator[_Record]:
     for index in table.indexes:
-        options = {"target": identifier(index.column)}
-        yield {"index_name": index.name, "kind": "COMPOSITES", "options": options}
+        custom = {"class_name": index.class_name, **index.options} if index.sai else {}
+        options = {"target": index_target(index), **custom}
+        yield {"index_name": index.name, "kind": "CUSTOM" if index.sai else "COMPOSITES", "options": options}
+
+
+def _dropped_columns(table: Table) -> Iterator[_Record]:
+    for dropped in table.dropped_columns:
+        column, millis = dropped.column, dropped.timestamp // 1000
+        yield {
+            "column_name": column.name,
+            "dropped_time": millis,
+            "kind": column.kind,
+            "type": column.type.name,
+        }
 
 
 _DESCRIBERS: Final[dict[tuple[str, str], Callable[[Table], Iterator[_Record]]]] = {
     ("system_schema", "tables"): _table,
     ("system_schema", "columns"): _columns,
+    ("system_schema", "dropped_columns"): _dropped_columns,
     ("system_schema", "indexes"): _indexes,
     ("system_virtual_schema", "tables"): _virtual_table,
     ("system_virtual_schema", "columns"): _columns,

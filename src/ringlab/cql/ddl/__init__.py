@@ -9,27 +9,30 @@ a client that sets one is warned. Whatever else ringlab lacks is refused by name
 
 from collections.abc import Callable
 
-from ringlab.cql.ddl import indexes, keyspaces, tables
+from ringlab.cql.ddl import alter_table, indexes, keyspaces, tables, user_types
 from ringlab.cql.ddl.plan import SchemaPlan
+from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
 from ringlab.cql.parser import Parser
 from ringlab.model.errors import Unsupported
 
-__all__ = ["SchemaPlan", "parse_ddl"]
+__all__ = ["SchemaPlan", "WrittenType", "parse_ddl", "parse_type", "resolve_type"]
 
 _STATEMENTS: dict[tuple[str, ...], Callable[[Parser, str | None], SchemaPlan]] = {
     ("CREATE", "KEYSPACE"): keyspaces.parse_create,
     ("ALTER", "KEYSPACE"): keyspaces.parse_alter,
     ("DROP", "KEYSPACE"): keyspaces.parse_drop,
     ("CREATE", "TABLE"): tables.parse_create,
-    ("ALTER", "TABLE"): tables.parse_alter,
+    ("ALTER", "TABLE"): alter_table.parse,
     ("DROP", "TABLE"): tables.parse_drop,
     ("CREATE", "INDEX"): indexes.parse_create,
+    ("CREATE", "CUSTOM"): indexes.parse_create_custom,
     ("DROP", "INDEX"): indexes.parse_drop,
+    ("CREATE", "TYPE"): user_types.parse_create,
+    ("ALTER", "TYPE"): user_types.parse_alter,
+    ("DROP", "TYPE"): user_types.parse_drop,
 }
 _SYNONYMS = {"SCHEMA": "KEYSPACE", "COLUMNFAMILY": "TABLE"}
 _UNSUPPORTED = {
-    "TYPE": "user-defined types",
-    "CUSTOM": "custom indexes",
     "MATERIALIZED": "materialized views",
     "FUNCTION": "user-defined functions",
     "AGGREGATE": "user-defined aggregates",

@@ -1,26 +1,43 @@
-"""CREATE and DROP INDEX, for legacy secondary indexes."""
+"""CREATE and DROP INDEX, for legacy secondary indexes and storage-attached ones."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from ringlab.cql.ddl.plan import Outcome, SchemaPlan, condition, is_plain_name, keyspace_of
+from ringlab.cql.ddl import sai
+from ringlab.cql.ddl.plan import (
+    Outcome,
+    SchemaPlan,
+    condition,
+    is_plain_name,
+    keyspace_of,
+    repeated,
+    undefined_column,
+)
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.parser import Parser
-from ringlab.cql.spelling import identifier
 from ringlab.model.catalog import Catalog
 from ringlab.model.definitions import IndexDefinition
-from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
+from ringlab.model.errors import ConfigurationError, InvalidRequest
+from ringlab.model.names import identifier
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema import Keyspace, Table
-from ringlab.model.types import DURATION
+from ringlab.model.schema import Index, IndexTarget, Keyspace, Table
+from ringlab.model.types import Collection, CqlType, MapOf, TupleOf, UserType
 from ringlab.ring.topology import Ring
+
+_LEGACY: Final = "legacy_local_table"
+_PARTS: Final[dict[str, IndexTarget]] = {
+    "KEYS": "keys",
+    "VALUES": "values",
+    "ENTRIES": "entries",
+    "FULL": "full",
+}
 
 
 class Target(NamedTuple):
     column: str
-    part: str = ""  # Of a collection: keys, values, entries or full.
+    part: IndexTarget = "simple"
 
 
 @dataclass(eq=False)
@@ -28,9 +45,15 @@ class CreateIndex(SchemaPlan):
     table: str
     name: str | None
     targets: list[Target]
+    class_name: str | None  # None for a legacy index.
+    properties: Properties
     if_not_exists: bool
 
+    def _permission(self) -> str:
+        return f"ALTER <table {self.keyspace}.{self.table}>"
+
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+        options = self._options()
         keyspace = self._existing_keyspace(catalog)
         if (table := keyspace.tables.get(self.table)) is None:
             raise InvalidRequest(f"Table '{self.table}' doesn't exist")
@@ -38,41 +61,88 @@ class CreateIndex(SchemaPlan):
             if self.if_not_exists:
                 return [], Result()
             raise InvalidRequest(f"Index '{self.name}' already exists")
-        column = self._column(table)
+        if table.is_counter:
+            raise InvalidRequest("Secondary indexes on counter tables aren't supported")
+        column, part = self._target(table)
         name = self.name or _free_name(keyspace, f"{table.name}_{column}_idx")
-        if twin := next((index for index in table.indexes if index.column == column), None):
+        class_name = self.class_name or ""
+        id = catalog.new_id(IndexDefinition.kind, table.id, name, (column, part, class_name, options))
+        index = Index(name, id, column, part, self.class_name is not None, options, class_name)
+        if twin := next((each for each in table.indexes if replace(each, name=name, id=id) == index), None):
             if self.if_not_exists:
                 return [], Result()
             raise InvalidRequest(f"Index {name} is a duplicate of existing index {twin.name}")
         if not is_plain_name(name):
             raise ConfigurationError(f"Illegal index name {name}")
-        definition = IndexDefinition(catalog.new_id(IndexDefinition.kind, table.id, name, column), column)
+        warnings = sai.check(index, table) if index.sai else []
+        definition = IndexDefinition(id, column, part, class_name, options)
         entries = catalog.defining(table.id, name, definition, timestamp)
-        return entries, SchemaChange("UPDATED", keyspace.name, table.name)
+        return entries, SchemaChange("UPDATED", keyspace.name, table.name, warnings=warnings)
 
-    def _column(self, table: Table) -> str:
+    def _options(self) -> dict[str, str]:
+        self.properties.allow_only(["options"])
+        if "options" not in self.properties:
+            return {}
+        if self.class_name is None:
+            raise InvalidRequest("Cannot specify options for a non-CUSTOM index")
+        options = self.properties.map("options")
+        for name in "class_name", "target":
+            if name in options:
+                raise InvalidRequest(f"Cannot specify {name} as a CUSTOM option")
+        return options
+
+    def _target(self, table: Table) -> Target:
         for target in self.targets:
             if target.column not in table.columns:
-                raise InvalidRequest(
-                    f"Undefined column name {identifier(target.column)} in table "
-                    f"{identifier(table.keyspace)}.{identifier(table.name)}"
-                )
-        if not self.targets:
+                raise undefined_column(table, target.column)
+        if self.class_name is None and not self.targets:
             raise InvalidRequest("Only CUSTOM indexes can be created without specifying a target column")
-        if len(self.targets) > 1:
+        if self.class_name is None and len(self.targets) > 1:
             raise InvalidRequest("Only CUSTOM indexes support multiple columns")
-        [(name, part)] = self.targets
-        if table.columns[name].type is DURATION:
-            raise InvalidRequest("Secondary indexes are not supported on duration columns")
-        if table.partition_key == (table.columns[name],):
-            raise InvalidRequest(f"Cannot create secondary index on the only partition key column {name}")
-        if part == "full":
-            raise InvalidRequest("full() indexes can only be created on frozen collections")
-        if part:
-            raise InvalidRequest(
-                f"Cannot create {part}() index on {name}. Non-collection columns only support simple indexes"
-            )
-        return name
+        if name := repeated(target.column for target in self.targets):
+            raise InvalidRequest(f"Duplicate column '{name}' in index target list")
+        targets = []
+        for name, part in self.targets:
+            if self.class_name is not None:
+                sai.check_column_name(name)
+            if part == "simple" and isinstance(table.columns[name].type, Collection):
+                part = "values"
+            _check_target(table, name, part)
+            targets.append(Target(name, part))
+        if self.class_name is not None:
+            sai.check_class(self.class_name, [target.column for target in targets])
+        return targets[0]
+
+
+def _check_target(table: Table, name: str, part: IndexTarget) -> None:
+    type = table.columns[name].type
+    if type.has_duration:
+        raise InvalidRequest(f"Secondary indexes are not supported on {_durations(type)}")
+    if table.partition_key == (table.columns[name],):
+        raise InvalidRequest(f"Cannot create secondary index on the only partition key column {name}")
+    frozen_collection = isinstance(type, Collection) and not type.multi_cell
+    if frozen_collection and part != "full":
+        raise InvalidRequest(
+            f"Cannot create {part}() index on frozen column {name}. Frozen collections are immutable and "
+            f"must be fully indexed by using the 'full({identifier(name)})' modifier"
+        )
+    if part == "full" and not frozen_collection:
+        raise InvalidRequest("full() indexes can only be created on frozen collections")
+    if part != "simple" and not isinstance(type, Collection):
+        raise InvalidRequest(
+            f"Cannot create {part}() index on {name}. Non-collection columns only support simple indexes"
+        )
+    if part in ("keys", "entries") and not isinstance(type, MapOf):
+        raise InvalidRequest(f"Cannot create index on {part} of column {name} with non-map type")
+    if isinstance(type, UserType) and type.multi_cell:
+        raise InvalidRequest(f"Cannot create index on non-frozen UDT column {name}")
+
+
+def _durations(type: CqlType) -> str:
+    for kind, plural in (Collection, "collections"), (TupleOf, "tuples"), (UserType, "UDTs"):
+        if isinstance(type, kind):
+            return f"{plural} containing durations"
+    return "duration columns"
 
 
 def _free_name(keyspace: Keyspace, wanted: str) -> str:
@@ -88,6 +158,9 @@ class DropIndex(SchemaPlan):
 
     needs_permission = False
 
+    def _check_traces(self) -> None:
+        """It has no index to drop."""
+
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)
         table = keyspace.indexed_table(self.name) if keyspace else None
@@ -99,7 +172,12 @@ class DropIndex(SchemaPlan):
         return entries, SchemaChange("UPDATED", self.keyspace, table.name)
 
 
-def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
+def parse_create_custom(parser: Parser, current: str | None) -> SchemaPlan:
+    parser.expect("INDEX")
+    return parse_create(parser, current, custom=True)
+
+
+def parse_create(parser: Parser, current: str | None, custom: bool = False) -> SchemaPlan:
     if_not_exists = condition(parser, "NOT", "EXISTS")
     name = parser.identifier() if parser.at_identifier() else None
     parser.expect("ON")
@@ -107,30 +185,22 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     parser.expect("(")
     targets = [] if parser.at(")") else parser.separated(lambda: _parse_target(parser))
     parser.expect(")")
-    if parser.accept("USING"):
-        _check_implementation(parser.string())
-    if parser.accept("WITH"):
-        Properties.parse_all(parser).allow_only(["options"])
-        raise InvalidRequest("Cannot specify options for a non-CUSTOM index")
-    plan = CreateIndex(keyspace_of(table, current), table.name, name, targets, if_not_exists)
+    using = parser.string() if parser.accept("USING") else _LEGACY
+    properties = Properties.parse_all(parser) if parser.accept("WITH") else Properties()
+    class_name = using if custom or using.lower() != _LEGACY else None
+    keyspace = keyspace_of(table, current)
+    plan = CreateIndex(keyspace, table.name, name, targets, class_name, properties, if_not_exists)
     plan.uses_keyspace = table.keyspace is None
     return plan
 
 
 def _parse_target(parser: Parser) -> Target:
-    part = parser.peek().key
-    if part in ("KEYS", "VALUES", "ENTRIES", "FULL") and parser.accept(part, "("):
-        target = Target(parser.identifier(), part.lower())
+    word = parser.peek().key
+    if word in _PARTS and parser.accept(word, "("):
+        target = Target(parser.identifier(), _PARTS[word])
         parser.expect(")")
         return target
     return Target(parser.identifier())
-
-
-def _check_implementation(name: str) -> None:
-    if name.lower() == "sai" or name.lower().endswith("storageattachedindex"):
-        raise Unsupported("storage-attached indexes (SAI)")
-    if name.lower() != "legacy_local_table":
-        raise Unsupported("custom indexes")
 
 
 def parse_drop(parser: Parser, current: str | None) -> SchemaPlan:

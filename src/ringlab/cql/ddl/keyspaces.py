@@ -7,7 +7,7 @@ from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.replication import replication_warnings, strategy_of
 from ringlab.cql.parser import Parser
 from ringlab.model.catalog import ROOT, Catalog
-from ringlab.model.definitions import KeyspaceAlteration, KeyspaceDefinition, KeyspaceOptions
+from ringlab.model.definitions import KeyspaceDefinition, KeyspaceOptions
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.ring.topology import Ring
@@ -19,6 +19,9 @@ class CreateKeyspace(SchemaPlan):
     if_not_exists: bool
 
     needs_permission = False
+
+    def _check_traces(self) -> None:
+        """It exists, like any other."""
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
         name = self.keyspace
@@ -43,6 +46,9 @@ class AlterKeyspace(SchemaPlan):
     properties: Properties
     if_exists: bool
 
+    def _check_traces(self) -> None:
+        """Its replication is the user's to choose."""
+
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
         name = self.keyspace
         replication = _replication(self.properties)
@@ -60,14 +66,19 @@ class AlterKeyspace(SchemaPlan):
                 "When increasing replication factor you need to run a full (-full) repair "
                 "to distribute the data."
             )
-        alteration = KeyspaceAlteration(KeyspaceOptions.of(strategy, durable_writes))
-        entries = catalog.defining(old.id, "", alteration, timestamp)
+        options = KeyspaceOptions.of(strategy, durable_writes)
+        entries = catalog.altering(
+            old.id, {name: getattr(options, name) for name in self.properties}, timestamp
+        )
         return entries, SchemaChange("UPDATED", name, warnings=warnings)
 
 
 @dataclass(eq=False)
 class DropKeyspace(SchemaPlan):
     if_exists: bool
+
+    def _permission(self) -> str:
+        return f"DROP <keyspace {self.keyspace}>"
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
         if self.if_exists and self.keyspace not in catalog.schema.keyspaces:

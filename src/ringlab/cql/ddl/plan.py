@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Final
 
@@ -9,12 +10,14 @@ from ringlab.cql.parser import Parser, QualifiedName
 from ringlab.cql.plans import Plan
 from ringlab.model.catalog import Catalog, Entry
 from ringlab.model.errors import InvalidRequest, Unauthorized, Unsupported
+from ringlab.model.names import identifier
 from ringlab.model.results import Result
-from ringlab.model.schema import Keyspace
+from ringlab.model.schema import TRACES, Keyspace, Table
 from ringlab.model.system_keyspaces import RESERVED_KEYSPACES, SYSTEM_KEYSPACES
 from ringlab.ring.topology import Ring
 
 MAX_KEYSPACE_NAME: Final = 48
+MAX_NAME: Final = 65_535  # Bytes, of a column, a type or a field: the native protocol can send no longer one.
 
 Outcome = tuple[list[Entry], Result]
 
@@ -39,8 +42,17 @@ class SchemaPlan(Plan, ABC):
             raise InvalidRequest(f"Keyspace '{self.keyspace}' doesn't exist")
         return catalog.schema.keyspaces[self.keyspace]
 
+    def _permission(self) -> str:
+        """What Cassandra would ask of the user's role."""
+        return f"CREATE <all tables in {self.keyspace}>"
+
+    def _check_traces(self) -> None:
+        raise Unauthorized(f"Cannot {self._permission()}")
+
     def _check_keyspace(self) -> None:
         name = self.keyspace
+        if name == TRACES:
+            self._check_traces()
         if name in RESERVED_KEYSPACES:
             raise Unsupported(f"the system keyspace {name}")
         if name.lower() in SYSTEM_KEYSPACES:
@@ -57,6 +69,59 @@ class SchemaPlan(Plan, ABC):
                 f"Keyspace name must not be more than {MAX_KEYSPACE_NAME} characters long "
                 f'(got {len(name)} characters for "{name}")'
             )
+
+
+@dataclass(eq=False)
+class TablePlan(SchemaPlan, ABC):
+    """A change to a table that should exist."""
+
+    name: str
+    if_exists: bool
+
+    def _permission(self) -> str:
+        return f"ALTER <table {self.keyspace}.{self.name}>"
+
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+        keyspace = catalog.schema.keyspaces.get(self.keyspace)
+        if keyspace and self.name in keyspace.tables:
+            return self._change(catalog, keyspace, keyspace.tables[self.name], timestamp)
+        if self.if_exists:
+            return [], Result()
+        raise InvalidRequest(f"Table '{self.keyspace}.{self.name}' doesn't exist")
+
+    @abstractmethod
+    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome: ...
+
+
+def check_names(what: str, names: Iterable[str]) -> None:
+    if any(len(name.encode()) > MAX_NAME for name in names):
+        raise InvalidRequest(f"{what} name is too long: the limit is {MAX_NAME} bytes")
+
+
+def repeated(names: Iterable[str]) -> str | None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            return name
+        seen.add(name)
+    return None
+
+
+def full_name(table: Table) -> str:
+    return f"{identifier(table.keyspace)}.{identifier(table.name)}"
+
+
+def undefined_column(table: Table, name: str) -> InvalidRequest:
+    return InvalidRequest(f"Undefined column name {identifier(name)} in table {full_name(table)}")
+
+
+def parse_renamings(parser: Parser) -> dict[str, str]:
+    def renaming() -> tuple[str, str]:
+        old = parser.identifier()
+        parser.expect("TO")
+        return old, parser.identifier()
+
+    return dict(parser.separated(renaming, "AND"))
 
 
 def is_plain_name(name: str) -> bool:

@@ -1,77 +1,88 @@
-"""CREATE, ALTER and DROP TABLE."""
+"""CREATE and DROP TABLE."""
 
 import re
 from dataclasses import dataclass, field
 from typing import Final
 from uuid import UUID
 
-from ringlab.cql.ddl.plan import Outcome, SchemaPlan, condition, is_plain_name, keyspace_of
+from ringlab.cql.ddl.plan import (
+    Outcome,
+    SchemaPlan,
+    TablePlan,
+    check_names,
+    condition,
+    is_plain_name,
+    keyspace_of,
+    repeated,
+)
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
+from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
 from ringlab.cql.parser import Parser
 from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import ColumnDefinition, TableAlteration, TableDefinition
-from ringlab.model.errors import (
-    AlreadyExists,
-    ConfigurationError,
-    CqlSyntaxError,
-    InvalidRequest,
-    Unsupported,
-)
+from ringlab.model.definitions import ColumnDefinition, TableDefinition
+from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest, Unsupported
+from ringlab.model.names import identifier
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema import Column, Table, in_select_order
-from ringlab.model.types import DURATION, SCALARS, CqlType
+from ringlab.model.schema import Column, Keyspace, Table, in_select_order
+from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.ring.topology import Ring
 
 MAX_TABLE_NAME: Final = 222
-MAX_COLUMN_NAME: Final = 65_535  # Bytes: the native protocol can send no longer one.
 
-_UNSUPPORTED_TYPES = {
-    "LIST": "collections (list)",
-    "SET": "collections (set)",
-    "MAP": "collections (map)",
-    "TUPLE": "tuples",
-    "VECTOR": "vectors",
-    "COUNTER": "counters",
-}
+NEEDS_CLUSTERING: Final = (
+    "Static columns are only useful (and thus allowed) if the table has at least one clustering column"
+)
+NESTED_CELLS: Final = "Non-frozen UDTs with nested non-frozen collections are not supported"
 
 
 @dataclass
 class Layout:
     """A table's columns as they were written, not yet checked."""
 
-    types: list[tuple[str, CqlType]] = field(default_factory=list)
+    types: list[tuple[str, WrittenType]] = field(default_factory=list)
+    static: set[str] = field(default_factory=set)
     primary_keys: list[tuple[list[str], list[str]]] = field(default_factory=list)  # Partition, clustering.
     order: list[tuple[str, bool]] = field(default_factory=list)  # True for DESC.
 
     def check_declarations(self, table: str) -> None:
         """The faults that Cassandra finds without looking at the schema."""
-        if name := _repeated([name for name, _ in self.types]):
+        if name := repeated([name for name, _ in self.types]):
             raise InvalidRequest(f"Duplicate column '{name}' declaration for table '{table}'")
         if len(self.primary_keys) > 1:
             raise InvalidRequest(f"Multiple PRIMARY KEY specified for table '{table}' (exactly one required)")
-        if name := _repeated([name for name, _ in self.order]):
+        if name := repeated([name for name, _ in self.order]):
             raise InvalidRequest(
                 f"Duplicate column '{name}' in CLUSTERING ORDER BY clause for table '{table}'"
             )
         if not self.primary_keys:
             raise InvalidRequest(f"No PRIMARY KEY specifed for table '{table}' (exactly one required)")
-        if any(len(name.encode()) > MAX_COLUMN_NAME for name, _ in self.types):
-            raise InvalidRequest(f"Column name is too long: the limit is {MAX_COLUMN_NAME} bytes")
+        check_names("Column", (name for name, _ in self.types))
 
-    def columns(self, table: str) -> dict[str, Column]:
-        types, descending = dict(self.types), dict(self.order)
+    def columns(self, table: str, keyspace: Keyspace) -> dict[str, Column]:
+        descending = dict(self.order)
+        types = {name: resolve_type(type, keyspace) for name, type in self.types}
+        if any(map(has_nested_cells, types.values())):
+            raise InvalidRequest(NESTED_CELLS)
         [(partition_key, clustering)] = self.primary_keys
-        regular = dict(types)
+        others = dict(types)
         for name in partition_key + clustering:
             if name not in types:
                 raise InvalidRequest(f"Unknown column '{name}' referenced in PRIMARY KEY for table '{table}'")
-            if regular.pop(name, None) is None:
+            if others.pop(name, None) is None:
                 raise InvalidRequest(f"Duplicate column '{name}' in PRIMARY KEY clause for table '{table}'")
-            if types[name] is DURATION:
-                raise InvalidRequest(f"duration type is not supported for PRIMARY KEY column '{name}'")
+            _check_key(name, types[name])
+            if name in self.static:
+                raise InvalidRequest(f"Static column '{name}' cannot be part of the PRIMARY KEY")
         _check_order(descending, clustering)
-        columns = [Column(name, type, "regular") for name, type in regular.items()]
+        if self.static and not clustering:
+            raise InvalidRequest(NEEDS_CLUSTERING)
+        if len({type is COUNTER for type in others.values()}) > 1:
+            raise InvalidRequest("Cannot mix counter and non counter columns in the same table")
+        columns = [
+            Column(name, type, "static" if name in self.static else "regular")
+            for name, type in others.items()
+        ]
         for position, name in enumerate(partition_key):
             columns.append(Column(name, types[name], "partition_key", position))
         for position, name in enumerate(clustering):
@@ -79,13 +90,19 @@ class Layout:
         return in_select_order(columns)
 
 
-def _repeated(names: list[str]) -> str | None:
-    seen = set()
-    for name in names:
-        if name in seen:
-            return name
-        seen.add(name)
-    return None
+def has_nested_cells(type: CqlType) -> bool:
+    return type.multi_cell and any(parameter.multi_cell for parameter in type.parameters)
+
+
+def _check_key(name: str, type: CqlType) -> None:
+    if type.multi_cell:
+        what = f"collection type {type.name}"
+        if isinstance(type, UserType):
+            what = f"user-defined type {identifier(f'{type.keyspace}.{type.type_name}')}"
+        raise InvalidRequest(f"Invalid non-frozen {what} for PRIMARY KEY column '{name}'")
+    if type is COUNTER or type.has_duration:
+        what = "counter" if type is COUNTER else "duration"
+        raise InvalidRequest(f"{what} type is not supported for PRIMARY KEY column '{name}'")
 
 
 def _check_order(order: dict[str, bool], clustering: list[str]) -> None:
@@ -120,7 +137,9 @@ class CreateTable(SchemaPlan):
             message = f'Cannot add already existing table "{self.name}" to keyspace "{keyspace.name}"'
             raise AlreadyExists(message, keyspace.name, self.name)
         options = table_options(self.properties, previous=None)
-        columns = tuple(map(ColumnDefinition.of, self.layout.columns(self.name).values()))
+        columns = tuple(map(ColumnDefinition.of, self.layout.columns(self.name, keyspace).values()))
+        if options.default_time_to_live and any(column.type.kind == COUNTER.name for column in columns):
+            raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
         declared_id = self._declared_id()
         self._check_name()
         id = catalog.new_id(TableDefinition.kind, keyspace.id, self.name, columns)
@@ -152,42 +171,12 @@ class CreateTable(SchemaPlan):
 
 
 @dataclass(eq=False)
-class _OnTable(SchemaPlan):
-    name: str
-    if_exists: bool
+class DropTable(TablePlan):
+    def _permission(self) -> str:
+        return f"DROP <table {self.keyspace}.{self.name}>"
 
-    def _table(self, catalog: Catalog) -> Table | None:
-        keyspace = catalog.schema.keyspaces.get(self.keyspace)
-        table = keyspace.tables.get(self.name) if keyspace else None
-        if table is None and not self.if_exists:
-            raise InvalidRequest(f"Table '{self.keyspace}.{self.name}' doesn't exist")
-        return table
-
-
-@dataclass(eq=False)
-class AlterTable(_OnTable):
-    properties: Properties
-
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
-        if (table := self._table(catalog)) is None:
-            return [], Result()
-        options = table_options(self.properties, table.options)
-        if "id" in self.properties:
-            raise ConfigurationError("Cannot alter table id.")
-        warnings = idle_option_warnings(self.properties, options)
-        if options == table.options:
-            return [], Result(warnings=warnings)
-        entries = catalog.defining(table.id, "", TableAlteration(options), timestamp)
-        return entries, SchemaChange("UPDATED", self.keyspace, self.name, warnings=warnings)
-
-
-@dataclass(eq=False)
-class DropTable(_OnTable):
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
-        if self._table(catalog) is None:
-            return [], Result()
-        parent = self._existing_keyspace(catalog).id
-        entries = catalog.dropping(TableDefinition.kind, parent, self.name, timestamp)
+    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome:
+        entries = catalog.dropping(TableDefinition.kind, keyspace.id, self.name, timestamp)
         return entries, SchemaChange("DROPPED", self.keyspace, self.name)
 
 
@@ -196,10 +185,10 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     name = parser.qualified_name()
     layout, properties = Layout(), Properties()
     parser.expect("(")
-    _parse_element(parser, layout, name.keyspace or current)
+    _parse_element(parser, layout)
     while parser.accept(","):
         if parser.at("PRIMARY") or parser.at_identifier():
-            _parse_element(parser, layout, name.keyspace or current)
+            _parse_element(parser, layout)
     parser.expect(")")
     if parser.accept("WITH"):
         parser.separated(lambda: _parse_property(parser, layout, properties), "AND")
@@ -210,7 +199,7 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     return plan
 
 
-def _parse_element(parser: Parser, layout: Layout, keyspace: str | None) -> None:
+def _parse_element(parser: Parser, layout: Layout) -> None:
     if parser.accept("PRIMARY"):
         parser.expect("KEY", "(")
         if parser.accept("("):
@@ -222,33 +211,21 @@ def _parse_element(parser: Parser, layout: Layout, keyspace: str | None) -> None
         parser.expect(")")
         layout.primary_keys.append((partition_key, clustering))
         return
-    name = parser.identifier()
-    layout.types.append((name, _parse_type(parser, keyspace)))
-    if parser.at("STATIC"):
-        raise Unsupported("static columns")
-    if parser.at("MASKED"):
-        raise Unsupported("masked columns")
+    name, type, static = parse_column(parser)
+    layout.types.append((name, type))
+    if static:
+        layout.static.add(name)
     if parser.accept("PRIMARY"):
         parser.expect("KEY")
         layout.primary_keys.append(([name], []))
 
 
-def _parse_type(parser: Parser, keyspace: str | None) -> CqlType:
-    token = parser.peek()
-    if token.key.lower() in SCALARS:
-        return SCALARS[parser.advance().key.lower()]
-    if token.key in _UNSUPPORTED_TYPES:
-        raise Unsupported(_UNSUPPORTED_TYPES[token.key])
-    if token.kind == "STRING":
-        raise Unsupported("custom types")
-    if parser.accept("FROZEN", "<"):
-        with parser.nested():
-            scalar = _parse_type(parser, keyspace)
-        raise CqlSyntaxError(
-            f"frozen<> is only allowed on collections, tuples, and user-defined types (got {scalar.name})"
-        )
-    name = parser.qualified_name()  # Of a user-defined type, and none can have been created.
-    raise InvalidRequest(f"Unknown type {keyspace_of(name, keyspace)}.{name.name}")
+def parse_column(parser: Parser) -> tuple[str, WrittenType, bool]:
+    """Its name, its type, and whether it is static."""
+    column = parser.identifier(), parse_type(parser), parser.accept("STATIC")
+    if parser.at("MASKED"):
+        raise Unsupported("masked columns")
+    return column
 
 
 def _parse_property(parser: Parser, layout: Layout, properties: Properties) -> None:
@@ -267,26 +244,6 @@ def _parse_ordering(parser: Parser) -> tuple[str, bool]:
     if not (parser.at("ASC") or parser.at("DESC")):
         raise parser.error()
     return name, parser.advance().key == "DESC"
-
-
-def parse_alter(parser: Parser, current: str | None) -> SchemaPlan:
-    if_exists = condition(parser, "EXISTS")
-    name = parser.qualified_name()
-    action = parser.peek().key
-    if parser.at("DROP", "COMPACT", "STORAGE"):
-        raise Unsupported("COMPACT STORAGE")
-    if action == "ALTER" and parser.peek(2).key == "TYPE":
-        raise InvalidRequest("Altering column types is no longer supported")
-    if action == "ALTER":
-        raise Unsupported("masked columns")
-    if action in ("ADD", "DROP", "RENAME"):
-        raise Unsupported(f"ALTER TABLE ... {action}")
-    if not parser.accept("WITH"):
-        raise parser.error()
-    properties = Properties.parse_all(parser)
-    plan = AlterTable(keyspace_of(name, current), name.name, if_exists, properties)
-    plan.uses_keyspace = name.keyspace is None
-    return plan
 
 
 def parse_drop(parser: Parser, current: str | None) -> SchemaPlan:

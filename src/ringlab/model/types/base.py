@@ -15,9 +15,9 @@ INVERTED: Final = bytes(range(255, -1, -1))  # For `bytes.translate`: reverses t
 
 MARSHAL: Final = "org.apache.cassandra.db.marshal."
 _CLASSES: Final = {  # The scalars whose class is not simply their name.
-    "bigint": "Long", "blob": "Bytes", "counter": "CounterColumn", "date": "SimpleDate", "inet": "InetAddress",
-    "int": "Int32", "smallint": "Short", "text": "UTF8", "timeuuid": "TimeUUID", "tinyint": "Byte",
-    "uuid": "UUID", "varint": "Integer",
+    "bigint": "Long", "blob": "Bytes", "counter": "CounterColumn", "date": "SimpleDate",
+    "inet": "InetAddress", "int": "Int32", "smallint": "Short", "text": "UTF8", "timeuuid": "TimeUUID",
+    "tinyint": "Byte", "uuid": "UUID", "varint": "Integer",
 }  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Unsigned integers of varying length. The first byte opens with as many ones as there are bytes to follow."""
+"""Unsigned integers of varying length. The first byte opens with a one for each byte that follows."""
 
 
 def pack(number: int) -> bytes:

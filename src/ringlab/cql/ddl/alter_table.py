@@ -1,0 +1,226 @@
+"""ALTER TABLE."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from ringlab.cql.ddl.plan import (
+    Outcome,
+    SchemaPlan,
+    TablePlan,
+    check_names,
+    condition,
+    full_name,
+    keyspace_of,
+    parse_renamings,
+    undefined_column,
+)
+from ringlab.cql.ddl.properties import Properties
+from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
+from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
+from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
+from ringlab.cql.parser import Parser
+from ringlab.model.assembly import key_label
+from ringlab.model.catalog import Catalog, Entry
+from ringlab.model.definitions import ColumnChange, ColumnDefinition
+from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
+from ringlab.model.results import Result, SchemaChange
+from ringlab.model.schema import Column, Keyspace, Table
+from ringlab.model.types import COUNTER, UserType
+from ringlab.model.types.compatibility import can_replace, without_user_types
+from ringlab.model.types.numbers import parse_integer
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class AlterOptions(TablePlan):
+    properties: Properties
+
+    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome:
+        options = table_options(self.properties, table.options)
+        if "id" in self.properties:
+            raise ConfigurationError("Cannot alter table id.")
+        if table.is_counter and options.default_time_to_live:
+            raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
+        warnings = idle_option_warnings(self.properties, options)
+        if options == table.options:
+            return [], Result(warnings=warnings)
+        named = {name: value for name, value in vars(options).items() if name in self.properties}
+        entries = catalog.altering(table.id, named, timestamp)
+        return entries, SchemaChange("UPDATED", self.keyspace, self.name, warnings=warnings)
+
+
+class _AlterColumns(TablePlan, ABC):
+    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome:
+        entries = self._entries(catalog, keyspace, table, timestamp)
+        return entries, SchemaChange("UPDATED", self.keyspace, self.name) if entries else Result()
+
+    @abstractmethod
+    def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]: ...
+
+
+@dataclass(eq=False)
+class AddColumns(_AlterColumns):
+    added: list[tuple[str, WrittenType, bool]]
+    if_not_exists: bool
+
+    def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
+        dropped = {each.column.name: each for each in table.dropped_columns}
+        columns: dict[str, Column] = {}
+        for name, written, static in self.added:
+            column = Column(name, resolve_type(written, keyspace), "static" if static else "regular")
+            if name in table.columns or name in columns:
+                if self.if_not_exists:
+                    continue
+                raise InvalidRequest(f"Column with name '{name}' already exists")
+            if static and not table.clustering:
+                raise InvalidRequest(NEEDS_CLUSTERING)
+            if has_nested_cells(column.type):
+                raise InvalidRequest(f"{NESTED_CELLS} for column {name}")
+            if name in dropped:
+                _check_return(table, column, dropped[name].column)
+            columns[name] = column
+        check_names("Column", columns)
+        entries = []
+        for name, column in columns.items():
+            if (column.type is COUNTER) != table.is_counter:
+                added, kind = ("non counter", "counter") if table.is_counter else ("counter", "non counter")
+                raise ConfigurationError(
+                    f'{self.keyspace}.{self.name}: Cannot have a {added} column ("{name}") in a {kind} table'
+                )
+            last = dropped.get(name)
+            history = (ColumnDefinition.of(last.column), last.timestamp) if last else None
+            entries += catalog.defining(
+                table.id, name, ColumnChange(ColumnDefinition.of(column), history), timestamp
+            )
+        return entries
+
+
+def _check_return(table: Table, column: Column, dropped: Column) -> None:
+    name = column.name
+    if not can_replace(column.type, dropped.type):
+        raise InvalidRequest(
+            f"Cannot add a column '{name}' of type {column.type.name}, "
+            f"incompatible with previously dropped column '{name}' of type {dropped.type.name}"
+        )
+    if column.kind != dropped.kind:
+        raise InvalidRequest(
+            f"Cannot re-add previously dropped column '{name}' of kind {column.kind.upper()}, "
+            f"incompatible with previous kind {dropped.kind.upper()}"
+        )
+    if table.is_counter:
+        raise InvalidRequest(f"Cannot re-add previously dropped counter column {name}")
+
+
+@dataclass(eq=False)
+class DropColumns(_AlterColumns):
+    names: list[str]
+    if_columns_exist: bool
+    dropped_at: int | None
+
+    def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
+        entries = []
+        for name in dict.fromkeys(self.names):
+            if (column := table.columns.get(name)) is None:
+                if self.if_columns_exist:
+                    continue
+                raise InvalidRequest(f"Column {name} was not found in table '{full_name(table)}'")
+            if column.kind in ("partition_key", "clustering"):
+                raise InvalidRequest(f"Cannot drop PRIMARY KEY column {name}")
+            if isinstance(column.type, UserType) and column.type.multi_cell:
+                raise InvalidRequest(f"Cannot drop non-frozen column {name} of user type {column.type.name}")
+            _check_not_indexed(table, name, "Cannot drop")
+            remains = ColumnDefinition.of(replace(column, type=without_user_types(column.type)))
+            change = ColumnChange(None, (remains, timestamp if self.dropped_at is None else self.dropped_at))
+            entries += catalog.defining(table.id, name, change, timestamp)
+        return entries
+
+
+@dataclass(eq=False)
+class RenameColumns(_AlterColumns):
+    new_names: dict[str, str]
+
+    def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
+        changed: dict[str, str] = {}
+        taken = set(table.columns)
+        for old, new in self.new_names.items():
+            if (column := table.columns.get(old)) is None:
+                raise undefined_column(table, old)  # Even after IF EXISTS, in Cassandra.
+            if column.kind not in ("partition_key", "clustering"):
+                raise InvalidRequest(f"Cannot rename non PRIMARY KEY column {old}")
+            if new in taken:
+                raise InvalidRequest(
+                    f"Cannot rename column {old} to {new} in table '{full_name(table)}'; "
+                    "another column with that name already exists"
+                )
+            _check_not_indexed(table, old, "Can't rename")
+            taken.add(new)
+            changed[key_label(column)] = new
+        check_names("Column", changed.values())
+        return catalog.altering(table.id, changed, timestamp)
+
+
+class AlterColumnType(_AlterColumns):
+    def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
+        raise InvalidRequest("Altering column types is no longer supported")
+
+
+def _check_not_indexed(table: Table, column: str, refusal: str) -> None:
+    if names := [index.name for index in table.indexes if index.column == column]:
+        raise InvalidRequest(
+            f"{refusal} column {column} because it has dependent secondary indexes ({', '.join(names)})"
+        )
+
+
+def parse(parser: Parser, current: str | None) -> SchemaPlan:
+    if_exists = condition(parser, "EXISTS")
+    name = parser.qualified_name()
+    plan = _parse_action(parser, (keyspace_of(name, current), name.name, if_exists))
+    plan.uses_keyspace = name.keyspace is None
+    return plan
+
+
+def _parse_action(parser: Parser, subject: tuple[str, str, bool]) -> SchemaPlan:
+    if parser.at("DROP", "COMPACT", "STORAGE"):
+        raise Unsupported("COMPACT STORAGE")
+    if parser.accept("WITH"):
+        return AlterOptions(*subject, Properties.parse_all(parser))
+    if parser.accept("ADD"):
+        if_not_exists = condition(parser, "NOT", "EXISTS")
+        return AddColumns(*subject, _one_or_bracketed(parser, lambda: parse_column(parser)), if_not_exists)
+    if parser.accept("DROP"):
+        if_exists = condition(parser, "EXISTS")
+        names = _one_or_bracketed(parser, parser.identifier)
+        return DropColumns(*subject, names, if_exists, _parse_timestamp(parser))
+    if parser.accept("RENAME"):
+        condition(parser, "EXISTS")
+        return RenameColumns(*subject, parse_renamings(parser))
+    if not parser.accept("ALTER"):
+        raise parser.error()
+    condition(parser, "EXISTS")
+    parser.identifier()
+    if parser.at("MASKED") or parser.at("DROP", "MASKED"):
+        raise Unsupported("masked columns")
+    parser.expect("TYPE")
+    parse_type(parser)
+    return AlterColumnType(*subject)
+
+
+def _one_or_bracketed(parser: Parser, item: Callable[[], T]) -> list[T]:
+    if not parser.accept("("):
+        return [item()]
+    items = parser.separated(item)
+    parser.expect(")")
+    return items
+
+
+def _parse_timestamp(parser: Parser) -> int | None:
+    if not parser.accept("USING"):
+        return None
+    parser.expect("TIMESTAMP")
+    if parser.peek().kind != "INTEGER" or (timestamp := parse_integer(parser.peek().text, 64)) is None:
+        raise parser.mismatch("INTEGER")
+    parser.advance()
+    return timestamp
