@@ -147,7 +147,7 @@ class Admin:
     def _strategy(self, keyspace: str) -> Strategy:
         """With no keyspace named: the one that all keyspaces share, or else the primary ranges alone."""
         keyspaces = (
-            [self._keyspace(keyspace)] if keyspace else self._services.schema.current.keyspaces.values()
+            [self._keyspace(keyspace)] if keyspace else self._services.schema.current.user_keyspaces
         )
         distinct = {each.strategy for each in keyspaces if each.strategy}
         return distinct.pop() if len(distinct) == 1 else SimpleStrategy(1)
@@ -175,7 +175,7 @@ class Admin:
             raise InvalidRequest(f"name the table as KEYSPACE.TABLE, not as {written}")
         schema = self._services.schema.current
         table = schema.table(keyspace, name)
-        if table.id not in schema.user_tables:
+        if table.id not in schema.replicated_tables:
             raise InvalidRequest(f"{written} is not replicated: each node has its own")
         return table
 

@@ -127,7 +127,7 @@ class Hints:
         services = self._services
         for hint in backlog.read(file):
             mutation = decode_mutation(hint.mutation)
-            table = services.schema.current.user_tables.get(mutation.table_id)
+            table = services.schema.current.replicated_tables.get(mutation.table_id)
             if table is None or hint.expires_at <= self._host.clock.now():
                 self._host.emit("hint_expired", target=backlog.target, trace=hint.trace)
                 continue
@@ -169,7 +169,7 @@ class Hints:
         truncated_at = services.store.truncated_at(table_id)
         if hint.target != self._host.name:
             self._host.spawn(self._inherit(request, hint))
-        elif table_id not in services.schema.current.user_tables or hint.created_us <= truncated_at:
+        elif table_id not in services.schema.current.replicated_tables or hint.created_us <= truncated_at:
             done(None)
         else:
             services.store.write(hint.mutation, done)

@@ -87,7 +87,7 @@ class Batchlog:
     async def _deliver(self, batch: LoggedBatch, encoded: bytes) -> bool:
         """Whether every replica now has the mutation, or a hint of it."""
         services, mutation = self._services, decode_mutation(encoded)
-        table = services.schema.current.user_tables.get(mutation.table_id)
+        table = services.schema.current.replicated_tables.get(mutation.table_id)
         if table is None or batch.created_us <= services.store.truncated_at(table.id):
             return True
         if batch.created_us // 1_000_000 + table.options.gc_grace_seconds <= self._host.clock.now():

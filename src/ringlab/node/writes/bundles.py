@@ -22,7 +22,7 @@ Bundle = list[Part]  # Never empty. Its parts have the same replicas, and travel
 def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
     bundles: dict[tuple[str, bytes], Bundle] = {}
     for mutation in mutations:
-        table = services.schema.current.user_tables.get(mutation.table_id)
+        table = services.schema.current.replicated_tables.get(mutation.table_id)
         if table is None:
             raise InvalidRequest("The table was dropped during the write")
         part = Part(table, mutation.partition, encode(mutation))
