@@ -45,10 +45,21 @@ def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
 
     def keys(binding: Binding) -> list[bytes]:
         found = combinations(binding)
-        joined = list(map(_checked_key, _distinct(found, order) if len(found) > 1 else found))
+        found = _distinct(found, order) if len(found) > 1 else found
+        joined = [_checked_key(partition_key(components)) for components in found]
         return _within_tokens(joined, token, binding) if token else joined
 
-    return keys
+    if len(where.partition_key) > 1 or token:
+        return keys
+    (only,) = where.partition_key
+    if not (isinstance(only, Equality) and (term := only.term)):
+        return keys
+
+    def one_key(binding: Binding) -> list[bytes]:
+        """The commonest case, with nothing to combine or to sort."""
+        return [_checked_key(_present(only.columns[0], term(binding)))]
+
+    return one_key
 
 
 def compile_clusterings(
@@ -128,8 +139,7 @@ def _filter_value(column: Column, value: Value, noun: str = "value") -> bytes:
     return value
 
 
-def _checked_key(components: Components) -> bytes:
-    key = partition_key(components)
+def _checked_key(key: bytes) -> bytes:
     if not key:
         raise InvalidRequest("Key may not be empty")
     check_length(len(key))

@@ -93,7 +93,8 @@ class Modification(ABC):
         for clustering in self._clusterings(binding):
             check_length(sum(map(len, clustering)))
             places.append((self.table.position(clustering), clustering))
-        check_combinations(len(keys) * len(places))
+        if len(places) > 1:
+            check_combinations(len(keys) * len(places))
         return Change(self, binding, keys, places)
 
     def timestamp(self, binding: Binding) -> int:

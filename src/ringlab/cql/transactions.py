@@ -29,7 +29,7 @@ class Transaction:
         # With only static conditions, the first row tells a partition that exists from one that does not.
         positions = sorted(position for position in self._demands if not self._is_static(position))
         self.slices = tuple(map(row_slice, positions)) or (ALL_ROWS,)
-        self._first_row_only = not positions
+        self.first_row_only = not positions
 
         statements = [change.statement for change in changes]
         conditional = [statement for statement in statements if statement.conditions]
@@ -48,7 +48,7 @@ class Transaction:
     def seen(self, partition: Partition) -> Partition:
         """The live rows and the columns that Cassandra would have read. The rest shows as null."""
         rows = (kept for row in partition.rows if (kept := self._seen_of(row)))
-        first = [row] if self._first_row_only and (row := next(rows, None)) else None
+        first = [row] if self.first_row_only and (row := next(rows, None)) else None
         static = partition.static and self._seen_of(partition.static)
         return Partition(partition.key, first or list(rows), static=static)
 

@@ -29,26 +29,13 @@ class Update:
     """One statement without conditions."""
 
     conditional = False
+    first_row_only = False  # Whether a read may stop at its first live row.
 
-    def __init__(self, kind: Kind, changes: list[Change]) -> None:
+    def __init__(self, kind: Kind, changes: list[Change], reads: Sequence[Read]) -> None:
         self.kind = kind
+        self.reads = reads  # At most one for each partition.
         self.warnings: list[str] = []  # For the client. Known once the mutations are.
         self._changes = changes
-
-    @property
-    def tables(self) -> dict[bytes, Table]:
-        """Those that it may write to, by id."""
-        return {change.statement.table.id: change.statement.table for change in self._changes}
-
-    @property
-    def reads(self) -> list[Read]:
-        """At most one for each partition."""
-        wanted: dict[tuple[Table, bytes], list[Slice]] = {}
-        for change in self._changes:
-            if change.statement.columns_read:
-                for key in change.keys:
-                    wanted.setdefault((change.statement.table, key), []).extend(change.rows_read())
-        return [(*where, tuple(sorted(set(slices)))) for where, slices in wanted.items()] if wanted else []
 
     def check(self, current: Current) -> tuple[bool, Rows]:
         """Whether the conditions hold, and the result that says so."""
@@ -74,7 +61,7 @@ class _Batch(Update):
                 versions.setdefault((mutation.table_id, mutation.partition.key), []).append(
                     mutation.partition
                 )
-        tables = self.tables
+        tables = {change.statement.table.id: change.statement.table for change in self._changes}
         mutations = [
             Mutation(table_id, batches.combine(tables[table_id], partitions))
             for (table_id, _), partitions in versions.items()
@@ -90,13 +77,10 @@ class _Conditional(Update):
     conditional = True
 
     def __init__(self, kind: Kind, changes: list[Change], *, in_batch: bool) -> None:
-        super().__init__(kind, changes)
         self._transaction = transaction = Transaction(changes, in_batch=in_batch)
+        super().__init__(kind, changes, [(transaction.table, transaction.key, transaction.slices)])
+        self.first_row_only = transaction.first_row_only
         self._place = transaction.table.id, transaction.key
-
-    @property
-    def reads(self) -> list[Read]:
-        return [(self._transaction.table, self._transaction.key, self._transaction.slices)]
 
     def check(self, current: Current) -> tuple[bool, Rows]:
         return self._transaction.check(current[self._place])
@@ -134,7 +118,7 @@ class SingleWrite(Write):
         changes = [self.statement.bind(binding)]
         if self.statement.conditions:
             return _Conditional(self._kind, changes, in_batch=False)
-        return Update(self._kind, changes)
+        return Update(self._kind, changes, _reads(changes) if self.statement.columns_read else ())
 
 
 class BatchWrite(Write):
@@ -170,4 +154,12 @@ def _batch(kind: Kind, changes: list[Change]) -> Update:
         return _Conditional(kind, changes, in_batch=True)
     if changes and changes[0].statement.table.is_counter:
         kind = "counter"  # An unlogged batch may hold counters too.
-    return _Batch(kind, changes)
+    return _Batch(kind, changes, _reads(changes))
+
+
+def _reads(changes: list[Change]) -> list[Read]:
+    wanted: dict[tuple[Table, bytes], list[Slice]] = {}
+    for change in changes:
+        for key in change.keys if change.statement.columns_read else ():
+            wanted.setdefault((change.statement.table, key), []).extend(change.rows_read())
+    return [(table, key, tuple(sorted(set(slices)))) for (table, key), slices in wanted.items()]

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ringlab.model.cells import Partition, Slice
 from ringlab.model.consistency import Consistency
-from ringlab.model.reads import Cursor, ReadCommand
+from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.reconcile import merge
 from ringlab.model.schema import Table
 from ringlab.node.quota import Quota
@@ -22,6 +22,8 @@ async def read_current(
     slices: Sequence[Slice],
     consistency: Consistency,
     trace: int,
+    *,
+    first_row_only: bool,
 ) -> Partition:
     """The rows within the slices and the static row, reconciled and repaired. Some of it may be dead."""
     clock = services.host.clock
@@ -30,11 +32,12 @@ async def read_current(
     context = ReadContext(services, table, quota, deadline, f"{table.keyspace}.{table.name}", trace)
     context.speculate()
     resolver = Resolver(context)
-    command = ReadCommand(table.id, key, clock.now(), tuple(slices))
+    command = ReadCommand(table.id, key, clock.now(), tuple(slices), limit=1 if first_row_only else NO_LIMIT)
     parts = [Partition(key)]
     while fragments := (await resolver.resolve(command)).fragments:
         parts.append(fragments[0].partition)
-        if fragments[0].is_whole(command.reversed):
+        enough = first_row_only and any(row.is_live(command.now) for row in parts[-1].rows)
+        if enough or fragments[0].is_whole(command.reversed):
             break
         command = replace(command, after=Cursor(key, fragments[0].cut))
     return merge(parts)

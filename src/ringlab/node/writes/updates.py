@@ -113,6 +113,8 @@ class Updates:
         self, update: Update, level: Consistency, trace: int
     ) -> dict[tuple[bytes, bytes], Partition]:
         return {
-            (table.id, key): await read_current(self._services, table, key, slices, level, trace)
+            (table.id, key): await read_current(
+                self._services, table, key, slices, level, trace, first_row_only=update.first_row_only
+            )
             for table, key, slices in update.reads
         }
