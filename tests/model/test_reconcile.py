@@ -3,20 +3,52 @@ from random import Random
 
 import pytest
 
-from ringlab.model.cells import AFTER, TOMBSTONE, Cell, Deletion, Partition, RangeTombstone, Row, Slice
-from ringlab.model.codec import encode
-from ringlab.model.reconcile import clip, merge, missing, purge
+from ringlab.model.cells import (
+    AFTER,
+    COUNTER,
+    INCREMENT,
+    TOMBSTONE,
+    Cell,
+    Deletion,
+    Elements,
+    Mutation,
+    Partition,
+    RangeTombstone,
+    Row,
+    Slice,
+)
+from ringlab.model.codec import canonical
+from ringlab.model.counters import shard, total, with_shard
+from ringlab.model.elements import path_of
+from ringlab.model.reconcile import clip, merge, missing, purge, without_dropped
+from ringlab.model.types import DECIMAL, INT, SetOf
 
 POSITIONS = [bytes([number]) for number in range(8)]
+PATHS = [path_of(SetOf(INT), INT.encode(number)) for number in range(3)]
+STATIC = None  # In place of a position.
 SEEDS = range(300)
 
 
-def row(position=b"", liveness=None, deletion=None, **cells):
-    return Row(position, (position,), cells, liveness, deletion)
+def row(position=b"", liveness=None, deletion=None, **columns):
+    cells = {name: each for name, each in columns.items() if isinstance(each, Cell)}
+    collections = {name: each for name, each in columns.items() if name not in cells}
+    return Row(position, (position,), cells, liveness, deletion, collections)
 
 
-def one_row(**parts):
-    return Partition(b"k", [row(**parts)])
+def one_row(position=b"", **parts):
+    if position is STATIC:
+        return Partition(b"k", static=row(**parts))
+    return Partition(b"k", [row(position, **parts)])
+
+
+def rows_at(position, partition):
+    if position is STATIC:
+        return [partition.static] if partition.static else []
+    return [each for each in partition.rows if each.position == position]
+
+
+def counter(node, clock, count, timestamp=1):
+    return one_row(n=Cell(timestamp, COUNTER, 0, 0, with_shard(node, clock, count)))
 
 
 def random_update(random):
@@ -25,6 +57,7 @@ def random_update(random):
         random.choice([None, b"a", b"b"]), random.randrange(8), *random.choices(range(3), k=2)
     )
     position = random.choice(POSITIONS)
+    crowded = random.choice([STATIC, *POSITIONS[:2]])
     start, end = sorted(random.sample([b"", *POSITIONS, AFTER], 2))
     updates = [
         Partition(b"k", deletion=deletion),
@@ -32,8 +65,11 @@ def random_update(random):
         one_row(position=position, deletion=deletion),
         one_row(position=position, liveness=Cell.written(b"", cell.timestamp, 1, random.randrange(3))),
         one_row(position=position, **{random.choice("xy"): cell}),
+        one_row(STATIC, x=cell),
+        one_row(crowded, s=Elements({random.choice(PATHS): cell})),
+        one_row(crowded, s=Elements({}, deletion)),
     ]
-    return random.choices(updates, [1, 5, 3, 3, 10])[0]
+    return random.choices(updates, [1, 5, 3, 3, 10, 2, 10, 3])[0]
 
 
 def random_updates(random):
@@ -43,14 +79,18 @@ def random_updates(random):
 def knowledge(versions):
     """The naive model: at each position, the newest deletion and the newest cells that outlive it."""
     known = {}
-    for position in POSITIONS:
-        rows = [each for version in versions for each in version.rows if each.position == position]
-        ranges = [each for version in versions for each in version.range_tombstones]
+    for position in [STATIC, *POSITIONS]:
+        rows = [each for version in versions for each in rows_at(position, version)]
+        ranges = [each for version in versions for each in version.range_tombstones if position is not STATIC]
         holders = [*versions, *rows, *(each for each in ranges if each.start <= position < each.end)]
         deletion = max((holder.deletion for holder in holders if holder.deletion), default=None)
         cells = [item for each in rows for item in [*each.cells.items(), ("", each.liveness)] if item[1]]
         alive = [(name, cell) for name, cell in cells if not deletion or cell.timestamp > deletion.timestamp]
-        known[position] = deletion, dict(sorted(alive))
+        sets = [each.collections["s"] for each in rows if each.collections]
+        cleared = max(filter(None, [deletion, *(each.deletion for each in sets)]), default=None)
+        elements = [item for each in sets for item in each.cells.items()]
+        left = [(path, cell) for path, cell in elements if not cleared or cell.timestamp > cleared.timestamp]
+        known[position] = deletion, dict(sorted(alive)), cleared, dict(sorted(left))
     return known
 
 
@@ -62,8 +102,13 @@ def atoms(partition):
         for start, end in pairwise([b"", *POSITIONS, AFTER]):
             if tombstone.start <= start < tombstone.end:
                 yield Partition(b"k", range_tombstones=[RangeTombstone(start, end, tombstone.deletion)])
-    for each in partition.rows:
-        yield from (one_row(position=each.position, **{name: cell}) for name, cell in each.cells.items())
+    for each in partition.all_rows():
+        at = STATIC if each is partition.static else each.position
+        yield from (one_row(at, **{name: cell}) for name, cell in each.cells.items())
+        for elements in each.collections.values():
+            yield from (one_row(at, s=Elements({path: cell})) for path, cell in elements.cells.items())
+            if elements.deletion:
+                yield one_row(at, s=Elements({}, elements.deletion))
         if each.liveness:
             yield one_row(position=each.position, liveness=each.liveness)
         if each.deletion:
@@ -74,7 +119,7 @@ def test_merge_is_commutative_associative_and_idempotent():
     for seed in SEEDS:
         random = Random(seed)
         a, b, c = (merge(random_updates(random)) for _ in range(3))
-        assert encode(merge([a, b])) == encode(merge([b, a]))
+        assert canonical(Mutation(b"", merge([a, b]))) == canonical(Mutation(b"", merge([b, a])))
         assert merge([merge([a, b]), c]) == merge([a, merge([b, c])]) == merge([c, a, b])
         assert merge([a, a]) == merge([a]) == a
 
@@ -152,7 +197,7 @@ def test_clipped_parts_merge_back_into_the_whole():
         assert clip(whole, slices) == whole
         assert merge([clip(whole, slices[::2]), clip(whole, slices[1::2])]) == whole
         part = clip(whole, slices[1:2])
-        assert part.deletion == whole.deletion
+        assert (part.deletion, part.static) == (whole.deletion, whole.static)
         assert all(slices[1].start <= each.position < slices[1].end for each in part.rows)
         assert all(
             slices[1].start <= each.start < each.end <= slices[1].end for each in part.range_tombstones
@@ -179,3 +224,59 @@ def test_tombstones_go_only_past_grace_and_below_what_they_may_shadow():
     assert purge(partition, 151, 50).is_empty()
     assert purge(partition, 151, 50, below=7) == partition
     assert purge(partition, 151, 50, below=9) == Partition(b"k", rows)
+
+
+def test_purging_and_dropping_a_column_treat_each_fact_by_itself():
+    for seed in SEEDS:
+        whole = merge(random_updates(Random(seed)))
+        for change in (lambda p: purge(p, 2, 1, below=5), lambda p: without_dropped(p, {"x": 3, "s": 4})):
+            assert change(whole) == merge([Partition(b"k"), *map(change, atoms(whole))])
+
+
+@pytest.mark.parametrize("position", [STATIC, b"a"])
+def test_elements_expire_and_are_purged_and_dropped(position):
+    partition = one_row(position, s=Elements({PATHS[0]: Cell.written(b"", 7, 100, ttl=10)}, Deletion(6, 100)))
+    dead = Elements({PATHS[0]: Cell.written(None, 7, 100)}, Deletion(6, 100))
+    assert purge(partition, 109, 50) == without_dropped(partition, {"s": 5}) == partition
+    assert purge(partition, 110, 50) == one_row(position, s=dead)
+    assert purge(partition, 151, 50).is_empty() and without_dropped(partition, {"s": 7}).is_empty()
+
+
+def test_two_spellings_of_a_key_are_one_element():
+    older, newer = (
+        one_row(s=Elements({path_of(SetOf(DECIMAL), DECIMAL.parse(text)): Cell.written(b"", timestamp, 0)}))
+        for timestamp, text in enumerate(["1.00", "1.0"])
+    )
+    assert merge([older, newer]) == merge([newer, older]) == newer
+
+
+def test_a_counter_counts_each_increment_once_in_any_order_and_however_often_it_arrives():
+    for seed in SEEDS:
+        random = Random(seed)
+        counts, updates = {}, []
+        for clock in range(1, 12):
+            node = random.choice([b"a", b"b", b"c"])
+            counts[node] = counts.get(node, 0) + random.randint(-9, 9)
+            updates += [counter(node, clock, counts[node], random.randrange(5))] * random.randint(1, 2)
+        merged = merge(updates)
+        value = merged.rows[0].cells["n"].value
+        assert total(value) == sum(counts.values())
+        assert shard(value, node) == (11, counts[node])
+        random.shuffle(updates)
+        behind = merge(updates[:5])
+        assert merge([merge(updates[5:]), behind]) == merge([behind, missing(merged, behind)]) == merged
+
+
+def test_a_tombstone_beats_a_newer_counter_but_a_rows_deletion_does_not():
+    tombstone = one_row(n=Cell.written(None, 1, 0))
+    old, new = counter(b"a", 1, 5, timestamp=1), counter(b"b", 1, 2, timestamp=9)
+    assert merge([tombstone, new]) == merge([new, tombstone]) == tombstone
+    assert merge([old, new, Partition(b"k", deletion=Deletion(5, 0))]).rows == new.rows
+
+
+def test_increments_add_up_and_totals_wrap():
+    one, two = (one_row(n=Cell(1, INCREMENT, 0, 0, number.to_bytes(8))) for number in (1, 2))
+    assert merge([one, one]) == two
+    assert total(merge([counter(b"a", 1, 2**63 - 1), counter(b"b", 1, 1)]).rows[0].cells["n"].value) == -(
+        2**63
+    )

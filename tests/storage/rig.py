@@ -3,13 +3,24 @@
 from dataclasses import replace
 from random import Random
 
-from ringlab.model.cells import AFTER, Cell, Deletion, Mutation, Partition, RangeTombstone, Row, Slice
+from ringlab.model.cells import (
+    AFTER,
+    Cell,
+    Deletion,
+    Elements,
+    Mutation,
+    Partition,
+    RangeTombstone,
+    Row,
+    Slice,
+)
 from ringlab.model.codec import encode
+from ringlab.model.elements import path_of
 from ringlab.model.reads import Cursor, Filter, Fragment, ReadCommand, ReadResult, row_test
-from ringlab.model.reconcile import clip, merge, purge
+from ringlab.model.reconcile import clip, merge, purge, without_dropped
 from ringlab.model.schema import Column, Index, Keyspace, Schema, Table, TableOptions
 from ringlab.model.settings import Settings
-from ringlab.model.types import BLOB, INT
+from ringlab.model.types import BLOB, INT, MapOf
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, join_key, token_of
@@ -25,8 +36,10 @@ COLUMNS = [
     Column("k1", INT, "partition_key", 0),
     Column("k2", INT, "partition_key", 1),
     Column("c", INT, "clustering", 0),
+    Column("s", INT, "static"),
     Column("v", INT, "regular"),
     Column("w", BLOB, "regular"),
+    Column("m", MapOf(INT, INT), "regular"),
 ]
 TABLE = Table("ks", "t", b"\x01" * 16, {column.name: column for column in COLUMNS})
 OTHER = replace(TABLE, name="other", id=b"\x02" * 16)
@@ -36,8 +49,14 @@ def with_options(table=TABLE, **options):
     return replace(table, options=TableOptions(**options))
 
 
-def with_indexes(*columns, table=TABLE):
-    return replace(table, indexes=tuple(Index(name, name.encode(), name) for name in columns))
+def with_indexes(*names, table=TABLE):
+    """A name is a column, then perhaps a target and "sai"."""
+    indexes = []
+    for name in names:
+        column, *how = name.split()
+        target = next((word for word in how if word != "sai"), "simple")
+        indexes.append(Index(name, name.encode(), column, target, "sai" in how))
+    return replace(table, indexes=tuple(indexes))
 
 
 def schema_of(*tables, durable_writes=True):
@@ -62,6 +81,22 @@ def insert(k, c=0, v=0, timestamp=1, ttl=0, w=None, now=NOW):
     if w is not None:
         cells["w"] = Cell.written(w, timestamp, now, ttl)
     return Partition(key(k), [row(c, cells, Cell.written(b"", timestamp, now, ttl))])
+
+
+def set_static(k, s, timestamp=1, ttl=0, now=NOW):
+    cell = Cell.written(None if s is None else INT.encode(s), timestamp, now, ttl)
+    return Partition(key(k), static=Row(b"", (), {"s": cell}))
+
+
+def put(k, c, entries, timestamp=1, ttl=0, now=NOW, replacing=False):
+    cells = {
+        path_of(TABLE.columns["m"].type, INT.encode(at)): Cell.written(
+            None if value is None else INT.encode(value), timestamp, now, ttl
+        )
+        for at, value in entries.items()
+    }
+    elements = Elements(cells, Deletion(timestamp - 1, now) if replacing else None)
+    return Partition(key(k), [Row(position(c), (INT.encode(c),), {}, collections={"m": elements})])
 
 
 def delete(k, c=None, timestamp=2, until=None, now=NOW):
@@ -178,11 +213,13 @@ class Model:
     def in_ring_order(self, table, span, now):
         for token, each in sorted((token_of(each), each) for each in self.partitions):
             if each == span if isinstance(span, bytes) else token in span:
-                yield token, purge(self.partitions[each], now, table.options.gc_grace_seconds)
+                left = without_dropped(self.partitions[each], table.dropped)
+                yield token, purge(left, now, table.options.gc_grace_seconds)
 
     def read(self, table, command):
         passes, cursor = row_test(table, command.filters, command.now), command.after
         fragments, wanted = [], command.limit
+        columns = {each.column for each in command.filters}
 
         def beyond(at):
             return Slice(b"", at) if command.reversed else Slice(at + AFTER, AFTER)
@@ -199,18 +236,24 @@ class Model:
                 if not any(max(each.start, rest.start) < min(each.end, rest.end) for each in command.slices):
                     continue
                 part = clip(part, [rest])
-            hits = [
-                each.position for each in part.rows if each.is_live(command.now) and passes(whole.key, each)
-            ]
+            static = part.static or Row(b"", (), {})
+            live = (each for each in part.rows if each.is_live(command.now))
+            hits = [each.position for each in live if passes(whole.key, each.with_static(static))]
+            alone = static.is_live(command.now) and columns <= {"s", "k2"} and passes(whole.key, static)
             allowed = min(allowed, wanted)
             hits = sorted(hits, reverse=command.reversed)[:allowed]
             wanted -= len(hits)
             cut = hits[-1] if len(hits) == allowed else None
+            if alone and command.static_rows and not hits and not (cursor and whole.key == cursor.key):
+                wanted -= 1
             if command.filters:
                 part = clip(part, [Slice(at, at + AFTER) for at in sorted(hits)])
             elif cut is not None:
                 part = clip(part, [Slice(cut, AFTER) if command.reversed else Slice(b"", cut + AFTER)])
-            if hits if command.filters else not part.is_empty():
+            if not wanted and cut is None:
+                cut = b"" if command.reversed else AFTER
+            alone = alone and (command.static_rows or "s" in columns)
+            if hits or alone if command.filters else not part.is_empty():
                 fragments.append(Fragment(part, cut))
             if not wanted:
                 return ReadResult(fragments, True)

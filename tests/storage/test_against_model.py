@@ -1,15 +1,17 @@
 """Seeded histories of writes, upkeep and faults. Whatever happened, the store answers as the model does."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from random import Random
 
 import pytest
 
-from ringlab.model.cells import AFTER, ALL_ROWS, Slice
-from ringlab.model.codec import encode
+from ringlab.model.cells import AFTER, ALL_ROWS, Mutation, Slice
+from ringlab.model.codec import canonical
 from ringlab.model.reads import NO_LIMIT, Cursor, Filter, ReadCommand
 from ringlab.model.reconcile import merge
+from ringlab.model.schema import DroppedColumn
 from ringlab.model.types import INT
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
@@ -22,16 +24,18 @@ from tests.storage.rig import (
     Model,
     Rig,
     delete,
-    equals,
     insert,
     key,
     position,
+    put,
+    set_static,
     with_indexes,
     with_options,
 )
 
 KEYS = 12
 ROWS = 60
+INDEXES = ["v", "v sai", "c", "c sai", "k2", "s", "s sai", "m keys", "m values sai", "m entries"]
 
 
 @pytest.fixture(autouse=True)
@@ -56,18 +60,38 @@ def miniature(monkeypatch):
 def random_update(random, timestamp, now, ttl):
     k = random.choice([0, 0, 1, random.randrange(KEYS)])
     c = random.randrange(ROWS if k < 4 else 3)
+    value = random.choice([None, 0, 1, 2])
     updates = [
         insert(k, c, random.choice([None, 0, 1, 2, 3]), timestamp, random.choice([0, 0, ttl]), now=now),
         delete(k, c, timestamp, now=now),
         delete(k, c, timestamp, until=c + random.choice([1, 1, 2, 3, 20]), now=now),
         delete(k, None, timestamp - 20, now=now),
+        set_static(random.randrange(KEYS), value, timestamp, random.choice([0, 0, ttl]), now),
+        put(
+            k,
+            c % 9,
+            {random.randrange(3): value},
+            timestamp,
+            random.choice([0, ttl]),
+            now,
+            random.random() < 0.3,
+        ),
     ]
-    return random.choices(updates, [80, 8, 10, 1])[0]
+    return random.choices(updates, [70, 8, 10, 1, 8, 25])[0]
 
 
 def random_span(random):
     left, right = sorted(token_of(key(k)) for k in random.sample(range(KEYS), 2))
     return random.choice([RING, TokenRange(left, right)])
+
+
+def random_filters(random, column):
+    operands = tuple(INT.encode(random.randrange(3)) for _ in range(2))
+    if column == "m":
+        operator = random.choice(["CONTAINS", "CONTAINS KEY", "ENTRY"])
+        return (Filter(column, operator, operands if operator == "ENTRY" else operands[:1]),)
+    operators = random.choice([["="], ["="], ["<"], [">"], [">=", "<="]])
+    return tuple(Filter(column, op, (value,)) for op, value in zip(operators, sorted(operands), strict=False))
 
 
 def random_command(random, now):
@@ -76,12 +100,14 @@ def random_command(random, now):
         [
             (ALL_ROWS,),
             (ALL_ROWS,),
+            (ALL_ROWS,),
+            (),
             tuple(map(Slice, bounds[::2], bounds[1::2])),
             tuple(Slice(position(c), position(c) + AFTER) for c in sorted(random.sample(range(ROWS), 20))),
         ]
     )
-    column = random.choice(["", "", "", "v", "c", "k2"])
-    filters = equals(column, random.randrange(3)) if column else ()
+    column = random.choice(["", "", "", "v", "c", "k2", "s", "m"])
+    filters = random_filters(random, column) if column else ()
     if random.random() < 0.2:
         filters += (Filter("v", ">", (INT.encode(0),)),)
     at = random.choice([None, position(random.randrange(ROWS)), position(random.randrange(ROWS))])
@@ -96,6 +122,7 @@ def random_command(random, now):
         after=random.choice([None, Cursor(key(random.randrange(4)), at, random.randrange(3))]),
         limit=random.choice([NO_LIMIT, 1, 5, 30]),
         partition_limit=random.choice([NO_LIMIT, NO_LIMIT, 2, 9]),
+        static_rows=random.random() < 0.7,
     )
 
 
@@ -157,8 +184,14 @@ class History:
         self.rig.wait(1.1)
 
     def change_indexes(self):
-        columns = self.random.sample(["v", "c", "k2"], self.random.randint(1, 3))
+        columns = self.random.sample(INDEXES, self.random.randint(1, 8))
         self.table = with_indexes(*columns, table=self.table)
+        self.rig.alter(self.table, OTHER)
+
+    def drop_and_add_column(self):
+        dropped = DroppedColumn(TABLE.columns[self.random.choice("sm")], self.timestamp)
+        others = [each for each in self.table.dropped_columns if each.column != dropped.column]
+        self.table = replace(self.table, dropped_columns=(*others, dropped))
         self.rig.alter(self.table, OTHER)
 
     def truncate(self):
@@ -199,6 +232,7 @@ class History:
             self.check: 2,
             self.fill_disk: 1,
             self.change_indexes: 1,
+            self.drop_and_add_column: 0.4,
             self.truncate: 0.2,
             self.cleanup: 0.2,
         }
@@ -218,9 +252,12 @@ def test_the_store_answers_as_the_model_does(seed, purging):
     # A replica with the same data in one memtable gives the same bytes, cut in the same places.
     twin = Rig(history.table)
     twin.write(*history.model.partitions.values())
-    assert encode(list(twin.scan(span, now))) == encode(scanned)
+    for (_, ours), (_, theirs) in zip(scanned, twin.scan(span, now), strict=True):
+        assert canonical(Mutation(TABLE.id, ours)) == canonical(Mutation(TABLE.id, theirs))
     for command in (random_command(history.random, now) for _ in range(20)):
-        assert encode(twin.store.read(command)) == encode(history.rig.store.read(command)) or command.index
+        ours, theirs = history.rig.store.read(command), twin.store.read(command)
+        assert canonical(ours.result) == canonical(theirs.result)
+        assert ours == theirs or command.index
 
     history.rig.wait(5)
     history.rig.restart()

@@ -1,13 +1,19 @@
 """What each replica holds of a partition, which version of each cell wins, and by which rule. No I/O."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from itertools import pairwise
 
-from ringlab.model.cells import AFTER, EXPIRING, LIVE, TOMBSTONE, Cell, Deletion, Partition, Row
+from ringlab.model.cells import AFTER, COUNTER, EXPIRING, TOMBSTONE, Cell, Deletion, Elements, Partition, Row
+from ringlab.model.counters import shards_of, total
+from ringlab.model.elements import element_at, key_at
 from ringlab.model.literals import printable, show
-from ringlab.model.reconcile import covering, merge
+from ringlab.model.reconcile import covering, merge, merge_cells, newer
 from ringlab.model.schema import Column, Table
+from ringlab.model.types import BLOB, CqlType, ListOf, MapOf, SetOf, UserType
+
+Deletions = Mapping[str, Deletion | None]  # Those that cover something, by level.
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Version:
 
 @dataclass(frozen=True)
 class Item:
-    """A cell, a row's marker, or the deletion of a row, a range or the partition."""
+    """A cell, a row's marker, or the deletion of a collection, a row, a range or the partition."""
 
     row: str
     column: str
@@ -55,6 +61,9 @@ def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[I
             _range(table, start, end), "(range deletion)", cells, now, {"partition": merged.deletion}
         )
 
+    statics = {node: partition.static or Row(b"", (), {}) for node, partition in held.items()}
+    yield from _columns(table, "(static)", statics, now, {"partition": merged.deletion})
+
     rows = {node: {row.position: row for row in partition.rows} for node, partition in held.items()}
     for position, row in sorted({at: row for each in rows.values() for at, row in each.items()}.items()):
         versions = {node: each.get(position) or Row(position, (), {}) for node, each in rows.items()}
@@ -65,13 +74,64 @@ def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[I
         )
         above["row"] = max(filter(None, (version.deletion for version in versions.values())), default=None)
         yield from _item(label, "(row marker)", {n: v.liveness for n, v in versions.items()}, now, above)
-        for column in table.columns.values():
-            cells = {node: version.cells.get(column.name) for node, version in versions.items()}
-            yield from _item(label, printable(column.name), cells, now, above, column)
+        yield from _columns(table, label, versions, now, above)
+
+
+def _columns(table: Table, label: str, rows: Mapping[str, Row], now: int, above: Deletions) -> Iterator[Item]:
+    for column in table.columns.values():
+        if column.type.multi_cell:
+            held = {node: row.collections.get(column.name) or Elements({}) for node, row in rows.items()}
+            yield from _collection(column, label, held, now, above)
+        else:
+            cells = {node: row.cells.get(column.name) for node, row in rows.items()}
+            yield from _item(label, printable(column.name), cells, now, above, partial(_value, column.type))
+
+
+def _collection(
+    column: Column, label: str, held: Mapping[str, Elements], now: int, above: Deletions
+) -> Iterator[Item]:
+    name = printable(column.name)
+    deletions = {node: _as_cell(elements.deletion) for node, elements in held.items()}
+    yield from _item(label, f"{name} (collection deletion)", deletions, now, above)
+    above = {**above, "collection": reduce(newer, (elements.deletion for elements in held.values()))}
+    cells = {
+        node: {element_at(path): cell for path, cell in each.cells.items()} for node, each in held.items()
+    }
+    paths = {element_at(path): path for elements in held.values() for path in elements.cells}
+    for number, element in enumerate(sorted(paths), 1):
+        which, shown = _element(column.type, key_at(column.type, paths[element]) or b"", number)
+        versions = {node: each.get(element) for node, each in cells.items()}
+        yield from _item(label, name + which, versions, now, above, shown)
+
+
+def _element(type: CqlType, key: bytes, number: int) -> tuple[str, Callable[[Cell], str]]:
+    """What follows the column's name, and how to show the element's cells."""
+    if isinstance(type, SetOf):
+        element = show(type.element, key)
+        return f"{{{element}}}", lambda _: element
+    if isinstance(type, MapOf):
+        return f"[{show(type.key, key)}]", partial(_value, type.value)
+    if isinstance(type, ListOf):  # Not its index, which counts only live cells.
+        return f" (cell {number})", partial(_value, type.element)
+    assert isinstance(type, UserType)
+    unknown = [(f"field {int.from_bytes(key)}", BLOB)]  # Added since this schema was read.
+    name, field_type = (list(type.fields.items())[int.from_bytes(key) :] or unknown)[0]
+    return f".{printable(name)}", partial(_value, field_type)
+
+
+def _value(type: CqlType, cell: Cell) -> str:
+    if cell.kind != COUNTER:
+        return show(type, cell.value)
+    counts = [str(count) for _, count in shards_of(cell.value).values()]
+    return f"{total(cell.value)} (shards {', '.join(counts)})"
 
 
 def rule(winner: Cell, loser: Cell) -> str:
     """The first of Cassandra's rules that tells two cells apart."""
+    if loser.kind == COUNTER:
+        if winner.kind == TOMBSTONE:
+            return "a tombstone beats a counter, whatever their timestamps"
+        return f"shards merge, each by its clock, to a total of {total(winner.value)}"
     if winner.timestamp != loser.timestamp:
         return "newer timestamp"
     if winner.kind != loser.kind:
@@ -88,25 +148,27 @@ def _item(
     name: str,
     cells: Mapping[str, Cell | None],
     now: int,
-    deletions: Mapping[str, Deletion | None] | None = None,
-    column: Column | None = None,
+    deletions: Deletions | None = None,
+    shown: Callable[[Cell], str] | None = None,
 ) -> Iterator[Item]:
-    """Nothing, if no replica holds a version."""
+    """Nothing, if no replica holds a version. Deletions and markers have no value to be `shown`."""
     distinct = sorted(set(filter(None, cells.values())), reverse=True)
     if not distinct:
         return
-    best = distinct[0]
+    best = reduce(merge_cells, distinct)  # A counter's may be on no replica.
+    distinct.sort(key=best.__ne__)
+    losers = [cell for cell in distinct if cell != best]
     # A deletion shadows data of its own timestamp, but yields to another deletion that was made later.
-    rank = Deletion(best.timestamp, best.dies_at if best.kind == TOMBSTONE and not column else 0)
+    rank = Deletion(best.timestamp, best.dies_at if best.kind == TOMBSTONE and not shown else 0)
     shadows = [level for level, deletion in (deletions or {}).items() if deletion and deletion >= rank]
     versions = [
         Version(
             [node for node in cells if cells[node] == cell],
             _state(cell, now),
-            show(column.type, cell.value) if column and cell.kind != TOMBSTONE else None,
+            shown(cell) if shown and cell.kind != TOMBSTONE else None,
             cell.timestamp,
             cell.dies_at if cell.kind == EXPIRING else None,
-            wins=cell is best and not shadows,
+            wins=cell == best and not shadows,
             ttl=cell.dies_at - cell.written_at if cell.kind == EXPIRING else None,
             deleted_at=cell.dies_at if cell.kind == TOMBSTONE else None,
         )
@@ -117,14 +179,14 @@ def _item(
     if shadows:
         why = f"shadowed by the {shadows[0]} deletion"
     else:
-        why = rule(best, distinct[1]) if len(distinct) > 1 else "the only version" if lacking else "all agree"
+        why = rule(best, losers[0]) if losers else "the only version" if lacking else "all agree"
     yield Item(row, name, versions, why)
 
 
 def _state(cell: Cell, now: int) -> str:
     if cell.kind == EXPIRING:
         return "expiring" if cell.is_live(now) else "expired"
-    return "live" if cell.kind == LIVE else "tombstone"
+    return "tombstone" if cell.kind == TOMBSTONE else "live"
 
 
 def _as_cell(deletion: Deletion | None) -> Cell | None:

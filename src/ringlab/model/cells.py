@@ -66,7 +66,7 @@ class RangeTombstone(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Elements(Struct, frozen=True, array_like=True, gc=False):
-    """A collection or user-defined type that is not frozen: a cell for each element, reconciled on its own."""
+    """A collection or user-defined type that is not frozen: a cell for each element, merged on its own."""
 
     cells: dict[bytes, Cell]  # By path. Paths sort as the elements do; see `model.elements`.
     deletion: Deletion | None = None

@@ -1,11 +1,41 @@
 """The one encoding of stored data, so that the bytes a replica is sent are the bytes it logs."""
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
+from msgspec.structs import replace
 
-from ringlab.model.cells import Mutation
-from ringlab.model.reads import ReadResult
+from ringlab.model.cells import Elements, Mutation, Partition, Row
+from ringlab.model.reads import Fragment, ReadResult
 
-# Cells are written in name order, so equal data has equal bytes and equal digests.
-encode = msgpack.Encoder(order="deterministic").encode
+encode = msgpack.Encoder().encode
 decode_mutation = msgpack.Decoder(Mutation).decode
 decode_read_result = msgpack.Decoder(ReadResult).decode
+
+_encode_by_name = msgpack.Encoder(order="deterministic").encode
+
+
+def canonical(value: Mutation | ReadResult) -> bytes:
+    """The same encoding with cells in order, so that equal data has equal bytes and equal digests."""
+    if isinstance(value, Mutation):
+        return _encode_by_name(Mutation(value.table_id, _by_path(value.partition)))
+    fragments = [
+        each if (partition := _by_path(each.partition)) is each.partition else Fragment(partition, each.cut)
+        for each in value.fragments
+    ]
+    return _encode_by_name(ReadResult(fragments, value.more))
+
+
+def _by_path(partition: Partition) -> Partition:
+    """msgspec sorts names but not paths, so collections are encoded beforehand."""
+    for row in partition.all_rows():
+        if row.collections:
+            static = partition.static and _row_by_path(partition.static)
+            return replace(partition, rows=list(map(_row_by_path, partition.rows)), static=static)
+    return partition
+
+
+def _row_by_path(row: Row) -> Row:
+    collections = {
+        name: Raw(encode(Elements(dict(sorted(elements.cells.items())), elements.deletion)))
+        for name, elements in row.collections.items()
+    }
+    return replace(row, collections=collections)

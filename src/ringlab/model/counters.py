@@ -9,7 +9,6 @@ from msgspec import msgpack
 Shards = dict[bytes, tuple[int, int]]  # By the leader's id: clock and count.
 
 shards_of = msgpack.Decoder(Shards).decode
-_encode = msgpack.Encoder(order="deterministic").encode
 
 
 def total(value: bytes) -> int:
@@ -23,14 +22,14 @@ def shard(value: bytes, node_id: bytes) -> tuple[int, int]:
 
 def with_shard(node_id: bytes, clock: int, count: int) -> bytes:
     """A value of this one shard."""
-    return _encode({node_id: (clock, wrapped(count))})
+    return msgpack.encode({node_id: (clock, wrapped(count))})
 
 
 def merge_shards(one: bytes, other: bytes) -> bytes:
     shards = shards_of(one)
     for node_id, theirs in shards_of(other).items():
         shards[node_id] = max(theirs, shards.get(node_id, theirs))
-    return _encode(shards)
+    return msgpack.encode(dict(sorted(shards.items())))
 
 
 def wrapped(count: int) -> int:

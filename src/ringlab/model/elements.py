@@ -1,4 +1,4 @@
-"""Collections and user-defined types that are not frozen: from one value to a cell for each element, and back.
+"""Collections and user-defined types that are not frozen: from a value to a cell an element, and back.
 
 A cell's *path* says which element it is, and paths sort as the elements do.
 

@@ -7,7 +7,9 @@ from typing import Literal
 from msgspec import Struct
 
 from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Row, Slice
-from ringlab.model.schema import Table
+from ringlab.model.elements import live_items, pairs_of, value_of
+from ringlab.model.schema import Column, Index, Table
+from ringlab.model.types import CqlType, ListOf, MapOf, SetOf
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import split_key
 
@@ -39,7 +41,7 @@ class ReadCommand(Struct, frozen=True):
     slices: tuple[Slice, ...] = (ALL_ROWS,)  # In order, and disjoint.
     reversed: bool = False  # Rows are counted from the end of each partition.
     filters: tuple[Filter, ...] = ()
-    index: str = ""  # A column with an index, and an `=` among the filters to look up in it.
+    index: str = ""  # A column with an index, in which to look up its filters.
     after: Cursor | None = None
     limit: int = NO_LIMIT  # Both limits count live rows that pass the filters.
     partition_limit: int = NO_LIMIT
@@ -65,36 +67,87 @@ RowTest = Callable[[bytes, Row], bool]
 
 
 def row_test(table: Table, filters: Sequence[Filter], now: int) -> RowTest:
-    """Whether a row, given with its partition's key, passes every filter."""
+    """Whether a row, given with its partition's key and its static columns, passes every filter."""
     tests = [_filter_test(table, each, now) for each in filters]
     if len(tests) == 1:
         return tests[0]
     return lambda key, row: all(test(key, row) for test in tests)
 
 
-_COMPARISONS: dict[str, Callable[[bytes, bytes], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
+COMPARISONS: dict[str, Callable[[bytes, bytes], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
+
+_ELEMENT_TARGETS = {"CONTAINS": "values", "CONTAINS KEY": "keys", "ENTRY": "entries"}
+
+Pair = tuple[bytes | None, bytes]  # An element's key and value.
+
+
+def index_for(table: Table, condition: Filter) -> Index | None:
+    """One that can answer the condition. As in Cassandra, a legacy one goes first."""
+    target = _ELEMENT_TARGETS.get(condition.operator)
+    able = (
+        index
+        for index in table.indexes
+        if index.column == condition.column
+        and (index.target == target if target else index.target in ("simple", "full"))
+        and (index.sai or condition.operator not in COMPARISONS)
+        and condition.operator != "IN"
+    )
+    return min(able, key=lambda index: index.sai, default=None)
+
+
+def comparable(type: CqlType, index: Index | None) -> Callable[[bytes], bytes]:
+    """A value's sort key, as the index sees the value."""
+    if index is None or not index.options:
+        return type.sort_key
+    return lambda value: type.sort_key(index.normalise(value))
+
+
+def element_term(type: CqlType, target: str, index: Index | None) -> Callable[[Pair], bytes]:
+    """The comparable bytes of a collection element's key, its value, or both."""
+    if not isinstance(type, MapOf):
+        assert isinstance(type, ListOf | SetOf)
+        of_element = comparable(type.element, index)
+        return lambda pair: of_element(pair[1])
+    if target == "entries":
+        return lambda pair: type.key.sort_key(pair[0] or b"") + type.value.sort_key(pair[1])
+    part = 0 if target == "keys" else 1
+    of_part = comparable((type.key, type.value)[part], index)
+    return lambda pair: of_part(pair[part] or b"")
+
+
+def sought_element(condition: Filter) -> Pair:
+    return condition.values[0], condition.values[-1]
 
 
 def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
-    column = table.columns[condition.column]
-    name, position, sort_key = column.name, column.position, column.type.sort_key
+    column, index = table.columns[condition.column], index_for(table, condition)
+    value_in = _value_reader(table, column, now)
+    if target := _ELEMENT_TARGETS.get(condition.operator):
+        type, term = column.type, element_term(column.type, target, index)
+        sought = term(sought_element(condition))
+        if type.multi_cell:
+            return lambda _, row: any(
+                term((item.key, item.value)) == sought
+                for item in live_items(type, row.collections.get(column.name), now)
+            )
+        return lambda key, row: sought in map(term, pairs_of(type, value_in(key, row) or b""))
+
+    sort_key = comparable(column.type, index)
     operands = [sort_key(value) for value in condition.values]
-    if condition.operator in _COMPARISONS:
-        compare, operand = _COMPARISONS[condition.operator], operands[0]
+    if condition.operator in COMPARISONS:
+        compare, operand = COMPARISONS[condition.operator], operands[0]
+        return lambda key, row: (
+            (value := value_in(key, row)) is not None and compare(sort_key(value), operand)
+        )
+    allowed = frozenset(operands)
+    return lambda key, row: (value := value_in(key, row)) is not None and sort_key(value) in allowed
 
-        def passes(value: bytes) -> bool:
-            return compare(sort_key(value), operand)
-    else:
-        allowed = frozenset(operands)
 
-        def passes(value: bytes) -> bool:
-            return sort_key(value) in allowed
-
+def _value_reader(table: Table, column: Column, now: int) -> Callable[[bytes, Row], bytes | None]:
+    position = column.position
     if column.kind == "partition_key":
         width = len(table.partition_key)
-        return lambda key, row: passes(split_key(key, width)[position])
+        return lambda key, _: split_key(key, width)[position]
     if column.kind == "clustering":
-        return lambda key, row: passes(row.clustering[position])
-    return lambda key, row: (
-        (cell := row.cells.get(name)) is not None and cell.is_live(now) and passes(cell.value)
-    )
+        return lambda _, row: row.clustering[position] if row.clustering else None
+    return lambda _, row: value_of(column, row, now)

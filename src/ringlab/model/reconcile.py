@@ -5,22 +5,29 @@ So replicas that know the same have the same bytes, in whatever order they learn
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from heapq import heappop, heappush
 from itertools import pairwise
 from operator import attrgetter
+from typing import AnyStr
 
 from ringlab.model.cells import (
     ALL_ROWS,
+    COUNTER,
+    INCREMENT,
     LIVE,
     TOMBSTONE,
     Cell,
     Deletion,
+    Elements,
     Partition,
     RangeTombstone,
     Row,
     Slice,
 )
+from ringlab.model.counters import merge_shards, wrapped
+from ringlab.model.elements import element_at
+from ringlab.model.schema import Table
 
 _POSITION = attrgetter("position")
 _START = attrgetter("start")
@@ -31,50 +38,91 @@ _ANY_TIMESTAMP = 1 << 63
 
 def merge(versions: Sequence[Partition]) -> Partition:
     """All that one or more versions of a partition know."""
-    deletion = None
+    deletion = static = None
     ranges: list[RangeTombstone] = []
-    by_position: dict[bytes, Row] = {}
     for version in versions:
         deletion = newer(deletion, version.deletion)
         ranges += version.range_tombstones
-        for row in version.rows:
-            known = by_position.get(row.position)
-            by_position[row.position] = row if known is None else merge_rows(known, row)
-    rows = sorted(by_position.values(), key=_POSITION)
     if ranges:
         ranges = merge_ranges(ranges, deletion)
-    if ranges or deletion:
-        rows = [kept for row in rows if (kept := shadow(row, covering(ranges, row.position) or deletion))]
-    return Partition(versions[0].key, rows, deletion, ranges)
+    by_position: dict[bytes, Row] = {}
+    for version in versions:
+        # Shadowing comes first, or a deleted counter's shards would live on in a newer cell.
+        rows = version.rows
+        if ranges or deletion:
+            rows = [kept for row in rows if (kept := shadow(row, covering(ranges, row.position) or deletion))]
+        for row in rows:
+            known = by_position.get(row.position)
+            by_position[row.position] = row if known is None else merge_rows(known, row)
+        if version.static:
+            static = merge_statics((static, version.static), deletion)
+    return Partition(versions[0].key, sorted(by_position.values(), key=_POSITION), deletion, ranges, static)
+
+
+def merge_statics(versions: Iterable[Row | None], deletion: Deletion | None) -> Row | None:
+    merged = None
+    for version in versions:
+        if version and (kept := shadow(version, deletion)):
+            merged = kept if merged is None else merge_rows(merged, kept)
+    return merged
 
 
 def newer(one: Deletion | None, other: Deletion | None) -> Deletion | None:
     return other if one is None or (other is not None and other > one) else one
 
 
+def merge_cells(one: Cell, other: Cell) -> Cell:
+    if one.kind < COUNTER and other.kind < COUNTER:
+        return other if other > one else one
+    if one.kind != other.kind:
+        return one if one.kind < other.kind else other  # The tombstone, however old.
+    if one.kind == INCREMENT:
+        delta = int.from_bytes(one.value, signed=True) + int.from_bytes(other.value, signed=True)
+        value = wrapped(delta).to_bytes(8, signed=True)
+    else:
+        value = merge_shards(one.value, other.value)
+    return Cell(max(one.timestamp, other.timestamp), one.kind, 0, 0, value)
+
+
 def merge_rows(one: Row, other: Row) -> Row:
-    if one == other:
-        return one
+    deletion = newer(one.deletion, other.deletion)
+    if deletion is not None:
+        one, other = _written_after(deletion, one), _written_after(deletion, other)
     cells = dict(one.cells)
     for name, cell in other.cells.items():
-        if name not in cells or cell > cells[name]:
-            cells[name] = cell
+        known = cells.get(name)
+        cells[name] = cell if known is None else merge_cells(known, cell)
+    collections = one.collections
+    if other.collections:
+        collections = collections | {
+            name: merge_elements(collections[name], elements) if name in collections else elements
+            for name, elements in other.collections.items()
+        }
     liveness = one.liveness
     if liveness is None or (other.liveness is not None and other.liveness > liveness):
         liveness = other.liveness
     # Values can sort as equal and be spelled differently, as the decimals 1.0 and 1.00 are.
-    clustering = max(one.clustering, other.clustering)
+    return Row(one.position, max(one.clustering, other.clustering), cells, liveness, deletion, collections)
+
+
+def merge_elements(one: Elements, other: Elements) -> Elements:
     deletion = newer(one.deletion, other.deletion)
-    if deletion is not None:
-        cells, liveness = _written_after(deletion, cells, liveness)
-    return Row(one.position, clustering, cells, liveness, deletion)
+    winners: dict[bytes, tuple[Cell, bytes]] = {}
+    for version in one, other:
+        for path, cell in version.cells.items():
+            if deletion is None or cell.timestamp > deletion.timestamp:
+                known = winners.get(element := element_at(path))
+                if known is None or (cell, path) > known:
+                    winners[element] = cell, path
+    return Elements({path: cell for cell, path in winners.values()}, deletion)
 
 
 def shadow(row: Row, deletion: Deletion | None) -> Row | None:
     """What a wider deletion leaves of a row."""
     if deletion is None or (row.deletion is not None and row.deletion > deletion):
         return row
-    return _row(row, *_written_after(deletion, row.cells, row.liveness), None)
+    left = _written_after(deletion, row)
+    return left if left.cells or left.liveness or left.collections else None
 
 
 def merge_ranges(ranges: Iterable[RangeTombstone], floor: Deletion | None) -> list[RangeTombstone]:
@@ -116,7 +164,7 @@ def overlapping(ranges: Sequence[RangeTombstone], start: bytes, end: bytes) -> s
 
 
 def clip(partition: Partition, slices: Sequence[Slice]) -> Partition:
-    """The rows and range tombstones within the slices, and the partition's own deletion."""
+    """The rows and range tombstones within the slices, the partition's own deletion and its static row."""
     if len(slices) == 1 and slices[0] == ALL_ROWS:
         return partition
     all_rows, all_ranges = partition.rows, partition.range_tombstones
@@ -131,7 +179,7 @@ def clip(partition: Partition, slices: Sequence[Slice]) -> Partition:
                 append_range(
                     ranges, RangeTombstone(max(found.start, start), min(found.end, end), found.deletion)
                 )
-    return Partition(partition.key, rows, partition.deletion, ranges)
+    return Partition(partition.key, rows, partition.deletion, ranges, partition.static)
 
 
 def missing(merged: Partition, version: Partition) -> Partition:
@@ -149,7 +197,8 @@ def missing(merged: Partition, version: Partition) -> Partition:
         if start < wanted.end:
             ranges.append(RangeTombstone(start, wanted.end, wanted.deletion))
     deletion = None if merged.deletion == version.deletion else merged.deletion
-    return Partition(merged.key, rows, deletion, ranges)
+    static = merged.static and _missing_from_row(merged.static, version.static)
+    return Partition(merged.key, rows, deletion, ranges, static)
 
 
 def _missing_from_row(merged: Row, held: Row | None) -> Row | None:
@@ -160,7 +209,47 @@ def _missing_from_row(merged: Row, held: Row | None) -> Row | None:
         {name: cell for name, cell in merged.cells.items() if held.cells.get(name) != cell},
         None if merged.liveness == held.liveness else merged.liveness,
         None if merged.deletion == held.deletion else merged.deletion,
+        {
+            name: lacked
+            for name, elements in merged.collections.items()
+            if (lacked := _missing_elements(elements, held.collections.get(name)))
+        },
     )
+
+
+def _missing_elements(merged: Elements, held: Elements | None) -> Elements | None:
+    if held is None:
+        return merged
+    return _elements(
+        {path: cell for path, cell in merged.cells.items() if held.cells.get(path) != cell},
+        None if merged.deletion == held.deletion else merged.deletion,
+    )
+
+
+def dead_columns(table: Table) -> dict[str, int]:
+    """What reads leave out. Until a dropped column is added again, that is all of it."""
+    return {name: at if name in table.columns else _ANY_TIMESTAMP for name, at in table.dropped.items()}
+
+
+def without_dropped(partition: Partition, dropped: Mapping[str, int]) -> Partition:
+    """Each named column loses what was written to it up to its timestamp."""
+    if not dropped:
+        return partition
+    rows = [kept for row in partition.rows if (kept := _without_dropped(row, dropped))]
+    static = partition.static and _without_dropped(partition.static, dropped)
+    return Partition(partition.key, rows, partition.deletion, partition.range_tombstones, static)
+
+
+def _without_dropped(row: Row, dropped: Mapping[str, int]) -> Row | None:
+    cells = {n: cell for n, cell in row.cells.items() if n not in dropped or cell.timestamp > dropped[n]}
+    collections = {
+        name: kept
+        for name, elements in row.collections.items()
+        if (
+            kept := _after(Deletion(dropped[name], _ANY_TIMESTAMP), elements) if name in dropped else elements
+        )
+    }
+    return _row(row, cells, row.liveness, row.deletion, collections)
 
 
 def purge(partition: Partition, now: int, gc_grace: int, below: int = _ANY_TIMESTAMP) -> Partition:
@@ -179,7 +268,8 @@ def purge(partition: Partition, now: int, gc_grace: int, below: int = _ANY_TIMES
     if deletion or ranges:
         deletion = _purge_deletion(deletion, gc_before, below)
         ranges = [each for each in ranges if _purge_deletion(each.deletion, gc_before, below)]
-    return Partition(partition.key, rows, deletion, ranges)
+    static = partition.static and _purge_row(partition.static, now, gc_before, below)
+    return Partition(partition.key, rows, deletion, ranges, static)
 
 
 def _is_plain(row: Row) -> bool:
@@ -187,37 +277,70 @@ def _is_plain(row: Row) -> bool:
     for cell in row.cells.values():
         if cell.kind != LIVE:
             return False
-    return row.deletion is None and (row.liveness.kind == LIVE if row.liveness else bool(row.cells))
+    if row.deletion or row.collections:
+        return False
+    return row.liveness.kind == LIVE if row.liveness else bool(row.cells)
 
 
 def _purge_row(row: Row, now: int, gc_before: int, below: int) -> Row | None:
-    cells = {}
-    for name, cell in row.cells.items():
-        if cell.is_live(now):
-            cells[name] = cell
-        elif cell.written_at >= gc_before or cell.timestamp >= below:
-            cells[name] = Cell(cell.timestamp, TOMBSTONE, cell.written_at, cell.written_at, b"")
+    collections = {}
+    for name, elements in row.collections.items():
+        cells = _purge_cells(elements.cells, now, gc_before, below)
+        if kept := _elements(cells, _purge_deletion(elements.deletion, gc_before, below)):
+            collections[name] = kept
     liveness = row.liveness
     # As in Cassandra, the grace of an expired row runs from its expiry, unlike that of its cells.
     if liveness and not liveness.is_live(now) and liveness.dies_at < gc_before and liveness.timestamp < below:
         liveness = None
-    return _row(row, cells, liveness, _purge_deletion(row.deletion, gc_before, below))
+    deletion = _purge_deletion(row.deletion, gc_before, below)
+    return _row(row, _purge_cells(row.cells, now, gc_before, below), liveness, deletion, collections)
+
+
+def _purge_cells(cells: dict[AnyStr, Cell], now: int, gc_before: int, below: int) -> dict[AnyStr, Cell]:
+    kept = {}
+    for name, cell in cells.items():
+        if cell.is_live(now):
+            kept[name] = cell
+        elif cell.written_at >= gc_before or cell.timestamp >= below:
+            kept[name] = Cell(cell.timestamp, TOMBSTONE, cell.written_at, cell.written_at, b"")
+    return kept
 
 
 def _purge_deletion(deletion: Deletion | None, gc_before: int, below: int) -> Deletion | None:
     return None if deletion and deletion.deleted_at < gc_before and deletion.timestamp < below else deletion
 
 
-def _written_after(
-    deletion: Deletion, cells: dict[str, Cell], liveness: Cell | None
-) -> tuple[dict[str, Cell], Cell | None]:
-    return (
-        {name: cell for name, cell in cells.items() if cell.timestamp > deletion.timestamp},
-        liveness if liveness and liveness.timestamp > deletion.timestamp else None,
+def _written_after(deletion: Deletion, row: Row) -> Row:
+    """Without its own deletion, and perhaps with nothing left."""
+    timestamp, liveness = deletion.timestamp, row.liveness
+    return Row(
+        row.position,
+        row.clustering,
+        {name: cell for name, cell in row.cells.items() if cell.timestamp > timestamp},
+        liveness if liveness and liveness.timestamp > timestamp else None,
+        None,
+        {name: kept for name, elements in row.collections.items() if (kept := _after(deletion, elements))},
     )
 
 
-def _row(like: Row, cells: dict[str, Cell], liveness: Cell | None, deletion: Deletion | None) -> Row | None:
-    if cells or liveness or deletion:
-        return Row(like.position, like.clustering, cells, liveness, deletion)
+def _after(deletion: Deletion, elements: Elements) -> Elements | None:
+    if elements.deletion and elements.deletion > deletion:
+        return elements
+    cells = {path: cell for path, cell in elements.cells.items() if cell.timestamp > deletion.timestamp}
+    return _elements(cells, None)
+
+
+def _elements(cells: dict[bytes, Cell], deletion: Deletion | None) -> Elements | None:
+    return Elements(cells, deletion) if cells or deletion else None
+
+
+def _row(
+    like: Row,
+    cells: dict[str, Cell],
+    liveness: Cell | None,
+    deletion: Deletion | None,
+    collections: dict[str, Elements],
+) -> Row | None:
+    if cells or liveness or deletion or collections:
+        return Row(like.position, like.clustering, cells, liveness, deletion, collections)
     return None

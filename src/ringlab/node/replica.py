@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import mmh3
 
-from ringlab.model.codec import encode
+from ringlab.host.events import SESSION
+from ringlab.model.codec import canonical, encode
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.node.services import Services
 from ringlab.rpc.convert import read_command
@@ -15,6 +16,7 @@ from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownT
 from ringlab.storage.store import Read
 
 STORAGE_ERRORS = (StorageError, OSError)
+_WRITES = ("mutation", "mutations", "read_repair", "hint")
 
 
 class Replica:
@@ -75,7 +77,7 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
 
 def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:
     read = services.store.read(command)
-    if services.host.listeners:
+    if trace or services.host.listeners:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
         services.host.emit("served", trace=trace, rows=read.live_rows, timestamp=max(stamps, default=None))
     return read
@@ -84,12 +86,14 @@ def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:
 def acknowledge(services: Services, request: Request, error: Exception | None = None) -> None:
     if error is not None:
         services.host.emit("failed", trace=request.envelope.trace, error=str(error))
+    elif request.envelope.trace >= SESSION and request.verb in _WRITES:
+        services.host.emit("applied", trace=request.envelope.trace)
     envelope = Envelope(done=DONE) if error is None else Envelope(failure=failure(services, error))
     services.messenger.reply(request, envelope)
 
 
 def digest(result: ReadResult) -> bytes:
-    return mmh3.mmh3_x64_128_digest(encode(result))
+    return mmh3.mmh3_x64_128_digest(canonical(result))
 
 
 def failure(services: Services, error: Exception) -> Failure:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ringlab.model.cells import Mutation
-from ringlab.model.codec import encode
+from ringlab.model.codec import canonical
 from ringlab.model.errors import ServerError
 from ringlab.model.schema import Table
 from ringlab.node.replica import STORAGE_ERRORS, failure
@@ -48,7 +48,7 @@ def read_chunk(services: Services, scan: pb.Scan) -> tuple[list[tuple[int, bytes
         span = TokenRange(scan.ranges[index].left, scan.ranges[index].right)
         batch, resume = services.store.scan(scan.table_id, span, scan.now, resume)
         for token, piece in batch:
-            mutation = encode(Mutation(scan.table_id, piece))
+            mutation = canonical(Mutation(scan.table_id, piece))
             pieces.append((token, mutation))
             size += len(mutation)
         index += not resume

@@ -1,56 +1,131 @@
 """Secondary indexes. Each memtable and SSTable indexes its own rows.
 
-An entry is a *term*, the hash of a value, then the place and position of a row that held the value. So a
-term's entries stand in ring order. An entry is only a lead: the merged row is checked before it is served.
+An entry is a *term*, then the place and position of a row that held the term's value. So a term's entries
+stand in ring order. A term is a hash of the value or, to answer ranges, the start of its sort key.
+An entry is only a lead: the merged row is checked before it is served.
 A stale one goes when the cell that it came from is overwritten in a flush or a compaction.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 
 from mmh3 import mmh3_x64_128_digest
 
-from ringlab.model.cells import AFTER, TOMBSTONE, Partition, Slice
-from ringlab.model.reads import Filter, RowTest
-from ringlab.model.reconcile import clip
-from ringlab.model.schema import Column, Index, Table
+from ringlab.model.cells import AFTER, TOMBSTONE, Cell, Partition, Row, Slice
+from ringlab.model.elements import item_of, pairs_of
+from ringlab.model.reads import COMPARISONS, Filter, RowTest, comparable, element_term, sought_element
+from ringlab.model.reconcile import clip, without_dropped
+from ringlab.model.schema import Index, Table
+from ringlab.model.types import ASCII, BLOB, TEXT, Scalar
 from ringlab.ring.token import split_key
 from ringlab.storage.pieces import Source, Version, merged_pieces, split_place, versions_at
+from ringlab.storage.run import HASH_SIZE
 
-TERM_SIZE = 8
+_ORDERED_SIZE = 17  # The whole sort key of every type of a fixed width.
 _LEADS_AT_ONCE = 32
 
 
-def term_of(column: Column, value: bytes) -> bytes:
-    return mmh3_x64_128_digest(column.type.sort_key(value))[:TERM_SIZE]
+class Indexer:
+    """Makes one index's entries, and finds them again."""
 
+    def __init__(self, table: Table, index: Index) -> None:
+        self._id = index.id
+        self._key_width = len(table.partition_key)
+        self._column = column = table.columns[index.column]
+        self._dropped_at = table.dropped.get(column.name)
+        self._of_value = comparable(column.type, index)
+        self._of_element = None
+        if index.target not in ("simple", "full"):
+            self._of_element = element_term(column.type, index.target, index)
+        self._ordered = (
+            index.sai and isinstance(column.type, Scalar) and column.type not in (ASCII, BLOB, TEXT)
+        )
+        # Then a lead stands for its whole partition, which may have no row but the static one.
+        self.by_partition = column.kind == "static" or (column.kind == "partition_key" and table.has_static)
 
-def entries_for(table: Table, index: Index, place: bytes, partition: Partition) -> list[bytes]:
-    column = table.columns[index.column]
-    if column.kind == "regular":
+    def entries(self, place: bytes, partition: Partition) -> list[bytes]:
         return [
-            term_of(column, cell.value) + place + row.position
-            for row in partition.rows
-            if (cell := row.cells.get(column.name)) and cell.kind != TOMBSTONE
+            self._term(value) + place + row.position
+            for row in partition.all_rows()
+            for value in self._values(partition.key, row)
         ]
-    rows = [row for row in partition.rows if row.liveness or row.cells]
-    if column.kind == "clustering":
-        return [term_of(column, row.clustering[column.position]) + place + row.position for row in rows]
-    term = term_of(column, split_key(partition.key, len(table.partition_key))[column.position])
-    return [term + place + row.position for row in rows]
 
+    def can_find(self, condition: Filter) -> bool:
+        return self._ordered or condition.operator not in COMPARISONS
 
-def leads(
-    sources: Sequence[Source], table: Table, index: Index, condition: Filter, start: bytes, end: bytes
-) -> Iterator[tuple[bytes, Iterator[bytes]]]:
-    """The places between the bounds where the condition may hold, each with its rows' positions."""
-    term = term_of(table.columns[index.column], condition.values[0])
-    entries = heapq.merge(*(source.index_entries(index.id, term + start, term + end) for source in sources))
-    rows = (split_place(entry[TERM_SIZE:]) for entry, _ in groupby(entries))
-    for place, found in groupby(rows, key=itemgetter(0)):
-        yield place, map(itemgetter(1), found)
+    def leads(
+        self, sources: Sequence[Source], conditions: Sequence[Filter], start: bytes, end: bytes
+    ) -> Iterator[tuple[bytes, Iterator[bytes]]]:
+        """The places between the bounds where the conditions may hold, each with its rows' positions."""
+        exact = next((each for each in conditions if each.operator not in COMPARISONS), None)
+        if exact is None:
+            found = self._in_range(sources, conditions, start, end)
+        else:
+            of_element = self._of_element
+            term = self._term(
+                of_element(sought_element(exact)) if of_element else self._of_value(exact.values[0])
+            )
+            runs = (source.index_entries(self._id, term + start, term + end) for source in sources)
+            found = (entry[len(term) :] for entry in heapq.merge(*runs))
+        for place, rows in groupby((split_place(row) for row, _ in groupby(found)), key=itemgetter(0)):
+            yield place, map(itemgetter(1), rows)
+
+    def _in_range(
+        self, sources: Sequence[Source], conditions: Sequence[Filter], start: bytes, end: bytes
+    ) -> Iterator[bytes]:
+        """Ring order runs across terms, so all of their entries are read before the first is known."""
+        low, high = bytes(_ORDERED_SIZE), AFTER * _ORDERED_SIZE
+        for condition in conditions:
+            term = self._term(self._of_value(condition.values[0]))
+            if condition.operator in (">", ">="):
+                low = max(low, term)
+            else:
+                high = min(high, term)
+        rows = [
+            row
+            for source in sources
+            for entry in source.index_entries(self._id, low + start, high + end)
+            if start <= (row := entry[_ORDERED_SIZE:]) < end
+        ]
+        heapq.heapify(rows)
+        while rows:
+            yield heapq.heappop(rows)
+
+    def _term(self, value: bytes) -> bytes:
+        if self._ordered:
+            return value[:_ORDERED_SIZE].ljust(_ORDERED_SIZE, b"\0")
+        return mmh3_x64_128_digest(value)[:HASH_SIZE]
+
+    def _values(self, key: bytes, row: Row) -> Iterable[bytes]:
+        """The comparable bytes that a row is found by."""
+        column, of_element = self._column, self._of_element
+        if column.kind in ("regular", "static"):
+            if of_element and (elements := row.collections.get(column.name)):
+                items = (
+                    item_of(column.type, *each) for each in elements.cells.items() if self._counts(each[1])
+                )
+                return dict.fromkeys(of_element((item.key, item.value)) for item in items)
+            cell = row.cells.get(column.name)
+            if cell is None or not self._counts(cell):
+                return ()
+            value = cell.value
+        elif not (row.liveness or row.cells or row.collections):
+            return ()
+        elif column.kind == "partition_key":
+            value = split_key(key, self._key_width)[column.position]
+        elif row.clustering:
+            value = row.clustering[column.position]
+        else:
+            return ()
+        if of_element:
+            return dict.fromkeys(map(of_element, pairs_of(column.type, value)))
+        return (self._of_value(value),)
+
+    def _counts(self, cell: Cell) -> bool:
+        """A cell from before the column was dropped may even be of another type."""
+        return cell.kind != TOMBSTONE and (self._dropped_at is None or cell.timestamp > self._dropped_at)
 
 
 def follow(
@@ -59,12 +134,14 @@ def follow(
     positions: Iterable[bytes],
     slices: Sequence[Slice],
     holds: RowTest,
+    dead_columns: Mapping[str, int],
 ) -> Iterator[Partition]:
     """Pieces of one partition, with just those rows of the leads that are not stale."""
     versions: list[Version] = versions_at(sources, place)
     wanted = (Slice(position, position + AFTER) for position in positions)
+    static = None
     while some := list(islice(wanted, _LEADS_AT_ONCE)):
         for whole in merged_pieces(versions, some):
-            piece = clip(whole, slices)
+            piece, static = without_dropped(clip(whole, slices), dead_columns), static or whole.static
             if rows := [row for row in piece.rows if holds(piece.key, row)]:
-                yield Partition(piece.key, rows, piece.deletion, piece.range_tombstones)
+                yield Partition(piece.key, rows, piece.deletion, piece.range_tombstones, static)

@@ -12,23 +12,24 @@ from msgspec import msgpack
 from sortedcontainers import SortedDict, SortedList
 
 from ringlab.model.cells import AFTER, Deletion, Partition, RangeTombstone, Row, Slice
+from ringlab.model.codec import encode
 from ringlab.model.reconcile import (
     clip,
     covering,
     merge,
     merge_ranges,
     merge_rows,
+    merge_statics,
     newer,
     overlapping,
     shadow,
 )
 from ringlab.model.schema import Table
-from ringlab.storage.index import entries_for
+from ringlab.storage.index import Indexer
 from ringlab.storage.pieces import (
     NO_TIMESTAMP,
     Version,
     decode_partition,
-    encode_stored,
     place_of,
     timestamps_in,
 )
@@ -49,7 +50,7 @@ _decode_row = msgpack.Decoder(Row).decode
 
 class Memtable:
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self._indexers = {index.id: Indexer(table, index) for index in table.indexes}
         self._partitions: SortedDict[bytes, bytes | _WidePartition] = SortedDict()
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
         self.heap_bytes = 0
@@ -67,9 +68,9 @@ class Memtable:
             growth = _ENTRY_HEAP + len(place) + self._put(place, update)
         else:
             growth = self._put(place, merge((decode_partition(held), update))) - len(held)
-        for index in self._table.indexes:
-            entries = self.indexes[index.id]
-            for entry in entries_for(self._table, index, place, update):
+        for index_id, each in self._indexers.items():
+            entries = self.indexes[index_id]
+            for entry in each.entries(place, update):
                 if entry not in entries:
                     entries.add(entry)
                     growth += _INDEX_ENTRY_HEAP + len(entry)
@@ -82,8 +83,8 @@ class Memtable:
     def _put(self, place: bytes, partition: Partition) -> int:
         items = len(partition.rows) + len(partition.range_tombstones)
         if items <= _SMALL_ITEMS:
-            encoded = encode_stored(partition)
-            if items <= 1 or len(encoded) <= _SMALL_BYTES:
+            encoded = encode(partition)
+            if items + bool(partition.static) <= 1 or len(encoded) <= _SMALL_BYTES:
                 self._partitions[place] = encoded
                 return len(encoded)
         wide = self._partitions[place] = _WidePartition(partition.key)
@@ -110,7 +111,7 @@ class Memtable:
 class _WidePartition:
     """Holds nothing that its own deletions shadow."""
 
-    __slots__ = ("_deletion", "_key", "_ranges", "_rows")
+    __slots__ = ("_deletion", "_key", "_ranges", "_rows", "_static")
 
     max_timestamp = NO_TIMESTAMP
 
@@ -119,19 +120,29 @@ class _WidePartition:
         self._rows: SortedDict[bytes, bytes] = SortedDict()
         self._deletion: Deletion | None = None
         self._ranges: list[RangeTombstone] = []
+        self._static = b""
+
+    @property
+    def static(self) -> Row | None:
+        return _decode_row(self._static) if self._static else None
 
     def apply(self, update: Partition) -> int:
         growth = 0
         if update.deletion and newer(self._deletion, update.deletion) is not self._deletion:
             self._deletion = update.deletion
             growth += self._delete(RangeTombstone(b"", AFTER, update.deletion))
+        if update.static or update.deletion:
+            static = merge_statics((self.static, update.static), self._deletion)
+            held_size, self._static = len(self._static), encode(static) if static else b""
+            growth += len(self._static) - held_size
         for tombstone in update.range_tombstones:
             growth += self._delete(tombstone)
         for row in update.rows:
             held = self._rows.get(row.position)
-            merged = row if held is None else merge_rows(_decode_row(held), row)
             deletion = (self._ranges and covering(self._ranges, row.position)) or self._deletion
-            growth += self._replace(row.position, held, shadow(merged, deletion))
+            if kept := shadow(row, deletion):
+                merged = kept if held is None else merge_rows(_decode_row(held), kept)
+                growth += self._replace(row.position, held, merged)
         return growth
 
     def _delete(self, tombstone: RangeTombstone) -> int:
@@ -152,7 +163,7 @@ class _WidePartition:
         if row is None:
             self._rows.pop(position, None)
             return -freed
-        encoded = self._rows[position] = encode_stored(row)
+        encoded = self._rows[position] = encode(row)
         return _ENTRY_HEAP + len(position) + len(encoded) - freed
 
     def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:

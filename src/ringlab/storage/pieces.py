@@ -3,6 +3,7 @@
 A partition's *place* is its token and key, encoded so that comparing bytes gives ring order. No place is a
 prefix of another, so a position can follow it. A small partition is held as one encoded value. A wide one is
 only ever handled in *pieces*: bounded runs of positions, each a Partition with the partition's deletion.
+The first piece, of a file or of a read, also has the static row.
 """
 
 import heapq
@@ -11,18 +12,18 @@ from operator import attrgetter, itemgetter
 from typing import Protocol
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from ringlab.model.cells import AFTER, Partition, RangeTombstone, Row, Slice
-from ringlab.model.reconcile import append_range, clip, merge
+from ringlab.model.reconcile import append_range, clip, merge, merge_statics
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
 
 END_OF_RING = b"\xff" * 0x10008  # Past the place of the longest key.
 NO_TIMESTAMP = 1 << 63  # Above every real one.
+_FIRST_POSITION = Slice(b"", b"\0")  # Reading it finds a partition's key and deletion.
 
 decode_partition = msgpack.Decoder(Partition).decode
-# Stored bytes are never compared, so their cells need no sorting.
-encode_stored = msgpack.Encoder().encode
 
 
 class Wide(Protocol):
@@ -32,11 +33,14 @@ class Wide(Protocol):
     def max_timestamp(self) -> int:
         """Nothing in it is newer."""
 
+    @property
+    def static(self) -> Row | None: ...
+
     def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
         """How far one piece goes, from `start` toward `end` or, backwards, from `end` toward `start`."""
 
     def within(self, start: bytes, end: bytes) -> Partition:
-        """The piece between bounds that `reach` allowed."""
+        """The piece between bounds that `reach` allowed, without the static row."""
 
 
 Version = bytes | Wide
@@ -63,7 +67,7 @@ class Source(Protocol):
         """By place, from `start` up to and not including `end`."""
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
-        """In order. Both bounds begin with the same term."""
+        """In order within each term."""
 
 
 def place_of(key: bytes) -> bytes:
@@ -118,7 +122,19 @@ def merged_pieces(
     if len(small) == len(versions):
         return (clip(merge(small), slices),)
     wide = [version for version in versions if not isinstance(version, bytes)]
-    return _wide_pieces(small, wide, reversed(slices) if backwards else slices, backwards)
+    statics = [static for version in (*small, *wide) if (static := version.static)]
+    small = [replace(partition, static=None) for partition in small]
+    if any(each.start < each.end for each in slices):
+        pieces = _wide_pieces(small, wide, reversed(slices) if backwards else slices, backwards)
+    else:
+        pieces = (clip(piece, ()) for piece in _wide_pieces(small, wide, (_FIRST_POSITION,), False))
+    return _with_static(pieces, statics) if statics else pieces
+
+
+def _with_static(pieces: Iterator[Partition], statics: list[Row]) -> Iterator[Partition]:
+    first = next(pieces)
+    yield replace(first, static=merge_statics(statics, first.deletion))
+    yield from pieces
 
 
 def _wide_pieces(
@@ -146,6 +162,8 @@ def weight_of(row: Row) -> int:
     weight = 20 + 2 * len(row.position)
     for cell in row.cells.values():
         weight += 24 + len(cell.value)
+    for elements in row.collections.values():
+        weight += 24 + sum(24 + len(path) + len(cell.value) for path, cell in elements.cells.items())
     return weight
 
 
@@ -162,11 +180,15 @@ class Cutter:
         self.weight = 0
         self._rows: list[Row] = []
         self._ranges: list[RangeTombstone] = []
+        self._static: Row | None = None
         self._latest: Partition | None = None
 
     def add(self, piece: Partition) -> list[tuple[Slice, Partition]]:
         """Takes the next piece, and returns the new ones that it completes."""
         self._latest = piece
+        if piece.static and not self._start:
+            self._static = piece.static
+            self.weight += weight_of(piece.static)
         finished = []
         items: Iterable[tuple[bytes, Row | RangeTombstone]] = zip(
             map(attrgetter("position"), piece.rows), piece.rows, strict=True
@@ -200,17 +222,23 @@ class Cutter:
             carried.append(RangeTombstone(end, crossing.end, crossing.deletion))
             if crossing.start < end:
                 ranges.append(RangeTombstone(crossing.start, end, crossing.deletion))
-        finished = Slice(self._start, end), Partition(like.key, self._rows, like.deletion, ranges)
-        self._start, self._rows, self._ranges = end, [], carried
+        piece = Partition(like.key, self._rows, like.deletion, ranges, self._static)
+        finished = Slice(self._start, end), piece
+        self._start, self._rows, self._ranges, self._static = end, [], carried, None
         self.weight = sum(map(weight_of_range, carried))
         return finished
 
 
 def timestamps_in(partition: Partition) -> list[int]:
     found = []
-    for row in partition.rows:
+    for row in partition.all_rows():
         for cell in row.cells.values():
             found.append(cell.timestamp)
+        if row.collections:
+            for elements in row.collections.values():
+                found += [cell.timestamp for cell in elements.cells.values()]
+                if elements.deletion:
+                    found.append(elements.deletion.timestamp)
         if row.liveness:
             found.append(row.liveness.timestamp)
         if row.deletion:

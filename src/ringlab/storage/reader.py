@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from ringlab.model.cells import AFTER, TOMBSTONE, Partition, RangeTombstone, Row, Slice
-from ringlab.model.reads import NO_LIMIT, Fragment, ReadCommand, ReadResult, row_test
-from ringlab.model.reconcile import append_range, clip, purge
+from ringlab.model.reads import NO_LIMIT, Fragment, ReadCommand, ReadResult, RowTest, index_for, row_test
+from ringlab.model.reconcile import append_range, clip, dead_columns, purge, without_dropped
 from ringlab.model.schema import Table
 from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn
-from ringlab.storage.index import follow, leads
+from ringlab.storage.index import Indexer, follow
 from ringlab.storage.pieces import (
     Source,
     Version,
@@ -19,6 +19,7 @@ from ringlab.storage.pieces import (
     place_of,
     versions_at,
     versions_between,
+    weight_of,
 )
 
 # A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
@@ -50,7 +51,7 @@ def read_partitions(table: Table, partitions: list[Partition], command: ReadComm
     return reader.gather(
         [clip(by_place[place], slices)]
         for place in sorted(by_place)
-        if start <= place < end and (slices := reader.slices_at(place))
+        if start <= place < end and (slices := reader.slices_at(place)) is not None
     ).result
 
 
@@ -62,13 +63,32 @@ class _Reader:
         self._table = table
         self._command = command
         self._max_tombstones = max_tombstones
-        self._passes = row_test(table, command.filters, command.now) if command.filters else None
+        self._dead_columns = dead_columns(table) if table.dropped else {}
+        self._passes: RowTest | None = None
+        self._static_passes: RowTest | None = None
+        self._static_counts = self._static_returned = command.static_rows
+        if command.filters:
+            self._compile_filters()
         self._cursor_place = command.after and place_of(command.after.key)
         self._fragments: list[Fragment] = []
         self._ranges_seen: list[RangeTombstone] = []  # In this partition, returned or not.
         self._wanted = command.limit
         self._room = MAX_RESULT_BYTES
         self._live_rows = self._tombstones = self._dead_partitions = 0
+
+    def _compile_filters(self) -> None:
+        table, command = self._table, self._command
+        kinds = {table.columns[each.column].kind for each in command.filters}
+        on_static = [each for each in command.filters if table.columns[each.column].kind == "static"]
+        self._passes = row_test(
+            table, [each for each in command.filters if each not in on_static], command.now
+        )
+        if on_static:
+            self._static_passes = row_test(table, on_static, command.now)
+        if "clustering" in kinds or "regular" in kinds:
+            self._static_counts = self._static_returned = False
+        elif on_static:
+            self._static_returned = True  # Its rows may be on a replica whose static row is stale.
 
     def bounds(self) -> tuple[bytes, bytes]:
         """The places left to read."""
@@ -80,16 +100,16 @@ class _Reader:
             start, end = bounds_of(span)
         return max(start, self._cursor_place or start), end
 
-    def slices_at(self, place: bytes) -> Sequence[Slice]:
-        """What is left to read of one partition."""
+    def slices_at(self, place: bytes) -> Sequence[Slice] | None:
+        """What is left to read of one partition, if anything. With no slices, that is its static row."""
         command, cursor = self._command, self._command.after
         if cursor is None or place != self._cursor_place:
             return command.slices
         if cursor.position is None or cursor.counted >= command.partition_limit:
-            return ()
+            return None
         start, end = (b"", cursor.position) if command.reversed else (cursor.position + AFTER, AFTER)
         narrowed = (Slice(max(each.start, start), min(each.end, end)) for each in command.slices)
-        return [each for each in narrowed if each.start < each.end]
+        return [each for each in narrowed if each.start < each.end] or None
 
     def scan(self, sources: Sequence[Source]) -> Iterator[Iterable[Partition]]:
         command = self._command
@@ -100,25 +120,35 @@ class _Reader:
         else:
             found = versions_between(sources, start, end)
         for place, versions in found:
-            if versions and (slices := self.slices_at(place)):
+            if versions and (slices := self.slices_at(place)) is not None:
                 yield merged_pieces(versions, slices, command.reversed)
 
     def look_up(self, sources: Sequence[Source]) -> Iterator[Iterable[Partition]] | None:
         """None unless the index is built, and its order is the read's."""
         table, command, cursor = self._table, self._command, self._command.after
-        index = next((index for index in table.indexes if index.column == command.index), None)
-        if index is None or command.reversed or not all(index.id in source.indexes for source in sources):
+        if command.reversed:
             return None
-        condition = next(
-            each for each in command.filters if (each.column, each.operator) == (index.column, "=")
-        )
-        holds = row_test(table, (condition,), command.now)
+        able = [(index_for(table, each), each) for each in command.filters if each.column == command.index]
+        index = next((index for index, _ in able if index), None)
+        if index is None or not all(index.id in source.indexes for source in sources):
+            return None
+        indexer = Indexer(table, index)
+        conditions = [each for its, each in able if its is index and indexer.can_find(each)]
+        if not conditions:
+            return None
         start, end = self.bounds()
+        if indexer.by_partition:
+            return (
+                merged_pieces(versions_at(sources, place), slices)
+                for place, _ in indexer.leads(sources, conditions, start, end)
+                if (slices := self.slices_at(place)) is not None
+            )
+        holds = row_test(table, conditions, command.now)
         if cursor and start == self._cursor_place:
             start += (cursor.position or b"") + AFTER
         return (
-            follow(sources, place, positions, slices, holds)
-            for place, positions in leads(sources, table, index, condition, start, end)
+            follow(sources, place, positions, slices, holds, self._dead_columns)
+            for place, positions in indexer.leads(sources, conditions, start, end)
             if (slices := self.slices_at(place))
         )
 
@@ -132,10 +162,20 @@ class _Reader:
         rows: list[Row] = []
         ranges: list[RangeTombstone] = []
         self._ranges_seen.clear()
-        piece = cut = None
+        piece = cut = static = None
+        is_first = matches = True
         wanted_before, live_before, tombstones_before = self._wanted, self._live_rows, self._tombstones
-        for unpurged in pieces:
-            piece = purge(unpurged, command.now, self._table.options.gc_grace_seconds)
+        for stored in pieces:
+            piece = without_dropped(stored, self._dead_columns) if self._dead_columns else stored
+            piece = purge(piece, command.now, self._table.options.gc_grace_seconds)
+            if is_first:
+                is_first, static = False, piece.static
+                if static:
+                    self._count_static(static)
+                if self._static_passes and not (static and self._static_passes(piece.key, static)):
+                    self._dead_partitions += static is None
+                    matches = False
+                    break
             allowed = command.partition_limit
             if allowed != NO_LIMIT and cursor and cursor.key == piece.key:
                 allowed -= cursor.counted
@@ -143,21 +183,24 @@ class _Reader:
             cut = self._add_rows(piece, rows, wanted_before - allowed)
             if piece.range_tombstones:
                 self._add_ranges(piece, ranges, rows[first:], cut)
-            if self._tombstones > self._max_tombstones:
-                raise TombstoneOverwhelming(
-                    f"{self._table.keyspace}.{self._table.name}", self._max_tombstones
-                )
+            self._check_tombstones()
             if cut is not None:
                 break
         if piece is None:
             return False
-        if self._live_rows == live_before:
+        if matches and self._live_rows == live_before:
             if not piece.deletion and self._tombstones == tombstones_before:
                 return False
             if piece.deletion:  # These count as no tombstone, so nothing else would bound a run of them.
                 self._dead_partitions += 1
-        if returned := bool(rows) or self._passes is None:
-            self._room -= len(piece.key)
+        returned = bool(rows) or self._passes is None
+        if static and matches and self._returns_alone(piece.key, static):
+            returned = True
+            is_whole = cut is None and not (cursor and cursor.key == piece.key)
+            if self._static_counts and is_whole and self._wanted == wanted_before:
+                self._wanted -= 1
+        if returned:
+            self._room -= len(piece.key) + (weight_of(static) if static else 0)
         stop = self._wanted <= 0 or self._room <= 0
         stop = stop or self._live_rows + self._dead_partitions >= MAX_EXAMINED_ROWS
         if stop and cut is None:
@@ -166,10 +209,27 @@ class _Reader:
             if command.reversed:
                 rows.reverse()
                 ranges = _in_read_order(ranges, True)
-            self._fragments.append(Fragment(Partition(piece.key, rows, piece.deletion, ranges), cut))
+            self._fragments.append(Fragment(Partition(piece.key, rows, piece.deletion, ranges, static), cut))
         elif stop:
             self._fragments.append(Fragment(Partition(piece.key), cut))
         return stop
+
+    def _returns_alone(self, key: bytes, static: Row) -> bool:
+        """Whether the static row is sent even if no other is."""
+        if not (self._static_returned and static.is_live(self._command.now)):
+            return False
+        return self._passes is None or self._passes(key, static)
+
+    def _count_static(self, static: Row) -> None:
+        dead_cells = sum(cell.kind == TOMBSTONE for cell in static.all_cells())
+        live = static.is_live(self._command.now)
+        self._live_rows += live
+        self._tombstones += dead_cells or not live
+        self._check_tombstones()
+
+    def _check_tombstones(self) -> None:
+        if self._tombstones > self._max_tombstones:
+            raise TombstoneOverwhelming(f"{self._table.keyspace}.{self._table.name}", self._max_tombstones)
 
     def _add_rows(self, piece: Partition, rows: list[Row], wanted_at_cut: int) -> bytes | None:
         """Returns the position of the row at which a limit was reached."""
@@ -177,7 +237,7 @@ class _Reader:
         for row in reversed(piece.rows) if self._command.reversed else piece.rows:
             # After the purge, every cell but a tombstone is live.
             live, dead_cells, weight = False, 0, 20 + 2 * len(row.position)
-            for cell in row.cells.values():
+            for cell in row.all_cells() if row.collections else row.cells.values():
                 weight += 24 + len(cell.value)
                 if cell.kind == TOMBSTONE:
                     dead_cells += 1

@@ -1,6 +1,6 @@
 """A *run*: sorted keys with values, written once as checksummed blocks. An SSTable is a few of these.
 
-Memory holds each block's first key, and a Bloom filter of the 8-byte hashes with which all keys begin.
+Memory holds each block's first key, and a Bloom filter of the keys' first eight bytes: as a rule, a hash.
 """
 
 import struct
@@ -12,6 +12,7 @@ from zlib import crc32
 from msgspec import Struct, msgpack
 
 BLOCK_SIZE = 8192
+HASH_SIZE = 8
 
 _KEYS_PER_WORD = 4  # With four bits a key, about one absent key in two hundred passes the filter.
 _WORD = struct.Struct("<Q")

@@ -3,7 +3,7 @@
 from msgspec import msgpack
 
 from ringlab.model.cells import AFTER, Partition, Slice
-from ringlab.model.reconcile import purge
+from ringlab.model.reconcile import purge, without_dropped
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.pieces import Cutter, bounds_of, merged_pieces, token_at, versions_between
 from ringlab.storage.table import TableStore
@@ -37,7 +37,7 @@ def _batch(table: TableStore, start: bytes, position: bytes, end: bytes, now: in
         first = position if place == start else b""
         cutter = Cutter(PIECE_WEIGHT, first)
         for piece in merged_pieces(versions, (Slice(first, AFTER),)):
-            if full := cutter.add(purge(piece, now, gc_grace)):
+            if full := cutter.add(purge(without_dropped(piece, table.table.dropped), now, gc_grace)):
                 return batch + [(place, bounds.end, finished) for bounds, finished in full]
         weight += cutter.weight
         batch += [(place, AFTER, finished) for _, finished in cutter.finish()]

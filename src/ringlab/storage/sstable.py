@@ -2,6 +2,7 @@
 
 A small partition is one entry, under its place. A wide one has an empty entry there, then one entry for each
 piece, under its place, a zero byte and the piece's first position. A piece ends where the next begins.
+The first has the static row.
 """
 
 from bisect import bisect_left, bisect_right
@@ -9,15 +10,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from ringlab.host.disk import Disk
-from ringlab.model.cells import AFTER, Partition, Slice
+from ringlab.model.cells import AFTER, Partition, Row, Slice
 from ringlab.model.reconcile import clip
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.header import HEADER_SIZE, is_sound
 from ringlab.storage.log import OnDamage
 from ringlab.storage.pieces import NO_TIMESTAMP, Version, decode_partition, split_place
-from ringlab.storage.run import Block, Outline, Run, decode_block, unseal
+from ringlab.storage.run import HASH_SIZE, Block, Outline, Run, decode_block, unseal
 
 MAGIC = b"RSST"
 PIECE = b"\0"
@@ -32,6 +34,7 @@ class Summary(Struct, frozen=True):
     partition_count: int
     min_timestamp: int
     max_timestamp: int
+    has_static: bool
 
 
 _decode_summary = msgpack.Decoder(Summary).decode
@@ -46,7 +49,8 @@ class SSTable:
         self._on_damage = on_damage
         self.damaged_at: list[int] = []  # The offsets found bad so far.
         self.size = self.partition_count = 0
-        self.min_timestamp, self._max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
+        self.min_timestamp, self.max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
+        self.has_static = False
         self.indexes: dict[bytes, list[Run]] = {}
         self._readable: Run | None = None
         with suppress(CorruptionError):
@@ -55,14 +59,15 @@ class SSTable:
             for index_id, outlines in summary.indexes.items():
                 self.indexes[index_id] = [Run(outline, self._read_block) for outline in outlines]
             self.partition_count = summary.partition_count
-            self.min_timestamp, self._max_timestamp = summary.min_timestamp, summary.max_timestamp
+            self.min_timestamp, self.max_timestamp = summary.min_timestamp, summary.max_timestamp
+            self.has_static = summary.has_static
 
     def may_hold(self, place: bytes) -> bool:
         return self._readable is None or self._readable.may_hold(place)
 
     def get(self, place: bytes) -> Version | None:
         value = self._partitions.get(place)
-        return _WidePartition(self._partitions, place, self._max_timestamp) if value == b"" else value
+        return _WidePartition(self, self._partitions, place) if value == b"" else value
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
         run = self._partitions
@@ -77,14 +82,14 @@ class SSTable:
                     yield place, value
                     index += 1
                 else:
-                    yield place, _WidePartition(run, place, self._max_timestamp, number, block)
+                    yield place, _WidePartition(self, run, place, number, block)
                     start = place + AFTER  # Past its pieces, whose blocks are not read.
                     index = bisect_left(keys, start)
             number = max(bisect_right(run.first_keys, start) - 1, number + 1)
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
         for run in self.indexes[index_id]:
-            if run.may_hold(start):
+            if start[:HASH_SIZE] != end[:HASH_SIZE] or run.may_hold(start):
                 for entry, _ in run.between(start, end):
                     yield entry
 
@@ -160,14 +165,22 @@ class _WidePartition:
     """Lasts for one read, and keeps the block and the piece that it last used."""
 
     def __init__(
-        self, run: Run, place: bytes, max_timestamp: int, number: int = -1, block: Block | None = None
+        self, sstable: SSTable, run: Run, place: bytes, number: int = -1, block: Block | None = None
     ) -> None:
         self._run = run
-        self.max_timestamp = max_timestamp
+        self.max_timestamp = sstable.max_timestamp
+        self._may_have_static = sstable.has_static
         self._prefix = place + PIECE
         self._number, self._block = number, block
         self._start = self._end = b""
         self._piece = Partition(b"")
+        self._static: Row | None = None
+
+    @property
+    def static(self) -> Row | None:
+        if self._may_have_static and self._static is None:
+            self.reach(b"", AFTER, backwards=False)
+        return self._static
 
     def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
         if backwards:
@@ -196,3 +209,5 @@ class _WidePartition:
             following[0].removeprefix(self._prefix) if following[0].startswith(self._prefix) else AFTER
         )
         self._piece = decode_partition(self._block.values[index])
+        if self._piece.static:
+            self._static, self._piece = self._piece.static, replace(self._piece, static=None)

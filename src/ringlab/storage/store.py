@@ -25,9 +25,8 @@ __all__ = ["HIDDEN_KEYSPACE", "Read", "Store", "TableStats", "read_partitions"]
 Done = Callable[[Exception | None], None]
 _Write = tuple[Mutation, Done]
 
-HIDDEN_KEYSPACE = (
-    "system.hidden"  # For the node's own tables, whose writes are no events. CQL cannot name it.
-)
+# For the node's own tables, whose writes are no events. CQL cannot name it.
+HIDDEN_KEYSPACE = "system.hidden"
 
 _TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
 _MAX_HELD_BYTES = 32 << 20
@@ -73,7 +72,7 @@ class Store:
 
     def set_schema(self, schema: Schema) -> None:
         self._add_and_alter_tables(schema, {})
-        for table_id in [table_id for table_id in self._tables if table_id not in schema.user_tables]:
+        for table_id in [table_id for table_id in self._tables if table_id not in schema.replicated_tables]:
             try:
                 self._tables.pop(table_id).drop()
             except OSError as error:
@@ -173,7 +172,7 @@ class Store:
         return self._tables[table_id]
 
     def _add_and_alter_tables(self, schema: Schema, files: dict[bytes, list[str]]) -> None:
-        for table_id, table in schema.user_tables.items():
+        for table_id, table in schema.replicated_tables.items():
             stored = self._tables.get(table_id)
             if stored is None:
                 stored = TableStore(self._host, table, files.pop(table_id, []), self._report)

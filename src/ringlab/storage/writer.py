@@ -2,11 +2,13 @@
 
 from ringlab.host.disk import Disk
 from ringlab.model.cells import ALL_ROWS, Partition, Slice
+from ringlab.model.codec import encode
+from ringlab.model.reconcile import without_dropped
 from ringlab.model.schema import Table
 from ringlab.storage.header import header
-from ringlab.storage.index import TERM_SIZE, entries_for
-from ringlab.storage.pieces import NO_TIMESTAMP, Cutter, encode_stored, timestamps_in
-from ringlab.storage.run import Outline, RunWriter, seal
+from ringlab.storage.index import Indexer
+from ringlab.storage.pieces import NO_TIMESTAMP, Cutter, timestamps_in
+from ringlab.storage.run import HASH_SIZE, Outline, RunWriter, seal
 from ringlab.storage.sstable import FOOTER_SIZE, MAGIC, PIECE, Summary
 
 PIECE_WEIGHT = 2048
@@ -18,7 +20,8 @@ class SSTableWriter:
     def __init__(self, disk: Disk, name: str, table: Table, expected_partitions: int) -> None:
         self._disk = disk
         self._name = name
-        self._table = table
+        self._dropped = table.dropped
+        self._indexers = {index.id: Indexer(table, index) for index in table.indexes}
         self._buffer = bytearray(header(MAGIC))
         self._written = 0
         self._partitions = RunWriter(self._write, expected_partitions)
@@ -28,6 +31,7 @@ class SSTableWriter:
         self._entry_bytes = 0
         self._indexes: dict[bytes, list[Outline]] = {index.id: [] for index in table.indexes}
         self._min_timestamp, self._max_timestamp = NO_TIMESTAMP, -NO_TIMESTAMP
+        self._has_static = False
         self.partition_count = 0
 
     def add(self, place: bytes, piece: Partition) -> None:
@@ -36,13 +40,14 @@ class SSTableWriter:
             self._place = place
         if self._cutter is None:
             self._cutter = Cutter(PIECE_WEIGHT)
-        for bounds, finished in self._cutter.add(piece):
+        for bounds, finished in self._cutter.add(without_dropped(piece, self._dropped)):
             self._add_piece(bounds, finished)
 
     def add_small(self, place: bytes, partition: Partition) -> None:
         """A whole partition that needs no cutting."""
         self._end_partition()
         self._place = place
+        partition = without_dropped(partition, self._dropped)
         if not partition.is_empty():
             self._add_piece(ALL_ROWS, partition)
 
@@ -55,6 +60,7 @@ class SSTableWriter:
             self.partition_count,
             self._min_timestamp,
             self._max_timestamp,
+            self._has_static,
         )
         self._write(self._write(seal(summary)).to_bytes(FOOTER_SIZE))
         self._drain()
@@ -68,20 +74,21 @@ class SSTableWriter:
     def _add_piece(self, bounds: Slice, piece: Partition) -> None:
         place = self._place
         if bounds == ALL_ROWS:
-            self._partitions.add(place, encode_stored(piece))
+            self._partitions.add(place, encode(piece))
         else:
             if not bounds.start:
                 self._partitions.add(place, b"")
-            self._partitions.add(place + PIECE + bounds.start, encode_stored(piece))
+            self._partitions.add(place + PIECE + bounds.start, encode(piece))
         self.partition_count += not bounds.start
+        self._has_static |= piece.static is not None
         for timestamp in timestamps_in(piece):
             if timestamp < self._min_timestamp:
                 self._min_timestamp = timestamp
             if timestamp > self._max_timestamp:
                 self._max_timestamp = timestamp
-        for index in self._table.indexes:
-            entries = entries_for(self._table, index, place, piece)
-            self._entries[index.id] += entries
+        for index_id, indexer in self._indexers.items():
+            entries = indexer.entries(place, piece)
+            self._entries[index_id] += entries
             self._entry_bytes += sum(map(len, entries))
         if self._entry_bytes >= INDEX_RUN_BYTES:
             self._end_index_runs()
@@ -89,7 +96,7 @@ class SSTableWriter:
     def _end_index_runs(self) -> None:
         for index_id, entries in self._entries.items():
             if entries:
-                run = RunWriter(self._write, len({entry[:TERM_SIZE] for entry in entries}))
+                run = RunWriter(self._write, len({entry[:HASH_SIZE] for entry in entries}))
                 entries.sort()
                 for entry in entries:
                     run.add(entry, b"")

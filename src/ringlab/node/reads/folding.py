@@ -84,12 +84,12 @@ class Folder:
         """Groups follow one another, so reading stops at the first row of one too many."""
         groups: list[Group] = []
         last, open_group = command.after, None
-        depth, position = self._aggregation.clustering_columns, self._table.position
+        group_of, position, binding = self._aggregation.group_of, self._table.position, self._binding
         scan = replace(command, limit=min(command.limit + 1, _CHUNK), partition_limit=NO_LIMIT)
         while True:
             hits = await read_rows(self._source, scan)
-            for (key, prefix), members in groupby(hits, lambda hit: (hit.key, hit.row.clustering[:depth])):
-                run, group = list(members), (key, position(prefix))
+            for (key, prefix, bucket), members in groupby(hits, lambda h: group_of(h.key, h.row, binding)):
+                run, group = list(members), (key, position(prefix), bucket)
                 counted = last.counted if last and last.key == key else 0
                 if group == open_group:
                     state = self._aggregation.merge(groups.pop().state, self._state(run))

@@ -105,6 +105,7 @@ class Page:
             after,
             limit,
             query.partition_limit,
+            query.static_rows,
         )
 
     def _result(self, rows: list[Values], last: Cursor | None) -> Rows:

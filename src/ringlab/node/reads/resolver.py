@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from ringlab.host.host import Host
 from ringlab.model.cells import AFTER, Mutation, Partition, Slice
 from ringlab.model.codec import encode
-from ringlab.model.reads import Fragment, ReadCommand, ReadResult
+from ringlab.model.reads import COMPARISONS, Filter, Fragment, ReadCommand, ReadResult, index_for
 from ringlab.model.reconcile import clip, merge, missing
 from ringlab.model.schema import Table
+from ringlab.model.types import COUNTER
 from ringlab.node.reads.replicas import ReadContext, ask
 from ringlab.node.reads.spans import Span, together
 from ringlab.node.replica import digest
@@ -89,12 +90,22 @@ class Resolver:
     def _safe_to_push_down(self, command: ReadCommand) -> ReadCommand:
         """Two cells of a row may win on different replicas, so that the row matches on none of them.
 
-        Replicas therefore filter by the primary key and by one other column only.
+        Replicas therefore filter by the primary key and by one cell only: a column, or one element of it.
         """
-        regular = [f.column for f in command.filters if self.table.columns[f.column].kind == "regular"]
-        kept = command.index if command.index in regular else next(iter(regular), "")
-        filters = tuple(f for f in command.filters if f.column == kept or f.column not in regular)
-        return replace(command, filters=filters)
+        table = self.table
+        columns = table.columns
+        on_key = [f for f in command.filters if columns[f.column].kind in ("partition_key", "clustering")]
+        on_cell = [f for f in command.filters if f not in on_key and _reads_one_cell(table, f)]
+        if command.index and columns[command.index].kind == "clustering":
+            on_cell = [f for f in on_cell if columns[f.column].kind != "static"]
+        if not on_cell:
+            return replace(command, filters=tuple(on_key))
+        best = max(on_cell, key=lambda f: (f.column == command.index, index_for(table, f) is not None))
+        column = columns[best.column]
+        kept = [best] if column.type.multi_cell else [f for f in on_cell if f.column == best.column]
+        if column.kind == "static":  # The replica whose static row matches may have none of the rows.
+            on_key = [f for f in on_key if columns[f.column].kind == "partition_key"]
+        return replace(command, filters=(*on_key, *kept))
 
     async def _reconcile(self, command: ReadCommand, candidates: list[str]) -> ReadResult:
         answers = await ask(self.context, command, candidates, digests=False)
@@ -119,12 +130,19 @@ class Resolver:
         first, *others = versions.values()
         if all(other == first for other in others):
             return Fragment(first, cut)
+        kinds = {self.table.columns[each.column].kind for each in command.filters}
         positions = sorted({row.position for version in versions.values() for row in version.rows})
-        if not positions:
+        by_static = "static" in kinds or (command.static_rows and self.table.has_static)
+        if by_static and any(version.rows or version.static for version in versions.values()):
+            # Which rows there are, or that there is none, takes every replica's word on the whole partition.
+            after = command.after if command.after and command.after.key == first.key else None
+            by_key, cut = replace(command, span=first.key, filters=(), index="", after=after), None
+        elif positions:
+            slices = tuple(Slice(position, position + AFTER) for position in positions)
+            by_key = ReadCommand(command.table_id, first.key, command.now, slices, command.reversed)
+        else:
             return Fragment(Partition(first.key), cut)
         self.context.emit("filter_protected", rows=len(positions))
-        slices = tuple(Slice(position, position + AFTER) for position in positions)
-        by_key = ReadCommand(command.table_id, first.key, command.now, slices, command.reversed)
         for fragment in (await self._reconcile(by_key, candidates)).fragments:
             return Fragment(fragment.partition, cut if fragment.cut is None else fragment.cut)
         return Fragment(Partition(first.key), cut)
@@ -143,6 +161,13 @@ class Resolver:
         outcomes = [await replies.get() for _ in repairs]
         if unrepaired := {name for name, reply in outcomes if failed(reply)}:
             raise self.context.timed_out(max(0, self.context.quota.block_for - len(unrepaired)), True)
+
+
+def _reads_one_cell(table: Table, condition: Filter) -> bool:
+    """Not so for a counter's total or a collection's whole value, which may be on no one replica."""
+    type = table.columns[condition.column].type
+    whole = condition.operator in ("=", "IN", *COMPARISONS)
+    return type is not COUNTER and not (type.multi_cell and whole)
 
 
 def _align(

@@ -4,12 +4,14 @@ Replicas count rows before the merge, which may kill some of them. So a read tha
 where the first replica stopped: Cassandra's short-read protection.
 """
 
+from collections.abc import Awaitable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ringlab.model.cells import Row
-from ringlab.model.reads import Cursor, Fragment, ReadCommand, ReadResult, RowTest, row_test
+from ringlab.model.cells import Partition, Row
+from ringlab.model.reads import Cursor, Fragment, ReadCommand, ReadResult, row_test
+from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.node.reads.resolver import Merged, Source
 
 _LARGEST_FOLLOW_UP = 5_000
@@ -17,7 +19,7 @@ _LARGEST_FOLLOW_UP = 5_000
 
 class Hit(NamedTuple):
     key: bytes
-    row: Row
+    row: Row  # With its partition's static columns. If there are only those, its clustering is empty.
     counted: int  # This row's number within its partition, from one.
 
     @property
@@ -27,68 +29,101 @@ class Hit(NamedTuple):
 
 async def read_rows(source: Source, command: ReadCommand) -> list[Hit]:
     """Fewer rows than the limit only if the span has no more."""
-    test = row_test(source.table, command.filters, command.now) if command.filters else None
+    reading = _Reading(source, command)
     after = command.after
     if after and after.counted >= command.partition_limit:
         after = Cursor(after.key, None)
     if isinstance(command.span, bytes):
-        return await _read_partition(source, command, command.span, test, after, command.limit)
+        return await reading.partition(command.span, after)
+    return await reading.range(after)
 
-    hits: list[Hit] = []
-    asked = command.limit
-    while True:
-        result = await source.resolve(replace(command, after=after, limit=asked))
-        for fragment in result.fragments:
-            key = fragment.partition.key
-            counted = after.counted if after and after.key == key else 0
-            wanted = min(command.limit - len(hits), command.partition_limit - counted)
-            found = _live(fragment, command, test, counted, wanted)
-            hits += found
-            if len(found) < wanted and fragment.cut is not None:
-                _report_short(source, result, wanted - len(found))
-                rest = Cursor(key, fragment.cut, counted + len(found))
-                hits += await _read_partition(source, command, key, test, rest, wanted - len(found))
-            if len(hits) == command.limit:
+
+class _Reading:
+    def __init__(self, source: Source, command: ReadCommand) -> None:
+        table = source.table
+        self._source = source
+        self._command = command
+        self._test = row_test(table, command.filters, command.now) if command.filters else None
+        self._dead_columns = dead_columns(table) if table.dropped else {}
+
+    async def range(self, after: Cursor | None) -> list[Hit]:
+        command = self._command
+        hits: list[Hit] = []
+        asked = command.limit
+        while True:
+            result = await self._source.resolve(replace(command, after=after, limit=asked))
+            for fragment in result.fragments:
+                counted = after.counted if after and after.key == fragment.partition.key else 0
+                wanted = min(command.limit - len(hits), command.partition_limit - counted)
+                found = self._live(fragment.partition, counted, wanted)
+                if len(found) < wanted and not fragment.is_whole(command.reversed):
+                    found += await self._rest(result, fragment, counted + len(found), wanted - len(found))
+                hits += found or self._static_row(fragment.partition, after)
+                if len(hits) == command.limit:
+                    return hits
+            if not result.more:
                 return hits
-        if not result.more:
-            return hits
-        _report_short(source, result, command.limit - len(hits))
-        after = Cursor(result.fragments[-1].partition.key, None)
-        asked = _follow_up(asked, command.limit - len(hits))
+            _report_short(self._source, result, command.limit - len(hits))
+            after = Cursor(result.fragments[-1].partition.key, None)
+            asked = _follow_up(asked, command.limit - len(hits))
 
-
-async def _read_partition(
-    source: Source, command: ReadCommand, key: bytes, test: RowTest | None, after: Cursor | None, limit: int
-) -> list[Hit]:
-    if after and after.position is None:
-        return []
-    counted = after.counted if after else 0
-    asked = wanted = min(limit, command.partition_limit - counted)
-    hits: list[Hit] = []
-    while True:
-        resume = Cursor(key, after.position) if after else None
-        result = await source.resolve(
-            replace(command, span=key, after=resume, limit=asked, partition_limit=asked)
-        )
+    async def partition(self, key: bytes, after: Cursor | None) -> list[Hit]:
+        if after and after.position is None:
+            return []
+        command = self._command
+        counted = after.counted if after else 0
+        wanted = min(command.limit, command.partition_limit - counted)
+        result = await self._ask(key, after and after.position, wanted)
         if not result.fragments:
-            return hits
+            return []
         (fragment,) = result.fragments
-        hits += _live(fragment, command, test, counted + len(hits), wanted - len(hits))
-        if len(hits) == wanted or fragment.cut is None:
-            return hits
-        _report_short(source, result, wanted - len(hits))
-        after = Cursor(key, fragment.cut)
-        asked = _follow_up(asked, wanted - len(hits))
+        hits = self._live(fragment.partition, counted, wanted)
+        if len(hits) < wanted and not fragment.is_whole(command.reversed):
+            hits += await self._rest(result, fragment, counted + len(hits), wanted - len(hits), wanted)
+        return hits or self._static_row(fragment.partition, after)
 
+    async def _rest(
+        self, result: ReadResult, fragment: Fragment, counted: int, wanted: int, asked: int = 0
+    ) -> list[Hit]:
+        """The rows beyond a fragment that was cut."""
+        hits: list[Hit] = []
+        while len(hits) < wanted and not fragment.is_whole(self._command.reversed):
+            _report_short(self._source, result, wanted - len(hits))
+            asked = _follow_up(asked, wanted - len(hits))
+            result = await self._ask(fragment.partition.key, fragment.cut, asked)
+            if not result.fragments:
+                break
+            (fragment,) = result.fragments
+            hits += self._live(fragment.partition, counted + len(hits), wanted - len(hits))
+        return hits
 
-def _live(
-    fragment: Fragment, command: ReadCommand, test: RowTest | None, counted: int, wanted: int
-) -> list[Hit]:
-    key, rows, now = fragment.partition.key, fragment.partition.rows, command.now
-    live = [row for row in rows if row.is_live(now) and (test is None or test(key, row))]
-    if command.reversed:
-        live.reverse()
-    return [Hit(key, row, number) for number, row in enumerate(live[:wanted], counted + 1)]
+    def _ask(self, key: bytes, position: bytes | None, limit: int) -> Awaitable[ReadResult]:
+        after = None if position is None else Cursor(key, position)
+        return self._source.resolve(
+            replace(self._command, span=key, after=after, limit=limit, partition_limit=limit)
+        )
+
+    def _live(self, partition: Partition, counted: int, wanted: int) -> list[Hit]:
+        partition = without_dropped(partition, self._dead_columns)
+        key, now, test = partition.key, self._command.now, self._test
+        live = [row for row in partition.rows if row.is_live(now)]
+        if static := partition.static:
+            live = [row.with_static(static) for row in live]
+        if test:
+            live = [row for row in live if test(key, row)]
+        if self._command.reversed:
+            live.reverse()
+        return [Hit(key, row, number) for number, row in enumerate(live[:wanted], counted + 1)]
+
+    def _static_row(self, partition: Partition, after: Cursor | None) -> list[Hit]:
+        """For a partition that gave no row. One that a page resumes in has given a row before."""
+        key = partition.key
+        if not self._command.static_rows or (after and after.key == key):
+            return []
+        static = without_dropped(partition, self._dead_columns).static
+        if static and static.is_live(self._command.now) and (self._test is None or self._test(key, static)):
+            return [Hit(key, static, 1)]
+        return []
 
 
 def _report_short(source: Source, result: ReadResult, missing: int) -> None:

@@ -8,7 +8,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.model.results import Rows
-from ringlab.model.schema import Table
+from ringlab.model.schema import TRACES, Table
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.quota import Quota
 from ringlab.node.reads.folding import Folder
@@ -47,7 +47,8 @@ async def select(
     by_key = not any(isinstance(span, TokenRange) for span in page.query.spans[:1])
     started = services.host.clock.monotonic()
     deadline = started + (settings.read_request_timeout if by_key else settings.range_request_timeout)
-    quota = Quota(options.consistency, placement.strategy, services.topology)
+    level = Consistency.ONE if plan.table.keyspace == TRACES else options.consistency  # See `node.tracing`.
+    quota = Quota(level, placement.strategy, services.topology)
     context = ReadContext(services, plan.table, quota, deadline, statement.cql, options.trace)
     if by_key:
         context.speculate()
