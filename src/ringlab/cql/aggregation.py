@@ -34,6 +34,14 @@ class Aggregation:
         if post_order:
             self._add(lambda source, _: post_order(source[1]), First())
 
+    def group_of(
+        self, key: bytes, row: Row, binding: Binding
+    ) -> tuple[bytes, tuple[bytes, ...], bytes | None]:
+        """What tells groups apart within partitions: the key, clustering values, and GROUP BY's function."""
+        if (function := self._selection.group_function) is None:
+            return key, row.clustering[: self.clustering_columns], None
+        return key, row.clustering[: self.clustering_columns - 1], function((key, row), binding)
+
     def fold(self, rows: list[KeyedRow], binding: Binding) -> State:
         """The state of a run of one group's rows: at least one, in order."""
         read: dict[Selector[KeyedRow], Values] = {}

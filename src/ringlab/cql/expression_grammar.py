@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
+from ringlab.cql.ddl.written_types import parse_type
 from ringlab.cql.parser import LITERALS, Constant, Parser
 from ringlab.cql.syntax import (
     Call,
@@ -27,15 +28,16 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import SCALARS
 
 MAX_MARKERS: Final = 65_535  # The native protocol counts them in a short.
-MAX_HEIGHT: Final = (
-    100  # A chain such as `a + b + c` is read in a loop, but its tree is as tall as it is long.
-)
+# A chain such as `a + b + c` is read in a loop, but its tree is as tall as it is long.
+MAX_HEIGHT: Final = 64
+MAX_OPERATIONS: Final = 1000  # In a statement. Each is chosen from among some eighty signatures.
 
 _OPENERS: Final = frozenset({"(", "[", "{", "?", ":", "NULL", "TOKEN"})
 
 
 class ExpressionGrammar(Parser):
     markers = 0  # How many have been read so far.
+    _operations = 0
 
     def term(self) -> Expression:
         return _checked(self._sum(selecting=False))
@@ -72,21 +74,27 @@ class ExpressionGrammar(Parser):
             if operator == "+" and not selecting and self.at_column(1):
                 break  # `SET c = [1] + c`
             self.advance()
-            left = Operation(None, operator, [left, self._product(selecting)])
+            left = self._operation(operator, left, self._product(selecting))
         return left
 
     def _product(self, selecting: bool) -> Expression:
         left = self._factor(selecting)
         while self.peek().key in ("*", "/", "%"):
-            left = Operation(None, self.advance().key, [left, self._factor(selecting)])
+            left = self._operation(self.advance().key, left, self._factor(selecting))
         return left
 
     def _factor(self, selecting: bool) -> Expression:
         if self.accept("-"):
             with self.nested():
-                return Operation(None, "-", [self._factor(True) if selecting else self._primary(False)])
+                return self._operation("-", self._factor(True) if selecting else self._primary(False))
         primary = self._primary(selecting)
         return self._parts_of(primary) if selecting else primary
+
+    def _operation(self, operator: str, *operands: Expression) -> Operation:
+        if self._operations == MAX_OPERATIONS:
+            raise InvalidRequest(f"Statement has too many operators: ringlab's limit is {MAX_OPERATIONS}")
+        self._operations += 1
+        return Operation(None, operator, list(operands))
 
     def _parts_of(self, whole: Expression) -> Expression:
         while True:
@@ -120,7 +128,7 @@ class ExpressionGrammar(Parser):
                 return self._braces(selecting)
             if self._at_hint(selecting):
                 self.expect("(")
-                type = SCALARS[self.identifier()]
+                type = parse_type(self)
                 self.expect(")")
                 return TypeHint(type, self._primary(selecting))
             if self.accept("("):
@@ -205,11 +213,11 @@ class ExpressionGrammar(Parser):
         operand = self._sum(True) if selecting else self._primary(False)
         self.expect("AS")
         name = self.peek().key.lower()
-        if name not in SCALARS and name != "counter":
+        if name not in SCALARS:
             raise self.error()
         self.advance()
         self.expect(")")
-        return Cast(operand, SCALARS[name])
+        return Cast("system", f"cast_as_{SCALARS[name].name}", [operand], SCALARS[name])
 
 
 def _checked(expression: Expression) -> Expression:

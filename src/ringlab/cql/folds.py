@@ -12,7 +12,18 @@ from typing import Any, Final
 
 from ringlab.model.errors import Unsupported
 from ringlab.model.results import Values
-from ringlab.model.types import BIGINT, DECIMAL, DOUBLE, FLOAT, INT, SMALLINT, TINYINT, VARINT, CqlType
+from ringlab.model.types import (
+    BIGINT,
+    COUNTER,
+    DECIMAL,
+    DOUBLE,
+    FLOAT,
+    INT,
+    SMALLINT,
+    TINYINT,
+    VARINT,
+    CqlType,
+)
 
 State = Any  # Whatever msgpack can carry: lists, bytes, None, 64-bit integers and floats.
 
@@ -26,6 +37,7 @@ _LAYOUTS: Final[dict[CqlType, str]] = {
     SMALLINT: "h",
     INT: "i",
     BIGINT: "q",
+    COUNTER: "q",
     FLOAT: "f",
     DOUBLE: "d",
 }

@@ -293,9 +293,15 @@ class Grammar(ExpressionGrammar):
 
 
 def _grouped_column(group: Expression) -> str:
-    names = [part.name for part in parts(group) if isinstance(part, ColumnName)]
-    if not isinstance(group, ColumnName | Call) or len(names) != 1:
-        raise InvalidRequest("GROUP BY functions can only take one clustering column name as parameter")
+    names = list(dict.fromkeys(part.name for part in parts(group) if isinstance(part, ColumnName)))
+    if not isinstance(group, ColumnName | Call):
+        raise InvalidRequest(f"Only columns and functions are supported in the GROUP BY clause, got {group}")
+    if not names:
+        raise InvalidRequest("GROUP BY functions must have one clustering column name as parameter")
+    if len(names) > 1:
+        raise InvalidRequest(
+            f"GROUP BY functions accept only one clustering column as parameter, got: {','.join(names)}"
+        )
     return names[0]
 
 

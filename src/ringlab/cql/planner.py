@@ -3,13 +3,14 @@
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe import parse_describe
 from ringlab.cql.grammar import Grammar
+from ringlab.cql.parser import QualifiedName
 from ringlab.cql.plans import Plan, Truncate, Use
 from ringlab.cql.select import Select
-from ringlab.cql.syntax import SelectStatement, Statement, TruncateStatement, UseStatement
+from ringlab.cql.syntax import BatchStatement, SelectStatement, Statement, TruncateStatement, UseStatement
 from ringlab.cql.terms import Scope
-from ringlab.cql.writes import plan_write
+from ringlab.cql.writes import plan_batch, plan_write
 from ringlab.model.errors import InvalidRequest, Unsupported
-from ringlab.model.schema import Schema
+from ringlab.model.schema import Keyspace, Schema, Table
 
 _SCHEMA_STATEMENTS = {
     "CREATE": parse_ddl,
@@ -35,18 +36,15 @@ def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
 def _check(statement: Statement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
     if isinstance(statement, UseStatement):
         return Use(statement.keyspace)
+    if isinstance(statement, BatchStatement):
+        return _check_batch(statement, keyspace, schema)
 
-    keyspace = statement.table.keyspace or keyspace
-    if keyspace is None:
-        raise InvalidRequest(
-            "No keyspace has been specified. USE a keyspace, or explicitly specify keyspace.tablename"
-        )
-    scope = Scope(schema.table(keyspace, statement.table.name))
+    scope = Scope(
+        *_find(statement.table, keyspace, schema, writing=not isinstance(statement, SelectStatement))
+    )
     planned: Plan
     if isinstance(statement, SelectStatement):
         planned = Select(statement, scope, strict)
-    elif schema.keyspaces[keyspace].strategy is None:
-        raise Unsupported("writes to system keyspaces")
     elif isinstance(statement, TruncateStatement):
         planned = Truncate(scope.table)
     else:
@@ -54,3 +52,26 @@ def _check(statement: Statement, keyspace: str | None, schema: Schema, strict: b
     scope.declare(planned)
     planned.uses_keyspace = statement.table.keyspace is None
     return planned
+
+
+def _check_batch(batch: BatchStatement, keyspace: str | None, schema: Schema) -> Plan:
+    places = [_find(each.table, keyspace, schema, writing=True) for each in batch.statements]
+    # An empty batch still needs a scope for its timestamp, and any table will do.
+    first = places[0] if places else _find(QualifiedName("system", "local"), None, schema, writing=False)
+    scope = Scope(*first, owner=("[batch]", "[batch]"))
+    planned = plan_batch(batch, scope, [scope.beside(*place) for place in places])
+    scope.declare(planned)
+    planned.uses_keyspace = any(each.table.keyspace is None for each in batch.statements)
+    return planned
+
+
+def _find(name: QualifiedName, keyspace: str | None, schema: Schema, writing: bool) -> tuple[Table, Keyspace]:
+    keyspace = name.keyspace or keyspace
+    if keyspace is None:
+        raise InvalidRequest(
+            "No keyspace has been specified. USE a keyspace, or explicitly specify keyspace.tablename"
+        )
+    table = schema.table(keyspace, name.name)
+    if writing and schema.keyspaces[keyspace].strategy is None:
+        raise Unsupported("writes to system keyspaces")
+    return table, schema.keyspaces[keyspace]

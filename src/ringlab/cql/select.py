@@ -51,7 +51,7 @@ class Select(Plan):
 
     def __init__(self, statement: SelectStatement, scope: Scope, strict: bool) -> None:
         self.table = scope.table
-        selection = Selection(scope, statement.selected)
+        selection = Selection(scope, statement)
         order = {scope.column(ordering.column): ordering.descending for ordering in statement.order_by}
         where = Restrictions(self.table, self.table.indexes, filtering=statement.allow_filtering)
         for relation in statement.where:
@@ -66,6 +66,7 @@ class Select(Plan):
             where, filtering=statement.allow_filtering, partial_key=partial_key, only_static=only_static
         )
         self.columns = selection.result_columns()
+        self._check_selection = selection.check
         if statement.distinct:
             _check_distinct(statement, selection, where, access)
 
@@ -88,6 +89,7 @@ class Select(Plan):
             self._partition_limit = lambda _: 1
 
     def bind(self, binding: Binding) -> Query:
+        self._check_selection(binding)
         limit, partition_limit = self._limit(binding), self._partition_limit(binding)
         spans: list[bytes | TokenRange]
         spans = [*self._keys(binding)] if self._keys else bounds.token_ranges(self._token, binding)

@@ -1,62 +1,133 @@
 """Compiles what a SELECT lists into functions that compute each column of the result."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 
-from ringlab.cql.functions import Function
+from ringlab.cql.containers import is_grouping, layout_of
+from ringlab.cql.functions.signature import Function
+from ringlab.cql.inference import Inference
+from ringlab.cql.leaves import Cells, KeyedRow, Selector, Source, cell_property, column_cells, column_value
 from ringlab.cql.parser import Constant
-from ringlab.cql.plans import UNSET, Binding
+from ringlab.cql.plans import UNSET, Binding, Value
 from ringlab.cql.syntax import (
     Call,
     CellProperty,
     ColumnName,
+    Container,
+    Element,
+    ElementRange,
     Expression,
+    Field,
+    ListLiteral,
+    MapLiteral,
+    Operation,
     Parentheses,
+    Part,
     Selected,
+    SelectStatement,
+    SetLiteral,
     TypeHint,
+    children,
     in_parentheses,
+    listed,
+    parts,
 )
-from ringlab.cql.terms import Receiver, Scope, is_multi_cell
-from ringlab.model.cells import EXPIRING, LIVE, Row
-from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.cql.terms import Receiver, Scope, Term
+from ringlab.model.cells import Cell
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.names import json_name
 from ringlab.model.results import ColumnSpec
-from ringlab.model.schema import Column
-from ringlab.model.types import CqlType
-from ringlab.ring.token import split_key
+from ringlab.model.types import DURATION, TEXT, CqlType, ListOf, MapOf, SetOf, UserType
+from ringlab.model.types.java import quoted
 
-Source = TypeVar("Source")
-Selector = Callable[[Source, Binding], bytes | None]
-KeyedRow = tuple[bytes, Row]  # With its partition's key.
+__all__ = ["KeyedRow", "Selection", "Selector"]
+
+Leaf = Callable[[Expression], Selector[Source]]
+Locator = Callable[[Sequence[bytes | None], Binding], range]  # Which of a value's elements a part covers.
 
 
 class Selection:
-    def __init__(self, scope: Scope, selected: list[Selected]) -> None:
+    def __init__(self, scope: Scope, statement: SelectStatement) -> None:
         self.scope = scope
+        self._json = statement.json
+        self._selected = statement.selected or [
+            Selected(ColumnName(name), None) for name in scope.table.columns
+        ]
+        self._inference = Inference(scope.table, scope.keyspace, selecting=True)
         self._column_selectors: dict[str, Selector[KeyedRow]] = {}
-        selected = selected or [Selected(ColumnName(name), None) for name in scope.table.columns]
-        self._expressions = [_count_constants_as_rows(each.expression) for each in selected]
-        self._aliases = [each.alias for each in selected]
-        for expression in self._expressions:
-            scope.type_of(expression, selecting=True)  # Unknown names are refused before the WHERE is read.
-        parts = [part for expression in self._expressions for part in _parts(expression)]
-        self.has_aggregates = any(isinstance(part, Call) and not self.function(part).body for part in parts)
-        self.columns_read = [part.name for part in parts if isinstance(part, ColumnName)]
+        self._terms: list[Term] = []  # Those that can fail whatever the rows.
+        self.has_aggregates = False
+        self.columns_read: list[str] = []
+        for each in self._selected:  # Unknown names are refused before the WHERE is read.
+            self._survey(each.expression)
+        self.group_function = self._group_function(statement)
+
+    def _group_function(self, statement: SelectStatement) -> Selector[KeyedRow] | None:
+        if (call := statement.group_function) is None:
+            return None
+        calls = [part for part in parts(call) if isinstance(part, Call)]
+        if not self.function(call).body:
+            raise InvalidRequest(
+                f"Aggregate functions are not supported within the GROUP BY clause, got: system.{call.name}"
+            )
+        if self.scope.column(name := statement.group_by[-1]).kind != "clustering":
+            raise InvalidRequest(f"Group by functions are only supported on clustering columns, got {name}")
+        for each in calls:  # Or a group's rows would not follow one another.
+            varying = [any(isinstance(part, ColumnName) for part in parts(given)) for given in each.arguments]
+            if any(varying[1:]) or (any(varying) and not self.function(each).monotonic):
+                raise InvalidRequest(
+                    "Only monotonic functions are supported in the GROUP BY clause. "
+                    f"Got: {self.function(each)} "
+                )
+        return self.compile(call, self.function(call).result, self.of_row)
+
+    def _survey(self, expression: Expression) -> None:
+        match expression:
+            case ColumnName(name):
+                self.columns_read.append(self.scope.column(name).name)
+            case MapLiteral(keys, values):
+                for key in keys:  # A name that is no column's may be a field's.
+                    if not isinstance(key, ColumnName) or key.name in self.scope.table.columns:
+                        self._survey(key)
+                for value in values:
+                    self._survey(value)
+            case Element(of) | ElementRange(of):
+                self._survey(of)
+            case _:
+                for child in children(expression):
+                    self._survey(child)
+        if isinstance(expression, Call) and not self.function(expression).body:
+            self.has_aggregates = True
 
     def result_columns(self) -> tuple[ColumnSpec, ...]:
+        columns = self._columns()
+        return (self.scope.spec("[json]", TEXT),) if self._json else columns
+
+    def _columns(self) -> tuple[ColumnSpec, ...]:
         return tuple(
-            self.scope.spec(alias or _name(expression), self._type(expression))
-            for expression, alias in zip(self._expressions, self._aliases, strict=True)
+            self.scope.spec(
+                each.alias or self._name(each.expression), self._inference.required_type(each.expression)
+            )
+            for each in self._selected
         )
 
     def function(self, call: Call) -> Function:
-        return self.scope.function(call, selecting=True)
+        return self._inference.function(call)
 
-    def compile_all(self, leaf: Callable[[Expression], Selector[Source]]) -> list[Selector[Source]]:
-        return [self.compile(expression, self._type(expression), leaf) for expression in self._expressions]
+    def check(self, binding: Binding) -> None:
+        """Refuses bad bound values, even if no row is found."""
+        for term in self._terms:
+            term(binding)
 
-    def compile(
-        self, expression: Expression, type: CqlType, leaf: Callable[[Expression], Selector[Source]]
-    ) -> Selector[Source]:
+    def compile_all(self, leaf: Leaf[Source]) -> list[Selector[Source]]:
+        columns = self._columns()
+        selectors = [
+            self.compile(each.expression, column.type, leaf)
+            for each, column in zip(self._selected, columns, strict=True)
+        ]
+        return [_json_row(columns, selectors)] if self._json else selectors
+
+    def compile(self, expression: Expression, type: CqlType, leaf: Leaf[Source]) -> Selector[Source]:
         """`leaf` compiles the parts that depend on data: columns, properties of cells, and aggregates."""
         match expression:
             case ColumnName() | CellProperty():
@@ -71,107 +142,193 @@ class Selection:
                 return lambda source, binding: function(
                     binding, [each(source, binding) for each in selectors]
                 )
-            case TypeHint(hint, operand):
-                if not self.scope.fit(operand, hint):
+            case TypeHint(_, operand):
+                hint = self._inference.required_type(expression)
+                if not self._inference.fit(operand, hint):
                     raise InvalidRequest(
                         f"Cannot assign value {expression} to {expression} of type {hint.name}"
                     )
                 return self.compile(operand, hint, leaf)
-            case Parentheses([item]):
+            case Parentheses([item]) if is_grouping(expression, type) or isinstance(type, UserType):
                 return self.compile(item, type, leaf)
-        term = self.scope.term(expression, Receiver("[selection]", type))
+            case Parentheses() | ListLiteral() | SetLiteral() | MapLiteral():
+                return self._container(expression, type, leaf)
+            case Field() | Element() | ElementRange():
+                return self._part(expression, leaf)
+        term = self._term(
+            expression, Receiver("[selection]", type), {UNSET: "Invalid unset value in selection clause"}
+        )
+        return lambda _, binding: value if (value := term(binding)) is not UNSET else None
 
-        def constant(_: Source, binding: Binding) -> bytes | None:
-            if (value := term(binding)) is UNSET:
-                raise InvalidRequest("Invalid unset value in selection clause")
+    def _term(self, expression: Expression, receiver: Receiver, refusals: dict[Value, str]) -> Term:
+        term = self.scope.term(expression, receiver)
+
+        def checked(binding: Binding) -> Value:
+            value = term(binding)
+            if not isinstance(value, bytes) and value in refusals:
+                raise InvalidRequest(refusals[value])
             return value
 
-        return constant
+        if not isinstance(expression, Constant):
+            self._terms.append(checked)
+        return checked
+
+    def _container(self, literal: Container, type: CqlType, leaf: Leaf[Source]) -> Selector[Source]:
+        if isinstance(type, SetOf | MapOf) and type.parameters[0] is DURATION:
+            place = "inside sets" if isinstance(type, SetOf) else "as map keys"
+            raise InvalidRequest(f"Durations are not allowed {place}: {type.name}")
+        layout = layout_of(literal, Receiver("[selection]", type), selecting=True)
+        selectors = []
+        for expression, receiver, _ in layout.slots:
+            # Cassandra would send such a value, and no driver could read it.
+            if self._inference.type_of(expression) and not self._inference.fit(expression, receiver.type):
+                raise InvalidRequest(
+                    f"Invalid {layout.kind} literal {literal}: "
+                    f"{expression} is not of type {receiver.type.name}"
+                )
+            selectors.append(self.compile(expression, receiver.type, leaf))
+        pack = (
+            type.pack if isinstance(type, ListOf) else layout.pack
+        )  # A list that is selected may hold nulls.
+        return lambda source, binding: pack([each(source, binding) for each in selectors])
+
+    def _part(self, part: Part, leaf: Leaf[Source]) -> Selector[Source]:
+        self._inference.required_type(part)
+        type = self._inference.whole_type(part)
+        assert isinstance(type, UserType | SetOf | MapOf)
+        whole, locate = self.compile(part.of, type, leaf), self._locator(part, type)
+        width = 2 if isinstance(type, MapOf) else 1
+
+        def select(source: Source, binding: Binding) -> bytes | None:
+            if not (value := whole(source, binding)):
+                return None
+            elements = type.unpack(value)
+            found = locate(elements, binding)
+            if not isinstance(part, ElementRange):
+                return elements[(found.start + 1) * width - 1] if found else None
+            return (
+                type.pack(elements[found.start * width : found.stop * width])
+                if found or not type.multi_cell
+                else None
+            )
+
+        return select
+
+    def _locator(self, part: Part, type: UserType | SetOf | MapOf) -> Locator:
+        if isinstance(type, UserType):
+            assert isinstance(part, Field)
+            number = list(type.fields).index(part.name)
+            return lambda *_: range(number, number + 1)
+        name, width = self._name(part.of), len(type.parameters)
+        receiver = Receiver(f"{'key' if width == 2 else 'value'}({name})", type.parameters[0])
+        if isinstance(part, Element):
+            refusals: dict[Value, str] = {
+                None: f"Invalid null value for element selection on {name}",
+                UNSET: f"Invalid unset value for element selection on {name}",
+            }
+            bounds = [self._term(part.key, receiver, refusals)]
+        else:
+            assert isinstance(part, ElementRange)
+            refusals = {None: f"Invalid null value for slice selection on {name}"}
+            bounds = [
+                (lambda _: UNSET) if bound is None else self._term(bound, receiver, refusals)
+                for bound in (part.first, part.last)
+            ]
+
+        def order(key: bytes | None) -> bytes:
+            return receiver.type.sort_key(key or b"")
+
+        def locate(elements: Sequence[bytes | None], binding: Binding) -> range:
+            keys, values = elements[::width], [bound(binding) for bound in bounds]
+            first, last = values[0], values[-1]
+            start = 0 if first is UNSET else bisect_left(keys, order(first), key=order)
+            return range(start, len(keys) if last is UNSET else bisect_right(keys, order(last), key=order))
+
+        return locate
 
     def of_row(self, expression: Expression) -> Selector[KeyedRow]:
         """The leaf of selectors that read one row."""
-        if not isinstance(expression, ColumnName | CellProperty):
-            raise InvalidRequest("aggregate functions cannot be used as arguments of aggregate functions")
-        column = self.scope.column(str(getattr(expression, "of", expression)))
         if isinstance(expression, CellProperty):
-            return _cell_property(expression.function, column)
+            as_list = self._inference.required_type(expression).multi_cell
+            return cell_property(
+                expression.function, self._cells(expression.function, expression.of), as_list
+            )
+        if not isinstance(expression, ColumnName):
+            raise InvalidRequest("aggregate functions cannot be used as arguments of aggregate functions")
+        column = self.scope.column(expression.name)
         # One selector a column, so that aggregates of the same column can share its values.
         return self._column_selectors.setdefault(
-            column.name, _value(column, len(self.scope.table.partition_key))
+            column.name, column_value(column, len(self.scope.table.partition_key))
         )
 
-    def _type(self, expression: Expression) -> CqlType:
-        if type := self.scope.type_of(expression, selecting=True):
-            return type
-        raise InvalidRequest(
-            f"Cannot infer type for term {expression} in selection clause (try using a cast to force a type)"
-        )
+    def _cells(self, function: str, of: Expression) -> Cells:
+        """The cells that hold a column, or a part of one."""
+        if isinstance(of, ColumnName):
+            column = self.scope.column(of.name)
+            if column.kind in ("partition_key", "clustering"):
+                raise InvalidRequest(
+                    f"Cannot use selection function {function} on PRIMARY KEY part {of.name}"
+                )
+            return column_cells(column)
+        assert isinstance(of, Part)
+        type = self._inference.whole_type(of)
+        assert isinstance(type, UserType | SetOf | MapOf)
+        cells_of, locate = self._cells(function, of.of), self._locator(of, type)
+        whole = self.compile(of.of, type, self.of_row)
+
+        def cells(source: KeyedRow, binding: Binding) -> Sequence[Cell | None]:
+            value = whole(source, binding)
+            if not value or not (found := locate(type.unpack(value), binding)):
+                return []
+            held = cells_of(source, binding)
+            return held[found.start : found.stop] if type.multi_cell else held
+
+        return cells
+
+    def _name(self, expression: Expression) -> str:
+        name = self._name
+        match expression:
+            case Operation(_, operator, operands):
+                return (
+                    f"-{name(operands[0])}"
+                    if len(operands) == 1
+                    else f" {operator} ".join(map(name, operands))
+                )
+            case Call(_, "count_rows"):
+                return "count"
+            case Call(_, function, [operand]) if function.startswith("cast_as_"):
+                needless = not self.function(expression).name
+                return (
+                    name(operand)
+                    if needless
+                    else f"cast({name(operand)} as {function.removeprefix('cast_as_')})"
+                )
+            case Call(_, function, arguments):
+                return f"system.{function}{in_parentheses(map(name, arguments))}"
+            case TypeHint(type, operand):
+                return f"({type}){name(operand)}"
+            case Parentheses(items):
+                return in_parentheses(map(name, items))
+            case ListLiteral(items):
+                return f"[{listed(map(name, items))}]"
+            case SetLiteral(items):
+                return f"{{{listed(map(name, items))}}}"
+            case MapLiteral(keys, values):
+                return f"{{{listed(map('{}: {}'.format, map(name, keys), map(name, values)))}}}"
+            case Field(of) | Element(of) | ElementRange(of):
+                return name(of) + str(expression).removeprefix(str(of))
+        return str(expression)
 
 
-def _parts(expression: Expression) -> Iterator[Expression]:
-    """The expression, and every one within it."""
-    yield expression
-    match expression:
-        case Call(_, _, inner) | Parentheses(inner):
-            for each in inner:
-                yield from _parts(each)
-        case TypeHint(_, operand):
-            yield from _parts(operand)
+def _json_row(columns: Sequence[ColumnSpec], selectors: list[Selector[Source]]) -> Selector[Source]:
+    keys = [quoted(json_name(column.name)) for column in columns]
+    members = list(zip(keys, [column.type.to_json for column in columns], selectors, strict=True))
 
+    def row(source: Source, binding: Binding) -> bytes:
+        shown = [
+            f"{key}: {'null' if (value := select(source, binding)) is None else to_json(value)}"
+            for key, to_json, select in members
+        ]
+        return f"{{{', '.join(shown)}}}".encode()
 
-def _name(expression: Expression) -> str:
-    match expression:
-        case Call(_, "count_rows"):
-            return "count"
-        case Call(_, name, arguments):
-            return f"system.{name}{in_parentheses(map(_name, arguments))}"
-        case TypeHint(type, operand):
-            return f"({type.name}){_name(operand)}"
-        case Parentheses(items):
-            return in_parentheses(map(_name, items))
-    return str(expression)
-
-
-def _count_constants_as_rows(expression: Expression) -> Expression:
-    """`count(1)` is another spelling of `count(*)`."""
-    match expression:
-        case Call(None | "system", "count", [Constant()]):
-            return Call(None, "count_rows", [])
-        case Call(keyspace, name, arguments):
-            return Call(keyspace, name, list(map(_count_constants_as_rows, arguments)))
-    return expression
-
-
-def _value(column: Column, key_columns: int) -> Selector[KeyedRow]:
-    name, position = column.name, column.position
-    if column.kind == "clustering":
-        return lambda source, _: source[1].clustering[position]
-    if column.kind == "partition_key" and key_columns == 1:
-        return lambda source, _: source[0]
-    if column.kind == "partition_key":
-        return lambda source, _: split_key(source[0], key_columns)[position]
-
-    def value(source: KeyedRow, binding: Binding) -> bytes | None:
-        cell = source[1].cells.get(name)
-        return cell.value if cell is not None and (cell.kind == LIVE or cell.is_live(binding.now)) else None
-
-    return value
-
-
-def _cell_property(function: str, column: Column) -> Selector[KeyedRow]:
-    name = column.name
-    if column.kind != "regular":
-        raise InvalidRequest(f"Cannot use selection function {function} on PRIMARY KEY part {name}")
-    if is_multi_cell(column):
-        raise Unsupported(f"{function}() of a collection")
-
-    def writetime(source: KeyedRow, binding: Binding) -> bytes | None:
-        cell = source[1].cells.get(name)
-        return cell.timestamp.to_bytes(8, signed=True) if cell and cell.is_live(binding.now) else None
-
-    def ttl(source: KeyedRow, binding: Binding) -> bytes | None:
-        cell = source[1].cells.get(name)
-        expiring = cell and cell.kind == EXPIRING and cell.is_live(binding.now)
-        return (cell.dies_at - binding.now).to_bytes(4) if cell and expiring else None
-
-    return ttl if function == "ttl" else writetime
+    return row

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ringlab.cql.ddl.written_types import WrittenType
 from ringlab.cql.parser import Constant, QualifiedName
 from ringlab.cql.spelling import identifier
 from ringlab.model.types import CqlType
@@ -57,16 +58,17 @@ class Operation(Call):
         return f"{self.arguments[0]} {self.name} {self.arguments[1]}"
 
 
-class Cast(Node):
-    operand: "Expression"
+class Cast(Call):
+    """A call of `cast_as_` and the type's name."""
+
     type: CqlType
 
     def __str__(self) -> str:
-        return f"cast({self.operand} as {self.type.name})"
+        return f"cast({self.arguments[0]} as {self.type.name})"
 
 
 class TypeHint(Node):
-    type: CqlType
+    type: WrittenType
     operand: "Expression"
 
     def __str__(self) -> str:
@@ -154,7 +156,7 @@ class CellProperty(Node):
 Container = Parentheses | ListLiteral | SetLiteral | MapLiteral
 Part = Field | Element | ElementRange
 # The last three appear only among selectors.
-Expression = Constant | Null | Marker | Call | Cast | TypeHint | Container | ColumnName | Part | CellProperty
+Expression = Constant | Null | Marker | Call | TypeHint | Container | ColumnName | Part | CellProperty
 
 
 def children(expression: Expression) -> Sequence[Expression]:
@@ -163,7 +165,7 @@ def children(expression: Expression) -> Sequence[Expression]:
             return inner
         case MapLiteral(keys, values):
             return keys + values
-        case Cast(only) | TypeHint(_, only) | Field(only) | CellProperty(_, only):
+        case TypeHint(_, only) | Field(only) | CellProperty(_, only):
             return [only]
         case Element(of, key):
             return [of, key]

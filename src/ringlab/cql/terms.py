@@ -1,101 +1,132 @@
-"""Types a statement's expressions, and compiles each term to a function of the binding."""
+"""Compiles each term of a statement to a function of the binding."""
 
 from collections.abc import Callable, Sequence
-from decimal import Decimal
-from typing import NamedTuple
 
-from ringlab.cql.functions import Fit, Function, fit, overloads
+from ringlab.cql.containers import Layout, Receiver, is_grouping, layout_of
+from ringlab.cql.functions.signature import fit
+from ringlab.cql.inference import Inference, column_of
 from ringlab.cql.parser import Constant
 from ringlab.cql.plans import UNSET, Binding, Plan, Value
-from ringlab.cql.spelling import identifier
-from ringlab.cql.syntax import Call, CellProperty, ColumnName, Expression, Marker, Null, Parentheses, TypeHint
-from ringlab.model.errors import InvalidRequest, Unsupported
-from ringlab.model.results import ColumnSpec
-from ringlab.model.schema import Column, Table
-from ringlab.model.types import (
-    ASCII,
-    BIGINT,
-    BLOB,
-    BOOLEAN,
-    DECIMAL,
-    DOUBLE,
-    DURATION,
-    INT,
-    TEXT,
-    TIMEUUID,
-    UUID,
-    VARINT,
-    CqlType,
-    ListOf,
-    TupleOf,
+from ringlab.cql.syntax import (
+    Call,
+    Container,
+    Expression,
+    Marker,
+    Null,
+    Operation,
+    Parentheses,
+    TypeHint,
 )
-from ringlab.model.types.collections import Collection
-from ringlab.model.types.numbers import parse_integer
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.results import ColumnSpec
+from ringlab.model.schema import Column, Keyspace, Table
+from ringlab.model.types import COUNTER, Collection, CqlType, ListOf, TupleOf, UserType
+
+__all__ = ["Receiver", "Scope", "Term"]
 
 Term = Callable[[Binding], Value]
 
 
-class Receiver(NamedTuple):
-    """A place for a value that is not a column. Its name shows in errors, and names an anonymous marker."""
+class _Fixed:
+    """A term whose value is known when the statement is planned."""
 
-    name: str
-    type: CqlType
+    __slots__ = ("value",)
 
+    def __init__(self, value: bytes | None) -> None:
+        self.value = value
 
-def is_multi_cell(column: Column) -> bool:
-    return isinstance(column.type, Collection) and not column.type.frozen
+    def __call__(self, _: Binding) -> Value:
+        return self.value
 
 
 class Scope:
     """One statement's view of its table. It gathers the statement's variables as their markers are met."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, keyspace: Keyspace, owner: tuple[str, str] | None = None) -> None:
         self.table = table
+        self.keyspace = keyspace
+        self._inference = Inference(table, keyspace, selecting=False)
+        self._owner = owner or (table.keyspace, table.name)  # The table that its variables claim.
         self._variables: dict[int, ColumnSpec] = {}
+        self._tables = {table.id: table}
         self._routing: dict[int, int] = {}  # From a partition key column's position to its last marker.
-        self._functions: dict[
-            Call, Function
-        ] = {}  # Or nested calls would be resolved once for each overload.
+
+    def beside(self, table: Table, keyspace: Keyspace) -> "Scope":
+        """The scope of another statement of the same batch. Either can declare the plan."""
+        scope = Scope(table, keyspace)
+        scope._variables, scope._tables = self._variables, self._tables
+        self._tables[table.id] = table
+        if table is self.table:
+            scope._routing = self._routing
+        return scope
 
     def declare(self, plan: Plan) -> None:
         """Tell a plan, once all its terms are compiled, what it depends on."""
-        plan.tables = (self.table,)
+        plan.tables = tuple(self._tables.values())
         plan.variables = tuple(self._variables[index] for index in range(len(self._variables)))
-        if len(self._routing) == len(self.table.partition_key):
+        if len(self._tables) == 1 and len(self._routing) == len(self.table.partition_key):
             plan.partition_key_indexes = tuple(self._routing[position] for position in sorted(self._routing))
 
     def spec(self, name: str, type: CqlType) -> ColumnSpec:
-        return ColumnSpec(self.table.keyspace, self.table.name, name, type)
+        return ColumnSpec(*self._owner, name, type)
 
     def column(self, name: str) -> Column:
-        table = self.table
-        if name not in table.columns:
-            table_name = f"{identifier(table.keyspace)}.{identifier(table.name)}"
-            raise InvalidRequest(f"Undefined column name {identifier(name)} in table {table_name}")
-        return table.columns[name]
+        return column_of(self.table, name)
+
+    def fits(self, expression: Expression, type: CqlType) -> bool:
+        return bool(self._inference.fit(expression, type))
 
     def term(self, expression: Expression, receiver: Column | Receiver) -> Term:
+        """Its values are valid for the receiver's type, with sets and maps in order."""
         match expression:
             case Constant():
-                value = _parse(expression, receiver)
-                return lambda _: value
+                return _Fixed(_parse(expression, receiver))
             case Null():
-                return lambda _: None
+                if receiver.type is COUNTER:
+                    raise InvalidRequest("Invalid null value for counter increment/decrement")
+                return _Fixed(None)
             case Marker():
                 return self._marker(expression, receiver)
             case Call():
                 return self._call(expression, receiver)
-            case TypeHint(type, operand):
-                if not self.fit(operand, type):
-                    raise InvalidRequest(f"Cannot cast value {operand} to type {type.name}")
+            case TypeHint(hint, operand):
+                type = self._inference.required_type(expression)
+                if not self.fits(operand, type):
+                    raise InvalidRequest(f"Cannot cast value {operand} to type {hint}")
                 if not fit(type, receiver.type):
                     raise InvalidRequest(
                         f"Cannot assign value {expression} to {receiver.name} of type {receiver.type.name}"
                     )
                 return self.term(operand, receiver)
-            case Parentheses([item]):
+            case Parentheses([item]) if is_grouping(expression, receiver.type):
                 return self.term(item, receiver)
-        raise Unsupported("tuple literals")
+        assert isinstance(expression, Container)
+        return self._container(layout_of(expression, receiver, selecting=False), receiver)
+
+    def _container(self, layout: Layout, receiver: Column | Receiver) -> Term:
+        type, invalid = receiver.type, f"Invalid {layout.kind} literal for {receiver.name}"
+        for expression, place, label in layout.slots:
+            if not self.fits(expression, place.type):
+                shown = label if " " in label else f"{label or 'value'} {expression}"
+                raise InvalidRequest(f"{invalid}: {shown} is not of type {place.type.name}")
+        markers = len(self._variables)
+        terms = [self.term(slot.expression, slot.receiver) for slot in layout.slots]
+        if isinstance(type, Collection) and len(self._variables) > markers:
+            raise InvalidRequest(f"{invalid}: bind variables are not supported inside collection literals")
+        fixed = [term.value for term in terms if isinstance(term, _Fixed)]
+        if len(fixed) == len(terms):
+            return _Fixed(layout.pack(fixed))
+
+        def packed(binding: Binding) -> Value:
+            values: list[bytes | None] = []
+            for number, term in enumerate(terms):
+                if (value := term(binding)) is UNSET:
+                    _check_unset(layout, number, type)
+                    value = None
+                values.append(value)
+            return layout.pack(values)
+
+        return packed
 
     def fields(self, marker: Marker, columns: Sequence[Column]) -> Callable[[Binding], Sequence[Value]]:
         """A marker for a tuple of these columns."""
@@ -133,29 +164,30 @@ class Scope:
         return choices
 
     def _marker(self, marker: Marker, receiver: Column | Receiver) -> Term:
-        index, validate = marker.index, receiver.type.validate
-        self._variables[index] = self.spec(marker.name or receiver.name, receiver.type)
+        index, type = marker.index, receiver.type
+        self._variables[index] = self.spec(marker.name or receiver.name, type)
         if isinstance(receiver, Column) and receiver.kind == "partition_key":
             self._routing[receiver.position] = index
+        validate, normalise = type.validate, type.normalise
 
         def bound(binding: Binding) -> Value:
             value = binding.values[index]
-            if value is not None and value is not UNSET:
-                validate(value)
-            return value
+            if value is None or value is UNSET:
+                return value
+            validate(value)
+            return normalise(value)
 
         return bound
 
     def _call(self, call: Call, receiver: Column | Receiver) -> Term:
-        function = self.function(call, selecting=False)
+        function = self._inference.function(call, receiver.type)
         if not function.body:
             raise InvalidRequest("Aggregation function are not supported in the where clause")
         if not fit(function.result, receiver.type):
-            candidates = self._candidates(call, selecting=False)
-            if len(candidates) > 1:
-                raise _no_match(call, candidates)
+            binary = isinstance(call, Operation) and len(call.arguments) == 2
+            what = f"operation {call.name}" if binary else f"function system.{function.name}"
             raise InvalidRequest(
-                f"Type error: cannot assign result of function system.{function.name} "
+                f"Type error: cannot assign result of {what} "
                 f"(type {function.result.name}) to {receiver.name} (type {receiver.type.name})"
             )
         terms = [
@@ -175,84 +207,14 @@ class Scope:
 
         return called
 
-    def type_of(self, expression: Expression, selecting: bool = False) -> CqlType | None:
-        """None for what takes its type from its place: a constant, null, a marker or parentheses."""
-        match expression:
-            case ColumnName(name):
-                return self.column(name).type
-            case CellProperty(function, ColumnName(name)):
-                self.column(name)
-                return INT if function == "ttl" else BIGINT
-            case Call():
-                return self.function(expression, selecting).result
-            case TypeHint(type, operand):
-                self.type_of(operand, selecting)
-                return type
-            case Parentheses([item]):
-                self.type_of(item, selecting)
-            case Parentheses():
-                raise Unsupported("tuple literals")
-        return None
 
-    def fit(self, expression: Expression, wanted: CqlType) -> Fit:
-        match expression:
-            case Constant(kind):
-                if kind not in wanted.literals:
-                    return Fit.NONE
-                return Fit.EXACT if _natural_type(expression) is wanted else Fit.WEAK
-            case Parentheses([item]):
-                return self.fit(item, wanted)
-        given = self.type_of(expression)
-        return fit(given, wanted) if given else Fit.WEAK
-
-    def function(self, call: Call, selecting: bool) -> Function:
-        if call not in self._functions:
-            self._functions[call] = self._resolve(call, selecting)
-        return self._functions[call]
-
-    def _candidates(self, call: Call, selecting: bool) -> Sequence[Function]:
-        types = [
-            _natural_type(argument) if isinstance(argument, Constant) else self.type_of(argument, selecting)
-            for argument in call.arguments
-        ]
-        return overloads(call, self.table, types)
-
-    def _resolve(self, call: Call, selecting: bool) -> Function:
-        candidates = self._candidates(call, selecting)
-        if not candidates:
-            shown = f"'{call.spelling}'" if selecting else f"{call.spelling} called"
-            raise InvalidRequest(f"Unknown function {shown}")
-        if len(candidates) == 1:
-            self._check_arguments(call, candidates[0])
-            return candidates[0]
-        fits = [self._fit_arguments(call, candidate) for candidate in candidates]
-        best = [candidate for candidate, found in zip(candidates, fits, strict=True) if found == max(fits)]
-        if not any(fits):
-            raise _no_match(call, candidates)
-        if len(best) > 1:
-            raise InvalidRequest(
-                f"Ambiguous call to function {call.spelling} (can be matched by following signatures: "
-                f"{', '.join(map(str, best))}): use type casts to disambiguate"
-            )
-        return best[0]
-
-    def _fit_arguments(self, call: Call, function: Function) -> Fit:
-        if len(call.arguments) != len(function.parameters):
-            return Fit.NONE
-        return min(map(self.fit, call.arguments, function.parameters), default=Fit.EXACT)
-
-    def _check_arguments(self, call: Call, function: Function) -> None:
-        if len(call.arguments) != len(function.parameters):
-            raise InvalidRequest(
-                f"Invalid number of arguments in call to function system.{function.name}: "
-                f"{len(function.parameters)} required but {len(call.arguments)} provided"
-            )
-        for number, (argument, type) in enumerate(zip(call.arguments, function.parameters, strict=True)):
-            if not self.fit(argument, type):
-                raise InvalidRequest(
-                    f"Type error: {argument} cannot be passed as argument {number} "
-                    f"of function system.{function.name} of type {type.name}"
-                )
+def _check_unset(layout: Layout, number: int, type: CqlType) -> None:
+    """Only a user-defined type that is not frozen may have a part left out."""
+    if layout.kind == "tuple":
+        raise InvalidRequest(f"Invalid unset value for tuple field number {number}")
+    if isinstance(type, UserType) and not type.multi_cell:
+        field = layout.slots[number].label.removeprefix("field ")
+        raise InvalidRequest(f"Invalid unset value for field '{field}' of user defined type {type.type_name}")
 
 
 def _parse(constant: Constant, receiver: Column | Receiver) -> bytes:
@@ -262,31 +224,3 @@ def _parse(constant: Constant, receiver: Column | Receiver) -> bytes:
             f'Invalid {kind} constant ({text}) for "{receiver.name}" of type {receiver.type.name}'
         )
     return receiver.type.parse(text[2:] if kind == "HEX" else text)
-
-
-def _natural_type(constant: Constant) -> CqlType:
-    """The type that a constant takes when it has the choice."""
-    kind, text = constant
-    if kind == "STRING":
-        return ASCII if text.isascii() else TEXT
-    if kind == "INTEGER":
-        if parse_integer(text, 64) is None:
-            return VARINT
-        return BIGINT if parse_integer(text, 32) is None else INT
-    if kind == "FLOAT":
-        return DOUBLE if text[-1].isalpha() or _survives_as_double(text) else DECIMAL
-    if kind == "UUID":
-        return TIMEUUID if text[14] == "1" else UUID
-    return {"BOOLEAN": BOOLEAN, "HEX": BLOB, "DURATION": DURATION}[kind]
-
-
-def _survives_as_double(text: str) -> bool:
-    exact = DECIMAL.decode(DECIMAL.parse(text))
-    return exact == Decimal(repr(float(text)))
-
-
-def _no_match(call: Call, candidates: Sequence[Function]) -> InvalidRequest:
-    return InvalidRequest(
-        f"Invalid call to function {call.spelling}, none of its type signatures match "
-        f"(known type signatures: {', '.join(map(str, candidates))})"
-    )

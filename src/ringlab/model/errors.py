@@ -97,6 +97,14 @@ class CasWriteUnknown(ReplicaError):
     code = 0x1700
 
 
+@dataclass(eq=False)
+class FunctionFailure(RequestError):
+    code = 0x1400
+    keyspace: str
+    function: str
+    argument_types: list[str]
+
+
 class CqlSyntaxError(RequestError):
     code = 0x2000
 

@@ -1,0 +1,82 @@
+"""What the masking functions compute."""
+
+import hashlib
+from typing import Final
+
+from ringlab.cql.functions.numbers import NUMBERS
+from ringlab.cql.functions.signature import check_size
+from ringlab.cql.functions.times import min_timeuuid
+from ringlab.cql.plans import Binding
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.types import Collection, CqlType, TupleOf, UserType, VectorOf
+
+_DEFAULTS: Final = {
+    "ascii": b"****",
+    "text": b"****",
+    "blob": b"",
+    "boolean": bytes(1),
+    "duration": bytes(3),
+    "inet": bytes(4),
+    "date": (1 << 31).to_bytes(4),
+    "time": bytes(8),
+    "timestamp": bytes(8),
+    "uuid": bytes(16),
+    "timeuuid": min_timeuuid(bytes(8)),
+}
+_ALGORITHMS: Final = {
+    "MD5": "md5", "SHA": "sha1", "SHA1": "sha1", "SHA-1": "sha1",
+    "SHA-224": "sha224", "SHA-256": "sha256", "SHA-384": "sha384", "SHA-512": "sha512",
+    "SHA224": "sha224", "SHA256": "sha256", "SHA384": "sha384", "SHA512": "sha512",
+    "SHA-512/224": "sha512_224", "SHA-512/256": "sha512_256",
+    "SHA3-224": "sha3_224", "SHA3-256": "sha3_256", "SHA3-384": "sha3_384", "SHA3-512": "sha3_512",
+}  # fmt: skip
+
+
+def default_of(type: CqlType) -> bytes:
+    if isinstance(type, Collection):
+        return type.pack([])
+    if isinstance(type, VectorOf):
+        element = default_of(type.element)
+        check_size((len(element) + 1) * type.dimension)
+        return type.pack([element] * type.dimension)
+    if isinstance(type, TupleOf | UserType):
+        fields, size = [], 0
+        for field in type.parameters:
+            fields.append(default_of(field))
+            check_size(size := size + len(fields[-1]))
+        return type.pack(fields)
+    return type.encode(0) if type in NUMBERS else _DEFAULTS[type.name]
+
+
+def hashed(_: Binding, value: bytes | None, algorithm: bytes | None = None) -> bytes | None:
+    name = "SHA-256" if algorithm is None else algorithm.decode()
+    if name.upper() not in _ALGORITHMS:
+        raise InvalidRequest(f"Hash algorithm not found: {name}")
+    return None if value is None else hashlib.new(_ALGORITHMS[name.upper()], value).digest()
+
+
+def padded(
+    name: str,
+    value: bytes | None,
+    begin: bytes | None,
+    end: bytes | None,
+    padding: bytes | None = None,
+) -> bytes | None:
+    """Characters are counted as Java counts them, in UTF-16."""
+    pad = ("*" if padding is None else padding.decode()).encode("utf-16-be")
+    if len(pad) != 2:
+        raise InvalidRequest(
+            f"The padding argument for function system.{name} should be single-character, "
+            f"but '{pad.decode('utf-16-be')}' has {len(pad) // 2} characters."
+        )
+    if value is None:
+        return None
+    text = value.decode().encode("utf-16-be")
+    length = len(text) // 2
+    start = min(max(int.from_bytes(begin or b"", signed=True), 0), length)
+    stop = max(length - max(int.from_bytes(end or b"", signed=True), 0), start)
+    if name == "mask_inner":
+        masked = text[: 2 * start] + pad * (stop - start) + text[2 * stop :]
+    else:
+        masked = pad * start + text[2 * start : 2 * stop] + pad * (length - stop)
+    return masked.decode("utf-16-be", "surrogatepass").encode(errors="replace")
