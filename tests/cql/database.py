@@ -13,6 +13,7 @@ from ringlab.model.schema import Column, Index, Keyspace, Schema, Table, TableOp
 from ringlab.model.types import SCALARS
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import split_key, token_of
+from tests.cql.schema_fixture import KEYSPACE, Lab
 
 NOW = 1_800_000_000
 
@@ -28,6 +29,13 @@ def make_table(partition_key, clustering="", regular="", indexed=(), **options):
             )
     indexes = tuple(Index(f"t_{name}_idx", name.encode(), name) for name in indexed)
     return Table("ks", "t", b"t", columns, TableOptions(**options), indexes)
+
+
+def database_of(*statements):
+    """With the schema that these statements make in keyspace `ks`."""
+    database = Database()
+    database.schema = Lab(KEYSPACE, *statements).schema
+    return database
 
 
 class Database:

@@ -1,17 +1,13 @@
-"""The rules of batches: what may go together, how it is merged, and how large it may be."""
+"""The rules of batches: what may go together, and how large it may be."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final, Literal
 
-from msgspec.structs import replace
-
 from ringlab.cql.modifications import Modification
 from ringlab.cql.spelling import identifier
-from ringlab.model.cells import EXPIRING, INCREMENT, TOMBSTONE, Cell, Mutation, Partition, Row
+from ringlab.model.cells import EXPIRING, INCREMENT, Cell, Mutation, Partition, Row
 from ringlab.model.elements import key_at
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reconcile import merge
 from ringlab.model.schema import Table
 from ringlab.model.settings import Settings
 
@@ -38,38 +34,6 @@ def validate(kind: Kind, statements: Sequence[Modification], *, has_timestamp: b
         raise InvalidRequest("Cannot include a counter statement in a logged batch")
     if conditional and any(statement.table.id != statements[0].table.id for statement in statements):
         raise InvalidRequest("Batch with conditions cannot span multiple tables")
-
-
-def combine(table: Table, versions: list[Partition]) -> Partition:
-    """What several statements write to one partition."""
-    if len(versions) == 1:
-        return versions[0]
-    return merge(_summed(versions) if table.is_counter else versions)
-
-
-def _summed(versions: list[Partition]) -> list[Partition]:
-    """Increments add up, where other cells compete. So give each version the total, or a deletion if any."""
-    totals: Counter[tuple[bytes, str]] = Counter()
-    deleted = {}
-    for row in (row for version in versions for row in version.all_rows()):
-        for name, cell in row.cells.items():
-            if cell.kind == TOMBSTONE:
-                deleted[row.position, name] = cell
-            else:
-                totals[row.position, name] += int.from_bytes(cell.value)
-
-    def summed(row: Row) -> Row:
-        cells = {
-            name: deleted.get((row.position, name))
-            or replace(cell, value=(totals[row.position, name] % 2**64).to_bytes(8))
-            for name, cell in row.cells.items()
-        }
-        return replace(row, cells=cells)
-
-    return [
-        replace(each, rows=list(map(summed, each.rows)), static=each.static and summed(each.static))
-        for each in versions
-    ]
 
 
 def review(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from ringlab.cql.functions.arithmetic import operations
 from ringlab.cql.plans import UNSET, Value
 from ringlab.cql.receivers import field_receiver, key_receiver, value_receiver
 from ringlab.cql.row_writer import RowWriter
@@ -12,7 +13,7 @@ from ringlab.cql.terms import Receiver, Scope, Term
 from ringlab.model.elements import Item, cells_of, live_items, path_of, value_of
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema import Column
-from ringlab.model.types import ASCII, COUNTER, TEXT, ListOf, MapOf, SetOf, TupleOf, UserType
+from ringlab.model.types import COUNTER, ListOf, MapOf, SetOf, TupleOf, UserType
 from ringlab.model.types.collections import Collection
 
 
@@ -126,8 +127,10 @@ def _change_scalar(scope: Scope, column: Column, assignment: Assignment, conditi
         return _increment(column, scope.term(assignment.value, column), adding)
     if not (adding and conditional):
         raise _invalid(assignment, "non counter", column)
-    add = bytes.__add__
-    if column.type not in (TEXT, ASCII):
+    add = next(
+        (each for each in operations("+") if tuple(each.parameters) == (column.type, column.type)), None
+    )
+    if add is None:
         raise InvalidRequest(
             f"Invalid operation ({assignment}) for non-numeric and non-text type {column.name}"
         )
@@ -139,7 +142,7 @@ def _change_scalar(scope: Scope, column: Column, assignment: Assignment, conditi
             return
         if value is None:
             raise InvalidRequest(f"Invalid null value to add to column {column.name}")
-        writer.set(column.name, add(held, value))
+        writer.set(column.name, add(writer.binding, [held, value]))
 
     return Operation(column, apply, reads=True)
 

@@ -19,6 +19,7 @@ from ringlab.cql.transactions import Transaction, restamped
 from ringlab.model.cells import Mutation, Partition, Slice
 from ringlab.model.elements import list_path
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.reconcile import merge
 from ringlab.model.results import Rows
 from ringlab.model.schema import Table
 
@@ -63,7 +64,7 @@ class _Batch(Update):
                 )
         tables = {change.statement.table.id: change.statement.table for change in self._changes}
         mutations = [
-            Mutation(table_id, batches.combine(tables[table_id], partitions))
+            Mutation(table_id, merge(partitions) if len(partitions) > 1 else partitions[0])
             for (table_id, _), partitions in versions.items()
         ]
         if self._changes:

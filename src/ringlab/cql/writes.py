@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from ringlab.cql.conditions import EXISTS, NOT_EXISTS, ColumnCondition, Conditions
+from ringlab.cql.json_rows import compile_json_row
 from ringlab.cql.modifications import (
     ColumnWrite,
     Head,
@@ -15,7 +16,7 @@ from ringlab.cql.modifications import (
     Verb,
 )
 from ringlab.cql.operations import Operation, compile_assignment, compile_deletion, set_column
-from ringlab.cql.relations import has_inequality, names
+from ringlab.cql.relations import equal_to, has_inequality, names
 from ringlab.cql.restrictions import Restrictions
 from ringlab.cql.syntax import (
     BatchStatement,
@@ -29,7 +30,7 @@ from ringlab.cql.syntax import (
 )
 from ringlab.cql.terms import Receiver, Scope, Term
 from ringlab.cql.updates import BatchWrite, SingleWrite, Write
-from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import BIGINT, INT
 
 _OPTIONS: Final = {"TIMESTAMP": Receiver("[timestamp]", BIGINT), "TTL": Receiver("[ttl]", INT)}
@@ -72,7 +73,11 @@ def _insert(
         raise InvalidRequest("INSERT statements are not allowed on counter tables, use UPDATE instead")
     operations, relations, where = [], [], Restrictions(scope.table)
     if isinstance(statement, InsertJsonStatement):
-        raise Unsupported("INSERT JSON")
+        for name, term in compile_json_row(statement, scope).items():
+            if (column := scope.column(name)).kind in ("regular", "static"):
+                operations.append(set_column(column, term))
+            else:
+                where.add(equal_to(column, term))
     if len(statement.columns) != len(statement.values):
         raise InvalidRequest("Unmatched column names/values")
     if len(set(statement.columns)) < len(statement.columns):
