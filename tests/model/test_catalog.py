@@ -33,12 +33,17 @@ def test_concurrent_changes_converge_in_any_order(seed):
         "ALTER TABLE t WITH comment = 'a'",
         "ALTER TABLE t WITH comment = 'b'",
         "ALTER KEYSPACE ks WITH durable_writes = false",
+        *["CREATE TYPE a (x int)", "CREATE TYPE a (y text)", "CREATE TYPE b (x int)", "DROP TYPE a"],
+        *["ALTER TYPE a ADD b frozen<b>", "ALTER TYPE b ADD a frozen<a>", "ALTER TYPE a RENAME x TO b"],
+        "CREATE TABLE w (k int PRIMARY KEY, a frozen<a>)",
+        *["ALTER TABLE t ADD w frozen<a>", "ALTER TABLE t ADD w int", "ALTER TABLE t RENAME k TO w"],
+        *["ALTER TABLE t DROP v", "ALTER TABLE t DROP w", "ALTER TABLE t ADD v int"],
         "DROP INDEX i",
         "DROP TABLE t",
         "DROP KEYSPACE ks",
     ]
     nodes, history = [Lab(), Lab(), Lab()], []
-    for step in range(80):
+    for step in range(160):
         node = random.choice(nodes)
         node.merge(random.sample(history, len(history) // 4))
         with suppress(InvalidRequest, AlreadyExists):
@@ -61,6 +66,93 @@ def test_the_same_create_on_two_nodes_makes_one_table():
     exchange(a, b)
     assert a.table() is table
     assert b.table().id == table.id
+
+
+def raced(setup, first, second):
+    a, b = Lab(KEYSPACE, *setup), Lab(KEYSPACE, *setup)
+    a.run(first, at=10)
+    b.run(second, at=20)
+    exchange(a, b)
+    return a
+
+
+def test_concurrent_alters_lose_no_column_and_no_option():
+    lab = raced([TABLE], "ALTER TABLE t ADD a int", "ALTER TABLE t ADD b text")
+    assert list(lab.table().columns) == ["k", "a", "b", "v"]
+    lab = raced([TABLE], "ALTER TABLE t WITH comment = 'x'", "ALTER TABLE t WITH gc_grace_seconds = 1")
+    assert (lab.table().options.comment, lab.table().options.gc_grace_seconds) == ("x", 1)
+    replicate = "ALTER KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"
+    keyspace = raced([], replicate, "ALTER KEYSPACE ks WITH durable_writes = false").schema.keyspaces["ks"]
+    assert (keyspace.strategy.replication_factor, keyspace.durable_writes) == (1, False)
+
+
+def test_a_name_given_twice_at_once_loses_neither_column():
+    lab = raced([TABLE], "ALTER TABLE t ADD a int", "ALTER TABLE t RENAME k TO a")
+    assert list(lab.table().columns) == ["a_", "a", "v"]
+
+
+def test_an_index_on_a_column_dropped_meanwhile_is_left_out():
+    assert raced([TABLE], INDEX, "ALTER TABLE t DROP v").table().indexes == ()
+
+
+def test_a_table_outlives_a_type_dropped_meanwhile():
+    lab = raced(["CREATE TYPE a (x int)"], "CREATE TABLE t (k int PRIMARY KEY, v a)", "DROP TYPE a")
+    assert list(lab.table().columns["v"].type.fields) == ["x"]
+
+
+def test_two_types_added_to_each_other_do_not_nest_for_ever():
+    setup = ["CREATE TYPE a (x int)", "CREATE TYPE b (x int)"]
+    lab = raced(setup, "ALTER TYPE a ADD b frozen<b>", "ALTER TYPE b ADD a frozen<a>")
+    assert [type.parameters[1].name for type in lab.schema.keyspaces["ks"].types.values()] == ["blob", "blob"]
+
+
+def test_only_the_tables_that_use_a_type_follow_it():
+    lab = Lab(KEYSPACE, TABLE, "CREATE TYPE a (x int)", "CREATE TYPE b (a frozen<a>)")
+    lab.run("CREATE TABLE u (k int PRIMARY KEY, v list<frozen<b>>)")
+    before = lab.schema
+    assert lab.run("ALTER TYPE a RENAME x TO y").target == "TYPE"
+    events = [(event.change, event.table or event.type) for event in changes(before, lab.schema)]
+    assert events == [("UPDATED", "a"), ("UPDATED", "b"), ("UPDATED", "u")]
+    assert list(lab.table("u").columns["v"].type.element.fields["a"].fields) == ["y"]
+
+
+def test_a_type_cannot_be_made_enormous():
+    lab = Lab(KEYSPACE, "CREATE TYPE t0 (a int, b int)")
+    for n in range(11):
+        lab.run(f"CREATE TYPE t{n + 1} (a frozen<t{n}>, b frozen<t{n}>)")
+    with pytest.raises(InvalidRequest, match="too large"):
+        lab.run("CREATE TYPE t12 (a frozen<t11>, b frozen<t11>)")
+    with pytest.raises(InvalidRequest, match="too large"):
+        lab.run("ALTER TYPE t0 ADD c int")
+    with pytest.raises(InvalidRequest, match="nested too deeply"):
+        lab.run(f"ALTER TYPE t0 ADD c {'tuple<' * 49}int{'>' * 49}")
+
+
+def test_system_traces_is_replicated_but_is_not_the_users():
+    lab = Lab(
+        "ALTER KEYSPACE system_traces WITH replication = {'class': 'NetworkTopologyStrategy', 'dc1': 1}"
+    )
+    assert lab.schema.keyspaces["system_traces"].replication["dc1"] == "1"
+    assert [table.name for table in lab.schema.replicated_tables.values()] == ["events", "sessions"]
+    assert not (lab.schema.user_keyspaces or lab.schema.user_tables or lab.describe("DESCRIBE SCHEMA"))
+
+
+def test_a_described_schema_makes_the_same_schema():
+    lab = Lab(
+        KEYSPACE,
+        'CREATE TYPE z ("A b" int)',
+        'CREATE TYPE "select" (z map<int, frozen<z>>)',
+        'CREATE TYPE "int" (a int)',
+        'CREATE TYPE "enum" (a frozen<"int">)',
+        'CREATE TABLE t (k int, c frozen<z>, s set<text> STATIC, v frozen<"select">, d text, e "enum", f int,'
+        " w vector<float, 2>, PRIMARY KEY (k, c))",
+        "ALTER TABLE t DROP (d, f)",
+        "ALTER TABLE t ADD d blob",
+        "CREATE INDEX ON t (s) USING 'sai' WITH OPTIONS = {'ascii': true, 'normalize': true}",
+    )
+    described = lab.describe("DESCRIBE SCHEMA WITH INTERNALS")
+    again = Lab(*(statement for *_, script in described for statement in script.split(";\n")))
+    assert again.describe("DESCRIBE SCHEMA WITH INTERNALS") == described
 
 
 def test_another_layout_is_another_table():

@@ -89,6 +89,7 @@ def test_the_system_keyspaces_describe_themselves(lab):
         ("ks",),
         ("system",),
         ("system_schema",),
+        ("system_traces",),
     ]
     assert select(lab, "system_virtual_schema.keyspaces", "keyspace_name") == [("system_virtual_schema",)]
     assert ("local", "tokens", "set<text>") in select(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ringlab.cql.spelling import literal
-from ringlab.model.names import identifier
+from ringlab.model.names import identifier, type_identifier
 from ringlab.model.schema import Column, Index, Keyspace, Table
 from ringlab.model.types import UserType
 from ringlab.model.types.java import in_hash_order
@@ -28,7 +28,7 @@ def create_keyspace(keyspace: Keyspace) -> str:
 
 def create_type(type: UserType) -> str:
     fields = ",\n    ".join(f"{identifier(name)} {field.name}" for name, field in type.fields.items())
-    return f"CREATE TYPE {identifier(type.keyspace)}.{identifier(type.type_name)} (\n    {fields}\n);"
+    return f"CREATE TYPE {identifier(type.keyspace)}.{type_identifier(type.type_name)} (\n    {fields}\n);"
 
 
 def create_table(table: Table, *, virtual: bool, internals: bool) -> str:

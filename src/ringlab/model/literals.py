@@ -3,10 +3,13 @@
 import math
 from datetime import datetime
 
-from ringlab.model.types import CqlType, Duration
+from ringlab.model.names import identifier
+from ringlab.model.types import Composite, CqlType, Duration, MapOf, SetOf, TupleOf, UserType
 
 
 def show(type: CqlType, data: bytes) -> str:
+    if isinstance(type, Composite) and data:
+        return _composite(type, data)
     value = type.decode(data)
     match value:
         case None:
@@ -27,6 +30,18 @@ def show(type: CqlType, data: bytes) -> str:
             parts = [f"{abs(n)}{unit}" for n, unit in zip(value, ("mo", "d", "ns"), strict=True) if n]
             return "-" * (min(value) < 0) + ("".join(parts) or "0s")
     return printable(str(value))
+
+
+def _composite(type: Composite, data: bytes) -> str:
+    items = ["null" if element is None else show(inner, element) for inner, element in type.typed(data)]
+    if isinstance(type, MapOf):
+        items = list(map("{}: {}".format, items[::2], items[1::2]))
+    elif isinstance(type, UserType):
+        items = list(map("{}: {}".format, (printable(identifier(name)) for name in type.fields), items))
+    opening, closing = (
+        "{}" if isinstance(type, MapOf | SetOf | UserType) else "()" if isinstance(type, TupleOf) else "[]"
+    )
+    return opening + ", ".join(items) + closing
 
 
 def _float(type: CqlType, value: float, data: bytes) -> str:

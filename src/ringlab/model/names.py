@@ -9,6 +9,11 @@ RESERVED: Final = frozenset(
     NORECURSIVE NOT NULL OF ON OR ORDER PRIMARY RENAME REVOKE SCHEMA SELECT SET TABLE TO TOKEN TRUNCATE
     UNLOGGED UPDATE USE USING VIEW WHERE WITH""".split()  # noqa: SIM905
 )
+BUILT_IN_TYPES: Final = frozenset(
+    """ascii bigint blob boolean counter date decimal double duration float inet int smallint text time
+    timestamp timeuuid tinyint uuid varchar varint""".split()  # noqa: SIM905
+)
+FUTURE_TYPES: Final = ("bitstring", "byte", "complex", "enum", "interval", "macaddr")
 
 
 def identifier(name: str) -> str:
@@ -16,6 +21,11 @@ def identifier(name: str) -> str:
     if re.fullmatch(r"(?!true$|false$)[a-z][a-z0-9_]*", name) and name.upper() not in RESERVED:
         return name
     return '"' + name.replace('"', '""') + '"'
+
+
+def type_identifier(name: str) -> str:
+    """Cassandra leaves bare a type that is named like a built-in one, and then misreads it."""
+    return f'"{name}"' if name in BUILT_IN_TYPES or name in FUTURE_TYPES else identifier(name)
 
 
 def json_name(name: str) -> str:

@@ -71,6 +71,7 @@ _BY_COLUMN = {**_BY_TABLE, "column_name": TEXT}
 _Layout = tuple[str, Mapping[str, CqlType], Mapping[str, CqlType]]
 
 _SYSTEM: dict[str, _Layout] = {
+    "IndexInfo": ("built column indexes", {"table_name": TEXT, "index_name": TEXT}, {"value": BLOB}),
     "local": (
         "information about the local node",
         {"key": TEXT},

@@ -1,7 +1,8 @@
 """What the system tables hold: computed from the node's state when read, and never stored.
 
 A collection is a single cell here. The tables of features that ringlab lacks are empty, and so is
-`prepared_statements`, which leads a driver to prepare again.
+`prepared_statements`, which leads a driver to prepare again. So are the size estimates, as Cassandra's are
+until it first computes them.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -73,6 +74,10 @@ def _node_partitions(table: Table, view: ClusterView, wanted: bytes | None) -> I
 def _node_records(table: str, view: ClusterView) -> Iterator[tuple[str, _Record]]:
     if table == "local":
         yield "local", _local(view)
+        return
+    if table == "IndexInfo":  # Its `table_name` is a keyspace's. An index here serves reads at once.
+        for indexed in view.schema.user_tables.values():
+            yield from ((indexed.keyspace, {"index_name": index.name}) for index in indexed.indexes)
         return
     for peer in view.endpoints:
         if peer.name == view.local.name:

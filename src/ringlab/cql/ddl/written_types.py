@@ -5,6 +5,7 @@ from typing import Final
 
 from ringlab.cql.parser import Parser, QualifiedName
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, Unsupported
+from ringlab.model.names import FUTURE_TYPES
 from ringlab.model.schema import Keyspace
 from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
 from ringlab.model.types.numbers import parse_integer
@@ -14,7 +15,6 @@ MAX_DEPTH: Final = 50
 MAX_WEIGHT: Final = 10_000
 
 _ARITY: Final = {"list": 1, "set": 1, "map": 2}
-_RESERVED_NAMES: Final = ("bitstring", "byte", "complex", "enum", "interval", "macaddr")
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def parse_type_name(parser: Parser) -> QualifiedName:
     token = parser.peek()
     if token.key.lower() in SCALARS:
         raise parser.error()
-    if token.kind == "WORD" and token.text in _RESERVED_NAMES:
+    if token.kind == "WORD" and token.text in FUTURE_TYPES:
         raise CqlSyntaxError(f"Invalid (reserved) user type name {token.text}")
     return QualifiedName(keyspace, parser.identifier())
 

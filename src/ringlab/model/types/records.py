@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.names import identifier, json_name, name_from_json
-from ringlab.model.types.base import CqlType, short_string
+from ringlab.model.names import json_name, name_from_json, type_identifier
+from ringlab.model.types.base import EMPTY, CqlType, short_string
 from ringlab.model.types.composite import Composite, join, split
 from ringlab.model.types.java import java_string, quoted, structured, unexpected
 
@@ -29,6 +29,10 @@ class Record(Composite):
         if extraneous:
             raise InvalidRequest(f"Invalid remaining data after end of {self.kind} value")
         return elements + [None] * (size - len(elements))
+
+    def from_sort_key(self, key: bytes) -> bytes:
+        """With the trailing nulls that the key leaves out."""
+        return b"" if key.startswith(EMPTY) else self.pack(self.unpack(super().from_sort_key(key)))
 
     def _part(self, index: int) -> str:
         return f"{index}th component"
@@ -88,7 +92,7 @@ class UserType(Record):
         frozen: bool = False,
         id: bytes = b"",
     ) -> None:
-        super().__init__(identifier(type_name), fields.values(), frozen=frozen)
+        super().__init__(type_identifier(type_name), fields.values(), frozen=frozen)
         self.keyspace = keyspace
         self.type_name = type_name
         self.fields = dict(fields)
