@@ -1,9 +1,11 @@
 """The one stream of events in which nodes report what they do."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from msgspec import Struct
+
+SESSION: Final = 1 << 63  # In a trace number: the client asked for query tracing.
 
 # Those that serve a client's request have its `trace` among their details, if the client gave one.
 EventKind = Literal[
@@ -15,6 +17,7 @@ EventKind = Literal[
     "marked_down",
     "coordinated",
     "stored",
+    "applied",
     "failed",
     "served",
     "speculated",

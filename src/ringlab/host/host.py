@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
-from ringlab.host.events import Event, EventKind, Listener
+from ringlab.host.events import SESSION, Event, EventKind, Listener
 from ringlab.host.faults import ClockFault, DiskFault, Faults
 from ringlab.host.faulty_disk import FaultyDisk
 from ringlab.host.links import Links
@@ -43,6 +43,7 @@ class Host:
         self.log = log
         self.links = Links(self.call_later, random)
         self.listeners: list[Listener] = []  # Hot paths look here before they build an event.
+        self.tracer: Listener | None = None  # Hears only the events of query tracing.
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, for its order.
 
     def apply(self, faults: Faults) -> None:
@@ -79,7 +80,9 @@ class Host:
 
         self.call_later(seconds, tick)
 
-    def emit(self, kind: EventKind, **details: object) -> None:
+    def emit(self, kind: EventKind, **details: Any) -> None:
+        if self.tracer and details.get("trace", 0) >= SESSION:
+            self.tracer(Event(self.clock.true_us(), self.name, kind, details))
         for listener in self.listeners:
             listener(Event(self.clock.true_us(), self.name, kind, details))
 

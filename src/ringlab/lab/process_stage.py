@@ -21,7 +21,7 @@ from ringlab.cluster.processes import Cluster
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.lab.stage import Attempt, Setback
 from ringlab.lab.workloads import Rows
-from ringlab.native.connection import TRACE_KEY
+from ringlab.native.dispatcher import TRACE_KEY
 
 
 class ProcessStage:

@@ -1,5 +1,8 @@
-"""The CQL native protocol, version 4: what drivers and cqlsh speak.
+"""The CQL native protocol, versions 4 and 5: what drivers and cqlsh speak.
 
-`wire` and `responses` turn bytes into values and back, with no I/O. `connection` serves one client, and
-`server` listens and pushes events. Compression, tracing and authentication are refused by name.
+`wire`, `requests` and `responses` turn bytes into values and back, with no I/O. From version 5, the frames
+(which its specification calls envelopes) travel inside `segments`. `connection` serves one client,
+`dispatcher` runs its statements, and `server` listens and pushes events.
+
+Unlike Cassandra, there is no version 3, no Snappy and no authentication.
 """

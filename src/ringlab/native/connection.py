@@ -1,24 +1,28 @@
-"""One client's connection."""
+"""One client's connection: its opening, its framing and its pace."""
 
 import asyncio
-from functools import partial
+from collections.abc import Iterator
 from typing import cast
 
 from ringlab.host.faults import CLIENT
-from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError, ServerError, Unsupported
-from ringlab.model.results import KeyspaceSet
+from ringlab.model.errors import ProtocolError, RequestError, ServerError
 from ringlab.native import responses, wire
-from ringlab.native.requests import read_options
-from ringlab.native.wire import Frame, FrameDecoder, Opcode, Reader, Refusal
-from ringlab.node.client_links import Lost, over_link
+from ringlab.native.compression import compress_body, decompress_body
+from ringlab.native.dispatcher import Dispatcher
+from ringlab.native.segments import Segments
+from ringlab.native.wire import Frame, FrameDecoder, Opcode, Reader, Refusal, Response
+from ringlab.node.client_links import Lost
 from ringlab.node.node import Node
-from ringlab.node.statements import Statement
 
-TRACE_KEY = "ringlab-trace"  # In a custom payload: a number for the request's events to carry.
-
-_SUPPORTED = {"CQL_VERSION": ["3.4.7"], "COMPRESSION": [], "PROTOCOL_VERSIONS": ["4/v4"]}
+_SUPPORTED = {
+    "CQL_VERSION": ["3.4.7"],
+    "COMPRESSION": ["lz4"],
+    "PROTOCOL_VERSIONS": [*wire.VERSIONS.values()],
+}
 _EVENT_TYPES = ("TOPOLOGY_CHANGE", "STATUS_CHANGE", "SCHEMA_CHANGE")
+_ABOUT_THE_CONNECTION = (Opcode.OPTIONS, Opcode.STARTUP, Opcode.REGISTER)
 _IN_FLIGHT = 1_024  # Further requests wait in the socket.
+_WORTH_COMPRESSING = 512
 
 
 class Connection(asyncio.Protocol):
@@ -28,9 +32,12 @@ class Connection(asyncio.Protocol):
         self._node = node
         self._host = node.services.host
         self._connections = connections
-        self._frames = FrameDecoder(node.services.config.settings.native_transport_max_frame_size)
-        self._started = False
-        self._keyspace: str | None = None
+        self._max_frame_size = node.services.config.settings.native_transport_max_frame_size
+        self._frames = FrameDecoder(self._max_frame_size)
+        # STARTUP decides these three.
+        self._dispatcher: Dispatcher | None = None
+        self._segments: Segments | None = None
+        self._compresses_bodies = False
         self._event_types: set[str] = set()
         self._outgoing: list[bytes] = []
         self._in_flight = 0
@@ -45,7 +52,7 @@ class Connection(asyncio.Protocol):
         self._connections.discard(self)
 
     def data_received(self, data: bytes) -> None:
-        self._frames.feed(data)
+        (self._segments or self._frames).feed(data)
         self._take_frames()
 
     def pause_writing(self) -> None:
@@ -57,18 +64,19 @@ class Connection(asyncio.Protocol):
 
     def push(self, event_type: str, body: bytes) -> None:
         if event_type in self._event_types:
-            self._send(wire.frame(wire.EVENT_STREAM, Opcode.EVENT, wire.string(event_type) + body))
+            self._send(wire.EVENT_STREAM, Response(Opcode.EVENT, wire.string(event_type) + body))
 
     def close(self) -> None:
-        self._flush()
+        self._write()
         self._transport.close()
 
     def _take_frames(self) -> None:
-        for frame in self._frames:
+        for frame in self._unwrapped(self._segments) if self._segments else self._frames:
             if isinstance(frame, Refusal):
-                self._send(wire.frame(frame.stream, Opcode.ERROR, responses.error(frame.error)))
+                self._send(frame.stream, responses.error(frame.error, self._frames.version))
                 if frame.fatal:
                     self.close()
+                    return
                 continue
             self._in_flight += 1
             self._host.spawn(self._serve(frame))
@@ -76,6 +84,16 @@ class Connection(asyncio.Protocol):
                 self._throttled = True
                 self._transport.pause_reading()
                 return
+
+    def _unwrapped(self, segments: Segments) -> Iterator[Frame | Refusal]:
+        """One segment at a time, so that those which must wait stay compressed."""
+        yield from self._frames
+        try:
+            while (payload := segments.take()) is not None:
+                self._frames.feed(payload)
+                yield from self._frames
+        except ProtocolError as error:
+            yield Refusal(0, error, fatal=True)
 
     def _is_busy(self) -> bool:
         return self._client_is_slow or self._in_flight >= _IN_FLIGHT
@@ -87,57 +105,67 @@ class Connection(asyncio.Protocol):
             self._take_frames()
 
     async def _serve(self, request: Frame) -> None:
+        response = None
         try:
-            response = await self._respond(request)
+            if self._host.links.is_cut(CLIENT, self._host.name):
+                raise Lost(reset=False)
+            body = self._body(request)
+            if self._dispatcher and request.opcode not in _ABOUT_THE_CONNECTION:
+                response = await self._dispatcher.respond(request.opcode, request.flags, body)
+            else:
+                self._negotiate(request, body)
         except Lost as lost:
-            response = b""
             if lost.reset:
                 self._transport.abort()
         except RequestError as error:
-            response = wire.frame(request.stream, Opcode.ERROR, responses.error(error))
+            response = responses.error(error, self._frames.version)
         except Exception as error:
             self._host.log.exception("A request met a bug")
             bug = ServerError(f"ringlab has a bug; see `ringlab logs {self._host.name}`: {error!r}")
-            response = wire.frame(request.stream, Opcode.ERROR, responses.error(bug))
+            response = responses.error(bug, self._frames.version)
         self._in_flight -= 1
-        self._send(response)
+        if response:
+            self._send(request.stream, response)
+        else:
+            self._unthrottle()
 
-    async def _respond(self, request: Frame) -> bytes:
-        if self._host.links.is_cut(CLIENT, self._host.name):
-            raise Lost(reset=False)
-        body, stream, statements = _body(request), request.stream, self._node.statements
+    def _body(self, request: Frame) -> Reader:
+        if not request.flags & wire.COMPRESSED or self._segments:
+            return Reader(request.body)
+        if not self._compresses_bodies:
+            raise ProtocolError("Received compressed frame, but no compression was agreed")
+        return Reader(decompress_body(request.body, self._max_frame_size))
+
+    def _negotiate(self, request: Frame, body: Reader) -> None:
         match request.opcode:
             case Opcode.OPTIONS:
-                return wire.frame(stream, Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED))
+                self._send(request.stream, Response(Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED)))
             case Opcode.STARTUP:
-                self._start({body.string(): body.string() for _ in range(body.short())})
-                return wire.frame(stream, Opcode.READY)
-            case _ if not self._started:
-                raise ProtocolError("Unexpected message, expecting STARTUP or OPTIONS")
-            case Opcode.EXECUTE:
-                return await self._execute(request, statements.prepared(body.short_bytes()), body)
-            case Opcode.QUERY:
-                return await self._execute(
-                    request, statements.parse(body.long_string(), self._keyspace), body
-                )
-            case Opcode.PREPARE:
-                statement = statements.prepare(body.long_string(), self._keyspace)
-                return wire.frame(stream, Opcode.RESULT, responses.prepared(statement))
-            case Opcode.REGISTER:
+                self._start(request.stream, {body.string(): body.string() for _ in range(body.short())})
+            case Opcode.REGISTER if self._dispatcher:
                 self._register([body.string() for _ in range(body.short())])
-                return wire.frame(stream, Opcode.READY)
-            case Opcode.BATCH:
-                raise Unsupported("batches")
-        raise ProtocolError(f"Unknown opcode {request.opcode}")
+                self._send(request.stream, Response(Opcode.READY))
+            case _:
+                raise ProtocolError("Unexpected message, expecting STARTUP or OPTIONS")
 
-    def _start(self, options: dict[str, str]) -> None:
-        if self._started:
+    def _start(self, stream: int, options: dict[str, str]) -> None:
+        if self._dispatcher:
             raise ProtocolError("Unexpected message STARTUP, the connection is already initialized")
         if "CQL_VERSION" not in options:
             raise ProtocolError("Missing value CQL_VERSION in STARTUP message")
-        if "COMPRESSION" in options:
-            raise ProtocolError(f"ringlab does not support {options['COMPRESSION']} compression")
-        self._started = True
+        compressed = "COMPRESSION" in options
+        if compressed and options["COMPRESSION"].lower() != "lz4":
+            raise ProtocolError(f"ringlab does not support {options['COMPRESSION']} compression; use lz4")
+        peer = self._transport.get_extra_info("peername")
+        if peer is None:
+            raise Lost(reset=True)  # The client is gone already.
+        self._dispatcher = Dispatcher(self._node, self._frames.version, peer[0])
+        self._send(stream, Response(Opcode.READY))
+        self._write()  # READY is the last frame to go bare.
+        if self._frames.version >= wire.V5:
+            self._segments = Segments(compressed)
+        else:
+            self._compresses_bodies = compressed
 
     def _register(self, event_types: list[str]) -> None:
         for event_type in event_types:
@@ -145,45 +173,21 @@ class Connection(asyncio.Protocol):
                 raise ProtocolError(f"Invalid value '{event_type}' for Type")
         self._event_types.update(event_types)
 
-    async def _execute(self, request: Frame, statement: Statement, body: Reader) -> bytes:
-        options, skip_metadata = read_options(body, statement.plan)
-        options.trace = int.from_bytes((body.payload.get(TRACE_KEY) or b"")[:8])
-        if len(options.values) != (markers := len(statement.plan.variables)):
-            counts = f"there were {markers} markers(?) in CQL but {len(options.values)} bound variables"
-            raise InvalidRequest(
-                counts if request.opcode == Opcode.EXECUTE else "Invalid amount of bind variables"
-            )
-        result = await over_link(
-            self._node.services,
-            statement,
-            options.trace,
-            partial(self._node.coordinator.execute, statement, options),
-        )
-        if isinstance(result, KeyspaceSet):
-            self._keyspace = result.keyspace
-        return wire.frame(
-            request.stream, Opcode.RESULT, responses.result(result, skip_metadata), result.warnings
-        )
-
-    def _send(self, frame: bytes) -> None:
+    def _send(self, stream: int, response: Response) -> None:
         """Responses that are ready together share one write."""
+        opcode, body, flags = response
+        if self._compresses_bodies and len(body) >= _WORTH_COMPRESSING:
+            body, flags = compress_body(body), flags | wire.COMPRESSED
         if not self._outgoing:
             self._host.loop.call_soon(self._flush)
-        self._outgoing.append(frame)
+        header = wire.HEADER.pack(wire.RESPONSE | self._frames.version, flags, stream, opcode, len(body))
+        self._outgoing.append(header + body)
 
     def _flush(self) -> None:
-        frames, self._outgoing = self._outgoing, []
-        if not self._transport.is_closing() and not self._host.links.is_cut(self._host.name, CLIENT):
-            self._transport.write(b"".join(frames))
+        self._write()
         self._unthrottle()
 
-
-def _body(request: Frame) -> Reader:
-    if request.flags & wire.COMPRESSED:
-        raise ProtocolError("Received compressed frame, but no compression was agreed")
-    if request.flags & wire.TRACED:
-        raise Unsupported("query tracing")
-    body = Reader(request.body)
-    if request.flags & wire.CUSTOM_PAYLOAD:
-        body.payload = {body.string(): body.nullable_bytes() for _ in range(body.short())}
-    return body
+    def _write(self) -> None:
+        frames, self._outgoing = self._outgoing, []
+        if not self._transport.is_closing() and not self._host.links.is_cut(self._host.name, CLIENT):
+            self._transport.write(b"".join(self._segments.wrap(frames) if self._segments else frames))

@@ -1,35 +1,54 @@
-"""The parameters of QUERY and EXECUTE."""
+"""The bodies of QUERY, EXECUTE, PREPARE and BATCH."""
 
-from ringlab.cql.plans import Plan
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from ringlab.cql.plans import Value
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import InvalidRequest, ProtocolError
-from ringlab.native.wire import Reader
+from ringlab.model.errors import ProtocolError
+from ringlab.native.wire import V5, Reader
 from ringlab.node.statements import Options
 
-_VALUES, _SKIP_METADATA, _PAGE_SIZE, _PAGING_STATE, _SERIAL, _TIMESTAMP, _NAMES = (
-    1 << bit for bit in range(7)
+_VALUES, _SKIP_METADATA, _PAGE_SIZE, _PAGING_STATE, _SERIAL, _TIMESTAMP, _NAMES, _KEYSPACE, _NOW = (
+    1 << bit for bit in range(9)
 )
+_PREPARE_IN_KEYSPACE = 0x01
 _LEVELS = tuple(Consistency)
+_BATCH_KINDS: Final = ("logged", "unlogged", "counter")
 _NO_TIMESTAMP = -(2**63)
 
 
-def read_options(body: Reader, plan: Plan) -> tuple[Options, bool]:
-    """The options, and whether the client already has the result's metadata."""
+@dataclass(slots=True)
+class Parameters:
+    options: Options
+    skip_metadata: bool  # The client has the result's metadata already.
+    named_values: dict[str, Value] | None = None  # In place of the options' values.
+    keyspace: str | None = None  # In place of the connection's.
+
+
+@dataclass(slots=True)
+class Batch:
+    kind: Literal["logged", "unlogged", "counter"]
+    statements: list[tuple[str | bytes, list[Value]]]  # Each as text or as a prepared id.
+    parameters: Parameters
+
+
+def read_parameters(body: Reader, version: int) -> Parameters:
     options = Options(_consistency(body))
-    flags = body.byte()
+    flags = body.integer() if version >= V5 else body.byte() & ~_KEYSPACE
+    parameters = Parameters(options, bool(flags & _SKIP_METADATA))
     if flags & _VALUES and flags & _NAMES:
-        named = {body.string(): body.value() for _ in range(body.short())}
-        if missing := [variable.name for variable in plan.variables if variable.name not in named]:
-            raise InvalidRequest(f"No value is bound to the marker {missing[0]}")
-        options.values = [named[variable.name] for variable in plan.variables]
+        parameters.named_values = {body.string(): body.value() for _ in range(body.short())}
     elif flags & _VALUES:
-        options.values = [body.value() for _ in range(body.short())]
+        options.values = body.values()
     if flags & _PAGE_SIZE:
         options.page_size = body.integer()
+        if options.page_size == 0:
+            raise ProtocolError("The page size cannot be 0")
     if flags & _PAGING_STATE:
         options.paging_state = body.nullable_bytes()
     if flags & _SERIAL:
-        _consistency(body)  # Matters only to conditional statements, which are refused.
+        options.serial_consistency = _consistency(body)
     if flags & _TIMESTAMP:
         options.timestamp = body.long()
         if options.timestamp == _NO_TIMESTAMP:
@@ -37,7 +56,32 @@ def read_options(body: Reader, plan: Plan) -> tuple[Options, bool]:
                 f"Out of bound timestamp, must be in [{_NO_TIMESTAMP + 1}, {-_NO_TIMESTAMP - 1}] "
                 f"(got {_NO_TIMESTAMP})"
             )
-    return options, bool(flags & _SKIP_METADATA)
+    if flags & _KEYSPACE:
+        parameters.keyspace = body.string()
+    if flags & _NOW:
+        options.now = body.integer() % 2**32  # Unsigned.
+    return parameters
+
+
+def read_prepare(body: Reader, version: int) -> tuple[str, str | None]:
+    """The text, and a keyspace in place of the connection's."""
+    cql = body.long_string()
+    return cql, body.string() if version >= V5 and body.integer() & _PREPARE_IN_KEYSPACE else None
+
+
+def read_batch(body: Reader, version: int) -> Batch:
+    kind = body.byte()
+    if kind >= len(_BATCH_KINDS):
+        raise ProtocolError(f"Invalid BATCH message type {kind}")
+    statements = [(_text_or_id(body), body.values()) for _ in range(body.short())]
+    return Batch(_BATCH_KINDS[kind], statements, read_parameters(body, version))
+
+
+def _text_or_id(body: Reader) -> str | bytes:
+    kind = body.byte()
+    if kind > 1:
+        raise ProtocolError(f"Invalid query kind in BATCH messages. Must be 0 or 1 but got {kind}")
+    return body.short_bytes() if kind else body.long_string()
 
 
 def _consistency(body: Reader) -> Consistency:

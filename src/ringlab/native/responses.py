@@ -1,87 +1,145 @@
-"""The bodies of results, errors and events."""
+"""Results, errors, and the bodies of events."""
 
 from collections.abc import Sequence
-from ipaddress import ip_address
+from hashlib import md5
 from itertools import chain
 
 from ringlab.model import errors
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Result, Rows, SchemaChange
-from ringlab.native.wire import integer, nullable_bytes, short, short_bytes, string
+from ringlab.native.wire import (
+    V5,
+    WARNING,
+    Opcode,
+    Response,
+    address,
+    integer,
+    nullable_bytes,
+    short,
+    short_bytes,
+    string,
+    string_list,
+)
+from ringlab.node.services import timeout_message
 from ringlab.node.statements import Statement
 
 _VOID, _ROWS, _SET_KEYSPACE, _PREPARED, _SCHEMA_CHANGE = map(integer, range(1, 6))
-_ONE_TABLE, _MORE_PAGES, _NO_METADATA = 0x01, 0x02, 0x04
+_ONE_TABLE, _MORE_PAGES, _NO_METADATA, _METADATA_CHANGED = 0x01, 0x02, 0x04, 0x08
+_LARGEST_SHORT = 0xFFFF
 
 
-def result(outcome: Result, skip_metadata: bool) -> bytes:
+def result(
+    outcome: Result, version: int, skip_metadata: bool = False, known_metadata_id: bytes | None = None
+) -> Response:
+    """A client whose `known_metadata_id` is stale gets the new id, and the metadata whatever it asked."""
     match outcome:
-        case Rows(columns=columns, rows=rows, paging_state=paging_state):
-            cells = b"".join(map(nullable_bytes, chain.from_iterable(rows)))
-            return _ROWS + _metadata(columns, paging_state, skip_metadata) + integer(len(rows)) + cells
+        case Rows():
+            body = _rows(outcome, version, skip_metadata, known_metadata_id)
         case KeyspaceSet(keyspace=keyspace):
-            return _SET_KEYSPACE + string(keyspace)
+            body = _SET_KEYSPACE + string(keyspace)
         case SchemaChange():
-            return _SCHEMA_CHANGE + schema_change(outcome)
-    return _VOID
+            body = _SCHEMA_CHANGE + schema_change(outcome)
+        case _:
+            body = _VOID
+    if outcome.warnings:
+        return Response(Opcode.RESULT, string_list(outcome.warnings) + body, WARNING)
+    return Response(Opcode.RESULT, body)
 
 
-def prepared(statement: Statement) -> bytes:
+def prepared(statement: Statement, version: int) -> Response:
     plan = statement.plan
-    return b"".join(
-        [
-            _PREPARED,
-            short_bytes(statement.id),
-            integer(_ONE_TABLE if plan.variables else 0),
-            integer(len(plan.variables)),
-            integer(len(plan.partition_key_indexes)),
-            *map(short, plan.partition_key_indexes),
-            _specs(plan.variables),
-            _metadata(plan.columns, None, skip=not plan.columns),
-        ]
-    )
+    variable_flags, variables = _specs(plan.variables, version)
+    column_flags, columns = _specs(plan.columns, version)
+    parts = [
+        _PREPARED,
+        short_bytes(statement.id),
+        short_bytes(_metadata_id(columns)) if version >= V5 else b"",
+        integer(variable_flags),
+        integer(len(plan.variables)),
+        integer(len(plan.partition_key_indexes)),
+        *map(short, plan.partition_key_indexes),
+        variables,
+        integer(column_flags if plan.columns else _NO_METADATA),
+        integer(len(plan.columns)),
+        columns,
+    ]
+    return Response(Opcode.RESULT, b"".join(parts))
 
 
-def error(cause: errors.RequestError) -> bytes:
+def error(cause: errors.RequestError, version: int) -> Response:
+    if version < V5:
+        cause = _before_v5(cause)
     body = integer(cause.code) + string(cause.message)
     match cause:
         case errors.Unavailable():
             body += short(cause.consistency) + integer(cause.required) + integer(cause.alive)
         case errors.ReplicaError():
             body += short(cause.consistency) + integer(cause.received) + integer(cause.block_for)
+        case errors.FunctionFailure():
+            body += string(cause.keyspace) + string(cause.function) + string_list(cause.argument_types)
         case errors.AlreadyExists():
             body += string(cause.keyspace) + string(cause.table)
         case errors.Unprepared():
             body += short_bytes(cause.statement_id)
     if isinstance(cause, errors.ReadFailure | errors.WriteFailure):
-        body += integer(cause.failures)
+        body += _reasons(cause.reasons) if version >= V5 else integer(cause.failures)
     if isinstance(cause, errors.ReadFailure | errors.ReadTimeout):
         body += bytes([cause.data_present])
     if isinstance(cause, errors.WriteFailure | errors.WriteTimeout):
         body += string(cause.write_type)
-    return body
+    if isinstance(cause, errors.WriteTimeout) and version >= V5 and cause.write_type == "CAS":
+        body += short(min(cause.contentions or 0, _LARGEST_SHORT))
+    return Response(Opcode.ERROR, body)
 
 
 def node_event(change: str, endpoint: Endpoint) -> bytes:
-    address = ip_address(endpoint.address).packed
-    return string(change) + bytes([len(address)]) + address + integer(endpoint.port)
+    return string(change) + address(endpoint.address) + integer(endpoint.port)
 
 
 def schema_change(change: SchemaChange) -> bytes:
-    target = (
-        ["KEYSPACE", change.keyspace] if change.table is None else ["TABLE", change.keyspace, change.table]
-    )
-    return b"".join(map(string, [change.change, *target]))
+    names = filter(None, [change.keyspace, change.table, change.type])
+    return b"".join(map(string, [change.change, change.target, *names]))
 
 
-def _metadata(columns: Sequence[ColumnSpec], paging_state: bytes | None, skip: bool) -> bytes:
-    flags = (_NO_METADATA if skip else _ONE_TABLE) | (0 if paging_state is None else _MORE_PAGES)
-    state = b"" if paging_state is None else nullable_bytes(paging_state)
-    return integer(flags) + integer(len(columns)) + state + (b"" if skip else _specs(columns))
+def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: bytes | None) -> bytes:
+    flags, metadata = _NO_METADATA, b""
+    if not skip_metadata or known_metadata_id is not None:
+        flags, metadata = _specs(rows.columns, version)
+        if known_metadata_id is not None and (metadata_id := _metadata_id(metadata)) != known_metadata_id:
+            flags, metadata = flags | _METADATA_CHANGED, short_bytes(metadata_id) + metadata
+        elif skip_metadata:
+            flags, metadata = _NO_METADATA, b""
+    if rows.paging_state is not None:
+        flags, metadata = flags | _MORE_PAGES, nullable_bytes(rows.paging_state) + metadata
+    head = _ROWS, integer(flags), integer(len(rows.columns)), metadata, integer(len(rows.rows))
+    return b"".join([*head, *map(nullable_bytes, chain.from_iterable(rows.rows))])
 
 
-def _specs(columns: Sequence[ColumnSpec]) -> bytes:
-    if not columns:
-        return b""
-    table = string(columns[0].keyspace) + string(columns[0].table)
-    return table + b"".join(string(column.name) + column.type.option for column in columns)
+def _specs(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes]:
+    """With their flag. Only the markers of a batch can belong to several tables."""
+    specs = [string(c.name) + (c.type.option_v5 if version >= V5 else c.type.option) for c in columns]
+    if len({(column.keyspace, column.table) for column in columns}) == 1:
+        return _ONE_TABLE, b"".join([_table(columns[0]), *specs])
+    return 0, b"".join(_table(column) + spec for column, spec in zip(columns, specs, strict=True))
+
+
+def _table(column: ColumnSpec) -> bytes:
+    return string(column.keyspace) + string(column.table)
+
+
+def _metadata_id(specs: bytes) -> bytes:
+    return md5(specs, usedforsecurity=False).digest()
+
+
+def _reasons(reasons: dict[str, int]) -> bytes:
+    return integer(len(reasons)) + b"".join(address(node) + short(code) for node, code in reasons.items())
+
+
+def _before_v5(cause: errors.RequestError) -> errors.RequestError:
+    """Version 4 knows one way for a transaction to end in doubt: a plain write timeout."""
+    if isinstance(cause, errors.CasWriteUnknown) or (
+        isinstance(cause, errors.WriteTimeout) and cause.contentions is not None
+    ):
+        message = timeout_message(cause.received)
+        return errors.WriteTimeout(message, cause.consistency, cause.received, cause.block_for, "CAS")
+    return cause

@@ -3,12 +3,14 @@
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from ringlab.cql.plans import UNSET, Value
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 
-VERSION = 4
+V4, V5 = 4, 5
+VERSIONS = {V4: "4/v4", V5: "5/v5"}
 RESPONSE = 0x80
 EVENT_STREAM = -1
 
@@ -18,6 +20,7 @@ HEADER = struct.Struct(">BBhBI")
 _BYTE, _SHORT, _INT, _LONG = map(struct.Struct, (">B", ">H", ">i", ">q"))
 _NULL = _INT.pack(-1)
 _LONGEST_STRING = 0xFFFF
+_CUT_SHORT = "Not enough bytes to read the request"
 
 
 class Opcode(IntEnum):
@@ -42,6 +45,12 @@ class Frame(NamedTuple):
     body: bytes
 
 
+class Response(NamedTuple):
+    opcode: Opcode
+    body: bytes = b""
+    flags: int = 0
+
+
 class Refusal(NamedTuple):
     """A frame that cannot be read."""
 
@@ -52,6 +61,8 @@ class Refusal(NamedTuple):
 
 class FrameDecoder:
     def __init__(self, max_frame_size: int) -> None:
+        self.version = V5  # To answer in. The client's first frame settles it.
+        self._settled = False
         self._max_frame_size = max_frame_size
         self._buffer = bytearray()
         self._skipping = 0  # Bytes of an oversized frame that are yet to arrive.
@@ -65,13 +76,9 @@ class FrameDecoder:
         """The frames that have arrived whole. Those not taken wait for the next iteration."""
         buffer = self._buffer
         while buffer:
-            if buffer[0] != VERSION:
-                # Drivers step down a version on these very words.
-                words = (
-                    f"Invalid or unsupported protocol version ({buffer[0]}); supported versions are (4/v4)"
-                )
+            if (buffer[0] != self.version or not self._settled) and (error := self._settle(buffer[0])):
                 buffer.clear()
-                yield Refusal(0, ProtocolError(words), fatal=True)
+                yield Refusal(0, error, fatal=True)
                 return
             if len(buffer) < HEADER.size:
                 return
@@ -80,10 +87,7 @@ class FrameDecoder:
             if end > self._max_frame_size:
                 self._skipping = max(0, end - len(buffer))
                 del buffer[:end]
-                words = (
-                    f"Request is too big: length {end} exceeds maximum allowed length {self._max_frame_size}."
-                )
-                yield Refusal(stream, InvalidRequest(words), fatal=False)
+                yield Refusal(stream, too_big(end, self._max_frame_size), fatal=False)
             elif len(buffer) < end:
                 return
             else:
@@ -91,16 +95,36 @@ class FrameDecoder:
                 del buffer[:end]
                 yield Frame(flags, stream, opcode, body)
 
+    def _settle(self, version: int) -> ProtocolError | None:
+        if version not in VERSIONS:
+            if not self._settled and version < V4:
+                self.version = V4
+            # Drivers step down a version on these very words.
+            return ProtocolError(
+                f"Invalid or unsupported protocol version ({version}); "
+                f"supported versions are ({', '.join(VERSIONS.values())})"
+            )
+        if self._settled:
+            return ProtocolError(
+                f"Invalid message version. Got {VERSIONS[version]} "
+                f"but previous messages on this connection had version {VERSIONS[self.version]}"
+            )
+        self.version, self._settled = version, True
+        return None
+
+
+def too_big(size: int, limit: int) -> InvalidRequest:
+    return InvalidRequest(f"Request is too big: length {size} exceeds maximum allowed length {limit}.")
+
 
 class Reader:
     """A request's body, from front to back."""
 
-    __slots__ = ("_body", "_offset", "payload")
+    __slots__ = ("_body", "_offset")
 
     def __init__(self, body: bytes) -> None:
         self._body = body
         self._offset = 0
-        self.payload: dict[str, bytes | None] = {}  # The custom payload that came before it.
 
     def byte(self) -> int:
         return self._number(_BYTE)
@@ -133,14 +157,21 @@ class Reader:
             raise ProtocolError(f"Invalid ByteBuf length {size}")
         return self._take(size) if size >= 0 else None if size == -1 else UNSET
 
+    def values(self) -> list[Value]:
+        return [self.value() for _ in range(self.short())]
+
     def _number(self, layout: struct.Struct) -> int:
-        number: int = layout.unpack(self._take(layout.size))[0]
+        try:
+            number: int = layout.unpack_from(self._body, self._offset)[0]
+        except struct.error:
+            raise ProtocolError(_CUT_SHORT) from None
+        self._offset += layout.size
         return number
 
     def _take(self, size: int) -> bytes:
         start, self._offset = self._offset, self._offset + size
         if size < 0 or self._offset > len(self._body):
-            raise ProtocolError("Not enough bytes to read the request")
+            raise ProtocolError(_CUT_SHORT)
         return self._body[start : self._offset]
 
 
@@ -179,7 +210,6 @@ def string_multimap(lists: Mapping[str, Sequence[str]]) -> bytes:
     return short(len(lists)) + b"".join(string(key) + string_list(texts) for key, texts in lists.items())
 
 
-def frame(stream: int, opcode: Opcode, body: bytes = b"", warnings: Sequence[str] = ()) -> bytes:
-    if warnings:
-        body = string_list(warnings) + body
-    return HEADER.pack(RESPONSE | VERSION, WARNING if warnings else 0, stream, opcode, len(body)) + body
+def address(text: str) -> bytes:
+    packed = ip_address(text).packed
+    return bytes([len(packed)]) + packed

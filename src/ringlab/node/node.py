@@ -13,6 +13,7 @@ from ringlab.node.schema_sync import LocalSchema, SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Statements
 from ringlab.node.topology import Topology
+from ringlab.node.tracing.tracer import Tracer
 from ringlab.node.writes.acceptor import Acceptor
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.paxos_state import with_twins
@@ -41,6 +42,7 @@ class Node:
         self.statements = Statements(schema, config.strict)
         self.coordinator = Coordinator(services, self._schema_sync, self._hints)
         self.admin = Admin(services, self._hints, Batchlog(services, self._hints))
+        self.tracer = Tracer(services)
         Replica(services)
         Acceptor(services)
         Leader(services, self.statements)

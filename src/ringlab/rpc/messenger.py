@@ -133,17 +133,15 @@ class Messenger:
 
     def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> None:
         host = self._host
-        if envelope.trace:
+        if trace := envelope.trace:
             envelope.kind = kind
         message = envelope.SerializeToString()
         for peer in peers:
             if peer == host.name:
                 host.loop.call_soon(self._dispatch, peer, envelope)
                 continue
-            if host.listeners:
-                host.emit(
-                    "sent", to=peer, message=kind, id=envelope.id, trace=envelope.trace, size=len(message)
-                )
+            if trace or host.listeners:
+                host.emit("sent", to=peer, message=kind, id=envelope.id, trace=trace, size=len(message))
             if host.links.faulty:
                 host.links.carry(host.name, peer, kind, partial(self._arrive, peer, message, kind))
             else:
@@ -164,7 +162,7 @@ class Messenger:
                 "expired", source=sender, message=envelope.kind, id=envelope.id, trace=envelope.trace
             )
             return
-        if self._host.listeners and envelope.trace:
+        if envelope.trace:
             self._host.emit(
                 "received", source=sender, message=envelope.kind, id=envelope.id, trace=envelope.trace
             )

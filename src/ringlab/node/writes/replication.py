@@ -46,7 +46,7 @@ class Write:
     def send(self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False) -> Outcome:
         """`envelope` goes in place of the plain mutations, which are still what a hint holds."""
         services, host, replicas = self._services, self._services.host, self._replicas
-        if host.listeners:
+        if self._trace or host.listeners:
             for _, partition, _ in self._bundle:
                 key, timestamp = partition.key.hex(), max(partition.timestamps(), default=None)
                 host.emit("coordinated", trace=self._trace, key=key, timestamp=timestamp, replicas=replicas)

@@ -1,0 +1,113 @@
+"""One connection's statements: QUERY, EXECUTE, PREPARE and BATCH."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ringlab.cql.plans import Value
+from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
+from ringlab.model.results import KeyspaceSet
+from ringlab.native import requests, responses
+from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V5, Opcode, Reader, Response
+from ringlab.node.client_links import over_link
+from ringlab.node.node import Node
+from ringlab.node.statements import Statement
+from ringlab.node.tracing.session import TraceSession, plain_trace
+
+TRACE_KEY = "ringlab-trace"  # In a custom payload: a number for the request's events to carry.
+
+_HANDLED = (Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH, Opcode.PREPARE)
+
+
+class Dispatcher:
+    def __init__(self, node: Node, version: int, client_address: str) -> None:
+        self._node = node
+        self._version = version
+        self._client_address = client_address
+        self._keyspace: str | None = None
+
+    async def respond(self, opcode: int, flags: int, body: Reader) -> Response:
+        """Raises RequestError and Lost."""
+        if opcode not in _HANDLED:
+            raise ProtocolError(f"Unknown opcode {opcode}")
+        trace = 0
+        if flags & CUSTOM_PAYLOAD:
+            payload = {body.string(): body.nullable_bytes() for _ in range(body.short())}
+            trace = plain_trace(payload.get(TRACE_KEY) or b"")
+        if not flags & TRACED:
+            return await self._run(opcode, body, trace, None)
+
+        session = self._node.tracer.begin(self._client_address)
+        try:
+            response = await self._run(opcode, body, session.trace, session)
+        except RequestError as error:
+            session.error = error
+            response = responses.error(error, self._version)
+        await self._node.tracer.finish(session)
+        return Response(response.opcode, session.id.bytes + response.body, response.flags | TRACED)
+
+    async def _run(self, opcode: int, body: Reader, trace: int, session: TraceSession | None) -> Response:
+        node, version = self._node, self._version
+        metadata_id = None
+        if opcode == Opcode.EXECUTE:
+            statement = node.statements.prepared(body.short_bytes())
+            metadata_id = body.short_bytes() if version >= V5 else None
+            parameters = requests.read_parameters(body, version)
+        elif opcode == Opcode.QUERY:
+            cql, parameters = body.long_string(), requests.read_parameters(body, version)
+            if session:
+                session.query(cql, parameters.options)
+            statement = node.statements.parse(cql, parameters.keyspace or self._keyspace)
+        elif opcode == Opcode.BATCH:
+            return await self._batch(requests.read_batch(body, version), trace, session)
+        else:
+            cql, keyspace = requests.read_prepare(body, version)
+            if session:
+                session.preparation(cql)
+            return responses.prepared(node.statements.prepare(cql, keyspace or self._keyspace), version)
+
+        options = parameters.options
+        options.trace = trace
+        if parameters.named_values is not None:
+            options.values = _in_order(parameters.named_values, statement)
+        if len(options.values) != len(statement.plan.variables):
+            counts = f"there were {_counts(statement, options.values)}"
+            raise InvalidRequest(counts if opcode == Opcode.EXECUTE else "Invalid amount of bind variables")
+        if session and opcode == Opcode.EXECUTE:
+            session.prepared_query(statement, options)
+        execute = partial(node.coordinator.execute, statement, options)
+        result = await over_link(node.services, statement, trace, execute)
+        if isinstance(result, KeyspaceSet):
+            self._keyspace = result.keyspace
+        if not statement.plan.columns:
+            # The columns of a conditional write depend on its outcome, so no client may keep them.
+            return responses.result(result, version)
+        return responses.result(result, version, parameters.skip_metadata, metadata_id)
+
+    async def _batch(self, batch: requests.Batch, trace: int, session: TraceSession | None) -> Response:
+        statements, options = self._node.statements, batch.parameters.options
+        keyspace = batch.parameters.keyspace or self._keyspace
+        options.trace = trace
+        if session:
+            session.batch(options)
+        parts: list[tuple[Statement, Sequence[Value]]] = []
+        for sent, values in batch.statements:
+            statement = (
+                statements.parse(sent, keyspace) if isinstance(sent, str) else statements.prepared(sent)
+            )
+            if len(values) != len(statement.plan.variables):
+                raise InvalidRequest(f"There were {_counts(statement, values)}")
+            parts.append((statement, values))
+        execute = partial(self._node.coordinator.execute_batch, batch.kind, parts, options)
+        result = await (over_link(self._node.services, parts[0][0], trace, execute) if parts else execute())
+        return responses.result(result, self._version)
+
+
+def _in_order(named: dict[str, Value], statement: Statement) -> list[Value]:
+    try:
+        return [named[variable.name] for variable in statement.plan.variables]
+    except KeyError as missing:
+        raise InvalidRequest(f"No value is bound to the marker {missing.args[0]}") from None
+
+
+def _counts(statement: Statement, values: Sequence[Value]) -> str:
+    return f"{len(statement.plan.variables)} markers(?) in CQL but {len(values)} bound variables"

@@ -1,0 +1,90 @@
+"""Trace numbers, and what the coordinator knows of a traced request."""
+
+from contextlib import suppress
+from typing import Final
+from uuid import UUID
+
+from ringlab.cql.plans import UNSET, Value
+from ringlab.host.events import SESSION
+from ringlab.model.errors import RequestError
+from ringlab.model.literals import show
+from ringlab.model.types import CqlType
+from ringlab.node.statements import Options, Statement
+
+# Under the SESSION bit, a session's trace number is its start in microseconds and then a salt.
+SALTS: Final = 1 << 11
+_EPOCH_TICKS: Final = 0x01B21DD213814000  # A timeuuid counts 100 ns ticks from 1582.
+_LONGEST_VALUE: Final = 1_000
+_LONGEST_QUERY: Final = 100_000
+
+
+def plain_trace(chosen: bytes) -> int:
+    """A number that a client chose. It marks events, and starts no session."""
+    return int.from_bytes(chosen[:8]) & ~SESSION
+
+
+def session_trace(started_us: int, salt: int) -> int:
+    return SESSION | started_us * SALTS + salt
+
+
+def start_of(trace: int) -> int:
+    return (trace & ~SESSION) // SALTS
+
+
+def id_of(trace: int) -> UUID:
+    return timeuuid(start_of(trace) * 10, trace % SALTS)
+
+
+def timeuuid(unix_ticks: int, tail: int) -> UUID:
+    high, middle, low = (ticks := unix_ticks + _EPOCH_TICKS) >> 48, ticks >> 32 & 0xFFFF, ticks & 0xFFFFFFFF
+    return UUID(int=low << 96 | middle << 80 | high << 64 | tail % 2**62, version=1)
+
+
+class TraceSession:
+    """The words of `request` and `parameters` are Cassandra's."""
+
+    def __init__(self, trace: int, client: str) -> None:
+        self.trace = trace
+        self.id = id_of(trace)
+        self.client = client
+        self.request = "Execute CQL3 request"  # Until it is known to be more.
+        self.parameters: dict[str, str] = {}
+        self.error: RequestError | None = None
+
+    def preparation(self, cql: str) -> None:
+        self.request, self.parameters = "Preparing CQL3 query", {"query": cql[:_LONGEST_QUERY]}
+
+    def query(self, cql: str, options: Options) -> None:
+        self.request, self.parameters = (
+            "Execute CQL3 query",
+            {"query": cql[:_LONGEST_QUERY], **_levels(options)},
+        )
+        if options.page_size > 0:
+            self.parameters["page_size"] = str(options.page_size)
+
+    def prepared_query(self, statement: Statement, options: Options) -> None:
+        self.query(statement.cql, options)
+        self.request = "Execute CQL3 prepared query"
+        for index, (variable, value) in enumerate(zip(statement.plan.variables, options.values, strict=True)):
+            text = _literal(variable.type, value)
+            cut = text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}...'"
+            self.parameters[f"bound_var_{index}_{variable.name}"] = cut
+
+    def batch(self, options: Options) -> None:
+        self.request, self.parameters = "Execute batch of CQL3 queries", _levels(options)
+
+
+def _levels(options: Options) -> dict[str, str]:
+    return {
+        "consistency_level": options.consistency.name,
+        "serial_consistency_level": options.serial_consistency.name,
+    }
+
+
+def _literal(type: CqlType, value: Value) -> str:
+    if value is None or value is UNSET:
+        return "null" if value is None else "<unset>"
+    with suppress(RequestError):  # The statement will refuse it, in better words.
+        type.validate(value)
+        return show(type, value)
+    return f"0x{value.hex()}"

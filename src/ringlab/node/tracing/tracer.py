@@ -1,0 +1,116 @@
+"""Writing the rows of system_traces."""
+
+from collections.abc import Mapping
+from typing import Final
+
+from ringlab.host.events import Event
+from ringlab.model.cells import Cell, Elements, Mutation, Partition, Row
+from ringlab.model.codec import encode
+from ringlab.model.elements import cells_of
+from ringlab.model.schema import Table
+from ringlab.model.system_keyspaces import SYSTEM_TRACES
+from ringlab.node.services import Services
+from ringlab.node.tracing.activities import activity
+from ringlab.node.tracing.session import SALTS, TraceSession, id_of, session_trace, start_of, timeuuid
+from ringlab.ring.token import token_of
+from ringlab.rpc.internode_pb2 import Envelope
+
+_EVENTS, _SESSIONS = SYSTEM_TRACES.tables["events"], SYSTEM_TRACES.tables["sessions"]
+_TTL: Final = 86_400
+_LARGEST_INT: Final = 2**31 - 1
+
+
+class Tracer:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._host = services.host
+        self._unsent: dict[int, list[Row]] = {}  # By trace number.
+        self._last_start_us = 0
+        self._last_ticks = 0
+        services.host.tracer = self._on_event
+
+    def begin(self, client: str) -> TraceSession:
+        """Tries ids until one falls to this node."""
+        self._last_start_us = max(self._host.clock.true_us(), self._last_start_us + 1)
+        for salt in range(SALTS):
+            trace = session_trace(self._last_start_us, salt)
+            if self._host.name in self._replicas(trace):
+                break
+        return TraceSession(trace, client)
+
+    async def finish(self, session: TraceSession) -> None:
+        """Drivers ask for the trace the moment they have their answer. Only this node's copy is awaited."""
+        services, host, trace = self._services, self._host, session.trace
+        now_us, local = host.clock.true_us(), services.topology.local
+        if session.error:
+            self._record(trace, now_us, "Coordinator", f"Failed: {session.error}"[:10_000])
+        self._send_events()
+        record = {
+            "client": session.client,
+            "command": "QUERY",
+            "coordinator": local.broadcast_address,
+            "coordinator_port": local.storage_port,
+            "duration": _elapsed(trace, now_us),
+            "parameters": session.parameters,
+            "request": session.request,
+            "started_at": start_of(trace) // 1_000,
+        }
+        rows = [self._row(_SESSIONS, (), record)]
+        replicas = services.nearest_alive(self._replicas(trace))
+        services.messenger.send(replicas[1:], _envelope(_SESSIONS, trace, rows))
+        timeout = services.config.settings.write_request_timeout
+        await services.messenger.ask_all(replicas[:1], _envelope(_SESSIONS, trace, rows), timeout)
+
+    def _on_event(self, event: Event) -> None:
+        self._record(event.details["trace"], event.time_us, *activity(event))
+
+    def _record(self, trace: int, time_us: int, stage: str, words: str) -> None:
+        local = self._services.topology.local
+        self._last_ticks = max(time_us * 10, self._last_ticks + 1)
+        record = {
+            "activity": words,
+            "source": local.broadcast_address,
+            "source_elapsed": _elapsed(trace, time_us),
+            "source_port": local.storage_port,
+            "thread": f"{local.name} {stage}",
+        }
+        if not self._unsent:
+            self._host.loop.call_soon(self._send_events)
+        event_id = timeuuid(self._last_ticks, local.host_id.int)
+        self._unsent.setdefault(trace, []).append(self._row(_EVENTS, (event_id.bytes,), record))
+
+    def _send_events(self) -> None:
+        unsent, self._unsent = self._unsent, {}
+        for trace, rows in unsent.items():
+            replicas = self._services.nearest_alive(self._replicas(trace))
+            self._services.messenger.send(replicas, _envelope(_EVENTS, trace, rows))
+
+    def _replicas(self, trace: int) -> tuple[str, ...]:
+        return self._services.placement(_SESSIONS).replicas(token_of(id_of(trace).bytes))
+
+    def _row(self, table: Table, clustering: tuple[bytes, ...], record: Mapping[str, object]) -> Row:
+        timestamp, now = self._host.clock.now_us(), self._host.clock.now()
+
+        def cell(value: bytes) -> Cell:
+            return Cell.written(value, timestamp, now, _TTL)
+
+        cells, collections = {}, {}
+        for name, value in record.items():
+            type = table.columns[name].type
+            if not type.multi_cell:
+                cells[name] = cell(type.encode(value))
+            elif value:
+                collections[name] = Elements(
+                    {path: cell(v) for path, v in cells_of(type, type.encode(value))}
+                )
+        return Row(table.position(clustering), clustering, cells, cell(b""), collections=collections)
+
+
+def _envelope(table: Table, trace: int, rows: list[Row]) -> Envelope:
+    """It carries no trace number, or tracing would trace itself."""
+    return Envelope(mutation=encode(Mutation(table.id, Partition(id_of(trace).bytes, rows))))
+
+
+def _elapsed(trace: int, time_us: int) -> int:
+    """Never zero, which drivers take for "not yet known"."""
+    return min(max(1, time_us - start_of(trace)), _LARGEST_INT)
