@@ -35,14 +35,12 @@ class Column:
 
 
 def in_select_order(columns: Iterable[Column]) -> dict[str, Column]:
-    """The primary key; then static and regular columns, each with those of a single cell first, by name.
+    """The primary key; then the static and the regular columns, each by name.
 
     Cassandra takes a name's first byte as signed.
     """
     rank = {"partition_key": 0, "clustering": 1, "static": 2, "regular": 3}
-    ordered = sorted(
-        columns, key=lambda c: (rank[c.kind], c.position, c.type.multi_cell, c.name[0].isascii(), c.name)
-    )
+    ordered = sorted(columns, key=lambda c: (rank[c.kind], c.position, c.name[0].isascii(), c.name))
     return {column.name: column for column in ordered}
 
 
