@@ -66,21 +66,9 @@ def test_syntax_errors(database, statement, message):
 @pytest.mark.parametrize(
     ("statement", "feature"),
     [
-        ("BEGIN BATCH APPLY BATCH", "batches"),
         ("GRANT ALL ON t TO a", "GRANT"),
-        ("INSERT INTO t (k) VALUES (1) IF NOT EXISTS", "IF conditions"),
-        ("DELETE FROM t WHERE k = 1 IF EXISTS", "IF conditions"),
-        ("INSERT INTO t JSON '{}'", "JSON"),
-        ("SELECT JSON * FROM t", "JSON"),
-        ("SELECT CAST(v AS text) FROM t", "CAST"),
-        ("SELECT v -1 FROM t", "arithmetic"),
-        ("SELECT * FROM t WHERE k = 1 + 1", "arithmetic"),
-        ("SELECT * FROM t WHERE k = (1, 2)", "tuple"),
-        ("SELECT * FROM t WHERE k = [1]", "collection"),
-        ("SELECT v[1] FROM t", "collection"),
         ("SELECT * FROM t ORDER BY v ANN OF [1]", "ANN"),
-        ("UPDATE t SET v = v + 1 WHERE k = 1", "counters"),
-        ("SELECT abs(v) FROM t", "abs"),
+        ("SELECT * FROM t WHERE expr(i, 'a')", "custom index expressions"),
     ],
 )
 def test_what_is_missing_is_refused_by_name(database, statement, feature):

@@ -39,7 +39,7 @@ class Layout(NamedTuple):
 def is_grouping(expression: Expression, type: CqlType) -> bool:
     """Whether these are parentheses around one value, and not a tuple."""
     single = isinstance(expression, Parentheses) and len(expression.items) == 1
-    return single and not isinstance(type, TupleOf | UserType)
+    return single and not isinstance(type, TupleOf)
 
 
 def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) -> Layout:
@@ -81,7 +81,7 @@ def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) 
                 "map", slots, lambda given: type.normalise(type.pack(_present(given, "collections")))
             )
         case Parentheses(items):
-            if not isinstance(type, TupleOf | UserType):
+            if not isinstance(type, TupleOf):
                 raise invalid("tuple type")
             if len(items) > len(type.parameters):
                 raise InvalidRequest(

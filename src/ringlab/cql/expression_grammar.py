@@ -74,27 +74,29 @@ class ExpressionGrammar(Parser):
             if operator == "+" and not selecting and self.at_column(1):
                 break  # `SET c = [1] + c`
             self.advance()
-            left = self._operation(operator, left, self._product(selecting))
+            left = self._operation(selecting, operator, left, self._product(selecting))
         return left
 
     def _product(self, selecting: bool) -> Expression:
         left = self._factor(selecting)
         while self.peek().key in ("*", "/", "%"):
-            left = self._operation(self.advance().key, left, self._factor(selecting))
+            left = self._operation(selecting, self.advance().key, left, self._factor(selecting))
         return left
 
     def _factor(self, selecting: bool) -> Expression:
         if self.accept("-"):
             with self.nested():
-                return self._operation("-", self._factor(True) if selecting else self._primary(False))
+                return self._operation(
+                    selecting, "-", self._factor(True) if selecting else self._primary(False)
+                )
         primary = self._primary(selecting)
         return self._parts_of(primary) if selecting else primary
 
-    def _operation(self, operator: str, *operands: Expression) -> Operation:
+    def _operation(self, selecting: bool, operator: str, *operands: Expression) -> Operation:
         if self._operations == MAX_OPERATIONS:
             raise InvalidRequest(f"Statement has too many operators: ringlab's limit is {MAX_OPERATIONS}")
         self._operations += 1
-        return Operation(None, operator, list(operands))
+        return Operation(None, operator, list(operands), selecting)
 
     def _parts_of(self, whole: Expression) -> Expression:
         while True:
@@ -217,7 +219,7 @@ class ExpressionGrammar(Parser):
             raise self.error()
         self.advance()
         self.expect(")")
-        return Cast("system", f"cast_as_{SCALARS[name].name}", [operand], SCALARS[name])
+        return Cast("system", f"cast_as_{name}", [operand], SCALARS[name])
 
 
 def _checked(expression: Expression) -> Expression:

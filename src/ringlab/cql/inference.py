@@ -5,14 +5,15 @@ so there the type that is wanted helps to choose among functions.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from ringlab.cql.containers import Receiver, is_grouping, layout_of
-from ringlab.cql.ddl.written_types import resolve_type
+from ringlab.cql.ddl.written_types import WrittenType, resolve_type, within_limits
 from ringlab.cql.functions import operators, overloads
 from ringlab.cql.functions.generic import GENERIC, specialise
 from ringlab.cql.functions.signature import Fit, Function, fit
-from ringlab.cql.parser import Constant
+from ringlab.cql.parser import Constant, QualifiedName
 from ringlab.cql.spelling import identifier
 from ringlab.cql.syntax import (
     Call,
@@ -48,6 +49,7 @@ from ringlab.model.types import (
     INT,
     TEXT,
     TIMEUUID,
+    TINYINT,
     UUID,
     VARINT,
     Collection,
@@ -100,6 +102,11 @@ class Inference:
                 return self.required_type(only)
         return self.required_type(part.of)
 
+    def spelled(self, hint: WrittenType) -> WrittenType:
+        """As Cassandra prints it: with the keyspace of each user-defined type."""
+        name = hint.name and QualifiedName(hint.name.keyspace or self._keyspace.name, hint.name.name)
+        return replace(hint, name=name, parameters=tuple(map(self.spelled, hint.parameters)))
+
     def _infer(self, expression: Expression) -> CqlType | None:
         match expression:
             case ColumnName(name):
@@ -107,7 +114,9 @@ class Inference:
             case CellProperty(function, of):
                 type = INT if function == "ttl" else BIGINT
                 return (
-                    ListOf(type) if self.required_type(of).multi_cell and function != "maxwritetime" else type
+                    ListOf(type, frozen=True)
+                    if self.required_type(of).multi_cell and function != "maxwritetime"
+                    else type
                 )
             case Call():
                 found = self._look_up(expression, None)
@@ -127,7 +136,7 @@ class Inference:
         """For the argument of a generic function, where a constant has the type that it prefers."""
         if isinstance(expression, Constant):
             return _natural_type(expression)
-        if isinstance(expression, Container):
+        if isinstance(expression, Container) and (self._selecting or not isinstance(expression, Parentheses)):
             return self._container_type(expression, self._likely_type, _common_type)
         return self.type_of(expression)
 
@@ -147,21 +156,23 @@ class Inference:
         match literal:
             case Parentheses(items) if len(items) > 1:
                 types = known(items)
-                return TupleOf(*types) if len(types) == len(items) else None
+                return within_limits(TupleOf(*types)) if len(types) == len(items) else None
             case ListLiteral(items) if self._selecting:
                 element = shared(items)
-                return element and ListOf(element)
+                return element and ListOf(element, frozen=True)
             case SetLiteral(items):
                 element = shared(items)
-                return element and SetOf(element)
+                return element and SetOf(element, frozen=True)
             case MapLiteral(keys, values) if not self._selecting and not isinstance(keys[0], ColumnName):
                 key, value = shared(keys), shared(values)
-                return MapOf(key, value) if key and value else None
+                return MapOf(key, value, frozen=True) if key and value else None
         return None
 
     def fit(self, expression: Expression, wanted: CqlType) -> Fit:
         match expression:
             case Constant(kind):
+                if kind == "HEX" and wanted is TINYINT:
+                    return Fit.EXACT
                 if kind not in wanted.literals:
                     return Fit.NONE
                 return Fit.EXACT if _natural_type(expression) is wanted else Fit.WEAK
@@ -173,11 +184,14 @@ class Inference:
                 return self.fit(item, wanted)
             case Parentheses() | ListLiteral() | SetLiteral() | MapLiteral():
                 return self._fit_container(expression, wanted)
+            case TypeHint() if not self._selecting and wanted is not BLOB:
+                hinted = self.required_type(expression)
+                return fit(hinted, wanted) if hinted.multi_cell == wanted.multi_cell else Fit.NONE
             case Call() if not self._selecting:
                 found = self._look_up(expression, wanted)
                 if isinstance(found, str) or found.name in GENERIC:
                     return Fit.WEAK  # What is wrong is told when the call is compiled.
-                return fit(found.result, _as_argument(wanted))
+                return fit(found.result, wanted)
         return fit(self.required_type(expression), wanted)
 
     def _fit_container(self, literal: Container, wanted: CqlType) -> Fit:
@@ -222,7 +236,7 @@ class Inference:
                 subject = next(
                     (part for part in parts(call) if isinstance(part, ColumnName)), call.arguments[0]
                 )
-                raise InvalidRequest(f"{subject} cannot be cast to {call.type.name}")
+                raise InvalidRequest(f"{subject} cannot be cast to {call.type_name}")
             shown = f"'{call.spelling}'" if self._selecting else f"{call.spelling} called"
             raise InvalidRequest(f"Unknown function {shown}")
         if len(candidates) == 1:
@@ -234,7 +248,7 @@ class Inference:
         for candidate in candidates:
             if len(candidate.parameters) != len(call.arguments):
                 continue
-            if wanted and not fit(candidate.result, _as_argument(wanted)):
+            if wanted and not fit(candidate.result, wanted):
                 continue
             worst = Fit.EXACT
             for place in enumerate(candidate.parameters):
@@ -321,10 +335,6 @@ def _type_of_part(part: Field | Element | ElementRange, whole: CqlType) -> CqlTy
             f"{kind.title()} selection is only allowed on sets and maps, but {part.of} is a list"
         )
     return whole.parameters[-1] if isinstance(part, Element) else whole
-
-
-def _as_argument(type: CqlType) -> CqlType:
-    return BIGINT if type is COUNTER else type
 
 
 def _common_type(types: list[CqlType]) -> CqlType | None:

@@ -77,7 +77,7 @@ class Selection:
             if any(varying[1:]) or (any(varying) and not self.function(each).monotonic):
                 raise InvalidRequest(
                     "Only monotonic functions are supported in the GROUP BY clause. "
-                    f"Got: {self.function(each)} "
+                    f"Got: {self.function(each).spelled(varying)} "
                 )
         return self.compile(call, self.function(call).result, self.of_row)
 
@@ -149,7 +149,7 @@ class Selection:
                         f"Cannot assign value {expression} to {expression} of type {hint.name}"
                     )
                 return self.compile(operand, hint, leaf)
-            case Parentheses([item]) if is_grouping(expression, type) or isinstance(type, UserType):
+            case Parentheses([item]) if is_grouping(expression, type):
                 return self.compile(item, type, leaf)
             case Parentheses() | ListLiteral() | SetLiteral() | MapLiteral():
                 return self._container(expression, type, leaf)
@@ -249,7 +249,7 @@ class Selection:
     def of_row(self, expression: Expression) -> Selector[KeyedRow]:
         """The leaf of selectors that read one row."""
         if isinstance(expression, CellProperty):
-            as_list = self._inference.required_type(expression).multi_cell
+            as_list = isinstance(self._inference.required_type(expression), ListOf)
             return cell_property(
                 expression.function, self._cells(expression.function, expression.of), as_list
             )
@@ -278,7 +278,9 @@ class Selection:
 
         def cells(source: KeyedRow, binding: Binding) -> Sequence[Cell | None]:
             value = whole(source, binding)
-            if not value or not (found := locate(type.unpack(value), binding)):
+            elements = type.unpack(value) if value else []
+            found = locate(elements, binding)
+            if all(element is None for element in elements[found.start : found.stop]):
                 return []
             held = cells_of(source, binding)
             return held[found.start : found.stop] if type.multi_cell else held
@@ -306,7 +308,7 @@ class Selection:
             case Call(_, function, arguments):
                 return f"system.{function}{in_parentheses(map(name, arguments))}"
             case TypeHint(type, operand):
-                return f"({type}){name(operand)}"
+                return f"({self._inference.spelled(type)}){name(operand)}"
             case Parentheses(items):
                 return in_parentheses(map(name, items))
             case ListLiteral(items):

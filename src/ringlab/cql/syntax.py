@@ -1,7 +1,7 @@
 """The syntax tree of statements that read and write data. A node prints as Cassandra's errors quote it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 
@@ -9,6 +9,8 @@ from ringlab.cql.ddl.written_types import WrittenType
 from ringlab.cql.parser import Constant, QualifiedName
 from ringlab.cql.spelling import identifier
 from ringlab.model.types import CqlType
+
+OPERATOR_NAMES: Final = {"+": "_add", "-": "_substract", "*": "_multiply", "/": "_divide", "%": "_modulo"}
 
 
 class Node(Struct, eq=False):
@@ -52,7 +54,12 @@ class Call(Node):
 class Operation(Call):
     """A call whose name is an operator. With one argument it is a negation."""
 
+    selecting: bool
+
     def __str__(self) -> str:
+        if not self.selecting:
+            name = "_negate" if len(self.arguments) == 1 else OPERATOR_NAMES[self.name]
+            return f'system."{name}"{in_parentheses(self.arguments)}'
         if len(self.arguments) == 1:
             return f"-{self.arguments[0]}"
         return f"{self.arguments[0]} {self.name} {self.arguments[1]}"
@@ -63,8 +70,12 @@ class Cast(Call):
 
     type: CqlType
 
+    @property
+    def type_name(self) -> str:
+        return self.name.removeprefix("cast_as_")
+
     def __str__(self) -> str:
-        return f"cast({self.arguments[0]} as {self.type.name})"
+        return f"cast({self.arguments[0]} as {self.type_name})"
 
 
 class TypeHint(Node):

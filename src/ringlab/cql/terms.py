@@ -20,7 +20,7 @@ from ringlab.cql.syntax import (
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec
 from ringlab.model.schema import Column, Keyspace, Table
-from ringlab.model.types import COUNTER, Collection, CqlType, ListOf, TupleOf, UserType
+from ringlab.model.types import BLOB, COUNTER, TINYINT, Collection, CqlType, ListOf, TupleOf, UserType
 
 __all__ = ["Receiver", "Scope", "Term"]
 
@@ -73,7 +73,7 @@ class Scope:
     def column(self, name: str) -> Column:
         return column_of(self.table, name)
 
-    def fits(self, expression: Expression, type: CqlType) -> bool:
+    def _fits(self, expression: Expression, type: CqlType) -> bool:
         return bool(self._inference.fit(expression, type))
 
     def term(self, expression: Expression, receiver: Column | Receiver) -> Term:
@@ -90,12 +90,13 @@ class Scope:
             case Call():
                 return self._call(expression, receiver)
             case TypeHint(hint, operand):
-                type = self._inference.required_type(expression)
-                if not self.fits(operand, type):
+                type, hint = self._inference.required_type(expression), self._inference.spelled(hint)
+                if not self._fits(operand, type):
                     raise InvalidRequest(f"Cannot cast value {operand} to type {hint}")
-                if not fit(type, receiver.type):
+                if not self._fits(expression, receiver.type):
                     raise InvalidRequest(
-                        f"Cannot assign value {expression} to {receiver.name} of type {receiver.type.name}"
+                        f"Cannot assign value ({hint}){operand} "
+                        f"to {receiver.name} of type {receiver.type.name}"
                     )
                 return self.term(operand, receiver)
             case Parentheses([item]) if is_grouping(expression, receiver.type):
@@ -106,7 +107,7 @@ class Scope:
     def _container(self, layout: Layout, receiver: Column | Receiver) -> Term:
         type, invalid = receiver.type, f"Invalid {layout.kind} literal for {receiver.name}"
         for expression, place, label in layout.slots:
-            if not self.fits(expression, place.type):
+            if not self._fits(expression, place.type):
                 shown = label if " " in label else f"{label or 'value'} {expression}"
                 raise InvalidRequest(f"{invalid}: {shown} is not of type {place.type.name}")
         markers = len(self._variables)
@@ -183,7 +184,7 @@ class Scope:
         function = self._inference.function(call, receiver.type)
         if not function.body:
             raise InvalidRequest("Aggregation function are not supported in the where clause")
-        if not fit(function.result, receiver.type):
+        if not fit(function.result, receiver.type) or receiver.type.multi_cell > function.result.multi_cell:
             binary = isinstance(call, Operation) and len(call.arguments) == 2
             what = f"operation {call.name}" if binary else f"function system.{function.name}"
             raise InvalidRequest(
@@ -219,6 +220,9 @@ def _check_unset(layout: Layout, number: int, type: CqlType) -> None:
 
 def _parse(constant: Constant, receiver: Column | Receiver) -> bytes:
     kind, text = constant
+    if kind == "HEX" and receiver.type is TINYINT:  # Cassandra takes such a constant for a Java byte.
+        TINYINT.validate(value := BLOB.parse(text[2:]))
+        return value
     if kind not in receiver.type.literals:
         raise InvalidRequest(
             f'Invalid {kind} constant ({text}) for "{receiver.name}" of type {receiver.type.name}'

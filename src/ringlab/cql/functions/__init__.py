@@ -66,11 +66,10 @@ def _blob_conversions() -> Iterator[Function]:
     for name, scalar in SCALARS.items():
         if scalar is BLOB:
             continue
-        type = BIGINT if scalar is COUNTER else scalar
         for spelling in spellings(f"{name}_as_blob"):
-            yield Function(spelling, (type,), BLOB, lambda _, value: value)
+            yield Function(spelling, (scalar,), BLOB, lambda _, value: value)
         for spelling in spellings(f"blob_as_{name}"):
-            yield Function(spelling, (BLOB,), type, partial(_from_blob, spelling, scalar))
+            yield Function(spelling, (BLOB,), scalar, partial(_from_blob, spelling, scalar))
 
 
 def _token(_: Binding, *components: bytes) -> bytes:

@@ -23,6 +23,7 @@ from ringlab.cql.functions.numbers import (
 )
 from ringlab.cql.functions.signature import Function, of_values
 from ringlab.cql.plans import Binding
+from ringlab.cql.syntax import OPERATOR_NAMES
 from ringlab.model.errors import FunctionFailure, InvalidRequest, Unsupported
 from ringlab.model.types import (
     ASCII,
@@ -41,7 +42,6 @@ from ringlab.model.types import (
     CqlType,
 )
 
-_NAMES: Final = {"+": "_add", "-": "_substract", "*": "_multiply", "/": "_divide", "%": "_modulo"}
 _ROUNDED: Final = Context(prec=10_000, rounding=ROUND_HALF_UP, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _QUOTIENT_DIGITS: Final = 32  # At least, both in all and after the point.
 _MAX_QUOTIENT_SCALE: Final = 1000
@@ -81,9 +81,11 @@ def _operation(
             raise
         except (ArithmeticError, InvalidRequest) as error:
             message = f"the operation '{left.name} {symbol} {right.name}' failed: {error}"
-            raise FunctionFailure(message, "system", _NAMES[symbol], [left.name, right.name]) from None
+            raise FunctionFailure(
+                message, "system", OPERATOR_NAMES[symbol], [left.name, right.name]
+            ) from None
 
-    return Function(_NAMES[symbol], (left, right), result, body)
+    return Function(OPERATOR_NAMES[symbol], (left, right), result, body)
 
 
 def _promoted(*types: CqlType) -> CqlType:
@@ -136,7 +138,7 @@ def _float_remainder(a: float, b: float) -> float:
 
 def _divide_decimals(a: Decimal, b: Decimal) -> Decimal:
     if not b:
-        raise ArithmeticError("BigInteger divide by zero" if a else "/ by zero")
+        raise ArithmeticError("BigInteger divide by zero")
     lead = a.adjusted() - b.adjusted()
     check_digits(abs(lead))
     scale = max(_QUOTIENT_DIGITS - lead, -exponent(a), -exponent(b), _QUOTIENT_DIGITS)

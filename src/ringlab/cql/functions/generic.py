@@ -14,9 +14,7 @@ from ringlab.cql.syntax import Call, ListLiteral
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import (
     ASCII,
-    BIGINT,
     BLOB,
-    COUNTER,
     FLOAT,
     INT,
     TEXT,
@@ -27,6 +25,7 @@ from ringlab.model.types import (
     SetOf,
     VectorOf,
 )
+from ringlab.model.types.composite import split
 
 
 class Parameter(NamedTuple):
@@ -84,7 +83,9 @@ def _from_json(name: str, _: Types, wanted: CqlType | None) -> Function:
 def _of_map(name: str, types: Types, _: CqlType | None) -> Function:
     (type,) = types
     assert isinstance(type, MapOf)
-    result, start = (SetOf(type.key), 0) if name == "map_keys" else (ListOf(type.value), 1)
+    result, start = (
+        (SetOf(type.key, frozen=True), 0) if name == "map_keys" else (ListOf(type.value, frozen=True), 1)
+    )
     return Function(name, (type,), result, of_values(lambda data: result.pack(type.unpack(data)[start::2])))
 
 
@@ -96,7 +97,7 @@ def _of_elements(name: str, types: Types, _: CqlType | None) -> Function:
     (type,) = types
     assert isinstance(type, SetOf | ListOf)
     fold = fold_for(name.removeprefix("collection_"), type.element)
-    body = of_values(lambda data: fold.finish(fold.start(list(type.unpack(data)))))
+    body = of_values(lambda data: fold.finish(fold.start(list(split(data, 4)))))
     return Function(name, (type,), type.element, body)
 
 
@@ -187,5 +188,5 @@ def specialise(
                 f"Function system.{call.name} requires {parameter.requirement}, "
                 f"but found argument {argument} of type {type.name}"
             )
-        types.append(BIGINT if type is COUNTER else type)
+        types.append(type)
     return make(call.name, types, wanted)

@@ -2,13 +2,13 @@
 
 import json
 from decimal import Decimal
-from typing import NoReturn
+from typing import Final, NoReturn
 
 from ringlab.model.errors import FunctionFailure, InvalidRequest, Unsupported
 from ringlab.model.types import ASCII, BLOB, TEXT, CqlType
 
-MAX_DEPTH = 100
-_PARSE_ERROR = "com.fasterxml.jackson.core.JsonParseException"
+MAX_DEPTH: Final = 100
+_PARSE_ERROR: Final = "com.fasterxml.jackson.core.JsonParseException"
 
 
 def parse_json(text: str) -> object:

@@ -18,7 +18,7 @@ MAX_RESULT_BYTES: Final = 16 << 20  # Nested calls can double a value at each le
 _STAND_INS: Final = {
     "text": ("ascii",),
     "uuid": ("timeuuid",),
-    "bigint": ("timestamp", "counter"),
+    "bigint": ("timestamp",),
     "timestamp": ("bigint",),
     "time": ("bigint",),
     "date": ("int",),
@@ -64,8 +64,16 @@ class Function(Struct, frozen=True):
         return result
 
     def __str__(self) -> str:
-        parameters = ", ".join(parameter.name for parameter in self.parameters)
-        return f"system.{self.name} : ({parameters}) -> {self.result.name}"
+        return self.spelled([True] * len(self.parameters))
+
+    def spelled(self, varying: Sequence[bool]) -> str:
+        """With the arguments that do not vary marked."""
+        name = f'"{self.name}"' if self.name.startswith("_") else self.name
+        parameters = ", ".join(
+            type.name if varies else f"{type.name}(constant)"
+            for type, varies in zip(self.parameters, varying, strict=True)
+        )
+        return f"system.{name} : ({parameters}) -> {self.result.name}"
 
 
 def check_size(size: int) -> None:

@@ -20,6 +20,7 @@ _EPOCH_TICKS: Final = 0x01B21DD213814000  # A timeuuid counts 100 ns ticks from 
 _TICKS_PER_MS: Final = 10_000
 _CYCLE_DAYS: Final = 146_097  # The calendar repeats every 400 years.
 _CYCLE_MONTHS: Final = 4800
+_STEPS_TO_SHORTEST_MONTH: Final = 48
 
 _UNITS: Final = (
     (("y", 12), ("mo", 1)),
@@ -59,7 +60,7 @@ def convert(source: CqlType, target: CqlType, data: bytes) -> bytes:
 
 def shift(type: CqlType, backward: bool, data: bytes, by: bytes) -> bytes:
     duration = _duration(by)
-    if duration.nanoseconds % (_DAY_MS * _NANOS_PER_MS if type is DATE else _NANOS_PER_MS):
+    if duration.nanoseconds if type is DATE else duration.nanoseconds % _NANOS_PER_MS:
         precision = "day" if type is DATE else "millisecond"
         raise InvalidRequest(f"The duration must have a {precision} precision. Was: {_spelled(duration)}")
     months, days, nanoseconds = (-part for part in duration) if backward else duration
@@ -125,14 +126,24 @@ def _floor(source: CqlType, result: CqlType, data: bytes, step: bytes, origin: b
     months, length = duration.months, duration.days * _DAY_MS + duration.nanoseconds // _NANOS_PER_MS
     if not months:
         return _from_millis(result, time - (time - start) % length if length else time)
+    return _from_millis(result, _floor_by_months(time, start, months, length))
 
-    def after(steps: int) -> int:
-        return _add_months(start, steps * months) + steps * length
 
+def _floor_by_months(time: int, start: int, months: int, length: int) -> int:
+    """Each step is so many months and then `length` milliseconds."""
     steps = (_month_of(time) - _month_of(start)) // months
-    if length:  # Whole months are not checked against the time, so their floor may lie after it.
-        steps = bisect_right(range(steps + 1), time, key=after) - 1
-    return _from_millis(result, after(steps))
+    base = _add_months(start, steps * months)
+    if not length:
+        return base  # Cassandra does not check that this is no later than the time.
+    # Cassandra goes back a step at a time, and each short month that it meets lowers the day for good.
+    for _ in range(_STEPS_TO_SHORTEST_MONTH):
+        if base + steps * length > time:
+            steps, base = steps - 1, _add_months(base, -months)
+
+    def after(count: int) -> int:
+        return _add_months(base, (count - steps) * months) + count * length
+
+    return max(start, after(bisect_right(range(steps + 1), time, key=after) - 1))
 
 
 def _floor_time(data: bytes, step: bytes) -> bytes:

@@ -13,7 +13,14 @@ from msgspec.structs import replace
 from ringlab.cql.plans import UNSET, Binding
 from ringlab.cql.select import Select
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import InvalidRequest, ReadFailure, ReadTimeout, RequestError, Unavailable
+from ringlab.model.errors import (
+    FunctionFailure,
+    InvalidRequest,
+    ReadFailure,
+    ReadTimeout,
+    RequestError,
+    Unavailable,
+)
 from ringlab.model.reads import ReadCommand
 from ringlab.node.quota import Quota
 from ringlab.node.reads.folding import Folder, Group
@@ -118,6 +125,8 @@ class Scatter:
             return None
         error = reply.fold_reply.error
         match error.code, *error.counts:
+            case (FunctionFailure.code,):  # The message names the function, and is all that is relayed.
+                return FunctionFailure(error.message, "system", "", [])
             case Unavailable.code, required, alive:
                 return Unavailable(error.message, quota.consistency, required, alive)
             case ReadTimeout.code, received, block_for, data:
