@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final, Literal
 
 from ringlab.cql.modifications import Modification
-from ringlab.cql.spelling import identifier
 from ringlab.model.cells import EXPIRING, INCREMENT, Cell, Mutation, Partition, Row
 from ringlab.model.elements import key_at
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.names import identifier
 from ringlab.model.schema import Table
 from ringlab.model.settings import Settings
 

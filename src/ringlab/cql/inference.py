@@ -14,7 +14,6 @@ from ringlab.cql.functions import operators, overloads
 from ringlab.cql.functions.generic import GENERIC, specialise
 from ringlab.cql.functions.signature import Fit, Function, fit
 from ringlab.cql.parser import Constant, QualifiedName
-from ringlab.cql.spelling import identifier
 from ringlab.cql.syntax import (
     Call,
     Cast,
@@ -36,6 +35,7 @@ from ringlab.cql.syntax import (
     parts,
 )
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.names import identifier
 from ringlab.model.schema import Column, Keyspace, Table
 from ringlab.model.types import (
     ASCII,

@@ -11,17 +11,12 @@ from typing import Final, NamedTuple, TypeVar
 
 from ringlab.cql.lexer import Token, locate, spans, tokenize
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest
+from ringlab.model.names import RESERVED
 
 T = TypeVar("T")
 
 MAX_DEPTH: Final = 50
 
-RESERVED: Final = frozenset(
-    """ADD ALLOW ALTER AND APPLY ASC AUTHORIZE BATCH BEGIN BY COLUMNFAMILY CREATE DELETE DESC DESCRIBE DROP
-    ENTRIES EXECUTE FROM FULL GRANT IF IN INDEX INFINITY INSERT INTO IS KEYSPACE LIMIT MATERIALIZED MODIFY NAN
-    NORECURSIVE NOT NULL OF ON OR ORDER PRIMARY RENAME REVOKE SCHEMA SELECT SET TABLE TO TOKEN TRUNCATE
-    UNLOGGED UPDATE USE USING VIEW WHERE WITH""".split()  # noqa: SIM905
-)
 LITERALS: Final = frozenset({"STRING", "INTEGER", "FLOAT", "BOOLEAN", "UUID", "HEX", "DURATION"})
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from ringlab.model.names import identifier as identifier
 from ringlab.model.types.java import java_double
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ringlab.cql.ddl.written_types import WrittenType
 from ringlab.cql.parser import Constant, QualifiedName
-from ringlab.cql.spelling import identifier
+from ringlab.model.names import identifier
 from ringlab.model.types import CqlType
 
 OPERATOR_NAMES: Final = {"+": "_add", "-": "_substract", "*": "_multiply", "/": "_divide", "%": "_modulo"}
