@@ -18,7 +18,9 @@ from tests.storage.rig import (
     insert,
     key,
     position,
+    put,
     row,
+    set_static,
     with_indexes,
 )
 
@@ -192,3 +194,47 @@ def test_writes_that_say_nothing_leave_nothing():
         assert rig.read().result.fragments == []
         assert list(rig.scan()) == []
         rig.flush()
+
+
+def test_a_range_in_an_attached_index_examines_only_its_rows():
+    rig = Rig(with_indexes("v sai"))
+    rig.write(*(insert(k, 0, k) for k in range(500)))
+    rig.flush()
+    rig.write(insert(11, 0, 99, timestamp=2), insert(400, 0, 12, timestamp=2))
+    filters = (Filter("v", ">", (INT.encode(9),)), Filter("v", "<=", (INT.encode(12),)))
+    assert rig.rows(filters=filters, index="v") == [(10, 0, 10), (12, 0, 12), (400, 0, 12)]
+    assert rig.read(filters=filters, index="v").live_rows == 3
+
+
+@pytest.mark.parametrize(
+    ("index", "operator", "operands"),
+    [
+        ("m keys", "CONTAINS KEY", [7]),
+        ("m values sai", "CONTAINS", [-7]),
+        ("m entries", "ENTRY", [7, -7]),
+        ("s", "=", [7]),
+    ],
+)
+def test_indexes_of_elements_and_static_columns_are_looked_up(index, operator, operands):
+    rig = Rig(with_indexes(index))
+    rig.write(*(update for k in range(50) for update in (put(k, 0, {k: -k}), set_static(k, k))))
+    column = index.split()[0]
+    read = rig.read(filters=(Filter(column, operator, tuple(map(INT.encode, operands))),), index=column)
+    assert [fragment.partition.key for fragment in read.result.fragments] == [key(7)]
+    assert read.live_rows == 2  # The row, and the static row.
+
+
+def test_dead_elements_and_static_cells_are_tombstones_but_a_collections_deletion_is_not():
+    rig = Rig()
+    rig.write(put(0, 0, {1: None, 2: None, 3: 3}, replacing=True), set_static(0, None))
+    assert rig.read().tombstones == 3
+
+
+def test_cells_of_a_column_not_yet_heard_of_are_kept():
+    rig = Rig(replace(TABLE, columns={name: TABLE.columns[name] for name in ("k1", "k2", "c")}))
+    rig.write(insert(0, 0, 5), put(0, 0, {1: 1}), set_static(0, 1))
+    rig.flush()
+    rig.compact()
+    assert rig.read().live_rows == 2
+    rig.alter(TABLE)
+    assert rig.rows() == [(0, 0, 5)]
