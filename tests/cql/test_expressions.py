@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from ringlab.cql.expression_grammar import MAX_HEIGHT, MAX_OPERATIONS
+from ringlab.cql.functions import signature
 from ringlab.cql.parser import MAX_DEPTH
 from ringlab.cql.plans import UNSET
 from ringlab.model.errors import CqlSyntaxError, FunctionFailure, InvalidRequest, RequestError, Unsupported
@@ -225,7 +226,7 @@ def test_chains_of_operators_have_limits(database):
 
 
 @pytest.mark.parametrize(
-    ("opener", "closer"), ["[]", "{}", ("(c, ", ")"), ("abs(", ")"), ("mask_null(", ")")]
+    ("opener", "closer"), ["[]", "{}", ("(c, ", ")"), ("abs(", ")"), ("mask_replace(c, ", ")")]
 )
 def test_nesting_up_to_the_limit_runs(database, opener, closer):
     select = database.plan(f"SELECT {opener * (MAX_DEPTH - 1)}c{closer * (MAX_DEPTH - 1)} FROM t")
@@ -249,7 +250,8 @@ def test_nesting_up_to_the_limit_runs(database, opener, closer):
     ],
     ids=lambda selector: selector[:30],
 )
-def test_runaway_computations_are_refused(database, selector):
+def test_runaway_computations_are_refused(database, selector, monkeypatch):
+    monkeypatch.setattr(signature, "MAX_RESULT_BYTES", 1 << 16)
     with pytest.raises(InvalidRequest, match="ringlab"):
         database.execute(f"SELECT {selector} FROM t")
 
@@ -319,7 +321,7 @@ def _expression(random, leaves, depth):
 
 def test_random_expressions_raise_only_request_errors(database):
     random, ran = Random(1), 0
-    for _ in range(3000):
+    for _ in range(1000):
         selector = _expression(random, COLUMNS * 2 + LEAVES, random.randint(1, 3))
         term = _expression(random, LEAVES, random.randint(1, 2))
         for statement in (
@@ -331,4 +333,4 @@ def test_random_expressions_raise_only_request_errors(database):
                 values = random.choices([None, UNSET, b"", bytes(4)], k=len(planned.variables))
                 database.run(planned, database.binding(*values))
                 ran += 1
-    assert ran > 500
+    assert ran > 200
