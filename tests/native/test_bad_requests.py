@@ -1,30 +1,42 @@
 """A client that breaks the protocol gets a clear error, and harms no one else."""
 
-import socket
 from contextlib import closing
 from random import Random
 
 import pytest
 
 from ringlab import Cluster
+from ringlab.native.compression import compress, compress_body
 from ringlab.native.wire import (
     COMPRESSED,
     CUSTOM_PAYLOAD,
-    HEADER,
     TRACED,
-    WARNING,
     Opcode,
-    Reader,
     integer,
     nullable_bytes,
     short,
     short_bytes,
     string,
 )
+from tests.native.rig import (
+    INVALID,
+    LOCAL,
+    NAMES,
+    PAGE_SIZE,
+    PAGING_STATE,
+    PROTOCOL_ERROR,
+    SERVER_ERROR,
+    TIMESTAMP,
+    UNPREPARED,
+    VALUES,
+    Client,
+    mangled,
+    parameters,
+    query,
+    request,
+    startup,
+)
 
-SERVER_ERROR, PROTOCOL_ERROR, INVALID, UNPREPARED = 0x0000, 0x000A, 0x2200, 0x2500
-VALUES, PAGE_SIZE, PAGING_STATE, TIMESTAMP, NAMES = 0x01, 0x04, 0x08, 0x20, 0x40
-LOCAL = "SELECT key FROM system.local"
 PAGED = [
     "SELECT * FROM ks.t",
     "SELECT * FROM ks.t WHERE k IN (0, 1, 2)",
@@ -35,61 +47,8 @@ PAGED = [
 ]
 
 
-class Client:
-    def __init__(self, cluster):
-        self.socket = socket.create_connection(("127.0.0.1", cluster.port), timeout=30)
-        self.replies = self.socket.makefile("rb")
-
-    def close(self):
-        self.replies.close()
-        self.socket.close()
-
-    def receive(self):
-        _, flags, stream, opcode, length = HEADER.unpack(self.replies.read(HEADER.size))
-        body = Reader(self.replies.read(length))
-        for _ in range(body.short() if flags & WARNING else 0):
-            body.string()
-        return stream, opcode, body
-
-    def ask(self, opcode, body=b"", flags=0):
-        self.socket.sendall(request(opcode, body, flags))
-        stream, *reply = self.receive()
-        assert stream == 7
-        return reply
-
-    def refusal(self, opcode, body=b"", flags=0):
-        opcode, reply = self.ask(opcode, body, flags)
-        assert opcode == Opcode.ERROR
-        return reply.integer(), reply.string()
-
-    def start(self):
-        assert self.ask(Opcode.STARTUP, startup(CQL_VERSION="3.0.0"))[0] == Opcode.READY
-
-    def is_served(self):
-        return self.ask(Opcode.QUERY, query(LOCAL))[0] == Opcode.RESULT
-
-
-def request(opcode, body=b"", flags=0, stream=7):
-    return HEADER.pack(4, flags, stream, opcode, len(body)) + body
-
-
-def startup(**options):
-    return short(len(options)) + b"".join(string(key) + string(value) for key, value in options.items())
-
-
-def query(cql, flags=0, rest=b"", consistency=1):
-    return nullable_bytes(cql.encode()) + short(consistency) + bytes([flags]) + rest
-
-
 def resumed(cql, state):
     return query(cql, PAGE_SIZE | PAGING_STATE, integer(2) + nullable_bytes(state))
-
-
-def mangled(data, random):
-    data = bytearray(data)
-    for _ in range(random.randint(1, 3)):
-        data[random.randrange(len(data))] = random.choice([0, 0x7F, 0x80, 0xFF, random.randrange(256)])
-    return bytes(data)
 
 
 @pytest.fixture(scope="module")
@@ -124,12 +83,12 @@ def client(newcomer):
     return newcomer
 
 
-@pytest.mark.parametrize("opening", [b"\x42" + bytes(8), b"\x05" + bytes(8), b"GET / HTTP/1.1\r\n\r\n"])
+@pytest.mark.parametrize("opening", [b"\x42" + bytes(8), b"\x03" + bytes(8), b"GET / HTTP/1.1\r\n\r\n"])
 def test_another_protocol_is_told_the_version_and_dropped(newcomer, opening):
     newcomer.socket.sendall(opening)
     stream, opcode, reply = newcomer.receive()
     assert (stream, opcode, reply.integer()) == (0, Opcode.ERROR, PROTOCOL_ERROR)
-    assert reply.string().endswith("supported versions are (4/v4)")
+    assert reply.string().endswith("supported versions are (4/v4, 5/v5)")
     assert newcomer.replies.read() == b""
 
 
@@ -138,7 +97,7 @@ def test_another_protocol_is_told_the_version_and_dropped(newcomer, opening):
     [
         (Opcode.QUERY, query(LOCAL), "expecting STARTUP"),
         (Opcode.STARTUP, startup(), "CQL_VERSION"),
-        (Opcode.STARTUP, startup(CQL_VERSION="3.0.0", COMPRESSION="lz4"), "does not support lz4 compression"),
+        (Opcode.STARTUP, startup(CQL_VERSION="3.0.0", COMPRESSION="snappy"), "does not support snappy"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -148,9 +107,22 @@ def test_a_bad_opening_can_be_tried_again(newcomer, opcode, body, words):
     newcomer.start()
 
 
+def batch(*statements, kind=0):
+    return bytes([kind]) + short(len(statements)) + b"".join(statements) + parameters()
+
+
+def in_batch(cql, *values):
+    return b"\0" + nullable_bytes(cql.encode()) + short(len(values)) + b"".join(map(nullable_bytes, values))
+
+
 REFUSED = {
-    "does not support batches": (INVALID, Opcode.BATCH, bytes(6)),
-    "does not support query tracing": (INVALID, Opcode.QUERY, query(LOCAL), TRACED),
+    "BATCH message type 3": (PROTOCOL_ERROR, Opcode.BATCH, batch(kind=3)),
+    "Must be 0 or 1 but got 2": (PROTOCOL_ERROR, Opcode.BATCH, batch(b"\2")),
+    "ID 09 not found": (UNPREPARED, Opcode.BATCH, batch(b"\1" + short_bytes(b"\x09") + short(0))),
+    "only UPDATE, INSERT and DELETE": (INVALID, Opcode.BATCH, batch(in_batch(LOCAL))),
+    "1 markers(?) in CQL but 0": (INVALID, Opcode.BATCH, batch(in_batch("DELETE FROM ks.t WHERE k = ?"))),
+    "page size cannot be 0": (PROTOCOL_ERROR, Opcode.QUERY, query(LOCAL, PAGE_SIZE, integer(0))),
+    "Not enough bytes": (PROTOCOL_ERROR, Opcode.QUERY, b"", TRACED),
     "compressed frame": (PROTOCOL_ERROR, Opcode.QUERY, query(LOCAL), COMPRESSED),
     "Unknown opcode 99": (PROTOCOL_ERROR, 99),
     "already initialized": (PROTOCOL_ERROR, Opcode.STARTUP, startup(CQL_VERSION="3.0.0")),
@@ -179,10 +151,55 @@ INSERT = query(
 )
 
 
-def test_a_body_cut_anywhere_is_a_protocol_error(client):
-    for size in range(len(INSERT)):
-        assert client.refusal(Opcode.QUERY, INSERT[:size])[0] == PROTOCOL_ERROR
-    assert client.ask(Opcode.QUERY, INSERT)[0] == Opcode.RESULT
+BATCH = batch(in_batch("INSERT INTO ks.t (k, c, v) VALUES (?, 0, ?)", integer(1), b"plum"))
+
+
+@pytest.mark.parametrize(
+    ("opcode", "body"),
+    [(Opcode.QUERY, INSERT), (Opcode.BATCH, BATCH), (Opcode.BATCH, batch())],
+    ids=["query", "batch", "empty"],
+)
+def test_a_body_cut_anywhere_is_a_protocol_error(client, opcode, body):
+    for size in range(len(body)):
+        assert client.refusal(opcode, body[:size])[0] == PROTOCOL_ERROR
+    assert client.ask(opcode, body)[0] == Opcode.RESULT
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (compress_body(bytes(2 << 20)), "Request is too big"),
+        (integer(10) + compress(bytes(2 << 20)), "Cannot decompress"),
+        (integer(10) + compress(bytes(9)), "holds 9 bytes, but claims 10"),
+        (b"", "Cannot decompress"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_compressed_body_cannot_outgrow_its_claim_or_the_limit(newcomer, body, words):
+    newcomer.start(COMPRESSION="lz4")
+    assert words in newcomer.refusal(Opcode.QUERY, body, COMPRESSED)[1]
+    assert newcomer.ask(Opcode.QUERY, compress_body(INSERT), COMPRESSED)[0] == Opcode.RESULT
+
+
+@pytest.mark.parametrize("options", [{}, {"COMPRESSION": "lz4"}], ids=["plain", "lz4"])
+def test_an_oversized_frame_in_segments_is_refused_and_skipped(newcomer, options):
+    newcomer.version = 5
+    newcomer.start(**options)
+    assert "Request is too big" in newcomer.refusal(Opcode.QUERY, bytes(2 << 20))[1]
+    assert newcomer.is_served()
+
+
+@pytest.mark.parametrize(("offset", "part"), [(0, "header"), (8, "payload")])
+def test_a_damaged_segment_ends_the_connection(newcomer, offset, part):
+    newcomer.version = 5
+    newcomer.start()
+    segment = bytearray(*newcomer.segments.wrap([request(Opcode.OPTIONS, version=5)]))
+    segment[offset] ^= 1
+    newcomer.socket.sendall(segment)
+    _, opcode, reply = newcomer.receive()
+    assert (opcode, reply.integer()) == (Opcode.ERROR, PROTOCOL_ERROR)
+    assert reply.string() == f"CRC mismatch in the {part} of a segment"
+    assert newcomer.replies.read() == b""
 
 
 def test_a_custom_payload_is_skipped(client):
@@ -211,17 +228,20 @@ def test_a_damaged_or_borrowed_paging_state_meets_no_bug(client, cql):
 
 def test_junk_meets_no_bug(client):
     random = Random(1)
-    for _ in range(1_500):
+    for _ in range(1_000):
         junk = random.choice(list(Opcode)), random.randbytes(random.randrange(40)), random.randrange(32)
-        for frame in (junk, (Opcode.QUERY, mangled(INSERT, random))):
+        for frame in (junk, (Opcode.QUERY, mangled(INSERT, random)), (Opcode.BATCH, mangled(BATCH, random))):
             opcode, reply = client.ask(*frame)
             assert opcode != Opcode.ERROR or reply.integer() != SERVER_ERROR, (frame, reply.string())
 
 
-def test_a_flood_is_answered_in_full(client):
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_flood_is_answered_in_full(newcomer, version):
+    newcomer.version = version
+    newcomer.start()
     streams = range(3_000)  # More than a connection runs at once.
-    client.socket.sendall(b"".join(request(Opcode.OPTIONS, stream=stream) for stream in streams))
-    assert sorted(client.receive()[0] for _ in streams) == list(streams)
+    newcomer.send(*(request(Opcode.OPTIONS, stream=stream, version=version) for stream in streams))
+    assert sorted(newcomer.receive()[0] for _ in streams) == list(streams)
 
 
 def test_a_client_may_vanish_in_mid_request(client):

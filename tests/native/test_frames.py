@@ -59,11 +59,17 @@ def test_an_oversized_frame_is_refused_on_its_header_alone():
     assert "Request is too big" in refusal.error.message
 
 
-@pytest.mark.parametrize("version", [2, 3, 5, 0x42, 0x84])
+@pytest.mark.parametrize("version", [2, 3, 6, 0x42, 0x84])
 def test_another_version_is_fatal(version):
     [refusal] = decode(bytes([version]) + OPTIONS[1:], 9)
     assert (refusal.stream, refusal.fatal) == (0, True)
     assert refusal.error.message.startswith(f"Invalid or unsupported protocol version ({version})")
+
+
+def test_a_connection_keeps_its_first_version():
+    first, refusal = decode(OPTIONS + b"\5" + OPTIONS[1:], 18)
+    assert (first, refusal.fatal) == (FRAMES[0], True)
+    assert refusal.error.message.startswith("Invalid message version. Got 5/v5")
 
 
 @pytest.mark.parametrize("body", ["", "000000", "00000002 61", "ffffffff 61", "00000001 ff"])

@@ -9,7 +9,7 @@ from cassandra.cluster import Cluster as Driver
 from cassandra.cluster import NoHostAvailable
 from cassandra.concurrent import execute_concurrent_with_args
 from cassandra.protocol import ConfigurationException, SyntaxException
-from cassandra.query import UNSET_VALUE, BatchStatement, SimpleStatement
+from cassandra.query import UNSET_VALUE, SimpleStatement
 
 from ringlab import Cluster
 from tests.processes.rig import keyspace, until
@@ -38,7 +38,7 @@ def everywhere(session, cql):
 
 
 def test_discovery(cluster, session):
-    assert session.cluster.protocol_version == 4
+    assert session.cluster.protocol_version == 5
     assert {(h.address, h.datacenter, h.rack) for h in session.cluster.metadata.all_hosts()} == {
         (node.address, node.datacenter, node.rack) for node in cluster.status()
     }
@@ -152,7 +152,6 @@ def test_warnings_reach_the_client(session, grid):
         ("SELECT * FROM nothing", cassandra.InvalidRequest),
         ("CREATE KEYSPACE x WITH replication = {'class': 'Nothing'}", ConfigurationException),
         ("DROP KEYSPACE system", cassandra.Unauthorized),
-        (BatchStatement().add("DELETE FROM grid WHERE a = 9 AND b = 9"), cassandra.InvalidRequest),
     ],
 )
 def test_errors_have_their_class(session, statement, kind):

@@ -31,7 +31,8 @@ def driver_cluster(nodes: Sequence[Endpoint], pinned: bool, options: dict[str, A
     defaults = {
         "contact_points": [(node.address, node.port) for node in nodes],
         "port": first.port,
-        "protocol_version": 4,
+        "protocol_version": 5,  # Or the driver would first try two others, on a connection each.
+        "compression": False,  # It saves nothing over loopback.
         "execution_profiles": {EXEC_PROFILE_DEFAULT: profile},
         # Nodes restart in a moment.
         "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),

@@ -4,7 +4,7 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from os import PathLike
@@ -60,6 +60,7 @@ class Cluster(Controls):
         )
         self._launcher = Launcher(self.folder, tethered=not detached)
         self._drivers: list[Any] = []
+        self._client: Any = None
 
     @classmethod
     def attach(cls, directory: str | PathLike[str] | None = None) -> Self:
@@ -106,8 +107,7 @@ class Cluster(Controls):
 
     def down(self, wipe: bool = False) -> None:
         """Stop every node. The data stays, unless it is temporary or `wipe` is set."""
-        while self._drivers:
-            self._drivers.pop().shutdown()
+        self.disconnect()
         nodes = self.nodes
         with self.folder.locked():
             if wipe or self._temporary:
@@ -128,11 +128,17 @@ class Cluster(Controls):
         self._drivers.append(driver_cluster([endpoints[name] for name in nodes], bool(node), driver_options))
         return self._drivers[-1].connect(keyspace, wait_for_all_pools=True)
 
+    def disconnect(self) -> None:
+        """Close every session that `connect` opened."""
+        self._client = None
+        while self._drivers:
+            self._drivers.pop().shutdown()
+
     def cqlsh_command(self, *arguments: str, node: str | None = None) -> list[str]:
         """The command line that runs cqlsh against a node: by default, the first that is running."""
         endpoint = self.endpoints[self._reachable(node)[0]]
         place = [endpoint.address, str(endpoint.port)]
-        return [sys.executable, "-P", "-m", "cqlshlib", "--protocol-version=4", *place, *arguments]
+        return [sys.executable, "-P", "-m", "cqlshlib", "--protocol-version=5", *place, *arguments]
 
     @property
     def spec(self) -> ClusterSpec:
@@ -187,6 +193,13 @@ class Cluster(Controls):
 
     def _pid(self, node: str) -> int | None:
         return self.folder.node(node).pid()
+
+    def _run(self, cql: str, values: Sequence[object], consistency: str) -> Sequence[Any]:
+        from ringlab.cluster.driver_client import DriverClient  # The driver is slow to import.
+
+        self._client = self._client or DriverClient(self.connect(schema_metadata_enabled=False))
+        rows: list[Any] = self._client.run(cql, values, consistency)
+        return rows
 
     def _start(self, nodes: list[str]) -> None:
         with self.folder.locked():
