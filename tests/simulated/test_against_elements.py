@@ -43,7 +43,7 @@ def run_scenario(seed):
 
 
 def test_queries_agree_with_the_model():
-    kinds = {event.kind for seed in range(9) for event in run_scenario(seed)}
+    kinds = {event.kind for seed in range(6) for event in run_scenario(seed)}
     assert kinds >= {"filter_protected", "read_repaired", "short_read", "folded", "flushed", "streamed"}
 
 

@@ -122,7 +122,8 @@ def merged_pieces(
     if len(small) == len(versions):
         return (clip(merge(small), slices),)
     wide = [version for version in versions if not isinstance(version, bytes)]
-    statics = [static for version in (*small, *wide) if (static := version.static)]
+    held = [*(partition.static for partition in small), *(version.static for version in wide)]
+    statics = [static for static in held if static]
     small = [replace(partition, static=None) for partition in small]
     if any(each.start < each.end for each in slices):
         pieces = _wide_pieces(small, wide, reversed(slices) if backwards else slices, backwards)

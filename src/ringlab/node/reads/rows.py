@@ -73,7 +73,7 @@ class _Reading:
         command = self._command
         counted = after.counted if after else 0
         wanted = min(command.limit, command.partition_limit - counted)
-        result = await self._ask(key, after and after.position, wanted)
+        result = await self._ask(key, after.position if after else None, wanted)
         if not result.fragments:
             return []
         (fragment,) = result.fragments
