@@ -4,18 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ringlab.cluster.columns import Column, SuperColumn
     from ringlab.cluster.errors import ClientTimeout, ClusterError, ConnectionLost
     from ringlab.cluster.processes import Cluster
     from ringlab.cluster.simulation import Simulation
     from ringlab.cluster.spec import SpecError
     from ringlab.model import errors
 
-__all__ = ["ClientTimeout", "Cluster", "ClusterError", "ConnectionLost", "Simulation", "SpecError", "errors"]
+__all__ = [
+    "ClientTimeout",
+    "Cluster",
+    "ClusterError",
+    "Column",
+    "ConnectionLost",
+    "Simulation",
+    "SpecError",
+    "SuperColumn",
+    "errors",
+]
 
 _HOMES = {
     "Cluster": "cluster.processes",
     "ClientTimeout": "cluster.errors",
     "ClusterError": "cluster.errors",
+    "Column": "cluster.columns",
+    "SuperColumn": "cluster.columns",
     "ConnectionLost": "cluster.errors",
     "Simulation": "cluster.simulation",
     "SpecError": "cluster.spec",

@@ -64,7 +64,7 @@ class Statement(NamedTuple):
 
 async def run_statement(node: Node, sent: Statement) -> ResultSet:
     cql, keyspace, values, consistency, page_size, timestamp, trace, serial_consistency = sent
-    level, serial = _level(consistency), _level(serial_consistency)
+    level, serial = level_named(consistency), level_named(serial_consistency)
     statement = node.statements.parse(cql, keyspace)
     variables = statement.plan.variables
     if len(values) != len(variables):
@@ -96,7 +96,7 @@ async def run_statement(node: Node, sent: Statement) -> ResultSet:
         options.paging_state = result.paging_state
 
 
-def _level(name: str) -> Consistency:
+def level_named(name: str) -> Consistency:
     if name.upper() not in Consistency.__members__:
         raise UsageError(f"{name} is no consistency level; use one of {', '.join(Consistency.__members__)}")
     return Consistency[name.upper()]

@@ -9,6 +9,7 @@ from msgspec import msgpack
 
 from ringlab.cluster.backend import QUICK, Targets, text_of
 from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.families import FamilyCommands
 from ringlab.cluster.faults import FaultCommands
 from ringlab.cluster.replicas import Replicas, compare
 from ringlab.cluster.resizing import ResizingCommands
@@ -58,7 +59,7 @@ def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any
     return load(Path(file), **keys)
 
 
-class Controls(FaultCommands, ResizingCommands):
+class Controls(FaultCommands, ResizingCommands, FamilyCommands):
     """Adds the commands that look inside."""
 
     def logs(self, *targets: Targets) -> list[str]:

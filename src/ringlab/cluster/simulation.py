@@ -159,6 +159,9 @@ class Simulation(Controls):
     def now_us(self) -> int:
         return EPOCH_US + int(self.time * 1e6)
 
+    def _run(self, cql: str, values: Sequence[object], consistency: str) -> Sequence[Any]:
+        return self.execute(cql, values, consistency=consistency)
+
     def _start(self, nodes: list[str], founding: bool = False) -> None:
         spec, endpoints = self._spec, self.endpoints
         try:

@@ -1,0 +1,262 @@
+"""Cassandra's older, schema-less view: column families and super column families.
+
+A family is a table whose clustering key is the column's name, so it replicates, reconciles and shows up in
+CQL like any other. Keys, names and values are bytes; text is taken as UTF-8.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, ClassVar
+
+from ringlab.cluster.errors import UsageError
+from ringlab.model.reads import NO_LIMIT
+from ringlab.model.schema import Table
+
+Octets = bytes | str
+Run = Callable[[str, Sequence[object], str], Sequence[Any]]  # CQL, its values and a level, to rows.
+
+_AT_ONCE = 500  # Columns in one statement, and so in one atomic write.
+
+
+@dataclass(frozen=True)
+class Column:
+    name: bytes
+    value: bytes
+    timestamp: int | None = None  # Microseconds. None, in a column to be written, means now.
+    ttl: int | None = None  # Seconds left.
+
+
+@dataclass(frozen=True)
+class SuperColumn:
+    name: bytes
+    value: dict[bytes, Column]  # In order of name.
+
+
+Columns = Mapping[Any, Octets] | Iterable[Column]
+
+
+def octets(given: Octets) -> bytes:
+    if not isinstance(given, str | bytes | bytearray):
+        raise UsageError(f"keys, names and values are bytes or text, not {type(given).__name__}")
+    # What the command line could not decode comes back as the bytes that were typed.
+    return given.encode(errors="surrogateescape") if isinstance(given, str) else bytes(given)
+
+
+class Family:
+    """A *path* is a row's key, followed by as many names as narrow it down."""
+
+    path_columns: ClassVar[tuple[str, ...]]
+
+    def __init__(self, run: Run, table: str, consistency: str) -> None:
+        self._run = run
+        self._table = table
+        self.consistency = consistency  # For calls that name no level.
+
+    @classmethod
+    def definition(cls) -> str:
+        columns = ", ".join(f"{name} blob" for name in (*cls.path_columns, "value"))
+        return f"({columns}, PRIMARY KEY ({', '.join(cls.path_columns)}))"
+
+    @classmethod
+    def fits(cls, table: Table) -> bool:
+        key = tuple(column.name for column in (*table.partition_key, *table.clustering))
+        blobs = {name for name, column in table.columns.items() if column.type.name == "blob"}
+        return key == cls.path_columns and len(table.partition_key) == 1 and blobs >= {*key, "value"}
+
+    def _write(
+        self,
+        path: Sequence[Octets],
+        given: Columns,
+        timestamp: int | None,
+        ttl: int | None,
+        level: str | None,
+    ) -> None:
+        if isinstance(given, Mapping):
+            given = [Column(octets(name), octets(value)) for name, value in given.items()]
+        columns, prefix = list(given), [octets(step) for step in path]
+        for start in range(0, len(columns), _AT_ONCE):
+            updates, values = [], []
+            for column in columns[start : start + _AT_ONCE]:
+                stamp = timestamp if column.timestamp is None else column.timestamp
+                using, numbers = _using(TIMESTAMP=stamp, TTL=ttl if column.ttl is None else column.ttl)
+                updates.append(f"UPDATE {self._table}{using} SET value = ? WHERE {self._at(len(prefix) + 1)}")
+                values += [*numbers, octets(column.value), *prefix, octets(column.name)]
+            self._run(
+                f"BEGIN UNLOGGED BATCH {'; '.join(updates)} APPLY BATCH", values, level or self.consistency
+            )
+
+    def _remove(self, path: Sequence[Octets | None], timestamp: int | None, level: str | None) -> None:
+        steps = [octets(step) for step in path if step is not None]
+        if None in path[: len(steps)]:
+            raise UsageError("a column is removed from a super column: name that too")
+        using, numbers = _using(TIMESTAMP=timestamp)
+        cql = f"DELETE FROM {self._table}{using} WHERE {self._at(len(steps))}"
+        self._run(cql, [*numbers, *steps], level or self.consistency)
+
+    def _read(self, where: str, values: Sequence[object], level: str | None) -> list[tuple[Any, Column]]:
+        """Each column, with the path above it."""
+        selection = f"{', '.join(self.path_columns)}, value, writetime(value), ttl(value)"
+        rows = self._run(f"SELECT {selection} FROM {self._table}{where}", values, level or self.consistency)
+        # CQL can leave a row with no value, which is no column.
+        return [(tuple(row[:-4]), Column(*row[-4:])) for row in rows if row[-3] is not None]
+
+    def _get(self, path: Sequence[Octets], level: str | None) -> list[tuple[Any, Column]]:
+        return self._read(f" WHERE {self._at(len(path))}", [octets(step) for step in path], level)
+
+    def _between(
+        self, key: Octets, start: Octets | None, finish: Octets | None, reverse: bool, group: bool = False
+    ) -> tuple[str, list[object]]:
+        """The rest of a SELECT for a slice of a row. Both ends are included, and `start` is read first."""
+        name = self.path_columns[1]
+        ends = {">=": finish, "<=": start} if reverse else {">=": start, "<=": finish}
+        given = {operator: octets(end) for operator, end in ends.items() if end is not None}
+        if len(given) == 2 and given[">="] > given["<="]:
+            raise UsageError("a slice's finish must not come before its start, in the direction of reading")
+        where = " WHERE key = ?" + "".join(f" AND {name} {operator} ?" for operator in given)
+        where += f" GROUP BY {name}" * group + f" ORDER BY {name} DESC" * reverse
+        return where, [octets(key), *given.values()]
+
+    def _at(self, depth: int) -> str:
+        return " AND ".join(f"{name} = ?" for name in self.path_columns[:depth])
+
+
+class ColumnFamily(Family):
+    """From a row's key to any columns, sorted by name. No two rows need share any."""
+
+    path_columns = ("key", "name")
+
+    def insert(
+        self,
+        key: Octets,
+        columns: Columns,
+        *,
+        timestamp: int | None = None,
+        ttl: int | None = None,
+        consistency: str | None = None,
+    ) -> None:
+        self._write([key], columns, timestamp, ttl, consistency)
+
+    def get(self, key: Octets, name: Octets, *, consistency: str | None = None) -> Column | None:
+        return next((column for _, column in self._get([key, name], consistency)), None)
+
+    def slice(
+        self,
+        key: Octets,
+        start: Octets | None = None,
+        finish: Octets | None = None,
+        *,
+        count: int = NO_LIMIT,
+        reverse: bool = False,
+        consistency: str | None = None,
+    ) -> list[Column]:
+        where, values = self._between(key, start, finish, reverse)
+        return [column for _, column in self._read(f"{where} LIMIT ?", [*values, count], consistency)]
+
+    def multiget(
+        self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
+    ) -> dict[bytes, list[Column]]:
+        """The same slice of each row."""
+        return {octets(key): self.slice(key, *ends, **options) for key in keys}
+
+    def remove(
+        self,
+        key: Octets,
+        name: Octets | None = None,
+        *,
+        timestamp: int | None = None,
+        consistency: str | None = None,
+    ) -> None:
+        """A column, or the whole row."""
+        self._remove([key, name], timestamp, consistency)
+
+    def rows(self, *, consistency: str | None = None) -> dict[bytes, list[Column]]:
+        """Every row, in ring order."""
+        by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
+        return {key: [column for _, column in found] for key, found in by_key}
+
+
+class SuperColumnFamily(Family):
+    """From a row's key to super columns: each a name and a map of columns, with no timestamp of its own."""
+
+    path_columns = ("key", "super_name", "name")
+
+    def insert(
+        self,
+        key: Octets,
+        super_name: Octets,
+        columns: Columns,
+        *,
+        timestamp: int | None = None,
+        ttl: int | None = None,
+        consistency: str | None = None,
+    ) -> None:
+        self._write([key, super_name], columns, timestamp, ttl, consistency)
+
+    def get(
+        self, key: Octets, super_name: Octets, name: Octets | None = None, *, consistency: str | None = None
+    ) -> SuperColumn | Column | None:
+        """A super column, or one of its columns."""
+        if name is None:
+            return next(iter(_grouped(self._get([key, super_name], consistency))), None)
+        return next((column for _, column in self._get([key, super_name, name], consistency)), None)
+
+    def slice(
+        self,
+        key: Octets,
+        start: Octets | None = None,
+        finish: Octets | None = None,
+        *,
+        count: int = NO_LIMIT,
+        reverse: bool = False,
+        consistency: str | None = None,
+    ) -> list[SuperColumn]:
+        """`count` counts super columns, each of which comes whole."""
+        if count != NO_LIMIT:
+            where, values = self._between(key, start, finish, reverse, group=True)
+            names = self._run(
+                f"SELECT super_name FROM {self._table}{where} LIMIT ?",
+                [*values, count],
+                consistency or self.consistency,
+            )
+            finish = names[-1][0] if names else finish
+        return _grouped(self._read(*self._between(key, start, finish, reverse), consistency))[:count]
+
+    def multiget(
+        self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
+    ) -> dict[bytes, list[SuperColumn]]:
+        """The same slice of each row."""
+        return {octets(key): self.slice(key, *ends, **options) for key in keys}
+
+    def remove(
+        self,
+        key: Octets,
+        super_name: Octets | None = None,
+        name: Octets | None = None,
+        *,
+        timestamp: int | None = None,
+        consistency: str | None = None,
+    ) -> None:
+        """A column, a super column, or the whole row."""
+        self._remove([key, super_name, name], timestamp, consistency)
+
+    def rows(self, *, consistency: str | None = None) -> dict[bytes, list[SuperColumn]]:
+        """Every row, in ring order."""
+        by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
+        return {key: _grouped(found) for key, found in by_key}
+
+
+def _using(**given: int | None) -> tuple[str, list[object]]:
+    numbers = {word: number for word, number in given.items() if number is not None}
+    return (" USING " + " AND ".join(f"{word} ?" for word in numbers) if numbers else ""), list(
+        numbers.values()
+    )
+
+
+def _grouped(found: Iterable[tuple[Any, Column]]) -> list[SuperColumn]:
+    return [
+        SuperColumn(
+            name, {each.name: each for each in sorted((column for _, column in run), key=lambda c: c.name)}
+        )
+        for name, run in groupby(found, lambda each: each[0][1])
+    ]

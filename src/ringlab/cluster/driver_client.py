@@ -1,0 +1,58 @@
+"""Statements through the Python driver, with the errors that a simulation would raise."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import cassandra
+from cassandra.cluster import NoHostAvailable
+from cassandra.connection import ConnectionException
+from cassandra.policies import FallthroughRetryPolicy
+from cassandra.protocol import ErrorMessage
+
+from ringlab.cluster.client import level_named
+from ringlab.cluster.errors import ClientTimeout, ConnectionLost
+from ringlab.model import errors
+from ringlab.model.consistency import Consistency
+
+_TIMEOUT = 15.0
+
+
+class DriverClient:
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        self._prepare = lru_cache(maxsize=256)(session.prepare)
+        session.use_client_timestamp = False  # The nodes' clocks may have been moved.
+
+    def run(self, cql: str, values: Sequence[object], consistency: str) -> list[Any]:
+        level = level_named(consistency)
+        try:
+            statement = self._prepare(cql).bind(values)
+            statement.consistency_level, statement.retry_policy = level, FallthroughRetryPolicy()
+            return list(self._session.execute(statement, timeout=_TIMEOUT))
+        except TypeError as error:
+            raise errors.InvalidRequest(str(error)) from None
+        except (cassandra.DriverException, ErrorMessage, NoHostAvailable, ConnectionException) as error:
+            raise _translated(error, level) from None
+
+
+def _translated(error: Any, level: Consistency) -> Exception:
+    message = str(error).partition('message="')[2].rpartition('"')[0] or str(error)
+    counts = level, getattr(error, "received_responses", 0), getattr(error, "required_responses", 0)
+    write_type = cassandra.WriteType.value_to_name.get(getattr(error, "write_type", None))
+    match error:
+        case cassandra.Unavailable():
+            return errors.Unavailable(message, level, error.required_replicas, error.alive_replicas)
+        case cassandra.WriteTimeout():
+            return errors.WriteTimeout(message, *counts, write_type)
+        case cassandra.ReadTimeout():
+            return errors.ReadTimeout(message, *counts, error.data_retrieved)
+        case cassandra.WriteFailure():
+            return errors.WriteFailure(message, *counts, error.failures, write_type)
+        case cassandra.ReadFailure():
+            return errors.ReadFailure(message, *counts, error.failures, error.data_retrieved)
+        case cassandra.OperationTimedOut():
+            return ClientTimeout("the coordinator does not answer")
+        case NoHostAvailable() | ConnectionException():
+            return ConnectionLost("the connection to the coordinator was lost")
+    return errors.InvalidRequest(message)
