@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint proto record scenarios-on-cassandra bench soak
+.PHONY: install demo test lint drivers proto record scenarios-on-cassandra bench soak
 
 install: $(READY)
 
@@ -33,6 +33,10 @@ record: $(READY)
 # Needs JDK 17, Maven, 3 GB of memory and ten minutes. SCENARIOS=word runs only those named with it.
 scenarios-on-cassandra: $(READY)
 	$(BIN)/pytest tests/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
+
+# Needs JDK 17, Maven, Go and Node.js.
+drivers: $(READY)
+	$(BIN)/pytest --timeout 600 -v tests/drivers/tours.py
 
 bench: $(READY)
 	$(BIN)/python -m bench.startup
