@@ -37,6 +37,10 @@ class Experiment:
     Python can also give a `Workload` of its own, functions among the `checks`, and `call` steps.
     """
 
+    # Where it came from, so that a report can say how to replay it.
+    file: Path | None = None
+    overrides: tuple[tuple[str, object], ...] = ()
+
     def __init__(self, /, **keys: Any) -> None:
         self.keys = {"finally" if name == "finally_" else name: value for name, value in keys.items()}
         top = Section(self.keys, (), _KEYS)
@@ -88,6 +92,7 @@ class Experiment:
             experiment = cls(**{"name": Path(file).stem[:128]} | keys)
         except SpecError as error:
             raise document.locate(error) from None
+        experiment.file = Path(file)
         return experiment.vary(overrides) if overrides else experiment
 
     def vary(self, overrides: Mapping[str, object]) -> Self:
@@ -96,10 +101,12 @@ class Experiment:
         for path, value in overrides.items():
             keys = overridden(keys, path, value)
         try:
-            return type(self)(**keys)
+            varied = type(self)(**keys)
         except SpecError as error:
             changes = ", ".join(f"{path}={value}" for path, value in overrides.items())
             raise SpecError(error.problem, error.key, f"with {printable(changes[:200])}") from None
+        varied.file, varied.overrides = self.file, (*self.overrides, *overrides.items())
+        return varied
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.keys,)
