@@ -47,10 +47,13 @@ class Outcome:
         return self._explainer.explain(anomaly)
 
     @cached_property
-    def _explainer(self) -> Explainer:
+    def evidence(self) -> Evidence:
         members = self.experiment.cluster.members
-        evidence = Evidence(self.history, self.events, self.began_us, self.incidents, members)
-        return Explainer(self.experiment, self.history, evidence, self.script.skews)
+        return Evidence(self.history, self.events, self.began_us, self.incidents, members)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.experiment, self.history, self.evidence, self.script.skews)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
