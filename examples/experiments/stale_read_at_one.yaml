@@ -1,7 +1,11 @@
 name: Stale read at ONE
-about: >
+about: |
   A write at ONE is acknowledged by the first replica to store it. While n3 is cut off it misses the
-  writes, yet it still answers reads at ONE from what it has.
+  writes, yet it still answers reads at ONE from what it has. No request fails and nothing is lost:
+  the reader is simply told about the past.
+
+  Cure: `--set clients.consistency=QUORUM`. Any two of three replicas include one that has the write.
+  The price is that the reader gets no answer while n3 is alone.
 
 clients:
   - {name: writer, node: n1, reads: 0%, consistency: ONE}

@@ -1,5 +1,40 @@
+"""One run as one HTML file, which needs no network and no script.
+
+Python decides what to show and where: `cases` picks the anomalies, `overview` lays out the chart of the whole
+run, `messages` and `diagram` the story of one anomaly. Only the templates write markup, and they escape all
+that they are given.
+"""
+
+import re
+from collections import Counter
+
 from ringlab.lab.outcome import Outcome
+from ringlab.lab.report import setting
+from ringlab.lab.report.cases import gather
+from ringlab.lab.report.diagram import Diagram
+from ringlab.lab.report.messages import Narrator
+from ringlab.lab.report.overview import Overview
+from ringlab.lab.report.pages import fill
 
 
 def render(outcome: Outcome) -> str:
-    return ""
+    cases, narrator = gather(outcome), Narrator(outcome)
+    paragraphs = re.split(r"\n\s*\n", outcome.experiment.about)
+    return fill(
+        "run.html",
+        outcome=outcome,
+        experiment=outcome.experiment,
+        # In each paragraph, prose and `code` take turns.
+        about=[re.split(r"`([^`]+)`", paragraph) for paragraph in paragraphs if paragraph],
+        statuses=Counter(op.status for op in outcome.history.workload),
+        facts=setting.facts(outcome.experiment),
+        replay=setting.replay(outcome),
+        overview=Overview(outcome, cases),
+        cases=cases,
+        diagrams={
+            case.figure: Diagram(narrator.tell(case.explanation), case.anomaly, outcome.incidents)
+            for each in cases.values()
+            for case in each
+            if case.figure and case.explanation
+        },
+    )

@@ -1,0 +1,198 @@
+"""Laying out a message diagram: a lane for each party, with time running down.
+
+Rows give the order in each lane, not the time. A band marks each pause, and the faults that came and went.
+"""
+
+from collections.abc import Iterator
+from math import atan2, degrees, inf
+from typing import NamedTuple
+
+from ringlab.lab.checks.findings import Anomaly, span
+from ringlab.lab.history import Op
+from ringlab.lab.report.charts import shortened, text_width
+from ringlab.lab.report.messages import Message, Note, Party
+from ringlab.lab.timeline import Incident
+
+MOST_STEPS = 150
+
+_GUTTER, _WIDTH, _NARROWEST_LANE = 86, 1056, 136
+_HEADER, _ROW, _LINE, _FONT = 42, 26, 18, 13
+_PAUSE = 0.02  # Seconds.
+_MOST_LINES = 4
+
+
+class Arrow(NamedTuple):
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+    label: str
+    label_x: float
+    role: str
+    is_reply: bool
+    is_lost: bool
+
+    @property
+    def angle(self) -> int:
+        return round(degrees(atan2(self.y2 - self.y1, self.x2 - self.x1)))
+
+    @property
+    def label_y(self) -> int:
+        return round(self.y1 + (self.y2 - self.y1) * (self.label_x - self.x1) / (self.x2 - self.x1)) - 5
+
+
+class Pill(NamedTuple):
+    x: float
+    y: float
+    width: float
+    label: str
+    role: str
+    kind: str
+
+
+class Band(NamedTuple):
+    y: float
+    height: float
+    pause: str
+    faults: list[str]
+
+
+class _Step(NamedTuple):
+    at: float
+    what: Message | Note
+    is_arrival: bool = False
+
+
+class Diagram:
+    def __init__(self, story: list[Message | Note], anomaly: Anomaly, incidents: list[Incident]) -> None:
+        self._anomaly = anomaly
+        self.roles = {self._role(each.op): each.op for each in story}
+        self._incidents = [incident for incident in incidents if not incident.error]
+        # The read that shows the anomaly is the last thing to be left out.
+        kept = {id(each) for each in sorted(story, key=lambda each: each.op is not anomaly.op)[:MOST_STEPS]}
+        self.left_out = len(story) - len(kept)
+        story = [each for each in story if id(each) in kept]
+
+        parties = dict.fromkeys(party for each in story for party in _parties(each))
+        ordered = _in_lanes(list(parties), anomaly.op.client)
+        self.lane_width = max(_NARROWEST_LANE, (_WIDTH - _GUTTER) // len(ordered))
+        self.width = max(_WIDTH, _GUTTER + self.lane_width * len(ordered))
+        self.lanes = {party: _GUTTER + self.lane_width * (n + 0.5) for n, party in enumerate(ordered)}
+
+        self.arrows: list[Arrow] = []
+        self.pills: list[Pill] = []
+        self.bands: list[Band] = []
+        self.times: list[tuple[float, float]] = []  # Where each scene begins, and when.
+        self.height: float = _HEADER
+        self._departures: dict[int, float] = {}
+        steps = _steps(story)
+        self._slow = {id(step.what) for step in steps if step.is_arrival}
+        last = None
+        for scene in _scenes(steps):
+            self._band(last, scene[0].at)
+            self._scene(scene)
+            last = scene[0].at, scene[-1].at
+
+    def _band(self, last: tuple[float, float] | None, now: float) -> None:
+        if last is None:
+            pause = ""
+            faults = [
+                f"in force: {each.step}"
+                for each in self._incidents
+                if each.start <= now < (inf if each.end is None else each.end)
+            ]
+        else:
+            pause = f"+ {span(now - last[1])}" if now - last[1] >= _PAUSE else ""
+            faults = [f"{at:.3f} s: {what}" for at, what in sorted(self._changes()) if last[0] < at <= now]
+        if len(faults) > _MOST_LINES:
+            faults[_MOST_LINES - 1 :] = [f"and {len(faults) - _MOST_LINES + 1} more: see the table of faults"]
+        if pause or faults:
+            height = _LINE * max(1, len(faults)) + 4
+            lines = [shortened(fault, self.width - _GUTTER, _FONT) for fault in faults]
+            self.bands.append(Band(self.height, height, pause, lines))
+            self.height += height + 4
+
+    def _changes(self) -> Iterator[tuple[float, str]]:
+        for each in self._incidents:
+            if each.end is not None and each.end - each.start < 2 * _PAUSE:
+                yield each.start, str(each.step)
+                continue
+            yield each.start, f"{each.step} begins"
+            if each.end is not None:
+                yield each.end, f"{each.step} ends"
+
+    def _scene(self, steps: list[_Step]) -> None:
+        """Each step takes the first row that is free, below all earlier steps of its parties."""
+        top = self.height + _ROW - 7
+        self.times.append((top, steps[0].at))
+        next_row = dict.fromkeys(self.lanes, 0)
+        taken: set[tuple[int, float]] = set()
+        for step in steps:
+            parties = _parties(step.what)
+            ends = [self.lanes[party] for party in parties]
+            crossed = [x for x in self.lanes.values() if min(ends) <= x <= max(ends)]
+            # Whether one operation ended before another began is the point, so clients keep the true order.
+            earlier = next_row if any(party.is_client for party in parties) else parties
+            row = max(next_row[party] for party in earlier)
+            while any((row, x) in taken for x in crossed):
+                row += 1
+            taken.update((row, x) for x in crossed)
+            next_row.update(dict.fromkeys(parties, row + 1))
+            self._draw(step, top + row * _ROW)
+        self.height += _ROW * max(next_row.values()) + 8
+
+    def _draw(self, step: _Step, y: float) -> None:
+        what, role = step.what, self._role(step.what.op)
+        if isinstance(what, Note):
+            label = shortened(what.label, self.lane_width, _FONT)
+            width = round(text_width(label, _FONT) + 12)
+            self.pills.append(Pill(self.lanes[what.party], y, width, label, role, what.kind))
+        elif id(what) in self._slow and not step.is_arrival:
+            self._departures[id(what)] = y
+        else:
+            x1, x2 = self.lanes[what.source], self.lanes[what.target]
+            lane = self.lane_width if x2 > x1 else -self.lane_width
+            lost = what.arrives is None
+            label = shortened(f"{what.label} lost" if lost else what.label, self.lane_width * 1.3, _FONT)
+            y1 = self._departures.get(id(what), y)
+            x2 -= round(lane / 6) * lost
+            self.arrows.append(Arrow(x1, y1, x2, y, label, x1 + lane / 2, role, what.is_reply, lost))
+
+    def _role(self, op: Op) -> str:
+        anomaly = self._anomaly
+        if op is anomaly.op:
+            return "witness"
+        return "missed" if op is anomaly.missed or anomaly.op.f == "inspect" else "seen"
+
+
+def _parties(what: Message | Note) -> list[Party]:
+    return [what.party] if isinstance(what, Note) else [what.source, what.target]
+
+
+def _in_lanes(parties: list[Party], reader: str) -> list[Party]:
+    """Writers, then nodes, then the reader."""
+    nodes = sorted((party for party in parties if not party.is_client), key=lambda p: (len(p.name), p.name))
+    clients = [party for party in parties if party.is_client]
+    return [*(c for c in clients if c.name != reader), *nodes, *(c for c in clients if c.name == reader)]
+
+
+def _steps(story: list[Message | Note]) -> list[_Step]:
+    """A message is drawn level, unless it was slow or another operation overtook it: then it slopes."""
+    arrivals = [
+        _Step(each.arrives, each, True)
+        for each in story
+        if isinstance(each, Message) and each.arrives is not None
+        if each.arrives - each.at >= _PAUSE
+        or any(other.op is not each.op and each.at < other.at < each.arrives for other in story)
+    ]
+    return sorted([*arrivals, *(_Step(each.at, each) for each in story)], key=lambda step: step.at)
+
+
+def _scenes(steps: list[_Step]) -> list[list[_Step]]:
+    """Runs of steps with no pause between them."""
+    scenes: list[list[_Step]] = []
+    for step in steps:
+        if not scenes or step.at - scenes[-1][-1].at >= _PAUSE:
+            scenes.append([])
+        scenes[-1].append(step)
+    return scenes

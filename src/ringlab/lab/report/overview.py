@@ -1,0 +1,200 @@
+"""The chart of a whole run: faults, requests, latency and anomalies, on one axis of time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from math import ceil, inf
+from statistics import median
+from typing import NamedTuple
+
+from ringlab.lab.clients import Client
+from ringlab.lab.history import Op
+from ringlab.lab.outcome import Outcome
+from ringlab.lab.report.cases import Case
+from ringlab.lab.report.charts import LogScale, Scale, line, round_up, shortened, text_width
+from ringlab.lab.timeline import Incident
+
+WIDTH, LEFT, RIGHT = 1056, 170, 1030
+MOST_GROUPS = 4
+MOST_FAULT_ROWS = 14
+
+_FONT = 14
+_HEADING, _FAULT_ROW, _TRAFFIC_ROW, _LATENCY, _ANOMALY_ROW = 42, 24, 66, 130, 28
+_MOST_SLICES = 100
+_FEW_FAULTS = 10  # More are labelled only by number and command.
+
+
+class FaultBar(NamedTuple):
+    left: float
+    right: float
+    y: float
+    label: str
+    label_x: float
+    title: str
+
+
+class Traffic(NamedTuple):
+    group: str
+    share: float  # That succeeded.
+    scale: Scale  # Of requests a second.
+    bars: dict[str, str]  # A path for each status.
+    waits: str
+
+
+class Latency(NamedTuple):
+    group: str
+    medians: str
+    outliers: str
+
+
+class Marks(NamedTuple):
+    check: str
+    y: float
+    ticks: str
+    figures: list[tuple[float, int]]
+
+
+class Overview:
+    """Lays its panels out from the top down."""
+
+    def __init__(self, outcome: Outcome, cases: Mapping[str, list[Case]]) -> None:
+        self.x = Scale(0, outcome.experiment.duration, LEFT, RIGHT)
+        self.width, self.height = WIDTH, 0.0
+        self.headings: dict[str, float] = {}
+        groups = _by_group(outcome)
+        self.slice = self._slice_length(groups)
+        sliced = {name: self._sliced(ops) for name, ops in groups.items()}
+
+        numbered = enumerate(outcome.incidents, start=1)
+        happened = [(n, each) for n, each in numbered if not each.closing and not each.error]
+        self.few_faults = len(happened) <= _FEW_FAULTS
+        self.faults = self._place_faults(happened)
+        self.faults_left_out = len(happened) - len(self.faults)
+        depth = max((sum(b.left <= a.left < b.right for b in self.faults) for a in self.faults), default=0)
+        self.shade = round(min(0.13, 0.3 / max(depth, 1)), 3)
+
+        self._open("requests")
+        self.traffic = [self._traffic(name, slices) for name, slices in sliced.items()]
+
+        top = self._open("latency")
+        self.height += _LATENCY
+        waits = [_latency(op) for ops in groups.values() for op in ops if op.status == "ok"]
+        self.y = LogScale.covering(waits or [1e-3], self.height, top + 4)
+        self.latency = [self._latency(name, slices) for name, slices in sliced.items()]
+
+        if cases:
+            self._open("anomalies")
+        self.marks = [self._marks(check, each) for check, each in cases.items()]
+
+    def _open(self, panel: str) -> float:
+        self.height += _HEADING if self.headings else _HEADING - 16
+        self.headings[panel] = self.height - 14
+        return self.height
+
+    def _slice_length(self, groups: Mapping[str, list[Op]]) -> float:
+        """Long enough to hold a few operations of the busiest group."""
+        most = max(map(len, groups.values()), default=0)
+        return round_up(self.x.high / min(_MOST_SLICES, max(12, most / 3)))
+
+    def _sliced(self, ops: list[Op]) -> list[list[Op]]:
+        slices: list[list[Op]] = [[] for _ in range(ceil(self.x.high / self.slice - 1e-9))]
+        for op in ops:
+            slices[min(int(op.start / self.slice), len(slices) - 1)].append(op)
+        return slices
+
+    def _place_faults(self, incidents: list[tuple[int, Incident]]) -> list[FaultBar]:
+        if not incidents:
+            return []
+        top = self._open("faults")
+        bars, ends = [], [-inf] * MOST_FAULT_ROWS
+        for number, incident in incidents:
+            left, right = self.x(incident.start), self.x(inf if incident.end is None else incident.end)
+            label = f"{number} {incident.step.command}"
+            label = shortened(str(incident.step), 400, _FONT) if self.few_faults else label
+            width = text_width(label, _FONT) + 12
+            label_x = left if width <= right - left else right + 3 if right + width < WIDTH else left - width
+            row = next((row for row, end in enumerate(ends) if end + 6 <= min(left, label_x)), None)
+            if row is not None:
+                ends[row] = max(right, label_x + width)
+                y = top + row * _FAULT_ROW
+                bars.append(FaultBar(left, right, y, label, round(label_x + 6, 1), str(incident.step)))
+                self.height = max(self.height, y + _FAULT_ROW)
+        return bars
+
+    def _traffic(self, group: str, slices: list[list[Op]]) -> Traffic:
+        floor = self.height + _TRAFFIC_ROW - 14
+        scale = Scale(0, max(map(len, slices)) / self.slice, floor, self.height)
+        self.height += _TRAFFIC_ROW
+        bars = dict.fromkeys(["ok", "unknown", "failed"], "")
+        for number, ops in enumerate(slices):
+            left, right = self.x(number * self.slice) + 0.5, self.x((number + 1) * self.slice) - 0.5
+            counts: Counter[str] = Counter(op.status for op in ops)
+            below = 0
+            for status in filter(counts.get, bars):
+                bottom, below = scale(below / self.slice), below + counts[status]
+                top = min(scale(below / self.slice), bottom - 2)  # One failure among thousands still shows.
+                bars[status] += f"M{left:g} {bottom:g}V{top:g}H{right:g}V{bottom:g}z"
+        ops = [op for each in slices for op in each]
+        waits = "".join(f"M{left:g} {floor + 5}H{right:g}" for left, right in self._waits(ops))
+        return Traffic(group, sum(op.status == "ok" for op in ops) / len(ops), scale, bars, waits)
+
+    def _waits(self, ops: list[Op]) -> Iterator[tuple[float, float]]:
+        """A client that waits sends nothing, so a long outage can be a single failed request."""
+        left = right = 0.0
+        for op in (op for op in ops if op.status != "ok"):
+            if self.x(op.start) > right + 1:
+                if right > left:
+                    yield left, right
+                left = self.x(op.start)
+            right = max(right, self.x(op.end))
+        if right > left:
+            yield left, right
+
+    def _latency(self, group: str, slices: list[list[Op]]) -> Latency:
+        medians: list[tuple[float, float] | None] = []
+        outliers: list[tuple[float, float] | None] = []
+        for number, ops in enumerate(slices):
+            waits = [_latency(op) for op in ops if op.status == "ok"]
+            x = self.x((number + 0.5) * self.slice)
+            medians.append((x, self.y(median(waits))) if waits else None)
+            if waits and max(waits) > 3 * median(waits):
+                outliers += [(x, self.y(max(waits))), None]
+        return Latency(group, line(medians), line(outliers))
+
+    def _marks(self, check: str, cases: list[Case]) -> Marks:
+        y = self.height + _ANOMALY_ROW / 2 - 4
+        self.height += _ANOMALY_ROW
+        ticks = "".join(f"M{x} {y - 8:g}v16" for x in sorted({round(self.x(case.at)) for case in cases}))
+        figures: list[tuple[float, int]] = []
+        for case in cases:
+            if case.figure and (not figures or self.x(case.at) - figures[-1][0] >= 20):
+                figures.append((self.x(case.at), case.figure))
+        return Marks(check, y, ticks, figures)
+
+
+def _latency(op: Op) -> float:
+    return round(op.end - op.start, 6)
+
+
+def described_together(clients: list[Client]) -> dict[str, list[Client]]:
+    """The clients of each entry in the experiment, under one name."""
+    entries = defaultdict(list)
+    for client in clients:
+        entries[client.key].append(client)
+    named: dict[str, list[Client]] = defaultdict(list)
+    for alike in entries.values():
+        first, last = alike[0].group, alike[-1].group
+        named[first if first == last else f"{first} to {last}"] += alike
+    return named
+
+
+def _by_group(outcome: Outcome) -> dict[str, list[Op]]:
+    entries = described_together(outcome.experiment.clients)
+    names = {
+        client.name: name if len(entries) <= MOST_GROUPS else "all clients"
+        for name, clients in entries.items()
+        for client in clients
+    }
+    groups: dict[str, list[Op]] = {name: [] for name in names.values()}
+    for op in outcome.history.workload:
+        groups[names[op.client]].append(op)
+    return {name: ops for name, ops in groups.items() if ops}
