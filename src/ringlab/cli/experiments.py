@@ -35,10 +35,10 @@ class Backend(StrEnum):
     process = "process"
 
 
-def assignments(written: list[str] | None) -> dict[str, str]:
+def assignments(written: list[str] | None) -> dict[str, object]:
     if strays := [each for each in written or () if "=" not in each]:
         raise UsageError(f"write PATH=VALUE, not {strays[0]}")
-    return dict(each.split("=", 1) for each in written or ())
+    return {path: _value(value) for path, value in (each.split("=", 1) for each in written or ())}
 
 
 def _value(written: str) -> object:
@@ -67,8 +67,7 @@ def run(
     """Run a fault experiment, and write its history and report. Fails if it is not as expected."""
     from ringlab import lab  # Slow to import.
 
-    overrides = {path: _value(written) for path, written in assignments(set).items()}
-    experiment = lab.Experiment.load(file, overrides)
+    experiment = lab.Experiment.load(file, assignments(set))
     outcome = lab.run(experiment, seed, "sim" if backend is Backend.sim else "process")
     folder = out or RUNS / f"{file.stem}-{outcome.seed}"
     outcome.save(folder)
