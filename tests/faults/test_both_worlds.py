@@ -46,14 +46,17 @@ def test_peers_hear_of_a_stop_at_once(lab, cluster):
     assert cluster.start("east") == ["n2"]
 
 
-def test_a_paused_node_takes_up_its_messages_when_it_resumes(lab, cluster):
+def test_a_paused_node_drops_what_expired_and_goes_on_when_it_resumes(lab, cluster):
     cluster.pause("n3")
     assert (listed(cluster), cluster.status()[2].state) == (["n3 is paused"], "paused")
     key = next(lab.keys)
     assert lab.write(key, "ALL") == "WriteTimeout"
     assert cluster.replicas("ks.t", key).silent == {"n3": "n3 is paused"}
     assert cluster.resume("all") == ["n3"]
-    lab.lands(key, *EVERYONE)
+    later = next(lab.keys)
+    lab.write(later)
+    lab.lands(later, *EVERYONE)
+    assert lab.holders(key) == ["n1", "n2"]
 
 
 def test_a_paused_node_can_lose_power_and_synced_writes_survive(lab, cluster):

@@ -354,3 +354,11 @@ def test_changes_that_make_no_sense_are_refused():
     with pytest.raises(ClusterError, match="n3 is the only node"):
         cluster.decommission("n3", force=True)
     assert values(cluster, "ONE") == dict.fromkeys(KEYS, 0)
+
+
+def test_a_progress_function_may_give_commands():
+    cluster = launch(nodes=4)
+    cluster.execute("INSERT INTO t (k, c, v) VALUES (1, 1, 1)")
+    with pytest.raises(ClusterError, match="n5"):
+        cluster.add(progress=lambda *_: cluster.is_running("n5") and cluster.kill("n5"))
+    assert cluster.nodes == ["n1", "n2", "n3", "n4"]

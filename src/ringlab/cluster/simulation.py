@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from os import PathLike
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from ringlab.cluster import addresses
 from ringlab.cluster.backend import STOP_TIMEOUT, OnProgress
 from ringlab.cluster.client import Pending, ResultSet, Statement, run_statement
 from ringlab.cluster.controls import Controls, describe
-from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.errors import ClientTimeout, ClusterError
 from ringlab.cluster.machine import Machine, Work
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.events import Event, Listener, listener_to
@@ -240,8 +241,14 @@ class Simulation(Controls):
     def _call(
         self, node: str, method: str, request: Message, timeout: float | None, report: OnProgress | None
     ) -> Any:
-        arguments = (request, report) if report else (request,)
-        visit = self._machines[node].visit(lambda on: getattr(on.admin, method)(*arguments), timeout or 3_600)
+        # The user's function may give commands, so it must run outside the node's task.
+        arguments = (
+            (request, lambda progress: self.loop.call_soon(report, copy(progress))) if report else (request,)
+        )
+        visit = self._machines[node].visit(lambda on: getattr(on.admin, method)(*arguments), timeout)
+        while not self.loop.run(asyncio.wait([visit], timeout=STOP_TIMEOUT))[0]:
+            if self.is_paused(node):
+                raise ClientTimeout(f"{node} does not answer")
         return Pending(self.loop, visit).result()
 
     def _on_each(self, nodes: list[str], work: Work, timeout: float | None = None) -> None:
