@@ -1,0 +1,14 @@
+"""Sweeps: one experiment under many seeds, at every point of a grid of parameters.
+
+The `plan` makes an experiment of each combination before anything runs. `workers` play batches of seeds, here
+or on a Dask cluster, and send back a small `Trial` for each. A run depends on its seed alone and results are
+put in order, so who ran what leaves no trace. Failing seeds are then shrunk by the same workers.
+
+    result = sweep(experiment, seeds=100, grid={"clients.consistency": ["ONE", "QUORUM"]})
+    result.save(Path("levels"))
+"""
+
+from ringlab.lab.sweeps.plan import sweep
+from ringlab.lab.sweeps.results import Sweep
+
+__all__ = ["Sweep", "sweep"]

@@ -1,0 +1,53 @@
+"""A sweep as one self-contained page: its table, and a chart for each measure with a bar for each row."""
+
+from collections.abc import Callable
+from statistics import fmean
+from typing import NamedTuple
+
+from ringlab.lab.report.charts import Scale, text_width, time_label
+from ringlab.lab.report.pages import fill
+from ringlab.lab.sweeps.results import Measure, Sweep
+
+_MISSES_SHOWN = 50
+_RIGHT = 830  # Of the axis, in pixels. The figures stand beyond it.
+_FONT_SIZE = 14
+
+_TICK_LABELS: dict[str, Callable[[float], str]] = {
+    "count": "{:,g}".format,
+    "share": lambda share: f"{share * 100:g}%",
+    "p99": time_label,
+}
+
+
+class Bar(NamedTuple):
+    label: str
+    mean: float
+    least: float
+    most: float
+
+
+class Chart(NamedTuple):
+    measure: Measure
+    scale: Scale
+    tick_label: Callable[[float], str]
+    bars: list[Bar]
+
+
+def render(sweep: Sweep) -> str:
+    charts = [chart for measure in sweep.measures() if (chart := _chart(sweep, measure))]
+    misses = sweep.misses()
+    return fill("sweep.html", sweep=sweep, charts=charts, misses=misses, shown=misses[:_MISSES_SHOWN])
+
+
+def _chart(sweep: Sweep, measure: Measure) -> Chart | None:
+    """None if no run has anything to draw."""
+    bars = [
+        Bar(" · ".join(each.values.values()) or "all seeds", fmean(samples), min(samples), max(samples))
+        for each in sweep.combinations
+        if (samples := each.samples(measure))
+    ]
+    high = 1.0 if bars and measure.figure == "share" else max((bar.most for bar in bars), default=0)
+    if not high:
+        return None
+    left = min(360, 24 + max(text_width(bar.label, _FONT_SIZE) * 1.25 for bar in bars))  # Capitals are wide.
+    return Chart(measure, Scale(0, high, round(left), _RIGHT), _TICK_LABELS[measure.figure], bars)

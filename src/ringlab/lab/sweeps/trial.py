@@ -1,0 +1,50 @@
+"""One run of a sweep, cut down to what is worth sending back from a worker."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ringlab.lab.experiment import Experiment
+from ringlab.lab.runner import run
+from ringlab.lab.shrink import Failure
+
+
+@dataclass(frozen=True)
+class Trial:
+    seed: int
+    operations: int = 0
+    verdicts: dict[str, str] = field(default_factory=dict)  # By check, as are the figures.
+    figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    unmet: list[str] = field(default_factory=list)  # Each with what was found instead.
+    error: str | None = None  # What it crashed with.
+    failure: Failure | None = None  # The first that can be shrunk.
+
+    @property
+    def status(self) -> str:
+        return "crashed" if self.error else "failed" if self.unmet else "passed"
+
+    @property
+    def problem(self) -> str:
+        return self.error or "; ".join(self.unmet)
+
+
+def run_trials(keys: dict[str, Any], seeds: range) -> list[Trial]:
+    """Takes keys, since whatever unpickles an Experiment rehearses it, and a Dask scheduler should not."""
+    experiment = Experiment(**keys)
+    return [_trial(experiment, seed) for seed in seeds]
+
+
+def _trial(experiment: Experiment, seed: int) -> Trial:
+    try:
+        outcome = run(experiment, seed, explain=False)
+        findings = outcome.findings
+    except Exception as error:
+        failure = Failure.of_crash(error)
+        return Trial(seed, error=f"{failure}: {error}".removesuffix(": "), failure=failure)
+    return Trial(
+        seed,
+        len(outcome.history.workload),
+        {check: finding.verdict for check, finding in findings.items()},
+        {check: finding.figures[""] for check, finding in findings.items()},
+        [f"{each.check}: {findings[each.check].summary} (expected {each})" for each in outcome.unmet],
+        failure=next(iter(Failure.all_in(outcome)), None),
+    )

@@ -1,0 +1,99 @@
+"""Who runs a sweep's jobs: this process, a pool of others, or a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from multiprocessing.connection import Connection
+from typing import Any
+
+from ringlab.cluster.errors import ClusterError, UsageError
+
+MOST_JOBS = 1_024
+_CONNECT_TIMEOUT = 5
+
+Job = Callable[[], Any]
+# Yields each job's position and result, as they finish.
+Workers = Callable[[Sequence[Job]], Iterator[tuple[int, Any]]]
+
+
+def hire(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+    """However the block ends, nothing goes on running after it."""
+    if scheduler is not None:
+        if jobs is not None:
+            raise UsageError("give either jobs or a scheduler: a Dask cluster has its own number of workers")
+        return _dask(scheduler)
+    if jobs is not None and not 1 <= jobs <= MOST_JOBS:
+        raise UsageError(f"jobs must be from 1 to {MOST_JOBS:,}")
+    return nullcontext(_here) if jobs == 1 else _pool(jobs)
+
+
+def _here(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+    return enumerate(job() for job in jobs)
+
+
+@contextmanager
+def _pool(size: int | None) -> Iterator[Workers]:
+    context = multiprocessing.get_context("spawn")  # A fork would copy the locks of the caller's threads.
+    lifeline, held = context.Pipe(duplex=False)
+
+    def work(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+        # Workers start here and inherit the mask, so Ctrl-C reaches this process alone.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            positions = {pool.submit(job): position for position, job in enumerate(jobs)}
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return ((positions[future], future.result()) for future in as_completed(positions))
+
+    with lifeline, ProcessPoolExecutor(size, context, _live_by, (lifeline,)) as pool, held:
+        try:
+            yield work
+        except BrokenProcessPool:
+            raise ClusterError("a worker process died; if memory ran out, use fewer jobs") from None
+
+
+def _live_by(lifeline: Connection) -> None:
+    """A worker exits, even in the middle of a run, once the sweep closes its end or is killed."""
+
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _dask(address: str) -> Iterator[Workers]:
+    try:
+        import distributed
+    except ImportError:
+        raise UsageError("a scheduler needs Dask: pip install 'ringlab[dask]'") from None
+    dask: Any = distributed  # It has few annotations.
+    if not address.strip():
+        raise UsageError("a scheduler's address looks like tcp://HOST:8786")
+    try:
+        client = dask.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
+    except ValueError as error:
+        raise UsageError(f"a scheduler's address looks like tcp://HOST:8786: {error}") from None
+    except OSError:
+        raise ClusterError(f"no Dask scheduler answers at {address}") from None
+
+    def work(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+        positions = {client.submit(job, pure=False): position for position, job in enumerate(jobs)}
+        for future in dask.as_completed(positions, loop=client.loop):
+            try:
+                result = future.result()
+            except Exception as error:
+                raise ClusterError(
+                    f"the Dask cluster could not run a job ({type(error).__name__}: {error}); "
+                    "each of its workers needs this version of ringlab"
+                ) from None
+            yield positions[future], result
+
+    with client:  # The scheduler drops the jobs of a client that has gone.
+        yield work

@@ -1,0 +1,33 @@
+about: >
+  ringlab turned on itself. At QUORUM, with honest clocks and a ring that stays as it is, registers are
+  linearizable under any of these faults, and a repair leaves the replicas alike. Any anomaly is a bug.
+cluster:
+  nodes: 4
+  num_tokens: 2
+  settings:
+    memtable_heap_space: 1KiB   # So that flushes and compactions happen.
+    commitlog_segment_size: 1KiB
+    max_hint_window: 2s         # Some missed writes get hints, and the rest are left to repair.
+schema: {replication: 3}
+workload: {kind: register, keys: 3, reads: 65%, deletes: 25%}
+clients:
+  - {count: 2, rate: 5, consistency: QUORUM, retries: 2, timeout: 2500ms}
+  - {count: 3, rate: 6, consistency: QUORUM, timeout: 200ms}   # Impatient, so they work on through faults.
+duration: 10s
+faults:
+  - random: {every: 700ms, for: 100ms..3s}
+  - random: {kinds: [partition, one_way, loss], every: 2s, for: 500ms..2s}
+  # Writes linger on one replica, where some reads see them and others would not.
+  - {at: 0s, link: [all, all], kind: mutation, delay: 100ms..1s, for: 3s}
+  # A blackout while syncs are slow: whatever was acknowledged too early is gone from every replica.
+  - {at: 8s, disk: all, slow: 150ms, for: 600ms}
+  - {at: 8.5s, kill: all, power_loss: true, for: 100ms}
+finally: [heal, repair]
+expect:
+  lost_writes: none
+  stale_reads: none
+  monotonic_reads: none
+  zombies: none
+  phantom_reads: none
+  linearizability: holds
+  convergence: holds
