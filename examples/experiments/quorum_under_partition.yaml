@@ -8,12 +8,12 @@ about: |
   once, and those writes certainly did not happen.
 
 clients:
-  - {name: majority, node: n1, rate: 10, consistency: QUORUM}
-  - {name: minority, node: n3, rate: 10, consistency: QUORUM}
-duration: 40s
+  - {name: majority, node: n1, rate: 6, consistency: QUORUM}
+  - {name: minority, node: n3, rate: 6, consistency: QUORUM}
+duration: 50s
 
 faults:
-  - {at: 5s, partition: n3, for: 30s}
+  - {at: 5s, partition: n3, for: 40s}
 
 expect:
   stale_reads: none

@@ -32,7 +32,9 @@ def render(outcome: Outcome) -> str:
         overview=Overview(outcome, cases),
         cases=cases,
         diagrams={
-            case.figure: Diagram(narrator.tell(case.explanation), case.anomaly, outcome.incidents)
+            case.figure: Diagram(
+                narrator.tell(case.explanation), case.anomaly, narrator.faults(case.explanation)
+            )
             for each in cases.values()
             for case in each
             if case.figure and case.explanation

@@ -31,6 +31,7 @@ class Arrow(NamedTuple):
     role: str
     is_reply: bool
     is_lost: bool
+    is_verdict: bool  # The answer that shows the anomaly.
 
     @property
     def angle(self) -> int:
@@ -67,7 +68,7 @@ class Diagram:
     def __init__(self, story: list[Message | Note], anomaly: Anomaly, incidents: list[Incident]) -> None:
         self._anomaly = anomaly
         self.roles = {self._role(each.op): each.op for each in story}
-        self._incidents = [incident for incident in incidents if not incident.error]
+        self._incidents = incidents
         # The read that shows the anomaly is the last thing to be left out.
         kept = {id(each) for each in sorted(story, key=lambda each: each.op is not anomaly.op)[:MOST_STEPS]}
         self.left_out = len(story) - len(kept)
@@ -145,7 +146,7 @@ class Diagram:
         what, role = step.what, self._role(step.what.op)
         if isinstance(what, Note):
             label = shortened(what.label, self.lane_width, _FONT)
-            width = round(text_width(label, _FONT) + 12)
+            width = round(text_width(label, _FONT) + 18)
             self.pills.append(Pill(self.lanes[what.party], y, width, label, role, what.kind))
         elif id(what) in self._slow and not step.is_arrival:
             self._departures[id(what)] = y
@@ -156,7 +157,8 @@ class Diagram:
             label = shortened(f"{what.label} lost" if lost else what.label, self.lane_width * 1.3, _FONT)
             y1 = self._departures.get(id(what), y)
             x2 -= round(lane / 6) * lost
-            self.arrows.append(Arrow(x1, y1, x2, y, label, x1 + lane / 2, role, what.is_reply, lost))
+            verdict = role == "witness" and what.target.is_client
+            self.arrows.append(Arrow(x1, y1, x2, y, label, x1 + lane / 2, role, what.is_reply, lost, verdict))
 
     def _role(self, op: Op) -> str:
         anomaly = self._anomaly

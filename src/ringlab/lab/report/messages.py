@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ringlab.host.events import Event
@@ -10,8 +11,10 @@ from ringlab.lab.checks.findings import counted
 from ringlab.lab.explain import Explanation
 from ringlab.lab.history import Op
 from ringlab.lab.outcome import Outcome
+from ringlab.lab.timeline import Incident
 
 _REPLIES = {"ack": "ack", "read_reply": "reply"}
+_ON_NODES = ("kill", "stop", "start", "pause", "resume", "disk", "clock")
 _UNANSWERED = ("ClientTimeout", "ConnectionLost", "NoHostAvailable")
 _NOTES = {
     "expired": "too late: drops it",
@@ -52,13 +55,14 @@ class Note:
 
 class Narrator:
     def __init__(self, outcome: Outcome) -> None:
+        self._began_us = outcome.began_us
         self._evidence = outcome.evidence
         self._time = outcome.evidence.time
         self._one_cell = outcome.experiment.workload.one_cell
 
     def tell(self, explanation: Explanation) -> list[Message | Note]:
         """In order of time. What happens at one instant is in order of cause."""
-        requests: list[Message | Note] = []
+        requests: list[Message | Note] = [*self._stampings(explanation)]
         notes: list[Message | Note] = [*self._storings(explanation)]
         messages: list[Message | Note] = []
         for op in explanation.ops:
@@ -70,6 +74,30 @@ class Narrator:
             notes += self._notes(op, events)
             messages += [*self._between_nodes(op, events), *self._answers(op, events)]
         return sorted([*requests, *notes, *messages], key=lambda each: each.at)
+
+    def faults(self, explanation: Explanation) -> list[Incident]:
+        """Without those on nodes that play no part, or a healing that found nothing to heal."""
+        incidents = self._evidence.incidents
+        nodes = {
+            name for event in explanation.events for name in (event.node, event.details.get("to")) if name
+        }
+        return [
+            each
+            for each in incidents
+            if each.step.command != "heal" or any(other.end == each.start for other in incidents)
+            if each.step.command not in _ON_NODES or any(self._evidence.strikes(each.step, n) for n in nodes)
+        ]
+
+    def _stampings(self, explanation: Explanation) -> Iterator[Note]:
+        """Timestamps, on the run's clock, if they do not follow the order in which the writes began."""
+        writes = list(filter(None, map(self._evidence.journey, explanation.ops)))
+        if any(first.timestamp >= second.timestamp for first, second in pairwise(writes)):
+            for write in writes:
+                op, label = write.op, f"stamp {(write.timestamp - self._began_us) / 1e6:.4f} s"
+                if op.timestamp is None:
+                    yield Note(self._time(write.stamping) + 1e-9, op, Party(write.stamping.node), label)
+                else:
+                    yield Note(op.start - 1e-6, op, Party(op.client, True), label)
 
     def _requests(self, op: Op, events: list[Event]) -> Iterator[Message]:
         """No node reports a client's request, so each attempt is told from what its coordinator did first."""

@@ -15,12 +15,12 @@ from ringlab.lab.timeline import Incident
 
 WIDTH, LEFT, RIGHT = 1056, 170, 1030
 MOST_GROUPS = 4
-MOST_FAULT_ROWS = 14
+MOST_FAULT_ROWS = 40
 
 _FONT = 14
 _HEADING, _FAULT_ROW, _TRAFFIC_ROW, _LATENCY, _ANOMALY_ROW = 42, 24, 66, 130, 28
 _MOST_SLICES = 100
-_FEW_FAULTS = 10  # More are labelled only by number and command.
+_FEW_FAULTS = 10  # More are numbered, and their labels cut to fit their bars.
 
 
 class FaultBar(NamedTuple):
@@ -107,11 +107,17 @@ class Overview:
         top = self._open("faults")
         bars, ends = [], [-inf] * MOST_FAULT_ROWS
         for number, incident in incidents:
+            if incident.start > self.x.high:
+                break
             left, right = self.x(incident.start), self.x(inf if incident.end is None else incident.end)
-            label = f"{number} {incident.step.command}"
-            label = shortened(str(incident.step), 400, _FONT) if self.few_faults else label
+            label, room = str(incident.step), 400.0
+            if not self.few_faults:
+                label, room = f"{number}. {label}", max(right - left - 13, 100)
+            label = shortened(label, room, _FONT)
             width = text_width(label, _FONT) + 12
-            label_x = left if width <= right - left else right + 3 if right + width < WIDTH else left - width
+            label_x = (
+                left if width <= right - left else right + 3 if right + width < WIDTH else left - width - 6
+            )
             row = next((row for row, end in enumerate(ends) if end + 6 <= min(left, label_x)), None)
             if row is not None:
                 ends[row] = max(right, label_x + width)
@@ -155,7 +161,8 @@ class Overview:
         for number, ops in enumerate(slices):
             waits = [_latency(op) for op in ops if op.status == "ok"]
             x = self.x((number + 0.5) * self.slice)
-            medians.append((x, self.y(median(waits))) if waits else None)
+            edges = self.x((number + 0.3) * self.slice), self.x((number + 0.7) * self.slice)
+            medians += [(edge, self.y(median(waits))) if waits else None for edge in edges]
             if waits and max(waits) > 3 * median(waits):
                 outliers += [(x, self.y(max(waits))), None]
         return Latency(group, line(medians), line(outliers))
