@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint proto record scenarios-on-cassandra bench soak
+.PHONY: install demo test lint proto record scenarios-on-cassandra bench soak porcupine self-check
 
 install: $(READY)
 
@@ -39,5 +39,15 @@ bench: $(READY)
 	$(BIN)/python -m bench.simulation
 	$(BIN)/python -m bench.staleness
 
+# Needs Go.
+porcupine: $(READY)
+	$(BIN)/python -m tests.porcupine.cross_check
+
 soak: $(READY)
 	SOAK_ROUNDS=100 $(BIN)/pytest --capture=no --timeout=0 tests/processes/test_soak.py
+
+# SEEDS=N runs so many of each file. JOBS=N uses only so many cores.
+self-check: $(READY)
+	for kind in register set; do \
+		$(BIN)/ringlab sweep tests/lab/self_check_$$kind.yaml --seeds $(or $(SEEDS),1000) $(JOBS:%=--jobs %) || exit; \
+	done

@@ -10,6 +10,8 @@ from ringlab.lab.history import History, Op
 from ringlab.lab.timeline import Incident, Step
 from ringlab.ring.topology import Member
 
+_ROUNDING = 2e-6  # The history's clock and the events' are rounded apart.
+
 
 @dataclass(frozen=True)
 class Journey:
@@ -81,7 +83,7 @@ class Evidence:
         heard = {
             event.details["source"]
             for event in self.find(read, "received", read.node)
-            if self.time(event) <= read.end and event.details["message"] != "read"
+            if self.time(event) <= read.end + _ROUNDING and event.details["message"] != "read"
         }
         return {node: served[node] for node in sorted(served) if node in heard or node == read.node}
 
@@ -112,11 +114,17 @@ class Evidence:
         if len(self._stamped[op.key][attempt.details["timestamp"]]) == 1:
             return storings
         arrivals = [*self.find(op, "coordinated"), *self.find(op, "received", message="mutation")]
-        firsts = (
-            next((each for each in storings if each.node == at.node and each.time_us >= at.time_us), None)
-            for at in arrivals
-        )
-        return list(filter(None, firsts))
+        arrivals = [each for each in arrivals if not self.find(op, "failed", each.node)]
+        own = []
+        for arrival in [*arrivals, *self.find(op, "received", message="hint")]:
+            node, at = arrival.node, self.time(arrival)
+            first = next((each for each in storings if each.node == node and self.time(each) >= at), None)
+            if first and not any(
+                each.step.command == "kill" and at <= each.start and self.strikes(each.step, node)
+                for each in self.during(at, self.time(first))
+            ):
+                own.append(first)
+        return own
 
     def during(self, start: float, end: float) -> list[Incident]:
         return [

@@ -228,9 +228,12 @@ class Explainer:
         if culprits := {f"{each.step} at {each.start:.3f} s": None for each in losses.values() if each}:
             nodes = [node for node in losses if losses[node]]
             return f"Cause: {_listed(nodes)} had stored it, and lost it to {_listed(culprits)}."
-        if write.op.f in REMOVALS:
+        steps = [each.step for each in self._evidence.incidents]
+        cql = " ".join([*(statement for statement, _ in self._experiment.schema), *map(str, steps)]).lower()
+        has_aged = "gc_grace" in cql or any(step.command in ("advance", "clock", "call") for step in steps)
+        if write.op.f in REMOVALS and has_aged:
             return f"Cause: the tombstone on {_listed(moments)} had outlived gc_grace, and was purged."
-        if any("default_time_to_live" in cql.lower() for cql, _ in self._experiment.schema):
+        if "default_time_to_live" in cql:
             return f"Cause: {_listed(moments)} had stored it, and it expired with the table's time to live."
         return f"Cause: unknown. {_listed(moments)} had stored it, and no fault accounts for its loss."
 

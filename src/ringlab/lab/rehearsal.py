@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.simulation import Simulation
 from ringlab.cluster.spec_values import SpecError, suggestion
+from ringlab.cql.planner import plan
 from ringlab.lab.workloads import KEYSPACE, OwnStatements
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
 
@@ -57,6 +58,16 @@ def _walk_timeline(experiment: "Experiment", cluster: Simulation) -> dict[str, s
     steps = sorted(experiment.steps, key=lambda step: step.at)
     steps += [replace(step, at=experiment.duration) for step in experiment.closing]
     undoings: list[tuple[float, int, Callable[[], object]]] = []
+    schema = cluster.schema()
+
+    def execute(cql: str) -> None:
+        nonlocal schema
+        try:
+            cluster.execute(cql)
+            schema = cluster.schema()
+        except ClusterError:
+            plan(cql, KEYSPACE, schema, experiment.cluster.strict)  # No node could say what is wrong with it.
+
     for order, step in enumerate(steps):
         if step.command == "call":
             break  # It might do anything, so what follows cannot be judged.
@@ -64,7 +75,7 @@ def _walk_timeline(experiment: "Experiment", cluster: Simulation) -> dict[str, s
             with suppress(ClusterError):
                 heappop(undoings)[2]()
         try:
-            undo = step.perform(cluster, cluster.execute)
+            undo = step.perform(cluster, execute)
             if undo and step.lasts is not None:
                 heappush(undoings, (step.at + step.lasts, order, undo))
         except (Unavailable, ReplicaError, TruncateError):

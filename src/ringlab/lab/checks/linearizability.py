@@ -37,6 +37,8 @@ def linearizability(history: History, budget: int | None = None) -> Finding:
             register = Register(ops)
             _, missed, _, seen = register.sight(culprit)
             rival = missed[-1] if missed else _rival(register, ops, culprit, seen)
+            if isinstance(culprit.value, list):  # A row mixed from two writes.
+                seen, rival = map(register.writes.get, culprit.value)
             shown = "nothing" if culprit.value is None else culprit.value
             summary = f"no order of the operations on key {key} lets {culprit} return {shown}"
             anomalies.append(Anomaly(culprit, summary, rival, seen))

@@ -1,0 +1,193 @@
+"""Each scene has one cause, put there on purpose, and the explanation must name it."""
+
+import pytest
+
+from ringlab.lab import Experiment, run
+from ringlab.lab.chaos import KINDS
+
+NO_HINTS = {"settings": {"hinted_handoff_enabled": False}}
+ON_EACH_NODE = [{"name": f"c{number}", "node": f"n{number}", "consistency": "ONE"} for number in (1, 2, 3)]
+
+
+def explained(check, operations, faults=(), clients=ON_EACH_NODE, **keys):
+    """Operations are written `TIME CLIENT DO [VALUE]`. Gives the first anomaly's lines, and the history."""
+    listed = [
+        dict(zip(("at", "client", "do", "value"), each.split(), strict=False))
+        for each in operations.split(";")
+    ]
+    listed = [each | {"at": float(each["at"])} for each in listed]
+    duration = listed[-1]["at"] + 1
+    outcome = run(
+        Experiment(clients=clients, operations=listed, faults=list(faults), duration=duration, **keys)
+    )
+    return outcome.explain(outcome.findings[check].anomalies[0]).lines, outcome.history.ops
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ({"partition": "n3"}, "the mutation from n1 was lost during partition n3; n1 kept a hint"),
+        (
+            {"link": ["n1", "n3"], "loss": "100%"},
+            "the mutation from n1 was lost during link n1 -> n3 (loss 100%);",
+        ),
+        (
+            {"link": ["n1", "n3"], "delay": "1s"},
+            "the mutation from n1 was still on its way during link n1 -> n3 (delay 1s); it got there at 2.000 s",
+        ),
+        ({"kill": "n3", "for": 0.6}, "the mutation from n1 never arrived during kill n3;"),
+        ({"stop": "n3", "for": 0.6}, "n1 had marked it down during stop n3, and sent it nothing;"),
+        ({"disk": "n3", "full": True}, "it could not store it ([Errno 28] No space left on device)"),
+        (
+            {"disk": "n3", "slow": "1s"},
+            "the mutation had reached it, but not its disk during disk n3 (slow 1s)",
+        ),
+    ],
+)
+def test_a_write_that_had_not_arrived(fault, reason):
+    bystander = {"at": 0, "link": ["n2", "n3"], "loss": "1%"}
+    lines, ops = explained("stale_reads", "1 c1 write 7; 1.2 c3 read", [bystander, {"at": 0.5, **fault}])
+    assert lines[0].startswith(f"c1's write 7 (#1), stamped {ops[0].timestamp}, went through n1 and was ack")
+    assert lines[1] == "n1 and n2 had stored it by the time of the read."
+    assert lines[2].startswith(f"n3 had not: {reason}")
+    assert lines[3:] == [
+        "c3's read (#2) at 1.200 s went through n3 at ONE: n3 had nothing.",
+        "Cause: the read heard only from n3, where the write had not arrived.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"cluster": NO_HINTS}, "; no hint was kept, as "),
+        ({"schema": {"options": {"gc_grace_seconds": 1}}}, "; n1 kept a hint, which expired"),
+    ],
+)
+def test_divergence(keys, words):
+    lines, _ = explained("convergence", "1 c1 write 7; 8 c1 read", [{"at": 0.5, "partition": "n3"}], **keys)
+    assert lines[1] == "n1 and n2 had stored it by the time of the inspection."
+    assert lines[2].startswith("n3 had not: the mutation from n1 was lost during partition n3" + words)
+    assert lines[3] == "Cause: no hint, read or repair had brought it to n3."
+
+
+def test_divergence_over_a_deletion():
+    lines, _ = explained(
+        "convergence", "1 c1 write 7; 3 c1 delete", [{"at": 2, "partition": "n3"}], cluster=NO_HINTS
+    )
+    assert lines[0].startswith("c1's delete (#2)")
+    assert lines[-1] == "Cause: no hint, read or repair had brought it to n3."
+
+
+@pytest.mark.parametrize(
+    ("clients", "faults", "reason"),
+    [
+        ([{"skew": "5s"}, {}], [], "c1's clock was 5.0 s ahead of c2's"),
+        (
+            [{"node": node, "timestamps": "server"} for node in ("n1", "n2")],
+            [{"at": 0, "clock": "n1", "skew": "5s"}],
+            "n1's clock was 5.0 s ahead of n2's",
+        ),
+    ],
+)
+def test_clock_skew(clients, faults, reason):
+    lines, _ = explained("lost_writes", "1 c1 write 7; 2 c2 write 8", faults, clients)
+    assert lines[1] == "n1, n2 and n3 had stored it by the time of the read."
+    assert lines[-1].startswith("Cause: the timestamp of c1's write 7 (#1), 17")
+    assert lines[-1].endswith(f", is 4.0 s higher, so it won though it began first: {reason}.")
+
+
+@pytest.mark.parametrize(
+    ("first", "rule"), [("write 9", "in each cell the greater bytes win"), ("delete", "a deletion wins")]
+)
+def test_a_tie(first, rule):
+    lines, _ = explained("lost_writes", f"1.1 c1 {first}; 1.2 c1 write 8", clients={"precision": "1s"})
+    assert lines[-1] == f"Cause: c1's {first} (#1) has the same timestamp, and {rule} a tie."
+
+
+def test_a_lost_update():
+    faults = [{"at": 0, "link": ["client", "all"], "delay": "100ms"}]
+    lines, ops = explained(
+        "lost_writes", "1 c1 add 7; 1.05 c2 add 8; 2 c3 add 9", faults, workload="read-modify-write"
+    )
+    assert lines[0].startswith("c1's add 7 (#3)")
+    assert lines[-1] == (
+        f"Cause: the timestamp of c2's add 8 (#4), {ops[3].timestamp}, is 50 ms higher, so it won. "
+        "It was computed from a read that lacked 7."
+    )
+
+
+@pytest.mark.parametrize("workload", ["register", "set"])
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [
+        ({"kill": "all", "power_loss": True}, "kill all (power loss)"),
+        ({"disk": "n3", "wipe": True}, "disk n3 (wipe)"),
+    ],
+)
+def test_a_write_that_was_forgotten(workload, fault, name):
+    lines, _ = explained(
+        "stale_reads",
+        f"1 c1 {'add' if workload == 'set' else 'write'} 7; 8 c3 read",
+        [{"at": 2, **fault}, {"at": 3, "heal": "all"}],
+        workload=workload,
+        cluster={"settings": {"commitlog_sync": "periodic"}},
+    )
+    assert lines[-1] == f"Cause: n3 had stored it, and lost it to {name} at 2.000 s."
+
+
+@pytest.mark.parametrize(
+    ("workload", "write", "removal"), [("register", "write 7", "delete"), ("set", "add 7", "remove 7")]
+)
+def test_a_purged_tombstone(workload, write, removal):
+    faults = [
+        {"at": 2, "partition": "n3"},
+        {"at": 4, "advance": "11d"},
+        {"at": 5, "flush": "all"},
+        {"at": 6, "compact": "all"},
+    ]
+    lines, _ = explained(
+        "zombies", f"1 c1 {write}; 3 c1 {removal}; 7 c1 read", faults, workload=workload, cluster=NO_HINTS
+    )
+    assert lines[0].startswith(f"c1's {removal} (#2)")
+    assert lines[2].startswith("n3 had not: the mutation from n1 was lost during partition n3")
+    assert lines[-1] == "Cause: the tombstone on n1 and n2 had outlived gc_grace, and was purged."
+
+
+def test_without_events_no_cause_is_claimed():
+    outcome = run(
+        Experiment(clients=ON_EACH_NODE, faults=[{"at": 0, "partition": "n3"}], duration=1), explain=False
+    )
+    [line] = outcome.explain(outcome.findings["stale_reads"].anomalies[0]).lines
+    assert line == "Cause: unknown, as no events were kept."
+
+
+WORKLOADS = [
+    {"deletes": "20%"},
+    {"kind": "pair"},
+    {"kind": "set", "deletes": "30%"},
+    {"kind": "read-modify-write"},
+    {"kind": "time-series", "latest": 3},
+]
+CLOCKS = [{}, {"timestamps": "server", "retries": 2}, {"skew": "-1s..1s"}, {"precision": "1s", "retries": 1}]
+
+
+def test_every_anomaly_under_random_faults_has_a_cause():
+    checks = set()
+    for seed in range(20):
+        experiment = Experiment(
+            cluster={
+                "nodes": 3 + seed % 2,
+                "settings": {"commitlog_sync": "batch" if seed % 3 else "periodic"},
+            },
+            workload={"keys": 2, **WORKLOADS[seed % 5]},
+            clients={"count": 3, "consistency": "ONE", "rate": 6, "timeout": "1s", **CLOCKS[seed % 4]},
+            duration="10s",
+            faults=[{"random": {"every": "1s", "kinds": list(KINDS), "for": "1s..5s"}}],
+        )
+        outcome = run(experiment, seed)
+        for check, finding in outcome.findings.items():
+            for anomaly in finding.anomalies:
+                cause = outcome.explain(anomaly).lines[-1]
+                assert cause.startswith("Cause: ") and "unknown" not in cause, (seed, anomaly.summary)
+                checks.add(check)
+    assert len(checks) >= 7
