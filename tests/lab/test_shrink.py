@@ -15,10 +15,10 @@ def stale_at_one(**keys):
     defaults = {
         "cluster": {"nodes": 3, "num_tokens": 1},
         "workload": {"keys": 2},
-        "clients": {"count": 2, "rate": 5, "consistency": "ONE"},
-        "duration": "6s",
+        "clients": {"count": 2, "rate": 5, "consistency": "ONE", "timeout": 12.5},
+        "duration": 6,
         "faults": [
-            {"at": "1s", "partition": "n3", "for": "3s"},
+            {"at": 1, "partition": "n3", "for": 3},
             {"random": {"kinds": ["flush", "duplicate"], "every": "1s"}},
         ],
         "expect": {"stale_reads": "none", "availability": "at least 1%"},
@@ -102,7 +102,7 @@ def test_too_few_anomalies_and_poor_service_are_not_shrunk():
 
 @pytest.mark.parametrize("name", ["null", "~", "a: b # c", "01", "no", "[ไทย]", "<<", "'"])
 def test_text_survives_the_file(name, tmp_path):
-    keys = {"about": name, "duration": 2.5, "faults": [{"at": 1, "kill": "n1", "power_loss": True}]}
+    keys = {"about": name, "duration": "2.5s", "faults": [{"at": "1s", "kill": "n1", "power_loss": True}]}
     loaded = lab.Experiment.load(saved(Shrunk(keys, STALE, (1, 1), (0, 0), True), tmp_path))
     assert (loaded.about, loaded.duration, loaded.steps[0].options) == (name, 2.5, {"power_loss": True})
 

@@ -151,6 +151,7 @@ def test_json_with_set_and_a_comma_in_brackets(ringlab):
         (["--seeds=100001"], "from 1 to 100,000"),
         (["--jobs=2", "--scheduler=unused"], "either jobs or a scheduler"),
         (["--scheduler="], "looks like tcp://"),
+        (["--scheduler=tcp://127.0.0.1:x"], "looks like tcp://"),
     ],
 )
 def test_a_mistake_is_reported_before_anything_runs(ringlab, monkeypatch, arguments, message):

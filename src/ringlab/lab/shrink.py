@@ -24,6 +24,12 @@ from ringlab.lab.script import Planned, write_script
 MOST_RUNS = 500
 MOST_OPERATIONS = 200_000
 
+# Python may give these as bare numbers, and a file may not.
+_DURATIONS = (
+    *("duration", "at", "for", "from", "until", "every"),
+    *("timeout", "skew", "precision", "delay", "slow", "advance"),
+)
+
 Keys = dict[str, Any]
 
 
@@ -200,11 +206,15 @@ def _as_planned(experiment: Experiment) -> list[Planned]:
     return operations
 
 
-def _plain(value: Any) -> Any:
-    """A copy that shares nothing, since YAML would write what is shared as an alias."""
+def _plain(value: Any, name: str = "") -> Any:
+    """A copy that shares nothing, which YAML would write as an alias, and whose durations have their unit."""
     if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: _plain(item, key) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, name) for item in value]
+    if name in _DURATIONS and isinstance(value, int | float):
+        return f"{value:.9f}".rstrip("0").rstrip(".") + "s"
+    return value
 
 
 def _count_values(value: object) -> int:

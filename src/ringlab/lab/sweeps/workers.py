@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -74,12 +75,14 @@ def _dask(address: str) -> Iterator[Workers]:
     except ImportError:
         raise UsageError("a scheduler needs Dask: pip install 'ringlab[dask]'") from None
     dask: Any = distributed  # It has few annotations.
-    if not address.strip():
+    # A Client that is given a bad address hangs as it is collected.
+    form = re.fullmatch(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]+|\[[\da-f:]+\]):(\d{1,5})", address, re.ASCII)
+    if not form or not 0 < int(form[1]) < 65_536:
         raise UsageError("a scheduler's address looks like tcp://HOST:8786")
     try:
         client = dask.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
-    except ValueError as error:
-        raise UsageError(f"a scheduler's address looks like tcp://HOST:8786: {error}") from None
+    except TypeError:
+        raise UsageError("this address needs certificates: set them in Dask's own configuration") from None
     except OSError:
         raise ClusterError(f"no Dask scheduler answers at {address}") from None
 
