@@ -2,6 +2,7 @@
 
 import pytest
 
+import ringlab
 from ringlab.model.errors import ReadTimeout, Unavailable, WriteTimeout
 from tests.scenarios.worlds import assert_error, error_of
 from tests.simulated.rig import of_kind
@@ -94,3 +95,11 @@ def test_lost_gossip_convicts_a_node_that_could_serve(simulate):
     cluster.sleep("1m")
 
     assert_error(error_of(cluster.read, "ALL", via="n1"), Unavailable, "ALL", required=3, alive=2)
+
+
+def test_a_graceful_stop_is_heard_across_a_slow_link():
+    cluster = ringlab.Simulation(nodes=3)
+    cluster.link("n3", "n1,n2", delay="200ms")
+    cluster.stop("n3")
+
+    assert [node.up for node in cluster.status(node="n1")] == [True, True, False]

@@ -24,6 +24,7 @@ _LONGEST_PAUSE = 5.0  # A node that stood still for longer blames itself for the
 _TOLD_AT_ONCE = 32  # In a larger cluster, the rest hear the news by gossip.
 _SEEDS = 3
 _GREETING_TIMEOUT = 1.0
+_SHUTDOWN_TIMEOUT = 2.0
 
 
 @dataclass(slots=True)
@@ -85,11 +86,17 @@ class Gossiper:
     def live(self) -> list[str]:
         return [name for name, peer in self.peers.items() if peer.up]
 
-    def publish(self, everyone: bool = False) -> None:
+    async def announce_shutdown(self) -> None:
+        """Returns when the peers have heard, or have had as long as Cassandra gives them."""
+        self.local.shutdown = True
+        self.local.version += 1
+        await self._messenger.ask_running(self.live(), self._echo(), _SHUTDOWN_TIMEOUT)
+
+    def publish(self) -> None:
         """Spread a change made to `local`."""
         self.local.version += 1
         told = self.live()
-        if len(told) > _TOLD_AT_ONCE and not everyone:
+        if len(told) > _TOLD_AT_ONCE:
             told = self._host.random.sample(told, _TOLD_AT_ONCE)
         self._messenger.send(told, Envelope(gossip_news=Gossip(states=[self.local])))
 

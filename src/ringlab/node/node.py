@@ -57,8 +57,7 @@ class Node:
     async def stop(self) -> None:
         """Tell the peers, who mark this node down at once, and leave nothing unsynced."""
         services = self.services
-        services.gossiper.local.shutdown = True
-        services.gossiper.publish(everyone=True)
+        await services.gossiper.announce_shutdown()
         try:
             await self._hints.sync()
             await services.store.close()
