@@ -146,7 +146,8 @@ def test_an_unmet_expectation_exits_with_1(tmp_path):
 def test_own_statements(tmp_path):
     text = (
         OWN
-        + "      values: ['choice(a, b)', sequential(3)]\n    - {cql: SELECT * FROM t, name: scan}\nduration: 1s"
+        + "      values: ['choice(a, b)', sequential(3)]\n"
+        + "    - {cql: SELECT * FROM t, name: scan}\nduration: 1s"
     )
     outcome = run(load(tmp_path, text))
     ops = outcome.history.workload

@@ -33,7 +33,8 @@ def explained(check, operations, faults=(), clients=ON_EACH_NODE, **keys):
         ),
         (
             {"link": ["n1", "n3"], "delay": "1s"},
-            "the mutation from n1 was still on its way during link n1 -> n3 (delay 1s); it got there at 2.000 s",
+            "the mutation from n1 was still on its way during link n1 -> n3 (delay 1s); "
+            "it got there at 2.000 s",
         ),
         ({"kill": "n3", "for": 0.6}, "the mutation from n1 never arrived during kill n3;"),
         ({"stop": "n3", "for": 0.6}, "n1 had marked it down during stop n3, and sent it nothing;"),
@@ -153,6 +154,23 @@ def test_a_purged_tombstone(workload, write, removal):
     assert lines[-1] == "Cause: the tombstone on n1 and n2 had outlived gc_grace, and was purged."
 
 
+def test_a_retried_read_is_explained_by_its_last_attempt():
+    clients = [ON_EACH_NODE[0], {"name": "c3", "consistency": "ONE", "retries": 1, "timeout": "1s"}]
+    outcome = run(
+        Experiment(
+            clients=clients,
+            operations=[
+                {"at": 1, "do": "write", "value": 7},
+                {"at": 2, "client": "c3", "do": "read", "node": "n2"},
+            ],
+            faults=[{"at": 0, "partition": "n3"}, {"at": 0, "link": ["n2", "client"], "loss": "100%"}],
+            duration=4,
+        )
+    )
+    lines = outcome.explain(outcome.findings["stale_reads"].anomalies[0]).lines
+    assert lines[-2] == "c3's read (#2) at 2.000 s went through n3 at ONE: n3 had nothing."
+
+
 def test_without_events_no_cause_is_claimed():
     outcome = run(
         Experiment(clients=ON_EACH_NODE, faults=[{"at": 0, "partition": "n3"}], duration=1), explain=False
@@ -173,7 +191,7 @@ CLOCKS = [{}, {"timestamps": "server", "retries": 2}, {"skew": "-1s..1s"}, {"pre
 
 def test_every_anomaly_under_random_faults_has_a_cause():
     checks = set()
-    for seed in range(20):
+    for seed in [*range(16), 19, 27, 55, 73, 181, 187]:  # The last have ties, retries and late attempts.
         experiment = Experiment(
             cluster={
                 "nodes": 3 + seed % 2,

@@ -11,7 +11,7 @@ import pytest
 from ringlab.lab import Experiment, run
 
 FILE = """
-cluster: {settings: {write_request_timeout: 300ms}}
+cluster: {settings: {write_request_timeout: 300ms, hinted_handoff_enabled: false}}
 workload: {keys: 2}
 clients:
   - {name: writer, node: n1, reads: 0%, consistency: ONE, timestamps: server}

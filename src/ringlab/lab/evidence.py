@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from ringlab.host.events import Event
@@ -11,6 +12,7 @@ from ringlab.lab.timeline import Incident, Step
 from ringlab.ring.topology import Member
 
 _ROUNDING = 2e-6  # The history's clock and the events' are rounded apart.
+_ACKNOWLEDGING = 0.005  # More than a real node takes from storing a write to saying so.
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Evidence:
         self._storings: dict[tuple[str, int], list[Event]] = defaultdict(list)  # By key and timestamp.
         self._stamped: dict[Any, dict[int, list[Op]]] = defaultdict(dict)  # By key, then timestamp.
         self._journeys: dict[int, Journey | None] = {}
+        self._nudges: dict[int, float] = {}  # By the event's identity.
+        for before, event in pairwise(events):
+            if event.time_us == before.time_us:
+                self._nudges[id(event)] = self._nudges.get(id(before), 0.0) + 1e-4
         ops = {op.id: op for op in history.ops}
         for event in events:
             details = event.details
@@ -61,7 +67,8 @@ class Evidence:
                     twins += [] if any(twin is op for twin in twins) else [op]
 
     def time(self, event: Event) -> float:
-        return (event.time_us - self._began_us) / 1e6
+        """In the history's seconds. Events of one microsecond are nudged apart, to keep their order."""
+        return (event.time_us - self._began_us + self._nudges.get(id(event), 0.0)) / 1e6
 
     def trace(self, op: Op) -> list[Event]:
         return self._traces[op.id]
@@ -78,14 +85,17 @@ class Evidence:
         return self._stamped[key]
 
     def answers(self, read: Op) -> dict[str, Event]:
-        """Each replica's first serving of the read, if its reply reached the last coordinator."""
-        served = {event.node: event for event in reversed(self.find(read, "served"))}
-        heard = {
-            event.details["source"]
-            for event in self.find(read, "received", read.node)
-            if self.time(event) <= read.end + _ROUNDING and event.details["message"] != "read"
-        }
-        return {node: served[node] for node in sorted(served) if node in heard or node == read.node}
+        """Each replica's last serving of the read that the last coordinator heard of in time."""
+        received = [
+            each for each in self.find(read, "received", read.node) if self.time(each) <= read.end + _ROUNDING
+        ]
+        replies = [each for each in received if each.details["message"] != "read"]
+        heard = {each.details["source"]: self.time(each) for each in replies}
+        # What it served beyond the requests of earlier coordinators, it served for itself.
+        if len(self.find(read, "served", read.node)) > len(received) - len(replies):
+            heard[read.node] = read.end + _ROUNDING
+        servings = sorted(self.find(read, "served"), key=lambda each: each.node)
+        return {each.node: each for each in servings if self.time(each) <= heard.get(each.node, -1)}
 
     def journey(self, op: Op | None) -> Journey | None:
         """None if no coordinator sent it anywhere."""
@@ -118,6 +128,11 @@ class Evidence:
         own = []
         for arrival in [*arrivals, *self.find(op, "received", message="hint")]:
             node, at = arrival.node, self.time(arrival)
+            # A replica acknowledges as it stores, so on a slow disk this skips the writes that were ahead.
+            replies = self.find(op, "sent", node, id=arrival.details.get("id"))
+            if arrival.kind == "received" and not replies:
+                continue
+            at = max(at, self.time(replies[0]) - _ACKNOWLEDGING) if replies else at
             first = next((each for each in storings if each.node == node and self.time(each) >= at), None)
             if first and not any(
                 each.step.command == "kill" and at <= each.start and self.strikes(each.step, node)

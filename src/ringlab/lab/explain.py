@@ -283,8 +283,11 @@ class Explainer:
             yield "Cause: unknown, as no recorded write reached some replicas and not others."
             return
         yield from self._tell(write, inspection)
+        last_attempt = {each.node for each in write.events if write.timestamp in each.details["timestamps"]}
         if never := [node for node in lacking if write.stored_by(node, inspection.start) is None]:
             yield f"Cause: no hint, read or repair had brought it to {_listed(never)}."
+        elif behind := [node for node in lacking if node not in last_attempt]:
+            yield f"Cause: each attempt was stamped anew, and nothing brought this one to {_listed(behind)}."
         else:
             yield self._forgotten(write, dict.fromkeys(lacking, inspection.start))
 

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from statistics import median
+from typing import Any
 
 from sortedcontainers import SortedSet
 
@@ -107,7 +108,7 @@ def _regressions(register: Register, reads: list[Op]) -> Iterator[Anomaly]:
 
 
 def _vanishings(elements: Elements, reads: list[Op]) -> Iterator[Anomaly]:
-    known = SortedSet()
+    known: SortedSet[Any] = SortedSet()
     for read in reads:
         for add in elements.lacking(read, known, 1):
             yield Anomaly(read, f"{_shows(read)}, without {add.value}, which it had already seen", add)

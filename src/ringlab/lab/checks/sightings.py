@@ -54,6 +54,10 @@ def _over_by(op: Op) -> float:
     return op.end if op.status == "ok" else math.inf
 
 
+def _last_over(one: Op, other: Op) -> Op:
+    return max(other, one, key=_over_by)
+
+
 class _Acknowledged:
     def __init__(self, writes: list[Op]) -> None:
         self._by_start = writes
@@ -81,7 +85,7 @@ class Register:
         self._acknowledged = _Acknowledged(acknowledged)
         self._own = {client: _Acknowledged(own) for client, own in by_client.items()}
         self._deletes = [op for op in ops if op.f == "delete" and op.status != "failed"]
-        self._last_deletes = list(accumulate(self._deletes, lambda old, new: max(new, old, key=_over_by)))
+        self._last_deletes = list(accumulate(self._deletes, _last_over))
 
     def source(self, read: Op) -> tuple[Op | None, float]:
         """The latest write that the read may be showing, and when that was over."""
@@ -107,8 +111,8 @@ class Elements:
         self.adds = {op.value: op for op in ops if op.f == "add"}
         self._removes = {op.value: op for op in ops if op.f == "remove" and op.status != "failed"}
         self._coming = deque(sorted(self.adds.values(), key=_over_by))
-        self._due = SortedList()
-        self._own: dict[str, SortedList] = defaultdict(SortedList)
+        self._due: SortedList[Any] = SortedList()
+        self._own: dict[str, SortedList[Any]] = defaultdict(SortedList)
 
     def sight(self, read: Op) -> Sighting:
         while self._coming and self._coming[0].precedes(read):
@@ -126,7 +130,7 @@ class Elements:
         own += [remove for remove in removals if remove.client == read.client]
         return Sighting(read, missed, next(iter(own), None), None)
 
-    def lacking(self, read: Op, added: SortedList | SortedSet, most: int | None) -> list[Op]:
+    def lacking(self, read: Op, added: SortedList[Any] | SortedSet[Any], most: int | None) -> list[Op]:
         """The least of these elements that the read lacks with no excuse. Those gone for good are dropped."""
         is_full = read.client != FINAL and len(read.value) == self._window
         present, gone = set(read.value), []
