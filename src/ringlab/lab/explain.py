@@ -283,7 +283,8 @@ class Explainer:
             yield "Cause: unknown, as no recorded write reached some replicas and not others."
             return
         yield from self._tell(write, inspection)
-        last_attempt = {each.node for each in write.events if write.timestamp in each.details["timestamps"]}
+        storings = [each for each in write.events if self._evidence.time(each) <= inspection.start]
+        last_attempt = {each.node for each in storings if write.timestamp in each.details["timestamps"]}
         if never := [node for node in lacking if write.stored_by(node, inspection.start) is None]:
             yield f"Cause: no hint, read or repair had brought it to {_listed(never)}."
         elif behind := [node for node in lacking if node not in last_attempt]:
