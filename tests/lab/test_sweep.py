@@ -150,7 +150,7 @@ def test_json_with_set_and_a_comma_in_brackets(ringlab):
         (["--grid=seed=" + ",".join(map(str, range(1001)))], "limit of 1,000 combinations"),
         (["--seeds=100001"], "from 1 to 100,000"),
         (["--jobs=2", "--scheduler=unused"], "either jobs or a scheduler"),
-        (["--scheduler="], "looks like tcp://"),
+        (["--scheduler=tls://127.0.0.1:1"], "needs certificates"),
         (["--scheduler=tcp://127.0.0.1:x"], "looks like tcp://"),
     ],
 )

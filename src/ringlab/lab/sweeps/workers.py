@@ -79,10 +79,10 @@ def _dask(address: str) -> Iterator[Workers]:
     form = re.fullmatch(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]+|\[[\da-f:]+\]):(\d{1,5})", address, re.ASCII)
     if not form or not 0 < int(form[1]) < 65_536:
         raise UsageError("a scheduler's address looks like tcp://HOST:8786")
+    if address.startswith("tls:") and not dask.Security().get_connection_args("client")["ssl_context"]:
+        raise UsageError("this address needs certificates: set them in Dask's own configuration")
     try:
         client = dask.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
-    except TypeError:
-        raise UsageError("this address needs certificates: set them in Dask's own configuration") from None
     except OSError:
         raise ClusterError(f"no Dask scheduler answers at {address}") from None
 
