@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from ringlab import lab
 from ringlab.lab import History, Op
 from ringlab.lab.checks import CHECKS
 from ringlab.lab.expectations import parse_expectations
@@ -190,3 +191,9 @@ def test_service_is_measured_without_the_final_reads():
 def test_an_unknown_verdict_meets_no_expectation(wanted):
     [expectation] = parse_expectations({"lost_writes": wanted}, (), CHECKS, [])
     assert not expectation.holds(CHECKS["lost_writes"](history("a write 1 0-1")))
+
+
+def test_a_timeout_weighs_as_long_as_it_lasted():
+    from_n3 = {"node": "n3", "reads": 1}
+    cut_off = lab.Experiment(clients=from_n3, duration=15, faults=[{"at": 5, "partition": "n3", "for": 4}])
+    assert 0.6 < lab.run(cut_off).findings["availability"].figures[""]["share"] < 0.75

@@ -40,6 +40,7 @@ class Op(Struct, omit_defaults=True):
     timestamp: int | None = None  # If the client chose it.
     attempts: int = 1
     error: str | None = None
+    skipped: int = 0  # Operations that fell due while the client waited for this one, and were never sent.
 
     def precedes(self, other: "Op") -> bool:
         """Whether this was certainly over before the other began."""

@@ -101,6 +101,7 @@ class _Play:
             if drawn and now > (
                 operations[number].at if number < len(operations) else self._experiment.duration
             ):
+                session.skip()
                 continue
             await asyncio.sleep(max(planned.at - now, _TICK))
             self.played.append(planned._replace(node=session.aim(planned)))
@@ -111,8 +112,11 @@ class _Play:
             self._stage.later(max(0.0, self._agenda[0][0] - self.recorder.now()), self._next_on_agenda)
 
     def _next_on_agenda(self) -> None:
-        _, _, lengthy, action = heappop(self._agenda)
-        for job in (self._wait_for_agenda, action) if lengthy else (action, self._wait_for_agenda):
+        at, _, lengthy, action = heappop(self._agenda)
+        overtaken = lengthy and not (
+            self._agenda and self._agenda[0][0] == at
+        )  # Those of one moment keep their order.
+        for job in (self._wait_for_agenda, action) if overtaken else (action, self._wait_for_agenda):
             job()
 
     def _perform(self, step: Step, order: float, closing: bool = False) -> None:

@@ -71,7 +71,7 @@ _UNDONE_BY = {"kill": "start", "stop": "start", "pause": "resume"}
 _STANDING = ("partition", "link", "clock", "disk")
 _OF_ALL_TABLES = ("flush", "compact", "repair", "cleanup")
 # While one of these runs, the timeline goes on.
-LENGTHY = ("repair", "add", "decommission", "remove", "replace")
+LENGTHY = (*_OF_ALL_TABLES, "add", "decommission", "remove", "replace")
 
 
 @dataclass(frozen=True)

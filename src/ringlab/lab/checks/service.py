@@ -9,10 +9,8 @@ PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99, "max": 1.0}
 
 
 def availability(history: History, groups: Mapping[str, str] | None = None) -> Finding:
-    """The share of operations that succeeded."""
-    figures = _by_group(
-        history, groups, lambda ops: {"share": sum(op.status == "ok" for op in ops) / len(ops)}
-    )
+    """The share of operations that succeeded, each standing also for those skipped while it was awaited."""
+    figures = _by_group(history, groups, lambda ops: {"share": served_share(ops)})
     if not figures[""]:
         return Finding("no operation ran", unknown=True, figures=figures)
     shares = {group: f"{each['share']:.1%}" for group, each in figures.items()}
@@ -20,6 +18,10 @@ def availability(history: History, groups: Mapping[str, str] | None = None) -> F
     parts = ", ".join(f"{group} {share}" for group, share in shares.items())
     differ = len(shares) <= 4 and len(set(shares.values())) > 1
     return Finding(f"{overall} ({parts})" if differ else overall, figures=figures)
+
+
+def served_share(ops: list[Op]) -> float:
+    return sum(1 + op.skipped for op in ops if op.status == "ok") / sum(1 + op.skipped for op in ops)
 
 
 def latency(history: History, groups: Mapping[str, str] | None = None) -> Finding:

@@ -6,6 +6,7 @@ from math import ceil, inf
 from statistics import median
 from typing import NamedTuple
 
+from ringlab.lab.checks.service import served_share
 from ringlab.lab.clients import Client
 from ringlab.lab.history import Op
 from ringlab.lab.outcome import Outcome
@@ -141,7 +142,7 @@ class Overview:
                 bars[status] += f"M{left:g} {bottom:g}V{top:g}H{right:g}V{bottom:g}z"
         ops = [op for each in slices for op in each]
         waits = "".join(f"M{left:g} {floor + 5}H{right:g}" for left, right in self._waits(ops))
-        return Traffic(group, sum(op.status == "ok" for op in ops) / len(ops), scale, bars, waits)
+        return Traffic(group, served_share(ops), scale, bars, waits)
 
     def _waits(self, ops: list[Op]) -> Iterator[tuple[float, float]]:
         """A client that waits sends nothing, so a long outage can be a single failed request."""
