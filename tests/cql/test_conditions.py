@@ -62,8 +62,8 @@ def test_a_failure_that_read_nothing_shows_nothing(database):
 
 def test_a_row_in_the_way_is_shown_without_static_values_that_were_not_at_stake(database):
     (row,) = database.execute("INSERT INTO t (k, c) VALUES (1, 1) IF NOT EXISTS")
-    assert names(database) == ["[applied]", "k", "c", "s", "v", "w", "e", "l", "m", "u"]
-    assert row[:5] == (False, 1, 1, None, 5)
+    assert names(database) == ["[applied]", "k", "c", "s", "e", "l", "m", "u", "v", "w"]
+    assert (row[:4], row[-2]) == ((False, 1, 1, None), 5)
 
 
 def test_static_conditions_need_only_the_first_row(database):
@@ -97,7 +97,7 @@ def test_rows_outlive_a_wider_deletion_in_their_transaction(database):
     ("statement", "values", "message"),
     [
         (f"DELETE FROM t WHERE {ROW} IF v < null", [], 'Invalid comparison with null for operator "<"'),
-        (f"DELETE FROM t WHERE {ROW} IF l > []", [], "Invalid comparison with an empty LIST"),
+        (f"DELETE FROM t WHERE {ROW} IF l > []", [], "Invalid comparison with an empty list"),
         (f"DELETE FROM t WHERE {ROW} IF v = ?", [UNSET], "Invalid 'unset' value in condition"),
         (f"DELETE FROM t WHERE {ROW} IF v IN ?", [None], "Invalid null list in IN condition"),
         (f"DELETE FROM t WHERE {ROW} IF l[-1] = 1", [], "Invalid negative list index -1"),

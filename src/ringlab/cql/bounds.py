@@ -109,7 +109,8 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
     for restriction in restrictions:
         first = restriction.columns[0]
         if isinstance(restriction, Containment):
-            yield from (_member_filter(first, member, binding) for member in restriction.members)
+            members = sorted(restriction.members, key=lambda member: member.operator)
+            yield from (_member_filter(first, member, binding) for member in members)
         elif isinstance(restriction, Inequality):
             if restriction.on_tuple:
                 raise InvalidRequest("Multi-column slice restrictions cannot be used for filtering.")

@@ -71,7 +71,7 @@ class ColumnCondition:
         if operand is None or empty:
             if operator in ("=", "!="):
                 return (value is None) == (operator == "=")
-            what = f"an empty {type.kind.upper()}" if empty and isinstance(type, Collection) else "null"
+            what = f"an empty {type.kind}" if empty and isinstance(type, Collection) else "null"
             raise InvalidRequest(f'Invalid comparison with {what} for operator "{operator}"')
         if value is None:
             return operator == "!="

@@ -130,6 +130,16 @@ class RangeDeletion(Modification):
         return [Partition(key, range_tombstones=tombstones) for key in change.keys]
 
 
+class ColumnRangeDeletion(RangeDeletion):
+    """Cassandra lets this be prepared, and refuses it only when there is a range to delete."""
+
+    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+        partitions = super().partitions(change, timestamp, current, paths)
+        if any(each.range_tombstones for each in partitions):
+            raise InvalidRequest("Range deletions are not supported for specific columns")
+        return partitions
+
+
 class RowDeletion(Modification):
     def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)

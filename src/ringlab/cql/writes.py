@@ -6,6 +6,7 @@ from typing import Final
 from ringlab.cql.conditions import EXISTS, NOT_EXISTS, ColumnCondition, Conditions
 from ringlab.cql.json_rows import compile_json_row
 from ringlab.cql.modifications import (
+    ColumnRangeDeletion,
     ColumnWrite,
     Head,
     Modification,
@@ -78,15 +79,16 @@ def _insert(
                 operations.append(set_column(column, term))
             else:
                 where.add(equal_to(column, term))
-    if len(statement.columns) != len(statement.values):
-        raise InvalidRequest("Unmatched column names/values")
-    if len(set(statement.columns)) < len(statement.columns):
-        raise InvalidRequest("The column names contains duplicates")
-    for name, value in zip(statement.columns, statement.values, strict=True):
-        if (column := scope.column(name)).kind in ("regular", "static"):
-            operations.append(set_column(column, scope.term(value, column)))
-        else:
-            relations.append(Relation([name], "=", value))
+    else:
+        if len(statement.columns) != len(statement.values):
+            raise InvalidRequest("Unmatched column names/values")
+        if len(set(statement.columns)) < len(statement.columns):
+            raise InvalidRequest("The column names contains duplicates")
+        for name, value in zip(statement.columns, statement.values, strict=True):
+            if (column := scope.column(name)).kind in ("regular", "static"):
+                operations.append(set_column(column, scope.term(value, column)))
+            else:
+                relations.append(Relation([name], "=", value))
     for relation in relations:
         where.restrict(scope, relation)
     _check_where("INSERT", where, only_static=not where.clustering and _only_static(operations, None))
@@ -130,9 +132,7 @@ def _delete(
             f"in order to {purpose} non static columns"
         )
     if operations:
-        if not (names_rows or only_static):
-            raise InvalidRequest("Range deletions are not supported for specific columns")
-        return _column_write(head, operations)
+        return _column_write(head, operations) if names_rows or only_static else ColumnRangeDeletion(head)
     if not where.clustering:
         return PartitionDeletion(head)
     return RowDeletion(head) if names_rows else RangeDeletion(head)
