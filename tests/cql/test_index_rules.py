@@ -58,9 +58,8 @@ def test_static_rows_show_unless_rows_are_restricted(database, where, shown):
     assert database.query(f"SELECT * FROM sai WHERE {where}").static_rows == shown
 
 
-def test_a_storage_attached_index_limits_its_terms(database):
-    insert = "INSERT INTO sai (k, c, w) VALUES (1, 1, ?)"
-    database.execute(insert, b"a" * 1025)
-    assert "exceeds the warning threshold" in database.warnings[0]
-    with pytest.raises(InvalidRequest, match="exceeds the failure threshold"):
-        database.execute(insert, b"a" * 8193)
+def test_only_a_legacy_index_refuses_large_values(database):
+    insert = "INSERT INTO {} (k, c, w) VALUES (1, 1, ?)".format
+    assert database.mutations(insert("sai"), b"a" * 70_000)
+    with pytest.raises(InvalidRequest, match="Cannot index value of size 70000"):
+        database.mutations(insert("legacy"), b"a" * 70_000)

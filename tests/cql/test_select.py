@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from ringlab.cql.plans import UNSET
-from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.errors import InvalidRequest
 from ringlab.model.reads import NO_LIMIT, Filter
 from ringlab.model.schema import Schema
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
@@ -110,11 +110,11 @@ def test_result_columns_are_named_as_cassandra_names_them(database):
     assert [column.name for column in planned.columns] == names
 
 
-def test_collections_are_selected_but_not_searched(database):
+def test_collections_of_system_tables_are_selected_and_searched(database):
     database.schema = Schema(SYSTEM_KEYSPACES)
     assert database.plan("SELECT tokens FROM system.local").columns[0].type.name == "set<text>"
-    with pytest.raises(Unsupported, match="CONTAINS"):
-        database.plan("SELECT * FROM system.local WHERE tokens CONTAINS '1'")
+    query = database.query("SELECT * FROM system.local WHERE tokens CONTAINS '1' ALLOW FILTERING")
+    assert [(each.operator, each.values) for each in query.filters] == [("CONTAINS", (b"1",))]
     with pytest.raises(InvalidRequest, match="Cannot use CONTAINS KEY on non-map column tokens"):
         database.plan("SELECT * FROM system.local WHERE tokens CONTAINS KEY '1'")
 

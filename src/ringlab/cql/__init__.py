@@ -5,6 +5,9 @@ when a node starts. The tree is then checked against the schema, once: names bec
 wire bytes, and a WHERE becomes keys, slices and filters. A plan is run many times, each with a `Binding`
 that holds its values and the clock.
 
+A write is checked by `writes` into `modifications`, whose `operations` and `conditions` each concern one
+column. Bound, alone or in a batch, it is an `updates.Update`: what to read first, and then what to write.
+
 Cassandra's refusals come in Cassandra's order and words. The departures:
 
 - Unless `strict`, a leading part of a composite partition key may be queried with = or IN, or grouped by.

@@ -1,30 +1,29 @@
-"""How large a value may be, for each kind of index to take it."""
+"""How large a value may be, for a legacy index to make a key of it."""
 
-from collections.abc import Iterator, Sequence
 from typing import Final
 
 from ringlab.cql.keys import MAX_KEY_BYTES
 from ringlab.model.cells import Partition, Row
 from ringlab.model.elements import live_items
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.schema import Column, Index, Table
-from ringlab.model.types.composite import Composite
+from ringlab.model.schema import Index, Table
 from ringlab.ring.token import split_key
 
-WARNING_TERM_BYTES: Final = 1 << 10  # Both are for storage-attached indexes.
-FAILURE_TERM_BYTES: Final = 8 << 10
 _ENTRY_BYTES: Final = 6  # What joins a map's key and value into one term.
 
 
-def check_indexed_values(table: Table, partitions: Sequence[Partition]) -> Iterator[str]:
-    """The warnings that the values earn. Raises if one is too large."""
+def check_indexed_values(table: Table, partition: Partition) -> None:
     for index in table.indexes:
-        column = table.columns[index.column]
-        for partition in partitions:
-            for row in [partition.static] if column.kind == "static" else partition.rows:
-                for size in _term_sizes(table, index, partition.key, row) if row else ():
-                    if size > WARNING_TERM_BYTES:
-                        yield from _check(table, index, column, size)
+        static = table.columns[index.column].kind == "static"
+        for row in [partition.static] if static else partition.rows:
+            sizes = _term_sizes(table, index, partition.key, row) if row and not index.sai else ()
+            for size in sizes:
+                if size >= MAX_KEY_BYTES:
+                    raise InvalidRequest(
+                        f"Cannot index value of size {size} for index {index.name} on "
+                        f"{table.keyspace}.{table.name}({index.column}) "
+                        f"(maximum allowed size={MAX_KEY_BYTES})"
+                    )
 
 
 def _term_sizes(table: Table, index: Index, key: bytes, row: Row) -> list[int]:
@@ -39,24 +38,3 @@ def _term_sizes(table: Table, index: Index, key: bytes, row: Row) -> list[int]:
     if index.target == "entries":
         return [len(item.key or b"") + len(item.value) + _ENTRY_BYTES for item in items]
     return [len(item.key or b"" if index.target == "keys" else item.value) for item in items]
-
-
-def _check(table: Table, index: Index, column: Column, size: int) -> Iterator[str]:
-    if not index.sai:
-        if size >= MAX_KEY_BYTES:
-            raise InvalidRequest(
-                f"Cannot index value of size {size} for index {index.name} on "
-                f"{table.keyspace}.{table.name}({column.name}) (maximum allowed size={MAX_KEY_BYTES})"
-            )
-        return
-    frozen = isinstance(column.type, Composite) and not column.type.multi_cell
-    fails = size > FAILURE_TERM_BYTES
-    level, limit = ("failure", FAILURE_TERM_BYTES) if fails else ("warning", WARNING_TERM_BYTES)
-    message = (
-        f"Guardrail sai_{'frozen' if frozen else 'string'}_term_size violated: "
-        f"Value of column '{column.name}' has size {size}, this exceeds the "
-        f"{level} threshold of {limit}."
-    )
-    if fails:
-        raise InvalidRequest(message)
-    yield message

@@ -91,20 +91,25 @@ class Select(Plan):
     def bind(self, binding: Binding) -> Query:
         self._check_selection(binding)
         limit, partition_limit = self._limit(binding), self._partition_limit(binding)
+        filtered, index = self._access.filtered, self._access.index
+        filters = tuple(bounds.filters(filtered, binding)) if filtered else ()
+        if index and not index.sai:
+            terms = (each.values for each in filters if each.column == index.column)
+            if any(sum(map(len, values)) > MAX_KEY_BYTES for values in terms):
+                raise InvalidRequest("Index expression values may not be larger than 64K")
         spans: list[bytes | TokenRange]
         spans = [*self._keys(binding)] if self._keys else bounds.token_ranges(self._token, binding)
         slices = self._slices(binding)
         bounds.check_combinations(len(spans) * len(slices))
-        access = self._access
-        filtered, index = access.filtered, access.index.column if access.index else ""
-        filters = tuple(bounds.filters(filtered, binding)) if filtered else ()
-        if index and any(
-            each.column == index and sum(map(len, each.values)) > MAX_KEY_BYTES for each in filters
-        ):
-            raise InvalidRequest("Index expression values may not be larger than 64K")
-        spans = spans if slices else []
         return Query(
-            spans, slices, self._reversed, filters, index, limit, partition_limit, access.static_rows
+            spans if slices else [],
+            slices,
+            self._reversed,
+            filters,
+            index.column if index else "",
+            limit,
+            partition_limit,
+            self._access.static_rows,
         )
 
     def project(self, key: bytes, row: Row, binding: Binding) -> Values:

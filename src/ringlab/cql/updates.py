@@ -44,32 +44,33 @@ class Update:
 
     def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
         """One for each partition that changes. `timestamp` is the ballot's, for a conditional update."""
-        return self._mutations_of(self._changes[0], current)
+        change = self._changes[0]
+        table_id = change.statement.table.id
+        return [Mutation(table_id, each) for each in _partitions(change, current) if not each.is_empty()]
 
-    def _mutations_of(self, change: Change, current: Current) -> list[Mutation]:
-        statement = change.statement
-        partitions = statement.partitions(change, statement.timestamp(change.binding), current, None)
-        if statement.table.indexes:
-            self.warnings += check_indexed_values(statement.table, partitions)
-        return [Mutation(statement.table.id, each) for each in partitions if not each.is_empty()]
+
+def _partitions(change: Change, current: Current) -> list[Partition]:
+    statement = change.statement
+    partitions = statement.partitions(change, statement.timestamp(change.binding), current, None)
+    for partition in partitions if statement.table.indexes else ():
+        check_indexed_values(statement.table, partition)
+    return partitions
 
 
 class _Batch(Update):
     def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+        tables = {change.statement.table.id: change.statement.table for change in self._changes}
         versions: dict[tuple[bytes, bytes], list[Partition]] = {}
         for change in self._changes:
-            for mutation in self._mutations_of(change, current):
-                versions.setdefault((mutation.table_id, mutation.partition.key), []).append(
-                    mutation.partition
-                )
-        tables = {change.statement.table.id: change.statement.table for change in self._changes}
+            for partition in _partitions(change, current):
+                versions.setdefault((change.statement.table.id, partition.key), []).append(partition)
         mutations = [
             Mutation(table_id, merge(partitions) if len(partitions) > 1 else partitions[0])
             for (table_id, _), partitions in versions.items()
         ]
         if self._changes:
             self.warnings += batches.review(self.kind, tables, mutations, self._changes[0].binding.settings)
-        return mutations
+        return [mutation for mutation in mutations if not mutation.partition.is_empty()]
 
 
 class _Conditional(Update):
@@ -98,7 +99,7 @@ class _Conditional(Update):
             for partition in change.statement.partitions(change, timestamp, seen, appended)
         ]
         partition = restamped(versions, timestamp)
-        self.warnings = list(check_indexed_values(table, [partition]))
+        check_indexed_values(table, partition)
         return [] if partition.is_empty() else [Mutation(table.id, partition)]
 
 
