@@ -21,6 +21,7 @@ from ringlab.cluster.processes import Cluster
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.lab.stage import Attempt, Setback
 from ringlab.lab.workloads import Rows
+from ringlab.model.errors import CasWriteUnknown
 from ringlab.native.dispatcher import TRACE_KEY
 
 
@@ -124,6 +125,8 @@ def _setback(error: Exception) -> Setback:
             return Setback("unavailable", name, definite=True)
         case cassandra.Timeout():
             return Setback("timeout", name, definite=False)
+        case ErrorMessage(code=CasWriteUnknown.code):  # The driver has no class for it.
+            return Setback("timeout", "CasWriteUnknown", definite=False)
         case cassandra.OperationTimedOut():
             return Setback("timeout", "ClientTimeout", definite=False)
         case cassandra.CoordinationFailure():
