@@ -19,6 +19,10 @@ class Verdict(Enum):
     RACK_USED = auto()
     DATACENTER_FULL = auto()  # Also when the keyspace keeps no replica there.
 
+    @property
+    def taken(self) -> bool:
+        return self in _TAKEN
+
 
 _TAKEN = (Verdict.TAKEN, Verdict.TAKEN_IN_USED_RACK)
 _FILL_AHEAD = 32
