@@ -23,8 +23,8 @@ __all__ = ["Addresses", "ClusterSpec", "SpecError"]
 
 Addresses = Literal["auto", "loopbacks", "ports"]
 
-_MAX_NODES = 1000
-_MAX_NUM_TOKENS = 1536  # As in Cassandra.
+MAX_NODES = 1000
+MAX_NUM_TOKENS = 1536  # As in Cassandra.
 _MAX_ALLOCATION_FACTOR = 9
 _MAX_PORT = 65535
 
@@ -59,7 +59,7 @@ class ClusterSpec:
         places = _places(nodes, datacenters)
         given = _given_tokens({} if tokens is None else tokens, list(places))
         members = [Member(node, *place, given.get(node, ())) for node, place in places.items()]
-        num_tokens = as_integer(num_tokens, ("num_tokens",), 1, _MAX_NUM_TOKENS)
+        num_tokens = as_integer(num_tokens, ("num_tokens",), 1, MAX_NUM_TOKENS)
         factor = as_integer(
             allocate_tokens_for_local_replication_factor,
             ("allocate_tokens_for_local_replication_factor",),
@@ -83,7 +83,7 @@ class ClusterSpec:
 def _places(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:
     """The datacenter and rack of each node."""
     if datacenters is None:
-        count = 3 if nodes is None else as_integer(nodes, ("nodes",), 1, _MAX_NODES)
+        count = 3 if nodes is None else as_integer(nodes, ("nodes",), 1, MAX_NODES)
         datacenters = {"dc1": {"rack1": count}}
     elif nodes is not None:
         raise SpecError("give either nodes or datacenters, not both", ("nodes",))
@@ -92,9 +92,9 @@ def _places(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:
     for datacenter, racks in _filled(datacenters, ("datacenters",), "{dc1: {rack1: 3}}").items():
         for rack, size in _filled(racks, ("datacenters", datacenter), "{rack1: 3}").items():
             key = ("datacenters", datacenter, rack)
-            places += [(datacenter, rack)] * as_integer(size, key, 1, _MAX_NODES)
-            if len(places) > _MAX_NODES:
-                raise SpecError(f"this makes {len(places)} nodes, and the limit is {_MAX_NODES}", key)
+            places += [(datacenter, rack)] * as_integer(size, key, 1, MAX_NODES)
+            if len(places) > MAX_NODES:
+                raise SpecError(f"this makes {len(places)} nodes, and the limit is {MAX_NODES}", key)
     return {f"n{number}": place for number, place in enumerate(places, start=1)}
 
 
@@ -112,8 +112,8 @@ def _given_tokens(written: object, nodes: list[str]) -> dict[str, tuple[int, ...
         if node not in nodes:
             known = f"the nodes are n1 to {nodes[-1]}" if len(nodes) > 1 else "the only node is n1"
             raise SpecError(f"no such node; {known}", ("tokens", node))
-        if not isinstance(values, list | tuple | range) or not 1 <= len(values) <= _MAX_NUM_TOKENS:
-            raise expected(f"a list of 1 to {_MAX_NUM_TOKENS} tokens", values, ("tokens", node))
+        if not isinstance(values, list | tuple | range) or not 1 <= len(values) <= MAX_NUM_TOKENS:
+            raise expected(f"a list of 1 to {MAX_NUM_TOKENS} tokens", values, ("tokens", node))
         tokens = []
         for position, value in enumerate(values):
             key = ("tokens", node, position)

@@ -10,8 +10,8 @@ from ringlab.ring.topology import Member
 
 # The allocator weighs the whole ring for every node. Past this size the rest draw their tokens at random,
 # as Cassandra's nodes do with the allocator off.
-_MAX_BALANCED_NODES = 100
-_MAX_BALANCED_TOKENS = 2048
+MAX_BALANCED_NODES = 100
+MAX_BALANCED_TOKENS = 2048
 
 
 def with_tokens(members: Sequence[Member], num_tokens: int, replication_factor: int) -> tuple[Member, ...]:
@@ -20,11 +20,11 @@ def with_tokens(members: Sequence[Member], num_tokens: int, replication_factor: 
     joined = {member.name: member for member in members if member.tokens}
     claimed = {token for member in members for token in member.tokens}
     for member in _join_order([member for member in members if not member.tokens]):
-        if len(joined) < _MAX_BALANCED_NODES and len(claimed) < _MAX_BALANCED_TOKENS:
+        if len(joined) < MAX_BALANCED_NODES and len(claimed) < MAX_BALANCED_TOKENS:
             datacenter, rack = member.datacenter, member.rack
             tokens = allocate(joined.values(), datacenter, rack, num_tokens, replication_factor, random)
         else:
-            tokens = _draw(num_tokens, claimed, random)
+            tokens = draw(num_tokens, claimed, random)
         claimed.update(tokens)
         joined[member.name] = replace(member, tokens=tokens)
     return tuple(joined[member.name] for member in members)
@@ -40,7 +40,7 @@ def _join_order(members: Sequence[Member]) -> list[Member]:
     return sorted(members, key=lambda member: turn[member.name])
 
 
-def _draw(count: int, claimed: set[int], random: Random) -> tuple[int, ...]:
+def draw(count: int, claimed: set[int], random: Random) -> tuple[int, ...]:
     tokens: set[int] = set()
     while len(tokens) < count:
         if (token := random_token(random)) not in claimed:

@@ -62,7 +62,7 @@ class Admin:
 
     async def locate(self, request: pb.LocateRequest) -> pb.LocateReply:
         table = self._table(request.table)
-        token = token_of(_partition_key(table, list(request.key)))
+        token = token_of(partition_key(table, list(request.key)))
         return pb.LocateReply(token=token, replicas=self._services.placement(table).replicas(token))
 
     async def schema(self, request: pb.Nothing) -> pb.SchemaReply:
@@ -70,7 +70,7 @@ class Admin:
 
     async def inspect(self, request: pb.LocateRequest) -> pb.InspectReply:
         table = self._table(request.table)
-        key = _partition_key(table, list(request.key))
+        key = partition_key(table, list(request.key))
         token = token_of(key)
         pieces, resume = [Partition(key)], b""
         with self._storage():
@@ -158,19 +158,19 @@ class Admin:
     def _tables(self, request: pb.Tables) -> list[Table]:
         if not request.name:
             return list(self._services.schema.current.user_tables.values())
-        if _parse_name(request.name).keyspace:
+        if parse_name(request.name).keyspace:
             return [self._table(request.name)]
         return list(self._keyspace(request.name).tables.values())
 
     def _keyspace(self, written: str) -> Keyspace:
-        qualifier, name = _parse_name(written)
+        qualifier, name = parse_name(written)
         keyspace = self._services.schema.current.keyspaces.get(name)
         if qualifier or keyspace is None or keyspace.strategy is None:
             raise InvalidRequest(f"no keyspace of yours is named {written}")
         return keyspace
 
     def _table(self, written: str) -> Table:
-        keyspace, name = _parse_name(written)
+        keyspace, name = parse_name(written)
         if keyspace is None:
             raise InvalidRequest(f"name the table as KEYSPACE.TABLE, not as {written}")
         schema = self._services.schema.current
@@ -180,7 +180,7 @@ class Admin:
         return table
 
 
-def _parse_name(written: str) -> QualifiedName:
+def parse_name(written: str) -> QualifiedName:
     """As CQL would: in lower case, unless it is quoted."""
     try:
         parser = Parser(written)
@@ -191,7 +191,7 @@ def _parse_name(written: str) -> QualifiedName:
     return name
 
 
-def _partition_key(table: Table, texts: list[str]) -> bytes:
+def partition_key(table: Table, texts: list[str]) -> bytes:
     columns = table.partition_key
     if len(texts) != len(columns):
         wanted = ", ".join(f"{column.name} {column.type.name}" for column in columns)

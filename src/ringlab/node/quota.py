@@ -7,7 +7,7 @@ from ringlab.model.errors import Unavailable
 from ringlab.node.topology import Topology
 from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
 
-_ANYWHERE = ""
+ANYWHERE = ""
 _FIXED = {Consistency.ANY: 1, Consistency.ONE: 1, Consistency.TWO: 2, Consistency.THREE: 3}
 
 
@@ -20,7 +20,7 @@ class Quota:
         """Each pending replica, dead or alive, raises the need by one: so it holds on both rings."""
         self.consistency = consistency
         self._topology = topology
-        self._needs = _needs(consistency, strategy, topology.local.member.datacenter)
+        self._needs = needs(consistency, strategy, topology.local.member.datacenter)
         for replica in pending:
             if self.counts(replica) and consistency is not Consistency.ANY:
                 self._needs[self._place(replica)] += 1
@@ -52,11 +52,11 @@ class Quota:
                 raise Unavailable(message, self.consistency, required, count)
 
     def _place(self, replica: str) -> str:
-        return _ANYWHERE if _ANYWHERE in self._needs else self._topology.member(replica).datacenter
+        return ANYWHERE if ANYWHERE in self._needs else self._topology.member(replica).datacenter
 
 
-def _needs(consistency: Consistency, strategy: Strategy, local: str) -> dict[str, int]:
-    """By datacenter, or all under `_ANYWHERE`."""
+def needs(consistency: Consistency, strategy: Strategy, local: str) -> dict[str, int]:
+    """By datacenter, or all under `ANYWHERE`."""
     match consistency:
         case Consistency.LOCAL_ONE:
             return {local: 1}
@@ -65,7 +65,7 @@ def _needs(consistency: Consistency, strategy: Strategy, local: str) -> dict[str
         case Consistency.EACH_QUORUM if isinstance(strategy, NetworkTopologyStrategy) and strategy.factors:
             return {datacenter: factor // 2 + 1 for datacenter, factor in strategy.factors}
         case Consistency.QUORUM | Consistency.EACH_QUORUM | Consistency.SERIAL:
-            return {_ANYWHERE: strategy.replication_factor // 2 + 1}
+            return {ANYWHERE: strategy.replication_factor // 2 + 1}
         case Consistency.ALL:
-            return {_ANYWHERE: max(strategy.replication_factor, 1)}
-    return {_ANYWHERE: _FIXED[consistency]}
+            return {ANYWHERE: max(strategy.replication_factor, 1)}
+    return {ANYWHERE: _FIXED[consistency]}
