@@ -1,13 +1,20 @@
 """How a node process's events reach a listener: through a file, which outlives a killed node."""
 
+import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Final
 
 from msgspec import json
 
 from ringlab.host.events import Event, listener_to
 from ringlab.host.host import Host
+
+# A recording for a listener that stays: only the events that carry a trace number, and NEWS.
+LIVE: Final = "live"
+NEWS: Final = ("marked_up", "marked_down", "hints_delivered")
+LIVE_FILE_BYTES: Final = 4 << 20
 
 
 class EventWriter:
@@ -18,22 +25,59 @@ class EventWriter:
 
     def follow(self, recording: str) -> None:
         """`recording` is the manifest's."""
-        if recording and self._file is None:
-            self._file = self._path.open("ab", buffering=0)
-        elif not recording and self._file is not None:
+        self._open(bool(recording))
+        listener = self._write_live if recording == LIVE else listener_to(self._write, recording == "all")
+        self._host.listeners = [listener] if recording else []
+
+    def _open(self, wanted: bool) -> None:
+        """Always anew: while this node was paused, a listener may have deleted the file."""
+        if self._file is not None:
             self._file.close()
-            self._file = None
-        self._host.listeners = [listener_to(self._write, recording == "all")] if recording else []
+        self._file = self._path.open("ab", buffering=0) if wanted else None
 
     def _write(self, event: Event) -> None:
         if self._file is not None:
             self._file.write(json.encode(event) + b"\n")
 
+    def _write_live(self, event: Event) -> None:
+        """A full file makes way for a new one, so a listener that stalls or dies cannot fill the disk."""
+        if self._file is not None and (event.details.get("trace") or event.kind in NEWS):
+            if self._file.tell() >= LIVE_FILE_BYTES:
+                self._path.unlink(missing_ok=True)
+                self._open(True)
+            self._write(event)
 
-def take_events(path: Path) -> list[Event]:
-    """Empties the file."""
-    with suppress(FileNotFoundError):
-        whole_lines = path.read_bytes().rpartition(b"\n")[0]
-        path.unlink()
-        return json.Decoder(Event).decode_lines(whole_lines)
-    return []
+
+class EventTail:
+    """Reads the files as they grow. A reader that falls more than a whole file behind misses events."""
+
+    def __init__(self, paths: Callable[[], list[Path]]) -> None:
+        self._paths = paths
+        self._files: dict[Path, BinaryIO] = {}
+
+    def read(self) -> list[Event]:
+        """What has been written since the last call, in order of time."""
+        events = (event for path in self._paths() for event in self._read(path))
+        return sorted(events, key=lambda event: event.time_us)
+
+    def close(self) -> None:
+        while self._files:
+            self._files.popitem()[1].close()
+
+    def _read(self, path: Path) -> Iterator[Event]:
+        if file := self._files.get(path):
+            replaced = os.fstat(file.fileno()).st_nlink == 0  # Asked first, so that its end is not missed.
+            yield from _whole_lines(file)
+            if not replaced:
+                return
+            self._files.pop(path).close()
+        with suppress(FileNotFoundError):
+            self._files[path] = path.open("rb")
+            yield from _whole_lines(self._files[path])
+
+
+def _whole_lines(file: BinaryIO) -> list[Event]:
+    """A line that is still being written is left for the next time."""
+    lines, _, rest = file.read().rpartition(b"\n")
+    file.seek(-len(rest), os.SEEK_CUR)
+    return json.Decoder(Event).decode_lines(lines)

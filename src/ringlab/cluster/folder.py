@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -31,7 +31,7 @@ class Manifest(_Versioned, frozen=True):
     membership: Membership
     secret: str  # Shown with every gRPC call.
     faults: Faults = Faults()
-    recording: str = ""  # Which events the nodes write down: "all", "no gossip" or none.
+    recording: str = ""  # Which events the nodes write down: "all", "no gossip", "live" or none.
 
 
 class NodeFolder:
@@ -83,6 +83,7 @@ class ClusterFolder:
         self.path = path.absolute()
         self._manifest = self.path / "cluster.json"
         self._change_lock = self.path / "topology.lock"
+        self._listener_lock = self.path / "events.lock"
 
     @classmethod
     def default(cls) -> "ClusterFolder":
@@ -117,15 +118,12 @@ class ClusterFolder:
     def save(self, manifest: Manifest) -> None:
         _write_json(self._manifest, manifest)
 
-    @contextmanager
-    def sole_change(self) -> Iterator[None]:
+    def sole_change(self) -> AbstractContextManager[None]:
         """Held throughout a change of topology, while other commands go on."""
-        with self._change_lock.open("w") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise ClusterError("another change of topology is under way") from None
-            yield
+        return _alone(self._change_lock, "another change of topology is under way")
+
+    def sole_listener(self) -> AbstractContextManager[None]:
+        return _alone(self._listener_lock, "something is already listening to this cluster's events")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -148,12 +146,23 @@ class ClusterFolder:
         """Only what ringlab made."""
         for endpoint in self.load().membership.endpoints:
             self.node(endpoint.name).wipe()
-        for path in (self._change_lock, *self.event_files()):
+        for path in (self._change_lock, self._listener_lock, *self.event_files()):
             path.unlink(missing_ok=True)
         self._manifest.unlink()
 
     def _is_open_as(self, descriptor: int) -> bool:
         return self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(descriptor))
+
+
+@contextmanager
+def _alone(lock: Path, refusal: str) -> Iterator[None]:
+    """The lock ends with its holder, however that dies."""
+    with lock.open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ClusterError(refusal) from None
+        yield
 
 
 def _draft(path: Path) -> Path:

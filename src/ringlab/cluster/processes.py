@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,7 +18,7 @@ from ringlab.cluster import addresses
 from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.controls import Controls, describe
 from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.event_file import take_events
+from ringlab.cluster.event_file import LIVE, EventTail
 from ringlab.cluster.folder import FORMAT_VERSION, ClusterFolder, Manifest
 from ringlab.cluster.launcher import Launcher
 from ringlab.cluster.spec import ClusterSpec
@@ -173,17 +173,34 @@ class Cluster(Controls):
     @contextmanager
     def events(self, gossip: bool = True) -> Iterator[list[Event]]:
         heard: list[Event] = []
+        with self._listening("all" if gossip else "no gossip") as tail:
+            try:
+                yield heard
+            finally:
+                self._record("")
+                heard += tail.read()
+
+    def tail(self) -> AbstractContextManager[EventTail]:
+        """To `read` as they happen: the events of traced statements, convictions and deliveries of hints."""
+        return self._listening(LIVE)
+
+    @contextmanager
+    def _listening(self, recording: str) -> Iterator[EventTail]:
+        run = self.folder.load().secret
+        with self.folder.sole_listener(), closing(EventTail(self.folder.event_files)) as tail:
+            self._stop_recording()  # The last listener may have been killed.
+            try:
+                self._record(recording)
+                yield tail
+            finally:
+                if self.folder.exists() and self.folder.load().secret == run:
+                    self._stop_recording()
+
+    def _stop_recording(self) -> None:
         if self.folder.load().recording:
-            raise ClusterError("something is already listening to this cluster's events")
-        self._record("all" if gossip else "no gossip")
-        try:
-            yield heard
-        finally:
             self._record("")
-            heard += sorted(
-                (event for path in self.folder.event_files() for event in take_events(path)),
-                key=lambda event: event.time_us,
-            )
+        for path in self.folder.event_files():
+            path.unlink(missing_ok=True)
 
     def _record(self, recording: str) -> None:
         with self.folder.locked():
