@@ -141,7 +141,8 @@ class Messenger:
                 host.loop.call_soon(self._dispatch, peer, envelope)
                 continue
             if trace or host.listeners:
-                host.emit("sent", to=peer, message=kind, id=envelope.id, trace=trace, size=len(message))
+                verb, size = envelope.WhichOneof("body"), len(message)
+                host.emit("sent", to=peer, message=kind, verb=verb, id=envelope.id, trace=trace, size=size)
             if host.links.faulty:
                 host.links.carry(host.name, peer, kind, partial(self._arrive, peer, message, kind))
             else:
