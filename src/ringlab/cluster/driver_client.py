@@ -2,20 +2,30 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import cassandra
 from cassandra.cluster import NoHostAvailable
 from cassandra.connection import ConnectionException
 from cassandra.policies import FallthroughRetryPolicy
 from cassandra.protocol import ErrorMessage
+from cassandra.query import SimpleStatement
 
 from ringlab.cluster.client import level_named
 from ringlab.cluster.errors import ClientTimeout, ConnectionLost
 from ringlab.model import errors
 from ringlab.model.consistency import Consistency
+from ringlab.native.dispatcher import TRACE_KEY
 
+DRIVER_ERRORS = (cassandra.DriverException, ErrorMessage, NoHostAvailable, ConnectionException)
 _TIMEOUT = 15.0
+
+
+class Page(NamedTuple):
+    columns: list[str]
+    rows: list[Any]
+    more: bool
+    warnings: list[str]
 
 
 class DriverClient:
@@ -32,8 +42,21 @@ class DriverClient:
             return list(self._session.execute(statement, timeout=_TIMEOUT))
         except TypeError as error:
             raise errors.InvalidRequest(str(error)) from None
-        except (cassandra.DriverException, ErrorMessage, NoHostAvailable, ConnectionException) as error:
+        except DRIVER_ERRORS as error:
             raise _translated(error, level) from None
+
+    def first_page(self, cql: str, consistency: str, size: int, trace: int) -> Page:
+        """Sent once, unprepared. The nodes' events about it carry `trace`."""
+        level = level_named(consistency)
+        statement = SimpleStatement(cql, FallthroughRetryPolicy(), level, fetch_size=size)
+        try:
+            result = self._session.execute(
+                statement, timeout=_TIMEOUT, custom_payload={TRACE_KEY: trace.to_bytes(8)}
+            )
+        except DRIVER_ERRORS as error:
+            raise _translated(error, level) from None
+        warnings = result.response_future.warnings or []
+        return Page(result.column_names or [], result.current_rows, result.has_more_pages, warnings)
 
 
 def _translated(error: Any, level: Consistency) -> Exception:
@@ -51,6 +74,8 @@ def _translated(error: Any, level: Consistency) -> Exception:
             return errors.WriteFailure(message, *counts, error.failures, write_type)
         case cassandra.ReadFailure():
             return errors.ReadFailure(message, *counts, error.failures, error.data_retrieved)
+        case ErrorMessage(code=errors.CasWriteUnknown.code):  # The driver has no class for it.
+            return errors.CasWriteUnknown(message, *counts)
         case cassandra.OperationTimedOut():
             return ClientTimeout("the coordinator does not answer")
         case NoHostAvailable() | ConnectionException():

@@ -177,6 +177,11 @@ class FaultCommands(Backend):
         """Seconds by which `advance` has moved the clocks."""
         return self._faults().advanced_us / 1e6
 
+    @property
+    def standing_faults(self) -> dict[int, Fault]:
+        """As the nodes are told them, by number. Some may be used up."""
+        return self._faults().active
+
     def faults(self) -> list[ActiveFault]:
         """The nodes that are down or paused, then the standing faults that are not used up."""
         down = [

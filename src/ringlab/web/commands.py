@@ -1,0 +1,45 @@
+"""What the page's buttons do. Each calls the cluster's method, and says what happened."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ringlab.cluster.controls import Controls
+from ringlab.lab.checks.findings import counted
+
+
+class Command(Struct, forbid_unknown_fields=True):
+    name: Literal["kill", "start", "pause", "resume", "partition", "delay", "skew", "heal", "add", "repair"]
+    targets: list[str] = []  # Nodes. For `heal`, faults; for `add`, a node whose rack the new one joins.
+    by: str = ""  # The duration of a delay or a skew.
+
+
+def obey(cluster: Controls, command: Command) -> str:
+    targets = command.targets
+    match command.name:
+        case "kill":
+            return f"Killed {', '.join(cluster.kill(targets))}."
+        case "start":
+            return f"Started {', '.join(cluster.start(targets))}."
+        case "pause":
+            return f"Paused {', '.join(cluster.pause(targets))}."
+        case "resume":
+            return f"Resumed {', '.join(cluster.resume(targets))}."
+        case "partition":
+            return f"In force: {cluster.partition(targets)}."
+        case "delay":
+            return f"In force: {cluster.link(targets, 'all', delay=command.by, both_ways=True)}."
+        case "skew":
+            fault = cluster.clock(targets, skew=command.by)
+            return f"In force: {fault}." if fault else "The clock is right."
+        case "heal":
+            healed = cluster.heal(*targets)
+            return f"Healed {counted(len(healed), 'fault')}." if healed else "There was nothing to heal."
+        case "add":
+            beside = (each.member for name, each in cluster.endpoints.items() if name in targets)
+            member = next(beside, None)
+            change = cluster.add(datacenter=member.datacenter, rack=member.rack) if member else cluster.add()
+            return f"{change.joined} joined, and was sent {counted(change.streamed.partitions, 'partition')}."
+        case "repair":
+            streamed = cluster.repair(node=targets or None)
+            return f"The repair streamed {counted(streamed.partitions, 'partition')}."

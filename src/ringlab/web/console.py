@@ -1,0 +1,88 @@
+"""The CQL box: statements through the driver, to the coordinator that the user chose."""
+
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any
+
+from ringlab.cluster.driver_client import DRIVER_ERRORS, DriverClient
+from ringlab.cluster.errors import ClientTimeout, ConnectionLost
+from ringlab.cluster.processes import Cluster
+from ringlab.model.errors import InvalidRequest, RequestError
+from ringlab.web import sample
+from ringlab.web.text import cell, clipped
+
+MOST_ROWS = 100
+MOST_COLUMNS = 50
+_LONGEST_MESSAGE = 1_000
+
+
+@dataclass
+class Answer:
+    began_us: int
+    ended_us: int = 0
+    columns: list[str] = field(default_factory=list)
+    rows: list[list[str | None]] = field(default_factory=list)
+    more: bool = False  # Rows or columns are left out.
+    warnings: list[str] = field(default_factory=list)
+    error: str = ""  # Its name.
+    reason: str = ""
+    heard: bool = True  # The coordinator answered, if only with an error.
+
+
+class Console:
+    """One connection, to the last coordinator. Statements take turns."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._turn = Lock()
+        self._session: Any = None
+        self._process: int | None = None  # Of the coordinator. A restart needs a new connection.
+
+    def run(self, cql: str, node: str, consistency: str, trace: int) -> Answer:
+        with self._turn:
+            client = self._client(node)
+            answer = Answer(self._cluster.now_us())
+            try:
+                page = client.first_page(cql, consistency, MOST_ROWS, trace)
+            except (RequestError, ClientTimeout, ConnectionLost) as error:
+                answer.ended_us = self._cluster.now_us()
+                answer.error = "Refused" if isinstance(error, InvalidRequest) else type(error).__name__
+                answer.reason = clipped(str(error), _LONGEST_MESSAGE)
+                answer.heard = isinstance(error, RequestError)
+                if not answer.heard:
+                    self._process = None
+                return answer
+            answer.ended_us = self._cluster.now_us()
+        answer.columns = [clipped(name) for name in page.columns[:MOST_COLUMNS]]
+        answer.rows = [[cell(value) for value in row[:MOST_COLUMNS]] for row in page.rows[:MOST_ROWS]]
+        answer.more = page.more or len(page.rows) > MOST_ROWS or len(page.columns) > MOST_COLUMNS
+        answer.warnings = [clipped(warning, _LONGEST_MESSAGE) for warning in page.warnings]
+        return answer
+
+    def load_sample(self, node: str) -> None:
+        with self._turn:
+            client = self._client(node)
+            for cql in sample.statements(self._cluster.membership):
+                client.first_page(cql, "ALL", MOST_ROWS, trace=0)
+
+    def _client(self, node: str) -> DriverClient:
+        cluster = self._cluster
+        process = cluster.folder.node(node).pid() if node in cluster.nodes else None
+        if process is None or process != self._process or cluster.is_paused(node):
+            self._connect(node)
+            self._process = process
+        return DriverClient(self._session)
+
+    def _connect(self, node: str) -> None:
+        keyspace = self._session and self._session.keyspace  # What USE chose outlasts the connection.
+        self._process = None
+        self._cluster.disconnect()
+        try:
+            session = self._cluster.connect(
+                node=node, schema_metadata_enabled=False, max_schema_agreement_wait=0
+            )
+            if keyspace and keyspace in self._cluster.schema([node]).keyspaces:
+                session.set_keyspace(keyspace)
+        except DRIVER_ERRORS:
+            raise ConnectionLost(f"{node} does not answer its clients") from None
+        self._session = session

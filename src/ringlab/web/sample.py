@@ -1,0 +1,31 @@
+"""The data that an empty cluster is offered, and that the tours use."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ringlab.model.membership import Membership
+
+_CITIES = {
+    "ada": "London",
+    "bo": "Oslo",
+    "chen": "Taipei",
+    "dara": "Dublin",
+    "eli": "Haifa",
+    "femi": "Lagos",
+    "gita": "Pune",
+    "hana": "Brno",
+}
+
+
+def statements(membership: Membership) -> Iterator[str]:
+    """Running them twice does no harm."""
+    sizes = Counter(endpoint.member.datacenter for endpoint in membership.serving().endpoints)
+    replication = {"class": "NetworkTopologyStrategy"} | {name: min(3, size) for name, size in sizes.items()}
+    yield f"CREATE KEYSPACE IF NOT EXISTS sample WITH replication = {replication}"
+    yield "CREATE TABLE IF NOT EXISTS sample.users (name text PRIMARY KEY, city text)"
+    yield "CREATE TABLE IF NOT EXISTS sample.orders (name text, id int, total int, PRIMARY KEY (name, id))"
+    for number, (name, city) in enumerate(_CITIES.items()):
+        yield f"UPDATE sample.users SET city = '{city}' WHERE name = '{name}'"
+        for order in range(1, 2 + (number + 1) % 3):
+            total = 5 * (number + 3 * order)
+            yield f"UPDATE sample.orders SET total = {total} WHERE name = '{name}' AND id = {order}"

@@ -1,0 +1,151 @@
+"""The page's files and its calls. Each call is a POST of JSON to /api/NAME, answered off the event loop."""
+
+import asyncio
+import logging
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from ringlab.cluster.addresses import bind
+from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.cluster.processes import Cluster
+from ringlab.model.errors import RequestError
+from ringlab.web import story, survey
+from ringlab.web.commands import Command, obey
+from ringlab.web.console import Answer, Console
+from ringlab.web.guards import add_headers, guard, refusal
+from ringlab.web.text import clipped
+from ringlab.web.wiretap import MOST_EVENTS, Wiretap
+
+T = TypeVar("T")
+
+MOST_REQUEST_BYTES = 64 << 10
+_STATIC = Path(__file__).parent / "static"
+_REMEMBERED = 8
+
+
+class Question(msgspec.Struct, forbid_unknown_fields=True):
+    table: str = ""
+    key: list[str] = []
+
+
+class Statement(msgspec.Struct, forbid_unknown_fields=True):
+    cql: Annotated[str, msgspec.Meta(min_length=1)]
+    node: str
+    consistency: str
+
+
+class Trace(msgspec.Struct, forbid_unknown_fields=True):
+    trace: int
+
+
+class Coordinator(msgspec.Struct, forbid_unknown_fields=True):
+    node: str
+
+
+class Api:
+    """Its methods block."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._console = Console(cluster)
+        self._wiretap = Wiretap(cluster)
+        self._answered: dict[int, tuple[Statement, Answer]] = {}
+
+    def state(self, question: Question) -> survey.Json:
+        return survey.state(self._cluster, question.table) | {"news": self._wiretap.news()}
+
+    def partition(self, question: Question) -> survey.Json:
+        return survey.partition(self._cluster, question.table, question.key)
+
+    def command(self, command: Command) -> survey.Json:
+        return {"said": obey(self._cluster, command)}
+
+    def sample(self, coordinator: Coordinator) -> survey.Json:
+        self._console.load_sample(coordinator.node)
+        return {"said": "Loaded sample.users and sample.orders."}
+
+    def statement(self, statement: Statement) -> survey.Json:
+        trace = self._wiretap.new_trace()
+        answer = self._console.run(statement.cql, statement.node, statement.consistency, trace)
+        self._answered = dict([*self._answered.items(), (trace, (statement, answer))][-_REMEMBERED:])
+        return {"trace": trace, "answer": answer} | self.story(Trace(trace))
+
+    def story(self, asked: Trace) -> survey.Json:
+        """It may grow after the answer: with a slow replica's ack, a hint, or that hint's delivery."""
+        events, answered = self._wiretap.events(asked.trace), self._answered.get(asked.trace)
+        if events is None or answered is None:
+            raise UsageError("that statement has been forgotten")
+        statement, answer = answered
+        steps = story.tell(statement.node, statement.consistency, answer, events)
+        return {"steps": steps, "cut": len(events) >= MOST_EVENTS}
+
+    def close(self) -> None:
+        self._cluster.disconnect()
+        self._wiretap.close()
+
+
+def application(api: Api, port: int, token: str) -> web.Application:
+    app = web.Application(middlewares=[guard(port, token)], client_max_size=MOST_REQUEST_BYTES)
+    app.on_response_prepare.append(add_headers)
+    app.router.add_get("/", _file(_STATIC / "index.html"))
+    for path in _STATIC.iterdir():
+        app.router.add_get(f"/{path.name}", _file(path))
+    app.router.add_post("/api/state", _call(api.state, Question))
+    app.router.add_post("/api/partition", _call(api.partition, Question))
+    app.router.add_post("/api/command", _call(api.command, Command))
+    app.router.add_post("/api/sample", _call(api.sample, Coordinator))
+    app.router.add_post("/api/statement", _call(api.statement, Statement))
+    app.router.add_post("/api/story", _call(api.story, Trace))
+    return app
+
+
+def serve(cluster: Cluster, port: int, announce: Callable[[str], None]) -> None:
+    """Until interrupted. `announce` is given the page's address, token and all, once it can be opened."""
+    if not any(map(cluster.is_running, cluster.nodes)):
+        raise ClusterError("no node is running; start them with `ringlab up`")
+    logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
+    token = secrets.token_urlsafe(24)
+    with _listen(port) as listener, closing(Api(cluster)) as api:
+        api.state(Question())  # Fails now if something else listens to the events.
+        port = listener.getsockname()[1]
+        url = f"http://127.0.0.1:{port}/#{token}"  # A browser sends the fragment to no one.
+        web.run_app(application(api, port, token), sock=listener, print=lambda _: announce(url))
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return bind("127.0.0.1", port)
+    except OSError as error:
+        raise ClusterError(f"cannot serve on port {port}: {error.strerror}; choose another --port") from None
+
+
+def _file(path: Path) -> Handler:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        return web.FileResponse(path)
+
+    return handle
+
+
+def _call(method: Callable[[T], Any], argument: type[T]) -> Handler:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        try:
+            given = msgspec.json.decode(await request.read(), type=argument)
+        except web.HTTPRequestEntityTooLarge:
+            return refusal(413, f"the limit is {MOST_REQUEST_BYTES >> 10} KiB; use `ringlab cqlsh` for more")
+        except (msgspec.DecodeError, UnicodeError) as error:
+            return refusal(400, clipped(str(error)))
+        try:
+            answer = await asyncio.to_thread(method, given)
+        except (ClusterError, RequestError, OSError) as error:
+            return refusal(400 if isinstance(error, UsageError) else 409, clipped(str(error), 500))
+        return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
+
+    return handle
