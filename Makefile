@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint drivers proto record scenarios-on-cassandra bench soak porcupine self-check
+.PHONY: install demo test lint drivers proto record record-placement scenarios-on-cassandra bench soak porcupine self-check
 
 install: $(READY)
 
@@ -30,6 +30,10 @@ proto: $(READY)
 record: $(READY)
 	$(BIN)/python -m tests.referee.record $(SCRIPTS)
 
+# Needs JDK 17 and Maven. The locale lets nodetool take keys that are not ASCII.
+record-placement: $(READY)
+	LC_ALL=C.UTF-8 $(BIN)/python -m tests.placement.record
+
 # Needs JDK 17, Maven, 3 GB of memory and ten minutes. SCENARIOS=word runs only those named with it.
 scenarios-on-cassandra: $(READY)
 	$(BIN)/pytest tests/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
@@ -42,6 +46,7 @@ bench: $(READY)
 	$(BIN)/python -m bench.startup
 	$(BIN)/python -m bench.simulation
 	$(BIN)/python -m bench.staleness
+	$(BIN)/python -m bench.placement
 
 # Needs Go.
 porcupine: $(READY)

@@ -75,7 +75,8 @@ def test_where_reads_keys_as_people_write_them(ringlab, session):
     typed = ["-5", "-1.5e-7", "0xCAFE", "2024-02-29T12:30:00.250Z", "it's ขนม", "true", str(key[6]), "-1.50"]
     location = Cluster.attach(ringlab.state).where(table, *key)
     assert (location.token, len(location.replicas)) == (token, 2)
-    assert ringlab.json("where", table, *typed) == {"token": token, "replicas": location.replicas}
+    explained = ringlab.json("where", table, *typed)
+    assert (explained["token"], explained["replicas"]) == (token, location.replicas)
     assert re.findall(r"^(n\d) +up", ringlab("where", table, *typed), re.MULTILINE) == location.replicas
 
 

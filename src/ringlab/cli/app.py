@@ -2,12 +2,12 @@
 
 import typer
 
-from ringlab.cli import columns, experiments, faults, inside, lifecycle, sweep, upkeep
+from ringlab.cli import columns, experiments, faults, inside, lifecycle, placement, sweep, ui, upkeep
 
 app = typer.Typer(
     help="A Cassandra cluster that starts in a second, breaks on command and shows what happened inside.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for group in (lifecycle, faults, upkeep, inside, columns, experiments, sweep):
+for group in (lifecycle, faults, upkeep, inside, placement, ui, columns, experiments, sweep):
     app.add_typer(group.app)

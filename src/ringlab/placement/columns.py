@@ -1,0 +1,71 @@
+"""Tables as plain lines, which survive a pipe. Nothing in a cell can drive a terminal."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+from ringlab.model.literals import printable
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_NARROWEST, _WIDEST_BAR = 8, 48
+_NARROWEST_PROSE = 24
+
+
+@dataclass(frozen=True)
+class Bar:
+    filled: float  # From 0 to 1.
+
+    def drawn(self, width: int) -> str:
+        whole, eighths = divmod(round(self.filled * width * 8), 8)
+        return ("█" * whole + _EIGHTHS[eighths]).rstrip()
+
+
+Cell = str | Bar
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]], width: int) -> Iterator[str]:
+    """A leading > in a heading aligns its column right. Bars share the spare width; the last cell wraps."""
+    right = [heading.startswith(">") for heading in headings]
+    lines = [[heading.removeprefix(">") for heading in headings], *rows]
+    cells = [[printable(cell) if isinstance(cell, str) else cell for cell in line] for line in lines]
+    columns = list(zip(*cells, strict=True))
+    widths = [max(cell_len(cell) for cell in column if isinstance(cell, str)) for column in columns]
+    bars = [index for index, column in enumerate(columns) if any(isinstance(cell, Bar) for cell in column)]
+    spare = width - sum(size + 2 for index, size in enumerate(widths) if index not in bars)
+    for index in bars:
+        widths[index] = max(_NARROWEST, min(spare // len(bars) - 2, _WIDEST_BAR))
+    indent = sum(widths[:-1]) + 2 * len(widths[:-1])
+    for line in cells:
+        texts = [
+            _padded(cell if isinstance(cell, str) else cell.drawn(size), size, to_right)
+            for cell, size, to_right in zip(line, widths, right, strict=True)
+        ]
+        last = [texts[-1]]
+        if not right[-1] and indent + widths[-1] > width:
+            last = textwrap.wrap(texts[-1], max(width - indent, _NARROWEST_PROSE), break_on_hyphens=False)
+        yield "  ".join([*texts[:-1], *last[:1]]).rstrip()
+        yield from (" " * indent + rest for rest in last[1:])
+
+
+def prose(text: str, width: int) -> list[str]:
+    return textwrap.wrap(printable(text), width, break_on_hyphens=False)
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is only nearly so."""
+    for digits in (1, 2, 3, 4):
+        text = f"{share:.{digits}%}"
+        if float(text[:-1]) not in (0, 100) or min(abs(share), abs(share - 1)) < 1e-12:
+            return text.replace("-", "")
+    return "<0.0001%" if share < 0.5 else ">99.9999%" if share < 1 else "100.0%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _padded(text: str, width: int, right: bool) -> str:
+    padding = " " * (width - cell_len(text))
+    return padding + text if right else text + padding

@@ -1,0 +1,95 @@
+"""Some columns of a CSV file, however a spreadsheet saved it."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from ringlab.cluster.errors import UsageError
+from ringlab.model.literals import printable
+
+_SAMPLE_CHARACTERS = 16_384
+_HEADER_WITHIN = 50  # Rows. Titles and notes may come before it.
+_PROGRESS_EVERY = 20_000
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+
+class KeyFile:
+    """A header row that names the columns, then a row for each row of the table."""
+
+    def __init__(self, path: Path, columns: Sequence[str], encoding: str | None) -> None:
+        # Imported here because it is slow to import, and every command passes through this file.
+        from clevercsv import Detector
+        from clevercsv.encoding import get_encoding
+
+        if path.suffix.lower() in _WORKBOOKS:
+            raise UsageError("this is a workbook; save the sheet as CSV")
+        if not path.is_file():
+            raise UsageError("this is not a regular file" if path.exists() else "no such file")
+        self._path = path
+        self._columns = columns
+        self.encoding = (encoding or get_encoding(str(path)) or "utf-8").lower()
+        if self.encoding == "ascii" and not encoding:  # Only the start of the file is looked at.
+            self.encoding = "utf-8"
+        try:
+            with path.open(encoding=self.encoding) as text:
+                sample = text.read(_SAMPLE_CHARACTERS)
+        except LookupError:
+            raise UsageError(f"there is no text encoding named {self.encoding!r:.80}") from None
+        except UnicodeError:
+            raise self._misread() from None
+        lines = sample.splitlines()[: -1 if len(sample) == _SAMPLE_CHARACTERS else None]
+        dialect = Detector().detect("\n".join(filter(str.strip, lines)), delimiters=list(",;\t|"))
+        self.delimiter: str = (dialect and dialect.delimiter) or ","
+
+    def rows(self, progress: Callable[[float], None]) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number and its cells in the wanted columns. Blank rows are passed over."""
+        size = self._path.stat().st_size
+        with self._path.open("rb") as file, io.TextIOWrapper(file, self.encoding, newline="") as text:
+            reader = csv.reader(text, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+            try:
+                header, positions = self._header(reader)
+                width = max(index for index, name in enumerate(header) if name.strip()) + 1
+                for count, row in enumerate(reader):
+                    if not count % _PROGRESS_EVERY:
+                        progress(file.tell() / size)
+                    if len(row) < width or (len(row) > len(header) and "".join(row[len(header) :]).strip()):
+                        if "".join(row).strip():
+                            raise UsageError(
+                                f"line {reader.line_num} has {len(row)} cells where the header has {width}, "
+                                f"split at {self.delimiter!r}: {self.delimiter.join(row)!r:.60}"
+                            )
+                        continue
+                    cells = [row[position] for position in positions]
+                    if row != header and (cells[0].strip() or "".join(row).strip()):
+                        yield reader.line_num, cells
+            except csv.Error as error:
+                raise UsageError(f"line {reader.line_num}: {error}; is a quotation mark unpaired?") from None
+            except UnicodeError:
+                raise self._misread() from None
+        progress(1.0)
+
+    def _misread(self) -> UsageError:
+        return UsageError(f"this is not {self.encoding} text throughout; give its --encoding, such as cp1252")
+
+    def _header(self, reader: Iterator[list[str]]) -> tuple[list[str], list[int]]:
+        wanted = [_plain(column) for column in self._columns]
+        nearest: list[str] = []
+        for row in islice(reader, _HEADER_WITHIN):
+            names = [_plain(cell) for cell in row]
+            if all(name in names for name in wanted):
+                if repeated := [name for name in wanted if names.count(name) > 1]:
+                    raise UsageError(f"several columns are named {repeated[0]!r:.80}")
+                return row, [names.index(name) for name in wanted]
+            nearest = max(nearest, list(filter(None, names)), key=len)
+        if not nearest:
+            raise UsageError("the file is empty")
+        missing = next(column for column in self._columns if _plain(column) not in nearest)
+        found = printable(", ".join(nearest)[:200])
+        raise UsageError(f"no header row names a column {missing!r:.80}; the likeliest has {found}")
+
+
+def _plain(name: str) -> str:
+    """A heading without what people vary: case, spacing, and underscores for spaces."""
+    return "_".join(name.replace("\ufeff", "").casefold().split())

@@ -1,0 +1,168 @@
+"""How the rows of a file would spread over the ring, under each candidate partition key."""
+
+import heapq
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from os import PathLike
+from pathlib import Path
+
+from ringlab.cluster.errors import UsageError
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.literals import printable, show
+from ringlab.model.types import Scalar
+from ringlab.placement.key_file import KeyFile
+from ringlab.placement.key_values import Notation
+from ringlab.placement.layout import MAX_KEY_BYTES, Layout, key_type
+from ringlab.placement.ownership import imbalance
+from ringlab.ring.token import join_key, split_key, token_of
+
+_LARGEST = 5
+_REMEMBERED = 100_000  # Spellings of keys. Past that they mostly do not repeat.
+
+
+@dataclass(frozen=True)
+class PartitionLoad:
+    key: tuple[str, ...]  # As CQL writes each value.
+    token: int
+    rows: int
+    replicas: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NodeLoad:
+    name: str
+    rows: int  # That it holds a replica of.
+    partitions: int
+
+
+@dataclass(frozen=True)
+class KeyLoad:
+    key: str
+    rows: int
+    left_out: int  # Rows with an empty cell in the key: Cassandra refuses a null there.
+    partitions: int
+    median_rows: int  # Of a partition.
+    p99_rows: int
+    skew: float  # The fullest node over the mean of its datacenter, in the datacenter where that is worst.
+    nodes: tuple[NodeLoad, ...]
+    largest: tuple[PartitionLoad, ...]
+
+
+@dataclass(frozen=True)
+class Weighing:
+    encoding: str
+    delimiter: str
+    candidates: tuple[KeyLoad, ...]
+
+
+def weigh(
+    layout: Layout,
+    path: str | PathLike[str],
+    *keys: str,
+    encoding: str | None = None,
+    date_format: str | None = None,
+    decimal_mark: str | None = None,
+    progress: Callable[[float], None] = lambda done: None,
+) -> Weighing:
+    """Each key is columns with their types, such as `customer:int,day:date`. Without a type it is text."""
+    if not keys:
+        raise UsageError("name a partition key, such as --key customer:int,day:date")
+    candidates = [_columns(key) for key in keys]
+    names = list(dict.fromkeys(name for columns in candidates for name, _ in columns))
+    try:
+        file = KeyFile(Path(path), names, encoding)
+        notation = Notation(date_format, decimal_mark, point_may_group=file.delimiter != ",")
+        tallies = [_Tally(columns, names, notation) for columns in candidates]
+        for line, cells in file.rows(progress):
+            for tally in tallies:
+                tally.count(line, cells)
+        return Weighing(file.encoding, file.delimiter, tuple(tally.load(layout) for tally in tallies))
+    except UsageError as error:
+        raise UsageError(f"{printable(str(path))}: {error}") from None
+
+
+def _columns(key: str) -> list[tuple[str, Scalar]]:
+    columns = []
+    for word in key.split(","):
+        name, type = word.rsplit(":", 1) if ":" in word else (word, "text")
+        if not name.strip():
+            raise UsageError(f"{key!r:.80} is not a key such as customer:int,day:date")
+        columns.append((name.strip(), key_type(type)))
+    return columns
+
+
+class _Tally:
+    """The rows in each partition of one candidate."""
+
+    def __init__(self, columns: list[tuple[str, Scalar]], names: list[str], notation: Notation) -> None:
+        self._columns = columns
+        self._pick = itemgetter(*(names.index(name) for name, _ in columns))
+        self._readers = [(names.index(name), name, type, notation.parser(type)) for name, type in columns]
+        self._keys: dict[object, bytes] = {}
+        self._rows: dict[bytes, int] = {}  # The empty key counts the rows that are left out.
+
+    def count(self, line: int, cells: Sequence[str]) -> None:
+        spelling = self._pick(cells)
+        if (key := self._keys.get(spelling)) is None:
+            key = self._key(line, cells)
+            if len(self._keys) < _REMEMBERED:
+                self._keys[spelling] = key
+        self._rows[key] = self._rows.get(key, 0) + 1
+
+    def _key(self, line: int, cells: Sequence[str]) -> bytes:
+        parts = []
+        for position, name, type, parse in self._readers:
+            if not (text := cells[position].strip()):
+                return b""
+            try:
+                parts.append(part := parse(text))
+                if len(part) > MAX_KEY_BYTES:
+                    raise ValueError(f"a key is at most {MAX_KEY_BYTES} bytes")
+            except (ValueError, InvalidRequest) as error:
+                cause = printable(str(error)[:200])
+                raise UsageError(
+                    f"line {line}: cannot read {text!r:.60} in {printable(name)} as {type.name}: {cause}"
+                ) from None
+        return join_key(parts)
+
+    def load(self, layout: Layout) -> KeyLoad:
+        label = ",".join(f"{name}:{type.name}" for name, type in self._columns)
+        left_out = self._rows.pop(b"", 0)
+        if not self._rows:
+            raise UsageError(f"no row has a value for {printable(label)}")
+        nodes = _spread(layout, self._rows)
+        rows_of = {node.name: node.rows for node in nodes}
+        skew = max(
+            imbalance(rows_of[member.name] for member in layout.members if member.datacenter == datacenter)
+            for datacenter in layout.datacenters
+        )
+        sizes = sorted(self._rows.values())
+        median, p99 = (sizes[-(-len(sizes) * percent // 100) - 1] for percent in (50, 99))
+        contenders = (key for key, rows in self._rows.items() if rows >= sizes[-_LARGEST:][0])
+        keys = heapq.nsmallest(_LARGEST, contenders, key=lambda key: (-self._rows[key], key))
+        largest = tuple(self._partition(key, layout) for key in keys)
+        return KeyLoad(label, sum(sizes), left_out, len(sizes), median, p99, skew, nodes, largest)
+
+    def _partition(self, key: bytes, layout: Layout) -> PartitionLoad:
+        parts = zip(self._columns, split_key(key, len(self._columns)), strict=True)
+        shown, token = tuple(show(type, part) for (_, type), part in parts), token_of(key)
+        return PartitionLoad(shown, token, self._rows[key], layout.placement.replicas(token))
+
+
+def _spread(layout: Layout, rows_by_key: dict[bytes, int]) -> tuple[NodeLoad, ...]:
+    tokens = layout.placement.ring.tokens
+    rows, partitions = [0] * len(tokens), [0] * len(tokens)
+    for key, count in rows_by_key.items():
+        index = bisect_left(tokens, token_of(key)) % len(tokens)
+        rows[index] += count
+        partitions[index] += 1
+    rows_on: Counter[str] = Counter()
+    partitions_on: Counter[str] = Counter()
+    for index, token in enumerate(tokens):
+        for name in layout.placement.replicas(token):
+            rows_on[name] += rows[index]
+            partitions_on[name] += partitions[index]
+    return tuple(NodeLoad(each.name, rows_on[each.name], partitions_on[each.name]) for each in layout.members)

@@ -1,0 +1,302 @@
+"""A ring with a replication strategy, and the changes that one may try on it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from random import Random
+from typing import Any, Literal, Self, get_args
+
+from ringlab.cluster import spec_file
+from ringlab.cluster.backend import Backend, text_of, words_of
+from ringlab.cluster.controls import Controls
+from ringlab.cluster.errors import UsageError
+from ringlab.cluster.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec
+from ringlab.cluster.spec_tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
+from ringlab.cluster.spec_values import as_choice, as_integer, as_name, suggestion
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.literals import printable
+from ringlab.model.types import SCALARS, Scalar
+from ringlab.node.admin import parse_name, partition_key
+from ringlab.placement.nodetool import parse_ring
+from ringlab.placement.ownership import Ownership, ownership_of
+from ringlab.placement.walk import Explanation, explain
+from ringlab.ring.allocator import allocate
+from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy, Strategy
+from ringlab.ring.token import join_key
+from ringlab.ring.topology import Member, Ring
+
+Allocator = Literal["balanced", "random"]
+Replication = int | str | None  # 3 in each datacenter, "dc1=3,dc2=2" or "simple:3". None is up to 3 in each.
+
+MAX_KEY_BYTES = 65535  # As in Cassandra.
+_USUAL_FACTOR = 3
+_MAX_FACTOR = 32
+_MAX_TOKENS = 256_000
+_MAX_WEIGHED_TOKENS = 500_000  # The allocator weighs every token of the datacenter for each newcomer.
+_KEY_TYPES = {name: type for name, type in SCALARS.items() if name not in ("counter", "duration")}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each change returns a new layout."""
+
+    members: tuple[Member, ...]
+    strategy: Strategy
+    num_tokens: int = 16  # For nodes that join.
+    allocation_factor: int = _USUAL_FACTOR
+    notes: tuple[str, ...] = ()  # What a reader of the results should know.
+    names_used: int = 0  # The name of a node that left is never given again.
+
+    @classmethod
+    def build(cls, replication: Replication = None, **keys: Any) -> Self:
+        """From cluster.yaml's keys."""
+        return cls._of_spec(ClusterSpec.build(**keys), replication)
+
+    @classmethod
+    def from_file(cls, path: str | PathLike[str], replication: Replication = None) -> Self:
+        return cls._of_spec(spec_file.load(Path(path)), replication)
+
+    @classmethod
+    def from_nodetool(cls, output: str, replication: Replication = None) -> Self:
+        """From what `nodetool ring` printed. Nodes are named by their addresses."""
+        members, notes = parse_ring(output)
+        [(num_tokens, _)] = Counter(len(member.tokens) for member in members).most_common(1)
+        return cls(members, strategy_for(replication, members), num_tokens, notes=notes)
+
+    @classmethod
+    def of(cls, cluster: Backend, keyspace: str | None = None, replication: Replication = None) -> Self:
+        """A cluster's ring. Without a keyspace or a replication, that which all its keyspaces share."""
+        membership, spec = cluster.membership.serving(), cluster.spec
+        members = tuple(endpoint.member for endpoint in membership.endpoints)
+        if keyspace is not None and replication is not None:
+            raise UsageError("a keyspace has its own replication: give one or the other")
+        strategy = _strategy_in(cluster, keyspace) if replication is None else None
+        strategy = strategy or strategy_for(replication, members)
+        return cls(members, strategy, spec.num_tokens, spec.allocation_factor, (), membership.names_used)
+
+    @classmethod
+    def _of_spec(cls, spec: ClusterSpec, replication: Replication) -> Self:
+        strategy = strategy_for(replication, spec.members)
+        return cls(spec.members, strategy, spec.num_tokens, spec.allocation_factor, _drawn(spec.members))
+
+    @cached_property
+    def placement(self) -> Placement:
+        return Placement(Ring(self.members), self.strategy)
+
+    @cached_property
+    def ownership(self) -> Ownership:
+        return ownership_of(self.placement)
+
+    @property
+    def datacenters(self) -> list[str]:
+        return list(dict.fromkeys(member.datacenter for member in self.members))
+
+    def where(self, *key: object, types: str | Sequence[str] | None = None) -> Explanation:
+        """`key` has a value, or its text, for each partition key column. They are text unless `types` say."""
+        columns = [key_type(name) for name in (["text"] * len(key) if types is None else words_of(types))]
+        if len(columns) != len(key):
+            wanted = ", ".join(type.name for type in columns)
+            raise UsageError(f"the partition key is ({wanted}): give a value for each column")
+        with _as_usage():
+            parts = [type.parse(text_of(value)) for type, value in zip(columns, key, strict=True)]
+        if not any(parts) and len(parts) < 2:
+            raise UsageError("Key may not be empty")
+        if sum(map(len, parts)) > MAX_KEY_BYTES:
+            raise UsageError(f"a key is at most {MAX_KEY_BYTES} bytes")
+        return explain(self.members, self.strategy, join_key(parts))
+
+    def named(self, *targets: str) -> list[str]:
+        """The nodes meant by names of nodes, racks (`rack1` or `dc1/rack1`) and datacenters."""
+        found: list[Member] = []
+        for word in words_of(targets):
+            group = [m for m in self.members if word in (m.name, m.datacenter, f"{m.datacenter}/{m.rack}")]
+            group = group or [member for member in self.members if member.rack == word]
+            if not group:
+                raise UsageError(f"there is no node, rack or datacenter named {word!r:.80}")
+            if len({member.datacenter for member in group}) > 1:
+                example = f"{group[0].datacenter}/{word}"
+                raise UsageError(f"several datacenters have a {word}; name one, such as {example}")
+            found += group
+        return list(dict.fromkeys(member.name for member in found))
+
+    def add(
+        self,
+        count: int = 1,
+        to: str | None = None,
+        *,
+        num_tokens: int | None = None,
+        allocator: Allocator = "balanced",
+        seed: int = 0,
+    ) -> Self:
+        """Nodes join one by one, each in the smallest rack of `to`: a datacenter, or DATACENTER/RACK."""
+        count = as_integer(count, ("nodes to add",), 1, MAX_NODES)
+        num_tokens = self._checked(num_tokens, allocator, count)
+        datacenter, rack = self._place(to)
+        members = list(self.members)
+        local = sum(len(member.tokens) for member in members if member.datacenter == datacenter)
+        if allocator == "balanced" and count * (local + count * num_tokens // 2) > _MAX_WEIGHED_TOKENS:
+            raise UsageError(
+                "too many nodes to balance on a ring this size: add fewer, or allocate at random"
+            )
+        claimed = {token for member in members for token in member.tokens}
+        random, used = Random(seed), self._last_number()
+        for number in range(used + 1, used + count + 1):
+            sizes = Counter(member.rack for member in members if member.datacenter == datacenter)
+            its_rack = rack or min(sizes, key=sizes.__getitem__, default="rack1")
+            if allocator == "balanced":
+                tokens = allocate(members, datacenter, its_rack, num_tokens, self.allocation_factor, random)
+            else:
+                tokens = draw(num_tokens, claimed, random)
+            claimed.update(tokens)
+            members.append(Member(f"n{number}", datacenter, its_rack, tokens))
+        return replace(self, members=tuple(members))
+
+    def remove(self, *targets: str) -> Self:
+        leaving = set(self.named(*targets))
+        members = tuple(member for member in self.members if member.name not in leaving)
+        if not members:
+            raise UsageError("that would remove every node")
+        return replace(self, members=members, names_used=self._last_number())
+
+    def reallocate(
+        self, num_tokens: int | None = None, allocator: Allocator = "balanced", seed: int = 0
+    ) -> Self:
+        """The same nodes, had they been given their tokens so."""
+        num_tokens = self._checked(num_tokens, allocator, len(self.members))
+        bare = [replace(member, tokens=()) for member in self.members]
+        if allocator == "balanced":
+            members = with_tokens(bare, num_tokens, self.allocation_factor)
+            return replace(self, members=members, num_tokens=num_tokens, notes=_drawn(members))
+        random = Random(seed)
+        claimed: set[int] = set()
+        for index, member in enumerate(bare):
+            bare[index] = replace(member, tokens=draw(num_tokens, claimed, random))
+            claimed.update(bare[index].tokens)
+        return replace(self, members=tuple(bare), num_tokens=num_tokens, notes=())
+
+    def with_racks(self, count: int) -> Self:
+        """Each datacenter's nodes dealt in turn to rack1, rack2, ... They keep their tokens."""
+        count = as_integer(count, ("racks",), 1, MAX_NODES)
+        dealt: Counter[str] = Counter()
+        members = []
+        for member in self.members:
+            members.append(replace(member, rack=f"rack{dealt[member.datacenter] % count + 1}"))
+            dealt[member.datacenter] += 1
+        return replace(self, members=tuple(members))
+
+    def with_replication(self, replication: Replication) -> Self:
+        return replace(self, strategy=strategy_for(replication, self.members))
+
+    def _last_number(self) -> int:
+        numbers = [int(m.name[1:]) for m in self.members if re.fullmatch(r"n[0-9]{1,9}", m.name)]
+        return max(self.names_used, len(self.members), *numbers)
+
+    def _checked(self, num_tokens: int | None, allocator: Allocator, nodes: int) -> int:
+        as_choice(allocator, ("allocator",), get_args(Allocator))
+        each = as_integer(
+            self.num_tokens if num_tokens is None else num_tokens, ("vnodes",), 1, MAX_NUM_TOKENS
+        )
+        if each * nodes > _MAX_TOKENS:
+            raise UsageError(f"that makes {each * nodes:,} tokens, and the limit is {_MAX_TOKENS:,}")
+        return each
+
+    def _place(self, written: str | None) -> tuple[str, str | None]:
+        if written is None:
+            return self.members[-1].datacenter, None
+        if written not in self.datacenters and any(member.rack == written for member in self.members):
+            return self.placement.ring.members[self.named(written)[0]].datacenter, written
+        datacenter, slash, rack = written.partition("/")
+        return as_name(datacenter, ("datacenter",)), as_name(rack, ("rack",)) if slash else None
+
+
+def strategy_for(replication: Replication, members: Sequence[Member]) -> Strategy:
+    sizes = Counter(member.datacenter for member in members)
+    written = str(replication).strip()
+    if replication is None:
+        factors = {datacenter: min(size, _USUAL_FACTOR) for datacenter, size in sizes.items()}
+    elif written.startswith("simple:"):
+        return SimpleStrategy(_factor(written.removeprefix("simple:"), least=1))
+    elif "=" not in written:
+        factors = dict.fromkeys(sizes, _factor(written, least=1))
+    else:
+        factors = {}
+        for word in words_of(written):
+            datacenter, _, factor = map(str.strip, word.partition("="))
+            if datacenter not in sizes:
+                raise UsageError(
+                    f"there is no datacenter {datacenter!r:.80}; {suggestion(datacenter, sizes)}"
+                )
+            if datacenter in factors:
+                raise UsageError(f"the replication names {datacenter} twice")
+            factors[datacenter] = _factor(factor, least=0)
+    if not any(factors.values()):
+        raise UsageError("the replication keeps no replica anywhere")
+    return NetworkTopologyStrategy(tuple(sorted(pair for pair in factors.items() if pair[1])))
+
+
+def spelled(strategy: Strategy) -> str:
+    """As `strategy_for` reads it."""
+    if isinstance(strategy, SimpleStrategy):
+        return f"simple:{strategy.replication_factor}"
+    return ",".join(f"{datacenter}={factor}" for datacenter, factor in strategy.factors)
+
+
+def key_type(name: str) -> Scalar:
+    if (type := _KEY_TYPES.get(name.strip().lower())) is None:
+        raise UsageError(f"{name!r:.80} is not a type for a key here; {suggestion(name, _KEY_TYPES)}")
+    return type
+
+
+def where_in(cluster: Controls, table: str, *key: object) -> Explanation:
+    """Explain a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
+    cluster.where(table, *key)  # A node refuses a wrong table or key, as it does for every other command.
+    keyspace, name = parse_name(table)
+    schema = cluster.schema()
+    with _as_usage():
+        found = schema.table(str(keyspace), name)
+        serialised = partition_key(found, [text_of(value) for value in key])
+    strategy = schema.keyspaces[found.keyspace].strategy
+    assert strategy is not None
+    return explain((each.member for each in cluster.membership.serving().endpoints), strategy, serialised)
+
+
+@contextmanager
+def _as_usage() -> Iterator[None]:
+    try:
+        yield
+    except InvalidRequest as error:
+        raise UsageError(printable(str(error)[:200])) from None
+
+
+def _factor(text: str, least: int) -> int:
+    if re.fullmatch(r"[0-9]{1,2}", text) and least <= int(text) <= _MAX_FACTOR:
+        return int(text)
+    raise UsageError(
+        f"{text!r:.80} is not a replication factor from {least} to {_MAX_FACTOR}; "
+        "write 3, dc1=3,dc2=2 or simple:3"
+    )
+
+
+def _strategy_in(cluster: Backend, keyspace: str | None) -> Strategy | None:
+    strategies = {each.name: each.strategy for each in cluster.schema().user_keyspaces}
+    if keyspace is not None:
+        qualifier, name = parse_name(keyspace)
+        if qualifier or name not in strategies:
+            raise UsageError(f"no keyspace of yours is named {keyspace!r:.80}")
+        return strategies[name]
+    if len(set(strategies.values())) > 1:
+        raise UsageError(f"the keyspaces replicate differently; name one of {', '.join(strategies)}")
+    return next(iter(strategies.values()), None)
+
+
+def _drawn(members: Sequence[Member]) -> tuple[str, ...]:
+    earlier = members[:-1]
+    if len(earlier) < MAX_BALANCED_NODES and sum(len(each.tokens) for each in earlier) < MAX_BALANCED_TOKENS:
+        return ()
+    limits = f"{MAX_BALANCED_NODES} nodes or {MAX_BALANCED_TOKENS:,} tokens"
+    return (f"A new ring is balanced up to {limits}. Later nodes draw their tokens at random.",)
