@@ -188,7 +188,7 @@ def plan(
     else:
         moves = movement(before, after)
         answer |= {"after": _described(after), "movement": moves}
-        opening = [*prose(f"Before: {report.headline(before)}.", width), *_opening("After:  ", after)]
+        opening = _opening("Before: ", before, known=after) + _opening("After:  ", after)
         sections = [opening, report.balance(before, after, width), report.moves(moves, width)]
 
     failures: dict[str, list[list[Available]]] = {}
@@ -275,8 +275,11 @@ def _described(layout: Layout) -> dict[str, object]:
     }
 
 
-def _opening(label: str, layout: Layout) -> list[str]:
-    sentences = [f"{label}{report.headline(layout)}.", *report.caveats(layout)]
+def _opening(label: str, layout: Layout, known: Layout | None = None) -> list[str]:
+    """The headline and the caveats, less those that will be given for `known`."""
+    shared = report.caveats(known) if known else []
+    caveats = [caveat for caveat in report.caveats(layout) if caveat not in shared]
+    sentences = [f"{label}{report.headline(layout)}.", *caveats]
     return [line for sentence in sentences for line in prose(sentence, _width())]
 
 
@@ -285,4 +288,4 @@ def _width() -> int:
 
 
 def _print(*sections: Iterable[str]) -> None:
-    print("\n\n".join("\n".join(section) for section in sections))
+    typer.echo("\n\n".join("\n".join(section) for section in sections))

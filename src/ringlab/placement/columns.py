@@ -55,7 +55,8 @@ def prose(text: str, width: int) -> list[str]:
 
 def percent(share: float) -> str:
     """Never 0% or 100% for a share that is only nearly so."""
-    for digits in (1, 2, 3, 4):
+    fewest = 2 if 1e-12 < min(share, abs(share - 1)) < 0.02 else 1
+    for digits in range(fewest, 5):
         text = f"{share:.{digits}%}"
         if float(text[:-1]) not in (0, 100) or min(abs(share), abs(share - 1)) < 1e-12:
             return text.replace("-", "")

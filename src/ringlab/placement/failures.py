@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import comb
+from weakref import WeakKeyDictionary
 
 from ringlab.cluster.errors import UsageError
 from ringlab.model.consistency import Consistency
@@ -21,6 +22,10 @@ _RING = 1 << 64
 
 # Replicas that count toward one need, and how many of them must fail for it to go unmet.
 _Need = tuple[frozenset[str], int]
+_Wanted = tuple[tuple[str, int], ...]  # How many replicas a level requires, and where.
+
+# One layout is usually asked about several failures, and building its ranges is most of the work.
+_built: WeakKeyDictionary[Layout, dict[_Wanted, "_Ranges"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,12 @@ def availability(
         failure = int(fail_any)
 
     answers = []
-    known: dict[tuple[tuple[str, int], ...], Available] = {}  # Levels often need the same.
+    built = _built.setdefault(layout, {})
+    known: dict[_Wanted, Available] = {}  # Levels often need the same.
     for level, datacenter in _levels(layout):
         wanted = tuple(needs(level, layout.strategy, datacenter or "").items())
         if wanted not in known:
-            ranges = _Ranges(layout, wanted)
+            ranges = built[wanted] = built.get(wanted) or _Ranges(layout, wanted)
             known[wanted] = ranges.any_of(failure) if isinstance(failure, int) else ranges.one_of(failure)
         answers.append(replace(known[wanted], level=level.name, datacenter=datacenter))
     return answers
@@ -83,7 +89,7 @@ def _levels(layout: Layout) -> Iterator[tuple[Consistency, str | None]]:
 class _Ranges:
     """The ring as one level sees it: ranges that fail together are merged."""
 
-    def __init__(self, layout: Layout, wanted: Sequence[tuple[str, int]]) -> None:
+    def __init__(self, layout: Layout, wanted: _Wanted) -> None:
         self.nodes = [member.name for member in layout.members]
         counted = [
             (frozenset(m.name for m in layout.members if place in (ANYWHERE, m.datacenter)), required)

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from ringlab.cluster.errors import UsageError
 from ringlab.model.literals import printable
+from ringlab.placement.columns import counted
 
 _SAMPLE_CHARACTERS = 16_384
 _HEADER_WITHIN = 50  # Rows. Titles and notes may come before it.
 _PROGRESS_EVERY = 20_000
+_TOTALS = ("total", "totals", "grand_total", "sum")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
@@ -39,6 +41,8 @@ class KeyFile:
             raise UsageError(f"there is no text encoding named {self.encoding!r:.80}") from None
         except UnicodeError:
             raise self._misread() from None
+        if "\0" in sample:
+            raise UsageError(f"this is not {self.encoding} text: it has NUL bytes; save it as CSV in UTF-8")
         lines = sample.splitlines()[: -1 if len(sample) == _SAMPLE_CHARACTERS else None]
         dialect = Detector().detect("\n".join(filter(str.strip, lines)), delimiters=list(",;\t|"))
         self.delimiter: str = (dialect and dialect.delimiter) or ","
@@ -51,23 +55,29 @@ class KeyFile:
             try:
                 header, positions = self._header(reader)
                 width = max(index for index, name in enumerate(header) if name.strip()) + 1
+                last, last_line = header, 0
                 for count, row in enumerate(reader):
                     if not count % _PROGRESS_EVERY:
                         progress(file.tell() / size)
                     if len(row) < width or (len(row) > len(header) and "".join(row[len(header) :]).strip()):
                         if "".join(row).strip():
                             raise UsageError(
-                                f"line {reader.line_num} has {len(row)} cells where the header has {width}, "
+                                f"line {reader.line_num} has {counted(len(row), 'cell')}, not {width}, "
                                 f"split at {self.delimiter!r}: {self.delimiter.join(row)!r:.60}"
                             )
                         continue
                     cells = [row[position] for position in positions]
                     if row != header and (cells[0].strip() or "".join(row).strip()):
-                        yield reader.line_num, cells
+                        last, last_line = row, reader.line_num
+                        yield last_line, cells
             except csv.Error as error:
                 raise UsageError(f"line {reader.line_num}: {error}; is a quotation mark unpaired?") from None
             except UnicodeError:
                 raise self._misread() from None
+        if last_line and _plain(last[0]).rstrip(":") in _TOTALS and "" in last:
+            raise UsageError(
+                f"line {last_line} looks like a row of totals; delete it, or move it up if it is data"
+            )
         progress(1.0)
 
     def _misread(self) -> UsageError:

@@ -14,14 +14,13 @@ from typing import Any, Literal, Self, get_args
 from ringlab.cluster import spec_file
 from ringlab.cluster.backend import Backend, text_of, words_of
 from ringlab.cluster.controls import Controls
-from ringlab.cluster.errors import UsageError
+from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec
 from ringlab.cluster.spec_tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
 from ringlab.cluster.spec_values import as_choice, as_integer, as_name, suggestion
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import printable
 from ringlab.model.types import SCALARS, Scalar
-from ringlab.node.admin import parse_name, partition_key
 from ringlab.placement.nodetool import parse_ring
 from ringlab.placement.ownership import Ownership, ownership_of
 from ringlab.placement.walk import Explanation, explain
@@ -254,6 +253,8 @@ def key_type(name: str) -> Scalar:
 
 def where_in(cluster: Controls, table: str, *key: object) -> Explanation:
     """Explain a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
+    from ringlab.node.admin import parse_name, partition_key  # A whole node: too slow for every command.
+
     cluster.where(table, *key)  # A node refuses a wrong table or key, as it does for every other command.
     keyspace, name = parse_name(table)
     schema = cluster.schema()
@@ -283,6 +284,10 @@ def _factor(text: str, least: int) -> int:
 
 
 def _strategy_in(cluster: Backend, keyspace: str | None) -> Strategy | None:
+    from ringlab.node.admin import parse_name  # A whole node: too slow for every command.
+
+    if keyspace is not None and not any(map(cluster.is_running, cluster.nodes)):
+        raise ClusterError("no node is running to tell of its keyspaces; start one, or give the replication")
     strategies = {each.name: each.strategy for each in cluster.schema().user_keyspaces}
     if keyspace is not None:
         qualifier, name = parse_name(keyspace)
