@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from ringlab.cluster.controls import Controls
+from ringlab.cluster.errors import UsageError
+from ringlab.cluster.resizing import Change
 from ringlab.lab.checks.findings import counted
 
 
@@ -36,10 +38,15 @@ def obey(cluster: Controls, command: Command) -> str:
             healed = cluster.heal(*targets)
             return f"Healed {counted(len(healed), 'fault')}." if healed else "There was nothing to heal."
         case "add":
-            beside = (each.member for name, each in cluster.endpoints.items() if name in targets)
-            member = next(beside, None)
-            change = cluster.add(datacenter=member.datacenter, rack=member.rack) if member else cluster.add()
+            change = _add(cluster, targets[0]) if targets else cluster.add()
             return f"{change.joined} joined, and was sent {counted(change.streamed.partitions, 'partition')}."
         case "repair":
             streamed = cluster.repair(node=targets or None)
             return f"The repair streamed {counted(streamed.partitions, 'partition')}."
+
+
+def _add(cluster: Controls, beside: str) -> Change:
+    if beside not in cluster.endpoints:
+        raise UsageError(f"there is no node named {beside!r}")
+    member = cluster.endpoints[beside].member
+    return cluster.add(datacenter=member.datacenter, rack=member.rack)

@@ -5,7 +5,7 @@ from threading import Lock
 from typing import Any
 
 from ringlab.cluster.driver_client import DRIVER_ERRORS, DriverClient
-from ringlab.cluster.errors import ClientTimeout, ConnectionLost
+from ringlab.cluster.errors import ClientTimeout, ConnectionLost, UsageError
 from ringlab.cluster.processes import Cluster
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.web import sample
@@ -14,6 +14,7 @@ from ringlab.web.text import cell, clipped
 MOST_ROWS = 100
 MOST_COLUMNS = 50
 _LONGEST_MESSAGE = 1_000
+_SETTLE_SECONDS = 10
 
 
 @dataclass
@@ -60,14 +61,20 @@ class Console:
         return answer
 
     def load_sample(self, node: str) -> None:
+        """Onto every replica, unless some fault stands in the way."""
         with self._turn:
             client = self._client(node)
+            consistency = "ONE" if self._cluster.faults() else "ALL"
+            if consistency == "ALL" and not all(each.up for each in self._cluster.status(node=node)):
+                self._cluster.settle(_SETTLE_SECONDS)  # A fault has only just been healed.
             for cql in sample.statements(self._cluster.membership):
-                client.first_page(cql, "ALL", MOST_ROWS, trace=0)
+                client.first_page(cql, consistency, MOST_ROWS, trace=0)
 
     def _client(self, node: str) -> DriverClient:
         cluster = self._cluster
-        process = cluster.folder.node(node).pid() if node in cluster.nodes else None
+        if node not in cluster.nodes:
+            raise UsageError(f"there is no node named {node!r}")
+        process = cluster.folder.node(node).pid()
         if process is None or process != self._process or cluster.is_paused(node):
             self._connect(node)
             self._process = process

@@ -28,9 +28,9 @@ _NOTES = {  # The step's name, and what is written on the node's line.
     "paxos_refused": ("refuses ballot", "too old"),
     "paxos_contended": ("contends", "retries"),
 }
-_TALLIES = {"served": ("serves", "rows"), "folded": ("folds", "groups")}
+_TALLIES = {"served": ("serves rows", "rows"), "folded": ("folds groups", "groups")}
 # Ranges go out in waves, which overlap. Drawn as one, a scatter comes first and its gather last.
-_PHASES = {"scatter": 1, "folds": 3, "gather": 4}
+_PHASES = {"scatter": 1, "folds groups": 3, "gather": 4}
 
 
 @dataclass
@@ -73,7 +73,7 @@ def tell(coordinator: str, consistency: str, answer: Answer, events: Sequence[Ev
         last = Step(last.label, last.at_ms, marks=[Mark(CLIENT, "gives up")])
 
     events = sorted(events, key=lambda event: event.time_us)
-    inner = [*_messages(events, answer.began_us), *_notes(events, answer.began_us)]
+    inner = [*_notes(events, answer.began_us), *_messages(events, answer.began_us)]
     inner.sort(key=lambda step: step.at_ms)
     before = _condensed([step for step in inner if step.at_ms <= last.at_ms])
     after = _condensed([step for step in inner if step.at_ms > last.at_ms])
@@ -126,7 +126,7 @@ def _condensed(steps: list[Step]) -> list[Step]:
     """Neighbours of one name become one step; in a long story or a scatter, all of one name do."""
     labels = [step.label for step in steps]
     changes = sum(a != b for a, b in pairwise(labels))
-    if changes >= MOST_STEPS or "scatter" in labels or "folds" in labels:
+    if changes >= MOST_STEPS or not _PHASES.keys().isdisjoint(labels):
         order = list(dict.fromkeys(labels))
         steps = sorted(steps, key=lambda step: (_PHASES.get(step.label, 2), order.index(step.label)))
     merged: list[Step] = []

@@ -63,7 +63,7 @@ function drawAnswer({ began_us, ended_us, columns, rows, more, warnings, error, 
       html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell))))));
 }
 
-// Resolves once it is answered, to whether it could be sent.
+// Resolves once it is answered, to whether it succeeded.
 export async function run(cql, node, consistency) {
   if (running) return false;
   running = true;
@@ -76,12 +76,14 @@ export async function run(cql, node, consistency) {
     drawAnswer(answer);
     story = told;
     play(0);
+    return !answer.error;
   } catch (error) {
     report("bad", "✕ Not sent:", error.message);
+    return false;
+  } finally {
+    running = false;
+    byId("replay").hidden = !story;
   }
-  running = false;
-  byId("replay").hidden = !story;
-  return story !== null;
 }
 
 onChange(() => {

@@ -4,9 +4,9 @@ import { byId, classes, counted, html, show, svg } from "./dom.js";
 import { look, tip } from "./flight.js";
 import { colours } from "./model.js";
 
-const GUTTER = 138; // For the steps' names.
+const GUTTER = 144; // For the steps' names.
 const CLOCK = 66; // For their times.
-const HEAD = 36;
+const HEAD = 44;
 const FATES = { arrived: "arrived", lost: "was lost", unheard: "has not been seen to arrive" };
 
 export const spell = (ms) => (ms < 1000 ? `${ms.toFixed(ms < 100 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`);
@@ -23,13 +23,13 @@ function parties(steps) {
 }
 
 function heading(name, x, lane, colour) {
-  const width = Math.min(lane - 4, 62);
-  if (lane < 40) {
+  const width = colour ? Math.min(lane - 10, 62) : 58;
+  if (lane < 46) {
     return svg("g", { class: classes("party", colour, "narrow") },
-      svg("text", { transform: `translate(${x} ${HEAD / 2}) rotate(-90)` }, name));
+      svg("text", { transform: `translate(${x} ${HEAD - 6}) rotate(-90)` }, name));
   }
   return svg("g", { class: classes("party", colour ?? "client") },
-    svg("rect", { x: x - width / 2, y: 3, width, height: 27, rx: colour ? 13.5 : 6 }), svg("text", { x, y: 17 }, name));
+    svg("rect", { x: x - width / 2, y: 11, width, height: 27, rx: colour ? 13.5 : 6 }), svg("text", { x, y: 25 }, name));
 }
 
 function drawArrow(step, arrow, x, top, bottom) {
@@ -45,12 +45,13 @@ function drawArrow(step, arrow, x, top, bottom) {
 }
 
 function drawMark(mark, x, y, room) {
-  const text = wording(mark);
-  const width = text.length * 7 + 12;
-  const title = svg("title", {}, `${mark.node}: ${text}`);
-  if (width > room) return svg("circle", { class: "dot", cx: x, cy: y, r: 4 }, title);
+  const title = svg("title", {}, `${mark.node}: ${wording(mark)}`);
+  const widthOf = (text) => text.length * 7.6 + 12;
+  const text = [wording(mark), mark.count?.toString()].find((each) => each && widthOf(each) <= room);
+  if (!text) return svg("circle", { class: "dot", cx: x, cy: y, r: 4 }, title);
+  const width = widthOf(text);
   return svg("g", { class: "note" }, title,
-    svg("rect", { x: x - width / 2, y: y - 10, width, height: 20, rx: 4 }), svg("text", { x, y }, text));
+    svg("rect", { x: x - width / 2, y: y - 11, width, height: 22, rx: 4 }), svg("text", { x, y }, text));
 }
 
 // All the steps take their room from the start, so that nothing moves as the first `shown` appear.
@@ -63,12 +64,12 @@ export function drawDiagram(steps, shown, cut) {
   let bottom = HEAD;
   const rows = steps.map((step, index) => {
     const top = bottom;
-    bottom += step.arrows.length > 1 ? Math.min(58, 28 + 4 * step.arrows.length) : 28;
+    bottom += step.arrows.length > 1 ? Math.min(60, 36 + 4 * step.arrows.length) : 34;
     const y = (top + bottom) / 2;
     const count = step.arrows.reduce((sum, arrow) => sum + arrow.count, 0);
     const room = step.marks.length > 1 ? lane : 2 * Math.max(lane, 60);
-    const slant = step.arrows.length > 1 ? 6 : 11;
-    return index < shown && svg("g", { class: classes("step", index % 2 && "odd") },
+    const slant = step.arrows.length > 1 ? 7 : 12;
+    return index < shown && svg("g", { class: classes("step", step.arrows.length > 10 && "thin", index % 2 && "odd") },
       svg("rect", { class: "stripe", y: top, width, height: bottom - top }),
       svg("text", { class: classes("label", !count && "quiet"), x: 6, y }, step.label,
         count > 1 && svg("tspan", {}, ` ×${count}`)),

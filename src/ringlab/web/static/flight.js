@@ -16,7 +16,8 @@ function route({ source, target, fate }, { seats, size }) {
   const bend = (passesClient ? 84 : 24) / length;
   const control = [(from[0] + to[0]) / 2 - dy * bend, (from[1] + to[1]) / 2 + dx * bend];
   const point = (t) => [0, 1].map((i) => (1 - t) ** 2 * from[i] + 2 * t * (1 - t) * control[i] + t ** 2 * to[i]);
-  const end = fate === "arrived" ? Math.max(0.5, 1 - (size + 4) / length) : 0.58;
+  const clearance = target === "client" ? length * Math.min(37 / Math.abs(dx), 19 / Math.abs(dy)) : size + 3;
+  const end = fate === "arrived" ? Math.max(0.5, 1 - clearance / length) : 0.58;
   return Array.from({ length: FRAMES + 1 }, (_, frame) => point((end * frame) / FRAMES));
 }
 
@@ -34,6 +35,7 @@ export function drawTrails(steps) {
   const pairs = new Map(steps.flatMap((step) => step.arrows.map((arrow) => [`${arrow.source} ${arrow.target}`, { step, arrow }])));
   const coordinator = steps[0]?.arrows[0].target;
   const trails = [...pairs.values()].filter(({ arrow }) => pairs.size <= MOST_TRAILS || arrow.source === coordinator);
+  byId("trails").classList.toggle("thin", pairs.size > MOST_TRAILS / 2);
   show(byId("trails"), trails.map(({ step, arrow }) => {
     const points = route(arrow, layout);
     return points && svg("g", { class: look(step, arrow) },

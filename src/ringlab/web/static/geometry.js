@@ -35,7 +35,7 @@ export function seat(racks) {
       const column = Math.floor(place / radii.length);
       seats.set(node.name, at(from + (column + 0.5) * width, radii[place % radii.length]));
     });
-    return { ...rack, from, to: turn };
+    return racks.length === 1 ? { ...rack, from: 0, to: 1 } : { ...rack, from, to: turn };
   });
   return { seats, sectors, size, outer: radii[0] + size + 23, inner: radii.at(-1) - size - 8 };
 }

@@ -18,7 +18,7 @@ onChange(() => {
   const up = cluster.nodes.filter((node) => node.state === "up").length;
   const datacenters = new Set(cluster.nodes.map((node) => node.datacenter)).size;
   const facts = [`${up} of ${counted(cluster.nodes.length, "node")} up`, counted(racks().length, "rack")];
-  show(byId("summary"), [cluster.name, ...facts, counted(datacenters, "datacenter")].join("  ·  "));
+  show(byId("summary"), [`Cluster ${cluster.name}`, ...facts, counted(datacenters, "datacenter")].join("  ·  "));
   byId("welcome").hidden = cluster.tables.length > 0 || model.touring || !up;
 });
 

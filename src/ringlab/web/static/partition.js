@@ -27,7 +27,7 @@ export async function watch(table, ...key) {
 function moment(timestamp) {
   const date = new Date(Number(timestamp) / 1000);
   const isClockTime = timestamp.length === 16 && !timestamp.startsWith("-"); // Users may choose any number.
-  return isClockTime ? date.toISOString().slice(11, 23) + timestamp.slice(-3) : timestamp;
+  return isClockTime ? [date.toISOString().slice(11, 19), html("wbr", {}), `.${timestamp.slice(-6)}`] : timestamp;
 }
 
 function held(item, node, silent) {
@@ -82,6 +82,7 @@ onChange(() => {
       html("label", {}, !index && "Key ",
         html("input", { placeholder: column, "aria-label": `Key: ${column}`, spellcheck: false, autocomplete: "off" }))));
   }
+  byId("lookup").hidden = !byId("table").value;
   const found = partition && !partition.error;
   const [kind, words] = found ? verdict(partition) : ["", ""];
   byId("verdict").className = kind;

@@ -6,7 +6,8 @@ import { SIGNS, changed, choose, colours, model, onChange, racks } from "./model
 
 const BAND = 232; // The radius of the middle of the ranges.
 const RIM = 247;
-const LABEL_GAP = 0.03; // Turns between the labels of a walk.
+const LABEL_GAP = 0.016; // Turns between the labels of a walk.
+const AILMENTS = { partition: "cut off", link: "bad link", clock: "clock off", disk: "bad disk" };
 
 // Where a node, or the client, is drawn.
 export function places() {
@@ -40,37 +41,45 @@ function sector({ datacenter, rack, from, to }, index, { inner, outer }) {
 
 function badge(kind, [x, y], radius, text) {
   return svg("g", { class: `badge ${kind}`, transform: `translate(${x} ${y})` },
-    svg("circle", { r: radius }), svg("text", { "font-size": radius * 1.3 }, text));
+    svg("rect", { x: -radius, y: -radius, width: 2 * radius, height: 2 * radius, rx: kind === "hints" ? 3 : radius }),
+    svg("text", { "font-size": radius * 1.3 }, text));
 }
 
 function disc(node, [x, y], size, colour) {
-  const rank = (model.partition?.replicas ?? []).indexOf(node.name) + 1;
-  const [corner, small] = [size * 0.78, Math.max(8, size * 0.4)];
-  const look = classes("disc", colour, node.state, model.chosen.has(node.name) && "chosen");
-  const fault = model.cluster.faults.filter(({ nodes }) => nodes.includes(node.name)).map(({ kind }) => kind);
+  const holds = model.partition?.replicas?.includes(node.name);
+  const look = classes("disc", colour, node.state, holds && "replica", model.chosen.has(node.name) && "chosen");
   return svg("g", { class: look, transform: `translate(${x} ${y})`, "data-node": node.name },
     svg("title", {}, `${node.name}: ${node.state}`, node.hints && `, with ${counted(node.hints, "hint")}`),
-    fault.includes("partition") && svg("circle", { r: size + 6, class: "fence" }),
     svg("circle", { r: size, class: "body" }),
-    svg("text", { "font-size": size * (node.name.length > 2 ? 0.78 : 0.8) }, node.name),
-    rank && badge("rank", [-corner, -corner], small, rank),
-    SIGNS[node.state] && badge("sign", [corner, -corner], small, SIGNS[node.state]),
-    node.hints && badge("hints", [corner, corner], small, node.hints > 99 ? "99" : node.hints),
-    size > 20 && fault.length && svg("text", { y: size + 16, class: "ailment" },
-      [...new Set(fault)].map((kind) => AILMENTS[kind]).join(", ")));
+    svg("text", { "font-size": size * 0.8 }, node.name));
 }
 
-const AILMENTS = { partition: "cut off", link: "bad link", clock: "clock off", disk: "bad disk" };
+// Drawn after every disc, so that no neighbour hides them.
+function tags(node, [x, y], size) {
+  const rank = (model.partition?.replicas ?? []).indexOf(node.name) + 1;
+  const [corner, small] = [size * 0.8, Math.max(9, size * 0.4)];
+  const faults = model.cluster.faults.filter(({ nodes }) => nodes.includes(node.name));
+  const kinds = [...new Set(faults.map(({ kind }) => kind))];
+  return svg("g", { class: "tags", transform: `translate(${x} ${y})` },
+    kinds.includes("partition") && svg("circle", { r: size * 1.2, class: "fence" }),
+    rank && badge("rank", [-corner, -corner], small, rank),
+    SIGNS[node.state] && badge("sign", [corner, -corner], small, SIGNS[node.state]),
+    node.hints && badge("hints", [corner, corner], small, node.hints > 99 ? "…" : node.hints),
+    kinds.length && (size > 20
+      ? svg("text", { y: size + 17, class: "ailment" }, kinds.map((kind) => AILMENTS[kind]).join(", "))
+      : badge("sign", [-corner, corner], small, "!")));
+}
 
 function walk({ turn, walk: steps }) {
   const ahead = (step) => turn + ((step.turn - turn + 1) % 1);
   const taken = steps.filter((step) => step.taken);
   const gap = Math.min(LABEL_GAP, 0.8 / taken.length);
-  let place = turn + 0.008;
+  let place = turn + 0.007;
   const labels = taken.map((step, index) => {
     place = Math.max(ahead(step), place + gap);
     return svg("g", {},
-      svg("path", { d: `M${at(ahead(step), RIM)}L${at(ahead(step), RIM + 8)}L${at(place, RIM + 27)}`, class: "leader" }),
+      svg("path", { d: `M${at(ahead(step), RIM)}L${at(ahead(step), RIM + 7)}`, class: "leader" }),
+      svg("path", { d: `${arc(ahead(step), place, RIM + 7)}L${at(place, RIM + 27)}`, class: "leader" }),
       badge("rank", at(place, RIM + 27), 12, index + 1));
   });
   const [x, y] = at(turn, RIM + 28);
@@ -104,7 +113,8 @@ onChange(() => {
   show(byId("walk"), partition?.walk && walk(partition));
   show(byId("discs"),
     svg("g", { class: "client" }, svg("rect", { x: -34, y: -16, width: 68, height: 32, rx: 7 }), svg("text", {}, "client")),
-    cluster.nodes.map((node) => disc(node, layout.seats.get(node.name), layout.size, colour.get(node.name))));
+    cluster.nodes.map((node) => disc(node, layout.seats.get(node.name), layout.size, colour.get(node.name))),
+    cluster.nodes.map((node) => tags(node, layout.seats.get(node.name), layout.size)));
 });
 
 byId("colour").addEventListener("change", changed);

@@ -26,7 +26,7 @@ export const TOURS = [
       },
       {
         button: "Group every row",
-        act: () => run("SELECT name, sum(total) FROM sample.orders GROUP BY name", a, "ONE"),
+        act: () => run("SELECT name, sum(total) AS spent FROM sample.orders GROUP BY name", a, "ONE"),
         text: "With no key, the coordinator scatters the ring's ranges. A replica folds each one, and only groups are gathered.",
       },
     ],
