@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint drivers proto record record-placement scenarios-on-cassandra bench soak porcupine self-check
+.PHONY: install demo test test-ui screenshot lint drivers proto record record-placement scenarios-on-cassandra bench soak porcupine self-check
 
 install: $(READY)
 
@@ -16,6 +16,13 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# These two need Chromium on PATH, or a browser named in CHROMIUM.
+test-ui: $(READY)
+	$(BIN)/pytest tests/web/in_browser.py
+
+screenshot: $(READY)
+	$(BIN)/python -m tests.web.screenshot docs/images/ui.png
 
 lint: $(READY)
 	$(BIN)/ruff check .
