@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
+from cassandra import ConsistencyLevel
+from cassandra.query import SimpleStatement
 from playwright.sync_api import expect
 
 import ringlab
 from ringlab.web import sample, story, survey
 from ringlab.web.console import Answer
+from tests.processes.rig import until
 from tests.web.rig import chromium, serving
 
 expect.set_options(timeout=30_000)
@@ -50,14 +53,21 @@ def blank(browser, url):
 
 @pytest.fixture
 def page(blank, cluster, url):
-    """With the sample data, freshly written, and watching ada."""
+    """Of a healthy cluster with the sample data, watching ada."""
     cluster.heal()
+    await_gossip(cluster)
+    session = cluster.connect(schema_metadata_enabled=False, max_schema_agreement_wait=0)
+    for cql in sample.statements(cluster.membership):
+        session.execute(SimpleStatement(cql, consistency_level=ConsistencyLevel.ALL))
+    cluster.disconnect()
     blank.goto(url)
-    expect(blank.locator(".node.up")).to_have_count(len(cluster.nodes))
-    press(blank, "Where data lives")
-    expect(blank.locator("#tour-place")).to_contain_text("1 of")
-    press(blank, "End tour")
+    blank.get_by_label("Table").select_option("sample.users")
+    blank.get_by_label("Key: name text").fill("ada")
     return blank
+
+
+def await_gossip(cluster):
+    until(lambda: all(each.up for node in cluster.nodes for each in cluster.status(node=node)))
 
 
 def press(page, name):
@@ -155,6 +165,7 @@ def test_the_keyboard_alone_kills_a_node_and_runs_a_statement(page, cluster):
     expect(page.locator("[data-command=kill]")).to_be_focused()
 
     tab_to("#cql")
+    page.keyboard.insert_text("SELECT * FROM sample.users WHERE name = 'ada'")
     page.keyboard.press("Enter")
     expect(page.locator("#rows td")).to_have_text(["ada", "London"])
 
@@ -177,7 +188,7 @@ def test_buttons_break_heal_and_repair(page, cluster):
 
     cluster.disk("n3", wipe=True)
     expect(page.locator("#replicas .loses")).to_have_text("✕ (missing)")
-    cluster.settle()
+    await_gossip(cluster)
     press(page, "Repair")
     expect(page.locator("#said")).to_contain_text("The repair streamed")
     expect(page.locator("#verdict")).to_have_text("= they agree")
@@ -210,7 +221,7 @@ def test_the_other_tours_show_what_they_say(page):
     expect(page.locator("#replicas .value")).to_have_text(["'Rome'"] * 3)
 
     press(page, "Where data lives")
-    expect(page.locator("#tour-place")).to_contain_text("1 of")
+    expect(page.locator("#tour-place")).to_contain_text("Where data lives, 1 of")
     for step in (2, 3, 4):
         advance(page, step)
     expect(page.locator("#diagram")).to_contain_text("gather")

@@ -28,7 +28,7 @@ def main(path):
         page.get_by_label("Coordinator").select_option(coordinator)
         page.get_by_label("CQL").fill("UPDATE sample.users SET city = 'Tokyo'\nWHERE name = 'ada'")
         page.get_by_role("button", name="Run").click()
-        for evidence in ("#diagram >> text=keeps a hint", "#nodes mark", ".news li"):
+        for evidence in ("#diagram >> text=keeps a hint", "#nodes mark", ".news li:nth-child(3)"):
             expect(page.locator(evidence).first).to_be_visible(timeout=60_000)
         page.locator("h1").click()
         page.screenshot(path=path)
