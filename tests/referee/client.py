@@ -50,7 +50,9 @@ class Client:
         """Begin again, with no keyspace in use."""
         self.close()
         self._connections = [
-            DefaultConnection.factory(endpoint, TIMEOUT_S, protocol_version=4, compression=False)
+            DefaultConnection.factory(
+                endpoint, TIMEOUT_S, protocol_version=4, compression=False, user_type_map={}
+            )
             for endpoint in self._endpoints
         ]
         self._turns = itertools.cycle(self._connections)

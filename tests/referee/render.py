@@ -66,7 +66,7 @@ def _result(step: Step, result: Response, heading: bool) -> list[str]:
         ]
     if result.kind == RESULT_KIND_SCHEMA_CHANGE:
         event = result.schema_change_event
-        target = ".".join(event[part] for part in ("keyspace", "table") if part in event)
+        target = ".".join(event[part] for part in ("keyspace", "table", "type") if part in event)
         return [f"{event['change_type']} {event['target_type']} {target}"]
     if result.kind == RESULT_KIND_SET_KEYSPACE:
         return [f"using {result.new_keyspace}"]

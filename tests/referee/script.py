@@ -19,6 +19,9 @@ class Step:
     source: list[str] = field(default_factory=list)  # As written, with the comments above it.
     statement: str = ""
     consistency: int = ConsistencyLevel.ONE
+    serial_consistency: int | None = None
+    queue: bool = False
+    batch: str | None = None
     page_size: int = 5000
     prepare: bool = False
     bindings: list[str] = field(default_factory=list)
@@ -32,6 +35,9 @@ class Step:
     def direct(self, directive: str) -> None:
         name, _, argument = directive.partition(" ")
         match name:
+            case "batch" if argument in ("LOGGED", "UNLOGGED", "COUNTER"):
+                self.queue = True
+                self.batch = argument
             case "bind":
                 self.prepare = True
                 self.bindings.append(argument)
@@ -47,10 +53,14 @@ class Step:
                 self.page_size = int(argument)
             case "prepare":
                 self.prepare = True
+            case "queue":
+                self.queue = True
             case "reconnect":
                 self.reconnect = True
             case "round":
                 self.rounded_columns.append(argument)
+            case "serial" if argument in ConsistencyLevel.name_to_value:
+                self.serial_consistency = ConsistencyLevel.name_to_value[argument]
             case "wait" if argument.isdecimal():
                 self.wait_s = int(argument)
             case _:
@@ -74,20 +84,24 @@ class Script:
         return self.path.with_suffix(".out")
 
     def steps(self) -> list[Step]:
-        steps, step, lines = [], Step(), []
-        for line in self.path.read_text(encoding="utf-8").splitlines():
-            step.source.append(line)
-            if not lines and line.startswith("-- @"):
-                step.direct(line.removeprefix("-- @"))
-            elif lines or (line and not line.startswith("--")):
-                lines.append(line)
-                if line.endswith(";"):
-                    step.statement = "\n".join(lines).removesuffix(";")
-                    steps.append(step)
-                    step, lines = Step(), []
-        if any(step.source):
-            raise ScriptError(f"{self.path.name} does not end with a statement and its semicolon")
-        return steps
+        return parse_steps(self.path.read_text(encoding="utf-8"), self.path.name)
+
+
+def parse_steps(text: str, name: str) -> list[Step]:
+    steps, step, lines = [], Step(), []
+    for line in text.splitlines():
+        step.source.append(line)
+        if not lines and line.startswith("-- @"):
+            step.direct(line.removeprefix("-- @"))
+        elif lines or (line and not line.startswith("--")):
+            lines.append(line)
+            if line.endswith(";"):
+                step.statement = "\n".join(lines).removesuffix(";")
+                steps.append(step)
+                step, lines = Step(), []
+    if any(step.source):
+        raise ScriptError(f"{name} does not end with a statement and its semicolon")
+    return steps
 
 
 def find_scripts(*names: str) -> list[Script]:

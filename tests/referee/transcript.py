@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 
-from cassandra.protocol import ErrorMessage, ExecuteMessage, PrepareMessage, QueryMessage
+from cassandra.protocol import BatchMessage, ErrorMessage, ExecuteMessage, PrepareMessage, QueryMessage
+from cassandra.query import BatchType
 from cassandra.timestamps import MonotonicTimestampGenerator
 
 from tests.referee.client import Client, Response
@@ -32,9 +33,10 @@ def transcribe(
         _drop_keyspaces(client, script)
         client.run(f"CREATE KEYSPACE {script.keyspace} WITH replication = {REPLICATION}")
         client.run(f"USE {script.keyspace}")
+        performer = Performer(client)
         for step in steps:
             try:
-                answer = _perform(client, step)
+                answer = performer.perform(step)
             except Exception as error:
                 error.add_note(f"in {script.path.name}: {step.statement}")
                 raise
@@ -59,29 +61,52 @@ def _drop_keyspaces(client: Client, script: Script) -> None:
             client.run(f'DROP KEYSPACE "{raw.decode()}"')
 
 
-def _perform(client: Client, step: Step) -> list[str]:
-    time.sleep(step.wait_s)
-    if step.reconnect:
-        client.reconnect()
-    if not step.prepare:
-        return render(step, _fetch(client, step, partial(QueryMessage, step.statement)))
-    prepared = client.request(PrepareMessage(step.statement))
-    lines = render(step, [prepared])
-    if not isinstance(prepared, ErrorMessage):
+class Performer:
+    """Runs steps on a client, and gives each one's answer as lines."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._queued = []
+
+    def perform(self, step: Step) -> list[str]:
+        if step.wait_s:
+            time.sleep(step.wait_s)
+        if step.reconnect:
+            self._client.reconnect()
+        if step.prepare:
+            lines = self._prepare_and_bind(step)
+        elif step.queue:
+            lines = []
+            self._queued.append((False, step.statement, []))
+        else:
+            lines = render(step, self._fetch(step, partial(QueryMessage, step.statement)))
+        return lines + self._send_batch(step) if step.batch else lines
+
+    def _prepare_and_bind(self, step: Step) -> list[str]:
+        prepared = self._client.request(PrepareMessage(step.statement))
+        lines = render(step, [prepared])
+        if isinstance(prepared, ErrorMessage):
+            return lines
         for values in step.bindings:
             bound = bind([marker.type for marker in prepared.bind_metadata], values)
-            pages = _fetch(client, step, partial(ExecuteMessage, prepared.query_id, bound))
-            if answer := render(step, pages):
+            if step.queue:
+                self._queued.append((True, prepared.query_id, bound))
+            elif answer := render(step, self._fetch(step, partial(ExecuteMessage, prepared.query_id, bound))):
                 lines += [f"with ({values}):", *(f"  {line}" for line in answer)]
-    return lines
+        return lines
 
+    def _send_batch(self, step: Step) -> list[str]:
+        queued, self._queued = self._queued, []
+        kind = getattr(BatchType, step.batch)
+        message = BatchMessage(kind, queued, step.consistency, step.serial_consistency, next_timestamp())
+        return render(step, [self._client.request(message)])
 
-def _fetch(client: Client, step: Step, message: Callable) -> list[Response]:
-    pages, state = [], None
-    while len(pages) < MAX_PAGES:
-        options = {"fetch_size": step.page_size, "paging_state": state, "timestamp": next_timestamp()}
-        pages.append(client.request(message(step.consistency, **options)))
-        state = getattr(pages[-1], "paging_state", None)
-        if state is None:
-            break
-    return pages
+    def _fetch(self, step: Step, message: Callable) -> list[Response]:
+        pages, state = [], None
+        while len(pages) < MAX_PAGES:
+            options = {"fetch_size": step.page_size, "paging_state": state, "timestamp": next_timestamp()}
+            pages.append(self._client.request(message(step.consistency, step.serial_consistency, **options)))
+            state = getattr(pages[-1], "paging_state", None)
+            if state is None:
+                break
+        return pages

@@ -1,0 +1,329 @@
+-- Batches, as text and as protocol messages.
+CREATE TABLE t (k int, c int, v int, l list<int>, PRIMARY KEY (k, c));
+CREATE TABLE u (k text PRIMARY KEY, v int);
+CREATE TABLE n (k int PRIMARY KEY, a counter);
+BEGIN BATCH APPLY BATCH;
+BEGIN BATCH INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN BATCH UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN BATCH UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN BATCH UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN BATCH DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN BATCH USING TIMESTAMP 5 APPLY BATCH;
+BEGIN BATCH USING TIMESTAMP 5 INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN BATCH USING TIMESTAMP 5 UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN BATCH USING TIMESTAMP 5 UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN BATCH USING TIMESTAMP 5 UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN BATCH USING TIMESTAMP 5 DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN BATCH USING TTL 5 APPLY BATCH;
+BEGIN BATCH USING TTL 5 INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN BATCH USING TTL 5 UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN BATCH USING TTL 5 UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN BATCH USING TTL 5 UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN BATCH USING TTL 5 DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN UNLOGGED BATCH APPLY BATCH;
+BEGIN UNLOGGED BATCH INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN UNLOGGED BATCH UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN UNLOGGED BATCH UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN UNLOGGED BATCH UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN UNLOGGED BATCH DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TIMESTAMP 5 APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TIMESTAMP 5 INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TIMESTAMP 5 UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TIMESTAMP 5 UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TIMESTAMP 5 UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TIMESTAMP 5 DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TTL 5 APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TTL 5 INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TTL 5 UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TTL 5 UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TTL 5 UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN UNLOGGED BATCH USING TTL 5 DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN COUNTER BATCH APPLY BATCH;
+BEGIN COUNTER BATCH INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN COUNTER BATCH UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN COUNTER BATCH UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN COUNTER BATCH UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN COUNTER BATCH DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN COUNTER BATCH USING TIMESTAMP 5 APPLY BATCH;
+BEGIN COUNTER BATCH USING TIMESTAMP 5 INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN COUNTER BATCH USING TIMESTAMP 5 UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN COUNTER BATCH USING TIMESTAMP 5 UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN COUNTER BATCH USING TIMESTAMP 5 UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN COUNTER BATCH USING TIMESTAMP 5 DELETE FROM n WHERE k = 9 APPLY BATCH;
+BEGIN COUNTER BATCH USING TTL 5 APPLY BATCH;
+BEGIN COUNTER BATCH USING TTL 5 INSERT INTO t (k, c, v) VALUES (1, 1, 1); UPDATE u SET v = 1 WHERE k = 'a'; APPLY BATCH;
+BEGIN COUNTER BATCH USING TTL 5 UPDATE n SET a = a + 1 WHERE k = 1; UPDATE n SET a = a + 2 WHERE k IN (1, 2); APPLY BATCH;
+BEGIN COUNTER BATCH USING TTL 5 UPDATE n SET a = a + 1 WHERE k = 1; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+BEGIN COUNTER BATCH USING TTL 5 UPDATE u USING TIMESTAMP 7 SET v = 2 WHERE k = 'b' APPLY BATCH;
+BEGIN COUNTER BATCH USING TTL 5 DELETE FROM n WHERE k = 9 APPLY BATCH;
+SELECT * FROM t;
+SELECT * FROM u;
+SELECT * FROM n;
+
+-- The statements of a batch share one timestamp.
+BEGIN BATCH UPDATE t SET v = 2 WHERE k = 2 AND c = 1; UPDATE t SET v = 1 WHERE k = 2 AND c = 1; APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH DELETE FROM t WHERE k = 2; INSERT INTO t (k, c) VALUES (2, 2); APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH UPDATE t SET l = [1] WHERE k = 2 AND c = 1; UPDATE t SET l = [2] WHERE k = 2 AND c = 1; APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH UPDATE t SET l = l + [3] WHERE k = 2 AND c = 1; UPDATE t SET l = l + [4] WHERE k = 2 AND c = 1; APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH UPDATE t SET l = l + [5] WHERE k = 2 AND c = 1; UPDATE t SET l[4] = 6 WHERE k = 2 AND c = 1; APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH UPDATE t SET l = l - [1] WHERE k = 2 AND c = 1; DELETE l[1] FROM t WHERE k = 2 AND c = 1; APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH INSERT INTO t (k, c) VALUES (2, 3); INSERT INTO t (k, c) VALUES (2, null); APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH INSERT INTO t JSON '{"k": 2, "c": 4}'; DELETE FROM t WHERE k = 2 AND c < 4; APPLY BATCH;
+SELECT * FROM t WHERE k = 2;
+BEGIN BATCH SELECT * FROM t; APPLY BATCH;
+BEGIN BATCH TRUNCATE t; APPLY BATCH;
+BEGIN LOGGED BATCH APPLY BATCH;
+BEGIN BATCH BEGIN BATCH APPLY BATCH; APPLY BATCH;
+BEGIN BATCH DELETE FROM nothing WHERE k = 1; APPLY BATCH;
+BEGIN BATCH DELETE FROM t WHERE c = 1; APPLY BATCH;
+BEGIN BATCH DELETE FROM u WHERE k = ''; APPLY BATCH;
+BEGIN BATCH DELETE FROM u WHERE k = 'z';; APPLY BATCH;
+-- @consistency ANY
+BEGIN BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @consistency ANY
+BEGIN UNLOGGED BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @consistency ALL
+BEGIN BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @consistency ALL
+BEGIN UNLOGGED BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @consistency TWO
+BEGIN BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @consistency TWO
+BEGIN UNLOGGED BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @consistency SERIAL
+BEGIN BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @consistency SERIAL
+BEGIN UNLOGGED BATCH DELETE FROM u WHERE k = 'y'; DELETE FROM u WHERE k = 'z'; APPLY BATCH;
+-- @hide \[ref_batches.*\]
+BEGIN UNLOGGED BATCH DELETE FROM t WHERE k IN (10, 11, 12, 13, 14, 15, 16, 17, 18, 19); APPLY BATCH;
+-- @hide \[ref_batches.*\]
+BEGIN UNLOGGED BATCH DELETE FROM t WHERE k IN (10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20); APPLY BATCH;
+-- @bind 9, 3, 1, 'c'
+-- @bind null, 3, 2, 'd'
+-- @bind unset, 3, null, 'e'
+BEGIN BATCH USING TIMESTAMP ? INSERT INTO t (k, c) VALUES (?, ?); UPDATE u SET v = 0 WHERE k = ?; APPLY BATCH;
+-- @bind 3, 3
+-- @bind 3, 4
+BEGIN BATCH INSERT INTO t (k, c) VALUES (:k, 5); INSERT INTO t (k, c) VALUES (:k, 6); APPLY BATCH;
+
+-- The BATCH message.
+-- @queue
+INSERT INTO u (k, v) VALUES ('m', 1);
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+INSERT INTO u (k, v) VALUES ('m', 1);
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+INSERT INTO u (k, v) VALUES ('m', 1);
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+INSERT INTO u (k, v) VALUES ('m', 1);
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+INSERT INTO u (k, v) VALUES ('m', 1);
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+INSERT INTO u (k, v) VALUES ('m', 1);
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE n SET a = a + 1 WHERE k = 5;
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE n SET a = a + 1 WHERE k = 5;
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE n SET a = a + 1 WHERE k = 5;
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE n SET a = a + 1 WHERE k = 5;
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE n SET a = a + 1 WHERE k = 5;
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE n SET a = a + 1 WHERE k = 5;
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+SELECT * FROM u;
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+SELECT * FROM u;
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+SELECT * FROM u;
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+SELECT * FROM u;
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+SELECT * FROM u;
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+SELECT * FROM u;
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE u SET v = ? WHERE k = 'm';
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE u SET v = ? WHERE k = 'm';
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE u SET v = ? WHERE k = 'm';
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE u SET v = ? WHERE k = 'm';
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE u SET v = ? WHERE k = 'm';
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE u SET v = ? WHERE k = 'm';
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE u USING TIMESTAMP 3 SET v = 3 WHERE k = 'n';
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE u USING TIMESTAMP 3 SET v = 3 WHERE k = 'n';
+-- @bind 1
+-- @bind 2
+-- @batch LOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE u USING TIMESTAMP 3 SET v = 3 WHERE k = 'n';
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE u USING TIMESTAMP 3 SET v = 3 WHERE k = 'n';
+-- @bind 1
+-- @bind 2
+-- @batch UNLOGGED
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @queue
+UPDATE u USING TIMESTAMP 3 SET v = 3 WHERE k = 'n';
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+INSERT INTO t (k, c) VALUES (5, ?);
+-- @queue
+UPDATE u USING TIMESTAMP 3 SET v = 3 WHERE k = 'n';
+-- @bind 1
+-- @bind 2
+-- @batch COUNTER
+UPDATE n SET a = a + ? WHERE k = 5;
+-- @bind 6, 1
+-- @bind 6, null
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (?, ?);
+-- @bind 6, 1
+-- @bind 6, unset
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (?, ?);
+-- @bind 6, 1
+-- @bind 6
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (?, ?);
+-- @bind 6, 1
+-- @bind 6, 0x01
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (?, ?);
+-- @batch LOGGED
+BEGIN BATCH APPLY BATCH;
+-- @batch LOGGED
+TRUNCATE u;
+-- @batch LOGGED
+nonsense;
+-- @batch LOGGED
+DELETE FROM nothing WHERE k = 1;
+-- @prepare
+-- @batch LOGGED
+DELETE FROM u WHERE k = ?;
+-- @prepare
+-- @batch COUNTER
+DELETE FROM u WHERE k = ?;
+SELECT * FROM t;
+SELECT * FROM u;
+SELECT * FROM n;

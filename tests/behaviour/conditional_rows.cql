@@ -1,0 +1,152 @@
+-- Conditions on clustered rows and static columns, alone and in batches.
+CREATE TABLE t (k int, c int, s int STATIC, v int, w int, PRIMARY KEY (k, c));
+CREATE TABLE u (k int PRIMARY KEY, v int);
+INSERT INTO t (k, s) VALUES (1, 10);
+INSERT INTO t (k, s) VALUES (2, 10);
+INSERT INTO t (k, c, v) VALUES (2, 1, 7);
+INSERT INTO t (k, c, v) VALUES (2, 2, 7);
+INSERT INTO t (k, c, v) VALUES (3, 1, 7);
+INSERT INTO t (k, c, v) VALUES (3, 2, 7);
+UPDATE t SET w = null WHERE k = 1 AND c = 1 IF EXISTS;
+UPDATE t SET w = null WHERE k = 1 AND c = 1 IF v = 0;
+UPDATE t SET w = null WHERE k = 1 AND c = 1 IF s = 0;
+UPDATE t SET w = null WHERE k = 1 AND c = 1 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 1 AND c = 1 IF s = 10;
+UPDATE t SET w = null WHERE k = 1 AND c = 9 IF EXISTS;
+UPDATE t SET w = null WHERE k = 1 AND c = 9 IF v = 0;
+UPDATE t SET w = null WHERE k = 1 AND c = 9 IF s = 0;
+UPDATE t SET w = null WHERE k = 1 AND c = 9 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 1 AND c = 9 IF s = 10;
+UPDATE t SET w = null WHERE k = 2 AND c = 1 IF EXISTS;
+UPDATE t SET w = null WHERE k = 2 AND c = 1 IF v = 0;
+UPDATE t SET w = null WHERE k = 2 AND c = 1 IF s = 0;
+UPDATE t SET w = null WHERE k = 2 AND c = 1 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 2 AND c = 1 IF s = 10;
+UPDATE t SET w = null WHERE k = 2 AND c = 9 IF EXISTS;
+UPDATE t SET w = null WHERE k = 2 AND c = 9 IF v = 0;
+UPDATE t SET w = null WHERE k = 2 AND c = 9 IF s = 0;
+UPDATE t SET w = null WHERE k = 2 AND c = 9 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 2 AND c = 9 IF s = 10;
+UPDATE t SET w = null WHERE k = 3 AND c = 1 IF EXISTS;
+UPDATE t SET w = null WHERE k = 3 AND c = 1 IF v = 0;
+UPDATE t SET w = null WHERE k = 3 AND c = 1 IF s = 0;
+UPDATE t SET w = null WHERE k = 3 AND c = 1 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 3 AND c = 1 IF s = 10;
+UPDATE t SET w = null WHERE k = 3 AND c = 9 IF EXISTS;
+UPDATE t SET w = null WHERE k = 3 AND c = 9 IF v = 0;
+UPDATE t SET w = null WHERE k = 3 AND c = 9 IF s = 0;
+UPDATE t SET w = null WHERE k = 3 AND c = 9 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 3 AND c = 9 IF s = 10;
+UPDATE t SET w = null WHERE k = 4 AND c = 1 IF EXISTS;
+UPDATE t SET w = null WHERE k = 4 AND c = 1 IF v = 0;
+UPDATE t SET w = null WHERE k = 4 AND c = 1 IF s = 0;
+UPDATE t SET w = null WHERE k = 4 AND c = 1 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 4 AND c = 1 IF s = 10;
+UPDATE t SET w = null WHERE k = 4 AND c = 9 IF EXISTS;
+UPDATE t SET w = null WHERE k = 4 AND c = 9 IF v = 0;
+UPDATE t SET w = null WHERE k = 4 AND c = 9 IF s = 0;
+UPDATE t SET w = null WHERE k = 4 AND c = 9 IF v = 0 AND s = 10;
+UPDATE t SET w = null WHERE k = 4 AND c = 9 IF s = 10;
+DELETE s FROM t WHERE k = 1 IF s = 0;
+DELETE s FROM t WHERE k = 1 IF v = 7;
+DELETE s FROM t WHERE k = 2 IF s = 0;
+DELETE s FROM t WHERE k = 2 IF v = 7;
+DELETE s FROM t WHERE k = 3 IF s = 0;
+DELETE s FROM t WHERE k = 3 IF v = 7;
+DELETE s FROM t WHERE k = 4 IF s = 0;
+DELETE s FROM t WHERE k = 4 IF v = 7;
+DELETE s FROM t WHERE k = 3 IF EXISTS;
+DELETE s FROM t WHERE k = 4 IF EXISTS;
+INSERT INTO t (k, s) VALUES (1, 30) IF NOT EXISTS;
+INSERT INTO t (k, s) VALUES (2, 30) IF NOT EXISTS;
+INSERT INTO t (k, s) VALUES (3, 30) IF NOT EXISTS;
+INSERT INTO t (k, c, s) VALUES (1, 1, 11) IF NOT EXISTS;
+INSERT INTO t (k, c, s) VALUES (2, 1, 11) IF NOT EXISTS;
+DELETE FROM t WHERE k = 2  IF EXISTS;
+DELETE FROM t WHERE k = 2  IF v = 0;
+DELETE FROM t WHERE k = 2  IF s = 0;
+DELETE FROM t WHERE k = 2 AND c > 1 IF EXISTS;
+DELETE FROM t WHERE k = 2 AND c > 1 IF v = 0;
+DELETE FROM t WHERE k = 2 AND c > 1 IF s = 0;
+DELETE FROM t WHERE k = 2 AND c IN (1, 2) IF EXISTS;
+DELETE FROM t WHERE k = 2 AND c IN (1, 2) IF v = 0;
+DELETE FROM t WHERE k = 2 AND c IN (1, 2) IF s = 0;
+DELETE FROM t WHERE k = 2 AND c IN (9) IF EXISTS;
+DELETE FROM t WHERE k = 2 AND c IN (9) IF v = 0;
+DELETE FROM t WHERE k = 2 AND c IN (9) IF s = 0;
+DELETE FROM t WHERE k = 2 AND (c) = (9) IF EXISTS;
+DELETE FROM t WHERE k = 2 AND (c) = (9) IF v = 0;
+DELETE FROM t WHERE k = 2 AND (c) = (9) IF s = 0;
+UPDATE t SET s = 1 WHERE k = 2 AND c = 1 IF v = 0;
+UPDATE t SET s = 1 WHERE k = 2 AND c = 1 IF s = 0;
+UPDATE t SET v = 1 WHERE k = 2 IF s = 0;
+UPDATE t SET v = 1 WHERE k = 2 AND c IN (1, 2) IF v = 0;
+UPDATE t SET v = 1 WHERE k = 2 AND c = 1 IF c = 1;
+BEGIN BATCH UPDATE t SET w = 1 WHERE k = 2 AND c = 2 IF v = 7; UPDATE t SET w = 3 WHERE k = 2 AND c = 1; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 1 WHERE k = 2 AND c = 2 IF v = 7; UPDATE t SET w = 4 WHERE k = 2 AND c = 1 IF w = 0; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 1 WHERE k = 2 AND c = 2 IF v = 7; UPDATE t SET w = 5 WHERE k = 2 AND c = 2 IF v > 1; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 1 WHERE k = 2 AND c = 2 IF v = 7; DELETE FROM t WHERE k = 2 AND c = 8 IF EXISTS; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 1 WHERE k = 2 AND c = 2 IF v = 7; INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 1 WHERE k = 2 AND c = 2 IF v = 7; DELETE FROM t WHERE k = 2 AND c > 5; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 2 WHERE k = 2 AND c = 2 IF v = 0; UPDATE t SET w = 3 WHERE k = 2 AND c = 1; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 2 WHERE k = 2 AND c = 2 IF v = 0; UPDATE t SET w = 4 WHERE k = 2 AND c = 1 IF w = 0; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 2 WHERE k = 2 AND c = 2 IF v = 0; UPDATE t SET w = 5 WHERE k = 2 AND c = 2 IF v > 1; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 2 WHERE k = 2 AND c = 2 IF v = 0; DELETE FROM t WHERE k = 2 AND c = 8 IF EXISTS; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 2 WHERE k = 2 AND c = 2 IF v = 0; INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; APPLY BATCH;
+BEGIN BATCH UPDATE t SET w = 2 WHERE k = 2 AND c = 2 IF v = 0; DELETE FROM t WHERE k = 2 AND c > 5; APPLY BATCH;
+BEGIN BATCH INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; UPDATE t SET w = 3 WHERE k = 2 AND c = 1; APPLY BATCH;
+BEGIN BATCH INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; UPDATE t SET w = 4 WHERE k = 2 AND c = 1 IF w = 0; APPLY BATCH;
+BEGIN BATCH INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; UPDATE t SET w = 5 WHERE k = 2 AND c = 2 IF v > 1; APPLY BATCH;
+BEGIN BATCH INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; DELETE FROM t WHERE k = 2 AND c = 8 IF EXISTS; APPLY BATCH;
+BEGIN BATCH INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; APPLY BATCH;
+BEGIN BATCH INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; DELETE FROM t WHERE k = 2 AND c > 5; APPLY BATCH;
+BEGIN BATCH UPDATE t SET s = 10 WHERE k = 2 IF s = 0; UPDATE t SET w = 3 WHERE k = 2 AND c = 1; APPLY BATCH;
+BEGIN BATCH UPDATE t SET s = 10 WHERE k = 2 IF s = 0; UPDATE t SET w = 4 WHERE k = 2 AND c = 1 IF w = 0; APPLY BATCH;
+BEGIN BATCH UPDATE t SET s = 10 WHERE k = 2 IF s = 0; UPDATE t SET w = 5 WHERE k = 2 AND c = 2 IF v > 1; APPLY BATCH;
+BEGIN BATCH UPDATE t SET s = 10 WHERE k = 2 IF s = 0; DELETE FROM t WHERE k = 2 AND c = 8 IF EXISTS; APPLY BATCH;
+BEGIN BATCH UPDATE t SET s = 10 WHERE k = 2 IF s = 0; INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; APPLY BATCH;
+BEGIN BATCH UPDATE t SET s = 10 WHERE k = 2 IF s = 0; DELETE FROM t WHERE k = 2 AND c > 5; APPLY BATCH;
+BEGIN BATCH DELETE w FROM t WHERE k = 2 AND c = 2 IF EXISTS; UPDATE t SET w = 3 WHERE k = 2 AND c = 1; APPLY BATCH;
+BEGIN BATCH DELETE w FROM t WHERE k = 2 AND c = 2 IF EXISTS; UPDATE t SET w = 4 WHERE k = 2 AND c = 1 IF w = 0; APPLY BATCH;
+BEGIN BATCH DELETE w FROM t WHERE k = 2 AND c = 2 IF EXISTS; UPDATE t SET w = 5 WHERE k = 2 AND c = 2 IF v > 1; APPLY BATCH;
+BEGIN BATCH DELETE w FROM t WHERE k = 2 AND c = 2 IF EXISTS; DELETE FROM t WHERE k = 2 AND c = 8 IF EXISTS; APPLY BATCH;
+BEGIN BATCH DELETE w FROM t WHERE k = 2 AND c = 2 IF EXISTS; INSERT INTO t (k, c) VALUES (2, 2) IF NOT EXISTS; APPLY BATCH;
+BEGIN BATCH DELETE w FROM t WHERE k = 2 AND c = 2 IF EXISTS; DELETE FROM t WHERE k = 2 AND c > 5; APPLY BATCH;
+BEGIN BATCH DELETE FROM t WHERE k = 3; UPDATE t SET w = 6 WHERE k = 2 AND c = 1 IF v = 7; APPLY BATCH;
+BEGIN BATCH DELETE FROM u WHERE k = 2; UPDATE t SET w = 6 WHERE k = 2 AND c = 1 IF v = 7; APPLY BATCH;
+BEGIN BATCH USING TIMESTAMP 1 UPDATE t SET w = 6 WHERE k = 2 AND c = 1 IF v = 7; APPLY BATCH;
+BEGIN BATCH DELETE FROM t USING TIMESTAMP 1 WHERE k = 2 AND c = 9; UPDATE t SET w = 6 WHERE k = 2 AND c = 1 IF v = 7; APPLY BATCH;
+BEGIN BATCH DELETE FROM t WHERE k = 2 AND c IN (8, 9); UPDATE t SET w = 6 WHERE k = 2 AND c = 1 IF v = 7; APPLY BATCH;
+BEGIN UNLOGGED BATCH UPDATE t SET w = 6 WHERE k = 2 AND c = 1 IF v = 7; APPLY BATCH;
+BEGIN COUNTER BATCH UPDATE t SET w = 6 WHERE k = 2 AND c = 1 IF v = 7; APPLY BATCH;
+-- @bind 5, 1
+-- @bind 5, 2
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (?, ?) IF NOT EXISTS;
+-- @bind 5, 1
+-- @bind 5, 2
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (?, ?) IF NOT EXISTS;
+-- @bind 5, 1
+-- @bind 5, 3
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (?, ?) IF NOT EXISTS;
+-- @bind 5, 1
+-- @bind 5, 3
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (?, ?) IF NOT EXISTS;
+-- @bind 5, 1
+-- @bind 6, 1
+-- @batch LOGGED
+INSERT INTO t (k, c) VALUES (?, ?) IF NOT EXISTS;
+-- @bind 5, 1
+-- @bind 6, 1
+-- @batch UNLOGGED
+INSERT INTO t (k, c) VALUES (?, ?) IF NOT EXISTS;
+-- @page 1
+-- @consistency SERIAL
+SELECT * FROM t WHERE k = 2;
+-- @page 1
+-- @consistency SERIAL
+SELECT * FROM t WHERE k = 2 ORDER BY c DESC;
+SELECT * FROM t;
