@@ -254,6 +254,7 @@ INSERT INTO t JSON ?;
 INSERT INTO t JSON ? DEFAULT UNSET;
 -- @bind '[1, 2]'
 -- @bind null
+-- @bind '1'
 UPDATE t SET l = l + fromJson(?) WHERE k = 3;
 -- @page 1
 SELECT JSON k, i, l FROM t WHERE k IN (2, 3);
