@@ -6,7 +6,7 @@ import re
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from multiprocessing.connection import Connection
@@ -43,12 +43,12 @@ def _pool(size: int | None) -> Iterator[Workers]:
     lifeline, held = context.Pipe(duplex=False)
 
     def work(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        # Workers start here and inherit the mask, so Ctrl-C reaches this process alone.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            positions = {pool.submit(job): position for position, job in enumerate(jobs)}
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        # Submitting starts the workers. Ctrl-C cannot stop another thread halfway through that,
+        # and the workers inherit its mask, so they never hear of it.
+        with ThreadPoolExecutor(1) as starter:
+            starter.submit(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGINT])
+            futures = starter.submit(lambda: [pool.submit(job) for job in jobs]).result()
+        positions = {future: position for position, future in enumerate(futures)}
         return ((positions[future], future.result()) for future in as_completed(positions))
 
     with lifeline, ProcessPoolExecutor(size, context, _live_by, (lifeline,)) as pool, held:
