@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint drivers proto record scenarios-on-cassandra bench soak porcupine self-check
+.PHONY: install demo test lint drivers proto record differential scenarios-on-cassandra bench soak porcupine self-check
 
 install: $(READY)
 
@@ -29,6 +29,12 @@ proto: $(READY)
 # Needs JDK 17 and Maven. SCRIPTS=name records only some.
 record: $(READY)
 	$(BIN)/python -m tests.referee.record $(SCRIPTS)
+
+# Needs JDK 17 and Maven, unless HOST=address names a running Cassandra node.
+STATEMENTS ?= 100000
+SEED ?= 1
+differential: $(READY)
+	$(BIN)/python -m tests.referee.fuzz --statements $(STATEMENTS) --seed $(SEED) $(if $(filter command line,$(origin HOST)),--host $(HOST))
 
 # Needs JDK 17, Maven, 3 GB of memory and ten minutes. SCENARIOS=word runs only those named with it.
 scenarios-on-cassandra: $(READY)

@@ -1,0 +1,77 @@
+"""Two answers that differ: what kind of difference it is, and whether the docs admit to it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from tests.referee.fuzz.types import POOLS
+from tests.referee.script import Step
+
+SERVER_ERROR = "error 0x0000"
+# On one healthy node, a read or write failure is an exception in the replica.
+INTERNAL_ERRORS = (SERVER_ERROR, "error 0x1300", "error 0x1500")
+PARTICULARS = re.compile(
+    r"""'[^']*'|"[^"]*"|[(\[{<].*[)\]}>]|-?\b\d[\w.-]*|\b[A-Z]+(?= constant)"""
+    rf"|\b([pcsvuf]\d\w*|{'|'.join(POOLS)}|frozen|list|set|map)\b"
+)
+TOPICS = ("GROUP BY", "DISTINCT", "SELECT JSON", " IF ", "ORDER BY", "CONTAINS", "ALLOW FILTERING", "LIMIT")
+
+
+@dataclass(frozen=True)
+class Difference:
+    step: Step
+    cassandra: list[str]
+    ringlab: list[str]
+
+    @property
+    def first_lines(self) -> tuple[str, str]:
+        """The first line on which the answers part."""
+        pairs = zip_longest(self.cassandra, self.ringlab, fillvalue="")
+        return next((theirs.strip(), ours.strip()) for theirs, ours in pairs if theirs != ours)
+
+    @property
+    def kind(self) -> str:
+        """A description that leaves out names, types and values, so that one fault tends to give one kind."""
+        verb = self.step.statement.split()[0]
+        theirs, ours = _complaint(self.cassandra), _complaint(self.ringlab)
+        if theirs or ours:
+            return f"{verb}: Cassandra {theirs or 'accepts'}; ringlab {ours or 'accepts'}"
+        if self.cassandra[:1] != self.ringlab[:1] or self.first_lines[0].startswith(
+            ("routing key", "result:")
+        ):
+            return f"{verb}: metadata"
+        topic = next((topic.strip() for topic in TOPICS if topic in self.step.statement), "plain")
+        return f"{verb}, {topic}: {'values' if len(self.cassandra) == len(self.ringlab) else 'rows or pages'}"
+
+    @property
+    def tolerated(self) -> bool:
+        return not _says(self.ringlab, SERVER_ERROR) and any(excuses(self) for excuses in TOLERATED.values())
+
+
+def _says(answer: list[str], *beginnings: str) -> bool:
+    return any(line.lstrip().startswith(beginnings) for line in answer)
+
+
+def _complaint(answer: list[str]) -> str:
+    for line in map(str.strip, answer):
+        if line.startswith("error 0x"):
+            code, _, message = line.partition(":")
+            return f"{code}: {PARTICULARS.sub('_', message.strip())[:70]}"
+    return ""
+
+
+def _fails_internally(difference: Difference) -> bool:
+    return _says(difference.cassandra, *INTERNAL_ERRORS)
+
+
+def _has_legacy_timeuuid(difference: Difference) -> bool:
+    renamed = [re.sub(r"'[\w.]*LegacyTimeUUIDType'", "timeuuid", line) for line in difference.cassandra]
+    return renamed == difference.ringlab
+
+
+# Each key is a topic in docs/differences.md.
+TOLERATED: dict[str, Callable[[Difference], bool]] = {
+    "Statements on which Cassandra fails internally": _fails_internally,
+    "`min` and `max` of a `timeuuid`": _has_legacy_timeuuid,
+}
