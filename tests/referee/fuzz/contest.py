@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from tests.referee.client import Client
-from tests.referee.fuzz.differences import Difference
+from tests.referee.fuzz.differences import PROTOCOL_ERROR, Difference
 from tests.referee.script import Step
 from tests.referee.transcript import REPLICATION, Performer
 
@@ -34,6 +34,9 @@ class Contestant:
         answers = []
         for step in steps:
             answers.append(self._performer.perform(step))
+            if any(PROTOCOL_ERROR in line for line in answers[-1]):  # The driver has closed the connection.
+                self._client.reconnect()
+                self._client.run(f"USE {self._keyspace}")
             if self._after_index and step.statement.startswith("CREATE INDEX"):
                 self._after_index(self._client, self._keyspace)
         return answers

@@ -8,9 +8,10 @@ from itertools import zip_longest
 from tests.referee.fuzz.types import POOLS
 from tests.referee.script import Step
 
-SERVER_ERROR = "error 0x0000"
-# On one healthy node, a read or write failure is an exception in the replica.
-INTERNAL_ERRORS = (SERVER_ERROR, "error 0x1300", "error 0x1500")
+PROTOCOL_ERROR = "error 0x000a"
+# On a healthy node, a read or write failure is an exception in the replica, and a protocol error is the node
+# refusing a paging state of its own making.
+INTERNAL_ERRORS = ("error 0x0000", PROTOCOL_ERROR, "error 0x1300", "error 0x1500")
 PARTICULARS = re.compile(
     r"""'[^']*'|"[^"]*"|[(\[{<].*[)\]}>]|-?\b\d[\w.-]*|\b[A-Z]+(?= constant)"""
     rf"|\b([pcsvuf]\d\w*|{'|'.join(POOLS)}|frozen|list|set|map)\b"
@@ -46,7 +47,9 @@ class Difference:
 
     @property
     def tolerated(self) -> bool:
-        return not _says(self.ringlab, SERVER_ERROR) and any(excuses(self) for excuses in TOLERATED.values())
+        return not _says(self.ringlab, *INTERNAL_ERRORS) and any(
+            excuses(self) for excuses in TOLERATED.values()
+        )
 
 
 def _says(answer: list[str], *beginnings: str) -> bool:
