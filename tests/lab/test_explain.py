@@ -2,8 +2,11 @@
 
 import pytest
 
+from ringlab.host.events import Event
 from ringlab.lab import Experiment, run
 from ringlab.lab.chaos import KINDS
+from ringlab.lab.evidence import Evidence
+from ringlab.lab.history import History, Op
 
 NO_HINTS = {"settings": {"hinted_handoff_enabled": False}}
 ON_EACH_NODE = [{"name": f"c{number}", "node": f"n{number}", "consistency": "ONE"} for number in (1, 2, 3)]
@@ -152,6 +155,82 @@ def test_a_purged_tombstone(workload, write, removal):
     assert lines[0].startswith(f"c1's {removal} (#2)")
     assert lines[2].startswith("n3 had not: the mutation from n1 was lost during partition n3")
     assert lines[-1] == "Cause: the tombstone on n1 and n2 had outlived gc_grace, and was purged."
+
+
+PERIODIC = {"cluster": {"settings": {"commitlog_sync": "periodic"}}}
+BLACKOUT = {"at": 3, "kill": "all", "power_loss": True, "for": 1}
+TRUNCATION = {"at": 6, "cql": "TRUNCATE data"}
+
+
+@pytest.mark.parametrize(
+    ("faults", "keys", "ending"),
+    [
+        (
+            [{"at": 2, "cleanup": "all"}, {"at": 2, "cql": "SELECT * FROM data"}],
+            {"schema": {"options": {"default_time_to_live": 3}}},
+            "lost it to the table's time to live.",
+        ),
+        (
+            [TRUNCATION],
+            {"schema": {"options": {"default_time_to_live": 300}}},
+            "lost it to cql TRUNCATE data at 6.000 s.",
+        ),
+        ([{"at": 2, "flush": "all"}, BLACKOUT, TRUNCATION], PERIODIC, "to cql TRUNCATE data at 6.000 s."),
+        (
+            [BLACKOUT, TRUNCATION],
+            PERIODIC,
+            "Possible causes: kill all (power loss) at 3.000 s; cql TRUNCATE data at 6.000 s.",
+        ),
+        (
+            [{"at": 5, "partition": "n3", "for": 2}, TRUNCATION],
+            {"schema": {"replication": 3}, "clients": ON_EACH_NODE[:1]},
+            "Possible causes: cql TRUNCATE data at 6.000 s, whose outcome is unknown.",
+        ),
+    ],
+)
+def test_a_step_is_blamed_only_on_evidence(faults, keys, ending):
+    lines, _ = explained("stale_reads", "1 c1 write 7; 8 c1 read", faults, **keys)
+    assert lines[-1].endswith(ending)
+
+
+@pytest.mark.parametrize("command", ["remove", "replace"])
+def test_a_write_that_left_with_its_only_holder(command):
+    faults = [{"at": 0, "partition": "n1", "for": 2}, {"at": 2, "kill": "n1"}, {"at": 3, command: "n1"}]
+    lines, _ = explained("stale_reads", "1 c1 write 7; 9 c2 read", faults, ON_EACH_NODE[:2], cluster=NO_HINTS)
+    assert lines[-1] == f"Cause: only n1 had stored it, and it left the cluster with {command} n1 at 3.000 s."
+
+
+def test_a_mutation_that_outwaited_a_pause():
+    faults = [{"at": 0.5, "pause": "n3", "for": 4}]
+    lines, _ = explained("stale_reads", "1 c1 write 7; 5 c3 read", faults, cluster=NO_HINTS)
+    assert lines[2].startswith(
+        "n3 had not: the mutation from n1 outwaited its timeout during pause n3, and was dropped as expired"
+    )
+
+
+def test_divergence_under_own_statements():
+    outcome = run(
+        Experiment(
+            cluster=NO_HINTS,
+            schema={"cql": "CREATE TABLE t (a int PRIMARY KEY)"},
+            workload={"statements": [{"cql": "INSERT INTO t (a) VALUES (?)", "values": ["sequential"]}]},
+            clients={"node": "n1"},
+            faults=[{"at": 0.5, "partition": "n3"}],
+            duration=1,
+        )
+    )
+    lines = outcome.explain(outcome.findings["convergence"].anomalies[0]).lines
+    assert lines[-1] == "Cause: no hint, read or repair had brought it to n3."
+
+
+def test_a_replica_that_failed_one_attempt_answers_the_next():
+    read = Op(1, "c1", "read", 0, None, "ok", 0, 1, node="n2", attempts=2)
+    events = [
+        Event(1, "n2", "received", {"source": "n1", "message": "read", "trace": 1}),
+        Event(2, "n2", "failed", {"error": "corrupt", "trace": 1}),
+        Event(3, "n2", "served", {"timestamp": None, "trace": 1}),
+    ]
+    assert Evidence(History([read]), events, 0, [], []).answers(read) == {"n2": events[2]}
 
 
 def test_a_retried_read_is_explained_by_its_last_attempt():

@@ -88,11 +88,8 @@ def _print_verdict(outcome: "Outcome") -> None:
         f"{len(ops):,} operations: "
         + ", ".join(f"{counts[each]:,} {each}" for each in ("ok", "failed", "unknown"))
     )
-    for incident in outcome.incidents:
-        if incident.error and (incident.step.key or incident.closing):
-            print(
-                printable(f"At {incident.start:.1f} s, `{incident.step}` could not be done: {incident.error}")
-            )
+    for incident in outcome.troubled_steps:
+        print(printable(f"At {incident.start:.1f} s, `{incident.step}` {incident.trouble}"))
 
     print()
     rows = []

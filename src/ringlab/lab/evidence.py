@@ -44,11 +44,12 @@ class Evidence:
         members: Iterable[Member],
     ) -> None:
         self._began_us = began_us
-        self.incidents = [incident for incident in incidents if not incident.error]
+        self.incidents = [incident for incident in incidents if incident.status != "failed"]
         self._places = {each.name: {each.datacenter, each.rack} for each in members}
         self._traces: dict[int, list[Event]] = defaultdict(list)
         self._storings: dict[tuple[str, int], list[Event]] = defaultdict(list)  # By key and timestamp.
         self._stamped: dict[Any, dict[int, list[Op]]] = defaultdict(dict)  # By key, then timestamp.
+        self._upkeep: dict[tuple[str, str], list[Event]] = defaultdict(list)  # By node and kind.
         self._journeys: dict[int, Journey | None] = {}
         self._nudges: dict[int, float] = {}  # By the event's identity.
         for before, event in pairwise(events):
@@ -60,6 +61,8 @@ class Evidence:
             if event.kind == "stored":
                 for timestamp in details["timestamps"]:
                     self._storings[details["key"], timestamp].append(event)
+            elif event.kind in ("flushed", "corruption"):
+                self._upkeep[event.node, event.kind].append(event)
             elif op := ops.get(details.get("trace", 0)):
                 self._traces[op.id].append(event)
                 if event.kind == "coordinated":
@@ -80,6 +83,10 @@ class Evidence:
             if event.kind == kind and node in (None, event.node) and details.items() <= event.details.items()
         ]
 
+    def upkeep(self, node: str, kind: str, start: float, end: float) -> list[Event]:
+        """The node's `flushed` or `corruption` events between these moments."""
+        return [each for each in self._upkeep[node, kind] if start <= self.time(each) <= end]
+
     def stamped(self, key: object) -> dict[int, list[Op]]:
         """The writes to a key, by timestamp."""
         return self._stamped[key]
@@ -91,9 +98,17 @@ class Evidence:
         ]
         replies = [each for each in received if each.details["message"] != "read"]
         heard = {each.details["source"]: self.time(each) for each in replies}
-        # What it served beyond the requests of earlier coordinators, it served for itself.
-        if len(self.find(read, "served", read.node)) > len(received) - len(replies):
-            heard[read.node] = read.end + _ROUNDING
+        # An earlier coordinator's request is served or fails. What else it served, it served for itself.
+        owed = 0
+        for event in self.trace(read):
+            if event.node != read.node or self.time(event) > read.end + _ROUNDING:
+                continue
+            if event.kind == "received" and event.details["message"] == "read":
+                owed += 1
+            elif owed and event.kind in ("served", "failed"):
+                owed -= 1
+            elif event.kind == "served":
+                heard[read.node] = self.time(event)
         servings = sorted(self.find(read, "served"), key=lambda each: each.node)
         return {each.node: each for each in servings if self.time(each) <= heard.get(each.node, -1)}
 

@@ -25,6 +25,12 @@ from ringlab.model.literals import printable
 
 LONGEST = 7 * 86_400
 
+# These shape the operations that the seed draws, and so do not go with listed ones.
+DRAWING_KEYS = {
+    "clients": ("rate", "from", "until", "reads", "deletes"),
+    "workload": ("keys", "reads", "deletes"),
+}
+
 _KEYS = (
     *("name", "about", "seed", "cluster", "schema", "workload", "clients", "duration", "operations"),
     *("faults", "finally", "checks", "expect"),
@@ -62,6 +68,9 @@ class Experiment:
             lambda value, key: parse_operations(value, key, self.clients, self.workload, self.duration),
             None,
         )
+
+        if self.operations is not None:
+            self._refuse_drawing_keys()
 
         faults = top.all("faults", self._fault)
         self.steps = [fault for fault in faults if isinstance(fault, Step)]
@@ -150,6 +159,13 @@ class Experiment:
         if name not in (possible := applicable(self.workload)):
             raise SpecError(f"{name} does not apply to this workload; choose from {', '.join(possible)}", key)
         return name, CHECKS[name]
+
+    def _refuse_drawing_keys(self) -> None:
+        for section, names in DRAWING_KEYS.items():
+            for fields, key in each(lambda *found: found)(self._given(section, {}), (section,)):
+                for name in names:
+                    if isinstance(fields, Mapping) and name in fields:
+                        raise SpecError("this has no effect on listed `operations`", (*key, name))
 
     def _check_clients(self) -> None:
         if (

@@ -17,6 +17,7 @@ from ringlab.lab.checks.sightings import REMOVALS
 from ringlab.lab.evidence import Evidence, Journey
 from ringlab.lab.experiment import Experiment
 from ringlab.lab.history import History, Op
+from ringlab.lab.losses import GC_GRACE, Losses
 from ringlab.lab.timeline import Incident
 
 
@@ -32,6 +33,7 @@ class Explainer:
         self, experiment: Experiment, history: History, evidence: Evidence, skews: Mapping[str, float]
     ) -> None:
         self._experiment = experiment
+        self._losses = Losses(experiment, evidence)
         self._history = history
         self._evidence = evidence
         self._skews = skews
@@ -107,6 +109,15 @@ class Explainer:
         if evidence.find(op, "dropped", source, to=node, message="mutation"):
             blamed = _having(cuts, "loss", partitions=True) or outages
             return f"the mutation from {source} was lost{_during(blamed)}"
+        if expiries := evidence.find(op, "expired", node, message="mutation"):
+            dropped = evidence.time(expiries[-1])
+            pauses = [
+                each
+                for each in evidence.during(at, dropped)
+                if each.step.command == "pause" and evidence.strikes(each.step, node)
+            ]
+            waited = f"the mutation from {source} outwaited its timeout{_during(pauses)}"
+            return f"{waited}, and was dropped as expired at {dropped:.3f} s"
         blamed = _having(cuts, "delay", "hold", "reorder", partitions=True) + outages
         fate = "was still on its way" if arrivals else "never arrived"
         return f"the mutation from {source} {fate}{_during(blamed)}"
@@ -177,6 +188,9 @@ class Explainer:
             return f"Cause: {seen.op} has the same timestamp, and {rule} a tie."
         if not answers:
             return "Cause: unknown, as the replicas' answers were not recorded."
+        if not holders and (departures := self._losses.departures(missed, read.end)):
+            steps = _listed(dict.fromkeys(departures.values()))
+            return f"Cause: only {_listed(departures)} had stored it, and it left the cluster with {steps}."
         if not holders:
             return f"Cause: the read heard only from {_listed(strangers)}, where the {f} had not arrived."
         if self._one_cell:
@@ -224,44 +238,27 @@ class Explainer:
 
     def _forgotten(self, write: Journey, moments: Mapping[str, float]) -> str:
         """Why nodes that had stored a write lacked it at these moments."""
-        losses = {node: self._loss(write, node, moment) for node, moment in moments.items()}
-        if culprits := {f"{each.step} at {each.start:.3f} s": None for each in losses.values() if each}:
-            nodes = [node for node in losses if losses[node]]
-            return f"Cause: {_listed(nodes)} had stored it, and lost it to {_listed(culprits)}."
-        steps = [each.step for each in self._evidence.incidents]
-        cql = " ".join([*(statement for statement, _ in self._experiment.schema), *map(str, steps)]).lower()
-        has_aged = "gc_grace" in cql or any(step.command in ("advance", "clock", "call") for step in steps)
-        if write.op.f in REMOVALS and has_aged:
-            return f"Cause: the tombstone on {_listed(moments)} had outlived gc_grace, and was purged."
-        if "default_time_to_live" in cql:
-            return f"Cause: {_listed(moments)} had stored it, and it expired with the table's time to live."
+        suspects = {node: self._losses.suspects(write, node, moment) for node, moment in moments.items()}
+        proven = {node: each[0].name for node, each in suspects.items() if len(each) == 1 and each[0].proven}
+        if set(proven.values()) == {GC_GRACE}:
+            return f"Cause: the tombstone on {_listed(proven)} had outlived gc_grace, and was purged."
+        if proven:
+            culprits = _listed(dict.fromkeys(proven.values()))
+            return f"Cause: {_listed(proven)} had stored it, and lost it to {culprits}."
+        if names := dict.fromkeys(suspect.name for each in suspects.values() for suspect in each):
+            return (
+                f"Cause: not certain. {_listed(moments)} had stored it. Possible causes: {'; '.join(names)}."
+            )
         return f"Cause: unknown. {_listed(moments)} had stored it, and no fault accounts for its loss."
-
-    def _loss(self, write: Journey, node: str, moment: float) -> Incident | None:
-        """The likeliest fault, since the node last stored the write, to have taken it away."""
-        since = write.stored_by(node, moment) or 0.0
-        later = [each for each in self._evidence.incidents if since <= each.start <= moment]
-        own = [
-            each
-            for each in later
-            if each.step.command in ("kill", "disk") and self._evidence.strikes(each.step, node)
-        ]
-        suspects = _having(own, "wipe")
-        if self._experiment.cluster.settings.commitlog_sync == "periodic":
-            suspects = _having(own, "power_loss")[:1] + suspects
-        suspects += _having(own, "corrupt")
-        if write.op.f not in REMOVALS:
-            suspects += [each for each in later if each.step.command in ("replace", "cleanup", "cql", "call")]
-        return next(iter(suspects), None)
 
     def _difference(self, inspection: Op) -> tuple[Journey | None, list[str]]:
         """A write that tells the replicas apart, and those that lack it."""
         evidence, ops = self._evidence, self._history.by_key[inspection.key]
         if not isinstance(inspection.value, dict):
             for write in filter(None, map(evidence.journey, reversed(ops))):
-                if write.stored and (
-                    lacking := [node for node in write.replicas if node not in write.stored]
-                ):
+                # The inspection is a repair, and what it stored itself does not count.
+                lacking = [node for node in write.replicas if write.stored_by(node, inspection.start) is None]
+                if 0 < len(lacking) < len(write.replicas):
                     return write, lacking
             return None, []
         held: dict[str, Any] = {node: set(data) for node, data in inspection.value.items()}

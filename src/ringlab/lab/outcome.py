@@ -43,6 +43,11 @@ class Outcome:
     def passed(self) -> bool:
         return not self.unmet
 
+    @property
+    def troubled_steps(self) -> list[Incident]:
+        """Those that the author wrote. A drawn one often finds its node already down, which is no news."""
+        return [each for each in self.incidents if each.error and (each.step.key or each.closing)]
+
     def explain(self, anomaly: Anomaly) -> Explanation:
         return self._explainer.explain(anomaly)
 
@@ -67,7 +72,13 @@ class Outcome:
                 status: sum(op.status == status for op in ops) for status in ("ok", "failed", "unknown")
             },
             "faults": [
-                {"fault": str(each.step), "start": each.start, "end": each.end, "error": each.error}
+                {
+                    "fault": str(each.step),
+                    "start": each.start,
+                    "end": each.end,
+                    "status": each.status,
+                    "error": each.error,
+                }
                 for each in self.incidents
             ],
             "checks": {name: self._described(finding) for name, finding in self.findings.items()},

@@ -10,6 +10,12 @@ from ringlab.cluster.spec_values import SpecError
 _SUPERSEDES = {"consistency": ("read", "write"), "nodes": ("datacenters",)}
 
 
+class _Fields(dict[str, Any]):
+    """A mapping that remembers which of its keys came from overrides. Only the others can be superseded."""
+
+    given: frozenset[str] = frozenset()
+
+
 def overridden(document: Any, path: str, value: object) -> Any:
     """A copy. In a list, a step of the path may be an item's number, from 1, or its `name`.
 
@@ -35,14 +41,29 @@ def overridden(document: Any, path: str, value: object) -> Any:
             if not chosen:
                 raise SpecError("the list is empty, so there is nothing to change", (path,))
         return [
-            item if at not in chosen else overridden(item, path, value) if path else value
+            item if at not in chosen else overridden(item, path, value) if path else _given(value)
             for at, item in enumerate(document)
         ]
-    fields = (
-        dict(document) if isinstance(document, Mapping) else {} if document is None else {"kind": document}
+    fields = _Fields(
+        document if isinstance(document, Mapping) else {} if document is None else {"kind": document}
     )
+    fields.given = (document.given if isinstance(document, _Fields) else frozenset()) | {name}
     if name == "clients":
         fields.setdefault(name, {"count": 3})
     for redundant in _SUPERSEDES.get(name, ()):
-        fields.pop(redundant, None)
-    return fields | {name: overridden(fields.get(name), rest, value) if rest else value}
+        if redundant not in fields.given:
+            fields.pop(redundant, None)
+    fields[name] = overridden(fields.get(name), rest, value) if rest else _given(value)
+    return fields
+
+
+def _given(value: object) -> object:
+    return list(map(_marked, value)) if isinstance(value, list | tuple) else _marked(value)
+
+
+def _marked(value: object) -> object:
+    if not isinstance(value, Mapping):
+        return value
+    fields = _Fields(value)
+    fields.given = frozenset(value)
+    return fields

@@ -16,7 +16,7 @@ from cassandra.policies import FallthroughRetryPolicy, RoundRobinPolicy
 from cassandra.protocol import ErrorMessage
 from cassandra.query import PreparedStatement, tuple_factory
 
-from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.errors import ClientTimeout, ClusterError
 from ringlab.cluster.processes import Cluster
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.lab.stage import Attempt, Setback
@@ -57,8 +57,10 @@ class ProcessStage:
         self._sending.timestamp = None
         try:
             return self._session.execute(cql, timeout=70)
-        except _DRIVER_ERRORS as error:
+        except (cassandra.Unavailable, cassandra.RequestValidationException) as error:
             raise ClusterError(str(error)) from None
+        except _DRIVER_ERRORS as error:
+            raise ClientTimeout(str(error)) from None  # It may have had its effect.
 
     async def attempt(self, attempt: Attempt) -> Rows:
         loop = asyncio.get_running_loop()

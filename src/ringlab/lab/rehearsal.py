@@ -3,7 +3,6 @@
 So the rules for statements, targets and options are the cluster's own, and are written once.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from heapq import heappop, heappush
@@ -13,6 +12,7 @@ from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.simulation import Simulation
 from ringlab.cluster.spec_values import SpecError, suggestion
 from ringlab.cql.planner import plan
+from ringlab.lab.timeline import FaultIds, standing, undo
 from ringlab.lab.workloads import KEYSPACE, OwnStatements
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
 
@@ -57,7 +57,7 @@ def _walk_timeline(experiment: "Experiment", cluster: Simulation) -> dict[str, s
     members = {member.name: member.datacenter for member in experiment.cluster.members}
     steps = sorted(experiment.steps, key=lambda step: step.at)
     steps += [replace(step, at=experiment.duration) for step in experiment.closing]
-    undoings: list[tuple[float, int, Callable[[], object]]] = []
+    undoings: list[tuple[float, int, FaultIds]] = []
     schema = cluster.schema()
 
     def execute(cql: str) -> None:
@@ -71,13 +71,16 @@ def _walk_timeline(experiment: "Experiment", cluster: Simulation) -> dict[str, s
     for order, step in enumerate(steps):
         if step.command == "call":
             break  # It might do anything, so what follows cannot be judged.
+        left = standing(cluster)
+        for _, _, faults in undoings:
+            faults &= left
         while undoings and undoings[0][0] <= step.at:
             with suppress(ClusterError):
-                heappop(undoings)[2]()
+                undo(cluster, heappop(undoings)[2])
         try:
-            undo = step.perform(cluster, execute)
-            if undo and step.lasts is not None:
-                heappush(undoings, (step.at + step.lasts, order, undo))
+            faults = step.perform(cluster, execute)
+            if faults and step.lasts is not None:
+                heappush(undoings, (step.at + step.lasts, order, faults))
         except (Unavailable, ReplicaError, TruncateError):
             pass
         except (UsageError, RequestError) as error:

@@ -8,7 +8,7 @@ from functools import partial
 from heapq import heapify, heappop, heappush
 from typing import Literal
 
-from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.errors import ClientTimeout, ClusterError, ConnectionLost
 from ringlab.cluster.replicas import Replicas
 from ringlab.host.events import Event
 from ringlab.lab.clients import Client
@@ -18,13 +18,15 @@ from ringlab.lab.outcome import Outcome
 from ringlab.lab.script import Planned, Script, write_script
 from ringlab.lab.session import ClientSession, Recorder
 from ringlab.lab.stage import SimulatedStage, Stage
-from ringlab.lab.timeline import LENGTHY, Incident, Step
+from ringlab.lab.timeline import LENGTHY, Incident, Step, standing, undo
 from ringlab.lab.workloads import KEYSPACE, TABLE, Intent
-from ringlab.model.errors import RequestError
+from ringlab.model.errors import ReplicaError, RequestError, TruncateError
 
 Backend = Literal["sim", "process"]
 
 _TICK = 1e-6  # The history's resolution. Operations that touch in time would count as concurrent.
+_PUNCTUAL = 0.1  # A real step is always a little late.
+_INDEFINITE = (ClientTimeout, ConnectionLost, ReplicaError, TruncateError)
 _FINAL_READER = Client(FINAL, read="ALL", retries=3)
 
 
@@ -101,7 +103,7 @@ class _Play:
             if drawn and now > (
                 operations[number].at if number < len(operations) else self._experiment.duration
             ):
-                session.skip()
+                session.skip(planned.at)
                 continue
             await asyncio.sleep(max(planned.at - now, _TICK))
             self.played.append(planned._replace(node=session.aim(planned)))
@@ -121,29 +123,40 @@ class _Play:
 
     def _perform(self, step: Step, order: float, closing: bool = False) -> None:
         incident = Incident(step, self.recorder.now(), closing=closing)
-        earlier = list(self.incidents)
+        self._close_ended(incident.start)
         self.incidents.append(incident)
         try:
-            undo = step.perform(self._stage.cluster, self._stage.execute)
+            incident.faults = step.perform(self._stage.cluster, self._stage.execute)
         except (ClusterError, RequestError) as error:
-            incident.error, undo = str(error), None
+            incident.status = "unknown" if isinstance(error, _INDEFINITE) else "failed"
+            incident.error = str(error)
         self.recorder.advanced = self._stage.cluster.advanced
-        if undo is None:
+        self._close_ended(self.recorder.now() if step.command in LENGTHY else incident.start)
+        if not incident.faults:
             incident.end = self.recorder.now()
         elif step.lasts is not None:
-            ending: Callable[[], None] = partial(self._undo, incident, undo)
-            heappush(self._agenda, (step.at + step.lasts, order - len(self._script.steps), False, ending))
-        for other in earlier:
-            if other.end is None and not incident.error and step.ends(other.step):
-                other.end = incident.start
+            # One that was punctual ends when the file says, and so before a step written for that moment.
+            is_late = incident.start - step.at > min(_PUNCTUAL, step.lasts / 10)
+            end = (incident.start if is_late else step.at) + step.lasts
+            ending: Callable[[], None] = partial(self._undo, incident)
+            heappush(self._agenda, (end, order - len(self._script.steps), False, ending))
 
-    def _undo(self, incident: Incident, undo: Callable[[], object]) -> None:
-        if incident.end is None:
-            incident.end = self.recorder.now()
-            try:
-                undo()
-            except ClusterError as error:
-                incident.error = f"could not be undone: {error}"
+    def _undo(self, incident: Incident) -> None:
+        now = self.recorder.now()
+        try:
+            undo(self._stage.cluster, incident.faults)
+        except ClusterError as error:
+            incident.error = str(error)
+        self._close_ended(now)
+
+    def _close_ended(self, moment: float) -> None:
+        """A fault that has ended is its incident's no longer, even if a later step brings its like back."""
+        incidents = [each for each in self.incidents if each.faults]
+        left = standing(self._stage.cluster) if incidents else set()
+        for incident in incidents:
+            incident.faults &= left
+            if not incident.faults:
+                incident.end = max(moment, incident.start)
 
     def _keys(self) -> list[object]:
         return sorted({op.key for op in self.recorder.ops if op.key is not None})

@@ -36,17 +36,18 @@ class ClientSession:
         self._last_timestamp = 0
         self._preferred: str | None = None
         self._pick = 0
-        self._last: Op | None = None
+        self._latest: list[Op] = []  # Of the last intent, which may take several.
 
     def aim(self, planned: Planned) -> str | None:
         """Choose the coordinator of what comes next, and return it."""
         self._preferred, self._pick = planned.node, planned.pick
+        self._latest = []
         self._preferred = self._coordinator(0)
         return self._preferred
 
-    def skip(self) -> None:
-        if self._last:
-            self._last.skipped += 1
+    def skip(self, due: float) -> None:
+        if self._latest:
+            next((op for op in self._latest if op.end >= due), self._latest[-1]).skipped += 1
 
     async def write(self, intent: Intent, cql: str, values: Sequence[object]) -> Op:
         op = self._recorder.begin(self._client.name, intent)
@@ -70,7 +71,8 @@ class ClientSession:
 
     async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> Rows | None:
         """A retry goes to the next node, with the same timestamp if the client chose it, as drivers' do."""
-        client, rows, self._last = self._client, None, op
+        client, rows = self._client, None
+        self._latest.append(op)
         status: Status = "failed"
         for tries in range(client.retries + 1):
             op.attempts = tries + 1

@@ -15,7 +15,7 @@ import yaml
 
 from ringlab.cluster.located_yaml import MAX_BYTES, MAX_VALUES
 from ringlab.cluster.spec_values import SpecError
-from ringlab.lab.experiment import Experiment
+from ringlab.lab.experiment import DRAWING_KEYS, Experiment
 from ringlab.lab.outcome import Outcome
 from ringlab.lab.runner import run
 from ringlab.lab.script import Planned, write_script
@@ -131,7 +131,11 @@ class _Search:
 
     def spell_out(self, section: str, items: list[Keys]) -> None:
         """List what the seed drew. If the failure does not survive that, the seed goes on drawing it."""
-        if self._adopt({section: _plain(items)}):
+        changes = {section: _plain(items)}
+        for name, unused in DRAWING_KEYS.items():
+            if section == "operations" and name in self.keys:
+                changes[name] = _without(self.keys[name], unused)
+        if self._adopt(changes):
             self._listed.append(section)
 
     def reduce(self, section: str) -> bool:
@@ -173,6 +177,12 @@ class _Search:
         if self._failure in failures:
             self.keys, self.played = experiment.keys, played
         return self._failure in failures
+
+
+def _without(value: Any, names: tuple[str, ...]) -> Any:
+    if isinstance(value, list):
+        return [_without(item, names) for item in value]
+    return {key: value[key] for key in value if key not in names} if isinstance(value, dict) else value
 
 
 def _without_orphans(keys: Keys) -> Experiment | None:

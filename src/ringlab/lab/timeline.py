@@ -7,6 +7,7 @@ from typing import Any
 from ringlab.cluster.controls import Controls
 from ringlab.cluster.faults import ActiveFault
 from ringlab.cluster.spec_values import Key, SpecError, as_mapping, suggestion
+from ringlab.lab.history import Status
 from ringlab.lab.section import Convert, Section, duration, each, flag, integer, text
 
 _words = each(text)
@@ -67,11 +68,14 @@ _ARGUMENTS = {
     "heal": 0,
     "add": 0,
 }
-_UNDONE_BY = {"kill": "start", "stop": "start", "pause": "resume"}
+_OUTAGES = {"kill": "down", "stop": "down", "pause": "paused"}  # The kind of fault that each leaves.
 _STANDING = ("partition", "link", "clock", "disk")
 _OF_ALL_TABLES = ("flush", "compact", "repair", "cleanup")
 # While one of these runs, the timeline goes on.
-LENGTHY = (*_OF_ALL_TABLES, "add", "decommission", "remove", "replace")
+LENGTHY = (*_OF_ALL_TABLES, "add", "decommission", "remove", "replace", "cql")
+
+# Each fault's id and kind. A description would not do: a clock's changes when another takes one of its nodes.
+FaultIds = set[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -83,26 +87,15 @@ class Step:
     lasts: float | None = None
     key: Key = ()  # Where it was written.
 
-    def perform(self, cluster: Controls, execute: Callable[[str], object]) -> Callable[[], object] | None:
-        """Returns what would undo it."""
+    def perform(self, cluster: Controls, execute: Callable[[str], object]) -> FaultIds:
+        """Returns the faults that it created."""
         if self.command in ("call", "cql"):
             self.arguments[0](cluster) if self.command == "call" else execute(self.arguments[0])
-            return None
+            return set()
         result = getattr(cluster, self.command)(*self.arguments, **self.options)
         if isinstance(result, ActiveFault):
-            return lambda: cluster.heal(result) if result in cluster.faults() else None
-        if self.command in _UNDONE_BY:
-            return lambda: cluster.heal(*down) if (down := _still_out(cluster, result)) else None
-        return None
-
-    def ends(self, earlier: "Step") -> bool:
-        """Whether this is how a timeline undoes the other, short of `for`."""
-        if self.command == "release":
-            return bool(earlier.options.get("hold"))
-        if self.command == _UNDONE_BY.get(earlier.command):
-            ours, theirs = (set(",".join(step.arguments).split(",")) for step in (self, earlier))
-            return "all" in ours or ours >= theirs
-        return self.command == "heal"
+            return {(result.id, result.kind)}
+        return {(node, _OUTAGES[self.command]) for node in result} if self.command in _OUTAGES else set()
 
     def written(self) -> dict[str, Any]:
         """As a file would have it."""
@@ -130,8 +123,13 @@ class Step:
         return f"{self.command} {joined}".strip() + (f" ({', '.join(options)})" if options else "")
 
 
-def _still_out(cluster: Controls, nodes: list[str]) -> list[ActiveFault]:
-    return [fault for fault in cluster.faults() if fault.id in nodes]
+def standing(cluster: Controls) -> FaultIds:
+    return {(fault.id, fault.kind) for fault in cluster.faults()}
+
+
+def undo(cluster: Controls, faults: FaultIds) -> None:
+    if left := faults & standing(cluster):
+        cluster.heal(*sorted(name for name, _ in left))
 
 
 def parse_step(written: object, key: Key, timed: bool = True) -> Step:
@@ -150,9 +148,7 @@ def parse_step(written: object, key: Key, timed: bool = True) -> Step:
         name: section.need(name, convert) for name, convert in COMMANDS[command].items() if name in section
     }
     lasts = section.get("for", duration, None)
-    if lasts is not None and (
-        command not in (*_UNDONE_BY, *_STANDING) or options.keys() & {"wipe", "corrupt"}
-    ):
+    if lasts is not None and (command not in (*_OUTAGES, *_STANDING) or options.keys() & {"wipe", "corrupt"}):
         raise section.error("for", "this happens once, and cannot be undone")
     if lasts == 0:
         raise section.error("for", "expected more than 0s")
@@ -188,5 +184,17 @@ class Incident:
     step: Step
     start: float
     end: float | None = None  # None if it still stood at the very end.
-    error: str | None = None  # Why it could not be done.
+    status: Status = "ok"  # As an operation's: one that timed out may have had its effect.
+    error: str | None = None  # Why it could not be done, or undone.
+    faults: FaultIds = field(default_factory=set)  # Those of its making that still stand.
     closing: bool = False  # One of the steps under `finally`.
+
+    @property
+    def trouble(self) -> str:
+        """What to say of one that has an error."""
+        words = {
+            "failed": "could not be done",
+            "unknown": "has an unknown outcome",
+            "ok": "could not be undone",
+        }
+        return f"{words[self.status]}: {self.error}"

@@ -128,7 +128,8 @@ class Pair(Register):
     @staticmethod
     def _seen(rows: Rows) -> object:
         for value, negated in rows:
-            return value if value == -negated else [value, -negated]
+            twin = None if negated is None else -negated
+            return value if value == twin else [value, twin]
         return None
 
 

@@ -25,15 +25,23 @@ def served_share(ops: list[Op]) -> float:
 
 
 def latency(history: History, groups: Mapping[str, str] | None = None) -> Finding:
-    """Of the operations that succeeded, retries included."""
-    figures = _by_group(
-        history, groups, lambda ops: percentiles([op.end - op.start for op in ops if op.status == "ok"])
-    )
+    """Of the operations that succeeded, retries included, and of those skipped while they were awaited."""
+    figures = _by_group(history, groups, lambda ops: percentiles(_waits(ops)))
     if not figures[""]:
         return Finding("no operation succeeded", unknown=True, figures=figures)
     return Finding(
         ", ".join(f"{name} {span(figures[''][name])}" for name in ("p50", "p99", "max")), figures=figures
     )
+
+
+def _waits(ops: list[Op]) -> list[float]:
+    """Skipped operations fell due at even gaps through a wait, and each would have sat out the rest of it."""
+    return [
+        (op.end - op.start) * (1 - position / (op.skipped + 1))
+        for op in ops
+        if op.status == "ok"
+        for position in range(op.skipped + 1)
+    ]
 
 
 def percentiles(samples: list[float]) -> dict[str, float]:

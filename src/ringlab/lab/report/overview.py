@@ -66,7 +66,7 @@ class Overview:
         sliced = {name: self._sliced(ops) for name, ops in groups.items()}
 
         numbered = enumerate(outcome.incidents, start=1)
-        happened = [(n, each) for n, each in numbered if not each.closing and not each.error]
+        happened = [(n, each) for n, each in numbered if not each.closing and each.status != "failed"]
         self.few_faults = len(happened) <= _FEW_FAULTS
         self.faults = self._place_faults(happened)
         self.faults_left_out = len(happened) - len(self.faults)

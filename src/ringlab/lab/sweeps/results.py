@@ -51,6 +51,10 @@ class Combination:
         counts = Counter(trial.status for trial in self.trials)
         return {status: counts[status] for status in _STATUSES}
 
+    def failed_steps(self) -> str:
+        counts = [trial.failed_steps for trial in self.trials if trial.failed_steps]
+        return f"{sum(counts):,} in {counted(len(counts), 'run')}" if counts else "none"
+
     def described(self, measure: Measure) -> str:
         if not (samples := self.samples(measure)):
             return "-"
@@ -114,15 +118,18 @@ class Sweep:
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Headings, and a row for each combination."""
         measures = self.measures()
+        any_failed = any(trial.failed_steps for trial in self.trials)
         rows = [
             [
                 *each.values.values(),
                 *(f"{count:,}" for count in each.counts().values()),
                 *map(each.described, measures),
+                *([each.failed_steps()] if any_failed else []),
             ]
             for each in self.combinations
         ]
-        return [*self.paths, *_STATUSES, *(measure.name for measure in measures)], rows
+        names = [measure.name for measure in measures] + (["failed steps"] if any_failed else [])
+        return [*self.paths, *_STATUSES, *names], rows
 
     def csv(self) -> str:
         """A row for each run."""
@@ -133,12 +140,21 @@ class Sweep:
         )
         figures = sorted(dict.fromkeys(found), key=lambda pair: checks.index(pair[0]))
         rows: list[list[object]] = [
-            [*self.paths, "seed", "status", "problem", "operations", *checks, *map(".".join, figures)]
+            [
+                *self.paths,
+                "seed",
+                "status",
+                "problem",
+                "operations",
+                "failed_steps",
+                *checks,
+                *map(".".join, figures),
+            ]
         ]
         rows += [
             [
                 *each.values.values(),
-                *(trial.seed, trial.status, trial.problem, trial.operations),
+                *(trial.seed, trial.status, trial.problem, trial.operations, trial.failed_steps),
                 *map(trial.verdicts.get, checks),
                 *(trial.figures.get(check, {}).get(name) for check, name in figures),
             ]
@@ -188,6 +204,7 @@ def _summary(trial: Trial) -> dict[str, Any]:
         "seed": trial.seed,
         "status": trial.status,
         "operations": trial.operations,
+        "failed_steps": trial.failed_steps,
         "unmet": trial.unmet,
         "error": trial.error,
         "checks": {

@@ -17,6 +17,7 @@ class Trial:
     unmet: list[str] = field(default_factory=list)  # Each with what was found instead.
     error: str | None = None  # What it crashed with.
     failure: Failure | None = None  # The first that can be shrunk.
+    failed_steps: int = 0  # Written steps that ended in an error.
 
     @property
     def status(self) -> str:
@@ -47,4 +48,5 @@ def _trial(experiment: Experiment, seed: int) -> Trial:
         {check: finding.figures[""] for check, finding in findings.items()},
         [f"{each.check}: {findings[each.check].summary} (expected {each})" for each in outcome.unmet],
         failure=next(iter(Failure.all_in(outcome)), None),
+        failed_steps=len(outcome.troubled_steps),
     )

@@ -1,0 +1,87 @@
+"""Steps last as long as they say, and are recorded as they were performed."""
+
+import pytest
+
+from ringlab import lab
+from ringlab.lab import Experiment, run
+from ringlab.lab.checks.service import latency
+from ringlab.lab.history import History, Op
+
+HOLD = {"hold": True}
+STALLED = [{"at": 1, "partition": "n3", "for": 2}, {"at": 2, "cql": "TRUNCATE data"}]
+
+
+def played(faults, **keys):
+    return run(Experiment(faults=faults, **{"operations": [], "duration": 9, "finally_": []} | keys))
+
+
+@pytest.mark.parametrize(
+    ("faults", "ends", "at_5"),
+    [
+        ([{"at": 1, "pause": "n2", "for": 2}, {"at": 2, "kill": "n2", "for": 5}], [2, 7], ["down"]),
+        (
+            [{"at": 1, "kill": "n2,n3", "for": 3}, {"at": 2, "start": "n2"}, {"at": 3, "kill": "n2"}],
+            [4, 2, None],
+            ["down"],
+        ),
+        (
+            [
+                {"at": 1, "clock": "n1,n3", "skew": 5, "for": 3},
+                {"at": 2, "clock": "n1", "skew": 1, "for": 1},
+            ],
+            [4, 3],
+            [],
+        ),
+        (
+            [
+                {"at": 1, "link": ["n1", "n2"], **HOLD},
+                {"at": 1, "link": ["n1", "n3"], **HOLD, "for": 3},
+                {"at": 2, "release": ["n1", "n2"]},
+            ],
+            [2, 4, 2],
+            [],
+        ),
+        ([{"at": 1, "kill": "n2,n3"}, {"at": 2, "start": "n2"}, {"at": 3, "start": "n3"}], [3, 2, 3], []),
+        ([{"at": 1, "clock": "n1", "skew": 5}, {"at": 2, "clock": "n1"}], [2, 2], []),
+        ([{"at": 1, "kill": "n2", "for": 2}, {"at": 3, "kill": "n2", "for": 1}], [3, 4], []),
+    ],
+)
+def test_a_step_ends_with_its_own_faults(faults, ends, at_5):
+    seen = []
+    look = {"at": 5, "call": lambda cluster: seen.append([fault.kind for fault in cluster.faults()])}
+    incidents = [each for each in played([*faults, look]).incidents if each.step.command != "call"]
+    assert [each.end and round(each.end) for each in incidents] == ends
+    assert seen == [at_5]
+
+
+def test_a_slow_statement_does_not_hold_the_timeline_up():
+    partition, truncation, kill = played([*STALLED, {"at": 4, "kill": "n1", "for": 2}]).incidents
+    assert [round(each) for each in (partition.end, kill.start, kill.end)] == [3, 4, 6]
+    assert truncation.status == "unknown" and truncation.trouble.startswith("has an unknown outcome: ")
+
+
+def test_a_late_step_lasts_as_long_as_it_says():
+    late = {"at": 1, "kill": "n1", "for": 2}
+    kill = played([{"at": 1, "call": lambda cluster: cluster.sleep(3)}, late]).incidents[1]
+    assert (round(kill.start), round(kill.end)) == (4, 6)
+
+
+def test_a_sweep_counts_the_steps_that_could_not_be_done():
+    experiment = Experiment(operations=[], duration=2, faults=[{"at": 1, "decommission": "n1"}])
+    result = lab.sweep(experiment, 2, {"schema.replication": [3]}, jobs=1)
+    headings, [row] = result.table()
+    assert (headings[-1], row[-1]) == ("failed steps", "2 in 2 runs")
+    assert [each["failed_steps"] for each in result.summary()["combinations"][0]["runs"]] == [1, 1]
+
+
+def test_skipped_operations_weigh_in_latency():
+    quick = [Op(number, "c1", "read", 0, None, "ok", number, number + 0.001) for number in range(3)]
+    stalled = Op(3, "c1", "read", 0, None, "ok", 3, 13, skipped=4)  # With waits of 8, 6, 4 and 2 s.
+    assert latency(History([*quick, stalled])).figures[""] == {"p50": 2, "p95": 10, "p99": 10, "max": 10}
+
+
+@pytest.mark.parametrize("workload", ["register", "read-modify-write"])
+def test_a_pause_shows_in_latency(workload):
+    faults = [{"at": 1, "pause": "all", "for": 3}]
+    outcome = run(Experiment(workload=workload, clients={}, duration=5, faults=faults))
+    assert outcome.findings["latency"].figures[""]["p95"] > 2
