@@ -64,12 +64,9 @@ SELECT min(c), max(c), sum(c), avg(c) FROM other WHERE k = 0;
 SELECT min(s), min(b), min(t), timeuuidAsBlob(min(u)), min(i), min(x), count(d) FROM other WHERE k = 0;
 SELECT max(s), max(b), max(t), timeuuidAsBlob(max(u)), max(i), max(x) FROM other WHERE k = 0;
 -- Cassandra lists a function's signatures in an order that changes with each start.
--- @hide (?<=signatures: ).*(?=\))
 SELECT sum(s) FROM other;
--- @hide (?<=signatures: ).*(?=\))
 SELECT avg(t) FROM other;
 SELECT sum(*) FROM n;
--- @hide (?<=signatures: ).*(?=\))
 SELECT sum() FROM n;
 SELECT max(i, b) FROM n;
 SELECT count(i, b) FROM n;

@@ -27,16 +27,12 @@ SELECT now(), uuid(), currentTime() FROM t WHERE k = 1;
 INSERT INTO t (k, u) VALUES (3, uuid());
 INSERT INTO t (k, u, s) VALUES (3, now(), now());
 -- Cassandra lists a function's signatures in an order that changes with each start.
--- @hide (?<=signatures: ).*(?=\))
 INSERT INTO t (k, u, v) VALUES (3, now(), toDate(now()));
 INSERT INTO t (k, u) VALUES (3, now(1));
 INSERT INTO t (k, u) VALUES (3, minTimeuuid(null));
 INSERT INTO t (k, u) VALUES (3, nothing());
--- @hide (?<=signatures: ).*(?=\))
 SELECT toDate(v) FROM t;
--- @hide (?<=signatures: ).*(?=\))
 SELECT toDate(id) FROM t;
--- @hide (?<=signatures: ).*(?=\))
 SELECT toDate() FROM t;
 SELECT minTimeuuid('soon') FROM t;
 SELECT dateOf(u) FROM t;

@@ -19,6 +19,9 @@ from tests.referee.values import show, type_name
 VARIES = "<varies>"
 ESCAPED_NEWLINE = re.compile(r"(?<!\\)\\n")
 
+# Cassandra lists a function's signatures in the order of a hash table.
+SIGNATURES = r"(?<=signatures: ).*(?=\))"
+
 # Cassandra gives this advice once a connection, so it belongs to no one statement.
 USE_ADVICE = "`USE <keyspace>` with prepared statements"
 
@@ -37,7 +40,7 @@ def render(step: Step, pages: list[Response]) -> list[str]:
             lines += _error(step, page)
         else:
             lines += _result(step, page, heading=number == 1)
-    for pattern in step.hidden_patterns:
+    for pattern in [SIGNATURES, *step.hidden_patterns]:
         lines = [re.sub(pattern, VARIES, line) for line in lines]
     return lines
 

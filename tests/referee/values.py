@@ -7,6 +7,7 @@ import struct
 import uuid
 from collections import deque
 from decimal import Decimal
+from functools import lru_cache
 from io import BytesIO
 from itertools import chain, cycle, repeat
 
@@ -51,6 +52,7 @@ def show(kind: type, raw: bytes | None) -> str:
     return text if usual == raw else f"0x{raw.hex()}"
 
 
+@lru_cache(maxsize=4096)
 def _decode(name: str, raw: bytes) -> tuple[str, bytes]:
     """A value's text, and the bytes which that text stands for."""
     number = int.from_bytes(raw, signed=True)

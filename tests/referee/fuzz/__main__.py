@@ -15,6 +15,8 @@ from tests.referee.fuzz.rounds import generate
 from tests.referee.launcher import Cassandra, LaunchError
 from tests.referee.record import await_indexes
 
+NUM_TOKENS = 2  # A scan costs a request for each range.
+
 
 def compare(contest: Contest, seed: int, statements: int) -> list[tuple[Finding, int]]:
     """The clearest finding of each kind and how many there were, the commonest kind first."""
@@ -48,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
             addresses = [arguments.host]
         else:
             addresses = stack.enter_context(Cassandra(settings={"auto_snapshot": False})).contact_points
-        cluster = stack.enter_context(ringlab.Cluster(nodes=3, strict=True))
+        cluster = stack.enter_context(ringlab.Cluster(nodes=3, num_tokens=NUM_TOKENS, strict=True))
         theirs = stack.enter_context(closing(Client(addresses, Cassandra.port)))
         ours = stack.enter_context(closing(Client(cluster.contact_points, cluster.port)))
         cassandra = Contestant(theirs, keyspace, await_indexes)

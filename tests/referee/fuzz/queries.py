@@ -18,7 +18,7 @@ class Querier:
 
     def select(self) -> str:
         draft, table = self._draft, self._table
-        keyed = draft.chance(0.6)
+        keyed = draft.chance(0.75)
         relations = draft.equalities(table.partition, several=0.25) if keyed else self._token_range()
         if draft.chance(0.06):
             selection = names(table.partition + table.statics[: self._rng.randint(0, 2)])
@@ -43,8 +43,10 @@ class Querier:
         return self._paged(text)
 
     def _paged(self, text: str) -> str:
-        if self._draft.chance(0.35):
-            self._draft.directives.append(f"page {self._rng.choice([1, 2, 3, 5, 8])}")
+        if self._draft.chance(0.3):
+            # Every page is a request, so a scan of the whole table gets larger ones.
+            sizes = [1, 2, 3, 5] if " WHERE " in text or "LIMIT" in text else [3, 8, 13]
+            self._draft.directives.append(f"page {self._rng.choice(sizes)}")
         return text
 
     def _limit(self, keyword: str) -> str:

@@ -8,8 +8,8 @@ from tests.referee.fuzz.schema import Table
 from tests.referee.fuzz.writes import Writer
 from tests.referee.script import Step, parse_steps
 
-STATEMENTS = 600
-FILLING = 60  # A round begins with plain writes.
+STATEMENTS = 400
+FILLING = 40  # A round begins with plain writes.
 
 
 def generate(seed: int, number: int) -> list[Step]:

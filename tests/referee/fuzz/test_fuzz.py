@@ -76,13 +76,13 @@ def test_a_lost_write_ends_the_round_and_is_all_that_its_script_keeps(monkeypatc
 def test_ringlab_accepts_most_statements_and_fails_on_none():
     steps, answers = [], []
     with (
-        ringlab.Cluster(nodes=3, strict=True) as cluster,
+        ringlab.Cluster(nodes=3, num_tokens=2, strict=True) as cluster,
         closing(Client(cluster.contact_points, cluster.port)) as client,
     ):
         contestant = Contestant(client, "generated")
         for number in range(10):
             contestant.begin()
-            steps += (played := generate(0, number)[:200])
+            steps += (played := generate(0, number)[:120])
             answers += ["\n".join(answer) for answer in contestant.answer(played)]
     pairs = zip(steps, answers, strict=True)
     assert [(step.source, answer) for step, answer in pairs if any(map(answer.count, INTERNAL_ERRORS))] == []
