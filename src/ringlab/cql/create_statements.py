@@ -6,7 +6,6 @@ from ringlab.cql.spelling import literal
 from ringlab.model.names import identifier, type_identifier
 from ringlab.model.schema import Column, Index, Keyspace, Table
 from ringlab.model.types import UserType
-from ringlab.model.types.java import in_hash_order
 
 _OPTIONS = (
     "additional_write_policy", "allow_auto_snapshot", "bloom_filter_fp_chance", "caching", "cdc", "comment",
@@ -49,7 +48,7 @@ def create_index(table: Table, index: Index) -> str:
     subject = f"INDEX {identifier(index.name)} ON {_full_name(table)} ({index_target(index)})"
     if not index.sai:
         return f"CREATE {subject};"
-    options = {name: index.options[name] for name in in_hash_order(index.options)}
+    options = dict(sorted(index.options.items()))
     clause = f" WITH OPTIONS = {literal(options)}" if options else ""
     return f"CREATE CUSTOM {subject} USING {literal(index.class_name)}{clause};"
 
@@ -71,7 +70,10 @@ def _column_history(table: Table) -> Iterator[str]:
 
 
 def _column_lines(table: Table, with_dropped: bool) -> list[str]:
-    columns = list(table.columns.values())
+    # Unlike `SELECT *`, this puts the columns of many cells last among their kind.
+    columns = sorted(
+        table.columns.values(), key=lambda c: (c.position < 0, c.kind == "regular", c.type.multi_cell)
+    )
     if with_dropped:
         columns = [column for column in columns if column.position >= 0 or column.name not in table.dropped]
         columns += (each.column for each in table.dropped_columns)

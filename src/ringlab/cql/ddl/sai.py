@@ -56,7 +56,7 @@ def check(index: Index, table: Table) -> list[str]:
         )
     terms = _term_types(column.type, index)
     shown = terms[0].name if len(terms) == 1 else _composite(terms)
-    if analysis := {name: value for name, value in options.items() if name in _TEXT_OPTIONS}:
+    if analysis := {name: value for name, value in sorted(options.items()) if name in _TEXT_OPTIONS}:
         if column.kind in ("partition_key", "clustering"):
             raise InvalidRequest(
                 f"Analysis options are not supported on primary key columns, but found {literal(analysis)}"

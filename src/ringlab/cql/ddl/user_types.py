@@ -116,7 +116,8 @@ class AddField(_AlterType):
                 f"a field with name {self.field} already exists"
             )
         added = resolve_type(self.written, keyspace)
-        refusal = f"Cannot add new field {self.field} of type {self.written} to user type {_full_name(type)}"
+        written = self.written.qualified(keyspace.name)
+        refusal = f"Cannot add new field {self.field} of type {written} to user type {_full_name(type)}"
         if _uses(added, type):
             raise InvalidRequest(f"{refusal} as it would create a circular reference")
         if tables := [table for table in keyspace.tables.values() if _any_uses(table.partition_key, type)]:

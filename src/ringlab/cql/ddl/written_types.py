@@ -34,6 +34,12 @@ class WrittenType:
             return self
         return replace(self, parameters=tuple(each.freeze() for each in self.parameters), frozen=True)
 
+    def qualified(self, keyspace: str) -> "WrittenType":
+        parameters = tuple(each.qualified(keyspace) for each in self.parameters)
+        return replace(
+            self, parameters=parameters, name=self.name and QualifiedName(keyspace, self.name.name)
+        )
+
     def __str__(self) -> str:
         text = ".".join(filter(None, self.name)) if self.name else self.kind
         if self.parameters:

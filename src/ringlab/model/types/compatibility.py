@@ -25,7 +25,7 @@ def _reads(new: CqlType, old: CqlType, in_order: bool) -> bool:
         return len(new.parameters) >= len(old.parameters) and all(_reads(*pair, in_order) for pair in pairs)
     if isinstance(new, Collection) and type(new) is type(old) and new.multi_cell == old.multi_cell:
         keys = 0 if isinstance(new, ListOf) else 1
-        return all(_reads(*pair, in_order or new.multi_cell or at < keys) for at, pair in enumerate(pairs))
+        return all(_reads(*pair, in_order or at < keys) for at, pair in enumerate(pairs))
     if new == old or (new.name, old.name) in _SAME_ORDER:
         return True
     return not in_order and (new.name == "blob" or (new.name, old.name) in _SAME_VALUES)

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from collections.abc import Iterable
 from decimal import Decimal
 
 from ringlab.model.errors import InvalidRequest
@@ -57,18 +56,6 @@ def java_class(parsed: object) -> str:
         case dict():
             return "LinkedHashMap"
     return "Double"
-
-
-def in_hash_order(names: Iterable[str]) -> list[str]:
-    """As a HashMap of up to twelve gives them."""
-
-    def bucket(name: str) -> int:
-        code = 0
-        for char in name:
-            code = (31 * code + ord(char)) % 2**32
-        return (code ^ code >> 16) % 16
-
-    return sorted(names, key=bucket)
 
 
 def unexpected(expected: str, parsed: object) -> InvalidRequest:
