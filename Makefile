@@ -58,6 +58,6 @@ soak: $(READY)
 
 # SEEDS=N runs so many of each file. JOBS=N uses only so many cores.
 self-check: $(READY)
-	for kind in register set; do \
+	for kind in $(or $(KINDS),register set transactions); do \
 		$(BIN)/ringlab sweep tests/lab/self_check_$$kind.yaml --seeds $(or $(SEEDS),1000) $(JOBS:%=--jobs %) || exit; \
 	done

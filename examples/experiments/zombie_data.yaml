@@ -1,8 +1,8 @@
 name: Zombie data
 about: |
   A deletion is a write of a tombstone, which compaction discards after gc_grace_seconds: ten days.
-  n3 is down while rows are deleted, and stays down for eleven. By then its hints have expired and
-  the others have discarded the tombstones. Its old rows now look like writes that the others missed,
+  n3 is down while elements are removed, and stays down for eleven. By then its hints have expired and
+  the others have discarded the tombstones. Its old elements now look like writes that the others missed,
   so reads return them and copy them back.
 
   Cure: `--set schema.options.gc_grace_seconds=1728000` keeps tombstones for twenty days. In practice,

@@ -15,6 +15,7 @@ CURED = {
     "clock_skew": {"stale_reads": "none", "lost_writes": "none"},
     "timestamp_tie": {"mixed_rows": "none"},
     "lost_update": {"lost_writes": "none"},
+    "counter_drift": {"miscounts": "none"},
     "zombie_data": {"zombies": "none", "stale_reads": "none"},
     "hints_expire": {"convergence": "holds"},
     "rack_loss": {"availability": "at least 100%"},

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from ringlab import lab
-from ringlab.model.cells import Partition
+from ringlab.model.cells import Elements, Partition
 from ringlab.node import quota, replica
 from ringlab.node.reads.resolver import Resolver
 from ringlab.storage.store import Store
@@ -71,13 +72,13 @@ def test_it_catches_reads_that_repair_nothing(monkeypatch):
 def test_it_catches_a_repair_that_skips_tombstones(monkeypatch):
     scan = Store.scan
 
+    def alive(row):
+        cells = {path: cell for path, cell in row.collections["elements"].cells.items() if cell.is_live(0)}
+        return replace(row, collections={"elements": Elements(cells)})
+
     def live_only(*arguments):
         batch, resume = scan(*arguments)
-        live = [
-            (token, Partition(each.key, [row for row in each.rows if not row.deletion]))
-            for token, each in batch
-        ]
-        return live, resume
+        return [(token, Partition(each.key, list(map(alive, each.rows)))) for token, each in batch], resume
 
     monkeypatch.setattr(Store, "scan", live_only)
     assert "convergence" in violated(self_check(SET, 4))

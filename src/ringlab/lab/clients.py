@@ -42,6 +42,11 @@ class Client:
     start: float = 0.0
     until: float | None = None
 
+    @property
+    def serial(self) -> str:
+        """The level of its transactions, which stay in the datacenter if its reads do."""
+        return "LOCAL_SERIAL" if self.read.startswith("LOCAL_") else "SERIAL"
+
 
 def parse_clients(written: object, key: Key) -> list[Client]:
     clients: list[Client] = []

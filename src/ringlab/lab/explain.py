@@ -7,11 +7,13 @@ stored it; or they had, and lost it.
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ringlab.host.events import Event
 from ringlab.host.quantities import seconds
+from ringlab.lab import causes
+from ringlab.lab.checks.counting import Bounds
 from ringlab.lab.checks.findings import Anomaly, span
 from ringlab.lab.checks.sightings import REMOVALS
 from ringlab.lab.evidence import Evidence, Journey
@@ -19,6 +21,7 @@ from ringlab.lab.experiment import Experiment
 from ringlab.lab.history import History, Op
 from ringlab.lab.losses import GC_GRACE, Losses
 from ringlab.lab.timeline import Incident
+from ringlab.lab.workloads import CompareAndSet
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class Explainer:
 
     def explain(self, anomaly: Anomaly) -> Explanation:
         evidence, read = self._evidence, anomaly.op
+        if isinstance(self._experiment.workload, CompareAndSet) and read.f != "inspect":
+            is_periodic = self._experiment.cluster.settings.commitlog_sync == "periodic"
+            return self._explanation(read, *causes.unseen_transaction(evidence, anomaly, is_periodic))
+        if self._history.model == "counter" and read.f == "read":
+            ops = self._history.by_key[read.key]
+            if (read.value or 0) > Bounds(ops).most(read):
+                return self._explanation(read, *causes.too_high(evidence, read, ops))
+            anomaly = replace(anomaly, missed=causes.missed_increment(evidence, read, ops))
         missed, seen = evidence.journey(anomaly.missed), evidence.journey(anomaly.seen)
         if read.f == "inspect":
             missed, lacking = self._difference(read)
@@ -55,7 +66,11 @@ class Explainer:
             lines = [*(self._tell(seen, read) if seen else ()), *self._tell_answers(read)]
             gap = "the checker names no missed write" if evidence.trace(read) else "no events were kept"
             lines.append(f"Cause: unknown, as {gap}.")
-        journeys = [journey for journey in (seen, missed) if journey]
+        return self._explanation(read, lines, [journey.op for journey in (seen, missed) if journey])
+
+    def _explanation(self, read: Op, lines: list[str], writes: list[Op]) -> Explanation:
+        evidence = self._evidence
+        journeys = list(filter(None, map(evidence.journey, writes)))
         ops = {op.id: op for op in [*(each.op for each in journeys), read]}
         events = [event for op in ops.values() for event in evidence.trace(op)]
         events += [event for each in journeys for event in each.events]

@@ -6,25 +6,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct, json
+from msgspec import UNSET, Struct, json
 
 # `failed` had no effect. `unknown` may have had it, or may yet.
 Status = Literal["ok", "failed", "unknown"]
-Model = Literal["register", "set", "none"]
+Model = Literal["register", "set", "counter", "none"]
 
+WITHOUT_VALUE = ("read", "delete", "increment", "inspect")  # Their intents have none.
 FINAL = "final"  # The client that inspects and reads every key at the end.
 
 
 class Op(Struct, omit_defaults=True):
     """
-    | `f`       | `value`                                                      |
-    |-----------|--------------------------------------------------------------|
-    | `write`   | what a register was given, unique in the history             |
-    | `delete`  | nothing                                                      |
-    | `add`     | an element, added to a set once                              |
-    | `remove`  | an element, removed at most once                             |
-    | `read`    | a register's value or None; a set's elements                 |
-    | `inspect` | each replica's live data                                     |
+    | `f`         | `value`                                                 |
+    |-------------|---------------------------------------------------------|
+    | `write`     | what a register was given, unique in the history        |
+    | `delete`    | nothing                                                 |
+    | `add`       | an element, added to a set once                         |
+    | `remove`    | an element, removed at most once                        |
+    | `increment` | nothing: it adds one to a counter                       |
+    | `read`      | a register's value or None; a set's elements; a count   |
+    | `inspect`   | each replica's live data                                |
+
+    A compare-and-set has `expected`. It is a `write`, or, if it found another value, a `read` of that value.
     """
 
     id: int
@@ -40,15 +44,25 @@ class Op(Struct, omit_defaults=True):
     timestamp: int | None = None  # If the client chose it.
     attempts: int = 1
     error: str | None = None
+    expected: Any = UNSET
     skipped: int = 0  # Operations that fell due while the client waited for this one, and were never sent.
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.expected is not UNSET
+
+    @property
+    def name(self) -> str:
+        if self.is_conditional:
+            return "refused cas" if self.f == "read" else f"cas {self.expected or 'nothing'} to {self.value}"
+        return self.f if self.f in WITHOUT_VALUE else f"{self.f} {self.value}"
 
     def precedes(self, other: "Op") -> bool:
         """Whether this was certainly over before the other began."""
         return self.status == "ok" and self.end < other.start
 
     def __str__(self) -> str:
-        what = self.f if self.f in ("read", "delete", "inspect") else f"{self.f} {self.value}"
-        return f"{self.client}'s {what} (#{self.id})"
+        return f"{self.client}'s {self.name} (#{self.id})"
 
 
 class History:

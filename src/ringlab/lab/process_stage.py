@@ -72,6 +72,8 @@ class ProcessStage:
                 )
             bound = self._prepared[attempt.cql].bind(attempt.values)
             bound.consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.consistency]
+            if attempt.serial:
+                bound.serial_consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.serial]
             host = self._host(attempt.node)
             self._sending.timestamp = attempt.timestamp
             payload = {TRACE_KEY: attempt.trace.to_bytes(8)}
@@ -88,7 +90,7 @@ class ProcessStage:
         future.add_callbacks(deliver, deliver)
         outcome = await answer.get()
         if isinstance(outcome, Exception):
-            raise _setback(outcome)
+            raise _setback(attempt, outcome)
         rows: Rows = outcome or []
         return rows
 
@@ -120,11 +122,11 @@ class ProcessStage:
 _DRIVER_ERRORS = (cassandra.DriverException, NoHostAvailable, ErrorMessage, OSError)
 
 
-def _setback(error: Exception) -> Setback:
+def _setback(attempt: Attempt, error: Exception) -> Setback:
     name = type(error).__name__
     match error:
         case cassandra.Unavailable():
-            return Setback("unavailable", name, definite=True)
+            return attempt.unavailable(cassandra.ConsistencyLevel.value_to_name[error.consistency])
         case cassandra.Timeout():
             return Setback("timeout", name, definite=False)
         case ErrorMessage(code=CasWriteUnknown.code):  # The driver has no class for it.

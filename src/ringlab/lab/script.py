@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ringlab.cluster.spec_values import Key
 from ringlab.lab.clients import Client
+from ringlab.lab.history import WITHOUT_VALUE
 from ringlab.lab.section import Section, duration, each, integer, one_of, text
 from ringlab.lab.timeline import Step
 from ringlab.lab.workloads import Intent, Workload
@@ -89,9 +90,9 @@ def parse_operations(
             if "key" in section:
                 raise section.error("key", "a statement takes only its `value` list")
             intent = Intent(f, None, section.all("value", text))
-        elif f in ("read", "delete"):
+        elif f in WITHOUT_VALUE:
             if "value" in section:
-                raise section.error("value", f"a {f} has no value")
+                raise section.error("value", f"{'an' if f == 'increment' else 'a'} {f} has no value")
             intent = Intent(f, section.get("key", _number, 0))
         else:
             intent = Intent(f, section.get("key", _number, 0), section.need("value", _number))

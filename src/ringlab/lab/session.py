@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ringlab.lab.clients import Client
-from ringlab.lab.history import Op, Status
+from ringlab.lab.history import Op
 from ringlab.lab.script import Planned
 from ringlab.lab.stage import Attempt, Setback, Stage
 from ringlab.lab.workloads import Intent, Rows
@@ -62,36 +62,55 @@ class ClientSession:
     ) -> Op:
         op = self._recorder.begin(self._client.name, intent._replace(value=None))
         op.consistency = self._client.read
-        rows = await self._attempt(op, cql, values)
+        rows, _ = await self._attempt(op, cql, values)
         if rows is None:
             op.status = "failed"  # A read changes nothing that a client could tell.
         else:
             op.value = seen(rows)
         return op
 
-    async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> Rows | None:
-        """A retry goes to the next node, with the same timestamp if the client chose it, as drivers' do."""
-        client, rows = self._client, None
+    async def compare_and_set(
+        self, intent: Intent, expected: object, cql: str, values: Sequence[object]
+    ) -> Op:
+        op = self._recorder.begin(self._client.name, intent._replace(f="write"))
+        op.consistency, op.expected = self._client.write, expected
+        rows, is_in_doubt = await self._attempt(op, cql, values)
+        if rows and not rows[0][0]:
+            if is_in_doubt:  # What the retry found may be the work of an earlier attempt.
+                op.status, op.error = "unknown", "RefusedOnRetry"
+            else:
+                op.f, op.value = "read", rows[0][1] if len(rows[0]) > 1 else None
+        return op
+
+    async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> tuple[Rows | None, bool]:
+        """The rows, and whether an attempt that did not succeed may have had an effect.
+
+        A retry goes to the next node, with the same timestamp if the client chose it, as drivers' do.
+        """
+        client, rows, is_in_doubt = self._client, None, False
+        serial = client.serial if op.is_conditional else None
         self._latest.append(op)
-        status: Status = "failed"
         for tries in range(client.retries + 1):
             op.attempts = tries + 1
             try:
                 op.node = self._coordinator(tries) or ""
                 if not op.node:
                     raise Setback("connection", "NoHostAvailable", definite=True)
-                attempt = Attempt(cql, values, op.node, op.consistency, op.timestamp, client.timeout, op.id)
+                attempt = Attempt(
+                    cql, values, op.node, op.consistency, op.timestamp, client.timeout, op.id, serial
+                )
                 rows = await self._recorder.stage.attempt(attempt)
             except Setback as setback:
                 op.error = setback.error
-                status = status if setback.definite else "unknown"
+                is_in_doubt |= not setback.definite
                 if setback.cause in client.retry_on:
                     continue
             else:
-                op.error, status = None, "ok"
+                op.error = None
             break
-        op.status, op.end = status, self._recorder.now()
-        return rows
+        op.status = "ok" if rows is not None else "unknown" if is_in_doubt else "failed"
+        op.end = self._recorder.now()
+        return rows, is_in_doubt
 
     def _coordinator(self, tries: int) -> str | None:
         """Like a driver, a client knows at once of a closed connection, and nothing of a silent one."""

@@ -19,6 +19,11 @@ class Attempt(NamedTuple):
     timestamp: int | None
     timeout: float
     trace: int
+    serial: str | None  # For a conditional statement.
+
+    def unavailable(self, level: str) -> "Setback":
+        """A transaction whose commit is Unavailable has been accepted all the same."""
+        return Setback("unavailable", "Unavailable", definite=self.serial in (None, level))
 
 
 class Setback(Exception):
@@ -69,20 +74,21 @@ class SimulatedStage:
         return self.cluster.execute(cql)
 
     async def attempt(self, attempt: Attempt) -> Rows:
-        cql, values, node, consistency, timestamp, timeout, trace = attempt
+        cql, values, node, consistency, timestamp, timeout, trace, serial = attempt
         try:
             rows: Rows = await self.cluster.submit(
                 cql,
                 values,
                 node=node,
                 consistency=consistency,
+                serial_consistency=serial or "SERIAL",
                 timestamp=timestamp,
                 timeout=timeout,
                 trace=trace,
             )
-        except errors.Unavailable:
-            raise Setback("unavailable", "Unavailable", definite=True) from None
-        except (errors.ReadTimeout, errors.WriteTimeout, ClientTimeout) as error:
+        except errors.Unavailable as error:
+            raise attempt.unavailable(error.consistency.name) from None
+        except (errors.ReadTimeout, errors.WriteTimeout, errors.CasWriteUnknown, ClientTimeout) as error:
             raise Setback("timeout", type(error).__name__, definite=False) from None
         except errors.ReplicaError as error:
             raise Setback("failure", type(error).__name__, definite=False) from None

@@ -12,7 +12,7 @@ from ringlab.cql.select import Select
 from ringlab.cql.updates import Write
 from ringlab.lab import generators
 from ringlab.lab.clients import Client
-from ringlab.lab.history import Model, Op
+from ringlab.lab.history import WITHOUT_VALUE, Model, Op
 from ringlab.lab.section import Section, fraction, integer, one_of, text
 from ringlab.model.errors import RequestError
 from ringlab.model.schema import Schema
@@ -38,6 +38,11 @@ class Session(Protocol):
         self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[Rows], Any]
     ) -> Op:
         """The operation's value is `seen(rows)`."""
+
+    async def compare_and_set(
+        self, intent: Intent, expected: object, cql: str, values: Sequence[object]
+    ) -> Op:
+        """The statement's condition is on one column."""
 
 
 class Workload(ABC):
@@ -83,7 +88,7 @@ class _Keyed(Workload):
             f = "read" if random.random() < reads else self.actions[2 if random.random() < deletes else 1]
             key = self._keys.draw(random, drawn[f])
             drawn[f] += 1
-            if f in ("read", "delete"):
+            if f in WITHOUT_VALUE:
                 return Intent(f, key)
             if f == "remove":
                 return Intent(f, key, added[key].pop(0)) if added[key] else Intent("read", key)
@@ -133,6 +138,39 @@ class Pair(Register):
         return None
 
 
+class CompareAndSet(_Keyed):
+    """A register that each client reads, and then replaces if it is still the same."""
+
+    model = "register"
+    one_cell = True
+    columns = Register.columns
+    options = ("keys", "reads")
+    actions = ("read", "cas")
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, value = intent
+        read = await session.read(
+            Intent("read", key), "SELECT value FROM data WHERE key = ?", [key], _only_cell
+        )
+        if f == "cas" and read.status == "ok":
+            cql = "UPDATE data SET value = ? WHERE key = ? IF value = ?"
+            await session.compare_and_set(intent, read.value, cql, [value, key, read.value])
+
+
+class Count(_Keyed):
+    model = "counter"
+    columns = "key bigint PRIMARY KEY, value counter"
+    options = ("keys", "reads")
+    actions = ("read", "increment")
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        if intent.f == "read":
+            cql = "SELECT value FROM data WHERE key = ?"
+            await session.read(intent, cql, [intent.key], lambda rows: _only_cell(rows) or 0)
+        else:
+            await session.write(intent, "UPDATE data SET value = value + 1 WHERE key = ?", [intent.key])
+
+
 class ReadModifyWrite(_Keyed):
     """A set in one cell: each client reads it, adds an element, and writes it all back."""
 
@@ -152,20 +190,20 @@ class ReadModifyWrite(_Keyed):
 
 
 class Set(_Keyed):
-    """Each element is a cell of its own, so additions commute."""
+    """A CQL set. Each element is a cell of its own, so additions commute."""
 
     model = "set"
-    columns = "key bigint, element bigint, PRIMARY KEY (key, element)"
+    columns = "key bigint PRIMARY KEY, elements set<bigint>"
     actions = ("read", "add", "remove")
 
     async def perform(self, session: Session, intent: Intent) -> None:
         f, key, element = intent
         if f == "read":
-            await session.read(intent, "SELECT element FROM data WHERE key = ?", [key], _first_column)
-        elif f == "add":
-            await session.write(intent, "INSERT INTO data (key, element) VALUES (?, ?)", [key, element])
+            cql = "SELECT elements FROM data WHERE key = ?"
+            await session.read(intent, cql, [key], lambda rows: sorted(_only_cell(rows) or ()))
         else:
-            await session.write(intent, "DELETE FROM data WHERE key = ? AND element = ?", [key, element])
+            cql = f"UPDATE data SET elements = elements {'+' if f == 'add' else '-'} ? WHERE key = ?"
+            await session.write(intent, cql, [{element}, key])
 
 
 class TimeSeries(_Keyed):
@@ -282,6 +320,8 @@ KINDS: dict[str, Any] = {
     "read-modify-write": ReadModifyWrite,
     "set": Set,
     "time-series": TimeSeries,
+    "counter": Count,
+    "compare-and-set": CompareAndSet,
     "cql": OwnStatements,
 }
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ringlab.lab.checks import safety, service
+from ringlab.lab.checks.counting import miscounts
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
 from ringlab.lab.checks.linearizability import linearizability
 from ringlab.lab.history import History
@@ -23,13 +24,14 @@ _OF_READS: list[Any] = [
 _OF_SERVICE: list[Any] = [service.availability, service.latency]
 CHECKS: dict[str, Check] = {
     check.__name__: check
-    for check in [*_OF_READS, safety.mixed_rows, linearizability, safety.convergence, *_OF_SERVICE]
+    for check in [*_OF_READS, safety.mixed_rows, linearizability, miscounts, safety.convergence, *_OF_SERVICE]
 }
 
 
 def applicable(workload: Workload) -> dict[str, Check]:
     wanted = [safety.convergence, *_OF_SERVICE]
-    wanted += _OF_READS if workload.model != "none" else []
+    wanted += _OF_READS if workload.model in ("register", "set") else []
+    wanted += [miscounts] if workload.model == "counter" else []
     wanted += [linearizability] if workload.model == "register" else []
     wanted += [safety.mixed_rows] if isinstance(workload, Pair) else []
     return {name: check for name, check in CHECKS.items() if check in wanted}

@@ -8,6 +8,8 @@ just-in-time linearization). If no state survives an operation's end, that opera
 from collections import Counter
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
 from ringlab.lab.checks.sightings import Register, successful_reads
 from ringlab.lab.history import History, Op
@@ -33,7 +35,9 @@ def linearizability(history: History, budget: int | None = None) -> Finding:
         except OutOfBudget:
             undecided += 1
             continue
-        if culprit:
+        if culprit and culprit.f == "write":
+            anomalies.append(_wrongly_applied(culprit, ops))
+        elif culprit:
             register = Register(ops)
             _, missed, _, seen = register.sight(culprit)
             rival = missed[-1] if missed else _rival(register, ops, culprit, seen)
@@ -53,8 +57,11 @@ def linearizability(history: History, budget: int | None = None) -> Finding:
 
 def first_violation(ops: list[Op], budget: int | None = None) -> Op | None:
     readers = Counter(op.value for op in successful_reads(ops) if not isinstance(op.value, list))
-    search = _Search(BUDGET + BUDGET_PER_OPERATION * len(ops) if budget is None else budget, readers)
-    for _, is_end, op in _moments(ops, readers):
+    swaps = {op.value: op for op in ops if op.is_conditional and op.f == "write"}
+    search = (_SwapSearch if swaps else _Search)(
+        BUDGET + BUDGET_PER_OPERATION * len(ops) if budget is None else budget, readers
+    )
+    for _, is_end, op in _moments(ops, _shown(readers, swaps)):
         if not is_end:
             search.begin(op)
         elif not search.end(op):
@@ -62,7 +69,18 @@ def first_violation(ops: list[Op], budget: int | None = None) -> Op | None:
     return None
 
 
-def _moments(ops: list[Op], shown: Counter[object]) -> list[tuple[float, bool, Op]]:
+def _shown(readers: Counter[object], swaps: dict[object, Op]) -> set[object]:
+    """The values that were certainly there: read, or expected by a compare-and-set that certainly applied."""
+    shown: set[object] = set()
+    clues = [*readers, *(op.expected for op in swaps.values() if op.status == "ok")]
+    while clues:
+        if (value := clues.pop()) not in shown:
+            shown.add(value)
+            clues += [swaps[value].expected] if value in swaps else []
+    return shown
+
+
+def _moments(ops: list[Op], shown: set[object]) -> list[tuple[float, bool, Op]]:
     """A write of unknown fate has no end. If no read shows it, it need never happen."""
     moments = []
     for op in ops:
@@ -146,6 +164,29 @@ class _Search:
                 self._states = {
                     _State(value, done - {op.id}): used for (value, done), used in self._states.items()
                 }
+
+
+class _SwapSearch(_Search):
+    """With compare-and-set, a write can matter though no read shows it. So this takes no short cut."""
+
+    def _moves(self, state: _State, used: int) -> list[tuple[_State, int]]:
+        moves = [
+            (_State(op.value, state.done | {op.id}), used)
+            for op in self._in_flight.values()
+            if op.f != "read" and op.id not in state.done
+            if not op.is_conditional or op.expected == state.value
+        ]
+        if state.value is not None and used < self._spare_deletes:
+            moves.append((_State(None, state.done), used + 1))
+        return moves
+
+
+def _wrongly_applied(swap: Op, ops: list[Op]) -> Anomaly:
+    others = [op for op in ops if op is not swap]
+    _, missed, _, seen = Register(others).sight(replace(swap, f="read", value=swap.expected))
+    twins = [op for op in others if op.f == "write" and op.status == "ok" and op.expected == swap.expected]
+    summary = f"no order of the operations on key {swap.key} lets {swap} apply"
+    return Anomaly(swap, summary, next(iter(twins or missed[-1:]), None), seen)
 
 
 def _rival(register: Register, ops: list[Op], culprit: Op, seen: Op | None) -> Op | None:

@@ -22,6 +22,11 @@ _NOTES = {
     "speculated": "tries {replica} too",
     "digest_mismatch": "answers differ",
     "read_repaired": "repairs {replica}",
+    "counter_led": "adds it to its shard",
+    "paxos_promised": "promises",
+    "paxos_accepted": "accepts",
+    "paxos_refused": "refuses",
+    "paxos_repaired": "finishes an earlier cas",
     "hint_stored": "keeps hint for {target}",
     "hint_skipped": "no hint for {target}",
     "hint_expired": "hint for {target} expired",
@@ -101,7 +106,7 @@ class Narrator:
 
     def _requests(self, op: Op, events: list[Event]) -> Iterator[Message]:
         """No node reports a client's request, so each attempt is told from what its coordinator did first."""
-        client, label = Party(op.client, True), f"{_named(op)} at {op.consistency}"
+        client, label = Party(op.client, True), f"{op.name} at {op.consistency}"
         attempts: dict[str, Event] = {}
         for event in events:
             asks = event.kind == "sent" and event.details["message"] == "read"
@@ -157,7 +162,7 @@ class Narrator:
             return "nothing"
         if not self._one_cell or not writes:
             return counted(event.details["rows"], "row")
-        return _named(writes[0]) if len(writes) == 1 else "tied writes"
+        return writes[0].name if len(writes) == 1 else "tied writes"
 
     def _storings(self, explanation: Explanation) -> Iterator[Note]:
         key = explanation.ops[-1].key
@@ -167,17 +172,13 @@ class Narrator:
                 at, writes = self._time(event), self._evidence.stamped(key).get(timestamp, [])
                 op = next((op for op in reversed(writes) if op.start <= at), None)
                 if op and op in explanation.ops:
-                    yield Note(at, op, Party(event.node), f"stores {_named(op)}", "stored")
+                    yield Note(at, op, Party(event.node), f"stores {op.name}", "stored")
 
 
 def _holdings(inspection: Op) -> Iterator[Note]:
     for node, items in inspection.value.items() if isinstance(inspection.value, dict) else ():
         held = items[0].rpartition(" @")[0] if len(items) == 1 else counted(len(items), "item")
         yield Note(inspection.start, inspection, Party(node), f"ends with {held if items else 'nothing'}")
-
-
-def _named(op: Op) -> str:
-    return op.f if op.f in ("read", "delete") else f"{op.f} {op.value}"
 
 
 def _result(op: Op) -> str:
