@@ -1,5 +1,6 @@
 import pytest
 
+from ringlab.model.elements import value_of
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.system_tables import ClusterView, partitions
 from ringlab.ring.token import token_of
@@ -26,7 +27,9 @@ def select(lab, name, columns, key=None):
     for partition in partitions(table, view(lab), key):
         for row in partition.rows:
             values = dict(zip(table.columns, (partition.key, *row.clustering), strict=False))
-            values |= {column: cell.value for column, cell in row.cells.items()}
+            values |= {
+                column: value_of(table.columns[column], row, 0) for column in row.cells | row.collections
+            }
             decoded = {column: table.columns[column].type.decode(data) for column, data in values.items()}
             rows.append(tuple(decoded.get(column) for column in columns.split()))
     return rows

@@ -1,8 +1,7 @@
 """What the system tables hold: computed from the node's state when read, and never stored.
 
-A collection is a single cell here. The tables of features that ringlab lacks are empty, and so is
-`prepared_statements`, which leads a driver to prepare again. So are the size estimates, as Cassandra's are
-until it first computes them.
+The tables of features that ringlab lacks are empty, and so is `prepared_statements`, which leads a driver to
+prepare again. So are the size estimates, as Cassandra's are until it first computes them.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,10 +13,11 @@ from uuid import UUID
 from weakref import WeakKeyDictionary
 
 from ringlab.cql.create_statements import index_target
-from ringlab.model.cells import Cell, Partition, Row
+from ringlab.model.cells import Cell, Elements, Partition, Row
+from ringlab.model.elements import cells_of
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema import Keyspace, Schema, Table
-from ringlab.model.types import TEXT, SetOf, UserType
+from ringlab.model.types import TEXT, CqlType, SetOf, UserType
 from ringlab.ring.token import token_of
 
 RELEASE_VERSION: Final = "5.0.0"  # cqlsh warns of any other.
@@ -51,8 +51,17 @@ def _row(table: Table, record: _Record) -> Row:
         if value is not None
     }
     clustering = tuple(values.pop(column.name) for column in table.clustering)
-    cells = {name: Cell.written(value, 0, 0) for name, value in values.items()}
-    return Row(table.position(clustering), clustering, cells, liveness=Cell.written(b"", 0, 0))
+    types = {name: table.columns[name].type for name in values}
+    cells = {name: Cell.written(value, 0, 0) for name, value in values.items() if not types[name].multi_cell}
+    collections = {name: _elements(types[name], value) for name, value in values.items() if name not in cells}
+    return Row(
+        table.position(clustering), clustering, cells, Cell.written(b"", 0, 0), collections=collections
+    )
+
+
+@lru_cache(maxsize=1024)
+def _elements(type: CqlType, value: bytes) -> Elements:
+    return Elements({path: Cell.written(element, 0, 0) for path, element in cells_of(type, value)})
 
 
 def _rows(table: Table, records: Iterable[_Record]) -> list[Row]:
