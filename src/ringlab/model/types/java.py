@@ -62,6 +62,17 @@ def unexpected(expected: str, parsed: object) -> InvalidRequest:
     return InvalidRequest(f"Expected {expected}, but got a {java_class(parsed)}: {java_string(parsed)}")
 
 
+def failed_cast(parsed: object) -> InvalidRequest:
+    """What Java says of taking this for a string."""
+    name = java_class(parsed)
+    package = "util" if isinstance(parsed, list | dict) else "math" if name == "BigInteger" else "lang"
+    name = f"java.{package}.{name}"
+    return InvalidRequest(
+        f"class {name} cannot be cast to class java.lang.String "
+        f"({name} and java.lang.String are in module java.base of loader 'bootstrap')"
+    )
+
+
 def structured(parsed: object) -> object:
     """A list or a map may come as a string of JSON, as it must when it is the key of a map."""
     if not isinstance(parsed, str):

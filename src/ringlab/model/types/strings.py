@@ -4,7 +4,7 @@ from binascii import unhexlify
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types.base import Scalar, terminated, unterminated
-from ringlab.model.types.java import java_string
+from ringlab.model.types.java import failed_cast, java_string
 
 
 class Blob(Scalar):
@@ -34,10 +34,10 @@ class Blob(Scalar):
 
     def from_json(self, parsed: object) -> bytes:
         try:
-            if not (isinstance(parsed, str) and parsed.startswith("0x")):
-                raise InvalidRequest(
-                    f"String representation of blob is missing 0x prefix: {java_string(parsed)}"
-                )
+            if not isinstance(parsed, str):
+                raise failed_cast(parsed)
+            if not parsed.startswith("0x"):
+                raise InvalidRequest(f"String representation of blob is missing 0x prefix: {parsed}")
             return self.parse(parsed)
         except InvalidRequest as error:
             raise InvalidRequest(
