@@ -22,6 +22,9 @@ ESCAPED_NEWLINE = re.compile(r"(?<!\\)\\n")
 # Cassandra lists a function's signatures in the order of a hash table.
 SIGNATURES = r"(?<=signatures: ).*(?=\))"
 
+# Cassandra names these functions, for each type, by whichever spelling it met first since it started.
+JSON_FUNCTION = re.compile(r"(?:(?<=system\.)|(?<=function: '))(to|from)json\b")
+
 # Cassandra gives this advice once a connection, so it belongs to no one statement.
 USE_ADVICE = "`USE <keyspace>` with prepared statements"
 
@@ -42,7 +45,7 @@ def render(step: Step, pages: list[Response]) -> list[str]:
             lines += _result(step, page, heading=number == 1)
     for pattern in [SIGNATURES, *step.hidden_patterns]:
         lines = [re.sub(pattern, VARIES, line) for line in lines]
-    return lines
+    return [JSON_FUNCTION.sub(r"\1_json", line) for line in lines]
 
 
 def _error(step: Step, error: ErrorMessage) -> list[str]:
