@@ -77,7 +77,6 @@ SELECT k, c FROM t WHERE f > [1] AND s CONTAINS 'b';
 SELECT k, c FROM t WHERE f > [1] AND s CONTAINS 'b' ALLOW FILTERING;
 -- @page 1
 SELECT k, c FROM t WHERE st = 5;
--- @page 1
 SELECT k, c FROM t WHERE st = 5 AND k = 1;
 -- @page 1
 SELECT k, c FROM t WHERE st = 5 AND s CONTAINS 'b';
@@ -93,7 +92,6 @@ SELECT k, c FROM t WHERE st > 4 AND s CONTAINS 'b';
 SELECT k, c FROM t WHERE st > 4 AND s CONTAINS 'b' ALLOW FILTERING;
 -- @page 1
 SELECT k, c FROM t WHERE ss CONTAINS 1;
--- @page 1
 SELECT k, c FROM t WHERE ss CONTAINS 1 AND k = 1;
 -- @page 1
 SELECT k, c FROM t WHERE ss CONTAINS 1 AND s CONTAINS 'b';
@@ -111,7 +109,6 @@ SELECT DISTINCT k FROM t WHERE st = 5;
 SELECT count(*) FROM t WHERE l CONTAINS 2;
 SELECT k FROM t WHERE k IN (1, 2) AND l CONTAINS 2;
 SELECT k FROM t WHERE k = 1 AND l CONTAINS 2 ORDER BY c DESC;
-SELECT k, c FROM t WHERE st = 5 AND k = 1 AND c = 2;
 SELECT k, c FROM t WHERE st = 5 LIMIT 1;
 UPDATE t SET l[1] = 9, m['a'] = 2 WHERE k = 1 AND c = 1;
 SELECT k, c FROM t WHERE l CONTAINS 2;

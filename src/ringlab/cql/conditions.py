@@ -65,7 +65,9 @@ class ColumnCondition:
     def _holds(self, value: bytes | None, operand: Value) -> bool:
         operator, type = self._operator, self._type
         if operand is UNSET:
-            raise InvalidRequest(_UNSET_OPERAND)
+            if operator in _COMPARISONS or not self._is_whole_collection:
+                raise InvalidRequest(_UNSET_OPERAND)
+            operand = b""
         # A collection that is not frozen is null when it is empty.
         empty = self._is_whole_collection and operator in _COMPARISONS and operand in (b"", bytes(4))
         if operand is None or empty:
@@ -158,6 +160,8 @@ def _element(type: ListOf | MapOf, collection: bytes | None, key: Value) -> byte
         wanted = sort_key(key)
         entries = zip(items[::2], items[1::2], strict=True)
         return next((value for known, value in entries if sort_key(known) == wanted), None)
+    if collection is None and not type.multi_cell:
+        return None
     if (index := int.from_bytes(key, signed=True)) < 0:
         raise InvalidRequest(f"Invalid negative list index {index}")
     return items[index] if index < len(items) else None

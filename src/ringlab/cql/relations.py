@@ -12,7 +12,7 @@ from ringlab.cql.terms import Receiver, Scope, Term
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.reads import Operator
 from ringlab.model.schema import Column
-from ringlab.model.types import BIGINT, ListOf, MapOf, UserType
+from ringlab.model.types import BIGINT, BLOB, ListOf, MapOf, UserType
 
 Comparison = Literal["<", "<=", ">", ">="]
 TupleTerm = Callable[[Binding], Sequence[Value]]  # A value for each column of a relation.
@@ -129,14 +129,16 @@ def _tuple(scope: Scope, relation: Relation, columns: tuple[Column, ...], operan
 
 
 def _member(scope: Scope, column: Column, relation: Relation) -> Member:
+    # Cassandra does not see that a descending column's type is a collection.
+    subject = Receiver(column.name, BLOB) if column.descending else column
     if relation.element is None:
-        receiver = contained_receiver(column, relation.operator)
+        receiver = contained_receiver(subject, relation.operator)
         return Member(cast(Operator, relation.operator), (scope.term(relation.operand, receiver),))
-    if isinstance(column.type, ListOf):
+    if isinstance(subject.type, ListOf):
         raise InvalidRequest(
             f"Indexes on list entries ({column.name}[index] = value) are not currently supported."
         )
-    if not isinstance(column.type, MapOf):
+    if not isinstance(subject.type, MapOf):
         raise InvalidRequest(f"Column {column.name} cannot be used as a map")
     if not column.type.multi_cell:
         raise InvalidRequest(

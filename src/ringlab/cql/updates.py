@@ -30,6 +30,7 @@ class Update:
     """One statement without conditions."""
 
     conditional = False
+    is_batch = False
     first_row_only = False  # Whether a read may stop at its first live row.
 
     def __init__(self, kind: Kind, changes: list[Change], reads: Sequence[Read]) -> None:
@@ -58,6 +59,8 @@ def _partitions(change: Change, current: Current) -> list[Partition]:
 
 
 class _Batch(Update):
+    is_batch = True
+
     def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
         tables = {change.statement.table.id: change.statement.table for change in self._changes}
         versions: dict[tuple[bytes, bytes], list[Partition]] = {}

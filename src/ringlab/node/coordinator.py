@@ -13,6 +13,7 @@ from ringlab.model.errors import InvalidRequest, ProtocolError
 from ringlab.model.results import KeyspaceSet, Result, Rows
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.hints import Hints
+from ringlab.node.reads.page import Page
 from ringlab.node.reads.select import select
 from ringlab.node.schema_sync import SchemaSync
 from ringlab.node.services import Services
@@ -69,10 +70,16 @@ class Coordinator:
         """A serial read of a partition is a round of Paxos and a quorum read. A scan is only the read."""
         binding, level = self._bind(options), options.consistency
         if level in QUORUMS and plan.table.keyspace not in SYSTEM_KEYSPACES:
-            match plan.bind(binding).spans:
-                case [bytes() as key]:
-                    await self._updates.settle(plan.table, key, level, options.trace)
-                    options = replace(options, consistency=QUORUMS[level])
+            page = Page(self._services.host, plan, binding, options)
+            keys = [span for span in page.query.spans if isinstance(span, bytes)]
+            if len(keys) > 1 and not page.is_paged:
+                raise InvalidRequest(
+                    "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
+                )
+            for key in keys:
+                await self._updates.settle(plan.table, key, level, options.trace)
+            if keys:
+                options = replace(options, consistency=QUORUMS[level])
         return await select(self._services, statement, plan, binding, options)
 
     def _bind(self, options: Options) -> Binding:

@@ -42,8 +42,11 @@ class Page:
             self._after, self._remaining = _resume(options.paging_state)
         page_size = options.page_size if options.page_size > 0 else NO_LIMIT
         self._limit = min(self._remaining, page_size)
+        most = NO_LIMIT if plan.post_order else self.query.limit
+        # Whether Cassandra would use its pager, which reads one partition at a time.
+        self.is_paged = bool(plan.aggregation or (self.query.spans and most > page_size))
         if plan.post_order:
-            if page_size != NO_LIMIT:
+            if self.is_paged and page_size != NO_LIMIT:
                 raise InvalidRequest(
                     "Cannot page queries with both ORDER BY and a IN restriction on the partition key; "
                     "you must either remove the ORDER BY or the IN and sort client side, "

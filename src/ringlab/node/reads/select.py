@@ -30,10 +30,6 @@ async def select(
     if options.consistency is Consistency.ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
     page = Page(services.host, plan, binding, options)
-    if options.consistency in (Consistency.SERIAL, Consistency.LOCAL_SERIAL) and len(page.query.spans) > 1:
-        raise InvalidRequest(
-            "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
-        )
     if plan.table.keyspace in SYSTEM_KEYSPACES:
         Quota(options.consistency, SimpleStrategy(1), services.topology).require([services.host.name])
         source = _SystemSource(services, plan.table)

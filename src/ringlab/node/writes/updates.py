@@ -34,7 +34,7 @@ class Updates:
 
     async def _write(self, update: Update, options: Options) -> Result:
         services, level, trace = self._services, options.consistency, options.trace
-        if level in QUORUMS:
+        if level in QUORUMS and not update.is_batch:  # A batch takes a serial level for its quorum.
             raise InvalidRequest(
                 "Counter operations are inherently non-serializable"
                 if update.kind == "counter"
