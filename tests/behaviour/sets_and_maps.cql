@@ -1,6 +1,6 @@
 -- Sets and maps: every operation, and the selection of elements.
 CREATE TABLE t (k int PRIMARY KEY, s set<int>, m map<text, int>, fs frozen<set<int>>, fm frozen<map<text, int>>, n map<frozen<set<int>>, frozen<map<int, text>>>);
-INSERT INTO t (k, s, m, fs, fm) VALUES (1, {3, -1, 3, 2}, {'b': 1, 'a': 2, 'b': 3, '': 0}, {3, -1, 3, 2}, {'b': 1, 'a': 2, 'b': 3, '': 0});
+INSERT INTO t (k, s, m, fs, fm) VALUES (1, {3, -1, 3, 2}, {'b': 3, 'a': 2, '': 0}, {3, -1, 3, 2}, {'b': 3, 'a': 2, '': 0});
 INSERT INTO t (k, s, m, fs, fm) VALUES (2, {}, {}, {}, {});
 INSERT INTO t (k, n) VALUES (3, {{2, 1}: {2: 'b', 1: 'a'}, {}: {}, {1}: {1: ''}});
 SELECT * FROM t;

@@ -111,7 +111,8 @@ def _elements(kind: str, items: list[Expression], name: str, type: ListOf | SetO
 
 
 def _fields(literal: MapLiteral, name: str, type: UserType) -> Layout:
-    slots, places = [], {}
+    slots: list[Slot] = []
+    places: dict[str, int] = {}
     for key, value in zip(literal.keys, literal.values, strict=True):
         if not isinstance(key, ColumnName):
             raise InvalidRequest(f"{key} is not a valid field identifier of type {type.type_name} ")

@@ -11,6 +11,7 @@ from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.names import name_from_json
 from ringlab.model.schema import Table
 from ringlab.model.types import TEXT
+from ringlab.model.types.duration import InvalidDuration
 from ringlab.model.types.java import java_class
 
 
@@ -51,7 +52,7 @@ def _row(table: Table, document: bytes) -> dict[str, bytes | None]:
         if name in given:
             try:
                 row[name] = None if given[name] is None else column.type.from_json(given[name])
-            except Unsupported:
+            except (Unsupported, InvalidDuration):
                 raise
             except InvalidRequest as error:
                 raise InvalidRequest(f"Error decoding JSON value for {name}: {error}") from None

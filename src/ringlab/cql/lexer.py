@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     | (?P<STRING>   '(?:[^']++|'')*+' | \$\$.*?\$\$ )
     | (?P<QUOTED>   "(?:[^"]++|"")*+" )
     | (?P<UNCLOSED> ['"] | \$\$ | /\* | -- | // )
+    | (?P<MISREAD>  -(?:[in]|(?-i:P)) )
     | (?P<SYMBOL>   [<>!+-]= | \.\. | [-+*/%=<>(){}\[\],;:.?] )
     | (?P<STRAY>    . )
     """,
@@ -60,6 +61,8 @@ def tokenize(text: str) -> list[Token]:
         elif kind == "UNCLOSED":
             where = locate(text, len(text))
             raise CqlSyntaxError(f"{where} mismatched character '<EOF>' expecting {_CLOSERS[source]}")
+        elif kind == "MISREAD":  # Cassandra takes it for the start of -Infinity, -NaN or -P1D.
+            raise CqlSyntaxError(f"{locate(text, start + 2)} put a space between '-' and '{source[1]}'")
         elif kind == "STRAY":
             raise CqlSyntaxError(f"{locate(text, start)} no viable alternative at character '{source}'")
         if len(tokens) == MAX_TOKENS:

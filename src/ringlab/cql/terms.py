@@ -220,8 +220,8 @@ def _check_unset(layout: Layout, number: int, type: CqlType) -> None:
 
 def _parse(constant: Constant, receiver: Column | Receiver) -> bytes:
     kind, text = constant
-    if kind == "HEX" and receiver.type is TINYINT:  # Cassandra takes such a constant for a Java byte.
-        TINYINT.validate(value := BLOB.parse(text[2:]))
+    if kind == "HEX" and (receiver.type is TINYINT or isinstance(receiver.type, TupleOf)):
+        receiver.type.validate(value := BLOB.parse(text[2:]))  # Cassandra takes it for the value's bytes.
         return value
     if kind not in receiver.type.literals:
         raise InvalidRequest(

@@ -57,8 +57,8 @@ def operations(symbol: str) -> Iterator[Function]:
         for type in TIMESTAMP, DATE:
             yield _operation(symbol, type, DURATION, type, partial(times.shift, type, symbol == "-"))
     if symbol == "+":
-        for left, right in product((TEXT, ASCII), repeat=2):
-            yield Function("_add", (left, right), left if left is right else TEXT, lambda _, a, b: a + b)
+        for head, tail in product((TEXT, ASCII), repeat=2):
+            yield Function("_add", (head, tail), head if head is tail else TEXT, lambda _, a, b: a + b)
 
 
 def negations() -> Iterator[Function]:

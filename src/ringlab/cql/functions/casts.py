@@ -38,6 +38,8 @@ from ringlab.model.types.java import java_double
 
 
 def functions() -> Iterator[Function]:
+    source: CqlType
+    target: CqlType
     yield Function("cast_as_text", (ASCII,), TEXT, lambda _, value: value)
     for source in NUMBERS:
         for target in NUMBERS:

@@ -6,6 +6,7 @@ from typing import Final, NoReturn
 
 from ringlab.model.errors import FunctionFailure, InvalidRequest, Unsupported
 from ringlab.model.types import ASCII, BLOB, TEXT, CqlType
+from ringlab.model.types.duration import InvalidDuration
 
 MAX_DEPTH: Final = 100
 _PARSE_ERROR: Final = "com.fasterxml.jackson.core.JsonParseException"
@@ -55,7 +56,7 @@ def from_json(function: str, type: CqlType, text: str) -> bytes | None:
         raise FunctionFailure(message, "system", function, ["text"]) from None
     try:
         return None if parsed is None else type.from_json(parsed)
-    except Unsupported:
+    except (Unsupported, InvalidDuration):
         raise
     except InvalidRequest as error:
         message = f"org.apache.cassandra.serializers.MarshalException: {error}"

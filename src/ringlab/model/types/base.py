@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, Final
 
-from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.errors import InvalidRequest
 from ringlab.model.types.java import quoted, unexpected
 
 # The sort key of an empty value, and the first byte of any other's.
@@ -47,7 +47,10 @@ class CqlType(ABC):
         return self
 
     def normalise(self, data: bytes) -> bytes:
-        """A valid value that a client sent, as Cassandra keeps it: a set or map sorted, without repeats."""
+        """A valid value that a client sent, as Cassandra keeps it: sets and maps sorted, without repeats.
+
+        That reaches through collections, but not into a tuple or a user-defined type.
+        """
         return data
 
     @abstractmethod
@@ -77,9 +80,9 @@ class CqlType(ABC):
     def from_json(self, parsed: object) -> bytes:
         """The wire bytes of a parsed JSON value other than null. Its numbers are ints and Decimals."""
 
+    @abstractmethod
     def parse(self, text: str) -> bytes:
         """The wire bytes of a constant, given without its quotes."""
-        raise Unsupported(f"values of type {self.name} written as text")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CqlType) and self.name == other.name and self.option == other.option

@@ -64,6 +64,9 @@ class ListOf(Collection):
     def frozen(self) -> "ListOf":
         return ListOf(self.element.frozen(), frozen=True)
 
+    def normalise(self, data: bytes) -> bytes:
+        return self.pack([self.element.normalise(element) for element in self.unpack(data)])
+
     def encode(self, value: object) -> bytes:
         if not isinstance(value, list | tuple):
             raise self._cannot_hold(value)
@@ -96,7 +99,7 @@ class SetOf(Collection):
         return self.pack([distinct[key] for key in sorted(distinct)])
 
     def normalise(self, data: bytes) -> bytes:
-        return self.of(self.unpack(data))
+        return self.of(map(self.element.normalise, self.unpack(data)))
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, Set | list | tuple):
@@ -135,7 +138,8 @@ class MapOf(Collection):
         return list(zip(items[::2], items[1::2], strict=True))
 
     def normalise(self, data: bytes) -> bytes:
-        return self.of(self.entries(data))
+        entries = self.entries(data)
+        return self.of((self.key.normalise(key), self.value.normalise(value)) for key, value in entries)
 
     def encode(self, value: object) -> bytes:
         if not isinstance(value, Mapping):

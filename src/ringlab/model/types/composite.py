@@ -7,6 +7,7 @@ from itertools import cycle
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types.base import EMPTY, MARSHAL, PRESENT, CqlType, terminated, unterminated
+from ringlab.model.types.strings import BLOB
 
 _NULL = b"\xff\xff\xff\xff"
 
@@ -73,6 +74,11 @@ class Composite(CqlType):
         for type, element in self.typed(data):
             if element is not None:
                 type.validate(element)
+
+    def parse(self, text: str) -> bytes:
+        """Only as a field of a tuple's constant, where it is written in hex."""
+        self.validate(data := BLOB.parse(text))
+        return data
 
     def sort_key(self, data: bytes) -> bytes:
         if not data:

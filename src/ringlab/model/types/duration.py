@@ -17,6 +17,10 @@ class Duration(NamedTuple):
     nanoseconds: int
 
 
+class InvalidDuration(InvalidRequest):
+    """Unlike other values that cannot be read, it is reported in the same words inside JSON."""
+
+
 class _Unit(NamedTuple):
     name: str
     field: str
@@ -52,7 +56,7 @@ def _terms(text: str) -> list[tuple[str, str]]:
             return [(digits, symbol) for symbol, digits in match.groupdict().items() if digits]
     plain = text.lower().replace("\N{MICRO SIGN}", "u")
     if not re.fullmatch(f"(?:{_TERM})++", plain):
-        raise InvalidRequest(f"Unable to convert '{text}' to a duration")
+        raise InvalidDuration(f"Unable to convert '{text}' to a duration")
     return re.findall(_TERM, plain)
 
 
@@ -63,13 +67,15 @@ def _total(terms: list[tuple[str, str]]) -> Duration:
     for digits, symbol in terms:
         unit = _UNITS[symbol]
         if symbol == previous:
-            raise InvalidRequest(f"Invalid duration. The {unit.name} are specified multiple times")
+            raise InvalidDuration(f"Invalid duration. The {unit.name} are specified multiple times")
         if previous and order.index(symbol) < order.index(previous):
-            raise InvalidRequest(f"Invalid duration. The {_UNITS[previous].name} should be after {unit.name}")
+            raise InvalidDuration(
+                f"Invalid duration. The {_UNITS[previous].name} should be after {unit.name}"
+            )
         previous = symbol
         number = parse_integer(digits, 64)
         if number is None or totals[unit.field] + number * unit.size >= _LIMITS[unit.field]:
-            raise InvalidRequest(
+            raise InvalidDuration(
                 f"Invalid duration. The total number of {unit.field} must be less or equal to {2**31 - 1}"
             )
         totals[unit.field] += number * unit.size

@@ -1,5 +1,6 @@
 """Tuples and user-defined types: a fixed sequence of fields, any of which may be null."""
 
+import re
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -24,7 +25,8 @@ class Record(Composite):
             extraneous = len(elements) > size
         except EOFError:
             if len(elements) < size:
-                raise InvalidRequest(f"Not enough bytes to read {self._part(len(elements))}") from None
+                what = "size of " if len(data) - len(join(elements)) < 4 else ""
+                raise InvalidRequest(f"Not enough bytes to read {what}{self._part(len(elements))}") from None
             extraneous = True
         if extraneous:
             raise InvalidRequest(f"Invalid remaining data after end of {self.kind} value")
@@ -33,6 +35,19 @@ class Record(Composite):
     def from_sort_key(self, key: bytes) -> bytes:
         """With the trailing nulls that the key leaves out."""
         return b"" if key.startswith(EMPTY) else self.pack(self.unpack(super().from_sort_key(key)))
+
+    def parse(self, text: str) -> bytes:
+        """Fields are separated by colons, and `@` is a null. A backslash escapes either."""
+        fields = re.split(r"(?<!\\):", text) if text else []
+        if len(fields) > len(self.parameters):
+            raise InvalidRequest(
+                "Invalid tuple literal: too many elements. "
+                f"Type {self.name} expects {len(self.parameters)} but got {len(fields)}"
+            )
+        return join(
+            None if field == "@" else type.parse(re.sub(r"\\([:@])", r"\1", field))
+            for type, field in zip(self.parameters, fields, strict=False)
+        )
 
     def _part(self, index: int) -> str:
         return f"{index}th component"
@@ -52,6 +67,7 @@ class TupleOf(Record):
     """Always frozen."""
 
     kind, code = "tuple", 0x31
+    literals = frozenset({"STRING", "INTEGER", "FLOAT", "BOOLEAN", "UUID", "DURATION", "HEX"})
 
     def __init__(self, *elements: CqlType) -> None:
         self.elements = tuple(element.frozen() if element.multi_cell else element for element in elements)

@@ -1,0 +1,22 @@
+-- Corners of expressions and types, of the kinds that generated statements reach.
+CREATE TABLE t (k int PRIMARY KEY, u tuple<int, text, set<int>>, du duration, ld list<duration>, ls list<frozen<set<int>>>, ss frozen<set<frozen<set<int>>>>, ms map<int, frozen<list<frozen<map<int, int>>>>>, lu list<tuple<set<int>, int>>);
+-- A constant may stand for a tuple.
+INSERT INTO t (k, u) VALUES (1, 1);
+INSERT INTO t (k, u) VALUES (2, '2:a\:b\@');
+INSERT INTO t (k, u) VALUES (3, '@:@:000000010000000400000007');
+INSERT INTO t (k, u) VALUES (4, 0x0000000400000004);
+INSERT INTO t (k, u) VALUES (5, '');
+INSERT INTO t (k, u) VALUES (6, '6:');
+INSERT INTO t (k, u) VALUES (7, 'a');
+INSERT INTO t (k, u) VALUES (7, true);
+INSERT INTO t (k, u) VALUES (7, '1:a:@:@');
+INSERT INTO t (k, u) VALUES (7, '1:a:x');
+SELECT k, u FROM t;
+-- Bound sets and maps are put in order inside collections, but not inside tuples.
+-- @bind [{2, 1, 2}], {{2, 1}, {1, 3}, {1, 2}}, {1: [{2: 2, 1: 1}]}, [({2, 1}, 1)], {2, 1}
+UPDATE t SET ls = ?, ss = ?, ms = ?, lu = ?, u = (1, 'a', ?) WHERE k = 8;
+SELECT ls, ss, ms, lu, u FROM t WHERE k = 8;
+-- A bad duration has the same error in JSON as outside it.
+INSERT INTO t JSON '{"k": 9, "ld": ["1d1d"]}';
+INSERT INTO t (k, du) VALUES (9, from_json('"x"'));
+INSERT INTO t (k, ld) VALUES (9, from_json('["1h1d"]'));
