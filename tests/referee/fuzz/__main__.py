@@ -18,28 +18,34 @@ from tests.referee.record import await_indexes
 NUM_TOKENS = 2  # A scan costs a request for each range.
 
 
-def compare(contest: Contest, seed: int, statements: int) -> list[tuple[Finding, int]]:
-    """The clearest finding of each kind and how many there were, the commonest kind first."""
-    clearest, tally, tolerated = {}, Counter(), 0
+def compare(contest: Contest, seed: int, statements: int, out: Path) -> dict[Path, Finding]:
+    """The clearest finding of each kind, by the script that it is written to as soon as it is found."""
+    clearest, paths, tally, tolerated = {}, {}, Counter(), Counter()
     for number in count():
         for finding in contest.play(generate(seed, number)):
-            if finding.difference.tolerated:
-                tolerated += 1
+            if topic := finding.difference.excuse:
+                tolerated[topic] += 1
                 continue
             kind = finding.difference.kind
             tally[kind] += 1
-            clearest[kind] = min(clearest.get(kind, finding), finding, key=lambda each: each.size)
+            path = paths.setdefault(kind, out / f"seed_{seed}_{len(paths) + 1}.cql")
+            clearest[path] = min(clearest.get(path, finding), finding, key=lambda each: each.size)
+            path.write_text(clearest[path].script(), encoding="utf-8")
         done = contest.compared >= statements
         if done or number % 10 == 9:
             print(
                 f"{contest.compared} statements, {contest.refused} refused by Cassandra; "
                 f"{number + 1} tables, {contest.abandoned} abandoned; "
-                f"{tolerated} documented differences, {tally.total()} others of {len(tally)} kinds",
+                f"{tolerated.total()} documented differences, {tally.total()} others of {len(tally)} kinds",
                 flush=True,
             )
         if done:
             break
-    return [(clearest[kind], times) for kind, times in tally.most_common()]
+    for topic, times in tolerated.most_common():
+        print(f"documented: {times} of {topic}")
+    for kind, times in tally.most_common():
+        print(f"{paths[kind]}: {times} of {kind}", flush=True)
+    return clearest
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -50,20 +56,20 @@ def run(arguments: argparse.Namespace) -> int:
             addresses = [arguments.host]
         else:
             addresses = stack.enter_context(Cassandra(settings={"auto_snapshot": False})).contact_points
-        cluster = stack.enter_context(ringlab.Cluster(nodes=3, num_tokens=NUM_TOKENS, strict=True))
+        cluster = stack.enter_context(
+            ringlab.Cluster(nodes=arguments.nodes, num_tokens=NUM_TOKENS, strict=True)
+        )
         theirs = stack.enter_context(closing(Client(addresses, Cassandra.port)))
         ours = stack.enter_context(closing(Client(cluster.contact_points, cluster.port)))
         cassandra = Contestant(theirs, keyspace, await_indexes)
         stack.callback(cassandra.end)
         contest = Contest(cassandra, Contestant(ours, keyspace))
-        findings = compare(contest, arguments.seed, arguments.statements)
         arguments.out.mkdir(parents=True, exist_ok=True)
         for stale in arguments.out.glob(f"seed_{arguments.seed}_*.cql"):
             stale.unlink()
-        for rank, (finding, times) in enumerate(findings, start=1):
-            path = arguments.out / f"seed_{arguments.seed}_{rank}.cql"
+        findings = compare(contest, arguments.seed, arguments.statements, arguments.out)
+        for path, finding in findings.items() if arguments.trials else ():
             path.write_text(contest.shrink(finding, arguments.trials).script(), encoding="utf-8")
-            print(f"{path}: {times} of {finding.difference.kind}", flush=True)
     return len(findings)
 
 
@@ -72,6 +78,7 @@ def main() -> None:
     parser.add_argument("--host", help="a running Cassandra node to use, instead of starting one")
     parser.add_argument("--statements", type=int, default=100_000, help="compare at least this many")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--nodes", type=int, default=3, help="of ringlab; one is quicker")
     parser.add_argument("--trials", type=int, default=30, help="attempts at shortening each script")
     parser.add_argument("--out", type=Path, default=Path("build/differential"), help="folder for the scripts")
     arguments = parser.parse_args()

@@ -46,10 +46,15 @@ class Difference:
         return f"{verb}, {topic}: {'values' if len(self.cassandra) == len(self.ringlab) else 'rows or pages'}"
 
     @property
+    def excuse(self) -> str | None:
+        """The topic under which the docs list it."""
+        if _says(self.ringlab, *INTERNAL_ERRORS):
+            return None
+        return next((topic for topic, excuses in TOLERATED.items() if excuses(self)), None)
+
+    @property
     def tolerated(self) -> bool:
-        return not _says(self.ringlab, *INTERNAL_ERRORS) and any(
-            excuses(self) for excuses in TOLERATED.values()
-        )
+        return self.excuse is not None
 
 
 def _says(answer: list[str], *beginnings: str) -> bool:
@@ -73,8 +78,28 @@ def _has_legacy_timeuuid(difference: Difference) -> bool:
     return renamed == difference.ringlab
 
 
+def _alike_without(pattern: str) -> Callable[[Difference], bool]:
+    def alike(difference: Difference) -> bool:
+        answers = ("\n".join(answer) for answer in (difference.cassandra, difference.ringlab))
+        return len({re.sub(pattern, "", answer) for answer in answers}) == 1
+
+    return alike
+
+
+def _quotes_in_hash_order(difference: Difference) -> bool:
+    theirs, ours = difference.first_lines
+    same_rest = [line for line in difference.cassandra if line.strip() != theirs] == [
+        line for line in difference.ringlab if line.strip() != ours
+    ]
+    return (
+        same_rest and theirs.startswith("error 0x2200") and "{f" in theirs and sorted(theirs) == sorted(ours)
+    )
+
+
 # Each key is a topic in docs/differences.md.
 TOLERATED: dict[str, Callable[[Difference], bool]] = {
     "Statements on which Cassandra fails internally": _fails_internally,
-    "`min` and `max` of a `timeuuid`": _has_legacy_timeuuid,
+    "Generic functions of a `timeuuid`": _has_legacy_timeuuid,
+    "Malformed JSON": _alike_without(r"(?s)(?<=Could not decode JSON string).*"),
+    "A user type's literal, quoted in an error": _quotes_in_hash_order,
 }

@@ -1,6 +1,7 @@
 """Random CQL types, and values of them in three spellings."""
 
 import json
+import re
 import struct
 import uuid
 from dataclasses import dataclass
@@ -112,7 +113,12 @@ class Type:
             return rng.choice(pool[:3] if rng.random() < 0.6 else pool)
         if self.kind in COLLECTIONS:
             size = rng.choice([0, 1, 1, 2, 2, 3])
-            return self.holding([part.value(rng) for _ in range(size) for part in self.parts])
+            entries = [[part.value(rng) for part in self.parts] for _ in range(size)]
+            if self.kind == "map":  # Of a literal's equal keys, Cassandra keeps any one.
+                entries = {
+                    frozenset(re.findall(r"[\w.-]+", entry[0].cql)): entry for entry in entries
+                }.values()
+            return self.holding([item for entry in entries for item in entry])
         nullable = self.kind != "vector"
         return self.holding([NULL if nullable and rng.random() < 0.2 else p.value(rng) for p in self.parts])
 
