@@ -282,7 +282,7 @@ class FoldReply(_message.Message):
         state: bytes
         def __init__(self, last_row: _Optional[_Union[Cursor, _Mapping]] = ..., state: _Optional[bytes] = ...) -> None: ...
     class Error(_message.Message):
-        __slots__ = ("code", "message", "counts", "reasons")
+        __slots__ = ("code", "message", "counts", "reasons", "function")
         class ReasonsEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -294,11 +294,13 @@ class FoldReply(_message.Message):
         MESSAGE_FIELD_NUMBER: _ClassVar[int]
         COUNTS_FIELD_NUMBER: _ClassVar[int]
         REASONS_FIELD_NUMBER: _ClassVar[int]
+        FUNCTION_FIELD_NUMBER: _ClassVar[int]
         code: int
         message: str
         counts: _containers.RepeatedScalarFieldContainer[int]
         reasons: _containers.ScalarMap[str, int]
-        def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., counts: _Optional[_Iterable[int]] = ..., reasons: _Optional[_Mapping[str, int]] = ...) -> None: ...
+        function: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., counts: _Optional[_Iterable[int]] = ..., reasons: _Optional[_Mapping[str, int]] = ..., function: _Optional[_Iterable[str]] = ...) -> None: ...
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]

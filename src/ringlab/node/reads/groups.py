@@ -125,8 +125,9 @@ class Scatter:
             return None
         error = reply.fold_reply.error
         match error.code, *error.counts:
-            case (FunctionFailure.code,):  # The message names the function, and is all that is relayed.
-                return FunctionFailure(error.message, "system", "", [])
+            case (FunctionFailure.code,):
+                keyspace, name, *argument_types = error.function
+                return FunctionFailure(error.message, keyspace, name, argument_types)
             case Unavailable.code, required, alive:
                 return Unavailable(error.message, quota.consistency, required, alive)
             case ReadTimeout.code, received, block_for, data:
@@ -168,6 +169,8 @@ class Leader:
                 relayed = FoldReply.Error(code=error.code, message=error.message, counts=counts)
                 if isinstance(error, ReadFailure):
                     relayed.reasons.update(error.reasons)
+                elif isinstance(error, FunctionFailure):
+                    relayed.function.extend([error.keyspace, error.function, *error.argument_types])
                 envelope = Envelope(fold_reply=FoldReply(error=relayed))
         self._services.messenger.reply(request, envelope)
 
