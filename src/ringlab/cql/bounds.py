@@ -8,7 +8,7 @@ from itertools import chain, product
 from math import prod
 from typing import Final
 
-from ringlab.cql.keys import check_length, partition_key
+from ringlab.cql.keys import partition_key
 from ringlab.cql.plans import UNSET, Binding, Value
 from ringlab.cql.relations import Bound, Containment, Equality, Inequality, Member, Restriction, names
 from ringlab.cql.restrictions import Restrictions
@@ -46,7 +46,7 @@ def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
     def keys(binding: Binding) -> list[bytes]:
         found = combinations(binding)
         found = _distinct(found, order) if len(found) > 1 else found
-        joined = [_checked_key(partition_key(components)) for components in found]
+        joined = [partition_key(components) for components in found]
         return _within_tokens(joined, token, binding) if token else joined
 
     if len(where.partition_key) > 1 or token:
@@ -57,7 +57,7 @@ def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
 
     def one_key(binding: Binding) -> list[bytes]:
         """The commonest case, with nothing to combine or to sort."""
-        return [_checked_key(_present(only.columns[0], term(binding)))]
+        return [_present(only.columns[0], term(binding))]
 
     return one_key
 
@@ -138,13 +138,6 @@ def _filter_value(column: Column, value: Value, noun: str = "value") -> bytes:
     if value is None or value is UNSET:
         raise InvalidRequest(f"Unsupported {'unset' if value else 'null'} {noun} for column {column.name}")
     return value
-
-
-def _checked_key(key: bytes) -> bytes:
-    if not key:
-        raise InvalidRequest("Key may not be empty")
-    check_length(len(key))
-    return key
 
 
 def _distinct(items: list[Components], order: Callable[[Components], bytes]) -> list[Components]:

@@ -14,6 +14,14 @@ def check_length(length: int) -> None:
         raise InvalidRequest(f"Key length of {length} is longer than maximum of {MAX_KEY_BYTES}")
 
 
+def check_keys(keys: Sequence[bytes]) -> None:
+    """Cassandra looks at partition keys only once it knows that a statement names some row."""
+    for key in keys:
+        if not key:
+            raise InvalidRequest("Key may not be empty")
+        check_length(len(key))
+
+
 def partition_key(components: Sequence[bytes]) -> bytes:
     check_length(sum(map(len, components)))
     return join_key(components)

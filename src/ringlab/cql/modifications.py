@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ringlab.cql.bounds import check_combinations, compile_clusterings, compile_keys, compile_slices
 from ringlab.cql.conditions import Conditions
-from ringlab.cql.keys import check_length
+from ringlab.cql.keys import check_keys, check_length
 from ringlab.cql.operations import Operation
 from ringlab.cql.plans import UNSET, Binding
 from ringlab.cql.restrictions import Restrictions
@@ -93,6 +93,8 @@ class Modification(ABC):
         for clustering in self._clusterings(binding):
             check_length(sum(map(len, clustering)))
             places.append((self.table.position(clustering), clustering))
+        if places:
+            check_keys(keys)
         if len(places) > 1:
             check_combinations(len(keys) * len(places))
         return Change(self, binding, keys, places)
@@ -126,6 +128,8 @@ class RangeDeletion(Modification):
     def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
         tombstones = [RangeTombstone(each.start, each.end, deletion) for each in self._slices(change.binding)]
+        if tombstones or self.conditions:
+            check_keys(change.keys)
         check_combinations(len(change.keys) * len(tombstones))
         return [Partition(key, range_tombstones=tombstones) for key in change.keys]
 

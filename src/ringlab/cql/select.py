@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringlab.cql import bounds
 from ringlab.cql.access import NEEDS_FILTERING, Access, is_partial_key_lookup
 from ringlab.cql.aggregation import Aggregation, DistinctAggregation
-from ringlab.cql.keys import MAX_KEY_BYTES
+from ringlab.cql.keys import MAX_KEY_BYTES, check_keys
 from ringlab.cql.plans import UNSET, Binding, Plan
 from ringlab.cql.restrictions import Restrictions
 from ringlab.cql.selection import Selection
@@ -51,7 +52,7 @@ class Select(Plan):
 
     def __init__(self, statement: SelectStatement, scope: Scope, strict: bool) -> None:
         self.table = scope.table
-        selection = Selection(scope, statement)
+        only_static = self.table.has_static and _selects_only_static(statement, scope)
         order = {scope.column(ordering.column): ordering.descending for ordering in statement.order_by}
         where = Restrictions(self.table, self.table.indexes, filtering=statement.allow_filtering)
         for relation in statement.where:
@@ -60,11 +61,10 @@ class Select(Plan):
         partial_key = extended and is_partial_key_lookup(where)
         if partial_key:
             self.warnings += (PARTIAL_KEY_WARNING,)
-        kinds = {self.table.columns[name].kind for name in selection.columns_read}
-        only_static = bool(statement.selected) and kinds - {"partition_key"} == {"static"}
         self._access = access = Access(
             where, filtering=statement.allow_filtering, partial_key=partial_key, only_static=only_static
         )
+        selection = Selection(scope, statement)
         self.columns = selection.result_columns()
         self._check_selection = selection.check
         if statement.distinct:
@@ -98,8 +98,13 @@ class Select(Plan):
             if any(sum(map(len, values)) > MAX_KEY_BYTES for values in terms):
                 raise InvalidRequest("Index expression values may not be larger than 64K")
         spans: list[bytes | TokenRange]
-        spans = [*self._keys(binding)] if self._keys else bounds.token_ranges(self._token, binding)
-        slices = self._slices(binding)
+        if self._keys:
+            spans = [*(keys := self._keys(binding))]
+            if slices := self._slices(binding) if keys else ():
+                check_keys(keys)
+        else:
+            slices = self._slices(binding)
+            spans = bounds.token_ranges(self._token, binding)
         bounds.check_combinations(len(spans) * len(slices))
         return Query(
             spans if slices else [],
@@ -136,6 +141,17 @@ class Select(Plan):
             self.warnings += ("Aggregation query used on multiple partition keys (IN restriction)",)
         kind = DistinctAggregation if statement.distinct else Aggregation
         return kind(selection, min(grouped, key_columns), max(grouped - key_columns, 0), self.post_order)
+
+
+def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
+    """As in Cassandra, only the selectors needed to tell are checked before the WHERE is."""
+    kinds: set[str] = set()
+    for selected in statement.selected:
+        alone = Selection(scope, replace(statement, selected=[selected], group_function=None))
+        kinds.update(scope.column(name).kind for name in alone.columns_read)
+        if "static" in kinds and kinds - {"partition_key", "static"}:
+            return False
+    return "static" in kinds
 
 
 def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> int:

@@ -10,6 +10,7 @@ from ringlab.model.consistency import Consistency
 class RequestError(Exception):
     code: ClassVar[int]
     message: str
+    warnings: tuple[str, ...] = field(default=(), kw_only=True, repr=False)  # Given before it failed.
 
     def __str__(self) -> str:
         return self.message

@@ -89,6 +89,8 @@ def error(cause: errors.RequestError, version: int) -> Response:
         body += string(cause.write_type)
     if isinstance(cause, errors.WriteTimeout) and version >= V5 and cause.write_type == "CAS":
         body += short(min(cause.contentions or 0, _LARGEST_SHORT))
+    if cause.warnings:
+        return Response(Opcode.ERROR, string_list(cause.warnings) + body, WARNING)
     return Response(Opcode.ERROR, body)
 
 

@@ -50,7 +50,8 @@ class Page:
                 raise InvalidRequest(
                     "Cannot page queries with both ORDER BY and a IN restriction on the partition key; "
                     "you must either remove the ORDER BY or the IN and sort client side, "
-                    "or disable paging for this query"
+                    "or disable paging for this query",
+                    warnings=plan.warnings,
                 )
             self._limit = NO_LIMIT
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import InvalidRequest
+from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.model.results import Rows
 from ringlab.model.schema import TRACES, Table
@@ -30,6 +30,16 @@ async def select(
     if options.consistency is Consistency.ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
     page = Page(services.host, plan, binding, options)
+    try:
+        return await _read(services, statement, plan, binding, options, page)
+    except RequestError as error:
+        error.warnings = plan.warnings
+        raise
+
+
+async def _read(
+    services: Services, statement: Statement, plan: Select, binding: Binding, options: Options, page: Page
+) -> Rows:
     if plan.table.keyspace in SYSTEM_KEYSPACES:
         Quota(options.consistency, SimpleStrategy(1), services.topology).require([services.host.name])
         source = _SystemSource(services, plan.table)
