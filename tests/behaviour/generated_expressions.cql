@@ -20,3 +20,11 @@ SELECT ls, ss, ms, lu, u FROM t WHERE k = 8;
 INSERT INTO t JSON '{"k": 9, "ld": ["1d1d"]}';
 INSERT INTO t (k, du) VALUES (9, from_json('"x"'));
 INSERT INTO t (k, ld) VALUES (9, from_json('["1h1d"]'));
+-- A function that fails inside an aggregate is named.
+CREATE TABLE n (k int PRIMARY KEY, i int);
+INSERT INTO n (k, i) VALUES (1, 1);
+INSERT INTO n (k, i) VALUES (2, 1);
+INSERT INTO n (k, i) VALUES (3, 1);
+SELECT sum(i / 0) FROM n;
+SELECT k, max(i % 0) FROM n GROUP BY k;
+SELECT sum(i / 0) FROM n WHERE k = 3;

@@ -228,8 +228,10 @@ class Inference:
         if self._selecting:
             for argument in call.arguments:
                 self.type_of(argument)
-        if isinstance(call, Cast) and self._selecting and self.required_type(call.arguments[0]) is call.type:
-            return Function("", (call.type,), call.type, lambda _, value: value)
+        if isinstance(call, Cast) and self._selecting:
+            (operand,) = call.arguments
+            if self.required_type(operand) is call.type and not self._is_descending(operand):
+                return Function("", (call.type,), call.type, lambda _, value: value)
         candidates = self._candidates(call, wanted)
         if not candidates:
             if isinstance(call, Cast) and self._selecting:
@@ -267,8 +269,14 @@ class Inference:
         if call.keyspace not in (None, "system"):
             return []
         if call.name in GENERIC:
-            return [specialise(call, list(map(self._likely_type, call.arguments)), wanted, self._selecting)]
+            known = list(map(self._likely_type, call.arguments))
+            descending = list(filter(self._is_descending, call.arguments))
+            return [specialise(call, known, descending, wanted, self._selecting)]
         return overloads(call.name, self._table)
+
+    def _is_descending(self, expression: Expression) -> bool:
+        """Cassandra wraps the type of such a column in another, which not every function sees through."""
+        return isinstance(expression, ColumnName) and column_of(self._table, expression.name).descending
 
     def _check_arguments(self, call: Call, function: Function) -> None:
         if len(call.arguments) != len(function.parameters):

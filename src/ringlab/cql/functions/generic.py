@@ -10,7 +10,7 @@ from ringlab.cql.functions.json_values import from_json, to_json
 from ringlab.cql.functions.numbers import NUMBERS
 from ringlab.cql.functions.signature import Function, fit, of_values
 from ringlab.cql.functions.similarity import similarity
-from ringlab.cql.syntax import Call, ListLiteral
+from ringlab.cql.syntax import Call, Expression, ListLiteral
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import (
     ASCII,
@@ -159,9 +159,16 @@ GENERIC: Final[dict[str, tuple[Sequence[Parameter], Callable[[str, Types, CqlTyp
 
 
 def specialise(
-    call: Call, known: Sequence[CqlType | None], wanted: CqlType | None, selecting: bool
+    call: Call,
+    known: Sequence[CqlType | None],
+    descending: Sequence[Expression],
+    wanted: CqlType | None,
+    selecting: bool,
 ) -> Function:
-    """`known` has the arguments' types, and `wanted` that of the place for the result, if it is a term."""
+    """`known` has the arguments' types, and `wanted` that of the place for the result, if it is a term.
+
+    The arguments that are `descending` clustering columns do not pass for collections or vectors.
+    """
     parameters, make = GENERIC[call.name]
     signature = f"system.{call.name}({', '.join(parameter.spelling for parameter in parameters)})"
     if not len(parameters) - (parameters[-1] is _OPTIONAL_TEXT) <= len(known) <= len(parameters):
@@ -183,7 +190,8 @@ def specialise(
                 f"Cannot infer type of argument {argument} in call to function {signature}: "
                 "use type casts to disambiguate"
             )
-        if not parameter.accepts(type):
+        hidden = argument in descending and parameter in (_MAP, _COLLECTION, _ELEMENTS, _NUMBERS, _VECTOR)
+        if hidden or not parameter.accepts(type):
             raise InvalidRequest(
                 f"Function system.{call.name} requires {parameter.requirement}, "
                 f"but found argument {argument} of type {type.name}"
