@@ -83,8 +83,9 @@ def compile_slices(where: Restrictions, *, deleting: bool) -> Callable[[Binding]
     prefixes = compile_clusterings(table, [each for each in restrictions if isinstance(each, Equality)])
 
     def slices(binding: Binding) -> tuple[Slice, ...]:
+        if not (positions := list(map(table.position, prefixes(binding)))):
+            return ()
         within = _inequality(last, binding, deleting) if isinstance(last, Inequality) else (ALL_ROWS,)
-        positions = list(map(table.position, prefixes(binding)))
         if len(positions) > 1:
             check_combinations(len(positions), len(positions) * sum(len(s.start + s.end) for s in within))
         return tuple([Slice(at + each.start, at + each.end) for at in positions for each in within])
@@ -120,7 +121,7 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
             if len(restriction.columns) > 1:
                 raise InvalidRequest("Multicolumn IN filters are not supported")
             given = [value for (value,) in restriction.choices(binding) if value is not None]
-            yield Filter(first.name, "IN", tuple([_filter_value(first, value) for value in given]))
+            yield Filter(first.name, "IN", tuple([b"" if value is UNSET else value for value in given]))
         else:
             for column, value in zip(restriction.columns, restriction.choices(binding)[0], strict=True):
                 yield Filter(column.name, "=", (_filter_value(column, value),))
@@ -154,11 +155,14 @@ def _compile_combinations(restrictions: Sequence[Restriction]) -> Callable[[Bind
         return [tuple([_present(column, term(binding)) for column, term in terms])]
 
     def every(binding: Binding) -> list[Components]:
-        choices = [[_choice(each, values) for values in each.choices(binding)] for each in equalities]
+        choices = []
+        for equality in equalities:
+            choices.append([_choice(equality, values) for values in equality.choices(binding)])
+            if not choices[-1]:  # Nothing after an empty IN is looked at.
+                return []
         count = prod(map(len, choices))
-        if count:
-            sizes = (sum(map(len, chain.from_iterable(each))) * count // len(each) for each in choices)
-            check_combinations(count, sum(sizes))
+        sizes = (sum(map(len, chain.from_iterable(each))) * count // len(each) for each in choices)
+        check_combinations(count, sum(sizes))
         return [tuple(chain.from_iterable(combination)) for combination in product(*choices)]
 
     return only if len(terms) == len(equalities) else every

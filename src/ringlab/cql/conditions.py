@@ -20,7 +20,24 @@ from ringlab.model.cells import Row
 from ringlab.model.elements import value_of
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema import Column
-from ringlab.model.types import COUNTER, CqlType, ListOf, MapOf, SetOf, UserType
+from ringlab.model.types import (
+    ASCII,
+    BIGINT,
+    BLOB,
+    COUNTER,
+    DATE,
+    INET,
+    INT,
+    SMALLINT,
+    TEXT,
+    TIME,
+    TIMESTAMP,
+    CqlType,
+    ListOf,
+    MapOf,
+    SetOf,
+    UserType,
+)
 from ringlab.model.types.collections import Collection
 
 Existence = Literal["EXISTS", "NOT EXISTS"]
@@ -33,6 +50,15 @@ _Part = Callable[[bytes | None, Binding], bytes | None]  # From a column's value
 _COMPARISONS: Final[dict[str, Callable[[bytes, bytes], bool]]] = {
     "=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge,
 }  # fmt: skip
+_Order = Callable[[bytes], bytes]
+# Cassandra compares a map's value as though it had the type of the key. These are the orders that can be
+# put on any bytes.
+_KEY_ORDERS: Final[dict[CqlType, _Order]] = {
+    **dict.fromkeys((ASCII, BLOB, DATE, INET, TEXT, TIME), bytes),
+    **dict.fromkeys(
+        (BIGINT, INT, SMALLINT, TIMESTAMP), lambda value: value and bytes([value[0] ^ 0x80]) + value[1:]
+    ),
+}
 _UNSET_OPERAND: Final = "Invalid 'unset' value in condition"
 
 
@@ -45,6 +71,9 @@ class ColumnCondition:
         if condition.operator[0] in "<>":
             _refuse_durations(subject.type, condition.operator)
         self._type = subject.type
+        self._order: _Order = subject.type.sort_key
+        if isinstance(column.type, MapOf) and subject is not column:
+            self._order = _KEY_ORDERS.get(column.type.key, self._order)
         self._is_whole_collection = (
             subject is column and column.type.multi_cell and isinstance(column.type, Collection)
         )
@@ -78,7 +107,7 @@ class ColumnCondition:
         if value is None:
             return operator == "!="
         if operator in _COMPARISONS:
-            return _COMPARISONS[operator](type.sort_key(value), type.sort_key(operand))
+            return _COMPARISONS[operator](self._order(value), self._order(operand))
         assert isinstance(type, Collection)
         offset = 0 if operator == "CONTAINS KEY" else len(type.parameters) - 1
         sort_key = type.parameters[offset].sort_key

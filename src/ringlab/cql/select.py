@@ -11,6 +11,7 @@ from ringlab.cql.access import NEEDS_FILTERING, Access, is_partial_key_lookup
 from ringlab.cql.aggregation import Aggregation, DistinctAggregation
 from ringlab.cql.keys import MAX_KEY_BYTES, check_keys
 from ringlab.cql.plans import UNSET, Binding, Plan
+from ringlab.cql.relations import Equality
 from ringlab.cql.restrictions import Restrictions
 from ringlab.cql.selection import Selection
 from ringlab.cql.syntax import Expression, SelectStatement
@@ -42,6 +43,7 @@ class Query(Struct, frozen=True):
     limit: int  # With aggregation, both limits count groups.
     partition_limit: int
     static_rows: bool
+    void: bool  # Cassandra sees at once that there is nothing to read.
 
 
 class Select(Plan):
@@ -80,6 +82,10 @@ class Select(Plan):
         if access.is_refused:
             raise InvalidRequest(NEEDS_FILTERING)
 
+        # Rows that are named one by one are read even if there are none, when a static column is wanted.
+        wanted = [*map(scope.column, selection.columns_read), *(each.columns[0] for each in where.others)]
+        named = sum(len(each.columns) for each in where.sliceable() if isinstance(each, Equality))
+        self._always_reads = named == len(self.table.clustering) and any(c.kind == "static" for c in wanted)
         self._token = where.token
         self._keys = None if access.scans else bounds.compile_keys(where)
         self._slices = bounds.compile_slices(where, deleting=False)
@@ -100,7 +106,8 @@ class Select(Plan):
         spans: list[bytes | TokenRange]
         if self._keys:
             spans = [*(keys := self._keys(binding))]
-            if slices := self._slices(binding) if keys else ():
+            slices = self._slices(binding) if keys else ()
+            if slices or self._always_reads:
                 check_keys(keys)
         else:
             slices = self._slices(binding)
@@ -115,6 +122,7 @@ class Select(Plan):
             limit,
             partition_limit,
             self._access.static_rows,
+            void=not (spans and (slices or self._always_reads)),
         )
 
     def project(self, key: bytes, row: Row, binding: Binding) -> Values:

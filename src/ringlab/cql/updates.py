@@ -39,6 +39,10 @@ class Update:
         self.warnings: list[str] = []  # For the client. Known once the mutations are.
         self._changes = changes
 
+    def stopped_short(self, current: Current) -> bool:
+        """Whether a read that stopped at its first live row has to be made in full after all."""
+        return False
+
     def check(self, current: Current) -> tuple[bool, Rows]:
         """Whether the conditions hold, and the result that says so."""
         raise AssertionError("the update has no conditions")
@@ -86,6 +90,10 @@ class _Conditional(Update):
         super().__init__(kind, changes, [(transaction.table, transaction.key, transaction.slices)])
         self.first_row_only = transaction.first_row_only
         self._place = transaction.table.id, transaction.key
+
+    def stopped_short(self, current: Current) -> bool:
+        read = current[self._place]
+        return self.first_row_only and bool(read.rows) and not self._transaction.seen(read).rows
 
     def check(self, current: Current) -> tuple[bool, Rows]:
         return self._transaction.check(current[self._place])

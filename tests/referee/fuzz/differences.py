@@ -16,6 +16,9 @@ PARTICULARS = re.compile(
     r"""'[^']*'|"[^"]*"|[(\[{<].*[)\]}>]|-?\b\d[\w.-]*|\b[A-Z]+(?= constant)"""
     rf"|\b([pcsvuf]\d\w*|{'|'.join(POOLS)}|frozen|list|set|map)\b"
 )
+INVALID_CONDITION = re.compile(
+    r"error 0x2200: Invalid (comparison with|negative list index|'unset' value in condition|.* element access)"
+)
 TOPICS = ("GROUP BY", "DISTINCT", "SELECT JSON", " IF ", "ORDER BY", "CONTAINS", "ALLOW FILTERING", "LIMIT")
 
 
@@ -96,10 +99,22 @@ def _quotes_in_hash_order(difference: Difference) -> bool:
     )
 
 
+def _tests_in_hash_order(difference: Difference) -> bool:
+    """A condition that fails, or is invalid, hides whether the others on its row are invalid."""
+    outcomes = [
+        "invalid" if INVALID_CONDITION.match(answer[-1].strip()) else answer[-1].split()[0]
+        for answer in (difference.cassandra, difference.ringlab)
+        if answer
+    ]
+    several = re.search(r" IF .* (AND|IF) ", difference.step.statement)
+    return bool(several) and sorted(outcomes) in (["false", "invalid"], ["invalid", "invalid"])
+
+
 # Each key is a topic in docs/differences.md.
 TOLERATED: dict[str, Callable[[Difference], bool]] = {
     "Statements on which Cassandra fails internally": _fails_internally,
     "Generic functions of a `timeuuid`": _has_legacy_timeuuid,
+    "Several conditions on a row, one of them invalid": _tests_in_hash_order,
     "Malformed JSON": _alike_without(r"(?s)(?<=Could not decode JSON string).*"),
-    "A user type's literal, quoted in an error": _quotes_in_hash_order,
+    "A user type's literal in an error or a column's name": _quotes_in_hash_order,
 }

@@ -115,8 +115,9 @@ class Querier:
             return "nothing"
         if self._draft.chance(0.4):
             return column.name
-        alias = f" AS {column.name}_alias" if self._draft.chance(0.1) else ""
-        return self._rng.choice(self._expressions(column)) + alias
+        expression = self._rng.choice(self._expressions(column))
+        aliased = self._draft.chance(0.1) or "{f0" in expression  # Cassandra names fields in hash order.
+        return f"{expression} AS {column.name}_alias" if aliased else expression
 
     def _expressions(self, column: Column) -> list[str]:
         rng, name = self._rng, column.name

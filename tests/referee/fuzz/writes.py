@@ -4,6 +4,10 @@ from tests.referee.fuzz.draft import RANGES, Draft, clause
 from tests.referee.fuzz.schema import Column, names
 from tests.referee.fuzz.types import BIGINT, COLLECTIONS, INT, NULL, Type, Value
 
+LATE = 370  # From this place in a round, counters are only deleted.
+# The keys of the maps whose values Cassandra can compare, whatever their type: see docs/differences.md.
+PLAIN_KEYS = ("ascii", "bigint", "blob", "date", "inet", "int", "smallint", "text", "time", "timestamp")
+
 
 class Writer:
     """Writes the statement at place `number` in its round."""
@@ -13,6 +17,7 @@ class Writer:
         self._rng = draft.rng
         self._table = draft.table
         self._conditional = conditional
+        self._late = number >= LATE
         self._ttl = 10_000 * (number + 1)
         self._timestamp = 10 + number // 8
         # A conditional batch keeps to one partition.
@@ -32,7 +37,9 @@ class Writer:
         return f"BEGIN {kind}BATCH {'; '.join(parts)}; APPLY BATCH"
 
     def _statement(self, guarded: bool) -> str:
-        weights = [0, 30, 1] if self._table.counters else [4, 5, 2]
+        weights = [4, 5, 2]
+        if self._table.counters:  # What a deleted counter counts from depends on Cassandra's cache.
+            weights = [0, 0, 1] if self._late else [0, 1, 0]
         return self._rng.choices([self._insert, self._update, self._delete], weights)[0](guarded)
 
     def _insert(self, guarded: bool) -> str:
@@ -147,7 +154,8 @@ class Writer:
         operator = self._rng.choice(["=", "=", "!=", "!=", "!=", *RANGES])
         if draft.chance(0.2):
             return f"{column.name} {self._rng.choice(['=', '!='])} {draft.term(NULL)}"
-        if kind.kind in ("list", "map", "user") and draft.chance(0.4):
+        comparable = kind.kind == "map" and (kind.parts[0].kind in PLAIN_KEYS or len(set(kind.parts)) == 1)
+        if (comparable or kind.kind in ("list", "user")) and draft.chance(0.4):
             target, part = self._part(column)
             return f"{target} {operator} {draft.term_of(part)}"
         if kind.kind in COLLECTIONS and draft.chance(0.3):

@@ -44,7 +44,7 @@ class Page:
         self._limit = min(self._remaining, page_size)
         most = NO_LIMIT if plan.post_order else self.query.limit
         # Whether Cassandra would use its pager, which reads one partition at a time.
-        self.is_paged = bool(plan.aggregation or (self.query.spans and most > page_size))
+        self.is_paged = bool(plan.aggregation) or (most > page_size and not self.query.void)
         if plan.post_order:
             if self.is_paged and page_size != NO_LIMIT:
                 raise InvalidRequest(

@@ -82,7 +82,9 @@ class Updates:
         answers: list[Rows] = []
 
         async def decide(ballot: int) -> bytes:
-            current = await self._read(update, QUORUMS[serial], trace)
+            current = await self._read(update, QUORUMS[serial], trace, update.first_row_only)
+            if update.stopped_short(current):
+                current = await self._read(update, QUORUMS[serial], trace)
             applies, answer = update.check(current)
             answers.append(answer)
             bundles = bundled(services, update.mutations(current, ballot)) if applies else []
@@ -110,11 +112,11 @@ class Updates:
             )
 
     async def _read(
-        self, update: Update, level: Consistency, trace: int
+        self, update: Update, level: Consistency, trace: int, first_row_only: bool = False
     ) -> dict[tuple[bytes, bytes], Partition]:
         return {
             (table.id, key): await read_current(
-                self._services, table, key, slices, level, trace, first_row_only=update.first_row_only
+                self._services, table, key, slices, level, trace, first_row_only=first_row_only
             )
             for table, key, slices in update.reads
         }
