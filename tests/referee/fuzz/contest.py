@@ -81,8 +81,8 @@ class Contest:
                     continue
                 difference = Difference(step, theirs[at], ours[at])
                 yield Finding([each for each in steps[: start + at] if _changes(each)], difference)
-                other_indexes = step.statement.startswith("CREATE") and "accepts" in difference.kind
-                if other_indexes or (diverged and (_changes(step) or not difference.tolerated)):
+                one_sided = _changes(step) and "accepts" in difference.kind
+                if one_sided or (diverged and (_changes(step) or not difference.tolerated)):
                     diverged = True
                     break
             if diverged:

@@ -17,7 +17,7 @@ PARTICULARS = re.compile(
     rf"|\b([pcsvuf]\d\w*|{'|'.join(POOLS)}|frozen|list|set|map)\b"
 )
 INVALID_CONDITION = re.compile(
-    r"error 0x2200: Invalid (comparison with|negative list index|'unset' value in condition|.* element access)"
+    r"error 0x2200: Invalid (comparison with|negative list index|'unset' value|.* element access)"
 )
 TOPICS = ("GROUP BY", "DISTINCT", "SELECT JSON", " IF ", "ORDER BY", "CONTAINS", "ALLOW FILTERING", "LIMIT")
 
