@@ -14,7 +14,7 @@ from ringlab.cql.plans import UNSET, Binding, Plan
 from ringlab.cql.relations import Equality
 from ringlab.cql.restrictions import Restrictions
 from ringlab.cql.selection import Selection
-from ringlab.cql.syntax import Expression, SelectStatement
+from ringlab.cql.syntax import Cast, Expression, Selected, SelectStatement
 from ringlab.cql.terms import Receiver, Scope
 from ringlab.model.cells import Row, Slice
 from ringlab.model.errors import InvalidRequest
@@ -155,7 +155,12 @@ def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
     """As in Cassandra, only the selectors needed to tell are checked before the WHERE is."""
     kinds: set[str] = set()
     for selected in statement.selected:
-        alone = Selection(scope, replace(statement, selected=[selected], group_function=None))
+        expression = selected.expression
+        while isinstance(expression, Cast):  # A cast is checked later.
+            (expression,) = expression.arguments
+        alone = Selection(
+            scope, replace(statement, selected=[Selected(expression, None)], group_function=None)
+        )
         kinds.update(scope.column(name).kind for name in alone.columns_read)
         if "static" in kinds and kinds - {"partition_key", "static"}:
             return False
