@@ -47,7 +47,10 @@ class Access:
         self.has_key_in = not (self.scans and where.token) and has_in(by_key)
         if self.scans and by_key and not (filtering or has_index):
             raise InvalidRequest(NEEDS_FILTERING)
-        self.uses_index = self.scans and has_index
+        on_token_alone = where.token and not by_key
+        self.uses_index = self.scans and (
+            any(map(where.has_index, clustering)) if on_token_alone else has_index
+        )
 
         if only_static and clustering:
             raise InvalidRequest("Cannot restrict clustering columns when selecting only static columns")

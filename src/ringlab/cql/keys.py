@@ -15,7 +15,6 @@ def check_length(length: int) -> None:
 
 
 def check_keys(keys: Sequence[bytes]) -> None:
-    """Cassandra looks at partition keys only once it knows that a statement names some row."""
     for key in keys:
         if not key:
             raise InvalidRequest("Key may not be empty")

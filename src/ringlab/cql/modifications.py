@@ -79,7 +79,7 @@ class Modification(ABC):
         if self.conditions and "TIMESTAMP" in self.using:
             raise InvalidRequest("Cannot provide custom timestamp for conditional updates")
         self.names_rows = bool(self.where.clustering or not table.clustering)
-        self._keys = compile_keys(self.where)
+        self._unchecked_keys = compile_keys(self.where)
         self._clusterings = compile_clusterings(table, self.where.clustering)
         self._timestamp = self.using.get("TIMESTAMP")
 
@@ -93,11 +93,13 @@ class Modification(ABC):
         for clustering in self._clusterings(binding):
             check_length(sum(map(len, clustering)))
             places.append((self.table.position(clustering), clustering))
-        if places:
-            check_keys(keys)
         if len(places) > 1:
             check_combinations(len(keys) * len(places))
         return Change(self, binding, keys, places)
+
+    def _keys(self, binding: Binding) -> list[bytes]:
+        check_keys(keys := self._unchecked_keys(binding))
+        return keys
 
     def timestamp(self, binding: Binding) -> int:
         timestamp = timestamp_of(self._timestamp, binding) if self._timestamp else binding.timestamp
@@ -128,8 +130,6 @@ class RangeDeletion(Modification):
     def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
         tombstones = [RangeTombstone(each.start, each.end, deletion) for each in self._slices(change.binding)]
-        if tombstones or self.conditions:
-            check_keys(change.keys)
         check_combinations(len(change.keys) * len(tombstones))
         return [Partition(key, range_tombstones=tombstones) for key in change.keys]
 

@@ -82,10 +82,7 @@ class Select(Plan):
         if access.is_refused:
             raise InvalidRequest(NEEDS_FILTERING)
 
-        # Rows that are named one by one are read even if there are none, when a static column is wanted.
-        wanted = [*map(scope.column, selection.columns_read), *(each.columns[0] for each in where.others)]
-        named = sum(len(each.columns) for each in where.sliceable() if isinstance(each, Equality))
-        self._always_reads = named == len(self.table.clustering) and any(c.kind == "static" for c in wanted)
+        self._always_reads = _reads_without_rows(selection, where)
         self._token = where.token
         self._keys = None if access.scans else bounds.compile_keys(where)
         self._slices = bounds.compile_slices(where, deleting=False)
@@ -165,6 +162,17 @@ def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
         if "static" in kinds and kinds - {"partition_key", "static"}:
             return False
     return "static" in kinds
+
+
+def _reads_without_rows(selection: Selection, where: Restrictions) -> bool:
+    """When IN () leaves no rows to name, Cassandra may still go for the static one."""
+    table = where.table
+    named = sum(len(each.columns) for each in where.sliceable() if isinstance(each, Equality))
+    kinds = {table.columns[name].kind for name in selection.columns_read}
+    kinds.update(each.columns[0].kind for each in where.others)
+    return (
+        table.has_static and named == len(table.clustering) and ("static" in kinds or "regular" not in kinds)
+    )
 
 
 def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> int:

@@ -19,6 +19,7 @@ PARTICULARS = re.compile(
 INVALID_CONDITION = re.compile(
     r"error 0x2200: Invalid (comparison with|negative list index|'unset' value|.* element access)"
 )
+UUID = re.compile(r"\w{8}(-\w{4}){3}-\w{12}")
 TOPICS = ("GROUP BY", "DISTINCT", "SELECT JSON", " IF ", "ORDER BY", "CONTAINS", "ALLOW FILTERING", "LIMIT")
 
 
@@ -77,8 +78,13 @@ def _fails_internally(difference: Difference) -> bool:
 
 
 def _has_legacy_timeuuid(difference: Difference) -> bool:
-    renamed = [re.sub(r"'[\w.]*LegacyTimeUUIDType'", "timeuuid", line) for line in difference.cassandra]
-    return renamed == difference.ringlab
+    theirs, ours = "\n".join(difference.cassandra), "\n".join(difference.ringlab)
+    renamed = re.sub(r"'[\w.]*LegacyTimeUUIDType'", "timeuuid", theirs)
+    return renamed != theirs and UUID.sub(_in_hex, renamed) == UUID.sub(_in_hex, ours)
+
+
+def _in_hex(uuid: re.Match) -> str:
+    return "0x" + uuid[0].replace("-", "")
 
 
 def _alike_without(pattern: str) -> Callable[[Difference], bool]:

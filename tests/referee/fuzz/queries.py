@@ -73,8 +73,10 @@ class Querier:
         return [f"token({names(key)}) {self._rng.choice(RANGES)} {bound}"]
 
     def _filters(self, columns: list[Column]) -> list[str]:
+        if self._table.sai:  # Beside such an index, Cassandra ignores a filter on a vector.
+            columns = [column for column in columns if column.type.kind != "vector"]
         indexed = [column for column in self._table.indexed if column in columns]
-        if self._draft.chance(0.4 if indexed else 0.7):
+        if not columns or self._draft.chance(0.4 if indexed else 0.7):
             return []
         chosen = self._draft.some(indexed if indexed and self._draft.chance(0.7) else columns, 2)
         return [self._filter(column) for column in chosen]

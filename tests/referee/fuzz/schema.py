@@ -33,6 +33,7 @@ class Table:
         self.indexed = (
             [] if counters else rng.sample(indexable, min(len(indexable), rng.choice([0, 0, 1, 3])))
         )
+        self.sai = bool(self.indexed) and rng.random() < 0.5
 
     def definitions(self) -> list[str]:
         return [*map(_create_type, self._user_types), self._create_table(), *self._create_indexes()]
@@ -57,7 +58,7 @@ class Table:
         return f"CREATE TABLE t ({', '.join(columns)}, PRIMARY KEY ({key})){options}"
 
     def _create_indexes(self) -> list[str]:
-        using = self._rng.choice(["", " USING 'sai'"])
+        using = " USING 'sai'" if self.sai else ""
         # A storage-attached index on a vector is for vector search.
         targets = [self._target(column) for column in self.indexed if column.type.kind != "vector"]
         return [f"CREATE INDEX ON t ({target}){using}" for target in targets]
