@@ -116,11 +116,25 @@ def _tests_in_hash_order(difference: Difference) -> bool:
     return bool(several) and sorted(outcomes) in (["false", "invalid"], ["invalid", "invalid"])
 
 
+def _other_rows_for(pattern: str) -> Callable[[Difference], bool]:
+    """Both answer a query that has this in it, with the same columns."""
+
+    def other_rows(difference: Difference) -> bool:
+        is_query = difference.kind.startswith("SELECT,")
+        return is_query and bool(re.search(pattern, "\n".join(difference.step.source), re.DOTALL))
+
+    return other_rows
+
+
 # Each key is a topic in docs/differences.md.
 TOLERATED: dict[str, Callable[[Difference], bool]] = {
     "Statements on which Cassandra fails internally": _fails_internally,
     "Generic functions of a `timeuuid`": _has_legacy_timeuuid,
     "Several conditions on a row, one of them invalid": _tests_in_hash_order,
+    "`IN (null, ...)` as a filter": _other_rows_for(
+        r"( IN \(([^()]*, )?null[,)]|@bind.*null.* IN \().*FILTERING"
+    ),
+    "`CONTAINS` on a static collection": _other_rows_for(r"\bs\d CONTAINS"),
     "Malformed JSON": _alike_without(r"(?s)(?<=Could not decode JSON string).*"),
     "A user type's literal in an error or a column's name": _quotes_in_hash_order,
 }
