@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test test-ui screenshot lint drivers proto record record-placement scenarios-on-cassandra bench soak porcupine self-check
+.PHONY: install demo test test-ui lint proto screenshot bench
+.PHONY: record record-placement differential scenarios-on-cassandra drivers porcupine soak self-check
 
 install: $(READY)
 
@@ -41,6 +42,12 @@ record: $(READY)
 record-placement: $(READY)
 	LC_ALL=C.UTF-8 $(BIN)/python -m tests.placement.record
 
+# Needs JDK 17 and Maven, unless HOST=address names a running Cassandra node.
+STATEMENTS ?= 100000
+SEED ?= 1
+differential: $(READY)
+	$(BIN)/python -m tests.referee.fuzz --statements $(STATEMENTS) --seed $(SEED) $(if $(filter command line,$(origin HOST)),--host $(HOST))
+
 # Needs JDK 17, Maven, 3 GB of memory and ten minutes. SCENARIOS=word runs only those named with it.
 scenarios-on-cassandra: $(READY)
 	$(BIN)/pytest tests/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
@@ -64,6 +71,6 @@ soak: $(READY)
 
 # SEEDS=N runs so many of each file. JOBS=N uses only so many cores.
 self-check: $(READY)
-	for kind in register set; do \
+	for kind in $(or $(KINDS),register set transactions); do \
 		$(BIN)/ringlab sweep tests/lab/self_check_$$kind.yaml --seeds $(or $(SEEDS),1000) $(JOBS:%=--jobs %) || exit; \
 	done

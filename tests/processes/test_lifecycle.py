@@ -148,6 +148,7 @@ def test_help_has_panels_with_cluster_first(ringlab):
         "Faults",
         "Upkeep",
         "Looking inside",
+        "Where data lives",
         "Experiments",
     ]
 

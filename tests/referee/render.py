@@ -19,6 +19,12 @@ from tests.referee.values import show, type_name
 VARIES = "<varies>"
 ESCAPED_NEWLINE = re.compile(r"(?<!\\)\\n")
 
+# Cassandra lists a function's signatures in the order of a hash table.
+SIGNATURES = r"(?<=signatures: ).*(?=\))"
+
+# Cassandra names these functions, for each type, by whichever spelling it met first since it started.
+JSON_FUNCTION = re.compile(r"(?:(?<=system\.)|(?<=function: '))(to|from)json\b")
+
 # Cassandra gives this advice once a connection, so it belongs to no one statement.
 USE_ADVICE = "`USE <keyspace>` with prepared statements"
 
@@ -37,9 +43,9 @@ def render(step: Step, pages: list[Response]) -> list[str]:
             lines += _error(step, page)
         else:
             lines += _result(step, page, heading=number == 1)
-    for pattern in step.hidden_patterns:
+    for pattern in [SIGNATURES, *step.hidden_patterns]:
         lines = [re.sub(pattern, VARIES, line) for line in lines]
-    return lines
+    return [JSON_FUNCTION.sub(r"\1_json", line) for line in lines]
 
 
 def _error(step: Step, error: ErrorMessage) -> list[str]:
@@ -66,7 +72,7 @@ def _result(step: Step, result: Response, heading: bool) -> list[str]:
         ]
     if result.kind == RESULT_KIND_SCHEMA_CHANGE:
         event = result.schema_change_event
-        target = ".".join(event[part] for part in ("keyspace", "table") if part in event)
+        target = ".".join(event[part] for part in ("keyspace", "table", "type") if part in event)
         return [f"{event['change_type']} {event['target_type']} {target}"]
     if result.kind == RESULT_KIND_SET_KEYSPACE:
         return [f"using {result.new_keyspace}"]

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ringlab.cql.bounds import check_combinations, compile_clusterings, compile_keys, compile_slices
 from ringlab.cql.conditions import Conditions
-from ringlab.cql.keys import check_length
+from ringlab.cql.keys import check_keys, check_length
 from ringlab.cql.operations import Operation
 from ringlab.cql.plans import UNSET, Binding
 from ringlab.cql.restrictions import Restrictions
@@ -79,7 +79,7 @@ class Modification(ABC):
         if self.conditions and "TIMESTAMP" in self.using:
             raise InvalidRequest("Cannot provide custom timestamp for conditional updates")
         self.names_rows = bool(self.where.clustering or not table.clustering)
-        self._keys = compile_keys(self.where)
+        self._unchecked_keys = compile_keys(self.where)
         self._clusterings = compile_clusterings(table, self.where.clustering)
         self._timestamp = self.using.get("TIMESTAMP")
 
@@ -96,6 +96,10 @@ class Modification(ABC):
         if len(places) > 1:
             check_combinations(len(keys) * len(places))
         return Change(self, binding, keys, places)
+
+    def _keys(self, binding: Binding) -> list[bytes]:
+        check_keys(keys := self._unchecked_keys(binding))
+        return keys
 
     def timestamp(self, binding: Binding) -> int:
         timestamp = timestamp_of(self._timestamp, binding) if self._timestamp else binding.timestamp

@@ -30,6 +30,7 @@ class Update:
     """One statement without conditions."""
 
     conditional = False
+    is_batch = False
     first_row_only = False  # Whether a read may stop at its first live row.
 
     def __init__(self, kind: Kind, changes: list[Change], reads: Sequence[Read]) -> None:
@@ -37,6 +38,10 @@ class Update:
         self.reads = reads  # At most one for each partition.
         self.warnings: list[str] = []  # For the client. Known once the mutations are.
         self._changes = changes
+
+    def stopped_short(self, current: Current) -> bool:
+        """Whether a read that stopped at its first live row has to be made in full after all."""
+        return False
 
     def check(self, current: Current) -> tuple[bool, Rows]:
         """Whether the conditions hold, and the result that says so."""
@@ -58,6 +63,8 @@ def _partitions(change: Change, current: Current) -> list[Partition]:
 
 
 class _Batch(Update):
+    is_batch = True
+
     def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
         tables = {change.statement.table.id: change.statement.table for change in self._changes}
         versions: dict[tuple[bytes, bytes], list[Partition]] = {}
@@ -83,6 +90,10 @@ class _Conditional(Update):
         super().__init__(kind, changes, [(transaction.table, transaction.key, transaction.slices)])
         self.first_row_only = transaction.first_row_only
         self._place = transaction.table.id, transaction.key
+
+    def stopped_short(self, current: Current) -> bool:
+        read = current[self._place]
+        return self.first_row_only and bool(read.rows) and not self._transaction.seen(read).rows
 
     def check(self, current: Current) -> tuple[bool, Rows]:
         return self._transaction.check(current[self._place])

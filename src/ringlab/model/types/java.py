@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from collections.abc import Iterable
 from decimal import Decimal
 
 from ringlab.model.errors import InvalidRequest
@@ -59,20 +58,19 @@ def java_class(parsed: object) -> str:
     return "Double"
 
 
-def in_hash_order(names: Iterable[str]) -> list[str]:
-    """As a HashMap of up to twelve gives them."""
-
-    def bucket(name: str) -> int:
-        code = 0
-        for char in name:
-            code = (31 * code + ord(char)) % 2**32
-        return (code ^ code >> 16) % 16
-
-    return sorted(names, key=bucket)
-
-
 def unexpected(expected: str, parsed: object) -> InvalidRequest:
     return InvalidRequest(f"Expected {expected}, but got a {java_class(parsed)}: {java_string(parsed)}")
+
+
+def failed_cast(parsed: object) -> InvalidRequest:
+    """What Java says of taking this for a string."""
+    name = java_class(parsed)
+    package = "util" if isinstance(parsed, list | dict) else "math" if name == "BigInteger" else "lang"
+    name = f"java.{package}.{name}"
+    return InvalidRequest(
+        f"class {name} cannot be cast to class java.lang.String "
+        f"({name} and java.lang.String are in module java.base of loader 'bootstrap')"
+    )
 
 
 def structured(parsed: object) -> object:

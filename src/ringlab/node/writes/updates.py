@@ -34,7 +34,7 @@ class Updates:
 
     async def _write(self, update: Update, options: Options) -> Result:
         services, level, trace = self._services, options.consistency, options.trace
-        if level in QUORUMS:
+        if level in QUORUMS and not update.is_batch:  # A batch takes a serial level for its quorum.
             raise InvalidRequest(
                 "Counter operations are inherently non-serializable"
                 if update.kind == "counter"
@@ -82,7 +82,9 @@ class Updates:
         answers: list[Rows] = []
 
         async def decide(ballot: int) -> bytes:
-            current = await self._read(update, QUORUMS[serial], trace)
+            current = await self._read(update, QUORUMS[serial], trace, update.first_row_only)
+            if update.stopped_short(current):
+                current = await self._read(update, QUORUMS[serial], trace)
             applies, answer = update.check(current)
             answers.append(answer)
             bundles = bundled(services, update.mutations(current, ballot)) if applies else []
@@ -110,11 +112,11 @@ class Updates:
             )
 
     async def _read(
-        self, update: Update, level: Consistency, trace: int
+        self, update: Update, level: Consistency, trace: int, first_row_only: bool = False
     ) -> dict[tuple[bytes, bytes], Partition]:
         return {
             (table.id, key): await read_current(
-                self._services, table, key, slices, level, trace, first_row_only=update.first_row_only
+                self._services, table, key, slices, level, trace, first_row_only=first_row_only
             )
             for table, key, slices in update.reads
         }
