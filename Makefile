@@ -7,9 +7,11 @@ READY := .venv/.installed
 
 install: $(READY)
 
+# The source is compiled, as by a real install, since every node process has to load it.
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 demo: $(READY)

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import ringlab
 from ringlab import Column, SuperColumn
-from ringlab.cli.app import app
+from ringlab.cli.app import build
 from ringlab.cluster.columns_json import load_rows, rows_json
 from ringlab.cluster.errors import UsageError
 
@@ -60,7 +60,7 @@ def test_the_commands(tmp_path, monkeypatch):
     monkeypatch.setenv("RINGLAB_DIR", str(tmp_path / "state"))
 
     def columns(*arguments):
-        return CliRunner().invoke(app, ["columns", *arguments], catch_exceptions=False).stdout
+        return CliRunner().invoke(build(), ["columns", *arguments], catch_exceptions=False).stdout
 
     with ringlab.Cluster(nodes=1, port=0, directory=tmp_path / "state"):
         columns("put", "app.posts", "ада", "--super", "一", "title=a=\x1b[2J", "gone=x", "--timestamp", "3")

@@ -2,7 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from ringlab import lab
-from ringlab.cli.app import app
+from ringlab.cli.app import build
 from ringlab.lab import shrink as shrinking
 from ringlab.lab.shrink import Failure, Shrunk, shrink
 from ringlab.storage.store import Store
@@ -46,7 +46,7 @@ def test_a_stale_read_needs_one_partition_one_write_and_one_read(shrunk):
 def test_the_file_is_readable_and_run_fails_on_it(shrunk, tmp_path):
     assert "  - {at: 1s, partition: n3, for: 3s}\n" in shrunk.text()
     assert "seed: 2\n" in shrunk.text() and "random" not in shrunk.text()
-    result = CliRunner().invoke(app, ["run", str(saved(shrunk, tmp_path)), "--out", str(tmp_path)])
+    result = CliRunner().invoke(build(), ["run", str(saved(shrunk, tmp_path)), "--out", str(tmp_path)])
     assert result.exit_code == 1
     assert "NOT as expected: stale_reads." in result.output
 

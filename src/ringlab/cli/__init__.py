@@ -4,12 +4,12 @@ import sys
 
 
 def main() -> None:
-    from ringlab.cli.app import app
+    from ringlab.cli.app import build
     from ringlab.cluster.errors import ClusterError, UsageError
     from ringlab.cluster.spec import SpecError
 
     try:
-        app(prog_name="ringlab")
+        build(*sys.argv[1:2])(prog_name="ringlab")
     except (ClusterError, SpecError, OSError) as error:
         print(f"ringlab: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError | SpecError) else 1)
