@@ -28,3 +28,6 @@ INSERT INTO n (k, i) VALUES (3, 1);
 SELECT sum(i / 0) FROM n;
 SELECT k, max(i % 0) FROM n GROUP BY k;
 SELECT sum(i / 0) FROM n WHERE k = 3;
+-- All the fields of a tuple's constant are read before any is checked.
+CREATE TABLE f (k int PRIMARY KEY, u tuple<bigint, map<int, int>, boolean>);
+INSERT INTO f (k, u) VALUES (1, '::1');

@@ -77,8 +77,7 @@ class Composite(CqlType):
 
     def parse(self, text: str) -> bytes:
         """Only as a field of a tuple's constant, where it is written in hex."""
-        self.validate(data := BLOB.parse(text))
-        return data
+        return BLOB.parse(text)
 
     def sort_key(self, data: bytes) -> bytes:
         if not data:

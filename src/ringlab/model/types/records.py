@@ -44,10 +44,12 @@ class Record(Composite):
                 "Invalid tuple literal: too many elements. "
                 f"Type {self.name} expects {len(self.parameters)} but got {len(fields)}"
             )
-        return join(
+        data = join(
             None if field == "@" else type.parse(re.sub(r"\\([:@])", r"\1", field))
             for type, field in zip(self.parameters, fields, strict=False)
         )
+        self.validate(data)
+        return data
 
     def _part(self, index: int) -> str:
         return f"{index}th component"
