@@ -146,9 +146,7 @@ class Admin:
 
     def _strategy(self, keyspace: str) -> Strategy:
         """With no keyspace named: the one that all keyspaces share, or else the primary ranges alone."""
-        keyspaces = (
-            [self._keyspace(keyspace)] if keyspace else self._services.schema.current.user_keyspaces
-        )
+        keyspaces = [self._keyspace(keyspace)] if keyspace else self._services.schema.current.user_keyspaces
         distinct = {each.strategy for each in keyspaces if each.strategy}
         return distinct.pop() if len(distinct) == 1 else SimpleStrategy(1)
 
