@@ -195,3 +195,31 @@ def test_local_serial_is_serial_only_within_a_datacenter():
         assert_error(
             error_of(cluster.execute, claim("plum", 2)), WriteTimeout, "SERIAL", received=3, block_for=4
         )
+
+
+def skewed(skew):
+    cluster = Simulation(nodes=3, seed=1)
+    cluster.execute(
+        "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}"
+    )
+    cluster.execute("CREATE TABLE k.t (id int PRIMARY KEY, v int)")
+    cluster.clock("n3", skew=skew)
+    return cluster
+
+
+def test_a_replica_whose_clock_is_far_ahead_still_votes_and_stores():
+    cluster = skewed("11d")
+    for key in range(5):
+        assert cluster.execute(
+            "INSERT INTO k.t (id, v) VALUES (?, 1) IF NOT EXISTS", [key], consistency="ALL"
+        )[0][0]
+        assert cluster.execute("SELECT v FROM k.t WHERE id = ?", [key], node="n3") == [(1,)]
+
+
+def test_a_truncation_under_skew_does_not_push_ballots_into_the_future():
+    cluster = skewed("1h")
+    cluster.execute("TRUNCATE k.t")
+    cluster.heal()
+    cluster.execute("INSERT INTO k.t (id, v) VALUES (1, 1) IF NOT EXISTS", consistency="QUORUM")
+    cluster.execute("DELETE FROM k.t WHERE id = 1", consistency="ALL")
+    assert cluster.execute("SELECT * FROM k.t", consistency="ALL") == []

@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable
 
 from ringlab.host.events import EventKind
+from ringlab.model.codec import decode_mutation
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge, store_all
 from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
-from ringlab.node.writes.paxos_state import forgotten_until, load, save
+from ringlab.node.writes.paxos_state import load, save
 from ringlab.rpc.internode_pb2 import Envelope, Proposal, Vote
 from ringlab.rpc.messenger import Request
 
@@ -24,14 +25,14 @@ class Acceptor:
         messenger.serve("paxos_commit", self._handler(self._commit, "paxos_committed"))
 
     async def _prepare(self, proposal: Proposal) -> Vote:
-        state = load(self._services, proposal.table_id, proposal.key)
+        state = load(self._services, proposal)
         if proposal.ballot <= state.promised:
             return Vote(promised=state.promised)
         await save(self._services, "promised", proposal)
         return Vote(granted=True, accepted=state.accepted, committed=state.committed)
 
     async def _propose(self, proposal: Proposal) -> Vote:
-        state = load(self._services, proposal.table_id, proposal.key)
+        state = load(self._services, proposal)
         if proposal.ballot < state.promised:
             return Vote(promised=state.promised)
         await save(self._services, "accepted", proposal)
@@ -39,9 +40,11 @@ class Acceptor:
 
     async def _commit(self, proposal: Proposal) -> Vote:
         """The data comes first: a replica that remembers a commit is never sent it again."""
-        if proposal.ballot > forgotten_until(self._services, proposal.table_id):
+        # By its own timestamps, since a proposal that another coordinator finishes has a newer ballot.
+        written = decode_mutation(proposal.mutation).partition.timestamps()
+        if max(written, default=0) > self._services.store.truncated_at(proposal.table_id):
             await store_all(self._services, [proposal.mutation])
-            await save(self._services, "committed", proposal)
+        await save(self._services, "committed", proposal)
         return Vote(granted=True)
 
     def _handler(self, phase: _Phase, granted: EventKind) -> Callable[[Request], object]:

@@ -47,21 +47,24 @@ def with_twins(schema: Schema) -> Schema:
     return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), twins)})
 
 
-def load(services: Services, table_id: bytes, key: bytes) -> State:
-    """Raises STORAGE_ERRORS."""
-    horizon = forgotten_until(services, table_id)
-    read = services.store.read(ReadCommand(_twin_id(table_id), key, services.host.clock.now()))
+def load(services: Services, proposal: Proposal) -> State:
+    """As of the ballot's time, so that replicas agree on what has expired whatever their clocks say.
+
+    Raises STORAGE_ERRORS.
+    """
+    table_id, key = proposal.table_id, proposal.key
+    read = services.store.read(ReadCommand(_twin_id(table_id), key, proposal.ballot // 1_000_000))
     known = {
         step: Proposal(table_id=table_id, key=key, ballot=cell.timestamp, mutation=cell.value)
         for fragment in read.result.fragments
         for row in fragment.partition.rows
         for step, cell in row.cells.items()
-        if cell.kind == EXPIRING and cell.timestamp > horizon
+        if cell.kind == EXPIRING
     }
     accepted, committed = known.get("accepted"), known.get("committed")
     if accepted and committed and accepted.ballot <= committed.ballot:
         accepted = None
-    return State(max([horizon, *(each.ballot for each in known.values())]), accepted, committed)
+    return State(max((each.ballot for each in known.values()), default=0), accepted, committed)
 
 
 async def save(services: Services, step: Step, proposal: Proposal) -> None:
@@ -70,12 +73,6 @@ async def save(services: Services, step: Step, proposal: Proposal) -> None:
     expiry = second + _lifetime(services, proposal.table_id) + 1
     row = Row(b"", (), {step: Cell(proposal.ballot, EXPIRING, expiry, second, proposal.mutation)})
     await store_all(services, [encode(Mutation(_twin_id(proposal.table_id), Partition(proposal.key, [row])))])
-
-
-def forgotten_until(services: Services, table_id: bytes) -> int:
-    """Ballots up to this have expired, or were truncated. It counts as promised, so none of them returns."""
-    expired = services.host.clock.now_us() - _lifetime(services, table_id) * 1_000_000
-    return max(expired, services.store.truncated_at(table_id))
 
 
 def _lifetime(services: Services, table_id: bytes) -> int:
