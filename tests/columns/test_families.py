@@ -110,3 +110,29 @@ def test_a_family_is_a_table():
     assert cluster.execute("SELECT blobAsText(name), blobAsText(value) FROM app.users") == [
         ("city", "London")
     ]
+
+
+def test_a_row_larger_than_one_mutation():
+    family = ringlab.Simulation(nodes=1).column_family("app.big")
+    family.insert("k", {str(number): bytes(1 << 20) for number in range(20)})
+    assert len(family.slice("k")) == 20
+
+
+def test_what_cql_can_do_to_a_family_gives_no_wrong_slice():
+    cluster = ringlab.Simulation()
+    family = cluster.column_family("app.users")
+    family.insert("k", {"b": "", "c": "x"})
+    cluster.execute("INSERT INTO app.users (key, name) VALUES (0x6b, 0x61)", consistency="ALL")
+    assert names(family.slice("k", count=1)) == "b"
+
+    cluster.execute(f"CREATE TABLE app.backwards {family.definition()} WITH CLUSTERING ORDER BY (name DESC)")
+    with pytest.raises(ringlab.ClusterError, match="an ordinary table"):
+        cluster.column_family("app.backwards")
+
+
+@pytest.mark.parametrize(
+    "mistake", [lambda f: f.multiget("ada"), lambda f: f.insert("k", [("a", "1")]), lambda f: f.remove(None)]
+)
+def test_wrong_usage_is_refused(mistake):
+    with pytest.raises(ValueError, match=r"give a|name the row"):
+        mistake(ringlab.Simulation(nodes=1).column_family("app.users"))

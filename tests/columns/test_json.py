@@ -44,6 +44,8 @@ def test_what_is_exported_reads_back(tmp_path):
         ('{"k": {"a": 1}}', "row 'k', column 'a': expected text in quotes"),
         ('{"k": {"a": "1", "a": "2"}}', "'a' is given twice"),
         ('{"k": {"a": "1", "s": {"b": "2"}}}', "mixes columns and super columns"),
+        ('{"k": [{"name": "a", "value": "1"}, {"name": "a", "value": "2"}]}', "column 'a' is given twice"),
+        ('{"k": {"a": {"name": "b", "value": "1", "timestamp": 1}}}', "under 'a' has another name"),
         ('{"": {"a": "1"}}', "must not be empty"),
         ('{"k": [{"name": "a", "value": "1", "timestamp": "now"}]}', "timestamp must be a whole number"),
         ('{"k": {"a": {"hex": "xyz"}}}', "neither valid text nor valid hex"),

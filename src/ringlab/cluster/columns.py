@@ -16,7 +16,10 @@ from ringlab.model.schema import Table
 Octets = bytes | str
 Run = Callable[[str, Sequence[object], str], Sequence[Any]]  # CQL, its values and a level, to rows.
 
-_AT_ONCE = 500  # Columns in one statement, and so in one atomic write.
+# One statement, and so one atomic write, holds at most so many columns and so many bytes.
+_AT_ONCE = 500
+_BYTES_AT_ONCE = 4 << 20
+LONGEST_VALUE = 15 << 20  # With its names, it must fit in a mutation.
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class Family:
     def fits(cls, table: Table) -> bool:
         key = tuple(column.name for column in (*table.partition_key, *table.clustering))
         blobs = {name for name, column in table.columns.items() if column.type.name == "blob"}
-        return key == cls.path_columns and len(table.partition_key) == 1 and blobs >= {*key, "value"}
+        plain = len(table.partition_key) == 1 and not any(column.descending for column in table.clustering)
+        return key == cls.path_columns and plain and blobs >= {*key, "value"}
 
     def _write(
         self,
@@ -74,10 +78,10 @@ class Family:
     ) -> None:
         if isinstance(given, Mapping):
             given = [Column(octets(name), octets(value)) for name, value in given.items()]
-        columns, prefix = list(given), [octets(step) for step in path]
-        for start in range(0, len(columns), _AT_ONCE):
+        prefix = [octets(step) for step in path]
+        for batch in _batches(list(given), sum(map(len, prefix))):
             updates, values = [], []
-            for column in columns[start : start + _AT_ONCE]:
+            for column in batch:
                 stamp = timestamp if column.timestamp is None else column.timestamp
                 using, numbers = _using(TIMESTAMP=stamp, TTL=ttl if column.ttl is None else column.ttl)
                 updates.append(f"UPDATE {self._table}{using} SET value = ? WHERE {self._at(len(prefix) + 1)}")
@@ -88,8 +92,8 @@ class Family:
 
     def _remove(self, path: Sequence[Octets | None], timestamp: int | None, level: str | None) -> None:
         steps = [octets(step) for step in path if step is not None]
-        if None in path[: len(steps)]:
-            raise UsageError("a column is removed from a super column: name that too")
+        if not steps or None in path[: len(steps)]:
+            raise UsageError("name the row, and the super column, that it is removed from")
         using, numbers = _using(TIMESTAMP=timestamp)
         cql = f"DELETE FROM {self._table}{using} WHERE {self._at(len(steps))}"
         self._run(cql, [*numbers, *steps], level or self.consistency)
@@ -114,6 +118,7 @@ class Family:
         if len(given) == 2 and given[">="] > given["<="]:
             raise UsageError("a slice's finish must not come before its start, in the direction of reading")
         where = " WHERE key = ?" + "".join(f" AND {name} {operator} ?" for operator in given)
+        where += " AND value >= 0x"  # CQL can leave a row with no value, which must not count.
         where += f" GROUP BY {name}" * group + f" ORDER BY {name} DESC" * reverse
         return where, [octets(key), *given.values()]
 
@@ -151,13 +156,16 @@ class ColumnFamily(Family):
         consistency: str | None = None,
     ) -> list[Column]:
         where, values = self._between(key, start, finish, reverse)
-        return [column for _, column in self._read(f"{where} LIMIT ?", [*values, count], consistency)]
+        return [
+            column
+            for _, column in self._read(f"{where} LIMIT ? ALLOW FILTERING", [*values, count], consistency)
+        ]
 
     def multiget(
         self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
     ) -> dict[bytes, list[Column]]:
         """The same slice of each row."""
-        return {octets(key): self.slice(key, *ends, **options) for key in keys}
+        return {key: self.slice(key, *ends, **options) for key in _several(keys)}
 
     def remove(
         self,
@@ -215,18 +223,19 @@ class SuperColumnFamily(Family):
         if count != NO_LIMIT:
             where, values = self._between(key, start, finish, reverse, group=True)
             names = self._run(
-                f"SELECT super_name FROM {self._table}{where} LIMIT ?",
+                f"SELECT super_name FROM {self._table}{where} LIMIT ? ALLOW FILTERING",
                 [*values, count],
                 consistency or self.consistency,
             )
             finish = names[-1][0] if names else finish
-        return _grouped(self._read(*self._between(key, start, finish, reverse), consistency))[:count]
+        where, values = self._between(key, start, finish, reverse)
+        return _grouped(self._read(f"{where} ALLOW FILTERING", values, consistency))[:count]
 
     def multiget(
         self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
     ) -> dict[bytes, list[SuperColumn]]:
         """The same slice of each row."""
-        return {octets(key): self.slice(key, *ends, **options) for key in keys}
+        return {key: self.slice(key, *ends, **options) for key in _several(keys)}
 
     def remove(
         self,
@@ -244,6 +253,30 @@ class SuperColumnFamily(Family):
         """Every row, in ring order."""
         by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
         return {key: _grouped(found) for key, found in by_key}
+
+
+def _batches(columns: list[Column], path_size: int) -> list[list[Column]]:
+    """Nothing is written unless all of it can be."""
+    batches: list[list[Column]] = []
+    room = 0
+    for column in columns:
+        if not isinstance(column, Column):
+            raise UsageError("give a mapping of names to values, or Columns")
+        if len(value := octets(column.value)) > LONGEST_VALUE:
+            raise UsageError(f"a value is longer than the limit of {LONGEST_VALUE:,} bytes")
+        size = path_size + len(octets(column.name)) + len(value)
+        if not batches or size > room or len(batches[-1]) == _AT_ONCE:
+            batches.append([])
+            room = _BYTES_AT_ONCE
+        batches[-1].append(column)
+        room -= size
+    return batches
+
+
+def _several(keys: Iterable[Octets]) -> list[bytes]:
+    if isinstance(keys, str | bytes):
+        raise UsageError("give a list of keys")
+    return list(map(octets, keys))
 
 
 def _using(**given: int | None) -> tuple[str, list[object]]:

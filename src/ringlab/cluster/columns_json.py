@@ -1,11 +1,12 @@
 """Column families as JSON. Bytes that are UTF-8 are written as text, and any others as {"hex": "..."}."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ringlab.cluster.columns import Column, SuperColumn
+from ringlab.cluster.columns import LONGEST_VALUE, Column, SuperColumn
 from ringlab.cluster.errors import UsageError
 
 MAX_BYTES = 256 << 20
@@ -94,12 +95,20 @@ def _rows(document: object) -> Iterator[tuple[bytes, list[Column | SuperColumn]]
 
 def _columns(written: object, where: str, nested: bool) -> list[Column | SuperColumn]:
     if isinstance(written, dict):
+        labelled = written.items()
         written = [
-            value if _is_whole(value) else {"name": name, "value": value} for name, value in written.items()
+            value if _is_whole(value) else {"name": label, "value": value} for label, value in labelled
         ]
+        for (label, _), column in zip(labelled, written, strict=True):
+            if isinstance(column["name"], str) and label.rstrip("'") != column["name"].rstrip("'"):
+                raise ValueError(f"{where}: the column under {label[:60]!r} has another name")
     if not isinstance(written, list):
         raise ValueError(f"{where}: expected a list of columns, or an object of them by name")
-    return [_column(each, where, nested) for each in written]
+    columns = [_column(each, where, nested) for each in written]
+    for name, count in Counter(column.name for column in columns).most_common(1):
+        if count > 1:
+            raise ValueError(f"{where}: column {str(_shown(name))[:60]!r} is given twice")
+    return columns
 
 
 def _is_whole(written: object) -> bool:
@@ -126,7 +135,7 @@ def _column(written: object, where: str, nested: bool) -> Column | SuperColumn:
         return SuperColumn(name, {member.name: member for member in members})
     timestamp = _number(written, "timestamp", where, -(2**63) + 1, 2**63 - 1)
     return Column(
-        name, _bytes(value, where, MAX_BYTES), timestamp, _number(written, "ttl", where, 0, _LONGEST_TTL)
+        name, _bytes(value, where, LONGEST_VALUE), timestamp, _number(written, "ttl", where, 0, _LONGEST_TTL)
     )
 
 

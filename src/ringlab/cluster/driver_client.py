@@ -80,4 +80,6 @@ def _translated(error: Any, level: Consistency) -> Exception:
             return ClientTimeout("the coordinator does not answer")
         case NoHostAvailable() | ConnectionException():
             return ConnectionLost("the connection to the coordinator was lost")
-    return errors.InvalidRequest(message)
+        case ErrorMessage() | cassandra.RequestValidationException() | cassandra.RequestExecutionException():
+            return errors.InvalidRequest(message)
+    return ConnectionLost(f"the driver cannot read the answer, and has closed its connection: {message}")
