@@ -16,6 +16,7 @@ from ringlab.cql.row_writer import RowWriter
 from ringlab.cql.terms import Term
 from ringlab.model.cells import AFTER, Cell, Deletion, Partition, RangeTombstone, Row, Slice
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.reconcile import merge
 
 MAX_TTL: Final = 20 * 365 * 86_400
 LAST_EXPIRY: Final = 2**31 - 2  # Cassandra's files hold an expiry in a signed int.
@@ -79,7 +80,7 @@ class Modification(ABC):
         if self.conditions and "TIMESTAMP" in self.using:
             raise InvalidRequest("Cannot provide custom timestamp for conditional updates")
         self.names_rows = bool(self.where.clustering or not table.clustering)
-        self._unchecked_keys = compile_keys(self.where)
+        self._keys = compile_keys(self.where)
         self._clusterings = compile_clusterings(table, self.where.clustering)
         self._timestamp = self.using.get("TIMESTAMP")
 
@@ -88,8 +89,8 @@ class Modification(ABC):
             if self.table.is_counter and option in self.using:
                 raise InvalidRequest(f"Cannot provide custom {name} for counter updates")
 
-    def bind(self, binding: Binding) -> Change:
-        keys, places = self._keys(binding), []
+    def bind(self, binding: Binding, keys: list[bytes]) -> Change:
+        places = []
         for clustering in self._clusterings(binding):
             check_length(sum(map(len, clustering)))
             places.append((self.table.position(clustering), clustering))
@@ -97,8 +98,8 @@ class Modification(ABC):
             check_combinations(len(keys) * len(places))
         return Change(self, binding, keys, places)
 
-    def _keys(self, binding: Binding) -> list[bytes]:
-        check_keys(keys := self._unchecked_keys(binding))
+    def keys(self, binding: Binding) -> list[bytes]:
+        check_keys(keys := self._keys(binding))
         return keys
 
     def timestamp(self, binding: Binding) -> int:
@@ -124,8 +125,8 @@ class RangeDeletion(Modification):
         super().__init__(head)
         self._slices = compile_slices(head.where, deleting=True)
 
-    def bind(self, binding: Binding) -> Change:
-        return Change(self, binding, self._keys(binding), [])
+    def bind(self, binding: Binding, keys: list[bytes]) -> Change:
+        return Change(self, binding, keys, [])
 
     def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
@@ -180,7 +181,12 @@ class ColumnWrite(Modification):
             stored = {row.position: row for row in held.rows}
             places = change.places if self.names_rows else []
             rows = [row for at in places if (row := write(self._regular, at, stored.get(at[0]), liveness))]
-            static = write(self._static, (STATIC, ()), held.static, None) if change.places else None
+            # As in Cassandra, a static column is written once for each row, and so may grow that often.
+            statics = [
+                Partition(key, static=write(self._static, (STATIC, ()), held.static, None))
+                for _ in (change.places if self._static else ())
+            ]
+            static = (merge(statics) if len(statics) > 1 else statics[0]).static if statics else None
             partitions.append(Partition(key, rows, static=static))
         return partitions
 

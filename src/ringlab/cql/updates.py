@@ -128,7 +128,7 @@ class SingleWrite(Write):
         self._kind: Kind = "counter" if statement.table.is_counter else "single"
 
     def bind(self, binding: Binding) -> Update:
-        changes = [self.statement.bind(binding)]
+        changes = [self.statement.bind(binding, self.statement.keys(binding))]
         if self.statement.conditions:
             return _Conditional(self._kind, changes, in_batch=False)
         return Update(self._kind, changes, _reads(changes) if self.statement.columns_read else ())
@@ -146,7 +146,7 @@ class BatchWrite(Write):
     def bind(self, binding: Binding) -> Update:
         if self._timestamp and self._statements:
             binding = replace(binding, timestamp=timestamp_of(self._timestamp, binding))
-        return _batch(self._kind, [statement.bind(binding) for statement in self._statements])
+        return _batch(self._kind, [(statement, binding) for statement in self._statements])
 
 
 def batch_of(kind: Kind, parts: Sequence[tuple[Plan, Binding]]) -> Update:
@@ -159,10 +159,12 @@ def batch_of(kind: Kind, parts: Sequence[tuple[Plan, Binding]]) -> Update:
             )
         statements.append(plan.statement)
     batches.validate(kind, statements, has_timestamp=False)
-    return _batch(kind, [each.bind(binding) for each, (_, binding) in zip(statements, parts, strict=True)])
+    return _batch(kind, [(each, binding) for each, (_, binding) in zip(statements, parts, strict=True)])
 
 
-def _batch(kind: Kind, changes: list[Change]) -> Update:
+def _batch(kind: Kind, parts: list[tuple[Modification, Binding]]) -> Update:
+    keyed = [(each, binding, each.keys(binding)) for each, binding in parts]  # A bad key is refused first.
+    changes = [each.bind(binding, keys) for each, binding, keys in keyed]
     if any(change.statement.conditions for change in changes):
         return _Conditional(kind, changes, in_batch=True)
     if changes and changes[0].statement.table.is_counter:

@@ -135,6 +135,7 @@ TOLERATED: dict[str, Callable[[Difference], bool]] = {
         r"( IN \(([^()]*, )?null[,)]|@bind.*null.* IN \().*FILTERING"
     ),
     "`CONTAINS` on a static collection": _other_rows_for(r"\bs\d CONTAINS"),
+    "A computed NaN": _alike_without(r"\b(nan|0xffc00000|0xfff8000000000000)\b"),
     "Malformed JSON": _alike_without(r"(?s)(?<=Could not decode JSON string).*"),
     "A user type's literal in an error or a column's name": _quotes_in_hash_order,
 }

@@ -145,7 +145,7 @@ class Querier:
         if kind.kind in ("list", "set"):
             functions = ["min", "max", "sum", "avg"] if kind.parts[0].kind in NUMBERS else ["min", "max"]
             found.append(f"collection_{rng.choice(functions)}({name})")
-        if kind.kind in ("set", "map"):
+        if kind.kind in ("set", "map") and column not in self._table.descending:  # Which may be unsorted.
             low, high = (self._draft.term_of(kind.parts[0]) for _ in range(2))
             found += [f"{name}[{inside}]" for inside in (low, f"{low} ..", f".. {high}", f"{low} .. {high}")]
         if kind.kind == "map":

@@ -34,6 +34,12 @@ class Table:
             [] if counters else rng.sample(indexable, min(len(indexable), rng.choice([0, 0, 1, 3])))
         )
         self.sai = bool(self.indexed) and rng.random() < 0.5
+        if self.sai:  # Cassandra's would miss the empty values of a descending column.
+            self.indexed = [
+                column
+                for column in self.indexed
+                if not (column in self.descending and column.type.kind in ("ascii", "blob", "text"))
+            ]
 
     def definitions(self) -> list[str]:
         return [*map(_create_type, self._user_types), self._create_table(), *self._create_indexes()]

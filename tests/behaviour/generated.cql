@@ -1,0 +1,62 @@
+-- What generated statements have found in WHERE clauses, writes and conditions.
+CREATE TABLE t (k text, c int, d int, s int STATIC, l list<int> STATIC, v int, m map<text, int>, n map<int, frozen<set<int>>>, f frozen<list<int>>, PRIMARY KEY (k, c, d));
+CREATE TABLE plain (k text, c int, v int, PRIMARY KEY (k, c));
+CREATE TABLE counts (k int, c int, s counter STATIC, v counter, PRIMARY KEY (k, c));
+
+-- A static column is written once for each row.
+UPDATE t SET l = l + [1, 2], v = 1 WHERE k = 'a' AND c IN (1, 2, 2) AND d = 1;
+UPDATE t SET l = [3], v = 0 WHERE k = 'b' AND c IN (1, 2) AND d IN (1, 2);
+SELECT DISTINCT k, l FROM t;
+UPDATE counts SET s = s + 1, v = v + 1 WHERE k = 1 AND c IN (1, 2, 3);
+SELECT * FROM counts;
+
+-- A query that can have no rows is neither paged nor checked further.
+SELECT v FROM t WHERE k IN () ORDER BY c DESC;
+SELECT v FROM t WHERE k IN ('a', 'b') AND c > 1 AND c < 1 ORDER BY c DESC;
+SELECT v FROM t WHERE k IN ('a', 'b') AND c IN () AND d = 1 ORDER BY c DESC;
+SELECT * FROM t WHERE k IN ('a', 'b') AND c IN () AND d = 1 ORDER BY c DESC;
+SELECT v FROM t WHERE k = '' AND c IN () AND d = 1;
+SELECT k FROM t WHERE k = '' AND c IN () AND d = 1;
+SELECT k FROM plain WHERE k = '' AND c IN ();
+SELECT v FROM t WHERE k IN () AND c = null;
+SELECT v FROM t WHERE k = 'a' AND c IN () AND d > null;
+DELETE v FROM t WHERE k = 'a' AND c IN () AND d IN (null, 1);
+DELETE v FROM t WHERE k = '' AND c IN () AND d = 1;
+BEGIN BATCH DELETE FROM plain WHERE k = 'a' AND c = null; DELETE FROM plain WHERE k = '' AND c = 1; APPLY BATCH;
+
+-- Warnings come with errors too.
+SELECT min(v) FROM t WHERE k IN ('a', 'b') ORDER BY c ASC;
+SELECT v / v FROM t GROUP BY k;
+
+-- Which of two mistakes is named.
+SELECT nothing FROM plain WHERE v = 1;
+SELECT nothing FROM t WHERE v = 1;
+SELECT s, v, nothing FROM t WHERE v = 1;
+SELECT CAST(m AS text) FROM t WHERE v = 1;
+
+-- @bind unset
+SELECT k, c FROM t WHERE v IN (?, 1) ALLOW FILTERING;
+
+-- A serial read of several partitions is refused only if it fits one page.
+-- @consistency SERIAL
+SELECT v FROM t WHERE k IN ('a', 'b') LIMIT 3;
+-- @consistency SERIAL
+-- @page 2
+SELECT v FROM t WHERE k IN ('a', 'b') LIMIT 3;
+
+-- A map's value is compared by the type of the key.
+UPDATE t SET m = {'a': 1}, n = {1: {1}} WHERE k = 'a' AND c = 1 AND d = 1;
+UPDATE t SET v = 1 WHERE k = 'a' AND c = 1 AND d = 1 IF m['a'] > -1;
+UPDATE t SET v = 1 WHERE k = 'a' AND c = 1 AND d = 1 IF m['a'] > 0;
+UPDATE t SET v = 1 WHERE k = 'a' AND c = 1 AND d = 1 IF n[1] >= {-1};
+UPDATE t SET v = 1 WHERE k = 'a' AND c = 1 AND d = 1 IF f[-1] = 1;
+
+-- A static condition shows the first row that is alive in the columns that it reads.
+INSERT INTO t (k, c, d) VALUES ('a', 3, 1);
+INSERT INTO t (k, s) VALUES ('a', 1) IF NOT EXISTS;
+UPDATE t SET s = 1 WHERE k = 'a' IF s = 5;
+
+-- A token range with an index leaves a slice of rows to need no filtering.
+CREATE INDEX ON t (v);
+SELECT k, c FROM t WHERE token(k) > -9000000000000000000 AND v = 1 AND c > 1;
+SELECT k, c FROM t WHERE v = 1 AND c > 1;
