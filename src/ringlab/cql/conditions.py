@@ -86,7 +86,7 @@ class ColumnCondition:
         operands = self._operands(binding)
 
         def test(row: Row | None) -> bool:
-            value = self._part(row and value_of(self.column, row, binding.now), binding)
+            value = self._part(value_of(self.column, row, binding.now) if row else None, binding)
             return any(self._holds(value, operand) for operand in operands)
 
         return test

@@ -74,7 +74,11 @@ def _complaint(answer: list[str]) -> str:
 
 
 def _fails_internally(difference: Difference) -> bool:
-    return _says(difference.cassandra, *INTERNAL_ERRORS)
+    # A replica that chokes on a deletion with a null bound never answers.
+    choked = _says(difference.cassandra, "error 0x1100") and _says(
+        difference.ringlab, "error 0x2200: Invalid null"
+    )
+    return choked or _says(difference.cassandra, *INTERNAL_ERRORS)
 
 
 def _has_legacy_timeuuid(difference: Difference) -> bool:
