@@ -49,7 +49,9 @@ class Draft:
         if self.slips():
             if marker:
                 return self._marker(self.rng.choice(["null", "unset"]))
-            return self.rng.choice([NULL, Type(self.rng.choice(KEY_NATIVES)).value(self.rng)]).cql
+            wrong = self.rng.choice([NULL, Type(self.rng.choice(KEY_NATIVES)).value(self.rng)]).cql
+            unchecked = value.cql.startswith("(") and wrong.startswith("0x")  # By Cassandra, as a tuple.
+            return NULL.cql if unchecked else wrong
         if marker:
             return self._marker("null" if value.wire is None else f"0x{value.wire.hex()}")
         return value.cql

@@ -83,11 +83,12 @@ class Querier:
 
     def _filter(self, column: Column) -> str:
         draft, kind = self._draft, column.type
-        if kind.kind == "map" and draft.chance(0.6):
+        missed = kind.frozen and self._table.sai and column in self._table.indexed  # By Cassandra.
+        if kind.kind == "map" and not missed and draft.chance(0.6):
             key = draft.term_of(kind.parts[0])
             entry = f"{column.name}[{key}] = {draft.term_of(kind.parts[1])}"
             return self._rng.choice([entry, f"{column.name} CONTAINS KEY {key}"])
-        if kind.kind in COLLECTIONS and draft.chance(0.4 if kind.frozen else 0.97):
+        if kind.kind in COLLECTIONS and not missed and draft.chance(0.4 if kind.frozen else 0.97):
             return f"{column.name} CONTAINS {draft.term_of(kind.parts[-1])}"
         if draft.chance(0.1):
             return draft.one_of(column)

@@ -49,6 +49,10 @@ def _floats(form: str) -> list[Value]:
     )
 
 
+def _decimal(text: str) -> bytes:
+    return DecimalType.serialize(text, 4)
+
+
 def _uuids(*texts: str) -> list[Value]:
     return _words(lambda text: uuid.UUID(text).bytes, *texts)
 
@@ -69,7 +73,7 @@ POOLS = {
     "varint": _bare(varint_pack, 0, 1, -1, 128, -129, 10**25),
     "float": _floats(">f"),
     "double": _floats(">d"),
-    "decimal": _bare(lambda text: DecimalType.serialize(text, 4), "0", "1.50", "-2.5", "0.001", "1E+3"),
+    "decimal": _words(_decimal, "0", "1.50", "1E+3") + _bare(_decimal, "-2.5", "0.001"),
     "text": _quoted(str.encode, "a", "b", "", "B", "ab", "é", "it's", '"日\\'),
     "ascii": _quoted(str.encode, "a", "b", "", "A", "a b"),
     "blob": _words(lambda text: bytes.fromhex(text[2:]), "0x00", "0xff", "0x", "0x0001", "0x80"),
