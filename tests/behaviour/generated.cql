@@ -60,3 +60,13 @@ UPDATE t SET s = 1 WHERE k = 'a' IF s = 5;
 CREATE INDEX ON t (v);
 SELECT k, c FROM t WHERE token(k) > -9000000000000000000 AND v = 1 AND c > 1;
 SELECT k, c FROM t WHERE v = 1 AND c > 1;
+
+-- Null is a place before the first row.
+SELECT v FROM t WHERE k IN ('a', 'b') AND c <= null ORDER BY c DESC;
+SELECT c FROM t WHERE k = 'a' AND c <= null;
+DELETE FROM t WHERE k = 'a' AND c < null AND c > 1;
+
+-- A batch's mistakes are met statement by statement.
+BEGIN BATCH DELETE l[0] FROM t WHERE k = 'z'; DELETE FROM t WHERE k = 'z' AND c = null AND d = 1; APPLY BATCH;
+BEGIN BATCH DELETE v FROM t WHERE k = 'z' AND c = 1 AND d = 1; DELETE FROM t WHERE k = 'z' AND c = null AND d = 1; APPLY BATCH;
+BEGIN BATCH UPDATE plain SET v = 1 WHERE k = 'a' AND c IN (1, 2) IF v = 1; DELETE FROM plain WHERE k = 'a' AND c = null; APPLY BATCH;

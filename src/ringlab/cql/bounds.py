@@ -23,6 +23,8 @@ from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
 MAX_COMBINATIONS: Final = 100_000
 MAX_COMBINED_BYTES: Final = 64 << 20
 
+_BEFORE_ANY_ROW: Final = Slice(b"", b"\x00")
+
 Components = tuple[bytes, ...]
 
 
@@ -193,15 +195,17 @@ def _refuse_unset_field(values: Sequence[Value]) -> None:
 
 def _inequality(inequality: Inequality, binding: Binding, deleting: bool) -> Sequence[Slice]:
     """The slices that satisfy every bound, relative to the position of the columns before them."""
-    slices = [ALL_ROWS]
-    for bound in inequality.bounds:
-        allowed = _one_side(inequality, bound, bound.values(binding), deleting)
+    slices, given = [ALL_ROWS], [bound.values(binding) for bound in inequality.bounds]
+    for bound, values in zip(inequality.bounds, given, strict=True):
+        allowed = _one_side(inequality, bound, values)
         overlaps = (Slice(max(a.start, b.start), min(a.end, b.end)) for a in slices for b in allowed)
         slices = [overlap for overlap in overlaps if overlap.start < overlap.end]
+    for values in given if deleting and slices else ():
+        _present(inequality.columns[0], values[0])
     return slices
 
 
-def _one_side(inequality: Inequality, bound: Bound, values: Sequence[Value], deleting: bool) -> list[Slice]:
+def _one_side(inequality: Inequality, bound: Bound, values: Sequence[Value]) -> list[Slice]:
     """A tuple is beyond another if some column is, and those before it are equal: one slice a column.
 
     The slices touch, and are joined, except where the clustering order changes direction.
@@ -209,9 +213,9 @@ def _one_side(inequality: Inequality, bound: Bound, values: Sequence[Value], del
     above = bound.operator[0] == ">"
     if inequality.on_tuple:
         _refuse_unset_field(values)
-    elif values[0] is None and not deleting:
+    elif values[0] is None:
         # Cassandra reads null as a place before the first row, whichever way the column is ordered.
-        return [ALL_ROWS] if above != inequality.columns[0].descending else []
+        return [ALL_ROWS if above != inequality.columns[0].descending else _BEFORE_ANY_ROW]
     pieces, prefix = [], b""
     for column, value in zip(inequality.columns, values, strict=False):
         equal = prefix + column.component(_present(column, value))

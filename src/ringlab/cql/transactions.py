@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from ringlab.cql.conditions import EXISTS, NOT_EXISTS, Existence, Test
-from ringlab.cql.modifications import STATIC, Change, row_slice
+from ringlab.cql.modifications import STATIC, Change, Modification, row_slice
+from ringlab.cql.plans import Binding
 from ringlab.cql.relations import has_in
 from ringlab.model.cells import ALL_ROWS, Deletion, Elements, Partition, Row
 from ringlab.model.elements import value_of
@@ -18,13 +19,17 @@ from ringlab.ring.token import split_key
 
 
 class Transaction:
-    def __init__(self, changes: Sequence[Change], *, in_batch: bool) -> None:
-        self.table = table = changes[0].statement.table
-        self._now = changes[0].binding.now
+    def __init__(self, parts: Sequence[tuple[Modification, Binding]], *, in_batch: bool) -> None:
+        self.table = table = parts[0][0].table
+        self._now = parts[0][1].now
         self._demands: dict[bytes, Existence | list[Test]] = {}  # By the position of the row.
-        for change in changes:
-            _check_one_row(change, changes[0], in_batch)
-            self._add(change)
+        changes: list[Change] = []
+        for statement, binding in parts:
+            keys = statement.keys(binding)
+            _check_one_row(statement, keys, changes[0].keys if changes else keys, in_batch)
+            changes.append(statement.bind(binding, keys))
+            self._add(changes[-1])
+        self.changes = changes
         self.key = changes[0].keys[0]
         # With only static conditions, the first row tells a partition that exists from one that does not.
         positions = sorted(position for position in self._demands if not self._is_static(position))
@@ -119,18 +124,20 @@ class Transaction:
         return values
 
 
-def _check_one_row(change: Change, first: Change, in_batch: bool) -> None:
-    where = change.statement.where
-    noun = "updates" if change.statement.verb == "UPDATE" else "deletions"
+def _check_one_row(
+    statement: Modification, keys: list[bytes], first_keys: list[bytes], in_batch: bool
+) -> None:
+    where = statement.where
+    noun = "updates" if statement.verb == "UPDATE" else "deletions"
     if has_in(where.partition_key):
         raise InvalidRequest(
             "Batch with conditions cannot span multiple partitions (you cannot use IN on the partition key)"
             if in_batch
             else f"IN on the partition key is not supported with conditional {noun}"
         )
-    if not change.keys:
+    if not keys:
         raise InvalidRequest("The token restrictions of a conditional statement exclude its partition key")
-    if change.keys != first.keys:
+    if keys != first_keys:
         raise InvalidRequest("Batch with conditions cannot span multiple partitions")
     if has_in(where.clustering):
         raise InvalidRequest(f"IN on the clustering key columns is not supported with conditional {noun}")

@@ -24,6 +24,7 @@ from ringlab.model.results import Rows
 from ringlab.model.schema import Table
 
 Read = tuple[Table, bytes, tuple[Slice, ...]]
+Parts = list[tuple[Modification, Binding]]
 
 
 class Update:
@@ -80,14 +81,31 @@ class _Batch(Update):
         return [mutation for mutation in mutations if not mutation.partition.is_empty()]
 
 
+class _Refused(Update):
+    """A batch up to a statement that names a bad row. A mistake in an earlier one is refused instead."""
+
+    is_batch = True
+
+    def __init__(self, kind: Kind, changes: list[Change], refusal: InvalidRequest) -> None:
+        super().__init__(kind, changes, _reads(changes))
+        self._refusal = refusal
+
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+        for change in self._changes:
+            _partitions(change, current)
+        raise self._refusal
+
+
 class _Conditional(Update):
     """A statement or a batch that changes one partition, if what it holds meets the conditions."""
 
     conditional = True
 
-    def __init__(self, kind: Kind, changes: list[Change], *, in_batch: bool) -> None:
-        self._transaction = transaction = Transaction(changes, in_batch=in_batch)
-        super().__init__(kind, changes, [(transaction.table, transaction.key, transaction.slices)])
+    def __init__(self, kind: Kind, parts: Parts, *, in_batch: bool) -> None:
+        self._transaction = transaction = Transaction(parts, in_batch=in_batch)
+        super().__init__(
+            kind, transaction.changes, [(transaction.table, transaction.key, transaction.slices)]
+        )
         self.first_row_only = transaction.first_row_only
         self._place = transaction.table.id, transaction.key
 
@@ -128,9 +146,9 @@ class SingleWrite(Write):
         self._kind: Kind = "counter" if statement.table.is_counter else "single"
 
     def bind(self, binding: Binding) -> Update:
-        changes = [self.statement.bind(binding, self.statement.keys(binding))]
         if self.statement.conditions:
-            return _Conditional(self._kind, changes, in_batch=False)
+            return _Conditional(self._kind, [(self.statement, binding)], in_batch=False)
+        changes = [self.statement.bind(binding, self.statement.keys(binding))]
         return Update(self._kind, changes, _reads(changes) if self.statement.columns_read else ())
 
 
@@ -162,13 +180,18 @@ def batch_of(kind: Kind, parts: Sequence[tuple[Plan, Binding]]) -> Update:
     return _batch(kind, [(each, binding) for each, (_, binding) in zip(statements, parts, strict=True)])
 
 
-def _batch(kind: Kind, parts: list[tuple[Modification, Binding]]) -> Update:
-    keyed = [(each, binding, each.keys(binding)) for each, binding in parts]  # A bad key is refused first.
-    changes = [each.bind(binding, keys) for each, binding, keys in keyed]
-    if any(change.statement.conditions for change in changes):
-        return _Conditional(kind, changes, in_batch=True)
-    if changes and changes[0].statement.table.is_counter:
+def _batch(kind: Kind, parts: Parts) -> Update:
+    if any(statement.conditions for statement, _ in parts):
+        return _Conditional(kind, parts, in_batch=True)
+    if parts and parts[0][0].table.is_counter:
         kind = "counter"  # An unlogged batch may hold counters too.
+    keyed = [(each, binding, each.keys(binding)) for each, binding in parts]  # A bad key is refused first.
+    changes: list[Change] = []
+    for statement, binding, keys in keyed:
+        try:
+            changes.append(statement.bind(binding, keys))
+        except InvalidRequest as refusal:
+            return _Refused(kind, changes, refusal)
     return _Batch(kind, changes, _reads(changes))
 
 

@@ -130,6 +130,11 @@ def _other_rows_for(pattern: str) -> Callable[[Difference], bool]:
     return other_rows
 
 
+def _overfills_pages(difference: Difference) -> bool:
+    same_rows = _alike_without(r" *(\(page \d+\)|warning: Aggregation.*)\n")
+    return bool(re.search(r" IN .* GROUP BY ", difference.step.statement)) and same_rows(difference)
+
+
 # Each key is a topic in docs/differences.md.
 TOLERATED: dict[str, Callable[[Difference], bool]] = {
     "Statements on which Cassandra fails internally": _fails_internally,
@@ -140,6 +145,7 @@ TOLERATED: dict[str, Callable[[Difference], bool]] = {
     ),
     "`CONTAINS` on a static collection": _other_rows_for(r"\bs\d CONTAINS"),
     "A computed NaN": _alike_without(r"\b(nan|0xffc00000|0xfff8000000000000)\b"),
+    "Pages of groups from several partition keys": _overfills_pages,
     "Malformed JSON": _alike_without(r"(?s)(?<=Could not decode JSON string).*"),
     "A user type's literal in an error or a column's name": _quotes_in_hash_order,
 }
