@@ -29,6 +29,10 @@ class Querier:
         filters = self._filters(
             table.cells + ([] if sliced else table.clustering) + ([] if relations else table.partition)
         )
+        # Cassandra's index on a static column misses rows if paged or with a clustering restriction.
+        fragile = tuple(c.name for c in table.indexed if c in table.statics and not table.sai)
+        if alone := [each for each in filters if each.startswith(fragile)]:
+            sliced, filters = False, alone
         relations += (draft.clustering_slice() if sliced else []) + filters
         aggregated, grouped = draft.chance(0.15), draft.chance(0.12)
         text = f"SELECT {self._selection(aggregated)} FROM t{clause('WHERE', relations)}"
@@ -40,7 +44,7 @@ class Querier:
         text += self._limit("LIMIT")
         if (filters or (sliced and not keyed)) and draft.chance(0.6 if table.indexed else 0.95):
             text += " ALLOW FILTERING"
-        return self._paged(text)
+        return text if alone else self._paged(text)
 
     def _paged(self, text: str) -> str:
         if self._draft.chance(0.3):
