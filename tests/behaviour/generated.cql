@@ -70,3 +70,16 @@ DELETE FROM t WHERE k = 'a' AND c < null AND c > 1;
 BEGIN BATCH DELETE l[0] FROM t WHERE k = 'z'; DELETE FROM t WHERE k = 'z' AND c = null AND d = 1; APPLY BATCH;
 BEGIN BATCH DELETE v FROM t WHERE k = 'z' AND c = 1 AND d = 1; DELETE FROM t WHERE k = 'z' AND c = null AND d = 1; APPLY BATCH;
 BEGIN BATCH UPDATE plain SET v = 1 WHERE k = 'a' AND c IN (1, 2) IF v = 1; DELETE FROM plain WHERE k = 'a' AND c = null; APPLY BATCH;
+
+-- A set that is bound to a descending column is not sorted, and Java spells a large float its own way.
+CREATE TABLE u (k int, c frozen<set<int>>, f float, PRIMARY KEY (k, c)) WITH CLUSTERING ORDER BY (c DESC);
+INSERT INTO u (k, c, f) VALUES (1, {1}, 2147483647);
+INSERT INTO u (k, c, f) VALUES (1, {2}, 1e10);
+INSERT INTO u (k, c, f) VALUES (1, {3}, -9.223372e18);
+INSERT INTO u (k, c, f) VALUES (1, {4}, 123456789);
+INSERT INTO u (k, c, f) VALUES (1, {5}, 3e10);
+INSERT INTO u (k, c, f) VALUES (1, {6}, 1.2345678e17);
+INSERT INTO u (k, c, f) VALUES (1, {7}, 33554436);
+-- @bind {9, 8}
+INSERT INTO u (k, c, f) VALUES (1, ?, 16777216);
+SELECT c, toJson(f), CAST(f AS text), CAST(f AS decimal) FROM u;

@@ -25,9 +25,9 @@ def compile_json_row(statement: InsertJsonStatement, scope: Scope) -> dict[str, 
 
     def value(name: str, binding: Binding) -> Value:
         text = document(binding)
-        if not isinstance(text, bytes):
+        if text is None:
             raise InvalidRequest("Got null for INSERT JSON values")
-        return row(text).get(name, missing)
+        return row(b"" if text is UNSET else text).get(name, missing)
 
     return {name: partial(value, name) for name in scope.table.columns}
 

@@ -169,7 +169,9 @@ class Scope:
         self._variables[index] = self.spec(marker.name or receiver.name, type)
         if isinstance(receiver, Column) and receiver.kind == "partition_key":
             self._routing[receiver.position] = index
-        validate, normalise = type.validate, type.normalise
+        # Cassandra does not see that a descending column's type is a collection, and so does not sort it.
+        as_sent = isinstance(receiver, Column) and receiver.descending
+        validate, normalise = type.validate, bytes if as_sent else type.normalise
 
         def bound(binding: Binding) -> Value:
             value = binding.values[index]

@@ -87,7 +87,7 @@ class Querier:
 
     def _filter(self, column: Column) -> str:
         draft, kind = self._draft, column.type
-        missed = kind.frozen and self._table.sai and column in self._table.indexed  # By Cassandra.
+        missed = kind.frozen and self._table.sai  # By Cassandra: see docs/differences.md.
         if kind.kind == "map" and not missed and draft.chance(0.6):
             key = draft.term_of(kind.parts[0])
             entry = f"{column.name}[{key}] = {draft.term_of(kind.parts[1])}"
