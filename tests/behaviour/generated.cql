@@ -83,3 +83,10 @@ INSERT INTO u (k, c, f) VALUES (1, {7}, 33554436);
 -- @bind {9, 8}
 INSERT INTO u (k, c, f) VALUES (1, ?, 16777216);
 SELECT c, toJson(f), CAST(f AS text), CAST(f AS decimal) FROM u;
+
+-- An unset element of a set is the empty one.
+CREATE TABLE sets (k int PRIMARY KEY, s set<text>, n set<int>);
+INSERT INTO sets (k, s, n) VALUES (1, {'', 'a'}, {0});
+-- @bind unset, unset
+DELETE s[?], n[?] FROM sets WHERE k = 1;
+SELECT * FROM sets;

@@ -193,6 +193,8 @@ def _put(column: Column, key_term: Term, term: Term) -> Operation:
 
     def apply(writer: RowWriter) -> None:
         key, value = key_term(writer.binding), term(writer.binding)
+        if key is UNSET and not isinstance(column.type, MapOf):
+            key = b""  # Cassandra does not check, and deletes the empty element.
         if key is None or key is UNSET:
             raise InvalidRequest(f"Invalid {'unset' if key else 'null'} {noun}")
         if value is not UNSET:

@@ -131,8 +131,12 @@ def _other_rows_for(pattern: str) -> Callable[[Difference], bool]:
 
 
 def _overfills_pages(difference: Difference) -> bool:
-    same_rows = _alike_without(r" *(\(page \d+\)|warning: Aggregation.*)\n")
-    return bool(re.search(r" IN .* GROUP BY ", difference.step.statement)) and same_rows(difference)
+    theirs, ours = (
+        [line for line in answer if not line.lstrip().startswith(("(page ", "warning: Aggregation"))]
+        for answer in (difference.cassandra, difference.ringlab)
+    )
+    same_rows = theirs == ours or _has_legacy_timeuuid(Difference(difference.step, theirs, ours))
+    return bool(re.search(r" IN .* GROUP BY ", difference.step.statement)) and same_rows
 
 
 # Each key is a topic in docs/differences.md.
