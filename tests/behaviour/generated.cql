@@ -90,3 +90,9 @@ INSERT INTO sets (k, s, n) VALUES (1, {'', 'a'}, {0});
 -- @bind unset, unset
 DELETE s[?], n[?] FROM sets WHERE k = 1;
 SELECT * FROM sets;
+
+-- Java spells a large double its own way too.
+CREATE TABLE doubles (k int PRIMARY KEY, d double);
+INSERT INTO doubles (k, d) VALUES (1, 6.148914691236517E18);
+INSERT INTO doubles (k, d) VALUES (2, -1.2345678901234567E17);
+SELECT toJson(d), CAST(d AS text) FROM doubles;

@@ -17,12 +17,18 @@ def quoted(text: str) -> str:
     return f'"{text.translate(_ESCAPES)}"'
 
 
-def java_double(number: float) -> str:
+def java_double(number: float, bits: int = 53) -> str:
+    """`bits` is the precision of the number's type."""
     if not math.isfinite(number):
         return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
     if number == 0 or 1e-3 <= abs(number) < 1e7:
         return repr(number)
-    digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
+    shown = Decimal(repr(number))
+    if 2**bits <= abs(number) < 2**63:  # Java 17 drops only as many digits as a quarter of the last bit has.
+        whole = int(abs(number))
+        unit = 10 ** (len(str(1 << max(whole.bit_length() - bits - 2, 0))) - 1)
+        shown = Decimal((whole + unit // 2) // unit * unit).copy_sign(shown)
+    digits, _, exponent = f"{shown.normalize():E}".partition("E")
     return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
 
 

@@ -256,8 +256,8 @@ class FloatingPoint(Bare, FixedWidth):
         """The fewest digits that stand for these very bytes: a float's 0.1 is not a double's."""
         [number] = self._layout.unpack(data)
         if self.size == 4 and 2**24 <= abs(number) < 2**63:
-            number = _as_java_rounds(number)
-        elif self.size == 4 and math.isfinite(number):
+            return java_double(number, bits=24)
+        if self.size == 4 and math.isfinite(number):
             rounded = (float(f"{number:.{digits}g}") for digits in range(2, 10))
             number = next(each for each in rounded if self.encode(each) == data)
         return java_double(number)
@@ -271,13 +271,6 @@ class FloatingPoint(Bare, FixedWidth):
         if java_class(parsed) not in _NUMBERS:
             raise unexpected(f"a {self.name} value", parsed)
         return self.encode(float(parsed) if isinstance(parsed, Decimal) else parsed)
-
-
-def _as_java_rounds(number: float) -> float:
-    """Of a float that fits a long, Java 17 drops only as many digits as a quarter of its last bit has."""
-    whole = int(abs(number))
-    unit = 10 ** (len(str(1 << max(whole.bit_length() - 26, 0))) - 1)
-    return math.copysign((whole + unit // 2) // unit * unit, number)
 
 
 def _rounded_to_odd(nearest: float, exact: Decimal) -> float:
