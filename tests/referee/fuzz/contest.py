@@ -81,7 +81,8 @@ class Contest:
                     continue
                 difference = Difference(step, theirs[at], ours[at])
                 yield Finding([each for each in steps[: start + at] if _changes(each)], difference)
-                one_sided = _changes(step) and "accepts" in difference.kind
+                # A write that timed out may have been applied in part.
+                one_sided = _changes(step) and any(map(difference.kind.count, ("accepts", "error 0x1100")))
                 if one_sided or (diverged and (_changes(step) or not difference.tolerated)):
                     diverged = True
                     break
