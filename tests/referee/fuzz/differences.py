@@ -74,7 +74,11 @@ def _complaint(answer: list[str]) -> str:
 
 
 def _fails_internally(difference: Difference) -> bool:
-    return _says(difference.cassandra, *INTERNAL_ERRORS)
+    # A replica that chokes on a deletion with a null bound never answers.
+    choked = _says(difference.cassandra, "error 0x1100") and _says(
+        difference.ringlab, "error 0x2200: Invalid null"
+    )
+    return choked or _says(difference.cassandra, *INTERNAL_ERRORS)
 
 
 def _has_legacy_timeuuid(difference: Difference) -> bool:
@@ -126,6 +130,15 @@ def _other_rows_for(pattern: str) -> Callable[[Difference], bool]:
     return other_rows
 
 
+def _overfills_pages(difference: Difference) -> bool:
+    theirs, ours = (
+        [line for line in answer if not line.lstrip().startswith(("(page ", "warning: Aggregation"))]
+        for answer in (difference.cassandra, difference.ringlab)
+    )
+    same_rows = theirs == ours or _has_legacy_timeuuid(Difference(difference.step, theirs, ours))
+    return bool(re.search(r" IN .* GROUP BY ", difference.step.statement)) and same_rows
+
+
 # Each key is a topic in docs/differences.md.
 TOLERATED: dict[str, Callable[[Difference], bool]] = {
     "Statements on which Cassandra fails internally": _fails_internally,
@@ -135,6 +148,8 @@ TOLERATED: dict[str, Callable[[Difference], bool]] = {
         r"( IN \(([^()]*, )?null[,)]|@bind.*null.* IN \().*FILTERING"
     ),
     "`CONTAINS` on a static collection": _other_rows_for(r"\bs\d CONTAINS"),
+    "A computed NaN": _alike_without(r"\b(nan|0xffc00000|0xfff8000000000000)\b"),
+    "Pages of groups from several partition keys": _overfills_pages,
     "Malformed JSON": _alike_without(r"(?s)(?<=Could not decode JSON string).*"),
     "A user type's literal in an error or a column's name": _quotes_in_hash_order,
 }

@@ -29,6 +29,10 @@ class Querier:
         filters = self._filters(
             table.cells + ([] if sliced else table.clustering) + ([] if relations else table.partition)
         )
+        # Cassandra's index on a static column misses rows if paged or with a clustering restriction.
+        fragile = tuple(c.name for c in table.indexed if c in table.statics and not table.sai)
+        if alone := [each for each in filters if each.startswith(fragile)]:
+            sliced, filters = False, alone
         relations += (draft.clustering_slice() if sliced else []) + filters
         aggregated, grouped = draft.chance(0.15), draft.chance(0.12)
         text = f"SELECT {self._selection(aggregated)} FROM t{clause('WHERE', relations)}"
@@ -40,7 +44,7 @@ class Querier:
         text += self._limit("LIMIT")
         if (filters or (sliced and not keyed)) and draft.chance(0.6 if table.indexed else 0.95):
             text += " ALLOW FILTERING"
-        return self._paged(text)
+        return text if alone else self._paged(text)
 
     def _paged(self, text: str) -> str:
         if self._draft.chance(0.3):
@@ -83,11 +87,12 @@ class Querier:
 
     def _filter(self, column: Column) -> str:
         draft, kind = self._draft, column.type
-        if kind.kind == "map" and draft.chance(0.6):
+        missed = kind.frozen and self._table.sai  # By Cassandra: see docs/differences.md.
+        if kind.kind == "map" and not missed and draft.chance(0.6):
             key = draft.term_of(kind.parts[0])
             entry = f"{column.name}[{key}] = {draft.term_of(kind.parts[1])}"
             return self._rng.choice([entry, f"{column.name} CONTAINS KEY {key}"])
-        if kind.kind in COLLECTIONS and draft.chance(0.4 if kind.frozen else 0.97):
+        if kind.kind in COLLECTIONS and not missed and draft.chance(0.4 if kind.frozen else 0.97):
             return f"{column.name} CONTAINS {draft.term_of(kind.parts[-1])}"
         if draft.chance(0.1):
             return draft.one_of(column)
@@ -145,7 +150,7 @@ class Querier:
         if kind.kind in ("list", "set"):
             functions = ["min", "max", "sum", "avg"] if kind.parts[0].kind in NUMBERS else ["min", "max"]
             found.append(f"collection_{rng.choice(functions)}({name})")
-        if kind.kind in ("set", "map"):
+        if kind.kind in ("set", "map") and column not in self._table.descending:  # Which may be unsorted.
             low, high = (self._draft.term_of(kind.parts[0]) for _ in range(2))
             found += [f"{name}[{inside}]" for inside in (low, f"{low} ..", f".. {high}", f"{low} .. {high}")]
         if kind.kind == "map":

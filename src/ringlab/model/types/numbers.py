@@ -255,6 +255,8 @@ class FloatingPoint(Bare, FixedWidth):
     def to_text(self, data: bytes) -> str:
         """The fewest digits that stand for these very bytes: a float's 0.1 is not a double's."""
         [number] = self._layout.unpack(data)
+        if self.size == 4 and 2**24 <= abs(number) < 2**63:
+            return java_double(number, bits=24)
         if self.size == 4 and math.isfinite(number):
             rounded = (float(f"{number:.{digits}g}") for digits in range(2, 10))
             number = next(each for each in rounded if self.encode(each) == data)
