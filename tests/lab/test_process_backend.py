@@ -71,6 +71,6 @@ def test_ctrl_c_leaves_nothing_behind(scratch, sign):
         time.sleep(0.02)
     os.killpg(process.pid, signal.SIGINT)
     _, err = process.communicate()
-    assert process.returncode == 130 and b"Traceback" not in err
+    assert process.returncode == 130 and b"Traceback" not in err, err.decode()
     psutil.wait_procs(nodes(scratch), timeout=20)  # One that was just being launched ends by its tether.
     assert not nodes(scratch) and not list(scratch.iterdir())

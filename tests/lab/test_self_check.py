@@ -52,12 +52,12 @@ def test_it_catches_acknowledging_before_the_sync(monkeypatch):
 
 
 def test_it_catches_a_quorum_one_too_small(monkeypatch):
-    needs = quota._needs
+    needs = quota.needs
 
     def fewer(level, *rest):
         return {place: count - (level.name == "QUORUM") for place, count in needs(level, *rest).items()}
 
-    monkeypatch.setattr(quota, "_needs", fewer)
+    monkeypatch.setattr(quota, "needs", fewer)
     assert "stale_reads" in violated(self_check(REGISTER, 2))
 
 

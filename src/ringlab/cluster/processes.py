@@ -29,6 +29,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
 from ringlab.ring.topology import Member
 from ringlab.rpc.admin_pb2 import Document
+from ringlab.rpc.grpc_admin import call_admin  # Not lazily: gRPC cannot survive an import cut by Ctrl-C.
 
 MAX_PROCESSES = 100
 _TOO_MANY = f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation runs more"
@@ -281,8 +282,6 @@ class Cluster(Controls):
     def _call(
         self, node: str, method: str, request: Message, timeout: float | None, report: OnProgress | None
     ) -> Any:
-        from ringlab.rpc.grpc_admin import call_admin  # gRPC is slow to import.
-
         return call_admin(self.endpoints[node], self.folder.load().secret, method, request, timeout, report)
 
     def _reachable(self, node: str | None) -> list[str]:

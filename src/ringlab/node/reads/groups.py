@@ -5,7 +5,6 @@ counted once, whatever the replication factor, and no stale replica leaks into a
 """
 
 import asyncio
-from dataclasses import astuple
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -34,6 +33,7 @@ from ringlab.rpc.convert import cursor_message, cursor_of, read_command, read_me
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
 from ringlab.rpc.messenger import OnReply, Request, failed
 
+_COUNTS = ("required", "alive", "received", "block_for", "failures", "data_present")  # An error's, in order.
 _GROUPS_A_REPLY = 20_000
 _PATIENCE = 0.25  # The share of the range timeout after which a second leader is asked.
 _LEADERS_SHARE = 0.95  # Of the time left. A leader gives up first, as only it knows which replicas answered.
@@ -165,7 +165,7 @@ class Leader:
             try:
                 envelope = Envelope(fold_reply=await self._fold(plan, fold, request.envelope.trace))
             except RequestError as error:
-                counts = [int(field) for field in astuple(error)[2:] if isinstance(field, int)]
+                counts = [int(getattr(error, name)) for name in _COUNTS if hasattr(error, name)]
                 relayed = FoldReply.Error(code=error.code, message=error.message, counts=counts)
                 if isinstance(error, ReadFailure):
                     relayed.reasons.update(error.reasons)
