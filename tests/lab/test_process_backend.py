@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -64,10 +65,14 @@ def test_real_processes_give_the_same_verdict(scratch):
     assert not nodes(scratch) and not list(scratch.iterdir())
 
 
-@pytest.mark.parametrize("sign", ["*/*", "*/*.events"], ids=["starting", "playing"])
-def test_ctrl_c_leaves_nothing_behind(scratch, sign):
+@pytest.mark.parametrize(
+    ("files", "sign"), [("*/n3/pid", rb"\d"), ("*/*.events", b"coordinated")], ids=["starting", "playing"]
+)
+def test_ctrl_c_leaves_nothing_behind(scratch, files, sign):
     process = start(scratch, "--set", "duration=1m")
-    while process.poll() is None and not (nodes(scratch) and any(scratch.glob(sign))):
+    while process.poll() is None and not any(
+        re.search(sign, each.read_bytes()) for each in scratch.glob(files)
+    ):
         time.sleep(0.02)
     os.killpg(process.pid, signal.SIGINT)
     _, err = process.communicate()
