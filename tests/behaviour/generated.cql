@@ -96,3 +96,14 @@ CREATE TABLE doubles (k int PRIMARY KEY, d double);
 INSERT INTO doubles (k, d) VALUES (1, 6.148914691236517E18);
 INSERT INTO doubles (k, d) VALUES (2, -1.2345678901234567E17);
 SELECT toJson(d), CAST(d AS text) FROM doubles;
+
+-- An unset key in a condition is the empty one.
+CREATE TABLE keyed (k int PRIMARY KEY, m map<text, int>, n map<int, int>, f frozen<map<text, int>>, v int);
+INSERT INTO keyed (k, m, n, f) VALUES (1, {'': 1, 'a': 2}, {0: 1}, {'': 1});
+-- @bind unset, 1
+-- @bind unset, 2
+UPDATE keyed SET v = 1 WHERE k = 1 IF m[?] = ?;
+-- @bind unset, 1
+UPDATE keyed SET v = 2 WHERE k = 1 IF n[?] != ?;
+-- @bind unset, 1
+UPDATE keyed SET v = 3 WHERE k = 1 IF f[?] = ?;
