@@ -4,7 +4,20 @@ from importlib import import_module
 
 import typer
 
-_GROUPS = ("lifecycle", "faults", "upkeep", "inside", "placement", "ui", "columns", "experiments", "sweep")
+_GROUPS = (
+    "lifecycle",
+    "faults",
+    "upkeep",
+    "inside",
+    "placement",
+    "ui",
+    "columns",
+    "experiments",
+    "sweep",
+    "testing",
+    "deployment",
+    "metrics",
+)
 
 
 def build(command: str = "") -> typer.Typer:
