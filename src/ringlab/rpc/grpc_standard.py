@@ -1,0 +1,31 @@
+"""gRPC's standard health and reflection services. They take no secret, since a probe cannot send one."""
+
+from collections.abc import Sequence
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc  # type: ignore[import-untyped]
+from grpc_reflection.v1alpha import reflection  # type: ignore[import-untyped]
+
+_SERVING = health_pb2.HealthCheckResponse.SERVING
+_NOT_SERVING = health_pb2.HealthCheckResponse.NOT_SERVING
+
+
+class Health:
+    """One status for the server as a whole, whose name is empty, and for each of its services."""
+
+    def __init__(self, server: grpc.aio.Server, services: Sequence[str]) -> None:
+        self._names = ("", *services)
+        self._servicer = health.aio.HealthServicer()
+        # The library starts as SERVING, and its setter is a coroutine, which could lose to the first probe.
+        self._servicer._server_status = dict.fromkeys(self._names, _NOT_SERVING)
+        health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)
+
+    async def set(self, serving: bool) -> None:
+        for name in self._names:
+            await self._servicer.set(name, _SERVING if serving else _NOT_SERVING)
+
+
+def serve_health_and_reflection(server: grpc.aio.Server, services: Sequence[str]) -> Health:
+    """Call before the server starts. `services` are full names, whose generated modules are imported."""
+    reflection.enable_server_reflection([*services, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    return Health(server, services)
