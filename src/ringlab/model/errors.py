@@ -28,6 +28,10 @@ class ProtocolError(RequestError):
     code = 0x000A
 
 
+class BadCredentials(RequestError):
+    code = 0x0100
+
+
 @dataclass(eq=False)
 class Unavailable(RequestError):
     """Refused before sending: too few replicas are thought to be alive."""

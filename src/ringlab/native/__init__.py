@@ -4,5 +4,5 @@
 (which its specification calls envelopes) travel inside `segments`. `connection` serves one client,
 `dispatcher` runs its statements, and `server` listens and pushes events.
 
-Unlike Cassandra, there is no version 3, no Snappy and no authentication.
+Unlike Cassandra, there is no version 3 and no Snappy, and `login` knows one user, who may do everything.
 """

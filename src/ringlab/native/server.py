@@ -2,21 +2,28 @@
 
 import asyncio
 import socket
+from typing import TYPE_CHECKING
 
 from ringlab.model.catalog import changes
+from ringlab.model.credentials import Credentials
 from ringlab.model.membership import Membership
 from ringlab.model.schema import Schema
 from ringlab.native import responses
 from ringlab.native.connection import Connection
+from ringlab.native.login import LOGIN_DEADLINE, Login
 from ringlab.node.node import Node
+
+if TYPE_CHECKING:
+    import ssl
 
 
 class NativeServer:
     _server: asyncio.AbstractServer
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, credentials: Credentials | None = None) -> None:
         self._node = node
         self._services = services = node.services
+        self._login = Login(services.host, credentials) if credentials else None
         self._connections: set[Connection] = set()
         # The life of each peer that clients were last told is up.
         self._serving = {
@@ -26,9 +33,13 @@ class NativeServer:
         services.gossiper.observers.append(self._on_peer)
         services.topology.observers.append(self._on_membership)
 
-    async def start(self, bound: socket.socket) -> None:
+    async def start(self, bound: socket.socket, tls: "ssl.SSLContext | None" = None) -> None:
         self._server = await self._services.host.loop.create_server(
-            lambda: Connection(self._node, self._connections), sock=bound, backlog=1_024
+            lambda: Connection(self._node, self._connections, self._login),
+            sock=bound,
+            backlog=1_024,
+            ssl=tls,
+            ssl_handshake_timeout=LOGIN_DEADLINE if tls else None,
         )
         self._node.announce_serving()
 

@@ -27,6 +27,7 @@ class Opcode(IntEnum):
     ERROR = 0x00
     STARTUP = 0x01
     READY = 0x02
+    AUTHENTICATE = 0x03
     OPTIONS = 0x05
     SUPPORTED = 0x06
     QUERY = 0x07
@@ -36,6 +37,8 @@ class Opcode(IntEnum):
     REGISTER = 0x0B
     EVENT = 0x0C
     BATCH = 0x0D
+    AUTH_RESPONSE = 0x0F
+    AUTH_SUCCESS = 0x10
 
 
 class Frame(NamedTuple):
@@ -63,7 +66,7 @@ class FrameDecoder:
     def __init__(self, max_frame_size: int) -> None:
         self.version = V5  # To answer in. The client's first frame settles it.
         self._settled = False
-        self._max_frame_size = max_frame_size
+        self.max_frame_size = max_frame_size
         self._buffer = bytearray()
         self._skipping = 0  # Bytes of an oversized frame that are yet to arrive.
 
@@ -84,10 +87,10 @@ class FrameDecoder:
                 return
             _, flags, stream, opcode, length = HEADER.unpack_from(buffer)
             end = HEADER.size + length
-            if end > self._max_frame_size:
+            if end > self.max_frame_size:
                 self._skipping = max(0, end - len(buffer))
                 del buffer[:end]
-                yield Refusal(stream, too_big(end, self._max_frame_size), fatal=False)
+                yield Refusal(stream, too_big(end, self.max_frame_size), fatal=False)
             elif len(buffer) < end:
                 return
             else:
