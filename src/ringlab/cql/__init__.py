@@ -14,5 +14,5 @@ Cassandra's refusals come in Cassandra's order and words. The departures:
   Such a plan warns that Cassandra refuses it.
 - Aggregates are partial states that replicas fold and the coordinator merges.
 - Syntax errors are worded as ANTLR words them, but do not always blame the same token.
-- Statements have limits of size and nesting, which `lexer` and `parser` state.
+- Statements have limits of size and nesting: the `MAX_` constants, each beside the code that it protects.
 """

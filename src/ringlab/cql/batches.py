@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final, Literal
 
 from ringlab.cql.modifications import Modification
-from ringlab.model.cells import EXPIRING, INCREMENT, Cell, Mutation, Partition, Row
-from ringlab.model.elements import key_at
+from ringlab.cql.write_size import partition_size
+from ringlab.model.cells import Mutation
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.names import identifier
 from ringlab.model.schema import Table
@@ -13,8 +13,16 @@ from ringlab.model.settings import Settings
 
 Kind = Literal["single", "logged", "unlogged", "counter"]
 
+MAX_STATEMENTS: Final = 20_000
+
+
+def check_count(statements: int) -> None:
+    if statements > MAX_STATEMENTS:
+        raise InvalidRequest(f"Batch has too many statements: ringlab's limit is {MAX_STATEMENTS}")
+
 
 def validate(kind: Kind, statements: Sequence[Modification], *, has_timestamp: bool) -> None:
+    check_count(len(statements))
     conditional = any(statement.conditions for statement in statements)
     counters = sum(statement.table.is_counter for statement in statements)
     if has_timestamp:
@@ -50,7 +58,7 @@ def review(
     if len({(tables[each.table_id].keyspace, each.partition.key) for each in mutations}) <= 1:
         return
     written = list(dict.fromkeys(tables[each.table_id] for each in mutations))
-    size = sum(_partition_size(tables[each.table_id], each.partition) for each in mutations)
+    size = sum(partition_size(tables[each.table_id], each.partition) for each in mutations)
     if size > settings.batch_size_fail_threshold:
         raise InvalidRequest("Batch too large")
     if size > (threshold := settings.batch_size_warn_threshold):
@@ -72,39 +80,3 @@ def _tables(tables: Sequence[Table]) -> str:
 
 def _names(tables: Iterable[Table]) -> str:
     return f"[{', '.join(f'{identifier(table.keyspace)}.{identifier(table.name)}' for table in tables)}]"
-
-
-# Sizes are counted as Cassandra counts them, so that the same batches pass.
-_PARTITION: Final = 8
-_ROW: Final = 21
-_CELL: Final = 20
-_DELETION: Final = 12
-_EXPIRY: Final = 12
-_COUNTER_SHARD: Final = 36
-_LIST_PATH: Final = 16
-
-
-def _partition_size(table: Table, partition: Partition) -> int:
-    size = _PARTITION + sum(_row_size(table, row) for row in partition.all_rows())
-    if not partition.static:
-        size += _ROW
-    if partition.range_tombstones:
-        size += 4
-    for each in partition.range_tombstones:
-        size += _DELETION + sum(map(len, table.values_at(each.start) + table.values_at(each.end)))
-    return size
-
-
-def _row_size(table: Table, row: Row) -> int:
-    size = _ROW + sum(map(len, row.clustering)) + sum(map(_cell_size, row.cells.values()))
-    if row.liveness and row.liveness.kind == EXPIRING:
-        size += _EXPIRY
-    for name, elements in row.collections.items():
-        size += _DELETION + sum(map(_cell_size, elements.cells.values()))
-        keys = (key_at(table.columns[name].type, path) for path in elements.cells)
-        size += sum(_LIST_PATH if key is None else len(key) for key in keys)
-    return size
-
-
-def _cell_size(cell: Cell) -> int:
-    return _CELL + (_COUNTER_SHARD if cell.kind == INCREMENT else len(cell.value))

@@ -36,6 +36,17 @@ def check_combinations(count: int, size: int = 0) -> None:
         )
 
 
+class Combinations:
+    """A running count of them, since the limit is for a whole batch."""
+
+    _count = _size = 0
+
+    def add(self, count: int, size: int) -> None:
+        self._count += count
+        self._size += size
+        check_combinations(self._count, self._size)
+
+
 def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
     """The partition keys of a WHERE that has = or IN on all their columns, in the order of their values."""
     combinations = _compile_combinations(where.partition_key)

@@ -5,6 +5,7 @@ What ringlab cannot run is recognised here all the same, so that it is refused b
 
 from typing import Final, Literal
 
+from ringlab.cql.batches import check_count
 from ringlab.cql.expression_grammar import ExpressionGrammar
 from ringlab.cql.syntax import (
     Assignment,
@@ -109,6 +110,7 @@ class Grammar(ExpressionGrammar):
         using, statements = self._using(), []
         while write := self._write():
             statements.append(write)
+            check_count(len(statements))
             self.accept(";")
         self.expect("APPLY", "BATCH")
         return BatchStatement(kind, using, statements)

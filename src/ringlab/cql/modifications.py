@@ -1,7 +1,9 @@
 """One INSERT, UPDATE or DELETE, checked: what it writes to the partitions and rows that it names."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -19,6 +21,7 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.reconcile import merge
 
 MAX_TTL: Final = 20 * 365 * 86_400
+MAX_LIST_EDITS: Final = 256  # By index or by value, in one statement. Each goes through the whole list.
 LAST_EXPIRY: Final = 2**31 - 2  # Cassandra's files hold an expiry in a signed int.
 _NO_TIMESTAMP: Final = -(2**63)
 STATIC: Final = b""  # The position of the static row.
@@ -31,6 +34,19 @@ Paths = Iterator[bytes] | None  # For what is appended to lists. None leaves the
 
 def row_slice(position: bytes) -> Slice:
     return Slice(position, position + AFTER)
+
+
+def merged(versions: Sequence[Partition]) -> Partition:
+    """By halves, since adding thousands of versions to one collection in turn would take quadratic time."""
+    if len(versions) > 8:
+        half = len(versions) // 2
+        return merge([merged(versions[:half]), merged(versions[half:])])
+    return merge(versions) if len(versions) > 1 else versions[0]
+
+
+def _row_at(partition: Partition, position: bytes) -> Row | None:
+    index = bisect_left(rows := partition.rows, position, key=attrgetter("position"))
+    return rows[index] if index < len(rows) and rows[index].position == position else None
 
 
 def timestamp_of(term: Term, binding: Binding) -> int:
@@ -157,6 +173,10 @@ class ColumnWrite(Modification):
 
     def __init__(self, head: Head, operations: Sequence[Operation]) -> None:
         super().__init__(head)
+        if sum(each.reads for each in operations) > MAX_LIST_EDITS:
+            raise InvalidRequest(
+                f"Statement edits lists by index or by value too often: ringlab's limit is {MAX_LIST_EDITS}"
+            )
         self._regular = [each for each in operations if each.column.kind == "regular"]
         self._static = [each for each in operations if each.column.kind == "static"]
         self._ttl = self.using.get("TTL")
@@ -178,15 +198,14 @@ class ColumnWrite(Modification):
         partitions = []
         for key in change.keys:
             held = current[self.table.id, key] if self.columns_read else Partition(key)
-            stored = {row.position: row for row in held.rows}
             places = change.places if self.names_rows else []
-            rows = [row for at in places if (row := write(self._regular, at, stored.get(at[0]), liveness))]
+            rows = [row for at in places if (row := write(self._regular, at, _row_at(held, at[0]), liveness))]
             # As in Cassandra, a static column is written once for each row, and so may grow that often.
             statics = [
                 Partition(key, static=write(self._static, (STATIC, ()), held.static, None))
                 for _ in (change.places if self._static else ())
             ]
-            static = (merge(statics) if len(statics) > 1 else statics[0]).static if statics else None
+            static = merged(statics).static if statics else None
             partitions.append(Partition(key, rows, static=static))
         return partitions
 

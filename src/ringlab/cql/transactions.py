@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from ringlab.cql.conditions import EXISTS, NOT_EXISTS, Existence, Test
-from ringlab.cql.modifications import STATIC, Change, Modification, row_slice
+from ringlab.cql.modifications import STATIC, Change, Modification, merged, row_slice
 from ringlab.cql.plans import Binding
 from ringlab.cql.relations import has_in
 from ringlab.model.cells import ALL_ROWS, Deletion, Elements, Partition, Row
@@ -160,7 +160,7 @@ def restamped(versions: Sequence[Partition], timestamp: int) -> Partition:
         return replace(row, deletion=row.deletion and earlier(row.deletion), collections=collections)
 
     key = versions[0].key
-    rows = merge([Partition(key, each.rows, static=each.static) for each in versions])
+    rows = merged([Partition(key, each.rows, static=each.static) for each in versions])
     wider = [
         Partition(
             key,

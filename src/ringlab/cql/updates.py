@@ -11,15 +11,16 @@ from itertools import count
 
 from ringlab.cql import batches
 from ringlab.cql.batches import Kind
+from ringlab.cql.bounds import Combinations
 from ringlab.cql.index_limits import check_indexed_values
-from ringlab.cql.modifications import Change, Current, Modification, timestamp_of
+from ringlab.cql.modifications import Change, Current, Modification, merged, timestamp_of
 from ringlab.cql.plans import Binding, Plan
 from ringlab.cql.terms import Term
 from ringlab.cql.transactions import Transaction, restamped
+from ringlab.cql.write_size import check_written, collect, partition_size
 from ringlab.model.cells import Mutation, Partition, Slice
 from ringlab.model.elements import list_path
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reconcile import merge
 from ringlab.model.results import Rows
 from ringlab.model.schema import Table
 
@@ -57,10 +58,28 @@ class Update:
 
 def _partitions(change: Change, current: Current) -> list[Partition]:
     statement = change.statement
-    partitions = statement.partitions(change, statement.timestamp(change.binding), current, None)
+    timestamp = statement.timestamp(change.binding)
+    if len(change.keys) > 1 or len(change.places) > 1:
+        _check_repeats(change, timestamp, current)
+    partitions = statement.partitions(change, timestamp, current, None)
     for partition in partitions if statement.table.indexes else ():
         check_indexed_values(statement.table, partition)
     return partitions
+
+
+def _check_repeats(change: Change, timestamp: int, current: Current) -> None:
+    """Every row of an IN is given the same, so the first tells what all would take, before they are made."""
+    statement, keys, places = change.statement, change.keys, change.places
+    first = Change(statement, change.binding, keys[:1], places[:1])
+    for partition in statement.partitions(first, timestamp, current, None):
+        positions = sum(len(position) for position, _ in places[1:])
+        check_written(
+            len(keys) * (partition_size(statement.table, partition) * (len(places) or 1) + positions)
+        )
+
+
+def _collected(changes: list[Change], current: Current) -> list[tuple[Table, Partition]]:
+    return collect((each.statement.table, made) for each in changes for made in _partitions(each, current))
 
 
 class _Batch(Update):
@@ -69,13 +88,9 @@ class _Batch(Update):
     def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
         tables = {change.statement.table.id: change.statement.table for change in self._changes}
         versions: dict[tuple[bytes, bytes], list[Partition]] = {}
-        for change in self._changes:
-            for partition in _partitions(change, current):
-                versions.setdefault((change.statement.table.id, partition.key), []).append(partition)
-        mutations = [
-            Mutation(table_id, merge(partitions) if len(partitions) > 1 else partitions[0])
-            for (table_id, _), partitions in versions.items()
-        ]
+        for table, partition in _collected(self._changes, current):
+            versions.setdefault((table.id, partition.key), []).append(partition)
+        mutations = [Mutation(table_id, merged(partitions)) for (table_id, _), partitions in versions.items()]
         if self._changes:
             self.warnings += batches.review(self.kind, tables, mutations, self._changes[0].binding.settings)
         return [mutation for mutation in mutations if not mutation.partition.is_empty()]
@@ -91,8 +106,7 @@ class _Refused(Update):
         self._refusal = refusal
 
     def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
-        for change in self._changes:
-            _partitions(change, current)
+        _collected(self._changes, current)
         raise self._refusal
 
 
@@ -122,12 +136,12 @@ class _Conditional(Update):
         seen = {self._place: self._transaction.seen(current[self._place])}
         # Appends take their order from the ballots, whatever the clocks of the coordinators say.
         appended = (list_path(timestamp, sequence) for sequence in count())
-        versions = [
-            partition
+        versions = collect(
+            (table, partition)
             for change in self._changes
             for partition in change.statement.partitions(change, timestamp, seen, appended)
-        ]
-        partition = restamped(versions, timestamp)
+        )
+        partition = restamped([version for _, version in versions], timestamp)
         check_indexed_values(table, partition)
         return [] if partition.is_empty() else [Mutation(table.id, partition)]
 
@@ -185,13 +199,18 @@ def _batch(kind: Kind, parts: Parts) -> Update:
         return _Conditional(kind, parts, in_batch=True)
     if parts and parts[0][0].table.is_counter:
         kind = "counter"  # An unlogged batch may hold counters too.
-    keyed = [(each, binding, each.keys(binding)) for each, binding in parts]  # A bad key is refused first.
+    keyed, named = [], Combinations()
+    for statement, binding in parts:  # A bad key is refused first.
+        keyed.append((statement, binding, keys := statement.keys(binding)))
+        named.add(len(keys), sum(map(len, keys)))
     changes: list[Change] = []
+    rows = Combinations()
     for statement, binding, keys in keyed:
         try:
-            changes.append(statement.bind(binding, keys))
+            changes.append(change := statement.bind(binding, keys))
         except InvalidRequest as refusal:
             return _Refused(kind, changes, refusal)
+        rows.add((len(keys) or 1) * len(change.places), sum(len(position) for position, _ in change.places))
     return _Batch(kind, changes, _reads(changes))
 
 
