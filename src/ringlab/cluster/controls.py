@@ -1,10 +1,13 @@
 """What can be done to any cluster, real or simulated. Methods are named as the commands are."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import psutil
 from msgspec import msgpack
 
 from ringlab.cluster.backend import QUICK, Targets, text_of
@@ -46,6 +49,78 @@ class NodeStatus:
 class Location:
     token: int
     replicas: list[str]
+
+
+@dataclass(frozen=True)
+class RequestMetrics:
+    count: int  # Those that failed too.
+    errors: dict[str, int]  # By kind.
+    seconds: float  # The sum of their latencies.
+    within: dict[float, int]  # How many took at most so many seconds.
+
+
+@dataclass(frozen=True)
+class TableMetrics:
+    sstables: int
+    disk_bytes: int
+    memtable_bytes: int
+
+
+@dataclass(frozen=True)
+class NodeMetrics:
+    """Counts run from the node's start."""
+
+    requests: dict[str, RequestMetrics]  # By operation: read, write or other.
+    replica_reads: int
+    replica_writes: int
+    replica_failures: int
+    read_repairs_received: int
+    hints_received: int
+    hints_pending: int
+    peers: int
+    live_peers: int
+    commit_log_bytes: int
+    tables: dict[str, dict[str, TableMetrics]]  # By keyspace, then by name.
+    # Known only of a process on this machine.
+    resident_bytes: int | None = None
+    cpu_seconds: float | None = None
+
+
+def node_metrics(reply: admin.MetricsReply, pid: int | None = None) -> NodeMetrics:
+    """`pid` is the node's process, if it is on this machine."""
+    requests = {
+        operation: RequestMetrics(
+            sum(each.buckets),
+            dict(sorted(each.errors.items())),
+            each.seconds,
+            dict(zip(reply.latency_bounds, accumulate(each.buckets), strict=False)),
+        )
+        for operation, each in sorted(reply.requests.items())
+    }
+    tables: dict[str, dict[str, TableMetrics]] = {}
+    for table in reply.tables:
+        figures = TableMetrics(table.sstables, table.disk_bytes, table.memtable_bytes)
+        tables.setdefault(table.keyspace, {})[table.name] = figures
+    resident_bytes = cpu_seconds = None
+    if pid is not None:
+        with suppress(psutil.Error):  # It has died since it answered.
+            process = psutil.Process(pid)
+            resident_bytes, cpu_seconds = process.memory_info().rss, sum(process.cpu_times()[:2])
+    return NodeMetrics(
+        requests,
+        reply.replica_reads,
+        reply.replica_writes,
+        reply.replica_failures,
+        reply.read_repairs_received,
+        reply.hints_received,
+        reply.hints_pending,
+        reply.peers,
+        reply.live_peers,
+        reply.commit_log_bytes,
+        tables,
+        resident_bytes,
+        cpu_seconds,
+    )
 
 
 def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
@@ -117,6 +192,10 @@ class Controls(FaultCommands, ResizingCommands, FamilyCommands):
             for name, endpoint in self.endpoints.items()
         ]
 
+    def metrics(self, *targets: Targets, timeout: Duration = QUICK) -> dict[str, NodeMetrics | None]:
+        """Each node's figures, of all nodes by default. None for one that is down, paused or too slow."""
+        return {node: self._metrics(node, seconds(timeout)) for node in self._named(*targets or ["all"])}
+
     def where(self, table: str, *key: object) -> Location:
         """`table` is KEYSPACE.TABLE, and `key` has a value, or its text, for each partition key column."""
         reply = self._ask_any("locate", _partition(table, key))
@@ -159,6 +238,12 @@ class Controls(FaultCommands, ResizingCommands, FamilyCommands):
         if self._ask(node, "load", admin.Nothing(), QUICK).hints:
             return False
         return all(each.up for each in self._ask(node, "status", admin.StatusRequest(), QUICK).nodes)
+
+    def _metrics(self, node: str, timeout: float) -> NodeMetrics | None:
+        try:
+            return node_metrics(self._ask(node, "metrics", admin.Nothing(), timeout), self._pid(node))
+        except ClusterError:
+            return None
 
     def _load(self, node: str) -> tuple[int, ...]:
         try:

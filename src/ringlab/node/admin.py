@@ -31,6 +31,7 @@ from ringlab.rpc import admin_pb2 as pb
 Report = Callable[[pb.Progress], None]
 
 _INSPECTED_ROWS = 1_000
+_COMMIT_LOG = "commitlog-"  # How the names of its segments begin.
 
 
 class Admin:
@@ -59,6 +60,27 @@ class Admin:
             sstables=sum(table.sstables for table in stats),
             hints=self._hints.count,
         )
+
+    async def metrics(self, request: pb.Nothing) -> pb.MetricsReply:
+        services, disk = self._services, self._services.host.disk
+        reply = services.metrics.figures()
+        reply.hints_pending = self._hints.count
+        reply.peers, reply.live_peers = len(services.gossiper.peers), len(services.gossiper.live())
+        with self._storage():
+            reply.commit_log_bytes = sum(
+                disk.size(name) for name in disk.names() if name.startswith(_COMMIT_LOG)
+            )
+        stats = self._store.stats()
+        for table in services.schema.current.replicated_tables.values():
+            held = stats[table.id]
+            reply.tables.add(
+                keyspace=table.keyspace,
+                name=table.name,
+                sstables=held.sstables,
+                disk_bytes=held.disk_bytes,
+                memtable_bytes=held.memtable_bytes,
+            )
+        return reply
 
     async def locate(self, request: pb.LocateRequest) -> pb.LocateReply:
         table = self._table(request.table)

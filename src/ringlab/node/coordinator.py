@@ -6,13 +6,14 @@ from dataclasses import replace
 from ringlab.cql.batches import Kind
 from ringlab.cql.ddl import SchemaPlan
 from ringlab.cql.describe import Describe
-from ringlab.cql.plans import Binding, Truncate, Use, Value
+from ringlab.cql.plans import Binding, Plan, Truncate, Use, Value
 from ringlab.cql.select import Select
 from ringlab.cql.updates import Write, batch_of
 from ringlab.model.errors import InvalidRequest, ProtocolError
 from ringlab.model.results import KeyspaceSet, Result, Rows
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.hints import Hints
+from ringlab.node.metrics import Requests
 from ringlab.node.reads.page import Page
 from ringlab.node.reads.select import select
 from ringlab.node.schema_sync import SchemaSync
@@ -31,7 +32,14 @@ class Coordinator:
 
     async def execute(self, statement: Statement, options: Options) -> Result:
         """`options` has a value for each marker. Raises RequestError."""
-        result = await self._run(statement, options)
+        requests, began = self._requests_like(statement.plan), self._services.host.clock.monotonic()
+        try:
+            result = await self._run(statement, options)
+        except Exception as error:
+            requests.failed(error)
+            raise
+        finally:
+            requests.ended(began)
         result.warnings += statement.plan.warnings
         return result
 
@@ -41,7 +49,23 @@ class Coordinator:
         """The protocol's BATCH, in which each statement has its own values. Raises RequestError."""
         binding = self._bind(options)
         parts = [(statement.plan, replace(binding, values=values)) for statement, values in statements]
-        return await self._updates.run(batch_of(kind, parts), options)
+        requests, began = self._services.metrics.writes, self._services.host.clock.monotonic()
+        try:
+            return await self._updates.run(batch_of(kind, parts), options)
+        except Exception as error:
+            requests.failed(error)
+            raise
+        finally:
+            requests.ended(began)
+
+    def _requests_like(self, plan: Plan) -> Requests:
+        """A driver's own queries of the system tables are not the application's reads."""
+        metrics = self._services.metrics
+        if isinstance(plan, Write):
+            return metrics.writes
+        if isinstance(plan, Select) and plan.table.keyspace not in SYSTEM_KEYSPACES:
+            return metrics.reads
+        return metrics.others
 
     async def _run(self, statement: Statement, options: Options) -> Result:
         services = self._services

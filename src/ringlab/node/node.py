@@ -6,6 +6,7 @@ from ringlab.node.config import NodeConfig
 from ringlab.node.coordinator import Coordinator
 from ringlab.node.gossip import Gossiper
 from ringlab.node.hints import Hints
+from ringlab.node.metrics import Metrics
 from ringlab.node.reads.groups import Leader
 from ringlab.node.reads.speculation import Latencies
 from ringlab.node.replica import Replica
@@ -34,7 +35,15 @@ class Node:
         gossiper = Gossiper(host, config, topology, messenger, schema.catalog.version)
         latencies = Latencies(host, config.settings.read_request_timeout)
         self.services = services = Services(
-            host, config, schema, store, topology, messenger, gossiper, latencies
+            host,
+            config,
+            schema,
+            store,
+            topology,
+            messenger,
+            gossiper,
+            latencies,
+            Metrics(host.clock.monotonic),
         )
 
         self._schema_sync = SchemaSync(host, schema, topology, messenger, gossiper)

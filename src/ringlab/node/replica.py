@@ -27,17 +27,22 @@ class Replica:
         serve("mutation", lambda request: self._apply(request, request.envelope.mutation))
         serve("mutations", lambda request: self._apply_all(request, request.envelope.mutations.mutations))
         serve("stream", lambda request: self._apply_all(request, request.envelope.stream.mutations))
-        serve("read_repair", lambda request: self._apply(request, request.envelope.read_repair))
+        serve("read_repair", self._on_read_repair)
         serve("read", self._on_read)
         serve("truncate", self._on_truncate)
 
     def _apply(self, request: Request, mutation: bytes) -> None:
+        self._services.metrics.replica_writes += 1
         self._store.write(mutation, lambda error: acknowledge(self._services, request, error))
 
     def _apply_all(self, request: Request, mutations: Sequence[bytes]) -> None:
         self._services.host.spawn(
             self._acknowledge_after(request, lambda: store_all(self._services, mutations))
         )
+
+    def _on_read_repair(self, request: Request) -> None:
+        self._services.metrics.read_repairs_received += 1
+        self._apply(request, request.envelope.read_repair)
 
     def _on_read(self, request: Request) -> None:
         try:
@@ -67,6 +72,7 @@ class Replica:
 
 async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
     """They reach the commit log together. Raises STORAGE_ERRORS."""
+    services.metrics.replica_writes += len(mutations)
     outcomes: asyncio.Queue[Exception | None] = asyncio.Queue()
     for mutation in mutations:
         services.store.write(mutation, outcomes.put_nowait)
@@ -76,6 +82,7 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
 
 
 def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:
+    services.metrics.replica_reads += 1
     read = services.store.read(command)
     if trace or services.host.listeners:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
@@ -84,6 +91,8 @@ def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:
 
 
 def acknowledge(services: Services, request: Request, error: Exception | None = None) -> None:
+    if request.verb == "hint":
+        services.metrics.hints_received += 1
     if error is not None:
         services.host.emit("failed", trace=request.envelope.trace, error=str(error))
     elif request.envelope.trace >= SESSION and request.verb in _WRITES:
@@ -98,6 +107,7 @@ def digest(result: ReadResult) -> bytes:
 
 def failure(services: Services, error: Exception) -> Failure:
     """The coordinator learns only the reason, so the details go to this node's log."""
+    services.metrics.replica_failures += 1
     services.host.log.warning("A request failed: %s", error)
     if isinstance(error, UnknownTable):
         return Failure(reason=Failure.INCOMPATIBLE_SCHEMA)

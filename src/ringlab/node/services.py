@@ -9,6 +9,7 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema import Table
 from ringlab.node.config import NodeConfig
 from ringlab.node.gossip import Gossiper
+from ringlab.node.metrics import Metrics
 from ringlab.node.reads.speculation import Latencies
 from ringlab.node.schema_sync import LocalSchema
 from ringlab.node.system_tables import ClusterView
@@ -29,6 +30,7 @@ class Services:
     messenger: Messenger
     gossiper: Gossiper
     latencies: Latencies
+    metrics: Metrics
 
     def view(self) -> ClusterView:
         """What the system tables show."""
