@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.common import Json, print_json
+from ringlab.cli.common import Json, for_example, print_json
 from ringlab.cli.inside import PANEL
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.processes import Cluster
+from ringlab.cluster.real import RealCluster
 
 app = typer.Typer()
 
@@ -20,7 +21,7 @@ _PORT = 9180
 
 @app.command(
     rich_help_panel=PANEL,
-    epilog="Example: ringlab metrics | grep hints\n\nExample: ringlab metrics --serve --port 9180",
+    epilog=for_example("metrics", "metrics --serve", "metrics --serve --port 9443 --tls certs"),
 )
 def metrics(
     serve: Annotated[bool, typer.Option("--serve", help="Serve them to Prometheus until Ctrl-C.")] = False,
@@ -56,7 +57,7 @@ def metrics(
         print(exporter.exposition(exporter.gather(cluster)), end="")
 
 
-def _serve(cluster: Cluster, port: int, certificates: Path | None) -> None:
+def _serve(cluster: RealCluster, port: int, certificates: Path | None) -> None:
     from ringlab.cluster import exporter
     from ringlab.host.tls import Tls
 

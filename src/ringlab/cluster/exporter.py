@@ -7,7 +7,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from socketserver import ThreadingTCPServer
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prometheus_client import CollectorRegistry, MetricsHandler, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -15,10 +15,8 @@ from prometheus_client.registry import Collector
 
 from ringlab.cluster.controls import NodeMetrics, node_metrics
 from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.processes import Cluster
-
-if TYPE_CHECKING:
-    from ringlab.host.tls import Tls
+from ringlab.cluster.real import RealCluster
+from ringlab.host.tls import Tls
 
 __all__ = ["NodeMetrics", "exposition", "gather", "node_metrics", "serve"]
 
@@ -48,7 +46,7 @@ _OF_A_TABLE = {
 }
 
 
-def gather(cluster: Cluster) -> Figures:
+def gather(cluster: RealCluster) -> Figures:
     """Asks all nodes at once, so that slow ones cost one timeout between them."""
     nodes = cluster.nodes
     with ThreadPoolExecutor(len(nodes)) as pool:
@@ -61,7 +59,7 @@ def exposition(figures: Figures) -> str:
     return generate_latest(_Nodes(lambda: figures)).decode()
 
 
-def serve(collect: Callable[[], Figures], address: str, port: int, tls: "Tls | None") -> ThreadingTCPServer:
+def serve(collect: Callable[[], Figures], address: str, port: int, tls: Tls | None) -> ThreadingTCPServer:
     """Serves in the background, and calls `collect` on a new thread for each scrape.
 
     A scrape for which `collect` raises ClusterError is answered 503.
