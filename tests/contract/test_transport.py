@@ -9,7 +9,7 @@ import uvloop
 
 from ringlab.cluster import addresses
 from ringlab.cluster.spec import ClusterSpec
-from ringlab.rpc.grpc_server import new_server
+from ringlab.rpc.grpc_server import Access, new_server
 from ringlab.rpc.grpc_transport import GrpcTransport
 from ringlab.sim.loop import VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
@@ -52,7 +52,9 @@ class Real(World):
     run_loop = staticmethod(uvloop.run)
 
     def transport(self, endpoint, secret="sesame"):
-        return GrpcTransport(endpoint.name, new_server(endpoint.address, endpoint.storage_port), secret)
+        return GrpcTransport(
+            endpoint.name, new_server(endpoint.address, endpoint.storage_port), Access(secret)
+        )
 
 
 class Simulated(World):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
 from cassandra.policies import (
     ConstantReconnectionPolicy,
@@ -12,10 +13,13 @@ from cassandra.policies import (
     TokenAwarePolicy,
 )
 
+from ringlab.cluster.folder import Manifest
 from ringlab.model.endpoint import Endpoint
 
 
-def driver_cluster(nodes: Sequence[Endpoint], pinned: bool, options: dict[str, Any]) -> Any:
+def driver_cluster(
+    nodes: Sequence[Endpoint], pinned: bool, manifest: Manifest, options: dict[str, Any]
+) -> Any:
     """With `pinned`, the first node coordinates everything."""
     first = nodes[0]
     if pinned:
@@ -38,4 +42,8 @@ def driver_cluster(nodes: Sequence[Endpoint], pinned: bool, options: dict[str, A
         "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),
         "status_event_refresh_window": 0,
     }
+    if login := manifest.credentials:
+        defaults["auth_provider"] = PlainTextAuthProvider(login.username, login.password)
+    if manifest.tls:
+        defaults["ssl_context"] = manifest.tls.client_context()
     return Cluster(**defaults | options)

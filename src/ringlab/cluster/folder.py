@@ -6,6 +6,7 @@ import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 import msgspec
@@ -13,9 +14,13 @@ import msgspec
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.faults import Faults
+from ringlab.host.tls import Tls
+from ringlab.model.credentials import Credentials
 from ringlab.model.membership import Membership
+from ringlab.rpc.grpc_server import Access
 
 FORMAT_VERSION = 1
+USERNAME = "cassandra"
 
 # Between a node process and its launcher.
 READY = "ready"
@@ -26,12 +31,41 @@ class _Versioned(msgspec.Struct, frozen=True):
     format_version: int
 
 
+class Kept(msgspec.Struct, frozen=True):
+    """The folder is that of `ringlab node`, and holds the data of this node alone."""
+
+    name: str
+    listen: str
+
+
 class Manifest(_Versioned, frozen=True):
     spec: ClusterSpec
     membership: Membership
     secret: str  # Shown with every gRPC call.
     faults: Faults = Faults()
     recording: str = ""  # Which events the nodes write down: "all", "no gossip", "live" or none.
+    password: str = ""  # Made when a node first asks clients for one.
+    temporary: bool = False  # The last node to lose its parent deletes the folder.
+    # The rest is for nodes that each have a folder, and so a copy of this.
+    kept: Kept | None = None
+    cluster_id: str = ""
+    stamps: dict[str, int] = {}  # When each of the shared fields was last changed.
+
+    @property
+    def tls(self) -> Tls | None:
+        return Tls(Path(self.spec.tls)) if self.spec.tls else None
+
+    @property
+    def access(self) -> Access:
+        return Access(self.secret, self.tls)
+
+    @property
+    def credentials(self) -> Credentials | None:
+        return Credentials(USERNAME, self.password) if self.password else None
+
+    @property
+    def asks_for_password(self) -> bool:
+        return self.spec.authentication or bool(self.kept and not ip_address(self.kept.listen).is_loopback)
 
 
 class NodeFolder:
@@ -84,6 +118,8 @@ class ClusterFolder:
         self._manifest = self.path / "cluster.json"
         self._change_lock = self.path / "topology.lock"
         self._listener_lock = self.path / "events.lock"
+        self.attachment = self.path / "deployment.json"  # In place of all else: the cluster runs elsewhere.
+        self.cqlsh_credentials = self.path / "cqlsh-credentials"
 
     @classmethod
     def default(cls) -> "ClusterFolder":
@@ -146,9 +182,16 @@ class ClusterFolder:
         """Only what ringlab made."""
         for endpoint in self.load().membership.endpoints:
             self.node(endpoint.name).wipe()
-        for path in (self._change_lock, self._listener_lock, *self.event_files()):
+        for path in (self._change_lock, self._listener_lock, self.cqlsh_credentials, *self.event_files()):
             path.unlink(missing_ok=True)
         self._manifest.unlink()
+
+    def leave(self, name: str) -> None:
+        """For a node that is about to exit, and whose data nobody wants. The last deletes the folder."""
+        with self.locked():
+            self.node(name).wipe()
+            if not any(self.node(endpoint.name).pid() for endpoint in self.load().membership.endpoints):
+                self.wipe()
 
     def _is_open_as(self, descriptor: int) -> bool:
         return self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(descriptor))
@@ -166,14 +209,19 @@ def _alone(lock: Path, refusal: str) -> Iterator[None]:
 
 
 def _draft(path: Path) -> Path:
-    return path.with_suffix(".new")
+    return path.with_name(f"{path.name}.ringlab-draft")
 
 
 def _write_json(path: Path, value: object) -> None:
+    write_private(path, msgspec.json.format(msgspec.json.encode(value)))
+
+
+def write_private(path: Path, content: bytes) -> None:
     """Whole or not at all, and for the owner's eyes only."""
     draft = _draft(path)
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(value)))
+    draft.unlink(missing_ok=True)  # A file that is there already would keep its mode.
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

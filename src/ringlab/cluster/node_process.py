@@ -30,6 +30,7 @@ from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.rpc.grpc_admin import serve_admin
 from ringlab.rpc.grpc_server import new_server
+from ringlab.rpc.grpc_standard import serve_health_and_reflection
 from ringlab.rpc.grpc_transport import GrpcTransport
 from ringlab.storage.errors import StorageError
 
@@ -38,18 +39,22 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     loop = asyncio.get_running_loop()
     stopping = asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
-    if tethered:
-        loop.add_reader(sys.stdin, stopping.set)  # The pipe closes however its holder dies.
+    orphaned = asyncio.Event()
+    if tethered:  # The pipe closes however its holder dies.
+        loop.add_reader(sys.stdin, lambda: (orphaned.set(), stopping.set()))
 
     manifest = folder.load()
     spec = manifest.spec
     local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
-    client_socket = _claim(local.address, local.port)
-    _claim(local.address, local.storage_port).close()  # gRPC would not say why it cannot.
-    grpc_server = new_server(local.address, local.storage_port)
+    listen = manifest.kept.listen if manifest.kept else local.address
+    client_socket = claim(listen, local.port)
+    claim(listen, local.storage_port).close()  # gRPC would not say why it cannot.
+    client_tls = manifest.tls.server_context() if manifest.tls else None
+    grpc_server = new_server(listen, local.storage_port, manifest.tls)
+    health = serve_health_and_reflection(grpc_server, ["ringlab.Admin", "ringlab.Internode"])
 
     clock = Clock(lambda: time.time_ns() // 1_000, time.monotonic)
-    transport = GrpcTransport(name, grpc_server, manifest.secret)
+    transport = GrpcTransport(name, grpc_server, manifest.access)
     host = Host(
         name, loop, clock, FileDisk(folder.node(name).data), transport, Random(), logging.getLogger(name)
     )
@@ -63,18 +68,22 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     signal.signal(signal.SIGCONT, lambda *_: _catch_up(folder, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
     await node.start()
-    native = NativeServer(node)
-    await native.start(client_socket)
+    native = NativeServer(node, manifest.credentials if manifest.asks_for_password else None)
+    await native.start(client_socket, client_tls)
+    await health.set(True)
 
-    host.log.info("Serving clients on %s:%d", local.address, local.port)
+    host.log.info("Serving clients on %s:%d", listen, local.port)
     gc.freeze()  # What is loaded by now lives for good, so no collection need walk it.
     _report(READY)
     await stopping.wait()
     if tethered:
         loop.remove_reader(sys.stdin)
+    await health.set(False)
     native.close()
     await node.stop()
     host.log.info("Stopped")
+    if manifest.temporary and orphaned.is_set():
+        folder.leave(name)
     os._exit(0)  # Unwinding gRPC's threads only takes time.
 
 
@@ -92,7 +101,7 @@ def _catch_up(folder: ClusterFolder, node: Node, events: EventWriter) -> None:
     host.loop.call_soon_threadsafe(lambda: topology.change(folder.load().membership))
 
 
-def _claim(address: str, port: int) -> socket.socket:
+def claim(address: str, port: int) -> socket.socket:
     try:
         return bind(address, port)
     except OSError as error:

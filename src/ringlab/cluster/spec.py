@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Literal, Self, get_args
 
 from ringlab.cluster.spec_settings import parse_settings
@@ -15,6 +17,7 @@ from ringlab.cluster.spec_values import (
     as_name,
     expected,
 )
+from ringlab.host.tls import Tls
 from ringlab.model.settings import Settings
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 from ringlab.ring.topology import Member
@@ -39,6 +42,8 @@ class ClusterSpec:
     settings: Settings
     port: int | None  # None leaves the choice to whoever starts the cluster; 0 asks for a free port.
     addresses: Addresses
+    authentication: bool = False  # Ask clients for a password, even on loopback.
+    tls: str | None = None  # A folder of certificates.
 
     @classmethod
     def build(
@@ -54,6 +59,8 @@ class ClusterSpec:
         settings: Mapping[str, object] | None = None,
         port: int | None = None,
         addresses: Addresses = "auto",
+        authentication: bool = False,
+        tls: str | PathLike[str] | None = None,
     ) -> Self:
         """Take cluster.yaml's keys as keywords. Any mistake raises SpecError."""
         places = _places(nodes, datacenters)
@@ -76,6 +83,8 @@ class ClusterSpec:
             settings=parse_settings({} if settings is None else settings),
             port=None if port is None else as_integer(port, ("port",), 0, last_port),
             addresses=addresses,
+            authentication=as_boolean(authentication, ("authentication",)),
+            tls=None if tls is None else _certificates(tls),
             members=with_tokens(members, num_tokens, factor),  # Last, so that no mistake waits for it.
         )
 
@@ -96,6 +105,17 @@ def _places(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:
             if len(places) > MAX_NODES:
                 raise SpecError(f"this makes {len(places)} nodes, and the limit is {MAX_NODES}", key)
     return {f"n{number}": place for number, place in enumerate(places, start=1)}
+
+
+def _certificates(folder: object) -> str:
+    if not isinstance(folder, str | PathLike) or not str(folder).isprintable():
+        raise expected("a folder of certificates, such as `ringlab certs` writes", folder, ("tls",))
+    tls = Tls(Path(folder).absolute())
+    try:
+        tls.server_context()
+    except OSError as error:
+        raise SpecError(str(error), ("tls",)) from None
+    return str(tls.folder)
 
 
 def _filled(value: object, key: tuple[str, ...], example: str) -> dict[str, object]:

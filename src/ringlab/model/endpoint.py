@@ -10,11 +10,18 @@ from ringlab.ring.topology import Member
 class Endpoint:
     member: Member
     host_id: UUID
-    address: str  # Where it listens.
+    address: str  # Where clients and commands reach it.
     port: int  # For clients.
     storage_port: int  # For other nodes.
     broadcast_address: str  # Its own, even when nodes share `address`: drivers tell nodes apart by it.
+    # Only a node that `ringlab node` runs has these.
+    internal_host: str = ""  # Where other nodes reach it: a name or an address.
+    keeper_port: int = 0
 
     @property
     def name(self) -> str:
         return self.member.name
+
+    @property
+    def peer_host(self) -> str:
+        return self.internal_host or self.address

@@ -2,37 +2,44 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import grpc
-from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest, RequestError, ServerError
 from ringlab.rpc import admin_pb2
-from ringlab.rpc.grpc_server import OPTIONS, SECRET_HEADER, admit, target
+from ringlab.rpc.grpc_server import Access, admit
 
 _LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
 # A long job has no deadline, so its caller pings, and gives up on a node that is paused. Servers hang up on
 # pings unless they have sent something since, so the job repeats its progress.
 _HEARTBEAT = 1.0
-_PINGS = [("grpc.keepalive_time_ms", 5_000), ("grpc.http2.ping_timeout_ms", 10_000)]
+PINGS = [("grpc.keepalive_time_ms", 5_000), ("grpc.http2.ping_timeout_ms", 10_000)]
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 _SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
-_METHODS: dict[str, MethodDescriptor] = {
-    re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower(): method for method in _SERVICE.methods
-}
 
 
-def serve_admin(server: grpc.aio.Server, admin: object, secret: str) -> None:
+def methods_of(service: ServiceDescriptor) -> dict[str, MethodDescriptor]:
+    """By their names in Python."""
+    return {re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower(): method for method in service.methods}
+
+
+_METHODS = methods_of(_SERVICE)
+
+
+def serve_admin(
+    server: grpc.aio.Server, admin: object, secret: str, service: ServiceDescriptor = _SERVICE
+) -> None:
     handlers = {
-        method.name: _handler(method, getattr(admin, name), secret) for name, method in _METHODS.items()
+        method.name: _handler(method, getattr(admin, name), secret)
+        for name, method in methods_of(service).items()
     }
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)])
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
 
 
 def _handler(
@@ -83,30 +90,37 @@ def _handler(
 
 
 def call_admin(
-    node: Endpoint,
-    secret: str,
+    place: str,
+    access: Access,
     name: str,
     request: Message,
     timeout: float | None,
     report: Callable[[Any], None] | None = None,
 ) -> Any:
-    """Raises RequestError as the node did, or ConnectionError if it gave no answer."""
+    """Raises as `translated` does."""
     method = _METHODS[name]
-    options = [*OPTIONS, *_PINGS] if method.server_streaming else OPTIONS
-    with grpc.insecure_channel(target(node.address, node.storage_port), options) as channel:
-        kind: Any = channel.unary_stream if method.server_streaming else channel.unary_unary
-        call = kind(
-            f"/{_SERVICE.full_name}/{method.name}", None, GetMessageClass(method.output_type).FromString
-        )
-        try:
-            reply = call(request.SerializeToString(), timeout, metadata=[(SECRET_HEADER, secret)])
-            for reply in reply if method.server_streaming else ():  # noqa: B020
-                if report:
-                    report(reply)
-        except grpc.RpcError as error:
-            if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
-                raise InvalidRequest(error.details() or "") from None
-            if error.code() in _NO_ANSWER:
-                raise ConnectionError(f"{node.name} does not answer") from None
-            raise ServerError(error.details() or "") from None
+    with access.channel(place, PINGS if method.server_streaming else ()) as channel, translated():
+        reply = stub(channel, method)(request.SerializeToString(), timeout, metadata=[access.header])
+        for reply in reply if method.server_streaming else ():  # noqa: B020
+            if report:
+                report(reply)
     return reply
+
+
+def stub(channel: grpc.Channel, method: MethodDescriptor) -> Any:
+    kind: Any = channel.unary_stream if method.server_streaming else channel.unary_unary
+    path = f"/{method.containing_service.full_name}/{method.name}"
+    return kind(path, None, GetMessageClass(method.output_type).FromString)
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """Raises RequestError as the node did, or ConnectionError if it gave no answer."""
+    try:
+        yield
+    except grpc.RpcError as error:
+        if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
+            raise InvalidRequest(error.details() or "") from None
+        if error.code() in _NO_ANSWER:
+            raise ConnectionError(error.details()) from None
+        raise ServerError(error.details() or "") from None

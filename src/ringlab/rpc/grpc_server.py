@@ -1,9 +1,13 @@
-"""A node's gRPC port, which only holders of the cluster's secret may use."""
+"""A node's gRPC port, which only holders of the cluster's secret may use, and the way to it."""
 
 import hmac
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
+
+from ringlab.host.tls import Tls
 
 SECRET_HEADER = "ringlab-secret"
 
@@ -13,22 +17,51 @@ OPTIONS = [
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.use_local_subchannel_pool", 1),  # Or a new channel inherits the back-off of the last.
+    ("grpc.service_config_disable_resolution", 1),  # A peer's name needs no TXT record.
 ]
 
-
-def target(address: str, port: int) -> str:
-    return f"ipv4:{address}:{port}"
+Options = Sequence[tuple[str, int]]
 
 
-def new_server(address: str, port: int) -> grpc.aio.Server:
-    server = grpc.aio.server(options=OPTIONS)
-    server.add_insecure_port(f"{address}:{port}")
+@dataclass(frozen=True)
+class Access:
+    """What it takes to call a cluster's nodes."""
+
+    secret: str = field(repr=False)
+    tls: Tls | None = None
+
+    @property
+    def header(self) -> tuple[str, str]:
+        return SECRET_HEADER, self.secret
+
+    def channel(self, place: str, options: Options = ()) -> grpc.Channel:
+        if self.tls:
+            return grpc.secure_channel(f"dns:///{place}", _trusting(self.tls), [*OPTIONS, *options])
+        return grpc.insecure_channel(f"dns:///{place}", [*OPTIONS, *options])
+
+    def aio_channel(self, place: str) -> grpc.aio.Channel:
+        if self.tls:
+            return grpc.aio.secure_channel(f"dns:///{place}", _trusting(self.tls), OPTIONS)
+        return grpc.aio.insecure_channel(f"dns:///{place}", OPTIONS)
+
+
+def _trusting(tls: Tls) -> grpc.ChannelCredentials:
+    return grpc.ssl_channel_credentials(tls.ca.read_bytes())
+
+
+def new_server(address: str, port: int, tls: Tls | None = None, options: Options = ()) -> grpc.aio.Server:
+    server = grpc.aio.server(options=[*OPTIONS, *options])
+    if tls:
+        identity = tls.key.read_bytes(), tls.certificate.read_bytes()
+        server.add_secure_port(f"{address}:{port}", grpc.ssl_server_credentials([identity]))
+    else:
+        server.add_insecure_port(f"{address}:{port}")
     return server
 
 
 async def admit(context: grpc.aio.ServicerContext[Any, Any], secret: str) -> dict[str, str | bytes]:
     """The call's headers, if they hold the secret. Otherwise the call ends here."""
     headers = dict(iter(context.invocation_metadata() or ()))
-    if not hmac.compare_digest(str(headers.get(SECRET_HEADER, "")), secret):
+    if not hmac.compare_digest(str(headers.get(SECRET_HEADER, "")).encode(), secret.encode()):
         await context.abort(grpc.StatusCode.UNAUTHENTICATED, "this node belongs to another cluster")
     return headers

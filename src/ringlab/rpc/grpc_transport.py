@@ -10,7 +10,7 @@ import grpc
 
 from ringlab.host.transport import Receiver
 from ringlab.model.endpoint import Endpoint
-from ringlab.rpc.grpc_server import OPTIONS, SECRET_HEADER, admit, target
+from ringlab.rpc.grpc_server import Access, admit
 from ringlab.rpc.internode_pb2 import Batch
 
 _SENDER_HEADER = "ringlab-sender"
@@ -21,10 +21,10 @@ _CLOSE_TIMEOUT = 0.5
 
 
 class GrpcTransport:
-    def __init__(self, name: str, server: grpc.aio.Server, secret: str) -> None:
+    def __init__(self, name: str, server: grpc.aio.Server, access: Access) -> None:
         self._server = server
-        self._secret = secret
-        self._headers = ((_SENDER_HEADER, name), (SECRET_HEADER, secret))
+        self._access = access
+        self._name = name
         self._links: dict[str, _Link] = {}
         self._listening = asyncio.Event()
 
@@ -32,7 +32,7 @@ class GrpcTransport:
         async def exchange(
             batches: AsyncIterator[Batch], context: grpc.aio.ServicerContext[Batch, Batch]
         ) -> None:
-            sender = str((await admit(context, self._secret))[_SENDER_HEADER])
+            sender = str((await admit(context, self._access.secret))[_SENDER_HEADER])
             if sender in self._links:
                 self._links[sender].invite()
             await context.write(Batch())
@@ -49,11 +49,11 @@ class GrpcTransport:
         self._listening.set()
 
     def add_peer(self, peer: Endpoint) -> None:
-        address = target(peer.address, peer.storage_port)
+        address = f"{peer.peer_host}:{peer.storage_port}"
         if link := self._links.get(peer.name):
             link.address = address
         else:
-            self._links[peer.name] = _Link(address, self._headers, self._listening)
+            self._links[peer.name] = _Link(address, self._name, self._access, self._listening)
 
     def remove_peer(self, name: str) -> None:
         self._links.pop(name).abandon()
@@ -74,10 +74,11 @@ class GrpcTransport:
 class _Link:
     """The way to one peer. It reconnects for as long as the node runs."""
 
-    def __init__(self, address: str, headers: tuple[tuple[str, str], ...], listening: asyncio.Event) -> None:
+    def __init__(self, address: str, sender: str, access: Access, listening: asyncio.Event) -> None:
         self.address = address
         self.refusing = False
-        self._headers = headers
+        self._access = access
+        self._headers = ((_SENDER_HEADER, sender), access.header)
         self._queue: deque[bytes] = deque()
         self._queued_bytes = 0
         self._closing = False
@@ -112,7 +113,7 @@ class _Link:
             self._invited.clear()
             # A broken stream raises the first while it is in use, and the second afterwards.
             with suppress(grpc.RpcError, asyncio.InvalidStateError):
-                async with grpc.aio.insecure_channel(self.address, OPTIONS) as channel:
+                async with self._access.aio_channel(self.address) as channel:
                     exchange = channel.stream_stream(
                         "/ringlab.Internode/Exchange", Batch.SerializeToString, Batch.FromString
                     )

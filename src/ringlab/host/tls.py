@@ -1,0 +1,38 @@
+"""A folder of certificates, named as Kubernetes names them. Every node of a cluster may share one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from ssl import Purpose, SSLContext, create_default_context
+
+
+@dataclass(frozen=True)
+class Tls:
+    folder: Path
+
+    @property
+    def ca(self) -> Path:
+        return self.folder / "ca.crt"
+
+    @property
+    def certificate(self) -> Path:
+        return self.folder / "tls.crt"
+
+    @property
+    def key(self) -> Path:
+        return self.folder / "tls.key"
+
+    def server_context(self) -> SSLContext:
+        """Raises OSError, which names the folder."""
+        context = create_default_context(Purpose.CLIENT_AUTH)
+        try:
+            context.load_verify_locations(self.ca)
+            context.load_cert_chain(self.certificate, self.key, password="")  # Or OpenSSL would prompt.
+        except OSError as error:
+            raise OSError(
+                f"{self.folder} must hold ca.crt, tls.crt and its unencrypted tls.key, as PEM "
+                f"({error.strerror}); `ringlab certs` writes such a folder"
+            ) from None
+        return context
+
+    def client_context(self) -> SSLContext:
+        return create_default_context(cafile=self.ca)
