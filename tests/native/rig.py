@@ -18,6 +18,7 @@ from ringlab.native.wire import (
 )
 
 SERVER_ERROR, PROTOCOL_ERROR, INVALID, UNPREPARED = 0x0000, 0x000A, 0x2200, 0x2500
+BAD_CREDENTIALS, OVERLOADED, SYNTAX_ERROR = 0x0100, 0x1001, 0x2000
 VALUES, SKIP_METADATA, PAGE_SIZE, PAGING_STATE, SERIAL, TIMESTAMP, NAMES, KEYSPACE, NOW = (
     1 << bit for bit in range(9)
 )
@@ -58,10 +59,12 @@ class Client:
         assert opcode == Opcode.ERROR
         return reply.integer(), reply.string()
 
-    def start(self, **options):
-        assert self.ask(Opcode.STARTUP, startup(CQL_VERSION="3.0.0", **options))[0] == Opcode.READY
+    def start(self, expected=Opcode.READY, **options):
+        opcode, reply = self.ask(Opcode.STARTUP, startup(CQL_VERSION="3.0.0", **options))
+        assert opcode == expected
         if self.version == 5:
             self.segments = Segments("COMPRESSION" in options)
+        return reply
 
     def is_served(self):
         return self.ask(Opcode.QUERY, query(LOCAL, version=self.version))[0] == Opcode.RESULT

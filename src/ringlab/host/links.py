@@ -16,7 +16,9 @@ Link = tuple[str, str]
 Step = Callable[[], None]
 CallLater = Callable[[float, Step], object]
 
-_MOST_WAITING = 100_000  # For each fault. Further messages are lost, as a full queue would lose them.
+# For each fault. Further messages are lost, as a full queue would lose them.
+MOST_WAITING = 100_000
+MOST_WAITING_BYTES = 64 << 20
 _LONGEST_OVERTAKING = 0.1  # A reordered message waits no longer for one to pass it.
 
 
@@ -51,7 +53,9 @@ class Links:
     def is_cut(self, source: str, target: str) -> bool:
         return any(partition.cuts(source, target) for partition in self._partitions)
 
-    def carry(self, source: str, target: str, kind: Kind | None, arrive: Callable[[Fate], None]) -> None:
+    def carry(
+        self, source: str, target: str, kind: Kind | None, arrive: Callable[[Fate], None], size: int = 0
+    ) -> None:
         """`arrive` hears the fate of each copy, now or later. Only a partition stops a message of no kind."""
         if self.is_cut(source, target):
             arrive("lost")
@@ -63,7 +67,7 @@ class Links:
         step: Step = onward
         for number, stage in reversed(self._stages.items()):
             if kind and self._touches(number, stage.fault, source, target, kind):
-                step = partial(stage.carry, (source, target), step, arrive)
+                step = partial(stage.carry, (source, target), step, arrive, size)
         step()
 
     async def cross(self, source: str, target: str, kind: Kind | None) -> Fate:
@@ -101,21 +105,24 @@ class _Stage:
         self._delayed: dict[Link, deque[_Delayed]] = defaultdict(deque)
         self._overtaken: dict[Link, Step] = {}
         self._healed = False
+        self._waiting_bytes = 0
 
-    def carry(self, link: Link, onward: Step, arrive: Callable[[Fate], None]) -> None:
+    def carry(self, link: Link, onward: Step, arrive: Callable[[Fate], None], size: int) -> None:
         fault, chance = self.fault, self._random.random
         if self._healed:  # While an earlier fault kept the message waiting.
             onward()
         elif fault.reset:
             arrive("reset")
-        elif chance() < fault.loss or len(self._held or self._delayed[link]) >= _MOST_WAITING:
+        elif chance() < fault.loss or self._is_full(link):
             arrive("lost")
         else:
+            onward = partial(self._leave, onward, size)
             if fault.reorder:
                 onward = partial(self._reorder, link, onward)
             if fault.delay:
                 onward = partial(self._delay, link, onward)
             for _ in range(2 if chance() < fault.duplicate else 1):
+                self._waiting_bytes += size
                 if fault.hold:
                     self._held.append(onward)
                 else:
@@ -132,6 +139,16 @@ class _Stage:
         for onward in waiting + self._held:
             onward()
         self._held.clear()
+
+    def _is_full(self, link: Link) -> bool:
+        return (
+            len(self._held or self._delayed[link]) >= MOST_WAITING
+            or self._waiting_bytes >= MOST_WAITING_BYTES
+        )
+
+    def _leave(self, onward: Step, size: int) -> None:
+        self._waiting_bytes -= size
+        onward()
 
     def _delay(self, link: Link, onward: Step) -> None:
         queue, message = self._delayed[link], _Delayed(onward)

@@ -5,6 +5,8 @@ from typing import Protocol
 
 from ringlab.model.endpoint import Endpoint
 
+MAX_QUEUED_BYTES = 64 << 20  # For one peer.
+
 Receiver = Callable[[str, bytes], None]  # The sender's name, and the message.
 
 
@@ -19,7 +21,7 @@ class Transport(Protocol):
     def remove_peer(self, name: str) -> None: ...
 
     def send(self, peer: str, message: bytes) -> None:
-        """Never waits and never fails."""
+        """Never waits and never fails. A peer that has MAX_QUEUED_BYTES yet to take loses the message."""
 
     def is_refusing(self, peer: str) -> bool:
         """Whether the connection broke and has not come back. A silent peer is not refusing."""

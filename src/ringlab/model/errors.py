@@ -43,7 +43,7 @@ class Unavailable(RequestError):
 
 
 class Overloaded(RequestError):
-    """Refused before sending: the coordinator has too much in flight."""
+    """Refused before sending: the coordinator has too much in flight. A write has had no effect."""
 
     code = 0x1001
 

@@ -1,60 +1,73 @@
-"""One client's connection: its opening, its framing and its pace."""
+"""One client's connection: its framing and its pace."""
 
 import asyncio
 from collections.abc import Iterator
-from typing import cast
 
 from ringlab.host.faults import CLIENT
 from ringlab.model.errors import ProtocolError, RequestError, ServerError
 from ringlab.native import responses, wire
 from ringlab.native.compression import compress_body, decompress_body
 from ringlab.native.dispatcher import Dispatcher
-from ringlab.native.login import AUTHENTICATOR, LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
+from ringlab.native.handshake import ABOUT_THE_CONNECTION, Handshake
+from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
+from ringlab.native.read_gate import ReadGate
 from ringlab.native.segments import Segments
+from ringlab.native.traffic import REQUEST_WEIGHT, SMALL_WEIGHT, Traffic, overloaded, weight_of
 from ringlab.native.wire import Frame, FrameDecoder, Opcode, Reader, Refusal, Response
 from ringlab.node.client_links import Lost
 from ringlab.node.node import Node
 
-_SUPPORTED = {
-    "CQL_VERSION": ["3.4.7"],
-    "COMPRESSION": ["lz4"],
-    "PROTOCOL_VERSIONS": [*wire.VERSIONS.values()],
-}
-_EVENT_TYPES = ("TOPOLOGY_CHANGE", "STATUS_CHANGE", "SCHEMA_CHANGE")
-_ABOUT_THE_CONNECTION = (Opcode.OPTIONS, Opcode.STARTUP, Opcode.AUTH_RESPONSE, Opcode.REGISTER)
-_IN_FLIGHT = 1_024  # Further requests wait in the socket.
+MAX_IN_FLIGHT = 1_024  # Further requests wait in the socket.
+_TURN = 8 << 20  # Having taken this weight of frames, a connection lets the others have a turn.
 _WORTH_COMPRESSING = 512
+_WORTH_A_WRITE = 16 << 10
 
 
 class Connection(asyncio.Protocol):
-    _transport: asyncio.Transport
-
-    def __init__(self, node: Node, connections: set["Connection"], login: Login | None) -> None:
+    def __init__(
+        self,
+        node: Node,
+        transport: asyncio.Transport,
+        address: str,
+        connections: set["Connection"],
+        traffic: Traffic,
+        login: Login | None,
+    ) -> None:
         self._node = node
         self._host = node.services.host
+        self._settings = node.services.config.settings
+        self._transport = transport
+        self._address = address
         self._connections = connections
-        self._max_frame_size = node.services.config.settings.native_transport_max_frame_size
+        self._traffic = traffic
         self._login = login
-        self._frames = FrameDecoder(LOGIN_FRAME_SIZE if login else self._max_frame_size)
-        self._dispatcher: Dispatcher | None = None  # Once the client is let in.
-        # STARTUP decides these three.
-        self._started = False
+        self._handshake = Handshake(login, address)
+        self._deadline = login and self._host.call_later(LOGIN_DEADLINE, transport.abort)
+        self._frames = FrameDecoder(
+            LOGIN_FRAME_SIZE if login else self._settings.native_transport_max_frame_size
+        )
         self._segments: Segments | None = None
         self._compresses_bodies = False
-        self._event_types: set[str] = set()
+        self._dispatcher: Dispatcher | None = None  # Once the handshake is done.
+        self._reads = ReadGate()
+        self._waiting: Frame | None = None  # For room among the node's requests.
         self._outgoing: list[bytes] = []
         self._in_flight = 0
+        self._turn = _TURN
+        self._buffered = 0  # As `traffic` knows it.
         self._client_is_slow = False
         self._throttled = False
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._connections.add(self)
-        if self._login:
-            self._host.call_later(LOGIN_DEADLINE, self._drop_if_stranger)
+        connections.add(self)
 
     def connection_lost(self, error: Exception | None) -> None:
         self._connections.discard(self)
+        self._traffic.forget(self)
+        self._reads.close()
+        if self._deadline:
+            self._deadline.cancel()
+        # Requests may outlive their connection, and must not keep its buffers alive.
+        self._frames.clear()
+        self._segments = self._waiting = None
 
     def data_received(self, data: bytes) -> None:
         (self._segments or self._frames).feed(data)
@@ -62,37 +75,57 @@ class Connection(asyncio.Protocol):
 
     def pause_writing(self) -> None:
         self._client_is_slow = True
+        self._reads.pause()
 
     def resume_writing(self) -> None:
         self._client_is_slow = False
+        self._reads.resume()
+        self._report_buffers()
         self._unthrottle()
 
     def push(self, event_type: str, body: bytes) -> None:
-        if event_type in self._event_types:
+        if event_type in self._handshake.event_types:
             self._send(wire.EVENT_STREAM, Response(Opcode.EVENT, wire.string(event_type) + body))
 
     def close(self) -> None:
         self._write()
         self._transport.close()
 
-    def _drop_if_stranger(self) -> None:
-        if not self._dispatcher:
+    def proceed(self) -> None:
+        if self._waiting and self._admit(self._waiting):
+            self._host.loop.call_soon(self._unthrottle)
+
+    def shed(self) -> None:
+        """A request can be refused. Responses cannot be taken back, so their connection goes."""
+        self._buffered = 0
+        stream = self._waiting.stream if self._waiting else self._frames.skip_unfinished()
+        if stream is None or self._client_is_slow:
+            self._host.log.warning("Dropped the client at %s, which does not keep up", self._address)
             self._transport.abort()
+        else:
+            self._waiting = None
+            self._refuse(stream, overloaded("native_transport_max_buffered_data"))
 
     def _take_frames(self) -> None:
         for frame in self._unwrapped(self._segments) if self._segments else self._frames:
-            if isinstance(frame, Refusal):
-                self._send(frame.stream, responses.error(frame.error, self._frames.version))
+            if isinstance(frame, Frame) and frame.flags & wire.COMPRESSED and not self._segments:
+                frame = self._decompressed(frame)
+            if isinstance(frame, Frame):
+                self._admit(frame)
+            else:
+                self._turn -= SMALL_WEIGHT
+                self._refuse(frame.stream, frame.error)
                 if frame.fatal:
                     self.close()
-                    return
-                continue
-            self._in_flight += 1
-            self._host.spawn(self._serve(frame))
-            if self._is_busy():
+                    break
+            if self._turn <= 0 or self._is_busy():
                 self._throttled = True
                 self._transport.pause_reading()
-                return
+                if self._turn <= 0:
+                    self._turn = _TURN
+                    self._host.loop.call_soon(self._unthrottle)
+                break
+        self._report_buffers()
 
     def _unwrapped(self, segments: Segments) -> Iterator[Frame | Refusal]:
         """One segment at a time, so that those which must wait stay compressed."""
@@ -104,8 +137,35 @@ class Connection(asyncio.Protocol):
         except ProtocolError as error:
             yield Refusal(0, error, fatal=True)
 
+    def _decompressed(self, frame: Frame) -> Frame | Refusal:
+        try:
+            if not self._compresses_bodies:
+                raise ProtocolError("Received compressed frame, but no compression was agreed")
+            return frame._replace(body=decompress_body(frame.body, self._frames.max_frame_size))
+        except RequestError as error:
+            return Refusal(frame.stream, error, fatal=False)
+
+    def _admit(self, request: Frame) -> bool:
+        """Run it, refuse it, or keep it waiting. Whether it runs."""
+        weight = weight_of(request) if self._dispatcher else REQUEST_WEIGHT
+        alone, self._waiting = not self._in_flight, None
+        self._turn -= weight
+        if self._traffic.admit(weight, alone):
+            self._in_flight += 1
+            self._host.spawn(self._serve(request, weight))
+            return True
+        throws = self._handshake.throws_on_overload or self._settings.native_transport_throw_on_overload
+        if throws or (alone and weight <= SMALL_WEIGHT):
+            self._refuse(request.stream, overloaded("native_transport_max_request_data_in_flight"))
+        else:
+            self._waiting = request
+            self._traffic.enqueue(self)
+        return False
+
     def _is_busy(self) -> bool:
-        return self._client_is_slow or self._in_flight >= (_IN_FLIGHT if self._dispatcher else 1)
+        """Until the handshake is done, each request may change how the next is read."""
+        most = MAX_IN_FLIGHT if self._dispatcher else 1
+        return self._client_is_slow or self._in_flight >= most or self._waiting is not None
 
     def _unthrottle(self) -> None:
         if self._throttled and not self._is_busy() and not self._transport.is_closing():
@@ -113,16 +173,27 @@ class Connection(asyncio.Protocol):
             self._transport.resume_reading()
             self._take_frames()
 
-    async def _serve(self, request: Frame) -> None:
+    def _report_buffers(self) -> None:
+        size = self._frames.buffered
+        if self._segments:
+            size += self._segments.buffered
+        if self._waiting:
+            size += len(self._waiting.body)
+        if self._client_is_slow:
+            size += self._transport.get_write_buffer_size()
+        if size or self._buffered:
+            self._buffered = size
+            self._traffic.buffer(self, size)
+
+    async def _serve(self, request: Frame, weight: int) -> None:
         response = None
         try:
             if self._host.links.is_cut(CLIENT, self._host.name):
                 raise Lost(reset=False)
-            body = self._body(request)
-            if self._dispatcher and request.opcode not in _ABOUT_THE_CONNECTION:
-                response = await self._dispatcher.respond(request.opcode, request.flags, body)
+            if self._dispatcher and request.opcode not in ABOUT_THE_CONNECTION:
+                response = await self._dispatcher.respond(request.opcode, request.flags, Reader(request.body))
             else:
-                await self._negotiate(request, body)
+                await self._negotiate(request)
         except Lost as lost:
             if lost.reset:
                 self._transport.abort()
@@ -133,84 +204,46 @@ class Connection(asyncio.Protocol):
             bug = ServerError(f"ringlab has a bug; see `ringlab logs {self._host.name}`: {error!r}")
             response = responses.error(bug, self._frames.version)
         self._in_flight -= 1
+        self._traffic.release(weight)
         if response:
             self._send(request.stream, response)
         else:
             self._unthrottle()
 
-    def _body(self, request: Frame) -> Reader:
-        if not request.flags & wire.COMPRESSED or self._segments:
-            return Reader(request.body)
-        if not self._compresses_bodies:
-            raise ProtocolError("Received compressed frame, but no compression was agreed")
-        return Reader(decompress_body(request.body, self._frames.max_frame_size))
+    async def _negotiate(self, request: Frame) -> None:
+        handshake, version = self._handshake, self._frames.version
+        if self._login and request.opcode == Opcode.AUTH_RESPONSE:
+            await self._login.turn(self._address)
+        if self._transport.is_closing():
+            return
+        self._send(request.stream, handshake.respond(request.opcode, Reader(request.body)))
+        if request.opcode == Opcode.STARTUP:
+            self._write()  # The answer to STARTUP is the last frame to go bare.
+            if version >= wire.V5:
+                self._segments = Segments(handshake.compressed)
+            else:
+                self._compresses_bodies = handshake.compressed
+        if handshake.ready and not self._dispatcher:
+            self._dispatcher = Dispatcher(
+                self._node, version, self._address, self._reads, self._traffic.pages
+            )
+            self._frames.max_frame_size = self._settings.native_transport_max_frame_size
+            if self._deadline:
+                self._deadline.cancel()
 
-    async def _negotiate(self, request: Frame, body: Reader) -> None:
-        match request.opcode:
-            case Opcode.OPTIONS:
-                self._send(request.stream, Response(Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED)))
-            case Opcode.STARTUP if not self._started:
-                self._start(request.stream, {body.string(): body.string() for _ in range(body.short())})
-            case Opcode.REGISTER if self._dispatcher:
-                self._register([body.string() for _ in range(body.short())])
-                self._send(request.stream, Response(Opcode.READY))
-            case Opcode.AUTH_RESPONSE if self._login and self._started and not self._dispatcher:
-                await self._log_in(self._login, request.stream, body.nullable_bytes() or b"")
-            case _:
-                name = next((known.name for known in Opcode if known == request.opcode), request.opcode)
-                if self._dispatcher:
-                    raise ProtocolError(f"Unexpected message {name}, the connection is already initialized")
-                expected = "SASL_RESPONSE" if self._started else "STARTUP or OPTIONS"
-                raise ProtocolError(f"Unexpected message {name}, expecting {expected}")
-
-    def _start(self, stream: int, options: dict[str, str]) -> None:
-        if "CQL_VERSION" not in options:
-            raise ProtocolError("Missing value CQL_VERSION in STARTUP message")
-        compressed = "COMPRESSION" in options
-        if compressed and options["COMPRESSION"].lower() != "lz4":
-            raise ProtocolError(f"ringlab does not support {options['COMPRESSION']} compression; use lz4")
-        self._started = True
-        if self._login:
-            self._send(stream, Response(Opcode.AUTHENTICATE, wire.string(AUTHENTICATOR)))
-        else:
-            self._let_in(stream, Response(Opcode.READY))
-        self._write()  # The answer to STARTUP is the last frame to go bare.
-        if self._frames.version >= wire.V5:
-            self._segments = Segments(compressed)
-        else:
-            self._compresses_bodies = compressed
-
-    async def _log_in(self, login: Login, stream: int, token: bytes) -> None:
-        await login.turn(self._address())
-        login.check(self._address(), token)
-        self._let_in(stream, Response(Opcode.AUTH_SUCCESS, wire.nullable_bytes(None)))
-
-    def _let_in(self, stream: int, welcome: Response) -> None:
-        self._dispatcher = Dispatcher(self._node, self._frames.version, self._address())
-        self._frames.max_frame_size = self._max_frame_size
-        self._send(stream, welcome)
-
-    def _address(self) -> str:
-        peer = None if self._transport.is_closing() else self._transport.get_extra_info("peername")
-        if peer is None:
-            raise Lost(reset=True)  # The client is gone already.
-        return str(peer[0])
-
-    def _register(self, event_types: list[str]) -> None:
-        for event_type in event_types:
-            if event_type not in _EVENT_TYPES:
-                raise ProtocolError(f"Invalid value '{event_type}' for Type")
-        self._event_types.update(event_types)
+    def _refuse(self, stream: int, error: RequestError) -> None:
+        self._send(stream, responses.error(error, self._frames.version))
 
     def _send(self, stream: int, response: Response) -> None:
-        """Responses that are ready together share one write."""
+        """Small responses that are ready together share one write."""
         opcode, body, flags = response
         if self._compresses_bodies and len(body) >= _WORTH_COMPRESSING:
             body, flags = compress_body(body), flags | wire.COMPRESSED
         if not self._outgoing:
             self._host.loop.call_soon(self._flush)
-        header = wire.HEADER.pack(wire.RESPONSE | self._frames.version, flags, stream, opcode, len(body))
-        self._outgoing.append(header + body)
+        self._outgoing.append(wire.frame(self._frames.version, stream, opcode, body, flags))
+        if len(body) >= _WORTH_A_WRITE:
+            self._write()
 
     def _flush(self) -> None:
         self._write()
@@ -220,3 +253,5 @@ class Connection(asyncio.Protocol):
         frames, self._outgoing = self._outgoing, []
         if not self._transport.is_closing() and not self._host.links.is_cut(self._host.name, CLIENT):
             self._transport.write(b"".join(self._segments.wrap(frames) if self._segments else frames))
+            if self._client_is_slow:
+                self._report_buffers()

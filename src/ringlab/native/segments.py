@@ -29,6 +29,10 @@ class Segments:
     def feed(self, data: bytes) -> None:
         self._buffer += data
 
+    @property
+    def buffered(self) -> int:
+        return len(self._buffer)
+
     def take(self) -> bytes | None:
         """The next payload, if it has arrived whole. After a ProtocolError, nothing more can be read."""
         buffer, start = self._buffer, self._header_size + 3

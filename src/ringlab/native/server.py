@@ -2,19 +2,25 @@
 
 import asyncio
 import socket
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
+from ringlab.host.host import Host
 from ringlab.model.catalog import changes
 from ringlab.model.credentials import Credentials
+from ringlab.model.errors import Overloaded
 from ringlab.model.membership import Membership
 from ringlab.model.schema import Schema
-from ringlab.native import responses
+from ringlab.native import responses, wire
 from ringlab.native.connection import Connection
-from ringlab.native.login import LOGIN_DEADLINE, Login
+from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
+from ringlab.native.traffic import Traffic
 from ringlab.node.node import Node
 
 if TYPE_CHECKING:
     import ssl
+
+_MOST_TURNED_AWAY = 128  # Wait to be told why. Further ones are closed without a word.
 
 
 class NativeServer:
@@ -24,7 +30,9 @@ class NativeServer:
         self._node = node
         self._services = services = node.services
         self._login = Login(services.host, credentials) if credentials else None
+        self._traffic = Traffic(services.config.settings)
         self._connections: set[Connection] = set()
+        self._turned_away: set[_TurnedAway] = set()
         # The life of each peer that clients were last told is up.
         self._serving = {
             name: peer.state.generation for name, peer in services.gossiper.peers.items() if peer.serving
@@ -35,7 +43,7 @@ class NativeServer:
 
     async def start(self, bound: socket.socket, tls: "ssl.SSLContext | None" = None) -> None:
         self._server = await self._services.host.loop.create_server(
-            lambda: Connection(self._node, self._connections, self._login),
+            lambda: _Arrival(self._receive),
             sock=bound,
             backlog=1_024,
             ssl=tls,
@@ -48,6 +56,18 @@ class NativeServer:
         self._server.close()
         for connection in list(self._connections):
             connection.close()
+
+    def _receive(self, transport: asyncio.Transport) -> None:
+        peer = transport.get_extra_info("peername")  # None if the client is gone already.
+        limit = self._services.config.settings.native_transport_max_concurrent_connections
+        if peer and len(self._connections) < limit:
+            transport.set_protocol(
+                Connection(self._node, transport, peer[0], self._connections, self._traffic, self._login)
+            )
+        elif peer and len(self._turned_away) < _MOST_TURNED_AWAY:
+            transport.set_protocol(_TurnedAway(self._services.host, transport, limit, self._turned_away))
+        else:
+            transport.abort()
 
     def _on_schema(self, before: Schema, after: Schema) -> None:
         for change in changes(before, after):
@@ -84,3 +104,43 @@ class NativeServer:
     def _push(self, event_type: str, body: bytes) -> None:
         for connection in self._connections:
             connection.push(event_type, body)
+
+
+class _Arrival(asyncio.Protocol):
+    """A new connection, until the server has chosen who speaks on it."""
+
+    def __init__(self, receive: Callable[[asyncio.Transport], None]) -> None:
+        self._receive = receive
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._receive(cast(asyncio.Transport, transport))
+
+
+class _TurnedAway(asyncio.Protocol):
+    """One connection too many. Its first request is answered, so that the client can show the reason."""
+
+    def __init__(
+        self, host: Host, transport: asyncio.Transport, limit: int, others: set["_TurnedAway"]
+    ) -> None:
+        self._transport = transport
+        self._limit = limit
+        self._others = others
+        self._frames = wire.FrameDecoder(LOGIN_FRAME_SIZE)
+        self._deadline = host.call_later(LOGIN_DEADLINE, transport.abort)
+        others.add(self)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._others.discard(self)
+        self._deadline.cancel()
+
+    def data_received(self, data: bytes) -> None:
+        self._frames.feed(data)
+        if first := next(iter(self._frames), None):
+            error = Overloaded(
+                f"Exceeded maximum native connection limit of {self._limit} "
+                "(see native_transport_max_concurrent_connections)"
+            )
+            version = self._frames.version
+            cause = first.error if isinstance(first, wire.Refusal) else error
+            self._transport.write(wire.frame(version, first.stream, *responses.error(cause, version)))
+            self._transport.close()

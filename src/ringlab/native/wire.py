@@ -68,12 +68,30 @@ class FrameDecoder:
         self._settled = False
         self.max_frame_size = max_frame_size
         self._buffer = bytearray()
-        self._skipping = 0  # Bytes of an oversized frame that are yet to arrive.
+        self._skipping = 0  # Bytes of a refused frame that are yet to arrive.
 
     def feed(self, data: bytes) -> None:
         skipped = min(self._skipping, len(data))
         self._skipping -= skipped
         self._buffer += data[skipped:]
+
+    @property
+    def buffered(self) -> int:
+        return len(self._buffer)
+
+    def clear(self) -> None:
+        self._buffer.clear()
+
+    def skip_unfinished(self) -> int | None:
+        """If all that is here is the start of a frame: its stream. The frame will never come out."""
+        if len(self._buffer) < HEADER.size:
+            return None
+        _, _, stream, _, length = HEADER.unpack_from(self._buffer)
+        if (missing := HEADER.size + length - len(self._buffer)) <= 0:
+            return None
+        self._skipping = missing
+        self.clear()
+        return int(stream)
 
     def __iter__(self) -> Iterator[Frame | Refusal]:
         """The frames that have arrived whole. Those not taken wait for the next iteration."""
@@ -114,6 +132,10 @@ class FrameDecoder:
             )
         self.version, self._settled = version, True
         return None
+
+
+def frame(version: int, stream: int, opcode: Opcode, body: bytes, flags: int) -> bytes:
+    return HEADER.pack(RESPONSE | version, flags, stream, opcode, len(body)) + body
 
 
 def too_big(size: int, limit: int) -> InvalidRequest:

@@ -10,12 +10,14 @@ from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unprepared
 from ringlab.model.schema import Schema, Table
+from ringlab.node.reads.memory import PageMemory
 from ringlab.node.schema_sync import LocalSchema
 
-# Budgets in characters of CQL. Every statement is charged a little more, for its plan.
-_PREPARED_BUDGET = 8 << 20
-_PARSED_BUDGET = 256 << 10
-_OVERHEAD = 500
+# In bytes of memory, as `_weight` estimates them.
+PREPARED_BUDGET = 64 << 20
+_PARSED_BUDGET = 4 << 20
+_PLAN_WEIGHT = 5 << 10
+TERM_WEIGHT = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,7 @@ class Options:
     trace: int = 0  # If not zero, the events of this request carry it.
     serial_consistency: Consistency = Consistency.SERIAL
     now: int | None = None  # Seconds, in place of the coordinator's clock.
+    pages: PageMemory | None = None  # Shared with other reads.
 
 
 class Statements:
@@ -51,7 +54,7 @@ class Statements:
         self._strict = strict
         # Apart, so that a flood of one-off statements evicts no prepared one.
         self._parsed = _Cache(_PARSED_BUDGET)
-        self._prepared = _Cache(_PREPARED_BUDGET)
+        self._prepared = _Cache(PREPARED_BUDGET)
         schema.observers.append(self._evict_stale)
 
     def parse(self, cql: str, keyspace: str | None) -> Statement:
@@ -103,9 +106,14 @@ class _Cache:
         if key in self.statements:
             self.remove(key)
         self.statements[key] = statement
-        self._room -= len(statement.cql) + _OVERHEAD
+        self._room -= _weight(statement.cql)
         while self._room < 0 and len(self.statements) > 1:
             self.remove(next(iter(self.statements)))
 
     def remove(self, key: Hashable) -> None:
-        self._room += len(self.statements.pop(key).cql) + _OVERHEAD
+        self._room += _weight(self.statements.pop(key).cql)
+
+
+def _weight(cql: str) -> int:
+    """A plan grows with the terms of its statement, and most of those have one of these signs beside them."""
+    return _PLAN_WEIGHT + 2 * len(cql) + TERM_WEIGHT * sum(map(cql.count, ",?:=("))

@@ -1,7 +1,7 @@
 """Requests, replies and their timeouts, over any transport."""
 
 import asyncio
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,12 +9,14 @@ from functools import partial
 from ringlab.host.faults import Kind
 from ringlab.host.host import Host, Timer
 from ringlab.host.links import Fate
+from ringlab.host.transport import MAX_QUEUED_BYTES
 from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
 
 DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
 _REFUSAL_POLL = 0.01
 _REMEMBERED = 4096
+_PENDING_WEIGHT = 2 << 10  # About what a sender keeps for a request, apart from its message.
 
 # Each request's kind of message, and its reply's, as faults and events name them.
 _KINDS: dict[str | None, tuple[Kind, Kind]] = {
@@ -47,6 +49,7 @@ class _Pending:
     peers: list[str]  # Yet to reply.
     on_reply: OnReply
     timer: Timer
+    weight: int
 
 
 class Messenger:
@@ -54,6 +57,8 @@ class Messenger:
         self._host = host
         self._handlers: dict[str | None, Callable[[Request], object]] = {}
         self._pending: dict[int, _Pending] = {}
+        self._unanswered: defaultdict[str, int] = defaultdict(int)  # The weight of each peer's requests.
+        self.backlogged: set[str] = set()  # Peers that have too much of it.
         # A late reply to this node's previous life must match no request of this one.
         self._last_id = host.random.getrandbits(48)
 
@@ -91,8 +96,10 @@ class Messenger:
         envelope.id = self._last_id = self._last_id + 1
         envelope.sent_us, envelope.timeout = self._host.clock.true_us(), timeout
         timer = self._host.call_later(timeout, partial(self._expire, envelope.id))
-        self._pending[envelope.id] = _Pending(list(peers), on_reply, timer)
-        self.send(peers, envelope)
+        weight = _PENDING_WEIGHT + self._transmit(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
+        self._pending[envelope.id] = _Pending(list(peers), on_reply, timer, weight)
+        for peer in peers:
+            self._owe(peer, weight)
 
     async def ask(self, peer: str, envelope: Envelope, timeout: float) -> Envelope:
         return (await self.ask_all([peer], envelope, timeout))[peer]
@@ -131,7 +138,8 @@ class Messenger:
         self.request(peers, envelope, timeout, on_reply)
         return replies, complete
 
-    def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> None:
+    def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> int:
+        """The size of the message."""
         host = self._host
         if trace := envelope.trace:
             envelope.kind = kind
@@ -144,9 +152,19 @@ class Messenger:
                 verb, size = envelope.WhichOneof("body"), len(message)
                 host.emit("sent", to=peer, message=kind, verb=verb, id=envelope.id, trace=trace, size=size)
             if host.links.faulty:
-                host.links.carry(host.name, peer, kind, partial(self._arrive, peer, message, kind))
+                host.links.carry(
+                    host.name, peer, kind, partial(self._arrive, peer, message, kind), len(message)
+                )
             else:
                 host.transport.send(peer, message)
+        return len(message)
+
+    def _owe(self, peer: str, weight: int) -> None:
+        self._unanswered[peer] = unanswered = self._unanswered[peer] + weight
+        if unanswered >= MAX_QUEUED_BYTES and peer != self._host.name:
+            self.backlogged.add(peer)
+        elif self.backlogged:
+            self.backlogged.discard(peer)
 
     def _arrive(self, peer: str, message: bytes, kind: Kind, fate: Fate) -> None:
         envelope = Envelope.FromString(message)
@@ -178,6 +196,7 @@ class Messenger:
         if pending is None or sender not in pending.peers:
             return  # Late, or a duplicate.
         pending.peers.remove(sender)
+        self._owe(sender, -pending.weight)
         if not pending.peers:
             pending.timer.cancel()
             del self._pending[envelope.id]
@@ -186,6 +205,7 @@ class Messenger:
     def _expire(self, request_id: int) -> None:
         pending = self._pending.pop(request_id)
         for peer in pending.peers:
+            self._owe(peer, -pending.weight)
             pending.on_reply(peer, _TIMED_OUT)
 
 

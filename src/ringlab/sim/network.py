@@ -1,9 +1,10 @@
 """A network of queues, in which each message takes a seeded fraction of a millisecond."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from random import Random
 
-from ringlab.host.transport import Receiver
+from ringlab.host.transport import MAX_QUEUED_BYTES, Receiver
 from ringlab.model.endpoint import Endpoint
 from ringlab.sim.loop import VirtualLoop
 
@@ -26,7 +27,18 @@ class SimulatedTransport:
         self._last_arrival: dict[str, float] = {}  # By peer.
 
     async def listen(self, receiver: Receiver) -> None:
-        self._network.receivers[self._name] = lambda sender, message: self._enter(receiver, sender, message)
+        queued: defaultdict[str, int] = defaultdict(int)  # Each sender's bytes, while this node is paused.
+
+        def arrive(sender: str, message: bytes) -> None:
+            if queued[sender] < MAX_QUEUED_BYTES:
+                queued[sender] += len(message)
+                self._enter(take, sender, message)
+
+        def take(sender: str, message: bytes) -> None:
+            queued[sender] -= len(message)
+            receiver(sender, message)
+
+        self._network.receivers[self._name] = arrive
 
     def add_peer(self, peer: Endpoint) -> None:
         self._last_arrival.setdefault(peer.name, 0.0)

@@ -5,7 +5,7 @@
 - `rows` asks again until the limits are met by rows that survive the merge;
 - `spans` walks the keys or token ranges of a query, several at a time;
 - `folding` turns the rows of a span into partial aggregates, and `groups` has each span's replica do so;
-- `page` makes one page of all that, for `select`;
+- `page` makes one page of all that, for `select`, within the bounds of `memory`;
 - `current` reads one partition for a write that depends on it.
 
 Unlike Cassandra, range scans use digests too, and aggregates are folded on replicas.

@@ -13,6 +13,7 @@ from ringlab.model.errors import InvalidRequest, ProtocolError
 from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.results import Rows, Values
 from ringlab.node.reads.folding import Group, first_groups, merge_groups, spans_partitions
+from ringlab.node.reads.memory import ROW_WEIGHT, Claim, PageMemory, check_page_size
 from ringlab.node.reads.resolver import Source
 from ringlab.node.reads.rows import read_rows
 from ringlab.node.reads.spans import Span, collect, remaining, together
@@ -20,6 +21,7 @@ from ringlab.node.statements import Options
 from ringlab.ring.ranges import TokenRange
 
 _SPANS_AT_ONCE = 8  # When all must be folded. More would only hold more rows in memory.
+_VALUE_WEIGHT = 50
 
 Fold = Callable[[ReadCommand], Awaitable[list[Group]]]
 
@@ -36,6 +38,7 @@ class Page:
         self._host = host
         self._plan = plan
         self._binding = binding
+        self.claim = Claim(options.pages or PageMemory())
         self.query = plan.bind(binding)
         self._after, self._remaining = None, self.query.limit
         if options.paging_state is not None:
@@ -58,33 +61,40 @@ class Page:
     async def of_rows(self, source: Source) -> Rows:
         plan, spans = self._plan, remaining(self.query.spans, self._after, source.split)
         hits = await collect(
-            self._host, spans, self._after, self._limit, lambda *part: read_rows(source, self._command(*part))
+            self._host,
+            spans,
+            self._after,
+            self._limit,
+            lambda *part: read_rows(source, self._command(*part), self.claim),
         )
         if order := plan.post_order:
             hits.sort(key=lambda hit: order(hit.row), reverse=plan.post_order_descending)
             del hits[self._remaining :]
-        rows = [plan.project(key, row, self._binding) for key, row, _ in hits]
+        rows = (plan.project(key, row, self._binding) for key, row, _ in hits)
         return self._result(rows, hits[-1].cursor if hits else None)
 
     async def of_groups(
         self, aggregation: Aggregation, fold: Fold, split: Callable[[TokenRange], Iterable[TokenRange]]
     ) -> Rows:
+        async def claimed(*part: Any) -> list[Group]:
+            groups = await fold(self._command(*part))
+            self.claim.grow(ROW_WEIGHT * len(groups))
+            return groups
+
         if spans_partitions(aggregation, self._plan.table):
             groups = await self._gather(aggregation, fold, remaining(self.query.spans, None, split))
         else:
             spans = remaining(self.query.spans, self._after, split)
-            groups = await collect(
-                self._host, spans, self._after, self._limit, lambda *p: fold(self._command(*p))
-            )
+            groups = await collect(self._host, spans, self._after, self._limit, claimed)
         if not aggregation.partition_columns:
-            return Rows(
-                self._plan.columns, [aggregation.finish(groups[0].state if groups else None, self._binding)]
+            return self._result(
+                [aggregation.finish(groups[0].state if groups else None, self._binding)], None
             )
         if self._plan.post_order:
             descending = self._plan.post_order_descending
             groups.sort(key=lambda group: aggregation.post_order(group.state), reverse=descending)
             del groups[self._remaining :]
-        rows = [aggregation.finish(group.state, self._binding) for group in groups]
+        rows = (aggregation.finish(group.state, self._binding) for group in groups)
         return self._result(rows, groups[-1].cursor if groups else None)
 
     async def _gather(self, aggregation: Aggregation, fold: Fold, spans: Iterator[Span]) -> list[Group]:
@@ -112,7 +122,13 @@ class Page:
             query.static_rows,
         )
 
-    def _result(self, rows: list[Values], last: Cursor | None) -> Rows:
+    def _result(self, selected: Iterable[Values], last: Cursor | None) -> Rows:
+        """A selection can repeat a column, and so be far larger than the rows that were read."""
+        rows, size = [], 0
+        for values in selected:
+            rows.append(values)
+            size += _VALUE_WEIGHT * len(values) + sum(map(len, filter(None, values)))
+            check_page_size(size)
         result = Rows(self._plan.columns, rows)
         if last and len(rows) == self._limit < self._remaining:
             result.paging_state = msgpack.encode(_PagingState(last, self._remaining - len(rows)))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ringlab.model.cells import Partition, Row
 from ringlab.model.reads import Cursor, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
+from ringlab.node.reads.memory import Claim, weight_of
 from ringlab.node.reads.resolver import Merged, Source
 
 _LARGEST_FOLLOW_UP = 5_000
@@ -27,9 +28,9 @@ class Hit(NamedTuple):
         return Cursor(self.key, self.row.position, self.counted)
 
 
-async def read_rows(source: Source, command: ReadCommand) -> list[Hit]:
+async def read_rows(source: Source, command: ReadCommand, claim: Claim | None = None) -> list[Hit]:
     """Fewer rows than the limit only if the span has no more."""
-    reading = _Reading(source, command)
+    reading = _Reading(source, command, claim)
     after = command.after
     if after and after.counted >= command.partition_limit:
         after = Cursor(after.key, None)
@@ -39,10 +40,11 @@ async def read_rows(source: Source, command: ReadCommand) -> list[Hit]:
 
 
 class _Reading:
-    def __init__(self, source: Source, command: ReadCommand) -> None:
+    def __init__(self, source: Source, command: ReadCommand, claim: Claim | None) -> None:
         table = source.table
         self._source = source
         self._command = command
+        self._claim = claim
         self._test = row_test(table, command.filters, command.now) if command.filters else None
         self._dead_columns = dead_columns(table) if table.dropped else {}
 
@@ -113,7 +115,12 @@ class _Reading:
             live = [row for row in live if test(key, row)]
         if self._command.reversed:
             live.reverse()
-        return [Hit(key, row, number) for number, row in enumerate(live[:wanted], counted + 1)]
+        return self._hits(key, live[:wanted], counted)
+
+    def _hits(self, key: bytes, rows: list[Row], counted: int) -> list[Hit]:
+        if self._claim:
+            self._claim.grow(len(key) + weight_of(rows) if rows else 0)
+        return [Hit(key, row, number) for number, row in enumerate(rows, counted + 1)]
 
     def _static_row(self, partition: Partition, after: Cursor | None) -> list[Hit]:
         """For a partition that gave no row. One that a page resumes in has given a row before."""
@@ -122,7 +129,7 @@ class _Reading:
             return []
         static = without_dropped(partition, self._dead_columns).static
         if static and static.is_live(self._command.now) and (self._test is None or self._test(key, static)):
-            return [Hit(key, static, 1)]
+            return self._hits(key, [static], 0)
         return []
 
 

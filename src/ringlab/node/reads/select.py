@@ -35,6 +35,8 @@ async def select(
     except RequestError as error:
         error.warnings = plan.warnings
         raise
+    finally:
+        page.claim.release()
 
 
 async def _read(

@@ -1,13 +1,13 @@
 """Send a write to every live replica, and wait for as many as the level needs.
 
-A replica that is down, fails or stays silent gets a hint.
+A replica that is down, backlogged, fails or stays silent gets a hint.
 """
 
 import asyncio
 from collections.abc import Iterable, Mapping
 
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import RequestError, WriteFailure, WriteTimeout
+from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
 from ringlab.node.hints import Hints
 from ringlab.node.quota import Quota
 from ringlab.node.services import Services, timeout_message
@@ -53,7 +53,7 @@ class Write:
         envelope = envelope or envelope_of(self._bundle)
         envelope.trace = self._trace
         others = [name for name in replicas if not (stored_here and name == host.name)]
-        alive = list(filter(services.gossiper.is_up, others))
+        alive = _reachable(services, others)
         services.messenger.request(alive, envelope, timeout, self._on_reply)
         self._timer = host.call_later(timeout, self._time_out)
         for replica in replicas:
@@ -119,6 +119,20 @@ def plan_write(services: Services, bundle: Bundle, level: Consistency) -> tuple[
     if level is not Consistency.ANY:
         quota.require(list(filter(services.gossiper.is_up, replicas)))
     return replicas, quota
+
+
+def require_room(services: Services, bundle: Bundle, level: Consistency) -> None:
+    """Raises Overloaded if the level cannot be met without a backlogged replica."""
+    replicas, quota = plan_write(services, bundle, level)
+    reachable = _reachable(services, replicas)
+    if level is not Consistency.ANY and len(quota.choose(reachable)) < quota.block_for:
+        behind = ", ".join(name for name in replicas if name in services.messenger.backlogged)
+        raise Overloaded(f"Too many in flight writes, which {behind} must answer first")
+
+
+def _reachable(services: Services, replicas: Iterable[str]) -> list[str]:
+    backlogged, is_up = services.messenger.backlogged, services.gossiper.is_up
+    return [name for name in replicas if is_up(name) and name not in backlogged]
 
 
 def envelope_of(bundle: Bundle) -> Envelope:

@@ -15,7 +15,7 @@ from ringlab.node.writes.batches import write_logged
 from ringlab.node.writes.bundles import bundled
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.proposer import QUORUMS, Proposer
-from ringlab.node.writes.replication import Write, all_succeed
+from ringlab.node.writes.replication import Write, all_succeed, require_room
 from ringlab.ring.replication import NetworkTopologyStrategy
 
 
@@ -45,6 +45,9 @@ class Updates:
                 "Write operation require a read but consistency ANY is not supported on reads"
             )
         bundles = bundled(services, update.mutations(await self._read(update, level, trace)))
+        if services.messenger.backlogged:
+            for bundle in bundles:
+                require_room(services, bundle, level)
         several = len(bundles) > 1
         if update.kind == "counter":
             if bundles and level is Consistency.ANY:

@@ -1,0 +1,63 @@
+"""What a client and a node agree on: OPTIONS, STARTUP, the login and REGISTER."""
+
+from ringlab.model.errors import ProtocolError
+from ringlab.native import wire
+from ringlab.native.login import AUTHENTICATOR, Login
+from ringlab.native.wire import Opcode, Reader, Response
+
+ABOUT_THE_CONNECTION = (Opcode.OPTIONS, Opcode.STARTUP, Opcode.AUTH_RESPONSE, Opcode.REGISTER)
+
+_SUPPORTED = {
+    "CQL_VERSION": ["3.4.7"],
+    "COMPRESSION": ["lz4"],
+    "PROTOCOL_VERSIONS": [*wire.VERSIONS.values()],
+}
+_EVENT_TYPES = ("TOPOLOGY_CHANGE", "STATUS_CHANGE", "SCHEMA_CHANGE")
+
+
+class Handshake:
+    def __init__(self, login: Login | None, address: str) -> None:
+        self._login = login
+        self._address = address
+        self.started = False
+        self.ready = False  # Started, and logged in if that is asked for.
+        self.compressed = False
+        self.throws_on_overload = False
+        self.event_types: set[str] = set()
+
+    def respond(self, opcode: int, body: Reader) -> Response:
+        match opcode:
+            case Opcode.OPTIONS:
+                return Response(Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED))
+            case Opcode.STARTUP if not self.started:
+                return self._start({body.string(): body.string() for _ in range(body.short())})
+            case Opcode.AUTH_RESPONSE if self._login and self.started and not self.ready:
+                self._login.check(self._address, body.nullable_bytes() or b"")
+                self.ready = True
+                return Response(Opcode.AUTH_SUCCESS, wire.nullable_bytes(None))
+            case Opcode.REGISTER if self.ready:
+                return self._register([body.string() for _ in range(body.short())])
+        name = next((known.name for known in Opcode if known == opcode), opcode)
+        if self.ready:
+            raise ProtocolError(f"Unexpected message {name}, the connection is already initialized")
+        expected = "SASL_RESPONSE" if self.started else "STARTUP or OPTIONS"
+        raise ProtocolError(f"Unexpected message {name}, expecting {expected}")
+
+    def _start(self, options: dict[str, str]) -> Response:
+        if "CQL_VERSION" not in options:
+            raise ProtocolError("Missing value CQL_VERSION in STARTUP message")
+        if options.get("COMPRESSION", "lz4").lower() != "lz4":
+            raise ProtocolError(f"ringlab does not support {options['COMPRESSION']} compression; use lz4")
+        self.started, self.ready = True, not self._login
+        self.compressed = "COMPRESSION" in options
+        self.throws_on_overload = options.get("THROW_ON_OVERLOAD") == "1"
+        if self.ready:
+            return Response(Opcode.READY)
+        return Response(Opcode.AUTHENTICATE, wire.string(AUTHENTICATOR))
+
+    def _register(self, event_types: list[str]) -> Response:
+        for event_type in event_types:
+            if event_type not in _EVENT_TYPES:
+                raise ProtocolError(f"Invalid value '{event_type}' for Type")
+        self.event_types.update(event_types)
+        return Response(Opcode.READY)
