@@ -42,7 +42,10 @@ def beside(neighbour: Endpoint, member: Member) -> Endpoint:
     """For a node that joins later, by the same plan."""
     shared = neighbour.address != neighbour.broadcast_address
     step = endpoint(neighbour.member, 0, 0, shared).port
-    return endpoint(member, neighbour.port - step, neighbour.storage_port - step, shared)
+    newcomer = endpoint(member, neighbour.port - step, neighbour.storage_port - step, shared)
+    if _missing_address([newcomer.address]):
+        raise _lacking(newcomer.address)
+    return newcomer
 
 
 def assign(spec: ClusterSpec, members: Sequence[Member]) -> tuple[Endpoint, ...]:
@@ -50,9 +53,7 @@ def assign(spec: ClusterSpec, members: Sequence[Member]) -> tuple[Endpoint, ...]
     shared = spec.addresses == "ports"
     if not shared and (missing := _missing_address([endpoint(member, 0, 0).address for member in members])):
         if spec.addresses == "loopbacks":
-            raise ClusterError(
-                f"this machine has no {missing}; add it with `sudo ifconfig lo0 alias {missing} up`"
-            )
+            raise _lacking(missing)
         shared = True
     wanted = DEFAULT_PORT if spec.port is None else spec.port
     random = Random()
@@ -78,6 +79,10 @@ def bind(address: str, port: int) -> socket.socket:
         bound.close()
         raise
     return bound
+
+
+def _lacking(address: str) -> ClusterError:
+    return ClusterError(f"this machine has no {address}; add it with `sudo ifconfig lo0 alias {address} up`")
 
 
 def _missing_address(addresses: list[str]) -> str | None:

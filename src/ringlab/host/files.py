@@ -4,12 +4,14 @@ import asyncio
 import os
 from pathlib import Path
 
+_MOST_OPEN = 64  # macOS allows a process 256 descriptors by default, sockets included.
+
 
 class FileDisk:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
-        self._open: dict[str, int] = {}
+        self._open: dict[str, int] = {}  # The least recently used comes first.
         self._unlisted: set[str] = set()  # New files, whose entry in the folder is not yet durable.
 
     def names(self) -> list[str]:
@@ -56,9 +58,13 @@ class FileDisk:
             self._forget(name)
 
     def _descriptor(self, name: str, flags: int = 0) -> int:
-        if name not in self._open:
-            self._open[name] = os.open(self._folder / name, os.O_RDWR | os.O_APPEND | flags, 0o600)
-        return self._open[name]
+        descriptor = self._open.pop(name, None)
+        if descriptor is None:
+            if len(self._open) >= _MOST_OPEN:
+                self._forget(next(iter(self._open)))
+            descriptor = os.open(self._folder / name, os.O_RDWR | os.O_APPEND | flags, 0o600)
+        self._open[name] = descriptor
+        return descriptor
 
     def _forget(self, name: str) -> None:
         if name in self._open:
