@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test test-ui lint proto screenshot bench
+.PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench
 .PHONY: record record-placement differential scenarios-on-cassandra drivers porcupine soak self-check
 
 install: $(READY)
@@ -19,6 +19,16 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Installs the wheel, and the last commit through git, on each interpreter. Needs git and a package index.
+PYTHONS ?= python3.11 python3.12 python3.13
+ROUTES ?= wheel git
+test-install: $(READY)
+	PYTHONS='$(PYTHONS)' ROUTES='$(ROUTES)' $(BIN)/pytest --timeout 900 -v tests/packaging/installed.py
+
+# Needs root, iproute2 and docker-compose.
+test-deployment: $(READY)
+	$(BIN)/pytest --timeout 600 -v tests/deployment/in_namespaces.py
 
 # These two need Chromium on PATH, or a browser named in CHROMIUM.
 test-ui: $(READY)

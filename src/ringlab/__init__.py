@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from ringlab.cluster.spec import SpecError
     from ringlab.model import errors
 
+    __version__: str
+
 __all__ = [
     "ClientTimeout",
     "Cluster",
@@ -35,10 +37,16 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> object:
+def _load(name: str) -> object:
     """Imported on first use, since every node process passes through this file."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("ringlab")
     if name == "errors":
         return import_module("ringlab.model.errors")
     if name in _HOMES:
         return getattr(import_module(f"ringlab.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'ringlab' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # Or a type checker would accept any misspelt name.
+    __getattr__ = _load

@@ -1,8 +1,12 @@
 """Every command, in the order of the help page."""
 
 from importlib import import_module
+from typing import Annotated
 
 import typer
+
+import ringlab
+from ringlab.cli.common import for_example
 
 _GROUPS = (
     "lifecycle",
@@ -20,16 +24,37 @@ _GROUPS = (
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ringlab {ringlab.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
+
+
 def build(command: str = "") -> typer.Typer:
-    """Stops at the group that has `command`, so that `ringlab up` does not wait for the others' imports."""
+    """Stops at the group that has `command`, so that `ringlab up` does not wait for the others' imports.
+
+    A shell that asks for completions passes no arguments, and so gets every group.
+    """
     app = typer.Typer(
         help="A Cassandra cluster that starts in a second, breaks on command and shows what happened inside.",
+        epilog=for_example("demo", "up", "kill --help"),
+        callback=_options,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
     for name in _GROUPS:
         group: typer.Typer = import_module(f"ringlab.cli.{name}").app
         app.add_typer(group)
-        if any(each.callback and each.callback.__name__ == command for each in group.registered_commands):
+        names = [each.callback.__name__ for each in group.registered_commands if each.callback]
+        if command in (*names, "--version"):
             break
     return app

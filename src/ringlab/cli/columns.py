@@ -8,10 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
+from ringlab.cli.common import for_example
 from ringlab.cluster.columns import Column, ColumnFamily, SuperColumn
 from ringlab.cluster.columns_json import column_json, load_rows, rows_json
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.processes import Cluster
+from ringlab.cluster.real import RealCluster
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.reads import NO_LIMIT
 
@@ -30,7 +32,7 @@ Level = Annotated[str, typer.Option("--consistency", "-c", metavar="LEVEL")]
 Timestamp = Annotated[int | None, typer.Option(help="In microseconds; by default, now.", show_default=False)]
 
 
-@commands.command(epilog="Example: ringlab columns put app.users ada email=ada@example.org city=London")
+@commands.command(epilog=for_example("columns put app.users ada email=ada@example.org city=London"))
 def put(
     family: Name,
     key: Key,
@@ -54,7 +56,9 @@ def put(
             opened.insert(key, super_name, values, timestamp=timestamp, ttl=ttl)
 
 
-@commands.command()
+@commands.command(
+    epilog=for_example("columns get app.users ada email", "columns get app.users ada --start a --count 10")
+)
 def get(
     family: Name,
     key: Key,
@@ -93,7 +97,7 @@ def get(
             raise ClusterError(f"row {key} has no {' / '.join(path)}")
 
 
-@commands.command()
+@commands.command(epilog=for_example("columns remove app.users ada city"))
 def remove(
     family: Name,
     key: Key,
@@ -110,7 +114,7 @@ def remove(
         _family(cluster, family, super_name, consistency).remove(key, *path, timestamp=timestamp)
 
 
-@commands.command("import")
+@commands.command("import", epilog=for_example("columns import app.copy users.json"))
 def import_(
     family: Name, file: Annotated[Path, typer.Argument(show_default=False)], consistency: Level = "QUORUM"
 ) -> None:
@@ -131,14 +135,14 @@ def import_(
     print(f"Imported into {family}: rows {len(rows):,}, columns {len(columns):,}.")
 
 
-@commands.command()
+@commands.command(epilog=for_example("columns export app.users > users.json"))
 def export(family: Name, consistency: Level = "QUORUM") -> None:
     """Print every row, with timestamps, in the form that `import` reads."""
     with _cluster() as cluster:
         _print(rows_json(cluster.family(family, consistency=consistency).rows()))
 
 
-def _family(cluster: Cluster, name: str, super_name: str | None, consistency: str) -> Any:
+def _family(cluster: RealCluster, name: str, super_name: str | None, consistency: str) -> Any:
     opened = cluster.family(name, consistency=consistency)
     if super_name is not None and isinstance(opened, ColumnFamily):
         raise UsageError(f"{name} has no super columns")
@@ -146,7 +150,7 @@ def _family(cluster: Cluster, name: str, super_name: str | None, consistency: st
 
 
 @contextmanager
-def _cluster() -> Iterator[Cluster]:
+def _cluster() -> Iterator[RealCluster]:
     cluster = Cluster.attach()
     try:
         yield cluster

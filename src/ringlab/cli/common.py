@@ -6,6 +6,10 @@ from typing import Annotated
 import msgspec
 import typer
 
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.folder import ClusterFolder
+from ringlab.ring.topology import Member
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Keyspace = Annotated[
     str | None, typer.Argument(metavar="KEYSPACE", help="Only this keyspace.", show_default=False)
@@ -13,6 +17,30 @@ Keyspace = Annotated[
 
 # A key may be a negative number, and cqlsh has options of its own.
 PASS_OPTIONS = {"ignore_unknown_options": True}
+
+
+def for_example(*commands: str) -> str:
+    """The foot of a command's help."""
+    heading = "Example:" if len(commands) == 1 else "Examples:"
+    return "\n".join([heading, *(f"ringlab {command}" for command in commands)])
+
+
+def node_names() -> list[str]:
+    """For the shell to complete."""
+    return [member.name for member in _members()]
+
+
+def target_names() -> list[str]:
+    members = _members()
+    places = [place for m in members for place in (m.datacenter, f"{m.datacenter}/{m.rack}")]
+    return [*(member.name for member in members), *dict.fromkeys(places), "all"]
+
+
+def _members() -> list[Member]:
+    try:
+        return [endpoint.member for endpoint in ClusterFolder.default().load().membership.endpoints]
+    except (ClusterError, OSError):  # A Tab is no time to complain.
+        return []
 
 
 def print_json(value: object) -> None:

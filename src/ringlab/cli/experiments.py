@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ringlab.cli.common import Json, print_json, print_table
+from ringlab.cli.common import Json, for_example, print_json, print_table
 from ringlab.cluster.errors import UsageError
 from ringlab.model.literals import printable
 
@@ -51,7 +51,13 @@ def _value(written: str) -> object:
         raise UsageError(f"{printable(written[:60])} is not valid YAML") from None
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab run examples/experiments/stale_read_at_one.yaml")
+@app.command(
+    rich_help_panel=PANEL,
+    epilog=for_example(
+        "run examples/experiments/stale_read_at_one.yaml",
+        "run mine.yaml --seed 7 --set clients.consistency=QUORUM",
+    ),
+)
 def run(
     file: File,
     seed: Annotated[

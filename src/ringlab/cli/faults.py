@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.common import PASS_OPTIONS, Json, print_json, print_table
+from ringlab.cli.common import (
+    PASS_OPTIONS,
+    Json,
+    for_example,
+    print_json,
+    print_table,
+    target_names,
+)
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.faults import ActiveFault
 from ringlab.cluster.processes import Cluster
@@ -14,13 +21,27 @@ from ringlab.host.quantities import spell
 app = typer.Typer()
 PANEL = "Faults"
 
+
+def _end_names() -> list[str]:
+    return [*target_names(), "client"]
+
+
 Targets = Annotated[
     list[str],
-    typer.Argument(metavar="TARGET", help="Nodes, racks, datacenters or `all`.", show_default=False),
+    typer.Argument(
+        metavar="TARGET",
+        help="Nodes, racks, datacenters or `all`.",
+        show_default=False,
+        autocompletion=target_names,
+    ),
 ]
 _END = "Nodes, racks or datacenters joined by commas; `all`; or `client`."
-Source = Annotated[str, typer.Argument(metavar="FROM", help=_END, show_default=False)]
-Destination = Annotated[str, typer.Argument(metavar="TO", help="Likewise.", show_default=False)]
+Source = Annotated[
+    str, typer.Argument(metavar="FROM", help=_END, show_default=False, autocompletion=_end_names)
+]
+Destination = Annotated[
+    str, typer.Argument(metavar="TO", help="Likewise.", show_default=False, autocompletion=_end_names)
+]
 
 
 def _flag(name: str, help: str) -> typer.models.OptionInfo:
@@ -37,7 +58,7 @@ def _announce(fault: ActiveFault) -> None:
     print(f"Fault {fault.id}: {fault}")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab kill n2 east/rack1")
+@app.command(rich_help_panel=PANEL, epilog=for_example("kill n2 east/rack1", "kill all --power-loss"))
 def kill(
     targets: Targets,
     power_loss: Annotated[bool, _flag("power-loss", "Also lose the writes that were not synced.")] = False,
@@ -47,33 +68,35 @@ def kill(
     print(f"{'Cut the power of' if power_loss else 'Killed'} {', '.join(nodes)}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("stop n2"))
 def stop(targets: Targets) -> None:
     """Stop nodes gracefully. Their peers know at once."""
     print(f"Stopped {', '.join(Cluster.attach().stop(*targets))}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("start n2"))
 def start(targets: Targets) -> None:
     """Start nodes again, with the data that they had."""
     print(f"Started {', '.join(Cluster.attach().start(*targets))}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("pause n3"))
 def pause(targets: Targets) -> None:
     """Freeze nodes, as a long garbage collection does."""
     print(f"Paused {', '.join(Cluster.attach().pause(*targets))}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("resume n3"))
 def resume(targets: Targets) -> None:
     """Let paused nodes go on."""
     print(f"Resumed {', '.join(Cluster.attach().resume(*targets))}.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab partition n1 n2,n3")
+@app.command(rich_help_panel=PANEL, epilog=for_example("partition n1 n2,n3", "partition n3"))
 def partition(
-    sides: Annotated[list[str], typer.Argument(metavar="SIDE", help=_END, show_default=False)],
+    sides: Annotated[
+        list[str], typer.Argument(metavar="SIDE", help=_END, show_default=False, autocompletion=_end_names)
+    ],
     one_way: Annotated[
         bool, _flag("one-way", "Lose only what an earlier side sends to a later one.")
     ] = False,
@@ -82,7 +105,12 @@ def partition(
     _announce(Cluster.attach().partition(*sides, one_way=one_way))
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab link n2 n1 --kind ack --loss 1 --next 1")
+@app.command(
+    rich_help_panel=PANEL,
+    epilog=for_example(
+        "link n1 all --delay 10ms..50ms --both-ways", "link n2 n1 --kind ack --loss 1 --next 1"
+    ),
+)
 def link(
     source: Source,
     target: Destination,
@@ -127,7 +155,7 @@ def link(
         _report_healed(cluster.release(source, target))
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab clock n2 --skew=-5s")
+@app.command(rich_help_panel=PANEL, epilog=for_example("clock n2 --skew=-5s"))
 def clock(
     targets: Targets,
     skew: Annotated[str, _value("DURATION", "Ahead by this much, or behind if negative.")] = "0",
@@ -140,7 +168,9 @@ def clock(
         print("The clocks are right.")
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab disk n3 --corrupt --table shop.orders")
+@app.command(
+    rich_help_panel=PANEL, epilog=for_example("disk n3 --slow 200ms", "disk n3 --corrupt --table shop.orders")
+)
 def disk(
     targets: Targets,
     slow: Annotated[str, _value("DURATION", "Add this to every sync.")] = "0",
@@ -163,7 +193,7 @@ def disk(
         _announce(fault)
 
 
-@app.command(rich_help_panel=PANEL, context_settings=PASS_OPTIONS)
+@app.command(rich_help_panel=PANEL, context_settings=PASS_OPTIONS, epilog=for_example("advance 11d"))
 def advance(
     duration: Annotated[
         str, typer.Argument(metavar="DURATION", help="Such as 90s, 3h or 11d.", show_default=False)
@@ -175,7 +205,7 @@ def advance(
     print(f"The clocks are {spell(cluster.advanced)} ahead.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("faults --json"))
 def faults(json: Json = False) -> None:
     """List the faults that are active."""
     cluster = Cluster.attach()
@@ -191,7 +221,7 @@ def faults(json: Json = False) -> None:
         print(f"The clocks are {spell(cluster.advanced)} ahead, for good.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("heal", "heal 2"))
 def heal(
     ids: Annotated[
         list[str] | None,

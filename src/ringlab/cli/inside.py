@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.common import PASS_OPTIONS, Json, print_json
+from ringlab.cli.common import PASS_OPTIONS, Json, for_example, print_json
 from ringlab.cluster.processes import Cluster
 from ringlab.cluster.replicas import Item, Replicas, Version
 
@@ -25,7 +25,7 @@ Key = Annotated[
 
 
 @app.command(
-    rich_help_panel=PANEL, context_settings=PASS_OPTIONS, epilog="Example: ringlab replicas shop.orders 42"
+    rich_help_panel=PANEL, context_settings=PASS_OPTIONS, epilog=for_example("replicas shop.orders ada")
 )
 def replicas(table: TableName, key: Key, json: Json = False) -> None:
     """Show what each replica holds of a partition, and which version wins. It repairs nothing."""

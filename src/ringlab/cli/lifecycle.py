@@ -7,7 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from ringlab.cli.common import PASS_OPTIONS, Json, Keyspace, print_json, print_table
+from ringlab.cli.common import (
+    PASS_OPTIONS,
+    Json,
+    Keyspace,
+    for_example,
+    node_names,
+    print_json,
+    print_table,
+)
 from ringlab.cluster.addresses import SHARED_ADDRESS_NOTE
 from ringlab.cluster.folder import ClusterFolder
 from ringlab.cluster.processes import Cluster
@@ -32,7 +40,7 @@ def _or_default(file: Path | None) -> Path | None:
     return file or (default if default.exists() else None)
 
 
-@app.command(rich_help_panel=CLUSTER)
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml"))
 def up(
     file: File = None,
     nodes: Annotated[
@@ -71,7 +79,7 @@ def up(
     print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
 
 
-@app.command(rich_help_panel=CLUSTER)
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("down", "down --wipe"))
 def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.")] = False) -> None:
     """Stop every node. The data stays for the next `up`."""
     folder = ClusterFolder.default()
@@ -82,11 +90,14 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
     print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays in {folder.path}."))
 
 
-@app.command(rich_help_panel=CLUSTER)
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("status", "status shop --node n1"))
 def status(
     keyspace: Keyspace = None,
     node: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Show who is up in this node's opinion.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Show who is up in this node's opinion.", autocompletion=node_names
+        ),
     ] = None,
     json: Json = False,
 ) -> None:
@@ -115,10 +126,13 @@ def status(
     )
 
 
-@app.command(rich_help_panel=CLUSTER)
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("logs n2 -n 20"))
 def logs(
     nodes: Annotated[
-        list[str] | None, typer.Argument(metavar="NODE", help="By default, all.", show_default=False)
+        list[str] | None,
+        typer.Argument(
+            metavar="NODE", help="By default, all.", show_default=False, autocompletion=node_names
+        ),
     ] = None,
     last: Annotated[
         int | None, typer.Option("--last", "-n", metavar="N", min=1, help="Only this many lines.")
@@ -133,11 +147,18 @@ def logs(
         sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
-@app.command(rich_help_panel=CLUSTER, context_settings=PASS_OPTIONS | {"allow_extra_args": True})
+@app.command(
+    rich_help_panel=CLUSTER,
+    context_settings=PASS_OPTIONS | {"allow_extra_args": True},
+    epilog=for_example("cqlsh", "cqlsh --node n2 -e 'DESCRIBE KEYSPACES'", "cqlsh -f examples/shop.cql"),
+)
 def cqlsh(
     context: typer.Context,
     node: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The coordinator; by default the first that runs.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The coordinator; by default the first that runs.", autocompletion=node_names
+        ),
     ] = None,
 ) -> None:
     """Open cqlsh.
@@ -148,9 +169,20 @@ def cqlsh(
     os.execv(command[0], command)
 
 
-@app.command(rich_help_panel=CLUSTER)
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("demo"))
 def demo(file: File = None) -> None:
     """Take a short tour of a throwaway cluster."""
     from ringlab.cli.demo import tour  # The driver is slow to import.
 
     tour(_or_default(file))
+
+
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("examples", "examples ~/ringlab-examples"))
+def examples(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")] = Path("examples"),
+) -> None:
+    """Copy the example schema, experiments and application to a folder. No file is overwritten."""
+    from ringlab.cli.examples import copy_examples
+
+    copied, kept = copy_examples(folder)
+    print(f"Copied {copied} files to {folder}." + (f" Left {kept} that were already there." if kept else ""))

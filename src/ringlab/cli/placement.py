@@ -10,10 +10,17 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from ringlab.cli.common import PASS_OPTIONS, Json, print_json, print_table
+from ringlab.cli.common import (
+    PASS_OPTIONS,
+    Json,
+    for_example,
+    print_json,
+    print_table,
+)
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.folder import ClusterFolder
 from ringlab.cluster.processes import Cluster
+from ringlab.cluster.real import RealCluster
 from ringlab.cluster.spec_values import as_integer
 from ringlab.placement import Layout, availability, draw_ring, movement, report, weigh
 from ringlab.placement.columns import prose
@@ -45,7 +52,7 @@ Replication = Annotated[
 ]
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab ring -f cluster.yaml --svg ring.svg")
+@app.command(rich_help_panel=PANEL, epilog=for_example("ring shop", "ring -f cluster.yaml --svg ring.svg"))
 def ring(
     keyspace: Keyspace = None,
     file: File = None,
@@ -68,7 +75,7 @@ def ring(
 @app.command(
     rich_help_panel=PANEL,
     context_settings=PASS_OPTIONS,
-    epilog="Examples: ringlab where shop.orders 42; ringlab where -f cluster.yaml --types int 42",
+    epilog=for_example("where shop.orders ada", "where -f cluster.yaml --types int 42"),
 )
 def where(
     words: Annotated[
@@ -104,13 +111,18 @@ def where(
         print_table(["REPLICA", "STATE", "ADDRESS"], (_state(cluster, name) for name in found.replicas))
 
 
-def _state(cluster: Cluster, name: str) -> list[str]:
+def _state(cluster: RealCluster, name: str) -> list[str]:
     endpoint = cluster.endpoints[name]
     state = "paused" if cluster.is_paused(name) else "up" if cluster.is_running(name) else "down"
     return [name, state, f"{endpoint.address}:{endpoint.port}"]
 
 
-@app.command(rich_help_panel=PANEL, epilog="Example: ringlab plan -f cluster.yaml --add 2 --fail-any 2")
+@app.command(
+    rich_help_panel=PANEL,
+    epilog=for_example(
+        "plan -f cluster.yaml --add 2 --fail-any 2", "plan -f cluster.yaml --keys orders.csv --key customer"
+    ),
+)
 def plan(
     keyspace: Keyspace = None,
     file: File = None,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ringlab.cli.common import Json, print_json, print_table
+from ringlab.cli.common import Json, for_example, print_json, print_table
 from ringlab.cli.experiments import PANEL, RUNS, File, Out, Overrides, assignments
 from ringlab.cluster.errors import UsageError
 from ringlab.model.literals import printable
@@ -24,7 +24,7 @@ _MISSES_SHOWN = 10
 
 @app.command(
     rich_help_panel=PANEL,
-    epilog="Example: ringlab sweep FILE --seeds 100 --grid clients.consistency=ONE,QUORUM",
+    epilog=for_example("sweep mine.yaml --seeds 100 --grid clients.consistency=ONE,QUORUM"),
 )
 def sweep(
     file: File,

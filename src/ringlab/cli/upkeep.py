@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.common import Json, print_json
+from ringlab.cli.common import Json, for_example, node_names, print_json, target_names
 from ringlab.cluster.processes import Cluster
 from ringlab.cluster.resizing import Change
 from ringlab.cluster.upkeep import Progress, Streamed
@@ -18,24 +18,31 @@ Tables = Annotated[
     str | None, typer.Argument(metavar="KEYSPACE[.TABLE]", help="By default all.", show_default=False)
 ]
 Only = Annotated[
-    str | None, typer.Option("--node", metavar="TARGET", help="Only on these nodes.", show_default=False)
+    str | None,
+    typer.Option(
+        "--node",
+        metavar="TARGET",
+        help="Only on these nodes.",
+        show_default=False,
+        autocompletion=target_names,
+    ),
 ]
-Node = Annotated[str, typer.Argument(show_default=False)]
+Node = Annotated[str, typer.Argument(show_default=False, autocompletion=node_names)]
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("flush shop.orders"))
 def flush(tables: Tables = None, node: Only = None) -> None:
     """Write memtables to SSTables."""
     print(f"Flushed {', '.join(Cluster.attach().flush(tables, node=node))}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("compact shop --node n1"))
 def compact(tables: Tables = None, node: Only = None) -> None:
     """Merge each table into one SSTable, and purge the tombstones past gc_grace."""
     print(f"Compacted {', '.join(Cluster.attach().compact(tables, node=node))}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("repair", "repair shop.orders --node n3"))
 def repair(tables: Tables = None, node: Only = None, json: Json = False) -> None:
     """Make the replicas agree, streaming only what differs."""
     with _bars("repairing") as progress:
@@ -48,13 +55,13 @@ def repair(tables: Tables = None, node: Only = None, json: Json = False) -> None
     print(f"Repaired. {_summary(streamed)}")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("cleanup shop"))
 def cleanup(tables: Tables = None, node: Only = None) -> None:
     """Drop the data that nodes no longer replicate."""
     print(f"Cleaned up {', '.join(Cluster.attach().cleanup(tables, node=node))}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("add", "add --datacenter dc2 --rack rack1"))
 def add(
     datacenter: Annotated[str | None, typer.Option(help="By default the last node's.")] = None,
     rack: Annotated[str | None, typer.Option(help="By default the last node's in that datacenter.")] = None,
@@ -67,7 +74,7 @@ def add(
     _report(change, json)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("decommission n4"))
 def decommission(
     node: Node,
     force: Annotated[bool, typer.Option("--force", help="Even if fewer nodes than replicas remain.")] = False,
@@ -79,7 +86,7 @@ def decommission(
     _report(change, json)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("remove n2"))
 def remove(node: Node, json: Json = False) -> None:
     """Take a dead node off the ring, and restore its replicas from the survivors."""
     with _bars("streaming") as progress:
@@ -87,7 +94,7 @@ def remove(node: Node, json: Json = False) -> None:
     _report(change, json)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, epilog=for_example("replace n2"))
 def replace(node: Node, json: Json = False) -> None:
     """Give a dead node's tokens to a new node."""
     with _bars("streaming") as progress:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ringlab.cluster.driver_client import DRIVER_ERRORS, DriverClient
 from ringlab.cluster.errors import ClientTimeout, ConnectionLost, UsageError
-from ringlab.cluster.processes import Cluster
+from ringlab.cluster.real import RealCluster
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.web import sample
 from ringlab.web.text import cell, clipped
@@ -33,7 +33,7 @@ class Answer:
 class Console:
     """One connection, to the last coordinator. Statements take turns."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
         self._turn = Lock()
         self._session: Any = None

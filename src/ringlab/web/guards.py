@@ -39,7 +39,7 @@ def guard(port: int, token: str) -> Middleware:
         host = request.headers.get("Host")
         if host not in hosts:  # Another site's name may have been pointed at loopback.
             return refusal(403, f"this page is served only as {hosts[0]}")
-        if request.headers.get("Origin") not in (None, f"http://{host}"):
+        if request.headers.get("Origin") not in (None, f"{request.scheme}://{host}"):
             return refusal(403, "another site may not call this page")
         shown = request.headers.get("Authorization", "").encode(errors="replace")
         if request.method not in ("GET", "HEAD") and not secrets.compare_digest(shown, credentials):

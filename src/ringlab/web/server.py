@@ -15,7 +15,8 @@ from aiohttp.typedefs import Handler
 
 from ringlab.cluster.addresses import bind
 from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.processes import Cluster
+from ringlab.cluster.real import RealCluster
+from ringlab.host.tls import Tls
 from ringlab.model.errors import RequestError
 from ringlab.web import story, survey
 from ringlab.web.commands import Command, obey
@@ -53,7 +54,7 @@ class Coordinator(msgspec.Struct, forbid_unknown_fields=True):
 class Api:
     """Its methods block."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
         self._console = Console(cluster)
         self._wiretap = Wiretap(cluster)
@@ -107,17 +108,20 @@ def application(api: Api, port: int, token: str) -> web.Application:
     return app
 
 
-def serve(cluster: Cluster, port: int, announce: Callable[[str], None]) -> None:
+def serve(cluster: RealCluster, port: int, announce: Callable[[str], None], tls: Tls | None = None) -> None:
     """Until interrupted. `announce` is given the page's address, token and all, once it can be opened."""
     if not any(map(cluster.is_running, cluster.nodes)):
         raise ClusterError("no node is running; start them with `ringlab up`")
     logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
-    token = secrets.token_urlsafe(24)
+    token, context = secrets.token_urlsafe(24), tls.server_context() if tls else None
     with _listen(port) as listener, closing(Api(cluster)) as api:
         api.state(Question())  # Fails now if something else listens to the events.
         port = listener.getsockname()[1]
-        url = f"http://127.0.0.1:{port}/#{token}"  # A browser sends the fragment to no one.
-        web.run_app(application(api, port, token), sock=listener, print=lambda _: announce(url))
+        scheme = "https" if tls else "http"
+        url = f"{scheme}://127.0.0.1:{port}/#{token}"  # A browser sends the fragment to no one.
+        web.run_app(
+            application(api, port, token), sock=listener, ssl_context=context, print=lambda _: announce(url)
+        )
 
 
 def _listen(port: int) -> socket.socket:

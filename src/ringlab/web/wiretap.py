@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from itertools import groupby
 from threading import Lock
 
-from ringlab.cluster.event_file import NEWS, EventTail
-from ringlab.cluster.processes import Cluster
+from ringlab.cluster.event_file import NEWS
+from ringlab.cluster.real import RealCluster, Tail
 from ringlab.host.events import Event
 from ringlab.lab.checks.findings import counted
 
@@ -18,11 +18,11 @@ _NEWS_LINES = 4
 
 
 class Wiretap:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
         self._lock = Lock()
         self._listening = ExitStack()
-        self._tail: EventTail | None = None
+        self._tail: Tail | None = None
         self._run = ""  # The secret of the cluster that is heard. `ringlab up` makes a new one.
         self._traces: dict[int, list[Event]] = {}
         self._news: deque[Event] = deque(maxlen=_NEWS_EVENTS)
