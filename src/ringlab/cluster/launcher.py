@@ -14,10 +14,12 @@ import psutil
 
 from ringlab.cluster.backend import STOP_TIMEOUT
 from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
+from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder, NodeFolder
 
 _START_TIMEOUT = 120.0
 _POLL = 0.005
+_MARK = "RINGLAB_NODE_MARK"  # In a node's environment: which pid file it was started for.
+_PROOF_TIMEOUT = 2.0
 
 
 class Launcher:
@@ -35,7 +37,8 @@ class Launcher:
             for name in names:
                 self._await_ready(name, deadline)
         except BaseException:
-            self.kill(names)
+            for name in names:
+                self._reap(name)
             raise
 
     def kill(self, names: Sequence[str]) -> None:
@@ -71,9 +74,25 @@ class Launcher:
 
     def _signal(self, names: Sequence[str], number: signal.Signals) -> None:
         for name in names:
-            if pid := self._folder.node(name).pid():
-                with suppress(ProcessLookupError):
-                    os.kill(pid, number)
+            if process := self._process(name):
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)  # Which refuses if the id has since passed to another.
+
+    def _process(self, name: str) -> psutil.Process | None:
+        """The lock shows that the node lives, but not that the id is its own: in a container it is not."""
+        node = self._folder.node(name)
+        deadline = time.monotonic() + _PROOF_TIMEOUT
+        while pid := node.pid():
+            with suppress(psutil.Error, FileNotFoundError):
+                process = psutil.Process(pid)
+                if process.environ().get(_MARK) == _mark(node):
+                    return process
+            if (
+                time.monotonic() > deadline
+            ):  # One that is starting or exiting has no environment for a moment.
+                raise ClusterError(f"{node.pid_file} names process {pid}, which is not provably {name}")
+            time.sleep(_POLL)
+        return None
 
     def _spawn(self, name: str, founding: bool) -> None:
         self._reap(name)
@@ -85,7 +104,8 @@ class Launcher:
             fcntl.flock(pid_file, fcntl.LOCK_EX)  # The child inherits the lock.
             self._children[name] = child = subprocess.Popen(
                 command,
-                env={"GRPC_VERBOSITY": "ERROR"} | os.environ,  # Or gRPC logs each peer's goodbye.
+                # Or gRPC logs each peer's goodbye.
+                env={"GRPC_VERBOSITY": "ERROR"} | os.environ | {_MARK: _mark(node)},
                 stdin=subprocess.PIPE if self._tethered else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -120,6 +140,12 @@ class Launcher:
         if child := self._children.pop(name, None):
             with child:  # Closes its pipes, and waits.
                 child.kill()
+
+
+def _mark(node: NodeFolder) -> str:
+    """Unlike a path, it holds when the folder is renamed."""
+    file = node.pid_file.stat()
+    return f"{file.st_dev}:{file.st_ino}"
 
 
 def _wait_until_none(laggards: Callable[[], list[str]]) -> list[str]:

@@ -1,0 +1,55 @@
+"""The clusters that one pytest process keeps running."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ringlab.cluster.environment import stand_in
+from ringlab.cluster.errors import UsageError
+from ringlab.cluster.spec import ClusterSpec
+from ringlab.pytest_plugin.shared import SharedCluster
+
+
+class Pool:
+    def __init__(self, file: Path | None, nodes: int | None, most: int) -> None:
+        self._file = file
+        self._nodes = nodes
+        self._most = most
+        self._specs: dict[str, ClusterSpec] = {}  # Choosing tokens takes longer than many a test.
+        self._clusters: list[SharedCluster] = []  # The one that has waited longest is first.
+
+    def lend(self, keys: Mapping[str, Any]) -> SharedCluster:
+        """`keys` are the marker's, which win over the defaults."""
+        spec = self._describe(keys)
+        cluster = next((each for each in self._clusters if each.description == spec), None)
+        if cluster:
+            self._clusters.remove(cluster)
+        else:
+            if len(self._clusters) == self._most:
+                self._clusters.pop(0).discard()
+            cluster = SharedCluster(spec)
+            cluster.up()
+        self._clusters.append(cluster)
+        cluster.begin_test()
+        return cluster
+
+    def take_back(self, cluster: SharedCluster) -> None:
+        as_new = False
+        try:
+            as_new = cluster.restore()
+        finally:
+            if not as_new:
+                self._clusters.remove(cluster)
+                cluster.discard()
+
+    def close(self) -> None:
+        while self._clusters:
+            self._clusters.pop().discard()
+
+    def _describe(self, keys: Mapping[str, Any]) -> ClusterSpec:
+        if "port" in keys:
+            raise UsageError("port: tests run side by side on free ports; read ringlab_cluster.port")
+        if (written := repr(keys)) not in self._specs:
+            layout = {"nodes": self._nodes} if self._nodes and "datacenters" not in keys else {}
+            self._specs[written] = stand_in(self._file, {**layout, **keys, "port": 0})
+        return self._specs[written]

@@ -1,0 +1,37 @@
+"""What is attached to a test's failure."""
+
+from datetime import datetime
+
+from ringlab.cluster.errors import ClusterError
+from ringlab.host.events import Event
+from ringlab.pytest_plugin.shared import SharedCluster
+
+_MOST_LINES = 40
+_WIDEST = 200
+_ROUTINE = ("sent", "received")
+
+
+def sections(cluster: SharedCluster) -> list[tuple[str, str]]:
+    try:
+        faults = [str(fault) for fault in cluster.faults()]
+        return [
+            ("ringlab faults", _excerpt(faults)),
+            ("ringlab node logs", _excerpt(cluster.logs())),
+            ("ringlab recent events", _excerpt([_line(e) for e in cluster.recent_events() if _tells(e)])),
+        ]
+    except (ClusterError, OSError) as error:  # The test may have taken the cluster down.
+        return [("ringlab", str(error))]
+
+
+def _tells(event: Event) -> bool:
+    """Messages that arrive would crowd out what came of them, and those that did not."""
+    return event.kind not in _ROUTINE and event.details.get("message") != "gossip"
+
+
+def _line(event: Event) -> str:
+    return f"{datetime.fromtimestamp(event.time_us / 1e6):%H:%M:%S.%f} {event}"
+
+
+def _excerpt(lines: list[str]) -> str:
+    kept = [line if len(line) <= _WIDEST else f"{line[: _WIDEST - 3]}..." for line in lines[-_MOST_LINES:]]
+    return "\n".join(["..."] * (len(lines) > _MOST_LINES) + kept) or "(none)"

@@ -1,0 +1,159 @@
+"""A cluster that one test after another uses, and that each finds as good as new."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from cassandra import DriverException
+from cassandra.cluster import NoHostAvailable
+from cassandra.metadata import protect_name
+from msgspec import json
+
+from ringlab.cluster.backend import QUICK, Targets
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.faults import ActiveFault
+from ringlab.cluster.processes import Cluster
+from ringlab.cluster.real import Tail
+from ringlab.cluster.spec import ClusterSpec
+from ringlab.host.events import Event
+from ringlab.host.faults import ClockFault
+from ringlab.rpc.admin_pb2 import StatusRequest
+
+_RECORDING = "no gossip"
+_RECENT_BYTES = 64 << 10  # Of each node's events.
+_PATIENCE = 1.0  # Seconds for healed nodes to recover. Past that, a new cluster is the quicker way.
+_POLL = 0.02
+
+
+class SharedCluster(Cluster):
+    """Its nodes always record their events, but it is not their listener: any listener may take over."""
+
+    def __init__(self, description: ClusterSpec) -> None:
+        super().__init__(description)
+        self.description = description
+        self._spoiled = False  # Something was done that healing does not undo.
+        self._was_paused = False
+        self._earlier_events: list[Event] = []  # Saved from files that a listener deleted.
+
+    def begin_test(self) -> None:
+        self._before, self._pids = self.manifest, list(map(self._pid, self.nodes))
+        if self._before.recording != _RECORDING:
+            self._record(_RECORDING)
+
+    def restore(self) -> bool:
+        """Undo what the test did. False if that cannot be done, or not quickly."""
+        with suppress(ClusterError, DriverException, NoHostAvailable):
+            if self._is_changed_for_good():
+                return False
+            if disturbed := self._is_disturbed():
+                self.heal()
+            self.disconnect()
+            if disturbed and not self._recovers():
+                return False
+            self._drop_keyspaces()
+            self._forget()
+            return True
+        return False
+
+    def discard(self) -> None:
+        self.__exit__()
+        self.disconnect()  # Another process may have wiped the cluster under its sessions.
+
+    def recent_events(self) -> list[Event]:
+        """The last that each node reported during this test, in order of time."""
+        events = list(self._earlier_events)
+        for path in self.folder.event_files():
+            with suppress(FileNotFoundError), path.open("rb") as file:
+                start = file.seek(max(0, path.stat().st_size - _RECENT_BYTES))
+                events += [json.decode(line, type=Event) for line in file.read().split(b"\n")[start > 0 : -1]]
+        return sorted(events, key=lambda event: event.time_us)
+
+    @contextmanager
+    def housekeeping(self) -> Iterator[Any]:
+        """A session that opens quickly, since it learns nothing of the schema or the ring."""
+        session = self.connect(
+            node=self.nodes[0],
+            schema_metadata_enabled=False,
+            token_metadata_enabled=False,
+            schema_event_refresh_window=-1,
+        )
+        with session.cluster:
+            yield session
+
+    def connect(self, keyspace: str | None = None, *, node: str | None = None, **driver_options: Any) -> Any:
+        # A driver that has put off a refresh takes a tenth of a second to shut down.
+        at_once = {"schema_event_refresh_window": 0, "topology_event_refresh_window": 0}
+        return super().connect(keyspace, node=node, **at_once | driver_options)
+
+    def clock(self, *targets: Targets, **options: Any) -> ActiveFault | None:
+        self._spoiled = True  # A node's timestamps never go back, even when its clock does.
+        return super().clock(*targets, **options)
+
+    def disk(self, *targets: Targets, **options: Any) -> ActiveFault | None:
+        self._spoiled |= bool(options.get("corrupt") or options.get("wipe"))
+        return super().disk(*targets, **options)
+
+    def _pause(self, nodes: list[str]) -> None:
+        self._was_paused = True
+        super()._pause(nodes)
+
+    @contextmanager
+    def _listening(self, recording: str) -> Iterator[Tail]:
+        try:
+            with super()._listening(recording) as tail:
+                yield tail
+        finally:
+            if self.folder.exists() and not self.manifest.recording:
+                self._record(_RECORDING)
+
+    def _stop_recording(self) -> None:
+        self._earlier_events = self.recent_events()[-1_000:]
+        super()._stop_recording()
+
+    def _is_changed_for_good(self) -> bool:
+        now, before = self.manifest, self._before
+        return (
+            self._spoiled
+            or (now.secret, now.membership) != (before.secret, before.membership)
+            or now.faults.advanced_us > 0
+            or any(isinstance(fault, ClockFault) for fault in now.faults.active.values())
+        )
+
+    def _is_disturbed(self) -> bool:
+        return (
+            self._was_paused
+            or self._faults() != self._before.faults
+            or list(map(self._pid, self.nodes)) != self._pids
+            or bool(self.faults())
+        )
+
+    def _recovers(self) -> bool:
+        deadline = time.monotonic() + _PATIENCE
+        while not (all(map(self._sees_all_up, self.nodes)) and self._agrees_on_schema()):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_POLL)
+        return True
+
+    def _sees_all_up(self, node: str) -> bool:
+        return all(peer.up for peer in self._ask(node, "status", StatusRequest(), QUICK).nodes)
+
+    def _agrees_on_schema(self) -> bool:
+        with self.housekeeping() as session:
+            versions = "SELECT schema_version FROM system.local", "SELECT schema_version FROM system.peers_v2"
+            return len({row.schema_version for query in versions for row in session.execute(query)}) == 1
+
+    def _drop_keyspaces(self) -> None:
+        if keyspaces := list(self.schema(self.nodes[:1]).user_keyspaces):
+            with self.housekeeping() as session:
+                for keyspace in keyspaces:
+                    session.execute(f"DROP KEYSPACE {protect_name(keyspace.name)}")
+
+    def _forget(self) -> None:
+        """Nodes append to their logs and events, so these can be emptied under them."""
+        self._was_paused, self._earlier_events = False, []
+        for path in [*self.folder.event_files(), *(self.folder.node(node).log for node in self.nodes)]:
+            with suppress(FileNotFoundError):
+                os.truncate(path, 0)
