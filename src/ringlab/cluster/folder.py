@@ -138,9 +138,22 @@ class ClusterFolder:
         return [self.event_file(f"n{number}") for number in range(1, count + 1)]
 
     def exists(self) -> bool:
-        return self._manifest.exists()
+        return self._manifest.exists() or self.attachment.exists()
+
+    def is_deployed(self) -> bool:
+        """Whether `ringlab node` runs the nodes, and not whoever holds this folder."""
+        return self.attachment.exists() or self.load().kept is not None
+
+    def detach(self) -> None:
+        if not self.attachment.exists():
+            raise ClusterError(f"{self.path} is attached to no cluster")
+        with self.locked():
+            self.cqlsh_credentials.unlink(missing_ok=True)
+            self.attachment.unlink()
 
     def load(self) -> Manifest:
+        if self.attachment.exists():
+            raise ClusterError(f"{self.path} is attached to a cluster elsewhere; `ringlab detach` frees it")
         if not self.exists():
             raise ClusterError(f"there is no cluster in {self.path}; start one with `ringlab up`")
         data = self._manifest.read_bytes()
@@ -160,6 +173,10 @@ class ClusterFolder:
 
     def sole_listener(self) -> AbstractContextManager[None]:
         return _alone(self._listener_lock, "something is already listening to this cluster's events")
+
+    def sole_keeper(self) -> AbstractContextManager[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        return _alone(self.path / "keeper.lock", f"another `ringlab node` is running in {self.path}")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -40,15 +40,15 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     stopping = asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
     orphaned = asyncio.Event()
-    if tethered:  # The pipe closes however its holder dies.
-        loop.add_reader(sys.stdin, lambda: (orphaned.set(), stopping.set()))
+    if tethered:
+        loop.add_reader(sys.stdin, _set_all, orphaned, stopping)  # The pipe closes however its holder dies.
 
     manifest = folder.load()
     spec = manifest.spec
     local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
     listen = manifest.kept.listen if manifest.kept else local.address
-    client_socket = claim(listen, local.port)
-    claim(listen, local.storage_port).close()  # gRPC would not say why it cannot.
+    client_socket = _claim(listen, local.port)
+    _claim(listen, local.storage_port).close()  # gRPC would not say why it cannot.
     client_tls = manifest.tls.server_context() if manifest.tls else None
     grpc_server = new_server(listen, local.storage_port, manifest.tls)
     health = serve_health_and_reflection(grpc_server, ["ringlab.Admin", "ringlab.Internode"])
@@ -87,6 +87,11 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     os._exit(0)  # Unwinding gRPC's threads only takes time.
 
 
+def _set_all(*events: asyncio.Event) -> None:
+    for event in events:
+        event.set()
+
+
 def _lose_power(host: Host) -> None:
     host.log.info("The power is cut")
     host.disk.cut_power(host.random)
@@ -101,7 +106,7 @@ def _catch_up(folder: ClusterFolder, node: Node, events: EventWriter) -> None:
     host.loop.call_soon_threadsafe(lambda: topology.change(folder.load().membership))
 
 
-def claim(address: str, port: int) -> socket.socket:
+def _claim(address: str, port: int) -> socket.socket:
     try:
         return bind(address, port)
     except OSError as error:

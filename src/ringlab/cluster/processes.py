@@ -59,8 +59,11 @@ class Cluster(RealCluster):
     def attach(directory: str | PathLike[str] | None = None) -> RealCluster:
         """The cluster of `ringlab up` or `ringlab attach`: in `directory`, or RINGLAB_DIR, or .ringlab."""
         cluster = Cluster(directory=directory or ClusterFolder.default().path, detached=True)
-        cluster.folder.load()
-        return cluster
+        if not cluster.folder.is_deployed():
+            return cluster
+        from ringlab.cluster.deploy.deployment import Deployment
+
+        return Deployment.of(cluster.folder)
 
     def __enter__(self) -> Self:
         self.up()
@@ -74,6 +77,8 @@ class Cluster(RealCluster):
         """Returns once every node serves. Data left by an earlier run is kept."""
         with self.folder.locked():
             stored = self.folder.load() if self.folder.exists() else None
+            if stored and stored.kept:
+                raise ClusterError(f"{self.folder.path} belongs to a `ringlab node`")
             if stored:
                 self._refuse_if_running()
                 if outsider := stored.membership.outsider:

@@ -46,17 +46,7 @@ class ResizingCommands(UpkeepCommands):
         """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
         with self._sole_change():
             current = self._settled()
-            members = [endpoint.member for endpoint in current.endpoints]
-            datacenter = members[-1].datacenter if datacenter is None else datacenter
-            if rack is None:
-                rack = next((m.rack for m in reversed(members) if m.datacenter == datacenter), "rack1")
-            try:
-                place = as_name(datacenter, ("datacenter",)), as_name(rack, ("rack",))
-            except SpecError as error:
-                raise UsageError(str(error)) from None
-            member = Member(_next_name(current), *place, _free_tokens(tokens, members))
-            factor = self.spec.allocation_factor
-            member = with_tokens([*members, member], self.spec.num_tokens, factor)[-1]
+            member = self._newcomer(next_name(current), datacenter, rack, tokens)
             return self._carry_out(self._joining(current, member), progress)
 
     def decommission(self, node: str, *, force: bool = False, progress: Progress | None = None) -> Change:
@@ -77,12 +67,25 @@ class ResizingCommands(UpkeepCommands):
         """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
         with self._sole_change():
             change = self._leaving(node, dead=True)
-            member = replace(self.endpoints[str(change.leaving)].member, name=_next_name(change))
+            member = replace(self.endpoints[str(change.leaving)].member, name=next_name(change))
             return self._carry_out(self._joining(change, member), progress, dead=True)
+
+    def _newcomer(self, name: str, datacenter: str | None, rack: str | None, tokens: Sequence[int]) -> Member:
+        members = [endpoint.member for endpoint in self.membership.endpoints if endpoint.name != name]
+        datacenter = members[-1].datacenter if datacenter is None else datacenter
+        if rack is None:
+            rack = next((m.rack for m in reversed(members) if m.datacenter == datacenter), "rack1")
+        try:
+            place = as_name(datacenter, ("datacenter",)), as_name(rack, ("rack",))
+        except SpecError as error:
+            raise UsageError(str(error)) from None
+        member = Member(name, *place, _free_tokens(tokens, members))
+        return with_tokens([*members, member], self.spec.num_tokens, self.spec.allocation_factor)[-1]
 
     def _joining(self, membership: Membership, member: Member) -> Membership:
         endpoints = (*membership.endpoints, self._new_endpoint(member))
-        return replace(membership, endpoints=endpoints, joining=member.name, names_used=int(member.name[1:]))
+        names_used = max(membership.names_used, int(member.name[1:]))
+        return replace(membership, endpoints=endpoints, joining=member.name, names_used=names_used)
 
     def _leaving(self, target: str, dead: bool = False) -> Membership:
         current, node = self._settled(), self._one(target)
@@ -114,8 +117,9 @@ class ResizingCommands(UpkeepCommands):
             self._publish(change)
             if change.joining:
                 self._start([change.joining])
-            # By then, any write begun before the news has been acknowledged or has failed.
-            self.sleep(self.spec.settings.write_request_timeout)
+            if self.schema().user_tables:
+                # By then, any write begun before the news has been acknowledged or has failed.
+                self.sleep(self.spec.settings.write_request_timeout)
             self._await_schema(heirs)
             request = admin.FetchPendingRequest(dead=change.leaving if dead else None)
             streamed = self._stream(heirs, "fetch_pending", request, progress)
@@ -152,7 +156,7 @@ def _layout(schema: Schema) -> dict[bytes, Strategy | None]:
     return {table.id: schema.keyspaces[table.keyspace].strategy for table in schema.user_tables.values()}
 
 
-def _next_name(membership: Membership) -> str:
+def next_name(membership: Membership) -> str:
     return f"n{max(membership.names_used, len(membership.endpoints)) + 1}"
 
 

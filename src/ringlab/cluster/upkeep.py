@@ -45,9 +45,7 @@ class UpkeepCommands(Backend):
         self, tables: str | None = None, *, node: Targets | None = None, progress: Progress | None = None
     ) -> Streamed:
         """Make replicas agree: on the whole ring, or on the ranges of `node`. Corrupt blocks are refilled."""
-        if self.membership.is_changing:
-            with self._sole_change():
-                self._settled()
+        self.settle_topology()
         nodes = self.nodes if node is None else self._named(node)
         self._require_awake(nodes, "repair needs it")
         scope = admin.Tables(name=text_of(tables or ""))
@@ -66,6 +64,12 @@ class UpkeepCommands(Backend):
             ) from None
         streamed.corrupt_blocks = sum(lost.values())
         return streamed
+
+    def settle_topology(self) -> None:
+        """Finish or undo a change of topology whose command was killed."""
+        if self.membership.is_changing:
+            with self._sole_change():
+                self._settled()
 
     def _on_nodes(self, method: str, tables: str | None, targets: Targets | None) -> list[str]:
         nodes = (self._awake() or self.nodes) if targets is None else self._named(targets)

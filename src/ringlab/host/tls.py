@@ -35,4 +35,7 @@ class Tls:
         return context
 
     def client_context(self) -> SSLContext:
-        return create_default_context(cafile=self.ca)
+        try:
+            return create_default_context(cafile=self.ca)
+        except OSError as error:
+            raise OSError(f"{self.ca} must be a certificate, as PEM ({error.strerror})") from None

@@ -1,0 +1,227 @@
+"""The ordinary commands, on nodes that are reached through their keepers."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Self
+
+from google.protobuf.message import Message
+from msgspec import DecodeError, Struct, json, structs
+
+from ringlab.cluster.deploy.keepers import Keepers, NoKeeper, View
+from ringlab.cluster.deploy.sharing import changed
+from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.cluster.folder import ClusterFolder, Manifest, write_private
+from ringlab.cluster.real import RealCluster, Tail
+from ringlab.host.events import Event
+from ringlab.host.faults import Faults
+from ringlab.host.tls import Tls
+from ringlab.model.endpoint import Endpoint
+from ringlab.ring.topology import Member
+from ringlab.rpc.admin_pb2 import Document, Nothing
+from ringlab.rpc.grpc_server import Access
+from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
+
+_FRESH = 0.2  # Seconds for which a survey is believed. One command asks who runs many times over.
+_CALL_TIMEOUT = 10.0
+_ACT_TIMEOUT = 150.0  # A node may have a long commit log to replay.
+_RELEASE = 1.0  # A lock is let go a moment after its holder has moved on.
+
+
+class Attachment(Struct, frozen=True):
+    seeds: list[str]
+    secret: str
+    tls: str | None
+
+
+class Deployment(RealCluster):
+    """With `inside`, nodes are reached as they reach each other, and not as clients do."""
+
+    def __init__(
+        self, folder: ClusterFolder, seeds: Sequence[str], access: Access, inside: bool = False
+    ) -> None:
+        super().__init__(folder)
+        self._seeds = list(seeds)
+        self._known: list[str] = []  # The members' keepers, for when the seeds have gone.
+        self._inside = inside
+        self._keepers = Keepers(access)
+        self._surveyed: tuple[View, float] | None = None
+
+    @classmethod
+    def of(cls, folder: ClusterFolder) -> Self:
+        """The folder is a keeper's, or is attached."""
+        if not folder.attachment.exists():
+            manifest = folder.load()
+            seeds = [f"{each.peer_host}:{each.keeper_port}" for each in manifest.membership.endpoints]
+            return cls(folder, seeds, manifest.access, inside=True)
+        try:
+            stored = json.decode(folder.attachment.read_bytes(), type=Attachment)
+        except DecodeError as error:
+            raise ClusterError(f"{folder.attachment} is damaged: {error}") from None
+        return cls(folder, stored.seeds, Access(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
+
+    def attach(self) -> None:
+        """From now on, commands on the folder act on this cluster."""
+        with self.folder.locked():
+            if self.folder.exists() and not self.folder.attachment.exists():
+                raise ClusterError(
+                    f"{self.folder.path} holds a cluster of its own; set RINGLAB_DIR to another folder"
+                )
+            if not self._view.nodes:
+                places = ", ".join(map(self._place, self.membership.endpoints))
+                raise ClusterError(f"the nodes advertise {places}, which cannot be reached from here")
+            stored = Attachment(self._known, self.manifest.secret, self.spec.tls)
+            write_private(self.folder.attachment, json.encode(stored))
+
+    def up(self) -> None:
+        """Starts every node whose keeper runs."""
+        self._start([node for node, reply in self._view.nodes.items() if not reply.pid])
+
+    def down(self, wipe: bool = False) -> None:
+        """Stops every node, and with `wipe` empties its disk. The keepers stay, and so does the ring."""
+        self.disconnect()
+        if wipe:
+            self._require_keepers(self.nodes)  # Or one that was away would bring the data back.
+        self._act(list(self._view.nodes), ActRequest.KILL if wipe else ActRequest.STOP)
+        if wipe:
+            self._act(self.nodes, ActRequest.WIPE)
+            self._change_faults(lambda faults: Faults(last_number=faults.last_number))
+
+    def close(self) -> None:
+        self.disconnect()
+        self._keepers.close()
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._view.manifest
+
+    def life(self, node: str) -> int | None:
+        reply = self._view.nodes.get(node)
+        return int(f"{reply.incarnation}{reply.pid:x}", 16) if reply and reply.pid else None
+
+    def is_paused(self, node: str) -> bool:
+        reply = self._view.nodes.get(node)
+        return bool(reply and reply.paused)
+
+    @property
+    def _view(self) -> View:
+        if (surveyed := self._surveyed) and time.monotonic() < surveyed[1] + _FRESH:
+            return surveyed[0]
+        view = self._keepers.survey([*self._seeds, *self._known], self._place)
+        self._known = list(map(self._place, view.manifest.membership.endpoints))
+        tls = self._keepers.access.tls  # The keepers' paths mean nothing here.
+        spec = replace(view.manifest.spec, tls=str(tls.folder) if tls else None)
+        view = replace(view, manifest=structs.replace(view.manifest, spec=spec, kept=None))
+        self._surveyed = view, time.monotonic()
+        return view
+
+    def _host_of(self, endpoint: Endpoint) -> str:
+        return endpoint.peer_host if self._inside else endpoint.address
+
+    def _place(self, endpoint: Endpoint) -> str:
+        return f"{self._host_of(endpoint)}:{endpoint.keeper_port}"
+
+    def _reachable(self, node: str | None) -> list[Endpoint]:
+        endpoints = super()._reachable(node)
+        if any(self._host_of(endpoint) != endpoint.address for endpoint in endpoints):
+            raise ClusterError("clients reach these nodes from outside; run `ringlab attach` there")
+        return endpoints
+
+    def _require_keepers(self, nodes: Sequence[str]) -> None:
+        for node in nodes:
+            if node not in self._view.nodes:
+                place = self._place(self.endpoints[node])
+                raise ClusterError(f"the `ringlab node` of {node} does not answer at {place}; start that")
+
+    def _tell_keepers(self, nodes: Sequence[str], method: str, request: Message, timeout: float) -> list[Any]:
+        """The replies of those that gave one."""
+        endpoints = self.endpoints
+        try:
+            replies = self._keepers.call([self._place(endpoints[n]) for n in nodes], method, request, timeout)
+        finally:
+            self._surveyed = None
+        return [reply for reply in replies.values() if not isinstance(reply, ConnectionError)]
+
+    def _act(self, nodes: list[str], action: ActRequest.Action) -> None:
+        present = [node for node in nodes if node in self._view.nodes]
+        done = self._tell_keepers(present, "act", ActRequest(action=action), _ACT_TIMEOUT)
+        if len(done) < len(nodes):
+            self._require_keepers(nodes)
+            raise ClusterError(f"a keeper of {', '.join(nodes)} did not answer; see `ringlab status`")
+
+    def _start(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.START)
+
+    def _stop(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.STOP)
+
+    def _kill(self, nodes: list[str], power_loss: bool = False) -> None:
+        self._act(nodes, ActRequest.CUT_POWER if power_loss else ActRequest.KILL)
+
+    def _pause(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.PAUSE)
+
+    def _resume(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.RESUME)
+
+    def _wipe(self, node: str) -> None:
+        self._act([node], ActRequest.WIPE)
+
+    def _discard(self, node: str) -> None:
+        """A keeper that is away learns that its node has left when it returns."""
+        if node in self._view.nodes:
+            self._tell_keepers([node], "act", ActRequest(action=ActRequest.DISCARD), _ACT_TIMEOUT)
+
+    def _log(self, node: str) -> list[str]:
+        replies = (
+            self._tell_keepers([node], "log", Nothing(), _CALL_TIMEOUT) if node in self._view.nodes else []
+        )
+        return [line for reply in replies for line in reply.lines]
+
+    def _tally(self, node: str) -> dict[str, int]:
+        reply = self._view.nodes.get(node)
+        return dict(reply.tally) if reply else {}
+
+    def _new_endpoint(self, member: Member) -> Endpoint:
+        raise UsageError(
+            "a node joins this cluster from its own machine or container: "
+            "run `ringlab node --seeds ...` there, with --replace if it takes a dead node's place"
+        )
+
+    def _store(self, **fields: Any) -> None:
+        document = Document(json=json.encode(changed(self.manifest, **fields)))
+        if not self._tell_keepers(list(self._view.nodes), "adopt", document, _CALL_TIMEOUT):
+            raise NoKeeper("no `ringlab node` of this cluster answers")
+
+    @contextmanager
+    def _holding(self, lock: HoldRequest.Lock, patience: float) -> Iterator[None]:
+        self._surveyed = None
+        places = [self._place(e) for e in self.membership.endpoints if e.name in self._view.nodes]
+        with self._keepers.holding(places, HoldRequest(lock=lock, patience=patience)):
+            self._surveyed = None  # The last holder may have changed anything.
+            yield
+
+    def _locked(self) -> AbstractContextManager[None]:
+        return self._holding(HoldRequest.MANIFEST, _ACT_TIMEOUT)
+
+    def _sole_change(self) -> AbstractContextManager[None]:
+        return self._holding(HoldRequest.TOPOLOGY, _RELEASE)
+
+    @contextmanager
+    def _listening(self, recording: str) -> Iterator[Tail]:
+        with self._holding(HoldRequest.EVENTS, _RELEASE):
+            self._record("")  # The last listener may have been killed.
+            try:
+                self._record(recording)
+                yield SimpleNamespace(read=self._recorded)
+            finally:
+                with suppress(NoKeeper):
+                    self._record("")
+
+    def _recorded(self) -> list[Event]:
+        replies = self._tell_keepers(list(self._view.nodes), "events", Nothing(), _CALL_TIMEOUT)
+        events = (event for reply in replies for event in json.decode(reply.json, type=list[Event]))
+        return sorted(events, key=lambda event: event.time_us)

@@ -1,0 +1,180 @@
+"""The Keeper and Turns services of proto/: one node's process, files and copy of the manifest."""
+
+import asyncio
+import secrets
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event, Lock
+from typing import Any
+
+import grpc
+from msgspec import json
+
+from ringlab.cluster.controls import NodeMetrics, node_metrics
+from ringlab.cluster.deploy.keepers import KEEPER, SURVEY_TIMEOUT, TURNS
+from ringlab.cluster.deploy.sharing import merged
+from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.event_file import EventTail
+from ringlab.cluster.folder import ClusterFolder, Manifest
+from ringlab.cluster.launcher import Launcher
+from ringlab.model.errors import InvalidRequest, ServerError
+from ringlab.rpc import keeper_pb2 as pb
+from ringlab.rpc.admin_pb2 import Document, Nothing
+from ringlab.rpc.grpc_admin import call_admin, serve_admin
+from ringlab.rpc.grpc_server import admit
+
+_LOG_LINES = 10_000
+_REFUSALS = {
+    pb.HoldRequest.MANIFEST: "another command is taking too long",
+    pb.HoldRequest.TOPOLOGY: "another change of topology is under way",
+    pb.HoldRequest.EVENTS: "something is already listening to this cluster's events",
+}
+
+
+class Keeper:
+    def __init__(self, folder: ClusterFolder) -> None:
+        self.incarnation = secrets.token_hex(8)
+        self.manifest: Manifest | None = None  # Until the node has a cluster.
+        self.discarded = Event()
+        self._folder = folder
+        self._launcher = Launcher(folder, tethered=True)
+        self._acting = Lock()
+        self._saving = Lock()
+        self._tail = EventTail(lambda: [folder.event_file(self.name)])
+        self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @property
+    def name(self) -> str:
+        if self.manifest is None or self.manifest.kept is None:
+            raise ClusterError("this node has no cluster")
+        return self.manifest.kept.name
+
+    @property
+    def is_serving(self) -> bool:
+        manifest = self.manifest
+        if manifest is None or self._acting.locked() or manifest.membership.joining == self.name:
+            return False
+        return self._folder.node(self.name).pid() is not None and not self._launcher.is_paused(self.name)
+
+    def metrics(self) -> dict[str, NodeMetrics | None]:
+        manifest = self.manifest
+        if manifest is None or manifest.kept is None:
+            return {}
+        name = manifest.kept.name
+        for local in (each for each in manifest.membership.endpoints if each.name == name):
+            with suppress(ConnectionError):
+                place = f"{local.peer_host}:{local.storage_port}"
+                reply = call_admin(place, manifest.access, "metrics", Nothing(), SURVEY_TIMEOUT)
+                return {name: node_metrics(reply, self._folder.node(name).pid())}
+        return {name: None}
+
+    def keep(self, manifest: Manifest) -> None:
+        with self._saving:
+            self._folder.save(manifest)
+            self.manifest = manifest
+
+    def learn(self, other: Manifest) -> None:
+        with self._saving:
+            own = self.manifest
+            if own is None or (manifest := merged(own, other)) == own:
+                return
+            if manifest.recording and not own.recording:
+                self._tail.close()
+                self._folder.event_file(self.name).unlink(missing_ok=True)
+            self._folder.save(manifest)
+            self.manifest = manifest
+        with self._acting:
+            if self.manifest and not self._launcher.is_paused(self.name):
+                self._launcher.resume([self.name])  # On which a node reads the manifest again.
+
+    def perform(self, action: pb.ActRequest.Action) -> None:
+        launcher = self._launcher
+        actions: dict[int, Callable[[list[str]], None]] = {
+            pb.ActRequest.START: self._start,
+            pb.ActRequest.STOP: launcher.stop,
+            pb.ActRequest.KILL: launcher.kill,
+            pb.ActRequest.CUT_POWER: launcher.cut_power,
+            pb.ActRequest.PAUSE: launcher.pause,
+            pb.ActRequest.RESUME: launcher.resume,
+            pb.ActRequest.WIPE: self._wipe,
+            pb.ActRequest.DISCARD: self._discard,
+        }
+        if action not in actions:
+            raise InvalidRequest(f"this ringlab knows no action {action}")
+        with self._acting:
+            actions[action]([self.name])
+
+    def serve(self, server: grpc.aio.Server, secret: str) -> None:
+        async def hold(request: pb.HoldRequest, context: grpc.aio.ServicerContext[Any, Any]) -> None:
+            await admit(context, secret)
+            turn = self._turns[request.lock]
+            try:
+                await asyncio.wait_for(turn.acquire(), request.patience)
+            except TimeoutError:
+                await context.abort(grpc.StatusCode.ABORTED, _REFUSALS[request.lock])
+            try:
+                await context.write(b"")
+                await asyncio.Event().wait()  # Cancelled when the call ends.
+            finally:
+                turn.release()
+
+        serve_admin(server, self, secret, KEEPER)
+        handler: Any = grpc.unary_stream_rpc_method_handler(hold, pb.HoldRequest.FromString)
+        server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(TURNS.full_name, {"Hold": handler})]
+        )
+
+    async def survey(self, request: Nothing) -> pb.SurveyReply:
+        manifest = self.manifest
+        if manifest is None or manifest.kept is None:
+            return pb.SurveyReply(incarnation=self.incarnation)
+        node = self._folder.node(manifest.kept.name)
+        return pb.SurveyReply(
+            incarnation=self.incarnation,
+            manifest=json.encode(manifest),
+            pid=node.pid(),
+            paused=self._launcher.is_paused(manifest.kept.name),
+            tally=node.tally(),
+        )
+
+    async def adopt(self, request: Document) -> Nothing:
+        await _aside(lambda: self.learn(json.decode(request.json, type=Manifest)))
+        return Nothing()
+
+    async def act(self, request: pb.ActRequest) -> Nothing:
+        await _aside(lambda: self.perform(request.action))
+        return Nothing()
+
+    async def log(self, request: Nothing) -> pb.LogReply:
+        with suppress(FileNotFoundError, ClusterError), self._folder.node(self.name).log.open("rb") as file:
+            lines = deque(file, _LOG_LINES)
+            return pb.LogReply(lines=[line.decode(errors="replace").rstrip("\n") for line in lines])
+        return pb.LogReply()
+
+    async def events(self, request: Nothing) -> Document:
+        with self._saving:
+            return Document(json=json.encode(self._tail.read() if self.manifest else []))
+
+    def _start(self, names: list[str]) -> None:
+        self._launcher.start([name for name in names if not self._folder.node(name).pid()])
+
+    def _wipe(self, names: list[str]) -> None:
+        self._launcher.kill(names)
+        self._folder.node(self.name).wipe_data()
+
+    def _discard(self, names: list[str]) -> None:
+        self._launcher.kill(names)
+        with self._saving:
+            self._folder.node(self.name).wipe()
+            self._folder.wipe()
+            self.manifest = None
+        self.discarded.set()
+
+
+async def _aside(work: Callable[[], None]) -> None:
+    """Starting and stopping take seconds, in which surveys must be answered."""
+    try:
+        await asyncio.to_thread(work)
+    except (ClusterError, OSError) as error:
+        raise ServerError(str(error)) from None

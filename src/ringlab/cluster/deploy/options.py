@@ -1,0 +1,81 @@
+"""What `ringlab node` is told, checked."""
+
+import re
+from dataclasses import dataclass, replace
+from ipaddress import AddressValueError, IPv4Address
+from pathlib import Path
+
+from ringlab.cluster import addresses
+from ringlab.cluster.deploy.keepers import HOST_NAME, KEEPER_PORT, STORAGE_STEP
+from ringlab.cluster.errors import UsageError
+from ringlab.cluster.spec import ClusterSpec
+from ringlab.host.tls import Tls
+from ringlab.model.endpoint import Endpoint
+from ringlab.ring.topology import Member
+
+
+@dataclass(frozen=True)
+class NodeOptions:
+    secret_file: Path
+    spec: ClusterSpec | None = None
+    seeds: tuple[str, ...] = ()  # Places.
+    name: str | None = None
+    datacenter: str | None = None
+    rack: str | None = None
+    replaces: str | None = None
+    address: str = "127.0.0.1"
+    listen: str = "127.0.0.1"
+    internal_host: str = ""
+    port: int = addresses.DEFAULT_PORT
+    storage_port: int = addresses.DEFAULT_PORT + STORAGE_STEP
+    keeper_port: int = KEEPER_PORT
+    metrics_port: int | None = None
+    password: str = ""
+    tls: Tls | None = None
+
+    def __post_init__(self) -> None:
+        for flag, address in ("--address", self.address), ("--listen", self.listen):
+            if not _is_address(address):
+                raise UsageError(f"{flag} must be an IPv4 address, not {address!r}")
+        if IPv4Address(self.address).is_unspecified:
+            raise UsageError("--address is what drivers are told to dial; 0.0.0.0 belongs to --listen")
+        if self.internal_host and not re.fullmatch(HOST_NAME, self.internal_host):
+            raise UsageError(f"--internal-host must be a name or an IPv4 address, not {self.internal_host!r}")
+        if self.name is not None and not re.fullmatch(r"n[1-9][0-9]{0,3}", self.name):
+            raise UsageError(f"nodes are named n1, n2, ... n9999, and not {self.name!r}")
+        ports = [self.port, self.storage_port, self.keeper_port, self.metrics_port]
+        if len(set(ports)) < len(ports):
+            raise UsageError("clients, nodes, the keeper and metrics each need a port of their own")
+        if max(filter(None, ports)) >= 2**16:
+            raise UsageError(
+                f"port {self.port} leaves no room above it; give --storage-port and --keeper-port"
+            )
+        if self.replaces and (self.datacenter or self.rack):
+            raise UsageError("a node that replaces another takes its datacenter and rack")
+
+    def endpoint(self, member: Member) -> Endpoint:
+        """Drivers tell nodes apart by a broadcast address that they never dial, so a nominal one will do."""
+        return replace(
+            addresses.endpoint(member, 0, 0, shared=True),
+            address=self.address,
+            port=self.port,
+            storage_port=self.storage_port,
+            internal_host=self.internal_host,
+            keeper_port=self.keeper_port,
+        )
+
+    def described(self, name: str) -> Member | None:
+        """The file's node of this name, unless the flags put it elsewhere."""
+        for member in self.spec.members if self.spec else ():
+            place = self.datacenter or member.datacenter, self.rack or member.rack
+            if Member(name, *place, member.tokens) == member:
+                return member
+        return None
+
+
+def _is_address(text: str) -> bool:
+    try:
+        IPv4Address(text)
+    except AddressValueError:
+        return False
+    return True

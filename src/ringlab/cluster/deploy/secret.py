@@ -1,0 +1,27 @@
+"""Files that hold a secret or a password."""
+
+import re
+import secrets
+from pathlib import Path
+
+from ringlab.cluster.errors import UsageError
+from ringlab.cluster.folder import write_private
+
+_LONGEST = 256
+
+
+def create(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_private(path, f"{secrets.token_hex(16)}\n".encode())
+
+
+def read(path: Path, shortest: int = 16) -> str:
+    if not path.is_file():
+        raise UsageError(f"there is no file {path}")
+    if path.stat().st_mode & 0o077:
+        raise UsageError(f"{path} must be readable by its owner alone: chmod 600 {path}")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(4 * _LONGEST).strip()
+    if not re.fullmatch(rf"[!-~]{{{shortest},{_LONGEST}}}", text):  # It travels in a header.
+        raise UsageError(f"{path} must hold one word of {shortest} to {_LONGEST} ASCII characters")
+    return text
