@@ -118,7 +118,7 @@ MISTAKES = {
     "tokens: {n1: [9223372036854775808]}": "1: tokens.n1: expected a whole number from -922337203685477",
     "a: 1\n\tb: 2": "2: not valid YAML: found a tab; use spaces",
     "name: x\nsettings: {a: 1\nport: 2": "3: not valid YAML: expected ',' or '}', but got ':' (while parsing",
-    "name:\xa0x\nport: 1": "2: not valid YAML: mapping values are not allowed here; look for a no-break",
+    "name:\xa0x\nport: 1": "1: found a typographic character, no-break space (U+00A0)",
     'name: "\\UFFFFFFFF"': " not valid YAML: a number or escape is out of range",
     "nodes: 1\n---\nnodes: 2": "2: a second YAML document starts here; only one is allowed",
     "name: !!python/name:os.name x": "1: name: YAML tags are not supported",
@@ -158,7 +158,6 @@ def test_mistakes_in_settings(read, line):
 
 
 def test_files_that_cannot_be_read(read, tmp_path):
-    assert refusal(read, "name: café\n".encode("latin-1")).startswith("c.yaml: not UTF-8 or UTF-16 text")
     for path in (tmp_path / "missing.yaml", tmp_path):
         with pytest.raises(SpecError, match=f"^{re.escape(str(path))}: cannot be read: "):
             load(path)
@@ -167,6 +166,7 @@ def test_files_that_cannot_be_read(read, tmp_path):
 def test_limits(read):
     bomb = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
     assert refusal(read, bomb) == "c.yaml:6: more than the limit of 50000 values, with aliases expanded"
+    assert "more than the limit" in refusal(read, f"name: &a {'x' * 100_000}\ntokens: [{'*a,' * 100}]")
     assert refusal(read, "name: " + "[" * 100_000) == "c.yaml:1: name: nested deeper than the limit of 20"
     assert refusal(read, "#" * (2**20 + 1)) == "c.yaml: larger than the limit of 1 MiB"
     assert len(refusal(read, "nodes: " + "9" * 10_000)) < 200

@@ -4,6 +4,8 @@ Scalars stay text, and whoever knows what a key means converts them. So a rack n
 name, and `1:30` is never taken for ninety. Only an empty value, `null` or `~` becomes None.
 """
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,8 +16,13 @@ from ringlab.cluster.spec_values import Key, SpecError
 MAX_BYTES = 1 << 20
 MAX_VALUES = 50_000  # An alias counts as everything it stands for.
 MAX_DEPTH = 20
+_CHARACTERS_PER_VALUE = 100  # Long text counts as several, or aliases could repeat it without limit.
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+# What a word processor puts for a quote, a hyphen or a space. YAML would take it for a part of the value.
+_TYPOGRAPHY = re.compile(
+    r"^[\u2018-\u201f\xab\u2010-\u2015\u2212]|[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]"
+)
 
 
 class YamlFile:
@@ -33,8 +40,7 @@ class YamlFile:
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         except yaml.reader.ReaderError as error:
-            problem = f"not UTF-8 or UTF-16 text: {error.reason} at position {error.position}"
-            raise SpecError(problem, place=str(path)) from None
+            raise self._encoding_error(error, data) from None
         except SpecError:
             raise
         except (ValueError, OverflowError):  # PyYAML lets these out, for an escape past the end of Unicode.
@@ -84,7 +90,7 @@ class YamlFile:
         if event.tag:
             raise self._error("YAML tags are not supported", key, line)
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in _NULLS else event.value
+            value = None if not event.style and event.value in _NULLS else self._text(event, key)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, (*key, position)) for position, item in enumerate(self._children())]
         else:
@@ -99,7 +105,7 @@ class YamlFile:
             line = _line(event)
             if not isinstance(event, yaml.ScalarEvent) or event.tag:
                 raise self._error("a key must be a plain name", parent, line)
-            key = (*parent, event.value)
+            key = (*parent, self._text(event, parent))
             if event.value == "<<":
                 raise self._error("YAML merge keys are not supported", key, line)
             if event.value in mapping:
@@ -107,6 +113,16 @@ class YamlFile:
             self._lines[key] = line
             mapping[event.value] = self._value(next(self._events), key)
         return mapping
+
+    def _text(self, event: yaml.ScalarEvent, key: Key) -> str:
+        text: str = event.value
+        self._count(len(text) // _CHARACTERS_PER_VALUE, _line(event))
+        if not event.style and (found := _TYPOGRAPHY.search(text)):
+            problem = (
+                f"found {_named(found[0])}; retype it plainly, or put the whole value in straight quotes"
+            )
+            raise self._error(problem, key, _line(event))
+        return text
 
     def _children(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
@@ -116,6 +132,22 @@ class YamlFile:
         self._value_count += values
         if self._value_count > MAX_VALUES:
             raise self._error(f"more than the limit of {MAX_VALUES} values, with aliases expanded", (), line)
+
+    def _encoding_error(self, error: yaml.reader.ReaderError, data: bytes) -> SpecError:
+        if error.encoding != "unicode":
+            problem = (
+                f"not {error.encoding.upper()} text, at byte 0x{error.character:02X}; save the file as UTF-8"
+            )
+            return self._error(problem, (), data.count(b"\n", 0, error.position) + 1)
+        if error.character == 0:
+            problem = "found NUL bytes, as in UTF-32 or in UTF-16 without a byte order mark; save it as UTF-8"
+        elif error.character == 0x1A:
+            problem = "found Ctrl-Z, the end-of-file mark of DOS; delete it"
+        else:
+            problem = (
+                f"character {error.position + 1} is U+{error.character:04X}, which YAML forbids; delete it"
+            )
+        return SpecError(problem, place=str(self._path))
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> SpecError:
         assert error.problem and error.problem_mark
@@ -130,6 +162,10 @@ class YamlFile:
 
     def _error(self, problem: str, key: Key, line: int) -> SpecError:
         return SpecError(problem, key, f"{self._path}:{line}")
+
+
+def _named(character: str) -> str:
+    return f"a typographic character, {unicodedata.name(character).lower()} (U+{ord(character):04X})"
 
 
 def _line(event: yaml.Event) -> int:
