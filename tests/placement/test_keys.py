@@ -112,6 +112,8 @@ def test_a_misplaced_separator_is_not_dropped(weighed):
         ("k,v\n", "no row has a value"),
         ("key,v\n1,2\n", "no header row names a column 'k'; the likeliest has key, v"),
         ("k,v,n\na,b,1\nTotal,,1\n,,\n", "line 3 looks like a row of totals"),
+        ("k\nada\nbob\nTotal\n", "line 4 looks like a row of totals"),
+        ("k,n\nada,1\nbob,2\nGrand Total:,3\n", "line 4 looks like a row of totals"),
         ("k,v\nada,one\nbob,t\0wo\n", "NUL bytes"),
         ("k,K\n1,2\n", "several columns"),
         ("k,v\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,7 +14,7 @@ from ringlab.placement.columns import counted
 _SAMPLE_CHARACTERS = 16_384
 _HEADER_WITHIN = 50  # Rows. Titles and notes may come before it.
 _PROGRESS_EVERY = 20_000
-_TOTALS = ("total", "totals", "grand_total", "sum")
+_TOTALS = re.compile(r"\s*(totals?|grand[\s_]total|sum)\s*:?\s*", re.IGNORECASE)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
@@ -55,7 +56,7 @@ class KeyFile:
             try:
                 header, positions = self._header(reader)
                 width = max(index for index, name in enumerate(header) if name.strip()) + 1
-                last, last_line = header, 0
+                last, last_line, totals = header, 0, 0
                 for count, row in enumerate(reader):
                     if not count % _PROGRESS_EVERY:
                         progress(file.tell() / size)
@@ -69,12 +70,14 @@ class KeyFile:
                     cells = [row[position] for position in positions]
                     if row != header and (cells[0].strip() or "".join(row).strip()):
                         last, last_line = row, reader.line_num
+                        totals += bool(_TOTALS.fullmatch(row[0]))
                         yield last_line, cells
             except csv.Error as error:
                 raise UsageError(f"line {reader.line_num}: {error}; is a quotation mark unpaired?") from None
             except UnicodeError:
                 raise self._misread() from None
-        if last_line and _plain(last[0]).rstrip(":") in _TOTALS and "" in last:
+        # A full row that begins as others do is data.
+        if last_line and _TOTALS.fullmatch(last[0]) and (totals == 1 or "" in last):
             raise UsageError(
                 f"line {last_line} looks like a row of totals; delete it, or move it up if it is data"
             )
