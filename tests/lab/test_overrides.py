@@ -2,6 +2,7 @@
 
 import pytest
 
+from ringlab import Simulation
 from ringlab.cluster.spec_values import SpecError
 from ringlab.lab import Experiment, run
 
@@ -36,3 +37,20 @@ def test_a_pair_with_a_null_cell_is_a_mixed_row(cell, shown):
     outcome = run(Experiment(workload="pair", operations=[write], faults=faults, duration=3))
     assert outcome.history.ops[-1].value == shown
     assert outcome.summary()["checks"]["mixed_rows"]["verdict"] == "violated"
+
+
+@pytest.mark.parametrize(
+    ("fault", "standing"),
+    [
+        ({"link": ["n1", "n2"], "loss": "0%", "kind": "read", "for": "1s"}, False),
+        ({"link": ["n1", "n2"], "delay": "0ms", "duplicate": 0}, False),
+        ({"disk": "n1", "slow": "0s"}, False),
+        ({"link": ["n1", "n2"], "loss": "0.5%", "delay": "0ms"}, True),
+        ({"link": ["n1", "n2"], "loss": "0%", "delay": "5ms"}, True),
+    ],
+)
+def test_a_fault_of_zero_is_the_baseline_of_a_grid(fault, standing):
+    experiment = Experiment(duration="2s", faults=[{"at": "0.5s", **fault}])
+    with Simulation() as cluster:
+        assert bool(experiment.steps[0].perform(cluster, cluster.execute)) == standing
+        assert len(cluster.faults()) == standing

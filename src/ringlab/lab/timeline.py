@@ -1,5 +1,6 @@
 """The faults of an experiment: commands on the cluster, each with its time."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,6 +27,11 @@ def _flag_or_table(value: object, key: Key) -> bool | str:
     return flag(value, key) if str(value).lower() in ("true", "false", "yes", "no") else text(value, key)
 
 
+def _is_zero(amount: object) -> bool:
+    return not amount or bool(re.fullmatch(r"0+(\.0*)? ?(%|ms|s)?", str(amount)))
+
+
+_SCOPE = ("kind", "next", "both_ways")  # Which messages a fault touches, and not what it does to them.
 _LINK = dict.fromkeys(["delay", "loss", "duplicate", "reorder"], _amount)
 _UPKEEP = {"node": _side}
 
@@ -92,10 +98,20 @@ class Step:
         if self.command in ("call", "cql"):
             self.arguments[0](cluster) if self.command == "call" else execute(self.arguments[0])
             return set()
-        result = getattr(cluster, self.command)(*self.arguments, **self.options)
+        if self._is_baseline():
+            return set()
+        options = {
+            name: value for name, value in self.options.items() if name != "delay" or not _is_zero(value)
+        }
+        result = getattr(cluster, self.command)(*self.arguments, **options)
         if isinstance(result, ActiveFault):
             return {(result.id, result.kind)}
         return {(node, _OUTAGES[self.command]) for node in result} if self.command in _OUTAGES else set()
+
+    def _is_baseline(self) -> bool:
+        """A fault whose every amount is zero, as at the start of a grid. The commands refuse those."""
+        effects = {name: value for name, value in self.options.items() if name not in _SCOPE}
+        return self.command in ("link", "disk") and bool(effects) and all(map(_is_zero, effects.values()))
 
     def written(self) -> dict[str, Any]:
         """As a file would have it."""
