@@ -1,5 +1,6 @@
 """The hints that wait on disk for one node."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from ringlab.storage.errors import CorruptionError
 from ringlab.storage.log import RecordLog
 
 _FILE_BYTES = 4 << 20
+_NAME = re.compile(r"hints-(\w+)-([0-9]{12})")
 
 
 @dataclass
@@ -66,8 +68,8 @@ class Backlog:
     def load_all(cls, host: Host) -> dict[str, "Backlog"]:
         backlogs: dict[str, Backlog] = {}
         for name in host.disk.names():
-            if name.startswith("hints-"):
-                _, target, number = name.split("-")
+            if match := _NAME.fullmatch(name):
+                target, number = match.groups()
                 backlog = backlogs.setdefault(target, cls(host, target))
                 file = HintFile(backlog._log(int(number)), int(number), host.clock.now_us())
                 for hint in backlog.read(file):

@@ -20,7 +20,7 @@ class FormatError(StorageError):
     def __init__(self, file: str, version: int, supported: int) -> None:
         super().__init__(
             f"{file} has format version {version}, and this ringlab reads version {supported}: "
-            "use the ringlab that wrote it, or discard the data with `ringlab down --wipe`"
+            "use the ringlab that wrote it"
         )
 
 

@@ -1,7 +1,9 @@
 """How every file begins: what it is, its format version, and a checksum that tells damage from novelty."""
 
+from contextlib import suppress
 from zlib import crc32
 
+from ringlab.host.disk import Disk
 from ringlab.storage.errors import FormatError
 
 FORMAT_VERSION = 1
@@ -21,3 +23,14 @@ def is_sound(found: bytes, magic: bytes, file: str) -> bool:
     if version != FORMAT_VERSION:
         raise FormatError(file, version, FORMAT_VERSION)
     return True
+
+
+def require_this_version(disk: Disk) -> None:
+    """Raises FormatError for any file of another version, even one of a kind that this one does not know.
+
+    Recovery cuts off and deletes what it cannot account for, so this comes first.
+    """
+    for name in disk.names():
+        with suppress(OSError):  # A folder, say. If the file is needed, its reader will complain.
+            found = disk.read(name, 0, HEADER_SIZE)
+            is_sound(found, found[:4], name)

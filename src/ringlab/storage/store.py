@@ -15,6 +15,7 @@ from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.errors import Backlogged, CorruptionError, UnknownTable
+from ringlab.storage.header import require_this_version
 from ringlab.storage.reader import Read, read_partitions, read_sources
 from ringlab.storage.scan import scan
 from ringlab.storage.table import TableStore
@@ -54,6 +55,7 @@ class Store:
 
     def open(self, schema: Schema) -> None:
         """Raises FormatError for another version's files. Damage is reported, and does not stop it."""
+        require_this_version(self._host.disk)
         files: dict[bytes, list[str]] = defaultdict(list)
         for name in self._host.disk.names():
             if match := _TABLE_FILE.fullmatch(name):

@@ -1,0 +1,57 @@
+"""Every folder that a release wrote opens in this one, with nothing lost."""
+
+import time
+
+import pytest
+from cassandra import ConsistencyLevel
+
+import ringlab
+from ringlab.storage.header import FORMAT_VERSION
+from tests.stored import contents
+from tests.stored.folders import CURRENT, FOLDERS, copy, files_in
+from tests.stored.write import statement, wait_for
+
+KINDS = "schema", "commitlog-*", "*.manifest", "*.db", "hints-*", "batchlog", "counter-id"
+
+
+def test_this_version_has_a_folder_with_every_kind_of_file():
+    assert CURRENT.is_dir(), "run `python -m tests.stored.write`, and keep the older folders"
+    assert [kind for kind in KINDS if not any(CURRENT.glob(f"*/data/{kind}"))] == []
+    assert (CURRENT / "n1/data/schema").read_bytes()[4:6] == FORMAT_VERSION.to_bytes(2)
+    assert not [name for name, content in files_in(CURRENT).items() if b"tests/stored" in content]
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_real_nodes_open_it_and_serve_every_value(folder, tmp_path):
+    with ringlab.Cluster(directory=copy(folder, tmp_path), port=0) as cluster:
+
+        def ask(cql, level=ConsistencyLevel.ONE):
+            return [tuple(row) for row in session.execute(statement(cql, level))]
+
+        session = cluster.connect(node="n1")
+        [fault] = cluster.faults()
+        assert fault.kind == "link" and "1ms" in fault.description
+        wait_for(
+            lambda: ask("SELECT v FROM single.notes WHERE k IN (2, 4)") == [("logged",), ("logged too",)]
+        )
+        assert ask("SELECT v FROM single.notes WHERE k IN (1, 100)") == []
+        assert ask("SELECT v FROM single.notes WHERE k = 1", ConsistencyLevel.SERIAL) == [("proposed",)]
+        assert cluster.settle()
+
+        for node, other in ("n2", "n1"), ("n1", "n2"):  # Alone, so that neither mends the other.
+            cluster.disconnect()
+            cluster.stop(other)
+            session = cluster.connect(node=node)
+            for cql, rows in contents.ANSWERS.items():
+                assert ask(cql) == rows, f"{node}: {cql}"
+            [(left,)] = ask("SELECT ttl(t) FROM both.kinds WHERE k = 2")
+            assert time.time() + left == pytest.approx(
+                contents.WRITTEN.timestamp() + contents.LASTING, abs=600
+            )
+            cluster.start(other)
+
+        ask("UPDATE both.counts SET n = n + 1 WHERE k = 1", ConsistencyLevel.ALL)
+        cluster.flush()
+        cluster.compact()
+        assert ask("SELECT n FROM both.counts", ConsistencyLevel.ALL) == [(14,)]
+        assert not [line for line in cluster.logs("all") if " ERROR " in line]
