@@ -20,7 +20,7 @@ PYTHON = (sys.executable, "-c")
 CLIENT = """
 import json, os, ssl, sys, ringlab
 from cassandra.auth import PlainTextAuthProvider
-from cassandra.cluster import Cluster
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
 from cassandra.policies import DCAwareRoundRobinPolicy
 
 given = {name[8:]: value for name, value in os.environ.items() if name.startswith("RINGLAB_")}
@@ -28,7 +28,7 @@ session = Cluster(
     given["CONTACT_POINTS"].split(","),
     int(given["PORT"]),
     protocol_version=5,
-    load_balancing_policy=DCAwareRoundRobinPolicy(given["DATACENTER"]),
+    execution_profiles={EXEC_PROFILE_DEFAULT: ExecutionProfile(DCAwareRoundRobinPolicy(given["DATACENTER"]))},
     auth_provider=PlainTextAuthProvider(given["USERNAME"], given["PASSWORD"]),
     ssl_context=ssl.create_default_context(cafile=given["CA_FILE"]),
 ).connect()

@@ -83,6 +83,27 @@ def test_each_test_finds_the_cluster_as_new(project):
     project.pytest().assert_outcomes(passed=7)
 
 
+def test_a_keyspace_that_one_side_of_a_partition_made_is_dropped_too(project):
+    project.write(
+        "test_app.py",
+        """
+        import pytest
+
+        pytestmark = pytest.mark.ringlab(nodes=2)
+
+        def test_split(ringlab_cluster):
+            session = ringlab_cluster.connect(node="n2", max_schema_agreement_wait=0)
+            ringlab_cluster.partition("n2")
+            replication = {"class": "SimpleStrategy", "replication_factor": 1}
+            session.execute("CREATE KEYSPACE hidden WITH replication = %s", [replication])
+
+        def test_next(ringlab_cluster):
+            assert not ringlab_cluster.schema().user_keyspaces
+        """,
+    )
+    project.pytest().assert_outcomes(passed=2)
+
+
 def test_a_cluster_changed_for_good_is_replaced(project):
     project.write("pytest.ini", "[pytest]\nringlab_file = small.yaml\n")
     project.write("small.yaml", "nodes: 1\nport: 1\nsettings: {write_request_timeout: 100ms}\n")

@@ -9,7 +9,7 @@ from typing import Any
 from cassandra import DriverException
 from cassandra.cluster import NoHostAvailable
 from cassandra.metadata import protect_name
-from msgspec import json
+from msgspec import json, msgpack
 
 from ringlab.cluster.backend import QUICK, Targets
 from ringlab.cluster.errors import ClusterError
@@ -19,7 +19,8 @@ from ringlab.cluster.real import Tail
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults import ClockFault
-from ringlab.rpc.admin_pb2 import StatusRequest
+from ringlab.model.catalog import Catalog, Entry
+from ringlab.rpc.admin_pb2 import Nothing, StatusRequest
 
 _RECORDING = "no gossip"
 _RECENT_BYTES = 64 << 10  # Of each node's events.
@@ -141,9 +142,15 @@ class SharedCluster(Cluster):
         return all(peer.up for peer in self._ask(node, "status", StatusRequest(), QUICK).nodes)
 
     def _agrees_on_schema(self) -> bool:
-        with self.housekeeping() as session:
-            versions = "SELECT schema_version FROM system.local", "SELECT schema_version FROM system.peers_v2"
-            return len({row.schema_version for query in versions for row in session.execute(query)}) == 1
+        """Each node is asked, since what its peers have heard of it may be stale."""
+        versions = set()
+        for node in self.nodes:
+            catalog = Catalog()
+            catalog.merge(
+                msgpack.decode(self._ask(node, "schema", Nothing(), QUICK).entries, type=list[Entry])
+            )
+            versions.add(catalog.version)
+        return len(versions) == 1
 
     def _drop_keyspaces(self) -> None:
         if keyspaces := list(self.schema(self.nodes[:1]).user_keyspaces):
