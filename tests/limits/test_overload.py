@@ -4,8 +4,6 @@ import pytest
 
 from ringlab.native import traffic
 from ringlab.native.compression import compress_body
-from ringlab.native.connection import MAX_IN_FLIGHT
-from ringlab.native.read_gate import MAX_READS
 from ringlab.native.wire import COMPRESSED, Opcode, nullable_bytes, short, string_list
 from ringlab.node import statements
 from ringlab.node.reads import memory
@@ -24,6 +22,7 @@ from tests.native.stage import Stage, outcomes
 
 KIB, MIB = 1 << 10, 1 << 20
 ALL = 5
+SHARE = 128  # The requests that one connection runs at once.
 TEN_REQUESTS = {"native_transport_max_request_data_in_flight": "40KiB"}
 
 
@@ -70,11 +69,24 @@ def test_a_connection_runs_so_many_requests_and_the_rest_wait():
     with Stage(nodes=2) as stage, stage.cluster.events() as events:
         client = stage.client()
         stage.cluster.pause("n2")
-        client.send(Opcode.QUERY, delete(), streams=range(MAX_IN_FLIGHT + 100))
+        client.send(Opcode.QUERY, delete(), streams=range(SHARE + 100))
         assert client.replies() == []
-        assert started(events) == MAX_IN_FLIGHT
+        assert started(events) == SHARE
         stage.cluster.resume("n2")
-        assert outcomes(client.replies(1)) == [Opcode.RESULT] * (MAX_IN_FLIGHT + 100)
+        assert outcomes(client.replies(1)) == [Opcode.RESULT] * (SHARE + 100)
+
+
+def test_a_node_runs_so_many_requests_and_a_quiet_client_is_served():
+    with Stage(nodes=2, native_transport_max_threads=20) as stage, stage.cluster.events() as events:
+        clients = [stage.client() for _ in range(6)]
+        stage.cluster.pause("n2")
+        for client in clients:
+            client.send(Opcode.QUERY, delete(), streams=range(50))
+        stage.settle()
+        assert started(events) == 20 + 2  # The last two connections get one each.
+        assert stage.client().is_served()
+        stage.cluster.resume("n2")
+        assert [outcomes(client.replies(1)) for client in clients] == [[Opcode.RESULT] * 50] * 6
 
 
 def test_past_the_budget_requests_wait_and_a_quiet_client_is_served():
@@ -106,7 +118,7 @@ def test_or_they_are_answered_overloaded(settings, options):
 
 def test_requests_that_outlive_their_connections_still_count(monkeypatch):
     monkeypatch.setattr(traffic, "SPARE_REQUESTS", 5)
-    with Stage(nodes=2, **TEN_REQUESTS) as stage:
+    with Stage(nodes=2, native_transport_max_threads=10) as stage:
         stage.cluster.pause("n2")
         for _ in range(15):
             client = stage.client()
@@ -155,14 +167,24 @@ def test_reads_wait_for_a_client_that_does_not_read(consistency):
             Opcode.QUERY, query("SELECT * FROM ks.t WHERE k = 0", consistency=consistency), streams=range(400)
         )
         stage.settle(1)
-        assert 1 <= len(client.unread) // (100 * KIB) <= MAX_READS + 1
+        assert 1 <= len(client.unread) // (100 * KIB) <= SHARE
         assert stage.client().is_served()
         assert outcomes(client.replies(1)) == [Opcode.RESULT] * 400
 
 
+def test_clients_that_do_not_read_keep_no_places():
+    with Stage(native_transport_max_threads=20) as stage:
+        fill(stage, 1, 100 * KIB)
+        for client in [stage.client() for _ in range(20)]:
+            client.deaf = True
+            client.send(Opcode.QUERY, query("SELECT * FROM ks.t WHERE k = 0"), streams=range(50))
+        stage.settle()
+        assert stage.client().ask(Opcode.QUERY, insert(MIB))[0] == Opcode.RESULT
+
+
 def test_clients_that_never_read_are_dropped_when_their_responses_fill_the_buffers():
-    with Stage(native_transport_max_buffered_data="1MiB") as stage:
-        fill(stage, 1, 300 * KIB)
+    with Stage(native_transport_max_buffered_data="2MiB") as stage:
+        fill(stage, 1, 400 * KIB)
         clients = [stage.client() for _ in range(10)]
         for client in clients:
             client.deaf = True

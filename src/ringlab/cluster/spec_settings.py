@@ -29,6 +29,7 @@ _LIMITS: dict[object, tuple[Any, Any]] = {
     "commitlog_sync_period": ("1ms", "3650d"),
     "memtable_heap_space": ("1KiB", "1024GiB"),
     "native_transport_max_concurrent_connections": (1, 2**31 - 1),
+    "native_transport_max_threads": (4, 2**31 - 1),
     "native_transport_max_buffered_data": ("1MiB", "1024GiB"),
     "phi_convict_threshold": (5, 16),
 }
@@ -57,7 +58,7 @@ _CASSANDRA_ONLY = """
     hinted_handoff_disabled_datacenters hinted_handoff_throttle hints_directory hints_flush_period
     incremental_backups internode_compression key_cache_size materialized_views_enabled
     max_hints_delivery_threads max_hints_file_size max_mutation_size memtable_allocation_type
-    memtable_cleanup_threshold memtable_flush_writers memtable_offheap_space native_transport_max_threads
+    memtable_cleanup_threshold memtable_flush_writers memtable_offheap_space
     native_transport_idle_timeout native_transport_max_concurrent_connections_per_ip
     native_transport_max_request_data_in_flight_per_ip prepared_statements_cache_size
     partitioner paxos_variant role_manager row_cache_size saved_caches_directory seed_provider

@@ -43,6 +43,7 @@ class Settings:
 
     native_transport_max_frame_size: Bytes = 16 * MIB
     native_transport_max_concurrent_connections: int = 2_048  # Cassandra's default is no limit.
+    native_transport_max_threads: int = 512  # Requests at once. Cassandra runs 128.
     native_transport_max_request_data_in_flight: Bytes = 32 * MIB
     native_transport_throw_on_overload: bool = False
     native_transport_max_buffered_data: Bytes = 256 * MIB  # ringlab's own.

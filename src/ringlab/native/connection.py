@@ -1,6 +1,7 @@
 """One client's connection: its framing and its pace."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterator
 
 from ringlab.host.faults import CLIENT
@@ -10,14 +11,12 @@ from ringlab.native.compression import compress_body, decompress_body
 from ringlab.native.dispatcher import Dispatcher
 from ringlab.native.handshake import ABOUT_THE_CONNECTION, Handshake
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
-from ringlab.native.read_gate import ReadGate
 from ringlab.native.segments import Segments
 from ringlab.native.traffic import REQUEST_WEIGHT, SMALL_WEIGHT, Traffic, overloaded, weight_of
 from ringlab.native.wire import Frame, FrameDecoder, Opcode, Reader, Refusal, Response
 from ringlab.node.client_links import Lost
 from ringlab.node.node import Node
 
-MAX_IN_FLIGHT = 1_024  # Further requests wait in the socket.
 _TURN = 8 << 20  # Having taken this weight of frames, a connection lets the others have a turn.
 _WORTH_COMPRESSING = 512
 _WORTH_A_WRITE = 16 << 10
@@ -49,8 +48,8 @@ class Connection(asyncio.Protocol):
         self._segments: Segments | None = None
         self._compresses_bodies = False
         self._dispatcher: Dispatcher | None = None  # Once the handshake is done.
-        self._reads = ReadGate()
         self._waiting: Frame | None = None  # For room among the node's requests.
+        self._put_back: deque[Frame] = deque()  # For the client to catch up with its responses.
         self._outgoing: list[bytes] = []
         self._in_flight = 0
         self._turn = _TURN
@@ -62,24 +61,23 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         self._connections.discard(self)
         self._traffic.forget(self)
-        self._reads.close()
         if self._deadline:
             self._deadline.cancel()
         # Requests may outlive their connection, and must not keep its buffers alive.
         self._frames.clear()
+        self._put_back.clear()
         self._segments = self._waiting = None
 
     def data_received(self, data: bytes) -> None:
         (self._segments or self._frames).feed(data)
-        self._take_frames()
+        if not self._throttled:
+            self._take_frames()
 
     def pause_writing(self) -> None:
         self._client_is_slow = True
-        self._reads.pause()
 
     def resume_writing(self) -> None:
         self._client_is_slow = False
-        self._reads.resume()
         self._report_buffers()
         self._unthrottle()
 
@@ -104,12 +102,10 @@ class Connection(asyncio.Protocol):
             self._transport.abort()
         else:
             self._waiting = None
-            self._refuse(stream, overloaded("native_transport_max_buffered_data"))
+            self._refuse(stream, overloaded("bytes in flight", "native_transport_max_buffered_data"))
 
     def _take_frames(self) -> None:
-        for frame in self._unwrapped(self._segments) if self._segments else self._frames:
-            if isinstance(frame, Frame) and frame.flags & wire.COMPRESSED and not self._segments:
-                frame = self._decompressed(frame)
+        for frame in self._arrivals():
             if isinstance(frame, Frame):
                 self._admit(frame)
             else:
@@ -119,13 +115,25 @@ class Connection(asyncio.Protocol):
                     self.close()
                     break
             if self._turn <= 0 or self._is_busy():
-                self._throttled = True
-                self._transport.pause_reading()
+                self._throttle()
                 if self._turn <= 0:
                     self._turn = _TURN
                     self._host.loop.call_soon(self._unthrottle)
                 break
         self._report_buffers()
+
+    def _arrivals(self) -> Iterator[Frame | Refusal]:
+        while self._put_back:
+            yield self._put_back.popleft()
+        if self._segments:
+            yield from self._unwrapped(self._segments)
+            return
+        for frame in self._frames:
+            yield (
+                self._decompressed(frame)
+                if isinstance(frame, Frame) and frame.flags & wire.COMPRESSED
+                else frame
+            )
 
     def _unwrapped(self, segments: Segments) -> Iterator[Frame | Refusal]:
         """One segment at a time, so that those which must wait stay compressed."""
@@ -156,7 +164,7 @@ class Connection(asyncio.Protocol):
             return True
         throws = self._handshake.throws_on_overload or self._settings.native_transport_throw_on_overload
         if throws or (alone and weight <= SMALL_WEIGHT):
-            self._refuse(request.stream, overloaded("native_transport_max_request_data_in_flight"))
+            self._refuse(request.stream, self._traffic.refusal())
         else:
             self._waiting = request
             self._traffic.enqueue(self)
@@ -164,14 +172,19 @@ class Connection(asyncio.Protocol):
 
     def _is_busy(self) -> bool:
         """Until the handshake is done, each request may change how the next is read."""
-        most = MAX_IN_FLIGHT if self._dispatcher else 1
+        most = self._traffic.share if self._dispatcher else 1
         return self._client_is_slow or self._in_flight >= most or self._waiting is not None
+
+    def _throttle(self) -> None:
+        self._throttled = True
+        self._transport.pause_reading()
 
     def _unthrottle(self) -> None:
         if self._throttled and not self._is_busy() and not self._transport.is_closing():
             self._throttled = False
-            self._transport.resume_reading()
             self._take_frames()
+            if not self._throttled and not self._transport.is_closing():
+                self._transport.resume_reading()
 
     def _report_buffers(self) -> None:
         size = self._frames.buffered
@@ -180,35 +193,43 @@ class Connection(asyncio.Protocol):
         if self._waiting:
             size += len(self._waiting.body)
         if self._client_is_slow:
-            size += self._transport.get_write_buffer_size()
+            size += self._transport.get_write_buffer_size() + sum(map(weight_of, self._put_back))
         if size or self._buffered:
             self._buffered = size
             self._traffic.buffer(self, size)
 
     async def _serve(self, request: Frame, weight: int) -> None:
         response = None
-        try:
-            if self._host.links.is_cut(CLIENT, self._host.name):
-                raise Lost(reset=False)
-            if self._dispatcher and request.opcode not in ABOUT_THE_CONNECTION:
-                response = await self._dispatcher.respond(request.opcode, request.flags, Reader(request.body))
-            else:
-                await self._negotiate(request)
-        except Lost as lost:
-            if lost.reset:
-                self._transport.abort()
-        except RequestError as error:
-            response = responses.error(error, self._frames.version)
-        except Exception as error:
-            self._host.log.exception("A request met a bug")
-            bug = ServerError(f"ringlab has a bug; see `ringlab logs {self._host.name}`: {error!r}")
-            response = responses.error(bug, self._frames.version)
+        if not self._client_is_slow:
+            response = await self._answer(request)
+        elif not self._transport.is_closing():  # A small request can have a large answer.
+            self._put_back.append(request)
+            self._throttle()
+            self._report_buffers()
         self._in_flight -= 1
         self._traffic.release(weight)
         if response:
             self._send(request.stream, response)
         else:
             self._unthrottle()
+
+    async def _answer(self, request: Frame) -> Response | None:
+        try:
+            if self._host.links.is_cut(CLIENT, self._host.name):
+                raise Lost(reset=False)
+            if self._dispatcher and request.opcode not in ABOUT_THE_CONNECTION:
+                return await self._dispatcher.respond(request.opcode, request.flags, Reader(request.body))
+            await self._negotiate(request)
+        except Lost as lost:
+            if lost.reset:
+                self._transport.abort()
+        except RequestError as error:
+            return responses.error(error, self._frames.version)
+        except Exception as error:
+            self._host.log.exception("A request met a bug")
+            bug = ServerError(f"ringlab has a bug; see `ringlab logs {self._host.name}`: {error!r}")
+            return responses.error(bug, self._frames.version)
+        return None
 
     async def _negotiate(self, request: Frame) -> None:
         handshake, version = self._handshake, self._frames.version
@@ -224,9 +245,7 @@ class Connection(asyncio.Protocol):
             else:
                 self._compresses_bodies = handshake.compressed
         if handshake.ready and not self._dispatcher:
-            self._dispatcher = Dispatcher(
-                self._node, version, self._address, self._reads, self._traffic.pages
-            )
+            self._dispatcher = Dispatcher(self._node, version, self._address, self._traffic.pages)
             self._frames.max_frame_size = self._settings.native_transport_max_frame_size
             if self._deadline:
                 self._deadline.cancel()

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from ringlab.cql.plans import Value
-from ringlab.cql.select import Select
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import requests, responses
-from ringlab.native.read_gate import ReadGate
 from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V5, Opcode, Reader, Response
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
@@ -22,13 +20,10 @@ _HANDLED = (Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH, Opcode.PREPARE)
 
 
 class Dispatcher:
-    def __init__(
-        self, node: Node, version: int, client_address: str, reads: ReadGate, pages: PageMemory
-    ) -> None:
+    def __init__(self, node: Node, version: int, client_address: str, pages: PageMemory) -> None:
         self._node = node
         self._version = version
         self._client_address = client_address
-        self._reads = reads
         self._pages = pages
         self._keyspace: str | None = None
 
@@ -73,7 +68,7 @@ class Dispatcher:
             return responses.prepared(node.statements.prepare(cql, keyspace or self._keyspace), version)
 
         options = parameters.options
-        options.trace = trace
+        options.trace, options.pages = trace, self._pages
         if parameters.named_values is not None:
             options.values = _in_order(parameters.named_values, statement)
         if len(options.values) != len(statement.plan.variables):
@@ -82,8 +77,6 @@ class Dispatcher:
         if session and opcode == Opcode.EXECUTE:
             session.prepared_query(statement, options)
         execute = partial(node.coordinator.execute, statement, options)
-        if isinstance(statement.plan, Select):
-            options.pages, execute = self._pages, partial(self._reads.run, execute)
         result = await over_link(node.services, statement, trace, execute)
         if isinstance(result, KeyspaceSet):
             self._keyspace = result.keyspace

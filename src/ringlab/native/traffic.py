@@ -1,9 +1,11 @@
 """What all of a node's clients together may have in its memory.
 
-Requests that run have one budget. When it is spent, further requests wait their turn, and their connections
-are not read. Bytes that only wait, in frames that have yet to run and in responses that the client has yet
-to read, have another. When that is spent, the connection that has stood still for longest gives up its
-own, unless it holds much less than the others.
+Requests that run are bounded in weight, and in number: with too many at once, all would time out together.
+Further requests wait their turn, and their connections are not read.
+
+Bytes that only wait, in frames that have yet to run and in responses that the client has yet to read, have a
+budget of their own. When it is spent, the connection that has stood still for longest gives up what it
+holds, unless that is much less than the others do.
 """
 
 from typing import Protocol
@@ -16,7 +18,7 @@ from ringlab.node.statements import TERM_WEIGHT
 
 REQUEST_WEIGHT = 4 << 10  # About what the smallest takes while it runs.
 SMALL_WEIGHT = 16 << 10
-SPARE_REQUESTS = 4_096  # Small ones, beyond the budget: so that busy clients cannot shut out quiet ones.
+SPARE_REQUESTS = 4_096  # Small ones, beyond the bounds: so that busy clients cannot shut out quiet ones.
 
 _WITH_CQL = (Opcode.QUERY, Opcode.BATCH)
 
@@ -39,7 +41,8 @@ class Traffic:
     def __init__(self, settings: Settings) -> None:
         self.pages = PageMemory()
         self._budget = settings.native_transport_max_request_data_in_flight
-        self._most_requests = self._budget // REQUEST_WEIGHT + SPARE_REQUESTS
+        self._places = settings.native_transport_max_threads
+        self.share = self._places // 4  # For one connection.
         self._weight = 0
         self._requests = 0
         self._queue: dict[Client, None] = {}
@@ -49,8 +52,8 @@ class Traffic:
 
     def admit(self, weight: int, alone: bool) -> bool:
         """`alone`: its connection runs nothing else. The last to get in may overdraw the budget."""
-        if self._weight >= self._budget and not (
-            alone and weight <= SMALL_WEIGHT and self._requests < self._most_requests
+        if (self._weight >= self._budget or self._requests >= self._places) and not (
+            alone and weight <= SMALL_WEIGHT and self._requests < self._places + SPARE_REQUESTS
         ):
             return False
         self._weight += weight
@@ -60,9 +63,14 @@ class Traffic:
     def release(self, weight: int) -> None:
         self._weight -= weight
         self._requests -= 1
-        while self._queue and self._weight < self._budget:
+        while self._queue and self._weight < self._budget and self._requests < self._places:
             del self._queue[client := next(iter(self._queue))]
             client.proceed()
+
+    def refusal(self) -> Overloaded:
+        if self._requests >= self._places:
+            return overloaded("requests in flight", "native_transport_max_threads")
+        return overloaded("bytes in flight", "native_transport_max_request_data_in_flight")
 
     def enqueue(self, client: Client) -> None:
         self._queue[client] = None
@@ -83,8 +91,8 @@ class Traffic:
         self._buffered -= self._buffers.pop(client, 0)
 
 
-def overloaded(setting: str) -> Overloaded:
+def overloaded(what: str, setting: str) -> Overloaded:
     return Overloaded(
-        f"Request breached limit on bytes in flight. (See {setting}.) "
+        f"Request breached limit on {what}. (See {setting}.) "
         "Server is currently in an overloaded state and cannot accept more requests."
     )
