@@ -26,14 +26,16 @@ import json, ssl, sys
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster
 env = json.loads(sys.argv[1])
+ca = env.get("RINGLAB_CA_FILE")
 cluster = Cluster(
     env["RINGLAB_CONTACT_POINTS"].split(",")[:1], int(env["RINGLAB_PORT"]), protocol_version=5,
     auth_provider=PlainTextAuthProvider(env["RINGLAB_USERNAME"], env["RINGLAB_PASSWORD"]),
-    ssl_context=ssl.create_default_context(cafile=env["RINGLAB_CA_FILE"]) if "RINGLAB_CA_FILE" in env else None,
+    ssl_context=ca and ssl.create_default_context(cafile=ca),
 )
 session = cluster.connect(wait_for_all_pools=True)
 for host in cluster.metadata.all_hosts():
-    print(host.endpoint, session.execute("SELECT host_id FROM system.local", host=host).one()[0] == host.host_id)
+    local = session.execute("SELECT host_id FROM system.local", host=host).one()
+    print(host.endpoint, local.host_id == host.host_id)
 """
 SCHEMA = (
     "CREATE KEYSPACE shop WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3};"

@@ -119,6 +119,8 @@ def test_the_data_outlasts_a_join_a_replacement_and_a_decommission(site):
         assert second.ending()[0] == 0
         assert not (second.folder / "n2").exists()
         assert count(cluster) == ROWS
+    # Both of the nodes that it was attached to have gone.
+    assert [node["name"] for node in site.ringlab.json("status")["nodes"]] == ["n3", "n4"]
 
 
 def test_a_keeper_that_was_away_learns_what_changed(site):
@@ -150,7 +152,6 @@ def test_a_node_killed_while_it_joins_starts_over(site):
     [first] = site.boot(1)
     with attached(site) as cluster:
         fill(cluster, 1)
-        cluster.link("n1", "client", delay="1ms")
         second = site.machine(2).boot()
         until(lambda: cluster.membership.joining == "n2")
         second.shut_down(signal.SIGKILL)

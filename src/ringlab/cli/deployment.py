@@ -9,7 +9,7 @@ import typer
 
 import ringlab
 from ringlab.cli.common import for_example
-from ringlab.cli.lifecycle import File, _or_default
+from ringlab.cli.lifecycle import File, or_default
 from ringlab.cluster.addresses import DEFAULT_PORT
 from ringlab.cluster.backend import words_of
 from ringlab.cluster.controls import describe
@@ -165,7 +165,7 @@ def compose(
     from ringlab.cluster.deploy.compose import write
     from ringlab.cluster.located_yaml import YamlFile
 
-    file, given = _or_default(file), {} if nodes is None else {"nodes": nodes}
+    file, given = or_default(file), {} if nodes is None else {"nodes": nodes}
     spec = describe(file, given)
     keys: Any = YamlFile(file).value if file else {"nodes": len(spec.members)}
     if given:

@@ -17,6 +17,7 @@ from ringlab.cli.common import (
     print_table,
 )
 from ringlab.cluster.addresses import SHARED_ADDRESS_NOTE
+from ringlab.cluster.errors import UsageError
 from ringlab.cluster.folder import ClusterFolder
 from ringlab.cluster.processes import Cluster
 
@@ -35,7 +36,7 @@ File = Annotated[
 ]
 
 
-def _or_default(file: Path | None) -> Path | None:
+def or_default(file: Path | None) -> Path | None:
     default = Path("cluster.yaml")
     return file or (default if default.exists() else None)
 
@@ -58,14 +59,21 @@ def up(
     given: dict[str, Any] = {
         key: value for key, value in {"nodes": nodes, "port": port}.items() if value is not None
     }
-    cluster = Cluster(_or_default(file), directory=ClusterFolder.default().path, detached=True, **given)
+    folder = ClusterFolder.default()
+    if deployed := folder.exists() and folder.is_deployed():
+        if file or given:
+            raise UsageError(f"`ringlab node` describes the cluster of {folder.path}; give `up` no options")
+        cluster = Cluster.attach()
+    else:
+        cluster = Cluster(or_default(file), directory=folder.path, detached=True, **given)
     try:
         cluster.up()
     except KeyboardInterrupt:
-        print("ringlab: interrupted; no node was left running", file=sys.stderr)
+        if not deployed:
+            print("ringlab: interrupted; no node was left running", file=sys.stderr)
         raise
     endpoints = cluster.endpoints.values()
-    if any(endpoint.address != endpoint.broadcast_address for endpoint in endpoints):
+    if not deployed and any(endpoint.address != endpoint.broadcast_address for endpoint in endpoints):
         print(SHARED_ADDRESS_NOTE, file=sys.stderr)
     if json:
         print_json({"nodes": cluster.status()})
@@ -174,7 +182,7 @@ def demo(file: File = None) -> None:
     """Take a short tour of a throwaway cluster."""
     from ringlab.cli.demo import tour  # The driver is slow to import.
 
-    tour(_or_default(file))
+    tour(or_default(file))
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("examples", "examples ~/ringlab-examples"))

@@ -8,7 +8,7 @@ import typer
 
 from ringlab.cli.command import run_command
 from ringlab.cli.common import Json, for_example, print_json
-from ringlab.cli.lifecycle import File, _or_default
+from ringlab.cli.lifecycle import File, or_default
 from ringlab.cluster.environment import stand_in, variables
 from ringlab.cluster.processes import Cluster
 
@@ -34,7 +34,7 @@ def exec(
 
     The command finds the cluster through the variables that `ringlab env` prints.
     """
-    with Cluster(stand_in(_or_default(file), {} if nodes is None else {"nodes": nodes})) as cluster:
+    with Cluster(stand_in(or_default(file), {} if nodes is None else {"nodes": nodes})) as cluster:
         status = run_command(command, variables(cluster, os.environ))
     raise typer.Exit(status)
 

@@ -23,7 +23,10 @@ def load(path: Path, **overrides: Any) -> ClusterSpec:
         overrides["settings"] = as_settings(overrides["settings"])
     file = YamlFile(path)
     try:
-        return ClusterSpec.build(**_merged(_keywords(file.value), overrides))
+        keywords = _keywords(file.value)
+        if isinstance(certificates := keywords.get("tls"), str):
+            keywords["tls"] = path.parent / certificates
+        return ClusterSpec.build(**_merged(keywords, overrides))
     except SpecError as error:
         if _is_overridden(error.key, overrides):
             raise

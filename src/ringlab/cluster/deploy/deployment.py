@@ -32,7 +32,7 @@ _RELEASE = 1.0  # A lock is let go a moment after its holder has moved on.
 
 
 class Attachment(Struct, frozen=True):
-    seeds: list[str]
+    keepers: list[str]
     secret: str
     tls: str | None
 
@@ -46,6 +46,7 @@ class Deployment(RealCluster):
         super().__init__(folder)
         self._seeds = list(seeds)
         self._known: list[str] = []  # The members' keepers, for when the seeds have gone.
+        self._attached = False
         self._inside = inside
         self._keepers = Keepers(access)
         self._surveyed: tuple[View, float] | None = None
@@ -61,7 +62,9 @@ class Deployment(RealCluster):
             stored = json.decode(folder.attachment.read_bytes(), type=Attachment)
         except DecodeError as error:
             raise ClusterError(f"{folder.attachment} is damaged: {error}") from None
-        return cls(folder, stored.seeds, Access(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
+        cluster = cls(folder, [], Access(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
+        cluster._known, cluster._attached = stored.keepers, True
+        return cluster
 
     def attach(self) -> None:
         """From now on, commands on the folder act on this cluster."""
@@ -73,8 +76,7 @@ class Deployment(RealCluster):
             if not self._view.nodes:
                 places = ", ".join(map(self._place, self.membership.endpoints))
                 raise ClusterError(f"the nodes advertise {places}, which cannot be reached from here")
-            stored = Attachment(self._known, self.manifest.secret, self.spec.tls)
-            write_private(self.folder.attachment, json.encode(stored))
+            self._save_attachment()
 
     def up(self) -> None:
         """Starts every node whose keeper runs."""
@@ -111,12 +113,21 @@ class Deployment(RealCluster):
         if (surveyed := self._surveyed) and time.monotonic() < surveyed[1] + _FRESH:
             return surveyed[0]
         view = self._keepers.survey([*self._seeds, *self._known], self._place)
-        self._known = list(map(self._place, view.manifest.membership.endpoints))
+        known, self._known = self._known, list(map(self._place, view.manifest.membership.endpoints))
+        if self._attached and known != self._known:  # Those that it was attached by may all leave.
+            with self.folder.locked():
+                if self.folder.attachment.exists():
+                    self._save_attachment()
         tls = self._keepers.access.tls  # The keepers' paths mean nothing here.
         spec = replace(view.manifest.spec, tls=str(tls.folder) if tls else None)
         view = replace(view, manifest=structs.replace(view.manifest, spec=spec, kept=None))
         self._surveyed = view, time.monotonic()
         return view
+
+    def _save_attachment(self) -> None:
+        access = self._keepers.access
+        stored = Attachment(self._known, access.secret, str(access.tls.folder) if access.tls else None)
+        write_private(self.folder.attachment, json.encode(stored))
 
     def _host_of(self, endpoint: Endpoint) -> str:
         return endpoint.peer_host if self._inside else endpoint.address
