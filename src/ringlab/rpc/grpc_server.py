@@ -12,13 +12,21 @@ from ringlab.host.tls import Tls
 SECRET_HEADER = "ringlab-secret"
 
 OPTIONS = [
-    ("grpc.max_receive_message_length", -1),  # Senders bound their own messages.
     ("grpc.so_reuseport", 0),  # Or a second node could listen on a taken port.
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.use_local_subchannel_pool", 1),  # Or a new channel inherits the back-off of the last.
     ("grpc.service_config_disable_resolution", 1),  # A peer's name needs no TXT record.
 ]
+
+# A server may read a message before it knows the caller. A caller has chosen its server.
+MAX_REQUEST_BYTES = 8 << 20
+_SERVER_OPTIONS = [
+    *OPTIONS,
+    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    ("grpc.compression_enabled_algorithms_bitset", 1),  # None, so that no message grows on arrival.
+]
+_CALLER_OPTIONS = [*OPTIONS, ("grpc.max_receive_message_length", -1)]
 
 Options = Sequence[tuple[str, int]]
 
@@ -36,13 +44,13 @@ class Access:
 
     def channel(self, place: str, options: Options = ()) -> grpc.Channel:
         if self.tls:
-            return grpc.secure_channel(f"dns:///{place}", _trusting(self.tls), [*OPTIONS, *options])
-        return grpc.insecure_channel(f"dns:///{place}", [*OPTIONS, *options])
+            return grpc.secure_channel(f"dns:///{place}", _trusting(self.tls), [*_CALLER_OPTIONS, *options])
+        return grpc.insecure_channel(f"dns:///{place}", [*_CALLER_OPTIONS, *options])
 
     def aio_channel(self, place: str) -> grpc.aio.Channel:
         if self.tls:
-            return grpc.aio.secure_channel(f"dns:///{place}", _trusting(self.tls), OPTIONS)
-        return grpc.aio.insecure_channel(f"dns:///{place}", OPTIONS)
+            return grpc.aio.secure_channel(f"dns:///{place}", _trusting(self.tls), _CALLER_OPTIONS)
+        return grpc.aio.insecure_channel(f"dns:///{place}", _CALLER_OPTIONS)
 
 
 def _trusting(tls: Tls) -> grpc.ChannelCredentials:
@@ -50,7 +58,7 @@ def _trusting(tls: Tls) -> grpc.ChannelCredentials:
 
 
 def new_server(address: str, port: int, tls: Tls | None = None, options: Options = ()) -> grpc.aio.Server:
-    server = grpc.aio.server(options=[*OPTIONS, *options])
+    server = grpc.aio.server(options=[*_SERVER_OPTIONS, *options])
     if tls:
         identity = tls.key.read_bytes(), tls.certificate.read_bytes()
         server.add_secure_port(f"{address}:{port}", grpc.ssl_server_credentials([identity]))

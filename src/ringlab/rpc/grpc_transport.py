@@ -1,21 +1,24 @@
-"""The transport of real processes: one gRPC stream to each peer."""
+"""The transport of real processes: one gRPC stream to each peer.
+
+A server takes only small requests. So a long message goes in pieces, each but the last announced by an
+empty batch.
+"""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from typing import Any
 
 import grpc
 
-from ringlab.host.transport import Receiver
+from ringlab.host.transport import MAX_QUEUED_BYTES, Receiver
 from ringlab.model.endpoint import Endpoint
 from ringlab.rpc.grpc_server import Access, admit
 from ringlab.rpc.internode_pb2 import Batch
 
 _SENDER_HEADER = "ringlab-sender"
 _BATCH_BYTES = 1 << 20
-_QUEUE_BYTES = 64 << 20  # Past this, messages to a slow peer are lost, and become timeouts and hints.
 _FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 1.0
 _CLOSE_TIMEOUT = 0.5
 
@@ -37,8 +40,13 @@ class GrpcTransport:
                 self._links[sender].invite()
             await context.write(Batch())
             loop = asyncio.get_running_loop()
+            pieces: list[bytes] = []
             async for batch in batches:
+                if not batch.envelopes:
+                    pieces += (await anext(batches, batch)).envelopes
                 for message in batch.envelopes:
+                    if pieces:
+                        message, pieces = b"".join([*pieces, message]), []
                     # Each on its own, so that one handler's bug does not take the stream down.
                     loop.call_soon(receiver, sender, message)
 
@@ -87,7 +95,7 @@ class _Link:
         self._task = asyncio.create_task(self._run(listening))
 
     def send(self, message: bytes) -> None:
-        if not self.refusing and self._queued_bytes < _QUEUE_BYTES:
+        if not self.refusing and self._queued_bytes < MAX_QUEUED_BYTES:
             self._queue.append(message)
             self._queued_bytes += len(message)
             self._wake.set()
@@ -137,7 +145,8 @@ class _Link:
         call.add_done_callback(lambda _: self._wake.set())
         while not call.done():
             if self._queue:
-                await call.write(self._next_batch())
+                for batch in self._next_batches():
+                    await call.write(batch)
             elif self._closing:
                 await call.done_writing()
                 await call.code()
@@ -145,10 +154,16 @@ class _Link:
                 self._wake.clear()
                 await self._wake.wait()
 
-    def _next_batch(self) -> Batch:
-        messages, size = [], 0
-        while self._queue and size < _BATCH_BYTES:
-            messages.append(self._queue.popleft())
+    def _next_batches(self) -> Iterator[Batch]:
+        queue = self._queue
+        first, start = queue.popleft(), 0
+        self._queued_bytes -= len(first)
+        while len(first) - start > _BATCH_BYTES:
+            yield Batch()
+            yield Batch(envelopes=[first[start : (start := start + _BATCH_BYTES)]])
+        messages, size = [first[start:]], 0
+        while queue and size + len(queue[0]) <= _BATCH_BYTES:
+            messages.append(queue.popleft())
             size += len(messages[-1])
         self._queued_bytes -= size
-        return Batch(envelopes=messages)
+        yield Batch(envelopes=messages)
