@@ -150,6 +150,8 @@ def test_help_has_panels_with_cluster_first(ringlab):
         "Looking inside",
         "Where data lives",
         "Experiments",
+        "Testing your application",
+        "Deployment",
     ]
 
 
