@@ -43,7 +43,7 @@ class DriverClient:
         except TypeError as error:
             raise errors.InvalidRequest(str(error)) from None
         except DRIVER_ERRORS as error:
-            raise _translated(error, level) from None
+            raise translated(error, level) from None
 
     def first_page(self, cql: str, consistency: str, size: int, trace: int) -> Page:
         """Sent once, unprepared. The nodes' events about it carry `trace`."""
@@ -54,18 +54,19 @@ class DriverClient:
                 statement, timeout=_TIMEOUT, custom_payload={TRACE_KEY: trace.to_bytes(8)}
             )
         except DRIVER_ERRORS as error:
-            raise _translated(error, level) from None
+            raise translated(error, level) from None
         warnings = result.response_future.warnings or []
         return Page(result.column_names or [], result.current_rows, result.has_more_pages, warnings)
 
 
-def _translated(error: Any, level: Consistency) -> Exception:
+def translated(error: Any, level: Consistency) -> Exception:
     message = str(error).partition('message="')[2].rpartition('"')[0] or str(error)
     counts = level, getattr(error, "received_responses", 0), getattr(error, "required_responses", 0)
     write_type = cassandra.WriteType.value_to_name.get(getattr(error, "write_type", None))
     match error:
         case cassandra.Unavailable():
-            return errors.Unavailable(message, level, error.required_replicas, error.alive_replicas)
+            lacking = Consistency(error.consistency)  # It may be the serial level.
+            return errors.Unavailable(message, lacking, error.required_replicas, error.alive_replicas)
         case cassandra.WriteTimeout():
             return errors.WriteTimeout(message, *counts, write_type)
         case cassandra.ReadTimeout():
@@ -76,9 +77,13 @@ def _translated(error: Any, level: Consistency) -> Exception:
             return errors.ReadFailure(message, *counts, error.failures, error.data_retrieved)
         case ErrorMessage(code=errors.CasWriteUnknown.code):  # The driver has no class for it.
             return errors.CasWriteUnknown(message, *counts)
+        case ErrorMessage(code=errors.Overloaded.code):
+            return errors.Overloaded(message)
+        case ErrorMessage(code=errors.ServerError.code):
+            return errors.ServerError(message)
         case cassandra.OperationTimedOut():
             return ClientTimeout("the coordinator does not answer")
-        case NoHostAvailable() | ConnectionException():
+        case NoHostAvailable() | ConnectionException() | OSError():
             return ConnectionLost("the connection to the coordinator was lost")
         case ErrorMessage() | cassandra.RequestValidationException() | cassandra.RequestExecutionException():
             return errors.InvalidRequest(message)

@@ -13,15 +13,15 @@ from typing import Any
 import cassandra
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvailable
 from cassandra.policies import FallthroughRetryPolicy, RoundRobinPolicy
-from cassandra.protocol import ErrorMessage
 from cassandra.query import PreparedStatement, tuple_factory
 
+from ringlab.cluster.client import level_named
+from ringlab.cluster.driver_client import DRIVER_ERRORS, translated
 from ringlab.cluster.errors import ClientTimeout, ClusterError
 from ringlab.cluster.processes import Cluster
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.lab.stage import Attempt, Setback
 from ringlab.lab.workloads import Rows
-from ringlab.model.errors import CasWriteUnknown
 from ringlab.native.dispatcher import TRACE_KEY
 
 
@@ -59,7 +59,7 @@ class ProcessStage:
             return self._session.execute(cql, timeout=70)
         except (cassandra.Unavailable, cassandra.RequestValidationException) as error:
             raise ClusterError(str(error)) from None
-        except _DRIVER_ERRORS as error:
+        except (*DRIVER_ERRORS, OSError) as error:
             raise ClientTimeout(str(error)) from None  # It may have had its effect.
 
     async def attempt(self, attempt: Attempt) -> Rows:
@@ -80,7 +80,7 @@ class ProcessStage:
             future = self._session.execute_async(
                 bound, timeout=attempt.timeout, host=host, custom_payload=payload
             )
-        except _DRIVER_ERRORS as error:
+        except (*DRIVER_ERRORS, OSError) as error:
             raise Setback("connection", type(error).__name__, definite=True) from None
 
         def deliver(outcome: object) -> None:
@@ -90,7 +90,7 @@ class ProcessStage:
         future.add_callbacks(deliver, deliver)
         outcome = await answer.get()
         if isinstance(outcome, Exception):
-            raise _setback(attempt, outcome)
+            raise attempt.setback(translated(outcome, level_named(attempt.consistency)))
         rows: Rows = outcome or []
         return rows
 
@@ -117,24 +117,3 @@ class ProcessStage:
         if host is None:
             raise NoHostAvailable(f"the driver does not know {node}", {})
         return host
-
-
-_DRIVER_ERRORS = (cassandra.DriverException, NoHostAvailable, ErrorMessage, OSError)
-
-
-def _setback(attempt: Attempt, error: Exception) -> Setback:
-    name = type(error).__name__
-    match error:
-        case cassandra.Unavailable():
-            return attempt.unavailable(cassandra.ConsistencyLevel.value_to_name[error.consistency])
-        case cassandra.Timeout():
-            return Setback("timeout", name, definite=False)
-        case ErrorMessage(code=CasWriteUnknown.code):  # The driver has no class for it.
-            return Setback("timeout", "CasWriteUnknown", definite=False)
-        case cassandra.OperationTimedOut():
-            return Setback("timeout", "ClientTimeout", definite=False)
-        case cassandra.CoordinationFailure():
-            return Setback("failure", name, definite=False)
-        case cassandra.RequestValidationException():
-            return Setback("refused", str(error), definite=True)
-    return Setback("connection", "ConnectionLost", definite=False)

@@ -21,9 +21,19 @@ class Attempt(NamedTuple):
     trace: int
     serial: str | None  # For a conditional statement.
 
-    def unavailable(self, level: str) -> "Setback":
-        """A transaction whose commit is Unavailable has been accepted all the same."""
-        return Setback("unavailable", "Unavailable", definite=self.serial in (None, level))
+    def setback(self, error: Exception) -> "Setback":
+        name = type(error).__name__
+        match error:
+            case errors.Unavailable():
+                # A transaction whose commit is Unavailable has been accepted all the same.
+                return Setback("unavailable", name, definite=self.serial in (None, error.consistency.name))
+            case errors.ReadTimeout() | errors.WriteTimeout() | errors.CasWriteUnknown() | ClientTimeout():
+                return Setback("timeout", name, definite=False)
+            case errors.ReplicaError() | errors.ServerError() | errors.Overloaded():
+                return Setback("failure", name, definite=False)
+            case errors.RequestError():
+                return Setback("refused", error.message, definite=True)
+        return Setback("connection", "ConnectionLost", definite=False)
 
 
 class Setback(Exception):
@@ -86,16 +96,8 @@ class SimulatedStage:
                 timeout=timeout,
                 trace=trace,
             )
-        except errors.Unavailable as error:
-            raise attempt.unavailable(error.consistency.name) from None
-        except (errors.ReadTimeout, errors.WriteTimeout, errors.CasWriteUnknown, ClientTimeout) as error:
-            raise Setback("timeout", type(error).__name__, definite=False) from None
-        except errors.ReplicaError as error:
-            raise Setback("failure", type(error).__name__, definite=False) from None
-        except ConnectionLost:
-            raise Setback("connection", "ConnectionLost", definite=False) from None
-        except errors.RequestError as error:
-            raise Setback("refused", error.message, definite=True) from None
+        except (errors.RequestError, ClientTimeout, ConnectionLost) as error:
+            raise attempt.setback(error) from None
         return rows
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
