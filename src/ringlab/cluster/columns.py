@@ -4,10 +4,11 @@ A family is a table whose clustering key is the column's name, so it replicates,
 CQL like any other. Keys, names and values are bytes; text is taken as UTF-8.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from ringlab.cluster.errors import UsageError
 from ringlab.model.reads import NO_LIMIT
@@ -37,6 +38,13 @@ class SuperColumn:
 
 
 Columns = Mapping[Any, Octets] | Iterable[Column]
+Member = TypeVar("Member", bound=Column | SuperColumn)
+
+
+class _Span(NamedTuple):
+    start: Octets | None
+    finish: Octets | None
+    reverse: bool
 
 
 def octets(given: Octets) -> bytes:
@@ -46,7 +54,7 @@ def octets(given: Octets) -> bytes:
     return given.encode(errors="surrogateescape") if isinstance(given, str) else bytes(given)
 
 
-class Family:
+class Family(ABC, Generic[Member]):
     """A *path* is a row's key, followed by as many names as narrow it down."""
 
     path_columns: ClassVar[tuple[str, ...]]
@@ -67,6 +75,28 @@ class Family:
         blobs = {name for name, column in table.columns.items() if column.type.name == "blob"}
         plain = len(table.partition_key) == 1 and not any(column.descending for column in table.clustering)
         return key == cls.path_columns and plain and blobs >= {*key, "value"}
+
+    def slice(
+        self,
+        key: Octets,
+        start: Octets | None = None,
+        finish: Octets | None = None,
+        *,
+        count: int = NO_LIMIT,
+        reverse: bool = False,
+        consistency: str | None = None,
+    ) -> list[Member]:
+        """Both ends are included, and `start` is read first. A super column counts once, and comes whole."""
+        return self._slice(key, _Span(start, finish, reverse), count, consistency)
+
+    def multiget(
+        self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
+    ) -> dict[bytes, list[Member]]:
+        """The same slice of each row."""
+        return {key: self.slice(key, *ends, **options) for key in _several(keys)}
+
+    @abstractmethod
+    def _slice(self, key: Octets, span: _Span, count: int, level: str | None) -> list[Member]: ...
 
     def _write(
         self,
@@ -108,10 +138,9 @@ class Family:
     def _get(self, path: Sequence[Octets], level: str | None) -> list[tuple[Any, Column]]:
         return self._read(f" WHERE {self._at(len(path))}", [octets(step) for step in path], level)
 
-    def _between(
-        self, key: Octets, start: Octets | None, finish: Octets | None, reverse: bool, group: bool = False
-    ) -> tuple[str, list[object]]:
-        """The rest of a SELECT for a slice of a row. Both ends are included, and `start` is read first."""
+    def _between(self, key: Octets, span: _Span, group: bool = False) -> tuple[str, list[object]]:
+        """The rest of a SELECT for a slice of a row."""
+        start, finish, reverse = span
         name = self.path_columns[1]
         ends = {">=": finish, "<=": start} if reverse else {">=": start, "<=": finish}
         given = {operator: octets(end) for operator, end in ends.items() if end is not None}
@@ -126,7 +155,7 @@ class Family:
         return " AND ".join(f"{name} = ?" for name in self.path_columns[:depth])
 
 
-class ColumnFamily(Family):
+class ColumnFamily(Family[Column]):
     """From a row's key to any columns, sorted by name. No two rows need share any."""
 
     path_columns = ("key", "name")
@@ -145,28 +174,6 @@ class ColumnFamily(Family):
     def get(self, key: Octets, name: Octets, *, consistency: str | None = None) -> Column | None:
         return next((column for _, column in self._get([key, name], consistency)), None)
 
-    def slice(
-        self,
-        key: Octets,
-        start: Octets | None = None,
-        finish: Octets | None = None,
-        *,
-        count: int = NO_LIMIT,
-        reverse: bool = False,
-        consistency: str | None = None,
-    ) -> list[Column]:
-        where, values = self._between(key, start, finish, reverse)
-        return [
-            column
-            for _, column in self._read(f"{where} LIMIT ? ALLOW FILTERING", [*values, count], consistency)
-        ]
-
-    def multiget(
-        self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
-    ) -> dict[bytes, list[Column]]:
-        """The same slice of each row."""
-        return {key: self.slice(key, *ends, **options) for key in _several(keys)}
-
     def remove(
         self,
         key: Octets,
@@ -183,8 +190,14 @@ class ColumnFamily(Family):
         by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
         return {key: [column for _, column in found] for key, found in by_key}
 
+    def _slice(self, key: Octets, span: _Span, count: int, level: str | None) -> list[Column]:
+        where, values = self._between(key, span)
+        return [
+            column for _, column in self._read(f"{where} LIMIT ? ALLOW FILTERING", [*values, count], level)
+        ]
 
-class SuperColumnFamily(Family):
+
+class SuperColumnFamily(Family[SuperColumn]):
     """From a row's key to super columns: each a name and a map of columns, with no timestamp of its own."""
 
     path_columns = ("key", "super_name", "name")
@@ -209,34 +222,6 @@ class SuperColumnFamily(Family):
             return next(iter(_grouped(self._get([key, super_name], consistency))), None)
         return next((column for _, column in self._get([key, super_name, name], consistency)), None)
 
-    def slice(
-        self,
-        key: Octets,
-        start: Octets | None = None,
-        finish: Octets | None = None,
-        *,
-        count: int = NO_LIMIT,
-        reverse: bool = False,
-        consistency: str | None = None,
-    ) -> list[SuperColumn]:
-        """`count` counts super columns, each of which comes whole."""
-        if count != NO_LIMIT:
-            where, values = self._between(key, start, finish, reverse, group=True)
-            names = self._run(
-                f"SELECT super_name FROM {self._table}{where} LIMIT ? ALLOW FILTERING",
-                [*values, count],
-                consistency or self.consistency,
-            )
-            finish = names[-1][0] if names else finish
-        where, values = self._between(key, start, finish, reverse)
-        return _grouped(self._read(f"{where} ALLOW FILTERING", values, consistency))[:count]
-
-    def multiget(
-        self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
-    ) -> dict[bytes, list[SuperColumn]]:
-        """The same slice of each row."""
-        return {key: self.slice(key, *ends, **options) for key in _several(keys)}
-
     def remove(
         self,
         key: Octets,
@@ -253,6 +238,18 @@ class SuperColumnFamily(Family):
         """Every row, in ring order."""
         by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
         return {key: _grouped(found) for key, found in by_key}
+
+    def _slice(self, key: Octets, span: _Span, count: int, level: str | None) -> list[SuperColumn]:
+        if count != NO_LIMIT:
+            where, values = self._between(key, span, group=True)
+            names = self._run(
+                f"SELECT super_name FROM {self._table}{where} LIMIT ? ALLOW FILTERING",
+                [*values, count],
+                level or self.consistency,
+            )
+            span = span._replace(finish=names[-1][0]) if names else span
+        where, values = self._between(key, span)
+        return _grouped(self._read(f"{where} ALLOW FILTERING", values, level))[:count]
 
 
 def _batches(columns: list[Column], path_size: int) -> list[list[Column]]:

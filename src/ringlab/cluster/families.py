@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 from ringlab.cluster.backend import Backend, text_of
 from ringlab.cluster.columns import ColumnFamily, Family, SuperColumnFamily
 from ringlab.cluster.errors import UsageError
-from ringlab.cql.parser import Parser
-from ringlab.model.errors import CqlSyntaxError, InvalidRequest
+from ringlab.model.errors import InvalidRequest
+from ringlab.node.admin import parse_name
 
-F = TypeVar("F", bound=Family)
+F = TypeVar("F", bound=Family[Any])
 
-_KINDS = {ColumnFamily: "a column family", SuperColumnFamily: "a super column family"}
+_KINDS: dict[type[Family[Any]], str] = {
+    ColumnFamily: "a column family",
+    SuperColumnFamily: "a super column family",
+}
 
 
 class FamilyCommands(Backend):
@@ -37,7 +40,9 @@ class FamilyCommands(Backend):
         return found
 
     def _open(self, kinds: list[type[F]], name: str, create: bool, consistency: str) -> F:
-        keyspace, table = _parse(text_of(name))
+        keyspace, table = parse_name(text_of(name))
+        if keyspace is None:
+            raise UsageError(f"name the family as KEYSPACE.TABLE, not as {name}")
         parts = ['"' + part.replace('"', '""') + '"' for part in (keyspace, table)]
         quoted = ".".join(parts)
         if create:
@@ -58,15 +63,3 @@ class FamilyCommands(Backend):
                 return kind(self._run, quoted, consistency)
         actual = next((words for kind, words in _KINDS.items() if kind.fits(existing)), "an ordinary table")
         raise UsageError(f"{name} is {actual}, not {_KINDS[kinds[0]]}")
-
-
-def _parse(name: str) -> tuple[str, str]:
-    try:
-        parser = Parser(name)
-        keyspace, table = parser.qualified_name()
-        parser.expect_end()
-    except CqlSyntaxError:
-        keyspace = None
-    if keyspace is None:
-        raise UsageError(f"name the family as KEYSPACE.TABLE, not as {name}")
-    return keyspace, table

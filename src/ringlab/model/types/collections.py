@@ -5,7 +5,7 @@ from typing import cast
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types.base import CqlType
-from ringlab.model.types.composite import Composite, element_from_json, join, split
+from ringlab.model.types.composite import Composite, Listed, element_from_json, join, split
 from ringlab.model.types.java import quoted, structured, unexpected
 
 
@@ -54,7 +54,7 @@ class Collection(Composite):
         return cast(list[bytes], elements)
 
 
-class ListOf(Collection):
+class ListOf(Collection, Listed):
     kind, code = "list", 0x20
 
     def __init__(self, element: CqlType, *, frozen: bool = False) -> None:
@@ -66,14 +66,6 @@ class ListOf(Collection):
 
     def normalise(self, data: bytes) -> bytes:
         return self.pack([self.element.normalise(element) for element in self.unpack(data)])
-
-    def encode(self, value: object) -> bytes:
-        if not isinstance(value, list | tuple):
-            raise self._cannot_hold(value)
-        return self.pack([self.element.encode(element) for element in value])
-
-    def decode(self, data: bytes) -> list[object] | None:
-        return self._decoded(data) if data else None
 
     def from_json(self, parsed: object) -> bytes:
         if not isinstance(parsed := structured(parsed), list):

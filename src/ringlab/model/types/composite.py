@@ -116,6 +116,20 @@ class Composite(CqlType):
         return [None if element is None else type.decode(element) for type, element in self.typed(data)]
 
 
+class Listed(Composite):
+    """A list or a vector: to Python, both are lists of one type of element."""
+
+    element: CqlType
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, list | tuple):
+            raise self._cannot_hold(value)
+        return self.pack([self.element.encode(element) for element in value])
+
+    def decode(self, data: bytes) -> list[object] | None:
+        return self._decoded(data) if data else None
+
+
 def element_from_json(type: CqlType, parsed: object, what: str) -> bytes:
     if parsed is None:
         raise InvalidRequest(f"Invalid null {what}")

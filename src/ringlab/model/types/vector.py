@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import vints
 from ringlab.model.types.base import MARSHAL, CqlType, short_string
-from ringlab.model.types.composite import Composite, element_from_json
+from ringlab.model.types.composite import Listed, element_from_json
 from ringlab.model.types.java import java_string, structured, unexpected
 
 
-class VectorOf(Composite):
+class VectorOf(Listed):
     kind, code = "vector", 0x00  # The protocol knows it only as a custom type.
 
     def __init__(self, element: CqlType, dimension: int) -> None:
@@ -51,14 +51,6 @@ class VectorOf(Composite):
         if offset < len(data):
             raise InvalidRequest(f"Unexpected {len(data) - offset} extraneous bytes after {self.name} value")
         return elements
-
-    def encode(self, value: object) -> bytes:
-        if not isinstance(value, list | tuple):
-            raise self._cannot_hold(value)
-        return self.pack([self.element.encode(element) for element in value])
-
-    def decode(self, data: bytes) -> list[object] | None:
-        return self._decoded(data) if data else None
 
     def from_json(self, parsed: object) -> bytes:
         if not isinstance(parsed := structured(parsed), list):
