@@ -89,3 +89,16 @@ def test_many_writes_to_one_collection_are_not_merged_one_by_one(database, monke
     assert len(visited) < 20_000
     [(entries, elements)] = database.execute("SELECT m, s FROM t LIMIT 1")
     assert len(entries or elements) == 1000
+
+
+def test_json_of_maps_inside_keys():
+    def as_json(depth):
+        database = database_of(
+            f"CREATE TABLE t (k frozen<{'map<' * depth}int{', int>' * depth}> PRIMARY KEY)"
+        )
+        database.execute(f"INSERT INTO t (k) VALUES ({'{' * depth}0{': 1}' * depth})")
+        return database.execute("SELECT toJson(k) FROM t")[0][0]
+
+    assert as_json(2) == r'{"{\"0\": 1}": 1}'
+    with pytest.raises(InvalidRequest, match="nested in keys more than 8 levels"):
+        as_json(45)

@@ -29,6 +29,7 @@ class CqlType(ABC):
     width = 0  # In a vector, if that is fixed.
     parameters: tuple["CqlType", ...] = ()  # The types it is made of.
     depth = weight = 1  # Of the tree of those types: its height, and the number of its nodes.
+    key_depth = 0  # How many maps are nested in one another's keys.
 
     @property
     @abstractmethod

@@ -1,12 +1,14 @@
 """Lists, sets and maps. Their values here are whole, as they cross the wire, whether frozen or not."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import cast
+from typing import Final, cast
 
-from ringlab.model.errors import InvalidRequest
+from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.types.base import CqlType
 from ringlab.model.types.composite import Composite, Listed, element_from_json, join, split
 from ringlab.model.types.java import quoted, structured, unexpected
+
+MAX_JSON_KEY_DEPTH: Final = 8  # A key is quoted as a string, which doubles the escapes within it.
 
 
 class FrozenDict(dict[object, object]):
@@ -114,6 +116,7 @@ class MapOf(Collection):
         super().__init__(key, value, frozen=frozen)
         self.key = key
         self.value = value
+        self.key_depth = max(key.key_depth + 1, value.key_depth)
 
     def frozen(self) -> "MapOf":
         return MapOf(self.key.frozen(), self.value.frozen(), frozen=True)
@@ -145,6 +148,8 @@ class MapOf(Collection):
         return dict(zip(map(_hashable, items[::2]), items[1::2], strict=True))
 
     def to_json(self, data: bytes) -> str:
+        if self.key_depth > MAX_JSON_KEY_DEPTH:
+            raise Unsupported(f"JSON for maps nested in keys more than {MAX_JSON_KEY_DEPTH} levels deep")
         items = self._json_elements(data)
         keys = (key if key.startswith('"') else quoted(key) for key in items[::2])
         return "{" + ", ".join(map("{}: {}".format, keys, items[1::2])) + "}"

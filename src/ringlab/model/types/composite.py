@@ -39,6 +39,7 @@ class Composite(CqlType):
         self.multi_cell = not frozen
         self.depth = 1 + max(parameter.depth for parameter in self.parameters)
         self.weight = 1 + sum(parameter.weight for parameter in self.parameters)
+        self.key_depth = max(parameter.key_depth for parameter in self.parameters)
         self.has_duration = any(parameter.has_duration for parameter in self.parameters)
 
     @cached_property
