@@ -101,6 +101,12 @@ def test_a_bad_file(ringlab, text, words):
     assert ringlab.left_nothing()
 
 
+def test_up_says_where_the_password_is(ringlab):
+    (ringlab.home / "cluster.yaml").write_text("authentication: true\n")
+    assert "`ringlab env`" in ringlab(*UP)
+    assert ringlab("down").endswith(f"stays in {ringlab.state}.\n")
+
+
 def test_a_missing_file(ringlab):
     assert "nowhere.yaml" in ringlab.refusal(2, "up", "--port", "0", "-f", "nowhere.yaml")
 

@@ -84,6 +84,8 @@ def up(
     )
     for fault in cluster.faults():
         print(f"Fault {fault.id} still stands: {fault}")
+    if cluster.spec.authentication:
+        print("Clients need the user name and password that `ringlab env` prints.")
     print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
 
 
@@ -94,8 +96,9 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
     if not folder.exists():
         print(f"There is no cluster in {folder.path}.")
         return
+    place = "with its nodes" if folder.is_deployed() else f"in {folder.path}"
     Cluster.attach().down(wipe)
-    print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays in {folder.path}."))
+    print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays {place}."))
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("status", "status shop --node n1"))
