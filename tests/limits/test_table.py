@@ -11,12 +11,13 @@ from ringlab.cql.functions import json_values, mathematics, signature
 from ringlab.cql.functions import numbers as operands
 from ringlab.host import links, transport
 from ringlab.model.settings import KIB, MIB, Settings
-from ringlab.model.types import numbers
+from ringlab.model.types import collections, numbers
 from ringlab.native import login, traffic
 from ringlab.native.wire import Opcode
 from ringlab.node import statements
 from ringlab.node.reads import memory
 from ringlab.rpc import grpc_server
+from ringlab.storage import store
 from tests.native.rig import INVALID, query
 from tests.native.stage import Stage
 
@@ -42,6 +43,8 @@ VALUES = {
     "Memory of a page, or of a result without paging": [memory.MAX_PAGE_BYTES],
     "Memory of prepared statements": [statements.PREPARED_BUDGET],
     "Unanswered requests to one replica": [transport.MAX_QUEUED_BYTES],
+    "Memory of writes that wait for a slow disk": [store.MAX_UNLOGGED_BYTES],
+    "Maps within the keys of maps, in JSON output": [collections.MAX_JSON_KEY_DEPTH],
     "Queue to one peer": [transport.MAX_QUEUED_BYTES],
     "Messages that a link fault keeps waiting": [links.MOST_WAITING, links.MOST_WAITING_BYTES],
     "A request to the gRPC port": [grpc_server.MAX_REQUEST_BYTES],

@@ -53,6 +53,18 @@ def test_writes_wait_for_a_flush_that_lags_and_fail_with_one_that_fails(monkeypa
     assert len(rig.rows()) == sum(outcome.result() is None for outcome in outcomes) + 1
 
 
+def test_writes_that_wait_for_a_slow_disk_are_bounded(monkeypatch):
+    monkeypatch.setattr(store, "MAX_UNLOGGED_BYTES", 20_000)
+    rig = Rig()
+    rig.host.disk.slowness = 5
+    outcomes = [rig.send(insert(k)) for k in range(100)]
+    waiting = [outcome for outcome in outcomes if not outcome.done()]
+    assert 5 < len(waiting) < 15 and isinstance(outcomes[-1].result(), Backlogged)
+    rig.wait(6)
+    rig.write(insert(100))
+    assert len(rig.rows()) == len(waiting) + 1
+
+
 @pytest.mark.parametrize("rows_each", [1, 5, 12, 1000])
 @pytest.mark.parametrize("table", [TABLE, with_indexes("v")], ids=["plain", "indexed"])
 def test_the_heap_estimate_is_near_the_truth(table, rows_each):

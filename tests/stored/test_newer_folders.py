@@ -8,6 +8,7 @@ import pytest
 from ringlab.cli import main
 from ringlab.cluster.errors import ClusterError
 from ringlab.storage.header import FORMAT_VERSION, HEADER_SIZE, header
+from tests.deployment.rig import free_port
 from tests.stored.folders import CURRENT, copy, disk_of, files_in, simulated
 
 COMMANDS = [
@@ -68,3 +69,31 @@ def test_a_node_refuses_any_newer_file_before_it_recovers(folder, pattern):
             cluster.start("n1")
         disk = disk_of(cluster, "n1")
         assert {name: disk.read(name) for name in disk.names()} == files_in(data)
+
+
+@pytest.mark.parametrize("command", ["up", "start n1", "down --wipe", "disk n2 --wipe"])
+@pytest.mark.parametrize("pattern", FILES)
+def test_nothing_starts_or_is_wiped_beside_a_newer_file(folder, refusal, pattern, command):
+    name = make_newer(folder / "n2" / "data", pattern)
+    assert f"{name} has format version {FORMAT_VERSION + 1}" in refusal(command)
+
+
+@pytest.mark.parametrize("pattern", ["schema", "novelty"])
+def test_a_keeper_refuses_a_newer_file(folder, refusal, pattern):
+    path = folder / "cluster.json"
+    path.write_text(
+        json.dumps(json.loads(path.read_text()) | {"kept": {"name": "n2", "listen": "127.0.0.1"}})
+    )
+    (folder / "secret").write_text("x" * 32)
+    (folder / "secret").chmod(0o600)
+    name = make_newer(folder / "n2" / "data", pattern)
+    assert f"{name} has format version" in refusal(f"node --port {free_port()}")
+
+
+@pytest.mark.parametrize("damage", [{"name": ".."}, {"name": "n2"}, {"tokens": [7, 7]}])
+def test_a_description_with_impossible_nodes_is_refused(folder, refusal, damage):
+    path = folder / "cluster.json"
+    manifest = json.loads(path.read_text())
+    manifest["membership"]["endpoints"][0]["member"] |= damage
+    path.write_text(json.dumps(manifest))
+    assert "cluster.json is damaged" in refusal("down --wipe")

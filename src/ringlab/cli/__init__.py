@@ -1,6 +1,7 @@
 """The command line. It has no logic of its own: each command calls the method of its name, and prints."""
 
 import sys
+from io import TextIOWrapper
 
 
 def main() -> None:
@@ -8,6 +9,8 @@ def main() -> None:
     from ringlab.cluster.errors import ClusterError, UsageError
     from ringlab.cluster.spec import SpecError
 
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
     try:
         build(*sys.argv[1:2])(prog_name="ringlab")
     except (ClusterError, SpecError, OSError) as error:

@@ -2,10 +2,11 @@
 
 import fcntl
 import os
+import re
 import shutil
 import signal
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -14,12 +15,16 @@ import msgspec
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.faults import Faults
+from ringlab.host.files import FileDisk
 from ringlab.host.tls import Tls
 from ringlab.model.credentials import Credentials
 from ringlab.model.membership import Membership
 from ringlab.rpc.grpc_server import Access
+from ringlab.storage.errors import FormatError
+from ringlab.storage.header import require_this_version
 
 FORMAT_VERSION = 1
+NODE_NAME = r"n[1-9][0-9]{0,3}"
 USERNAME = "cassandra"
 
 # Between a node process and its launcher.
@@ -50,6 +55,15 @@ class Manifest(_Versioned, frozen=True):
     kept: Kept | None = None
     cluster_id: str = ""
     stamps: dict[str, int] = {}  # When each of the shared fields was last changed.
+
+    def __post_init__(self) -> None:
+        """Names become paths, which `wipe` deletes."""
+        members = [endpoint.member for endpoint in self.membership.endpoints]
+        names, tokens = [m.name for m in members], [token for m in members for token in m.tokens]
+        if not all(re.fullmatch(NODE_NAME, name) for name in [*names, self.kept.name if self.kept else "n1"]):
+            raise ValueError("a node has a name that ringlab does not give")
+        if not names or len(set(names)) < len(names) or len(set(tokens)) < len(tokens):
+            raise ValueError("there must be nodes, each with a name and tokens of its own")
 
     @property
     def tls(self) -> Tls | None:
@@ -91,6 +105,15 @@ class NodeFolder:
             if path.exists():
                 raise ClusterError(f"{path} is in the way, and is not ringlab's")
 
+    def require_this_version(self) -> None:
+        """Before anything starts or is deleted: a later release's data is not this one's to touch."""
+        if self.data.is_dir():
+            try:
+                with closing(FileDisk(self.data)) as disk:
+                    require_this_version(disk)
+            except FormatError as error:
+                raise ClusterError(f"{self.data}: {error}") from None
+
     def tally(self) -> dict[str, int]:
         """How far the node has used up the faults that touch only the next few messages."""
         return (
@@ -101,6 +124,7 @@ class NodeFolder:
         _write_json(self._tally, tally)
 
     def wipe_data(self) -> None:
+        self.require_this_version()
         with suppress(FileNotFoundError, NotADirectoryError):
             shutil.rmtree(self.data)
 
@@ -161,8 +185,12 @@ class ClusterFolder:
             if msgspec.json.decode(data, type=_Versioned).format_version > FORMAT_VERSION:
                 raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")
             return msgspec.json.decode(data, type=Manifest)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise ClusterError(f"{self._manifest} is damaged: {error}") from None
+
+    def require_this_version(self) -> None:
+        for endpoint in self.load().membership.endpoints:
+            self.node(endpoint.name).require_this_version()
 
     def save(self, manifest: Manifest) -> None:
         _write_json(self._manifest, manifest)
@@ -197,6 +225,7 @@ class ClusterFolder:
 
     def wipe(self) -> None:
         """Only what ringlab made."""
+        self.require_this_version()
         for endpoint in self.load().membership.endpoints:
             self.node(endpoint.name).wipe()
         for path in (self._change_lock, self._listener_lock, self.cqlsh_credentials, *self.event_files()):

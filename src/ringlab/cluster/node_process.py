@@ -9,6 +9,7 @@ import errno
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
@@ -33,6 +34,8 @@ from ringlab.rpc.grpc_server import new_server
 from ringlab.rpc.grpc_standard import serve_health_and_reflection
 from ringlab.rpc.grpc_transport import GrpcTransport
 from ringlab.storage.errors import StorageError
+
+_DESCRIPTORS = 10_240  # The most that macOS grants.
 
 
 async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) -> None:
@@ -118,6 +121,14 @@ def _claim(address: str, port: int) -> socket.socket:
         raise ClusterError(f"cannot listen on {address}:{port}: {error.strerror}") from None
 
 
+def _allow_descriptors() -> None:
+    """The usual soft limit, 1,024 or on macOS 256, would run out before the limit on connections."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _DESCRIPTORS:  # Linux gives infinity as -1.
+        wanted = min(hard, _DESCRIPTORS) if hard >= 0 else _DESCRIPTORS
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def _report(line: str) -> None:
     os.write(sys.stdout.fileno(), f"{line}\n".encode())
 
@@ -132,6 +143,7 @@ def main() -> None:
     parser.add_argument("--tethered", action="store_true", help="stop when standard input closes")
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {args.name} %(levelname)s %(message)s")
+    _allow_descriptors()
     try:
         uvloop.run(run(ClusterFolder(args.folder), args.name, args.founding, args.tethered))
     except (ClusterError, StorageError, OSError) as error:

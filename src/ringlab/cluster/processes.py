@@ -81,6 +81,7 @@ class Cluster(RealCluster):
                 raise ClusterError(f"{self.folder.path} belongs to a `ringlab node`")
             if stored:
                 self._refuse_if_running()
+                self.folder.require_this_version()
                 if outsider := stored.membership.outsider:
                     self._discard(outsider)
             spec = self._spec_to_run(stored)
@@ -166,6 +167,7 @@ class Cluster(RealCluster):
 
     def _start(self, nodes: list[str]) -> None:
         with self.folder.locked():
+            self.folder.require_this_version()
             self._launcher.start([node for node in nodes if not self.is_running(node)])
 
     def _stop(self, nodes: list[str]) -> None:

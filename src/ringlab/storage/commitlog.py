@@ -10,6 +10,7 @@ from ringlab.model.settings import Settings
 from ringlab.storage.log import OnDamage, RecordLog
 
 _PREFIX = "commitlog-"
+_WRITE_HEAP = 2 << 10
 
 T = TypeVar("T")
 
@@ -35,6 +36,7 @@ class CommitLog(Generic[T]):
 
         self._records: list[bytes] = []
         self._writes: list[T] = []
+        self.backlog = 0  # The memory of those, which wait for the sync under way.
         self._arrived = asyncio.Event()
         self._syncing = asyncio.Lock()  # Held from a batch's append until `logged` has returned.
         self._syncer: asyncio.Task[None] | None = None
@@ -61,6 +63,7 @@ class CommitLog(Generic[T]):
             return
         self._records.append(record)
         self._writes.append(write)
+        self.backlog += _WRITE_HEAP + 2 * len(record)
         self._arrived.set()
         if self._syncer is None:
             self._syncer = self._host.spawn(self._sync_batches())
@@ -118,7 +121,7 @@ class CommitLog(Generic[T]):
     async def _sync_batch(self) -> None:
         async with self._syncing:
             records, writes = self._records, self._writes
-            self._records, self._writes = [], []
+            self._records, self._writes, self.backlog = [], [], 0
             self._arrived.clear()
             if not records:
                 return

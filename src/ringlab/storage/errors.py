@@ -48,4 +48,4 @@ class Backlogged(StorageError):
     """The write was refused, and had no effect."""
 
     def __init__(self) -> None:
-        super().__init__("writes are arriving faster than memtables are flushed: slow down and retry")
+        super().__init__("writes are arriving faster than the disk takes them: slow down and retry")

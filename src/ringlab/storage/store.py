@@ -31,6 +31,7 @@ HIDDEN_KEYSPACE = "system.hidden"
 
 _TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
 _MAX_HELD_BYTES = 32 << 20
+MAX_UNLOGGED_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,9 @@ class Store:
         """`done` is called exactly once, perhaps before this returns."""
         if self._upkeep.heap_bytes > self._heap_ceiling:
             self._hold(encoded, done)
+            return
+        if self._log.backlog > MAX_UNLOGGED_BYTES:
+            done(Backlogged())
             return
         mutation = decode_mutation(encoded)
         table = self._tables.get(mutation.table_id)

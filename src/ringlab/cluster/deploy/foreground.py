@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 def run(folder: ClusterFolder, options: NodeOptions) -> None:
     """Returns on SIGTERM or Ctrl-C, or once the node has left the cluster."""
+    if folder.exists():
+        folder.require_this_version()
     logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(asctime)s keeper %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = Access(_secret(options), options.tls)

@@ -8,6 +8,7 @@ from pathlib import Path
 from ringlab.cluster import addresses
 from ringlab.cluster.deploy.keepers import HOST_NAME, KEEPER_PORT, STORAGE_STEP
 from ringlab.cluster.errors import UsageError
+from ringlab.cluster.folder import NODE_NAME
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
@@ -41,7 +42,7 @@ class NodeOptions:
             raise UsageError("--address is what drivers are told to dial; 0.0.0.0 belongs to --listen")
         if self.internal_host and not re.fullmatch(HOST_NAME, self.internal_host):
             raise UsageError(f"--internal-host must be a name or an IPv4 address, not {self.internal_host!r}")
-        if self.name is not None and not re.fullmatch(r"n[1-9][0-9]{0,3}", self.name):
+        if self.name is not None and not re.fullmatch(NODE_NAME, self.name):
             raise UsageError(f"nodes are named n1, n2, ... n9999, and not {self.name!r}")
         ports = [self.port, self.storage_port, self.keeper_port, self.metrics_port]
         if len(set(ports)) < len(ports):
