@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -31,6 +30,11 @@ USERNAME = "cassandra"
 READY = "ready"
 POWER_LOSS = signal.SIGUSR1
 
+# All that a node keeps on its disk.
+_DATA_FILE = re.compile(
+    r"(schema|batchlog|counter-id|commitlog-\d+|hints-\w+-\d+|([0-9a-f]{2})+(-\d+\.db|\.manifest))(\.tmp)?"
+)
+
 
 class _Versioned(msgspec.Struct, frozen=True):
     format_version: int
@@ -50,7 +54,6 @@ class Manifest(_Versioned, frozen=True):
     faults: Faults = Faults()
     recording: str = ""  # Which events the nodes write down: "all", "no gossip", "live" or none.
     password: str = ""  # Made when a node first asks clients for one.
-    temporary: bool = False  # The last node to lose its parent deletes the folder.
     # The rest is for nodes that each have a folder, and so a copy of this.
     kept: Kept | None = None
     cluster_id: str = ""
@@ -88,6 +91,9 @@ class NodeFolder:
         self.data = path / "data"
         self.log = path / "node.log"
         self.pid_file = path / "pid"
+        self.events = path.with_name(
+            f"{path.name}.events"
+        )  # Outside, so that it outlasts a node that leaves.
         self._tally = path / "tally.json"
 
     def pid(self) -> int | None:
@@ -96,14 +102,12 @@ class NodeFolder:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                return int(file.read() or 0) or None
+                return int(text) if (text := file.read()).isdecimal() else None
         return None
 
     def require_unused(self) -> None:
         """Or `wipe` would take someone else's files for the node's."""
-        for path in (self.data, self.log, self.pid_file, self._tally):
-            if path.exists():
-                raise ClusterError(f"{path} is in the way, and is not ringlab's")
+        _require_absent(self.data, self.log, self.pid_file, self._tally, self.events)
 
     def require_this_version(self) -> None:
         """Before anything starts or is deleted: a later release's data is not this one's to touch."""
@@ -126,7 +130,10 @@ class NodeFolder:
     def wipe_data(self) -> None:
         self.require_this_version()
         with suppress(FileNotFoundError, NotADirectoryError):
-            shutil.rmtree(self.data)
+            for path in self.data.iterdir():
+                if _DATA_FILE.fullmatch(path.name) and path.is_file():
+                    path.unlink()
+        _remove_if_empty(self.data)
 
     def wipe(self) -> None:
         self.wipe_data()
@@ -142,6 +149,7 @@ class ClusterFolder:
         self._manifest = self.path / "cluster.json"
         self._change_lock = self.path / "topology.lock"
         self._listener_lock = self.path / "events.lock"
+        self._borrowed = self.path / ".ringlab-borrowed"  # The folder was there first, so it must stay.
         self.attachment = self.path / "deployment.json"  # In place of all else: the cluster runs elsewhere.
         self.cqlsh_credentials = self.path / "cqlsh-credentials"
 
@@ -152,9 +160,11 @@ class ClusterFolder:
     def node(self, name: str) -> NodeFolder:
         return NodeFolder(self.path / name)
 
+    def require_unused(self) -> None:
+        _require_absent(self._change_lock, self._listener_lock, self.cqlsh_credentials)
+
     def event_file(self, node: str) -> Path:
-        """Outside the node's folder, so that it outlasts a node that leaves."""
-        return self.path / f"{node}.events"
+        return self.node(node).events
 
     def event_files(self) -> list[Path]:
         membership = self.load().membership
@@ -208,18 +218,21 @@ class ClusterFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Commands that start or end processes take turns. None leaves an empty folder behind."""
+        """Commands that start or end processes take turns. None leaves an empty folder of its making."""
         while True:
+            found = self.path.exists()
             self.path.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_RDONLY)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
                 if self._is_open_as(descriptor):  # Or the last holder removed it.
+                    if found and not any(self.path.iterdir()):
+                        self._borrowed.touch()
                     try:
                         yield
                         return
                     finally:
-                        _remove_if_empty(self.path)
+                        self._tidy()
             finally:
                 os.close(descriptor)
 
@@ -232,12 +245,11 @@ class ClusterFolder:
             path.unlink(missing_ok=True)
         self._manifest.unlink()
 
-    def leave(self, name: str) -> None:
-        """For a node that is about to exit, and whose data nobody wants. The last deletes the folder."""
-        with self.locked():
-            self.node(name).wipe()
-            if not any(self.node(endpoint.name).pid() for endpoint in self.load().membership.endpoints):
-                self.wipe()
+    def _tidy(self) -> None:
+        if not self._borrowed.exists():
+            _remove_if_empty(self.path)
+        elif not self.exists():
+            self._borrowed.unlink()
 
     def _is_open_as(self, descriptor: int) -> bool:
         return self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(descriptor))
@@ -252,6 +264,11 @@ def _alone(lock: Path, refusal: str) -> Iterator[None]:
         except BlockingIOError:
             raise ClusterError(refusal) from None
         yield
+
+
+def _require_absent(*paths: Path) -> None:
+    if path := next(filter(os.path.lexists, paths), None):
+        raise ClusterError(f"{path} is in the way, and is not ringlab's")
 
 
 def _draft(path: Path) -> Path:

@@ -106,15 +106,18 @@ class Launcher:
                 command,
                 # Or gRPC logs each peer's goodbye.
                 env={"GRPC_VERBOSITY": "ERROR"} | os.environ | {_MARK: _mark(node)},
-                stdin=subprocess.PIPE if self._tethered else subprocess.DEVNULL,
+                bufsize=0,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 pass_fds=[pid_file.fileno()],
-                # A group that loses its parent while it is paused is hung up on, so even that one ends.
-                process_group=0 if self._tethered else None,
+                process_group=0 if self._tethered else None,  # Ctrl-C is for the owner alone.
                 start_new_session=not self._tethered,
             )
             pid_file.write(str(child.pid))
+        assert child.stdin is not None
+        with suppress(BrokenPipeError):  # It has died, and `_await_ready` will say why.
+            child.stdin.write(b"\n")  # Only now may it begin: until its id is written, no one could end it.
 
     def _await_ready(self, name: str, deadline: float) -> None:
         output = self._children[name].stdout

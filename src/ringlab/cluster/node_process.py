@@ -1,6 +1,7 @@
 """The program that each node process runs.
 
-Its launcher reads one line from its standard output: READY, or why it cannot start.
+It begins once its launcher has written a byte to its standard input. The launcher then reads one
+line from its standard output: READY, or why it cannot start.
 """
 
 import argparse
@@ -42,9 +43,8 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     loop = asyncio.get_running_loop()
     stopping = asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
-    orphaned = asyncio.Event()
     if tethered:
-        loop.add_reader(sys.stdin, _set_all, orphaned, stopping)  # The pipe closes however its holder dies.
+        loop.add_reader(sys.stdin, stopping.set)  # The pipe closes however its holder dies.
 
     manifest = folder.load()
     spec = manifest.spec
@@ -85,14 +85,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     native.close()
     await node.stop()
     host.log.info("Stopped")
-    if manifest.temporary and orphaned.is_set():
-        folder.leave(name)
     os._exit(0)  # Unwinding gRPC's threads only takes time.
-
-
-def _set_all(*events: asyncio.Event) -> None:
-    for event in events:
-        event.set()
 
 
 def _lose_power(host: Host) -> None:
@@ -142,6 +135,8 @@ def main() -> None:
     )
     parser.add_argument("--tethered", action="store_true", help="stop when standard input closes")
     args = parser.parse_args()
+    if not os.read(sys.stdin.fileno(), 1):  # The launcher died first.
+        return
     logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {args.name} %(levelname)s %(message)s")
     _allow_descriptors()
     try:

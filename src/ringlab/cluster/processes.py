@@ -19,6 +19,7 @@ from ringlab.cluster.folder import FORMAT_VERSION, ClusterFolder, Manifest
 from ringlab.cluster.launcher import Launcher
 from ringlab.cluster.real import RealCluster, Tail
 from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.watchdog import Watchdog
 from ringlab.host.faults import Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
@@ -54,6 +55,7 @@ class Cluster(RealCluster):
             ClusterFolder(Path(directory or Path(tempfile.gettempdir(), f"ringlab-{secrets.token_hex(8)}")))
         )
         self._launcher = Launcher(self.folder, tethered=not detached)
+        self._watchdog = Watchdog(self.folder.path)
 
     @staticmethod
     def attach(directory: str | PathLike[str] | None = None) -> RealCluster:
@@ -72,6 +74,7 @@ class Cluster(RealCluster):
     def __exit__(self, *exception: object) -> None:
         if self.folder.exists():
             self.down()
+        self._watchdog.dismiss()
 
     def up(self) -> None:
         """Returns once every node serves. Data left by an earlier run is kept."""
@@ -90,20 +93,23 @@ class Cluster(RealCluster):
             if len(members) > MAX_PROCESSES:
                 raise UsageError(_TOO_MANY)
             if not stored:
+                self.folder.require_unused()
                 for member in members:
                     self.folder.node(member.name).require_unused()
             membership = replace(membership, endpoints=addresses.assign(spec, members))
             faults = stored.faults if stored else Faults()
+            secret = secrets.token_hex(16)
+            if not self._detached:
+                self._watchdog.watch(secret, self._temporary)
             password = (stored and stored.password) or secrets.token_hex(16)
             self.folder.save(
                 Manifest(
                     FORMAT_VERSION,
                     spec,
                     membership,
-                    secrets.token_hex(16),
+                    secret,
                     faults,
                     password=password if spec.authentication else "",
-                    temporary=self._temporary and not self._detached,
                 )
             )
             try:
@@ -113,6 +119,7 @@ class Cluster(RealCluster):
                     self.folder.save(stored)
                 else:
                     self.folder.wipe()
+                self._watchdog.dismiss()
                 raise
 
     def down(self, wipe: bool = False) -> None:
@@ -125,6 +132,7 @@ class Cluster(RealCluster):
                 self.folder.wipe()
             else:
                 self._launcher.stop(nodes)
+        self._watchdog.dismiss()
 
     @property
     def manifest(self) -> Manifest:
