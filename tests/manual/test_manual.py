@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -91,9 +92,9 @@ def follow(page_blocks, scratch):
             start_new_session=True,
         )
     try:
-        status = shell.wait()
+        status = shell.wait(timeout=120)
     finally:
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a dead group.
             os.killpg(shell.pid, signal.SIGKILL)
         end_processes_in(scratch)
     outputs = {int(path.stem): path.read_text(encoding="utf-8") for path in store.glob("*.out")}
@@ -106,13 +107,27 @@ def follow(page_blocks, scratch):
             assert following.shows(outputs[block.line]), f"{block} now prints:\n{outputs[block.line]}"
 
 
+@pytest.fixture(scope="module")
+def readings(request, tmp_path_factory):
+    """The chosen pages, followed two at a time, since each spends a while waiting."""
+    pages = [
+        item.callspec.params["page"] for item in request.session.items if "readings" in item.fixturenames
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        yield {
+            page: pool.submit(follow, list(blocks(page)), tmp_path_factory.mktemp(page.stem))
+            for page in pages
+        }
+        pool.shutdown(cancel_futures=True)
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(map(runs, blocks(page)))],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
-def test_a_page_runs(page, tmp_path):
-    follow(list(blocks(page)), tmp_path)
+def test_a_page_runs(page, readings):
+    readings[page].result()
 
 
 @pytest.mark.parametrize(
