@@ -32,10 +32,7 @@ services:
     - source: cluster
       target: /etc/ringlab.yaml
     secrets:
-    - source: secret
-      uid: '10001'
-      gid: '10001'
-      mode: 256
+    - secret
     healthcheck:
       test:
       - CMD
@@ -80,10 +77,7 @@ services:
     - source: cluster
       target: /etc/ringlab.yaml
     secrets:
-    - source: secret
-      uid: '10001'
-      gid: '10001'
-      mode: 256
+    - secret
     healthcheck:
       test:
       - CMD
@@ -125,10 +119,7 @@ services:
     - source: cluster
       target: /etc/ringlab.yaml
     secrets:
-    - source: secret
-      uid: '10001'
-      gid: '10001'
-      mode: 256
+    - secret
     healthcheck:
       test:
       - CMD

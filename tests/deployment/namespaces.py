@@ -133,8 +133,7 @@ class Engine:
         for secret in service["secrets"]:
             text = self._variables[self.project["secrets"][secret["source"]]["environment"]]
             file = _write(root / "run/secrets" / Path(secret.get("target", secret["source"])).name, text)
-            os.chown(file, int(secret["uid"]), int(secret["gid"]))
-            file.chmod(int(secret["mode"], 8))
+            file.chmod(0o444)
         [volume] = service["volumes"]
         (data := root / volume["target"].lstrip("/")).mkdir(parents=True)
         os.chown(data, self._image.user, self._image.user)

@@ -12,6 +12,8 @@ from cassandra.query import SimpleStatement
 from ringlab import Cluster, ClusterError
 from ringlab.cluster.spec import ClusterSpec
 from tests.processes.rig import keyspace, until
+from tests.web.rig import serving
+from tests.web.test_server import Caller
 
 QUICK_JOINS = "settings: {write_request_timeout: 500ms}\n"
 ROWS = 60
@@ -133,6 +135,8 @@ def test_a_keeper_that_was_away_learns_what_changed(site):
         with pytest.raises(ClusterError, match="does not answer"):
             cluster.down(wipe=True)
         assert cluster.is_running("n1")
+        for command in "down", "up":
+            assert "of n2 does not answer" in site.ringlab.refusal(1, command)
 
         assert "a node cannot change these" in second.boot("--rack", "other").ending()[1]
         second.boot().serving()
@@ -142,7 +146,11 @@ def test_a_keeper_that_was_away_learns_what_changed(site):
         # With its volume lost, the first seed must neither found a second cluster nor serve as n1.
         shutil.rmtree(first.folder)
         seeds = f"{first.keeper},{second.keeper}"
-        assert "run `ringlab remove n1` first" in first.boot("--name", "n1", seeds=seeds).ending()[1]
+        second.shut_down()
+        first.boot("--name", "n1", seeds=seeds)
+        until(lambda: "Waiting for a cluster" in first.output.read_text())
+        second.boot().serving()
+        assert "run `ringlab remove n1` first" in first.ending()[1]
         cluster.remove("n1")
         first.boot("--name", "n1", seeds=seeds).serving()
         until(lambda: states(cluster) == {"n2": "up", "n1": "up"})
@@ -160,6 +168,39 @@ def test_a_node_killed_while_it_joins_starts_over(site):
         until(lambda: len(cluster.nodes) == 2 and not cluster.membership.is_changing)
         assert count(cluster) == ROWS
     assert first.is_healthy()
+
+
+def test_a_change_that_lost_its_lock_and_was_undone_goes_no_further(site, monkeypatch):
+    (site.home / "quick.yaml").write_text(QUICK_JOINS)
+    _, second = site.boot(2, "-f", "quick.yaml")
+    with attached(site) as cluster, attached(site) as other:
+        fill(cluster, 1)
+
+        def stall(*_):
+            monkeypatch.undo()
+            cluster.close()  # As a laptop's sleep would.
+            other.settle_topology()
+
+        monkeypatch.setattr(cluster, "sleep", stall)
+        with pytest.raises(ClusterError, match="another command has taken over"):
+            cluster.decommission("n2")
+        assert count(other) == ROWS
+        assert states(other) == {"n1": "up", "n2": "up"}
+
+        second.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(ClusterError, match="n2 is running, but its `ringlab node` does not answer"):
+            other.remove("n2")
+
+
+def test_the_page_runs_a_statement_and_tells_its_story(site):
+    site.boot(2)
+    with attached(site) as cluster, serving(cluster) as served:
+        call = Caller(*served)
+        call("sample", node="n1")
+        call.run(keyspace("page", 2))
+        call.run("CREATE TABLE page.t (k int PRIMARY KEY)")
+        answer = call.run("INSERT INTO page.t (k) VALUES (1)")
+        assert "n2" in str(call("story", trace=answer["trace"]))
 
 
 def test_a_stranger_cannot_join(site):

@@ -52,7 +52,6 @@ FIRST = [
     _INCREMENT(5),
     _INCREMENT(-2),
     *map(_INCREMENT, [1, -1] * 8),  # So that each node comes to lead one.
-    *map(_INCREMENT, [1, -1] * 8),  # So that each node comes to lead one.
     "INSERT INTO both.dropped (k) VALUES (1)",
     "INSERT INTO single.notes (k, v) VALUES (100, 'truncated') USING TIMESTAMP 1",
     "TRUNCATE single.notes",

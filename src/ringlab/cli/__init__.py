@@ -1,10 +1,13 @@
 """The command line. It has no logic of its own: each command calls the method of its name, and prints."""
 
+import os
 import sys
 from io import TextIOWrapper
 
 
 def main() -> None:
+    if sys.argv[1:2] != ["exec"]:  # Whose command would inherit it.
+        os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Or gRPC prints each node's goodbye.
     from ringlab.cli.app import build
     from ringlab.cluster.errors import ClusterError, UsageError
     from ringlab.cluster.spec import SpecError

@@ -61,12 +61,14 @@ class Manifest(_Versioned, frozen=True):
 
     def __post_init__(self) -> None:
         """Names become paths, which `wipe` deletes."""
-        members = [endpoint.member for endpoint in self.membership.endpoints]
-        names, tokens = [m.name for m in members], [token for m in members for token in m.tokens]
-        if not all(re.fullmatch(NODE_NAME, name) for name in [*names, self.kept.name if self.kept else "n1"]):
+        names = [endpoint.name for endpoint in self.membership.endpoints]
+        others = [self.membership.joining, self.membership.leaving, self.kept.name if self.kept else None]
+        if not all(re.fullmatch(NODE_NAME, name) for name in [*names, *filter(None, others)]):
             raise ValueError("a node has a name that ringlab does not give")
-        if not names or len(set(names)) < len(names) or len(set(tokens)) < len(tokens):
-            raise ValueError("there must be nodes, each with a name and tokens of its own")
+        for ring in self.membership.before(), self.membership.after():
+            tokens = [token for endpoint in ring.endpoints for token in endpoint.member.tokens]
+            if not tokens or len(set(tokens)) < len(tokens) or len(set(names)) < len(names):
+                raise ValueError("there must be nodes, each with a name and tokens of its own")
 
     @property
     def tls(self) -> Tls | None:

@@ -23,7 +23,7 @@ class Wiretap:
         self._lock = Lock()
         self._listening = ExitStack()
         self._tail: Tail | None = None
-        self._run = ""  # The secret of the cluster that is heard. `ringlab up` makes a new one.
+        self._run = ""  # Which cluster is heard. `ringlab up` makes a new secret.
         self._traces: dict[int, list[Event]] = {}
         self._news: deque[Event] = deque(maxlen=_NEWS_EVENTS)
 
@@ -55,7 +55,8 @@ class Wiretap:
             self._listening.close()
 
     def _catch_up(self) -> None:
-        run = self._cluster.folder.load().secret
+        manifest = self._cluster.manifest
+        run = manifest.secret + manifest.cluster_id
         if self._tail is None or run != self._run:
             self._listening.close()
             self._news.clear()

@@ -18,9 +18,8 @@ from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 
-USER = "10001"  # As in the Dockerfile.
 _HEADER = "# Written by `ringlab compose`, which overwrites it.\n"
-_DATA, _FILE, _SECRETS = "/var/lib/ringlab", "/etc/ringlab.yaml", "/run/secrets"
+_DATA, _FILE, _SECRETS = "/var/lib/ringlab", "/etc/ringlab.yaml", str(secret.CONTAINER_SECRETS)
 _MOST_SEEDS = 3
 
 
@@ -44,7 +43,7 @@ def write(
     if not secret_file.exists():
         secret.create(secret_file)
 
-    # Compose can set the owner of a secret that it takes from a variable, and not of one from a file.
+    # By variables, since a secret from a file keeps its owner and mode, and the container could not read it.
     secrets = {"secret": secret.read(secret_file)}
     if spec.tls:
         tls = Tls(Path(spec.tls))
@@ -103,7 +102,7 @@ def _service(node: Endpoint, seeds: str, secrets: list[str]) -> dict[str, Any]:
         "ports": [f"{node.address}:{port}:{port}" for port in ports],
         "volumes": [f"{node.name}:{_DATA}"],
         "configs": [{"source": "cluster", "target": _FILE}],
-        "secrets": [{"source": name, "uid": USER, "gid": USER, "mode": 0o400} for name in secrets],
+        "secrets": list(secrets),
         "healthcheck": {
             "test": ["CMD", "ringlab", "health", f"{node.name}:{node.port + KEEPER_STEP}"],
             "interval": "5s",

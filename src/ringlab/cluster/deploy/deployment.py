@@ -11,7 +11,7 @@ from typing import Any, Self
 from google.protobuf.message import Message
 from msgspec import DecodeError, Struct, json, structs
 
-from ringlab.cluster.deploy.keepers import Keepers, NoKeeper, View
+from ringlab.cluster.deploy.keepers import SURVEY_TIMEOUT, Keepers, NoKeeper, View
 from ringlab.cluster.deploy.sharing import changed
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.folder import ClusterFolder, Manifest, write_private
@@ -20,6 +20,7 @@ from ringlab.host.events import Event
 from ringlab.host.faults import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.errors import RequestError
 from ringlab.ring.topology import Member
 from ringlab.rpc.admin_pb2 import Document, Nothing
 from ringlab.rpc.grpc_server import Access
@@ -40,6 +41,8 @@ class Attachment(Struct, frozen=True):
 class Deployment(RealCluster):
     """With `inside`, nodes are reached as they reach each other, and not as clients do."""
 
+    _patience = _RELEASE  # For another change of topology to end.
+
     def __init__(
         self, folder: ClusterFolder, seeds: Sequence[str], access: Access, inside: bool = False
     ) -> None:
@@ -47,6 +50,9 @@ class Deployment(RealCluster):
         self._seeds = list(seeds)
         self._known: list[str] = []  # The members' keepers, for when the seeds have gone.
         self._attached = False
+        # A lock is lost with its connection, unnoticed. So during a change of topology, this is the stamp of
+        # the last step that this command knows of, and any later one stops it.
+        self._fence: int | None = None
         self._inside = inside
         self._keepers = Keepers(access)
         self._surveyed: tuple[View, float] | None = None
@@ -79,15 +85,14 @@ class Deployment(RealCluster):
             self._save_attachment()
 
     def up(self) -> None:
-        """Starts every node whose keeper runs."""
-        self._start([node for node, reply in self._view.nodes.items() if not reply.pid])
+        self._start([node for node in self.nodes if not self.is_running(node)])
 
     def down(self, wipe: bool = False) -> None:
         """Stops every node, and with `wipe` empties its disk. The keepers stay, and so does the ring."""
         self.disconnect()
         if wipe:
             self._require_keepers(self.nodes)  # Or one that was away would bring the data back.
-        self._act(list(self._view.nodes), ActRequest.KILL if wipe else ActRequest.STOP)
+        self._act(self.nodes, ActRequest.KILL if wipe else ActRequest.STOP)
         if wipe:
             self._act(self.nodes, ActRequest.WIPE)
             self._change_faults(lambda faults: Faults(last_number=faults.last_number))
@@ -113,6 +118,8 @@ class Deployment(RealCluster):
         if (surveyed := self._surveyed) and time.monotonic() < surveyed[1] + _FRESH:
             return surveyed[0]
         view = self._keepers.survey([*self._seeds, *self._known], self._place)
+        if self._fence is not None and view.manifest.stamps["membership"] > self._fence:
+            raise ClusterError("this change of topology stalled, and another command has taken over from it")
         known, self._known = self._known, list(map(self._place, view.manifest.membership.endpoints))
         if self._attached and known != self._known:  # Those that it was attached by may all leave.
             with self.folder.locked():
@@ -203,7 +210,9 @@ class Deployment(RealCluster):
         )
 
     def _store(self, **fields: Any) -> None:
-        document = Document(json=json.encode(changed(self.manifest, **fields)))
+        document = Document(json=json.encode(manifest := changed(self.manifest, **fields)))
+        if self._fence is not None:
+            self._fence = manifest.stamps["membership"]
         if not self._tell_keepers(list(self._view.nodes), "adopt", document, _CALL_TIMEOUT):
             raise NoKeeper("no `ringlab node` of this cluster answers")
 
@@ -218,8 +227,22 @@ class Deployment(RealCluster):
     def _locked(self) -> AbstractContextManager[None]:
         return self._holding(HoldRequest.MANIFEST, _ACT_TIMEOUT)
 
-    def _sole_change(self) -> AbstractContextManager[None]:
-        return self._holding(HoldRequest.TOPOLOGY, _RELEASE)
+    @contextmanager
+    def _sole_change(self) -> Iterator[None]:
+        with self._holding(HoldRequest.TOPOLOGY, self._patience):
+            self._refuse_unkept_nodes()
+            self._fence = self.manifest.stamps["membership"]
+            try:
+                yield
+            finally:
+                self._fence = None
+
+    def _refuse_unkept_nodes(self) -> None:
+        """One that serves while its keeper is silent would be taken for dead, and not hear of the change."""
+        for node in [node for node in self.nodes if node not in self._view.nodes]:
+            with suppress(ConnectionError, RequestError):
+                self._call(node, "load", Nothing(), SURVEY_TIMEOUT, None)
+                raise ClusterError(f"{node} is running, but its `ringlab node` does not answer")
 
     @contextmanager
     def _listening(self, recording: str) -> Iterator[Tail]:

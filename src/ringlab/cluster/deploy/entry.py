@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,10 +24,9 @@ from ringlab.model.membership import Membership
 from ringlab.ring.topology import Member
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc_server import Access
-from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
+from ringlab.rpc.keeper_pb2 import ActRequest
 
 _SEED_POLL = 0.2
-_JOIN_PATIENCE = 24 * 3600.0  # Those ahead in the queue may have much to stream.
 
 log = logging.getLogger(__name__)
 
@@ -55,17 +54,18 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: A
 
 
 def _is_founder(keeper: Keeper, seeds: list[str], access: Access) -> bool:
-    """Waits for a seed to have a cluster, unless this node is the one to found it: the first seed."""
+    """Waits for a seed to have a cluster, unless all say that they have none and this node is the first."""
     reported = False
     with closing(Keepers(access)) as keepers:
         while seeds:
             replies = keepers.call(seeds, "survey", Nothing(), SURVEY_TIMEOUT)
             if any(map(manifest_in, replies.values())):
                 return False
-            if getattr(first := replies[seeds[0]], "incarnation", None) == keeper.incarnation:
+            silent = [f"{place}: {reply}" for place, reply in replies.items() if isinstance(reply, OSError)]
+            if not silent and replies[seeds[0]].incarnation == keeper.incarnation:
                 break
             if not reported:
-                reason = f" ({first})" if isinstance(first, ConnectionError) else ""
+                reason = f" ({silent[0]})" if silent else ""
                 log.info("Waiting for a cluster at %s%s", ", ".join(seeds), reason)
                 reported = True
             time.sleep(_SEED_POLL)
@@ -140,6 +140,8 @@ def _as_kept(shared: Manifest, name: str, options: NodeOptions, access: Access) 
 class _Joiner(Deployment):
     """`add` or `replace`, run by the new node's own keeper."""
 
+    _patience = 24 * 3600.0  # Those ahead in the queue may have much to stream.
+
     def __init__(
         self, folder: ClusterFolder, seeds: list[str], access: Access, keeper: Keeper, options: NodeOptions
     ) -> None:
@@ -164,9 +166,6 @@ class _Joiner(Deployment):
             log.info("Joining as %s", name)
             streamed = self._carry_out(change, None, dead=bool(options.replaces)).streamed
             log.info("Joined, with %d partitions streamed in", streamed.partitions)
-
-    def _sole_change(self) -> AbstractContextManager[None]:
-        return self._holding(HoldRequest.TOPOLOGY, _JOIN_PATIENCE)
 
     def _new_endpoint(self, member: Member) -> Endpoint:
         new = self._options.endpoint(member)

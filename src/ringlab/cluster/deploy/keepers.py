@@ -70,10 +70,8 @@ class Keepers:
         self.access = access
         self._channels: dict[str, grpc.Channel] = {}
 
-    def call(
-        self, places: Iterable[str], method: str, request: Message, timeout: float
-    ) -> dict[str, Any | ConnectionError]:
-        """All at once. Raises ClusterError if one refuses."""
+    def call(self, places: Iterable[str], method: str, request: Message, timeout: float) -> dict[str, Any]:
+        """All at once. One that is silent gives a ConnectionError. Raises ClusterError if one refuses."""
         calls = {
             place: self._stub(place, method).future(
                 request.SerializeToString(), timeout, metadata=[self.access.header]

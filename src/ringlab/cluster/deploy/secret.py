@@ -7,6 +7,9 @@ from pathlib import Path
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.folder import write_private
 
+# Docker makes the files there root's, and readable by all of the container. Older engines fail if asked for
+# another owner.
+CONTAINER_SECRETS = Path("/run/secrets")
 _LONGEST = 256
 
 
@@ -18,7 +21,7 @@ def create(path: Path) -> None:
 def read(path: Path, shortest: int = 16) -> str:
     if not path.is_file():
         raise UsageError(f"there is no file {path}")
-    if path.stat().st_mode & 0o077:
+    if path.stat().st_mode & 0o077 and path.parent != CONTAINER_SECRETS:
         raise UsageError(f"{path} must be readable by its owner alone: chmod 600 {path}")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(4 * _LONGEST).strip()
