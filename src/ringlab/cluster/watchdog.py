@@ -8,6 +8,7 @@ import os
 import select
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 _POLL = 0.1
@@ -66,6 +67,11 @@ def _clear_up(run: str) -> None:
         end_nodes()
         if run == _ANY_RUN and folder.exists():
             folder.wipe()
+    if run == _ANY_RUN:  # The owner may have died while it wrote the manifest, or just before.
+        for draft in folder.path.glob("*.ringlab-draft"):
+            draft.unlink()
+        with suppress(OSError):
+            folder.path.rmdir()
 
 
 if __name__ == "__main__":
