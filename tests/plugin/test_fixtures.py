@@ -303,3 +303,31 @@ def test_the_example_catches_the_increment_that_counts_twice(project):
 )
 def test_a_script_is_split_where_statements_end(script, expected):
     assert [statement for _, statement in statements(script)] == expected
+
+
+def test_a_cluster_that_is_not_as_it_was_left_is_replaced(project):
+    project.write(
+        "test_app.py",
+        """
+        import contextlib, pytest
+
+        pytestmark = pytest.mark.ringlab(nodes=1)
+        clusters, left_open = [], contextlib.ExitStack()
+
+        @pytest.mark.parametrize("act", [lambda c: c.kill("n1"), lambda c: c.pause("n1"), lambda c: c.down()])
+        def test_harmed_while_it_waited(act, request):
+            if not clusters:
+                clusters.append(request.getfixturevalue("_ringlab_pool").lend({"nodes": 1}))
+            act(clusters[-1])
+            assert request.getfixturevalue("ringlab_session").execute("SELECT key FROM system.local").one()
+            clusters.append(request.getfixturevalue("ringlab_cluster"))
+
+        def test_leaves_a_listener(ringlab_cluster):
+            left_open.enter_context(ringlab_cluster.tail())
+
+        def test_listens(ringlab_cluster):
+            with left_open, ringlab_cluster.events():
+                assert ringlab_cluster is not clusters[-1]
+        """,
+    )
+    project.pytest("-q").assert_outcomes(passed=5)

@@ -24,7 +24,10 @@ class Pool:
         cluster = next((each for each in self._clusters if each.description == spec), None)
         if cluster:
             self._clusters.remove(cluster)
-        else:
+            if not cluster.is_sound():
+                cluster.discard()
+                cluster = None
+        if not cluster:
             if len(self._clusters) == self._most:
                 self._clusters.pop(0).discard()
             cluster = SharedCluster(spec)

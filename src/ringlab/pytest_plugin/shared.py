@@ -36,7 +36,14 @@ class SharedCluster(Cluster):
         self.description = description
         self._spoiled = False  # Something was done that healing does not undo.
         self._was_paused = False
+        self._has_listener = False
         self._earlier_events: list[Event] = []  # Saved from files that a listener deleted.
+
+    def is_sound(self) -> bool:
+        """While it waited for a test, a node may have died, or a stray thread made a fault."""
+        with suppress(ClusterError):
+            return not self.faults()
+        return False
 
     def begin_test(self) -> None:
         self._before, self._pids = self.manifest, list(map(self._pid, self.nodes))
@@ -104,7 +111,11 @@ class SharedCluster(Cluster):
     def _listening(self, recording: str) -> Iterator[Tail]:
         try:
             with super()._listening(recording) as tail:
-                yield tail
+                self._has_listener = True
+                try:
+                    yield tail
+                finally:
+                    self._has_listener = False
         finally:
             if self.folder.exists() and not self.manifest.recording:
                 self._record(_RECORDING)
@@ -117,6 +128,7 @@ class SharedCluster(Cluster):
         now, before = self.manifest, self._before
         return (
             self._spoiled
+            or self._has_listener
             or (now.secret, now.membership) != (before.secret, before.membership)
             or now.faults.advanced_us > 0
             or any(isinstance(fault, ClockFault) for fault in now.faults.active.values())
