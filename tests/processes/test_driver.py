@@ -6,10 +6,11 @@ import cassandra
 import pytest
 from cassandra import ConsistencyLevel
 from cassandra.cluster import Cluster as Driver
-from cassandra.cluster import NoHostAvailable
+from cassandra.cluster import ExecutionProfile, NoHostAvailable
 from cassandra.concurrent import execute_concurrent_with_args
+from cassandra.policies import RoundRobinPolicy
 from cassandra.protocol import ConfigurationException, SyntaxException
-from cassandra.query import UNSET_VALUE, SimpleStatement
+from cassandra.query import UNSET_VALUE, SimpleStatement, dict_factory
 
 from ringlab import Cluster
 from tests.processes.rig import keyspace, until
@@ -181,3 +182,14 @@ def test_the_driver_hears_of_another_clients_table(cluster, session):
         "CREATE TABLE ks.news (k int PRIMARY KEY)"
     )
     assert until(lambda: "news" in session.cluster.metadata.keyspaces["ks"].tables)
+
+
+def test_a_session_takes_either_style_of_settings_and_keeps_its_coordinator():
+    query = "SELECT rpc_address FROM system.local"
+    with Cluster(nodes=2) as pair:
+        older, newer = pair.connect(node="n2"), pair.connect(node="n2")
+        older.row_factory = dict_factory
+        newer.cluster.add_execution_profile("other", ExecutionProfile(RoundRobinPolicy()))
+        address = pair.endpoints["n2"].address
+        assert [older.execute(query).one() for _ in range(4)] == [{"rpc_address": address}] * 4
+        assert [newer.execute(query).one().rpc_address for _ in range(4)] == [address] * 4

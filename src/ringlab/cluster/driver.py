@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from warnings import catch_warnings
 
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
@@ -29,15 +30,11 @@ def driver_cluster(
         )
     else:
         policy = TokenAwarePolicy(DCAwareRoundRobinPolicy(first.member.datacenter))
-    # The driver takes these only inside a profile, once it has one.
-    policy = options.pop("load_balancing_policy", policy)
-    profile = ExecutionProfile(policy, options.pop("default_retry_policy", None))
     defaults = {
         "contact_points": [(node.address, node.port) for node in nodes],
         "port": first.port,
         "protocol_version": 5,  # Or the driver would first try two others, on a connection each.
         "compression": False,  # It saves nothing over loopback.
-        "execution_profiles": {EXEC_PROFILE_DEFAULT: profile},
         # Nodes restart in a moment.
         "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),
         "status_event_refresh_window": 0,
@@ -46,4 +43,12 @@ def driver_cluster(
         defaults["auth_provider"] = PlainTextAuthProvider(login.username, login.password)
     if manifest.tls:
         defaults["ssl_context"] = manifest.tls.client_context()
-    return Cluster(**defaults | options)
+    if "execution_profiles" in options:
+        profiles = {EXEC_PROFILE_DEFAULT: ExecutionProfile(policy)} | options["execution_profiles"]
+        return Cluster(**defaults | options | {"execution_profiles": profiles})
+    # Given a policy, the driver settles on its older style of settings, and given a profile, on the newer.
+    # The application that is handed the session may use either, so the choice is undone.
+    with catch_warnings(action="ignore", category=DeprecationWarning):
+        cluster = Cluster(**defaults | {"load_balancing_policy": policy} | options)
+    del cluster._config_mode
+    return cluster
