@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from ringlab.cluster.backend import Backend, text_of
 from ringlab.cluster.columns import ColumnFamily, Family, SuperColumnFamily
 from ringlab.cluster.errors import UsageError
+from ringlab.cql.parser import parse_name
 from ringlab.model.errors import InvalidRequest
-from ringlab.node.admin import parse_name
 
 F = TypeVar("F", bound=Family[Any])
 

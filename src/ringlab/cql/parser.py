@@ -170,3 +170,14 @@ class Parser:
         first = before[0] if before else start
         shown = f"{text[first:start]}[{text[start : ends[0]]}]{text[ends[0] : ends[-1]]}".replace("\n", "")
         return ("..." if first else "") + shown + ("..." if text[ends[-1] :].strip("\n") else "")
+
+
+def parse_name(written: str) -> QualifiedName:
+    """As CQL would: in lower case, unless it is quoted."""
+    try:
+        parser = Parser(written)
+        name = parser.qualified_name()
+        parser.expect_end()
+    except CqlSyntaxError:
+        return QualifiedName(None, written)
+    return name

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 from msgspec import json, msgpack
 
-from ringlab.cql.parser import Parser, QualifiedName
+from ringlab.cql.parser import parse_name
 from ringlab.host.faults import Faults
 from ringlab.model.cells import Partition
 from ringlab.model.codec import encode
-from ringlab.model.errors import CqlSyntaxError, InvalidRequest, ServerError
+from ringlab.model.errors import InvalidRequest, ServerError
 from ringlab.model.membership import Membership
 from ringlab.model.reconcile import merge
 from ringlab.model.schema import Keyspace, Table
@@ -198,17 +198,6 @@ class Admin:
         if table.id not in schema.replicated_tables:
             raise InvalidRequest(f"{written} is not replicated: each node has its own")
         return table
-
-
-def parse_name(written: str) -> QualifiedName:
-    """As CQL would: in lower case, unless it is quoted."""
-    try:
-        parser = Parser(written)
-        name = parser.qualified_name()
-        parser.expect_end()
-    except CqlSyntaxError:
-        return QualifiedName(None, written)
-    return name
 
 
 def partition_key(table: Table, texts: list[str]) -> bytes:

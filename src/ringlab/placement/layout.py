@@ -18,6 +18,7 @@ from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec
 from ringlab.cluster.spec_tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
 from ringlab.cluster.spec_values import as_choice, as_integer, as_name, suggestion
+from ringlab.cql.parser import parse_name
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import printable
 from ringlab.model.types import SCALARS, Scalar
@@ -253,7 +254,7 @@ def key_type(name: str) -> Scalar:
 
 def where_in(cluster: Controls, table: str, *key: object) -> Explanation:
     """Explain a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
-    from ringlab.node.admin import parse_name, partition_key  # A whole node: too slow for every command.
+    from ringlab.node.admin import partition_key  # A whole node: too slow for every command.
 
     cluster.where(table, *key)  # A node refuses a wrong table or key, as it does for every other command.
     keyspace, name = parse_name(table)
@@ -284,8 +285,6 @@ def _factor(text: str, least: int) -> int:
 
 
 def _strategy_in(cluster: Backend, keyspace: str | None) -> Strategy | None:
-    from ringlab.node.admin import parse_name  # A whole node: too slow for every command.
-
     if keyspace is not None and not any(map(cluster.is_running, cluster.nodes)):
         raise ClusterError("no node is running to tell of its keyspaces; start one, or give the replication")
     strategies = {each.name: each.strategy for each in cluster.schema().user_keyspaces}
