@@ -4,10 +4,11 @@ from msgspec import Raw, msgpack
 from msgspec.structs import replace
 
 from ringlab.model.cells import Elements, Mutation, Partition, Row
-from ringlab.model.reads import Fragment, ReadResult
+from ringlab.model.reads import Fragment, ReadCommand, ReadResult
 
 encode = msgpack.Encoder().encode
 decode_mutation = msgpack.Decoder(Mutation).decode
+decode_read_command = msgpack.Decoder(ReadCommand).decode
 decode_read_result = msgpack.Decoder(ReadResult).decode
 
 _encode_by_name = msgpack.Encoder(order="deterministic").encode

@@ -18,7 +18,7 @@ NO_LIMIT = 2**31 - 1
 Operator = Literal["=", "<", "<=", ">", ">=", "IN", "CONTAINS", "CONTAINS KEY", "ENTRY"]
 
 
-class Filter(Struct, frozen=True):
+class Filter(Struct, frozen=True, array_like=True):
     """A condition on any one column, which neither the key nor the slices express."""
 
     column: str
@@ -34,7 +34,7 @@ class Cursor(Struct, frozen=True, array_like=True):
     counted: int = 0  # Rows of this partition already counted toward the partition limit.
 
 
-class ReadCommand(Struct, frozen=True):
+class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     table_id: bytes
     span: bytes | TokenRange  # One partition's key, or a range that does not wrap.
     now: int  # The coordinator's clock in seconds, so that every replica expires the same cells.

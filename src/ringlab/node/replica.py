@@ -6,10 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 import mmh3
 
 from ringlab.host.events import SESSION
-from ringlab.model.codec import canonical, encode
+from ringlab.model.codec import canonical, decode_read_command, encode
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.node.services import Services
-from ringlab.rpc.convert import read_command
 from ringlab.rpc.internode_pb2 import Envelope, Failure, ReadReply
 from ringlab.rpc.messenger import DONE, Request
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownTable
@@ -46,7 +45,9 @@ class Replica:
 
     def _on_read(self, request: Request) -> None:
         try:
-            read = serve_read(self._services, read_command(request.envelope.read), request.envelope.trace)
+            read = serve_read(
+                self._services, decode_read_command(request.envelope.read.command), request.envelope.trace
+            )
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return

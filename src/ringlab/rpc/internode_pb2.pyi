@@ -8,10 +8,12 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Batch(_message.Message):
-    __slots__ = ("envelopes",)
+    __slots__ = ("envelopes", "unfinished")
     ENVELOPES_FIELD_NUMBER: _ClassVar[int]
+    UNFINISHED_FIELD_NUMBER: _ClassVar[int]
     envelopes: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    unfinished: bool
+    def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., unfinished: _Optional[bool] = ...) -> None: ...
 
 class Envelope(_message.Message):
     __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote")
@@ -192,50 +194,12 @@ class Cursor(_message.Message):
     def __init__(self, key: _Optional[bytes] = ..., position: _Optional[bytes] = ..., counted: _Optional[int] = ...) -> None: ...
 
 class Read(_message.Message):
-    __slots__ = ("table_id", "key", "tokens", "now", "slices", "reversed", "filters", "index", "after", "limit", "partition_limit", "digest_only", "static_rows")
-    class Slice(_message.Message):
-        __slots__ = ("start", "end")
-        START_FIELD_NUMBER: _ClassVar[int]
-        END_FIELD_NUMBER: _ClassVar[int]
-        start: bytes
-        end: bytes
-        def __init__(self, start: _Optional[bytes] = ..., end: _Optional[bytes] = ...) -> None: ...
-    class Filter(_message.Message):
-        __slots__ = ("column", "operator", "values")
-        COLUMN_FIELD_NUMBER: _ClassVar[int]
-        OPERATOR_FIELD_NUMBER: _ClassVar[int]
-        VALUES_FIELD_NUMBER: _ClassVar[int]
-        column: str
-        operator: str
-        values: _containers.RepeatedScalarFieldContainer[bytes]
-        def __init__(self, column: _Optional[str] = ..., operator: _Optional[str] = ..., values: _Optional[_Iterable[bytes]] = ...) -> None: ...
-    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
-    KEY_FIELD_NUMBER: _ClassVar[int]
-    TOKENS_FIELD_NUMBER: _ClassVar[int]
-    NOW_FIELD_NUMBER: _ClassVar[int]
-    SLICES_FIELD_NUMBER: _ClassVar[int]
-    REVERSED_FIELD_NUMBER: _ClassVar[int]
-    FILTERS_FIELD_NUMBER: _ClassVar[int]
-    INDEX_FIELD_NUMBER: _ClassVar[int]
-    AFTER_FIELD_NUMBER: _ClassVar[int]
-    LIMIT_FIELD_NUMBER: _ClassVar[int]
-    PARTITION_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("command", "digest_only")
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
     DIGEST_ONLY_FIELD_NUMBER: _ClassVar[int]
-    STATIC_ROWS_FIELD_NUMBER: _ClassVar[int]
-    table_id: bytes
-    key: bytes
-    tokens: TokenRange
-    now: int
-    slices: _containers.RepeatedCompositeFieldContainer[Read.Slice]
-    reversed: bool
-    filters: _containers.RepeatedCompositeFieldContainer[Read.Filter]
-    index: str
-    after: Cursor
-    limit: int
-    partition_limit: int
+    command: bytes
     digest_only: bool
-    static_rows: bool
-    def __init__(self, table_id: _Optional[bytes] = ..., key: _Optional[bytes] = ..., tokens: _Optional[_Union[TokenRange, _Mapping]] = ..., now: _Optional[int] = ..., slices: _Optional[_Iterable[_Union[Read.Slice, _Mapping]]] = ..., reversed: _Optional[bool] = ..., filters: _Optional[_Iterable[_Union[Read.Filter, _Mapping]]] = ..., index: _Optional[str] = ..., after: _Optional[_Union[Cursor, _Mapping]] = ..., limit: _Optional[int] = ..., partition_limit: _Optional[int] = ..., digest_only: _Optional[bool] = ..., static_rows: _Optional[bool] = ...) -> None: ...
+    def __init__(self, command: _Optional[bytes] = ..., digest_only: _Optional[bool] = ...) -> None: ...
 
 class ReadReply(_message.Message):
     __slots__ = ("result", "digest", "live_rows", "tombstones")
@@ -250,7 +214,7 @@ class ReadReply(_message.Message):
     def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ...) -> None: ...
 
 class Fold(_message.Message):
-    __slots__ = ("cql", "keyspace", "values", "read", "consistency", "timeout")
+    __slots__ = ("cql", "keyspace", "values", "command", "consistency", "timeout")
     class Value(_message.Message):
         __slots__ = ("data", "unset")
         DATA_FIELD_NUMBER: _ClassVar[int]
@@ -261,16 +225,16 @@ class Fold(_message.Message):
     CQL_FIELD_NUMBER: _ClassVar[int]
     KEYSPACE_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
-    READ_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     cql: str
     keyspace: str
     values: _containers.RepeatedCompositeFieldContainer[Fold.Value]
-    read: Read
+    command: bytes
     consistency: int
     timeout: float
-    def __init__(self, cql: _Optional[str] = ..., keyspace: _Optional[str] = ..., values: _Optional[_Iterable[_Union[Fold.Value, _Mapping]]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., consistency: _Optional[int] = ..., timeout: _Optional[float] = ...) -> None: ...
+    def __init__(self, cql: _Optional[str] = ..., keyspace: _Optional[str] = ..., values: _Optional[_Iterable[_Union[Fold.Value, _Mapping]]] = ..., command: _Optional[bytes] = ..., consistency: _Optional[int] = ..., timeout: _Optional[float] = ...) -> None: ...
 
 class FoldReply(_message.Message):
     __slots__ = ("groups", "warnings", "error")

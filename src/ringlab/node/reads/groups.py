@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ringlab.cql.plans import UNSET, Binding
 from ringlab.cql.select import Select
+from ringlab.model.codec import decode_read_command, encode
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import (
     FunctionFailure,
@@ -29,7 +30,7 @@ from ringlab.node.reads.spans import Span
 from ringlab.node.services import Services
 from ringlab.node.statements import Statement, Statements
 from ringlab.ring.ranges import TokenRange
-from ringlab.rpc.convert import cursor_message, cursor_of, read_command, read_message
+from ringlab.rpc.convert import cursor_message, cursor_of
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
 from ringlab.rpc.messenger import OnReply, Request, failed
 
@@ -110,7 +111,7 @@ class Scatter:
     def _send(self, leader: str, command: ReadCommand, on_reply: OnReply) -> None:
         time_left = self._context.time_left()
         envelope = Envelope(fold=self._request, trace=self._context.trace)
-        envelope.fold.MergeFrom(Fold(read=read_message(command), timeout=_LEADERS_SHARE * time_left))
+        envelope.fold.MergeFrom(Fold(command=encode(command), timeout=_LEADERS_SHARE * time_left))
         self._services.messenger.request([leader], envelope, time_left, on_reply)
 
     def _error(self, leader: str, reply: Envelope) -> RequestError | None:
@@ -159,7 +160,7 @@ class Leader:
             plan = self._statements.parse(fold.cql, fold.keyspace or None).plan
         except InvalidRequest:
             plan = None
-        if not isinstance(plan, Select) or plan.table.id != fold.read.table_id:
+        if not isinstance(plan, Select) or plan.table.id != decode_read_command(fold.command).table_id:
             envelope = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
         else:
             try:
@@ -185,7 +186,7 @@ class Leader:
         )
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
         binding = Binding(values, 0, fold.read.now, host.clock.unique_us, host.random)
-        command = read_command(fold.read)
+        command = decode_read_command(fold.command)
         if isinstance(command.span, bytes):
             context.speculate()
         groups = await Folder(Resolver(context), plan.aggregation, binding).fold(command)

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from ringlab.host.events import EventKind
-from ringlab.model.codec import decode_read_result
+from ringlab.model.codec import decode_read_result, encode
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.reads import ReadCommand, ReadResult
@@ -12,8 +12,7 @@ from ringlab.model.schema import Table
 from ringlab.node.quota import Quota
 from ringlab.node.replica import STORAGE_ERRORS, failure, serve_read
 from ringlab.node.services import Services, timeout_message
-from ringlab.rpc.convert import read_message
-from ringlab.rpc.internode_pb2 import Envelope, Failure
+from ringlab.rpc.internode_pb2 import Envelope, Failure, Read
 from ringlab.rpc.messenger import failed
 
 
@@ -98,7 +97,9 @@ class _Round:
         services = self._context.services
         local = services.host.name
         if remote := [name for name in replicas if name != local]:
-            envelope = Envelope(read=read_message(self._command, digest_only), trace=self._context.trace)
+            envelope = Envelope(
+                read=Read(command=encode(self._command), digest_only=digest_only), trace=self._context.trace
+            )
             services.messenger.request(remote, envelope, self._context.time_left(), self._on_reply)
         if local in replicas:
             try:
