@@ -185,8 +185,8 @@ class Leader:
             services, plan.table, quota, host.clock.monotonic() + fold.timeout, fold.cql, trace
         )
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
-        binding = Binding(values, 0, fold.read.now, host.clock.unique_us, host.random)
         command = decode_read_command(fold.command)
+        binding = Binding(values, 0, command.now, host.clock.unique_us, host.random)
         if isinstance(command.span, bytes):
             context.speculate()
         groups = await Folder(Resolver(context), plan.aggregation, binding).fold(command)
