@@ -13,13 +13,14 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 VERSION = "5.0.9"
 CACHE = Path.home() / ".cache" / "cassandra-reference" / VERSION
 NATIVE_PORT = 9042
+STORAGE_PORT = 7000
 START_TIMEOUT_S = 300
 
 # What a release's cassandra.yaml sets, where the code's own default is different or missing.
@@ -50,6 +51,10 @@ JDK_PACKAGES = [
     "java.sql/java.sql",
     "jdk.management/com.sun.management.internal",
 ]
+
+# Short lives: starting quickly matters more than running quickly.
+QUICK_START = "-XX:TieredStopAtLevel=1"
+CHECKED = (QUICK_START, "-ea", "-da:net.openhft...")
 
 POM = f"""\
 <project>
@@ -99,12 +104,13 @@ def require(program: str) -> None:
 
 
 class Node:
-    def __init__(self, number: int, root: Path, heap_mib: int) -> None:
+    def __init__(self, number: int, root: Path, heap_mib: int, jvm_options: Sequence[str]) -> None:
         self.name = f"n{number}"
         self.address = f"127.0.8.{number}"
         self.jmx_port = 7800 + number
         self.folder = root / self.name
         self.heap_mib = heap_mib
+        self.jvm_options = jvm_options
         self.process: subprocess.Popen[bytes] | None = None
 
     def configure(self, seed: str, settings: Mapping[str, object]) -> None:
@@ -136,7 +142,6 @@ class Node:
             "java",
             *(f"--add-opens={package}=ALL-UNNAMED" for package in JDK_PACKAGES),
             f"--class-path={':'.join(map(str, sorted(fetch_jars().glob('*.jar'))))}",
-            "-XX:TieredStopAtLevel=1",  # Short lives: starting quickly matters more than running quickly.
             "-Djava.net.preferIPv4Stack=true",
             f"-Dlogback.configurationFile={self.folder / 'logback.xml'}",
             f"-Dreferee.log={log_level}",
@@ -161,9 +166,10 @@ class Node:
         }
         command = [
             *self.java("INFO"),
-            *(f"-Xmx{self.heap_mib}m", "-XX:+UseG1GC", "-ea", "-da:net.openhft..."),
+            *(f"-Xmx{self.heap_mib}m", "-XX:+UseG1GC"),
             f"-javaagent:{next(fetch_jars().glob('jamm-*.jar'))}",
             *(f"-D{name}={value}" for name, value in properties.items()),
+            *self.jvm_options,
             "org.apache.cassandra.service.CassandraDaemon",
         ]
         with (self.folder / "log").open("ab") as log:
@@ -181,7 +187,7 @@ class Node:
             if self.process.poll() is not None or time.monotonic() > deadline:
                 last_lines = (self.folder / "log").read_text().splitlines()[-20:]
                 raise LaunchError("\n".join([f"{self.name} did not start. Its log ends:", *last_lines]))
-            time.sleep(0.1)
+            time.sleep(0.02)
 
     def end(self, how: signal.Signals) -> None:
         if self.process:
@@ -197,15 +203,22 @@ class Cassandra:
     port = NATIVE_PORT
 
     def __init__(
-        self, nodes: int = 1, settings: Mapping[str, object] | None = None, heap_mib: int = 1024
+        self,
+        nodes: int = 1,
+        settings: Mapping[str, object] | None = None,
+        heap_mib: int = 1024,
+        jvm_options: Sequence[str] = CHECKED,
     ) -> None:
         self._size = nodes
         self._heap_mib = heap_mib
+        self._jvm_options = jvm_options
         self._settings = settings or {}
 
     def __enter__(self) -> Self:
         self._root = Path(tempfile.mkdtemp(prefix="ringlab-referee-"))
-        nodes = [Node(number, self._root, self._heap_mib) for number in range(1, self._size + 1)]
+        nodes = [
+            Node(number, self._root, self._heap_mib, self._jvm_options) for number in range(1, self._size + 1)
+        ]
         self.nodes = {node.name: node for node in nodes}
         self.contact_points = [node.address for node in nodes]
         try:
@@ -250,6 +263,6 @@ class Cassandra:
 
     def nodetool(self, name: str, *arguments: str) -> str:
         node = self.nodes[name]
-        tool = ["-Xmx128m", "org.apache.cassandra.tools.NodeTool", "--port", str(node.jmx_port)]
+        tool = [QUICK_START, "-Xmx128m", "org.apache.cassandra.tools.NodeTool", "--port", str(node.jmx_port)]
         command = [*node.java("ERROR"), *tool, *arguments]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout

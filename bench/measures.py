@@ -1,0 +1,152 @@
+"""What is measured of both sides, with the same code. Each measure yields titles and their samples."""
+
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from bench.report import Comparison, Samples, Target, levelled_off
+from bench.sides import Running, Side
+from bench.traffic import Meter
+
+MEASURES = ("start", "write", "read", "cycle", "group", "small-groups")
+MODES = ("periodic", "batch")
+SHAPES = {"group": 1_000, "small-groups": 10}  # Rows in a partition.
+LEVELS = ("ONE", "QUORUM")
+IN_FLIGHT = 128
+MOST_WINDOWS = 30
+GOSSIP_NOISE_KB = 10
+
+NO_WORSE = Target("1", least=1)
+TENFOLD = Target("10", least=10)
+
+START = Comparison("Cold start to first `QUORUM` write", "s", Target("30", least=30))
+RESIDENT = Comparison("Resident memory, idle", "MB", TENFOLD)
+PROPORTIONAL = Comparison("The same, with shared pages counted once", "MB", None)
+
+Figures = Iterator[tuple[Comparison, Samples]]
+
+
+def _cycle(mode: str) -> Comparison:
+    return Comparison(f"A test's cycle, `{mode}`", "ms", TENFOLD)
+
+
+def _requests(what: str) -> tuple[Comparison, Comparison, Comparison]:
+    return (
+        Comparison(f"{what}, one client, median", "ms", NO_WORSE),
+        Comparison(f"{what}, one client, p99", "ms", NO_WORSE),
+        Comparison(f"{what}, {IN_FLIGHT} in flight", "a second", NO_WORSE, more_is_better=True),
+    )
+
+
+def _writes(mode: str) -> tuple[Comparison, Comparison, Comparison]:
+    return _requests(f"Writes, `{mode}`")
+
+
+READS = _requests("Reads")
+
+
+def _grouping(total: int, rows: int, level: str) -> tuple[Comparison, Comparison]:
+    title = f"`GROUP BY`, {total // rows:,} partitions of {rows:,}, `{level}`"
+    return (
+        Comparison(title, "s", NO_WORSE),
+        Comparison(f"{title}, between nodes", "kB", TENFOLD, noise=GOSSIP_NOISE_KB),
+    )
+
+
+@dataclass(frozen=True)
+class Plan:
+    measures: Collection[str]
+    modes: Collection[str]
+    runs: int
+    seconds: float  # Of one run of repeated operations.
+    rows: int  # To group.
+
+    def comparisons(self) -> list[Comparison]:
+        """All that a whole run gives, in the report's order."""
+        return [
+            *(START, RESIDENT, PROPORTIONAL),
+            *map(_cycle, MODES),
+            *READS,
+            *(each for mode in MODES for each in _writes(mode)),
+            *(
+                each
+                for rows in SHAPES.values()
+                for level in LEVELS
+                for each in _grouping(self.rows, rows, level)
+            ),
+        ]
+
+    def measure(self, side: Side) -> Figures:
+        if "start" in self.measures:
+            yield from self._start(side)
+        for mode in self.modes:
+            # Reads do not touch the commit log, so one mode does for them.
+            wanted = {"write", "cycle"} if mode != next(iter(self.modes)) else set(MEASURES) - {"start"}
+            if wanted := wanted.intersection(self.measures):
+                with side.start(mode, True) as cluster:
+                    cluster.client.run("first")
+                    yield from self._under_load(side, cluster, mode, wanted)
+
+    def _start(self, side: Side) -> Figures:
+        seconds, resident, proportional = [], [], []
+        for _ in range(self.runs):
+            with side.start("periodic", False) as cluster:
+                seconds.append(cluster.client.run("first")["written_at"] - cluster.launched_at)
+                time.sleep(1)
+                memory = [process.memory_full_info() for process in cluster.processes()]
+                resident.append(sum(each.rss for each in memory) / 1e6)
+                proportional.append(sum(each.pss for each in memory) / 1e6)
+        yield from ((START, seconds), (RESIDENT, resident), (PROPORTIONAL, proportional))
+
+    def _under_load(self, side: Side, cluster: Running, mode: str, wanted: set[str]) -> Figures:
+        if "write" in wanted:
+            yield from zip(_writes(mode), self._requests(side, cluster, "write"), strict=True)
+        if "read" in wanted:
+            cluster.client.run("fill", in_flight=IN_FLIGHT)
+            yield from zip(READS, self._requests(side, cluster, "read"), strict=True)
+        for name, rows in SHAPES.items():
+            if name in wanted:
+                yield from self._group(cluster, rows)
+        if "cycle" in wanted:  # Last, since changes of schema make a JVM compile again.
+            _warm(cluster, "cycle", side.window_seconds / 2, in_flight=1)
+            yield _cycle(mode), [run["median_ms"] for run in self._runs(cluster, "cycle", in_flight=1)]
+
+    def _requests(self, side: Side, cluster: Running, job: str) -> tuple[Samples, Samples, Samples]:
+        _warm(cluster, job, side.window_seconds, IN_FLIGHT)
+        rates = [run["rate"] for run in self._runs(cluster, job, IN_FLIGHT)]
+        cluster.client.run(job, seconds=side.window_seconds)  # The slowest replica catches up.
+        alone = self._runs(cluster, job, in_flight=1)
+        return [run["median_ms"] for run in alone], [run["p99_ms"] for run in alone], rates
+
+    def _runs(self, cluster: Running, job: str, in_flight: int) -> list[dict[str, float]]:
+        return [cluster.client.run(job, in_flight=in_flight, seconds=self.seconds) for _ in range(self.runs)]
+
+    def _group(self, cluster: Running, rows: int) -> Figures:
+        table = f"rows_{rows}"
+        shape = {"table": table, "partitions": self.rows // rows, "rows": rows}
+        cluster.client.run("create", **shape)
+        cluster.client.run("load", **shape, level="ALL", in_flight=32)
+        cluster.compact(f"bench.{table}")
+        meter = Meter(cluster.internode)
+        for level in LEVELS:
+            seconds: list[float] = []
+            kilobytes = []
+            while len(seconds) < self.runs or _still_falling(seconds[-self.runs - 1 :]):
+                meter.reset()
+                seconds.append(cluster.client.run("group", **shape, level=level)["seconds"])
+                kilobytes.append(meter.bytes() / 1e3)
+            samples = seconds[-self.runs :], kilobytes[-self.runs :]
+            yield from zip(_grouping(self.rows, rows, level), samples, strict=True)
+
+
+def _still_falling(seconds: Samples) -> bool:
+    """Whether the first of these runs was only a warm-up for the others."""
+    return len(seconds) > 1 and seconds[0] > 1.1 * max(seconds[1:])
+
+
+def _warm(cluster: Running, job: str, window_seconds: float, in_flight: int) -> None:
+    rates: list[float] = []
+    while not levelled_off(rates) and len(rates) < MOST_WINDOWS:
+        rates.append(cluster.client.run(job, in_flight=in_flight, seconds=window_seconds)["rate"])
+    ending = "" if levelled_off(rates) else ", and STILL RISING"
+    print(f"  warming up, {job}s a second: {' '.join(f'{rate:.0f}' for rate in rates)}{ending}", flush=True)
