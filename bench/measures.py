@@ -3,8 +3,9 @@
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from bench.report import Comparison, Samples, Target, levelled_off
+from bench.report import Comparison, Samples, Target, levelled_off, number
 from bench.sides import Running, Side
 from bench.traffic import Meter
 
@@ -106,13 +107,13 @@ class Plan:
             yield from zip(READS, self._requests(side, cluster, "read"), strict=True)
         for name, rows in SHAPES.items():
             if name in wanted:
-                yield from self._group(cluster, rows)
+                yield from self._group(side, cluster, rows)
         if "cycle" in wanted:  # Last, since changes of schema make a JVM compile again.
-            _warm(cluster, "cycle", side.window_seconds / 2, in_flight=1)
+            _warm(partial(cluster.client.run, "cycle", seconds=side.window_seconds / 2))
             yield _cycle(mode), [run["median_ms"] for run in self._runs(cluster, "cycle", in_flight=1)]
 
     def _requests(self, side: Side, cluster: Running, job: str) -> tuple[Samples, Samples, Samples]:
-        _warm(cluster, job, side.window_seconds, IN_FLIGHT)
+        _warm(partial(cluster.client.run, job, in_flight=IN_FLIGHT, seconds=side.window_seconds))
         rates = [run["rate"] for run in self._runs(cluster, job, IN_FLIGHT)]
         cluster.client.run(job, seconds=side.window_seconds)  # The slowest replica catches up.
         alone = self._runs(cluster, job, in_flight=1)
@@ -121,7 +122,7 @@ class Plan:
     def _runs(self, cluster: Running, job: str, in_flight: int) -> list[dict[str, float]]:
         return [cluster.client.run(job, in_flight=in_flight, seconds=self.seconds) for _ in range(self.runs)]
 
-    def _group(self, cluster: Running, rows: int) -> Figures:
+    def _group(self, side: Side, cluster: Running, rows: int) -> Figures:
         table = f"rows_{rows}"
         shape = {"table": table, "partitions": self.rows // rows, "rows": rows}
         cluster.client.run("create", **shape)
@@ -129,24 +130,20 @@ class Plan:
         cluster.compact(f"bench.{table}")
         meter = Meter(cluster.internode)
         for level in LEVELS:
-            seconds: list[float] = []
-            kilobytes = []
-            while len(seconds) < self.runs or _still_falling(seconds[-self.runs - 1 :]):
+            query = partial(cluster.client.run, "group", **shape, level=level)
+            if side.compiles:
+                _warm(query)
+            seconds, kilobytes = [], []
+            for _ in range(self.runs):
                 meter.reset()
-                seconds.append(cluster.client.run("group", **shape, level=level)["seconds"])
+                seconds.append(query()["seconds"])
                 kilobytes.append(meter.bytes() / 1e3)
-            samples = seconds[-self.runs :], kilobytes[-self.runs :]
-            yield from zip(_grouping(self.rows, rows, level), samples, strict=True)
+            yield from zip(_grouping(self.rows, rows, level), (seconds, kilobytes), strict=True)
 
 
-def _still_falling(seconds: Samples) -> bool:
-    """Whether the first of these runs was only a warm-up for the others."""
-    return len(seconds) > 1 and seconds[0] > 1.1 * max(seconds[1:])
-
-
-def _warm(cluster: Running, job: str, window_seconds: float, in_flight: int) -> None:
+def _warm(job: partial[dict[str, float]]) -> None:
     rates: list[float] = []
     while not levelled_off(rates) and len(rates) < MOST_WINDOWS:
-        rates.append(cluster.client.run(job, in_flight=in_flight, seconds=window_seconds)["rate"])
+        rates.append(job()["rate"])
     ending = "" if levelled_off(rates) else ", and STILL RISING"
-    print(f"  warming up, {job}s a second: {' '.join(f'{rate:.0f}' for rate in rates)}{ending}", flush=True)
+    print(f"  warming up `{job.args[0]}`, a second: {' '.join(map(number, rates))}{ending}", flush=True)

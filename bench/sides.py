@@ -66,6 +66,7 @@ class Side:
     # Given the commit log mode, and whether load will follow.
     start: Callable[[str, bool], AbstractContextManager[Running]]
     window_seconds: float  # Of load, between looks at whether it has warmed up.
+    compiles: bool  # As it runs, so that even long queries need a warm-up.
 
 
 @contextmanager
@@ -130,4 +131,7 @@ def _cassandra(mode: str, loaded: bool) -> Iterator[Running]:
         )
 
 
-SIDES = {side.name: side for side in (Side("ringlab", _ringlab, 0.3), Side("cassandra", _cassandra, 4))}
+SIDES = {
+    side.name: side
+    for side in (Side("ringlab", _ringlab, 0.3, False), Side("cassandra", _cassandra, 4, True))
+}

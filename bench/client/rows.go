@@ -50,7 +50,7 @@ func group() figures {
 		}
 		expect("a group's count and sum", groups[k], wanted)
 	}
-	return figures{"seconds": elapsed.Seconds()}
+	return figures{"seconds": elapsed.Seconds(), "rate": 1 / elapsed.Seconds()}
 }
 
 // slice reads neighbouring rows from anywhere in the table.
