@@ -35,6 +35,7 @@ from tests.storage.rig import (
 
 KEYS = 12
 ROWS = 60
+PLAIN_KEYS = [KEYS, KEYS + 1, KEYS + 2]
 INDEXES = ["v", "v sai", "c", "c sai", "k2", "s", "s sai", "m keys", "m values sai", "m entries"]
 
 
@@ -58,6 +59,10 @@ def miniature(monkeypatch):
 
 
 def random_update(random, timestamp, now, ttl):
+    if random.random() < 0.3:  # These partitions stay plain, at least until a row expires.
+        k = random.choice(PLAIN_KEYS)
+        c, expires = random.randrange(ROWS if k == PLAIN_KEYS[0] else 3), random.random() < 0.05
+        return insert(k, c, random.randrange(4), timestamp, ttl if expires else 0, now=now)
     k = random.choice([0, 0, 1, random.randrange(KEYS)])
     c = random.randrange(ROWS if k < 4 else 3)
     value = random.choice([None, 0, 1, 2])
@@ -113,13 +118,15 @@ def random_command(random, now):
     at = random.choice([None, position(random.randrange(ROWS)), position(random.randrange(ROWS))])
     return ReadCommand(
         TABLE.id,
-        random.choice([random_span(random), key(random.randrange(5))]),
+        random.choice([random_span(random), key(random.choice([*range(5), *PLAIN_KEYS]))]),
         now,
         slices,
         reversed=random.random() < 0.3,
         filters=filters,
         index=column,
-        after=random.choice([None, Cursor(key(random.randrange(4)), at, random.randrange(3))]),
+        after=random.choice(
+            [None, Cursor(key(random.choice([*range(4), *PLAIN_KEYS])), at, random.randrange(3))]
+        ),
         limit=random.choice([NO_LIMIT, 1, 5, 30]),
         partition_limit=random.choice([NO_LIMIT, NO_LIMIT, 2, 9]),
         static_rows=random.random() < 0.7,

@@ -1,15 +1,17 @@
 from dataclasses import replace
+from random import Random
 
 import pytest
 
 from ringlab.model.cells import AFTER, Cell, Partition, Slice
-from ringlab.model.reads import Cursor, Filter, row_test
+from ringlab.model.reads import NO_LIMIT, Cursor, Filter, row_test
 from ringlab.model.types import INT
 from ringlab.storage import reader
 from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
 from tests.storage.rig import (
     NOW,
     OTHER,
+    RING,
     TABLE,
     Rig,
     cursor_after,
@@ -238,3 +240,36 @@ def test_cells_of_a_column_not_yet_heard_of_are_kept():
     assert rig.read().live_rows == 2
     rig.alter(TABLE)
     assert rig.rows() == [(0, 0, 5)]
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch, flushed):
+    random, rig = Random(flushed), Rig()
+    for k, width in enumerate([1, 1, 2, 3, 5, 8, 100, 200]):
+        rig.write(*(insert(k, c, ttl=random.choice([0, 0, 50]), w=bytes(c % 7)) for c in range(width)))
+    rig.write(insert(4, 2, v=None, timestamp=2), delete(6, 70), set_static(3, 1))
+    if flushed:
+        rig.flush()
+    plain_weight, weights = reader.plain_weight, []
+
+    def noting(piece, now):
+        weights.append(plain_weight(piece, now))
+        return weights[-1]
+
+    for _ in range(600):
+        monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", random.choice([1, 2, 3, 8, 40, 1000, 1000]))
+        monkeypatch.setattr(reader, "MAX_RESULT_BYTES", random.choice([random.randint(90, 400), 9000, 99999]))
+        k, limits = random.randrange(8), [1, 2, 3, 5, 32, random.randint(1, 120), *[NO_LIMIT] * 4]
+        options = {
+            "span": random.choice([RING, key(k)]),
+            "now": NOW + random.choice([0, 0, 50]),
+            "reversed": random.random() < 0.3,
+            "after": random.choice([None, None, Cursor(key(k), position(0), 1)]),
+            "limit": random.choice(limits),
+            "partition_limit": random.choice(limits),
+        }
+        monkeypatch.setattr(reader, "plain_weight", noting)
+        at_once = rig.read(**options)
+        monkeypatch.setattr(reader, "plain_weight", lambda *_: 0)
+        assert at_once == rig.read(**options), options
+    assert min(weights.count(0), len(weights) - weights.count(0)) > 200

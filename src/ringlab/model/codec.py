@@ -18,11 +18,12 @@ def canonical(value: Mutation | ReadResult) -> bytes:
     """The same encoding with cells in order, so that equal data has equal bytes and equal digests."""
     if isinstance(value, Mutation):
         return _encode_by_name(Mutation(value.table_id, _by_path(value.partition)))
-    fragments = [
-        each if (partition := _by_path(each.partition)) is each.partition else Fragment(partition, each.cut)
-        for each in value.fragments
-    ]
-    return _encode_by_name(ReadResult(fragments, value.more))
+    for fragment in value.fragments:
+        for row in fragment.partition.all_rows():
+            if row.collections:
+                fragments = [Fragment(_by_path(each.partition), each.cut) for each in value.fragments]
+                return _encode_by_name(ReadResult(fragments, value.more))
+    return _encode_by_name(value)
 
 
 def _by_path(partition: Partition) -> Partition:

@@ -94,7 +94,11 @@ def _after_token(token: int) -> bytes:
 
 
 def versions_at(sources: Iterable[Source], place: bytes) -> list[Version]:
-    return [version for source in sources if (version := source.get(place)) is not None]
+    versions = []
+    for source in sources:
+        if (version := source.get(place)) is not None:
+            versions.append(version)
+    return versions
 
 
 def versions_between(
@@ -115,17 +119,28 @@ def versions_between(
 def merged_pieces(
     versions: Sequence[Version], slices: Sequence[Slice], backwards: bool = False
 ) -> Iterable[Partition]:
-    """What the versions together hold within the slices, in the direction of the read."""
+    """What the versions together hold within the slices, in the direction of the read.
+
+    A small partition comes whole, in a tuple of one.
+    """
     if len(versions) == 1 and isinstance(versions[0], bytes):
         return (clip(decode_partition(versions[0]), slices),)
-    small = [decode_partition(version) for version in versions if isinstance(version, bytes)]
-    if len(small) == len(versions):
+    small: list[Partition] = []
+    wide: list[Wide] = []
+    statics: list[Row] = []
+    for version in versions:
+        if isinstance(version, bytes):
+            small.append(decode_partition(version))
+        else:
+            wide.append(version)
+            if static := version.static:
+                statics.append(static)
+    if not wide:
         return (clip(merge(small), slices),)
-    wide = [version for version in versions if not isinstance(version, bytes)]
-    held = [*(partition.static for partition in small), *(version.static for version in wide)]
-    statics = [static for static in held if static]
-    small = [replace(partition, static=None) for partition in small]
-    if any(each.start < each.end for each in slices):
+    if small:
+        statics += [partition.static for partition in small if partition.static]
+        small = [replace(partition, static=None) for partition in small]
+    if slices := [each for each in slices if each.start < each.end]:
         pieces = _wide_pieces(small, wide, reversed(slices) if backwards else slices, backwards)
     else:
         pieces = (clip(piece, ()) for piece in _wide_pieces(small, wide, (_FIRST_POSITION,), False))
@@ -146,12 +161,17 @@ def _wide_pieces(
         while first < last:
             start, end = first, last
             if backwards:
-                start = last = max((version.reach(start, end, True) for version in wide), default=start)
+                for version in wide:
+                    start = version.reach(start, end, True)
+                last = start
             else:
-                end = first = min((version.reach(start, end, False) for version in wide), default=end)
+                for version in wide:
+                    end = version.reach(start, end, False)
+                first = end
             parts = [version.within(start, end) for version in wide]
-            parts += [clip(partition, (Slice(start, end),)) for partition in small]
-            parts = [part for part in parts if not part.is_empty()] or parts[:1]
+            if small or len(parts) > 1:
+                parts += [clip(partition, (Slice(start, end),)) for partition in small]
+                parts = [part for part in parts if not part.is_empty()] or parts[:1]
             piece = parts[0] if len(parts) == 1 else merge(parts)
             if piece.deletion:
                 wide = [version for version in wide if version.max_timestamp >= piece.deletion.timestamp]
@@ -165,6 +185,30 @@ def weight_of(row: Row) -> int:
         weight += 24 + len(cell.value)
     for elements in row.collections.values():
         weight += 24 + sum(24 + len(path) + len(cell.value) for path, cell in elements.cells.items())
+    return weight
+
+
+def plain_weight(piece: Partition, now: int) -> int:
+    """The weight of a *plain* piece's rows, or else zero.
+
+    A plain piece has live rows of live cells, and no deletion, collection or static row: nothing to purge.
+    """
+    if piece.deletion or piece.range_tombstones or piece.static:
+        return 0
+    weight = 0
+    for row in piece.rows:
+        if row.deletion is not None or row.collections:
+            return 0
+        if (marker := row.liveness) is None:
+            if not row.cells:
+                return 0
+        elif marker.kind and not marker.is_live(now):
+            return 0
+        weight += 20 + 2 * len(row.position)
+        for cell in row.cells.values():
+            if cell.kind and not cell.is_live(now):
+                return 0
+            weight += 24 + len(cell.value)
     return weight
 
 

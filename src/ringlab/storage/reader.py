@@ -17,6 +17,7 @@ from ringlab.storage.pieces import (
     bounds_of,
     merged_pieces,
     place_of,
+    plain_weight,
     versions_at,
     versions_between,
     weight_of,
@@ -33,14 +34,25 @@ class Read(Struct, frozen=True, gc=False):
     tombstones: int
 
 
+_NOTHING = Read(ReadResult([]), 0, 0)
+
+
 def read_sources(table: Table, sources: Sequence[Source], command: ReadCommand, max_tombstones: int) -> Read:
+    if isinstance(key := command.span, bytes) and not (command.after or command.filters or table.dropped):
+        versions = versions_at(sources, place_of(key))
+        if not versions:
+            return _NOTHING
+        pieces = merged_pieces(versions, command.slices, command.reversed)
+        if isinstance(pieces, tuple):
+            # Most reads by key find a few plain rows, reach no limit, and so need nothing counted.
+            count = len(pieces[0].rows)
+            few = count < command.limit and count < command.partition_limit and count < MAX_EXAMINED_ROWS
+            if few and 0 < plain_weight(pieces[0], command.now) < MAX_RESULT_BYTES - len(key):
+                return Read(ReadResult([Fragment(pieces[0])]), count, 0)
+        return _Reader(table, command, max_tombstones).gather([pieces])
     reader = _Reader(table, command, max_tombstones)
-    if command.index and (pieces := reader.look_up(sources)) is not None:
-        return reader.gather(pieces)
-    if isinstance(command.span, bytes) and command.after is None:
-        versions = versions_at(sources, place_of(command.span))
-        return reader.gather([merged_pieces(versions, command.slices, command.reversed)] if versions else ())
-    return reader.gather(reader.scan(sources))
+    found = reader.look_up(sources) if command.index else None
+    return reader.gather(reader.scan(sources) if found is None else found)
 
 
 def read_partitions(table: Table, partitions: list[Partition], command: ReadCommand) -> ReadResult:
@@ -120,7 +132,8 @@ class _Reader:
         else:
             found = versions_between(sources, start, end)
         for place, versions in found:
-            if versions and (slices := self.slices_at(place)) is not None:
+            slices = self.slices_at(place) if place == self._cursor_place else command.slices
+            if versions and slices is not None:
                 yield merged_pieces(versions, slices, command.reversed)
 
     def look_up(self, sources: Sequence[Source]) -> Iterator[Iterable[Partition]] | None:
@@ -153,8 +166,30 @@ class _Reader:
         )
 
     def gather(self, partitions: Iterable[Iterable[Partition]]) -> Read:
-        more = any(map(self._add_partition, partitions))
+        command, more = self._command, False
+        allowed = command.partition_limit - (command.after.counted if command.after else 0)
+        for pieces in partitions:
+            if isinstance(pieces, tuple) and not self._dead_columns:
+                (whole,) = pieces
+                weight = plain_weight(whole, command.now)
+                if weight and self._takes_all(len(whole.rows), weight + len(whole.key), allowed):
+                    self._fragments.append(Fragment(whole))
+                    continue
+            if more := self._add_partition(pieces):
+                break
         return Read(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
+
+    def _takes_all(self, count: int, weight: int, allowed: int) -> bool:
+        """Counts plain rows all at once, unless one of them might be filtered out, or reach a limit."""
+        examined = self._live_rows + self._dead_partitions + count
+        if self._passes or examined >= MAX_EXAMINED_ROWS:
+            return False
+        if count >= allowed or count >= self._wanted or weight >= self._room:
+            return False
+        self._live_rows += count
+        self._wanted -= count
+        self._room -= weight
+        return True
 
     def _add_partition(self, pieces: Iterable[Partition]) -> bool:
         """True if the read must stop."""
@@ -167,7 +202,8 @@ class _Reader:
         wanted_before, live_before, tombstones_before = self._wanted, self._live_rows, self._tombstones
         for stored in pieces:
             piece = without_dropped(stored, self._dead_columns) if self._dead_columns else stored
-            piece = purge(piece, command.now, self._table.options.gc_grace_seconds)
+            if not (weight := plain_weight(piece, command.now)):
+                piece = purge(piece, command.now, self._table.options.gc_grace_seconds)
             if is_first:
                 is_first, static = False, piece.static
                 if static:
@@ -179,6 +215,9 @@ class _Reader:
             allowed = command.partition_limit
             if allowed != NO_LIMIT and cursor and cursor.key == piece.key:
                 allowed -= cursor.counted
+            if weight and self._takes_all(len(piece.rows), weight, allowed - wanted_before + self._wanted):
+                rows += reversed(piece.rows) if command.reversed else piece.rows
+                continue
             first = len(rows)
             cut = self._add_rows(piece, rows, wanted_before - allowed)
             if piece.range_tombstones:

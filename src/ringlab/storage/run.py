@@ -11,7 +11,7 @@ from zlib import crc32
 
 from msgspec import Struct, msgpack
 
-BLOCK_SIZE = 8192
+BLOCK_SIZE = 4096
 HASH_SIZE = 8
 
 _KEYS_PER_WORD = 4  # With four bits a key, about one absent key in two hundred passes the filter.

@@ -192,6 +192,8 @@ class _WidePartition:
         return min(end, self._end)
 
     def within(self, start: bytes, end: bytes) -> Partition:
+        if start == self._start and end == self._end:
+            return self._piece
         return clip(self._piece, (Slice(start, end),))
 
     def _load(self, key: bytes, before: bool) -> None:
