@@ -7,14 +7,17 @@ Unlike Cassandra, a node tells its peers at once when its own state changes, and
 starts, so that neither a schema change nor a restart waits for a round.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import filterfalse, islice
 from uuid import UUID
+
+from msgspec import Struct
 
 from ringlab.host.host import Host
 from ringlab.node.config import NodeConfig
-from ringlab.node.failure_detector import ArrivalWindow
+from ringlab.node.failure_detector import FailureDetector
+from ringlab.node.roster import Digest, Roster
 from ringlab.node.topology import Topology
 from ringlab.rpc.internode_pb2 import Envelope, Gossip, NodeState
 from ringlab.rpc.messenger import Messenger, Request, failed
@@ -27,14 +30,30 @@ _GREETING_TIMEOUT = 1.0
 _SHUTDOWN_TIMEOUT = 2.0
 
 
-@dataclass(slots=True)
-class Peer:
-    state: NodeState
+class State(Struct, frozen=True, gc=False):
+    """A NodeState, as heard."""
+
+    name: str
+    version: int
+    generation: int
+    schema_version: bytes
+    serving: bool
+    shutdown: bool
+    encoded: bytes
+
+
+@lru_cache(maxsize=4096)  # Simulated nodes all hear the same states, and share them.
+def _state(encoded: bytes) -> State:
+    said = NodeState.FromString(encoded)
+    return State(
+        said.name, said.version, said.generation, said.schema_version, said.serving, said.shutdown, encoded
+    )
+
+
+class Peer(Struct, frozen=True, gc=False):
+    state: State
     up: bool
-    arrivals: ArrivalWindow
     down_since_us: int
-    heartbeat: int = 0
-    version: int = 0  # Of `state`, kept beside it because every digest compares it.
 
     @property
     def serving(self) -> bool:
@@ -53,7 +72,7 @@ class Gossiper:
 
         self.started_at = host.clock.now()
         # Counters start from the clock, so that they outrank those of any earlier life.
-        self._heartbeat = start = 0 if config.founding else host.clock.now_us()
+        start = 0 if config.founding else host.clock.now_us()
         self.local = NodeState(
             name=host.name,
             version=start,
@@ -62,7 +81,13 @@ class Gossiper:
             serving=config.founding,
         )
         self.peers: dict[str, Peer] = {}
+        # Each round looks at every peer, so what it needs to know of them is also kept flat.
+        self._down: set[str] = set()
+        self._schema_versions: dict[str, bytes] = {}
+        self._roster = Roster()
+        self._detector = FailureDetector()
         self._follow_membership(config.founding)
+        self._roster.heartbeats[self._place] = self._roster.versions[self._place] = start
         topology.observers.append(lambda _: self._follow_membership())
         self._last_round = self._trust_silence_from = host.clock.monotonic()
 
@@ -84,127 +109,145 @@ class Gossiper:
         return peer.up if peer else name == self._host.name
 
     def live(self) -> list[str]:
-        return [name for name, peer in self.peers.items() if peer.up]
+        return list(filterfalse(self._down.__contains__, self.peers))
+
+    def strangers(self) -> list[str]:
+        """The live peers whose schema version is not this node's."""
+        own, down = self.local.schema_version, self._down
+        return [
+            name for name, version in self._schema_versions.items() if version != own and name not in down
+        ]
 
     async def announce_shutdown(self) -> None:
         """Returns when the peers have heard, or have had as long as Cassandra gives them."""
         self.local.shutdown = True
-        self.local.version += 1
+        self._raise_version()
         await self._messenger.ask_running(self.live(), self._echo(), _SHUTDOWN_TIMEOUT)
 
     def publish(self) -> None:
         """Spread a change made to `local`."""
-        self.local.version += 1
+        self._raise_version()
         told = self.live()
         if len(told) > _TOLD_AT_ONCE:
             told = self._host.random.sample(told, _TOLD_AT_ONCE)
-        self._messenger.send(told, Envelope(gossip_news=Gossip(states=[self.local])))
+        self._messenger.send(told, Envelope(gossip_news=Gossip(states=[self.local.SerializeToString()])))
+
+    def _raise_version(self) -> None:
+        self.local.version += 1
+        self._roster.versions[self._place] = self.local.version
+
+    @property
+    def _place(self) -> int:
+        return self._roster.places[self._host.name]
 
     def _follow_membership(self, founding: bool = False) -> None:
-        host, endpoints = self._host, self._topology.endpoints
+        host, roster, endpoints = self._host, self._roster, self._topology.endpoints
         for name in [name for name in self.peers if name not in endpoints]:
-            del self.peers[name]
+            self._detector.remove(roster.places[name])
+            roster.remove(roster.places[name])
+            del self.peers[name], self._schema_versions[name]
+            self._down.discard(name)
             host.transport.remove_peer(name)
-        # Shared and never changed: a peer's state is replaced whole.
-        state = NodeState(schema_version=self.local.schema_version, serving=True) if founding else NodeState()
-        for name, endpoint in endpoints.items():
-            if name != host.name and name not in self.peers:
-                self.peers[name] = Peer(
-                    state, founding, ArrivalWindow(host.clock.monotonic()), host.clock.now_us()
-                )
-                host.transport.add_peer(endpoint)
+
+        newcomers = [name for name in {**endpoints, host.name: None} if name not in roster.places]
+        roster.extend(newcomers)
+        self._detector.extend(len(newcomers), host.clock.monotonic())
+        assumed = (
+            NodeState(schema_version=self.local.schema_version, serving=True) if founding else NodeState()
+        )
+        peer = Peer(_state(assumed.SerializeToString()), founding, host.clock.now_us())
+        for name in newcomers:
+            if name != host.name:
+                self._keep(name, peer)
+                host.transport.add_peer(endpoints[name])
+
+    def _keep(self, name: str, peer: Peer) -> None:
+        self.peers[name] = peer
+        self._schema_versions[name] = peer.state.schema_version
+        (self._down.discard if peer.up else self._down.add)(name)
 
     def _round(self) -> None:
-        self._heartbeat += 1
-        self._messenger.send(self._partners(), Envelope(gossip_syn=self._digest(self.peers)))
+        self._roster.heartbeats[self._place] += 1
+        self._messenger.send(self._partners(), Envelope(gossip_syn=self._roster.write()))
         now = self._host.clock.monotonic()
         if now - self._last_round > _LONGEST_PAUSE:
             self._trust_silence_from = now + _LONGEST_PAUSE
         self._last_round = now
         if now >= self._trust_silence_from:
-            threshold = self._config.settings.phi_convict_threshold
-            for name, peer in self.peers.items():
-                if peer.up and peer.arrivals.phi(now) > threshold:
-                    self._mark(name, up=False)
+            for place in self._detector.suspects(now, self._config.settings.phi_convict_threshold):
+                if place != self._place:
+                    self._mark(self._roster.names[place], up=False)
 
     def _partners(self) -> list[str]:
         """A live peer; sometimes a dead one, to find it again; sometimes a seed, so that no island forms."""
         random = self._host.random
         live = self.live()
-        down = [name for name, peer in self.peers.items() if not peer.up]
         seeds = [name for name in islice(self._topology.endpoints, _SEEDS) if name in self.peers]
         partners = [random.choice(live)] if live else []
         needs_seed = not partners or partners[0] not in seeds or len(live) < len(seeds)
-        if random.random() < len(down) / (len(live) + 1):
-            partners.append(random.choice(down))
+        if random.random() < len(self._down) / (len(live) + 1):
+            partners.append(random.choice([name for name in self.peers if name in self._down]))
         if seeds and needs_seed and random.random() < len(seeds) / len(self.peers):
             partners.append(random.choice(seeds))
         return partners
 
-    def _digest(self, names: Iterable[str], states: Iterable[NodeState] = ()) -> Gossip:
-        """This node's counters, and those that it knows of the named peers."""
-        peers = [self.peers[name] for name in names]
-        return Gossip(
-            nodes=[self._host.name, *names],
-            heartbeats=[self._heartbeat, *(peer.heartbeat for peer in peers)],
-            versions=[self.local.version, *(peer.version for peer in peers)],
-            states=states,
-        )
-
-    def _newer_than(self, digest: Gossip) -> list[NodeState]:
-        theirs = dict(zip(digest.nodes, digest.versions, strict=True))
-        newer = [peer.state for name, peer in self.peers.items() if peer.version > theirs.get(name, -1)]
-        return [*newer, self.local] if self.local.version > theirs.get(self._host.name, -1) else newer
+    def _newer_than(self, digest: Digest) -> list[bytes]:
+        peers = self.peers
+        return [
+            peers[name].state.encoded if name in peers else self.local.SerializeToString()
+            for name in self._roster.newer_than(digest)
+        ]
 
     def _on_syn(self, request: Request) -> None:
-        digest = request.envelope.gossip_syn
-        self._merge(digest)
-        ack = self._digest(self.peers, self._newer_than(digest))
-        self._messenger.send([request.sender], Envelope(gossip_ack=ack))
+        newer = self._newer_than(self._merge(request.envelope.gossip_syn))
+        self._messenger.send([request.sender], Envelope(gossip_ack=self._roster.write(newer)))
 
     def _on_ack(self, request: Request) -> None:
-        digest = request.envelope.gossip_ack
-        self._merge(digest)
-        if newer := self._newer_than(digest):
+        if newer := self._newer_than(self._merge(request.envelope.gossip_ack)):
             self._messenger.send([request.sender], Envelope(gossip_news=Gossip(states=newer)))
 
-    def _merge(self, gossip: Gossip) -> None:
-        for state in gossip.states:
-            self._adopt(state)
-        now = self._host.clock.monotonic()
-        for name, heartbeat, version in zip(gossip.nodes, gossip.heartbeats, gossip.versions, strict=True):
-            peer = self.peers.get(name)
-            if peer is None:
-                if name == self._host.name:
-                    self._outrank(heartbeat, version)
-            elif heartbeat > peer.heartbeat:
-                peer.heartbeat = heartbeat
-                peer.arrivals.report(now)
-                if not peer.up:
-                    self._messenger.request([name], self._echo(), _GREETING_TIMEOUT * 10, self._on_echo_reply)
+    def _merge(self, gossip: Gossip) -> Digest:
+        for encoded in gossip.states:
+            self._adopt(_state(encoded))
+        roster = self._roster
+        digest = roster.read(gossip)
+        self._outrank(digest)
+        risen = roster.advance(digest)
+        self._detector.report(risen, self._host.clock.monotonic())
+        if self._down:
+            for name in filter(self._down.__contains__, map(roster.names.__getitem__, risen)):
+                self._messenger.request([name], self._echo(), _GREETING_TIMEOUT * 10, self._on_echo_reply)
+        return digest
 
-    def _adopt(self, state: NodeState) -> None:
+    def _adopt(self, state: State) -> None:
         peer = self.peers.get(state.name)
-        if peer is None or state.version <= peer.version:
+        if peer is None or state.version <= peer.state.version:
             return
+        place = self._roster.places[state.name]
+        self._roster.versions[place] = state.version
         if state.generation != peer.state.generation:
-            peer.arrivals = ArrivalWindow(self._host.clock.monotonic())
-        peer.state, peer.version = NodeState(), state.version
-        peer.state.CopyFrom(state)  # Or it would keep the whole message alive.
+            self._detector.forget(place, self._host.clock.monotonic())
+        self._keep(state.name, Peer(state, peer.up, peer.down_since_us))
         if state.shutdown:
             self._mark(state.name, up=False)
         self._notify(state.name)
 
-    def _outrank(self, heartbeat: int, version: int) -> None:
+    def _outrank(self, digest: Digest) -> None:
         """Peers remember higher counters from an earlier life if this node's clock has gone back since."""
-        if heartbeat > self._heartbeat:
-            self._heartbeat = heartbeat + 1
-        if version > self.local.version:
-            self.local.version = version
-            self.publish()
+        if self._place in digest.places:
+            index = digest.places.index(self._place)
+            if digest.heartbeats[index] > self._roster.heartbeats[self._place]:
+                self._roster.heartbeats[self._place] = digest.heartbeats[index] + 1
+            if digest.versions[index] > self.local.version:
+                self.local.version = digest.versions[index]
+                self.publish()
+
+    def _introduction(self, *others: str) -> Gossip:
+        """This node's state and counters, and the counters that it knows of the others."""
+        return self._roster.write_some([self._host.name, *others], [self.local.SerializeToString()])
 
     def _echo(self) -> Envelope:
-        return Envelope(echo=self._digest([], [self.local]))
+        return Envelope(echo=self._introduction())
 
     async def _greet(self, names: list[str]) -> None:
         for name, reply in (
@@ -215,7 +258,7 @@ class Gossiper:
     def _on_echo(self, request: Request) -> None:
         self._merge(request.envelope.echo)
         known = [request.sender] if request.sender in self.peers else []
-        self._messenger.reply(request, Envelope(echo_reply=self._digest(known, [self.local])))
+        self._messenger.reply(request, Envelope(echo_reply=self._introduction(*known)))
 
     def _on_echo_reply(self, name: str, reply: Envelope) -> None:
         if failed(reply):
@@ -228,7 +271,7 @@ class Gossiper:
     def _mark(self, name: str, up: bool) -> None:
         peer = self.peers[name]
         if peer.up != up:
-            peer.up, peer.down_since_us = up, self._host.clock.now_us()
+            self._keep(name, Peer(peer.state, up, self._host.clock.now_us()))
             self._host.log.info("%s is now %s", name, "UP" if up else "DOWN")
             self._host.emit("marked_up" if up else "marked_down", peer=name)
             self._notify(name)

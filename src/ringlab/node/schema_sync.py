@@ -92,14 +92,7 @@ class SchemaSync:
         )
 
     def _strangers(self) -> list[str]:
-        """The live peers whose schema version is not this node's."""
-        transport = self._host.transport
-        return [
-            name
-            for name, peer in self._gossiper.peers.items()
-            if peer.up and peer.state.schema_version != self._gossiper.local.schema_version
-            if not transport.is_refusing(name)
-        ]
+        return [name for name in self._gossiper.strangers() if not self._host.transport.is_refusing(name)]
 
     async def _catch_up(self, timeout: float = _PULL_TIMEOUT) -> None:
         """Pull from one holder of each other version."""

@@ -34,19 +34,15 @@ class Services:
 
     def view(self) -> ClusterView:
         """What the system tables show."""
-        states = {name: peer.state for name, peer in self.gossiper.peers.items()}
-        states[self.host.name] = self.gossiper.local
+        versions = {name: peer.state.schema_version for name, peer in self.gossiper.peers.items()}
+        versions[self.host.name] = self.gossiper.local.schema_version
         return ClusterView(
             self.config.cluster_name,
             self.schema.current,
             self.topology.local,
             self.gossiper.started_at,
             self.topology.membership.serving().endpoints,
-            {
-                name: UUID(bytes=state.schema_version)
-                for name, state in states.items()
-                if state.schema_version
-            },
+            {name: UUID(bytes=version) for name, version in versions.items() if version},
         )
 
     def placement(self, table: Table) -> Placement:

@@ -295,11 +295,11 @@ class Gossip(_message.Message):
     HEARTBEATS_FIELD_NUMBER: _ClassVar[int]
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
-    nodes: _containers.RepeatedScalarFieldContainer[str]
-    heartbeats: _containers.RepeatedScalarFieldContainer[int]
-    versions: _containers.RepeatedScalarFieldContainer[int]
-    states: _containers.RepeatedCompositeFieldContainer[NodeState]
-    def __init__(self, nodes: _Optional[_Iterable[str]] = ..., heartbeats: _Optional[_Iterable[int]] = ..., versions: _Optional[_Iterable[int]] = ..., states: _Optional[_Iterable[_Union[NodeState, _Mapping]]] = ...) -> None: ...
+    nodes: str
+    heartbeats: bytes
+    versions: bytes
+    states: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, nodes: _Optional[str] = ..., heartbeats: _Optional[bytes] = ..., versions: _Optional[bytes] = ..., states: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class SchemaEntries(_message.Message):
     __slots__ = ("entries",)
