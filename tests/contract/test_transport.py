@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import closing
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -9,6 +11,7 @@ import uvloop
 
 from ringlab.cluster import addresses
 from ringlab.cluster.spec import ClusterSpec
+from ringlab.rpc import grpc_transport
 from ringlab.rpc.grpc_server import Access, new_server
 from ringlab.rpc.grpc_transport import GrpcTransport
 from ringlab.sim.loop import VirtualLoop
@@ -24,13 +27,13 @@ class World:
         self.heard = defaultdict(list)
         self._transports = []
 
-    async def start(self, name, peers=("n1", "n2", "n3"), **options):
+    async def start(self, name, peers=("n1", "n2", "n3"), receiver=None, **options):
         transport = self.transport(self.endpoints[name], **options)
         self._transports.append(transport)
         for peer in peers:
             if peer != name:
                 transport.add_peer(self.endpoints[peer])
-        await transport.listen(lambda *arrival: self.heard[name].append(arrival))
+        await transport.listen(receiver or (lambda *arrival: self.heard[name].append(arrival)))
         return transport
 
     async def arrivals(self, name, count):
@@ -51,10 +54,9 @@ class World:
 class Real(World):
     run_loop = staticmethod(uvloop.run)
 
-    def transport(self, endpoint, secret="sesame"):
-        return GrpcTransport(
-            endpoint.name, new_server(endpoint.address, endpoint.storage_port), Access(secret)
-        )
+    def transport(self, endpoint, secret="sesame", listening_as=None):
+        place = listening_as or endpoint
+        return GrpcTransport(endpoint, new_server(place.address, place.storage_port), Access(secret))
 
 
 class Simulated(World):
@@ -133,6 +135,22 @@ def test_messages_to_a_name_never_added_are_lost(world):
         assert await world.arrivals("n2", 1) == [("n1", b"heard")]
 
 
+def test_a_node_is_heard_before_it_is_added_and_after_it_is_removed(world):
+    @world.run
+    async def _():
+        n2 = await world.start("n2", peers=())
+        n1 = await world.start("n1")
+        n1.send("n2", b"before")
+        await world.arrivals("n2", 1)
+        n2.send("n1", b"lost")
+        n2.add_peer(world.endpoints["n1"])
+        n2.send("n1", b"welcome")
+        assert await world.arrivals("n1", 1) == [("n2", b"welcome")]
+        n2.remove_peer("n1")
+        n1.send("n2", b"after")
+        assert await world.arrivals("n2", 2) == [("n1", b"before"), ("n1", b"after")]
+
+
 def test_a_peer_that_restarts_is_answered_at_once(world):
     @world.run
     async def _():
@@ -174,3 +192,75 @@ def test_grpc_refuses_a_node_of_another_cluster():
         await until(lambda: stranger.is_refusing("n2"))
         (await world.start("n3")).send("n2", b"a member")
         assert await world.arrivals("n2", 1) == [("n3", b"a member")]
+
+
+def test_grpc_outlives_a_bug_in_the_receiver():
+    world = Real()
+
+    @world.run
+    async def _():
+        reported, quotients = [], []
+        asyncio.get_running_loop().set_exception_handler(lambda _, news: reported.append(news["exception"]))
+        await world.start("n2", receiver=lambda _, message: quotients.append(6 // int(message)))
+        n1 = await world.start("n1")
+        for message in (b"2", b"0", b"3"):
+            n1.send("n2", message)
+        await until(lambda: len(quotients) == 2)
+        assert quotients == [3, 2]
+        assert [type(error) for error in reported] == [ZeroDivisionError]
+
+
+def test_grpc_takes_no_node_for_the_one_that_had_its_address():
+    world = Real()
+
+    @world.run
+    async def _():
+        await world.start("n3", peers=())
+        n1 = await world.start("n1", peers=())
+        n1.add_peer(replace(world.endpoints["n3"], member=world.endpoints["n2"].member))
+        await until(lambda: n1.is_refusing("n2"))
+
+
+def test_grpc_gives_a_peers_messages_to_no_other_of_its_name():
+    world = Real()
+    world.endpoints["namesake"] = replace(world.endpoints["n3"], member=world.endpoints["n2"].member)
+
+    @world.run
+    async def _():
+        n1 = await world.start("n1", peers=["n2"])
+        await world.start("n2", peers=["n1"])
+        namesake = await world.start("namesake", peers=["n1"])
+        await until(lambda: namesake.is_refusing("n1") and not n1.is_refusing("n2"))
+        n1.send("n2", b"private")
+        assert await world.arrivals("n2", 1) == [("n1", b"private")]
+
+
+def test_grpc_subscribes_again_when_the_other_end_has_forgotten_the_connection(monkeypatch):
+    monkeypatch.setattr(grpc_transport, "_PINGS", [("grpc.keepalive_time_ms", 1_000)])
+    world = Real()
+    behind, upstreams = world.endpoints["n3"], []
+
+    async def copy(source, sink):
+        while (data := await source.read(1 << 16)) and not sink.is_closing():
+            sink.write(data)
+
+    async def relay(reader, writer):
+        """Like a machine that has restarted, it tells of a lost connection only when that is used."""
+        answers, upstream = await asyncio.open_connection(behind.address, behind.storage_port)
+        upstreams.append(upstream)
+        with closing(writer), closing(upstream):
+            await asyncio.gather(copy(reader, upstream), copy(answers, writer))
+
+    @world.run
+    async def _():
+        await world.start("n2", peers=())
+        front = world.endpoints["n1"]
+        proxy = await asyncio.start_server(relay, front.address, front.storage_port)
+        n1 = await world.start("n1", peers=["n2"], listening_as=behind)
+        n1.send("n2", b"before")
+        await world.arrivals("n2", 1)
+        upstreams[0].close()
+        await until(lambda: len(upstreams) == 2)
+        n1.send("n2", b"after")
+        assert await world.arrivals("n2", 2) == [("n1", b"before"), ("n1", b"after")]
+        proxy.close()

@@ -64,6 +64,25 @@ def test_a_caller_cannot_make_the_grpc_port_take_much(cluster, size, compression
         assert refusal.value.code() == code
 
 
+@pytest.mark.parametrize(
+    "method",
+    [
+        "ringlab.Admin/Status",
+        "ringlab.Admin/Repair",
+        "ringlab.Internode/Subscribe",
+        "grpc.health.v1.Health/Check",
+        "grpc.health.v1.Health/Watch",
+        "grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+    ],
+)
+def test_a_malformed_grpc_request_is_refused(cluster, method):
+    [node] = cluster.membership.endpoints
+    with Access("none").channel(f"{node.address}:{node.storage_port}") as channel:
+        with pytest.raises(grpc.RpcError) as refusal:
+            list(channel.unary_stream(f"/{method}")(b"\xff"))
+        assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
 def test_connections_past_the_limit_are_told_why(cluster):
     clients = [Client(cluster) for _ in range(CONNECTIONS + 1)]
     try:

@@ -121,7 +121,7 @@ def test_reflection_describes_every_service_and_opens_none(channel):
     pool = DescriptorPool(database)
     calls = {name: list(pool.FindServiceByName(name).methods_by_name) for name in database.get_services()}
     assert "Metrics" in calls["ringlab.Admin"]
-    assert calls["ringlab.Internode"] == ["Exchange"]
+    assert calls["ringlab.Internode"] == ["Subscribe"]
     assert "Check" in calls["grpc.health.v1.Health"]
     with pytest.raises(grpc.RpcError) as refusal:
         channel.unary_unary("/ringlab.Admin/Metrics")(b"")

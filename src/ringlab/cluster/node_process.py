@@ -31,7 +31,7 @@ from ringlab.native.server import NativeServer
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.rpc.grpc_admin import serve_admin
-from ringlab.rpc.grpc_server import new_server
+from ringlab.rpc.grpc_server import new_server, read_replies_directly
 from ringlab.rpc.grpc_standard import serve_health_and_reflection
 from ringlab.rpc.grpc_transport import GrpcTransport
 from ringlab.storage.errors import StorageError
@@ -53,11 +53,12 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     client_socket = _claim(listen, local.port)
     _claim(listen, local.storage_port).close()  # gRPC would not say why it cannot.
     client_tls = manifest.tls.server_context() if manifest.tls else None
+    read_replies_directly()
     grpc_server = new_server(listen, local.storage_port, manifest.tls)
     health = serve_health_and_reflection(grpc_server, ["ringlab.Admin", "ringlab.Internode"])
 
     clock = Clock(lambda: time.time_ns() // 1_000, time.monotonic)
-    transport = GrpcTransport(name, grpc_server, manifest.access)
+    transport = GrpcTransport(local, grpc_server, manifest.access)
     host = Host(
         name, loop, clock, FileDisk(folder.node(name).data), transport, Random(), logging.getLogger(name)
     )

@@ -1,11 +1,13 @@
 """A node's gRPC port, which only holders of the cluster's secret may use, and the way to it."""
 
 import hmac
-from collections.abc import Sequence
+import os
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from ringlab.host.tls import Tls
 
@@ -25,6 +27,7 @@ _SERVER_OPTIONS = [
     *OPTIONS,
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     ("grpc.compression_enabled_algorithms_bitset", 1),  # None, so that no message grows on arrival.
+    ("grpc.http2.min_ping_interval_without_data_ms", 1_000),  # A subscriber pings a stream that is idle.
 ]
 _CALLER_OPTIONS = [*OPTIONS, ("grpc.max_receive_message_length", -1)]
 
@@ -47,24 +50,64 @@ class Access:
             return grpc.secure_channel(f"dns:///{place}", _trusting(self.tls), [*_CALLER_OPTIONS, *options])
         return grpc.insecure_channel(f"dns:///{place}", [*_CALLER_OPTIONS, *options])
 
-    def aio_channel(self, place: str) -> grpc.aio.Channel:
+    def aio_channel(self, place: str, options: Options = ()) -> grpc.aio.Channel:
+        options = [*_CALLER_OPTIONS, *options]
         if self.tls:
-            return grpc.aio.secure_channel(f"dns:///{place}", _trusting(self.tls), _CALLER_OPTIONS)
-        return grpc.aio.insecure_channel(f"dns:///{place}", _CALLER_OPTIONS)
+            return grpc.aio.secure_channel(f"dns:///{place}", _trusting(self.tls), options)
+        return grpc.aio.insecure_channel(f"dns:///{place}", options)
 
 
 def _trusting(tls: Tls) -> grpc.ChannelCredentials:
     return grpc.ssl_channel_credentials(tls.ca.read_bytes())
 
 
+def read_replies_directly() -> None:
+    """Call before this process first uses gRPC.
+
+    What arrives passes through two threads of gRPC's event engine, and then through the one that wakes the
+    loop. A caller can do without the engine, and a server cannot.
+    """
+    os.environ.setdefault("GRPC_EXPERIMENTS", "-event_engine_client")
+
+
 def new_server(address: str, port: int, tls: Tls | None = None, options: Options = ()) -> grpc.aio.Server:
-    server = grpc.aio.server(options=[*_SERVER_OPTIONS, *options])
+    server = grpc.aio.server(interceptors=[_Parser()], options=[*_SERVER_OPTIONS, *options])
     if tls:
         identity = tls.key.read_bytes(), tls.certificate.read_bytes()
         server.add_secure_port(f"{address}:{port}", grpc.ssl_server_credentials([identity]))
     else:
         server.add_insecure_port(f"{address}:{port}")
     return server
+
+
+class _Parser(grpc.aio.ServerInterceptor):
+    """Parses requests within their calls, to refuse a malformed one. gRPC would log a traceback."""
+
+    async def intercept_service(self, continuation: Any, details: Any) -> Any:
+        handler = await continuation(details)
+        if handler is None:
+            return None
+
+        async def parse(request: bytes, context: Any) -> Any:
+            try:
+                return handler.request_deserializer(request)
+            except DecodeError:
+                await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "the request is malformed")
+
+        async def answer_one(request: bytes, context: Any) -> Any:
+            answer = handler.unary_unary or handler.unary_stream
+            return await answer(await parse(request, context), context)
+
+        async def answer_each(requests: AsyncIterator[bytes], context: Any) -> None:
+            parsed = (await parse(request, context) async for request in requests)
+            async for reply in handler.stream_stream(parsed, context):
+                await context.write(reply)
+
+        if handler.request_streaming:
+            return grpc.stream_stream_rpc_method_handler(answer_each, None, handler.response_serializer)
+        if handler.response_streaming:
+            return grpc.unary_stream_rpc_method_handler(answer_one, None, handler.response_serializer)
+        return grpc.unary_unary_rpc_method_handler(answer_one, None, handler.response_serializer)
 
 
 async def admit(context: grpc.aio.ServicerContext[Any, Any], secret: str) -> dict[str, str | bytes]:

@@ -1,12 +1,11 @@
-"""The transport of real processes: one gRPC stream to each peer.
+"""The transport of real processes: each node subscribes, on one gRPC stream, to what a peer has for it.
 
-A server takes only small requests. So a long message goes in pieces, each but the last announced by an
-empty batch.
+So messages flow from server to caller, the quicker way in a process that calls `read_replies_directly`.
+And a server need take only small requests, while a message may be of any length.
 """
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,155 +14,225 @@ import grpc
 from ringlab.host.transport import MAX_QUEUED_BYTES, Receiver
 from ringlab.model.endpoint import Endpoint
 from ringlab.rpc.grpc_server import Access, admit
-from ringlab.rpc.internode_pb2 import Batch
+from ringlab.rpc.internode_pb2 import Batch, Subscription
 
-_SENDER_HEADER = "ringlab-sender"
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 20  # A batch ends with the message that takes it past this.
 _FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 1.0
 _CLOSE_TIMEOUT = 0.5
+# A subscriber only reads, so without pings it would never learn that a peer's machine has forgotten the
+# connection. A paused peer is only silent, so it has as long to answer as TCP would give it.
+_PINGS = [
+    ("grpc.keepalive_time_ms", 5_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.keepalive_timeout_ms", 900_000),
+    ("grpc.http2.ping_timeout_ms", 900_000),
+]
+
+_Stream = grpc.aio.ServicerContext[Subscription, Batch]
 
 
 class GrpcTransport:
-    def __init__(self, name: str, server: grpc.aio.Server, access: Access) -> None:
+    def __init__(self, local: Endpoint, server: grpc.aio.Server, access: Access) -> None:
+        self._local = local
         self._server = server
         self._access = access
-        self._name = name
-        self._links: dict[str, _Link] = {}
-        self._listening = asyncio.Event()
+        self._links: dict[str, _Link] = {}  # To peers, and to any other node that has subscribed.
+        self._peers: dict[str, _Link] = {}
+        self._receiver: asyncio.Future[Receiver] = asyncio.get_running_loop().create_future()
+        self._closing = False
 
     async def listen(self, receiver: Receiver) -> None:
-        async def exchange(
-            batches: AsyncIterator[Batch], context: grpc.aio.ServicerContext[Batch, Batch]
-        ) -> None:
-            sender = str((await admit(context, self._access.secret))[_SENDER_HEADER])
-            if sender in self._links:
-                self._links[sender].invite()
-            await context.write(Batch())
-            loop = asyncio.get_running_loop()
-            pieces: list[bytes] = []
-            async for batch in batches:
-                if not batch.envelopes:
-                    pieces += (await anext(batches, batch)).envelopes
-                for message in batch.envelopes:
-                    if pieces:
-                        message, pieces = b"".join([*pieces, message]), []
-                    # Each on its own, so that one handler's bug does not take the stream down.
-                    loop.call_soon(receiver, sender, message)
-
-        handler = grpc.stream_stream_rpc_method_handler(exchange, Batch.FromString, Batch.SerializeToString)
-        service = grpc.method_handlers_generic_handler("ringlab.Internode", {"Exchange": handler})
+        handler = grpc.unary_stream_rpc_method_handler(
+            self._serve, Subscription.FromString, Batch.SerializeToString
+        )
+        service = grpc.method_handlers_generic_handler("ringlab.Internode", {"Subscribe": handler})
         self._server.add_generic_rpc_handlers([service])
         await self._server.start()
-        self._listening.set()
+        self._receiver.set_result(receiver)
 
     def add_peer(self, peer: Endpoint) -> None:
-        address = f"{peer.peer_host}:{peer.storage_port}"
-        if link := self._links.get(peer.name):
-            link.address = address
-        else:
-            self._links[peer.name] = _Link(address, self._name, self._access, self._listening)
+        self._peers[peer.name] = self._link(peer.name, _place_of(peer))
 
     def remove_peer(self, name: str) -> None:
-        self._links.pop(name).abandon()
+        self._peers.pop(name).outbox.clear()
+        self._prune(name)
 
     def send(self, peer: str, message: bytes) -> None:
-        if link := self._links.get(peer):
-            link.send(message)
+        if (link := self._peers.get(peer)) and not link.refusing:
+            link.outbox.put(message)
 
     def is_refusing(self, peer: str) -> bool:
-        return peer not in self._links or self._links[peer].refusing
+        return peer not in self._peers or self._peers[peer].refusing
 
     async def close(self) -> None:
-        links, self._links = self._links, {}
-        await asyncio.gather(*(link.close() for link in links.values()))
+        self._closing = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSE_TIMEOUT):
+                await asyncio.gather(*(link.outbox.close() for link in self._links.values()))
         await self._server.stop(None)
+        for link in self._links.values():
+            link.abandon()
+        self._peers.clear()
+
+    async def _serve(self, subscription: Subscription, stream: _Stream) -> None:
+        await admit(stream, self._access.secret)
+        name, place = subscription.subscriber, subscription.place
+        # A removed node may still run, while another has its name or its address.
+        is_namesake = name in self._peers and self._peers[name].place != place
+        if is_namesake or subscription.sender != self._local.name:
+            await stream.abort(grpc.StatusCode.NOT_FOUND, "this node has no messages for that one")
+        if self._closing and not (name in self._links and self._links[name].outbox.queue):
+            await stream.abort(grpc.StatusCode.UNAVAILABLE, "this node is stopping")
+        link = self._link(name, place)  # Even to a stranger: that is how a new node is heard.
+        link.invite()
+        try:
+            await link.outbox.serve(stream)
+        finally:
+            self._prune(name)
+
+    def _link(self, name: str, place: str) -> "_Link":
+        link = self._links.get(name)
+        if link is None or link.place != place:
+            if link:
+                link.abandon()
+            local = self._local
+            subscription = Subscription(sender=name, subscriber=local.name, place=_place_of(local))
+            link = self._links[name] = _Link(place, subscription, self._access, self._receiver)
+        return link
+
+    def _prune(self, name: str) -> None:
+        if name not in self._peers and name in self._links and not self._links[name].outbox.stream:
+            self._links.pop(name).abandon()
 
 
-class _Link:
-    """The way to one peer. It reconnects for as long as the node runs."""
+def _place_of(node: Endpoint) -> str:
+    return f"{node.peer_host}:{node.storage_port}"
 
-    def __init__(self, address: str, sender: str, access: Access, listening: asyncio.Event) -> None:
-        self.address = address
-        self.refusing = False
-        self._access = access
-        self._headers = ((_SENDER_HEADER, sender), access.header)
-        self._queue: deque[bytes] = deque()
+
+class _Outbox:
+    """What waits for one node, and the stream on which it takes that."""
+
+    def __init__(self) -> None:
+        self.queue: deque[bytes] = deque()
+        self.stream: _Stream | None = None
         self._queued_bytes = 0
         self._closing = False
         self._wake = asyncio.Event()
-        self._invited = asyncio.Event()
-        self._task = asyncio.create_task(self._run(listening))
+        self._settled = asyncio.Event()  # The stream has ended, or the queue was thrown away.
 
-    def send(self, message: bytes) -> None:
-        if not self.refusing and self._queued_bytes < MAX_QUEUED_BYTES:
-            self._queue.append(message)
+    def put(self, message: bytes) -> None:
+        if self._queued_bytes < MAX_QUEUED_BYTES and not self._closing:
+            if not self.queue:
+                self._wake.set()
+            self.queue.append(message)
             self._queued_bytes += len(message)
-            self._wake.set()
+
+    def clear(self) -> None:
+        self.queue.clear()
+        self._queued_bytes = 0
+        self._settled.set()
+
+    def hand_to(self, stream: _Stream | None) -> None:
+        self.stream = stream
+        self._wake.set()
+
+    async def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        while self.queue or self.stream:
+            self._settled.clear()
+            await self._settled.wait()
+
+    async def serve(self, stream: _Stream) -> None:
+        """Returns if another stream takes over. When the subscriber hangs up, gRPC cancels it."""
+        self.hand_to(stream)
+        try:
+            with suppress(grpc.aio.InternalError):  # It has hung up, and the cancellation is on its way.
+                await self._pump(stream)
+            if self.stream is stream:
+                await asyncio.Future()
+        finally:
+            if self.stream is stream:
+                self.stream = None
+                self._settled.set()
+
+    async def _pump(self, stream: _Stream) -> None:
+        """No timer: what one turn of the loop sends, or what piles up during a write, is one batch."""
+        await stream.write(Batch())
+        while self.stream is stream:
+            if self.queue:
+                await stream.write(self._next_batch())
+            elif self._closing:
+                await stream.write(Batch())
+                return
+            else:
+                self._wake.clear()
+                await self._wake.wait()
+
+    def _next_batch(self) -> Batch:
+        queue, batch, size = self.queue, Batch(), 0
+        append = batch.envelopes.append
+        while queue and size < _BATCH_BYTES:
+            append(message := queue.popleft())
+            size += len(message)
+        self._queued_bytes -= size
+        return batch
+
+
+class _Link:
+    """Both ways between this node and another. It subscribes again and again until it is abandoned."""
+
+    def __init__(
+        self, place: str, subscription: Subscription, access: Access, receiver: asyncio.Future[Receiver]
+    ) -> None:
+        self.place = place
+        self.outbox = _Outbox()
+        self.refusing = False
+        self._subscription = subscription
+        self._access = access
+        self._invited = asyncio.Event()
+        self._task = asyncio.create_task(self._run(receiver))
 
     def invite(self) -> None:
-        """The peer has connected to this node, so it is listening: skip the back-off."""
+        """The other has subscribed to this node, so it is listening: skip the back-off."""
         self.refusing = False
         self._invited.set()
 
     def abandon(self) -> None:
         self._task.cancel()
+        self.outbox.hand_to(None)
 
-    async def close(self) -> None:
-        self._closing = True
-        self._wake.set()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._task, 0 if self.refusing else _CLOSE_TIMEOUT)
-
-    async def _run(self, listening: asyncio.Event) -> None:
-        await listening.wait()  # The peer takes a connection as an invitation.
+    async def _run(self, listening: asyncio.Future[Receiver]) -> None:
+        receiver = await asyncio.shield(listening)  # The other will subscribe in return.
         backoff = _FIRST_BACKOFF
-        while self._queue or not self._closing:
+        while True:
             self._invited.clear()
-            # A broken stream raises the first while it is in use, and the second afterwards.
-            with suppress(grpc.RpcError, asyncio.InvalidStateError):
-                async with self._access.aio_channel(self.address) as channel:
-                    exchange = channel.stream_stream(
-                        "/ringlab.Internode/Exchange", Batch.SerializeToString, Batch.FromString
+            with suppress(grpc.RpcError):
+                async with self._access.aio_channel(self.place, _PINGS) as channel:
+                    subscribe = channel.unary_stream(
+                        "/ringlab.Internode/Subscribe", Subscription.SerializeToString, Batch.FromString
                     )
-                    call = exchange(metadata=self._headers)
+                    call = subscribe(self._subscription, metadata=[self._access.header])
                     await call.read()
                     self.refusing, backoff = False, _FIRST_BACKOFF
                     self._invited.clear()
-                    await self._pump(call)
-            if self._closing:
-                return
+                    await self._deliver(call, receiver)
             if not self._invited.is_set():
                 self.refusing = True
-                self._queue.clear()
-                self._queued_bytes = 0
+                self.outbox.clear()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._invited.wait(), backoff)
+                    async with asyncio.timeout(backoff):
+                        await self._invited.wait()
                 backoff = min(2 * backoff, _LAST_BACKOFF)
 
-    async def _pump(self, call: grpc.aio.StreamStreamCall[Any, Batch]) -> None:
-        """No timer before sending: what piles up during one write is the next batch."""
-        call.add_done_callback(lambda _: self._wake.set())
-        while not call.done():
-            if self._queue:
-                for batch in self._next_batches():
-                    await call.write(batch)
-            elif self._closing:
-                await call.done_writing()
-                await call.code()
-            else:
-                self._wake.clear()
-                await self._wake.wait()
-
-    def _next_batches(self) -> Iterator[Batch]:
-        queue = self._queue
-        first, start = queue.popleft(), 0
-        self._queued_bytes -= len(first)
-        while len(first) - start > _BATCH_BYTES:
-            yield Batch()
-            yield Batch(envelopes=[first[start : (start := start + _BATCH_BYTES)]])
-        messages, size = [first[start:]], 0
-        while queue and size + len(queue[0]) <= _BATCH_BYTES:
-            messages.append(queue.popleft())
-            size += len(messages[-1])
-        self._queued_bytes -= size
-        yield Batch(envelopes=messages)
+    async def _deliver(self, call: grpc.aio.UnaryStreamCall[Any, Batch], receiver: Receiver) -> None:
+        sender = self._subscription.sender
+        # A slice, since iterating over a repeated field ends with a costly exception.
+        while isinstance(batch := await call.read(), Batch) and (messages := batch.envelopes[:]):
+            for message in messages:
+                try:
+                    receiver(sender, message)
+                except Exception as error:  # One handler's bug must not take the stream down.
+                    asyncio.get_running_loop().call_exception_handler(
+                        {"message": f"Cannot handle a message from {sender}", "exception": error}
+                    )

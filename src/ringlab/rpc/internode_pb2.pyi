@@ -7,13 +7,21 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Subscription(_message.Message):
+    __slots__ = ("sender", "subscriber", "place")
+    SENDER_FIELD_NUMBER: _ClassVar[int]
+    SUBSCRIBER_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    sender: str
+    subscriber: str
+    place: str
+    def __init__(self, sender: _Optional[str] = ..., subscriber: _Optional[str] = ..., place: _Optional[str] = ...) -> None: ...
+
 class Batch(_message.Message):
-    __slots__ = ("envelopes", "unfinished")
+    __slots__ = ("envelopes",)
     ENVELOPES_FIELD_NUMBER: _ClassVar[int]
-    UNFINISHED_FIELD_NUMBER: _ClassVar[int]
     envelopes: _containers.RepeatedScalarFieldContainer[bytes]
-    unfinished: bool
-    def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., unfinished: _Optional[bool] = ...) -> None: ...
+    def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Envelope(_message.Message):
     __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote")
