@@ -14,7 +14,7 @@ from ringlab.cluster.spec import ClusterSpec
 from ringlab.rpc import grpc_transport
 from ringlab.rpc.grpc_server import Access, new_server
 from ringlab.rpc.grpc_transport import GrpcTransport
-from ringlab.sim.loop import VirtualLoop
+from ringlab.sim.loop import Gate, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 
 
@@ -66,7 +66,7 @@ class Simulated(World):
         self.run_loop = self._network.loop.run
 
     def transport(self, endpoint):
-        return SimulatedTransport(self._network, endpoint.name, lambda callback, *args: callback(*args))
+        return SimulatedTransport(self._network, endpoint.name, Gate())
 
 
 async def until(condition):

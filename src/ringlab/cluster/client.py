@@ -4,12 +4,14 @@ import asyncio
 from collections import namedtuple
 from collections.abc import Generator, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from ringlab.cluster.errors import UsageError
-from ringlab.cql.plans import UNSET
+from ringlab.cql.plans import UNSET, Value
 from ringlab.model.consistency import Consistency
-from ringlab.model.results import KeyspaceSet, Rows
+from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import Options
@@ -41,17 +43,17 @@ class Pending:
 
     def result(self) -> Any:
         """Lets time pass until it is done. Raises `ringlab.errors`, ClientTimeout or ConnectionLost."""
-        outcome = self._outcome.result() if self.done() else self._loop.run(self._outcome)
+        outcome = self._outcome.result() if self._outcome.done() else self._loop.run(self._outcome)
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
     def __await__(self) -> Generator[Any, None, Any]:
-        yield from self._outcome.__await__()
+        yield from self._outcome
         return self.result()
 
 
-class Statement(NamedTuple):
+class Statement(Struct):
     cql: str
     keyspace: str | None
     values: Sequence[object]
@@ -62,40 +64,49 @@ class Statement(NamedTuple):
     serial_consistency: str
 
 
-async def run_statement(node: Node, sent: Statement) -> ResultSet:
-    cql, keyspace, values, consistency, page_size, timestamp, trace, serial_consistency = sent
-    level, serial = level_named(consistency), level_named(serial_consistency)
-    statement = node.statements.parse(cql, keyspace)
-    variables = statement.plan.variables
-    if len(values) != len(variables):
-        raise UsageError(f"the statement has {len(variables)} markers, and {len(values)} values were given")
-    encoded = [
-        value if value is None or value is UNSET else variable.type.encode(value)
-        for variable, value in zip(variables, values, strict=True)
-    ]
-    options = Options(level, encoded, page_size, timestamp=timestamp, trace=trace, serial_consistency=serial)
-    results = ResultSet()
-    while True:
-        result = await over_link(
-            node.services, statement, trace, partial(node.coordinator.execute, statement, options)
-        )
-        results.pages += 1
-        results.warnings += [warning for warning in result.warnings if warning not in results.warnings]
-        if isinstance(result, KeyspaceSet):
-            results.keyspace = result.keyspace
-        if not isinstance(result, Rows):
-            return results
-        results.columns = [column.name for column in result.columns]
-        row_type = _row_type(tuple(results.columns))
-        decoders = [column.type.decode for column in result.columns]
-        for row in result.rows:
-            cells = zip(decoders, row, strict=True)
-            results.append(row_type(*(None if data is None else decode(data) for decode, data in cells)))
-        if result.paging_state is None:
-            return results
-        options.paging_state = result.paging_state
+class Connection:
+    def __init__(self) -> None:
+        self.keyspace: str | None = None
+
+    async def run(self, sent: Statement, node: Node) -> ResultSet:
+        level, serial = level_named(sent.consistency), level_named(sent.serial_consistency)
+        statement = node.statements.parse(sent.cql, sent.keyspace)
+        variables, values = statement.plan.variables, sent.values
+        if len(values) != len(variables):
+            raise UsageError(
+                f"the statement has {len(variables)} markers, and {len(values)} values were given"
+            )
+        encoded = list(map(_encoded, variables, values))
+        options = Options(level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial)
+        next_page = partial(node.coordinator.execute, statement, options)
+        results = ResultSet()
+        while True:
+            result = await over_link(node.services, statement, sent.trace, next_page)
+            results.pages += 1
+            if result.warnings:
+                results.warnings += [each for each in result.warnings if each not in results.warnings]
+            if isinstance(result, KeyspaceSet):
+                self.keyspace = results.keyspace = result.keyspace
+            if not isinstance(result, Rows):
+                return results
+            results.columns = [column.name for column in result.columns]
+            row_type = _row_type(*results.columns)
+            for row in result.rows:
+                results.append(row_type(*map(_decoded, result.columns, row)))
+            if result.paging_state is None:
+                return results
+            options.paging_state = result.paging_state
 
 
+def _encoded(marker: ColumnSpec, value: object) -> Value:
+    return value if value is None or value is UNSET else marker.type.encode(value)
+
+
+def _decoded(column: ColumnSpec, data: bytes | None) -> object:
+    return None if data is None else column.type.decode(data)
+
+
+@lru_cache
 def level_named(name: str) -> Consistency:
     if name.upper() not in Consistency.__members__:
         raise UsageError(f"{name} is no consistency level; use one of {', '.join(Consistency.__members__)}")
@@ -103,5 +114,5 @@ def level_named(name: str) -> Consistency:
 
 
 @lru_cache
-def _row_type(names: tuple[str, ...]) -> Any:
+def _row_type(*names: str) -> Any:
     return namedtuple("Row", names, rename=True)

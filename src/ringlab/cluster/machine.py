@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from ringlab.cluster.errors import ClientTimeout, ConnectionLost
@@ -14,6 +15,7 @@ from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US, SimulatedHost
+from ringlab.sim.loop import Call
 from ringlab.sim.network import Network
 
 Work = Callable[[Node], Awaitable[Any]]
@@ -30,19 +32,17 @@ class Machine(logging.Handler):
         self._seed = seed
         self._listeners = listeners
         self._lives = 0
-        self._visits: dict[asyncio.Future[Any], None] = {}
+        self._visits: dict[asyncio.Future[Any], Call | None] = {}  # Each with its timeout.
+        self.alive = False
         self.disk = MemoryDisk()
         self.lines: list[str] = []
         self.tally: dict[str, int] = {}
-
-    @property
-    def alive(self) -> bool:
-        return self._lives > 0 and self.host.alive
 
     def boot(self, config: NodeConfig, faults: Faults) -> None:
         self._lives += 1
         seed = f"{self._seed}/{self._lives}"
         self.host = SimulatedHost(self._network.loop, self._node_name, self.disk, seed, self._network)
+        self.alive = True
         self.host.listeners = self._listeners
         self.host.links.tally = self.tally
         self.host.log.addHandler(self)
@@ -52,36 +52,21 @@ class Machine(logging.Handler):
     def kill(self, power_loss: bool) -> None:
         if power_loss:
             self.host.disk.cut_power(self.host.random)
+        self.alive = False
         self.host.kill()
         for visit in list(self._visits):
             self._end(visit, ConnectionLost(f"{self._node_name} died before it answered"))
 
     def visit(self, work: Work, timeout: float | None) -> asyncio.Future[Any]:
         """Run something as a task of the node's own. The future's result may be an exception."""
-        name, loop = self._node_name, self._network.loop
-        outcome = loop.create_future()
-        if not self.alive:
-            outcome.set_result(ConnectionLost(f"{name} is not running"))
-            return outcome
-        self._visits[outcome] = None
-        if timeout is not None:
-            timer = loop.call_later(
-                timeout, lambda: self._end(outcome, ClientTimeout(f"{name} does not answer"))
-            )
-            outcome.add_done_callback(lambda _: timer.cancel())
-
-        async def serve() -> None:
-            try:
-                self._end(outcome, await work(self.node))
-            except Lost as lost:
-                if lost.reset:
-                    self._end(outcome, ConnectionLost(f"the connection to {name} was reset"))
-            except Exception as error:
-                self._end(outcome, error)
-
-        host = self.host
-        loop.call_later(self._network.latency, host.enter, lambda: host.spawn(serve()))
-        return outcome
+        loop = self._network.loop
+        visit = loop.create_future()
+        if self.alive:
+            self._visits[visit] = None if timeout is None else loop.call_later(timeout, self._give_up, visit)
+            self.host.call_later(self._network.latency, partial(self._arrive, visit, work))
+        else:
+            visit.set_result(ConnectionLost(f"{self._node_name} is not running"))
+        return visit
 
     def emit(self, record: logging.LogRecord) -> None:
         moment = datetime.fromtimestamp(EPOCH_US / 1e6 + self._network.loop.time(), UTC)
@@ -89,7 +74,23 @@ class Machine(logging.Handler):
             f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
         )
 
+    def _arrive(self, visit: asyncio.Future[Any], work: Work) -> None:
+        self.host.spawn(self._serve(visit, work))
+
+    async def _serve(self, visit: asyncio.Future[Any], work: Work) -> None:
+        try:
+            self._end(visit, await work(self.node))
+        except Lost as lost:
+            if lost.reset:
+                self._end(visit, ConnectionLost(f"the connection to {self._node_name} was reset"))
+        except Exception as error:
+            self._end(visit, error)
+
+    def _give_up(self, visit: asyncio.Future[Any]) -> None:
+        self._end(visit, ClientTimeout(f"{self._node_name} does not answer"))
+
     def _end(self, visit: asyncio.Future[Any], outcome: object) -> None:
-        if visit in self._visits:
-            del self._visits[visit]
+        if timer := self._visits.pop(visit, None):
+            timer.cancel()
+        if not visit.done():
             visit.set_result(outcome)

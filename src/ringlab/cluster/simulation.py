@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
+from functools import partial
 from os import PathLike
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from google.protobuf.message import Message
 
 from ringlab.cluster import addresses
 from ringlab.cluster.backend import STOP_TIMEOUT, OnProgress
-from ringlab.cluster.client import Pending, ResultSet, Statement, run_statement
+from ringlab.cluster.client import Connection, Pending, ResultSet, Statement
 from ringlab.cluster.controls import Controls, describe
 from ringlab.cluster.errors import ClientTimeout, ClusterError
 from ringlab.cluster.machine import Machine, Work
@@ -57,7 +58,7 @@ class Simulation(Controls):
         self.loop = VirtualLoop()
         self._network = Network(self.loop, seed, seconds(latency))
         self._listeners: list[Listener] = []
-        self._keyspace: str | None = None
+        self._connection = Connection()
         self._standing = Faults()
         self._changing = False
         self._machines: dict[str, Machine] = {}
@@ -103,23 +104,15 @@ class Simulation(Controls):
 
         `node` coordinates; by default, the first that can. `timestamp` is the client's, in microseconds.
         """
-        if node is None and not (
-            node := next(
-                (name for name, each in self._machines.items() if each.alive and not each.host.paused), None
-            )
-        ):
-            raise ClusterError("no node is running")
-        machine = self._machines.get(node) or self._machines[self._one(node)]
+        if node is None:
+            machine = self._first_awake()
+        else:
+            machine = self._machines.get(node) or self._machines[self._one(node)]
+        keyspace = self._connection.keyspace
         statement = Statement(
-            cql, self._keyspace, values, consistency, page_size, timestamp, trace, serial_consistency
+            cql, keyspace, values, consistency, page_size, timestamp, trace, serial_consistency
         )
-
-        async def run(on: Node) -> ResultSet:
-            result = await run_statement(on, statement)
-            self._keyspace = result.keyspace or self._keyspace
-            return result
-
-        return Pending(self.loop, machine.visit(run, timeout))
+        return Pending(self.loop, machine.visit(partial(self._connection.run, statement), timeout))
 
     def sleep(self, duration: Duration) -> None:
         """Let virtual time pass."""
@@ -132,7 +125,7 @@ class Simulation(Controls):
     @property
     def time(self) -> float:
         """Virtual seconds since the start."""
-        return self.loop.time()
+        return self.loop.now
 
     @contextmanager
     def events(self, gossip: bool = True) -> Iterator[list[Event]]:
@@ -158,7 +151,13 @@ class Simulation(Controls):
         return self.is_running(node) and self._machines[node].host.paused
 
     def now_us(self) -> int:
-        return EPOCH_US + int(self.time * 1e6)
+        return EPOCH_US + int(self.loop.now * 1e6)
+
+    def _first_awake(self) -> Machine:
+        for machine in self._machines.values():
+            if machine.alive and not machine.host.paused:
+                return machine
+        raise ClusterError("no node is running")
 
     def _run(self, cql: str, values: Sequence[object], consistency: str) -> Sequence[Any]:
         return self.execute(cql, values, consistency=consistency)
@@ -228,7 +227,7 @@ class Simulation(Controls):
                 self._machines[name] = Machine(name, self._network, self._seed, self._listeners)
             elif self.is_paused(name):
                 machine = self._machines[name]
-                machine.host.enter(machine.node.services.topology.change, membership)
+                machine.host.on_resume(machine.node.services.topology.change, membership)
 
     def _new_endpoint(self, member: Member) -> Endpoint:
         port = self._spec.port or addresses.DEFAULT_PORT

@@ -78,7 +78,7 @@ class History:
             grouped[op.key].append(op)
         return dict(grouped)
 
-    @property
+    @cached_property
     def workload(self) -> list[Op]:
         """Without the final reads."""
         return [op for op in self.ops if op.client != FINAL]

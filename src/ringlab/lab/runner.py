@@ -106,7 +106,9 @@ class _Play:
                 session.skip(planned.at)
                 continue
             await asyncio.sleep(max(planned.at - now, _TICK))
-            self.played.append(planned._replace(node=session.aim(planned)))
+            self.played.append(
+                Planned(planned.at, planned.client, planned.intent, session.aim(planned), planned.pick)
+            )
             await self._experiment.workload.perform(session, planned.intent)
 
     def _wait_for_agenda(self) -> None:

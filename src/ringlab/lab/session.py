@@ -8,6 +8,7 @@ from ringlab.lab.history import Op
 from ringlab.lab.script import Planned
 from ringlab.lab.stage import Attempt, Setback, Stage
 from ringlab.lab.workloads import Intent, Rows
+from ringlab.model.membership import Membership
 
 
 class Recorder:
@@ -24,8 +25,9 @@ class Recorder:
         return round(self.stage.time() - self._began, 6)
 
     def begin(self, client: str, intent: Intent) -> Op:
-        self.ops.append(Op(len(self.ops) + 1, client, *intent, "failed", self.now(), self.now()))
-        return self.ops[-1]
+        now = self.now()
+        self.ops.append(op := Op(len(self.ops) + 1, client, *intent, "failed", now, now))
+        return op
 
 
 class ClientSession:
@@ -36,6 +38,8 @@ class ClientSession:
         self._last_timestamp = 0
         self._preferred: str | None = None
         self._pick = 0
+        self._membership: Membership | None = None
+        self._allowed: list[str] = []  # Of that membership, those that this client may talk to.
         self._latest: list[Op] = []  # Of the last intent, which may take several.
 
     def aim(self, planned: Planned) -> str | None:
@@ -60,8 +64,8 @@ class ClientSession:
     async def read(
         self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[Rows], Any]
     ) -> Op:
-        op = self._recorder.begin(self._client.name, intent._replace(value=None))
-        op.consistency = self._client.read
+        op = self._recorder.begin(self._client.name, intent)
+        op.consistency, op.value = self._client.read, None
         rows, _ = await self._attempt(op, cql, values)
         if rows is None:
             op.status = "failed"  # A read changes nothing that a client could tell.
@@ -115,13 +119,17 @@ class ClientSession:
     def _coordinator(self, tries: int) -> str | None:
         """Like a driver, a client knows at once of a closed connection, and nothing of a silent one."""
         client, cluster = self._client, self._recorder.stage.cluster
-        nodes = [
-            endpoint.name
-            for endpoint in cluster.membership.serving().endpoints
-            if client.node in (None, endpoint.name)
-            and client.datacenter in (None, endpoint.member.datacenter)
-            if cluster.is_running(endpoint.name)
-        ]
+        if (membership := cluster.membership) is not self._membership:
+            self._membership = membership
+            self._allowed = [
+                endpoint.name
+                for endpoint in membership.serving().endpoints
+                if client.node in (None, endpoint.name)
+                and client.datacenter in (None, endpoint.member.datacenter)
+            ]
+        if not tries and self._preferred in self._allowed and cluster.is_running(self._preferred):
+            return self._preferred
+        nodes = list(filter(cluster.is_running, self._allowed))
         first = nodes.index(self._preferred) if self._preferred in nodes else self._pick
         return nodes[(first + tries) % len(nodes)] if nodes else None
 

@@ -1,7 +1,9 @@
 """Where a script is played: what the runner needs of a back end, and the simulated one."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
+
+from msgspec import Struct
 
 from ringlab.cluster.controls import Controls
 from ringlab.cluster.errors import ClientTimeout, ConnectionLost
@@ -11,7 +13,7 @@ from ringlab.lab.workloads import Rows
 from ringlab.model import errors
 
 
-class Attempt(NamedTuple):
+class Attempt(Struct):
     cql: str
     values: Sequence[object]
     node: str
@@ -78,23 +80,22 @@ class SimulatedStage:
         return self.cluster.now_us()
 
     def time(self) -> float:
-        return self.cluster.time
+        return self.cluster.loop.now
 
     def execute(self, cql: str) -> object:
         return self.cluster.execute(cql)
 
     async def attempt(self, attempt: Attempt) -> Rows:
-        cql, values, node, consistency, timestamp, timeout, trace, serial = attempt
         try:
             rows: Rows = await self.cluster.submit(
-                cql,
-                values,
-                node=node,
-                consistency=consistency,
-                serial_consistency=serial or "SERIAL",
-                timestamp=timestamp,
-                timeout=timeout,
-                trace=trace,
+                attempt.cql,
+                attempt.values,
+                node=attempt.node,
+                consistency=attempt.consistency,
+                serial_consistency=attempt.serial or "SERIAL",
+                timestamp=attempt.timestamp,
+                timeout=attempt.timeout,
+                trace=attempt.trace,
             )
         except (errors.RequestError, ClientTimeout, ConnectionLost) as error:
             raise attempt.setback(error) from None

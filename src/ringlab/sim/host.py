@@ -7,27 +7,11 @@ from random import Random
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.host import Host, Timer
-from ringlab.sim.loop import VirtualLoop
+from ringlab.sim.loop import Call, Gate, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 
 EPOCH_US = 1_735_689_600_000_000  # Every simulation starts on 1 January 2025, UTC.
 SYNC_TIME = 0.000_2  # Long enough for a crash to fall between a write and its sync.
-
-
-class _Timer:
-    """Can still be cancelled while it waits for a paused node."""
-
-    __slots__ = ("callback",)
-
-    def __init__(self, callback: Callable[[], object]) -> None:
-        self.callback: Callable[[], object] | None = callback
-
-    def cancel(self) -> None:
-        self.callback = None
-
-    def fire(self) -> None:
-        if self.callback is not None:
-            self.callback()
 
 
 class SimulatedHost(Host):
@@ -36,42 +20,39 @@ class SimulatedHost(Host):
     def __init__(
         self, loop: VirtualLoop, name: str, disk: Disk, seed: object, network: Network | None = None
     ) -> None:
-        clock = Clock(lambda: EPOCH_US + int(loop.time() * 1e6), loop.time)
-        transport = SimulatedTransport(network or Network(loop, seed), name, self.enter)
+        self._virtual_loop = loop
+        self._gate = Gate()
+        clock = Clock(lambda: EPOCH_US + int(loop.now * 1e6), loop.time)
+        transport = SimulatedTransport(network or Network(loop, seed), name, self._gate)
         log = logging.Logger(name)  # Outside logging's registry, which simulations would share.
         log.addHandler(logging.NullHandler())
         super().__init__(name, loop, clock, disk, transport, Random(f"{seed}/{name}"), log)
         self.disk.sync_delay = SYNC_TIME
-        self.alive = True
-        self._held: list[tuple[Callable[..., object], tuple[object, ...]]] | None = None
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
-        timer = _Timer(callback)
-        self.loop.call_later(seconds, self.enter, timer.fire)
-        return timer
-
-    def enter(self, callback: Callable[..., object], *args: object) -> None:
-        """The only way in: every timer, message and request passes here."""
-        if self._held is not None:
-            self._held.append((callback, args))
-        elif self.alive:
-            callback(*args)
+        loop = self._virtual_loop
+        return loop.schedule(loop.now + seconds, Call(callback, (), self._gate))
 
     @property
     def paused(self) -> bool:
-        return self._held is not None
+        return self._gate.held is not None
 
     def pause(self) -> None:
-        self._held = self._held or []
+        if self._gate.is_open:
+            self._gate.is_open, self._gate.held = False, []
 
     def resume(self) -> None:
-        held, self._held = self._held or [], None
-        for callback, args in held:
-            self.loop.call_soon(self.enter, callback, *args)
+        if self._gate.held is not None:
+            self._virtual_loop.release(self._gate.held)
+            self._gate.is_open, self._gate.held = True, None
+
+    def on_resume(self, callback: Callable[..., object], *args: object) -> None:
+        """For a paused node: after all that already waits for it."""
+        self._gate.stop(Call(callback, args, self._gate))
 
     def kill(self) -> None:
         """The disk and the network go first, so that nothing done in a `finally` is seen."""
-        self.alive, self._held = False, None
+        self._gate.is_open, self._gate.held = False, None
         self.disk.disconnect()
         self.transport.disconnect()
         self.listeners = []

@@ -1,22 +1,36 @@
 """An asyncio event loop in virtual time."""
 
 import asyncio
-import heapq
 import itertools
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import Context
+from heapq import heapify, heappop, heappush
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct
 
 T = TypeVar("T")
 
+_FEW_TIMERS = 64
 
-class Call:
-    __slots__ = ("args", "callback")
 
-    def __init__(self, callback: Callable[..., object], args: tuple[object, ...]) -> None:
-        self.callback: Callable[..., object] | None = callback
-        self.args = args
+class Gate:
+    """The only way into a node. Its calls wait here while it is paused, and are dropped once it is dead."""
+
+    def __init__(self) -> None:
+        self.is_open = True
+        self.held: list[Call] | None = None  # A list while paused.
+
+    def stop(self, call: "Call") -> None:
+        if self.held is not None:
+            self.held.append(call)
+
+
+class Call(Struct, eq=False):
+    callback: Callable[..., object] | None
+    args: tuple[object, ...]
+    gate: Gate | None = None
 
     def cancel(self) -> None:
         self.callback, self.args = None, ()
@@ -32,9 +46,10 @@ class VirtualLoop(_Base):  # type: ignore[misc]
     """Just what tasks and futures need. Timers due together fire in the order in which they were set."""
 
     def __init__(self) -> None:
-        self._now = 0.0
+        self.now = 0.0
         self._ready: deque[Call] = deque()
         self._timers: list[tuple[float, int, Call]] = []
+        self._crowded = _FEW_TIMERS  # At this many, the cancelled ones are thrown out.
         self._sequence = itertools.count()
         self._failure: BaseException | None = None
 
@@ -49,11 +64,15 @@ class VirtualLoop(_Base):  # type: ignore[misc]
                 if ready:
                     call = ready.popleft()
                 elif timers:
-                    self._now, _, call = heapq.heappop(timers)
+                    self.now, _, call = heappop(timers)
                 else:
                     raise RuntimeError("the simulation is waiting for something that can never happen")
-                if call.callback is not None:
+                if call.callback is None:
+                    continue
+                if call.gate is None or call.gate.is_open:
                     call.callback(*call.args)
+                else:
+                    call.gate.stop(call)
                 if self._failure is not None:
                     failure, self._failure = self._failure, None
                     raise failure
@@ -61,8 +80,21 @@ class VirtualLoop(_Base):  # type: ignore[misc]
             asyncio._set_running_loop(outer)
         return result.result()
 
+    def schedule(self, when: float, call: Call) -> Call:
+        timers = self._timers
+        if len(timers) > self._crowded:
+            # Most timers are timeouts, cancelled long before they are due. Left in, they slow every other.
+            timers[:] = [timer for timer in timers if timer[2].callback is not None]
+            heapify(timers)
+            self._crowded = 2 * len(timers) + _FEW_TIMERS
+        heappush(timers, (when if when > self.now else self.now, next(self._sequence), call))
+        return call
+
+    def release(self, calls: list[Call]) -> None:
+        self._ready += calls
+
     def time(self) -> float:
-        return self._now
+        return self.now
 
     def call_soon(self, callback: Callable[..., object], *args: Any, context: Context | None = None) -> Any:
         call = Call(callback, args) if context is None else Call(context.run, (callback, *args))
@@ -72,14 +104,12 @@ class VirtualLoop(_Base):  # type: ignore[misc]
     def call_at(
         self, when: float, callback: Callable[..., object], *args: Any, context: Context | None = None
     ) -> Any:
-        call = Call(callback, args)
-        heapq.heappush(self._timers, (max(when, self._now), next(self._sequence), call))
-        return call
+        return self.schedule(when, Call(callback, args))
 
     def call_later(
         self, delay: float, callback: Callable[..., object], *args: Any, context: Context | None = None
     ) -> Any:
-        return self.call_at(self._now + delay, callback, *args)
+        return self.schedule(self.now + delay, Call(callback, args))
 
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)

@@ -1,12 +1,11 @@
 """A network of queues, in which each message takes a seeded fraction of a millisecond."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from random import Random
 
 from ringlab.host.transport import MAX_QUEUED_BYTES, Receiver
 from ringlab.model.endpoint import Endpoint
-from ringlab.sim.loop import VirtualLoop
+from ringlab.sim.loop import Call, Gate, VirtualLoop
 
 LATENCY = 0.000_1
 
@@ -20,19 +19,22 @@ class Network:
 
 
 class SimulatedTransport:
-    def __init__(self, network: Network, name: str, enter: Callable[..., None]) -> None:
+    def __init__(self, network: Network, name: str, gate: Gate) -> None:
         self._network = network
         self._name = name
-        self._enter = enter  # Runs a callback as this node, unless it is paused or dead.
+        self._gate = gate
         self._last_arrival: dict[str, float] = {}  # By peer.
 
     async def listen(self, receiver: Receiver) -> None:
+        gate = self._gate
         queued: defaultdict[str, int] = defaultdict(int)  # Each sender's bytes, while this node is paused.
 
         def arrive(sender: str, message: bytes) -> None:
-            if queued[sender] < MAX_QUEUED_BYTES:
+            if gate.is_open:
+                receiver(sender, message)
+            elif queued[sender] < MAX_QUEUED_BYTES:
                 queued[sender] += len(message)
-                self._enter(take, sender, message)
+                gate.stop(Call(take, (sender, message), gate))
 
         def take(sender: str, message: bytes) -> None:
             queued[sender] -= len(message)
@@ -48,11 +50,11 @@ class SimulatedTransport:
 
     def send(self, peer: str, message: bytes) -> None:
         network = self._network
-        receiver = network.receivers.get(peer)
-        if receiver is not None and peer in self._last_arrival:
-            arrival = network.loop.time() + network.latency * (1 + network.random.random())
-            self._last_arrival[peer] = arrival = max(arrival, self._last_arrival[peer])
-            network.loop.call_at(arrival, receiver, self._name, message)
+        receiver, last = network.receivers.get(peer), self._last_arrival.get(peer)
+        if receiver is not None and last is not None:
+            arrival = network.loop.now + network.latency * (1 + network.random.random())
+            self._last_arrival[peer] = arrival = arrival if arrival > last else last
+            network.loop.schedule(arrival, Call(receiver, (self._name, message)))
 
     def is_refusing(self, peer: str) -> bool:
         return peer not in self._network.receivers

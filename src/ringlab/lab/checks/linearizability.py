@@ -6,8 +6,8 @@ just-in-time linearization). If no state survives an operation's end, that opera
 """
 
 from collections import Counter
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
@@ -22,7 +22,7 @@ class OutOfBudget(Exception):
     pass
 
 
-class _State(NamedTuple):
+class _State(Struct, frozen=True):
     value: object
     done: frozenset[int]  # The ids of operations in flight that have taken effect.
 
@@ -90,7 +90,7 @@ def _moments(ops: list[Op], shown: set[object]) -> list[tuple[float, bool, Op]]:
             moments += [(op.start, False, op), (op.end, True, op)]
         elif op.f != "read" and op.value in shown:
             moments.append((op.start, False, op))
-    return sorted(moments, key=lambda moment: (*moment[:2], moment[2].id))
+    return sorted(moments, key=lambda moment: (moment[0], moment[1], moment[2].id))
 
 
 class _Search:
@@ -136,7 +136,7 @@ class _Search:
     def _with_reads(self, state: _State) -> _State:
         """A read that can happen now loses nothing by happening now."""
         reads = [op.id for op in self._in_flight.values() if op.f == "read" and op.value == state.value]
-        return _State(state.value, state.done.union(reads))
+        return _State(state.value, state.done.union(reads)) if reads else state
 
     def _moves(self, state: _State, used: int) -> list[tuple[_State, int]]:
         """A write of unknown fate can always wait until a read needs it.
@@ -162,7 +162,7 @@ class _Search:
             if all(op.id in state.done for state in self._states):
                 del self._in_flight[op.id]
                 self._states = {
-                    _State(value, done - {op.id}): used for (value, done), used in self._states.items()
+                    _State(state.value, state.done - {op.id}): used for state, used in self._states.items()
                 }
 
 

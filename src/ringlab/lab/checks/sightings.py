@@ -8,7 +8,9 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate, islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sortedcontainers import SortedList, SortedSet
@@ -16,6 +18,9 @@ from sortedcontainers import SortedList, SortedSet
 from ringlab.lab.history import FINAL, History, Op
 
 REMOVALS = ("delete", "remove")
+
+_start = attrgetter("start")
+_end = attrgetter("end")
 
 
 class Sighting(NamedTuple):
@@ -46,10 +51,6 @@ def successful_reads(ops: list[Op]) -> list[Op]:
     return [op for op in ops if op.f == "read" and op.status == "ok"]
 
 
-def _start(op: Op) -> float:
-    return op.start
-
-
 def _over_by(op: Op) -> float:
     return op.end if op.status == "ok" else math.inf
 
@@ -58,12 +59,20 @@ def _last_over(one: Op, other: Op) -> Op:
     return max(other, one, key=_over_by)
 
 
+def _first_ended(one: Op, other: Op) -> Op:
+    return other if other.end < one.end else one
+
+
+def _last_started(one: Op, other: Op) -> Op:
+    return other if other.start > one.start else one
+
+
 class _Acknowledged:
     def __init__(self, writes: list[Op]) -> None:
         self._by_start = writes
-        self._by_end = sorted(writes, key=_over_by)
-        self._first_over = list(accumulate(reversed(writes), lambda *two: min(two, key=_over_by)))[::-1]
-        self._last_begun = list(accumulate(self._by_end, lambda *two: max(two, key=_start)))
+        self._by_end = sorted(writes, key=_end)
+        self._first_over = list(accumulate(reversed(writes), _first_ended))[::-1]
+        self._last_begun = list(accumulate(self._by_end, _last_started))
 
     def between(self, after: float, before: float) -> list[Op]:
         """Of those wholly between the two times, the first to end and the last to begin."""
@@ -71,21 +80,27 @@ class _Acknowledged:
         if begun == len(self._by_start) or self._first_over[begun].end >= before:
             return []
         first = self._first_over[begun]
-        last = self._last_begun[bisect_left(self._by_end, before, key=_over_by) - 1]
+        last = self._last_begun[bisect_left(self._by_end, before, key=_end) - 1]
         return [first] if first is last else [first, last]
 
 
 class Register:
     def __init__(self, ops: list[Op]) -> None:
         self.writes = {op.value: op for op in ops if op.f == "write"}
-        acknowledged = [op for op in ops if op.f in ("write", "delete") and op.status == "ok"]
-        by_client = defaultdict(list)
-        for op in acknowledged:
-            by_client[op.client].append(op)
-        self._acknowledged = _Acknowledged(acknowledged)
-        self._own = {client: _Acknowledged(own) for client, own in by_client.items()}
+        self._changes = [op for op in ops if op.f in ("write", "delete") and op.status == "ok"]
         self._deletes = [op for op in ops if op.f == "delete" and op.status != "failed"]
         self._last_deletes = list(accumulate(self._deletes, _last_over))
+
+    @cached_property
+    def _acknowledged(self) -> _Acknowledged:
+        return _Acknowledged(self._changes)
+
+    @cached_property
+    def _own(self) -> dict[str, _Acknowledged]:
+        by_client = defaultdict(list)
+        for op in self._changes:
+            by_client[op.client].append(op)
+        return {client: _Acknowledged(own) for client, own in by_client.items()}
 
     def source(self, read: Op) -> tuple[Op | None, float]:
         """The latest write that the read may be showing, and when that was over."""
