@@ -1,10 +1,11 @@
 """What a statement becomes once it is checked against the schema. A node runs these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from random import Random
 from typing import Final
+
+from msgspec import Struct
 
 from ringlab.model.results import ColumnSpec
 from ringlab.model.schema import Table
@@ -23,8 +24,7 @@ Value = bytes | None | Unset
 _DEFAULTS = Settings()
 
 
-@dataclass(slots=True)
-class Binding:
+class Binding(Struct, gc=False):
     """All that differs between two runs of one plan."""
 
     values: Sequence[Value]  # One for each of the plan's variables, not yet validated.

@@ -4,10 +4,11 @@ A node first fetches `reads`, then asks a conditional update to `check` them, an
 Under Paxos the last two may be repeated, each time on a fresh read.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from ringlab.cql import batches
 from ringlab.cql.batches import Kind
@@ -52,8 +53,8 @@ class Update:
     def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
         """One for each partition that changes. `timestamp` is the ballot's, for a conditional update."""
         change = self._changes[0]
-        table_id = change.statement.table.id
-        return [Mutation(table_id, each) for each in _partitions(change, current) if not each.is_empty()]
+        table_id, partitions = change.statement.table.id, _partitions(change, current)
+        return [Mutation(table_id, each) for each in partitions if each.rows or not each.is_empty()]
 
 
 def _partitions(change: Change, current: Current) -> list[Partition]:
@@ -146,7 +147,7 @@ class _Conditional(Update):
         return [] if partition.is_empty() else [Mutation(table.id, partition)]
 
 
-class Write(Plan, ABC):
+class Write(Plan):
     """INSERT, UPDATE, DELETE or BATCH."""
 
     @abstractmethod

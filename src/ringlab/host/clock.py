@@ -24,6 +24,8 @@ class Clock:
     def now_us(self) -> int:
         """The wall clock, for write timestamps, TTLs and gc_grace."""
         true_us = self.true_us()
+        if self._error is _NO_ERROR:
+            return true_us + self._advanced_us
         skew_us, drift, since_us = self._error
         return true_us + self._advanced_us + skew_us + int((true_us - since_us) * drift)
 

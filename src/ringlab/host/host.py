@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from functools import partial
 from logging import Logger
 from random import Random
 from typing import Any, Protocol, TypeVar
 
+from ringlab.host.alarms import Alarms
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.events import SESSION, Event, EventKind, Listener
@@ -44,6 +46,7 @@ class Host:
         self.links = Links(self.call_later, random)
         self.listeners: list[Listener] = []  # Hot paths look here before they build an event.
         self.tracer: Listener | None = None  # Hears only the events of query tracing.
+        self._alarms = Alarms(loop, clock.monotonic)
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, for its order.
 
     def apply(self, faults: Faults) -> None:
@@ -62,8 +65,16 @@ class Host:
         task.add_done_callback(self._finished)
         return task
 
+    def drive(self, work: Coroutine[Any, Any, None], _: object = None) -> None:
+        """Runs at once, and with no task, work that nobody will await or cancel. It awaits only futures."""
+        try:
+            awaited = work.send(None)
+        except StopIteration:
+            return
+        awaited.add_done_callback(partial(self.drive, work))
+
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
-        return self.loop.call_later(seconds, callback)
+        return self._alarms.set(seconds, callback)
 
     async def sleep(self, seconds: float) -> None:
         alarm = asyncio.Event()

@@ -1,7 +1,9 @@
 """What a statement returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from ringlab.model.types import CqlType
 
@@ -18,26 +20,22 @@ class ColumnSpec:
     type: CqlType
 
 
-@dataclass
-class Result:
+class Result(Struct, kw_only=True):
     """Success, with nothing to show for it."""
 
-    warnings: list[str] = field(default_factory=list, kw_only=True)
+    warnings: list[str] = []
 
 
-@dataclass
 class Rows(Result):
     columns: tuple[ColumnSpec, ...]
     rows: list[Values]
     paging_state: bytes | None = None
 
 
-@dataclass
 class KeyspaceSet(Result):
     keyspace: str
 
 
-@dataclass
 class SchemaChange(Result):
     change: Literal["CREATED", "UPDATED", "DROPPED"]
     keyspace: str

@@ -4,6 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ringlab.host.faults import CLIENT
 from ringlab.model.errors import ProtocolError, RequestError, ServerError
 from ringlab.native import responses, wire
@@ -50,6 +52,7 @@ class Connection(asyncio.Protocol):
         self._dispatcher: Dispatcher | None = None  # Once the handshake is done.
         self._waiting: Frame | None = None  # For room among the node's requests.
         self._put_back: deque[Frame] = deque()  # For the client to catch up with its responses.
+        self._admitted: list[tuple[Frame, int]] = []  # They start together, in the loop's next turn.
         self._outgoing: list[bytes] = []
         self._in_flight = 0
         self._turn = _TURN
@@ -149,7 +152,7 @@ class Connection(asyncio.Protocol):
         try:
             if not self._compresses_bodies:
                 raise ProtocolError("Received compressed frame, but no compression was agreed")
-            return frame._replace(body=decompress_body(frame.body, self._frames.max_frame_size))
+            return replace(frame, body=decompress_body(frame.body, self._frames.max_frame_size))
         except RequestError as error:
             return Refusal(frame.stream, error, fatal=False)
 
@@ -160,7 +163,9 @@ class Connection(asyncio.Protocol):
         self._turn -= weight
         if self._traffic.admit(weight, alone):
             self._in_flight += 1
-            self._host.spawn(self._serve(request, weight))
+            if not self._admitted:
+                self._host.loop.call_soon(self._start_admitted)
+            self._admitted.append((request, weight))
             return True
         throws = self._handshake.throws_on_overload or self._settings.native_transport_throw_on_overload
         if throws or (alone and weight <= SMALL_WEIGHT):
@@ -198,14 +203,24 @@ class Connection(asyncio.Protocol):
             self._buffered = size
             self._traffic.buffer(self, size)
 
+    def _start_admitted(self) -> None:
+        admitted, self._admitted = self._admitted, []
+        for request, weight in admitted:
+            self._host.drive(self._serve(request, weight))
+
     async def _serve(self, request: Frame, weight: int) -> None:
-        response = None
-        if not self._client_is_slow:
-            response = await self._answer(request)
-        elif not self._transport.is_closing():  # A small request can have a large answer.
-            self._put_back.append(request)
-            self._throttle()
-            self._report_buffers()
+        response, links = None, self._host.links
+        try:
+            if self._client_is_slow:
+                self._postpone(request)  # A small request can have a large answer.
+            elif links.faulty and links.is_cut(CLIENT, self._host.name):
+                raise Lost(reset=False)
+            elif self._dispatcher and request.opcode not in ABOUT_THE_CONNECTION:
+                response = await self._dispatcher.respond(request.opcode, request.flags, Reader(request.body))
+            else:
+                await self._negotiate(request)
+        except Exception as error:
+            response = self._answer_to(error)
         self._in_flight -= 1
         self._traffic.release(weight)
         if response:
@@ -213,23 +228,21 @@ class Connection(asyncio.Protocol):
         else:
             self._unthrottle()
 
-    async def _answer(self, request: Frame) -> Response | None:
-        try:
-            if self._host.links.is_cut(CLIENT, self._host.name):
-                raise Lost(reset=False)
-            if self._dispatcher and request.opcode not in ABOUT_THE_CONNECTION:
-                return await self._dispatcher.respond(request.opcode, request.flags, Reader(request.body))
-            await self._negotiate(request)
-        except Lost as lost:
-            if lost.reset:
+    def _postpone(self, request: Frame) -> None:
+        if not self._transport.is_closing():
+            self._put_back.append(request)
+            self._throttle()
+            self._report_buffers()
+
+    def _answer_to(self, error: Exception) -> Response | None:
+        if isinstance(error, Lost):
+            if error.reset:
                 self._transport.abort()
-        except RequestError as error:
-            return responses.error(error, self._frames.version)
-        except Exception as error:
-            self._host.log.exception("A request met a bug")
-            bug = ServerError(f"ringlab has a bug; see `ringlab logs {self._host.name}`: {error!r}")
-            return responses.error(bug, self._frames.version)
-        return None
+            return None
+        if not isinstance(error, RequestError):
+            self._host.log.error("A request met a bug", exc_info=error)
+            error = ServerError(f"ringlab has a bug; see `ringlab logs {self._host.name}`: {error!r}")
+        return responses.error(error, self._frames.version)
 
     async def _negotiate(self, request: Frame) -> None:
         handshake, version = self._handshake, self._frames.version
@@ -255,13 +268,14 @@ class Connection(asyncio.Protocol):
 
     def _send(self, stream: int, response: Response) -> None:
         """Small responses that are ready together share one write."""
-        opcode, body, flags = response
-        if self._compresses_bodies and len(body) >= _WORTH_COMPRESSING:
-            body, flags = compress_body(body), flags | wire.COMPRESSED
+        if self._compresses_bodies and len(response.body) >= _WORTH_COMPRESSING:
+            response = Response(
+                response.opcode, compress_body(response.body), response.flags | wire.COMPRESSED
+            )
         if not self._outgoing:
             self._host.loop.call_soon(self._flush)
-        self._outgoing.append(wire.frame(self._frames.version, stream, opcode, body, flags))
-        if len(body) >= _WORTH_A_WRITE:
+        self._outgoing.append(wire.frame(self._frames.version, stream, response))
+        if len(response.body) >= _WORTH_A_WRITE:
             self._write()
 
     def _flush(self) -> None:

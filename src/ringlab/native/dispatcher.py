@@ -1,6 +1,6 @@
 """One connection's statements: QUERY, EXECUTE, PREPARE and BATCH."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from functools import partial
 
 from ringlab.cql.plans import Value
@@ -16,7 +16,7 @@ from ringlab.node.tracing.session import TraceSession, plain_trace
 
 TRACE_KEY = "ringlab-trace"  # In a custom payload: a number for the request's events to carry.
 
-_HANDLED = (Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH, Opcode.PREPARE)
+_EXECUTE, _QUERY, _BATCH, _PREPARE = _HANDLED = Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH, Opcode.PREPARE
 
 
 class Dispatcher:
@@ -27,7 +27,7 @@ class Dispatcher:
         self._pages = pages
         self._keyspace: str | None = None
 
-    async def respond(self, opcode: int, flags: int, body: Reader) -> Response:
+    def respond(self, opcode: int, flags: int, body: Reader) -> Awaitable[Response]:
         """Raises RequestError and Lost."""
         if opcode not in _HANDLED:
             raise ProtocolError(f"Unknown opcode {opcode}")
@@ -35,9 +35,9 @@ class Dispatcher:
         if flags & CUSTOM_PAYLOAD:
             payload = {body.string(): body.nullable_bytes() for _ in range(body.short())}
             trace = plain_trace(payload.get(TRACE_KEY) or b"")
-        if not flags & TRACED:
-            return await self._run(opcode, body, trace, None)
+        return self._run_traced(opcode, body) if flags & TRACED else self._run(opcode, body, trace, None)
 
+    async def _run_traced(self, opcode: int, body: Reader) -> Response:
         session = self._node.tracer.begin(self._client_address)
         try:
             response = await self._run(opcode, body, session.trace, session)
@@ -50,16 +50,16 @@ class Dispatcher:
     async def _run(self, opcode: int, body: Reader, trace: int, session: TraceSession | None) -> Response:
         node, version = self._node, self._version
         metadata_id = None
-        if opcode == Opcode.EXECUTE:
+        if opcode == _EXECUTE:
             statement = node.statements.prepared(body.short_bytes())
             metadata_id = body.short_bytes() if version >= V5 else None
             parameters = requests.read_parameters(body, version)
-        elif opcode == Opcode.QUERY:
+        elif opcode == _QUERY:
             cql, parameters = body.long_string(), requests.read_parameters(body, version)
             if session:
                 session.query(cql, parameters.options)
             statement = node.statements.parse(cql, parameters.keyspace or self._keyspace)
-        elif opcode == Opcode.BATCH:
+        elif opcode == _BATCH:
             return await self._batch(requests.read_batch(body, version), trace, session)
         else:
             cql, keyspace = requests.read_prepare(body, version)
@@ -73,8 +73,8 @@ class Dispatcher:
             options.values = _in_order(parameters.named_values, statement)
         if len(options.values) != len(statement.plan.variables):
             counts = f"there were {_counts(statement, options.values)}"
-            raise InvalidRequest(counts if opcode == Opcode.EXECUTE else "Invalid amount of bind variables")
-        if session and opcode == Opcode.EXECUTE:
+            raise InvalidRequest(counts if opcode == _EXECUTE else "Invalid amount of bind variables")
+        if session and opcode == _EXECUTE:
             session.prepared_query(statement, options)
         execute = partial(node.coordinator.execute, statement, options)
         result = await over_link(node.services, statement, trace, execute)

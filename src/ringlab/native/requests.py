@@ -1,42 +1,43 @@
 """The bodies of QUERY, EXECUTE, PREPARE and BATCH."""
 
-from dataclasses import dataclass
+import struct
 from typing import Final, Literal
+
+from msgspec import Struct
 
 from ringlab.cql.plans import Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ProtocolError
-from ringlab.native.wire import V5, Reader
+from ringlab.native.wire import V4, V5, Reader
 from ringlab.node.statements import Options
 
 _VALUES, _SKIP_METADATA, _PAGE_SIZE, _PAGING_STATE, _SERIAL, _TIMESTAMP, _NAMES, _KEYSPACE, _NOW = (
     1 << bit for bit in range(9)
 )
 _PREPARE_IN_KEYSPACE = 0x01
+_LEVEL_AND_FLAGS = {V4: struct.Struct(">HB"), V5: struct.Struct(">Hi")}
 _LEVELS = tuple(Consistency)
 _BATCH_KINDS: Final = ("logged", "unlogged", "counter")
 _NO_TIMESTAMP = -(2**63)
 
 
-@dataclass(slots=True)
-class Parameters:
+class Parameters(Struct, gc=False):
     options: Options
     skip_metadata: bool  # The client has the result's metadata already.
     named_values: dict[str, Value] | None = None  # In place of the options' values.
     keyspace: str | None = None  # In place of the connection's.
 
 
-@dataclass(slots=True)
-class Batch:
+class Batch(Struct, gc=False):
     kind: Literal["logged", "unlogged", "counter"]
     statements: list[tuple[str | bytes, list[Value]]]  # Each as text or as a prepared id.
     parameters: Parameters
 
 
 def read_parameters(body: Reader, version: int) -> Parameters:
-    options = Options(_consistency(body))
-    flags = body.integer() if version >= V5 else body.byte() & ~_KEYSPACE
-    parameters = Parameters(options, bool(flags & _SKIP_METADATA))
+    level, flags = body.unpack(_LEVEL_AND_FLAGS[version])
+    options = Options(_consistency(level))
+    parameters = Parameters(options, flags & _SKIP_METADATA != 0)
     if flags & _VALUES and flags & _NAMES:
         parameters.named_values = {body.string(): body.value() for _ in range(body.short())}
     elif flags & _VALUES:
@@ -48,7 +49,7 @@ def read_parameters(body: Reader, version: int) -> Parameters:
     if flags & _PAGING_STATE:
         options.paging_state = body.nullable_bytes()
     if flags & _SERIAL:
-        options.serial_consistency = _consistency(body)
+        options.serial_consistency = _consistency(body.short())
     if flags & _TIMESTAMP:
         options.timestamp = body.long()
         if options.timestamp == _NO_TIMESTAMP:
@@ -56,7 +57,7 @@ def read_parameters(body: Reader, version: int) -> Parameters:
                 f"Out of bound timestamp, must be in [{_NO_TIMESTAMP + 1}, {-_NO_TIMESTAMP - 1}] "
                 f"(got {_NO_TIMESTAMP})"
             )
-    if flags & _KEYSPACE:
+    if flags & _KEYSPACE and version >= V5:
         parameters.keyspace = body.string()
     if flags & _NOW:
         options.now = body.integer() % 2**32  # Unsigned.
@@ -84,8 +85,7 @@ def _text_or_id(body: Reader) -> str | bytes:
     return body.short_bytes() if kind else body.long_string()
 
 
-def _consistency(body: Reader) -> Consistency:
-    code = body.short()
+def _consistency(code: int) -> Consistency:
     if code >= len(_LEVELS):
         raise ProtocolError(f"Unknown code {code} for a consistency level")
     return _LEVELS[code]

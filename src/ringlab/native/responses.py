@@ -26,12 +26,18 @@ from ringlab.node.statements import Statement
 _VOID, _ROWS, _SET_KEYSPACE, _PREPARED, _SCHEMA_CHANGE = map(integer, range(1, 6))
 _ONE_TABLE, _MORE_PAGES, _NO_METADATA, _METADATA_CHANGED = 0x01, 0x02, 0x04, 0x08
 _LARGEST_SHORT = 0xFFFF
+_RESULT = Opcode.RESULT  # An enum is slow to look in.
+_MOST_DESCRIBED, _LARGEST_DESCRIBED = 256, 4_096
+_DESCRIBED: dict[tuple[int, int], tuple[object, tuple[int, bytes, bytes]]] = {}
+_DONE = Response(_RESULT, _VOID)
 
 
 def result(
     outcome: Result, version: int, skip_metadata: bool = False, known_metadata_id: bytes | None = None
 ) -> Response:
     """A client whose `known_metadata_id` is stale gets the new id, and the metadata whatever it asked."""
+    if type(outcome) is Result and not outcome.warnings:
+        return _DONE
     match outcome:
         case Rows():
             body = _rows(outcome, version, skip_metadata, known_metadata_id)
@@ -42,8 +48,8 @@ def result(
         case _:
             body = _VOID
     if outcome.warnings:
-        return Response(Opcode.RESULT, string_list(outcome.warnings) + body, WARNING)
-    return Response(Opcode.RESULT, body)
+        return Response(_RESULT, string_list(outcome.warnings) + body, WARNING)
+    return Response(_RESULT, body)
 
 
 def prepared(statement: Statement, version: int) -> Response:
@@ -63,7 +69,7 @@ def prepared(statement: Statement, version: int) -> Response:
         integer(len(plan.columns)),
         columns,
     ]
-    return Response(Opcode.RESULT, b"".join(parts))
+    return Response(_RESULT, b"".join(parts))
 
 
 def error(cause: errors.RequestError, version: int) -> Response:
@@ -106,8 +112,8 @@ def schema_change(change: SchemaChange) -> bytes:
 def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: bytes | None) -> bytes:
     flags, metadata = _NO_METADATA, b""
     if not skip_metadata or known_metadata_id is not None:
-        flags, metadata = _specs(rows.columns, version)
-        if known_metadata_id is not None and (metadata_id := _metadata_id(metadata)) != known_metadata_id:
+        flags, metadata, metadata_id = _described(rows.columns, version)
+        if known_metadata_id is not None and metadata_id != known_metadata_id:
             flags, metadata = flags | _METADATA_CHANGED, short_bytes(metadata_id) + metadata
         elif skip_metadata:
             flags, metadata = _NO_METADATA, b""
@@ -115,6 +121,18 @@ def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: byte
         flags, metadata = flags | _MORE_PAGES, nullable_bytes(rows.paging_state) + metadata
     head = _ROWS, integer(flags), integer(len(rows.columns)), metadata, integer(len(rows.rows))
     return b"".join([*head, *map(nullable_bytes, chain.from_iterable(rows.rows))])
+
+
+def _described(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes, bytes]:
+    """Remembered by identity, since a plan gives the same columns at every run, and they are slow to hash."""
+    if not (known := _DESCRIBED.get((id(columns), version))):
+        flags, specs = _specs(columns, version)
+        known = columns, (flags, specs, _metadata_id(specs))  # While they are held, their id is theirs.
+        if len(_DESCRIBED) >= _MOST_DESCRIBED:
+            _DESCRIBED.clear()
+        if len(specs) <= _LARGEST_DESCRIBED:
+            _DESCRIBED[id(columns), version] = known
+    return known[1]
 
 
 def _specs(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes]:

@@ -142,5 +142,5 @@ class _TurnedAway(asyncio.Protocol):
             )
             version = self._frames.version
             cause = first.error if isinstance(first, wire.Refusal) else error
-            self._transport.write(wire.frame(version, first.stream, *responses.error(cause, version)))
+            self._transport.write(wire.frame(version, first.stream, responses.error(cause, version)))
             self._transport.close()

@@ -4,7 +4,8 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from ipaddress import ip_address
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ringlab.cql.plans import UNSET, Value
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
@@ -41,20 +42,20 @@ class Opcode(IntEnum):
     AUTH_SUCCESS = 0x10
 
 
-class Frame(NamedTuple):
+class Frame(Struct, frozen=True, gc=False):
     flags: int
     stream: int
     opcode: int
     body: bytes
 
 
-class Response(NamedTuple):
+class Response(Struct, frozen=True, gc=False):
     opcode: Opcode
     body: bytes = b""
     flags: int = 0
 
 
-class Refusal(NamedTuple):
+class Refusal(Struct, frozen=True):
     """A frame that cannot be read."""
 
     stream: int
@@ -134,8 +135,9 @@ class FrameDecoder:
         return None
 
 
-def frame(version: int, stream: int, opcode: Opcode, body: bytes, flags: int) -> bytes:
-    return HEADER.pack(RESPONSE | version, flags, stream, opcode, len(body)) + body
+def frame(version: int, stream: int, response: Response) -> bytes:
+    body = response.body
+    return HEADER.pack(RESPONSE | version, response.flags, stream, response.opcode, len(body)) + body
 
 
 def too_big(size: int, limit: int) -> InvalidRequest:
@@ -151,20 +153,28 @@ class Reader:
         self._body = body
         self._offset = 0
 
+    def unpack(self, layout: struct.Struct) -> tuple[int, ...]:
+        try:
+            numbers = layout.unpack_from(self._body, self._offset)
+        except struct.error:
+            raise ProtocolError(_CUT_SHORT) from None
+        self._offset += layout.size
+        return numbers
+
     def byte(self) -> int:
-        return self._number(_BYTE)
+        return self.unpack(_BYTE)[0]
 
     def short(self) -> int:
-        return self._number(_SHORT)
+        return self.unpack(_SHORT)[0]
 
     def integer(self) -> int:
-        return self._number(_INT)
+        return self.unpack(_INT)[0]
 
     def long(self) -> int:
-        return self._number(_LONG)
+        return self.unpack(_LONG)[0]
 
     def short_bytes(self) -> bytes:
-        return self._take(self.short())
+        return self._take(self.unpack(_SHORT)[0])
 
     def string(self) -> str:
         return _text(self.short_bytes())
@@ -177,21 +187,29 @@ class Reader:
         return None if size < 0 else self._take(size)
 
     def value(self) -> Value:
-        size = self.integer()
-        if size < -2:
-            raise ProtocolError(f"Invalid ByteBuf length {size}")
-        return self._take(size) if size >= 0 else None if size == -1 else UNSET
+        return self.values(1)[0]
 
-    def values(self) -> list[Value]:
-        return [self.value() for _ in range(self.short())]
-
-    def _number(self, layout: struct.Struct) -> int:
+    def values(self, count: int | None = None) -> list[Value]:
+        """So many, or as many as the number before them says."""
+        body, offset = self._body, self._offset
+        values: list[Value] = []
         try:
-            number: int = layout.unpack_from(self._body, self._offset)[0]
+            if count is None:
+                (count,), offset = _SHORT.unpack_from(body, offset), offset + 2
+            for _ in range(count):
+                (size,), offset = _INT.unpack_from(body, offset), offset + 4
+                if size >= 0:
+                    values.append(body[offset : (offset := offset + size)])
+                elif size >= -2:
+                    values.append(None if size == -1 else UNSET)
+                else:
+                    raise ProtocolError(f"Invalid ByteBuf length {size}")
         except struct.error:
             raise ProtocolError(_CUT_SHORT) from None
-        self._offset += layout.size
-        return number
+        if offset > len(body):
+            raise ProtocolError(_CUT_SHORT)
+        self._offset = offset
+        return values
 
     def _take(self, size: int) -> bytes:
         start, self._offset = self._offset, self._offset + size

@@ -1,19 +1,20 @@
 """Running a client's statement."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
+
+from msgspec.structs import replace
 
 from ringlab.cql.batches import Kind
 from ringlab.cql.ddl import SchemaPlan
 from ringlab.cql.describe import Describe
-from ringlab.cql.plans import Binding, Plan, Truncate, Use, Value
+from ringlab.cql.plans import Binding, Truncate, Use, Value
 from ringlab.cql.select import Select
 from ringlab.cql.updates import Write, batch_of
 from ringlab.model.errors import InvalidRequest, ProtocolError
 from ringlab.model.results import KeyspaceSet, Result, Rows
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.hints import Hints
-from ringlab.node.metrics import Requests
 from ringlab.node.reads.page import Page
 from ringlab.node.reads.select import select
 from ringlab.node.schema_sync import SchemaSync
@@ -29,18 +30,28 @@ class Coordinator:
         self._services = services
         self._schema_sync = schema_sync
         self._updates = Updates(services, hints)
+        self._select = partial(select, services)
 
     async def execute(self, statement: Statement, options: Options) -> Result:
         """`options` has a value for each marker. Raises RequestError."""
-        requests, began = self._requests_like(statement.plan), self._services.host.clock.monotonic()
+        plan, metrics, began = statement.plan, self._services.metrics, self._services.host.clock.monotonic()
+        requests = metrics.others  # A driver's own queries of the system tables are not counted as reads.
         try:
-            result = await self._run(statement, options)
+            if isinstance(plan, Write):
+                requests = metrics.writes
+                result = await self._updates.run(plan.bind(self._bind(options)), options)
+            elif isinstance(plan, Select) and plan.table.keyspace not in SYSTEM_KEYSPACES:
+                requests = metrics.reads
+                read = self._select_serially if options.consistency in QUORUMS else self._select
+                result = await read(statement, plan, self._bind(options), options)
+            else:
+                result = await self._run_other(statement, options)
         except Exception as error:
             requests.failed(error)
             raise
         finally:
             requests.ended(began)
-        result.warnings += statement.plan.warnings
+        result.warnings += plan.warnings
         return result
 
     async def execute_batch(
@@ -58,22 +69,11 @@ class Coordinator:
         finally:
             requests.ended(began)
 
-    def _requests_like(self, plan: Plan) -> Requests:
-        """A driver's own queries of the system tables are not the application's reads."""
-        metrics = self._services.metrics
-        if isinstance(plan, Write):
-            return metrics.writes
-        if isinstance(plan, Select) and plan.table.keyspace not in SYSTEM_KEYSPACES:
-            return metrics.reads
-        return metrics.others
-
-    async def _run(self, statement: Statement, options: Options) -> Result:
+    async def _run_other(self, statement: Statement, options: Options) -> Result:
         services = self._services
         match statement.plan:
-            case Write() as plan:
-                return await self._updates.run(plan.bind(self._bind(options)), options)
             case Select() as plan:
-                return await self._select(statement, plan, options)
+                return await self._select(statement, plan, self._bind(options), options)
             case SchemaPlan() as plan:
                 return await self._schema_sync.change(plan)
             case Truncate() as plan:
@@ -90,21 +90,21 @@ class Coordinator:
                 )
         raise AssertionError(statement.plan)
 
-    async def _select(self, statement: Statement, plan: Select, options: Options) -> Rows:
+    async def _select_serially(
+        self, statement: Statement, plan: Select, binding: Binding, options: Options
+    ) -> Rows:
         """A serial read of a partition is a round of Paxos and a quorum read. A scan is only the read."""
-        binding, level = self._bind(options), options.consistency
-        if level in QUORUMS and plan.table.keyspace not in SYSTEM_KEYSPACES:
-            page = Page(self._services.host, plan, binding, options)
-            keys = [span for span in page.query.spans if isinstance(span, bytes)]
-            if len(keys) > 1 and not page.is_paged:
-                raise InvalidRequest(
-                    "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
-                )
-            for key in keys:
-                await self._updates.settle(plan.table, key, level, options.trace)
-            if keys:
-                options = replace(options, consistency=QUORUMS[level])
-        return await select(self._services, statement, plan, binding, options)
+        page, level = Page(self._services.host, plan, binding, options), options.consistency
+        keys = [span for span in page.query.spans if isinstance(span, bytes)]
+        if len(keys) > 1 and not page.is_paged:
+            raise InvalidRequest(
+                "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
+            )
+        for key in keys:
+            await self._updates.settle(plan.table, key, level, options.trace)
+        if keys:
+            options = replace(options, consistency=QUORUMS[level])
+        return await self._select(statement, plan, binding, options)
 
     def _bind(self, options: Options) -> Binding:
         host = self._services.host

@@ -10,6 +10,7 @@ from ringlab.node.metrics import Metrics
 from ringlab.node.reads.groups import Leader
 from ringlab.node.reads.speculation import Latencies
 from ringlab.node.replica import Replica
+from ringlab.node.routes import Routes
 from ringlab.node.schema_sync import LocalSchema, SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Statements
@@ -42,6 +43,7 @@ class Node:
             topology,
             messenger,
             gossiper,
+            Routes(schema, topology, gossiper),
             latencies,
             Metrics(host.clock.monotonic),
         )

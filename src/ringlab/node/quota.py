@@ -21,13 +21,11 @@ class Quota:
         self.consistency = consistency
         self._topology = topology
         self._needs = needs(consistency, strategy, topology.local.member.datacenter)
+        self._anywhere = ANYWHERE in self._needs
         for replica in pending:
             if self.counts(replica) and consistency is not Consistency.ANY:
                 self._needs[self._place(replica)] += 1
-
-    @property
-    def block_for(self) -> int:
-        return sum(self._needs.values())
+        self.block_for = sum(self._needs.values())
 
     def counts(self, replica: str) -> bool:
         return self._place(replica) in self._needs
@@ -43,6 +41,16 @@ class Quota:
                 chosen.append(replica)
         return chosen
 
+    def is_met_by(self, replicas: list[str]) -> bool:
+        if len(replicas) < self.block_for:
+            return False
+        return self._anywhere or len(self.choose(replicas)) == self.block_for
+
+    def divide(self, candidates: list[str]) -> tuple[list[str], list[str]]:
+        """Those chosen, and the spares."""
+        chosen = self.choose(candidates)
+        return chosen, [name for name in candidates if name not in chosen]
+
     def require(self, alive: list[str]) -> None:
         places = [self._place(replica) for replica in alive]
         for place, required in self._needs.items():
@@ -52,7 +60,7 @@ class Quota:
                 raise Unavailable(message, self.consistency, required, count)
 
     def _place(self, replica: str) -> str:
-        return ANYWHERE if ANYWHERE in self._needs else self._topology.member(replica).datacenter
+        return ANYWHERE if self._anywhere else self._topology.member(replica).datacenter
 
 
 def needs(consistency: Consistency, strategy: Strategy, local: str) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 import mmh3
 
@@ -9,8 +10,8 @@ from ringlab.host.events import SESSION
 from ringlab.model.codec import canonical, decode_read_command, encode
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.node.services import Services
-from ringlab.rpc.internode_pb2 import Envelope, Failure, ReadReply
-from ringlab.rpc.messenger import DONE, Request
+from ringlab.rpc.internode_pb2 import Envelope, Failure
+from ringlab.rpc.messenger import Request
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownTable
 from ringlab.storage.store import Read
 
@@ -32,7 +33,7 @@ class Replica:
 
     def _apply(self, request: Request, mutation: bytes) -> None:
         self._services.metrics.replica_writes += 1
-        self._store.write(mutation, lambda error: acknowledge(self._services, request, error))
+        self._store.write(mutation, partial(acknowledge, self._services, request))
 
     def _apply_all(self, request: Request, mutations: Sequence[bytes]) -> None:
         self._services.host.spawn(
@@ -44,19 +45,21 @@ class Replica:
         self._apply(request, request.envelope.read_repair)
 
     def _on_read(self, request: Request) -> None:
+        asked = request.envelope.read
         try:
-            read = serve_read(
-                self._services, decode_read_command(request.envelope.read.command), request.envelope.trace
-            )
+            read = serve_read(self._services, decode_read_command(asked.command), request.trace)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return
-        reply = ReadReply(live_rows=read.live_rows, tombstones=read.tombstones)
-        if request.envelope.read.digest_only:
+        envelope = Envelope()
+        reply = envelope.read_reply
+        if asked.digest_only:
             reply.digest = digest(read.result)
         else:
             reply.result = encode(read.result)
-        self._services.messenger.reply(request, Envelope(read_reply=reply))
+        if read.tombstones:
+            reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
+        self._services.messenger.reply(request, envelope)
 
     def _on_truncate(self, request: Request) -> None:
         table_id = request.envelope.truncate
@@ -95,11 +98,12 @@ def acknowledge(services: Services, request: Request, error: Exception | None = 
     if request.verb == "hint":
         services.metrics.hints_received += 1
     if error is not None:
-        services.host.emit("failed", trace=request.envelope.trace, error=str(error))
-    elif request.envelope.trace >= SESSION and request.verb in _WRITES:
-        services.host.emit("applied", trace=request.envelope.trace)
-    envelope = Envelope(done=DONE) if error is None else Envelope(failure=failure(services, error))
-    services.messenger.reply(request, envelope)
+        services.host.emit("failed", trace=request.trace, error=str(error))
+        services.messenger.reply(request, Envelope(failure=failure(services, error)))
+        return
+    if request.trace >= SESSION and request.verb in _WRITES:
+        services.host.emit("applied", trace=request.trace)
+    services.messenger.acknowledge(request)
 
 
 def digest(result: ReadResult) -> bytes:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from ringlab.host.host import Host
-from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema import Table
 from ringlab.node.config import NodeConfig
 from ringlab.node.gossip import Gossiper
 from ringlab.node.metrics import Metrics
 from ringlab.node.reads.speculation import Latencies
+from ringlab.node.routes import Routes
 from ringlab.node.schema_sync import LocalSchema
 from ringlab.node.system_tables import ClusterView
 from ringlab.node.topology import Topology
@@ -29,6 +29,7 @@ class Services:
     topology: Topology
     messenger: Messenger
     gossiper: Gossiper
+    routes: Routes
     latencies: Latencies
     metrics: Metrics
 
@@ -46,28 +47,19 @@ class Services:
         )
 
     def placement(self, table: Table) -> Placement:
-        keyspace = self.schema.current.keyspaces.get(table.keyspace)
-        if keyspace is None or keyspace.strategy is None:
-            raise InvalidRequest(f"keyspace {table.keyspace} does not exist")
-        return self.topology.placement(keyspace.strategy)
+        return self.routes.placement(table)
 
     def nearest_alive(self, replicas: Iterable[str]) -> list[str]:
-        """The snitch: this node, then its rack, then its datacenter.
+        """The snitch.
 
         Cassandra's dynamic snitch also scores peers by latency. This one only puts last those that refuse
         connections, so that reads do not wait for a killed node that is not yet convicted.
         """
-        local = self.topology.local.member
-        dynamic = self.config.settings.dynamic_snitch
+        return sorted(self.routes.by_distance(replicas), key=self.is_shunned)
 
-        def distance(name: str) -> tuple[bool, ...]:
-            if name == local.name:
-                return ()
-            member = self.topology.member(name)
-            refusing = dynamic and self.host.transport.is_refusing(name)
-            return refusing, member.datacenter != local.datacenter, member.rack != local.rack
-
-        return sorted(filter(self.gossiper.is_up, replicas), key=distance)
+    def is_shunned(self, name: str) -> bool:
+        host = self.host
+        return name != host.name and host.transport.is_refusing(name) and self.config.settings.dynamic_snitch
 
     def time_until(self, deadline: float) -> float:
         return max(0.0, deadline - self.host.clock.monotonic())

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from hashlib import md5
 
+from msgspec import Struct
+
 from ringlab.cql.planner import plan
 from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
@@ -33,8 +35,7 @@ class Statement:
         return md5((scope + self.cql).encode(), usedforsecurity=False).digest()
 
 
-@dataclass(slots=True)
-class Options:
+class Options(Struct, gc=False):
     """What a client sends along with a statement."""
 
     consistency: Consistency

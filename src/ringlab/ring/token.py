@@ -49,10 +49,12 @@ def split_key(key: bytes, count: int) -> tuple[bytes, ...]:
 def _hash_with_signed_tail(key: bytes, tail: bytes) -> int:
     """Murmur3 with Cassandra's slip: the bytes after the last 16-byte block are read as signed.
 
-    The slip can set bits past the key's end, so no rewritten key makes mmh3 repeat it. mmh3 still hashes the
+    Where the slip sets bits past the key's end, no rewritten key makes mmh3 repeat it. mmh3 still hashes the
     whole blocks, which keeps the work done in Python the same for a key of any length.
     """
     length = len(key)
+    if len(tail) <= 8 and (word := _sign_extended(tail)) >> 8 * len(tail) == 0:
+        return mmh3_x64_128_stupledigest(key[: length & ~15] + word.to_bytes(len(tail), "little"))[0]
     h1, h2 = _state_after(key[: length & ~15]) if length > 16 else (0, 0)
     k1 = _sign_extended(tail[:8]) * _C1 & _WORD
     h1 ^= (k1 << 31 | k1 >> 33) * _C2 & _WORD

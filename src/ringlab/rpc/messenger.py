@@ -3,8 +3,9 @@
 import asyncio
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from ringlab.host.faults import Kind
 from ringlab.host.host import Host, Timer
@@ -14,6 +15,7 @@ from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
 
 DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
+_parse = Envelope.FromString
 _REFUSAL_POLL = 0.01
 _REMEMBERED = 4096
 _PENDING_WEIGHT = 2 << 10  # About what a sender keeps for a request, apart from its message.
@@ -37,15 +39,14 @@ _KINDS: dict[str | None, tuple[Kind, Kind]] = {
 OnReply = Callable[[str, Envelope], None]
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct, gc=False):
     sender: str
     verb: str
     envelope: Envelope
+    trace: int  # The envelope's, whose fields are slow to read.
 
 
-@dataclass(slots=True)
-class _Pending:
+class _Pending(Struct):
     peers: list[str]  # Yet to reply.
     on_reply: OnReply
     timer: Timer
@@ -58,6 +59,8 @@ class Messenger:
         self._handlers: dict[str | None, Callable[[Request], object]] = {}
         self._pending: dict[int, _Pending] = {}
         self._unanswered: defaultdict[str, int] = defaultdict(int)  # The weight of each peer's requests.
+        self._to_self: list[Envelope] = []
+        self._acknowledgement = Envelope(done=DONE)
         self.backlogged: set[str] = set()  # Peers that have too much of it.
         # A late reply to this node's previous life must match no request of this one.
         self._last_id = host.random.getrandbits(48)
@@ -83,23 +86,38 @@ class Messenger:
         self.serve(verb, unless_seen)
 
     def send(self, peers: Sequence[str], envelope: Envelope) -> None:
-        self._transmit(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
+        self._transmit(peers, envelope)
 
     def reply(self, request: Request, envelope: Envelope) -> None:
-        envelope.id, envelope.trace = request.envelope.id, request.envelope.trace
-        self._transmit((request.sender,), envelope, _KINDS[request.verb][1])
+        host, number = self._host, request.envelope.id
+        if request.sender == host.name:
+            self._settle(host.name, number, envelope)
+            return
+        envelope.id = number
+        if request.trace or host.listeners or host.links.faulty:
+            envelope.trace = request.trace
+            self._send_watched([request.sender], envelope, _KINDS[request.verb][1])
+        else:
+            host.transport.send(request.sender, envelope.SerializeToString())
+
+    def acknowledge(self, request: Request) -> None:
+        """One envelope serves for all, since making one takes longer than sending it."""
+        self.reply(request, Envelope(done=DONE) if request.trace else self._acknowledgement)
 
     def request(self, peers: Sequence[str], envelope: Envelope, timeout: float, on_reply: OnReply) -> None:
-        """`on_reply` is called once for each peer, with a TIMEOUT failure if it stays silent."""
+        """`on_reply` is called later, once for each peer, with a TIMEOUT failure if it stays silent."""
         if not peers:
             return
-        envelope.id = self._last_id = self._last_id + 1
-        envelope.sent_us, envelope.timeout = self._host.clock.true_us(), timeout
-        timer = self._host.call_later(timeout, partial(self._expire, envelope.id))
-        weight = _PENDING_WEIGHT + self._transmit(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
-        self._pending[envelope.id] = _Pending(list(peers), on_reply, timer, weight)
+        host, unanswered = self._host, self._unanswered
+        envelope.id = self._last_id = number = self._last_id + 1
+        envelope.sent_us, envelope.timeout = host.clock.true_us(), timeout
+        timer = host.call_later(timeout, partial(self._expire, number))
+        weight = _PENDING_WEIGHT + self._transmit(peers, envelope)
+        self._pending[number] = _Pending([*peers], on_reply, timer, weight)
         for peer in peers:
-            self._owe(peer, weight)
+            unanswered[peer] = owed = unanswered[peer] + weight
+            if owed >= MAX_QUEUED_BYTES and peer != host.name:
+                self.backlogged.add(peer)
 
     async def ask(self, peer: str, envelope: Envelope, timeout: float) -> Envelope:
         return (await self.ask_all([peer], envelope, timeout))[peer]
@@ -138,33 +156,47 @@ class Messenger:
         self.request(peers, envelope, timeout, on_reply)
         return replies, complete
 
-    def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> int:
+    def _transmit(self, peers: Sequence[str], envelope: Envelope) -> int:
         """The size of the message."""
         host = self._host
-        if trace := envelope.trace:
-            envelope.kind = kind
+        if host.name in peers:
+            if not self._to_self:
+                host.loop.call_soon(self._deliver_to_self)
+            self._to_self.append(envelope)
+        if host.listeners or host.links.faulty or envelope.trace:
+            return self._send_watched(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
         message = envelope.SerializeToString()
         for peer in peers:
-            if peer == host.name:
-                host.loop.call_soon(self._dispatch, peer, envelope)
-                continue
-            if trace or host.listeners:
-                verb, size = envelope.WhichOneof("body"), len(message)
-                host.emit("sent", to=peer, message=kind, verb=verb, id=envelope.id, trace=trace, size=size)
-            if host.links.faulty:
-                host.links.carry(
-                    host.name, peer, kind, partial(self._arrive, peer, message, kind), len(message)
-                )
-            else:
+            if peer != host.name:
                 host.transport.send(peer, message)
         return len(message)
 
-    def _owe(self, peer: str, weight: int) -> None:
-        self._unanswered[peer] = unanswered = self._unanswered[peer] + weight
-        if unanswered >= MAX_QUEUED_BYTES and peer != self._host.name:
-            self.backlogged.add(peer)
-        elif self.backlogged:
-            self.backlogged.discard(peer)
+    def _send_watched(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> int:
+        """With its events, and through the faults of its links."""
+        host = self._host
+        if trace := envelope.trace:
+            envelope.kind = kind
+        size = len(message := envelope.SerializeToString())
+        for peer in peers:
+            if peer == host.name:
+                continue
+            if trace or host.listeners:
+                verb = envelope.WhichOneof("body")
+                host.emit("sent", to=peer, message=kind, verb=verb, id=envelope.id, trace=trace, size=size)
+            if host.links.faulty:
+                host.links.carry(host.name, peer, kind, partial(self._arrive, peer, message, kind), size)
+            else:
+                host.transport.send(peer, message)
+        return size
+
+    def _deliver_to_self(self) -> None:
+        envelopes, self._to_self = self._to_self, []
+        for envelope in envelopes:
+            verb = envelope.WhichOneof("body") or ""
+            try:
+                self._handlers[verb](Request(self._host.name, verb, envelope, envelope.trace))
+            except Exception as error:  # One handler's bug must not lose the other messages.
+                self._host.loop.call_exception_handler({"message": f"A {verb} failed", "exception": error})
 
     def _arrive(self, peer: str, message: bytes, kind: Kind, fate: Fate) -> None:
         envelope = Envelope.FromString(message)
@@ -175,38 +207,35 @@ class Messenger:
             self._host.emit("dropped", to=peer, message=kind, id=envelope.id, trace=envelope.trace)
 
     def _receive(self, sender: str, message: bytes) -> None:
-        envelope = Envelope.FromString(message)
-        if envelope.timeout and self._host.clock.true_us() - envelope.sent_us > envelope.timeout * 1e6:
-            self._host.emit(
-                "expired", source=sender, message=envelope.kind, id=envelope.id, trace=envelope.trace
-            )
+        envelope = _parse(message)
+        verb, trace = envelope.WhichOneof("body") or "", envelope.trace
+        handler = self._handlers.get(verb)
+        if handler and 0 < envelope.timeout * 1e6 < self._host.clock.true_us() - envelope.sent_us:
+            self._host.emit("expired", source=sender, message=envelope.kind, id=envelope.id, trace=trace)
             return
-        if envelope.trace:
-            self._host.emit(
-                "received", source=sender, message=envelope.kind, id=envelope.id, trace=envelope.trace
-            )
-        self._dispatch(sender, envelope)
+        if trace:
+            self._host.emit("received", source=sender, message=envelope.kind, id=envelope.id, trace=trace)
+        if handler:
+            handler(Request(sender, verb, envelope, trace))
+        else:
+            self._settle(sender, envelope.id, envelope)
 
-    def _dispatch(self, sender: str, envelope: Envelope) -> None:
-        verb = envelope.WhichOneof("body") or ""
-        if handler := self._handlers.get(verb):
-            handler(Request(sender, verb, envelope))
-            return
-        pending = self._pending.get(envelope.id)
-        if pending is None or sender not in pending.peers:
+    def _settle(self, peer: str, number: int, reply: Envelope) -> None:
+        pending = self._pending.get(number)
+        if pending is None or peer not in pending.peers:
             return  # Late, or a duplicate.
-        pending.peers.remove(sender)
-        self._owe(sender, -pending.weight)
+        pending.peers.remove(peer)
+        self._unanswered[peer] -= pending.weight
+        if self.backlogged and self._unanswered[peer] < MAX_QUEUED_BYTES:
+            self.backlogged.discard(peer)
         if not pending.peers:
             pending.timer.cancel()
-            del self._pending[envelope.id]
-        pending.on_reply(sender, envelope)
+            del self._pending[number]
+        pending.on_reply(peer, reply)
 
-    def _expire(self, request_id: int) -> None:
-        pending = self._pending.pop(request_id)
-        for peer in pending.peers:
-            self._owe(peer, -pending.weight)
-            pending.on_reply(peer, _TIMED_OUT)
+    def _expire(self, number: int) -> None:
+        for peer in list(self._pending[number].peers):
+            self._settle(peer, number, _TIMED_OUT)
 
 
 def failed(reply: Envelope) -> bool:

@@ -9,7 +9,6 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.reconcile import merge
 from ringlab.model.schema import Table
-from ringlab.node.quota import Quota
 from ringlab.node.reads.replicas import ReadContext
 from ringlab.node.reads.resolver import Resolver
 from ringlab.node.services import Services
@@ -27,7 +26,7 @@ async def read_current(
 ) -> Partition:
     """The rows within the slices and the static row, reconciled and repaired. Some of it may be dead."""
     clock = services.host.clock
-    quota = Quota(consistency, services.placement(table).strategy, services.topology)
+    quota = services.routes.quota(table, consistency)
     deadline = clock.monotonic() + services.config.settings.read_request_timeout
     context = ReadContext(services, table, quota, deadline, f"{table.keyspace}.{table.name}", trace)
     context.speculate()

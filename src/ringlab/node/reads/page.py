@@ -59,19 +59,22 @@ class Page:
             self._limit = NO_LIMIT
 
     async def of_rows(self, source: Source) -> Rows:
-        plan, spans = self._plan, remaining(self.query.spans, self._after, source.split)
-        hits = await collect(
-            self._host,
-            spans,
-            self._after,
-            self._limit,
-            lambda *part: read_rows(source, self._command(*part), self.claim),
-        )
+        plan, spans, after = self._plan, self.query.spans, self._after
+        if len(spans) == 1 and isinstance(spans[0], bytes) and after is None:  # There is nothing to walk.
+            hits = await read_rows(source, self._command(spans[0], None, self._limit), self.claim)
+        else:
+            hits = await collect(
+                self._host,
+                remaining(spans, after, source.split),
+                after,
+                self._limit,
+                lambda *part: read_rows(source, self._command(*part), self.claim),
+            )
         if order := plan.post_order:
             hits.sort(key=lambda hit: order(hit.row), reverse=plan.post_order_descending)
             del hits[self._remaining :]
         rows = (plan.project(key, row, self._binding) for key, row, _ in hits)
-        return self._result(rows, hits[-1].cursor if hits else None)
+        return self._result(rows, hits[-1].cursor if len(hits) == self._limit else None)
 
     async def of_groups(
         self, aggregation: Aggregation, fold: Fold, split: Callable[[TokenRange], Iterable[TokenRange]]

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from ringlab.host.host import Host
 from ringlab.model.cells import AFTER, Mutation, Partition, Slice
 from ringlab.model.codec import encode
+from ringlab.model.errors import RequestError
 from ringlab.model.reads import COMPARISONS, Filter, Fragment, ReadCommand, ReadResult, index_for
 from ringlab.model.reconcile import clip, merge, missing
 from ringlab.model.schema import Table
 from ringlab.model.types import COUNTER
-from ringlab.node.reads.replicas import ReadContext, ask
+from ringlab.node.reads.replicas import ReadContext, Round, ask
 from ringlab.node.reads.spans import Span, together
 from ringlab.node.replica import digest
 from ringlab.ring.ranges import TokenRange
@@ -70,22 +71,37 @@ class Resolver:
         yield TokenRange(left, span.right)
 
     async def resolve(self, command: ReadCommand) -> ReadResult:
-        candidates = self.candidates(command.span)
-        if isinstance(command.span, TokenRange):
+        context, span = self.context, command.span
+        contacts, spares = self._contacts(span)
+        if not isinstance(span, bytes):
             await self.host.sleep(0)  # A long local scan must let other work in.
-        if command.filters and self.context.quota.block_for > 1:
+        if command.filters and context.quota.block_for > 1:
             command = self._safe_to_push_down(command)
-        answers = await ask(self.context, command, candidates, digests=True)
-        result = next(answer for answer in answers.values() if isinstance(answer, ReadResult))
-        if (
-            len(answers) == 1
-            or len({a if isinstance(a, bytes) else digest(a) for a in answers.values()}) == 1
-        ):
+        answers = await Round(context, command, contacts, spares, digests=True).outcome
+        if isinstance(answers, RequestError):
+            raise answers
+        digests = set()
+        for answer in answers.values():
+            if isinstance(answer, ReadResult):
+                result = answer
+                if len(answers) > 1:
+                    digests.add(digest(answer))
+            else:
+                digests.add(answer)
+        if len(digests) <= 1:
             return result
-        self.context.emit("digest_mismatch", replicas=sorted(answers))
-        return await self._reconcile(
-            command, [*answers, *(name for name in candidates if name not in answers)]
-        )
+        context.emit("digest_mismatch", replicas=sorted(answers))
+        return await self._reconcile(command, [*dict.fromkeys([*answers, *contacts, *spares])])
+
+    def _contacts(self, span: Span) -> tuple[list[str], list[str]]:
+        """The replicas to ask, and the spares. A key's are remembered, and hold unless one is shunned."""
+        services, quota = self._services, self.context.quota
+        if isinstance(span, bytes):
+            route = services.routes.of_key(self.table, span, quota.consistency)
+            usable = route.read_quota is quota and len(route.contacts) == quota.block_for
+            if usable and not any(map(services.is_shunned, route.contacts + route.spares)):
+                return route.contacts, route.spares
+        return quota.divide(self.candidates(span))
 
     def _safe_to_push_down(self, command: ReadCommand) -> ReadCommand:
         """Two cells of a row may win on different replicas, so that the row matches on none of them.

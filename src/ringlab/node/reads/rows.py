@@ -28,15 +28,15 @@ class Hit(NamedTuple):
         return Cursor(self.key, self.row.position, self.counted)
 
 
-async def read_rows(source: Source, command: ReadCommand, claim: Claim | None = None) -> list[Hit]:
+def read_rows(source: Source, command: ReadCommand, claim: Claim | None = None) -> Awaitable[list[Hit]]:
     """Fewer rows than the limit only if the span has no more."""
     reading = _Reading(source, command, claim)
     after = command.after
     if after and after.counted >= command.partition_limit:
         after = Cursor(after.key, None)
     if isinstance(command.span, bytes):
-        return await reading.partition(command.span, after)
-    return await reading.range(after)
+        return reading.partition(command.span, after)
+    return reading.range(after)
 
 
 class _Reading:
@@ -106,7 +106,8 @@ class _Reading:
         )
 
     def _live(self, partition: Partition, counted: int, wanted: int) -> list[Hit]:
-        partition = without_dropped(partition, self._dead_columns)
+        if self._dead_columns:
+            partition = without_dropped(partition, self._dead_columns)
         key, now, test = partition.key, self._command.now, self._test
         live = [row for row in partition.rows if row.is_live(now)]
         if static := partition.static:
@@ -118,8 +119,8 @@ class _Reading:
         return self._hits(key, live[:wanted], counted)
 
     def _hits(self, key: bytes, rows: list[Row], counted: int) -> list[Hit]:
-        if self._claim:
-            self._claim.grow(len(key) + weight_of(rows) if rows else 0)
+        if self._claim and rows:
+            self._claim.grow(len(key) + weight_of(rows))
         return [Hit(key, row, number) for number, row in enumerate(rows, counted + 1)]
 
     def _static_row(self, partition: Partition, after: Cursor | None) -> list[Hit]:

@@ -23,15 +23,38 @@ from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.storage.store import read_partitions
 
+_ANY, _ONE = Consistency.ANY, Consistency.ONE  # An enum is slow to look in.
+
 
 async def select(
     services: Services, statement: Statement, plan: Select, binding: Binding, options: Options
 ) -> Rows:
-    if options.consistency is Consistency.ANY:
+    table, level = plan.table, options.consistency
+    if level is _ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
     page = Page(services.host, plan, binding, options)
     try:
-        return await _read(services, statement, plan, binding, options, page)
+        if table.keyspace in SYSTEM_KEYSPACES:
+            return await _read_system(services, plan, binding, level, page)
+        settings, spans, monotonic = services.config.settings, page.query.spans, services.host.clock.monotonic
+        by_key = not spans or isinstance(spans[0], bytes)
+        started = monotonic()
+        deadline = started + (settings.read_request_timeout if by_key else settings.range_request_timeout)
+        quota = services.routes.quota(table, _ONE if table.keyspace == TRACES else level)  # See `tracing`.
+        context = ReadContext(services, table, quota, deadline, statement.cql, options.trace)
+        if by_key:
+            context.speculate()
+        resolver = Resolver(context)
+        if plan.aggregation is None:
+            rows = await page.of_rows(resolver)
+        else:
+            fold, split = Scatter(resolver, statement, binding).fold, services.placement(table).split
+            rows = await page.of_groups(plan.aggregation, fold, lambda span: (p for p, _ in split(span)))
+        if by_key:
+            services.latencies.record(table, monotonic() - started)
+        if context.warnings:
+            rows.warnings += dict.fromkeys(context.warnings)
+        return rows
     except RequestError as error:
         error.warnings = plan.warnings
         raise
@@ -39,39 +62,16 @@ async def select(
         page.claim.release()
 
 
-async def _read(
-    services: Services, statement: Statement, plan: Select, binding: Binding, options: Options, page: Page
+async def _read_system(
+    services: Services, plan: Select, binding: Binding, level: Consistency, page: Page
 ) -> Rows:
-    if plan.table.keyspace in SYSTEM_KEYSPACES:
-        Quota(options.consistency, SimpleStrategy(1), services.topology).require([services.host.name])
-        source = _SystemSource(services, plan.table)
-        if plan.aggregation is None:
-            return await page.of_rows(source)
-        return await page.of_groups(
-            plan.aggregation, Folder(source, plan.aggregation, binding).fold, source.split
-        )
-
-    settings, placement = services.config.settings, services.placement(plan.table)
-    by_key = not any(isinstance(span, TokenRange) for span in page.query.spans[:1])
-    started = services.host.clock.monotonic()
-    deadline = started + (settings.read_request_timeout if by_key else settings.range_request_timeout)
-    level = Consistency.ONE if plan.table.keyspace == TRACES else options.consistency  # See `node.tracing`.
-    quota = Quota(level, placement.strategy, services.topology)
-    context = ReadContext(services, plan.table, quota, deadline, statement.cql, options.trace)
-    if by_key:
-        context.speculate()
-    resolver = Resolver(context)
+    Quota(level, SimpleStrategy(1), services.topology).require([services.host.name])
+    source = _SystemSource(services, plan.table)
     if plan.aggregation is None:
-        rows = await page.of_rows(resolver)
-    else:
-        fold = Scatter(resolver, statement, binding).fold
-        rows = await page.of_groups(
-            plan.aggregation, fold, lambda span: (p for p, _ in placement.split(span))
-        )
-    if by_key:
-        services.latencies.record(plan.table, services.host.clock.monotonic() - started)
-    rows.warnings += dict.fromkeys(context.warnings)
-    return rows
+        return await page.of_rows(source)
+    return await page.of_groups(
+        plan.aggregation, Folder(source, plan.aggregation, binding).fold, source.split
+    )
 
 
 class _SystemSource:

@@ -16,6 +16,7 @@ class Latencies:
         self._first_guess = read_timeout / 2
         self._recent: dict[bytes, deque[float]] = {}
         self._sorted: dict[bytes, list[float]] = {}
+        self._patience: dict[Table, float | None] = {}
         host.every(read_timeout, self._refresh)
 
     def record(self, table: Table, seconds: float) -> None:
@@ -25,6 +26,11 @@ class Latencies:
 
     def patience(self, table: Table) -> float | None:
         """None if the table never speculates."""
+        if table not in self._patience:
+            self._patience[table] = self._work_out(table)
+        return self._patience[table]
+
+    def _work_out(self, table: Table) -> float | None:
         samples = self._sorted.get(table.id)
         if samples is None:
             return table.options.speculation(lambda _: self._first_guess)
@@ -35,3 +41,4 @@ class Latencies:
     def _refresh(self) -> None:
         self._sorted |= {table_id: sorted(samples) for table_id, samples in self._recent.items()}
         self._recent.clear()
+        self._patience.clear()

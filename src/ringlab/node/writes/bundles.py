@@ -1,7 +1,8 @@
 """What Cassandra calls a mutation: all the changes to one key in one keyspace, whatever their tables."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ringlab.model.cells import Mutation, Partition
 from ringlab.model.codec import encode
@@ -10,7 +11,7 @@ from ringlab.model.schema import Table
 from ringlab.node.services import Services
 
 
-class Part(NamedTuple):
+class Part(Struct, frozen=True, gc=False):
     table: Table
     partition: Partition
     encoded: bytes  # As a Mutation.
@@ -20,16 +21,19 @@ Bundle = list[Part]  # Never empty. Its parts have the same replicas, and travel
 
 
 def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
+    tables = services.schema.current.replicated_tables
     bundles: dict[tuple[str, bytes], Bundle] = {}
+    total = 0
     for mutation in mutations:
-        table = services.schema.current.replicated_tables.get(mutation.table_id)
+        table = tables.get(mutation.table_id)
         if table is None:
             raise InvalidRequest("The table was dropped during the write")
-        part = Part(table, mutation.partition, encode(mutation))
-        bundles.setdefault((table.keyspace, mutation.partition.key), []).append(part)
+        total += len(encoded := encode(mutation))
+        partition = mutation.partition
+        bundles.setdefault((table.keyspace, partition.key), []).append(Part(table, partition, encoded))
 
     limit = services.config.settings.commitlog_segment_size // 2
-    for (keyspace, _), bundle in bundles.items():
+    for (keyspace, _), bundle in bundles.items() if total > limit else ():
         if (size := sum(len(part.encoded) for part in bundle)) > limit:
             raise InvalidRequest(f"Rejected an oversized mutation ({size}/{limit}) for keyspace: {keyspace}.")
-    return list(bundles.values())
+    return [*bundles.values()]

@@ -47,7 +47,7 @@ class Counters:
     def _leader(self, bundle: Bundle, level: Consistency) -> str:
         """A random one, even if this node is a replica: that spreads the reads."""
         services = self._services
-        _, quota = plan_write(services, bundle, level)
+        quota = plan_write(services, bundle, level).write_quota
         replicas = services.placement(bundle[0].table).replicas(token_of(bundle[0].partition.key))
         alive = services.nearest_alive(replicas)
         datacenter = services.topology.local.member.datacenter
@@ -86,7 +86,7 @@ class Counters:
         services, host = self._services, self._host
         deadline = host.clock.monotonic() + self._timeout
         try:
-            _, quota = plan_write(services, bundle, level)
+            quota = plan_write(services, bundle, level).write_quota
             error_of = partial(write_error, services, level, 0, quota.block_for, "COUNTER")
             async with self._locks.holding(_counters_in(bundle)):
                 if host.clock.monotonic() >= deadline:
@@ -103,7 +103,7 @@ class Counters:
 
     def _sharded(self, part: Part) -> Mutation:
         """Each increment becomes this node's shard, as it will be."""
-        table, update, _ = part
+        table, update = part.table, part.partition
         slices = tuple(Slice(row.position, row.position + AFTER) for row in update.rows)
         command = ReadCommand(table.id, update.key, self._host.clock.now(), slices)
         fragments = self._services.store.read(command).result.fragments
@@ -142,7 +142,7 @@ class Counters:
 
 
 def _counters_in(bundle: Bundle) -> Iterator[tuple[bytes, bytes, bytes, str]]:
-    for table, partition, _ in bundle:
-        for row in filter(None, (partition.static, *partition.rows)):
+    for part in bundle:
+        for row in part.partition.all_rows():
             for name in row.cells:
-                yield table.id, partition.key, row.position, name
+                yield part.table.id, part.partition.key, row.position, name

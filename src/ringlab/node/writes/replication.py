@@ -6,21 +6,23 @@ A replica that is down, backlogged, fails or stays silent gets a hint.
 import asyncio
 from collections.abc import Iterable, Mapping
 
+from ringlab.host.host import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
 from ringlab.node.hints import Hints
-from ringlab.node.quota import Quota
+from ringlab.node.routes import Route
 from ringlab.node.services import Services, timeout_message
 from ringlab.node.writes.bundles import Bundle
-from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Mutations
-from ringlab.rpc.messenger import failed
 
 Outcome = asyncio.Future[RequestError | None]
 
 
 class Write:
     """One bundle on its way. It outlives its outcome, to hint for the replicas that never answer."""
+
+    reached_level = False  # At ANY, success does not imply it.
+    _timer: Timer | None = None
 
     def __init__(
         self,
@@ -32,7 +34,8 @@ class Write:
         trace: int,
     ) -> None:
         """Raises Unavailable, and sends nothing yet."""
-        self._replicas, self._quota = plan_write(services, bundle, level)
+        route = plan_write(services, bundle, level)
+        self._replicas, self._quota = route.replicas, route.write_quota
         self._services = services
         self._hints = hints
         self._bundle = bundle
@@ -41,32 +44,43 @@ class Write:
         self._acknowledged: list[str] = []
         self._failures: dict[str, Failure] = {}
         self._outcome: Outcome = services.host.loop.create_future()
-        self.reached_level = False  # At ANY, success does not imply it.
 
     def send(self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False) -> Outcome:
         """`envelope` goes in place of the plain mutations, which are still what a hint holds."""
         services, host, replicas = self._services, self._services.host, self._replicas
         if self._trace or host.listeners:
-            for _, partition, _ in self._bundle:
-                key, timestamp = partition.key.hex(), max(partition.timestamps(), default=None)
+            for part in self._bundle:
+                key, timestamp = part.partition.key.hex(), max(part.partition.timestamps(), default=None)
                 host.emit("coordinated", trace=self._trace, key=key, timestamp=timestamp, replicas=replicas)
-        envelope = envelope or envelope_of(self._bundle)
-        envelope.trace = self._trace
-        others = [name for name in replicas if not (stored_here and name == host.name)]
-        alive = _reachable(services, others)
+        if envelope is None:
+            envelope = envelope_of(self._bundle)
+        if self._trace:
+            envelope.trace = self._trace
+        self._deadline = host.clock.monotonic() + timeout
+        alive = _reachable(services, replicas)
+        if stored_here and host.name in alive:
+            alive.remove(host.name)
         services.messenger.request(alive, envelope, timeout, self._on_reply)
-        self._timer = host.call_later(timeout, self._time_out)
-        for replica in replicas:
-            if replica not in others:
-                self._acknowledge(replica)
-            elif replica not in alive:
-                self._hint(replica)
+        if not alive or len(alive) < len(replicas):
+            self._expect_timeout()
+            for replica in replicas:
+                if stored_here and replica == host.name:
+                    self._acknowledge(replica)
+                elif replica not in alive:
+                    self._hint(replica)
         return self._outcome
 
+    def _expect_timeout(self) -> None:
+        """Until something goes wrong no timer is needed: each replica answers, or is said to be silent."""
+        if self._timer is None and not self._outcome.done():
+            services = self._services
+            self._timer = services.host.call_later(services.time_until(self._deadline), self._time_out)
+
     def _on_reply(self, replica: str, reply: Envelope) -> None:
-        if not failed(reply):
+        if not reply.HasField("failure"):
             self._acknowledge(replica)
             return
+        self._expect_timeout()
         self._hint(replica)
         quota = self._quota
         if reply.failure.reason == Failure.TIMEOUT or not quota.counts(replica):
@@ -88,7 +102,7 @@ class Write:
     def _acknowledge(self, replica: str) -> None:
         if not self._outcome.done():
             self._acknowledged.append(replica)
-            if len(self._quota.choose(self._acknowledged)) == self._quota.block_for:
+            if self._quota.is_met_by(self._acknowledged):
                 self.reached_level = True
                 self._finish(None)
 
@@ -105,34 +119,32 @@ class Write:
         )
 
     def _finish(self, error: RequestError | None) -> None:
-        self._timer.cancel()
+        if self._timer:
+            self._timer.cancel()
         if not self._outcome.done():
             self._outcome.set_result(error)
 
 
-def plan_write(services: Services, bundle: Bundle, level: Consistency) -> tuple[tuple[str, ...], Quota]:
-    """The replicas, pending ones too, and how many must acknowledge. Raises Unavailable."""
-    placement, token = services.placement(bundle[0].table), token_of(bundle[0].partition.key)
-    pending = services.topology.pending(placement.strategy, token)
-    replicas = placement.replicas(token) + pending
-    quota = Quota(level, placement.strategy, services.topology, pending)
-    if level is not Consistency.ANY:
-        quota.require(list(filter(services.gossiper.is_up, replicas)))
-    return replicas, quota
+def plan_write(services: Services, bundle: Bundle, level: Consistency) -> Route:
+    """Raises Unavailable."""
+    route = services.routes.of_key(bundle[0].table, bundle[0].partition.key, level)
+    if not route.writable:
+        route.write_quota.require(route.alive)
+    return route
 
 
 def require_room(services: Services, bundle: Bundle, level: Consistency) -> None:
     """Raises Overloaded if the level cannot be met without a backlogged replica."""
-    replicas, quota = plan_write(services, bundle, level)
-    reachable = _reachable(services, replicas)
-    if level is not Consistency.ANY and len(quota.choose(reachable)) < quota.block_for:
-        behind = ", ".join(name for name in replicas if name in services.messenger.backlogged)
+    route = plan_write(services, bundle, level)
+    if level is not Consistency.ANY and not route.write_quota.is_met_by(_reachable(services, route.replicas)):
+        behind = ", ".join(name for name in route.replicas if name in services.messenger.backlogged)
         raise Overloaded(f"Too many in flight writes, which {behind} must answer first")
 
 
 def _reachable(services: Services, replicas: Iterable[str]) -> list[str]:
-    backlogged, is_up = services.messenger.backlogged, services.gossiper.is_up
-    return [name for name in replicas if is_up(name) and name not in backlogged]
+    alive = [*filter(services.gossiper.is_up, replicas)]
+    backlogged = services.messenger.backlogged
+    return [name for name in alive if name not in backlogged] if backlogged else alive
 
 
 def envelope_of(bundle: Bundle) -> Envelope:

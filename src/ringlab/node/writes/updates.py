@@ -1,5 +1,7 @@
 """From a bound write or batch to the mechanism that carries it out."""
 
+from collections.abc import Awaitable
+
 from ringlab.cql.updates import Update
 from ringlab.model.cells import Partition
 from ringlab.model.consistency import Consistency
@@ -23,14 +25,11 @@ class Updates:
     def __init__(self, services: Services, hints: Hints) -> None:
         self._services = services
         self._hints = hints
+        self._timeout = services.config.settings.write_request_timeout
         self._counters = Counters(services, hints)
 
-    async def run(self, update: Update, options: Options) -> Result:
-        result = await (
-            self._transact(update, options) if update.conditional else self._write(update, options)
-        )
-        result.warnings += update.warnings
-        return result
+    def run(self, update: Update, options: Options) -> Awaitable[Result]:
+        return self._transact(update, options) if update.conditional else self._write(update, options)
 
     async def _write(self, update: Update, options: Options) -> Result:
         services, level, trace = self._services, options.consistency, options.trace
@@ -44,7 +43,8 @@ class Updates:
             raise InvalidRequest(
                 "Write operation require a read but consistency ANY is not supported on reads"
             )
-        bundles = bundled(services, update.mutations(await self._read(update, level, trace)))
+        current = await self._read(update, level, trace) if update.reads else {}
+        bundles = bundled(services, update.mutations(current))
         if services.messenger.backlogged:
             for bundle in bundles:
                 require_room(services, bundle, level)
@@ -56,11 +56,14 @@ class Updates:
             await self._counters.write(bundles, level, trace)
         elif update.kind == "logged" and several:
             await write_logged(services, self._hints, bundles, level, trace)
-        else:
-            write_type = "UNLOGGED_BATCH" if several else "SIMPLE"
-            writes = (Write(services, self._hints, bundle, level, write_type, trace) for bundle in bundles)
-            await all_succeed(write.send(services.config.settings.write_request_timeout) for write in writes)
-        return Result()
+        elif several:
+            writes = (Write(services, self._hints, each, level, "UNLOGGED_BATCH", trace) for each in bundles)
+            await all_succeed(write.send(self._timeout) for write in writes)
+        elif bundles:
+            write = Write(services, self._hints, bundles[0], level, "SIMPLE", trace)
+            if error := await write.send(self._timeout):
+                raise error
+        return Result(warnings=update.warnings)
 
     async def settle(self, table: Table, key: bytes, serial: Consistency, trace: int) -> None:
         """Before a serial read: each transaction so far is now committed at a quorum, or never will be."""
@@ -94,6 +97,7 @@ class Updates:
             return bundles[0][0].encoded if bundles else b""
 
         await Proposer(services, self._hints, table, key, serial, options.consistency, trace).agree(decide)
+        answers[-1].warnings += update.warnings
         return answers[-1]
 
     def _check_levels(self, table: Table, serial: Consistency, commit: Consistency) -> None:

@@ -1,0 +1,66 @@
+"""Timers for a node whose timers nearly all are cancelled: every request sets one, and is answered in time.
+
+A loop's own timers cost several times as much. Here a timer is an entry in a dict, and only those that are
+still set when the earliest falls due are ever sorted.
+"""
+
+from asyncio import AbstractEventLoop, TimerHandle
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+from math import ceil, inf
+
+from msgspec import Struct
+
+
+class Alarm(Struct, eq=False):
+    due: float
+    callback: Callable[[], object] | None
+    unsorted: "dict[Alarm, None]"
+
+    def cancel(self) -> None:
+        self.callback = None
+        self.unsorted.pop(self, None)
+
+
+class Alarms:
+    def __init__(self, loop: AbstractEventLoop, monotonic: Callable[[], float]) -> None:
+        self._loop = loop
+        self._monotonic = monotonic
+        self._unsorted: dict[Alarm, None] = {}
+        self._heap: list[tuple[float, int, Alarm]] = []
+        self._order = count()
+        self._next_due = inf
+        self._timer: TimerHandle | None = None
+
+    def set(self, seconds: float, callback: Callable[[], object]) -> Alarm:
+        due = self._monotonic() + seconds
+        alarm = Alarm(due, callback, self._unsorted)
+        self._unsorted[alarm] = None
+        if due < self._next_due:
+            self._wake_at(due, seconds)
+        return alarm
+
+    def _wake_at(self, due: float, seconds: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._next_due = due
+        self._timer = self._loop.call_later(ceil(seconds * 1_000) / 1_000, self._ring)  # uvloop would round.
+
+    def _ring(self) -> None:
+        heap, now = self._heap, self._monotonic()
+        for alarm in self._unsorted:
+            heappush(heap, (alarm.due, next(self._order), alarm))
+        self._unsorted.clear()
+        while heap and (heap[0][0] <= now or heap[0][2].callback is None):
+            if (alarm := heappop(heap)[2]).callback is not None:
+                self._loop.call_soon(_fire, alarm)
+        self._timer, self._next_due = None, inf
+        if heap:
+            self._wake_at(heap[0][0], heap[0][0] - now)
+
+
+def _fire(alarm: Alarm) -> None:
+    """One that rang just before may have cancelled it."""
+    if alarm.callback is not None:
+        alarm.callback()
