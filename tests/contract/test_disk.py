@@ -4,9 +4,14 @@ import asyncio
 
 import pytest
 
+from ringlab.host.disk import synced
 from ringlab.host.faulty_disk import FaultyDisk
 from ringlab.host.files import FileDisk
 from ringlab.sim.disk import MemoryDisk
+
+
+def call_later(seconds, callback):
+    asyncio.get_running_loop().call_later(seconds, callback)
 
 
 @pytest.fixture(params=["files", "memory"])
@@ -25,7 +30,7 @@ def reopen(request, tmp_path):
 
 @pytest.fixture(params=["bare", "faulty"])
 def disk(request, reopen):
-    return reopen() if request.param == "bare" else FaultyDisk(reopen(), asyncio.sleep)
+    return reopen() if request.param == "bare" else FaultyDisk(reopen(), call_later)
 
 
 def test_names_are_sorted(disk):
@@ -93,7 +98,7 @@ def test_a_deleted_name_starts_empty(disk):
     [
         lambda disk: disk.size("f"),
         lambda disk: disk.read("f"),
-        lambda disk: asyncio.run(disk.sync("f")),
+        lambda disk: asyncio.run(synced(disk, "f")),
         lambda disk: disk.truncate("f", 0),
         lambda disk: disk.rename("f", "g"),
         lambda disk: disk.delete("f"),
@@ -109,7 +114,7 @@ def test_only_append_makes_a_missing_file(disk, call):
 def test_deleting_during_a_sync_is_harmless(disk):
     async def scenario():
         disk.append("f", b"abc")
-        syncing = asyncio.create_task(disk.sync("f"))
+        syncing = asyncio.create_task(synced(disk, "f"))
         await asyncio.sleep(0)
         disk.delete("f")
         disk.append("g", b"def")

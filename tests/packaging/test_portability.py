@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from ringlab.host.disk import synced
 from ringlab.host.files import FileDisk
 from tests.processes.rig import Shell, keyspace
 
@@ -81,7 +82,7 @@ def test_a_disk_of_many_files_keeps_few_open(tmp_path):
         for text in (b"plum", b"pear"):
             for number in range(300):
                 disk.append(str(number), text)
-        asyncio.run(disk.sync("0"))
+        asyncio.run(synced(disk, "0"))
         assert {disk.read(str(number)) for number in range(300)} == {b"plumpear"}
         assert psutil.Process().num_fds() - before <= 64
 

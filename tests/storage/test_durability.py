@@ -15,7 +15,7 @@ from tests.storage.rig import OTHER, TABLE, Rig, delete, insert, key, with_optio
 def test_writes_in_flight_share_one_sync_and_show_only_after_it():
     rig = Rig()
     syncs, sync = [], rig.disk.sync
-    rig.disk.sync = lambda name: syncs.append(name) or sync(name)
+    rig.disk.sync = lambda name, done: syncs.append(name) or sync(name, done)
     outcomes = [rig.send(insert(k)) for k in range(50)]
     rig.wait(0.0001)
     assert rig.rows() == [] and not any(outcome.done() for outcome in outcomes)
@@ -26,7 +26,7 @@ def test_writes_in_flight_share_one_sync_and_show_only_after_it():
 
 def test_periodic_mode_survives_a_kill_but_loses_its_last_period_to_a_power_cut():
     rig = Rig(commitlog_sync="periodic")
-    assert rig.send(insert(1)).result() is None
+    rig.write(insert(1))
     rig.restart()
     rig.write(insert(2))
     rig.wait(11)

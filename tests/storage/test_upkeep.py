@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from ringlab.model.codec import encode
 from ringlab.storage import store
 from ringlab.storage.compaction import size_tiered
 from ringlab.storage.errors import Backlogged
@@ -71,7 +72,8 @@ def test_the_heap_estimate_is_near_the_truth(table, rows_each):
     memtable = Memtable(table)
     tracemalloc.start()
     for number in range(2000):
-        memtable.apply(insert(*divmod(number, rows_each), v=number))
+        update = insert(*divmod(number, rows_each), v=number)
+        memtable.apply(update, encode(update))
     measured, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert 0.8 < memtable.heap_bytes / measured < 1.6

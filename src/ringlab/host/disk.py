@@ -1,10 +1,14 @@
 """A node's disk: one flat folder of files that only grow."""
 
+import asyncio
+from collections.abc import Callable
 from typing import Protocol
+
+Synced = Callable[[OSError | None], None]
 
 
 class Disk(Protocol):
-    """Any call may raise OSError. An `append` that does may have written a part."""
+    """Any call but `sync` may raise OSError. An `append` that does may have written a part."""
 
     def names(self) -> list[str]:
         """Every file, in sorted order."""
@@ -17,8 +21,11 @@ class Disk(Protocol):
     def append(self, name: str, data: bytes) -> None:
         """Creates the file if need be. The data outlives the process at once, and a power cut once synced."""
 
-    async def sync(self, name: str) -> None:
-        """Make durable all that was appended before the call. Deleting the file meanwhile is harmless."""
+    def sync(self, name: str, done: Synced) -> None:
+        """Make durable all that was appended before the call. Deleting the file meanwhile is harmless.
+
+        `done` is called once, perhaps before this returns.
+        """
 
     def truncate(self, name: str, size: int) -> None: ...
 
@@ -27,3 +34,11 @@ class Disk(Protocol):
 
     def delete(self, name: str) -> None:
         """Durable."""
+
+
+async def synced(disk: Disk, name: str) -> None:
+    """`Disk.sync`, for a task. Raises OSError."""
+    outcome: asyncio.Future[OSError | None] = asyncio.get_running_loop().create_future()
+    disk.sync(name, lambda error: None if outcome.cancelled() else outcome.set_result(error))
+    if error := await outcome:
+        raise error

@@ -2,20 +2,28 @@
 
 import errno
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from random import Random
 
-from ringlab.host.disk import Disk
+from ringlab.host.disk import Disk, Synced
 
 _TORN_BYTES = 32  # Less than any logged mutation.
 _SLOW_STEP = 0.1
 
 
+@dataclass(slots=True)
+class _Extent:
+    size: int
+    durable: int
+
+
 class FaultyDisk:
-    def __init__(self, disk: Disk, sleep: Callable[[float], Awaitable[None]]) -> None:
+    def __init__(self, disk: Disk, call_later: Callable[[float, Callable[[], None]], object]) -> None:
         self._connected: Disk | None = disk
-        self._sleep = sleep
-        self._synced: dict[str, int] = {}  # How much is durable, for each file that this run appended to.
+        self._call_later = call_later
+        self._extents: dict[str, _Extent] = {}  # Of each file that this run appended to.
         self.full = False
         self.sync_delay = 0.0  # What a sync takes anyway, where time is virtual.
         self.slowness = 0.0
@@ -37,39 +45,62 @@ class FaultyDisk:
 
     def append(self, name: str, data: bytes) -> None:
         disk = self._disk
-        if name not in self._synced:
-            self._synced[name] = disk.size(name) if name in disk.names() else 0
-        if self.full:
-            disk.append(name, data[: len(data) // 2])  # The last free block takes a part.
-            raise _error(errno.ENOSPC)
-        disk.append(name, data)
+        extent = self._extents.get(name)
+        if extent is None:
+            disk.append(name, b"")
+            size = disk.size(name)
+            extent = self._extents[name] = _Extent(size, size)
+        try:
+            if self.full:
+                disk.append(name, data[: len(data) // 2])  # The last free block takes a part.
+                raise _error(errno.ENOSPC)
+            disk.append(name, data)
+        except OSError:
+            extent.size = disk.size(name)
+            raise
+        extent.size += len(data)
 
-    async def sync(self, name: str) -> None:
-        size = self._disk.size(name)
-        await self._disk.sync(name)
-        if self.sync_delay:
-            await self._sleep(self.sync_delay)
-        waited = 0.0
-        while (left := self.slowness - waited) > 0:  # In steps, so that healing frees a sync under way.
-            await self._sleep(step := min(left, _SLOW_STEP))
-            waited += step
-        if name in self._synced:
-            self._synced[name] = max(self._synced[name], min(size, self._disk.size(name)))
+    def sync(self, name: str, done: Synced) -> None:
+        if self._connected is None:
+            done(_error(errno.EIO))
+            return
+        extent = self._extents.get(name) or _Extent(0, 0)
+        finish = partial(self._finish_sync, extent, extent.size, done)
+
+        def delay(failure: OSError | None) -> None:
+            if failure:
+                done(failure)
+            elif self.sync_delay:
+                self._call_later(self.sync_delay, finish)
+            else:
+                finish()
+
+        self._connected.sync(name, delay)
+
+    def _finish_sync(self, extent: _Extent, size: int, done: Synced, waited: float = 0.0) -> None:
+        if self._connected is None:
+            done(_error(errno.EIO))
+        elif (left := self.slowness - waited) > 0:  # In steps, so that healing frees a sync under way.
+            step = min(left, _SLOW_STEP)
+            self._call_later(step, partial(self._finish_sync, extent, size, done, waited + step))
+        else:
+            extent.durable = max(extent.durable, min(size, extent.size))
+            done(None)
 
     def truncate(self, name: str, size: int) -> None:
         self._disk.truncate(name, size)
-        if name in self._synced:
-            self._synced[name] = min(self._synced[name], size)
+        if extent := self._extents.get(name):
+            extent.size, extent.durable = min(extent.size, size), min(extent.durable, size)
 
     def rename(self, name: str, new_name: str) -> None:
         self._disk.rename(name, new_name)
-        self._synced.pop(new_name, None)
-        if name in self._synced:
-            self._synced[new_name] = self._synced.pop(name)
+        self._extents.pop(new_name, None)
+        if name in self._extents:
+            self._extents[new_name] = self._extents.pop(name)
 
     def delete(self, name: str) -> None:
         self._disk.delete(name)
-        self._synced.pop(name, None)
+        self._extents.pop(name, None)
 
     def corrupt(self, name: str, offset: int) -> None:
         """Flip the bits of one byte."""
@@ -79,10 +110,10 @@ class FaultyDisk:
 
     def cut_power(self, random: Random) -> None:
         """Lose what was not synced, but for a torn scrap of it."""
-        for name, synced in self._synced.items():
-            scrap = random.randint(0, min(self._disk.size(name) - synced, _TORN_BYTES))
-            self._disk.truncate(name, synced + scrap)
-        self._synced.clear()
+        for name, extent in self._extents.items():
+            scrap = random.randint(0, min(extent.size - extent.durable, _TORN_BYTES))
+            self._disk.truncate(name, extent.durable + scrap)
+        self._extents.clear()
 
     def disconnect(self) -> None:
         """Fail every later call, so that a killed node's dying tasks cannot tidy up."""

@@ -2,9 +2,17 @@
 
 import asyncio
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from ringlab.host.disk import Synced
 
 _MOST_OPEN = 64  # macOS allows a process 256 descriptors by default, sockets included.
+_MOST_THREADS = 8  # Several, so that the commit log's sync does not wait for an SSTable's.
+_SMALL_READ = 64 << 10
 
 
 class FileDisk:
@@ -13,6 +21,9 @@ class FileDisk:
         self._folder = folder
         self._open: dict[str, int] = {}  # The least recently used comes first.
         self._unlisted: set[str] = set()  # New files, whose entry in the folder is not yet durable.
+        # An executor's futures and locks take as long as a fast disk's sync.
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._threads = self._syncs = 0
 
     def names(self) -> list[str]:
         return sorted(path.name for path in self._folder.iterdir())
@@ -21,8 +32,10 @@ class FileDisk:
         return os.fstat(self._descriptor(name)).st_size
 
     def read(self, name: str, offset: int = 0, size: int | None = None) -> bytes:
-        rest = max(0, self.size(name) - offset)  # pread allocates all that it is asked for.
-        return os.pread(self._descriptor(name), rest if size is None else min(size, rest), offset)
+        if size is None or size > _SMALL_READ:  # pread allocates all that it is asked for.
+            rest = max(0, self.size(name) - offset)
+            size = rest if size is None else min(size, rest)
+        return os.pread(self._descriptor(name), size, offset)
 
     def append(self, name: str, data: bytes) -> None:
         if name not in self._open:
@@ -32,12 +45,29 @@ class FileDisk:
         while written < len(data):
             written += os.write(descriptor, data[written:])
 
-    async def sync(self, name: str) -> None:
-        # A copy, because the file may be deleted, and its descriptor reused, while the thread waits.
-        descriptor = os.dup(self._descriptor(name))
-        await asyncio.get_running_loop().run_in_executor(None, _sync_and_close, descriptor)
-        if name in self._unlisted:
-            self._sync_folder()
+    def sync(self, name: str, done: Synced) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            # A copy, because the file may be deleted, and its descriptor reused, while the thread waits.
+            descriptor = os.dup(self._descriptor(name))
+        except OSError as error:
+            done(error)
+            return
+
+        def job() -> None:
+            failure = None
+            try:
+                _sync_and_close(descriptor)
+            except OSError as error:
+                failure = error
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(self._finish_sync, name, done, failure)
+
+        self._syncs += 1
+        if self._threads < min(self._syncs, _MOST_THREADS):
+            self._threads += 1
+            Thread(target=self._work, daemon=True).start()
+        self._jobs.put(job)
 
     def truncate(self, name: str, size: int) -> None:
         os.ftruncate(self._descriptor(name), min(size, self.size(name)))
@@ -56,6 +86,21 @@ class FileDisk:
     def close(self) -> None:
         for name in list(self._open):
             self._forget(name)
+        for _ in range(self._threads):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            job()
+
+    def _finish_sync(self, name: str, done: Synced, failure: OSError | None) -> None:
+        self._syncs -= 1
+        if name in self._unlisted and not failure:
+            try:
+                self._sync_folder()
+            except OSError as error:
+                failure = error
+        done(failure)
 
     def _descriptor(self, name: str, flags: int = 0) -> int:
         descriptor = self._open.pop(name, None)

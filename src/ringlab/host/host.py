@@ -39,7 +39,7 @@ class Host:
         self.name = name
         self.loop = loop
         self.clock = clock
-        self.disk = FaultyDisk(disk, self.sleep)
+        self.disk = FaultyDisk(disk, self.call_later)
         self.transport = transport
         self.random = random
         self.log = log

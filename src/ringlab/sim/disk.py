@@ -3,10 +3,12 @@
 import errno
 import os
 
+from ringlab.host.disk import Synced
+
 
 class _Files(dict[str, bytearray]):
     def __missing__(self, name: str) -> bytearray:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+        raise _not_found(name)
 
 
 class MemoryDisk:
@@ -25,8 +27,8 @@ class MemoryDisk:
     def append(self, name: str, data: bytes) -> None:
         self._files.setdefault(name, bytearray()).extend(data)
 
-    async def sync(self, name: str) -> None:
-        self.size(name)  # Memory needs no syncing, but a missing file is an error here too.
+    def sync(self, name: str, done: Synced) -> None:
+        done(None if name in self._files else _not_found(name))
 
     def truncate(self, name: str, size: int) -> None:
         del self._files[name][size:]
@@ -38,3 +40,7 @@ class MemoryDisk:
     def delete(self, name: str) -> None:
         self.size(name)
         del self._files[name]
+
+
+def _not_found(name: str) -> OSError:
+    return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)

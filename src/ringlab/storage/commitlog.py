@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from ringlab.host.host import Host, Timer
@@ -22,7 +23,10 @@ class _Segment:
 
 
 class CommitLog(Generic[T]):
-    """Tells `logged` of each batch of writes once it may be acknowledged, or of the error that lost it."""
+    """Tells `logged` of each batch of writes once it may be acknowledged, or of the error that lost it.
+
+    A batch is what arrived in one turn of the event loop, or during the sync of the batch before.
+    """
 
     def __init__(
         self, host: Host, settings: Settings, logged: Callable[[list[T], int, OSError | None], None]
@@ -37,9 +41,8 @@ class CommitLog(Generic[T]):
         self._records: list[bytes] = []
         self._writes: list[T] = []
         self.backlog = 0  # The memory of those, which wait for the sync under way.
-        self._arrived = asyncio.Event()
-        self._syncing = asyncio.Lock()  # Held from a batch's append until `logged` has returned.
-        self._syncer: asyncio.Task[None] | None = None
+        self._idle = asyncio.Event()  # Clear while a batch is being synced.
+        self._idle.set()
 
         self._unsynced: dict[int, _Segment] = {}
         self._sync_timer: Timer | None = None
@@ -58,22 +61,18 @@ class CommitLog(Generic[T]):
                     yield number, record
 
     def add(self, record: bytes, write: T) -> None:
-        if self._settings.commitlog_sync == "periodic":
-            self._add_unsynced(record, write)
-            return
+        if not self._records and self._idle.is_set():
+            self._host.call_later(0, self._commit)
         self._records.append(record)
         self._writes.append(write)
         self.backlog += _WRITE_HEAP + 2 * len(record)
-        self._arrived.set()
-        if self._syncer is None:
-            self._syncer = self._host.spawn(self._sync_batches())
 
     async def roll(self) -> int:
         """Start a segment. Until the caller next awaits, `logged` has seen just the records before it."""
-        async with self._syncing:
-            if self._active in self._segments:
-                self._active += 1
-            return self._active
+        await self._until_idle()
+        if self._active in self._segments:
+            self._active += 1
+        return self._active
 
     @property
     def segment_count(self) -> int:
@@ -81,7 +80,7 @@ class CommitLog(Generic[T]):
 
     def discard_before(self, number: int | None) -> None:
         """Delete the segments before this one; given None, all that are finished."""
-        # A batch in flight is safe: it is in the active segment, which changes only under the lock.
+        # A batch in flight is safe: it is in the active segment, which changes only between batches.
         end = self._active if number is None else min(number, self._active)
         for old in [old for old in self._segments if old < end]:
             self._segments[old].log.delete()
@@ -89,9 +88,9 @@ class CommitLog(Generic[T]):
             self._unsynced.pop(old, None)
 
     async def close(self) -> None:
-        await self._sync_batch()
-        if self._syncer:
-            self._syncer.cancel()
+        await self._until_idle()
+        self._commit()
+        await self._until_idle()
         if self._sync_timer:
             self._sync_timer.cancel()
         await self._sync_segments()
@@ -110,43 +109,38 @@ class CommitLog(Generic[T]):
         self.size += size
         return segment
 
-    async def _sync_batches(self) -> None:
-        try:
-            while True:
-                await self._arrived.wait()
-                await self._sync_batch()
-        finally:
-            self._syncer = None
+    async def _until_idle(self) -> None:
+        while not self._idle.is_set():
+            await self._idle.wait()
 
-    async def _sync_batch(self) -> None:
-        async with self._syncing:
-            records, writes = self._records, self._writes
-            self._records, self._writes, self.backlog = [], [], 0
-            self._arrived.clear()
-            if not records:
-                return
-            segment = failure = None
-            try:
-                segment = self._append(records)
-                await segment.log.sync()
-            except OSError as error:
-                failure = error
-                if segment:  # A failed sync can leave a hole that later syncs do not fill.
-                    self._active += 1
-            self._logged(writes, self._active, failure)
-
-    def _add_unsynced(self, record: bytes, write: T) -> None:
+    def _commit(self) -> None:
+        records, writes = self._records, self._writes
+        if not records or not self._idle.is_set():  # Closing came first.
+            return
+        self._records, self._writes, self.backlog = [], [], 0
         try:
-            segment = self._append([record])
+            segment = self._append(records)
         except OSError as error:
-            self._logged([write], self._active, error)
+            self._logged(writes, self._active, error)
+            return
+        if self._settings.commitlog_sync == "batch":
+            self._idle.clear()
+            self._host.disk.sync(segment.log.name, partial(self._synced, writes))
             return
         self._unsynced[self._active] = segment
         if self._sync_timer is None:
             self._sync_timer = self._host.call_later(
                 self._settings.commitlog_sync_period, lambda: self._host.spawn(self._sync_periodically())
             )
-        self._logged([write], self._active, None)
+        self._logged(writes, self._active, None)
+
+    def _synced(self, writes: list[T], failure: OSError | None) -> None:
+        if failure:  # A failed sync can leave a hole that later syncs do not fill.
+            self._active += 1
+        self._idle.set()  # Whoever waits to roll goes before the next batch.
+        if self._records:
+            self._host.call_later(0, self._commit)
+        self._logged(writes, self._active, failure)
 
     async def _sync_periodically(self) -> None:
         self._sync_timer = None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from zlib import crc32
 
-from ringlab.host.disk import Disk
+from ringlab.host.disk import Disk, synced
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.header import HEADER_SIZE, header, is_sound
 
@@ -15,6 +15,7 @@ _HEADER = header(_MAGIC)
 _MARK = b"\xc1R"  # Starts every record, so that the next one can be found after damage.
 _FRAME = struct.Struct(">2sIII")  # The mark, the length, the length's checksum and the record's.
 _WINDOW = 1 << 20
+_RUN = 16 << 10
 _REMEDY = "restore the file, or wipe this node's data and repair it from its replicas"
 
 OnDamage = Callable[[CorruptionError], None]
@@ -35,25 +36,28 @@ class RecordLog:
         No crash leaves damage before sound records. That is raised, or told to `on_damage` and skipped.
         `on_damage` also hears of a last record that is garbled rather than short, though a crash can do that.
         """
-        end = 0
-        if self.name in self._disk.names():
+        try:
             file = _Reader(self._disk, self.name, self._size)
             start = file.read(0, HEADER_SIZE)
-            if is_sound(start, _MAGIC, self.name):
-                end = HEADER_SIZE
-            elif not _HEADER.startswith(start.rstrip(b"\0")):
-                self._damaged(0, on_damage)
-                end = min(HEADER_SIZE, file.size)
-            for offset, record in file.records():
-                if offset != end:
-                    self._damaged(end, on_damage)
-                end = offset + _FRAME.size + len(record)
-                yield record
-            if end < file.size and self._size is None:
+        except FileNotFoundError:
+            self._size = self._size or 0
+            return
+        end = 0
+        if is_sound(start, _MAGIC, self.name):
+            end = HEADER_SIZE
+        elif not _HEADER.startswith(start.rstrip(b"\0")):
+            self._damaged(0, on_damage)
+            end = min(HEADER_SIZE, file.size)
+        for offset, following, records in file.runs():
+            if offset != end:
+                self._damaged(end, on_damage)
+            end = following
+            yield from records
+        if self._size is None:
+            if end < file.size:
                 if on_damage and end and not file.is_cut_short(end):
                     self._damaged(end, on_damage)
                 self._disk.truncate(self.name, end)
-        if self._size is None:
             self._size = end
 
     def append(self, *records: bytes) -> None:
@@ -78,7 +82,7 @@ class RecordLog:
 
     async def sync(self) -> None:
         if self._size:
-            await self._disk.sync(self.name)
+            await synced(self._disk, self.name)
 
     async def rewrite(self, records: Iterable[bytes]) -> None:
         """Replace the log, atomically and durably. Records appended meanwhile follow these."""
@@ -108,7 +112,7 @@ class RecordLog:
         while pending:
             self._disk.append(name, b"".join(pending))
             pending.clear()
-            await self._disk.sync(name)
+            await synced(self._disk, name)
         return self._disk.size(name)
 
     def _mend(self, size: int) -> None:
@@ -137,6 +141,25 @@ def _frame(records: Iterable[bytes]) -> bytes:
     return b"".join(parts)
 
 
+def _unframe(data: bytes) -> tuple[list[bytes], int]:
+    """The sound records with which the data starts, and the bytes that they take."""
+    records: list[bytes] = []
+    offset, frame_size, size = 0, _FRAME.size, len(data)
+    while (start := offset + frame_size) <= size:
+        mark, length, length_checksum, checksum = _FRAME.unpack_from(data, offset)
+        end = start + length
+        record = data[start:end]
+        if end > size or (mark, length_checksum, checksum) != (
+            _MARK,
+            crc32(length.to_bytes(4)),
+            crc32(record),
+        ):
+            break
+        records.append(record)
+        offset = end
+    return records, offset
+
+
 def _length_in(frame: bytes) -> int | None:
     mark, length, checksum, _ = _FRAME.unpack(frame)
     return length if mark == _MARK and checksum == crc32(frame[2:6]) else None
@@ -154,6 +177,8 @@ class _Reader:
 
     def read(self, offset: int, size: int) -> bytes:
         size = min(size, self.size - offset)
+        if size <= 0:
+            return b""
         if offset < self._start or offset + size > self._start + len(self._window):
             self._start, self._window = offset, self._disk.read(self._name, offset, max(size, _WINDOW))
         return self._window[offset - self._start : offset - self._start + size]
@@ -163,19 +188,17 @@ class _Reader:
         frame = self.read(offset, _FRAME.size)
         return len(frame) < _FRAME.size or (_length_in(frame) or 0) > self.size - offset - _FRAME.size
 
-    def records(self) -> Iterator[tuple[int, bytes]]:
+    def runs(self) -> Iterator[tuple[int, int, list[bytes]]]:
+        """Sound records that follow one another, with the offsets at which they start and end."""
         offset = HEADER_SIZE
-        while offset + _FRAME.size <= self.size:
-            frame = self.read(offset, _FRAME.size)
-            if len(frame) < _FRAME.size:
-                return
+        while len(frame := self.read(offset, _FRAME.size)) == _FRAME.size:
             length = _length_in(frame)
             if length is None:
                 found = self.read(offset + 1, 4096).find(_MARK[0])
                 offset += 1 + (4096 if found < 0 else found)
                 continue
+            records, size = _unframe(self.read(offset, max(_FRAME.size + length, _RUN)))
+            if records:
+                yield offset, offset + size, records
             # A sound length is trusted, so a user's value is never mistaken for records of its own.
-            record = self.read(offset + _FRAME.size, length)
-            if len(record) == length and crc32(record) == int.from_bytes(frame[-4:]):
-                yield offset, record
-            offset += _FRAME.size + length
+            offset += size or _FRAME.size + length

@@ -2,9 +2,13 @@
 
 Rows are kept encoded. That takes a fifth of the room that objects would, hides them from the garbage
 collector, and makes the heap easy to count.
+
+Partitions are kept in a plain dictionary. Their places are listed in buckets, one for each 64th of the ring,
+which are sorted only when a scan or a flush reaches them. So no write sorts, and no sort takes long.
 """
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
@@ -51,44 +55,53 @@ _decode_row = msgpack.Decoder(Row).decode
 class Memtable:
     def __init__(self, table: Table) -> None:
         self._indexers = {index.id: Indexer(table, index) for index in table.indexes}
-        self._partitions: SortedDict[bytes, bytes | _WidePartition] = SortedDict()
+        self._partitions: dict[bytes, bytes | _WidePartition] = {}
+        self._buckets: defaultdict[int, list[bytes]] = defaultdict(list)  # By the places' first six bits.
+        self._sorted_sizes: dict[int, int] = {}  # Of each bucket, when it was last sorted.
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
         self.heap_bytes = 0
         self.min_timestamp = NO_TIMESTAMP
 
-    def apply(self, update: Partition) -> int:
-        """Returns by how much the heap grew."""
+    def apply(self, update: Partition, encoded: bytes) -> int:
+        """Takes the update in both its forms. Returns by how much the heap grew."""
         if update.range_tombstones:
             update = merge((update,))  # A DELETE's ranges may be empty, or touch.
+            encoded = encode(update)
         place = place_of(update.key)
         held = self._partitions.get(place)
         if isinstance(held, _WidePartition):
             growth = held.apply(update)
-        elif held is None:
-            growth = _ENTRY_HEAP + len(place) + self._put(place, update)
         else:
-            growth = self._put(place, merge((decode_partition(held), update))) - len(held)
-        for index_id, each in self._indexers.items():
-            entries = self.indexes[index_id]
-            for entry in each.entries(place, update):
-                if entry not in entries:
-                    entries.add(entry)
-                    growth += _INDEX_ENTRY_HEAP + len(entry)
+            if held is None:
+                self._buckets[place[0] >> 2].append(place)
+                whole, growth = update, _ENTRY_HEAP + len(place)
+            else:
+                whole, growth = merge((decode_partition(held), update)), -len(held)
+                encoded = encode(whole)
+            items = len(whole.rows) + len(whole.range_tombstones)
+            if items <= _SMALL_ITEMS and (len(encoded) <= _SMALL_BYTES or items + bool(whole.static) <= 1):
+                self._partitions[place] = encoded
+                growth += len(encoded)
+            else:
+                wide = self._partitions[place] = _WidePartition(whole.key)
+                growth += _WIDE_HEAP + wide.apply(whole)
+        if self._indexers:
+            growth += self._index(place, update)
         for timestamp in timestamps_in(update):
             if timestamp < self.min_timestamp:
                 self.min_timestamp = timestamp
         self.heap_bytes += growth
         return growth
 
-    def _put(self, place: bytes, partition: Partition) -> int:
-        items = len(partition.rows) + len(partition.range_tombstones)
-        if items <= _SMALL_ITEMS:
-            encoded = encode(partition)
-            if items + bool(partition.static) <= 1 or len(encoded) <= _SMALL_BYTES:
-                self._partitions[place] = encoded
-                return len(encoded)
-        wide = self._partitions[place] = _WidePartition(partition.key)
-        return _WIDE_HEAP + wide.apply(partition)
+    def _index(self, place: bytes, update: Partition) -> int:
+        growth = 0
+        for index_id, each in self._indexers.items():
+            entries = self.indexes[index_id]
+            for entry in each.entries(place, update):
+                if entry not in entries:
+                    entries.add(entry)
+                    growth += _INDEX_ENTRY_HEAP + len(entry)
+        return growth
 
     @property
     def partition_count(self) -> int:
@@ -101,8 +114,13 @@ class Memtable:
         return self._partitions.get(place)
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
-        partitions = self._partitions
-        return ((place, partitions[place]) for place in partitions.irange(start, end, (True, False)))
+        for number in range(int.from_bytes(start[:1]) >> 2, (int.from_bytes(end[:1]) >> 2) + 1):
+            if bucket := self._buckets.get(number):
+                if self._sorted_sizes.get(number) != len(bucket):
+                    self._sorted_sizes[number] = len(bucket)
+                    bucket.sort()
+                places = bucket[bisect_left(bucket, start) : bisect_left(bucket, end)]
+                yield from zip(places, map(self._partitions.__getitem__, places), strict=True)
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
         return self.indexes[index_id].irange(start, end, (True, False))

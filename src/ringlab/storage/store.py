@@ -24,12 +24,13 @@ from ringlab.storage.upkeep import Upkeep
 __all__ = ["HIDDEN_KEYSPACE", "Read", "Store", "TableStats", "read_partitions"]
 
 Done = Callable[[Exception | None], None]
-_Write = tuple[Mutation, Done]
+_Write = tuple[Mutation, bytes, Done]
 
 # For the node's own tables, whose writes are no events. CQL cannot name it.
 HIDDEN_KEYSPACE = "system.hidden"
 
 _TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
+_BEFORE_ID = 3  # An encoded mutation is so many bytes, its table's id, and its encoded partition.
 _MAX_HELD_BYTES = 32 << 20
 MAX_UNLOGGED_BYTES = 256 << 20
 
@@ -67,7 +68,7 @@ class Store:
             mutation = decode_mutation(record)
             table = self._tables.get(mutation.table_id)
             if table and segment >= table.manifest.replay_from:
-                table.apply(mutation.partition, segment)
+                table.apply(mutation.partition, record[_BEFORE_ID + len(mutation.table_id) :], segment)
         for names in files.values():  # What is left is of tables whose drop a crash cut short.
             for name in names:
                 self._host.disk.delete(name)
@@ -100,10 +101,11 @@ class Store:
             return
         mutation = decode_mutation(encoded)
         table = self._tables.get(mutation.table_id)
+        write = mutation, encoded, done
         if table and table.durable_writes:
-            self._log.add(encoded, (mutation, done))
+            self._log.add(encoded, write)
         else:
-            self._apply([(mutation, done)], None, None)
+            self._apply([write], None, None)
 
     def read(self, command: ReadCommand) -> Read:
         table = self._table(command.table_id)
@@ -191,16 +193,16 @@ class Store:
         # All are applied before any is acknowledged, so that no callback finds a batch half done.
         outcomes: list[Exception | None] = []
         growth = 0
-        for mutation, _ in writes:
-            table = self._tables.get(mutation.table_id)
+        for mutation, encoded, _ in writes:
+            table_id, partition = mutation.table_id, mutation.partition
+            table = self._tables.get(table_id)
             if table and not failure:
-                growth += table.apply(mutation.partition, segment)
+                growth += table.apply(partition, encoded[_BEFORE_ID + len(table_id) :], segment)
                 if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
-                    partition = mutation.partition
                     self._host.emit("stored", key=partition.key.hex(), timestamps=partition.timestamps())
-            outcomes.append(failure if table else UnknownTable(mutation.table_id))
+            outcomes.append(failure if table else UnknownTable(table_id))
         self._upkeep.grew(growth)
-        for (_, done), outcome in zip(writes, outcomes, strict=True):
+        for (_, _, done), outcome in zip(writes, outcomes, strict=True):
             done(outcome)
 
     def _hold(self, encoded: bytes, done: Done) -> None:

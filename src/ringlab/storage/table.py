@@ -13,6 +13,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from ringlab.host.disk import synced
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
 from ringlab.model.schema import Table
@@ -64,11 +65,11 @@ class TableStore:
             if name not in self.manifest.sstables and name != self._manifest_file.name:
                 host.disk.delete(name)
 
-    def apply(self, update: Partition, segment: int | None) -> int:
+    def apply(self, update: Partition, encoded: bytes, segment: int | None) -> int:
         """Returns by how much the heap grew."""
         if self._first_segment is None:
             self._first_segment = segment
-        return self._memtable.apply(update)
+        return self._memtable.apply(update, encoded)
 
     @property
     def heap_bytes(self) -> int:
@@ -192,7 +193,7 @@ class TableStore:
             await self._pace(fill(writer))
             writer.finish()
             if writer.partition_count:
-                await disk.sync(temporary)
+                await synced(disk, temporary)
                 disk.rename(temporary, name)
                 added.append(SSTable(disk, name, self._on_damage))
             await self._swap(removed, added, replay_from, epoch)
