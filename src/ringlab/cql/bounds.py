@@ -23,6 +23,7 @@ from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
 MAX_COMBINATIONS: Final = 100_000
 MAX_COMBINED_BYTES: Final = 64 << 20
 
+_EVERY_ROW: Final = (ALL_ROWS,)
 _BEFORE_ANY_ROW: Final = Slice(b"", b"\x00")
 
 Components = tuple[bytes, ...]
@@ -80,6 +81,8 @@ def compile_clusterings(
 ) -> Callable[[Binding], list[Components]]:
     """The clustering keys, or prefixes of them, that equalities allow, in clustering order."""
     combinations = _compile_combinations(equalities)
+    if all(isinstance(each, Equality) and each.term for each in equalities):
+        return combinations  # There is just one.
 
     def clusterings(binding: Binding) -> list[Components]:
         found = combinations(binding)
@@ -91,14 +94,16 @@ def compile_clusterings(
 def compile_slices(where: Restrictions, *, deleting: bool) -> Callable[[Binding], tuple[Slice, ...]]:
     table, restrictions = where.table, where.sliceable()
     if not restrictions:
-        return lambda _: (ALL_ROWS,)
-    last = restrictions[-1]
+        return lambda _: _EVERY_ROW
+    inequality = restrictions[-1] if isinstance(restrictions[-1], Inequality) else None
     prefixes = compile_clusterings(table, [each for each in restrictions if isinstance(each, Equality)])
 
     def slices(binding: Binding) -> tuple[Slice, ...]:
         if not (positions := list(map(table.position, prefixes(binding)))):
             return ()
-        within = _inequality(last, binding, deleting) if isinstance(last, Inequality) else (ALL_ROWS,)
+        if len(positions) == 1 and inequality is None:
+            return (Slice(positions[0], positions[0] + AFTER),)
+        within = _inequality(inequality, binding, deleting) if inequality else _EVERY_ROW
         if len(positions) > 1:
             check_combinations(len(positions), len(positions) * sum(len(s.start + s.end) for s in within))
         return tuple([Slice(at + each.start, at + each.end) for at in positions for each in within])

@@ -93,7 +93,8 @@ class Select(Plan):
 
     def bind(self, binding: Binding) -> Query:
         self._check_selection(binding)
-        limit, partition_limit = self._limit(binding), self._partition_limit(binding)
+        limit = self._limit(binding) if self._limit else NO_LIMIT
+        partition_limit = self._partition_limit(binding) if self._partition_limit else NO_LIMIT
         filtered, index = self._access.filtered, self._access.index
         filters = tuple(bounds.filters(filtered, binding)) if filtered else ()
         if index and not index.sai:
@@ -253,9 +254,9 @@ def _post_order(columns: list[Column]) -> Callable[[Row], bytes]:
     return lambda row: b"".join([column.component(row.clustering[column.position]) for column in columns])
 
 
-def _compile_limit(scope: Scope, expression: Expression | None, name: str) -> Callable[[Binding], int]:
+def _compile_limit(scope: Scope, expression: Expression | None, name: str) -> Callable[[Binding], int] | None:
     if expression is None:
-        return lambda _: NO_LIMIT
+        return None
     term = scope.term(expression, Receiver(name, INT))
 
     def limit(binding: Binding) -> int:

@@ -171,14 +171,14 @@ class Scope:
             self._routing[receiver.position] = index
         # Cassandra does not see that a descending column's type is a collection, and so does not sort it.
         as_sent = isinstance(receiver, Column) and receiver.descending
-        validate, normalise = type.validate, bytes if as_sent else type.normalise
+        validate, normalise = type.validate, None if as_sent or not type.parameters else type.normalise
 
         def bound(binding: Binding) -> Value:
             value = binding.values[index]
             if value is None or value is UNSET:
                 return value
             validate(value)
-            return normalise(value)
+            return normalise(value) if normalise else value
 
         return bound
 

@@ -18,7 +18,16 @@ _REMEMBERED = 4_096
 class Route:
     """For one set of replicas at one level. Its lists are shared, and so never changed."""
 
-    __slots__ = ("alive", "contacts", "read_quota", "replicas", "spares", "writable", "write_quota")
+    __slots__ = (
+        "alive",
+        "contacts",
+        "in_order",
+        "read_quota",
+        "replicas",
+        "spares",
+        "writable",
+        "write_quota",
+    )
 
     def __init__(self, routes: "Routes", read: Quota, write: Quota, replicas: Names, pending: Names) -> None:
         self.read_quota, self.write_quota = read, write
@@ -27,6 +36,7 @@ class Route:
         self.writable = write.consistency is Consistency.ANY or write.is_met_by(self.alive)
         # Too few contacts if the level cannot be met.
         self.contacts, self.spares = read.divide(routes.by_distance(filter(read.counts, replicas)))
+        self.in_order = self.contacts + self.spares[:-1]  # Those that would lose their place if shunned.
 
 
 class Routes:

@@ -99,7 +99,7 @@ class Resolver:
         if isinstance(span, bytes):
             route = services.routes.of_key(self.table, span, quota.consistency)
             usable = route.read_quota is quota and len(route.contacts) == quota.block_for
-            if usable and not any(map(services.is_shunned, route.contacts + route.spares)):
+            if usable and not any(map(services.is_shunned, route.in_order)):
                 return route.contacts, route.spares
         return quota.divide(self.candidates(span))
 
