@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bench.report import Comparison, Samples, Target, levelled_off, number
+from bench.report import Comparison, Samples, Target
 from bench.sides import Running, Side
 from bench.traffic import Meter
+from bench.warming import compile_for, level_off
 
 MEASURES = ("start", "write", "read", "cycle", "group", "small-groups")
 MODES = ("periodic", "batch")
 SHAPES = {"group": 1_000, "small-groups": 10}  # Rows in a partition.
 LEVELS = ("ONE", "QUORUM")
 IN_FLIGHT = 128
-MOST_WINDOWS = 30
 GOSSIP_NOISE_KB = 10
 
 NO_WORSE = Target("1", least=1)
@@ -107,22 +107,25 @@ class Plan:
             yield from zip(READS, self._requests(side, cluster, "read"), strict=True)
         for name, rows in SHAPES.items():
             if name in wanted:
-                yield from self._group(side, cluster, rows)
+                yield from self._group(cluster, rows)
         if "cycle" in wanted:  # Last, since changes of schema make a JVM compile again.
-            _warm(partial(cluster.client.run, "cycle", seconds=side.window_seconds / 2))
+            level_off(partial(cluster.client.run, "cycle", seconds=side.window_seconds))
             yield _cycle(mode), [run["median_ms"] for run in self._runs(cluster, "cycle", in_flight=1)]
 
     def _requests(self, side: Side, cluster: Running, job: str) -> tuple[Samples, Samples, Samples]:
-        _warm(partial(cluster.client.run, job, in_flight=IN_FLIGHT, seconds=side.window_seconds))
+        window = partial(cluster.client.run, job, seconds=side.window_seconds)
+        compile_for(cluster, partial(window, in_flight=2))
+        level_off(partial(window, in_flight=IN_FLIGHT))
         rates = [run["rate"] for run in self._runs(cluster, job, IN_FLIGHT)]
-        cluster.client.run(job, seconds=side.window_seconds)  # The slowest replica catches up.
+        compile_for(cluster, window)
+        window()  # The slowest replica catches up.
         alone = self._runs(cluster, job, in_flight=1)
         return [run["median_ms"] for run in alone], [run["p99_ms"] for run in alone], rates
 
     def _runs(self, cluster: Running, job: str, in_flight: int) -> list[dict[str, float]]:
         return [cluster.client.run(job, in_flight=in_flight, seconds=self.seconds) for _ in range(self.runs)]
 
-    def _group(self, side: Side, cluster: Running, rows: int) -> Figures:
+    def _group(self, cluster: Running, rows: int) -> Figures:
         table = f"rows_{rows}"
         shape = {"table": table, "partitions": self.rows // rows, "rows": rows}
         cluster.client.run("create", **shape)
@@ -131,19 +134,10 @@ class Plan:
         meter = Meter(cluster.internode)
         for level in LEVELS:
             query = partial(cluster.client.run, "group", **shape, level=level)
-            if side.compiles:
-                _warm(query)
+            compile_for(cluster, query)
             seconds, kilobytes = [], []
             for _ in range(self.runs):
                 meter.reset()
                 seconds.append(query()["seconds"])
                 kilobytes.append(meter.bytes() / 1e3)
             yield from zip(_grouping(self.rows, rows, level), (seconds, kilobytes), strict=True)
-
-
-def _warm(job: partial[dict[str, float]]) -> None:
-    rates: list[float] = []
-    while not levelled_off(rates) and len(rates) < MOST_WINDOWS:
-        rates.append(job()["rate"])
-    ending = "" if levelled_off(rates) else ", and STILL RISING"
-    print(f"  warming up `{job.args[0]}`, a second: {' '.join(map(number, rates))}{ending}", flush=True)

@@ -42,6 +42,7 @@ LOADED_HEAP_MIB = 2048
 LOADED_OPTIONS = (
     f"-Xms{LOADED_HEAP_MIB}m",
     "-XX:+AlwaysPreTouch",
+    "-XX:-UseDynamicNumberOfCompilerThreads",  # Or one that ends would take its account of time along.
     "-XX:+ParallelRefProcEnabled",
     "-XX:G1HeapRegionSize=16m",
     "-XX:G1RSetUpdatingPauseTimePercent=5",
@@ -66,7 +67,6 @@ class Side:
     # Given the commit log mode, and whether load will follow.
     start: Callable[[str, bool], AbstractContextManager[Running]]
     window_seconds: float  # Of load, between looks at whether it has warmed up.
-    compiles: bool  # As it runs, so that even long queries need a warm-up.
 
 
 @contextmanager
@@ -131,7 +131,4 @@ def _cassandra(mode: str, loaded: bool) -> Iterator[Running]:
         )
 
 
-SIDES = {
-    side.name: side
-    for side in (Side("ringlab", _ringlab, 0.3, False), Side("cassandra", _cassandra, 4, True))
-}
+SIDES = {side.name: side for side in (Side("ringlab", _ringlab, 0.3), Side("cassandra", _cassandra, 2))}

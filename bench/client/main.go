@@ -26,6 +26,7 @@ var (
 	table      = flag.String("table", "", "the table of rows")
 	partitions = flag.Int("partitions", 1, "its partitions")
 	rows       = flag.Int("rows", 1, "the rows in each")
+	from       = flag.Int("from", 0, "the first partition to load")
 	width      = flag.Int("width", 1, "the rows in a slice")
 )
 

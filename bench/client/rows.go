@@ -19,8 +19,8 @@ func load() figures {
 	session := connect()
 	insertion := "INSERT INTO " + *table + " (k, c, v) VALUES (?, ?, ?)"
 	batches := (*rows + batchRows - 1) / batchRows
-	return forEach(*partitions*batches, func(number int) {
-		k, start := number/batches, number%batches*batchRows
+	return forEach((*partitions-*from)*batches, func(number int) {
+		k, start := *from+number/batches, number%batches*batchRows
 		batch := session.NewBatch(gocql.UnloggedBatch)
 		for c := start; c < min(start+batchRows, *rows); c++ {
 			batch.Query(insertion, k, c, value(k, c))
@@ -50,7 +50,7 @@ func group() figures {
 		}
 		expect("a group's count and sum", groups[k], wanted)
 	}
-	return figures{"seconds": elapsed.Seconds(), "rate": 1 / elapsed.Seconds()}
+	return figures{"seconds": elapsed.Seconds()}
 }
 
 // slice reads neighbouring rows from anywhere in the table.

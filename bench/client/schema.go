@@ -48,7 +48,7 @@ func (each nodes) change(statement string) {
 }
 
 func (each nodes) createKeyspace(name string) {
-	replication := fmt.Sprintf("{'class': 'NetworkTopologyStrategy', 'dc1': %d}", len(each))
+	replication := fmt.Sprintf("{'class': 'NetworkTopologyStrategy', 'dc1': %d}", min(len(each), 3))
 	each.change("CREATE KEYSPACE " + name + " WITH replication = " + replication)
 }
 
