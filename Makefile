@@ -68,9 +68,12 @@ scenarios-on-cassandra: $(READY)
 drivers: $(READY)
 	$(BIN)/pytest --timeout 600 -v tests/drivers/tours.py
 
+# Needs Linux, Go, JDK 17, Maven and 8 GB of memory. COMPARE='--side ringlab' needs no Java.
 bench: $(READY)
-	$(BIN)/python -m bench.startup
+	$(BIN)/python -m bench.compare $(COMPARE)
 	$(BIN)/python -m bench.simulation
+	$(BIN)/python -m bench.processes
+	$(BIN)/python -m bench.growth
 	$(BIN)/python -m bench.staleness
 	$(BIN)/python -m bench.placement
 

@@ -1,1 +1,1 @@
-"""Benchmarks. Run each alone, on a quiet machine: `python -m bench.startup`."""
+"""Benchmarks. Run each alone, on a quiet machine: `python -m bench.compare`."""

@@ -2,15 +2,13 @@
 
 import argparse
 import compileall
-import signal
-import sys
 from pathlib import Path
 
 import ringlab
-from bench import gocql, report
+from bench import command, gocql, report
 from bench.measures import MEASURES, MODES, Plan
 from bench.sides import SIDES
-from tests.referee.launcher import VERSION, LaunchError
+from tests.referee.launcher import VERSION
 
 HEADER = ("Measure", "ringlab", f"Cassandra {VERSION}", "Times better", "Target", "Verdict")
 
@@ -21,21 +19,20 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--against", type=Path, metavar="JSON", help="the other side's saved figures")
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=MEASURES)
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="of the commit log")
-    parser.add_argument("--runs", type=int, default=3, help="of each measure")
+    parser.add_argument("--runs", type=command.positive, default=3, help="of each measure")
     parser.add_argument("--seconds", type=float, default=2, help="of one run of requests or cycles")
     parser.add_argument("--rows", type=int, default=1_000_000, help="to group, in whole thousands")
     parser.add_argument("--out", type=Path, default=report.RESULTS, help="the folder for each side's JSON")
     arguments = parser.parse_args()
     if arguments.against and not arguments.side:
         parser.error("--against needs --side")
-    if arguments.runs < 1 or arguments.seconds <= 0 or arguments.rows < 1_000 or arguments.rows % 1_000:
-        parser.error("--runs and --seconds must be positive, and --rows whole thousands")
+    if arguments.seconds <= 0 or arguments.rows < 1_000 or arguments.rows % 1_000:
+        parser.error("--seconds must be positive, and --rows whole thousands")
     return arguments
 
 
 def main() -> None:
     arguments = _arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no cluster is left running.
     plan = Plan(arguments.only, arguments.modes, arguments.runs, arguments.seconds, arguments.rows)
     saved = report.load(arguments.against) if arguments.against else {}
     samples = dict.fromkeys(SIDES, saved)
@@ -58,7 +55,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (report.Failure, LaunchError, OSError) as failure:
-        sys.exit(str(failure))
+    command.run(main)

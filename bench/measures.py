@@ -114,11 +114,12 @@ class Plan:
 
     def _requests(self, side: Side, cluster: Running, job: str) -> tuple[Samples, Samples, Samples]:
         window = partial(cluster.client.run, job, seconds=side.window_seconds)
-        compile_for(cluster, partial(window, in_flight=2))
-        level_off(partial(window, in_flight=IN_FLIGHT))
+        for _ in range(2):  # Full load takes other paths, which are compiled in the second round.
+            compile_for(cluster, window)
+            level_off(partial(window, in_flight=IN_FLIGHT))
         rates = [run["rate"] for run in self._runs(cluster, job, IN_FLIGHT)]
-        compile_for(cluster, window)
         window()  # The slowest replica catches up.
+        compile_for(cluster, window)
         alone = self._runs(cluster, job, in_flight=1)
         return [run["median_ms"] for run in alone], [run["p99_ms"] for run in alone], rates
 

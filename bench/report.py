@@ -39,6 +39,20 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Figure:
+    """Of ringlab on its own."""
+
+    title: str
+    samples: Samples
+    unit: str
+    target: Target | None = None
+
+    def row(self) -> list[str]:
+        judged = [self.target.words, self.target.verdict(median(self.samples))] if self.target else ["", ""]
+        return [self.title, spread(self.samples, self.unit), *judged]
+
+
+@dataclass(frozen=True)
 class Comparison:
     title: str
     unit: str
@@ -73,7 +87,9 @@ def levelled_off(rates: Samples) -> bool:
 
 
 def number(figure: float) -> str:
-    """To three significant digits."""
+    """A count as it is, and a measurement to three significant digits."""
+    if isinstance(figure, int):
+        return f"{figure:,}"
     rounded = float(f"{figure:.3g}")
     return f"{rounded:,.{max(0, 2 - math.floor(math.log10(rounded)))}f}" if rounded else "0"
 
@@ -88,6 +104,11 @@ def spread(samples: Samples, unit: str) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(cells)} |" for cells in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def publish(name: str, figures: Sequence[Figure]) -> None:
+    save(RESULTS / f"{name}.json", {figure.title: figure.samples for figure in figures})
+    print(table(("Measure", "Result", "Target", "Verdict"), (figure.row() for figure in figures)), end="\n\n")
 
 
 def machine() -> str:

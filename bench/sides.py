@@ -131,4 +131,4 @@ def _cassandra(mode: str, loaded: bool) -> Iterator[Running]:
         )
 
 
-SIDES = {side.name: side for side in (Side("ringlab", _ringlab, 0.3), Side("cassandra", _cassandra, 2))}
+SIDES = {side.name: side for side in (Side("ringlab", _ringlab, 0.2), Side("cassandra", _cassandra, 2))}

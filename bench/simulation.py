@@ -1,27 +1,41 @@
-"""How fast a simulation runs, on one core."""
+"""How fast a simulation runs on one core, and how large it can be."""
 
+import argparse
+import resource
 import time
-from collections.abc import Callable
-from statistics import median
+from concurrent.futures import ProcessPoolExecutor
 
 import ringlab
+from bench import command, report
+from bench.report import Figure, Target, expect
 from ringlab import lab
 
 RUNS = 3
+MINUTE = 60
+PAIRS_A_SECOND = 10  # Of a write and a read, in the large cluster.
+
+
+def create_table(cluster: ringlab.Simulation) -> None:
+    cluster.execute(
+        "CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}"
+    )
+    cluster.execute("CREATE TABLE ks.t (k int PRIMARY KEY, v int)")
+
+
+def write_and_read(cluster: ringlab.Simulation, key: int, writer: str, reader: str) -> None:
+    cluster.execute("UPDATE ks.t SET v = ? WHERE k = ?", [key, key], consistency="QUORUM", node=writer)
+    rows = cluster.execute("SELECT v FROM ks.t WHERE k = ?", [key], consistency="QUORUM", node=reader)
+    expect("a key's value", rows, [(key,)])
 
 
 def statements() -> float:
     """QUORUM writes and reads, in turn, through `execute`."""
     count = 10_000
     cluster = ringlab.Simulation(nodes=3)
-    cluster.execute(
-        "CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}"
-    )
-    cluster.execute("CREATE TABLE ks.t (k int PRIMARY KEY, v int)")
+    create_table(cluster)
     started = time.perf_counter()
     for key in range(count // 2):
-        cluster.execute("UPDATE ks.t SET v = ? WHERE k = ?", [key, key], consistency="QUORUM")
-        assert cluster.execute("SELECT v FROM ks.t WHERE k = ?", [key], consistency="QUORUM") == [(key,)]
+        write_and_read(cluster, key, "n1", "n1")
     return count / (time.perf_counter() - started)
 
 
@@ -35,7 +49,7 @@ def experiment() -> float:
     )
     started = time.perf_counter()
     outcome = lab.run(described, explain=False)
-    assert outcome.passed
+    expect("whether the experiment passed", outcome.passed, True)
     return len(outcome.history.workload) / (time.perf_counter() - started)
 
 
@@ -44,23 +58,46 @@ def idle(nodes: int, seconds: int) -> float:
     started = time.perf_counter()
     cluster.sleep(seconds)
     speed = seconds / (time.perf_counter() - started)
-    assert not cluster.logs(), "gossip convicted a healthy node"
+    expect("what healthy nodes logged", cluster.logs(), [])
     return speed
 
 
-MEASURES: dict[str, Callable[[], float]] = {
-    "QUORUM operations a second, by execute": statements,
-    "QUORUM operations a second, in an experiment": experiment,
-    "3 idle nodes, times real time": lambda: idle(3, 3_600),
-    "200 idle nodes, times real time": lambda: idle(200, 30),
-}
+def large(nodes: int) -> tuple[float, float]:
+    """The seconds and the peak gigabytes that it takes to build a cluster and use it for a virtual minute."""
+    started = time.perf_counter()
+    cluster = ringlab.Simulation(nodes=nodes)
+    create_table(cluster)
+    names, epoch = cluster.nodes, cluster.time
+    for key in range(MINUTE * PAIRS_A_SECOND):
+        write_and_read(cluster, key, names[2 * key % nodes], names[(2 * key + 1) % nodes])
+        cluster.sleep(max(0, epoch + (key + 1) / PAIRS_A_SECOND - cluster.time))
+    seconds = time.perf_counter() - started
+    expect("what healthy nodes logged", cluster.logs(), [])
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
 def main() -> None:
-    for name, measure in MEASURES.items():
-        runs = [measure() for _ in range(RUNS)]
-        print(f"{name:46} median {median(runs):8,.1f}  ({min(runs):,.1f} to {max(runs):,.1f})", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=command.positive, default=1_000, help="of the large cluster")
+    nodes = parser.parse_args().nodes
+    with ProcessPoolExecutor(1) as fresh:  # So that the peak is its own.
+        seconds, gigabytes = fresh.submit(large, nodes).result()
+    runs = range(RUNS)
+    figures = [
+        Figure(
+            "`QUORUM` operations, by `execute`",
+            [statements() for _ in runs],
+            "a second",
+            Target("5,000", least=5_000),
+        ),
+        Figure("The same in an experiment, with its checkers", [experiment() for _ in runs], "a second"),
+        Figure("Three idle nodes", [idle(3, 3_600) for _ in runs], "times real time"),
+        Figure("200 idle nodes", [idle(200, 30) for _ in runs], "times real time"),
+        Figure(f"{nodes:,} nodes for a virtual minute", [seconds], "s", Target("120 s", most=120)),
+        Figure(f"{nodes:,} nodes, peak memory", [gigabytes], "GB", Target("4 GB", most=4)),
+    ]
+    report.publish("simulation", figures)
 
 
 if __name__ == "__main__":
-    main()
+    command.run(main)
