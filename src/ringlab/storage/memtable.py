@@ -15,7 +15,7 @@ from operator import attrgetter
 from msgspec import msgpack
 from sortedcontainers import SortedDict, SortedList
 
-from ringlab.model.cells import AFTER, Deletion, Partition, RangeTombstone, Row, Slice
+from ringlab.model.cells import AFTER, COUNTER, Deletion, Partition, RangeTombstone, Row, Slice
 from ringlab.model.codec import encode
 from ringlab.model.reconcile import (
     clip,
@@ -72,12 +72,15 @@ class Memtable:
         if isinstance(held, _WidePartition):
             growth = held.apply(update)
         else:
+            whole = update
             if held is None:
                 self._buckets[place[0] >> 2].append(place)
-                whole, growth = update, _ENTRY_HEAP + len(place)
+                growth = _ENTRY_HEAP + len(place)
             else:
-                whole, growth = merge((decode_partition(held), update)), -len(held)
-                encoded = encode(whole)
+                growth = -len(held)
+                if not overwrites(update, known := decode_partition(held)):
+                    whole = merge((known, update))
+                    encoded = encode(whole)
             items = len(whole.rows) + len(whole.range_tombstones)
             if items <= _SMALL_ITEMS and (len(encoded) <= _SMALL_BYTES or items + bool(whole.static) <= 1):
                 self._partitions[place] = encoded
@@ -126,6 +129,22 @@ class Memtable:
         return self.indexes[index_id].irange(start, end, (True, False))
 
 
+def overwrites(update: Partition, held: Partition) -> bool:
+    """Whether merging them would plainly give the update: it writes every cell of the one row anew."""
+    if len(held.rows) != 1 or len(update.rows) != 1 or held.deletion or held.range_tombstones or held.static:
+        return False
+    new, old = update.rows[0], held.rows[0]
+    if new.position != old.position or new.clustering != old.clustering or old.deletion or old.collections:
+        return False
+    if update.deletion or update.range_tombstones or new.deletion:
+        return False
+    for name, cell in old.cells.items():
+        written = new.cells.get(name)
+        if written is None or written.timestamp <= cell.timestamp or COUNTER in (written.kind, cell.kind):
+            return False
+    return old.liveness is None or (new.liveness is not None and new.liveness > old.liveness)
+
+
 class _WidePartition:
     """Holds nothing that its own deletions shadow."""
 
@@ -158,7 +177,7 @@ class _WidePartition:
         for row in update.rows:
             held = self._rows.get(row.position)
             deletion = (self._ranges and covering(self._ranges, row.position)) or self._deletion
-            if kept := shadow(row, deletion):
+            if kept := shadow(row, deletion) if deletion else row:
                 merged = kept if held is None else merge_rows(_decode_row(held), kept)
                 growth += self._replace(row.position, held, merged)
         return growth
