@@ -1,10 +1,10 @@
 """Repair: replicas compare Merkle trees of a range, and stream only the leaves that differ.
 
-The coordinator, itself a replica, pulls what any other has differently, then pushes what any other lacks.
-Every repair is what Cassandra calls a full one.
+The coordinator, itself a replica, pulls each version of a leaf that it has not seen, then pushes what any
+other lacks. Every repair is what Cassandra calls a full one.
 """
 
-import mmh3
+from mmh3 import mmh3_x64_128_utupledigest
 
 from ringlab.model.errors import ServerError
 from ringlab.model.schema import Table
@@ -49,10 +49,14 @@ class Repair:
         ours, *theirs = await together(
             host, (self._tree(name, table, span, now) for name in (self._name, *others))
         )
+        seen, pulled = [ours], False
         for name, tree in zip(others, theirs, strict=True):
-            if differing := ours.difference(tree):
+            if differing := tree.difference(*seen):
                 await copy(table, differing, name, self._name, tally)
-                ours = await self._tree(self._name, table, span, now)
+                pulled = True
+            seen.append(tree)
+        if pulled:
+            ours = await self._tree(self._name, table, span, now)
         for name, tree in zip(others, theirs, strict=True):
             await copy(table, ours.difference(tree), self._name, name, tally)
 
@@ -74,7 +78,9 @@ class Repair:
             reply = Envelope(failure=failure(self._services, error))
         else:
             span = TokenRange(scan.ranges[0].left, scan.ranges[0].right)
-            reply = Envelope(leaves=Leaves(next=bookmark))
+            digests: dict[int, int] = {}
             for token, mutation in pieces:
-                reply.leaves.digests[leaf_of(span, token)] ^= mmh3.hash64(mutation, signed=False)[0]
+                leaf = leaf_of(span, token)
+                digests[leaf] = digests.get(leaf, 0) ^ mmh3_x64_128_utupledigest(mutation)[0]
+            reply = Envelope(leaves=Leaves(digests=digests, next=bookmark))
         self._services.messenger.reply(request, reply)

@@ -1,6 +1,10 @@
 """Merkle trees over a token range, by which replicas find where they differ without sending their data."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from operator import xor
 
 from ringlab.ring.ranges import TokenRange
 
@@ -15,46 +19,43 @@ def leaf_of(span: TokenRange, token: int) -> int:
 class MerkleTree:
     """A leaf is the XOR of its partitions' digests, and an inner node that of its children.
 
-    Nodes are numbered as in a heap, from the root at 1. Those above no data are not stored, so depth is free.
+    Only running XORs of the leaves with data are stored. Two of them give any node, so depth is free.
     """
 
     def __init__(self, span: TokenRange, leaves: Mapping[int, int]) -> None:
         self._span = span
-        level = {leaf + (1 << DEPTH): digest for leaf, digest in leaves.items()}
-        self._digests = dict(level)
-        for _ in range(DEPTH):
-            parents: dict[int, int] = {}
-            for node, digest in level.items():
-                parents[node >> 1] = parents.get(node >> 1, 0) ^ digest
-            self._digests |= parents
-            level = parents
+        self._leaves = array("I", sorted(leaves))
+        self._running = array("Q", accumulate(map(leaves.__getitem__, self._leaves), xor, initial=0))
 
-    def difference(self, other: "MerkleTree") -> list[TokenRange]:
-        """The ranges of the leaves that differ, joined wherever no data lies between them."""
+    def difference(self, *others: "MerkleTree") -> list[TokenRange]:
+        """The ranges of the leaves that no other tree has, joined wherever no data lies between them."""
         ranges: list[TokenRange] = []
         joinable = False
-        for node, differs in self._compare(other, 1):
+        for leaf, differs in self._compare(others, 0, 1 << DEPTH):
             if differs:
-                left, right = self._range_of(node)
+                left, right = self._range_of(leaf)
                 ranges.append(TokenRange(ranges.pop().left if joinable else left, right))
             joinable = differs
         return ranges
 
-    def _compare(self, other: "MerkleTree", node: int) -> Iterable[tuple[int, bool]]:
+    def _compare(self, others: Sequence["MerkleTree"], start: int, end: int) -> Iterator[tuple[int, bool]]:
         """From left to right: each subtree with equal data, and each leaf that differs."""
-        ours, theirs = self._digests.get(node), other._digests.get(node)
-        if ours == theirs:
-            return [] if ours is None else [(node, False)]
-        if node >> DEPTH:
-            return [(node, True)]
-        return self._compare_children(other, node)
+        ours = self._digest(start, end)
+        if ours in [other._digest(start, end) for other in others]:
+            if ours is not None:
+                yield start, False
+        elif end - start == 1:
+            yield start, True
+        else:
+            yield from self._compare(others, start, (start + end) // 2)
+            yield from self._compare(others, (start + end) // 2, end)
 
-    def _compare_children(self, other: "MerkleTree", node: int) -> Iterator[tuple[int, bool]]:
-        yield from self._compare(other, 2 * node)
-        yield from self._compare(other, 2 * node + 1)
+    def _digest(self, start: int, end: int) -> int | None:
+        """Of the node above these leaves, if they have data."""
+        first, last = bisect_left(self._leaves, start), bisect_left(self._leaves, end)
+        return self._running[first] ^ self._running[last] if first < last else None
 
-    def _range_of(self, node: int) -> TokenRange:
+    def _range_of(self, leaf: int) -> TokenRange:
         left, right = self._span
-        leaf = node - (1 << DEPTH)
         start, end = (left - (-number * (right - left) >> DEPTH) for number in (leaf, leaf + 1))
         return TokenRange(start, end)
