@@ -2,10 +2,10 @@
 
 from msgspec import msgpack
 
-from ringlab.model.cells import AFTER, Partition, Slice
+from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Slice
 from ringlab.model.reconcile import purge, without_dropped
 from ringlab.ring.ranges import TokenRange
-from ringlab.storage.pieces import Cutter, bounds_of, merged_pieces, token_at, versions_between
+from ringlab.storage.pieces import Cutter, bounds_of, merged_pieces, plain_weight, token_at, versions_between
 from ringlab.storage.table import TableStore
 
 PIECE_WEIGHT = 64 << 10
@@ -31,16 +31,22 @@ def scan(
 
 def _batch(table: TableStore, start: bytes, position: bytes, end: bytes, now: int) -> list[_Step]:
     batch: list[_Step] = []
-    gc_grace = table.table.options.gc_grace_seconds
+    gc_grace, dropped = table.table.options.gc_grace_seconds, table.table.dropped
     weight = 0
     for place, versions in versions_between(table.sources, start, end):
-        first = position if place == start else b""
-        cutter = Cutter(PIECE_WEIGHT, first)
-        for piece in merged_pieces(versions, (Slice(first, AFTER),)):
-            if full := cutter.add(purge(without_dropped(piece, table.table.dropped), now, gc_grace)):
-                return batch + [(place, bounds.end, finished) for bounds, finished in full]
-        weight += cutter.weight
-        batch += [(place, AFTER, finished) for _, finished in cutter.finish()]
+        bounds = Slice(position, AFTER) if place == start else ALL_ROWS
+        pieces = merged_pieces(versions, (bounds,))
+        plain = plain_weight(pieces[0], now) if isinstance(pieces, tuple) and not dropped else 0
+        if 0 < plain < PIECE_WEIGHT:  # Nothing to purge, and nowhere to cut.
+            weight += plain
+            batch.append((place, AFTER, next(iter(pieces))))
+        else:
+            cutter = Cutter(PIECE_WEIGHT, bounds.start)
+            for piece in pieces:
+                if full := cutter.add(purge(without_dropped(piece, dropped), now, gc_grace)):
+                    return batch + [(place, cut.end, finished) for cut, finished in full]
+            weight += cutter.weight
+            batch += [(place, AFTER, finished) for _, finished in cutter.finish()]
         if len(batch) >= _PIECES_AT_ONCE or weight >= PIECE_WEIGHT:
             break
     return batch
