@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ from ringlab.sim.loop import Call
 from ringlab.sim.network import Network
 
 Work = Callable[[Node], Awaitable[Any]]
+_Start = Callable[[SimulatedHost, Coroutine[Any, Any, None]], object]
 
 
 class Machine(logging.Handler):
@@ -59,11 +60,18 @@ class Machine(logging.Handler):
 
     def visit(self, work: Work, timeout: float | None) -> asyncio.Future[Any]:
         """Run something as a task of the node's own. The future's result may be an exception."""
+        return self._visit(SimulatedHost.spawn, work, timeout)
+
+    def request(self, work: Work, timeout: float) -> asyncio.Future[Any]:
+        """The same for a statement, which like a driver's is given no task."""
+        return self._visit(SimulatedHost.drive, work, timeout)
+
+    def _visit(self, start: _Start, work: Work, timeout: float | None) -> asyncio.Future[Any]:
         loop = self._network.loop
         visit = loop.create_future()
         if self.alive:
             self._visits[visit] = None if timeout is None else loop.call_later(timeout, self._give_up, visit)
-            self.host.call_later(self._network.latency, partial(self._arrive, visit, work))
+            self.host.call_later(self._network.latency, partial(self._arrive, start, visit, work))
         else:
             visit.set_result(ConnectionLost(f"{self._node_name} is not running"))
         return visit
@@ -74,8 +82,8 @@ class Machine(logging.Handler):
             f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
         )
 
-    def _arrive(self, visit: asyncio.Future[Any], work: Work) -> None:
-        self.host.spawn(self._serve(visit, work))
+    def _arrive(self, start: _Start, visit: asyncio.Future[Any], work: Work) -> None:
+        start(self.host, self._serve(visit, work))
 
     async def _serve(self, visit: asyncio.Future[Any], work: Work) -> None:
         try:

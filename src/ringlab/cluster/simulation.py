@@ -112,7 +112,7 @@ class Simulation(Controls):
         statement = Statement(
             cql, keyspace, values, consistency, page_size, timestamp, trace, serial_consistency
         )
-        return Pending(self.loop, machine.visit(partial(self._connection.run, statement), timeout))
+        return Pending(self.loop, machine.request(partial(self._connection.run, statement), timeout))
 
     def sleep(self, duration: Duration) -> None:
         """Let virtual time pass."""

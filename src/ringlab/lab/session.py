@@ -22,7 +22,7 @@ class Recorder:
         self.advanced = 0.0  # Clients' clocks move on with the nodes'.
 
     def now(self) -> float:
-        return round(self.stage.time() - self._began, 6)
+        return round((self.stage.time() - self._began) * 1e6) / 1e6
 
     def begin(self, client: str, intent: Intent) -> Op:
         now = self.now()

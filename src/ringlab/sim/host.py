@@ -1,8 +1,9 @@
 """One life of a simulated node, from its start to its death."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from random import Random
+from typing import Any
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
@@ -32,6 +33,12 @@ class SimulatedHost(Host):
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = self._virtual_loop
         return loop.schedule(loop.now + seconds, Call(callback, (), self._gate))
+
+    def drive(self, work: Coroutine[Any, Any, None], _: object = None) -> None:
+        if self._gate.is_open or self.paused:
+            super().drive(work)
+        else:
+            work.close()  # As its tasks were cancelled.
 
     @property
     def paused(self) -> bool:
