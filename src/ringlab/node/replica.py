@@ -88,7 +88,7 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
 def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:
     services.metrics.replica_reads += 1
     read = services.store.read(command)
-    if trace or services.host.listeners:
+    if trace >= SESSION or services.host.listeners:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
         services.host.emit("served", trace=trace, rows=read.live_rows, timestamp=max(stamps, default=None))
     return read

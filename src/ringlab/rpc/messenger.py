@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from ringlab.host.events import SESSION
 from ringlab.host.faults import Kind
 from ringlab.host.host import Host, Timer
 from ringlab.host.links import Fate
@@ -180,7 +181,7 @@ class Messenger:
         for peer in peers:
             if peer == host.name:
                 continue
-            if trace or host.listeners:
+            if trace >= SESSION or host.listeners:
                 verb = envelope.WhichOneof("body")
                 host.emit("sent", to=peer, message=kind, verb=verb, id=envelope.id, trace=trace, size=size)
             if host.links.faulty:
@@ -213,7 +214,7 @@ class Messenger:
         if handler and 0 < envelope.timeout * 1e6 < self._host.clock.true_us() - envelope.sent_us:
             self._host.emit("expired", source=sender, message=envelope.kind, id=envelope.id, trace=trace)
             return
-        if trace:
+        if trace and (trace >= SESSION or self._host.listeners):
             self._host.emit("received", source=sender, message=envelope.kind, id=envelope.id, trace=trace)
         if handler:
             handler(Request(sender, verb, envelope, trace))

@@ -6,6 +6,7 @@ A replica that is down, backlogged, fails or stays silent gets a hint.
 import asyncio
 from collections.abc import Iterable, Mapping
 
+from ringlab.host.events import SESSION
 from ringlab.host.host import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
@@ -48,7 +49,7 @@ class Write:
     def send(self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False) -> Outcome:
         """`envelope` goes in place of the plain mutations, which are still what a hint holds."""
         services, host, replicas = self._services, self._services.host, self._replicas
-        if self._trace or host.listeners:
+        if self._trace >= SESSION or host.listeners:
             for part in self._bundle:
                 key, timestamp = part.partition.key.hex(), max(part.partition.timestamps(), default=None)
                 host.emit("coordinated", trace=self._trace, key=key, timestamp=timestamp, replicas=replicas)
