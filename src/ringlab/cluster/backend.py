@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from google.protobuf.message import Message
@@ -207,12 +208,16 @@ class Backend(ABC):
 
     def schema(self, nodes: Sequence[str] = ()) -> Schema:
         """All that these nodes know; by default, all that are awake."""
-        catalog = Catalog()
-        for node in nodes or self._awake():
-            catalog.merge(
-                msgpack.decode(self._ask(node, "schema", admin.Nothing(), QUICK).entries, type=list[Entry])
-            )
-        return catalog.schema
+        replies = [self._ask(node, "schema", admin.Nothing(), QUICK) for node in nodes or self._awake()]
+        return _merged_schema(*dict.fromkeys(reply.entries for reply in replies))
+
+
+@lru_cache(maxsize=1)  # It seldom changes between two commands.
+def _merged_schema(*catalogs: bytes) -> Schema:
+    merged = Catalog()
+    for entries in catalogs:
+        merged.merge(msgpack.decode(entries, type=list[Entry]))
+    return merged.schema
 
 
 def words_of(written: object) -> list[str]:
