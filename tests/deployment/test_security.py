@@ -85,7 +85,9 @@ def test_listening_beyond_loopback_asks_for_a_password(site, tls):
     )
     site.ringlab("attach", machine.keeper, "--secret-file", "secret", "--tls", "certs")
     keeper = psutil.Process(machine.process.pid)
-    ports = [each.port for process in [keeper, *keeper.children()] for each in listening(process.pid)]
+    ports = [
+        each.port for process in [keeper, *keeper.children(recursive=True)] for each in listening(process.pid)
+    ]
     assert sorted(port - site.port for port in ports) == [0, 100, 200, 300]
     for port in ports:
         shake_hands(tls, "127.0.0.1", port)

@@ -20,6 +20,12 @@ def until(condition):
     return outcome
 
 
+def leads_a_session(process):
+    with suppress(ProcessLookupError):
+        return os.getsid(process.pid) == process.pid
+    return False
+
+
 def keyspace(name, factor):
     replication = {"class": "SimpleStrategy", "replication_factor": factor}
     return f"CREATE KEYSPACE {name} WITH replication = {replication}"
@@ -67,12 +73,16 @@ class Shell:
         return line
 
     def node_processes(self):
+        """Each has its nursery's command line, but leads no session as that does."""
+        return [process for process in self._processes() if not leads_a_session(process)]
+
+    def _processes(self):
         return [p for p in psutil.process_iter(["cmdline"]) if str(self.state) in (p.info["cmdline"] or ())]
 
     def left_nothing(self):
-        return not self.node_processes() and not self.state.exists()
+        return not self._processes() and not self.state.exists()
 
     def close(self):
-        for process in self.node_processes():
+        for process in self._processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -36,7 +37,7 @@ class Scene:
         process = subprocess.Popen(
             command,
             cwd=self.home,
-            env=os.environ | {"TMPDIR": str(self.scratch)},
+            env=os.environ | {"TMPDIR": str(self.scratch), "RINGLAB_DIR": ".ringlab"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -46,7 +47,7 @@ class Scene:
 
     def kill_owner(self, *command):
         pid = int(self.start(*command).stdout.readline())
-        assert self.running("node_process")
+        assert self.running("nursery")
         os.kill(pid, signal.SIGKILL)
 
     def running(self, program):
@@ -112,12 +113,12 @@ def test_a_paused_node_that_no_hangup_reaches(scene):
 
 def test_a_node_whose_id_was_never_written_does_nothing(scene):
     script = """
-spawn = subprocess.Popen
-subprocess.Popen = lambda *command, **options: (spawn(*command, **options), linger())
+from ringlab.cluster.launcher import Launcher
+Launcher._begin = lambda *_: linger()
 ringlab.Cluster(nodes=1, port=0, directory="kept", detached=True).up()"""
     owner = scene.start(*PYTHON, PRELUDE + script)
     owner.stdout.readline()
-    until(lambda: scene.running("node_process"))
+    until(lambda: len(scene.running("nursery")) == 2)  # With its fork.
     owner.kill()
     scene.await_nothing_left()
     assert (scene.home / "kept/n1/node.log").read_text() == ""
@@ -145,6 +146,44 @@ def test_down_leaves_no_process_behind():
     with Cluster(nodes=1):
         pass
     assert set(psutil.Process().children()) <= set(before)
+
+
+def test_a_detached_cluster_is_its_nodes_alone(scene):
+    assert scene.start(*RINGLAB, "up", "-n", "2", "--port", "0").wait() == 0
+    assert len(scene.running("")) == 2
+
+
+@pytest.mark.parametrize("arguments", [("up", "--help"), ("up", "-n", "0"), ("start", "n1")])
+def test_a_command_that_starts_no_node_leaves_no_nursery(scene, arguments):
+    scene.start(*RINGLAB, *arguments).communicate()
+    assert not scene.running("")
+
+
+def test_a_start_that_fails_harms_no_paused_node():
+    with Cluster(nodes=2) as cluster:
+        cluster.pause("n1")
+        cluster.kill("n2")
+        place = cluster.endpoints["n2"].address, cluster.port
+        with socket.create_server(place), pytest.raises(ClusterError, match="is taken"):
+            cluster.start("n2")
+        cluster.start("n2")
+        assert cluster.is_paused("n1")
+
+
+def test_a_killed_nursery_is_replaced():
+    with Cluster(nodes=1) as cluster:
+        nursery = psutil.Process(cluster.life("n1")).parent()
+        nursery.kill()
+        until(lambda: nursery.status() == psutil.STATUS_ZOMBIE)
+        assert cluster.is_running("n1")
+        cluster.kill("n1")
+        cluster.start("n1")
+        assert cluster.is_running("n1")
+
+
+def test_a_nursery_has_no_thread_to_lose_in_a_fork():
+    with Cluster(nodes=1) as cluster:
+        assert psutil.Process(cluster.life("n1")).parent().num_threads() == 1
 
 
 def test_exec_with_nodes_that_its_command_started(scene):

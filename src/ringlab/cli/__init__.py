@@ -1,21 +1,41 @@
 """The command line. It has no logic of its own: each command calls the method of its name, and prints."""
 
+import gc
 import os
 import sys
+from contextlib import nullcontext
 from io import TextIOWrapper
+
+from ringlab.cluster import home, nursery
+from ringlab.cluster.errors import ClusterError, UsageError
 
 
 def main() -> None:
-    if sys.argv[1:2] != ["exec"]:  # Whose command would inherit it.
+    command = sys.argv[1] if sys.argv[1:] else ""
+    if command != "exec":  # Whose command would inherit it.
         os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Or gRPC prints each node's goodbye.
-    from ringlab.cli.app import build
-    from ringlab.cluster.errors import ClusterError, UsageError
-    from ringlab.cluster.spec import SpecError
-
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
     try:
-        build(*sys.argv[1:2])(prog_name="ringlab")
-    except (ClusterError, SpecError, OSError) as error:
+        # The nodes' imports take as long as ours, so they run beside them.
+        with nursery.started_early(str(home())) if command in ("up", "start", "add") else nullcontext():
+            _run(command)
+    except (ClusterError, OSError) as error:
         print(f"ringlab: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError | SpecError) else 1)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _run(command: str) -> None:
+    gc.disable()  # Imports make little garbage, and a collection would only walk what they have built.
+    from typer.main import get_command
+
+    from ringlab.cli.app import build
+    from ringlab.cluster.spec import SpecError
+
+    app = get_command(build(command))
+    gc.freeze()  # Nor need the last one, at exit.
+    gc.enable()
+    try:
+        app(prog_name="ringlab")
+    except SpecError as error:
+        raise UsageError(str(error)) from None

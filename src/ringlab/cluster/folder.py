@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from ringlab.cluster import home
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.faults import Faults
@@ -157,7 +158,7 @@ class ClusterFolder:
 
     @classmethod
     def default(cls) -> "ClusterFolder":
-        return cls(Path(os.environ.get("RINGLAB_DIR") or ".ringlab"))
+        return cls(home())
 
     def node(self, name: str) -> NodeFolder:
         return NodeFolder(self.path / name)

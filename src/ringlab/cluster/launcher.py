@@ -1,24 +1,22 @@
 """Starting and ending node processes."""
 
 import fcntl
-import os
-import select
 import signal
-import subprocess
-import sys
+import socket
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 from ringlab.cluster.backend import STOP_TIMEOUT
 from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder, NodeFolder
+from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
+from ringlab.cluster.nursery import Nursery
 
 _START_TIMEOUT = 120.0
 _POLL = 0.005
-_MARK = "RINGLAB_NODE_MARK"  # In a node's environment: which pid file it was started for.
 _PROOF_TIMEOUT = 2.0
 
 
@@ -26,20 +24,34 @@ class Launcher:
     def __init__(self, folder: ClusterFolder, tethered: bool) -> None:
         self._folder = folder
         self._tethered = tethered  # Nodes end with this process.
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._nursery: Nursery | None = None  # That of tethered nodes stays, so they restart at once.
+        self._lines: dict[str, socket.socket] = {}  # To each node that was started here.
 
     def start(self, names: Sequence[str], founding: bool = False) -> None:
         """Side by side. If one cannot start, none is left running."""
         try:
-            for name in names:
-                self._spawn(name, founding)
             deadline = time.monotonic() + _START_TIMEOUT
+            for name in names:
+                self._fork(name)
+            for name in names:
+                self._begin(name, founding, deadline)
             for name in names:
                 self._await_ready(name, deadline)
         except BaseException:
-            for name in names:
-                self._reap(name)
+            self.kill(names)
+            if not self._lines:
+                self.close()
             raise
+        if not self._tethered:
+            self.close()
+
+    def close(self) -> None:
+        """Let go of the nodes. Any that are tethered stop."""
+        while self._lines:
+            self._lines.popitem()[1].close()
+        if nursery := self._nursery:
+            self._nursery = None
+            nursery.close()
 
     def kill(self, names: Sequence[str]) -> None:
         self._signal(names, signal.SIGKILL)
@@ -83,72 +95,68 @@ class Launcher:
         node = self._folder.node(name)
         deadline = time.monotonic() + _PROOF_TIMEOUT
         while pid := node.pid():
-            with suppress(psutil.Error, FileNotFoundError):
+            with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                if process.environ().get(_MARK) == _mark(node):
+                if any(_is_same(file.path, node.pid_file) for file in process.open_files()):
                     return process
-            if (
-                time.monotonic() > deadline
-            ):  # One that is starting or exiting has no environment for a moment.
+            if time.monotonic() > deadline:  # One that is exiting shows no files for a moment.
                 raise ClusterError(f"{node.pid_file} names process {pid}, which is not provably {name}")
             time.sleep(_POLL)
         return None
 
-    def _spawn(self, name: str, founding: bool) -> None:
-        self._reap(name)
+    def _fork(self, name: str) -> None:
+        self._hang_up(name)
         node = self._folder.node(name)
         node.path.mkdir(exist_ok=True)
-        command = [sys.executable, "-P", "-m", "ringlab.cluster.node_process", str(self._folder.path), name]
-        command += ["--founding"] * founding + ["--tethered"] * self._tethered
-        with node.pid_file.open("w") as pid_file, node.log.open("ab") as log:
-            fcntl.flock(pid_file, fcntl.LOCK_EX)  # The child inherits the lock.
-            self._children[name] = child = subprocess.Popen(
-                command,
-                # Or gRPC logs each peer's goodbye.
-                env={"GRPC_VERBOSITY": "ERROR"} | os.environ | {_MARK: _mark(node)},
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                pass_fds=[pid_file.fileno()],
-                process_group=0 if self._tethered else None,  # Ctrl-C is for the owner alone.
-                start_new_session=not self._tethered,
-            )
-            pid_file.write(str(child.pid))
-        assert child.stdin is not None
-        with suppress(BrokenPipeError):  # It has died, and `_await_ready` will say why.
-            child.stdin.write(b"\n")  # Only now may it begin: until its id is written, no one could end it.
+        if not (self._nursery and self._nursery.is_running()):
+            self._nursery = Nursery.of(str(self._folder.path))
+        self._lines[name], theirs = socket.socketpair()
+        with theirs, node.pid_file.open("w") as pid_file, node.log.open("ab") as log:
+            fcntl.flock(pid_file, fcntl.LOCK_EX)  # The node inherits the lock.
+            with suppress(ConnectionError):  # The nursery has died, and the line will be silent.
+                self._nursery.fork(theirs.fileno(), log.fileno(), pid_file.fileno())
+
+    def _begin(self, name: str, founding: bool, deadline: float) -> None:
+        """A node waits until its id is written, since no one could end it before."""
+        self._folder.node(name).pid_file.write_text(self._expect(name, str.isdecimal, deadline))
+        orders = [name, *["founding"] * founding, *["tethered"] * self._tethered]
+        with suppress(ConnectionError):  # It has died, and `_await_ready` will say why.
+            self._lines[name].sendall(" ".join(orders).encode())
 
     def _await_ready(self, name: str, deadline: float) -> None:
-        output = self._children[name].stdout
-        assert output is not None
-        waiting = select.poll()
-        waiting.register(output)
-        if not waiting.poll(max(0.0, deadline - time.monotonic()) * 1_000):
-            raise ClusterError(f"{name} did not start within {_START_TIMEOUT:.0f} s")
-        line = output.readline().decode().strip()
-        if line != READY:
+        self._expect(name, lambda said: said == READY, deadline)
+
+    def _expect(self, name: str, is_good: Callable[[str], bool], deadline: float) -> str:
+        """The node's next line."""
+        self._lines[name].settimeout(max(_POLL, deadline - time.monotonic()))
+        said = ""
+        try:
+            with suppress(ConnectionError), self._lines[name].makefile(errors="replace") as lines:
+                said = lines.readline().strip()
+        except TimeoutError:
+            raise ClusterError(f"{name} did not start within {_START_TIMEOUT:.0f} s") from None
+        if not is_good(said):
             last_words = self._folder.node(name).log.read_text().splitlines()[-1:]
-            raise ClusterError(f"{name} cannot start: {line or ''.join(last_words) or 'it exited'}")
+            raise ClusterError(f"{name} cannot start: {said or ''.join(last_words) or 'it exited'}")
+        return said
 
     def _await_exit(self, names: Sequence[str]) -> list[str]:
         """Those still running when patience ran out."""
         running = _wait_until_none(lambda: [name for name in names if self._folder.node(name).pid()])
         for name in names:
             if name not in running:
-                self._reap(name)
+                self._hang_up(name)
         return running
 
-    def _reap(self, name: str) -> None:
-        if child := self._children.pop(name, None):
-            with child:  # Closes its pipes, and waits.
-                child.kill()
+    def _hang_up(self, name: str) -> None:
+        if line := self._lines.pop(name, None):
+            line.close()
 
 
-def _mark(node: NodeFolder) -> str:
-    """Unlike a path, it holds when the folder is renamed."""
-    file = node.pid_file.stat()
-    return f"{file.st_dev}:{file.st_ino}"
+def _is_same(path: str, file: Path) -> bool:
+    with suppress(FileNotFoundError):  # A node deletes files as it goes.
+        return file.samefile(path)
+    return False
 
 
 def _wait_until_none(laggards: Callable[[], list[str]]) -> list[str]:

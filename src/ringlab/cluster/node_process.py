@@ -1,10 +1,10 @@
-"""The program that each node process runs.
+"""The program that each node process runs, once the nursery has forked it.
 
-It begins once its launcher has written a byte to its standard input. The launcher then reads one
-line from its standard output: READY, or why it cannot start.
+Its standard input is a line to its launcher. It sends its process id there, and begins once it has been told
+its name, which `founding` (all nodes are starting together, with no data) and `tethered` (stop when the line
+closes) may follow. Then it sends READY, or why it cannot start.
 """
 
-import argparse
 import asyncio
 import errno
 import gc
@@ -15,6 +15,7 @@ import signal
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -36,7 +37,10 @@ from ringlab.rpc.grpc_standard import serve_health_and_reflection
 from ringlab.rpc.grpc_transport import GrpcTransport
 from ringlab.storage.errors import StorageError
 
+_LONGEST_ORDERS = 64
 _DESCRIPTORS = 10_240  # The most that macOS grants.
+# Python's 700 is less than the requests in flight hold, so it would walk and promote what is about to go.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) -> None:
@@ -44,7 +48,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     stopping = asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
     if tethered:
-        loop.add_reader(sys.stdin, stopping.set)  # The pipe closes however its holder dies.
+        loop.add_reader(sys.stdin, stopping.set)  # The line closes however its holder dies.
 
     manifest = folder.load()
     spec = manifest.spec
@@ -124,29 +128,27 @@ def _allow_descriptors() -> None:
 
 
 def _report(line: str) -> None:
-    os.write(sys.stdout.fileno(), f"{line}\n".encode())
+    os.write(sys.stdin.fileno(), f"{line}\n".encode())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("name")
-    parser.add_argument(
-        "--founding", action="store_true", help="all nodes are starting together, with no data"
-    )
-    parser.add_argument("--tethered", action="store_true", help="stop when standard input closes")
-    args = parser.parse_args()
-    if not os.read(sys.stdin.fileno(), 1):  # The launcher died first.
+def _orders() -> list[str]:
+    with suppress(ConnectionError):
+        _report(str(os.getpid()))
+        return os.read(sys.stdin.fileno(), _LONGEST_ORDERS).decode().split()
+    return []
+
+
+def main(folder: str) -> None:
+    if not (orders := _orders()):  # The launcher died first.
         return
-    logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {args.name} %(levelname)s %(message)s")
+    name, *flags = orders
+    logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {name} %(levelname)s %(message)s")
     _allow_descriptors()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
     try:
-        uvloop.run(run(ClusterFolder(args.folder), args.name, args.founding, args.tethered))
+        uvloop.run(run(ClusterFolder(Path(folder)), name, "founding" in flags, "tethered" in flags))
     except (ClusterError, StorageError, OSError) as error:
         logging.error("Cannot start: %s", error)
         _report(str(error))
         sys.exit(1)
-
-
-if __name__ == "__main__":
-    main()

@@ -74,6 +74,7 @@ class Cluster(RealCluster):
     def __exit__(self, *exception: object) -> None:
         if self.folder.exists():
             self.down()
+        self._launcher.close()
         self._watchdog.dismiss()
 
     def up(self) -> None:
@@ -132,6 +133,7 @@ class Cluster(RealCluster):
                 self.folder.wipe()
             else:
                 self._launcher.stop(nodes)
+        self._launcher.close()
         self._watchdog.dismiss()
 
     @property
