@@ -85,8 +85,7 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
     membership = Membership((options.endpoint(member),), names_used=int(name[1:]))
     manifest = Manifest(FORMAT_VERSION, alone, membership, "", cluster_id=secrets.token_hex(8))
     log.info("Founding a cluster as %s", name)
-    keeper.keep(_as_kept(changed(manifest, membership=membership), name, options, access))
-    keeper.perform(ActRequest.START)
+    keeper.found(name, _as_kept(changed(manifest, membership=membership), name, options, access))
 
 
 def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:

@@ -74,6 +74,12 @@ class Keeper:
             self._folder.save(manifest)
             self.manifest = manifest
 
+    def found(self, name: str, manifest: Manifest) -> None:
+        """Others join as soon as they are shown a manifest, so the node starts first."""
+        self._folder.save(manifest)
+        self._start([name])
+        self.manifest = manifest
+
     def learn(self, other: Manifest) -> None:
         with self._saving:
             own = self.manifest
