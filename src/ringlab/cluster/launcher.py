@@ -19,6 +19,10 @@ _START_TIMEOUT = 120.0
 _POLL = 0.005
 _PROOF_TIMEOUT = 2.0
 
+_open: set["Launcher"] = (
+    set()
+)  # Kept from the collector, which would close their lines and so stop the nodes.
+
 
 class Launcher:
     def __init__(self, folder: ClusterFolder, tethered: bool) -> None:
@@ -29,6 +33,7 @@ class Launcher:
 
     def start(self, names: Sequence[str], founding: bool = False) -> None:
         """Side by side. If one cannot start, none is left running."""
+        _open.add(self)
         try:
             deadline = time.monotonic() + _START_TIMEOUT
             for name in names:
@@ -47,6 +52,7 @@ class Launcher:
 
     def close(self) -> None:
         """Let go of the nodes. Any that are tethered stop."""
+        _open.discard(self)
         while self._lines:
             self._lines.popitem()[1].close()
         if nursery := self._nursery:
