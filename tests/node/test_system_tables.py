@@ -18,7 +18,9 @@ def lab():
 
 
 def view(lab):
-    return ClusterView("lab", lab.schema, ENDPOINTS[0], 7, ENDPOINTS, {"n1": lab.version, "n2": lab.version})
+    return ClusterView(
+        "lab", lab.schema, ENDPOINTS[0], 7, ENDPOINTS, dict.fromkeys(["n1", "n2"], lab.version.bytes)
+    )
 
 
 def select(lab, name, columns, key=None):

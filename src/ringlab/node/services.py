@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from uuid import UUID
 
 from ringlab.host.host import Host
 from ringlab.model.schema import Table
@@ -43,7 +42,7 @@ class Services:
             self.topology.local,
             self.gossiper.started_at,
             self.topology.membership.serving().endpoints,
-            {name: UUID(bytes=version) for name, version in versions.items() if version},
+            versions,
         )
 
     def placement(self, table: Table) -> Placement:

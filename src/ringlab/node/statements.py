@@ -11,7 +11,7 @@ from ringlab.cql.planner import plan
 from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unprepared
-from ringlab.model.schema import Schema, Table
+from ringlab.model.schema import Schema
 from ringlab.node.reads.memory import PageMemory
 from ringlab.node.schema_sync import LocalSchema
 
@@ -81,13 +81,10 @@ class Statements:
         )
 
     def _evict_stale(self, before: Schema, after: Schema) -> None:
-        def is_current(table: Table) -> bool:
-            keyspace = after.keyspaces.get(table.keyspace)
-            return keyspace is not None and keyspace.tables.get(table.name) is table
-
-        for cache in (self._parsed, self._prepared):
-            for key, statement in list(cache.statements.items()):
-                if not all(map(is_current, statement.plan.tables)):
+        if stale := set(before.replicated_tables.values()).difference(after.replicated_tables.values()):
+            for cache in (self._parsed, self._prepared):
+                cached = cache.statements.items()
+                for key in [key for key, statement in cached if not stale.isdisjoint(statement.plan.tables)]:
                     cache.remove(key)
 
 

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
 from typing import Final
-from uuid import UUID
 from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
 
 from ringlab.cql.create_statements import index_target
 from ringlab.model.cells import Cell, Elements, Partition, Row
 from ringlab.model.elements import cells_of
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema import Keyspace, Schema, Table
-from ringlab.model.types import TEXT, CqlType, SetOf, UserType
+from ringlab.model.types import CqlType, UserType
 from ringlab.ring.token import token_of
 
 RELEASE_VERSION: Final = "5.0.0"  # cqlsh warns of any other.
@@ -34,7 +35,7 @@ class ClusterView:
     local: Endpoint
     generation: int
     endpoints: Sequence[Endpoint]  # The local one too.
-    schema_versions: Mapping[str, UUID]  # By node name.
+    schema_versions: Mapping[str, bytes]  # By node name. Empty if it is not known.
 
 
 def partitions(table: Table, view: ClusterView, key: bytes | None) -> list[Partition]:
@@ -71,54 +72,54 @@ def _rows(table: Table, records: Iterable[_Record]) -> list[Row]:
 # The nodes.
 
 
-def _node_partitions(table: Table, view: ClusterView, wanted: bytes | None) -> Iterator[Partition]:
-    records: dict[bytes, list[_Record]] = {}
-    for name, record in _node_records(table.name, view):
-        key = table.partition_key[0].type.encode(name)
-        if wanted in (None, key):
-            records.setdefault(key, []).append(record)
-    return (Partition(key, _rows(table, group)) for key, group in records.items())
+def _node_partitions(table: Table, view: ClusterView, wanted: bytes | None) -> Iterable[Partition]:
+    found: Iterable[Partition] = ()
+    if table.name == "local":
+        found = [
+            _with_version(_local(table, view.local, view.cluster_name, view.generation), view, view.local)
+        ]
+    elif table.name in ("peers", "peers_v2"):
+        peers = (peer for peer in view.endpoints if peer.name != view.local.name)
+        found = (_with_version(_peer(table, peer), view, peer) for peer in peers)
+    elif table.name == "IndexInfo":
+        found = (_index_info(table, keyspace) for keyspace in view.schema.user_keyspaces)
+    return (partition for partition in found if wanted in (None, partition.key))
 
 
-def _node_records(table: str, view: ClusterView) -> Iterator[tuple[str, _Record]]:
-    if table == "local":
-        yield "local", _local(view)
-        return
-    if table == "IndexInfo":  # Its `table_name` is a keyspace's. An index here serves reads at once.
-        for indexed in view.schema.user_tables.values():
-            yield from ((indexed.keyspace, {"index_name": index.name}) for index in indexed.indexes)
-        return
-    for peer in view.endpoints:
-        if peer.name == view.local.name:
-            continue
-        if table == "peers":
-            yield peer.broadcast_address, {**_node(peer, view), "rpc_address": peer.address}
-        elif table == "peers_v2":
-            ports = {"peer_port": peer.storage_port, "native_address": peer.address, "native_port": peer.port}
-            yield peer.broadcast_address, {**_node(peer, view), **ports}
+def _index_info(table: Table, keyspace: Keyspace) -> Partition:
+    """Its `table_name` is a keyspace's. An index here serves reads at once."""
+    indexes = (index for indexed in keyspace.tables.values() for index in indexed.indexes)
+    return Partition(keyspace.name.encode(), _rows(table, ({"index_name": index.name} for index in indexes)))
 
 
-def _node(endpoint: Endpoint, view: ClusterView) -> _Record:
-    return {
-        "data_center": endpoint.member.datacenter,
-        "host_id": endpoint.host_id,
-        "rack": endpoint.member.rack,
-        "release_version": RELEASE_VERSION,
-        "schema_version": view.schema_versions.get(endpoint.name),
-        "tokens": _tokens(endpoint.member.tokens),
-    }
+def _with_version(partition: Partition, view: ClusterView, endpoint: Endpoint) -> Partition:
+    """Drivers poll for a node's schema version, and the rest of its row stays as it is."""
+    if not (version := view.schema_versions.get(endpoint.name)):
+        return partition
+    (row,) = partition.rows
+    cells = {**row.cells, "schema_version": Cell.written(version, 0, 0)}
+    return Partition(partition.key, [replace(row, cells=cells)])
 
 
-def _local(view: ClusterView) -> _Record:
-    local = view.local
-    return {
-        **_node(local, view),
+@lru_cache(maxsize=1024)
+def _peer(table: Table, peer: Endpoint) -> Partition:
+    record: _Record
+    if table.name == "peers":
+        record = {"rpc_address": peer.address}
+    else:
+        record = {"peer_port": peer.storage_port, "native_address": peer.address, "native_port": peer.port}
+    return _node(table, peer.broadcast_address, peer, record)
+
+
+@lru_cache(maxsize=64)
+def _local(table: Table, local: Endpoint, cluster_name: str, generation: int) -> Partition:
+    record = {
         "bootstrapped": "COMPLETED",
         "broadcast_address": local.broadcast_address,
         "broadcast_port": local.storage_port,
-        "cluster_name": view.cluster_name,
+        "cluster_name": cluster_name,
         "cql_version": CQL_VERSION,
-        "gossip_generation": view.generation,
+        "gossip_generation": generation,
         "listen_address": local.address,
         "listen_port": local.storage_port,
         "native_protocol_version": "5",
@@ -126,11 +127,18 @@ def _local(view: ClusterView) -> _Record:
         "rpc_address": local.address,
         "rpc_port": local.port,
     }
+    return _node(table, "local", local, record)
 
 
-@lru_cache(maxsize=1024)
-def _tokens(tokens: tuple[int, ...]) -> bytes | None:
-    return SetOf(TEXT).encode([str(token) for token in tokens]) if tokens else None
+def _node(table: Table, key: str, endpoint: Endpoint, record: _Record) -> Partition:
+    common = {
+        "data_center": endpoint.member.datacenter,
+        "host_id": endpoint.host_id,
+        "rack": endpoint.member.rack,
+        "release_version": RELEASE_VERSION,
+        "tokens": [str(token) for token in endpoint.member.tokens] or None,
+    }
+    return Partition(table.partition_key[0].type.encode(key), [_row(table, {**common, **record})])
 
 
 # The schema.
