@@ -2,7 +2,7 @@ from collections import Counter
 from random import Random
 
 from ringlab.lab import History, Op
-from ringlab.lab.checks.linearizability import linearizability
+from ringlab.lab.checks.linearizability import _Search, first_violation, linearizability
 from tests.porcupine.histories import linearizable, mutated
 
 
@@ -28,6 +28,18 @@ def test_agrees_with_trying_every_order():
         assert verdict == ("ok" if some_order_works(ops) else "violated"), seed
         verdicts[verdict] += 1
     assert min(verdicts["ok"], verdicts["violated"]) > 500
+
+
+def test_an_operation_that_overlaps_none_is_judged_as_the_search_would(monkeypatch):
+    histories = []
+    for seed in range(500):
+        random = Random(seed)
+        histories.append(mutated(random, linearizable(random, 30, clients=seed % 3 + 1, mishaps=0.05).ops))
+    culprits = list(map(first_violation, histories))
+
+    monkeypatch.setattr(_Search, "_alone", lambda self, op: None)
+    assert culprits == list(map(first_violation, histories))
+    assert 50 < culprits.count(None) < 450
 
 
 def test_out_of_budget_is_unknown():

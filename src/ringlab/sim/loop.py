@@ -12,7 +12,7 @@ from msgspec import Struct
 
 T = TypeVar("T")
 
-_FEW_TIMERS = 64
+_FEW_TIMERS = 128
 
 
 class Gate:
@@ -67,12 +67,13 @@ class VirtualLoop(_Base):  # type: ignore[misc]
                     self.now, _, call = heappop(timers)
                 else:
                     raise RuntimeError("the simulation is waiting for something that can never happen")
-                if call.callback is None:
+                callback, gate = call.callback, call.gate
+                if callback is None:
                     continue
-                if call.gate is None or call.gate.is_open:
-                    call.callback(*call.args)
+                if gate is None or gate.is_open:
+                    callback(*call.args)
                 else:
-                    call.gate.stop(call)
+                    gate.stop(call)
                 if self._failure is not None:
                     failure, self._failure = self._failure, None
                     raise failure

@@ -112,6 +112,29 @@ class _Search:
 
     def end(self, op: Op) -> bool:
         """Whether any state survives."""
+        survivors = self._alone(op) or self._explore(op)
+        del self._in_flight[op.id]
+        self._states = survivors
+        if self._in_flight:
+            self._retire_unknowns()
+        return bool(survivors)
+
+    def _alone(self, op: Op) -> dict[_State, int] | None:
+        """Most operations overlap no other and leave nothing to search, unless a read is amiss."""
+        if len(self._in_flight) > 1 or len(self._states) > 1 or self._spare_deletes or op.is_conditional:
+            return None
+        [(state, used)] = self._states.items()
+        if state.done or (op.f == "read" and op.value != state.value):
+            return None
+        self._spend()
+        return {_State(op.value, state.done): used}
+
+    def _spend(self) -> None:
+        self._budget -= 1
+        if self._budget < 0:
+            raise OutOfBudget
+
+    def _explore(self, op: Op) -> dict[_State, int]:
         survivors: dict[_State, int] = {}
         visited: dict[_State, int] = {}
         frontier = list(self._states.items())
@@ -121,17 +144,12 @@ class _Search:
             if visited.get(state, used + 1) <= used:
                 continue
             visited[state] = used
-            self._budget -= 1
-            if self._budget < 0:
-                raise OutOfBudget
+            self._spend()
             if op.id in state.done:
                 survivors[_State(state.value, state.done - {op.id})] = used
             else:
                 frontier += self._moves(state, used)
-        del self._in_flight[op.id]
-        self._states = survivors
-        self._retire_unknowns()
-        return bool(survivors)
+        return survivors
 
     def _with_reads(self, state: _State) -> _State:
         """A read that can happen now loses nothing by happening now."""
