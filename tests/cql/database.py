@@ -3,6 +3,7 @@
 from itertools import count, groupby
 from random import Random
 
+from ringlab.cql.aggregation import Batch
 from ringlab.cql.planner import plan
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
@@ -105,7 +106,8 @@ class Database:
         query, aggregation = select.bind(binding), select.aggregation
         rows = list(self.rows(select.table, query))
         if aggregation and not aggregation.partition_columns:
-            return [aggregation.finish(aggregation.fold(rows, binding) if rows else None, binding)]
+            states = fold(aggregation, [rows], binding) if rows else [aggregation.of_nothing()]
+            return list(aggregation.finish(states, binding))
         groups = _groups(select, rows) if aggregation else [[row] for row in rows]
         by_partition = groupby(groups, key=lambda group: group[0][0])
         groups = [group for _, run in by_partition for group in list(run)[: query.partition_limit]]
@@ -114,11 +116,16 @@ class Database:
                 key=lambda group: select.post_order(group[0][1]), reverse=select.post_order_descending
             )
         if aggregation:
-            return [
-                aggregation.finish(aggregation.fold(group, binding), binding)
-                for group in groups[: query.limit]
-            ]
+            return list(aggregation.finish(fold(aggregation, groups[: query.limit], binding), binding))
         return [select.project(*group[0], binding) for group in groups[: query.limit]]
+
+
+def fold(aggregation, runs, binding):
+    batch = Batch()
+    for run in runs:
+        for number, (key, row) in enumerate(run):
+            batch.add(key, [row], opens=not number)
+    return aggregation.fold(batch, binding)
 
 
 def _groups(select, rows):

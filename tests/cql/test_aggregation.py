@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from ringlab.cql.folds import MAX_REPLAYED_FLOATS
 from ringlab.model.errors import Unsupported
-from tests.cql.database import Database, make_table
+from tests.cql.database import Database, fold, make_table
 
 ALL = "SELECT v, count(*), count(v), sum(v), avg(v), min(v), max(v) FROM t"
 LITERALS = {
@@ -35,15 +35,15 @@ def assert_any_split_gives_the_same(database, statement, random):
 
     def state(run, depth):
         if len(run) == 1 or not depth:
-            found = aggregation.fold(run, binding)
+            (found,) = fold(aggregation, [run], binding)
         else:
             cut = random.randrange(1, len(run))
             found = aggregation.merge(state(run[:cut], depth - 1), state(run[cut:], depth - 1))
         return msgpack.decode(msgpack.encode(found))
 
-    whole = aggregation.finish(state(rows, 0), binding)
+    whole = list(aggregation.finish([state(rows, 0)], binding))
     for depth in range(1, 8):
-        assert aggregation.finish(state(rows, depth), binding) == whole
+        assert list(aggregation.finish([state(rows, depth)], binding)) == whole
 
 
 @pytest.mark.parametrize("type", LITERALS)

@@ -1,21 +1,42 @@
 """Groups of rows as partial states: replicas fold runs of rows, and the coordinator merges and finishes."""
 
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, repeat
 from operator import itemgetter
 
-from ringlab.cql.folds import First, Fold, State, fold_for
+from ringlab.cql.folds import First, Fold, RowCount, State, fold_for
 from ringlab.cql.plans import Binding
 from ringlab.cql.selection import KeyedRow, Selection, Selector
 from ringlab.cql.syntax import Call, Expression
 from ringlab.model.cells import Row
 from ringlab.model.results import Values
 
-__all__ = ["Aggregation", "DistinctAggregation", "State"]
+__all__ = ["Aggregation", "Batch", "DistinctAggregation", "State"]
+
+_Finished = Sequence[bytes | None]  # A group's slots.
+
+
+class Batch:
+    """Runs of rows, laid end to end so that a column of them all is read at once. Each is of one group."""
+
+    def __init__(self) -> None:
+        self.keys: list[bytes] = []  # Each row's partition's.
+        self.rows: list[Row] = []
+        self.starts: list[int] = []
+
+    def add(self, key: bytes, rows: list[Row], opens: bool) -> None:
+        """At least one row, to open a run or to go on with the last."""
+        if opens:
+            self.starts.append(len(self.rows))
+        self.keys += [key] * len(rows)
+        self.rows += rows
+
+    def runs(self) -> list[slice]:
+        return list(map(slice, self.starts, [*self.starts[1:], None]))
 
 
 class Aggregation:
-    """A state is a list with a slot for each aggregate, and for each plain column among them."""
+    """A state has a slot for each aggregate, and for each plain column among them."""
 
     def __init__(
         self,
@@ -34,60 +55,65 @@ class Aggregation:
         if post_order:
             self._add(lambda source, _: post_order(source[1]), First())
 
-    def group_of(
-        self, key: bytes, row: Row, binding: Binding
-    ) -> tuple[bytes, tuple[bytes, ...], bytes | None]:
-        """What tells groups apart within partitions: the key, clustering values, and GROUP BY's function."""
+    def group_of(self, key: bytes, row: Row, binding: Binding) -> tuple[tuple[bytes, ...], bytes | None]:
+        """What tells a partition's groups apart: clustering values, and GROUP BY's function."""
         if (function := self._selection.group_function) is None:
-            return key, row.clustering[: self.clustering_columns], None
-        return key, row.clustering[: self.clustering_columns - 1], function((key, row), binding)
+            return row.clustering[: self.clustering_columns], None
+        return row.clustering[: self.clustering_columns - 1], function((key, row), binding)
 
-    def fold(self, rows: list[KeyedRow], binding: Binding) -> State:
-        """The state of a run of one group's rows: at least one, in order."""
-        read: dict[Selector[KeyedRow], Values] = {}
-        state = []
+    def fold(self, batch: Batch, binding: Binding) -> list[State]:
+        """The state of each run."""
+        keys, rows, runs = batch.keys, batch.rows, batch.runs()
+        firsts = [(keys[start], rows[start]) for start in batch.starts]
+        read: dict[Selector[KeyedRow], Values] = {_key_of: [*keys]}
+        slots: list[Iterator[State]] = []
         for select, fold in zip(self._inputs, self._folds, strict=True):
             if isinstance(fold, First):
-                state.append(select(rows[0], binding))
+                slots.append(map(select, firsts, repeat(binding)))
                 continue
             if select not in read:
-                read[select] = [select(row, binding) for row in rows]
-            state.append(fold.start(read[select]))
-        return state
+                read[select] = list(map(select, zip(keys, rows, strict=True), repeat(binding)))
+            slots.append(map(fold.start, map(read[select].__getitem__, runs)))
+        return list(zip(*slots, strict=True)) if slots else [()] * len(runs)
 
     def merge(self, earlier: State, later: State) -> State:
         """The state of two adjacent runs. It may reuse `earlier`, which must not be used again."""
         return [fold.merge(a, b) for fold, a, b in zip(self._folds, earlier, later, strict=True)]
 
-    def finish(self, state: State | None, binding: Binding) -> Values:
-        """A group's row of the result. With no state, the row that an aggregate of no rows returns."""
-        if state is None:
-            state = [fold.start([]) for fold in self._folds]
-        finished = [fold.finish(slot) for fold, slot in zip(self._folds, state, strict=True)]
-        return [output(finished, binding) for output in self._outputs]
+    def finish(self, states: list[State], binding: Binding) -> Iterator[Values]:
+        """Each group's row of the result."""
+        slots = [map(fold.finish, map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds)]
+        for finished in zip(*slots, strict=True) if slots else states:
+            yield [output(finished, binding) for output in self._outputs]
+
+    def of_nothing(self) -> State:
+        """The state that an aggregate of no rows finishes."""
+        return [fold.start([]) for fold in self._folds]
 
     def post_order(self, state: State) -> bytes:
         """Where the plan has a `post_order`, its value for the group's first row."""
         key: bytes = state[-1]
         return key
 
-    def _slot(self, expression: Expression) -> Selector[Values]:
+    def _slot(self, expression: Expression) -> Selector[_Finished]:
         selection = self._selection
         if not isinstance(expression, Call):
             return self._add(selection.of_row(expression), First())
         function = selection.function(expression)
-        fold = fold_for(function.name, function.result)
         if not function.parameters:
-            return self._add(lambda source, _: source[0], fold)  # Rows are counted by their keys, never null.
-        return self._add(
-            selection.compile(expression.arguments[0], function.parameters[0], selection.of_row), fold
-        )
+            return self._add(_key_of, RowCount())
+        select = selection.compile(expression.arguments[0], function.parameters[0], selection.of_row)
+        return self._add(select, fold_for(function.name, function.result))
 
-    def _add(self, select: Selector[KeyedRow], fold: Fold) -> Selector[Values]:
+    def _add(self, select: Selector[KeyedRow], fold: Fold) -> Selector[_Finished]:
         slot = len(self._folds)
         self._inputs.append(select)
         self._folds.append(fold)
         return lambda finished, _: finished[slot]
+
+
+def _key_of(source: KeyedRow, _: Binding) -> bytes:
+    return source[0]
 
 
 class DistinctAggregation(Aggregation):
@@ -97,24 +123,30 @@ class DistinctAggregation(Aggregation):
     It is [first key, last key, the first partition's slots, the other partitions' slots or None].
     """
 
-    def fold(self, rows: list[KeyedRow], binding: Binding) -> State:
-        first, *rest = (next(partition) for _, partition in groupby(rows, key=itemgetter(0)))
-        return [
-            first[0],
-            rows[-1][0],
-            super().fold([first], binding),
-            super().fold(rest, binding) if rest else None,
-        ]
+    def fold(self, batch: Batch, binding: Binding) -> list[State]:
+        states = []
+        for run in batch.runs():
+            firsts = Batch()
+            for key, rows in groupby(zip(batch.keys[run], batch.rows[run], strict=True), itemgetter(0)):
+                firsts.add(key, [next(rows)[1]], opens=len(firsts.rows) < 2)
+            first, *rest = super().fold(firsts, binding)
+            states.append([firsts.keys[0], firsts.keys[-1], first, rest[0] if rest else None])
+        return states
 
     def merge(self, earlier: State, later: State) -> State:
         rest = earlier[3] if earlier[1] == later[0] else self._join(earlier[3], later[2])
         return [earlier[0], later[1], earlier[2], self._join(rest, later[3])]
 
-    def finish(self, state: State | None, binding: Binding) -> Values:
-        return super().finish(state and self._join(state[2], state[3]), binding)
+    def finish(self, states: list[State], binding: Binding) -> Iterator[Values]:
+        return super().finish([self._join(state[2], state[3]) for state in states], binding)
+
+    def of_nothing(self) -> State:
+        return [b"", b"", super().of_nothing(), None]
 
     def post_order(self, state: State) -> bytes:
         return super().post_order(state[2])
 
     def _join(self, earlier: State | None, later: State | None) -> State | None:
-        return super().merge(earlier, later) if earlier and later else earlier or later
+        if earlier is None or later is None:
+            return later if earlier is None else earlier
+        return super().merge(earlier, later)

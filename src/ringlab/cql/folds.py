@@ -57,7 +57,7 @@ class Fold(ABC):
 
 
 def fold_for(function: str, type: CqlType) -> Fold:
-    if function in ("count", "count_rows"):
+    if function == "count":
         return Count()
     if function in ("min", "max"):
         return Extreme(type, greatest=function == "max")
@@ -90,6 +90,11 @@ class Count(Fold):
         return state.to_bytes(8)
 
 
+class RowCount(Count):
+    def start(self, values: Values) -> State:
+        return len(values)
+
+
 class Extreme(Fold):
     """Of values that compare equal, the first is kept."""
 
@@ -113,12 +118,16 @@ class IntegerTotal(Fold):
 
     def __init__(self, type: CqlType, average: bool) -> None:
         self._layout = _LAYOUTS.get(type)
+        self._size = struct.calcsize(f">{self._layout or ''}")
         self._average = average
 
     def start(self, values: Values) -> State:
-        present = list(filter(None, values))
-        numbers = _unpack(self._layout, b"".join(present)) if self._layout else map(_integer, present)
-        return [len(present), _varint(sum(numbers))]
+        if self._layout:
+            packed = b"".join(filter(None, values))
+            count = len(packed) // self._size
+            return count, _varint(sum(struct.unpack(f">{count}{self._layout}", packed)))
+        numbers = list(map(_integer, filter(None, values)))
+        return len(numbers), _varint(sum(numbers))
 
     def merge(self, earlier: State, later: State) -> State:
         return [earlier[0] + later[0], _varint(_integer(earlier[1]) + _integer(later[1]))]
@@ -129,8 +138,7 @@ class IntegerTotal(Fold):
             total = abs(total) // count * (-1 if total < 0 else 1)
         if not self._layout:
             return _varint(total)
-        size = struct.calcsize(f">{self._layout}")
-        return (total % (1 << 8 * size)).to_bytes(size)
+        return (total % (1 << 8 * self._size)).to_bytes(self._size)
 
 
 class FloatTotal(Fold):

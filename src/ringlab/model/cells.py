@@ -81,9 +81,12 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     collections: dict[str, Elements] = {}
 
     def is_live(self, now: int) -> bool:
-        if self.liveness is not None and self.liveness.is_live(now):
+        if (marker := self.liveness) is not None and (marker.kind == LIVE or marker.is_live(now)):
             return True
-        return any(cell.is_live(now) for cell in self.all_cells())
+        for cell in self.all_cells():  # noqa: SIM110 (a generator takes three times as long)
+            if cell.is_live(now):
+                return True
+        return False
 
     def all_cells(self) -> Iterable[Cell]:
         """Those of its collections too."""

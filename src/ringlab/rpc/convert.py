@@ -3,16 +3,7 @@
 from collections.abc import Iterable
 
 from ringlab.model.catalog import Entry
-from ringlab.model.reads import Cursor
 from ringlab.rpc import internode_pb2 as pb
-
-
-def cursor_message(cursor: Cursor) -> pb.Cursor:
-    return pb.Cursor(key=cursor.key, position=cursor.position, counted=cursor.counted)
-
-
-def cursor_of(cursor: pb.Cursor) -> Cursor:
-    return Cursor(cursor.key, cursor.position if cursor.HasField("position") else None, cursor.counted)
 
 
 def entries_message(entries: Iterable[Entry]) -> pb.SchemaEntries:

@@ -191,16 +191,6 @@ class TokenRange(_message.Message):
     right: int
     def __init__(self, left: _Optional[int] = ..., right: _Optional[int] = ...) -> None: ...
 
-class Cursor(_message.Message):
-    __slots__ = ("key", "position", "counted")
-    KEY_FIELD_NUMBER: _ClassVar[int]
-    POSITION_FIELD_NUMBER: _ClassVar[int]
-    COUNTED_FIELD_NUMBER: _ClassVar[int]
-    key: bytes
-    position: bytes
-    counted: int
-    def __init__(self, key: _Optional[bytes] = ..., position: _Optional[bytes] = ..., counted: _Optional[int] = ...) -> None: ...
-
 class Read(_message.Message):
     __slots__ = ("command", "digest_only")
     COMMAND_FIELD_NUMBER: _ClassVar[int]
@@ -246,13 +236,6 @@ class Fold(_message.Message):
 
 class FoldReply(_message.Message):
     __slots__ = ("groups", "warnings", "error")
-    class Group(_message.Message):
-        __slots__ = ("last_row", "state")
-        LAST_ROW_FIELD_NUMBER: _ClassVar[int]
-        STATE_FIELD_NUMBER: _ClassVar[int]
-        last_row: Cursor
-        state: bytes
-        def __init__(self, last_row: _Optional[_Union[Cursor, _Mapping]] = ..., state: _Optional[bytes] = ...) -> None: ...
     class Error(_message.Message):
         __slots__ = ("code", "message", "counts", "reasons", "function")
         class ReasonsEntry(_message.Message):
@@ -276,10 +259,10 @@ class FoldReply(_message.Message):
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
-    groups: _containers.RepeatedCompositeFieldContainer[FoldReply.Group]
+    groups: bytes
     warnings: _containers.RepeatedScalarFieldContainer[str]
     error: FoldReply.Error
-    def __init__(self, groups: _Optional[_Iterable[_Union[FoldReply.Group, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[FoldReply.Error, _Mapping]] = ...) -> None: ...
+    def __init__(self, groups: _Optional[bytes] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[FoldReply.Error, _Mapping]] = ...) -> None: ...
 
 class NodeState(_message.Message):
     __slots__ = ("name", "version", "generation", "schema_version", "serving", "shutdown")

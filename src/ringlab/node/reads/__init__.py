@@ -4,7 +4,8 @@
 - `resolver` compares their digests, and on a mismatch merges their data and repairs them;
 - `rows` asks again until the limits are met by rows that survive the merge;
 - `spans` walks the keys or token ranges of a query, several at a time;
-- `folding` turns the rows of a span into partial aggregates, and `groups` has each span's replica do so;
+- `sweep` reads all the rows of a span, `folding` turns them into partial aggregates, and `groups` has each
+  span's replica do so;
 - `page` makes one page of all that, for `select`, within the bounds of `memory`;
 - `current` reads one partition for a write that depends on it.
 

@@ -1,27 +1,37 @@
 """Folding the reconciled rows of one span into partial states, one for each group."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from heapq import nsmallest
 from itertools import groupby
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from ringlab.cql.aggregation import Aggregation
+from ringlab.cql.aggregation import Aggregation, Batch
 from ringlab.cql.plans import Binding
-from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand
+from ringlab.model.cells import Row
+from ringlab.model.reads import Cursor, ReadCommand
 from ringlab.model.schema import Table
 from ringlab.node.reads.resolver import Source
-from ringlab.node.reads.rows import Hit, read_rows
+from ringlab.node.reads.sweep import Run, Sweep
 from ringlab.ring.token import split_key
 
 _CHUNK = 5_000  # Rows held at a time.
 
+_Name = tuple[bytes, bytes | None] | None  # Tells a group from the others of its partition.
 
-class Group(NamedTuple):
-    cursor: Cursor  # Its last row. For a group that spans partitions, `key` is the group's sort key.
+
+class Group(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     state: Any
+    key: bytes  # Its partition's. For a group that spans partitions, the group's own sort key.
+    position: bytes | None = None  # Of its last row, if other groups of the partition may follow.
+    counted: int = 0  # Its number among those.
+
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(self.key, self.position, self.counted)
 
 
 def spans_partitions(aggregation: Aggregation, table: Table) -> bool:
@@ -33,7 +43,7 @@ def merge_groups(aggregation: Aggregation, states: dict[bytes, Any], key: bytes,
 
 
 def first_groups(states: dict[bytes, Any], limit: int) -> list[Group]:
-    return [Group(Cursor(key, None), states[key]) for key in sorted(states)[:limit]]
+    return [Group(states[key], key) for key in sorted(states)[:limit]]
 
 
 class Folder:
@@ -53,57 +63,75 @@ class Folder:
     async def _fold_across_partitions(self, command: ReadCommand) -> list[Group]:
         """Any partition may belong to the first group, so the whole span is read."""
         states: dict[bytes, Any] = {}
-        scan = replace(command, after=None, limit=_CHUNK, partition_limit=NO_LIMIT)
-        while True:
-            hits = await read_rows(self._source, scan)
-            runs = self._runs_by_key_prefix(hits)
-            later = [key for key in runs if command.after is None or key > command.after.key]
-            for key in nsmallest(command.limit, later):
-                merge_groups(self._aggregation, states, key, self._state(runs[key]))
-            if len(hits) < scan.limit:
-                return first_groups(states, command.limit)
-            scan = replace(scan, after=hits[-1].cursor)
+        sweep = Sweep(self._source, replace(command, after=None))
+        while not sweep.is_done:
+            runs = self._by_key_prefix(await sweep.read(_CHUNK))
+            later = [prefix for prefix in runs if command.after is None or prefix > command.after.key]
+            prefixes, batch = nsmallest(command.limit, later), Batch()
+            for prefix in prefixes:
+                for number, (key, rows) in enumerate(runs[prefix]):
+                    batch.add(key, rows, opens=not number)
+            for prefix, state in zip(prefixes, self._aggregation.fold(batch, self._binding), strict=True):
+                merge_groups(self._aggregation, states, prefix, state)
+        return first_groups(states, command.limit)
 
-    def _runs_by_key_prefix(self, hits: list[Hit]) -> dict[bytes, list[Hit]]:
+    def _by_key_prefix(self, runs: list[Run]) -> dict[bytes, list[Run]]:
         columns = self._table.partition_key
         count = self._aggregation.partition_columns
         if not count:
-            return {b"": hits} if hits else {}
-        runs: dict[bytes, list[Hit]] = defaultdict(list)
+            return {b"": runs} if runs else {}
+        by_prefix: dict[bytes, list[Run]] = defaultdict(list)
         sort_keys: dict[tuple[bytes, ...], bytes] = {}
-        for key, run in groupby(hits, attrgetter("key")):
-            prefix = split_key(key, len(columns))[:count]
+        for run in runs:
+            prefix = split_key(run[0], len(columns))[:count]
             if prefix not in sort_keys:
                 sort_keys[prefix] = b"".join(
                     column.type.sort_key(value) for column, value in zip(columns, prefix, strict=False)
                 )
-            runs[sort_keys[prefix]] += run
-        return runs
+            by_prefix[sort_keys[prefix]].append(run)
+        return by_prefix
 
     async def _fold_within_partitions(self, command: ReadCommand) -> list[Group]:
         """Groups follow one another, so reading stops at the first row of one too many."""
         groups: list[Group] = []
-        last, open_group = command.after, None
-        group_of, position, binding = self._aggregation.group_of, self._table.position, self._binding
-        scan = replace(command, limit=min(command.limit + 1, _CHUNK), partition_limit=NO_LIMIT)
-        while True:
-            hits = await read_rows(self._source, scan)
-            for (key, prefix, bucket), members in groupby(hits, lambda h: group_of(h.key, h.row, binding)):
-                run, group = list(members), (key, position(prefix), bucket)
-                counted = last.counted if last and last.key == key else 0
-                if group == open_group:
-                    state = self._aggregation.merge(groups.pop().state, self._state(run))
-                elif len(groups) == command.limit:
-                    return groups
-                elif counted >= command.partition_limit:
-                    continue
+        sweep, size, wanted = Sweep(self._source, command), command.limit + 1, command.limit
+        last_key, counted = (command.after.key, command.after.counted) if command.after else (None, 0)
+        last_name: _Name = None
+        is_full, read = False, 0
+        while not (is_full or sweep.is_done):
+            batch, earlier = Batch(), None
+            ends: list[tuple[bytes, bytes | None, int]] = []
+            for key, name, rows in self._named(await sweep.read(min(size, _CHUNK))):
+                read += len(rows)
+                opens = key != last_key or name != last_name or not (ends or groups)
+                if opens:
+                    if is_full := not wanted:
+                        break
+                    if key == last_key and counted >= command.partition_limit:
+                        continue
+                    counted = counted + 1 if key == last_key else 1
+                    last_key, last_name, wanted = key, name, wanted - 1
+                elif ends:
+                    ends.pop()
                 else:
-                    open_group, counted, state = group, counted + 1, self._state(run)
-                last = Cursor(key, run[-1].row.position, counted)
-                groups.append(Group(last, state))
-            if len(hits) < scan.limit:
-                return groups
-            scan = replace(scan, after=hits[-1].cursor, limit=min(2 * scan.limit, _CHUNK))
+                    earlier, opens = groups.pop(), True
+                batch.add(key, rows, opens)
+                ends.append((key, rows[-1].position, counted) if name else (key, None, 0))
+            states = self._aggregation.fold(batch, self._binding)
+            if earlier:
+                states[0] = self._aggregation.merge(earlier.state, states[0])
+            groups += [Group(state, *end) for state, end in zip(states, ends, strict=True)]
+            # As many rows as the missing groups should have. After an empty chunk, twice as many as before.
+            size = (wanted + 1) * read // len(groups) + 1 if ends else min(2 * size, _CHUNK)
+        return groups
 
-    def _state(self, run: list[Hit]) -> Any:
-        return self._aggregation.fold([(key, row) for key, row, _ in run], self._binding)
+    def _named(self, runs: list[Run]) -> Iterable[tuple[bytes, _Name, list[Row]]]:
+        """The runs, cut where groups end."""
+        if self._aggregation.clustering_columns:
+            return (part for key, rows in runs for part in self._cut(key, rows))
+        return [(key, None, rows) for key, rows in runs]
+
+    def _cut(self, key: bytes, rows: list[Row]) -> Iterator[tuple[bytes, _Name, list[Row]]]:
+        group_of, binding = self._aggregation.group_of, self._binding
+        for (prefix, bucket), members in groupby(rows, lambda row: group_of(key, row, binding)):
+            yield key, (self._table.position(prefix), bucket), list(members)

@@ -5,6 +5,7 @@ counted once, whatever the replication factor, and no stale replica leaks into a
 """
 
 import asyncio
+from collections import defaultdict
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -30,7 +31,6 @@ from ringlab.node.reads.spans import Span
 from ringlab.node.services import Services
 from ringlab.node.statements import Statement, Statements
 from ringlab.ring.ranges import TokenRange
-from ringlab.rpc.convert import cursor_message, cursor_of
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
 from ringlab.rpc.messenger import OnReply, Request, failed
 
@@ -38,6 +38,8 @@ _COUNTS = ("required", "alive", "received", "block_for", "failures", "data_prese
 _GROUPS_A_REPLY = 20_000
 _PATIENCE = 0.25  # The share of the range timeout after which a second leader is asked.
 _LEADERS_SHARE = 0.95  # Of the time left. A leader gives up first, as only it knows which replicas answered.
+
+_decode_groups = msgpack.Decoder(list[Group]).decode
 
 
 class Scatter:
@@ -48,6 +50,7 @@ class Scatter:
         self._context = resolver.context
         self._services = resolver.context.services
         self._silent: set[str] = set()
+        self._load: dict[str, int] = defaultdict(int)  # How many tokens each leader is folding.
         self._request = Fold(
             cql=statement.cql,
             keyspace=statement.keyspace,
@@ -62,15 +65,13 @@ class Scatter:
             reply = await self._ask(
                 replace(command, limit=asked, after=groups[-1].cursor if groups else command.after)
             )
-            groups += [
-                Group(cursor_of(group.last_row), msgpack.decode(group.state)) for group in reply.groups
-            ]
+            groups += (found := _decode_groups(reply.groups))
             self._context.warnings += reply.warnings
-            if len(reply.groups) < asked or len(groups) == command.limit:
+            if len(found) < asked or len(groups) == command.limit:
                 return groups
 
     def _leaders(self, span: Span) -> list[str]:
-        """A range goes to its first replica nearby, which spreads the work round the ring."""
+        """A range goes to the replica nearby that has the least to do, or else to the first on the ring."""
         services = self._services
         leaders = self._resolver.candidates(span)
         if isinstance(span, TokenRange):
@@ -80,6 +81,7 @@ class Scatter:
                 key=lambda name: (
                     name != services.host.name and services.host.transport.is_refusing(name),
                     services.topology.member(name).datacenter != datacenter,
+                    self._load[name],
                     in_ring_order.index(name),
                 )
             )
@@ -112,7 +114,14 @@ class Scatter:
         time_left = self._context.time_left()
         envelope = Envelope(fold=self._request, trace=self._context.trace)
         envelope.fold.MergeFrom(Fold(command=encode(command), timeout=_LEADERS_SHARE * time_left))
-        self._services.messenger.request([leader], envelope, time_left, on_reply)
+        tokens = 0 if isinstance(command.span, bytes) else command.span.right - command.span.left
+        self._load[leader] += tokens
+
+        def unload(name: str, reply: Envelope) -> None:
+            self._load[leader] -= tokens
+            on_reply(name, reply)
+
+        self._services.messenger.request([leader], envelope, time_left, unload)
 
     def _error(self, leader: str, reply: Envelope) -> RequestError | None:
         quota = self._context.quota
@@ -191,7 +200,4 @@ class Leader:
             context.speculate()
         groups = await Folder(Resolver(context), plan.aggregation, binding).fold(command)
         context.emit("folded", groups=len(groups))
-        reply = FoldReply(warnings=context.warnings)
-        for group in groups:
-            reply.groups.add(last_row=cursor_message(group.cursor), state=msgpack.encode(group.state))
-        return reply
+        return FoldReply(groups=encode(groups), warnings=context.warnings)

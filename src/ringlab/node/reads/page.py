@@ -16,7 +16,7 @@ from ringlab.node.reads.folding import Group, first_groups, merge_groups, spans_
 from ringlab.node.reads.memory import ROW_WEIGHT, Claim, PageMemory, check_page_size
 from ringlab.node.reads.resolver import Source
 from ringlab.node.reads.rows import read_rows
-from ringlab.node.reads.spans import Span, collect, remaining, together
+from ringlab.node.reads.spans import Span, collect, remaining, spread, together
 from ringlab.node.statements import Options
 from ringlab.ring.ranges import TokenRange
 
@@ -88,16 +88,15 @@ class Page:
             groups = await self._gather(aggregation, fold, remaining(self.query.spans, None, split))
         else:
             spans = remaining(self.query.spans, self._after, split)
-            groups = await collect(self._host, spans, self._after, self._limit, claimed)
+            groups = await spread(self._host, spans, self._after, self._limit, claimed)
         if not aggregation.partition_columns:
-            return self._result(
-                [aggregation.finish(groups[0].state if groups else None, self._binding)], None
-            )
+            state = groups[0].state if groups else aggregation.of_nothing()
+            return self._result(aggregation.finish([state], self._binding), None)
         if self._plan.post_order:
             descending = self._plan.post_order_descending
             groups.sort(key=lambda group: aggregation.post_order(group.state), reverse=descending)
             del groups[self._remaining :]
-        rows = (aggregation.finish(group.state, self._binding) for group in groups)
+        rows = aggregation.finish([group.state for group in groups], self._binding)
         return self._result(rows, groups[-1].cursor if groups else None)
 
     async def _gather(self, aggregation: Aggregation, fold: Fold, spans: Iterator[Span]) -> list[Group]:
@@ -105,8 +104,8 @@ class Page:
         states: dict[bytes, Any] = {}
         folds = (fold(self._command(span, self._after, self._limit)) for span in spans)
         for groups in await together(self._host, folds, _SPANS_AT_ONCE):
-            for cursor, state in groups:
-                merge_groups(aggregation, states, cursor.key, state)
+            for group in groups:
+                merge_groups(aggregation, states, group.key, group.state)
         return first_groups(states, self._limit)
 
     def _command(self, span: Span, after: Cursor | None, limit: int) -> ReadCommand:

@@ -1,8 +1,8 @@
 """Walking the partitions or token ranges of a query in order, several at a time."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from itertools import islice
-from typing import TypeVar
+from itertools import chain, islice
+from typing import Protocol, TypeVar
 
 from ringlab.host.host import Host
 from ringlab.model.errors import ProtocolError, RequestError
@@ -10,10 +10,20 @@ from ringlab.model.reads import Cursor
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
+
+class Resumable(Protocol):
+    @property
+    def cursor(self) -> Cursor: ...
+
+
 T = TypeVar("T")
+R = TypeVar("R", bound=Resumable)
 Span = bytes | TokenRange
 
 _WIDEST_WAVE = 32
+_SAMPLE = 256  # Items, which tell their density to within a sixteenth. No smaller share is worth a request.
+_FEWEST_SAMPLED = 8  # Partitions.
+_SHARES = 6
 
 
 def remaining(
@@ -38,10 +48,10 @@ async def collect(
     after: Cursor | None,
     limit: int,
     fetch: Callable[[Span, Cursor | None, int], Awaitable[list[T]]],
+    width: int = 1,
 ) -> list[T]:
     """The first `limit` items. Waves widen while spans come up short, and an error counts only if reached."""
     items: list[T] = []
-    width = 1
     while wave := list(islice(spans, width)):
         for outcome in await _settle(host, [fetch(span, after, limit - len(items)) for span in wave]):
             if isinstance(outcome, RequestError):
@@ -51,6 +61,55 @@ async def collect(
                 return items[:limit]
         after, width = None, min(2 * width, _WIDEST_WAVE)
     return items
+
+
+async def spread(
+    host: Host,
+    spans: Iterator[Span],
+    after: Cursor | None,
+    limit: int,
+    fetch: Callable[[Span, Cursor | None, int], Awaitable[list[R]]],
+) -> list[R]:
+    """As `collect`, for items that take long to find.
+
+    A sample tells how far round the ring the rest should reach. That arc is fetched in shares, side by side.
+    """
+    first = next(spans, None)
+    if not isinstance(first, TokenRange):
+        return await collect(host, chain([] if first is None else [first], spans), after, limit, fetch)
+    items = await fetch(first, after, min(limit, _SAMPLE))
+    if len(items) == limit:
+        return items
+    sampled, after = first.right - first.left, None
+    if len(items) == _SAMPLE:
+        after = items[-1].cursor
+        token = token_of(after.key)
+        sampled, spans = token - first.left, chain([TokenRange(token - 1, first.right)], spans)
+    if len({item.cursor.key for item in items}) >= _FEWEST_SAMPLED:
+        missing = limit - len(items)
+        reach = sampled * missing // len(items) + 1
+        arc, spans = _shares(spans, reach, reach // min(missing // _SAMPLE + 1, _SHARES) + 1)
+        items += await collect(host, iter(arc), after, missing, fetch, min(len(arc), _WIDEST_WAVE))
+        after = None
+    if len(items) < limit:
+        items += await collect(host, spans, after, limit - len(items), fetch)
+    return items
+
+
+def _shares(spans: Iterator[Span], reach: int, widest: int) -> tuple[list[Span], Iterator[Span]]:
+    """The next `reach` tokens, in ranges of at most `widest`; and the ranges that follow."""
+    arc: list[Span] = []
+    for span in spans:
+        assert isinstance(span, TokenRange)
+        size = min(span.right - span.left, reach)
+        count = -(-size // widest)
+        ends = [span.left + size * number // count for number in range(count + 1)]
+        arc += map(TokenRange, ends, ends[1:])
+        reach -= size
+        if not reach:
+            rest = TokenRange(span.left + size, span.right)
+            return arc, chain([rest] if rest.left < rest.right else [], spans)
+    return arc, spans
 
 
 async def together(host: Host, jobs: Iterable[Awaitable[T]], width: int = _WIDEST_WAVE) -> list[T]:
