@@ -1,0 +1,66 @@
+"""Groups are the same wherever chunks, samples and shares of the ring happen to end."""
+
+import pytest
+
+from ringlab.node.reads import folding, spans
+from ringlab.storage import reader
+from tests.simulated import test_against_elements, test_against_model
+from tests.simulated.rig import launch, of_kind, without
+
+
+@pytest.fixture
+def miniature(monkeypatch):
+    monkeypatch.setattr(folding, "_CHUNK", 2)
+    monkeypatch.setattr(spans, "_SAMPLE", 2)
+    monkeypatch.setattr(spans, "_FEWEST_SAMPLED", 1)
+
+
+@pytest.mark.parametrize(("model", "seed"), [(test_against_model, 100), (test_against_elements, 101)])
+def test_small_chunks_and_samples_agree_with_the_models(miniature, model, seed):
+    assert of_kind(model.run_scenario(seed), "folded")
+
+
+@pytest.mark.parametrize("scope", ["", "WHERE k IN (0, 1, 2, 3)", "WHERE s = 1"])
+def test_a_static_row_counts_only_if_no_chunk_of_its_partition_has_a_live_row(miniature, scope):
+    table = "(k int, c int, s int static, v int, PRIMARY KEY (k, c)) WITH read_repair = 'NONE'"
+    with launch(table=table) as cluster:
+        for k in range(4):
+            cluster.execute(f"UPDATE t SET s = 1, v = 1 WHERE k = {k} AND c IN ?", [list(range(6))])
+        with without(cluster, "n3"):
+            for k, dead in enumerate([range(6), range(5), range(1, 6), range(6)]):
+                cluster.execute(f"DELETE FROM t WHERE k = {k} AND c IN ?", [list(dead)])
+        query = f"SELECT k, c, count(*), count(v) FROM t {scope} GROUP BY k ALLOW FILTERING"
+        rows = cluster.execute(query, consistency="ALL")
+    assert sorted(rows) == [(0, None, 1, 0), (1, 5, 1, 1), (2, 0, 1, 1), (3, None, 1, 0)]
+
+
+@pytest.fixture(scope="module")
+def many_groups():
+    with launch(num_tokens=4) as cluster:
+        for c in range(2):
+            cluster.execute(
+                f"UPDATE t SET v = 7 WHERE k IN ? AND c = {c}", [list(range(4_000))], consistency="ALL"
+            )
+        cluster.flush()
+        yield cluster
+
+
+@pytest.mark.parametrize("level", ["ONE", "QUORUM"])
+def test_a_page_of_groups_is_shared_out_and_little_is_read_twice(many_groups, level):
+    in_ring_order = many_groups.execute("SELECT DISTINCT k FROM t")
+    query = "SELECT k, count(*), sum(v) FROM t GROUP BY k"
+    with many_groups.events() as events:
+        rows = many_groups.execute(query, consistency=level, page_size=1_500)
+    assert rows == [(k, 2, 14) for (k,) in in_ring_order]
+    shares = [
+        sum(event.details["groups"] for event in of_kind(events, "folded") if event.node == node)
+        for node in many_groups.nodes
+    ]
+    assert sum(shares) < 4_600 and min(shares) > 800
+    assert not of_kind(events, "digest_mismatch")
+
+
+def test_a_fold_goes_on_past_reads_that_find_nothing(many_groups, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 101)
+    query = "SELECT k, count(*) FROM t WHERE k > 3996 GROUP BY k ALLOW FILTERING"
+    assert sorted(many_groups.execute(query)) == [(3997, 2), (3998, 2), (3999, 2)]
