@@ -105,7 +105,8 @@ def _messages(events: Sequence[Event], began_us: int) -> list[Step]:
                 [arrow] = step.arrows
                 arrow.fate = "arrived" if event.kind == "received" else "lost"
                 arrow.took_ms = (event.time_us - sending.time_us) / 1e3
-                step.at_ms += arrow.took_ms * step.reply
+                if step.reply:
+                    step.at_ms = (event.time_us - began_us) / 1e3
     return [step for _, step in sent.values()]
 
 
