@@ -73,6 +73,10 @@ class Host:
             return
         awaited.add_done_callback(partial(self.drive, work))
 
+    def call_soon(self, callback: Callable[[], object]) -> None:
+        """After all that is ready to run now."""
+        self.loop.call_soon(callback)
+
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         return self._alarms.set(seconds, callback)
 

@@ -30,6 +30,9 @@ class SimulatedHost(Host):
         super().__init__(name, loop, clock, disk, transport, Random(f"{seed}/{name}"), log)
         self.disk.sync_delay = SYNC_TIME
 
+    def call_soon(self, callback: Callable[[], object]) -> None:
+        self.call_later(0, callback)
+
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = self._virtual_loop
         return loop.schedule(loop.now + seconds, Call(callback, (), self._gate))

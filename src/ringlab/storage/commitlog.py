@@ -62,7 +62,7 @@ class CommitLog(Generic[T]):
 
     def add(self, record: bytes, write: T) -> None:
         if not self._records and self._idle.is_set():
-            self._host.call_later(0, self._commit)
+            self._host.call_soon(self._commit)
         self._records.append(record)
         self._writes.append(write)
         self.backlog += _WRITE_HEAP + 2 * len(record)
@@ -139,7 +139,7 @@ class CommitLog(Generic[T]):
             self._active += 1
         self._idle.set()  # Whoever waits to roll goes before the next batch.
         if self._records:
-            self._host.call_later(0, self._commit)
+            self._host.call_soon(self._commit)
         self._logged(writes, self._active, failure)
 
     async def _sync_periodically(self) -> None:
