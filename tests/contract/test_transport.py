@@ -1,8 +1,9 @@
 """Both transports keep the contract of host/transport.py."""
 
 import asyncio
+import socket
 from collections import defaultdict
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from random import Random
 
@@ -14,6 +15,7 @@ from ringlab.cluster.spec import ClusterSpec
 from ringlab.rpc import grpc_transport
 from ringlab.rpc.grpc_server import Access, new_server
 from ringlab.rpc.grpc_transport import GrpcTransport
+from ringlab.rpc.internode_pb2 import Batch, Subscription
 from ringlab.sim.loop import Gate, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 
@@ -264,3 +266,60 @@ def test_grpc_subscribes_again_when_the_other_end_has_forgotten_the_connection(m
         n1.send("n2", b"after")
         assert await world.arrivals("n2", 2) == [("n1", b"before"), ("n1", b"after")]
         proxy.close()
+
+
+@asynccontextmanager
+async def three_batches_ahead(world):
+    """n1, and the stream of an n2 that never says what it has taken."""
+    n1_is, n2_is, access = world.endpoints["n1"], world.endpoints["n2"], Access("sesame")
+    subscription = Subscription(sender="n1", subscriber="n2", place=f"{n2_is.address}:{n2_is.storage_port}")
+    with socket.create_server((n2_is.address, n2_is.storage_port)):
+        n1 = await world.start("n1", peers=["n2"])
+        async with access.aio_channel(f"{n1_is.address}:{n1_is.storage_port}") as channel:
+            subscribe = channel.unary_stream("/ringlab.Internode/Subscribe", None, Batch.FromString)
+            stream = subscribe(subscription.SerializeToString(), metadata=[access.header])
+            assert await stream.read() == Batch()
+            for _ in range(3):
+                n1.send("n2", b"of one")
+                n1.send("n2", b"turn")
+                assert await stream.read() == Batch(envelopes=[b"of one", b"turn"])
+            yield n1, stream
+
+
+def test_grpc_lets_a_batch_grow_for_a_peer_that_is_behind(monkeypatch):
+    monkeypatch.setattr(grpc_transport, "_LONGEST_HOLD", 3_600)
+    world = Real()
+
+    @world.run
+    async def _():
+        async with three_batches_ahead(world) as (n1, stream):
+            for message in (b"a", b"b", b"c"):
+                n1.send("n2", message)
+                await asyncio.sleep(0.001)
+            stopping = asyncio.create_task(n1.close())
+            assert await stream.read() == Batch(envelopes=[b"a", b"b", b"c"])
+            assert await stream.read() == Batch()
+        await stopping
+
+
+def test_grpc_holds_no_batch_for_good():
+    world = Real()
+
+    @world.run
+    async def _():
+        async with three_batches_ahead(world) as (n1, stream):
+            n1.send("n2", b"held")
+            assert await stream.read() == Batch(envelopes=[b"held"])
+
+
+def test_grpc_holds_nothing_for_a_peer_that_keeps_up_in_silence(monkeypatch):
+    monkeypatch.setattr(grpc_transport, "_LONGEST_HOLD", 3_600)
+    world = Real()
+
+    @world.run
+    async def _():
+        await world.start("n2")
+        n1 = await world.start("n1")
+        for count in range(1, 11):
+            n1.send("n2", b"one way")
+            assert len(await world.arrivals("n2", count)) == count

@@ -17,6 +17,9 @@ from ringlab.rpc.grpc_server import Access, admit
 from ringlab.rpc.internode_pb2 import Batch, Subscription
 
 _BATCH_BYTES = 1 << 20  # A batch ends with the message that takes it past this.
+# A batch costs as much as several requests, and small ones would queue at a busy peer without ever merging.
+# So a node that is this many batches ahead of a peer lets the next one grow, for at most so many seconds.
+_AHEAD, _LONGEST_HOLD = 3, 0.01
 _FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 1.0
 _CLOSE_TIMEOUT = 0.5
 # A subscriber only reads, so without pings it would never learn that a peer's machine has forgotten the
@@ -116,6 +119,8 @@ class _Outbox:
         self.queue: deque[bytes] = deque()
         self.stream: _Stream | None = None
         self._queued_bytes = 0
+        self._ahead = 0  # Batches that the other has not said it has taken.
+        self._taken = 0  # Batches of the other's that this node has not said it has taken.
         self._closing = False
         self._wake = asyncio.Event()
         self._settled = asyncio.Event()  # The stream has ended, or the queue was thrown away.
@@ -126,6 +131,12 @@ class _Outbox:
                 self._wake.set()
             self.queue.append(message)
             self._queued_bytes += len(message)
+
+    def note_arrival(self, has_messages: bool, taken: int) -> None:
+        self._ahead = max(0, self._ahead - taken)
+        self._taken += has_messages
+        if self._is_due():
+            self._wake.set()
 
     def clear(self) -> None:
         self.queue.clear()
@@ -157,11 +168,13 @@ class _Outbox:
                 self._settled.set()
 
     async def _pump(self, stream: _Stream) -> None:
-        """No timer: what one turn of the loop sends, or what piles up during a write, is one batch."""
+        """What one turn of the loop sends, or what piles up during a write or a hold, is one batch."""
         await stream.write(Batch())
         while self.stream is stream:
-            if self.queue:
+            if self._is_due():
                 await stream.write(self._next_batch())
+            elif self.queue:
+                await self._hold()
             elif self._closing:
                 await stream.write(Batch())
                 return
@@ -169,8 +182,22 @@ class _Outbox:
                 self._wake.clear()
                 await self._wake.wait()
 
+    def _is_due(self) -> bool:
+        return self._taken >= _AHEAD or (bool(self.queue) and (self._ahead < _AHEAD or self._closing))
+
+    async def _hold(self) -> None:
+        try:
+            async with asyncio.timeout(_LONGEST_HOLD):
+                while not self._is_due():
+                    self._wake.clear()
+                    await self._wake.wait()
+        except TimeoutError:
+            self._ahead = 0  # The other is far away or paused, or its word was lost with a stream.
+
     def _next_batch(self) -> Batch:
         queue, batch, size = self.queue, Batch(), 0
+        batch.taken, self._taken = self._taken, 0
+        self._ahead += bool(queue)
         append = batch.envelopes.append
         while queue and size < _BATCH_BYTES:
             append(message := queue.popleft())
@@ -227,8 +254,12 @@ class _Link:
 
     async def _deliver(self, call: grpc.aio.UnaryStreamCall[Any, Batch], receiver: Receiver) -> None:
         sender = self._subscription.sender
-        # A slice, since iterating over a repeated field ends with a costly exception.
-        while isinstance(batch := await call.read(), Batch) and (messages := batch.envelopes[:]):
+        while isinstance(batch := await call.read(), Batch):
+            # A slice, since iterating over a repeated field ends with a costly exception.
+            messages, taken = batch.envelopes[:], batch.taken
+            if not messages and not taken:
+                return  # The sender is stopping.
+            self.outbox.note_arrival(bool(messages), taken)
             for message in messages:
                 try:
                     receiver(sender, message)
