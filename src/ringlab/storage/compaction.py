@@ -9,7 +9,9 @@ from ringlab.storage.pieces import (
     END_OF_RING,
     NO_TIMESTAMP,
     Source,
+    decode_partition,
     merged_pieces,
+    plain_weight,
     token_at,
     versions_between,
 )
@@ -43,8 +45,7 @@ def purger(now: int, gc_grace: int, others: Callable[[], Sequence[Source]]) -> P
     """Purges a tombstone only if it is older than all in every other source that may hold its partition."""
 
     def purge_piece(place: bytes, piece: Partition) -> Partition:
-        purged = purge(piece, now, gc_grace)
-        if purged == piece:
+        if plain_weight(piece, now) or (purged := purge(piece, now, gc_grace)) == piece:
             return piece
         below = min((each.min_timestamp for each in others() if each.may_hold(place)), default=NO_TIMESTAMP)
         return purged if below == NO_TIMESTAMP else purge(piece, now, gc_grace, below)
@@ -62,10 +63,14 @@ def merge_into(
         if keep and not keep(token_at(place)):
             yield 1
             continue
-        small = len(versions) == 1 and isinstance(versions[0], bytes) and len(versions[0]) <= PIECE_WEIGHT
-        add = writer.add_small if small else writer.add
+        if len(versions) == 1 and isinstance(encoded := versions[0], bytes) and len(encoded) <= PIECE_WEIGHT:
+            whole = decode_partition(encoded)
+            if not purge_piece or purge_piece(place, whole) is whole:
+                writer.add_small(place, whole, encoded)
+                yield 2 + len(whole.rows) + len(whole.range_tombstones)
+                continue
         for piece in merged_pieces(versions, (ALL_ROWS,)):
-            add(place, purge_piece(place, piece) if purge_piece else piece)
+            writer.add(place, purge_piece(place, piece) if purge_piece else piece)
             yield 2 + len(piece.rows) + len(piece.range_tombstones)
 
 

@@ -43,13 +43,16 @@ class SSTableWriter:
         for bounds, finished in self._cutter.add(without_dropped(piece, self._dropped)):
             self._add_piece(bounds, finished)
 
-    def add_small(self, place: bytes, partition: Partition) -> None:
-        """A whole partition that needs no cutting."""
+    def add_small(self, place: bytes, partition: Partition, encoded: bytes) -> None:
+        """A whole partition that needs no cutting, in both its forms."""
+        if self._dropped or partition.is_empty():
+            self.add(place, partition)
+            return
         self._end_partition()
         self._place = place
-        partition = without_dropped(partition, self._dropped)
-        if not partition.is_empty():
-            self._add_piece(ALL_ROWS, partition)
+        self._partitions.add(place, encoded)
+        self.partition_count += 1
+        self._describe(partition)
 
     def finish(self) -> None:
         self._end_partition()
@@ -80,6 +83,10 @@ class SSTableWriter:
                 self._partitions.add(place, b"")
             self._partitions.add(place + PIECE + bounds.start, encode(piece))
         self.partition_count += not bounds.start
+        self._describe(piece)
+
+    def _describe(self, piece: Partition) -> None:
+        """In the summary and the indexes."""
         self._has_static |= piece.static is not None
         for timestamp in timestamps_in(piece):
             if timestamp < self._min_timestamp:
@@ -87,7 +94,7 @@ class SSTableWriter:
             if timestamp > self._max_timestamp:
                 self._max_timestamp = timestamp
         for index_id, indexer in self._indexers.items():
-            entries = indexer.entries(place, piece)
+            entries = indexer.entries(self._place, piece)
             self._entries[index_id] += entries
             self._entry_bytes += sum(map(len, entries))
         if self._entry_bytes >= INDEX_RUN_BYTES:
