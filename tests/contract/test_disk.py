@@ -111,6 +111,16 @@ def test_only_append_makes_a_missing_file(disk, call):
     assert disk.names() == []
 
 
+def test_many_syncs_at_once_all_end(disk):
+    async def scenario():
+        names = [str(number) for number in range(30)]
+        for name in names:
+            disk.append(name, b"abc")
+        return await asyncio.gather(*(synced(disk, name) for name in names))
+
+    assert asyncio.run(scenario()) == [None] * 30
+
+
 def test_deleting_during_a_sync_is_harmless(disk):
     async def scenario():
         disk.append("f", b"abc")

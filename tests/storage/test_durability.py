@@ -1,11 +1,13 @@
 import asyncio
 import errno
+import time
 from itertools import count
 
 import pytest
 
+from ringlab.host.clock import Clock
 from ringlab.host.files import FileDisk
-from ringlab.sim.host import SimulatedHost
+from ringlab.host.host import Host
 from ringlab.storage.errors import CorruptionError, FormatError, UnknownTable
 from ringlab.storage.header import header
 from ringlab.storage.store import Store
@@ -22,6 +24,42 @@ def test_writes_in_flight_share_one_sync_and_show_only_after_it():
     rig.wait()
     assert len(rig.rows()) == 50 and all(outcome.result() is None for outcome in outcomes)
     assert len(syncs) == 1
+
+
+def test_in_periodic_mode_writes_that_arrive_together_share_one_append_and_no_sync():
+    rig = Rig(commitlog_sync="periodic")
+    rig.write(insert(0))
+    calls, append = [], rig.disk.append
+    rig.disk.append = lambda name, data: calls.append("append") or append(name, data)
+    rig.disk.sync = lambda name, done: calls.append("sync")
+    rig.write(*(insert(k) for k in range(1, 50)))
+    assert calls == ["append"]
+    rig.restart()
+    assert len(rig.rows()) == 50
+
+
+def test_a_failed_sync_fails_its_writes_and_ends_the_segment():
+    rig = Rig()
+    rig.disk.sync = lambda name, done: done(OSError(errno.EIO, "bad sector"))
+    assert rig.run(rig.send(insert(1))).errno == errno.EIO
+    del rig.disk.sync
+    rig.write(insert(2))
+    assert rig.rows() == [(2, 0, 0)] and len(rig.files("commitlog-")) == 2
+
+
+@pytest.mark.parametrize("microseconds", range(0, 400, 50))
+def test_a_flush_amid_endless_writes_ends_and_loses_none(microseconds):
+    rig, outcomes = Rig(), []
+
+    def write():
+        outcomes.append(rig.send(insert(len(outcomes))))
+
+    rig.host.every(0.000_07, write)
+    rig.wait(0.001 + microseconds / 1e6)
+    rig.flush()
+    acknowledged = {(k, 0, 0) for k, outcome in enumerate(outcomes) if outcome.done()}
+    rig.restart(power_cut=True)
+    assert len(acknowledged) > 10 and acknowledged <= set(rig.rows())
 
 
 def test_periodic_mode_survives_a_kill_but_loses_its_last_period_to_a_power_cut():
@@ -241,7 +279,9 @@ def test_real_files_hold_the_same(tmp_path):
 
     async def reopen(numbers):
         rig.loop, disk = asyncio.get_running_loop(), FileDisk(tmp_path)
-        rig.store = Store(SimulatedHost(rig.loop, "n1", disk, 0), rig.settings)
+        clock = Clock(lambda: time.time_ns() // 1000, time.monotonic)
+        host = Host("n1", rig.loop, clock, disk, None, rig.host.random, rig.host.log)
+        rig.store = Store(host, rig.settings)
         rig.store.open(rig.schema)
         for first in numbers[::50]:
             assert not any(await asyncio.gather(*(rig.send(insert(k)) for k in range(first, first + 50))))
