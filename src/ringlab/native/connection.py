@@ -52,7 +52,7 @@ class Connection(asyncio.Protocol):
         self._dispatcher: Dispatcher | None = None  # Once the handshake is done.
         self._waiting: Frame | None = None  # For room among the node's requests.
         self._put_back: deque[Frame] = deque()  # For the client to catch up with its responses.
-        self._admitted: list[tuple[Frame, int]] = []  # They start together, in the loop's next turn.
+        self._admitted: list[tuple[Frame, int]] = []  # Not started where they are admitted: that nests.
         self._outgoing: list[bytes] = []
         self._in_flight = 0
         self._turn = _TURN
@@ -75,6 +75,7 @@ class Connection(asyncio.Protocol):
         (self._segments or self._frames).feed(data)
         if not self._throttled:
             self._take_frames()
+            self._start_admitted()
 
     def pause_writing(self) -> None:
         self._client_is_slow = True
@@ -223,10 +224,13 @@ class Connection(asyncio.Protocol):
             response = self._answer_to(error)
         self._in_flight -= 1
         self._traffic.release(weight)
-        if response:
-            self._send(request.stream, response)
-        else:
+        if response is None:
             self._unthrottle()
+        elif self._in_flight or self._throttled:
+            self._send(request.stream, response)
+        else:  # There is no other to wait for.
+            self._outgoing.append(self._framed(request.stream, response))
+            self._write()
 
     def _postpone(self, request: Frame) -> None:
         if not self._transport.is_closing():
@@ -268,23 +272,26 @@ class Connection(asyncio.Protocol):
 
     def _send(self, stream: int, response: Response) -> None:
         """Small responses that are ready together share one write."""
-        if self._compresses_bodies and len(response.body) >= _WORTH_COMPRESSING:
-            response = Response(
-                response.opcode, compress_body(response.body), response.flags | wire.COMPRESSED
-            )
         if not self._outgoing:
             self._host.loop.call_soon(self._flush)
-        self._outgoing.append(wire.frame(self._frames.version, stream, response))
-        if len(response.body) >= _WORTH_A_WRITE:
+        self._outgoing.append(framed := self._framed(stream, response))
+        if len(framed) >= _WORTH_A_WRITE:
             self._write()
+
+    def _framed(self, stream: int, response: Response) -> bytes:
+        if self._compresses_bodies and len(response.body) >= _WORTH_COMPRESSING:
+            compressed = compress_body(response.body)
+            response = Response(response.opcode, compressed, response.flags | wire.COMPRESSED)
+        return wire.frame(self._frames.version, stream, response)
 
     def _flush(self) -> None:
         self._write()
         self._unthrottle()
 
     def _write(self) -> None:
-        frames, self._outgoing = self._outgoing, []
-        if not self._transport.is_closing() and not self._host.links.is_cut(self._host.name, CLIENT):
+        frames, self._outgoing, links = self._outgoing, [], self._host.links
+        is_cut = links.faulty and links.is_cut(self._host.name, CLIENT)
+        if frames and not is_cut and not self._transport.is_closing():
             self._transport.write(b"".join(self._segments.wrap(frames) if self._segments else frames))
             if self._client_is_slow:
                 self._report_buffers()
