@@ -160,17 +160,18 @@ class Messenger:
     def _transmit(self, peers: Sequence[str], envelope: Envelope) -> int:
         """The size of the message."""
         host = self._host
-        if host.name in peers:
+        if host.listeners or host.links.faulty or envelope.trace:
+            size = self._send_watched(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
+        else:
+            size = len(message := envelope.SerializeToString())
+            for peer in peers:
+                if peer != host.name:
+                    host.transport.send(peer, message)
+        if host.name in peers:  # Last, so that the others' messages travel meanwhile.
             if not self._to_self:
                 host.loop.call_soon(self._deliver_to_self)
             self._to_self.append(envelope)
-        if host.listeners or host.links.faulty or envelope.trace:
-            return self._send_watched(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
-        message = envelope.SerializeToString()
-        for peer in peers:
-            if peer != host.name:
-                host.transport.send(peer, message)
-        return len(message)
+        return size
 
     def _send_watched(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> int:
         """With its events, and through the faults of its links."""
