@@ -62,6 +62,7 @@ class Messenger:
         self._unanswered: defaultdict[str, int] = defaultdict(int)  # The weight of each peer's requests.
         self._to_self: list[Envelope] = []
         self._acknowledgement = Envelope(done=DONE)
+        self._traced_acknowledgement = Envelope(done=DONE)
         self.backlogged: set[str] = set()  # Peers that have too much of it.
         # A late reply to this node's previous life must match no request of this one.
         self._last_id = host.random.getrandbits(48)
@@ -103,7 +104,7 @@ class Messenger:
 
     def acknowledge(self, request: Request) -> None:
         """One envelope serves for all, since making one takes longer than sending it."""
-        self.reply(request, Envelope(done=DONE) if request.trace else self._acknowledgement)
+        self.reply(request, self._traced_acknowledgement if request.trace else self._acknowledgement)
 
     def request(self, peers: Sequence[str], envelope: Envelope, timeout: float, on_reply: OnReply) -> None:
         """`on_reply` is called later, once for each peer, with a TIMEOUT failure if it stays silent."""
