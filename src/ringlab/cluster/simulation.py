@@ -251,7 +251,8 @@ class Simulation(Controls):
             (request, lambda progress: self.loop.call_soon(report, copy(progress))) if report else (request,)
         )
         visit = self._machines[node].visit(lambda on: getattr(on.admin, method)(*arguments), timeout)
-        while not self.loop.run(asyncio.wait([visit], timeout=STOP_TIMEOUT))[0]:
+        is_lengthy = timeout is None or timeout > STOP_TIMEOUT
+        while is_lengthy and not self.loop.run(asyncio.wait([visit], timeout=STOP_TIMEOUT))[0]:
             if self.is_paused(node):
                 raise ClientTimeout(f"{node} does not answer")
         return Pending(self.loop, visit).result()

@@ -16,7 +16,7 @@ WITHOUT_VALUE = ("read", "delete", "increment", "inspect")  # Their intents have
 FINAL = "final"  # The client that inspects and reads every key at the end.
 
 
-class Op(Struct, omit_defaults=True):
+class Op(Struct, omit_defaults=True, gc=False):
     """
     | `f`         | `value`                                                 |
     |-------------|---------------------------------------------------------|

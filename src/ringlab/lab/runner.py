@@ -97,19 +97,18 @@ class _Play:
     async def _run_client(self, client: Client, operations: list[Planned]) -> None:
         session = ClientSession(self.recorder, client, self._script.skews[client.name])
         drawn = self._experiment.operations is None
-        for number, planned in enumerate(operations, start=1):
+        perform = self._experiment.workload.perform
+        next_times = [*(planned.at for planned in operations[1:]), self._experiment.duration]
+        for planned, next_at in zip(operations, next_times, strict=False):
+            at, name, intent, _, pick = planned
             now = self.recorder.now()
             # A client that was kept waiting goes on at its rate, and does not make up for lost time.
-            if drawn and now > (
-                operations[number].at if number < len(operations) else self._experiment.duration
-            ):
-                session.skip(planned.at)
+            if drawn and now > next_at:
+                session.skip(at)
                 continue
-            await asyncio.sleep(max(planned.at - now, _TICK))
-            self.played.append(
-                Planned(planned.at, planned.client, planned.intent, session.aim(planned), planned.pick)
-            )
-            await self._experiment.workload.perform(session, planned.intent)
+            await asyncio.sleep(max(at - now, _TICK))
+            self.played.append(Planned(at, name, intent, session.aim(planned), pick))
+            await perform(session, intent)
 
     def _wait_for_agenda(self) -> None:
         if self._agenda and self._agenda[0][0] <= self._experiment.duration:
