@@ -3,6 +3,7 @@
 import pytest
 
 from ringlab.node.reads import folding, spans
+from ringlab.node.reads.resolver import Resolver
 from ringlab.storage import reader
 from tests.simulated import test_against_elements, test_against_model
 from tests.simulated.rig import launch, of_kind, without
@@ -57,7 +58,19 @@ def test_a_page_of_groups_is_shared_out_and_little_is_read_twice(many_groups, le
         for node in many_groups.nodes
     ]
     assert sum(shares) < 4_600 and min(shares) > 800
-    assert not of_kind(events, "digest_mismatch")
+
+
+def test_replicas_agree_by_digest_wherever_they_keep_their_rows(monkeypatch):
+    monkeypatch.setattr(Resolver, "_reconcile", lambda *_: pytest.fail("The digests differ"))
+    with launch(table="(k int, c int, z int, a int, PRIMARY KEY (k, c))") as cluster:
+        for column in "za":
+            for k, width in enumerate([1, 5, 300]):
+                update = f"UPDATE t SET {column} = 2 WHERE k = {k} AND c IN ?"
+                cluster.execute(update, [list(range(width))], consistency="ALL")
+            cluster.flush(node=["n1"] if column == "z" else ["n1", "n2"])
+        for node in cluster.nodes:
+            groups = cluster.execute("SELECT k, sum(a) FROM t GROUP BY k", node=node, consistency="ALL")
+            assert sorted(groups) == [(0, 2), (1, 10), (2, 600)]
 
 
 def test_a_fold_goes_on_past_reads_that_find_nothing(many_groups, monkeypatch):

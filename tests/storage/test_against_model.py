@@ -221,6 +221,7 @@ class History:
         ]:
             expected = self.model.read(self.table, command)
             assert self.rig.store.read(command).result == expected, command
+            assert canonical(self.rig.store.read(command, packed=True).result) == canonical(expected)
             assert read_partitions(self.table, list(self.model.partitions.values()), command) == expected
 
         span = random_span(self.random)

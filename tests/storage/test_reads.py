@@ -2,12 +2,15 @@ from dataclasses import replace
 from random import Random
 
 import pytest
+from msgspec.structs import replace as replace_struct
 
 from ringlab.model.cells import AFTER, Cell, Partition, Slice
-from ringlab.model.reads import NO_LIMIT, Cursor, Filter, row_test
+from ringlab.model.codec import canonical, decode_read_result, encode
+from ringlab.model.reads import NO_LIMIT, Cursor, Filter, ReadCommand, row_test
 from ringlab.model.types import INT
 from ringlab.storage import reader
 from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
+from ringlab.storage.plain import decoded, weighed
 from tests.storage.rig import (
     NOW,
     OTHER,
@@ -246,20 +249,23 @@ def test_cells_of_a_column_not_yet_heard_of_are_kept():
 def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch, flushed):
     random, rig = Random(flushed), Rig()
     for k, width in enumerate([1, 1, 2, 3, 5, 8, 100, 200]):
-        rig.write(*(insert(k, c, ttl=random.choice([0, 0, 50]), w=bytes(c % 7)) for c in range(width)))
+        rig.write(*(insert(k, c, ttl=50 * (k % 4 == 1 or c == 150), w=bytes(c % 7)) for c in range(width)))
+    backwards = dict(reversed(insert(8, w=b"").rows[0].cells.items()))
+    rig.write(Partition(key(8), [row(0, backwards)]), put(9, 0, {2: 2, 1: 1}), put(7, 100, {2: 2, 1: 1}))
     rig.write(insert(4, 2, v=None, timestamp=2), delete(6, 70), set_static(3, 1))
     if flushed:
         rig.flush()
-    plain_weight, weights = reader.plain_weight, []
+    weights, packed = [], 0
 
-    def noting(piece, now):
-        weights.append(plain_weight(piece, now))
-        return weights[-1]
+    def noting(*arguments):
+        piece, weight = weighed(*arguments)
+        weights.append(weight)
+        return piece, weight
 
     for _ in range(600):
         monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", random.choice([1, 2, 3, 8, 40, 1000, 1000]))
         monkeypatch.setattr(reader, "MAX_RESULT_BYTES", random.choice([random.randint(90, 400), 9000, 99999]))
-        k, limits = random.randrange(8), [1, 2, 3, 5, 32, random.randint(1, 120), *[NO_LIMIT] * 4]
+        k, limits = random.randrange(10), [1, 2, 3, 5, 32, random.randint(1, 120), *[NO_LIMIT] * 4]
         options = {
             "span": random.choice([RING, key(k)]),
             "now": NOW + random.choice([0, 0, 50]),
@@ -268,8 +274,13 @@ def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch,
             "limit": random.choice(limits),
             "partition_limit": random.choice(limits),
         }
-        monkeypatch.setattr(reader, "plain_weight", noting)
+        monkeypatch.setattr(reader, "weighed", noting)
         at_once = rig.read(**options)
-        monkeypatch.setattr(reader, "plain_weight", lambda *_: 0)
+        sent = rig.store.read(ReadCommand(TABLE.id, **options), packed=True)
+        assert canonical(sent.result) == canonical(at_once.result)
+        assert replace_struct(sent, result=decode_read_result(encode(sent.result))) == at_once
+        packed += sent != at_once
+        monkeypatch.setattr(reader, "weighed", lambda piece, *_: (decoded(piece), 0))
         assert at_once == rig.read(**options), options
+    assert packed > 50 if flushed else not packed
     assert min(weights.count(0), len(weights) - weights.count(0)) > 200

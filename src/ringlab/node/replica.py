@@ -47,7 +47,7 @@ class Replica:
     def _on_read(self, request: Request) -> None:
         asked = request.envelope.read
         try:
-            read = serve_read(self._services, decode_read_command(asked.command), request.trace)
+            read = serve_read(self._services, decode_read_command(asked.command), request.trace, packed=True)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return
@@ -85,10 +85,11 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
             raise error
 
 
-def serve_read(services: Services, command: ReadCommand, trace: int) -> Read:
+def serve_read(services: Services, command: ReadCommand, trace: int, packed: bool = False) -> Read:
     services.metrics.replica_reads += 1
-    read = services.store.read(command)
-    if trace >= SESSION or services.host.listeners:
+    is_watched = trace >= SESSION or services.host.listeners
+    read = services.store.read(command, packed and not is_watched)
+    if is_watched:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
         services.host.emit("served", trace=trace, rows=read.live_rows, timestamp=max(stamps, default=None))
     return read

@@ -9,12 +9,11 @@ from ringlab.storage.pieces import (
     END_OF_RING,
     NO_TIMESTAMP,
     Source,
-    decode_partition,
     merged_pieces,
-    plain_weight,
     token_at,
     versions_between,
 )
+from ringlab.storage.plain import decoded, plain_weight
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.writer import PIECE_WEIGHT, SSTableWriter
 
@@ -64,7 +63,7 @@ def merge_into(
             yield 1
             continue
         if len(versions) == 1 and isinstance(encoded := versions[0], bytes) and len(encoded) <= PIECE_WEIGHT:
-            whole = decode_partition(encoded)
+            whole = decoded(encoded)
             if not purge_piece or purge_piece(place, whole) is whole:
                 writer.add_small(place, whole, encoded)
                 yield 2 + len(whole.rows) + len(whole.range_tombstones)

@@ -33,10 +33,10 @@ from ringlab.storage.index import Indexer
 from ringlab.storage.pieces import (
     NO_TIMESTAMP,
     Version,
-    decode_partition,
     place_of,
     timestamps_in,
 )
+from ringlab.storage.plain import decoded
 
 # A small partition is decoded and encoded whole at each write, so it must stay small.
 _SMALL_ITEMS = 8
@@ -78,7 +78,7 @@ class Memtable:
                 growth = _ENTRY_HEAP + len(place)
             else:
                 growth = -len(held)
-                if not overwrites(update, known := decode_partition(held)):
+                if not overwrites(update, known := decoded(held)):
                     whole = merge((known, update))
                     encoded = encode(whole)
             items = len(whole.rows) + len(whole.range_tombstones)

@@ -11,19 +11,18 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from operator import attrgetter, itemgetter
 from typing import Protocol
 
-from msgspec import msgpack
 from msgspec.structs import replace
 
-from ringlab.model.cells import AFTER, Partition, RangeTombstone, Row, Slice
+from ringlab.model.cells import AFTER, ALL_ROWS, Partition, RangeTombstone, Row, Slice
 from ringlab.model.reconcile import append_range, clip, merge, merge_statics
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
+from ringlab.storage.plain import Stored, decoded
 
 END_OF_RING = b"\xff" * 0x10008  # Past the place of the longest key.
 NO_TIMESTAMP = 1 << 63  # Above every real one.
+_WHOLE = (ALL_ROWS,)
 _FIRST_POSITION = Slice(b"", b"\0")  # Reading it finds a partition's key and deletion.
-
-decode_partition = msgpack.Decoder(Partition).decode
 
 
 class Wide(Protocol):
@@ -39,8 +38,8 @@ class Wide(Protocol):
     def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
         """How far one piece goes, from `start` toward `end` or, backwards, from `end` toward `start`."""
 
-    def within(self, start: bytes, end: bytes) -> Partition:
-        """The piece between bounds that `reach` allowed, without the static row."""
+    def within(self, start: bytes, end: bytes) -> Stored:
+        """The piece between bounds that `reach` allowed, without the static row. Encoded only if marked."""
 
 
 Version = bytes | Wide
@@ -118,19 +117,25 @@ def versions_between(
 
 def merged_pieces(
     versions: Sequence[Version], slices: Sequence[Slice], backwards: bool = False
-) -> Iterable[Partition]:
+) -> Iterator[Partition]:
+    return map(decoded, stored_pieces(versions, slices, backwards))
+
+
+def stored_pieces(
+    versions: Sequence[Version], slices: Sequence[Slice], backwards: bool = False
+) -> Iterable[Stored]:
     """What the versions together hold within the slices, in the direction of the read.
 
-    A small partition comes whole, in a tuple of one.
+    A small partition comes whole, in a tuple of one. What needs no merging or clipping is not decoded.
     """
     if len(versions) == 1 and isinstance(versions[0], bytes):
-        return (clip(decode_partition(versions[0]), slices),)
+        return (versions[0] if slices == _WHOLE else clip(decoded(versions[0]), slices),)
     small: list[Partition] = []
     wide: list[Wide] = []
     statics: list[Row] = []
     for version in versions:
         if isinstance(version, bytes):
-            small.append(decode_partition(version))
+            small.append(decoded(version))
         else:
             wide.append(version)
             if static := version.static:
@@ -143,19 +148,19 @@ def merged_pieces(
     if slices := [each for each in slices if each.start < each.end]:
         pieces = _wide_pieces(small, wide, reversed(slices) if backwards else slices, backwards)
     else:
-        pieces = (clip(piece, ()) for piece in _wide_pieces(small, wide, (_FIRST_POSITION,), False))
+        pieces = (clip(decoded(piece), ()) for piece in _wide_pieces(small, wide, (_FIRST_POSITION,), False))
     return _with_static(pieces, statics) if statics else pieces
 
 
-def _with_static(pieces: Iterator[Partition], statics: list[Row]) -> Iterator[Partition]:
-    first = next(pieces)
+def _with_static(pieces: Iterator[Stored], statics: list[Row]) -> Iterator[Stored]:
+    first = decoded(next(pieces))
     yield replace(first, static=merge_statics(statics, first.deletion))
     yield from pieces
 
 
 def _wide_pieces(
     small: list[Partition], wide: list[Wide], slices: Iterable[Slice], backwards: bool
-) -> Iterator[Partition]:
+) -> Iterator[Stored]:
     for each in slices:
         first, last = each.start, each.end
         while first < last:
@@ -171,9 +176,11 @@ def _wide_pieces(
             parts = [version.within(start, end) for version in wide]
             if small or len(parts) > 1:
                 parts += [clip(partition, (Slice(start, end),)) for partition in small]
-                parts = [part for part in parts if not part.is_empty()] or parts[:1]
-            piece = parts[0] if len(parts) == 1 else merge(parts)
-            if piece.deletion:
+                parts = [part for part in parts if isinstance(part, bytes) or not part.is_empty()] or parts[
+                    :1
+                ]
+            piece = parts[0] if len(parts) == 1 else merge(list(map(decoded, parts)))
+            if not isinstance(piece, bytes) and piece.deletion:
                 wide = [version for version in wide if version.max_timestamp >= piece.deletion.timestamp]
             yield piece
 
@@ -185,30 +192,6 @@ def weight_of(row: Row) -> int:
         weight += 24 + len(cell.value)
     for elements in row.collections.values():
         weight += 24 + sum(24 + len(path) + len(cell.value) for path, cell in elements.cells.items())
-    return weight
-
-
-def plain_weight(piece: Partition, now: int) -> int:
-    """The weight of a *plain* piece's rows, or else zero.
-
-    A plain piece has live rows of live cells, and no deletion, collection or static row: nothing to purge.
-    """
-    if piece.deletion or piece.range_tombstones or piece.static:
-        return 0
-    weight = 0
-    for row in piece.rows:
-        if row.deletion is not None or row.collections:
-            return 0
-        if (marker := row.liveness) is None:
-            if not row.cells:
-                return 0
-        elif marker.kind and not marker.is_live(now):
-            return 0
-        weight += 20 + 2 * len(row.position)
-        for cell in row.cells.values():
-            if cell.kind and not cell.is_live(now):
-                return 0
-            weight += 24 + len(cell.value)
     return weight
 
 

@@ -15,13 +15,13 @@ from ringlab.storage.pieces import (
     Source,
     Version,
     bounds_of,
-    merged_pieces,
     place_of,
-    plain_weight,
+    stored_pieces,
     versions_at,
     versions_between,
     weight_of,
 )
+from ringlab.storage.plain import Stored, decoded, weighed
 
 # A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
 MAX_EXAMINED_ROWS = 10_000
@@ -37,27 +37,31 @@ class Read(Struct, frozen=True, gc=False):
 _NOTHING = Read(ReadResult([]), 0, 0)
 
 
-def read_sources(table: Table, sources: Sequence[Source], command: ReadCommand, max_tombstones: int) -> Read:
+def read_sources(
+    table: Table, sources: Sequence[Source], command: ReadCommand, max_tombstones: int, packed: bool
+) -> Read:
     if isinstance(key := command.span, bytes) and not (command.after or command.filters or table.dropped):
         versions = versions_at(sources, place_of(key))
         if not versions:
             return _NOTHING
-        pieces = merged_pieces(versions, command.slices, command.reversed)
+        pieces = stored_pieces(versions, command.slices, command.reversed)
         if isinstance(pieces, tuple):
             # Most reads by key find a few plain rows, reach no limit, and so need nothing counted.
-            count = len(pieces[0].rows)
+            whole, weight = weighed(pieces[0], command.now, packed)
+            count = len(whole.rows)
             few = count < command.limit and count < command.partition_limit and count < MAX_EXAMINED_ROWS
-            if few and 0 < plain_weight(pieces[0], command.now) < MAX_RESULT_BYTES - len(key):
-                return Read(ReadResult([Fragment(pieces[0])]), count, 0)
-        return _Reader(table, command, max_tombstones).gather([pieces])
-    reader = _Reader(table, command, max_tombstones)
+            if few and 0 < weight < MAX_RESULT_BYTES - len(key):
+                return Read(ReadResult([Fragment(whole)]), count, 0)
+            pieces = (pieces[0] if packed and weight else whole,)
+        return _Reader(table, command, max_tombstones, packed).gather([pieces])
+    reader = _Reader(table, command, max_tombstones, packed)
     found = reader.look_up(sources) if command.index else None
     return reader.gather(reader.scan(sources) if found is None else found)
 
 
 def read_partitions(table: Table, partitions: list[Partition], command: ReadCommand) -> ReadResult:
     """The same read over partitions given whole, in any order."""
-    reader = _Reader(table, command, sys.maxsize)
+    reader = _Reader(table, command, sys.maxsize, packed=False)
     start, end = reader.bounds()
     by_place = {place_of(partition.key): partition for partition in partitions}
     return reader.gather(
@@ -68,7 +72,7 @@ def read_partitions(table: Table, partitions: list[Partition], command: ReadComm
 
 
 class _Reader:
-    def __init__(self, table: Table, command: ReadCommand, max_tombstones: int) -> None:
+    def __init__(self, table: Table, command: ReadCommand, max_tombstones: int, packed: bool) -> None:
         for condition in command.filters:
             if condition.column not in table.columns:
                 raise UnknownColumn(f"{table.keyspace}.{table.name}", condition.column)
@@ -76,6 +80,7 @@ class _Reader:
         self._command = command
         self._max_tombstones = max_tombstones
         self._dead_columns = dead_columns(table) if table.dropped else {}
+        self._packed = packed and not command.filters
         self._passes: RowTest | None = None
         self._static_passes: RowTest | None = None
         self._static_counts = self._static_returned = command.static_rows
@@ -123,7 +128,7 @@ class _Reader:
         narrowed = (Slice(max(each.start, start), min(each.end, end)) for each in command.slices)
         return [each for each in narrowed if each.start < each.end] or None
 
-    def scan(self, sources: Sequence[Source]) -> Iterator[Iterable[Partition]]:
+    def scan(self, sources: Sequence[Source]) -> Iterator[Iterable[Stored]]:
         command = self._command
         start, end = self.bounds()
         found: Iterable[tuple[bytes, list[Version]]]
@@ -134,9 +139,9 @@ class _Reader:
         for place, versions in found:
             slices = self.slices_at(place) if place == self._cursor_place else command.slices
             if versions and slices is not None:
-                yield merged_pieces(versions, slices, command.reversed)
+                yield stored_pieces(versions, slices, command.reversed)
 
-    def look_up(self, sources: Sequence[Source]) -> Iterator[Iterable[Partition]] | None:
+    def look_up(self, sources: Sequence[Source]) -> Iterator[Iterable[Stored]] | None:
         """None unless the index is built, and its order is the read's."""
         table, command, cursor = self._table, self._command, self._command.after
         if command.reversed:
@@ -152,7 +157,7 @@ class _Reader:
         start, end = self.bounds()
         if indexer.by_partition:
             return (
-                merged_pieces(versions_at(sources, place), slices)
+                stored_pieces(versions_at(sources, place), slices)
                 for place, _ in indexer.leads(sources, conditions, start, end)
                 if (slices := self.slices_at(place)) is not None
             )
@@ -165,16 +170,16 @@ class _Reader:
             if (slices := self.slices_at(place))
         )
 
-    def gather(self, partitions: Iterable[Iterable[Partition]]) -> Read:
+    def gather(self, partitions: Iterable[Iterable[Stored]]) -> Read:
         command, more = self._command, False
         allowed = command.partition_limit - (command.after.counted if command.after else 0)
         for pieces in partitions:
             if isinstance(pieces, tuple) and not self._dead_columns:
-                (whole,) = pieces
-                weight = plain_weight(whole, command.now)
+                whole, weight = weighed(pieces[0], command.now, self._packed)
                 if weight and self._takes_all(len(whole.rows), weight + len(whole.key), allowed):
                     self._fragments.append(Fragment(whole))
                     continue
+                pieces = (pieces[0] if self._packed and weight else whole,)
             if more := self._add_partition(pieces):
                 break
         return Read(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
@@ -191,7 +196,7 @@ class _Reader:
         self._room -= weight
         return True
 
-    def _add_partition(self, pieces: Iterable[Partition]) -> bool:
+    def _add_partition(self, pieces: Iterable[Stored]) -> bool:
         """True if the read must stop."""
         command, cursor = self._command, self._command.after
         rows: list[Row] = []
@@ -201,8 +206,10 @@ class _Reader:
         is_first = matches = True
         wanted_before, live_before, tombstones_before = self._wanted, self._live_rows, self._tombstones
         for stored in pieces:
-            piece = without_dropped(stored, self._dead_columns) if self._dead_columns else stored
-            if not (weight := plain_weight(piece, command.now)):
+            if self._dead_columns:
+                stored = without_dropped(decoded(stored), self._dead_columns)
+            piece, weight = weighed(stored, command.now, self._packed)
+            if not weight:
                 piece = purge(piece, command.now, self._table.options.gc_grace_seconds)
             if is_first:
                 is_first, static = False, piece.static
@@ -218,6 +225,8 @@ class _Reader:
             if weight and self._takes_all(len(piece.rows), weight, allowed - wanted_before + self._wanted):
                 rows += reversed(piece.rows) if command.reversed else piece.rows
                 continue
+            if weight and self._packed:
+                piece = decoded(stored)
             first = len(rows)
             cut = self._add_rows(piece, rows, wanted_before - allowed)
             if piece.range_tombstones:

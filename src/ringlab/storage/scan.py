@@ -5,7 +5,8 @@ from msgspec import msgpack
 from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Slice
 from ringlab.model.reconcile import purge, without_dropped
 from ringlab.ring.ranges import TokenRange
-from ringlab.storage.pieces import Cutter, bounds_of, merged_pieces, plain_weight, token_at, versions_between
+from ringlab.storage.pieces import Cutter, bounds_of, stored_pieces, token_at, versions_between
+from ringlab.storage.plain import decoded, weighed
 from ringlab.storage.table import TableStore
 
 PIECE_WEIGHT = 64 << 10
@@ -35,14 +36,16 @@ def _batch(table: TableStore, start: bytes, position: bytes, end: bytes, now: in
     weight = 0
     for place, versions in versions_between(table.sources, start, end):
         bounds = Slice(position, AFTER) if place == start else ALL_ROWS
-        pieces = merged_pieces(versions, (bounds,))
-        plain = plain_weight(pieces[0], now) if isinstance(pieces, tuple) and not dropped else 0
+        pieces, plain = stored_pieces(versions, (bounds,)), 0
+        if isinstance(pieces, tuple) and not dropped:
+            whole, plain = weighed(pieces[0], now, packed=False)
+            pieces = (whole,)
         if 0 < plain < PIECE_WEIGHT:  # Nothing to purge, and nowhere to cut.
             weight += plain
-            batch.append((place, AFTER, next(iter(pieces))))
+            batch.append((place, AFTER, whole))
         else:
             cutter = Cutter(PIECE_WEIGHT, bounds.start)
-            for piece in pieces:
+            for piece in map(decoded, pieces):
                 if full := cutter.add(purge(without_dropped(piece, dropped), now, gc_grace)):
                     return batch + [(place, cut.end, finished) for cut, finished in full]
             weight += cutter.weight

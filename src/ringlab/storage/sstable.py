@@ -18,7 +18,8 @@ from ringlab.model.reconcile import clip
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.header import HEADER_SIZE, is_sound
 from ringlab.storage.log import OnDamage
-from ringlab.storage.pieces import NO_TIMESTAMP, Version, decode_partition, split_place
+from ringlab.storage.pieces import NO_TIMESTAMP, Version, split_place
+from ringlab.storage.plain import Stored, decoded, is_marked
 from ringlab.storage.run import HASH_SIZE, Block, Outline, Run, decode_block, unseal
 
 MAGIC = b"RSST"
@@ -118,7 +119,7 @@ class SSTable:
                 if block := _block_if_sound(run, number):
                     for key, value in zip(block.keys, block.values, strict=True):
                         if value:
-                            yield split_place(key)[0], decode_partition(value)
+                            yield split_place(key)[0], decoded(value)
 
     @property
     def _partitions(self) -> Run:
@@ -173,7 +174,7 @@ class _WidePartition:
         self._prefix = place + PIECE
         self._number, self._block = number, block
         self._start = self._end = b""
-        self._piece = Partition(b"")
+        self._piece: Stored = b""
         self._static: Row | None = None
 
     @property
@@ -191,9 +192,10 @@ class _WidePartition:
             self._load(self._prefix + start, before=False)
         return min(end, self._end)
 
-    def within(self, start: bytes, end: bytes) -> Partition:
+    def within(self, start: bytes, end: bytes) -> Stored:
         if start == self._start and end == self._end:
             return self._piece
+        self._piece = decoded(self._piece)
         return clip(self._piece, (Slice(start, end),))
 
     def _load(self, key: bytes, before: bool) -> None:
@@ -210,6 +212,8 @@ class _WidePartition:
         self._end = (
             following[0].removeprefix(self._prefix) if following[0].startswith(self._prefix) else AFTER
         )
-        self._piece = decode_partition(self._block.values[index])
-        if self._piece.static:
-            self._static, self._piece = self._piece.static, replace(self._piece, static=None)
+        self._piece = self._block.values[index]
+        if not is_marked(self._piece):
+            self._piece = decoded(self._piece)
+            if self._piece.static:
+                self._static, self._piece = self._piece.static, replace(self._piece, static=None)

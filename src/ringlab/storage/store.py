@@ -107,9 +107,10 @@ class Store:
         else:
             self._apply([write], None, None)
 
-    def read(self, command: ReadCommand) -> Read:
-        table = self._table(command.table_id)
-        return read_sources(table.table, table.sources, command, self._settings.tombstone_failure_threshold)
+    def read(self, command: ReadCommand, packed: bool = False) -> Read:
+        """A `packed` result may have rows that are still encoded. It is fit only to be sent or digested."""
+        table, max_tombstones = self._table(command.table_id), self._settings.tombstone_failure_threshold
+        return read_sources(table.table, table.sources, command, max_tombstones, packed)
 
     def scan(
         self, table_id: bytes, span: TokenRange, now: int, resume: bytes = b""

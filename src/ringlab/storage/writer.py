@@ -2,12 +2,12 @@
 
 from ringlab.host.disk import Disk
 from ringlab.model.cells import ALL_ROWS, Partition, Slice
-from ringlab.model.codec import encode
 from ringlab.model.reconcile import without_dropped
 from ringlab.model.schema import Table
 from ringlab.storage.header import header
 from ringlab.storage.index import Indexer
 from ringlab.storage.pieces import NO_TIMESTAMP, Cutter, timestamps_in
+from ringlab.storage.plain import encode_piece, is_marked
 from ringlab.storage.run import HASH_SIZE, Outline, RunWriter, seal
 from ringlab.storage.sstable import FOOTER_SIZE, MAGIC, PIECE, Summary
 
@@ -50,7 +50,7 @@ class SSTableWriter:
             return
         self._end_partition()
         self._place = place
-        self._partitions.add(place, encoded)
+        self._partitions.add(place, encoded if is_marked(encoded) else encode_piece(partition))
         self.partition_count += 1
         self._describe(partition)
 
@@ -77,11 +77,11 @@ class SSTableWriter:
     def _add_piece(self, bounds: Slice, piece: Partition) -> None:
         place = self._place
         if bounds == ALL_ROWS:
-            self._partitions.add(place, encode(piece))
+            self._partitions.add(place, encode_piece(piece))
         else:
             if not bounds.start:
                 self._partitions.add(place, b"")
-            self._partitions.add(place + PIECE + bounds.start, encode(piece))
+            self._partitions.add(place + PIECE + bounds.start, encode_piece(piece))
         self.partition_count += not bounds.start
         self._describe(piece)
 

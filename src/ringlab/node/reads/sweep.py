@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ringlab.model.cells import Row
+from ringlab.model.cells import LIVE, Row
 from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.node.reads.resolver import Source
@@ -37,7 +37,11 @@ class Sweep:
             if self._lone and self._lone[0] != key:
                 runs.append(self._lone)
                 self._lone = None
-            rows = [row for row in partition.rows if row.is_live(now)]
+            rows = [
+                row
+                for row in partition.rows  # The first test spares most rows a call.
+                if ((marker := row.liveness) is not None and marker.kind == LIVE) or row.is_live(now)
+            ]
             if static:
                 rows = [row.with_static(static) for row in rows]
             if test:
