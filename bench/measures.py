@@ -109,7 +109,9 @@ class Plan:
             if name in wanted:
                 yield from self._group(cluster, rows)
         if "cycle" in wanted:  # Last, since changes of schema make a JVM compile again.
-            level_off(partial(cluster.client.run, "cycle", seconds=side.window_seconds))
+            window = partial(cluster.client.run, "cycle", seconds=side.window_seconds)
+            compile_for(cluster, window)
+            level_off(window)
             yield _cycle(mode), [run["median_ms"] for run in self._runs(cluster, "cycle", in_flight=1)]
 
     def _requests(self, side: Side, cluster: Running, job: str) -> tuple[Samples, Samples, Samples]:
