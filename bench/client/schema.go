@@ -24,6 +24,9 @@ func connectToEach() (each nodes) {
 		cluster := configure(address)
 		cluster.HostFilter = gocql.WhiteListHostFilter(address)
 		cluster.DisableInitialHostLookup = true
+		// On hearing of a new node gocql replaces its hosts, and for a moment has none.
+		cluster.Events.DisableNodeStatusEvents = true
+		cluster.Events.DisableTopologyEvents = true
 		cluster.Events.DisableSchemaEvents = true
 		session, err := cluster.CreateSession()
 		check(err)
