@@ -17,6 +17,7 @@ _F1, _F2 = 0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53
 _F1_INVERSE, _F2_INVERSE = pow(_F1, -1, 1 << 64), pow(_F2, -1, 1 << 64)
 
 
+@lru_cache(maxsize=64)  # A request hashes its key at several steps.
 def token_of(key: bytes) -> int:
     if not key:
         return MIN_TOKEN
@@ -45,7 +46,6 @@ def split_key(key: bytes, count: int) -> tuple[bytes, ...]:
     return tuple(components)
 
 
-@lru_cache(maxsize=64)  # A request hashes its key at several steps.
 def _hash_with_signed_tail(key: bytes, tail: bytes) -> int:
     """Murmur3 with Cassandra's slip: the bytes after the last 16-byte block are read as signed.
 
