@@ -27,15 +27,13 @@ def main() -> None:
 
 def _run(command: str) -> None:
     gc.disable()  # Imports make little garbage, and a collection would only walk what they have built.
-    from typer.main import get_command
-
-    from ringlab.cli.app import build
-    from ringlab.cluster.spec import SpecError
-
-    app = get_command(build(command))
-    gc.freeze()  # Nor need the last one, at exit.
-    gc.enable()
     try:
-        app(prog_name="ringlab")
-    except SpecError as error:
-        raise UsageError(str(error)) from None
+        from ringlab.cli.app import build
+        from ringlab.cluster.spec import SpecError
+
+        try:
+            build(command)(prog_name="ringlab")
+        except SpecError as error:
+            raise UsageError(str(error)) from None
+    finally:
+        gc.enable()

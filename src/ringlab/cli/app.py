@@ -1,5 +1,6 @@
 """Every command, in the order of the help page."""
 
+import gc
 from importlib import import_module
 from typing import Annotated
 
@@ -36,7 +37,9 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    pass
+    # Every command starts here, when the imports for which `main` held the collector off are done.
+    gc.freeze()
+    gc.enable()
 
 
 def build(command: str = "") -> typer.Typer:

@@ -12,11 +12,11 @@ from ringlab.cli.common import for_example
 from ringlab.cli.lifecycle import File, or_default
 from ringlab.cluster.addresses import DEFAULT_PORT
 from ringlab.cluster.backend import words_of
-from ringlab.cluster.controls import describe
 from ringlab.cluster.deploy import secret
 from ringlab.cluster.deploy.keepers import KEEPER_PORT, KEEPER_STEP, STORAGE_STEP, is_healthy, place_of
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import ClusterFolder
+from ringlab.cluster.spec import describe
 from ringlab.host.tls import Tls
 from ringlab.rpc.grpc_server import Access
 

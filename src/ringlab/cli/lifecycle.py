@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import ringlab
 from ringlab.cli.common import (
     PASS_OPTIONS,
     Json,
@@ -19,7 +20,7 @@ from ringlab.cli.common import (
 from ringlab.cluster.addresses import SHARED_ADDRESS_NOTE
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.folder import ClusterFolder
-from ringlab.cluster.processes import Cluster
+from ringlab.cluster.owner import Owner
 
 app = typer.Typer()
 CLUSTER = "Cluster"
@@ -63,28 +64,29 @@ def up(
     if deployed := folder.exists() and folder.is_deployed():
         if file or given:
             raise UsageError(f"`ringlab node` describes the cluster of {folder.path}; give `up` no options")
-        cluster = Cluster.attach()
-    else:
-        cluster = Cluster(or_default(file), directory=folder.path, detached=True, **given)
-    try:
+        cluster = ringlab.Cluster.attach()
         cluster.up()
-    except KeyboardInterrupt:
-        if not deployed:
+        manifest = cluster.manifest
+    else:
+        try:
+            Owner(or_default(file), folder.path, detached=True, keys=given).up()
+        except KeyboardInterrupt:
             print("ringlab: interrupted; no node was left running", file=sys.stderr)
-        raise
-    endpoints = cluster.endpoints.values()
+            raise
+        manifest = folder.load()
+    endpoints = manifest.membership.endpoints
     if not deployed and any(endpoint.address != endpoint.broadcast_address for endpoint in endpoints):
         print(SHARED_ADDRESS_NOTE, file=sys.stderr)
     if json:
-        print_json({"nodes": cluster.status()})
+        print_json({"nodes": ringlab.Cluster.attach().status()})
         return
     print_table(
         ["NODE", "ADDRESS", "DATACENTER", "RACK"],
         ([e.name, f"{e.address}:{e.port}", e.member.datacenter, e.member.rack] for e in endpoints),
     )
-    for fault in cluster.faults():
+    for fault in ringlab.Cluster.attach().faults() if deployed or manifest.faults.active else ():
         print(f"Fault {fault.id} still stands: {fault}")
-    if cluster.spec.authentication:
+    if manifest.spec.authentication:
         print("Clients need the user name and password that `ringlab env` prints.")
     print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
 
@@ -96,8 +98,12 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
     if not folder.exists():
         print(f"There is no cluster in {folder.path}.")
         return
-    place = "with its nodes" if folder.is_deployed() else f"in {folder.path}"
-    Cluster.attach().down(wipe)
+    if folder.is_deployed():
+        place = "with its nodes"
+        ringlab.Cluster.attach().down(wipe)
+    else:
+        place = f"in {folder.path}"
+        Owner(None, folder.path, detached=True, keys={}).down(wipe)
     print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays {place}."))
 
 
@@ -113,7 +119,7 @@ def status(
     json: Json = False,
 ) -> None:
     """Show each node, and the share of the data (or of one keyspace's) that it holds."""
-    nodes = Cluster.attach().status(keyspace, node=node)
+    nodes = ringlab.Cluster.attach().status(keyspace, node=node)
     if json:
         print_json({"nodes": nodes})
         return
@@ -151,7 +157,7 @@ def logs(
     json: Json = False,
 ) -> None:
     """Print what the nodes have logged, in order of time."""
-    lines = Cluster.attach().logs(*nodes or ())[-(last or 0) :]
+    lines = ringlab.Cluster.attach().logs(*nodes or ())[-(last or 0) :]
     if json:
         print_json({"lines": lines})
     else:
@@ -176,7 +182,7 @@ def cqlsh(
 
     Other arguments are its own, such as -e 'DESCRIBE KEYSPACES', -f FILE or -k KEYSPACE.
     """
-    command = Cluster.attach().cqlsh_command(*context.args, node=node)
+    command = ringlab.Cluster.attach().cqlsh_command(*context.args, node=node)
     os.execv(command[0], command)
 
 

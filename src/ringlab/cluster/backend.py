@@ -24,7 +24,6 @@ from ringlab.model.schema import Schema
 from ringlab.ring.topology import Member
 from ringlab.rpc import admin_pb2 as admin
 
-STOP_TIMEOUT = 15.0  # A node that takes longer to stop gracefully is killed.
 QUICK = 5.0  # Seconds to wait for a node to answer a mere question.
 
 # A node, a rack, a datacenter or `all`; several of them, in a list or joined by commas.

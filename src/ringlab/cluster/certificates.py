@@ -6,7 +6,7 @@ import trustme
 
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.folder import write_private
-from ringlab.cluster.processes import MAX_PROCESSES
+from ringlab.cluster.owner import MAX_PROCESSES
 from ringlab.host.tls import Tls
 
 

@@ -3,9 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 import psutil
 from msgspec import msgpack
@@ -16,7 +13,6 @@ from ringlab.cluster.families import FamilyCommands
 from ringlab.cluster.faults import FaultCommands
 from ringlab.cluster.replicas import Replicas, compare
 from ringlab.cluster.resizing import ResizingCommands
-from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.quantities import Duration, seconds
 from ringlab.model.cells import Partition, Slice
 from ringlab.model.reconcile import clip, merge
@@ -121,17 +117,6 @@ def node_metrics(reply: admin.MetricsReply, pid: int | None = None) -> NodeMetri
         resident_bytes,
         cpu_seconds,
     )
-
-
-def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
-    """A cluster.yaml, its keys given as keywords, or both, in which case the keywords win."""
-    if isinstance(file, ClusterSpec):
-        return file
-    if file is None:
-        return ClusterSpec.build(**keys)
-    from ringlab.cluster.spec_file import load  # PyYAML is slow to import.
-
-    return load(Path(file), **keys)
 
 
 class Controls(FaultCommands, ResizingCommands, FamilyCommands):

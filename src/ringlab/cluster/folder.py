@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,13 +16,13 @@ from ringlab.cluster import home
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.faults import Faults
-from ringlab.host.files import FileDisk
 from ringlab.host.tls import Tls
 from ringlab.model.credentials import Credentials
 from ringlab.model.membership import Membership
-from ringlab.rpc.grpc_server import Access
 from ringlab.storage.errors import FormatError
-from ringlab.storage.header import require_this_version
+
+if TYPE_CHECKING:
+    from ringlab.rpc.grpc_server import Access
 
 FORMAT_VERSION = 1
 NODE_NAME = r"n[1-9][0-9]{0,3}"
@@ -30,6 +31,7 @@ USERNAME = "cassandra"
 # Between a node process and its launcher.
 READY = "ready"
 POWER_LOSS = signal.SIGUSR1
+STOP_TIMEOUT = 15.0  # A node that takes longer to stop gracefully is killed.
 
 # All that a node keeps on its disk.
 _DATA_FILE = re.compile(
@@ -76,7 +78,9 @@ class Manifest(_Versioned, frozen=True):
         return Tls(Path(self.spec.tls)) if self.spec.tls else None
 
     @property
-    def access(self) -> Access:
+    def access(self) -> "Access":
+        from ringlab.rpc.grpc_server import Access  # Whoever asks has imported gRPC, and others need not.
+
         return Access(self.secret, self.tls)
 
     @property
@@ -115,6 +119,9 @@ class NodeFolder:
     def require_this_version(self) -> None:
         """Before anything starts or is deleted: a later release's data is not this one's to touch."""
         if self.data.is_dir():
+            from ringlab.host.files import FileDisk  # asyncio is slow to import.
+            from ringlab.storage.header import require_this_version
+
             try:
                 with closing(FileDisk(self.data)) as disk:
                     require_this_version(disk)

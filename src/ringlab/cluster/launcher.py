@@ -6,18 +6,13 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
-import psutil
-
-from ringlab.cluster.backend import STOP_TIMEOUT
 from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
+from ringlab.cluster.folder import POWER_LOSS, READY, STOP_TIMEOUT, ClusterFolder
 from ringlab.cluster.nursery import Nursery
 
 _START_TIMEOUT = 120.0
 _POLL = 0.005
-_PROOF_TIMEOUT = 2.0
 
 _open: set["Launcher"] = (
     set()
@@ -80,10 +75,9 @@ class Launcher:
         self._signal(names, signal.SIGCONT)
 
     def is_paused(self, name: str) -> bool:
-        with suppress(psutil.NoSuchProcess):
-            pid = self._folder.node(name).pid()
-            return pid is not None and psutil.Process(pid).status() == psutil.STATUS_STOPPED
-        return False
+        from ringlab.cluster import signals
+
+        return signals.is_stopped(self._folder.node(name))
 
     def _ask_to_exit(self, names: Sequence[str], number: signal.Signals) -> None:
         self._signal(names, number)
@@ -91,24 +85,10 @@ class Launcher:
         self.kill(self._await_exit(names))
 
     def _signal(self, names: Sequence[str], number: signal.Signals) -> None:
-        for name in names:
-            if process := self._process(name):
-                with suppress(psutil.NoSuchProcess):
-                    process.send_signal(number)  # Which refuses if the id has since passed to another.
+        from ringlab.cluster import signals  # psutil is slow to import, and a start needs none of it.
 
-    def _process(self, name: str) -> psutil.Process | None:
-        """The lock shows that the node lives, but not that the id is its own: in a container it is not."""
-        node = self._folder.node(name)
-        deadline = time.monotonic() + _PROOF_TIMEOUT
-        while pid := node.pid():
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if any(_is_same(file.path, node.pid_file) for file in process.open_files()):
-                    return process
-            if time.monotonic() > deadline:  # One that is exiting shows no files for a moment.
-                raise ClusterError(f"{node.pid_file} names process {pid}, which is not provably {name}")
-            time.sleep(_POLL)
-        return None
+        for name in names:
+            signals.send(self._folder.node(name), number)
 
     def _fork(self, name: str) -> None:
         self._hang_up(name)
@@ -157,12 +137,6 @@ class Launcher:
     def _hang_up(self, name: str) -> None:
         if line := self._lines.pop(name, None):
             line.close()
-
-
-def _is_same(path: str, file: Path) -> bool:
-    with suppress(FileNotFoundError):  # A node deletes files as it goes.
-        return file.samefile(path)
-    return False
 
 
 def _wait_until_none(laggards: Callable[[], list[str]]) -> list[str]:

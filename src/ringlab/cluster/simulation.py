@@ -11,12 +11,13 @@ from typing import Any, Self
 from google.protobuf.message import Message
 
 from ringlab.cluster import addresses
-from ringlab.cluster.backend import STOP_TIMEOUT, OnProgress
+from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.client import Connection, Pending, ResultSet, Statement
-from ringlab.cluster.controls import Controls, describe
+from ringlab.cluster.controls import Controls
 from ringlab.cluster.errors import ClientTimeout, ClusterError
+from ringlab.cluster.folder import STOP_TIMEOUT
 from ringlab.cluster.machine import Machine, Work
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.spec import ClusterSpec, describe
 from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults import Faults
 from ringlab.host.quantities import Duration, seconds

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from ringlab.cluster.spec_settings import parse_settings
 from ringlab.cluster.spec_tokens import with_tokens
@@ -144,3 +144,14 @@ def _given_tokens(written: object, nodes: list[str]) -> dict[str, tuple[int, ...
             tokens.append(token)
         given[node] = tuple(sorted(tokens))
     return given
+
+
+def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
+    """A cluster.yaml, its keys given as keywords, or both, in which case the keywords win."""
+    if isinstance(file, ClusterSpec):
+        return file
+    if file is None:
+        return ClusterSpec.build(**keys)
+    from ringlab.cluster.spec_file import load  # PyYAML is slow to import.
+
+    return load(Path(file), **keys)

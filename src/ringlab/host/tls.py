@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from ssl import Purpose, SSLContext, create_default_context
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # It is slow to import, and few commands need it.
+    from ssl import SSLContext
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,10 @@ class Tls:
     def key(self) -> Path:
         return self.folder / "tls.key"
 
-    def server_context(self) -> SSLContext:
+    def server_context(self) -> "SSLContext":
         """Raises OSError, which names the folder."""
+        from ssl import Purpose, create_default_context
+
         context = create_default_context(Purpose.CLIENT_AUTH)
         try:
             context.load_verify_locations(self.ca)
@@ -34,7 +39,9 @@ class Tls:
             ) from None
         return context
 
-    def client_context(self) -> SSLContext:
+    def client_context(self) -> "SSLContext":
+        from ssl import create_default_context
+
         try:
             return create_default_context(cafile=self.ca)
         except OSError as error:

@@ -13,7 +13,7 @@ from ringlab.cluster.deploy import secret
 from ringlab.cluster.deploy.keepers import KEEPER_STEP, METRICS_STEP, STORAGE_STEP
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.folder import write_private
-from ringlab.cluster.processes import MAX_PROCESSES
+from ringlab.cluster.owner import MAX_PROCESSES
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint

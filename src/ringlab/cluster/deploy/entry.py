@@ -16,7 +16,7 @@ from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.deploy.sharing import changed
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import FORMAT_VERSION, ClusterFolder, Kept, Manifest
-from ringlab.cluster.processes import MAX_PROCESSES
+from ringlab.cluster.owner import MAX_PROCESSES
 from ringlab.cluster.resizing import next_name
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.model.endpoint import Endpoint
@@ -54,15 +54,16 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: A
 
 
 def _is_founder(keeper: Keeper, seeds: list[str], access: Access) -> bool:
-    """Waits for a seed to have a cluster, unless all say that they have none and this node is the first."""
+    """Waits for a seed to serve, unless all say that they have no cluster and this node is the first."""
     reported = False
     with closing(Keepers(access)) as keepers:
         while seeds:
             replies = keepers.call(seeds, "survey", Nothing(), SURVEY_TIMEOUT)
-            if any(map(manifest_in, replies.values())):
+            members = [reply for reply in replies.values() if manifest_in(reply)]
+            if any(reply.entered for reply in members):
                 return False
             silent = [f"{place}: {reply}" for place, reply in replies.items() if isinstance(reply, OSError)]
-            if not silent and replies[seeds[0]].incarnation == keeper.incarnation:
+            if not (members or silent) and replies[seeds[0]].incarnation == keeper.incarnation:
                 break
             if not reported:
                 reason = f" ({silent[0]})" if silent else ""
@@ -85,7 +86,8 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
     membership = Membership((options.endpoint(member),), names_used=int(name[1:]))
     manifest = Manifest(FORMAT_VERSION, alone, membership, "", cluster_id=secrets.token_hex(8))
     log.info("Founding a cluster as %s", name)
-    keeper.found(name, _as_kept(changed(manifest, membership=membership), name, options, access))
+    keeper.keep(_as_kept(changed(manifest, membership=membership), name, options, access))
+    keeper.perform(ActRequest.START)
 
 
 def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:

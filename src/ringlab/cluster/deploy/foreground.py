@@ -48,6 +48,7 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
             if options.metrics_port:
                 _export_metrics(keeper, options)
             enter(folder, keeper, options, access)
+            keeper.entered = True
             _gossip(folder, keeper, access)
             log.info("The node has left the cluster, and its data is deleted")
         finally:

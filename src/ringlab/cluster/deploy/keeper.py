@@ -36,6 +36,7 @@ class Keeper:
     def __init__(self, folder: ClusterFolder) -> None:
         self.incarnation = secrets.token_hex(8)
         self.manifest: Manifest | None = None  # Until the node has a cluster.
+        self.entered = False
         self.discarded = Event()
         self._folder = folder
         self._launcher = Launcher(folder, tethered=True)
@@ -73,12 +74,6 @@ class Keeper:
         with self._saving:
             self._folder.save(manifest)
             self.manifest = manifest
-
-    def found(self, name: str, manifest: Manifest) -> None:
-        """Others join as soon as they are shown a manifest, so the node starts first."""
-        self._folder.save(manifest)
-        self._start([name])
-        self.manifest = manifest
 
     def learn(self, other: Manifest) -> None:
         with self._saving:
@@ -142,6 +137,7 @@ class Keeper:
             pid=node.pid(),
             paused=self._launcher.is_paused(manifest.kept.name),
             tally=node.tally(),
+            entered=self.entered,
         )
 
     async def adopt(self, request: Document) -> Nothing:
