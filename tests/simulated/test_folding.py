@@ -57,7 +57,7 @@ def test_a_page_of_groups_is_shared_out_and_little_is_read_twice(many_groups, le
         sum(event.details["groups"] for event in of_kind(events, "folded") if event.node == node)
         for node in many_groups.nodes
     ]
-    assert sum(shares) < 4_600 and min(shares) > 800
+    assert sum(shares) < 4_400 and min(shares) > 800
 
 
 def test_replicas_agree_by_digest_wherever_they_keep_their_rows(monkeypatch):
@@ -71,6 +71,14 @@ def test_replicas_agree_by_digest_wherever_they_keep_their_rows(monkeypatch):
         for node in cluster.nodes:
             groups = cluster.execute("SELECT k, sum(a) FROM t GROUP BY k", node=node, consistency="ALL")
             assert sorted(groups) == [(0, 2), (1, 10), (2, 600)]
+
+
+@pytest.mark.parametrize("spacing", [1, 1 << 40, (1 << 63) - 1])
+def test_a_wrong_spacing_changes_no_page(many_groups, monkeypatch, spacing):
+    query = "SELECT k, c, count(*) FROM t GROUP BY k, c LIMIT 1200"
+    expected = [(*row, 1) for row in many_groups.execute("SELECT k, c FROM t LIMIT 1200")]
+    monkeypatch.setattr(spans, "_spacing", lambda *_: spacing)
+    assert many_groups.execute(query, page_size=301) == expected
 
 
 def test_a_fold_goes_on_past_reads_that_find_nothing(many_groups, monkeypatch):

@@ -125,15 +125,15 @@ class IntegerTotal(Fold):
         if self._layout:
             packed = b"".join(filter(None, values))
             count = len(packed) // self._size
-            return count, _varint(sum(struct.unpack(f">{count}{self._layout}", packed)))
+            return count, _carried(sum(struct.unpack(f">{count}{self._layout}", packed)))
         numbers = list(map(_integer, filter(None, values)))
-        return len(numbers), _varint(sum(numbers))
+        return len(numbers), _carried(sum(numbers))
 
     def merge(self, earlier: State, later: State) -> State:
-        return [earlier[0] + later[0], _varint(_integer(earlier[1]) + _integer(later[1]))]
+        return earlier[0] + later[0], _carried(_total(earlier) + _total(later))
 
     def finish(self, state: State) -> bytes:
-        count, total = state[0], _integer(state[1])
+        count, total = state[0], _total(state)
         if self._average and count:
             total = abs(total) // count * (-1 if total < 0 else 1)
         if not self._layout:
@@ -224,6 +224,14 @@ def _integer(data: bytes) -> int:
 
 
 _varint = VARINT.encode
+
+
+def _carried(total: int) -> int | bytes:
+    return total if total.bit_length() < 64 else _varint(total)
+
+
+def _total(state: State) -> int:
+    return state[1] if isinstance(state[1], int) else _integer(state[1])
 
 
 def _decimal(unscaled: int, scale: int) -> bytes:

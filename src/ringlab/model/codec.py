@@ -19,24 +19,18 @@ def canonical(value: Mutation | ReadResult) -> bytes:
 
     A row may already be in these bytes, as a `Raw`.
     """
-    if isinstance(value, Mutation):
-        return encode_by_name(Mutation(value.table_id, _by_path(value.partition)))
-    for fragment in value.fragments:
-        for row in fragment.partition.all_rows():
-            if isinstance(row, Row) and row.collections:
-                fragments = [Fragment(_by_path(each.partition), each.cut) for each in value.fragments]
-                return encode_by_name(ReadResult(fragments, value.more))
-    return encode_by_name(value)
+    try:
+        return encode_by_name(value)
+    except TypeError:  # msgspec sorts names but refuses paths, so collections must be encoded beforehand.
+        if isinstance(value, Mutation):
+            return encode_by_name(Mutation(value.table_id, _by_path(value.partition)))
+        fragments = [Fragment(_by_path(each.partition), each.cut) for each in value.fragments]
+        return encode_by_name(ReadResult(fragments, value.more))
 
 
 def _by_path(partition: Partition) -> Partition:
-    """msgspec sorts names but not paths, so collections are encoded beforehand."""
-    for row in partition.all_rows():
-        if isinstance(row, Row) and row.collections:
-            rows = [_row_by_path(each) if isinstance(each, Row) else each for each in partition.rows]
-            static = partition.static and _row_by_path(partition.static)
-            return replace(partition, rows=rows, static=static)
-    return partition
+    rows = [_row_by_path(row) if isinstance(row, Row) and row.collections else row for row in partition.rows]
+    return replace(partition, rows=rows, static=partition.static and _row_by_path(partition.static))
 
 
 def _row_by_path(row: Row) -> Row:

@@ -26,11 +26,12 @@ _VALUE_WEIGHT = 50
 Fold = Callable[[ReadCommand], Awaitable[list[Group]]]
 
 
-class _PagingState(Struct, array_like=True):
+class _PagingState(Struct, array_like=True, omit_defaults=True):
     """Names nothing of one node's, so that any node can resume."""
 
     after: Cursor
     remaining: Annotated[int, Meta(gt=0, le=NO_LIMIT)]
+    spacing: Annotated[int, Meta(ge=0)] = 0  # Of the last page's groups; see `spread`.
 
 
 class Page:
@@ -40,9 +41,9 @@ class Page:
         self._binding = binding
         self.claim = Claim(options.pages or PageMemory())
         self.query = plan.bind(binding)
-        self._after, self._remaining = None, self.query.limit
+        self._after, self._remaining, self._spacing = None, self.query.limit, 0
         if options.paging_state is not None:
-            self._after, self._remaining = _resume(options.paging_state)
+            self._after, self._remaining, self._spacing = _resume(options.paging_state)
         page_size = options.page_size if options.page_size > 0 else NO_LIMIT
         self._limit = min(self._remaining, page_size)
         most = NO_LIMIT if plan.post_order else self.query.limit
@@ -88,7 +89,9 @@ class Page:
             groups = await self._gather(aggregation, fold, remaining(self.query.spans, None, split))
         else:
             spans = remaining(self.query.spans, self._after, split)
-            groups = await spread(self._host, spans, self._after, self._limit, claimed)
+            groups, self._spacing = await spread(
+                self._host, spans, self._after, self._limit, claimed, self._spacing
+            )
         if not aggregation.partition_columns:
             state = groups[0].state if groups else aggregation.of_nothing()
             return self._result(aggregation.finish([state], self._binding), None)
@@ -133,15 +136,17 @@ class Page:
             check_page_size(size)
         result = Rows(self._plan.columns, rows)
         if last and len(rows) == self._limit < self._remaining:
-            result.paging_state = msgpack.encode(_PagingState(last, self._remaining - len(rows)))
+            result.paging_state = msgpack.encode(
+                _PagingState(last, self._remaining - len(rows), self._spacing)
+            )
         return result
 
 
-def _resume(paging_state: bytes) -> tuple[Cursor, int]:
+def _resume(paging_state: bytes) -> tuple[Cursor, int, int]:
     try:
         state = msgpack.decode(paging_state, type=_PagingState)
     except DecodeError:
         state = None
     if state is None or not 0 <= state.after.counted <= NO_LIMIT:
         raise ProtocolError("Invalid value for the paging state")
-    return state.after, state.remaining
+    return state.after, state.remaining, state.spacing

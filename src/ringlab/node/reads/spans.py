@@ -1,7 +1,7 @@
 """Walking the partitions or token ranges of a query in order, several at a time."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Protocol, TypeVar
 
 from ringlab.host.host import Host
@@ -69,35 +69,48 @@ async def spread(
     after: Cursor | None,
     limit: int,
     fetch: Callable[[Span, Cursor | None, int], Awaitable[list[R]]],
-) -> list[R]:
-    """As `collect`, for items that take long to find.
+    spacing: int,
+) -> tuple[list[R], int]:
+    """As `collect`, for items that take long to find. Also returns their spacing, for the next page.
 
-    A sample tells how far round the ring the rest should reach. That arc is fetched in shares, side by side.
+    The *spacing* of items, in tokens, tells how far round the ring they should reach. That arc is fetched in
+    shares, side by side. If the spacing is not known, which zero says, a sample is fetched first.
     """
     first = next(spans, None)
     if not isinstance(first, TokenRange):
-        return await collect(host, chain([] if first is None else [first], spans), after, limit, fetch)
-    items = await fetch(first, after, min(limit, _SAMPLE))
-    if len(items) == limit:
-        return items
-    sampled, after = first.right - first.left, None
-    if len(items) == _SAMPLE:
-        after = items[-1].cursor
-        token = token_of(after.key)
-        sampled, spans = token - first.left, chain([TokenRange(token - 1, first.right)], spans)
-    if len({item.cursor.key for item in items}) >= _FEWEST_SAMPLED:
+        return await collect(host, chain([] if first is None else [first], spans), after, limit, fetch), 0
+    items: list[R] = []
+    if spacing and limit > _SAMPLE:
+        spans = chain([first], spans)
+    else:
+        items = await fetch(first, after, min(limit, _SAMPLE))
+        if len(items) == limit:
+            return items, 0
+        reached, after = first.right, None
+        if len(items) == _SAMPLE:
+            after = items[-1].cursor
+            reached = token_of(after.key)
+            spans = chain([TokenRange(reached - 1, first.right)], spans)
+        spacing = _spacing(items, reached - first.left)
+    if spacing:
         missing = limit - len(items)
-        reach = sampled * missing // len(items) + 1
-        arc, spans = _shares(spans, reach, reach // min(missing // _SAMPLE + 1, _SHARES) + 1)
+        arc, spans = _shares(spans, spacing * missing, min(missing // _SAMPLE + 1, _SHARES))
         items += await collect(host, iter(arc), after, missing, fetch, min(len(arc), _WIDEST_WAVE))
         after = None
     if len(items) < limit:
         items += await collect(host, spans, after, limit - len(items), fetch)
-    return items
+    return items, _spacing(items, token_of(items[-1].cursor.key) - first.left) if items else 0
 
 
-def _shares(spans: Iterator[Span], reach: int, widest: int) -> tuple[list[Span], Iterator[Span]]:
-    """The next `reach` tokens, in ranges of at most `widest`; and the ranges that follow."""
+def _spacing(items: list[R], tokens: int) -> int:
+    """Zero if they are of too few partitions to tell."""
+    partitions = islice(groupby(item.cursor.key for item in items), _FEWEST_SAMPLED)
+    return tokens // len(items) if len(list(partitions)) == _FEWEST_SAMPLED else 0
+
+
+def _shares(spans: Iterator[Span], reach: int, shares: int) -> tuple[list[Span], Iterator[Span]]:
+    """The next `reach` tokens, in at least so many ranges; and the ranges that follow."""
+    widest = reach // shares + 1
     arc: list[Span] = []
     for span in spans:
         assert isinstance(span, TokenRange)
