@@ -1,7 +1,8 @@
 """A Cassandra cluster that starts in a second, breaks on command and shows what happened inside."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # Not from `typing`, since `ringlab up` passes through here before it starts anything.
 
 if TYPE_CHECKING:
     from ringlab.cluster.columns import Column, SuperColumn

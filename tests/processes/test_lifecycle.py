@@ -107,6 +107,20 @@ def test_up_says_where_the_password_is(ringlab):
     assert ringlab("down").endswith(f"stays in {ringlab.state}.\n")
 
 
+def test_up_and_down_import_nothing_that_only_nodes_and_other_commands_need(ringlab):
+    script = "import sys; from ringlab.cli import main\ntry: main()\nfinally: print(*sys.modules)"
+    for arguments in UP, ("down", "--wipe"):
+        done = subprocess.run(
+            [sys.executable, "-c", script, *arguments],
+            cwd=ringlab.home,
+            env=ringlab.environment,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        assert {"grpc", "google.protobuf", "rich", "ringlab.model.schema"}.isdisjoint(done.stdout.split())
+
+
 def test_a_missing_file(ringlab):
     assert "nowhere.yaml" in ringlab.refusal(2, "up", "--port", "0", "-f", "nowhere.yaml")
 
