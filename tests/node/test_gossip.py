@@ -92,3 +92,13 @@ def test_a_large_cluster_learns_by_gossip_and_convicts_only_the_dead():
     assert sorted(convictions) == sorted((node, "n7") for node in cluster.nodes if node != "n7")
     own = cluster.execute("SELECT schema_version FROM system.local", node="n80")
     assert cluster.execute("SELECT schema_version FROM system.peers", node="n80") == own * 79
+
+
+def test_a_start_does_not_wait_for_a_lost_greeting_to_a_peer_that_greets_in_turn():
+    cluster = ringlab.Simulation(nodes=2, seed=1)
+    cluster.kill("all")
+    cluster.link("n1", "n2", loss=1, next=1)
+    began = cluster.now_us()
+    cluster.start("all")
+    assert cluster.now_us() - began < 100_000
+    assert all(node.up for name in cluster.nodes for node in cluster.status(node=name))

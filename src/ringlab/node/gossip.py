@@ -100,7 +100,8 @@ class Gossiper:
         host = self._host
         host.call_later(host.random.random() * INTERVAL, lambda: host.every(INTERVAL, self._round))
         if not self._config.founding:
-            await self._greet(list(self.peers))
+            # A peer that began to listen just after this greeting never gets it, but sends its own.
+            await self._greet(list(self.peers), excused=self.is_up)
             # Links keep their order, so this returns once the peers have marked this node up in turn.
             await self._greet(self.live())
 
@@ -249,9 +250,9 @@ class Gossiper:
     def _echo(self) -> Envelope:
         return Envelope(echo=self._introduction())
 
-    async def _greet(self, names: list[str]) -> None:
+    async def _greet(self, names: list[str], excused: Callable[[str], bool] = lambda _: False) -> None:
         for name, reply in (
-            await self._messenger.ask_running(names, self._echo(), _GREETING_TIMEOUT)
+            await self._messenger.ask_running(names, self._echo(), _GREETING_TIMEOUT, excused)
         ).items():
             self._on_echo_reply(name, reply)
 

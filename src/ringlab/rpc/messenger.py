@@ -131,11 +131,16 @@ class Messenger:
         return replies
 
     async def ask_running(
-        self, peers: Sequence[str], envelope: Envelope, timeout: float
+        self,
+        peers: Sequence[str],
+        envelope: Envelope,
+        timeout: float,
+        excused: Callable[[str], bool] = lambda _: False,
     ) -> dict[str, Envelope]:
-        """Like `ask_all`, but without waiting for peers that refuse connections."""
+        """Like `ask_all`, but without waiting for peers that refuse connections, or become `excused`."""
+        refusing = self._host.transport.is_refusing
         replies, changed = self._collect(peers, envelope, timeout)
-        while any(peer not in replies and not self._host.transport.is_refusing(peer) for peer in peers):
+        while not all(peer in replies or refusing(peer) or excused(peer) for peer in peers):
             changed.clear()
             timer = self._host.call_later(_REFUSAL_POLL, changed.set)
             await changed.wait()
