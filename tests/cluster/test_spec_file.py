@@ -211,5 +211,5 @@ def test_the_reference_lists_every_setting_with_its_default():
 
 def test_the_examples_load(read):
     assert load(ROOT / "cluster.yaml") == ClusterSpec.build(name="demo")
-    examples = re.findall(r"```yaml\n(.*?)```", REFERENCE, re.DOTALL)
+    examples = re.findall(r"```yaml[^\n]*\n(.*?)```", REFERENCE, re.DOTALL)
     assert [len(read(example).members) for example in examples] == [8, 3]
