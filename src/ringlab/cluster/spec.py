@@ -6,8 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from ringlab.cluster.spec_settings import parse_settings
-from ringlab.cluster.spec_tokens import with_tokens
 from ringlab.cluster.spec_values import (
     SpecError,
     as_boolean,
@@ -63,6 +61,10 @@ class ClusterSpec:
         tls: str | PathLike[str] | None = None,
     ) -> Self:
         """Take cluster.yaml's keys as keywords. Any mistake raises SpecError."""
+        # Not above, since a node only reads a spec that was built before.
+        from ringlab.cluster.spec_settings import parse_settings
+        from ringlab.cluster.spec_tokens import with_tokens
+
         places = _places(nodes, datacenters)
         given = _given_tokens({} if tokens is None else tokens, list(places))
         members = [Member(node, *place, given.get(node, ())) for node, place in places.items()]

@@ -3,8 +3,9 @@
 import difflib
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 Key = tuple[str | int, ...]  # The way down to a value: names in mappings, positions in lists.
 
@@ -30,8 +31,7 @@ class SpecError(ValueError):
         super().__init__(": ".join(part for part in (place, names, problem) if part))
 
 
-@dataclass(frozen=True)
-class Units:
+class Units(Struct, frozen=True):
     """A kind of quantity, written as in cassandra.yaml: a whole number, then its unit."""
 
     example: str

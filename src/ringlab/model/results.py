@@ -1,6 +1,5 @@
 """What a statement returns."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -10,8 +9,7 @@ from ringlab.model.types import CqlType
 Values = list[bytes | None]
 
 
-@dataclass(frozen=True)
-class ColumnSpec:
+class ColumnSpec(Struct, frozen=True):
     """A column of a result, or a bind marker."""
 
     keyspace: str

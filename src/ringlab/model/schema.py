@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Final, Literal
 from uuid import UUID
 
+from msgspec import Struct
+
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.base import INVERTED
@@ -82,8 +84,7 @@ _LOOKALIKES: Final = str.maketrans(
 )
 
 
-@dataclass(frozen=True)
-class DroppedColumn:
+class DroppedColumn(Struct, frozen=True):
     column: Column
     timestamp: int  # Microseconds.
 

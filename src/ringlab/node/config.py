@@ -1,14 +1,13 @@
 """What a node is told when it starts."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
 from ringlab.model.settings import Settings
 
 
-@dataclass(frozen=True)
-class NodeConfig:
+class NodeConfig(Struct, frozen=True):
     cluster_name: str
     local: Endpoint
     membership: Membership

@@ -1,7 +1,8 @@
 """The parts of a node that coordinating a request draws on."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ringlab.host.host import Host
 from ringlab.model.schema import Table
@@ -19,8 +20,7 @@ from ringlab.rpc.messenger import Messenger
 from ringlab.storage.store import Store
 
 
-@dataclass(frozen=True)
-class Services:
+class Services(Struct, frozen=True):
     host: Host
     config: NodeConfig
     schema: LocalSchema

@@ -5,12 +5,12 @@ prepare again. So are the size estimates, as Cassandra's are until it first comp
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
 from typing import Final
 from weakref import WeakKeyDictionary
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.cql.create_statements import index_target
@@ -28,8 +28,7 @@ CQL_VERSION: Final = "3.4.7"
 _Record = Mapping[str, object]
 
 
-@dataclass
-class ClusterView:
+class ClusterView(Struct, frozen=True):
     cluster_name: str
     schema: Schema
     local: Endpoint

@@ -2,9 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import chain
+
+from msgspec import Struct
 
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.topology import Member, Ring
@@ -28,8 +29,7 @@ _TAKEN = (Verdict.TAKEN, Verdict.TAKEN_IN_USED_RACK)
 _FILL_AHEAD = 32
 
 
-@dataclass(frozen=True)
-class SimpleStrategy:
+class SimpleStrategy(Struct, frozen=True):
     """The next distinct nodes, wherever they stand."""
 
     replication_factor: int
@@ -48,8 +48,7 @@ class SimpleStrategy:
             taken.add(member.name)
 
 
-@dataclass(frozen=True)
-class NetworkTopologyStrategy:
+class NetworkTopologyStrategy(Struct, frozen=True):
     """In each datacenter, the next distinct nodes that cover as many racks as they can."""
 
     factors: tuple[tuple[str, int], ...]  # (datacenter, factor)

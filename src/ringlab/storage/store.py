@@ -4,7 +4,8 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ringlab.host.host import Host
 from ringlab.model.cells import Mutation, Partition
@@ -35,8 +36,7 @@ _MAX_HELD_BYTES = 32 << 20
 MAX_UNLOGGED_BYTES = 256 << 20
 
 
-@dataclass(frozen=True)
-class TableStats:
+class TableStats(Struct, frozen=True):
     sstables: int
     disk_bytes: int
     memtable_bytes: int

@@ -1,7 +1,9 @@
 """A type as a statement spells it, and what that comes to in a keyspace."""
 
-from dataclasses import dataclass, replace
 from typing import Final
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ringlab.cql.parser import Parser, QualifiedName
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, Unsupported
@@ -17,8 +19,7 @@ MAX_WEIGHT: Final = 10_000
 _ARITY: Final = {"list": 1, "set": 1, "map": 2}
 
 
-@dataclass(frozen=True)
-class WrittenType:
+class WrittenType(Struct, frozen=True):
     kind: str  # A scalar's name, or a composite's kind.
     parameters: tuple["WrittenType", ...] = ()
     frozen: bool = False

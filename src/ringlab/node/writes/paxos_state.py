@@ -5,8 +5,9 @@ storage engine does the rest: last-write-wins keeps the highest ballot, the stat
 any data, and it streams by token.
 """
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from ringlab.model.cells import EXPIRING, Cell, Mutation, Partition, Row
 from ringlab.model.codec import encode
@@ -30,8 +31,7 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class State:
+class State(Struct, frozen=True):
     promised: int  # No lower than the other two ballots.
     accepted: Proposal | None  # Only if it is newer than the commit.
     committed: Proposal | None
