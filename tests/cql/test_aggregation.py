@@ -54,6 +54,20 @@ def test_the_split_does_not_matter(type, size):
     assert_any_split_gives_the_same(holding(type, values, rows_a_partition=7), ALL, random)
 
 
+def test_a_column_read_in_bulk_gives_what_an_expression_of_it_does():
+    random, database = Random(2), Database(make_table("k int", "c int", "v int"))
+    for c in range(200):
+        value, ttl = random.choice(["null", "blobAsInt(0x)", c, c]), random.choice([0, 1, 100])
+        database.execute(f"INSERT INTO t (k, c) VALUES ({c % 7}, {c})")
+        database.execute(f"UPDATE t USING TTL {ttl} SET v = {value} WHERE k = {c % 7} AND c = {c}")
+    database.now += 1
+    in_bulk, by_row = (
+        database.execute(f"SELECT count({v}), sum({v}), max({v}) FROM t GROUP BY k")
+        for v in ("v", "blobAsInt(intAsBlob(v))")
+    )
+    assert in_bulk == by_row and 50 < sum(count for count, *_ in in_bulk) < 150
+
+
 def test_distinct_counts_a_partition_once_however_it_is_split():
     database, statement = (
         holding("int", range(40), rows_a_partition=7),

@@ -85,3 +85,24 @@ def test_a_fold_goes_on_past_reads_that_find_nothing(many_groups, monkeypatch):
     monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", 101)
     query = "SELECT k, count(*) FROM t WHERE k > 3996 GROUP BY k ALLOW FILTERING"
     assert sorted(many_groups.execute(query)) == [(3997, 2), (3998, 2), (3999, 2)]
+
+
+def test_spellings_of_one_value_are_one_group():
+    with launch(table="(k int, d decimal, c int, PRIMARY KEY (k, d, c))") as cluster:
+        for c, d in enumerate(["1.0", "1.00", "1.0", "2"]):
+            cluster.execute(f"INSERT INTO t (k, d, c) VALUES (0, {d}, {c})")
+        for page_size in 1, 0:
+            assert cluster.execute("SELECT count(*) FROM t GROUP BY k, d", page_size=page_size) == [
+                (3,),
+                (1,),
+            ]
+
+
+def test_rows_that_only_a_dropped_column_kept_alive_are_not_counted():
+    with launch(table="(k int, c int, v int, w int, PRIMARY KEY (k, c))") as cluster:
+        cluster.execute("UPDATE t SET v = 1 WHERE k = 0 AND c IN (0, 1)", consistency="ALL")
+        cluster.flush()
+        cluster.execute("ALTER TABLE t DROP v")
+        assert cluster.execute("SELECT DISTINCT count(k) FROM t", consistency="ALL") == [(0,)]
+        cluster.execute("UPDATE t SET w = 1 WHERE k = 0 AND c = 1", consistency="ALL")
+        assert cluster.execute("SELECT k, count(*) FROM t GROUP BY k", consistency="ALL") == [(0, 1)]

@@ -5,10 +5,11 @@ from itertools import groupby, repeat
 from operator import itemgetter
 
 from ringlab.cql.folds import First, Fold, RowCount, State, fold_for
+from ringlab.cql.leaves import has_one_cell
 from ringlab.cql.plans import Binding
 from ringlab.cql.selection import KeyedRow, Selection, Selector
-from ringlab.cql.syntax import Call, Expression
-from ringlab.model.cells import Row
+from ringlab.cql.syntax import Call, ColumnName, Expression
+from ringlab.model.cells import LIVE, Row
 from ringlab.model.results import Values
 
 __all__ = ["Aggregation", "Batch", "DistinctAggregation", "State"]
@@ -35,6 +36,31 @@ class Batch:
         return list(map(slice, self.starts, [*self.starts[1:], None]))
 
 
+_Reader = Callable[[Batch, Binding], Values]
+
+
+def _of_rows(select: Selector[KeyedRow]) -> _Reader:
+    return lambda batch, binding: list(map(select, zip(batch.keys, batch.rows, strict=True), repeat(binding)))
+
+
+def _of_first_rows(select: Selector[KeyedRow]) -> _Reader:
+    return lambda batch, binding: [select((batch.keys[at], batch.rows[at]), binding) for at in batch.starts]
+
+
+def _of_cells(name: str) -> _Reader:
+    """As `_of_rows` of the column's selector, without a call for each row."""
+    return lambda batch, binding: [
+        cell.value
+        if (cell := row.cells.get(name)) and (cell.kind == LIVE or cell.is_live(binding.now))
+        else None
+        for row in batch.rows
+    ]
+
+
+def _keys(batch: Batch, _: Binding) -> Values:
+    return list(batch.keys)
+
+
 class Aggregation:
     """A state has a slot for each aggregate, and for each plain column among them."""
 
@@ -49,11 +75,12 @@ class Aggregation:
         self.partition_columns = partition_columns
         self.clustering_columns = clustering_columns
         self._selection = selection
-        self._inputs: list[Selector[KeyedRow]] = []
+        self._inputs: list[_Reader] = []
+        self._readers: dict[Selector[KeyedRow], _Reader] = {}  # Aggregates of one column share its values.
         self._folds: list[Fold] = []
         self._outputs = selection.compile_all(self._slot)
         if post_order:
-            self._add(lambda source, _: post_order(source[1]), First())
+            self._add(_of_first_rows(lambda source, _: post_order(source[1])), First())
 
     def group_of(self, key: bytes, row: Row, binding: Binding) -> tuple[tuple[bytes, ...], bytes | None]:
         """What tells a partition's groups apart: clustering values, and GROUP BY's function."""
@@ -63,17 +90,12 @@ class Aggregation:
 
     def fold(self, batch: Batch, binding: Binding) -> list[State]:
         """The state of each run."""
-        keys, rows, runs = batch.keys, batch.rows, batch.runs()
-        firsts = [(keys[start], rows[start]) for start in batch.starts]
-        read: dict[Selector[KeyedRow], Values] = {_key_of: [*keys]}
-        slots: list[Iterator[State]] = []
-        for select, fold in zip(self._inputs, self._folds, strict=True):
-            if isinstance(fold, First):
-                slots.append(map(select, firsts, repeat(binding)))
-                continue
-            if select not in read:
-                read[select] = list(map(select, zip(keys, rows, strict=True), repeat(binding)))
-            slots.append(map(fold.start, map(read[select].__getitem__, runs)))
+        runs = batch.runs()
+        read = {reader: reader(batch, binding) for reader in dict.fromkeys(self._inputs)}
+        slots = [
+            read[reader] if isinstance(fold, First) else map(fold.start, map(read[reader].__getitem__, runs))
+            for reader, fold in zip(self._inputs, self._folds, strict=True)
+        ]
         return list(zip(*slots, strict=True)) if slots else [()] * len(runs)
 
     def merge(self, earlier: State, later: State) -> State:
@@ -98,22 +120,21 @@ class Aggregation:
     def _slot(self, expression: Expression) -> Selector[_Finished]:
         selection = self._selection
         if not isinstance(expression, Call):
-            return self._add(selection.of_row(expression), First())
+            return self._add(_of_first_rows(selection.of_row(expression)), First())
         function = selection.function(expression)
         if not function.parameters:
-            return self._add(_key_of, RowCount())
-        select = selection.compile(expression.arguments[0], function.parameters[0], selection.of_row)
-        return self._add(select, fold_for(function.name, function.result))
+            return self._add(_keys, RowCount())
+        (argument,) = expression.arguments
+        select = selection.compile(argument, function.parameters[0], selection.of_row)
+        column = selection.scope.column(argument.name) if isinstance(argument, ColumnName) else None
+        reader = _of_cells(column.name) if column and has_one_cell(column) else _of_rows(select)
+        return self._add(self._readers.setdefault(select, reader), fold_for(function.name, function.result))
 
-    def _add(self, select: Selector[KeyedRow], fold: Fold) -> Selector[_Finished]:
+    def _add(self, reader: _Reader, fold: Fold) -> Selector[_Finished]:
         slot = len(self._folds)
-        self._inputs.append(select)
+        self._inputs.append(reader)
         self._folds.append(fold)
         return lambda finished, _: finished[slot]
-
-
-def _key_of(source: KeyedRow, _: Binding) -> bytes:
-    return source[0]
 
 
 class DistinctAggregation(Aggregation):

@@ -18,6 +18,11 @@ Cells = Callable[[KeyedRow, Binding], Sequence[Cell | None]]
 _TIMES = ListOf(BIGINT)  # Unlike a list that is stored, one that is selected may hold nulls.
 
 
+def has_one_cell(column: Column) -> bool:
+    """Whether the column's value is simply that of a cell."""
+    return column.kind in ("regular", "static") and not (column.type.multi_cell or column.type is COUNTER)
+
+
 def column_value(column: Column, key_columns: int) -> Selector[KeyedRow]:
     name, position = column.name, column.position
     if column.kind == "clustering":  # A partition that has only static cells shows a row with no clustering.
@@ -26,7 +31,7 @@ def column_value(column: Column, key_columns: int) -> Selector[KeyedRow]:
         return lambda source, _: source[0]
     if column.kind == "partition_key":
         return lambda source, _: split_key(source[0], key_columns)[position]
-    if column.type.multi_cell or column.type is COUNTER:
+    if not has_one_cell(column):
         return lambda source, binding: value_of(column, source[1], binding.now)
 
     def value(source: KeyedRow, binding: Binding) -> bytes | None:
