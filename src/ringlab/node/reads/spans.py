@@ -24,6 +24,7 @@ _WIDEST_WAVE = 32
 _SAMPLE = 256  # Items, which tell their density to within a sixteenth. No smaller share is worth a request.
 _FEWEST_SAMPLED = 8  # Partitions.
 _SHARES = 6
+_SHARES_AT_ONCE = 12  # A leader reads a chunk of each of its shares before it turns to other requests.
 
 
 def remaining(
@@ -49,6 +50,7 @@ async def collect(
     limit: int,
     fetch: Callable[[Span, Cursor | None, int], Awaitable[list[T]]],
     width: int = 1,
+    widest: int = _WIDEST_WAVE,
 ) -> list[T]:
     """The first `limit` items. Waves widen while spans come up short, and an error counts only if reached."""
     items: list[T] = []
@@ -59,7 +61,7 @@ async def collect(
             items += outcome
             if len(items) >= limit:
                 return items[:limit]
-        after, width = None, min(2 * width, _WIDEST_WAVE)
+        after, width = None, min(2 * width, widest)
     return items
 
 
@@ -95,7 +97,7 @@ async def spread(
     if spacing:
         missing = limit - len(items)
         arc, spans = _shares(spans, spacing * missing, min(missing // _SAMPLE + 1, _SHARES))
-        items += await collect(host, iter(arc), after, missing, fetch, min(len(arc), _WIDEST_WAVE))
+        items += await collect(host, iter(arc), after, missing, fetch, _SHARES_AT_ONCE, _SHARES_AT_ONCE)
         after = None
     if len(items) < limit:
         items += await collect(host, spans, after, limit - len(items), fetch)
