@@ -5,12 +5,14 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
 
 from ringlab import Cluster, ClusterError
+from ringlab.cluster.launcher import Launcher
+from ringlab.cluster.nursery import Nursery
 from tests.processes.rig import keyspace, until
 
 PYTHON = (sys.executable, "-c")
@@ -181,6 +183,97 @@ def test_a_killed_nursery_is_replaced():
         assert cluster.is_running("n1")
 
 
+def test_a_nursery_that_dies_when_asked_is_blamed(monkeypatch):
+    with Cluster(nodes=1) as cluster:
+        nursery, fork = psutil.Process(cluster.life("n1")).parent(), Nursery.fork
+        cluster.stop("n1")
+        nursery.suspend()
+        until(lambda: nursery.status() == psutil.STATUS_STOPPED)
+        monkeypatch.setattr(Nursery, "fork", lambda *arguments: (fork(*arguments), nursery.kill()))
+        with pytest.raises(ClusterError, match="n1 cannot start: the process that forks nodes has exited"):
+            cluster.start("n1")
+        monkeypatch.undo()
+        cluster.start("n1")
+
+
+def test_a_node_killed_as_it_starts_is_not_quoted_from_its_last_life(monkeypatch):
+    with Cluster(nodes=1) as cluster:
+        cluster.stop("n1")
+
+        def kill_instead_of_ordering(line, orders):
+            os.kill(cluster.life("n1"), signal.SIGKILL)
+
+        monkeypatch.setattr(socket.socket, "sendall", kill_instead_of_ordering)
+        with pytest.raises(ClusterError, match="n1 cannot start: it exited"):
+            cluster.start("n1")
+
+
+ODD_OWNERS = {
+    "whose sockets time out": """
+import socket
+from ringlab.cluster.launcher import Launcher
+socket.setdefaulttimeout(30)
+def hear_late(launcher, *arguments, hear=Launcher._hear):
+    said = hear(launcher, *arguments)
+    if said.isdecimal():  # Let the node ask for its orders before they are sent.
+        while psutil.pid_exists(int(said)) and psutil.Process(int(said)).status() == psutil.STATUS_RUNNING:
+            pass
+    return said
+Launcher._hear = hear_late""",
+    "with no standard error": "os.close(2)",
+}
+
+
+@pytest.mark.parametrize("owner", ODD_OWNERS)
+def test_nodes_start_and_log_for_an_owner(scene, owner):
+    script = "\nwith ringlab.Cluster(nodes=1) as cluster: print(cluster.logs()[-1])"
+    output, _ = scene.start(*PYTHON, PRELUDE + "import psutil\n" + ODD_OWNERS[owner] + script).communicate()
+    assert b"Serving clients" in output
+
+
+@pytest.mark.parametrize("steps", [["close"], ["_await_ready", "kill"]], ids=" and ".join)
+def test_ctrl_c_as_a_start_ends_or_is_undone(ringlab, monkeypatch, steps):
+    def interrupt_once(step, usual):
+        def interrupt(*_):
+            monkeypatch.setattr(Launcher, step, usual)
+            until(lambda: "Serving clients" in (ringlab.state / "n1/node.log").read_text())
+            raise KeyboardInterrupt
+
+        monkeypatch.setattr(Launcher, step, interrupt)
+
+    for step in steps:
+        interrupt_once(step, getattr(Launcher, step))
+    with pytest.raises(KeyboardInterrupt):
+        Cluster(nodes=1, port=0, directory=ringlab.state, detached=True).up()
+    assert ringlab.left_nothing()
+
+
+def test_an_up_on_the_heels_of_a_down_keeps_its_nursery(tmp_path, monkeypatch):
+    with Cluster(nodes=1, port=0, directory=tmp_path) as cluster:
+        locked, nurseries = cluster.folder.locked, []
+
+        @contextmanager
+        def awaited_by_another_thread():
+            monkeypatch.undo()
+            with locked():
+                yield
+            cluster.up()
+            nurseries.append(psutil.Process(cluster.life("n1")).parent())
+
+        monkeypatch.setattr(cluster.folder, "locked", awaited_by_another_thread)
+        cluster.down()
+        assert [nursery.is_running() for nursery in nurseries] == [True]
+        assert cluster.is_running("n1")
+
+
+def test_a_node_holds_no_file_of_another():
+    with Cluster(nodes=3) as cluster:
+        for name in cluster.nodes:
+            files = [file.path for file in psutil.Process(cluster.life(name)).open_files()]
+            owners = {other for other in cluster.nodes for path in files if f"/{other}/" in path}
+            assert owners == {name}
+
+
 def test_a_nursery_has_no_thread_to_lose_in_a_fork():
     with Cluster(nodes=1) as cluster:
         assert psutil.Process(cluster.life("n1")).parent().num_threads() == 1
@@ -225,9 +318,11 @@ def test_an_xdist_worker_whose_controller_is_killed(scene):
 def test_a_running_nodes_file_that_names_a_stranger(tmp_path):
     with (
         Cluster(nodes=1, port=0, directory=tmp_path / "state") as cluster,
-        subprocess.Popen([*PYTHON, "input()"], stdin=subprocess.PIPE) as stranger,
+        (file := cluster.folder.node("n1").pid_file).open() as read_by_stranger,
+        subprocess.Popen(
+            [*PYTHON, "input()"], stdin=subprocess.PIPE, pass_fds=[read_by_stranger.fileno()]
+        ) as stranger,
     ):
-        file = cluster.folder.node("n1").pid_file
         own = file.read_text()
         file.write_text(str(stranger.pid))
         with pytest.raises(ClusterError, match=f"process {stranger.pid}, which is not provably n1"):

@@ -14,9 +14,8 @@ from ringlab.cluster.nursery import Nursery
 _START_TIMEOUT = 120.0
 _POLL = 0.005
 
-_open: set["Launcher"] = (
-    set()
-)  # Kept from the collector, which would close their lines and so stop the nodes.
+# Kept from the collector, which would close their lines and so stop the nodes.
+_open: set["Launcher"] = set()
 
 
 class Launcher:
@@ -31,28 +30,24 @@ class Launcher:
         _open.add(self)
         try:
             deadline = time.monotonic() + _START_TIMEOUT
-            for name in names:
-                self._fork(name)
+            log_sizes = {name: self._fork(name) for name in names}
             for name in names:
                 self._begin(name, founding, deadline)
             for name in names:
-                self._await_ready(name, deadline)
+                self._await_ready(name, log_sizes[name], deadline)
         except BaseException:
             self.kill(names)
-            if not self._lines:
-                self.close()
             raise
-        if not self._tethered:
-            self.close()
+        finally:
+            if not (self._tethered and self._lines):
+                self.close()
 
     def close(self) -> None:
         """Let go of the nodes. Any that are tethered stop."""
         _open.discard(self)
         while self._lines:
             self._lines.popitem()[1].close()
-        if nursery := self._nursery:
-            self._nursery = None
-            nursery.close()
+        self._close_nursery()
 
     def kill(self, names: Sequence[str]) -> None:
         self._signal(names, signal.SIGKILL)
@@ -90,41 +85,47 @@ class Launcher:
         for name in names:
             signals.send(self._folder.node(name), number)
 
-    def _fork(self, name: str) -> None:
+    def _fork(self, name: str) -> int:
+        """Returns where this life begins in the node's log."""
         self._hang_up(name)
         node = self._folder.node(name)
         node.path.mkdir(exist_ok=True)
         if not (self._nursery and self._nursery.is_running()):
+            self._close_nursery()
             self._nursery = Nursery.of(str(self._folder.path))
         self._lines[name], theirs = socket.socketpair()
         with theirs, node.pid_file.open("w") as pid_file, node.log.open("ab") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)  # The node inherits the lock.
+            log_size = log.tell()
             with suppress(ConnectionError):  # The nursery has died, and the line will be silent.
                 self._nursery.fork(theirs.fileno(), log.fileno(), pid_file.fileno())
+        return log_size
 
     def _begin(self, name: str, founding: bool, deadline: float) -> None:
         """A node waits until its id is written, since no one could end it before."""
-        self._folder.node(name).pid_file.write_text(self._expect(name, str.isdecimal, deadline))
+        if not (said := self._hear(name, deadline)).isdecimal():
+            raise ClusterError(f"{name} cannot start: {said or 'the process that forks nodes has exited'}")
+        self._folder.node(name).pid_file.write_text(said)
         orders = [name, *["founding"] * founding, *["tethered"] * self._tethered]
         with suppress(ConnectionError):  # It has died, and `_await_ready` will say why.
             self._lines[name].sendall(" ".join(orders).encode())
 
-    def _await_ready(self, name: str, deadline: float) -> None:
-        self._expect(name, lambda said: said == READY, deadline)
+    def _await_ready(self, name: str, log_size: int, deadline: float) -> None:
+        if (said := self._hear(name, deadline)) != READY:
+            logged = self._folder.node(name).log.read_bytes()[log_size:].decode(errors="replace")
+            last_words = "".join(logged.splitlines()[-1:])
+            raise ClusterError(f"{name} cannot start: {said or last_words or 'it exited'}")
 
-    def _expect(self, name: str, is_good: Callable[[str], bool], deadline: float) -> str:
-        """The node's next line."""
+    def _hear(self, name: str, deadline: float) -> str:
+        """What the node says next, or nothing if it has gone."""
         self._lines[name].settimeout(max(_POLL, deadline - time.monotonic()))
-        said = ""
         try:
-            with suppress(ConnectionError), self._lines[name].makefile(errors="replace") as lines:
-                said = lines.readline().strip()
+            with self._lines[name].makefile(errors="replace") as lines:
+                return lines.readline().strip()
+        except ConnectionError:
+            return ""
         except TimeoutError:
             raise ClusterError(f"{name} did not start within {_START_TIMEOUT:.0f} s") from None
-        if not is_good(said):
-            last_words = self._folder.node(name).log.read_text().splitlines()[-1:]
-            raise ClusterError(f"{name} cannot start: {said or ''.join(last_words) or 'it exited'}")
-        return said
 
     def _await_exit(self, names: Sequence[str]) -> list[str]:
         """Those still running when patience ran out."""
@@ -137,6 +138,11 @@ class Launcher:
     def _hang_up(self, name: str) -> None:
         if line := self._lines.pop(name, None):
             line.close()
+
+    def _close_nursery(self) -> None:
+        if nursery := self._nursery:
+            self._nursery = None
+            nursery.close()
 
 
 def _wait_until_none(laggards: Callable[[], list[str]]) -> list[str]:

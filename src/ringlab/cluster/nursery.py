@@ -14,6 +14,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 _POLL = 0.1
 
@@ -67,12 +68,14 @@ def _fork_on_request(owner: int) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps the nodes.
     for descriptors in _requests(owner):
         try:
-            if not os.fork():
-                _become_node(*descriptors)
-                return
+            pid = os.fork()
         except OSError as error:
             with suppress(OSError):
                 os.write(descriptors[0], f"{error}\n".encode())
+        else:
+            if pid == 0:
+                _become_node(*descriptors)
+                return
         for descriptor in descriptors:
             os.close(descriptor)
     sys.exit()
@@ -92,12 +95,15 @@ def _become_node(line: int, log: int, pid_file: int) -> None:
     """The pid file stays open, and so locked, for life."""
     # A group of its own, which the kernel hangs up on if the node is paused when the nursery ends.
     os.setpgid(0, 0)
+    os.set_blocking(line, True)  # It is not, if the owner has called `socket.setdefaulttimeout`.
     for descriptor, stream in (line, sys.stdin), (log, sys.stderr):
         os.dup2(descriptor, stream.fileno())
         os.close(descriptor)
 
 
 def _main() -> None:
+    if sys.stderr is None:  # The owner's is closed. This takes its number, which a node's log will need.
+        sys.stderr = Path(os.devnull).open("w", buffering=1, errors="backslashreplace")  # noqa: SIM115
     gc.disable()  # Imports make little garbage, and a collection would only walk what they have built.
     from ringlab.cluster import node_process
 

@@ -74,14 +74,17 @@ class Owner:
                     password=password if spec.authentication else "",
                 )
             )
+            names = [member.name for member in members]
             try:
-                self.launcher.start([member.name for member in members], founding=stored is None)
+                self.launcher.start(names, founding=stored is None)
             except BaseException:
+                # Ctrl-C may have cut the launcher's own tidying short, and none could be found after a wipe.
+                self.launcher.kill(names)
                 if stored:
                     self.folder.save(stored)
                 else:
                     self.folder.wipe()
-                self._watchdog.dismiss()
+                self.close()
                 raise
 
     def down(self, wipe: bool) -> None:
@@ -92,7 +95,7 @@ class Owner:
                 self.folder.wipe()
             else:
                 self.launcher.stop(nodes)
-        self.close()
+            self.close()  # Under the lock, or it might let go of what another thread's `up` has started.
 
     def close(self) -> None:
         self.launcher.close()

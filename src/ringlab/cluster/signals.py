@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from ringlab.cluster import nursery
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import NodeFolder
 
@@ -33,7 +34,8 @@ def _process(node: NodeFolder) -> psutil.Process | None:
     while pid := node.pid():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if any(_is_same(file.path, node.pid_file) for file in process.open_files()):
+            is_a_node = nursery.__name__ in process.cmdline()  # Others open the file too, to read it.
+            if is_a_node and any(_is_same(file.path, node.pid_file) for file in process.open_files()):
                 return process
         if time.monotonic() > deadline:  # One that is exiting shows no files for a moment.
             raise ClusterError(f"{node.pid_file} names process {pid}, which is not provably {node.path.name}")
