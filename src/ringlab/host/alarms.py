@@ -6,11 +6,13 @@ still set when the earliest falls due are ever sorted.
 
 from asyncio import AbstractEventLoop, TimerHandle
 from collections.abc import Callable
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from itertools import count
 from math import ceil, inf
 
 from msgspec import Struct
+
+_FEW = 256
 
 
 class Alarm(Struct, eq=False):
@@ -29,16 +31,21 @@ class Alarms:
         self._monotonic = monotonic
         self._unsorted: dict[Alarm, None] = {}
         self._heap: list[tuple[float, int, Alarm]] = []
+        self._crowded = _FEW  # At this many in the heap, the cancelled ones are thrown out.
         self._order = count()
         self._next_due = inf
         self._timer: TimerHandle | None = None
 
     def set(self, seconds: float, callback: Callable[[], object]) -> Alarm:
+        """A signal's handler may set one of no seconds, which touches nothing that it could interrupt."""
         due = self._monotonic() + seconds
         alarm = Alarm(due, callback, self._unsorted)
-        self._unsorted[alarm] = None
-        if due < self._next_due:
-            self._wake_at(due, seconds)
+        if seconds > 0:
+            self._unsorted[alarm] = None
+            if due < self._next_due:
+                self._wake_at(due, seconds)
+        else:
+            self._loop.call_soon(_fire, alarm)
         return alarm
 
     def _wake_at(self, due: float, seconds: float) -> None:
@@ -49,6 +56,10 @@ class Alarms:
 
     def _ring(self) -> None:
         heap, now = self._heap, self._monotonic()
+        if len(heap) > self._crowded:
+            heap[:] = [entry for entry in heap if entry[2].callback is not None]
+            heapify(heap)
+            self._crowded = 2 * len(heap) + _FEW
         for alarm in self._unsorted:
             heappush(heap, (alarm.due, next(self._order), alarm))
         self._unsorted.clear()
