@@ -66,12 +66,18 @@ class Host:
         return task
 
     def drive(self, work: Coroutine[Any, Any, None], _: object = None) -> None:
-        """Runs at once, and with no task, work that nobody will await or cancel. It awaits only futures."""
+        """Runs at once, and with no task, work that nobody will await or cancel.
+
+        It may await events, locks and queues, but a future or a task only if nothing else awaits that.
+        """
         try:
             awaited = work.send(None)
         except StopIteration:
             return
-        awaited.add_done_callback(partial(self.drive, work))
+        except Exception as error:
+            self._report(error)
+        else:
+            awaited.add_done_callback(partial(self.drive, work))
 
     def call_soon(self, callback: Callable[[], object]) -> None:
         """After all that is ready to run now."""
@@ -104,4 +110,7 @@ class Host:
     def _finished(self, task: asyncio.Task[Any]) -> None:
         del self._tasks[task]
         if not task.cancelled() and (error := task.exception()):
-            self.loop.call_exception_handler({"message": f"A task of {self.name} failed", "exception": error})
+            self._report(error)
+
+    def _report(self, bug: BaseException) -> None:
+        self.loop.call_exception_handler({"message": f"A task of {self.name} failed", "exception": bug})
