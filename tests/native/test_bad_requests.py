@@ -4,6 +4,7 @@ from contextlib import closing
 from random import Random
 
 import pytest
+from msgspec import msgpack
 
 from ringlab import Cluster
 from ringlab.native.compression import compress, compress_body
@@ -210,6 +211,15 @@ def test_a_custom_payload_is_skipped(client):
 @pytest.mark.parametrize("cql", PAGED)
 def test_a_made_up_paging_state_is_refused(client, cql):
     assert client.refusal(Opcode.QUERY, resumed(cql, b"nonsense")) == (
+        PROTOCOL_ERROR,
+        "Invalid value for the paging state",
+    )
+
+
+@pytest.mark.parametrize("cql", PAGED)
+def test_a_paging_state_with_too_long_a_key_is_refused(client, cql):
+    state = msgpack.encode([[b"k" * 65_536, None, 0], 10])
+    assert client.refusal(Opcode.QUERY, resumed(cql, state)) == (
         PROTOCOL_ERROR,
         "Invalid value for the paging state",
     )
