@@ -102,3 +102,11 @@ def test_a_start_does_not_wait_for_a_lost_greeting_to_a_peer_that_greets_in_turn
     cluster.start("all")
     assert cluster.now_us() - began < 100_000
     assert all(node.up for name in cluster.nodes for node in cluster.status(node=name))
+
+
+def test_a_restarted_node_learns_the_state_of_founders_that_have_never_changed_it():
+    cluster = ringlab.Simulation(nodes=3)
+    cluster.kill("n2")
+    cluster.start("n2")
+    own = cluster.execute("SELECT schema_version FROM system.local", node="n2")
+    assert cluster.execute("SELECT schema_version FROM system.peers", node="n2") == own * 2

@@ -222,7 +222,8 @@ class Gossiper:
 
     def _adopt(self, state: State) -> None:
         peer = self.peers.get(state.name)
-        if peer is None or state.version <= peer.state.version:
+        # A founder's first state has version zero, and is still news to a node that knows none.
+        if peer is None or (state.version <= peer.state.version and peer.state.schema_version):
             return
         place = self._roster.places[state.name]
         self._roster.versions[place] = state.version
