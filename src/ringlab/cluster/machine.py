@@ -66,6 +66,12 @@ class Machine(logging.Handler):
         """The same for a statement, which like a driver's is given no task."""
         return self._visit(SimulatedHost.drive, work, timeout)
 
+    def emit(self, record: logging.LogRecord) -> None:
+        moment = datetime.fromtimestamp(EPOCH_US / 1e6 + self._network.loop.time(), UTC)
+        self.lines.append(
+            f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
+        )
+
     def _visit(self, start: _Start, work: Work, timeout: float | None) -> asyncio.Future[Any]:
         loop = self._network.loop
         visit = loop.create_future()
@@ -75,12 +81,6 @@ class Machine(logging.Handler):
         else:
             visit.set_result(ConnectionLost(f"{self._node_name} is not running"))
         return visit
-
-    def emit(self, record: logging.LogRecord) -> None:
-        moment = datetime.fromtimestamp(EPOCH_US / 1e6 + self._network.loop.time(), UTC)
-        self.lines.append(
-            f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
-        )
 
     def _arrive(self, start: _Start, visit: asyncio.Future[Any], work: Work) -> None:
         start(self.host, self._serve(visit, work))

@@ -163,11 +163,3 @@ class Round:
         if self._timer:
             self._timer.cancel()
         self.outcome.set_result(outcome)
-
-
-async def ask(context: ReadContext, command: ReadCommand, candidates: list[str], digests: bool) -> Answers:
-    """`candidates` come nearest first."""
-    outcome = await Round(context, command, *context.quota.divide(candidates), digests).outcome
-    if isinstance(outcome, RequestError):
-        raise outcome
-    return outcome

@@ -14,7 +14,7 @@ from ringlab.model.reads import COMPARISONS, Filter, Fragment, ReadCommand, Read
 from ringlab.model.reconcile import clip, merge, missing
 from ringlab.model.schema import Table
 from ringlab.model.types import COUNTER
-from ringlab.node.reads.replicas import ReadContext, Round, ask
+from ringlab.node.reads.replicas import ReadContext, Round
 from ringlab.node.reads.spans import Span, together
 from ringlab.node.replica import digest
 from ringlab.ring.ranges import TokenRange
@@ -124,7 +124,10 @@ class Resolver:
         return replace(command, filters=(*on_key, *kept))
 
     async def _reconcile(self, command: ReadCommand, candidates: list[str]) -> ReadResult:
-        answers = await ask(self.context, command, candidates, digests=False)
+        contacts, spares = self.context.quota.divide(candidates)
+        answers = await Round(self.context, command, contacts, spares, digests=False).outcome
+        if isinstance(answers, RequestError):
+            raise answers
         results = {name: answer for name, answer in answers.items() if isinstance(answer, ReadResult)}
         fragments, repairs = [], []
         aligned = list(_align(results, command.reversed))
