@@ -57,6 +57,7 @@ def test_routes_follow_the_ring_the_schema_and_gossip(seed):
         cluster.execute(f"ALTER KEYSPACE ks WITH replication = {options}", node="n1")
 
     watch()
+    services.schema.observers.append(lambda *_: check_routes(services))  # Before a peer has news of it.
     leave = [cluster.kill, cluster.stop, lambda node: cluster.decommission(node, force=True)]
     for _ in range(12):
         node = random.choice(cluster.nodes[1:])
