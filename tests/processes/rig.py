@@ -58,7 +58,7 @@ class Shell:
     def __call__(self, *arguments, stdin=""):
         """The output of a command that succeeds without complaint."""
         status, output, errors = self.run(*arguments, stdin=stdin)
-        assert (status, errors) == (0, "")
+        assert (status, errors) == (0, ""), f"exit status {status}: {errors}"
         return output
 
     def json(self, *arguments):

@@ -121,6 +121,25 @@ def test_up_and_down_import_nothing_that_only_nodes_and_other_commands_need(ring
         assert {"grpc", "google.protobuf", "rich", "ringlab.model.schema"}.isdisjoint(done.stdout.split())
 
 
+def test_grpc_says_nothing_while_cqlsh_takes_over_the_process(ringlab):
+    """Its real complaint needs a race, so a certificate that it cannot read stands in."""
+    script = """
+import contextlib, os
+from ringlab.cli import main
+def provoke(*_):
+    import grpc
+    with contextlib.suppress(RuntimeError):
+        grpc.server(None).add_secure_port("127.0.0.1:0", grpc.ssl_server_credentials([(b"no", b"no")]))
+    print("provoked")
+os.execv = provoke
+main()"""
+    ringlab(*UP)
+    ringlab.environment.pop("GRPC_VERBOSITY", None)
+    command = [sys.executable, "-c", script, "cqlsh"]
+    done = subprocess.run(command, env=ringlab.environment, capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("provoked\n", "")
+
+
 def test_a_missing_file(ringlab):
     assert "nowhere.yaml" in ringlab.refusal(2, "up", "--port", "0", "-f", "nowhere.yaml")
 
