@@ -13,12 +13,10 @@ from prometheus_client import CollectorRegistry, MetricsHandler, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ringlab.cluster.controls import NodeMetrics, node_metrics
 from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.real import RealCluster
 from ringlab.host.tls import Tls
-
-__all__ = ["NodeMetrics", "exposition", "gather", "node_metrics", "serve"]
 
 Figures = Mapping[str, NodeMetrics | None]  # By node. None for one that gave no answer.
 

@@ -88,8 +88,8 @@ class Owner:
                 raise
 
     def down(self, wipe: bool) -> None:
-        nodes = _names(self.folder.load())
         with self.folder.locked():
+            nodes = _names(self.folder.load())
             if wipe or self._temporary:
                 self.launcher.kill(nodes)
                 self.folder.wipe()

@@ -11,13 +11,13 @@ from typing import Any
 import grpc
 from msgspec import json
 
-from ringlab.cluster.controls import NodeMetrics, node_metrics
 from ringlab.cluster.deploy.keepers import KEEPER, SURVEY_TIMEOUT, TURNS
 from ringlab.cluster.deploy.sharing import merged
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.event_file import EventTail
 from ringlab.cluster.folder import ClusterFolder, Manifest
 from ringlab.cluster.launcher import Launcher
+from ringlab.cluster.metrics import NodeMetrics, node_metrics
 from ringlab.model.errors import InvalidRequest, ServerError
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Document, Nothing
