@@ -75,8 +75,11 @@ class NaiveTable:
         columns = commas(f"{name} int" for name in COLUMNS)
         return f"({columns}, PRIMARY KEY ((p1, p2), c1, c2)) WITH CLUSTERING ORDER BY ({self._order(False)})"
 
-    def write(self, random, now):
-        """Applies a random write, and returns it as CQL. Timestamps are few, so that they tie."""
+    def write(self, random, now, plain=False):
+        """Applies a random write, and returns it as CQL. Timestamps are few, so that they tie.
+
+        A `plain` write deletes nothing, and never expires.
+        """
         key = tuple(random.choice(DOMAINS[name]) for name in KEY)
         on_key = [(name, "=", value) for name, value in zip(KEY, key, strict=True)]
         timestamp = random.randint(1, 8)
@@ -84,13 +87,18 @@ class NaiveTable:
         kind = random.choices(
             ["insert", "update", "cell", "row", "range", "partition"], [30, 20, 4, 4, 3, 1]
         )[0]
+        if plain and kind != "insert":
+            kind = "update"
         if kind in ("row", "range", "partition"):
             conditions = on_key if kind == "row" else on_key[:2] + (_slice(random) if kind == "range" else [])
             self._deletions.append((timestamp, conditions))
             return f"DELETE FROM t USING TIMESTAMP {timestamp}{where(conditions)}"
 
-        ttl = _ttl(timestamp, now) if random.random() < 0.4 else 0
-        values = {name: None if kind == "cell" else random.choice([*DOMAINS[name], None]) for name in columns}
+        ttl = _ttl(timestamp, now) if random.random() < 0.4 and not plain else 0
+        null = [] if plain else [None]
+        values = {
+            name: None if kind == "cell" else random.choice([*DOMAINS[name], *null]) for name in columns
+        }
         for name, value in (values | ({MARKER: 0} if kind == "insert" else {})).items():
             self._cells[key, name].append((timestamp, value, now + ttl if ttl else inf, ttl))
         literals = ["null" if value is None else value for value in values.values()]

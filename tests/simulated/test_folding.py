@@ -1,11 +1,16 @@
 """Groups are the same wherever chunks, samples and shares of the ring happen to end."""
 
+from random import Random
+
 import pytest
+from msgspec import Raw
 
 from ringlab.node.reads import folding, spans
 from ringlab.node.reads.resolver import Resolver
-from ringlab.storage import reader
+from ringlab.storage import reader, writer
+from ringlab.storage.plain import weighed
 from tests.simulated import test_against_elements, test_against_model
+from tests.simulated.naive import NaiveTable, random_query
 from tests.simulated.rig import launch, of_kind, without
 
 
@@ -19,6 +24,42 @@ def miniature(monkeypatch):
 @pytest.mark.parametrize(("model", "seed"), [(test_against_model, 100), (test_against_elements, 101)])
 def test_small_chunks_and_samples_agree_with_the_models(miniature, model, seed):
     assert of_kind(model.run_scenario(seed), "folded")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_sent_without_being_decoded_agree_with_the_model(miniature, monkeypatch, seed):
+    """Nothing here listens to events, since a replica that is watched decodes every row."""
+    random, packed = Random(seed), []
+    model = NaiveTable(descending=(random.random() < 0.5, random.random() < 0.5))
+    table = f"{model.definition} AND read_repair = '{['NONE', 'BLOCKING'][seed % 2]}'"
+
+    def noting(*arguments):
+        piece, weight = weighed(*arguments)
+        if weight and isinstance(piece.rows[0], Raw):
+            packed.append(piece)
+        return piece, weight
+
+    monkeypatch.setattr(reader, "weighed", noting)
+    monkeypatch.setattr(writer, "PIECE_WEIGHT", 200)
+    with launch(table=table, nodes=4, num_tokens=4, seed=seed) as cluster:
+        for writes, plain, stale in (100, True, 0), (15, True, 1), (8, False, 1), (8, False, 0):
+            with without(cluster, *random.sample(cluster.nodes, stale)):
+                for _ in range(writes):
+                    cluster.execute(model.write(random, int(cluster.time), plain), consistency="QUORUM")
+            random.choice([cluster.flush, cluster.compact])(node=random.sample(cluster.nodes, 3))
+            cluster.sleep(random.choice([0, 12]))
+            for _ in range(25):
+                query, started = random_query(random, []), int(cluster.time)
+                rows = cluster.execute(
+                    model.cql(query),
+                    node=random.choice(cluster.nodes),
+                    consistency=random.choice(["QUORUM", "ALL"]),
+                    page_size=0 if query.sorts_across_partitions else random.choice([1, 3, 7, 0]),
+                )
+                expected = model.answer(query, started)
+                if expected == model.answer(query, int(cluster.time)):
+                    assert rows == expected, model.cql(query)
+    assert len(packed) > 100
 
 
 @pytest.mark.parametrize("scope", ["", "WHERE k IN (0, 1, 2, 3)", "WHERE s = 1"])
@@ -106,3 +147,10 @@ def test_rows_that_only_a_dropped_column_kept_alive_are_not_counted():
         assert cluster.execute("SELECT DISTINCT count(k) FROM t", consistency="ALL") == [(0,)]
         cluster.execute("UPDATE t SET w = 1 WHERE k = 0 AND c = 1", consistency="ALL")
         assert cluster.execute("SELECT k, count(*) FROM t GROUP BY k", consistency="ALL") == [(0, 1)]
+
+
+def test_a_page_resumes_after_a_group_whose_sort_key_is_longer_than_any_key():
+    with launch(table="(a blob, b int, PRIMARY KEY ((a, b)))") as cluster:
+        for b, size in enumerate([40_000, 40_001, 40_001]):  # A zero byte sorts as two.
+            cluster.execute("INSERT INTO t (a, b) VALUES (?, ?)", [bytes(size), b], consistency="ALL")
+        assert cluster.execute("SELECT count(*) FROM t GROUP BY a", page_size=1) == [(1,), (2,)]

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from msgspec import DecodeError, Meta, Struct, msgpack
 
 from ringlab.cql.aggregation import Aggregation
-from ringlab.cql.keys import MAX_KEY_BYTES
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
 from ringlab.host.host import Host
@@ -148,6 +147,6 @@ def _resume(paging_state: bytes) -> tuple[Cursor, int, int]:
         state = msgpack.decode(paging_state, type=_PagingState)
     except DecodeError:
         state = None
-    if state is None or len(state.after.key) > MAX_KEY_BYTES or not 0 <= state.after.counted <= NO_LIMIT:
+    if state is None or not 0 <= state.after.counted <= NO_LIMIT:
         raise ProtocolError("Invalid value for the paging state")
     return state.after, state.remaining, state.spacing

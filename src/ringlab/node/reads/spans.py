@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from itertools import chain, groupby, islice
 from typing import Protocol, TypeVar
 
+from ringlab.cql.keys import MAX_KEY_BYTES
 from ringlab.host.host import Host
 from ringlab.model.errors import ProtocolError, RequestError
 from ringlab.model.reads import Cursor
@@ -32,6 +33,8 @@ def remaining(
 ) -> Iterator[Span]:
     """The pieces of a query from its cursor on. The cursor lies in the first."""
     if after is not None:
+        if len(after.key) > MAX_KEY_BYTES:  # The cache of tokens would keep it.
+            raise ProtocolError("Invalid value for the paging state")
         token = token_of(after.key)
         if after.key in spans:
             spans = spans[spans.index(after.key) :]
