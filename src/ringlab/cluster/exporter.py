@@ -14,7 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.metrics import NodeMetrics, node_metrics
+from ringlab.cluster.metrics import NodeMetrics
 from ringlab.cluster.real import RealCluster
 from ringlab.host.tls import Tls
 
