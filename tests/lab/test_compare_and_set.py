@@ -1,11 +1,11 @@
 """Compare-and-set: its checker, and Paxos held against it. `make self-check` runs a thousand seeds."""
 
-from dataclasses import replace
 from itertools import combinations, permutations
 from pathlib import Path
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from ringlab import lab
 from ringlab.lab import History, Op

@@ -5,8 +5,9 @@ so there the type that is wanted helps to choose among functions.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from decimal import Decimal
+
+from msgspec.structs import replace
 
 from ringlab.cql.containers import Receiver, is_grouping, layout_of
 from ringlab.cql.ddl.written_types import WrittenType, resolve_type, within_limits
