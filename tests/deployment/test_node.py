@@ -3,6 +3,7 @@
 import shutil
 import signal
 from contextlib import closing
+from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
@@ -10,7 +11,10 @@ from cassandra import ConsistencyLevel
 from cassandra.query import SimpleStatement
 
 from ringlab import Cluster, ClusterError
+from ringlab.cluster.deploy import keepers, secret
 from ringlab.cluster.spec import ClusterSpec
+from ringlab.rpc.admin_pb2 import Nothing
+from ringlab.rpc.grpc_server import Access
 from tests.processes.rig import keyspace, until
 from tests.web.rig import serving
 from tests.web.test_server import Caller
@@ -154,6 +158,15 @@ def test_a_keeper_that_was_away_learns_what_changed(site):
         cluster.remove("n1")
         first.boot("--name", "n1", seeds=seeds).serving()
         until(lambda: states(cluster) == {"n2": "up", "n1": "up"})
+
+
+def test_a_keeper_that_refused_is_heard_as_soon_as_it_is_back(site, monkeypatch):
+    monkeypatch.setattr(keepers, "_REDIAL", [("grpc.initial_reconnect_backoff_ms", 600_000)])
+    machine = site.machine(1)
+    with closing(keepers.Keepers(Access(secret.read(Path(site.secret))))) as caller:
+        assert isinstance(caller.call([machine.keeper], "survey", Nothing(), 2)[machine.keeper], OSError)
+        machine.boot().serving()
+        assert caller.call([machine.keeper], "survey", Nothing(), 10)[machine.keeper].pid
 
 
 def test_a_node_killed_while_it_joins_starts_over(site):

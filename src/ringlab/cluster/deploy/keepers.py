@@ -1,6 +1,7 @@
 """Calling keepers, each named by its place: HOST:PORT."""
 
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -68,7 +69,10 @@ def place_of(seed: str) -> str:
 class Keepers:
     def __init__(self, access: Access) -> None:
         self.access = access
+        # A channel that has failed goes on failing at once for a while, even if its keeper is back. So it is
+        # kept only where to dial again would mean another long wait.
         self._channels: dict[str, grpc.Channel] = {}
+        self._slow: set[str] = set()
 
     def call(self, places: Iterable[str], method: str, request: Message, timeout: float) -> dict[str, Any]:
         """All at once. One that is silent gives a ConnectionError. Raises ClusterError if one refuses."""
@@ -78,8 +82,17 @@ class Keepers:
             )
             for place in places
         }
-        for call in calls.values():
-            call.exception()  # A call that is dropped is cancelled, so all end before any raises.
+        began = time.monotonic()
+        for (
+            place,
+            call,
+        ) in calls.items():  # A call that is dropped is cancelled, so all end before any raises.
+            if call.exception() is None:
+                self._slow.discard(place)
+            elif time.monotonic() - began > SURVEY_TIMEOUT / 2:
+                self._slow.add(place)
+            elif place not in self._slow:
+                self._channels.pop(place, None)
         return {place: _outcome(place, call.result) for place, call in calls.items()}
 
     def survey(self, seeds: Sequence[str], place: Callable[[Endpoint], str]) -> View:
@@ -117,9 +130,9 @@ class Keepers:
             self._channels.popitem()[1].close()
 
     def _stub(self, place: str, method: str) -> Any:
-        if place not in self._channels:
-            self._channels[place] = self.access.channel(place, [*KEEPALIVE, *_REDIAL])
-        return stub(self._channels[place], _METHODS[method])
+        if (channel := self._channels.get(place)) is None:
+            channel = self._channels[place] = self.access.channel(place, [*KEEPALIVE, *_REDIAL])
+        return stub(channel, _METHODS[method])
 
 
 def is_healthy(place: str, tls: Tls | None) -> bool:
