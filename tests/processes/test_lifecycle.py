@@ -134,7 +134,7 @@ def provoke(*_):
 os.execv = provoke
 main()"""
     ringlab(*UP)
-    ringlab.environment.pop("GRPC_VERBOSITY", None)
+    ringlab.environment["GRPC_VERBOSITY"] = "ERROR"
     command = [sys.executable, "-c", script, "cqlsh"]
     done = subprocess.run(command, env=ringlab.environment, capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("provoked\n", "")

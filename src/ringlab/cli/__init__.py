@@ -13,7 +13,7 @@ from ringlab.cluster.errors import ClusterError, UsageError
 def main() -> None:
     command = sys.argv[1] if sys.argv[1:] else ""
     if command == "cqlsh":  # It replaces this process, and gRPC would log a thread's start cut short.
-        os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+        os.environ["GRPC_VERBOSITY"] = "NONE"
     elif command != "exec":  # Whose command would inherit it.
         os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Or gRPC prints each node's goodbye.
     if isinstance(sys.stdout, TextIOWrapper):
