@@ -25,3 +25,13 @@ class Endpoint:
     @property
     def peer_host(self) -> str:
         return self.internal_host or self.address
+
+    # As other nodes dial them.
+
+    @property
+    def storage_place(self) -> str:
+        return f"{self.peer_host}:{self.storage_port}"
+
+    @property
+    def keeper_place(self) -> str:
+        return f"{self.peer_host}:{self.keeper_port}"

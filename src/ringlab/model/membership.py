@@ -26,6 +26,9 @@ class Membership:
         """The node that would be dropped if the change ended now."""
         return self.leaving if self.streamed else self.joining
 
+    def endpoint(self, name: str) -> Endpoint | None:
+        return next((endpoint for endpoint in self.endpoints if endpoint.name == name), None)
+
     def before(self) -> "Membership":
         return self._without(self.joining)
 

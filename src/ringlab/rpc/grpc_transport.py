@@ -54,7 +54,7 @@ class GrpcTransport:
         self._receiver.set_result(receiver)
 
     def add_peer(self, peer: Endpoint) -> None:
-        self._peers[peer.name] = self._link(peer.name, _place_of(peer))
+        self._peers[peer.name] = self._link(peer.name, peer.storage_place)
 
     def remove_peer(self, name: str) -> None:
         self._peers.pop(name).outbox.clear()
@@ -99,17 +99,13 @@ class GrpcTransport:
             if link:
                 link.abandon()
             local = self._local
-            subscription = Subscription(sender=name, subscriber=local.name, place=_place_of(local))
+            subscription = Subscription(sender=name, subscriber=local.name, place=local.storage_place)
             link = self._links[name] = _Link(place, subscription, self._access, self._receiver)
         return link
 
     def _prune(self, name: str) -> None:
         if name not in self._peers and name in self._links and not self._links[name].outbox.stream:
             self._links.pop(name).abandon()
-
-
-def _place_of(node: Endpoint) -> str:
-    return f"{node.peer_host}:{node.storage_port}"
 
 
 class _Outbox:

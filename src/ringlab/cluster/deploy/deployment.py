@@ -62,7 +62,7 @@ class Deployment(RealCluster):
         """The folder is a keeper's, or is attached."""
         if not folder.attachment.exists():
             manifest = folder.load()
-            seeds = [f"{each.peer_host}:{each.keeper_port}" for each in manifest.membership.endpoints]
+            seeds = [each.keeper_place for each in manifest.membership.endpoints]
             return cls(folder, seeds, manifest.access, inside=True)
         try:
             stored = json.decode(folder.attachment.read_bytes(), type=Attachment)

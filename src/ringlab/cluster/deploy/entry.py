@@ -45,7 +45,7 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: A
         if keeper.manifest or name == change.leaving:
             return
         keeper.discarded.clear()
-        seeds = [f"{each.peer_host}:{each.keeper_port}" for each in change.serving().endpoints]
+        seeds = [each.keeper_place for each in change.serving().endpoints]
     if _is_founder(keeper, seeds, access):
         _found(folder, keeper, options, access)
     else:
@@ -98,7 +98,7 @@ def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
             f"{folder.path} holds a cluster of `ringlab up`; set RINGLAB_DIR to another folder"
         )
     name = stored.kept.name
-    for was in (each for each in stored.membership.endpoints if each.name == name):
+    if was := stored.membership.endpoint(name):
         member = was.member
         place = options.datacenter or member.datacenter, options.rack or member.rack
         if options.endpoint(Member(options.name or name, *place, member.tokens)) != was:
@@ -115,11 +115,7 @@ def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
 
 def require_member(keeper: Keeper, folder: ClusterFolder) -> None:
     manifest = keeper.manifest
-    if (
-        manifest
-        and manifest.kept
-        and all(e.name != manifest.kept.name for e in manifest.membership.endpoints)
-    ):
+    if manifest and manifest.kept and not manifest.membership.endpoint(manifest.kept.name):
         raise ClusterError(
             f"{manifest.kept.name} was taken off the ring while it was away; "
             f"delete its data in {folder.path} to join as a new node"

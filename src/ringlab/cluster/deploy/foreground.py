@@ -72,9 +72,8 @@ def _gossip(folder: ClusterFolder, keeper: Keeper, access: Access) -> None:
     """For the changes made while a command could not reach this keeper."""
     with closing(Keepers(access)) as keepers:
         while not keeper.discarded.wait(_GOSSIP_INTERVAL) and (manifest := keeper.manifest):
-            peer = random.choice(manifest.membership.endpoints)
+            place = random.choice(manifest.membership.endpoints).keeper_place
             with suppress(ClusterError):  # Another cluster has that place now.
-                place = f"{peer.peer_host}:{peer.keeper_port}"
                 if other := manifest_in(keepers.call([place], "survey", Nothing(), SURVEY_TIMEOUT)[place]):
                     keeper.learn(other)
             require_member(keeper, folder)

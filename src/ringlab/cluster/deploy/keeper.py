@@ -63,10 +63,9 @@ class Keeper:
         if manifest is None or manifest.kept is None:
             return {}
         name = manifest.kept.name
-        for local in (each for each in manifest.membership.endpoints if each.name == name):
+        if local := manifest.membership.endpoint(name):
             with suppress(ConnectionError):
-                place = f"{local.peer_host}:{local.storage_port}"
-                reply = call_admin(place, manifest.access, "metrics", Nothing(), SURVEY_TIMEOUT)
+                reply = call_admin(local.storage_place, manifest.access, "metrics", Nothing(), SURVEY_TIMEOUT)
                 return {name: node_metrics(reply, self._folder.node(name).pid())}
         return {name: None}
 

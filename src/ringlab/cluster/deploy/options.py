@@ -6,7 +6,7 @@ from ipaddress import AddressValueError, IPv4Address
 from pathlib import Path
 
 from ringlab.cluster import addresses
-from ringlab.cluster.deploy.keepers import HOST_NAME, KEEPER_PORT, STORAGE_STEP
+from ringlab.cluster.deploy.keepers import HOST_NAME
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.folder import NODE_NAME
 from ringlab.cluster.spec import ClusterSpec
@@ -18,21 +18,21 @@ from ringlab.ring.topology import Member
 @dataclass(frozen=True)
 class NodeOptions:
     secret_file: Path
-    spec: ClusterSpec | None = None
-    seeds: tuple[str, ...] = ()  # Places.
-    name: str | None = None
-    datacenter: str | None = None
-    rack: str | None = None
-    replaces: str | None = None
-    address: str = "127.0.0.1"
-    listen: str = "127.0.0.1"
-    internal_host: str = ""
-    port: int = addresses.DEFAULT_PORT
-    storage_port: int = addresses.DEFAULT_PORT + STORAGE_STEP
-    keeper_port: int = KEEPER_PORT
-    metrics_port: int | None = None
-    password: str = ""
-    tls: Tls | None = None
+    spec: ClusterSpec | None
+    seeds: tuple[str, ...]  # Places.
+    name: str | None
+    datacenter: str | None
+    rack: str | None
+    replaces: str | None
+    address: str
+    listen: str
+    internal_host: str
+    port: int
+    storage_port: int
+    keeper_port: int
+    metrics_port: int | None
+    password: str
+    tls: Tls | None
 
     def __post_init__(self) -> None:
         for flag, address in ("--address", self.address), ("--listen", self.listen):
