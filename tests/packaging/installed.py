@@ -94,7 +94,8 @@ def test_an_example_experiment(user):
 def test_cqlsh_and_the_page(user):
     user("ringlab", "examples")
     user("ringlab", "up", "--port", "0")
-    assert "(3 rows)" in user("ringlab", "cqlsh", "-f", "examples/shop.cql")
+    user("ringlab", "cqlsh", "-f", "examples/shop.cql")
+    assert "(3 rows)" in user("ringlab", "cqlsh", "-e", "CONSISTENCY ALL; SELECT * FROM shop.orders")
     fetch = build_opener(ProxyHandler({})).open
     with user.spawn("ringlab", "ui") as page:
         try:

@@ -98,7 +98,7 @@ def test_timeouts_and_failures_say_who_answered():
         session = cluster.connect(node="n1")
         session.execute(keyspace("ks", 2))
         session.execute("CREATE TABLE ks.t (k int, c int, PRIMARY KEY (k, c))")
-        session.execute("DELETE FROM ks.t WHERE k = 2 AND c IN (1, 2, 3, 4, 5)")
+        session.execute(at("ALL", "DELETE FROM ks.t WHERE k = 2 AND c IN (1, 2, 3, 4, 5)"))
         psutil.Process(cluster.status()[1].pid).suspend()
 
         with pytest.raises(cassandra.WriteTimeout) as write:
