@@ -132,7 +132,7 @@ def test_health_starts_as_not_serving_and_tells_its_watchers():
     async def watch():
         server = grpc.aio.server()
         port = server.add_insecure_port("127.0.0.1:0")
-        health = serve_health_and_reflection(server, ["ringlab.Admin"])
+        health = await serve_health_and_reflection(server, ["ringlab.Admin"])
         await server.start()
         async with grpc.aio.insecure_channel(f"127.0.0.1:{port}", OPTIONS) as channel:
             watches = [

@@ -184,7 +184,7 @@ def test_the_driver_hears_of_another_clients_table(cluster, session):
     assert until(lambda: "news" in session.cluster.metadata.keyspaces["ks"].tables)
 
 
-def test_a_session_takes_either_style_of_settings_and_keeps_its_coordinator():
+def test_a_session_takes_either_style_of_settings_and_keeps_its_coordinator(caplog):
     query = "SELECT rpc_address FROM system.local"
     with Cluster(nodes=2) as pair:
         older, newer = pair.connect(node="n2"), pair.connect(node="n2")
@@ -193,3 +193,4 @@ def test_a_session_takes_either_style_of_settings_and_keeps_its_coordinator():
         address = pair.endpoints["n2"].address
         assert [older.execute(query).one() for _ in range(4)] == [{"rpc_address": address}] * 4
         assert [newer.execute(query).one().rpc_address for _ in range(4)] == [address] * 4
+    assert "load_balancing_policy" not in caplog.text

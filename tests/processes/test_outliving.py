@@ -5,7 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
@@ -185,15 +185,30 @@ def test_a_killed_nursery_is_replaced():
 
 def test_a_nursery_that_dies_when_asked_is_blamed(monkeypatch):
     with Cluster(nodes=1) as cluster:
-        nursery, fork = psutil.Process(cluster.life("n1")).parent(), Nursery.fork
+        nursery, send = psutil.Process(cluster.life("n1")).parent(), socket.send_fds
         cluster.stop("n1")
         nursery.suspend()
         until(lambda: nursery.status() == psutil.STATUS_STOPPED)
-        monkeypatch.setattr(Nursery, "fork", lambda *arguments: (fork(*arguments), nursery.kill()))
+        monkeypatch.setattr(socket, "send_fds", lambda *arguments: (send(*arguments), nursery.kill()))
         with pytest.raises(ClusterError, match="n1 cannot start: the process that forks nodes has exited"):
             cluster.start("n1")
         monkeypatch.undo()
         cluster.start("n1")
+
+
+def test_descriptors_are_not_let_go_before_the_nursery_has_them(tmp_path):
+    """macOS can discard a socket whose sender closes it in transit."""
+    nursery = Nursery(str(tmp_path))
+    process = next(each for each in psutil.Process().children() if str(tmp_path) in each.cmdline())
+    ours, theirs = socket.socketpair()
+    with closing(nursery), ours, theirs, (tmp_path / "log").open("w") as log:
+        descriptors = theirs.fileno(), log.fileno(), log.fileno()
+        process.suspend()
+        with pytest.raises(TimeoutError):
+            nursery.fork(*descriptors, timeout=0.01)
+        process.resume()
+        nursery.fork(*descriptors, timeout=60)
+        assert int(ours.makefile().readline()) in [child.pid for child in process.children()]
 
 
 def test_a_node_killed_as_it_starts_is_not_quoted_from_its_last_life(monkeypatch):

@@ -1,8 +1,8 @@
 """Connecting the Python driver to a cluster."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
-from warnings import catch_warnings
 
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
@@ -16,6 +16,29 @@ from cassandra.policies import (
 
 from ringlab.cluster.folder import Manifest
 from ringlab.model.endpoint import Endpoint
+
+
+class _Driver(Cluster):  # type: ignore[misc]
+    """A driver with its own default policy, which still takes either style of settings.
+
+    Passing a policy would commit the driver to its older style, and passing a profile to the newer one.
+    The application that is handed the session may use either.
+    """
+
+    load_balancing_policy: Any = None
+
+    def __init__(self, load_balancing_policy: Any, **options: Any) -> None:
+        self.load_balancing_policy = load_balancing_policy
+
+        def is_true(record: logging.LogRecord) -> bool:
+            return "but no load_balancing_policy" not in record.getMessage()
+
+        log = logging.getLogger(Cluster.__module__)
+        log.addFilter(is_true)
+        try:
+            super().__init__(**options)
+        finally:
+            log.removeFilter(is_true)
 
 
 def driver_cluster(
@@ -46,9 +69,4 @@ def driver_cluster(
     if "execution_profiles" in options:
         profiles = {EXEC_PROFILE_DEFAULT: ExecutionProfile(policy)} | options["execution_profiles"]
         return Cluster(**defaults | options | {"execution_profiles": profiles})
-    # Given a policy, the driver settles on its older style of settings, and given a profile, on the newer.
-    # The application that is handed the session may use either, so the choice is undone.
-    with catch_warnings(action="ignore", category=DeprecationWarning):
-        cluster = Cluster(**defaults | {"load_balancing_policy": policy} | options)
-    del cluster._config_mode
-    return cluster
+    return _Driver(**defaults | {"load_balancing_policy": policy} | options)

@@ -4,8 +4,8 @@ import fcntl
 import signal
 import socket
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import POWER_LOSS, READY, STOP_TIMEOUT, ClusterFolder
@@ -30,7 +30,7 @@ class Launcher:
         _open.add(self)
         try:
             deadline = time.monotonic() + _START_TIMEOUT
-            log_sizes = {name: self._fork(name) for name in names}
+            log_sizes = {name: self._fork(name, deadline) for name in names}
             for name in names:
                 self._begin(name, founding, deadline)
             for name in names:
@@ -85,7 +85,7 @@ class Launcher:
         for name in names:
             signals.send(self._folder.node(name), number)
 
-    def _fork(self, name: str) -> int:
+    def _fork(self, name: str, deadline: float) -> int:
         """Returns where this life begins in the node's log."""
         self._hang_up(name)
         node = self._folder.node(name)
@@ -97,8 +97,8 @@ class Launcher:
         with theirs, node.pid_file.open("w") as pid_file, node.log.open("ab") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)  # The node inherits the lock.
             log_size = log.tell()
-            with suppress(ConnectionError):  # The nursery has died, and the line will be silent.
-                self._nursery.fork(theirs.fileno(), log.fileno(), pid_file.fileno())
+            with _in_time(name):  # If the nursery has died, the line will be silent.
+                self._nursery.fork(theirs.fileno(), log.fileno(), pid_file.fileno(), _left_until(deadline))
         return log_size
 
     def _begin(self, name: str, founding: bool, deadline: float) -> None:
@@ -118,14 +118,12 @@ class Launcher:
 
     def _hear(self, name: str, deadline: float) -> str:
         """What the node says next, or nothing if it has gone."""
-        self._lines[name].settimeout(max(_POLL, deadline - time.monotonic()))
+        self._lines[name].settimeout(_left_until(deadline))
         try:
-            with self._lines[name].makefile(errors="replace") as lines:
+            with _in_time(name), self._lines[name].makefile(errors="replace") as lines:
                 return lines.readline().strip()
         except ConnectionError:
             return ""
-        except TimeoutError:
-            raise ClusterError(f"{name} did not start within {_START_TIMEOUT:.0f} s") from None
 
     def _await_exit(self, names: Sequence[str]) -> list[str]:
         """Those still running when patience ran out."""
@@ -143,6 +141,18 @@ class Launcher:
         if nursery := self._nursery:
             self._nursery = None
             nursery.close()
+
+
+def _left_until(deadline: float) -> float:
+    return max(_POLL, deadline - time.monotonic())
+
+
+@contextmanager
+def _in_time(name: str) -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise ClusterError(f"{name} did not start within {_START_TIMEOUT:.0f} s") from None
 
 
 def _wait_until_none(laggards: Callable[[], list[str]]) -> list[str]:

@@ -59,7 +59,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     client_tls = manifest.tls.server_context() if manifest.tls else None
     read_replies_directly()
     grpc_server = new_server(listen, local.storage_port, manifest.tls)
-    health = serve_health_and_reflection(grpc_server, ["ringlab.Admin", "ringlab.Internode"])
+    health = await serve_health_and_reflection(grpc_server, ["ringlab.Admin", "ringlab.Internode"])
 
     clock = Clock(lambda: time.time_ns() // 1_000, time.monotonic)
     transport = GrpcTransport(local, grpc_server, manifest.access)

@@ -21,6 +21,7 @@ _POLL = 0.1
 
 class Nursery:
     def __init__(self, folder: str) -> None:
+        self._requests = 0
         self._line, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -39,9 +40,19 @@ class Nursery:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def fork(self, line: int, log: int, pid_file: int) -> None:
-        """Does not wait. If there can be no new node, the reason is sent on its line."""
-        socket.send_fds(self._line, [b"."], [line, log, pid_file])
+    def fork(self, line: int, log: int, pid_file: int, timeout: float) -> None:
+        """Returns once the nursery has the descriptors, or has exited. Raises TimeoutError.
+
+        The caller must keep them open until then: macOS can discard a socket that is closed in transit.
+        If there can be no new node, the reason is sent on its line.
+        """
+        self._requests += 1
+        number = bytes([self._requests % 256])  # An interrupted request may have left its receipt unread.
+        self._line.settimeout(timeout)
+        with suppress(ConnectionError):
+            socket.send_fds(self._line, [number], [line, log, pid_file])
+            while self._line.recv(1) not in (number, b""):
+                pass
 
     def close(self) -> None:
         """The nodes live on, unless they are paused."""
@@ -82,12 +93,13 @@ def _fork_on_request(owner: int) -> None:
 
 
 def _requests(owner: int) -> Iterator[list[int]]:
-    with socket.socket(fileno=os.dup(sys.stdin.fileno())) as line:
+    with socket.socket(fileno=os.dup(sys.stdin.fileno())) as line, suppress(ConnectionError):
         while os.getppid() == owner:  # The line tells at once, unless a fork of the owner holds it open.
             if select.select([line], [], [], _POLL)[0]:
                 request, descriptors, _, _ = socket.recv_fds(line, 1, 3)
                 if not request:
                     return
+                line.send(request)  # The receipt.
                 yield descriptors
 
 

@@ -16,8 +16,6 @@ class Health:
     def __init__(self, server: grpc.aio.Server, services: Sequence[str]) -> None:
         self._names = ("", *services)
         self._servicer = health.aio.HealthServicer()
-        # The library starts as SERVING, and its setter is a coroutine, which could lose to the first probe.
-        self._servicer._server_status = dict.fromkeys(self._names, _NOT_SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)
 
     async def set(self, serving: bool) -> None:
@@ -25,7 +23,9 @@ class Health:
             await self._servicer.set(name, _SERVING if serving else _NOT_SERVING)
 
 
-def serve_health_and_reflection(server: grpc.aio.Server, services: Sequence[str]) -> Health:
+async def serve_health_and_reflection(server: grpc.aio.Server, services: Sequence[str]) -> Health:
     """Call before the server starts. `services` are full names, whose generated modules are imported."""
     reflection.enable_server_reflection([*services, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    return Health(server, services)
+    status = Health(server, services)
+    await status.set(False)  # The library starts as SERVING.
+    return status

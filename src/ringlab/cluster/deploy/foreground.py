@@ -89,7 +89,7 @@ def _serving(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access
         try:
             server = new_server(options.listen, options.keeper_port, options.tls, KEEPALIVE)
             keeper.serve(server, access.secret)
-            health = serve_health_and_reflection(server, [KEEPER.full_name, TURNS.full_name])
+            health = await serve_health_and_reflection(server, [KEEPER.full_name, TURNS.full_name])
             await server.start()
         except RuntimeError as error:
             started.set_exception(ClusterError(str(error)))
