@@ -80,10 +80,10 @@ def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[I
 def _columns(table: Table, label: str, rows: Mapping[str, Row], now: int, above: Deletions) -> Iterator[Item]:
     for column in table.columns.values():
         if column.type.multi_cell:
-            held = {node: row.collections.get(column.name) or Elements({}) for node, row in rows.items()}
+            held = {node: row.collections.get(column.cell_name) or Elements({}) for node, row in rows.items()}
             yield from _collection(column, label, held, now, above)
         else:
-            cells = {node: row.cells.get(column.name) for node, row in rows.items()}
+            cells = {node: row.cells.get(column.cell_name) for node, row in rows.items()}
             yield from _item(label, printable(column.name), cells, now, above, partial(_value, column.type))
 
 

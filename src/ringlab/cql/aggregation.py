@@ -127,7 +127,7 @@ class Aggregation:
         (argument,) = expression.arguments
         select = selection.compile(argument, function.parameters[0], selection.of_row)
         column = selection.scope.column(argument.name) if isinstance(argument, ColumnName) else None
-        reader = _of_cells(column.name) if column and has_one_cell(column) else _of_rows(select)
+        reader = _of_cells(column.cell_name) if column and has_one_cell(column) else _of_rows(select)
         return self._add(self._readers.setdefault(select, reader), fold_for(function.name, function.result))
 
     def _add(self, reader: _Reader, fold: Fold) -> Selector[_Finished]:

@@ -63,8 +63,8 @@ def _column(column: Column) -> str:
 
 
 def _column_history(table: Table) -> Iterator[str]:
-    for name, timestamp in table.dropped.items():
-        yield f"DROP {identifier(name)} USING TIMESTAMP {timestamp}"
+    for name, dropped in table.last_dropped.items():
+        yield f"DROP {identifier(name)} USING TIMESTAMP {dropped.timestamp}"
         if name in table.columns:
             yield f"ADD {_column(table.columns[name])}"
 
@@ -75,8 +75,8 @@ def _column_lines(table: Table, with_dropped: bool) -> list[str]:
         table.columns.values(), key=lambda c: (c.position < 0, c.kind == "regular", c.type.multi_cell)
     )
     if with_dropped:
-        columns = [column for column in columns if column.position >= 0 or column.name not in table.dropped]
-        columns += (each.column for each in table.dropped_columns)
+        columns = [each for each in columns if each.position >= 0 or each.name not in table.last_dropped]
+        columns += (each.column for each in table.last_dropped.values())
     lines = list(map(_column, columns))
     if len(table.partition_key) == 1 and not table.clustering:
         return [f"{lines[0]} PRIMARY KEY", *lines[1:]]

@@ -32,9 +32,9 @@ def _term_sizes(table: Table, index: Index, key: bytes, row: Row) -> list[int]:
         return [len(split_key(key, len(table.partition_key))[column.position])]
     if column.kind == "clustering":
         return [len(row.clustering[column.position])]
-    if column.name not in row.collections:
-        return [len(cell.value)] if (cell := row.cells.get(column.name)) else []
-    items = live_items(column.type, row.collections[column.name], 0)
+    if column.cell_name not in row.collections:
+        return [len(cell.value)] if (cell := row.cells.get(column.cell_name)) else []
+    items = live_items(column.type, row.collections[column.cell_name], 0)
     if index.target == "entries":
         return [len(item.key or b"") + len(item.value) + _ENTRY_BYTES for item in items]
     return [len(item.key or b"" if index.target == "keys" else item.value) for item in items]

@@ -24,7 +24,7 @@ def has_one_cell(column: Column) -> bool:
 
 
 def column_value(column: Column, key_columns: int) -> Selector[KeyedRow]:
-    name, position = column.name, column.position
+    name, position = column.cell_name, column.position
     if column.kind == "clustering":  # A partition that has only static cells shows a row with no clustering.
         return lambda source, _: clustering[position] if (clustering := source[1].clustering) else None
     if column.kind == "partition_key" and key_columns == 1:
@@ -43,7 +43,7 @@ def column_value(column: Column, key_columns: int) -> Selector[KeyedRow]:
 
 def column_cells(column: Column) -> Cells:
     """The live ones, in order. A user-defined type has a place for each field."""
-    name, type = column.name, column.type
+    name, type = column.cell_name, column.type
 
     def single(source: KeyedRow, binding: Binding) -> list[Cell | None]:
         cell = source[1].cells.get(name)

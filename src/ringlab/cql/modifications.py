@@ -181,7 +181,7 @@ class ColumnWrite(Modification):
         self._static = [each for each in operations if each.column.kind == "static"]
         self._ttl = self.using.get("TTL")
         self.writes_static = bool(self._static)
-        self.columns_read = frozenset(each.column.name for each in operations if each.reads)
+        self.columns_read = frozenset(each.column.cell_name for each in operations if each.reads)
 
     def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
         binding, ttl = change.binding, self._time_to_live(change.binding)
@@ -238,7 +238,7 @@ class PlainWrite(ColumnWrite):
 
     def __init__(self, head: Head, operations: Sequence[Operation]) -> None:
         super().__init__(head, operations)
-        self._cells = [(each.column.name, each.sets_cell_to) for each in operations if each.sets_cell_to]
+        self._cells = [(each.column.cell_name, each.sets_cell_to) for each in operations if each.sets_cell_to]
 
     def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
         binding = change.binding

@@ -65,7 +65,7 @@ def compile_deletion(scope: Scope, column: Column, target: Target) -> Operation:
             raise InvalidRequest(f"Frozen UDT column {column.name} does not support field deletions")
         return _set_field(column, _field_path(column, column.type, target.field), _null)
     if column.type.multi_cell:
-        return Operation(column, lambda writer: writer.clear(column.name, overwriting=False))
+        return Operation(column, lambda writer: writer.clear(column.cell_name, overwriting=False))
     return _set_cell(column, _null)
 
 
@@ -80,7 +80,7 @@ def set_column(column: Column, term: Term) -> Operation:
 
     def apply(writer: RowWriter) -> None:
         if (value := term(writer.binding)) is not UNSET:
-            writer.clear(column.name, overwriting=True)
+            writer.clear(column.cell_name, overwriting=True)
             _write_elements(writer, column, value, at_start=False)
 
     return Operation(column, apply)
@@ -142,7 +142,7 @@ def _change_scalar(scope: Scope, column: Column, assignment: Assignment, conditi
             return
         if value is None:
             raise InvalidRequest(f"Invalid null value to add to column {column.name}")
-        writer.set(column.name, add(writer.binding, [held, value]))
+        writer.set(column.cell_name, add(writer.binding, [held, value]))
 
     return Operation(column, apply, reads=True)
 
@@ -150,7 +150,7 @@ def _change_scalar(scope: Scope, column: Column, assignment: Assignment, conditi
 def _set_cell(column: Column, term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (value := term(writer.binding)) is not UNSET:
-            writer.set(column.name, value)
+            writer.set(column.cell_name, value)
 
     return Operation(column, apply, sets_cell_to=term)
 
@@ -166,7 +166,7 @@ def _increment(column: Column, term: Term, adding: bool) -> Operation:
             raise InvalidRequest(
                 f"The negation of {delta} overflows supported counter precision (signed 8 bytes integer)"
             )
-        writer.increment(column.name, delta if adding else -delta)
+        writer.increment(column.cell_name, delta if adding else -delta)
 
     return Operation(column, apply)
 
@@ -178,7 +178,7 @@ def _write_elements(writer: RowWriter, column: Column, value: Value, *, at_start
     if isinstance(column.type, ListOf):
         paths = writer.paths_at_start() if at_start else writer.paths_at_end()
     for path, element in cells_of(column.type, value, paths):
-        writer.set_element(column.name, path, element)
+        writer.set_element(column.cell_name, path, element)
 
 
 def _add(column: Column, term: Term, *, at_start: bool) -> Operation:
@@ -198,7 +198,7 @@ def _put(column: Column, key_term: Term, term: Term) -> Operation:
         if key is None or key is UNSET:
             raise InvalidRequest(f"Invalid {'unset' if key else 'null'} {noun}")
         if value is not UNSET:
-            writer.set_element(column.name, path_of(column.type, key), value)
+            writer.set_element(column.cell_name, path_of(column.type, key), value)
 
     return Operation(column, apply)
 
@@ -209,7 +209,7 @@ def _remove_keys(column: Column, term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (value := term(writer.binding)) is not UNSET and value:
             for key in keys.unpack(value):
-                writer.set_element(column.name, path_of(column.type, key), None)
+                writer.set_element(column.cell_name, path_of(column.type, key), None)
 
     return Operation(column, apply)
 
@@ -223,13 +223,13 @@ def _field_path(column: Column, type: UserType, field: str) -> bytes:
 def _set_field(column: Column, path: bytes, term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (value := term(writer.binding)) is not UNSET:
-            writer.set_element(column.name, path, value)
+            writer.set_element(column.cell_name, path, value)
 
     return Operation(column, apply)
 
 
 def _list_items(writer: RowWriter, column: Column) -> list[Item]:
-    return live_items(column.type, writer.current().collections.get(column.name), writer.binding.now)
+    return live_items(column.type, writer.current().collections.get(column.cell_name), writer.binding.now)
 
 
 def _path_at(writer: RowWriter, column: Column, index: bytes | None, attempt: str) -> bytes:
@@ -250,7 +250,7 @@ def _set_at(column: Column, index_term: Term, term: Term) -> Operation:
             raise InvalidRequest("Invalid unset value for list index")
         path = _path_at(writer, column, index, "set an element on")
         if value is not UNSET:
-            writer.set_element(column.name, path, value)
+            writer.set_element(column.cell_name, path, value)
 
     return Operation(column, apply, reads=True)
 
@@ -258,7 +258,9 @@ def _set_at(column: Column, index_term: Term, term: Term) -> Operation:
 def _delete_at(column: Column, index_term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (index := index_term(writer.binding)) is not UNSET:
-            writer.set_element(column.name, _path_at(writer, column, index, "delete an element from"), None)
+            writer.set_element(
+                column.cell_name, _path_at(writer, column, index, "delete an element from"), None
+            )
 
     return Operation(column, apply, reads=True)
 
@@ -271,6 +273,6 @@ def _remove_values(column: Column, term: Term) -> Operation:
             unwanted = frozenset(values.unpack(value))
             for item in _list_items(writer, column):
                 if item.value in unwanted:
-                    writer.set_element(column.name, item.path, None)
+                    writer.set_element(column.cell_name, item.path, None)
 
     return Operation(column, apply, reads=True)

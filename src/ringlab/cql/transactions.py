@@ -39,11 +39,17 @@ class Transaction:
         statements = [change.statement for change in changes]
         conditional = [statement for statement in statements if statement.conditions]
         tested = [column for each in conditional if each.conditions for column in each.conditions.columns]
-        self._read = {column.name for column in tested}.union(*(each.columns_read for each in conditional))
+        self._read = {column.cell_name for column in tested}.union(
+            *(each.columns_read for each in conditional)
+        )
         if any(statement.names_rows for statement in statements):
-            self._read.update(column.name for column in table.columns.values() if column.kind == "regular")
+            self._read.update(
+                column.cell_name for column in table.columns.values() if column.kind == "regular"
+            )
         if any(statement.writes_static for statement in conditional):
-            self._read.update(column.name for column in table.columns.values() if column.kind == "static")
+            self._read.update(
+                column.cell_name for column in table.columns.values() if column.kind == "static"
+            )
 
         self._shown: Iterable[Column] = table.columns.values()
         if all(isinstance(demand, list) for demand in self._demands.values()):

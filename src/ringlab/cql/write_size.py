@@ -54,7 +54,7 @@ def _row_size(table: Table, row: Row) -> int:
         size += _EXPIRY
     for name, elements in row.collections.items():
         size += _DELETION + sum(map(_cell_size, elements.cells.values()))
-        keys = (key_at(table.columns[name].type, path) for path in elements.cells)
+        keys = (key_at(table.columns_by_cell_name[name].type, path) for path in elements.cells)
         size += sum(_LIST_PATH if key is None else len(key) for key in keys)
     return size
 

@@ -85,12 +85,12 @@ def live_items(type: CqlType, elements: Elements | None, now: int) -> list[Item]
 
 def value_of(column: Column, row: Row, now: int) -> bytes | None:
     """The wire value of a regular or static column. A collection with no live element is null."""
-    cell = row.cells.get(column.name)
+    cell = row.cells.get(column.cell_name)
     if cell is not None:
         if cell.kind == COUNTER:
             return total(cell.value).to_bytes(8, signed=True)
         return cell.value if cell.is_live(now) else None
-    elements = row.collections.get(column.name)
+    elements = row.collections.get(column.cell_name)
     if elements is None or not (items := live_items(column.type, elements, now)):
         return None
     type = column.type

@@ -97,7 +97,7 @@ def index_for(table: Table, condition: Filter) -> Index | None:
 
 def comparable(type: CqlType, index: Index | None) -> Callable[[bytes], bytes]:
     """A value's sort key, as the index sees the value."""
-    if index is None or not index.options:
+    if index is None or not index.analysers:
         return type.sort_key
     return lambda value: type.sort_key(index.normalise(value))
 
@@ -128,7 +128,7 @@ def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
         if type.multi_cell:
             return lambda _, row: any(
                 term((item.key, item.value)) == sought
-                for item in live_items(type, row.collections.get(column.name), now)
+                for item in live_items(type, row.collections.get(column.cell_name), now)
             )
         return lambda key, row: sought in map(term, pairs_of(type, value_in(key, row) or b""))
 

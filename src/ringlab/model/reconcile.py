@@ -228,7 +228,8 @@ def _missing_elements(merged: Elements, held: Elements | None) -> Elements | Non
 
 def dead_columns(table: Table) -> dict[str, int]:
     """What reads leave out. Until a dropped column is added again, that is all of it."""
-    return {name: at if name in table.columns else _ANY_TIMESTAMP for name, at in table.dropped.items()}
+    in_use = table.columns_by_cell_name
+    return {name: at if name in in_use else _ANY_TIMESTAMP for name, at in table.dropped.items()}
 
 
 def without_dropped(partition: Partition, dropped: Mapping[str, int]) -> Partition:

@@ -29,6 +29,11 @@ class Column:
     kind: ColumnKind
     position: int = -1  # Within its part of the primary key.
     descending: bool = False
+    # Its cells are stored under this name. It is the column's own, unless ALTER TABLE added the column.
+    cell_name: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cell_name", self.cell_name or self.name)
 
     def component(self, value: bytes) -> bytes:
         """This clustering column's share of a row's position."""
@@ -57,17 +62,22 @@ class Index:
     class_name: str = ""  # Of a storage-attached index, as it was written.
 
     def normalise(self, value: bytes) -> bytes:
-        """A term as the index compares it. Only an index of text can have the options that change it."""
-        if not self.options:
+        """A term as the index compares it."""
+        if not self.analysers:
             return value
         text = value.decode()
-        if self.options.get("case_sensitive", "true").lower() == "false":
-            text = text.lower()
-        if self.options.get("normalize", "false").lower() == "true":
-            text = unicodedata.normalize("NFC", text)
-        if self.options.get("ascii", "false").lower() == "true":
-            text = "".join(map(_folded, text))
+        for analyse in self.analysers:
+            text = analyse(text)
         return text.encode()
+
+    @cached_property
+    def analysers(self) -> list[Callable[[str], str]]:
+        """What the options do to text before it is compared. Only an index of text can have such options."""
+        return [
+            analyse
+            for option, setting, analyse in _ANALYSERS
+            if self.options.get(option, "").lower() == setting
+        ]
 
 
 def _folded(char: str) -> str:
@@ -82,6 +92,12 @@ _LOOKALIKES: Final = str.maketrans(
     dict(zip("ØøĐđÐðĦħıŁłŊŋŦŧ‘’‚‹›“”„«»‐‒–—", "OoDdDdHhiLlNnTt" + "'" * 5 + '"' * 5 + "----", strict=True))  # noqa: RUF001
     | {"Æ": "AE", "æ": "ae", "Œ": "OE", "œ": "oe", "Þ": "TH", "þ": "th", "ß": "ss", "ẞ": "SS"}
 )
+
+_ANALYSERS: Final[list[tuple[str, str, Callable[[str], str]]]] = [
+    ("case_sensitive", "false", str.lower),
+    ("normalize", "true", lambda text: unicodedata.normalize("NFC", text)),
+    ("ascii", "true", lambda text: "".join(map(_folded, text))),
+]
 
 
 class DroppedColumn(Struct, frozen=True):
@@ -156,12 +172,24 @@ class Table:
     options: TableOptions = TableOptions()
     indexes: tuple[Index, ...] = ()  # By name.
     declared_id: UUID | None = None  # From `WITH ID`. Only shown, so that it can revive no dropped data.
-    dropped_columns: tuple[DroppedColumn, ...] = ()  # By name. A column added again is still among them.
+    # Sorted by name and then by time. A column that was added again is still among them.
+    dropped_columns: tuple[DroppedColumn, ...] = ()
+
+    @cached_property
+    def columns_by_cell_name(self) -> Mapping[str, Column]:
+        """The columns that have cells: all but those of the primary key."""
+        return {column.cell_name: column for column in self.columns.values() if column.position < 0}
+
+    @cached_property
+    def last_dropped(self) -> Mapping[str, DroppedColumn]:
+        """The latest drop of each column name."""
+        return {each.column.name: each for each in self.dropped_columns}
 
     @cached_property
     def dropped(self) -> Mapping[str, int]:
-        """Cells of these names, up to these timestamps, are dead."""
-        return {each.column.name: each.timestamp for each in self.dropped_columns}
+        """Cells that are stored under these names are dead, up to these timestamps."""
+        by_time = sorted(self.dropped_columns, key=lambda each: each.timestamp)
+        return {each.column.cell_name: each.timestamp for each in by_time}
 
     @cached_property
     def is_counter(self) -> bool:

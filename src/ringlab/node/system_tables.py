@@ -219,7 +219,7 @@ def _indexes(table: Table) -> Iterator[_Record]:
 
 
 def _dropped_columns(table: Table) -> Iterator[_Record]:
-    for dropped in table.dropped_columns:
+    for dropped in table.last_dropped.values():
         column, millis = dropped.column, dropped.timestamp // 1000
         yield {
             "column_name": column.name,

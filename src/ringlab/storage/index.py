@@ -34,7 +34,7 @@ class Indexer:
         self._id = index.id
         self._key_width = len(table.partition_key)
         self._column = column = table.columns[index.column]
-        self._dropped_at = table.dropped.get(column.name)
+        self._dropped_at = table.dropped.get(column.cell_name)
         self._of_value = comparable(column.type, index)
         self._of_element = None
         if index.target not in ("simple", "full"):
@@ -102,12 +102,12 @@ class Indexer:
         """The comparable bytes that a row is found by."""
         column, of_element = self._column, self._of_element
         if column.kind in ("regular", "static"):
-            if of_element and (elements := row.collections.get(column.name)):
+            if of_element and (elements := row.collections.get(column.cell_name)):
                 items = (
                     item_of(column.type, *each) for each in elements.cells.items() if self._counts(each[1])
                 )
                 return dict.fromkeys(of_element((item.key, item.value)) for item in items)
-            cell = row.cells.get(column.name)
+            cell = row.cells.get(column.cell_name)
             if cell is None or not self._counts(cell):
                 return ()
             value = cell.value
