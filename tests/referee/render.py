@@ -38,7 +38,8 @@ def render(step: Step, pages: list[Response]) -> list[str]:
     for number, page in enumerate(pages, start=1):
         if number > 1:
             lines.append(f"(page {number})")
-        lines += [f"warning: {warning}" for warning in page.warnings or () if USE_ADVICE not in warning]
+        warnings = () if step.quiet else page.warnings or ()
+        lines += [f"warning: {warning}" for warning in warnings if USE_ADVICE not in warning]
         if isinstance(page, ErrorMessage):
             lines += _error(step, page)
         else:

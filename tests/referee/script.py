@@ -29,6 +29,7 @@ class Step:
     rounded_columns: list[str] = field(default_factory=list)
     hidden_patterns: list[str] = field(default_factory=list)
     error_detail: str | None = None
+    quiet: bool = False
     reconnect: bool = False
     wait_s: int = 0
 
@@ -55,6 +56,8 @@ class Step:
                 self.prepare = True
             case "queue":
                 self.queue = True
+            case "quiet":
+                self.quiet = True
             case "reconnect":
                 self.reconnect = True
             case "round":
