@@ -38,7 +38,7 @@ from ringlab.model.types import (
     SetOf,
     UserType,
 )
-from ringlab.model.types.collections import Collection
+from ringlab.model.types.collections import Collection, InValues
 
 Existence = Literal["EXISTS", "NOT EXISTS"]
 EXISTS: Final = "EXISTS"
@@ -144,7 +144,7 @@ def _compile_operands(
     if isinstance(operand, Parentheses):
         terms = [scope.term(item, subject) for item in operand.items]
         return lambda binding: [value for each in terms if (value := each(binding)) is not UNSET]
-    choices = ListOf(subject.type)
+    choices = InValues(subject.type)
     term = scope.term(operand, Receiver(f"in({subject.name})", choices))
 
     def operands(binding: Binding) -> Sequence[Value]:

@@ -20,7 +20,8 @@ from ringlab.cql.syntax import (
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec
 from ringlab.model.schema import Column, Keyspace, Table
-from ringlab.model.types import BLOB, COUNTER, TINYINT, Collection, CqlType, ListOf, TupleOf, UserType
+from ringlab.model.types import BLOB, COUNTER, TINYINT, Collection, CqlType, TupleOf, UserType
+from ringlab.model.types.collections import InValues
 
 __all__ = ["Receiver", "Scope", "Term"]
 
@@ -149,7 +150,7 @@ class Scope:
         """The marker of `IN ?`."""
         name = f"in({','.join(column.name for column in columns)})"
         tuple_type = TupleOf(*(column.type for column in columns))
-        type = ListOf(tuple_type if on_tuple else columns[0].type)
+        type = InValues(tuple_type if on_tuple else columns[0].type)
         term = self._marker(marker, Receiver(name, type))
         for_null = "IN restriction" if on_tuple else f"column {columns[0].name}"
         for_unset = name if on_tuple else for_null

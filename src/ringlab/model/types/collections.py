@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Final, cast
 
 from ringlab.model.errors import InvalidRequest, Unsupported
-from ringlab.model.types.base import CqlType
+from ringlab.model.types.base import CqlType, Scalar
 from ringlab.model.types.composite import Composite, Listed, element_from_json, join, split
 from ringlab.model.types.java import quoted, structured, unexpected
 
@@ -32,6 +32,8 @@ def _hashable(value: object) -> object:
 
 
 class Collection(Composite):
+    _allows_null = False
+
     def __init__(self, *parameters: CqlType, frozen: bool) -> None:
         name = f"{self.kind}<{', '.join(parameter.name for parameter in parameters)}>"
         super().__init__(name, parameters, frozen=frozen)
@@ -47,13 +49,18 @@ class Collection(Composite):
             extraneous = len(elements) > expected
         except EOFError:
             extraneous = True
-        if None in elements[:expected]:
+        if not self._allows_null and None in elements[:expected]:
             raise InvalidRequest("Null value read when not allowed")
         if len(data) < 4 or len(elements) < expected:
             raise InvalidRequest(f"Not enough bytes to read a {self.kind}")
         if extraneous:
             raise InvalidRequest(f"Unexpected extraneous bytes after {self.kind} value")
         return cast(list[bytes], elements)
+
+    def _check_count(self, data: bytes) -> None:
+        """Refuses a negative count. As in Cassandra, one within a tuple is not checked, and reads as zero."""
+        if data[0] & 0x80:
+            raise InvalidRequest(f"The data cannot be deserialized as a {self.kind}")
 
 
 class ListOf(Collection, Listed):
@@ -67,12 +74,32 @@ class ListOf(Collection, Listed):
         return ListOf(self.element.frozen(), frozen=True)
 
     def normalise(self, data: bytes) -> bytes:
+        self._check_count(data)
         return self.pack([self.element.normalise(element) for element in self.unpack(data)])
 
     def from_json(self, parsed: object) -> bytes:
         if not isinstance(parsed := structured(parsed), list):
             raise unexpected("a list", parsed)
         return self.pack([element_from_json(self.element, each, "element in list") for each in parsed])
+
+
+class InValues(ListOf):
+    """The list that is bound to `IN ?`. Unlike the list in a column, it may hold nulls."""
+
+    _allows_null = True
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, list | tuple):
+            raise self._cannot_hold(value)
+        return self.pack([None if element is None else self.element.encode(element) for element in value])
+
+    def normalise(self, data: bytes) -> bytes:
+        """An empty number, time or identifier becomes a null, as in Cassandra. Drivers send null that way."""
+        self._check_count(data)
+        type = self.element
+        empty = None if isinstance(type, Scalar) and type.decode(b"") is None else b""
+        elements: Sequence[bytes | None] = self.unpack(data)
+        return self.pack([None if each is None else type.normalise(each) or empty for each in elements])
 
 
 class SetOf(Collection):
@@ -93,6 +120,7 @@ class SetOf(Collection):
         return self.pack([distinct[key] for key in sorted(distinct)])
 
     def normalise(self, data: bytes) -> bytes:
+        self._check_count(data)
         return self.of(map(self.element.normalise, self.unpack(data)))
 
     def encode(self, value: object) -> bytes:
@@ -133,6 +161,7 @@ class MapOf(Collection):
         return list(zip(items[::2], items[1::2], strict=True))
 
     def normalise(self, data: bytes) -> bytes:
+        self._check_count(data)
         entries = self.entries(data)
         return self.of((self.key.normalise(key), self.value.normalise(value)) for key, value in entries)
 
