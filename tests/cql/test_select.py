@@ -6,7 +6,7 @@ import pytest
 
 from ringlab.cql.plans import UNSET
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reads import NO_LIMIT, Filter
+from ringlab.model.reads import NO_LIMIT
 from ringlab.model.schema import Schema
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.model.types import INT, ListOf, TupleOf
@@ -65,7 +65,8 @@ def test_spans(database, where, spans):
 
 def test_what_keys_and_slices_cannot_express_is_filtered(database):
     query = database.query("SELECT * FROM t WHERE k = 1 AND c = 1 AND v > 2 AND w = 3 ALLOW FILTERING")
-    assert query.filters == (Filter("v", ">", (INT.encode(2),)), Filter("w", "=", (INT.encode(3),)))
+    conditions = [(each.column, each.operator, each.values) for each in query.filters]
+    assert conditions == [("v", ">", (INT.encode(2),)), ("w", "=", (INT.encode(3),))]
     assert query.index == "w"
 
 

@@ -1,6 +1,6 @@
 """SELECT: a plan that says what to read, and how to make a result of the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from msgspec import Struct
@@ -18,9 +18,9 @@ from ringlab.cql.syntax import Cast, Expression, Selected, SelectStatement
 from ringlab.cql.terms import Receiver, Scope
 from ringlab.model.cells import Row, Slice
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reads import NO_LIMIT, Filter
+from ringlab.model.reads import NO_LIMIT, Filter, index_for
 from ringlab.model.results import Values
-from ringlab.model.schema import Column
+from ringlab.model.schema import Column, Table
 from ringlab.model.types import INT
 from ringlab.ring.ranges import TokenRange
 
@@ -96,7 +96,7 @@ class Select(Plan):
         limit = self._limit(binding) if self._limit else NO_LIMIT
         partition_limit = self._partition_limit(binding) if self._partition_limit else NO_LIMIT
         filtered, index = self._access.filtered, self._access.index
-        filters = tuple(bounds.filters(filtered, binding)) if filtered else ()
+        filters = _with_legacy_lookup(self.table, bounds.filters(filtered, binding)) if filtered else ()
         if index and not index.sai:
             terms = (each.values for each in filters if each.column == index.column)
             if any(sum(map(len, values)) > MAX_KEY_BYTES for values in terms):
@@ -147,6 +147,16 @@ class Select(Plan):
             self.warnings += ("Aggregation query used on multiple partition keys (IN restriction)",)
         kind = DistinctAggregation if statement.distinct else Aggregation
         return kind(selection, min(grouped, key_columns), max(grouped - key_columns, 0), self.post_order)
+
+
+def _with_legacy_lookup(table: Table, filters: Iterable[Filter]) -> tuple[Filter, ...]:
+    """Marks the first filter that a legacy index answers. Cassandra's index finds a value by its bytes."""
+    marked = list(filters)
+    for number, condition in enumerate(marked):
+        if (index := index_for(table, condition)) and not index.sai:
+            marked[number] = replace(condition, by_bytes=True)
+            break
+    return tuple(marked)
 
 
 def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
@@ -251,7 +261,10 @@ def _is_reversed(order: dict[Column, bool], where: Restrictions, access: Access)
 
 
 def _post_order(columns: list[Column]) -> Callable[[Row], bytes]:
-    return lambda row: b"".join([column.component(row.clustering[column.position]) for column in columns])
+    """A row of only static columns has no clustering values, and sorts first."""
+    return lambda row: b"".join(
+        [column.component(row.clustering[column.position]) for column in columns if row.clustering]
+    )
 
 
 def _compile_limit(scope: Scope, expression: Expression | None, name: str) -> Callable[[Binding], int] | None:

@@ -1,7 +1,7 @@
 """What a replica is asked to read, and what it answers."""
 
 from collections.abc import Callable, Sequence
-from operator import ge, gt, le, lt
+from operator import ge, gt, itemgetter, le, lt
 from typing import Literal
 
 from msgspec import Struct
@@ -24,6 +24,7 @@ class Filter(Struct, frozen=True, array_like=True):
     column: str
     operator: Operator
     values: tuple[bytes, ...]  # One, except for IN, and for ENTRY: a map's key and its value.
+    by_bytes: bool = False  # Equal values that are spelt differently, such as 2.5 and 2.50, do not match.
 
 
 class Cursor(Struct, frozen=True, array_like=True):
@@ -80,6 +81,12 @@ _ELEMENT_TARGETS = {"CONTAINS": "values", "CONTAINS KEY": "keys", "ENTRY": "entr
 
 Pair = tuple[bytes | None, bytes]  # An element's key and value.
 
+_ELEMENT_BYTES: dict[str, Callable[[Pair], object]] = {
+    "keys": itemgetter(0),
+    "values": itemgetter(1),
+    "entries": tuple,
+}
+
 
 def index_for(table: Table, condition: Filter) -> Index | None:
     """One that can answer the condition. As in Cassandra, a legacy one goes first."""
@@ -123,7 +130,8 @@ def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
     column, index = table.columns[condition.column], index_for(table, condition)
     value_in = _value_reader(table, column, now)
     if target := _ELEMENT_TARGETS.get(condition.operator):
-        type, term = column.type, element_term(column.type, target, index)
+        type = column.type
+        term = _ELEMENT_BYTES[target] if condition.by_bytes else element_term(type, target, index)
         sought = term(sought_element(condition))
         if type.multi_cell:
             return lambda _, row: any(
@@ -132,7 +140,7 @@ def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
             )
         return lambda key, row: sought in map(term, pairs_of(type, value_in(key, row) or b""))
 
-    sort_key = comparable(column.type, index)
+    sort_key = bytes if condition.by_bytes else comparable(column.type, index)
     operands = [sort_key(value) for value in condition.values]
     if condition.operator in COMPARISONS:
         compare, operand = COMPARISONS[condition.operator], operands[0]
