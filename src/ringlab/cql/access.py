@@ -10,6 +10,7 @@ from ringlab.cql.index_support import needs_no_filtering, supporting
 from ringlab.cql.relations import Equality, Inequality, has_containment, has_in
 from ringlab.cql.restrictions import Restrictions
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.types import VectorOf
 
 NEEDS_FILTERING: Final = (
     "Cannot execute this query as it might involve data filtering "
@@ -28,6 +29,13 @@ def is_partial_key_lookup(where: Restrictions) -> bool:
         and not (where.token or where.clustering or where.others)
         and not needs_no_filtering(where.indexes, restrictions)
     )
+
+
+def _refuse_indexed_vector(where: Restrictions) -> None:
+    indexed = {index.column for index in where.table.indexes}
+    for restriction in where.others:
+        if isinstance((column := restriction.columns[0]).type, VectorOf) and column.name in indexed:
+            raise InvalidRequest("Vector indexes only support ANN queries")
 
 
 class Access:
@@ -71,6 +79,7 @@ class Access:
         unfiltered = list(takewhile(lambda restriction: not where.has_index(restriction), sliced))
         self.filtered = [restriction for restriction in counted if restriction not in unfiltered]
 
+        _refuse_indexed_vector(where)
         if others and has_index:
             self.uses_index = True
         elif others and not filtering:

@@ -18,6 +18,7 @@ from ringlab.node.writes.bundles import bundled
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.proposer import QUORUMS, Proposer
 from ringlab.node.writes.replication import Write, all_succeed, require_room
+from ringlab.node.writes.vectors import check_vectors
 from ringlab.ring.replication import NetworkTopologyStrategy
 
 
@@ -49,6 +50,8 @@ class Updates:
             for bundle in bundles:
                 require_room(services, bundle, level)
         several = len(bundles) > 1
+        batch_type = "BATCH" if update.kind == "logged" else "UNLOGGED_BATCH"
+        check_vectors(services, bundles, level, batch_type if several else "SIMPLE")
         if update.kind == "counter":
             if bundles and level is Consistency.ANY:
                 name = bundles[0][0].table.name
@@ -94,6 +97,7 @@ class Updates:
             applies, answer = update.check(current)
             answers.append(answer)
             bundles = bundled(services, update.mutations(current, ballot)) if applies else []
+            check_vectors(services, bundles, options.consistency, "SIMPLE")
             return bundles[0][0].encoded if bundles else b""
 
         await Proposer(services, self._hints, table, key, serial, options.consistency, trace).agree(decide)
