@@ -93,7 +93,7 @@ def test_refusals(lab, statement, code, message):
         (ALTER + "cdc = true", "cdc"),
         ("CREATE CUSTOM INDEX ON t (c) USING 'a.B'", "custom indexes"),
         ("CREATE OR REPLACE FUNCTION f", "functions"),
-        ("DROP MATERIALIZED VIEW v", "materialized views"),
+        ("CREATE MATERIALIZED VIEW v", "materialized views"),
         ("ALTER ROLE r", "roles"),
     ],
 )

@@ -8,8 +8,9 @@ a client that sets one is warned. Whatever else ringlab lacks is refused by name
 """
 
 from collections.abc import Callable
+from functools import partial
 
-from ringlab.cql.ddl import alter_table, indexes, keyspaces, tables, user_types
+from ringlab.cql.ddl import absent, alter_table, indexes, keyspaces, tables, user_types
 from ringlab.cql.ddl.plan import SchemaPlan
 from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
 from ringlab.cql.parser import Parser
@@ -30,6 +31,11 @@ _STATEMENTS: dict[tuple[str, ...], Callable[[Parser, str | None], SchemaPlan]] =
     ("CREATE", "TYPE"): user_types.parse_create,
     ("ALTER", "TYPE"): user_types.parse_alter,
     ("DROP", "TYPE"): user_types.parse_drop,
+    ("ALTER", "MATERIALIZED"): absent.parse_alter_view,
+    ("DROP", "MATERIALIZED"): absent.parse_drop_view,
+    ("DROP", "FUNCTION"): partial(absent.parse_drop_function, "Function"),
+    ("DROP", "AGGREGATE"): partial(absent.parse_drop_function, "Aggregate"),
+    ("DROP", "TRIGGER"): absent.parse_drop_trigger,
 }
 _SYNONYMS = {"SCHEMA": "KEYSPACE", "COLUMNFAMILY": "TABLE"}
 _UNSUPPORTED = {
@@ -47,7 +53,7 @@ def parse_ddl(parser: Parser, keyspace: str | None) -> SchemaPlan:
     """The statement that starts at the parser's next token, which is CREATE, ALTER or DROP."""
     verb = parser.peek().key
     noun = parser.peek(3 if parser.at("CREATE", "OR", "REPLACE") else 1).key
-    if noun in _UNSUPPORTED:
+    if noun in _UNSUPPORTED and (verb, noun) not in _STATEMENTS:
         raise Unsupported(_UNSUPPORTED[noun])
     noun = parser.peek(1).key
     parse = _STATEMENTS.get((verb, _SYNONYMS.get(noun, noun)))

@@ -1,5 +1,6 @@
 """The table options that are maps. Each function checks one, and returns it as Cassandra shows it."""
 
+import math
 import re
 from collections.abc import Callable
 
@@ -12,9 +13,9 @@ from ringlab.model.types.numbers import parse_integer
 _Rule = Callable[[str, str], str | None]
 
 
-def _integer(least: int, complaint: str) -> _Rule:
+def _integer(least: float = -math.inf, complaint: str = "", bits: int = 64) -> _Rule:
     def rule(key: str, value: str) -> str | None:
-        number = parse_integer(value, 64)
+        number = parse_integer(value, bits)
         if number is None:
             return f"{value} is not a parsable int (base10) for {key}"
         return complaint.format(key=key, value=number) if number < least else None
@@ -43,10 +44,49 @@ def _threshold(key: str, value: str) -> str | None:
     return f"Invalid value {value} for '{key}' compaction sub-option - must be an integer"
 
 
+def _bytes_in(size: str) -> float | None:
+    """The bytes in a size such as `100MiB` or `1.5 GB`, or None if it is not one."""
+    match = re.fullmatch(r"([+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)\s*(?:([KMGTPE])(i?))?B", size, re.ASCII)
+    if not match:
+        return None
+    power = "KMGTPE".index(match[2]) + 1 if match[2] else 0
+    return float(match[1]) * (1024.0 if match[3] else 1000.0) ** power
+
+
+def _size(least: int) -> _Rule:
+    def rule(key: str, value: str) -> str | None:
+        size = _bytes_in(value)
+        if size is None or size >= 2**63:
+            return f"{value} is not a valid size in bytes for {key}"
+        return f"{key} {value} is not acceptable, size must be at least {least}B" if size < least else None
+
+    return rule
+
+
+def _growth(key: str, value: str) -> str | None:
+    number, most = parse_double(value.strip().removesuffix("%")), 100 if "%" in value else 1
+    return None if number is not None and 0 <= number <= most else f"{key} {value} must be between 0 and 1"
+
+
+def _scaling(key: str, value: str) -> str | None:
+    for part in map(str.strip, value.split(",")):
+        match = re.fullmatch(r"N|([LT](?=\d))?([+-]?\d+)", part, re.ASCII)
+        if not match or (number := parse_integer(match[2] or "0", 32)) is None:
+            return f"Scaling parameter {part} must match N|L[0-9]+|T[0-9]+|[+-]?[0-9]+"
+        if match[1] and number < 2:
+            return f"Fan factor cannot be lower than 2 in {part}"
+    return None
+
+
+def _zstd_level(key: str, value: str) -> str | None:
+    level = parse_integer(value, 32)
+    return None if level is not None and -(1 << 17) <= level <= 22 else f"{value} is not valid for {key}"
+
+
 _TRUTH = "(?i:true|false)"
 _boolean = _matching(_TRUTH, "'{key}' should either be 'true' or 'false', not {value}")
-_size = _matching(r"[0-9.]+ ?[KMGT]?i?B")
-_positive = _integer(1, "{key} must be larger than 0, but was {value}")
+_POSITIVE = "{key} must be larger than 0, but was {value}"
+_positive = _integer(1, _POSITIVE, bits=32)
 _not_negative = _integer(0, "{key} must not be negative, but was {value}")
 
 _ANY_COMPACTION = {
@@ -77,12 +117,12 @@ _COMPACTION_CLASSES: dict[str, dict[str, _Rule]] = {
     "LeveledCompactionStrategy": {
         **_TIERED,
         "fanout_size": _positive,
-        "single_sstable_uplevel": _boolean,
+        "single_sstable_uplevel": _matching("(?s:.*)"),  # Cassandra takes any other text for false.
         "sstable_size_in_mb": _positive,
     },
     "TimeWindowCompactionStrategy": {
         **_TIERED,
-        "compaction_window_size": _integer(1, "{value} must be greater than 1 for {key}"),
+        "compaction_window_size": _integer(1, "{value} must be greater than 1 for {key}", bits=32),
         "compaction_window_unit": _matching("MINUTES|HOURS|DAYS"),
         "expired_sstable_check_frequency_seconds": _not_negative,
         "timestamp_resolution": _matching("(MILLI|MICRO|NANO)?SECONDS"),
@@ -91,14 +131,14 @@ _COMPACTION_CLASSES: dict[str, dict[str, _Rule]] = {
     "UnifiedCompactionStrategy": {
         **_ANY_COMPACTION,
         "base_shard_count": _positive,
-        "expired_sstable_check_frequency_seconds": _positive,
-        "flush_size_override": _size,
-        "max_sstables_to_compact": _not_negative,
-        "min_sstable_size": _size,
+        "expired_sstable_check_frequency_seconds": _integer(1, _POSITIVE),
+        "flush_size_override": _size(1 << 20),
+        "max_sstables_to_compact": _integer(bits=32),
+        "min_sstable_size": _size(0),
         "overlap_inclusion_method": _matching("(?i:NONE|SINGLE|TRANSITIVE)"),
-        "scaling_parameters": _matching(r" *(N|[LT+-]?[0-9]+) *(, *(N|[LT+-]?[0-9]+) *)*"),
-        "sstable_growth": _matching(r"[0-9.]+ ?%?"),
-        "target_sstable_size": _size,
+        "scaling_parameters": _scaling,
+        "sstable_growth": _growth,
+        "target_sstable_size": _size(1 << 20),
         "unsafe_aggressive_sstable_expiration": _boolean,
     },
 }
@@ -110,7 +150,7 @@ _COMPRESSORS: dict[str, dict[str, _Rule]] = {
         "lz4_compressor_type": _matching("fast|high"),
         "lz4_high_compressor_level": _matching("[1-9]|1[0-7]"),
     },
-    "ZstdCompressor": {"compression_level": _matching("-[0-9]{1,5}|1?[0-9]|2[0-2]")},
+    "ZstdCompressor": {"compression_level": _zstd_level},
     "SnappyCompressor": {},
     "DeflateCompressor": {},
     "NoopCompressor": {},
@@ -149,10 +189,31 @@ def compaction(options: dict[str, str]) -> dict[str, str]:
             f"bucket_high value ({literal(high)}) is less than or equal to "
             f"the bucket_low value ({literal(low)})"
         )
+    if name == "LeveledCompactionStrategy":
+        _check_last_level(int(options.get("sstable_size_in_mb", 1)), int(options.get("fanout_size", 10)))
+    if name == "UnifiedCompactionStrategy" and "min_sstable_size" in options:
+        _check_sstable_sizes(options["min_sstable_size"], options.get("target_sstable_size", "1GiB"))
     if "min_threshold" in _COMPACTION_CLASSES[name]:
         options = {"max_threshold": "32", "min_threshold": "4"} | options
         _check_thresholds(int(options["min_threshold"]), int(options["max_threshold"]))
     return {"class": full_name} | options
+
+
+def _check_last_level(megabytes: int, fanout: int) -> None:
+    """Each of the eight levels above the first is `fanout` times the size of the one below."""
+    if (size := (megabytes << 20) * fanout**8) >= 2**63:
+        raise ConfigurationError(
+            f"At most {2**63 - 1} bytes may be in a compaction level; "
+            f"your maxSSTableSize must be absurdly high to compute {size}"
+        )
+
+
+def _check_sstable_sizes(least: str, target: str) -> None:
+    if (_bytes_in(least) or 0) >= (_bytes_in(target) or 0) * math.sqrt(0.5):
+        raise ConfigurationError(
+            f"Invalid configuration, min_sstable_size ({least}) should be less than 70% of "
+            f"the targetSSTableSize ({target})"
+        )
 
 
 def _check_thresholds(least: int, most: int) -> None:

@@ -130,7 +130,7 @@ def _read_repair(properties: Properties, name: str) -> str:
 
 def _memtable(properties: Properties, name: str) -> str:
     text = properties.text(name)
-    if text not in ("default", "skiplist", "trie"):  # Those of the cassandra.yaml that Cassandra ships.
+    if text != "default":  # Any other must be defined in cassandra.yaml, and ringlab has no such setting.
         raise ConfigurationError(f'Memtable configuration "{text}" not found.')
     return text
 

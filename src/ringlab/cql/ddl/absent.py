@@ -1,0 +1,72 @@
+"""Dropping or altering a view, a function, an aggregate or a trigger.
+
+ringlab can create none of these, so each statement gets Cassandra's answer for one that does not exist.
+"""
+
+from dataclasses import dataclass
+
+from ringlab.cql.ddl.plan import Outcome, SchemaPlan, condition, keyspace_of
+from ringlab.cql.ddl.properties import Properties
+from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
+from ringlab.cql.parser import Parser, QualifiedName
+from ringlab.model.catalog import Catalog
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.results import Result
+from ringlab.ring.topology import Ring
+
+
+@dataclass(eq=False)
+class _Absent(SchemaPlan):
+    description: str
+    if_exists: bool
+    argument_types: tuple[WrittenType, ...] = ()
+
+    needs_permission = False
+
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+        if keyspace := catalog.schema.keyspaces.get(self.keyspace):
+            for type in self.argument_types:
+                if type.frozen:
+                    raise InvalidRequest(
+                        f"Argument '{type}' cannot be frozen; remove frozen<> modifier from '{type}'"
+                    )
+                resolve_type(type, keyspace)
+        if not self.if_exists:
+            raise InvalidRequest(f"{self.description} doesn't exist")
+        return [], Result()
+
+
+def parse_drop_view(parser: Parser, current: str | None) -> SchemaPlan:
+    parser.expect("VIEW")
+    if_exists, name = condition(parser, "EXISTS"), parser.qualified_name()
+    keyspace = keyspace_of(name, current)
+    return _Absent(keyspace, f"Materialized view '{keyspace}.{name.name}'", if_exists)
+
+
+def parse_alter_view(parser: Parser, current: str | None) -> SchemaPlan:
+    plan = parse_drop_view(parser, current)
+    parser.expect("WITH")
+    Properties.parse_all(parser)
+    return plan
+
+
+def parse_drop_trigger(parser: Parser, current: str | None) -> SchemaPlan:
+    if_exists, name = condition(parser, "EXISTS"), parser.identifier()
+    parser.expect("ON")
+    table = parser.qualified_name()
+    keyspace = keyspace_of(table, current)
+    return _Absent(keyspace, f"Trigger '{name}' on '{keyspace}.{table.name}'", if_exists)
+
+
+def parse_drop_function(kind: str, parser: Parser, current: str | None) -> SchemaPlan:
+    """`kind` is Function or Aggregate."""
+    if_exists = condition(parser, "EXISTS")
+    name = QualifiedName(None, "token") if parser.accept("TOKEN") else parser.qualified_name()
+    types: list[WrittenType] = []
+    signature = ""
+    if parser.accept("("):
+        types = [] if parser.at(")") else parser.separated(lambda: parse_type(parser))
+        parser.expect(")")
+        signature = f"({', '.join(map(str, types))})"
+    keyspace = keyspace_of(name, current)
+    return _Absent(keyspace, f"{kind} '{keyspace}.{name.name}{signature}'", if_exists, tuple(types))
