@@ -5,7 +5,8 @@ from random import Random
 
 import pytest
 
-from ringlab.cql.lexer import MAX_TOKENS, tokenize
+from ringlab.cql import lexer
+from ringlab.cql.lexer import tokenize
 from ringlab.cql.parser import MAX_DEPTH
 from ringlab.cql.plans import UNSET
 from ringlab.cql.select import Select
@@ -90,9 +91,14 @@ def test_nesting_has_a_limit(database, nest):
         database.plan(nest(5000))
 
 
-def test_size_has_a_limit(database):
+def test_size_has_a_limit(database, monkeypatch):
+    monkeypatch.setattr(lexer, "MAX_TOKENS", 1_000)
     with pytest.raises(InvalidRequest, match="too long"):
-        database.plan("SELECT " + "k," * MAX_TOKENS)
+        database.plan("SELECT " + "k," * 500)
+
+
+def test_a_map_literal_of_65535_entries_is_not_too_long():
+    assert len(tokenize("{" + "1:1," * 65_535 + "}")) > 4 * 65_535
 
 
 @pytest.mark.parametrize(

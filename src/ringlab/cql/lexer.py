@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest
 
 MAX_CHARACTERS: Final = 16 << 20
-MAX_TOKENS: Final = 200_000
+MAX_TOKENS: Final = 500_000
 
 # The first alternative that matches wins. Possessive quantifiers keep the time linear.
 _TOKEN = re.compile(
