@@ -88,7 +88,7 @@ def client(newcomer):
 def test_another_protocol_is_told_the_version_and_dropped(newcomer, opening):
     newcomer.socket.sendall(opening)
     stream, opcode, reply = newcomer.receive()
-    assert (stream, opcode, reply.integer()) == (0, Opcode.ERROR, PROTOCOL_ERROR)
+    assert (stream, opcode, reply.integer()) == (int.from_bytes(opening[2:4]), Opcode.ERROR, PROTOCOL_ERROR)
     assert reply.string().endswith("supported versions are (4/v4, 5/v5)")
     assert newcomer.replies.read() == b""
 

@@ -137,12 +137,12 @@ def test_metadata_is_sent_again_to_a_client_whose_id_is_stale(admin, client):
 
     admin.execute("CREATE TABLE grows (k int PRIMARY KEY)")
     statement, old = prepare()
-    assert execute(statement, old) == (NO_METADATA, 1, None)
+    assert execute(statement, old) == (ONE_TABLE | NO_METADATA, 1, None)
     admin.execute("ALTER TABLE grows ADD v int")
     same, new = prepare()
     assert same == statement
     assert execute(statement, old) == (ONE_TABLE | METADATA_CHANGED, 2, new)
-    assert execute(statement, new) == (NO_METADATA, 2, None)
+    assert execute(statement, new) == (ONE_TABLE | NO_METADATA, 2, None)
 
 
 def test_a_type_has_its_events(admin, client):

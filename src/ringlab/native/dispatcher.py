@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Sequence
 from functools import partial
 
 from ringlab.cql.plans import Value
+from ringlab.cql.updates import BatchWrite
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import requests, responses
@@ -26,6 +27,7 @@ class Dispatcher:
         self._client_address = client_address
         self._pages = pages
         self._keyspace: str | None = None
+        self._warned_of_use = False
 
     def respond(self, opcode: int, flags: int, body: Reader) -> Awaitable[Response]:
         """Raises RequestError and Lost."""
@@ -65,7 +67,9 @@ class Dispatcher:
             cql, keyspace = requests.read_prepare(body, version)
             if session:
                 session.preparation(cql)
-            return responses.prepared(node.statements.prepare(cql, keyspace or self._keyspace), version)
+            statement = node.statements.prepare(cql, keyspace or self._keyspace)
+            warnings = self._warn_of_use(statement) if statement.plan.uses_keyspace else []
+            return responses.prepared(statement, version, warnings)
 
         options = parameters.options
         options.trace, options.pages = trace, self._pages
@@ -80,10 +84,26 @@ class Dispatcher:
         result = await over_link(node.services, statement, trace, execute)
         if isinstance(result, KeyspaceSet):
             self._keyspace = result.keyspace
+        elif opcode == _EXECUTE and statement.plan.uses_keyspace and statement.keyspace != self._keyspace:
+            result.warnings += [] if isinstance(statement.plan, BatchWrite) else self._warn_of_use(statement)
         if not statement.plan.columns:
             # The columns of a conditional write depend on its outcome, so no client may keep them.
             return responses.result(result, version)
         return responses.result(result, version, parameters.skip_metadata, metadata_id)
+
+    def _warn_of_use(self, statement: Statement) -> list[str]:
+        """Cassandra's advice against preparing a statement that names no keyspace, once a connection."""
+        if self._warned_of_use:
+            return []
+        self._warned_of_use = True
+        return [
+            "`USE <keyspace>` with prepared statements is considered to be an anti-pattern due to ambiguity "
+            "in non-qualified table names. Please consider removing instances of "
+            '`Session#setKeyspace(<keyspace>)`, `Session#execute("USE <keyspace>")` and '
+            "`cluster.newSession(<keyspace>)` from your code, and always use fully qualified table names "
+            f"(e.g. <keyspace>.<table>). Keyspace used: {self._keyspace or 'null'}, "
+            f"statement keyspace: {statement.keyspace}, statement id: {statement.id.hex()}"
+        ]
 
     async def _batch(self, batch: requests.Batch, trace: int, session: TraceSession | None) -> Response:
         statements, options = self._node.statements, batch.parameters.options

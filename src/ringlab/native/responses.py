@@ -47,12 +47,10 @@ def result(
             body = _SCHEMA_CHANGE + schema_change(outcome)
         case _:
             body = _VOID
-    if outcome.warnings:
-        return Response(_RESULT, string_list(outcome.warnings) + body, WARNING)
-    return Response(_RESULT, body)
+    return _with_warnings(_RESULT, body, outcome.warnings)
 
 
-def prepared(statement: Statement, version: int) -> Response:
+def prepared(statement: Statement, version: int, warnings: Sequence[str]) -> Response:
     plan = statement.plan
     variable_flags, variables = _specs(plan.variables, version)
     column_flags, columns = _specs(plan.columns, version)
@@ -69,7 +67,7 @@ def prepared(statement: Statement, version: int) -> Response:
         integer(len(plan.columns)),
         columns,
     ]
-    return Response(_RESULT, b"".join(parts))
+    return _with_warnings(_RESULT, b"".join(parts), warnings)
 
 
 def error(cause: errors.RequestError, version: int) -> Response:
@@ -95,9 +93,7 @@ def error(cause: errors.RequestError, version: int) -> Response:
         body += string(cause.write_type)
     if isinstance(cause, errors.WriteTimeout) and version >= V5 and cause.write_type == "CAS":
         body += short(min(cause.contentions or 0, _LARGEST_SHORT))
-    if cause.warnings:
-        return Response(Opcode.ERROR, string_list(cause.warnings) + body, WARNING)
-    return Response(Opcode.ERROR, body)
+    return _with_warnings(Opcode.ERROR, body, cause.warnings)
 
 
 def node_event(change: str, endpoint: Endpoint) -> bytes:
@@ -109,14 +105,18 @@ def schema_change(change: SchemaChange) -> bytes:
     return b"".join(map(string, [change.change, change.target, *names]))
 
 
+def _with_warnings(opcode: Opcode, body: bytes, warnings: Sequence[str]) -> Response:
+    return Response(opcode, string_list(warnings) + body, WARNING) if warnings else Response(opcode, body)
+
+
 def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: bytes | None) -> bytes:
-    flags, metadata = _NO_METADATA, b""
+    flags, metadata = _ONE_TABLE | _NO_METADATA, b""  # The columns of a result are all of one table.
     if not skip_metadata or known_metadata_id is not None:
         flags, metadata, metadata_id = _described(rows.columns, version)
         if known_metadata_id is not None and metadata_id != known_metadata_id:
             flags, metadata = flags | _METADATA_CHANGED, short_bytes(metadata_id) + metadata
         elif skip_metadata:
-            flags, metadata = _NO_METADATA, b""
+            flags, metadata = flags | _NO_METADATA, b""
     if rows.paging_state is not None:
         flags, metadata = flags | _MORE_PAGES, nullable_bytes(rows.paging_state) + metadata
     head = _ROWS, integer(flags), integer(len(rows.columns)), metadata, integer(len(rows.rows))

@@ -99,8 +99,12 @@ class FrameDecoder:
         buffer = self._buffer
         while buffer:
             if (buffer[0] != self.version or not self._settled) and (error := self._settle(buffer[0])):
-                buffer.clear()
-                yield Refusal(0, error, fatal=True)
+                # Versions 1 and 2 have a stream id of one byte.
+                stream_end = 3 if buffer[0] in (1, 2) else 4
+                if len(buffer) >= stream_end:
+                    stream = int.from_bytes(buffer[2:stream_end], signed=True)
+                    buffer.clear()
+                    yield Refusal(stream, error, fatal=True)
                 return
             if len(buffer) < HEADER.size:
                 return

@@ -11,7 +11,7 @@ from ringlab.cql.planner import plan
 from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unprepared
-from ringlab.model.schema import Schema
+from ringlab.model.schema import Schema, Table
 from ringlab.node.reads.memory import PageMemory
 from ringlab.node.schema_sync import LocalSchema
 
@@ -22,11 +22,12 @@ _PLAN_WEIGHT = 5 << 10
 TERM_WEIGHT = 500
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Statement:
     cql: str
     keyspace: str | None
     plan: Plan
+    is_outdated: bool = False  # Still prepared, but to be planned again before it next runs.
 
     @property
     def id(self) -> bytes:
@@ -72,7 +73,10 @@ class Statements:
 
     def prepared(self, statement_id: bytes) -> Statement:
         if statement := self._prepared.get(statement_id):
-            return statement
+            if not statement.is_outdated:
+                return statement
+            self._prepared.remove(statement_id)
+            return self.prepare(statement.cql, statement.keyspace)
         raise Unprepared(
             f"Prepared query with ID {statement_id.hex()} not found (either the query was not prepared on "
             "this host (maybe the host has been restarted?) or you have prepared too many queries and it has "
@@ -81,11 +85,35 @@ class Statements:
         )
 
     def _evict_stale(self, before: Schema, after: Schema) -> None:
-        if stale := set(before.replicated_tables.values()).difference(after.replicated_tables.values()):
-            for cache in (self._parsed, self._prepared):
-                cached = cache.statements.items()
-                for key in [key for key, statement in cached if not stale.isdisjoint(statement.plan.tables)]:
-                    cache.remove(key)
+        changed, invalid = set(), set()
+        for id, table in before.replicated_tables.items():
+            altered = after.replicated_tables.get(id)
+            if altered is None or (altered is not table and _affects_statements(table, altered)):
+                invalid.add(id)
+            # A statement may name a type that its table does not use.
+            elif altered is not table or _types_differ(table.keyspace, before, after):
+                changed.add(id)
+        for key in self._parsed.keys_using(changed | invalid):
+            self._parsed.remove(key)
+        for key in self._prepared.keys_using(invalid):
+            self._prepared.remove(key)
+        for key in self._prepared.keys_using(changed):
+            self._prepared.statements[key].is_outdated = True
+
+
+def _affects_statements(before: Table, after: Table) -> bool:
+    """Whether Cassandra evicts a table's prepared statements after this change."""
+    return (
+        before.columns != after.columns
+        or before.indexes != after.indexes
+        or before.options.default_time_to_live != after.options.default_time_to_live
+        or before.options.gc_grace_seconds != after.options.gc_grace_seconds
+    )
+
+
+def _types_differ(keyspace: str, before: Schema, after: Schema) -> bool:
+    old, new = before.keyspaces[keyspace].types, after.keyspaces[keyspace].types
+    return old is not new and old != new
 
 
 class _Cache:
@@ -107,6 +135,10 @@ class _Cache:
         self._room -= _weight(statement.cql)
         while self._room < 0 and len(self.statements) > 1:
             self.remove(next(iter(self.statements)))
+
+    def keys_using(self, table_ids: set[bytes]) -> list[Hashable]:
+        cached = self.statements.items() if table_ids else ()
+        return [key for key, each in cached if any(table.id in table_ids for table in each.plan.tables)]
 
     def remove(self, key: Hashable) -> None:
         self._room += _weight(self.statements.pop(key).cql)
