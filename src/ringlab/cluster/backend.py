@@ -187,7 +187,8 @@ class Backend(ABC):
             with _as_cluster_error():
                 return self._call(node, method, request, timeout, report)
         except ConnectionError as error:
-            raise ClusterError(str(error)) from None
+            cause = "; it is paused" if self.is_paused(node) else ""
+            raise ClusterError(f"{error}{cause}") from None
 
     def _ask_any(self, method: str, request: Message) -> Any:
         refusal: UsageError | None = None

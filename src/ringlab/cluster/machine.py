@@ -66,6 +66,10 @@ class Machine(logging.Handler):
         """The same for a statement, which like a driver's is given no task."""
         return self._visit(SimulatedHost.drive, work, timeout)
 
+    def give_up(self, visit: asyncio.Future[Any]) -> None:
+        """Stop waiting. The node carries on with the work."""
+        self._end(visit, ClientTimeout(f"{self._node_name} does not answer"))
+
     def emit(self, record: logging.LogRecord) -> None:
         moment = datetime.fromtimestamp(EPOCH_US / 1e6 + self._network.loop.time(), UTC)
         self.lines.append(
@@ -76,7 +80,7 @@ class Machine(logging.Handler):
         loop = self._network.loop
         visit = loop.create_future()
         if self.alive:
-            self._visits[visit] = None if timeout is None else loop.call_later(timeout, self._give_up, visit)
+            self._visits[visit] = None if timeout is None else loop.call_later(timeout, self.give_up, visit)
             self.host.call_later(self._network.latency, partial(self._arrive, start, visit, work))
         else:
             visit.set_result(ConnectionLost(f"{self._node_name} is not running"))
@@ -93,9 +97,6 @@ class Machine(logging.Handler):
                 self._end(visit, ConnectionLost(f"the connection to {self._node_name} was reset"))
         except Exception as error:
             self._end(visit, error)
-
-    def _give_up(self, visit: asyncio.Future[Any]) -> None:
-        self._end(visit, ClientTimeout(f"{self._node_name} does not answer"))
 
     def _end(self, visit: asyncio.Future[Any], outcome: object) -> None:
         if timer := self._visits.pop(visit, None):

@@ -14,7 +14,7 @@ from ringlab.cluster import addresses
 from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.client import Connection, Pending, ResultSet, Statement
 from ringlab.cluster.controls import Controls
-from ringlab.cluster.errors import ClientTimeout, ClusterError
+from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import STOP_TIMEOUT
 from ringlab.cluster.machine import Machine, Work
 from ringlab.cluster.spec import ClusterSpec, describe
@@ -22,10 +22,13 @@ from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults import Faults
 from ringlab.host.quantities import Duration, seconds
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.errors import ServerError
 from ringlab.model.membership import Membership
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.ring.topology import Member
+from ringlab.rpc.admin_pb2 import Progress
+from ringlab.rpc.keepalive import PING_INTERVAL, PING_TIMEOUT
 from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US
 from ringlab.sim.loop import VirtualLoop
@@ -247,19 +250,36 @@ class Simulation(Controls):
     def _call(
         self, node: str, method: str, request: Message, timeout: float | None, report: OnProgress | None
     ) -> Any:
-        # The user's function may give commands, so it must run outside the node's task.
-        arguments = (
-            (request, lambda progress: self.loop.call_soon(report, copy(progress))) if report else (request,)
-        )
+        def relay(to: OnProgress, progress: Progress) -> None:
+            if visit.done():
+                raise ServerError("the command that asked for this has gone")
+            self.loop.call_soon(
+                to, copy(progress)
+            )  # It may give commands, so it runs outside the node's task.
+
+        arguments = (request, partial(relay, report)) if report else (request,)
         visit = self._machines[node].visit(lambda on: getattr(on.admin, method)(*arguments), timeout)
-        is_lengthy = timeout is None or timeout > STOP_TIMEOUT
-        while is_lengthy and not self.loop.run(asyncio.wait([visit], timeout=STOP_TIMEOUT))[0]:
+        return self._answer(node, visit, timeout)
+
+    def _answer(self, node: str, visit: asyncio.Future[Any], timeout: float | None) -> Any:
+        """Waits for as long as the node would answer a real caller's pings."""
+        machine = self._machines[node]
+        is_lengthy = timeout is None or timeout > PING_TIMEOUT
+        while is_lengthy and not self._any_done([visit], PING_INTERVAL):
             if self.is_paused(node):
-                raise ClientTimeout(f"{node} does not answer")
+                pong = self.loop.create_future()
+                machine.host.on_resume(pong.set_result, None)
+                if not self._any_done([visit, pong], PING_TIMEOUT):
+                    machine.give_up(visit)
         return Pending(self.loop, visit).result()
 
+    def _any_done(self, futures: list[asyncio.Future[Any]], timeout: float) -> bool:
+        return bool(
+            self.loop.run(asyncio.wait(futures, timeout=timeout, return_when=asyncio.FIRST_COMPLETED))[0]
+        )
+
     def _on_each(self, nodes: list[str], work: Work, timeout: float | None = None) -> None:
-        for visit in [self._machines[name].visit(work, timeout) for name in nodes]:
-            with suppress(ConnectionError):  # Killed meanwhile, or too slow.
-                Pending(self.loop, visit).result()
+        for name, visit in [(name, self._machines[name].visit(work, timeout)) for name in nodes]:
+            with suppress(ConnectionError):  # Killed or paused meanwhile, or too slow.
+                self._answer(name, visit, timeout)
         self.sleep(_SETTLE)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import grpc
@@ -12,14 +12,10 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from ringlab.model.errors import InvalidRequest, RequestError, ServerError
-from ringlab.rpc import admin_pb2
-from ringlab.rpc.grpc_server import Access, admit
+from ringlab.rpc import admin_pb2, keepalive
+from ringlab.rpc.grpc_server import Access, Options, admit
 
 _LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
-# A long job has no deadline, so its caller pings, and gives up on a node that is paused. Servers hang up on
-# pings unless they have sent something since, so the job repeats its progress.
-_HEARTBEAT = 1.0
-PINGS = [("grpc.keepalive_time_ms", 5_000), ("grpc.http2.ping_timeout_ms", 10_000)]
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 _SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
 
@@ -60,13 +56,8 @@ def _handler(
         job = asyncio.create_task(answer(request, report) if method.server_streaming else answer(request))
         job.add_done_callback(lambda _: news.put_nowait(None))
         job.add_done_callback(asyncio.Task.exception)  # Seen, even if the caller has gone.
-        progress: bytes | None = b""
-        while progress is not None:
-            if method.server_streaming:
-                await context.write(progress)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_HEARTBEAT):
-                    progress = await news.get()
+        while (progress := await news.get()) is not None:
+            await context.write(progress)
         try:
             reply = job.result().SerializeToString()
         except RequestError as error:
@@ -99,12 +90,27 @@ def call_admin(
 ) -> Any:
     """Raises as `translated` does."""
     method = _METHODS[name]
-    with access.channel(place, PINGS if method.server_streaming else ()) as channel, translated():
+    with access.channel(place, _pings()) as channel, translated():
         reply = stub(channel, method)(request.SerializeToString(), timeout, metadata=[access.header])
         for reply in reply if method.server_streaming else ():  # noqa: B020
             if report:
                 report(reply)
     return reply
+
+
+def _pings() -> Options:
+    """gRPC's own threads answer a ping, so a node whose loop is busy still answers in time."""
+    timeout_ms = int(keepalive.PING_TIMEOUT * 1_000)
+    return [
+        ("grpc.keepalive_time_ms", int(keepalive.PING_INTERVAL * 1_000)),
+        ("grpc.keepalive_timeout_ms", timeout_ms),
+        ("grpc.http2.ping_timeout_ms", timeout_ms),
+        (
+            "grpc.min_reconnect_backoff_ms",
+            timeout_ms,
+        ),  # The time to connect, for a node that is already silent.
+        ("grpc.http2.max_pings_without_data", 0),  # By default gRPC holds back every ping after the second.
+    ]
 
 
 def stub(channel: grpc.Channel, method: MethodDescriptor) -> Any:

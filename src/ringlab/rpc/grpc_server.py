@@ -27,7 +27,7 @@ _SERVER_OPTIONS = [
     *OPTIONS,
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     ("grpc.compression_enabled_algorithms_bitset", 1),  # None, so that no message grows on arrival.
-    ("grpc.http2.min_ping_interval_without_data_ms", 1_000),  # A subscriber pings a stream that is idle.
+    ("grpc.http2.min_ping_interval_without_data_ms", 1_000),  # Subscribers and commands ping while they wait.
 ]
 _CALLER_OPTIONS = [*OPTIONS, ("grpc.max_receive_message_length", -1)]
 
