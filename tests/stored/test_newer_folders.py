@@ -96,4 +96,4 @@ def test_a_description_with_impossible_nodes_is_refused(folder, refusal, damage)
     manifest = json.loads(path.read_text())
     manifest["membership"]["endpoints"][0]["member"] |= damage
     path.write_text(json.dumps(manifest))
-    assert "cluster.json is damaged" in refusal("down --wipe")
+    assert "cluster.json is damaged" in refusal("up")

@@ -95,7 +95,7 @@ def up(
 def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.")] = False) -> None:
     """Stop every node. The data stays for the next `up`."""
     folder = ClusterFolder.default()
-    if not folder.exists():
+    if not folder.has_nodes():
         print(f"There is no cluster in {folder.path}.")
         return
     if folder.is_deployed():

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ringlab.cluster import home
-from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.errors import ClusterError, DamagedManifest
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.faults import Faults
 from ringlab.host.tls import Tls
@@ -112,6 +112,15 @@ class NodeFolder:
                 return int(text) if (text := file.read()).isdecimal() else None
         return None
 
+    def is_ringlabs(self) -> bool:
+        """Whether the node is running, or its log or its data shows that it has run."""
+        with suppress(OSError), self.log.open(errors="replace") as log:
+            if re.match(rf"[-\d]+ [:,\d]+ {self.path.name} [A-Z]+ ", log.read(100)):
+                return True
+        return bool(self.pid()) or any(
+            _DATA_FILE.fullmatch(path.name) for path in self.data.glob("commitlog-*")
+        )
+
     def require_unused(self) -> None:
         """Or `wipe` would take someone else's files for the node's."""
         _require_absent(self.data, self.log, self.pid_file, self._tally, self.events)
@@ -135,7 +144,7 @@ class NodeFolder:
         )
 
     def save_tally(self, tally: dict[str, int]) -> None:
-        _write_json(self._tally, tally)
+        write_json(self._tally, tally, dict[str, int])
 
     def wipe_data(self) -> None:
         self.require_this_version()
@@ -186,7 +195,12 @@ class ClusterFolder:
 
     def is_deployed(self) -> bool:
         """Whether `ringlab node` runs the nodes, and not whoever holds this folder."""
-        return self.attachment.exists() or self.load().kept is not None
+        if self.attachment.exists():
+            return True
+        try:
+            return self.load().kept is not None
+        except DamagedManifest:
+            return False
 
     def detach(self) -> None:
         if not self.attachment.exists():
@@ -199,21 +213,38 @@ class ClusterFolder:
         if self.attachment.exists():
             raise ClusterError(f"{self.path} is attached to a cluster elsewhere; `ringlab detach` frees it")
         if not self.exists():
+            if self._found_nodes():
+                raise DamagedManifest(
+                    f"{self._manifest} is missing; `ringlab down --wipe` discards the nodes"
+                )
             raise ClusterError(f"there is no cluster in {self.path}; start one with `ringlab up`")
-        data = self._manifest.read_bytes()
         try:
+            data = self._manifest.read_bytes()
             if msgspec.json.decode(data, type=_Versioned).format_version > FORMAT_VERSION:
                 raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")
-            return msgspec.json.decode(data, type=Manifest)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise ClusterError(f"{self._manifest} is damaged: {error}") from None
+            return _decode_manifest(data)
+        except (msgspec.DecodeError, UnicodeError, RecursionError, PermissionError) as error:
+            raise DamagedManifest(f"{self._manifest} is damaged: {error}") from None
+
+    def node_names(self) -> list[str]:
+        """Those in the manifest. If that is damaged or missing, those whose files are here."""
+        try:
+            return [endpoint.name for endpoint in self.load().membership.endpoints]
+        except DamagedManifest:
+            if found := self._found_nodes():
+                return found
+            raise  # Nothing shows that the file is ringlab's.
+
+    def has_nodes(self) -> bool:
+        """Whether `down` has anything to act on, even with no manifest."""
+        return self.exists() or bool(self._found_nodes())
 
     def require_this_version(self) -> None:
-        for endpoint in self.load().membership.endpoints:
-            self.node(endpoint.name).require_this_version()
+        for name in self.node_names():
+            self.node(name).require_this_version()
 
     def save(self, manifest: Manifest) -> None:
-        _write_json(self._manifest, manifest)
+        write_json(self._manifest, manifest, Manifest)
 
     def sole_change(self) -> AbstractContextManager[None]:
         """Held throughout a change of topology, while other commands go on."""
@@ -249,11 +280,24 @@ class ClusterFolder:
     def wipe(self) -> None:
         """Only what ringlab made."""
         self.require_this_version()
-        for endpoint in self.load().membership.endpoints:
-            self.node(endpoint.name).wipe()
-        for path in (self._change_lock, self._listener_lock, self.cqlsh_credentials, *self.event_files()):
+        names = self.node_names()
+        try:
+            event_files = self.event_files()
+        except ClusterError:
+            event_files = list(map(self.event_file, names))
+        for name in names:
+            self.node(name).wipe()
+        locks = self._change_lock, self._listener_lock
+        for path in (*locks, self.cqlsh_credentials, *event_files, _draft(self._manifest), self._manifest):
             path.unlink(missing_ok=True)
-        self._manifest.unlink()
+
+    def _found_nodes(self) -> list[str]:
+        """The nodes with a pid file, provided that one of them is provably ringlab's."""
+        folders = [
+            path.parent for path in self.path.glob("n*/pid") if re.fullmatch(NODE_NAME, path.parent.name)
+        ]
+        nodes = list(map(NodeFolder, sorted(folders)))
+        return [node.path.name for node in nodes] if any(map(NodeFolder.is_ringlabs, nodes)) else []
 
     def _tidy(self) -> None:
         if not self._borrowed.exists():
@@ -285,8 +329,32 @@ def _draft(path: Path) -> Path:
     return path.with_name(f"{path.name}.ringlab-draft")
 
 
-def _write_json(path: Path, value: object) -> None:
-    write_private(path, msgspec.json.format(msgspec.json.encode(value)))
+def write_json(path: Path, value: object, type: Any) -> None:
+    """Refuses a value that could not be read back as `type`, and leaves the file as it was."""
+    try:
+        content = msgspec.json.encode(value)
+        msgspec.json.decode(content, type=type)
+    except (msgspec.MsgspecError, TypeError, ValueError, OverflowError) as error:
+        raise ClusterError(f"{path} is left as it was, since the change cannot be stored: {error}") from None
+    write_private(path, msgspec.json.format(content))
+
+
+def _decode_manifest(data: bytes) -> Manifest:
+    """Release 0.1.0 stored a joining node whatever its tokens were, and failed before any node heard of it.
+
+    Such a node is left out, which undoes the `add`.
+    """
+    try:
+        return msgspec.json.decode(data, type=Manifest)
+    except msgspec.ValidationError:
+        with suppress(LookupError, TypeError):
+            stored = msgspec.json.decode(data)
+            membership = stored["membership"]
+            newcomer = membership["endpoints"].pop()["member"]
+            if newcomer["name"] == membership["joining"] and set(map(type, newcomer["tokens"])) != {int}:
+                membership["joining"] = None
+                return msgspec.json.decode(msgspec.json.encode(stored), type=Manifest)
+        raise
 
 
 def write_private(path: Path, content: bytes) -> None:

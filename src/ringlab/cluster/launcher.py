@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import POWER_LOSS, READY, STOP_TIMEOUT, ClusterFolder
 from ringlab.cluster.nursery import Nursery
+from ringlab.cluster.pid_file import PidFile
 
 _START_TIMEOUT = 120.0
 _POLL = 0.005
@@ -65,6 +66,7 @@ class Launcher:
         _wait_until_none(
             lambda: [name for name in names if self._folder.node(name).pid() and not self.is_paused(name)]
         )
+        self._watch_paused(names)
 
     def resume(self, names: Sequence[str]) -> None:
         self._signal(names, signal.SIGCONT)
@@ -73,6 +75,13 @@ class Launcher:
         from ringlab.cluster import signals
 
         return signals.is_stopped(self._folder.node(name))
+
+    def _watch_paused(self, names: Sequence[str]) -> None:
+        from ringlab.cluster import pause_watchdog
+
+        nodes = map(self._folder.node, names)
+        if paused := [(pid, PidFile.at(node.pid_file)) for node in nodes if (pid := node.pid())]:
+            pause_watchdog.watch(paused)
 
     def _ask_to_exit(self, names: Sequence[str], number: signal.Signals) -> None:
         self._signal(names, number)

@@ -25,6 +25,7 @@ from ringlab.cluster.addresses import bind
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.event_file import EventWriter
 from ringlab.cluster.folder import POWER_LOSS, READY, ClusterFolder
+from ringlab.cluster.pid_file import POLL, PidFile
 from ringlab.host.clock import Clock
 from ringlab.host.files import FileDisk
 from ringlab.host.host import Host
@@ -38,6 +39,7 @@ from ringlab.rpc.grpc_transport import GrpcTransport
 from ringlab.storage.errors import StorageError
 
 _LONGEST_ORDERS = 64
+_ORPHANS_EXIT = 1.0  # Seconds in which the nodes of a folder that was just deleted let go of their port.
 _DESCRIPTORS = 10_240  # The most that macOS grants.
 # Python's 700 is less than the requests in flight hold, so it would walk and promote what is about to go.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
@@ -50,11 +52,13 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     if tethered:
         loop.add_reader(sys.stdin, stopping.set)  # The line closes however its holder dies.
 
+    pid_file = PidFile.at(folder.node(name).pid_file)
+    _watch(loop, pid_file)
     manifest = folder.load()
     spec = manifest.spec
     local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
     listen = manifest.kept.listen if manifest.kept else local.address
-    client_socket = _claim(listen, local.port)
+    client_socket = _claim(listen, local.port, _ORPHANS_EXIT if founding else 0)
     _claim(listen, local.storage_port).close()  # gRPC would not say why it cannot.
     client_tls = manifest.tls.server_context() if manifest.tls else None
     read_replies_directly()
@@ -73,7 +77,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     events.follow(manifest.recording)
     node = Node(host, NodeConfig(spec.name, local, manifest.membership, spec.settings, spec.strict, founding))
     loop.add_signal_handler(POWER_LOSS, _lose_power, host)
-    signal.signal(signal.SIGCONT, lambda *_: _catch_up(folder, node, events))
+    signal.signal(signal.SIGCONT, lambda *_: _catch_up(folder, pid_file, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
     await node.start()
     native = NativeServer(node, manifest.credentials if manifest.asks_for_password else None)
@@ -99,15 +103,40 @@ def _lose_power(host: Host) -> None:
     os._exit(1)
 
 
-def _catch_up(folder: ClusterFolder, node: Node, events: EventWriter) -> None:
+def _watch(loop: asyncio.AbstractEventLoop, pid_file: PidFile) -> None:
+    _exit_if_gone(pid_file)
+    loop.call_later(POLL, _watch, loop, pid_file)
+
+
+def _exit_if_gone(pid_file: PidFile) -> None:
+    """Nothing is flushed, since the path may now be another cluster's."""
+    if pid_file.is_gone():
+        logging.error("Exiting, because %s was deleted or moved", pid_file.path)
+        os._exit(1)
+
+
+def _catch_up(folder: ClusterFolder, pid_file: PidFile, node: Node, events: EventWriter) -> None:
     """A paused node hears of nothing. New faults must stand before it sends again, so they cannot queue."""
     host, topology = node.services.host, node.services.topology
-    host.apply(folder.load().faults)
-    host.loop.call_soon_threadsafe(lambda: events.follow(folder.load().recording))
-    host.loop.call_soon_threadsafe(lambda: topology.change(folder.load().membership))
+
+    def follow() -> None:
+        with suppress(ClusterError):
+            manifest = folder.load()
+            events.follow(manifest.recording)
+            topology.change(manifest.membership)
+
+    _exit_if_gone(pid_file)
+    with suppress(ClusterError):  # If cluster.json is damaged, the node must still be able to stop in order.
+        host.apply(folder.load().faults)
+    host.loop.call_soon_threadsafe(follow)
 
 
-def _claim(address: str, port: int) -> socket.socket:
+def _claim(address: str, port: int, patience: float = 0) -> socket.socket:
+    deadline = time.monotonic() + patience
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            return bind(address, port)
+        time.sleep(POLL / 10)
     try:
         return bind(address, port)
     except OSError as error:

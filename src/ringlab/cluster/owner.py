@@ -41,7 +41,7 @@ class Owner:
 
     def up(self) -> None:
         with self.folder.locked():
-            stored = self.folder.load() if self.folder.exists() else None
+            stored = self.folder.load() if self.folder.has_nodes() else None
             if stored and stored.kept:
                 raise ClusterError(f"{self.folder.path} belongs to a `ringlab node`")
             if stored:
@@ -89,7 +89,7 @@ class Owner:
 
     def down(self, wipe: bool) -> None:
         with self.folder.locked():
-            nodes = _names(self.folder.load())
+            nodes = self.folder.node_names()
             if wipe or self._temporary:
                 self.launcher.kill(nodes)
                 self.folder.wipe()

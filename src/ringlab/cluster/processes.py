@@ -55,7 +55,8 @@ class Cluster(RealCluster):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self.folder.exists():
+        self.disconnect()
+        if self.folder.has_nodes():
             self.down()
         self._owner.close()
 

@@ -51,21 +51,26 @@ def _outlive(owner: int) -> None:
 
 
 def _clear_up(run: str) -> None:
+    from ringlab.cluster.errors import DamagedManifest
     from ringlab.cluster.folder import ClusterFolder
     from ringlab.cluster.launcher import Launcher
 
     folder = ClusterFolder.default()
     launcher = Launcher(folder, tethered=False)
 
+    def is_a_later_run() -> bool:
+        with suppress(DamagedManifest):  # No `up` can have followed, since it would have been refused.
+            return run not in (_ANY_RUN, folder.load().secret)
+        return False
+
     def end_nodes() -> None:
-        if folder.exists() and run in (_ANY_RUN, (manifest := folder.load()).secret):
-            names = [endpoint.name for endpoint in manifest.membership.endpoints]
-            (launcher.kill if run == _ANY_RUN else launcher.stop)(names)
+        if folder.has_nodes() and not is_a_later_run():
+            (launcher.kill if run == _ANY_RUN else launcher.stop)(folder.node_names())
 
     end_nodes()  # At once, for a command that holds the lock may take long.
     with folder.locked():
         end_nodes()
-        if run == _ANY_RUN and folder.exists():
+        if run == _ANY_RUN and folder.has_nodes():
             folder.wipe()
     if run == _ANY_RUN:  # The owner may have died while it wrote the manifest, or just before.
         for draft in folder.path.glob("*.ringlab-draft"):

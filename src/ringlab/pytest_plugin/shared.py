@@ -67,7 +67,6 @@ class SharedCluster(Cluster):
 
     def discard(self) -> None:
         self.__exit__()
-        self.disconnect()  # Another process may have wiped the cluster under its sessions.
 
     def recent_events(self) -> list[Event]:
         """The last that each node reported during this test, in order of time."""

@@ -14,7 +14,7 @@ from msgspec import DecodeError, Struct, json, structs
 from ringlab.cluster.deploy.keepers import SURVEY_TIMEOUT, Keepers, NoKeeper, View
 from ringlab.cluster.deploy.sharing import changed
 from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.folder import ClusterFolder, Manifest, write_private
+from ringlab.cluster.folder import ClusterFolder, Manifest, write_json
 from ringlab.cluster.real import RealCluster, Tail
 from ringlab.host.events import Event
 from ringlab.host.faults import Faults
@@ -134,7 +134,7 @@ class Deployment(RealCluster):
     def _save_attachment(self) -> None:
         access = self._keepers.access
         stored = Attachment(self._known, access.secret, str(access.tls.folder) if access.tls else None)
-        write_private(self.folder.attachment, json.encode(stored))
+        write_json(self.folder.attachment, stored, Attachment)
 
     def _host_of(self, endpoint: Endpoint) -> str:
         return endpoint.peer_host if self._inside else endpoint.address
