@@ -85,7 +85,7 @@ def megabytes(count):
 SET = "UPDATE ks.w SET {} WHERE k = 'a' AND c = 0".format
 PAST = {
     "Frame, also once decompressed": lambda: (SET(f"t = {megabytes(16)}"), "Request is too big"),
-    "Statement": lambda: (SET(f"l = [{listed('1', 250_001)}]"), "200000"),
+    "Statement": lambda: (SET(f"l = [{listed('1', 250_000)}]"), "500000"),
     "Nesting in a statement": lambda: (SET(f"l = {nested('[', '1', ']', 51)}"), "50"),
     "Height of an expression, in which `a + b + c` has three": lambda: (SET(f"n = 1{' + 1' * 64}"), "64"),
     "Arithmetic operators in a statement": lambda: (SET(f"l = [{listed('1 + 1', 1_001)}]"), "1000"),
