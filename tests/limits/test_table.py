@@ -41,6 +41,7 @@ VALUES = {
     "Small requests of quiet connections, beyond those limits": [traffic.SPARE_REQUESTS],
     "Frames yet to run, and responses yet to be read": [DEFAULT.native_transport_max_buffered_data],
     "Memory of a page, or of a result without paging": [memory.MAX_PAGE_BYTES],
+    "Memory of the groups that a replica folds for coordinators": [memory.MAX_PAGE_BYTES],
     "Memory of prepared statements": [statements.PREPARED_BUDGET],
     "Unanswered requests to one replica": [transport.MAX_QUEUED_BYTES],
     "Memory of writes that wait for a slow disk": [store.MAX_UNLOGGED_BYTES],

@@ -4,7 +4,6 @@ from contextlib import closing
 from random import Random
 
 import pytest
-from msgspec import msgpack
 
 from ringlab import Cluster
 from ringlab.native.compression import compress, compress_body
@@ -216,24 +215,26 @@ def test_a_made_up_paging_state_is_refused(client, cql):
     )
 
 
-@pytest.mark.parametrize("cql", PAGED)
-def test_a_paging_state_with_too_long_a_key_is_refused(client, cql):
-    state = msgpack.encode([[b"k" * 65_536, None, 0], 10])
-    assert client.refusal(Opcode.QUERY, resumed(cql, state)) == (
-        PROTOCOL_ERROR,
-        "Invalid value for the paging state",
-    )
-
-
-@pytest.mark.parametrize("cql", PAGED)
-def test_a_damaged_or_borrowed_paging_state_meets_no_bug(client, cql):
+def first_state(client, cql):
     _, page = client.ask(Opcode.QUERY, query(cql, PAGE_SIZE, integer(2)))
     _kind, _flags, _columns = page.integer(), page.integer(), page.integer()
-    state, random = page.nullable_bytes(), Random(cql)
-    damaged = [resumed(cql, mangled(state, random)) for _ in range(150)]
-    for body in damaged + [resumed(other, state) for other in PAGED]:
-        opcode, reply = client.ask(Opcode.QUERY, body)
-        assert opcode == Opcode.RESULT or reply.integer() in (PROTOCOL_ERROR, INVALID), reply.string()
+    return page.nullable_bytes()
+
+
+@pytest.mark.parametrize("cql", PAGED)
+def test_a_damaged_paging_state_is_refused(client, cql):
+    state, random = first_state(client, cql), Random(cql)
+    assert client.ask(Opcode.QUERY, resumed(cql, state))[0] == Opcode.RESULT
+    for damaged in {b"", state[:-1], *(mangled(state, random) for _ in range(30))} - {state}:
+        assert client.refusal(Opcode.QUERY, resumed(cql, damaged))[0] == PROTOCOL_ERROR
+
+
+@pytest.mark.parametrize("cql", PAGED)
+def test_the_paging_state_of_another_query_is_refused(client, cql):
+    state = first_state(client, cql)
+    unpaged = ["SELECT count(*) FROM ks.t", "SELECT * FROM ks.t LIMIT 1", "DESCRIBE KEYSPACES", LOCAL]
+    for other in {*PAGED, *unpaged} - {cql}:
+        assert client.refusal(Opcode.QUERY, resumed(other, state))[0] == PROTOCOL_ERROR, other
 
 
 def test_junk_meets_no_bug(client):

@@ -122,3 +122,7 @@ def test_cqlsh_shows_traces_with_a_node_down(cluster, session):
         "Request complete",
     ):
         assert shell.stdout.count(words) == 5
+
+
+def test_a_read_of_a_system_table_is_traced(session):
+    assert story(told(session, "SELECT * FROM system.local", "n1 Read 1")) == ["n1 Read 1 live row(s)"]

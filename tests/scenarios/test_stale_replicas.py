@@ -18,8 +18,8 @@ def no_short_read_protection(monkeypatch):
     """The coordinator forgets that a replica stopped at the limit."""
     resolve = Resolver.resolve
 
-    async def as_if_complete(self, command):
-        result = await resolve(self, command)
+    async def as_if_complete(self, command, tally):
+        result = await resolve(self, command, tally)
         return ReadResult([Fragment(fragment.partition) for fragment in result.fragments], more=False)
 
     monkeypatch.setattr(Resolver, "resolve", as_if_complete)

@@ -14,7 +14,7 @@ from ringlab.cql.relations import Bound, Containment, Equality, Inequality, Memb
 from ringlab.cql.restrictions import Restrictions
 from ringlab.model.cells import AFTER, ALL_ROWS, Slice
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reads import Filter
+from ringlab.model.reads import Filter, Operator, column_id
 from ringlab.model.schema import Column, Table
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
@@ -134,15 +134,15 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
             if restriction.on_tuple:
                 raise InvalidRequest("Multi-column slice restrictions cannot be used for filtering.")
             for bound in restriction.bounds:
-                yield Filter(first.name, bound.operator, (_filter_value(first, bound.values(binding)[0]),))
+                yield _filter(first, bound.operator, [_filter_value(first, bound.values(binding)[0])])
         elif restriction.is_in:
             if len(restriction.columns) > 1:
                 raise InvalidRequest("Multicolumn IN filters are not supported")
             given = [value for (value,) in restriction.choices(binding) if value is not None]
-            yield Filter(first.name, "IN", tuple([b"" if value is UNSET else value for value in given]))
+            yield _filter(first, "IN", [b"" if value is UNSET else value for value in given])
         else:
             for column, value in zip(restriction.columns, restriction.choices(binding)[0], strict=True):
-                yield Filter(column.name, "=", (_filter_value(column, value),))
+                yield _filter(column, "=", [_filter_value(column, value)])
 
 
 def _member_filter(column: Column, member: Member, binding: Binding) -> Filter:
@@ -150,7 +150,11 @@ def _member_filter(column: Column, member: Member, binding: Binding) -> Filter:
     values = [
         _filter_value(column, term(binding), noun) for term, noun in zip(member.terms, nouns, strict=True)
     ]
-    return Filter(column.name, member.operator, tuple(values))
+    return _filter(column, member.operator, values)
+
+
+def _filter(column: Column, operator: Operator, values: list[bytes]) -> Filter:
+    return Filter(column.name, operator, tuple(values), column_id(column))
 
 
 def _filter_value(column: Column, value: Value, noun: str = "value") -> bytes:

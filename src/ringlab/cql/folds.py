@@ -7,6 +7,7 @@ keeps the values and the arithmetic waits for the end.
 import math
 import struct
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from itertools import filterfalse
 from typing import Any, Final
 
@@ -24,6 +25,7 @@ from ringlab.model.types import (
     VARINT,
     CqlType,
 )
+from ringlab.model.types.composite import join, split
 
 State = Any  # Whatever msgpack can carry: lists, bytes, None, 64-bit integers and floats.
 
@@ -50,10 +52,14 @@ class Fold(ABC):
 
     @abstractmethod
     def merge(self, earlier: State, later: State) -> State:
-        """May reuse, and so change, `earlier`."""
+        """The state of two adjacent runs."""
 
     @abstractmethod
     def finish(self, state: State) -> bytes | None: ...
+
+    def weight(self, states: Iterable[State]) -> int:
+        """The bytes of the values that these states hold. Unless overridden, a state is one value or None."""
+        return sum(map(len, filter(None, states)))
 
 
 def fold_for(function: str, type: CqlType) -> Fold:
@@ -88,6 +94,9 @@ class Count(Fold):
 
     def finish(self, state: int) -> bytes:
         return state.to_bytes(8)
+
+    def weight(self, states: Iterable[State]) -> int:
+        return 0
 
 
 class RowCount(Count):
@@ -140,6 +149,9 @@ class IntegerTotal(Fold):
             return _varint(total)
         return (total % (1 << 8 * self._size)).to_bytes(self._size)
 
+    def weight(self, states: Iterable[State]) -> int:
+        return 0 if self._layout else sum(len(total) for _, total in states if isinstance(total, bytes))
+
 
 class FloatTotal(Fold):
     """The state is the count, the values themselves while they are few, and otherwise two sums:
@@ -178,6 +190,9 @@ class FloatTotal(Fold):
                 result = not_finite or _rounded(exact, divisor)
         return self._type.encode(math.nan if math.isnan(result) else result)
 
+    def weight(self, states: Iterable[State]) -> int:
+        return sum(len(kept) + len(exact) for _, kept, exact, _ in states)
+
 
 class DecimalSum(Fold):
     """The state is the sum, at the finest scale of any value."""
@@ -197,18 +212,17 @@ class DecimalSum(Fold):
 
 
 class DecimalAverage(Fold):
-    """Cassandra rounds a running average at every row, so the state must be all the values."""
+    """Cassandra rounds a running average at every row, so the state is all the values, joined."""
 
     def start(self, values: Values) -> State:
-        return list(filter(None, values))
+        return join(filter(None, values))
 
     def merge(self, earlier: State, later: State) -> State:
-        earlier += later
-        return earlier
+        return earlier + later
 
-    def finish(self, state: list[bytes]) -> bytes:
+    def finish(self, state: bytes) -> bytes:
         average, scale = 0, 0
-        for count, value in enumerate(state, start=1):
+        for count, value in enumerate(filter(None, split(state)), start=1):
             average, number, scale = _aligned(average, scale, value)
             step, remainder = divmod(number - average, count)
             average += step + (2 * remainder + step % 2 > count)  # Halves round to even.

@@ -76,6 +76,7 @@ class Select(Plan):
             self.post_order = _post_order(list(order))
         if statement.group_by or selection.has_aggregates:
             self.aggregation = self._aggregate(statement, selection, where, strict)
+        self._group_function = statement.group_function and str(statement.group_function)
         self._selectors = [] if self.aggregation else selection.compile_all(selection.of_row)
         self._reversed = bool(order) and _is_reversed(order, where, access)
         self.post_order_descending = self._reversed and access.has_key_in
@@ -121,6 +122,22 @@ class Select(Plan):
             partition_limit,
             self._access.static_rows,
             void=not (spans and (slices or self._always_reads)),
+        )
+
+    def paging_scope(self, query: Query, binding: Binding) -> object:
+        """What two queries must share for one to resume where a page of the other ended.
+
+        The values in the WHERE are left out, as they may depend on the time and so differ between pages.
+        """
+        aggregation, function = self.aggregation, self._group_function
+        return (
+            self.table.id,
+            self._access.scans,
+            [(each.column_id, each.operator) for each in query.filters],
+            (query.reversed, self.post_order is not None),
+            (query.limit, query.partition_limit),
+            aggregation and (aggregation.partition_columns, aggregation.clustering_columns),
+            function and (function, [value for value in binding.values if value is not UNSET]),
         )
 
     def project(self, key: bytes, row: Row, binding: Binding) -> Values:

@@ -24,6 +24,7 @@ class Filter(Struct, frozen=True, array_like=True):
     column: str
     operator: Operator
     values: tuple[bytes, ...]  # One, except for IN, and for ENTRY: a map's key and its value.
+    column_id: str = ""  # If given, a replica whose column of that name has another id fails the read.
     by_bytes: bool = False  # Equal values that are spelt differently, such as 2.5 and 2.50, do not match.
 
 
@@ -47,6 +48,7 @@ class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     limit: int = NO_LIMIT  # Both limits count live rows that pass the filters.
     partition_limit: int = NO_LIMIT
     static_rows: bool = False  # A partition with live static cells and no live row counts as one row.
+    static_counted: bool = False  # This read has already counted the static row of the cursor's partition.
 
 
 class Fragment(Struct, frozen=True, array_like=True, gc=False):
@@ -62,6 +64,11 @@ class Fragment(Struct, frozen=True, array_like=True, gc=False):
 class ReadResult(Struct, frozen=True, array_like=True):
     fragments: list[Fragment]  # In ring order: by token, then by key.
     more: bool = False  # The replica stopped at its last fragment, and says nothing of partitions beyond.
+
+
+def column_id(column: Column) -> str:
+    """Stays the same when the column is renamed, and differs when another column takes its name."""
+    return column.cell_name if column.position < 0 else f"{column.kind} {column.position}"
 
 
 RowTest = Callable[[bytes, Row], bool]

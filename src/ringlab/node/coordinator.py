@@ -11,11 +11,12 @@ from ringlab.cql.describe import Describe
 from ringlab.cql.plans import Binding, Truncate, Use, Value
 from ringlab.cql.select import Select
 from ringlab.cql.updates import Write, batch_of
-from ringlab.model.errors import InvalidRequest, ProtocolError
+from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import KeyspaceSet, Result, Rows
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.hints import Hints
 from ringlab.node.reads.page import Page
+from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.select import select
 from ringlab.node.schema_sync import SchemaSync
 from ringlab.node.services import Services
@@ -85,9 +86,8 @@ class Coordinator:
                 return KeyspaceSet(keyspace)
             case Describe() as plan:
                 view = services.view()
-                return _page(
-                    plan.run(view.schema, view.cluster_name, view.endpoints, statement.keyspace), options
-                )
+                rows = plan.run(view.schema, view.cluster_name, view.endpoints, statement.keyspace)
+                return _page(rows, options)
         raise AssertionError(statement.plan)
 
     async def _select_serially(
@@ -115,10 +115,8 @@ class Coordinator:
 
 
 def _page(everything: Rows, options: Options) -> Rows:
-    """The paging state is the number of rows already sent."""
-    if options.paging_state is not None and len(options.paging_state) != 4:
-        raise ProtocolError("Invalid value for the paging state")
-    start = int.from_bytes(options.paging_state or b"")
+    """The paging state is the number of rows already sent. It holds only while the rows stay the same."""
+    start = 0 if options.paging_state is None else decode_state(options.paging_state, int, everything.rows)
     end = start + options.page_size if options.page_size > 0 else len(everything.rows)
-    paging_state = end.to_bytes(4) if end < len(everything.rows) else None
+    paging_state = encode_state(end, everything.rows) if end < len(everything.rows) else None
     return Rows(everything.columns, everything.rows[start:end], paging_state)

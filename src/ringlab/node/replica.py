@@ -57,8 +57,7 @@ class Replica:
             reply.digest = digest(read.result)
         else:
             reply.result = encode(read.result)
-        if read.tombstones:
-            reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
+        reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
         self._services.messenger.reply(request, envelope)
 
     def _on_truncate(self, request: Request) -> None:

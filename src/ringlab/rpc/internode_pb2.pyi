@@ -214,7 +214,7 @@ class ReadReply(_message.Message):
     def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ...) -> None: ...
 
 class Fold(_message.Message):
-    __slots__ = ("cql", "keyspace", "values", "command", "consistency", "timeout")
+    __slots__ = ("cql", "keyspace", "values", "command", "consistency", "timeout", "schema_version", "page_size")
     class Value(_message.Message):
         __slots__ = ("data", "unset")
         DATA_FIELD_NUMBER: _ClassVar[int]
@@ -228,16 +228,20 @@ class Fold(_message.Message):
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     cql: str
     keyspace: str
     values: _containers.RepeatedCompositeFieldContainer[Fold.Value]
     command: bytes
     consistency: int
     timeout: float
-    def __init__(self, cql: _Optional[str] = ..., keyspace: _Optional[str] = ..., values: _Optional[_Iterable[_Union[Fold.Value, _Mapping]]] = ..., command: _Optional[bytes] = ..., consistency: _Optional[int] = ..., timeout: _Optional[float] = ...) -> None: ...
+    schema_version: bytes
+    page_size: int
+    def __init__(self, cql: _Optional[str] = ..., keyspace: _Optional[str] = ..., values: _Optional[_Iterable[_Union[Fold.Value, _Mapping]]] = ..., command: _Optional[bytes] = ..., consistency: _Optional[int] = ..., timeout: _Optional[float] = ..., schema_version: _Optional[bytes] = ..., page_size: _Optional[int] = ...) -> None: ...
 
 class FoldReply(_message.Message):
-    __slots__ = ("groups", "warnings", "error")
+    __slots__ = ("folded", "error")
     class Error(_message.Message):
         __slots__ = ("code", "message", "counts", "reasons", "function")
         class ReasonsEntry(_message.Message):
@@ -258,13 +262,11 @@ class FoldReply(_message.Message):
         reasons: _containers.ScalarMap[str, int]
         function: _containers.RepeatedScalarFieldContainer[str]
         def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., counts: _Optional[_Iterable[int]] = ..., reasons: _Optional[_Mapping[str, int]] = ..., function: _Optional[_Iterable[str]] = ...) -> None: ...
-    GROUPS_FIELD_NUMBER: _ClassVar[int]
-    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    FOLDED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
-    groups: bytes
-    warnings: _containers.RepeatedScalarFieldContainer[str]
+    folded: bytes
     error: FoldReply.Error
-    def __init__(self, groups: _Optional[bytes] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[FoldReply.Error, _Mapping]] = ...) -> None: ...
+    def __init__(self, folded: _Optional[bytes] = ..., error: _Optional[_Union[FoldReply.Error, _Mapping]] = ...) -> None: ...
 
 class NodeState(_message.Message):
     __slots__ = ("name", "version", "generation", "schema_version", "serving", "shutdown")

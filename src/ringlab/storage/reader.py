@@ -6,10 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from ringlab.model.cells import AFTER, TOMBSTONE, Partition, RangeTombstone, Row, Slice
-from ringlab.model.reads import NO_LIMIT, Fragment, ReadCommand, ReadResult, RowTest, index_for, row_test
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.reads import (
+    NO_LIMIT,
+    Fragment,
+    ReadCommand,
+    ReadResult,
+    RowTest,
+    column_id,
+    index_for,
+    row_test,
+)
 from ringlab.model.reconcile import append_range, clip, dead_columns, purge, without_dropped
 from ringlab.model.schema import Table
-from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn
+from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.index import Indexer, follow
 from ringlab.storage.pieces import (
     Source,
@@ -54,9 +64,12 @@ def read_sources(
                 return Read(ReadResult([Fragment(whole)]), count, 0)
             pieces = (pieces[0] if packed and weight else whole,)
         return _Reader(table, command, max_tombstones, packed).gather([pieces])
-    reader = _Reader(table, command, max_tombstones, packed)
-    found = reader.look_up(sources) if command.index else None
-    return reader.gather(reader.scan(sources) if found is None else found)
+    try:
+        reader = _Reader(table, command, max_tombstones, packed)
+        found = reader.look_up(sources) if command.index else None
+        return reader.gather(reader.scan(sources) if found is None else found)
+    except InvalidRequest as error:  # A filter met a value with a field that this node has not heard of.
+        raise StorageError(f"this node's schema cannot read a filtered value ({error})") from error
 
 
 def read_partitions(table: Table, partitions: list[Partition], command: ReadCommand) -> ReadResult:
@@ -74,7 +87,8 @@ def read_partitions(table: Table, partitions: list[Partition], command: ReadComm
 class _Reader:
     def __init__(self, table: Table, command: ReadCommand, max_tombstones: int, packed: bool) -> None:
         for condition in command.filters:
-            if condition.column not in table.columns:
+            column = table.columns.get(condition.column)
+            if column is None or condition.column_id not in ("", column_id(column)):
                 raise UnknownColumn(f"{table.keyspace}.{table.name}", condition.column)
         self._table = table
         self._command = command
@@ -214,7 +228,8 @@ class _Reader:
             if is_first:
                 is_first, static = False, piece.static
                 if static:
-                    self._count_static(static)
+                    is_counted = command.static_counted and cursor is not None and cursor.key == piece.key
+                    self._count_static(static, is_counted)
                 if self._static_passes and not (static and self._static_passes(piece.key, static)):
                     self._dead_partitions += static is None
                     matches = False
@@ -268,12 +283,13 @@ class _Reader:
             return False
         return self._passes is None or self._passes(key, static)
 
-    def _count_static(self, static: Row) -> None:
+    def _count_static(self, static: Row, is_counted: bool) -> None:
         dead_cells = sum(cell.kind == TOMBSTONE for cell in static.all_cells())
         live = static.is_live(self._command.now)
         self._live_rows += live
-        self._tombstones += dead_cells or not live
-        self._check_tombstones()
+        if not is_counted:
+            self._tombstones += dead_cells or not live
+            self._check_tombstones()
 
     def _check_tombstones(self) -> None:
         if self._tombstones > self._max_tombstones:

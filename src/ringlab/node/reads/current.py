@@ -11,6 +11,7 @@ from ringlab.model.reconcile import merge
 from ringlab.model.schema import Table
 from ringlab.node.reads.replicas import ReadContext
 from ringlab.node.reads.resolver import Resolver
+from ringlab.node.reads.tombstones import Tally
 from ringlab.node.services import Services
 
 
@@ -32,11 +33,11 @@ async def read_current(
     context.speculate()
     resolver = Resolver(context)
     command = ReadCommand(table.id, key, clock.now(), tuple(slices), limit=1 if first_row_only else NO_LIMIT)
-    parts = [Partition(key)]
-    while fragments := (await resolver.resolve(command)).fragments:
+    parts, tally = [Partition(key)], Tally()
+    while fragments := (await resolver.resolve(command, tally)).fragments:
         parts.append(fragments[0].partition)
         enough = first_row_only and any(row.is_live(command.now) for row in parts[-1].rows)
         if enough or fragments[0].is_whole(command.reversed):
             break
-        command = replace(command, after=Cursor(key, fragments[0].cut))
+        command = replace(command, after=Cursor(key, fragments[0].cut), static_counted=True)
     return merge(parts)

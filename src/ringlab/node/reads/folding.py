@@ -1,7 +1,8 @@
 """Folding the reconciled rows of one span into partial states, one for each group."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from heapq import nsmallest
 from itertools import groupby
 from typing import Any
@@ -12,13 +13,17 @@ from msgspec.structs import replace
 from ringlab.cql.aggregation import Aggregation, Batch
 from ringlab.cql.plans import Binding
 from ringlab.model.cells import Row
-from ringlab.model.reads import Cursor, ReadCommand
+from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.schema import Table
+from ringlab.node.reads.memory import ROW_WEIGHT, Claim, PageMemory, check_page_size
 from ringlab.node.reads.resolver import Source
 from ringlab.node.reads.sweep import Run, Sweep
+from ringlab.node.reads.tombstones import Subpage
 from ringlab.ring.token import split_key
 
 _CHUNK = 5_000  # Rows held at a time.
+_FULL_REPLY = 4 << 20  # A fold reads no further once its groups take this many bytes.
+_LARGEST_REPLY = 16 << 20  # It returns no more than this, unless one group is larger.
 
 _Name = tuple[bytes, bytes | None] | None  # Tells a group from the others of its partition.
 
@@ -34,46 +39,121 @@ class Group(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
         return Cursor(self.key, self.position, self.counted)
 
 
+class Folded(Struct, frozen=True, array_like=True):
+    """The first groups of a span. To bound its memory, a fold may return fewer than it was asked for."""
+
+    groups: list[Group]
+    weight: int
+    more: bool  # Whether other groups may follow.
+    subpages: list[Subpage]
+
+
+Fold = Callable[[ReadCommand], Awaitable[Folded]]
+
+
+def subpage_size(page_size: int) -> int:
+    """How many rows of an aggregate share one count of tombstones: a page, but at least a chunk."""
+    return max(page_size, _CHUNK) if page_size > 0 else NO_LIMIT
+
+
+def _weight(aggregation: Aggregation, groups: list[Group]) -> int:
+    cursors = sum([len(group.key) + len(group.position or b"") for group in groups])
+    return ROW_WEIGHT * len(groups) + cursors + aggregation.weight([group.state for group in groups])
+
+
+def _fitting(aggregation: Aggregation, groups: list[Group], room: float) -> int:
+    """How many of the first groups fit in the room. At least one does."""
+    for count, group in enumerate(groups):
+        if (room := room - _weight(aggregation, [group])) < 0:
+            return max(count, 1)
+    return len(groups)
+
+
 def spans_partitions(aggregation: Aggregation, table: Table) -> bool:
     return aggregation.partition_columns < len(table.partition_key)
 
 
-def merge_groups(aggregation: Aggregation, states: dict[bytes, Any], key: bytes, state: Any) -> None:
-    states[key] = aggregation.merge(states[key], state) if key in states else state
+class FirstGroups:
+    """Merges groups that come in any order, and keeps the first: at most `limit`, in `room` bytes."""
 
+    def __init__(self, aggregation: Aggregation, limit: int, room: float = math.inf) -> None:
+        self._aggregation = aggregation
+        self._limit = limit
+        self._room = room
+        self._groups: dict[bytes, Group] = {}
+        self._first_dropped: bytes | None = None
+        self.weight = 0
 
-def first_groups(states: dict[bytes, Any], limit: int) -> list[Group]:
-    return [Group(states[key], key) for key in sorted(states)[:limit]]
+    @property
+    def is_complete(self) -> bool:
+        return self._first_dropped is None
+
+    def wants(self, key: bytes) -> bool:
+        return self._first_dropped is None or key < self._first_dropped
+
+    def in_order(self) -> list[Group]:
+        return [self._groups[key] for key in sorted(self._groups)]
+
+    def add(self, groups: list[Group]) -> None:
+        """Their keys differ, and their rows follow those that were added before."""
+        aggregation, held = self._aggregation, self._groups
+        groups = [group for group in groups if self.wants(group.key)]
+        self.weight -= _weight(aggregation, [held[group.key] for group in groups if group.key in held])
+        for group in groups:
+            if earlier := held.get(group.key):
+                group = Group(aggregation.merge(earlier.state, group.state), group.key)
+            held[group.key] = group
+        self.weight += _weight(aggregation, [held[group.key] for group in groups])
+        if len(held) > self._limit:
+            self._keep(self._limit)
+        if self.weight > self._room:
+            self._keep(_fitting(aggregation, self.in_order(), self._room))
+
+    def _keep(self, count: int) -> None:
+        if dropped := sorted(self._groups)[count:]:
+            self._first_dropped = dropped[0]
+            self.weight -= _weight(self._aggregation, [self._groups.pop(key) for key in dropped])
 
 
 class Folder:
     """The command's cursor and limits are those of groups."""
 
-    def __init__(self, source: Source, aggregation: Aggregation, binding: Binding) -> None:
+    def __init__(
+        self, source: Source, aggregation: Aggregation, binding: Binding, page_size: int, memory: PageMemory
+    ) -> None:
         self._source = source
         self._table = source.table
         self._aggregation = aggregation
         self._binding = binding
+        self._subpage_size = subpage_size(page_size)
+        self._memory = memory
 
-    async def fold(self, command: ReadCommand) -> list[Group]:
-        if spans_partitions(self._aggregation, self._table):
-            return await self._fold_across_partitions(command)
-        return await self._fold_within_partitions(command)
+    async def fold(self, command: ReadCommand) -> Folded:
+        claim = Claim(self._memory)
+        try:
+            if spans_partitions(self._aggregation, self._table):
+                return await self._fold_across_partitions(command, claim)
+            return await self._fold_within_partitions(command, claim)
+        finally:
+            claim.release()
 
-    async def _fold_across_partitions(self, command: ReadCommand) -> list[Group]:
+    async def _fold_across_partitions(self, command: ReadCommand, claim: Claim) -> Folded:
         """Any partition may belong to the first group, so the whole span is read."""
-        states: dict[bytes, Any] = {}
-        sweep = Sweep(self._source, replace(command, after=None))
+        first = FirstGroups(self._aggregation, command.limit, _LARGEST_REPLY)
+        sweep = Sweep(self._source, replace(command, after=None), self._subpage_size)
         while not sweep.is_done:
-            runs = self._by_key_prefix(await sweep.read(_CHUNK))
-            later = [prefix for prefix in runs if command.after is None or prefix > command.after.key]
-            prefixes, batch = nsmallest(command.limit, later), Batch()
-            for prefix in prefixes:
-                for number, (key, rows) in enumerate(runs[prefix]):
-                    batch.add(key, rows, opens=not number)
-            for prefix, state in zip(prefixes, self._aggregation.fold(batch, self._binding), strict=True):
-                merge_groups(self._aggregation, states, prefix, state)
-        return first_groups(states, command.limit)
+            first.add(self._fold_by_key_prefix(await sweep.read(_CHUNK), command, first))
+            claim.resize(first.weight)
+        return Folded(first.in_order(), first.weight, not first.is_complete, sweep.subpages)
+
+    def _fold_by_key_prefix(self, chunk: list[Run], command: ReadCommand, first: FirstGroups) -> list[Group]:
+        runs = self._by_key_prefix(chunk)
+        later = [prefix for prefix in runs if command.after is None or prefix > command.after.key]
+        prefixes, batch = nsmallest(command.limit, filter(first.wants, later)), Batch(check_page_size)
+        for prefix in prefixes:
+            for number, (key, rows) in enumerate(runs[prefix]):
+                batch.add(key, rows, opens=not number)
+        return list(map(Group, self._aggregation.fold(batch, self._binding), prefixes))
 
     def _by_key_prefix(self, runs: list[Run]) -> dict[bytes, list[Run]]:
         columns = self._table.partition_key
@@ -91,15 +171,16 @@ class Folder:
             by_prefix[sort_keys[prefix]].append(run)
         return by_prefix
 
-    async def _fold_within_partitions(self, command: ReadCommand) -> list[Group]:
+    async def _fold_within_partitions(self, command: ReadCommand, claim: Claim) -> Folded:
         """Groups follow one another, so reading stops at the first row of one too many."""
+        aggregation, sweep = self._aggregation, Sweep(self._source, command, self._subpage_size)
         groups: list[Group] = []
-        sweep, size, wanted = Sweep(self._source, command), command.limit + 1, command.limit
+        size, wanted, weight = command.limit + 1, command.limit, 0
         last_key, counted = (command.after.key, command.after.counted) if command.after else (None, 0)
         last_name: _Name = None
         is_full, read = False, 0
         while not (is_full or sweep.is_done):
-            batch, earlier = Batch(), None
+            batch, earlier = Batch(check_page_size), None
             ends: list[tuple[bytes, bytes | None, int]] = []
             for key, name, rows in self._named(await sweep.read(min(size, _CHUNK))):
                 read += len(rows)
@@ -117,13 +198,23 @@ class Folder:
                     earlier, opens = groups.pop(), True
                 batch.add(key, rows, opens)
                 ends.append((key, rows[-1].position, counted) if name else (key, None, 0))
-            states = self._aggregation.fold(batch, self._binding)
+            states = aggregation.fold(batch, self._binding)
             if earlier:
-                states[0] = self._aggregation.merge(earlier.state, states[0])
-            groups += [Group(state, *end) for state, end in zip(states, ends, strict=True)]
+                states[0] = aggregation.merge(earlier.state, states[0])
+                weight -= _weight(aggregation, [earlier])
+            groups += (found := [Group(state, *end) for state, end in zip(states, ends, strict=True)])
+            weight += _weight(aggregation, found)
+            # The last group may have more rows, unless reading has ended.
+            whole = len(groups) if is_full or sweep.is_done else len(groups) - 1
+            if weight > _FULL_REPLY and whole:
+                if weight > _LARGEST_REPLY:
+                    whole = min(whole, _fitting(aggregation, groups, _LARGEST_REPLY))
+                weight -= _weight(aggregation, groups[whole:])
+                is_full, groups = is_full or whole < len(groups), groups[:whole]
+            claim.resize(weight)
             # As many rows as the missing groups should have. After an empty chunk, twice as many as before.
             size = (wanted + 1) * read // len(groups) + 1 if ends else min(2 * size, _CHUNK)
-        return groups
+        return Folded(groups, weight, is_full, sweep.subpages)
 
     def _named(self, runs: list[Run]) -> Iterable[tuple[bytes, _Name, list[Row]]]:
         """The runs, cut where groups end."""

@@ -2,13 +2,15 @@
 
 That replica, the span's *leader*, first reconciles the rows at the query's consistency level. So each row is
 counted once, whatever the replication factor, and no stale replica leaks into a count.
+
+A leader plans the query again from its text, so it must have the coordinator's schema. If it has another, the
+coordinator reads the span's rows as it would for a plain SELECT, and folds them itself.
 """
 
 import asyncio
 from collections import defaultdict
 
 from msgspec import msgpack
-from msgspec.structs import replace
 
 from ringlab.cql.plans import UNSET, Binding
 from ringlab.cql.select import Select
@@ -17,6 +19,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import (
     FunctionFailure,
     InvalidRequest,
+    Overloaded,
     ReadFailure,
     ReadTimeout,
     RequestError,
@@ -24,7 +27,8 @@ from ringlab.model.errors import (
 )
 from ringlab.model.reads import ReadCommand
 from ringlab.node.quota import Quota
-from ringlab.node.reads.folding import Folder, Group
+from ringlab.node.reads.folding import Folded, Folder
+from ringlab.node.reads.memory import PageMemory
 from ringlab.node.reads.replicas import ReadContext
 from ringlab.node.reads.resolver import Resolver
 from ringlab.node.reads.spans import Span
@@ -35,20 +39,22 @@ from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
 from ringlab.rpc.messenger import OnReply, Request, failed
 
 _COUNTS = ("required", "alive", "received", "block_for", "failures", "data_present")  # An error's, in order.
-_GROUPS_A_REPLY = 20_000
 _PATIENCE = 0.25  # The share of the range timeout after which a second leader is asked.
 _LEADERS_SHARE = 0.95  # Of the time left. A leader gives up first, as only it knows which replicas answered.
 
-_decode_groups = msgpack.Decoder(list[Group]).decode
+_decode_folded = msgpack.Decoder(Folded).decode
 
 
 class Scatter:
     """The coordinator's side, for one request."""
 
-    def __init__(self, resolver: Resolver, statement: Statement, binding: Binding) -> None:
+    def __init__(
+        self, resolver: Resolver, statement: Statement, binding: Binding, page_size: int, here: Folder
+    ) -> None:
         self._resolver = resolver
         self._context = resolver.context
         self._services = resolver.context.services
+        self._fold_here = here.fold
         self._silent: set[str] = set()
         self._load: dict[str, int] = defaultdict(int)  # How many tokens each leader is folding.
         self._request = Fold(
@@ -56,19 +62,16 @@ class Scatter:
             keyspace=statement.keyspace,
             values=[Fold.Value(unset=True) if v is UNSET else Fold.Value(data=v) for v in binding.values],
             consistency=resolver.context.quota.consistency,
+            page_size=page_size,
         )
+        # The table may have changed since the statement was planned. Then no leader can share its plan.
+        schema = self._services.schema
+        if schema.current.replicated_tables.get(resolver.table.id) is resolver.table:
+            self._request.schema_version = schema.catalog.version.bytes
 
-    async def fold(self, command: ReadCommand) -> list[Group]:
-        groups: list[Group] = []
-        while True:
-            asked = min(command.limit - len(groups), _GROUPS_A_REPLY)
-            reply = await self._ask(
-                replace(command, limit=asked, after=groups[-1].cursor if groups else command.after)
-            )
-            groups += (found := _decode_groups(reply.groups))
-            self._context.warnings += reply.warnings
-            if len(found) < asked or len(groups) == command.limit:
-                return groups
+    async def fold(self, command: ReadCommand) -> Folded:
+        reply = await self._ask(command) if self._request.schema_version else None
+        return _decode_folded(reply.folded) if reply else await self._fold_here(command)
 
     def _leaders(self, span: Span) -> list[str]:
         """A range goes to the replica nearby that has the least to do, or else to the first on the ring."""
@@ -87,8 +90,11 @@ class Scatter:
             )
         return sorted(leaders, key=self._silent.__contains__)
 
-    async def _ask(self, command: ReadCommand) -> FoldReply:
-        """The first leader's reply, or the next one's if it is silent or cannot lead."""
+    async def _ask(self, command: ReadCommand) -> FoldReply | None:
+        """The first leader's reply, or the next one's if it is silent or cannot lead.
+
+        None if a leader has another schema.
+        """
         services = self._services
         patience = _PATIENCE * services.config.settings.range_request_timeout
         replies: asyncio.Queue[tuple[str, Envelope] | None] = asyncio.Queue()
@@ -103,10 +109,12 @@ class Scatter:
             if answer is None:
                 self._silent.add(leader)
                 continue
+            if answer[1].failure.reason == Failure.INCOMPATIBLE_SCHEMA:
+                return None
             error, awaited = self._error(*answer), awaited - 1
             if error is None:
                 return answer[1].fold_reply
-            cannot_lead = isinstance(error, Unavailable | ReadFailure)
+            cannot_lead = isinstance(error, Unavailable | ReadFailure | Overloaded)
             if not (cannot_lead and (untried or awaited)):
                 raise error
 
@@ -128,9 +136,7 @@ class Scatter:
         if failed(reply):
             if reply.failure.reason == Failure.TIMEOUT:
                 return self._context.timed_out(0, data_present=False)
-            message = self._services.failure_message(0, {leader: reply.failure})
-            reasons = self._services.failure_reasons({leader: reply.failure})
-            return ReadFailure(message, quota.consistency, 0, quota.block_for, 1, False, reasons)
+            return self._context.failed(0, {leader: reply.failure}, data_present=False)
         if not reply.fold_reply.HasField("error"):
             return None
         error = reply.fold_reply.error
@@ -138,6 +144,8 @@ class Scatter:
             case (FunctionFailure.code,):
                 keyspace, name, *argument_types = error.function
                 return FunctionFailure(error.message, keyspace, name, argument_types)
+            case (Overloaded.code,):
+                return Overloaded(error.message)
             case Unavailable.code, required, alive:
                 return Unavailable(error.message, quota.consistency, required, alive)
             case ReadTimeout.code, received, block_for, data:
@@ -161,19 +169,16 @@ class Leader:
     def __init__(self, services: Services, statements: Statements) -> None:
         self._services = services
         self._statements = statements
+        self._memory = PageMemory()  # For all the folds that this node leads.
         services.messenger.serve("fold", lambda request: services.host.spawn(self._on_fold(request)))
 
     async def _on_fold(self, request: Request) -> None:
         fold = request.envelope.fold
-        try:
-            plan = self._statements.parse(fold.cql, fold.keyspace or None).plan
-        except InvalidRequest:
-            plan = None
-        if not isinstance(plan, Select) or plan.table.id != decode_read_command(fold.command).table_id:
+        if fold.schema_version != self._services.schema.catalog.version.bytes:
             envelope = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
         else:
             try:
-                envelope = Envelope(fold_reply=await self._fold(plan, fold, request.envelope.trace))
+                envelope = Envelope(fold_reply=await self._fold(fold, request.envelope.trace))
             except RequestError as error:
                 counts = [int(getattr(error, name)) for name in _COUNTS if hasattr(error, name)]
                 relayed = FoldReply.Error(code=error.code, message=error.message, counts=counts)
@@ -184,8 +189,9 @@ class Leader:
                 envelope = Envelope(fold_reply=FoldReply(error=relayed))
         self._services.messenger.reply(request, envelope)
 
-    async def _fold(self, plan: Select, fold: Fold, trace: int) -> FoldReply:
-        assert plan.aggregation is not None
+    async def _fold(self, fold: Fold, trace: int) -> FoldReply:
+        plan = self._statements.parse(fold.cql, fold.keyspace or None).plan
+        assert isinstance(plan, Select) and plan.aggregation is not None
         services, host = self._services, self._services.host
         quota = Quota(
             Consistency(fold.consistency), services.placement(plan.table).strategy, services.topology
@@ -198,6 +204,7 @@ class Leader:
         binding = Binding(values, 0, command.now, host.clock.unique_us, host.random)
         if isinstance(command.span, bytes):
             context.speculate()
-        groups = await Folder(Resolver(context), plan.aggregation, binding).fold(command)
-        context.emit("folded", groups=len(groups))
-        return FoldReply(groups=encode(groups), warnings=context.warnings)
+        folder = Folder(Resolver(context), plan.aggregation, binding, fold.page_size, self._memory)
+        folded = await folder.fold(command)
+        context.emit("folded", groups=len(folded.groups))
+        return FoldReply(folded=encode(folded))

@@ -1,4 +1,4 @@
-"""The memory of the pages that a coordinator is putting together."""
+"""The memory of the pages that a coordinator is putting together, or the groups that a leader is."""
 
 from collections.abc import Iterable
 
@@ -27,10 +27,13 @@ class Claim:
     def grow(self, size: int) -> None:
         self._size += size
         self._memory.used += size
-        if self._memory.used > MAX_PAGE_BYTES:
+        if size > 0 and self._memory.used > MAX_PAGE_BYTES:
             check_page_size(self._size)
             if self._size > _SMALL_PAGE:
                 raise Overloaded(f"The pages that are being read take more than {MAX_PAGE_BYTES} bytes")
+
+    def resize(self, size: int) -> None:
+        self.grow(size - self._size)
 
     def release(self) -> None:
         self._memory.used -= self._size

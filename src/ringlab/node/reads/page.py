@@ -1,29 +1,45 @@
 """One page of rows or groups, and the state from which the next resumes."""
 
+import math
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from typing import Annotated, Any
+from functools import partial
+from itertools import islice
+from typing import Annotated
 
-from msgspec import DecodeError, Meta, Struct, msgpack
+from msgspec import Meta, Struct
 
 from ringlab.cql.aggregation import Aggregation
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
 from ringlab.host.host import Host
-from ringlab.model.errors import InvalidRequest, ProtocolError
+from ringlab.model.errors import InvalidRequest
 from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.results import Rows, Values
-from ringlab.node.reads.folding import Group, first_groups, merge_groups, spans_partitions
-from ringlab.node.reads.memory import ROW_WEIGHT, Claim, PageMemory, check_page_size
+from ringlab.node.reads.folding import (
+    FirstGroups,
+    Fold,
+    Folded,
+    Folder,
+    Group,
+    spans_partitions,
+    subpage_size,
+)
+from ringlab.node.reads.memory import Claim, PageMemory, check_page_size
+from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.resolver import Source
-from ringlab.node.reads.rows import read_rows
+from ringlab.node.reads.rows import Hit, read_rows
 from ringlab.node.reads.spans import Span, collect, remaining, spread, together
+from ringlab.node.reads.tombstones import Scanned, Subpage, Tally, joined
 from ringlab.node.statements import Options
 from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import token_of
 
 _SPANS_AT_ONCE = 8  # When all must be folded. More would only hold more rows in memory.
 _VALUE_WEIGHT = 50
 
-Fold = Callable[[ReadCommand], Awaitable[list[Group]]]
+Split = Callable[[TokenRange], Iterable[TokenRange]]
 
 
 class _PagingState(Struct, array_like=True, omit_defaults=True):
@@ -39,11 +55,16 @@ class Page:
         self._host = host
         self._plan = plan
         self._binding = binding
-        self.claim = Claim(options.pages or PageMemory())
+        self._page_size = options.page_size
+        self._memory = options.pages or PageMemory()
+        self.claim = Claim(self._memory)
+        self._tallies: list[Tally] = []
+        self._subpages: list[tuple[Span, list[Subpage]]] = []
         self.query = plan.bind(binding)
         self._after, self._remaining, self._spacing = None, self.query.limit, 0
         if options.paging_state is not None:
-            self._after, self._remaining, self._spacing = _resume(options.paging_state)
+            state = decode_state(options.paging_state, _PagingState, plan.paging_scope(self.query, binding))
+            self._after, self._remaining, self._spacing = state.after, state.remaining, state.spacing
         page_size = options.page_size if options.page_size > 0 else NO_LIMIT
         self._limit = min(self._remaining, page_size)
         most = NO_LIMIT if plan.post_order else self.query.limit
@@ -62,14 +83,14 @@ class Page:
     async def of_rows(self, source: Source) -> Rows:
         plan, spans, after = self._plan, self.query.spans, self._after
         if len(spans) == 1 and isinstance(spans[0], bytes) and after is None:  # There is nothing to walk.
-            hits = await read_rows(source, self._command(spans[0], None, self._limit), self.claim)
+            hits = await self._read(source, spans[0], None, self._limit)
         else:
             hits = await collect(
                 self._host,
                 remaining(spans, after, source.split),
                 after,
                 self._limit,
-                lambda *part: read_rows(source, self._command(*part), self.claim),
+                partial(self._read, source),
             )
         if order := plan.post_order:
             hits.sort(key=lambda hit: order(hit.row), reverse=plan.post_order_descending)
@@ -77,21 +98,20 @@ class Page:
         rows = (plan.project(key, row, self._binding) for key, row, _ in hits)
         return self._result(rows, hits[-1].cursor if len(hits) == self._limit else None)
 
-    async def of_groups(
-        self, aggregation: Aggregation, fold: Fold, split: Callable[[TokenRange], Iterable[TokenRange]]
-    ) -> Rows:
-        async def claimed(*part: Any) -> list[Group]:
-            groups = await fold(self._command(*part))
-            self.claim.grow(ROW_WEIGHT * len(groups))
-            return groups
+    def folder(self, source: Source, aggregation: Aggregation) -> Folder:
+        """For folding this page's rows on the coordinator."""
+        return Folder(source, aggregation, self._binding, self._page_size, self._memory)
 
+    async def of_groups(self, aggregation: Aggregation, fold: Fold, split: Split) -> Rows:
         if spans_partitions(aggregation, self._plan.table):
             groups = await self._gather(aggregation, fold, remaining(self.query.spans, None, split))
         else:
             spans = remaining(self.query.spans, self._after, split)
             groups, self._spacing = await spread(
-                self._host, spans, self._after, self._limit, claimed, self._spacing
+                self._host, spans, self._after, self._limit, partial(self._groups_in, fold), self._spacing
             )
+            if len(groups) == self._limit:
+                self._forget_beyond(token_of(groups[-1].key))
         if not aggregation.partition_columns:
             state = groups[0].state if groups else aggregation.of_nothing()
             return self._result(aggregation.finish([state], self._binding), None)
@@ -102,14 +122,67 @@ class Page:
         rows = aggregation.finish([group.state for group in groups], self._binding)
         return self._result(rows, groups[-1].cursor if groups else None)
 
+    def scans(self, split: Split) -> list[Scanned]:
+        """The page's counts of tombstones, one for each read that Cassandra would have made.
+
+        `split` gives the ranges that it would read in one go, which may have been folded in several parts.
+        """
+        if not self._subpages:
+            return [tally.worst for tally in self._tallies]
+        by_key: dict[bytes, list[Subpage]] = defaultdict(list)
+        by_range: dict[int, list[Subpage]] = defaultdict(list)
+        whole = self.query.spans[0]
+        has_any = any(each.scanned.tombstones for _, subpages in self._subpages for each in subpages)
+        ends = [piece.right for piece in split(whole)] if has_any and isinstance(whole, TokenRange) else []
+        for span, subpages in sorted(self._subpages, key=lambda each: _start_of(each[0])):
+            if isinstance(span, bytes):
+                by_key[span] += subpages
+            else:
+                by_range[bisect_left(ends, span.right)] += subpages
+        size = subpage_size(self._page_size)
+        return [scanned for each in (*by_key.values(), *by_range.values()) for scanned in joined(each, size)]
+
+    def _read(self, source: Source, span: Span, after: Cursor | None, limit: int) -> Awaitable[list[Hit]]:
+        self._tallies.append(tally := Tally())
+        return read_rows(source, self._command(span, after, limit), self.claim, tally)
+
+    async def _fold(self, fold: Fold, span: Span, after: Cursor | None, limit: int) -> Folded:
+        folded = await fold(self._command(span, after, limit))
+        self.claim.grow(folded.weight)
+        # The next fold reads some of the same rows again, so a full subpage keeps their counts apart.
+        divider = [Subpage(subpage_size(self._page_size), Scanned())] if folded.more else []
+        self._subpages.append((span, folded.subpages + divider))
+        return folded
+
+    async def _groups_in(self, fold: Fold, span: Span, after: Cursor | None, limit: int) -> list[Group]:
+        groups: list[Group] = []
+        while True:
+            folded = await self._fold(fold, span, groups[-1].cursor if groups else after, limit - len(groups))
+            groups += folded.groups
+            if not folded.more or len(groups) == limit:
+                return groups
+
+    def _forget_beyond(self, token: int) -> None:
+        """The tombstones of ranges that were read ahead are not this page's."""
+        self._subpages = [each for each in self._subpages if _start_of(each[0]) < token]
+
     async def _gather(self, aggregation: Aggregation, fold: Fold, spans: Iterator[Span]) -> list[Group]:
         """The first groups overall are among the first groups of each span."""
-        states: dict[bytes, Any] = {}
-        folds = (fold(self._command(span, self._after, self._limit)) for span in spans)
-        for groups in await together(self._host, folds, _SPANS_AT_ONCE):
-            for group in groups:
-                merge_groups(aggregation, states, group.key, group.state)
-        return first_groups(states, self._limit)
+        first = FirstGroups(aggregation, self._limit)
+        while wave := list(islice(spans, _SPANS_AT_ONCE)):
+            replies = await together(
+                self._host, [self._fold(fold, span, self._after, self._limit) for span in wave]
+            )
+            for span in wave:
+                folded, room = replies.pop(0), self._limit
+                while True:
+                    first.add(folded.groups)
+                    self.claim.resize(first.weight + sum(each.weight for each in replies))
+                    room -= len(folded.groups)
+                    if not (folded.more and room and first.wants(folded.groups[-1].key)):
+                        break
+                    folded = await self._fold(fold, span, folded.groups[-1].cursor, room)
+        return first.in_order()
 
     def _command(self, span: Span, after: Cursor | None, limit: int) -> ReadCommand:
         query = self.query
@@ -136,17 +209,11 @@ class Page:
             check_page_size(size)
         result = Rows(self._plan.columns, rows)
         if last and len(rows) == self._limit < self._remaining:
-            result.paging_state = msgpack.encode(
-                _PagingState(last, self._remaining - len(rows), self._spacing)
-            )
+            state = _PagingState(last, self._remaining - len(rows), self._spacing)
+            result.paging_state = encode_state(state, self._plan.paging_scope(self.query, self._binding))
         return result
 
 
-def _resume(paging_state: bytes) -> tuple[Cursor, int, int]:
-    try:
-        state = msgpack.decode(paging_state, type=_PagingState)
-    except DecodeError:
-        state = None
-    if state is None or not 0 <= state.after.counted <= NO_LIMIT:
-        raise ProtocolError("Invalid value for the paging state")
-    return state.after, state.remaining, state.spacing
+def _start_of(span: Span) -> float:
+    """Keys have no order on the ring here: they all come first."""
+    return -math.inf if isinstance(span, bytes) else span.left

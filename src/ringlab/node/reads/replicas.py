@@ -1,6 +1,7 @@
 """One round of a read: ask as many replicas as the level needs, and one more if they are slow."""
 
 import asyncio
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from msgspec import Struct
@@ -13,9 +14,11 @@ from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.reads import ReadCommand, ReadResult
 from ringlab.model.schema import Table
 from ringlab.node.quota import Quota
+from ringlab.node.reads.tombstones import Scanned, Tally
 from ringlab.node.replica import STORAGE_ERRORS, failure, serve_read
 from ringlab.node.services import Services, timeout_message
 from ringlab.rpc.internode_pb2 import Envelope, Failure
+from ringlab.storage.errors import TombstoneOverwhelming
 
 _EACH_QUORUM = Consistency.EACH_QUORUM  # An enum is slow to look in.
 
@@ -30,7 +33,6 @@ class ReadContext(Struct):
     cql: str
     trace: int
     patience: float | None = None  # How long before speculating; None for never.
-    warnings: list[str] = []
 
     def speculate(self) -> None:
         """For reads by key. Another replica cannot stand in for one datacenter's share of a quorum."""
@@ -49,6 +51,31 @@ class ReadContext(Struct):
             timeout_message(received), quota.consistency, received, quota.block_for, data_present
         )
 
+    def failed(self, received: int, failures: Mapping[str, Failure], data_present: bool) -> ReadFailure:
+        services, quota = self.services, self.quota
+        message, reasons = services.failure_message(received, failures), services.failure_reasons(failures)
+        counts = received, quota.block_for, len(failures)
+        return ReadFailure(message, quota.consistency, *counts, data_present, reasons)
+
+    def review(self, scans: Iterable[Scanned]) -> list[str]:
+        """The client's warnings about tombstones. Raises ReadFailure if there were too many."""
+        settings, warnings = self.services.config.settings, []
+        for scanned in scans:
+            if scanned.tombstones > settings.tombstone_failure_threshold:
+                raise self.failed(0, {scanned.replica: _too_many_tombstones(self)}, data_present=False)
+            if scanned.tombstones > settings.tombstone_warn_threshold:
+                warnings.append(
+                    f"Read {scanned.live_rows} live rows and {scanned.tombstones} tombstone cells for query "
+                    f"{self.cql[:512]} (see tombstone_warn_threshold)"
+                )
+        return list(dict.fromkeys(warnings))
+
+
+def _too_many_tombstones(context: ReadContext) -> Failure:
+    table, services = context.table, context.services
+    threshold = services.config.settings.tombstone_failure_threshold
+    return failure(services, TombstoneOverwhelming(f"{table.keyspace}.{table.name}", threshold))
+
 
 Answers = dict[str, ReadResult | bytes]  # By replica: its data, or a digest of it.
 
@@ -65,6 +92,7 @@ class Round:
         command: ReadCommand,
         contacts: list[str],
         spares: list[str],
+        tally: Tally,
         digests: bool,
     ) -> None:
         services, patience = context.services, context.patience
@@ -72,6 +100,7 @@ class Round:
             raise context.timed_out(0, data_present=False)
         self._context = context
         self._command = command
+        self._tally = tally
         self._digests = digests
         self._answers: Answers = {}
         self._failures: dict[str, Failure] = {}
@@ -112,9 +141,7 @@ class Round:
             except STORAGE_ERRORS as error:
                 self._on_failure(local, failure(services, error))
             else:
-                if read.tombstones:
-                    self._warn_of(read.tombstones, read.live_rows)
-                self._on_answer(local, read.result)
+                self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
     def _on_reply(self, replica: str, envelope: Envelope) -> None:
         if self.outcome.done():
@@ -123,19 +150,14 @@ class Round:
             self._on_failure(replica, envelope.failure)
             return
         reply = envelope.read_reply
-        if tombstones := reply.tombstones:
-            self._warn_of(tombstones, reply.live_rows)
-        self._on_answer(replica, reply.digest or decode_read_result(reply.result))
+        answer = reply.digest or decode_read_result(reply.result)
+        self._on_answer(replica, answer, reply.live_rows, reply.tombstones)
 
-    def _warn_of(self, tombstones: int, live_rows: int) -> None:
-        context = self._context
-        if tombstones > context.services.config.settings.tombstone_warn_threshold:
-            context.warnings.append(
-                f"Read {live_rows} live rows and {tombstones} tombstone cells for query {context.cql[:512]} "
-                "(see tombstone_warn_threshold)"
-            )
-
-    def _on_answer(self, replica: str, answer: ReadResult | bytes) -> None:
+    def _on_answer(self, replica: str, answer: ReadResult | bytes, live_rows: int, tombstones: int) -> None:
+        threshold = self._context.services.config.settings.tombstone_failure_threshold
+        if not self._tally.add(replica, live_rows, tombstones, threshold):
+            self._on_failure(replica, _too_many_tombstones(self._context))
+            return
         self._answers[replica] = answer
         if not isinstance(answer, bytes):
             self._has_data = True
@@ -154,10 +176,7 @@ class Round:
     def _fail_if_hopeless(self) -> None:
         quota, received, failures = self._context.quota, len(self._answers), len(self._failures)
         if quota.block_for + failures > self._asked or received + failures == self._asked:
-            message = self._context.services.failure_message(received, self._failures)
-            reasons = self._context.services.failure_reasons(self._failures)
-            counts = received, quota.block_for, failures
-            self._finish(ReadFailure(message, quota.consistency, *counts, self._has_data, reasons))
+            self._finish(self._context.failed(received, self._failures, self._has_data))
 
     def _finish(self, outcome: Answers | RequestError) -> None:
         if self._timer:

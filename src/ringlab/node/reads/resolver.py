@@ -16,6 +16,7 @@ from ringlab.model.schema import Table
 from ringlab.model.types import COUNTER
 from ringlab.node.reads.replicas import ReadContext, Round
 from ringlab.node.reads.spans import Span, together
+from ringlab.node.reads.tombstones import Tally
 from ringlab.node.replica import digest
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
@@ -36,7 +37,7 @@ class Source(Protocol):
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         """Pieces that can each be resolved in one go."""
 
-    async def resolve(self, command: ReadCommand) -> ReadResult:
+    async def resolve(self, command: ReadCommand, tally: Tally) -> ReadResult:
         """The truth about what it covers, which may be less than the limits ask for. Filter it again."""
 
 
@@ -70,14 +71,16 @@ class Resolver:
             contacts = chosen
         yield TokenRange(left, span.right)
 
-    async def resolve(self, command: ReadCommand) -> ReadResult:
+    async def resolve(self, command: ReadCommand, tally: Tally) -> ReadResult:
         context, span = self.context, command.span
+        if command.after:
+            tally.settle()
         contacts, spares = self._contacts(span)
         if not isinstance(span, bytes):
             await self.host.sleep(0)  # A long local scan must let other work in.
         if command.filters and context.quota.block_for > 1:
             command = self._safe_to_push_down(command)
-        answers = await Round(context, command, contacts, spares, digests=True).outcome
+        answers = await Round(context, command, contacts, spares, tally, digests=True).outcome
         if isinstance(answers, RequestError):
             raise answers
         digests = set()
@@ -91,7 +94,7 @@ class Resolver:
         if len(digests) <= 1:
             return result
         context.emit("digest_mismatch", replicas=sorted(answers))
-        return await self._reconcile(command, [*dict.fromkeys([*answers, *contacts, *spares])])
+        return await self._reconcile(command, [*dict.fromkeys([*answers, *contacts, *spares])], tally)
 
     def _contacts(self, span: Span) -> tuple[list[str], list[str]]:
         """The replicas to ask, and the spares. A key's are remembered, and hold unless one is shunned."""
@@ -123,9 +126,9 @@ class Resolver:
             on_key = [f for f in on_key if columns[f.column].kind == "partition_key"]
         return replace(command, filters=(*on_key, *kept))
 
-    async def _reconcile(self, command: ReadCommand, candidates: list[str]) -> ReadResult:
+    async def _reconcile(self, command: ReadCommand, candidates: list[str], tally: Tally) -> ReadResult:
         contacts, spares = self.context.quota.divide(candidates)
-        answers = await Round(self.context, command, contacts, spares, digests=False).outcome
+        answers = await Round(self.context, command, contacts, spares, tally, digests=False).outcome
         if isinstance(answers, RequestError):
             raise answers
         results = {name: answer for name, answer in answers.items() if isinstance(answer, ReadResult)}
@@ -140,6 +143,7 @@ class Resolver:
                 fragments.append(Fragment(merged, cut))
                 repairs += [(name, missing(merged, version)) for name, version in versions.items()]
             await self._repair([(name, lacks) for name, lacks in repairs if not lacks.is_empty()])
+        tally.trim(results, fragments, command.reversed)
         return Merged(fragments, more=any(result.more for result in results.values()))
 
     async def _protect(
@@ -162,7 +166,7 @@ class Resolver:
         else:
             return Fragment(Partition(first.key), cut)
         self.context.emit("filter_protected", rows=len(positions))
-        for fragment in (await self._reconcile(by_key, candidates)).fragments:
+        for fragment in (await self._reconcile(by_key, candidates, Tally())).fragments:
             return Fragment(fragment.partition, cut if fragment.cut is None else fragment.cut)
         return Fragment(Partition(first.key), cut)
 

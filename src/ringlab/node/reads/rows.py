@@ -14,6 +14,7 @@ from ringlab.model.reads import Cursor, Fragment, ReadCommand, ReadResult, row_t
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.node.reads.memory import Claim, weight_of
 from ringlab.node.reads.resolver import Merged, Source
+from ringlab.node.reads.tombstones import Tally
 
 _LARGEST_FOLLOW_UP = 5_000
 
@@ -28,9 +29,9 @@ class Hit(NamedTuple):
         return Cursor(self.key, self.row.position, self.counted)
 
 
-def read_rows(source: Source, command: ReadCommand, claim: Claim | None = None) -> Awaitable[list[Hit]]:
+def read_rows(source: Source, command: ReadCommand, claim: Claim, tally: Tally) -> Awaitable[list[Hit]]:
     """Fewer rows than the limit only if the span has no more."""
-    reading = _Reading(source, command, claim)
+    reading = _Reading(source, command, claim, tally)
     after = command.after
     if after and after.counted >= command.partition_limit:
         after = Cursor(after.key, None)
@@ -40,11 +41,12 @@ def read_rows(source: Source, command: ReadCommand, claim: Claim | None = None) 
 
 
 class _Reading:
-    def __init__(self, source: Source, command: ReadCommand, claim: Claim | None) -> None:
+    def __init__(self, source: Source, command: ReadCommand, claim: Claim, tally: Tally) -> None:
         table = source.table
         self._source = source
         self._command = command
         self._claim = claim
+        self._tally = tally
         self._test = row_test(table, command.filters, command.now) if command.filters else None
         self._dead_columns = dead_columns(table) if table.dropped else {}
 
@@ -53,7 +55,7 @@ class _Reading:
         hits: list[Hit] = []
         asked = command.limit
         while True:
-            result = await self._source.resolve(replace(command, after=after, limit=asked))
+            result = await self._source.resolve(replace(command, after=after, limit=asked), self._tally)
             for fragment in result.fragments:
                 counted = after.counted if after and after.key == fragment.partition.key else 0
                 wanted = min(command.limit - len(hits), command.partition_limit - counted)
@@ -92,18 +94,26 @@ class _Reading:
         while len(hits) < wanted and not fragment.is_whole(self._command.reversed):
             _report_short(self._source, result, wanted - len(hits))
             asked = _follow_up(asked, wanted - len(hits))
-            result = await self._ask(fragment.partition.key, fragment.cut, asked)
+            result = await self._ask(fragment.partition.key, fragment.cut, asked, static_counted=True)
             if not result.fragments:
                 break
             (fragment,) = result.fragments
             hits += self._live(fragment.partition, counted + len(hits), wanted - len(hits))
         return hits
 
-    def _ask(self, key: bytes, position: bytes | None, limit: int) -> Awaitable[ReadResult]:
+    def _ask(
+        self, key: bytes, position: bytes | None, limit: int, static_counted: bool = False
+    ) -> Awaitable[ReadResult]:
         after = None if position is None else Cursor(key, position)
-        return self._source.resolve(
-            replace(self._command, span=key, after=after, limit=limit, partition_limit=limit)
+        command = replace(
+            self._command,
+            span=key,
+            after=after,
+            limit=limit,
+            partition_limit=limit,
+            static_counted=static_counted,
         )
+        return self._source.resolve(command, self._tally)
 
     def _live(self, partition: Partition, counted: int, wanted: int) -> list[Hit]:
         if self._dead_columns:
@@ -119,7 +129,7 @@ class _Reading:
         return self._hits(key, live[:wanted], counted)
 
     def _hits(self, key: bytes, rows: list[Row], counted: int) -> list[Hit]:
-        if self._claim and rows:
+        if rows:
             self._claim.grow(len(key) + weight_of(rows))
         return [Hit(key, row, number) for number, row in enumerate(rows, counted + 1)]
 

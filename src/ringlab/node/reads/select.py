@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ringlab.cql.plans import Binding
 from ringlab.cql.select import Select
+from ringlab.host.events import SESSION
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.reads import ReadCommand, ReadResult
@@ -11,11 +12,11 @@ from ringlab.model.results import Rows
 from ringlab.model.schema import TRACES, Table
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.quota import Quota
-from ringlab.node.reads.folding import Folder
 from ringlab.node.reads.groups import Scatter
 from ringlab.node.reads.page import Page
 from ringlab.node.reads.replicas import ReadContext
 from ringlab.node.reads.resolver import Resolver
+from ringlab.node.reads.tombstones import Tally
 from ringlab.node.services import Services
 from ringlab.node.statements import Options, Statement
 from ringlab.node.system_tables import partitions
@@ -35,7 +36,7 @@ async def select(
     page = Page(services.host, plan, binding, options)
     try:
         if table.keyspace in SYSTEM_KEYSPACES:
-            return await _read_system(services, plan, binding, level, page)
+            return await _read_system(services, plan, options, page)
         settings, spans, monotonic = services.config.settings, page.query.spans, services.host.clock.monotonic
         by_key = not spans or isinstance(spans[0], bytes)
         started = monotonic()
@@ -48,12 +49,12 @@ async def select(
         if plan.aggregation is None:
             rows = await page.of_rows(resolver)
         else:
-            fold, split = Scatter(resolver, statement, binding).fold, services.placement(table).split
+            here, split = page.folder(resolver, plan.aggregation), services.placement(table).split
+            fold = Scatter(resolver, statement, binding, options.page_size, here).fold
             rows = await page.of_groups(plan.aggregation, fold, lambda span: (p for p, _ in split(span)))
         if by_key:
             services.latencies.record(table, monotonic() - started)
-        if context.warnings:
-            rows.warnings += dict.fromkeys(context.warnings)
+        rows.warnings += context.review(page.scans(resolver.split))
         return rows
     except RequestError as error:
         error.warnings = plan.warnings
@@ -62,22 +63,19 @@ async def select(
         page.claim.release()
 
 
-async def _read_system(
-    services: Services, plan: Select, binding: Binding, level: Consistency, page: Page
-) -> Rows:
-    Quota(level, SimpleStrategy(1), services.topology).require([services.host.name])
-    source = _SystemSource(services, plan.table)
+async def _read_system(services: Services, plan: Select, options: Options, page: Page) -> Rows:
+    Quota(options.consistency, SimpleStrategy(1), services.topology).require([services.host.name])
+    source = _SystemSource(services, plan.table, options.trace)
     if plan.aggregation is None:
         return await page.of_rows(source)
-    return await page.of_groups(
-        plan.aggregation, Folder(source, plan.aggregation, binding).fold, source.split
-    )
+    return await page.of_groups(plan.aggregation, page.folder(source, plan.aggregation).fold, source.split)
 
 
 class _SystemSource:
     """A system table is this node's own state."""
 
-    def __init__(self, services: Services, table: Table) -> None:
+    def __init__(self, services: Services, table: Table, trace: int) -> None:
+        self._trace = trace
         self._services = services
         self.host = services.host
         self.table = table
@@ -85,6 +83,10 @@ class _SystemSource:
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         yield span
 
-    async def resolve(self, command: ReadCommand) -> ReadResult:
+    async def resolve(self, command: ReadCommand, tally: Tally) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None
-        return read_partitions(self.table, partitions(self.table, self._services.view(), key), command)
+        result = read_partitions(self.table, partitions(self.table, self._services.view(), key), command)
+        if self._trace >= SESSION:  # Drivers poll these tables, so only a traced query reports its read.
+            rows = sum(len(fragment.partition.rows) for fragment in result.fragments)
+            self.host.emit("served", trace=self._trace, rows=rows, timestamp=None)
+        return result

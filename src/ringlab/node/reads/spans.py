@@ -6,8 +6,9 @@ from typing import Protocol, TypeVar
 
 from ringlab.cql.keys import MAX_KEY_BYTES
 from ringlab.host.host import Host
-from ringlab.model.errors import ProtocolError, RequestError
+from ringlab.model.errors import RequestError
 from ringlab.model.reads import Cursor
+from ringlab.node.reads.paging_state import invalid_state
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
@@ -34,14 +35,14 @@ def remaining(
     """The pieces of a query from its cursor on. The cursor lies in the first."""
     if after is not None:
         if len(after.key) > MAX_KEY_BYTES:  # The cache of tokens would keep it.
-            raise ProtocolError("Invalid value for the paging state")
+            raise invalid_state()
         token = token_of(after.key)
         if after.key in spans:
             spans = spans[spans.index(after.key) :]
         elif spans and isinstance(spans[0], TokenRange) and token in spans[0]:
             spans = [TokenRange(token - 1, spans[0].right)]
         else:
-            raise ProtocolError("Invalid value for the paging state")
+            raise invalid_state()
     for span in spans:
         yield from [span] if isinstance(span, bytes) else split(span)
 

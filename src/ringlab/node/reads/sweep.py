@@ -1,11 +1,14 @@
 """All the live rows of one span, a chunk at a time."""
 
+from operator import itemgetter
+
 from msgspec.structs import replace
 
 from ringlab.model.cells import LIVE, Row
 from ringlab.model.reads import NO_LIMIT, Cursor, ReadCommand, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.node.reads.resolver import Source
+from ringlab.node.reads.tombstones import Subpage, Tally
 
 Run = tuple[bytes, list[Row]]  # A key, and some of its partition's rows, each with the static columns.
 
@@ -13,7 +16,7 @@ Run = tuple[bytes, list[Row]]  # A key, and some of its partition's rows, each w
 class Sweep:
     """The command's limits are ignored, so no chunk can come up short: the next begins where it ended."""
 
-    def __init__(self, source: Source, command: ReadCommand) -> None:
+    def __init__(self, source: Source, command: ReadCommand, subpage_size: int) -> None:
         table = source.table
         self._source = source
         self._command = replace(command, partition_limit=NO_LIMIT)
@@ -22,12 +25,30 @@ class Sweep:
         self._after = command.after
         self._begun = command.after and command.after.key  # The last partition to have given a row.
         self._lone: Run | None = None  # A static row, which counts if the rest of its partition has no row.
+        self._subpage_size = subpage_size
+        self._full_subpages: list[Subpage] = []
+        self._rows, self._tally = 0, Tally()  # Of the subpage that is being read.
         self.is_done = False
+
+    @property
+    def subpages(self) -> list[Subpage]:
+        return [*self._full_subpages, Subpage(self._rows, self._tally.worst)]
 
     async def read(self, limit: int) -> list[Run]:
         """Up to about `limit` rows, and perhaps none. A partition may go on in the next chunk."""
+        if self._rows >= self._subpage_size:
+            self._full_subpages.append(Subpage(self._rows, self._tally.worst))
+            self._rows, self._tally = 0, Tally()
+        runs = await self._read(min(limit, self._subpage_size - self._rows))
+        self._rows += sum(map(len, map(itemgetter(1), runs)))
+        return runs
+
+    async def _read(self, limit: int) -> list[Run]:
         command, now, test = self._command, self._command.now, self._test
-        result = await self._source.resolve(replace(command, after=self._after, limit=limit))
+        chunk = replace(
+            command, after=self._after, limit=limit, static_counted=self._after is not command.after
+        )
+        result = await self._source.resolve(chunk, self._tally)
         runs: list[Run] = []
         for fragment in result.fragments:
             partition = fragment.partition

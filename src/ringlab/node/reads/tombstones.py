@@ -1,0 +1,114 @@
+"""Counting the tombstones that a read meets.
+
+Cassandra counts them on each replica, for one page of one partition or token range. A ringlab replica answers
+a few megabytes at a time, so the coordinator adds up the counts of those answers.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from ringlab.model.cells import AFTER, TOMBSTONE, Partition, Slice
+from ringlab.model.reads import Fragment, ReadResult
+from ringlab.model.reconcile import clip
+
+
+class Scanned(Struct, frozen=True, array_like=True, gc=False):
+    """What one replica went through."""
+
+    replica: str = ""
+    live_rows: int = 0
+    tombstones: int = 0
+
+
+class Tally:
+    """The counts of one read. Each answer continues from those that were settled before it."""
+
+    __slots__ = ("_latest", "_settled", "worst")
+
+    def __init__(self) -> None:
+        self._settled: dict[str, Scanned] = {}
+        self._latest: dict[str, Scanned] = {}
+        self.worst = _NOTHING  # The count of the replica that met the most tombstones.
+
+    def add(self, replica: str, live_rows: int, tombstones: int, most: int) -> bool:
+        """Counts an answer, unless it takes its replica past `most` tombstones.
+
+        A second answer to the same request replaces the first.
+        """
+        earlier = self._settled.get(replica, _NOTHING)
+        total = Scanned(replica, earlier.live_rows + live_rows, earlier.tombstones + tombstones)
+        if total.tombstones > most:
+            return False
+        self._latest[replica] = total
+        if total.tombstones >= self.worst.tombstones:
+            self.worst = total
+        return True
+
+    def settle(self) -> None:
+        """Call before each request for more."""
+        self._settled.update(self._latest)
+
+    def trim(self, results: Mapping[str, ReadResult], merged: list[Fragment], backwards: bool) -> None:
+        """A replica that read past the end of the merged result will read that part again.
+
+        So that nothing counts twice, its answer counts only for the tombstones that went into the merge.
+        """
+        answered, self._latest = self._latest, {}
+        cuts = {fragment.partition.key: fragment.cut for fragment in merged}
+        for replica, result in results.items():
+            if _ends(result.fragments) == _ends(merged):
+                self._latest[replica] = answered[replica]
+                continue
+            held = (fragment.partition for fragment in result.fragments)
+            used = (_up_to(each, cuts[each.key], backwards) for each in held if each.key in cuts)
+            earlier = self._settled.get(replica, _NOTHING)
+            tombstones = earlier.tombstones + sum(map(_tombstones_in, used))
+            self._latest[replica] = Scanned(replica, earlier.live_rows, tombstones)
+
+
+_NOTHING = Scanned()
+
+
+class Subpage(Struct, frozen=True, array_like=True, gc=False):
+    """Cassandra reads the rows of an aggregate in pages of their own, and counts anew for each."""
+
+    rows: int
+    scanned: Scanned
+
+
+def joined(subpages: Iterable[Subpage], size: int) -> list[Scanned]:
+    """The counts of consecutive subpages, added up for as long as their rows would fit in one."""
+    totals: list[Scanned] = []
+    rows = size
+    for subpage in subpages:
+        scanned = subpage.scanned
+        if rows + subpage.rows < size:
+            earlier = totals.pop()
+            replica = scanned.replica if scanned.tombstones else earlier.replica
+            scanned = Scanned(
+                replica, earlier.live_rows + scanned.live_rows, earlier.tombstones + scanned.tombstones
+            )
+        else:
+            rows = 0
+        rows += subpage.rows
+        totals.append(scanned)
+    return totals
+
+
+def _ends(fragments: list[Fragment]) -> list[tuple[bytes, bytes]]:
+    return [(fragment.partition.key, fragment.cut) for fragment in fragments if fragment.cut is not None]
+
+
+def _up_to(partition: Partition, cut: bytes | None, backwards: bool) -> Partition:
+    if cut is None:
+        return partition
+    return clip(partition, [Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER)])
+
+
+def _tombstones_in(partition: Partition) -> int:
+    count = 2 * len(partition.range_tombstones)
+    for row in partition.rows:
+        kinds = [cell.kind for cell in row.all_cells()]
+        count += kinds.count(TOMBSTONE) if kinds else row.liveness is None or row.liveness.kind == TOMBSTONE
+    return count
