@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench
-.PHONY: record record-placement differential scenarios-on-cassandra drivers porcupine soak self-check
+.PHONY: record record-placement differential scenarios-on-cassandra drivers porcupine soak self-check swarm
 
 install: $(READY)
 
@@ -89,3 +89,7 @@ self-check: $(READY)
 	for kind in $(or $(KINDS),register set transactions); do \
 		$(BIN)/ringlab sweep tests/lab/self_check_$$kind.yaml --seeds $(or $(SEEDS),1000) $(JOBS:%=--jobs %) || exit; \
 	done
+
+# SEEDS=N runs so many, from FIRST=N on. JOBS=N uses only so many cores.
+swarm: $(READY)
+	$(BIN)/python -m tests.swarm $(SEEDS:%=--seeds %) $(FIRST:%=--first %) $(JOBS:%=--jobs %)

@@ -1,0 +1,117 @@
+"""Which nodes hold each write, and which faults took copies away. Most excuses are computed from this."""
+
+from collections import Counter, defaultdict
+from math import inf
+
+from ringlab.ring.replication import Placement
+from ringlab.ring.token import token_of
+from ringlab.ring.topology import Ring
+
+
+class Copies:
+    def __init__(self, cluster):
+        self._cluster = cluster
+        self.writes = []
+        self.strategies = {}  # By keyspace id: those that some node believes in.
+        self.not_durable = set()  # The ids of the keyspaces that have ever skipped the commit log.
+        self.grace = defaultdict(lambda: inf)  # By table id: the least gc_grace_seconds that it has had.
+        self._names = defaultdict(set)  # By table id: every name that it has had.
+        self._by_timestamp = {}
+        self.transactions = {}  # By trace.
+        self._read_repairs = Counter()  # Those on their way, by replica and key.
+        self._placements = {}
+
+    def add(self, write, transaction=False):
+        self.writes.append(write)
+        if transaction:
+            self.transactions[write.number] = write
+        else:
+            self._stamp(write, write.timestamps[0])
+
+    def hear(self, event, now, latest_clock):
+        details, node = event.details, event.node
+        if event.kind == "stored":
+            self._stored(node, details["key"], details["timestamps"], now)
+        elif event.kind == "read_repaired":
+            self._read_repairs[details["replica"], details["key"]] += 1
+        elif event.kind == "paxos_promised" and (write := self.transactions.get(details["trace"])):
+            ballot, (least, greatest) = details["ballot"], write.timestamps
+            write.timestamps = min(least or ballot, ballot), max(greatest, ballot)
+            self._stamp(write, ballot)
+        elif event.kind == "compacted":
+            for write in self.writes:
+                is_there = node in write.reached and details["table"] in self._names[write.table.id]
+                if is_there and write.purged == inf and self.is_past_grace(write, latest_clock):
+                    write.purged, write.copies_when_purged = now, frozenset(write.copies)
+
+    def see(self, views):
+        """Takes in the nodes' schemas. A change of replication moves no data, so it can strand a write."""
+        believed = defaultdict(set)
+        for view in views:
+            for keyspace in view.keyspaces.values():
+                believed[keyspace.id].add(keyspace.strategy)
+                if not keyspace.durable_writes:
+                    self.not_durable.add(keyspace.id)
+            for table in view.tables.values():
+                self._names[table.id].add(table.name)
+                self.grace[table.id] = min(self.grace[table.id], table.options.gc_grace_seconds)
+        for keyspace_id, strategies in believed.items():
+            self.strategies[keyspace_id] = strategies | self.strategies.get(keyspace_id, set())
+            if len(self.strategies[keyspace_id]) > 1:
+                for write in self.writes:
+                    if write.table.keyspace_id == keyspace_id:
+                        self._weaken(write, "replication changed")
+            self.strategies[keyspace_id] = strategies
+
+    def destroy(self, node, cause, only=lambda write: True):
+        for write in self.writes:
+            if node in write.reached and only(write):
+                write.copies.discard(node)
+                self._weaken(write, cause)
+
+    def repaired(self, began, only=lambda write: True):
+        for write in self.writes:
+            if write.ended < began and write.weakened < began and only(write):
+                write.repaired = began, self._cluster.time
+
+    def is_past_grace(self, write, clock):
+        return write.clock_began + self.grace[write.table.id] <= clock
+
+    def replicas(self, table, key, memberships=None):
+        """The nodes that replicate a key in every ring and by every strategy that is in force."""
+        membership = self._cluster.membership
+        token = token_of(table.key_bytes(key))
+        choices = [
+            set(self._placement(each, strategy).replicas(token))
+            for each in memberships or (membership.before(), membership.after())
+            for strategy in self.strategies[table.keyspace_id]
+        ]
+        return set.intersection(*choices)
+
+    def _placement(self, membership, strategy):
+        key = tuple(endpoint.name for endpoint in membership.endpoints), strategy
+        if key not in self._placements:
+            self._placements[key] = Placement(Ring(each.member for each in membership.endpoints), strategy)
+        return self._placements[key]
+
+    def _stamp(self, write, timestamp):
+        key = write.table.key_bytes(write.key).hex()
+        self._by_timestamp[key, timestamp] = self._by_timestamp[key, timestamp - 1] = write
+
+    def _stored(self, node, key, timestamps, now):
+        # A read repair carries only the rows and the columns that were read.
+        if is_partial := self._read_repairs[node, key] > 0:
+            self._read_repairs[node, key] -= 1
+        for write in filter(None, (self._by_timestamp.get((key, each)) for each in timestamps)):
+            is_first = not write.reached
+            write.reached[node] = now
+            if not is_partial:
+                write.copies.add(node)
+                if is_first and write.lost and node in self.replicas(write.table, write.key):
+                    write.lost = None
+
+    def _weaken(self, write, cause):
+        write.weakened = self._cluster.time
+        write.copies &= self.replicas(write.table, write.key)
+        if not write.copies:
+            write.lost = write.lost or cause

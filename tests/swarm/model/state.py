@@ -1,0 +1,71 @@
+"""The model as a whole. It follows the nodes' events and schemas, which say what really happened."""
+
+from collections import Counter
+from math import inf
+
+from tests.swarm.model.copies import Copies
+from tests.swarm.model.definitions import Definitions
+from tests.swarm.model.history import Write
+from tests.swarm.model.views import Views
+
+
+class Model:
+    def __init__(self, cluster):
+        self._cluster = cluster
+        self._start = cluster.now_us() / 1e6 - cluster.time
+        self._timestamps = set()
+        self.events = []
+        self.views = Views(cluster)
+        self.copies = Copies(cluster)
+        self.definitions = Definitions()
+        self.truncations = []
+        self.increments = Counter()  # By key, row and column.
+        self.skew = 0  # The most seconds by which any node's clock has been wrong.
+        self.datacenters = {}  # Of the nodes that have left too.
+        self.counts = Counter()  # Of the values judged, and of the excuses that they needed.
+
+    @property
+    def clock(self):
+        """The right time on the wall clock, in seconds."""
+        return self._start + self._cluster.time + self._cluster.advanced
+
+    @property
+    def margin(self):
+        """How far two nodes can disagree on an age. They count in whole seconds."""
+        return 2 * self.skew + 2
+
+    def new_write(self, table, key, offset=0):
+        timestamp = int((self.clock + offset) * 1e5) * 10
+        while timestamp in self._timestamps:
+            timestamp += 10
+        self._timestamps.add(timestamp)
+        return Write(len(self._timestamps), table, key, (timestamp, timestamp))
+
+    def catch_up(self):
+        cluster = self._cluster
+        self.datacenters |= {name: each.member.datacenter for name, each in cluster.endpoints.items()}
+        views = self.views.all()
+        for event in self.events:
+            now = event.time_us / 1e6 - self._start
+            self.copies.hear(event, now, self.clock - (cluster.time - now) + self.margin)
+        self.definitions.hear(self.events)
+        self.events.clear()
+        self.copies.see(views)
+        if self.views.agree():
+            self.definitions.agree(cluster.time)
+
+    def calm(self):
+        """No fault stands and no message is on its way, so a TRUNCATE that failed has done all it will."""
+        for truncation in self.truncations:
+            if truncation.answered and truncation.ended == inf:
+                truncation.ended = self._cluster.time
+
+    def lose_disk(self, node, cause):
+        self.catch_up()
+        self.copies.destroy(node, cause)
+        self.lose_schema(node)
+
+    def lose_schema(self, node):
+        others = [self.views.of(other).facts for other in self._cluster.nodes if other != node]
+        facts = self.views.of(node).facts
+        self.definitions.lose_disk(node, facts, set().union(*others), self._cluster.time)

@@ -1,0 +1,5 @@
+"""Everything that a seed can draw. Importing a module declares its features."""
+
+from tests.swarm.steps import ddl, faults, reads, settings, upkeep, writes
+
+__all__ = ["ddl", "faults", "reads", "settings", "upkeep", "writes"]

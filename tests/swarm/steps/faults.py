@@ -1,0 +1,204 @@
+"""Faults, their ends, and the passing of time. Each tells the model what it destroys before it strikes."""
+
+from ringlab.host.faults import KINDS
+from tests.swarm.features import step
+
+_LONGEST_SYNC = 3  # Seconds, on the slowest disk that is drawn.
+_LONGEST_DELAY = 15  # Seconds, on the slowest link.
+
+
+def kill_nodes(step, nodes, power_loss=False):
+    cluster, settings = step.cluster, step.cluster.spec.settings
+    for node in nodes:
+        _lose_memtables(step, node)
+        if power_loss and settings.commitlog_sync == "periodic":
+            synced = cluster.time - settings.commitlog_sync_period - _LONGEST_SYNC
+            step.model.copies.destroy(node, "power loss", lambda w, n=node, t=synced: w.reached[n] >= t)
+    if power_loss:
+        step.run.expected_in_logs.add("torn|damaged|corrupt")
+    step.command("kill", nodes, power_loss=power_loss)
+
+
+def stop_nodes(step, nodes):
+    """A node flushes as it stops, unless its disk is full or another step kills it first."""
+    step.command("stop", nodes)
+    for node in nodes:
+        if node in step.run.full_disks:
+            _lose_memtables(step, node)
+
+
+def _lose_memtables(step, node):
+    copies = step.model.copies
+    copies.destroy(node, "durable_writes off", lambda write: write.table.keyspace_id in copies.not_durable)
+
+
+def _running(step):
+    return step.some(list(filter(step.cluster.is_running, step.cluster.nodes)), most=3)
+
+
+@step("fault", weight=3)
+def kill(step):
+    kill_nodes(step, _running(step))
+
+
+@step("fault")
+def power_loss(step):
+    kill_nodes(step, _running(step), power_loss=True)
+
+
+@step("fault")
+def stop(step):
+    stop_nodes(step, _running(step))
+
+
+@step("fault")
+def restart(step):
+    kill_nodes(step, nodes := _running(step))
+    step.command("start", nodes)
+
+
+@step("fault")
+def pause(step):
+    step.command("pause", step.choose(step.awake()))
+
+
+@step("fault", weight=4)
+def partition(step):
+    step.command("partition", step.some(step.cluster.nodes))
+
+
+@step("fault")
+def one_way_partition(step):
+    nodes = step.cluster.nodes
+    node = step.choose(nodes)
+    sides = [node], step.some([other for other in nodes if other != node], most=4)
+    step.command("partition", *step.random.sample(sides, 2), one_way=True)
+
+
+def _link(step, **effect):
+    ends = step.random.sample([step.choose(step.cluster.nodes), "all"], 2)
+    if step.random.random() < 0.7:
+        effect["kind"] = step.some(["mutation", *KINDS], most=4)
+    if step.random.random() < 0.2:
+        effect["next"] = step.random.randint(1, 5)
+    step.command("link", *ends, both_ways=step.random.random() < 0.3, **effect)
+
+
+@step("fault")
+def lose_messages(step):
+    _link(step, loss=step.choose((0.2, 0.5, 1)))
+
+
+@step("fault")
+def delay_messages(step):
+    _link(step, delay=step.choose(("5ms", "1ms..50ms", "100ms..1s", "3s")))
+
+
+@step("fault")
+def duplicate_messages(step):
+    _link(step, duplicate=step.choose((0.5, 1)))
+
+
+@step("fault")
+def reorder_messages(step):
+    _link(step, reorder=0.5)
+
+
+@step("fault")
+def hold_messages(step):
+    _link(step, hold=True)
+
+
+@step("fault")
+def client_link(step):
+    ends = step.random.sample([step.choose(step.cluster.nodes), "client"], 2)
+    step.command("link", *ends, next=2, **step.choose(({"loss": 1}, {"reset": True}, {"delay": "50ms"})))
+
+
+@step("fault")
+def clock_skew(step):
+    skew = step.choose((-60, -2, 2, 60))
+    step.model.skew = max(step.model.skew, abs(skew))
+    step.command("clock", step.choose(step.cluster.nodes), skew=skew)
+
+
+@step("fault", weight=0.5)
+def clock_drift(step):
+    step.model.skew = max(step.model.skew, 30)  # It would take 3,000 seconds to drift further.
+    step.command("clock", step.choose(step.cluster.nodes), drift=step.choose((-0.01, 0.01)))
+
+
+@step("fault")
+def slow_disk(step):
+    step.command("disk", step.choose(step.cluster.nodes), slow=step.choose(("5ms", "200ms")))
+
+
+@step("fault")
+def full_disk(step):
+    step.run.full_disks.add(node := step.choose(step.cluster.nodes))
+    step.run.expected_in_logs.add("No space left")
+    step.command("disk", node, full=True)
+
+
+@step("fault")
+def corrupt_disk(step):
+    node, view = step.coordinator()
+    table = step.choose(view.tables.values())
+    step.run.expected_in_logs.add("damaged|corrupt|checksum")
+    # It flushes first, so it may also hit what is written while it runs.
+    for moment in ("before", "after"):
+        step.model.copies.destroy(node, "corruption", lambda write: write.table.stem == table.stem)
+        if moment == "before":
+            step.command("disk", node, corrupt=table.name)
+
+
+@step("fault", weight=1.5)
+def wipe_disk(step):
+    node = step.choose(step.cluster.nodes)
+    step.model.lose_disk(node, "wipe")
+    step.model.views.wipe(node)
+    step.command("disk", node, wipe=True)
+
+
+@step("recovery", weight=2, always=True)
+def heal(step):
+    step.command("heal")
+
+
+@step("recovery")
+def heal_and_settle(step):
+    cluster = step.cluster
+    step.command("heal")
+    struck = len(step.run.lines)
+    cluster.sleep(_LONGEST_DELAY)
+    if len(step.run.lines) == struck and not cluster.faults():
+        step.model.calm()
+        step.run.full_disks.clear()
+
+
+@step("recovery")
+def heal_one(step):
+    step.command("heal", step.choose(step.cluster.faults()).id)
+
+
+@step("recovery")
+def start(step):
+    step.command("start", step.choose(fault.id for fault in step.cluster.faults() if fault.kind == "down"))
+
+
+@step("recovery", weight=0.5)
+def release(step):
+    if not any("hold" in fault.description for fault in step.cluster.faults()):
+        hold_messages(step)
+        step.command("sleep", 1)
+    step.command("release")
+
+
+@step("time", weight=2, always=True)
+def sleep(step):
+    step.command("sleep", step.choose((0.01, 1, 3, 12, 25)))
+
+
+@step("time")
+def advance(step):
+    step.command("advance", step.choose(("1h", "4h", "11d")))

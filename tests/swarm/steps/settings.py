@@ -1,0 +1,69 @@
+"""The shapes and the settings of a cluster."""
+
+from tests.swarm.features import setting
+
+
+@setting
+def other_sizes(random):
+    return {"nodes": random.choice((1, 2, 2, 6))}
+
+
+@setting
+def racks(random):
+    return {"datacenters": {"dc1": {f"r{n}": random.choice((1, 1, 2)) for n in range(random.choice((2, 3)))}}}
+
+
+@setting
+def two_datacenters(random):
+    return {"datacenters": {"dc1": {"r1": random.choice((2, 3))}, "dc2": {"r1": random.choice((1, 2, 3))}}}
+
+
+@setting
+def strict(random):
+    return {"strict": True}
+
+
+@setting
+def slower_network(random):
+    return {"latency": random.choice((0.0005, 0.002))}
+
+
+@setting
+def no_hints(random):
+    return {"settings": {"hinted_handoff_enabled": False}}
+
+
+@setting
+def short_hint_window(random):
+    return {"settings": {"max_hint_window": "10s"}}
+
+
+@setting
+def periodic_commit_log(random):
+    return {"settings": {"commitlog_sync": "periodic", "commitlog_sync_period": random.choice(("1s", "10s"))}}
+
+
+@setting
+def small_memtables(random):
+    return {"settings": {"memtable_heap_space": random.choice(("1KiB", "4KiB", "16KiB"))}}
+
+
+@setting
+def small_segments(random):
+    return {"settings": {"commitlog_segment_size": "32KiB"}}
+
+
+@setting
+def no_dynamic_snitch(random):
+    return {"settings": {"dynamic_snitch": False}}
+
+
+@setting
+def read_from_all_replicas(random):
+    return {"settings": {"read_from_all_replicas": True}}
+
+
+@setting
+def short_timeouts(random):
+    names = ("read_request_timeout", "counter_write_request_timeout", "truncate_request_timeout")
+    return {"settings": dict.fromkeys(names, "500ms")}

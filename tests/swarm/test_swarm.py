@@ -1,0 +1,49 @@
+"""A few dozen seeds. `make swarm` runs thousands."""
+
+import os
+import subprocess
+import sys
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from tests.swarm.features import FEATURES
+from tests.swarm.plan import draw
+from tests.swarm.run import run
+
+SEEDS = range(40)
+
+
+@cache
+def report_of(seed):
+    return run(draw(seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_cluster_keeps_its_promises(seed):
+    report = report_of(seed)
+    assert report.check is None, str(report)
+
+
+def test_every_feature_succeeds_in_some_seed():
+    succeeded = sum((report_of(seed).succeeded for seed in SEEDS), Counter())
+    assert [name for name in FEATURES if not succeeded[name]] == []
+
+
+def test_few_values_need_an_excuse():
+    counts = sum((report_of(seed).counts for seed in SEEDS), Counter())
+    excused = sum(count for name, count in counts.items() if name.startswith("excused"))
+    assert 0 < excused < counts["values judged"] / 10
+
+
+def test_another_process_replays_a_seed_exactly():
+    replay = subprocess.run(
+        [sys.executable, "-m", "tests.swarm", "--seed", "3", "--verbose"],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"PYTHONHASHSEED": "random"},
+        capture_output=True,
+        text=True,
+    )
+    assert replay.stdout.startswith(str(report_of(3)))
