@@ -134,5 +134,5 @@ def test_what_cql_can_do_to_a_family_gives_no_wrong_slice():
     "mistake", [lambda f: f.multiget("ada"), lambda f: f.insert("k", [("a", "1")]), lambda f: f.remove(None)]
 )
 def test_wrong_usage_is_refused(mistake):
-    with pytest.raises(ValueError, match=r"give a|name the row"):
+    with pytest.raises(ValueError, match=r"^(keys?|columns): expected"):
         mistake(ringlab.Simulation(nodes=1).column_family("app.users"))

@@ -81,8 +81,10 @@ def test_a_bad_argument_gets_one_line(ringlab, line):
     assert message.startswith("ringlab: ")
 
 
-def test_truthy_options_leave_the_cluster_readable(lab, ringlab):
-    lab.cluster.link("n1", "n2", hold=1, both_ways="yes")
+def test_truthy_options_are_refused_and_leave_the_cluster_readable(lab, ringlab):
+    with pytest.raises(ValueError, match="both_ways: expected True or False"):
+        lab.cluster.link("n1", "n2", hold=True, both_ways="no")
+    lab.cluster.link("n1", "n2", hold=True, both_ways=True)
     assert ringlab("faults")[1].endswith("link n1 <-> n2: hold")
 
 

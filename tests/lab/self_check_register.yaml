@@ -13,12 +13,14 @@ workload: {kind: register, keys: 3, reads: 65%, deletes: 25%}
 clients:
   - {count: 2, rate: 5, consistency: QUORUM, retries: 2, timeout: 2500ms}
   - {count: 3, rate: 6, consistency: QUORUM, timeout: 200ms}   # Impatient, so they work on through faults.
+  # Before the faults begin, so that every seed has an acknowledged deletion to judge.
+  - {rate: 1000, until: 20ms, reads: 0%, deletes: 50%, consistency: QUORUM}
 duration: 10s
 faults:
-  - random: {every: 700ms, for: 100ms..3s}
-  - random: {kinds: [partition, one_way, loss], every: 2s, for: 500ms..2s}
+  - random: {every: 700ms, for: 100ms..3s, from: 20ms}
+  - random: {kinds: [partition, one_way, loss], every: 2s, for: 500ms..2s, from: 20ms}
   # Writes linger on one replica, where some reads see them and others would not.
-  - {at: 0s, link: [all, all], kind: mutation, delay: 100ms..1s, for: 3s}
+  - {at: 20ms, link: [all, all], kind: mutation, delay: 100ms..1s, for: 3s}
   # A blackout while syncs are slow: whatever was acknowledged too early is gone from every replica.
   - {at: 8s, disk: all, slow: 150ms, for: 600ms}
   - {at: 8.5s, kill: all, power_loss: true, for: 100ms}

@@ -5,10 +5,12 @@ from random import Random
 
 import pytest
 
-from ringlab import lab
+from ringlab import ClusterError, lab
 from ringlab.lab import History, Op
 from ringlab.lab.checks import CHECKS
 from ringlab.lab.expectations import parse_expectations
+from ringlab.lab.report import render
+from ringlab.lab.sweeps.results import Measure
 from tests.porcupine.histories import linearizable
 
 
@@ -40,24 +42,24 @@ REGISTERS = {
         ("violated", "a write 1 0-1; b read 2-3"),
         ("violated", "a write 1 0-1; a write 2 2-3; b read 1 4-5"),
         ("violated", "a write 1 0-1; a delete 2-3; b read 1 4-5"),
-        ("ok", "a write 1 0-2; b read 2-3"),
-        ("ok", "a write 1 0-1 unknown; b read 2-3"),
-        ("ok", "a write 1 0-1; b read 2-3 failed"),
+        ("unknown", "a write 1 0-2; b read 2-3"),
+        ("unknown", "a write 1 0-1 unknown; b read 2-3"),
+        ("unknown", "a write 1 0-1; b read 2-3 failed"),
         ("ok", "a write 1 0-1; b read 2-4; a delete 3-5"),
         ("ok", "a write 1 0-2; c write 2 1-3; b read 1 4-5"),
     ],
     "read_your_writes": [
         ("violated", "a write 1 0-1; a read 2-3"),
         ("violated", "b write 1 0-1; b write 2 2-3; a write 3 4-5; b write 4 6-7; a read 1 8-9"),
-        ("ok", "b write 1 0-1; a read 2-3"),
-        ("ok", "a write 1 0-1 unknown; a read 2-3"),
+        ("unknown", "b write 1 0-1; a read 2-3"),
+        ("unknown", "a write 1 0-1 unknown; a read 2-3"),
         ("ok", "a write 1 0-1; b write 2 2-3; b write 3 4-5; a read 2 6-7"),
     ],
     "monotonic_reads": [
         ("violated", "a write 1 0-9; b read 1 1-2; b read 3-4"),
         ("violated", "a write 1 0-1; a write 2 2-9 unknown; b read 2 3-4; b read 1 5-6"),
         ("violated", "a write 1 0-9; c write 2 0-9; b read 1 1-2; b read 2 3-4; b read 1 5-6"),
-        ("ok", "a write 1 0-9; b read 1 1-2; c read 3-4"),
+        ("unknown", "a write 1 0-9; b read 1 1-2; c read 3-4"),
         ("ok", "a write 1 0-1; a write 2 2-3; b read 1 4-5; b read 1 6-7"),
         ("ok", "a write 1 0-1; b read 1 2-3; a delete 2-3 unknown; b read 4-5"),
     ],
@@ -66,7 +68,7 @@ REGISTERS = {
         ("violated", "a write 1 0-1; a delete 2-3; b read 4-5; b read 1 6-7; final read 9-10"),
         ("ok", "a write 1 0-1; a delete 2-3; b read 1 4-5; b read 6-7; final read 9-10"),
         ("ok", "a write 1 0-1; a delete 2-3; b read 4-7; c read 1 5-6; final read 9-10"),
-        ("ok", "a write 1 0-1; a delete 2-3 unknown; final read 1 9-10"),
+        ("unknown", "a write 1 0-1; a delete 2-3 unknown; final read 1 9-10"),
         ("ok", "a write 1 0-1 unknown; a delete 2-3; b read 4-5; final read 1 9-10"),
         ("unknown", "a write 1 0-1; a delete 2-3; b read 4-5"),
     ],
@@ -75,23 +77,29 @@ REGISTERS = {
         ("violated", "a write 1 0-1 failed; a read 1 2-3"),
         ("violated", "a read 1 0-1; a write 1 2-3"),
         ("ok", "a read 1 0-2; b write 1 1-3 unknown"),
+        ("unknown", "a write 1 0-1 failed; a read 2-3"),
     ],
     "mixed_rows": [
         ("violated", "a write 1 0-1; b write 2 0-1; c read [2,1] 2-3"),
         ("ok", "a write 1 0-1; b write 2 0-1; c read 2 2-3"),
+        ("unknown", "a write 1 0-1; b write 2 0-1 failed; c read 1 2-3"),
     ],
     "linearizability": [
         ("violated", "a write 1 0-9; b read 1 1-2; c read 3-4"),
         ("violated", "a write 1 0-1; b write 2 0-1; c read [2,1] 2-3"),
         ("violated", "a delete 0-1 unknown; a write 1 2-3; b read 4-5; a write 2 6-7; b read 8-9"),
         ("ok", "a write 1 0-9; b read 1 1-3; c read 3-4"),
+        ("unknown", "a write 1 0-1; b read 2-3 failed"),
+        ("unknown", "a write 1 0-1 unknown; b read 2-3; final read 1 9-10"),
         ("ok", "a write 1 0-1 unknown; a write 2 2-3; b read 2 4-5; b read 1 6-7"),
     ],
     "convergence": [
         ("violated", 'final inspect {"n1":["1@5"],"n2":[]} 9-10'),
         ("violated", "final inspect 2 9-10"),
         ("ok", 'final inspect {"n1":["1@5"],"n2":["1@5"]} 9-10'),
-        ("ok", "final inspect 0 9-10"),
+        ("ok", "a write 1 0-1; final inspect 0 9-10"),
+        ("unknown", "final inspect 0 9-10"),
+        ("unknown", 'a write 1 0-1 failed; final inspect {"n1":[],"n2":[]} 9-10'),
         ("unknown", "final inspect 9-10 failed"),
         ("unknown", "a write 1 0-1"),
     ],
@@ -103,7 +111,7 @@ SETS = {
         ("violated", "a add 1 0-1; a remove 1 2-3 failed; final read [] 9-10"),
         ("violated", "a remove 1 0-1; a add 1 2-3; final read [] 9-10"),
         ("violated", "a add 1 0-1; final read [2,3,4] 9-10"),
-        ("ok", "a add 1 0-1 unknown; final read [] 9-10"),
+        ("unknown", "a add 1 0-1 unknown; final read [] 9-10"),
         ("ok", "a add 1 0-1; a remove 1 2-3 unknown; final read [] 9-10"),
         ("unknown", "a add 1 0-1; b read [1] 2-3"),
     ],
@@ -157,7 +165,8 @@ def test_no_false_alarm_on_a_linearizable_history(model, window):
     for seed in range(100):
         generated = linearizable(Random(seed), 60, model, clients=1 + seed % 6, keys=2, window=window)
         for check in OF_READS + ["linearizability", "mixed_rows"] * (model == "register"):
-            assert CHECKS[check](generated).verdict == "ok", (seed, check)
+            verdict = CHECKS[check](generated).verdict
+            assert verdict == "ok" or (verdict, check) == ("unknown", "zombies"), (seed, check)
 
 
 def test_staleness_counts_from_the_first_write_missed():
@@ -191,6 +200,40 @@ def test_service_is_measured_without_the_final_reads():
 def test_an_unknown_verdict_meets_no_expectation(wanted):
     [expectation] = parse_expectations({"lost_writes": wanted}, (), CHECKS, [])
     assert not expectation.holds(CHECKS["lost_writes"](history("a write 1 0-1")))
+
+
+@pytest.mark.parametrize("kind", ["register", "pair", "set", "counter", "compare-and-set"])
+@pytest.mark.parametrize(
+    "hindrance",
+    [{"schema": {"replication": 9}}, {"faults": [{"at": 0, "kill": "all"}]}],
+    ids=["factor", "dead"],
+)
+def test_a_run_in_which_nothing_succeeded_is_unknown_to_every_check(kind, hindrance):
+    keys = {"workload": {"kind": kind}, "duration": "1s", **hindrance}
+    safety = set(lab.Experiment(**keys).checks) - {"availability", "latency"}
+    experiment = lab.Experiment(
+        **keys, checks=[lambda history: [], "latency"], expect=dict.fromkeys([*safety, "<lambda>"], "none")
+    )
+    outcome = lab.run(experiment)
+    assert {finding.verdict for finding in outcome.findings.values()} == {"unknown"}
+    assert outcome.unmet == experiment.expectations
+    assert "○ holds" not in render(outcome)
+
+
+def test_a_sweep_fails_runs_with_nothing_to_judge_and_counts_no_zero_for_them():
+    experiment = lab.Experiment(duration="1s", expect={"stale_reads": "none"})
+    result = lab.sweep(experiment, 2, {"schema.replication": [3, 9]}, jobs=1)
+    headings, rows = result.table()
+    cells = [[row[headings.index(name)] for name in ("passed", "stale reads")] for row in rows]
+    assert cells == [["2", "none"], ["0", "unknown in 2 runs"]]
+    assert [each.samples(Measure.of("stale_reads")) for each in result.combinations] == [[0, 0], []]
+
+
+@pytest.mark.parametrize("returned", [None, 3, "none", ["a stale read"]])
+def test_a_check_of_the_users_must_return_anomalies(returned):
+    outcome = lab.run(lab.Experiment(duration="100ms", checks=[lambda history: returned]))
+    with pytest.raises(ClusterError, match="what a check returns: expected"):
+        outcome.summary()
 
 
 def test_a_timeout_weighs_as_long_as_it_lasted():

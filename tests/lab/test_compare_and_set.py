@@ -55,7 +55,7 @@ def test_the_checker_agrees_with_trying_every_order():
     for seed in range(1_500):
         ops = random_history(Random(seed))
         verdicts.append(linearizability(History(ops)).verdict)
-        assert verdicts[-1] == ("ok" if has_an_order(ops) else "violated"), seed
+        assert (verdicts[-1] != "violated") == has_an_order(ops), seed
     assert min(verdicts.count("ok"), verdicts.count("violated")) > 300
 
 

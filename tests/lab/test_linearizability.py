@@ -25,7 +25,7 @@ def test_agrees_with_trying_every_order():
         ops = linearizable(random, random.randint(4, 9), clients=random.randint(1, 4), mishaps=0.3).ops
         ops = mutated(random, mutated(random, ops))
         verdict = linearizability(History(ops)).verdict
-        assert verdict == ("ok" if some_order_works(ops) else "violated"), seed
+        assert (verdict != "violated") == some_order_works(ops), seed
         verdicts[verdict] += 1
     assert min(verdicts["ok"], verdicts["violated"]) > 500
 

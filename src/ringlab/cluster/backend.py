@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 from google.protobuf.message import Message
 from msgspec import msgpack
 
+from ringlab.cluster.arguments import Checked
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.events import Event
@@ -27,11 +28,11 @@ from ringlab.rpc import admin_pb2 as admin
 QUICK = 5.0  # Seconds to wait for a node to answer a mere question.
 
 # A node, a rack, a datacenter or `all`; several of them, in a list or joined by commas.
-Targets = str | Sequence[str]
+Targets = str | Iterable[str]
 OnProgress = Callable[[admin.Progress], None]
 
 
-class Backend(ABC):
+class Backend(Checked, ABC):
     @property
     @abstractmethod
     def spec(self) -> ClusterSpec:
@@ -225,6 +226,14 @@ def words_of(written: object) -> list[str]:
     if isinstance(written, Iterable) and not isinstance(written, str):
         return [word for each in written for word in words_of(each)]
     return [word.strip() for word in str(written).split(",")]
+
+
+def _is_not_null(value: object) -> None:
+    if value is None:
+        raise ValueError("no part of a key can be None")
+
+
+KeyPart = Annotated[object, _is_not_null]  # The value of a partition key column, or its text.
 
 
 def text_of(value: object) -> str:

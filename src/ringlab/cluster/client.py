@@ -2,20 +2,24 @@
 
 import asyncio
 from collections import namedtuple
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct
 
+from ringlab.cluster.backend import text_of
 from ringlab.cluster.errors import UsageError
+from ringlab.cluster.levels import level_named
 from ringlab.cql.plans import UNSET, Value
-from ringlab.model.consistency import Consistency
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import Options
 from ringlab.sim.loop import VirtualLoop
+
+Cql = Annotated[str, text_of]
+Values = Sequence[object] | Mapping[str, object]  # In the order of the markers, or by their names.
 
 
 class ResultSet(list[Any]):
@@ -56,7 +60,7 @@ class Pending:
 class Statement(Struct):
     cql: str
     keyspace: str | None
-    values: Sequence[object]
+    values: Sequence[object] | dict[str, object]
     consistency: str
     page_size: int
     timestamp: int | None
@@ -72,6 +76,8 @@ class Connection:
         level, serial = level_named(sent.consistency), level_named(sent.serial_consistency)
         statement = node.statements.parse(sent.cql, sent.keyspace)
         variables, values = statement.plan.variables, sent.values
+        if isinstance(values, dict):
+            values = _by_name(variables, values)
         if len(values) != len(variables):
             raise UsageError(
                 f"the statement has {len(variables)} markers, and {len(values)} values were given"
@@ -106,11 +112,15 @@ def _decoded(column: ColumnSpec, data: bytes | None) -> object:
     return None if data is None else column.type.decode(data)
 
 
-@lru_cache
-def level_named(name: str) -> Consistency:
-    if name.upper() not in Consistency.__members__:
-        raise UsageError(f"{name} is no consistency level; use one of {', '.join(Consistency.__members__)}")
-    return Consistency[name.upper()]
+def _by_name(markers: Sequence[ColumnSpec], given: dict[str, object]) -> list[object]:
+    """A `?` has the name of its column, as it has for a driver."""
+    names = [marker.name for marker in markers]
+    if strangers := [name for name in given if name not in names]:
+        known = f"its markers are {', '.join(dict.fromkeys(names))}" if names else "it has none"
+        raise UsageError(f"the statement has no marker named {strangers[0]!r:.60}; {known}")
+    if missing := [name for name in names if name not in given]:
+        raise UsageError(f"no value was given for the marker {missing[0]!r}")
+    return [given[name] for name in names]
 
 
 @lru_cache

@@ -8,14 +8,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from ringlab.cluster.arguments import Checked, Timestamp, between, require
 from ringlab.cluster.errors import UsageError
+from ringlab.cluster.levels import Level
+from ringlab.cql.modifications import MAX_TTL
 from ringlab.model.reads import NO_LIMIT
 from ringlab.model.schema import Table
 
-Octets = bytes | str
+Octets = bytes | bytearray | str
+Ttl = Annotated[int, between(0, MAX_TTL)]
 Run = Callable[[str, Sequence[object], str], Sequence[Any]]  # CQL, its values and a level, to rows.
+
+_OPTIONAL_TIMESTAMP, _OPTIONAL_TTL = Timestamp | None, Ttl | None
 
 # One statement, and so one atomic write, holds at most so many columns and so many bytes.
 _AT_ONCE = 500
@@ -51,10 +57,13 @@ def octets(given: Octets) -> bytes:
     if not isinstance(given, str | bytes | bytearray):
         raise UsageError(f"keys, names and values are bytes or text, not {type(given).__name__}")
     # What the command line could not decode comes back as the bytes that were typed.
-    return given.encode(errors="surrogateescape") if isinstance(given, str) else bytes(given)
+    try:
+        return given.encode(errors="surrogateescape") if isinstance(given, str) else bytes(given)
+    except UnicodeEncodeError:
+        raise UsageError(f"{given!r:.60} is not valid UTF-8") from None
 
 
-class Family(ABC, Generic[Member]):
+class Family(Checked, ABC, Generic[Member]):
     """A *path* is a row's key, followed by as many names as narrow it down."""
 
     path_columns: ClassVar[tuple[str, ...]]
@@ -84,7 +93,7 @@ class Family(ABC, Generic[Member]):
         *,
         count: int = NO_LIMIT,
         reverse: bool = False,
-        consistency: str | None = None,
+        consistency: Level | None = None,
     ) -> list[Member]:
         """Both ends are included, and `start` is read first. A super column counts once, and comes whole."""
         return self._slice(key, _Span(start, finish, reverse), count, consistency)
@@ -93,7 +102,7 @@ class Family(ABC, Generic[Member]):
         self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
     ) -> dict[bytes, list[Member]]:
         """The same slice of each row."""
-        return {key: self.slice(key, *ends, **options) for key in _several(keys)}
+        return {key: self.slice(key, *ends, **options) for key in map(octets, keys)}
 
     @abstractmethod
     def _slice(self, key: Octets, span: _Span, count: int, level: str | None) -> list[Member]: ...
@@ -165,13 +174,13 @@ class ColumnFamily(Family[Column]):
         key: Octets,
         columns: Columns,
         *,
-        timestamp: int | None = None,
-        ttl: int | None = None,
-        consistency: str | None = None,
+        timestamp: Timestamp | None = None,
+        ttl: Ttl | None = None,
+        consistency: Level | None = None,
     ) -> None:
         self._write([key], columns, timestamp, ttl, consistency)
 
-    def get(self, key: Octets, name: Octets, *, consistency: str | None = None) -> Column | None:
+    def get(self, key: Octets, name: Octets, *, consistency: Level | None = None) -> Column | None:
         return next((column for _, column in self._get([key, name], consistency)), None)
 
     def remove(
@@ -179,13 +188,13 @@ class ColumnFamily(Family[Column]):
         key: Octets,
         name: Octets | None = None,
         *,
-        timestamp: int | None = None,
-        consistency: str | None = None,
+        timestamp: Timestamp | None = None,
+        consistency: Level | None = None,
     ) -> None:
         """A column, or the whole row."""
         self._remove([key, name], timestamp, consistency)
 
-    def rows(self, *, consistency: str | None = None) -> dict[bytes, list[Column]]:
+    def rows(self, *, consistency: Level | None = None) -> dict[bytes, list[Column]]:
         """Every row, in ring order."""
         by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
         return {key: [column for _, column in found] for key, found in by_key}
@@ -208,14 +217,14 @@ class SuperColumnFamily(Family[SuperColumn]):
         super_name: Octets,
         columns: Columns,
         *,
-        timestamp: int | None = None,
-        ttl: int | None = None,
-        consistency: str | None = None,
+        timestamp: Timestamp | None = None,
+        ttl: Ttl | None = None,
+        consistency: Level | None = None,
     ) -> None:
         self._write([key, super_name], columns, timestamp, ttl, consistency)
 
     def get(
-        self, key: Octets, super_name: Octets, name: Octets | None = None, *, consistency: str | None = None
+        self, key: Octets, super_name: Octets, name: Octets | None = None, *, consistency: Level | None = None
     ) -> SuperColumn | Column | None:
         """A super column, or one of its columns."""
         if name is None:
@@ -228,13 +237,13 @@ class SuperColumnFamily(Family[SuperColumn]):
         super_name: Octets | None = None,
         name: Octets | None = None,
         *,
-        timestamp: int | None = None,
-        consistency: str | None = None,
+        timestamp: Timestamp | None = None,
+        consistency: Level | None = None,
     ) -> None:
         """A column, a super column, or the whole row."""
         self._remove([key, super_name, name], timestamp, consistency)
 
-    def rows(self, *, consistency: str | None = None) -> dict[bytes, list[SuperColumn]]:
+    def rows(self, *, consistency: Level | None = None) -> dict[bytes, list[SuperColumn]]:
         """Every row, in ring order."""
         by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
         return {key: _grouped(found) for key, found in by_key}
@@ -257,8 +266,8 @@ def _batches(columns: list[Column], path_size: int) -> list[list[Column]]:
     batches: list[list[Column]] = []
     room = 0
     for column in columns:
-        if not isinstance(column, Column):
-            raise UsageError("give a mapping of names to values, or Columns")
+        require("a column's timestamp", column.timestamp, _OPTIONAL_TIMESTAMP)
+        require("a column's ttl", column.ttl, _OPTIONAL_TTL)
         if len(value := octets(column.value)) > LONGEST_VALUE:
             raise UsageError(f"a value is longer than the limit of {LONGEST_VALUE:,} bytes")
         size = path_size + len(octets(column.name)) + len(value)
@@ -268,12 +277,6 @@ def _batches(columns: list[Column], path_size: int) -> list[list[Column]]:
         batches[-1].append(column)
         room -= size
     return batches
-
-
-def _several(keys: Iterable[Octets]) -> list[bytes]:
-    if isinstance(keys, str | bytes):
-        raise UsageError("give a list of keys")
-    return list(map(octets, keys))
 
 
 def _using(**given: int | None) -> tuple[str, list[object]]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from ringlab.cluster.columns import LONGEST_VALUE, Column, SuperColumn
 from ringlab.cluster.errors import UsageError
+from ringlab.cql.modifications import MAX_TTL
 
 MAX_BYTES = 256 << 20
 _LONGEST_NAME = 65_535
-_LONGEST_TTL = 630_720_000
 _FIELDS = {"name", "value", "timestamp", "ttl"}
 
 Rows = list[tuple[bytes, list[Column | SuperColumn]]]
@@ -135,7 +135,7 @@ def _column(written: object, where: str, nested: bool) -> Column | SuperColumn:
         return SuperColumn(name, {member.name: member for member in members})
     timestamp = _number(written, "timestamp", where, -(2**63) + 1, 2**63 - 1)
     return Column(
-        name, _bytes(value, where, LONGEST_VALUE), timestamp, _number(written, "ttl", where, 0, _LONGEST_TTL)
+        name, _bytes(value, where, LONGEST_VALUE), timestamp, _number(written, "ttl", where, 0, MAX_TTL)
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec import msgpack
 
-from ringlab.cluster.backend import QUICK, Targets, text_of
+from ringlab.cluster.backend import QUICK, KeyPart, Targets, text_of
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.families import FamilyCommands
 from ringlab.cluster.faults import FaultCommands
@@ -107,12 +107,12 @@ class Controls(FaultCommands, ResizingCommands, FamilyCommands):
         """Each node's figures, of all nodes by default. None for one that is down, paused or too slow."""
         return {node: self._metrics(node, seconds(timeout)) for node in self._named(*targets or ["all"])}
 
-    def where(self, table: str, *key: object) -> Location:
+    def where(self, table: str, *key: KeyPart) -> Location:
         """`table` is KEYSPACE.TABLE, and `key` has a value, or its text, for each partition key column."""
         reply = self._ask_any("locate", _partition(table, key))
         return Location(reply.token, list(reply.replicas))
 
-    def replicas(self, table: str, *key: object) -> Replicas:
+    def replicas(self, table: str, *key: KeyPart) -> Replicas:
         """What each replica holds of a partition, which version wins and why. It repairs nothing."""
         location = self.where(table, *key)
         replies, silent = {}, {}

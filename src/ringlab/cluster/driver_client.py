@@ -11,8 +11,8 @@ from cassandra.policies import FallthroughRetryPolicy
 from cassandra.protocol import ErrorMessage
 from cassandra.query import SimpleStatement
 
-from ringlab.cluster.client import level_named
 from ringlab.cluster.errors import ClientTimeout, ConnectionLost
+from ringlab.cluster.levels import level_named
 from ringlab.model import errors
 from ringlab.model.consistency import Consistency
 from ringlab.native.dispatcher import TRACE_KEY

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from ringlab.cluster.backend import Backend, text_of
 from ringlab.cluster.columns import ColumnFamily, Family, SuperColumnFamily
 from ringlab.cluster.errors import UsageError
+from ringlab.cluster.levels import Level
 from ringlab.cql.parser import parse_name
 from ringlab.model.errors import InvalidRequest
 
@@ -25,15 +26,15 @@ class FamilyCommands(Backend):
     def _run(self, cql: str, values: Sequence[object], consistency: str) -> Sequence[Any]:
         """A statement's rows. Raises the errors of `ringlab.errors`."""
 
-    def column_family(self, name: str, *, create: bool = True, consistency: str = "QUORUM") -> ColumnFamily:
+    def column_family(self, name: str, *, create: bool = True, consistency: Level = "QUORUM") -> ColumnFamily:
         return self._open([ColumnFamily], name, create, consistency)
 
     def super_column_family(
-        self, name: str, *, create: bool = True, consistency: str = "QUORUM"
+        self, name: str, *, create: bool = True, consistency: Level = "QUORUM"
     ) -> SuperColumnFamily:
         return self._open([SuperColumnFamily], name, create, consistency)
 
-    def family(self, name: str, *, consistency: str = "QUORUM") -> ColumnFamily | SuperColumnFamily:
+    def family(self, name: str, *, consistency: Level = "QUORUM") -> ColumnFamily | SuperColumnFamily:
         """One that exists, of either kind."""
         kinds: list[Any] = list(_KINDS)
         found: ColumnFamily | SuperColumnFamily = self._open(kinds, name, False, consistency)

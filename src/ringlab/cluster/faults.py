@@ -1,12 +1,12 @@
 """Commands that break a cluster, and heal it. docs/faults.md describes each."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 from msgspec.structs import replace
 
+from ringlab.cluster.arguments import between
 from ringlab.cluster.backend import Backend, Targets, text_of, words_of
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.host.faults import (
@@ -22,11 +22,31 @@ from ringlab.host.faults import (
     NetworkPartition,
 )
 from ringlab.host.links import tally_key
-from ringlab.host.quantities import Duration, Share, distribution, is_instant, seconds, share, spell
+from ringlab.host.quantities import (
+    Duration,
+    Share,
+    SignedDuration,
+    SignedShare,
+    distribution,
+    is_instant,
+    seconds,
+    share,
+    spell,
+)
 from ringlab.rpc import admin_pb2 as admin
 
 _FURTHEST_ADVANCE_US = 100 * 365 * 86_400 * 10**6
-_MOST_COUNTED = 10**9
+
+
+def _delays(delay: float | str) -> str:
+    text = " ".join(delay.split()) if isinstance(delay, str) else spell(seconds(delay))
+    distribution(text)
+    if is_instant(text):
+        raise ValueError(f"a delay of {text} delays nothing")
+    return text
+
+
+Delay = Annotated[float | str, _delays]  # A duration, or a distribution of them.
 
 
 @dataclass(frozen=True)
@@ -72,37 +92,32 @@ class FaultCommands(Backend):
             raise UsageError(f"{repeated[0]} is on two sides of the partition")
         if len(groups) == 1 and set(everyone) >= set(self.nodes):
             raise UsageError("a partition needs nodes on its other side")
-        return self._inject(NetworkPartition(groups, bool(one_way)))
+        return self._inject(NetworkPartition(groups, one_way))
 
     def link(
         self,
         source: Targets,
         target: Targets,
         *,
-        kind: str | Sequence[str] = (),
-        delay: Duration | None = None,
+        kind: str | Iterable[str] = (),
+        delay: Delay | None = None,
         loss: Share = 0,
         duplicate: Share = 0,
         reorder: Share = 0,
         hold: bool = False,
         reset: bool = False,
-        next: int | None = None,
+        next: Annotated[int, between(1, 10**9)] | None = None,
         both_ways: bool = False,
     ) -> ActiveFault:
         """Tamper with the messages from `source` to `target`. Either may be `client`."""
         ends = tuple(self._named(source, clients=True)), tuple(self._named(target, clients=True))
-        with _as_usage_error():
-            delays = "" if delay is None else _delays(delay)
-            chances = share(loss), share(duplicate), share(reorder)
+        delays = "" if delay is None else _delays(delay)
+        chances = share(loss), share(duplicate), share(reorder)
         if not (delays or any(chances) or hold or reset):
             raise UsageError(
                 "say what happens to the messages: delay, loss, duplicate, reorder, hold or reset"
             )
-        if next is not None and not (type(next) is int and 1 <= next <= _MOST_COUNTED):
-            raise UsageError(f"next counts messages, and must be from 1 to {_MOST_COUNTED:,}")
-        fault = LinkFault(
-            *ends, bool(both_ways), _kinds(kind), delays, *chances, bool(hold), bool(reset), next or 0
-        )
+        fault = LinkFault(*ends, both_ways, _kinds(kind), delays, *chances, hold, reset, next or 0)
         _check_effects(fault)
         _check_links(fault)
         return self._inject(fault)
@@ -120,10 +135,11 @@ class FaultCommands(Backend):
             raise ClusterError("no messages are being held there")
         return self.heal(*holds)
 
-    def clock(self, *targets: Targets, skew: Duration = 0, drift: Share = 0) -> ActiveFault | None:
+    def clock(
+        self, *targets: Targets, skew: SignedDuration = 0, drift: SignedShare = 0
+    ) -> ActiveFault | None:
         """Set wall clocks ahead or behind, and have them gain or lose. With neither, set them right."""
-        with _as_usage_error():
-            offset, rate = seconds(skew, signed=True), share(drift, least=-1)
+        offset, rate = seconds(skew, signed=True), share(drift, least=-1)
         fault = ClockFault(tuple(self._named(*targets)), offset, rate, self.now_us())
         if offset < -self.now_us() / 1e6:
             raise UsageError("a clock cannot be set to before 1970")
@@ -144,8 +160,7 @@ class FaultCommands(Backend):
         `wipe` empties the disk, restarting the node if it runs.
         """
         nodes = self._named(*targets)
-        with _as_usage_error():
-            slowness = seconds(slow)
+        slowness = seconds(slow)
         if not (slowness or full or corrupt or wipe):
             raise UsageError("say what happens to the disk: slow, full, corrupt or wipe")
         if corrupt and wipe:
@@ -160,12 +175,11 @@ class FaultCommands(Backend):
             for node in nodes:
                 self._wipe(node)
             self._start(running)
-        return self._inject(DiskFault(tuple(nodes), slowness, bool(full))) if slowness or full else None
+        return self._inject(DiskFault(tuple(nodes), slowness, full)) if slowness or full else None
 
     def advance(self, duration: Duration) -> None:
         """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
-        with _as_usage_error():
-            step_us = round(seconds(duration) * 1e6)
+        step_us = round(seconds(duration) * 1e6)
         if not step_us:
             raise UsageError("say how far to advance, such as 90s, 3h or 11d")
         if self._faults().advanced_us + step_us > _FURTHEST_ADVANCE_US:
@@ -245,19 +259,11 @@ def _without_clocks(faults: Faults, nodes: tuple[str, ...]) -> Faults:
     return _keeping(replace(faults, active=active), lambda _, fault: getattr(fault, "nodes", True))
 
 
-def _kinds(written: str | Sequence[str]) -> tuple[Kind, ...]:
+def _kinds(written: str | Iterable[str]) -> tuple[Kind, ...]:
     kinds = tuple(dict.fromkeys(word.lower().replace("-", "_") for word in words_of(written)))
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise UsageError(f"{unknown[0]!r} is no kind of message; use {', '.join(KINDS)}")
     return cast(tuple[Kind, ...], kinds)
-
-
-def _delays(delay: Duration) -> str:
-    text = " ".join(delay.split()) if isinstance(delay, str) else spell(seconds(delay))
-    distribution(text)
-    if is_instant(text):
-        raise ValueError(f"a delay of {text} delays nothing")
-    return text
 
 
 def _carried(source: str, target: str) -> tuple[Kind, ...]:
@@ -286,11 +292,3 @@ def _check_links(fault: LinkFault) -> None:
     carried = dict.fromkeys(kind for link in links for kind in _carried(*link))
     if strangers := [kind for kind in fault.kinds if kind not in carried]:
         raise UsageError(f"no {strangers[0]} crosses this link, only {' and '.join(carried)}")
-
-
-@contextmanager
-def _as_usage_error() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise UsageError(str(error)) from None

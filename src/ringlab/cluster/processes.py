@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from os import PathLike
 from typing import Any, Self
 
 from msgspec import structs
 
 from ringlab.cluster import addresses
+from ringlab.cluster.arguments import FilePath
 from ringlab.cluster.errors import UsageError
 from ringlab.cluster.event_file import EventTail
 from ringlab.cluster.folder import ClusterFolder, Manifest
@@ -30,9 +30,9 @@ class Cluster(RealCluster):
 
     def __init__(
         self,
-        file: str | PathLike[str] | ClusterSpec | None = None,
+        file: FilePath | ClusterSpec | None = None,
         *,
-        directory: str | PathLike[str] | None = None,
+        directory: FilePath | None = None,
         detached: bool = False,
         **keys: Any,
     ) -> None:
@@ -41,7 +41,7 @@ class Cluster(RealCluster):
         super().__init__(self._owner.folder)
 
     @staticmethod
-    def attach(directory: str | PathLike[str] | None = None) -> RealCluster:
+    def attach(directory: FilePath | None = None) -> RealCluster:
         """The cluster of `ringlab up` or `ringlab attach`: in `directory`, or RINGLAB_DIR, or .ringlab."""
         cluster = Cluster(directory=directory or ClusterFolder.default().path, detached=True)
         if not cluster.folder.is_deployed():

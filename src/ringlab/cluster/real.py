@@ -12,7 +12,7 @@ from msgspec import json
 
 from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.controls import Controls
-from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.event_file import LIVE
 from ringlab.cluster.folder import ClusterFolder, Manifest, write_private
 from ringlab.cluster.spec import ClusterSpec
@@ -70,7 +70,11 @@ class RealCluster(Controls):
         """
         from ringlab.cluster.driver import driver_cluster  # The driver is slow to import.
 
-        self._drivers.append(driver_cluster(self._reachable(node), bool(node), self.manifest, driver_options))
+        nodes = self._reachable(node)
+        try:
+            self._drivers.append(driver_cluster(nodes, bool(node), self.manifest, driver_options))
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"the driver refuses its options: {error}") from None
         return self._drivers[-1].connect(keyspace, wait_for_all_pools=True)
 
     def disconnect(self) -> None:
@@ -185,7 +189,7 @@ class RealCluster(Controls):
 
     def _reachable(self, node: str | None) -> list[Endpoint]:
         """The nodes that a client may dial: this one, or any."""
-        if node:
+        if node is not None:
             self._require_awake(nodes := [self._one(node)])
         elif not (nodes := self._awake()):
             raise ClusterError("no node is running; start them with `ringlab up`")

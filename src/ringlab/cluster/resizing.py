@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 from ringlab.cluster.backend import QUICK
 from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.cluster.spec import MAX_NUM_TOKENS
 from ringlab.cluster.spec_tokens import with_tokens
 from ringlab.cluster.spec_values import SpecError, as_name
 from ringlab.cluster.upkeep import Progress, Streamed, UpkeepCommands
@@ -162,6 +163,8 @@ def next_name(membership: Membership) -> str:
 
 def _free_tokens(tokens: Sequence[int], members: list[Member]) -> tuple[int, ...]:
     owners = {token: member.name for member in members for token in member.tokens}
+    if len(tokens) > MAX_NUM_TOKENS:
+        raise UsageError(f"a node has at most {MAX_NUM_TOKENS} tokens")
     for token in tokens:
         if not MIN_TOKEN <= token <= MAX_TOKEN:
             raise UsageError(f"token {token} is not from {MIN_TOKEN} to {MAX_TOKEN}")

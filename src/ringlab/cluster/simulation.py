@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
-from os import PathLike
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from google.protobuf.message import Message
 
 from ringlab.cluster import addresses
+from ringlab.cluster.arguments import FilePath, Timestamp, between
 from ringlab.cluster.backend import OnProgress
-from ringlab.cluster.client import Connection, Pending, ResultSet, Statement
+from ringlab.cluster.client import Connection, Cql, Pending, ResultSet, Statement, Values
 from ringlab.cluster.controls import Controls
 from ringlab.cluster.errors import ClusterError
 from ringlab.cluster.folder import STOP_TIMEOUT
+from ringlab.cluster.levels import Level
 from ringlab.cluster.machine import Machine, Work
 from ringlab.cluster.spec import ClusterSpec, describe
 from ringlab.host.events import Event, Listener, listener_to
@@ -51,7 +52,7 @@ class Simulation(Controls):
 
     def __init__(
         self,
-        file: str | PathLike[str] | ClusterSpec | None = None,
+        file: FilePath | ClusterSpec | None = None,
         *,
         seed: int = 0,
         latency: Duration = LATENCY,
@@ -86,25 +87,25 @@ class Simulation(Controls):
             for node in self.nodes:
                 self._wipe(node)
 
-    def execute(self, cql: str, values: Sequence[object] = (), **options: Any) -> ResultSet:
+    def execute(self, cql: Cql, values: Values = (), **options: Any) -> ResultSet:
         """`submit`, and wait for the result."""
         result: ResultSet = self.submit(cql, values, **options).result()
         return result
 
     def submit(
         self,
-        cql: str,
-        values: Sequence[object] = (),
+        cql: Cql,
+        values: Values = (),
         *,
         node: str | None = None,
-        consistency: str = "LOCAL_ONE",
-        serial_consistency: str = "SERIAL",
-        page_size: int = 5_000,
-        timestamp: int | None = None,
-        timeout: float = _CLIENT_TIMEOUT,
-        trace: int = 0,
+        consistency: Level = "LOCAL_ONE",
+        serial_consistency: Level = "SERIAL",
+        page_size: Annotated[int, between(0, 2**31 - 1)] = 5_000,
+        timestamp: Timestamp | None = None,
+        timeout: Duration = _CLIENT_TIMEOUT,
+        trace: Annotated[int, between(0, 2**64 - 1)] = 0,
     ) -> Pending:
-        """Send a statement, with `values` for its `?` markers. It runs, to its last page, as time passes.
+        """Send a statement, with `values` for its markers. It runs, to its last page, as time passes.
 
         `node` coordinates; by default, the first that can. `timestamp` is the client's, in microseconds.
         """
@@ -113,10 +114,12 @@ class Simulation(Controls):
         else:
             machine = self._machines.get(node) or self._machines[self._one(node)]
         keyspace = self._connection.keyspace
+        # A copy, since the caller may change its list before the statement arrives.
+        sent = tuple(values) if isinstance(values, Sequence) else dict(values)
         statement = Statement(
-            cql, keyspace, values, consistency, page_size, timestamp, trace, serial_consistency
+            cql, keyspace, sent, consistency, page_size, timestamp, trace, serial_consistency
         )
-        return Pending(self.loop, machine.request(partial(self._connection.run, statement), timeout))
+        return Pending(self.loop, machine.request(partial(self._connection.run, statement), seconds(timeout)))
 
     def sleep(self, duration: Duration) -> None:
         """Let virtual time pass."""

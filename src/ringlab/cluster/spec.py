@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
@@ -91,6 +92,9 @@ class ClusterSpec:
         )
 
 
+KEYS = tuple(signature(ClusterSpec.build).parameters)
+
+
 def _places(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:
     """The datacenter and rack of each node."""
     if datacenters is None:
@@ -151,9 +155,11 @@ def _given_tokens(written: object, nodes: list[str]) -> dict[str, tuple[int, ...
 def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
     """A cluster.yaml, its keys given as keywords, or both, in which case the keywords win."""
     if isinstance(file, ClusterSpec):
+        if others := keys.keys() - {"port"}:
+            raise SpecError("cannot change a description that is already built", (min(others),))
         return file
-    if file is None:
+    if file is None and keys.keys() <= set(KEYS):
         return ClusterSpec.build(**keys)
-    from ringlab.cluster.spec_file import load  # PyYAML is slow to import.
+    from ringlab.cluster.spec_file import load, spec_of  # PyYAML is slow to import.
 
-    return load(Path(file), **keys)
+    return spec_of(keys) if file is None else load(Path(file), **keys)

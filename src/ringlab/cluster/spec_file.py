@@ -1,21 +1,18 @@
 """cluster.yaml: the keywords of ClusterSpec.build, in a file."""
 
 from collections.abc import Iterable
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from ringlab.cluster.located_yaml import YamlFile
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.spec import KEYS, ClusterSpec
 from ringlab.cluster.spec_settings import SETTING_TYPES, TOP_LEVEL_NAMES, as_settings
 from ringlab.cluster.spec_values import Key, SpecError, as_mapping, expected, suggestion
-
-KEYS = tuple(signature(ClusterSpec.build).parameters)
 
 _LAYOUT_KEYS = ("nodes", "datacenters")
 
 
-def load(path: Path, **overrides: Any) -> ClusterSpec:
+def load(path: Path, /, **overrides: Any) -> ClusterSpec:
     """Read a file. Overrides other than None win over it, and `settings` do so one by one."""
     _refuse_unknown(overrides)
     overrides = {name: value for name, value in overrides.items() if value is not None}

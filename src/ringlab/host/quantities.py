@@ -3,11 +3,10 @@
 import math
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from random import Random
+from typing import Annotated
 
-Duration = float | str  # Seconds, or text such as `50ms`, `-5s` or `1h30m`.
-Share = float | str  # From 0 to 1, or text such as `30%`.
 Sampler = Callable[[Random], float]
 
 _UNITS = {"d": 86_400.0, "h": 3_600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6}
@@ -15,7 +14,7 @@ _PART = r"(\d+(?:\.\d*)?|\.\d+)(ms|us|d|h|m|s)"
 _LONGEST = 100 * 365 * _UNITS["d"]
 
 
-def seconds(duration: Duration, signed: bool = False) -> float:
+def seconds(duration: float | str, signed: bool = False) -> float:
     if isinstance(duration, str):
         text = "".join(duration.lower().split())
         if not re.fullmatch(rf"[+-]?(?:0|(?:{_PART})+)", text):
@@ -47,7 +46,7 @@ def spell(duration: float) -> str:
     return text if text.strip("-") else "0s"
 
 
-def share(written: Share, least: float = 0.0) -> float:
+def share(written: float | str, least: float = 0.0) -> float:
     text = str(written).strip()
     try:
         value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
@@ -56,6 +55,13 @@ def share(written: Share, least: float = 0.0) -> float:
     if not least <= value <= 1:
         raise ValueError(f"{written!r} is no share; write one from {least:g} to 1, such as 0.3 or 30%")
     return value
+
+
+# Each carries the function that reads it, by which the public API checks its arguments.
+Duration = Annotated[float | str, seconds]  # Seconds, or text such as `50ms` or `1h30m`.
+SignedDuration = Annotated[float | str, partial(seconds, signed=True)]
+Share = Annotated[float | str, share]  # From 0 to 1, or text such as `30%`.
+SignedShare = Annotated[float | str, partial(share, least=-1)]
 
 
 @lru_cache

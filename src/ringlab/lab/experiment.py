@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from ringlab.cluster.arguments import Checked, FilePath
 from ringlab.cluster.located_yaml import YamlFile
 from ringlab.cluster.spec_file import spec_of
 from ringlab.cluster.spec_values import Key, SpecError, as_mapping, as_name
@@ -31,17 +31,21 @@ DRAWING_KEYS = {
     "workload": ("keys", "reads", "deletes"),
 }
 
+MOST_SEED = 2**63
+
 _KEYS = (
     *("name", "about", "seed", "cluster", "schema", "workload", "clients", "duration", "operations"),
     *("faults", "finally", "checks", "expect"),
 )
 
 
-class Experiment:
+class Experiment(Checked):
     """Takes a file's keys as keywords, with `finally_` for `finally`. Any mistake raises SpecError.
 
     Python can also give a `Workload` of its own, functions among the `checks`, and `call` steps.
     """
+
+    _refusal = SpecError
 
     # Where it came from, so that a report can say how to replay it.
     file: Path | None = None
@@ -52,7 +56,7 @@ class Experiment:
         top = Section(self.keys, (), _KEYS)
         self.name = top.get("name", as_name, "experiment")
         self.about = top.get("about", text, "").strip()
-        self.seed = top.get("seed", integer(0, 2**63), 1)
+        self.seed = top.get("seed", integer(0, MOST_SEED), 1)
         with blamed_on(("cluster",)):
             self.cluster = spec_of(self._given("cluster", {}))
         self.duration = top.get("duration", duration, 20.0)
@@ -93,7 +97,7 @@ class Experiment:
         rehearse(self)
 
     @classmethod
-    def load(cls, file: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Self:
+    def load(cls, file: FilePath, overrides: Mapping[str, object] | None = None) -> Self:
         """`overrides` are as `vary` takes them."""
         document = YamlFile(Path(file))
         try:

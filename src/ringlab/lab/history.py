@@ -4,13 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Struct, json
+from msgspec import UNSET, DecodeError, Struct, json
+
+from ringlab.cluster.arguments import Checked, FilePath, between
+from ringlab.cluster.errors import UsageError
 
 # `failed` had no effect. `unknown` may have had it, or may yet.
 Status = Literal["ok", "failed", "unknown"]
 Model = Literal["register", "set", "counter", "none"]
+Window = Annotated[int, between(1, 2**31 - 1)]
 
 WITHOUT_VALUE = ("read", "delete", "increment", "inspect")  # Their intents have none.
 FINAL = "final"  # The client that inspects and reads every key at the end.
@@ -65,8 +69,8 @@ class Op(Struct, omit_defaults=True, gc=False):
         return f"{self.client}'s {self.name} (#{self.id})"
 
 
-class History:
-    def __init__(self, ops: Iterable[Op], model: Model = "register", window: int | None = None) -> None:
+class History(Checked):
+    def __init__(self, ops: Iterable[Op], model: Model = "register", window: Window | None = None) -> None:
         self.ops = sorted(ops, key=lambda op: (op.start, op.id))
         self.model = model
         self.window = window  # A read of a set returns only so many of the greatest elements.
@@ -83,9 +87,12 @@ class History:
         """Without the final reads."""
         return [op for op in self.ops if op.client != FINAL]
 
-    def save(self, path: Path) -> None:
-        path.write_bytes(json.Encoder().encode_lines(self.ops))
+    def save(self, path: FilePath) -> None:
+        Path(path).write_bytes(json.Encoder().encode_lines(self.ops))
 
     @classmethod
-    def load(cls, path: Path, model: Model = "register", window: int | None = None) -> "History":
-        return cls(json.Decoder(Op).decode_lines(path.read_bytes()), model, window)
+    def load(cls, path: FilePath, model: Model = "register", window: Window | None = None) -> "History":
+        try:
+            return cls(json.Decoder(Op).decode_lines(Path(path).read_bytes()), model, window)
+        except (DecodeError, UnicodeError) as error:
+            raise UsageError(f"{path} is no saved history: {error}") from None

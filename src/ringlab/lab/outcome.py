@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import json
 
+from ringlab.cluster.arguments import Checked, FilePath
 from ringlab.host.events import Event
 from ringlab.lab.checks import judge
 from ringlab.lab.checks.findings import Anomaly, Finding
@@ -20,7 +21,7 @@ from ringlab.lab.timeline import Incident
 
 
 @dataclass
-class Outcome:
+class Outcome(Checked):
     experiment: Experiment
     seed: int
     backend: str
@@ -88,10 +89,11 @@ class Outcome:
             ],
         }
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: FilePath) -> None:
         """history.jsonl, verdict.json and report.html."""
         from ringlab.lab.report import render  # Jinja2 is slow to import.
 
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self.history.save(folder / "history.jsonl")
         (folder / "verdict.json").write_bytes(json.format(json.encode(self.summary())) + b"\n")

@@ -15,9 +15,9 @@ from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvai
 from cassandra.policies import FallthroughRetryPolicy, RoundRobinPolicy
 from cassandra.query import PreparedStatement, tuple_factory
 
-from ringlab.cluster.client import level_named
 from ringlab.cluster.driver_client import DRIVER_ERRORS, translated
 from ringlab.cluster.errors import ClientTimeout, ClusterError
+from ringlab.cluster.levels import level_named
 from ringlab.cluster.processes import Cluster
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.lab.stage import Attempt, Setback

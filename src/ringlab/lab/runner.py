@@ -6,13 +6,14 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from heapq import heapify, heappop, heappush
-from typing import Literal
+from typing import Annotated, Literal
 
+from ringlab.cluster.arguments import between, checked
 from ringlab.cluster.errors import ClientTimeout, ClusterError, ConnectionLost
 from ringlab.cluster.replicas import Replicas
 from ringlab.host.events import Event
 from ringlab.lab.clients import Client
-from ringlab.lab.experiment import Experiment
+from ringlab.lab.experiment import MOST_SEED, Experiment
 from ringlab.lab.history import FINAL, History
 from ringlab.lab.outcome import Outcome
 from ringlab.lab.script import Planned, Script, write_script
@@ -30,8 +31,12 @@ _INDEFINITE = (ClientTimeout, ConnectionLost, ReplicaError, TruncateError)
 _FINAL_READER = Client(FINAL, read="ALL", retries=3)
 
 
+@checked
 def run(
-    experiment: Experiment, seed: int | None = None, backend: Backend = "sim", explain: bool = True
+    experiment: Experiment,
+    seed: Annotated[int, between(0, MOST_SEED)] | None = None,
+    backend: Backend = "sim",
+    explain: bool = True,
 ) -> Outcome:
     """Without `explain`, no events are kept, which is faster. The history is the same either way."""
     seed = experiment.seed if seed is None else seed

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from math import comb
 from weakref import WeakKeyDictionary
 
+from ringlab.cluster.arguments import checked
 from ringlab.cluster.errors import UsageError
 from ringlab.model.consistency import Consistency
 from ringlab.node.quota import ANYWHERE, needs
@@ -39,6 +40,7 @@ class Available:
     floor: float  # ...but none worse than this.
 
 
+@checked
 def availability(
     layout: Layout, fail: str | Sequence[str] = (), fail_any: int | str | None = None
 ) -> list[Available]:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from os import PathLike
 from pathlib import Path
 
+from ringlab.cluster.arguments import FilePath, checked
 from ringlab.cluster.errors import UsageError
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import printable, show
@@ -58,9 +58,10 @@ class Weighing:
     candidates: tuple[KeyLoad, ...]
 
 
+@checked
 def weigh(
     layout: Layout,
-    path: str | PathLike[str],
+    path: FilePath,
     *keys: str,
     encoding: str | None = None,
     date_format: str | None = None,

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from random import Random
 from typing import Any, Literal, Self, get_args
 
 from ringlab.cluster import spec_file
-from ringlab.cluster.backend import Backend, text_of, words_of
+from ringlab.cluster.arguments import Checked, FilePath
+from ringlab.cluster.backend import Backend, KeyPart, text_of, words_of
 from ringlab.cluster.controls import Controls
 from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec
+from ringlab.cluster.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec, describe
 from ringlab.cluster.spec_tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
 from ringlab.cluster.spec_values import as_choice, as_integer, as_name, suggestion
 from ringlab.cql.parser import parse_name
@@ -42,7 +42,7 @@ _KEY_TYPES = {name: type for name, type in SCALARS.items() if name not in ("coun
 
 
 @dataclass(frozen=True)
-class Layout:
+class Layout(Checked):
     """Each change returns a new layout."""
 
     members: tuple[Member, ...]
@@ -55,10 +55,10 @@ class Layout:
     @classmethod
     def build(cls, replication: Replication = None, **keys: Any) -> Self:
         """From cluster.yaml's keys."""
-        return cls._of_spec(ClusterSpec.build(**keys), replication)
+        return cls._of_spec(describe(None, keys), replication)
 
     @classmethod
-    def from_file(cls, path: str | PathLike[str], replication: Replication = None) -> Self:
+    def from_file(cls, path: FilePath, replication: Replication = None) -> Self:
         return cls._of_spec(spec_file.load(Path(path)), replication)
 
     @classmethod
@@ -96,7 +96,7 @@ class Layout:
     def datacenters(self) -> list[str]:
         return list(dict.fromkeys(member.datacenter for member in self.members))
 
-    def where(self, *key: object, types: str | Sequence[str] | None = None) -> Explanation:
+    def where(self, *key: KeyPart, types: str | Sequence[str] | None = None) -> Explanation:
         """`key` has a value, or its text, for each partition key column. They are text unless `types` say."""
         columns = [key_type(name) for name in (["text"] * len(key) if types is None else words_of(types))]
         if len(columns) != len(key):

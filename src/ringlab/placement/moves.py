@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from math import gcd, lcm
 
+from ringlab.cluster.arguments import checked
 from ringlab.placement.layout import Layout
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy
@@ -25,6 +26,7 @@ class Movement:
     flows: tuple[Flow, ...]  # The greatest first.
 
 
+@checked
 def movement(before: Layout, after: Layout) -> Movement:
     old, new = before.placement, after.placement
     datacenter_of = {member.name: member.datacenter for member in before.members + after.members}

@@ -8,6 +8,7 @@ from math import cos, sin, tau
 from operator import itemgetter
 from typing import NamedTuple
 
+from ringlab.cluster.arguments import checked
 from ringlab.model.literals import printable
 from ringlab.placement.columns import counted, percent
 from ringlab.placement.layout import Layout, spelled
@@ -36,6 +37,7 @@ class _Slice(NamedTuple):
     replicas: list[str]
 
 
+@checked
 def draw_ring(layout: Layout) -> str:
     """A standalone SVG document. Up to twelve nodes have a colour each; more share their racks'."""
     ownership = layout.ownership

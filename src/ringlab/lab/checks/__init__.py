@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ringlab.cluster.arguments import require
 from ringlab.lab.checks import safety, service
+from ringlab.lab.checks.conditions import nothing_to_judge
 from ringlab.lab.checks.counting import miscounts
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
 from ringlab.lab.checks.linearizability import linearizability
@@ -41,5 +43,8 @@ def judge(check: Any, history: History, groups: Mapping[str, str]) -> Finding:
     result = check(history, groups) if check in _OF_SERVICE else check(history)
     if isinstance(result, Finding):
         return result
-    anomalies = list(result)
+    anomalies: Any = list(result) if isinstance(result, Iterable) else result
+    require("what a check returns", anomalies, list[Anomaly] | Finding)
+    if not anomalies and not any(op.status == "ok" for op in history.workload):
+        return nothing_to_judge("no operation succeeded")
     return Finding(counted(len(anomalies), "case") if anomalies else "none", anomalies)

@@ -2,6 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 
+from ringlab.lab.checks import conditions
+from ringlab.lab.checks.conditions import needs
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
 from ringlab.lab.checks.sightings import successful_reads
 from ringlab.lab.history import History, Op
@@ -22,6 +24,7 @@ class Bounds:
         return bisect_right(self._attempted, read.end)
 
 
+@needs(conditions.read_after_change, "no counter was read after an increment was acknowledged")
 def miscounts(history: History) -> Finding:
     anomalies, errors = [], []
     for key, ops in history.by_key.items():
@@ -44,4 +47,4 @@ def miscounts(history: History) -> Finding:
     ]
     reads = len(successful_reads(history.ops))
     summary = "; ".join(parts) or f"none of {counted(reads, 'read')}"
-    return Finding(summary, sorted(anomalies, key=lambda anomaly: anomaly.op.id), unknown=not reads)
+    return Finding(summary, sorted(anomalies, key=lambda anomaly: anomaly.op.id))

@@ -17,7 +17,7 @@ class Anomaly:
 class Finding:
     summary: str
     anomalies: list[Anomaly] = field(default_factory=list)
-    unknown: bool = False  # The checker could not judge all of the history.
+    unknown: bool = False  # The checker had nothing to judge, or could not judge all of the history.
     # What expectations are held against: by group of clients, with "" for all of them.
     figures: dict[str, dict[str, float]] = field(default_factory=dict)
 
@@ -27,7 +27,7 @@ class Finding:
     @property
     def verdict(self) -> str:
         if "count" not in self.figures[""]:
-            return "measured"
+            return "unknown" if self.unknown else "measured"
         return "violated" if self.anomalies else "unknown" if self.unknown else "ok"
 
 

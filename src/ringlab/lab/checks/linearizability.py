@@ -10,6 +10,8 @@ from collections import Counter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ringlab.lab.checks import conditions
+from ringlab.lab.checks.conditions import needs
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
 from ringlab.lab.checks.sightings import Register, successful_reads
 from ringlab.lab.history import History, Op
@@ -27,6 +29,7 @@ class _State(Struct, frozen=True):
     done: frozenset[int]  # The ids of operations in flight that have taken effect.
 
 
+@needs(conditions.something_to_order, "no key was both written and read")
 def linearizability(history: History, budget: int | None = None) -> Finding:
     anomalies, undecided = [], 0
     for key, ops in history.by_key.items():

@@ -8,6 +8,8 @@ from typing import Any
 
 from sortedcontainers import SortedSet
 
+from ringlab.lab.checks import conditions
+from ringlab.lab.checks.conditions import needs
 from ringlab.lab.checks.findings import Anomaly, Finding, counted, span
 from ringlab.lab.checks.sightings import (
     REMOVALS,
@@ -20,6 +22,7 @@ from ringlab.lab.checks.sightings import (
 from ringlab.lab.history import FINAL, History, Op
 
 
+@needs(conditions.acknowledged_write, "no write was acknowledged")
 def lost_writes(history: History) -> Finding:
     """Acknowledged writes that a final read at ALL does not show. On a register, the last of each key's."""
     anomalies = [
@@ -45,6 +48,7 @@ def _unless_unread(history: History, finding: Finding) -> Finding:
     return finding
 
 
+@needs(conditions.client_read_after_change, "no client read a key after a write to it was acknowledged")
 def stale_reads(history: History) -> Finding:
     """Reads that miss a write acknowledged before they began. Staleness counts from the first such write."""
     reads = [each for each in sightings(history) if each.read.client != FINAL]
@@ -64,6 +68,7 @@ def stale_reads(history: History) -> Finding:
     return Finding(summary, _in_order(anomalies), figures={"": figures})
 
 
+@needs(conditions.read_after_own_change, "no client read a key that it had written")
 def read_your_writes(history: History) -> Finding:
     anomalies = [
         Anomaly(read, f"{_shows(read)}, after its own {own.f} (#{own.id}) was acknowledged", own, seen)
@@ -73,6 +78,7 @@ def read_your_writes(history: History) -> Finding:
     return _finding(anomalies, "read", "missed the client's own write")
 
 
+@needs(conditions.second_read, "no client read a key again after it had seen data there")
 def monotonic_reads(history: History) -> Finding:
     """A client's reads of a key never go back in time."""
     anomalies: list[Anomaly] = []
@@ -116,6 +122,7 @@ def _vanishings(elements: Elements, reads: list[Op]) -> Iterator[Anomaly]:
             known.add(element)
 
 
+@needs(conditions.read_after_removal, "no key was read after a deletion was acknowledged")
 def zombies(history: History) -> Finding:
     """Deleted data that comes back: after a read had shown it gone, or at the very end. Each counts once."""
     anomalies = []
@@ -151,6 +158,7 @@ def _revivals(history: History, ops: list[Op]) -> list[Anomaly]:
     return list(revived.values())
 
 
+@needs(conditions.read_of_data, "no read showed any data")
 def phantom_reads(history: History) -> Finding:
     """Reads of what nobody wrote, or of a write that was refused or had not begun."""
     anomalies = []
@@ -167,6 +175,7 @@ def phantom_reads(history: History) -> Finding:
     return _finding(anomalies, "read", "showed what was not written")
 
 
+@needs(conditions.read_of_two_writes, "no key was written twice and read")
 def mixed_rows(history: History) -> Finding:
     """Rows whose columns come from different writes."""
     anomalies = []
@@ -182,6 +191,7 @@ def mixed_rows(history: History) -> Finding:
     return _finding(anomalies, "read", "mixed two writes")
 
 
+@needs(conditions.something_stored, "nothing was stored")
 def convergence(history: History) -> Finding:
     """At the end, before any read could repair them, all replicas hold the same live data."""
     inspections = [op for op in history.ops if op.f == "inspect"]

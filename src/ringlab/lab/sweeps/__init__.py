@@ -5,7 +5,7 @@ or on a Dask cluster, and send back a small `Trial` for each. A run depends on i
 put in order, so who ran what leaves no trace. Failing seeds are then shrunk by the same workers.
 
     result = sweep(experiment, seeds=100, grid={"clients.consistency": ["ONE", "QUORUM"]})
-    result.save(Path("levels"))
+    result.save("levels")
 """
 
 from ringlab.lab.sweeps.plan import sweep

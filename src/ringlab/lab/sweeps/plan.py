@@ -6,6 +6,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+from ringlab.cluster.arguments import checked
 from ringlab.cluster.errors import UsageError
 from ringlab.lab.experiment import Experiment
 from ringlab.lab.script import write_script
@@ -24,6 +25,7 @@ Grid = Mapping[str, Sequence[object]]
 Progress = Callable[[str, int, int], None]
 
 
+@checked
 def sweep(
     experiment: Experiment,
     seeds: int,
@@ -49,7 +51,7 @@ def sweep(
 
 def _combine(experiment: Experiment, seeds: int, grid: Grid) -> list[Combination]:
     for path, values in grid.items():
-        if isinstance(values, str) or not values:
+        if not values:
             raise UsageError(f"{path} needs a list of values")
     count = math.prod(map(len, grid.values()))
     if count > MOST_COMBINATIONS:

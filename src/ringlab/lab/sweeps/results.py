@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from ringlab.cluster.arguments import Checked, FilePath
 from ringlab.lab.checks.findings import counted, span
 from ringlab.lab.experiment import Experiment
 from ringlab.lab.shrink import Shrunk
@@ -44,7 +45,9 @@ class Combination:
     shrunk: dict[int, Shrunk] = field(default_factory=dict)  # By seed.
 
     def samples(self, measure: Measure) -> list[float]:
-        found = (trial.figures.get(measure.check, {}).get(measure.figure) for trial in self.trials)
+        """A run whose verdict is unknown has none, since its count of zero would pass for safety."""
+        judged = (trial for trial in self.trials if trial.verdicts.get(measure.check) != "unknown")
+        found = (trial.figures.get(measure.check, {}).get(measure.figure) for trial in judged)
         return [value for value in found if value is not None]
 
     def counts(self) -> dict[str, int]:
@@ -56,15 +59,14 @@ class Combination:
         return f"{sum(counts):,} in {counted(len(counts), 'run')}" if counts else "none"
 
     def described(self, measure: Measure) -> str:
-        if not (samples := self.samples(measure)):
-            return "-"
-        if measure.figure != "count":
-            return measure.written(fmean(samples))
-        runs = sum(map(bool, samples))
-        found = [f"{sum(samples):,.0f} in {counted(runs, 'run')}"] if runs else []
+        samples, found = self.samples(measure), []
+        if samples and measure.figure != "count":
+            found.append(measure.written(fmean(samples)))
+        elif runs := sum(map(bool, samples)):
+            found.append(f"{sum(samples):,.0f} in {counted(runs, 'run')}")
         if unknown := sum(trial.verdicts.get(measure.check) == "unknown" for trial in self.trials):
             found.append(f"unknown in {counted(unknown, 'run')}")
-        return ", ".join(found) or "none"
+        return ", ".join(found) or ("none" if samples else "-")
 
 
 class Miss(NamedTuple):
@@ -77,7 +79,7 @@ class Miss(NamedTuple):
 
 
 @dataclass
-class Sweep:
+class Sweep(Checked):
     experiment: Experiment
     paths: list[str]
     combinations: list[Combination]
@@ -188,12 +190,13 @@ class Sweep:
             ],
         }
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: FilePath) -> None:
         """sweep.csv, sweep.html, and a file for each shrunk run."""
         from ringlab.lab.sweeps.plot import render  # Jinja2 is slow to import.
 
         files = {"sweep.csv": self.csv(), "sweep.html": render(self)}
         files |= {file: shrunk.text() or "" for _, _, shrunk, file in self.misses() if shrunk and file}
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (folder / name).write_bytes(text.encode(errors="replace"))
