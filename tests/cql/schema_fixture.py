@@ -1,5 +1,6 @@
 """A catalog that runs DDL and DESCRIBE, with no node around it."""
 
+from itertools import count
 from uuid import UUID
 
 from ringlab.cql.ddl import parse_ddl
@@ -17,11 +18,12 @@ ENDPOINTS = [
 ]
 RING = Ring(endpoint.member for endpoint in ENDPOINTS)
 KEYSPACE = "CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}"
+_AUTHORS = count()
 
 
 class Lab(Catalog):
     def __init__(self, *statements):
-        super().__init__()
+        super().__init__(f"author{next(_AUTHORS)}")
         for statement in statements:
             self.run(statement)
 

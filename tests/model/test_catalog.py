@@ -1,11 +1,13 @@
+import re
 from contextlib import suppress
 from random import Random
 
 import pytest
 from msgspec import DecodeError
 
-from ringlab.model.catalog import Entry, changes
+from ringlab.model.definitions import Entry
 from ringlab.model.errors import AlreadyExists, InvalidRequest
+from ringlab.model.schema_changes import changes
 from tests.cql.schema_fixture import KEYSPACE, Lab
 
 TABLE = "CREATE TABLE t (k int PRIMARY KEY, v int)"
@@ -68,8 +70,14 @@ def test_the_same_create_on_two_nodes_makes_one_table():
     assert b.table().id == table.id
 
 
+def agreed(*setup):
+    a, b = Lab(KEYSPACE, *setup), Lab()
+    exchange(a, b)
+    return a, b
+
+
 def raced(setup, first, second):
-    a, b = Lab(KEYSPACE, *setup), Lab(KEYSPACE, *setup)
+    a, b = agreed(*setup)
     a.run(first, at=10)
     b.run(second, at=20)
     exchange(a, b)
@@ -180,19 +188,67 @@ def test_a_declared_id_is_shown_but_holds_no_old_data():
 
 
 def test_a_later_alter_does_not_undo_a_drop():
-    a, b = Lab(KEYSPACE, TABLE), Lab(KEYSPACE, TABLE)
+    a, b = agreed(TABLE)
     a.run("DROP TABLE t", at=10)
     b.run("ALTER TABLE t WITH comment = 'late'", at=20)
     exchange(a, b)
     assert not b.schema.user_tables
 
 
-def test_a_create_by_a_node_that_missed_a_drop_loses_to_it():
-    a, b = Lab(KEYSPACE, TABLE, "DROP KEYSPACE ks"), Lab()
-    b.run(KEYSPACE, at=99)
+def test_a_drop_spares_a_create_that_its_node_had_not_heard_of():
+    a, b = Lab(KEYSPACE, TABLE, INDEX, "DROP KEYSPACE ks"), Lab(KEYSPACE, TABLE)
+    table = b.table()
     exchange(a, b)
-    assert "ks" not in a.schema.keyspaces
-    assert "ks" not in b.schema.keyspaces
+    assert (a.table().id, a.table().indexes) == (table.id, ())
+
+
+@pytest.mark.parametrize("dropped", ["winner", "loser"])
+def test_two_tables_of_one_name_both_stay_and_are_dropped_apart(dropped):
+    lab = raced([], TABLE, "CREATE TABLE t (k text PRIMARY KEY)")
+    tables = dict(zip(["winner", "loser"], lab.schema.user_tables.values(), strict=True))
+    assert (tables["winner"].name, list(tables["winner"].columns)) == ("t", ["k", "v"])
+    assert re.fullmatch("t_conflict_[0-9a-f]{8}", tables["loser"].name)
+    lab.run(f"DROP TABLE {tables.pop(dropped).name}")
+    [left] = tables.values()
+    assert list(lab.schema.user_tables.values()) == [left]
+    lab.run("CREATE TABLE IF NOT EXISTS t (other int PRIMARY KEY)")
+    assert lab.table(left.name) is left
+
+
+def test_two_types_of_one_name_each_stay_with_their_table():
+    a, b = agreed()
+    for lab, field in (a, "x"), (b, "y"):
+        lab.run(f"CREATE TYPE u ({field} int)")
+        lab.run(f"CREATE TABLE {field} (k int PRIMARY KEY, u frozen<u>)")
+    exchange(a, b)
+    types = a.schema.keyspaces["ks"].types
+    used = [types[a.table(name).columns["u"].type.type_name] for name in "xy"]
+    assert [list(type.fields) for type in used] == [["x"], ["y"]]
+
+
+def test_an_index_follows_a_column_that_lost_its_name():
+    a, b = agreed(TABLE)
+    a.run("ALTER TABLE t ADD x int", at=10)
+    b.run("ALTER TABLE t ADD x set<int>", at=20)
+    b.run("CREATE INDEX i ON t (x)", at=21)
+    exchange(a, b)
+    [index] = a.table().indexes
+    assert a.table().columns[index.column].type.name == "set<int>"
+    assert a.table().columns["x"].type.name == "int"
+
+
+def test_a_table_stays_while_a_new_field_waits_for_its_type():
+    a, b = agreed("CREATE TYPE a (x int)", "CREATE TABLE t (k int PRIMARY KEY, v frozen<a>)")
+    a.run("CREATE TYPE b (y int)")
+    b.merge(a.propose("ALTER TYPE a ADD b frozen<b>")[0])
+    assert list(b.table().columns["v"].type.fields) == ["x"]
+    b.merge(a.entries())
+    assert list(b.table().columns["v"].type.fields) == ["x", "b"]
+
+
+def test_making_and_dropping_one_name_again_and_again_adds_no_entries():
+    lab = Lab(KEYSPACE, *[TABLE, "DROP TABLE t"] * 20)
+    assert len(lab.entries()) == 2
 
 
 def test_an_entry_waits_for_its_parent():

@@ -196,3 +196,29 @@ def test_large_rows_travel_a_few_at_a_time():
     with cluster.events() as events:
         assert cluster.repair().partitions == 20
     assert max(event.details["size"] for event in of_kind(events, "sent")) < 1_000_000
+
+
+@pytest.mark.parametrize("stale", ["n1", "n2", "n3"])
+@pytest.mark.parametrize("one_has_compacted", [False, True])
+def test_a_tombstone_past_gc_grace_reaches_the_replica_that_missed_it(stale, one_has_compacted):
+    cluster = launch(table="(k int PRIMARY KEY)")
+    for key in range(10):
+        cluster.execute("INSERT INTO t (k) VALUES (?)", [key], consistency="ALL")
+    with without(cluster, stale):
+        cluster.execute("DELETE FROM t WHERE k IN ?", [list(range(10))], consistency="QUORUM")
+    cluster.advance("11d")
+    if one_has_compacted:
+        cluster.compact(node=next(node for node in cluster.nodes if node != stale))
+    cluster.repair()
+    assert [held_by(cluster, node, "SELECT * FROM t") for node in cluster.nodes] == [[], [], []]
+
+
+def test_a_repair_just_after_a_partition_covers_a_table_that_one_node_has_yet_to_hear_of():
+    cluster = launch()
+    cluster.partition("n3")
+    cluster.execute("CREATE TABLE u (k int PRIMARY KEY)")
+    for key in range(20):
+        cluster.execute("INSERT INTO u (k) VALUES (?)", [key], consistency="QUORUM")
+    cluster.heal()
+    cluster.repair(node="n3")
+    assert held_by(cluster, "n3", "SELECT count(*) FROM u") == [(20,)]

@@ -362,3 +362,68 @@ def test_a_progress_function_may_give_commands():
     with pytest.raises(ClusterError, match="n5"):
         cluster.add(progress=lambda *_: cluster.is_running("n5") and cluster.kill("n5"))
     assert cluster.nodes == ["n1", "n2", "n3", "n4"]
+
+
+@pytest.mark.parametrize("command", [("add",), ("replace", "n2"), ("remove", "n2"), ("cleanup",)])
+def test_nothing_moves_while_only_dead_nodes_know_the_tables(command):
+    cluster = filled(2)
+    cluster.stop("n2,n3,n4")
+    cluster.disk("n1", wipe=True)
+    with pytest.raises(ClusterError, match=r"cannot get the schema about ks\.t"):
+        getattr(cluster, command[0])(*command[1:])
+    cluster.heal()
+    cluster.settle()
+    assert cluster.nodes == ["n1", "n2", "n3", "n4"]
+    assert len(values(cluster, "ALL")) == len(KEYS)
+
+
+def test_a_joiner_whose_sources_die_as_it_starts_does_not_join():
+    cluster = filled(1)
+    cluster.later(0, lambda: cluster.kill("n1,n2,n3,n4"))
+    with pytest.raises(ClusterError):
+        cluster.add()
+    cluster.heal()
+    cluster.cleanup()
+    assert len(values(cluster)) == len(KEYS)
+
+
+def test_a_node_that_missed_a_raised_factor_does_not_clean_up_by_the_old_one():
+    cluster = filled(1)
+    cluster.link("all", "n4", kind="schema", loss=1)
+    cluster.execute(
+        "ALTER KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 4}"
+    )
+    with pytest.raises(ClusterError, match="n4 cannot get the schema"):
+        cluster.cleanup(node="n4")
+
+
+@pytest.mark.parametrize("command", ["remove", "replace"])
+def test_two_dead_nodes_of_five_can_both_go(command):
+    cluster = filled(3, nodes=5)
+    cluster.kill("n4", "n5")
+    cluster.sleep(60)
+    first, second = (getattr(cluster, command)(node) for node in ("n4", "n5"))
+    assert (first.to_repair, second.to_repair) == (("n5",) if command == "remove" else (), ())
+    assert is_complete(cluster)
+
+
+def test_a_range_with_no_live_replica_is_given_up_only_by_force():
+    cluster = filled(2, nodes=5)
+    cluster.stop("n4", "n5")
+    with pytest.raises(ClusterError, match="needs data from n5"):
+        cluster.remove("n4")
+    assert cluster.remove("n4", force=True).streamed.orphaned_ranges > 0
+    cluster.start("n5")
+    cluster.repair()
+    assert len(values(cluster)) == len(KEYS) and is_complete(cluster)
+
+
+def test_a_joiner_gets_the_tombstones_that_are_past_gc_grace():
+    cluster = filled(2, nodes=2)
+    with without(cluster, "n2"):
+        cluster.execute("DELETE FROM t WHERE k = 1", consistency="ONE")
+    cluster.advance("11d")
+    cluster.add(tokens=[0])
+    cluster.decommission("n1")
+    cluster.repair()
+    assert 1 not in values(cluster, "ALL")

@@ -9,7 +9,7 @@ from ringlab.host.clock import Clock
 from ringlab.host.files import FileDisk
 from ringlab.host.host import Host
 from ringlab.storage.errors import CorruptionError, FormatError, UnknownTable
-from ringlab.storage.header import header
+from ringlab.storage.header import FORMAT_VERSION, header
 from ringlab.storage.store import Store
 from tests.storage.rig import OTHER, TABLE, Rig, delete, insert, key, with_options
 
@@ -113,12 +113,12 @@ def test_a_truncation_is_durable_and_remembered():
     rig.write(insert(2), table=OTHER)  # Keeps the segment, and so the truncated write, on disk.
     assert rig.store.truncated_at(TABLE.id) == 0
     started = rig.host.clock.now_us()
-    rig.run(rig.store.truncate(TABLE.id))
+    rig.run(rig.store.truncate(TABLE.id, started))
     rig.write(insert(3))
     rig.flush()
     rig.restart(power_cut=True)
     assert rig.rows() == [(3, 0, 0)] and rig.rows(table=OTHER) == [(2, 0, 0)]
-    assert started <= rig.store.truncated_at(TABLE.id) <= rig.host.clock.now_us()
+    assert rig.store.truncated_at(TABLE.id) == started
 
 
 @pytest.mark.parametrize("microseconds", [0, 100, 300, 500, 700])
@@ -128,7 +128,7 @@ def test_a_table_dropped_during_its_upkeep_leaves_no_file(microseconds):
     rig.flush()
     rig.write(insert(2))
     jobs = [rig.host.spawn(job([TABLE.id])) for job in (rig.store.flush, rig.store.compact)]
-    jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id)))
+    jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id, 1)))
     rig.wait(microseconds / 1e6)
     in_flight = rig.send(insert(3))
     rig.alter(OTHER)
@@ -267,9 +267,9 @@ def test_a_newer_format_is_refused_and_left_alone(part, magic):
     rig.write(insert(2))
     (name,) = rig.files(part)
     rig.disk.truncate(name, 0)
-    rig.disk.append(name, header(magic, 2) + b"from a later ringlab")
+    rig.disk.append(name, header(magic, FORMAT_VERSION + 1) + b"from a later ringlab")
     before = {name: rig.disk.read(name) for name in rig.disk.names()}
-    with pytest.raises(FormatError, match="format version 2"):
+    with pytest.raises(FormatError, match=f"format version {FORMAT_VERSION + 1}"):
         rig.restart()
     assert {name: rig.disk.read(name) for name in rig.disk.names()} == before
 

@@ -4,7 +4,7 @@ from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import SimulatedHost
 from ringlab.sim.loop import VirtualLoop
 from ringlab.storage.errors import CorruptionError, FormatError
-from ringlab.storage.header import header
+from ringlab.storage.header import FORMAT_VERSION, header
 from ringlab.storage.log import RecordLog
 
 RECORDS = [b"first", b"", b"third record"]
@@ -74,7 +74,8 @@ def test_damage_at_any_byte_before_the_last_record_is_reported(host):
 
 
 @pytest.mark.parametrize(
-    ("data", "error"), [(header(b"RLOG", 2) + b"new", FormatError), (b"someone's notes", CorruptionError)]
+    ("data", "error"),
+    [(header(b"RLOG", FORMAT_VERSION + 1) + b"new", FormatError), (b"someone's notes", CorruptionError)],
 )
 def test_a_file_that_cannot_be_read_is_left_alone(host, data, error):
     host.disk.append("log", data)

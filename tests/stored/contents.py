@@ -69,6 +69,10 @@ SECOND = [
     "ALTER TABLE both.kinds DROP gone",
     "ALTER TABLE both.kinds ADD gone text",
     "DROP TABLE both.dropped",
+    "CREATE TYPE both.extra (a int)",
+    "ALTER TYPE both.extra ADD b int",
+    "ALTER TABLE both.wide ADD extra frozen<extra> static",
+    "UPDATE both.wide USING TIMESTAMP 2 SET extra = {b: 2} WHERE k = 'long' AND j = 1",
 ]
 # Left in the commit log.
 THIRD = [
@@ -120,3 +124,10 @@ ANSWERS = {
         ("wide", ""),
     ],
 }
+# Only the folders of these versions and later hold the data for these.
+ANSWERS_SINCE = {2: {"SELECT extra FROM both.wide WHERE k = 'long' AND j = 1 LIMIT 1": [((None, 2),)]}}
+
+
+def answers(version):
+    later = [each for since, each in ANSWERS_SINCE.items() if since <= version]
+    return [pair for each in (ANSWERS, *later) for pair in each.items()]

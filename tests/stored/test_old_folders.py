@@ -8,10 +8,11 @@ from cassandra import ConsistencyLevel
 import ringlab
 from ringlab.storage.header import FORMAT_VERSION
 from tests.stored import contents
-from tests.stored.folders import CURRENT, FOLDERS, copy, files_in
+from tests.stored.folders import CURRENT, FOLDERS, copy, disk_of, files_in
 from tests.stored.write import statement, wait_for
 
-KINDS = "schema", "commitlog-*", "*.manifest", "*.db", "hints-*", "batchlog", "counter-id"
+# The nodes were killed, and only a clean stop leaves the file `counter-id`.
+KINDS = "schema", "commitlog-*", "*.manifest", "*.db", "hints-*", "batchlog"
 
 
 def test_this_version_has_a_folder_with_every_kind_of_file():
@@ -42,7 +43,7 @@ def test_real_nodes_open_it_and_serve_every_value(folder, tmp_path):
             cluster.disconnect()
             cluster.stop(other)
             session = cluster.connect(node=node)
-            for cql, rows in contents.ANSWERS.items():
+            for cql, rows in contents.answers(int(folder.name.removeprefix("format-"))):
                 assert ask(cql) == rows, f"{node}: {cql}"
             [(left,)] = ask("SELECT ttl(t) FROM both.kinds WHERE k = 2")
             assert time.time() + left == pytest.approx(
@@ -55,3 +56,12 @@ def test_real_nodes_open_it_and_serve_every_value(folder, tmp_path):
         cluster.compact()
         assert ask("SELECT n FROM both.counts", ConsistencyLevel.ALL) == [(14,)]
         assert not [line for line in cluster.logs("all") if " ERROR " in line]
+
+
+def test_a_node_of_format_1_that_an_insert_under_a_vector_index_stopped_for_good_opens_with_that_row():
+    cluster = ringlab.Simulation(nodes=1)
+    cluster.down(wipe=True)
+    for name, content in files_in(CURRENT.with_name("unapplied-write")).items():
+        disk_of(cluster, "n1").append(name, content)
+    cluster.up()
+    assert cluster.execute("SELECT id, look FROM ks.pics WHERE tag = 'plum'") == [(1, [1.0, 0.5])]

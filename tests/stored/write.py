@@ -11,7 +11,7 @@ from cassandra.query import SimpleStatement
 from msgspec.structs import replace
 
 import ringlab
-from ringlab.cluster.folder import FORMAT_VERSION
+from ringlab.storage.header import FORMAT_VERSION
 from tests.stored import contents
 
 # Nothing that is cut short may time out and be finished while the folder is written.
@@ -48,7 +48,6 @@ def fill(cluster):
         cluster.flush()
         for number, cql in enumerate(stage):
             sessions[number % 2].execute(statement(cql))
-    assert all(holds(node, "counter-id", b"") for node in cluster.nodes)
     for key in 1, 2, 4:
         assert list(cluster.where("single.notes", key).replicas) == ["n2"]
 

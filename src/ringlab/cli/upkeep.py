@@ -87,10 +87,16 @@ def decommission(
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("remove n2"))
-def remove(node: Node, json: Json = False) -> None:
+def remove(
+    node: Node,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if a range has no replica that is up.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """Take a dead node off the ring, and restore its replicas from the survivors."""
     with _bars("streaming") as progress:
-        change = Cluster.attach().remove(node, progress=progress)
+        change = Cluster.attach().remove(node, force=force, progress=progress)
     _report(change, json)
 
 
@@ -111,7 +117,9 @@ def _report(change: Change, json: bool) -> None:
     )
     print(*news, _summary(change.streamed))
     if change.streamed.orphaned_ranges:
-        print(f"{change.streamed.orphaned_ranges} ranges are lost: {change.left} was their only replica.")
+        print(f"{change.streamed.orphaned_ranges} ranges are lost: they had no other live replica.")
+    if change.to_repair:
+        print(f"Down, and so without their new ranges until `ringlab repair`: {', '.join(change.to_repair)}.")
 
 
 def _summary(streamed: Streamed) -> str:

@@ -16,7 +16,8 @@ from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults import CLIENT, Faults
 from ringlab.host.quantities import Duration
-from ringlab.model.catalog import Catalog, Entry
+from ringlab.model.catalog import Catalog
+from ringlab.model.definitions import Entry
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.literals import printable
@@ -113,6 +114,10 @@ class Backend(Checked, ABC):
         self, node: str, method: str, request: Message, timeout: float | None, report: OnProgress | None
     ) -> Any:
         """A call of the Admin service. Raises RequestError, or ConnectionError if there is no answer."""
+
+    def _schema_file(self, node: str) -> bytes | None:
+        """The schema file of a node that is not awake: empty if it has none, and None if out of reach."""
+        return None
 
     def _pid(self, node: str) -> int | None:
         return None

@@ -20,11 +20,11 @@ from ringlab.host.tls import Tls
 from ringlab.model.credentials import Credentials
 from ringlab.model.membership import Membership
 from ringlab.storage.errors import FormatError
+from ringlab.storage.header import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from ringlab.rpc.grpc_server import Access
 
-FORMAT_VERSION = 1
 NODE_NAME = r"n[1-9][0-9]{0,3}"
 USERNAME = "cassandra"
 

@@ -9,12 +9,13 @@ from typing import Any
 
 from ringlab.cluster import addresses
 from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.folder import FORMAT_VERSION, ClusterFolder, Manifest
+from ringlab.cluster.folder import ClusterFolder, Manifest
 from ringlab.cluster.launcher import Launcher
 from ringlab.cluster.spec import ClusterSpec, describe
 from ringlab.cluster.watchdog import Watchdog
 from ringlab.host.faults import Faults
 from ringlab.model.membership import Membership
+from ringlab.storage.header import FORMAT_VERSION
 
 MAX_PROCESSES = 100
 TOO_MANY = f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation runs more"

@@ -16,6 +16,7 @@ from ringlab.cluster.real import RealCluster, Tail
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.model.endpoint import Endpoint
 from ringlab.ring.topology import Member
+from ringlab.storage.schema_file import SCHEMA_FILE
 
 
 class Cluster(RealCluster):
@@ -139,6 +140,11 @@ class Cluster(RealCluster):
         with suppress(FileNotFoundError):
             return self.folder.node(node).log.read_text(errors="replace").splitlines()
         return []
+
+    def _schema_file(self, node: str) -> bytes:
+        with suppress(FileNotFoundError):
+            return (self.folder.node(node).data / SCHEMA_FILE).read_bytes()
+        return b""
 
     def _tally(self, node: str) -> dict[str, int]:
         return self.folder.node(node).tally()

@@ -11,7 +11,6 @@ down learns of it when it starts.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ringlab.cluster.backend import QUICK
 from ringlab.cluster.errors import ClusterError, UsageError
 from ringlab.cluster.spec import MAX_NUM_TOKENS
 from ringlab.cluster.spec_tokens import with_tokens
@@ -20,7 +19,7 @@ from ringlab.cluster.upkeep import Progress, Streamed, UpkeepCommands
 from ringlab.model.membership import Membership
 from ringlab.model.schema import Schema
 from ringlab.node.topology import Topology
-from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
+from ringlab.ring.replication import NetworkTopologyStrategy
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 from ringlab.ring.topology import Member
 from ringlab.rpc import admin_pb2 as admin
@@ -33,6 +32,7 @@ class Change:
     joined: str | None
     left: str | None
     streamed: Streamed
+    to_repair: tuple[str, ...] = ()  # Nodes that were down when they took over ranges, and so lack that data.
 
 
 class ResizingCommands(UpkeepCommands):
@@ -59,10 +59,13 @@ class ResizingCommands(UpkeepCommands):
                 self._require_enough_nodes(change)
             return self._carry_out(change, progress)
 
-    def remove(self, node: str, *, progress: Progress | None = None) -> Change:
-        """Take a dead node off the ring. Its heirs stream from the surviving replicas."""
+    def remove(self, node: str, *, force: bool = False, progress: Progress | None = None) -> Change:
+        """Take a dead node off the ring. Its heirs stream from the replicas that are up.
+
+        With `force`, it goes ahead even if all the other replicas of some range are down.
+        """
         with self._sole_change():
-            return self._carry_out(self._leaving(node, dead=True), progress, dead=True)
+            return self._carry_out(self._leaving(node, dead=True), progress, dead=True, force=force)
 
     def replace(self, node: str, *, progress: Progress | None = None) -> Change:
         """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
@@ -98,7 +101,7 @@ class ResizingCommands(UpkeepCommands):
 
     def _require_enough_nodes(self, change: Membership) -> None:
         datacenter = self.endpoints[str(change.leaving)].member.datacenter
-        for keyspace in self.schema().user_keyspaces:
+        for keyspace in self._whole_schema().user_keyspaces:
             by_datacenter = isinstance(keyspace.strategy, NetworkTopologyStrategy)
             left = sum(
                 not by_datacenter or e.member.datacenter == datacenter for e in change.after().endpoints
@@ -109,52 +112,43 @@ class ResizingCommands(UpkeepCommands):
                     "lower its replication factor, or force it"
                 )
 
-    def _carry_out(self, change: Membership, progress: Progress | None, dead: bool = False) -> Change:
+    def _carry_out(
+        self, change: Membership, progress: Progress | None, dead: bool = False, force: bool = False
+    ) -> Change:
         self._require_awake(self._awake() or self.nodes)
         self._require_awake(filter(self.is_running, self.nodes), "must hear of the change")
-        heirs = self._heirs(change)
-        self._require_awake([heir for heir in heirs if heir != change.joining], "must take over some ranges")
+        gone = change.leaving if dead else None
+        heirs = [change.joining] if change.joining else _heirs(change, self._whole_schema(gone))
+        absent = tuple(heir for heir in heirs if heir != change.joining and not self.is_running(heir))
+        if not dead:  # Otherwise two dead nodes would each keep the other from being removed.
+            self._require_awake(absent, "must take over some ranges")
+        # Any node that runs may be an heir, since a keyspace may be created meanwhile.
+        fetching = heirs if change.joining else [node for node in self._awake() if node != change.leaving]
         try:
             self._publish(change)
             if change.joining:
                 self._start([change.joining])
-            if self.schema().user_tables:
+            if self._whole_schema(gone).user_tables:
                 # By then, any write begun before the news has been acknowledged or has failed.
                 self.sleep(self.spec.settings.write_request_timeout)
-            self._await_schema(heirs)
-            request = admin.FetchPendingRequest(dead=change.leaving if dead else None)
-            streamed = self._stream(heirs, "fetch_pending", request, progress)
+            self._await_schema(fetching, gone)
+            request = admin.FetchPendingRequest(dead=gone, force=force)
+            streamed = self._stream(fetching, "fetch_pending", request, progress)
             if change.leaving and not dead:
                 self._ask(change.leaving, "hand_over_hints", admin.Nothing(), _HAND_OVER_TIMEOUT)
             self._publish(replace(change, streamed=True))
         finally:
             self._settled()
-        return Change(change.joining, change.leaving, streamed)
-
-    def _heirs(self, change: Membership) -> list[str]:
-        if change.joining:
-            return [change.joining]
-        topology = Topology(change.endpoints[0], change)
-        strategies = {keyspace.strategy for keyspace in self.schema().user_keyspaces if keyspace.strategy}
-        moves = (move for strategy in strategies for move in topology.moves(strategy))
-        heirs = {name for _, now, after in moves for name in after if name not in now}
-        # Any node that runs, too: a keyspace may be created meanwhile.
-        return [
-            node for node in self.nodes if node != change.leaving and (node in heirs or self.is_running(node))
-        ]
-
-    def _await_schema(self, nodes: list[str]) -> None:
-        """A node that does not know of a table, or of how it is replicated, would not stream it."""
-        for _ in range(int(QUICK * 10)):
-            wanted = _layout(self.schema())
-            if not (nodes := [node for node in nodes if _layout(self.schema([node])) != wanted]):
-                return
-            self.sleep(0.1)
-        raise ClusterError(f"{nodes[0]} cannot get the schema from the other nodes; see `ringlab faults`")
+        return Change(change.joining, change.leaving, streamed, absent)
 
 
-def _layout(schema: Schema) -> dict[bytes, Strategy | None]:
-    return {table.id: schema.keyspaces[table.keyspace].strategy for table in schema.user_tables.values()}
+def _heirs(change: Membership, schema: Schema) -> list[str]:
+    """The nodes that gain ranges."""
+    topology = Topology(change.endpoints[0], change)
+    strategies = {keyspace.strategy for keyspace in schema.user_keyspaces if keyspace.strategy}
+    moves = (move for strategy in strategies for move in topology.moves(strategy))
+    heirs = {name for _, now, after in moves for name in after if name not in now}
+    return [endpoint.name for endpoint in change.endpoints if endpoint.name in heirs]
 
 
 def next_name(membership: Membership) -> str:

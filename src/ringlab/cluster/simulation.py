@@ -35,6 +35,7 @@ from ringlab.sim.host import EPOCH_US
 from ringlab.sim.loop import VirtualLoop
 from ringlab.sim.network import LATENCY, Network
 from ringlab.storage.errors import StorageError
+from ringlab.storage.schema_file import SCHEMA_FILE
 
 _STORAGE_PORT = 7000
 _SETTLE = 0.01  # A command takes this long, in which the messages that it caused arrive.
@@ -214,6 +215,10 @@ class Simulation(Controls):
 
     def _log(self, node: str) -> list[str]:
         return self._machines[node].lines
+
+    def _schema_file(self, node: str) -> bytes:
+        disk = self._machines[node].disk
+        return disk.read(SCHEMA_FILE) if SCHEMA_FILE in disk.names() else b""
 
     def _faults(self) -> Faults:
         return self._standing

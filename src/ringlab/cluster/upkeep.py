@@ -7,8 +7,9 @@ from functools import partial
 from google.protobuf.message import Message
 from msgspec import json
 
-from ringlab.cluster.backend import QUICK, Backend, Targets, text_of
+from ringlab.cluster.backend import QUICK, Targets, text_of
 from ringlab.cluster.errors import ClusterError
+from ringlab.cluster.schema_agreement import SchemaAgreement
 from ringlab.model.membership import Membership
 from ringlab.rpc import admin_pb2 as admin
 
@@ -23,23 +24,24 @@ class Streamed:
     partitions: int = 0  # A wide one counts once for each piece.
     bytes: int = 0
     corrupt_blocks: int = 0  # Dropped before a repair.
-    orphaned_ranges: int = 0  # Lost with a dead node, which was their only replica.
+    orphaned_ranges: int = 0  # Those of a dead node that no live replica could supply.
 
 
-class UpkeepCommands(Backend):
+class UpkeepCommands(SchemaAgreement):
     """`tables` is a keyspace, KEYSPACE.TABLE, or nothing for all. `node` defaults to all that can answer."""
 
     def flush(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
         """Write memtables to SSTables."""
-        return self._on_nodes("flush", tables, node)
+        return self._on_nodes("flush", tables, self._targeted(node))
 
     def compact(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
         """Flush, merge each table's SSTables into one, and purge the tombstones past gc_grace."""
-        return self._on_nodes("compact", tables, node)
+        return self._on_nodes("compact", tables, self._targeted(node))
 
     def cleanup(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
         """Drop the data that a node no longer replicates."""
-        return self._on_nodes("cleanup", tables, node)
+        self._await_schema(nodes := self._targeted(node))
+        return self._on_nodes("cleanup", tables, nodes)
 
     def repair(
         self, tables: str | None = None, *, node: Targets | None = None, progress: Progress | None = None
@@ -48,6 +50,7 @@ class UpkeepCommands(Backend):
         self.settle_topology()
         nodes = self.nodes if node is None else self._named(node)
         self._require_awake(nodes, "repair needs it")
+        self._await_schema(nodes)
         scope = admin.Tables(name=text_of(tables or ""))
         lost = {name: self._ask(name, "scrub", scope).blocks for name in self._awake()}
         scrubbed = [name for name, blocks in lost.items() if blocks]
@@ -71,9 +74,12 @@ class UpkeepCommands(Backend):
             with self._sole_change():
                 self._settled()
 
-    def _on_nodes(self, method: str, tables: str | None, targets: Targets | None) -> list[str]:
+    def _targeted(self, targets: Targets | None) -> list[str]:
         nodes = (self._awake() or self.nodes) if targets is None else self._named(targets)
         self._require_awake(nodes)
+        return nodes
+
+    def _on_nodes(self, method: str, tables: str | None, nodes: list[str]) -> list[str]:
         for node in nodes:
             self._ask(node, method, admin.Tables(name=text_of(tables or "")))
         return nodes

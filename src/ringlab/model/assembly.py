@@ -2,16 +2,19 @@
 
 Entries may be missing, or made by nodes that did not know of each other's. The result is always a schema
 that works, and the same on all nodes with the same entries: what needs a type that has yet to arrive waits
-for it, and a name that was given twice gains an underscore.
+for it, and a key column or a field whose name was given twice gains an underscore.
 """
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from msgspec import structs
 
+from ringlab.model.conflicts import DROPPED_COLUMN
 from ringlab.model.definitions import (
     AddedField,
     Alteration,
@@ -31,9 +34,9 @@ from ringlab.model.types import BLOB, CqlType, UserType
 Child = TypeVar("Child", bound=Definition)
 
 
-def key_label(column: Column) -> str:
-    """What a key column's new name is filed under."""
-    return f"{column.kind} {column.position}"
+def column_label(column: Column) -> str:
+    """What a column is known by, whatever its name becomes. A key column's new name is filed under it."""
+    return f"{column.kind} {column.position}" if column.position >= 0 else f"cells {column.cell_name}"
 
 
 def field_label(position: int, name: str) -> str:
@@ -47,6 +50,10 @@ class Assembly:
         self._id = id
         self._children = children
         self._types: dict[bytes, UserType] = {}
+
+    @cached_property
+    def _type_names(self) -> dict[bytes, str]:
+        return {child.type_id: name for name, child in self._children_of(self._id, TypeName)}
 
     def keyspace(
         self, definition: KeyspaceDefinition, old: Keyspace | None, touched: Collection[Slot]
@@ -79,7 +86,12 @@ class Assembly:
 
     def _children_of(self, parent: bytes, kind: type[Child]) -> list[tuple[str, Child]]:
         children = self._children.get(parent, {})
-        return sorted((slot.name, child) for slot, child in children.items() if isinstance(child, kind))
+        found = [
+            (slot.name, child)
+            for slot, child in children.items()
+            if slot.kind == kind.kind and isinstance(child, kind)
+        ]
+        return sorted(found, key=itemgetter(0))
 
     def _alterations(self, parent: bytes) -> dict[str, Any]:
         return {name: child.value for name, child in self._children_of(parent, Alteration)}
@@ -88,9 +100,9 @@ class Assembly:
 
     def _named_types(self) -> dict[str, UserType]:
         types = {}
-        for name, child in self._children_of(self._id, TypeName):
+        for id, name in self._type_names.items():
             with suppress(LookupError):
-                types[name] = self._user_type(child.type_id)
+                types[name] = self._user_type(id)
         return types
 
     def _type_definition(self, id: bytes) -> TypeDefinition:
@@ -114,10 +126,16 @@ class Assembly:
             fields: dict[str, CqlType] = {}
             for label, (name, reference) in self._fields(id).items():
                 # Two types that were added to each other at once cannot both contain the other.
-                circular = len(fields) >= len(definition.fields) and self._leads_to(reference, id)
-                type = BLOB if circular else reference.resolve(self._user_type)
+                is_added = len(fields) >= len(definition.fields)
+                try:
+                    circular = is_added and self._leads_to(reference, id)
+                    type = BLOB if circular else reference.resolve(self._user_type)
+                except LookupError:
+                    if is_added:  # Only the field waits. The tables that use the type must not vanish.
+                        break
+                    raise
                 fields[_unused(new_names.get(label, name), fields)] = type
-            self._types[id] = UserType(self._name, definition.name, fields, id=id)
+            self._types[id] = UserType(self._name, self._type_names.get(id, definition.name), fields, id=id)
         return self._types[id]
 
     def _leads_to(self, reference: TypeReference, id: bytes) -> bool:
@@ -140,16 +158,16 @@ class Assembly:
 
     def _columns(self, definition: TableDefinition) -> dict[str, Column]:
         first = [column.resolve(self._user_type) for column in definition.columns]
-        columns = {column.name: column for column in first if column.position < 0}
+        dropped = {each.column.cell_name for each in self._dropped_columns(definition.id)}
+        columns = {each.name: each for each in first if each.position < 0 and each.name not in dropped}
         for name, change in self._children_of(definition.id, ColumnChange):
-            columns.pop(name, None)
             if change.column:
                 with suppress(LookupError):
-                    columns[name] = change.column.resolve(self._user_type)
+                    columns[name] = replace(change.column.resolve(self._user_type), name=name)
         new_names = self._alterations(definition.id)
         for column in first:
             if column.position >= 0:
-                name = _unused(new_names.get(key_label(column), column.name), columns)
+                name = _unused(new_names.get(column_label(column), column.name), columns)
                 columns[name] = replace(column, name=name)
         return in_select_order(columns.values())
 
@@ -159,19 +177,26 @@ class Assembly:
         options = replace(
             definition.options, **{k: v for k, v in self._alterations(id).items() if k in known}
         )
-        dropped = tuple(
-            DroppedColumn(change.dropped[0].resolve(self._user_type), change.dropped[1])
-            for _, change in self._children_of(id, ColumnChange)
-            if change.dropped
-        )
-        indexes = tuple(self._indexes(id, columns))
+        indexes, dropped = tuple(self._indexes(id, columns)), self._dropped_columns(id)
         return Table(self._name, name, id, columns, options, indexes, definition.declared_id, dropped)
 
-    def _indexes(self, table_id: bytes, columns: Collection[str]) -> Iterator[Index]:
+    def _dropped_columns(self, table_id: bytes) -> tuple[DroppedColumn, ...]:
+        dropped = [
+            DroppedColumn(
+                change.dropped[0].resolve(self._user_type), change.dropped[1], change.using_timestamp
+            )
+            for slot, change in sorted(self._children.get(table_id, {}).items())
+            if slot.kind == DROPPED_COLUMN and isinstance(change, ColumnChange) and change.dropped
+        ]
+        return tuple(sorted(dropped, key=lambda each: (each.column.name, each.timestamp)))
+
+    def _indexes(self, table_id: bytes, columns: Mapping[str, Column]) -> Iterator[Index]:
+        names = {column_label(column): name for name, column in columns.items()}
         for name, index in self._children_of(table_id, IndexDefinition):
-            if index.column in columns:
+            column = names.get(index.column_label) if index.column_label else index.column
+            if column is not None and column in columns:
                 sai = bool(index.class_name)
-                yield Index(name, index.id, index.column, index.target, sai, index.options, index.class_name)
+                yield Index(name, index.id, column, index.target, sai, index.options, index.class_name)
 
 
 def _unused(name: str, taken: Collection[str]) -> str:

@@ -1,61 +1,54 @@
-"""The replicated schema: a last-write-wins map, so nodes that have seen the same entries agree.
+"""The replicated schema: a map of entries that merge in any order, so nodes with the same entries agree.
 
-Each keyspace, table, type and index is an entry, filed under its parent's *id*. A name that is dropped and
-created again gets a new id, and so none of the old children or data. An entry whose parent has not arrived
-is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP, and it
-has an entry for each column, field or option that it names, so two at once both take effect.
+Each keyspace, table, type, added column and index is an entry, filed under its parent's *id*. A name that is
+dropped and created again gets a new id, and so none of the old children or data. An entry whose parent has
+not arrived is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP, and
+it has an entry for each column, field or option that it names, so two at once both take effect.
+
+The key of a CREATE's entry also names its *author*, and a DROP removes only the entries that its node knows
+of. So no merge deletes what nobody dropped; `conflicts` decides which of two CREATEs keeps a name.
 
 Ids are not random: the same CREATE run at once on two nodes makes one table, which has the writes of both.
-A CREATE by a node that had missed news of the name loses to that news, so it cannot displace a table in use.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
+from itertools import count
 from typing import Final
 from uuid import UUID
 
-from msgspec import Struct
-
 from ringlab.model.assembly import Assembly
+from ringlab.model.conflicts import Version, identity, resolve
 from ringlab.model.definitions import (
     Alteration,
     Definition,
+    Displaced,
+    Entry,
     KeyspaceDefinition,
     KeyspaceOptions,
     Parent,
     Slot,
+    Truncation,
     decode,
     encode,
+    short_hash,
 )
-from ringlab.model.results import SchemaChange
 from ringlab.model.schema import Keyspace, Schema
 from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES, SYSTEM_TRACES
 
 ROOT: Final = b""  # The parent of every keyspace.
 
 
-class Entry(Struct, frozen=True):
-    key: str
-    timestamp: int  # Microseconds.
-    definition: bytes | None  # None: dropped.
-    # How many CREATEs and DROPs of this name its author knew of, this one included. Zero for an alteration.
-    generation: int = 0
-
-    def outranks(self, other: "Entry") -> bool:
-        return self._rank > other._rank
-
-    @property
-    def _rank(self) -> tuple[int, int, bool, bytes]:
-        """Of two ALTERs the later wins. Of two CREATEs the earlier: the other should have been refused."""
-        moment = -self.timestamp if self.generation else self.timestamp
-        return self.generation, moment, self.definition is None, self.definition or b""
-
-
 class Catalog:
-    def __init__(self) -> None:
+    """One node's entries, and the schema that they make. No two catalogs may write as the same `author`."""
+
+    def __init__(self, author: str = "") -> None:
+        self.author = author
         self._entries: dict[str, Entry] = {}
-        self._children: dict[bytes, dict[Slot, Definition]] = {}  # What is not dropped, by parent.
-        self._slots: dict[bytes, Slot] = {}  # Of the parents among those, by id.
+        self._versions: dict[bytes, dict[Slot, dict[str, Version]]] = {}  # By parent, slot and author.
+        self._children: dict[bytes, dict[Slot, Definition]] = {}  # By parent, once conflicts are resolved.
+        self._created_as: dict[Slot, Slot] = {}  # For each child that shows in another slot than its own.
+        self._slots: dict[bytes, Slot] = {}  # Of the children that are parents too, by id.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
         self.schema = Schema({**SYSTEM_KEYSPACES, SYSTEM_TRACES.name: SYSTEM_TRACES})
@@ -80,23 +73,32 @@ class Catalog:
         """Take in entries, and return those that won."""
         won = self.newer(entries)
         # Decoded first, so that a damaged entry changes nothing.
-        definitions = [
-            (entry, Slot.of(entry.key), None if entry.definition is None else decode(entry.definition))
+        decoded = [
+            (
+                *entry.parse_key(),
+                Version(entry, None if entry.definition is None else decode(entry.definition)),
+            )
             for entry in won
         ]
-        changed = []
-        for entry, slot, definition in definitions:
-            if loser := self._entries.get(entry.key):
+        before = {slot: resolve(slot, self._versions_of(slot)) for slot, _, _ in decoded}
+        for slot, author, version in decoded:
+            if loser := self._entries.get(version.entry.key):
                 self._digest ^= _fingerprint(loser)
-            self._digest ^= _fingerprint(entry)
-            self._entries[entry.key] = entry
-            if definition != self._definition(slot):
-                self._file(slot, definition)
-                changed.append(slot)
+            self._digest ^= _fingerprint(version.entry)
+            self._entries[version.entry.key] = version.entry
+            self._versions.setdefault(slot.parent, {}).setdefault(slot, {})[author] = version
         self.version = self._version()
-        if changed:
-            self._rebuild(changed)
+        self._rebuild([changed for slot, shown in before.items() for changed in self._refile(slot, shown)])
+        if truncations := [(slot, each) for slot, _, each in decoded if slot.kind == Truncation.kind]:
+            times = self.schema.truncations | {
+                slot.parent: each.entry.timestamp for slot, each in truncations
+            }
+            dropped = {slot.parent for slot, each in truncations if each.definition is None}
+            self.schema = Schema(self.schema.keyspaces, {id: times[id] for id in times if id not in dropped})
         return won
+
+    def children(self, parent: bytes) -> Iterable[Definition]:
+        return self._children.get(parent, {}).values()
 
     def assembly(self, keyspace: Keyspace) -> Assembly:
         return Assembly(keyspace.name, keyspace.id, self._children)
@@ -105,31 +107,82 @@ class Catalog:
 
     def new_id(self, kind: str, parent: bytes, name: str, layout: object = None) -> bytes:
         """The id for something about to be created. All that shapes its data belongs in `layout`."""
-        key = Slot(kind, parent, name).key
-        drop = self._entries.get(key)
-        return blake2b(encode((key, layout, drop.generation if drop else 0)), digest_size=16).digest()
+        slot = Slot(kind, parent, name)
+        history = sum(entry.generation for entry, _ in self._versions_of(slot).values())
+        return blake2b(encode((slot.key(), layout, history)), digest_size=16).digest()
 
     def defining(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
-        return [self._entry(Slot(definition.kind, parent, name), timestamp, encode(definition))]
+        slot = Slot(definition.kind, parent, name)
+        # An author may use its key again only after a DROP, or the entry would replace something that lives.
+        taken = {author for author, version in self._versions_of(slot).items() if version.definition}
+        author = next(each for number in count() if (each := f"{self.author}.{number}") not in taken)
+        return [self._entry(slot, author, timestamp, definition)]
+
+    def replacing(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
+        """The entry that takes the place of whatever was last filed under this name."""
+        return [self._entry(Slot(definition.kind, parent, name), "", timestamp, definition)]
 
     def altering(self, parent: bytes, values: Mapping[str, object], timestamp: int) -> list[Entry]:
-        slots = {Slot(Alteration.kind, parent, name): value for name, value in values.items()}
-        return [self._entry(slot, timestamp, encode(Alteration(value))) for slot, value in slots.items()]
+        return [
+            entry
+            for name, value in values.items()
+            for entry in self.replacing(parent, name, Alteration(value), timestamp)
+        ]
 
     def dropping(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
-        """With all below it, whose definitions need not be kept."""
-        slot = Slot(kind, parent, name)
-        entries = [self._entry(slot, timestamp, None)]
-        if isinstance(definition := self._definition(slot), Parent):
-            for child in sorted(self._children.get(definition.id, ())):
-                entries += self.dropping(*child, timestamp)
+        """The entries that drop what the schema shows under this name, and all below it."""
+        shown = Slot(kind, parent, name)
+        if (dropped := self._definition(shown)) is None:
+            return []
+        slot = self._created_as.get(shown, shown)
+        versions = self._versions_of(slot)
+        entries = [
+            self._entry(slot, author, timestamp, None)
+            for author, (_, definition) in sorted(versions.items())
+            if identity(definition) == identity(dropped)
+        ]
+        for other, definition in resolve(slot, versions).items():
+            if other.kind == kind and other not in (slot, shown):
+                loser = identity(definition)
+                entries.append(self._entry(slot, short_hash(loser), timestamp, Displaced(loser)))
+        return entries + self._dropping_children(dropped, timestamp)
+
+    def _dropping_children(self, parent: Definition, timestamp: int) -> list[Entry]:
+        if not isinstance(parent, Parent):
+            return []
+        entries = [
+            self._entry(slot, author, timestamp, None)
+            for slot, versions in sorted(self._versions.get(parent.id, {}).items())
+            for author, version in sorted(versions.items())
+            if version.definition
+        ]
+        for _, child in sorted(self._children.get(parent.id, {}).items()):
+            entries += self._dropping_children(child, timestamp)
         return entries
 
-    def _entry(self, slot: Slot, timestamp: int, definition: bytes | None) -> Entry:
+    def _entry(self, slot: Slot, author: str, timestamp: int, definition: Definition | None) -> Entry:
         # A change must outrank what it replaces, whatever the clocks say.
-        existing = self._entries.get(slot.key) or Entry(slot.key, 0, None)
-        generation = 0 if slot.kind == Alteration.kind else existing.generation + 1
-        return Entry(slot.key, max(timestamp, existing.timestamp + 1), definition, generation)
+        key = slot.key(author)
+        existing = self._entries.get(key) or Entry(key, 0, None)
+        generation = 0 if slot.kind in (Alteration.kind, Truncation.kind) else existing.generation + 1
+        encoded = None if definition is None else encode(definition)
+        return Entry(key, max(timestamp, existing.timestamp + 1), encoded, generation)
+
+    def _versions_of(self, slot: Slot) -> Mapping[str, Version]:
+        return self._versions.get(slot.parent, {}).get(slot, {})
+
+    def _refile(self, slot: Slot, before: Mapping[Slot, Definition]) -> list[Slot]:
+        """Show what a name's entries now make of it, and return the slots that changed."""
+        after = resolve(slot, self._versions_of(slot))
+        changed = [shown for shown in {**before, **after} if before.get(shown) != after.get(shown)]
+        for shown in changed:  # All are emptied first, because a table may be moving from one to another.
+            self._file(shown, None)
+            self._created_as.pop(shown, None)
+        for shown in filter(after.__contains__, changed):
+            self._file(shown, after[shown])
+            if shown != slot:
+                self._created_as[shown] = slot
+        return [] if slot.kind == Truncation.kind else changed
 
     def _version(self) -> UUID:
         return UUID(int=self._digest, version=3)
@@ -169,48 +222,9 @@ class Catalog:
             if isinstance(definition := self._definition(slot), KeyspaceDefinition):
                 assembly = Assembly(slot.name, definition.id, self._children)
                 keyspaces[slot.name] = assembly.keyspace(definition, old, children)
-        self.schema = Schema(dict(sorted(keyspaces.items())))
+        self.schema = Schema(dict(sorted(keyspaces.items())), self.schema.truncations)
 
 
 def _fingerprint(entry: Entry) -> int:
-    data = encode((entry.key, entry.timestamp, entry.definition, entry.generation))
+    data = encode((entry.key, entry.timestamp, entry.definition, entry.generation, entry.missed_by))
     return int.from_bytes(blake2b(data, digest_size=16).digest())
-
-
-def changes(before: Schema, after: Schema) -> list[SchemaChange]:
-    """The events that take a client from one snapshot to the other."""
-    return [
-        change
-        for name in sorted({*before.keyspaces, *after.keyspaces})
-        for change in _keyspace_changes(name, before.keyspaces.get(name), after.keyspaces.get(name))
-    ]
-
-
-def _keyspace_changes(name: str, old: Keyspace | None, new: Keyspace | None) -> Iterator[SchemaChange]:
-    if old is new:
-        return
-    if old is None or new is None or old.id != new.id:
-        if old is not None:
-            yield from (SchemaChange("DROPPED", name, table) for table in old.tables)
-            yield from (SchemaChange("DROPPED", name, type=type) for type in old.types)
-            yield SchemaChange("DROPPED", name)
-        if new is not None:
-            yield SchemaChange("CREATED", name)
-            yield from (SchemaChange("CREATED", name, type=type) for type in new.types)
-            yield from (SchemaChange("CREATED", name, table) for table in new.tables)
-        return
-    if (old.strategy, old.durable_writes) != (new.strategy, new.durable_writes):
-        yield SchemaChange("UPDATED", name)
-    for table in old.tables.values():
-        if table.name not in new.tables or new.tables[table.name].id != table.id:
-            yield SchemaChange("DROPPED", name, table.name)
-    yield from (SchemaChange("DROPPED", name, type=type) for type in old.types if type not in new.types)
-    for type in new.types:
-        if new.types[type] != old.types.get(type):
-            yield SchemaChange("UPDATED" if type in old.types else "CREATED", name, type=type)
-    for table in new.tables.values():
-        previous = old.tables.get(table.name)
-        if previous is None or previous.id != table.id:
-            yield SchemaChange("CREATED", name, table.name)
-        elif previous is not table:
-            yield SchemaChange("UPDATED", name, table.name)

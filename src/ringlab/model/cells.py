@@ -131,3 +131,5 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
 class Mutation(Struct, frozen=True, array_like=True, gc=False):
     table_id: bytes
     partition: Partition
+    # The time of the last TRUNCATE that all of its data is known to follow. A later TRUNCATE makes it void.
+    truncation: int = 0

@@ -1,17 +1,36 @@
 """The one encoding of stored data, so that the bytes a replica is sent are the bytes it logs."""
 
-from msgspec import Raw, msgpack
+from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
 from ringlab.model.cells import Elements, Mutation, Partition, Row
 from ringlab.model.reads import Fragment, ReadCommand, ReadResult
 
+
+class MutationHead(Struct, frozen=True, array_like=True, gc=False):
+    """A mutation whose partition is left encoded."""
+
+    table_id: bytes
+    partition: Raw
+    truncation: int = 0
+
+
 encode = msgpack.Encoder().encode
+decode_head = msgpack.Decoder(MutationHead).decode
 decode_mutation = msgpack.Decoder(Mutation).decode
 decode_read_command = msgpack.Decoder(ReadCommand).decode
 decode_read_result = msgpack.Decoder(ReadResult).decode
 
 encode_by_name = msgpack.Encoder(order="deterministic").encode
+
+_BEFORE_ID = 3  # The bytes that open the array and the id in it.
+_TWO_FIELDS = 0x92  # Opens a mutation of format version 1, which names no truncation.
+
+
+def encoded_partition(mutation: Mutation, encoded: bytes) -> bytes:
+    """The partition's part of an encoded mutation, cut out so that it need not be encoded again."""
+    end = None if encoded[0] == _TWO_FIELDS else -len(encode(mutation.truncation))
+    return encoded[_BEFORE_ID + len(mutation.table_id) : end]
 
 
 def canonical(value: Mutation | ReadResult) -> bytes:
@@ -23,7 +42,7 @@ def canonical(value: Mutation | ReadResult) -> bytes:
         return encode_by_name(value)
     except TypeError:  # msgspec sorts names but refuses paths, so collections must be encoded beforehand.
         if isinstance(value, Mutation):
-            return encode_by_name(Mutation(value.table_id, _by_path(value.partition)))
+            return encode_by_name(replace(value, partition=_by_path(value.partition)))
         fragments = [Fragment(_by_path(each.partition), each.cut) for each in value.fragments]
         return encode_by_name(ReadResult(fragments, value.more))
 

@@ -1,6 +1,7 @@
-"""What a catalog entry holds. These are stored on disk by field name: add fields only with defaults."""
+"""The catalog's entries and what they hold. They are stored by field name, so new fields need defaults."""
 
 from collections.abc import Callable
+from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
 
@@ -13,20 +14,40 @@ from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, St
 
 
 class Slot(NamedTuple):
-    """An entry's key, in its parts."""
+    """A name in the schema: the kind of thing that it names, the id of its parent, and the name itself."""
 
     kind: str
     parent: bytes
     name: str
 
-    @staticmethod
-    def of(key: str) -> "Slot":
-        kind, parent, name = key.split("/", 2)
-        return Slot(kind, bytes.fromhex(parent), name)
+    def key(self, author: str = "") -> str:
+        """The key of one author's entry for this name."""
+        return f"{self.kind}{author and '@'}{author}/{self.parent.hex()}/{self.name}"
+
+
+class Entry(Struct, frozen=True):
+    """The unit in which the schema is stored and exchanged. Of two with one key, the higher rank wins."""
+
+    key: str
+    timestamp: int  # Microseconds.
+    definition: bytes | None  # None: dropped.
+    generation: int = 0  # Each CREATE or DROP under this key raises it. It stays zero for an alteration.
+    missed_by: int = 0  # How many nodes a CREATE failed to reach when it was made.
+
+    def parse_key(self) -> tuple[Slot, str]:
+        """Its slot and its author."""
+        head, parent, name = self.key.split("/", 2)
+        kind, _, author = head.partition("@")
+        return Slot(kind, bytes.fromhex(parent), name), author
+
+    def outranks(self, other: "Entry") -> bool:
+        return self._rank > other._rank
 
     @property
-    def key(self) -> str:
-        return f"{self.kind}/{self.parent.hex()}/{self.name}"
+    def _rank(self) -> tuple[int, int, bool, bytes, int]:
+        """Of two ALTERs the later wins. Any fixed order will do for two DROPs of one CREATE."""
+        moment = -self.timestamp if self.generation else self.timestamp
+        return self.generation, moment, self.definition is None, self.definition or b"", self.missed_by
 
 
 class KeyspaceOptions(Struct, frozen=True):
@@ -91,14 +112,17 @@ class ColumnDefinition(Struct, frozen=True, omit_defaults=True):
     kind: ColumnKind
     position: int = -1
     descending: bool = False
+    cell_name: str = ""  # Empty if it is the column's name.
 
     @staticmethod
     def of(column: Column) -> "ColumnDefinition":
         type = TypeReference.of(column.type)
-        return ColumnDefinition(column.name, type, column.kind, column.position, column.descending)
+        cell_name = "" if column.cell_name == column.name else column.cell_name
+        return ColumnDefinition(column.name, type, column.kind, column.position, column.descending, cell_name)
 
     def resolve(self, user_types: UserTypes) -> Column:
-        return Column(self.name, self.type.resolve(user_types), self.kind, self.position, self.descending)
+        type = self.type.resolve(user_types)
+        return Column(self.name, type, self.kind, self.position, self.descending, self.cell_name)
 
 
 class KeyspaceDefinition(Struct, frozen=True, tag="keyspace"):
@@ -122,6 +146,7 @@ class IndexDefinition(Struct, frozen=True, tag="index"):
     target: IndexTarget = "simple"
     class_name: str = ""  # Of a storage-attached index.
     options: dict[str, str] = {}
+    column_label: str = ""  # Finds the column even if it has since lost its name to another.
 
 
 class TypeDefinition(Struct, frozen=True, tag="type"):
@@ -141,7 +166,7 @@ class TypeName(Struct, frozen=True, tag="type_name"):
 
 
 class AddedField(Struct, frozen=True, tag="field"):
-    """Filed under its position and its name, so that two added at once both stay."""
+    """A field that ALTER TYPE added, filed under its position and its name."""
 
     kind: ClassVar[str] = "field"
     position: int
@@ -149,12 +174,35 @@ class AddedField(Struct, frozen=True, tag="field"):
     reference: TypeReference
 
 
+class FieldVote(Struct, frozen=True, tag="field_vote"):
+    """One node's Paxos state in agreeing which field takes a position of a type."""
+
+    kind: ClassVar[str] = "field_vote"
+    position: int
+    promised: tuple[int, str]  # A ballot: a number, and the node that drew it.
+    accepted: tuple[tuple[int, str], AddedField] | None = None
+
+
 class ColumnChange(Struct, frozen=True, tag="column"):
-    """What ADD and DROP have made of the name that this is filed under."""
+    """A column that ALTER TABLE added, or one that it dropped and when."""
 
     kind: ClassVar[str] = "column"
     column: ColumnDefinition | None
-    dropped: tuple[ColumnDefinition, int] | None  # The last one dropped, and when.
+    dropped: tuple[ColumnDefinition, int] | None
+    using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
+
+
+class Displaced(Struct, frozen=True, tag="displaced"):
+    """Keeps the loser of a conflict from taking the name once the winner is dropped."""
+
+    kind: ClassVar[str] = "displaced"
+    identity: str
+
+
+class Truncation(Struct, frozen=True, tag="truncation"):
+    """Says that every node has emptied its parent table. The entry's timestamp is that of the TRUNCATE."""
+
+    kind: ClassVar[str] = "truncation"
 
 
 class Alteration(Struct, frozen=True, tag="alteration"):
@@ -165,7 +213,22 @@ class Alteration(Struct, frozen=True, tag="alteration"):
 
 
 Parent = KeyspaceDefinition | TableDefinition | TypeDefinition
-Definition = Parent | IndexDefinition | TypeName | AddedField | ColumnChange | Alteration
+Definition = (
+    Parent
+    | IndexDefinition
+    | TypeName
+    | AddedField
+    | FieldVote
+    | ColumnChange
+    | Displaced
+    | Truncation
+    | Alteration
+)
 
 encode = msgpack.Encoder(order="deterministic").encode
 decode = msgpack.Decoder(Definition).decode
+
+
+def short_hash(value: object) -> str:
+    """Eight hexadecimal digits that tell a value from the few others that it may meet."""
+    return blake2b(encode(value), digest_size=4).hexdigest()

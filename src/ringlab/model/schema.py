@@ -103,6 +103,7 @@ _ANALYSERS: Final[list[tuple[str, str, Callable[[str], str]]]] = [
 class DroppedColumn(Struct, frozen=True):
     column: Column
     timestamp: int  # Microseconds.
+    using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
 
 
 @dataclass(frozen=True)
@@ -265,6 +266,8 @@ class Schema:
     """A snapshot. A table that a schema change leaves alone is the same object in the next one."""
 
     keyspaces: Mapping[str, Keyspace]  # The system keyspaces too.
+    # By table id: the time, in microseconds, of the last TRUNCATE that every node carried out.
+    truncations: dict[bytes, int] = field(default_factory=dict)
 
     @cached_property
     def user_keyspaces(self) -> tuple[Keyspace, ...]:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from ringlab.host.host import Host
-from ringlab.model.catalog import changes
 from ringlab.model.credentials import Credentials
 from ringlab.model.errors import Overloaded
 from ringlab.model.membership import Membership
 from ringlab.model.schema import Schema
+from ringlab.model.schema_changes import changes
 from ringlab.native import responses, wire
 from ringlab.native.connection import Connection
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login

@@ -23,10 +23,12 @@ from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
 from ringlab.node.streaming import Streamer, Tally
 from ringlab.node.writes.batchlog import Batchlog
+from ringlab.node.writes.paxos_state import twin_of
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key, token_of
 from ringlab.rpc import admin_pb2 as pb
+from ringlab.storage.scan import NOTHING_PURGED
 
 Report = Callable[[pb.Progress], None]
 
@@ -97,8 +99,9 @@ class Admin:
         pieces, resume = [Partition(key)], b""
         with self._storage():
             while True:
-                # As of the dawn of time, when nothing has expired and no tombstone is past its grace.
-                batch, resume = self._store.scan(table.id, TokenRange(token - 1, token), 0, resume)
+                batch, resume = self._store.scan(
+                    table.id, TokenRange(token - 1, token), NOTHING_PURGED, resume
+                )
                 pieces += [piece for _, piece in batch if piece.key == key]
                 more = sum(len(piece.rows) for piece in pieces) > _INSPECTED_ROWS
                 if more or not resume:
@@ -120,13 +123,13 @@ class Admin:
 
     async def flush(self, request: pb.Tables) -> pb.Nothing:
         with self._storage():
-            await self._store.flush(self._ids(request))
+            await self._store.flush(self._ids_with_paxos(request))
         return pb.Nothing()
 
     async def compact(self, request: pb.Tables) -> pb.Nothing:
         await self.flush(request)
         with self._storage():
-            await self._store.compact(self._ids(request))
+            await self._store.compact(self._ids_with_paxos(request))
         return pb.Nothing()
 
     async def cleanup(self, request: pb.Tables) -> pb.Nothing:
@@ -137,7 +140,7 @@ class Admin:
 
     async def scrub(self, request: pb.Tables) -> pb.Corruption:
         with self._storage():
-            return pb.Corruption(blocks=await self._store.scrub(self._ids(request)))
+            return pb.Corruption(blocks=await self._store.scrub(self._ids_with_paxos(request)))
 
     async def repair(self, request: pb.RepairRequest, report: Report) -> pb.Progress:
         tally = Tally(report)
@@ -151,7 +154,7 @@ class Admin:
     async def fetch_pending(self, request: pb.FetchPendingRequest, report: Report) -> pb.Progress:
         tally = Tally(report)
         with self._storage():
-            await fetch_pending(self._services, self._streamer, request.dead, tally)
+            await fetch_pending(self._services, self._streamer, request, tally)
         return tally.progress
 
     async def hand_over_hints(self, request: pb.Nothing) -> pb.Nothing:
@@ -174,6 +177,11 @@ class Admin:
 
     def _ids(self, request: pb.Tables) -> list[bytes]:
         return [table.id for table in self._tables(request)]
+
+    def _ids_with_paxos(self, request: pb.Tables) -> list[bytes]:
+        user_tables = self._services.schema.current.user_tables
+        twins = [twin_of(table).id for table in self._tables(request) if table.id in user_tables]
+        return self._ids(request) + twins
 
     def _tables(self, request: pb.Tables) -> list[Table]:
         if not request.name:

@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from ringlab.model.codec import decode_mutation
+from msgspec import DecodeError
+
+from ringlab.model.codec import decode_head, decode_mutation
 from ringlab.model.errors import ServerError
 from ringlab.model.membership import Membership
-from ringlab.model.schema import Table
-from ringlab.node.hint_files import Backlog, HintFile
+from ringlab.model.schema import Schema, Table
+from ringlab.node.hint_files import Backlog, HintFile, Newest
 from ringlab.node.replica import acknowledge
 from ringlab.node.services import Services
 from ringlab.ring.token import token_of
@@ -30,6 +32,7 @@ class Hints:
         self._backlogs = Backlog.load_all(services.host)
         self._heir: str | None = None  # Gets a copy of each new hint, while this node leaves.
         services.topology.observers.append(self._on_membership)
+        services.schema.observers.append(self._on_schema)
         services.messenger.serve("hint", self._on_hint)
         services.host.every(PERIOD, self._tend)
 
@@ -92,29 +95,50 @@ class Hints:
             self._services.messenger.send([self._heir], Envelope(hint=hint))
         return None
 
-    def _tend(self) -> None:
+    def _on_schema(self, before: Schema, after: Schema) -> None:
+        """A dropped table's hints go at once, since a CREATE on a cut-off node can bring its id back."""
+        if before.user_tables.keys() - after.user_tables.keys():
+            self._tend(deliver=False)
+
+    def _tend(self, deliver: bool = True) -> None:
         for backlog in self._backlogs.values():
-            if backlog.files and not backlog.delivering:
-                backlog.delivering = True
-                self._host.spawn(self._deliver(backlog))
+            if backlog.files and not backlog.busy:
+                backlog.busy = True
+                self._host.spawn(self._work_through(backlog, deliver))
+
+    async def _work_through(self, backlog: Backlog, deliver: bool) -> None:
+        try:
+            await backlog.sync()
+            if deliver:
+                await self._deliver(backlog)
+            for file in list(backlog.files):
+                for hint in await backlog.prune(file, self._is_wanted):
+                    self._host.emit("hint_expired", target=backlog.target, trace=hint.trace)
+        except OSError as error:
+            self._host.log.warning("The hints for %s must wait: %s", backlog.target, error)
+        finally:
+            backlog.busy = False
 
     async def _deliver(self, backlog: Backlog) -> None:
         """Hints are idempotent, so a file that fails half way is just sent again."""
         target = backlog.target
-        try:
-            await backlog.sync()
-            for file in list(backlog.files):
-                count = await self._send(target, self._due(backlog, file)) if self._is_ready(target) else None
-                if count is None:
-                    return
-                await self.sync()  # Some may have been passed on to other backlogs.
-                backlog.discard(file)
-                self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
-                self._host.emit("hints_delivered", target=target, count=count, stored=file.count)
-        except OSError as error:
-            self._host.log.warning("The hints for %s must wait: %s", target, error)
-        finally:
-            backlog.delivering = False
+        for file in list(backlog.files):
+            count = await self._send(target, self._due(backlog, file)) if self._is_ready(target) else None
+            if count is None:
+                return
+            await self.sync()  # Some may have been passed on to other backlogs.
+            backlog.discard(file)
+            self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
+            self._host.emit("hints_delivered", target=target, count=count, stored=file.count)
+
+    def _is_wanted(self, table_id: bytes, newest: Newest) -> bool:
+        """Hints are of no use once they have expired, or their table was dropped or truncated."""
+        schema = self._services.schema.current
+        return (
+            table_id in schema.replicated_tables
+            and newest.expires_at > self._host.clock.now()
+            and newest.truncation >= schema.truncations.get(table_id, 0)
+        )
 
     def _is_ready(self, target: str) -> bool:
         """A node that lacks a table would throw its hints away. Those for one that left need no waiting."""
@@ -126,11 +150,15 @@ class Hints:
         """Those still worth sending. If the target is losing the key or has lost it, replicas inherit."""
         services = self._services
         for hint in backlog.read(file):
-            mutation = decode_mutation(hint.mutation)
-            table = services.schema.current.replicated_tables.get(mutation.table_id)
-            if table is None or hint.expires_at <= self._host.clock.now():
+            try:
+                mutation = decode_mutation(hint.mutation)
+            except DecodeError as cause:
+                self._host.log.error("Skipping a hint that no replica could apply: %s", cause)
+                continue
+            if not self._is_wanted(mutation.table_id, Newest(hint.expires_at, mutation.truncation)):
                 self._host.emit("hint_expired", target=backlog.target, trace=hint.trace)
                 continue
+            table = services.schema.current.replicated_tables[mutation.table_id]
             strategy, token = services.placement(table).strategy, token_of(mutation.partition.key)
             replicas = services.topology.final_replicas(strategy, token)
             if backlog.target not in replicas:
@@ -165,11 +193,11 @@ class Hints:
     def _on_hint(self, request: Request) -> None:
         services, hint = self._services, request.envelope.hint
         done = partial(acknowledge, services, request)
-        table_id = decode_mutation(hint.mutation).table_id
-        truncated_at = services.store.truncated_at(table_id)
+        head = decode_head(hint.mutation)
+        is_known = head.table_id in services.schema.current.replicated_tables
         if hint.target != self._host.name:
             self._host.spawn(self._inherit(request, hint))
-        elif table_id not in services.schema.current.replicated_tables or hint.created_us <= truncated_at:
+        elif not is_known or services.store.was_truncated(head, hint.created_us):
             done(None)
         else:
             services.store.write(hint.mutation, done)

@@ -9,20 +9,23 @@ from ringlab.node.streaming import Streamer, Tally
 from ringlab.node.topology import Names
 from ringlab.node.writes.paxos_state import twin_of, with_twins
 from ringlab.ring.ranges import TokenRange
+from ringlab.rpc.admin_pb2 import FetchPendingRequest
 
 
-async def fetch_pending(services: Services, streamer: Streamer, dead: str, tally: Tally) -> None:
+async def fetch_pending(
+    services: Services, streamer: Streamer, request: FetchPendingRequest, tally: Tally
+) -> None:
     """Copy in every range that this node is about to replicate. New writes already reach it."""
     name = services.host.name
     jobs: list[tuple[Table, TokenRange, list[str]]] = [
-        (table, span, _sources(services, now, after, dead))
+        (table, span, _sources(services, now, after, request))
         for table in services.schema.current.user_tables.values()
         for span, now, after in services.topology.moves(services.placement(table).strategy)
         if name in after and name not in now
     ]
     tally.progress.total = len(jobs)
     for table, span, sources in jobs:
-        if not sources and dead:
+        if not sources and request.dead:
             tally.progress.orphaned += 1
         for source in sources:
             # Paxos state first: a commit that it remembers is then sure to be among the data.
@@ -34,10 +37,11 @@ async def fetch_pending(services: Services, streamer: Streamer, dead: str, tally
         await services.store.flush(with_twins(services.schema.current).user_tables)
 
 
-def _sources(services: Services, now: Names, after: Names, dead: str) -> list[str]:
+def _sources(services: Services, now: Names, after: Names, request: FetchPendingRequest) -> list[str]:
     """The replica that this node succeeds, so that every write keeps its number of copies.
 
-    If that one is dead, or there is none, any of the others may hold a write that the rest lack.
+    If that one is dead, or there is none, any of the others may hold a write that the rest lack, so all that
+    are up are sources.
     """
     topology = services.topology
     succeeded = [name for name in now if name not in after]
@@ -45,8 +49,10 @@ def _sources(services: Services, now: Names, after: Names, dead: str) -> list[st
         name for name in succeeded if topology.member(name).datacenter == topology.local.member.datacenter
     ]
     sources = nearby or succeeded
-    if not sources or dead in sources:
-        sources = [name for name in now if name != dead]
+    if not sources or request.dead in sources:
+        sources = [name for name in now if name != request.dead]
+        if request.dead and ((live := list(filter(services.gossiper.is_up, sources))) or request.force):
+            return live
     if down := [name for name in sources if not services.gossiper.is_up(name)]:
         raise ServerError(f"{services.host.name} needs data from {', '.join(down)}, which it sees as down")
     return sources

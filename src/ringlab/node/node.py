@@ -6,12 +6,13 @@ from ringlab.node.config import NodeConfig
 from ringlab.node.coordinator import Coordinator
 from ringlab.node.gossip import Gossiper
 from ringlab.node.hints import Hints
+from ringlab.node.local_schema import LocalSchema
 from ringlab.node.metrics import Metrics
 from ringlab.node.reads.groups import Leader
 from ringlab.node.reads.speculation import Latencies
 from ringlab.node.replica import Replica
 from ringlab.node.routes import Routes
-from ringlab.node.schema_sync import LocalSchema, SchemaSync
+from ringlab.node.schema_sync import SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Statements
 from ringlab.node.topology import Topology
@@ -19,6 +20,7 @@ from ringlab.node.tracing.tracer import Tracer
 from ringlab.node.writes.acceptor import Acceptor
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.paxos_state import with_twins
+from ringlab.node.writes.truncation import on_truncate
 from ringlab.rpc.messenger import Messenger
 from ringlab.storage.store import Store
 
@@ -56,6 +58,7 @@ class Node:
         self.tracer = Tracer(services)
         Replica(services)
         Acceptor(services)
+        messenger.serve("truncate", lambda request: host.spawn(on_truncate(services, request)))
         Leader(services, self.statements)
 
     async def start(self) -> None:

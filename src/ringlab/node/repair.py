@@ -40,10 +40,14 @@ class Repair:
                 )
         tally.progress.total = len(jobs)
         for table, span, others in jobs:
-            await self._repair(table, span, others, tally)
+            # A tree leaves out tombstones past gc_grace, so the first pass may miss the replica that holds
+            # one. If it spread the data that such a tombstone covers, that replica differs in the second.
+            if await self._repair(table, span, others, tally):
+                await self._repair(table, span, others, tally)
             tally.step(done=1)
 
-    async def _repair(self, table: Table, span: TokenRange, others: list[str], tally: Tally) -> None:
+    async def _repair(self, table: Table, span: TokenRange, others: list[str], tally: Tally) -> bool:
+        """Returns whether this node fetched anything."""
         host, copy = self._services.host, self._streamer.copy
         now = host.clock.now()
         ours, *theirs = await together(
@@ -59,6 +63,7 @@ class Repair:
             ours = await self._tree(self._name, table, span, now)
         for name, tree in zip(others, theirs, strict=True):
             await copy(table, ours.difference(tree), self._name, name, tally)
+        return pulled
 
     async def _tree(self, replica: str, table: Table, span: TokenRange, now: int) -> MerkleTree:
         digests: dict[int, int] = {}

@@ -1,7 +1,7 @@
 """A node as a replica: it applies the writes and answers the reads that coordinators send."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import mmh3
@@ -29,16 +29,13 @@ class Replica:
         serve("stream", lambda request: self._apply_all(request, request.envelope.stream.mutations))
         serve("read_repair", self._on_read_repair)
         serve("read", self._on_read)
-        serve("truncate", self._on_truncate)
 
     def _apply(self, request: Request, mutation: bytes) -> None:
         self._services.metrics.replica_writes += 1
         self._store.write(mutation, partial(acknowledge, self._services, request))
 
     def _apply_all(self, request: Request, mutations: Sequence[bytes]) -> None:
-        self._services.host.spawn(
-            self._acknowledge_after(request, lambda: store_all(self._services, mutations))
-        )
+        self._services.host.spawn(self._store_and_acknowledge(request, mutations))
 
     def _on_read_repair(self, request: Request) -> None:
         self._services.metrics.read_repairs_received += 1
@@ -47,7 +44,8 @@ class Replica:
     def _on_read(self, request: Request) -> None:
         asked = request.envelope.read
         try:
-            read = serve_read(self._services, decode_read_command(asked.command), request.trace, packed=True)
+            command = decode_read_command(asked.command)
+            read = serve_read(self._services, command, request.trace, packed=True)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return
@@ -57,16 +55,13 @@ class Replica:
             reply.digest = digest(read.result)
         else:
             reply.result = encode(read.result)
+            reply.truncation = self._store.truncation(command.table_id)
         reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
         self._services.messenger.reply(request, envelope)
 
-    def _on_truncate(self, request: Request) -> None:
-        table_id = request.envelope.truncate
-        self._services.host.spawn(self._acknowledge_after(request, lambda: self._store.truncate(table_id)))
-
-    async def _acknowledge_after(self, request: Request, work: Callable[[], Awaitable[None]]) -> None:
+    async def _store_and_acknowledge(self, request: Request, mutations: Sequence[bytes]) -> None:
         try:
-            await work()
+            await store_all(self._services, mutations)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
         else:

@@ -6,8 +6,8 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema import Table
 from ringlab.node.gossip import Gossiper
+from ringlab.node.local_schema import LocalSchema
 from ringlab.node.quota import Quota
-from ringlab.node.schema_sync import LocalSchema
 from ringlab.node.topology import Names, Topology
 from ringlab.ring.replication import Placement
 from ringlab.ring.token import token_of

@@ -8,10 +8,10 @@ from ringlab.host.host import Host
 from ringlab.model.schema import Table
 from ringlab.node.config import NodeConfig
 from ringlab.node.gossip import Gossiper
+from ringlab.node.local_schema import LocalSchema
 from ringlab.node.metrics import Metrics
 from ringlab.node.reads.speculation import Latencies
 from ringlab.node.routes import Routes
-from ringlab.node.schema_sync import LocalSchema
 from ringlab.node.system_tables import ClusterView
 from ringlab.node.topology import Topology
 from ringlab.ring.replication import Placement

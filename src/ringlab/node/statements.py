@@ -12,8 +12,8 @@ from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unprepared
 from ringlab.model.schema import Schema, Table
+from ringlab.node.local_schema import LocalSchema
 from ringlab.node.reads.memory import PageMemory
-from ringlab.node.schema_sync import LocalSchema
 
 # In bytes of memory, as `_weight` estimates them.
 PREPARED_BUDGET = 64 << 20

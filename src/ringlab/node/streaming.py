@@ -19,6 +19,7 @@ from ringlab.rpc import internode_pb2 as pb
 from ringlab.rpc.admin_pb2 import Progress
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request, failed
+from ringlab.storage.scan import NOTHING_PURGED
 
 _RANGES_A_REQUEST = 512
 _CHUNK_BYTES = 128 << 10  # Small, since clients wait while a node reads or applies one.
@@ -39,8 +40,10 @@ class Tally:
         self.report(self.progress)
 
 
-def read_chunk(services: Services, scan: pb.Scan) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
-    """Partitions as encoded mutations, with their tokens; and where the next chunk starts."""
+def read_chunk(
+    services: Services, scan: pb.Scan, truncation: int = 0
+) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
+    """Partitions as encoded mutations that name `truncation`, with their tokens; and where to go on."""
     pieces: list[tuple[int, bytes]] = []
     index, resume = scan.start.range, scan.start.resume
     size = 0
@@ -48,7 +51,7 @@ def read_chunk(services: Services, scan: pb.Scan) -> tuple[list[tuple[int, bytes
         span = TokenRange(scan.ranges[index].left, scan.ranges[index].right)
         batch, resume = services.store.scan(scan.table_id, span, scan.now, resume)
         for token, piece in batch:
-            mutation = canonical(Mutation(scan.table_id, piece))
+            mutation = canonical(Mutation(scan.table_id, piece, truncation))
             pieces.append((token, mutation))
             size += len(mutation)
         index += not resume
@@ -69,8 +72,8 @@ class Streamer:
     async def copy(
         self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, tally: Tally
     ) -> None:
-        """One of the two is this node."""
-        for scan in self.scans(table, ranges, self._services.host.clock.now()):
+        """One of the two is this node. Old tombstones go too, as the target may hold what they cover."""
+        for scan in self.scans(table, ranges, NOTHING_PURGED):
             while scan.start.range < len(scan.ranges):
                 chunk = (await self.ask(source, Envelope(fetch=scan))).chunk
                 if chunk.mutations:
@@ -106,7 +109,8 @@ class Streamer:
     def _on_fetch(self, request: Request) -> None:
         scan = request.envelope.fetch
         try:
-            pieces, bookmark = read_chunk(self._services, scan)
+            truncation = self._services.store.truncation(scan.table_id)
+            pieces, bookmark = read_chunk(self._services, scan, truncation)
         except STORAGE_ERRORS as error:
             reply = Envelope(failure=failure(self._services, error))
         else:

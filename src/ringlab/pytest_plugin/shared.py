@@ -19,7 +19,8 @@ from ringlab.cluster.real import Tail
 from ringlab.cluster.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults import ClockFault
-from ringlab.model.catalog import Catalog, Entry
+from ringlab.model.catalog import Catalog
+from ringlab.model.definitions import Entry
 from ringlab.rpc.admin_pb2 import Nothing, StatusRequest
 
 _RECORDING = "no gossip"

@@ -39,10 +39,12 @@ class RepairRequest(_message.Message):
     def __init__(self, tables: _Optional[_Union[Tables, _Mapping]] = ..., primary_only: _Optional[bool] = ...) -> None: ...
 
 class FetchPendingRequest(_message.Message):
-    __slots__ = ("dead",)
+    __slots__ = ("dead", "force")
     DEAD_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     dead: str
-    def __init__(self, dead: _Optional[str] = ...) -> None: ...
+    force: bool
+    def __init__(self, dead: _Optional[str] = ..., force: _Optional[bool] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("done", "total", "partitions", "size", "orphaned")

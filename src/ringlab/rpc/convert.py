@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from ringlab.model.catalog import Entry
+from msgspec.structs import asdict
+
+from ringlab.model.definitions import Entry
 from ringlab.rpc import internode_pb2 as pb
 
 
-def entries_message(entries: Iterable[Entry]) -> pb.SchemaEntries:
-    message = pb.SchemaEntries()
+def entries_message(entries: Iterable[Entry], base_version: bytes = b"") -> pb.SchemaEntries:
+    message = pb.SchemaEntries(base_version=base_version)
     for entry in entries:
-        message.entries.add(
-            key=entry.key, timestamp=entry.timestamp, definition=entry.definition, generation=entry.generation
-        )
+        message.entries.add(**asdict(entry))
     return message
 
 
@@ -22,6 +22,7 @@ def entries_of(message: pb.SchemaEntries) -> list[Entry]:
             entry.timestamp,
             entry.definition if entry.HasField("definition") else None,
             entry.generation,
+            entry.missed_by,
         )
         for entry in message.entries
     ]

@@ -73,7 +73,7 @@ class Envelope(_message.Message):
     hint: Hint
     read: Read
     fold: Fold
-    truncate: bytes
+    truncate: Truncate
     gossip_syn: Gossip
     gossip_ack: Gossip
     gossip_news: Gossip
@@ -99,7 +99,7 @@ class Envelope(_message.Message):
     leaves: Leaves
     chunk: Chunk
     vote: Vote
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[bytes] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -120,6 +120,16 @@ class Failure(_message.Message):
     REASON_FIELD_NUMBER: _ClassVar[int]
     reason: Failure.Reason
     def __init__(self, reason: _Optional[_Union[Failure.Reason, str]] = ...) -> None: ...
+
+class Truncate(_message.Message):
+    __slots__ = ("table_id", "time_us", "complete")
+    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
+    TIME_US_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    table_id: bytes
+    time_us: int
+    complete: bool
+    def __init__(self, table_id: _Optional[bytes] = ..., time_us: _Optional[int] = ..., complete: _Optional[bool] = ...) -> None: ...
 
 class Hint(_message.Message):
     __slots__ = ("mutation", "created_us", "expires_at", "target", "trace")
@@ -202,16 +212,18 @@ class Read(_message.Message):
     def __init__(self, command: _Optional[bytes] = ..., digest_only: _Optional[bool] = ...) -> None: ...
 
 class ReadReply(_message.Message):
-    __slots__ = ("result", "digest", "live_rows", "tombstones")
+    __slots__ = ("result", "digest", "live_rows", "tombstones", "truncation")
     RESULT_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     LIVE_ROWS_FIELD_NUMBER: _ClassVar[int]
     TOMBSTONES_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATION_FIELD_NUMBER: _ClassVar[int]
     result: bytes
     digest: bytes
     live_rows: int
     tombstones: int
-    def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ...) -> None: ...
+    truncation: int
+    def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ..., truncation: _Optional[int] = ...) -> None: ...
 
 class Fold(_message.Message):
     __slots__ = ("cql", "keyspace", "values", "command", "consistency", "timeout", "schema_version", "page_size")
@@ -297,21 +309,25 @@ class Gossip(_message.Message):
     def __init__(self, nodes: _Optional[str] = ..., heartbeats: _Optional[bytes] = ..., versions: _Optional[bytes] = ..., states: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class SchemaEntries(_message.Message):
-    __slots__ = ("entries",)
+    __slots__ = ("entries", "base_version")
     class Entry(_message.Message):
-        __slots__ = ("key", "timestamp", "definition", "generation")
+        __slots__ = ("key", "timestamp", "definition", "generation", "missed_by")
         KEY_FIELD_NUMBER: _ClassVar[int]
         TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
         DEFINITION_FIELD_NUMBER: _ClassVar[int]
         GENERATION_FIELD_NUMBER: _ClassVar[int]
+        MISSED_BY_FIELD_NUMBER: _ClassVar[int]
         key: str
         timestamp: int
         definition: bytes
         generation: int
-        def __init__(self, key: _Optional[str] = ..., timestamp: _Optional[int] = ..., definition: _Optional[bytes] = ..., generation: _Optional[int] = ...) -> None: ...
+        missed_by: int
+        def __init__(self, key: _Optional[str] = ..., timestamp: _Optional[int] = ..., definition: _Optional[bytes] = ..., generation: _Optional[int] = ..., missed_by: _Optional[int] = ...) -> None: ...
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    BASE_VERSION_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[SchemaEntries.Entry]
-    def __init__(self, entries: _Optional[_Iterable[_Union[SchemaEntries.Entry, _Mapping]]] = ...) -> None: ...
+    base_version: bytes
+    def __init__(self, entries: _Optional[_Iterable[_Union[SchemaEntries.Entry, _Mapping]]] = ..., base_version: _Optional[bytes] = ...) -> None: ...
 
 class Bookmark(_message.Message):
     __slots__ = ("range", "resume")

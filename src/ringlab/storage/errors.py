@@ -19,7 +19,7 @@ class FormatError(StorageError):
 
     def __init__(self, file: str, version: int, supported: int) -> None:
         super().__init__(
-            f"{file} has format version {version}, and this ringlab reads version {supported}: "
+            f"{file} has format version {version}, and this ringlab reads up to version {supported}: "
             "use the ringlab that wrote it"
         )
 
@@ -42,6 +42,13 @@ class TombstoneOverwhelming(StorageError):
             f"Scanned over {threshold + 1} tombstones in {table}; query aborted "
             "(see tombstone_failure_threshold)"
         )
+
+
+class Inapplicable(StorageError):
+    """A mutation could not be decoded or merged, which only a bug can cause."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(f"a write cannot be applied: {cause!r}")
 
 
 class Backlogged(StorageError):

@@ -6,7 +6,7 @@ from zlib import crc32
 from ringlab.host.disk import Disk
 from ringlab.storage.errors import FormatError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Each version only added to the one before, so the files of all are read as they are.
 HEADER_SIZE = 10
 
 
@@ -16,17 +16,17 @@ def header(magic: bytes, version: int = FORMAT_VERSION) -> bytes:
 
 
 def is_sound(found: bytes, magic: bytes, file: str) -> bool:
-    """Raises FormatError for the sound header of another version."""
+    """Raises FormatError for the sound header of a later version."""
     version = int.from_bytes(found[4:6])
     if found != header(magic, version):
         return False
-    if version != FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise FormatError(file, version, FORMAT_VERSION)
     return True
 
 
 def require_this_version(disk: Disk) -> None:
-    """Raises FormatError for any file of another version, even one of a kind that this one does not know.
+    """Raises FormatError for any file of a later version, even one of a kind that this one does not know.
 
     Recovery cuts off and deletes what it cannot account for, so this comes first.
     """

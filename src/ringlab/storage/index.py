@@ -42,15 +42,24 @@ class Indexer:
         self._ordered = (
             index.sai and isinstance(column.type, Scalar) and column.type not in (ASCII, BLOB, TEXT)
         )
+        self._unreadable = AFTER * (_ORDERED_SIZE if self._ordered else HASH_SIZE)
         # Then a lead stands for its whole partition, which may have no row but the static one.
         self.by_partition = column.kind == "static" or (column.kind == "partition_key" and table.has_static)
 
     def entries(self, place: bytes, partition: Partition) -> list[bytes]:
-        return [
-            self._term(value) + place + row.position
-            for row in partition.all_rows()
-            for value in self._values(partition.key, row)
-        ]
+        """Never fails, because the write is in the commit log by now, and flushes must get past it too.
+
+        A value may be one that this node's schema cannot read yet. Its row then gets a term that every
+        lookup follows, so no query misses it later.
+        """
+        entries = []
+        for row in partition.all_rows():
+            try:
+                terms = [*map(self._term, self._values(partition.key, row))]
+            except Exception:
+                terms = [self._unreadable]
+            entries += [term + place + row.position for term in terms]
+        return entries
 
     def can_find(self, condition: Filter) -> bool:
         return self._ordered or condition.operator not in COMPARISONS
@@ -67,10 +76,14 @@ class Indexer:
             term = self._term(
                 of_element(sought_element(exact)) if of_element else self._of_value(exact.values[0])
             )
-            runs = (source.index_entries(self._id, term + start, term + end) for source in sources)
-            found = (entry[len(term) :] for entry in heapq.merge(*runs))
+            found = self._of_term(sources, term, start, end)
+        found = heapq.merge(found, self._of_term(sources, self._unreadable, start, end))
         for place, rows in groupby((split_place(row) for row, _ in groupby(found)), key=itemgetter(0)):
             yield place, map(itemgetter(1), rows)
+
+    def _of_term(self, sources: Sequence[Source], term: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
+        runs = (source.index_entries(self._id, term + start, term + end) for source in sources)
+        return (entry[len(term) :] for entry in heapq.merge(*runs))
 
     def _in_range(
         self, sources: Sequence[Source], conditions: Sequence[Filter], start: bytes, end: bytes

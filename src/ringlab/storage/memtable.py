@@ -74,7 +74,6 @@ class Memtable:
         else:
             whole = update
             if held is None:
-                self._buckets[place[0] >> 2].append(place)
                 growth = _ENTRY_HEAP + len(place)
             else:
                 growth = -len(held)
@@ -86,8 +85,11 @@ class Memtable:
                 self._partitions[place] = encoded
                 growth += len(encoded)
             else:
-                wide = self._partitions[place] = _WidePartition(whole.key)
+                wide = _WidePartition(whole.key)
                 growth += _WIDE_HEAP + wide.apply(whole)
+                self._partitions[place] = wide
+            if held is None:  # Last, so that a failure above leaves scans no place without a partition.
+                self._buckets[place[0] >> 2].append(place)
         if self._indexers:
             growth += self._index(place, update)
         for timestamp in timestamps_in(update):

@@ -9,6 +9,7 @@ from ringlab.storage.pieces import Cutter, bounds_of, stored_pieces, token_at, v
 from ringlab.storage.plain import decoded, weighed
 from ringlab.storage.table import TableStore
 
+NOTHING_PURGED = 0  # A scan as of this time finds no cell expired, and no tombstone past its grace.
 PIECE_WEIGHT = 64 << 10
 _PIECES_AT_ONCE = 256
 

@@ -5,17 +5,18 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
 
 from ringlab.host.host import Host
 from ringlab.model.cells import Mutation, Partition
-from ringlab.model.codec import decode_mutation
+from ringlab.model.codec import MutationHead, decode_mutation, encoded_partition
 from ringlab.model.reads import ReadCommand
 from ringlab.model.schema import Schema
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.commitlog import CommitLog
-from ringlab.storage.errors import Backlogged, CorruptionError, UnknownTable
+from ringlab.storage.counter_ids import leave_counter_ids, take_counter_ids
+from ringlab.storage.errors import Backlogged, CorruptionError, Inapplicable, UnknownTable
 from ringlab.storage.header import require_this_version
 from ringlab.storage.reader import Read, read_partitions, read_sources
 from ringlab.storage.scan import scan
@@ -31,7 +32,7 @@ _Write = tuple[Mutation, bytes, Done]
 HIDDEN_KEYSPACE = "system.hidden"
 
 _TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
-_BEFORE_ID = 3  # An encoded mutation is so many bytes, its table's id, and its encoded partition.
+_COUNTER_ID_SIZE = 16
 _MAX_HELD_BYTES = 32 << 20
 MAX_UNLOGGED_BYTES = 256 << 20
 
@@ -54,9 +55,10 @@ class Store:
         self._heap_ceiling = settings.memtable_heap_space * 3 // 2
         self._held: list[tuple[bytes, Done]] = []
         self._held_bytes = 0
+        self._met_damage = False
 
     def open(self, schema: Schema) -> None:
-        """Raises FormatError for another version's files. Damage is reported, and does not stop it."""
+        """Raises FormatError for a later version's files. Damage is reported, and does not stop it."""
         require_this_version(self._host.disk)
         files: dict[bytes, list[str]] = defaultdict(list)
         for name in self._host.disk.names():
@@ -65,14 +67,26 @@ class Store:
         self._add_and_alter_tables(schema, files)
         first_free = max((table.manifest.replay_from for table in self._tables.values()), default=0)
         for segment, record in self._log.replay(first_free, self._report):
-            mutation = decode_mutation(record)
-            table = self._tables.get(mutation.table_id)
-            if table and segment >= table.manifest.replay_from:
-                table.apply(mutation.partition, record[_BEFORE_ID + len(mutation.table_id) :], segment)
+            self._replay(record, segment)
+        counter_ids = take_counter_ids(self._host.disk)
+        if not self._met_damage:
+            for table_id, table in self._tables.items():
+                table.counter_id = counter_ids.get(table_id)
         for names in files.values():  # What is left is of tables whose drop a crash cut short.
             for name in names:
                 self._host.disk.delete(name)
         self._upkeep.review()
+
+    def _replay(self, record: bytes, segment: int) -> None:
+        """No record may keep the node from starting, so one that cannot be applied is skipped."""
+        try:
+            mutation = decode_mutation(record)
+            table = self._tables.get(mutation.table_id)
+            if table and segment >= table.manifest.replay_from:
+                table.apply(mutation, encoded_partition(mutation, record), segment)
+        except Exception as error:
+            self._met_damage = True
+            self._host.log.error("Skipping a record of commit log segment %d: %r", segment, error)
 
     def set_schema(self, schema: Schema) -> None:
         self._add_and_alter_tables(schema, {})
@@ -90,6 +104,8 @@ class Store:
         await self._log.close()
         if unlogged := [table for table in self._tables.values() if not table.durable_writes]:
             await self._upkeep.flush(unlogged)
+        ids = {table_id: table.counter_id for table_id, table in self._tables.items() if table.counter_id}
+        await leave_counter_ids(self._host.disk, ids)
 
     def write(self, encoded: bytes, done: Done) -> None:
         """`done` is called exactly once, perhaps before this returns."""
@@ -99,7 +115,11 @@ class Store:
         if self._log.backlog > MAX_UNLOGGED_BYTES:
             done(Backlogged())
             return
-        mutation = decode_mutation(encoded)
+        try:
+            mutation = decode_mutation(encoded)
+        except DecodeError as error:
+            done(Inapplicable(error))
+            return
         table = self._tables.get(mutation.table_id)
         write = mutation, encoded, done
         if table and table.durable_writes:
@@ -121,12 +141,31 @@ class Store:
         """
         return scan(self._table(table_id), span, now, resume)
 
-    async def truncate(self, table_id: bytes) -> None:
-        await self._upkeep.truncate(self._table(table_id))
+    async def truncate(self, table_id: bytes, time_us: int) -> None:
+        """Empty the table, unless this TRUNCATE or a later one is known to have done so."""
+        table = self._table(table_id)
+        if time_us > table.recorded_truncation and time_us != table.manifest.truncated_at:
+            await self._upkeep.truncate(table, time_us)
+
+    def truncation(self, table_id: bytes) -> int:
+        """The last TRUNCATE that all of the table's data is known to follow. New mutations name it."""
+        return self._table(table_id).truncation
 
     def truncated_at(self, table_id: bytes) -> int:
+        """The time of the latest TRUNCATE that reached this node, even if it failed elsewhere."""
         table = self._tables.get(table_id)
-        return table.manifest.truncated_at if table else 0
+        return max(table.manifest.truncated_at, table.recorded_truncation) if table else 0
+
+    def was_truncated(self, mutation: Mutation | MutationHead, written_us: int) -> bool:
+        """Whether a write that is replayed was made before this node last emptied its table."""
+        truncated_at = self.truncated_at(mutation.table_id)
+        return mutation.truncation < truncated_at and written_us <= truncated_at
+
+    def counter_id(self, table_id: bytes) -> bytes:
+        """The id of this node's shards in the table's counters."""
+        table = self._table(table_id)
+        table.counter_id = table.counter_id or self._host.random.randbytes(_COUNTER_ID_SIZE)
+        return table.counter_id
 
     async def flush(self, table_ids: Iterable[bytes]) -> None:
         await self._upkeep.flush(list(map(self._table, table_ids)))
@@ -183,11 +222,13 @@ class Store:
     def _add_and_alter_tables(self, schema: Schema, files: dict[bytes, list[str]]) -> None:
         for table_id, table in schema.replicated_tables.items():
             stored = self._tables.get(table_id)
+            truncation = schema.truncations.get(table_id, 0)
             if stored is None:
-                stored = TableStore(self._host, table, files.pop(table_id, []), self._report)
+                stored = TableStore(self._host, table, files.pop(table_id, []), self._report, truncation)
                 self._tables[table_id] = stored
             elif stored.table is not table:
                 stored.alter(table)
+            stored.record_truncation(truncation)
             stored.durable_writes = schema.keyspaces[table.keyspace].durable_writes
 
     def _apply(self, writes: list[_Write], segment: int | None, failure: OSError | None) -> None:
@@ -195,13 +236,19 @@ class Store:
         outcomes: list[Exception | None] = []
         growth = 0
         for mutation, encoded, _ in writes:
-            table_id, partition = mutation.table_id, mutation.partition
-            table = self._tables.get(table_id)
-            if table and not failure:
-                growth += table.apply(partition, encoded[_BEFORE_ID + len(table_id) :], segment)
-                if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
-                    self._host.emit("stored", key=partition.key.hex(), timestamps=partition.timestamps())
-            outcomes.append(failure if table else UnknownTable(table_id))
+            table = self._tables.get(mutation.table_id)
+            if table is None or failure:
+                outcomes.append(failure if table else UnknownTable(mutation.table_id))
+                continue
+            try:
+                growth += table.apply(mutation, encoded_partition(mutation, encoded), segment)
+            except Exception as error:  # A bug must fail this write alone, and not the others of its batch.
+                outcomes.append(Inapplicable(error))
+                continue
+            outcomes.append(None)
+            if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
+                partition = mutation.partition
+                self._host.emit("stored", key=partition.key.hex(), timestamps=partition.timestamps())
         self._upkeep.grew(growth)
         for (_, _, done), outcome in zip(writes, outcomes, strict=True):
             done(outcome)
@@ -222,5 +269,6 @@ class Store:
                 self.write(encoded, done)
 
     def _report(self, error: CorruptionError) -> None:
+        self._met_damage = True
         self._host.log.error("%s", error)
         self._host.emit("corruption", file=error.file, offset=error.offset)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from ringlab.host.disk import synced
 from ringlab.host.host import Host
-from ringlab.model.cells import Partition
+from ringlab.model.cells import Mutation
 from ringlab.model.schema import Table
 from ringlab.storage.compaction import Steps, merge_into, purger, salvage_into, size_tiered
 from ringlab.storage.log import OnDamage, discard
@@ -43,13 +43,19 @@ class _Frozen:
 
 
 class TableStore:
-    def __init__(self, host: Host, table: Table, files: list[str], on_damage: OnDamage) -> None:
+    def __init__(
+        self, host: Host, table: Table, files: list[str], on_damage: OnDamage, truncation: int
+    ) -> None:
         self._host = host
         self._on_damage = on_damage
         self.table = table
         self.durable_writes = True
         self._manifest_file = ManifestFile(host.disk, table.id)
-        self.manifest = self._manifest_file.load(files, on_damage)
+        self.manifest = self._manifest_file.load(files, on_damage, truncation)
+        self.recorded_truncation = truncation  # The last TRUNCATE that the schema records as complete.
+        # The last TRUNCATE that the data is known to follow: all of it, and that of the live memtable.
+        self.truncation = self._memtable_truncation = self.manifest.truncation
+        self.counter_id: bytes | None = None  # Forgotten whenever data is, as `counter_ids` explains.
         self.sstables = [SSTable(host.disk, name, on_damage) for name in self.manifest.sstables]
         self._frozen: list[_Frozen] = []
         self._memtable = Memtable(table)
@@ -65,11 +71,15 @@ class TableStore:
             if name not in self.manifest.sstables and name != self._manifest_file.name:
                 host.disk.delete(name)
 
-    def apply(self, update: Partition, encoded: bytes, segment: int | None) -> int:
+    def apply(self, mutation: Mutation, encoded_partition: bytes, segment: int | None) -> int:
         """Returns by how much the heap grew."""
+        if (truncation := mutation.truncation) < self._memtable_truncation:
+            if truncation < self.recorded_truncation:
+                return 0
+            self._memtable_truncation, self.truncation = truncation, min(truncation, self.truncation)
         if self._first_segment is None:
             self._first_segment = segment
-        return self._memtable.apply(update, encoded)
+        return self._memtable.apply(mutation.partition, encoded_partition)
 
     @property
     def heap_bytes(self) -> int:
@@ -110,26 +120,40 @@ class TableStore:
                 self._list_sources()
                 self._announce("flushed", added)
 
-    async def truncate_frozen(self, next_segment: int) -> None:
-        """Drop everything but the live memtable."""
-        truncated_at = self._host.clock.now_us()
+    async def truncate_frozen(self, next_segment: int, time_us: int) -> None:
+        """Drop everything but the live memtable, which the caller has just frozen."""
+        self._memtable_truncation = time_us = max(time_us, self.manifest.truncated_at)
         async with self._saving:
             if self._dropped:
                 return
-            manifest = Manifest((), next_segment, max(truncated_at, self.manifest.truncated_at))
+            manifest = Manifest((), next_segment, time_us, time_us)
             await self._manifest_file.save(manifest)
-            self._epoch += 1
-            removed, self.manifest, self.sstables, self._frozen = self.sstables, manifest, [], []
-            self._list_sources()
-            self._delete(removed)
+            self.truncation = self._memtable_truncation
+            self._forget_all_but_memtable(manifest)
+
+    def record_truncation(self, time_us: int) -> None:
+        """Ignore the mutations that a complete TRUNCATE made void. If the table holds any, empty it."""
+        self.recorded_truncation = time_us
+        if self.truncation < time_us:
+            self.truncation = self._memtable_truncation = time_us
+            with suppress(OSError):  # The next start deletes the files, since their manifest is too old.
+                self._empty(Manifest(truncation=time_us))
 
     def drop(self) -> None:
         self._dropped = True
+        self._empty(Manifest())
+
+    def _empty(self, manifest: Manifest) -> None:
+        self._memtable, self._first_segment = Memtable(self.table), None
+        self._forget_all_but_memtable(manifest)
+        self._manifest_file.delete()
+
+    def _forget_all_but_memtable(self, manifest: Manifest) -> None:
         self._epoch += 1
-        removed, self.sstables, self._frozen, self._memtable = self.sstables, [], [], Memtable(self.table)
+        removed, self.manifest, self.sstables, self._frozen = self.sstables, manifest, [], []
+        self.counter_id = None
         self._list_sources()
         self._delete(removed)
-        self._manifest_file.delete()
 
     def due_for_compaction(self, small: int) -> list[SSTable]:
         """An SSTable that was built with other indexes than the table's, or else a full tier."""
@@ -162,7 +186,7 @@ class TableStore:
                     await self._pace(_ROWS_PER_BLOCK for _ in sstable.verify())
                     if sstable.damaged_at:
                         fill = partial(salvage_into, sstable=sstable)
-                        await self._rewrite([sstable], sstable.partition_count, fill)
+                        await self._rewrite([sstable], sstable.partition_count, fill, loses_data=True)
                         lost += len(sstable.damaged_at)
         return lost
 
@@ -172,7 +196,8 @@ class TableStore:
 
         purge_piece = purger(self._host.clock.now(), self.table.options.gc_grace_seconds, others)
         fill = partial(merge_into, sources=inputs, purge_piece=purge_piece, keep=keep)
-        added = await self._rewrite(inputs, sum(sstable.partition_count for sstable in inputs), fill)
+        expected_partitions = sum(sstable.partition_count for sstable in inputs)
+        added = await self._rewrite(inputs, expected_partitions, fill, loses_data=keep is not None)
         self._announce("compacted", added, inputs=len(inputs))
 
     async def _rewrite(
@@ -181,6 +206,7 @@ class TableStore:
         expected_partitions: int,
         fill: Callable[[SSTableWriter], Steps],
         replay_from: int = 0,
+        loses_data: bool = False,
     ) -> list[SSTable]:
         """Put one new SSTable, unless it would be empty, in the place of `removed`."""
         disk, epoch = self._host.disk, self._epoch
@@ -203,6 +229,8 @@ class TableStore:
                 self._delete([sstable for sstable in added if sstable not in self.sstables])
             raise
         finally:
+            if loses_data:
+                self.counter_id = None
             with suppress(OSError):
                 discard(disk, temporary)
         return added
@@ -215,6 +243,7 @@ class TableStore:
                 self.manifest,
                 sstables=tuple(sstable.name for sstable in sstables),
                 replay_from=max(replay_from, self.manifest.replay_from),
+                truncation=self.truncation,
             )
             await self._manifest_file.save(manifest)
             self._check(epoch)

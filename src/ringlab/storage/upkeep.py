@@ -61,11 +61,11 @@ class Upkeep:
                 await table.flush_frozen()
             self._release()
 
-    async def truncate(self, table: TableStore) -> None:
+    async def truncate(self, table: TableStore, time_us: int) -> None:
         async with self._flushing:
             next_segment = await self._log.roll()
             table.freeze(next_segment)
-            await table.truncate_frozen(next_segment)
+            await table.truncate_frozen(next_segment, time_us)
             self._release()
 
     async def stop(self) -> None:

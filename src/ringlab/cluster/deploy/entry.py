@@ -15,7 +15,7 @@ from ringlab.cluster.deploy.keepers import SURVEY_TIMEOUT, Keepers, NoKeeper, ma
 from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.deploy.sharing import changed
 from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.folder import FORMAT_VERSION, ClusterFolder, Kept, Manifest
+from ringlab.cluster.folder import ClusterFolder, Kept, Manifest
 from ringlab.cluster.owner import MAX_PROCESSES
 from ringlab.cluster.resizing import next_name
 from ringlab.cluster.spec import ClusterSpec
@@ -25,6 +25,7 @@ from ringlab.ring.topology import Member
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc_server import Access
 from ringlab.rpc.keeper_pb2 import ActRequest
+from ringlab.storage.header import FORMAT_VERSION
 
 _SEED_POLL = 0.2
 

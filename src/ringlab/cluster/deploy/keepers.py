@@ -17,7 +17,7 @@ from msgspec import DecodeError, json
 from ringlab.cluster.addresses import DEFAULT_PORT
 from ringlab.cluster.deploy.sharing import merged
 from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.folder import FORMAT_VERSION, Manifest
+from ringlab.cluster.folder import Manifest
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
@@ -25,6 +25,7 @@ from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc_admin import methods_of, stub, translated
 from ringlab.rpc.grpc_server import Access
+from ringlab.storage.header import FORMAT_VERSION
 
 # How far above the client port a node's other ports lie, unless it is told otherwise.
 STORAGE_STEP, KEEPER_STEP, METRICS_STEP = 100, 200, 300

@@ -1,8 +1,9 @@
 """ALTER TABLE."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import TypeVar
 
 from ringlab.cql.ddl.plan import (
@@ -21,9 +22,9 @@ from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
 from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
 from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
 from ringlab.cql.parser import Parser
-from ringlab.model.assembly import key_label
-from ringlab.model.catalog import Catalog, Entry
-from ringlab.model.definitions import ColumnChange, ColumnDefinition
+from ringlab.model.assembly import column_label
+from ringlab.model.catalog import Catalog
+from ringlab.model.definitions import ColumnChange, ColumnDefinition, Entry, short_hash
 from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema import Column, Keyspace, Table
@@ -67,7 +68,7 @@ class AddColumns(_AlterColumns):
     if_not_exists: bool
 
     def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
-        dropped = {each.column.name: each for each in table.dropped_columns}
+        dropped = table.last_dropped
         columns: dict[str, Column] = {}
         for name, written, static in self.added:
             column = Column(name, resolve_type(written, keyspace), "static" if static else "regular")
@@ -90,12 +91,24 @@ class AddColumns(_AlterColumns):
                 raise ConfigurationError(
                     f'{self.keyspace}.{self.name}: Cannot have a {added} column ("{name}") in a {kind} table'
                 )
-            last = dropped.get(name)
-            history = (ColumnDefinition.of(last.column), last.timestamp) if last else None
-            entries += catalog.defining(
-                table.id, name, ColumnChange(ColumnDefinition.of(column), history), timestamp
-            )
+            added_column = ColumnDefinition.of(replace(column, cell_name=_cell_name(table, column)))
+            entries += catalog.defining(table.id, name, ColumnChange(added_column, None), timestamp)
         return entries
+
+
+def _cell_name(table: Table, column: Column) -> str:
+    """The name under which a new column stores its cells.
+
+    It depends on the column's type. If a cut-off node adds the same name with another type, the cells of the
+    two then never mix. A dropped column that returns finds the cells that were newer than the drop, if it
+    has the same type or the DROP chose to leave some.
+    """
+    shape = ColumnDefinition.of(column)
+    names: Iterable[str] = (f"{column.name}\0{short_hash((shape, number))}" for number in count())
+    last = table.last_dropped.get(column.name)
+    if last and (last.using_timestamp or last.column.type == without_user_types(column.type)):
+        names = chain([last.column.cell_name], names)
+    return next(name for name in names if name not in table.columns_by_cell_name)
 
 
 def _check_return(table: Table, column: Column, dropped: Column) -> None:
@@ -133,7 +146,9 @@ class DropColumns(_AlterColumns):
                 raise InvalidRequest(f"Cannot drop non-frozen column {name} of user type {column.type.name}")
             _check_not_indexed(table, name, "Cannot drop")
             remains = ColumnDefinition.of(replace(column, type=without_user_types(column.type)))
-            change = ColumnChange(None, (remains, timestamp if self.dropped_at is None else self.dropped_at))
+            dropped_at = timestamp if self.dropped_at is None else self.dropped_at
+            change = ColumnChange(None, (remains, dropped_at), using_timestamp=self.dropped_at is not None)
+            entries += catalog.dropping(ColumnChange.kind, table.id, name, timestamp)
             entries += catalog.defining(table.id, name, change, timestamp)
         return entries
 
@@ -157,7 +172,7 @@ class RenameColumns(_AlterColumns):
                 )
             _check_not_indexed(table, old, "Can't rename")
             taken.add(new)
-            changed[key_label(column)] = new
+            changed[column_label(column)] = new
         check_names("Column", changed.values())
         return catalog.altering(table.id, changed, timestamp)
 

@@ -8,7 +8,8 @@ from typing import ClassVar, Final
 
 from ringlab.cql.parser import Parser, QualifiedName
 from ringlab.cql.plans import Plan
-from ringlab.model.catalog import Catalog, Entry
+from ringlab.model.catalog import Catalog
+from ringlab.model.definitions import Entry
 from ringlab.model.errors import InvalidRequest, Unauthorized, Unsupported
 from ringlab.model.names import identifier
 from ringlab.model.results import Result

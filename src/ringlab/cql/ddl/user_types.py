@@ -23,8 +23,8 @@ from ringlab.cql.ddl.written_types import (
 )
 from ringlab.cql.parser import Parser
 from ringlab.model.assembly import field_label
-from ringlab.model.catalog import Catalog, Entry
-from ringlab.model.definitions import AddedField, TypeDefinition, TypeName, TypeReference
+from ringlab.model.catalog import Catalog
+from ringlab.model.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.names import identifier
 from ringlab.model.results import Result, SchemaChange

@@ -85,6 +85,7 @@ class Round:
 
     _timer: Timer | None = None
     _has_data = False
+    truncation = 1 << 63  # The last TRUNCATE that all the data in the answers is known to follow.
 
     def __init__(
         self,
@@ -141,6 +142,8 @@ class Round:
             except STORAGE_ERRORS as error:
                 self._on_failure(local, failure(services, error))
             else:
+                if not self._digests:
+                    self.truncation = min(self.truncation, services.store.truncation(self._command.table_id))
                 self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
     def _on_reply(self, replica: str, envelope: Envelope) -> None:
@@ -150,6 +153,8 @@ class Round:
             self._on_failure(replica, envelope.failure)
             return
         reply = envelope.read_reply
+        if not self._digests:
+            self.truncation = min(self.truncation, reply.truncation)
         answer = reply.digest or decode_read_result(reply.result)
         self._on_answer(replica, answer, reply.live_rows, reply.tombstones)
 

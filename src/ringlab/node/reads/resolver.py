@@ -128,7 +128,8 @@ class Resolver:
 
     async def _reconcile(self, command: ReadCommand, candidates: list[str], tally: Tally) -> ReadResult:
         contacts, spares = self.context.quota.divide(candidates)
-        answers = await Round(self.context, command, contacts, spares, tally, digests=False).outcome
+        round = Round(self.context, command, contacts, spares, tally, digests=False)
+        answers = await round.outcome
         if isinstance(answers, RequestError):
             raise answers
         results = {name: answer for name, answer in answers.items() if isinstance(answer, ReadResult)}
@@ -142,7 +143,8 @@ class Resolver:
                 merged = merge(list(versions.values()))
                 fragments.append(Fragment(merged, cut))
                 repairs += [(name, missing(merged, version)) for name, version in versions.items()]
-            await self._repair([(name, lacks) for name, lacks in repairs if not lacks.is_empty()])
+            needed = [(name, lacks) for name, lacks in repairs if not lacks.is_empty()]
+            await self._repair(needed, round.truncation)
         tally.trim(results, fragments, command.reversed)
         return Merged(fragments, more=any(result.more for result in results.values()))
 
@@ -170,14 +172,15 @@ class Resolver:
             return Fragment(fragment.partition, cut if fragment.cut is None else fragment.cut)
         return Fragment(Partition(first.key), cut)
 
-    async def _repair(self, repairs: list[tuple[str, Partition]]) -> None:
+    async def _repair(self, repairs: list[tuple[str, Partition]], truncation: int) -> None:
         """Waiting for the acknowledgements is what keeps quorum reads from going back in time."""
         if self.table.options.read_repair == "NONE":
             return
         replies: asyncio.Queue[tuple[str, Envelope]] = asyncio.Queue()
         for name, lacks in repairs:
             self.context.emit("read_repaired", replica=name, key=lacks.key.hex())
-            envelope = Envelope(read_repair=encode(Mutation(self.table.id, lacks)), trace=self.context.trace)
+            mutation = Mutation(self.table.id, lacks, truncation)
+            envelope = Envelope(read_repair=encode(mutation), trace=self.context.trace)
             self._services.messenger.request(
                 [name], envelope, self.context.time_left(), lambda *reply: replies.put_nowait(reply)
             )

@@ -57,9 +57,9 @@ class Tracer:
         }
         rows = [self._row(_SESSIONS, (), record)]
         replicas = services.nearest_alive(self._replicas(trace))
-        services.messenger.send(replicas[1:], _envelope(_SESSIONS, trace, rows))
+        services.messenger.send(replicas[1:], self._envelope(_SESSIONS, trace, rows))
         timeout = services.config.settings.write_request_timeout
-        await services.messenger.ask_all(replicas[:1], _envelope(_SESSIONS, trace, rows), timeout)
+        await services.messenger.ask_all(replicas[:1], self._envelope(_SESSIONS, trace, rows), timeout)
 
     def _on_event(self, event: Event) -> None:
         self._record(event.details["trace"], event.time_us, *activity(event))
@@ -83,7 +83,7 @@ class Tracer:
         unsent, self._unsent = self._unsent, {}
         for trace, rows in unsent.items():
             replicas = self._services.nearest_alive(self._replicas(trace))
-            self._services.messenger.send(replicas, _envelope(_EVENTS, trace, rows))
+            self._services.messenger.send(replicas, self._envelope(_EVENTS, trace, rows))
 
     def _replicas(self, trace: int) -> tuple[str, ...]:
         return self._services.placement(_SESSIONS).replicas(token_of(id_of(trace).bytes))
@@ -105,10 +105,10 @@ class Tracer:
                 )
         return Row(table.position(clustering), clustering, cells, cell(b""), collections=collections)
 
-
-def _envelope(table: Table, trace: int, rows: list[Row]) -> Envelope:
-    """It carries no trace number, or tracing would trace itself."""
-    return Envelope(mutation=encode(Mutation(table.id, Partition(id_of(trace).bytes, rows))))
+    def _envelope(self, table: Table, trace: int, rows: list[Row]) -> Envelope:
+        """It carries no trace number, or tracing would trace itself."""
+        truncation = self._services.store.truncation(table.id)
+        return Envelope(mutation=encode(Mutation(table.id, Partition(id_of(trace).bytes, rows), truncation)))
 
 
 def _elapsed(trace: int, time_us: int) -> int:

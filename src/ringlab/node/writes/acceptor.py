@@ -41,8 +41,8 @@ class Acceptor:
     async def _commit(self, proposal: Proposal) -> Vote:
         """The data comes first: a replica that remembers a commit is never sent it again."""
         # By its own timestamps, since a proposal that another coordinator finishes has a newer ballot.
-        written = decode_mutation(proposal.mutation).partition.timestamps()
-        if max(written, default=0) > self._services.store.truncated_at(proposal.table_id):
+        mutation = decode_mutation(proposal.mutation)
+        if not self._services.store.was_truncated(mutation, max(mutation.partition.timestamps(), default=0)):
             await store_all(self._services, [proposal.mutation])
         await save(self._services, "committed", proposal)
         return Vote(granted=True)

@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+from msgspec import DecodeError
+
 from ringlab.model.codec import decode_mutation
 from ringlab.node.hints import Hints
 from ringlab.node.replica import acknowledge
@@ -86,9 +88,14 @@ class Batchlog:
 
     async def _deliver(self, batch: LoggedBatch, encoded: bytes) -> bool:
         """Whether every replica now has the mutation, or a hint of it."""
-        services, mutation = self._services, decode_mutation(encoded)
+        services = self._services
+        try:
+            mutation = decode_mutation(encoded)
+        except DecodeError as error:
+            self._host.log.error("Skipping a logged write that no replica could apply: %s", error)
+            return True
         table = services.schema.current.replicated_tables.get(mutation.table_id)
-        if table is None or batch.created_us <= services.store.truncated_at(table.id):
+        if table is None or services.store.was_truncated(mutation, batch.created_us):
             return True
         if batch.created_us // 1_000_000 + table.options.gc_grace_seconds <= self._host.clock.now():
             return True  # As with a hint: a tombstone that covers it may be gone.

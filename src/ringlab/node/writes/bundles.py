@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ringlab.model.cells import Mutation, Partition
-from ringlab.model.codec import encode
+from ringlab.model.codec import decode_mutation, encode
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema import Table
 from ringlab.node.services import Services
@@ -21,15 +21,13 @@ Bundle = list[Part]  # Never empty. Its parts have the same replicas, and travel
 
 
 def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
-    tables = services.schema.current.replicated_tables
     bundles: dict[tuple[str, bytes], Bundle] = {}
     total = 0
     for mutation in mutations:
-        table = tables.get(mutation.table_id)
-        if table is None:
-            raise InvalidRequest("The table was dropped during the write")
+        table, partition = _table_of(services, mutation), mutation.partition
+        if truncation := services.store.truncation(table.id):
+            mutation = Mutation(table.id, partition, truncation)
         total += len(encoded := encode(mutation))
-        partition = mutation.partition
         bundles.setdefault((table.keyspace, partition.key), []).append(Part(table, partition, encoded))
 
     limit = services.config.settings.commitlog_segment_size // 2
@@ -37,3 +35,15 @@ def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
         if (size := sum(len(part.encoded) for part in bundle)) > limit:
             raise InvalidRequest(f"Rejected an oversized mutation ({size}/{limit}) for keyspace: {keyspace}.")
     return [*bundles.values()]
+
+
+def received(services: Services, encoded: bytes) -> Part:
+    """A part that another node has encoded."""
+    mutation = decode_mutation(encoded)
+    return Part(_table_of(services, mutation), mutation.partition, encoded)
+
+
+def _table_of(services: Services, mutation: Mutation) -> Table:
+    if (table := services.schema.current.replicated_tables.get(mutation.table_id)) is None:
+        raise InvalidRequest("The table was dropped during the write")
+    return table

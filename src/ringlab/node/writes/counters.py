@@ -1,13 +1,12 @@
 """Counters. Only the leader of an increment reads anything, and only its own shard."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 
 from msgspec.structs import replace
 
 from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Mutation, Partition, Row, Slice
-from ringlab.model.codec import decode_mutation
+from ringlab.model.codec import decode_head
 from ringlab.model.consistency import Consistency
 from ringlab.model.counters import shard, with_shard
 from ringlab.model.errors import InvalidRequest, RequestError, Unavailable, WriteTimeout
@@ -15,15 +14,12 @@ from ringlab.model.reads import ReadCommand
 from ringlab.node.hints import Hints
 from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
 from ringlab.node.services import Services
-from ringlab.node.writes.bundles import Bundle, Part, bundled
+from ringlab.node.writes.bundles import Bundle, Part, bundled, received
 from ringlab.node.writes.locks import Locks
 from ringlab.node.writes.replication import Outcome, Write, all_succeed, plan_write, write_error
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
 from ringlab.rpc.messenger import DONE, Request, failed
-
-_ID_FILE = "counter-id"
-_ID_SIZE = 16
 
 
 class Counters:
@@ -72,7 +68,7 @@ class Counters:
     async def _on_counter(self, request: Request) -> None:
         write = request.envelope.counter
         try:
-            [bundle] = bundled(self._services, map(decode_mutation, write.mutations))
+            bundle = [received(self._services, encoded) for encoded in write.mutations]
         except InvalidRequest:
             reply = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
         else:
@@ -91,6 +87,8 @@ class Counters:
             async with self._locks.holding(_counters_in(bundle)):
                 if host.clock.monotonic() >= deadline:
                     return error_of({})
+                if not (bundle := [part for part in bundle if not _is_truncated(services, part)]):
+                    return None
                 [shards] = bundled(services, map(self._sharded, bundle))
                 write = Write(services, self._hints, shards, level, "COUNTER", trace)
                 await store_all(services, [part.encoded for part in shards])
@@ -108,37 +106,28 @@ class Counters:
         command = ReadCommand(table.id, update.key, self._host.clock.now(), slices)
         fragments = self._services.store.read(command).result.fragments
         held = fragments[0].partition if fragments else Partition(update.key)
+        id, now_us = self._services.store.counter_id(table.id), self._host.clock.now_us()
         held_rows = {row.position: row for row in held.rows}
-        rows = [self._add(row, held_rows.get(row.position)) for row in update.rows]
-        static = update.static and self._add(update.static, held.static)
+        rows = [_add(row, held_rows.get(row.position), id, now_us) for row in update.rows]
+        static = update.static and _add(update.static, held.static, id, now_us)
         return Mutation(table.id, replace(update, rows=rows, static=static))
 
-    def _add(self, update: Row, held: Row | None) -> Row:
-        cells = dict(update.cells)
-        for name, cell in update.cells.items():
-            if cell.kind == INCREMENT:
-                before = held.cells.get(name) if held else None
-                clock, count = shard(before.value, self._id) if before and before.kind == COUNTER else (0, 0)
-                count += int.from_bytes(cell.value, signed=True)
-                value = with_shard(self._id, max(self._host.clock.now_us(), clock + 1), count)
-                cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, value)
-        return replace(update, cells=cells)
 
-    @cached_property
-    def _id(self) -> bytes:
-        """Kept with the data. Under its old id, a wiped node would overwrite the counts that it forgot.
+def _add(update: Row, held: Row | None, id: bytes, now_us: int) -> Row:
+    cells = dict(update.cells)
+    for name, cell in update.cells.items():
+        if cell.kind == INCREMENT:
+            before = held.cells.get(name) if held else None
+            clock, count = shard(before.value, id) if before and before.kind == COUNTER else (0, 0)
+            count += int.from_bytes(cell.value, signed=True)
+            cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, with_shard(id, max(now_us, clock + 1), count))
+    return replace(update, cells=cells)
 
-        A new id is always safe, so the file needs no sync.
-        """
-        disk = self._host.disk
-        with suppress(OSError):
-            if len(kept := disk.read(_ID_FILE)) == _ID_SIZE:
-                return kept
-            disk.delete(_ID_FILE)
-        fresh = self._host.random.randbytes(_ID_SIZE)
-        with suppress(OSError):
-            disk.append(_ID_FILE, fresh)
-        return fresh
+
+def _is_truncated(services: Services, part: Part) -> bool:
+    """Whether a TRUNCATE has overtaken the increment on its way to the leader."""
+    last = services.schema.current.truncations.get(part.table.id)
+    return last is not None and decode_head(part.encoded).truncation < last
 
 
 def _counters_in(bundle: Bundle) -> Iterator[tuple[bytes, bytes, bytes, str]]:

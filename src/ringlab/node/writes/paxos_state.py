@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ringlab.model.cells import EXPIRING, Cell, Mutation, Partition, Row
-from ringlab.model.codec import encode
+from ringlab.model.codec import decode_head, encode
 from ringlab.model.reads import ReadCommand
 from ringlab.model.schema import Column, Keyspace, Schema, Table, TableOptions
 from ringlab.model.types import BLOB
@@ -44,7 +44,9 @@ def twin_of(table: Table) -> Table:
 def with_twins(schema: Schema) -> Schema:
     """The schema as the storage engine sees it."""
     twins = {twin.name: twin for twin in map(twin_of, schema.user_tables.values())}
-    return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), twins)})
+    hidden = Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), twins)
+    truncations = {_twin_id(id): time_us for id, time_us in schema.truncations.items()}
+    return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: hidden}, schema.truncations | truncations)
 
 
 def load(services: Services, proposal: Proposal) -> State:
@@ -72,7 +74,11 @@ async def save(services: Services, step: Step, proposal: Proposal) -> None:
     second = proposal.ballot // 1_000_000
     expiry = second + _lifetime(services, proposal.table_id) + 1
     row = Row(b"", (), {step: Cell(proposal.ballot, EXPIRING, expiry, second, proposal.mutation)})
-    await store_all(services, [encode(Mutation(_twin_id(proposal.table_id), Partition(proposal.key, [row])))])
+    twin_id = _twin_id(proposal.table_id)
+    # State that holds a write is void when the write is.
+    carried = proposal.mutation and decode_head(proposal.mutation)
+    truncation = carried.truncation if carried else services.store.truncation(twin_id)
+    await store_all(services, [encode(Mutation(twin_id, Partition(proposal.key, [row]), truncation))])
 
 
 def _lifetime(services: Services, table_id: bytes) -> int:
