@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from ringlab.model.errors import WriteFailure
+from ringlab.model.errors import InvalidRequest, WriteFailure
 from tests.simulated.rig import launch, sent
 
 
@@ -48,3 +48,16 @@ def test_a_vector_that_its_index_refuses_reaches_no_replica(cql, level, write_ty
         assert caught.value.write_type == write_type
         assert not any(sent(events, kind) for kind in ("mutation", "batchlog_store", "paxos_propose"))
         assert cluster.execute("SELECT * FROM t", consistency="SERIAL") == []
+
+
+def test_an_element_of_a_set_counts_once_toward_the_size_of_a_mutation():
+    with launch(
+        table="(k int PRIMARY KEY, s set<text>)", settings={"commitlog_segment_size": "1MiB"}
+    ) as cluster:
+        insert = "INSERT INTO t (k, s) VALUES (1, ?)"
+        cluster.execute(insert, [{"a" * 500_000}], consistency="ALL")
+        with pytest.raises(InvalidRequest, match="oversized mutation"):
+            cluster.execute(insert, [{"b" * 530_000}])
+        cluster.kill("n1")
+        cluster.start("n1")
+        assert cluster.execute("SELECT s FROM t", node="n1") == [({"a" * 500_000},)]

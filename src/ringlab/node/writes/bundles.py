@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from ringlab.cql.write_size import partition_size
 from ringlab.model.cells import Mutation, Partition
 from ringlab.model.codec import decode_mutation, encode
 from ringlab.model.errors import InvalidRequest
@@ -32,7 +33,9 @@ def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
 
     limit = services.config.settings.commitlog_segment_size // 2
     for (keyspace, _), bundle in bundles.items() if total > limit else ():
-        if (size := sum(len(part.encoded) for part in bundle)) > limit:
+        # The encoding holds a set's element or a map's key twice, once as its sort key. That is not counted.
+        counted = sum(partition_size(part.table, part.partition) for part in bundle)
+        if (size := min(counted, sum(len(part.encoded) for part in bundle))) > limit:
             raise InvalidRequest(f"Rejected an oversized mutation ({size}/{limit}) for keyspace: {keyspace}.")
     return [*bundles.values()]
 
