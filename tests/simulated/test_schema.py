@@ -142,3 +142,13 @@ def test_a_stale_node_that_started_first_has_the_schema_once_the_others_serve():
     cluster.start("n1")
     cluster.start("n2", "n3")
     assert agreed_tables(cluster) == ["t", "u"]
+
+
+def test_a_clean_stop_keeps_what_was_written_before_writes_became_durable():
+    cluster = launch()
+    cluster.execute("ALTER KEYSPACE ks WITH durable_writes = false")
+    cluster.execute(WRITE, [1, 7], consistency="ALL")
+    cluster.execute("ALTER KEYSPACE ks WITH durable_writes = true")
+    cluster.down()
+    cluster.up()
+    assert cluster.execute("SELECT v FROM t") == [(7,)]

@@ -102,7 +102,7 @@ class Store:
         self._heap_ceiling = sys.maxsize
         self._admit_held(None)
         await self._log.close()
-        if unlogged := [table for table in self._tables.values() if not table.durable_writes]:
+        if unlogged := [table for table in self._tables.values() if table.took_unlogged_write]:
             await self._upkeep.flush(unlogged)
         ids = {table_id: table.counter_id for table_id, table in self._tables.items() if table.counter_id}
         await leave_counter_ids(self._host.disk, ids)
@@ -124,8 +124,10 @@ class Store:
         write = mutation, encoded, done
         if table and table.durable_writes:
             self._log.add(encoded, write)
-        else:
-            self._apply([write], None, None)
+            return
+        if table:
+            table.took_unlogged_write = True
+        self._apply([write], None, None)
 
     def read(self, command: ReadCommand, packed: bool = False) -> Read:
         """A `packed` result may have rows that are still encoded. It is fit only to be sent or digested."""

@@ -50,6 +50,7 @@ class TableStore:
         self._on_damage = on_damage
         self.table = table
         self.durable_writes = True
+        self.took_unlogged_write = False  # Then a clean stop must flush, even if writes are durable again.
         self._manifest_file = ManifestFile(host.disk, table.id)
         self.manifest = self._manifest_file.load(files, on_damage, truncation)
         self.recorded_truncation = truncation  # The last TRUNCATE that the schema records as complete.
