@@ -14,7 +14,7 @@ from ringlab.cql.relations import Bound, Containment, Equality, Inequality, Memb
 from ringlab.cql.restrictions import Restrictions
 from ringlab.model.cells import AFTER, ALL_ROWS, Slice
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reads import Filter, Operator, column_id
+from ringlab.model.reads import Filter, Operator
 from ringlab.model.schema import Column, Table
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
@@ -154,7 +154,7 @@ def _member_filter(column: Column, member: Member, binding: Binding) -> Filter:
 
 
 def _filter(column: Column, operator: Operator, values: list[bytes]) -> Filter:
-    return Filter(column.name, operator, tuple(values), column_id(column))
+    return Filter(column.name, operator, tuple(values), column.id)
 
 
 def _filter_value(column: Column, value: Value, noun: str = "value") -> bytes:

@@ -34,11 +34,6 @@ from ringlab.model.types import BLOB, CqlType, UserType
 Child = TypeVar("Child", bound=Definition)
 
 
-def column_label(column: Column) -> str:
-    """What a column is known by, whatever its name becomes. A key column's new name is filed under it."""
-    return f"{column.kind} {column.position}" if column.position >= 0 else f"cells {column.cell_name}"
-
-
 def field_label(position: int, name: str) -> str:
     """What a field is filed under, and so is a new name for it."""
     return f"{position:05} {name}"
@@ -167,7 +162,7 @@ class Assembly:
         new_names = self._alterations(definition.id)
         for column in first:
             if column.position >= 0:
-                name = _unused(new_names.get(column_label(column), column.name), columns)
+                name = _unused(new_names.get(column.id, column.name), columns)
                 columns[name] = replace(column, name=name)
         return in_select_order(columns.values())
 
@@ -191,9 +186,9 @@ class Assembly:
         return tuple(sorted(dropped, key=lambda each: (each.column.name, each.timestamp)))
 
     def _indexes(self, table_id: bytes, columns: Mapping[str, Column]) -> Iterator[Index]:
-        names = {column_label(column): name for name, column in columns.items()}
+        names = {column.id: name for name, column in columns.items()}
         for name, index in self._children_of(table_id, IndexDefinition):
-            column = names.get(index.column_label) if index.column_label else index.column
+            column = names.get(index.column_id) if index.column_id else index.column
             if column is not None and column in columns:
                 sai = bool(index.class_name)
                 yield Index(name, index.id, column, index.target, sai, index.options, index.class_name)

@@ -146,7 +146,7 @@ class IndexDefinition(Struct, frozen=True, tag="index"):
     target: IndexTarget = "simple"
     class_name: str = ""  # Of a storage-attached index.
     options: dict[str, str] = {}
-    column_label: str = ""  # Finds the column even if it has since lost its name to another.
+    column_id: str = ""  # Finds the column even if it has since lost its name to another.
 
 
 class TypeDefinition(Struct, frozen=True, tag="type"):

@@ -66,11 +66,6 @@ class ReadResult(Struct, frozen=True, array_like=True):
     more: bool = False  # The replica stopped at its last fragment, and says nothing of partitions beyond.
 
 
-def column_id(column: Column) -> str:
-    """Stays the same when the column is renamed, and differs when another column takes its name."""
-    return column.cell_name if column.position < 0 else f"{column.kind} {column.position}"
-
-
 RowTest = Callable[[bytes, Row], bool]
 
 

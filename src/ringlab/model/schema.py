@@ -35,6 +35,11 @@ class Column:
     def __post_init__(self) -> None:
         object.__setattr__(self, "cell_name", self.cell_name or self.name)
 
+    @property
+    def id(self) -> str:
+        """Stays the same when the column is renamed, and differs when another column takes its name."""
+        return f"{self.kind} {self.position}" if self.position >= 0 else f"cells {self.cell_name}"
+
     def component(self, value: bytes) -> bytes:
         """This clustering column's share of a row's position."""
         key = self.type.sort_key(value)

@@ -13,7 +13,6 @@ from ringlab.model.reads import (
     ReadCommand,
     ReadResult,
     RowTest,
-    column_id,
     index_for,
     row_test,
 )
@@ -88,7 +87,7 @@ class _Reader:
     def __init__(self, table: Table, command: ReadCommand, max_tombstones: int, packed: bool) -> None:
         for condition in command.filters:
             column = table.columns.get(condition.column)
-            if column is None or condition.column_id not in ("", column_id(column)):
+            if column is None or condition.column_id not in ("", column.id):
                 raise UnknownColumn(f"{table.keyspace}.{table.name}", condition.column)
         self._table = table
         self._command = command

@@ -22,7 +22,6 @@ from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
 from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
 from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
 from ringlab.cql.parser import Parser
-from ringlab.model.assembly import column_label
 from ringlab.model.catalog import Catalog
 from ringlab.model.definitions import ColumnChange, ColumnDefinition, Entry, short_hash
 from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
@@ -172,7 +171,7 @@ class RenameColumns(_AlterColumns):
                 )
             _check_not_indexed(table, old, "Can't rename")
             taken.add(new)
-            changed[column_label(column)] = new
+            changed[column.id] = new
         check_names("Column", changed.values())
         return catalog.altering(table.id, changed, timestamp)
 

@@ -17,7 +17,6 @@ from ringlab.cql.ddl.plan import (
 )
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.parser import Parser
-from ringlab.model.assembly import column_label
 from ringlab.model.catalog import Catalog
 from ringlab.model.definitions import IndexDefinition
 from ringlab.model.errors import ConfigurationError, InvalidRequest
@@ -66,8 +65,8 @@ class CreateIndex(SchemaPlan):
             raise InvalidRequest("Secondary indexes on counter tables aren't supported")
         column, part = self._target(table)
         name = self.name or _free_name(keyspace, f"{table.name}_{column}_idx")
-        class_name, label = self.class_name or "", column_label(table.columns[column])
-        id = catalog.new_id(IndexDefinition.kind, table.id, name, (label, part, class_name, options))
+        class_name, column_id = self.class_name or "", table.columns[column].id
+        id = catalog.new_id(IndexDefinition.kind, table.id, name, (column_id, part, class_name, options))
         index = Index(name, id, column, part, self.class_name is not None, options, class_name)
         if twin := next((each for each in table.indexes if replace(each, name=name, id=id) == index), None):
             if self.if_not_exists:
@@ -76,7 +75,7 @@ class CreateIndex(SchemaPlan):
         if not is_plain_name(name):
             raise ConfigurationError(f"Illegal index name {name}")
         warnings = sai.check(index, table) if index.sai else []
-        definition = IndexDefinition(id, column, part, class_name, options, label)
+        definition = IndexDefinition(id, column, part, class_name, options, column_id)
         entries = catalog.defining(table.id, name, definition, timestamp)
         return entries, SchemaChange("UPDATED", keyspace.name, table.name, warnings=warnings)
 
