@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ringlab import ClientTimeout, ClusterError, ConnectionLost, errors
+from ringlab import ClientTimeout, ClusterError, ConnectionLost, Simulation, errors
 from tests.simulated.rig import launch, of_kind
 
 WRITE = "INSERT INTO t (k, c, v) VALUES (?, 0, 0)"
@@ -117,3 +117,13 @@ def test_next_is_used_up_without_the_links_that_can_carry_no_more():
     cluster.decommission("n4")
     cluster.execute(WRITE, [1])
     assert cluster.faults() == []
+
+
+@pytest.mark.parametrize("other", ["heal", "replace"])
+def test_a_heal_starts_no_node_that_another_command_has_started_or_replaced_meanwhile(other):
+    cluster = Simulation(nodes=3)
+    cluster.kill("n2")
+    cluster.later(0.0005, cluster.heal if other == "heal" else lambda: cluster.replace("n2"))
+    cluster.heal()
+    assert all(map(cluster.is_running, cluster.nodes))
+    assert cluster._machines["n2"]._lives == (2 if other == "heal" else 1)

@@ -401,7 +401,6 @@ def test_a_node_that_missed_a_raised_factor_does_not_clean_up_by_the_old_one():
 def test_two_dead_nodes_of_five_can_both_go(command):
     cluster = filled(3, nodes=5)
     cluster.kill("n4", "n5")
-    cluster.sleep(60)
     first, second = (getattr(cluster, command)(node) for node in ("n4", "n5"))
     assert (first.to_repair, second.to_repair) == (("n5",) if command == "remove" else (), ())
     assert is_complete(cluster)
@@ -427,3 +426,11 @@ def test_a_joiner_gets_the_tombstones_that_are_past_gc_grace():
     cluster.decommission("n1")
     cluster.repair()
     assert 1 not in values(cluster, "ALL")
+
+
+def test_a_replacement_does_not_pass_over_a_replica_that_is_only_cut_off():
+    cluster = filled(3, nodes=3)
+    cluster.kill("n3")
+    cluster.later(0.1, lambda: cluster.partition("n2"))
+    with pytest.raises(ClusterError, match="n2"):
+        cluster.replace("n3")

@@ -163,3 +163,58 @@ def test_the_schema_file_does_not_grow_with_the_changes_of_one_table():
     cluster.kill("n1")
     cluster.start("n1")
     assert cluster.schema().table("ks", "t").options.comment == "399"
+
+
+@pytest.mark.parametrize("dropper", ["n1", "n3"])
+@pytest.mark.parametrize("pause", [0, 30])
+def test_the_rows_of_a_dropped_table_do_not_return_with_its_id(dropper, pause):
+    cluster = launch(settings={"hinted_handoff_enabled": True})
+    cluster.partition("n3")
+    for cql in CREATE, "INSERT INTO u (k, v) VALUES (1, 1)", "DROP TABLE u":
+        cluster.execute(cql, node=dropper)
+    cluster.execute(CREATE, node="n3" if dropper == "n1" else "n1")
+    cluster.sleep(pause)
+    cluster.heal()
+    cluster.sleep(30)
+    cluster.kill("all")
+    cluster.up()
+    assert everywhere(cluster, "SELECT * FROM u") == []
+
+
+def test_a_replica_that_missed_the_drop_does_not_keep_its_rows_for_another_create():
+    cluster = launch()
+    cluster.partition("n3")
+    cluster.execute(CREATE)
+    cluster.execute("INSERT INTO u (k, v) VALUES (1, 1)", consistency="QUORUM")
+    cluster.flush("ks", node="n2")
+    cluster.stop("n2")
+    cluster.execute("DROP TABLE u")
+    cluster.execute(CREATE, node="n3")
+    cluster.heal(*(fault for fault in cluster.faults() if fault.kind != "down"))
+    cluster.sleep(30)
+    cluster.start("n2")
+    assert everywhere(cluster, "SELECT * FROM u") == []
+
+
+def test_the_alters_of_a_table_that_was_dropped_go_with_it_and_no_others():
+    alter = "ALTER TABLE u WITH default_time_to_live = {}".format
+    theirs = [CREATE, alter(1), "DROP TABLE u"]
+    cluster = apart([CREATE, alter(500)], theirs, minority_first=False)
+    assert cluster.schema().table("ks", "u").options.default_time_to_live == 500
+
+
+def test_a_column_that_a_cut_off_node_added_and_dropped_keeps_the_values_of_the_majority():
+    add, drop = "ALTER TABLE u ADD x int", "ALTER TABLE u DROP x"
+    ours = [add, "INSERT INTO u (k, x) VALUES (1, 7)"]
+    assert everywhere(apart(ours, [add, drop], [CREATE], minority_first=False), "SELECT x FROM u") == [(7,)]
+    assert everywhere(apart([*ours, drop], [add], [CREATE]), "SELECT x FROM u") == [(None,)]
+
+
+def test_a_column_dropped_while_a_node_was_down_stays_dead_when_it_is_added_again():
+    cluster = launch()
+    cluster.execute("INSERT INTO t (k, c, v) VALUES (1, 1, 7)", consistency="ALL")
+    cluster.stop("n3")
+    cluster.execute("ALTER TABLE t DROP v")
+    cluster.start("n3")
+    cluster.execute("ALTER TABLE t ADD v int")
+    assert everywhere(cluster, "SELECT v FROM t") == [(None,)]

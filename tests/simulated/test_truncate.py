@@ -123,3 +123,35 @@ def test_a_counter_starts_from_zero():
             cluster.execute("UPDATE t SET v = v + 1 WHERE k = 1", consistency="ALL")
         assert cluster.execute("SELECT v FROM t") == [(10,)]
         cluster.execute("TRUNCATE t")
+
+
+def test_a_truncate_that_only_its_coordinator_recorded_loses_no_later_write():
+    cluster = launch(3, TABLE, {"truncate_request_timeout": "5s"})
+    cluster.link("n3", "n1,n2", kind="mutation", delay="50ms")
+    cluster.link("n1,n2", "n3", kind="truncate", delay="100ms")
+    write(cluster, [1], "ONE", node="n3")
+    truncation = cluster.submit("TRUNCATE t", node="n3")
+    cluster.sleep("80ms")
+    cluster.partition("n3", "n1,n2", one_way=True)
+    with pytest.raises(TruncateError):
+        truncation.result()
+    assert cluster.schema(["n3"]).truncations and not cluster.schema(["n1"]).truncations
+    write(cluster, [2, 3], node="n1")
+    cluster.heal()
+    cluster.settle()
+    cluster.kill("all")
+    cluster.up()
+    assert {2, 3} <= set(keys(cluster))
+
+
+def test_a_truncate_outranks_an_earlier_one_that_failed_on_a_fast_clock():
+    cluster = launch(3, TABLE, {"truncate_request_timeout": "1s", **HINTS})
+    cluster.clock("n1", skew="5m")
+    loss = cluster.link("n1", "n3", kind="truncate,mutation", loss=1)
+    with pytest.raises(TruncateError):
+        cluster.execute("TRUNCATE t", node="n1")
+    write(cluster, [1], node="n1")
+    cluster.heal(loss)
+    cluster.execute("TRUNCATE t", node="n3")
+    cluster.sleep(30)
+    assert keys(cluster) == []

@@ -204,7 +204,7 @@ class History:
     def truncate(self):
         self.settle()
         self.upkeep()
-        self.rig.run(self.rig.store.truncate(TABLE.id, self.rig.host.clock.unique_us()))
+        self.rig.run(self.rig.store.truncate(TABLE.id, self.rig.host.clock.unique_us(), 0))
         self.model = Model()
 
     def cleanup(self):

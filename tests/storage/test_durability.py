@@ -113,7 +113,7 @@ def test_a_truncation_is_durable_and_remembered():
     rig.write(insert(2), table=OTHER)  # Keeps the segment, and so the truncated write, on disk.
     assert rig.store.truncated_at(TABLE.id) == 0
     started = rig.host.clock.now_us()
-    rig.run(rig.store.truncate(TABLE.id, started))
+    rig.run(rig.store.truncate(TABLE.id, started, 0))
     rig.write(insert(3))
     rig.flush()
     rig.restart(power_cut=True)
@@ -128,7 +128,7 @@ def test_a_table_dropped_during_its_upkeep_leaves_no_file(microseconds):
     rig.flush()
     rig.write(insert(2))
     jobs = [rig.host.spawn(job([TABLE.id])) for job in (rig.store.flush, rig.store.compact)]
-    jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id, 1)))
+    jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id, 1, 0)))
     rig.wait(microseconds / 1e6)
     in_flight = rig.send(insert(3))
     rig.alter(OTHER)

@@ -132,7 +132,8 @@ class ResizingCommands(UpkeepCommands):
                 # By then, any write begun before the news has been acknowledged or has failed.
                 self.sleep(self.spec.settings.write_request_timeout)
             self._await_schema(fetching, gone)
-            request = admin.FetchPendingRequest(dead=gone, force=force)
+            stopped = [node for node in self.nodes if not self.is_running(node)]
+            request = admin.FetchPendingRequest(dead=gone, force=force, stopped=stopped)
             streamed = self._stream(fetching, "fetch_pending", request, progress)
             if change.leaving and not dead:
                 self._ask(change.leaving, "hand_over_hints", admin.Nothing(), _HAND_OVER_TIMEOUT)

@@ -172,6 +172,8 @@ class Simulation(Controls):
 
     def _start(self, nodes: list[str], founding: bool = False) -> None:
         spec, endpoints = self._spec, self.endpoints
+        # Time may have passed since the caller chose them, in which another command started or removed some.
+        nodes = [name for name in nodes if name in endpoints and not self.is_running(name)]
         try:
             for name in nodes:
                 config = NodeConfig(

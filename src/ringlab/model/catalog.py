@@ -119,8 +119,13 @@ class Catalog:
         return [self._entry(slot, author, timestamp, definition)]
 
     def replacing(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
-        """The entry that takes the place of whatever was last filed under this name."""
-        return [self._entry(Slot(definition.kind, parent, name), "", timestamp, definition)]
+        """The entry that takes the place of all that is filed under this name."""
+        slot = Slot(definition.kind, parent, name)
+        latest = max((entry.timestamp for entry, _ in self._versions_of(slot).values()), default=0)
+        return [self._entry(slot, self.author, max(timestamp, latest + 1), definition)]
+
+    def truncating(self, table_id: bytes, time_us: int) -> list[Entry]:
+        return [self._entry(Slot(Truncation.kind, table_id, ""), "", time_us, Truncation())]
 
     def altering(self, parent: bytes, values: Mapping[str, object], timestamp: int) -> list[Entry]:
         return [

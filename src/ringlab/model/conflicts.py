@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Final, NamedTuple
 
 from ringlab.model.definitions import (
+    Alteration,
     ColumnChange,
     Definition,
     Displaced,
@@ -49,25 +50,32 @@ def identity(definition: Definition | None) -> str:
 def resolve(slot: Slot, versions: Mapping[str, Version]) -> dict[Slot, Definition]:
     """All that lives under a name, each in the slot where the schema shows it. `versions` is by author."""
     shown: dict[Slot, Definition] = {}
-    rivals: dict[str, Definition] = {}
+    rivals: dict[str, Version] = {}
     displaced: set[str] = set()
-    for author, (_, definition) in sorted(versions.items(), key=lambda each: _precedence(each[1].entry)):
+    for author, version in sorted(versions.items(), key=lambda each: _precedence(each[1])):
+        entry, definition = version
         if isinstance(definition, ColumnChange) and definition.dropped:
-            shown[Slot(DROPPED_COLUMN, slot.parent, f"{author}/{slot.name}")] = definition
+            # A DROP spares the values of the same column if its ADD, made elsewhere, reached more nodes.
+            added = rivals.get(identity(definition))
+            if added is None or added.entry.missed_by == entry.missed_by:
+                shown[Slot(DROPPED_COLUMN, slot.parent, f"{author}/{slot.name}")] = definition
         if isinstance(definition, Displaced):
             displaced.add(definition.identity)
         elif definition and not (isinstance(definition, ColumnChange) and definition.column is None):
-            rivals.setdefault(identity(definition), definition)
-    for rival, definition in rivals.items():
-        if slot in shown or rival in displaced:
-            shown[slot._replace(name=f"{slot.name[:_KEPT_OF_NAME]}_conflict_{short_hash(rival)}")] = (
-                definition
-            )
-        else:
-            shown[slot] = definition
+            rivals.setdefault(identity(definition), version)
+    for rival, (_, definition) in rivals.items():
+        assert definition is not None
+        is_loser = slot in shown or rival in displaced
+        name = f"{slot.name[:_KEPT_OF_NAME]}_conflict_{short_hash(rival)}" if is_loser else slot.name
+        shown[slot._replace(name=name)] = definition
     return shown
 
 
-def _precedence(entry: Entry) -> tuple[int, int, str]:
-    """If two reached as many nodes, the earlier comes first, since the later should have been refused."""
-    return entry.missed_by, entry.timestamp, entry.key
+def _precedence(version: Version) -> tuple[int, int, str]:
+    """Of two ALTERs the later comes first. Of two CREATEs that reached as many nodes, the earlier does."""
+    entry, definition = version
+    return (
+        entry.missed_by,
+        -entry.timestamp if isinstance(definition, Alteration) else entry.timestamp,
+        entry.key,
+    )

@@ -31,6 +31,7 @@ class Hints:
         self._host = services.host
         self._backlogs = Backlog.load_all(services.host)
         self._heir: str | None = None  # Gets a copy of each new hint, while this node leaves.
+        self._just_dropped: set[bytes] = set()  # The ids of tables.
         services.topology.observers.append(self._on_membership)
         services.schema.observers.append(self._on_schema)
         services.messenger.serve("hint", self._on_hint)
@@ -49,6 +50,8 @@ class Hints:
 
     def insist(self, target: str, table: Table, mutation: bytes, created_us: int, trace: int) -> bool:
         """Like `store`, whatever the settings say: the batch log has promised that the write will land."""
+        if table.id in self._just_dropped:
+            return True
         # Past gc_grace, a tombstone that covers this write may be gone, and the hint would revive the data.
         expires_at = created_us // 1_000_000 + table.options.gc_grace_seconds
         hint = Hint(mutation=mutation, created_us=created_us, expires_at=expires_at, trace=trace)
@@ -97,7 +100,12 @@ class Hints:
 
     def _on_schema(self, before: Schema, after: Schema) -> None:
         """A dropped table's hints go at once, since a CREATE on a cut-off node can bring its id back."""
-        if before.user_tables.keys() - after.user_tables.keys():
+        if dropped := before.user_tables.keys() - after.user_tables.keys():
+            # Writes that are under way may store further hints until they time out.
+            self._just_dropped.update(dropped)
+            timeout = self._services.config.settings.counter_write_request_timeout
+            timeout = max(timeout, self._services.config.settings.write_request_timeout)
+            self._host.call_later(timeout, partial(self._just_dropped.difference_update, dropped))
             self._tend(deliver=False)
 
     def _tend(self, deliver: bool = True) -> None:
@@ -136,6 +144,7 @@ class Hints:
         schema = self._services.schema.current
         return (
             table_id in schema.replicated_tables
+            and table_id not in self._just_dropped
             and newest.expires_at > self._host.clock.now()
             and newest.truncation >= schema.truncations.get(table_id, 0)
         )

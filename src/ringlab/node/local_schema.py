@@ -35,11 +35,18 @@ class LocalSchema:
         async with self._merging:
             if news := self.catalog.newer(entries):
                 await self._store(news)
-                self.catalog.merge(news)
-                before, self.current = self.current, self.catalog.schema
-                self._report(before, self.current)
-                for observer in self.observers:
-                    observer(before, self.current)
+                # The drops go first. A table that was dropped then loses its rows here, even if the same
+                # news brings its id back with a CREATE from a node that was cut off.
+                drops = [entry for entry in news if entry.definition is None]
+                for part in filter(None, (drops, [entry for entry in news if entry.definition is not None])):
+                    self._adopt(part)
+
+    def _adopt(self, entries: list[Entry]) -> None:
+        self.catalog.merge(entries)
+        before, self.current = self.current, self.catalog.schema
+        self._report(before, self.current)
+        for observer in self.observers:
+            observer(before, self.current)
 
     async def _store(self, news: list[Entry]) -> None:
         """Each record is written twice, because a table whose only record was damaged would lose its data."""

@@ -41,7 +41,7 @@ def _sources(services: Services, now: Names, after: Names, request: FetchPending
     """The replica that this node succeeds, so that every write keeps its number of copies.
 
     If that one is dead, or there is none, any of the others may hold a write that the rest lack, so all that
-    are up are sources.
+    run are sources.
     """
     topology = services.topology
     succeeded = [name for name in now if name not in after]
@@ -51,8 +51,13 @@ def _sources(services: Services, now: Names, after: Names, request: FetchPending
     sources = nearby or succeeded
     if not sources or request.dead in sources:
         sources = [name for name in now if name != request.dead]
-        if request.dead and ((live := list(filter(services.gossiper.is_up, sources))) or request.force):
-            return live
+        running = [name for name in sources if name not in request.stopped]
+        if request.dead and sources and not (running or request.force):
+            raise ServerError(
+                f"{services.host.name} needs data from {', '.join(sources)}, which must be started; "
+                "`remove` with `--force` gives that data up"
+            )
+        sources = running if request.dead else sources
     if down := [name for name in sources if not services.gossiper.is_up(name)]:
         raise ServerError(f"{services.host.name} needs data from {', '.join(down)}, which it sees as down")
     return sources

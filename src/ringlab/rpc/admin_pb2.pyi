@@ -39,12 +39,14 @@ class RepairRequest(_message.Message):
     def __init__(self, tables: _Optional[_Union[Tables, _Mapping]] = ..., primary_only: _Optional[bool] = ...) -> None: ...
 
 class FetchPendingRequest(_message.Message):
-    __slots__ = ("dead", "force")
+    __slots__ = ("dead", "force", "stopped")
     DEAD_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
+    STOPPED_FIELD_NUMBER: _ClassVar[int]
     dead: str
     force: bool
-    def __init__(self, dead: _Optional[str] = ..., force: _Optional[bool] = ...) -> None: ...
+    stopped: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, dead: _Optional[str] = ..., force: _Optional[bool] = ..., stopped: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("done", "total", "partitions", "size", "orphaned")

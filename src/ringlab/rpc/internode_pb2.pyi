@@ -26,7 +26,7 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., taken: _Optional[int] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote", "truncated_at")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -63,6 +63,7 @@ class Envelope(_message.Message):
     LEAVES_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     VOTE_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_AT_FIELD_NUMBER: _ClassVar[int]
     id: int
     trace: int
     kind: str
@@ -99,7 +100,8 @@ class Envelope(_message.Message):
     leaves: Leaves
     chunk: Chunk
     vote: Vote
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ...) -> None: ...
+    truncated_at: int
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -122,14 +124,16 @@ class Failure(_message.Message):
     def __init__(self, reason: _Optional[_Union[Failure.Reason, str]] = ...) -> None: ...
 
 class Truncate(_message.Message):
-    __slots__ = ("table_id", "time_us", "complete")
+    __slots__ = ("table_id", "time_us", "complete", "deadline_us")
     TABLE_ID_FIELD_NUMBER: _ClassVar[int]
     TIME_US_FIELD_NUMBER: _ClassVar[int]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    DEADLINE_US_FIELD_NUMBER: _ClassVar[int]
     table_id: bytes
     time_us: int
     complete: bool
-    def __init__(self, table_id: _Optional[bytes] = ..., time_us: _Optional[int] = ..., complete: _Optional[bool] = ...) -> None: ...
+    deadline_us: int
+    def __init__(self, table_id: _Optional[bytes] = ..., time_us: _Optional[int] = ..., complete: _Optional[bool] = ..., deadline_us: _Optional[int] = ...) -> None: ...
 
 class Hint(_message.Message):
     __slots__ = ("mutation", "created_us", "expires_at", "target", "trace")

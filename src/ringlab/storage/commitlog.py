@@ -87,10 +87,14 @@ class CommitLog(Generic[T]):
             self.size -= self._segments.pop(old).size
             self._unsynced.pop(old, None)
 
-    async def close(self) -> None:
+    async def drain(self) -> None:
+        """Returns once `logged` has seen every write that was added before the call."""
         await self._until_idle()
         self._commit()
         await self._until_idle()
+
+    async def close(self) -> None:
+        await self.drain()
         if self._sync_timer:
             self._sync_timer.cancel()
         await self._sync_segments()

@@ -11,7 +11,6 @@ class Manifest(Struct, frozen=True):
     sstables: tuple[str, ...] = ()
     replay_from: int = 0  # What earlier commit log segments hold of this table is flushed, or truncated.
     truncated_at: int = 0  # The time of the latest TRUNCATE that reached this node, in microseconds.
-    truncation: int = 0  # The last TRUNCATE that all the data in the SSTables is known to follow.
 
 
 class ManifestFile:
@@ -19,17 +18,13 @@ class ManifestFile:
         self._log = RecordLog(disk, f"{table_id.hex()}.manifest")
         self.name = self._log.name
 
-    def load(self, files: list[str], on_damage: OnDamage, truncation: int) -> Manifest:
-        """`truncation` is the last TRUNCATE that the schema records. SSTables that may be older do not count.
-
-        Without a sound manifest, all the SSTables among the table's files count: each is complete.
-        """
+    def load(self, files: list[str], on_damage: OnDamage) -> Manifest:
+        """Without a sound manifest, all the SSTables among the table's files count: each is complete."""
         if self.name in files:
             for record in list(self._log.replay(lambda error: None)):
-                manifest = msgpack.decode(record, type=Manifest)
-                return manifest if manifest.truncation >= truncation else Manifest(truncation=truncation)
+                return msgpack.decode(record, type=Manifest)
             on_damage(CorruptionError(self.name, 0, "every SSTable of the table is used; repair this node"))
-        return Manifest(tuple(name for name in files if name.endswith(".db")), truncation=truncation)
+        return Manifest(tuple(name for name in files if name.endswith(".db")))
 
     async def save(self, manifest: Manifest) -> None:
         # Twice, so that damage to one copy loses nothing.

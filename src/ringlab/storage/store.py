@@ -9,18 +9,19 @@ from msgspec import DecodeError, Struct
 
 from ringlab.host.host import Host
 from ringlab.model.cells import Mutation, Partition
-from ringlab.model.codec import MutationHead, decode_mutation, encoded_partition
+from ringlab.model.codec import MutationHead, decode_mutation, encode, encoded_partition
 from ringlab.model.reads import ReadCommand
 from ringlab.model.schema import Schema
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.counter_ids import leave_counter_ids, take_counter_ids
-from ringlab.storage.errors import Backlogged, CorruptionError, Inapplicable, UnknownTable
+from ringlab.storage.errors import Backlogged, CorruptionError, Inapplicable, StorageError, UnknownTable
 from ringlab.storage.header import require_this_version
 from ringlab.storage.reader import Read, read_partitions, read_sources
 from ringlab.storage.scan import scan
 from ringlab.storage.table import TableStore
+from ringlab.storage.truncating import Truncating
 from ringlab.storage.upkeep import Upkeep
 
 __all__ = ["HIDDEN_KEYSPACE", "Read", "Store", "TableStats", "read_partitions"]
@@ -32,6 +33,8 @@ _Write = tuple[Mutation, bytes, Done]
 HIDDEN_KEYSPACE = "system.hidden"
 
 _TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
+# A DROP logs this for its table. A cut-off node's CREATE can bring the id back, and must not bring the rows.
+_DROPPED = Partition(b"")
 _COUNTER_ID_SIZE = 16
 _MAX_HELD_BYTES = 32 << 20
 MAX_UNLOGGED_BYTES = 256 << 20
@@ -49,7 +52,7 @@ class Store:
         self._host = host
         self._settings = settings
         self._tables: dict[bytes, TableStore] = {}
-        self._log: CommitLog[_Write] = CommitLog(host, settings, self._apply)
+        self._log: CommitLog[_Write | None] = CommitLog(host, settings, self._apply)
         self._upkeep = Upkeep(host, settings, self._tables, self._log, self._admit_held)
         # Writes go on during a flush until memtables pass this. Then they wait for it.
         self._heap_ceiling = settings.memtable_heap_space * 3 // 2
@@ -83,7 +86,10 @@ class Store:
             mutation = decode_mutation(record)
             table = self._tables.get(mutation.table_id)
             if table and segment >= table.manifest.replay_from:
-                table.apply(mutation, encoded_partition(mutation, record), segment)
+                if mutation.partition == _DROPPED:
+                    table.forget_memtable()
+                else:
+                    table.apply(mutation.partition, encoded_partition(mutation, record), segment)
         except Exception as error:
             self._met_damage = True
             self._host.log.error("Skipping a record of commit log segment %d: %r", segment, error)
@@ -91,6 +97,7 @@ class Store:
     def set_schema(self, schema: Schema) -> None:
         self._add_and_alter_tables(schema, {})
         for table_id in [table_id for table_id in self._tables if table_id not in schema.replicated_tables]:
+            self._log.add(encode(Mutation(table_id, _DROPPED)), None)
             try:
                 self._tables.pop(table_id).drop()
             except OSError as error:
@@ -121,6 +128,9 @@ class Store:
             done(Inapplicable(error))
             return
         table = self._tables.get(mutation.table_id)
+        if table and not table.admits(mutation.truncation):
+            done(None)
+            return
         write = mutation, encoded, done
         if table and table.durable_writes:
             self._log.add(encoded, write)
@@ -143,20 +153,34 @@ class Store:
         """
         return scan(self._table(table_id), span, now, resume)
 
-    async def truncate(self, table_id: bytes, time_us: int) -> None:
-        """Empty the table, unless this TRUNCATE or a later one is known to have done so."""
+    async def truncate(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
+        """Empty the table, and watch until the deadline whether older data reaches it."""
         table = self._table(table_id)
-        if time_us > table.recorded_truncation and time_us != table.manifest.truncated_at:
-            await self._upkeep.truncate(table, time_us)
+        table.truncating = truncating = Truncating(deadline_us, held=table.truncation, taken=time_us)
+        await self._log.drain()
+        await self._upkeep.truncate(table, time_us)
+        truncating.held = time_us
+
+    async def truncate_again(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
+        """Empty the table if older data may have reached it since this TRUNCATE first did so."""
+        table = self._table(table_id)
+        if table.truncating is None and table.manifest.truncated_at >= time_us:
+            raise StorageError("this node was restarted during the TRUNCATE")
+        is_clean = table.truncating is not None and table.truncating.truncation >= time_us
+        await self._log.drain()
+        if not is_clean and any(source.partition_count for source in table.sources):
+            await self.truncate(table_id, time_us, deadline_us)
+        elif not is_clean:
+            table.truncating = Truncating(deadline_us, held=time_us, taken=time_us)
 
     def truncation(self, table_id: bytes) -> int:
-        """The last TRUNCATE that all of the table's data is known to follow. New mutations name it."""
+        """The last TRUNCATE that all of the table's data is known to follow. Copies of that data name it."""
         return self._table(table_id).truncation
 
     def truncated_at(self, table_id: bytes) -> int:
-        """The time of the latest TRUNCATE that reached this node, even if it failed elsewhere."""
+        """The latest TRUNCATE that this node knows of, even if it failed elsewhere. New writes name it."""
         table = self._tables.get(table_id)
-        return max(table.manifest.truncated_at, table.recorded_truncation) if table else 0
+        return table.truncated_at if table else 0
 
     def was_truncated(self, mutation: Mutation | MutationHead, written_us: int) -> bool:
         """Whether a write that is replayed was made before this node last emptied its table."""
@@ -224,16 +248,16 @@ class Store:
     def _add_and_alter_tables(self, schema: Schema, files: dict[bytes, list[str]]) -> None:
         for table_id, table in schema.replicated_tables.items():
             stored = self._tables.get(table_id)
-            truncation = schema.truncations.get(table_id, 0)
             if stored is None:
-                stored = TableStore(self._host, table, files.pop(table_id, []), self._report, truncation)
+                stored = TableStore(self._host, table, files.pop(table_id, []), self._report)
                 self._tables[table_id] = stored
             elif stored.table is not table:
                 stored.alter(table)
-            stored.record_truncation(truncation)
+            stored.recorded_truncation = schema.truncations.get(table_id, 0)
             stored.durable_writes = schema.keyspaces[table.keyspace].durable_writes
 
-    def _apply(self, writes: list[_Write], segment: int | None, failure: OSError | None) -> None:
+    def _apply(self, logged: list[_Write | None], segment: int | None, failure: OSError | None) -> None:
+        writes = [*filter(None, logged)]
         # All are applied before any is acknowledged, so that no callback finds a batch half done.
         outcomes: list[Exception | None] = []
         growth = 0
@@ -243,7 +267,7 @@ class Store:
                 outcomes.append(failure if table else UnknownTable(mutation.table_id))
                 continue
             try:
-                growth += table.apply(mutation, encoded_partition(mutation, encoded), segment)
+                growth += table.apply(mutation.partition, encoded_partition(mutation, encoded), segment)
             except Exception as error:  # A bug must fail this write alone, and not the others of its batch.
                 outcomes.append(Inapplicable(error))
                 continue

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from ringlab.host.disk import synced
 from ringlab.host.host import Host
-from ringlab.model.cells import Mutation
+from ringlab.model.cells import Partition
 from ringlab.model.schema import Table
 from ringlab.storage.compaction import Steps, merge_into, purger, salvage_into, size_tiered
 from ringlab.storage.log import OnDamage, discard
@@ -23,6 +23,7 @@ from ringlab.storage.manifest import Manifest, ManifestFile
 from ringlab.storage.memtable import Memtable
 from ringlab.storage.pieces import Source
 from ringlab.storage.sstable import SSTable
+from ringlab.storage.truncating import Truncating
 from ringlab.storage.writer import SSTableWriter
 
 _ROWS_PER_TURN = 500  # Of the event loop.
@@ -43,19 +44,16 @@ class _Frozen:
 
 
 class TableStore:
-    def __init__(
-        self, host: Host, table: Table, files: list[str], on_damage: OnDamage, truncation: int
-    ) -> None:
+    def __init__(self, host: Host, table: Table, files: list[str], on_damage: OnDamage) -> None:
         self._host = host
         self._on_damage = on_damage
         self.table = table
         self.durable_writes = True
         self.took_unlogged_write = False  # Then a clean stop must flush, even if writes are durable again.
         self._manifest_file = ManifestFile(host.disk, table.id)
-        self.manifest = self._manifest_file.load(files, on_damage, truncation)
-        self.recorded_truncation = truncation  # The last TRUNCATE that the schema records as complete.
-        # The last TRUNCATE that the data is known to follow: all of it, and that of the live memtable.
-        self.truncation = self._memtable_truncation = self.manifest.truncation
+        self.manifest = self._manifest_file.load(files, on_damage)
+        self.recorded_truncation = 0  # The last TRUNCATE that the schema records as complete.
+        self.truncating: Truncating | None = None
         self.counter_id: bytes | None = None  # Forgotten whenever data is, as `counter_ids` explains.
         self.sstables = [SSTable(host.disk, name, on_damage) for name in self.manifest.sstables]
         self._frozen: list[_Frozen] = []
@@ -72,15 +70,31 @@ class TableStore:
             if name not in self.manifest.sstables and name != self._manifest_file.name:
                 host.disk.delete(name)
 
-    def apply(self, mutation: Mutation, encoded_partition: bytes, segment: int | None) -> int:
+    def apply(self, update: Partition, encoded: bytes, segment: int | None) -> int:
         """Returns by how much the heap grew."""
-        if (truncation := mutation.truncation) < self._memtable_truncation:
-            if truncation < self.recorded_truncation:
-                return 0
-            self._memtable_truncation, self.truncation = truncation, min(truncation, self.truncation)
         if self._first_segment is None:
             self._first_segment = segment
-        return self._memtable.apply(mutation.partition, encoded_partition)
+        return self._memtable.apply(update, encoded)
+
+    def admits(self, truncation: int) -> bool:
+        """Whether a mutation that names this TRUNCATE may be applied, and is not void."""
+        if truncation < self.recorded_truncation:
+            return False
+        if self.truncating:
+            self.truncating.taken = min(self.truncating.taken, truncation)
+        return True
+
+    @property
+    def truncated_at(self) -> int:
+        """The latest TRUNCATE that this node knows of, even if it failed elsewhere."""
+        return max(self.manifest.truncated_at, self.recorded_truncation)
+
+    @property
+    def truncation(self) -> int:
+        """The last TRUNCATE that all of the table's data is known to follow."""
+        if self.truncating and self._host.clock.true_us() < self.truncating.deadline_us:
+            return self.truncating.truncation
+        return self.truncated_at
 
     @property
     def heap_bytes(self) -> int:
@@ -122,31 +136,22 @@ class TableStore:
                 self._announce("flushed", added)
 
     async def truncate_frozen(self, next_segment: int, time_us: int) -> None:
-        """Drop everything but the live memtable, which the caller has just frozen."""
-        self._memtable_truncation = time_us = max(time_us, self.manifest.truncated_at)
+        """Drop everything but the live memtable."""
         async with self._saving:
             if self._dropped:
                 return
-            manifest = Manifest((), next_segment, time_us, time_us)
+            manifest = Manifest((), next_segment, max(time_us, self.manifest.truncated_at))
             await self._manifest_file.save(manifest)
-            self.truncation = self._memtable_truncation
             self._forget_all_but_memtable(manifest)
 
-    def record_truncation(self, time_us: int) -> None:
-        """Ignore the mutations that a complete TRUNCATE made void. If the table holds any, empty it."""
-        self.recorded_truncation = time_us
-        if self.truncation < time_us:
-            self.truncation = self._memtable_truncation = time_us
-            with suppress(OSError):  # The next start deletes the files, since their manifest is too old.
-                self._empty(Manifest(truncation=time_us))
+    def forget_memtable(self) -> None:
+        self._memtable, self._first_segment = Memtable(self.table), None
+        self._list_sources()
 
     def drop(self) -> None:
         self._dropped = True
-        self._empty(Manifest())
-
-    def _empty(self, manifest: Manifest) -> None:
-        self._memtable, self._first_segment = Memtable(self.table), None
-        self._forget_all_but_memtable(manifest)
+        self.forget_memtable()
+        self._forget_all_but_memtable(Manifest())
         self._manifest_file.delete()
 
     def _forget_all_but_memtable(self, manifest: Manifest) -> None:
@@ -244,7 +249,6 @@ class TableStore:
                 self.manifest,
                 sstables=tuple(sstable.name for sstable in sstables),
                 replay_from=max(replay_from, self.manifest.replay_from),
-                truncation=self.truncation,
             )
             await self._manifest_file.save(manifest)
             self._check(epoch)

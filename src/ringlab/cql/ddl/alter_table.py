@@ -90,9 +90,19 @@ class AddColumns(_AlterColumns):
                 raise ConfigurationError(
                     f'{self.keyspace}.{self.name}: Cannot have a {added} column ("{name}") in a {kind} table'
                 )
-            added_column = ColumnDefinition.of(replace(column, cell_name=_cell_name(table, column)))
-            entries += catalog.defining(table.id, name, ColumnChange(added_column, None), timestamp)
+            change = _addition(table, replace(column, cell_name=_cell_name(table, column)))
+            entries += catalog.defining(table.id, name, change, timestamp)
         return entries
+
+
+def _addition(table: Table, column: Column) -> ColumnChange:
+    """It repeats the last drop of the same cells, which shows that this ADD came after that drop."""
+    earlier = [each for each in table.dropped_columns if each.column.cell_name == column.cell_name]
+    if not earlier:
+        return ColumnChange(ColumnDefinition.of(column), None)
+    last = max(earlier, key=lambda each: each.timestamp)
+    dropped = ColumnDefinition.of(last.column), last.timestamp
+    return ColumnChange(ColumnDefinition.of(column), dropped, last.using_timestamp)
 
 
 def _cell_name(table: Table, column: Column) -> str:

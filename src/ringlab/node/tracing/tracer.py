@@ -107,7 +107,7 @@ class Tracer:
 
     def _envelope(self, table: Table, trace: int, rows: list[Row]) -> Envelope:
         """It carries no trace number, or tracing would trace itself."""
-        truncation = self._services.store.truncation(table.id)
+        truncation = self._services.store.truncated_at(table.id)
         return Envelope(mutation=encode(Mutation(table.id, Partition(id_of(trace).bytes, rows), truncation)))
 
 

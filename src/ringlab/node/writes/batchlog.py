@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from msgspec import DecodeError
 
-from ringlab.model.codec import decode_mutation
+from ringlab.model.codec import decode_head, decode_mutation
+from ringlab.model.schema import Schema
 from ringlab.node.hints import Hints
 from ringlab.node.replica import acknowledge
 from ringlab.node.services import Services
@@ -31,6 +32,7 @@ class Batchlog:
             self._note(LoggedBatch.FromString(record))
         services.messenger.serve("batchlog_store", lambda request: host.spawn(self._on_store(request)))
         services.messenger.serve("batchlog_remove", self._on_remove)
+        services.schema.observers.append(self._on_schema)
         host.every(_PERIOD, self._tend)
 
     async def replay(self, min_age: float = 0.0) -> None:
@@ -46,6 +48,16 @@ class Batchlog:
                 with suppress(OSError):  # The next round tries again.
                     await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
                     self._has_garbage = False
+
+    def _on_schema(self, before: Schema, after: Schema) -> None:
+        """A dropped table's writes go at once, since a CREATE on a cut-off node can bring its id back."""
+        if dropped := before.user_tables.keys() - after.user_tables.keys():
+            for batch in list(self._batches.values()):
+                batch.mutations[:] = [
+                    each for each in batch.mutations if decode_head(each).table_id not in dropped
+                ]
+                self._note(batch)
+                self._has_garbage = True
 
     def _tend(self) -> None:
         if (self._batches or self._has_garbage) and not self._replaying.locked():

@@ -26,7 +26,9 @@ def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
     total = 0
     for mutation in mutations:
         table, partition = _table_of(services, mutation), mutation.partition
-        if truncation := services.store.truncation(table.id):
+        # A new write follows every TRUNCATE that this node knows of. A counter's shard may not.
+        store = services.store
+        if truncation := store.truncation(table.id) if table.is_counter else store.truncated_at(table.id):
             mutation = Mutation(table.id, partition, truncation)
         total += len(encoded := encode(mutation))
         bundles.setdefault((table.keyspace, partition.key), []).append(Part(table, partition, encoded))

@@ -77,7 +77,7 @@ async def save(services: Services, step: Step, proposal: Proposal) -> None:
     twin_id = _twin_id(proposal.table_id)
     # State that holds a write is void when the write is.
     carried = proposal.mutation and decode_head(proposal.mutation)
-    truncation = carried.truncation if carried else services.store.truncation(twin_id)
+    truncation = carried.truncation if carried else services.store.truncated_at(proposal.table_id)
     await store_all(services, [encode(Mutation(twin_id, Partition(proposal.key, [row]), truncation))])
 
 

@@ -4,21 +4,24 @@ In the first round every node empties the table, as in Cassandra. That is not en
 still be on its way: in a hint, a batch log, a Paxos commit, a stream or a slow message. So every mutation
 names the last TRUNCATE that its data is known to follow. Once all nodes have emptied the table, the second
 round records this TRUNCATE in the schema, where new and wiped nodes find it too. From then on a node ignores
-older mutations, and one that took any between the rounds empties the table again. The table's Paxos state
-goes at that moment too.
+older mutations. It also drops the table's Paxos state, and empties the table again if it took any such
+mutation between the rounds.
 
-A TRUNCATE that fails in the first round is never recorded. It leaves some replicas empty, and loses no later
-write.
+A TRUNCATE that fails leaves some replicas empty. A node that hears of the record only after the deadline
+empties nothing, because by then it may hold writes that were made after the failure.
 """
 
+from collections.abc import Iterable
+
 from ringlab.model.consistency import Consistency
-from ringlab.model.definitions import Truncation
 from ringlab.model.errors import TruncateError, Unavailable
 from ringlab.model.schema import Table
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge
 from ringlab.node.services import Services
+from ringlab.node.writes.paxos_state import twin_of
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Truncate
 from ringlab.rpc.messenger import Request, failed
+from ringlab.storage.errors import UnknownTable
 
 
 async def truncate(services: Services, table: Table) -> None:
@@ -26,36 +29,55 @@ async def truncate(services: Services, table: Table) -> None:
     nodes = list(services.topology.endpoints)
     if (alive := sum(map(services.gossiper.is_up, nodes))) < len(nodes):
         raise Unavailable("Cannot achieve consistency level ALL", Consistency.ALL, len(nodes), alive)
-    deadline = services.host.clock.monotonic() + services.config.settings.truncate_request_timeout
-    time_us = max(services.host.clock.unique_us(), services.store.truncated_at(table.id) + 1)
-    await _ask_everyone(services, Truncate(table_id=table.id, time_us=time_us), deadline)
-    await _ask_everyone(services, Truncate(table_id=table.id, time_us=time_us, complete=True), deadline)
+    clock, timeout = services.host.clock, services.config.settings.truncate_request_timeout
+    order = Truncate(table_id=table.id, deadline_us=clock.true_us() + round(timeout * 1e6))
+    # Its time must be later than that of every earlier TRUNCATE, whatever the clocks say.
+    latest = services.store.truncated_at(table.id)
+    while latest >= order.time_us:
+        order.time_us = max(clock.unique_us(), latest + 1)
+        latest = max(reply.truncated_at for reply in await _ask_everyone(services, order))
+    order.complete = True
+    await _ask_everyone(services, order)
 
 
-async def _ask_everyone(services: Services, order: Truncate, deadline: float) -> None:
+async def _ask_everyone(services: Services, order: Truncate) -> Iterable[Envelope]:
     nodes = list(services.topology.endpoints)
-    replies = await services.messenger.ask_all(nodes, Envelope(truncate=order), services.time_until(deadline))
+    time_left = max(0, order.deadline_us - services.host.clock.true_us()) / 1e6
+    replies = await services.messenger.ask_all(nodes, Envelope(truncate=order), time_left)
     failures = {name: reply.failure for name, reply in replies.items() if failed(reply)}
     received = len(nodes) - len(failures)
     if any(failure.reason != Failure.TIMEOUT for failure in failures.values()):
         raise TruncateError(f"Error during truncate: {services.failure_message(received, failures)}")
     if failures:
         raise TruncateError(f"Error during truncate: Truncate timed out - received only {received} responses")
+    return replies.values()
 
 
 async def on_truncate(services: Services, request: Request) -> None:
     """A node's part in either round."""
-    order, schema = request.envelope.truncate, services.schema
-    table_id, time_us = order.table_id, order.time_us
+    order = request.envelope.truncate
     try:
-        if not order.complete:
-            await services.store.truncate(table_id, time_us)
-        elif table_id in schema.current.replicated_tables and time_us > schema.current.truncations.get(
-            table_id, 0
-        ):
-            # Every node makes the very same entry, so their schema versions stay equal.
-            await schema.merge(schema.catalog.replacing(table_id, "", Truncation(), time_us))
+        if order.complete:
+            await _complete(services, order)
+        elif order.time_us > (latest := services.store.truncated_at(order.table_id)):
+            await services.store.truncate(order.table_id, order.time_us, order.deadline_us)
+        else:
+            services.messenger.reply(request, Envelope(truncated_at=latest))
+            return
     except STORAGE_ERRORS as error:
         acknowledge(services, request, error)
     else:
         acknowledge(services, request)
+
+
+async def _complete(services: Services, order: Truncate) -> None:
+    schema, table_id = services.schema, order.table_id
+    if table_id not in schema.current.replicated_tables:
+        raise UnknownTable(table_id)
+    if order.time_us > schema.current.truncations.get(table_id, 0):
+        # Every node makes the very same entry, so their schema versions stay equal.
+        await schema.merge(schema.catalog.truncating(table_id, order.time_us))
+    table = schema.current.user_tables.get(table_id)
+    for stored_id in [table_id, twin_of(table).id] if table else [table_id]:
+        if services.host.clock.true_us() < order.deadline_us:
+            await services.store.truncate_again(stored_id, order.time_us, order.deadline_us)
