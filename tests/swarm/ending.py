@@ -93,7 +93,8 @@ def _check_indexes(step, table, rows):
     """An index must find what the scan found."""
     for index in table.indexes:
         column = table.columns.get(index.column)
-        if not column or column.type.cql.startswith("vector") or column.static:
+        # A vector's index finds no equal values, and a user type's misses those written with fewer fields.
+        if not column or column.type.cql.startswith("vector") or column.fields:
             continue
         for row in rows:
             if value := getattr(row, column.name):

@@ -64,9 +64,12 @@ class Copies:
             self.strategies[keyspace_id] = strategies
 
     def destroy(self, node, cause, only=lambda write: True):
+        destroyed = [write for write in self.writes if node in write.reached and only(write)]
+        for write in destroyed:
+            write.copies.discard(node)
+        # A stream leaves out what is overwritten, so a write can be lost with the one that overwrote it.
         for write in self.writes:
-            if node in write.reached and only(write):
-                write.copies.discard(node)
+            if any(each.may_hide(write) for each in destroyed):
                 self._weaken(write, cause)
 
     def repaired(self, began, only=lambda write: True):

@@ -54,6 +54,14 @@ class Write:
     purged: float = inf  # When a compaction could first have dropped its tombstones.
     copies_when_purged: frozenset[str] = frozenset()
 
+    def may_hide(self, other):
+        """Every write may hide itself."""
+        is_same_partition = (self.table.id, self.key) == (other.table.id, other.key)
+        if not is_same_partition or self.timestamps[1] < other.timestamps[0]:
+            return False
+        rows = {row for effect in self.effects for row in effect.rows}
+        return self is other or any(row in rows for effect in other.effects for row in effect.rows)
+
     def needs(self):
         """The facts of the schema without which its values cannot be read, each with its kind."""
         table = self.table
