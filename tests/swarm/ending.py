@@ -11,7 +11,7 @@ from tests.swarm.steps.faults import kill_nodes, stop_nodes
 from tests.swarm.tables import KEYS
 
 # A replica may be sent a request for a table that it has dropped, or has yet to hear of.
-_ALWAYS_EXPECTED = ("A request failed: .*(table|schema)",)
+_ALWAYS_EXPECTED = ("A request failed: .*(table|schema)", "Another node created")
 
 
 def require(step, command, *arguments, **options):

@@ -41,6 +41,13 @@ class Step:
         self.random = Random(seed)
         self._nested = nested
         self._used = [feature]
+        run.steps_begun += 1
+        self._number = run.steps_begun
+
+    @property
+    def is_alone(self):
+        """Whether no other step has run since this one began, nor is waiting for it."""
+        return not self._nested and self.run.steps_begun == self._number
 
     def maybe(self, name, chance=0.3):
         """Whether to use an option this time."""

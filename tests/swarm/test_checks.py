@@ -127,6 +127,11 @@ def test_a_quorum_read_must_see_a_quorum_write_at_once(sabotaged):
     assert "at QUORUM shows None" in report.details
 
 
+def test_a_transaction_must_see_a_quorum_write(sabotaged):
+    transactions = ["insert_if_not_exists"] * 8
+    assert sabotaged(*FILL, empty_the_table, *transactions).check == "a wrong condition"
+
+
 def test_a_server_error_is_found(sabotaged, monkeypatch):
     async def fail(*_):
         raise errors.ServerError("Something odd")

@@ -86,9 +86,17 @@ class Partition:
 
     def _is_due(self, write):
         read = self._read
+        if read.final and self._is_owed(write):
+            return True
         if not write.acknowledged or write.ended >= read.began:
             return False
         return read.final or self._is_repaired(write) or self._levels_overlap(write)
+
+    def _is_owed(self, write):
+        """Once a logged batch has written anything, the batch log must finish it, while the log lasts."""
+        model = self._model
+        is_logged = model.last_disk_loss < write.began and not model.copies.is_past_grace(write, model.clock)
+        return is_logged and not model.skew and any(each.reached for each in write.batch)
 
     def _is_repaired(self, write):
         began, ended = write.repaired

@@ -72,6 +72,11 @@ class Copies:
             if any(each.may_hide(write) for each in destroyed):
                 self._weaken(write, cause)
 
+    def forget_strays(self):
+        """A node that is no longer a replica may have been cleaned up by the time it is one again."""
+        for write in self.writes:
+            write.copies &= self.replicas(write.table, write.key)
+
     def repaired(self, began, only=lambda write: True):
         for write in self.writes:
             if write.ended < began and write.weakened < began and only(write):

@@ -45,6 +45,7 @@ class Write:
     acknowledged: bool = False
     refused: bool = False  # It had no effect.
     misdirected: bool = False  # The name may have meant another table or column by the time it ran.
+    batch: list["Write"] = field(default_factory=list)  # Of a logged batch: all of its writes.
 
     reached: dict[str, float] = field(default_factory=dict)  # When each node last stored any of it.
     copies: set[str] = field(default_factory=set)  # The nodes that surely hold all of it.

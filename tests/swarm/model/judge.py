@@ -61,6 +61,13 @@ class Judge:
         if not least <= count <= most:
             raise Failure("a wrong count", f"{count} in {self._read.table.name}, not {least} to {most}")
 
+    def condition(self, key, row, exists):
+        """What a transaction found."""
+        must, may = self._existence(key, row)
+        self._model.counts["values judged"] += 1
+        if not must <= exists <= may:
+            raise Failure("a wrong condition", f"key {key}, row {row} of {self._read.table.name}")
+
     def _partition(self, key):
         if key not in self._partitions:
             self._partitions[key] = Partition(self._model, self._read, key)

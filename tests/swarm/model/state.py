@@ -14,6 +14,8 @@ class Model:
         self._cluster = cluster
         self._start = cluster.now_us() / 1e6 - cluster.time
         self._timestamps = set()
+        self._departures = {}
+        self.last_disk_loss = -inf
         self.events = []
         self.views = Views(cluster)
         self.copies = Copies(cluster)
@@ -51,6 +53,9 @@ class Model:
         self.definitions.hear(self.events)
         self.events.clear()
         self.copies.see(views)
+        for node in list(self._departures):
+            if not cluster.membership.serving().endpoint(node):
+                self.lose_disk(node, *self._departures.pop(node))
         if self.views.agree():
             self.definitions.agree(cluster.time)
 
@@ -60,12 +65,15 @@ class Model:
             if truncation.answered and truncation.ended == inf:
                 truncation.ended = self._cluster.time
 
-    def lose_disk(self, node, cause):
-        self.catch_up()
-        self.copies.destroy(node, cause)
-        self.lose_schema(node)
-
-    def lose_schema(self, node):
+    def lose_disk(self, node, cause, only=lambda write: True):
+        self.copies.destroy(node, cause, only)
         others = [self.views.of(other).facts for other in self._cluster.nodes if other != node]
         facts = self.views.of(node).facts
         self.definitions.lose_disk(node, facts, set().union(*others), self._cluster.time)
+        self.last_disk_loss = self._cluster.time
+
+    def expect_departure(self, node, cause, only=lambda write: True):
+        """The node's disk counts as lost once reads no longer use it, and not if the command fails."""
+        self.catch_up()
+        self.copies.forget_strays()
+        self._departures[node] = cause, only

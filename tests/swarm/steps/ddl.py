@@ -62,7 +62,7 @@ def _drop(step, node, name, cql):
         if outcome.refused:
             definitions.drops.remove(drop)
         elif outcome.answered:
-            drop.creates = {each for each in definitions.heard[node] if each.id != id or id not in left}
+            drop.creates = {each for each in definitions.heard[node] if each.id not in left}
             drop.id = None if outcome.error or id in left else id
 
     step.send(node, cql, then=then)
@@ -125,8 +125,10 @@ def _column_type(step, keyspace):
     return step.pick(TYPES if step.random.random() < 0.7 else _RICH_TYPES, "int")
 
 
-def _table_option(step):
-    name = step.pick(TABLE_OPTIONS, "comment")
+def _table_option(step, is_counter):
+    name = step.pick(
+        [each for each in TABLE_OPTIONS if not (is_counter and "time_to_live" in each)], "comment"
+    )
     return f"{name} = {step.choose(TABLE_OPTIONS[name])}"
 
 
@@ -150,7 +152,7 @@ def create_table(step):
         *(_definition(each, "counter" if is_counter else _column_type(step, keyspace)) for each in others),
     ]
     primary_key = ", ".join([f"({', '.join(partition_key)})", *clustering])
-    options = [_table_option(step)]
+    options = [_table_option(step, is_counter)]
     if clustering and step.maybe(DESCENDING, 0.5):
         options.append("CLUSTERING ORDER BY (c DESC)")
     name = f"{keyspace.name}.{name}"
@@ -172,7 +174,7 @@ def drop_table(step):
 @step("ddl")
 def alter_options(step):
     node, table = _table(step)
-    step.send(node, f"ALTER TABLE {table.name} WITH {_table_option(step)}")
+    step.send(node, f"ALTER TABLE {table.name} WITH {_table_option(step, table.is_counter)}")
 
 
 @step("ddl", weight=2)

@@ -4,7 +4,7 @@ from ringlab.host.faults import KINDS
 from tests.swarm.features import step
 
 _LONGEST_SYNC = 3  # Seconds, on the slowest disk that is drawn.
-_LONGEST_DELAY = 15  # Seconds, on the slowest link.
+_LONGEST_TIMEOUT = 15  # Seconds, within which a node finishes or gives up what it has begun.
 
 
 def kill_nodes(step, nodes, power_loss=False):
@@ -167,11 +167,9 @@ def heal(step):
 
 @step("recovery")
 def heal_and_settle(step):
-    cluster = step.cluster
     step.command("heal")
-    struck = len(step.run.lines)
-    cluster.sleep(_LONGEST_DELAY)
-    if len(step.run.lines) == struck and not cluster.faults():
+    step.command("sleep", _LONGEST_TIMEOUT)
+    if step.is_alone:
         step.model.calm()
         step.run.full_disks.clear()
 

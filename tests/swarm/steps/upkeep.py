@@ -1,10 +1,13 @@
 """The commands that look after the data, and those that change the topology."""
 
+from tests.swarm.failure import Failure
 from tests.swarm.features import option, step
+from tests.swarm.step import Skip
 from tests.swarm.steps.faults import kill_nodes
 
 CHOSEN_TOKENS = option("chosen tokens")
 FORCE = option("forced decommission")
+FORCED_REMOVAL = option("forced remove")
 
 _MOST_NODES = 7
 
@@ -60,33 +63,51 @@ def _spare(step, nodes):
 @step("topology", weight=2)
 def decommission(step):
     node, copies = _spare(step, step.awake()), step.model.copies
-    ring = step.cluster.membership
-    if ring.is_changing:
-        return
-    smaller = type(ring)(tuple(each for each in ring.endpoints if each.name != node))
+    before = step.cluster.membership
+    if before.is_changing:
+        raise Skip
 
     def has_no_heir(write):
-        return copies.replicas(write.table, write.key, [smaller]) <= copies.replicas(write.table, write.key)
+        replicas = copies.replicas(write.table, write.key, [before])
+        return copies.replicas(write.table, write.key, [step.cluster.membership.serving()]) < replicas
 
-    copies.destroy(node, "decommission with no heir", has_no_heir)
-    step.model.lose_schema(node)
+    step.model.expect_departure(node, "decommission with no heir", has_no_heir)
     step.command("decommission", node, force=step.maybe(FORCE, 0.8))
 
 
-def _take_out(step, command):
+def _take_out(step, command, **options):
     cluster = step.cluster
     node = _spare(step, [node for node in cluster.nodes if not cluster.is_running(node)] or cluster.nodes)
+    if cluster.membership.is_changing:
+        raise Skip
     if cluster.is_running(node):
         kill_nodes(step, [node])
-    step.model.lose_disk(node, command)
-    step.command(command, node)
+    step.model.expect_departure(node, command)
+    return step.command(command, node, **options)
 
 
 @step("topology")
 def remove(step):
-    _take_out(step, "remove")
+    _take_out(step, "remove", **{"force": True} if step.maybe(FORCED_REMOVAL, 0.5) else {})
 
 
 @step("topology")
 def replace(step):
     _take_out(step, "replace")
+
+
+@step("topology")
+def take_out_one_of_two_dead(step):
+    """With three replicas and no other fault, every range has a live replica, so it must succeed."""
+    cluster, model = step.cluster, step.model
+    if len(cluster.nodes) < 4 or len(set(model.datacenters.values())) > 1:
+        raise Skip
+    step.command("heal")
+    step.command("sleep", 5)
+    kill_nodes(step, step.random.sample(cluster.nodes, 2))
+    step.command("sleep", 25)
+    is_sound = "corrupt_disk" not in step.run.succeeded and model.views.agree()
+    strategies = [each for some in model.copies.strategies.values() for each in some]
+    must_succeed = is_sound and all(each.replication_factor >= 3 for each in strategies)
+    if not _take_out(step, step.choose(("remove", "replace"))) and must_succeed and step.is_alone:
+        raise Failure("a dead node cannot be taken out", step.run.lines[-1])

@@ -2,7 +2,8 @@
 
 from ringlab import errors
 from tests.swarm.features import option, step
-from tests.swarm.model.history import EVERY, ROW_MARKER, Effect
+from tests.swarm.model.history import EVERY, ROW_MARKER, Effect, Read
+from tests.swarm.model.judge import Judge
 from tests.swarm.step import Skip
 from tests.swarm.steps.ddl import create_table
 from tests.swarm.tables import KEYS, STATIC
@@ -193,7 +194,7 @@ def _new_write(step, table, key):
     return step.model.new_write(table, key, offset)
 
 
-def _send(step, node, writes, cql, values, transaction=False, **options):
+def _send(step, node, writes, cql, values, transaction=False, check=None, **options):
     cluster, model = step.cluster, step.model
     level = "ANY" if step.maybe(ANY, 0.1) else step.level()
     for write in writes:
@@ -213,6 +214,8 @@ def _send(step, node, writes, cql, values, transaction=False, **options):
                 write.ended = cluster.time
             if was_applied:
                 write.clock_ended = model.clock
+        if check and not outcome.error and not writes[0].misdirected:
+            check(was_applied)
 
     step.send(node, cql, values, then, consistency=level, trace=writes[0].number, **options)
 
@@ -285,6 +288,8 @@ def _batch(step, kind, counters=False):
     writes = [_new_write(step, step.choose([first, *tables]), key) for key in keys]
     statements, values = [], []
     for write in writes:
+        # A node cannot replay a batch for a table that it has not heard of.
+        write.batch = writes if kind == "BATCH" and step.model.views.agree() else []
         write.timestamps = writes[0].timestamps if counters else write.timestamps
         change = _increment if counters else step.choose((_insert, _insert, _set_columns, _delete_row))
         cql, its_values = change(step, write, step.choose(write.table.rows))
@@ -309,18 +314,24 @@ def counter_batch(step):
     _batch(step, "COUNTER BATCH", counters=True)
 
 
-def _transaction(step, change):
+def _transaction(step, change, must_be_new=False):
     node, table = _table(step, lambda table: not table.is_counter)
-    write = step.model.new_write(table, step.choose(KEYS))
+    write, row = step.model.new_write(table, step.choose(KEYS)), step.choose(table.rows)
     write.timestamps = 0, 0
-    cql, values = change(write, step.choose(table.rows))
+    cql, values = change(write, row)
     serial = "LOCAL_SERIAL" if step.maybe(LOCAL_SERIAL) else "SERIAL"
-    _send(step, node, [write], cql, values, transaction=True, serial_consistency=serial)
+    read = Read(table, node, serial, step.cluster.time, step.model.clock)
+
+    def check(was_applied):
+        if must_be_new:
+            Judge(step.model, read, table.columns.values()).condition(write.key, row, not was_applied)
+
+    _send(step, node, [write], cql, values, transaction=True, check=check, serial_consistency=serial)
 
 
 @step("write", weight=1.5)
 def insert_if_not_exists(step):
-    _transaction(step, lambda write, row: _insert(step, write, row, " IF NOT EXISTS"))
+    _transaction(step, lambda write, row: _insert(step, write, row, " IF NOT EXISTS"), must_be_new=True)
 
 
 @step("write", weight=1.5)
