@@ -93,7 +93,7 @@ class Definitions:
     def _is_dropped(self, id, stem):
         if any(create.id == id for create in self.creates):
             return bool(self._drops_of(id)) and not self._survivors(id)
-        return any(drop.stem == stem for drop in self.drops)
+        return any(_covers(drop, stem) for drop in self.drops)
 
     def _drops_of(self, id):
         creates = [create for create in self.creates if create.id == id]
@@ -105,4 +105,9 @@ class Definitions:
 
 
 def _reaches(drop, create):
-    return drop.stem == create.stem and (drop.creates is None or create in drop.creates)
+    return _covers(drop, create.stem) and (drop.creates is None or create in drop.creates)
+
+
+def _covers(drop, stem):
+    """A keyspace takes its tables with it."""
+    return drop.stem in (stem, stem.partition(".")[0])

@@ -62,8 +62,8 @@ class Model:
     def calm(self):
         """No fault stands and no message is on its way, so a TRUNCATE that failed has done all it will."""
         for truncation in self.truncations:
-            if truncation.answered and truncation.ended == inf:
-                truncation.ended = self._cluster.time
+            if truncation.answered:
+                truncation.ended = min(truncation.ended, self._cluster.time)
 
     def lose_disk(self, node, cause, only=lambda write: True):
         self.copies.destroy(node, cause, only)

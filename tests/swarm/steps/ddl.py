@@ -2,7 +2,7 @@
 
 from random import Random
 
-from ringlab import errors
+from ringlab import ClientTimeout, errors
 from tests.swarm.features import option, step
 from tests.swarm.model.definitions import ColumnDrop, Create, Drop
 from tests.swarm.model.history import Truncation
@@ -294,6 +294,7 @@ def truncate(step):
     node, table = _table(step)
     model = step.model
     model.truncations.append(truncation := Truncation(None, table.stem, step.cluster.time))
+    was_linked = _has_link_fault(step)
 
     def then(outcome):
         truncation.answered = True
@@ -303,5 +304,12 @@ def truncate(step):
         elif not outcome.error:
             truncation.ended = step.cluster.time
             truncation.table_id = table.id if after and after.id == table.id else None
+        elif not isinstance(outcome.error, ClientTimeout) and not was_linked and not _has_link_fault(step):
+            truncation.ended = step.cluster.time + step.cluster.spec.settings.truncate_request_timeout
 
     step.send(node, f"TRUNCATE {table.name}", then=then, timeout=70)
+
+
+def _has_link_fault(step):
+    """A message that such a fault holds up is still obeyed after its timeout."""
+    return any(fault.kind == "link" for fault in step.cluster.faults())

@@ -105,7 +105,7 @@ def take_out_one_of_two_dead(step):
     step.command("heal")
     step.command("sleep", 5)
     kill_nodes(step, step.random.sample(cluster.nodes, 2))
-    step.command("sleep", 25)
+    step.command("sleep", 60)  # The others must first convict them.
     is_sound = "corrupt_disk" not in step.run.succeeded and model.views.agree()
     strategies = [each for some in model.copies.strategies.values() for each in some]
     must_succeed = is_sound and all(each.replication_factor >= 3 for each in strategies)
