@@ -18,17 +18,20 @@ clients:
   - {count: 2, rate: 5, read: SERIAL, write: ANY}
   - {rate: 5, read: SERIAL, write: QUORUM, retries: 1}
   - {rate: 5, read: SERIAL, write: ONE, timeout: 200ms}
+  # Before the faults begin, so that every seed has a change and a read to judge.
+  - {rate: 200, until: 30ms, read: SERIAL, write: QUORUM}
 duration: 2s
 faults:
-  - random: {kinds: [partition, one_way], every: 700ms, for: 50ms..400ms}
-  - random: {kinds: [kill, power_loss], every: 700ms, for: 10ms..300ms}
+  - random: {kinds: [partition, one_way], every: 700ms, for: 50ms..400ms, from: 30ms}
+  - random: {kinds: [kill, power_loss], every: 700ms, for: 10ms..300ms, from: 30ms}
   - random:
       kinds: [pause, duplicate, reorder, hold, slow_disk, full_disk, skew]
       every: 700ms
       for: 50ms..400ms
-  - random: {kinds: [add, decommission], every: 2s}
+      from: 30ms
+  - random: {kinds: [add, decommission], every: 2s, from: 30ms}
   # Rounds overlap, and break off with a proposal or a commit on a minority.
-  - {at: 0s, link: [all, all], kind: paxos, delay: exp(4ms), loss: 7%}
+  - {at: 30ms, link: [all, all], kind: paxos, delay: exp(4ms), loss: 7%}
 checks: [availability]
 expect:
   linearizability: holds
