@@ -62,7 +62,7 @@ def test_it_catches_a_quorum_one_too_small(monkeypatch):
 
 
 def test_it_catches_reads_that_repair_nothing(monkeypatch):
-    async def nothing(self, repairs):
+    async def nothing(self, *arguments):
         pass
 
     monkeypatch.setattr(Resolver, "_repair", nothing)
