@@ -5,12 +5,12 @@ from importlib import import_module
 TYPE_CHECKING = False  # Not from `typing`, since `ringlab up` passes through here before it starts anything.
 
 if TYPE_CHECKING:
-    from ringlab.cluster.columns import Column, SuperColumn
-    from ringlab.cluster.errors import ClientTimeout, ClusterError, ConnectionLost
-    from ringlab.cluster.processes import Cluster
-    from ringlab.cluster.simulation import Simulation
-    from ringlab.cluster.spec import SpecError
+    from ringlab.cluster.local import Cluster
+    from ringlab.cluster.simulated.simulation import Simulation
+    from ringlab.columns.families import Column, SuperColumn
+    from ringlab.config.spec import SpecError
     from ringlab.model import errors
+    from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost
 
     __version__: str
 
@@ -27,14 +27,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Cluster": "cluster.processes",
-    "ClientTimeout": "cluster.errors",
-    "ClusterError": "cluster.errors",
-    "Column": "cluster.columns",
-    "SuperColumn": "cluster.columns",
-    "ConnectionLost": "cluster.errors",
-    "Simulation": "cluster.simulation",
-    "SpecError": "cluster.spec",
+    "Cluster": "cluster.local",
+    "ClientTimeout": "util.user_errors",
+    "ClusterError": "util.user_errors",
+    "Column": "columns.families",
+    "SuperColumn": "columns.families",
+    "ConnectionLost": "util.user_errors",
+    "Simulation": "cluster.simulated.simulation",
+    "SpecError": "config.spec",
 }
 
 

@@ -10,12 +10,12 @@ import pytest
 import ringlab
 from ringlab import Cluster, ClusterError, Column, Simulation, SpecError, lab, placement
 from ringlab.cluster.deploy.deployment import Deployment
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.spec import KEYS
-from ringlab.lab.experiment import _KEYS as EXPERIMENT_KEYS
+from ringlab.config.spec import KEYS
+from ringlab.lab.experiment.definition import _KEYS as EXPERIMENT_KEYS
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.types import SCALARS
 from ringlab.pytest_plugin.pool import Pool
+from ringlab.util.user_errors import UsageError
 from tests.processes.rig import keyspace
 
 JUNK = [None, True, -1, 2**70, 1.5, math.nan, math.inf, "", "x\0", "\ud800", b"x", [None], [1.5], {"a": 1}]

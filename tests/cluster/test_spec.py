@@ -4,11 +4,11 @@ import sys
 import msgspec
 import pytest
 
-from ringlab.cluster.spec import ClusterSpec, SpecError
+from ringlab.config.spec import ClusterSpec, SpecError
 from ringlab.model.settings import Settings
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy
+from ringlab.ring.ring import Ring
 from ringlab.ring.token import MIN_TOKEN
-from ringlab.ring.topology import Ring
 
 
 def places(spec):
@@ -54,7 +54,7 @@ def test_the_largest_cluster_gets_all_its_tokens():
 def test_another_process_builds_the_same_ring_without_importing_yaml():
     keywords = {"datacenters": {"dc1": {"a": 3, "b": 2}, "dc2": {"a": 2}}}
     program = (
-        "import sys; from ringlab.cluster.spec import ClusterSpec;"
+        "import sys; from ringlab.config.spec import ClusterSpec;"
         f"print(ClusterSpec.build(**{keywords}), 'yaml' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)

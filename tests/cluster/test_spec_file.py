@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from ringlab.cluster.spec import ClusterSpec, SpecError
-from ringlab.cluster.spec_file import KEYS, load
-from ringlab.cluster.spec_settings import SETTING_TYPES, parse_settings
+from ringlab.config.cluster_file import KEYS, load
+from ringlab.config.settings import SETTING_TYPES, parse_settings
+from ringlab.config.spec import ClusterSpec, SpecError
 from ringlab.model.settings import Settings
 
 ROOT = Path(__file__).parents[2]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ringlab.cluster import spec_file
-from ringlab.cluster.spec_values import SpecError
+from ringlab.config import cluster_file
+from ringlab.config.values import SpecError
 from ringlab.lab import Experiment
 
 CLUSTER = """\
@@ -70,7 +70,7 @@ def read(request, tmp_path):
         path = tmp_path / "file.yaml"
         if request.param == "cluster":
             path.write_bytes(save(CLUSTER))
-            return spec_file.load(path)
+            return cluster_file.load(path)
         path.write_bytes(save(EXPERIMENT))
         return Experiment.load(path).keys
 

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 import ringlab
 from ringlab import Column, SuperColumn
 from ringlab.cli.app import build
-from ringlab.cluster.columns_json import load_rows, rows_json
-from ringlab.cluster.errors import UsageError
+from ringlab.columns.json import load_rows, rows_json
+from ringlab.util.user_errors import UsageError
 
 
 def loaded(tmp_path, text, encoding="utf-8"):

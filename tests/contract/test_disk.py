@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from ringlab.host.disk import synced
-from ringlab.host.faulty_disk import FaultyDisk
-from ringlab.host.files import FileDisk
+from ringlab.host.faults.disk import FaultyDisk
+from ringlab.host.file_disk import FileDisk
 from ringlab.sim.disk import MemoryDisk
 
 

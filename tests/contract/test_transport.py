@@ -10,11 +10,11 @@ from random import Random
 import pytest
 import uvloop
 
-from ringlab.cluster import addresses
-from ringlab.cluster.spec import ClusterSpec
-from ringlab.rpc import grpc_transport
-from ringlab.rpc.grpc_server import Access, new_server
-from ringlab.rpc.grpc_transport import GrpcTransport
+from ringlab.config import addresses
+from ringlab.config.spec import ClusterSpec
+from ringlab.rpc.grpc import transport as grpc_transport
+from ringlab.rpc.grpc.server import Access, new_server
+from ringlab.rpc.grpc.transport import GrpcTransport
 from ringlab.rpc.internode_pb2 import Batch, Subscription
 from ringlab.sim.loop import Gate, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport

@@ -3,14 +3,14 @@
 from itertools import count, groupby
 from random import Random
 
-from ringlab.cql.aggregation import Batch
 from ringlab.cql.planner import plan
 from ringlab.cql.plans import Binding
-from ringlab.cql.select import Select
+from ringlab.cql.select.aggregation import Batch
+from ringlab.cql.select.statement import Select
 from ringlab.model.cells import Partition
-from ringlab.model.reads import row_test
+from ringlab.model.read_command import row_test
 from ringlab.model.reconcile import clip, merge
-from ringlab.model.schema import Column, Index, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.tables import Column, Index, Keyspace, Schema, Table, TableOptions
 from ringlab.model.types import SCALARS
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import split_key, token_of

@@ -4,11 +4,11 @@ from itertools import count
 from uuid import UUID
 
 from ringlab.cql.ddl import parse_ddl
-from ringlab.cql.describe import parse_describe
-from ringlab.cql.parser import Parser
-from ringlab.model.catalog import Catalog
+from ringlab.cql.describe.statement import parse_describe
+from ringlab.cql.parse.parser import Parser
 from ringlab.model.endpoint import Endpoint
-from ringlab.ring.topology import Member, Ring
+from ringlab.model.schema.catalog import Catalog
+from ringlab.ring.ring import Member, Ring
 
 ENDPOINTS = [
     Endpoint(

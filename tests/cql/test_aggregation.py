@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from msgspec import msgpack
 
-from ringlab.cql.folds import MAX_REPLAYED_FLOATS
+from ringlab.cql.functions.aggregates import MAX_REPLAYED_FLOATS
 from ringlab.model.errors import Unsupported
 from tests.cql.database import Database, fold, make_table
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ringlab.cql.updates import batch_of
+from ringlab.cql.write.bound_write import batch_of
 from ringlab.model.errors import InvalidRequest
 from tests.cql.database import database_of
 

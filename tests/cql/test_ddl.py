@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from ringlab.cql.lexer import spans
+from ringlab.cql.parse.lexer import spans
 from ringlab.model.errors import RequestError, Unsupported
 from ringlab.model.results import Result, SchemaChange
 from tests.cql.schema_fixture import KEYSPACE, Lab

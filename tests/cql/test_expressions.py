@@ -8,9 +8,9 @@ from random import Random
 
 import pytest
 
-from ringlab.cql.expression_grammar import MAX_HEIGHT, MAX_OPERATIONS
 from ringlab.cql.functions import signature
-from ringlab.cql.parser import MAX_DEPTH
+from ringlab.cql.parse.expressions import MAX_HEIGHT, MAX_OPERATIONS
+from ringlab.cql.parse.parser import MAX_DEPTH
 from ringlab.cql.plans import UNSET
 from ringlab.model.errors import CqlSyntaxError, FunctionFailure, InvalidRequest, RequestError, Unsupported
 from ringlab.model.types import INT, SetOf

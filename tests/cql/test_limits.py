@@ -2,9 +2,9 @@
 
 import pytest
 
-from ringlab.cql.batches import MAX_STATEMENTS
-from ringlab.cql.modifications import MAX_LIST_EDITS
-from ringlab.cql.updates import batch_of
+from ringlab.cql.write.batches import MAX_STATEMENTS
+from ringlab.cql.write.bound_write import batch_of
+from ringlab.cql.write.modifications import MAX_LIST_EDITS
 from ringlab.model import reconcile
 from ringlab.model.errors import InvalidRequest
 from tests.cql.database import database_of

@@ -5,12 +5,12 @@ from random import Random
 
 import pytest
 
-from ringlab.cql import lexer
-from ringlab.cql.lexer import tokenize
-from ringlab.cql.parser import MAX_DEPTH
+from ringlab.cql.parse import lexer
+from ringlab.cql.parse.lexer import tokenize
+from ringlab.cql.parse.parser import MAX_DEPTH
 from ringlab.cql.plans import UNSET
-from ringlab.cql.select import Select
-from ringlab.cql.updates import Write
+from ringlab.cql.select.statement import Select
+from ringlab.cql.write.bound_write import Write
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, RequestError, Unsupported
 from tests.cql.database import Database, make_table
 

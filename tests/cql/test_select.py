@@ -6,9 +6,9 @@ import pytest
 
 from ringlab.cql.plans import UNSET
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reads import NO_LIMIT
-from ringlab.model.schema import Schema
-from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.model.read_command import NO_LIMIT
+from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.model.schema.tables import Schema
 from ringlab.model.types import INT, ListOf, TupleOf
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 from tests.cql.database import Database, make_table

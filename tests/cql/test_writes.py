@@ -3,7 +3,7 @@ import pytest
 from ringlab.cql.plans import UNSET
 from ringlab.model.cells import Cell, Deletion
 from ringlab.model.errors import InvalidRequest, Unsupported
-from ringlab.model.schema import Keyspace, Schema
+from ringlab.model.schema.tables import Keyspace, Schema
 from ringlab.model.types import INT
 from tests.cql.database import NOW, Database, make_table
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 from random import Random
 
-from ringlab.cluster.addresses import bind
 from ringlab.cluster.deploy import secret
-from ringlab.cluster.deploy.keepers import is_healthy
+from ringlab.cluster.deploy.keeper_client import is_healthy
+from ringlab.config.addresses import bind
 from tests.processes.rig import Shell, until
 
 _STEPS = (0, 100, 200, 300)

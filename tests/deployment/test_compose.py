@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from ringlab.cluster.spec_file import load, spec_of
+from ringlab.config.cluster_file import load, spec_of
 
 ROOT = Path(__file__).parents[2]
 

@@ -11,10 +11,10 @@ from cassandra import ConsistencyLevel
 from cassandra.query import SimpleStatement
 
 from ringlab import Cluster, ClusterError
-from ringlab.cluster.deploy import keepers, secret
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.deploy import keeper_client, secret
+from ringlab.config.spec import ClusterSpec
 from ringlab.rpc.admin_pb2 import Nothing
-from ringlab.rpc.grpc_server import Access
+from ringlab.rpc.grpc.server import Access
 from tests.processes.rig import keyspace, until
 from tests.web.rig import serving
 from tests.web.test_server import Caller
@@ -161,9 +161,9 @@ def test_a_keeper_that_was_away_learns_what_changed(site):
 
 
 def test_a_keeper_that_refused_is_heard_as_soon_as_it_is_back(site, monkeypatch):
-    monkeypatch.setattr(keepers, "_REDIAL", [("grpc.initial_reconnect_backoff_ms", 600_000)])
+    monkeypatch.setattr(keeper_client, "_REDIAL", [("grpc.initial_reconnect_backoff_ms", 600_000)])
     machine = site.machine(1)
-    with closing(keepers.Keepers(Access(secret.read(Path(site.secret))))) as caller:
+    with closing(keeper_client.Keepers(Access(secret.read(Path(site.secret))))) as caller:
         assert isinstance(caller.call([machine.keeper], "survey", Nothing(), 2)[machine.keeper], OSError)
         machine.boot().serving()
         assert caller.call([machine.keeper], "survey", Nothing(), 10)[machine.keeper].pid

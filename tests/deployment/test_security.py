@@ -11,12 +11,12 @@ from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import NoHostAvailable
 
 from ringlab import Cluster, SpecError
-from ringlab.cluster.certificates import issue
+from ringlab.cluster.real.certificates import issue
 from ringlab.host.tls import Tls
 from ringlab.model.errors import ServerError
 from ringlab.rpc.admin_pb2 import Nothing
-from ringlab.rpc.grpc_admin import call_admin
-from ringlab.rpc.grpc_server import Access
+from ringlab.rpc.grpc.admin import call_admin
+from ringlab.rpc.grpc.server import Access
 from tests.processes.rig import keyspace
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from ringlab import ClusterError
-from ringlab.rpc import keepalive
+from ringlab.rpc.grpc import keepalive
 from tests.faults.rig import open_lab
 
 GIVES_UP = "^n1 does not answer; it is paused$"

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from ringlab import ClusterError, Simulation
-from ringlab.cluster.errors import UsageError
+from ringlab.util.user_errors import UsageError
 
 
 @pytest.fixture(scope="module")

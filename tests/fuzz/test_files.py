@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from ringlab.cluster import spec_file
-from ringlab.cluster.columns_json import load_rows
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.spec_values import SpecError
+from ringlab.columns.json import load_rows
+from ringlab.config import cluster_file
+from ringlab.config.values import SpecError
 from ringlab.lab import Experiment
 from ringlab.placement import Layout, weigh
+from ringlab.util.user_errors import UsageError
 from tests.cluster.test_spec_file import EVERY_KEY
 from tests.fuzz.damage import ROUNDS, damaged_bytes, damaged_text, random_for, words_of
 
@@ -47,7 +47,7 @@ RINGS = texts("tests/placement/recorded/*.ring.txt")
 
 # Each reader, its samples, and how many damaged copies a short run tries.
 READERS = {
-    "cluster": (spec_file.load, [EVERY_KEY, "nodes: 3\nnum_tokens: 4\n"], 200),
+    "cluster": (cluster_file.load, [EVERY_KEY, "nodes: 3\nnum_tokens: 4\n"], 200),
     "experiment": (Experiment.load, texts("examples/experiments/*.yaml"), 100),
     "keys": (read_keys, [KEYS, KEYS.replace(",", ";")], 100),
     "ring": (read_ring, RINGS, 200),

@@ -6,8 +6,8 @@ from random import Random
 
 import pytest
 
-from ringlab.host import alarms as module
-from ringlab.host.alarms import Alarms
+from ringlab.host import timers as module
+from ringlab.host.timers import Alarms
 from ringlab.sim.loop import VirtualLoop
 
 

@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from ringlab.host.disk import synced
-from ringlab.host.faulty_disk import FaultyDisk
+from ringlab.host.faults.disk import FaultyDisk
 from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.loop import VirtualLoop
 

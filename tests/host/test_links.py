@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from ringlab.host.faults import Faults, LinkFault, NetworkPartition
-from ringlab.host.links import Links
+from ringlab.host.faults.kinds import Faults, LinkFault, NetworkPartition
+from ringlab.host.faults.network import Links
 from ringlab.sim.loop import VirtualLoop
 
 

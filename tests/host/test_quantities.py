@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ringlab.host.quantities import distribution, seconds, share, spell
+from ringlab.util.quantities import distribution, seconds, share, spell
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from ringlab import ClusterError, lab
 from ringlab.lab import History, Op
 from ringlab.lab.checks import CHECKS
-from ringlab.lab.expectations import parse_expectations
+from ringlab.lab.experiment.expectations import parse_expectations
 from ringlab.lab.report import render
 from ringlab.lab.sweeps.results import Measure
 from tests.porcupine.histories import linearizable

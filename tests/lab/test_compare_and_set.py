@@ -11,7 +11,7 @@ from ringlab import lab
 from ringlab.lab import History, Op
 from ringlab.lab.checks.linearizability import linearizability
 from ringlab.lab.report import render
-from ringlab.node.writes import acceptor
+from ringlab.node.writes import paxos_acceptor
 from ringlab.rpc.internode_pb2 import Vote
 
 FILE = Path(__file__).with_name("self_check_transactions.yaml")
@@ -70,15 +70,15 @@ def test_paxos_is_linearizable_under_random_faults():
 
 def break_promises(monkeypatch):
     async def accept_anything(self, proposal):
-        await acceptor.save(self._services, "accepted", proposal)
+        await paxos_acceptor.save(self._services, "accepted", proposal)
         return Vote(granted=True)
 
-    monkeypatch.setattr(acceptor.Acceptor, "_propose", accept_anything)
+    monkeypatch.setattr(paxos_acceptor.Acceptor, "_propose", accept_anything)
 
 
 def forget_proposals(monkeypatch):
-    load = acceptor.load
-    monkeypatch.setattr(acceptor, "load", lambda *where: replace(load(*where), accepted=None))
+    load = paxos_acceptor.load
+    monkeypatch.setattr(paxos_acceptor, "load", lambda *where: replace(load(*where), accepted=None))
 
 
 @pytest.mark.parametrize("plant", [break_promises, forget_proposals])

@@ -4,7 +4,7 @@ import pytest
 
 from ringlab import lab
 from ringlab.lab import History, Op
-from ringlab.lab.checks.counting import miscounts
+from ringlab.lab.checks.counters import miscounts
 from ringlab.lab.report import render
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ringlab.cluster.spec_values import SpecError
+from ringlab.config.values import SpecError
 from ringlab.lab import Anomaly, Experiment, History, Intent, Workload, run
 
 TABLE = "schema: {cql: 'CREATE TABLE t (k tinyint PRIMARY KEY, v text)'}\n"

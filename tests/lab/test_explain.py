@@ -4,8 +4,8 @@ import pytest
 
 from ringlab.host.events import Event
 from ringlab.lab import Experiment, run
-from ringlab.lab.chaos import KINDS
-from ringlab.lab.evidence import Evidence
+from ringlab.lab.experiment.random_faults import KINDS
+from ringlab.lab.explain.evidence import Evidence
 from ringlab.lab.history import History, Op
 
 NO_HINTS = {"settings": {"hinted_handoff_enabled": False}}

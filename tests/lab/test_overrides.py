@@ -3,7 +3,7 @@
 import pytest
 
 from ringlab import Simulation
-from ringlab.cluster.spec_values import SpecError
+from ringlab.config.values import SpecError
 from ringlab.lab import Experiment, run
 
 

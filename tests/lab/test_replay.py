@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from ringlab.lab import Experiment, run
-from ringlab.lab.chaos import KINDS
+from ringlab.lab.experiment.random_faults import KINDS
 
 FILE = """
 cluster: {{nodes: 4}}

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import TreeBuilder
 import pytest
 from typer.testing import CliRunner
 
-from ringlab.cli.experiments import app
+from ringlab.cli.commands.experiments import app
 from ringlab.lab import Anomaly, Experiment, run
 from ringlab.lab.report import render
 from ringlab.lab.report.cases import MOST_DRAWN, MOST_EXPLAINED, gather

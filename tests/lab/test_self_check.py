@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from ringlab import lab
 from ringlab.model.cells import Elements, Partition
-from ringlab.node import quota, replica
+from ringlab.node import replica
 from ringlab.node.reads.resolver import Resolver
+from ringlab.node.routing import requirement
 from ringlab.storage.store import Store
 
 REGISTER = Path(__file__).with_name("self_check_register.yaml")
@@ -52,12 +53,12 @@ def test_it_catches_acknowledging_before_the_sync(monkeypatch):
 
 
 def test_it_catches_a_quorum_one_too_small(monkeypatch):
-    needs = quota.needs
+    needs = requirement.needs
 
     def fewer(level, *rest):
         return {place: count - (level.name == "QUORUM") for place, count in needs(level, *rest).items()}
 
-    monkeypatch.setattr(quota, "needs", fewer)
+    monkeypatch.setattr(requirement, "needs", fewer)
     assert "stale_reads" in violated(self_check(REGISTER, 2))
 
 

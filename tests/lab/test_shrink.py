@@ -3,8 +3,8 @@ from typer.testing import CliRunner
 
 from ringlab import lab
 from ringlab.cli.app import build
-from ringlab.lab import shrink as shrinking
-from ringlab.lab.shrink import Failure, Shrunk, shrink
+from ringlab.lab.sweeps import shrink as shrinking
+from ringlab.lab.sweeps.shrink import Failure, Shrunk, shrink
 from ringlab.storage.store import Store
 
 STALE = Failure("stale_reads")

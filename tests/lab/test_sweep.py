@@ -15,9 +15,9 @@ import psutil
 import pytest
 
 from ringlab import cli, lab
-from ringlab.cluster.errors import ClusterError
 from ringlab.lab.sweeps import plan, trial
 from ringlab.lab.sweeps.plot import render
+from ringlab.util.user_errors import ClusterError
 
 FILE = Path(__file__).with_name("sweep_levels.yaml")
 GRID = {"clients.consistency": ["ONE", "QUORUM"], "schema.replication": [2, 3]}

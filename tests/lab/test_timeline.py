@@ -4,7 +4,7 @@ import pytest
 
 from ringlab import lab
 from ringlab.lab import Experiment, run
-from ringlab.lab.checks.service import latency
+from ringlab.lab.checks.service_level import latency
 from ringlab.lab.history import History, Op
 
 HOLD = {"hold": True}

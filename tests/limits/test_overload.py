@@ -2,11 +2,10 @@
 
 import pytest
 
-from ringlab.native import traffic
+from ringlab.native import admission
 from ringlab.native.compression import compress_body
 from ringlab.native.wire import COMPRESSED, Opcode, nullable_bytes, short, string_list
-from ringlab.node import statements
-from ringlab.node.reads import memory
+from ringlab.node import page_budget, statements
 from tests.native.rig import (
     INVALID,
     OVERLOADED,
@@ -117,7 +116,7 @@ def test_or_they_are_answered_overloaded(settings, options):
 
 
 def test_requests_that_outlive_their_connections_still_count(monkeypatch):
-    monkeypatch.setattr(traffic, "SPARE_REQUESTS", 5)
+    monkeypatch.setattr(admission, "SPARE_REQUESTS", 5)
     with Stage(nodes=2, native_transport_max_threads=10) as stage:
         stage.cluster.pause("n2")
         for _ in range(15):
@@ -215,7 +214,7 @@ def test_so_is_one_that_never_reads_its_events():
     ],
 )
 def test_a_result_that_is_too_big_must_be_paged(monkeypatch, cql):
-    monkeypatch.setattr(memory, "MAX_PAGE_BYTES", MIB)
+    monkeypatch.setattr(page_budget, "MAX_PAGE_BYTES", MIB)
     with Stage() as stage:
         fill(stage, 20, 100 * KIB)
         client = stage.client()
@@ -225,7 +224,7 @@ def test_a_result_that_is_too_big_must_be_paged(monkeypatch, cql):
 
 
 def test_pages_share_their_memory(monkeypatch):
-    monkeypatch.setattr(memory, "MAX_PAGE_BYTES", MIB)
+    monkeypatch.setattr(page_budget, "MAX_PAGE_BYTES", MIB)
     with Stage(nodes=2) as stage:
         fill(stage, 3, 100 * KIB)
         client = stage.client()

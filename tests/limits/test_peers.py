@@ -2,7 +2,7 @@
 
 import pytest
 
-from ringlab.host import links
+from ringlab.host.faults import network as links
 from ringlab.model.errors import Overloaded
 from ringlab.rpc import messenger
 from ringlab.sim import network

@@ -8,7 +8,7 @@ from cassandra.concurrent import execute_concurrent_with_args
 
 from ringlab import Cluster
 from ringlab.native.wire import Opcode, nullable_bytes, short
-from ringlab.rpc.grpc_server import MAX_REQUEST_BYTES, Access
+from ringlab.rpc.grpc.server import MAX_REQUEST_BYTES, Access
 from tests.native.rig import OVERLOADED, VALUES, Client, query, request
 from tests.processes.rig import keyspace, until
 

@@ -5,18 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from ringlab.cql import batches, bounds, expression_grammar, keys, lexer, modifications, parser, write_size
-from ringlab.cql.ddl import written_types
+from ringlab.cql import keys
 from ringlab.cql.functions import json_values, mathematics, signature
 from ringlab.cql.functions import numbers as operands
-from ringlab.host import links, transport
+from ringlab.cql.parse import expressions, lexer, parser, type_names
+from ringlab.cql.where import bounds
+from ringlab.cql.write import batches, modifications, write_size
+from ringlab.host import transport
+from ringlab.host.faults import network
 from ringlab.model.settings import KIB, MIB, Settings
 from ringlab.model.types import collections, numbers
-from ringlab.native import login, traffic
+from ringlab.native import admission, login
 from ringlab.native.wire import Opcode
-from ringlab.node import statements
-from ringlab.node.reads import memory
-from ringlab.rpc import grpc_server
+from ringlab.node import page_budget, statements
+from ringlab.rpc.grpc import server
 from ringlab.storage import store
 from tests.native.rig import INVALID, query
 from tests.native.stage import Stage
@@ -36,24 +38,24 @@ VALUES = {
     "Frame before the login": [login.LOGIN_FRAME_SIZE],
     "Frame, also once decompressed": [DEFAULT.native_transport_max_frame_size],
     "Requests that run at once": [DEFAULT.native_transport_max_threads],
-    "Of those, for one connection": [traffic.Traffic(DEFAULT).share],
+    "Of those, for one connection": [admission.Traffic(DEFAULT).share],
     "Memory of the requests that run": [DEFAULT.native_transport_max_request_data_in_flight],
-    "Small requests of quiet connections, beyond those limits": [traffic.SPARE_REQUESTS],
+    "Small requests of quiet connections, beyond those limits": [admission.SPARE_REQUESTS],
     "Frames yet to run, and responses yet to be read": [DEFAULT.native_transport_max_buffered_data],
-    "Memory of a page, or of a result without paging": [memory.MAX_PAGE_BYTES],
-    "Memory of the groups that a replica folds for coordinators": [memory.MAX_PAGE_BYTES],
+    "Memory of a page, or of a result without paging": [page_budget.MAX_PAGE_BYTES],
+    "Memory of the groups that a replica folds for coordinators": [page_budget.MAX_PAGE_BYTES],
     "Memory of prepared statements": [statements.PREPARED_BUDGET],
     "Unanswered requests to one replica": [transport.MAX_QUEUED_BYTES],
     "Memory of writes that wait for a slow disk": [store.MAX_UNLOGGED_BYTES],
     "Maps within the keys of maps, in JSON output": [collections.MAX_JSON_KEY_DEPTH],
     "Queue to one peer": [transport.MAX_QUEUED_BYTES],
-    "Messages that a link fault keeps waiting": [links.MOST_WAITING, links.MOST_WAITING_BYTES],
-    "A request to the gRPC port": [grpc_server.MAX_REQUEST_BYTES],
+    "Messages that a link fault keeps waiting": [network.MOST_WAITING, network.MOST_WAITING_BYTES],
+    "A request to the gRPC port": [server.MAX_REQUEST_BYTES],
     "Statement": [lexer.MAX_CHARACTERS, lexer.MAX_TOKENS],
     "Nesting in a statement": [parser.MAX_DEPTH],
-    "Height of an expression, in which `a + b + c` has three": [expression_grammar.MAX_HEIGHT],
-    "Arithmetic operators in a statement": [expression_grammar.MAX_OPERATIONS],
-    "Markers in a statement": [expression_grammar.MAX_MARKERS],
+    "Height of an expression, in which `a + b + c` has three": [expressions.MAX_HEIGHT],
+    "Arithmetic operators in a statement": [expressions.MAX_OPERATIONS],
+    "Markers in a statement": [expressions.MAX_MARKERS],
     "Edits of lists by index or by value, in a statement": [modifications.MAX_LIST_EDITS],
     "Combinations of `IN` values": [bounds.MAX_COMBINATIONS, bounds.MAX_COMBINED_BYTES],
     "Partition key; each clustering value": [keys.MAX_KEY_BYTES],
@@ -67,7 +69,7 @@ VALUES = {
     "Digits in `exp`, `log` and `log10`": [mathematics.MAX_PRECISION],
     "A value that a function computes": [signature.MAX_RESULT_BYTES],
     "Nesting in JSON": [json_values.MAX_DEPTH],
-    "Type": [written_types.MAX_DEPTH, written_types.MAX_WEIGHT],
+    "Type": [type_names.MAX_DEPTH, type_names.MAX_WEIGHT],
 }
 
 

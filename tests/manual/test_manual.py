@@ -19,7 +19,7 @@ import yaml
 
 from ringlab import Simulation, errors
 from ringlab.cli.examples import copy_examples
-from ringlab.cluster import spec_file
+from ringlab.config import cluster_file
 from ringlab.lab import Experiment
 from tests.manual.commands import calls, leaves, parse, root
 from tests.manual.pages import PAGES, ROOT, Block, blocks
@@ -173,7 +173,7 @@ def test_yaml_loads(block, tmp_path):
     if keys & _EXPERIMENT_KEYS:
         Experiment.load(file)
     elif not keys & _OTHER_TOOLS_KEYS:
-        spec_file.load(file)
+        cluster_file.load(file)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

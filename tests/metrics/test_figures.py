@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ringlab import Simulation, errors
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.exporter import exposition
+from ringlab.cluster.real.prometheus import exposition
+from ringlab.util.user_errors import UsageError
 from tests.metrics.rig import SCHEMA, Scrape, insert, select
 
 MANUAL = (Path(__file__).parents[2] / "docs/metrics.md").read_text(encoding="utf-8")

@@ -18,8 +18,8 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from ringlab import Cluster
-from ringlab.rpc.grpc_server import OPTIONS
-from ringlab.rpc.grpc_standard import serve_health_and_reflection
+from ringlab.rpc.grpc.health import serve_health_and_reflection
+from ringlab.rpc.grpc.server import OPTIONS
 from tests.metrics.rig import SCHEMA, Scrape, insert, select
 from tests.processes.rig import Shell
 
@@ -103,7 +103,7 @@ def test_options_that_make_no_sense_are_refused(ringlab, cluster):
 
 
 def test_a_node_does_not_import_prometheus():
-    program = "import sys, ringlab.cluster.node_process; print('prometheus_client' in sys.modules)"
+    program = "import sys, ringlab.cluster.processes.node_main; print('prometheus_client' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 
 

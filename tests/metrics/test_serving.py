@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
-from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.exporter import gather, serve
+from ringlab.cluster.real.prometheus import gather, serve
 from ringlab.host.tls import Tls
+from ringlab.util.user_errors import ClusterError
 from tests.metrics.rig import Scrape
 
 

@@ -5,9 +5,9 @@ from random import Random
 import pytest
 from msgspec import DecodeError
 
-from ringlab.model.definitions import Entry
 from ringlab.model.errors import AlreadyExists, InvalidRequest
-from ringlab.model.schema_changes import changes
+from ringlab.model.schema.changes import changes
+from ringlab.model.schema.definitions import Entry
 from tests.cql.schema_fixture import KEYSPACE, Lab
 
 TABLE = "CREATE TABLE t (k int PRIMARY KEY, v int)"

@@ -8,7 +8,7 @@ import pytest
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import show
-from ringlab.model.schema import Index
+from ringlab.model.schema.tables import Index
 from ringlab.model.types import (
     FLOAT,
     INT,

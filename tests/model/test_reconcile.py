@@ -19,7 +19,7 @@ from ringlab.model.cells import (
 )
 from ringlab.model.codec import canonical
 from ringlab.model.counters import shard, total, with_shard
-from ringlab.model.elements import path_of
+from ringlab.model.multi_cell import path_of
 from ringlab.model.reconcile import clip, merge, missing, purge, without_dropped
 from ringlab.model.types import DECIMAL, INT, SetOf
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from ringlab.model.cells import AFTER
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.literals import show
-from ringlab.model.schema import Column, Table
+from ringlab.model.schema.tables import Column, Table
 from ringlab.model.types import (
     BLOB,
     DATE,

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 import ringlab
-from ringlab.node.failure_detector import FailureDetector
-from ringlab.node.roster import Roster
+from ringlab.node.membership.digests import Roster
+from ringlab.node.membership.failure_detector import FailureDetector
 from tests.simulated.rig import of_kind
 
 

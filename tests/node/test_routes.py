@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
-from ringlab.cluster.errors import ClusterError
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
-from ringlab.node.quota import Quota
-from ringlab.node.reads.replicas import ReadContext
+from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.resolver import Resolver
+from ringlab.node.routing.requirement import Quota
 from ringlab.ring.token import token_of
+from ringlab.util.user_errors import ClusterError
 from tests.simulated.rig import launch, running
 
 LEVELS = [Consistency[name] for name in ("ONE", "TWO", "QUORUM", "LOCAL_QUORUM", "EACH_QUORUM", "ALL")]

@@ -1,7 +1,7 @@
 import pytest
 
-from ringlab.model.elements import value_of
-from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.model.multi_cell import value_of
+from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.system_tables import ClusterView, partitions
 from ringlab.ring.token import token_of
 from tests.cql.schema_fixture import ENDPOINTS, KEYSPACE, Lab

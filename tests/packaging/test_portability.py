@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from ringlab.host.disk import synced
-from ringlab.host.files import FileDisk
+from ringlab.host.file_disk import FileDisk
 from tests.processes.rig import Shell, keyspace
 
 PACKAGE = Path(__file__).parents[2] / "src" / "ringlab"

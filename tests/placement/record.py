@@ -12,7 +12,7 @@ from uuid import UUID
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
 from cassandra.policies import WhiteListRoundRobinPolicy
 
-from ringlab.ring.allocator import random_token
+from ringlab.ring.allocation.allocator import random_token
 from tests.referee.launcher import VERSION, Cassandra
 
 RECORDED = Path(__file__).parent / "recorded"

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from ringlab.cluster.errors import UsageError
 from ringlab.placement import Layout, weigh
+from ringlab.util.user_errors import UsageError
 
 LAYOUT = Layout.build(2, nodes=4, num_tokens=4)
 CLEAN = """\

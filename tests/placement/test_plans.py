@@ -11,12 +11,12 @@ import pytest
 from cassandra import metadata
 
 from ringlab import Simulation
-from ringlab.cluster.errors import UsageError
 from ringlab.model.consistency import Consistency
-from ringlab.node.quota import Quota
+from ringlab.node.routing.requirement import Quota
 from ringlab.placement import Layout, availability, failures, movement
 from ringlab.placement.layout import where_in
 from ringlab.ring.replication import SimpleStrategy
+from ringlab.util.user_errors import UsageError
 
 
 def random_layout(seed):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ringlab.cluster.errors import UsageError
 from ringlab.placement import Layout
+from ringlab.util.user_errors import UsageError
 
 RECORDED = Path(__file__).parent / "recorded"
 PASTED = (RECORDED / "lopsided.ring.txt").read_text()

@@ -11,8 +11,8 @@ import pytest
 from msgspec import structs
 
 from ringlab import Cluster, ClusterError
-from ringlab.cluster.folder import ClusterFolder
-from ringlab.host.faults import DiskFault, Faults
+from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.host.faults.kinds import DiskFault, Faults
 from tests.processes.rig import Shell, until
 from tests.stored.folders import CURRENT, copy, files_in
 

@@ -118,7 +118,9 @@ def test_up_and_down_import_nothing_that_only_nodes_and_other_commands_need(ring
             text=True,
             check=True,
         )
-        assert {"grpc", "google.protobuf", "rich", "ringlab.model.schema"}.isdisjoint(done.stdout.split())
+        assert {"grpc", "google.protobuf", "rich", "ringlab.model.schema.tables"}.isdisjoint(
+            done.stdout.split()
+        )
 
 
 def test_grpc_says_nothing_while_cqlsh_takes_over_the_process(ringlab):

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from ringlab import Cluster, ClusterError
-from ringlab.cluster.launcher import Launcher
-from ringlab.cluster.nursery import Nursery
+from ringlab.cluster.processes.forkserver import Nursery
+from ringlab.cluster.processes.launcher import Launcher
 from tests.processes.rig import keyspace, until
 
 PYTHON = (sys.executable, "-c")
@@ -49,7 +49,7 @@ class Scene:
 
     def kill_owner(self, *command):
         pid = int(self.start(*command).stdout.readline())
-        assert self.running("nursery")
+        assert self.running("forkserver")
         os.kill(pid, signal.SIGKILL)
 
     def running(self, program):
@@ -120,7 +120,7 @@ Launcher._begin = lambda *_: linger()
 ringlab.Cluster(nodes=1, port=0, directory="kept", detached=True).up()"""
     owner = scene.start(*PYTHON, PRELUDE + script)
     owner.stdout.readline()
-    until(lambda: len(scene.running("nursery")) == 2)  # With its fork.
+    until(lambda: len(scene.running("forkserver")) == 2)  # With its fork.
     owner.kill()
     scene.await_nothing_left()
     assert (scene.home / "kept/n1/node.log").read_text() == ""

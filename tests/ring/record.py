@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from random import Random
 
-from ringlab.ring.allocator import random_token
+from ringlab.ring.allocation.allocator import random_token
 
 HERE = Path(__file__).parent
 

@@ -2,10 +2,10 @@ from random import Random
 
 import pytest
 
-from ringlab.ring.allocator import allocate
+from ringlab.ring.allocation.allocator import allocate
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy
+from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
-from ringlab.ring.topology import Member, Ring
 
 
 def grow(racks, seed=0):

@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
-from ringlab.ring.allocator import allocate
+from ringlab.ring.allocation.allocator import allocate
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement
+from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import token_of
-from ringlab.ring.topology import Member, Ring
 
 
 def read_recording():

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 import pytest
 from cassandra import metadata
 
-from ringlab.ring.allocator import random_token
+from ringlab.ring.allocation.allocator import random_token
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy, Verdict
+from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
-from ringlab.ring.topology import Member, Ring
 
 SEEDS = range(60)
 

@@ -5,7 +5,7 @@ Cassandra has no switch for these protections, so the scenarios that show the da
 
 import pytest
 
-from ringlab.model.reads import Fragment, ReadResult
+from ringlab.model.read_command import Fragment, ReadResult
 from ringlab.model.reconcile import merge
 from ringlab.node.reads.resolver import Resolver
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ringlab.cluster.errors import ClientTimeout
 from ringlab.model.errors import WriteFailure, WriteTimeout
+from ringlab.util.user_errors import ClientTimeout
 from tests.scenarios.worlds import assert_error, error_of
 
 

@@ -14,7 +14,7 @@ from cassandra.policies import FallthroughRetryPolicy, WhiteListRoundRobinPolicy
 from cassandra.query import SimpleStatement
 
 from ringlab import Cluster, Simulation
-from ringlab.cluster.client import ResultSet
+from ringlab.cluster.simulated.client import ResultSet
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError, Unavailable, WriteTimeout
 

@@ -5,10 +5,10 @@ from random import Random
 import pytest
 from msgspec import Raw
 
-from ringlab.node.reads import folding, spans
+from ringlab.node.reads import aggregate_partial, ranges
 from ringlab.node.reads.resolver import Resolver
-from ringlab.storage import reader, writer
-from ringlab.storage.plain import weighed
+from ringlab.storage import reader, sstable_writer
+from ringlab.storage.row_encoding import weighed
 from tests.simulated import test_against_elements, test_against_model
 from tests.simulated.naive import NaiveTable, random_query
 from tests.simulated.rig import launch, of_kind, without
@@ -16,9 +16,9 @@ from tests.simulated.rig import launch, of_kind, without
 
 @pytest.fixture
 def miniature(monkeypatch):
-    monkeypatch.setattr(folding, "_CHUNK", 2)
-    monkeypatch.setattr(spans, "_SAMPLE", 2)
-    monkeypatch.setattr(spans, "_FEWEST_SAMPLED", 1)
+    monkeypatch.setattr(aggregate_partial, "_CHUNK", 2)
+    monkeypatch.setattr(ranges, "_SAMPLE", 2)
+    monkeypatch.setattr(ranges, "_FEWEST_SAMPLED", 1)
 
 
 @pytest.mark.parametrize(("model", "seed"), [(test_against_model, 100), (test_against_elements, 101)])
@@ -40,7 +40,7 @@ def test_rows_sent_without_being_decoded_agree_with_the_model(miniature, monkeyp
         return piece, weight
 
     monkeypatch.setattr(reader, "weighed", noting)
-    monkeypatch.setattr(writer, "PIECE_WEIGHT", 200)
+    monkeypatch.setattr(sstable_writer, "PIECE_WEIGHT", 200)
     with launch(table=table, nodes=4, num_tokens=4, seed=seed) as cluster:
         for writes, plain, stale in (100, True, 0), (15, True, 1), (8, False, 1), (8, False, 0):
             with without(cluster, *random.sample(cluster.nodes, stale)):
@@ -118,7 +118,7 @@ def test_replicas_agree_by_digest_wherever_they_keep_their_rows(monkeypatch):
 def test_a_wrong_spacing_changes_no_page(many_groups, monkeypatch, spacing):
     query = "SELECT k, c, count(*) FROM t GROUP BY k, c LIMIT 1200"
     expected = [(*row, 1) for row in many_groups.execute("SELECT k, c FROM t LIMIT 1200")]
-    monkeypatch.setattr(spans, "_spacing", lambda *_: spacing)
+    monkeypatch.setattr(ranges, "_spacing", lambda *_: spacing)
     assert many_groups.execute(query, page_size=301) == expected
 
 

@@ -5,7 +5,8 @@ import tracemalloc
 import pytest
 
 from ringlab.model.errors import InvalidRequest, ReadFailure
-from ringlab.node.reads import folding, memory
+from ringlab.node import page_budget
+from ringlab.node.reads import aggregate_partial
 from ringlab.storage import reader
 from tests.simulated import test_against_model
 from tests.simulated.rig import launch, of_kind
@@ -74,9 +75,9 @@ def test_a_replica_fails_a_filter_that_it_would_misread(changes, where):
 
 @pytest.mark.parametrize(("full", "largest"), [(1, 1), (1_000, 2_500)])
 def test_small_replies_agree_with_the_model(monkeypatch, full, largest):
-    monkeypatch.setattr(folding, "_CHUNK", 7)
-    monkeypatch.setattr(folding, "_FULL_REPLY", full)
-    monkeypatch.setattr(folding, "_LARGEST_REPLY", largest)
+    monkeypatch.setattr(aggregate_partial, "_CHUNK", 7)
+    monkeypatch.setattr(aggregate_partial, "_FULL_REPLY", full)
+    monkeypatch.setattr(aggregate_partial, "_LARGEST_REPLY", largest)
     assert of_kind(test_against_model.run_scenario(100 + full), "folded")
 
 
@@ -92,10 +93,10 @@ def large_rows():
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    monkeypatch.setattr(memory, "MAX_PAGE_BYTES", 2 * MIB)
+    monkeypatch.setattr(page_budget, "MAX_PAGE_BYTES", 2 * MIB)
     monkeypatch.setattr(reader, "MAX_RESULT_BYTES", 200 * KIB)
-    monkeypatch.setattr(folding, "_FULL_REPLY", 200 * KIB)
-    monkeypatch.setattr(folding, "_LARGEST_REPLY", 400 * KIB)
+    monkeypatch.setattr(aggregate_partial, "_FULL_REPLY", 200 * KIB)
+    monkeypatch.setattr(aggregate_partial, "_LARGEST_REPLY", 400 * KIB)
 
 
 @pytest.mark.parametrize(

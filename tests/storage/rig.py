@@ -15,10 +15,10 @@ from ringlab.model.cells import (
     Slice,
 )
 from ringlab.model.codec import encode
-from ringlab.model.elements import path_of
-from ringlab.model.reads import Cursor, Filter, Fragment, ReadCommand, ReadResult, row_test
+from ringlab.model.multi_cell import path_of
+from ringlab.model.read_command import Cursor, Filter, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import clip, merge, purge, without_dropped
-from ringlab.model.schema import Column, Index, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.tables import Column, Index, Keyspace, Schema, Table, TableOptions
 from ringlab.model.settings import Settings
 from ringlab.model.types import BLOB, INT, MapOf
 from ringlab.ring.ranges import TokenRange

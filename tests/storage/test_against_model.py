@@ -9,9 +9,9 @@ import pytest
 
 from ringlab.model.cells import AFTER, ALL_ROWS, Mutation, Slice
 from ringlab.model.codec import canonical
-from ringlab.model.reads import NO_LIMIT, Cursor, Filter, ReadCommand
+from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand
 from ringlab.model.reconcile import merge
-from ringlab.model.schema import DroppedColumn
+from ringlab.model.schema.tables import DroppedColumn
 from ringlab.model.types import INT
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of

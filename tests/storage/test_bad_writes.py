@@ -6,8 +6,8 @@ from ringlab.model.cells import COUNTER, Cell, Mutation, Partition
 from ringlab.model.codec import encode
 from ringlab.model.types import INT
 from ringlab.storage.errors import Inapplicable
+from ringlab.storage.files.record_log import RecordLog
 from ringlab.storage.index import Indexer
-from ringlab.storage.log import RecordLog
 from tests.storage.rig import OTHER, TABLE, Rig, equals, insert, key, row, with_indexes
 
 

@@ -6,10 +6,10 @@ from itertools import count
 import pytest
 
 from ringlab.host.clock import Clock
-from ringlab.host.files import FileDisk
+from ringlab.host.file_disk import FileDisk
 from ringlab.host.host import Host
 from ringlab.storage.errors import CorruptionError, FormatError, UnknownTable
-from ringlab.storage.header import FORMAT_VERSION, header
+from ringlab.storage.files.header import FORMAT_VERSION, header
 from ringlab.storage.store import Store
 from tests.storage.rig import OTHER, TABLE, Rig, delete, insert, key, with_options
 

@@ -4,8 +4,8 @@ from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import SimulatedHost
 from ringlab.sim.loop import VirtualLoop
 from ringlab.storage.errors import CorruptionError, FormatError
-from ringlab.storage.header import FORMAT_VERSION, header
-from ringlab.storage.log import RecordLog
+from ringlab.storage.files.header import FORMAT_VERSION, header
+from ringlab.storage.files.record_log import RecordLog
 
 RECORDS = [b"first", b"", b"third record"]
 

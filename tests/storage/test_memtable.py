@@ -4,7 +4,7 @@ from ringlab.model.cells import COUNTER, TOMBSTONE, Cell, Partition
 from ringlab.model.codec import encode
 from ringlab.model.reconcile import merge
 from ringlab.storage.memtable import Memtable, overwrites
-from ringlab.storage.pieces import END_OF_RING, place_of
+from ringlab.storage.merge import END_OF_RING, place_of
 from tests.storage.rig import TABLE, delete, insert, key, put, row, set_static
 
 

@@ -6,11 +6,11 @@ from msgspec.structs import replace as replace_struct
 
 from ringlab.model.cells import AFTER, Cell, Partition, Slice
 from ringlab.model.codec import canonical, decode_read_result, encode
-from ringlab.model.reads import NO_LIMIT, Cursor, Filter, ReadCommand, row_test
+from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand, row_test
 from ringlab.model.types import INT
 from ringlab.storage import reader
 from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
-from ringlab.storage.plain import decoded, weighed
+from ringlab.storage.row_encoding import decoded, weighed
 from tests.storage.rig import (
     NOW,
     OTHER,

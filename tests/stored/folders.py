@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 import ringlab
-from ringlab.cluster.folder import ClusterFolder
-from ringlab.storage.header import FORMAT_VERSION
+from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.storage.files.header import FORMAT_VERSION
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
 CURRENT = Path(__file__).parent / f"format-{FORMAT_VERSION}"

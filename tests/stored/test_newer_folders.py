@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from ringlab.cli import main
-from ringlab.cluster.errors import ClusterError
-from ringlab.storage.header import FORMAT_VERSION, HEADER_SIZE, header
+from ringlab.storage.files.header import FORMAT_VERSION, HEADER_SIZE, header
+from ringlab.util.user_errors import ClusterError
 from tests.deployment.rig import free_port
 from tests.stored.folders import CURRENT, copy, disk_of, files_in, simulated
 

@@ -6,7 +6,7 @@ import pytest
 from cassandra import ConsistencyLevel
 
 import ringlab
-from ringlab.storage.header import FORMAT_VERSION
+from ringlab.storage.files.header import FORMAT_VERSION
 from tests.stored import contents
 from tests.stored.folders import CURRENT, FOLDERS, copy, disk_of, files_in
 from tests.stored.write import statement, wait_for

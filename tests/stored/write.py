@@ -11,7 +11,7 @@ from cassandra.query import SimpleStatement
 from msgspec.structs import replace
 
 import ringlab
-from ringlab.storage.header import FORMAT_VERSION
+from ringlab.storage.files.header import FORMAT_VERSION
 from tests.stored import contents
 
 # Nothing that is cut short may time out and be finished while the folder is written.

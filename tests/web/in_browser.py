@@ -10,7 +10,7 @@ from cassandra.query import SimpleStatement
 from playwright.sync_api import expect
 
 import ringlab
-from ringlab.web import sample, story, survey
+from ringlab.web import cluster_state, sample, sequence_diagram
 from ringlab.web.console import Answer
 from tests.processes.rig import until
 from tests.web.rig import chromium, serving
@@ -248,12 +248,14 @@ def fifty_nodes():
                 "SELECT name, count(*) FROM sample.orders GROUP BY name", consistency="ONE", trace=1
             )
         answer.ended_us = cluster.now_us()
-        told = {"steps": story.tell("n1", "ONE", answer, [e for e in events if e.details.get("trace")])}
+        told = {
+            "steps": sequence_diagram.tell("n1", "ONE", answer, [e for e in events if e.details.get("trace")])
+        }
         cluster.kill("n7", "n31")
         cluster.partition("n44")
         return {
-            "state": survey.state(cluster, "sample.users") | {"news": []},
-            "partition": survey.partition(cluster, "sample.users", ["ada"]),
+            "state": cluster_state.state(cluster, "sample.users") | {"news": []},
+            "partition": cluster_state.partition(cluster, "sample.users", ["ada"]),
             "statement": told | {"trace": 1, "answer": answer},
             "story": told,
         }

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import ringlab
-from ringlab.cluster.errors import ClusterError
+from ringlab.util.user_errors import ClusterError
 from ringlab.web.server import serve
 from tests.processes.rig import Shell, until
 from tests.web.rig import serving

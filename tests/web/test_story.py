@@ -7,7 +7,7 @@ import pytest
 import ringlab
 from ringlab.web import sample
 from ringlab.web.console import Answer
-from ringlab.web.story import tell
+from ringlab.web.sequence_diagram import tell
 
 WRITE = "UPDATE sample.users SET city = 'Rome' WHERE name = 'ada'"
 

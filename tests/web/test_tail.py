@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ringlab.cluster import event_file
-from ringlab.cluster.event_file import LIVE, EventTail, EventWriter
+from ringlab.cluster.processes import event_file
+from ringlab.cluster.processes.event_file import LIVE, EventTail, EventWriter
 from ringlab.host.events import Event
 
 

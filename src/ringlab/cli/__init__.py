@@ -6,8 +6,9 @@ import sys
 from contextlib import nullcontext
 from io import TextIOWrapper
 
-from ringlab.cluster import home, nursery
-from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.cluster import home
+from ringlab.cluster.processes import forkserver
+from ringlab.util.user_errors import ClusterError, UsageError
 
 
 def main() -> None:
@@ -20,7 +21,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
     try:
         # The nodes' imports take as long as ours, so they run beside them.
-        with nursery.started_early(str(home())) if command in ("up", "start", "add") else nullcontext():
+        with forkserver.started_early(str(home())) if command in ("up", "start", "add") else nullcontext():
             _run(command)
     except (ClusterError, OSError) as error:
         print(f"ringlab: {error}", file=sys.stderr)
@@ -31,7 +32,7 @@ def _run(command: str) -> None:
     gc.disable()  # Imports make little garbage, and a collection would only walk what they have built.
     try:
         from ringlab.cli.app import build
-        from ringlab.cluster.spec import SpecError
+        from ringlab.config.spec import SpecError
 
         try:
             build(command)(prog_name="ringlab")

@@ -12,8 +12,8 @@ from ringlab.cli.common import for_example
 _GROUPS = (
     "lifecycle",
     "faults",
-    "upkeep",
-    "inside",
+    "maintenance",
+    "replicas",
     "placement",
     "ui",
     "columns",
@@ -55,7 +55,7 @@ def build(command: str = "") -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name in _GROUPS:
-        group: typer.Typer = import_module(f"ringlab.cli.{name}").app
+        group: typer.Typer = import_module(f"ringlab.cli.commands.{name}").app
         app.add_typer(group)
         names = [each.callback.__name__ for each in group.registered_commands if each.callback]
         if command in (*names, "--version"):

@@ -6,9 +6,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.folder import ClusterFolder
-from ringlab.ring.topology import Member
+from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.ring.ring import Member
+from ringlab.util.user_errors import ClusterError
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Keyspace = Annotated[

@@ -12,8 +12,8 @@ from cassandra.concurrent import execute_concurrent_with_args
 from cassandra.query import SimpleStatement
 
 from ringlab.cli.common import print_table
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.processes import Cluster
+from ringlab.cluster.local import Cluster
+from ringlab.util.user_errors import UsageError
 
 _CITIES = {"Bangkok": 29, "Lagos": 27, "Lima": 19, "Oslo": 6, "Tokyo": 16}  # With a typical temperature.
 _DAYS, _HOURS = 30, 24

@@ -10,21 +10,21 @@ from typing import Annotated, Any
 from google.protobuf.message import Message
 from msgspec import msgpack
 
-from ringlab.cluster.arguments import Checked
-from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.config.arguments import Checked
+from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
-from ringlab.host.faults import CLIENT, Faults
-from ringlab.host.quantities import Duration
-from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import Entry
+from ringlab.host.faults.kinds import CLIENT, Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.literals import printable
 from ringlab.model.membership import Membership
-from ringlab.model.schema import Schema
-from ringlab.ring.topology import Member
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import Entry
+from ringlab.model.schema.tables import Schema
+from ringlab.ring.ring import Member
 from ringlab.rpc import admin_pb2 as admin
+from ringlab.util.quantities import Duration
+from ringlab.util.user_errors import ClusterError, UsageError
 
 QUICK = 5.0  # Seconds to wait for a node to answer a mere question.
 

@@ -1,16 +1,22 @@
 """From a statement's text to its plan."""
 
 from ringlab.cql.ddl import parse_ddl
-from ringlab.cql.describe import parse_describe
-from ringlab.cql.grammar import Grammar
-from ringlab.cql.parser import QualifiedName
+from ringlab.cql.describe.statement import parse_describe
+from ringlab.cql.expressions.terms import Scope
+from ringlab.cql.parse.parser import QualifiedName
+from ringlab.cql.parse.statements import Grammar
+from ringlab.cql.parse.syntax import (
+    BatchStatement,
+    SelectStatement,
+    Statement,
+    TruncateStatement,
+    UseStatement,
+)
 from ringlab.cql.plans import Plan, Truncate, Use
-from ringlab.cql.select import Select
-from ringlab.cql.syntax import BatchStatement, SelectStatement, Statement, TruncateStatement, UseStatement
-from ringlab.cql.terms import Scope
-from ringlab.cql.writes import plan_batch, plan_write
+from ringlab.cql.select.statement import Select
+from ringlab.cql.write.statement import plan_batch, plan_write
 from ringlab.model.errors import InvalidRequest, Unsupported
-from ringlab.model.schema import Keyspace, Schema, Table
+from ringlab.model.schema.tables import Keyspace, Schema, Table
 
 _SCHEMA_STATEMENTS = {
     "CREATE": parse_ddl,

@@ -8,7 +8,7 @@ from typing import Final
 from msgspec import Struct
 
 from ringlab.model.results import ColumnSpec
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.model.settings import Settings
 
 

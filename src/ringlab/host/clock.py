@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ringlab.host.faults import ClockFault
+from ringlab.host.faults.kinds import ClockFault
 
 _NO_ERROR = (0, 0.0, 0)  # Skew in microseconds, drift, and the true time since which it has drifted.
 

@@ -7,13 +7,13 @@ from logging import Logger
 from random import Random
 from typing import Any, Protocol, TypeVar
 
-from ringlab.host.alarms import Alarms
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.events import SESSION, Event, EventKind, Listener
-from ringlab.host.faults import ClockFault, DiskFault, Faults
-from ringlab.host.faulty_disk import FaultyDisk
-from ringlab.host.links import Links
+from ringlab.host.faults.disk import FaultyDisk
+from ringlab.host.faults.kinds import ClockFault, DiskFault, Faults
+from ringlab.host.faults.network import Links
+from ringlab.host.timers import Alarms
 from ringlab.host.transport import Transport
 
 T = TypeVar("T")

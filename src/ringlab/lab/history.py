@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, DecodeError, Struct, json
 
-from ringlab.cluster.arguments import Checked, FilePath, between
-from ringlab.cluster.errors import UsageError
+from ringlab.config.arguments import Checked, FilePath, between
+from ringlab.util.user_errors import UsageError
 
 # `failed` had no effect. `unknown` may have had it, or may yet.
 Status = Literal["ok", "failed", "unknown"]

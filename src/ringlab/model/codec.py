@@ -4,7 +4,7 @@ from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
 from ringlab.model.cells import Elements, Mutation, Partition, Row
-from ringlab.model.reads import Fragment, ReadCommand, ReadResult
+from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
 
 
 class MutationHead(Struct, frozen=True, array_like=True, gc=False):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from ringlab.ring.topology import Member
+from ringlab.ring.ring import Member
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import math
 from datetime import datetime
 
-from ringlab.model.names import identifier
 from ringlab.model.types import Composite, CqlType, Duration, MapOf, SetOf, TupleOf, UserType
+from ringlab.model.types.names import identifier
 
 
 def show(type: CqlType, data: bytes) -> str:

@@ -26,8 +26,8 @@ from ringlab.model.cells import (
     Slice,
 )
 from ringlab.model.counters import merge_shards, wrapped
-from ringlab.model.elements import element_at
-from ringlab.model.schema import Table
+from ringlab.model.multi_cell import element_at
+from ringlab.model.schema.tables import Table
 
 _POSITION = attrgetter("position")
 _START = attrgetter("start")

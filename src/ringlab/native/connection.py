@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ringlab.host.faults import CLIENT
+from ringlab.host.faults.kinds import CLIENT
 from ringlab.model.errors import ProtocolError, RequestError, ServerError
 from ringlab.native import responses, wire
+from ringlab.native.admission import REQUEST_WEIGHT, SMALL_WEIGHT, Traffic, overloaded, weight_of
 from ringlab.native.compression import compress_body, decompress_body
 from ringlab.native.dispatcher import Dispatcher
 from ringlab.native.handshake import ABOUT_THE_CONNECTION, Handshake
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
 from ringlab.native.segments import Segments
-from ringlab.native.traffic import REQUEST_WEIGHT, SMALL_WEIGHT, Traffic, overloaded, weight_of
 from ringlab.native.wire import Frame, FrameDecoder, Opcode, Reader, Refusal, Response
 from ringlab.node.client_links import Lost
 from ringlab.node.node import Node

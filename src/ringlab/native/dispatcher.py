@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Sequence
 from functools import partial
 
 from ringlab.cql.plans import Value
-from ringlab.cql.updates import BatchWrite
+from ringlab.cql.write.bound_write import BatchWrite
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import requests, responses
 from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V5, Opcode, Reader, Response
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
-from ringlab.node.reads.memory import PageMemory
+from ringlab.node.page_budget import PageMemory
 from ringlab.node.statements import Statement
 from ringlab.node.tracing.session import TraceSession, plain_trace
 

@@ -9,12 +9,12 @@ from ringlab.host.host import Host
 from ringlab.model.credentials import Credentials
 from ringlab.model.errors import Overloaded
 from ringlab.model.membership import Membership
-from ringlab.model.schema import Schema
-from ringlab.model.schema_changes import changes
+from ringlab.model.schema.changes import changes
+from ringlab.model.schema.tables import Schema
 from ringlab.native import responses, wire
+from ringlab.native.admission import Traffic
 from ringlab.native.connection import Connection
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
-from ringlab.native.traffic import Traffic
 from ringlab.node.node import Node
 
 if TYPE_CHECKING:

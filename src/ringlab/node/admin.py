@@ -8,20 +8,20 @@ from contextlib import contextmanager
 
 from msgspec import json, msgpack
 
-from ringlab.cql.parser import parse_name
-from ringlab.host.faults import Faults
+from ringlab.cql.parse.parser import parse_name
+from ringlab.host.faults.kinds import Faults
 from ringlab.model.cells import Partition
 from ringlab.model.codec import encode
 from ringlab.model.errors import InvalidRequest, ServerError
 from ringlab.model.membership import Membership
 from ringlab.model.reconcile import merge
-from ringlab.model.schema import Keyspace, Table
-from ringlab.node.hints import Hints
-from ringlab.node.movement import cleanup, fetch_pending
-from ringlab.node.repair import Repair
+from ringlab.model.schema.tables import Keyspace, Table
+from ringlab.node.hints.service import Hints
 from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
-from ringlab.node.streaming import Streamer, Tally
+from ringlab.node.streaming.bootstrap import cleanup, fetch_pending
+from ringlab.node.streaming.repair import Repair
+from ringlab.node.streaming.streamer import Streamer, Tally
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.paxos_state import twin_of
 from ringlab.ring.ranges import TokenRange

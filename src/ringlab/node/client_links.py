@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from ringlab.cql.select import Select
-from ringlab.cql.updates import Write
-from ringlab.host.faults import CLIENT, Kind
+from ringlab.cql.select.statement import Select
+from ringlab.cql.write.bound_write import Write
+from ringlab.host.faults.kinds import CLIENT, Kind
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
-from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.services import Services
 from ringlab.node.statements import Statement
 

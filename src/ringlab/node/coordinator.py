@@ -5,25 +5,25 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ringlab.cql.batches import Kind
 from ringlab.cql.ddl import SchemaPlan
-from ringlab.cql.describe import Describe
+from ringlab.cql.describe.statement import Describe
 from ringlab.cql.plans import Binding, Truncate, Use, Value
-from ringlab.cql.select import Select
-from ringlab.cql.updates import Write, batch_of
+from ringlab.cql.select.statement import Select
+from ringlab.cql.write.batches import Kind
+from ringlab.cql.write.bound_write import Write, batch_of
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import KeyspaceSet, Result, Rows
-from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
-from ringlab.node.hints import Hints
-from ringlab.node.reads.page import Page
+from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.node.hints.service import Hints
+from ringlab.node.reads.pager import Page
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.select import select
-from ringlab.node.schema_sync import SchemaSync
+from ringlab.node.schema.sync import SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Options, Statement
-from ringlab.node.writes.proposer import QUORUMS
+from ringlab.node.writes.dispatch import Updates
+from ringlab.node.writes.paxos_proposer import QUORUMS
 from ringlab.node.writes.truncation import truncate
-from ringlab.node.writes.updates import Updates
 
 
 class Coordinator:

@@ -8,7 +8,7 @@ import mmh3
 
 from ringlab.host.events import SESSION
 from ringlab.model.codec import canonical, decode_read_command, encode
-from ringlab.model.reads import ReadCommand, ReadResult
+from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request

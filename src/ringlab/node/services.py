@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from ringlab.host.host import Host
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.node.config import NodeConfig
-from ringlab.node.gossip import Gossiper
-from ringlab.node.local_schema import LocalSchema
+from ringlab.node.membership.gossiper import Gossiper
+from ringlab.node.membership.token_metadata import Topology
 from ringlab.node.metrics import Metrics
-from ringlab.node.reads.speculation import Latencies
-from ringlab.node.routes import Routes
+from ringlab.node.routing.replica_plans import Routes
+from ringlab.node.routing.speculative_retry import Latencies
+from ringlab.node.schema.local import LocalSchema
 from ringlab.node.system_tables import ClusterView
-from ringlab.node.topology import Topology
 from ringlab.ring.replication import Placement
 from ringlab.rpc.internode_pb2 import Failure
 from ringlab.rpc.messenger import Messenger

@@ -11,9 +11,9 @@ from ringlab.cql.planner import plan
 from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unprepared
-from ringlab.model.schema import Schema, Table
-from ringlab.node.local_schema import LocalSchema
-from ringlab.node.reads.memory import PageMemory
+from ringlab.model.schema.tables import Schema, Table
+from ringlab.node.page_budget import PageMemory
+from ringlab.node.schema.local import LocalSchema
 
 # In bytes of memory, as `_weight` estimates them.
 PREPARED_BUDGET = 64 << 20

@@ -13,11 +13,11 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringlab.cql.create_statements import index_target
+from ringlab.cql.describe.create_statements import index_target
 from ringlab.model.cells import Cell, Elements, Partition, Row
-from ringlab.model.elements import cells_of
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.schema import Keyspace, Schema, Table
+from ringlab.model.multi_cell import cells_of
+from ringlab.model.schema.tables import Keyspace, Schema, Table
 from ringlab.model.types import CqlType, UserType
 from ringlab.ring.token import token_of
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from math import comb
 from weakref import WeakKeyDictionary
 
-from ringlab.cluster.arguments import checked
-from ringlab.cluster.errors import UsageError
+from ringlab.config.arguments import checked
 from ringlab.model.consistency import Consistency
-from ringlab.node.quota import ANYWHERE, needs
+from ringlab.node.routing.requirement import ANYWHERE, needs
 from ringlab.placement.layout import Layout
+from ringlab.util.user_errors import UsageError
 
 MAX_FAILURES = 100
 _SEARCH_STEPS = 250_000  # Ranges looked at, for one level.

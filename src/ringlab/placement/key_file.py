@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from ringlab.cluster.errors import UsageError
 from ringlab.model.literals import printable
-from ringlab.placement.columns import counted
+from ringlab.util.terminal_table import counted
+from ringlab.util.user_errors import UsageError
 
 _SAMPLE_CHARACTERS = 16_384
 _HEADER_WITHIN = 50  # Rows. Titles and notes may come before it.

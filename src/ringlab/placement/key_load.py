@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
 
-from ringlab.cluster.arguments import FilePath, checked
-from ringlab.cluster.errors import UsageError
+from ringlab.config.arguments import FilePath, checked
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import printable, show
 from ringlab.model.types import Scalar
@@ -18,6 +17,7 @@ from ringlab.placement.key_values import Notation
 from ringlab.placement.layout import MAX_KEY_BYTES, Layout, key_type
 from ringlab.placement.ownership import imbalance
 from ringlab.ring.token import join_key, split_key, token_of
+from ringlab.util.user_errors import UsageError
 
 _LARGEST = 5
 _REMEMBERED = 100_000  # Spellings of keys. Past that they mostly do not repeat.

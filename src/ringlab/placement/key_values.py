@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from ringlab.cluster.errors import UsageError
 from ringlab.model.types import DATE, TIMESTAMP, Scalar
+from ringlab.util.user_errors import UsageError
 
 _WHOLE = ("tinyint", "smallint", "int", "bigint", "varint")
 _FRACTIONAL = ("decimal", "float", "double")

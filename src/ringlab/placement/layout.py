@@ -10,25 +10,25 @@ from pathlib import Path
 from random import Random
 from typing import Any, Literal, Self, get_args
 
-from ringlab.cluster import spec_file
-from ringlab.cluster.arguments import Checked, FilePath
 from ringlab.cluster.backend import Backend, KeyPart, text_of, words_of
-from ringlab.cluster.controls import Controls
-from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec, describe
-from ringlab.cluster.spec_tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
-from ringlab.cluster.spec_values import as_choice, as_integer, as_name, suggestion
-from ringlab.cql.parser import parse_name
+from ringlab.cluster.commands.inspect import Controls
+from ringlab.config import cluster_file
+from ringlab.config.arguments import Checked, FilePath
+from ringlab.config.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec, describe
+from ringlab.config.tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
+from ringlab.config.values import as_choice, as_integer, as_name, suggestion
+from ringlab.cql.parse.parser import parse_name
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import printable
 from ringlab.model.types import SCALARS, Scalar
-from ringlab.placement.nodetool import parse_ring
+from ringlab.placement.nodetool_ring import parse_ring
 from ringlab.placement.ownership import Ownership, ownership_of
 from ringlab.placement.walk import Explanation, explain
-from ringlab.ring.allocator import allocate
+from ringlab.ring.allocation.allocator import allocate
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy, Strategy
+from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import join_key
-from ringlab.ring.topology import Member, Ring
+from ringlab.util.user_errors import ClusterError, UsageError
 
 Allocator = Literal["balanced", "random"]
 Replication = int | str | None  # 3 in each datacenter, "dc1=3,dc2=2" or "simple:3". None is up to 3 in each.
@@ -59,7 +59,7 @@ class Layout(Checked):
 
     @classmethod
     def from_file(cls, path: FilePath, replication: Replication = None) -> Self:
-        return cls._of_spec(spec_file.load(Path(path)), replication)
+        return cls._of_spec(cluster_file.load(Path(path)), replication)
 
     @classmethod
     def from_nodetool(cls, output: str, replication: Replication = None) -> Self:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from math import gcd, lcm
 
-from ringlab.cluster.arguments import checked
+from ringlab.config.arguments import checked
 from ringlab.placement.layout import Layout
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ringlab.ring.replication import Placement, Strategy
-from ringlab.ring.topology import Member, Ring
+from ringlab.ring.ring import Member, Ring
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from ringlab.placement.columns import Bar, Cell, counted, percent, prose, table
 from ringlab.placement.failures import Available
 from ringlab.placement.key_load import KeyLoad, Weighing
 from ringlab.placement.layout import Layout, spelled
 from ringlab.placement.moves import Movement
 from ringlab.placement.walk import Explanation
+from ringlab.util.terminal_table import Bar, Cell, counted, percent, prose, table
 
 _MOST_NODES = 40  # Past this a plan lists only the extremes.
 _MOST_FLOWS = 12

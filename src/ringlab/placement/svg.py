@@ -8,13 +8,13 @@ from math import cos, sin, tau
 from operator import itemgetter
 from typing import NamedTuple
 
-from ringlab.cluster.arguments import checked
+from ringlab.config.arguments import checked
 from ringlab.model.literals import printable
-from ringlab.placement.columns import counted, percent
 from ringlab.placement.layout import Layout, spelled
 from ringlab.placement.report import headline
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import MIN_TOKEN
+from ringlab.util.terminal_table import counted, percent
 
 _COLOURS = (
     "#2b6cb0", "#e8890c", "#2f9e6e", "#d1495b", "#8a63c7", "#d9b811",

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy, Strategy, Verdict
+from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import token_of
-from ringlab.ring.topology import Member, Ring
 
 
 @dataclass(frozen=True)

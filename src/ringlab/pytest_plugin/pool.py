@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ringlab.cluster.environment import stand_in
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.real.environment import stand_in
+from ringlab.config.spec import ClusterSpec
 from ringlab.pytest_plugin.shared import SharedCluster
+from ringlab.util.user_errors import UsageError
 
 
 class Pool:

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from ringlab.cluster.errors import ClusterError
 from ringlab.host.events import Event
 from ringlab.pytest_plugin.shared import SharedCluster
+from ringlab.util.user_errors import ClusterError
 
 _MOST_LINES = 40
 _WIDEST = 200

@@ -10,9 +10,9 @@ from cassandra.cluster import NoHostAvailable
 from cassandra.protocol import ErrorMessage
 from cassandra.query import SimpleStatement
 
-from ringlab.cluster.errors import UsageError
-from ringlab.cql.lexer import spans
+from ringlab.cql.parse.lexer import spans
 from ringlab.pytest_plugin.shared import SharedCluster
+from ringlab.util.user_errors import UsageError
 
 Sources = str | Path | Sequence[str | Path]  # A string is CQL, and a Path names a file of it.
 

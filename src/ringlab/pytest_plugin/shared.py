@@ -12,16 +12,16 @@ from cassandra.metadata import protect_name
 from msgspec import json, msgpack
 
 from ringlab.cluster.backend import QUICK, Targets
-from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.faults import ActiveFault
-from ringlab.cluster.processes import Cluster
-from ringlab.cluster.real import Tail
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.commands.faults import ActiveFault
+from ringlab.cluster.local import Cluster
+from ringlab.cluster.real.base import Tail
+from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
-from ringlab.host.faults import ClockFault
-from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import Entry
+from ringlab.host.faults.kinds import ClockFault
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import Entry
 from ringlab.rpc.admin_pb2 import Nothing, StatusRequest
+from ringlab.util.user_errors import ClusterError
 
 _RECORDING = "no gossip"
 _RECENT_BYTES = 64 << 10  # Of each node's events.

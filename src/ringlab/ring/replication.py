@@ -8,7 +8,7 @@ from itertools import chain
 from msgspec import Struct
 
 from ringlab.ring.ranges import TokenRange
-from ringlab.ring.topology import Member, Ring
+from ringlab.ring.ring import Member, Ring
 
 
 class Verdict(Enum):

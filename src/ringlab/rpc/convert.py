@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from ringlab.model.definitions import Entry
+from ringlab.model.schema.definitions import Entry
 from ringlab.rpc import internode_pb2 as pb
 
 

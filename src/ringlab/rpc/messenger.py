@@ -8,9 +8,9 @@ from functools import partial
 from msgspec import Struct
 
 from ringlab.host.events import SESSION
-from ringlab.host.faults import Kind
+from ringlab.host.faults.kinds import Kind
+from ringlab.host.faults.network import Fate
 from ringlab.host.host import Host, Timer
-from ringlab.host.links import Fate
 from ringlab.host.transport import MAX_QUEUED_BYTES
 from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
 

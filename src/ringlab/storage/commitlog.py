@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from ringlab.host.host import Host, Timer
 from ringlab.model.settings import Settings
-from ringlab.storage.log import OnDamage, RecordLog
+from ringlab.storage.files.record_log import OnDamage, RecordLog
 
 _PREFIX = "commitlog-"
 _WRITE_HEAP = 2 << 10

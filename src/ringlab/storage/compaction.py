@@ -5,17 +5,10 @@ from operator import attrgetter
 
 from ringlab.model.cells import ALL_ROWS, Partition
 from ringlab.model.reconcile import purge
-from ringlab.storage.pieces import (
-    END_OF_RING,
-    NO_TIMESTAMP,
-    Source,
-    merged_pieces,
-    token_at,
-    versions_between,
-)
-from ringlab.storage.plain import decoded, plain_weight
+from ringlab.storage.merge import END_OF_RING, NO_TIMESTAMP, Source, merged_pieces, token_at, versions_between
+from ringlab.storage.row_encoding import decoded, plain_weight
 from ringlab.storage.sstable import SSTable
-from ringlab.storage.writer import PIECE_WEIGHT, SSTableWriter
+from ringlab.storage.sstable_writer import PIECE_WEIGHT, SSTableWriter
 
 _BUCKET_HIGH = 1.5  # Cassandra's: how far above its bucket's average a size may be.
 

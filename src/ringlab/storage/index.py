@@ -14,14 +14,14 @@ from operator import itemgetter
 from mmh3 import mmh3_x64_128_digest
 
 from ringlab.model.cells import AFTER, TOMBSTONE, Cell, Partition, Row, Slice
-from ringlab.model.elements import item_of, pairs_of
-from ringlab.model.reads import COMPARISONS, Filter, RowTest, comparable, element_term, sought_element
+from ringlab.model.multi_cell import item_of, pairs_of
+from ringlab.model.read_command import COMPARISONS, Filter, RowTest, comparable, element_term, sought_element
 from ringlab.model.reconcile import clip, without_dropped
-from ringlab.model.schema import Index, Table
+from ringlab.model.schema.tables import Index, Table
 from ringlab.model.types import ASCII, BLOB, TEXT, Scalar
 from ringlab.ring.token import split_key
-from ringlab.storage.pieces import Source, Version, merged_pieces, split_place, versions_at
-from ringlab.storage.run import HASH_SIZE
+from ringlab.storage.files.blocks import HASH_SIZE
+from ringlab.storage.merge import Source, Version, merged_pieces, split_place, versions_at
 
 _ORDERED_SIZE = 17  # The whole sort key of every type of a fixed width.
 _LEADS_AT_ONCE = 32

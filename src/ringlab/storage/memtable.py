@@ -28,15 +28,10 @@ from ringlab.model.reconcile import (
     overlapping,
     shadow,
 )
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.storage.index import Indexer
-from ringlab.storage.pieces import (
-    NO_TIMESTAMP,
-    Version,
-    place_of,
-    timestamps_in,
-)
-from ringlab.storage.plain import decoded
+from ringlab.storage.merge import NO_TIMESTAMP, Version, place_of, timestamps_in
+from ringlab.storage.row_encoding import decoded
 
 # A small partition is decoded and encoded whole at each write, so it must stay small.
 _SMALL_ITEMS = 8

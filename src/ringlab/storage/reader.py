@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ringlab.model.cells import AFTER, TOMBSTONE, Partition, RangeTombstone, Row, Slice
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.reads import (
+from ringlab.model.read_command import (
     NO_LIMIT,
     Fragment,
     ReadCommand,
@@ -17,10 +17,10 @@ from ringlab.model.reads import (
     row_test,
 )
 from ringlab.model.reconcile import append_range, clip, dead_columns, purge, without_dropped
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.index import Indexer, follow
-from ringlab.storage.pieces import (
+from ringlab.storage.merge import (
     Source,
     Version,
     bounds_of,
@@ -30,7 +30,7 @@ from ringlab.storage.pieces import (
     versions_between,
     weight_of,
 )
-from ringlab.storage.plain import Stored, decoded, weighed
+from ringlab.storage.row_encoding import Stored, decoded, weighed
 
 # A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
 MAX_EXAMINED_ROWS = 10_000

@@ -5,8 +5,8 @@ from msgspec import msgpack
 from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Slice
 from ringlab.model.reconcile import purge, without_dropped
 from ringlab.ring.ranges import TokenRange
-from ringlab.storage.pieces import Cutter, bounds_of, stored_pieces, token_at, versions_between
-from ringlab.storage.plain import decoded, weighed
+from ringlab.storage.merge import Cutter, bounds_of, stored_pieces, token_at, versions_between
+from ringlab.storage.row_encoding import decoded, weighed
 from ringlab.storage.table import TableStore
 
 NOTHING_PURGED = 0  # A scan as of this time finds no cell expired, and no tombstone past its grace.

@@ -16,11 +16,11 @@ from ringlab.host.disk import Disk
 from ringlab.model.cells import AFTER, Partition, Row, Slice
 from ringlab.model.reconcile import clip
 from ringlab.storage.errors import CorruptionError
-from ringlab.storage.header import HEADER_SIZE, is_sound
-from ringlab.storage.log import OnDamage
-from ringlab.storage.pieces import NO_TIMESTAMP, Version, split_place
-from ringlab.storage.plain import Stored, decoded, is_marked
-from ringlab.storage.run import HASH_SIZE, Block, Outline, Run, decode_block, unseal
+from ringlab.storage.files.blocks import HASH_SIZE, Block, Outline, Run, decode_block, unseal
+from ringlab.storage.files.header import HEADER_SIZE, is_sound
+from ringlab.storage.files.record_log import OnDamage
+from ringlab.storage.merge import NO_TIMESTAMP, Version, split_place
+from ringlab.storage.row_encoding import Stored, decoded, is_marked
 
 MAGIC = b"RSST"
 PIECE = b"\0"

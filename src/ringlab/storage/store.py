@@ -10,19 +10,19 @@ from msgspec import DecodeError, Struct
 from ringlab.host.host import Host
 from ringlab.model.cells import Mutation, Partition
 from ringlab.model.codec import MutationHead, decode_mutation, encode, encoded_partition
-from ringlab.model.reads import ReadCommand
-from ringlab.model.schema import Schema
+from ringlab.model.read_command import ReadCommand
+from ringlab.model.schema.tables import Schema
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.commitlog import CommitLog
-from ringlab.storage.counter_ids import leave_counter_ids, take_counter_ids
 from ringlab.storage.errors import Backlogged, CorruptionError, Inapplicable, StorageError, UnknownTable
-from ringlab.storage.header import require_this_version
+from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_ids
+from ringlab.storage.files.header import require_this_version
 from ringlab.storage.reader import Read, read_partitions, read_sources
 from ringlab.storage.scan import scan
+from ringlab.storage.scheduler import Upkeep
 from ringlab.storage.table import TableStore
 from ringlab.storage.truncating import Truncating
-from ringlab.storage.upkeep import Upkeep
 
 __all__ = ["HIDDEN_KEYSPACE", "Read", "Store", "TableStats", "read_partitions"]
 

@@ -16,15 +16,15 @@ from msgspec.structs import replace
 from ringlab.host.disk import synced
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.storage.compaction import Steps, merge_into, purger, salvage_into, size_tiered
-from ringlab.storage.log import OnDamage, discard
-from ringlab.storage.manifest import Manifest, ManifestFile
+from ringlab.storage.files.manifest import Manifest, ManifestFile
+from ringlab.storage.files.record_log import OnDamage, discard
 from ringlab.storage.memtable import Memtable
-from ringlab.storage.pieces import Source
+from ringlab.storage.merge import Source
 from ringlab.storage.sstable import SSTable
+from ringlab.storage.sstable_writer import SSTableWriter
 from ringlab.storage.truncating import Truncating
-from ringlab.storage.writer import SSTableWriter
 
 _ROWS_PER_TURN = 500  # Of the event loop.
 _ROWS_PER_BLOCK = 20  # Checking a block takes about as long as writing so many rows.

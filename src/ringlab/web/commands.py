@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ringlab.cluster.controls import Controls
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.resizing import Change
+from ringlab.cluster.commands.inspect import Controls
+from ringlab.cluster.commands.topology import Change
 from ringlab.lab.checks.findings import counted
+from ringlab.util.user_errors import UsageError
 
 
 class Command(Struct, forbid_unknown_fields=True):

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
 
-from ringlab.cluster.driver_client import DRIVER_ERRORS, DriverClient
-from ringlab.cluster.errors import ClientTimeout, ConnectionLost, UsageError
-from ringlab.cluster.real import RealCluster
+from ringlab.cluster.real.base import RealCluster
+from ringlab.cluster.real.driver_client import DRIVER_ERRORS, DriverClient
 from ringlab.model.errors import InvalidRequest, RequestError
+from ringlab.util.user_errors import ClientTimeout, ConnectionLost, UsageError
 from ringlab.web import sample
 from ringlab.web.text import cell, clipped
 

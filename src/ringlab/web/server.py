@@ -13,17 +13,17 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from ringlab.cluster.addresses import bind
-from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.real import RealCluster
+from ringlab.cluster.real.base import RealCluster
+from ringlab.config.addresses import bind
 from ringlab.host.tls import Tls
 from ringlab.model.errors import RequestError
-from ringlab.web import story, survey
+from ringlab.util.user_errors import ClusterError, UsageError
+from ringlab.web import cluster_state, sequence_diagram
 from ringlab.web.commands import Command, obey
 from ringlab.web.console import Answer, Console
+from ringlab.web.event_buffer import MOST_EVENTS, Wiretap
 from ringlab.web.guards import add_headers, guard, refusal
 from ringlab.web.text import clipped
-from ringlab.web.wiretap import MOST_EVENTS, Wiretap
 
 T = TypeVar("T")
 
@@ -60,32 +60,32 @@ class Api:
         self._wiretap = Wiretap(cluster)
         self._answered: dict[int, tuple[Statement, Answer]] = {}
 
-    def state(self, question: Question) -> survey.Json:
-        return survey.state(self._cluster, question.table) | {"news": self._wiretap.news()}
+    def state(self, question: Question) -> cluster_state.Json:
+        return cluster_state.state(self._cluster, question.table) | {"news": self._wiretap.news()}
 
-    def partition(self, question: Question) -> survey.Json:
-        return survey.partition(self._cluster, question.table, question.key)
+    def partition(self, question: Question) -> cluster_state.Json:
+        return cluster_state.partition(self._cluster, question.table, question.key)
 
-    def command(self, command: Command) -> survey.Json:
+    def command(self, command: Command) -> cluster_state.Json:
         return {"said": obey(self._cluster, command)}
 
-    def sample(self, coordinator: Coordinator) -> survey.Json:
+    def sample(self, coordinator: Coordinator) -> cluster_state.Json:
         self._console.load_sample(coordinator.node)
         return {"said": "Loaded sample.users and sample.orders."}
 
-    def statement(self, statement: Statement) -> survey.Json:
+    def statement(self, statement: Statement) -> cluster_state.Json:
         trace = self._wiretap.new_trace()
         answer = self._console.run(statement.cql, statement.node, statement.consistency, trace)
         self._answered = dict([*self._answered.items(), (trace, (statement, answer))][-_REMEMBERED:])
         return {"trace": trace, "answer": answer} | self.story(Trace(trace))
 
-    def story(self, asked: Trace) -> survey.Json:
+    def story(self, asked: Trace) -> cluster_state.Json:
         """It may grow after the answer: with a slow replica's ack, a hint, or that hint's delivery."""
         events, answered = self._wiretap.events(asked.trace), self._answered.get(asked.trace)
         if events is None or answered is None:
             raise UsageError("that statement has been forgotten")
         statement, answer = answered
-        steps = story.tell(statement.node, statement.consistency, answer, events)
+        steps = sequence_diagram.tell(statement.node, statement.consistency, answer, events)
         return {"steps": steps, "cut": len(events) >= MOST_EVENTS}
 
     def close(self) -> None:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from math import inf
 
 from ringlab.ring.replication import Placement
+from ringlab.ring.ring import Ring
 from ringlab.ring.token import token_of
-from ringlab.ring.topology import Ring
 
 
 class Copies:

@@ -1,6 +1,6 @@
 """Faults, their ends, and the passing of time. Each tells the model what it destroys before it strikes."""
 
-from ringlab.host.faults import KINDS
+from ringlab.host.faults.kinds import KINDS
 from tests.swarm.features import step
 
 _LONGEST_SYNC = 3  # Seconds, on the slowest disk that is drawn.

@@ -8,15 +8,15 @@ from typing import Any
 
 import yaml
 
-from ringlab.cluster import addresses
 from ringlab.cluster.deploy import secret
-from ringlab.cluster.deploy.keepers import KEEPER_STEP, METRICS_STEP, STORAGE_STEP
-from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.folder import write_private
-from ringlab.cluster.owner import MAX_PROCESSES
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.deploy.keeper_client import KEEPER_STEP, METRICS_STEP, STORAGE_STEP
+from ringlab.cluster.processes.folder import write_private
+from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
+from ringlab.config import addresses
+from ringlab.config.spec import ClusterSpec
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
+from ringlab.util.user_errors import ClusterError, UsageError
 
 _HEADER = "# Written by `ringlab compose`, which overwrites it.\n"
 _DATA, _FILE, _SECRETS = "/var/lib/ringlab", "/etc/ringlab.yaml", str(secret.CONTAINER_SECRETS)

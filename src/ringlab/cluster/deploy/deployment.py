@@ -11,20 +11,20 @@ from typing import Any, Self
 from google.protobuf.message import Message
 from msgspec import DecodeError, Struct, json, structs
 
-from ringlab.cluster.deploy.keepers import SURVEY_TIMEOUT, Keepers, NoKeeper, View
-from ringlab.cluster.deploy.sharing import changed
-from ringlab.cluster.errors import ClusterError, UsageError
-from ringlab.cluster.folder import ClusterFolder, Manifest, write_json
-from ringlab.cluster.real import RealCluster, Tail
+from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, View
+from ringlab.cluster.deploy.state_merge import changed
+from ringlab.cluster.processes.folder import ClusterFolder, Manifest, write_json
+from ringlab.cluster.real.base import RealCluster, Tail
 from ringlab.host.events import Event
-from ringlab.host.faults import Faults
+from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
-from ringlab.ring.topology import Member
+from ringlab.ring.ring import Member
 from ringlab.rpc.admin_pb2 import Document, Nothing
-from ringlab.rpc.grpc_server import Access
+from ringlab.rpc.grpc.server import Access
 from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
+from ringlab.util.user_errors import ClusterError, UsageError
 
 _FRESH = 0.2  # Seconds for which a survey is believed. One command asks who runs many times over.
 _CALL_TIMEOUT = 10.0

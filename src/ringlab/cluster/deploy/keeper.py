@@ -11,18 +11,18 @@ from typing import Any
 import grpc
 from msgspec import json
 
-from ringlab.cluster.deploy.keepers import KEEPER, SURVEY_TIMEOUT, TURNS
-from ringlab.cluster.deploy.sharing import merged
-from ringlab.cluster.errors import ClusterError
-from ringlab.cluster.event_file import EventTail
-from ringlab.cluster.folder import ClusterFolder, Manifest
-from ringlab.cluster.launcher import Launcher
-from ringlab.cluster.metrics import NodeMetrics, node_metrics
+from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
+from ringlab.cluster.deploy.keeper_client import KEEPER, SURVEY_TIMEOUT, TURNS
+from ringlab.cluster.deploy.state_merge import merged
+from ringlab.cluster.processes.event_file import EventTail
+from ringlab.cluster.processes.folder import ClusterFolder, Manifest
+from ringlab.cluster.processes.launcher import Launcher
 from ringlab.model.errors import InvalidRequest, ServerError
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Document, Nothing
-from ringlab.rpc.grpc_admin import call_admin, serve_admin
-from ringlab.rpc.grpc_server import admit
+from ringlab.rpc.grpc.admin import call_admin, serve_admin
+from ringlab.rpc.grpc.server import admit
+from ringlab.util.user_errors import ClusterError
 
 _LOG_LINES = 10_000
 _REFUSALS = {

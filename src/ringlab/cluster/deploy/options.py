@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from ipaddress import AddressValueError, IPv4Address
 from pathlib import Path
 
-from ringlab.cluster import addresses
-from ringlab.cluster.deploy.keepers import HOST_NAME
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.folder import NODE_NAME
-from ringlab.cluster.spec import ClusterSpec
+from ringlab.cluster.deploy.keeper_client import HOST_NAME
+from ringlab.cluster.processes.folder import NODE_NAME
+from ringlab.config import addresses
+from ringlab.config.spec import ClusterSpec
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
-from ringlab.ring.topology import Member
+from ringlab.ring.ring import Member
+from ringlab.util.user_errors import UsageError
 
 
 @dataclass(frozen=True)

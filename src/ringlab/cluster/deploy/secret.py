@@ -4,8 +4,8 @@ import re
 import secrets
 from pathlib import Path
 
-from ringlab.cluster.errors import UsageError
-from ringlab.cluster.folder import write_private
+from ringlab.cluster.processes.folder import write_private
+from ringlab.util.user_errors import UsageError
 
 # Docker makes the files there root's, and readable by all of the container. Older engines fail if asked for
 # another owner.

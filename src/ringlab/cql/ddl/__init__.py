@@ -12,8 +12,8 @@ from functools import partial
 
 from ringlab.cql.ddl import absent, alter_table, indexes, keyspaces, tables, user_types
 from ringlab.cql.ddl.plan import SchemaPlan
-from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
-from ringlab.cql.parser import Parser
+from ringlab.cql.parse.parser import Parser
+from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import Unsupported
 
 __all__ = ["SchemaPlan", "WrittenType", "parse_ddl", "parse_type", "resolve_type"]

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from ringlab.cql.ddl.plan import Outcome, SchemaPlan, condition, keyspace_of
 from ringlab.cql.ddl.properties import Properties
-from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
-from ringlab.cql.parser import Parser, QualifiedName
-from ringlab.model.catalog import Catalog
+from ringlab.cql.parse.parser import Parser, QualifiedName
+from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import Result
-from ringlab.ring.topology import Ring
+from ringlab.model.schema.catalog import Catalog
+from ringlab.ring.ring import Ring
 
 
 @dataclass(eq=False)

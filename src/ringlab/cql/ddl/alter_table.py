@@ -20,13 +20,13 @@ from ringlab.cql.ddl.plan import (
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
 from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
-from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
-from ringlab.cql.parser import Parser
-from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import ColumnChange, ColumnDefinition, Entry, short_hash
+from ringlab.cql.parse.parser import Parser
+from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema import Column, Keyspace, Table
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import ColumnChange, ColumnDefinition, Entry, short_hash
+from ringlab.model.schema.tables import Column, Keyspace, Table
 from ringlab.model.types import COUNTER, UserType
 from ringlab.model.types.compatibility import can_replace, without_user_types
 from ringlab.model.types.numbers import parse_integer

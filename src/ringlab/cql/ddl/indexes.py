@@ -16,15 +16,15 @@ from ringlab.cql.ddl.plan import (
     undefined_column,
 )
 from ringlab.cql.ddl.properties import Properties
-from ringlab.cql.parser import Parser
-from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import IndexDefinition
+from ringlab.cql.parse.parser import Parser
 from ringlab.model.errors import ConfigurationError, InvalidRequest
-from ringlab.model.names import identifier
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema import Index, IndexTarget, Keyspace, Table
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import IndexDefinition
+from ringlab.model.schema.tables import Index, IndexTarget, Keyspace, Table
 from ringlab.model.types import Collection, CqlType, MapOf, TupleOf, UserType
-from ringlab.ring.topology import Ring
+from ringlab.model.types.names import identifier
+from ringlab.ring.ring import Ring
 
 _LEGACY: Final = "legacy_local_table"
 _PARTS: Final[dict[str, IndexTarget]] = {

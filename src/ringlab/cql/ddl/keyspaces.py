@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from ringlab.cql.ddl.plan import Outcome, SchemaPlan, condition
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.replication import replication_warnings, strategy_of
-from ringlab.cql.parser import Parser
-from ringlab.model.catalog import ROOT, Catalog
-from ringlab.model.definitions import KeyspaceDefinition, KeyspaceOptions
+from ringlab.cql.parse.parser import Parser
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
-from ringlab.ring.topology import Ring
+from ringlab.model.schema.catalog import ROOT, Catalog
+from ringlab.model.schema.definitions import KeyspaceDefinition, KeyspaceOptions
+from ringlab.ring.ring import Ring
 
 
 @dataclass(eq=False)

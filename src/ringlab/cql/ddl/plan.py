@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Final
 
-from ringlab.cql.parser import Parser, QualifiedName
+from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.plans import Plan
-from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import Entry
 from ringlab.model.errors import InvalidRequest, Unauthorized, Unsupported
-from ringlab.model.names import identifier
 from ringlab.model.results import Result
-from ringlab.model.schema import TRACES, Keyspace, Table
-from ringlab.model.system_keyspaces import RESERVED_KEYSPACES, SYSTEM_KEYSPACES
-from ringlab.ring.topology import Ring
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import Entry
+from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES, SYSTEM_KEYSPACES
+from ringlab.model.schema.tables import TRACES, Keyspace, Table
+from ringlab.model.types.names import identifier
+from ringlab.ring.ring import Ring
 
 MAX_KEYSPACE_NAME: Final = 48
 MAX_NAME: Final = 65_535  # Bytes, of a column, a type or a field: the native protocol can send no longer one.

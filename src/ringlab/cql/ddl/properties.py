@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 
-from ringlab.cql.parser import Parser
+from ringlab.cql.parse.parser import Parser
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest
 from ringlab.model.types import DOUBLE
 from ringlab.model.types.numbers import parse_integer

@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping
 from ringlab.model.errors import ConfigurationError, InvalidRequest
 from ringlab.model.types.numbers import parse_integer
 from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, Strategy
-from ringlab.ring.topology import Ring
+from ringlab.ring.ring import Ring
 
 _PACKAGE = "org.apache.cassandra.locator."
 _FACTOR = "replication_factor"

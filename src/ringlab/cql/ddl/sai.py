@@ -5,7 +5,7 @@ from typing import Final
 from ringlab.cql.ddl.plan import is_plain_name
 from ringlab.cql.spelling import literal
 from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
-from ringlab.model.schema import Index, Table
+from ringlab.model.schema.tables import Index, Table
 from ringlab.model.types import ASCII, BLOB, FLOAT, TEXT, CqlType, VectorOf
 from ringlab.model.types.base import MARSHAL
 

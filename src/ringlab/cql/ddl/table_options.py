@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Final
 
-from ringlab.cql.ddl import sub_options
+from ringlab.cql.ddl import map_options
 from ringlab.cql.ddl.properties import Properties, parse_double
 from ringlab.cql.spelling import literal
 from ringlab.model.errors import ConfigurationError, Unsupported
-from ringlab.model.schema import SIZE_TIERED, TableOptions
+from ringlab.model.schema.tables import SIZE_TIERED, TableOptions
 
 MAX_TTL: Final = 20 * 365 * 86_400
 _MIN_BLOOM_FILTER_FP_CHANCE: Final = 6.71e-05
@@ -142,10 +142,10 @@ def _from_map(read: Callable[[dict[str, str]], dict[str, str]]) -> Callable[[Pro
 _READERS: Final[dict[str, Callable[[Properties, str], Any]]] = {
     "allow_auto_snapshot": Properties.boolean,
     "bloom_filter_fp_chance": Properties.double,
-    "caching": _from_map(sub_options.caching),
+    "caching": _from_map(map_options.caching),
     "comment": Properties.text,
-    "compaction": _from_map(sub_options.compaction),
-    "compression": _from_map(sub_options.compression),
+    "compaction": _from_map(map_options.compaction),
+    "compression": _from_map(map_options.compression),
     "memtable": _memtable,
     "default_time_to_live": Properties.integer,
     "gc_grace_seconds": Properties.integer,

@@ -17,16 +17,16 @@ from ringlab.cql.ddl.plan import (
 )
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
-from ringlab.cql.ddl.written_types import WrittenType, parse_type, resolve_type
-from ringlab.cql.parser import Parser
-from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import ColumnDefinition, TableDefinition
+from ringlab.cql.parse.parser import Parser
+from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest, Unsupported
-from ringlab.model.names import identifier
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema import Column, Keyspace, Table, in_select_order
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import ColumnDefinition, TableDefinition
+from ringlab.model.schema.tables import Column, Keyspace, Table, in_select_order
 from ringlab.model.types import COUNTER, CqlType, UserType
-from ringlab.ring.topology import Ring
+from ringlab.model.types.names import identifier
+from ringlab.ring.ring import Ring
 
 MAX_TABLE_NAME: Final = 222
 

@@ -14,23 +14,17 @@ from ringlab.cql.ddl.plan import (
     parse_renamings,
     repeated,
 )
-from ringlab.cql.ddl.written_types import (
-    WrittenType,
-    parse_type,
-    parse_type_name,
-    resolve_type,
-    within_limits,
-)
-from ringlab.cql.parser import Parser
-from ringlab.model.assembly import field_label
-from ringlab.model.catalog import Catalog
-from ringlab.model.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
+from ringlab.cql.parse.parser import Parser
+from ringlab.cql.parse.type_names import WrittenType, parse_type, parse_type_name, resolve_type, within_limits
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.names import identifier
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema import Column, Keyspace
+from ringlab.model.schema.build import field_label
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
+from ringlab.model.schema.tables import Column, Keyspace
 from ringlab.model.types import CqlType, UserType
-from ringlab.ring.topology import Ring
+from ringlab.model.types.names import identifier
+from ringlab.ring.ring import Ring
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ from ringlab.cql.functions.signature import Function, spellings
 from ringlab.cql.keys import partition_key
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.model.types import (
     BIGINT,
     BLOB,

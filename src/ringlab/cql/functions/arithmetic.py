@@ -22,8 +22,8 @@ from ringlab.cql.functions.numbers import (
     write,
 )
 from ringlab.cql.functions.signature import Function, of_values
+from ringlab.cql.parse.syntax import OPERATOR_NAMES
 from ringlab.cql.plans import Binding
-from ringlab.cql.syntax import OPERATOR_NAMES
 from ringlab.model.errors import FunctionFailure, InvalidRequest, Unsupported
 from ringlab.model.types import (
     ASCII,

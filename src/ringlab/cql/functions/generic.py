@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final, NamedTuple
 
-from ringlab.cql.folds import fold_for
 from ringlab.cql.functions import masks
+from ringlab.cql.functions.aggregates import fold_for
 from ringlab.cql.functions.json_values import from_json, to_json
 from ringlab.cql.functions.numbers import NUMBERS
 from ringlab.cql.functions.signature import Function, fit, of_values
 from ringlab.cql.functions.similarity import similarity
-from ringlab.cql.syntax import Call, Expression, ListLiteral
+from ringlab.cql.parse.syntax import Call, Expression, ListLiteral
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import (
     ASCII,

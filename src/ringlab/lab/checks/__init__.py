@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ringlab.cluster.arguments import require
-from ringlab.lab.checks import safety, service
+from ringlab.config.arguments import require
+from ringlab.lab.checks import safety, service_level
 from ringlab.lab.checks.conditions import nothing_to_judge
-from ringlab.lab.checks.counting import miscounts
+from ringlab.lab.checks.counters import miscounts
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
 from ringlab.lab.checks.linearizability import linearizability
 from ringlab.lab.history import History
-from ringlab.lab.workloads import Pair, Workload
+from ringlab.lab.workload.workloads import Pair, Workload
 
 # A user's own may return just the anomalies.
 Check = Callable[[History], Finding | Iterable[Anomaly]]
@@ -23,7 +23,7 @@ _OF_READS: list[Any] = [
     safety.zombies,
     safety.phantom_reads,
 ]
-_OF_SERVICE: list[Any] = [service.availability, service.latency]
+_OF_SERVICE: list[Any] = [service_level.availability, service_level.latency]
 CHECKS: dict[str, Check] = {
     check.__name__: check
     for check in [*_OF_READS, safety.mixed_rows, linearizability, miscounts, safety.convergence, *_OF_SERVICE]

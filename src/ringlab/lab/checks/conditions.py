@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec
 
 from ringlab.lab.checks.findings import Finding
-from ringlab.lab.checks.sightings import REMOVALS, successful_reads
+from ringlab.lab.checks.missed_writes import REMOVALS, successful_reads
 from ringlab.lab.history import FINAL, History, Op
 
 P = ParamSpec("P")

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
 from ringlab.lab.checks.findings import Anomaly, Finding, counted
-from ringlab.lab.checks.sightings import Register, successful_reads
+from ringlab.lab.checks.missed_writes import Register, successful_reads
 from ringlab.lab.history import History, Op
 
 # The states that may be explored for one key.

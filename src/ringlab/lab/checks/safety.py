@@ -11,7 +11,7 @@ from sortedcontainers import SortedSet
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
 from ringlab.lab.checks.findings import Anomaly, Finding, counted, span
-from ringlab.lab.checks.sightings import (
+from ringlab.lab.checks.missed_writes import (
     REMOVALS,
     Elements,
     Register,

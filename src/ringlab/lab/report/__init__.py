@@ -8,13 +8,13 @@ that they are given.
 import re
 from collections import Counter
 
-from ringlab.lab.outcome import Outcome
-from ringlab.lab.report import setting
+from ringlab.lab.report import setup
 from ringlab.lab.report.cases import gather
 from ringlab.lab.report.diagram import Diagram
 from ringlab.lab.report.messages import Narrator
 from ringlab.lab.report.overview import Overview
 from ringlab.lab.report.pages import fill
+from ringlab.lab.running.outcome import Outcome
 
 
 def render(outcome: Outcome) -> str:
@@ -27,8 +27,8 @@ def render(outcome: Outcome) -> str:
         # In each paragraph, prose and `code` take turns.
         about=[re.split(r"`([^`]+)`", paragraph) for paragraph in paragraphs if paragraph],
         statuses=Counter(op.status for op in outcome.history.workload),
-        facts=setting.facts(outcome.experiment),
-        replay=setting.replay(outcome),
+        facts=setup.facts(outcome.experiment),
+        replay=setup.replay(outcome),
         overview=Overview(outcome, cases),
         cases=cases,
         diagrams={

@@ -8,9 +8,9 @@ from itertools import cycle
 from typing import TypeVar
 
 from ringlab.lab.checks.findings import Anomaly
-from ringlab.lab.explain import Explanation
+from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.history import FINAL
-from ringlab.lab.outcome import Outcome
+from ringlab.lab.running.outcome import Outcome
 
 MOST_EXPLAINED = 300  # For each check.
 MOST_DRAWN = 6

@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ringlab.host.events import Event
-from ringlab.host.faults import CLIENT
+from ringlab.host.faults.kinds import CLIENT
 from ringlab.lab.checks.findings import counted
-from ringlab.lab.explain import Explanation
+from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.history import Op
-from ringlab.lab.outcome import Outcome
-from ringlab.lab.timeline import Incident
+from ringlab.lab.running.outcome import Outcome
 
 _REPLIES = {"ack": "ack", "read_reply": "reply"}
 _ON_NODES = ("kill", "stop", "start", "pause", "resume", "disk", "clock")

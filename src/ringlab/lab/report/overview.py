@@ -6,13 +6,13 @@ from math import ceil, inf
 from statistics import median
 from typing import NamedTuple
 
-from ringlab.lab.checks.service import served_share
-from ringlab.lab.clients import Client
+from ringlab.lab.checks.service_level import served_share
+from ringlab.lab.experiment.timeline import Incident
 from ringlab.lab.history import Op
-from ringlab.lab.outcome import Outcome
 from ringlab.lab.report.cases import Case
 from ringlab.lab.report.charts import LogScale, Scale, line, round_up, shortened, text_width
-from ringlab.lab.timeline import Incident
+from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.workload.clients import Client
 
 WIDTH, LEFT, RIGHT = 1056, 170, 1030
 MOST_GROUPS = 4

@@ -6,14 +6,14 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from ringlab.cluster.arguments import checked
-from ringlab.cluster.errors import UsageError
-from ringlab.lab.experiment import Experiment
-from ringlab.lab.script import write_script
-from ringlab.lab.shrink import Failure, Shrunk, shrink
+from ringlab.config.arguments import checked
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.experiment.schedule import write_script
 from ringlab.lab.sweeps.results import Combination, Sweep
+from ringlab.lab.sweeps.shrink import Failure, Shrunk, shrink
 from ringlab.lab.sweeps.trial import run_trials
 from ringlab.lab.sweeps.workers import Workers, hire
+from ringlab.util.user_errors import UsageError
 
 MOST_COMBINATIONS = 1_000
 MOST_RUNS = 100_000

@@ -8,10 +8,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ringlab.cluster.arguments import Checked, FilePath
+from ringlab.config.arguments import Checked, FilePath
 from ringlab.lab.checks.findings import counted, span
-from ringlab.lab.experiment import Experiment
-from ringlab.lab.shrink import Shrunk
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.sweeps.shrink import Shrunk
 from ringlab.lab.sweeps.trial import Trial
 
 _STATUSES = ("passed", "failed", "crashed")

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ringlab.lab.experiment import Experiment
-from ringlab.lab.runner import run
-from ringlab.lab.shrink import Failure
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.running.runner import run
+from ringlab.lab.sweeps.shrink import Failure
 
 
 @dataclass(frozen=True)

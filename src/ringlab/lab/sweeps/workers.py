@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from multiprocessing.connection import Connection
 from typing import Any
 
-from ringlab.cluster.errors import ClusterError, UsageError
+from ringlab.util.user_errors import ClusterError, UsageError
 
 MOST_JOBS = 1_024
 _CONNECT_TIMEOUT = 5

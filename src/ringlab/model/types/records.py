@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.names import json_name, name_from_json, type_identifier
 from ringlab.model.types.base import EMPTY, CqlType, short_string
 from ringlab.model.types.composite import Composite, join, split
 from ringlab.model.types.java import java_string, quoted, structured, unexpected
+from ringlab.model.types.names import json_name, name_from_json, type_identifier
 
 
 class Record(Composite):

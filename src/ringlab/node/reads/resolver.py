@@ -10,12 +10,12 @@ from ringlab.host.host import Host
 from ringlab.model.cells import AFTER, Mutation, Partition, Slice
 from ringlab.model.codec import encode
 from ringlab.model.errors import RequestError
-from ringlab.model.reads import COMPARISONS, Filter, Fragment, ReadCommand, ReadResult, index_for
+from ringlab.model.read_command import COMPARISONS, Filter, Fragment, ReadCommand, ReadResult, index_for
 from ringlab.model.reconcile import clip, merge, missing
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.model.types import COUNTER
-from ringlab.node.reads.replicas import ReadContext, Round
-from ringlab.node.reads.spans import Span, together
+from ringlab.node.reads.executor import ReadContext, Round
+from ringlab.node.reads.ranges import Span, together
 from ringlab.node.reads.tombstones import Tally
 from ringlab.node.replica import digest
 from ringlab.ring.ranges import TokenRange

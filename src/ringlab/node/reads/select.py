@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from ringlab.cql.plans import Binding
-from ringlab.cql.select import Select
+from ringlab.cql.select.statement import Select
 from ringlab.host.events import SESSION
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest, RequestError
-from ringlab.model.reads import ReadCommand, ReadResult
+from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.results import Rows
-from ringlab.model.schema import TRACES, Table
-from ringlab.model.system_keyspaces import SYSTEM_KEYSPACES
-from ringlab.node.quota import Quota
-from ringlab.node.reads.groups import Scatter
-from ringlab.node.reads.page import Page
-from ringlab.node.reads.replicas import ReadContext
+from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
+from ringlab.model.schema.tables import TRACES, Table
+from ringlab.node.reads.aggregate_scatter import Scatter
+from ringlab.node.reads.executor import ReadContext
+from ringlab.node.reads.pager import Page
 from ringlab.node.reads.resolver import Resolver
 from ringlab.node.reads.tombstones import Tally
+from ringlab.node.routing.requirement import Quota
 from ringlab.node.services import Services
 from ringlab.node.statements import Options, Statement
 from ringlab.node.system_tables import partitions

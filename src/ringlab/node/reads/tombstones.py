@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from ringlab.model.cells import AFTER, TOMBSTONE, Partition, Slice
-from ringlab.model.reads import Fragment, ReadResult
+from ringlab.model.read_command import Fragment, ReadResult
 from ringlab.model.reconcile import clip
 
 

@@ -6,9 +6,9 @@ from typing import Final
 from ringlab.host.events import Event
 from ringlab.model.cells import Cell, Elements, Mutation, Partition, Row
 from ringlab.model.codec import encode
-from ringlab.model.elements import cells_of
-from ringlab.model.schema import Table
-from ringlab.model.system_keyspaces import SYSTEM_TRACES
+from ringlab.model.multi_cell import cells_of
+from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
+from ringlab.model.schema.tables import Table
 from ringlab.node.services import Services
 from ringlab.node.tracing.activities import activity
 from ringlab.node.tracing.session import SALTS, TraceSession, id_of, session_trace, start_of, timeuuid

@@ -6,14 +6,14 @@ from contextlib import suppress
 from msgspec import DecodeError
 
 from ringlab.model.codec import decode_head, decode_mutation
-from ringlab.model.schema import Schema
-from ringlab.node.hints import Hints
+from ringlab.model.schema.tables import Schema
+from ringlab.node.hints.service import Hints
 from ringlab.node.replica import acknowledge
 from ringlab.node.services import Services
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import Request, failed
-from ringlab.storage.log import RecordLog
+from ringlab.storage.files.record_log import RecordLog
 
 _PERIOD = 10.0
 _REPLAYED_AT_ONCE = 128

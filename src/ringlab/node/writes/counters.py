@@ -10,13 +10,13 @@ from ringlab.model.codec import decode_head
 from ringlab.model.consistency import Consistency
 from ringlab.model.counters import shard, with_shard
 from ringlab.model.errors import InvalidRequest, RequestError, Unavailable, WriteTimeout
-from ringlab.model.reads import ReadCommand
-from ringlab.node.hints import Hints
+from ringlab.model.read_command import ReadCommand
+from ringlab.node.hints.service import Hints
 from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
 from ringlab.node.services import Services
-from ringlab.node.writes.bundles import Bundle, Part, bundled, received
 from ringlab.node.writes.locks import Locks
-from ringlab.node.writes.replication import Outcome, Write, all_succeed, plan_write, write_error
+from ringlab.node.writes.mutations import Bundle, Part, bundled, received
+from ringlab.node.writes.response_handler import Outcome, Write, all_succeed, plan_write, write_error
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
 from ringlab.rpc.messenger import DONE, Request, failed

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from ringlab.model.cells import EXPIRING, Cell, Mutation, Partition, Row
 from ringlab.model.codec import decode_head, encode
-from ringlab.model.reads import ReadCommand
-from ringlab.model.schema import Column, Keyspace, Schema, Table, TableOptions
+from ringlab.model.read_command import ReadCommand
+from ringlab.model.schema.tables import Column, Keyspace, Schema, Table, TableOptions
 from ringlab.model.types import BLOB
 from ringlab.node.replica import store_all
 from ringlab.node.services import Services

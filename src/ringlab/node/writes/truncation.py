@@ -15,7 +15,7 @@ from collections.abc import Iterable
 
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import TruncateError, Unavailable
-from ringlab.model.schema import Table
+from ringlab.model.schema.tables import Table
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge
 from ringlab.node.services import Services
 from ringlab.node.writes.paxos_state import twin_of

@@ -10,10 +10,10 @@ import struct
 from ringlab.model.cells import TOMBSTONE
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import WriteFailure
-from ringlab.model.schema import Index
+from ringlab.model.schema.tables import Index
 from ringlab.model.types import VectorOf
 from ringlab.node.services import Services
-from ringlab.node.writes.bundles import Bundle, Part
+from ringlab.node.writes.mutations import Bundle, Part
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Failure
 

@@ -1,0 +1,205 @@
+"""Commands that start, end and reach the nodes."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import ringlab
+from ringlab.cli.common import (
+    PASS_OPTIONS,
+    Json,
+    Keyspace,
+    for_example,
+    node_names,
+    print_json,
+    print_table,
+)
+from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.lifecycle import Owner
+from ringlab.config.addresses import SHARED_ADDRESS_NOTE
+from ringlab.util.user_errors import UsageError
+
+app = typer.Typer()
+CLUSTER = "Cluster"
+
+File = Annotated[
+    Path | None,
+    typer.Option(
+        "--file",
+        "-f",
+        metavar="FILE",
+        help="Describes the cluster; by default ./cluster.yaml, if there is one.",
+        show_default=False,
+    ),
+]
+
+
+def or_default(file: Path | None) -> Path | None:
+    default = Path("cluster.yaml")
+    return file or (default if default.exists() else None)
+
+
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml"))
+def up(
+    file: File = None,
+    nodes: Annotated[
+        int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="P", help="For clients: 9042 by default; 0 picks a free one.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Start a cluster, and leave it running.
+
+    Its state lives in .ringlab, or in $RINGLAB_DIR. With no cluster.yaml, it has three nodes.
+    """
+    given: dict[str, Any] = {
+        key: value for key, value in {"nodes": nodes, "port": port}.items() if value is not None
+    }
+    folder = ClusterFolder.default()
+    if deployed := folder.exists() and folder.is_deployed():
+        if file or given:
+            raise UsageError(f"`ringlab node` describes the cluster of {folder.path}; give `up` no options")
+        cluster = ringlab.Cluster.attach()
+        cluster.up()
+        manifest = cluster.manifest
+    else:
+        try:
+            Owner(or_default(file), folder.path, detached=True, keys=given).up()
+        except KeyboardInterrupt:
+            print("ringlab: interrupted; no node was left running", file=sys.stderr)
+            raise
+        manifest = folder.load()
+    endpoints = manifest.membership.endpoints
+    if not deployed and any(endpoint.address != endpoint.broadcast_address for endpoint in endpoints):
+        print(SHARED_ADDRESS_NOTE, file=sys.stderr)
+    if json:
+        print_json({"nodes": ringlab.Cluster.attach().status()})
+        return
+    print_table(
+        ["NODE", "ADDRESS", "DATACENTER", "RACK"],
+        ([e.name, f"{e.address}:{e.port}", e.member.datacenter, e.member.rack] for e in endpoints),
+    )
+    for fault in ringlab.Cluster.attach().faults() if deployed or manifest.faults.active else ():
+        print(f"Fault {fault.id} still stands: {fault}")
+    if manifest.spec.authentication:
+        print("Clients need the user name and password that `ringlab env` prints.")
+    print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
+
+
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("down", "down --wipe"))
+def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.")] = False) -> None:
+    """Stop every node. The data stays for the next `up`."""
+    folder = ClusterFolder.default()
+    if not folder.has_nodes():
+        print(f"There is no cluster in {folder.path}.")
+        return
+    if folder.is_deployed():
+        place = "with its nodes"
+        ringlab.Cluster.attach().down(wipe)
+    else:
+        place = f"in {folder.path}"
+        Owner(None, folder.path, detached=True, keys={}).down(wipe)
+    print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays {place}."))
+
+
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("status", "status shop --node n1"))
+def status(
+    keyspace: Keyspace = None,
+    node: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Show who is up in this node's opinion.", autocompletion=node_names
+        ),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Show each node, and the share of the data (or of one keyspace's) that it holds."""
+    nodes = ringlab.Cluster.attach().status(keyspace, node=node)
+    if json:
+        print_json({"nodes": nodes})
+        return
+    print_table(
+        ["NODE", "STATE", "ADDRESS", "DATACENTER", "RACK", "TOKENS", "OWNS", "LOAD", "HINTS", "PID"],
+        (
+            [
+                each.name,
+                each.state,
+                f"{each.address}:{each.port}",
+                each.datacenter,
+                each.rack,
+                len(each.tokens),
+                f"{each.owns:.1%}",
+                "-" if each.load is None else f"{each.load / 1024:,.1f} KiB",
+                "-" if each.hints is None else each.hints,
+                each.pid or "-",
+            ]
+            for each in nodes
+        ),
+    )
+
+
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("logs n2 -n 20"))
+def logs(
+    nodes: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="NODE", help="By default, all.", show_default=False, autocompletion=node_names
+        ),
+    ] = None,
+    last: Annotated[
+        int | None, typer.Option("--last", "-n", metavar="N", min=1, help="Only this many lines.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Print what the nodes have logged, in order of time."""
+    lines = ringlab.Cluster.attach().logs(*nodes or ())[-(last or 0) :]
+    if json:
+        print_json({"lines": lines})
+    else:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+@app.command(
+    rich_help_panel=CLUSTER,
+    context_settings=PASS_OPTIONS | {"allow_extra_args": True},
+    epilog=for_example("cqlsh", "cqlsh --node n2 -e 'DESCRIBE KEYSPACES'", "cqlsh -f examples/shop.cql"),
+)
+def cqlsh(
+    context: typer.Context,
+    node: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The coordinator; by default the first that runs.", autocompletion=node_names
+        ),
+    ] = None,
+) -> None:
+    """Open cqlsh.
+
+    Other arguments are its own, such as -e 'DESCRIBE KEYSPACES', -f FILE or -k KEYSPACE.
+    """
+    command = ringlab.Cluster.attach().cqlsh_command(*context.args, node=node)
+    os.execv(command[0], command)
+
+
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("demo"))
+def demo(file: File = None) -> None:
+    """Take a short tour of a throwaway cluster."""
+    from ringlab.cli.demo import tour  # The driver is slow to import.
+
+    tour(or_default(file))
+
+
+@app.command(rich_help_panel=CLUSTER, epilog=for_example("examples", "examples ~/ringlab-examples"))
+def examples(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")] = Path("examples"),
+) -> None:
+    """Copy the example schema, experiments and application to a folder. No file is overwritten."""
+    from ringlab.cli.examples import copy_examples
+
+    copied, kept = copy_examples(folder)
+    print(f"Copied {copied} files to {folder}." + (f" Left {kept} that were already there." if kept else ""))

@@ -1,0 +1,303 @@
+"""Commands that show where data lives, and what a change would do."""
+
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from ringlab.cli.common import (
+    PASS_OPTIONS,
+    Json,
+    for_example,
+    print_json,
+    print_table,
+)
+from ringlab.cluster.local import Cluster
+from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.real.base import RealCluster
+from ringlab.config.values import as_integer
+from ringlab.placement import Layout, availability, draw_ring, movement, report, weigh
+from ringlab.placement.failures import Available
+from ringlab.placement.layout import Allocator, spelled, where_in
+from ringlab.util.terminal_table import prose
+from ringlab.util.user_errors import UsageError
+
+app = typer.Typer()
+PANEL = "Where data lives"
+_SOURCE, _CHANGES, _FAILURES, _KEYS = "Which ring", "Changes", "Failures", "Your own keys"
+_MOST_CANDIDATES = 4
+
+
+def _option(name: str, metavar: str, help: str, panel: str | None = None) -> Any:
+    return typer.Option(*name.split(), metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+Keyspace = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="KEYSPACE", help="Of the running cluster: use its replication.", show_default=False
+    ),
+]
+File = Annotated[Path | None, _option("--file -f", "FILE", "A cluster.yaml. Nothing need run.", _SOURCE)]
+Nodetool = Annotated[
+    Path | None, _option("--from-nodetool", "FILE", "The output of `nodetool ring`; - is stdin.", _SOURCE)
+]
+Replication = Annotated[
+    str | None, _option("--replication", "FACTORS", "3 in each datacenter, dc1=3,dc2=2 or simple:3.", _SOURCE)
+]
+
+
+@app.command(rich_help_panel=PANEL, epilog=for_example("ring shop", "ring -f cluster.yaml --svg ring.svg"))
+def ring(
+    keyspace: Keyspace = None,
+    file: File = None,
+    nodetool: Nodetool = None,
+    replication: Replication = None,
+    ranges: Annotated[bool, typer.Option("--ranges", help="List every range with its replicas.")] = False,
+    svg: Annotated[Path | None, _option("--svg", "FILE", "Also draw the ring to this file.")] = None,
+    json: Json = False,
+) -> None:
+    """Show how much of the ring each node, rack and datacenter holds."""
+    layout = _layout(keyspace, file, nodetool, replication)
+    if svg:
+        svg.write_text(draw_ring(layout), encoding="utf-8")
+    if json:
+        print_json(_described(layout) | {"ranges": layout.ownership.ranges})
+    else:
+        _print(_opening("", layout), (report.ranges if ranges else report.ring)(layout, _width()))
+
+
+@app.command(
+    rich_help_panel=PANEL,
+    context_settings=PASS_OPTIONS,
+    epilog=for_example("where shop.orders ada", "where -f cluster.yaml --types int 42"),
+)
+def where(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="KEYSPACE.TABLE KEY...",
+            help="A value for each partition key column. With any option below but --json, name no table.",
+            show_default=False,
+        ),
+    ],
+    types: Annotated[str | None, _option("--types", "TYPES", "Such as int,date. By default text.")] = None,
+    file: File = None,
+    nodetool: Nodetool = None,
+    replication: Replication = None,
+    json: Json = False,
+) -> None:
+    """Explain a key: its bytes, its token, its range, and why each node holds it or does not."""
+    cluster = None
+    if all(option is None for option in (types, file, nodetool, replication)):
+        cluster = Cluster.attach()
+        found = where_in(cluster, *words)
+    else:
+        layout = _layout(None, file, nodetool, replication)
+        found = layout.where(*words, types=types)
+    if json:
+        print_json(vars(found) | {"key": found.key.hex()})
+    elif cluster is None:
+        columns = prose(f"key       ({types or ', '.join(['text'] * len(words))})", _width())
+        _print(_opening("", layout), [*columns, *report.walk(found, _width())])
+    else:
+        _print(report.walk(found, _width()))
+        print()
+        print_table(["REPLICA", "STATE", "ADDRESS"], (_state(cluster, name) for name in found.replicas))
+
+
+def _state(cluster: RealCluster, name: str) -> list[str]:
+    endpoint = cluster.endpoints[name]
+    state = "paused" if cluster.is_paused(name) else "up" if cluster.is_running(name) else "down"
+    return [name, state, f"{endpoint.address}:{endpoint.port}"]
+
+
+@app.command(
+    rich_help_panel=PANEL,
+    epilog=for_example(
+        "plan -f cluster.yaml --add 2 --fail-any 2", "plan -f cluster.yaml --keys orders.csv --key customer"
+    ),
+)
+def plan(
+    keyspace: Keyspace = None,
+    file: File = None,
+    nodetool: Nodetool = None,
+    replication: Replication = None,
+    add: Annotated[
+        list[str] | None, _option("--add", "[PLACE=]N", "Add nodes: 2, dc2=3 or dc1/rack2=1.", _CHANGES)
+    ] = None,
+    remove: Annotated[
+        list[str] | None, _option("--remove", "NODES", "Remove nodes, racks or datacenters.", _CHANGES)
+    ] = None,
+    vnodes: Annotated[
+        int | None,
+        _option("--vnodes", "N", "Tokens for each added node; with none added, for all.", _CHANGES),
+    ] = None,
+    allocator: Annotated[
+        Allocator | None, _option("--allocator", "NAME", "balanced or random, for those nodes.", _CHANGES)
+    ] = None,
+    seed: Annotated[int, _option("--seed", "N", "For random tokens.", _CHANGES)] = 0,
+    racks: Annotated[
+        int | None, _option("--racks", "N", "Deal each datacenter's nodes to so many racks.", _CHANGES)
+    ] = None,
+    new_replication: Annotated[
+        str | None, _option("--new-replication", "FACTORS", "Change the replication.", _CHANGES)
+    ] = None,
+    fail: Annotated[
+        list[str] | None, _option("--fail", "NODES", "These nodes, racks or datacenters together.", _FAILURES)
+    ] = None,
+    fail_any: Annotated[
+        list[str] | None, _option("--fail-any", "WHAT", "A number of nodes, rack or datacenter.", _FAILURES)
+    ] = None,
+    keys: Annotated[
+        Path | None, _option("--keys", "FILE", "A CSV file of rows, with a header.", _KEYS)
+    ] = None,
+    key: Annotated[
+        list[str] | None, _option("--key", "COLUMNS", "Such as user:int,day:date. Repeat to compare.", _KEYS)
+    ] = None,
+    date_format: Annotated[str | None, _option("--date-format", "FORMAT", "Such as %d/%m/%Y.", _KEYS)] = None,
+    decimal_mark: Annotated[
+        str | None, _option("--decimal-mark", "MARK", "A point or a comma.", _KEYS)
+    ] = None,
+    encoding: Annotated[
+        str | None, _option("--encoding", "NAME", "By default it is detected.", _KEYS)
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Try a change, a failure or a partition key on paper. The cluster is not touched."""
+    if keys is None and (key or date_format or decimal_mark or encoding):
+        raise UsageError("give the file of rows with --keys")
+    if len(key or ()) > _MOST_CANDIDATES:
+        raise UsageError(f"compare at most {_MOST_CANDIDATES} keys at a time")
+    before = after = _layout(keyspace, file, nodetool, replication)
+    if remove:
+        after = after.remove(*remove)
+    if racks is not None:
+        after = after.with_racks(racks)
+    for addition in add or ():
+        place, _, count = addition.rpartition("=")
+        number = as_integer(count, ("--add",), 1, 1000)
+        after = after.add(
+            number, place or None, num_tokens=vnodes, allocator=allocator or "balanced", seed=seed
+        )
+    if not add and (vnodes is not None or allocator):
+        after = after.reallocate(vnodes, allocator or "balanced", seed)
+    if new_replication is not None:
+        after = after.with_replication(new_replication)
+
+    width, layouts = _width(), [before] if after is before else [before, after]
+    answer: dict[str, object] = {"before": _described(before)}
+    sections: list[Iterable[str]]
+    if after is before:
+        sections = [_opening("", before)]
+        if not (keys or fail or fail_any):
+            sections.append(report.ring(before, width))
+    else:
+        moves = movement(before, after)
+        answer |= {"after": _described(after), "movement": moves}
+        opening = _opening("Before: ", before, known=after) + _opening("After:  ", after)
+        sections = [opening, report.balance(before, after, width), report.moves(moves, width)]
+
+    failures: dict[str, list[list[Available]]] = {}
+    if fail:
+        down = after.named(*fail)
+        name = ", ".join(fail)
+        failures[name] = [
+            availability(each, [m.name for m in each.members if m.name in down]) for each in layouts
+        ]
+        sections.append(report.failure(name, failures[name], True, width))
+    for what in fail_any or ():
+        name = _failure_name(what)
+        failures[name] = [availability(each, fail_any=what) for each in layouts]
+        sections.append(report.failure(name, failures[name], False, width))
+    if not (failures or keys):
+        for what in _usual_failures(layouts):
+            failures[_failure_name(what)] = [availability(each, fail_any=what) for each in layouts]
+        sections.append(report.worst_cases(failures, width))
+    answer["availability"] = {
+        name: dict(zip(("before", "after"), answers, strict=False)) for name, answers in failures.items()
+    }
+
+    if keys:
+        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+            task = bar.add_task("Reading", total=1)
+            answer["keys"] = weighing = weigh(
+                after,
+                keys,
+                *key or (),
+                encoding=encoding,
+                date_format=date_format,
+                decimal_mark=decimal_mark,
+                progress=lambda done: bar.update(task, completed=done),
+            )
+        sections.append(report.keys(weighing, width))
+    if json:
+        print_json(answer)
+    else:
+        _print(*sections)
+
+
+def _layout(
+    keyspace: str | None, file: Path | None, nodetool: Path | None, replication: str | None
+) -> Layout:
+    if file and nodetool:
+        raise UsageError("give either --file or --from-nodetool")
+    if keyspace is not None and (file or nodetool):
+        raise UsageError("only a running cluster has keyspaces; give --replication instead")
+    if nodetool:
+        data = sys.stdin.buffer.read() if str(nodetool) == "-" else nodetool.read_bytes()
+        return Layout.from_nodetool(_decoded(data), replication)
+    default = Path("cluster.yaml")
+    if file or (keyspace is None and default.exists() and not ClusterFolder.default().exists()):
+        return Layout.from_file(file or default, replication)
+    return Layout.of(Cluster.attach(), keyspace, replication)
+
+
+def _decoded(data: bytes) -> str:
+    import chardet  # Slow to import, and seldom needed.
+
+    return data.decode(chardet.detect(data)["encoding"] or "utf-8", errors="replace")
+
+
+def _usual_failures(layouts: list[Layout]) -> list[str]:
+    ownership = layouts[-1].ownership
+    fewest = min(len(layout.members) for layout in layouts)
+    racks, datacenters = len(ownership.racks), len(ownership.datacenters)
+    apt = {"1": True, "2": fewest > 1, "rack": racks > datacenters, "datacenter": datacenters > 1}
+    return [what for what, fits in apt.items() if fits]
+
+
+def _failure_name(what: str) -> str:
+    return f"any {what} node{'s' * (what != '1')}" if what.isdecimal() else f"any {what}"
+
+
+def _described(layout: Layout) -> dict[str, object]:
+    ownership = layout.ownership
+    return {
+        "replication": spelled(layout.strategy),
+        "notes": report.caveats(layout),
+        "nodes": ownership.nodes,
+        "racks": ownership.racks,
+        "datacenters": ownership.datacenters,
+    }
+
+
+def _opening(label: str, layout: Layout, known: Layout | None = None) -> list[str]:
+    """The headline and the caveats, less those that will be given for `known`."""
+    shared = report.caveats(known) if known else []
+    caveats = [caveat for caveat in report.caveats(layout) if caveat not in shared]
+    sentences = [f"{label}{report.headline(layout)}.", *caveats]
+    return [line for sentence in sentences for line in prose(sentence, _width())]
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns
+
+
+def _print(*sections: Iterable[str]) -> None:
+    typer.echo("\n\n".join("\n".join(section) for section in sections))

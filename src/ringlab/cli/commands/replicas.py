@@ -1,0 +1,81 @@
+"""Commands that look inside."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Annotated
+
+import typer
+
+from ringlab.cli.common import PASS_OPTIONS, Json, for_example, print_json
+from ringlab.cluster.commands.replica_diff import Item, Replicas, Version
+from ringlab.cluster.local import Cluster
+
+app = typer.Typer()
+PANEL = "Looking inside"
+_WIDEST_VALUE = 30  # --json has all of it.
+
+TableName = Annotated[
+    str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.", show_default=False)
+]
+Key = Annotated[
+    list[str],
+    typer.Argument(metavar="KEY", help="A value for each partition key column.", show_default=False),
+]
+
+
+@app.command(
+    rich_help_panel=PANEL, context_settings=PASS_OPTIONS, epilog=for_example("replicas shop.orders ada")
+)
+def replicas(table: TableName, key: Key, json: Json = False) -> None:
+    """Show what each replica holds of a partition, and which version wins. It repairs nothing."""
+    found = Cluster.attach().replicas(table, *key)
+    if json:
+        print_json(found)
+        return
+    print(f"token {found.token} is held by {', '.join(found.replicas) or 'no node'}")
+    for line in _lines(found.items):
+        print(line)
+    print()
+    for node, reason in found.silent.items():
+        print(f"Not read: {reason}." if reason.startswith(node) else f"Not read: {node}: {reason}.")
+    if found.more:
+        print("Later rows are left out, and not compared.")
+    print(_verdict(found))
+
+
+def _verdict(found: Replicas) -> str:
+    if len(found.silent) == len(found.replicas):
+        return "No replica could be read."
+    those = " that were read" if found.silent else ""
+    if not found.items:
+        return f"The replicas{those} hold nothing."
+    return f"The replicas{those} {'agree' if found.agree else 'differ'}."
+
+
+def _lines(items: list[Item]) -> Iterator[str]:
+    """Each row, then each of its cells with the rule that decides it, then the versions of that cell."""
+    table = [_fields(version) for item in items for version in item.versions]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row, cells in groupby(items, lambda item: item.row):
+        yield f"\n{row or 'the partition'}"
+        for item in cells:
+            yield f"  {item.column}: {item.rule}"
+            for version in item.versions:
+                yield "    " + "  ".join(map(str.ljust, _fields(version), widths)).rstrip()
+
+
+def _fields(version: Version) -> list[str]:
+    moment = version.deleted_at if version.expires_at is None else version.expires_at
+    verb = {"expiring": "expires", "tombstone": "deleted"}.get(version.state, version.state)
+    return [
+        "wins" if version.wins else "",
+        ",".join(version.nodes),
+        f"({version.state})" if version.value is None else _shorten(version.value),
+        "" if version.timestamp is None else str(version.timestamp),
+        "" if moment is None else f"{verb} {datetime.fromtimestamp(moment, UTC):%F %T}",
+    ]
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _WIDEST_VALUE else text[: _WIDEST_VALUE - 3] + "..."

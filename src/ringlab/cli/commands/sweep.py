@@ -1,0 +1,129 @@
+"""Running one experiment many times."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ringlab.cli.commands.experiments import PANEL, RUNS, File, Out, Overrides, assignments
+from ringlab.cli.common import Json, for_example, print_json, print_table
+from ringlab.model.literals import printable
+from ringlab.util.user_errors import UsageError
+
+if TYPE_CHECKING:
+    from ringlab.lab import Sweep
+
+app = typer.Typer()
+
+_MISSES_SHOWN = 10
+
+
+@app.command(
+    rich_help_panel=PANEL,
+    epilog=for_example("sweep mine.yaml --seeds 100 --grid clients.consistency=ONE,QUORUM"),
+)
+def sweep(
+    file: File,
+    seeds: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many, from the file's upward.", show_default=False)
+    ],
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH=A,B,C", help="Try each value. Give it again for another path."),
+    ] = None,
+    set: Overrides = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Processes; by default one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+    ] = None,
+    shrink: Annotated[bool, typer.Option(help="Cut failing runs down to small files.")] = True,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Run an experiment under many seeds and parameters. Fails if any run is not as expected."""
+    from ringlab import lab  # Slow to import.
+
+    overrides = assignments(set)
+    values = _grid(grid or [], overrides)
+    experiment = lab.Experiment.load(file, overrides)
+    folder = out or RUNS / f"{file.stem}-sweep"
+    with _progress(folder) as progress:
+        result = lab.sweep(
+            experiment, seeds, values, jobs=jobs, scheduler=scheduler, shrink=shrink, progress=progress
+        )
+    result.save(folder)
+    if json:
+        print_json(result.summary())
+    else:
+        _print_result(result, folder)
+    raise typer.Exit(0 if result.passed else 1)
+
+
+def _grid(written: list[str], overrides: dict[str, object]) -> dict[str, list[str]]:
+    grid: dict[str, list[str]] = {}
+    for each in written:
+        path, _, values = each.partition("=")
+        if path in grid or path in overrides:
+            raise UsageError(f"{printable(path)} is given twice")
+        # A comma in brackets belongs to its value, as in zipf(100, 2).
+        grid[path] = [value.strip() for value in re.findall(r"(?:\([^()]*\)|[^,])+", values)]
+        if not path or not grid[path]:
+            raise UsageError(f"write PATH=A,B,C, not {printable(each)}")
+    return grid
+
+
+@contextmanager
+def _progress(folder: Path) -> Iterator[Callable[[str, int, int], None]]:
+    """Bars on standard error, if that is a terminal."""
+    from rich import console, progress  # Slow to import.
+
+    stderr = console.Console(stderr=True)
+    columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn()
+    with progress.Progress(
+        *columns,
+        progress.TimeRemainingColumn(),
+        console=stderr,
+        transient=True,
+        disable=not stderr.is_terminal,
+    ) as bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def update(doing: str, done: int, total: int) -> None:
+            if doing not in tasks:
+                # The plan is sound and nothing has run: the time to learn that results cannot be kept.
+                folder.mkdir(parents=True, exist_ok=True)
+                tasks[doing] = bars.add_task(doing, total=total)
+            bars.update(tasks[doing], completed=done)
+
+        yield update
+
+
+def _print_result(result: "Sweep", folder: Path) -> None:
+    trials, misses = result.trials, result.misses()
+    operations = sum(trial.operations for trial in trials)
+    runs = f"{len(trials):,} run{'' if len(trials) == 1 else 's'}"
+    typer.secho(f"{printable(result.experiment.name)}: {runs}, {operations:,} operations\n", bold=True)
+    headings, rows = result.table()
+    paths = len(result.paths)
+    print_table(
+        list(map(printable, [*headings[:paths], *map(str.upper, headings[paths:])])),
+        [list(map(printable, row)) for row in rows],
+    )
+    print()
+    for label, trial, shrunk, file in misses[:_MISSES_SHOWN]:
+        print(printable(f"{label} {trial.status}: {trial.problem}"))
+        if shrunk and file:
+            print(f"  Shrunk to {shrunk.size}: ringlab run {shlex.quote(str(folder / file))}")
+    if len(misses) > _MISSES_SHOWN:
+        print(f"... and {len(misses) - _MISSES_SHOWN:,} more.")
+    if misses:
+        typer.secho(f"\nNOT as expected: {len(misses):,} of {runs}.", bold=True, fg="red")
+    elif result.expects:
+        typer.secho("As expected.", bold=True, fg="green")
+    print(f"Plot: {folder / 'sweep.html'}\nRuns: {folder / 'sweep.csv'}")

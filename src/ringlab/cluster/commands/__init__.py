@@ -1,0 +1,1 @@
+"""The commands that a cluster takes, written once for processes and for simulation."""

@@ -1,0 +1,211 @@
+"""What each replica holds of a partition, which version of each cell wins, and by which rule. No I/O."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from itertools import pairwise
+
+from ringlab.model.cells import AFTER, COUNTER, EXPIRING, TOMBSTONE, Cell, Deletion, Elements, Partition, Row
+from ringlab.model.counters import shards_of, total
+from ringlab.model.literals import printable, show
+from ringlab.model.multi_cell import element_at, key_at
+from ringlab.model.reconcile import covering, merge, merge_cells, newer
+from ringlab.model.schema.tables import Column, Table
+from ringlab.model.types import BLOB, CqlType, ListOf, MapOf, SetOf, UserType
+
+Deletions = Mapping[str, Deletion | None]  # Those that cover something, by level.
+
+
+@dataclass(frozen=True)
+class Version:
+    nodes: list[str]
+    state: str  # live, expiring, expired, tombstone or missing.
+    value: str | None = None
+    timestamp: int | None = None
+    expires_at: int | None = None
+    wins: bool = False
+    ttl: int | None = None
+    deleted_at: int | None = None  # Seconds, like `expires_at`. gc_grace runs from here.
+
+
+@dataclass(frozen=True)
+class Item:
+    """A cell, a row's marker, or the deletion of a collection, a row, a range or the partition."""
+
+    row: str
+    column: str
+    versions: list[Version]  # The best first.
+    rule: str  # Why the winner wins, or why none does.
+
+
+@dataclass(frozen=True)
+class Replicas:
+    token: int
+    replicas: list[str]
+    silent: dict[str, str] = field(default_factory=dict)  # Why a replica could not be read.
+    items: list[Item] = field(default_factory=list)
+    agree: bool = True  # Those that were read hold the same.
+    more: bool = False  # Later rows are left out.
+
+
+def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[Item]:
+    merged = merge(list(held.values()))
+    yield from _item(
+        "", "(partition deletion)", {node: _as_cell(p.deletion) for node, p in held.items()}, now
+    )
+    # Replicas' ranges may overlap in part, so each stretch between two bounds is judged by itself.
+    bounds = {at for each in held.values() for r in each.range_tombstones for at in (r.start, r.end)}
+    for start, end in pairwise(sorted(bounds)):
+        cells = {node: _as_cell(covering(each.range_tombstones, start)) for node, each in held.items()}
+        yield from _item(
+            _range(table, start, end), "(range deletion)", cells, now, {"partition": merged.deletion}
+        )
+
+    statics = {node: partition.static or Row(b"", (), {}) for node, partition in held.items()}
+    yield from _columns(table, "(static)", statics, now, {"partition": merged.deletion})
+
+    rows = {node: {row.position: row for row in partition.rows} for node, partition in held.items()}
+    for position, row in sorted({at: row for each in rows.values() for at, row in each.items()}.items()):
+        versions = {node: each.get(position) or Row(position, (), {}) for node, each in rows.items()}
+        label = _label(table, row.clustering)
+        above = {"partition": merged.deletion, "range": covering(merged.range_tombstones, position)}
+        yield from _item(
+            label, "(row deletion)", {n: _as_cell(v.deletion) for n, v in versions.items()}, now, above
+        )
+        above["row"] = max(filter(None, (version.deletion for version in versions.values())), default=None)
+        yield from _item(label, "(row marker)", {n: v.liveness for n, v in versions.items()}, now, above)
+        yield from _columns(table, label, versions, now, above)
+
+
+def _columns(table: Table, label: str, rows: Mapping[str, Row], now: int, above: Deletions) -> Iterator[Item]:
+    for column in table.columns.values():
+        if column.type.multi_cell:
+            held = {node: row.collections.get(column.cell_name) or Elements({}) for node, row in rows.items()}
+            yield from _collection(column, label, held, now, above)
+        else:
+            cells = {node: row.cells.get(column.cell_name) for node, row in rows.items()}
+            yield from _item(label, printable(column.name), cells, now, above, partial(_value, column.type))
+
+
+def _collection(
+    column: Column, label: str, held: Mapping[str, Elements], now: int, above: Deletions
+) -> Iterator[Item]:
+    name = printable(column.name)
+    deletions = {node: _as_cell(elements.deletion) for node, elements in held.items()}
+    yield from _item(label, f"{name} (collection deletion)", deletions, now, above)
+    above = {**above, "collection": reduce(newer, (elements.deletion for elements in held.values()))}
+    cells = {
+        node: {element_at(path): cell for path, cell in each.cells.items()} for node, each in held.items()
+    }
+    paths = {element_at(path): path for elements in held.values() for path in elements.cells}
+    for number, element in enumerate(sorted(paths), 1):
+        which, shown = _element(column.type, key_at(column.type, paths[element]) or b"", number)
+        versions = {node: each.get(element) for node, each in cells.items()}
+        yield from _item(label, name + which, versions, now, above, shown)
+
+
+def _element(type: CqlType, key: bytes, number: int) -> tuple[str, Callable[[Cell], str]]:
+    """What follows the column's name, and how to show the element's cells."""
+    if isinstance(type, SetOf):
+        element = show(type.element, key)
+        return f"{{{element}}}", lambda _: element
+    if isinstance(type, MapOf):
+        return f"[{show(type.key, key)}]", partial(_value, type.value)
+    if isinstance(type, ListOf):  # Not its index, which counts only live cells.
+        return f" (cell {number})", partial(_value, type.element)
+    assert isinstance(type, UserType)
+    unknown = [(f"field {int.from_bytes(key)}", BLOB)]  # Added since this schema was read.
+    name, field_type = (list(type.fields.items())[int.from_bytes(key) :] or unknown)[0]
+    return f".{printable(name)}", partial(_value, field_type)
+
+
+def _value(type: CqlType, cell: Cell) -> str:
+    if cell.kind != COUNTER:
+        return show(type, cell.value)
+    counts = [str(count) for _, count in shards_of(cell.value).values()]
+    return f"{total(cell.value)} (shards {', '.join(counts)})"
+
+
+def rule(winner: Cell, loser: Cell) -> str:
+    """The first of Cassandra's rules that tells two cells apart."""
+    if loser.kind == COUNTER:
+        if winner.kind == TOMBSTONE:
+            return "a tombstone beats a counter, whatever their timestamps"
+        return f"shards merge, each by its clock, to a total of {total(winner.value)}"
+    if winner.timestamp != loser.timestamp:
+        return "newer timestamp"
+    if winner.kind != loser.kind:
+        return "tie: a tombstone wins" if winner.kind == TOMBSTONE else "tie: a cell with a TTL wins"
+    if winner.dies_at != loser.dies_at:
+        return "tie: the later deletion wins" if winner.kind == TOMBSTONE else "tie: the later expiry wins"
+    if winner.written_at != loser.written_at:
+        return "tie: the smaller TTL wins"
+    return "tie: the greater bytes win"
+
+
+def _item(
+    row: str,
+    name: str,
+    cells: Mapping[str, Cell | None],
+    now: int,
+    deletions: Deletions | None = None,
+    shown: Callable[[Cell], str] | None = None,
+) -> Iterator[Item]:
+    """Nothing, if no replica holds a version. Deletions and markers have no value to be `shown`."""
+    distinct = sorted(set(filter(None, cells.values())), reverse=True)
+    if not distinct:
+        return
+    best = reduce(merge_cells, distinct)  # A counter's may be on no replica.
+    distinct.sort(key=best.__ne__)
+    losers = [cell for cell in distinct if cell != best]
+    # A deletion shadows data of its own timestamp, but yields to another deletion that was made later.
+    rank = Deletion(best.timestamp, best.dies_at if best.kind == TOMBSTONE and not shown else 0)
+    shadows = [level for level, deletion in (deletions or {}).items() if deletion and deletion >= rank]
+    versions = [
+        Version(
+            [node for node in cells if cells[node] == cell],
+            _state(cell, now),
+            shown(cell) if shown and cell.kind != TOMBSTONE else None,
+            cell.timestamp,
+            cell.dies_at if cell.kind == EXPIRING else None,
+            wins=cell == best and not shadows,
+            ttl=cell.dies_at - cell.written_at if cell.kind == EXPIRING else None,
+            deleted_at=cell.dies_at if cell.kind == TOMBSTONE else None,
+        )
+        for cell in distinct
+    ]
+    if lacking := [node for node, cell in cells.items() if cell is None]:
+        versions.append(Version(lacking, "missing"))
+    if shadows:
+        why = f"shadowed by the {shadows[0]} deletion"
+    else:
+        why = rule(best, losers[0]) if losers else "the only version" if lacking else "all agree"
+    yield Item(row, name, versions, why)
+
+
+def _state(cell: Cell, now: int) -> str:
+    if cell.kind == EXPIRING:
+        return "expiring" if cell.is_live(now) else "expired"
+    return "tombstone" if cell.kind == TOMBSTONE else "live"
+
+
+def _as_cell(deletion: Deletion | None) -> Cell | None:
+    return Cell.written(None, deletion.timestamp, deletion.deleted_at) if deletion else None
+
+
+def _label(table: Table, values: Sequence[bytes]) -> str:
+    columns = zip(table.clustering, values, strict=False)
+    return ", ".join(f"{printable(column.name)}={show(column.type, value)}" for column, value in columns)
+
+
+def _range(table: Table, start: bytes, end: bytes) -> str:
+    """In the table's clustering order."""
+
+    def bound(position: bytes, before: str, after: str) -> str:
+        values = table.values_at(position)
+        return f"{before if position == table.position(values) else after} {_label(table, values)}"
+
+    if start and end == start + AFTER:
+        return f"every row with {_label(table, table.values_at(start))}"
+    first = bound(start, "from", "after") if start else "from the first row"
+    return f"{first} {bound(end, 'until before', 'through') if end != AFTER else 'through the last row'}"

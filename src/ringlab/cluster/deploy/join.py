@@ -1,0 +1,192 @@
+"""How a keeper's node comes to be in a cluster: it founds one, joins one, or returns to its own."""
+
+import logging
+import secrets
+import time
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from ringlab.cluster.commands.topology import next_name
+from ringlab.cluster.deploy.deployment import Deployment
+from ringlab.cluster.deploy.keeper import Keeper
+from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
+from ringlab.cluster.deploy.options import NodeOptions
+from ringlab.cluster.deploy.state_merge import changed
+from ringlab.cluster.processes.folder import ClusterFolder, Kept, Manifest
+from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
+from ringlab.config.spec import ClusterSpec
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.membership import Membership
+from ringlab.ring.ring import Member
+from ringlab.rpc.admin_pb2 import Nothing
+from ringlab.rpc.grpc.server import Access
+from ringlab.rpc.keeper_pb2 import ActRequest
+from ringlab.storage.files.header import FORMAT_VERSION
+from ringlab.util.user_errors import ClusterError
+
+_SEED_POLL = 0.2
+
+log = logging.getLogger(__name__)
+
+
+def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:
+    """Returns once the node serves."""
+    seeds = list(options.seeds)
+    if folder.exists():
+        _recall(folder, keeper, options, access)
+        change, name = folder.load().membership, keeper.name
+        if name in (change.joining, change.outsider):  # It died in the middle of its change.
+            with closing(Deployment.of(folder)) as cluster:
+                cluster.settle_topology()
+        if keeper.manifest:
+            keeper.perform(ActRequest.START)
+        if keeper.manifest or name == change.leaving:
+            return
+        keeper.discarded.clear()
+        seeds = [each.keeper_place for each in change.serving().endpoints]
+    if _is_founder(keeper, seeds, access):
+        _found(folder, keeper, options, access)
+    else:
+        with closing(_Joiner(folder, seeds, access, keeper, options)) as cluster:
+            cluster.join()
+
+
+def _is_founder(keeper: Keeper, seeds: list[str], access: Access) -> bool:
+    """Waits for a seed to serve, unless all say that they have no cluster and this node is the first."""
+    reported = False
+    with closing(Keepers(access)) as keepers:
+        while seeds:
+            replies = keepers.call(seeds, "survey", Nothing(), SURVEY_TIMEOUT)
+            members = [reply for reply in replies.values() if manifest_in(reply)]
+            if any(reply.entered for reply in members):
+                return False
+            silent = [f"{place}: {reply}" for place, reply in replies.items() if isinstance(reply, OSError)]
+            if not (members or silent) and replies[seeds[0]].incarnation == keeper.incarnation:
+                break
+            if not reported:
+                reason = f" ({silent[0]})" if silent else ""
+                log.info("Waiting for a cluster at %s%s", ", ".join(seeds), reason)
+                reported = True
+            time.sleep(_SEED_POLL)
+    return True
+
+
+def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:
+    if options.replaces:
+        raise ClusterError(f"there is no cluster in which to replace {options.replaces}; give --seeds")
+    name = options.name or "n1"
+    alone = ClusterSpec.build(
+        datacenters={options.datacenter or "dc1": {options.rack or "rack1": 1}},
+        num_tokens=options.spec.num_tokens if options.spec else 16,
+    )
+    member = options.described(name) or replace(alone.members[0], name=name)
+    folder.node(name).require_unused()
+    membership = Membership((options.endpoint(member),), names_used=int(name[1:]))
+    manifest = Manifest(FORMAT_VERSION, alone, membership, "", cluster_id=secrets.token_hex(8))
+    log.info("Founding a cluster as %s", name)
+    keeper.keep(_as_kept(changed(manifest, membership=membership), name, options, access))
+    keeper.perform(ActRequest.START)
+
+
+def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:
+    """Takes up the stored manifest, and what the others have changed in it since."""
+    stored = folder.load()
+    if stored.kept is None:
+        raise ClusterError(
+            f"{folder.path} holds a cluster of `ringlab up`; set RINGLAB_DIR to another folder"
+        )
+    name = stored.kept.name
+    if was := stored.membership.endpoint(name):
+        member = was.member
+        place = options.datacenter or member.datacenter, options.rack or member.rack
+        if options.endpoint(Member(options.name or name, *place, member.tokens)) != was:
+            raise ClusterError(
+                f"{folder.path} holds {name} of {member.datacenter}/{member.rack}, at {was.address} and "
+                f"{was.peer_host} on ports {was.port}, {was.storage_port} and {was.keeper_port}; "
+                "a node cannot change these"
+            )
+    keeper.keep(_as_kept(stored, name, options, access))
+    with closing(Deployment.of(folder)) as cluster, suppress(NoKeeper):
+        keeper.learn(cluster.manifest)
+    require_member(keeper, folder)
+
+
+def require_member(keeper: Keeper, folder: ClusterFolder) -> None:
+    manifest = keeper.manifest
+    if manifest and manifest.kept and not manifest.membership.endpoint(manifest.kept.name):
+        raise ClusterError(
+            f"{manifest.kept.name} was taken off the ring while it was away; "
+            f"delete its data in {folder.path} to join as a new node"
+        )
+
+
+def _as_kept(shared: Manifest, name: str, options: NodeOptions, access: Access) -> Manifest:
+    """As with cassandra.yaml, each node has its own settings. One with no file takes its seed's."""
+    spec = replace(options.spec or shared.spec, tls=str(options.tls.folder) if options.tls else None)
+    if options.password:
+        spec = replace(spec, authentication=True)
+    manifest = structs.replace(shared, spec=spec, secret=access.secret, kept=Kept(name, options.listen))
+    password = options.password or manifest.password or secrets.token_hex(16)
+    if manifest.asks_for_password and password != manifest.password:
+        return changed(manifest, password=password)
+    return manifest
+
+
+class _Joiner(Deployment):
+    """`add` or `replace`, run by the new node's own keeper."""
+
+    _patience = 24 * 3600.0  # Those ahead in the queue may have much to stream.
+
+    def __init__(
+        self, folder: ClusterFolder, seeds: list[str], access: Access, keeper: Keeper, options: NodeOptions
+    ) -> None:
+        super().__init__(folder, seeds, access, inside=True)
+        self._keeper = keeper
+        self._options = options
+
+    def join(self) -> None:
+        options = self._options
+        if options.spec and options.spec.name != self.spec.name:
+            raise ClusterError(f"the seeds' cluster is named {self.spec.name!r}, not {options.spec.name!r}")
+        with self._sole_change():
+            current = self._leaving(options.replaces, dead=True) if options.replaces else self._settled()
+            name = options.name or next_name(current)
+            if current.leaving:
+                member = replace(self.endpoints[current.leaving].member, name=name)
+            elif described := options.described(name):
+                member = self._newcomer(name, described.datacenter, described.rack, described.tokens)
+            else:
+                member = self._newcomer(name, options.datacenter, options.rack, ())
+            change = self._joining(current, member)
+            log.info("Joining as %s", name)
+            streamed = self._carry_out(change, None, dead=bool(options.replaces)).streamed
+            log.info("Joined, with %d partitions streamed in", streamed.partitions)
+
+    def _new_endpoint(self, member: Member) -> Endpoint:
+        new = self._options.endpoint(member)
+        if len(self.nodes) >= MAX_PROCESSES:
+            raise ClusterError(f"the limit is {MAX_PROCESSES} nodes")
+        for old in self.membership.endpoints:
+            if old.name == new.name or (old.address, old.port) == (new.address, new.port):
+                raise ClusterError(
+                    f"{old.name} is in the cluster already, at {old.address}:{old.port}, and its data is not "
+                    f"in {self.folder.path}; if that is lost, run `ringlab remove {old.name}` first"
+                )
+        self.folder.node(member.name).require_unused()
+        return new
+
+    def _store(self, **fields: Any) -> None:
+        """The first step that names this node gives its keeper a manifest."""
+        change = fields.get("membership")
+        if (
+            self._keeper.manifest is None
+            and change
+            and change.joining
+            and not self._keeper.discarded.is_set()
+        ):
+            shared = changed(self.manifest, **fields)
+            self._keeper.keep(_as_kept(shared, change.joining, self._options, self._keepers.access))
+        super()._store(**fields)

@@ -1,0 +1,170 @@
+"""Calling keepers, each named by its place: HOST:PORT."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse  # type: ignore[import-untyped]
+from grpc_health.v1.health_pb2_grpc import HealthStub  # type: ignore[import-untyped]
+from msgspec import DecodeError, json
+
+from ringlab.cluster.deploy.state_merge import merged
+from ringlab.cluster.processes.folder import Manifest
+from ringlab.config.addresses import DEFAULT_PORT
+from ringlab.host.tls import Tls
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.errors import RequestError
+from ringlab.rpc import keeper_pb2 as pb
+from ringlab.rpc.admin_pb2 import Nothing
+from ringlab.rpc.grpc.admin import methods_of, stub, translated
+from ringlab.rpc.grpc.server import Access
+from ringlab.storage.files.header import FORMAT_VERSION
+from ringlab.util.user_errors import ClusterError, UsageError
+
+# How far above the client port a node's other ports lie, unless it is told otherwise.
+STORAGE_STEP, KEEPER_STEP, METRICS_STEP = 100, 200, 300
+KEEPER_PORT = DEFAULT_PORT + KEEPER_STEP
+KEEPER, TURNS = (pb.DESCRIPTOR.services_by_name[name] for name in ("Keeper", "Turns"))
+SURVEY_TIMEOUT = 2.0
+HOST_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,251}[A-Za-z0-9])?"
+
+# Both ends ping, so that a machine that vanishes neither holds a lock nor is waited for again and again.
+KEEPALIVE = [
+    ("grpc.keepalive_time_ms", 3_000),
+    ("grpc.http2.ping_timeout_ms", 5_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.max_ping_strikes", 0),
+]
+_REDIAL = [
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.min_reconnect_backoff_ms", int(SURVEY_TIMEOUT * 1_000)),  # In truth, the time to connect.
+    ("grpc.dns_min_time_between_resolutions_ms", 500),  # A container has no name until it starts.
+]
+_METHODS = methods_of(KEEPER) | methods_of(TURNS)
+
+
+class NoKeeper(ClusterError):
+    """None answers, or none has a cluster yet."""
+
+
+@dataclass(frozen=True)
+class View:
+    manifest: Manifest
+    nodes: dict[str, pb.SurveyReply]  # Those whose keepers answered.
+
+
+def place_of(seed: str) -> str:
+    match = re.fullmatch(rf"(?P<host>{HOST_NAME})(:(?P<port>[0-9]{{1,5}}))?", seed.strip())
+    if not match or not 0 < int(match["port"] or KEEPER_PORT) < 2**16:
+        raise UsageError(f"{seed!r} is not HOST or HOST:PORT, with a name or an IPv4 address")
+    return f"{match['host']}:{match['port'] or KEEPER_PORT}"
+
+
+class Keepers:
+    def __init__(self, access: Access) -> None:
+        self.access = access
+        # A channel that has failed goes on failing at once for a while, even if its keeper is back. So it is
+        # kept only where to dial again would mean another long wait.
+        self._channels: dict[str, grpc.Channel] = {}
+        self._slow: set[str] = set()
+
+    def call(self, places: Iterable[str], method: str, request: Message, timeout: float) -> dict[str, Any]:
+        """All at once. One that is silent gives a ConnectionError. Raises ClusterError if one refuses."""
+        calls = {
+            place: self._stub(place, method).future(
+                request.SerializeToString(), timeout, metadata=[self.access.header]
+            )
+            for place in places
+        }
+        began = time.monotonic()
+        for (
+            place,
+            call,
+        ) in calls.items():  # A call that is dropped is cancelled, so all end before any raises.
+            if call.exception() is None:
+                self._slow.discard(place)
+            elif time.monotonic() - began > SURVEY_TIMEOUT / 2:
+                self._slow.add(place)
+            elif place not in self._slow:
+                self._channels.pop(place, None)
+        return {place: _outcome(place, call.result) for place, call in calls.items()}
+
+    def survey(self, seeds: Sequence[str], place: Callable[[Endpoint], str]) -> View:
+        """Asks the seeds, and then the keepers that they know of."""
+        replies: dict[str, Any] = {}
+        manifests: dict[str, Manifest] = {}
+        wanted = list(seeds)
+        while new := [each for each in dict.fromkeys(wanted) if each not in replies]:
+            replies |= self.call(new, "survey", Nothing(), SURVEY_TIMEOUT)
+            manifests |= {each: held for each in new if (held := manifest_in(replies[each]))}
+            if not manifests:
+                raise NoKeeper(_silence(replies))
+            manifest = reduce(merged, manifests.values())
+            wanted = [place(endpoint) for endpoint in manifest.membership.endpoints]
+        keeps = {
+            each: held.kept.name
+            for each, held in manifests.items()
+            if held.kept and held.cluster_id == manifest.cluster_id
+        }
+        endpoints = manifest.membership.endpoints
+        return View(manifest, {e.name: replies[place(e)] for e in endpoints if keeps.get(place(e)) == e.name})
+
+    @contextmanager
+    def holding(self, places: Iterable[str], request: pb.HoldRequest) -> Iterator[None]:
+        """Everyone takes the locks in the same order, so that none waits for another in a circle."""
+        with ExitStack() as held:
+            for place in places:
+                call = self._stub(place, "hold")(request.SerializeToString(), metadata=[self.access.header])
+                held.callback(call.cancel)
+                _outcome(place, call.next, named=False)
+            yield
+
+    def close(self) -> None:
+        while self._channels:
+            self._channels.popitem()[1].close()
+
+    def _stub(self, place: str, method: str) -> Any:
+        if (channel := self._channels.get(place)) is None:
+            channel = self._channels[place] = self.access.channel(place, [*KEEPALIVE, *_REDIAL])
+        return stub(channel, _METHODS[method])
+
+
+def is_healthy(place: str, tls: Tls | None) -> bool:
+    """By gRPC's standard check, which needs no secret. Raises ConnectionError."""
+    with Access("", tls).channel(place) as channel, translated():
+        reply = HealthStub(channel).Check(HealthCheckRequest(), SURVEY_TIMEOUT)
+    return bool(reply.status == HealthCheckResponse.SERVING)
+
+
+def manifest_in(reply: pb.SurveyReply | ConnectionError) -> Manifest | None:
+    if isinstance(reply, ConnectionError) or not reply.manifest:
+        return None
+    with suppress(DecodeError):
+        if (manifest := json.decode(reply.manifest, type=Manifest)).format_version <= FORMAT_VERSION:
+            return manifest
+    raise ClusterError("a node of this cluster runs a newer ringlab")
+
+
+def _outcome(place: str, result: Callable[[], Any], named: bool = True) -> Any | ConnectionError:
+    try:
+        with translated():
+            return result()
+    except ConnectionError as error:
+        return error
+    except RequestError as error:
+        raise ClusterError(f"{place}: {error.message}" if named else error.message) from None
+
+
+def _silence(replies: dict[str, Any]) -> str:
+    place, reply = next(iter(replies.items()))
+    why = (
+        str(reply).rpartition("last error: ")[2] if isinstance(reply, ConnectionError) else "it has none yet"
+    )
+    return f"no `ringlab node` at {', '.join(replies)} answers for a cluster ({place}: {why})"

@@ -1,0 +1,22 @@
+"""The fields of the manifest on which all keepers come to agree."""
+
+import time
+from typing import Any
+
+from msgspec.structs import replace
+
+from ringlab.cluster.processes.folder import Manifest
+
+
+def changed(manifest: Manifest, **fields: Any) -> Manifest:
+    """Each field has its own stamp, so a fault set on one side of a split cannot undo the other's join."""
+    now_us = time.time_ns() // 1_000
+    stamps = {name: max(now_us, manifest.stamps.get(name, 0) + 1) for name in fields}
+    return replace(manifest, stamps=manifest.stamps | stamps, **fields)
+
+
+def merged(own: Manifest, other: Manifest) -> Manifest:
+    if other.cluster_id != own.cluster_id:
+        return own
+    newer = {name: stamp for name, stamp in other.stamps.items() if stamp > own.stamps.get(name, 0)}
+    return replace(own, stamps=own.stamps | newer, **{name: getattr(other, name) for name in newer})

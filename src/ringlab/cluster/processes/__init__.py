@@ -1,0 +1,1 @@
+"""Starts, finds, signals and stops the node processes on this machine."""

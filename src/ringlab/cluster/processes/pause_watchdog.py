@@ -1,0 +1,56 @@
+"""A small process that kills paused nodes whose folder is deleted.
+
+A node ends by itself when its pid file has gone, since no command could find it any more. A paused node
+cannot look, so this process looks for it. It exits once none of its nodes is paused.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+
+from ringlab.cluster.processes.pid_file import POLL, PidFile
+
+
+def watch(pid_files: Sequence[tuple[int, PidFile]]) -> None:
+    """Takes the id and the pid file of each paused node."""
+    orders = [(pid, str(file.path), file.identity) for pid, file in pid_files]
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        env=os.environ | {"RINGLAB_PAUSED": json.dumps(orders)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # It must outlast the command that paused the nodes.
+    )
+    Thread(target=process.wait, daemon=True).start()  # Or it would stay as a zombie.
+
+
+def _main() -> None:
+    import psutil  # It is slow to import, and the launcher needs only `watch`.
+
+    from ringlab.cluster.processes import forkserver
+
+    paused: dict[psutil.Process, PidFile] = {}
+    for pid, path, identity in json.loads(os.environ["RINGLAB_PAUSED"]):
+        with suppress(psutil.Error):
+            if forkserver.__name__ in (process := psutil.Process(pid)).cmdline():
+                paused[process] = PidFile(Path(path), tuple(identity))
+    while paused:
+        for process, pid_file in list(paused.items()):
+            with suppress(psutil.Error):
+                if process.status() == psutil.STATUS_STOPPED:
+                    if not pid_file.is_gone():
+                        continue
+                    process.kill()  # psutil refuses if the id has since passed to another process.
+            del paused[process]
+        time.sleep(POLL)
+
+
+if __name__ == "__main__":
+    _main()

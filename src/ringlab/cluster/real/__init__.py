@@ -1,0 +1,1 @@
+"""What all clusters of real processes share: the driver, their metrics and their certificates."""

@@ -1,0 +1,72 @@
+"""Connecting the Python driver to a cluster."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from cassandra.auth import PlainTextAuthProvider
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
+from cassandra.policies import (
+    ConstantReconnectionPolicy,
+    DCAwareRoundRobinPolicy,
+    HostFilterPolicy,
+    RoundRobinPolicy,
+    TokenAwarePolicy,
+)
+
+from ringlab.cluster.processes.folder import Manifest
+from ringlab.model.endpoint import Endpoint
+
+
+class _Driver(Cluster):  # type: ignore[misc]
+    """A driver with its own default policy, which still takes either style of settings.
+
+    Passing a policy would commit the driver to its older style, and passing a profile to the newer one.
+    The application that is handed the session may use either.
+    """
+
+    load_balancing_policy: Any = None
+
+    def __init__(self, load_balancing_policy: Any, **options: Any) -> None:
+        self.load_balancing_policy = load_balancing_policy
+
+        def is_true(record: logging.LogRecord) -> bool:
+            return "but no load_balancing_policy" not in record.getMessage()
+
+        log = logging.getLogger(Cluster.__module__)
+        log.addFilter(is_true)
+        try:
+            super().__init__(**options)
+        finally:
+            log.removeFilter(is_true)
+
+
+def driver_cluster(
+    nodes: Sequence[Endpoint], pinned: bool, manifest: Manifest, options: dict[str, Any]
+) -> Any:
+    """With `pinned`, the first node coordinates everything."""
+    first = nodes[0]
+    if pinned:
+        policy = HostFilterPolicy(
+            RoundRobinPolicy(),
+            lambda host: (host.endpoint.address, host.endpoint.port) == (first.address, first.port),
+        )
+    else:
+        policy = TokenAwarePolicy(DCAwareRoundRobinPolicy(first.member.datacenter))
+    defaults = {
+        "contact_points": [(node.address, node.port) for node in nodes],
+        "port": first.port,
+        "protocol_version": 5,  # Or the driver would first try two others, on a connection each.
+        "compression": False,  # It saves nothing over loopback.
+        # Nodes restart in a moment.
+        "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),
+        "status_event_refresh_window": 0,
+    }
+    if login := manifest.credentials:
+        defaults["auth_provider"] = PlainTextAuthProvider(login.username, login.password)
+    if manifest.tls:
+        defaults["ssl_context"] = manifest.tls.client_context()
+    if "execution_profiles" in options:
+        profiles = {EXEC_PROFILE_DEFAULT: ExecutionProfile(policy)} | options["execution_profiles"]
+        return Cluster(**defaults | options | {"execution_profiles": profiles})
+    return _Driver(**defaults | {"load_balancing_policy": policy} | options)

@@ -1,0 +1,34 @@
+"""A cluster that stands in for Cassandra, and the variables by which a program in any language finds it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ringlab.cluster.real.base import RealCluster
+from ringlab.config.cluster_file import load, spec_of
+from ringlab.config.spec import ClusterSpec
+from ringlab.config.yaml_file import YamlFile
+
+
+def stand_in(file: Path | None, keys: Mapping[str, Any]) -> ClusterSpec:
+    """Strict unless the file or the keys say otherwise: what passes here must pass on Cassandra."""
+    if file is None:
+        return spec_of({"strict": True, **keys})
+    written = YamlFile(file).value
+    default = {} if isinstance(written, Mapping) and "strict" in written else {"strict": True}
+    return load(file, **{**default, **keys})
+
+
+def variables(cluster: RealCluster, inherited: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Laid over `inherited`, in which nothing of another cluster is left."""
+    credentials, tls = cluster.credentials, cluster.tls
+    own = {
+        "RINGLAB_CONTACT_POINTS": ",".join(cluster.contact_points),
+        "RINGLAB_PORT": str(cluster.port),
+        "RINGLAB_DATACENTER": cluster.membership.endpoints[0].member.datacenter,
+        "RINGLAB_USERNAME": credentials.username if credentials else None,
+        "RINGLAB_PASSWORD": credentials.password if credentials else None,
+        "RINGLAB_CA_FILE": str(tls.ca.absolute()) if tls else None,
+        "RINGLAB_DIR": str(cluster.folder.path),
+    }
+    return {name: value for name, value in {**(inherited or {}), **own}.items() if value is not None}

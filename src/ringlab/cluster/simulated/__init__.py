@@ -1,0 +1,1 @@
+"""A cluster whose nodes all run in this process, in virtual time."""

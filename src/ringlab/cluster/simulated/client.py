@@ -1,0 +1,128 @@
+"""The simulation's stand-in for a driver: Python values in, Python values out."""
+
+import asyncio
+from collections import namedtuple
+from collections.abc import Generator, Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Annotated, Any
+
+from msgspec import Struct
+
+from ringlab.cluster.backend import text_of
+from ringlab.config.levels import level_named
+from ringlab.cql.plans import UNSET, Value
+from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
+from ringlab.node.client_links import over_link
+from ringlab.node.node import Node
+from ringlab.node.statements import Options
+from ringlab.sim.loop import VirtualLoop
+from ringlab.util.user_errors import UsageError
+
+Cql = Annotated[str, text_of]
+Values = Sequence[object] | Mapping[str, object]  # In the order of the markers, or by their names.
+
+
+class ResultSet(list[Any]):
+    """The rows of every page, as named tuples."""
+
+    def __init__(self) -> None:
+        self.columns: list[str] = []
+        self.warnings: list[str] = []
+        self.pages = 0
+        self.keyspace: str | None = None  # After USE.
+
+    def one(self) -> Any:
+        return self[0] if self else None
+
+
+class Pending:
+    """A statement on its way. Await it in a task of the simulation's loop, or ask for its `result`."""
+
+    def __init__(self, loop: VirtualLoop, outcome: asyncio.Future[Any]) -> None:
+        self._loop = loop
+        self._outcome = outcome
+
+    def done(self) -> bool:
+        return self._outcome.done()
+
+    def result(self) -> Any:
+        """Lets time pass until it is done. Raises `ringlab.errors`, ClientTimeout or ConnectionLost."""
+        outcome = self._outcome.result() if self._outcome.done() else self._loop.run(self._outcome)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        yield from self._outcome
+        return self.result()
+
+
+class Statement(Struct):
+    cql: str
+    keyspace: str | None
+    values: Sequence[object] | dict[str, object]
+    consistency: str
+    page_size: int
+    timestamp: int | None
+    trace: int
+    serial_consistency: str
+
+
+class Connection:
+    def __init__(self) -> None:
+        self.keyspace: str | None = None
+
+    async def run(self, sent: Statement, node: Node) -> ResultSet:
+        level, serial = level_named(sent.consistency), level_named(sent.serial_consistency)
+        statement = node.statements.parse(sent.cql, sent.keyspace)
+        variables, values = statement.plan.variables, sent.values
+        if isinstance(values, dict):
+            values = _by_name(variables, values)
+        if len(values) != len(variables):
+            raise UsageError(
+                f"the statement has {len(variables)} markers, and {len(values)} values were given"
+            )
+        encoded = list(map(_encoded, variables, values))
+        options = Options(level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial)
+        next_page = partial(node.coordinator.execute, statement, options)
+        results = ResultSet()
+        while True:
+            result = await over_link(node.services, statement, sent.trace, next_page)
+            results.pages += 1
+            if result.warnings:
+                results.warnings += [each for each in result.warnings if each not in results.warnings]
+            if isinstance(result, KeyspaceSet):
+                self.keyspace = results.keyspace = result.keyspace
+            if not isinstance(result, Rows):
+                return results
+            results.columns = [column.name for column in result.columns]
+            row_type = _row_type(*results.columns)
+            for row in result.rows:
+                results.append(row_type(*map(_decoded, result.columns, row)))
+            if result.paging_state is None:
+                return results
+            options.paging_state = result.paging_state
+
+
+def _encoded(marker: ColumnSpec, value: object) -> Value:
+    return value if value is None or value is UNSET else marker.type.encode(value)
+
+
+def _decoded(column: ColumnSpec, data: bytes | None) -> object:
+    return None if data is None else column.type.decode(data)
+
+
+def _by_name(markers: Sequence[ColumnSpec], given: dict[str, object]) -> list[object]:
+    """A `?` has the name of its column, as it has for a driver."""
+    names = [marker.name for marker in markers]
+    if strangers := [name for name in given if name not in names]:
+        known = f"its markers are {', '.join(dict.fromkeys(names))}" if names else "it has none"
+        raise UsageError(f"the statement has no marker named {strangers[0]!r:.60}; {known}")
+    if missing := [name for name in names if name not in given]:
+        raise UsageError(f"no value was given for the marker {missing[0]!r}")
+    return [given[name] for name in names]
+
+
+@lru_cache
+def _row_type(*names: str) -> Any:
+    return namedtuple("Row", names, rename=True)

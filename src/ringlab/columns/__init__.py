@@ -1,0 +1,1 @@
+"""Column families: the schema-less API, kept in ordinary tables."""

@@ -1,0 +1,1 @@
+"""Reads and checks what users give: cluster.yaml, and the arguments of the Python API."""

@@ -1,0 +1,70 @@
+"""cluster.yaml: the keywords of ClusterSpec.build, in a file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ringlab.config.settings import SETTING_TYPES, TOP_LEVEL_NAMES, as_settings
+from ringlab.config.spec import KEYS, ClusterSpec
+from ringlab.config.values import Key, SpecError, as_mapping, expected, suggestion
+from ringlab.config.yaml_file import YamlFile
+
+_LAYOUT_KEYS = ("nodes", "datacenters")
+
+
+def load(path: Path, /, **overrides: Any) -> ClusterSpec:
+    """Read a file. Overrides other than None win over it, and `settings` do so one by one."""
+    _refuse_unknown(overrides)
+    overrides = {name: value for name, value in overrides.items() if value is not None}
+    if "settings" in overrides:
+        overrides["settings"] = as_settings(overrides["settings"])
+    file = YamlFile(path)
+    try:
+        keywords = _keywords(file.value)
+        if isinstance(certificates := keywords.get("tls"), str):
+            keywords["tls"] = path.parent / certificates
+        return ClusterSpec.build(**_merged(keywords, overrides))
+    except SpecError as error:
+        if _is_overridden(error.key, overrides):
+            raise
+        raise file.locate(error) from None
+
+
+def spec_of(document: object) -> ClusterSpec:
+    """For a cluster described inside another file."""
+    keywords: dict[str, Any] = _keywords(document)
+    return ClusterSpec.build(**keywords)
+
+
+def _keywords(document: object) -> dict[str, object]:
+    keywords = as_mapping(document, (), "keys and values such as `nodes: 3`")
+    _refuse_unknown(keywords)
+    for name in _LAYOUT_KEYS:
+        # To `build` None means the default layout, but here it is a line left unfinished.
+        if name in keywords and keywords[name] is None:
+            raise expected("a value", None, (name,))
+    return keywords
+
+
+def _refuse_unknown(names: Iterable[str]) -> None:
+    for name in names:
+        if name in SETTING_TYPES:
+            raise SpecError("belongs under settings", (name,))
+        if name not in KEYS:
+            advice = f"use {TOP_LEVEL_NAMES[name]}" if name in TOP_LEVEL_NAMES else suggestion(name, KEYS)
+            raise SpecError(f"unknown key; {advice}", (name,))
+
+
+def _merged(written: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    if any(name in overrides for name in _LAYOUT_KEYS):
+        written = {name: value for name, value in written.items() if name not in _LAYOUT_KEYS}
+    merged = written | overrides
+    if written.get("settings") is not None and "settings" in overrides:
+        merged["settings"] = as_settings(written["settings"]) | overrides["settings"]
+    return merged
+
+
+def _is_overridden(key: Key, overrides: dict[str, Any]) -> bool:
+    if key[:1] == ("settings",):
+        return len(key) > 1 and key[1] in overrides.get("settings", ())
+    return bool(key) and key[0] in overrides

@@ -1,0 +1,120 @@
+"""Reading one mapping of an experiment, whose values are text from a file or Python values from a program."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from ringlab.config.values import (
+    Key,
+    SpecError,
+    as_boolean,
+    as_choice,
+    as_integer,
+    as_mapping,
+    as_number,
+    expected,
+    suggestion,
+)
+from ringlab.util.quantities import seconds, share
+
+T = TypeVar("T")
+D = TypeVar("D")
+Convert = Callable[[Any, Key], T]
+
+
+class Section:
+    def __init__(self, written: object, key: Key, names: Collection[str]) -> None:
+        self.key = key
+        self._values = as_mapping(written, key, f"a mapping with keys such as {next(iter(names))}")
+        for name in self._values:
+            if name not in names:
+                raise SpecError(f"unknown key; {suggestion(name, names)}", (*key, name))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
+    def need(self, name: str, convert: Convert[T]) -> T:
+        if name not in self._values:
+            raise SpecError(f"`{name}` is missing", self.key)
+        return convert(self._values[name], (*self.key, name))
+
+    def get(self, name: str, convert: Convert[T], default: D) -> T | D:
+        return self.need(name, convert) if name in self._values else default
+
+    def all(self, name: str, convert: Convert[T]) -> list[T]:
+        return each(convert)(self._values.get(name), (*self.key, name))
+
+    def error(self, name: str, problem: str) -> SpecError:
+        return SpecError(problem, (*self.key, name) if name in self._values else self.key)
+
+
+@contextmanager
+def blamed_on(key: Key) -> Iterator[None]:
+    """Places a mistake that was found without its place."""
+    try:
+        yield
+    except SpecError as error:
+        raise SpecError(error.problem, (*key, *error.key)) from None
+    except ValueError as error:
+        raise SpecError(str(error), key) from None
+
+
+def text(value: object, key: Key) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise expected("text", value, key)
+    return str(value)
+
+
+def duration(value: object, key: Key, signed: bool = False) -> float:
+    written = value if isinstance(value, int | float) else text(value, key)
+    with blamed_on(key):
+        return seconds(written, signed)
+
+
+def duration_range(value: object, key: Key, signed: bool = False) -> tuple[float, float]:
+    """`5s`, or `1s..10s`."""
+    ends = [
+        duration(end, key, signed) for end in (value.split("..", 1) if isinstance(value, str) else [value])
+    ]
+    return min(ends), max(ends)
+
+
+def fraction(value: object, key: Key) -> float:
+    written = text(value, key)
+    with blamed_on(key):
+        return share(written)
+
+
+def rate(value: object, key: Key) -> float:
+    """`50` or `50/s`."""
+    return as_number(
+        value.removesuffix("/s").strip() if isinstance(value, str) else value, key, 0.001, 100_000
+    )
+
+
+flag = as_boolean
+
+
+def integer(least: int, most: int) -> Convert[int]:
+    return lambda value, key: as_integer(value, key, least, most)
+
+
+def one_of(choices: Collection[str]) -> Convert[str]:
+    """In any letter case, and with hyphens or underscores."""
+    spelled = {_plain(choice): choice for choice in choices}
+    return lambda value, key: spelled.get(_plain(str(value))) or as_choice(value, key, choices)
+
+
+def each(convert: Convert[T]) -> Convert[list[T]]:
+    """A list, or one item on its own."""
+
+    def items(value: object, key: Key) -> list[T]:
+        if isinstance(value, list | tuple):
+            return [convert(item, (*key, position)) for position, item in enumerate(value)]
+        return [] if value is None else [convert(value, key)]
+
+    return items
+
+
+def _plain(word: str) -> str:
+    return word.strip().lower().replace("-", "_").replace(" ", "_")

@@ -1,0 +1,100 @@
+"""From `settings` as cassandra.yaml writes them to a Settings, led by that class's annotations."""
+
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from ringlab.config.values import (
+    BYTES,
+    NANOSECONDS,
+    Key,
+    SpecError,
+    as_boolean,
+    as_choice,
+    as_integer,
+    as_mapping,
+    as_number,
+    as_quantity,
+    suggestion,
+)
+from ringlab.model.settings import Bytes, Seconds, Settings
+
+SETTING_TYPES = get_type_hints(Settings, include_extras=True)
+
+# The least and the most that a setting may be: by its name if that is here, or else by its type.
+_LIMITS: dict[object, tuple[Any, Any]] = {
+    Seconds: ("10ms", "3650d"),
+    Bytes: ("1KiB", "2047MiB"),
+    int: (0, 2**31 - 1),
+    float: (0, 2**31 - 1),
+    "max_hint_window": ("0ms", "3650d"),
+    "commitlog_sync_period": ("1ms", "3650d"),
+    "memtable_heap_space": ("1KiB", "1024GiB"),
+    "native_transport_max_concurrent_connections": (1, 2**31 - 1),
+    "native_transport_max_threads": (4, 2**31 - 1),
+    "native_transport_max_buffered_data": ("1MiB", "1024GiB"),
+    "phi_convict_threshold": (5, 16),
+}
+
+# cassandra.yaml's names for what cluster.yaml says at its top level.
+TOP_LEVEL_NAMES = {
+    "allocate_tokens_for_local_replication_factor": "allocate_tokens_for_local_replication_factor",
+    "cluster_name": "name",
+    "endpoint_snitch": "datacenters",
+    "initial_token": "tokens",
+    "listen_address": "addresses",
+    "native_transport_port": "port",
+    "num_tokens": "num_tokens",
+    "rpc_address": "addresses",
+}
+
+# Often set in cassandra.yaml. These are not typing slips, so the nearest name would be bad advice.
+_CASSANDRA_ONLY = """
+    allocate_tokens_for_keyspace authenticator authorizer auto_bootstrap auto_snapshot
+    broadcast_address broadcast_rpc_address
+    cdc_enabled client_encryption_options column_index_size commit_failure_policy
+    commitlog_compression commitlog_directory commitlog_sync_group_window commitlog_total_space
+    compaction_throughput concurrent_compactors concurrent_counter_writes concurrent_reads concurrent_writes
+    counter_cache_size data_file_directories disk_failure_policy
+    dynamic_snitch_badness_threshold dynamic_snitch_reset_interval dynamic_snitch_update_interval
+    hinted_handoff_disabled_datacenters hinted_handoff_throttle hints_directory hints_flush_period
+    incremental_backups internode_compression key_cache_size materialized_views_enabled
+    max_hints_delivery_threads max_hints_file_size max_mutation_size memtable_allocation_type
+    memtable_cleanup_threshold memtable_flush_writers memtable_offheap_space
+    native_transport_idle_timeout native_transport_max_concurrent_connections_per_ip
+    native_transport_max_request_data_in_flight_per_ip prepared_statements_cache_size
+    partitioner paxos_variant role_manager row_cache_size saved_caches_directory seed_provider
+    server_encryption_options slow_query_log_timeout start_native_transport storage_compatibility_mode
+    storage_port stream_throughput_outbound user_defined_functions_enabled
+"""
+
+
+def parse_settings(written: object) -> Settings:
+    return Settings(**{name: _parse(name, value) for name, value in as_settings(written).items()})
+
+
+def as_settings(written: object) -> dict[str, object]:
+    return as_mapping(written, ("settings",), "a mapping such as {hinted_handoff_enabled: false}")
+
+
+def _parse(name: str, value: object) -> Any:
+    key: Key = ("settings", name)
+    if name not in SETTING_TYPES:
+        raise SpecError(_why_unknown(name), key)
+    kind = SETTING_TYPES[name]
+    if kind is bool:
+        return as_boolean(value, key)
+    if get_origin(kind) is Literal:
+        return as_choice(value, key, get_args(kind))
+    least, most = _LIMITS.get(name) or _LIMITS[kind]
+    if kind == Seconds:
+        return as_quantity(value, key, NANOSECONDS, least, most) / 10**9
+    if kind == Bytes:
+        return as_quantity(value, key, BYTES, least, most)
+    return as_integer(value, key, least, most) if kind is int else as_number(value, key, least, most)
+
+
+def _why_unknown(name: str) -> str:
+    if name in TOP_LEVEL_NAMES:
+        return f"not under settings; use {TOP_LEVEL_NAMES[name]} at the top level"
+    if name in _CASSANDRA_ONLY.split():
+        return "a Cassandra setting that ringlab does not support"
+    return f"ringlab has no such setting; {suggestion(name, SETTING_TYPES)}"

@@ -1,0 +1,157 @@
+"""A cluster as its user describes it (see docs/cluster-yaml.md), checked and with every token chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from inspect import signature
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from ringlab.config.values import SpecError, as_boolean, as_choice, as_integer, as_mapping, as_name, expected
+from ringlab.host.tls import Tls
+from ringlab.model.settings import Settings
+from ringlab.ring.ring import Member
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
+
+__all__ = ["Addresses", "ClusterSpec", "SpecError"]
+
+Addresses = Literal["auto", "loopbacks", "ports"]
+
+MAX_NODES = 1000
+MAX_NUM_TOKENS = 1536  # As in Cassandra.
+_MAX_ALLOCATION_FACTOR = 9
+_MAX_PORT = 65535
+
+
+@dataclass(frozen=True)
+class ClusterSpec:
+    name: str
+    members: tuple[Member, ...]  # n1, n2, ... in that order.
+    num_tokens: int
+    allocation_factor: int
+    strict: bool
+    settings: Settings
+    port: int | None  # None leaves the choice to whoever starts the cluster; 0 asks for a free port.
+    addresses: Addresses
+    authentication: bool = False  # Ask clients for a password, even on loopback.
+    tls: str | None = None  # A folder of certificates.
+
+    @classmethod
+    def build(
+        cls,
+        *,
+        nodes: int | None = None,
+        datacenters: Mapping[str, Mapping[str, int]] | None = None,
+        name: str = "ringlab",
+        num_tokens: int = 16,
+        allocate_tokens_for_local_replication_factor: int = 3,
+        tokens: Mapping[str, Sequence[int]] | None = None,
+        strict: bool = False,
+        settings: Mapping[str, object] | None = None,
+        port: int | None = None,
+        addresses: Addresses = "auto",
+        authentication: bool = False,
+        tls: str | PathLike[str] | None = None,
+    ) -> Self:
+        """Take cluster.yaml's keys as keywords. Any mistake raises SpecError."""
+        # Not above, since a node only reads a spec that was built before.
+        from ringlab.config.settings import parse_settings
+        from ringlab.config.tokens import with_tokens
+
+        places = _places(nodes, datacenters)
+        given = _given_tokens({} if tokens is None else tokens, list(places))
+        members = [Member(node, *place, given.get(node, ())) for node, place in places.items()]
+        num_tokens = as_integer(num_tokens, ("num_tokens",), 1, MAX_NUM_TOKENS)
+        factor = as_integer(
+            allocate_tokens_for_local_replication_factor,
+            ("allocate_tokens_for_local_replication_factor",),
+            1,
+            _MAX_ALLOCATION_FACTOR,
+        )
+        addresses = as_choice(addresses, ("addresses",), get_args(Addresses))
+        last_port = _MAX_PORT - (len(members) - 1 if addresses == "ports" else 0)
+        return cls(
+            name=as_name(name, ("name",)),
+            num_tokens=num_tokens,
+            allocation_factor=factor,
+            strict=as_boolean(strict, ("strict",)),
+            settings=parse_settings({} if settings is None else settings),
+            port=None if port is None else as_integer(port, ("port",), 0, last_port),
+            addresses=addresses,
+            authentication=as_boolean(authentication, ("authentication",)),
+            tls=None if tls is None else _certificates(tls),
+            members=with_tokens(members, num_tokens, factor),  # Last, so that no mistake waits for it.
+        )
+
+
+KEYS = tuple(signature(ClusterSpec.build).parameters)
+
+
+def _places(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:
+    """The datacenter and rack of each node."""
+    if datacenters is None:
+        count = 3 if nodes is None else as_integer(nodes, ("nodes",), 1, MAX_NODES)
+        datacenters = {"dc1": {"rack1": count}}
+    elif nodes is not None:
+        raise SpecError("give either nodes or datacenters, not both", ("nodes",))
+
+    places: list[tuple[str, str]] = []
+    for datacenter, racks in _filled(datacenters, ("datacenters",), "{dc1: {rack1: 3}}").items():
+        for rack, size in _filled(racks, ("datacenters", datacenter), "{rack1: 3}").items():
+            key = ("datacenters", datacenter, rack)
+            places += [(datacenter, rack)] * as_integer(size, key, 1, MAX_NODES)
+            if len(places) > MAX_NODES:
+                raise SpecError(f"this makes {len(places)} nodes, and the limit is {MAX_NODES}", key)
+    return {f"n{number}": place for number, place in enumerate(places, start=1)}
+
+
+def _certificates(folder: object) -> str:
+    if not isinstance(folder, str | PathLike) or not str(folder).isprintable():
+        raise expected("a folder of certificates, such as `ringlab certs` writes", folder, ("tls",))
+    tls = Tls(Path(folder).absolute())
+    try:
+        tls.server_context()
+    except OSError as error:
+        raise SpecError(str(error), ("tls",)) from None
+    return str(tls.folder)
+
+
+def _filled(value: object, key: tuple[str, ...], example: str) -> dict[str, object]:
+    what = f"a mapping such as {example}"
+    if mapping := as_mapping(value, key, what):
+        return mapping
+    raise expected(what, value, key)
+
+
+def _given_tokens(written: object, nodes: list[str]) -> dict[str, tuple[int, ...]]:
+    given = {}
+    owners: dict[int, str] = {}
+    for node, values in as_mapping(written, ("tokens",), "a mapping such as {n1: [0]}").items():
+        if node not in nodes:
+            known = f"the nodes are n1 to {nodes[-1]}" if len(nodes) > 1 else "the only node is n1"
+            raise SpecError(f"no such node; {known}", ("tokens", node))
+        if not isinstance(values, list | tuple | range) or not 1 <= len(values) <= MAX_NUM_TOKENS:
+            raise expected(f"a list of 1 to {MAX_NUM_TOKENS} tokens", values, ("tokens", node))
+        tokens = []
+        for position, value in enumerate(values):
+            key = ("tokens", node, position)
+            token = as_integer(value, key, MIN_TOKEN, MAX_TOKEN)
+            if token in owners:
+                raise SpecError(f"token {token} is already given to {owners[token]}", key)
+            owners[token] = node
+            tokens.append(token)
+        given[node] = tuple(sorted(tokens))
+    return given
+
+
+def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
+    """A cluster.yaml, its keys given as keywords, or both, in which case the keywords win."""
+    if isinstance(file, ClusterSpec):
+        if others := keys.keys() - {"port"}:
+            raise SpecError("cannot change a description that is already built", (min(others),))
+        return file
+    if file is None and keys.keys() <= set(KEYS):
+        return ClusterSpec.build(**keys)
+    from ringlab.config.cluster_file import load, spec_of  # PyYAML is slow to import.
+
+    return spec_of(keys) if file is None else load(Path(file), **keys)

@@ -1,0 +1,1 @@
+"""Answers DESCRIBE with the statements that would create the schema again."""

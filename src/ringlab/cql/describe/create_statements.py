@@ -1,0 +1,103 @@
+"""The CQL that would create a keyspace, type, table or index, laid out as Cassandra lays it out."""
+
+from collections.abc import Iterable, Iterator
+
+from ringlab.cql.spelling import literal
+from ringlab.model.schema.tables import Column, Index, Keyspace, Table
+from ringlab.model.types import UserType
+from ringlab.model.types.names import identifier, type_identifier
+
+_OPTIONS = (
+    "additional_write_policy", "allow_auto_snapshot", "bloom_filter_fp_chance", "caching", "cdc", "comment",
+    "compaction", "compression", "memtable", "crc_check_chance", "default_time_to_live", "extensions",
+    "gc_grace_seconds", "incremental_backups", "max_index_interval", "memtable_flush_period_in_ms",
+    "min_index_interval", "read_repair", "speculative_retry",
+)  # fmt: skip
+
+
+def create_keyspace(keyspace: Keyspace) -> str:
+    name = identifier(keyspace.name)
+    if keyspace.virtual:
+        return _for_reference("Keyspace", name, f"VIRTUAL KEYSPACE {name};")
+    return (
+        f"CREATE KEYSPACE {name} WITH replication = {literal(keyspace.replication)}"
+        f"  AND durable_writes = {literal(keyspace.durable_writes)};"
+    )
+
+
+def create_type(type: UserType) -> str:
+    fields = ",\n    ".join(f"{identifier(name)} {field.name}" for name, field in type.fields.items())
+    return f"CREATE TYPE {identifier(type.keyspace)}.{type_identifier(type.type_name)} (\n    {fields}\n);"
+
+
+def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
+    clauses = [f"ID = {table.shown_id}"] if internals else []
+    if table.clustering:
+        order = (f"{identifier(c.name)} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
+        clauses.append(f"CLUSTERING ORDER BY ({', '.join(order)})")
+    options = {**vars(table.options), "cdc": False, "extensions": {}}
+    clauses += [f"{name} = {literal(options[name])}" for name in (["comment"] if virtual else _OPTIONS)]
+    columns = ",\n    ".join(_column_lines(table, internals))
+    body = f"TABLE {_full_name(table)} (\n    {columns}\n) WITH " + "\n    AND ".join(clauses) + ";"
+    if internals:
+        body += "".join(f"\nALTER TABLE {_full_name(table)} {change};" for change in _column_history(table))
+    return _for_reference("Table", _full_name(table), f"VIRTUAL {body}") if virtual else f"CREATE {body}"
+
+
+def create_index(table: Table, index: Index) -> str:
+    subject = f"INDEX {identifier(index.name)} ON {_full_name(table)} ({index_target(index)})"
+    if not index.sai:
+        return f"CREATE {subject};"
+    options = dict(sorted(index.options.items()))
+    clause = f" WITH OPTIONS = {literal(options)}" if options else ""
+    return f"CREATE CUSTOM {subject} USING {literal(index.class_name)}{clause};"
+
+
+def index_target(index: Index) -> str:
+    column = identifier(index.column)
+    return column if index.target == "simple" else f"{index.target}({column})"
+
+
+def _column(column: Column) -> str:
+    return f"{identifier(column.name)} {column.type.name}{' static' if column.kind == 'static' else ''}"
+
+
+def _column_history(table: Table) -> Iterator[str]:
+    for name, dropped in table.last_dropped.items():
+        yield f"DROP {identifier(name)} USING TIMESTAMP {dropped.timestamp}"
+        if name in table.columns:
+            yield f"ADD {_column(table.columns[name])}"
+
+
+def _column_lines(table: Table, with_dropped: bool) -> list[str]:
+    # Unlike `SELECT *`, this puts the columns of many cells last among their kind.
+    columns = sorted(
+        table.columns.values(), key=lambda c: (c.position < 0, c.kind == "regular", c.type.multi_cell)
+    )
+    if with_dropped:
+        columns = [each for each in columns if each.position >= 0 or each.name not in table.last_dropped]
+        columns += (each.column for each in table.last_dropped.values())
+    lines = list(map(_column, columns))
+    if len(table.partition_key) == 1 and not table.clustering:
+        return [f"{lines[0]} PRIMARY KEY", *lines[1:]]
+    key = _names(table.partition_key)
+    if len(table.partition_key) > 1:
+        key = f"({key})"
+    if table.clustering:
+        key += f", {_names(table.clustering)}"
+    return [*lines, f"PRIMARY KEY ({key})"]
+
+
+def _names(columns: Iterable[Column]) -> str:
+    return ", ".join(identifier(column.name) for column in columns)
+
+
+def _full_name(table: Table) -> str:
+    return f"{identifier(table.keyspace)}.{identifier(table.name)}"
+
+
+def _for_reference(kind: str, name: str, statement: str) -> str:
+    return (
+        f"/*\nWarning: {kind} {name} is a virtual {kind.lower()} and cannot be recreated with CQL.\n"
+        f"Structure, for reference:\n{statement}\n*/"
+    )

@@ -1,0 +1,133 @@
+"""Literals of collections, vectors, tuples and user-defined types: where each part goes."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ringlab.cql.parse.syntax import (
+    ColumnName,
+    Container,
+    Expression,
+    ListLiteral,
+    MapLiteral,
+    Parentheses,
+    SetLiteral,
+)
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema.tables import Column
+from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
+
+
+class Receiver(NamedTuple):
+    """A place for a value that is not a column. Its name shows in errors, and names an anonymous marker."""
+
+    name: str
+    type: CqlType
+
+
+class Slot(NamedTuple):
+    expression: Expression
+    receiver: Receiver
+    label: str = ""  # How an error points at it, if not as `value ...`.
+
+
+class Layout(NamedTuple):
+    kind: str  # As errors call it.
+    slots: list[Slot]
+    pack: Callable[[Sequence[bytes | None]], bytes]  # Takes a value for each slot.
+
+
+def is_grouping(expression: Expression, type: CqlType) -> bool:
+    """Whether these are parentheses around one value, and not a tuple."""
+    single = isinstance(expression, Parentheses) and len(expression.items) == 1
+    return single and not isinstance(type, TupleOf)
+
+
+def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) -> Layout:
+    """Refuses a literal whose shape is not that of the receiver's type."""
+    name, type = receiver.name, receiver.type
+
+    def invalid(kind: str, detail: str = "") -> InvalidRequest:
+        return InvalidRequest(f"Invalid {kind} literal for {name} of type {type.name}{detail}")
+
+    match literal:
+        case ListLiteral(items):
+            if not isinstance(type, ListOf | VectorOf):
+                raise InvalidRequest(
+                    f"Unexpected receiver type '{type.name}'; only list and vector are expected"
+                )
+            if isinstance(type, VectorOf) and type.dimension != len(items):
+                if selecting:
+                    raise InvalidRequest(
+                        f"Unable to create a vector selector of type {type.name} from {len(items)} elements"
+                    )
+                raise invalid("vector", f"; expected {type.dimension} elements, but given {len(items)}")
+            return _elements("list" if isinstance(type, ListOf) else "vector", items, name, type)
+        case SetLiteral(items):
+            if isinstance(type, MapOf) and not items:
+                return Layout("map", [], lambda _: type.pack([]))
+            if not isinstance(type, SetOf):
+                raise invalid("set")
+            return _elements("set", items, name, type)
+        case MapLiteral(keys, values):
+            by_name = isinstance(type, UserType) if selecting else isinstance(keys[0], ColumnName)
+            if by_name and isinstance(type, UserType):
+                return _fields(literal, name, type)
+            if by_name or not isinstance(type, MapOf):
+                raise invalid("user type" if by_name else "map")
+            of_key, of_value = Receiver(f"key({name})", type.key), Receiver(f"value({name})", type.value)
+            pairs = [(Slot(k, of_key, "key"), Slot(v, of_value)) for k, v in zip(keys, values, strict=True)]
+            slots = [slot for pair in pairs for slot in pair]
+            return Layout(
+                "map", slots, lambda given: type.normalise(type.pack(_present(given, "collections")))
+            )
+        case Parentheses(items):
+            if not isinstance(type, TupleOf):
+                raise invalid("tuple type")
+            if len(items) > len(type.parameters):
+                raise InvalidRequest(
+                    f"Invalid tuple literal for {name}: too many elements. "
+                    f"Type {type.name} expects {len(type.parameters)} but got {len(items)}"
+                )
+            slots = [
+                Slot(item, Receiver(f"{name}[{number}]", type.parameters[number]), f"component {number}")
+                for number, item in enumerate(items)
+            ]
+            return Layout("tuple", slots, type.pack)
+
+
+def _elements(kind: str, items: list[Expression], name: str, type: ListOf | SetOf | VectorOf) -> Layout:
+    receiver = Receiver(f"value({name})", type.element)
+
+    def pack(given: Sequence[bytes | None]) -> bytes:
+        if isinstance(type, VectorOf):
+            empty_is_null = "STRING" not in type.element.literals and "HEX" not in type.element.literals
+            return type.pack(
+                _present([each or None for each in given] if empty_is_null else given, "vectors")
+            )
+        present = _present(given, "collections")
+        return type.of(present) if isinstance(type, SetOf) else type.pack(present)
+
+    return Layout(kind, [Slot(item, receiver) for item in items], pack)
+
+
+def _fields(literal: MapLiteral, name: str, type: UserType) -> Layout:
+    slots: list[Slot] = []
+    places: dict[str, int] = {}
+    for key, value in zip(literal.keys, literal.values, strict=True):
+        if not isinstance(key, ColumnName):
+            raise InvalidRequest(f"{key} is not a valid field identifier of type {type.type_name} ")
+        if key.name not in type.fields:
+            raise InvalidRequest(f"Unknown field '{key.name}' in value of user defined type {type.type_name}")
+        places[key.name] = len(slots)
+        slots.append(Slot(value, Receiver(f"{name}.{key.name}", type.fields[key.name]), f"field {key.name}"))
+    order = [places.get(field) for field in type.fields]
+    return Layout(
+        "user type", slots, lambda given: type.pack([None if i is None else given[i] for i in order])
+    )
+
+
+def _present(values: Sequence[bytes | None], container: str) -> list[bytes]:
+    present = [value for value in values if value is not None]
+    if len(present) < len(values):
+        raise InvalidRequest(f"null is not supported inside {container}")
+    return present

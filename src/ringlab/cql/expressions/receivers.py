@@ -1,0 +1,46 @@
+"""The places for values within a column, under the names that Cassandra gives their markers."""
+
+from ringlab.cql.expressions.terms import Receiver
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema.tables import Column
+from ringlab.model.types import INT, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType
+from ringlab.model.types.collections import Collection
+
+
+def key_receiver(column: Column | Receiver) -> Receiver:
+    """For what stands in brackets after a collection: an index, an element or a key."""
+    if isinstance(column.type, ListOf):
+        return Receiver(f"idx({column.name})", INT)
+    if isinstance(column.type, SetOf):
+        return value_receiver(column)
+    assert isinstance(column.type, MapOf)
+    return Receiver(f"key({column.name})", column.type.parameters[0])
+
+
+def value_receiver(column: Column | Receiver) -> Receiver:
+    assert isinstance(column.type, Collection)
+    return Receiver(f"value({column.name})", column.type.parameters[-1])
+
+
+def field_receiver(column: Column, field: str) -> Receiver:
+    assert isinstance(column.type, UserType)
+    return Receiver(f"{column.name}.{field}", column.type.fields[field])
+
+
+def contained_receiver(column: Column | Receiver, operator: str) -> Receiver:
+    """For the operand of CONTAINS or CONTAINS KEY."""
+    if operator == "CONTAINS KEY":
+        if not isinstance(column.type, MapOf):
+            raise InvalidRequest(f"Cannot use CONTAINS KEY on non-map column {column.name}")
+        return key_receiver(column)
+    if not isinstance(column.type, Collection):
+        raise InvalidRequest(f"Cannot use CONTAINS on non-collection column {column.name}")
+    return value_receiver(column)
+
+
+def holder_of_durations(type: CqlType) -> str | None:
+    """Durations have no order. What Cassandra's errors call a composite type that holds any."""
+    if not type.has_duration:
+        return None
+    names = ((Collection, "collections"), (UserType, "UDTs"), (TupleOf, "tuples"))
+    return next((name for kind, name in names if isinstance(type, kind)), None)

@@ -1,0 +1,233 @@
+"""Compiles each term of a statement to a function of the binding."""
+
+from collections.abc import Callable, Sequence
+
+from ringlab.cql.expressions.collection_literals import Layout, Receiver, is_grouping, layout_of
+from ringlab.cql.expressions.inference import Inference, column_of
+from ringlab.cql.functions.signature import fit
+from ringlab.cql.parse.parser import Constant
+from ringlab.cql.parse.syntax import (
+    Call,
+    Container,
+    Expression,
+    Marker,
+    Null,
+    Operation,
+    Parentheses,
+    TypeHint,
+)
+from ringlab.cql.plans import UNSET, Binding, Plan, Value
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.results import ColumnSpec
+from ringlab.model.schema.tables import Column, Keyspace, Table
+from ringlab.model.types import BLOB, COUNTER, TINYINT, Collection, CqlType, TupleOf, UserType
+from ringlab.model.types.collections import InValues
+
+__all__ = ["Receiver", "Scope", "Term"]
+
+Term = Callable[[Binding], Value]
+
+
+class _Fixed:
+    """A term whose value is known when the statement is planned."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: bytes | None) -> None:
+        self.value = value
+
+    def __call__(self, _: Binding) -> Value:
+        return self.value
+
+
+class Scope:
+    """One statement's view of its table. It gathers the statement's variables as their markers are met."""
+
+    def __init__(self, table: Table, keyspace: Keyspace, owner: tuple[str, str] | None = None) -> None:
+        self.table = table
+        self.keyspace = keyspace
+        self._inference = Inference(table, keyspace, selecting=False)
+        self._owner = owner or (table.keyspace, table.name)  # The table that its variables claim.
+        self._variables: dict[int, ColumnSpec] = {}
+        self._tables = {table.id: table}
+        self._routing: dict[int, int] = {}  # From a partition key column's position to its last marker.
+
+    def beside(self, table: Table, keyspace: Keyspace) -> "Scope":
+        """The scope of another statement of the same batch. Either can declare the plan."""
+        scope = Scope(table, keyspace)
+        scope._variables, scope._tables = self._variables, self._tables
+        self._tables[table.id] = table
+        if table is self.table:
+            scope._routing = self._routing
+        return scope
+
+    def declare(self, plan: Plan) -> None:
+        """Tell a plan, once all its terms are compiled, what it depends on."""
+        plan.tables = tuple(self._tables.values())
+        plan.variables = tuple(self._variables[index] for index in range(len(self._variables)))
+        if len(self._tables) == 1 and len(self._routing) == len(self.table.partition_key):
+            plan.partition_key_indexes = tuple(self._routing[position] for position in sorted(self._routing))
+
+    def spec(self, name: str, type: CqlType) -> ColumnSpec:
+        return ColumnSpec(*self._owner, name, type)
+
+    def column(self, name: str) -> Column:
+        return column_of(self.table, name)
+
+    def _fits(self, expression: Expression, type: CqlType) -> bool:
+        return bool(self._inference.fit(expression, type))
+
+    def term(self, expression: Expression, receiver: Column | Receiver) -> Term:
+        """Its values are valid for the receiver's type, with sets and maps in order."""
+        match expression:
+            case Constant():
+                return _Fixed(_parse(expression, receiver))
+            case Null():
+                if receiver.type is COUNTER:
+                    raise InvalidRequest("Invalid null value for counter increment/decrement")
+                return _Fixed(None)
+            case Marker():
+                return self._marker(expression, receiver)
+            case Call():
+                return self._call(expression, receiver)
+            case TypeHint(hint, operand):
+                type, hint = self._inference.required_type(expression), self._inference.spelled(hint)
+                if not self._fits(operand, type):
+                    raise InvalidRequest(f"Cannot cast value {operand} to type {hint}")
+                if not self._fits(expression, receiver.type):
+                    raise InvalidRequest(
+                        f"Cannot assign value ({hint}){operand} "
+                        f"to {receiver.name} of type {receiver.type.name}"
+                    )
+                return self.term(operand, receiver)
+            case Parentheses([item]) if is_grouping(expression, receiver.type):
+                return self.term(item, receiver)
+        assert isinstance(expression, Container)
+        return self._container(layout_of(expression, receiver, selecting=False), receiver)
+
+    def _container(self, layout: Layout, receiver: Column | Receiver) -> Term:
+        type, invalid = receiver.type, f"Invalid {layout.kind} literal for {receiver.name}"
+        for expression, place, label in layout.slots:
+            if not self._fits(expression, place.type):
+                shown = label if " " in label else f"{label or 'value'} {expression}"
+                raise InvalidRequest(f"{invalid}: {shown} is not of type {place.type.name}")
+        markers = len(self._variables)
+        terms = [self.term(slot.expression, slot.receiver) for slot in layout.slots]
+        if isinstance(type, Collection) and len(self._variables) > markers:
+            raise InvalidRequest(f"{invalid}: bind variables are not supported inside collection literals")
+        fixed = [term.value for term in terms if isinstance(term, _Fixed)]
+        if len(fixed) == len(terms):
+            return _Fixed(layout.pack(fixed))
+
+        def packed(binding: Binding) -> Value:
+            values: list[bytes | None] = []
+            for number, term in enumerate(terms):
+                if (value := term(binding)) is UNSET:
+                    _check_unset(layout, number, type)
+                    value = None
+                values.append(value)
+            return layout.pack(values)
+
+        return packed
+
+    def fields(self, marker: Marker, columns: Sequence[Column]) -> Callable[[Binding], Sequence[Value]]:
+        """A marker for a tuple of these columns."""
+        type = TupleOf(*(column.type for column in columns))
+        name = f"({','.join(column.name for column in columns)})"
+        term = self._marker(marker, Receiver(name, type))
+
+        def fields(binding: Binding) -> Sequence[Value]:
+            value = term(binding)
+            if value is UNSET:
+                raise InvalidRequest(f"Invalid unset value for tuple {name}")
+            return type.unpack(value or b"")
+
+        return fields
+
+    def choices(
+        self, marker: Marker, columns: Sequence[Column], on_tuple: bool
+    ) -> Callable[[Binding], list[Sequence[Value]]]:
+        """The marker of `IN ?`."""
+        name = f"in({','.join(column.name for column in columns)})"
+        tuple_type = TupleOf(*(column.type for column in columns))
+        type = InValues(tuple_type if on_tuple else columns[0].type)
+        term = self._marker(marker, Receiver(name, type))
+        for_null = "IN restriction" if on_tuple else f"column {columns[0].name}"
+        for_unset = name if on_tuple else for_null
+
+        def choices(binding: Binding) -> list[Sequence[Value]]:
+            value = term(binding)
+            if value is None:
+                raise InvalidRequest(f"Invalid null value for {for_null}")
+            if value is UNSET:
+                raise InvalidRequest(f"Invalid unset value for {for_unset}")
+            return [tuple_type.unpack(item or b"") if on_tuple else (item,) for item in type.unpack(value)]
+
+        return choices
+
+    def _marker(self, marker: Marker, receiver: Column | Receiver) -> Term:
+        index, type = marker.index, receiver.type
+        self._variables[index] = self.spec(marker.name or receiver.name, type)
+        if isinstance(receiver, Column) and receiver.kind == "partition_key":
+            self._routing[receiver.position] = index
+        # Cassandra does not see that a descending column's type is a collection, and so does not sort it.
+        as_sent = isinstance(receiver, Column) and receiver.descending
+        validate, normalise = type.validate, None if as_sent or not type.parameters else type.normalise
+
+        def bound(binding: Binding) -> Value:
+            value = binding.values[index]
+            if value is None or value is UNSET:
+                return value
+            validate(value)
+            return normalise(value) if normalise else value
+
+        return bound
+
+    def _call(self, call: Call, receiver: Column | Receiver) -> Term:
+        function = self._inference.function(call, receiver.type)
+        if not function.body:
+            raise InvalidRequest("Aggregation function are not supported in the where clause")
+        if not fit(function.result, receiver.type) or receiver.type.multi_cell > function.result.multi_cell:
+            binary = isinstance(call, Operation) and len(call.arguments) == 2
+            what = f"operation {call.name}" if binary else f"function system.{function.name}"
+            raise InvalidRequest(
+                f"Type error: cannot assign result of {what} "
+                f"(type {function.result.name}) to {receiver.name} (type {receiver.type.name})"
+            )
+        terms = [
+            self.term(call.arguments[number], Receiver(f"arg{number}(system.{function.name})", type))
+            for number, type in enumerate(function.parameters)
+        ]
+
+        def called(binding: Binding) -> Value:
+            arguments: list[bytes | None] = []
+            for term in terms:
+                if (argument := term(binding)) is UNSET:
+                    raise InvalidRequest(
+                        f"Invalid unset value for argument in call to function {function.name}"
+                    )
+                arguments.append(argument)
+            return function(binding, arguments)
+
+        return called
+
+
+def _check_unset(layout: Layout, number: int, type: CqlType) -> None:
+    """Only a user-defined type that is not frozen may have a part left out."""
+    if layout.kind == "tuple":
+        raise InvalidRequest(f"Invalid unset value for tuple field number {number}")
+    if isinstance(type, UserType) and not type.multi_cell:
+        field = layout.slots[number].label.removeprefix("field ")
+        raise InvalidRequest(f"Invalid unset value for field '{field}' of user defined type {type.type_name}")
+
+
+def _parse(constant: Constant, receiver: Column | Receiver) -> bytes:
+    kind, text = constant
+    if kind == "HEX" and (receiver.type is TINYINT or isinstance(receiver.type, TupleOf)):
+        receiver.type.validate(value := BLOB.parse(text[2:]))  # Cassandra takes it for the value's bytes.
+        return value
+    if kind not in receiver.type.literals:
+        raise InvalidRequest(
+            f'Invalid {kind} constant ({text}) for "{receiver.name}" of type {receiver.type.name}'
+        )
+    return receiver.type.parse(text[2:] if kind == "HEX" else text)

@@ -1,0 +1,183 @@
+"""What every statement's grammar is written with: a cursor over tokens, names, literals and errors.
+
+Keywords are passed in upper case, and symbols as they are spelled.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Final, NamedTuple, TypeVar
+
+from ringlab.cql.parse.lexer import Token, locate, spans, tokenize
+from ringlab.model.errors import CqlSyntaxError, InvalidRequest
+from ringlab.model.types.names import RESERVED
+
+T = TypeVar("T")
+
+MAX_DEPTH: Final = 50
+
+LITERALS: Final = frozenset({"STRING", "INTEGER", "FLOAT", "BOOLEAN", "UUID", "HEX", "DURATION"})
+
+
+class Constant(NamedTuple):
+    kind: str  # One of LITERALS.
+    text: str
+
+    def __str__(self) -> str:
+        return f"'{self.text}'" if self.kind == "STRING" else self.text
+
+
+class QualifiedName(NamedTuple):
+    keyspace: str | None
+    name: str
+
+
+class Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._tokens = tokenize(text)
+        self._index = 0
+        self._depth = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
+
+    def advance(self) -> Token:
+        token = self._tokens[self._index]
+        if token.kind != "EOF":
+            self._index += 1
+        return token
+
+    def at(self, *keys: str) -> bool:
+        """Whether these come next, in this order."""
+        if self._tokens[self._index].key != keys[0]:
+            return False
+        return all(self.peek(ahead).key == key for ahead, key in enumerate(keys))
+
+    def accept(self, *keys: str) -> bool:
+        """Step over these if they all come next."""
+        found = self.at(*keys)
+        if found:
+            self._index += len(keys)
+        return found
+
+    def expect(self, *keys: str) -> None:
+        for key in keys:
+            if not self.accept(key):
+                raise self.mismatch(f"K_{key}" if key[0].isalpha() else f"'{key}'")
+
+    def expect_end(self) -> None:
+        if self.peek().kind != "EOF" and not self.at(";") and self.at_identifier(-1):
+            # ANTLR looks past a name to learn what kind of name it is, so it is there that it fails.
+            self._index -= 1
+            raise self.error(ahead=1)
+        while self.accept(";"):
+            pass
+        if self.peek().kind != "EOF":
+            raise self.mismatch("EOF")
+
+    def at_identifier(self, ahead: int = 0) -> bool:
+        token = self.peek(ahead)
+        return (
+            token.key not in RESERVED if token.kind == "WORD" else token.kind == "QUOTED" and token.text != ""
+        )
+
+    def identifier(self) -> str:
+        """A name: as written if it is quoted, and otherwise in lower case."""
+        if not self.at_identifier():
+            raise self.error()
+        token = self.advance()
+        return token.text if token.kind == "QUOTED" else token.text.lower()
+
+    def qualified_name(self) -> QualifiedName:
+        keyspace = None
+        if self.peek(1).key == ".":
+            keyspace = self.schema_name("keyspace")
+            self.expect(".")
+        return QualifiedName(keyspace, self.schema_name("table"))
+
+    def schema_name(self, what: str) -> str:
+        """The name of a keyspace, a table or an index."""
+        if self.at("?"):
+            raise CqlSyntaxError(f"Bind variables cannot be used for {what} names")
+        return self.identifier()
+
+    def at_constant(self) -> bool:
+        return self.peek().kind in LITERALS
+
+    def constant(self) -> Constant:
+        if not self.at_constant():
+            raise self.error()
+        kind, text, start, _ = self.advance()
+        if kind == "FLOAT" and text[-1].isalpha():
+            text = "NaN" if text[-1] in "nN" else text.title()
+        elif kind == "FLOAT" and math.isinf(float(text)):
+            # Cassandra's parser tries every such constant as a double, even one meant for a decimal.
+            raise CqlSyntaxError(f"{locate(self.text, start)} the number {text} is out of range")
+        return Constant(kind, text)
+
+    def string(self) -> str:
+        if self.peek().kind != "STRING":
+            raise self.mismatch("STRING_LITERAL")
+        return self.advance().text
+
+    def separated(self, item: Callable[[], T], separator: str = ",") -> list[T]:
+        """One item or more."""
+        items = [item()]
+        while self.accept(separator):
+            items.append(item())
+        return items
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """Wrap each rule that can reach itself in this."""
+        if self._depth == MAX_DEPTH:
+            raise InvalidRequest(f"Statement is nested too deeply: ringlab's limit is {MAX_DEPTH} levels")
+        self._depth += 1
+        yield
+        self._depth -= 1
+
+    def error(self, ahead: int = 0) -> CqlSyntaxError:
+        """No rule fits the next token, or the one `ahead` of it."""
+        return self._error("no viable alternative at input '{}'", ahead)
+
+    def mismatch(self, expected: str) -> CqlSyntaxError:
+        return self._error(
+            "mismatched input '{}' expecting " + expected.replace("{", "{{").replace("}", "}}"), 0
+        )
+
+    def _error(self, wording: str, ahead: int) -> CqlSyntaxError:
+        token = self.peek(ahead)
+        shown = token.text or ('""' if token.kind == "QUOTED" else "")
+        problem = wording.format(shown.replace("\n", "\\n").replace("\r", "\\r").replace("\t", "\\t"))
+        if token.kind == "EOF":
+            return CqlSyntaxError(f"line 0:-1 {problem}")
+        return CqlSyntaxError(f"{locate(self.text, token.start)} {problem} ({self._snippet(token)})")
+
+    def _snippet(self, last: Token) -> str:
+        """The next token in brackets, with the ten before it and at most two after, spaces included."""
+        text, start = self.text, self.peek().start
+        before: deque[int] = deque(maxlen=10)
+        ends: list[int] = []
+        for left, right in spans(text, self._tokens[self._index - 10].start if self._index > 10 else 0):
+            if left > last.start or len(ends) == 3:
+                break
+            if left < start:
+                before.append(left)
+            else:
+                ends.append(right)
+        first = before[0] if before else start
+        shown = f"{text[first:start]}[{text[start : ends[0]]}]{text[ends[0] : ends[-1]]}".replace("\n", "")
+        return ("..." if first else "") + shown + ("..." if text[ends[-1] :].strip("\n") else "")
+
+
+def parse_name(written: str) -> QualifiedName:
+    """As CQL would: in lower case, unless it is quoted."""
+    try:
+        parser = Parser(written)
+        name = parser.qualified_name()
+        parser.expect_end()
+    except CqlSyntaxError:
+        return QualifiedName(None, written)
+    return name

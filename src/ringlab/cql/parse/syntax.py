@@ -1,0 +1,326 @@
+"""The syntax tree of statements that read and write data. A node prints as Cassandra's errors quote it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final, Literal
+
+from msgspec import Struct
+
+from ringlab.cql.parse.parser import Constant, QualifiedName
+from ringlab.cql.parse.type_names import WrittenType
+from ringlab.model.types import CqlType
+from ringlab.model.types.names import identifier
+
+OPERATOR_NAMES: Final = {"+": "_add", "-": "_substract", "*": "_multiply", "/": "_divide", "%": "_modulo"}
+
+
+class Node(Struct, eq=False):
+    """Equal only to itself, so that what is learned about one can be kept in a dict."""
+
+
+def listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
+
+
+def in_parentheses(items: Iterable[object]) -> str:
+    return f"({listed(items)})"
+
+
+class Null(Node):
+    def __str__(self) -> str:
+        return "NULL"
+
+
+class Marker(Node):
+    index: int
+    name: str | None
+
+    def __str__(self) -> str:
+        return "?"
+
+
+class Call(Node):
+    keyspace: str | None
+    name: str
+    arguments: "list[Expression]"
+
+    @property
+    def spelling(self) -> str:
+        return f"{self.keyspace}.{self.name}" if self.keyspace else self.name
+
+    def __str__(self) -> str:
+        return self.spelling + in_parentheses(self.arguments)
+
+
+class Operation(Call):
+    """A call whose name is an operator. With one argument it is a negation."""
+
+    selecting: bool
+
+    def __str__(self) -> str:
+        if not self.selecting:
+            name = "_negate" if len(self.arguments) == 1 else OPERATOR_NAMES[self.name]
+            return f'system."{name}"{in_parentheses(self.arguments)}'
+        if len(self.arguments) == 1:
+            return f"-{self.arguments[0]}"
+        return f"{self.arguments[0]} {self.name} {self.arguments[1]}"
+
+
+class Cast(Call):
+    """A call of `cast_as_` and the type's name."""
+
+    type: CqlType
+
+    @property
+    def type_name(self) -> str:
+        return self.name.removeprefix("cast_as_")
+
+    def __str__(self) -> str:
+        return f"cast({self.arguments[0]} as {self.type_name})"
+
+
+class TypeHint(Node):
+    type: WrittenType
+    operand: "Expression"
+
+    def __str__(self) -> str:
+        return f"({self.type}){self.operand}"
+
+
+class Parentheses(Node):
+    """A tuple, or with one item perhaps only that item: the place where it stands decides."""
+
+    items: "list[Expression]"
+
+    def __str__(self) -> str:
+        return in_parentheses(self.items)
+
+
+class ListLiteral(Node):
+    """A list or a vector."""
+
+    items: "list[Expression]"
+
+    def __str__(self) -> str:
+        return f"[{listed(self.items)}]"
+
+
+class SetLiteral(Node):
+    """With no items, also an empty map."""
+
+    items: "list[Expression]"
+
+    def __str__(self) -> str:
+        return f"{{{listed(self.items)}}}"
+
+
+class MapLiteral(Node):
+    """When the keys are names, a value of a user-defined type; but a selector's may also name columns."""
+
+    keys: "list[Expression]"
+    values: "list[Expression]"
+
+    def __str__(self) -> str:
+        entries = (f"{key}: {value}" for key, value in zip(self.keys, self.values, strict=True))
+        return f"{{{listed(entries)}}}"
+
+
+class ColumnName(Node):
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Field(Node):
+    of: "Expression"
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.of}.{self.name}"
+
+
+class Element(Node):
+    of: "Expression"
+    key: "Expression"
+
+    def __str__(self) -> str:
+        return f"{self.of}[{self.key}]"
+
+
+class ElementRange(Node):
+    of: "Expression"
+    first: "Expression | None"
+    last: "Expression | None"
+
+    def __str__(self) -> str:
+        return f"{self.of}[{self.first or ''}..{self.last or ''}]"
+
+
+class CellProperty(Node):
+    function: str  # writetime, maxwritetime or ttl.
+    of: "Expression"  # A column, or a part of one.
+
+    def __str__(self) -> str:
+        return f"{self.function}({self.of})"
+
+
+Container = Parentheses | ListLiteral | SetLiteral | MapLiteral
+Part = Field | Element | ElementRange
+# The last three appear only among selectors.
+Expression = Constant | Null | Marker | Call | TypeHint | Container | ColumnName | Part | CellProperty
+
+
+def children(expression: Expression) -> Sequence[Expression]:
+    match expression:
+        case Call(_, _, inner) | Parentheses(inner) | ListLiteral(inner) | SetLiteral(inner):
+            return inner
+        case MapLiteral(keys, values):
+            return keys + values
+        case TypeHint(_, only) | Field(only) | CellProperty(_, only):
+            return [only]
+        case Element(of, key):
+            return [of, key]
+        case ElementRange(of, first, last):
+            return [each for each in (of, first, last) if each is not None]
+    return ()
+
+
+def parts(expression: Expression) -> Iterator[Expression]:
+    """The expression, and every one within it, from left to right."""
+    pending = [expression]
+    while pending:
+        yield (expression := pending.pop())
+        pending += reversed(children(expression))
+
+
+class Relation(Node):
+    columns: list[str]
+    operator: str  # A comparison, IN, CONTAINS, CONTAINS KEY, LIKE or IS NOT.
+    operand: Expression  # For IN, a marker or the parentheses around the choices.
+    on_tuple: bool = False
+    on_token: bool = False
+    element: Expression | None = None  # The key, in `column[key] = value`.
+
+    def __str__(self) -> str:
+        names = ", ".join(map(identifier, self.columns))
+        subject = f"token({names})" if self.on_token else f"({names})" if self.on_tuple else names
+        if self.element is not None:
+            subject += f"[{self.element}]"
+        return f"{subject} {self.operator} {self.operand}"
+
+
+class Selected(Node):
+    expression: Expression
+    alias: str | None
+
+
+class Ordering(Node):
+    column: str
+    descending: bool
+
+
+class SelectStatement(Node):
+    table: QualifiedName
+    json: bool
+    distinct: bool
+    selected: list[Selected]  # Empty for `*`.
+    where: list[Relation]
+    group_by: list[str]
+    group_function: Call | None  # Groups by this function of the last of those columns, not by its value.
+    order_by: list[Ordering]
+    partition_limit: Expression | None
+    limit: Expression | None
+    allow_filtering: bool
+
+
+class Using(Node):
+    option: str  # TIMESTAMP or TTL.
+    value: Expression
+
+
+class Target(Node):
+    """What a write sets, deletes or tests: `column`, `column[element]` or `column.field`."""
+
+    column: str
+    element: Expression | None = None
+    field: str | None = None
+
+    def __str__(self) -> str:
+        if self.element is not None:
+            return f"{self.column}[{self.element}]"
+        return self.column if self.field is None else f"{self.column}.{self.field}"
+
+
+class Assignment(Node):
+    target: Target  # A whole column, unless the operator is "=".
+    operator: Literal["=", "+", "-", "prepend"]  # `c = v`, `c = c + v`, `c = c - v` and `c = v + c`.
+    value: Expression
+
+    def __str__(self) -> str:
+        if self.operator == "=":
+            return f"{self.target} = {self.value}"
+        if self.operator == "prepend":
+            return f"{self.target} = {self.value} + {self.target}"
+        return f"{self.target} = {self.target} {self.operator} {self.value}"
+
+
+class Condition(Node):
+    target: Target
+    operator: str  # A comparison, IN, CONTAINS or CONTAINS KEY.
+    operand: Expression  # For IN, a marker or the parentheses around the choices.
+
+
+class InsertStatement(Node):
+    table: QualifiedName
+    columns: list[str]
+    values: list[Expression]
+    using: list[Using]
+    if_not_exists: bool
+
+
+class InsertJsonStatement(Node):
+    """`cql.json_rows.compile_json_row` gives its values."""
+
+    table: QualifiedName
+    document: Constant | Marker
+    default_unset: bool
+    using: list[Using]
+    if_not_exists: bool
+
+
+class UpdateStatement(Node):
+    table: QualifiedName
+    using: list[Using]
+    assignments: list[Assignment]  # The grammar has refused those that clash.
+    where: list[Relation]
+    conditions: list[Condition]
+    if_exists: bool
+
+
+class DeleteStatement(Node):
+    table: QualifiedName
+    targets: list[Target]
+    using: list[Using]
+    where: list[Relation]
+    conditions: list[Condition]
+    if_exists: bool
+
+
+WriteStatement = InsertStatement | InsertJsonStatement | UpdateStatement | DeleteStatement
+
+
+class BatchStatement(Node):
+    kind: Literal["logged", "unlogged", "counter"]
+    using: list[Using]
+    statements: list[WriteStatement]
+
+
+class TruncateStatement(Node):
+    table: QualifiedName
+
+
+class UseStatement(Node):
+    keyspace: str
+
+
+Statement = SelectStatement | WriteStatement | BatchStatement | TruncateStatement | UseStatement

@@ -1,0 +1,101 @@
+"""How a SELECT reaches its rows: by key, by a scan or by an index, and what is left to filter.
+
+The rules are Cassandra's, which refuses a query that may read many more rows than it returns.
+"""
+
+from itertools import takewhile
+from typing import Final
+
+from ringlab.cql.where.index_support import needs_no_filtering, supporting
+from ringlab.cql.where.relations import Equality, Inequality, has_containment, has_in
+from ringlab.cql.where.restrictions import Restrictions
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.types import VectorOf
+
+NEEDS_FILTERING: Final = (
+    "Cannot execute this query as it might involve data filtering "
+    "and thus may have unpredictable performance. "
+    "If you want to execute this query despite the performance unpredictability, use ALLOW FILTERING"
+)
+
+
+def is_partial_key_lookup(where: Restrictions) -> bool:
+    """Only = or IN, on a leading part of a composite partition key, where no index answers it."""
+    restrictions = where.partition_key
+    return (
+        0 < len(restrictions) < len(where.table.partition_key)
+        and restrictions[-1].columns[0].position == len(restrictions) - 1
+        and all(isinstance(restriction, Equality) for restriction in restrictions)
+        and not (where.token or where.clustering or where.others)
+        and not needs_no_filtering(where.indexes, restrictions)
+    )
+
+
+def _refuse_indexed_vector(where: Restrictions) -> None:
+    indexed = {index.column for index in where.table.indexes}
+    for restriction in where.others:
+        if isinstance((column := restriction.columns[0]).type, VectorOf) and column.name in indexed:
+            raise InvalidRequest("Vector indexes only support ANN queries")
+
+
+class Access:
+    def __init__(self, where: Restrictions, *, filtering: bool, partial_key: bool, only_static: bool) -> None:
+        """`partial_key` is ringlab's extension: a scan that filters on the partition key unasked.
+
+        `only_static` says that the query selects static columns, and none of a row's own.
+        """
+        by_key, clustering, others = where.partition_key, where.clustering, where.others
+        filtering |= partial_key
+        has_index = not partial_key and any(map(where.has_index, by_key + clustering + others))
+        sliced = where.sliceable()
+
+        self.scans = bool(where.unrestricted(where.table.partition_key)) or not all(
+            isinstance(each, Equality) for each in by_key
+        )
+        self.has_key_in = not (self.scans and where.token) and has_in(by_key)
+        if self.scans and by_key and not (filtering or has_index):
+            raise InvalidRequest(NEEDS_FILTERING)
+        on_token_alone = where.token and not by_key
+        self.uses_index = self.scans and (
+            any(map(where.has_index, clustering)) if on_token_alone else has_index
+        )
+
+        if only_static and clustering:
+            raise InvalidRequest("Cannot restrict clustering columns when selecting only static columns")
+        if has_containment(clustering) and not (has_index or filtering):
+            raise InvalidRequest(
+                "Clustering columns can only be restricted with CONTAINS with a secondary index or filtering"
+            )
+        beyond_slices = len(sliced) < len(clustering)
+        if beyond_slices and has_index:
+            self.uses_index = True
+        elif beyond_slices and not filtering:
+            where.refuse_clustering_gap()
+
+        # What Cassandra counts as filtering takes in clustering restrictions that slices already express.
+        counted = (
+            (by_key if self.scans else []) + (clustering if self.uses_index or beyond_slices else []) + others
+        )
+        unfiltered = list(takewhile(lambda restriction: not where.has_index(restriction), sliced))
+        self.filtered = [restriction for restriction in counted if restriction not in unfiltered]
+
+        _refuse_indexed_vector(where)
+        if others and has_index:
+            self.uses_index = True
+        elif others and not filtering:
+            raise InvalidRequest(NEEDS_FILTERING)
+        if self.uses_index and self.has_key_in:
+            raise InvalidRequest(
+                "Select on indexed columns and with IN clause for the PRIMARY KEY are not supported"
+            )
+
+        unaided = not needs_no_filtering(where.indexes, counted) if counted else bool(clustering)
+        # Cassandra says so last, after any complaint about the selection or the order.
+        self.is_refused = unaided and not filtering and (self.scans or self.uses_index)
+        # A lookup of one value is likely to find fewer rows than a range.
+        narrowest_first = sorted(self.filtered, key=lambda each: isinstance(each, Inequality))
+        self.index = next(
+            (index for each in narrowest_first for index in supporting(where.indexes, each)), None
+        )
+        on_rows = clustering or any(each.columns[0].kind == "regular" for each in others)
+        self.static_rows = where.table.has_static and not on_rows

@@ -1,0 +1,236 @@
+"""Groups of rows as partial states: replicas fold runs of rows, and the coordinator merges and finishes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import groupby, repeat
+from operator import itemgetter
+
+from ringlab.cql.functions.aggregates import First, Fold, RowCount, State, fold_for
+from ringlab.cql.parse.syntax import Call, ColumnName, Expression
+from ringlab.cql.plans import Binding
+from ringlab.cql.select.column_selectors import has_one_cell
+from ringlab.cql.select.selection import KeyedRow, Selection, Selector
+from ringlab.model.cells import LIVE, Row
+from ringlab.model.results import Values
+from ringlab.model.schema.tables import Column
+
+__all__ = ["Aggregation", "Batch", "DistinctAggregation", "State"]
+
+_Finished = Sequence[bytes | None]  # A group's slots.
+
+_SLOT_WEIGHT = 50
+_COMPUTED_AT_ONCE = 1 << 20  # Bytes.
+
+
+class Batch:
+    """Runs of rows, laid end to end so that a column of them all is read at once. Each is of one group."""
+
+    def __init__(self, check_size: Callable[[int], None] = lambda size: None) -> None:
+        """`check_size` is told how many bytes have been computed from the rows and kept, and may raise."""
+        self.check_size = check_size
+        self.kept = 0
+        self.keys: list[bytes] = []  # Each row's partition's.
+        self.rows: list[Row] = []
+        self.starts: list[int] = []
+
+    def add(self, key: bytes, rows: list[Row], opens: bool) -> None:
+        """At least one row, to open a run or to go on with the last."""
+        if opens:
+            self.starts.append(len(self.rows))
+        self.keys += [key] * len(rows)
+        self.rows += rows
+
+    def runs(self) -> list[slice]:
+        return list(map(slice, self.starts, [*self.starts[1:], None]))
+
+
+_Reader = Callable[[Batch, Binding], Values]
+
+
+class _Computed:
+    """Values that are built from the rows, and so may be far larger. They are folded as they come."""
+
+    def __init__(self, select: Selector[KeyedRow]) -> None:
+        self._select = select
+
+    def states(self, fold: Fold, batch: Batch, runs: list[slice], binding: Binding) -> Iterator[State]:
+        for run in runs:
+            rows = slice(run.start, run.start + 1) if isinstance(fold, First) else run
+            parts = self._in_parts(zip(batch.keys[rows], batch.rows[rows], strict=True), binding)
+            state = reduce(fold.merge, map(fold.start, parts))
+            batch.kept += fold.weight([state])
+            batch.check_size(batch.kept)
+            yield state
+
+    def _in_parts(self, sources: Iterable[KeyedRow], binding: Binding) -> Iterator[Values]:
+        values: Values = []
+        size = 0
+        for source in sources:
+            if size > _COMPUTED_AT_ONCE:
+                yield values
+                values, size = [], 0
+            values.append(value := self._select(source, binding))
+            size += len(value or b"")
+        yield values
+
+
+def _of_rows(select: Selector[KeyedRow]) -> _Reader:
+    return lambda batch, binding: list(map(select, zip(batch.keys, batch.rows, strict=True), repeat(binding)))
+
+
+def _of_first_rows(select: Selector[KeyedRow]) -> _Reader:
+    return lambda batch, binding: [select((batch.keys[at], batch.rows[at]), binding) for at in batch.starts]
+
+
+def _of_cells(name: str) -> _Reader:
+    """As `_of_rows` of the column's selector, without a call for each row."""
+    return lambda batch, binding: [
+        cell.value
+        if (cell := row.cells.get(name)) and (cell.kind == LIVE or cell.is_live(binding.now))
+        else None
+        for row in batch.rows
+    ]
+
+
+def _keys(batch: Batch, _: Binding) -> Values:
+    return list(batch.keys)
+
+
+class Aggregation:
+    """A state has a slot for each aggregate, and for each plain column among them."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        partition_columns: int,
+        clustering_columns: int,
+        post_order: Callable[[Row], bytes] | None,
+    ) -> None:
+        # How many leading columns of each part of the primary key identify a group.
+        self.partition_columns = partition_columns
+        self.clustering_columns = clustering_columns
+        self._selection = selection
+        self._inputs: list[_Reader | _Computed] = []
+        self._readers: dict[Selector[KeyedRow], _Reader] = {}  # Aggregates of one column share its values.
+        self._folds: list[Fold] = []
+        self._outputs = selection.compile_all(self._slot)
+        if post_order:
+            self._add(_of_first_rows(lambda source, _: post_order(source[1])), First())
+
+    def group_of(self, key: bytes, row: Row, binding: Binding) -> tuple[tuple[bytes, ...], bytes | None]:
+        """What tells a partition's groups apart: clustering values, and GROUP BY's function."""
+        if (function := self._selection.group_function) is None:
+            return row.clustering[: self.clustering_columns], None
+        return row.clustering[: self.clustering_columns - 1], function((key, row), binding)
+
+    def fold(self, batch: Batch, binding: Binding) -> list[State]:
+        """The state of each run."""
+        runs = batch.runs()
+        read: dict[_Reader, Values] = {}
+        slots: list[Iterable[State]] = []
+        for input, fold in zip(self._inputs, self._folds, strict=True):
+            if isinstance(input, _Computed):
+                slots.append(input.states(fold, batch, runs, binding))
+                continue
+            if input not in read:
+                read[input] = input(batch, binding)
+            values = read[input]
+            slots.append(
+                values if isinstance(fold, First) else map(fold.start, map(values.__getitem__, runs))
+            )
+        return list(zip(*slots, strict=True)) if slots else [()] * len(runs)
+
+    def merge(self, earlier: State, later: State) -> State:
+        """The state of two adjacent runs."""
+        return [fold.merge(a, b) for fold, a, b in zip(self._folds, earlier, later, strict=True)]
+
+    def finish(self, states: list[State], binding: Binding) -> Iterator[Values]:
+        """Each group's row of the result."""
+        slots = [map(fold.finish, map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds)]
+        for finished in zip(*slots, strict=True) if slots else states:
+            yield [output(finished, binding) for output in self._outputs]
+
+    def weight(self, states: Sequence[State]) -> int:
+        """Roughly the bytes that these states take."""
+        held = (fold.weight(map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds))
+        return sum(held) + _SLOT_WEIGHT * len(self._folds) * len(states)
+
+    def of_nothing(self) -> State:
+        """The state that an aggregate of no rows finishes."""
+        return [fold.start([]) for fold in self._folds]
+
+    def post_order(self, state: State) -> bytes:
+        """Where the plan has a `post_order`, its value for the group's first row."""
+        key: bytes = state[-1]
+        return key
+
+    def _slot(self, expression: Expression) -> Selector[_Finished]:
+        selection = self._selection
+        if not isinstance(expression, Call):
+            select = selection.of_row(expression)
+            return self._add(
+                _of_first_rows(select) if self._stored(expression) else _Computed(select), First()
+            )
+        function = selection.function(expression)
+        if not function.parameters:
+            return self._add(_keys, RowCount())
+        (argument,) = expression.arguments
+        select = selection.compile(argument, function.parameters[0], selection.of_row)
+        fold = fold_for(function.name, function.result)
+        if not (column := self._stored(argument)):
+            return self._add(_Computed(select), fold)
+        reader = _of_cells(column.cell_name) if has_one_cell(column) else _of_rows(select)
+        return self._add(self._readers.setdefault(select, reader), fold)
+
+    def _stored(self, expression: Expression) -> Column | None:
+        """The column, if the expression is one whose whole value a row holds."""
+        column = self._selection.scope.column(expression.name) if isinstance(expression, ColumnName) else None
+        return column if column and not column.type.multi_cell else None
+
+    def _add(self, input: _Reader | _Computed, fold: Fold) -> Selector[_Finished]:
+        slot = len(self._folds)
+        self._inputs.append(input)
+        self._folds.append(fold)
+        return lambda finished, _: finished[slot]
+
+
+class DistinctAggregation(Aggregation):
+    """With DISTINCT a partition counts once, though its rows may come in several runs.
+
+    So a state keeps its first partition apart from the rest, to be dropped if the run before ended in it.
+    It is [first key, last key, the first partition's slots, the other partitions' slots or None].
+    """
+
+    def fold(self, batch: Batch, binding: Binding) -> list[State]:
+        states = []
+        for run in batch.runs():
+            firsts = Batch(batch.check_size)
+            firsts.kept = batch.kept
+            for key, rows in groupby(zip(batch.keys[run], batch.rows[run], strict=True), itemgetter(0)):
+                firsts.add(key, [next(rows)[1]], opens=len(firsts.rows) < 2)
+            first, *rest = super().fold(firsts, binding)
+            batch.kept = firsts.kept
+            states.append([firsts.keys[0], firsts.keys[-1], first, rest[0] if rest else None])
+        return states
+
+    def merge(self, earlier: State, later: State) -> State:
+        rest = earlier[3] if earlier[1] == later[0] else self._join(earlier[3], later[2])
+        return [earlier[0], later[1], earlier[2], self._join(rest, later[3])]
+
+    def finish(self, states: list[State], binding: Binding) -> Iterator[Values]:
+        return super().finish([self._join(state[2], state[3]) for state in states], binding)
+
+    def weight(self, states: Sequence[State]) -> int:
+        keys = sum(len(state[0]) + len(state[1]) for state in states)
+        return keys + super().weight([part for state in states for part in state[2:] if part is not None])
+
+    def of_nothing(self) -> State:
+        return [b"", b"", super().of_nothing(), None]
+
+    def post_order(self, state: State) -> bytes:
+        return super().post_order(state[2])
+
+    def _join(self, earlier: State | None, later: State | None) -> State | None:
+        if earlier is None or later is None:
+            return later if earlier is None else earlier
+        return super().merge(earlier, later)

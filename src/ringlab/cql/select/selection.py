@@ -1,0 +1,344 @@
+"""Compiles what a SELECT lists into functions that compute each column of the result."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+
+from ringlab.cql.expressions.collection_literals import is_grouping, layout_of
+from ringlab.cql.expressions.inference import Inference
+from ringlab.cql.expressions.terms import Receiver, Scope, Term
+from ringlab.cql.functions.signature import Function
+from ringlab.cql.parse.parser import Constant
+from ringlab.cql.parse.syntax import (
+    Call,
+    CellProperty,
+    ColumnName,
+    Container,
+    Element,
+    ElementRange,
+    Expression,
+    Field,
+    ListLiteral,
+    MapLiteral,
+    Operation,
+    Parentheses,
+    Part,
+    Selected,
+    SelectStatement,
+    SetLiteral,
+    TypeHint,
+    children,
+    in_parentheses,
+    listed,
+    parts,
+)
+from ringlab.cql.plans import UNSET, Binding, Value
+from ringlab.cql.select.column_selectors import (
+    Cells,
+    KeyedRow,
+    Selector,
+    Source,
+    cell_property,
+    column_cells,
+    column_value,
+)
+from ringlab.model.cells import Cell
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.results import ColumnSpec
+from ringlab.model.types import DURATION, TEXT, CqlType, ListOf, MapOf, SetOf, UserType
+from ringlab.model.types.java import quoted
+from ringlab.model.types.names import json_name
+
+__all__ = ["KeyedRow", "Selection", "Selector"]
+
+Leaf = Callable[[Expression], Selector[Source]]
+Locator = Callable[[Sequence[bytes | None], Binding], range]  # Which of a value's elements a part covers.
+
+
+class Selection:
+    def __init__(self, scope: Scope, statement: SelectStatement) -> None:
+        self.scope = scope
+        self._json = statement.json
+        self._selected = statement.selected or [
+            Selected(ColumnName(name), None) for name in scope.table.columns
+        ]
+        self._inference = Inference(scope.table, scope.keyspace, selecting=True)
+        self._column_selectors: dict[str, Selector[KeyedRow]] = {}
+        self._terms: list[Term] = []  # Those that can fail whatever the rows.
+        self.has_aggregates = False
+        self.columns_read: list[str] = []
+        for each in self._selected:  # Unknown names are refused before the WHERE is read.
+            self._survey(each.expression)
+        self.group_function = self._group_function(statement)
+
+    def _group_function(self, statement: SelectStatement) -> Selector[KeyedRow] | None:
+        if (call := statement.group_function) is None:
+            return None
+        calls = [part for part in parts(call) if isinstance(part, Call)]
+        if not self.function(call).body:
+            raise InvalidRequest(
+                f"Aggregate functions are not supported within the GROUP BY clause, got: system.{call.name}"
+            )
+        if self.scope.column(name := statement.group_by[-1]).kind != "clustering":
+            raise InvalidRequest(f"Group by functions are only supported on clustering columns, got {name}")
+        for each in calls:  # Or a group's rows would not follow one another.
+            varying = [any(isinstance(part, ColumnName) for part in parts(given)) for given in each.arguments]
+            if any(varying[1:]) or (any(varying) and not self.function(each).monotonic):
+                raise InvalidRequest(
+                    "Only monotonic functions are supported in the GROUP BY clause. "
+                    f"Got: {self.function(each).spelled(varying)} "
+                )
+        return self.compile(call, self.function(call).result, self.of_row)
+
+    def _survey(self, expression: Expression) -> None:
+        match expression:
+            case ColumnName(name):
+                self.columns_read.append(self.scope.column(name).name)
+            case MapLiteral(keys, values):
+                for key in keys:  # A name that is no column's may be a field's.
+                    if not isinstance(key, ColumnName) or key.name in self.scope.table.columns:
+                        self._survey(key)
+                for value in values:
+                    self._survey(value)
+            case Element(of) | ElementRange(of):
+                self._survey(of)
+            case _:
+                for child in children(expression):
+                    self._survey(child)
+        if isinstance(expression, Call) and not self.function(expression).body:
+            self.has_aggregates = True
+
+    def result_columns(self) -> tuple[ColumnSpec, ...]:
+        columns = self._columns()
+        return (self.scope.spec("[json]", TEXT),) if self._json else columns
+
+    def _columns(self) -> tuple[ColumnSpec, ...]:
+        return tuple(
+            self.scope.spec(
+                each.alias or self._name(each.expression), self._inference.required_type(each.expression)
+            )
+            for each in self._selected
+        )
+
+    def function(self, call: Call) -> Function:
+        return self._inference.function(call)
+
+    def check(self, binding: Binding) -> None:
+        """Refuses bad bound values, even if no row is found."""
+        for term in self._terms:
+            term(binding)
+
+    def compile_all(self, leaf: Leaf[Source]) -> list[Selector[Source]]:
+        columns = self._columns()
+        selectors = [
+            self.compile(each.expression, column.type, leaf)
+            for each, column in zip(self._selected, columns, strict=True)
+        ]
+        return [_json_row(columns, selectors)] if self._json else selectors
+
+    def compile(self, expression: Expression, type: CqlType, leaf: Leaf[Source]) -> Selector[Source]:
+        """`leaf` compiles the parts that depend on data: columns, properties of cells, and aggregates."""
+        match expression:
+            case ColumnName() | CellProperty():
+                return leaf(expression)
+            case Call(_, _, arguments):
+                function = self.function(expression)
+                if not function.body:
+                    return leaf(expression)
+                selectors = [
+                    self.compile(*each, leaf) for each in zip(arguments, function.parameters, strict=True)
+                ]
+                return lambda source, binding: function(
+                    binding, [each(source, binding) for each in selectors]
+                )
+            case TypeHint(_, operand):
+                hint = self._inference.required_type(expression)
+                if not self._inference.fit(operand, hint):
+                    raise InvalidRequest(
+                        f"Cannot assign value {expression} to {expression} of type {hint.name}"
+                    )
+                return self.compile(operand, hint, leaf)
+            case Parentheses([item]) if is_grouping(expression, type):
+                return self.compile(item, type, leaf)
+            case Parentheses() | ListLiteral() | SetLiteral() | MapLiteral():
+                return self._container(expression, type, leaf)
+            case Field() | Element() | ElementRange():
+                return self._part(expression, leaf)
+        term = self._term(
+            expression, Receiver("[selection]", type), {UNSET: "Invalid unset value in selection clause"}
+        )
+        return lambda _, binding: value if (value := term(binding)) is not UNSET else None
+
+    def _term(self, expression: Expression, receiver: Receiver, refusals: dict[Value, str]) -> Term:
+        term = self.scope.term(expression, receiver)
+
+        def checked(binding: Binding) -> Value:
+            value = term(binding)
+            if not isinstance(value, bytes) and value in refusals:
+                raise InvalidRequest(refusals[value])
+            return value
+
+        if not isinstance(expression, Constant):
+            self._terms.append(checked)
+        return checked
+
+    def _container(self, literal: Container, type: CqlType, leaf: Leaf[Source]) -> Selector[Source]:
+        if isinstance(type, SetOf | MapOf) and type.parameters[0] is DURATION:
+            place = "inside sets" if isinstance(type, SetOf) else "as map keys"
+            raise InvalidRequest(f"Durations are not allowed {place}: {type.name}")
+        layout = layout_of(literal, Receiver("[selection]", type), selecting=True)
+        selectors = []
+        for expression, receiver, _ in layout.slots:
+            # Cassandra would send such a value, and no driver could read it.
+            if self._inference.type_of(expression) and not self._inference.fit(expression, receiver.type):
+                raise InvalidRequest(
+                    f"Invalid {layout.kind} literal {literal}: "
+                    f"{expression} is not of type {receiver.type.name}"
+                )
+            selectors.append(self.compile(expression, receiver.type, leaf))
+        pack = (
+            type.pack if isinstance(type, ListOf) else layout.pack
+        )  # A list that is selected may hold nulls.
+        return lambda source, binding: pack([each(source, binding) for each in selectors])
+
+    def _part(self, part: Part, leaf: Leaf[Source]) -> Selector[Source]:
+        self._inference.required_type(part)
+        type = self._inference.whole_type(part)
+        assert isinstance(type, UserType | SetOf | MapOf)
+        whole, locate = self.compile(part.of, type, leaf), self._locator(part, type)
+        width = 2 if isinstance(type, MapOf) else 1
+
+        def select(source: Source, binding: Binding) -> bytes | None:
+            if not (value := whole(source, binding)):
+                return None
+            elements = type.unpack(value)
+            found = locate(elements, binding)
+            if not isinstance(part, ElementRange):
+                return elements[(found.start + 1) * width - 1] if found else None
+            return (
+                type.pack(elements[found.start * width : found.stop * width])
+                if found or not type.multi_cell
+                else None
+            )
+
+        return select
+
+    def _locator(self, part: Part, type: UserType | SetOf | MapOf) -> Locator:
+        if isinstance(type, UserType):
+            assert isinstance(part, Field)
+            number = list(type.fields).index(part.name)
+            return lambda *_: range(number, number + 1)
+        name, width = self._name(part.of), len(type.parameters)
+        receiver = Receiver(f"{'key' if width == 2 else 'value'}({name})", type.parameters[0])
+        if isinstance(part, Element):
+            refusals: dict[Value, str] = {
+                None: f"Invalid null value for element selection on {name}",
+                UNSET: f"Invalid unset value for element selection on {name}",
+            }
+            bounds = [self._term(part.key, receiver, refusals)]
+        else:
+            assert isinstance(part, ElementRange)
+            refusals = {None: f"Invalid null value for slice selection on {name}"}
+            bounds = [
+                (lambda _: UNSET) if bound is None else self._term(bound, receiver, refusals)
+                for bound in (part.first, part.last)
+            ]
+
+        def order(key: bytes | None) -> bytes:
+            return receiver.type.sort_key(key or b"")
+
+        def locate(elements: Sequence[bytes | None], binding: Binding) -> range:
+            keys, values = elements[::width], [bound(binding) for bound in bounds]
+            first, last = values[0], values[-1]
+            start = 0 if first is UNSET else bisect_left(keys, order(first), key=order)
+            return range(start, len(keys) if last is UNSET else bisect_right(keys, order(last), key=order))
+
+        return locate
+
+    def of_row(self, expression: Expression) -> Selector[KeyedRow]:
+        """The leaf of selectors that read one row."""
+        if isinstance(expression, CellProperty):
+            as_list = isinstance(self._inference.required_type(expression), ListOf)
+            return cell_property(
+                expression.function, self._cells(expression.function, expression.of), as_list
+            )
+        if not isinstance(expression, ColumnName):
+            raise InvalidRequest("aggregate functions cannot be used as arguments of aggregate functions")
+        column = self.scope.column(expression.name)
+        # One selector a column, so that aggregates of the same column can share its values.
+        return self._column_selectors.setdefault(
+            column.name, column_value(column, len(self.scope.table.partition_key))
+        )
+
+    def _cells(self, function: str, of: Expression) -> Cells:
+        """The cells that hold a column, or a part of one."""
+        if isinstance(of, ColumnName):
+            column = self.scope.column(of.name)
+            if column.kind in ("partition_key", "clustering"):
+                raise InvalidRequest(
+                    f"Cannot use selection function {function} on PRIMARY KEY part {of.name}"
+                )
+            return column_cells(column)
+        assert isinstance(of, Part)
+        type = self._inference.whole_type(of)
+        assert isinstance(type, UserType | SetOf | MapOf)
+        cells_of, locate = self._cells(function, of.of), self._locator(of, type)
+        whole = self.compile(of.of, type, self.of_row)
+
+        def cells(source: KeyedRow, binding: Binding) -> Sequence[Cell | None]:
+            value = whole(source, binding)
+            elements = type.unpack(value) if value else []
+            found = locate(elements, binding)
+            if all(element is None for element in elements[found.start : found.stop]):
+                return []
+            held = cells_of(source, binding)
+            return held[found.start : found.stop] if type.multi_cell else held
+
+        return cells
+
+    def _name(self, expression: Expression) -> str:
+        name = self._name
+        match expression:
+            case Operation(_, operator, operands):
+                return (
+                    f"-{name(operands[0])}"
+                    if len(operands) == 1
+                    else f" {operator} ".join(map(name, operands))
+                )
+            case Call(_, "count_rows"):
+                return "count"
+            case Call(_, function, [operand]) if function.startswith("cast_as_"):
+                needless = not self.function(expression).name
+                return (
+                    name(operand)
+                    if needless
+                    else f"cast({name(operand)} as {function.removeprefix('cast_as_')})"
+                )
+            case Call(_, function, arguments):
+                return f"system.{function}{in_parentheses(map(name, arguments))}"
+            case TypeHint(type, operand):
+                return f"({self._inference.spelled(type)}){name(operand)}"
+            case Parentheses(items):
+                return in_parentheses(map(name, items))
+            case ListLiteral(items):
+                return f"[{listed(map(name, items))}]"
+            case SetLiteral(items):
+                return f"{{{listed(map(name, items))}}}"
+            case MapLiteral(keys, values):
+                return f"{{{listed(map('{}: {}'.format, map(name, keys), map(name, values)))}}}"
+            case Field(of) | Element(of) | ElementRange(of):
+                return name(of) + str(expression).removeprefix(str(of))
+        return str(expression)
+
+
+def _json_row(columns: Sequence[ColumnSpec], selectors: list[Selector[Source]]) -> Selector[Source]:
+    keys = [quoted(json_name(column.name)) for column in columns]
+    members = list(zip(keys, [column.type.to_json for column in columns], selectors, strict=True))
+
+    def row(source: Source, binding: Binding) -> bytes:
+        shown = [
+            f"{key}: {'null' if (value := select(source, binding)) is None else to_json(value)}"
+            for key, to_json, select in members
+        ]
+        return f"{{{', '.join(shown)}}}".encode()
+
+    return row

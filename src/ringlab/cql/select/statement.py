@@ -1,0 +1,303 @@
+"""SELECT: a plan that says what to read, and how to make a result of the rows."""
+
+from collections.abc import Callable, Iterable
+from typing import Final
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ringlab.cql.expressions.terms import Receiver, Scope
+from ringlab.cql.keys import MAX_KEY_BYTES, check_keys
+from ringlab.cql.parse.syntax import Cast, Expression, Selected, SelectStatement
+from ringlab.cql.plans import UNSET, Binding, Plan
+from ringlab.cql.select.access_path import NEEDS_FILTERING, Access, is_partial_key_lookup
+from ringlab.cql.select.aggregation import Aggregation, DistinctAggregation
+from ringlab.cql.select.selection import Selection
+from ringlab.cql.where import bounds
+from ringlab.cql.where.relations import Equality
+from ringlab.cql.where.restrictions import Restrictions
+from ringlab.model.cells import Row, Slice
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.read_command import NO_LIMIT, Filter, index_for
+from ringlab.model.results import Values
+from ringlab.model.schema.tables import Column, Table
+from ringlab.model.types import INT
+from ringlab.ring.ranges import TokenRange
+
+PARTIAL_KEY_WARNING: Final = (
+    "Cassandra refuses this query without ALLOW FILTERING: it restricts only a part of the partition key"
+)
+PARTIAL_GROUP_WARNING: Final = "Cassandra refuses this query: it groups by only a part of the partition key"
+
+
+class Query(Struct, frozen=True):
+    """A SELECT with its values bound. All but `spans` mean what they do in a ReadCommand."""
+
+    spans: list[
+        bytes | TokenRange
+    ]  # Keys in the order of the result, or one range. Empty if no row can match.
+    slices: tuple[Slice, ...]
+    reversed: bool
+    filters: tuple[Filter, ...]
+    index: str
+    limit: int  # With aggregation, both limits count groups.
+    partition_limit: int
+    static_rows: bool
+    void: bool  # Cassandra sees at once that there is nothing to read.
+
+
+class Select(Plan):
+    aggregation: Aggregation | None = None
+    # With ORDER BY and an IN on the partition key, all partitions' rows are sorted by this before LIMIT.
+    post_order: Callable[[Row], bytes] | None = None
+    post_order_descending = False
+
+    def __init__(self, statement: SelectStatement, scope: Scope, strict: bool) -> None:
+        self.table = scope.table
+        only_static = self.table.has_static and _selects_only_static(statement, scope)
+        order = {scope.column(ordering.column): ordering.descending for ordering in statement.order_by}
+        where = Restrictions(self.table, self.table.indexes, filtering=statement.allow_filtering)
+        for relation in statement.where:
+            where.restrict(scope, relation)
+        extended = not (strict or statement.allow_filtering or statement.group_by or order)
+        partial_key = extended and is_partial_key_lookup(where)
+        if partial_key:
+            self.warnings += (PARTIAL_KEY_WARNING,)
+        self._access = access = Access(
+            where, filtering=statement.allow_filtering, partial_key=partial_key, only_static=only_static
+        )
+        selection = Selection(scope, statement)
+        self.columns = selection.result_columns()
+        self._check_selection = selection.check
+        if statement.distinct:
+            _check_distinct(statement, selection, where, access)
+
+        if order and access.has_key_in:
+            self.post_order = _post_order(list(order))
+        if statement.group_by or selection.has_aggregates:
+            self.aggregation = self._aggregate(statement, selection, where, strict)
+        self._group_function = statement.group_function and str(statement.group_function)
+        self._selectors = [] if self.aggregation else selection.compile_all(selection.of_row)
+        self._reversed = bool(order) and _is_reversed(order, where, access)
+        self.post_order_descending = self._reversed and access.has_key_in
+        if access.is_refused:
+            raise InvalidRequest(NEEDS_FILTERING)
+
+        self._always_reads = _reads_without_rows(selection, where)
+        self._token = where.token
+        self._keys = None if access.scans else bounds.compile_keys(where)
+        self._slices = bounds.compile_slices(where, deleting=False)
+        self._limit = _compile_limit(scope, statement.limit, "[limit]")
+        self._partition_limit = _compile_limit(scope, statement.partition_limit, "[per_partition_limit]")
+        if statement.distinct and not self.aggregation:
+            self._partition_limit = lambda _: 1
+
+    def bind(self, binding: Binding) -> Query:
+        self._check_selection(binding)
+        limit = self._limit(binding) if self._limit else NO_LIMIT
+        partition_limit = self._partition_limit(binding) if self._partition_limit else NO_LIMIT
+        filtered, index = self._access.filtered, self._access.index
+        filters = _with_legacy_lookup(self.table, bounds.filters(filtered, binding)) if filtered else ()
+        if index and not index.sai:
+            terms = (each.values for each in filters if each.column == index.column)
+            if any(sum(map(len, values)) > MAX_KEY_BYTES for values in terms):
+                raise InvalidRequest("Index expression values may not be larger than 64K")
+        spans: list[bytes | TokenRange]
+        if self._keys:
+            spans = [*(keys := self._keys(binding))]
+            slices = self._slices(binding) if keys else ()
+            if slices or self._always_reads:
+                check_keys(keys)
+        else:
+            slices = self._slices(binding)
+            spans = bounds.token_ranges(self._token, binding)
+        bounds.check_combinations(len(spans) * len(slices))
+        return Query(
+            spans if slices else [],
+            slices,
+            self._reversed,
+            filters,
+            index.column if index else "",
+            limit,
+            partition_limit,
+            self._access.static_rows,
+            void=not (spans and (slices or self._always_reads)),
+        )
+
+    def paging_scope(self, query: Query, binding: Binding) -> object:
+        """What two queries must share for one to resume where a page of the other ended.
+
+        The values in the WHERE are left out, as they may depend on the time and so differ between pages.
+        """
+        aggregation, function = self.aggregation, self._group_function
+        return (
+            self.table.id,
+            self._access.scans,
+            [(each.column_id, each.operator) for each in query.filters],
+            (query.reversed, self.post_order is not None),
+            (query.limit, query.partition_limit),
+            aggregation and (aggregation.partition_columns, aggregation.clustering_columns),
+            function and (function, [value for value in binding.values if value is not UNSET]),
+        )
+
+    def project(self, key: bytes, row: Row, binding: Binding) -> Values:
+        """A live row's row of the result. A plan with an aggregation leaves this to it."""
+        source = key, row
+        return [select(source, binding) for select in self._selectors]
+
+    def _aggregate(
+        self, statement: SelectStatement, selection: Selection, where: Restrictions, strict: bool
+    ) -> Aggregation:
+        key_columns = len(self.table.partition_key)
+        grouped = _grouped_columns(statement.group_by, selection.scope, where)
+        if 0 < grouped < key_columns:
+            if strict or statement.partition_limit is not None:
+                raise InvalidRequest("Group by is not supported on only a part of the partition key")
+            self.warnings += (PARTIAL_GROUP_WARNING,)
+        if statement.distinct and grouped > key_columns:
+            raise InvalidRequest("Grouping on clustering columns is not allowed for SELECT DISTINCT queries")
+        if not grouped and statement.partition_limit is not None:
+            raise InvalidRequest("PER PARTITION LIMIT is not allowed with aggregate queries.")
+        if not (where.partition_key or where.token):
+            self.warnings += ("Aggregation query used without partition key",)
+        elif self._access.has_key_in:
+            self.warnings += ("Aggregation query used on multiple partition keys (IN restriction)",)
+        kind = DistinctAggregation if statement.distinct else Aggregation
+        return kind(selection, min(grouped, key_columns), max(grouped - key_columns, 0), self.post_order)
+
+
+def _with_legacy_lookup(table: Table, filters: Iterable[Filter]) -> tuple[Filter, ...]:
+    """Marks the first filter that a legacy index answers. Cassandra's index finds a value by its bytes."""
+    marked = list(filters)
+    for number, condition in enumerate(marked):
+        if (index := index_for(table, condition)) and not index.sai:
+            marked[number] = replace(condition, by_bytes=True)
+            break
+    return tuple(marked)
+
+
+def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
+    """As in Cassandra, only the selectors needed to tell are checked before the WHERE is."""
+    kinds: set[str] = set()
+    for selected in statement.selected:
+        expression = selected.expression
+        while isinstance(expression, Cast):  # A cast is checked later.
+            (expression,) = expression.arguments
+        alone = Selection(
+            scope, replace(statement, selected=[Selected(expression, None)], group_function=None)
+        )
+        kinds.update(scope.column(name).kind for name in alone.columns_read)
+        if "static" in kinds and kinds - {"partition_key", "static"}:
+            return False
+    return "static" in kinds
+
+
+def _reads_without_rows(selection: Selection, where: Restrictions) -> bool:
+    """When IN () leaves no rows to name, Cassandra may still go for the static one."""
+    table = where.table
+    named = sum(len(each.columns) for each in where.sliceable() if isinstance(each, Equality))
+    kinds = {table.columns[name].kind for name in selection.columns_read}
+    kinds.update(each.columns[0].kind for each in where.others)
+    return (
+        table.has_static and named == len(table.clustering) and ("static" in kinds or "regular" not in kinds)
+    )
+
+
+def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> int:
+    """How many leading columns of the primary key identify a group. Those that = fixes may go unnamed."""
+    primary_key = scope.table.partition_key + scope.table.clustering
+    count = 0
+    for column in map(scope.column, group_by):
+        if column not in primary_key:
+            raise InvalidRequest(
+                f"Group by is currently only supported on the columns of the PRIMARY KEY, got {column.name}"
+            )
+        place = primary_key.index(column)
+        if place < count or not all(map(where.fixes, primary_key[count:place])):
+            raise InvalidRequest(
+                "Group by currently only support groups of columns "
+                "following their declared order in the PRIMARY KEY"
+            )
+        count = place + 1
+    return count
+
+
+def _check_distinct(
+    statement: SelectStatement, selection: Selection, where: Restrictions, access: Access
+) -> None:
+    if statement.partition_limit is not None:
+        raise InvalidRequest("PER PARTITION LIMIT is not allowed with SELECT DISTINCT queries")
+    if where.clustering or any(each.columns[0].kind == "regular" for each in where.others):
+        raise InvalidRequest(
+            "SELECT DISTINCT with WHERE clause only supports "
+            "restriction by partition key and/or static columns."
+        )
+    requested = list(selection.columns_read)
+    if access.has_key_in:  # Rows are sorted across partitions by what was read of them.
+        requested += [ordering.column for ordering in statement.order_by]
+    for name in requested:
+        if where.table.columns[name].kind not in ("partition_key", "static"):
+            raise InvalidRequest(
+                "SELECT DISTINCT queries must only request partition key "
+                f"columns and/or static columns (not {name})"
+            )
+    for column in where.table.partition_key if access.scans else ():
+        if column.name not in requested:
+            raise InvalidRequest(
+                f"SELECT DISTINCT queries must request all the partition key columns (missing {column.name})"
+            )
+
+
+def _is_reversed(order: dict[Column, bool], where: Restrictions, access: Access) -> bool:
+    """Rows can be read only in clustering order, or in its exact reverse."""
+    if access.uses_index:
+        raise InvalidRequest("ORDER BY with 2ndary indexes is not supported, except for ANN queries.")
+    if access.scans:
+        raise InvalidRequest(
+            "ORDER BY is only supported when the partition key is restricted by an EQ or an IN."
+        )
+    count = 0
+    for column in order:
+        if column.kind != "clustering":
+            raise InvalidRequest(
+                "Order by is currently only supported on the clustered "
+                f"columns of the PRIMARY KEY, got {column.name}"
+            )
+        if column.position < count or not all(
+            map(where.fixes, where.table.clustering[count : column.position])
+        ):
+            raise InvalidRequest(
+                "Order by currently only supports the ordering of columns following their declared order "
+                "in the PRIMARY KEY"
+            )
+        count = column.position + 1
+    against = [descending != column.descending for column, descending in order.items()]
+    if any(against) != all(against):
+        raise InvalidRequest("Unsupported order by relation")
+    return against[0]
+
+
+def _post_order(columns: list[Column]) -> Callable[[Row], bytes]:
+    """A row of only static columns has no clustering values, and sorts first."""
+    return lambda row: b"".join(
+        [column.component(row.clustering[column.position]) for column in columns if row.clustering]
+    )
+
+
+def _compile_limit(scope: Scope, expression: Expression | None, name: str) -> Callable[[Binding], int] | None:
+    if expression is None:
+        return None
+    term = scope.term(expression, Receiver(name, INT))
+
+    def limit(binding: Binding) -> int:
+        value = term(binding)
+        if value is UNSET:
+            return NO_LIMIT
+        if value is None:
+            raise InvalidRequest("Invalid null value of limit")
+        number = int.from_bytes(value, signed=True)
+        if number <= 0:
+            raise InvalidRequest("LIMIT must be strictly positive")
+        return number
+
+    return limit

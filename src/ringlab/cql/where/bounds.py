@@ -1,0 +1,276 @@
+"""Turns restrictions and bound values into what storage understands: keys, tokens, slices and filters.
+
+Each `compile_` function does what it can once, and returns the part that is left for each run.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, product
+from math import prod
+from typing import Final
+
+from ringlab.cql.keys import partition_key
+from ringlab.cql.plans import UNSET, Binding, Value
+from ringlab.cql.where.relations import Bound, Containment, Equality, Inequality, Member, Restriction, names
+from ringlab.cql.where.restrictions import Restrictions
+from ringlab.model.cells import AFTER, ALL_ROWS, Slice
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.read_command import Filter, Operator
+from ringlab.model.schema.tables import Column, Table
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
+
+# INs multiply, so a short statement could otherwise ask for any amount of memory.
+MAX_COMBINATIONS: Final = 100_000
+MAX_COMBINED_BYTES: Final = 64 << 20
+
+_EVERY_ROW: Final = (ALL_ROWS,)
+_BEFORE_ANY_ROW: Final = Slice(b"", b"\x00")
+
+Components = tuple[bytes, ...]
+
+
+def check_combinations(count: int, size: int = 0) -> None:
+    if count > MAX_COMBINATIONS or size > MAX_COMBINED_BYTES:
+        raise InvalidRequest(
+            f"The IN restrictions make too many combinations of keys: ringlab's limit is {MAX_COMBINATIONS} "
+            f"combinations and {MAX_COMBINED_BYTES >> 20} MiB"
+        )
+
+
+class Combinations:
+    """A running count of them, since the limit is for a whole batch."""
+
+    _count = _size = 0
+
+    def add(self, count: int, size: int) -> None:
+        self._count += count
+        self._size += size
+        check_combinations(self._count, self._size)
+
+
+def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
+    """The partition keys of a WHERE that has = or IN on all their columns, in the order of their values."""
+    combinations = _compile_combinations(where.partition_key)
+    sort_keys = [column.type.sort_key for column in where.table.partition_key]
+    token = where.token
+
+    def order(components: Components) -> bytes:
+        return b"".join([sort_key(value) for sort_key, value in zip(sort_keys, components, strict=True)])
+
+    def keys(binding: Binding) -> list[bytes]:
+        found = combinations(binding)
+        found = _distinct(found, order) if len(found) > 1 else found
+        joined = [partition_key(components) for components in found]
+        return _within_tokens(joined, token, binding) if token else joined
+
+    if len(where.partition_key) > 1 or token:
+        return keys
+    (only,) = where.partition_key
+    if not (isinstance(only, Equality) and (term := only.term)):
+        return keys
+
+    def one_key(binding: Binding) -> list[bytes]:
+        """The commonest case, with nothing to combine or to sort."""
+        return [_present(only.columns[0], term(binding))]
+
+    return one_key
+
+
+def compile_clusterings(
+    table: Table, equalities: Sequence[Restriction]
+) -> Callable[[Binding], list[Components]]:
+    """The clustering keys, or prefixes of them, that equalities allow, in clustering order."""
+    combinations = _compile_combinations(equalities)
+    if all(isinstance(each, Equality) and each.term for each in equalities):
+        return combinations  # There is just one.
+
+    def clusterings(binding: Binding) -> list[Components]:
+        found = combinations(binding)
+        return _distinct(found, table.position) if len(found) > 1 else found
+
+    return clusterings
+
+
+def compile_slices(where: Restrictions, *, deleting: bool) -> Callable[[Binding], tuple[Slice, ...]]:
+    table, restrictions = where.table, where.sliceable()
+    if not restrictions:
+        return lambda _: _EVERY_ROW
+    inequality = restrictions[-1] if isinstance(restrictions[-1], Inequality) else None
+    prefixes = compile_clusterings(table, [each for each in restrictions if isinstance(each, Equality)])
+
+    def slices(binding: Binding) -> tuple[Slice, ...]:
+        if not (positions := list(map(table.position, prefixes(binding)))):
+            return ()
+        if len(positions) == 1 and inequality is None:
+            return (Slice(positions[0], positions[0] + AFTER),)
+        within = _inequality(inequality, binding, deleting) if inequality else _EVERY_ROW
+        if len(positions) > 1:
+            check_combinations(len(positions), len(positions) * sum(len(s.start + s.end) for s in within))
+        return tuple([Slice(at + each.start, at + each.end) for at in positions for each in within])
+
+    return slices
+
+
+def token_ranges(restriction: Restriction | None, binding: Binding) -> list[bytes | TokenRange]:
+    """One range or none: bounds on token() never wrap, and the least token as a bound means no bound."""
+    left, right = MIN_TOKEN, MAX_TOKEN
+    for operator, token in _token_bounds(restriction, binding) if restriction else ():
+        if token == MIN_TOKEN:
+            continue
+        if operator[0] == ">":
+            left = token - (operator == ">=")
+        else:
+            right = token - (operator == "<")
+    return [TokenRange(left, right)] if left < right else []
+
+
+def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[Filter]:
+    for restriction in restrictions:
+        first = restriction.columns[0]
+        if isinstance(restriction, Containment):
+            members = sorted(restriction.members, key=lambda member: member.operator)
+            yield from (_member_filter(first, member, binding) for member in members)
+        elif isinstance(restriction, Inequality):
+            if restriction.on_tuple:
+                raise InvalidRequest("Multi-column slice restrictions cannot be used for filtering.")
+            for bound in restriction.bounds:
+                yield _filter(first, bound.operator, [_filter_value(first, bound.values(binding)[0])])
+        elif restriction.is_in:
+            if len(restriction.columns) > 1:
+                raise InvalidRequest("Multicolumn IN filters are not supported")
+            given = [value for (value,) in restriction.choices(binding) if value is not None]
+            yield _filter(first, "IN", [b"" if value is UNSET else value for value in given])
+        else:
+            for column, value in zip(restriction.columns, restriction.choices(binding)[0], strict=True):
+                yield _filter(column, "=", [_filter_value(column, value)])
+
+
+def _member_filter(column: Column, member: Member, binding: Binding) -> Filter:
+    nouns = ("map key", "map value") if member.operator == "ENTRY" else ("value",)
+    values = [
+        _filter_value(column, term(binding), noun) for term, noun in zip(member.terms, nouns, strict=True)
+    ]
+    return _filter(column, member.operator, values)
+
+
+def _filter(column: Column, operator: Operator, values: list[bytes]) -> Filter:
+    return Filter(column.name, operator, tuple(values), column.id)
+
+
+def _filter_value(column: Column, value: Value, noun: str = "value") -> bytes:
+    if value is None or value is UNSET:
+        raise InvalidRequest(f"Unsupported {'unset' if value else 'null'} {noun} for column {column.name}")
+    return value
+
+
+def _distinct(items: list[Components], order: Callable[[Components], bytes]) -> list[Components]:
+    """Sorted, keeping the first of any that compare equal, such as the decimals 1.0 and 1.00."""
+    by_order = {order(item): item for item in reversed(items)}
+    return [by_order[key] for key in sorted(by_order)]
+
+
+def _compile_combinations(restrictions: Sequence[Restriction]) -> Callable[[Binding], list[Components]]:
+    equalities = [each for each in restrictions if isinstance(each, Equality)]
+    terms = [(each.columns[0], each.term) for each in equalities if each.term]
+
+    def only(binding: Binding) -> list[Components]:
+        return [tuple([_present(column, term(binding)) for column, term in terms])]
+
+    def every(binding: Binding) -> list[Components]:
+        choices = []
+        for equality in equalities:
+            choices.append([_choice(equality, values) for values in equality.choices(binding)])
+            if not choices[-1]:  # Nothing after an empty IN is looked at.
+                return []
+        count = prod(map(len, choices))
+        sizes = (sum(map(len, chain.from_iterable(each))) * count // len(each) for each in choices)
+        check_combinations(count, sum(sizes))
+        return [tuple(chain.from_iterable(combination)) for combination in product(*choices)]
+
+    return only if len(terms) == len(equalities) else every
+
+
+def _choice(equality: Equality, values: Sequence[Value]) -> Components:
+    if equality.on_tuple:
+        _refuse_unset_field(values)
+        if None in values and equality.is_in:
+            raise InvalidRequest(f"Invalid null value in condition for columns: [{names(equality.columns)}]")
+        if None in values:
+            raise InvalidRequest(f"Invalid null value for column {equality.columns[values.index(None)].name}")
+    return tuple(map(_present, equality.columns, values))
+
+
+def _present(column: Column, value: Value) -> bytes:
+    if value is None:
+        raise InvalidRequest(f"Invalid null value in condition for column {column.name}")
+    if value is UNSET:
+        raise InvalidRequest(f"Invalid unset value for column {column.name}")
+    return value
+
+
+def _refuse_unset_field(values: Sequence[Value]) -> None:
+    if UNSET in values:
+        raise InvalidRequest(f"Invalid unset value for tuple field number {values.index(UNSET)}")
+
+
+def _inequality(inequality: Inequality, binding: Binding, deleting: bool) -> Sequence[Slice]:
+    """The slices that satisfy every bound, relative to the position of the columns before them."""
+    slices, given = [ALL_ROWS], [bound.values(binding) for bound in inequality.bounds]
+    for bound, values in zip(inequality.bounds, given, strict=True):
+        allowed = _one_side(inequality, bound, values)
+        overlaps = (Slice(max(a.start, b.start), min(a.end, b.end)) for a in slices for b in allowed)
+        slices = [overlap for overlap in overlaps if overlap.start < overlap.end]
+    for values in given if deleting and slices else ():
+        _present(inequality.columns[0], values[0])
+    return slices
+
+
+def _one_side(inequality: Inequality, bound: Bound, values: Sequence[Value]) -> list[Slice]:
+    """A tuple is beyond another if some column is, and those before it are equal: one slice a column.
+
+    The slices touch, and are joined, except where the clustering order changes direction.
+    """
+    above = bound.operator[0] == ">"
+    if inequality.on_tuple:
+        _refuse_unset_field(values)
+    elif values[0] is None:
+        # Cassandra reads null as a place before the first row, whichever way the column is ordered.
+        return [ALL_ROWS if above != inequality.columns[0].descending else _BEFORE_ANY_ROW]
+    pieces, prefix = [], b""
+    for column, value in zip(inequality.columns, values, strict=False):
+        equal = prefix + column.component(_present(column, value))
+        pieces.append(
+            Slice(equal + AFTER, prefix + AFTER) if above != column.descending else Slice(prefix, equal)
+        )
+        prefix = equal
+    if bound.operator[-1] == "=":
+        pieces.append(Slice(prefix, prefix + AFTER))
+    joined: list[Slice] = []
+    for piece in sorted(pieces):
+        touches = joined and joined[-1].end == piece.start
+        joined.append(Slice(joined.pop().start, piece.end) if touches else piece)
+    return joined
+
+
+def _token_bounds(restriction: Restriction, binding: Binding) -> list[tuple[str, int]]:
+    if isinstance(restriction, Inequality):
+        return [(bound.operator, _token(bound.values(binding)[0])) for bound in restriction.bounds]
+    assert isinstance(restriction, Equality)
+    token = _token(restriction.choices(binding)[0][0])
+    return [(">=", token), ("<=", token)]
+
+
+def _token(value: Value) -> int:
+    if value is UNSET or not value:
+        raise InvalidRequest(f"Invalid {'unset' if value else 'null'} token value")
+    return int.from_bytes(value, signed=True)
+
+
+def _within_tokens(keys: list[bytes], restriction: Restriction, binding: Binding) -> list[bytes]:
+    """Beside whole keys, and only there, Cassandra lets bounds on token() wrap."""
+    bounds = dict(_token_bounds(restriction, binding))
+    low, high = bounds.get(">", bounds.get(">=", MIN_TOKEN)), bounds.get("<", bounds.get("<=", MAX_TOKEN))
+    first, last = low + (">" in bounds), high - ("<" in bounds)
+    if low > high:
+        return [key for key in keys if not last < token_of(key) < first]
+    return [key for key in keys if first <= token_of(key) <= last]

@@ -1,0 +1,49 @@
+"""Which restrictions an index can look up."""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from ringlab.cql.where.relations import Containment, Equality, Restriction
+from ringlab.model.schema.tables import Column, Index
+from ringlab.model.types import ASCII, BOOLEAN, TEXT, UUID
+from ringlab.model.types.composite import Composite
+
+_OPERATORS: Final = {
+    "simple": "=",
+    "full": "=",
+    "values": "CONTAINS",
+    "keys": "CONTAINS KEY",
+    "entries": "ENTRY",
+}
+_WITHOUT_RANGES: Final = (TEXT, ASCII, BOOLEAN, UUID)
+
+
+def supporting(indexes: Iterable[Index], restriction: Restriction) -> list[Index]:
+    """Those that can look up some part of the restriction."""
+    return [
+        index for column in restriction.columns for index in indexes if _supports(index, column, restriction)
+    ]
+
+
+def needs_no_filtering(indexes: Sequence[Index], restrictions: Sequence[Restriction]) -> bool:
+    """A query uses one legacy index, or any number of storage-attached ones together."""
+    groups = [[index] for index in indexes if not index.sai] + [[index for index in indexes if index.sai]]
+    return any(all(_serves(group, restriction) for restriction in restrictions) for group in groups)
+
+
+def _serves(group: Sequence[Index], restriction: Restriction) -> bool:
+    if isinstance(restriction, Containment) and len(restriction.members) > 1:
+        group = [index for index in group if index.sai]
+    return all(
+        any(_supports(index, column, restriction) for index in group) for column in restriction.columns
+    )
+
+
+def _supports(index: Index, column: Column, restriction: Restriction) -> bool:
+    if index.column != column.name:
+        return False
+    if isinstance(restriction, Containment):
+        return any(member.operator == _OPERATORS[index.target] for member in restriction.members)
+    if isinstance(restriction, Equality):
+        return not restriction.is_in and _OPERATORS[index.target] == "="
+    return index.sai and column.type not in _WITHOUT_RANGES and not isinstance(column.type, Composite)

@@ -1,0 +1,104 @@
+"""A whole WHERE: its restrictions, by the part of the row that they restrict."""
+
+from bisect import insort
+from collections.abc import Iterable, Sequence
+
+from ringlab.cql.expressions.terms import Scope
+from ringlab.cql.parse.syntax import Relation
+from ringlab.cql.where.index_support import supporting
+from ringlab.cql.where.relations import (
+    Containment,
+    Equality,
+    Inequality,
+    Restriction,
+    compile_relation,
+    merge,
+)
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema.tables import Column, Index, Table
+
+
+class Restrictions:
+    """A WHERE, sorted by the part of the row that it restricts, and within each part by column."""
+
+    def __init__(self, table: Table, indexes: Sequence[Index] = (), *, filtering: bool = False) -> None:
+        """`indexes` are those that the statement may use."""
+        self.table = table
+        self.indexes = indexes
+        self.token: Restriction | None = None
+        self.partition_key: list[Restriction] = []
+        self.clustering: list[Restriction] = []
+        self.others: list[Restriction] = []  # On regular and static columns.
+        self._filtering = filtering
+        self._by_column: dict[str, Restriction] = {}
+
+    def restrict(self, scope: Scope, relation: Relation) -> None:
+        restriction = compile_relation(scope, relation)
+        if relation.on_token:
+            self.token = merge(self.token, restriction, on_token=True) if self.token else restriction
+        else:
+            self.add(restriction)
+
+    def add(self, restriction: Restriction) -> None:
+        kind = restriction.columns[0].kind
+        part = {"partition_key": self.partition_key, "clustering": self.clustering}.get(kind, self.others)
+        overlapping = (self._by_column.get(column.name) for column in restriction.columns)
+        replaced, merged = list(dict.fromkeys(filter(None, overlapping))), restriction
+        for existing in replaced:
+            merged = merge(existing, merged)
+        if kind == "clustering" and part and not self._filtering and not self.has_index(restriction):
+            self._check_order(restriction, part[-1])
+        for existing in replaced:
+            part.remove(existing)
+        insort(part, merged, key=lambda each: (each.columns[0].position, each.columns[0].name))
+        self._by_column.update((column.name, merged) for column in merged.columns)
+
+    def has_index(self, restriction: Restriction) -> bool:
+        return bool(supporting(self.indexes, restriction))
+
+    def fixes(self, column: Column) -> bool:
+        """Whether = leaves the column one value."""
+        restriction = self._by_column.get(column.name)
+        return isinstance(restriction, Equality) and not restriction.is_in
+
+    def unrestricted(self, columns: Iterable[Column]) -> list[Column]:
+        return [column for column in columns if column.name not in self._by_column]
+
+    def sliceable(self) -> list[Restriction]:
+        """The clustering restrictions that positions can express: equalities, then at most one inequality."""
+        found: list[Restriction] = []
+        position = 0
+        for restriction in self.clustering:
+            if restriction.columns[0].position != position or isinstance(restriction, Containment):
+                break
+            found.append(restriction)
+            if isinstance(restriction, Inequality):
+                break
+            position += len(restriction.columns)
+        return found
+
+    def refuse_clustering_gap(self) -> None:
+        restricted = [column for column in self.table.clustering if column.name in self._by_column]
+        for column, expected in zip(restricted, self.table.clustering, strict=False):
+            if column is not expected:
+                raise InvalidRequest(
+                    f'PRIMARY KEY column "{column.name}" cannot be restricted '
+                    f'as preceding column "{expected.name}" is not restricted'
+                )
+
+    def _check_order(self, new: Restriction, last: Restriction) -> None:
+        """No clustering column may be restricted after one that has an inequality."""
+        start, last_start = new.columns[0], last.columns[0]
+        if isinstance(last, Inequality) and start.position > last_start.position:
+            raise InvalidRequest(
+                f'Clustering column "{start.name}" cannot be restricted '
+                f'(preceding column "{last_start.name}" is restricted by a non-EQ relation)'
+            )
+        if isinstance(new, Inequality) and start.position < last_start.position:
+            following = next(
+                c for c in self.table.clustering[start.position + 1 :] if c.name in self._by_column
+            )
+            raise InvalidRequest(
+                f'PRIMARY KEY column "{following.name}" cannot be restricted '
+                f'(preceding column "{start.name}" is restricted by a non-EQ relation)'
+            )

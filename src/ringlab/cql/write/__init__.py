@@ -1,0 +1,1 @@
+"""Plans INSERT, UPDATE, DELETE and BATCH, and turns them into changes to partitions."""

@@ -1,0 +1,62 @@
+"""The values that INSERT JSON gives to columns."""
+
+from functools import lru_cache, partial
+
+from ringlab.cql.expressions.terms import Receiver, Scope, Term
+from ringlab.cql.functions.json_values import parse_json
+from ringlab.cql.parse.parser import Constant
+from ringlab.cql.parse.syntax import InsertJsonStatement
+from ringlab.cql.plans import UNSET, Binding, Value
+from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.schema.tables import Table
+from ringlab.model.types import TEXT
+from ringlab.model.types.duration import InvalidDuration
+from ringlab.model.types.java import java_class
+from ringlab.model.types.names import name_from_json
+
+
+def compile_json_row(statement: InsertJsonStatement, scope: Scope) -> dict[str, Term]:
+    """A term for every column of the table."""
+    document = scope.term(statement.document, Receiver("[json]", TEXT))
+    missing: Value = UNSET if statement.default_unset else None
+    row = lru_cache(maxsize=1)(partial(_row, scope.table))  # Read once, for all the columns.
+    if isinstance(statement.document, Constant):
+        row(statement.document.text.encode())
+
+    def value(name: str, binding: Binding) -> Value:
+        text = document(binding)
+        if text is None:
+            raise InvalidRequest("Got null for INSERT JSON values")
+        return row(b"" if text is UNSET else text).get(name, missing)
+
+    return {name: partial(value, name) for name in scope.table.columns}
+
+
+def _row(table: Table, document: bytes) -> dict[str, bytes | None]:
+    text = document.decode()
+    try:
+        parsed = parse_json(text)
+        if parsed is not None and not isinstance(parsed, dict):
+            raise ValueError(f"found a value of type {java_class(parsed)}")
+    except ValueError as error:
+        raise InvalidRequest(
+            f"Could not decode JSON string as a map: {error}. (String was: {text})"
+        ) from None
+    if parsed is None:
+        raise InvalidRequest("Got null for INSERT JSON values")
+    # Where two keys name one column, a key that had to be unquoted or lowered wins.
+    given = {name: item for name, item in parsed.items() if name_from_json(name) == name}
+    given |= {name_from_json(name): item for name, item in parsed.items() if name not in given}
+    row = {}
+    for name, column in table.columns.items():
+        if name in given:
+            try:
+                row[name] = None if given[name] is None else column.type.from_json(given[name])
+            except (Unsupported, InvalidDuration):
+                raise
+            except InvalidRequest as error:
+                raise InvalidRequest(f"Error decoding JSON value for {name}: {error}") from None
+    for name in given:
+        if name not in row:
+            raise InvalidRequest(f"JSON values map contains unrecognized column: {name}")
+    return row

@@ -1,0 +1,63 @@
+"""How much a request writes, counted as Cassandra counts it, so that the same batches pass."""
+
+from collections.abc import Iterable
+from typing import Final
+
+from ringlab.model.cells import EXPIRING, INCREMENT, Cell, Partition, Row
+from ringlab.model.errors import InvalidRequest
+from ringlab.model.multi_cell import key_at
+from ringlab.model.schema.tables import Table
+
+# IN and batches repeat values, so a short request could otherwise write any amount.
+MAX_WRITTEN_BYTES: Final = 32 << 20
+
+_PARTITION: Final = 8
+_ROW: Final = 21
+_CELL: Final = 20
+_DELETION: Final = 12
+_EXPIRY: Final = 12
+_COUNTER_SHARD: Final = 36
+_LIST_PATH: Final = 16
+
+
+def check_written(size: int) -> None:
+    if size > MAX_WRITTEN_BYTES:
+        raise InvalidRequest(
+            f"The request writes too much: ringlab's limit is {MAX_WRITTEN_BYTES >> 20} MiB, "
+            "over all the rows of an IN or a batch"
+        )
+
+
+def collect(written: Iterable[tuple[Table, Partition]]) -> list[tuple[Table, Partition]]:
+    """All that a batch writes. Stops drawing on it as soon as it is too much."""
+    collected, size = [], 0
+    for table, partition in written:
+        check_written(size := size + len(partition.key) + partition_size(table, partition))
+        collected.append((table, partition))
+    return collected
+
+
+def partition_size(table: Table, partition: Partition) -> int:
+    size = _PARTITION + sum(_row_size(table, row) for row in partition.all_rows())
+    if not partition.static:
+        size += _ROW
+    if partition.range_tombstones:
+        size += 4
+    for each in partition.range_tombstones:
+        size += _DELETION + sum(map(len, table.values_at(each.start) + table.values_at(each.end)))
+    return size
+
+
+def _row_size(table: Table, row: Row) -> int:
+    size = _ROW + sum(map(len, row.clustering)) + sum(map(_cell_size, row.cells.values()))
+    if row.liveness and row.liveness.kind == EXPIRING:
+        size += _EXPIRY
+    for name, elements in row.collections.items():
+        size += _DELETION + sum(map(_cell_size, elements.cells.values()))
+        keys = (key_at(table.columns_by_cell_name[name].type, path) for path in elements.cells)
+        size += sum(_LIST_PATH if key is None else len(key) for key in keys)
+    return size
+
+
+def _cell_size(cell: Cell) -> int:
+    return _CELL + (_COUNTER_SHARD if cell.kind == INCREMENT else len(cell.value))

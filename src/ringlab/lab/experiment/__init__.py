@@ -1,0 +1,1 @@
+"""Reads and checks an experiment, and lays out its faults in time."""

@@ -1,0 +1,229 @@
+"""An experiment, from a file or from Python. docs/experiments.md describes every key."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from ringlab.config.arguments import Checked, FilePath
+from ringlab.config.cluster_file import spec_of
+from ringlab.config.section import Section, blamed_on, duration, each, integer, one_of, text
+from ringlab.config.values import Key, SpecError, as_mapping, as_name
+from ringlab.config.yaml_file import YamlFile
+from ringlab.lab.checks import CHECKS, Check, applicable
+from ringlab.lab.experiment.dry_run import rehearse
+from ringlab.lab.experiment.expectations import parse_expectations
+from ringlab.lab.experiment.overrides import overridden
+from ringlab.lab.experiment.random_faults import Chaos
+from ringlab.lab.experiment.schedule import parse_operations
+from ringlab.lab.experiment.timeline import Step, parse_step
+from ringlab.lab.workload.clients import parse_clients
+from ringlab.lab.workload.generators import MOST_OPERATIONS
+from ringlab.lab.workload.workloads import KEYSPACE, TABLE, parse_workload
+from ringlab.model.literals import printable
+
+LONGEST = 7 * 86_400
+
+# These shape the operations that the seed draws, and so do not go with listed ones.
+DRAWING_KEYS = {
+    "clients": ("rate", "from", "until", "reads", "deletes"),
+    "workload": ("keys", "reads", "deletes"),
+}
+
+MOST_SEED = 2**63
+
+_KEYS = (
+    *("name", "about", "seed", "cluster", "schema", "workload", "clients", "duration", "operations"),
+    *("faults", "finally", "checks", "expect"),
+)
+
+
+class Experiment(Checked):
+    """Takes a file's keys as keywords, with `finally_` for `finally`. Any mistake raises SpecError.
+
+    Python can also give a `Workload` of its own, functions among the `checks`, and `call` steps.
+    """
+
+    _refusal = SpecError
+
+    # Where it came from, so that a report can say how to replay it.
+    file: Path | None = None
+    overrides: tuple[tuple[str, object], ...] = ()
+
+    def __init__(self, /, **keys: Any) -> None:
+        self.keys = {"finally" if name == "finally_" else name: value for name, value in keys.items()}
+        top = Section(self.keys, (), _KEYS)
+        self.name = top.get("name", as_name, "experiment")
+        self.about = top.get("about", text, "").strip()
+        self.seed = top.get("seed", integer(0, MOST_SEED), 1)
+        with blamed_on(("cluster",)):
+            self.cluster = spec_of(self._given("cluster", {}))
+        self.duration = top.get("duration", duration, 20.0)
+        if not 0 < self.duration <= LONGEST:
+            raise top.error("duration", "expected more than 0s, and at most 7d; `advance` makes time pass")
+        self.workload = parse_workload(self._given("workload", {}), ("workload",))
+        self.clients = parse_clients(self._given("clients", {"count": 3}), ("clients",))
+        self.schema = self._schema(
+            Section(self._given("schema", {}), ("schema",), ("replication", "options", "cql"))
+        )
+        self.operations = top.get(
+            "operations",
+            lambda value, key: parse_operations(value, key, self.clients, self.workload, self.duration),
+            None,
+        )
+
+        if self.operations is not None:
+            self._refuse_drawing_keys()
+
+        faults = top.all("faults", self._fault)
+        self.steps = [fault for fault in faults if isinstance(fault, Step)]
+        self.chaos = [fault for fault in faults if isinstance(fault, Chaos)]
+        self.closing = top.get("finally", each(partial(parse_step, timed=False)), [Step(0, "heal")])
+
+        every_check = applicable(self.workload)
+        checks = top.get("checks", each(self._check), list(every_check.items()))
+        self.checks = dict(checks)
+        if len(self.checks) < len(checks):
+            raise top.error("checks", "two checks have the same name")
+        groups = list(dict.fromkeys(client.group for client in self.clients))
+        self.expectations = parse_expectations(
+            self._given("expect", {}), ("expect",), CHECKS | self.checks, groups
+        )
+        for expectation in self.expectations:
+            if expectation.check not in self.checks:
+                self.checks.update([self._check(expectation.check, ("expect", expectation.check))])
+        self._check_clients()
+        rehearse(self)
+
+    @classmethod
+    def load(cls, file: FilePath, overrides: Mapping[str, object] | None = None) -> Self:
+        """`overrides` are as `vary` takes them."""
+        document = YamlFile(Path(file))
+        try:
+            keys = as_mapping(document.value, (), "keys such as `faults`")
+            experiment = cls(**{"name": Path(file).stem[:128]} | keys)
+        except SpecError as error:
+            raise document.locate(error) from None
+        experiment.file = Path(file)
+        return experiment.vary(overrides) if overrides else experiment
+
+    def vary(self, overrides: Mapping[str, object]) -> Self:
+        """A copy with other values at these paths, such as `{"clients.consistency": "ONE"}`."""
+        keys: Any = self.keys
+        for path, value in overrides.items():
+            keys = overridden(keys, path, value)
+        try:
+            varied = type(self)(**keys)
+        except SpecError as error:
+            changes = ", ".join(f"{path}={value}" for path, value in overrides.items())
+            raise SpecError(error.problem, error.key, f"with {printable(changes[:200])}") from None
+        varied.file, varied.overrides = self.file, (*self.overrides, *overrides.items())
+        return varied
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self.keys,)
+
+    def _given(self, name: str, default: object) -> Any:
+        return default if self.keys.get(name) is None else self.keys[name]
+
+    def _schema(self, section: Section) -> list[tuple[str, Key]]:
+        """The statements that set the cluster up, each with the place to blame."""
+        replication = section.get(
+            "replication", _replication, _replication(min(3, len(self.cluster.members)), ())
+        )
+        statements = [
+            (f"CREATE KEYSPACE {KEYSPACE} WITH replication = {replication}", ("schema", "replication"))
+        ]
+        options = section.get("options", _table_options, "")
+        if self.workload.columns:
+            statements += [
+                (f"CREATE TABLE {KEYSPACE}.{TABLE} ({self.workload.columns}){options}", ("schema", "options"))
+            ]
+        elif options:
+            raise section.error(
+                "options", "this workload has no table of its own; put options in your CREATE TABLE"
+            )
+        return [*statements, *section.all("cql", lambda value, at: (text(value, at), at))]
+
+    def _fault(self, written: object, key: Key) -> Step | Chaos:
+        fields = {"random": None} if written == "random" else written
+        if isinstance(fields, Mapping) and "random" in fields:
+            parse = partial(Chaos.parse, node_count=len(self.cluster.members), end=self.duration)
+            return Section(fields, key, ["random"]).need("random", parse)
+        step = parse_step(written, key)
+        if step.at > self.duration:
+            raise SpecError(f"this is after the end: the duration is {self.duration:g}s", (*key, "at"))
+        return step
+
+    def _check(self, written: object, key: Key) -> tuple[str, Check]:
+        if callable(written):
+            return getattr(written, "__name__", "custom"), written
+        name = one_of(CHECKS)(written, key)
+        if name not in (possible := applicable(self.workload)):
+            raise SpecError(f"{name} does not apply to this workload; choose from {', '.join(possible)}", key)
+        return name, CHECKS[name]
+
+    def _refuse_drawing_keys(self) -> None:
+        for section, names in DRAWING_KEYS.items():
+            for fields, key in each(lambda *found: found)(self._given(section, {}), (section,)):
+                for name in names:
+                    if isinstance(fields, Mapping) and name in fields:
+                        raise SpecError("this has no effect on listed `operations`", (*key, name))
+
+    def _check_clients(self) -> None:
+        if (
+            self.operations is None
+            and sum(client.rate for client in self.clients) * self.duration > MOST_OPERATIONS
+        ):
+            raise SpecError(
+                f"these rates and the duration make over {MOST_OPERATIONS:,} operations", ("clients",)
+            )
+        for client in self.clients:
+            if self.operations is None and client.start >= self.duration:
+                raise SpecError(
+                    f"this is after the end: the duration is {self.duration:g}s", (*client.key, "from")
+                )
+            if client.deletes and not {"delete", "remove"} & set(self.workload.actions):
+                raise SpecError("this workload deletes nothing", (*client.key, "deletes"))
+            if client.reads is not None and "read" not in self.workload.actions:
+                raise SpecError("the weights of the statements decide this", (*client.key, "reads"))
+
+
+def _rebuild(keys: dict[str, Any]) -> Experiment:
+    return Experiment(**keys)
+
+
+def _replication(value: object, key: Key) -> str:
+    """A number ignores racks and datacenters. A mapping gives each datacenter its own."""
+    factor = integer(0, 1_000)
+    if not isinstance(value, Mapping):
+        return f"{{'class': 'SimpleStrategy', 'replication_factor': {factor(value, key)}}}"
+    factors = [
+        f"{_quoted(name)}: {factor(count, (*key, name))}"
+        for name, count in as_mapping(value, key, "").items()
+    ]
+    return "{" + ", ".join(["'class': 'NetworkTopologyStrategy'", *factors]) + "}"
+
+
+def _table_options(value: object, key: Key) -> str:
+    options = []
+    for name, option in as_mapping(value, key, "a mapping such as {gc_grace_seconds: 60}").items():
+        if not re.fullmatch(r"[A-Za-z_]+", name):
+            raise SpecError("this is no table option", (*key, name))
+        options.append(f"{name} = {_constant(option, (*key, name))}")
+    return f" WITH {' AND '.join(options)}" if options else ""
+
+
+def _constant(value: object, key: Key) -> str:
+    if isinstance(value, Mapping):
+        return (
+            "{"
+            + ", ".join(f"{_quoted(str(name))}: {_quoted(str(each))}" for name, each in value.items())
+            + "}"
+        )
+    return _quoted(text(value, key))
+
+
+def _quoted(words: str) -> str:
+    return "'" + words.replace("'", "''") + "'"

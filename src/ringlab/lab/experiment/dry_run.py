@@ -1,0 +1,91 @@
+"""Finding an experiment's mistakes before it runs, by walking through it on an idle simulated cluster.
+
+So the rules for statements, targets and options are the cluster's own, and are written once.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from heapq import heappop, heappush
+from typing import TYPE_CHECKING
+
+from ringlab.cluster.simulated.simulation import Simulation
+from ringlab.config.values import SpecError, suggestion
+from ringlab.cql.planner import plan
+from ringlab.lab.experiment.timeline import FaultIds, standing, undo
+from ringlab.lab.workload.workloads import KEYSPACE, OwnStatements
+from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
+from ringlab.util.user_errors import ClusterError, UsageError
+
+if TYPE_CHECKING:
+    from ringlab.lab.experiment.definition import Experiment
+
+
+def rehearse(experiment: "Experiment") -> None:
+    with Simulation(experiment.cluster) as cluster:
+        for number, (cql, key) in enumerate(experiment.schema):
+            try:
+                cluster.execute(cql)
+            except (RequestError, UsageError) as error:
+                raise SpecError(str(error), key) from None
+            if number == 0:
+                cluster.execute(f"USE {KEYSPACE}")
+        experiment.workload.prepare(cluster.schema(), experiment.cluster.strict)
+        members = _walk_timeline(experiment, cluster)
+
+    for client in experiment.clients:
+        for name, value, known in (
+            ("node", client.node, members),
+            ("datacenter", client.datacenter, members.values()),
+        ):
+            if value is not None and value not in known:
+                raise SpecError(
+                    f"there is no such {name}; {suggestion(value, sorted(set(known)))}", (*client.key, name)
+                )
+    clients = {client.name: client for client in experiment.clients}
+    for number, planned in enumerate(experiment.operations or ()):
+        key = ("operations", number)
+        if planned.node and planned.node not in members and not experiment.chaos:
+            raise SpecError(f"there is no such node; {suggestion(planned.node, members)}", (*key, "node"))
+        if planned.node and (only := clients[planned.client].node) not in (None, planned.node):
+            raise SpecError(f"{planned.client} talks only to {only}", (*key, "node"))
+        if isinstance(experiment.workload, OwnStatements):
+            experiment.workload.require_fit(planned.intent, (*key, "value"))
+
+
+def _walk_timeline(experiment: "Experiment", cluster: Simulation) -> dict[str, str]:
+    """Returns the datacenter of every node that there ever is."""
+    members = {member.name: member.datacenter for member in experiment.cluster.members}
+    steps = sorted(experiment.steps, key=lambda step: step.at)
+    steps += [replace(step, at=experiment.duration) for step in experiment.closing]
+    undoings: list[tuple[float, int, FaultIds]] = []
+    schema = cluster.schema()
+
+    def execute(cql: str) -> None:
+        nonlocal schema
+        try:
+            cluster.execute(cql)
+            schema = cluster.schema()
+        except ClusterError:
+            plan(cql, KEYSPACE, schema, experiment.cluster.strict)  # No node could say what is wrong with it.
+
+    for order, step in enumerate(steps):
+        if step.command == "call":
+            break  # It might do anything, so what follows cannot be judged.
+        left = standing(cluster)
+        for _, _, faults in undoings:
+            faults &= left
+        while undoings and undoings[0][0] <= step.at:
+            with suppress(ClusterError):
+                undo(cluster, heappop(undoings)[2])
+        try:
+            faults = step.perform(cluster, execute)
+            if faults and step.lasts is not None:
+                heappush(undoings, (step.at + step.lasts, order, faults))
+        except (Unavailable, ReplicaError, TruncateError):
+            pass
+        except (UsageError, RequestError) as error:
+            raise SpecError(str(error), (*step.key, step.command)) from None
+        except ClusterError:
+            pass  # Whether it can be done depends on timing. The run will say.
+        members |= {name: each.member.datacenter for name, each in cluster.endpoints.items()}
+    return members

@@ -1,0 +1,69 @@
+"""Changing one value deep in an experiment, named by a path such as `clients.consistency`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ringlab.config.values import SpecError
+from ringlab.config.yaml_file import MAX_DEPTH
+
+# Setting the first makes the others beside it redundant, and they would win over it.
+_SUPERSEDES = {"consistency": ("read", "write"), "nodes": ("datacenters",)}
+
+
+class _Fields(dict[str, Any]):
+    """A mapping that remembers which of its keys came from overrides. Only the others can be superseded."""
+
+    given: frozenset[str] = frozenset()
+
+
+def overridden(document: Any, path: str, value: object) -> Any:
+    """A copy. In a list, a step of the path may be an item's number, from 1, or its `name`.
+
+    Any other step goes into every item, except that among faults it prefers those that have such a key.
+    """
+    if not all(path.split(".")) or path.count(".") >= MAX_DEPTH:
+        raise SpecError(f"{path[:60]!r} is no path; write one such as clients.consistency")
+    name, _, rest = path.partition(".")
+    if isinstance(document, list | tuple):
+        named = [
+            at for at, item in enumerate(document) if isinstance(item, Mapping) and item.get("name") == name
+        ]
+        if named and rest:
+            chosen, path = named, rest
+        elif name.isdecimal() and len(name) < 10:
+            if not 1 <= int(name) <= len(document):
+                raise SpecError(f"there is no item {name}: they count from 1 to {len(document)}", (path,))
+            chosen, path = [int(name) - 1], rest
+        else:
+            having = [at for at, item in enumerate(document) if isinstance(item, Mapping) and name in item]
+            is_fault = any(isinstance(item, Mapping) and "at" in item for item in document)
+            chosen = having if having and is_fault else list(range(len(document)))
+            if not chosen:
+                raise SpecError("the list is empty, so there is nothing to change", (path,))
+        return [
+            item if at not in chosen else overridden(item, path, value) if path else _given(value)
+            for at, item in enumerate(document)
+        ]
+    fields = _Fields(
+        document if isinstance(document, Mapping) else {} if document is None else {"kind": document}
+    )
+    fields.given = (document.given if isinstance(document, _Fields) else frozenset()) | {name}
+    if name == "clients":
+        fields.setdefault(name, {"count": 3})
+    for redundant in _SUPERSEDES.get(name, ()):
+        if redundant not in fields.given:
+            fields.pop(redundant, None)
+    fields[name] = overridden(fields.get(name), rest, value) if rest else _given(value)
+    return fields
+
+
+def _given(value: object) -> object:
+    return list(map(_marked, value)) if isinstance(value, list | tuple) else _marked(value)
+
+
+def _marked(value: object) -> object:
+    if not isinstance(value, Mapping):
+        return value
+    fields = _Fields(value)
+    fields.given = frozenset(value)
+    return fields

@@ -1,0 +1,1 @@
+"""Finds the cause of each anomaly in the events of its run."""

@@ -1,0 +1,324 @@
+"""Why an anomaly happened: where the write got to, what the read was told, and which timestamp won.
+
+A read misses a write in one of three ways. Another write outranked it; the replicas that answered had never
+stored it; or they had, and lost it.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ringlab.host.events import Event
+from ringlab.lab.checks.counters import Bounds
+from ringlab.lab.checks.findings import Anomaly, span
+from ringlab.lab.checks.missed_writes import REMOVALS
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.explain import counters_and_cas
+from ringlab.lab.explain.evidence import Evidence, Journey
+from ringlab.lab.explain.lost_writes import GC_GRACE, Losses
+from ringlab.lab.history import History, Op
+from ringlab.lab.workload.workloads import CompareAndSet
+from ringlab.util.quantities import seconds
+
+
+@dataclass(frozen=True)
+class Explanation:
+    lines: list[str]  # The last names the cause.
+    ops: list[Op]  # Those that take part, in order of time.
+    events: list[Event]  # Theirs, and each storing of their writes: all that a diagram needs.
+
+
+class Explainer:
+    def __init__(
+        self, experiment: Experiment, history: History, evidence: Evidence, skews: Mapping[str, float]
+    ) -> None:
+        self._experiment = experiment
+        self._losses = Losses(experiment, evidence)
+        self._history = history
+        self._evidence = evidence
+        self._skews = skews
+        self._one_cell = experiment.workload.one_cell
+        of_set = history.ops if history.model == "set" else []
+        self._writes = {(op.key, op.f, op.value): op for op in of_set if op.f in ("add", "remove")}
+        self._timestamps = {key: sorted(filter(None, evidence.stamped(key))) for key in history.by_key}
+
+    def explain(self, anomaly: Anomaly) -> Explanation:
+        evidence, read = self._evidence, anomaly.op
+        if isinstance(self._experiment.workload, CompareAndSet) and read.f != "inspect":
+            is_periodic = self._experiment.cluster.settings.commitlog_sync == "periodic"
+            return self._explanation(
+                read, *counters_and_cas.unseen_transaction(evidence, anomaly, is_periodic)
+            )
+        if self._history.model == "counter" and read.f == "read":
+            ops = self._history.by_key[read.key]
+            if (read.value or 0) > Bounds(ops).most(read):
+                return self._explanation(read, *counters_and_cas.too_high(evidence, read, ops))
+            anomaly = replace(anomaly, missed=counters_and_cas.missed_increment(evidence, read, ops))
+        missed, seen = evidence.journey(anomaly.missed), evidence.journey(anomaly.seen)
+        if read.f == "inspect":
+            missed, lacking = self._difference(read)
+            lines = list(self._tell_divergence(read, missed, lacking))
+        elif missed:
+            seen = self._rival(read, missed, seen)
+            lines = [*self._tell(missed, read), *self._tell_answers(read), self._cause(read, missed, seen)]
+        else:
+            lines = [*(self._tell(seen, read) if seen else ()), *self._tell_answers(read)]
+            gap = "the checker names no missed write" if evidence.trace(read) else "no events were kept"
+            lines.append(f"Cause: unknown, as {gap}.")
+        return self._explanation(read, lines, [journey.op for journey in (seen, missed) if journey])
+
+    def _explanation(self, read: Op, lines: list[str], writes: list[Op]) -> Explanation:
+        evidence = self._evidence
+        journeys = list(filter(None, map(evidence.journey, writes)))
+        ops = {op.id: op for op in [*(each.op for each in journeys), read]}
+        events = [event for op in ops.values() for event in evidence.trace(op)]
+        events += [event for each in journeys for event in each.events]
+        unique = {id(event): event for event in events}.values()
+        return Explanation(lines, [ops[at] for at in sorted(ops)], sorted(unique, key=evidence.time))
+
+    def _tell(self, write: Journey, read: Op) -> Iterator[str]:
+        op, answers = write.op, self._evidence.answers(read)
+        fate = f"was acknowledged at {op.consistency}" if op.status == "ok" else f"ended in {op.error}"
+        yield f"{op}, stamped {write.timestamp}, went through {op.node} and {fate} at {op.end:.3f} s."
+        moments = dict.fromkeys([*write.replicas, *write.stored], read.start)
+        moments |= {node: self._evidence.time(answer) for node, answer in answers.items()}
+        holders = sorted(node for node, at in moments.items() if write.stored_by(node, at) is not None)
+        if holders:
+            occasion = "inspection" if read.f == "inspect" else read.f
+            yield f"{_listed(holders)} had stored it by the time of the {occasion}."
+        for node in sorted(moments.keys() - holders):
+            fate = self._why_not(write, node, moments[node]) + self._what_followed(write, node)
+            yield f"{node} had not{'' if holders else ' stored it'}: {fate}."
+
+    def _why_not(self, write: Journey, node: str, moment: float) -> str:
+        evidence, op = self._evidence, write.op
+        if node not in write.replicas:
+            return "it was no replica of the key when the write was made"
+        if failures := evidence.find(op, "failed", node):
+            return f"it could not store it ({failures[0].details['error']})"
+        arrivals = evidence.find(op, "received", node, message="mutation") + evidence.find(
+            op, "coordinated", node
+        )
+        if arrivals and (arrived := min(map(evidence.time, arrivals))) <= moment:
+            faults = [
+                each
+                for each in evidence.during(arrived, min([moment, *write.stored.get(node, ())]))
+                if each.step.command in ("kill", "pause", "disk") and evidence.strikes(each.step, node)
+            ]
+            return f"the mutation had reached it, but not its disk{_during(faults[:1])}"
+        sendings = evidence.find(op, "sent", to=node, message="mutation")
+        last = (sendings or [write.stamping])[-1]
+        at, source = evidence.time(last), last.node
+        standing = evidence.during(at, at)
+        cuts = [each for each in standing if evidence.lies_between(each.step, source, node)]
+        outages = [
+            each
+            for each in standing
+            if each.step.command in ("kill", "stop", "pause") and evidence.strikes(each.step, node)
+        ]
+        if not sendings:
+            silences = [each for each in standing if evidence.lies_between(each.step, node, source)]
+            blamed = _having(cuts + silences, "loss", "hold", partitions=True) + outages
+            return f"{source} had marked it down{_during(blamed)}, and sent it nothing"
+        if evidence.find(op, "dropped", source, to=node, message="mutation"):
+            blamed = _having(cuts, "loss", partitions=True) or outages
+            return f"the mutation from {source} was lost{_during(blamed)}"
+        if expiries := evidence.find(op, "expired", node, message="mutation"):
+            dropped = evidence.time(expiries[-1])
+            pauses = [
+                each
+                for each in evidence.during(at, dropped)
+                if each.step.command == "pause" and evidence.strikes(each.step, node)
+            ]
+            waited = f"the mutation from {source} outwaited its timeout{_during(pauses)}"
+            return f"{waited}, and was dropped as expired at {dropped:.3f} s"
+        blamed = _having(cuts, "delay", "hold", "reorder", partitions=True) + outages
+        fate = "was still on its way" if arrivals else "never arrived"
+        return f"the mutation from {source} {fate}{_during(blamed)}"
+
+    def _what_followed(self, write: Journey, node: str) -> str:
+        find, op, words = self._evidence.find, write.op, ""
+        if hints := find(op, "hint_stored", target=node):
+            words = f"; {hints[0].node} kept a hint"
+            words += ", which expired" if find(op, "hint_expired", target=node) else ""
+        elif skipped := find(op, "hint_skipped", target=node):
+            words = f"; no hint was kept, as {skipped[0].details['reason']}"
+        later = write.stored.get(node)
+        return words + (f"; it got there at {later[0]:.3f} s" if later else "")
+
+    def _tell_answers(self, read: Op) -> list[str]:
+        if not (answers := self._evidence.answers(read)):
+            return []
+        asked = f"{read} at {read.start:.3f} s went through {read.node} at {read.consistency}"
+        if not self._one_cell:
+            return [f"{asked}, which heard from {_listed(answers)}."]
+        versions = (f"{node} had {self._version(read, answer)}" for node, answer in answers.items())
+        return [f"{asked}: {_listed(versions)}."]
+
+    def _version(self, read: Op, answer: Event) -> str:
+        if (timestamp := answer.details["timestamp"]) is None:
+            return "nothing"
+        writes = self._evidence.stamped(read.key).get(timestamp, [])
+        return str(writes[0]) if len(writes) == 1 else f"timestamp {timestamp}"
+
+    def _rival(self, read: Op, missed: Journey, seen: Journey | None) -> Journey | None:
+        """The write that the read shows in place of the missed one."""
+        evidence, op = self._evidence, missed.op
+        stamped = evidence.stamped(read.key)
+        shown = max((each.details["timestamp"] or 0 for each in evidence.answers(read).values()), default=0)
+        if self._history.model == "register" and read.value is None:
+            # The history cannot tell one deletion from another, but the answers can.
+            return evidence.journey(
+                next((each for each in stamped.get(shown, ()) if each.f == "delete"), None)
+            )
+        if self._history.model != "set" or seen:
+            return seen
+        if not self._one_cell:
+            other = self._writes.get((op.key, "add" if op.f == "remove" else "remove", op.value))
+            return evidence.journey(other if other and other.start <= read.end else None)
+        # The cell descends from the write of each element in it. The first to outrank this one replaced it.
+        present, timestamps = set(read.value), self._timestamps[read.key]
+        later = timestamps[bisect_left(timestamps, missed.timestamp) : bisect_left(timestamps, shown + 1)]
+        return evidence.journey(
+            next((each for at in later for each in stamped[at] if each.value in present), None)
+        )
+
+    def _cause(self, read: Op, missed: Journey, seen: Journey | None) -> str:
+        if seen and seen.timestamp > missed.timestamp:
+            return self._outranked(missed, seen)
+        evidence, f = self._evidence, missed.op.f
+        answers = evidence.answers(read)
+        holders = [
+            node for node in answers if missed.stored_by(node, evidence.time(answers[node])) is not None
+        ]
+        strangers = [node for node in answers if node not in holders]
+        is_tie = seen and seen.timestamp == missed.timestamp and f not in REMOVALS
+        if (
+            seen
+            and is_tie
+            and (holders or (self._history.model == "register" and isinstance(read.value, list)))
+        ):
+            rule = "a deletion wins" if seen.op.f in REMOVALS else "in each cell the greater bytes win"
+            return f"Cause: {seen.op} has the same timestamp, and {rule} a tie."
+        if not answers:
+            return "Cause: unknown, as the replicas' answers were not recorded."
+        if not holders and (departures := self._losses.departures(missed, read.end)):
+            steps = _listed(dict.fromkeys(departures.values()))
+            return f"Cause: only {_listed(departures)} had stored it, and it left the cluster with {steps}."
+        if not holders:
+            return f"Cause: the read heard only from {_listed(strangers)}, where the {f} had not arrived."
+        if self._one_cell:
+            forgetful = [
+                node for node in holders if (answers[node].details["timestamp"] or 0) < missed.timestamp
+            ]
+        else:
+            forgetful = [] if strangers and self._had_spares(read) else holders
+        if forgetful:
+            return self._forgotten(missed, {node: evidence.time(answers[node]) for node in forgetful})
+        if strangers:
+            return f"Cause: the read settled for {_listed(strangers)}, where the {f} had not arrived."
+        return self._forgotten(missed, {node: evidence.time(answers[node]) for node in holders})
+
+    def _had_spares(self, read: Op) -> bool:
+        """Whether more replicas answered than the read needed."""
+        return read.attempts > 1 or bool(self._evidence.find(read, "speculated"))
+
+    def _outranked(self, missed: Journey, seen: Journey) -> str:
+        lead = span((seen.timestamp - missed.timestamp) / 1e6)
+        cause = f"Cause: the timestamp of {seen.op}, {seen.timestamp}, is {lead} higher, so it won"
+        (winner, won_at, fast), (loser, lost_at, slow) = self._clock(seen), self._clock(missed)
+        if won_at < lost_at and fast - slow >= lost_at - won_at:
+            clocks = f"{winner}'s clock was {span(fast - slow)} ahead of {loser}'s"
+            cause += (
+                f" though it began first: {clocks if winner != loser else f'the clock of {winner} went back'}"
+            )
+        elif won_at < lost_at:
+            cause += f" though it began first: {loser}'s timestamps are coarser or behind {winner}'s"
+        elif seen.op.start < missed.op.start:
+            cause += f" though it began first: {winner} did not stamp it until {won_at:.3f} s"
+        if self._one_cell and self._history.model == "set":
+            cause += f". It was computed from a read that lacked {missed.op.value}"
+        return f"{cause}."
+
+    def _clock(self, write: Journey) -> tuple[str, float, float]:
+        """Who stamped it, when, and how far ahead their clock was."""
+        op = write.op
+        if op.timestamp is not None:
+            return op.client, op.start, self._skews.get(op.client, 0.0)
+        at = self._evidence.time(write.stamping)
+        advances = [each for each in self._evidence.during(0, at) if each.step.command == "advance"]
+        advanced = sum(seconds(each.step.arguments[0]) for each in advances)
+        return write.stamping.node, at, (write.timestamp - write.stamping.time_us) / 1e6 - advanced
+
+    def _forgotten(self, write: Journey, moments: Mapping[str, float]) -> str:
+        """Why nodes that had stored a write lacked it at these moments."""
+        suspects = {node: self._losses.suspects(write, node, moment) for node, moment in moments.items()}
+        proven = {node: each[0].name for node, each in suspects.items() if len(each) == 1 and each[0].proven}
+        if set(proven.values()) == {GC_GRACE}:
+            return f"Cause: the tombstone on {_listed(proven)} had outlived gc_grace, and was purged."
+        if proven:
+            culprits = _listed(dict.fromkeys(proven.values()))
+            return f"Cause: {_listed(proven)} had stored it, and lost it to {culprits}."
+        if names := dict.fromkeys(suspect.name for each in suspects.values() for suspect in each):
+            return (
+                f"Cause: not certain. {_listed(moments)} had stored it. Possible causes: {'; '.join(names)}."
+            )
+        return f"Cause: unknown. {_listed(moments)} had stored it, and no fault accounts for its loss."
+
+    def _difference(self, inspection: Op) -> tuple[Journey | None, list[str]]:
+        """A write that tells the replicas apart, and those that lack it."""
+        evidence, ops = self._evidence, self._history.by_key[inspection.key]
+        if not isinstance(inspection.value, dict):
+            for write in filter(None, map(evidence.journey, reversed(ops))):
+                # The inspection is a repair, and what it stored itself does not count.
+                lacking = [node for node in write.replicas if write.stored_by(node, inspection.start) is None]
+                if 0 < len(lacking) < len(write.replicas):
+                    return write, lacking
+            return None, []
+        held: dict[str, Any] = {node: set(data) for node, data in inspection.value.items()}
+        odd = set.union(*held.values()) - set.intersection(*held.values())
+        timestamp, datum = max((int(each.rpartition("@")[2]), each) for each in odd)
+        having = [node for node in held if datum in held[node]]
+        twins = [op for op in evidence.stamped(inspection.key).get(timestamp, ()) if op.f not in REMOVALS]
+        named = [op for op in twins if str(op.value) in re.findall(r"\d+", datum)]
+        source = evidence.journey(next(iter(named or twins), None))
+        for op in reversed(ops) if source else ():
+            covers = op.f == "delete" or (op.f == "remove" and source and op.value == source.op.value)
+            removal = evidence.journey(op) if covers else None
+            if removal and removal.timestamp >= timestamp and removal.stored.keys() & (held.keys() - having):
+                return removal, having
+        return source, [node for node in held if node not in having]
+
+    def _tell_divergence(self, inspection: Op, write: Journey | None, lacking: list[str]) -> Iterator[str]:
+        if write is None:
+            yield "Cause: unknown, as no recorded write reached some replicas and not others."
+            return
+        yield from self._tell(write, inspection)
+        storings = [each for each in write.events if self._evidence.time(each) <= inspection.start]
+        last_attempt = {each.node for each in storings if write.timestamp in each.details["timestamps"]}
+        if never := [node for node in lacking if write.stored_by(node, inspection.start) is None]:
+            yield f"Cause: no hint, read or repair had brought it to {_listed(never)}."
+        elif behind := [node for node in lacking if node not in last_attempt]:
+            yield f"Cause: each attempt was stamped anew, and nothing brought this one to {_listed(behind)}."
+        else:
+            yield self._forgotten(write, dict.fromkeys(lacking, inspection.start))
+
+
+def _having(incidents: list[Incident], *options: str, partitions: bool = False) -> list[Incident]:
+    return [
+        each
+        for each in incidents
+        if any(map(each.step.options.get, options)) or (partitions and each.step.command == "partition")
+    ]
+
+
+def _during(incidents: list[Incident]) -> str:
+    return f" during {_listed(dict.fromkeys(str(each.step) for each in incidents))}" if incidents else ""
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,148 @@
+"""What can have taken a write from a node that had stored it, and whether the evidence proves it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ringlab.lab.checks.missed_writes import REMOVALS
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.explain.evidence import Evidence, Journey
+from ringlab.lab.workload.workloads import KEYSPACE, TABLE
+from ringlab.util.quantities import seconds
+
+GC_GRACE = "the purge of tombstones after gc_grace"
+_TIME_TO_LIVE = "the table's time to live"
+_DEFAULT_GC_GRACE = 864_000
+
+_TABLE = rf'("?{KEYSPACE}"?\.)?"?{TABLE}\b'
+_EMPTIES = re.compile(
+    rf"\s*(truncate|drop)\s+((table|columnfamily)\s+)?(if exists\s+)?{_TABLE}"
+    rf'|\s*drop\s+keyspace\s+(if exists\s+)?"?{KEYSPACE}\b',
+    re.IGNORECASE,
+)
+_CHANGES = re.compile(rf"\s*(insert|update|delete|begin|alter)\b.*\s{_TABLE}", re.IGNORECASE | re.DOTALL)
+_DEFINES = re.compile(rf"\s*(create|alter)\s+table\s+{_TABLE}", re.IGNORECASE)
+_ALTERS_KEYSPACE = re.compile(r"\s*alter\s+keyspace\b", re.IGNORECASE)
+
+
+class Suspect(NamedTuple):
+    at: float
+    name: str
+    proven: bool  # Enough to blame it, if there is no other.
+    final: bool = False  # The write cannot have survived it, so what came later is innocent.
+
+
+class Losses:
+    def __init__(self, experiment: Experiment, evidence: Evidence) -> None:
+        self._experiment = experiment
+        self._evidence = evidence
+
+    def suspects(self, write: Journey, node: str, moment: float) -> list[Suspect]:
+        """For the node's lacking the write at this moment, in order of time."""
+        since = write.stored_by(node, moment) or 0.0
+        incidents = self._evidence.during(since, moment)
+        own = [
+            each
+            for each in incidents
+            if each.step.command in ("kill", "disk") and each.start >= since
+            if self._evidence.strikes(each.step, node)
+        ]
+        found = [*self._on_disk(own, node, since, moment), *self._by_age(write, moment)]
+        if write.op.f not in REMOVALS:
+            found += self._by_command(incidents, since)
+        found.sort()
+        last = next((at for at, each in enumerate(found) if each.final), len(found))
+        return found[: last + 1]
+
+    def departures(self, write: Journey, moment: float) -> dict[str, str]:
+        """If every node that had stored the write was taken off the ring dead: the step, by node."""
+        holders = sorted(node for node in write.stored if write.stored_by(node, moment) is not None)
+        steps = {
+            node: _named(each)
+            for node in holders
+            for each in self._evidence.during(0, moment)
+            if each.step.command in ("remove", "replace") and self._evidence.strikes(each.step, node)
+        }
+        return steps if len(steps) == len(holders) else {}
+
+    def _on_disk(self, own: list[Incident], node: str, since: float, moment: float) -> Iterator[Suspect]:
+        # What outlives one power loss is on the disk for good.
+        outage = next((each for each in own if each.step.options.get("power_loss")), None)
+        if outage and self._may_be_unsynced(node, since, outage.start):
+            yield Suspect(outage.start, _named(outage), proven=True)
+        for each in own:
+            if each.step.options.get("wipe"):
+                yield Suspect(each.start, _named(each), proven=True, final=True)
+            elif each.step.options.get("corrupt"):
+                noticed = self._evidence.upkeep(node, "corruption", each.start, moment)
+                yield Suspect(each.start, _named(each), proven=bool(noticed))
+
+    def _may_be_unsynced(self, node: str, since: float, moment: float) -> bool:
+        evidence, settings = self._evidence, self._experiment.cluster.settings
+        logged = not any("durable_writes" in cql.lower() for cql in self._statements(since))
+        if logged and settings.commitlog_sync != "periodic":
+            return False
+        if any(
+            each.step.command == "disk"
+            and each.step.options.keys() & {"slow", "full"}
+            and evidence.strikes(each.step, node)
+            for each in evidence.during(since, moment)
+        ):
+            return True  # A sync may have been late, and a flush may have begun before the write.
+        flushes = evidence.upkeep(node, "flushed", since, moment)
+        if any(each.details["table"] == f"{KEYSPACE}.{TABLE}" for each in flushes):
+            return False
+        return not logged or moment - since <= settings.commitlog_sync_period
+
+    def _by_command(self, incidents: list[Incident], since: float) -> Iterator[Suspect]:
+        for each in incidents:
+            command, cql = each.step.command, _cql(each)
+            if _EMPTIES.match(cql):
+                certain = each.status == "ok" and each.start >= since
+                yield Suspect(each.start, _named(each), proven=certain, final=certain)
+            elif command == "call" or _CHANGES.match(cql) or (command == "cleanup" and self._moved(each)):
+                yield Suspect(each.start, _named(each), proven=False)
+
+    def _moved(self, cleanup: Incident) -> bool:
+        """Whether any range can have changed hands before it. Otherwise a cleanup has nothing to drop."""
+        return any(
+            each.step.command in ("add", "decommission", "remove") or _ALTERS_KEYSPACE.match(_cql(each))
+            for each in self._evidence.during(0, cleanup.start)
+        )
+
+    def _by_age(self, write: Journey, moment: float) -> Iterator[Suspect]:
+        born = self._evidence.time(write.stamping)
+        if write.op.f in REMOVALS:
+            name, life = GC_GRACE, self._option("gc_grace_seconds", moment, _DEFAULT_GC_GRACE)
+        elif life := self._option("default_time_to_live", born, 0):
+            name = _TIME_TO_LIVE
+        else:
+            return
+        steps = [each.step for each in self._evidence.during(born, moment)]
+        age = moment - born + sum(seconds(step.arguments[0]) for step in steps if step.command == "advance")
+        doubt = sum(abs(seconds(step.options.get("skew", 0), signed=True)) for step in steps)
+        if age - doubt > life - 1:  # Lives are counted in whole seconds.
+            yield Suspect(min(born + life, moment), name, proven=True, final=name == _TIME_TO_LIVE)
+        elif age + doubt > life - 1 or any(
+            step.command == "call" or "drift" in step.options for step in steps
+        ):
+            yield Suspect(moment, name, proven=False)
+
+    def _option(self, name: str, moment: float, default: int) -> int:
+        """Of the workload's table, as it stood then."""
+        definitions = " ".join(filter(_DEFINES.match, self._statements(moment)))
+        values = re.findall(rf"{name}\s*=\s*'?(\d+)", definitions, re.IGNORECASE)
+        return int(values[-1]) if values else default
+
+    def _statements(self, moment: float) -> list[str]:
+        return [*(cql for cql, _ in self._experiment.schema), *map(_cql, self._evidence.during(0, moment))]
+
+
+def _cql(incident: Incident) -> str:
+    return str(incident.step.arguments[0]) if incident.step.command == "cql" else ""
+
+
+def _named(incident: Incident) -> str:
+    doubt = ", whose outcome is unknown" if incident.status == "unknown" else ""
+    return f"{incident.step} at {incident.start:.3f} s{doubt}"

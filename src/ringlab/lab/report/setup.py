@@ -1,0 +1,72 @@
+"""An experiment's set-up, in a few lines."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+
+from ringlab.lab.checks.findings import counted, span
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.report.overview import described_together
+from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.workload.clients import Client
+from ringlab.lab.workload.workloads import KINDS
+
+
+def facts(experiment: Experiment) -> dict[str, list[str]]:
+    settings = (experiment.keys.get("cluster") or {}).get("settings")
+    return {
+        "Cluster": [_cluster(experiment), *([_inline(settings)] if settings else [])],
+        "Schema": [cql for cql, _ in experiment.schema],
+        "Workload": _workload(experiment),
+        "Clients": [_clients(name, alike) for name, alike in described_together(experiment.clients).items()],
+    }
+
+
+def replay(outcome: Outcome) -> str:
+    """The command, or for an experiment that came from no file, the call."""
+    experiment, real = outcome.experiment, outcome.backend != "sim"
+    if experiment.file is None:
+        return f"ringlab.lab.run(experiment, seed={outcome.seed}" + ', backend="process"' * real + ")"
+    words = ["ringlab", "run", str(experiment.file), "--seed", str(outcome.seed)]
+    words += [word for path, value in experiment.overrides for word in ("--set", f"{path}={value}")]
+    return shlex.join(words + ["--backend", "process"] * real)
+
+
+def _cluster(experiment: Experiment) -> str:
+    members = experiment.cluster.members
+    racks = Counter(f"{member.datacenter}/{member.rack}" for member in members)
+    places = ", ".join(f"{count} in {rack}" for rack, count in racks.items())
+    return counted(len(members), "node") + (f": {places}" if len(racks) > 1 else "")
+
+
+def _workload(experiment: Experiment) -> list[str]:
+    kind, written = type(experiment.workload), experiment.keys.get("workload")
+    options = {k: v for k, v in written.items() if k != "kind"} if isinstance(written, Mapping) else {}
+    if "statements" in options:
+        statements = options["statements"]
+        return [_inline(each) for each in (statements if isinstance(statements, list) else [statements])]
+    name = next((name for name, each in KINDS.items() if each is kind), kind.__name__)
+    return [f"{name} ({_inline(options)})" if options else name]
+
+
+def _clients(name: str, alike: list[Client]) -> str:
+    client = alike[0]
+    low, high = client.skew
+    levels = f"reads at {client.read}, writes at {client.write}"
+    traits = [
+        f"{len(alike)} clients" * (len(alike) > 1),
+        f"{client.rate:g} requests a second" + " each" * (len(alike) > 1),
+        f"at {client.read}" if client.read == client.write else levels,
+        "" if client.reads is None else f"{client.reads:.0%} reads",
+        f"through {place}" if (place := client.node or client.datacenter) else "",
+        f"clock off by {span(low)}" + f" to {span(high)}" * (high != low) if low or high else "",
+        "stamped by the server" * (not client.own_timestamps),
+        f"up to {client.retries + 1} attempts" * bool(client.retries),
+    ]
+    return f"{name}: {', '.join(filter(None, traits))}"
+
+
+def _inline(written: object) -> str:
+    if isinstance(written, Mapping):
+        return ", ".join(f"{name}: {_inline(value)}" for name, value in written.items())
+    return f"[{', '.join(map(_inline, written))}]" if isinstance(written, list) else str(written)

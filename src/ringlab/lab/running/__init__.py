@@ -1,0 +1,1 @@
+"""Runs an experiment on a simulation or on real processes, and records what happens."""

@@ -1,0 +1,114 @@
+"""Where a script is played: what the runner needs of a back end, and the simulated one."""
+
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from ringlab.cluster.commands.inspect import Controls
+from ringlab.cluster.simulated.simulation import Simulation
+from ringlab.config.spec import ClusterSpec
+from ringlab.lab.workload.workloads import Rows
+from ringlab.model import errors
+from ringlab.util.user_errors import ClientTimeout, ConnectionLost
+
+
+class Attempt(Struct):
+    cql: str
+    values: Sequence[object]
+    node: str
+    consistency: str
+    timestamp: int | None
+    timeout: float
+    trace: int
+    serial: str | None  # For a conditional statement.
+
+    def setback(self, error: Exception) -> "Setback":
+        name = type(error).__name__
+        match error:
+            case errors.Unavailable():
+                # A transaction whose commit is Unavailable has been accepted all the same.
+                return Setback("unavailable", name, definite=self.serial in (None, error.consistency.name))
+            case errors.ReadTimeout() | errors.WriteTimeout() | errors.CasWriteUnknown() | ClientTimeout():
+                return Setback("timeout", name, definite=False)
+            case errors.ReplicaError() | errors.ServerError() | errors.Overloaded():
+                return Setback("failure", name, definite=False)
+            case errors.RequestError():
+                return Setback("refused", error.message, definite=True)
+        return Setback("connection", "ConnectionLost", definite=False)
+
+
+class Setback(Exception):
+    """An attempt that did not succeed."""
+
+    def __init__(self, cause: str, error: str, definite: bool) -> None:
+        self.cause = cause  # One that clients may retry on, or `refused`.
+        self.error = error
+        self.definite = definite  # It had no effect.
+
+
+class Stage(Protocol):
+    @property
+    def cluster(self) -> Controls: ...
+
+    def now_us(self) -> int:
+        """The true wall clock, as events have it."""
+
+    def time(self) -> float: ...
+
+    def execute(self, cql: str) -> object:
+        """For schema and steps. Raises RequestError or ClusterError."""
+
+    def attempt(self, attempt: Attempt) -> Awaitable[Rows]:
+        """Raises Setback."""
+
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        """Returns when the work is done, and all that `later` was given."""
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        """The action may block, while clients go on."""
+
+    def close(self) -> None: ...
+
+
+class SimulatedStage:
+    def __init__(self, spec: ClusterSpec, seed: int) -> None:
+        self.cluster = Simulation(spec, seed=seed)
+        self._due: list[float] = []
+
+    def now_us(self) -> int:
+        return self.cluster.now_us()
+
+    def time(self) -> float:
+        return self.cluster.loop.now
+
+    def execute(self, cql: str) -> object:
+        return self.cluster.execute(cql)
+
+    async def attempt(self, attempt: Attempt) -> Rows:
+        try:
+            rows: Rows = await self.cluster.submit(
+                attempt.cql,
+                attempt.values,
+                node=attempt.node,
+                consistency=attempt.consistency,
+                serial_consistency=attempt.serial or "SERIAL",
+                timestamp=attempt.timestamp,
+                timeout=attempt.timeout,
+                trace=attempt.trace,
+            )
+        except (errors.RequestError, ClientTimeout, ConnectionLost) as error:
+            raise attempt.setback(error) from None
+        return rows
+
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        self.cluster.loop.run(work)
+        while self._due:
+            self.cluster.sleep(max(0.0, self._due.pop() - self.time()))
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        self._due.append(self.time() + seconds + 1e-6)
+        self.cluster.later(seconds, action)
+
+    def close(self) -> None:
+        self.cluster.__exit__()

@@ -1,0 +1,112 @@
+"""What came of one run: the history, the findings, and whether they were as expected."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec import json
+
+from ringlab.config.arguments import Checked, FilePath
+from ringlab.host.events import Event
+from ringlab.lab.checks import judge
+from ringlab.lab.checks.findings import Anomaly, Finding
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.experiment.expectations import Expectation
+from ringlab.lab.experiment.schedule import Script
+from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.explain.evidence import Evidence
+from ringlab.lab.explain.explainer import Explainer, Explanation
+from ringlab.lab.history import History
+
+
+@dataclass
+class Outcome(Checked):
+    experiment: Experiment
+    seed: int
+    backend: str
+    script: Script  # As it was played: without the operations that a waiting client skipped.
+    history: History
+    incidents: list[Incident]
+    events: list[Event]
+    began_us: int  # The events' time at which the history's clock reads zero.
+
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        groups = {client.name: client.group for client in self.experiment.clients}
+        return {name: judge(check, self.history, groups) for name, check in self.experiment.checks.items()}
+
+    @property
+    def unmet(self) -> list[Expectation]:
+        return [each for each in self.experiment.expectations if not each.holds(self.findings[each.check])]
+
+    @property
+    def passed(self) -> bool:
+        return not self.unmet
+
+    @property
+    def troubled_steps(self) -> list[Incident]:
+        """Those that the author wrote. A drawn one often finds its node already down, which is no news."""
+        return [each for each in self.incidents if each.error and (each.step.key or each.closing)]
+
+    def explain(self, anomaly: Anomaly) -> Explanation:
+        return self._explainer.explain(anomaly)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        members = self.experiment.cluster.members
+        return Evidence(self.history, self.events, self.began_us, self.incidents, members)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.experiment, self.history, self.evidence, self.script.skews)
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        ops, unmet = self.history.workload, self.unmet
+        return {
+            "name": self.experiment.name,
+            "seed": self.seed,
+            "backend": self.backend,
+            "passed": self.passed,
+            "operations": {
+                status: sum(op.status == status for op in ops) for status in ("ok", "failed", "unknown")
+            },
+            "faults": [
+                {
+                    "fault": str(each.step),
+                    "start": each.start,
+                    "end": each.end,
+                    "status": each.status,
+                    "error": each.error,
+                }
+                for each in self.incidents
+            ],
+            "checks": {name: self._described(finding) for name, finding in self.findings.items()},
+            "expectations": [
+                {"check": each.check, "expected": str(each), "held": each not in unmet}
+                for each in self.experiment.expectations
+            ],
+        }
+
+    def save(self, folder: FilePath) -> None:
+        """history.jsonl, verdict.json and report.html."""
+        from ringlab.lab.report import render  # Jinja2 is slow to import.
+
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.history.save(folder / "history.jsonl")
+        (folder / "verdict.json").write_bytes(json.format(json.encode(self.summary())) + b"\n")
+        (folder / "report.html").write_text(render(self), encoding="utf-8")
+
+    def _described(self, finding: Finding) -> dict[str, Any]:
+        anomalies = [
+            {"op": each.op.id, "summary": each.summary, "explanation": self.explain(each).lines}
+            for each in finding.anomalies
+        ]
+        return {
+            "verdict": finding.verdict,
+            "summary": finding.summary,
+            "figures": finding.figures,
+            "anomalies": anomalies,
+        }

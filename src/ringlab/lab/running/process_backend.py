@@ -1,0 +1,119 @@
+"""Playing a script on real processes, through the real driver."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import partial
+from threading import Event, local
+from typing import Any
+
+import cassandra
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvailable
+from cassandra.policies import FallthroughRetryPolicy, RoundRobinPolicy
+from cassandra.query import PreparedStatement, tuple_factory
+
+from ringlab.cluster.local import Cluster
+from ringlab.cluster.real.driver_client import DRIVER_ERRORS, translated
+from ringlab.config.levels import level_named
+from ringlab.config.spec import ClusterSpec
+from ringlab.lab.running.backend import Attempt, Setback
+from ringlab.lab.workload.workloads import Rows
+from ringlab.native.dispatcher import TRACE_KEY
+from ringlab.util.user_errors import ClientTimeout, ClusterError
+
+
+class ProcessStage:
+    """The experiment's clients do their own routing and retrying, so the driver does neither."""
+
+    def __init__(self, spec: ClusterSpec, seed: int) -> None:
+        logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
+        self._sending = local()  # The driver asks for a timestamp on the thread that sends.
+        self._prepared: dict[str, PreparedStatement] = {}
+        self._threads = ThreadPoolExecutor(32)
+        self._actions: list[Future[None]] = []
+        self._closing = Event()
+        profile = ExecutionProfile(RoundRobinPolicy(), FallthroughRetryPolicy(), row_factory=tuple_factory)
+        with ExitStack() as stack:
+            self.cluster = stack.enter_context(Cluster(spec))
+            self._session = self.cluster.connect(
+                execution_profiles={EXEC_PROFILE_DEFAULT: profile},
+                timestamp_generator=lambda: getattr(self._sending, "timestamp", None),
+                schema_metadata_enabled=False,
+                topology_event_refresh_window=0,
+            )
+            self._running = stack.pop_all()
+        self._session.default_fetch_size = None
+
+    def now_us(self) -> int:
+        return time.time_ns() // 1_000
+
+    def time(self) -> float:
+        return time.monotonic()
+
+    def execute(self, cql: str) -> object:
+        self._sending.timestamp = None
+        try:
+            return self._session.execute(cql, timeout=70)
+        except (cassandra.Unavailable, cassandra.RequestValidationException) as error:
+            raise ClusterError(str(error)) from None
+        except (*DRIVER_ERRORS, OSError) as error:
+            raise ClientTimeout(str(error)) from None  # It may have had its effect.
+
+    async def attempt(self, attempt: Attempt) -> Rows:
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Queue[Any] = asyncio.Queue()
+        try:
+            if attempt.cql not in self._prepared:
+                self._prepared[attempt.cql] = await loop.run_in_executor(
+                    None, self._session.prepare, attempt.cql
+                )
+            bound = self._prepared[attempt.cql].bind(attempt.values)
+            bound.consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.consistency]
+            if attempt.serial:
+                bound.serial_consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.serial]
+            host = self._host(attempt.node)
+            self._sending.timestamp = attempt.timestamp
+            payload = {TRACE_KEY: attempt.trace.to_bytes(8)}
+            future = self._session.execute_async(
+                bound, timeout=attempt.timeout, host=host, custom_payload=payload
+            )
+        except (*DRIVER_ERRORS, OSError) as error:
+            raise Setback("connection", type(error).__name__, definite=True) from None
+
+        def deliver(outcome: object) -> None:
+            with suppress(RuntimeError):  # The run was interrupted, and its loop has closed.
+                loop.call_soon_threadsafe(answer.put_nowait, outcome)
+
+        future.add_callbacks(deliver, deliver)
+        outcome = await answer.get()
+        if isinstance(outcome, Exception):
+            raise attempt.setback(translated(outcome, level_named(attempt.consistency)))
+        rows: Rows = outcome or []
+        return rows
+
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run(work)
+        while self._actions:
+            self._actions.pop(0).result()
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        self._actions.append(self._threads.submit(partial(self._after, seconds, action)))
+
+    def close(self) -> None:
+        with self._running:
+            self._closing.set()
+            self._threads.shutdown()
+
+    def _after(self, seconds: float, action: Callable[[], None]) -> None:
+        if not self._closing.wait(seconds):
+            action()
+
+    def _host(self, node: str) -> Any:
+        endpoint = self.cluster.endpoints.get(node)
+        host = endpoint and self._session.cluster.metadata.get_host(endpoint.address, endpoint.port)
+        if host is None:
+            raise NoHostAvailable(f"the driver does not know {node}", {})
+        return host

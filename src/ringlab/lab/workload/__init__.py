@@ -1,0 +1,1 @@
+"""What the clients of an experiment do."""

@@ -1,0 +1,352 @@
+"""What clients do. A workload draws intents from the seed, and turns each into statements."""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from ringlab.config.section import Section, fraction, integer, one_of, text
+from ringlab.config.values import Key, SpecError, as_mapping, as_name, as_number
+from ringlab.cql.planner import plan
+from ringlab.cql.select.statement import Select
+from ringlab.cql.write.bound_write import Write
+from ringlab.lab.history import WITHOUT_VALUE, Model, Op
+from ringlab.lab.workload import generators
+from ringlab.lab.workload.clients import Client
+from ringlab.model.errors import RequestError
+from ringlab.model.schema.tables import Schema
+from ringlab.model.types import CqlType
+
+KEYSPACE, TABLE = "lab", "data"
+
+Rows = Sequence[Sequence[Any]]
+
+
+class Intent(NamedTuple):
+    f: str
+    key: Any = None
+    value: Any = None
+
+
+class Session(Protocol):
+    """One client. Each call is one operation in the history, retries and all."""
+
+    async def write(self, intent: Intent, cql: str, values: Sequence[object]) -> Op: ...
+
+    async def read(
+        self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[Rows], Any]
+    ) -> Op:
+        """The operation's value is `seen(rows)`."""
+
+    async def compare_and_set(
+        self, intent: Intent, expected: object, cql: str, values: Sequence[object]
+    ) -> Op:
+        """The statement's condition is on one column."""
+
+
+class Workload(ABC):
+    """Subclass it for a workload of your own. Its statements run in the keyspace `lab`."""
+
+    model: ClassVar[Model] = "none"  # Which checkers apply: see `Op` for what they expect.
+    one_cell: ClassVar[bool] = False  # Whether each write to a key replaces the last.
+    columns: ClassVar[str] = ""  # Of the table `data`, if it needs one, whose partition key is the op's key.
+    window: int | None = None
+    actions: Sequence[str] = ()  # Those that a file may list under `operations`.
+
+    def prepare(self, schema: Schema, strict: bool) -> None:  # noqa: B027
+        """Called before anything runs."""
+
+    @abstractmethod
+    def drawer(self, random: Random) -> Callable[[Client], Intent]:
+        """A fresh source of intents. It is asked in order of time."""
+
+    @abstractmethod
+    async def perform(self, session: Session, intent: Intent) -> None: ...
+
+    async def final_read(self, session: Session, key: Any) -> None:
+        await self.perform(session, Intent("read", key))
+
+
+class _Keyed(Workload):
+    """Reads, writes of values that never repeat, and perhaps deletions."""
+
+    options: ClassVar[tuple[str, ...]] = ("keys", "reads", "deletes")
+
+    def __init__(self, section: Section) -> None:
+        self._keys = section.get("keys", generators.keys, generators.keys(5, ()))
+        self._reads = section.get("reads", fraction, 0.5)
+        self._deletes = section.get("deletes", fraction, 0.0)
+
+    def drawer(self, random: Random) -> Callable[[Client], Intent]:
+        drawn: Counter[str] = Counter()
+        added: dict[Any, list[int]] = defaultdict(list)
+
+        def draw(client: Client) -> Intent:
+            reads = self._reads if client.reads is None else client.reads
+            deletes = self._deletes if client.deletes is None else client.deletes
+            f = "read" if random.random() < reads else self.actions[2 if random.random() < deletes else 1]
+            key = self._keys.draw(random, drawn[f])
+            drawn[f] += 1
+            if f in WITHOUT_VALUE:
+                return Intent(f, key)
+            if f == "remove":
+                return Intent(f, key, added[key].pop(0)) if added[key] else Intent("read", key)
+            added[key].append(drawn[f])
+            return Intent(f, key, drawn[f])
+
+        return draw
+
+
+class Register(_Keyed):
+    model = "register"
+    one_cell = True
+    columns = "key bigint PRIMARY KEY, value bigint"
+    actions = ("read", "write", "delete")
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, value = intent
+        if f == "read":
+            await session.read(intent, "SELECT value FROM data WHERE key = ?", [key], _only_cell)
+        elif f == "write":
+            await session.write(intent, "UPDATE data SET value = ? WHERE key = ?", [value, key])
+        else:
+            await session.write(intent, "DELETE FROM data WHERE key = ?", [key])
+
+
+class Pair(Register):
+    """A register in two columns, the second falling as the first rises. A mixed row reads as a list."""
+
+    columns = "key bigint PRIMARY KEY, value bigint, negated bigint"
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, value = intent
+        if f == "read":
+            await session.read(intent, "SELECT value, negated FROM data WHERE key = ?", [key], self._seen)
+        elif f == "write":
+            await session.write(
+                intent, "UPDATE data SET value = ?, negated = ? WHERE key = ?", [value, -value, key]
+            )
+        else:
+            await super().perform(session, intent)
+
+    @staticmethod
+    def _seen(rows: Rows) -> object:
+        for value, negated in rows:
+            twin = None if negated is None else -negated
+            return value if value == twin else [value, twin]
+        return None
+
+
+class CompareAndSet(_Keyed):
+    """A register that each client reads, and then replaces if it is still the same."""
+
+    model = "register"
+    one_cell = True
+    columns = Register.columns
+    options = ("keys", "reads")
+    actions = ("read", "cas")
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, value = intent
+        read = await session.read(
+            Intent("read", key), "SELECT value FROM data WHERE key = ?", [key], _only_cell
+        )
+        if f == "cas" and read.status == "ok":
+            cql = "UPDATE data SET value = ? WHERE key = ? IF value = ?"
+            await session.compare_and_set(intent, read.value, cql, [value, key, read.value])
+
+
+class Count(_Keyed):
+    model = "counter"
+    columns = "key bigint PRIMARY KEY, value counter"
+    options = ("keys", "reads")
+    actions = ("read", "increment")
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        if intent.f == "read":
+            cql = "SELECT value FROM data WHERE key = ?"
+            await session.read(intent, cql, [intent.key], lambda rows: _only_cell(rows) or 0)
+        else:
+            await session.write(intent, "UPDATE data SET value = value + 1 WHERE key = ?", [intent.key])
+
+
+class ReadModifyWrite(_Keyed):
+    """A set in one cell: each client reads it, adds an element, and writes it all back."""
+
+    model = "set"
+    one_cell = True
+    columns = "key bigint PRIMARY KEY, elements text"
+    options = ("keys", "reads")
+    actions = ("read", "add")
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, element = intent
+        cql = "SELECT elements FROM data WHERE key = ?"
+        read = await session.read(Intent("read", key), cql, [key], lambda rows: _integers(_only_cell(rows)))
+        if f == "add" and read.status == "ok":
+            elements = " ".join(map(str, [*read.value, element]))
+            await session.write(intent, "UPDATE data SET elements = ? WHERE key = ?", [elements, key])
+
+
+class Set(_Keyed):
+    """A CQL set. Each element is a cell of its own, so additions commute."""
+
+    model = "set"
+    columns = "key bigint PRIMARY KEY, elements set<bigint>"
+    actions = ("read", "add", "remove")
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, element = intent
+        if f == "read":
+            cql = "SELECT elements FROM data WHERE key = ?"
+            await session.read(intent, cql, [key], lambda rows: sorted(_only_cell(rows) or ()))
+        else:
+            cql = f"UPDATE data SET elements = elements {'+' if f == 'add' else '-'} ? WHERE key = ?"
+            await session.write(intent, cql, [{element}, key])
+
+
+class TimeSeries(_Keyed):
+    """Points are appended to a partition, and reads ask for the latest few."""
+
+    model = "set"
+    columns = "key bigint, point bigint, PRIMARY KEY (key, point)"
+    options = ("keys", "reads", "latest")
+    actions = ("read", "add")
+
+    def __init__(self, section: Section) -> None:
+        super().__init__(section)
+        self.window = section.get("latest", integer(1, 10_000), 10)
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, point = intent
+        if f == "read":
+            cql = "SELECT point FROM data WHERE key = ? ORDER BY point DESC LIMIT ?"
+            await session.read(intent, cql, [key, self.window], _first_column)
+        else:
+            await session.write(intent, "INSERT INTO data (key, point) VALUES (?, ?)", [key, point])
+
+    async def final_read(self, session: Session, key: Any) -> None:
+        await session.read(Intent("read", key), "SELECT point FROM data WHERE key = ?", [key], _first_column)
+
+
+class _Statement:
+    def __init__(self, written: object, key: Key) -> None:
+        self.section = section = Section(written, key, ("cql", "values", "weight", "name"))
+        self.cql = section.need("cql", text)
+        self.values = section.all("values", generators.generator)
+        self.weight = section.get("weight", lambda value, at: as_number(value, at, 0.001, 1e6), 1.0)
+        self.name = section.get(
+            "name", as_name, f"statement {key[-1] + 1 if isinstance(key[-1], int) else 1}"
+        )
+        self.is_read = False
+        self.types: list[CqlType] = []
+
+    def bind(self, values: Sequence[object], key: Key = ()) -> list[object]:
+        self.require_count(values, key)
+        return [self.fit(position, value, key) for position, value in enumerate(values)]
+
+    def require_count(self, values: Sequence[object], key: Key) -> None:
+        if len(values) != len(self.types):
+            counts = f"{len(self.types)} markers, and there are {len(values)} values"
+            raise SpecError(f"the statement has {counts}", key)
+
+    def fit(self, position: int, value: object, key: Key) -> object:
+        try:
+            return self.types[position].decode(self.types[position].parse(str(value)))
+        except RequestError as error:
+            raise SpecError(
+                f"marker {position + 1} cannot take {str(value)[:60]}: {error.message}", key
+            ) from None
+
+
+class OwnStatements(Workload):
+    """The user's CQL. A read's value in the history is how many rows it returned."""
+
+    options: ClassVar[tuple[str, ...]] = ("statements",)
+
+    def __init__(self, section: Section) -> None:
+        statements = section.all("statements", _Statement)
+        self._statements = {statement.name: statement for statement in statements}
+        if not statements or len(self._statements) < len(statements):
+            raise section.error("statements", "list at least one statement, and give no two the same name")
+        self.actions = list(self._statements)
+
+    def prepare(self, schema: Schema, strict: bool) -> None:
+        for statement in self._statements.values():
+            try:
+                planned = plan(statement.cql, KEYSPACE, schema, strict)
+            except RequestError as error:
+                raise statement.section.error("cql", error.message) from None
+            if not isinstance(planned, Select | Write):
+                raise statement.section.error(
+                    "cql", "a workload reads and writes; put this under schema or faults"
+                )
+            statement.is_read = isinstance(planned, Select)
+            statement.types = [variable.type for variable in planned.variables]
+            key = (*statement.section.key, "values")
+            statement.require_count(statement.values, key)
+            for position, generator in enumerate(statement.values):
+                for value in generator.extremes:
+                    statement.fit(position, value, (*key, position))
+
+    def require_fit(self, intent: Intent, key: Key) -> None:
+        self._statements[intent.f].bind(intent.value, key)
+
+    def drawer(self, random: Random) -> Callable[[Client], Intent]:
+        statements = list(self._statements.values())
+        drawn: Counter[str] = Counter()
+
+        def draw(client: Client) -> Intent:
+            (statement,) = random.choices(statements, [each.weight for each in statements])
+            values = [each.draw(random, drawn[statement.name]) for each in statement.values]
+            drawn[statement.name] += 1
+            return Intent(statement.name, None, values)
+
+        return draw
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        statement = self._statements[intent.f]
+        values = statement.bind(intent.value or ())
+        if statement.is_read:
+            await session.read(intent, statement.cql, values, len)
+        else:
+            await session.write(intent, statement.cql, values)
+
+
+KINDS: dict[str, Any] = {
+    "register": Register,
+    "pair": Pair,
+    "read-modify-write": ReadModifyWrite,
+    "set": Set,
+    "time-series": TimeSeries,
+    "counter": Count,
+    "compare-and-set": CompareAndSet,
+    "cql": OwnStatements,
+}
+
+
+def parse_workload(written: object, key: Key) -> Workload:
+    if isinstance(written, Workload):
+        return written
+    fields = (
+        {"kind": written} if isinstance(written, str) else as_mapping(written, key, "a mapping or a kind")
+    )
+    name = one_of(KINDS)(fields.get("kind", "cql" if "statements" in fields else "register"), (*key, "kind"))
+    for option in fields:
+        if option not in KINDS[name].options and any(option in kind.options for kind in KINDS.values()):
+            raise SpecError(f"the {name} workload has no such option", (*key, option))
+    workload: Workload = KINDS[name](Section(fields, key, ("kind", *KINDS[name].options)))
+    return workload
+
+
+def _only_cell(rows: Rows) -> Any:
+    return rows[0][0] if rows else None
+
+
+def _first_column(rows: Rows) -> list[Any]:
+    return sorted(row[0] for row in rows)
+
+
+def _integers(elements: str | None) -> list[int]:
+    return sorted(map(int, (elements or "").split()))

@@ -1,0 +1,103 @@
+"""Collections and user-defined types that are not frozen: from a value to a cell an element, and back.
+
+A cell's *path* says which element it is, and paths sort as the elements do.
+
+| Type | Path | The cell's value |
+|---|---|---|
+| set | the element's sort key, its bytes, and their length | empty |
+| map | the key's sort key, its bytes, and their length | the value |
+| list | when it was added, and a length of zero | the element |
+| user-defined | the field's index, in two bytes | the field |
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ringlab.model.cells import COUNTER, Cell, Elements, Row
+from ringlab.model.counters import total
+from ringlab.model.schema.tables import Column
+from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, UserType
+
+
+class Item(NamedTuple):
+    path: bytes
+    key: bytes | None  # None in a list. A set's element is both its key and its value.
+    value: bytes
+    cell: Cell
+
+
+def path_of(type: CqlType, key: bytes) -> bytes:
+    """For a set's element, a map's key, or a field's index."""
+    if isinstance(type, UserType):
+        return key
+    assert isinstance(type, SetOf | MapOf)
+    key_type = type.key if isinstance(type, MapOf) else type.element
+    return key_type.sort_key(key) + key + len(key).to_bytes(4)
+
+
+def list_path(micros: int, sequence: int) -> bytes:
+    """Either may be negative, to prepend."""
+    return (micros + (1 << 63)).to_bytes(8) + (sequence + (1 << 31)).to_bytes(4) + bytes(4)
+
+
+def key_at(type: CqlType, path: bytes) -> bytes | None:
+    if isinstance(type, ListOf):
+        return None
+    return path if isinstance(type, UserType) else path[-4 - int.from_bytes(path[-4:]) : -4]
+
+
+def element_at(path: bytes) -> bytes:
+    """What is the same for two spellings of one key, such as the decimals 1.0 and 1.00."""
+    return path if len(path) == 2 else path[: -4 - int.from_bytes(path[-4:])]
+
+
+def pairs_of(type: CqlType, value: bytes) -> list[tuple[bytes | None, bytes]]:
+    """The keys and values, as an Item has them, of a whole value. Null fields are left out."""
+    assert isinstance(type, ListOf | SetOf | MapOf | UserType)
+    parts = type.unpack(value) if value else []
+    if isinstance(type, UserType):
+        return [(index.to_bytes(2), part) for index, part in enumerate(parts) if part is not None]
+    if isinstance(type, MapOf):
+        return [(key, part) for key, part in zip(parts[::2], parts[1::2], strict=True) if part is not None]
+    return [(part if isinstance(type, SetOf) else None, part) for part in parts if part is not None]
+
+
+def cells_of(type: CqlType, value: bytes, paths: Iterable[bytes] | None = None) -> list[tuple[bytes, bytes]]:
+    """Each element's path and cell value. A list takes its paths from `paths`."""
+    pairs = pairs_of(type, value)
+    if isinstance(type, ListOf):
+        assert paths is not None
+        return [(path, element) for (_, element), path in zip(pairs, paths, strict=False)]
+    is_set = isinstance(type, SetOf)
+    return [(path_of(type, key or b""), b"" if is_set else element) for key, element in pairs]
+
+
+def item_of(type: CqlType, path: bytes, cell: Cell) -> Item:
+    key = key_at(type, path)
+    return Item(path, key, (key or b"") if isinstance(type, SetOf) else cell.value, cell)
+
+
+def live_items(type: CqlType, elements: Elements | None, now: int) -> list[Item]:
+    """In order."""
+    cells = sorted(elements.cells.items()) if elements else ()
+    return [item_of(type, path, cell) for path, cell in cells if cell.is_live(now)]
+
+
+def value_of(column: Column, row: Row, now: int) -> bytes | None:
+    """The wire value of a regular or static column. A collection with no live element is null."""
+    cell = row.cells.get(column.cell_name)
+    if cell is not None:
+        if cell.kind == COUNTER:
+            return total(cell.value).to_bytes(8, signed=True)
+        return cell.value if cell.is_live(now) else None
+    elements = row.collections.get(column.cell_name)
+    if elements is None or not (items := live_items(column.type, elements, now)):
+        return None
+    type = column.type
+    if isinstance(type, UserType):
+        fields = {int.from_bytes(item.path): item.value for item in items}
+        return type.pack([fields.get(index) for index in range(len(type.fields))])
+    if isinstance(type, MapOf):
+        return type.pack([part for item in items for part in (item.key or b"", item.value)])
+    assert isinstance(type, ListOf | SetOf)
+    return type.pack([item.value for item in items])

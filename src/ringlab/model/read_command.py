@@ -1,0 +1,163 @@
+"""What a replica is asked to read, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from operator import ge, gt, itemgetter, le, lt
+from typing import Literal
+
+from msgspec import Struct
+
+from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Row, Slice
+from ringlab.model.multi_cell import live_items, pairs_of, value_of
+from ringlab.model.schema.tables import Column, Index, Table
+from ringlab.model.types import CqlType, ListOf, MapOf, SetOf
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import split_key
+
+NO_LIMIT = 2**31 - 1
+
+Operator = Literal["=", "<", "<=", ">", ">=", "IN", "CONTAINS", "CONTAINS KEY", "ENTRY"]
+
+
+class Filter(Struct, frozen=True, array_like=True):
+    """A condition on any one column, which neither the key nor the slices express."""
+
+    column: str
+    operator: Operator
+    values: tuple[bytes, ...]  # One, except for IN, and for ENTRY: a map's key and its value.
+    column_id: str = ""  # If given, a replica whose column of that name has another id fails the read.
+    by_bytes: bool = False  # Equal values that are spelt differently, such as 2.5 and 2.50, do not match.
+
+
+class Cursor(Struct, frozen=True, array_like=True):
+    """Where a read resumes: just past this row, in the direction of the read."""
+
+    key: bytes
+    position: bytes | None  # None: past the whole partition.
+    counted: int = 0  # Rows of this partition already counted toward the partition limit.
+
+
+class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
+    table_id: bytes
+    span: bytes | TokenRange  # One partition's key, or a range that does not wrap.
+    now: int  # The coordinator's clock in seconds, so that every replica expires the same cells.
+    slices: tuple[Slice, ...] = (ALL_ROWS,)  # In order, and disjoint.
+    reversed: bool = False  # Rows are counted from the end of each partition.
+    filters: tuple[Filter, ...] = ()
+    index: str = ""  # A column with an index, in which to look up its filters.
+    after: Cursor | None = None
+    limit: int = NO_LIMIT  # Both limits count live rows that pass the filters.
+    partition_limit: int = NO_LIMIT
+    static_rows: bool = False  # A partition with live static cells and no live row counts as one row.
+    static_counted: bool = False  # This read has already counted the static row of the cursor's partition.
+
+
+class Fragment(Struct, frozen=True, array_like=True, gc=False):
+    """What a replica holds of one partition, within the slices. Rows ascend, even in a reversed read."""
+
+    partition: Partition
+    cut: bytes | None = None  # Set if the replica stopped at this position: it says nothing of rows beyond.
+
+    def is_whole(self, backwards: bool) -> bool:
+        return self.cut is None or self.cut == (b"" if backwards else AFTER)
+
+
+class ReadResult(Struct, frozen=True, array_like=True):
+    fragments: list[Fragment]  # In ring order: by token, then by key.
+    more: bool = False  # The replica stopped at its last fragment, and says nothing of partitions beyond.
+
+
+RowTest = Callable[[bytes, Row], bool]
+
+
+def row_test(table: Table, filters: Sequence[Filter], now: int) -> RowTest:
+    """Whether a row, given with its partition's key and its static columns, passes every filter."""
+    tests = [_filter_test(table, each, now) for each in filters]
+    if len(tests) == 1:
+        return tests[0]
+    return lambda key, row: all(test(key, row) for test in tests)
+
+
+COMPARISONS: dict[str, Callable[[bytes, bytes], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
+
+_ELEMENT_TARGETS = {"CONTAINS": "values", "CONTAINS KEY": "keys", "ENTRY": "entries"}
+
+Pair = tuple[bytes | None, bytes]  # An element's key and value.
+
+_ELEMENT_BYTES: dict[str, Callable[[Pair], object]] = {
+    "keys": itemgetter(0),
+    "values": itemgetter(1),
+    "entries": tuple,
+}
+
+
+def index_for(table: Table, condition: Filter) -> Index | None:
+    """One that can answer the condition. As in Cassandra, a legacy one goes first."""
+    target = _ELEMENT_TARGETS.get(condition.operator)
+    able = (
+        index
+        for index in table.indexes
+        if index.column == condition.column
+        and (index.target == target if target else index.target in ("simple", "full"))
+        and (index.sai or condition.operator not in COMPARISONS)
+        and condition.operator != "IN"
+    )
+    return min(able, key=lambda index: index.sai, default=None)
+
+
+def comparable(type: CqlType, index: Index | None) -> Callable[[bytes], bytes]:
+    """A value's sort key, as the index sees the value."""
+    if index is None or not index.analysers:
+        return type.sort_key
+    return lambda value: type.sort_key(index.normalise(value))
+
+
+def element_term(type: CqlType, target: str, index: Index | None) -> Callable[[Pair], bytes]:
+    """The comparable bytes of a collection element's key, its value, or both."""
+    if not isinstance(type, MapOf):
+        assert isinstance(type, ListOf | SetOf)
+        of_element = comparable(type.element, index)
+        return lambda pair: of_element(pair[1])
+    if target == "entries":
+        return lambda pair: type.key.sort_key(pair[0] or b"") + type.value.sort_key(pair[1])
+    part = 0 if target == "keys" else 1
+    of_part = comparable((type.key, type.value)[part], index)
+    return lambda pair: of_part(pair[part] or b"")
+
+
+def sought_element(condition: Filter) -> Pair:
+    return condition.values[0], condition.values[-1]
+
+
+def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
+    column, index = table.columns[condition.column], index_for(table, condition)
+    value_in = _value_reader(table, column, now)
+    if target := _ELEMENT_TARGETS.get(condition.operator):
+        type = column.type
+        term = _ELEMENT_BYTES[target] if condition.by_bytes else element_term(type, target, index)
+        sought = term(sought_element(condition))
+        if type.multi_cell:
+            return lambda _, row: any(
+                term((item.key, item.value)) == sought
+                for item in live_items(type, row.collections.get(column.cell_name), now)
+            )
+        return lambda key, row: sought in map(term, pairs_of(type, value_in(key, row) or b""))
+
+    sort_key = bytes if condition.by_bytes else comparable(column.type, index)
+    operands = [sort_key(value) for value in condition.values]
+    if condition.operator in COMPARISONS:
+        compare, operand = COMPARISONS[condition.operator], operands[0]
+        return lambda key, row: (
+            (value := value_in(key, row)) is not None and compare(sort_key(value), operand)
+        )
+    allowed = frozenset(operands)
+    return lambda key, row: (value := value_in(key, row)) is not None and sort_key(value) in allowed
+
+
+def _value_reader(table: Table, column: Column, now: int) -> Callable[[bytes, Row], bytes | None]:
+    position = column.position
+    if column.kind == "partition_key":
+        width = len(table.partition_key)
+        return lambda key, _: split_key(key, width)[position]
+    if column.kind == "clustering":
+        return lambda _, row: row.clustering[position] if row.clustering else None
+    return lambda _, row: value_of(column, row, now)

@@ -1,0 +1,200 @@
+"""From a keyspace's catalog entries to its types and tables.
+
+Entries may be missing, or made by nodes that did not know of each other's. The result is always a schema
+that works, and the same on all nodes with the same entries: what needs a type that has yet to arrive waits
+for it, and a key column or a field whose name was given twice gains an underscore.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from msgspec import structs
+
+from ringlab.model.schema.conflicts import DROPPED_COLUMN
+from ringlab.model.schema.definitions import (
+    AddedField,
+    Alteration,
+    ColumnChange,
+    Definition,
+    IndexDefinition,
+    KeyspaceDefinition,
+    Slot,
+    TableDefinition,
+    TypeDefinition,
+    TypeName,
+    TypeReference,
+)
+from ringlab.model.schema.tables import Column, DroppedColumn, Index, Keyspace, Table, in_select_order
+from ringlab.model.types import BLOB, CqlType, UserType
+
+Child = TypeVar("Child", bound=Definition)
+
+
+def field_label(position: int, name: str) -> str:
+    """What a field is filed under, and so is a new name for it."""
+    return f"{position:05} {name}"
+
+
+class Assembly:
+    def __init__(self, name: str, id: bytes, children: Mapping[bytes, Mapping[Slot, Definition]]) -> None:
+        self._name = name
+        self._id = id
+        self._children = children
+        self._types: dict[bytes, UserType] = {}
+
+    @cached_property
+    def _type_names(self) -> dict[bytes, str]:
+        return {child.type_id: name for name, child in self._children_of(self._id, TypeName)}
+
+    def keyspace(
+        self, definition: KeyspaceDefinition, old: Keyspace | None, touched: Collection[Slot]
+    ) -> Keyspace:
+        """Of its `old` self, only the `touched` children have changed."""
+        if old is None or old.id != definition.id:
+            old, touched = Keyspace(self._name, None, {}), self._children.get(self._id, {})
+        tables, types = dict(old.tables), old.types
+        stale = {slot.name for slot in touched if slot.kind == TableDefinition.kind}
+        if any(slot.kind in (TypeDefinition.kind, TypeName.kind) for slot in touched):
+            types = self._named_types()
+            stale.update(
+                name
+                for name, table in self._children_of(self._id, TableDefinition)
+                if name not in tables or self._has_other_columns(tables[name], table)
+            )
+        for name in sorted(stale):
+            tables.pop(name, None)
+            table = self._children.get(self._id, {}).get(Slot(TableDefinition.kind, self._id, name))
+            if isinstance(table, TableDefinition):
+                with suppress(LookupError):
+                    tables[name] = self._table(name, table)
+        options = structs.replace(definition.options, **self._alterations(self._id))
+        tables = dict(sorted(tables.items()))
+        return Keyspace(self._name, options.strategy, tables, options.durable_writes, self._id, types=types)
+
+    def field_labels(self, type: UserType) -> dict[str, str]:
+        """By the fields' present names."""
+        return dict(zip(type.fields, self._fields(type.id), strict=False))
+
+    def _children_of(self, parent: bytes, kind: type[Child]) -> list[tuple[str, Child]]:
+        children = self._children.get(parent, {})
+        found = [
+            (slot.name, child)
+            for slot, child in children.items()
+            if slot.kind == kind.kind and isinstance(child, kind)
+        ]
+        return sorted(found, key=itemgetter(0))
+
+    def _alterations(self, parent: bytes) -> dict[str, Any]:
+        return {name: child.value for name, child in self._children_of(parent, Alteration)}
+
+    # Types.
+
+    def _named_types(self) -> dict[str, UserType]:
+        types = {}
+        for id, name in self._type_names.items():
+            with suppress(LookupError):
+                types[name] = self._user_type(id)
+        return types
+
+    def _type_definition(self, id: bytes) -> TypeDefinition:
+        definition = self._children[self._id][Slot(TypeDefinition.kind, self._id, id.hex())]
+        assert isinstance(definition, TypeDefinition)
+        return definition
+
+    def _fields(self, id: bytes) -> dict[str, tuple[str, TypeReference]]:
+        """By label, in order, with the names they first had."""
+        first = self._type_definition(id).fields
+        fields = {field_label(position, field[0]): field for position, field in enumerate(first)}
+        for label, added in self._children_of(id, AddedField):
+            if added.position > len(fields):  # The one before it has yet to arrive.
+                break
+            fields[label] = added.name, added.reference
+        return fields
+
+    def _user_type(self, id: bytes) -> UserType:
+        if id not in self._types:
+            definition, new_names = self._type_definition(id), self._alterations(id)
+            fields: dict[str, CqlType] = {}
+            for label, (name, reference) in self._fields(id).items():
+                # Two types that were added to each other at once cannot both contain the other.
+                is_added = len(fields) >= len(definition.fields)
+                try:
+                    circular = is_added and self._leads_to(reference, id)
+                    type = BLOB if circular else reference.resolve(self._user_type)
+                except LookupError:
+                    if is_added:  # Only the field waits. The tables that use the type must not vanish.
+                        break
+                    raise
+                fields[_unused(new_names.get(label, name), fields)] = type
+            self._types[id] = UserType(self._name, self._type_names.get(id, definition.name), fields, id=id)
+        return self._types[id]
+
+    def _leads_to(self, reference: TypeReference, id: bytes) -> bool:
+        pending, seen = [reference], set()
+        while pending:
+            reference = pending.pop()
+            pending += reference.parameters
+            if reference.id and reference.id not in seen:
+                seen.add(reference.id)
+                pending += (type for _, type in self._fields(reference.id).values())
+        return id in seen
+
+    # Tables.
+
+    def _has_other_columns(self, table: Table, definition: TableDefinition) -> bool:
+        try:
+            return self._columns(definition) != table.columns
+        except LookupError:
+            return True
+
+    def _columns(self, definition: TableDefinition) -> dict[str, Column]:
+        first = [column.resolve(self._user_type) for column in definition.columns]
+        dropped = {each.column.cell_name for each in self._dropped_columns(definition.id)}
+        columns = {each.name: each for each in first if each.position < 0 and each.name not in dropped}
+        for name, change in self._children_of(definition.id, ColumnChange):
+            if change.column:
+                with suppress(LookupError):
+                    columns[name] = replace(change.column.resolve(self._user_type), name=name)
+        new_names = self._alterations(definition.id)
+        for column in first:
+            if column.position >= 0:
+                name = _unused(new_names.get(column.id, column.name), columns)
+                columns[name] = replace(column, name=name)
+        return in_select_order(columns.values())
+
+    def _table(self, name: str, definition: TableDefinition) -> Table:
+        id, columns = definition.id, self._columns(definition)
+        known = vars(definition.options)
+        options = replace(
+            definition.options, **{k: v for k, v in self._alterations(id).items() if k in known}
+        )
+        indexes, dropped = tuple(self._indexes(id, columns)), self._dropped_columns(id)
+        return Table(self._name, name, id, columns, options, indexes, definition.declared_id, dropped)
+
+    def _dropped_columns(self, table_id: bytes) -> tuple[DroppedColumn, ...]:
+        dropped = [
+            DroppedColumn(
+                change.dropped[0].resolve(self._user_type), change.dropped[1], change.using_timestamp
+            )
+            for slot, change in sorted(self._children.get(table_id, {}).items())
+            if slot.kind == DROPPED_COLUMN and isinstance(change, ColumnChange) and change.dropped
+        ]
+        return tuple(sorted(dropped, key=lambda each: (each.column.name, each.timestamp)))
+
+    def _indexes(self, table_id: bytes, columns: Mapping[str, Column]) -> Iterator[Index]:
+        names = {column.id: name for name, column in columns.items()}
+        for name, index in self._children_of(table_id, IndexDefinition):
+            column = names.get(index.column_id) if index.column_id else index.column
+            if column is not None and column in columns:
+                sai = bool(index.class_name)
+                yield Index(name, index.id, column, index.target, sai, index.options, index.class_name)
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name

@@ -1,0 +1,235 @@
+"""The replicated schema: a map of entries that merge in any order, so nodes with the same entries agree.
+
+Each keyspace, table, type, added column and index is an entry, filed under its parent's *id*. A name that is
+dropped and created again gets a new id, and so none of the old children or data. An entry whose parent has
+not arrived is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP, and
+it has an entry for each column, field or option that it names, so two at once both take effect.
+
+The key of a CREATE's entry also names its *author*, and a DROP removes only the entries that its node knows
+of. So no merge deletes what nobody dropped; `conflicts` decides which of two CREATEs keeps a name.
+
+Ids are not random: the same CREATE run at once on two nodes makes one table, which has the writes of both.
+"""
+
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+from itertools import count
+from typing import Final
+from uuid import UUID
+
+from ringlab.model.schema.build import Assembly
+from ringlab.model.schema.conflicts import Version, identity, resolve
+from ringlab.model.schema.definitions import (
+    Alteration,
+    Definition,
+    Displaced,
+    Entry,
+    KeyspaceDefinition,
+    KeyspaceOptions,
+    Parent,
+    Slot,
+    Truncation,
+    decode,
+    encode,
+    short_hash,
+)
+from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES, SYSTEM_TRACES
+from ringlab.model.schema.tables import Keyspace, Schema
+
+ROOT: Final = b""  # The parent of every keyspace.
+
+
+class Catalog:
+    """One node's entries, and the schema that they make. No two catalogs may write as the same `author`."""
+
+    def __init__(self, author: str = "") -> None:
+        self.author = author
+        self._entries: dict[str, Entry] = {}
+        self._versions: dict[bytes, dict[Slot, dict[str, Version]]] = {}  # By parent, slot and author.
+        self._children: dict[bytes, dict[Slot, Definition]] = {}  # By parent, once conflicts are resolved.
+        self._created_as: dict[Slot, Slot] = {}  # For each child that shows in another slot than its own.
+        self._slots: dict[bytes, Slot] = {}  # Of the children that are parents too, by id.
+        self._digest = _fingerprint(Entry("", 0, None))
+        self.version = self._version()
+        self.schema = Schema({**SYSTEM_KEYSPACES, SYSTEM_TRACES.name: SYSTEM_TRACES})
+        # It needs no entry, but its replication can be altered like any other's.
+        assert SYSTEM_TRACES.strategy is not None
+        traces = KeyspaceDefinition(SYSTEM_TRACES.id, KeyspaceOptions.of(SYSTEM_TRACES.strategy, True))
+        self._file(Slot(traces.kind, ROOT, SYSTEM_TRACES.name), traces)
+
+    def entries(self) -> list[Entry]:
+        return list(self._entries.values())
+
+    def newer(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those that a merge would take in."""
+        won: dict[str, Entry] = {}
+        for entry in entries:
+            rival = won.get(entry.key) or self._entries.get(entry.key)
+            if rival is None or entry.outranks(rival):
+                won[entry.key] = entry
+        return list(won.values())
+
+    def merge(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Take in entries, and return those that won."""
+        won = self.newer(entries)
+        # Decoded first, so that a damaged entry changes nothing.
+        decoded = [
+            (
+                *entry.parse_key(),
+                Version(entry, None if entry.definition is None else decode(entry.definition)),
+            )
+            for entry in won
+        ]
+        before = {slot: resolve(slot, self._versions_of(slot)) for slot, _, _ in decoded}
+        for slot, author, version in decoded:
+            if loser := self._entries.get(version.entry.key):
+                self._digest ^= _fingerprint(loser)
+            self._digest ^= _fingerprint(version.entry)
+            self._entries[version.entry.key] = version.entry
+            self._versions.setdefault(slot.parent, {}).setdefault(slot, {})[author] = version
+        self.version = self._version()
+        self._rebuild([changed for slot, shown in before.items() for changed in self._refile(slot, shown)])
+        if truncations := [(slot, each) for slot, _, each in decoded if slot.kind == Truncation.kind]:
+            times = self.schema.truncations | {
+                slot.parent: each.entry.timestamp for slot, each in truncations
+            }
+            dropped = {slot.parent for slot, each in truncations if each.definition is None}
+            self.schema = Schema(self.schema.keyspaces, {id: times[id] for id in times if id not in dropped})
+        return won
+
+    def children(self, parent: bytes) -> Iterable[Definition]:
+        return self._children.get(parent, {}).values()
+
+    def assembly(self, keyspace: Keyspace) -> Assembly:
+        return Assembly(keyspace.name, keyspace.id, self._children)
+
+    # These propose a change, and make none.
+
+    def new_id(self, kind: str, parent: bytes, name: str, layout: object = None) -> bytes:
+        """The id for something about to be created. All that shapes its data belongs in `layout`."""
+        slot = Slot(kind, parent, name)
+        history = sum(entry.generation for entry, _ in self._versions_of(slot).values())
+        return blake2b(encode((slot.key(), layout, history)), digest_size=16).digest()
+
+    def defining(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
+        slot = Slot(definition.kind, parent, name)
+        # An author may use its key again only after a DROP, or the entry would replace something that lives.
+        taken = {author for author, version in self._versions_of(slot).items() if version.definition}
+        author = next(each for number in count() if (each := f"{self.author}.{number}") not in taken)
+        return [self._entry(slot, author, timestamp, definition)]
+
+    def replacing(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
+        """The entry that takes the place of all that is filed under this name."""
+        slot = Slot(definition.kind, parent, name)
+        latest = max((entry.timestamp for entry, _ in self._versions_of(slot).values()), default=0)
+        return [self._entry(slot, self.author, max(timestamp, latest + 1), definition)]
+
+    def truncating(self, table_id: bytes, time_us: int) -> list[Entry]:
+        return [self._entry(Slot(Truncation.kind, table_id, ""), "", time_us, Truncation())]
+
+    def altering(self, parent: bytes, values: Mapping[str, object], timestamp: int) -> list[Entry]:
+        return [
+            entry
+            for name, value in values.items()
+            for entry in self.replacing(parent, name, Alteration(value), timestamp)
+        ]
+
+    def dropping(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
+        """The entries that drop what the schema shows under this name, and all below it."""
+        shown = Slot(kind, parent, name)
+        if (dropped := self._definition(shown)) is None:
+            return []
+        slot = self._created_as.get(shown, shown)
+        versions = self._versions_of(slot)
+        entries = [
+            self._entry(slot, author, timestamp, None)
+            for author, (_, definition) in sorted(versions.items())
+            if identity(definition) == identity(dropped)
+        ]
+        for other, definition in resolve(slot, versions).items():
+            if other.kind == kind and other not in (slot, shown):
+                loser = identity(definition)
+                entries.append(self._entry(slot, short_hash(loser), timestamp, Displaced(loser)))
+        return entries + self._dropping_children(dropped, timestamp)
+
+    def _dropping_children(self, parent: Definition, timestamp: int) -> list[Entry]:
+        if not isinstance(parent, Parent):
+            return []
+        entries = [
+            self._entry(slot, author, timestamp, None)
+            for slot, versions in sorted(self._versions.get(parent.id, {}).items())
+            for author, version in sorted(versions.items())
+            if version.definition
+        ]
+        for _, child in sorted(self._children.get(parent.id, {}).items()):
+            entries += self._dropping_children(child, timestamp)
+        return entries
+
+    def _entry(self, slot: Slot, author: str, timestamp: int, definition: Definition | None) -> Entry:
+        # A change must outrank what it replaces, whatever the clocks say.
+        key = slot.key(author)
+        existing = self._entries.get(key) or Entry(key, 0, None)
+        generation = 0 if slot.kind in (Alteration.kind, Truncation.kind) else existing.generation + 1
+        encoded = None if definition is None else encode(definition)
+        return Entry(key, max(timestamp, existing.timestamp + 1), encoded, generation)
+
+    def _versions_of(self, slot: Slot) -> Mapping[str, Version]:
+        return self._versions.get(slot.parent, {}).get(slot, {})
+
+    def _refile(self, slot: Slot, before: Mapping[Slot, Definition]) -> list[Slot]:
+        """Show what a name's entries now make of it, and return the slots that changed."""
+        after = resolve(slot, self._versions_of(slot))
+        changed = [shown for shown in {**before, **after} if before.get(shown) != after.get(shown)]
+        for shown in changed:  # All are emptied first, because a table may be moving from one to another.
+            self._file(shown, None)
+            self._created_as.pop(shown, None)
+        for shown in filter(after.__contains__, changed):
+            self._file(shown, after[shown])
+            if shown != slot:
+                self._created_as[shown] = slot
+        return [] if slot.kind == Truncation.kind else changed
+
+    def _version(self) -> UUID:
+        return UUID(int=self._digest, version=3)
+
+    def _definition(self, slot: Slot) -> Definition | None:
+        return self._children.get(slot.parent, {}).get(slot)
+
+    def _file(self, slot: Slot, definition: Definition | None) -> None:
+        siblings = self._children.setdefault(slot.parent, {})
+        if isinstance(old := siblings.pop(slot, None), Parent):
+            del self._slots[old.id]
+        if isinstance(definition, Parent):
+            self._slots[definition.id] = slot
+        if definition is not None:
+            siblings[slot] = definition
+        elif not siblings:
+            del self._children[slot.parent]
+
+    def _lineage(self, slot: Slot) -> list[Slot]:
+        """From its keyspace down to the slot. Empty if an ancestor is dropped, or has yet to arrive."""
+        lineage = [slot]
+        while lineage[0].parent != ROOT:
+            if lineage[0].parent not in self._slots:
+                return []
+            lineage.insert(0, self._slots[lineage[0].parent])
+        return lineage
+
+    def _rebuild(self, changed: list[Slot]) -> None:
+        touched: dict[Slot, dict[Slot, None]] = {}  # Each keyspace, with its children that changed.
+        for lineage in filter(None, map(self._lineage, changed)):
+            touched.setdefault(lineage[0], {}).update(dict.fromkeys(lineage[1:2]))
+        if not touched:
+            return
+        keyspaces = dict(self.schema.keyspaces)
+        for slot, children in touched.items():
+            old = keyspaces.pop(slot.name, None)
+            if isinstance(definition := self._definition(slot), KeyspaceDefinition):
+                assembly = Assembly(slot.name, definition.id, self._children)
+                keyspaces[slot.name] = assembly.keyspace(definition, old, children)
+        self.schema = Schema(dict(sorted(keyspaces.items())), self.schema.truncations)
+
+
+def _fingerprint(entry: Entry) -> int:
+    data = encode((entry.key, entry.timestamp, entry.definition, entry.generation, entry.missed_by))
+    return int.from_bytes(blake2b(data, digest_size=16).digest())

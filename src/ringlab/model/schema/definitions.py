@@ -1,0 +1,234 @@
+"""The catalog's entries and what they hold. They are stored by field name, so new fields need defaults."""
+
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Any, ClassVar, NamedTuple
+from uuid import UUID
+
+from msgspec import Struct, msgpack
+
+from ringlab.model.schema.tables import Column, ColumnKind, IndexTarget, TableOptions
+from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
+from ringlab.model.types.composite import Composite
+from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, Strategy
+
+
+class Slot(NamedTuple):
+    """A name in the schema: the kind of thing that it names, the id of its parent, and the name itself."""
+
+    kind: str
+    parent: bytes
+    name: str
+
+    def key(self, author: str = "") -> str:
+        """The key of one author's entry for this name."""
+        return f"{self.kind}{author and '@'}{author}/{self.parent.hex()}/{self.name}"
+
+
+class Entry(Struct, frozen=True):
+    """The unit in which the schema is stored and exchanged. Of two with one key, the higher rank wins."""
+
+    key: str
+    timestamp: int  # Microseconds.
+    definition: bytes | None  # None: dropped.
+    generation: int = 0  # Each CREATE or DROP under this key raises it. It stays zero for an alteration.
+    missed_by: int = 0  # How many nodes a CREATE failed to reach when it was made.
+
+    def parse_key(self) -> tuple[Slot, str]:
+        """Its slot and its author."""
+        head, parent, name = self.key.split("/", 2)
+        kind, _, author = head.partition("@")
+        return Slot(kind, bytes.fromhex(parent), name), author
+
+    def outranks(self, other: "Entry") -> bool:
+        return self._rank > other._rank
+
+    @property
+    def _rank(self) -> tuple[int, int, bool, bytes, int]:
+        """Of two ALTERs the later wins. Any fixed order will do for two DROPs of one CREATE."""
+        moment = -self.timestamp if self.generation else self.timestamp
+        return self.generation, moment, self.definition is None, self.definition or b"", self.missed_by
+
+
+class KeyspaceOptions(Struct, frozen=True):
+    replication: int | dict[str, int]  # SimpleStrategy's one factor, or a factor for each datacenter.
+    durable_writes: bool
+
+    @staticmethod
+    def of(strategy: Strategy, durable_writes: bool) -> "KeyspaceOptions":
+        if isinstance(strategy, SimpleStrategy):
+            return KeyspaceOptions(strategy.replication_factor, durable_writes)
+        return KeyspaceOptions(dict(strategy.factors), durable_writes)
+
+    @property
+    def strategy(self) -> Strategy:
+        if isinstance(self.replication, int):
+            return SimpleStrategy(self.replication)
+        return NetworkTopologyStrategy(tuple(sorted(self.replication.items())))
+
+
+# Gives the user-defined type with an id, as it now is. Raises LookupError if that has yet to arrive.
+UserTypes = Callable[[bytes], UserType]
+
+
+class TypeReference(Struct, frozen=True, omit_defaults=True):
+    kind: str  # A scalar's name, or a composite's kind.
+    parameters: tuple["TypeReference", ...] = ()
+    frozen: bool = False
+    dimension: int = 0
+    id: bytes = b""  # Of a user-defined type.
+
+    @staticmethod
+    def of(type: CqlType) -> "TypeReference":
+        if not isinstance(type, Composite):
+            return TypeReference(type.name)
+        if isinstance(type, UserType):
+            return TypeReference(type.kind, frozen=not type.multi_cell, id=type.id)
+        dimension = type.dimension if isinstance(type, VectorOf) else 0
+        parameters = tuple(map(TypeReference.of, type.parameters))
+        return TypeReference(type.kind, parameters, not type.multi_cell, dimension)
+
+    def resolve(self, user_types: UserTypes) -> CqlType:
+        parameters = [parameter.resolve(user_types) for parameter in self.parameters]
+        match self.kind:
+            case ListOf.kind:
+                return ListOf(*parameters, frozen=self.frozen)
+            case SetOf.kind:
+                return SetOf(*parameters, frozen=self.frozen)
+            case MapOf.kind:
+                return MapOf(*parameters, frozen=self.frozen)
+            case TupleOf.kind:
+                return TupleOf(*parameters)
+            case VectorOf.kind:
+                return VectorOf(parameters[0], self.dimension)
+            case UserType.kind:
+                return user_types(self.id).frozen() if self.frozen else user_types(self.id)
+        return SCALARS[self.kind]
+
+
+class ColumnDefinition(Struct, frozen=True, omit_defaults=True):
+    name: str
+    type: TypeReference
+    kind: ColumnKind
+    position: int = -1
+    descending: bool = False
+    cell_name: str = ""  # Empty if it is the column's name.
+
+    @staticmethod
+    def of(column: Column) -> "ColumnDefinition":
+        type = TypeReference.of(column.type)
+        cell_name = "" if column.cell_name == column.name else column.cell_name
+        return ColumnDefinition(column.name, type, column.kind, column.position, column.descending, cell_name)
+
+    def resolve(self, user_types: UserTypes) -> Column:
+        type = self.type.resolve(user_types)
+        return Column(self.name, type, self.kind, self.position, self.descending, self.cell_name)
+
+
+class KeyspaceDefinition(Struct, frozen=True, tag="keyspace"):
+    kind: ClassVar[str] = "keyspace"
+    id: bytes
+    options: KeyspaceOptions
+
+
+class TableDefinition(Struct, frozen=True, tag="table"):
+    kind: ClassVar[str] = "table"
+    id: bytes
+    columns: tuple[ColumnDefinition, ...]
+    options: TableOptions
+    declared_id: UUID | None = None
+
+
+class IndexDefinition(Struct, frozen=True, tag="index"):
+    kind: ClassVar[str] = "index"
+    id: bytes
+    column: str
+    target: IndexTarget = "simple"
+    class_name: str = ""  # Of a storage-attached index.
+    options: dict[str, str] = {}
+    column_id: str = ""  # Finds the column even if it has since lost its name to another.
+
+
+class TypeDefinition(Struct, frozen=True, tag="type"):
+    """Filed by its id, and kept until its keyspace goes: a column may take it up just as it is dropped."""
+
+    kind: ClassVar[str] = "type"
+    id: bytes
+    name: str
+    fields: tuple[tuple[str, TypeReference], ...]
+
+
+class TypeName(Struct, frozen=True, tag="type_name"):
+    """Makes a type known by the name that this is filed under."""
+
+    kind: ClassVar[str] = "type_name"
+    type_id: bytes
+
+
+class AddedField(Struct, frozen=True, tag="field"):
+    """A field that ALTER TYPE added, filed under its position and its name."""
+
+    kind: ClassVar[str] = "field"
+    position: int
+    name: str
+    reference: TypeReference
+
+
+class FieldVote(Struct, frozen=True, tag="field_vote"):
+    """One node's Paxos state in agreeing which field takes a position of a type."""
+
+    kind: ClassVar[str] = "field_vote"
+    position: int
+    promised: tuple[int, str]  # A ballot: a number, and the node that drew it.
+    accepted: tuple[tuple[int, str], AddedField] | None = None
+
+
+class ColumnChange(Struct, frozen=True, tag="column"):
+    """A column that ALTER TABLE added, or one that it dropped and when."""
+
+    kind: ClassVar[str] = "column"
+    column: ColumnDefinition | None
+    dropped: tuple[ColumnDefinition, int] | None
+    using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
+
+
+class Displaced(Struct, frozen=True, tag="displaced"):
+    """Keeps the loser of a conflict from taking the name once the winner is dropped."""
+
+    kind: ClassVar[str] = "displaced"
+    identity: str
+
+
+class Truncation(Struct, frozen=True, tag="truncation"):
+    """Says that every node has emptied its parent table. The entry's timestamp is that of the TRUNCATE."""
+
+    kind: ClassVar[str] = "truncation"
+
+
+class Alteration(Struct, frozen=True, tag="alteration"):
+    """Overrides one thing that its parent was created with: an option, or the name of a key or a field."""
+
+    kind: ClassVar[str] = "alteration"
+    value: Any
+
+
+Parent = KeyspaceDefinition | TableDefinition | TypeDefinition
+Definition = (
+    Parent
+    | IndexDefinition
+    | TypeName
+    | AddedField
+    | FieldVote
+    | ColumnChange
+    | Displaced
+    | Truncation
+    | Alteration
+)
+
+encode = msgpack.Encoder(order="deterministic").encode
+decode = msgpack.Decoder(Definition).decode
+
+
+def short_hash(value: object) -> str:
+    """Eight hexadecimal digits that tell a value from the few others that it may meet."""
+    return blake2b(encode(value), digest_size=4).hexdigest()

@@ -1,0 +1,1 @@
+"""Hinted handoff: keeps the writes that a replica missed, and replays them when it is back."""

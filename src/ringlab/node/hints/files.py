@@ -1,0 +1,123 @@
+"""The hints that wait on disk for one node."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ringlab.host.host import Host
+from ringlab.model.codec import MutationHead, decode_head
+from ringlab.rpc.internode_pb2 import Hint
+from ringlab.storage.errors import CorruptionError
+from ringlab.storage.files.record_log import RecordLog
+
+_FILE_BYTES = 4 << 20
+_NAME = re.compile(r"hints-(\w+)-([0-9]{12})")
+
+
+class Newest(NamedTuple):
+    """The latest expiry and the latest truncation among some hints. If those two are past, all are void."""
+
+    expires_at: int = 0
+    truncation: int = 0
+
+
+# Whether hints for a table, given by its id, are still worth keeping.
+IsWanted = Callable[[bytes, Newest], bool]
+
+
+@dataclass
+class HintFile:
+    log: RecordLog
+    number: int
+    oldest_us: int = 1 << 63
+    count: int = 0
+    synced: int = 0  # How many of them.
+    room: int = 0  # Bytes. None is left once its delivery has begun.
+    tables: dict[bytes, Newest] = field(default_factory=dict)
+
+    def note(self, hint: Hint, head: MutationHead) -> None:
+        self.count += 1
+        self.oldest_us = min(self.oldest_us, hint.created_us)
+        expires_at, truncation = self.tables.get(head.table_id) or Newest()
+        self.tables[head.table_id] = Newest(
+            max(expires_at, hint.expires_at), max(truncation, head.truncation)
+        )
+
+
+class Backlog:
+    def __init__(self, host: Host, target: str) -> None:
+        self._host = host
+        self.target = target
+        self.files: list[HintFile] = []  # Oldest first.
+        self.busy = False  # Its files are being delivered or pruned.
+
+    def append(self, hint: Hint) -> None:
+        """Raises OSError."""
+        if not self.files or self.files[-1].room <= 0:
+            number = self.files[-1].number + 1 if self.files else 0
+            self.files.append(HintFile(self._log(number), number, room=_FILE_BYTES))
+        file, record = self.files[-1], hint.SerializeToString()
+        file.log.append(record)
+        file.room -= len(record)
+        file.note(hint, decode_head(hint.mutation))
+
+    async def sync(self) -> None:
+        for file in list(self.files):
+            if file.synced < (count := file.count) and file in self.files:
+                await file.log.sync()
+                file.synced = count
+
+    def read(self, file: HintFile) -> Iterator[Hint]:
+        file.room = 0
+        try:
+            yield from map(Hint.FromString, file.log.replay())
+        except FileNotFoundError:
+            return  # Delivered and discarded meanwhile.
+        except CorruptionError as error:
+            self._host.log.error("Hints are lost, and only repair will make up for them: %s", error)
+
+    async def prune(self, file: HintFile, is_wanted: IsWanted) -> list[Hint]:
+        """Rewrite or delete a file that has nothing of use left for some table, and return the hints removed.
+
+        Raises OSError.
+        """
+        if file.tables and all(is_wanted(*each) for each in file.tables.items()):
+            return []
+        kept, removed, pruned = [], [], HintFile(file.log, file.number)
+        for hint in self.read(file):
+            head = decode_head(hint.mutation)
+            if is_wanted(head.table_id, Newest(hint.expires_at, head.truncation)):
+                kept.append(hint.SerializeToString())
+                pruned.note(hint, head)
+            else:
+                removed.append(hint)
+        if kept:
+            await file.log.rewrite(kept)
+            pruned.synced = pruned.count
+            self.files[self.files.index(file)] = pruned
+        else:
+            self.discard(file)
+        return removed
+
+    def discard(self, file: HintFile) -> None:
+        self.files.remove(file)
+        with suppress(OSError):  # It would only be replayed after the next start.
+            file.log.delete()
+
+    def _log(self, number: int) -> RecordLog:
+        return RecordLog(self._host.disk, f"hints-{self.target}-{number:012}")
+
+    @classmethod
+    def load_all(cls, host: Host) -> dict[str, "Backlog"]:
+        backlogs: dict[str, Backlog] = {}
+        for name in host.disk.names():
+            if match := _NAME.fullmatch(name):
+                target, number = match.groups()
+                backlog = backlogs.setdefault(target, cls(host, target))
+                file = HintFile(backlog._log(int(number)), int(number))
+                for hint in backlog.read(file):
+                    file.note(hint, decode_head(hint.mutation))
+                backlog.files.append(file)
+        return backlogs

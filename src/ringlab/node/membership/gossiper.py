@@ -1,0 +1,283 @@
+"""Gossip: each node's own opinion of who is alive, and of what the others say about themselves.
+
+Once a second a node raises its heartbeat and swaps digests with a random peer. A newer heartbeat, even at
+second hand, feeds the failure detector; only a direct echo marks a peer up. Broken sockets convict nobody.
+
+Unlike Cassandra, a node tells its peers at once when its own state changes, and greets them all when it
+starts, so that neither a schema change nor a restart waits for a round.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import filterfalse, islice
+from uuid import UUID
+
+from msgspec import Struct
+
+from ringlab.host.host import Host
+from ringlab.node.config import NodeConfig
+from ringlab.node.membership.digests import Digest, Roster
+from ringlab.node.membership.failure_detector import FailureDetector
+from ringlab.node.membership.token_metadata import Topology
+from ringlab.rpc.internode_pb2 import Envelope, Gossip, NodeState
+from ringlab.rpc.messenger import Messenger, Request, failed
+
+INTERVAL = 1.0
+_LONGEST_PAUSE = 5.0  # A node that stood still for longer blames itself for the silence.
+_TOLD_AT_ONCE = 32  # In a larger cluster, the rest hear the news by gossip.
+_SEEDS = 3
+_GREETING_TIMEOUT = 1.0
+_SHUTDOWN_TIMEOUT = 2.0
+
+
+class State(Struct, frozen=True, gc=False):
+    """A NodeState, as heard."""
+
+    name: str
+    version: int
+    generation: int
+    schema_version: bytes
+    serving: bool
+    shutdown: bool
+    encoded: bytes
+
+
+@lru_cache(maxsize=4096)  # Simulated nodes all hear the same states, and share them.
+def _state(encoded: bytes) -> State:
+    said = NodeState.FromString(encoded)
+    return State(
+        said.name, said.version, said.generation, said.schema_version, said.serving, said.shutdown, encoded
+    )
+
+
+class Peer(Struct, frozen=True, gc=False):
+    state: State
+    up: bool
+    down_since_us: int
+
+    @property
+    def serving(self) -> bool:
+        return self.up and self.state.serving
+
+
+class Gossiper:
+    def __init__(
+        self, host: Host, config: NodeConfig, topology: Topology, messenger: Messenger, schema_version: UUID
+    ) -> None:
+        self._host = host
+        self._topology = topology
+        self._config = config
+        self._messenger = messenger
+        self.observers: list[Callable[[str], None]] = []  # Told the name of a peer that has changed.
+
+        self.started_at = host.clock.now()
+        # Counters start from the clock, so that they outrank those of any earlier life.
+        start = 0 if config.founding else host.clock.now_us()
+        self.local = NodeState(
+            name=host.name,
+            version=start,
+            generation=start,
+            schema_version=schema_version.bytes,
+            serving=config.founding,
+        )
+        self.peers: dict[str, Peer] = {}
+        # Each round looks at every peer, so what it needs to know of them is also kept flat.
+        self._down: set[str] = set()
+        self._schema_versions: dict[str, bytes] = {}
+        self._roster = Roster()
+        self._detector = FailureDetector()
+        self._follow_membership(config.founding)
+        self._roster.heartbeats[self._place] = self._roster.versions[self._place] = start
+        topology.observers.append(lambda _: self._follow_membership())
+        self._last_round = self._trust_silence_from = host.clock.monotonic()
+
+        messenger.serve("gossip_syn", self._on_syn)
+        messenger.serve("gossip_ack", self._on_ack)
+        messenger.serve("gossip_news", lambda request: self._merge(request.envelope.gossip_news))
+        messenger.serve("echo", self._on_echo)
+
+    async def start(self) -> None:
+        host = self._host
+        host.call_later(host.random.random() * INTERVAL, lambda: host.every(INTERVAL, self._round))
+        if not self._config.founding:
+            # A peer that began to listen just after this greeting never gets it, but sends its own.
+            await self._greet(list(self.peers), excused=self.is_up)
+            # Links keep their order, so this returns once the peers have marked this node up in turn.
+            await self._greet(self.live())
+
+    def is_up(self, name: str) -> bool:
+        peer = self.peers.get(name)
+        return peer.up if peer else name == self._host.name
+
+    def live(self) -> list[str]:
+        return list(filterfalse(self._down.__contains__, self.peers))
+
+    def strangers(self) -> list[str]:
+        """The live peers whose schema version is not this node's."""
+        own, down = self.local.schema_version, self._down
+        return [
+            name for name, version in self._schema_versions.items() if version != own and name not in down
+        ]
+
+    async def announce_shutdown(self) -> None:
+        """Returns when the peers have heard, or have had as long as Cassandra gives them."""
+        self.local.shutdown = True
+        self._raise_version()
+        await self._messenger.ask_running(self.live(), self._echo(), _SHUTDOWN_TIMEOUT)
+
+    def publish(self) -> None:
+        """Spread a change made to `local`."""
+        self._raise_version()
+        told = self.live()
+        if len(told) > _TOLD_AT_ONCE:
+            told = self._host.random.sample(told, _TOLD_AT_ONCE)
+        self._messenger.send(told, Envelope(gossip_news=Gossip(states=[self.local.SerializeToString()])))
+
+    def _raise_version(self) -> None:
+        self.local.version += 1
+        self._roster.versions[self._place] = self.local.version
+
+    @property
+    def _place(self) -> int:
+        return self._roster.places[self._host.name]
+
+    def _follow_membership(self, founding: bool = False) -> None:
+        host, roster, endpoints = self._host, self._roster, self._topology.endpoints
+        for name in [name for name in self.peers if name not in endpoints]:
+            self._detector.remove(roster.places[name])
+            roster.remove(roster.places[name])
+            del self.peers[name], self._schema_versions[name]
+            self._down.discard(name)
+            host.transport.remove_peer(name)
+
+        newcomers = [name for name in {**endpoints, host.name: None} if name not in roster.places]
+        roster.extend(newcomers)
+        self._detector.extend(len(newcomers), host.clock.monotonic())
+        assumed = (
+            NodeState(schema_version=self.local.schema_version, serving=True) if founding else NodeState()
+        )
+        peer = Peer(_state(assumed.SerializeToString()), founding, host.clock.now_us())
+        for name in newcomers:
+            if name != host.name:
+                self._keep(name, peer)
+                host.transport.add_peer(endpoints[name])
+
+    def _keep(self, name: str, peer: Peer) -> None:
+        self.peers[name] = peer
+        self._schema_versions[name] = peer.state.schema_version
+        (self._down.discard if peer.up else self._down.add)(name)
+
+    def _round(self) -> None:
+        self._roster.heartbeats[self._place] += 1
+        self._messenger.send(self._partners(), Envelope(gossip_syn=self._roster.write()))
+        now = self._host.clock.monotonic()
+        if now - self._last_round > _LONGEST_PAUSE:
+            self._trust_silence_from = now + _LONGEST_PAUSE
+        self._last_round = now
+        if now >= self._trust_silence_from:
+            for place in self._detector.suspects(now, self._config.settings.phi_convict_threshold):
+                if place != self._place:
+                    self._mark(self._roster.names[place], up=False)
+
+    def _partners(self) -> list[str]:
+        """A live peer; sometimes a dead one, to find it again; sometimes a seed, so that no island forms."""
+        random = self._host.random
+        live = self.live()
+        seeds = [name for name in islice(self._topology.endpoints, _SEEDS) if name in self.peers]
+        partners = [random.choice(live)] if live else []
+        needs_seed = not partners or partners[0] not in seeds or len(live) < len(seeds)
+        if random.random() < len(self._down) / (len(live) + 1):
+            partners.append(random.choice([name for name in self.peers if name in self._down]))
+        if seeds and needs_seed and random.random() < len(seeds) / len(self.peers):
+            partners.append(random.choice(seeds))
+        return partners
+
+    def _newer_than(self, digest: Digest) -> list[bytes]:
+        peers = self.peers
+        return [
+            peers[name].state.encoded if name in peers else self.local.SerializeToString()
+            for name in self._roster.newer_than(digest)
+        ]
+
+    def _on_syn(self, request: Request) -> None:
+        newer = self._newer_than(self._merge(request.envelope.gossip_syn))
+        self._messenger.send([request.sender], Envelope(gossip_ack=self._roster.write(newer)))
+
+    def _on_ack(self, request: Request) -> None:
+        if newer := self._newer_than(self._merge(request.envelope.gossip_ack)):
+            self._messenger.send([request.sender], Envelope(gossip_news=Gossip(states=newer)))
+
+    def _merge(self, gossip: Gossip) -> Digest:
+        for encoded in gossip.states:
+            self._adopt(_state(encoded))
+        roster = self._roster
+        digest = roster.read(gossip)
+        self._outrank(digest)
+        risen = roster.advance(digest)
+        self._detector.report(risen, self._host.clock.monotonic())
+        if self._down:
+            for name in filter(self._down.__contains__, map(roster.names.__getitem__, risen)):
+                self._messenger.request([name], self._echo(), _GREETING_TIMEOUT * 10, self._on_echo_reply)
+        return digest
+
+    def _adopt(self, state: State) -> None:
+        peer = self.peers.get(state.name)
+        # A founder's first state has version zero, and is still news to a node that knows none.
+        if peer is None or (state.version <= peer.state.version and peer.state.schema_version):
+            return
+        place = self._roster.places[state.name]
+        self._roster.versions[place] = state.version
+        if state.generation != peer.state.generation:
+            self._detector.forget(place, self._host.clock.monotonic())
+        self._keep(state.name, Peer(state, peer.up, peer.down_since_us))
+        if state.shutdown:
+            self._mark(state.name, up=False)
+        self._notify(state.name)
+
+    def _outrank(self, digest: Digest) -> None:
+        """Peers remember higher counters from an earlier life if this node's clock has gone back since."""
+        if self._place in digest.places:
+            index = digest.places.index(self._place)
+            if digest.heartbeats[index] > self._roster.heartbeats[self._place]:
+                self._roster.heartbeats[self._place] = digest.heartbeats[index] + 1
+            if digest.versions[index] > self.local.version:
+                self.local.version = digest.versions[index]
+                self.publish()
+
+    def _introduction(self, *others: str) -> Gossip:
+        """This node's state and counters, and the counters that it knows of the others."""
+        return self._roster.write_some([self._host.name, *others], [self.local.SerializeToString()])
+
+    def _echo(self) -> Envelope:
+        return Envelope(echo=self._introduction())
+
+    async def _greet(self, names: list[str], excused: Callable[[str], bool] = lambda _: False) -> None:
+        for name, reply in (
+            await self._messenger.ask_running(names, self._echo(), _GREETING_TIMEOUT, excused)
+        ).items():
+            self._on_echo_reply(name, reply)
+
+    def _on_echo(self, request: Request) -> None:
+        self._merge(request.envelope.echo)
+        known = [request.sender] if request.sender in self.peers else []
+        self._messenger.reply(request, Envelope(echo_reply=self._introduction(*known)))
+
+    def _on_echo_reply(self, name: str, reply: Envelope) -> None:
+        if failed(reply):
+            return
+        self._merge(reply.echo_reply)
+        peer = self.peers.get(name)
+        if peer and not peer.up and not peer.state.shutdown:
+            self._mark(name, up=True)
+
+    def _mark(self, name: str, up: bool) -> None:
+        peer = self.peers[name]
+        if peer.up != up:
+            self._keep(name, Peer(peer.state, up, self._host.clock.now_us()))
+            self._host.log.info("%s is now %s", name, "UP" if up else "DOWN")
+            self._host.emit("marked_up" if up else "marked_down", peer=name)
+            self._notify(name)
+
+    def _notify(self, name: str) -> None:
+        for observer in self.observers:
+            observer(name)

@@ -1,0 +1,228 @@
+"""Folding the reconciled rows of one span into partial states, one for each group."""
+
+import math
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from heapq import nsmallest
+from itertools import groupby
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ringlab.cql.plans import Binding
+from ringlab.cql.select.aggregation import Aggregation, Batch
+from ringlab.model.cells import Row
+from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
+from ringlab.model.schema.tables import Table
+from ringlab.node.page_budget import ROW_WEIGHT, Claim, PageMemory, check_page_size
+from ringlab.node.reads.resolver import Source
+from ringlab.node.reads.row_scanner import Run, Sweep
+from ringlab.node.reads.tombstones import Subpage
+from ringlab.ring.token import split_key
+
+_CHUNK = 5_000  # Rows held at a time.
+_FULL_REPLY = 4 << 20  # A fold reads no further once its groups take this many bytes.
+_LARGEST_REPLY = 16 << 20  # It returns no more than this, unless one group is larger.
+
+_Name = tuple[bytes, bytes | None] | None  # Tells a group from the others of its partition.
+
+
+class Group(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    state: Any
+    key: bytes  # Its partition's. For a group that spans partitions, the group's own sort key.
+    position: bytes | None = None  # Of its last row, if other groups of the partition may follow.
+    counted: int = 0  # Its number among those.
+
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(self.key, self.position, self.counted)
+
+
+class Folded(Struct, frozen=True, array_like=True):
+    """The first groups of a span. To bound its memory, a fold may return fewer than it was asked for."""
+
+    groups: list[Group]
+    weight: int
+    more: bool  # Whether other groups may follow.
+    subpages: list[Subpage]
+
+
+Fold = Callable[[ReadCommand], Awaitable[Folded]]
+
+
+def subpage_size(page_size: int) -> int:
+    """How many rows of an aggregate share one count of tombstones: a page, but at least a chunk."""
+    return max(page_size, _CHUNK) if page_size > 0 else NO_LIMIT
+
+
+def _weight(aggregation: Aggregation, groups: list[Group]) -> int:
+    cursors = sum([len(group.key) + len(group.position or b"") for group in groups])
+    return ROW_WEIGHT * len(groups) + cursors + aggregation.weight([group.state for group in groups])
+
+
+def _fitting(aggregation: Aggregation, groups: list[Group], room: float) -> int:
+    """How many of the first groups fit in the room. At least one does."""
+    for count, group in enumerate(groups):
+        if (room := room - _weight(aggregation, [group])) < 0:
+            return max(count, 1)
+    return len(groups)
+
+
+def spans_partitions(aggregation: Aggregation, table: Table) -> bool:
+    return aggregation.partition_columns < len(table.partition_key)
+
+
+class FirstGroups:
+    """Merges groups that come in any order, and keeps the first: at most `limit`, in `room` bytes."""
+
+    def __init__(self, aggregation: Aggregation, limit: int, room: float = math.inf) -> None:
+        self._aggregation = aggregation
+        self._limit = limit
+        self._room = room
+        self._groups: dict[bytes, Group] = {}
+        self._first_dropped: bytes | None = None
+        self.weight = 0
+
+    @property
+    def is_complete(self) -> bool:
+        return self._first_dropped is None
+
+    def wants(self, key: bytes) -> bool:
+        return self._first_dropped is None or key < self._first_dropped
+
+    def in_order(self) -> list[Group]:
+        return [self._groups[key] for key in sorted(self._groups)]
+
+    def add(self, groups: list[Group]) -> None:
+        """Their keys differ, and their rows follow those that were added before."""
+        aggregation, held = self._aggregation, self._groups
+        groups = [group for group in groups if self.wants(group.key)]
+        self.weight -= _weight(aggregation, [held[group.key] for group in groups if group.key in held])
+        for group in groups:
+            if earlier := held.get(group.key):
+                group = Group(aggregation.merge(earlier.state, group.state), group.key)
+            held[group.key] = group
+        self.weight += _weight(aggregation, [held[group.key] for group in groups])
+        if len(held) > self._limit:
+            self._keep(self._limit)
+        if self.weight > self._room:
+            self._keep(_fitting(aggregation, self.in_order(), self._room))
+
+    def _keep(self, count: int) -> None:
+        if dropped := sorted(self._groups)[count:]:
+            self._first_dropped = dropped[0]
+            self.weight -= _weight(self._aggregation, [self._groups.pop(key) for key in dropped])
+
+
+class Folder:
+    """The command's cursor and limits are those of groups."""
+
+    def __init__(
+        self, source: Source, aggregation: Aggregation, binding: Binding, page_size: int, memory: PageMemory
+    ) -> None:
+        self._source = source
+        self._table = source.table
+        self._aggregation = aggregation
+        self._binding = binding
+        self._subpage_size = subpage_size(page_size)
+        self._memory = memory
+
+    async def fold(self, command: ReadCommand) -> Folded:
+        claim = Claim(self._memory)
+        try:
+            if spans_partitions(self._aggregation, self._table):
+                return await self._fold_across_partitions(command, claim)
+            return await self._fold_within_partitions(command, claim)
+        finally:
+            claim.release()
+
+    async def _fold_across_partitions(self, command: ReadCommand, claim: Claim) -> Folded:
+        """Any partition may belong to the first group, so the whole span is read."""
+        first = FirstGroups(self._aggregation, command.limit, _LARGEST_REPLY)
+        sweep = Sweep(self._source, replace(command, after=None), self._subpage_size)
+        while not sweep.is_done:
+            first.add(self._fold_by_key_prefix(await sweep.read(_CHUNK), command, first))
+            claim.resize(first.weight)
+        return Folded(first.in_order(), first.weight, not first.is_complete, sweep.subpages)
+
+    def _fold_by_key_prefix(self, chunk: list[Run], command: ReadCommand, first: FirstGroups) -> list[Group]:
+        runs = self._by_key_prefix(chunk)
+        later = [prefix for prefix in runs if command.after is None or prefix > command.after.key]
+        prefixes, batch = nsmallest(command.limit, filter(first.wants, later)), Batch(check_page_size)
+        for prefix in prefixes:
+            for number, (key, rows) in enumerate(runs[prefix]):
+                batch.add(key, rows, opens=not number)
+        return list(map(Group, self._aggregation.fold(batch, self._binding), prefixes))
+
+    def _by_key_prefix(self, runs: list[Run]) -> dict[bytes, list[Run]]:
+        columns = self._table.partition_key
+        count = self._aggregation.partition_columns
+        if not count:
+            return {b"": runs} if runs else {}
+        by_prefix: dict[bytes, list[Run]] = defaultdict(list)
+        sort_keys: dict[tuple[bytes, ...], bytes] = {}
+        for run in runs:
+            prefix = split_key(run[0], len(columns))[:count]
+            if prefix not in sort_keys:
+                sort_keys[prefix] = b"".join(
+                    column.type.sort_key(value) for column, value in zip(columns, prefix, strict=False)
+                )
+            by_prefix[sort_keys[prefix]].append(run)
+        return by_prefix
+
+    async def _fold_within_partitions(self, command: ReadCommand, claim: Claim) -> Folded:
+        """Groups follow one another, so reading stops at the first row of one too many."""
+        aggregation, sweep = self._aggregation, Sweep(self._source, command, self._subpage_size)
+        groups: list[Group] = []
+        size, wanted, weight = command.limit + 1, command.limit, 0
+        last_key, counted = (command.after.key, command.after.counted) if command.after else (None, 0)
+        last_name: _Name = None
+        is_full, read = False, 0
+        while not (is_full or sweep.is_done):
+            batch, earlier = Batch(check_page_size), None
+            ends: list[tuple[bytes, bytes | None, int]] = []
+            for key, name, rows in self._named(await sweep.read(min(size, _CHUNK))):
+                read += len(rows)
+                opens = key != last_key or name != last_name or not (ends or groups)
+                if opens:
+                    if is_full := not wanted:
+                        break
+                    if key == last_key and counted >= command.partition_limit:
+                        continue
+                    counted = counted + 1 if key == last_key else 1
+                    last_key, last_name, wanted = key, name, wanted - 1
+                elif ends:
+                    ends.pop()
+                else:
+                    earlier, opens = groups.pop(), True
+                batch.add(key, rows, opens)
+                ends.append((key, rows[-1].position, counted) if name else (key, None, 0))
+            states = aggregation.fold(batch, self._binding)
+            if earlier:
+                states[0] = aggregation.merge(earlier.state, states[0])
+                weight -= _weight(aggregation, [earlier])
+            groups += (found := [Group(state, *end) for state, end in zip(states, ends, strict=True)])
+            weight += _weight(aggregation, found)
+            # The last group may have more rows, unless reading has ended.
+            whole = len(groups) if is_full or sweep.is_done else len(groups) - 1
+            if weight > _FULL_REPLY and whole:
+                if weight > _LARGEST_REPLY:
+                    whole = min(whole, _fitting(aggregation, groups, _LARGEST_REPLY))
+                weight -= _weight(aggregation, groups[whole:])
+                is_full, groups = is_full or whole < len(groups), groups[:whole]
+            claim.resize(weight)
+            # As many rows as the missing groups should have. After an empty chunk, twice as many as before.
+            size = (wanted + 1) * read // len(groups) + 1 if ends else min(2 * size, _CHUNK)
+        return Folded(groups, weight, is_full, sweep.subpages)
+
+    def _named(self, runs: list[Run]) -> Iterable[tuple[bytes, _Name, list[Row]]]:
+        """The runs, cut where groups end."""
+        if self._aggregation.clustering_columns:
+            return (part for key, rows in runs for part in self._cut(key, rows))
+        return [(key, None, rows) for key, rows in runs]
+
+    def _cut(self, key: bytes, rows: list[Row]) -> Iterator[tuple[bytes, _Name, list[Row]]]:
+        group_of, binding = self._aggregation.group_of, self._binding
+        for (prefix, bucket), members in groupby(rows, lambda row: group_of(key, row, binding)):
+            yield key, (self._table.position(prefix), bucket), list(members)

@@ -1,0 +1,76 @@
+"""A node's own copy of the schema, kept on disk."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec import msgpack
+
+from ringlab.host.host import Host
+from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.definitions import Entry
+from ringlab.model.schema.tables import Schema
+from ringlab.storage.files.record_log import RecordLog
+from ringlab.storage.files.schema_file import SCHEMA_FILE, logged_changes
+
+_SPARE_ENTRIES = 64  # The file is rewritten once it holds this many more than twice the current entries.
+
+
+class LocalSchema:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._log = RecordLog(host.disk, SCHEMA_FILE)
+        self._merging = asyncio.Lock()
+        self._logged = 0  # The entries in the file, counting those that have been replaced.
+        self.catalog = Catalog(self._new_author())
+        for entries in logged_changes(self._log, lambda damage: host.log.error("%s", damage)):
+            self._logged += len(self.catalog.merge(entries))
+        self.current = self.catalog.schema
+        self.observers: list[Callable[[Schema, Schema], None]] = []  # Told the schema before and after.
+
+    async def merge(self, entries: list[Entry]) -> None:
+        """Stores the entries first, so that the commit log never names a table that a restart forgets.
+
+        Raises OSError.
+        """
+        async with self._merging:
+            if news := self.catalog.newer(entries):
+                await self._store(news)
+                # The drops go first. A table that was dropped then loses its rows here, even if the same
+                # news brings its id back with a CREATE from a node that was cut off.
+                drops = [entry for entry in news if entry.definition is None]
+                for part in filter(None, (drops, [entry for entry in news if entry.definition is not None])):
+                    self._adopt(part)
+
+    def _adopt(self, entries: list[Entry]) -> None:
+        self.catalog.merge(entries)
+        before, self.current = self.current, self.catalog.schema
+        self._report(before, self.current)
+        for observer in self.observers:
+            observer(before, self.current)
+
+    async def _store(self, news: list[Entry]) -> None:
+        """Each record is written twice, because a table whose only record was damaged would lose its data."""
+        known = self.catalog.entries()
+        try:
+            if self._logged > 2 * len(known) + _SPARE_ENTRIES:
+                await self._log.rewrite([msgpack.encode(known)] * 2)
+                self._logged = len(known)
+            self._log.append(*[msgpack.encode(news)] * 2)
+            self._logged += len(news)
+            await self._log.sync()
+        except OSError:
+            # The entries may turn up after a restart, so later changes must not use their keys.
+            self.catalog.author = self._new_author()
+            raise
+
+    def _new_author(self) -> str:
+        """Differs at each start, since a node that was wiped has forgotten the keys that it used."""
+        return f"{self._host.name}.{self._host.clock.true_us():x}"
+
+    def _report(self, before: Schema, after: Schema) -> None:
+        for table_id, old in before.user_tables.items():
+            if (new := after.user_tables.get(table_id)) is None:
+                self._host.log.info("Deleting %s.%s, which was dropped", old.keyspace, old.name)
+            elif (new.keyspace, new.name) != (old.keyspace, old.name):
+                message = "Another node created %s.%s too. This node's table keeps its data as %s.%s"
+                self._host.log.warning(message, old.keyspace, old.name, new.keyspace, new.name)

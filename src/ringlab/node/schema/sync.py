@@ -1,0 +1,135 @@
+"""Keeps the schema in step with the other nodes.
+
+A change is pushed to every live node before its statement returns. A node that missed it sees another schema
+version in gossip, and pulls. A node takes in a change only together with all that its author knew, so it
+never sees a CREATE without the DROP that came before.
+"""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ringlab.cql.ddl import SchemaPlan
+from ringlab.host.host import Host
+from ringlab.model.errors import ServerError
+from ringlab.model.results import Result
+from ringlab.model.schema.definitions import Entry
+from ringlab.model.schema.tables import Schema
+from ringlab.node.membership.gossiper import INTERVAL, Gossiper
+from ringlab.node.membership.token_metadata import Topology
+from ringlab.node.schema.field_agreement import FieldAgreement
+from ringlab.node.schema.local import LocalSchema
+from ringlab.rpc.convert import entries_message, entries_of
+from ringlab.rpc.internode_pb2 import Envelope, Failure
+from ringlab.rpc.messenger import DONE, Messenger, Request, failed
+
+_PUSH_TIMEOUT = 1.0  # A statement waits no longer for a silent node, which will pull the change later.
+_PULL_TIMEOUT = 5.0
+
+
+class SchemaSync:
+    def __init__(
+        self, host: Host, schema: LocalSchema, topology: Topology, messenger: Messenger, gossiper: Gossiper
+    ) -> None:
+        self._host = host
+        self._schema = schema
+        self._topology = topology
+        self._messenger = messenger
+        self._gossiper = gossiper
+        self._changing = asyncio.Lock()
+        self._fields = FieldAgreement(host, schema.catalog, gossiper, self._exchange)
+        schema.observers.append(self._publish)
+        messenger.serve("schema_push", lambda request: host.spawn(self._on_push(request)))
+        messenger.serve("schema_pull", self._on_pull)
+
+    async def start(self) -> None:
+        """Both ways: a peer that started first, with an old schema, is up to date when this returns."""
+        await self._catch_up()
+        await self._push(self._strangers(), self._schema.catalog.entries())
+        self._host.every(INTERVAL, lambda: self._strangers() and self._host.spawn(self._catch_up()))
+
+    async def change(self, plan: SchemaPlan) -> Result:
+        async with self._changing:
+            await self._catch_up(_PUSH_TIMEOUT)
+            entries, result = self._plan(plan)
+            while rival := await self._fields.rival_of(entries):
+                await self._store(rival)
+                entries, result = self._plan(plan)
+            down = len(self._gossiper.peers) - len(self._gossiper.live())
+            entries = _missed_by(down, entries)
+            base = await self._store(entries)
+        if entries:
+            reached = await self._push(self._gossiper.live(), entries, base)
+            missed = len(self._gossiper.peers) - len(reached)
+            if corrected := self._schema.catalog.newer(_missed_by(missed, entries)):
+                with suppress(ServerError):  # The change itself stands.
+                    await self._push(reached, corrected, await self._store(corrected))
+        return result
+
+    def _plan(self, plan: SchemaPlan) -> tuple[list[Entry], Result]:
+        return plan.apply(self._schema.catalog, self._host.clock.unique_us(), self._topology.ring)
+
+    async def _store(self, entries: list[Entry]) -> bytes:
+        """Make a change on this node, and return the schema version that it was added to."""
+        base = self._schema.catalog.version.bytes
+        try:
+            await self._schema.merge(entries)
+        except OSError as error:
+            raise ServerError(f"Cannot store the schema change: {error.strerror}") from None
+        return base
+
+    async def _exchange(self, entries: list[Entry]) -> int:
+        """Give entries to the live nodes and then take in theirs. Returns with how many both succeeded."""
+        reached = await self._push(self._gossiper.live(), entries, await self._store(entries))
+        return 1 + await self._pull(reached, _PUSH_TIMEOUT)
+
+    async def _push(self, peers: list[str], entries: list[Entry], base: bytes = b"") -> list[str]:
+        """Returns the peers that stored the entries."""
+        envelope = Envelope(schema_push=entries_message(entries, base))
+        replies = await self._messenger.ask_running(peers, envelope, _PUSH_TIMEOUT)
+        return [name for name, reply in replies.items() if not failed(reply)]
+
+    async def _pull(self, peers: list[str], timeout: float) -> int:
+        """Take in the whole schema of each peer, and return with how many that succeeded."""
+        replies = await self._messenger.ask_running(peers, Envelope(schema_pull=DONE), timeout)
+        answers = [reply.schema_reply for reply in replies.values() if not failed(reply)]
+        return sum([await self._accept(entries_of(answer)) for answer in answers])
+
+    def _strangers(self) -> list[str]:
+        return [name for name in self._gossiper.strangers() if not self._host.transport.is_refusing(name)]
+
+    async def _catch_up(self, timeout: float = _PULL_TIMEOUT) -> None:
+        """Pull from one holder of each other version."""
+        holders = {self._gossiper.peers[name].state.schema_version: name for name in self._strangers()}
+        await self._pull(list(holders.values()), timeout)
+
+    async def _accept(self, entries: list[Entry]) -> bool:
+        try:
+            await self._schema.merge(entries)
+        except OSError as error:
+            self._host.log.error("Cannot store a schema change, and will pull it again: %s", error)
+            return False
+        return True
+
+    async def _on_push(self, request: Request) -> None:
+        pushed = request.envelope.schema_push
+        if pushed.base_version in (b"", self._schema.catalog.version.bytes):
+            stored = await self._accept(entries_of(pushed))
+        else:
+            stored = bool(await self._pull([request.sender], _PULL_TIMEOUT))
+        self._messenger.reply(request, Envelope(done=DONE) if stored else Envelope(failure=Failure()))
+
+    def _on_pull(self, request: Request) -> None:
+        self._messenger.reply(request, Envelope(schema_reply=entries_message(self._schema.catalog.entries())))
+
+    def _publish(self, before: Schema, after: Schema) -> None:
+        self._gossiper.local.schema_version = self._schema.catalog.version.bytes
+        self._gossiper.publish()
+
+
+def _missed_by(nodes: int, entries: list[Entry]) -> list[Entry]:
+    """Mark each CREATE with the number of nodes that lack it, which decides who keeps a contested name."""
+    return [
+        replace(each, missed_by=nodes) if each.generation and each.definition else each for each in entries
+    ]

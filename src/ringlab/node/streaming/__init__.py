@@ -1,0 +1,1 @@
+"""Copies token ranges between nodes, for repair and for changes of topology."""

@@ -1,0 +1,91 @@
+"""Repair: replicas compare Merkle trees of a range, and stream only the leaves that differ.
+
+The coordinator, itself a replica, pulls each version of a leaf that it has not seen, then pushes what any
+other lacks. Every repair is what Cassandra calls a full one.
+"""
+
+from mmh3 import mmh3_x64_128_utupledigest
+
+from ringlab.model.errors import ServerError
+from ringlab.model.schema.tables import Table
+from ringlab.node.membership.token_metadata import WHOLE_RING
+from ringlab.node.reads.ranges import together
+from ringlab.node.replica import STORAGE_ERRORS, failure
+from ringlab.node.services import Services
+from ringlab.node.streaming.streamer import Streamer, Tally, read_chunk
+from ringlab.ring.merkle import MerkleTree, leaf_of
+from ringlab.ring.ranges import TokenRange
+from ringlab.rpc.internode_pb2 import Envelope, Leaves
+from ringlab.rpc.messenger import Request
+
+
+class Repair:
+    def __init__(self, services: Services, streamer: Streamer) -> None:
+        self._services = services
+        self._streamer = streamer
+        self._name = services.host.name
+        services.messenger.serve("validate", self._on_validate)
+
+    async def run(self, tables: list[Table], primary_only: bool, tally: Tally) -> None:
+        jobs = [
+            (table, span, [name for name in replicas if name != self._name])
+            for table in tables
+            for span, replicas in self._services.placement(table).split(WHOLE_RING)
+            if len(replicas) > 1 and self._name in (replicas[:1] if primary_only else replicas)
+        ]
+        for _, _, others in jobs:
+            if down := [name for name in others if not self._services.gossiper.is_up(name)]:
+                raise ServerError(
+                    f"repair needs every replica, and {self._name} sees {', '.join(down)} as down"
+                )
+        tally.progress.total = len(jobs)
+        for table, span, others in jobs:
+            # A tree leaves out tombstones past gc_grace, so the first pass may miss the replica that holds
+            # one. If it spread the data that such a tombstone covers, that replica differs in the second.
+            if await self._repair(table, span, others, tally):
+                await self._repair(table, span, others, tally)
+            tally.step(done=1)
+
+    async def _repair(self, table: Table, span: TokenRange, others: list[str], tally: Tally) -> bool:
+        """Returns whether this node fetched anything."""
+        host, copy = self._services.host, self._streamer.copy
+        now = host.clock.now()
+        ours, *theirs = await together(
+            host, (self._tree(name, table, span, now) for name in (self._name, *others))
+        )
+        seen, pulled = [ours], False
+        for name, tree in zip(others, theirs, strict=True):
+            if differing := tree.difference(*seen):
+                await copy(table, differing, name, self._name, tally)
+                pulled = True
+            seen.append(tree)
+        if pulled:
+            ours = await self._tree(self._name, table, span, now)
+        for name, tree in zip(others, theirs, strict=True):
+            await copy(table, ours.difference(tree), self._name, name, tally)
+        return pulled
+
+    async def _tree(self, replica: str, table: Table, span: TokenRange, now: int) -> MerkleTree:
+        digests: dict[int, int] = {}
+        (scan,) = self._streamer.scans(table, [span], now)
+        while not scan.start.range:
+            leaves = (await self._streamer.ask(replica, Envelope(validate=scan))).leaves
+            for leaf, digest in leaves.digests.items():
+                digests[leaf] = digests.get(leaf, 0) ^ digest
+            scan.start.CopyFrom(leaves.next)
+        return MerkleTree(span, digests)
+
+    def _on_validate(self, request: Request) -> None:
+        scan = request.envelope.validate
+        try:
+            pieces, bookmark = read_chunk(self._services, scan)
+        except STORAGE_ERRORS as error:
+            reply = Envelope(failure=failure(self._services, error))
+        else:
+            span = TokenRange(scan.ranges[0].left, scan.ranges[0].right)
+            digests: dict[int, int] = {}
+            for token, mutation in pieces:
+                leaf = leaf_of(span, token)
+                digests[leaf] = digests.get(leaf, 0) ^ mmh3_x64_128_utupledigest(mutation)[0]
+            reply = Envelope(leaves=Leaves(digests=digests, next=bookmark))
+        self._services.messenger.reply(request, reply)

@@ -1,0 +1,119 @@
+"""Streaming: copying token ranges between nodes, for repair and for changes of topology.
+
+Data moves in bounded chunks, each a request that names where to go on. No node keeps a session, so a lost
+message is only asked again. Unlike Cassandra, which ships SSTables, chunks pass through the write path.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ringlab.model.cells import Mutation
+from ringlab.model.codec import canonical
+from ringlab.model.errors import ServerError
+from ringlab.model.schema.tables import Table
+from ringlab.node.replica import STORAGE_ERRORS, failure
+from ringlab.node.services import Services
+from ringlab.ring.ranges import TokenRange
+from ringlab.rpc import internode_pb2 as pb
+from ringlab.rpc.admin_pb2 import Progress
+from ringlab.rpc.internode_pb2 import Envelope, Failure
+from ringlab.rpc.messenger import Request, failed
+from ringlab.storage.scan import NOTHING_PURGED
+
+_RANGES_A_REQUEST = 512
+_CHUNK_BYTES = 128 << 10  # Small, since clients wait while a node reads or applies one.
+_ATTEMPT_TIMEOUT = 0.5
+
+
+@dataclass
+class Tally:
+    """How far a long job has come."""
+
+    report: Callable[[Progress], None]
+    progress: Progress = field(default_factory=Progress)
+
+    def step(self, done: int = 0, mutations: Sequence[bytes] = ()) -> None:
+        self.progress.done += done
+        self.progress.partitions += len(mutations)
+        self.progress.size += sum(map(len, mutations))
+        self.report(self.progress)
+
+
+def read_chunk(
+    services: Services, scan: pb.Scan, truncation: int = 0
+) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
+    """Partitions as encoded mutations that name `truncation`, with their tokens; and where to go on."""
+    pieces: list[tuple[int, bytes]] = []
+    index, resume = scan.start.range, scan.start.resume
+    size = 0
+    while index < len(scan.ranges) and size < _CHUNK_BYTES:
+        span = TokenRange(scan.ranges[index].left, scan.ranges[index].right)
+        batch, resume = services.store.scan(scan.table_id, span, scan.now, resume)
+        for token, piece in batch:
+            mutation = canonical(Mutation(scan.table_id, piece, truncation))
+            pieces.append((token, mutation))
+            size += len(mutation)
+        index += not resume
+    return pieces, pb.Bookmark(range=index, resume=resume)
+
+
+class Streamer:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        services.messenger.serve("fetch", self._on_fetch)
+
+    def scans(self, table: Table, ranges: Sequence[TokenRange], now: int) -> Iterable[pb.Scan]:
+        for start in range(0, len(ranges), _RANGES_A_REQUEST):
+            end = start + _RANGES_A_REQUEST
+            some = [pb.TokenRange(left=left, right=right) for left, right in ranges[start:end]]
+            yield pb.Scan(table_id=table.id, ranges=some, now=now)
+
+    async def copy(
+        self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, tally: Tally
+    ) -> None:
+        """One of the two is this node. Old tombstones go too, as the target may hold what they cover."""
+        for scan in self.scans(table, ranges, NOTHING_PURGED):
+            while scan.start.range < len(scan.ranges):
+                chunk = (await self.ask(source, Envelope(fetch=scan))).chunk
+                if chunk.mutations:
+                    await self.ask(target, Envelope(stream=chunk))
+                    self._services.host.emit(
+                        "streamed", source=source, target=target, partitions=len(chunk.mutations)
+                    )
+                    tally.step(mutations=chunk.mutations)
+                scan.start.CopyFrom(chunk.next)
+
+    async def ask(self, peer: str, envelope: Envelope) -> Envelope:
+        """Asks again and again, until `request_timeout` has passed with no reply."""
+        services = self._services
+        replies: asyncio.Queue[Envelope | None] = asyncio.Queue()
+        is_local = peer == services.host.name  # Then nothing is lost, and asking again only adds work.
+        deadline = services.host.clock.monotonic() + services.config.settings.request_timeout
+        while (time_left := deadline - services.host.clock.monotonic()) > 0 and services.gossiper.is_up(peer):
+            services.messenger.request(
+                [peer], envelope, time_left, lambda _, reply: replies.put_nowait(reply)
+            )
+            patience = time_left if is_local else _ATTEMPT_TIMEOUT
+            timer = services.host.call_later(patience, lambda: replies.put_nowait(None))
+            reply = await replies.get()
+            timer.cancel()
+            if reply is not None and not failed(reply):
+                return reply
+            if reply is not None and reply.failure.reason != Failure.TIMEOUT:
+                raise ServerError(f"{peer} cannot read or store the data; see `ringlab logs {peer}`")
+        if is_local:
+            raise ServerError(f"{peer} takes longer than request_timeout to store the data")
+        raise ServerError(f"{services.host.name} gets no answer from {peer}")
+
+    def _on_fetch(self, request: Request) -> None:
+        scan = request.envelope.fetch
+        try:
+            truncation = self._services.store.truncation(scan.table_id)
+            pieces, bookmark = read_chunk(self._services, scan, truncation)
+        except STORAGE_ERRORS as error:
+            reply = Envelope(failure=failure(self._services, error))
+        else:
+            mutations = [mutation for _, mutation in pieces]
+            reply = Envelope(chunk=pb.Chunk(mutations=mutations, next=bookmark))
+        self._services.messenger.reply(request, reply)

@@ -1,0 +1,59 @@
+"""Coordinating a logged batch: store it elsewhere, apply it, and then have it forgotten."""
+
+from ringlab.model.consistency import Consistency
+from ringlab.model.errors import Unavailable
+from ringlab.node.hints.service import Hints
+from ringlab.node.services import Services
+from ringlab.node.writes.mutations import Bundle
+from ringlab.node.writes.response_handler import Write, all_succeed, write_error
+from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
+from ringlab.rpc.messenger import failed
+
+_HOLDERS = 2
+
+
+async def write_logged(
+    services: Services, hints: Hints, bundles: list[Bundle], level: Consistency, trace: int
+) -> None:
+    host = services.host
+    deadline = host.clock.monotonic() + services.config.settings.write_request_timeout
+    holders = _holders(services, level)
+    writes = [Write(services, hints, bundle, level, "BATCH", trace) for bundle in bundles]
+
+    mutations = [part.encoded for bundle in bundles for part in bundle]
+    batch = LoggedBatch(
+        id=host.random.randbytes(16), created_us=host.clock.now_us(), mutations=mutations, trace=trace
+    )
+    envelope = Envelope(batchlog_store=batch, trace=trace)
+    replies = await services.messenger.ask_all(holders, envelope, services.time_until(deadline))
+    if failures := {name: reply.failure for name, reply in replies.items() if failed(reply)}:
+        needed = len(holders)
+        raise write_error(
+            services, Consistency(needed), needed - len(failures), needed, "BATCH_LOG", failures
+        )
+
+    await all_succeed(write.send(services.time_until(deadline)) for write in writes)
+    if all(write.reached_level for write in writes):
+        services.messenger.send(holders, Envelope(batchlog_remove=batch.id, trace=trace))
+
+
+def _holders(services: Services, level: Consistency) -> list[str]:
+    """Two other live nodes of this datacenter, in two other racks if it can. A tiny one uses all it has."""
+    local, membership = services.topology.local.member, services.topology.membership
+    members = [each.member for each in membership.serving().endpoints]
+    members = [member for member in members if member.datacenter == local.datacenter]
+    if len(members) > _HOLDERS:
+        unfit = (local.name, membership.leaving)
+        members = [each for each in members if each.name not in unfit and services.gossiper.is_up(each.name)]
+    if not members:
+        if level is Consistency.ANY:
+            return [local.name]
+        message = "Cannot achieve consistency level TWO for batchlog in local DC, required:2, available:0"
+        raise Unavailable(message, Consistency.TWO, _HOLDERS, 0)
+
+    if len(elsewhere := [member for member in members if member.rack != local.rack]) >= _HOLDERS:
+        members = elsewhere
+    services.host.random.shuffle(members)
+    first, *others = members
+    others.sort(key=lambda member: member.rack == first.rack)
+    return [member.name for member in (first, *others)][:_HOLDERS]

@@ -1,0 +1,143 @@
+"""Token allocation for several replicas: greedily take the midpoints that best even out the load.
+
+Nodes stand in groups (racks, or each node alone) and no group holds two replicas of a key. So a token makes
+its node a replica for everything back to the nearest token of its own group, or of the RF-th other group:
+that arc is the token's load. A candidate's cost is how much it raises the variance of the loads, summed
+over both tokens and nodes.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ringlab.ring.allocation.arithmetic import midpoint, size
+from ringlab.ring.allocation.java import TokenQueue
+
+
+@dataclass(eq=False, slots=True)
+class _Node:
+    group: str
+    token_count: int = 0
+    load: float = 0.0
+
+
+@dataclass(eq=False, slots=True)
+class _Vnode:
+    token: int
+    node: _Node
+    load: float = 0.0
+    # However near a token of the newcomer lands, this one's arc still reaches back to here.
+    least_reach: int = field(init=False)
+    before: "_Vnode" = field(init=False)
+    after: "_Vnode" = field(init=False)
+
+
+def balance_replicas(
+    owners: Mapping[int, str], groups: Mapping[str, str], group: str, count: int, replication_factor: int
+) -> list[int]:
+    """Choose `count` tokens for a newcomer to `group`, given each token's node and each node's group.
+
+    The ring must have at least `count` tokens and `replication_factor` groups.
+    """
+    ring = _Loads(owners, groups, group, count, replication_factor)
+    candidates = {midpoint(vnode.before.token, vnode.token): vnode for vnode in ring.vnodes}
+    queue = TokenQueue()
+    for token, successor in candidates.items():
+        queue.push(ring.cost(token, successor, 1 / count), token)
+
+    chosen: list[int] = []
+    while queue and len(chosen) < count:
+        token = queue.pop()
+        # Earlier picks have made the queued costs stale. Only the best is worth working out again.
+        cost = ring.cost(token, candidates[token], (len(chosen) + 1) / count)
+        if queue and cost > queue.least_cost:
+            queue.push(cost, token)
+        else:
+            ring.insert(token, candidates[token])
+            chosen.append(token)
+    return chosen
+
+
+class _Loads:
+    """The ring as a linked list that knows the load of every token and node."""
+
+    def __init__(
+        self, owners: Mapping[int, str], groups: Mapping[str, str], group: str, count: int, factor: int
+    ) -> None:
+        self._factor = factor
+        self._ideal = factor / (len(owners) + count)  # The load of each token on a perfect ring.
+        # Tokens that are still to be placed are assumed to turn out ideal.
+        self._newcomer = _Node(group, count, count * self._ideal)
+
+        nodes = {name: _Node(its_group) for name, its_group in groups.items()}
+        self.vnodes = [_Vnode(token, nodes[owners[token]]) for token in sorted(owners)]
+        for index, vnode in enumerate(self.vnodes):
+            vnode.node.token_count += 1
+            _link(self.vnodes[index - 1], vnode)
+        for vnode in self.vnodes:
+            self._weigh(vnode)
+
+    def cost(self, token: int, successor: _Vnode, progress: float) -> float:
+        """The rise in variance if the newcomer took this token. Its own load counts by `progress`."""
+        ideal, newcomer = self._ideal, self._newcomer
+        start, _ = self._reach(token, newcomer.group, successor.before)
+        changes = [(newcomer, ideal, size(start, token))]
+        for vnode in self._affected(successor):
+            reach = size(token, vnode.token)
+            if vnode.least_reach != vnode.token:
+                reach = max(reach, size(vnode.least_reach, vnode.token))
+            changes.append((vnode.node, vnode.load, reach))
+
+        among_tokens = among_nodes = 0.0
+        loads: dict[_Node, float] = {}
+        for node, old, new in changes:
+            among_tokens += _rise(old - ideal, new - ideal) / (node.token_count * node.token_count)
+            loads[node] = loads.get(node, node.load) + (new - old)
+        for node, load in reversed(loads.items()):
+            rise = _rise(node.load / node.token_count - ideal, load / node.token_count - ideal)
+            among_nodes += rise * progress if node is newcomer else rise
+        return among_tokens + among_nodes
+
+    def insert(self, token: int, successor: _Vnode) -> None:
+        vnode = _Vnode(token, self._newcomer, self._ideal)
+        _link(successor.before, vnode)
+        _link(vnode, successor)
+        for changed in (vnode, *self._affected(successor)):
+            self._weigh(changed)
+
+    def _weigh(self, vnode: _Vnode) -> None:
+        start, vnode.least_reach = self._reach(vnode.token, vnode.node.group, vnode.before)
+        load = size(start, vnode.token)
+        vnode.node.load += load - vnode.load
+        vnode.load = load
+
+    def _reach(self, token: int, group: str, behind: _Vnode) -> tuple[int, int]:
+        """Where a token's arc starts, and the nearest that a token of the newcomer could bring that."""
+        passed: dict[str, int] = {}  # The nearest token of each other group.
+        while behind.node.group != group:
+            if behind.node.group not in passed:
+                if len(passed) == self._factor - 1:
+                    break
+                passed[behind.node.group] = behind.token
+            behind = behind.before
+        if self._newcomer.group == group:
+            return behind.token, token
+        if self._newcomer.group in passed or len(passed) < self._factor - 1:
+            return behind.token, behind.token
+        return behind.token, next(reversed(passed.values()))
+
+    def _affected(self, vnode: _Vnode) -> Iterator[_Vnode]:
+        """The tokens from here on whose arcs may cover the range that ends here."""
+        seen: set[str] = set()
+        while len(seen) < self._factor:
+            if vnode.node.group not in seen:
+                seen.add(vnode.node.group)
+                yield vnode
+            vnode = vnode.after
+
+
+def _link(before: _Vnode, after: _Vnode) -> None:
+    before.after, after.before = after, before
+
+
+def _rise(old_error: float, new_error: float) -> float:
+    return new_error * new_error - old_error * old_error

@@ -1,0 +1,1 @@
+"""Carries the messages between nodes, and the commands to them, over gRPC."""

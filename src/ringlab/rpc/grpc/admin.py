@@ -1,0 +1,133 @@
+"""The Admin service over gRPC, at both ends. Its calls are read from proto/, so none is listed here."""
+
+import asyncio
+import re
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from ringlab.model.errors import InvalidRequest, RequestError, ServerError
+from ringlab.rpc import admin_pb2
+from ringlab.rpc.grpc import keepalive
+from ringlab.rpc.grpc.server import Access, Options, admit
+
+_LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
+_NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
+_SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
+
+
+def methods_of(service: ServiceDescriptor) -> dict[str, MethodDescriptor]:
+    """By their names in Python."""
+    return {re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower(): method for method in service.methods}
+
+
+_METHODS = methods_of(_SERVICE)
+
+
+def serve_admin(
+    server: grpc.aio.Server, admin: object, secret: str, service: ServiceDescriptor = _SERVICE
+) -> None:
+    handlers = {
+        method.name: _handler(method, getattr(admin, name), secret)
+        for name, method in methods_of(service).items()
+    }
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+
+
+def _handler(
+    method: MethodDescriptor, answer: Callable[..., Coroutine[Any, Any, Message]], secret: str
+) -> Any:
+    """A streaming call sends its progress, and then its reply."""
+
+    async def call(request: Message, context: grpc.aio.ServicerContext[Any, Any]) -> bytes | None:
+        await admit(context, secret)
+        news: asyncio.Queue[bytes | None] = asyncio.Queue()
+
+        def report(progress: Message) -> None:
+            if context.done():
+                raise ServerError("the command that asked for this has gone")
+            news.put_nowait(progress.SerializeToString())
+
+        # A task of its own, since a caller that goes away must not cancel a flush half way.
+        job = asyncio.create_task(answer(request, report) if method.server_streaming else answer(request))
+        job.add_done_callback(lambda _: news.put_nowait(None))
+        job.add_done_callback(asyncio.Task.exception)  # Seen, even if the caller has gone.
+        while (progress := await news.get()) is not None:
+            await context.write(progress)
+        try:
+            reply = job.result().SerializeToString()
+        except RequestError as error:
+            code = (
+                grpc.StatusCode.INVALID_ARGUMENT
+                if isinstance(error, InvalidRequest)
+                else grpc.StatusCode.ABORTED
+            )
+            await context.abort(code, error.message[:_LONGEST_ERROR])
+        if not method.server_streaming:
+            return reply
+        await context.write(reply)
+        return None
+
+    kind = (
+        grpc.unary_stream_rpc_method_handler
+        if method.server_streaming
+        else grpc.unary_unary_rpc_method_handler
+    )
+    return kind(call, GetMessageClass(method.input_type).FromString)
+
+
+def call_admin(
+    place: str,
+    access: Access,
+    name: str,
+    request: Message,
+    timeout: float | None,
+    report: Callable[[Any], None] | None = None,
+) -> Any:
+    """Raises as `translated` does."""
+    method = _METHODS[name]
+    with access.channel(place, _pings()) as channel, translated():
+        reply = stub(channel, method)(request.SerializeToString(), timeout, metadata=[access.header])
+        for reply in reply if method.server_streaming else ():  # noqa: B020
+            if report:
+                report(reply)
+    return reply
+
+
+def _pings() -> Options:
+    """gRPC's own threads answer a ping, so a node whose loop is busy still answers in time."""
+    timeout_ms = int(keepalive.PING_TIMEOUT * 1_000)
+    return [
+        ("grpc.keepalive_time_ms", int(keepalive.PING_INTERVAL * 1_000)),
+        ("grpc.keepalive_timeout_ms", timeout_ms),
+        ("grpc.http2.ping_timeout_ms", timeout_ms),
+        (
+            "grpc.min_reconnect_backoff_ms",
+            timeout_ms,
+        ),  # The time to connect, for a node that is already silent.
+        ("grpc.http2.max_pings_without_data", 0),  # By default gRPC holds back every ping after the second.
+    ]
+
+
+def stub(channel: grpc.Channel, method: MethodDescriptor) -> Any:
+    kind: Any = channel.unary_stream if method.server_streaming else channel.unary_unary
+    path = f"/{method.containing_service.full_name}/{method.name}"
+    return kind(path, None, GetMessageClass(method.output_type).FromString)
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """Raises RequestError as the node did, or ConnectionError if it gave no answer."""
+    try:
+        yield
+    except grpc.RpcError as error:
+        if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
+            raise InvalidRequest(error.details() or "") from None
+        if error.code() in _NO_ANSWER:
+            raise ConnectionError(error.details()) from None
+        raise ServerError(error.details() or "") from None

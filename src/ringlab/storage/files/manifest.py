@@ -1,0 +1,34 @@
+"""A table's manifest: the one record that says which of its files count."""
+
+from msgspec import Struct, msgpack
+
+from ringlab.host.disk import Disk
+from ringlab.storage.errors import CorruptionError
+from ringlab.storage.files.record_log import OnDamage, RecordLog
+
+
+class Manifest(Struct, frozen=True):
+    sstables: tuple[str, ...] = ()
+    replay_from: int = 0  # What earlier commit log segments hold of this table is flushed, or truncated.
+    truncated_at: int = 0  # The time of the latest TRUNCATE that reached this node, in microseconds.
+
+
+class ManifestFile:
+    def __init__(self, disk: Disk, table_id: bytes) -> None:
+        self._log = RecordLog(disk, f"{table_id.hex()}.manifest")
+        self.name = self._log.name
+
+    def load(self, files: list[str], on_damage: OnDamage) -> Manifest:
+        """Without a sound manifest, all the SSTables among the table's files count: each is complete."""
+        if self.name in files:
+            for record in list(self._log.replay(lambda error: None)):
+                return msgpack.decode(record, type=Manifest)
+            on_damage(CorruptionError(self.name, 0, "every SSTable of the table is used; repair this node"))
+        return Manifest(tuple(name for name in files if name.endswith(".db")))
+
+    async def save(self, manifest: Manifest) -> None:
+        # Twice, so that damage to one copy loses nothing.
+        await self._log.rewrite([msgpack.encode(manifest)] * 2)
+
+    def delete(self) -> None:
+        self._log.delete()

@@ -1,0 +1,204 @@
+"""A file of checksummed records that only grows, or is replaced whole."""
+
+import asyncio
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from zlib import crc32
+
+from ringlab.host.disk import Disk, synced
+from ringlab.storage.errors import CorruptionError
+from ringlab.storage.files.header import HEADER_SIZE, header, is_sound
+
+_MAGIC = b"RLOG"
+_HEADER = header(_MAGIC)
+_MARK = b"\xc1R"  # Starts every record, so that the next one can be found after damage.
+_FRAME = struct.Struct(">2sIII")  # The mark, the length, the length's checksum and the record's.
+_WINDOW = 1 << 20
+_RUN = 16 << 10
+_REMEDY = "restore the file, or wipe this node's data and repair it from its replicas"
+
+OnDamage = Callable[[CorruptionError], None]
+
+
+class RecordLog:
+    def __init__(self, disk: Disk, name: str) -> None:
+        self._disk = disk
+        self.name = name
+        self._size: int | None = None  # Where the sound records end; None until the file has been read.
+        self._torn = False  # The file may go on past `_size`.
+        self._rewriting = asyncio.Lock()
+        self._rewrites: dict[object, list[bytes]] = {}  # What each rewrite under way has yet to write.
+
+    def replay(self, on_damage: OnDamage | None = None) -> Iterator[bytes]:
+        """Every record, oldest first. A torn tail is cut off.
+
+        No crash leaves damage before sound records. That is raised, or told to `on_damage` and skipped.
+        `on_damage` also hears of a last record that is garbled rather than short, though a crash can do that.
+        """
+        try:
+            file = _Reader(self._disk, self.name, self._size)
+            start = file.read(0, HEADER_SIZE)
+        except FileNotFoundError:
+            self._size = self._size or 0
+            return
+        end = 0
+        if is_sound(start, _MAGIC, self.name):
+            end = HEADER_SIZE
+        elif not _HEADER.startswith(start.rstrip(b"\0")):
+            self._damaged(0, on_damage)
+            end = min(HEADER_SIZE, file.size)
+        for offset, following, records in file.runs():
+            if offset != end:
+                self._damaged(end, on_damage)
+            end = following
+            yield from records
+        if self._size is None:
+            if end < file.size:
+                if on_damage and end and not file.is_cut_short(end):
+                    self._damaged(end, on_damage)
+                self._disk.truncate(self.name, end)
+            self._size = end
+
+    def append(self, *records: bytes) -> None:
+        """All of the records, or after an OSError none of them."""
+        if self._size is None:
+            for _ in self.replay():
+                pass
+        assert self._size is not None
+        framed = _frame(records)
+        data = framed if self._size else _HEADER + framed
+        try:
+            self._mend(self._size)
+            self._disk.append(self.name, data)
+        except OSError:
+            self._torn = True
+            with suppress(OSError):
+                self._mend(self._size)
+            raise
+        self._size += len(data)
+        for pending in self._rewrites.values():
+            pending.append(framed)
+
+    async def sync(self) -> None:
+        if self._size:
+            await synced(self._disk, self.name)
+
+    async def rewrite(self, records: Iterable[bytes]) -> None:
+        """Replace the log, atomically and durably. Records appended meanwhile follow these."""
+        ticket, pending = object(), [_HEADER, _frame(records)]
+        self._rewrites[ticket] = pending
+        temporary = f"{self.name}.tmp"
+        try:
+            async with self._rewriting:
+                discard(self._disk, temporary)
+                try:
+                    size = await self._write(temporary, pending)
+                    if ticket in self._rewrites:  # Else the log was deleted meanwhile.
+                        self._disk.rename(temporary, self.name)
+                        self._size, self._torn = size, False
+                finally:
+                    with suppress(OSError):
+                        discard(self._disk, temporary)
+        finally:
+            self._rewrites.pop(ticket, None)
+
+    def delete(self) -> None:
+        discard(self._disk, self.name)
+        self._size, self._torn = 0, False
+        self._rewrites.clear()
+
+    async def _write(self, name: str, pending: list[bytes]) -> int:
+        while pending:
+            self._disk.append(name, b"".join(pending))
+            pending.clear()
+            await synced(self._disk, name)
+        return self._disk.size(name)
+
+    def _mend(self, size: int) -> None:
+        if self._torn:
+            with suppress(FileNotFoundError):
+                self._disk.truncate(self.name, size)
+            self._torn = False
+
+    def _damaged(self, offset: int, on_damage: OnDamage | None) -> None:
+        error = CorruptionError(self.name, offset, _REMEDY)
+        if on_damage is None:
+            raise error
+        on_damage(error)
+
+
+def discard(disk: Disk, name: str) -> None:
+    with suppress(FileNotFoundError):
+        disk.delete(name)
+
+
+def _frame(records: Iterable[bytes]) -> bytes:
+    parts: list[bytes] = []
+    for record in records:
+        length = len(record)
+        parts += (_FRAME.pack(_MARK, length, crc32(length.to_bytes(4)), crc32(record)), record)
+    return b"".join(parts)
+
+
+def _unframe(data: bytes) -> tuple[list[bytes], int]:
+    """The sound records with which the data starts, and the bytes that they take."""
+    records: list[bytes] = []
+    offset, frame_size, size = 0, _FRAME.size, len(data)
+    while (start := offset + frame_size) <= size:
+        mark, length, length_checksum, checksum = _FRAME.unpack_from(data, offset)
+        end = start + length
+        record = data[start:end]
+        if end > size or (mark, length_checksum, checksum) != (
+            _MARK,
+            crc32(length.to_bytes(4)),
+            crc32(record),
+        ):
+            break
+        records.append(record)
+        offset = end
+    return records, offset
+
+
+def _length_in(frame: bytes) -> int | None:
+    mark, length, checksum, _ = _FRAME.unpack(frame)
+    return length if mark == _MARK and checksum == crc32(frame[2:6]) else None
+
+
+class _Reader:
+    """Finds a log's sound records, holding only a window of the file."""
+
+    def __init__(self, disk: Disk, name: str, size: int | None) -> None:
+        self._disk = disk
+        self._name = name
+        self.size = disk.size(name) if size is None else size
+        self._start = 0
+        self._window = b""
+
+    def read(self, offset: int, size: int) -> bytes:
+        size = min(size, self.size - offset)
+        if size <= 0:
+            return b""
+        if offset < self._start or offset + size > self._start + len(self._window):
+            self._start, self._window = offset, self._disk.read(self._name, offset, max(size, _WINDOW))
+        return self._window[offset - self._start : offset - self._start + size]
+
+    def is_cut_short(self, offset: int) -> bool:
+        """Whether the file ends inside the record that begins here."""
+        frame = self.read(offset, _FRAME.size)
+        return len(frame) < _FRAME.size or (_length_in(frame) or 0) > self.size - offset - _FRAME.size
+
+    def runs(self) -> Iterator[tuple[int, int, list[bytes]]]:
+        """Sound records that follow one another, with the offsets at which they start and end."""
+        offset = HEADER_SIZE
+        while len(frame := self.read(offset, _FRAME.size)) == _FRAME.size:
+            length = _length_in(frame)
+            if length is None:
+                found = self.read(offset + 1, 4096).find(_MARK[0])
+                offset += 1 + (4096 if found < 0 else found)
+                continue
+            records, size = _unframe(self.read(offset, max(_FRAME.size + length, _RUN)))
+            if records:
+                yield offset, offset + size, records
+            # A sound length is trusted, so a user's value is never mistaken for records of its own.
+            offset += size or _FRAME.size + length

@@ -1,0 +1,77 @@
+"""The page's ear on the event stream. It keeps the events of its last few statements, and the latest news."""
+
+import secrets
+from collections import deque
+from contextlib import ExitStack
+from itertools import groupby
+from threading import Lock
+
+from ringlab.cluster.processes.event_file import NEWS
+from ringlab.cluster.real.base import RealCluster, Tail
+from ringlab.host.events import Event
+from ringlab.lab.checks.findings import counted
+
+MOST_EVENTS = 20_000  # Of one statement.
+_STATEMENTS = 8
+_NEWS_EVENTS = 400
+_NEWS_LINES = 4
+
+
+class Wiretap:
+    def __init__(self, cluster: RealCluster) -> None:
+        self._cluster = cluster
+        self._lock = Lock()
+        self._listening = ExitStack()
+        self._tail: Tail | None = None
+        self._run = ""  # Which cluster is heard. `ringlab up` makes a new secret.
+        self._traces: dict[int, list[Event]] = {}
+        self._news: deque[Event] = deque(maxlen=_NEWS_EVENTS)
+
+    def new_trace(self) -> int:
+        """A number that no other client is likely to use, and that JavaScript can hold."""
+        trace = secrets.randbits(52) + 1
+        with self._lock:
+            self._catch_up()
+            self._traces = dict([*self._traces.items(), (trace, [])][-_STATEMENTS:])
+        return trace
+
+    def events(self, trace: int) -> list[Event] | None:
+        """None once it is forgotten."""
+        with self._lock:
+            self._catch_up()
+            return list(self._traces[trace]) if trace in self._traces else None
+
+    def news(self) -> list[str]:
+        """The latest first."""
+        with self._lock:
+            self._catch_up()
+            runs = groupby(
+                reversed(self._news), lambda e: (e.kind, e.details.get("peer") or e.details["target"])
+            )
+            return [_headline(subject, list(events)) for (_, subject), events in runs][:_NEWS_LINES]
+
+    def close(self) -> None:
+        with self._lock:
+            self._listening.close()
+
+    def _catch_up(self) -> None:
+        manifest = self._cluster.manifest
+        run = manifest.secret + manifest.cluster_id
+        if self._tail is None or run != self._run:
+            self._listening.close()
+            self._news.clear()
+            self._tail, self._run = self._listening.enter_context(self._cluster.tail()), run
+        for event in self._tail.read():
+            kept = self._traces.get(event.details.get("trace", 0))
+            if event.kind in NEWS:
+                self._news.append(event)
+            elif kept is not None and len(kept) < MOST_EVENTS:
+                kept.append(event)
+
+
+def _headline(subject: str, events: list[Event]) -> str:
+    nodes = sorted({event.node for event in events})
+    who = ", ".join(nodes) if len(nodes) <= 3 else f"{len(nodes)} nodes"
+    if events[0].kind == "hints_delivered":
+        return f"{who} delivered {counted(sum(e.details['count'] for e in events), 'hint')} to {subject}"
+    return f"{who} marked {subject} {events[0].kind.removeprefix('marked_')}"
