@@ -24,11 +24,11 @@ test: $(READY)
 PYTHONS ?= python3.11 python3.12 python3.13
 ROUTES ?= wheel git
 test-install: $(READY)
-	PYTHONS='$(PYTHONS)' ROUTES='$(ROUTES)' $(BIN)/pytest --timeout 900 -v tests/packaging/installed.py
+	PYTHONS='$(PYTHONS)' ROUTES='$(ROUTES)' $(BIN)/pytest --timeout 900 -v tests/project/packaging/installed.py
 
 # Needs root, iproute2 and docker-compose.
 test-deployment: $(READY)
-	$(BIN)/pytest --timeout 600 -v tests/deployment/in_namespaces.py
+	$(BIN)/pytest --timeout 600 -v tests/cluster/deploy/in_namespaces.py
 
 # These two need Chromium on PATH, or a browser named in CHROMIUM.
 test-ui: $(READY)
@@ -48,7 +48,7 @@ proto: $(READY)
 
 # Needs JDK 17 and Maven. SCRIPTS=name records only some.
 record: $(READY)
-	$(BIN)/python -m tests.referee.record $(SCRIPTS)
+	$(BIN)/python -m tests.oracles.referee.record $(SCRIPTS)
 
 # Needs JDK 17 and Maven. The locale lets nodetool take keys that are not ASCII.
 record-placement: $(READY)
@@ -58,15 +58,15 @@ record-placement: $(READY)
 STATEMENTS ?= 100000
 SEED ?= 1
 differential: $(READY)
-	$(BIN)/python -m tests.referee.fuzz --statements $(STATEMENTS) --seed $(SEED) $(if $(filter command line,$(origin HOST)),--host $(HOST))
+	$(BIN)/python -m tests.oracles.referee.fuzz --statements $(STATEMENTS) --seed $(SEED) $(if $(filter command line,$(origin HOST)),--host $(HOST))
 
 # Needs JDK 17, Maven, 3 GB of memory and ten minutes. SCENARIOS=word runs only those named with it.
 scenarios-on-cassandra: $(READY)
-	$(BIN)/pytest tests/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
+	$(BIN)/pytest tests/oracles/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
 
 # Needs JDK 17, Maven, Go and Node.js.
 drivers: $(READY)
-	$(BIN)/pytest --timeout 600 -v tests/drivers/tours.py
+	$(BIN)/pytest --timeout 600 -v tests/oracles/drivers/tours.py
 
 # Needs Linux, Go, JDK 17, Maven and 8 GB of memory. COMPARE='--side ringlab' needs no Java.
 bench: $(READY)
@@ -79,10 +79,10 @@ bench: $(READY)
 
 # Needs Go.
 porcupine: $(READY)
-	$(BIN)/python -m tests.porcupine.cross_check
+	$(BIN)/python -m tests.oracles.porcupine.cross_check
 
 soak: $(READY)
-	SOAK_ROUNDS=100 $(BIN)/pytest --capture=no --timeout=0 tests/processes/test_soak.py
+	SOAK_ROUNDS=100 $(BIN)/pytest --capture=no --timeout=0 tests/cluster/processes/test_soak.py
 
 # SEEDS=N runs so many of each file. JOBS=N uses only so many cores.
 self-check: $(READY)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from bench.report import Failure
-from tests.referee.launcher import LaunchError
+from tests.oracles.referee.launcher import LaunchError
 
 
 def positive(text: str) -> int:

@@ -8,7 +8,7 @@ import ringlab
 from bench import command, gocql, report
 from bench.measures import MEASURES, MODES, Plan
 from bench.sides import SIDES
-from tests.referee.launcher import VERSION
+from tests.oracles.referee.launcher import VERSION
 
 HEADER = ("Measure", "ringlab", f"Cassandra {VERSION}", "Times better", "Target", "Verdict")
 

@@ -16,7 +16,7 @@ import psutil
 
 import ringlab
 from bench.gocql import Client
-from tests.referee import launcher
+from tests.oracles.referee import launcher
 
 NODES = 3
 

@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from ringlab.cql.functions.aggregates import MAX_REPLAYED_FLOATS
 from ringlab.model.errors import Unsupported
-from tests.cql.database import Database, fold, make_table
+from tests.support.database import Database, fold, make_table
 
 ALL = "SELECT v, count(*), count(v), sum(v), avg(v), min(v), max(v) FROM t"
 LITERALS = {

@@ -2,7 +2,7 @@ import pytest
 
 from ringlab.cql.write.bound_write import batch_of
 from ringlab.model.errors import InvalidRequest
-from tests.cql.database import database_of
+from tests.support.database import database_of
 
 INSERT = "INSERT INTO t (k, c, v) VALUES ({}, {}, '{}')".format
 INCREMENT = "UPDATE n SET v = v + 1 WHERE k = 1"

@@ -2,7 +2,7 @@ import pytest
 
 from ringlab.cql.plans import UNSET
 from ringlab.model.errors import InvalidRequest
-from tests.cql.database import database_of
+from tests.support.database import database_of
 
 ROW = "k = 1 AND c = 1"
 

@@ -6,7 +6,7 @@ import pytest
 from ringlab.cql.parse.lexer import spans
 from ringlab.model.errors import RequestError, Unsupported
 from ringlab.model.results import Result, SchemaChange
-from tests.cql.schema_fixture import KEYSPACE, Lab
+from tests.support.catalog import KEYSPACE, Lab
 
 TABLE = "CREATE TABLE t (a int, b int, c int, d duration, PRIMARY KEY (a, b, c))"
 ALTER = "ALTER TABLE t WITH "

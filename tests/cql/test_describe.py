@@ -1,7 +1,7 @@
 import pytest
 
 from ringlab.model.errors import InvalidRequest
-from tests.cql.schema_fixture import KEYSPACE, Lab
+from tests.support.catalog import KEYSPACE, Lab
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from ringlab.cql.parse.parser import MAX_DEPTH
 from ringlab.cql.plans import UNSET
 from ringlab.model.errors import CqlSyntaxError, FunctionFailure, InvalidRequest, RequestError, Unsupported
 from ringlab.model.types import INT, SetOf
-from tests.cql.database import database_of
+from tests.support.database import database_of
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from ringlab.model.errors import InvalidRequest
-from tests.cql.database import database_of
+from tests.support.database import database_of
 
 COLUMNS = "k int, c int, v int, w text, l list<int>, m map<int, int>, f frozen<set<int>>, s int static"
 TARGETS = ["v", "w", "l", "keys(m)", "entries(m)", "full(f)", "s"]

@@ -7,7 +7,7 @@ from ringlab.cql.write.bound_write import batch_of
 from ringlab.cql.write.modifications import MAX_LIST_EDITS
 from ringlab.model import reconcile
 from ringlab.model.errors import InvalidRequest
-from tests.cql.database import database_of
+from tests.support.database import database_of
 
 ROW = "WHERE k = 1 AND j = 1 AND c = 1"
 

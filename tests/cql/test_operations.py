@@ -4,7 +4,7 @@ from ringlab.cql.plans import UNSET
 from ringlab.model.cells import INCREMENT, TOMBSTONE, Deletion
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import BIGINT, INT
-from tests.cql.database import NOW, database_of
+from tests.support.database import NOW, database_of
 
 ROW = "k = 1 AND c = 1"
 

@@ -12,7 +12,7 @@ from ringlab.cql.plans import UNSET
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.bound_write import Write
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, RequestError, Unsupported
-from tests.cql.database import Database, make_table
+from tests.support.database import Database, make_table
 
 
 @pytest.fixture

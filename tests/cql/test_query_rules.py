@@ -3,7 +3,7 @@
 import pytest
 
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, RequestError
-from tests.cql.database import Database, make_table
+from tests.support.database import Database, make_table
 
 COLUMNS = "pkey1 int, pkey2 int", "ckey1 int, ckey2 int", "content text"
 PLAIN = make_table(*COLUMNS)

@@ -11,7 +11,7 @@ from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.model.schema.tables import Schema
 from ringlab.model.types import INT, ListOf, TupleOf
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
-from tests.cql.database import Database, make_table
+from tests.support.database import Database, make_table
 
 COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

@@ -5,7 +5,7 @@ from ringlab.model.cells import Cell, Deletion
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.schema.tables import Keyspace, Schema
 from ringlab.model.types import INT
-from tests.cql.database import NOW, Database, make_table
+from tests.support.database import NOW, Database, make_table
 
 ROW = "k = 'a' AND c = 1 AND d = 'a'"
 

@@ -11,7 +11,7 @@ from ringlab.lab.checks import CHECKS
 from ringlab.lab.experiment.expectations import parse_expectations
 from ringlab.lab.report import render
 from ringlab.lab.sweeps.results import Measure
-from tests.porcupine.histories import linearizable
+from tests.oracles.porcupine.histories import linearizable
 
 
 def history(written, model="register", window=None):

@@ -1,13 +1,13 @@
 """The example experiments turn out as they say, and so do their cures."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from ringlab.lab import Experiment, run
+from tests.support.paths import ROOT
 
-FOLDER = Path(__file__).parents[2] / "examples" / "experiments"
+FOLDER = ROOT / "examples" / "experiments"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.yaml"))
 
 CURED = {

@@ -3,7 +3,7 @@ from random import Random
 
 from ringlab.lab import History, Op
 from ringlab.lab.checks.linearizability import _Search, first_violation, linearizability
-from tests.porcupine.histories import linearizable, mutated
+from tests.oracles.porcupine.histories import linearizable, mutated
 
 
 def some_order_works(ops, value=None):

@@ -4,7 +4,6 @@ import re
 import shlex
 from functools import cache
 from html.parser import HTMLParser
-from pathlib import Path
 from xml.etree.ElementTree import TreeBuilder
 
 import pytest
@@ -17,8 +16,9 @@ from ringlab.lab.report.cases import MOST_DRAWN, MOST_EXPLAINED, gather
 from ringlab.lab.report.charts import LogScale, Scale, line
 from ringlab.lab.report.diagram import MOST_STEPS
 from ringlab.lab.report.overview import Overview
+from tests.support.paths import ROOT
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "experiments"
+EXAMPLES = ROOT / "examples" / "experiments"
 
 
 class Page(HTMLParser):

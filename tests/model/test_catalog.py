@@ -8,7 +8,7 @@ from msgspec import DecodeError
 from ringlab.model.errors import AlreadyExists, InvalidRequest
 from ringlab.model.schema.changes import changes
 from ringlab.model.schema.definitions import Entry
-from tests.cql.schema_fixture import KEYSPACE, Lab
+from tests.support.catalog import KEYSPACE, Lab
 
 TABLE = "CREATE TABLE t (k int PRIMARY KEY, v int)"
 INDEX = "CREATE INDEX i ON t (v)"

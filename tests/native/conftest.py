@@ -1,7 +1,7 @@
 import pytest
 
 from ringlab import Cluster
-from tests.processes.rig import keyspace
+from tests.support.processes import keyspace
 
 
 @pytest.fixture(scope="module")

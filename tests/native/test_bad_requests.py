@@ -18,7 +18,7 @@ from ringlab.native.wire import (
     short_bytes,
     string,
 )
-from tests.native.rig import (
+from tests.support.native import (
     INVALID,
     LOCAL,
     NAMES,

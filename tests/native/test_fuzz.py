@@ -19,7 +19,7 @@ from ringlab.native.wire import (
     string,
     string_list,
 )
-from tests.native.rig import (
+from tests.support.native import (
     KEYSPACE,
     NAMES,
     NOW,
@@ -35,7 +35,7 @@ from tests.native.rig import (
     request,
     startup,
 )
-from tests.native.stage import Stage, outcomes
+from tests.support.native_server import Stage, outcomes
 
 ROUNDS = int(os.environ.get("RINGLAB_FUZZ_ROUNDS", "150"))
 TOKEN = nullable_bytes(b"\0ada\0parsnip")

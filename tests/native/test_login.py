@@ -6,8 +6,8 @@ from ringlab.model.credentials import Credentials
 from ringlab.native.compression import compress_body
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, PAUSE_AFTER_FAILURE
 from ringlab.native.wire import COMPRESSED, Opcode, nullable_bytes, string_list
-from tests.native.rig import BAD_CREDENTIALS, INVALID, LOCAL, PROTOCOL_ERROR, query
-from tests.native.stage import Stage, outcomes
+from tests.support.native import BAD_CREDENTIALS, INVALID, LOCAL, PROTOCOL_ERROR, query
+from tests.support.native_server import Stage, outcomes
 
 RIGHT = nullable_bytes("\0ada\0pärsnip".encode())
 WRONG = nullable_bytes(b"\0ada\0turnip")

@@ -6,8 +6,8 @@ import pytest
 
 from ringlab import Cluster
 from ringlab.native.wire import HEADER, WARNING, Opcode, Reader, nullable_bytes, short_bytes
-from tests.native.rig import UNPREPARED, Client, parameters, query, request
-from tests.processes.rig import keyspace
+from tests.support.native import UNPREPARED, Client, parameters, query, request
+from tests.support.processes import keyspace
 
 
 @pytest.fixture(scope="module")

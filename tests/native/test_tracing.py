@@ -11,7 +11,7 @@ from cassandra.query import BatchStatement, SimpleStatement
 from ringlab.host.events import Event, EventKind
 from ringlab.native.dispatcher import TRACE_KEY
 from ringlab.node.tracing.activities import activity
-from tests.processes.rig import until
+from tests.support.processes import until
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from cassandra.util import Duration
 
 from ringlab import Cluster
 from ringlab.native.wire import Opcode, integer, nullable_bytes, short, short_bytes, string
-from tests.native.rig import NOW, SKIP_METADATA, Client, parameters, query
-from tests.processes.rig import keyspace
+from tests.support.native import NOW, SKIP_METADATA, Client, parameters, query
+from tests.support.processes import keyspace
 
 ONE_TABLE, NO_METADATA, METADATA_CHANGED = 0x01, 0x04, 0x08
 

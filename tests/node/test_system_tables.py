@@ -4,7 +4,7 @@ from ringlab.model.multi_cell import value_of
 from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.system_tables import ClusterView, partitions
 from ringlab.ring.token import token_of
-from tests.cql.schema_fixture import ENDPOINTS, KEYSPACE, Lab
+from tests.support.catalog import ENDPOINTS, KEYSPACE, Lab
 
 
 @pytest.fixture

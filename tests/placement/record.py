@@ -13,7 +13,7 @@ from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
 from cassandra.policies import WhiteListRoundRobinPolicy
 
 from ringlab.ring.allocation.allocator import random_token
-from tests.referee.launcher import VERSION, Cassandra
+from tests.oracles.referee.launcher import VERSION, Cassandra
 
 RECORDED = Path(__file__).parent / "recorded"
 

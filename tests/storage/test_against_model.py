@@ -16,7 +16,7 @@ from ringlab.model.types import INT
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 from ringlab.storage.store import read_partitions
-from tests.storage.rig import (
+from tests.support.storage import (
     NOW,
     OTHER,
     RING,

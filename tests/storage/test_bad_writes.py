@@ -8,7 +8,7 @@ from ringlab.model.types import INT
 from ringlab.storage.errors import Inapplicable
 from ringlab.storage.files.record_log import RecordLog
 from ringlab.storage.index import Indexer
-from tests.storage.rig import OTHER, TABLE, Rig, equals, insert, key, row, with_indexes
+from tests.support.storage import OTHER, TABLE, Rig, equals, insert, key, row, with_indexes
 
 
 def not_a_counter(timestamp):

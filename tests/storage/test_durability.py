@@ -11,7 +11,7 @@ from ringlab.host.host import Host
 from ringlab.storage.errors import CorruptionError, FormatError, UnknownTable
 from ringlab.storage.files.header import FORMAT_VERSION, header
 from ringlab.storage.store import Store
-from tests.storage.rig import OTHER, TABLE, Rig, delete, insert, key, with_options
+from tests.support.storage import OTHER, TABLE, Rig, delete, insert, key, with_options
 
 
 def test_writes_in_flight_share_one_sync_and_show_only_after_it():

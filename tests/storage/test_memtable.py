@@ -5,7 +5,7 @@ from ringlab.model.codec import encode
 from ringlab.model.reconcile import merge
 from ringlab.storage.memtable import Memtable, overwrites
 from ringlab.storage.merge import END_OF_RING, place_of
-from tests.storage.rig import TABLE, delete, insert, key, put, row, set_static
+from tests.support.storage import TABLE, delete, insert, key, put, row, set_static
 
 
 def random_version(random):

@@ -11,7 +11,7 @@ from ringlab.model.types import INT
 from ringlab.storage import reader
 from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
 from ringlab.storage.row_encoding import decoded, weighed
-from tests.storage.rig import (
+from tests.support.storage import (
     NOW,
     OTHER,
     RING,

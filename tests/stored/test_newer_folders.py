@@ -8,8 +8,8 @@ import pytest
 from ringlab.cli import main
 from ringlab.storage.files.header import FORMAT_VERSION, HEADER_SIZE, header
 from ringlab.util.user_errors import ClusterError
-from tests.deployment.rig import free_port
 from tests.stored.folders import CURRENT, copy, disk_of, files_in, simulated
+from tests.support.deployment import free_port
 
 COMMANDS = [
     *("up", "up --nodes 3", "down", "down --wipe", "status", "logs", "cqlsh", "env", "metrics", "ui"),

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from collections import Counter
 from functools import cache
-from pathlib import Path
 
 import pytest
 
+from tests.support.paths import ROOT
 from tests.swarm.features import FEATURES
 from tests.swarm.plan import draw
 from tests.swarm.run import run
@@ -41,7 +41,7 @@ def test_few_values_need_an_excuse():
 def test_another_process_replays_a_seed_exactly():
     replay = subprocess.run(
         [sys.executable, "-m", "tests.swarm", "--seed", "3", "--verbose"],
-        cwd=Path(__file__).parents[2],
+        cwd=ROOT,
         env=os.environ | {"PYTHONHASHSEED": "random"},
         capture_output=True,
         text=True,

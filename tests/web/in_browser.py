@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 import ringlab
 from ringlab.web import cluster_state, sample, sequence_diagram
 from ringlab.web.console import Answer
-from tests.processes.rig import until
-from tests.web.rig import chromium, serving
+from tests.support.processes import until
+from tests.support.web import chromium, serving
 
 expect.set_options(timeout=30_000)
 

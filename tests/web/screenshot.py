@@ -5,7 +5,7 @@ import sys
 from playwright.sync_api import expect
 
 import ringlab
-from tests.web.rig import chromium, serving
+from tests.support.web import chromium, serving
 
 
 def main(path):

@@ -11,8 +11,8 @@ import pytest
 import ringlab
 from ringlab.util.user_errors import ClusterError
 from ringlab.web.server import serve
-from tests.processes.rig import Shell, until
-from tests.web.rig import serving
+from tests.support.processes import Shell, until
+from tests.support.web import serving
 
 
 class Caller:

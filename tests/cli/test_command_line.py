@@ -1,0 +1,131 @@
+"""What makes the command and the package feel at home: help, version, completion, examples and types."""
+
+import os
+import shutil
+import ssl
+import subprocess
+import sys
+import tomllib
+from contextlib import closing
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
+
+import pytest
+
+from ringlab import Cluster
+from tests.project.manual.commands import calls, leaves, parse, root
+from tests.support.paths import ROOT
+from tests.support.processes import Shell
+
+COMMANDS = {" ".join(path): command for path, command in leaves(root())}
+
+
+@pytest.fixture
+def ringlab(tmp_path):
+    with closing(Shell(tmp_path)) as shell:
+        shell.environment["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        yield shell
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_examples_that_parse(name):
+    heading, _, lines = (COMMANDS[name].epilog or "").partition(":")
+    assert heading in ("Example", "Examples")
+    examples = calls(lines)
+    assert any(" ".join(arguments).startswith(name) for arguments in examples)
+    for arguments in examples:
+        parse(arguments)
+
+
+@pytest.mark.parametrize(
+    "wrong", ["kil n2", "kill", "kill n2 --power", "up -n many", "columns put app.users"]
+)
+def test_a_wrong_example_does_not_parse(wrong):
+    with pytest.raises(Exception, match=r"no command|Missing|No such option|valid integer"):
+        parse(wrong.split())
+
+
+def test_version(ringlab):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert ringlab("--version") == f"ringlab {declared}\n"
+    assert f"\n## {declared}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_up_loads_no_other_group_of_commands():
+    program = "import sys; from ringlab.cli.app import build; build('up'); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert {name.removeprefix("ringlab.cli.") for name in loaded if name.startswith("ringlab.cli.")} == {
+        *("app", "common", "lifecycle")
+    }
+    assert not loaded & {"aiohttp", "cassandra", "rich"}
+
+
+# Each shell loads the script that ringlab gives it, and prints what Tab would offer after $LINE.
+# The last `true` keeps the shell from replacing itself with ringlab, which would then not know who asks.
+TAB = {
+    "bash": """eval "$(ringlab --show-completion; true)"
+        read -ra COMP_WORDS <<<"$LINE"; [[ $LINE == *' ' ]] && COMP_WORDS+=('')
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _ringlab_completion ringlab; printf '%s\n' "${COMPREPLY[@]}"
+    """,
+    "zsh": """compdef() { }; _arguments() { print -r -- $1 | sed -E 's/^[^"]*"([^"]*)".*/\\1/' }
+        eval "$(ringlab --show-completion; true)"
+        words=("$LINE"); CURRENT=1; _ringlab_completion
+    """,
+    "fish": """ringlab --show-completion | source; complete --do-complete "$LINE" | cut -f1""",
+}
+
+
+def offered(ringlab, line, shell="bash"):
+    environment = ringlab.environment | {"LINE": line}
+    return subprocess.check_output([shell, "-c", TAB[shell]], env=environment, text=True).split()
+
+
+@pytest.mark.parametrize("shell", TAB)
+def test_completion_reaches_groups_that_load_late(ringlab, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    assert offered(ringlab, "ringlab sweep x --sch", shell) == ["--scheduler"]
+
+
+def test_completion_of_commands_and_nodes(ringlab):
+    assert offered(ringlab, "ringlab rep") == ["repair", "replace", "replicas"]
+    assert offered(ringlab, "ringlab decommission ") == []
+    with Cluster(nodes=2, port=0, directory=ringlab.state):
+        assert offered(ringlab, "ringlab kill ") == ["n1", "n2", "dc1", "dc1/rack1", "all"]
+        assert offered(ringlab, "ringlab cqlsh --node n") == ["n1", "n2"]
+
+
+def test_examples_overwrites_nothing(ringlab):
+    folder = ringlab.home / "examples"
+    folder.mkdir()
+    (folder / "shop.cql").write_text("mine")
+    assert ringlab("examples").endswith("Left 1 that were already there.\n")
+    assert (folder / "shop.cql").read_text() == "mine"
+    lesson = "examples/experiments/zombie_data.yaml"
+    assert (ringlab.home / lesson).read_bytes() == (ROOT / lesson).read_bytes()
+    assert not list(folder.rglob("__pycache__"))
+    assert "shop.cql" in ringlab.refusal(1, "examples", "examples/shop.cql")
+
+
+def test_the_page_is_served_over_tls(ringlab):
+    ringlab("certs", "certs")
+    context = ssl.create_default_context(cafile=ringlab.home / "certs" / "ca.crt")
+    fetch = build_opener(ProxyHandler({}), HTTPSHandler(context=context)).open
+    with Cluster(nodes=1, port=0, directory=ringlab.state):
+        assert "`ringlab certs`" in ringlab.refusal(1, "ui", "--tls", "nowhere")
+        with ringlab.spawn("ui", "--tls", "certs") as page:
+            try:
+                origin, token = page.stdout.readline().strip().split("/#")
+
+                def call(origin_shown):
+                    headers = {"Authorization": f"Bearer {token}", "Origin": origin_shown}
+                    return fetch(Request(f"{origin}/api/state", b"{}", headers))
+
+                assert origin.startswith("https://127.0.0.1:")
+                assert b'"n1"' in call(origin).read()
+                with pytest.raises(HTTPError, match="403"):
+                    call(origin.replace("https", "http"))
+            finally:
+                page.terminate()

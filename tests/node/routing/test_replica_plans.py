@@ -1,0 +1,68 @@
+"""A remembered route is the one that would be worked out afresh, whatever has happened since."""
+
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from ringlab.model.consistency import Consistency
+from ringlab.model.errors import Unavailable
+from ringlab.node.reads.executor import ReadContext
+from ringlab.node.reads.resolver import Resolver
+from ringlab.node.routing.requirement import Quota
+from ringlab.ring.token import token_of
+from ringlab.util.user_errors import ClusterError
+from tests.support.simulated import launch, running
+
+LEVELS = [Consistency[name] for name in ("ONE", "TWO", "QUORUM", "LOCAL_QUORUM", "EACH_QUORUM", "ALL")]
+KEYS = [b"a", b"b", b"c"]
+
+
+def check_routes(services):
+    table, topology = services.schema.current.table("ks", "t"), services.topology
+    strategy = services.schema.current.keyspaces["ks"].strategy
+    for key, level in ((key, level) for key in KEYS for level in LEVELS):
+        replicas = topology.placement(strategy).replicas(token_of(key))
+        pending = topology.pending(strategy, token_of(key))
+        alive = list(filter(services.gossiper.is_up, replicas + pending))
+        write, route = Quota(level, strategy, topology, pending), services.routes.of_key(table, key, level)
+        assert (route.replicas, route.alive) == (replicas + pending, alive)
+        assert route.write_quota.block_for == write.block_for
+        assert route.writable == (len(write.choose(alive)) == write.block_for)
+
+        read = Quota(level, strategy, topology)
+        contacts, spares = read.divide(services.nearest_alive(filter(read.counts, replicas)))
+        resolver = Resolver(ReadContext(services, table, services.routes.quota(table, level), 0, "", 0))
+        if len(contacts) == read.block_for:
+            assert resolver._contacts(key) == (contacts, spares)
+        else:
+            with pytest.raises(Unavailable):
+                resolver._contacts(key)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_routes_follow_the_ring_the_schema_and_gossip(seed):
+    random = Random(seed)
+    datacenters = {"dc1": {"r1": 2, "r2": 1}, "dc2": {"r1": 2}}
+    cluster = launch({"dc1": 2, "dc2": 1}, datacenters=datacenters, num_tokens=2, seed=seed)
+    services = cluster._machines["n1"].node.services
+
+    def watch():
+        check_routes(services)
+        cluster.later("1s", watch)  # So also in the middle of a command.
+
+    def alter(_):
+        factors = {"dc1": random.randint(1, 3), "dc2": random.randint(0, 2)}
+        options = {"class": "NetworkTopologyStrategy", **factors}
+        cluster.execute(f"ALTER KEYSPACE ks WITH replication = {options}", node="n1")
+
+    watch()
+    services.schema.observers.append(lambda *_: check_routes(services))  # Before a peer has news of it.
+    leave = [cluster.kill, cluster.stop, lambda node: cluster.decommission(node, force=True)]
+    for _ in range(12):
+        node = random.choice(cluster.nodes[1:])
+        moves = leave if node in running(cluster) else [cluster.start, cluster.replace]
+        with suppress(ClusterError):  # Too many nodes are down for this change of the ring.
+            random.choice([*moves, alter, lambda _: cluster.add()])(node)
+        check_routes(services)
+        cluster.sleep(random.choice([0.01, 25]))

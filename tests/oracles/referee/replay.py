@@ -1,0 +1,32 @@
+"""Run behaviour scripts on a ringlab cluster, and print where it departs from Cassandra."""
+
+import argparse
+import logging
+import sys
+
+import ringlab
+from tests.oracles.referee.script import ScriptError, find_scripts
+from tests.oracles.referee.transcript import differences, transcribe
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="scripts, without .cql; all by default")
+    try:
+        scripts = find_scripts(*parser.parse_args().names)
+    except ScriptError as error:
+        parser.error(str(error))
+    logging.getLogger("cassandra").setLevel(logging.ERROR)  # Warnings are in the transcript.
+    failed = []
+    with ringlab.Cluster(nodes=3, strict=True) as cluster:
+        for script in scripts:
+            if diff := differences(script, transcribe(script, cluster.contact_points, cluster.port)):
+                print(diff, flush=True)
+                failed.append(script.name)
+    print(f"{len(scripts) - len(failed)} of {len(scripts)} scripts match")
+    if failed:
+        sys.exit(f"different: {' '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
