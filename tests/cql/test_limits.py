@@ -2,7 +2,7 @@
 
 import pytest
 
-from ringlab.cql.write.batches import MAX_STATEMENTS
+from ringlab.cql.parse.statements import MAX_STATEMENTS
 from ringlab.cql.write.bound_write import batch_of
 from ringlab.cql.write.modifications import MAX_LIST_EDITS
 from ringlab.model import reconcile

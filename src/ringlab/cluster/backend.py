@@ -16,7 +16,6 @@ from ringlab.host.events import Event
 from ringlab.host.faults.kinds import CLIENT, Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest, RequestError
-from ringlab.model.literals import printable
 from ringlab.model.membership import Membership
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
@@ -24,6 +23,7 @@ from ringlab.model.schema.tables import Schema
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.quantities import Duration
+from ringlab.util.text import printable
 from ringlab.util.user_errors import ClusterError, UsageError
 
 QUICK = 5.0  # Seconds to wait for a node to answer a mere question.

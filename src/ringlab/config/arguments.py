@@ -23,7 +23,8 @@ from typing import (
     get_type_hints,
 )
 
-from ringlab.config.values import expected, suggestion
+from ringlab.config.values import expected
+from ringlab.util.text import suggestion
 from ringlab.util.user_errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -6,8 +6,9 @@ from typing import Any
 
 from ringlab.config.settings import SETTING_TYPES, TOP_LEVEL_NAMES, as_settings
 from ringlab.config.spec import KEYS, ClusterSpec
-from ringlab.config.values import Key, SpecError, as_mapping, expected, suggestion
+from ringlab.config.values import Key, SpecError, as_mapping, expected
 from ringlab.config.yaml_file import YamlFile
+from ringlab.util.text import suggestion
 
 _LAYOUT_KEYS = ("nodes", "datacenters")
 

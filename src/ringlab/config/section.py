@@ -13,9 +13,9 @@ from ringlab.config.values import (
     as_mapping,
     as_number,
     expected,
-    suggestion,
 )
 from ringlab.util.quantities import seconds, share
+from ringlab.util.text import suggestion
 
 T = TypeVar("T")
 D = TypeVar("D")

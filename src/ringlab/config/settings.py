@@ -13,9 +13,9 @@ from ringlab.config.values import (
     as_mapping,
     as_number,
     as_quantity,
-    suggestion,
 )
 from ringlab.model.settings import Bytes, Seconds, Settings
+from ringlab.util.text import suggestion
 
 SETTING_TYPES = get_type_hints(Settings, include_extras=True)
 

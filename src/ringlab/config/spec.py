@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 from ringlab.config.values import SpecError, as_boolean, as_choice, as_integer, as_mapping, as_name, expected
 from ringlab.host.tls import Tls
@@ -142,16 +142,3 @@ def _given_tokens(written: object, nodes: list[str]) -> dict[str, tuple[int, ...
             tokens.append(token)
         given[node] = tuple(sorted(tokens))
     return given
-
-
-def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
-    """A cluster.yaml, its keys given as keywords, or both, in which case the keywords win."""
-    if isinstance(file, ClusterSpec):
-        if others := keys.keys() - {"port"}:
-            raise SpecError("cannot change a description that is already built", (min(others),))
-        return file
-    if file is None and keys.keys() <= set(KEYS):
-        return ClusterSpec.build(**keys)
-    from ringlab.config.cluster_file import load, spec_of  # PyYAML is slow to import.
-
-    return spec_of(keys) if file is None else load(Path(file), **keys)

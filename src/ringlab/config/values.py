@@ -1,11 +1,12 @@
 """Checks for what users write, which comes as text from a file or as Python values from a program."""
 
-import difflib
 import re
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from msgspec import Struct
+
+from ringlab.util.text import suggestion
 
 Key = tuple[str | int, ...]  # The way down to a value: names in mappings, positions in lists.
 
@@ -48,12 +49,6 @@ BYTES = Units("a size such as 32MiB", {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "
 
 def expected(what: str, value: object, key: Key) -> SpecError:
     return SpecError(f"expected {what}, found {_described(value)}", key)
-
-
-def suggestion(word: str, valid: Collection[str]) -> str:
-    """The end of a message about an unknown word: the nearest valid one, or else all of them."""
-    nearest = difflib.get_close_matches(word[:_MAX_NAME_LENGTH].lower(), valid, n=1)
-    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(valid)}"
 
 
 def as_mapping(value: object, key: Key, what: str) -> dict[str, object]:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from ringlab.model.types import Composite, CqlType, Duration, MapOf, SetOf, TupleOf, UserType
 from ringlab.model.types.names import identifier
+from ringlab.util.text import printable
 
 
 def show(type: CqlType, data: bytes) -> str:
@@ -50,7 +51,3 @@ def _float(type: CqlType, value: float, data: bytes) -> str:
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     spellings = (repr(float(f"{value:.{digits}g}")) for digits in range(1, 17))
     return next((text for text in spellings if "inf" not in text and type.parse(text) == data), repr(value))
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

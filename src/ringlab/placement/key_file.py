@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from ringlab.model.literals import printable
-from ringlab.util.terminal_table import counted
+from ringlab.util.text import counted, printable
 from ringlab.util.user_errors import UsageError
 
 _SAMPLE_CHARACTERS = 16_384

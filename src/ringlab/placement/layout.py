@@ -14,12 +14,12 @@ from ringlab.cluster.backend import Backend, KeyPart, text_of, words_of
 from ringlab.cluster.commands.inspect import Controls
 from ringlab.config import cluster_file
 from ringlab.config.arguments import Checked, FilePath
-from ringlab.config.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec, describe
+from ringlab.config.load import describe
+from ringlab.config.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec
 from ringlab.config.tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
-from ringlab.config.values import as_choice, as_integer, as_name, suggestion
+from ringlab.config.values import as_choice, as_integer, as_name
 from ringlab.cql.parse.parser import parse_name
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.literals import printable
 from ringlab.model.types import SCALARS, Scalar
 from ringlab.placement.nodetool_ring import parse_ring
 from ringlab.placement.ownership import Ownership, ownership_of
@@ -28,6 +28,7 @@ from ringlab.ring.allocation.allocator import allocate
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy, Strategy
 from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import join_key
+from ringlab.util.text import printable, suggestion
 from ringlab.util.user_errors import ClusterError, UsageError
 
 Allocator = Literal["balanced", "random"]

@@ -2,9 +2,9 @@
 
 import re
 
-from ringlab.model.literals import printable
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
+from ringlab.util.text import printable
 from ringlab.util.user_errors import UsageError
 
 _LONGEST_LINE = 500

@@ -8,7 +8,8 @@ from ringlab.placement.key_load import KeyLoad, Weighing
 from ringlab.placement.layout import Layout, spelled
 from ringlab.placement.moves import Movement
 from ringlab.placement.walk import Explanation
-from ringlab.util.terminal_table import Bar, Cell, counted, percent, prose, table
+from ringlab.util.terminal_table import Bar, Cell, percent, prose, table
+from ringlab.util.text import counted
 
 _MOST_NODES = 40  # Past this a plan lists only the extremes.
 _MOST_FLOWS = 12

@@ -9,12 +9,12 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ringlab.config.arguments import checked
-from ringlab.model.literals import printable
 from ringlab.placement.layout import Layout, spelled
 from ringlab.placement.report import headline
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import MIN_TOKEN
-from ringlab.util.terminal_table import counted, percent
+from ringlab.util.terminal_table import percent
+from ringlab.util.text import counted, printable
 
 _COLOURS = (
     "#2b6cb0", "#e8890c", "#2f9e6e", "#d1495b", "#8a63c7", "#d9b811",

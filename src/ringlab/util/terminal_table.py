@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from ringlab.model.literals import printable
+from ringlab.util.text import printable
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _NARROWEST, _WIDEST_BAR = 8, 48
@@ -61,10 +61,6 @@ def percent(share: float) -> str:
         if float(text[:-1]) not in (0, 100) or min(abs(share), abs(share - 1)) < 1e-12:
             return text.replace("-", "")
     return "<0.0001%" if share < 0.5 else ">99.9999%" if share < 1 else "100.0%"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _padded(text: str, width: int, right: bool) -> str:

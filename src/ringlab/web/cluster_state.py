@@ -15,8 +15,8 @@ from ringlab.placement.walk import explain
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MIN_TOKEN, join_key
+from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError, UsageError
-from ringlab.web.text import clipped
 
 Json = dict[str, Any]
 Tables = dict[str, tuple[Keyspace, Table]]  # By KEYSPACE.TABLE, as CQL spells it.

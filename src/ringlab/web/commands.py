@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ringlab.cluster.commands.inspect import Controls
 from ringlab.cluster.commands.topology import Change
-from ringlab.lab.checks.findings import counted
+from ringlab.util.text import counted
 from ringlab.util.user_errors import UsageError
 
 

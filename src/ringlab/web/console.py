@@ -7,9 +7,10 @@ from typing import Any
 from ringlab.cluster.real.base import RealCluster
 from ringlab.cluster.real.driver_client import DRIVER_ERRORS, DriverClient
 from ringlab.model.errors import InvalidRequest, RequestError
+from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost, UsageError
 from ringlab.web import sample
-from ringlab.web.text import cell, clipped
+from ringlab.web.text import cell
 
 MOST_ROWS = 100
 MOST_COLUMNS = 50

@@ -9,7 +9,7 @@ from threading import Lock
 from ringlab.cluster.processes.event_file import NEWS
 from ringlab.cluster.real.base import RealCluster, Tail
 from ringlab.host.events import Event
-from ringlab.lab.checks.findings import counted
+from ringlab.util.text import counted
 
 MOST_EVENTS = 20_000  # Of one statement.
 _STATEMENTS = 8

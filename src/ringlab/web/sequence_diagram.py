@@ -10,7 +10,7 @@ from typing import Literal
 
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import CLIENT
-from ringlab.lab.checks.findings import counted
+from ringlab.util.text import counted
 from ringlab.web.console import Answer
 
 MOST_STEPS = 30  # Past this, steps of one name are drawn as one.

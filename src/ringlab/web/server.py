@@ -17,13 +17,13 @@ from ringlab.cluster.real.base import RealCluster
 from ringlab.config.addresses import bind
 from ringlab.host.tls import Tls
 from ringlab.model.errors import RequestError
+from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError, UsageError
 from ringlab.web import cluster_state, sequence_diagram
 from ringlab.web.commands import Command, obey
 from ringlab.web.console import Answer, Console
 from ringlab.web.event_buffer import MOST_EVENTS, Wiretap
 from ringlab.web.guards import add_headers, guard, refusal
-from ringlab.web.text import clipped
 
 T = TypeVar("T")
 

@@ -5,13 +5,7 @@ from itertools import islice
 
 from cassandra.util import SortedSet
 
-from ringlab.model.literals import printable
-
-WIDEST_VALUE = 200
-
-
-def clipped(text: str, width: int = WIDEST_VALUE) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+from ringlab.util.text import WIDEST_VALUE, clipped, printable
 
 
 def cell(value: object) -> str | None:

@@ -16,6 +16,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.cluster.deploy.namespaces import Engine, Network, sh
+from tests.support.paths import ROOT
 from tests.support.processes import until
 
 # What an application on the host does, knowing only what `ringlab env` tells it.

@@ -8,8 +8,9 @@ from ringlab.cql import keys
 from ringlab.cql.functions import json_values, mathematics, signature
 from ringlab.cql.functions import numbers as operands
 from ringlab.cql.parse import expressions, lexer, parser, type_names
+from ringlab.cql.parse.statements import MAX_STATEMENTS
 from ringlab.cql.where import bounds
-from ringlab.cql.write import batches, modifications, write_size
+from ringlab.cql.write import modifications, write_size
 from ringlab.host import transport
 from ringlab.host.faults import network
 from ringlab.model.settings import KIB, MIB, Settings
@@ -61,7 +62,7 @@ VALUES = {
     "Partition key; each clustering value": [keys.MAX_KEY_BYTES],
     "Mutation": [DEFAULT.commitlog_segment_size // 2],
     "All that one request writes": [write_size.MAX_WRITTEN_BYTES],
-    "Statements in a batch": [batches.MAX_STATEMENTS],
+    "Statements in a batch": [MAX_STATEMENTS],
     "Batch of several partitions": [DEFAULT.batch_size_fail_threshold],
     "Tombstones that a read meets": [DEFAULT.tombstone_failure_threshold],
     "Digits of a `varint` or `decimal` constant": [numbers.MAX_DIGITS],

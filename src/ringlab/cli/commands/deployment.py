@@ -15,7 +15,7 @@ from ringlab.cluster.deploy import secret
 from ringlab.cluster.deploy.keeper_client import KEEPER_PORT, KEEPER_STEP, STORAGE_STEP, is_healthy, place_of
 from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.config.addresses import DEFAULT_PORT
-from ringlab.config.spec import describe
+from ringlab.config.load import describe
 from ringlab.host.tls import Tls
 from ringlab.rpc.grpc.server import Access
 from ringlab.util.user_errors import ClusterError

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ringlab.cli.common import Json, for_example, print_json, print_table
-from ringlab.model.literals import printable
+from ringlab.util.text import printable
 from ringlab.util.user_errors import UsageError
 
 if TYPE_CHECKING:

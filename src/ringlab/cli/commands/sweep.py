@@ -11,7 +11,7 @@ import typer
 
 from ringlab.cli.commands.experiments import PANEL, RUNS, File, Out, Overrides, assignments
 from ringlab.cli.common import Json, for_example, print_json, print_table
-from ringlab.model.literals import printable
+from ringlab.util.text import printable
 from ringlab.util.user_errors import UsageError
 
 if TYPE_CHECKING:

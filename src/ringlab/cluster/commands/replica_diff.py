@@ -7,11 +7,12 @@ from itertools import pairwise
 
 from ringlab.model.cells import AFTER, COUNTER, EXPIRING, TOMBSTONE, Cell, Deletion, Elements, Partition, Row
 from ringlab.model.counters import shards_of, total
-from ringlab.model.literals import printable, show
+from ringlab.model.literals import show
 from ringlab.model.multi_cell import element_at, key_at
 from ringlab.model.reconcile import covering, merge, merge_cells, newer
 from ringlab.model.schema.tables import Column, Table
 from ringlab.model.types import BLOB, CqlType, ListOf, MapOf, SetOf, UserType
+from ringlab.util.text import printable
 
 Deletions = Mapping[str, Deletion | None]  # Those that cover something, by level.
 

@@ -11,7 +11,8 @@ from ringlab.cluster.processes.folder import ClusterFolder, Manifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.cluster.processes.watchdog import Watchdog
 from ringlab.config import addresses
-from ringlab.config.spec import ClusterSpec, describe
+from ringlab.config.load import describe
+from ringlab.config.spec import ClusterSpec
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.membership import Membership
 from ringlab.storage.files.header import FORMAT_VERSION

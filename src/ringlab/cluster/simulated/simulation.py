@@ -17,7 +17,8 @@ from ringlab.cluster.simulated.machine import Machine, Work
 from ringlab.config import addresses
 from ringlab.config.arguments import FilePath, Timestamp, between
 from ringlab.config.levels import Level
-from ringlab.config.spec import ClusterSpec, describe
+from ringlab.config.load import describe
+from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint

@@ -31,8 +31,9 @@ from ringlab.cql.parse.syntax import (
     WriteStatement,
     parts,
 )
-from ringlab.cql.write.batches import check_count
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, Unsupported
+
+MAX_STATEMENTS: Final = 20_000
 
 _COMPARISONS: Final = ("=", "<", "<=", ">", ">=", "!=")
 _UNSUPPORTED_STATEMENTS: Final = {
@@ -320,3 +321,8 @@ def _refuse_clashes(assignments: list[Assignment]) -> None:
         changed.add(column)
         if replaces:
             replaced.add((column, field))
+
+
+def check_count(statements: int) -> None:
+    if statements > MAX_STATEMENTS:
+        raise InvalidRequest(f"Batch has too many statements: ringlab's limit is {MAX_STATEMENTS}")

@@ -1,8 +1,9 @@
 """The rules of batches: what may go together, and how large it may be."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Final, Literal
+from typing import Literal
 
+from ringlab.cql.parse.statements import check_count
 from ringlab.cql.write.modifications import Modification
 from ringlab.cql.write.write_size import partition_size
 from ringlab.model.cells import Mutation
@@ -12,13 +13,6 @@ from ringlab.model.settings import Settings
 from ringlab.model.types.names import identifier
 
 Kind = Literal["single", "logged", "unlogged", "counter"]
-
-MAX_STATEMENTS: Final = 20_000
-
-
-def check_count(statements: int) -> None:
-    if statements > MAX_STATEMENTS:
-        raise InvalidRequest(f"Batch has too many statements: ringlab's limit is {MAX_STATEMENTS}")
 
 
 def validate(kind: Kind, statements: Sequence[Modification], *, has_timestamp: bool) -> None:

@@ -7,10 +7,11 @@ from ringlab.config.arguments import require
 from ringlab.lab.checks import safety, service_level
 from ringlab.lab.checks.conditions import nothing_to_judge
 from ringlab.lab.checks.counters import miscounts
-from ringlab.lab.checks.findings import Anomaly, Finding, counted
+from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.checks.linearizability import linearizability
 from ringlab.lab.history import History
 from ringlab.lab.workload.workloads import Pair, Workload
+from ringlab.util.text import counted
 
 # A user's own may return just the anomalies.
 Check = Callable[[History], Finding | Iterable[Anomaly]]

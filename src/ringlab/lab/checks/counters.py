@@ -4,9 +4,10 @@ from bisect import bisect_left, bisect_right
 
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
-from ringlab.lab.checks.findings import Anomaly, Finding, counted
+from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.checks.missed_writes import successful_reads
 from ringlab.lab.history import History, Op
+from ringlab.util.text import counted
 
 
 class Bounds:

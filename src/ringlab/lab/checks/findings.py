@@ -33,7 +33,3 @@ class Finding:
 
 def span(seconds: float) -> str:
     return f"{seconds * 1e3:.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.1f} s"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

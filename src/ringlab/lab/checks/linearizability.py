@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
-from ringlab.lab.checks.findings import Anomaly, Finding, counted
+from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.checks.missed_writes import Register, successful_reads
 from ringlab.lab.history import History, Op
+from ringlab.util.text import counted
 
 # The states that may be explored for one key.
 BUDGET, BUDGET_PER_OPERATION = 100_000, 50

@@ -10,7 +10,7 @@ from sortedcontainers import SortedSet
 
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
-from ringlab.lab.checks.findings import Anomaly, Finding, counted, span
+from ringlab.lab.checks.findings import Anomaly, Finding, span
 from ringlab.lab.checks.missed_writes import (
     REMOVALS,
     Elements,
@@ -20,6 +20,7 @@ from ringlab.lab.checks.missed_writes import (
     successful_reads,
 )
 from ringlab.lab.history import FINAL, History, Op
+from ringlab.util.text import counted
 
 
 @needs(conditions.acknowledged_write, "no write was acknowledged")

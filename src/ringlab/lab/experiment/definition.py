@@ -21,7 +21,7 @@ from ringlab.lab.experiment.timeline import Step, parse_step
 from ringlab.lab.workload.clients import parse_clients
 from ringlab.lab.workload.generators import MOST_OPERATIONS
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, parse_workload
-from ringlab.model.literals import printable
+from ringlab.util.text import printable
 
 LONGEST = 7 * 86_400
 

@@ -9,11 +9,12 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
 from ringlab.cluster.simulated.simulation import Simulation
-from ringlab.config.values import SpecError, suggestion
+from ringlab.config.values import SpecError
 from ringlab.cql.planner import plan
 from ringlab.lab.experiment.timeline import FaultIds, standing, undo
 from ringlab.lab.workload.workloads import KEYSPACE, OwnStatements
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
+from ringlab.util.text import suggestion
 from ringlab.util.user_errors import ClusterError, UsageError
 
 if TYPE_CHECKING:

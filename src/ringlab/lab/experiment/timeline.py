@@ -8,8 +8,9 @@ from typing import Any
 from ringlab.cluster.commands.faults import ActiveFault
 from ringlab.cluster.commands.inspect import Controls
 from ringlab.config.section import Convert, Section, duration, each, flag, integer, text
-from ringlab.config.values import Key, SpecError, as_mapping, suggestion
+from ringlab.config.values import Key, SpecError, as_mapping
 from ringlab.lab.history import Status
+from ringlab.util.text import suggestion
 
 _words = each(text)
 

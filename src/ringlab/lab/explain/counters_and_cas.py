@@ -1,8 +1,9 @@
 """Why a counter is wrong, or a transaction unseen: the anomalies that timestamps do not explain."""
 
-from ringlab.lab.checks.findings import Anomaly, counted
+from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.explain.evidence import Evidence
 from ringlab.lab.history import Op
+from ringlab.util.text import counted
 
 Account = tuple[list[str], list[Op]]  # The lines, and the operations that they are about.
 

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import CLIENT
-from ringlab.lab.checks.findings import counted
 from ringlab.lab.experiment.timeline import Incident
 from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.history import Op
 from ringlab.lab.running.outcome import Outcome
+from ringlab.util.text import counted
 
 _REPLIES = {"ack": "ack", "read_reply": "reply"}
 _ON_NODES = ("kill", "stop", "start", "pause", "resume", "disk", "clock")

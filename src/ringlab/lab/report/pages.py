@@ -4,8 +4,9 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ringlab.lab.checks.findings import counted, span
+from ringlab.lab.checks.findings import span
 from ringlab.lab.report.charts import shortened, time_label
+from ringlab.util.text import counted
 
 
 def fill(template: str, **values: object) -> str:

@@ -4,12 +4,13 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping
 
-from ringlab.lab.checks.findings import counted, span
+from ringlab.lab.checks.findings import span
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.report.overview import described_together
 from ringlab.lab.running.outcome import Outcome
 from ringlab.lab.workload.clients import Client
 from ringlab.lab.workload.workloads import KINDS
+from ringlab.util.text import counted
 
 
 def facts(experiment: Experiment) -> dict[str, list[str]]:

@@ -9,10 +9,11 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from ringlab.config.arguments import Checked, FilePath
-from ringlab.lab.checks.findings import counted, span
+from ringlab.lab.checks.findings import span
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.sweeps.shrink import Shrunk
 from ringlab.lab.sweeps.trial import Trial
+from ringlab.util.text import counted
 
 _STATUSES = ("passed", "failed", "crashed")
 

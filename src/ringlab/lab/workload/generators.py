@@ -11,7 +11,8 @@ from random import Random
 from uuid import UUID
 
 from ringlab.config.section import text
-from ringlab.config.values import Key, SpecError, as_integer, as_number, suggestion
+from ringlab.config.values import Key, SpecError, as_integer, as_number
+from ringlab.util.text import suggestion
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,26 @@
+"""Small pieces of wording that messages and reports share."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+WIDEST_VALUE = 200
+_LONGEST_COMPARED = 100  # Comparing words takes time that grows with the square of their length.
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, so that a user's text cannot drive a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def clipped(text: str, width: int = WIDEST_VALUE) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def suggestion(word: str, valid: Collection[str]) -> str:
+    """Ends a message about an unknown word with the nearest valid one, or else with all of them."""
+    nearest = get_close_matches(word[:_LONGEST_COMPARED].lower(), valid, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(valid)}"
