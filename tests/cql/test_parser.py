@@ -10,7 +10,7 @@ from ringlab.cql.parse.lexer import tokenize
 from ringlab.cql.parse.parser import MAX_DEPTH
 from ringlab.cql.plans import UNSET
 from ringlab.cql.select.statement import Select
-from ringlab.cql.write.bound_write import Write
+from ringlab.cql.write.bound_write import WritePlan
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, RequestError, Unsupported
 from tests.support.database import Database, make_table
 
@@ -132,7 +132,7 @@ def test_mangled_statements_raise_only_request_errors(database):
             words[at : at + random.randrange(3)] = random.choices(WORDS, k=random.randrange(3))
         with suppress(RequestError):
             planned = database.plan(" ".join(words))
-            if isinstance(planned, Select | Write):
+            if isinstance(planned, Select | WritePlan):
                 database.run(planned, database.binding(*random.choices(VALUES, k=len(planned.variables))))
                 ran += 1
     assert ran > 200

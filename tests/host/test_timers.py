@@ -7,14 +7,14 @@ from random import Random
 import pytest
 
 from ringlab.host import timers as module
-from ringlab.host.timers import Alarms
+from ringlab.host.timers import Timers
 from ringlab.sim.loop import VirtualLoop
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_each_alarm_rings_once_on_time_unless_it_is_cancelled(seed):
     random, loop = Random(seed), VirtualLoop()
-    alarms, waiting, rung = Alarms(loop, loop.time), {}, []
+    alarms, waiting, rung = Timers(loop, loop.time), {}, []
 
     def ring(number):
         due, _ = waiting.pop(number)
@@ -40,7 +40,7 @@ def test_each_alarm_rings_once_on_time_unless_it_is_cancelled(seed):
 def rung_when_interrupted(at):
     """As by a signal's handler, at that line among all that are run. None if there are not so many."""
     loop, rung, lines = VirtualLoop(), [], count()
-    alarms = Alarms(loop, loop.time)
+    alarms = Timers(loop, loop.time)
 
     def set_one(name, seconds):
         due = loop.time() + seconds
@@ -72,7 +72,7 @@ def test_a_signals_handler_may_set_an_alarm_of_no_seconds_at_any_moment():
 
 def test_cancelled_alarms_are_not_kept_until_they_are_due():
     loop, rung = VirtualLoop(), []
-    alarms = Alarms(loop, loop.time)
+    alarms = Timers(loop, loop.time)
     alarms.set(60, partial(rung.append, "standing"))
     for _ in range(50):
         timeouts = [alarms.set(3_600, partial(rung.append, "timeout")) for _ in range(100)]

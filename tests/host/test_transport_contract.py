@@ -13,10 +13,10 @@ import uvloop
 from ringlab.config import addresses
 from ringlab.config.spec import ClusterSpec
 from ringlab.rpc.grpc import transport as grpc_transport
-from ringlab.rpc.grpc.server import Access, new_server
+from ringlab.rpc.grpc.server import ClusterAccess, new_server
 from ringlab.rpc.grpc.transport import GrpcTransport
 from ringlab.rpc.internode_pb2 import Batch, Subscription
-from ringlab.sim.loop import Gate, VirtualLoop
+from ringlab.sim.loop import NodeGate, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 
 
@@ -58,7 +58,7 @@ class Real(World):
 
     def transport(self, endpoint, secret="sesame", listening_as=None):
         place = listening_as or endpoint
-        return GrpcTransport(endpoint, new_server(place.address, place.storage_port), Access(secret))
+        return GrpcTransport(endpoint, new_server(place.address, place.storage_port), ClusterAccess(secret))
 
 
 class Simulated(World):
@@ -68,7 +68,7 @@ class Simulated(World):
         self.run_loop = self._network.loop.run
 
     def transport(self, endpoint):
-        return SimulatedTransport(self._network, endpoint.name, Gate())
+        return SimulatedTransport(self._network, endpoint.name, NodeGate())
 
 
 async def until(condition):
@@ -271,7 +271,7 @@ def test_grpc_subscribes_again_when_the_other_end_has_forgotten_the_connection(m
 @asynccontextmanager
 async def three_batches_ahead(world):
     """n1, and the stream of an n2 that never says what it has taken."""
-    n1_is, n2_is, access = world.endpoints["n1"], world.endpoints["n2"], Access("sesame")
+    n1_is, n2_is, access = world.endpoints["n1"], world.endpoints["n2"], ClusterAccess("sesame")
     subscription = Subscription(sender="n1", subscriber="n2", place=f"{n2_is.address}:{n2_is.storage_port}")
     with socket.create_server((n2_is.address, n2_is.storage_port)):
         n1 = await world.start("n1", peers=["n2"])

@@ -53,7 +53,7 @@ def test_it_catches_acknowledging_before_the_sync(monkeypatch):
 
 
 def test_it_catches_a_quorum_one_too_small(monkeypatch):
-    needs = requirement.needs
+    needs = requirement.block_for_by_dc
 
     def fewer(level, *rest):
         return {place: count - (level.name == "QUORUM") for place, count in needs(level, *rest).items()}

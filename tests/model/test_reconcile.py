@@ -11,8 +11,8 @@ from ringlab.model.cells import (
     Cell,
     Deletion,
     Elements,
-    Mutation,
     Partition,
+    PartitionUpdate,
     RangeTombstone,
     Row,
     Slice,
@@ -119,7 +119,9 @@ def test_merge_is_commutative_associative_and_idempotent():
     for seed in SEEDS:
         random = Random(seed)
         a, b, c = (merge(random_updates(random)) for _ in range(3))
-        assert canonical(Mutation(b"", merge([a, b]))) == canonical(Mutation(b"", merge([b, a])))
+        assert canonical(PartitionUpdate(b"", merge([a, b]))) == canonical(
+            PartitionUpdate(b"", merge([b, a]))
+        )
         assert merge([merge([a, b]), c]) == merge([a, merge([b, c])]) == merge([c, a, b])
         assert merge([a, a]) == merge([a]) == a
 

@@ -27,7 +27,7 @@ from ringlab.model.types import (
     TIMEUUID,
     UUID,
     VARINT,
-    Duration,
+    CqlDuration,
     ListOf,
     MapOf,
     SetOf,
@@ -148,7 +148,7 @@ def test_uuid_and_timeuuid_disagree_on_the_last_bytes():
 
 
 durations = st.builds(
-    Duration, st.integers(0, 2**31 - 1), st.integers(0, 2**31 - 1), st.integers(0, 2**63 - 1)
+    CqlDuration, st.integers(0, 2**31 - 1), st.integers(0, 2**31 - 1), st.integers(0, 2**63 - 1)
 )
 VALUES = [
     (SCALARS["tinyint"], st.integers(-128, 127)),
@@ -165,7 +165,7 @@ VALUES = [
     (DATE, st.dates()),
     (TIME, st.times()),
     (TIMESTAMP, st.datetimes().map(lambda moment: moment.replace(microsecond=1000, tzinfo=UTC))),
-    (DURATION, durations | durations.map(lambda duration: Duration(*(-part for part in duration)))),
+    (DURATION, durations | durations.map(lambda duration: CqlDuration(*(-part for part in duration)))),
     (ListOf(TEXT), st.lists(st.text())),
     (SetOf(VARINT), st.sets(st.integers())),
     (MapOf(TEXT, ListOf(BLOB)), st.dictionaries(st.text(), st.lists(st.binary(), max_size=2), max_size=3)),
@@ -217,8 +217,8 @@ def test_any_input_is_handled_or_refused(data, text):
         ("date", "-5877641-06-23", 0),
         ("time", "1:2:3.5", time(1, 2, 3, 500000)),
         ("time", "00:00:00.000000001", 1),
-        ("duration", "-1y2mo3w4d5h6\N{MICRO SIGN}s", Duration(-14, -25, -18_000_000_006_000)),
-        ("duration", "P0001-02-03T00:00:06", Duration(14, 3, 6 * 10**9)),
+        ("duration", "-1y2mo3w4d5h6\N{MICRO SIGN}s", CqlDuration(-14, -25, -18_000_000_006_000)),
+        ("duration", "P0001-02-03T00:00:06", CqlDuration(14, 3, 6 * 10**9)),
         ("inet", "127.1", "127.0.0.1"),
         ("inet", "::ffff:1.2.3.4", "1.2.3.4"),
         ("float", "1.000000059604644775390625001", 1 + 2**-23),

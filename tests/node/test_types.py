@@ -1,6 +1,6 @@
 """Python values of every composite type, and changes to their schema, on a running cluster."""
 
-from ringlab.model.types import Duration
+from ringlab.model.types import CqlDuration
 from tests.support.simulated import launch, without
 
 
@@ -11,7 +11,7 @@ def test_python_values_come_back_as_they_went_in():
         "CREATE TABLE u (k frozen<list<int>>, c tuple<int, text>, m map<frozen<point>, duration>, p point, "
         "s set<frozen<map<int, list<int>>>>, v vector<text, 2>, PRIMARY KEY (k, c))"
     )
-    entries = {(1, frozenset("a")): Duration(1, 2, 3)}
+    entries = {(1, frozenset("a")): CqlDuration(1, 2, 3)}
     values = [[1, 2], (None, "c"), entries, {"x": 5}, [{1: [2]}], ["", "é"]]
     cluster.execute("INSERT INTO u (k, c, m, p, s, v) VALUES (?, ?, ?, ?, ?, ?)", values, consistency="ALL")
     row = cluster.execute("SELECT * FROM u").one()

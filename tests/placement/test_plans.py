@@ -12,7 +12,7 @@ from cassandra import metadata
 
 from ringlab import Simulation
 from ringlab.model.consistency import Consistency
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.placement import Layout, availability, failures, movement
 from ringlab.placement.layout import where_in
 from ringlab.ring.replication import SimpleStrategy
@@ -36,7 +36,7 @@ def served(layout, answer, down):
     """As a coordinator decides it, range by range."""
     local = SimpleNamespace(member=SimpleNamespace(datacenter=answer.datacenter))
     topology = SimpleNamespace(local=local, member=layout.placement.ring.members.get)
-    quota = Quota(Consistency[answer.level], layout.strategy, topology)
+    quota = ReplicaRequirement(Consistency[answer.level], layout.strategy, topology)
     return sum(
         owned.share
         for owned in layout.ownership.ranges

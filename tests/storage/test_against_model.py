@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from ringlab.model.cells import AFTER, ALL_ROWS, Mutation, Slice
+from ringlab.model.cells import AFTER, ALL_ROWS, PartitionUpdate, Slice
 from ringlab.model.codec import canonical
 from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand
 from ringlab.model.reconcile import merge
@@ -261,7 +261,7 @@ def test_the_store_answers_as_the_model_does(seed, purging):
     twin = Rig(history.table)
     twin.write(*history.model.partitions.values())
     for (_, ours), (_, theirs) in zip(scanned, twin.scan(span, now), strict=True):
-        assert canonical(Mutation(TABLE.id, ours)) == canonical(Mutation(TABLE.id, theirs))
+        assert canonical(PartitionUpdate(TABLE.id, ours)) == canonical(PartitionUpdate(TABLE.id, theirs))
     for command in (random_command(history.random, now) for _ in range(20)):
         ours, theirs = history.rig.store.read(command), twin.store.read(command)
         assert canonical(ours.result) == canonical(theirs.result)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ringlab.model.cells import COUNTER, Cell, Mutation, Partition
+from ringlab.model.cells import COUNTER, Cell, Partition, PartitionUpdate
 from ringlab.model.codec import encode
 from ringlab.model.types import INT
 from ringlab.storage.errors import Inapplicable
@@ -31,10 +31,10 @@ def test_a_write_that_fails_to_apply_fails_alone_and_the_node_starts_again():
     assert rig.rows() == [(2, 0, 0)]
 
 
-@pytest.mark.parametrize("record", [b"junk", encode(Mutation(TABLE.id, insert(1, timestamp=1.5)))])
+@pytest.mark.parametrize("record", [b"junk", encode(PartitionUpdate(TABLE.id, insert(1, timestamp=1.5)))])
 def test_a_logged_record_that_is_no_mutation_is_skipped(record):
     rig = Rig()
-    RecordLog(rig.disk, "commitlog-0000000007").append(record, encode(Mutation(TABLE.id, insert(2))))
+    RecordLog(rig.disk, "commitlog-0000000007").append(record, encode(PartitionUpdate(TABLE.id, insert(2))))
     rig.restart()
     assert rig.rows() == [(2, 0, 0)]
 

@@ -5,7 +5,7 @@ from random import Random
 
 from ringlab.cql.planner import plan
 from ringlab.cql.plans import Binding
-from ringlab.cql.select.aggregation import Batch
+from ringlab.cql.select.aggregation import RowBatch
 from ringlab.cql.select.statement import Select
 from ringlab.model.cells import Partition
 from ringlab.model.read_command import row_test
@@ -121,7 +121,7 @@ class Database:
 
 
 def fold(aggregation, runs, binding):
-    batch = Batch()
+    batch = RowBatch()
     for run in runs:
         for number, (key, row) in enumerate(run):
             batch.add(key, [row], opens=not number)

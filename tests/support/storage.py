@@ -8,8 +8,8 @@ from ringlab.model.cells import (
     Cell,
     Deletion,
     Elements,
-    Mutation,
     Partition,
+    PartitionUpdate,
     RangeTombstone,
     Row,
     Slice,
@@ -151,7 +151,7 @@ class Rig:
     def send(self, partition, table=TABLE):
         """A future of the write's outcome."""
         outcome = self.loop.create_future()
-        self.store.write(encode(Mutation(table.id, partition)), outcome.set_result)
+        self.store.write(encode(PartitionUpdate(table.id, partition)), outcome.set_result)
         return outcome
 
     def write(self, *partitions, table=TABLE):

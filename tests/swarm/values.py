@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from uuid import UUID
 
-from ringlab.model.types import Duration
+from ringlab.model.types import CqlDuration
 from tests.swarm.features import option
 
 MARKER = "swarmed"  # In every partition key and text, so that what is left of them can be found.
@@ -45,7 +45,7 @@ _TYPES = (
     Type("timestamp", lambda n: _START + datetime.timedelta(seconds=n), ordered=True),
     Type("date", lambda n: _START.date() + datetime.timedelta(days=n), ordered=True),
     Type("time", lambda n: datetime.time(microsecond=n), ordered=True),
-    Type("duration", lambda n: Duration(1, n, 0)),
+    Type("duration", lambda n: CqlDuration(1, n, 0)),
     Type("vector<float, 2>", lambda n: [n + 1.0, 0.5]),
     Type("frozen<tuple<int, text>>", lambda n: (n, text(n)), ordered=True),
     Type("frozen<list<int>>", lambda n: [n, 1], ordered=True),

@@ -249,7 +249,9 @@ def fifty_nodes():
             )
         answer.ended_us = cluster.now_us()
         told = {
-            "steps": sequence_diagram.tell("n1", "ONE", answer, [e for e in events if e.details.get("trace")])
+            "steps": sequence_diagram.build_sequence_diagram(
+                "n1", "ONE", answer, [e for e in events if e.details.get("trace")]
+            )
         }
         cluster.kill("n7", "n31")
         cluster.partition("n44")

@@ -7,7 +7,7 @@ import pytest
 import ringlab
 from ringlab.web import sample
 from ringlab.web.console import Answer
-from ringlab.web.sequence_diagram import tell
+from ringlab.web.sequence_diagram import build_sequence_diagram
 
 WRITE = "UPDATE sample.users SET city = 'Rome' WHERE name = 'ada'"
 
@@ -28,7 +28,9 @@ def story(cluster, cql, consistency):
             answer = Answer(answer.began_us)
         answer.ended_us = cluster.now_us()
         cluster.sleep(1)
-    return tell("n1", consistency, answer, [event for event in events if event.details.get("trace") == 7])
+    return build_sequence_diagram(
+        "n1", consistency, answer, [event for event in events if event.details.get("trace") == 7]
+    )
 
 
 def labels(steps):

@@ -10,8 +10,8 @@ from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.ring.ring import Member
 from ringlab.util.user_errors import ClusterError
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Keyspace = Annotated[
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+KeyspaceOption = Annotated[
     str | None, typer.Argument(metavar="KEYSPACE", help="Only this keyspace.", show_default=False)
 ]
 

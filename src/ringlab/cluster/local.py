@@ -7,8 +7,8 @@ from typing import Any, Self
 from msgspec import structs
 
 from ringlab.cluster.processes.event_file import EventTail
-from ringlab.cluster.processes.folder import ClusterFolder, Manifest
-from ringlab.cluster.processes.lifecycle import MAX_PROCESSES, TOO_MANY, Owner
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
+from ringlab.cluster.processes.lifecycle import MAX_PROCESSES, TOO_MANY, ClusterLifecycle
 from ringlab.cluster.real.base import RealCluster, Tail
 from ringlab.config import addresses
 from ringlab.config.arguments import FilePath
@@ -37,7 +37,7 @@ class Cluster(RealCluster):
         detached: bool = False,
         **keys: Any,
     ) -> None:
-        self._owner = Owner(file, directory, detached, keys)
+        self._owner = ClusterLifecycle(file, directory, detached, keys)
         self._launcher = self._owner.launcher
         super().__init__(self._owner.folder)
 
@@ -71,7 +71,7 @@ class Cluster(RealCluster):
         self._owner.down(wipe)
 
     @property
-    def manifest(self) -> Manifest:
+    def manifest(self) -> ClusterManifest:
         return self.folder.load()
 
     def life(self, node: str) -> int | None:

@@ -19,7 +19,7 @@ from ringlab.util.user_errors import UsageError
 
 Octets = bytes | bytearray | str
 Ttl = Annotated[int, between(0, MAX_TTL)]
-Run = Callable[[str, Sequence[object], str], Sequence[Any]]  # CQL, its values and a level, to rows.
+RunCql = Callable[[str, Sequence[object], str], Sequence[Any]]  # CQL, its values and a level, to rows.
 
 _OPTIONAL_TIMESTAMP, _OPTIONAL_TTL = Timestamp | None, Ttl | None
 
@@ -68,7 +68,7 @@ class Family(Checked, ABC, Generic[Member]):
 
     path_columns: ClassVar[tuple[str, ...]]
 
-    def __init__(self, run: Run, table: str, consistency: str) -> None:
+    def __init__(self, run: RunCql, table: str, consistency: str) -> None:
         self._run = run
         self._table = table
         self.consistency = consistency  # For calls that name no level.

@@ -14,7 +14,7 @@ MAX_BYTES = 256 << 20
 _LONGEST_NAME = 65_535
 _FIELDS = {"name", "value", "timestamp", "ttl"}
 
-Rows = list[tuple[bytes, list[Column | SuperColumn]]]
+FamilyRows = list[tuple[bytes, list[Column | SuperColumn]]]
 
 
 def column_json(column: Column | SuperColumn) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def rows_json(rows: Mapping[bytes, Sequence[Column | SuperColumn]]) -> list[dict
     return [{"key": _shown(key), "columns": list(map(column_json, columns))} for key, columns in rows.items()]
 
 
-def load_rows(path: Path) -> Rows:
+def load_rows(path: Path) -> FamilyRows:
     """What `rows_json` wrote, or the short form {key: {name: value}}. Any mistake raises UsageError."""
     try:
         with path.open("rb") as file:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ringlab.config.settings import SETTING_TYPES, TOP_LEVEL_NAMES, as_settings
 from ringlab.config.spec import KEYS, ClusterSpec
-from ringlab.config.values import Key, SpecError, as_mapping, expected
+from ringlab.config.values import KeyPath, SpecError, as_mapping, expected
 from ringlab.config.yaml_file import YamlFile
 from ringlab.util.text import suggestion
 
@@ -65,7 +65,7 @@ def _merged(written: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any
     return merged
 
 
-def _is_overridden(key: Key, overrides: dict[str, Any]) -> bool:
+def _is_overridden(key: KeyPath, overrides: dict[str, Any]) -> bool:
     if key[:1] == ("settings",):
         return len(key) > 1 and key[1] in overrides.get("settings", ())
     return bool(key) and key[0] in overrides

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ringlab.config.values import (
-    Key,
+    KeyPath,
     SpecError,
     as_boolean,
     as_choice,
@@ -19,11 +19,11 @@ from ringlab.util.text import suggestion
 
 T = TypeVar("T")
 D = TypeVar("D")
-Convert = Callable[[Any, Key], T]
+Convert = Callable[[Any, KeyPath], T]
 
 
 class Section:
-    def __init__(self, written: object, key: Key, names: Collection[str]) -> None:
+    def __init__(self, written: object, key: KeyPath, names: Collection[str]) -> None:
         self.key = key
         self._values = as_mapping(written, key, f"a mapping with keys such as {next(iter(names))}")
         for name in self._values:
@@ -49,7 +49,7 @@ class Section:
 
 
 @contextmanager
-def blamed_on(key: Key) -> Iterator[None]:
+def blamed_on(key: KeyPath) -> Iterator[None]:
     """Places a mistake that was found without its place."""
     try:
         yield
@@ -59,19 +59,19 @@ def blamed_on(key: Key) -> Iterator[None]:
         raise SpecError(str(error), key) from None
 
 
-def text(value: object, key: Key) -> str:
+def text(value: object, key: KeyPath) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise expected("text", value, key)
     return str(value)
 
 
-def duration(value: object, key: Key, signed: bool = False) -> float:
+def duration(value: object, key: KeyPath, signed: bool = False) -> float:
     written = value if isinstance(value, int | float) else text(value, key)
     with blamed_on(key):
         return seconds(written, signed)
 
 
-def duration_range(value: object, key: Key, signed: bool = False) -> tuple[float, float]:
+def duration_range(value: object, key: KeyPath, signed: bool = False) -> tuple[float, float]:
     """`5s`, or `1s..10s`."""
     ends = [
         duration(end, key, signed) for end in (value.split("..", 1) if isinstance(value, str) else [value])
@@ -79,13 +79,13 @@ def duration_range(value: object, key: Key, signed: bool = False) -> tuple[float
     return min(ends), max(ends)
 
 
-def fraction(value: object, key: Key) -> float:
+def fraction(value: object, key: KeyPath) -> float:
     written = text(value, key)
     with blamed_on(key):
         return share(written)
 
 
-def rate(value: object, key: Key) -> float:
+def rate(value: object, key: KeyPath) -> float:
     """`50` or `50/s`."""
     return as_number(
         value.removesuffix("/s").strip() if isinstance(value, str) else value, key, 0.001, 100_000
@@ -108,7 +108,7 @@ def one_of(choices: Collection[str]) -> Convert[str]:
 def each(convert: Convert[T]) -> Convert[list[T]]:
     """A list, or one item on its own."""
 
-    def items(value: object, key: Key) -> list[T]:
+    def items(value: object, key: KeyPath) -> list[T]:
         if isinstance(value, list | tuple):
             return [convert(item, (*key, position)) for position, item in enumerate(value)]
         return [] if value is None else [convert(value, key)]

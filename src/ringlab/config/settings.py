@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from ringlab.config.values import (
     BYTES,
     NANOSECONDS,
-    Key,
+    KeyPath,
     SpecError,
     as_boolean,
     as_choice,
@@ -76,7 +76,7 @@ def as_settings(written: object) -> dict[str, object]:
 
 
 def _parse(name: str, value: object) -> Any:
-    key: Key = ("settings", name)
+    key: KeyPath = ("settings", name)
     if name not in SETTING_TYPES:
         raise SpecError(_why_unknown(name), key)
     kind = SETTING_TYPES[name]

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ringlab.util.text import suggestion
 
-Key = tuple[str | int, ...]  # The way down to a value: names in mappings, positions in lists.
+KeyPath = tuple[str | int, ...]  # The way down to a value: names in mappings, positions in lists.
 
 _Choice = TypeVar("_Choice", bound=str)
 
@@ -25,7 +25,7 @@ _QUANTITY = re.compile(r"([0-9]{1,40})(\D+)")
 class SpecError(ValueError):
     """A mistake in what a user wrote, told in one line: `file:line: key: problem`."""
 
-    def __init__(self, problem: str, key: Key = (), place: str = "") -> None:
+    def __init__(self, problem: str, key: KeyPath = (), place: str = "") -> None:
         self.problem = problem
         self.key = key
         names = ".".join(_clipped(step) for step in key if isinstance(step, str))
@@ -47,23 +47,23 @@ NANOSECONDS = Units(
 BYTES = Units("a size such as 32MiB", {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30})
 
 
-def expected(what: str, value: object, key: Key) -> SpecError:
+def expected(what: str, value: object, key: KeyPath) -> SpecError:
     return SpecError(f"expected {what}, found {_described(value)}", key)
 
 
-def as_mapping(value: object, key: Key, what: str) -> dict[str, object]:
+def as_mapping(value: object, key: KeyPath, what: str) -> dict[str, object]:
     if not isinstance(value, Mapping):
         raise expected(what, value, key)
     return {as_name(name, (*key, str(name))): item for name, item in value.items()}
 
 
-def as_name(value: object, key: Key) -> str:
+def as_name(value: object, key: KeyPath) -> str:
     if isinstance(value, str) and value.strip() and _NAME.fullmatch(value):
         return value
     raise expected(f"a name of 1 to {_MAX_NAME_LENGTH} printable characters", value, key)
 
 
-def as_choice(value: object, key: Key, choices: Collection[_Choice]) -> _Choice:
+def as_choice(value: object, key: KeyPath, choices: Collection[_Choice]) -> _Choice:
     for choice in choices:
         if value == choice:
             return choice
@@ -72,7 +72,7 @@ def as_choice(value: object, key: Key, choices: Collection[_Choice]) -> _Choice:
     raise expected(f"one of {', '.join(choices)}", value, key)
 
 
-def as_boolean(value: object, key: Key) -> bool:
+def as_boolean(value: object, key: KeyPath) -> bool:
     if isinstance(value, bool):
         return value
     if isinstance(value, str) and value.lower() in _BOOLEANS:
@@ -80,21 +80,21 @@ def as_boolean(value: object, key: Key) -> bool:
     raise expected("true or false", value, key)
 
 
-def as_integer(value: object, key: Key, least: int, most: int) -> int:
+def as_integer(value: object, key: KeyPath, least: int, most: int) -> int:
     number = int(value) if isinstance(value, str) and _INTEGER.fullmatch(value) else value
     if isinstance(number, int) and not isinstance(number, bool) and least <= number <= most:
         return number
     raise expected(f"a whole number from {least} to {most}", number, key)
 
 
-def as_number(value: object, key: Key, least: float, most: float) -> float:
+def as_number(value: object, key: KeyPath, least: float, most: float) -> float:
     number = float(value) if isinstance(value, str) and _DECIMAL.fullmatch(value) else value
     if isinstance(number, int | float) and not isinstance(number, bool) and least <= number <= most:
         return float(number)
     raise expected(f"a number from {least:g} to {most:g}", value, key)
 
 
-def as_quantity(value: object, key: Key, units: Units, least: str, most: str) -> int:
+def as_quantity(value: object, key: KeyPath, units: Units, least: str, most: str) -> int:
     """The amount in the smallest of the units."""
     amount = _amount(value, key, units)
     if not _amount(least, key, units) <= amount <= _amount(most, key, units):
@@ -102,7 +102,7 @@ def as_quantity(value: object, key: Key, units: Units, least: str, most: str) ->
     return amount
 
 
-def _amount(value: object, key: Key, units: Units) -> int:
+def _amount(value: object, key: KeyPath, units: Units) -> int:
     if isinstance(value, str) and (match := _QUANTITY.fullmatch(value)) and match[2] in units.scales:
         return int(match[1]) * units.scales[match[2]]
     raise expected(f"{units.example} (a whole number, then one of {', '.join(units.scales)})", value, key)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from ringlab.config.values import Key, SpecError
+from ringlab.config.values import KeyPath, SpecError
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 50_000  # An alias counts as everything it stands for.
@@ -30,7 +30,7 @@ class YamlFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lines: dict[Key, int] = {}
+        self._lines: dict[KeyPath, int] = {}
         self._anchors: dict[str, tuple[object, int]] = {}  # Each value, and how many values it holds.
         self._value_count = 0
         data = self._read()
@@ -72,7 +72,7 @@ class YamlFile:
             raise self._error("a second YAML document starts here; only one is allowed", (), _line(second))
         return value
 
-    def _value(self, event: yaml.Event, key: Key) -> object:
+    def _value(self, event: yaml.Event, key: KeyPath) -> object:
         assert isinstance(event, yaml.NodeEvent)
         line = self._lines.setdefault(key, _line(event))
         if len(key) > MAX_DEPTH:
@@ -99,7 +99,7 @@ class YamlFile:
             self._anchors[event.anchor] = value, self._value_count - count_before
         return value
 
-    def _mapping(self, parent: Key) -> dict[str, object]:
+    def _mapping(self, parent: KeyPath) -> dict[str, object]:
         mapping: dict[str, object] = {}
         for event in self._children():
             line = _line(event)
@@ -114,7 +114,7 @@ class YamlFile:
             mapping[event.value] = self._value(next(self._events), key)
         return mapping
 
-    def _text(self, event: yaml.ScalarEvent, key: Key) -> str:
+    def _text(self, event: yaml.ScalarEvent, key: KeyPath) -> str:
         text: str = event.value
         self._count(len(text) // _CHARACTERS_PER_VALUE, _line(event))
         if not event.style and (found := _TYPOGRAPHY.search(text)):
@@ -160,7 +160,7 @@ class YamlFile:
             problem += f" ({error.context} from line {error.context_mark.line + 1})"
         return self._error(f"not valid YAML: {problem}", (), mark.line + 1)
 
-    def _error(self, problem: str, key: Key, line: int) -> SpecError:
+    def _error(self, problem: str, key: KeyPath, line: int) -> SpecError:
         return SpecError(problem, key, f"{self._path}:{line}")
 
 

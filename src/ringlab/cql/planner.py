@@ -7,8 +7,8 @@ from ringlab.cql.parse.parser import QualifiedName
 from ringlab.cql.parse.statements import Grammar
 from ringlab.cql.parse.syntax import (
     BatchStatement,
+    ParsedStatement,
     SelectStatement,
-    Statement,
     TruncateStatement,
     UseStatement,
 )
@@ -39,7 +39,7 @@ def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
     return _check(statement, keyspace, schema, strict)
 
 
-def _check(statement: Statement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
+def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
     if isinstance(statement, UseStatement):
         return Use(statement.keyspace)
     if isinstance(statement, BatchStatement):

@@ -13,7 +13,7 @@ from ringlab.host.events import SESSION, Event, EventKind, Listener
 from ringlab.host.faults.disk import FaultyDisk
 from ringlab.host.faults.kinds import ClockFault, DiskFault, Faults
 from ringlab.host.faults.network import Links
-from ringlab.host.timers import Alarms
+from ringlab.host.timers import Timers
 from ringlab.host.transport import Transport
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Host:
         self.links = Links(self.call_later, random)
         self.listeners: list[Listener] = []  # Hot paths look here before they build an event.
         self.tracer: Listener | None = None  # Hears only the events of query tracing.
-        self._alarms = Alarms(loop, clock.monotonic)
+        self._alarms = Timers(loop, clock.monotonic)
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, for its order.
 
     def apply(self, faults: Faults) -> None:

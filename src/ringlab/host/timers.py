@@ -25,7 +25,7 @@ class Alarm(Struct, eq=False):
         self.unsorted.pop(self, None)
 
 
-class Alarms:
+class Timers:
     def __init__(self, loop: AbstractEventLoop, monotonic: Callable[[], float]) -> None:
         self._loop = loop
         self._monotonic = monotonic

@@ -7,13 +7,13 @@ from ringlab.model.endpoint import Endpoint
 
 MAX_QUEUED_BYTES = 64 << 20  # For one peer.
 
-Receiver = Callable[[str, bytes], None]  # The sender's name, and the message.
+OnMessage = Callable[[str, bytes], None]  # The sender's name, and the message.
 
 
 class Transport(Protocol):
     """Messages to one peer arrive in order and at most once. Those to a peer that is not running are lost."""
 
-    async def listen(self, receiver: Receiver) -> None: ...
+    async def listen(self, receiver: OnMessage) -> None: ...
 
     def add_peer(self, peer: Endpoint) -> None:
         """Learn where a peer listens. Messages to a name that was never added are lost."""

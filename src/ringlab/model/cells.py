@@ -128,7 +128,7 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
         return sorted({part.timestamp for part in parts if part})
 
 
-class Mutation(Struct, frozen=True, array_like=True, gc=False):
+class PartitionUpdate(Struct, frozen=True, array_like=True, gc=False):
     table_id: bytes
     partition: Partition
     # The time of the last TRUNCATE that all of its data is known to follow. A later TRUNCATE makes it void.

@@ -3,11 +3,11 @@
 from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
-from ringlab.model.cells import Elements, Mutation, Partition, Row
+from ringlab.model.cells import Elements, Partition, PartitionUpdate, Row
 from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
 
 
-class MutationHead(Struct, frozen=True, array_like=True, gc=False):
+class UpdateHead(Struct, frozen=True, array_like=True, gc=False):
     """A mutation whose partition is left encoded."""
 
     table_id: bytes
@@ -16,8 +16,8 @@ class MutationHead(Struct, frozen=True, array_like=True, gc=False):
 
 
 encode = msgpack.Encoder().encode
-decode_head = msgpack.Decoder(MutationHead).decode
-decode_mutation = msgpack.Decoder(Mutation).decode
+decode_head = msgpack.Decoder(UpdateHead).decode
+decode_update = msgpack.Decoder(PartitionUpdate).decode
 decode_read_command = msgpack.Decoder(ReadCommand).decode
 decode_read_result = msgpack.Decoder(ReadResult).decode
 
@@ -27,13 +27,13 @@ _BEFORE_ID = 3  # The bytes that open the array and the id in it.
 _TWO_FIELDS = 0x92  # Opens a mutation of format version 1, which names no truncation.
 
 
-def encoded_partition(mutation: Mutation, encoded: bytes) -> bytes:
+def encoded_partition(mutation: PartitionUpdate, encoded: bytes) -> bytes:
     """The partition's part of an encoded mutation, cut out so that it need not be encoded again."""
     end = None if encoded[0] == _TWO_FIELDS else -len(encode(mutation.truncation))
     return encoded[_BEFORE_ID + len(mutation.table_id) : end]
 
 
-def canonical(value: Mutation | ReadResult) -> bytes:
+def canonical(value: PartitionUpdate | ReadResult) -> bytes:
     """The same encoding with cells in order, so that equal data has equal bytes and equal digests.
 
     A row may already be in these bytes, as a `Raw`.
@@ -41,7 +41,7 @@ def canonical(value: Mutation | ReadResult) -> bytes:
     try:
         return encode_by_name(value)
     except TypeError:  # msgspec sorts names but refuses paths, so collections must be encoded beforehand.
-        if isinstance(value, Mutation):
+        if isinstance(value, PartitionUpdate):
             return encode_by_name(replace(value, partition=_by_path(value.partition)))
         fragments = [Fragment(_by_path(each.partition), each.cut) for each in value.fragments]
         return encode_by_name(ReadResult(fragments, value.more))

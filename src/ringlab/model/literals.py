@@ -3,7 +3,7 @@
 import math
 from datetime import datetime
 
-from ringlab.model.types import Composite, CqlType, Duration, MapOf, SetOf, TupleOf, UserType
+from ringlab.model.types import Composite, CqlDuration, CqlType, MapOf, SetOf, TupleOf, UserType
 from ringlab.model.types.names import identifier
 from ringlab.util.text import printable
 
@@ -27,7 +27,7 @@ def show(type: CqlType, data: bytes) -> str:
             return value.isoformat(" ", "milliseconds").replace("+00:00", "Z")
         case float():
             return _float(type, value, data)
-        case Duration():
+        case CqlDuration():
             parts = [f"{abs(n)}{unit}" for n, unit in zip(value, ("mo", "d", "ns"), strict=True) if n]
             return "-" * (min(value) < 0) + ("".join(parts) or "0s")
     return printable(str(value))

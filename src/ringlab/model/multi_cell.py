@@ -19,7 +19,7 @@ from ringlab.model.schema.tables import Column
 from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, UserType
 
 
-class Item(NamedTuple):
+class CollectionItem(NamedTuple):
     path: bytes
     key: bytes | None  # None in a list. A set's element is both its key and its value.
     value: bytes
@@ -72,12 +72,12 @@ def cells_of(type: CqlType, value: bytes, paths: Iterable[bytes] | None = None) 
     return [(path_of(type, key or b""), b"" if is_set else element) for key, element in pairs]
 
 
-def item_of(type: CqlType, path: bytes, cell: Cell) -> Item:
+def item_of(type: CqlType, path: bytes, cell: Cell) -> CollectionItem:
     key = key_at(type, path)
-    return Item(path, key, (key or b"") if isinstance(type, SetOf) else cell.value, cell)
+    return CollectionItem(path, key, (key or b"") if isinstance(type, SetOf) else cell.value, cell)
 
 
-def live_items(type: CqlType, elements: Elements | None, now: int) -> list[Item]:
+def live_items(type: CqlType, elements: Elements | None, now: int) -> list[CollectionItem]:
     """In order."""
     cells = sorted(elements.cells.items()) if elements else ()
     return [item_of(type, path, cell) for path, cell in cells if cell.is_live(now)]

@@ -81,9 +81,9 @@ COMPARISONS: dict[str, Callable[[bytes, bytes], bool]] = {"<": lt, "<=": le, ">"
 
 _ELEMENT_TARGETS = {"CONTAINS": "values", "CONTAINS KEY": "keys", "ENTRY": "entries"}
 
-Pair = tuple[bytes | None, bytes]  # An element's key and value.
+KeyAndValue = tuple[bytes | None, bytes]  # An element's key and value.
 
-_ELEMENT_BYTES: dict[str, Callable[[Pair], object]] = {
+_ELEMENT_BYTES: dict[str, Callable[[KeyAndValue], object]] = {
     "keys": itemgetter(0),
     "values": itemgetter(1),
     "entries": tuple,
@@ -111,7 +111,7 @@ def comparable(type: CqlType, index: Index | None) -> Callable[[bytes], bytes]:
     return lambda value: type.sort_key(index.normalise(value))
 
 
-def element_term(type: CqlType, target: str, index: Index | None) -> Callable[[Pair], bytes]:
+def element_term(type: CqlType, target: str, index: Index | None) -> Callable[[KeyAndValue], bytes]:
     """The comparable bytes of a collection element's key, its value, or both."""
     if not isinstance(type, MapOf):
         assert isinstance(type, ListOf | SetOf)
@@ -124,7 +124,7 @@ def element_term(type: CqlType, target: str, index: Index | None) -> Callable[[P
     return lambda pair: of_part(pair[part] or b"")
 
 
-def sought_element(condition: Filter) -> Pair:
+def sought_element(condition: Filter) -> KeyAndValue:
     return condition.values[0], condition.values[-1]
 
 

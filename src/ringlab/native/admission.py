@@ -23,7 +23,7 @@ SPARE_REQUESTS = 4_096  # Small ones, beyond the bounds: so that busy clients ca
 _WITH_CQL = (Opcode.QUERY, Opcode.BATCH)
 
 
-class Client(Protocol):
+class AdmittedClient(Protocol):
     def proceed(self) -> None:
         """There is room for the request that waits."""
 
@@ -37,7 +37,7 @@ def weight_of(request: Frame) -> int:
     return REQUEST_WEIGHT + len(request.body) + TERM_WEIGHT * terms
 
 
-class Traffic:
+class AdmissionControl:
     def __init__(self, settings: Settings) -> None:
         self.pages = PageMemory()
         self._budget = settings.native_transport_max_request_data_in_flight
@@ -45,10 +45,10 @@ class Traffic:
         self.share = self._places // 4  # For one connection.
         self._weight = 0
         self._requests = 0
-        self._queue: dict[Client, None] = {}
+        self._queue: dict[AdmittedClient, None] = {}
         self._buffer_budget = settings.native_transport_max_buffered_data
         self._buffered = 0
-        self._buffers: dict[Client, int] = {}  # From the one that has stood still for longest.
+        self._buffers: dict[AdmittedClient, int] = {}  # From the one that has stood still for longest.
 
     def admit(self, weight: int, alone: bool) -> bool:
         """`alone`: its connection runs nothing else. The last to get in may overdraw the budget."""
@@ -72,10 +72,10 @@ class Traffic:
             return overloaded("requests in flight", "native_transport_max_threads")
         return overloaded("bytes in flight", "native_transport_max_request_data_in_flight")
 
-    def enqueue(self, client: Client) -> None:
+    def enqueue(self, client: AdmittedClient) -> None:
         self._queue[client] = None
 
-    def buffer(self, client: Client, size: int) -> None:
+    def buffer(self, client: AdmittedClient, size: int) -> None:
         """`size` replaces what the client was known to hold."""
         self._buffered += size - self._buffers.pop(client, 0)
         if size:
@@ -86,7 +86,7 @@ class Traffic:
             self._buffered -= self._buffers.pop(stalest)
             stalest.shed()
 
-    def forget(self, client: Client) -> None:
+    def forget(self, client: AdmittedClient) -> None:
         self._queue.pop(client, None)
         self._buffered -= self._buffers.pop(client, 0)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ringlab.host.faults.kinds import CLIENT
 from ringlab.model.errors import ProtocolError, RequestError, ServerError
 from ringlab.native import responses, wire
-from ringlab.native.admission import REQUEST_WEIGHT, SMALL_WEIGHT, Traffic, overloaded, weight_of
+from ringlab.native.admission import REQUEST_WEIGHT, SMALL_WEIGHT, AdmissionControl, overloaded, weight_of
 from ringlab.native.compression import compress_body, decompress_body
 from ringlab.native.dispatcher import Dispatcher
 from ringlab.native.handshake import ABOUT_THE_CONNECTION, Handshake
@@ -31,7 +31,7 @@ class Connection(asyncio.Protocol):
         transport: asyncio.Transport,
         address: str,
         connections: set["Connection"],
-        traffic: Traffic,
+        traffic: AdmissionControl,
         login: Login | None,
     ) -> None:
         self._node = node

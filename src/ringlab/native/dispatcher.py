@@ -12,7 +12,7 @@ from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V5, Opcode, Reader, Resp
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
 from ringlab.node.page_budget import PageMemory
-from ringlab.node.statements import Statement
+from ringlab.node.statements import PlannedStatement
 from ringlab.node.tracing.session import TraceSession, plain_trace
 
 TRACE_KEY = "ringlab-trace"  # In a custom payload: a number for the request's events to carry.
@@ -91,7 +91,7 @@ class Dispatcher:
             return responses.result(result, version)
         return responses.result(result, version, parameters.skip_metadata, metadata_id)
 
-    def _warn_of_use(self, statement: Statement) -> list[str]:
+    def _warn_of_use(self, statement: PlannedStatement) -> list[str]:
         """Cassandra's advice against preparing a statement that names no keyspace, once a connection."""
         if self._warned_of_use:
             return []
@@ -105,13 +105,15 @@ class Dispatcher:
             f"statement keyspace: {statement.keyspace}, statement id: {statement.id.hex()}"
         ]
 
-    async def _batch(self, batch: requests.Batch, trace: int, session: TraceSession | None) -> Response:
+    async def _batch(
+        self, batch: requests.BatchRequest, trace: int, session: TraceSession | None
+    ) -> Response:
         statements, options = self._node.statements, batch.parameters.options
         keyspace = batch.parameters.keyspace or self._keyspace
         options.trace = trace
         if session:
             session.batch(options)
-        parts: list[tuple[Statement, Sequence[Value]]] = []
+        parts: list[tuple[PlannedStatement, Sequence[Value]]] = []
         for sent, values in batch.statements:
             statement = (
                 statements.parse(sent, keyspace) if isinstance(sent, str) else statements.prepared(sent)
@@ -124,12 +126,12 @@ class Dispatcher:
         return responses.result(result, self._version)
 
 
-def _in_order(named: dict[str, Value], statement: Statement) -> list[Value]:
+def _in_order(named: dict[str, Value], statement: PlannedStatement) -> list[Value]:
     try:
         return [named[variable.name] for variable in statement.plan.variables]
     except KeyError as missing:
         raise InvalidRequest(f"No value is bound to the marker {missing.args[0]}") from None
 
 
-def _counts(statement: Statement, values: Sequence[Value]) -> str:
+def _counts(statement: PlannedStatement, values: Sequence[Value]) -> str:
     return f"{len(statement.plan.variables)} markers(?) in CQL but {len(values)} bound variables"

@@ -9,7 +9,7 @@ from ringlab.cql.plans import Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ProtocolError
 from ringlab.native.wire import V4, V5, Reader
-from ringlab.node.statements import Options
+from ringlab.node.statements import QueryOptions
 
 _VALUES, _SKIP_METADATA, _PAGE_SIZE, _PAGING_STATE, _SERIAL, _TIMESTAMP, _NAMES, _KEYSPACE, _NOW = (
     1 << bit for bit in range(9)
@@ -22,13 +22,13 @@ _NO_TIMESTAMP = -(2**63)
 
 
 class Parameters(Struct, gc=False):
-    options: Options
+    options: QueryOptions
     skip_metadata: bool  # The client has the result's metadata already.
     named_values: dict[str, Value] | None = None  # In place of the options' values.
     keyspace: str | None = None  # In place of the connection's.
 
 
-class Batch(Struct, gc=False):
+class BatchRequest(Struct, gc=False):
     kind: Literal["logged", "unlogged", "counter"]
     statements: list[tuple[str | bytes, list[Value]]]  # Each as text or as a prepared id.
     parameters: Parameters
@@ -36,7 +36,7 @@ class Batch(Struct, gc=False):
 
 def read_parameters(body: Reader, version: int) -> Parameters:
     level, flags = body.unpack(_LEVEL_AND_FLAGS[version])
-    options = Options(_consistency(level))
+    options = QueryOptions(_consistency(level))
     parameters = Parameters(options, flags & _SKIP_METADATA != 0)
     if flags & _VALUES and flags & _NAMES:
         parameters.named_values = {body.string(): body.value() for _ in range(body.short())}
@@ -70,12 +70,12 @@ def read_prepare(body: Reader, version: int) -> tuple[str, str | None]:
     return cql, body.string() if version >= V5 and body.integer() & _PREPARE_IN_KEYSPACE else None
 
 
-def read_batch(body: Reader, version: int) -> Batch:
+def read_batch(body: Reader, version: int) -> BatchRequest:
     kind = body.byte()
     if kind >= len(_BATCH_KINDS):
         raise ProtocolError(f"Invalid BATCH message type {kind}")
     statements = [(_text_or_id(body), body.values()) for _ in range(body.short())]
-    return Batch(_BATCH_KINDS[kind], statements, read_parameters(body, version))
+    return BatchRequest(_BATCH_KINDS[kind], statements, read_parameters(body, version))
 
 
 def _text_or_id(body: Reader) -> str | bytes:

@@ -21,7 +21,7 @@ from ringlab.native.wire import (
     string_list,
 )
 from ringlab.node.services import timeout_message
-from ringlab.node.statements import Statement
+from ringlab.node.statements import PlannedStatement
 
 _VOID, _ROWS, _SET_KEYSPACE, _PREPARED, _SCHEMA_CHANGE = map(integer, range(1, 6))
 _ONE_TABLE, _MORE_PAGES, _NO_METADATA, _METADATA_CHANGED = 0x01, 0x02, 0x04, 0x08
@@ -50,7 +50,7 @@ def result(
     return _with_warnings(_RESULT, body, outcome.warnings)
 
 
-def prepared(statement: Statement, version: int, warnings: Sequence[str]) -> Response:
+def prepared(statement: PlannedStatement, version: int, warnings: Sequence[str]) -> Response:
     plan = statement.plan
     variable_flags, variables = _specs(plan.variables, version)
     column_flags, columns = _specs(plan.columns, version)

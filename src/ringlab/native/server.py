@@ -12,7 +12,7 @@ from ringlab.model.membership import Membership
 from ringlab.model.schema.changes import changes
 from ringlab.model.schema.tables import Schema
 from ringlab.native import responses, wire
-from ringlab.native.admission import Traffic
+from ringlab.native.admission import AdmissionControl
 from ringlab.native.connection import Connection
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
 from ringlab.node.node import Node
@@ -30,7 +30,7 @@ class NativeServer:
         self._node = node
         self._services = services = node.services
         self._login = Login(services.host, credentials) if credentials else None
-        self._traffic = Traffic(services.config.settings)
+        self._traffic = AdmissionControl(services.config.settings)
         self._connections: set[Connection] = set()
         self._turned_away: set[_TurnedAway] = set()
         # The life of each peer that clients were last told is up.

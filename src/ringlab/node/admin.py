@@ -21,9 +21,9 @@ from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
 from ringlab.node.streaming.bootstrap import cleanup, fetch_pending
 from ringlab.node.streaming.repair import Repair
-from ringlab.node.streaming.streamer import Streamer, Tally
+from ringlab.node.streaming.streamer import Streamer, StreamProgress
 from ringlab.node.writes.batchlog import Batchlog
-from ringlab.node.writes.paxos_state import twin_of
+from ringlab.node.writes.paxos_state import paxos_table_for
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key, token_of
@@ -143,7 +143,7 @@ class Admin:
             return pb.Corruption(blocks=await self._store.scrub(self._ids_with_paxos(request)))
 
     async def repair(self, request: pb.RepairRequest, report: Report) -> pb.Progress:
-        tally = Tally(report)
+        tally = StreamProgress(report)
         await self._repair.run(self._tables(request.tables), request.primary_only, tally)
         return tally.progress
 
@@ -152,7 +152,7 @@ class Admin:
         return pb.Nothing()
 
     async def fetch_pending(self, request: pb.FetchPendingRequest, report: Report) -> pb.Progress:
-        tally = Tally(report)
+        tally = StreamProgress(report)
         with self._storage():
             await fetch_pending(self._services, self._streamer, request, tally)
         return tally.progress
@@ -180,7 +180,7 @@ class Admin:
 
     def _ids_with_paxos(self, request: pb.Tables) -> list[bytes]:
         user_tables = self._services.schema.current.user_tables
-        twins = [twin_of(table).id for table in self._tables(request) if table.id in user_tables]
+        twins = [paxos_table_for(table).id for table in self._tables(request) if table.id in user_tables]
         return self._ids(request) + twins
 
     def _tables(self, request: pb.Tables) -> list[Table]:

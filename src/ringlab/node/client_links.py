@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from ringlab.cql.select.statement import Select
-from ringlab.cql.write.bound_write import Write
-from ringlab.host.faults.kinds import CLIENT, Kind
+from ringlab.cql.write.bound_write import WritePlan
+from ringlab.host.faults.kinds import CLIENT, MessageKind
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
 from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.services import Services
-from ringlab.node.statements import Statement
+from ringlab.node.statements import PlannedStatement
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class Lost(Exception):
 
 
 async def over_link(
-    services: Services, statement: Statement, trace: int, answer: Callable[[], Awaitable[T]]
+    services: Services, statement: PlannedStatement, trace: int, answer: Callable[[], Awaitable[T]]
 ) -> T:
     """The request crosses the link, is answered, and the answer crosses back. Raises Lost."""
     host = services.host
@@ -39,16 +39,16 @@ async def over_link(
     return outcome
 
 
-async def _cross(host: Host, source: str, target: str, kind: Kind | None, trace: int) -> None:
+async def _cross(host: Host, source: str, target: str, kind: MessageKind | None, trace: int) -> None:
     if (fate := await host.links.cross(source, target, kind)) != "delivered":
         host.emit("dropped", source=source, to=target, message=kind, trace=trace)
         raise Lost(reset=fate == "reset")
 
 
-def _kinds(statement: Statement) -> tuple[Kind | None, Kind | None]:
+def _kinds(statement: PlannedStatement) -> tuple[MessageKind | None, MessageKind | None]:
     """Of the request and of its reply. A driver's own queries have none, so that they use up no `next`."""
     match statement.plan:
-        case Write():
+        case WritePlan():
             return "mutation", "ack"
         case Select(table=table) if table.keyspace not in SYSTEM_KEYSPACES:
             return "read", "read_reply"

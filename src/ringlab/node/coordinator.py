@@ -9,19 +9,19 @@ from ringlab.cql.ddl import SchemaPlan
 from ringlab.cql.describe.statement import Describe
 from ringlab.cql.plans import Binding, Truncate, Use, Value
 from ringlab.cql.select.statement import Select
-from ringlab.cql.write.batches import Kind
-from ringlab.cql.write.bound_write import Write, batch_of
+from ringlab.cql.write.batches import BatchKind
+from ringlab.cql.write.bound_write import WritePlan, batch_of
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import KeyspaceSet, Result, Rows
 from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.hints.service import Hints
-from ringlab.node.reads.pager import Page
+from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.select import select
 from ringlab.node.schema.sync import SchemaSync
 from ringlab.node.services import Services
-from ringlab.node.statements import Options, Statement
-from ringlab.node.writes.dispatch import Updates
+from ringlab.node.statements import PlannedStatement, QueryOptions
+from ringlab.node.writes.dispatch import WriteCoordinator
 from ringlab.node.writes.paxos_proposer import QUORUMS
 from ringlab.node.writes.truncation import truncate
 
@@ -30,15 +30,15 @@ class Coordinator:
     def __init__(self, services: Services, schema_sync: SchemaSync, hints: Hints) -> None:
         self._services = services
         self._schema_sync = schema_sync
-        self._updates = Updates(services, hints)
+        self._updates = WriteCoordinator(services, hints)
         self._select = partial(select, services)
 
-    async def execute(self, statement: Statement, options: Options) -> Result:
+    async def execute(self, statement: PlannedStatement, options: QueryOptions) -> Result:
         """`options` has a value for each marker. Raises RequestError."""
         plan, metrics, began = statement.plan, self._services.metrics, self._services.host.clock.monotonic()
         requests = metrics.others  # A driver's own queries of the system tables are not counted as reads.
         try:
-            if isinstance(plan, Write):
+            if isinstance(plan, WritePlan):
                 requests = metrics.writes
                 result = await self._updates.run(plan.bind(self._bind(options)), options)
             elif isinstance(plan, Select) and plan.table.keyspace not in SYSTEM_KEYSPACES:
@@ -56,7 +56,10 @@ class Coordinator:
         return result
 
     async def execute_batch(
-        self, kind: Kind, statements: Sequence[tuple[Statement, Sequence[Value]]], options: Options
+        self,
+        kind: BatchKind,
+        statements: Sequence[tuple[PlannedStatement, Sequence[Value]]],
+        options: QueryOptions,
     ) -> Result:
         """The protocol's BATCH, in which each statement has its own values. Raises RequestError."""
         binding = self._bind(options)
@@ -70,7 +73,7 @@ class Coordinator:
         finally:
             requests.ended(began)
 
-    async def _run_other(self, statement: Statement, options: Options) -> Result:
+    async def _run_other(self, statement: PlannedStatement, options: QueryOptions) -> Result:
         services = self._services
         match statement.plan:
             case Select() as plan:
@@ -91,10 +94,10 @@ class Coordinator:
         raise AssertionError(statement.plan)
 
     async def _select_serially(
-        self, statement: Statement, plan: Select, binding: Binding, options: Options
+        self, statement: PlannedStatement, plan: Select, binding: Binding, options: QueryOptions
     ) -> Rows:
         """A serial read of a partition is a round of Paxos and a quorum read. A scan is only the read."""
-        page, level = Page(self._services.host, plan, binding, options), options.consistency
+        page, level = Pager(self._services.host, plan, binding, options), options.consistency
         keys = [span for span in page.query.spans if isinstance(span, bytes)]
         if len(keys) > 1 and not page.is_paged:
             raise InvalidRequest(
@@ -106,7 +109,7 @@ class Coordinator:
             options = replace(options, consistency=QUORUMS[level])
         return await self._select(statement, plan, binding, options)
 
-    def _bind(self, options: Options) -> Binding:
+    def _bind(self, options: QueryOptions) -> Binding:
         host = self._services.host
         timestamp = host.clock.unique_us() if options.timestamp is None else options.timestamp
         now = host.clock.now() if options.now is None else options.now
@@ -114,7 +117,7 @@ class Coordinator:
         return Binding(options.values, timestamp, now, host.clock.unique_us, host.random, settings)
 
 
-def _page(everything: Rows, options: Options) -> Rows:
+def _page(everything: Rows, options: QueryOptions) -> Rows:
     """The paging state is the number of rows already sent. It holds only while the rows stay the same."""
     start = 0 if options.paging_state is None else decode_state(options.paging_state, int, everything.rows)
     end = start + options.page_size if options.page_size > 0 else len(everything.rows)

@@ -6,11 +6,11 @@ from ringlab.node.config import NodeConfig
 from ringlab.node.coordinator import Coordinator
 from ringlab.node.hints.service import Hints
 from ringlab.node.membership.gossiper import Gossiper
-from ringlab.node.membership.token_metadata import Topology
+from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.node.metrics import Metrics
-from ringlab.node.reads.aggregate_scatter import Leader
+from ringlab.node.reads.aggregate_scatter import AggregateVerbHandler
 from ringlab.node.replica import Replica
-from ringlab.node.routing.replica_plans import Routes
+from ringlab.node.routing.replica_plans import ReplicaPlans
 from ringlab.node.routing.speculative_retry import Latencies
 from ringlab.node.schema.local import LocalSchema
 from ringlab.node.schema.sync import SchemaSync
@@ -19,7 +19,7 @@ from ringlab.node.statements import Statements
 from ringlab.node.tracing.tracer import Tracer
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.paxos_acceptor import Acceptor
-from ringlab.node.writes.paxos_state import with_twins
+from ringlab.node.writes.paxos_state import with_paxos_tables
 from ringlab.node.writes.truncation import on_truncate
 from ringlab.rpc.messenger import Messenger
 from ringlab.storage.store import Store
@@ -30,10 +30,10 @@ class Node:
         """Reads the disk, and raises StorageError if what is there cannot be trusted."""
         schema = LocalSchema(host)
         store = Store(host, config.settings)
-        store.open(with_twins(schema.current))
-        schema.observers.append(lambda _, after: store.set_schema(with_twins(after)))
+        store.open(with_paxos_tables(schema.current))
+        schema.observers.append(lambda _, after: store.set_schema(with_paxos_tables(after)))
 
-        topology = Topology(config.local, config.membership)
+        topology = TokenMetadata(config.local, config.membership)
         messenger = Messenger(host)
         gossiper = Gossiper(host, config, topology, messenger, schema.catalog.version)
         latencies = Latencies(host, config.settings.read_request_timeout)
@@ -45,7 +45,7 @@ class Node:
             topology,
             messenger,
             gossiper,
-            Routes(schema, topology, gossiper),
+            ReplicaPlans(schema, topology, gossiper),
             latencies,
             Metrics(host.clock.monotonic),
         )
@@ -59,7 +59,7 @@ class Node:
         Replica(services)
         Acceptor(services)
         messenger.serve("truncate", lambda request: host.spawn(on_truncate(services, request)))
-        Leader(services, self.statements)
+        AggregateVerbHandler(services, self.statements)
 
     async def start(self) -> None:
         """Returns once the node knows who is up and has their schema, and so can take clients."""

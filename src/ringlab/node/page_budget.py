@@ -15,7 +15,7 @@ class PageMemory:
     used = 0
 
 
-class Claim:
+class MemoryReservation:
     """One page's share."""
 
     __slots__ = ("_memory", "_size")

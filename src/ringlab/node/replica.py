@@ -13,7 +13,7 @@ from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownTable
-from ringlab.storage.store import Read
+from ringlab.storage.store import LocalRead
 
 STORAGE_ERRORS = (StorageError, OSError)
 _WRITES = ("mutation", "mutations", "read_repair", "hint")
@@ -79,7 +79,7 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
             raise error
 
 
-def serve_read(services: Services, command: ReadCommand, trace: int, packed: bool = False) -> Read:
+def serve_read(services: Services, command: ReadCommand, trace: int, packed: bool = False) -> LocalRead:
     services.metrics.replica_reads += 1
     is_watched = trace >= SESSION or services.host.listeners
     read = services.store.read(command, packed and not is_watched)

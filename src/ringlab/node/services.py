@@ -8,9 +8,9 @@ from ringlab.host.host import Host
 from ringlab.model.schema.tables import Table
 from ringlab.node.config import NodeConfig
 from ringlab.node.membership.gossiper import Gossiper
-from ringlab.node.membership.token_metadata import Topology
+from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.node.metrics import Metrics
-from ringlab.node.routing.replica_plans import Routes
+from ringlab.node.routing.replica_plans import ReplicaPlans
 from ringlab.node.routing.speculative_retry import Latencies
 from ringlab.node.schema.local import LocalSchema
 from ringlab.node.system_tables import ClusterView
@@ -25,10 +25,10 @@ class Services(Struct, frozen=True):
     config: NodeConfig
     schema: LocalSchema
     store: Store
-    topology: Topology
+    topology: TokenMetadata
     messenger: Messenger
     gossiper: Gossiper
-    routes: Routes
+    routes: ReplicaPlans
     latencies: Latencies
     metrics: Metrics
 

@@ -23,7 +23,7 @@ TERM_WEIGHT = 500
 
 
 @dataclass(slots=True)
-class Statement:
+class PlannedStatement:
     cql: str
     keyspace: str | None
     plan: Plan
@@ -36,7 +36,7 @@ class Statement:
         return md5((scope + self.cql).encode(), usedforsecurity=False).digest()
 
 
-class Options(Struct, gc=False):
+class QueryOptions(Struct, gc=False):
     """What a client sends along with a statement."""
 
     consistency: Consistency
@@ -59,19 +59,21 @@ class Statements:
         self._prepared = _Cache(PREPARED_BUDGET)
         schema.observers.append(self._evict_stale)
 
-    def parse(self, cql: str, keyspace: str | None) -> Statement:
+    def parse(self, cql: str, keyspace: str | None) -> PlannedStatement:
         statement = self._parsed.get((keyspace, cql))
         if statement is None:
-            statement = Statement(cql, keyspace, plan(cql, keyspace, self._schema.current, self._strict))
+            statement = PlannedStatement(
+                cql, keyspace, plan(cql, keyspace, self._schema.current, self._strict)
+            )
             self._parsed.put((keyspace, cql), statement)
         return statement
 
-    def prepare(self, cql: str, keyspace: str | None) -> Statement:
+    def prepare(self, cql: str, keyspace: str | None) -> PlannedStatement:
         statement = self.parse(cql, keyspace)
         self._prepared.put(statement.id, statement)
         return statement
 
-    def prepared(self, statement_id: bytes) -> Statement:
+    def prepared(self, statement_id: bytes) -> PlannedStatement:
         if statement := self._prepared.get(statement_id):
             if not statement.is_outdated:
                 return statement
@@ -120,15 +122,15 @@ class _Cache:
     """Forgets the least recently used, but never the newest."""
 
     def __init__(self, budget: int) -> None:
-        self.statements: OrderedDict[Hashable, Statement] = OrderedDict()
+        self.statements: OrderedDict[Hashable, PlannedStatement] = OrderedDict()
         self._room = budget
 
-    def get(self, key: Hashable) -> Statement | None:
+    def get(self, key: Hashable) -> PlannedStatement | None:
         if statement := self.statements.get(key):
             self.statements.move_to_end(key)
         return statement
 
-    def put(self, key: Hashable, statement: Statement) -> None:
+    def put(self, key: Hashable, statement: PlannedStatement) -> None:
         if key in self.statements:
             self.remove(key)
         self.statements[key] = statement

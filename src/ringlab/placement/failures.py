@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 from ringlab.config.arguments import checked
 from ringlab.model.consistency import Consistency
-from ringlab.node.routing.requirement import ANYWHERE, needs
+from ringlab.node.routing.requirement import ANYWHERE, block_for_by_dc
 from ringlab.placement.layout import Layout
 from ringlab.util.user_errors import UsageError
 
@@ -68,7 +68,7 @@ def availability(
     built = _built.setdefault(layout, {})
     known: dict[_Wanted, Available] = {}  # Levels often need the same.
     for level, datacenter in _levels(layout):
-        wanted = tuple(needs(level, layout.strategy, datacenter or "").items())
+        wanted = tuple(block_for_by_dc(level, layout.strategy, datacenter or "").items())
         if wanted not in known:
             ranges = built[wanted] = built.get(wanted) or _Ranges(layout, wanted)
             known[wanted] = ranges.any_of(failure) if isinstance(failure, int) else ranges.one_of(failure)

@@ -11,7 +11,7 @@ from random import Random
 from typing import Any, Literal, Self, get_args
 
 from ringlab.cluster.backend import Backend, KeyPart, text_of, words_of
-from ringlab.cluster.commands.inspect import Controls
+from ringlab.cluster.commands.inspect import ClusterCommands
 from ringlab.config import cluster_file
 from ringlab.config.arguments import Checked, FilePath
 from ringlab.config.load import describe
@@ -23,7 +23,7 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import SCALARS, Scalar
 from ringlab.placement.nodetool_ring import parse_ring
 from ringlab.placement.ownership import Ownership, ownership_of
-from ringlab.placement.walk import Explanation, explain
+from ringlab.placement.walk import ReplicaWalk, explain
 from ringlab.ring.allocation.allocator import allocate
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy, Strategy
 from ringlab.ring.ring import Member, Ring
@@ -97,7 +97,7 @@ class Layout(Checked):
     def datacenters(self) -> list[str]:
         return list(dict.fromkeys(member.datacenter for member in self.members))
 
-    def where(self, *key: KeyPart, types: str | Sequence[str] | None = None) -> Explanation:
+    def where(self, *key: KeyPart, types: str | Sequence[str] | None = None) -> ReplicaWalk:
         """`key` has a value, or its text, for each partition key column. They are text unless `types` say."""
         columns = [key_type(name) for name in (["text"] * len(key) if types is None else words_of(types))]
         if len(columns) != len(key):
@@ -253,7 +253,7 @@ def key_type(name: str) -> Scalar:
     return type
 
 
-def where_in(cluster: Controls, table: str, *key: object) -> Explanation:
+def where_in(cluster: ClusterCommands, table: str, *key: object) -> ReplicaWalk:
     """Explain a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
     from ringlab.node.admin import partition_key  # A whole node: too slow for every command.
 

@@ -7,8 +7,8 @@ from ringlab.placement.failures import Available
 from ringlab.placement.key_load import KeyLoad, Weighing
 from ringlab.placement.layout import Layout, spelled
 from ringlab.placement.moves import Movement
-from ringlab.placement.walk import Explanation
-from ringlab.util.terminal_table import Bar, Cell, percent, prose, table
+from ringlab.placement.walk import ReplicaWalk
+from ringlab.util.terminal_table import TableCell, TextBar, percent, prose, table
 from ringlab.util.text import counted
 
 _MOST_NODES = 40  # Past this a plan lists only the extremes.
@@ -42,12 +42,12 @@ def caveats(layout: Layout) -> list[str]:
 def ring(layout: Layout, width: int) -> Iterator[str]:
     ownership = layout.ownership
     fullest = max(node.effective for node in ownership.nodes) or 1
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [n.name, f"{n.datacenter}/{n.rack}", str(n.tokens), percent(n.primary), percent(n.effective)]
         for n in ownership.nodes
     ]
     for row, node in zip(rows, ownership.nodes, strict=True):
-        row.append(Bar(node.effective / fullest))
+        row.append(TextBar(node.effective / fullest))
     yield from table(["NODE", "RACK", ">TOKENS", ">PRIMARY", ">OWNS", ""], rows, width)
     for heading, groups in (("RACK", ownership.racks), ("DATACENTER", ownership.datacenters)):
         fullest = max(group.effective for group in groups) or 1
@@ -57,7 +57,7 @@ def ring(layout: Layout, width: int) -> Iterator[str]:
                 str(group.nodes),
                 f"{group.imbalance:.2f}x",
                 percent(group.effective),
-                Bar(group.effective / fullest),
+                TextBar(group.effective / fullest),
             ]
             for group in groups
         ]
@@ -73,7 +73,7 @@ def ranges(layout: Layout, width: int) -> Iterator[str]:
     return table([">AFTER", ">THROUGH", ">SHARE", "REPLICAS"], rows, width)
 
 
-def walk(found: Explanation, width: int) -> Iterator[str]:
+def walk(found: ReplicaWalk, width: int) -> Iterator[str]:
     shown = found.key[:_MOST_BYTES].hex() + "..." * (len(found.key) > _MOST_BYTES)
     yield f"bytes     0x{shown} ({len(found.key)})"
     yield f"token     {found.token}"
@@ -101,9 +101,9 @@ def balance(before: Layout, after: Layout, width: int) -> Iterator[str]:
     fullest = max(node.effective for node in (*old.values(), *new.values())) or 1
     rows = []
     for name in names:
-        row: list[Cell] = [name, f"{nodes[name].datacenter}/{nodes[name].rack}"]
+        row: list[TableCell] = [name, f"{nodes[name].datacenter}/{nodes[name].rack}"]
         for node in (old.get(name), new.get(name)):
-            row += [percent(node.effective), Bar(node.effective / fullest)] if node else ["-", Bar(0)]
+            row += [percent(node.effective), TextBar(node.effective / fullest)] if node else ["-", TextBar(0)]
         rows.append(row)
     yield from table(["NODE", "RACK", ">BEFORE", "", ">AFTER", ""], rows, width)
     if len(names) < len(nodes):
@@ -117,18 +117,18 @@ def balance(before: Layout, after: Layout, width: int) -> Iterator[str]:
 
 
 def moves(movement: Movement, width: int) -> Iterator[str]:
-    contrast: list[list[Cell]] = [
-        [name, percent(share), Bar(share)]
+    contrast: list[list[TableCell]] = [
+        [name, percent(share), TextBar(share)]
         for name, share in (("token ring", movement.moved), ("hash mod N", movement.moved_by_modulo))
     ]
     yield from table(["PLACED BY", ">COPIES THAT MOVE", ""], contrast, width)
     if flows := movement.flows[:_MOST_FLOWS]:
-        rows: list[list[Cell]] = [
+        rows: list[list[TableCell]] = [
             [
                 f.source or "(a replica)",
                 f.target or "(dropped)",
                 percent(f.share),
-                Bar(f.share / flows[0].share),
+                TextBar(f.share / flows[0].share),
             ]
             for f in flows
         ]
@@ -157,8 +157,8 @@ def failure(name: str, answers: Sequence[Sequence[Available]], given: bool, widt
     yield from prose(f"The share of the ring that stays available with {name} down:", width)
     levels = _by_level(answers).items()
     if given:
-        shares: list[list[Cell]] = [
-            [level, _change([_worst(a) for a in pair]), Bar(answer.worst)]
+        shares: list[list[TableCell]] = [
+            [level, _change([_worst(a) for a in pair]), TextBar(answer.worst)]
             for (level, pair), answer in zip(levels, answers[-1], strict=True)
         ]
         yield from table(["LEVEL", ">AVAILABLE", ""], shares, width)
@@ -233,9 +233,9 @@ def _node_loads(loads: Sequence[KeyLoad], letters: Sequence[str], width: int) ->
     fullest = max(node.rows for each in nodes for node in each) or 1
     rows = []
     for each in listed:
-        row: list[Cell] = [each[0].name]
+        row: list[TableCell] = [each[0].name]
         for node in each:
-            row += [f"{node.rows:,}", Bar(node.rows / fullest)]
+            row += [f"{node.rows:,}", TextBar(node.rows / fullest)]
         rows.append(row)
     yield from table(
         ["NODE", *(text for letter in letters for text in (f">ROWS, {letter}", ""))], rows, width

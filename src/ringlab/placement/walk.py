@@ -11,7 +11,7 @@ from ringlab.ring.token import token_of
 
 
 @dataclass(frozen=True)
-class Step:
+class WalkStep:
     token: int  # Where the walk met the node.
     node: str
     datacenter: str
@@ -22,31 +22,31 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class ReplicaWalk:
     key: bytes
     token: int
     range: TokenRange
     replicas: tuple[str, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[WalkStep, ...]
 
 
-def explain(members: Iterable[Member], strategy: Strategy, key: bytes) -> Explanation:
+def explain(members: Iterable[Member], strategy: Strategy, key: bytes) -> ReplicaWalk:
     """Follow a serialised partition key to its token, its range and its replicas."""
     ring = Ring(members)
     token = token_of(key)
     start = bisect_left(ring.tokens, token) % len(ring.tokens)
     tokens = ring.tokens[start:] + ring.tokens[:start]
     walk = strategy.walk(ring, ring.owners[start:] + ring.owners[:start])
-    steps: list[Step] = []
+    steps: list[WalkStep] = []
     replicas: list[Member] = []
     for at, (member, verdict) in zip(tokens, walk, strict=False):
         why = _why(member, verdict, replicas, strategy, ring) if steps or not verdict.taken else _FIRST
         place = member.name, member.datacenter, member.rack
-        steps.append(Step(at, *place, verdict.name.lower(), verdict.taken, why))
+        steps.append(WalkStep(at, *place, verdict.name.lower(), verdict.taken, why))
         if verdict.taken:
             replicas.append(member)
     names = tuple(member.name for member in replicas)
-    return Explanation(key, token, TokenRange(tokens[-1], tokens[0]), names, tuple(steps))
+    return ReplicaWalk(key, token, TokenRange(tokens[-1], tokens[0]), names, tuple(steps))
 
 
 _FIRST = "It has the first token at or after the key's."

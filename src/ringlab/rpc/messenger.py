@@ -8,8 +8,8 @@ from functools import partial
 from msgspec import Struct
 
 from ringlab.host.events import SESSION
-from ringlab.host.faults.kinds import Kind
-from ringlab.host.faults.network import Fate
+from ringlab.host.faults.kinds import MessageKind
+from ringlab.host.faults.network import Delivery
 from ringlab.host.host import Host, Timer
 from ringlab.host.transport import MAX_QUEUED_BYTES
 from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
@@ -22,7 +22,7 @@ _REMEMBERED = 4096
 _PENDING_WEIGHT = 2 << 10  # About what a sender keeps for a request, apart from its message.
 
 # Each request's kind of message, and its reply's, as faults and events name them.
-_KINDS: dict[str | None, tuple[Kind, Kind]] = {
+_KINDS: dict[str | None, tuple[MessageKind, MessageKind]] = {
     **dict.fromkeys(["mutation", "mutations"], ("mutation", "ack")),
     "counter": ("counter", "counter"),
     **dict.fromkeys(["batchlog_store", "batchlog_remove"], ("batchlog", "batchlog")),
@@ -179,7 +179,7 @@ class Messenger:
             self._to_self.append(envelope)
         return size
 
-    def _send_watched(self, peers: Sequence[str], envelope: Envelope, kind: Kind) -> int:
+    def _send_watched(self, peers: Sequence[str], envelope: Envelope, kind: MessageKind) -> int:
         """With its events, and through the faults of its links."""
         host = self._host
         if trace := envelope.trace:
@@ -206,7 +206,7 @@ class Messenger:
             except Exception as error:  # One handler's bug must not lose the other messages.
                 self._host.loop.call_exception_handler({"message": f"A {verb} failed", "exception": error})
 
-    def _arrive(self, peer: str, message: bytes, kind: Kind, fate: Fate) -> None:
+    def _arrive(self, peer: str, message: bytes, kind: MessageKind, fate: Delivery) -> None:
         envelope = Envelope.FromString(message)
         if fate == "delivered":
             envelope.sent_us = self._host.clock.true_us()  # What a user holds or delays must still land.

@@ -8,7 +8,7 @@ from typing import Any
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.host import Host, Timer
-from ringlab.sim.loop import Call, Gate, VirtualLoop
+from ringlab.sim.loop import NodeGate, ScheduledCall, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 
 EPOCH_US = 1_735_689_600_000_000  # Every simulation starts on 1 January 2025, UTC.
@@ -22,7 +22,7 @@ class SimulatedHost(Host):
         self, loop: VirtualLoop, name: str, disk: Disk, seed: object, network: Network | None = None
     ) -> None:
         self._virtual_loop = loop
-        self._gate = Gate()
+        self._gate = NodeGate()
         clock = Clock(lambda: EPOCH_US + int(loop.now * 1e6), loop.time)
         transport = SimulatedTransport(network or Network(loop, seed), name, self._gate)
         log = logging.Logger(name)  # Outside logging's registry, which simulations would share.
@@ -35,7 +35,7 @@ class SimulatedHost(Host):
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = self._virtual_loop
-        return loop.schedule(loop.now + seconds, Call(callback, (), self._gate))
+        return loop.schedule(loop.now + seconds, ScheduledCall(callback, (), self._gate))
 
     def drive(self, work: Coroutine[Any, Any, None], _: object = None) -> None:
         if self._gate.is_open or self.paused:
@@ -58,7 +58,7 @@ class SimulatedHost(Host):
 
     def on_resume(self, callback: Callable[..., object], *args: object) -> None:
         """For a paused node: after all that already waits for it."""
-        self._gate.stop(Call(callback, args, self._gate))
+        self._gate.stop(ScheduledCall(callback, args, self._gate))
 
     def kill(self) -> None:
         """The disk and the network go first, so that nothing done in a `finally` is seen."""

@@ -15,22 +15,22 @@ T = TypeVar("T")
 _FEW_TIMERS = 128
 
 
-class Gate:
+class NodeGate:
     """The only way into a node. Its calls wait here while it is paused, and are dropped once it is dead."""
 
     def __init__(self) -> None:
         self.is_open = True
-        self.held: list[Call] | None = None  # A list while paused.
+        self.held: list[ScheduledCall] | None = None  # A list while paused.
 
-    def stop(self, call: "Call") -> None:
+    def stop(self, call: "ScheduledCall") -> None:
         if self.held is not None:
             self.held.append(call)
 
 
-class Call(Struct, eq=False):
+class ScheduledCall(Struct, eq=False):
     callback: Callable[..., object] | None
     args: tuple[object, ...]
-    gate: Gate | None = None
+    gate: NodeGate | None = None
 
     def cancel(self) -> None:
         self.callback, self.args = None, ()
@@ -47,8 +47,8 @@ class VirtualLoop(_Base):  # type: ignore[misc]
 
     def __init__(self) -> None:
         self.now = 0.0
-        self._ready: deque[Call] = deque()
-        self._timers: list[tuple[float, int, Call]] = []
+        self._ready: deque[ScheduledCall] = deque()
+        self._timers: list[tuple[float, int, ScheduledCall]] = []
         self._crowded = _FEW_TIMERS  # At this many, the cancelled ones are thrown out.
         self._sequence = itertools.count()
         self._failure: BaseException | None = None
@@ -81,7 +81,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
             asyncio._set_running_loop(outer)
         return result.result()
 
-    def schedule(self, when: float, call: Call) -> Call:
+    def schedule(self, when: float, call: ScheduledCall) -> ScheduledCall:
         timers = self._timers
         if len(timers) > self._crowded:
             # Most timers are timeouts, cancelled long before they are due. Left in, they slow every other.
@@ -91,26 +91,30 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         heappush(timers, (when if when > self.now else self.now, next(self._sequence), call))
         return call
 
-    def release(self, calls: list[Call]) -> None:
+    def release(self, calls: list[ScheduledCall]) -> None:
         self._ready += calls
 
     def time(self) -> float:
         return self.now
 
     def call_soon(self, callback: Callable[..., object], *args: Any, context: Context | None = None) -> Any:
-        call = Call(callback, args) if context is None else Call(context.run, (callback, *args))
+        call = (
+            ScheduledCall(callback, args)
+            if context is None
+            else ScheduledCall(context.run, (callback, *args))
+        )
         self._ready.append(call)
         return call
 
     def call_at(
         self, when: float, callback: Callable[..., object], *args: Any, context: Context | None = None
     ) -> Any:
-        return self.schedule(when, Call(callback, args))
+        return self.schedule(when, ScheduledCall(callback, args))
 
     def call_later(
         self, delay: float, callback: Callable[..., object], *args: Any, context: Context | None = None
     ) -> Any:
-        return self.schedule(self.now + delay, Call(callback, args))
+        return self.schedule(self.now + delay, ScheduledCall(callback, args))
 
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from random import Random
 
-from ringlab.host.transport import MAX_QUEUED_BYTES, Receiver
+from ringlab.host.transport import MAX_QUEUED_BYTES, OnMessage
 from ringlab.model.endpoint import Endpoint
-from ringlab.sim.loop import Call, Gate, VirtualLoop
+from ringlab.sim.loop import NodeGate, ScheduledCall, VirtualLoop
 
 LATENCY = 0.000_1
 
@@ -15,17 +15,17 @@ class Network:
         self.loop = loop
         self.latency = latency  # A message takes at least this many seconds, and less than twice as many.
         self.random = Random(f"{seed}/network")
-        self.receivers: dict[str, Receiver] = {}  # The nodes that are running.
+        self.receivers: dict[str, OnMessage] = {}  # The nodes that are running.
 
 
 class SimulatedTransport:
-    def __init__(self, network: Network, name: str, gate: Gate) -> None:
+    def __init__(self, network: Network, name: str, gate: NodeGate) -> None:
         self._network = network
         self._name = name
         self._gate = gate
         self._last_arrival: dict[str, float] = {}  # By peer.
 
-    async def listen(self, receiver: Receiver) -> None:
+    async def listen(self, receiver: OnMessage) -> None:
         gate = self._gate
         queued: defaultdict[str, int] = defaultdict(int)  # Each sender's bytes, while this node is paused.
 
@@ -34,7 +34,7 @@ class SimulatedTransport:
                 receiver(sender, message)
             elif queued[sender] < MAX_QUEUED_BYTES:
                 queued[sender] += len(message)
-                gate.stop(Call(take, (sender, message), gate))
+                gate.stop(ScheduledCall(take, (sender, message), gate))
 
         def take(sender: str, message: bytes) -> None:
             queued[sender] -= len(message)
@@ -54,7 +54,7 @@ class SimulatedTransport:
         if receiver is not None and last is not None:
             arrival = network.loop.now + network.latency * (1 + network.random.random())
             self._last_arrival[peer] = arrival = arrival if arrival > last else last
-            network.loop.schedule(arrival, Call(receiver, (self._name, message)))
+            network.loop.schedule(arrival, ScheduledCall(receiver, (self._name, message)))
 
     def is_refusing(self, peer: str) -> bool:
         return peer not in self._network.receivers

@@ -5,7 +5,14 @@ from operator import attrgetter
 
 from ringlab.model.cells import ALL_ROWS, Partition
 from ringlab.model.reconcile import purge
-from ringlab.storage.merge import END_OF_RING, NO_TIMESTAMP, Source, merged_pieces, token_at, versions_between
+from ringlab.storage.merge import (
+    END_OF_RING,
+    NO_TIMESTAMP,
+    SortedTable,
+    merged_pieces,
+    token_at,
+    versions_between,
+)
 from ringlab.storage.row_encoding import decoded, plain_weight
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.sstable_writer import PIECE_WEIGHT, SSTableWriter
@@ -33,7 +40,7 @@ def size_tiered(
     return bucket[:max_threshold] if len(bucket) >= min_threshold else []
 
 
-def purger(now: int, gc_grace: int, others: Callable[[], Sequence[Source]]) -> Purger:
+def purger(now: int, gc_grace: int, others: Callable[[], Sequence[SortedTable]]) -> Purger:
     """Purges a tombstone only if it is older than all in every other source that may hold its partition."""
 
     def purge_piece(place: bytes, piece: Partition) -> Partition:
@@ -47,7 +54,7 @@ def purger(now: int, gc_grace: int, others: Callable[[], Sequence[Source]]) -> P
 
 def merge_into(
     writer: SSTableWriter,
-    sources: Sequence[Source],
+    sources: Sequence[SortedTable],
     purge_piece: Purger | None = None,
     keep: Callable[[int], bool] | None = None,
 ) -> Steps:

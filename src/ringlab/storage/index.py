@@ -21,7 +21,7 @@ from ringlab.model.schema.tables import Index, Table
 from ringlab.model.types import ASCII, BLOB, TEXT, Scalar
 from ringlab.ring.token import split_key
 from ringlab.storage.files.blocks import HASH_SIZE
-from ringlab.storage.merge import Source, Version, merged_pieces, split_place, versions_at
+from ringlab.storage.merge import PartitionVersion, SortedTable, merged_pieces, split_place, versions_at
 
 _ORDERED_SIZE = 17  # The whole sort key of every type of a fixed width.
 _LEADS_AT_ONCE = 32
@@ -65,7 +65,7 @@ class Indexer:
         return self._ordered or condition.operator not in COMPARISONS
 
     def leads(
-        self, sources: Sequence[Source], conditions: Sequence[Filter], start: bytes, end: bytes
+        self, sources: Sequence[SortedTable], conditions: Sequence[Filter], start: bytes, end: bytes
     ) -> Iterator[tuple[bytes, Iterator[bytes]]]:
         """The places between the bounds where the conditions may hold, each with its rows' positions."""
         exact = next((each for each in conditions if each.operator not in COMPARISONS), None)
@@ -81,12 +81,14 @@ class Indexer:
         for place, rows in groupby((split_place(row) for row, _ in groupby(found)), key=itemgetter(0)):
             yield place, map(itemgetter(1), rows)
 
-    def _of_term(self, sources: Sequence[Source], term: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
+    def _of_term(
+        self, sources: Sequence[SortedTable], term: bytes, start: bytes, end: bytes
+    ) -> Iterator[bytes]:
         runs = (source.index_entries(self._id, term + start, term + end) for source in sources)
         return (entry[len(term) :] for entry in heapq.merge(*runs))
 
     def _in_range(
-        self, sources: Sequence[Source], conditions: Sequence[Filter], start: bytes, end: bytes
+        self, sources: Sequence[SortedTable], conditions: Sequence[Filter], start: bytes, end: bytes
     ) -> Iterator[bytes]:
         """Ring order runs across terms, so all of their entries are read before the first is known."""
         low, high = bytes(_ORDERED_SIZE), AFTER * _ORDERED_SIZE
@@ -142,7 +144,7 @@ class Indexer:
 
 
 def follow(
-    sources: Sequence[Source],
+    sources: Sequence[SortedTable],
     place: bytes,
     positions: Iterable[bytes],
     slices: Sequence[Slice],
@@ -150,7 +152,7 @@ def follow(
     dead_columns: Mapping[str, int],
 ) -> Iterator[Partition]:
     """Pieces of one partition, with just those rows of the leads that are not stale."""
-    versions: list[Version] = versions_at(sources, place)
+    versions: list[PartitionVersion] = versions_at(sources, place)
     wanted = (Slice(position, position + AFTER) for position in positions)
     static = None
     while some := list(islice(wanted, _LEADS_AT_ONCE)):

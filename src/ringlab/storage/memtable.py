@@ -30,7 +30,7 @@ from ringlab.model.reconcile import (
 )
 from ringlab.model.schema.tables import Table
 from ringlab.storage.index import Indexer
-from ringlab.storage.merge import NO_TIMESTAMP, Version, place_of, timestamps_in
+from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, place_of, timestamps_in
 from ringlab.storage.row_encoding import decoded
 
 # A small partition is decoded and encoded whole at each write, so it must stay small.
@@ -110,10 +110,10 @@ class Memtable:
     def may_hold(self, place: bytes) -> bool:
         return place in self._partitions
 
-    def get(self, place: bytes) -> Version | None:
+    def get(self, place: bytes) -> PartitionVersion | None:
         return self._partitions.get(place)
 
-    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
+    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
         for number in range(int.from_bytes(start[:1]) >> 2, (int.from_bytes(end[:1]) >> 2) + 1):
             if bucket := self._buckets.get(number):
                 if self._sorted_sizes.get(number) != len(bucket):

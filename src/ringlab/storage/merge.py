@@ -42,10 +42,10 @@ class Wide(Protocol):
         """The piece between bounds that `reach` allowed, without the static row. Encoded only if marked."""
 
 
-Version = bytes | Wide
+PartitionVersion = bytes | Wide
 
 
-class Source(Protocol):
+class SortedTable(Protocol):
     """A memtable or an SSTable."""
 
     @property
@@ -60,9 +60,9 @@ class Source(Protocol):
 
     def may_hold(self, place: bytes) -> bool: ...
 
-    def get(self, place: bytes) -> Version | None: ...
+    def get(self, place: bytes) -> PartitionVersion | None: ...
 
-    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
+    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
         """By place, from `start` up to and not including `end`."""
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
@@ -92,7 +92,7 @@ def _after_token(token: int) -> bytes:
     return END_OF_RING if token == MAX_TOKEN else (token + 1 - MIN_TOKEN).to_bytes(8)
 
 
-def versions_at(sources: Iterable[Source], place: bytes) -> list[Version]:
+def versions_at(sources: Iterable[SortedTable], place: bytes) -> list[PartitionVersion]:
     versions = []
     for source in sources:
         if (version := source.get(place)) is not None:
@@ -101,10 +101,10 @@ def versions_at(sources: Iterable[Source], place: bytes) -> list[Version]:
 
 
 def versions_between(
-    sources: Iterable[Source], start: bytes, end: bytes
-) -> Iterator[tuple[bytes, list[Version]]]:
+    sources: Iterable[SortedTable], start: bytes, end: bytes
+) -> Iterator[tuple[bytes, list[PartitionVersion]]]:
     """Each partition's place and versions, in ring order."""
-    current, versions = b"", list[Version]()
+    current, versions = b"", list[PartitionVersion]()
     for place, version in heapq.merge(*(source.between(start, end) for source in sources), key=itemgetter(0)):
         if place != current:
             if versions:
@@ -116,13 +116,13 @@ def versions_between(
 
 
 def merged_pieces(
-    versions: Sequence[Version], slices: Sequence[Slice], backwards: bool = False
+    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool = False
 ) -> Iterator[Partition]:
     return map(decoded, stored_pieces(versions, slices, backwards))
 
 
 def stored_pieces(
-    versions: Sequence[Version], slices: Sequence[Slice], backwards: bool = False
+    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool = False
 ) -> Iterable[Stored]:
     """What the versions together hold within the slices, in the direction of the read.
 

@@ -21,8 +21,8 @@ from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.index import Indexer, follow
 from ringlab.storage.merge import (
-    Source,
-    Version,
+    PartitionVersion,
+    SortedTable,
     bounds_of,
     place_of,
     stored_pieces,
@@ -37,18 +37,18 @@ MAX_EXAMINED_ROWS = 10_000
 MAX_RESULT_BYTES = 4 << 20
 
 
-class Read(Struct, frozen=True, gc=False):
+class LocalRead(Struct, frozen=True, gc=False):
     result: ReadResult
     live_rows: int  # Examined, whether or not they passed the filters.
     tombstones: int
 
 
-_NOTHING = Read(ReadResult([]), 0, 0)
+_NOTHING = LocalRead(ReadResult([]), 0, 0)
 
 
 def read_sources(
-    table: Table, sources: Sequence[Source], command: ReadCommand, max_tombstones: int, packed: bool
-) -> Read:
+    table: Table, sources: Sequence[SortedTable], command: ReadCommand, max_tombstones: int, packed: bool
+) -> LocalRead:
     if isinstance(key := command.span, bytes) and not (command.after or command.filters or table.dropped):
         versions = versions_at(sources, place_of(key))
         if not versions:
@@ -60,7 +60,7 @@ def read_sources(
             count = len(whole.rows)
             few = count < command.limit and count < command.partition_limit and count < MAX_EXAMINED_ROWS
             if few and 0 < weight < MAX_RESULT_BYTES - len(key):
-                return Read(ReadResult([Fragment(whole)]), count, 0)
+                return LocalRead(ReadResult([Fragment(whole)]), count, 0)
             pieces = (pieces[0] if packed and weight else whole,)
         return _Reader(table, command, max_tombstones, packed).gather([pieces])
     try:
@@ -141,10 +141,10 @@ class _Reader:
         narrowed = (Slice(max(each.start, start), min(each.end, end)) for each in command.slices)
         return [each for each in narrowed if each.start < each.end] or None
 
-    def scan(self, sources: Sequence[Source]) -> Iterator[Iterable[Stored]]:
+    def scan(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[Stored]]:
         command = self._command
         start, end = self.bounds()
-        found: Iterable[tuple[bytes, list[Version]]]
+        found: Iterable[tuple[bytes, list[PartitionVersion]]]
         if isinstance(command.span, bytes):
             found = [(start, versions_at(sources, start))] if start < end else []
         else:
@@ -154,7 +154,7 @@ class _Reader:
             if versions and slices is not None:
                 yield stored_pieces(versions, slices, command.reversed)
 
-    def look_up(self, sources: Sequence[Source]) -> Iterator[Iterable[Stored]] | None:
+    def look_up(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[Stored]] | None:
         """None unless the index is built, and its order is the read's."""
         table, command, cursor = self._table, self._command, self._command.after
         if command.reversed:
@@ -183,7 +183,7 @@ class _Reader:
             if (slices := self.slices_at(place))
         )
 
-    def gather(self, partitions: Iterable[Iterable[Stored]]) -> Read:
+    def gather(self, partitions: Iterable[Iterable[Stored]]) -> LocalRead:
         command, more = self._command, False
         allowed = command.partition_limit - (command.after.counted if command.after else 0)
         for pieces in partitions:
@@ -195,7 +195,7 @@ class _Reader:
                 pieces = (pieces[0] if self._packed and weight else whole,)
             if more := self._add_partition(pieces):
                 break
-        return Read(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
+        return LocalRead(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
 
     def _takes_all(self, count: int, weight: int, allowed: int) -> bool:
         """Counts plain rows all at once, unless one of them might be filtered out, or reach a limit."""

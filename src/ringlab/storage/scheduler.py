@@ -16,7 +16,7 @@ _MAX_SEGMENTS = 32
 _RETRY_SECONDS = 1.0
 
 
-class Upkeep:
+class FlushAndCompactScheduler:
     """Tells `flushed` whenever memory may have been freed, or of the error that kept it from being."""
 
     def __init__(

@@ -16,10 +16,10 @@ from ringlab.host.disk import Disk
 from ringlab.model.cells import AFTER, Partition, Row, Slice
 from ringlab.model.reconcile import clip
 from ringlab.storage.errors import CorruptionError
-from ringlab.storage.files.blocks import HASH_SIZE, Block, Outline, Run, decode_block, unseal
+from ringlab.storage.files.blocks import HASH_SIZE, Block, BlockIndex, BlockRun, decode_block, unseal
 from ringlab.storage.files.header import HEADER_SIZE, is_sound
 from ringlab.storage.files.record_log import OnDamage
-from ringlab.storage.merge import NO_TIMESTAMP, Version, split_place
+from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, split_place
 from ringlab.storage.row_encoding import Stored, decoded, is_marked
 
 MAGIC = b"RSST"
@@ -30,8 +30,8 @@ _REMEDY = "`ringlab repair` drops what is unreadable, and refills it from the ot
 
 
 class Summary(Struct, frozen=True):
-    partitions: Outline
-    indexes: dict[bytes, list[Outline]]  # By id. Each run covers later rows than the one before.
+    partitions: BlockIndex
+    indexes: dict[bytes, list[BlockIndex]]  # By id. Each run covers later rows than the one before.
     partition_count: int
     min_timestamp: int
     max_timestamp: int
@@ -52,13 +52,13 @@ class SSTable:
         self.size = self.partition_count = 0
         self.min_timestamp, self.max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
         self.has_static = False
-        self.indexes: dict[bytes, list[Run]] = {}
-        self._readable: Run | None = None
+        self.indexes: dict[bytes, list[BlockRun]] = {}
+        self._readable: BlockRun | None = None
         with suppress(CorruptionError):
             summary = self._read_summary()
-            self._readable = Run(summary.partitions, self._read_block)
+            self._readable = BlockRun(summary.partitions, self._read_block)
             for index_id, outlines in summary.indexes.items():
-                self.indexes[index_id] = [Run(outline, self._read_block) for outline in outlines]
+                self.indexes[index_id] = [BlockRun(outline, self._read_block) for outline in outlines]
             self.partition_count = summary.partition_count
             self.min_timestamp, self.max_timestamp = summary.min_timestamp, summary.max_timestamp
             self.has_static = summary.has_static
@@ -66,11 +66,11 @@ class SSTable:
     def may_hold(self, place: bytes) -> bool:
         return self._readable is None or self._readable.may_hold(place)
 
-    def get(self, place: bytes) -> Version | None:
+    def get(self, place: bytes) -> PartitionVersion | None:
         value = self._partitions.get(place)
         return _WidePartition(self, self._partitions, place) if value == b"" else value
 
-    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, Version]]:
+    def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
         run = self._partitions
         number = max(bisect_right(run.first_keys, start) - 1, 0)
         while number < len(run.first_keys) and run.first_keys[number] < end:
@@ -122,7 +122,7 @@ class SSTable:
                             yield split_place(key)[0], decoded(value)
 
     @property
-    def _partitions(self) -> Run:
+    def _partitions(self) -> BlockRun:
         if self._readable is None:
             raise self._damage(self.damaged_at[0])
         return self._readable
@@ -155,7 +155,7 @@ class SSTable:
         return error
 
 
-def _block_if_sound(run: Run, number: int) -> Block | None:
+def _block_if_sound(run: BlockRun, number: int) -> Block | None:
     try:
         return run.block(number)
     except CorruptionError:
@@ -166,7 +166,7 @@ class _WidePartition:
     """Lasts for one read, and keeps the block and the piece that it last used."""
 
     def __init__(
-        self, sstable: SSTable, run: Run, place: bytes, number: int = -1, block: Block | None = None
+        self, sstable: SSTable, run: BlockRun, place: bytes, number: int = -1, block: Block | None = None
     ) -> None:
         self._run = run
         self.max_timestamp = sstable.max_timestamp

@@ -4,7 +4,7 @@ from ringlab.host.disk import Disk
 from ringlab.model.cells import ALL_ROWS, Partition, Slice
 from ringlab.model.reconcile import without_dropped
 from ringlab.model.schema.tables import Table
-from ringlab.storage.files.blocks import HASH_SIZE, Outline, RunWriter, seal
+from ringlab.storage.files.blocks import HASH_SIZE, BlockIndex, BlockRunWriter, seal
 from ringlab.storage.files.header import header
 from ringlab.storage.index import Indexer
 from ringlab.storage.merge import NO_TIMESTAMP, Cutter, timestamps_in
@@ -24,12 +24,12 @@ class SSTableWriter:
         self._indexers = {index.id: Indexer(table, index) for index in table.indexes}
         self._buffer = bytearray(header(MAGIC))
         self._written = 0
-        self._partitions = RunWriter(self._write, expected_partitions)
+        self._partitions = BlockRunWriter(self._write, expected_partitions)
         self._place = b""
         self._cutter: Cutter | None = None  # The current partition's.
         self._entries: dict[bytes, list[bytes]] = {index.id: [] for index in table.indexes}
         self._entry_bytes = 0
-        self._indexes: dict[bytes, list[Outline]] = {index.id: [] for index in table.indexes}
+        self._indexes: dict[bytes, list[BlockIndex]] = {index.id: [] for index in table.indexes}
         self._min_timestamp, self._max_timestamp = NO_TIMESTAMP, -NO_TIMESTAMP
         self._has_static = False
         self.partition_count = 0
@@ -103,7 +103,7 @@ class SSTableWriter:
     def _end_index_runs(self) -> None:
         for index_id, entries in self._entries.items():
             if entries:
-                run = RunWriter(self._write, len({entry[:HASH_SIZE] for entry in entries}))
+                run = BlockRunWriter(self._write, len({entry[:HASH_SIZE] for entry in entries}))
                 entries.sort()
                 for entry in entries:
                     run.add(entry, b"")

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from msgspec import DecodeError, Struct
 
 from ringlab.host.host import Host
-from ringlab.model.cells import Mutation, Partition
-from ringlab.model.codec import MutationHead, decode_mutation, encode, encoded_partition
+from ringlab.model.cells import Partition, PartitionUpdate
+from ringlab.model.codec import UpdateHead, decode_update, encode, encoded_partition
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.tables import Schema
 from ringlab.model.settings import Settings
@@ -18,16 +18,16 @@ from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.errors import Backlogged, CorruptionError, Inapplicable, StorageError, UnknownTable
 from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_ids
 from ringlab.storage.files.header import require_this_version
-from ringlab.storage.reader import Read, read_partitions, read_sources
+from ringlab.storage.reader import LocalRead, read_partitions, read_sources
 from ringlab.storage.scan import scan
-from ringlab.storage.scheduler import Upkeep
+from ringlab.storage.scheduler import FlushAndCompactScheduler
 from ringlab.storage.table import TableStore
 from ringlab.storage.truncating import Truncating
 
-__all__ = ["HIDDEN_KEYSPACE", "Read", "Store", "TableStats", "read_partitions"]
+__all__ = ["HIDDEN_KEYSPACE", "LocalRead", "Store", "TableStats", "read_partitions"]
 
 Done = Callable[[Exception | None], None]
-_Write = tuple[Mutation, bytes, Done]
+_Write = tuple[PartitionUpdate, bytes, Done]
 
 # For the node's own tables, whose writes are no events. CQL cannot name it.
 HIDDEN_KEYSPACE = "system.hidden"
@@ -53,7 +53,7 @@ class Store:
         self._settings = settings
         self._tables: dict[bytes, TableStore] = {}
         self._log: CommitLog[_Write | None] = CommitLog(host, settings, self._apply)
-        self._upkeep = Upkeep(host, settings, self._tables, self._log, self._admit_held)
+        self._upkeep = FlushAndCompactScheduler(host, settings, self._tables, self._log, self._admit_held)
         # Writes go on during a flush until memtables pass this. Then they wait for it.
         self._heap_ceiling = settings.memtable_heap_space * 3 // 2
         self._held: list[tuple[bytes, Done]] = []
@@ -83,7 +83,7 @@ class Store:
     def _replay(self, record: bytes, segment: int) -> None:
         """No record may keep the node from starting, so one that cannot be applied is skipped."""
         try:
-            mutation = decode_mutation(record)
+            mutation = decode_update(record)
             table = self._tables.get(mutation.table_id)
             if table and segment >= table.manifest.replay_from:
                 if mutation.partition == _DROPPED:
@@ -97,7 +97,7 @@ class Store:
     def set_schema(self, schema: Schema) -> None:
         self._add_and_alter_tables(schema, {})
         for table_id in [table_id for table_id in self._tables if table_id not in schema.replicated_tables]:
-            self._log.add(encode(Mutation(table_id, _DROPPED)), None)
+            self._log.add(encode(PartitionUpdate(table_id, _DROPPED)), None)
             try:
                 self._tables.pop(table_id).drop()
             except OSError as error:
@@ -123,7 +123,7 @@ class Store:
             done(Backlogged())
             return
         try:
-            mutation = decode_mutation(encoded)
+            mutation = decode_update(encoded)
         except DecodeError as error:
             done(Inapplicable(error))
             return
@@ -139,7 +139,7 @@ class Store:
             table.took_unlogged_write = True
         self._apply([write], None, None)
 
-    def read(self, command: ReadCommand, packed: bool = False) -> Read:
+    def read(self, command: ReadCommand, packed: bool = False) -> LocalRead:
         """A `packed` result may have rows that are still encoded. It is fit only to be sent or digested."""
         table, max_tombstones = self._table(command.table_id), self._settings.tombstone_failure_threshold
         return read_sources(table.table, table.sources, command, max_tombstones, packed)
@@ -182,7 +182,7 @@ class Store:
         table = self._tables.get(table_id)
         return table.truncated_at if table else 0
 
-    def was_truncated(self, mutation: Mutation | MutationHead, written_us: int) -> bool:
+    def was_truncated(self, mutation: PartitionUpdate | UpdateHead, written_us: int) -> bool:
         """Whether a write that is replayed was made before this node last emptied its table."""
         truncated_at = self.truncated_at(mutation.table_id)
         return mutation.truncation < truncated_at and written_us <= truncated_at

@@ -18,10 +18,10 @@ from ringlab.host.host import Host
 from ringlab.model.cells import Partition
 from ringlab.model.schema.tables import Table
 from ringlab.storage.compaction import Steps, merge_into, purger, salvage_into, size_tiered
-from ringlab.storage.files.manifest import Manifest, ManifestFile
+from ringlab.storage.files.manifest import ManifestFile, TableManifest
 from ringlab.storage.files.record_log import OnDamage, discard
 from ringlab.storage.memtable import Memtable
-from ringlab.storage.merge import Source
+from ringlab.storage.merge import SortedTable
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.sstable_writer import SSTableWriter
 from ringlab.storage.truncating import Truncating
@@ -59,7 +59,7 @@ class TableStore:
         self._frozen: list[_Frozen] = []
         self._memtable = Memtable(table)
         self._first_segment: int | None = None  # The oldest with a write of the memtable's.
-        self.sources: list[Source] = []
+        self.sources: list[SortedTable] = []
         self._list_sources()
         self._generation = max(map(_generation_of, self.manifest.sstables), default=0)
         self._epoch = 0  # Rises when work under way must be abandoned.
@@ -140,7 +140,7 @@ class TableStore:
         async with self._saving:
             if self._dropped:
                 return
-            manifest = Manifest((), next_segment, max(time_us, self.manifest.truncated_at))
+            manifest = TableManifest((), next_segment, max(time_us, self.manifest.truncated_at))
             await self._manifest_file.save(manifest)
             self._forget_all_but_memtable(manifest)
 
@@ -151,10 +151,10 @@ class TableStore:
     def drop(self) -> None:
         self._dropped = True
         self.forget_memtable()
-        self._forget_all_but_memtable(Manifest())
+        self._forget_all_but_memtable(TableManifest())
         self._manifest_file.delete()
 
-    def _forget_all_but_memtable(self, manifest: Manifest) -> None:
+    def _forget_all_but_memtable(self, manifest: TableManifest) -> None:
         self._epoch += 1
         removed, self.manifest, self.sstables, self._frozen = self.sstables, manifest, [], []
         self.counter_id = None
@@ -197,7 +197,7 @@ class TableStore:
         return lost
 
     async def _compact(self, inputs: list[SSTable], keep: Callable[[int], bool] | None = None) -> None:
-        def others() -> list[Source]:
+        def others() -> list[SortedTable]:
             return [source for source in self.sources if source not in inputs]
 
         purge_piece = purger(self._host.clock.now(), self.table.options.gc_grace_seconds, others)

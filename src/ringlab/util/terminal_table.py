@@ -14,7 +14,7 @@ _NARROWEST_PROSE = 24
 
 
 @dataclass(frozen=True)
-class Bar:
+class TextBar:
     filled: float  # From 0 to 1.
 
     def drawn(self, width: int) -> str:
@@ -22,17 +22,19 @@ class Bar:
         return ("█" * whole + _EIGHTHS[eighths]).rstrip()
 
 
-Cell = str | Bar
+TableCell = str | TextBar
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]], width: int) -> Iterator[str]:
+def table(headings: Sequence[str], rows: Sequence[Sequence[TableCell]], width: int) -> Iterator[str]:
     """A leading > in a heading aligns its column right. Bars share the spare width; the last cell wraps."""
     right = [heading.startswith(">") for heading in headings]
     lines = [[heading.removeprefix(">") for heading in headings], *rows]
     cells = [[printable(cell) if isinstance(cell, str) else cell for cell in line] for line in lines]
     columns = list(zip(*cells, strict=True))
     widths = [max(cell_len(cell) for cell in column if isinstance(cell, str)) for column in columns]
-    bars = [index for index, column in enumerate(columns) if any(isinstance(cell, Bar) for cell in column)]
+    bars = [
+        index for index, column in enumerate(columns) if any(isinstance(cell, TextBar) for cell in column)
+    ]
     spare = width - sum(size + 2 for index, size in enumerate(widths) if index not in bars)
     for index in bars:
         widths[index] = max(_NARROWEST, min(spare // len(bars) - 2, _WIDEST_BAR))

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from ringlab.cluster.commands.inspect import Controls
-from ringlab.cluster.commands.replica_diff import Item
-from ringlab.host.faults.kinds import Fault, LinkFault, Names, NetworkPartition
+from ringlab.cluster.commands.inspect import ClusterCommands
+from ringlab.cluster.commands.replica_diff import ComparedItem
+from ringlab.host.faults.kinds import Fault, LinkFault, NetworkPartition, NodeNames
 from ringlab.model.schema.tables import Keyspace, Table
 from ringlab.model.types.names import identifier
 from ringlab.placement.ownership import summarise
@@ -18,13 +18,13 @@ from ringlab.ring.token import MIN_TOKEN, join_key
 from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError, UsageError
 
-Json = dict[str, Any]
-Tables = dict[str, tuple[Keyspace, Table]]  # By KEYSPACE.TABLE, as CQL spells it.
+JsonObject = dict[str, Any]
+TablesByName = dict[str, tuple[Keyspace, Table]]  # By KEYSPACE.TABLE, as CQL spells it.
 
 MOST_ITEMS = 60
 
 
-def state(cluster: Controls, table: str) -> Json:
+def state(cluster: ClusterCommands, table: str) -> JsonObject:
     """Shares are those of `table`'s keyspace; with no such table, those of one replica."""
     tables = _tables(cluster)
     keyspace = tables[table][0] if table in tables else None
@@ -58,7 +58,7 @@ def state(cluster: Controls, table: str) -> Json:
     }
 
 
-def partition(cluster: Controls, table: str, key: Sequence[str]) -> Json:
+def partition(cluster: ClusterCommands, table: str, key: Sequence[str]) -> JsonObject:
     """Where it lives and why, and what each replica holds of it."""
     found = cluster.replicas(table, *key)
     keyspace, definition = _tables(cluster).get(table, (None, None))
@@ -78,7 +78,7 @@ def partition(cluster: Controls, table: str, key: Sequence[str]) -> Json:
     }
 
 
-def _item(item: Item) -> Json:
+def _item(item: ComparedItem) -> JsonObject:
     versions = [
         {
             "nodes": version.nodes,
@@ -92,7 +92,7 @@ def _item(item: Item) -> Json:
     return {"row": clipped(item.row), "column": clipped(item.column), "rule": item.rule, "versions": versions}
 
 
-def _struck(fault: Fault | None) -> Names:
+def _struck(fault: Fault | None) -> NodeNames:
     """The nodes to mark on the ring: of a partition or a link, its smaller side."""
     match fault:
         case NetworkPartition():
@@ -102,11 +102,11 @@ def _struck(fault: Fault | None) -> Names:
     return fault.nodes if fault else ()
 
 
-def _members(cluster: Controls) -> list[Member]:
+def _members(cluster: ClusterCommands) -> list[Member]:
     return [endpoint.member for endpoint in cluster.membership.serving().endpoints]
 
 
-def _tables(cluster: Controls) -> Tables:
+def _tables(cluster: ClusterCommands) -> TablesByName:
     """As the nodes that answer know them."""
     try:
         keyspaces = cluster.schema().user_keyspaces

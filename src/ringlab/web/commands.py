@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ringlab.cluster.commands.inspect import Controls
-from ringlab.cluster.commands.topology import Change
+from ringlab.cluster.commands.inspect import ClusterCommands
+from ringlab.cluster.commands.topology import TopologyChange
 from ringlab.util.text import counted
 from ringlab.util.user_errors import UsageError
 
@@ -16,7 +16,7 @@ class Command(Struct, forbid_unknown_fields=True):
     by: str = ""  # The duration of a delay or a skew.
 
 
-def obey(cluster: Controls, command: Command) -> str:
+def run_command(cluster: ClusterCommands, command: Command) -> str:
     targets = command.targets
     match command.name:
         case "kill":
@@ -45,7 +45,7 @@ def obey(cluster: Controls, command: Command) -> str:
             return f"The repair streamed {counted(streamed.partitions, 'partition')}."
 
 
-def _add(cluster: Controls, beside: str) -> Change:
+def _add(cluster: ClusterCommands, beside: str) -> TopologyChange:
     if beside not in cluster.endpoints:
         raise UsageError(f"there is no node named {beside!r}")
     member = cluster.endpoints[beside].member

@@ -17,7 +17,7 @@ _NEWS_EVENTS = 400
 _NEWS_LINES = 4
 
 
-class Wiretap:
+class EventBuffer:
     def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
         self._lock = Lock()

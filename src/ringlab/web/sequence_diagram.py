@@ -34,7 +34,7 @@ _PHASES = {"scatter": 1, "folds groups": 3, "gather": 4}
 
 
 @dataclass
-class Arrow:
+class SequenceArrow:
     source: str
     target: str
     fate: Literal["arrived", "lost", "unheard"] = "unheard"  # Unheard: on its way, or sent to a dead node.
@@ -50,43 +50,45 @@ class Mark:
 
 
 @dataclass
-class Step:
+class SequenceStep:
     label: str
     at_ms: float
     reply: bool = False
-    arrows: list[Arrow] = field(default_factory=list)
+    arrows: list[SequenceArrow] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
 
 
-def tell(coordinator: str, consistency: str, answer: Answer, events: Sequence[Event]) -> list[Step]:
+def build_sequence_diagram(
+    coordinator: str, consistency: str, answer: Answer, events: Sequence[Event]
+) -> list[SequenceStep]:
     def at(time_us: int) -> float:
         return (time_us - answer.began_us) / 1e3
 
     lost = {event.details["to"] for event in events if event.kind == "dropped" and "source" in event.details}
-    request = Arrow(CLIENT, coordinator, "arrived" if answer.heard or events else "unheard")
-    reply = Arrow(coordinator, CLIENT, "arrived" if answer.heard else "unheard")
+    request = SequenceArrow(CLIENT, coordinator, "arrived" if answer.heard or events else "unheard")
+    reply = SequenceArrow(coordinator, CLIENT, "arrived" if answer.heard else "unheard")
     for arrow in (request, reply):
         if arrow.target in lost:
             arrow.fate = "lost"
-    last = Step(answer.error or _result(answer), at(answer.ended_us), True, [reply])
+    last = SequenceStep(answer.error or _result(answer), at(answer.ended_us), True, [reply])
     if not answer.heard and reply.fate != "lost":
-        last = Step(last.label, last.at_ms, marks=[Mark(CLIENT, "gives up")])
+        last = SequenceStep(last.label, last.at_ms, marks=[Mark(CLIENT, "gives up")])
 
     events = sorted(events, key=lambda event: event.time_us)
     inner = [*_notes(events, answer.began_us), *_messages(events, answer.began_us)]
     inner.sort(key=lambda step: step.at_ms)
     before = _condensed([step for step in inner if step.at_ms <= last.at_ms])
     after = _condensed([step for step in inner if step.at_ms > last.at_ms])
-    return [Step(consistency, 0.0, arrows=[request]), *before, last, *after]
+    return [SequenceStep(consistency, 0.0, arrows=[request]), *before, last, *after]
 
 
 def _result(answer: Answer) -> str:
     return counted(len(answer.rows), "row") if answer.columns else "done"
 
 
-def _messages(events: Sequence[Event], began_us: int) -> list[Step]:
+def _messages(events: Sequence[Event], began_us: int) -> list[SequenceStep]:
     """A request is placed where it is sent, and a reply where it arrives: then it counts."""
-    sent: dict[tuple[str, str, int], tuple[Event, Step]] = {}
+    sent: dict[tuple[str, str, int], tuple[Event, SequenceStep]] = {}
     for event in events:
         details = event.details
         if event.kind == "sent":
@@ -94,8 +96,11 @@ def _messages(events: Sequence[Event], began_us: int) -> list[Step]:
             verb = (asked[0] if asked else event).details["verb"]
             label = _REPLIES.get(verb, "ack") if asked else _REQUESTS.get(verb, verb.replace("_", " "))
             label = "failure" if details["verb"] == "failure" else label
-            step = Step(
-                label, (event.time_us - began_us) / 1e3, bool(asked), [Arrow(event.node, details["to"])]
+            step = SequenceStep(
+                label,
+                (event.time_us - began_us) / 1e3,
+                bool(asked),
+                [SequenceArrow(event.node, details["to"])],
             )
             sent[event.node, details["to"], details["id"]] = event, step
         elif event.kind in ("received", "expired", "dropped") and "id" in details:
@@ -110,27 +115,31 @@ def _messages(events: Sequence[Event], began_us: int) -> list[Step]:
     return [step for _, step in sent.values()]
 
 
-def _notes(events: Sequence[Event], began_us: int) -> Iterator[Step]:
+def _notes(events: Sequence[Event], began_us: int) -> Iterator[SequenceStep]:
     for event in events:
         at_ms, details = (event.time_us - began_us) / 1e3, event.details
         if event.kind == "coordinated":
-            yield Step("finds replicas", at_ms, marks=[Mark(name, "replica") for name in details["replicas"]])
+            yield SequenceStep(
+                "finds replicas", at_ms, marks=[Mark(name, "replica") for name in details["replicas"]]
+            )
         elif event.kind in _TALLIES:
             label, things = _TALLIES[event.kind]
-            yield Step(label, at_ms, marks=[Mark(event.node, things.removesuffix("s"), details[things])])
+            yield SequenceStep(
+                label, at_ms, marks=[Mark(event.node, things.removesuffix("s"), details[things])]
+            )
         elif event.kind in _NOTES:
             label, text = _NOTES[event.kind]
-            yield Step(label, at_ms, marks=[Mark(event.node, text.format(**details))])
+            yield SequenceStep(label, at_ms, marks=[Mark(event.node, text.format(**details))])
 
 
-def _condensed(steps: list[Step]) -> list[Step]:
+def _condensed(steps: list[SequenceStep]) -> list[SequenceStep]:
     """Neighbours of one name become one step; in a long story or a scatter, all of one name do."""
     labels = [step.label for step in steps]
     changes = sum(a != b for a, b in pairwise(labels))
     if changes >= MOST_STEPS or not _PHASES.keys().isdisjoint(labels):
         order = list(dict.fromkeys(labels))
         steps = sorted(steps, key=lambda step: (_PHASES.get(step.label, 2), order.index(step.label)))
-    merged: list[Step] = []
+    merged: list[SequenceStep] = []
     for step in steps:
         if merged and merged[-1].label == step.label:
             merged[-1].arrows += step.arrows
@@ -142,8 +151,8 @@ def _condensed(steps: list[Step]) -> list[Step]:
     return merged
 
 
-def _bundled(arrows: list[Arrow]) -> list[Arrow]:
-    bundles: dict[tuple[str, str, str], Arrow] = {}
+def _bundled(arrows: list[SequenceArrow]) -> list[SequenceArrow]:
+    bundles: dict[tuple[str, str, str], SequenceArrow] = {}
     for arrow in arrows:
         bundle = bundles.setdefault((arrow.source, arrow.target, arrow.fate), arrow)
         if bundle is not arrow:

@@ -20,9 +20,9 @@ from ringlab.model.errors import RequestError
 from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError, UsageError
 from ringlab.web import cluster_state, sequence_diagram
-from ringlab.web.commands import Command, obey
+from ringlab.web.commands import Command, run_command
 from ringlab.web.console import Answer, Console
-from ringlab.web.event_buffer import MOST_EVENTS, Wiretap
+from ringlab.web.event_buffer import MOST_EVENTS, EventBuffer
 from ringlab.web.guards import add_headers, guard, refusal
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ class Question(msgspec.Struct, forbid_unknown_fields=True):
     key: list[str] = []
 
 
-class Statement(msgspec.Struct, forbid_unknown_fields=True):
+class ConsoleRequest(msgspec.Struct, forbid_unknown_fields=True):
     cql: Annotated[str, msgspec.Meta(min_length=1)]
     node: str
     consistency: str
@@ -47,7 +47,7 @@ class Trace(msgspec.Struct, forbid_unknown_fields=True):
     trace: int
 
 
-class Coordinator(msgspec.Struct, forbid_unknown_fields=True):
+class CoordinatorChoice(msgspec.Struct, forbid_unknown_fields=True):
     node: str
 
 
@@ -57,35 +57,35 @@ class Api:
     def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
         self._console = Console(cluster)
-        self._wiretap = Wiretap(cluster)
-        self._answered: dict[int, tuple[Statement, Answer]] = {}
+        self._wiretap = EventBuffer(cluster)
+        self._answered: dict[int, tuple[ConsoleRequest, Answer]] = {}
 
-    def state(self, question: Question) -> cluster_state.Json:
+    def state(self, question: Question) -> cluster_state.JsonObject:
         return cluster_state.state(self._cluster, question.table) | {"news": self._wiretap.news()}
 
-    def partition(self, question: Question) -> cluster_state.Json:
+    def partition(self, question: Question) -> cluster_state.JsonObject:
         return cluster_state.partition(self._cluster, question.table, question.key)
 
-    def command(self, command: Command) -> cluster_state.Json:
-        return {"said": obey(self._cluster, command)}
+    def command(self, command: Command) -> cluster_state.JsonObject:
+        return {"said": run_command(self._cluster, command)}
 
-    def sample(self, coordinator: Coordinator) -> cluster_state.Json:
+    def sample(self, coordinator: CoordinatorChoice) -> cluster_state.JsonObject:
         self._console.load_sample(coordinator.node)
         return {"said": "Loaded sample.users and sample.orders."}
 
-    def statement(self, statement: Statement) -> cluster_state.Json:
+    def statement(self, statement: ConsoleRequest) -> cluster_state.JsonObject:
         trace = self._wiretap.new_trace()
         answer = self._console.run(statement.cql, statement.node, statement.consistency, trace)
         self._answered = dict([*self._answered.items(), (trace, (statement, answer))][-_REMEMBERED:])
         return {"trace": trace, "answer": answer} | self.story(Trace(trace))
 
-    def story(self, asked: Trace) -> cluster_state.Json:
+    def story(self, asked: Trace) -> cluster_state.JsonObject:
         """It may grow after the answer: with a slow replica's ack, a hint, or that hint's delivery."""
         events, answered = self._wiretap.events(asked.trace), self._answered.get(asked.trace)
         if events is None or answered is None:
             raise UsageError("that statement has been forgotten")
         statement, answer = answered
-        steps = sequence_diagram.tell(statement.node, statement.consistency, answer, events)
+        steps = sequence_diagram.build_sequence_diagram(statement.node, statement.consistency, answer, events)
         return {"steps": steps, "cut": len(events) >= MOST_EVENTS}
 
     def close(self) -> None:
@@ -102,8 +102,8 @@ def application(api: Api, port: int, token: str) -> web.Application:
     app.router.add_post("/api/state", _call(api.state, Question))
     app.router.add_post("/api/partition", _call(api.partition, Question))
     app.router.add_post("/api/command", _call(api.command, Command))
-    app.router.add_post("/api/sample", _call(api.sample, Coordinator))
-    app.router.add_post("/api/statement", _call(api.statement, Statement))
+    app.router.add_post("/api/sample", _call(api.sample, CoordinatorChoice))
+    app.router.add_post("/api/statement", _call(api.statement, ConsoleRequest))
     app.router.add_post("/api/story", _call(api.story, Trace))
     return app
 

@@ -14,7 +14,7 @@ from ringlab import Cluster, ClusterError
 from ringlab.cluster.deploy import keeper_client, secret
 from ringlab.config.spec import ClusterSpec
 from ringlab.rpc.admin_pb2 import Nothing
-from ringlab.rpc.grpc.server import Access
+from ringlab.rpc.grpc.server import ClusterAccess
 from tests.support.processes import keyspace, until
 from tests.support.web import serving
 from tests.web.test_server import Caller
@@ -163,7 +163,7 @@ def test_a_keeper_that_was_away_learns_what_changed(site):
 def test_a_keeper_that_refused_is_heard_as_soon_as_it_is_back(site, monkeypatch):
     monkeypatch.setattr(keeper_client, "_REDIAL", [("grpc.initial_reconnect_backoff_ms", 600_000)])
     machine = site.machine(1)
-    with closing(keeper_client.Keepers(Access(secret.read(Path(site.secret))))) as caller:
+    with closing(keeper_client.Keepers(ClusterAccess(secret.read(Path(site.secret))))) as caller:
         assert isinstance(caller.call([machine.keeper], "survey", Nothing(), 2)[machine.keeper], OSError)
         machine.boot().serving()
         assert caller.call([machine.keeper], "survey", Nothing(), 10)[machine.keeper].pid

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from ringlab import Cluster, ClusterError
-from ringlab.cluster.processes.forkserver import Nursery
+from ringlab.cluster.processes.forkserver import ForkServer
 from ringlab.cluster.processes.launcher import Launcher
 from tests.support.processes import keyspace, until
 
@@ -198,7 +198,7 @@ def test_a_nursery_that_dies_when_asked_is_blamed(monkeypatch):
 
 def test_descriptors_are_not_let_go_before_the_nursery_has_them(tmp_path):
     """macOS can discard a socket whose sender closes it in transit."""
-    nursery = Nursery(str(tmp_path))
+    nursery = ForkServer(str(tmp_path))
     process = next(each for each in psutil.Process().children() if str(tmp_path) in each.cmdline())
     ours, theirs = socket.socketpair()
     with closing(nursery), ours, theirs, (tmp_path / "log").open("w") as log:

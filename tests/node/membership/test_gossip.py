@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 import ringlab
-from ringlab.node.membership.digests import Roster
+from ringlab.node.membership.digests import GossipDigests
 from ringlab.node.membership.failure_detector import FailureDetector
 from tests.support.simulated import of_kind
 
@@ -49,7 +49,7 @@ def test_the_detector_agrees_with_a_window_for_each_node():
 
 
 def roster_of(names, random):
-    roster = Roster()
+    roster = GossipDigests()
     roster.extend(["gone", *names])
     roster.remove(0)
     for place in range(len(names)):

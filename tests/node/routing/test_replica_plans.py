@@ -9,7 +9,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.resolver import Resolver
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.ring.token import token_of
 from ringlab.util.user_errors import ClusterError
 from tests.support.simulated import launch, running
@@ -25,12 +25,15 @@ def check_routes(services):
         replicas = topology.placement(strategy).replicas(token_of(key))
         pending = topology.pending(strategy, token_of(key))
         alive = list(filter(services.gossiper.is_up, replicas + pending))
-        write, route = Quota(level, strategy, topology, pending), services.routes.of_key(table, key, level)
+        write, route = (
+            ReplicaRequirement(level, strategy, topology, pending),
+            services.routes.of_key(table, key, level),
+        )
         assert (route.replicas, route.alive) == (replicas + pending, alive)
         assert route.write_quota.block_for == write.block_for
         assert route.writable == (len(write.choose(alive)) == write.block_for)
 
-        read = Quota(level, strategy, topology)
+        read = ReplicaRequirement(level, strategy, topology)
         contacts, spares = read.divide(services.nearest_alive(filter(read.counts, replicas)))
         resolver = Resolver(ReadContext(services, table, services.routes.quota(table, level), 0, "", 0))
         if len(contacts) == read.block_for:

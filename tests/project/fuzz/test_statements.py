@@ -7,7 +7,7 @@ from ringlab.cql.plans import UNSET
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import RequestError, ServerError
 from ringlab.native import responses
-from ringlab.node.statements import Options
+from ringlab.node.statements import QueryOptions
 from tests.oracles.referee.script import find_scripts
 from tests.support.damage import ROUNDS, damaged_text, random_for, words_of
 
@@ -30,7 +30,9 @@ def attempt(cluster, keyspace, text, random):
     async def run(node):
         statement = node.statements.parse(text, keyspace)
         values = [any_value(random) for _ in statement.plan.variables]
-        responses.result(await node.coordinator.execute(statement, Options(Consistency.ONE, values, 50)), 4)
+        responses.result(
+            await node.coordinator.execute(statement, QueryOptions(Consistency.ONE, values, 50)), 4
+        )
 
     try:
         outcome = cluster.loop.run(cluster._machines["n1"].visit(run, 60))

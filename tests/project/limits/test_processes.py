@@ -8,7 +8,7 @@ from cassandra.concurrent import execute_concurrent_with_args
 
 from ringlab import Cluster
 from ringlab.native.wire import Opcode, nullable_bytes, short
-from ringlab.rpc.grpc.server import MAX_REQUEST_BYTES, Access
+from ringlab.rpc.grpc.server import MAX_REQUEST_BYTES, ClusterAccess
 from tests.support.native import OVERLOADED, VALUES, Client, query, request
 from tests.support.processes import keyspace, until
 
@@ -58,7 +58,7 @@ def test_a_client_that_never_reads_is_dropped(cluster):
 )
 def test_a_caller_cannot_make_the_grpc_port_take_much(cluster, size, compression, code):
     [node] = cluster.membership.endpoints
-    with Access("none").channel(f"{node.address}:{node.storage_port}") as channel:
+    with ClusterAccess("none").channel(f"{node.address}:{node.storage_port}") as channel:
         with pytest.raises(grpc.RpcError) as refusal:
             channel.unary_unary("/ringlab.Admin/Status")(bytes(size), compression=compression)
         assert refusal.value.code() == code
@@ -77,7 +77,7 @@ def test_a_caller_cannot_make_the_grpc_port_take_much(cluster, size, compression
 )
 def test_a_malformed_grpc_request_is_refused(cluster, method):
     [node] = cluster.membership.endpoints
-    with Access("none").channel(f"{node.address}:{node.storage_port}") as channel:
+    with ClusterAccess("none").channel(f"{node.address}:{node.storage_port}") as channel:
         with pytest.raises(grpc.RpcError) as refusal:
             list(channel.unary_stream(f"/{method}")(b"\xff"))
         assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT

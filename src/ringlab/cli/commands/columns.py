@@ -24,23 +24,25 @@ commands = typer.Typer(
 app.add_typer(commands, name="columns", rich_help_panel="Looking inside")
 
 Name = Annotated[str, typer.Argument(metavar="KEYSPACE.FAMILY", show_default=False)]
-Key = Annotated[str, typer.Argument(help="The row's key.", show_default=False)]
+RowKeyArgument = Annotated[str, typer.Argument(help="The row's key.", show_default=False)]
 Super = Annotated[
     str | None, typer.Option("--super", metavar="NAME", help="Within this super column.", show_default=False)
 ]
-Level = Annotated[str, typer.Option("--consistency", "-c", metavar="LEVEL")]
-Timestamp = Annotated[int | None, typer.Option(help="In microseconds; by default, now.", show_default=False)]
+LevelOption = Annotated[str, typer.Option("--consistency", "-c", metavar="LEVEL")]
+TimestampOption = Annotated[
+    int | None, typer.Option(help="In microseconds; by default, now.", show_default=False)
+]
 
 
 @commands.command(epilog=for_example("columns put app.users ada email=ada@example.org city=London"))
 def put(
     family: Name,
-    key: Key,
+    key: RowKeyArgument,
     columns: Annotated[list[str], typer.Argument(metavar="NAME=VALUE", show_default=False)],
     super_name: Super = None,
-    timestamp: Timestamp = None,
+    timestamp: TimestampOption = None,
     ttl: Annotated[int | None, typer.Option(min=0, help="In seconds.", show_default=False)] = None,
-    consistency: Level = "QUORUM",
+    consistency: LevelOption = "QUORUM",
 ) -> None:
     """Write columns to a row. The family and its keyspace are made if they are missing."""
     if strays := [each for each in columns if "=" not in each]:
@@ -61,7 +63,7 @@ def put(
 )
 def get(
     family: Name,
-    key: Key,
+    key: RowKeyArgument,
     name: Annotated[
         str | None, typer.Argument(help="One column; by default, a slice of the row.", show_default=False)
     ] = None,
@@ -74,7 +76,7 @@ def get(
         int | None, typer.Option(min=1, max=NO_LIMIT, help="At most so many.", show_default=False)
     ] = None,
     reverse: Annotated[bool, typer.Option("--reverse", help="From the last name down.")] = False,
-    consistency: Level = "QUORUM",
+    consistency: LevelOption = "QUORUM",
 ) -> None:
     """Print a column, a super column, or a slice of a row. Fails if a named one is not there."""
     path = [step for step in (super_name, name) if step is not None]
@@ -100,13 +102,13 @@ def get(
 @commands.command(epilog=for_example("columns remove app.users ada city"))
 def remove(
     family: Name,
-    key: Key,
+    key: RowKeyArgument,
     name: Annotated[
         str | None, typer.Argument(help="One column; by default, all.", show_default=False)
     ] = None,
     super_name: Super = None,
-    timestamp: Timestamp = None,
-    consistency: Level = "QUORUM",
+    timestamp: TimestampOption = None,
+    consistency: LevelOption = "QUORUM",
 ) -> None:
     """Delete a column, a super column or a row."""
     with _cluster() as cluster:
@@ -116,7 +118,9 @@ def remove(
 
 @commands.command("import", epilog=for_example("columns import app.copy users.json"))
 def import_(
-    family: Name, file: Annotated[Path, typer.Argument(show_default=False)], consistency: Level = "QUORUM"
+    family: Name,
+    file: Annotated[Path, typer.Argument(show_default=False)],
+    consistency: LevelOption = "QUORUM",
 ) -> None:
     """Write a JSON file's rows, as `export` prints them or as {key: {name: value}}."""
     rows = load_rows(file)
@@ -136,7 +140,7 @@ def import_(
 
 
 @commands.command(epilog=for_example("columns export app.users > users.json"))
-def export(family: Name, consistency: Level = "QUORUM") -> None:
+def export(family: Name, consistency: LevelOption = "QUORUM") -> None:
     """Print every row, with timestamps, in the form that `import` reads."""
     with _cluster() as cluster:
         _print(rows_json(cluster.family(family, consistency=consistency).rows()))

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import ringlab
-from ringlab.cli.commands.lifecycle import File, or_default
+from ringlab.cli.commands.lifecycle import ClusterFileOption, or_default
 from ringlab.cli.common import for_example
 from ringlab.cluster.backend import words_of
 from ringlab.cluster.deploy import secret
@@ -17,7 +17,7 @@ from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.config.addresses import DEFAULT_PORT
 from ringlab.config.load import describe
 from ringlab.host.tls import Tls
-from ringlab.rpc.grpc.server import Access
+from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.util.user_errors import ClusterError
 
 app = typer.Typer()
@@ -116,7 +116,7 @@ def attach(
     """Point the other commands at a cluster that `ringlab node` or Compose runs."""
     from ringlab.cluster.deploy.deployment import Deployment
 
-    access = Access(secret.read(secret_file), _trusted(tls))
+    access = ClusterAccess(secret.read(secret_file), _trusted(tls))
     with closing(
         Deployment(ClusterFolder.default(), list(map(place_of, words_of(seeds))), access)
     ) as cluster:
@@ -149,7 +149,7 @@ def health(
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("compose", "compose -n 5 --out five --build ."))
 def compose(
-    file: File = None,
+    file: ClusterFileOption = None,
     nodes: Annotated[
         int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
     ] = None,

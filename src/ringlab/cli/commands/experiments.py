@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ringlab.cli.common import Json, for_example, print_json, print_table
+from ringlab.cli.common import JsonOption, for_example, print_json, print_table
 from ringlab.util.text import printable
 from ringlab.util.user_errors import UsageError
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 PANEL = "Experiments"
 
-File = Annotated[Path, typer.Argument(help="The experiment.", show_default=False)]
+ExperimentArgument = Annotated[Path, typer.Argument(help="The experiment.", show_default=False)]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Such as clients.consistency=ONE.", show_default=False),
@@ -30,7 +30,7 @@ Out = Annotated[
 RUNS = Path("ringlab-runs")
 
 
-class Backend(StrEnum):
+class BackendOption(StrEnum):
     sim = "sim"
     process = "process"
 
@@ -59,22 +59,22 @@ def _value(written: str) -> object:
     ),
 )
 def run(
-    file: File,
+    file: ExperimentArgument,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**63, help="By default the file's, or 1.", show_default=False)
     ] = None,
     backend: Annotated[
-        Backend, typer.Option(help="Virtual time, or real processes and the real driver.")
-    ] = Backend.sim,
+        BackendOption, typer.Option(help="Virtual time, or real processes and the real driver.")
+    ] = BackendOption.sim,
     set: Overrides = None,
     out: Out = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Run a fault experiment, and write its history and report. Fails if it is not as expected."""
     from ringlab import lab  # Slow to import.
 
     experiment = lab.Experiment.load(file, assignments(set))
-    outcome = lab.run(experiment, seed, "sim" if backend is Backend.sim else "process")
+    outcome = lab.run(experiment, seed, "sim" if backend is BackendOption.sim else "process")
     folder = out or RUNS / f"{file.stem}-{outcome.seed}"
     outcome.save(folder)
     if json:

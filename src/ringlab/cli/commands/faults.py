@@ -6,7 +6,7 @@ import typer
 
 from ringlab.cli.common import (
     PASS_OPTIONS,
-    Json,
+    JsonOption,
     for_example,
     print_json,
     print_table,
@@ -26,7 +26,7 @@ def _end_names() -> list[str]:
     return [*target_names(), "client"]
 
 
-Targets = Annotated[
+TargetsArgument = Annotated[
     list[str],
     typer.Argument(
         metavar="TARGET",
@@ -36,7 +36,7 @@ Targets = Annotated[
     ),
 ]
 _END = "Nodes, racks or datacenters joined by commas; `all`; or `client`."
-Source = Annotated[
+SenderArgument = Annotated[
     str, typer.Argument(metavar="FROM", help=_END, show_default=False, autocompletion=_end_names)
 ]
 Destination = Annotated[
@@ -60,7 +60,7 @@ def _announce(fault: ActiveFault) -> None:
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("kill n2 east/rack1", "kill all --power-loss"))
 def kill(
-    targets: Targets,
+    targets: TargetsArgument,
     power_loss: Annotated[bool, _flag("power-loss", "Also lose the writes that were not synced.")] = False,
 ) -> None:
     """End nodes as `kill -9` does. Their peers take 20 seconds or more to convict them."""
@@ -69,25 +69,25 @@ def kill(
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("stop n2"))
-def stop(targets: Targets) -> None:
+def stop(targets: TargetsArgument) -> None:
     """Stop nodes gracefully. Their peers know at once."""
     print(f"Stopped {', '.join(Cluster.attach().stop(*targets))}.")
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("start n2"))
-def start(targets: Targets) -> None:
+def start(targets: TargetsArgument) -> None:
     """Start nodes again, with the data that they had."""
     print(f"Started {', '.join(Cluster.attach().start(*targets))}.")
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("pause n3"))
-def pause(targets: Targets) -> None:
+def pause(targets: TargetsArgument) -> None:
     """Freeze nodes, as a long garbage collection does."""
     print(f"Paused {', '.join(Cluster.attach().pause(*targets))}.")
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("resume n3"))
-def resume(targets: Targets) -> None:
+def resume(targets: TargetsArgument) -> None:
     """Let paused nodes go on."""
     print(f"Resumed {', '.join(Cluster.attach().resume(*targets))}.")
 
@@ -112,7 +112,7 @@ def partition(
     ),
 )
 def link(
-    source: Source,
+    source: SenderArgument,
     target: Destination,
     kind: Annotated[list[str] | None, _value("KIND", f"Only these: {', '.join(KINDS)}.")] = None,
     delay: Annotated[
@@ -157,7 +157,7 @@ def link(
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("clock n2 --skew=-5s"))
 def clock(
-    targets: Targets,
+    targets: TargetsArgument,
     skew: Annotated[str, _value("DURATION", "Ahead by this much, or behind if negative.")] = "0",
     drift: Annotated[str, _value("SHARE", "Gaining this share of each second, or losing if negative.")] = "0",
 ) -> None:
@@ -172,7 +172,7 @@ def clock(
     rich_help_panel=PANEL, epilog=for_example("disk n3 --slow 200ms", "disk n3 --corrupt --table shop.orders")
 )
 def disk(
-    targets: Targets,
+    targets: TargetsArgument,
     slow: Annotated[str, _value("DURATION", "Add this to every sync.")] = "0",
     full: Annotated[bool, _flag("full", "Fail every write to the disk.")] = False,
     corrupt: Annotated[bool, _flag("corrupt", "Flush, then flip a byte in one block of data.")] = False,
@@ -206,7 +206,7 @@ def advance(
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("faults --json"))
-def faults(json: Json = False) -> None:
+def faults(json: JsonOption = False) -> None:
     """List the faults that are active."""
     cluster = Cluster.attach()
     active = cluster.faults()

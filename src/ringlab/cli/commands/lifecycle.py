@@ -10,22 +10,22 @@ import typer
 import ringlab
 from ringlab.cli.common import (
     PASS_OPTIONS,
-    Json,
-    Keyspace,
+    JsonOption,
+    KeyspaceOption,
     for_example,
     node_names,
     print_json,
     print_table,
 )
 from ringlab.cluster.processes.folder import ClusterFolder
-from ringlab.cluster.processes.lifecycle import Owner
+from ringlab.cluster.processes.lifecycle import ClusterLifecycle
 from ringlab.config.addresses import SHARED_ADDRESS_NOTE
 from ringlab.util.user_errors import UsageError
 
 app = typer.Typer()
 CLUSTER = "Cluster"
 
-File = Annotated[
+ClusterFileOption = Annotated[
     Path | None,
     typer.Option(
         "--file",
@@ -44,14 +44,14 @@ def or_default(file: Path | None) -> Path | None:
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml"))
 def up(
-    file: File = None,
+    file: ClusterFileOption = None,
     nodes: Annotated[
         int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
     ] = None,
     port: Annotated[
         int | None, typer.Option(metavar="P", help="For clients: 9042 by default; 0 picks a free one.")
     ] = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Start a cluster, and leave it running.
 
@@ -69,7 +69,7 @@ def up(
         manifest = cluster.manifest
     else:
         try:
-            Owner(or_default(file), folder.path, detached=True, keys=given).up()
+            ClusterLifecycle(or_default(file), folder.path, detached=True, keys=given).up()
         except KeyboardInterrupt:
             print("ringlab: interrupted; no node was left running", file=sys.stderr)
             raise
@@ -103,20 +103,20 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
         ringlab.Cluster.attach().down(wipe)
     else:
         place = f"in {folder.path}"
-        Owner(None, folder.path, detached=True, keys={}).down(wipe)
+        ClusterLifecycle(None, folder.path, detached=True, keys={}).down(wipe)
     print("The cluster is down, and its data " + ("is deleted." if wipe else f"stays {place}."))
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("status", "status shop --node n1"))
 def status(
-    keyspace: Keyspace = None,
+    keyspace: KeyspaceOption = None,
     node: Annotated[
         str | None,
         typer.Option(
             metavar="NAME", help="Show who is up in this node's opinion.", autocompletion=node_names
         ),
     ] = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Show each node, and the share of the data (or of one keyspace's) that it holds."""
     nodes = ringlab.Cluster.attach().status(keyspace, node=node)
@@ -154,7 +154,7 @@ def logs(
     last: Annotated[
         int | None, typer.Option("--last", "-n", metavar="N", min=1, help="Only this many lines.")
     ] = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Print what the nodes have logged, in order of time."""
     lines = ringlab.Cluster.attach().logs(*nodes or ())[-(last or 0) :]
@@ -187,7 +187,7 @@ def cqlsh(
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("demo"))
-def demo(file: File = None) -> None:
+def demo(file: ClusterFileOption = None) -> None:
     """Take a short tour of a throwaway cluster."""
     from ringlab.cli.demo import tour  # The driver is slow to import.
 

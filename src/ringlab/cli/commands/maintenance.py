@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.common import Json, for_example, node_names, print_json, target_names
-from ringlab.cluster.commands.maintenance import Progress, Streamed
-from ringlab.cluster.commands.topology import Change
+from ringlab.cli.common import JsonOption, for_example, node_names, print_json, target_names
+from ringlab.cluster.commands.maintenance import OnStreamProgress, Streamed
+from ringlab.cluster.commands.topology import TopologyChange
 from ringlab.cluster.local import Cluster
 
 app = typer.Typer()
 PANEL = "Upkeep"
 
-Tables = Annotated[
+TablesArgument = Annotated[
     str | None, typer.Argument(metavar="KEYSPACE[.TABLE]", help="By default all.", show_default=False)
 ]
 Only = Annotated[
@@ -27,23 +27,23 @@ Only = Annotated[
         autocompletion=target_names,
     ),
 ]
-Node = Annotated[str, typer.Argument(show_default=False, autocompletion=node_names)]
+NodeArgument = Annotated[str, typer.Argument(show_default=False, autocompletion=node_names)]
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("flush shop.orders"))
-def flush(tables: Tables = None, node: Only = None) -> None:
+def flush(tables: TablesArgument = None, node: Only = None) -> None:
     """Write memtables to SSTables."""
     print(f"Flushed {', '.join(Cluster.attach().flush(tables, node=node))}.")
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("compact shop --node n1"))
-def compact(tables: Tables = None, node: Only = None) -> None:
+def compact(tables: TablesArgument = None, node: Only = None) -> None:
     """Merge each table into one SSTable, and purge the tombstones past gc_grace."""
     print(f"Compacted {', '.join(Cluster.attach().compact(tables, node=node))}.")
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("repair", "repair shop.orders --node n3"))
-def repair(tables: Tables = None, node: Only = None, json: Json = False) -> None:
+def repair(tables: TablesArgument = None, node: Only = None, json: JsonOption = False) -> None:
     """Make the replicas agree, streaming only what differs."""
     with _bars("repairing") as progress:
         streamed = Cluster.attach().repair(tables, node=node, progress=progress)
@@ -56,7 +56,7 @@ def repair(tables: Tables = None, node: Only = None, json: Json = False) -> None
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("cleanup shop"))
-def cleanup(tables: Tables = None, node: Only = None) -> None:
+def cleanup(tables: TablesArgument = None, node: Only = None) -> None:
     """Drop the data that nodes no longer replicate."""
     print(f"Cleaned up {', '.join(Cluster.attach().cleanup(tables, node=node))}.")
 
@@ -66,7 +66,7 @@ def add(
     datacenter: Annotated[str | None, typer.Option(help="By default the last node's.")] = None,
     rack: Annotated[str | None, typer.Option(help="By default the last node's in that datacenter.")] = None,
     token: Annotated[list[int] | None, typer.Option(help="By default as Cassandra would allocate.")] = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Bootstrap a new node, while the cluster serves."""
     with _bars("streaming") as progress:
@@ -76,9 +76,9 @@ def add(
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("decommission n4"))
 def decommission(
-    node: Node,
+    node: NodeArgument,
     force: Annotated[bool, typer.Option("--force", help="Even if fewer nodes than replicas remain.")] = False,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Have a live node hand over its ranges and leave."""
     with _bars("streaming") as progress:
@@ -88,11 +88,11 @@ def decommission(
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("remove n2"))
 def remove(
-    node: Node,
+    node: NodeArgument,
     force: Annotated[
         bool, typer.Option("--force", help="Even if a range has no replica that is up.")
     ] = False,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Take a dead node off the ring, and restore its replicas from the survivors."""
     with _bars("streaming") as progress:
@@ -101,14 +101,14 @@ def remove(
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("replace n2"))
-def replace(node: Node, json: Json = False) -> None:
+def replace(node: NodeArgument, json: JsonOption = False) -> None:
     """Give a dead node's tokens to a new node."""
     with _bars("streaming") as progress:
         change = Cluster.attach().replace(node, progress=progress)
     _report(change, json)
 
 
-def _report(change: Change, json: bool) -> None:
+def _report(change: TopologyChange, json: bool) -> None:
     if json:
         print_json(change)
         return
@@ -127,7 +127,7 @@ def _summary(streamed: Streamed) -> str:
 
 
 @contextmanager
-def _bars(doing: str) -> Iterator[Progress]:
+def _bars(doing: str) -> Iterator[OnStreamProgress]:
     """One for each node, on standard error if that is a terminal."""
     from rich import console, progress  # Slow to import.
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ringlab.cli.commands.replicas import PANEL
-from ringlab.cli.common import Json, for_example, print_json
+from ringlab.cli.common import JsonOption, for_example, print_json
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.base import RealCluster
 from ringlab.util.user_errors import UsageError
@@ -39,7 +39,7 @@ def metrics(
         Path | None,
         typer.Option(metavar="FOLDER", help="Serve HTTPS, with what `ringlab certs` wrote there."),
     ] = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Print each node's requests, errors, latencies, hints and storage, as Prometheus metrics."""
     if serve and json:

@@ -12,7 +12,7 @@ from rich.progress import Progress
 
 from ringlab.cli.common import (
     PASS_OPTIONS,
-    Json,
+    JsonOption,
     for_example,
     print_json,
     print_table,
@@ -37,30 +37,32 @@ def _option(name: str, metavar: str, help: str, panel: str | None = None) -> Any
     return typer.Option(*name.split(), metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
-Keyspace = Annotated[
+LayoutKeyspaceOption = Annotated[
     str | None,
     typer.Argument(
         metavar="KEYSPACE", help="Of the running cluster: use its replication.", show_default=False
     ),
 ]
-File = Annotated[Path | None, _option("--file -f", "FILE", "A cluster.yaml. Nothing need run.", _SOURCE)]
+LayoutFileOption = Annotated[
+    Path | None, _option("--file -f", "FILE", "A cluster.yaml. Nothing need run.", _SOURCE)
+]
 Nodetool = Annotated[
     Path | None, _option("--from-nodetool", "FILE", "The output of `nodetool ring`; - is stdin.", _SOURCE)
 ]
-Replication = Annotated[
+ReplicationOption = Annotated[
     str | None, _option("--replication", "FACTORS", "3 in each datacenter, dc1=3,dc2=2 or simple:3.", _SOURCE)
 ]
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("ring shop", "ring -f cluster.yaml --svg ring.svg"))
 def ring(
-    keyspace: Keyspace = None,
-    file: File = None,
+    keyspace: LayoutKeyspaceOption = None,
+    file: LayoutFileOption = None,
     nodetool: Nodetool = None,
-    replication: Replication = None,
+    replication: ReplicationOption = None,
     ranges: Annotated[bool, typer.Option("--ranges", help="List every range with its replicas.")] = False,
     svg: Annotated[Path | None, _option("--svg", "FILE", "Also draw the ring to this file.")] = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Show how much of the ring each node, rack and datacenter holds."""
     layout = _layout(keyspace, file, nodetool, replication)
@@ -87,10 +89,10 @@ def where(
         ),
     ],
     types: Annotated[str | None, _option("--types", "TYPES", "Such as int,date. By default text.")] = None,
-    file: File = None,
+    file: LayoutFileOption = None,
     nodetool: Nodetool = None,
-    replication: Replication = None,
-    json: Json = False,
+    replication: ReplicationOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Explain a key: its bytes, its token, its range, and why each node holds it or does not."""
     cluster = None
@@ -124,10 +126,10 @@ def _state(cluster: RealCluster, name: str) -> list[str]:
     ),
 )
 def plan(
-    keyspace: Keyspace = None,
-    file: File = None,
+    keyspace: LayoutKeyspaceOption = None,
+    file: LayoutFileOption = None,
     nodetool: Nodetool = None,
-    replication: Replication = None,
+    replication: ReplicationOption = None,
     add: Annotated[
         list[str] | None, _option("--add", "[PLACE=]N", "Add nodes: 2, dc2=3 or dc1/rack2=1.", _CHANGES)
     ] = None,
@@ -167,7 +169,7 @@ def plan(
     encoding: Annotated[
         str | None, _option("--encoding", "NAME", "By default it is detected.", _KEYS)
     ] = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Try a change, a failure or a partition key on paper. The cluster is not touched."""
     if keys is None and (key or date_format or decimal_mark or encoding):

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.common import PASS_OPTIONS, Json, for_example, print_json
-from ringlab.cluster.commands.replica_diff import Item, Replicas, Version
+from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json
+from ringlab.cluster.commands.replica_diff import ComparedItem, ItemVersion, Replicas
 from ringlab.cluster.local import Cluster
 
 app = typer.Typer()
@@ -18,7 +18,7 @@ _WIDEST_VALUE = 30  # --json has all of it.
 TableName = Annotated[
     str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.", show_default=False)
 ]
-Key = Annotated[
+PartitionKeyArgument = Annotated[
     list[str],
     typer.Argument(metavar="KEY", help="A value for each partition key column.", show_default=False),
 ]
@@ -27,7 +27,7 @@ Key = Annotated[
 @app.command(
     rich_help_panel=PANEL, context_settings=PASS_OPTIONS, epilog=for_example("replicas shop.orders ada")
 )
-def replicas(table: TableName, key: Key, json: Json = False) -> None:
+def replicas(table: TableName, key: PartitionKeyArgument, json: JsonOption = False) -> None:
     """Show what each replica holds of a partition, and which version wins. It repairs nothing."""
     found = Cluster.attach().replicas(table, *key)
     if json:
@@ -53,7 +53,7 @@ def _verdict(found: Replicas) -> str:
     return f"The replicas{those} {'agree' if found.agree else 'differ'}."
 
 
-def _lines(items: list[Item]) -> Iterator[str]:
+def _lines(items: list[ComparedItem]) -> Iterator[str]:
     """Each row, then each of its cells with the rule that decides it, then the versions of that cell."""
     table = [_fields(version) for item in items for version in item.versions]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -65,7 +65,7 @@ def _lines(items: list[Item]) -> Iterator[str]:
                 yield "    " + "  ".join(map(str.ljust, _fields(version), widths)).rstrip()
 
 
-def _fields(version: Version) -> list[str]:
+def _fields(version: ItemVersion) -> list[str]:
     moment = version.deleted_at if version.expires_at is None else version.expires_at
     verb = {"expiring": "expires", "tombstone": "deleted"}.get(version.state, version.state)
     return [

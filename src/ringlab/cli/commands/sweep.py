@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ringlab.cli.commands.experiments import PANEL, RUNS, File, Out, Overrides, assignments
-from ringlab.cli.common import Json, for_example, print_json, print_table
+from ringlab.cli.commands.experiments import PANEL, RUNS, ExperimentArgument, Out, Overrides, assignments
+from ringlab.cli.common import JsonOption, for_example, print_json, print_table
 from ringlab.util.text import printable
 from ringlab.util.user_errors import UsageError
 
@@ -27,7 +27,7 @@ _MISSES_SHOWN = 10
     epilog=for_example("sweep mine.yaml --seeds 100 --grid clients.consistency=ONE,QUORUM"),
 )
 def sweep(
-    file: File,
+    file: ExperimentArgument,
     seeds: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many, from the file's upward.", show_default=False)
     ],
@@ -44,7 +44,7 @@ def sweep(
     ] = None,
     shrink: Annotated[bool, typer.Option(help="Cut failing runs down to small files.")] = True,
     out: Out = None,
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """Run an experiment under many seeds and parameters. Fails if any run is not as expected."""
     from ringlab import lab  # Slow to import.

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.commands.lifecycle import File, or_default
-from ringlab.cli.common import Json, for_example, print_json
+from ringlab.cli.commands.lifecycle import ClusterFileOption, or_default
+from ringlab.cli.common import JsonOption, for_example, print_json
 from ringlab.cli.run_child import run_command
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.environment import stand_in, variables
@@ -25,7 +25,7 @@ def exec(
     command: Annotated[
         list[str], typer.Argument(metavar="COMMAND", help="With its arguments.", show_default=False)
     ],
-    file: File = None,
+    file: ClusterFileOption = None,
     nodes: Annotated[
         int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
     ] = None,
@@ -40,7 +40,7 @@ def exec(
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("env > ringlab.env", "env --json"))
-def env(json: Json = False) -> None:
+def env(json: JsonOption = False) -> None:
     """Print the environment variables that lead a client to the cluster."""
     found = variables(Cluster.attach())
     if json:

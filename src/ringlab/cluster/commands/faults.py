@@ -16,8 +16,8 @@ from ringlab.host.faults.kinds import (
     DiskFault,
     Fault,
     Faults,
-    Kind,
     LinkFault,
+    MessageKind,
     NetworkPartition,
 )
 from ringlab.host.faults.network import tally_key
@@ -259,14 +259,14 @@ def _without_clocks(faults: Faults, nodes: tuple[str, ...]) -> Faults:
     return _keeping(replace(faults, active=active), lambda _, fault: getattr(fault, "nodes", True))
 
 
-def _kinds(written: str | Iterable[str]) -> tuple[Kind, ...]:
+def _kinds(written: str | Iterable[str]) -> tuple[MessageKind, ...]:
     kinds = tuple(dict.fromkeys(word.lower().replace("-", "_") for word in words_of(written)))
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise UsageError(f"{unknown[0]!r} is no kind of message; use {', '.join(KINDS)}")
-    return cast(tuple[Kind, ...], kinds)
+    return cast(tuple[MessageKind, ...], kinds)
 
 
-def _carried(source: str, target: str) -> tuple[Kind, ...]:
+def _carried(source: str, target: str) -> tuple[MessageKind, ...]:
     return CLIENT_KINDS[::2] if source == CLIENT else CLIENT_KINDS[1::2] if target == CLIENT else KINDS
 
 

@@ -9,7 +9,7 @@ from ringlab.cluster.commands.column_families import FamilyCommands
 from ringlab.cluster.commands.faults import FaultCommands
 from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.commands.replica_diff import Replicas, compare
-from ringlab.cluster.commands.topology import ResizingCommands
+from ringlab.cluster.commands.topology import TopologyCommands
 from ringlab.model.cells import Partition, Slice
 from ringlab.model.reconcile import clip, merge
 from ringlab.ring.replication import Placement, SimpleStrategy
@@ -45,7 +45,7 @@ class Location:
     replicas: list[str]
 
 
-class Controls(FaultCommands, ResizingCommands, FamilyCommands):
+class ClusterCommands(FaultCommands, TopologyCommands, FamilyCommands):
     """Adds the commands that look inside."""
 
     def logs(self, *targets: Targets) -> list[str]:

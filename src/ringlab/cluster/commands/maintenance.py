@@ -14,7 +14,7 @@ from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.user_errors import ClusterError
 
 # Told a node, how many of its ranges are done, and how many there are.
-Progress = Callable[[str, int, int], None]
+OnStreamProgress = Callable[[str, int, int], None]
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Streamed:
     orphaned_ranges: int = 0  # Those of a dead node that no live replica could supply.
 
 
-class UpkeepCommands(SchemaAgreement):
+class MaintenanceCommands(SchemaAgreement):
     """`tables` is a keyspace, KEYSPACE.TABLE, or nothing for all. `node` defaults to all that can answer."""
 
     def flush(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
@@ -44,7 +44,11 @@ class UpkeepCommands(SchemaAgreement):
         return self._on_nodes("cleanup", tables, nodes)
 
     def repair(
-        self, tables: str | None = None, *, node: Targets | None = None, progress: Progress | None = None
+        self,
+        tables: str | None = None,
+        *,
+        node: Targets | None = None,
+        progress: OnStreamProgress | None = None,
     ) -> Streamed:
         """Make replicas agree: on the whole ring, or on the ranges of `node`. Corrupt blocks are refilled."""
         self.settle_topology()
@@ -85,7 +89,7 @@ class UpkeepCommands(SchemaAgreement):
         return nodes
 
     def _stream(
-        self, nodes: Iterable[str], method: str, request: Message, progress: Progress | None
+        self, nodes: Iterable[str], method: str, request: Message, progress: OnStreamProgress | None
     ) -> Streamed:
         def report(node: str, step: admin.Progress) -> None:
             if progress and step.total:

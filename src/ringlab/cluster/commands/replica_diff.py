@@ -18,7 +18,7 @@ Deletions = Mapping[str, Deletion | None]  # Those that cover something, by leve
 
 
 @dataclass(frozen=True)
-class Version:
+class ItemVersion:
     nodes: list[str]
     state: str  # live, expiring, expired, tombstone or missing.
     value: str | None = None
@@ -30,12 +30,12 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Item:
+class ComparedItem:
     """A cell, a row's marker, or the deletion of a collection, a row, a range or the partition."""
 
     row: str
     column: str
-    versions: list[Version]  # The best first.
+    versions: list[ItemVersion]  # The best first.
     rule: str  # Why the winner wins, or why none does.
 
 
@@ -44,12 +44,12 @@ class Replicas:
     token: int
     replicas: list[str]
     silent: dict[str, str] = field(default_factory=dict)  # Why a replica could not be read.
-    items: list[Item] = field(default_factory=list)
+    items: list[ComparedItem] = field(default_factory=list)
     agree: bool = True  # Those that were read hold the same.
     more: bool = False  # Later rows are left out.
 
 
-def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[Item]:
+def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[ComparedItem]:
     merged = merge(list(held.values()))
     yield from _item(
         "", "(partition deletion)", {node: _as_cell(p.deletion) for node, p in held.items()}, now
@@ -78,7 +78,9 @@ def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[I
         yield from _columns(table, label, versions, now, above)
 
 
-def _columns(table: Table, label: str, rows: Mapping[str, Row], now: int, above: Deletions) -> Iterator[Item]:
+def _columns(
+    table: Table, label: str, rows: Mapping[str, Row], now: int, above: Deletions
+) -> Iterator[ComparedItem]:
     for column in table.columns.values():
         if column.type.multi_cell:
             held = {node: row.collections.get(column.cell_name) or Elements({}) for node, row in rows.items()}
@@ -90,7 +92,7 @@ def _columns(table: Table, label: str, rows: Mapping[str, Row], now: int, above:
 
 def _collection(
     column: Column, label: str, held: Mapping[str, Elements], now: int, above: Deletions
-) -> Iterator[Item]:
+) -> Iterator[ComparedItem]:
     name = printable(column.name)
     deletions = {node: _as_cell(elements.deletion) for node, elements in held.items()}
     yield from _item(label, f"{name} (collection deletion)", deletions, now, above)
@@ -151,7 +153,7 @@ def _item(
     now: int,
     deletions: Deletions | None = None,
     shown: Callable[[Cell], str] | None = None,
-) -> Iterator[Item]:
+) -> Iterator[ComparedItem]:
     """Nothing, if no replica holds a version. Deletions and markers have no value to be `shown`."""
     distinct = sorted(set(filter(None, cells.values())), reverse=True)
     if not distinct:
@@ -163,7 +165,7 @@ def _item(
     rank = Deletion(best.timestamp, best.dies_at if best.kind == TOMBSTONE and not shown else 0)
     shadows = [level for level, deletion in (deletions or {}).items() if deletion and deletion >= rank]
     versions = [
-        Version(
+        ItemVersion(
             [node for node in cells if cells[node] == cell],
             _state(cell, now),
             shown(cell) if shown and cell.kind != TOMBSTONE else None,
@@ -176,12 +178,12 @@ def _item(
         for cell in distinct
     ]
     if lacking := [node for node, cell in cells.items() if cell is None]:
-        versions.append(Version(lacking, "missing"))
+        versions.append(ItemVersion(lacking, "missing"))
     if shadows:
         why = f"shadowed by the {shadows[0]} deletion"
     else:
         why = rule(best, losers[0]) if losers else "the only version" if lacking else "all agree"
-    yield Item(row, name, versions, why)
+    yield ComparedItem(row, name, versions, why)
 
 
 def _state(cell: Cell, now: int) -> str:

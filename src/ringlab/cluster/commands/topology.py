@@ -11,13 +11,13 @@ down learns of it when it starts.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ringlab.cluster.commands.maintenance import Progress, Streamed, UpkeepCommands
+from ringlab.cluster.commands.maintenance import MaintenanceCommands, OnStreamProgress, Streamed
 from ringlab.config.spec import MAX_NUM_TOKENS
 from ringlab.config.tokens import with_tokens
 from ringlab.config.values import SpecError, as_name
 from ringlab.model.membership import Membership
 from ringlab.model.schema.tables import Schema
-from ringlab.node.membership.token_metadata import Topology
+from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.ring.replication import NetworkTopologyStrategy
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
@@ -28,29 +28,31 @@ _HAND_OVER_TIMEOUT = 600.0
 
 
 @dataclass(frozen=True)
-class Change:
+class TopologyChange:
     joined: str | None
     left: str | None
     streamed: Streamed
     to_repair: tuple[str, ...] = ()  # Nodes that were down when they took over ranges, and so lack that data.
 
 
-class ResizingCommands(UpkeepCommands):
+class TopologyCommands(MaintenanceCommands):
     def add(
         self,
         *,
         datacenter: str | None = None,
         rack: str | None = None,
         tokens: Sequence[int] = (),
-        progress: Progress | None = None,
-    ) -> Change:
+        progress: OnStreamProgress | None = None,
+    ) -> TopologyChange:
         """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
         with self._sole_change():
             current = self._settled()
             member = self._newcomer(next_name(current), datacenter, rack, tokens)
             return self._carry_out(self._joining(current, member), progress)
 
-    def decommission(self, node: str, *, force: bool = False, progress: Progress | None = None) -> Change:
+    def decommission(
+        self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
+    ) -> TopologyChange:
         """Stream a live node's ranges to their heirs, then stop it and delete its data."""
         with self._sole_change():
             change = self._leaving(node)
@@ -59,7 +61,9 @@ class ResizingCommands(UpkeepCommands):
                 self._require_enough_nodes(change)
             return self._carry_out(change, progress)
 
-    def remove(self, node: str, *, force: bool = False, progress: Progress | None = None) -> Change:
+    def remove(
+        self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
+    ) -> TopologyChange:
         """Take a dead node off the ring. Its heirs stream from the replicas that are up.
 
         With `force`, it goes ahead even if all the other replicas of some range are down.
@@ -67,7 +71,7 @@ class ResizingCommands(UpkeepCommands):
         with self._sole_change():
             return self._carry_out(self._leaving(node, dead=True), progress, dead=True, force=force)
 
-    def replace(self, node: str, *, progress: Progress | None = None) -> Change:
+    def replace(self, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
         """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
         with self._sole_change():
             change = self._leaving(node, dead=True)
@@ -113,8 +117,8 @@ class ResizingCommands(UpkeepCommands):
                 )
 
     def _carry_out(
-        self, change: Membership, progress: Progress | None, dead: bool = False, force: bool = False
-    ) -> Change:
+        self, change: Membership, progress: OnStreamProgress | None, dead: bool = False, force: bool = False
+    ) -> TopologyChange:
         self._require_awake(self._awake() or self.nodes)
         self._require_awake(filter(self.is_running, self.nodes), "must hear of the change")
         gone = change.leaving if dead else None
@@ -140,12 +144,12 @@ class ResizingCommands(UpkeepCommands):
             self._publish(replace(change, streamed=True))
         finally:
             self._settled()
-        return Change(change.joining, change.leaving, streamed, absent)
+        return TopologyChange(change.joining, change.leaving, streamed, absent)
 
 
 def _heirs(change: Membership, schema: Schema) -> list[str]:
     """The nodes that gain ranges."""
-    topology = Topology(change.endpoints[0], change)
+    topology = TokenMetadata(change.endpoints[0], change)
     strategies = {keyspace.strategy for keyspace in schema.user_keyspaces if keyspace.strategy}
     moves = (move for strategy in strategies for move in topology.moves(strategy))
     heirs = {name for _, now, after in moves for name in after if name not in now}

@@ -13,7 +13,7 @@ from msgspec import DecodeError, Struct, json, structs
 
 from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, View
 from ringlab.cluster.deploy.state_merge import changed
-from ringlab.cluster.processes.folder import ClusterFolder, Manifest, write_json
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, write_json
 from ringlab.cluster.real.base import RealCluster, Tail
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
@@ -22,7 +22,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
 from ringlab.ring.ring import Member
 from ringlab.rpc.admin_pb2 import Document, Nothing
-from ringlab.rpc.grpc.server import Access
+from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
 from ringlab.util.user_errors import ClusterError, UsageError
 
@@ -44,7 +44,7 @@ class Deployment(RealCluster):
     _patience = _RELEASE  # For another change of topology to end.
 
     def __init__(
-        self, folder: ClusterFolder, seeds: Sequence[str], access: Access, inside: bool = False
+        self, folder: ClusterFolder, seeds: Sequence[str], access: ClusterAccess, inside: bool = False
     ) -> None:
         super().__init__(folder)
         self._seeds = list(seeds)
@@ -68,7 +68,7 @@ class Deployment(RealCluster):
             stored = json.decode(folder.attachment.read_bytes(), type=Attachment)
         except DecodeError as error:
             raise ClusterError(f"{folder.attachment} is damaged: {error}") from None
-        cluster = cls(folder, [], Access(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
+        cluster = cls(folder, [], ClusterAccess(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
         cluster._known, cluster._attached = stored.keepers, True
         return cluster
 
@@ -102,7 +102,7 @@ class Deployment(RealCluster):
         self._keepers.close()
 
     @property
-    def manifest(self) -> Manifest:
+    def manifest(self) -> ClusterManifest:
         return self._view.manifest
 
     def life(self, node: str) -> int | None:

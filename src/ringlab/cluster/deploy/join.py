@@ -15,14 +15,14 @@ from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
 from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.deploy.state_merge import changed
-from ringlab.cluster.processes.folder import ClusterFolder, Kept, Manifest
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, Kept
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
 from ringlab.config.spec import ClusterSpec
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
 from ringlab.ring.ring import Member
 from ringlab.rpc.admin_pb2 import Nothing
-from ringlab.rpc.grpc.server import Access
+from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.rpc.keeper_pb2 import ActRequest
 from ringlab.storage.files.header import FORMAT_VERSION
 from ringlab.util.user_errors import ClusterError
@@ -32,7 +32,7 @@ _SEED_POLL = 0.2
 log = logging.getLogger(__name__)
 
 
-def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:
+def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
     """Returns once the node serves."""
     seeds = list(options.seeds)
     if folder.exists():
@@ -54,7 +54,7 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: A
             cluster.join()
 
 
-def _is_founder(keeper: Keeper, seeds: list[str], access: Access) -> bool:
+def _is_founder(keeper: Keeper, seeds: list[str], access: ClusterAccess) -> bool:
     """Waits for a seed to serve, unless all say that they have no cluster and this node is the first."""
     reported = False
     with closing(Keepers(access)) as keepers:
@@ -74,7 +74,7 @@ def _is_founder(keeper: Keeper, seeds: list[str], access: Access) -> bool:
     return True
 
 
-def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:
+def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
     if options.replaces:
         raise ClusterError(f"there is no cluster in which to replace {options.replaces}; give --seeds")
     name = options.name or "n1"
@@ -85,13 +85,13 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
     member = options.described(name) or replace(alone.members[0], name=name)
     folder.node(name).require_unused()
     membership = Membership((options.endpoint(member),), names_used=int(name[1:]))
-    manifest = Manifest(FORMAT_VERSION, alone, membership, "", cluster_id=secrets.token_hex(8))
+    manifest = ClusterManifest(FORMAT_VERSION, alone, membership, "", cluster_id=secrets.token_hex(8))
     log.info("Founding a cluster as %s", name)
     keeper.keep(_as_kept(changed(manifest, membership=membership), name, options, access))
     keeper.perform(ActRequest.START)
 
 
-def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> None:
+def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
     """Takes up the stored manifest, and what the others have changed in it since."""
     stored = folder.load()
     if stored.kept is None:
@@ -123,7 +123,9 @@ def require_member(keeper: Keeper, folder: ClusterFolder) -> None:
         )
 
 
-def _as_kept(shared: Manifest, name: str, options: NodeOptions, access: Access) -> Manifest:
+def _as_kept(
+    shared: ClusterManifest, name: str, options: NodeOptions, access: ClusterAccess
+) -> ClusterManifest:
     """As with cassandra.yaml, each node has its own settings. One with no file takes its seed's."""
     spec = replace(options.spec or shared.spec, tls=str(options.tls.folder) if options.tls else None)
     if options.password:
@@ -141,7 +143,12 @@ class _Joiner(Deployment):
     _patience = 24 * 3600.0  # Those ahead in the queue may have much to stream.
 
     def __init__(
-        self, folder: ClusterFolder, seeds: list[str], access: Access, keeper: Keeper, options: NodeOptions
+        self,
+        folder: ClusterFolder,
+        seeds: list[str],
+        access: ClusterAccess,
+        keeper: Keeper,
+        options: NodeOptions,
     ) -> None:
         super().__init__(folder, seeds, access, inside=True)
         self._keeper = keeper

@@ -15,7 +15,7 @@ from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.deploy.keeper_client import KEEPER, SURVEY_TIMEOUT, TURNS
 from ringlab.cluster.deploy.state_merge import merged
 from ringlab.cluster.processes.event_file import EventTail
-from ringlab.cluster.processes.folder import ClusterFolder, Manifest
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.model.errors import InvalidRequest, ServerError
 from ringlab.rpc import keeper_pb2 as pb
@@ -35,7 +35,7 @@ _REFUSALS = {
 class Keeper:
     def __init__(self, folder: ClusterFolder) -> None:
         self.incarnation = secrets.token_hex(8)
-        self.manifest: Manifest | None = None  # Until the node has a cluster.
+        self.manifest: ClusterManifest | None = None  # Until the node has a cluster.
         self.entered = False
         self.discarded = Event()
         self._folder = folder
@@ -69,12 +69,12 @@ class Keeper:
                 return {name: node_metrics(reply, self._folder.node(name).pid())}
         return {name: None}
 
-    def keep(self, manifest: Manifest) -> None:
+    def keep(self, manifest: ClusterManifest) -> None:
         with self._saving:
             self._folder.save(manifest)
             self.manifest = manifest
 
-    def learn(self, other: Manifest) -> None:
+    def learn(self, other: ClusterManifest) -> None:
         with self._saving:
             own = self.manifest
             if own is None or (manifest := merged(own, other)) == own:
@@ -140,7 +140,7 @@ class Keeper:
         )
 
     async def adopt(self, request: Document) -> Nothing:
-        await _aside(lambda: self.learn(json.decode(request.json, type=Manifest)))
+        await _aside(lambda: self.learn(json.decode(request.json, type=ClusterManifest)))
         return Nothing()
 
     async def act(self, request: pb.ActRequest) -> Nothing:

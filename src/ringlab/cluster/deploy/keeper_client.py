@@ -15,7 +15,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub  # type: ignore[import-unt
 from msgspec import DecodeError, json
 
 from ringlab.cluster.deploy.state_merge import merged
-from ringlab.cluster.processes.folder import Manifest
+from ringlab.cluster.processes.folder import ClusterManifest
 from ringlab.config.addresses import DEFAULT_PORT
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
@@ -23,7 +23,7 @@ from ringlab.model.errors import RequestError
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc.admin import methods_of, stub, translated
-from ringlab.rpc.grpc.server import Access
+from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.storage.files.header import FORMAT_VERSION
 from ringlab.util.user_errors import ClusterError, UsageError
 
@@ -56,7 +56,7 @@ class NoKeeper(ClusterError):
 
 @dataclass(frozen=True)
 class View:
-    manifest: Manifest
+    manifest: ClusterManifest
     nodes: dict[str, pb.SurveyReply]  # Those whose keepers answered.
 
 
@@ -68,7 +68,7 @@ def place_of(seed: str) -> str:
 
 
 class Keepers:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: ClusterAccess) -> None:
         self.access = access
         # A channel that has failed goes on failing at once for a while, even if its keeper is back. So it is
         # kept only where to dial again would mean another long wait.
@@ -99,7 +99,7 @@ class Keepers:
     def survey(self, seeds: Sequence[str], place: Callable[[Endpoint], str]) -> View:
         """Asks the seeds, and then the keepers that they know of."""
         replies: dict[str, Any] = {}
-        manifests: dict[str, Manifest] = {}
+        manifests: dict[str, ClusterManifest] = {}
         wanted = list(seeds)
         while new := [each for each in dict.fromkeys(wanted) if each not in replies]:
             replies |= self.call(new, "survey", Nothing(), SURVEY_TIMEOUT)
@@ -138,16 +138,16 @@ class Keepers:
 
 def is_healthy(place: str, tls: Tls | None) -> bool:
     """By gRPC's standard check, which needs no secret. Raises ConnectionError."""
-    with Access("", tls).channel(place) as channel, translated():
+    with ClusterAccess("", tls).channel(place) as channel, translated():
         reply = HealthStub(channel).Check(HealthCheckRequest(), SURVEY_TIMEOUT)
     return bool(reply.status == HealthCheckResponse.SERVING)
 
 
-def manifest_in(reply: pb.SurveyReply | ConnectionError) -> Manifest | None:
+def manifest_in(reply: pb.SurveyReply | ConnectionError) -> ClusterManifest | None:
     if isinstance(reply, ConnectionError) or not reply.manifest:
         return None
     with suppress(DecodeError):
-        if (manifest := json.decode(reply.manifest, type=Manifest)).format_version <= FORMAT_VERSION:
+        if (manifest := json.decode(reply.manifest, type=ClusterManifest)).format_version <= FORMAT_VERSION:
             return manifest
     raise ClusterError("a node of this cluster runs a newer ringlab")
 

@@ -26,7 +26,7 @@ from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.config.addresses import bind
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc.health import serve_health_and_reflection
-from ringlab.rpc.grpc.server import Access, new_server
+from ringlab.rpc.grpc.server import ClusterAccess, new_server
 from ringlab.rpc.keeper_pb2 import ActRequest
 from ringlab.util.user_errors import ClusterError, UsageError
 
@@ -43,7 +43,7 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
         folder.require_this_version()
     logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(asctime)s keeper %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    access = Access(_secret(options), options.tls)
+    access = ClusterAccess(_secret(options), options.tls)
     for port in options.port, options.storage_port, options.keeper_port:
         try:
             bind(options.listen, port).close()
@@ -75,7 +75,7 @@ def _secret(options: NodeOptions) -> str:
     return secret.read(path)
 
 
-def _gossip(folder: ClusterFolder, keeper: Keeper, access: Access) -> None:
+def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess) -> None:
     """For the changes made while a command could not reach this keeper."""
     with closing(Keepers(access)) as keepers:
         while not keeper.discarded.wait(_GOSSIP_INTERVAL) and (manifest := keeper.manifest):
@@ -87,7 +87,9 @@ def _gossip(folder: ClusterFolder, keeper: Keeper, access: Access) -> None:
 
 
 @contextmanager
-def _serving(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: Access) -> Iterator[None]:
+def _serving(
+    folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess
+) -> Iterator[None]:
     """On a thread, since the main one joins the cluster through this very port."""
     started: Future[None] = Future()
     ending = Event()

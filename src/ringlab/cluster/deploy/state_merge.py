@@ -5,17 +5,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ringlab.cluster.processes.folder import Manifest
+from ringlab.cluster.processes.folder import ClusterManifest
 
 
-def changed(manifest: Manifest, **fields: Any) -> Manifest:
+def changed(manifest: ClusterManifest, **fields: Any) -> ClusterManifest:
     """Each field has its own stamp, so a fault set on one side of a split cannot undo the other's join."""
     now_us = time.time_ns() // 1_000
     stamps = {name: max(now_us, manifest.stamps.get(name, 0) + 1) for name in fields}
     return replace(manifest, stamps=manifest.stamps | stamps, **fields)
 
 
-def merged(own: Manifest, other: Manifest) -> Manifest:
+def merged(own: ClusterManifest, other: ClusterManifest) -> ClusterManifest:
     if other.cluster_id != own.cluster_id:
         return own
     newer = {name: stamp for name, stamp in other.stamps.items() if stamp > own.stamps.get(name, 0)}

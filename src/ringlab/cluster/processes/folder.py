@@ -23,7 +23,7 @@ from ringlab.storage.files.header import FORMAT_VERSION
 from ringlab.util.user_errors import ClusterError, DamagedManifest
 
 if TYPE_CHECKING:
-    from ringlab.rpc.grpc.server import Access
+    from ringlab.rpc.grpc.server import ClusterAccess
 
 NODE_NAME = r"n[1-9][0-9]{0,3}"
 USERNAME = "cassandra"
@@ -50,7 +50,7 @@ class Kept(msgspec.Struct, frozen=True):
     listen: str
 
 
-class Manifest(_Versioned, frozen=True):
+class ClusterManifest(_Versioned, frozen=True):
     spec: ClusterSpec
     membership: Membership
     secret: str  # Shown with every gRPC call.
@@ -78,10 +78,12 @@ class Manifest(_Versioned, frozen=True):
         return Tls(Path(self.spec.tls)) if self.spec.tls else None
 
     @property
-    def access(self) -> "Access":
-        from ringlab.rpc.grpc.server import Access  # Whoever asks has imported gRPC, and others need not.
+    def access(self) -> "ClusterAccess":
+        from ringlab.rpc.grpc.server import (
+            ClusterAccess,  # Whoever asks has imported gRPC, and others need not.
+        )
 
-        return Access(self.secret, self.tls)
+        return ClusterAccess(self.secret, self.tls)
 
     @property
     def credentials(self) -> Credentials | None:
@@ -209,7 +211,7 @@ class ClusterFolder:
             self.cqlsh_credentials.unlink(missing_ok=True)
             self.attachment.unlink()
 
-    def load(self) -> Manifest:
+    def load(self) -> ClusterManifest:
         if self.attachment.exists():
             raise ClusterError(f"{self.path} is attached to a cluster elsewhere; `ringlab detach` frees it")
         if not self.exists():
@@ -243,8 +245,8 @@ class ClusterFolder:
         for name in self.node_names():
             self.node(name).require_this_version()
 
-    def save(self, manifest: Manifest) -> None:
-        write_json(self._manifest, manifest, Manifest)
+    def save(self, manifest: ClusterManifest) -> None:
+        write_json(self._manifest, manifest, ClusterManifest)
 
     def sole_change(self) -> AbstractContextManager[None]:
         """Held throughout a change of topology, while other commands go on."""
@@ -339,13 +341,13 @@ def write_json(path: Path, value: object, type: Any) -> None:
     write_private(path, msgspec.json.format(content))
 
 
-def _decode_manifest(data: bytes) -> Manifest:
+def _decode_manifest(data: bytes) -> ClusterManifest:
     """Release 0.1.0 stored a joining node whatever its tokens were, and failed before any node heard of it.
 
     Such a node is left out, which undoes the `add`.
     """
     try:
-        return msgspec.json.decode(data, type=Manifest)
+        return msgspec.json.decode(data, type=ClusterManifest)
     except msgspec.ValidationError:
         with suppress(LookupError, TypeError):
             stored = msgspec.json.decode(data)
@@ -353,7 +355,7 @@ def _decode_manifest(data: bytes) -> Manifest:
             newcomer = membership["endpoints"].pop()["member"]
             if newcomer["name"] == membership["joining"] and set(map(type, newcomer["tokens"])) != {int}:
                 membership["joining"] = None
-                return msgspec.json.decode(msgspec.json.encode(stored), type=Manifest)
+                return msgspec.json.decode(msgspec.json.encode(stored), type=ClusterManifest)
         raise
 
 

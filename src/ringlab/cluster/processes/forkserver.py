@@ -19,7 +19,7 @@ from pathlib import Path
 _POLL = 0.1
 
 
-class Nursery:
+class ForkServer:
     def __init__(self, folder: str) -> None:
         self._requests = 0
         self._line, theirs = socket.socketpair()
@@ -34,8 +34,8 @@ class Nursery:
             )
 
     @staticmethod
-    def of(folder: str) -> "Nursery":
-        return _started_early.pop(folder, None) or Nursery(folder)
+    def of(folder: str) -> "ForkServer":
+        return _started_early.pop(folder, None) or ForkServer(folder)
 
     def is_running(self) -> bool:
         return self._process.poll() is None
@@ -60,13 +60,13 @@ class Nursery:
             self._process.kill()
 
 
-_started_early: dict[str, Nursery] = {}
+_started_early: dict[str, ForkServer] = {}
 
 
 @contextmanager
 def started_early(folder: str) -> Iterator[None]:
     """Within the block, this folder's nodes find a nursery that is already at its imports."""
-    _started_early[folder] = Nursery(folder)
+    _started_early[folder] = ForkServer(folder)
     try:
         yield
     finally:

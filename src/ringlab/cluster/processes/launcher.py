@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ringlab.cluster.processes.folder import POWER_LOSS, READY, STOP_TIMEOUT, ClusterFolder
-from ringlab.cluster.processes.forkserver import Nursery
+from ringlab.cluster.processes.forkserver import ForkServer
 from ringlab.cluster.processes.pid_file import PidFile
 from ringlab.util.user_errors import ClusterError
 
@@ -23,7 +23,7 @@ class Launcher:
     def __init__(self, folder: ClusterFolder, tethered: bool) -> None:
         self._folder = folder
         self._tethered = tethered  # Nodes end with this process.
-        self._nursery: Nursery | None = None  # That of tethered nodes stays, so they restart at once.
+        self._nursery: ForkServer | None = None  # That of tethered nodes stays, so they restart at once.
         self._lines: dict[str, socket.socket] = {}  # To each node that was started here.
 
     def start(self, names: Sequence[str], founding: bool = False) -> None:
@@ -103,7 +103,7 @@ class Launcher:
         node.path.mkdir(exist_ok=True)
         if not (self._nursery and self._nursery.is_running()):
             self._close_nursery()
-            self._nursery = Nursery.of(str(self._folder.path))
+            self._nursery = ForkServer.of(str(self._folder.path))
         self._lines[name], theirs = socket.socketpair()
         with theirs, node.pid_file.open("w") as pid_file, node.log.open("ab") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)  # The node inherits the lock.

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ringlab.cluster.processes.folder import ClusterFolder, Manifest
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.cluster.processes.watchdog import Watchdog
 from ringlab.config import addresses
@@ -22,7 +22,7 @@ MAX_PROCESSES = 100
 TOO_MANY = f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation runs more"
 
 
-class Owner:
+class ClusterLifecycle:
     def __init__(
         self,
         file: str | PathLike[str] | ClusterSpec | None,
@@ -67,7 +67,7 @@ class Owner:
                 self._watchdog.watch(secret, self._temporary)
             password = (stored and stored.password) or secrets.token_hex(16)
             self.folder.save(
-                Manifest(
+                ClusterManifest(
                     FORMAT_VERSION,
                     spec,
                     membership,
@@ -111,7 +111,7 @@ class Owner:
             )
             raise ClusterError(f"a cluster is already running in {self.folder.path}; {remedy}")
 
-    def _spec_to_run(self, stored: Manifest | None) -> ClusterSpec:
+    def _spec_to_run(self, stored: ClusterManifest | None) -> ClusterSpec:
         spec = self._spec or (stored.spec if stored else ClusterSpec.build())
         if stored and spec.members != stored.spec.members:
             raise ClusterError(
@@ -126,5 +126,5 @@ class Owner:
         return spec
 
 
-def _names(manifest: Manifest) -> list[str]:
+def _names(manifest: ClusterManifest) -> list[str]:
     return [endpoint.name for endpoint in manifest.membership.endpoints]

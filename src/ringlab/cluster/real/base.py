@@ -11,9 +11,9 @@ from google.protobuf.message import Message
 from msgspec import json
 
 from ringlab.cluster.backend import OnProgress
-from ringlab.cluster.commands.inspect import Controls
+from ringlab.cluster.commands.inspect import ClusterCommands
 from ringlab.cluster.processes.event_file import LIVE
-from ringlab.cluster.processes.folder import ClusterFolder, Manifest, write_private
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, write_private
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
@@ -32,7 +32,7 @@ class Tail(Protocol):
         """What has happened since the last call, in order of time."""
 
 
-class RealCluster(Controls):
+class RealCluster(ClusterCommands):
     def __init__(self, folder: ClusterFolder) -> None:
         self.folder = folder
         self._drivers: list[Any] = []
@@ -46,7 +46,7 @@ class RealCluster(Controls):
 
     @property
     @abstractmethod
-    def manifest(self) -> Manifest: ...
+    def manifest(self) -> ClusterManifest: ...
 
     @abstractmethod
     def life(self, node: str) -> int | None:

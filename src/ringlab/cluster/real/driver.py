@@ -14,7 +14,7 @@ from cassandra.policies import (
     TokenAwarePolicy,
 )
 
-from ringlab.cluster.processes.folder import Manifest
+from ringlab.cluster.processes.folder import ClusterManifest
 from ringlab.model.endpoint import Endpoint
 
 
@@ -42,7 +42,7 @@ class _Driver(Cluster):  # type: ignore[misc]
 
 
 def driver_cluster(
-    nodes: Sequence[Endpoint], pinned: bool, manifest: Manifest, options: dict[str, Any]
+    nodes: Sequence[Endpoint], pinned: bool, manifest: ClusterManifest, options: dict[str, Any]
 ) -> Any:
     """With `pinned`, the first node coordinates everything."""
     first = nodes[0]

@@ -21,7 +21,7 @@ DRIVER_ERRORS = (cassandra.DriverException, ErrorMessage, NoHostAvailable, Conne
 _TIMEOUT = 15.0
 
 
-class Page(NamedTuple):
+class DriverPage(NamedTuple):
     columns: list[str]
     rows: list[Any]
     more: bool
@@ -45,7 +45,7 @@ class DriverClient:
         except DRIVER_ERRORS as error:
             raise translated(error, level) from None
 
-    def first_page(self, cql: str, consistency: str, size: int, trace: int) -> Page:
+    def first_page(self, cql: str, consistency: str, size: int, trace: int) -> DriverPage:
         """Sent once, unprepared. The nodes' events about it carry `trace`."""
         level = level_named(consistency)
         statement = SimpleStatement(cql, FallthroughRetryPolicy(), level, fetch_size=size)
@@ -56,7 +56,7 @@ class DriverClient:
         except DRIVER_ERRORS as error:
             raise translated(error, level) from None
         warnings = result.response_future.warnings or []
-        return Page(result.column_names or [], result.current_rows, result.has_more_pages, warnings)
+        return DriverPage(result.column_names or [], result.current_rows, result.has_more_pages, warnings)
 
 
 def translated(error: Any, level: Consistency) -> Exception:

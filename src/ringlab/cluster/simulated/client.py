@@ -14,12 +14,12 @@ from ringlab.cql.plans import UNSET, Value
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
-from ringlab.node.statements import Options
+from ringlab.node.statements import QueryOptions
 from ringlab.sim.loop import VirtualLoop
 from ringlab.util.user_errors import UsageError
 
 Cql = Annotated[str, text_of]
-Values = Sequence[object] | Mapping[str, object]  # In the order of the markers, or by their names.
+BoundValues = Sequence[object] | Mapping[str, object]  # In the order of the markers, or by their names.
 
 
 class ResultSet(list[Any]):
@@ -57,7 +57,7 @@ class Pending:
         return self.result()
 
 
-class Statement(Struct):
+class SimulatedRequest(Struct):
     cql: str
     keyspace: str | None
     values: Sequence[object] | dict[str, object]
@@ -68,11 +68,11 @@ class Statement(Struct):
     serial_consistency: str
 
 
-class Connection:
+class SimulatedConnection:
     def __init__(self) -> None:
         self.keyspace: str | None = None
 
-    async def run(self, sent: Statement, node: Node) -> ResultSet:
+    async def run(self, sent: SimulatedRequest, node: Node) -> ResultSet:
         level, serial = level_named(sent.consistency), level_named(sent.serial_consistency)
         statement = node.statements.parse(sent.cql, sent.keyspace)
         variables, values = statement.plan.variables, sent.values
@@ -83,7 +83,7 @@ class Connection:
                 f"the statement has {len(variables)} markers, and {len(values)} values were given"
             )
         encoded = list(map(_encoded, variables, values))
-        options = Options(level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial)
+        options = QueryOptions(level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial)
         next_page = partial(node.coordinator.execute, statement, options)
         results = ResultSet()
         while True:

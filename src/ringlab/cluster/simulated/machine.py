@@ -14,7 +14,7 @@ from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US, SimulatedHost
-from ringlab.sim.loop import Call
+from ringlab.sim.loop import ScheduledCall
 from ringlab.sim.network import Network
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
@@ -33,7 +33,7 @@ class Machine(logging.Handler):
         self._seed = seed
         self._listeners = listeners
         self._lives = 0
-        self._visits: dict[asyncio.Future[Any], Call | None] = {}  # Each with its timeout.
+        self._visits: dict[asyncio.Future[Any], ScheduledCall | None] = {}  # Each with its timeout.
         self.alive = False
         self.disk = MemoryDisk()
         self.lines: list[str] = []

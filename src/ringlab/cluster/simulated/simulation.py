@@ -10,9 +10,16 @@ from typing import Annotated, Any, Self
 from google.protobuf.message import Message
 
 from ringlab.cluster.backend import OnProgress
-from ringlab.cluster.commands.inspect import Controls
+from ringlab.cluster.commands.inspect import ClusterCommands
 from ringlab.cluster.processes.folder import STOP_TIMEOUT
-from ringlab.cluster.simulated.client import Connection, Cql, Pending, ResultSet, Statement, Values
+from ringlab.cluster.simulated.client import (
+    BoundValues,
+    Cql,
+    Pending,
+    ResultSet,
+    SimulatedConnection,
+    SimulatedRequest,
+)
 from ringlab.cluster.simulated.machine import Machine, Work
 from ringlab.config import addresses
 from ringlab.config.arguments import FilePath, Timestamp, between
@@ -43,7 +50,7 @@ _SETTLE = 0.01  # A command takes this long, in which the messages that it cause
 _CLIENT_TIMEOUT = 12.0  # Longer than a coordinator waits for a scan, so that its own error gets through.
 
 
-class Simulation(Controls):
+class Simulation(ClusterCommands):
     """The same nodes as `Cluster` runs, all in this process. The same seed and calls give the same run.
 
         cluster = ringlab.Simulation(nodes=3, seed=1)
@@ -65,7 +72,7 @@ class Simulation(Controls):
         self.loop = VirtualLoop()
         self._network = Network(self.loop, seed, seconds(latency))
         self._listeners: list[Listener] = []
-        self._connection = Connection()
+        self._connection = SimulatedConnection()
         self._standing = Faults()
         self._changing = False
         self._machines: dict[str, Machine] = {}
@@ -89,7 +96,7 @@ class Simulation(Controls):
             for node in self.nodes:
                 self._wipe(node)
 
-    def execute(self, cql: Cql, values: Values = (), **options: Any) -> ResultSet:
+    def execute(self, cql: Cql, values: BoundValues = (), **options: Any) -> ResultSet:
         """`submit`, and wait for the result."""
         result: ResultSet = self.submit(cql, values, **options).result()
         return result
@@ -97,7 +104,7 @@ class Simulation(Controls):
     def submit(
         self,
         cql: Cql,
-        values: Values = (),
+        values: BoundValues = (),
         *,
         node: str | None = None,
         consistency: Level = "LOCAL_ONE",
@@ -118,7 +125,7 @@ class Simulation(Controls):
         keyspace = self._connection.keyspace
         # A copy, since the caller may change its list before the statement arrives.
         sent = tuple(values) if isinstance(values, Sequence) else dict(values)
-        statement = Statement(
+        statement = SimulatedRequest(
             cql, keyspace, sent, consistency, page_size, timestamp, trace, serial_consistency
         )
         return Pending(self.loop, machine.request(partial(self._connection.run, statement), seconds(timeout)))

@@ -5,7 +5,7 @@ ringlab can create none of these, so each statement gets Cassandra's answer for 
 
 from dataclasses import dataclass
 
-from ringlab.cql.ddl.plan import Outcome, SchemaPlan, condition, keyspace_of
+from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition, keyspace_of
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
@@ -23,7 +23,7 @@ class _Absent(SchemaPlan):
 
     needs_permission = False
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         if keyspace := catalog.schema.keyspaces.get(self.keyspace):
             for type in self.argument_types:
                 if type.frozen:

@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import TypeVar
 
 from ringlab.cql.ddl.plan import (
-    Outcome,
+    PlannedChange,
     SchemaPlan,
     TablePlan,
     check_names,
@@ -38,7 +38,7 @@ T = TypeVar("T")
 class AlterOptions(TablePlan):
     properties: Properties
 
-    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome:
+    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
         options = table_options(self.properties, table.options)
         if "id" in self.properties:
             raise ConfigurationError("Cannot alter table id.")
@@ -53,7 +53,7 @@ class AlterOptions(TablePlan):
 
 
 class _AlterColumns(TablePlan, ABC):
-    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome:
+    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
         entries = self._entries(catalog, keyspace, table, timestamp)
         return entries, SchemaChange("UPDATED", self.keyspace, self.name) if entries else Result()
 

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from ringlab.cql.ddl import sai
 from ringlab.cql.ddl.plan import (
-    Outcome,
+    PlannedChange,
     SchemaPlan,
     condition,
     is_plain_name,
@@ -35,7 +35,7 @@ _PARTS: Final[dict[str, IndexTarget]] = {
 }
 
 
-class Target(NamedTuple):
+class IndexedColumn(NamedTuple):
     column: str
     part: IndexTarget = "simple"
 
@@ -44,7 +44,7 @@ class Target(NamedTuple):
 class CreateIndex(SchemaPlan):
     table: str
     name: str | None
-    targets: list[Target]
+    targets: list[IndexedColumn]
     class_name: str | None  # None for a legacy index.
     properties: Properties
     if_not_exists: bool
@@ -52,7 +52,7 @@ class CreateIndex(SchemaPlan):
     def _permission(self) -> str:
         return f"ALTER <table {self.keyspace}.{self.table}>"
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         options = self._options()
         keyspace = self._existing_keyspace(catalog)
         if (table := keyspace.tables.get(self.table)) is None:
@@ -91,7 +91,7 @@ class CreateIndex(SchemaPlan):
                 raise InvalidRequest(f"Cannot specify {name} as a CUSTOM option")
         return options
 
-    def _target(self, table: Table) -> Target:
+    def _target(self, table: Table) -> IndexedColumn:
         for target in self.targets:
             if target.column not in table.columns:
                 raise undefined_column(table, target.column)
@@ -108,7 +108,7 @@ class CreateIndex(SchemaPlan):
             if part == "simple" and isinstance(table.columns[name].type, Collection):
                 part = "values"
             _check_target(table, name, part)
-            targets.append(Target(name, part))
+            targets.append(IndexedColumn(name, part))
         if self.class_name is not None:
             sai.check_class(self.class_name, [target.column for target in targets])
         return targets[0]
@@ -161,7 +161,7 @@ class DropIndex(SchemaPlan):
     def _check_traces(self) -> None:
         """It has no index to drop."""
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)
         table = keyspace.indexed_table(self.name) if keyspace else None
         if table is None:
@@ -194,13 +194,13 @@ def parse_create(parser: Parser, current: str | None, custom: bool = False) -> S
     return plan
 
 
-def _parse_target(parser: Parser) -> Target:
+def _parse_target(parser: Parser) -> IndexedColumn:
     word = parser.peek().key
     if word in _PARTS and parser.accept(word, "("):
-        target = Target(parser.identifier(), _PARTS[word])
+        target = IndexedColumn(parser.identifier(), _PARTS[word])
         parser.expect(")")
         return target
-    return Target(parser.identifier())
+    return IndexedColumn(parser.identifier())
 
 
 def parse_drop(parser: Parser, current: str | None) -> SchemaPlan:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ringlab.cql.ddl.plan import Outcome, SchemaPlan, condition
+from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.replication import replication_warnings, strategy_of
 from ringlab.cql.parse.parser import Parser
@@ -23,7 +23,7 @@ class CreateKeyspace(SchemaPlan):
     def _check_traces(self) -> None:
         """It exists, like any other."""
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace
         replication = _replication(self.properties)
         if "replication" not in self.properties:
@@ -49,7 +49,7 @@ class AlterKeyspace(SchemaPlan):
     def _check_traces(self) -> None:
         """Its replication is the user's to choose."""
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace
         replication = _replication(self.properties)
         if self.if_exists and name not in catalog.schema.keyspaces:
@@ -80,7 +80,7 @@ class DropKeyspace(SchemaPlan):
     def _permission(self) -> str:
         return f"DROP <keyspace {self.keyspace}>"
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         if self.if_exists and self.keyspace not in catalog.schema.keyspaces:
             return [], Result()
         name = self._existing_keyspace(catalog).name

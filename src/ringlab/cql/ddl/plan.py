@@ -20,7 +20,7 @@ from ringlab.ring.ring import Ring
 MAX_KEYSPACE_NAME: Final = 48
 MAX_NAME: Final = 65_535  # Bytes, of a column, a type or a field: the native protocol can send no longer one.
 
-Outcome = tuple[list[Entry], Result]
+PlannedChange = tuple[list[Entry], Result]
 
 
 @dataclass(eq=False)
@@ -30,13 +30,13 @@ class SchemaPlan(Plan, ABC):
     # Whether Cassandra's check of permissions is what stops it in a system keyspace.
     needs_permission: ClassVar[bool] = True
 
-    def apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         """The entries that make the change, and the client's answer. The catalog is left as it is."""
         self._check_keyspace()
         return self._apply(catalog, timestamp, ring)
 
     @abstractmethod
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome: ...
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange: ...
 
     def _existing_keyspace(self, catalog: Catalog) -> Keyspace:
         if self.keyspace not in catalog.schema.keyspaces:
@@ -82,7 +82,7 @@ class TablePlan(SchemaPlan, ABC):
     def _permission(self) -> str:
         return f"ALTER <table {self.keyspace}.{self.name}>"
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)
         if keyspace and self.name in keyspace.tables:
             return self._change(catalog, keyspace, keyspace.tables[self.name], timestamp)
@@ -91,7 +91,9 @@ class TablePlan(SchemaPlan, ABC):
         raise InvalidRequest(f"Table '{self.keyspace}.{self.name}' doesn't exist")
 
     @abstractmethod
-    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome: ...
+    def _change(
+        self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int
+    ) -> PlannedChange: ...
 
 
 def check_names(what: str, names: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Final
 from uuid import UUID
 
 from ringlab.cql.ddl.plan import (
-    Outcome,
+    PlannedChange,
     SchemaPlan,
     TablePlan,
     check_names,
@@ -37,7 +37,7 @@ NESTED_CELLS: Final = "Non-frozen UDTs with nested non-frozen collections are no
 
 
 @dataclass
-class Layout:
+class WrittenColumns:
     """A table's columns as they were written, not yet checked."""
 
     types: list[tuple[str, WrittenType]] = field(default_factory=list)
@@ -125,11 +125,11 @@ def _check_order(order: dict[str, bool], clustering: list[str]) -> None:
 @dataclass(eq=False)
 class CreateTable(SchemaPlan):
     name: str
-    layout: Layout
+    layout: WrittenColumns
     properties: Properties
     if_not_exists: bool
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = self._existing_keyspace(catalog)
         if self.name in keyspace.tables:
             if self.if_not_exists:
@@ -175,7 +175,7 @@ class DropTable(TablePlan):
     def _permission(self) -> str:
         return f"DROP <table {self.keyspace}.{self.name}>"
 
-    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> Outcome:
+    def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
         entries = catalog.dropping(TableDefinition.kind, keyspace.id, self.name, timestamp)
         return entries, SchemaChange("DROPPED", self.keyspace, self.name)
 
@@ -183,7 +183,7 @@ class DropTable(TablePlan):
 def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     if_not_exists = condition(parser, "NOT", "EXISTS")
     name = parser.qualified_name()
-    layout, properties = Layout(), Properties()
+    layout, properties = WrittenColumns(), Properties()
     parser.expect("(")
     _parse_element(parser, layout)
     while parser.accept(","):
@@ -199,7 +199,7 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     return plan
 
 
-def _parse_element(parser: Parser, layout: Layout) -> None:
+def _parse_element(parser: Parser, layout: WrittenColumns) -> None:
     if parser.accept("PRIMARY"):
         parser.expect("KEY", "(")
         if parser.accept("("):
@@ -228,7 +228,7 @@ def parse_column(parser: Parser) -> tuple[str, WrittenType, bool]:
     return column
 
 
-def _parse_property(parser: Parser, layout: Layout, properties: Properties) -> None:
+def _parse_property(parser: Parser, layout: WrittenColumns, properties: Properties) -> None:
     if parser.at("COMPACT", "STORAGE"):
         raise Unsupported("COMPACT STORAGE")
     if parser.accept("CLUSTERING", "ORDER"):

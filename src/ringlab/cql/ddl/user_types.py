@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ringlab.cql.ddl.plan import (
-    Outcome,
+    PlannedChange,
     SchemaPlan,
     check_names,
     condition,
@@ -33,7 +33,7 @@ class CreateType(SchemaPlan):
     fields: list[tuple[str, WrittenType]]
     if_not_exists: bool
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = self._existing_keyspace(catalog)
         if self.name in keyspace.types:
             if self.if_not_exists:
@@ -79,7 +79,7 @@ class _AlterType(SchemaPlan, ABC):
     def _permission(self) -> str:
         return f"ALTER <all tables in {self.keyspace}>"
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)
         if keyspace and self.name in keyspace.types:
             entries = self._entries(catalog, keyspace, keyspace.types[self.name], timestamp)
@@ -182,7 +182,7 @@ class DropType(SchemaPlan):
     def _permission(self) -> str:
         return f"DROP <all tables in {self.keyspace}>"
 
-    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> Outcome:
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)
         if keyspace is None or (type := keyspace.types.get(self.name)) is None:
             if self.if_exists:

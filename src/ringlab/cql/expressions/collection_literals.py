@@ -24,15 +24,15 @@ class Receiver(NamedTuple):
     type: CqlType
 
 
-class Slot(NamedTuple):
+class LiteralElement(NamedTuple):
     expression: Expression
     receiver: Receiver
     label: str = ""  # How an error points at it, if not as `value ...`.
 
 
-class Layout(NamedTuple):
+class LiteralLayout(NamedTuple):
     kind: str  # As errors call it.
-    slots: list[Slot]
+    slots: list[LiteralElement]
     pack: Callable[[Sequence[bytes | None]], bytes]  # Takes a value for each slot.
 
 
@@ -42,7 +42,7 @@ def is_grouping(expression: Expression, type: CqlType) -> bool:
     return single and not isinstance(type, TupleOf)
 
 
-def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) -> Layout:
+def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) -> LiteralLayout:
     """Refuses a literal whose shape is not that of the receiver's type."""
     name, type = receiver.name, receiver.type
 
@@ -64,7 +64,7 @@ def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) 
             return _elements("list" if isinstance(type, ListOf) else "vector", items, name, type)
         case SetLiteral(items):
             if isinstance(type, MapOf) and not items:
-                return Layout("map", [], lambda _: type.pack([]))
+                return LiteralLayout("map", [], lambda _: type.pack([]))
             if not isinstance(type, SetOf):
                 raise invalid("set")
             return _elements("set", items, name, type)
@@ -75,9 +75,12 @@ def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) 
             if by_name or not isinstance(type, MapOf):
                 raise invalid("user type" if by_name else "map")
             of_key, of_value = Receiver(f"key({name})", type.key), Receiver(f"value({name})", type.value)
-            pairs = [(Slot(k, of_key, "key"), Slot(v, of_value)) for k, v in zip(keys, values, strict=True)]
+            pairs = [
+                (LiteralElement(k, of_key, "key"), LiteralElement(v, of_value))
+                for k, v in zip(keys, values, strict=True)
+            ]
             slots = [slot for pair in pairs for slot in pair]
-            return Layout(
+            return LiteralLayout(
                 "map", slots, lambda given: type.normalise(type.pack(_present(given, "collections")))
             )
         case Parentheses(items):
@@ -89,13 +92,17 @@ def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) 
                     f"Type {type.name} expects {len(type.parameters)} but got {len(items)}"
                 )
             slots = [
-                Slot(item, Receiver(f"{name}[{number}]", type.parameters[number]), f"component {number}")
+                LiteralElement(
+                    item, Receiver(f"{name}[{number}]", type.parameters[number]), f"component {number}"
+                )
                 for number, item in enumerate(items)
             ]
-            return Layout("tuple", slots, type.pack)
+            return LiteralLayout("tuple", slots, type.pack)
 
 
-def _elements(kind: str, items: list[Expression], name: str, type: ListOf | SetOf | VectorOf) -> Layout:
+def _elements(
+    kind: str, items: list[Expression], name: str, type: ListOf | SetOf | VectorOf
+) -> LiteralLayout:
     receiver = Receiver(f"value({name})", type.element)
 
     def pack(given: Sequence[bytes | None]) -> bytes:
@@ -107,11 +114,11 @@ def _elements(kind: str, items: list[Expression], name: str, type: ListOf | SetO
         present = _present(given, "collections")
         return type.of(present) if isinstance(type, SetOf) else type.pack(present)
 
-    return Layout(kind, [Slot(item, receiver) for item in items], pack)
+    return LiteralLayout(kind, [LiteralElement(item, receiver) for item in items], pack)
 
 
-def _fields(literal: MapLiteral, name: str, type: UserType) -> Layout:
-    slots: list[Slot] = []
+def _fields(literal: MapLiteral, name: str, type: UserType) -> LiteralLayout:
+    slots: list[LiteralElement] = []
     places: dict[str, int] = {}
     for key, value in zip(literal.keys, literal.values, strict=True):
         if not isinstance(key, ColumnName):
@@ -119,9 +126,11 @@ def _fields(literal: MapLiteral, name: str, type: UserType) -> Layout:
         if key.name not in type.fields:
             raise InvalidRequest(f"Unknown field '{key.name}' in value of user defined type {type.type_name}")
         places[key.name] = len(slots)
-        slots.append(Slot(value, Receiver(f"{name}.{key.name}", type.fields[key.name]), f"field {key.name}"))
+        slots.append(
+            LiteralElement(value, Receiver(f"{name}.{key.name}", type.fields[key.name]), f"field {key.name}")
+        )
     order = [places.get(field) for field in type.fields]
-    return Layout(
+    return LiteralLayout(
         "user type", slots, lambda given: type.pack([None if i is None else given[i] for i in order])
     )
 

@@ -15,7 +15,6 @@ from ringlab.cql.functions.generic import GENERIC, specialise
 from ringlab.cql.functions.signature import Fit, Function, fit
 from ringlab.cql.parse.parser import Constant, QualifiedName
 from ringlab.cql.parse.syntax import (
-    Call,
     Cast,
     CellProperty,
     ColumnName,
@@ -24,11 +23,12 @@ from ringlab.cql.parse.syntax import (
     ElementRange,
     Expression,
     Field,
+    FunctionCall,
     ListLiteral,
     MapLiteral,
     Marker,
     Null,
-    Operation,
+    OperatorCall,
     Parentheses,
     SetLiteral,
     TypeHint,
@@ -78,7 +78,7 @@ class Inference:
         self._keyspace = keyspace
         self._selecting = selecting
         # Or nested expressions would be worked out again for each overload of each call around them.
-        self._functions: dict[tuple[Call, CqlType | None], Function | str] = {}
+        self._functions: dict[tuple[FunctionCall, CqlType | None], Function | str] = {}
         self._types: dict[Expression, CqlType | None] = {}
 
     def type_of(self, expression: Expression) -> CqlType | None:
@@ -119,7 +119,7 @@ class Inference:
                     if self.required_type(of).multi_cell and function != "maxwritetime"
                     else type
                 )
-            case Call():
+            case FunctionCall():
                 found = self._look_up(expression, None)
                 if isinstance(found, str) and self._selecting:
                     raise InvalidRequest(found)
@@ -188,7 +188,7 @@ class Inference:
             case TypeHint() if not self._selecting and wanted is not BLOB:
                 hinted = self.required_type(expression)
                 return fit(hinted, wanted) if hinted.multi_cell == wanted.multi_cell else Fit.NONE
-            case Call() if not self._selecting:
+            case FunctionCall() if not self._selecting:
                 found = self._look_up(expression, wanted)
                 if isinstance(found, str) or found.name in GENERIC:
                     return Fit.WEAK  # What is wrong is told when the call is compiled.
@@ -210,13 +210,13 @@ class Inference:
             best = min(best, self.fit(slot.expression, slot.receiver.type))
         return best
 
-    def function(self, call: Call, wanted: CqlType | None = None) -> Function:
+    def function(self, call: FunctionCall, wanted: CqlType | None = None) -> Function:
         found = self._look_up(call, wanted)
         if isinstance(found, str):
             raise InvalidRequest(found)
         return found
 
-    def _look_up(self, call: Call, wanted: CqlType | None) -> Function | str:
+    def _look_up(self, call: FunctionCall, wanted: CqlType | None) -> Function | str:
         """The function, or why there is none."""
         if (call, wanted) not in self._functions:
             try:
@@ -225,7 +225,7 @@ class Inference:
                 self._functions[call, wanted] = str(error)
         return self._functions[call, wanted]
 
-    def _resolve(self, call: Call, wanted: CqlType | None) -> Function:
+    def _resolve(self, call: FunctionCall, wanted: CqlType | None) -> Function:
         if self._selecting:
             for argument in call.arguments:
                 self.type_of(argument)
@@ -264,8 +264,8 @@ class Inference:
                 weak.append(candidate)
         return _choose(call, weak, candidates, wanted)
 
-    def _candidates(self, call: Call, wanted: CqlType | None) -> Sequence[Function]:
-        if isinstance(call, Operation):
+    def _candidates(self, call: FunctionCall, wanted: CqlType | None) -> Sequence[Function]:
+        if isinstance(call, OperatorCall):
             return operators(call.name, len(call.arguments))
         if call.keyspace not in (None, "system"):
             return []
@@ -279,7 +279,7 @@ class Inference:
         """Cassandra wraps the type of such a column in another, which not every function sees through."""
         return isinstance(expression, ColumnName) and column_of(self._table, expression.name).descending
 
-    def _check_arguments(self, call: Call, function: Function) -> None:
+    def _check_arguments(self, call: FunctionCall, function: Function) -> None:
         if len(call.arguments) != len(function.parameters):
             raise InvalidRequest(
                 f"Invalid number of arguments in call to function system.{function.name}: "
@@ -294,12 +294,12 @@ class Inference:
 
 
 def _choose(
-    call: Call, weak: list[Function], candidates: Sequence[Function], wanted: CqlType | None
+    call: FunctionCall, weak: list[Function], candidates: Sequence[Function], wanted: CqlType | None
 ) -> Function:
     """Among the overloads that the arguments fit, when they fit none exactly."""
     if len(weak) == 1:
         return weak[0]
-    if isinstance(call, Operation) and len(call.arguments) == 2:
+    if isinstance(call, OperatorCall) and len(call.arguments) == 2:
         left, right = call.arguments
         if not weak:
             raise InvalidRequest(f"the '{call.name}' operation is not supported between {left} and {right}")
@@ -311,13 +311,13 @@ def _choose(
             f"Ambiguous '{call.name}' operation with args {left} and {right}: "
             "use type hint to disambiguate, example '(int) ?'"
         )
-    name = "system._negate" if isinstance(call, Operation) else call.spelling
+    name = "system._negate" if isinstance(call, OperatorCall) else call.spelling
     if not weak:
         raise InvalidRequest(
             f"Invalid call to function {name}, none of its type signatures match "
             f"(known type signatures: {', '.join(map(str, candidates))})"
         )
-    if isinstance(call, Operation):
+    if isinstance(call, OperatorCall):
         raise InvalidRequest("Ambiguous negation: use type casts to disambiguate")
     raise InvalidRequest(
         f"Ambiguous call to function {name} (can be matched by following signatures: "

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from ringlab.cql.expressions.collection_literals import Layout, Receiver, is_grouping, layout_of
+from ringlab.cql.expressions.collection_literals import LiteralLayout, Receiver, is_grouping, layout_of
 from ringlab.cql.expressions.inference import Inference, column_of
 from ringlab.cql.functions.signature import fit
 from ringlab.cql.parse.parser import Constant
 from ringlab.cql.parse.syntax import (
-    Call,
     Container,
     Expression,
+    FunctionCall,
     Marker,
     Null,
-    Operation,
+    OperatorCall,
     Parentheses,
     TypeHint,
 )
@@ -88,7 +88,7 @@ class Scope:
                 return _Fixed(None)
             case Marker():
                 return self._marker(expression, receiver)
-            case Call():
+            case FunctionCall():
                 return self._call(expression, receiver)
             case TypeHint(hint, operand):
                 type, hint = self._inference.required_type(expression), self._inference.spelled(hint)
@@ -105,7 +105,7 @@ class Scope:
         assert isinstance(expression, Container)
         return self._container(layout_of(expression, receiver, selecting=False), receiver)
 
-    def _container(self, layout: Layout, receiver: Column | Receiver) -> Term:
+    def _container(self, layout: LiteralLayout, receiver: Column | Receiver) -> Term:
         type, invalid = receiver.type, f"Invalid {layout.kind} literal for {receiver.name}"
         for expression, place, label in layout.slots:
             if not self._fits(expression, place.type):
@@ -183,12 +183,12 @@ class Scope:
 
         return bound
 
-    def _call(self, call: Call, receiver: Column | Receiver) -> Term:
+    def _call(self, call: FunctionCall, receiver: Column | Receiver) -> Term:
         function = self._inference.function(call, receiver.type)
         if not function.body:
             raise InvalidRequest("Aggregation function are not supported in the where clause")
         if not fit(function.result, receiver.type) or receiver.type.multi_cell > function.result.multi_cell:
-            binary = isinstance(call, Operation) and len(call.arguments) == 2
+            binary = isinstance(call, OperatorCall) and len(call.arguments) == 2
             what = f"operation {call.name}" if binary else f"function system.{function.name}"
             raise InvalidRequest(
                 f"Type error: cannot assign result of {what} "
@@ -212,7 +212,7 @@ class Scope:
         return called
 
 
-def _check_unset(layout: Layout, number: int, type: CqlType) -> None:
+def _check_unset(layout: LiteralLayout, number: int, type: CqlType) -> None:
     """Only a user-defined type that is not frozen may have a part left out."""
     if layout.kind == "tuple":
         raise InvalidRequest(f"Invalid unset value for tuple field number {number}")

@@ -27,7 +27,7 @@ from ringlab.model.types import (
 )
 from ringlab.model.types.composite import join, split
 
-State = Any  # Whatever msgpack can carry: lists, bytes, None, 64-bit integers and floats.
+AggregateState = Any  # Whatever msgpack can carry: lists, bytes, None, 64-bit integers and floats.
 
 # Up to this many floats are added as Cassandra adds them. More are added exactly, and rounded once.
 MAX_REPLAYED_FLOATS: Final = 1024
@@ -45,26 +45,26 @@ _LAYOUTS: Final[dict[CqlType, str]] = {
 }
 
 
-class Fold(ABC):
+class Aggregator(ABC):
     @abstractmethod
-    def start(self, values: Values) -> State:
+    def start(self, values: Values) -> AggregateState:
         """The state of a run of values, which may be empty."""
 
     @abstractmethod
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         """The state of two adjacent runs."""
 
     @abstractmethod
-    def finish(self, state: State) -> bytes | None: ...
+    def finish(self, state: AggregateState) -> bytes | None: ...
 
-    def weight(self, states: Iterable[State]) -> int:
+    def weight(self, states: Iterable[AggregateState]) -> int:
         """The bytes of the values that these states hold. Unless overridden, a state is one value or None."""
         return sum(map(len, filter(None, states)))
 
 
-def fold_for(function: str, type: CqlType) -> Fold:
+def fold_for(function: str, type: CqlType) -> Aggregator:
     if function == "count":
-        return Count()
+        return CountAggregator()
     if function in ("min", "max"):
         return Extreme(type, greatest=function == "max")
     if type is DECIMAL:
@@ -72,57 +72,57 @@ def fold_for(function: str, type: CqlType) -> Fold:
     return (FloatTotal if type in (FLOAT, DOUBLE) else IntegerTotal)(type, average=function == "avg")
 
 
-class First(Fold):
+class First(Aggregator):
     """A plain column among aggregates shows the group's first row, even if that has a null."""
 
-    def start(self, values: Values) -> State:
+    def start(self, values: Values) -> AggregateState:
         return values[0] if values else None
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return earlier
 
     def finish(self, state: bytes | None) -> bytes | None:
         return state
 
 
-class Count(Fold):
-    def start(self, values: Values) -> State:
+class CountAggregator(Aggregator):
+    def start(self, values: Values) -> AggregateState:
         return len(values) - values.count(None)
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return earlier + later
 
     def finish(self, state: int) -> bytes:
         return state.to_bytes(8)
 
-    def weight(self, states: Iterable[State]) -> int:
+    def weight(self, states: Iterable[AggregateState]) -> int:
         return 0
 
 
-class RowCount(Count):
-    def start(self, values: Values) -> State:
+class RowCount(CountAggregator):
+    def start(self, values: Values) -> AggregateState:
         return len(values)
 
 
-class Extreme(Fold):
+class Extreme(Aggregator):
     """Of values that compare equal, the first is kept."""
 
     def __init__(self, type: CqlType, greatest: bool) -> None:
         self._sort_key = type.sort_key
         self._pick = max if greatest else min
 
-    def start(self, values: Values) -> State:
+    def start(self, values: Values) -> AggregateState:
         present = [value for value in values if value is not None]
         return self._pick(present, key=self._sort_key) if present else None
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return self.start([earlier, later])
 
     def finish(self, state: bytes | None) -> bytes | None:
         return state
 
 
-class IntegerTotal(Fold):
+class IntegerTotal(Aggregator):
     """The state is the count and the exact sum: a sum wraps around only at the end, and an average never."""
 
     def __init__(self, type: CqlType, average: bool) -> None:
@@ -130,7 +130,7 @@ class IntegerTotal(Fold):
         self._size = struct.calcsize(f">{self._layout or ''}")
         self._average = average
 
-    def start(self, values: Values) -> State:
+    def start(self, values: Values) -> AggregateState:
         if self._layout:
             packed = b"".join(filter(None, values))
             count = len(packed) // self._size
@@ -138,10 +138,10 @@ class IntegerTotal(Fold):
         numbers = list(map(_integer, filter(None, values)))
         return len(numbers), _carried(sum(numbers))
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return earlier[0] + later[0], _carried(_total(earlier) + _total(later))
 
-    def finish(self, state: State) -> bytes:
+    def finish(self, state: AggregateState) -> bytes:
         count, total = state[0], _total(state)
         if self._average and count:
             total = abs(total) // count * (-1 if total < 0 else 1)
@@ -149,11 +149,11 @@ class IntegerTotal(Fold):
             return _varint(total)
         return (total % (1 << 8 * self._size)).to_bytes(self._size)
 
-    def weight(self, states: Iterable[State]) -> int:
+    def weight(self, states: Iterable[AggregateState]) -> int:
         return 0 if self._layout else sum(len(total) for _, total in states if isinstance(total, bytes))
 
 
-class FloatTotal(Fold):
+class FloatTotal(Aggregator):
     """The state is the count, the values themselves while they are few, and otherwise two sums:
     the finite values exactly, and the rest, which can only come to zero, an infinity or NaN.
     """
@@ -163,21 +163,21 @@ class FloatTotal(Fold):
         self._layout = _LAYOUTS[type]
         self._average = average
 
-    def start(self, values: Values) -> State:
+    def start(self, values: Values) -> AggregateState:
         present = list(filter(None, values))
         return self._state(len(present), b"".join(present), 0, 0.0)
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         exact = _integer(earlier[2]) + _integer(later[2])
         return self._state(earlier[0] + later[0], earlier[1] + later[1], exact, earlier[3] + later[3])
 
-    def _state(self, count: int, kept: bytes, exact: int, not_finite: float) -> State:
+    def _state(self, count: int, kept: bytes, exact: int, not_finite: float) -> AggregateState:
         if count <= MAX_REPLAYED_FLOATS:
             return [count, kept, b"", 0.0]
         more_exact, more_not_finite = _exact_sum(_unpack(self._layout, kept))
         return [count, b"", _varint(exact + more_exact), not_finite + more_not_finite]
 
-    def finish(self, state: State) -> bytes:
+    def finish(self, state: AggregateState) -> bytes:
         count, kept, exact, not_finite = state
         divisor = count if self._average and count else 1
         if count > MAX_REPLAYED_FLOATS:
@@ -190,34 +190,34 @@ class FloatTotal(Fold):
                 result = not_finite or _rounded(exact, divisor)
         return self._type.encode(math.nan if math.isnan(result) else result)
 
-    def weight(self, states: Iterable[State]) -> int:
+    def weight(self, states: Iterable[AggregateState]) -> int:
         return sum(len(kept) + len(exact) for _, kept, exact, _ in states)
 
 
-class DecimalSum(Fold):
+class DecimalSum(Aggregator):
     """The state is the sum, at the finest scale of any value."""
 
-    def start(self, values: Values) -> State:
+    def start(self, values: Values) -> AggregateState:
         total, scale = 0, 0
         for value in filter(None, values):
             total, number, scale = _aligned(total, scale, value)
             total += number
         return _decimal(total, scale)
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return self.start([earlier, later])
 
     def finish(self, state: bytes) -> bytes:
         return state
 
 
-class DecimalAverage(Fold):
+class DecimalAverage(Aggregator):
     """Cassandra rounds a running average at every row, so the state is all the values, joined."""
 
-    def start(self, values: Values) -> State:
+    def start(self, values: Values) -> AggregateState:
         return join(filter(None, values))
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         return earlier + later
 
     def finish(self, state: bytes) -> bytes:
@@ -244,7 +244,7 @@ def _carried(total: int) -> int | bytes:
     return total if total.bit_length() < 64 else _varint(total)
 
 
-def _total(state: State) -> int:
+def _total(state: AggregateState) -> int:
     return state[1] if isinstance(state[1], int) else _integer(state[1])
 
 

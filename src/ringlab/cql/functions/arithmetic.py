@@ -46,7 +46,7 @@ _ROUNDED: Final = Context(prec=10_000, rounding=ROUND_HALF_UP, Emax=MAX_EMAX, Em
 _QUOTIENT_DIGITS: Final = 32  # At least, both in all and after the point.
 _MAX_QUOTIENT_SCALE: Final = 1000
 
-Operator = Callable[[Any, Any], Any]
+BinaryOperation = Callable[[Any, Any], Any]
 
 
 def operations(symbol: str) -> Iterator[Function]:
@@ -98,7 +98,7 @@ def _promoted(*types: CqlType) -> CqlType:
 
 
 def _numeric(symbol: str, left: CqlType, right: CqlType, result: CqlType) -> Callable[[bytes, bytes], bytes]:
-    operators: tuple[Operator, ...] = operator.add, operator.sub, operator.mul
+    operators: tuple[BinaryOperation, ...] = operator.add, operator.sub, operator.mul
     if result is DECIMAL:
         operators = _ROUNDED.add, _ROUNDED.subtract, _ROUNDED.multiply, _divide_decimals, _decimal_remainder
     elif result in (FLOAT, DOUBLE):

@@ -10,7 +10,7 @@ from ringlab.cql.functions.json_values import from_json, to_json
 from ringlab.cql.functions.numbers import NUMBERS
 from ringlab.cql.functions.signature import Function, fit, of_values
 from ringlab.cql.functions.similarity import similarity
-from ringlab.cql.parse.syntax import Call, Expression, ListLiteral
+from ringlab.cql.parse.syntax import Expression, FunctionCall, ListLiteral
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import (
     ASCII,
@@ -159,7 +159,7 @@ GENERIC: Final[dict[str, tuple[Sequence[Parameter], Callable[[str, Types, CqlTyp
 
 
 def specialise(
-    call: Call,
+    call: FunctionCall,
     known: Sequence[CqlType | None],
     descending: Sequence[Expression],
     wanted: CqlType | None,

@@ -10,7 +10,7 @@ from ringlab.cql.functions.numbers import quotient, write
 from ringlab.cql.functions.signature import Body, Function, of_values, spellings
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types import BIGINT, DATE, DURATION, TIME, TIMESTAMP, TIMEUUID, UUID, CqlType, Duration
+from ringlab.model.types import BIGINT, DATE, DURATION, TIME, TIMESTAMP, TIMEUUID, UUID, CqlDuration, CqlType
 
 _DAY_MS: Final = 86_400_000
 _NANOS_PER_MS: Final = 1_000_000
@@ -158,18 +158,18 @@ def _floor_time(data: bytes, step: bytes) -> bytes:
     return write(BIGINT, quotient(time, length) * length)
 
 
-def _duration(data: bytes) -> Duration:
+def _duration(data: bytes) -> CqlDuration:
     duration = DURATION.decode(data)
     assert duration is not None
     return duration
 
 
-def _refuse_negative(duration: Duration) -> None:
+def _refuse_negative(duration: CqlDuration) -> None:
     if min(duration) < 0:
         raise InvalidRequest("Negative durations are not supported by the floor function")
 
 
-def _spelled(duration: Duration) -> str:
+def _spelled(duration: CqlDuration) -> str:
     text = "-" if min(duration) < 0 else ""
     for amount, units in zip(map(abs, duration), _UNITS, strict=True):
         for unit, size in units:

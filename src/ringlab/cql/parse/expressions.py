@@ -5,7 +5,6 @@ from typing import Final
 
 from ringlab.cql.parse.parser import LITERALS, Constant, Parser
 from ringlab.cql.parse.syntax import (
-    Call,
     Cast,
     CellProperty,
     ColumnName,
@@ -13,11 +12,12 @@ from ringlab.cql.parse.syntax import (
     ElementRange,
     Expression,
     Field,
+    FunctionCall,
     ListLiteral,
     MapLiteral,
     Marker,
     Null,
-    Operation,
+    OperatorCall,
     Parentheses,
     SetLiteral,
     TypeHint,
@@ -92,11 +92,11 @@ class ExpressionGrammar(Parser):
         primary = self._primary(selecting)
         return self._parts_of(primary) if selecting else primary
 
-    def _operation(self, selecting: bool, operator: str, *operands: Expression) -> Operation:
+    def _operation(self, selecting: bool, operator: str, *operands: Expression) -> OperatorCall:
         if self._operations == MAX_OPERATIONS:
             raise InvalidRequest(f"Statement has too many operators: ringlab's limit is {MAX_OPERATIONS}")
         self._operations += 1
-        return Operation(None, operator, list(operands), selecting)
+        return OperatorCall(None, operator, list(operands), selecting)
 
     def _parts_of(self, whole: Expression) -> Expression:
         while True:
@@ -191,7 +191,7 @@ class ExpressionGrammar(Parser):
         if self.accept("CAST", "("):
             return self._cast(selecting)
         if selecting and self.accept("COUNT", "(", "*", ")"):
-            return Call(None, "count_rows", [])
+            return FunctionCall(None, "count_rows", [])
         if selecting and self.peek().key in ("WRITETIME", "MAXWRITETIME", "TTL"):
             function = self.identifier()
             self.expect("(")
@@ -208,8 +208,8 @@ class ExpressionGrammar(Parser):
         if selecting and name == "count" and keyspace in (None, "system"):
             match arguments:
                 case [Constant()]:
-                    return Call(None, "count_rows", [])
-        return Call(keyspace, name, arguments)
+                    return FunctionCall(None, "count_rows", [])
+        return FunctionCall(keyspace, name, arguments)
 
     def _cast(self, selecting: bool) -> Cast:
         operand = self._sum(True) if selecting else self._primary(False)

@@ -9,26 +9,26 @@ from ringlab.cql.parse.expressions import ExpressionGrammar
 from ringlab.cql.parse.syntax import (
     Assignment,
     BatchStatement,
-    Call,
     ColumnName,
     Condition,
     DeleteStatement,
     Expression,
+    FunctionCall,
     InsertJsonStatement,
     InsertStatement,
     Null,
     Ordering,
     Parentheses,
+    ParsedStatement,
     Relation,
     Selected,
     SelectStatement,
-    Statement,
-    Target,
     TruncateStatement,
     UpdateStatement,
     UseStatement,
     Using,
     WriteStatement,
+    WriteTarget,
     parts,
 )
 from ringlab.model.errors import CqlSyntaxError, InvalidRequest, Unsupported
@@ -45,7 +45,7 @@ _UNSUPPORTED_STATEMENTS: Final = {
 
 
 class Grammar(ExpressionGrammar):
-    def statement(self) -> Statement:
+    def statement(self) -> ParsedStatement:
         if self.accept("SELECT"):
             return self._select()
         if write := self._write():
@@ -69,7 +69,7 @@ class Grammar(ExpressionGrammar):
         table = self.qualified_name()
         where = self._relations() if self.accept("WHERE") else []
         groups = self.separated(self.selector) if self._clause("GROUP", "BY") else []
-        if any(isinstance(group, Call) for group in groups[:-1]):
+        if any(isinstance(group, FunctionCall) for group in groups[:-1]):
             raise InvalidRequest("Functions are only supported on the last element of the GROUP BY clause")
         return SelectStatement(
             table=table,
@@ -78,7 +78,7 @@ class Grammar(ExpressionGrammar):
             selected=selected,
             where=where,
             group_by=list(map(_grouped_column, groups)),
-            group_function=groups[-1] if groups and isinstance(groups[-1], Call) else None,
+            group_function=groups[-1] if groups and isinstance(groups[-1], FunctionCall) else None,
             order_by=self.separated(self._ordering) if self._clause("ORDER", "BY") else [],
             partition_limit=self._integer() if self._clause("PER", "PARTITION", "LIMIT") else None,
             limit=self._integer() if self.accept("LIMIT") else None,
@@ -166,7 +166,7 @@ class Grammar(ExpressionGrammar):
             raise CqlSyntaxError("Only expressions of the form X = <value> + X are supported.")
         return Assignment(target, "prepend", value)
 
-    def _change(self, target: Target) -> Assignment:
+    def _change(self, target: WriteTarget) -> Assignment:
         """What follows `c =` when it starts with a column."""
         following = self.peek(1)
         if following.key not in ("+", "-") and following.kind != "INTEGER":
@@ -192,10 +192,12 @@ class Grammar(ExpressionGrammar):
         self.expect("WHERE")
         return DeleteStatement(table, targets, using, self._relations(), *self._conditions())
 
-    def _target(self) -> Target:
+    def _target(self) -> WriteTarget:
         column = self.identifier()
         return (
-            Target(column, field=self.identifier()) if self.accept(".") else Target(column, self._element())
+            WriteTarget(column, field=self.identifier())
+            if self.accept(".")
+            else WriteTarget(column, self._element())
         )
 
     def _element(self) -> Expression | None:
@@ -297,7 +299,7 @@ class Grammar(ExpressionGrammar):
 
 def _grouped_column(group: Expression) -> str:
     names = list(dict.fromkeys(part.name for part in parts(group) if isinstance(part, ColumnName)))
-    if not isinstance(group, ColumnName | Call):
+    if not isinstance(group, ColumnName | FunctionCall):
         raise InvalidRequest(f"Only columns and functions are supported in the GROUP BY clause, got {group}")
     if not names:
         raise InvalidRequest("GROUP BY functions must have one clustering column name as parameter")

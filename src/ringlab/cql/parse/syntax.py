@@ -13,7 +13,7 @@ from ringlab.model.types.names import identifier
 OPERATOR_NAMES: Final = {"+": "_add", "-": "_substract", "*": "_multiply", "/": "_divide", "%": "_modulo"}
 
 
-class Node(Struct, eq=False):
+class SyntaxNode(Struct, eq=False):
     """Equal only to itself, so that what is learned about one can be kept in a dict."""
 
 
@@ -25,12 +25,12 @@ def in_parentheses(items: Iterable[object]) -> str:
     return f"({listed(items)})"
 
 
-class Null(Node):
+class Null(SyntaxNode):
     def __str__(self) -> str:
         return "NULL"
 
 
-class Marker(Node):
+class Marker(SyntaxNode):
     index: int
     name: str | None
 
@@ -38,7 +38,7 @@ class Marker(Node):
         return "?"
 
 
-class Call(Node):
+class FunctionCall(SyntaxNode):
     keyspace: str | None
     name: str
     arguments: "list[Expression]"
@@ -51,7 +51,7 @@ class Call(Node):
         return self.spelling + in_parentheses(self.arguments)
 
 
-class Operation(Call):
+class OperatorCall(FunctionCall):
     """A call whose name is an operator. With one argument it is a negation."""
 
     selecting: bool
@@ -65,7 +65,7 @@ class Operation(Call):
         return f"{self.arguments[0]} {self.name} {self.arguments[1]}"
 
 
-class Cast(Call):
+class Cast(FunctionCall):
     """A call of `cast_as_` and the type's name."""
 
     type: CqlType
@@ -78,7 +78,7 @@ class Cast(Call):
         return f"cast({self.arguments[0]} as {self.type_name})"
 
 
-class TypeHint(Node):
+class TypeHint(SyntaxNode):
     type: WrittenType
     operand: "Expression"
 
@@ -86,7 +86,7 @@ class TypeHint(Node):
         return f"({self.type}){self.operand}"
 
 
-class Parentheses(Node):
+class Parentheses(SyntaxNode):
     """A tuple, or with one item perhaps only that item: the place where it stands decides."""
 
     items: "list[Expression]"
@@ -95,7 +95,7 @@ class Parentheses(Node):
         return in_parentheses(self.items)
 
 
-class ListLiteral(Node):
+class ListLiteral(SyntaxNode):
     """A list or a vector."""
 
     items: "list[Expression]"
@@ -104,7 +104,7 @@ class ListLiteral(Node):
         return f"[{listed(self.items)}]"
 
 
-class SetLiteral(Node):
+class SetLiteral(SyntaxNode):
     """With no items, also an empty map."""
 
     items: "list[Expression]"
@@ -113,7 +113,7 @@ class SetLiteral(Node):
         return f"{{{listed(self.items)}}}"
 
 
-class MapLiteral(Node):
+class MapLiteral(SyntaxNode):
     """When the keys are names, a value of a user-defined type; but a selector's may also name columns."""
 
     keys: "list[Expression]"
@@ -124,14 +124,14 @@ class MapLiteral(Node):
         return f"{{{listed(entries)}}}"
 
 
-class ColumnName(Node):
+class ColumnName(SyntaxNode):
     name: str
 
     def __str__(self) -> str:
         return self.name
 
 
-class Field(Node):
+class Field(SyntaxNode):
     of: "Expression"
     name: str
 
@@ -139,7 +139,7 @@ class Field(Node):
         return f"{self.of}.{self.name}"
 
 
-class Element(Node):
+class Element(SyntaxNode):
     of: "Expression"
     key: "Expression"
 
@@ -147,7 +147,7 @@ class Element(Node):
         return f"{self.of}[{self.key}]"
 
 
-class ElementRange(Node):
+class ElementRange(SyntaxNode):
     of: "Expression"
     first: "Expression | None"
     last: "Expression | None"
@@ -156,7 +156,7 @@ class ElementRange(Node):
         return f"{self.of}[{self.first or ''}..{self.last or ''}]"
 
 
-class CellProperty(Node):
+class CellProperty(SyntaxNode):
     function: str  # writetime, maxwritetime or ttl.
     of: "Expression"  # A column, or a part of one.
 
@@ -165,14 +165,16 @@ class CellProperty(Node):
 
 
 Container = Parentheses | ListLiteral | SetLiteral | MapLiteral
-Part = Field | Element | ElementRange
+ColumnPart = Field | Element | ElementRange
 # The last three appear only among selectors.
-Expression = Constant | Null | Marker | Call | TypeHint | Container | ColumnName | Part | CellProperty
+Expression = (
+    Constant | Null | Marker | FunctionCall | TypeHint | Container | ColumnName | ColumnPart | CellProperty
+)
 
 
 def children(expression: Expression) -> Sequence[Expression]:
     match expression:
-        case Call(_, _, inner) | Parentheses(inner) | ListLiteral(inner) | SetLiteral(inner):
+        case FunctionCall(_, _, inner) | Parentheses(inner) | ListLiteral(inner) | SetLiteral(inner):
             return inner
         case MapLiteral(keys, values):
             return keys + values
@@ -193,7 +195,7 @@ def parts(expression: Expression) -> Iterator[Expression]:
         pending += reversed(children(expression))
 
 
-class Relation(Node):
+class Relation(SyntaxNode):
     columns: list[str]
     operator: str  # A comparison, IN, CONTAINS, CONTAINS KEY, LIKE or IS NOT.
     operand: Expression  # For IN, a marker or the parentheses around the choices.
@@ -209,36 +211,38 @@ class Relation(Node):
         return f"{subject} {self.operator} {self.operand}"
 
 
-class Selected(Node):
+class Selected(SyntaxNode):
     expression: Expression
     alias: str | None
 
 
-class Ordering(Node):
+class Ordering(SyntaxNode):
     column: str
     descending: bool
 
 
-class SelectStatement(Node):
+class SelectStatement(SyntaxNode):
     table: QualifiedName
     json: bool
     distinct: bool
     selected: list[Selected]  # Empty for `*`.
     where: list[Relation]
     group_by: list[str]
-    group_function: Call | None  # Groups by this function of the last of those columns, not by its value.
+    group_function: (
+        FunctionCall | None
+    )  # Groups by this function of the last of those columns, not by its value.
     order_by: list[Ordering]
     partition_limit: Expression | None
     limit: Expression | None
     allow_filtering: bool
 
 
-class Using(Node):
+class Using(SyntaxNode):
     option: str  # TIMESTAMP or TTL.
     value: Expression
 
 
-class Target(Node):
+class WriteTarget(SyntaxNode):
     """What a write sets, deletes or tests: `column`, `column[element]` or `column.field`."""
 
     column: str
@@ -251,8 +255,8 @@ class Target(Node):
         return self.column if self.field is None else f"{self.column}.{self.field}"
 
 
-class Assignment(Node):
-    target: Target  # A whole column, unless the operator is "=".
+class Assignment(SyntaxNode):
+    target: WriteTarget  # A whole column, unless the operator is "=".
     operator: Literal["=", "+", "-", "prepend"]  # `c = v`, `c = c + v`, `c = c - v` and `c = v + c`.
     value: Expression
 
@@ -264,13 +268,13 @@ class Assignment(Node):
         return f"{self.target} = {self.target} {self.operator} {self.value}"
 
 
-class Condition(Node):
-    target: Target
+class Condition(SyntaxNode):
+    target: WriteTarget
     operator: str  # A comparison, IN, CONTAINS or CONTAINS KEY.
     operand: Expression  # For IN, a marker or the parentheses around the choices.
 
 
-class InsertStatement(Node):
+class InsertStatement(SyntaxNode):
     table: QualifiedName
     columns: list[str]
     values: list[Expression]
@@ -278,7 +282,7 @@ class InsertStatement(Node):
     if_not_exists: bool
 
 
-class InsertJsonStatement(Node):
+class InsertJsonStatement(SyntaxNode):
     """`cql.json_rows.compile_json_row` gives its values."""
 
     table: QualifiedName
@@ -288,7 +292,7 @@ class InsertJsonStatement(Node):
     if_not_exists: bool
 
 
-class UpdateStatement(Node):
+class UpdateStatement(SyntaxNode):
     table: QualifiedName
     using: list[Using]
     assignments: list[Assignment]  # The grammar has refused those that clash.
@@ -297,9 +301,9 @@ class UpdateStatement(Node):
     if_exists: bool
 
 
-class DeleteStatement(Node):
+class DeleteStatement(SyntaxNode):
     table: QualifiedName
-    targets: list[Target]
+    targets: list[WriteTarget]
     using: list[Using]
     where: list[Relation]
     conditions: list[Condition]
@@ -309,18 +313,18 @@ class DeleteStatement(Node):
 WriteStatement = InsertStatement | InsertJsonStatement | UpdateStatement | DeleteStatement
 
 
-class BatchStatement(Node):
+class BatchStatement(SyntaxNode):
     kind: Literal["logged", "unlogged", "counter"]
     using: list[Using]
     statements: list[WriteStatement]
 
 
-class TruncateStatement(Node):
+class TruncateStatement(SyntaxNode):
     table: QualifiedName
 
 
-class UseStatement(Node):
+class UseStatement(SyntaxNode):
     keyspace: str
 
 
-Statement = SelectStatement | WriteStatement | BatchStatement | TruncateStatement | UseStatement
+ParsedStatement = SelectStatement | WriteStatement | BatchStatement | TruncateStatement | UseStatement

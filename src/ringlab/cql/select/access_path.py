@@ -38,7 +38,7 @@ def _refuse_indexed_vector(where: Restrictions) -> None:
             raise InvalidRequest("Vector indexes only support ANN queries")
 
 
-class Access:
+class AccessPath:
     def __init__(self, where: Restrictions, *, filtering: bool, partial_key: bool, only_static: bool) -> None:
         """`partial_key` is ringlab's extension: a scan that filters on the partition key unasked.
 

@@ -5,8 +5,8 @@ from functools import reduce
 from itertools import groupby, repeat
 from operator import itemgetter
 
-from ringlab.cql.functions.aggregates import First, Fold, RowCount, State, fold_for
-from ringlab.cql.parse.syntax import Call, ColumnName, Expression
+from ringlab.cql.functions.aggregates import AggregateState, Aggregator, First, RowCount, fold_for
+from ringlab.cql.parse.syntax import ColumnName, Expression, FunctionCall
 from ringlab.cql.plans import Binding
 from ringlab.cql.select.column_selectors import has_one_cell
 from ringlab.cql.select.selection import KeyedRow, Selection, Selector
@@ -14,7 +14,7 @@ from ringlab.model.cells import LIVE, Row
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import Column
 
-__all__ = ["Aggregation", "Batch", "DistinctAggregation", "State"]
+__all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch"]
 
 _Finished = Sequence[bytes | None]  # A group's slots.
 
@@ -22,7 +22,7 @@ _SLOT_WEIGHT = 50
 _COMPUTED_AT_ONCE = 1 << 20  # Bytes.
 
 
-class Batch:
+class RowBatch:
     """Runs of rows, laid end to end so that a column of them all is read at once. Each is of one group."""
 
     def __init__(self, check_size: Callable[[int], None] = lambda size: None) -> None:
@@ -44,7 +44,7 @@ class Batch:
         return list(map(slice, self.starts, [*self.starts[1:], None]))
 
 
-_Reader = Callable[[Batch, Binding], Values]
+_Reader = Callable[[RowBatch, Binding], Values]
 
 
 class _Computed:
@@ -53,7 +53,9 @@ class _Computed:
     def __init__(self, select: Selector[KeyedRow]) -> None:
         self._select = select
 
-    def states(self, fold: Fold, batch: Batch, runs: list[slice], binding: Binding) -> Iterator[State]:
+    def states(
+        self, fold: Aggregator, batch: RowBatch, runs: list[slice], binding: Binding
+    ) -> Iterator[AggregateState]:
         for run in runs:
             rows = slice(run.start, run.start + 1) if isinstance(fold, First) else run
             parts = self._in_parts(zip(batch.keys[rows], batch.rows[rows], strict=True), binding)
@@ -92,7 +94,7 @@ def _of_cells(name: str) -> _Reader:
     ]
 
 
-def _keys(batch: Batch, _: Binding) -> Values:
+def _keys(batch: RowBatch, _: Binding) -> Values:
     return list(batch.keys)
 
 
@@ -112,7 +114,7 @@ class Aggregation:
         self._selection = selection
         self._inputs: list[_Reader | _Computed] = []
         self._readers: dict[Selector[KeyedRow], _Reader] = {}  # Aggregates of one column share its values.
-        self._folds: list[Fold] = []
+        self._folds: list[Aggregator] = []
         self._outputs = selection.compile_all(self._slot)
         if post_order:
             self._add(_of_first_rows(lambda source, _: post_order(source[1])), First())
@@ -123,11 +125,11 @@ class Aggregation:
             return row.clustering[: self.clustering_columns], None
         return row.clustering[: self.clustering_columns - 1], function((key, row), binding)
 
-    def fold(self, batch: Batch, binding: Binding) -> list[State]:
+    def fold(self, batch: RowBatch, binding: Binding) -> list[AggregateState]:
         """The state of each run."""
         runs = batch.runs()
         read: dict[_Reader, Values] = {}
-        slots: list[Iterable[State]] = []
+        slots: list[Iterable[AggregateState]] = []
         for input, fold in zip(self._inputs, self._folds, strict=True):
             if isinstance(input, _Computed):
                 slots.append(input.states(fold, batch, runs, binding))
@@ -140,33 +142,33 @@ class Aggregation:
             )
         return list(zip(*slots, strict=True)) if slots else [()] * len(runs)
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         """The state of two adjacent runs."""
         return [fold.merge(a, b) for fold, a, b in zip(self._folds, earlier, later, strict=True)]
 
-    def finish(self, states: list[State], binding: Binding) -> Iterator[Values]:
+    def finish(self, states: list[AggregateState], binding: Binding) -> Iterator[Values]:
         """Each group's row of the result."""
         slots = [map(fold.finish, map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds)]
         for finished in zip(*slots, strict=True) if slots else states:
             yield [output(finished, binding) for output in self._outputs]
 
-    def weight(self, states: Sequence[State]) -> int:
+    def weight(self, states: Sequence[AggregateState]) -> int:
         """Roughly the bytes that these states take."""
         held = (fold.weight(map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds))
         return sum(held) + _SLOT_WEIGHT * len(self._folds) * len(states)
 
-    def of_nothing(self) -> State:
+    def of_nothing(self) -> AggregateState:
         """The state that an aggregate of no rows finishes."""
         return [fold.start([]) for fold in self._folds]
 
-    def post_order(self, state: State) -> bytes:
+    def post_order(self, state: AggregateState) -> bytes:
         """Where the plan has a `post_order`, its value for the group's first row."""
         key: bytes = state[-1]
         return key
 
     def _slot(self, expression: Expression) -> Selector[_Finished]:
         selection = self._selection
-        if not isinstance(expression, Call):
+        if not isinstance(expression, FunctionCall):
             select = selection.of_row(expression)
             return self._add(
                 _of_first_rows(select) if self._stored(expression) else _Computed(select), First()
@@ -187,7 +189,7 @@ class Aggregation:
         column = self._selection.scope.column(expression.name) if isinstance(expression, ColumnName) else None
         return column if column and not column.type.multi_cell else None
 
-    def _add(self, input: _Reader | _Computed, fold: Fold) -> Selector[_Finished]:
+    def _add(self, input: _Reader | _Computed, fold: Aggregator) -> Selector[_Finished]:
         slot = len(self._folds)
         self._inputs.append(input)
         self._folds.append(fold)
@@ -201,10 +203,10 @@ class DistinctAggregation(Aggregation):
     It is [first key, last key, the first partition's slots, the other partitions' slots or None].
     """
 
-    def fold(self, batch: Batch, binding: Binding) -> list[State]:
+    def fold(self, batch: RowBatch, binding: Binding) -> list[AggregateState]:
         states = []
         for run in batch.runs():
-            firsts = Batch(batch.check_size)
+            firsts = RowBatch(batch.check_size)
             firsts.kept = batch.kept
             for key, rows in groupby(zip(batch.keys[run], batch.rows[run], strict=True), itemgetter(0)):
                 firsts.add(key, [next(rows)[1]], opens=len(firsts.rows) < 2)
@@ -213,24 +215,24 @@ class DistinctAggregation(Aggregation):
             states.append([firsts.keys[0], firsts.keys[-1], first, rest[0] if rest else None])
         return states
 
-    def merge(self, earlier: State, later: State) -> State:
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
         rest = earlier[3] if earlier[1] == later[0] else self._join(earlier[3], later[2])
         return [earlier[0], later[1], earlier[2], self._join(rest, later[3])]
 
-    def finish(self, states: list[State], binding: Binding) -> Iterator[Values]:
+    def finish(self, states: list[AggregateState], binding: Binding) -> Iterator[Values]:
         return super().finish([self._join(state[2], state[3]) for state in states], binding)
 
-    def weight(self, states: Sequence[State]) -> int:
+    def weight(self, states: Sequence[AggregateState]) -> int:
         keys = sum(len(state[0]) + len(state[1]) for state in states)
         return keys + super().weight([part for state in states for part in state[2:] if part is not None])
 
-    def of_nothing(self) -> State:
+    def of_nothing(self) -> AggregateState:
         return [b"", b"", super().of_nothing(), None]
 
-    def post_order(self, state: State) -> bytes:
+    def post_order(self, state: AggregateState) -> bytes:
         return super().post_order(state[2])
 
-    def _join(self, earlier: State | None, later: State | None) -> State | None:
+    def _join(self, earlier: AggregateState | None, later: AggregateState | None) -> AggregateState | None:
         if earlier is None or later is None:
             return later if earlier is None else earlier
         return super().merge(earlier, later)

@@ -9,19 +9,19 @@ from ringlab.cql.expressions.terms import Receiver, Scope, Term
 from ringlab.cql.functions.signature import Function
 from ringlab.cql.parse.parser import Constant
 from ringlab.cql.parse.syntax import (
-    Call,
     CellProperty,
     ColumnName,
+    ColumnPart,
     Container,
     Element,
     ElementRange,
     Expression,
     Field,
+    FunctionCall,
     ListLiteral,
     MapLiteral,
-    Operation,
+    OperatorCall,
     Parentheses,
-    Part,
     Selected,
     SelectStatement,
     SetLiteral,
@@ -73,7 +73,7 @@ class Selection:
     def _group_function(self, statement: SelectStatement) -> Selector[KeyedRow] | None:
         if (call := statement.group_function) is None:
             return None
-        calls = [part for part in parts(call) if isinstance(part, Call)]
+        calls = [part for part in parts(call) if isinstance(part, FunctionCall)]
         if not self.function(call).body:
             raise InvalidRequest(
                 f"Aggregate functions are not supported within the GROUP BY clause, got: system.{call.name}"
@@ -104,7 +104,7 @@ class Selection:
             case _:
                 for child in children(expression):
                     self._survey(child)
-        if isinstance(expression, Call) and not self.function(expression).body:
+        if isinstance(expression, FunctionCall) and not self.function(expression).body:
             self.has_aggregates = True
 
     def result_columns(self) -> tuple[ColumnSpec, ...]:
@@ -119,7 +119,7 @@ class Selection:
             for each in self._selected
         )
 
-    def function(self, call: Call) -> Function:
+    def function(self, call: FunctionCall) -> Function:
         return self._inference.function(call)
 
     def check(self, binding: Binding) -> None:
@@ -140,7 +140,7 @@ class Selection:
         match expression:
             case ColumnName() | CellProperty():
                 return leaf(expression)
-            case Call(_, _, arguments):
+            case FunctionCall(_, _, arguments):
                 function = self.function(expression)
                 if not function.body:
                     return leaf(expression)
@@ -200,7 +200,7 @@ class Selection:
         )  # A list that is selected may hold nulls.
         return lambda source, binding: pack([each(source, binding) for each in selectors])
 
-    def _part(self, part: Part, leaf: Leaf[Source]) -> Selector[Source]:
+    def _part(self, part: ColumnPart, leaf: Leaf[Source]) -> Selector[Source]:
         self._inference.required_type(part)
         type = self._inference.whole_type(part)
         assert isinstance(type, UserType | SetOf | MapOf)
@@ -222,7 +222,7 @@ class Selection:
 
         return select
 
-    def _locator(self, part: Part, type: UserType | SetOf | MapOf) -> Locator:
+    def _locator(self, part: ColumnPart, type: UserType | SetOf | MapOf) -> Locator:
         if isinstance(type, UserType):
             assert isinstance(part, Field)
             number = list(type.fields).index(part.name)
@@ -278,7 +278,7 @@ class Selection:
                     f"Cannot use selection function {function} on PRIMARY KEY part {of.name}"
                 )
             return column_cells(column)
-        assert isinstance(of, Part)
+        assert isinstance(of, ColumnPart)
         type = self._inference.whole_type(of)
         assert isinstance(type, UserType | SetOf | MapOf)
         cells_of, locate = self._cells(function, of.of), self._locator(of, type)
@@ -298,22 +298,22 @@ class Selection:
     def _name(self, expression: Expression) -> str:
         name = self._name
         match expression:
-            case Operation(_, operator, operands):
+            case OperatorCall(_, operator, operands):
                 return (
                     f"-{name(operands[0])}"
                     if len(operands) == 1
                     else f" {operator} ".join(map(name, operands))
                 )
-            case Call(_, "count_rows"):
+            case FunctionCall(_, "count_rows"):
                 return "count"
-            case Call(_, function, [operand]) if function.startswith("cast_as_"):
+            case FunctionCall(_, function, [operand]) if function.startswith("cast_as_"):
                 needless = not self.function(expression).name
                 return (
                     name(operand)
                     if needless
                     else f"cast({name(operand)} as {function.removeprefix('cast_as_')})"
                 )
-            case Call(_, function, arguments):
+            case FunctionCall(_, function, arguments):
                 return f"system.{function}{in_parentheses(map(name, arguments))}"
             case TypeHint(type, operand):
                 return f"({self._inference.spelled(type)}){name(operand)}"

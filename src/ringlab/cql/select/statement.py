@@ -10,7 +10,7 @@ from ringlab.cql.expressions.terms import Receiver, Scope
 from ringlab.cql.keys import MAX_KEY_BYTES, check_keys
 from ringlab.cql.parse.syntax import Cast, Expression, Selected, SelectStatement
 from ringlab.cql.plans import UNSET, Binding, Plan
-from ringlab.cql.select.access_path import NEEDS_FILTERING, Access, is_partial_key_lookup
+from ringlab.cql.select.access_path import NEEDS_FILTERING, AccessPath, is_partial_key_lookup
 from ringlab.cql.select.aggregation import Aggregation, DistinctAggregation
 from ringlab.cql.select.selection import Selection
 from ringlab.cql.where import bounds
@@ -63,7 +63,7 @@ class Select(Plan):
         partial_key = extended and is_partial_key_lookup(where)
         if partial_key:
             self.warnings += (PARTIAL_KEY_WARNING,)
-        self._access = access = Access(
+        self._access = access = AccessPath(
             where, filtering=statement.allow_filtering, partial_key=partial_key, only_static=only_static
         )
         selection = Selection(scope, statement)
@@ -223,7 +223,7 @@ def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> 
 
 
 def _check_distinct(
-    statement: SelectStatement, selection: Selection, where: Restrictions, access: Access
+    statement: SelectStatement, selection: Selection, where: Restrictions, access: AccessPath
 ) -> None:
     if statement.partition_limit is not None:
         raise InvalidRequest("PER PARTITION LIMIT is not allowed with SELECT DISTINCT queries")
@@ -248,7 +248,7 @@ def _check_distinct(
             )
 
 
-def _is_reversed(order: dict[Column, bool], where: Restrictions, access: Access) -> bool:
+def _is_reversed(order: dict[Column, bool], where: Restrictions, access: AccessPath) -> bool:
     """Rows can be read only in clustering order, or in its exact reverse."""
     if access.uses_index:
         raise InvalidRequest("ORDER BY with 2ndary indexes is not supported, except for ANN queries.")

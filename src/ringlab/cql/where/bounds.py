@@ -10,7 +10,15 @@ from typing import Final
 
 from ringlab.cql.keys import partition_key
 from ringlab.cql.plans import UNSET, Binding, Value
-from ringlab.cql.where.relations import Bound, Containment, Equality, Inequality, Member, Restriction, names
+from ringlab.cql.where.relations import (
+    Bound,
+    ContainedElement,
+    Containment,
+    Equality,
+    Inequality,
+    Restriction,
+    names,
+)
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import AFTER, ALL_ROWS, Slice
 from ringlab.model.errors import InvalidRequest
@@ -145,7 +153,7 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
                 yield _filter(column, "=", [_filter_value(column, value)])
 
 
-def _member_filter(column: Column, member: Member, binding: Binding) -> Filter:
+def _member_filter(column: Column, member: ContainedElement, binding: Binding) -> Filter:
     nouns = ("map key", "map value") if member.operator == "ENTRY" else ("value",)
     values = [
         _filter_value(column, term(binding), noun) for term, noun in zip(member.terms, nouns, strict=True)

@@ -44,7 +44,7 @@ class Inequality(Struct, frozen=True, eq=False):
     bounds: tuple[Bound, ...]  # A lower one, an upper one, or both.
 
 
-class Member(Struct, frozen=True):
+class ContainedElement(Struct, frozen=True):
     operator: Operator  # CONTAINS, CONTAINS KEY or ENTRY.
     terms: tuple[Term, ...]  # As the values of a `Filter`.
 
@@ -53,7 +53,7 @@ class Containment(Struct, frozen=True, eq=False):
     """A collection must have all these members."""
 
     columns: tuple[Column, ...]
-    members: tuple[Member, ...]
+    members: tuple[ContainedElement, ...]
 
 
 Restriction = Equality | Inequality | Containment
@@ -133,12 +133,12 @@ def _tuple(scope: Scope, relation: Relation, columns: tuple[Column, ...], operan
     return lambda binding: [term(binding) for term in terms]
 
 
-def _member(scope: Scope, column: Column, relation: Relation) -> Member:
+def _member(scope: Scope, column: Column, relation: Relation) -> ContainedElement:
     # Cassandra does not see that a descending column's type is a collection.
     subject = Receiver(column.name, BLOB) if column.descending else column
     if relation.element is None:
         receiver = contained_receiver(subject, relation.operator)
-        return Member(cast(Operator, relation.operator), (scope.term(relation.operand, receiver),))
+        return ContainedElement(cast(Operator, relation.operator), (scope.term(relation.operand, receiver),))
     if isinstance(subject.type, ListOf):
         raise InvalidRequest(
             f"Indexes on list entries ({column.name}[index] = value) are not currently supported."
@@ -152,7 +152,7 @@ def _member(scope: Scope, column: Column, relation: Relation) -> Member:
     if relation.operator != "=":
         raise InvalidRequest("Only EQ relations are supported on map entries")
     key = scope.term(relation.element, key_receiver(column))
-    return Member("ENTRY", (key, scope.term(relation.operand, value_receiver(column))))
+    return ContainedElement("ENTRY", (key, scope.term(relation.operand, value_receiver(column))))
 
 
 def _check_column(column: Column, operator: str) -> None:

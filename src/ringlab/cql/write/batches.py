@@ -6,16 +6,16 @@ from typing import Literal
 from ringlab.cql.parse.statements import check_count
 from ringlab.cql.write.modifications import Modification
 from ringlab.cql.write.write_size import partition_size
-from ringlab.model.cells import Mutation
+from ringlab.model.cells import PartitionUpdate
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema.tables import Table
 from ringlab.model.settings import Settings
 from ringlab.model.types.names import identifier
 
-Kind = Literal["single", "logged", "unlogged", "counter"]
+BatchKind = Literal["single", "logged", "unlogged", "counter"]
 
 
-def validate(kind: Kind, statements: Sequence[Modification], *, has_timestamp: bool) -> None:
+def validate(kind: BatchKind, statements: Sequence[Modification], *, has_timestamp: bool) -> None:
     check_count(len(statements))
     conditional = any(statement.conditions for statement in statements)
     counters = sum(statement.table.is_counter for statement in statements)
@@ -39,7 +39,7 @@ def validate(kind: Kind, statements: Sequence[Modification], *, has_timestamp: b
 
 
 def review(
-    kind: Kind, tables: Mapping[bytes, Table], mutations: Sequence[Mutation], settings: Settings
+    kind: BatchKind, tables: Mapping[bytes, Table], mutations: Sequence[PartitionUpdate], settings: Settings
 ) -> Iterator[str]:
     """The warnings that a batch earns. Raises if it is too large."""
     if kind == "logged" and (graceless := [t for t in tables.values() if not t.options.gc_grace_seconds]):

@@ -14,29 +14,31 @@ from ringlab.cql.expressions.terms import Term
 from ringlab.cql.plans import Binding, Plan
 from ringlab.cql.where.bounds import Combinations
 from ringlab.cql.write import batches
-from ringlab.cql.write.batches import Kind
+from ringlab.cql.write.batches import BatchKind
 from ringlab.cql.write.cas_request import Transaction, restamped
 from ringlab.cql.write.index_limits import check_indexed_values
-from ringlab.cql.write.modifications import Change, Current, Modification, merged, timestamp_of
+from ringlab.cql.write.modifications import BoundModification, Current, Modification, merged, timestamp_of
 from ringlab.cql.write.write_size import check_written, collect, partition_size
-from ringlab.model.cells import Mutation, Partition, Slice
+from ringlab.model.cells import Partition, PartitionUpdate, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import list_path
 from ringlab.model.results import Rows
 from ringlab.model.schema.tables import Table
 
-Read = tuple[Table, bytes, tuple[Slice, ...]]
+PartitionRead = tuple[Table, bytes, tuple[Slice, ...]]
 Parts = list[tuple[Modification, Binding]]
 
 
-class Update:
+class BoundWrite:
     """One statement without conditions."""
 
     conditional = False
     is_batch = False
     first_row_only = False  # Whether a read may stop at its first live row.
 
-    def __init__(self, kind: Kind, changes: list[Change], reads: Sequence[Read]) -> None:
+    def __init__(
+        self, kind: BatchKind, changes: list[BoundModification], reads: Sequence[PartitionRead]
+    ) -> None:
         self.kind = kind
         self.reads = reads  # At most one for each partition.
         self.warnings: list[str] = []  # For the client. Known once the mutations are.
@@ -50,14 +52,14 @@ class Update:
         """Whether the conditions hold, and the result that says so."""
         raise AssertionError("the update has no conditions")
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
         """One for each partition that changes. `timestamp` is the ballot's, for a conditional update."""
         change = self._changes[0]
         table_id, partitions = change.statement.table.id, _partitions(change, current)
-        return [Mutation(table_id, each) for each in partitions if each.rows or not each.is_empty()]
+        return [PartitionUpdate(table_id, each) for each in partitions if each.rows or not each.is_empty()]
 
 
-def _partitions(change: Change, current: Current) -> list[Partition]:
+def _partitions(change: BoundModification, current: Current) -> list[Partition]:
     statement = change.statement
     timestamp = statement.timestamp(change.binding)
     if len(change.keys) > 1 or len(change.places) > 1:
@@ -68,10 +70,10 @@ def _partitions(change: Change, current: Current) -> list[Partition]:
     return partitions
 
 
-def _check_repeats(change: Change, timestamp: int, current: Current) -> None:
+def _check_repeats(change: BoundModification, timestamp: int, current: Current) -> None:
     """Every row of an IN is given the same, so the first tells what all would take, before they are made."""
     statement, keys, places = change.statement, change.keys, change.places
-    first = Change(statement, change.binding, keys[:1], places[:1])
+    first = BoundModification(statement, change.binding, keys[:1], places[:1])
     for partition in statement.partitions(first, timestamp, current, None):
         positions = sum(len(position) for position, _ in places[1:])
         check_written(
@@ -79,44 +81,46 @@ def _check_repeats(change: Change, timestamp: int, current: Current) -> None:
         )
 
 
-def _collected(changes: list[Change], current: Current) -> list[tuple[Table, Partition]]:
+def _collected(changes: list[BoundModification], current: Current) -> list[tuple[Table, Partition]]:
     return collect((each.statement.table, made) for each in changes for made in _partitions(each, current))
 
 
-class _Batch(Update):
+class _Batch(BoundWrite):
     is_batch = True
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
         tables = {change.statement.table.id: change.statement.table for change in self._changes}
         versions: dict[tuple[bytes, bytes], list[Partition]] = {}
         for table, partition in _collected(self._changes, current):
             versions.setdefault((table.id, partition.key), []).append(partition)
-        mutations = [Mutation(table_id, merged(partitions)) for (table_id, _), partitions in versions.items()]
+        mutations = [
+            PartitionUpdate(table_id, merged(partitions)) for (table_id, _), partitions in versions.items()
+        ]
         if self._changes:
             self.warnings += batches.review(self.kind, tables, mutations, self._changes[0].binding.settings)
         return [mutation for mutation in mutations if not mutation.partition.is_empty()]
 
 
-class _Refused(Update):
+class _Refused(BoundWrite):
     """A batch up to a statement that names a bad row. A mistake in an earlier one is refused instead."""
 
     is_batch = True
 
-    def __init__(self, kind: Kind, changes: list[Change], refusal: InvalidRequest) -> None:
+    def __init__(self, kind: BatchKind, changes: list[BoundModification], refusal: InvalidRequest) -> None:
         super().__init__(kind, changes, _reads(changes))
         self._refusal = refusal
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
         _collected(self._changes, current)
         raise self._refusal
 
 
-class _Conditional(Update):
+class _Conditional(BoundWrite):
     """A statement or a batch that changes one partition, if what it holds meets the conditions."""
 
     conditional = True
 
-    def __init__(self, kind: Kind, parts: Parts, *, in_batch: bool) -> None:
+    def __init__(self, kind: BatchKind, parts: Parts, *, in_batch: bool) -> None:
         self._transaction = transaction = Transaction(parts, in_batch=in_batch)
         super().__init__(
             kind, transaction.changes, [(transaction.table, transaction.key, transaction.slices)]
@@ -131,7 +135,7 @@ class _Conditional(Update):
     def check(self, current: Current) -> tuple[bool, Rows]:
         return self._transaction.check(current[self._place])
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[Mutation]:
+    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
         assert timestamp is not None
         table = self._transaction.table
         seen = {self._place: self._transaction.seen(current[self._place])}
@@ -144,31 +148,31 @@ class _Conditional(Update):
         )
         partition = restamped([version for _, version in versions], timestamp)
         check_indexed_values(table, partition)
-        return [] if partition.is_empty() else [Mutation(table.id, partition)]
+        return [] if partition.is_empty() else [PartitionUpdate(table.id, partition)]
 
 
-class Write(Plan):
+class WritePlan(Plan):
     """INSERT, UPDATE, DELETE or BATCH."""
 
     @abstractmethod
-    def bind(self, binding: Binding) -> Update: ...
+    def bind(self, binding: Binding) -> BoundWrite: ...
 
 
-class SingleWrite(Write):
+class SingleWrite(WritePlan):
     def __init__(self, statement: Modification) -> None:
         statement.refuse_counter_options()
         self.statement = statement
-        self._kind: Kind = "counter" if statement.table.is_counter else "single"
+        self._kind: BatchKind = "counter" if statement.table.is_counter else "single"
 
-    def bind(self, binding: Binding) -> Update:
+    def bind(self, binding: Binding) -> BoundWrite:
         if self.statement.conditions:
             return _Conditional(self._kind, [(self.statement, binding)], in_batch=False)
         changes = [self.statement.bind(binding, self.statement.keys(binding))]
-        return Update(self._kind, changes, _reads(changes) if self.statement.columns_read else ())
+        return BoundWrite(self._kind, changes, _reads(changes) if self.statement.columns_read else ())
 
 
-class BatchWrite(Write):
-    def __init__(self, kind: Kind, statements: list[Modification], timestamp: Term | None) -> None:
+class BatchWrite(WritePlan):
+    def __init__(self, kind: BatchKind, statements: list[Modification], timestamp: Term | None) -> None:
         batches.validate(kind, statements, has_timestamp=timestamp is not None)
         for statement in statements:
             statement.refuse_counter_options()
@@ -176,13 +180,13 @@ class BatchWrite(Write):
         self._statements = statements
         self._timestamp = timestamp
 
-    def bind(self, binding: Binding) -> Update:
+    def bind(self, binding: Binding) -> BoundWrite:
         if self._timestamp and self._statements:
             binding = replace(binding, timestamp=timestamp_of(self._timestamp, binding))
         return _batch(self._kind, [(statement, binding) for statement in self._statements])
 
 
-def batch_of(kind: Kind, parts: Sequence[tuple[Plan, Binding]]) -> Update:
+def batch_of(kind: BatchKind, parts: Sequence[tuple[Plan, Binding]]) -> BoundWrite:
     """The protocol's BATCH, whose statements each come with their own values."""
     statements = []
     for plan, _ in parts:
@@ -195,7 +199,7 @@ def batch_of(kind: Kind, parts: Sequence[tuple[Plan, Binding]]) -> Update:
     return _batch(kind, [(each, binding) for each, (_, binding) in zip(statements, parts, strict=True)])
 
 
-def _batch(kind: Kind, parts: Parts) -> Update:
+def _batch(kind: BatchKind, parts: Parts) -> BoundWrite:
     if any(statement.conditions for statement, _ in parts):
         return _Conditional(kind, parts, in_batch=True)
     if parts and parts[0][0].table.is_counter:
@@ -204,7 +208,7 @@ def _batch(kind: Kind, parts: Parts) -> Update:
     for statement, binding in parts:  # A bad key is refused first.
         keyed.append((statement, binding, keys := statement.keys(binding)))
         named.add(len(keys), sum(map(len, keys)))
-    changes: list[Change] = []
+    changes: list[BoundModification] = []
     rows = Combinations()
     for statement, binding, keys in keyed:
         try:
@@ -215,7 +219,7 @@ def _batch(kind: Kind, parts: Parts) -> Update:
     return _Batch(kind, changes, _reads(changes))
 
 
-def _reads(changes: list[Change]) -> list[Read]:
+def _reads(changes: list[BoundModification]) -> list[PartitionRead]:
     wanted: dict[tuple[Table, bytes], list[Slice]] = {}
     for change in changes:
         for key in change.keys if change.statement.columns_read else ():

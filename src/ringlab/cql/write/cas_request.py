@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ringlab.cql.plans import Binding
 from ringlab.cql.where.relations import has_in
 from ringlab.cql.write.conditions import EXISTS, NOT_EXISTS, Existence, Test
-from ringlab.cql.write.modifications import STATIC, Change, Modification, merged, row_slice
+from ringlab.cql.write.modifications import STATIC, BoundModification, Modification, merged, row_slice
 from ringlab.model.cells import ALL_ROWS, Deletion, Elements, Partition, Row
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import value_of
@@ -23,7 +23,7 @@ class Transaction:
         self.table = table = parts[0][0].table
         self._now = parts[0][1].now
         self._demands: dict[bytes, Existence | list[Test]] = {}  # By the position of the row.
-        changes: list[Change] = []
+        changes: list[BoundModification] = []
         for statement, binding in parts:
             keys = statement.keys(binding)
             _check_one_row(statement, keys, changes[0].keys if changes else keys, in_batch)
@@ -82,7 +82,7 @@ class Transaction:
     def _is_static(self, position: bytes) -> bool:
         return position == STATIC and bool(self.table.clustering)
 
-    def _add(self, change: Change) -> None:
+    def _add(self, change: BoundModification) -> None:
         conditions = change.statement.conditions
         if not conditions:
             return

@@ -14,7 +14,7 @@ from ringlab.cql.expressions.receivers import (
     value_receiver,
 )
 from ringlab.cql.expressions.terms import Receiver, Scope
-from ringlab.cql.parse.syntax import Condition, Parentheses, Target
+from ringlab.cql.parse.syntax import Condition, Parentheses, WriteTarget
 from ringlab.cql.plans import UNSET, Binding, Value
 from ringlab.model.cells import Row
 from ringlab.model.errors import InvalidRequest
@@ -156,7 +156,7 @@ def _compile_operands(
     return operands
 
 
-def _compile_part(scope: Scope, column: Column, target: Target) -> tuple[Column | Receiver, _Part]:
+def _compile_part(scope: Scope, column: Column, target: WriteTarget) -> tuple[Column | Receiver, _Part]:
     type = column.type
     if target.element is not None:
         if not isinstance(type, ListOf | MapOf):

@@ -58,7 +58,7 @@ def timestamp_of(term: Term, binding: Binding) -> int:
     return int.from_bytes(value, signed=True)
 
 
-class Change(Struct):
+class BoundModification(Struct):
     """A statement with its keys worked out, once and for all: they may come from `uuid()`."""
 
     statement: "Modification"
@@ -105,14 +105,14 @@ class Modification(ABC):
             if self.table.is_counter and option in self.using:
                 raise InvalidRequest(f"Cannot provide custom {name} for counter updates")
 
-    def bind(self, binding: Binding, keys: list[bytes]) -> Change:
+    def bind(self, binding: Binding, keys: list[bytes]) -> BoundModification:
         places = []
         for clustering in self._clusterings(binding):
             check_length(sum(map(len, clustering)))
             places.append((self.table.position(clustering), clustering))
         if len(places) > 1:
             check_combinations(len(keys) * len(places))
-        return Change(self, binding, keys, places)
+        return BoundModification(self, binding, keys, places)
 
     def keys(self, binding: Binding) -> list[bytes]:
         check_keys(keys := self._keys(binding))
@@ -127,12 +127,16 @@ class Modification(ABC):
         return timestamp
 
     @abstractmethod
-    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+    def partitions(
+        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+    ) -> list[Partition]:
         """One for each key, perhaps empty."""
 
 
 class PartitionDeletion(Modification):
-    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+    def partitions(
+        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+    ) -> list[Partition]:
         return [Partition(key, deletion=Deletion(timestamp, change.binding.now)) for key in change.keys]
 
 
@@ -141,10 +145,12 @@ class RangeDeletion(Modification):
         super().__init__(head)
         self._slices = compile_slices(head.where, deleting=True)
 
-    def bind(self, binding: Binding, keys: list[bytes]) -> Change:
-        return Change(self, binding, keys, [])
+    def bind(self, binding: Binding, keys: list[bytes]) -> BoundModification:
+        return BoundModification(self, binding, keys, [])
 
-    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+    def partitions(
+        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+    ) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
         tombstones = [RangeTombstone(each.start, each.end, deletion) for each in self._slices(change.binding)]
         check_combinations(len(change.keys) * len(tombstones))
@@ -154,7 +160,9 @@ class RangeDeletion(Modification):
 class ColumnRangeDeletion(RangeDeletion):
     """Cassandra lets this be prepared, and refuses it only when there is a range to delete."""
 
-    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+    def partitions(
+        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+    ) -> list[Partition]:
         partitions = super().partitions(change, timestamp, current, paths)
         if any(each.range_tombstones for each in partitions):
             raise InvalidRequest("Range deletions are not supported for specific columns")
@@ -162,7 +170,9 @@ class ColumnRangeDeletion(RangeDeletion):
 
 
 class RowDeletion(Modification):
-    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+    def partitions(
+        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+    ) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
         rows = [Row(*place, {}, deletion=deletion) for place in change.places]
         return [Partition(key, rows) for key in change.keys]
@@ -183,7 +193,9 @@ class ColumnWrite(Modification):
         self.writes_static = bool(self._static)
         self.columns_read = frozenset(each.column.cell_name for each in operations if each.reads)
 
-    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+    def partitions(
+        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+    ) -> list[Partition]:
         binding, ttl = change.binding, self._time_to_live(change.binding)
         liveness = Cell.written(b"", timestamp, binding.now, ttl) if self.verb == "INSERT" else None
 
@@ -240,7 +252,9 @@ class PlainWrite(ColumnWrite):
         super().__init__(head, operations)
         self._cells = [(each.column.cell_name, each.sets_cell_to) for each in operations if each.sets_cell_to]
 
-    def partitions(self, change: Change, timestamp: int, current: Current, paths: Paths) -> list[Partition]:
+    def partitions(
+        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+    ) -> list[Partition]:
         binding = change.binding
         now, ttl = binding.now, self._time_to_live(binding)
         liveness = Cell.written(b"", timestamp, now, ttl) if self.verb == "INSERT" else None

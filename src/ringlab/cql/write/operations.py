@@ -7,11 +7,11 @@ from msgspec import Struct
 from ringlab.cql.expressions.receivers import field_receiver, key_receiver, value_receiver
 from ringlab.cql.expressions.terms import Receiver, Scope, Term
 from ringlab.cql.functions.arithmetic import operations
-from ringlab.cql.parse.syntax import Assignment, Target
+from ringlab.cql.parse.syntax import Assignment, WriteTarget
 from ringlab.cql.plans import UNSET, Value
 from ringlab.cql.write.row_writer import RowWriter
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.multi_cell import Item, cells_of, live_items, path_of, value_of
+from ringlab.model.multi_cell import CollectionItem, cells_of, live_items, path_of, value_of
 from ringlab.model.schema.tables import Column
 from ringlab.model.types import COUNTER, ListOf, MapOf, SetOf, TupleOf, UserType
 from ringlab.model.types.collections import Collection
@@ -52,7 +52,7 @@ def compile_assignment(scope: Scope, column: Column, assignment: Assignment, con
     return _change_scalar(scope, column, assignment, conditional)
 
 
-def compile_deletion(scope: Scope, column: Column, target: Target) -> Operation:
+def compile_deletion(scope: Scope, column: Column, target: WriteTarget) -> Operation:
     if target.element is not None:
         if kind := _not_elements(column):
             raise InvalidRequest(f"Invalid deletion operation for {kind} column {column.name}")
@@ -228,7 +228,7 @@ def _set_field(column: Column, path: bytes, term: Term) -> Operation:
     return Operation(column, apply)
 
 
-def _list_items(writer: RowWriter, column: Column) -> list[Item]:
+def _list_items(writer: RowWriter, column: Column) -> list[CollectionItem]:
     return live_items(column.type, writer.current().collections.get(column.cell_name), writer.binding.now)
 
 

@@ -16,7 +16,7 @@ from ringlab.cql.parse.syntax import (
 )
 from ringlab.cql.where.relations import equal_to, has_inequality, names
 from ringlab.cql.where.restrictions import Restrictions
-from ringlab.cql.write.bound_write import BatchWrite, SingleWrite, Write
+from ringlab.cql.write.bound_write import BatchWrite, SingleWrite, WritePlan
 from ringlab.cql.write.conditions import EXISTS, NOT_EXISTS, ColumnCondition, Conditions
 from ringlab.cql.write.insert_json import compile_json_row
 from ringlab.cql.write.modifications import (
@@ -37,11 +37,11 @@ from ringlab.model.types import BIGINT, INT
 _OPTIONS: Final = {"TIMESTAMP": Receiver("[timestamp]", BIGINT), "TTL": Receiver("[ttl]", INT)}
 
 
-def plan_write(statement: WriteStatement, scope: Scope) -> Write:
+def plan_write(statement: WriteStatement, scope: Scope) -> WritePlan:
     return SingleWrite(_modification(statement, scope))
 
 
-def plan_batch(batch: BatchStatement, scope: Scope, scopes: Sequence[Scope]) -> Write:
+def plan_batch(batch: BatchStatement, scope: Scope, scopes: Sequence[Scope]) -> WritePlan:
     statements = list(map(_modification, batch.statements, scopes))
     using = _using(batch.using, scope)
     if "TTL" in using:

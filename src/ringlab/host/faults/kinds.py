@@ -8,7 +8,7 @@ from ringlab.util.quantities import spell
 
 CLIENT: Final = "client"  # Stands for every client, where a node's name could.
 
-Kind = Literal[
+MessageKind = Literal[
     "mutation",
     "ack",
     "read",
@@ -24,16 +24,16 @@ Kind = Literal[
     "repair",
     "stream",
 ]
-KINDS: Final[tuple[Kind, ...]] = get_args(Kind)
-CLIENT_KINDS: Final[tuple[Kind, ...]] = ("mutation", "ack", "read", "read_reply")
+KINDS: Final[tuple[MessageKind, ...]] = get_args(MessageKind)
+CLIENT_KINDS: Final[tuple[MessageKind, ...]] = ("mutation", "ack", "read", "read_reply")
 
-Names = tuple[str, ...]
+NodeNames = tuple[str, ...]
 
 
 class NetworkPartition(Struct, frozen=True, tag="partition"):
     """No message passes between the sides. A single side is cut off from all other nodes."""
 
-    sides: tuple[Names, ...]
+    sides: tuple[NodeNames, ...]
     one_way: bool = False  # Only what an earlier side sends to a later one is lost.
 
     def cuts(self, source: str, target: str) -> bool:
@@ -56,10 +56,10 @@ class NetworkPartition(Struct, frozen=True, tag="partition"):
 class LinkFault(Struct, frozen=True, tag="link"):
     """What happens to messages from any of the sources to any of the targets."""
 
-    sources: Names
-    targets: Names
+    sources: NodeNames
+    targets: NodeNames
     both_ways: bool = False
-    kinds: tuple[Kind, ...] = ()  # Empty for all.
+    kinds: tuple[MessageKind, ...] = ()  # Empty for all.
     delay: str = ""  # A distribution. Delayed messages keep their order.
     loss: float = 0.0
     duplicate: float = 0.0
@@ -90,7 +90,7 @@ class LinkFault(Struct, frozen=True, tag="link"):
 class ClockFault(Struct, frozen=True, tag="clock"):
     """Moves the wall clock only, so timeouts and gossip keep their pace."""
 
-    nodes: Names
+    nodes: NodeNames
     skew: float  # Seconds.
     drift: float  # Seconds gained in a second.
     since_us: int  # True time, from which the drift adds up.
@@ -102,7 +102,7 @@ class ClockFault(Struct, frozen=True, tag="clock"):
 
 
 class DiskFault(Struct, frozen=True, tag="disk"):
-    nodes: Names
+    nodes: NodeNames
     slow: float = 0.0  # Seconds added to each sync.
     full: bool = False
 

@@ -8,13 +8,13 @@ from functools import partial
 from random import Random
 from typing import Literal
 
-from ringlab.host.faults.kinds import Faults, Kind, LinkFault, NetworkPartition
+from ringlab.host.faults.kinds import Faults, LinkFault, MessageKind, NetworkPartition
 from ringlab.util.quantities import distribution
 
-Fate = Literal["delivered", "lost", "reset"]
+Delivery = Literal["delivered", "lost", "reset"]
 Link = tuple[str, str]
-Step = Callable[[], None]
-CallLater = Callable[[float, Step], object]
+NextHop = Callable[[], None]
+CallLater = Callable[[float, NextHop], object]
 
 # For each fault. Further messages are lost, as a full queue would lose them.
 MOST_WAITING = 100_000
@@ -31,17 +31,17 @@ class Links:
         self._call_later = call_later
         self._random = random
         self._partitions: list[NetworkPartition] = []
-        self._stages: dict[int, _Stage] = {}
+        self._stages: dict[int, _ActiveLinkFault] = {}
         self.faulty = False  # Hot paths look here first.
         # Messages touched by each `next` fault on each link. The owner of the host keeps it across restarts.
         self.tally: dict[str, int] = {}
-        self.on_tally: Step = lambda: None
+        self.on_tally: NextHop = lambda: None
 
     def apply(self, faults: Faults) -> None:
         self._partitions = [fault for fault in faults.active.values() if isinstance(fault, NetworkPartition)]
         previous = self._stages
         self._stages = {
-            number: previous.get(number) or _Stage(fault, self._call_later, self._random)
+            number: previous.get(number) or _ActiveLinkFault(fault, self._call_later, self._random)
             for number, fault in faults.active.items()
             if isinstance(fault, LinkFault)
         }
@@ -54,7 +54,12 @@ class Links:
         return any(partition.cuts(source, target) for partition in self._partitions)
 
     def carry(
-        self, source: str, target: str, kind: Kind | None, arrive: Callable[[Fate], None], size: int = 0
+        self,
+        source: str,
+        target: str,
+        kind: MessageKind | None,
+        arrive: Callable[[Delivery], None],
+        size: int = 0,
     ) -> None:
         """`arrive` hears the fate of each copy, now or later. Only a partition stops a message of no kind."""
         if self.is_cut(source, target):
@@ -64,19 +69,19 @@ class Links:
         def onward() -> None:
             arrive("lost" if self.is_cut(source, target) else "delivered")
 
-        step: Step = onward
+        step: NextHop = onward
         for number, stage in reversed(self._stages.items()):
             if kind and self._touches(number, stage.fault, source, target, kind):
                 step = partial(stage.carry, (source, target), step, arrive, size)
         step()
 
-    async def cross(self, source: str, target: str, kind: Kind | None) -> Fate:
+    async def cross(self, source: str, target: str, kind: MessageKind | None) -> Delivery:
         """`carry`, for a client's link, which never makes copies."""
-        fates: asyncio.Queue[Fate] = asyncio.Queue()
+        fates: asyncio.Queue[Delivery] = asyncio.Queue()
         self.carry(source, target, kind, fates.put_nowait)
         return await fates.get()
 
-    def _touches(self, number: int, fault: LinkFault, source: str, target: str, kind: Kind) -> bool:
+    def _touches(self, number: int, fault: LinkFault, source: str, target: str, kind: MessageKind) -> bool:
         if not fault.joins(source, target) or (fault.kinds and kind not in fault.kinds):
             return False
         if fault.next:
@@ -90,24 +95,24 @@ class Links:
 
 @dataclass(slots=True)
 class _Delayed:
-    onward: Step
+    onward: NextHop
     due: bool = False
 
 
-class _Stage:
+class _ActiveLinkFault:
     """One fault, and the messages that it is keeping waiting."""
 
     def __init__(self, fault: LinkFault, call_later: CallLater, random: Random) -> None:
         self.fault = fault
         self._call_later = call_later
         self._random = random
-        self._held: list[Step] = []
+        self._held: list[NextHop] = []
         self._delayed: dict[Link, deque[_Delayed]] = defaultdict(deque)
-        self._overtaken: dict[Link, Step] = {}
+        self._overtaken: dict[Link, NextHop] = {}
         self._healed = False
         self._waiting_bytes = 0
 
-    def carry(self, link: Link, onward: Step, arrive: Callable[[Fate], None], size: int) -> None:
+    def carry(self, link: Link, onward: NextHop, arrive: Callable[[Delivery], None], size: int) -> None:
         fault, chance = self.fault, self._random.random
         if self._healed:  # While an earlier fault kept the message waiting.
             onward()
@@ -146,11 +151,11 @@ class _Stage:
             or self._waiting_bytes >= MOST_WAITING_BYTES
         )
 
-    def _leave(self, onward: Step, size: int) -> None:
+    def _leave(self, onward: NextHop, size: int) -> None:
         self._waiting_bytes -= size
         onward()
 
-    def _delay(self, link: Link, onward: Step) -> None:
+    def _delay(self, link: Link, onward: NextHop) -> None:
         queue, message = self._delayed[link], _Delayed(onward)
 
         def fall_due() -> None:
@@ -164,7 +169,7 @@ class _Stage:
             queue.append(message)
             self._call_later(distribution(self.fault.delay)(self._random), fall_due)
 
-    def _reorder(self, link: Link, onward: Step) -> None:
+    def _reorder(self, link: Link, onward: NextHop) -> None:
         def give_up() -> None:
             if self._overtaken.get(link) is waiting:
                 self._overtaken.pop(link)()

@@ -10,7 +10,7 @@ from ringlab.lab.checks.counters import miscounts
 from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.checks.linearizability import linearizability
 from ringlab.lab.history import History
-from ringlab.lab.workload.workloads import Pair, Workload
+from ringlab.lab.workload.workloads import PairWorkload, Workload
 from ringlab.util.text import counted
 
 # A user's own may return just the anomalies.
@@ -36,7 +36,7 @@ def applicable(workload: Workload) -> dict[str, Check]:
     wanted += _OF_READS if workload.model in ("register", "set") else []
     wanted += [miscounts] if workload.model == "counter" else []
     wanted += [linearizability] if workload.model == "register" else []
-    wanted += [safety.mixed_rows] if isinstance(workload, Pair) else []
+    wanted += [safety.mixed_rows] if isinstance(workload, PairWorkload) else []
     return {name: check for name, check in CHECKS.items() if check in wanted}
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
 from ringlab.lab.checks.findings import Anomaly, Finding
-from ringlab.lab.checks.missed_writes import Register, successful_reads
+from ringlab.lab.checks.missed_writes import RegisterReads, successful_reads
 from ringlab.lab.history import History, Op
 from ringlab.util.text import counted
 
@@ -42,7 +42,7 @@ def linearizability(history: History, budget: int | None = None) -> Finding:
         if culprit and culprit.f == "write":
             anomalies.append(_wrongly_applied(culprit, ops))
         elif culprit:
-            register = Register(ops)
+            register = RegisterReads(ops)
             _, missed, _, seen = register.sight(culprit)
             rival = missed[-1] if missed else _rival(register, ops, culprit, seen)
             if isinstance(culprit.value, list):  # A row mixed from two writes.
@@ -205,13 +205,13 @@ class _SwapSearch(_Search):
 
 def _wrongly_applied(swap: Op, ops: list[Op]) -> Anomaly:
     others = [op for op in ops if op is not swap]
-    _, missed, _, seen = Register(others).sight(replace(swap, f="read", value=swap.expected))
+    _, missed, _, seen = RegisterReads(others).sight(replace(swap, f="read", value=swap.expected))
     twins = [op for op in others if op.f == "write" and op.status == "ok" and op.expected == swap.expected]
     summary = f"no order of the operations on key {swap.key} lets {swap} apply"
     return Anomaly(swap, summary, next(iter(twins or missed[-1:]), None), seen)
 
 
-def _rival(register: Register, ops: list[Op], culprit: Op, seen: Op | None) -> Op | None:
+def _rival(register: RegisterReads, ops: list[Op], culprit: Op, seen: Op | None) -> Op | None:
     """The last other write that was acknowledged, or shown by a read, before this read ended."""
     if seen is None and culprit.value is not None:
         return None

@@ -23,7 +23,7 @@ _start = attrgetter("start")
 _end = attrgetter("end")
 
 
-class Sighting(NamedTuple):
+class ReadCheck(NamedTuple):
     """A write is missed if it was acknowledged before the read began, and nothing shown supersedes it.
 
     Naming all of them would take quadratic time on a replica that is long cut off. So `missed` has a
@@ -36,14 +36,14 @@ class Sighting(NamedTuple):
     seen: Op | None  # For a register, the write that it shows.
 
 
-def sightings(history: History) -> Iterator[Sighting]:
+def sightings(history: History) -> Iterator[ReadCheck]:
     """One for each successful read. Those of a key come in order of their start."""
     for ops in history.by_key.values():
         yield from sightings_of_key(history, ops)
 
 
-def sightings_of_key(history: History, ops: list[Op]) -> Iterator[Sighting]:
-    key = Register(ops) if history.model == "register" else Elements(ops, history.window)
+def sightings_of_key(history: History, ops: list[Op]) -> Iterator[ReadCheck]:
+    key = RegisterReads(ops) if history.model == "register" else SetReads(ops, history.window)
     return map(key.sight, successful_reads(ops))
 
 
@@ -84,7 +84,7 @@ class _Acknowledged:
         return [first] if first is last else [first, last]
 
 
-class Register:
+class RegisterReads:
     def __init__(self, ops: list[Op]) -> None:
         self.writes = {op.value: op for op in ops if op.f == "write"}
         self._changes = [op for op in ops if op.f in ("write", "delete") and op.status == "ok"]
@@ -111,14 +111,14 @@ class Register:
             return self._last_deletes[begun - 1], _over_by(self._last_deletes[begun - 1])
         return None, -math.inf
 
-    def sight(self, read: Op) -> Sighting:
+    def sight(self, read: Op) -> ReadCheck:
         seen, over = self.source(read)
         missed = self._acknowledged.between(over, read.start)
         own = self._own[read.client].between(over, read.start) if missed and read.client in self._own else []
-        return Sighting(read, missed, own[-1] if own else None, seen)
+        return ReadCheck(read, missed, own[-1] if own else None, seen)
 
 
-class Elements:
+class SetReads:
     """Reads must be given in order of their start."""
 
     def __init__(self, ops: list[Op], window: int | None) -> None:
@@ -129,7 +129,7 @@ class Elements:
         self._due: SortedList[Any] = SortedList()
         self._own: dict[str, SortedList[Any]] = defaultdict(SortedList)
 
-    def sight(self, read: Op) -> Sighting:
+    def sight(self, read: Op) -> ReadCheck:
         while self._coming and self._coming[0].precedes(read):
             add = self._coming.popleft()
             self._due.add(add.value)
@@ -143,7 +143,7 @@ class Elements:
         missed = self.lacking(read, self._due, None if read.client == FINAL else 1) + removals
         own = self.lacking(read, self._own[read.client], 1) if missed else []
         own += [remove for remove in removals if remove.client == read.client]
-        return Sighting(read, missed, next(iter(own), None), None)
+        return ReadCheck(read, missed, next(iter(own), None), None)
 
     def lacking(self, read: Op, added: SortedList[Any] | SortedSet[Any], most: int | None) -> list[Op]:
         """The least of these elements that the read lacks with no excuse. Those gone for good are dropped."""

@@ -13,8 +13,8 @@ from ringlab.lab.checks.conditions import needs
 from ringlab.lab.checks.findings import Anomaly, Finding, span
 from ringlab.lab.checks.missed_writes import (
     REMOVALS,
-    Elements,
-    Register,
+    RegisterReads,
+    SetReads,
     sightings,
     sightings_of_key,
     successful_reads,
@@ -88,15 +88,15 @@ def monotonic_reads(history: History) -> Finding:
         for op in successful_reads(ops):
             reads.setdefault(op.client, []).append(op)
         if history.model == "register":
-            register = Register(ops)
+            register = RegisterReads(ops)
             anomalies += [each for own in reads.values() for each in _regressions(register, own)]
         else:
-            elements = Elements(ops, history.window)
+            elements = SetReads(ops, history.window)
             anomalies += [each for own in reads.values() for each in _vanishings(elements, own)]
     return _finding(anomalies, "read", "went back in time")
 
 
-def _regressions(register: Register, reads: list[Op]) -> Iterator[Anomaly]:
+def _regressions(register: RegisterReads, reads: list[Op]) -> Iterator[Anomaly]:
     newest: Op | None = None  # Of the writes that this client has seen, the last to begin.
     successors: dict[int, Op | None] = {}  # Each value that it has seen replaced, and by what.
     previous: Op | None = None
@@ -114,7 +114,7 @@ def _regressions(register: Register, reads: list[Op]) -> Iterator[Anomaly]:
         previous = shown
 
 
-def _vanishings(elements: Elements, reads: list[Op]) -> Iterator[Anomaly]:
+def _vanishings(elements: SetReads, reads: list[Op]) -> Iterator[Anomaly]:
     known: SortedSet[Any] = SortedSet()
     for read in reads:
         for add in elements.lacking(read, known, 1):
@@ -181,7 +181,7 @@ def mixed_rows(history: History) -> Finding:
     """Rows whose columns come from different writes."""
     anomalies = []
     for ops in history.by_key.values():
-        writes = Register(ops).writes
+        writes = RegisterReads(ops).writes
         for read in ops:
             if read.f == "read" and isinstance(read.value, list):
                 first, second = read.value

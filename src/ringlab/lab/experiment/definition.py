@@ -9,15 +9,15 @@ from typing import Any, Self
 from ringlab.config.arguments import Checked, FilePath
 from ringlab.config.cluster_file import spec_of
 from ringlab.config.section import Section, blamed_on, duration, each, integer, one_of, text
-from ringlab.config.values import Key, SpecError, as_mapping, as_name
+from ringlab.config.values import KeyPath, SpecError, as_mapping, as_name
 from ringlab.config.yaml_file import YamlFile
 from ringlab.lab.checks import CHECKS, Check, applicable
-from ringlab.lab.experiment.dry_run import rehearse
+from ringlab.lab.experiment.dry_run import dry_run
 from ringlab.lab.experiment.expectations import parse_expectations
 from ringlab.lab.experiment.overrides import overridden
 from ringlab.lab.experiment.random_faults import Chaos
 from ringlab.lab.experiment.schedule import parse_operations
-from ringlab.lab.experiment.timeline import Step, parse_step
+from ringlab.lab.experiment.timeline import TimelineStep, parse_step
 from ringlab.lab.workload.clients import parse_clients
 from ringlab.lab.workload.generators import MOST_OPERATIONS
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, parse_workload
@@ -77,9 +77,9 @@ class Experiment(Checked):
             self._refuse_drawing_keys()
 
         faults = top.all("faults", self._fault)
-        self.steps = [fault for fault in faults if isinstance(fault, Step)]
+        self.steps = [fault for fault in faults if isinstance(fault, TimelineStep)]
         self.chaos = [fault for fault in faults if isinstance(fault, Chaos)]
-        self.closing = top.get("finally", each(partial(parse_step, timed=False)), [Step(0, "heal")])
+        self.closing = top.get("finally", each(partial(parse_step, timed=False)), [TimelineStep(0, "heal")])
 
         every_check = applicable(self.workload)
         checks = top.get("checks", each(self._check), list(every_check.items()))
@@ -94,7 +94,7 @@ class Experiment(Checked):
             if expectation.check not in self.checks:
                 self.checks.update([self._check(expectation.check, ("expect", expectation.check))])
         self._check_clients()
-        rehearse(self)
+        dry_run(self)
 
     @classmethod
     def load(cls, file: FilePath, overrides: Mapping[str, object] | None = None) -> Self:
@@ -127,7 +127,7 @@ class Experiment(Checked):
     def _given(self, name: str, default: object) -> Any:
         return default if self.keys.get(name) is None else self.keys[name]
 
-    def _schema(self, section: Section) -> list[tuple[str, Key]]:
+    def _schema(self, section: Section) -> list[tuple[str, KeyPath]]:
         """The statements that set the cluster up, each with the place to blame."""
         replication = section.get(
             "replication", _replication, _replication(min(3, len(self.cluster.members)), ())
@@ -146,7 +146,7 @@ class Experiment(Checked):
             )
         return [*statements, *section.all("cql", lambda value, at: (text(value, at), at))]
 
-    def _fault(self, written: object, key: Key) -> Step | Chaos:
+    def _fault(self, written: object, key: KeyPath) -> TimelineStep | Chaos:
         fields = {"random": None} if written == "random" else written
         if isinstance(fields, Mapping) and "random" in fields:
             parse = partial(Chaos.parse, node_count=len(self.cluster.members), end=self.duration)
@@ -156,7 +156,7 @@ class Experiment(Checked):
             raise SpecError(f"this is after the end: the duration is {self.duration:g}s", (*key, "at"))
         return step
 
-    def _check(self, written: object, key: Key) -> tuple[str, Check]:
+    def _check(self, written: object, key: KeyPath) -> tuple[str, Check]:
         if callable(written):
             return getattr(written, "__name__", "custom"), written
         name = one_of(CHECKS)(written, key)
@@ -194,7 +194,7 @@ def _rebuild(keys: dict[str, Any]) -> Experiment:
     return Experiment(**keys)
 
 
-def _replication(value: object, key: Key) -> str:
+def _replication(value: object, key: KeyPath) -> str:
     """A number ignores racks and datacenters. A mapping gives each datacenter its own."""
     factor = integer(0, 1_000)
     if not isinstance(value, Mapping):
@@ -206,7 +206,7 @@ def _replication(value: object, key: Key) -> str:
     return "{" + ", ".join(["'class': 'NetworkTopologyStrategy'", *factors]) + "}"
 
 
-def _table_options(value: object, key: Key) -> str:
+def _table_options(value: object, key: KeyPath) -> str:
     options = []
     for name, option in as_mapping(value, key, "a mapping such as {gc_grace_seconds: 60}").items():
         if not re.fullmatch(r"[A-Za-z_]+", name):
@@ -215,7 +215,7 @@ def _table_options(value: object, key: Key) -> str:
     return f" WITH {' AND '.join(options)}" if options else ""
 
 
-def _constant(value: object, key: Key) -> str:
+def _constant(value: object, key: KeyPath) -> str:
     if isinstance(value, Mapping):
         return (
             "{"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ringlab.lab.experiment.definition import Experiment
 
 
-def rehearse(experiment: "Experiment") -> None:
+def dry_run(experiment: "Experiment") -> None:
     with Simulation(experiment.cluster) as cluster:
         for number, (cql, key) in enumerate(experiment.schema):
             try:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ringlab.config.section import duration, fraction, one_of, text
-from ringlab.config.values import Key, SpecError, as_mapping, as_number
+from ringlab.config.values import KeyPath, SpecError, as_mapping, as_number
 from ringlab.lab.checks.findings import Finding
 
 _COMPARISONS = {
@@ -49,7 +49,7 @@ class Expectation:
 
 
 def parse_expectations(
-    written: object, key: Key, checks: Collection[str], groups: Collection[str]
+    written: object, key: KeyPath, checks: Collection[str], groups: Collection[str]
 ) -> list[Expectation]:
     expectations = []
     for name, wanted in as_mapping(written, key, "a mapping such as {lost_writes: none}").items():
@@ -63,7 +63,7 @@ def parse_expectations(
     return expectations
 
 
-def _parse(check: str, group: str, value: object, key: Key) -> Expectation:
+def _parse(check: str, group: str, value: object, key: KeyPath) -> Expectation:
     written = " ".join(text(value, key).lower().split())
     match = _FORM.fullmatch(written if check in _EXAMPLES else _WORDS.get(written, written))
     if not match or bool(match[1]) != (check == "latency") or not re.match(r"[\d.]", match[3]):

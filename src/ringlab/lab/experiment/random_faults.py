@@ -6,9 +6,9 @@ from random import Random
 from typing import Any
 
 from ringlab.config.section import Section, duration, duration_range, each, one_of
-from ringlab.config.values import Key
+from ringlab.config.values import KeyPath
 from ringlab.host.faults.kinds import CLIENT
-from ringlab.lab.experiment.timeline import Step
+from ringlab.lab.experiment.timeline import TimelineStep
 
 Drawn = tuple[str, tuple[str, ...], dict[str, Any]]  # A command, its arguments and its options.
 
@@ -89,7 +89,7 @@ class Chaos:
     until: float
 
     @classmethod
-    def parse(cls, written: object, key: Key, node_count: int, end: float) -> "Chaos":
+    def parse(cls, written: object, key: KeyPath, node_count: int, end: float) -> "Chaos":
         section = Section({} if written is None else written, key, ("kinds", "every", "for", "from", "until"))
         possible = [kind for kind in SURVIVABLE if node_count > 1 or kind not in _BETWEEN_NODES]
         kinds = section.get("kinds", each(one_of(KINDS)), possible)
@@ -108,9 +108,9 @@ class Chaos:
             raise section.error("from", f"this leaves no time: the faults end at {until:g}s")
         return cls(kinds, every, lasts, start, until)
 
-    def draw(self, random: Random, nodes: list[str]) -> Iterator[Step]:
+    def draw(self, random: Random, nodes: list[str]) -> Iterator[TimelineStep]:
         at = self.start
         while (at := round(at + random.uniform(0, 2 * self.every), 3)) < self.until:
             kind = random.choice(self.kinds)
             lasts = None if kind in _ONCE else round(random.uniform(*self.lasts), 3)
-            yield Step(at, *KINDS[kind](random, nodes), lasts)
+            yield TimelineStep(at, *KINDS[kind](random, nodes), lasts)

@@ -6,10 +6,10 @@ from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ringlab.config.section import Section, duration, each, integer, one_of, text
-from ringlab.config.values import Key
-from ringlab.lab.experiment.timeline import Step
+from ringlab.config.values import KeyPath
+from ringlab.lab.experiment.timeline import TimelineStep
 from ringlab.lab.history import WITHOUT_VALUE
-from ringlab.lab.workload.clients import Client
+from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import Intent, Workload
 
 if TYPE_CHECKING:
@@ -40,13 +40,13 @@ class Planned(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Script:
+class Schedule:
     operations: list[Planned]  # In order of time.
-    steps: list[Step]
+    steps: list[TimelineStep]
     skews: dict[str, float]  # By client.
 
 
-def write_script(experiment: "Experiment", seed: int) -> Script:
+def write_script(experiment: "Experiment", seed: int) -> Schedule:
     """Each part has its own stream of chance, so that changing one leaves the others as they were."""
     nodes = [member.name for member in experiment.cluster.members]
     steps = list(experiment.steps)
@@ -59,11 +59,11 @@ def write_script(experiment: "Experiment", seed: int) -> Script:
     operations = (
         experiment.operations if experiment.operations is not None else _draw_operations(experiment, seed)
     )
-    return Script(sorted(operations, key=lambda op: op.at), sorted(steps, key=lambda step: step.at), skews)
+    return Schedule(sorted(operations, key=lambda op: op.at), sorted(steps, key=lambda step: step.at), skews)
 
 
 def _draw_operations(experiment: "Experiment", seed: int) -> list[Planned]:
-    slots: list[tuple[float, int, Client]] = []
+    slots: list[tuple[float, int, WorkloadClient]] = []
     for client in experiment.clients:
         random = Random(f"{seed}/times/{client.name}")
         until = experiment.duration if client.until is None else min(client.until, experiment.duration)
@@ -77,13 +77,13 @@ def _draw_operations(experiment: "Experiment", seed: int) -> list[Planned]:
 
 
 def parse_operations(
-    written: object, key: Key, clients: list[Client], workload: Workload, end: float
+    written: object, key: KeyPath, clients: list[WorkloadClient], workload: Workload, end: float
 ) -> list[Planned]:
     """Operations listed one by one, in place of those that the seed would draw."""
     names = [client.name for client in clients]
     seen: Counter[Intent] = Counter()
 
-    def operation(value: object, at: Key) -> Planned:
+    def operation(value: object, at: KeyPath) -> Planned:
         section = Section(value, at, ("at", "client", "do", "key", "value", "node"))
         f = section.need("do", one_of(workload.actions))
         if workload.model == "none":

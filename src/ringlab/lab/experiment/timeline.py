@@ -6,25 +6,25 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ringlab.cluster.commands.faults import ActiveFault
-from ringlab.cluster.commands.inspect import Controls
+from ringlab.cluster.commands.inspect import ClusterCommands
 from ringlab.config.section import Convert, Section, duration, each, flag, integer, text
-from ringlab.config.values import Key, SpecError, as_mapping
+from ringlab.config.values import KeyPath, SpecError, as_mapping
 from ringlab.lab.history import Status
 from ringlab.util.text import suggestion
 
 _words = each(text)
 
 
-def _side(value: object, key: Key) -> str:
+def _side(value: object, key: KeyPath) -> str:
     return ",".join(_words(value, key))
 
 
-def _amount(value: object, key: Key) -> object:
+def _amount(value: object, key: KeyPath) -> object:
     """The command reads the text, and a number means seconds or a share."""
     return value if isinstance(value, int | float) else text(value, key)
 
 
-def _flag_or_table(value: object, key: Key) -> bool | str:
+def _flag_or_table(value: object, key: KeyPath) -> bool | str:
     return flag(value, key) if str(value).lower() in ("true", "false", "yes", "no") else text(value, key)
 
 
@@ -86,15 +86,15 @@ FaultIds = set[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Step:
+class TimelineStep:
     at: float
     command: str
     arguments: tuple[Any, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     lasts: float | None = None
-    key: Key = ()  # Where it was written.
+    key: KeyPath = ()  # Where it was written.
 
-    def perform(self, cluster: Controls, execute: Callable[[str], object]) -> FaultIds:
+    def perform(self, cluster: ClusterCommands, execute: Callable[[str], object]) -> FaultIds:
         """Returns the faults that it created."""
         if self.command in ("call", "cql"):
             self.arguments[0](cluster) if self.command == "call" else execute(self.arguments[0])
@@ -140,16 +140,16 @@ class Step:
         return f"{self.command} {joined}".strip() + (f" ({', '.join(options)})" if options else "")
 
 
-def standing(cluster: Controls) -> FaultIds:
+def standing(cluster: ClusterCommands) -> FaultIds:
     return {(fault.id, fault.kind) for fault in cluster.faults()}
 
 
-def undo(cluster: Controls, faults: FaultIds) -> None:
+def undo(cluster: ClusterCommands, faults: FaultIds) -> None:
     if left := faults & standing(cluster):
         cluster.heal(*sorted(name for name, _ in left))
 
 
-def parse_step(written: object, key: Key, timed: bool = True) -> Step:
+def parse_step(written: object, key: KeyPath, timed: bool = True) -> TimelineStep:
     fields = {written: None} if isinstance(written, str) else as_mapping(written, key, "a step")
     commands = [name for name in fields if name in COMMANDS]
     if len(commands) > 1:
@@ -170,7 +170,7 @@ def parse_step(written: object, key: Key, timed: bool = True) -> Step:
     if lasts == 0:
         raise section.error("for", "expected more than 0s")
     at = section.need("at", duration) if timed else 0.0
-    return Step(at, command, _arguments(section, command, fields[command]), options, lasts, key)
+    return TimelineStep(at, command, _arguments(section, command, fields[command]), options, lasts, key)
 
 
 def _arguments(section: Section, command: str, written: object) -> tuple[Any, ...]:
@@ -198,7 +198,7 @@ def _arguments(section: Section, command: str, written: object) -> tuple[Any, ..
 class Incident:
     """A step as it was performed."""
 
-    step: Step
+    step: TimelineStep
     start: float
     end: float | None = None  # None if it still stood at the very end.
     status: Status = "ok"  # As an operation's: one that timed out may have had its effect.

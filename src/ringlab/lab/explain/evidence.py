@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ringlab.host.events import Event
-from ringlab.lab.experiment.timeline import Incident, Step
+from ringlab.lab.experiment.timeline import Incident, TimelineStep
 from ringlab.lab.history import History, Op
 from ringlab.ring.ring import Member
 
@@ -16,7 +16,7 @@ _ACKNOWLEDGING = 0.005  # More than a real node takes from storing a write to sa
 
 
 @dataclass(frozen=True)
-class Journey:
+class WriteTrace:
     """Of one write."""
 
     op: Op
@@ -50,7 +50,7 @@ class Evidence:
         self._storings: dict[tuple[str, int], list[Event]] = defaultdict(list)  # By key and timestamp.
         self._stamped: dict[Any, dict[int, list[Op]]] = defaultdict(dict)  # By key, then timestamp.
         self._upkeep: dict[tuple[str, str], list[Event]] = defaultdict(list)  # By node and kind.
-        self._journeys: dict[int, Journey | None] = {}
+        self._journeys: dict[int, WriteTrace | None] = {}
         self._nudges: dict[int, float] = {}  # By the event's identity.
         for before, event in pairwise(events):
             if event.time_us == before.time_us:
@@ -112,13 +112,13 @@ class Evidence:
         servings = sorted(self.find(read, "served"), key=lambda each: each.node)
         return {each.node: each for each in servings if self.time(each) <= heard.get(each.node, -1)}
 
-    def journey(self, op: Op | None) -> Journey | None:
+    def journey(self, op: Op | None) -> WriteTrace | None:
         """None if no coordinator sent it anywhere."""
         if op and op.id not in self._journeys:
             self._journeys[op.id] = self._follow(op)
         return self._journeys[op.id] if op else None
 
-    def _follow(self, op: Op) -> Journey | None:
+    def _follow(self, op: Op) -> WriteTrace | None:
         attempts = self.find(op, "coordinated")
         if not attempts:
             return None
@@ -131,7 +131,7 @@ class Evidence:
         for event in events:
             stored.setdefault(event.node, []).append(self.time(event))
         replicas = sorted({node for attempt in attempts for node in attempt.details["replicas"]})
-        return Journey(op, stamping, replicas, stored, events)
+        return WriteTrace(op, stamping, replicas, stored, events)
 
     def _storings_of(self, op: Op, attempt: Event) -> list[Event]:
         """A storing names only a timestamp. If writes share it, this one's follow its arrivals."""
@@ -161,10 +161,10 @@ class Evidence:
             each for each in self.incidents if each.start <= end and (each.end is None or start <= each.end)
         ]
 
-    def strikes(self, step: Step, node: str) -> bool:
+    def strikes(self, step: TimelineStep, node: str) -> bool:
         return any(self._includes(target, node) for target in step.arguments)
 
-    def lies_between(self, step: Step, source: str, target: str) -> bool:
+    def lies_between(self, step: TimelineStep, source: str, target: str) -> bool:
         """Whether this partition or link fault touches a mutation from the one node to the other."""
         sides = step.arguments
         if step.command == "link":

@@ -17,7 +17,7 @@ from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.timeline import Incident
 from ringlab.lab.explain import counters_and_cas
-from ringlab.lab.explain.evidence import Evidence, Journey
+from ringlab.lab.explain.evidence import Evidence, WriteTrace
 from ringlab.lab.explain.lost_writes import GC_GRACE, Losses
 from ringlab.lab.history import History, Op
 from ringlab.lab.workload.workloads import CompareAndSet
@@ -79,7 +79,7 @@ class Explainer:
         unique = {id(event): event for event in events}.values()
         return Explanation(lines, [ops[at] for at in sorted(ops)], sorted(unique, key=evidence.time))
 
-    def _tell(self, write: Journey, read: Op) -> Iterator[str]:
+    def _tell(self, write: WriteTrace, read: Op) -> Iterator[str]:
         op, answers = write.op, self._evidence.answers(read)
         fate = f"was acknowledged at {op.consistency}" if op.status == "ok" else f"ended in {op.error}"
         yield f"{op}, stamped {write.timestamp}, went through {op.node} and {fate} at {op.end:.3f} s."
@@ -93,7 +93,7 @@ class Explainer:
             fate = self._why_not(write, node, moments[node]) + self._what_followed(write, node)
             yield f"{node} had not{'' if holders else ' stored it'}: {fate}."
 
-    def _why_not(self, write: Journey, node: str, moment: float) -> str:
+    def _why_not(self, write: WriteTrace, node: str, moment: float) -> str:
         evidence, op = self._evidence, write.op
         if node not in write.replicas:
             return "it was no replica of the key when the write was made"
@@ -139,7 +139,7 @@ class Explainer:
         fate = "was still on its way" if arrivals else "never arrived"
         return f"the mutation from {source} {fate}{_during(blamed)}"
 
-    def _what_followed(self, write: Journey, node: str) -> str:
+    def _what_followed(self, write: WriteTrace, node: str) -> str:
         find, op, words = self._evidence.find, write.op, ""
         if hints := find(op, "hint_stored", target=node):
             words = f"; {hints[0].node} kept a hint"
@@ -164,7 +164,7 @@ class Explainer:
         writes = self._evidence.stamped(read.key).get(timestamp, [])
         return str(writes[0]) if len(writes) == 1 else f"timestamp {timestamp}"
 
-    def _rival(self, read: Op, missed: Journey, seen: Journey | None) -> Journey | None:
+    def _rival(self, read: Op, missed: WriteTrace, seen: WriteTrace | None) -> WriteTrace | None:
         """The write that the read shows in place of the missed one."""
         evidence, op = self._evidence, missed.op
         stamped = evidence.stamped(read.key)
@@ -186,7 +186,7 @@ class Explainer:
             next((each for at in later for each in stamped[at] if each.value in present), None)
         )
 
-    def _cause(self, read: Op, missed: Journey, seen: Journey | None) -> str:
+    def _cause(self, read: Op, missed: WriteTrace, seen: WriteTrace | None) -> str:
         if seen and seen.timestamp > missed.timestamp:
             return self._outranked(missed, seen)
         evidence, f = self._evidence, missed.op.f
@@ -226,7 +226,7 @@ class Explainer:
         """Whether more replicas answered than the read needed."""
         return read.attempts > 1 or bool(self._evidence.find(read, "speculated"))
 
-    def _outranked(self, missed: Journey, seen: Journey) -> str:
+    def _outranked(self, missed: WriteTrace, seen: WriteTrace) -> str:
         lead = span((seen.timestamp - missed.timestamp) / 1e6)
         cause = f"Cause: the timestamp of {seen.op}, {seen.timestamp}, is {lead} higher, so it won"
         (winner, won_at, fast), (loser, lost_at, slow) = self._clock(seen), self._clock(missed)
@@ -243,7 +243,7 @@ class Explainer:
             cause += f". It was computed from a read that lacked {missed.op.value}"
         return f"{cause}."
 
-    def _clock(self, write: Journey) -> tuple[str, float, float]:
+    def _clock(self, write: WriteTrace) -> tuple[str, float, float]:
         """Who stamped it, when, and how far ahead their clock was."""
         op = write.op
         if op.timestamp is not None:
@@ -253,7 +253,7 @@ class Explainer:
         advanced = sum(seconds(each.step.arguments[0]) for each in advances)
         return write.stamping.node, at, (write.timestamp - write.stamping.time_us) / 1e6 - advanced
 
-    def _forgotten(self, write: Journey, moments: Mapping[str, float]) -> str:
+    def _forgotten(self, write: WriteTrace, moments: Mapping[str, float]) -> str:
         """Why nodes that had stored a write lacked it at these moments."""
         suspects = {node: self._losses.suspects(write, node, moment) for node, moment in moments.items()}
         proven = {node: each[0].name for node, each in suspects.items() if len(each) == 1 and each[0].proven}
@@ -268,7 +268,7 @@ class Explainer:
             )
         return f"Cause: unknown. {_listed(moments)} had stored it, and no fault accounts for its loss."
 
-    def _difference(self, inspection: Op) -> tuple[Journey | None, list[str]]:
+    def _difference(self, inspection: Op) -> tuple[WriteTrace | None, list[str]]:
         """A write that tells the replicas apart, and those that lack it."""
         evidence, ops = self._evidence, self._history.by_key[inspection.key]
         if not isinstance(inspection.value, dict):
@@ -292,7 +292,7 @@ class Explainer:
                 return removal, having
         return source, [node for node in held if node not in having]
 
-    def _tell_divergence(self, inspection: Op, write: Journey | None, lacking: list[str]) -> Iterator[str]:
+    def _tell_divergence(self, inspection: Op, write: WriteTrace | None, lacking: list[str]) -> Iterator[str]:
         if write is None:
             yield "Cause: unknown, as no recorded write reached some replicas and not others."
             return

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.timeline import Incident
-from ringlab.lab.explain.evidence import Evidence, Journey
+from ringlab.lab.explain.evidence import Evidence, WriteTrace
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE
 from ringlab.util.quantities import seconds
 
@@ -38,7 +38,7 @@ class Losses:
         self._experiment = experiment
         self._evidence = evidence
 
-    def suspects(self, write: Journey, node: str, moment: float) -> list[Suspect]:
+    def suspects(self, write: WriteTrace, node: str, moment: float) -> list[Suspect]:
         """For the node's lacking the write at this moment, in order of time."""
         since = write.stored_by(node, moment) or 0.0
         incidents = self._evidence.during(since, moment)
@@ -55,7 +55,7 @@ class Losses:
         last = next((at for at, each in enumerate(found) if each.final), len(found))
         return found[: last + 1]
 
-    def departures(self, write: Journey, moment: float) -> dict[str, str]:
+    def departures(self, write: WriteTrace, moment: float) -> dict[str, str]:
         """If every node that had stored the write was taken off the ring dead: the step, by node."""
         holders = sorted(node for node in write.stored if write.stored_by(node, moment) is not None)
         steps = {
@@ -111,7 +111,7 @@ class Losses:
             for each in self._evidence.during(0, cleanup.start)
         )
 
-    def _by_age(self, write: Journey, moment: float) -> Iterator[Suspect]:
+    def _by_age(self, write: WriteTrace, moment: float) -> Iterator[Suspect]:
         born = self._evidence.time(write.stamping)
         if write.op.f in REMOVALS:
             name, life = GC_GRACE, self._option("gc_grace_seconds", moment, _DEFAULT_GC_GRACE)

@@ -12,7 +12,7 @@ from ringlab.lab.history import Op
 from ringlab.lab.report.cases import Case
 from ringlab.lab.report.charts import LogScale, Scale, line, round_up, shortened, text_width
 from ringlab.lab.running.outcome import Outcome
-from ringlab.lab.workload.clients import Client
+from ringlab.lab.workload.clients import WorkloadClient
 
 WIDTH, LEFT, RIGHT = 1056, 170, 1030
 MOST_GROUPS = 4
@@ -33,7 +33,7 @@ class FaultBar(NamedTuple):
     title: str
 
 
-class Traffic(NamedTuple):
+class TrafficRow(NamedTuple):
     group: str
     share: float  # That succeeded.
     scale: Scale  # Of requests a second.
@@ -127,7 +127,7 @@ class Overview:
                 self.height = max(self.height, y + _FAULT_ROW)
         return bars
 
-    def _traffic(self, group: str, slices: list[list[Op]]) -> Traffic:
+    def _traffic(self, group: str, slices: list[list[Op]]) -> TrafficRow:
         floor = self.height + _TRAFFIC_ROW - 14
         scale = Scale(0, max(map(len, slices)) / self.slice, floor, self.height)
         self.height += _TRAFFIC_ROW
@@ -142,7 +142,7 @@ class Overview:
                 bars[status] += f"M{left:g} {bottom:g}V{top:g}H{right:g}V{bottom:g}z"
         ops = [op for each in slices for op in each]
         waits = "".join(f"M{left:g} {floor + 5}H{right:g}" for left, right in self._waits(ops))
-        return Traffic(group, served_share(ops), scale, bars, waits)
+        return TrafficRow(group, served_share(ops), scale, bars, waits)
 
     def _waits(self, ops: list[Op]) -> Iterator[tuple[float, float]]:
         """A client that waits sends nothing, so a long outage can be a single failed request."""
@@ -183,12 +183,12 @@ def _latency(op: Op) -> float:
     return round(op.end - op.start, 6)
 
 
-def described_together(clients: list[Client]) -> dict[str, list[Client]]:
+def described_together(clients: list[WorkloadClient]) -> dict[str, list[WorkloadClient]]:
     """The clients of each entry in the experiment, under one name."""
     entries = defaultdict(list)
     for client in clients:
         entries[client.key].append(client)
-    named: dict[str, list[Client]] = defaultdict(list)
+    named: dict[str, list[WorkloadClient]] = defaultdict(list)
     for alike in entries.values():
         first, last = alike[0].group, alike[-1].group
         named[first if first == last else f"{first} to {last}"] += alike

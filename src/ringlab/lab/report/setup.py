@@ -8,7 +8,7 @@ from ringlab.lab.checks.findings import span
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.report.overview import described_together
 from ringlab.lab.running.outcome import Outcome
-from ringlab.lab.workload.clients import Client
+from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import KINDS
 from ringlab.util.text import counted
 
@@ -50,7 +50,7 @@ def _workload(experiment: Experiment) -> list[str]:
     return [f"{name} ({_inline(options)})" if options else name]
 
 
-def _clients(name: str, alike: list[Client]) -> str:
+def _clients(name: str, alike: list[WorkloadClient]) -> str:
     client = alike[0]
     low, high = client.skew
     levels = f"reads at {client.read}, writes at {client.write}"

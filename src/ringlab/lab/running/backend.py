@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from ringlab.cluster.commands.inspect import Controls
+from ringlab.cluster.commands.inspect import ClusterCommands
 from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.config.spec import ClusterSpec
-from ringlab.lab.workload.workloads import Rows
+from ringlab.lab.workload.workloads import ResultRows
 from ringlab.model import errors
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
@@ -23,22 +23,24 @@ class Attempt(Struct):
     trace: int
     serial: str | None  # For a conditional statement.
 
-    def setback(self, error: Exception) -> "Setback":
+    def setback(self, error: Exception) -> "AttemptFailed":
         name = type(error).__name__
         match error:
             case errors.Unavailable():
                 # A transaction whose commit is Unavailable has been accepted all the same.
-                return Setback("unavailable", name, definite=self.serial in (None, error.consistency.name))
+                return AttemptFailed(
+                    "unavailable", name, definite=self.serial in (None, error.consistency.name)
+                )
             case errors.ReadTimeout() | errors.WriteTimeout() | errors.CasWriteUnknown() | ClientTimeout():
-                return Setback("timeout", name, definite=False)
+                return AttemptFailed("timeout", name, definite=False)
             case errors.ReplicaError() | errors.ServerError() | errors.Overloaded():
-                return Setback("failure", name, definite=False)
+                return AttemptFailed("failure", name, definite=False)
             case errors.RequestError():
-                return Setback("refused", error.message, definite=True)
-        return Setback("connection", "ConnectionLost", definite=False)
+                return AttemptFailed("refused", error.message, definite=True)
+        return AttemptFailed("connection", "ConnectionLost", definite=False)
 
 
-class Setback(Exception):
+class AttemptFailed(Exception):
     """An attempt that did not succeed."""
 
     def __init__(self, cause: str, error: str, definite: bool) -> None:
@@ -47,9 +49,9 @@ class Setback(Exception):
         self.definite = definite  # It had no effect.
 
 
-class Stage(Protocol):
+class RunBackend(Protocol):
     @property
-    def cluster(self) -> Controls: ...
+    def cluster(self) -> ClusterCommands: ...
 
     def now_us(self) -> int:
         """The true wall clock, as events have it."""
@@ -59,7 +61,7 @@ class Stage(Protocol):
     def execute(self, cql: str) -> object:
         """For schema and steps. Raises RequestError or ClusterError."""
 
-    def attempt(self, attempt: Attempt) -> Awaitable[Rows]:
+    def attempt(self, attempt: Attempt) -> Awaitable[ResultRows]:
         """Raises Setback."""
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
@@ -85,9 +87,9 @@ class SimulatedStage:
     def execute(self, cql: str) -> object:
         return self.cluster.execute(cql)
 
-    async def attempt(self, attempt: Attempt) -> Rows:
+    async def attempt(self, attempt: Attempt) -> ResultRows:
         try:
-            rows: Rows = await self.cluster.submit(
+            rows: ResultRows = await self.cluster.submit(
                 attempt.cql,
                 attempt.values,
                 node=attempt.node,

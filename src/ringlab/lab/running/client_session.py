@@ -5,16 +5,16 @@ from typing import Any
 
 from ringlab.lab.experiment.schedule import Planned
 from ringlab.lab.history import Op
-from ringlab.lab.running.backend import Attempt, Setback, Stage
-from ringlab.lab.workload.clients import Client
-from ringlab.lab.workload.workloads import Intent, Rows
+from ringlab.lab.running.backend import Attempt, AttemptFailed, RunBackend
+from ringlab.lab.workload.clients import WorkloadClient
+from ringlab.lab.workload.workloads import Intent, ResultRows
 from ringlab.model.membership import Membership
 
 
 class Recorder:
     """What all the clients of a run share."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: RunBackend) -> None:
         self.stage = stage
         self.ops: list[Op] = []
         self.began_us = stage.now_us()
@@ -31,7 +31,7 @@ class Recorder:
 
 
 class ClientSession:
-    def __init__(self, recorder: Recorder, client: Client, skew: float = 0.0) -> None:
+    def __init__(self, recorder: Recorder, client: WorkloadClient, skew: float = 0.0) -> None:
         self._recorder = recorder
         self._client = client
         self._skew = skew
@@ -62,7 +62,7 @@ class ClientSession:
         return op
 
     async def read(
-        self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[Rows], Any]
+        self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[ResultRows], Any]
     ) -> Op:
         op = self._recorder.begin(self._client.name, intent)
         op.consistency, op.value = self._client.read, None
@@ -86,7 +86,7 @@ class ClientSession:
                 op.f, op.value = "read", rows[0][1] if len(rows[0]) > 1 else None
         return op
 
-    async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> tuple[Rows | None, bool]:
+    async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> tuple[ResultRows | None, bool]:
         """The rows, and whether an attempt that did not succeed may have had an effect.
 
         A retry goes to the next node, with the same timestamp if the client chose it, as drivers' do.
@@ -99,12 +99,12 @@ class ClientSession:
             try:
                 op.node = self._coordinator(tries) or ""
                 if not op.node:
-                    raise Setback("connection", "NoHostAvailable", definite=True)
+                    raise AttemptFailed("connection", "NoHostAvailable", definite=True)
                 attempt = Attempt(
                     cql, values, op.node, op.consistency, op.timestamp, client.timeout, op.id, serial
                 )
                 rows = await self._recorder.stage.attempt(attempt)
-            except Setback as setback:
+            except AttemptFailed as setback:
                 op.error = setback.error
                 is_in_doubt |= not setback.definite
                 if setback.cause in client.retry_on:

@@ -13,7 +13,7 @@ from ringlab.lab.checks import judge
 from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.expectations import Expectation
-from ringlab.lab.experiment.schedule import Script
+from ringlab.lab.experiment.schedule import Schedule
 from ringlab.lab.experiment.timeline import Incident
 from ringlab.lab.explain.evidence import Evidence
 from ringlab.lab.explain.explainer import Explainer, Explanation
@@ -25,7 +25,7 @@ class Outcome(Checked):
     experiment: Experiment
     seed: int
     backend: str
-    script: Script  # As it was played: without the operations that a waiting client skipped.
+    script: Schedule  # As it was played: without the operations that a waiting client skipped.
     history: History
     incidents: list[Incident]
     events: list[Event]

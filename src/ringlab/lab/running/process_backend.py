@@ -19,8 +19,8 @@ from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.driver_client import DRIVER_ERRORS, translated
 from ringlab.config.levels import level_named
 from ringlab.config.spec import ClusterSpec
-from ringlab.lab.running.backend import Attempt, Setback
-from ringlab.lab.workload.workloads import Rows
+from ringlab.lab.running.backend import Attempt, AttemptFailed
+from ringlab.lab.workload.workloads import ResultRows
 from ringlab.native.dispatcher import TRACE_KEY
 from ringlab.util.user_errors import ClientTimeout, ClusterError
 
@@ -62,7 +62,7 @@ class ProcessStage:
         except (*DRIVER_ERRORS, OSError) as error:
             raise ClientTimeout(str(error)) from None  # It may have had its effect.
 
-    async def attempt(self, attempt: Attempt) -> Rows:
+    async def attempt(self, attempt: Attempt) -> ResultRows:
         loop = asyncio.get_running_loop()
         answer: asyncio.Queue[Any] = asyncio.Queue()
         try:
@@ -81,7 +81,7 @@ class ProcessStage:
                 bound, timeout=attempt.timeout, host=host, custom_payload=payload
             )
         except (*DRIVER_ERRORS, OSError) as error:
-            raise Setback("connection", type(error).__name__, definite=True) from None
+            raise AttemptFailed("connection", type(error).__name__, definite=True) from None
 
         def deliver(outcome: object) -> None:
             with suppress(RuntimeError):  # The run was interrupted, and its loop has closed.
@@ -91,7 +91,7 @@ class ProcessStage:
         outcome = await answer.get()
         if isinstance(outcome, Exception):
             raise attempt.setback(translated(outcome, level_named(attempt.consistency)))
-        rows: Rows = outcome or []
+        rows: ResultRows = outcome or []
         return rows
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:

@@ -12,30 +12,30 @@ from ringlab.cluster.commands.replica_diff import Replicas
 from ringlab.config.arguments import between, checked
 from ringlab.host.events import Event
 from ringlab.lab.experiment.definition import MOST_SEED, Experiment
-from ringlab.lab.experiment.schedule import Planned, Script, write_script
-from ringlab.lab.experiment.timeline import LENGTHY, Incident, Step, standing, undo
+from ringlab.lab.experiment.schedule import Planned, Schedule, write_script
+from ringlab.lab.experiment.timeline import LENGTHY, Incident, TimelineStep, standing, undo
 from ringlab.lab.history import FINAL, History
-from ringlab.lab.running.backend import SimulatedStage, Stage
+from ringlab.lab.running.backend import RunBackend, SimulatedStage
 from ringlab.lab.running.client_session import ClientSession, Recorder
 from ringlab.lab.running.outcome import Outcome
-from ringlab.lab.workload.clients import Client
+from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, Intent
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError
 from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost
 
-Backend = Literal["sim", "process"]
+BackendName = Literal["sim", "process"]
 
 _TICK = 1e-6  # The history's resolution. Operations that touch in time would count as concurrent.
 _PUNCTUAL = 0.1  # A real step is always a little late.
 _INDEFINITE = (ClientTimeout, ConnectionLost, ReplicaError, TruncateError)
-_FINAL_READER = Client(FINAL, read="ALL", retries=3)
+_FINAL_READER = WorkloadClient(FINAL, read="ALL", retries=3)
 
 
 @checked
 def run(
     experiment: Experiment,
     seed: Annotated[int, between(0, MOST_SEED)] | None = None,
-    backend: Backend = "sim",
+    backend: BackendName = "sim",
     explain: bool = True,
 ) -> Outcome:
     """Without `explain`, no events are kept, which is faster. The history is the same either way."""
@@ -56,7 +56,7 @@ def run(
     return Outcome(experiment, seed, backend, played, history, play.incidents, events, play.recorder.began_us)
 
 
-def _stage(backend: Backend) -> Callable[..., Stage]:
+def _stage(backend: BackendName) -> Callable[..., RunBackend]:
     if backend == "sim":
         return SimulatedStage
     from ringlab.lab.running.process_backend import ProcessStage  # The driver is slow to import.
@@ -65,7 +65,7 @@ def _stage(backend: Backend) -> Callable[..., Stage]:
 
 
 class _Play:
-    def __init__(self, experiment: Experiment, script: Script, stage: Stage) -> None:
+    def __init__(self, experiment: Experiment, script: Schedule, stage: RunBackend) -> None:
         self._experiment = experiment
         self._script = script
         self._stage = stage
@@ -99,7 +99,7 @@ class _Play:
         )
         await asyncio.sleep(self._experiment.duration - self.recorder.now())
 
-    async def _run_client(self, client: Client, operations: list[Planned]) -> None:
+    async def _run_client(self, client: WorkloadClient, operations: list[Planned]) -> None:
         session = ClientSession(self.recorder, client, self._script.skews[client.name])
         drawn = self._experiment.operations is None
         perform = self._experiment.workload.perform
@@ -127,7 +127,7 @@ class _Play:
         for job in (self._wait_for_agenda, action) if overtaken else (action, self._wait_for_agenda):
             job()
 
-    def _perform(self, step: Step, order: float, closing: bool = False) -> None:
+    def _perform(self, step: TimelineStep, order: float, closing: bool = False) -> None:
         incident = Incident(step, self.recorder.now(), closing=closing)
         self._close_ended(incident.start)
         self.incidents.append(incident)

@@ -12,7 +12,7 @@ from ringlab.lab.experiment.schedule import write_script
 from ringlab.lab.sweeps.results import Combination, Sweep
 from ringlab.lab.sweeps.shrink import Failure, Shrunk, shrink
 from ringlab.lab.sweeps.trial import run_trials
-from ringlab.lab.sweeps.workers import Workers, hire
+from ringlab.lab.sweeps.workers import Workers, start_workers
 from ringlab.util.user_errors import UsageError
 
 MOST_COMBINATIONS = 1_000
@@ -22,7 +22,7 @@ _LARGEST_BATCH = 20
 
 Grid = Mapping[str, Sequence[object]]
 # Told `running` or `shrinking`, how many are done, and how many there are.
-Progress = Callable[[str, int, int], None]
+OnSweepProgress = Callable[[str, int, int], None]
 
 
 @checked
@@ -34,13 +34,13 @@ def sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
     shrink: bool = True,
-    progress: Progress = lambda doing, done, total: None,
+    progress: OnSweepProgress = lambda doing, done, total: None,
 ) -> Sweep:
     """Run so many seeds, from the experiment's own upward, for each combination of the grid's values.
 
     By default there is a process for each core. With `jobs=1`, everything runs in this one.
     """
-    workers = hire(jobs, scheduler)
+    workers = start_workers(jobs, scheduler)
     combinations = _combine(experiment, seeds, grid or {})
     with workers as work:
         _run(combinations, seeds, work, partial(progress, "running"))

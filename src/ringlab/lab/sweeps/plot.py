@@ -19,7 +19,7 @@ _TICK_LABELS: dict[str, Callable[[float], str]] = {
 }
 
 
-class Bar(NamedTuple):
+class PlotBar(NamedTuple):
     label: str
     mean: float
     least: float
@@ -30,7 +30,7 @@ class Chart(NamedTuple):
     measure: Measure
     scale: Scale
     tick_label: Callable[[float], str]
-    bars: list[Bar]
+    bars: list[PlotBar]
 
 
 def render(sweep: Sweep) -> str:
@@ -42,7 +42,7 @@ def render(sweep: Sweep) -> str:
 def _chart(sweep: Sweep, measure: Measure) -> Chart | None:
     """None if no run has anything to draw."""
     bars = [
-        Bar(" · ".join(each.values.values()) or "all seeds", fmean(samples), min(samples), max(samples))
+        PlotBar(" · ".join(each.values.values()) or "all seeds", fmean(samples), min(samples), max(samples))
         for each in sweep.combinations
         if (samples := each.samples(measure))
     ]

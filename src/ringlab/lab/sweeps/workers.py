@@ -22,7 +22,7 @@ Job = Callable[[], Any]
 Workers = Callable[[Sequence[Job]], Iterator[tuple[int, Any]]]
 
 
-def hire(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+def start_workers(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
     """However the block ends, nothing goes on running after it."""
     if scheduler is not None:
         if jobs is not None:

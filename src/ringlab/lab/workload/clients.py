@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ringlab.config.section import Section, duration, duration_range, each, fraction, integer, one_of, rate
-from ringlab.config.values import Key, SpecError, as_name
+from ringlab.config.values import KeyPath, SpecError, as_name
 from ringlab.lab.history import FINAL
 from ringlab.model.consistency import Consistency
 
@@ -20,12 +20,12 @@ level = one_of(list(Consistency.__members__))
 
 
 @dataclass(frozen=True)
-class Client:
+class WorkloadClient:
     """It has one operation in flight at a time."""
 
     name: str
     group: str = ""
-    key: Key = ()  # Where it was described.
+    key: KeyPath = ()  # Where it was described.
     rate: float = 20.0
     read: str = "QUORUM"
     write: str = "QUORUM"
@@ -48,8 +48,8 @@ class Client:
         return "LOCAL_SERIAL" if self.read.startswith("LOCAL_") else "SERIAL"
 
 
-def parse_clients(written: object, key: Key) -> list[Client]:
-    clients: list[Client] = []
+def parse_clients(written: object, key: KeyPath) -> list[WorkloadClient]:
+    clients: list[WorkloadClient] = []
     for section in each(lambda value, at: Section(value, at, _KEYS))(written, key):
         count = section.get("count", integer(1, MOST_CLIENTS), 1)
         group = section.get("name", as_name, "")
@@ -63,7 +63,7 @@ def parse_clients(written: object, key: Key) -> list[Client]:
                 raise section.error(name, "a client's clock matters only with `timestamps: client`")
         if "retry_on" in section and "retries" not in section:
             raise section.error("retry_on", "this matters only with `retries`")
-        if not section.get("timeout", duration, Client.timeout):
+        if not section.get("timeout", duration, WorkloadClient.timeout):
             raise section.error("timeout", "expected more than 0s")
         if section.get("until", duration, math.inf) <= section.get("from", duration, 0.0):
             raise section.error("until", "this must be later than `from`")
@@ -82,11 +82,11 @@ def parse_clients(written: object, key: Key) -> list[Client]:
             if any(client.name == name for client in clients):
                 raise section.error("name", f"two clients are named {name}")
             clients.append(
-                Client(
+                WorkloadClient(
                     name,
                     group or name,
                     section.key,
-                    section.get("rate", rate, Client.rate),
+                    section.get("rate", rate, WorkloadClient.rate),
                     read,
                     write,
                     section.get("reads", fraction, None),
@@ -94,11 +94,11 @@ def parse_clients(written: object, key: Key) -> list[Client]:
                     section.get("datacenter", as_name, None),
                     section.get("node", as_name, None),
                     own_timestamps,
-                    section.get("skew", partial(duration_range, signed=True), Client.skew),
-                    max(Client.precision, section.get("precision", duration, 0.0)),
+                    section.get("skew", partial(duration_range, signed=True), WorkloadClient.skew),
+                    max(WorkloadClient.precision, section.get("precision", duration, 0.0)),
                     section.get("retries", integer(0, 100), 0),
                     tuple(section.get("retry_on", each(one_of(CAUSES)), list(CAUSES))),
-                    section.get("timeout", duration, Client.timeout),
+                    section.get("timeout", duration, WorkloadClient.timeout),
                     section.get("from", duration, 0.0),
                     section.get("until", duration, None),
                 )

@@ -11,7 +11,7 @@ from random import Random
 from uuid import UUID
 
 from ringlab.config.section import text
-from ringlab.config.values import Key, SpecError, as_integer, as_number
+from ringlab.config.values import KeyPath, SpecError, as_integer, as_number
 from ringlab.util.text import suggestion
 
 
@@ -33,7 +33,7 @@ _USAGE = {
 }
 
 
-def generator(value: object, key: Key) -> Generator:
+def generator(value: object, key: KeyPath) -> Generator:
     written = text(value, key).strip()
     if written.count("(") != written.count(")"):
         raise SpecError(f"{written[:60]!r} lacks a bracket; within [ ] or {{ }}, quote what has a comma", key)
@@ -73,7 +73,7 @@ def generator(value: object, key: Key) -> Generator:
     raise SpecError(f"{written[:60]!r} is no generator; {suggestion(name, _USAGE)}", key)
 
 
-def keys(value: object, key: Key) -> Generator:
+def keys(value: object, key: KeyPath) -> Generator:
     """A count stands for `uniform(COUNT)`."""
     written = text(value, key).strip()
     if not written[:1].isalpha():

@@ -7,20 +7,20 @@ from random import Random
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from ringlab.config.section import Section, fraction, integer, one_of, text
-from ringlab.config.values import Key, SpecError, as_mapping, as_name, as_number
+from ringlab.config.values import KeyPath, SpecError, as_mapping, as_name, as_number
 from ringlab.cql.planner import plan
 from ringlab.cql.select.statement import Select
-from ringlab.cql.write.bound_write import Write
+from ringlab.cql.write.bound_write import WritePlan
 from ringlab.lab.history import WITHOUT_VALUE, Model, Op
 from ringlab.lab.workload import generators
-from ringlab.lab.workload.clients import Client
+from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.model.errors import RequestError
 from ringlab.model.schema.tables import Schema
 from ringlab.model.types import CqlType
 
 KEYSPACE, TABLE = "lab", "data"
 
-Rows = Sequence[Sequence[Any]]
+ResultRows = Sequence[Sequence[Any]]
 
 
 class Intent(NamedTuple):
@@ -35,7 +35,7 @@ class Session(Protocol):
     async def write(self, intent: Intent, cql: str, values: Sequence[object]) -> Op: ...
 
     async def read(
-        self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[Rows], Any]
+        self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[ResultRows], Any]
     ) -> Op:
         """The operation's value is `seen(rows)`."""
 
@@ -58,7 +58,7 @@ class Workload(ABC):
         """Called before anything runs."""
 
     @abstractmethod
-    def drawer(self, random: Random) -> Callable[[Client], Intent]:
+    def drawer(self, random: Random) -> Callable[[WorkloadClient], Intent]:
         """A fresh source of intents. It is asked in order of time."""
 
     @abstractmethod
@@ -78,11 +78,11 @@ class _Keyed(Workload):
         self._reads = section.get("reads", fraction, 0.5)
         self._deletes = section.get("deletes", fraction, 0.0)
 
-    def drawer(self, random: Random) -> Callable[[Client], Intent]:
+    def drawer(self, random: Random) -> Callable[[WorkloadClient], Intent]:
         drawn: Counter[str] = Counter()
         added: dict[Any, list[int]] = defaultdict(list)
 
-        def draw(client: Client) -> Intent:
+        def draw(client: WorkloadClient) -> Intent:
             reads = self._reads if client.reads is None else client.reads
             deletes = self._deletes if client.deletes is None else client.deletes
             f = "read" if random.random() < reads else self.actions[2 if random.random() < deletes else 1]
@@ -98,7 +98,7 @@ class _Keyed(Workload):
         return draw
 
 
-class Register(_Keyed):
+class RegisterWorkload(_Keyed):
     model = "register"
     one_cell = True
     columns = "key bigint PRIMARY KEY, value bigint"
@@ -114,7 +114,7 @@ class Register(_Keyed):
             await session.write(intent, "DELETE FROM data WHERE key = ?", [key])
 
 
-class Pair(Register):
+class PairWorkload(RegisterWorkload):
     """A register in two columns, the second falling as the first rises. A mixed row reads as a list."""
 
     columns = "key bigint PRIMARY KEY, value bigint, negated bigint"
@@ -131,7 +131,7 @@ class Pair(Register):
             await super().perform(session, intent)
 
     @staticmethod
-    def _seen(rows: Rows) -> object:
+    def _seen(rows: ResultRows) -> object:
         for value, negated in rows:
             twin = None if negated is None else -negated
             return value if value == twin else [value, twin]
@@ -143,7 +143,7 @@ class CompareAndSet(_Keyed):
 
     model = "register"
     one_cell = True
-    columns = Register.columns
+    columns = RegisterWorkload.columns
     options = ("keys", "reads")
     actions = ("read", "cas")
 
@@ -157,7 +157,7 @@ class CompareAndSet(_Keyed):
             await session.compare_and_set(intent, read.value, cql, [value, key, read.value])
 
 
-class Count(_Keyed):
+class CounterWorkload(_Keyed):
     model = "counter"
     columns = "key bigint PRIMARY KEY, value counter"
     options = ("keys", "reads")
@@ -231,7 +231,7 @@ class TimeSeries(_Keyed):
 
 
 class _Statement:
-    def __init__(self, written: object, key: Key) -> None:
+    def __init__(self, written: object, key: KeyPath) -> None:
         self.section = section = Section(written, key, ("cql", "values", "weight", "name"))
         self.cql = section.need("cql", text)
         self.values = section.all("values", generators.generator)
@@ -242,16 +242,16 @@ class _Statement:
         self.is_read = False
         self.types: list[CqlType] = []
 
-    def bind(self, values: Sequence[object], key: Key = ()) -> list[object]:
+    def bind(self, values: Sequence[object], key: KeyPath = ()) -> list[object]:
         self.require_count(values, key)
         return [self.fit(position, value, key) for position, value in enumerate(values)]
 
-    def require_count(self, values: Sequence[object], key: Key) -> None:
+    def require_count(self, values: Sequence[object], key: KeyPath) -> None:
         if len(values) != len(self.types):
             counts = f"{len(self.types)} markers, and there are {len(values)} values"
             raise SpecError(f"the statement has {counts}", key)
 
-    def fit(self, position: int, value: object, key: Key) -> object:
+    def fit(self, position: int, value: object, key: KeyPath) -> object:
         try:
             return self.types[position].decode(self.types[position].parse(str(value)))
         except RequestError as error:
@@ -278,7 +278,7 @@ class OwnStatements(Workload):
                 planned = plan(statement.cql, KEYSPACE, schema, strict)
             except RequestError as error:
                 raise statement.section.error("cql", error.message) from None
-            if not isinstance(planned, Select | Write):
+            if not isinstance(planned, Select | WritePlan):
                 raise statement.section.error(
                     "cql", "a workload reads and writes; put this under schema or faults"
                 )
@@ -290,14 +290,14 @@ class OwnStatements(Workload):
                 for value in generator.extremes:
                     statement.fit(position, value, (*key, position))
 
-    def require_fit(self, intent: Intent, key: Key) -> None:
+    def require_fit(self, intent: Intent, key: KeyPath) -> None:
         self._statements[intent.f].bind(intent.value, key)
 
-    def drawer(self, random: Random) -> Callable[[Client], Intent]:
+    def drawer(self, random: Random) -> Callable[[WorkloadClient], Intent]:
         statements = list(self._statements.values())
         drawn: Counter[str] = Counter()
 
-        def draw(client: Client) -> Intent:
+        def draw(client: WorkloadClient) -> Intent:
             (statement,) = random.choices(statements, [each.weight for each in statements])
             values = [each.draw(random, drawn[statement.name]) for each in statement.values]
             drawn[statement.name] += 1
@@ -315,18 +315,18 @@ class OwnStatements(Workload):
 
 
 KINDS: dict[str, Any] = {
-    "register": Register,
-    "pair": Pair,
+    "register": RegisterWorkload,
+    "pair": PairWorkload,
     "read-modify-write": ReadModifyWrite,
     "set": Set,
     "time-series": TimeSeries,
-    "counter": Count,
+    "counter": CounterWorkload,
     "compare-and-set": CompareAndSet,
     "cql": OwnStatements,
 }
 
 
-def parse_workload(written: object, key: Key) -> Workload:
+def parse_workload(written: object, key: KeyPath) -> Workload:
     if isinstance(written, Workload):
         return written
     fields = (
@@ -340,11 +340,11 @@ def parse_workload(written: object, key: Key) -> Workload:
     return workload
 
 
-def _only_cell(rows: Rows) -> Any:
+def _only_cell(rows: ResultRows) -> Any:
     return rows[0][0] if rows else None
 
 
-def _first_column(rows: Rows) -> list[Any]:
+def _first_column(rows: ResultRows) -> list[Any]:
     return sorted(row[0] for row in rows)
 
 

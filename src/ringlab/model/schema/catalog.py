@@ -18,7 +18,7 @@ from typing import Final
 from uuid import UUID
 
 from ringlab.model.schema.build import Assembly
-from ringlab.model.schema.conflicts import Version, identity, resolve
+from ringlab.model.schema.conflicts import DecodedEntry, identity, resolve
 from ringlab.model.schema.definitions import (
     Alteration,
     Definition,
@@ -45,7 +45,7 @@ class Catalog:
     def __init__(self, author: str = "") -> None:
         self.author = author
         self._entries: dict[str, Entry] = {}
-        self._versions: dict[bytes, dict[Slot, dict[str, Version]]] = {}  # By parent, slot and author.
+        self._versions: dict[bytes, dict[Slot, dict[str, DecodedEntry]]] = {}  # By parent, slot and author.
         self._children: dict[bytes, dict[Slot, Definition]] = {}  # By parent, once conflicts are resolved.
         self._created_as: dict[Slot, Slot] = {}  # For each child that shows in another slot than its own.
         self._slots: dict[bytes, Slot] = {}  # Of the children that are parents too, by id.
@@ -76,7 +76,7 @@ class Catalog:
         decoded = [
             (
                 *entry.parse_key(),
-                Version(entry, None if entry.definition is None else decode(entry.definition)),
+                DecodedEntry(entry, None if entry.definition is None else decode(entry.definition)),
             )
             for entry in won
         ]
@@ -173,7 +173,7 @@ class Catalog:
         encoded = None if definition is None else encode(definition)
         return Entry(key, max(timestamp, existing.timestamp + 1), encoded, generation)
 
-    def _versions_of(self, slot: Slot) -> Mapping[str, Version]:
+    def _versions_of(self, slot: Slot) -> Mapping[str, DecodedEntry]:
         return self._versions.get(slot.parent, {}).get(slot, {})
 
     def _refile(self, slot: Slot, before: Mapping[Slot, Definition]) -> list[Slot]:

@@ -26,7 +26,7 @@ DROPPED_COLUMN: Final = "dropped_column"  # The kind of slot in which a table's 
 _KEPT_OF_NAME: Final = 30  # The suffix then fits within the longest name that a keyspace may have.
 
 
-class Version(NamedTuple):
+class DecodedEntry(NamedTuple):
     """An entry, with its definition decoded."""
 
     entry: Entry
@@ -47,10 +47,10 @@ def identity(definition: Definition | None) -> str:
     return ""
 
 
-def resolve(slot: Slot, versions: Mapping[str, Version]) -> dict[Slot, Definition]:
+def resolve(slot: Slot, versions: Mapping[str, DecodedEntry]) -> dict[Slot, Definition]:
     """All that lives under a name, each in the slot where the schema shows it. `versions` is by author."""
     shown: dict[Slot, Definition] = {}
-    rivals: dict[str, Version] = {}
+    rivals: dict[str, DecodedEntry] = {}
     displaced: set[str] = set()
     for author, version in sorted(versions.items(), key=lambda each: _precedence(each[1])):
         entry, definition = version
@@ -71,7 +71,7 @@ def resolve(slot: Slot, versions: Mapping[str, Version]) -> dict[Slot, Definitio
     return shown
 
 
-def _precedence(version: Version) -> tuple[int, int, str]:
+def _precedence(version: DecodedEntry) -> tuple[int, int, str]:
     """Of two ALTERs the later comes first. Of two CREATEs that reached as many nodes, the earlier does."""
     entry, definition = version
     return (

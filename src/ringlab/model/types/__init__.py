@@ -11,7 +11,7 @@ Unlike Cassandra, parsing asks nothing of the machine: a timestamp without a zon
 from ringlab.model.types.base import CqlType, Scalar
 from ringlab.model.types.collections import Collection, ListOf, MapOf, SetOf
 from ringlab.model.types.composite import Composite
-from ringlab.model.types.duration import DURATION, Duration
+from ringlab.model.types.duration import DURATION, CqlDuration
 from ringlab.model.types.identifiers import INET, TIMEUUID, UUID
 from ringlab.model.types.numbers import (
     BIGINT,
@@ -31,10 +31,38 @@ from ringlab.model.types.temporal import DATE, TIME, TIMESTAMP
 from ringlab.model.types.vector import VectorOf
 
 __all__ = [
-    "ASCII", "BIGINT", "BLOB", "BOOLEAN", "COUNTER", "DATE", "DECIMAL", "DOUBLE", "DURATION", "FLOAT", "INET",
-    "INT", "SCALARS", "SMALLINT", "TEXT", "TIME", "TIMESTAMP", "TIMEUUID", "TINYINT", "UUID", "VARINT",
-    "Collection", "Composite", "CqlType", "Duration", "ListOf", "MapOf", "Scalar", "SetOf", "TupleOf",
-    "UserType", "VectorOf",
+    "ASCII",
+    "BIGINT",
+    "BLOB",
+    "BOOLEAN",
+    "COUNTER",
+    "DATE",
+    "DECIMAL",
+    "DOUBLE",
+    "DURATION",
+    "FLOAT",
+    "INET",
+    "INT",
+    "SCALARS",
+    "SMALLINT",
+    "TEXT",
+    "TIME",
+    "TIMESTAMP",
+    "TIMEUUID",
+    "TINYINT",
+    "UUID",
+    "VARINT",
+    "Collection",
+    "Composite",
+    "CqlDuration",
+    "CqlType",
+    "ListOf",
+    "MapOf",
+    "Scalar",
+    "SetOf",
+    "TupleOf",
+    "UserType",
+    "VectorOf",
 ]  # fmt: skip
 
 SCALARS: dict[str, Scalar] = {

@@ -11,7 +11,7 @@ from ringlab.model.types.base import Scalar, short_string, terminated, untermina
 from ringlab.model.types.numbers import is_integer, parse_integer
 
 
-class Duration(NamedTuple):
+class CqlDuration(NamedTuple):
     months: int
     days: int
     nanoseconds: int
@@ -60,8 +60,8 @@ def _terms(text: str) -> list[tuple[str, str]]:
     return re.findall(_TERM, plain)
 
 
-def _total(terms: list[tuple[str, str]]) -> Duration:
-    totals = dict.fromkeys(Duration._fields, 0)
+def _total(terms: list[tuple[str, str]]) -> CqlDuration:
+    totals = dict.fromkeys(CqlDuration._fields, 0)
     order = list(_UNITS)
     previous = ""
     for digits, symbol in terms:
@@ -79,22 +79,22 @@ def _total(terms: list[tuple[str, str]]) -> Duration:
                 f"Invalid duration. The total number of {unit.field} must be less or equal to {2**31 - 1}"
             )
         totals[unit.field] += number * unit.size
-    return Duration(**totals)
+    return CqlDuration(**totals)
 
 
 def _pack_vint(number: int) -> bytes:
     return vints.pack(number << 1 ^ number >> 63)  # Zigzag-coded.
 
 
-def _unpack(data: bytes) -> Duration:
+def _unpack(data: bytes) -> CqlDuration:
     numbers, offset = [], 0
-    for _ in Duration._fields:
+    for _ in CqlDuration._fields:
         try:
             coded, offset = vints.unpack(data, offset)
         except EOFError:
             raise InvalidRequest("Expected 3 integers for a duration") from None
         numbers.append(coded >> 1 ^ -(coded & 1))
-    return Duration(*numbers)
+    return CqlDuration(*numbers)
 
 
 class DurationType(Scalar):
@@ -108,7 +108,7 @@ class DurationType(Scalar):
 
     def to_text(self, data: bytes) -> str:
         duration = _unpack(data)
-        left = dict(zip(Duration._fields, map(abs, duration), strict=True))
+        left = dict(zip(CqlDuration._fields, map(abs, duration), strict=True))
         text = "-" if min(duration) < 0 else ""
         for symbol, unit in _UNITS.items():
             if symbol != "w" and left[unit.field] >= unit.size:
@@ -119,14 +119,16 @@ class DurationType(Scalar):
     def encode(self, value: object) -> bytes:
         if isinstance(value, timedelta):
             span, sign = abs(value), -1 if value.days < 0 else 1
-            value = Duration(0, sign * span.days, sign * (span.seconds * 10**9 + span.microseconds * 1000))
-        if not isinstance(value, Duration) or not all(is_integer(n) and -(2**63) <= n < 2**63 for n in value):
+            value = CqlDuration(0, sign * span.days, sign * (span.seconds * 10**9 + span.microseconds * 1000))
+        if not isinstance(value, CqlDuration) or not all(
+            is_integer(n) and -(2**63) <= n < 2**63 for n in value
+        ):
             raise self._cannot_hold(value)
         data = b"".join(map(_pack_vint, value))
         self.validate(data)
         return data
 
-    def decode(self, data: bytes) -> Duration | None:
+    def decode(self, data: bytes) -> CqlDuration | None:
         return _unpack(data) if data else None
 
     def validate(self, data: bytes) -> None:

@@ -102,7 +102,7 @@ def _milliseconds(text: str) -> int:
     return (local - _offset_seconds(zone, local)) * 1000 + millis
 
 
-class Timestamp(Integer):
+class TimestampType(Integer):
     def encode(self, value: object) -> bytes:
         if isinstance(value, datetime):
             value = ((value if value.tzinfo else value.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
@@ -227,7 +227,7 @@ class Time(FixedWidth):
         raise InvalidRequest(f"(TimeType) Unable to coerce '{text}' to a formatted time (long)")
 
 
-TIMESTAMP = Timestamp(
+TIMESTAMP = TimestampType(
     "timestamp", 0x0B, "STRING", "INTEGER", sizes=(8, 0), expected="Expected 8 or 0 byte long for date"
 )
 DATE = Date("date", 0x11, "STRING", "INTEGER", sizes=(4,), expected="Expected 4 byte long for date")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ringlab.host.host import Host
-from ringlab.model.codec import MutationHead, decode_head
+from ringlab.model.codec import UpdateHead, decode_head
 from ringlab.rpc.internode_pb2 import Hint
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.record_log import RecordLog
@@ -37,7 +37,7 @@ class HintFile:
     room: int = 0  # Bytes. None is left once its delivery has begun.
     tables: dict[bytes, Newest] = field(default_factory=dict)
 
-    def note(self, hint: Hint, head: MutationHead) -> None:
+    def note(self, hint: Hint, head: UpdateHead) -> None:
         self.count += 1
         self.oldest_us = min(self.oldest_us, hint.created_us)
         expires_at, truncation = self.tables.get(head.table_id) or Newest()

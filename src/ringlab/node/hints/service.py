@@ -10,7 +10,7 @@ from itertools import islice
 
 from msgspec import DecodeError
 
-from ringlab.model.codec import decode_head, decode_mutation
+from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.errors import ServerError
 from ringlab.model.membership import Membership
 from ringlab.model.schema.tables import Schema, Table
@@ -160,7 +160,7 @@ class Hints:
         services = self._services
         for hint in backlog.read(file):
             try:
-                mutation = decode_mutation(hint.mutation)
+                mutation = decode_update(hint.mutation)
             except DecodeError as cause:
                 self._host.log.error("Skipping a hint that no replica could apply: %s", cause)
                 continue

@@ -21,7 +21,7 @@ class Digest(NamedTuple):
     versions: Sequence[int]
 
 
-class Roster:
+class GossipDigests:
     def __init__(self) -> None:
         self.names: list[str] = []
         self.heartbeats = array("Q")

@@ -16,9 +16,9 @@ from msgspec import Struct
 
 from ringlab.host.host import Host
 from ringlab.node.config import NodeConfig
-from ringlab.node.membership.digests import Digest, Roster
+from ringlab.node.membership.digests import Digest, GossipDigests
 from ringlab.node.membership.failure_detector import FailureDetector
-from ringlab.node.membership.token_metadata import Topology
+from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.rpc.internode_pb2 import Envelope, Gossip, NodeState
 from ringlab.rpc.messenger import Messenger, Request, failed
 
@@ -30,7 +30,7 @@ _GREETING_TIMEOUT = 1.0
 _SHUTDOWN_TIMEOUT = 2.0
 
 
-class State(Struct, frozen=True, gc=False):
+class EndpointState(Struct, frozen=True, gc=False):
     """A NodeState, as heard."""
 
     name: str
@@ -43,15 +43,15 @@ class State(Struct, frozen=True, gc=False):
 
 
 @lru_cache(maxsize=4096)  # Simulated nodes all hear the same states, and share them.
-def _state(encoded: bytes) -> State:
+def _state(encoded: bytes) -> EndpointState:
     said = NodeState.FromString(encoded)
-    return State(
+    return EndpointState(
         said.name, said.version, said.generation, said.schema_version, said.serving, said.shutdown, encoded
     )
 
 
 class Peer(Struct, frozen=True, gc=False):
-    state: State
+    state: EndpointState
     up: bool
     down_since_us: int
 
@@ -62,7 +62,12 @@ class Peer(Struct, frozen=True, gc=False):
 
 class Gossiper:
     def __init__(
-        self, host: Host, config: NodeConfig, topology: Topology, messenger: Messenger, schema_version: UUID
+        self,
+        host: Host,
+        config: NodeConfig,
+        topology: TokenMetadata,
+        messenger: Messenger,
+        schema_version: UUID,
     ) -> None:
         self._host = host
         self._topology = topology
@@ -84,7 +89,7 @@ class Gossiper:
         # Each round looks at every peer, so what it needs to know of them is also kept flat.
         self._down: set[str] = set()
         self._schema_versions: dict[str, bytes] = {}
-        self._roster = Roster()
+        self._roster = GossipDigests()
         self._detector = FailureDetector()
         self._follow_membership(config.founding)
         self._roster.heartbeats[self._place] = self._roster.versions[self._place] = start
@@ -220,7 +225,7 @@ class Gossiper:
                 self._messenger.request([name], self._echo(), _GREETING_TIMEOUT * 10, self._on_echo_reply)
         return digest
 
-    def _adopt(self, state: State) -> None:
+    def _adopt(self, state: EndpointState) -> None:
         peer = self.peers.get(state.name)
         # A founder's first state has version zero, and is still news to a node that knows none.
         if peer is None or (state.version <= peer.state.version and peer.state.schema_version):

@@ -12,7 +12,7 @@ from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 
 WHOLE_RING = TokenRange(MIN_TOKEN, MAX_TOKEN)
 
-Names = tuple[str, ...]
+ReplicaNames = tuple[str, ...]
 
 # Simulated nodes with the same view share one ring and its placements.
 _placement = lru_cache(maxsize=64)(Placement)
@@ -23,7 +23,7 @@ def _ring(members: tuple[Member, ...]) -> Ring:
     return Ring(members)
 
 
-class Topology:
+class TokenMetadata:
     def __init__(self, local: Endpoint, membership: Membership) -> None:
         self.local = local
         self.observers: list[Callable[[Membership], None]] = []  # Told the membership that was replaced.
@@ -45,7 +45,7 @@ class Topology:
     def placement(self, strategy: Strategy) -> Placement:
         return _placement(self.ring, strategy)
 
-    def pending(self, strategy: Strategy, token: int) -> Names:
+    def pending(self, strategy: Strategy, token: int) -> ReplicaNames:
         """The nodes that are sent a token's writes, and no reads, while the topology changes."""
         if self._pending_ring is self.ring:
             return ()
@@ -54,15 +54,15 @@ class Topology:
             name for name in _placement(self._pending_ring, strategy).replicas(token) if name not in replicas
         )
 
-    def write_replicas(self, strategy: Strategy, token: int) -> Names:
+    def write_replicas(self, strategy: Strategy, token: int) -> ReplicaNames:
         return self.placement(strategy).replicas(token) + self.pending(strategy, token)
 
-    def final_replicas(self, strategy: Strategy, token: int) -> Names:
+    def final_replicas(self, strategy: Strategy, token: int) -> ReplicaNames:
         """Once any change under way is complete."""
         ring = self.ring if self.membership.streamed else self._pending_ring
         return _placement(ring, strategy).replicas(token)
 
-    def moves(self, strategy: Strategy) -> Iterator[tuple[TokenRange, Names, Names]]:
+    def moves(self, strategy: Strategy) -> Iterator[tuple[TokenRange, ReplicaNames, ReplicaNames]]:
         """Every range, with its replicas now and after the change."""
         for span, now in self.placement(strategy).split(WHOLE_RING):
             for piece, after in _placement(self._pending_ring, strategy).split(span):

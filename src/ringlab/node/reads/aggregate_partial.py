@@ -11,13 +11,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.cql.plans import Binding
-from ringlab.cql.select.aggregation import Aggregation, Batch
+from ringlab.cql.select.aggregation import Aggregation, RowBatch
 from ringlab.model.cells import Row
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.schema.tables import Table
-from ringlab.node.page_budget import ROW_WEIGHT, Claim, PageMemory, check_page_size
-from ringlab.node.reads.resolver import Source
-from ringlab.node.reads.row_scanner import Run, Sweep
+from ringlab.node.page_budget import ROW_WEIGHT, MemoryReservation, PageMemory, check_page_size
+from ringlab.node.reads.resolver import RowSource
+from ringlab.node.reads.row_scanner import PartitionRows, RowScanner
 from ringlab.node.reads.tombstones import Subpage
 from ringlab.ring.token import split_key
 
@@ -48,7 +48,7 @@ class Folded(Struct, frozen=True, array_like=True):
     subpages: list[Subpage]
 
 
-Fold = Callable[[ReadCommand], Awaitable[Folded]]
+AggregateRange = Callable[[ReadCommand], Awaitable[Folded]]
 
 
 def subpage_size(page_size: int) -> int:
@@ -115,11 +115,16 @@ class FirstGroups:
             self.weight -= _weight(self._aggregation, [self._groups.pop(key) for key in dropped])
 
 
-class Folder:
+class PartialAggregator:
     """The command's cursor and limits are those of groups."""
 
     def __init__(
-        self, source: Source, aggregation: Aggregation, binding: Binding, page_size: int, memory: PageMemory
+        self,
+        source: RowSource,
+        aggregation: Aggregation,
+        binding: Binding,
+        page_size: int,
+        memory: PageMemory,
     ) -> None:
         self._source = source
         self._table = source.table
@@ -129,7 +134,7 @@ class Folder:
         self._memory = memory
 
     async def fold(self, command: ReadCommand) -> Folded:
-        claim = Claim(self._memory)
+        claim = MemoryReservation(self._memory)
         try:
             if spans_partitions(self._aggregation, self._table):
                 return await self._fold_across_partitions(command, claim)
@@ -137,30 +142,32 @@ class Folder:
         finally:
             claim.release()
 
-    async def _fold_across_partitions(self, command: ReadCommand, claim: Claim) -> Folded:
+    async def _fold_across_partitions(self, command: ReadCommand, claim: MemoryReservation) -> Folded:
         """Any partition may belong to the first group, so the whole span is read."""
         first = FirstGroups(self._aggregation, command.limit, _LARGEST_REPLY)
-        sweep = Sweep(self._source, replace(command, after=None), self._subpage_size)
+        sweep = RowScanner(self._source, replace(command, after=None), self._subpage_size)
         while not sweep.is_done:
             first.add(self._fold_by_key_prefix(await sweep.read(_CHUNK), command, first))
             claim.resize(first.weight)
         return Folded(first.in_order(), first.weight, not first.is_complete, sweep.subpages)
 
-    def _fold_by_key_prefix(self, chunk: list[Run], command: ReadCommand, first: FirstGroups) -> list[Group]:
+    def _fold_by_key_prefix(
+        self, chunk: list[PartitionRows], command: ReadCommand, first: FirstGroups
+    ) -> list[Group]:
         runs = self._by_key_prefix(chunk)
         later = [prefix for prefix in runs if command.after is None or prefix > command.after.key]
-        prefixes, batch = nsmallest(command.limit, filter(first.wants, later)), Batch(check_page_size)
+        prefixes, batch = nsmallest(command.limit, filter(first.wants, later)), RowBatch(check_page_size)
         for prefix in prefixes:
             for number, (key, rows) in enumerate(runs[prefix]):
                 batch.add(key, rows, opens=not number)
         return list(map(Group, self._aggregation.fold(batch, self._binding), prefixes))
 
-    def _by_key_prefix(self, runs: list[Run]) -> dict[bytes, list[Run]]:
+    def _by_key_prefix(self, runs: list[PartitionRows]) -> dict[bytes, list[PartitionRows]]:
         columns = self._table.partition_key
         count = self._aggregation.partition_columns
         if not count:
             return {b"": runs} if runs else {}
-        by_prefix: dict[bytes, list[Run]] = defaultdict(list)
+        by_prefix: dict[bytes, list[PartitionRows]] = defaultdict(list)
         sort_keys: dict[tuple[bytes, ...], bytes] = {}
         for run in runs:
             prefix = split_key(run[0], len(columns))[:count]
@@ -171,16 +178,16 @@ class Folder:
             by_prefix[sort_keys[prefix]].append(run)
         return by_prefix
 
-    async def _fold_within_partitions(self, command: ReadCommand, claim: Claim) -> Folded:
+    async def _fold_within_partitions(self, command: ReadCommand, claim: MemoryReservation) -> Folded:
         """Groups follow one another, so reading stops at the first row of one too many."""
-        aggregation, sweep = self._aggregation, Sweep(self._source, command, self._subpage_size)
+        aggregation, sweep = self._aggregation, RowScanner(self._source, command, self._subpage_size)
         groups: list[Group] = []
         size, wanted, weight = command.limit + 1, command.limit, 0
         last_key, counted = (command.after.key, command.after.counted) if command.after else (None, 0)
         last_name: _Name = None
         is_full, read = False, 0
         while not (is_full or sweep.is_done):
-            batch, earlier = Batch(check_page_size), None
+            batch, earlier = RowBatch(check_page_size), None
             ends: list[tuple[bytes, bytes | None, int]] = []
             for key, name, rows in self._named(await sweep.read(min(size, _CHUNK))):
                 read += len(rows)
@@ -216,7 +223,7 @@ class Folder:
             size = (wanted + 1) * read // len(groups) + 1 if ends else min(2 * size, _CHUNK)
         return Folded(groups, weight, is_full, sweep.subpages)
 
-    def _named(self, runs: list[Run]) -> Iterable[tuple[bytes, _Name, list[Row]]]:
+    def _named(self, runs: list[PartitionRows]) -> Iterable[tuple[bytes, _Name, list[Row]]]:
         """The runs, cut where groups end."""
         if self._aggregation.clustering_columns:
             return (part for key, rows in runs for part in self._cut(key, rows))

@@ -27,13 +27,13 @@ from ringlab.model.errors import (
 )
 from ringlab.model.read_command import ReadCommand
 from ringlab.node.page_budget import PageMemory
-from ringlab.node.reads.aggregate_partial import Folded, Folder
+from ringlab.node.reads.aggregate_partial import Folded, PartialAggregator
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.ranges import Span
 from ringlab.node.reads.resolver import Resolver
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
-from ringlab.node.statements import Statement, Statements
+from ringlab.node.statements import PlannedStatement, Statements
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
 from ringlab.rpc.messenger import OnReply, Request, failed
@@ -49,7 +49,12 @@ class Scatter:
     """The coordinator's side, for one request."""
 
     def __init__(
-        self, resolver: Resolver, statement: Statement, binding: Binding, page_size: int, here: Folder
+        self,
+        resolver: Resolver,
+        statement: PlannedStatement,
+        binding: Binding,
+        page_size: int,
+        here: PartialAggregator,
     ) -> None:
         self._resolver = resolver
         self._context = resolver.context
@@ -163,7 +168,7 @@ class Scatter:
         return InvalidRequest(error.message)
 
 
-class Leader:
+class AggregateVerbHandler:
     """The replica's side."""
 
     def __init__(self, services: Services, statements: Statements) -> None:
@@ -193,7 +198,7 @@ class Leader:
         plan = self._statements.parse(fold.cql, fold.keyspace or None).plan
         assert isinstance(plan, Select) and plan.aggregation is not None
         services, host = self._services, self._services.host
-        quota = Quota(
+        quota = ReplicaRequirement(
             Consistency(fold.consistency), services.placement(plan.table).strategy, services.topology
         )
         context = ReadContext(
@@ -204,7 +209,7 @@ class Leader:
         binding = Binding(values, 0, command.now, host.clock.unique_us, host.random)
         if isinstance(command.span, bytes):
             context.speculate()
-        folder = Folder(Resolver(context), plan.aggregation, binding, fold.page_size, self._memory)
+        folder = PartialAggregator(Resolver(context), plan.aggregation, binding, fold.page_size, self._memory)
         folded = await folder.fold(command)
         context.emit("folded", groups=len(folded.groups))
         return FoldReply(folded=encode(folded))

@@ -13,9 +13,9 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.schema.tables import Table
-from ringlab.node.reads.tombstones import Scanned, Tally
+from ringlab.node.reads.tombstones import Scanned, TombstoneCounter
 from ringlab.node.replica import STORAGE_ERRORS, failure, serve_read
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services, timeout_message
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.storage.errors import TombstoneOverwhelming
@@ -28,7 +28,7 @@ class ReadContext(Struct):
 
     services: Services
     table: Table
-    quota: Quota
+    quota: ReplicaRequirement
     deadline: float
     cql: str
     trace: int
@@ -80,7 +80,7 @@ def _too_many_tombstones(context: ReadContext) -> Failure:
 Answers = dict[str, ReadResult | bytes]  # By replica: its data, or a digest of it.
 
 
-class Round:
+class ReadExecutor:
     """Await `outcome`. With `digests`, only the first contact is asked for data."""
 
     _timer: Timer | None = None
@@ -93,7 +93,7 @@ class Round:
         command: ReadCommand,
         contacts: list[str],
         spares: list[str],
-        tally: Tally,
+        tally: TombstoneCounter,
         digests: bool,
     ) -> None:
         services, patience = context.services, context.patience

@@ -17,22 +17,22 @@ from ringlab.host.host import Host
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.results import Rows, Values
-from ringlab.node.page_budget import Claim, PageMemory, check_page_size
+from ringlab.node.page_budget import MemoryReservation, PageMemory, check_page_size
 from ringlab.node.reads.aggregate_partial import (
+    AggregateRange,
     FirstGroups,
-    Fold,
     Folded,
-    Folder,
     Group,
+    PartialAggregator,
     spans_partitions,
     subpage_size,
 )
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.ranges import Span, collect, remaining, spread, together
-from ringlab.node.reads.resolver import Source
-from ringlab.node.reads.short_reads import Hit, read_rows
-from ringlab.node.reads.tombstones import Scanned, Subpage, Tally, joined
-from ringlab.node.statements import Options
+from ringlab.node.reads.resolver import RowSource
+from ringlab.node.reads.short_reads import LiveRow, read_rows
+from ringlab.node.reads.tombstones import Scanned, Subpage, TombstoneCounter, joined
+from ringlab.node.statements import QueryOptions
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
@@ -50,15 +50,15 @@ class _PagingState(Struct, array_like=True, omit_defaults=True):
     spacing: Annotated[int, Meta(ge=0)] = 0  # Of the last page's groups; see `spread`.
 
 
-class Page:
-    def __init__(self, host: Host, plan: Select, binding: Binding, options: Options) -> None:
+class Pager:
+    def __init__(self, host: Host, plan: Select, binding: Binding, options: QueryOptions) -> None:
         self._host = host
         self._plan = plan
         self._binding = binding
         self._page_size = options.page_size
         self._memory = options.pages or PageMemory()
-        self.claim = Claim(self._memory)
-        self._tallies: list[Tally] = []
+        self.claim = MemoryReservation(self._memory)
+        self._tallies: list[TombstoneCounter] = []
         self._subpages: list[tuple[Span, list[Subpage]]] = []
         self.query = plan.bind(binding)
         self._after, self._remaining, self._spacing = None, self.query.limit, 0
@@ -80,7 +80,7 @@ class Page:
                 )
             self._limit = NO_LIMIT
 
-    async def of_rows(self, source: Source) -> Rows:
+    async def of_rows(self, source: RowSource) -> Rows:
         plan, spans, after = self._plan, self.query.spans, self._after
         if len(spans) == 1 and isinstance(spans[0], bytes) and after is None:  # There is nothing to walk.
             hits = await self._read(source, spans[0], None, self._limit)
@@ -98,11 +98,11 @@ class Page:
         rows = (plan.project(key, row, self._binding) for key, row, _ in hits)
         return self._result(rows, hits[-1].cursor if len(hits) == self._limit else None)
 
-    def folder(self, source: Source, aggregation: Aggregation) -> Folder:
+    def folder(self, source: RowSource, aggregation: Aggregation) -> PartialAggregator:
         """For folding this page's rows on the coordinator."""
-        return Folder(source, aggregation, self._binding, self._page_size, self._memory)
+        return PartialAggregator(source, aggregation, self._binding, self._page_size, self._memory)
 
-    async def of_groups(self, aggregation: Aggregation, fold: Fold, split: Split) -> Rows:
+    async def of_groups(self, aggregation: Aggregation, fold: AggregateRange, split: Split) -> Rows:
         if spans_partitions(aggregation, self._plan.table):
             groups = await self._gather(aggregation, fold, remaining(self.query.spans, None, split))
         else:
@@ -142,11 +142,13 @@ class Page:
         size = subpage_size(self._page_size)
         return [scanned for each in (*by_key.values(), *by_range.values()) for scanned in joined(each, size)]
 
-    def _read(self, source: Source, span: Span, after: Cursor | None, limit: int) -> Awaitable[list[Hit]]:
-        self._tallies.append(tally := Tally())
+    def _read(
+        self, source: RowSource, span: Span, after: Cursor | None, limit: int
+    ) -> Awaitable[list[LiveRow]]:
+        self._tallies.append(tally := TombstoneCounter())
         return read_rows(source, self._command(span, after, limit), self.claim, tally)
 
-    async def _fold(self, fold: Fold, span: Span, after: Cursor | None, limit: int) -> Folded:
+    async def _fold(self, fold: AggregateRange, span: Span, after: Cursor | None, limit: int) -> Folded:
         folded = await fold(self._command(span, after, limit))
         self.claim.grow(folded.weight)
         # The next fold reads some of the same rows again, so a full subpage keeps their counts apart.
@@ -154,7 +156,9 @@ class Page:
         self._subpages.append((span, folded.subpages + divider))
         return folded
 
-    async def _groups_in(self, fold: Fold, span: Span, after: Cursor | None, limit: int) -> list[Group]:
+    async def _groups_in(
+        self, fold: AggregateRange, span: Span, after: Cursor | None, limit: int
+    ) -> list[Group]:
         groups: list[Group] = []
         while True:
             folded = await self._fold(fold, span, groups[-1].cursor if groups else after, limit - len(groups))
@@ -166,7 +170,9 @@ class Page:
         """The tombstones of ranges that were read ahead are not this page's."""
         self._subpages = [each for each in self._subpages if _start_of(each[0]) < token]
 
-    async def _gather(self, aggregation: Aggregation, fold: Fold, spans: Iterator[Span]) -> list[Group]:
+    async def _gather(
+        self, aggregation: Aggregation, fold: AggregateRange, spans: Iterator[Span]
+    ) -> list[Group]:
         """The first groups overall are among the first groups of each span."""
         first = FirstGroups(aggregation, self._limit)
         while wave := list(islice(spans, _SPANS_AT_ONCE)):

@@ -11,7 +11,7 @@ from ringlab.model.reconcile import merge
 from ringlab.model.schema.tables import Table
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.resolver import Resolver
-from ringlab.node.reads.tombstones import Tally
+from ringlab.node.reads.tombstones import TombstoneCounter
 from ringlab.node.services import Services
 
 
@@ -33,7 +33,7 @@ async def read_current(
     context.speculate()
     resolver = Resolver(context)
     command = ReadCommand(table.id, key, clock.now(), tuple(slices), limit=1 if first_row_only else NO_LIMIT)
-    parts, tally = [Partition(key)], Tally()
+    parts, tally = [Partition(key)], TombstoneCounter()
     while fragments := (await resolver.resolve(command, tally)).fragments:
         parts.append(fragments[0].partition)
         enough = first_row_only and any(row.is_live(command.now) for row in parts[-1].rows)

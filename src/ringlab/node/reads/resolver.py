@@ -7,16 +7,16 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from ringlab.host.host import Host
-from ringlab.model.cells import AFTER, Mutation, Partition, Slice
+from ringlab.model.cells import AFTER, Partition, PartitionUpdate, Slice
 from ringlab.model.codec import encode
 from ringlab.model.errors import RequestError
 from ringlab.model.read_command import COMPARISONS, Filter, Fragment, ReadCommand, ReadResult, index_for
 from ringlab.model.reconcile import clip, merge, missing
 from ringlab.model.schema.tables import Table
 from ringlab.model.types import COUNTER
-from ringlab.node.reads.executor import ReadContext, Round
+from ringlab.node.reads.executor import ReadContext, ReadExecutor
 from ringlab.node.reads.ranges import Span, together
-from ringlab.node.reads.tombstones import Tally
+from ringlab.node.reads.tombstones import TombstoneCounter
 from ringlab.node.replica import digest
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
@@ -28,7 +28,7 @@ class Merged(ReadResult, frozen=True):
     """Put together from replicas that disagreed."""
 
 
-class Source(Protocol):
+class RowSource(Protocol):
     """Where a query's rows come from."""
 
     host: Host
@@ -37,7 +37,7 @@ class Source(Protocol):
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         """Pieces that can each be resolved in one go."""
 
-    async def resolve(self, command: ReadCommand, tally: Tally) -> ReadResult:
+    async def resolve(self, command: ReadCommand, tally: TombstoneCounter) -> ReadResult:
         """The truth about what it covers, which may be less than the limits ask for. Filter it again."""
 
 
@@ -71,7 +71,7 @@ class Resolver:
             contacts = chosen
         yield TokenRange(left, span.right)
 
-    async def resolve(self, command: ReadCommand, tally: Tally) -> ReadResult:
+    async def resolve(self, command: ReadCommand, tally: TombstoneCounter) -> ReadResult:
         context, span = self.context, command.span
         if command.after:
             tally.settle()
@@ -80,7 +80,7 @@ class Resolver:
             await self.host.sleep(0)  # A long local scan must let other work in.
         if command.filters and context.quota.block_for > 1:
             command = self._safe_to_push_down(command)
-        answers = await Round(context, command, contacts, spares, tally, digests=True).outcome
+        answers = await ReadExecutor(context, command, contacts, spares, tally, digests=True).outcome
         if isinstance(answers, RequestError):
             raise answers
         digests = set()
@@ -126,9 +126,11 @@ class Resolver:
             on_key = [f for f in on_key if columns[f.column].kind == "partition_key"]
         return replace(command, filters=(*on_key, *kept))
 
-    async def _reconcile(self, command: ReadCommand, candidates: list[str], tally: Tally) -> ReadResult:
+    async def _reconcile(
+        self, command: ReadCommand, candidates: list[str], tally: TombstoneCounter
+    ) -> ReadResult:
         contacts, spares = self.context.quota.divide(candidates)
-        round = Round(self.context, command, contacts, spares, tally, digests=False)
+        round = ReadExecutor(self.context, command, contacts, spares, tally, digests=False)
         answers = await round.outcome
         if isinstance(answers, RequestError):
             raise answers
@@ -168,7 +170,7 @@ class Resolver:
         else:
             return Fragment(Partition(first.key), cut)
         self.context.emit("filter_protected", rows=len(positions))
-        for fragment in (await self._reconcile(by_key, candidates, Tally())).fragments:
+        for fragment in (await self._reconcile(by_key, candidates, TombstoneCounter())).fragments:
             return Fragment(fragment.partition, cut if fragment.cut is None else fragment.cut)
         return Fragment(Partition(first.key), cut)
 
@@ -179,7 +181,7 @@ class Resolver:
         replies: asyncio.Queue[tuple[str, Envelope]] = asyncio.Queue()
         for name, lacks in repairs:
             self.context.emit("read_repaired", replica=name, key=lacks.key.hex())
-            mutation = Mutation(self.table.id, lacks, truncation)
+            mutation = PartitionUpdate(self.table.id, lacks, truncation)
             envelope = Envelope(read_repair=encode(mutation), trace=self.context.trace)
             self._services.messenger.request(
                 [name], envelope, self.context.time_left(), lambda *reply: replies.put_nowait(reply)

@@ -7,16 +7,18 @@ from msgspec.structs import replace
 from ringlab.model.cells import LIVE, Row
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
-from ringlab.node.reads.resolver import Source
-from ringlab.node.reads.tombstones import Subpage, Tally
+from ringlab.node.reads.resolver import RowSource
+from ringlab.node.reads.tombstones import Subpage, TombstoneCounter
 
-Run = tuple[bytes, list[Row]]  # A key, and some of its partition's rows, each with the static columns.
+PartitionRows = tuple[
+    bytes, list[Row]
+]  # A key, and some of its partition's rows, each with the static columns.
 
 
-class Sweep:
+class RowScanner:
     """The command's limits are ignored, so no chunk can come up short: the next begins where it ended."""
 
-    def __init__(self, source: Source, command: ReadCommand, subpage_size: int) -> None:
+    def __init__(self, source: RowSource, command: ReadCommand, subpage_size: int) -> None:
         table = source.table
         self._source = source
         self._command = replace(command, partition_limit=NO_LIMIT)
@@ -24,32 +26,34 @@ class Sweep:
         self._dead_columns = dead_columns(table) if table.dropped else {}
         self._after = command.after
         self._begun = command.after and command.after.key  # The last partition to have given a row.
-        self._lone: Run | None = None  # A static row, which counts if the rest of its partition has no row.
+        self._lone: PartitionRows | None = (
+            None  # A static row, which counts if the rest of its partition has no row.
+        )
         self._subpage_size = subpage_size
         self._full_subpages: list[Subpage] = []
-        self._rows, self._tally = 0, Tally()  # Of the subpage that is being read.
+        self._rows, self._tally = 0, TombstoneCounter()  # Of the subpage that is being read.
         self.is_done = False
 
     @property
     def subpages(self) -> list[Subpage]:
         return [*self._full_subpages, Subpage(self._rows, self._tally.worst)]
 
-    async def read(self, limit: int) -> list[Run]:
+    async def read(self, limit: int) -> list[PartitionRows]:
         """Up to about `limit` rows, and perhaps none. A partition may go on in the next chunk."""
         if self._rows >= self._subpage_size:
             self._full_subpages.append(Subpage(self._rows, self._tally.worst))
-            self._rows, self._tally = 0, Tally()
+            self._rows, self._tally = 0, TombstoneCounter()
         runs = await self._read(min(limit, self._subpage_size - self._rows))
         self._rows += sum(map(len, map(itemgetter(1), runs)))
         return runs
 
-    async def _read(self, limit: int) -> list[Run]:
+    async def _read(self, limit: int) -> list[PartitionRows]:
         command, now, test = self._command, self._command.now, self._test
         chunk = replace(
             command, after=self._after, limit=limit, static_counted=self._after is not command.after
         )
         result = await self._source.resolve(chunk, self._tally)
-        runs: list[Run] = []
+        runs: list[PartitionRows] = []
         for fragment in result.fragments:
             partition = fragment.partition
             if self._dead_columns:

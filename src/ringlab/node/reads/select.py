@@ -13,12 +13,12 @@ from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.model.schema.tables import TRACES, Table
 from ringlab.node.reads.aggregate_scatter import Scatter
 from ringlab.node.reads.executor import ReadContext
-from ringlab.node.reads.pager import Page
+from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.resolver import Resolver
-from ringlab.node.reads.tombstones import Tally
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.reads.tombstones import TombstoneCounter
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
-from ringlab.node.statements import Options, Statement
+from ringlab.node.statements import PlannedStatement, QueryOptions
 from ringlab.node.system_tables import partitions
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy
@@ -28,12 +28,12 @@ _ANY, _ONE = Consistency.ANY, Consistency.ONE  # An enum is slow to look in.
 
 
 async def select(
-    services: Services, statement: Statement, plan: Select, binding: Binding, options: Options
+    services: Services, statement: PlannedStatement, plan: Select, binding: Binding, options: QueryOptions
 ) -> Rows:
     table, level = plan.table, options.consistency
     if level is _ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
-    page = Page(services.host, plan, binding, options)
+    page = Pager(services.host, plan, binding, options)
     try:
         if table.keyspace in SYSTEM_KEYSPACES:
             return await _read_system(services, plan, options, page)
@@ -63,8 +63,10 @@ async def select(
         page.claim.release()
 
 
-async def _read_system(services: Services, plan: Select, options: Options, page: Page) -> Rows:
-    Quota(options.consistency, SimpleStrategy(1), services.topology).require([services.host.name])
+async def _read_system(services: Services, plan: Select, options: QueryOptions, page: Pager) -> Rows:
+    ReplicaRequirement(options.consistency, SimpleStrategy(1), services.topology).require(
+        [services.host.name]
+    )
     source = _SystemSource(services, plan.table, options.trace)
     if plan.aggregation is None:
         return await page.of_rows(source)
@@ -83,7 +85,7 @@ class _SystemSource:
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         yield span
 
-    async def resolve(self, command: ReadCommand, tally: Tally) -> ReadResult:
+    async def resolve(self, command: ReadCommand, tally: TombstoneCounter) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None
         result = read_partitions(self.table, partitions(self.table, self._services.view(), key), command)
         if self._trace >= SESSION:  # Drivers poll these tables, so only a traced query reports its read.

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from ringlab.model.cells import Partition, Row
 from ringlab.model.read_command import Cursor, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
-from ringlab.node.page_budget import Claim, weight_of
-from ringlab.node.reads.resolver import Merged, Source
-from ringlab.node.reads.tombstones import Tally
+from ringlab.node.page_budget import MemoryReservation, weight_of
+from ringlab.node.reads.resolver import Merged, RowSource
+from ringlab.node.reads.tombstones import TombstoneCounter
 
 _LARGEST_FOLLOW_UP = 5_000
 
 
-class Hit(NamedTuple):
+class LiveRow(NamedTuple):
     key: bytes
     row: Row  # With its partition's static columns. If there are only those, its clustering is empty.
     counted: int  # This row's number within its partition, from one.
@@ -29,7 +29,9 @@ class Hit(NamedTuple):
         return Cursor(self.key, self.row.position, self.counted)
 
 
-def read_rows(source: Source, command: ReadCommand, claim: Claim, tally: Tally) -> Awaitable[list[Hit]]:
+def read_rows(
+    source: RowSource, command: ReadCommand, claim: MemoryReservation, tally: TombstoneCounter
+) -> Awaitable[list[LiveRow]]:
     """Fewer rows than the limit only if the span has no more."""
     reading = _Reading(source, command, claim, tally)
     after = command.after
@@ -41,7 +43,9 @@ def read_rows(source: Source, command: ReadCommand, claim: Claim, tally: Tally) 
 
 
 class _Reading:
-    def __init__(self, source: Source, command: ReadCommand, claim: Claim, tally: Tally) -> None:
+    def __init__(
+        self, source: RowSource, command: ReadCommand, claim: MemoryReservation, tally: TombstoneCounter
+    ) -> None:
         table = source.table
         self._source = source
         self._command = command
@@ -50,9 +54,9 @@ class _Reading:
         self._test = row_test(table, command.filters, command.now) if command.filters else None
         self._dead_columns = dead_columns(table) if table.dropped else {}
 
-    async def range(self, after: Cursor | None) -> list[Hit]:
+    async def range(self, after: Cursor | None) -> list[LiveRow]:
         command = self._command
-        hits: list[Hit] = []
+        hits: list[LiveRow] = []
         asked = command.limit
         while True:
             result = await self._source.resolve(replace(command, after=after, limit=asked), self._tally)
@@ -71,7 +75,7 @@ class _Reading:
             after = Cursor(result.fragments[-1].partition.key, None)
             asked = _follow_up(asked, command.limit - len(hits))
 
-    async def partition(self, key: bytes, after: Cursor | None) -> list[Hit]:
+    async def partition(self, key: bytes, after: Cursor | None) -> list[LiveRow]:
         if after and after.position is None:
             return []
         command = self._command
@@ -88,9 +92,9 @@ class _Reading:
 
     async def _rest(
         self, result: ReadResult, fragment: Fragment, counted: int, wanted: int, asked: int = 0
-    ) -> list[Hit]:
+    ) -> list[LiveRow]:
         """The rows beyond a fragment that was cut."""
-        hits: list[Hit] = []
+        hits: list[LiveRow] = []
         while len(hits) < wanted and not fragment.is_whole(self._command.reversed):
             _report_short(self._source, result, wanted - len(hits))
             asked = _follow_up(asked, wanted - len(hits))
@@ -115,7 +119,7 @@ class _Reading:
         )
         return self._source.resolve(command, self._tally)
 
-    def _live(self, partition: Partition, counted: int, wanted: int) -> list[Hit]:
+    def _live(self, partition: Partition, counted: int, wanted: int) -> list[LiveRow]:
         if self._dead_columns:
             partition = without_dropped(partition, self._dead_columns)
         key, now, test = partition.key, self._command.now, self._test
@@ -128,12 +132,12 @@ class _Reading:
             live.reverse()
         return self._hits(key, live[:wanted], counted)
 
-    def _hits(self, key: bytes, rows: list[Row], counted: int) -> list[Hit]:
+    def _hits(self, key: bytes, rows: list[Row], counted: int) -> list[LiveRow]:
         if rows:
             self._claim.grow(len(key) + weight_of(rows))
-        return [Hit(key, row, number) for number, row in enumerate(rows, counted + 1)]
+        return [LiveRow(key, row, number) for number, row in enumerate(rows, counted + 1)]
 
-    def _static_row(self, partition: Partition, after: Cursor | None) -> list[Hit]:
+    def _static_row(self, partition: Partition, after: Cursor | None) -> list[LiveRow]:
         """For a partition that gave no row. One that a page resumes in has given a row before."""
         key = partition.key
         if not self._command.static_rows or (after and after.key == key):
@@ -144,7 +148,7 @@ class _Reading:
         return []
 
 
-def _report_short(source: Source, result: ReadResult, missing: int) -> None:
+def _report_short(source: RowSource, result: ReadResult, missing: int) -> None:
     """Replicas that agree may also stop early, but then nothing was lost to a merge."""
     if isinstance(result, Merged):
         source.host.emit("short_read", missing=missing)

@@ -21,7 +21,7 @@ class Scanned(Struct, frozen=True, array_like=True, gc=False):
     tombstones: int = 0
 
 
-class Tally:
+class TombstoneCounter:
     """The counts of one read. Each answer continues from those that were settled before it."""
 
     __slots__ = ("_latest", "_settled", "worst")

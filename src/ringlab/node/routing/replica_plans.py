@@ -6,8 +6,8 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema.tables import Table
 from ringlab.node.membership.gossiper import Gossiper
-from ringlab.node.membership.token_metadata import Names, Topology
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.membership.token_metadata import ReplicaNames, TokenMetadata
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.schema.local import LocalSchema
 from ringlab.ring.replication import Placement
 from ringlab.ring.token import token_of
@@ -15,7 +15,7 @@ from ringlab.ring.token import token_of
 _REMEMBERED = 4_096
 
 
-class Route:
+class ReplicaPlan:
     """For one set of replicas at one level. Its lists are shared, and so never changed."""
 
     __slots__ = (
@@ -29,7 +29,14 @@ class Route:
         "write_quota",
     )
 
-    def __init__(self, routes: "Routes", read: Quota, write: Quota, replicas: Names, pending: Names) -> None:
+    def __init__(
+        self,
+        routes: "ReplicaPlans",
+        read: ReplicaRequirement,
+        write: ReplicaRequirement,
+        replicas: ReplicaNames,
+        pending: ReplicaNames,
+    ) -> None:
         self.read_quota, self.write_quota = read, write
         self.replicas = replicas + pending
         self.alive = list(filter(routes.is_up, self.replicas))
@@ -39,14 +46,14 @@ class Route:
         self.in_order = self.contacts + self.spares[:-1]  # Those that would lose their place if shunned.
 
 
-class Routes:
-    def __init__(self, schema: LocalSchema, topology: Topology, gossiper: Gossiper) -> None:
+class ReplicaPlans:
+    def __init__(self, schema: LocalSchema, topology: TokenMetadata, gossiper: Gossiper) -> None:
         self._schema = schema
         self._topology = topology
         self.is_up = gossiper.is_up
         self._placements: dict[str, Placement] = {}
-        self._quotas: dict[tuple[str, Consistency], Quota] = {}
-        self._routes: dict[tuple[str, Consistency, Names, Names], Route] = {}
+        self._quotas: dict[tuple[str, Consistency], ReplicaRequirement] = {}
+        self._routes: dict[tuple[str, Consistency, ReplicaNames, ReplicaNames], ReplicaPlan] = {}
         # First, since other observers may send requests.
         for observers in schema.observers, topology.observers, gossiper.observers:
             observers.insert(0, self._forget)
@@ -60,22 +67,22 @@ class Routes:
         self._placements[table.keyspace] = placement = self._topology.placement(keyspace.strategy)
         return placement
 
-    def quota(self, table: Table, level: Consistency) -> Quota:
+    def quota(self, table: Table, level: Consistency) -> ReplicaRequirement:
         """For reads."""
         if not (quota := self._quotas.get((table.keyspace, level))):
-            quota = Quota(level, self.placement(table).strategy, self._topology)
+            quota = ReplicaRequirement(level, self.placement(table).strategy, self._topology)
             self._quotas[table.keyspace, level] = quota
         return quota
 
-    def of_key(self, table: Table, key: bytes, level: Consistency) -> Route:
+    def of_key(self, table: Table, key: bytes, level: Consistency) -> ReplicaPlan:
         placement, token = self._placements.get(table.keyspace) or self.placement(table), token_of(key)
         replicas, pending = placement.replicas(token), self._topology.pending(placement.strategy, token)
         if route := self._routes.get(name := (table.keyspace, level, replicas, pending)):
             return route
         if len(self._routes) >= _REMEMBERED:
             self._routes.clear()
-        write = Quota(level, placement.strategy, self._topology, pending)
-        self._routes[name] = route = Route(self, self.quota(table, level), write, replicas, pending)
+        write = ReplicaRequirement(level, placement.strategy, self._topology, pending)
+        self._routes[name] = route = ReplicaPlan(self, self.quota(table, level), write, replicas, pending)
         return route
 
     def by_distance(self, replicas: Iterable[str]) -> list[str]:

@@ -4,23 +4,27 @@ from collections.abc import Iterable
 
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
-from ringlab.node.membership.token_metadata import Topology
+from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
 
 ANYWHERE = ""
 _FIXED = {Consistency.ANY: 1, Consistency.ONE: 1, Consistency.TWO: 2, Consistency.THREE: 3}
 
 
-class Quota:
+class ReplicaRequirement:
     """Counted from the configured replication factor, even if the cluster has fewer nodes."""
 
     def __init__(
-        self, consistency: Consistency, strategy: Strategy, topology: Topology, pending: Iterable[str] = ()
+        self,
+        consistency: Consistency,
+        strategy: Strategy,
+        topology: TokenMetadata,
+        pending: Iterable[str] = (),
     ) -> None:
         """Each pending replica, dead or alive, raises the need by one: so it holds on both rings."""
         self.consistency = consistency
         self._topology = topology
-        self._needs = needs(consistency, strategy, topology.local.member.datacenter)
+        self._needs = block_for_by_dc(consistency, strategy, topology.local.member.datacenter)
         self._anywhere = ANYWHERE in self._needs
         for replica in pending:
             if self.counts(replica) and consistency is not Consistency.ANY:
@@ -63,7 +67,7 @@ class Quota:
         return ANYWHERE if self._anywhere else self._topology.member(replica).datacenter
 
 
-def needs(consistency: Consistency, strategy: Strategy, local: str) -> dict[str, int]:
+def block_for_by_dc(consistency: Consistency, strategy: Strategy, local: str) -> dict[str, int]:
     """By datacenter, or all under `ANYWHERE`."""
     match consistency:
         case Consistency.LOCAL_ONE:

@@ -17,7 +17,7 @@ from ringlab.model.results import Result
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.tables import Schema
 from ringlab.node.membership.gossiper import INTERVAL, Gossiper
-from ringlab.node.membership.token_metadata import Topology
+from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.node.schema.field_agreement import FieldAgreement
 from ringlab.node.schema.local import LocalSchema
 from ringlab.rpc.convert import entries_message, entries_of
@@ -30,7 +30,12 @@ _PULL_TIMEOUT = 5.0
 
 class SchemaSync:
     def __init__(
-        self, host: Host, schema: LocalSchema, topology: Topology, messenger: Messenger, gossiper: Gossiper
+        self,
+        host: Host,
+        schema: LocalSchema,
+        topology: TokenMetadata,
+        messenger: Messenger,
+        gossiper: Gossiper,
     ) -> None:
         self._host = host
         self._schema = schema

@@ -4,16 +4,16 @@ from functools import partial
 
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
-from ringlab.node.membership.token_metadata import Names
+from ringlab.node.membership.token_metadata import ReplicaNames
 from ringlab.node.services import Services
-from ringlab.node.streaming.streamer import Streamer, Tally
-from ringlab.node.writes.paxos_state import twin_of, with_twins
+from ringlab.node.streaming.streamer import Streamer, StreamProgress
+from ringlab.node.writes.paxos_state import paxos_table_for, with_paxos_tables
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.admin_pb2 import FetchPendingRequest
 
 
 async def fetch_pending(
-    services: Services, streamer: Streamer, request: FetchPendingRequest, tally: Tally
+    services: Services, streamer: Streamer, request: FetchPendingRequest, tally: StreamProgress
 ) -> None:
     """Copy in every range that this node is about to replicate. New writes already reach it."""
     name = services.host.name
@@ -29,15 +29,17 @@ async def fetch_pending(
             tally.progress.orphaned += 1
         for source in sources:
             # Paxos state first: a commit that it remembers is then sure to be among the data.
-            await streamer.copy(twin_of(table), [span], source, name, tally)
+            await streamer.copy(paxos_table_for(table), [span], source, name, tally)
             await streamer.copy(table, [span], source, name, tally)
         tally.step(done=1)
     if jobs:
         # Whatever the commit log's mode, the old replicas may now forget this data.
-        await services.store.flush(with_twins(services.schema.current).user_tables)
+        await services.store.flush(with_paxos_tables(services.schema.current).user_tables)
 
 
-def _sources(services: Services, now: Names, after: Names, request: FetchPendingRequest) -> list[str]:
+def _sources(
+    services: Services, now: ReplicaNames, after: ReplicaNames, request: FetchPendingRequest
+) -> list[str]:
     """The replica that this node succeeds, so that every write keeps its number of copies.
 
     If that one is dead, or there is none, any of the others may hold a write that the rest lack, so all that
@@ -64,7 +66,7 @@ def _sources(services: Services, now: Names, after: Names, request: FetchPending
 
 
 async def cleanup(services: Services, table: Table) -> None:
-    for stored in (twin_of(table), table):
+    for stored in (paxos_table_for(table), table):
         await services.store.cleanup(stored.id, partial(_is_replica, services, table))
 
 

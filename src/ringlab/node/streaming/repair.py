@@ -12,7 +12,7 @@ from ringlab.node.membership.token_metadata import WHOLE_RING
 from ringlab.node.reads.ranges import together
 from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
-from ringlab.node.streaming.streamer import Streamer, Tally, read_chunk
+from ringlab.node.streaming.streamer import Streamer, StreamProgress, read_chunk
 from ringlab.ring.merkle import MerkleTree, leaf_of
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Leaves
@@ -26,7 +26,7 @@ class Repair:
         self._name = services.host.name
         services.messenger.serve("validate", self._on_validate)
 
-    async def run(self, tables: list[Table], primary_only: bool, tally: Tally) -> None:
+    async def run(self, tables: list[Table], primary_only: bool, tally: StreamProgress) -> None:
         jobs = [
             (table, span, [name for name in replicas if name != self._name])
             for table in tables
@@ -46,7 +46,7 @@ class Repair:
                 await self._repair(table, span, others, tally)
             tally.step(done=1)
 
-    async def _repair(self, table: Table, span: TokenRange, others: list[str], tally: Tally) -> bool:
+    async def _repair(self, table: Table, span: TokenRange, others: list[str], tally: StreamProgress) -> bool:
         """Returns whether this node fetched anything."""
         host, copy = self._services.host, self._streamer.copy
         now = host.clock.now()

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ringlab.model.cells import Mutation
+from ringlab.model.cells import PartitionUpdate
 from ringlab.model.codec import canonical
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
@@ -27,7 +27,7 @@ _ATTEMPT_TIMEOUT = 0.5
 
 
 @dataclass
-class Tally:
+class StreamProgress:
     """How far a long job has come."""
 
     report: Callable[[Progress], None]
@@ -51,7 +51,7 @@ def read_chunk(
         span = TokenRange(scan.ranges[index].left, scan.ranges[index].right)
         batch, resume = services.store.scan(scan.table_id, span, scan.now, resume)
         for token, piece in batch:
-            mutation = canonical(Mutation(scan.table_id, piece, truncation))
+            mutation = canonical(PartitionUpdate(scan.table_id, piece, truncation))
             pieces.append((token, mutation))
             size += len(mutation)
         index += not resume
@@ -70,7 +70,7 @@ class Streamer:
             yield pb.Scan(table_id=table.id, ranges=some, now=now)
 
     async def copy(
-        self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, tally: Tally
+        self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, tally: StreamProgress
     ) -> None:
         """One of the two is this node. Old tombstones go too, as the target may hold what they cover."""
         for scan in self.scans(table, ranges, NOTHING_PURGED):

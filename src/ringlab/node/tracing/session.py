@@ -9,7 +9,7 @@ from ringlab.host.events import SESSION
 from ringlab.model.errors import RequestError
 from ringlab.model.literals import show
 from ringlab.model.types import CqlType
-from ringlab.node.statements import Options, Statement
+from ringlab.node.statements import PlannedStatement, QueryOptions
 
 # Under the SESSION bit, a session's trace number is its start in microseconds and then a salt.
 SALTS: Final = 1 << 11
@@ -54,7 +54,7 @@ class TraceSession:
     def preparation(self, cql: str) -> None:
         self.request, self.parameters = "Preparing CQL3 query", {"query": cql[:_LONGEST_QUERY]}
 
-    def query(self, cql: str, options: Options) -> None:
+    def query(self, cql: str, options: QueryOptions) -> None:
         self.request, self.parameters = (
             "Execute CQL3 query",
             {"query": cql[:_LONGEST_QUERY], **_levels(options)},
@@ -62,7 +62,7 @@ class TraceSession:
         if options.page_size > 0:
             self.parameters["page_size"] = str(options.page_size)
 
-    def prepared_query(self, statement: Statement, options: Options) -> None:
+    def prepared_query(self, statement: PlannedStatement, options: QueryOptions) -> None:
         self.query(statement.cql, options)
         self.request = "Execute CQL3 prepared query"
         for index, (variable, value) in enumerate(zip(statement.plan.variables, options.values, strict=True)):
@@ -70,11 +70,11 @@ class TraceSession:
             cut = text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}...'"
             self.parameters[f"bound_var_{index}_{variable.name}"] = cut
 
-    def batch(self, options: Options) -> None:
+    def batch(self, options: QueryOptions) -> None:
         self.request, self.parameters = "Execute batch of CQL3 queries", _levels(options)
 
 
-def _levels(options: Options) -> dict[str, str]:
+def _levels(options: QueryOptions) -> dict[str, str]:
     return {
         "consistency_level": options.consistency.name,
         "serial_consistency_level": options.serial_consistency.name,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Final
 
 from ringlab.host.events import Event
-from ringlab.model.cells import Cell, Elements, Mutation, Partition, Row
+from ringlab.model.cells import Cell, Elements, Partition, PartitionUpdate, Row
 from ringlab.model.codec import encode
 from ringlab.model.multi_cell import cells_of
 from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
@@ -108,7 +108,9 @@ class Tracer:
     def _envelope(self, table: Table, trace: int, rows: list[Row]) -> Envelope:
         """It carries no trace number, or tracing would trace itself."""
         truncation = self._services.store.truncated_at(table.id)
-        return Envelope(mutation=encode(Mutation(table.id, Partition(id_of(trace).bytes, rows), truncation)))
+        return Envelope(
+            mutation=encode(PartitionUpdate(table.id, Partition(id_of(trace).bytes, rows), truncation))
+        )
 
 
 def _elapsed(trace: int, time_us: int) -> int:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import DecodeError
 
-from ringlab.model.codec import decode_head, decode_mutation
+from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.schema.tables import Schema
 from ringlab.node.hints.service import Hints
 from ringlab.node.replica import acknowledge
@@ -102,7 +102,7 @@ class Batchlog:
         """Whether every replica now has the mutation, or a hint of it."""
         services = self._services
         try:
-            mutation = decode_mutation(encoded)
+            mutation = decode_update(encoded)
         except DecodeError as error:
             self._host.log.error("Skipping a logged write that no replica could apply: %s", error)
             return True

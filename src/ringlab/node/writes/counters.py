@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Mutation, Partition, Row, Slice
+from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Partition, PartitionUpdate, Row, Slice
 from ringlab.model.codec import decode_head
 from ringlab.model.consistency import Consistency
 from ringlab.model.counters import shard, with_shard
@@ -15,8 +15,14 @@ from ringlab.node.hints.service import Hints
 from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
 from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
-from ringlab.node.writes.mutations import Bundle, Part, bundled, received
-from ringlab.node.writes.response_handler import Outcome, Write, all_succeed, plan_write, write_error
+from ringlab.node.writes.mutations import EncodedUpdate, Mutation, mutations_of, received
+from ringlab.node.writes.response_handler import (
+    WriteOutcome,
+    WriteResponseHandler,
+    all_succeed,
+    plan_write,
+    write_error,
+)
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
 from ringlab.rpc.messenger import DONE, Request, failed
@@ -31,16 +37,16 @@ class Counters:
         self._locks = Locks()
         services.messenger.serve_once("counter", lambda request: self._host.spawn(self._on_counter(request)))
 
-    async def write(self, bundles: list[Bundle], level: Consistency, trace: int) -> None:
+    async def write(self, bundles: list[Mutation], level: Consistency, trace: int) -> None:
         await all_succeed(self._send(bundle, level, trace) for bundle in bundles)
 
-    def _send(self, bundle: Bundle, level: Consistency, trace: int) -> Outcome:
+    def _send(self, bundle: Mutation, level: Consistency, trace: int) -> WriteOutcome:
         leader = self._leader(bundle, level)
         if leader == self._host.name:
             return self._host.spawn(self._lead(bundle, level, trace))
         return self._host.spawn(self._forward(leader, bundle, level, trace))
 
-    def _leader(self, bundle: Bundle, level: Consistency) -> str:
+    def _leader(self, bundle: Mutation, level: Consistency) -> str:
         """A random one, even if this node is a replica: that spreads the reads."""
         services = self._services
         quota = plan_write(services, bundle, level).write_quota
@@ -54,7 +60,7 @@ class Counters:
         return alive[0]
 
     async def _forward(
-        self, leader: str, bundle: Bundle, level: Consistency, trace: int
+        self, leader: str, bundle: Mutation, level: Consistency, trace: int
     ) -> RequestError | None:
         """The coordinator waits for one answer, the leader's. So its errors name ONE, as Cassandra's do."""
         write = CounterWrite(mutations=[part.encoded for part in bundle], consistency=level)
@@ -77,7 +83,7 @@ class Counters:
             reply = Envelope(failure=Failure(reason=reason)) if error else Envelope(done=DONE)
         self._services.messenger.reply(request, reply)
 
-    async def _lead(self, bundle: Bundle, level: Consistency, trace: int) -> RequestError | None:
+    async def _lead(self, bundle: Mutation, level: Consistency, trace: int) -> RequestError | None:
         """The shards are stored here before anywhere else: a later increment must find them."""
         services, host = self._services, self._host
         deadline = host.clock.monotonic() + self._timeout
@@ -89,8 +95,8 @@ class Counters:
                     return error_of({})
                 if not (bundle := [part for part in bundle if not _is_truncated(services, part)]):
                     return None
-                [shards] = bundled(services, map(self._sharded, bundle))
-                write = Write(services, self._hints, shards, level, "COUNTER", trace)
+                [shards] = mutations_of(services, map(self._sharded, bundle))
+                write = WriteResponseHandler(services, self._hints, shards, level, "COUNTER", trace)
                 await store_all(services, [part.encoded for part in shards])
         except STORAGE_ERRORS as error:
             return error_of({host.name: failure(services, error)})
@@ -99,7 +105,7 @@ class Counters:
         host.emit("counter_led", trace=trace, key=bundle[0].partition.key.hex())
         return await write.send(services.time_until(deadline), stored_here=True)
 
-    def _sharded(self, part: Part) -> Mutation:
+    def _sharded(self, part: EncodedUpdate) -> PartitionUpdate:
         """Each increment becomes this node's shard, as it will be."""
         table, update = part.table, part.partition
         slices = tuple(Slice(row.position, row.position + AFTER) for row in update.rows)
@@ -110,7 +116,7 @@ class Counters:
         held_rows = {row.position: row for row in held.rows}
         rows = [_add(row, held_rows.get(row.position), id, now_us) for row in update.rows]
         static = update.static and _add(update.static, held.static, id, now_us)
-        return Mutation(table.id, replace(update, rows=rows, static=static))
+        return PartitionUpdate(table.id, replace(update, rows=rows, static=static))
 
 
 def _add(update: Row, held: Row | None, id: bytes, now_us: int) -> Row:
@@ -124,13 +130,13 @@ def _add(update: Row, held: Row | None, id: bytes, now_us: int) -> Row:
     return replace(update, cells=cells)
 
 
-def _is_truncated(services: Services, part: Part) -> bool:
+def _is_truncated(services: Services, part: EncodedUpdate) -> bool:
     """Whether a TRUNCATE has overtaken the increment on its way to the leader."""
     last = services.schema.current.truncations.get(part.table.id)
     return last is not None and decode_head(part.encoded).truncation < last
 
 
-def _counters_in(bundle: Bundle) -> Iterator[tuple[bytes, bytes, bytes, str]]:
+def _counters_in(bundle: Mutation) -> Iterator[tuple[bytes, bytes, bytes, str]]:
     for part in bundle:
         for row in part.partition.all_rows():
             for name in row.cells:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable
 
-from ringlab.cql.write.bound_write import Update
+from ringlab.cql.write.bound_write import BoundWrite
 from ringlab.model.cells import Partition
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest, ReadFailure, ReadTimeout, WriteFailure, WriteTimeout
@@ -10,29 +10,29 @@ from ringlab.model.results import Result, Rows
 from ringlab.model.schema.tables import Table
 from ringlab.node.hints.service import Hints
 from ringlab.node.reads.read_before_write import read_current
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services, timeout_message
-from ringlab.node.statements import Options
+from ringlab.node.statements import QueryOptions
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.logged_batch import write_logged
-from ringlab.node.writes.mutations import bundled
+from ringlab.node.writes.mutations import mutations_of
 from ringlab.node.writes.paxos_proposer import QUORUMS, Proposer
-from ringlab.node.writes.response_handler import Write, all_succeed, require_room
+from ringlab.node.writes.response_handler import WriteResponseHandler, all_succeed, require_room
 from ringlab.node.writes.vectors import check_vectors
 from ringlab.ring.replication import NetworkTopologyStrategy
 
 
-class Updates:
+class WriteCoordinator:
     def __init__(self, services: Services, hints: Hints) -> None:
         self._services = services
         self._hints = hints
         self._timeout = services.config.settings.write_request_timeout
         self._counters = Counters(services, hints)
 
-    def run(self, update: Update, options: Options) -> Awaitable[Result]:
+    def run(self, update: BoundWrite, options: QueryOptions) -> Awaitable[Result]:
         return self._transact(update, options) if update.conditional else self._write(update, options)
 
-    async def _write(self, update: Update, options: Options) -> Result:
+    async def _write(self, update: BoundWrite, options: QueryOptions) -> Result:
         services, level, trace = self._services, options.consistency, options.trace
         if level in QUORUMS and not update.is_batch:  # A batch takes a serial level for its quorum.
             raise InvalidRequest(
@@ -45,7 +45,7 @@ class Updates:
                 "Write operation require a read but consistency ANY is not supported on reads"
             )
         current = await self._read(update, level, trace) if update.reads else {}
-        bundles = bundled(services, update.mutations(current))
+        bundles = mutations_of(services, update.mutations(current))
         if services.messenger.backlogged:
             for bundle in bundles:
                 require_room(services, bundle, level)
@@ -60,10 +60,13 @@ class Updates:
         elif update.kind == "logged" and several:
             await write_logged(services, self._hints, bundles, level, trace)
         elif several:
-            writes = (Write(services, self._hints, each, level, "UNLOGGED_BATCH", trace) for each in bundles)
+            writes = (
+                WriteResponseHandler(services, self._hints, each, level, "UNLOGGED_BATCH", trace)
+                for each in bundles
+            )
             await all_succeed(write.send(self._timeout) for write in writes)
         elif bundles:
-            write = Write(services, self._hints, bundles[0], level, "SIMPLE", trace)
+            write = WriteResponseHandler(services, self._hints, bundles[0], level, "SIMPLE", trace)
             if error := await write.send(self._timeout):
                 raise error
         return Result(warnings=update.warnings)
@@ -78,13 +81,15 @@ class Updates:
         try:
             await Proposer(services, self._hints, table, key, serial, QUORUMS[serial], trace).agree(nothing)
         except WriteTimeout:
-            block_for = Quota(serial, services.placement(table).strategy, services.topology).block_for
+            block_for = ReplicaRequirement(
+                serial, services.placement(table).strategy, services.topology
+            ).block_for
             raise ReadTimeout(timeout_message(0), serial, 0, block_for, data_present=False) from None
         except WriteFailure as error:
             counts = error.received, error.block_for, error.failures
             raise ReadFailure(error.message, serial, *counts, False, error.reasons) from None
 
-    async def _transact(self, update: Update, options: Options) -> Rows:
+    async def _transact(self, update: BoundWrite, options: QueryOptions) -> Rows:
         services, serial, trace = self._services, options.serial_consistency, options.trace
         table, key, _ = update.reads[0]
         self._check_levels(table, serial, options.consistency)
@@ -96,7 +101,7 @@ class Updates:
                 current = await self._read(update, QUORUMS[serial], trace)
             applies, answer = update.check(current)
             answers.append(answer)
-            bundles = bundled(services, update.mutations(current, ballot)) if applies else []
+            bundles = mutations_of(services, update.mutations(current, ballot)) if applies else []
             check_vectors(services, bundles, options.consistency, "SIMPLE")
             return bundles[0][0].encoded if bundles else b""
 
@@ -123,7 +128,7 @@ class Updates:
             )
 
     async def _read(
-        self, update: Update, level: Consistency, trace: int, first_row_only: bool = False
+        self, update: BoundWrite, level: Consistency, trace: int, first_row_only: bool = False
     ) -> dict[tuple[bytes, bytes], Partition]:
         return {
             (table.id, key): await read_current(

@@ -4,8 +4,8 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
 from ringlab.node.hints.service import Hints
 from ringlab.node.services import Services
-from ringlab.node.writes.mutations import Bundle
-from ringlab.node.writes.response_handler import Write, all_succeed, write_error
+from ringlab.node.writes.mutations import Mutation
+from ringlab.node.writes.response_handler import WriteResponseHandler, all_succeed, write_error
 from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import failed
 
@@ -13,12 +13,12 @@ _HOLDERS = 2
 
 
 async def write_logged(
-    services: Services, hints: Hints, bundles: list[Bundle], level: Consistency, trace: int
+    services: Services, hints: Hints, bundles: list[Mutation], level: Consistency, trace: int
 ) -> None:
     host = services.host
     deadline = host.clock.monotonic() + services.config.settings.write_request_timeout
     holders = _holders(services, level)
-    writes = [Write(services, hints, bundle, level, "BATCH", trace) for bundle in bundles]
+    writes = [WriteResponseHandler(services, hints, bundle, level, "BATCH", trace) for bundle in bundles]
 
     mutations = [part.encoded for bundle in bundles for part in bundle]
     batch = LoggedBatch(

@@ -5,33 +5,35 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ringlab.cql.write.write_size import partition_size
-from ringlab.model.cells import Mutation, Partition
-from ringlab.model.codec import decode_mutation, encode
+from ringlab.model.cells import Partition, PartitionUpdate
+from ringlab.model.codec import decode_update, encode
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema.tables import Table
 from ringlab.node.services import Services
 
 
-class Part(Struct, frozen=True, gc=False):
+class EncodedUpdate(Struct, frozen=True, gc=False):
     table: Table
     partition: Partition
     encoded: bytes  # As a Mutation.
 
 
-Bundle = list[Part]  # Never empty. Its parts have the same replicas, and travel in one message.
+Mutation = list[EncodedUpdate]  # Never empty. Its parts have the same replicas, and travel in one message.
 
 
-def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
-    bundles: dict[tuple[str, bytes], Bundle] = {}
+def mutations_of(services: Services, mutations: Iterable[PartitionUpdate]) -> list[Mutation]:
+    bundles: dict[tuple[str, bytes], Mutation] = {}
     total = 0
     for mutation in mutations:
         table, partition = _table_of(services, mutation), mutation.partition
         # A new write follows every TRUNCATE that this node knows of. A counter's shard may not.
         store = services.store
         if truncation := store.truncation(table.id) if table.is_counter else store.truncated_at(table.id):
-            mutation = Mutation(table.id, partition, truncation)
+            mutation = PartitionUpdate(table.id, partition, truncation)
         total += len(encoded := encode(mutation))
-        bundles.setdefault((table.keyspace, partition.key), []).append(Part(table, partition, encoded))
+        bundles.setdefault((table.keyspace, partition.key), []).append(
+            EncodedUpdate(table, partition, encoded)
+        )
 
     limit = services.config.settings.commitlog_segment_size // 2
     for (keyspace, _), bundle in bundles.items() if total > limit else ():
@@ -42,13 +44,13 @@ def bundled(services: Services, mutations: Iterable[Mutation]) -> list[Bundle]:
     return [*bundles.values()]
 
 
-def received(services: Services, encoded: bytes) -> Part:
+def received(services: Services, encoded: bytes) -> EncodedUpdate:
     """A part that another node has encoded."""
-    mutation = decode_mutation(encoded)
-    return Part(_table_of(services, mutation), mutation.partition, encoded)
+    mutation = decode_update(encoded)
+    return EncodedUpdate(_table_of(services, mutation), mutation.partition, encoded)
 
 
-def _table_of(services: Services, mutation: Mutation) -> Table:
+def _table_of(services: Services, mutation: PartitionUpdate) -> Table:
     if (table := services.schema.current.replicated_tables.get(mutation.table_id)) is None:
         raise InvalidRequest("The table was dropped during the write")
     return table

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from ringlab.host.events import EventKind
-from ringlab.model.codec import decode_mutation
+from ringlab.model.codec import decode_update
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge, store_all
 from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
@@ -41,7 +41,7 @@ class Acceptor:
     async def _commit(self, proposal: Proposal) -> Vote:
         """The data comes first: a replica that remembers a commit is never sent it again."""
         # By its own timestamps, since a proposal that another coordinator finishes has a newer ballot.
-        mutation = decode_mutation(proposal.mutation)
+        mutation = decode_update(proposal.mutation)
         if not self._services.store.was_truncated(mutation, max(mutation.partition.timestamps(), default=0)):
             await store_all(self._services, [proposal.mutation])
         await save(self._services, "committed", proposal)

@@ -8,15 +8,15 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from operator import attrgetter
 
-from ringlab.model.codec import decode_mutation
+from ringlab.model.codec import decode_update
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import CasWriteUnknown, Unavailable, WriteTimeout
 from ringlab.model.schema.tables import Table
 from ringlab.node.hints.service import Hints
-from ringlab.node.routing.requirement import Quota
+from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
-from ringlab.node.writes.mutations import Part
-from ringlab.node.writes.response_handler import Write
+from ringlab.node.writes.mutations import EncodedUpdate
+from ringlab.node.writes.response_handler import WriteResponseHandler
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, Proposal, Vote
 from ringlab.rpc.messenger import failed
@@ -84,13 +84,15 @@ class Proposer:
                 raise CasWriteUnknown(message, self._serial, accepts, self._required)
             await self._back_off()
         strategy = self._services.placement(self._table).strategy
-        raise self._timed_out(0, Quota(self._serial, strategy, self._services.topology).block_for)
+        raise self._timed_out(
+            0, ReplicaRequirement(self._serial, strategy, self._services.topology).block_for
+        )
 
     def _choose_participants(self) -> None:
         """With one pending replica, a majority overlaps the majorities of the old ring and of the new."""
         services, serial = self._services, self._serial
         placement, token = services.placement(self._table), token_of(self._key)
-        counts = Quota(serial, placement.strategy, services.topology).counts
+        counts = ReplicaRequirement(serial, placement.strategy, services.topology).counts
         pending = list(filter(counts, services.topology.pending(placement.strategy, token)))
         everyone = [*filter(counts, placement.replicas(token)), *pending]
         self._participants = alive = list(filter(services.gossiper.is_up, everyone))
@@ -149,8 +151,8 @@ class Proposer:
     async def _commit(self, proposal: Proposal, write_type: str) -> None:
         """An ordinary write, to every datacenter. It may be Unavailable though the proposal stands."""
         services, level = self._services, self._commit_level
-        part = Part(self._table, decode_mutation(proposal.mutation).partition, proposal.mutation)
-        write = Write(services, self._hints, [part], level, write_type, self._trace)
+        part = EncodedUpdate(self._table, decode_update(proposal.mutation).partition, proposal.mutation)
+        write = WriteResponseHandler(services, self._hints, [part], level, write_type, self._trace)
         outcome = write.send(services.time_until(self._deadline), Envelope(paxos_commit=proposal))
         if level is not Consistency.ANY and (error := await outcome):
             if isinstance(error, WriteTimeout):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ringlab.model.cells import EXPIRING, Cell, Mutation, Partition, Row
+from ringlab.model.cells import EXPIRING, Cell, Partition, PartitionUpdate, Row
 from ringlab.model.codec import decode_head, encode
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.tables import Column, Keyspace, Schema, Table, TableOptions
@@ -21,7 +21,7 @@ from ringlab.rpc.internode_pb2 import Proposal
 from ringlab.storage.errors import UnknownTable
 from ringlab.storage.store import HIDDEN_KEYSPACE
 
-Step = Literal["accepted", "committed", "promised"]
+PaxosStep = Literal["accepted", "committed", "promised"]
 
 _LEAST_LIFETIME = 3 * 3600
 _OPTIONS = TableOptions(gc_grace_seconds=0)
@@ -31,25 +31,25 @@ _COLUMNS = {
 }
 
 
-class State(Struct, frozen=True):
+class PaxosState(Struct, frozen=True):
     promised: int  # No lower than the other two ballots.
     accepted: Proposal | None  # Only if it is newer than the commit.
     committed: Proposal | None
 
 
-def twin_of(table: Table) -> Table:
+def paxos_table_for(table: Table) -> Table:
     return Table(HIDDEN_KEYSPACE, table.id.hex(), _twin_id(table.id), _COLUMNS, _OPTIONS)
 
 
-def with_twins(schema: Schema) -> Schema:
+def with_paxos_tables(schema: Schema) -> Schema:
     """The schema as the storage engine sees it."""
-    twins = {twin.name: twin for twin in map(twin_of, schema.user_tables.values())}
+    twins = {twin.name: twin for twin in map(paxos_table_for, schema.user_tables.values())}
     hidden = Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), twins)
     truncations = {_twin_id(id): time_us for id, time_us in schema.truncations.items()}
     return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: hidden}, schema.truncations | truncations)
 
 
-def load(services: Services, proposal: Proposal) -> State:
+def load(services: Services, proposal: Proposal) -> PaxosState:
     """As of the ballot's time, so that replicas agree on what has expired whatever their clocks say.
 
     Raises STORAGE_ERRORS.
@@ -66,10 +66,10 @@ def load(services: Services, proposal: Proposal) -> State:
     accepted, committed = known.get("accepted"), known.get("committed")
     if accepted and committed and accepted.ballot <= committed.ballot:
         accepted = None
-    return State(max((each.ballot for each in known.values()), default=0), accepted, committed)
+    return PaxosState(max((each.ballot for each in known.values()), default=0), accepted, committed)
 
 
-async def save(services: Services, step: Step, proposal: Proposal) -> None:
+async def save(services: Services, step: PaxosStep, proposal: Proposal) -> None:
     """Returns once it is as durable as a write. Raises STORAGE_ERRORS."""
     second = proposal.ballot // 1_000_000
     expiry = second + _lifetime(services, proposal.table_id) + 1
@@ -78,7 +78,7 @@ async def save(services: Services, step: Step, proposal: Proposal) -> None:
     # State that holds a write is void when the write is.
     carried = proposal.mutation and decode_head(proposal.mutation)
     truncation = carried.truncation if carried else services.store.truncated_at(proposal.table_id)
-    await store_all(services, [encode(Mutation(twin_id, Partition(proposal.key, [row]), truncation))])
+    await store_all(services, [encode(PartitionUpdate(twin_id, Partition(proposal.key, [row]), truncation))])
 
 
 def _lifetime(services: Services, table_id: bytes) -> int:

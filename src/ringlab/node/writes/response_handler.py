@@ -11,15 +11,15 @@ from ringlab.host.host import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
 from ringlab.node.hints.service import Hints
-from ringlab.node.routing.replica_plans import Route
+from ringlab.node.routing.replica_plans import ReplicaPlan
 from ringlab.node.services import Services, timeout_message
-from ringlab.node.writes.mutations import Bundle
+from ringlab.node.writes.mutations import Mutation
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Mutations
 
-Outcome = asyncio.Future[RequestError | None]
+WriteOutcome = asyncio.Future[RequestError | None]
 
 
-class Write:
+class WriteResponseHandler:
     """One bundle on its way. It outlives its outcome, to hint for the replicas that never answer."""
 
     reached_level = False  # At ANY, success does not imply it.
@@ -29,7 +29,7 @@ class Write:
         self,
         services: Services,
         hints: Hints,
-        bundle: Bundle,
+        bundle: Mutation,
         level: Consistency,
         write_type: str,
         trace: int,
@@ -44,9 +44,11 @@ class Write:
         self._trace = trace
         self._acknowledged: list[str] = []
         self._failures: dict[str, Failure] = {}
-        self._outcome: Outcome = services.host.loop.create_future()
+        self._outcome: WriteOutcome = services.host.loop.create_future()
 
-    def send(self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False) -> Outcome:
+    def send(
+        self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False
+    ) -> WriteOutcome:
         """`envelope` goes in place of the plain mutations, which are still what a hint holds."""
         services, host, replicas = self._services, self._services.host, self._replicas
         if self._trace >= SESSION or host.listeners:
@@ -126,7 +128,7 @@ class Write:
             self._outcome.set_result(error)
 
 
-def plan_write(services: Services, bundle: Bundle, level: Consistency) -> Route:
+def plan_write(services: Services, bundle: Mutation, level: Consistency) -> ReplicaPlan:
     """Raises Unavailable."""
     route = services.routes.of_key(bundle[0].table, bundle[0].partition.key, level)
     if not route.writable:
@@ -134,7 +136,7 @@ def plan_write(services: Services, bundle: Bundle, level: Consistency) -> Route:
     return route
 
 
-def require_room(services: Services, bundle: Bundle, level: Consistency) -> None:
+def require_room(services: Services, bundle: Mutation, level: Consistency) -> None:
     """Raises Overloaded if the level cannot be met without a backlogged replica."""
     route = plan_write(services, bundle, level)
     if level is not Consistency.ANY and not route.write_quota.is_met_by(_reachable(services, route.replicas)):
@@ -148,13 +150,13 @@ def _reachable(services: Services, replicas: Iterable[str]) -> list[str]:
     return [name for name in alive if name not in backlogged] if backlogged else alive
 
 
-def envelope_of(bundle: Bundle) -> Envelope:
+def envelope_of(bundle: Mutation) -> Envelope:
     if len(bundle) == 1:
         return Envelope(mutation=bundle[0].encoded)
     return Envelope(mutations=Mutations(mutations=[part.encoded for part in bundle]))
 
 
-async def all_succeed(outcomes: Iterable[Outcome]) -> None:
+async def all_succeed(outcomes: Iterable[WriteOutcome]) -> None:
     """Starts them all, and then raises the error of the first that has one."""
     for outcome in list(outcomes):
         if error := await outcome:

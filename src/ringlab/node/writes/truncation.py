@@ -18,7 +18,7 @@ from ringlab.model.errors import TruncateError, Unavailable
 from ringlab.model.schema.tables import Table
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge
 from ringlab.node.services import Services
-from ringlab.node.writes.paxos_state import twin_of
+from ringlab.node.writes.paxos_state import paxos_table_for
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Truncate
 from ringlab.rpc.messenger import Request, failed
 from ringlab.storage.errors import UnknownTable
@@ -78,6 +78,6 @@ async def _complete(services: Services, order: Truncate) -> None:
         # Every node makes the very same entry, so their schema versions stay equal.
         await schema.merge(schema.catalog.truncating(table_id, order.time_us))
     table = schema.current.user_tables.get(table_id)
-    for stored_id in [table_id, twin_of(table).id] if table else [table_id]:
+    for stored_id in [table_id, paxos_table_for(table).id] if table else [table_id]:
         if services.host.clock.true_us() < order.deadline_us:
             await services.store.truncate_again(stored_id, order.time_us, order.deadline_us)

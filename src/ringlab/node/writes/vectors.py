@@ -13,14 +13,14 @@ from ringlab.model.errors import WriteFailure
 from ringlab.model.schema.tables import Index
 from ringlab.model.types import VectorOf
 from ringlab.node.services import Services
-from ringlab.node.writes.mutations import Bundle, Part
+from ringlab.node.writes.mutations import EncodedUpdate, Mutation
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Failure
 
 _LARGEST_ELEMENT = 1e17
 
 
-def check_vectors(services: Services, bundles: list[Bundle], level: Consistency, write_type: str) -> None:
+def check_vectors(services: Services, bundles: list[Mutation], level: Consistency, write_type: str) -> None:
     for bundle in bundles:
         for part in bundle:
             if part.table.indexes and (fault := _first_fault(part)):
@@ -32,7 +32,7 @@ def check_vectors(services: Services, bundles: list[Bundle], level: Consistency,
                 raise WriteFailure(message, level, 0, block_for, len(failures), write_type, reasons)
 
 
-def _first_fault(part: Part) -> str | None:
+def _first_fault(part: EncodedUpdate) -> str | None:
     for index in part.table.indexes:
         column = part.table.columns[index.column]
         if index.sai and isinstance(column.type, VectorOf):

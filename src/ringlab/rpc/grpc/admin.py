@@ -14,7 +14,7 @@ from google.protobuf.message_factory import GetMessageClass
 from ringlab.model.errors import InvalidRequest, RequestError, ServerError
 from ringlab.rpc import admin_pb2
 from ringlab.rpc.grpc import keepalive
-from ringlab.rpc.grpc.server import Access, Options, admit
+from ringlab.rpc.grpc.server import ChannelOptions, ClusterAccess, admit
 
 _LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
@@ -83,7 +83,7 @@ def _handler(
 
 def call_admin(
     place: str,
-    access: Access,
+    access: ClusterAccess,
     name: str,
     request: Message,
     timeout: float | None,
@@ -99,7 +99,7 @@ def call_admin(
     return reply
 
 
-def _pings() -> Options:
+def _pings() -> ChannelOptions:
     """gRPC's own threads answer a ping, so a node whose loop is busy still answers in time."""
     timeout_ms = int(keepalive.PING_TIMEOUT * 1_000)
     return [

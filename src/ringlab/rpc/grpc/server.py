@@ -31,11 +31,11 @@ _SERVER_OPTIONS = [
 ]
 _CALLER_OPTIONS = [*OPTIONS, ("grpc.max_receive_message_length", -1)]
 
-Options = Sequence[tuple[str, int]]
+ChannelOptions = Sequence[tuple[str, int]]
 
 
 @dataclass(frozen=True)
-class Access:
+class ClusterAccess:
     """What it takes to call a cluster's nodes."""
 
     secret: str = field(repr=False)
@@ -45,12 +45,12 @@ class Access:
     def header(self) -> tuple[str, str]:
         return SECRET_HEADER, self.secret
 
-    def channel(self, place: str, options: Options = ()) -> grpc.Channel:
+    def channel(self, place: str, options: ChannelOptions = ()) -> grpc.Channel:
         if self.tls:
             return grpc.secure_channel(f"dns:///{place}", _trusting(self.tls), [*_CALLER_OPTIONS, *options])
         return grpc.insecure_channel(f"dns:///{place}", [*_CALLER_OPTIONS, *options])
 
-    def aio_channel(self, place: str, options: Options = ()) -> grpc.aio.Channel:
+    def aio_channel(self, place: str, options: ChannelOptions = ()) -> grpc.aio.Channel:
         options = [*_CALLER_OPTIONS, *options]
         if self.tls:
             return grpc.aio.secure_channel(f"dns:///{place}", _trusting(self.tls), options)
@@ -70,7 +70,9 @@ def read_replies_directly() -> None:
     os.environ.setdefault("GRPC_EXPERIMENTS", "-event_engine_client")
 
 
-def new_server(address: str, port: int, tls: Tls | None = None, options: Options = ()) -> grpc.aio.Server:
+def new_server(
+    address: str, port: int, tls: Tls | None = None, options: ChannelOptions = ()
+) -> grpc.aio.Server:
     server = grpc.aio.server(interceptors=[_Parser()], options=[*_SERVER_OPTIONS, *options])
     if tls:
         identity = tls.key.read_bytes(), tls.certificate.read_bytes()

@@ -11,9 +11,9 @@ from typing import Any
 
 import grpc
 
-from ringlab.host.transport import MAX_QUEUED_BYTES, Receiver
+from ringlab.host.transport import MAX_QUEUED_BYTES, OnMessage
 from ringlab.model.endpoint import Endpoint
-from ringlab.rpc.grpc.server import Access, admit
+from ringlab.rpc.grpc.server import ClusterAccess, admit
 from ringlab.rpc.internode_pb2 import Batch, Subscription
 
 _BATCH_BYTES = 1 << 20  # A batch ends with the message that takes it past this.
@@ -35,16 +35,16 @@ _Stream = grpc.aio.ServicerContext[Subscription, Batch]
 
 
 class GrpcTransport:
-    def __init__(self, local: Endpoint, server: grpc.aio.Server, access: Access) -> None:
+    def __init__(self, local: Endpoint, server: grpc.aio.Server, access: ClusterAccess) -> None:
         self._local = local
         self._server = server
         self._access = access
         self._links: dict[str, _Link] = {}  # To peers, and to any other node that has subscribed.
         self._peers: dict[str, _Link] = {}
-        self._receiver: asyncio.Future[Receiver] = asyncio.get_running_loop().create_future()
+        self._receiver: asyncio.Future[OnMessage] = asyncio.get_running_loop().create_future()
         self._closing = False
 
-    async def listen(self, receiver: Receiver) -> None:
+    async def listen(self, receiver: OnMessage) -> None:
         handler = grpc.unary_stream_rpc_method_handler(
             self._serve, Subscription.FromString, Batch.SerializeToString
         )
@@ -206,7 +206,11 @@ class _Link:
     """Both ways between this node and another. It subscribes again and again until it is abandoned."""
 
     def __init__(
-        self, place: str, subscription: Subscription, access: Access, receiver: asyncio.Future[Receiver]
+        self,
+        place: str,
+        subscription: Subscription,
+        access: ClusterAccess,
+        receiver: asyncio.Future[OnMessage],
     ) -> None:
         self.place = place
         self.outbox = _Outbox()
@@ -225,7 +229,7 @@ class _Link:
         self._task.cancel()
         self.outbox.hand_to(None)
 
-    async def _run(self, listening: asyncio.Future[Receiver]) -> None:
+    async def _run(self, listening: asyncio.Future[OnMessage]) -> None:
         receiver = await asyncio.shield(listening)  # The other will subscribe in return.
         backoff = _FIRST_BACKOFF
         while True:
@@ -248,7 +252,7 @@ class _Link:
                         await self._invited.wait()
                 backoff = min(2 * backoff, _LAST_BACKOFF)
 
-    async def _deliver(self, call: grpc.aio.UnaryStreamCall[Any, Batch], receiver: Receiver) -> None:
+    async def _deliver(self, call: grpc.aio.UnaryStreamCall[Any, Batch], receiver: OnMessage) -> None:
         sender = self._subscription.sender
         while isinstance(batch := await call.read(), Batch):
             # A slice, since iterating over a repeated field ends with a costly exception.

@@ -24,7 +24,7 @@ class Block(Struct, frozen=True, array_like=True, gc=False):
     values: list[bytes]
 
 
-class Outline(Struct, frozen=True, array_like=True):
+class BlockIndex(Struct, frozen=True, array_like=True):
     """All that it takes to find a key in a run."""
 
     offsets: list[int]
@@ -52,7 +52,7 @@ def _probe(key: bytes, bloom_size: int) -> tuple[int, int]:
     return word << 3, _BIT[key[4]] | _BIT[key[5]] | _BIT[key[6]] | _BIT[key[7]]
 
 
-class RunWriter:
+class BlockRunWriter:
     def __init__(self, write: Callable[[bytes], int], expected_hashes: int) -> None:
         """`write` returns the offset at which it wrote."""
         self._write = write
@@ -72,10 +72,10 @@ class RunWriter:
         if self._block_size >= BLOCK_SIZE:
             self._end_block()
 
-    def finish(self) -> Outline:
+    def finish(self) -> BlockIndex:
         if self._block.keys:
             self._end_block()
-        return Outline(self._offsets.tolist(), self._sizes, self._first_keys, bytes(self._bloom))
+        return BlockIndex(self._offsets.tolist(), self._sizes, self._first_keys, bytes(self._bloom))
 
     def _end_block(self) -> None:
         sealed = seal(self._block)
@@ -85,8 +85,8 @@ class RunWriter:
         self._block, self._block_size = Block([], []), 0
 
 
-class Run:
-    def __init__(self, outline: Outline, read: Callable[[int, int], Block]) -> None:
+class BlockRun:
+    def __init__(self, outline: BlockIndex, read: Callable[[int, int], Block]) -> None:
         self._offsets = array("Q", outline.offsets)
         self._sizes = array("Q", outline.sizes)
         self._bloom = outline.bloom

@@ -7,7 +7,7 @@ from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.record_log import OnDamage, RecordLog
 
 
-class Manifest(Struct, frozen=True):
+class TableManifest(Struct, frozen=True):
     sstables: tuple[str, ...] = ()
     replay_from: int = 0  # What earlier commit log segments hold of this table is flushed, or truncated.
     truncated_at: int = 0  # The time of the latest TRUNCATE that reached this node, in microseconds.
@@ -18,15 +18,15 @@ class ManifestFile:
         self._log = RecordLog(disk, f"{table_id.hex()}.manifest")
         self.name = self._log.name
 
-    def load(self, files: list[str], on_damage: OnDamage) -> Manifest:
+    def load(self, files: list[str], on_damage: OnDamage) -> TableManifest:
         """Without a sound manifest, all the SSTables among the table's files count: each is complete."""
         if self.name in files:
             for record in list(self._log.replay(lambda error: None)):
-                return msgpack.decode(record, type=Manifest)
+                return msgpack.decode(record, type=TableManifest)
             on_damage(CorruptionError(self.name, 0, "every SSTable of the table is used; repair this node"))
-        return Manifest(tuple(name for name in files if name.endswith(".db")))
+        return TableManifest(tuple(name for name in files if name.endswith(".db")))
 
-    async def save(self, manifest: Manifest) -> None:
+    async def save(self, manifest: TableManifest) -> None:
         # Twice, so that damage to one copy loses nothing.
         await self._log.rewrite([msgpack.encode(manifest)] * 2)
 
