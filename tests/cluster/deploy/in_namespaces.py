@@ -24,7 +24,6 @@ CLIENT = """
 import json, ssl, sys
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster
-from tests.support.paths import ROOT
 env = json.loads(sys.argv[1])
 ca = env.get("RINGLAB_CA_FILE")
 cluster = Cluster(
