@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from ringlab.model.cells import AFTER
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.literals import show
-from ringlab.model.schema.tables import Column, Table
+from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import (
     BLOB,
     DATE,
@@ -94,7 +94,7 @@ ORDERS = {
 def test_sort_keys_order_as_the_values_do_and_none_is_a_prefix(name, data):
     strategy, meaning = ORDERS[name]
     values = [b"", *data.draw(st.lists(strategy, min_size=6, max_size=6))]
-    descending = Column("c", SCALARS[name], "clustering", 0, descending=True)
+    descending = ColumnMetadata("c", SCALARS[name], "clustering", 0, descending=True)
     keyed = [
         ((1, meaning(v)) if v else (0,), SCALARS[name].sort_key(v), descending.component(v)) for v in values
     ]
@@ -121,7 +121,7 @@ def test_a_sort_key_reads_back_whatever_follows_it(name, data, rest):
 @given(st.data(), st.lists(st.tuples(st.sampled_from(list(ORDERS)), st.booleans()), min_size=1, max_size=3))
 def test_the_bound_of_a_range_reads_back_and_can_be_shown(data, clustering):
     columns = [
-        Column(f"c{n}", SCALARS[name], "clustering", n, descending=descending)
+        ColumnMetadata(f"c{n}", SCALARS[name], "clustering", n, descending=descending)
         for n, (name, descending) in enumerate(clustering)
     ]
     table = Table("ks", "t", bytes(16), {column.name: column for column in columns})

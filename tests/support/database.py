@@ -10,7 +10,7 @@ from ringlab.cql.select.statement import Select
 from ringlab.model.cells import Partition
 from ringlab.model.read_command import row_test
 from ringlab.model.reconcile import clip, merge
-from ringlab.model.schema.tables import Column, Index, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Schema, Table, TableOptions
 from ringlab.model.types import SCALARS
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import split_key, token_of
@@ -25,7 +25,7 @@ def make_table(partition_key, clustering="", regular="", indexed=(), **options):
     for kind, text in ("partition_key", partition_key), ("clustering", clustering), ("regular", regular):
         for position, definition in enumerate(text.split(",") if text else ()):
             name, type, *order = definition.split()
-            columns[name] = Column(
+            columns[name] = ColumnMetadata(
                 name, SCALARS[type], kind, -1 if kind == "regular" else position, bool(order)
             )
     indexes = tuple(Index(f"t_{name}_idx", name.encode(), name) for name in indexed)

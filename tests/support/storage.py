@@ -18,7 +18,7 @@ from ringlab.model.codec import encode
 from ringlab.model.multi_cell import path_of
 from ringlab.model.read_command import Cursor, Filter, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import clip, merge, purge, without_dropped
-from ringlab.model.schema.tables import Column, Index, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Schema, Table, TableOptions
 from ringlab.model.settings import Settings
 from ringlab.model.types import BLOB, INT, MapOf
 from ringlab.ring.ranges import TokenRange
@@ -33,13 +33,13 @@ NOW = EPOCH_US // 1_000_000
 RING = TokenRange(MIN_TOKEN, MAX_TOKEN)
 
 COLUMNS = [
-    Column("k1", INT, "partition_key", 0),
-    Column("k2", INT, "partition_key", 1),
-    Column("c", INT, "clustering", 0),
-    Column("s", INT, "static"),
-    Column("v", INT, "regular"),
-    Column("w", BLOB, "regular"),
-    Column("m", MapOf(INT, INT), "regular"),
+    ColumnMetadata("k1", INT, "partition_key", 0),
+    ColumnMetadata("k2", INT, "partition_key", 1),
+    ColumnMetadata("c", INT, "clustering", 0),
+    ColumnMetadata("s", INT, "static"),
+    ColumnMetadata("v", INT, "regular"),
+    ColumnMetadata("w", BLOB, "regular"),
+    ColumnMetadata("m", MapOf(INT, INT), "regular"),
 ]
 TABLE = Table("ks", "t", b"\x01" * 16, {column.name: column for column in COLUMNS})
 OTHER = replace(TABLE, name="other", id=b"\x02" * 16)

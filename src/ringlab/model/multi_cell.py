@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ringlab.model.cells import COUNTER, Cell, Elements, Row
 from ringlab.model.counters import total
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, UserType
 
 
@@ -83,7 +83,7 @@ def live_items(type: CqlType, elements: Elements | None, now: int) -> list[Colle
     return [item_of(type, path, cell) for path, cell in cells if cell.is_live(now)]
 
 
-def value_of(column: Column, row: Row, now: int) -> bytes | None:
+def value_of(column: ColumnMetadata, row: Row, now: int) -> bytes | None:
     """The wire value of a regular or static column. A collection with no live element is null."""
     cell = row.cells.get(column.cell_name)
     if cell is not None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Row, Slice
 from ringlab.model.multi_cell import live_items, pairs_of, value_of
-from ringlab.model.schema.tables import Column, Index, Table
+from ringlab.model.schema.tables import ColumnMetadata, Index, Table
 from ringlab.model.types import CqlType, ListOf, MapOf, SetOf
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import split_key
@@ -153,7 +153,7 @@ def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
     return lambda key, row: (value := value_in(key, row)) is not None and sort_key(value) in allowed
 
 
-def _value_reader(table: Table, column: Column, now: int) -> Callable[[bytes, Row], bytes | None]:
+def _value_reader(table: Table, column: ColumnMetadata, now: int) -> Callable[[bytes, Row], bytes | None]:
     position = column.position
     if column.kind == "partition_key":
         width = len(table.partition_key)

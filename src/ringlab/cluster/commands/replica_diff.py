@@ -10,7 +10,7 @@ from ringlab.model.counters import shards_of, total
 from ringlab.model.literals import show
 from ringlab.model.multi_cell import element_at, key_at
 from ringlab.model.reconcile import covering, merge, merge_cells, newer
-from ringlab.model.schema.tables import Column, Table
+from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import BLOB, CqlType, ListOf, MapOf, SetOf, UserType
 from ringlab.util.text import printable
 
@@ -91,7 +91,7 @@ def _columns(
 
 
 def _collection(
-    column: Column, label: str, held: Mapping[str, Elements], now: int, above: Deletions
+    column: ColumnMetadata, label: str, held: Mapping[str, Elements], now: int, above: Deletions
 ) -> Iterator[ComparedItem]:
     name = printable(column.name)
     deletions = {node: _as_cell(elements.deletion) for node, elements in held.items()}

@@ -26,7 +26,7 @@ from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import ColumnChange, ColumnDefinition, Entry, short_hash
-from ringlab.model.schema.tables import Column, Keyspace, Table
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
 from ringlab.model.types import COUNTER, UserType
 from ringlab.model.types.compatibility import can_replace, without_user_types
 from ringlab.model.types.numbers import parse_integer
@@ -68,9 +68,9 @@ class AddColumns(_AlterColumns):
 
     def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
         dropped = table.last_dropped
-        columns: dict[str, Column] = {}
+        columns: dict[str, ColumnMetadata] = {}
         for name, written, static in self.added:
-            column = Column(name, resolve_type(written, keyspace), "static" if static else "regular")
+            column = ColumnMetadata(name, resolve_type(written, keyspace), "static" if static else "regular")
             if name in table.columns or name in columns:
                 if self.if_not_exists:
                     continue
@@ -95,7 +95,7 @@ class AddColumns(_AlterColumns):
         return entries
 
 
-def _addition(table: Table, column: Column) -> ColumnChange:
+def _addition(table: Table, column: ColumnMetadata) -> ColumnChange:
     """It repeats the last drop of the same cells, which shows that this ADD came after that drop."""
     earlier = [each for each in table.dropped_columns if each.column.cell_name == column.cell_name]
     if not earlier:
@@ -105,7 +105,7 @@ def _addition(table: Table, column: Column) -> ColumnChange:
     return ColumnChange(ColumnDefinition.of(column), dropped, last.using_timestamp)
 
 
-def _cell_name(table: Table, column: Column) -> str:
+def _cell_name(table: Table, column: ColumnMetadata) -> str:
     """The name under which a new column stores its cells.
 
     It depends on the column's type. If a cut-off node adds the same name with another type, the cells of the
@@ -120,7 +120,7 @@ def _cell_name(table: Table, column: Column) -> str:
     return next(name for name in names if name not in table.columns_by_cell_name)
 
 
-def _check_return(table: Table, column: Column, dropped: Column) -> None:
+def _check_return(table: Table, column: ColumnMetadata, dropped: ColumnMetadata) -> None:
     name = column.name
     if not can_replace(column.type, dropped.type):
         raise InvalidRequest(

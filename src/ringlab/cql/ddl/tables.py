@@ -23,7 +23,7 @@ from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidReque
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import ColumnDefinition, TableDefinition
-from ringlab.model.schema.tables import Column, Keyspace, Table, in_select_order
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table, in_select_order
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -59,7 +59,7 @@ class WrittenColumns:
             raise InvalidRequest(f"No PRIMARY KEY specifed for table '{table}' (exactly one required)")
         check_names("Column", (name for name, _ in self.types))
 
-    def columns(self, table: str, keyspace: Keyspace) -> dict[str, Column]:
+    def columns(self, table: str, keyspace: Keyspace) -> dict[str, ColumnMetadata]:
         descending = dict(self.order)
         types = {name: resolve_type(type, keyspace) for name, type in self.types}
         if any(map(has_nested_cells, types.values())):
@@ -80,13 +80,15 @@ class WrittenColumns:
         if len({type is COUNTER for type in others.values()}) > 1:
             raise InvalidRequest("Cannot mix counter and non counter columns in the same table")
         columns = [
-            Column(name, type, "static" if name in self.static else "regular")
+            ColumnMetadata(name, type, "static" if name in self.static else "regular")
             for name, type in others.items()
         ]
         for position, name in enumerate(partition_key):
-            columns.append(Column(name, types[name], "partition_key", position))
+            columns.append(ColumnMetadata(name, types[name], "partition_key", position))
         for position, name in enumerate(clustering):
-            columns.append(Column(name, types[name], "clustering", position, descending.get(name, False)))
+            columns.append(
+                ColumnMetadata(name, types[name], "clustering", position, descending.get(name, False))
+            )
         return in_select_order(columns)
 
 

@@ -21,7 +21,7 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import field_label
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
-from ringlab.model.schema.tables import Column, Keyspace
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace
 from ringlab.model.types import CqlType, UserType
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -67,7 +67,7 @@ def _uses(type: CqlType, used: UserType) -> bool:
     return any(_uses(parameter, used) for parameter in type.parameters)
 
 
-def _any_uses(columns: Iterable[Column], used: UserType) -> bool:
+def _any_uses(columns: Iterable[ColumnMetadata], used: UserType) -> bool:
     return any(_uses(column.type, used) for column in columns)
 
 

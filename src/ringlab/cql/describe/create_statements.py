@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ringlab.cql.spelling import literal
-from ringlab.model.schema.tables import Column, Index, Keyspace, Table
+from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Table
 from ringlab.model.types import UserType
 from ringlab.model.types.names import identifier, type_identifier
 
@@ -58,7 +58,7 @@ def index_target(index: Index) -> str:
     return column if index.target == "simple" else f"{index.target}({column})"
 
 
-def _column(column: Column) -> str:
+def _column(column: ColumnMetadata) -> str:
     return f"{identifier(column.name)} {column.type.name}{' static' if column.kind == 'static' else ''}"
 
 
@@ -88,7 +88,7 @@ def _column_lines(table: Table, with_dropped: bool) -> list[str]:
     return [*lines, f"PRIMARY KEY ({key})"]
 
 
-def _names(columns: Iterable[Column]) -> str:
+def _names(columns: Iterable[ColumnMetadata]) -> str:
     return ", ".join(identifier(column.name) for column in columns)
 
 

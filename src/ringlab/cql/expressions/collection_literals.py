@@ -13,7 +13,7 @@ from ringlab.cql.parse.syntax import (
     SetLiteral,
 )
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
 
 
@@ -42,7 +42,7 @@ def is_grouping(expression: Expression, type: CqlType) -> bool:
     return single and not isinstance(type, TupleOf)
 
 
-def layout_of(literal: Container, receiver: Column | Receiver, selecting: bool) -> LiteralLayout:
+def layout_of(literal: Container, receiver: ColumnMetadata | Receiver, selecting: bool) -> LiteralLayout:
     """Refuses a literal whose shape is not that of the receiver's type."""
     name, type = receiver.name, receiver.type
 

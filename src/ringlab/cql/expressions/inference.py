@@ -36,7 +36,7 @@ from ringlab.cql.parse.syntax import (
 )
 from ringlab.cql.parse.type_names import WrittenType, resolve_type, within_limits
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.schema.tables import Column, Keyspace, Table
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
 from ringlab.model.types import (
     ASCII,
     BIGINT,
@@ -65,7 +65,7 @@ from ringlab.model.types.names import identifier
 from ringlab.model.types.numbers import parse_integer
 
 
-def column_of(table: Table, name: str) -> Column:
+def column_of(table: Table, name: str) -> ColumnMetadata:
     if name not in table.columns:
         table_name = f"{identifier(table.keyspace)}.{identifier(table.name)}"
         raise InvalidRequest(f"Undefined column name {identifier(name)} in table {table_name}")

@@ -2,12 +2,12 @@
 
 from ringlab.cql.expressions.terms import Receiver
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import INT, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType
 from ringlab.model.types.collections import Collection
 
 
-def key_receiver(column: Column | Receiver) -> Receiver:
+def key_receiver(column: ColumnMetadata | Receiver) -> Receiver:
     """For what stands in brackets after a collection: an index, an element or a key."""
     if isinstance(column.type, ListOf):
         return Receiver(f"idx({column.name})", INT)
@@ -17,17 +17,17 @@ def key_receiver(column: Column | Receiver) -> Receiver:
     return Receiver(f"key({column.name})", column.type.parameters[0])
 
 
-def value_receiver(column: Column | Receiver) -> Receiver:
+def value_receiver(column: ColumnMetadata | Receiver) -> Receiver:
     assert isinstance(column.type, Collection)
     return Receiver(f"value({column.name})", column.type.parameters[-1])
 
 
-def field_receiver(column: Column, field: str) -> Receiver:
+def field_receiver(column: ColumnMetadata, field: str) -> Receiver:
     assert isinstance(column.type, UserType)
     return Receiver(f"{column.name}.{field}", column.type.fields[field])
 
 
-def contained_receiver(column: Column | Receiver, operator: str) -> Receiver:
+def contained_receiver(column: ColumnMetadata | Receiver, operator: str) -> Receiver:
     """For the operand of CONTAINS or CONTAINS KEY."""
     if operator == "CONTAINS KEY":
         if not isinstance(column.type, MapOf):

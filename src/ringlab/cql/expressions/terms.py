@@ -19,7 +19,7 @@ from ringlab.cql.parse.syntax import (
 from ringlab.cql.plans import UNSET, Binding, Plan, Value
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec
-from ringlab.model.schema.tables import Column, Keyspace, Table
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
 from ringlab.model.types import BLOB, COUNTER, TINYINT, Collection, CqlType, TupleOf, UserType
 from ringlab.model.types.collections import InValues
 
@@ -71,13 +71,13 @@ class Scope:
     def spec(self, name: str, type: CqlType) -> ColumnSpec:
         return ColumnSpec(*self._owner, name, type)
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> ColumnMetadata:
         return column_of(self.table, name)
 
     def _fits(self, expression: Expression, type: CqlType) -> bool:
         return bool(self._inference.fit(expression, type))
 
-    def term(self, expression: Expression, receiver: Column | Receiver) -> Term:
+    def term(self, expression: Expression, receiver: ColumnMetadata | Receiver) -> Term:
         """Its values are valid for the receiver's type, with sets and maps in order."""
         match expression:
             case Constant():
@@ -105,7 +105,7 @@ class Scope:
         assert isinstance(expression, Container)
         return self._container(layout_of(expression, receiver, selecting=False), receiver)
 
-    def _container(self, layout: LiteralLayout, receiver: Column | Receiver) -> Term:
+    def _container(self, layout: LiteralLayout, receiver: ColumnMetadata | Receiver) -> Term:
         type, invalid = receiver.type, f"Invalid {layout.kind} literal for {receiver.name}"
         for expression, place, label in layout.slots:
             if not self._fits(expression, place.type):
@@ -130,7 +130,9 @@ class Scope:
 
         return packed
 
-    def fields(self, marker: Marker, columns: Sequence[Column]) -> Callable[[Binding], Sequence[Value]]:
+    def fields(
+        self, marker: Marker, columns: Sequence[ColumnMetadata]
+    ) -> Callable[[Binding], Sequence[Value]]:
         """A marker for a tuple of these columns."""
         type = TupleOf(*(column.type for column in columns))
         name = f"({','.join(column.name for column in columns)})"
@@ -145,7 +147,7 @@ class Scope:
         return fields
 
     def choices(
-        self, marker: Marker, columns: Sequence[Column], on_tuple: bool
+        self, marker: Marker, columns: Sequence[ColumnMetadata], on_tuple: bool
     ) -> Callable[[Binding], list[Sequence[Value]]]:
         """The marker of `IN ?`."""
         name = f"in({','.join(column.name for column in columns)})"
@@ -165,13 +167,13 @@ class Scope:
 
         return choices
 
-    def _marker(self, marker: Marker, receiver: Column | Receiver) -> Term:
+    def _marker(self, marker: Marker, receiver: ColumnMetadata | Receiver) -> Term:
         index, type = marker.index, receiver.type
         self._variables[index] = self.spec(marker.name or receiver.name, type)
-        if isinstance(receiver, Column) and receiver.kind == "partition_key":
+        if isinstance(receiver, ColumnMetadata) and receiver.kind == "partition_key":
             self._routing[receiver.position] = index
         # Cassandra does not see that a descending column's type is a collection, and so does not sort it.
-        as_sent = isinstance(receiver, Column) and receiver.descending
+        as_sent = isinstance(receiver, ColumnMetadata) and receiver.descending
         validate, normalise = type.validate, None if as_sent or not type.parameters else type.normalise
 
         def bound(binding: Binding) -> Value:
@@ -183,7 +185,7 @@ class Scope:
 
         return bound
 
-    def _call(self, call: FunctionCall, receiver: Column | Receiver) -> Term:
+    def _call(self, call: FunctionCall, receiver: ColumnMetadata | Receiver) -> Term:
         function = self._inference.function(call, receiver.type)
         if not function.body:
             raise InvalidRequest("Aggregation function are not supported in the where clause")
@@ -221,7 +223,7 @@ def _check_unset(layout: LiteralLayout, number: int, type: CqlType) -> None:
         raise InvalidRequest(f"Invalid unset value for field '{field}' of user defined type {type.type_name}")
 
 
-def _parse(constant: Constant, receiver: Column | Receiver) -> bytes:
+def _parse(constant: Constant, receiver: ColumnMetadata | Receiver) -> bytes:
     kind, text = constant
     if kind == "HEX" and (receiver.type is TINYINT or isinstance(receiver.type, TupleOf)):
         receiver.type.validate(value := BLOB.parse(text[2:]))  # Cassandra takes it for the value's bytes.

@@ -12,7 +12,7 @@ from ringlab.cql.select.column_selectors import has_one_cell
 from ringlab.cql.select.selection import KeyedRow, Selection, Selector
 from ringlab.model.cells import LIVE, Row
 from ringlab.model.results import Values
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 
 __all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch"]
 
@@ -184,7 +184,7 @@ class Aggregation:
         reader = _of_cells(column.cell_name) if has_one_cell(column) else _of_rows(select)
         return self._add(self._readers.setdefault(select, reader), fold)
 
-    def _stored(self, expression: Expression) -> Column | None:
+    def _stored(self, expression: Expression) -> ColumnMetadata | None:
         """The column, if the expression is one whose whole value a row holds."""
         column = self._selection.scope.column(expression.name) if isinstance(expression, ColumnName) else None
         return column if column and not column.type.multi_cell else None

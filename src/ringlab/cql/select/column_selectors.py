@@ -6,7 +6,7 @@ from typing import TypeVar
 from ringlab.cql.plans import Binding
 from ringlab.model.cells import EXPIRING, LIVE, Cell, Row
 from ringlab.model.multi_cell import live_items, value_of
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import BIGINT, COUNTER, ListOf, UserType
 from ringlab.ring.token import split_key
 
@@ -18,12 +18,12 @@ Cells = Callable[[KeyedRow, Binding], Sequence[Cell | None]]
 _TIMES = ListOf(BIGINT)  # Unlike a list that is stored, one that is selected may hold nulls.
 
 
-def has_one_cell(column: Column) -> bool:
+def has_one_cell(column: ColumnMetadata) -> bool:
     """Whether the column's value is simply that of a cell."""
     return column.kind in ("regular", "static") and not (column.type.multi_cell or column.type is COUNTER)
 
 
-def column_value(column: Column, key_columns: int) -> Selector[KeyedRow]:
+def column_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow]:
     name, position = column.cell_name, column.position
     if column.kind == "clustering":  # A partition that has only static cells shows a row with no clustering.
         return lambda source, _: clustering[position] if (clustering := source[1].clustering) else None
@@ -41,7 +41,7 @@ def column_value(column: Column, key_columns: int) -> Selector[KeyedRow]:
     return value
 
 
-def column_cells(column: Column) -> Cells:
+def column_cells(column: ColumnMetadata) -> Cells:
     """The live ones, in order. A user-defined type has a place for each field."""
     name, type = column.cell_name, column.type
 

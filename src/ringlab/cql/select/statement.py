@@ -20,7 +20,7 @@ from ringlab.model.cells import Row, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import NO_LIMIT, Filter, index_for
 from ringlab.model.results import Values
-from ringlab.model.schema.tables import Column, Table
+from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import INT
 from ringlab.ring.ranges import TokenRange
 
@@ -248,7 +248,7 @@ def _check_distinct(
             )
 
 
-def _is_reversed(order: dict[Column, bool], where: Restrictions, access: AccessPath) -> bool:
+def _is_reversed(order: dict[ColumnMetadata, bool], where: Restrictions, access: AccessPath) -> bool:
     """Rows can be read only in clustering order, or in its exact reverse."""
     if access.uses_index:
         raise InvalidRequest("ORDER BY with 2ndary indexes is not supported, except for ANN queries.")
@@ -277,7 +277,7 @@ def _is_reversed(order: dict[Column, bool], where: Restrictions, access: AccessP
     return against[0]
 
 
-def _post_order(columns: list[Column]) -> Callable[[Row], bytes]:
+def _post_order(columns: list[ColumnMetadata]) -> Callable[[Row], bytes]:
     """A row of only static columns has no clustering values, and sorts first."""
     return lambda row: b"".join(
         [column.component(row.clustering[column.position]) for column in columns if row.clustering]

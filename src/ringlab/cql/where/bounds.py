@@ -23,7 +23,7 @@ from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import AFTER, ALL_ROWS, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import Filter, Operator
-from ringlab.model.schema.tables import Column, Table
+from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
 
@@ -153,7 +153,7 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
                 yield _filter(column, "=", [_filter_value(column, value)])
 
 
-def _member_filter(column: Column, member: ContainedElement, binding: Binding) -> Filter:
+def _member_filter(column: ColumnMetadata, member: ContainedElement, binding: Binding) -> Filter:
     nouns = ("map key", "map value") if member.operator == "ENTRY" else ("value",)
     values = [
         _filter_value(column, term(binding), noun) for term, noun in zip(member.terms, nouns, strict=True)
@@ -161,11 +161,11 @@ def _member_filter(column: Column, member: ContainedElement, binding: Binding) -
     return _filter(column, member.operator, values)
 
 
-def _filter(column: Column, operator: Operator, values: list[bytes]) -> Filter:
+def _filter(column: ColumnMetadata, operator: Operator, values: list[bytes]) -> Filter:
     return Filter(column.name, operator, tuple(values), column.id)
 
 
-def _filter_value(column: Column, value: Value, noun: str = "value") -> bytes:
+def _filter_value(column: ColumnMetadata, value: Value, noun: str = "value") -> bytes:
     if value is None or value is UNSET:
         raise InvalidRequest(f"Unsupported {'unset' if value else 'null'} {noun} for column {column.name}")
     return value
@@ -208,7 +208,7 @@ def _choice(equality: Equality, values: Sequence[Value]) -> Components:
     return tuple(map(_present, equality.columns, values))
 
 
-def _present(column: Column, value: Value) -> bytes:
+def _present(column: ColumnMetadata, value: Value) -> bytes:
     if value is None:
         raise InvalidRequest(f"Invalid null value in condition for column {column.name}")
     if value is UNSET:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from ringlab.cql.where.relations import Containment, Equality, Restriction
-from ringlab.model.schema.tables import Column, Index
+from ringlab.model.schema.tables import ColumnMetadata, Index
 from ringlab.model.types import ASCII, BOOLEAN, TEXT, UUID
 from ringlab.model.types.composite import Composite
 
@@ -39,7 +39,7 @@ def _serves(group: Sequence[Index], restriction: Restriction) -> bool:
     )
 
 
-def _supports(index: Index, column: Column, restriction: Restriction) -> bool:
+def _supports(index: Index, column: ColumnMetadata, restriction: Restriction) -> bool:
     if index.column != column.name:
         return False
     if isinstance(restriction, Containment):

@@ -16,7 +16,7 @@ from ringlab.cql.parse.syntax import Expression, Marker, Parentheses, Relation
 from ringlab.cql.plans import Binding, Value
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import Operator
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import BIGINT, BLOB, ListOf, MapOf, UserType
 
 Comparison = Literal["<", "<=", ">", ">="]
@@ -26,7 +26,7 @@ TupleTerm = Callable[[Binding], Sequence[Value]]  # A value for each column of a
 class Equality(Struct, frozen=True, eq=False):
     """= or IN."""
 
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnMetadata, ...]
     on_tuple: bool
     is_in: bool
     choices: Callable[[Binding], list[Sequence[Value]]]
@@ -39,7 +39,7 @@ class Bound(Struct, frozen=True):
 
 
 class Inequality(Struct, frozen=True, eq=False):
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnMetadata, ...]
     on_tuple: bool
     bounds: tuple[Bound, ...]  # A lower one, an upper one, or both.
 
@@ -52,14 +52,14 @@ class ContainedElement(Struct, frozen=True):
 class Containment(Struct, frozen=True, eq=False):
     """A collection must have all these members."""
 
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnMetadata, ...]
     members: tuple[ContainedElement, ...]
 
 
 Restriction = Equality | Inequality | Containment
 
 
-def names(columns: Iterable[Column]) -> str:
+def names(columns: Iterable[ColumnMetadata]) -> str:
     return ", ".join(column.name for column in columns)
 
 
@@ -75,7 +75,7 @@ def has_containment(restrictions: Iterable[Restriction]) -> bool:
     return any(isinstance(restriction, Containment) for restriction in restrictions)
 
 
-def equal_to(column: Column, term: Term) -> Equality:
+def equal_to(column: ColumnMetadata, term: Term) -> Equality:
     return Equality((column,), False, False, lambda binding: [(term(binding),)], term)
 
 
@@ -116,7 +116,9 @@ def compile_relation(scope: Scope, relation: Relation) -> Restriction:
     return Inequality(columns, relation.on_tuple, (Bound(cast(Comparison, operator), values),))
 
 
-def _tuple(scope: Scope, relation: Relation, columns: tuple[Column, ...], operand: Expression) -> TupleTerm:
+def _tuple(
+    scope: Scope, relation: Relation, columns: tuple[ColumnMetadata, ...], operand: Expression
+) -> TupleTerm:
     if relation.on_token:
         terms = [scope.term(operand, Receiver("partition key token", BIGINT))]
     elif not relation.on_tuple:
@@ -133,7 +135,7 @@ def _tuple(scope: Scope, relation: Relation, columns: tuple[Column, ...], operan
     return lambda binding: [term(binding) for term in terms]
 
 
-def _member(scope: Scope, column: Column, relation: Relation) -> ContainedElement:
+def _member(scope: Scope, column: ColumnMetadata, relation: Relation) -> ContainedElement:
     # Cassandra does not see that a descending column's type is a collection.
     subject = Receiver(column.name, BLOB) if column.descending else column
     if relation.element is None:
@@ -155,7 +157,7 @@ def _member(scope: Scope, column: Column, relation: Relation) -> ContainedElemen
     return ContainedElement("ENTRY", (key, scope.term(relation.operand, value_receiver(column))))
 
 
-def _check_column(column: Column, operator: str) -> None:
+def _check_column(column: ColumnMetadata, operator: str) -> None:
     type = column.type
     if type.has_duration and operator not in ("=", "IN"):
         holder = holder_of_durations(type)
@@ -171,7 +173,7 @@ def _check_column(column: Column, operator: str) -> None:
         )
 
 
-def _check_token(columns: tuple[Column, ...], partition_key: tuple[Column, ...]) -> None:
+def _check_token(columns: tuple[ColumnMetadata, ...], partition_key: tuple[ColumnMetadata, ...]) -> None:
     if columns == partition_key:
         return
     given = {column.name for column in columns}
@@ -188,7 +190,7 @@ def _check_token(columns: tuple[Column, ...], partition_key: tuple[Column, ...])
     )
 
 
-def _check_tuple(columns: tuple[Column, ...], relation: Relation) -> None:
+def _check_tuple(columns: tuple[ColumnMetadata, ...], relation: Relation) -> None:
     for offset, column in enumerate(columns):
         if column.kind != "clustering":
             raise InvalidRequest(

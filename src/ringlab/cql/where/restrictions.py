@@ -15,7 +15,7 @@ from ringlab.cql.where.relations import (
     merge,
 )
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.schema.tables import Column, Index, Table
+from ringlab.model.schema.tables import ColumnMetadata, Index, Table
 
 
 class Restrictions:
@@ -56,12 +56,12 @@ class Restrictions:
     def has_index(self, restriction: Restriction) -> bool:
         return bool(supporting(self.indexes, restriction))
 
-    def fixes(self, column: Column) -> bool:
+    def fixes(self, column: ColumnMetadata) -> bool:
         """Whether = leaves the column one value."""
         restriction = self._by_column.get(column.name)
         return isinstance(restriction, Equality) and not restriction.is_in
 
-    def unrestricted(self, columns: Iterable[Column]) -> list[Column]:
+    def unrestricted(self, columns: Iterable[ColumnMetadata]) -> list[ColumnMetadata]:
         return [column for column in columns if column.name not in self._by_column]
 
     def sliceable(self) -> list[Restriction]:

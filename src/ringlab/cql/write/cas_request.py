@@ -13,7 +13,7 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import value_of
 from ringlab.model.reconcile import merge
 from ringlab.model.results import ColumnSpec, Rows, Values
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import BOOLEAN
 from ringlab.ring.token import split_key
 
@@ -51,7 +51,7 @@ class Transaction:
                 column.cell_name for column in table.columns.values() if column.kind == "static"
             )
 
-        self._shown: Iterable[Column] = table.columns.values()
+        self._shown: Iterable[ColumnMetadata] = table.columns.values()
         if all(isinstance(demand, list) for demand in self._demands.values()):
             primary_key = table.partition_key + table.clustering if in_batch else ()
             self._shown = dict.fromkeys([*primary_key, *tested])

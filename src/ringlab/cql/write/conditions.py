@@ -19,7 +19,7 @@ from ringlab.cql.plans import UNSET, Binding, Value
 from ringlab.model.cells import Row
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import value_of
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import (
     ASCII,
     BIGINT,
@@ -120,7 +120,7 @@ class Conditions(Struct, frozen=True):
     on_columns: Sequence[ColumnCondition] = ()
 
     @property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[ColumnMetadata]:
         """In the order of the result, which has the static ones last."""
         return sorted((each.column for each in self.on_columns), key=lambda column: column.kind == "static")
 
@@ -133,7 +133,7 @@ def _refuse_durations(type: CqlType, operator: str) -> None:
 
 
 def _compile_operands(
-    scope: Scope, subject: Column | Receiver, condition: Condition
+    scope: Scope, subject: ColumnMetadata | Receiver, condition: Condition
 ) -> Callable[[Binding], Sequence[Value]]:
     """The condition holds if it does for any of these."""
     operator, operand = condition.operator, condition.operand
@@ -156,7 +156,9 @@ def _compile_operands(
     return operands
 
 
-def _compile_part(scope: Scope, column: Column, target: WriteTarget) -> tuple[Column | Receiver, _Part]:
+def _compile_part(
+    scope: Scope, column: ColumnMetadata, target: WriteTarget
+) -> tuple[ColumnMetadata | Receiver, _Part]:
     type = column.type
     if target.element is not None:
         if not isinstance(type, ListOf | MapOf):

@@ -12,19 +12,21 @@ from ringlab.cql.plans import UNSET, Value
 from ringlab.cql.write.row_writer import RowWriter
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import CollectionItem, cells_of, live_items, path_of, value_of
-from ringlab.model.schema.tables import Column
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import COUNTER, ListOf, MapOf, SetOf, TupleOf, UserType
 from ringlab.model.types.collections import Collection
 
 
 class Operation(Struct, frozen=True):
-    column: Column
+    column: ColumnMetadata
     apply: Callable[[RowWriter], None]
     reads: bool = False  # Whether it needs the column's present value.
     sets_cell_to: Term | None = None  # Given if all that it does is to set a column of one cell.
 
 
-def compile_assignment(scope: Scope, column: Column, assignment: Assignment, conditional: bool) -> Operation:
+def compile_assignment(
+    scope: Scope, column: ColumnMetadata, assignment: Assignment, conditional: bool
+) -> Operation:
     target = assignment.target
     if target.element is not None:
         if kind := _not_elements(column) or ("set" if isinstance(column.type, SetOf) else None):
@@ -52,7 +54,7 @@ def compile_assignment(scope: Scope, column: Column, assignment: Assignment, con
     return _change_scalar(scope, column, assignment, conditional)
 
 
-def compile_deletion(scope: Scope, column: Column, target: WriteTarget) -> Operation:
+def compile_deletion(scope: Scope, column: ColumnMetadata, target: WriteTarget) -> Operation:
     if target.element is not None:
         if kind := _not_elements(column):
             raise InvalidRequest(f"Invalid deletion operation for {kind} column {column.name}")
@@ -69,7 +71,7 @@ def compile_deletion(scope: Scope, column: Column, target: WriteTarget) -> Opera
     return _set_cell(column, _null)
 
 
-def set_column(column: Column, term: Term) -> Operation:
+def set_column(column: ColumnMetadata, term: Term) -> Operation:
     if column.type is COUNTER:
         raise InvalidRequest(
             f"Cannot set the value of counter column {column.name} "
@@ -90,18 +92,18 @@ def _null(_: object) -> None:
     return None
 
 
-def _invalid(operation: object, kind: str, column: Column) -> InvalidRequest:
+def _invalid(operation: object, kind: str, column: ColumnMetadata) -> InvalidRequest:
     return InvalidRequest(f"Invalid operation ({operation}) for {kind} column {column.name}")
 
 
-def _not_elements(column: Column) -> str | None:
+def _not_elements(column: ColumnMetadata) -> str | None:
     """What errors call a column whose elements cannot be written one by one."""
     if not isinstance(column.type, Collection):
         return "non collection"
     return None if column.type.multi_cell else "frozen collection"
 
 
-def _change_collection(scope: Scope, column: Column, assignment: Assignment) -> Operation:
+def _change_collection(scope: Scope, column: ColumnMetadata, assignment: Assignment) -> Operation:
     if kind := _not_elements(column):
         raise _invalid(assignment, kind, column)
     adding = assignment.operator == "+"
@@ -119,7 +121,9 @@ def _change_collection(scope: Scope, column: Column, assignment: Assignment) -> 
     return (_remove_values if isinstance(column.type, ListOf) else _remove_keys)(column, term)
 
 
-def _change_scalar(scope: Scope, column: Column, assignment: Assignment, conditional: bool) -> Operation:
+def _change_scalar(
+    scope: Scope, column: ColumnMetadata, assignment: Assignment, conditional: bool
+) -> Operation:
     adding = assignment.operator == "+"
     if adding and isinstance(column.type, TupleOf | UserType):
         raise _invalid(assignment, "tuple", column)
@@ -147,7 +151,7 @@ def _change_scalar(scope: Scope, column: Column, assignment: Assignment, conditi
     return Operation(column, apply, reads=True)
 
 
-def _set_cell(column: Column, term: Term) -> Operation:
+def _set_cell(column: ColumnMetadata, term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (value := term(writer.binding)) is not UNSET:
             writer.set(column.cell_name, value)
@@ -155,7 +159,7 @@ def _set_cell(column: Column, term: Term) -> Operation:
     return Operation(column, apply, sets_cell_to=term)
 
 
-def _increment(column: Column, term: Term, adding: bool) -> Operation:
+def _increment(column: ColumnMetadata, term: Term, adding: bool) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (value := term(writer.binding)) is UNSET:
             return
@@ -171,7 +175,7 @@ def _increment(column: Column, term: Term, adding: bool) -> Operation:
     return Operation(column, apply)
 
 
-def _write_elements(writer: RowWriter, column: Column, value: Value, *, at_start: bool) -> None:
+def _write_elements(writer: RowWriter, column: ColumnMetadata, value: Value, *, at_start: bool) -> None:
     if value is UNSET or not value:
         return
     paths = None
@@ -181,13 +185,13 @@ def _write_elements(writer: RowWriter, column: Column, value: Value, *, at_start
         writer.set_element(column.cell_name, path, element)
 
 
-def _add(column: Column, term: Term, *, at_start: bool) -> Operation:
+def _add(column: ColumnMetadata, term: Term, *, at_start: bool) -> Operation:
     return Operation(
         column, lambda writer: _write_elements(writer, column, term(writer.binding), at_start=at_start)
     )
 
 
-def _put(column: Column, key_term: Term, term: Term) -> Operation:
+def _put(column: ColumnMetadata, key_term: Term, term: Term) -> Operation:
     """By a map's key; or by a set's element, which can only be deleted."""
     noun = "map key" if isinstance(column.type, MapOf) else "set element"
 
@@ -203,7 +207,7 @@ def _put(column: Column, key_term: Term, term: Term) -> Operation:
     return Operation(column, apply)
 
 
-def _remove_keys(column: Column, term: Term) -> Operation:
+def _remove_keys(column: ColumnMetadata, term: Term) -> Operation:
     keys = SetOf(key_receiver(column).type)
 
     def apply(writer: RowWriter) -> None:
@@ -214,13 +218,13 @@ def _remove_keys(column: Column, term: Term) -> Operation:
     return Operation(column, apply)
 
 
-def _field_path(column: Column, type: UserType, field: str) -> bytes:
+def _field_path(column: ColumnMetadata, type: UserType, field: str) -> bytes:
     if field not in type.fields:
         raise InvalidRequest(f"UDT column {column.name} does not have a field named {field}")
     return path_of(type, list(type.fields).index(field).to_bytes(2))
 
 
-def _set_field(column: Column, path: bytes, term: Term) -> Operation:
+def _set_field(column: ColumnMetadata, path: bytes, term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (value := term(writer.binding)) is not UNSET:
             writer.set_element(column.cell_name, path, value)
@@ -228,11 +232,11 @@ def _set_field(column: Column, path: bytes, term: Term) -> Operation:
     return Operation(column, apply)
 
 
-def _list_items(writer: RowWriter, column: Column) -> list[CollectionItem]:
+def _list_items(writer: RowWriter, column: ColumnMetadata) -> list[CollectionItem]:
     return live_items(column.type, writer.current().collections.get(column.cell_name), writer.binding.now)
 
 
-def _path_at(writer: RowWriter, column: Column, index: bytes | None, attempt: str) -> bytes:
+def _path_at(writer: RowWriter, column: ColumnMetadata, index: bytes | None, attempt: str) -> bytes:
     if not index:
         raise InvalidRequest("Invalid null value for list index")
     items, number = _list_items(writer, column), int.from_bytes(index, signed=True)
@@ -243,7 +247,7 @@ def _path_at(writer: RowWriter, column: Column, index: bytes | None, attempt: st
     return items[number].path
 
 
-def _set_at(column: Column, index_term: Term, term: Term) -> Operation:
+def _set_at(column: ColumnMetadata, index_term: Term, term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         index, value = index_term(writer.binding), term(writer.binding)
         if index is UNSET:
@@ -255,7 +259,7 @@ def _set_at(column: Column, index_term: Term, term: Term) -> Operation:
     return Operation(column, apply, reads=True)
 
 
-def _delete_at(column: Column, index_term: Term) -> Operation:
+def _delete_at(column: ColumnMetadata, index_term: Term) -> Operation:
     def apply(writer: RowWriter) -> None:
         if (index := index_term(writer.binding)) is not UNSET:
             writer.set_element(
@@ -265,7 +269,7 @@ def _delete_at(column: Column, index_term: Term) -> Operation:
     return Operation(column, apply, reads=True)
 
 
-def _remove_values(column: Column, term: Term) -> Operation:
+def _remove_values(column: ColumnMetadata, term: Term) -> Operation:
     values = ListOf(value_receiver(column).type)
 
     def apply(writer: RowWriter) -> None:

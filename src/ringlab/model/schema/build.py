@@ -28,7 +28,7 @@ from ringlab.model.schema.definitions import (
     TypeName,
     TypeReference,
 )
-from ringlab.model.schema.tables import Column, DroppedColumn, Index, Keyspace, Table, in_select_order
+from ringlab.model.schema.tables import ColumnMetadata, DroppedColumn, Index, Keyspace, Table, in_select_order
 from ringlab.model.types import BLOB, CqlType, UserType
 
 Child = TypeVar("Child", bound=Definition)
@@ -151,7 +151,7 @@ class Assembly:
         except LookupError:
             return True
 
-    def _columns(self, definition: TableDefinition) -> dict[str, Column]:
+    def _columns(self, definition: TableDefinition) -> dict[str, ColumnMetadata]:
         first = [column.resolve(self._user_type) for column in definition.columns]
         dropped = {each.column.cell_name for each in self._dropped_columns(definition.id)}
         columns = {each.name: each for each in first if each.position < 0 and each.name not in dropped}
@@ -185,7 +185,7 @@ class Assembly:
         ]
         return tuple(sorted(dropped, key=lambda each: (each.column.name, each.timestamp)))
 
-    def _indexes(self, table_id: bytes, columns: Mapping[str, Column]) -> Iterator[Index]:
+    def _indexes(self, table_id: bytes, columns: Mapping[str, ColumnMetadata]) -> Iterator[Index]:
         names = {column.id: name for name, column in columns.items()}
         for name, index in self._children_of(table_id, IndexDefinition):
             column = names.get(index.column_id) if index.column_id else index.column

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from msgspec import Struct, msgpack
 
-from ringlab.model.schema.tables import Column, ColumnKind, IndexTarget, TableOptions
+from ringlab.model.schema.tables import ColumnKind, ColumnMetadata, IndexTarget, TableOptions
 from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
 from ringlab.model.types.composite import Composite
 from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, Strategy
@@ -115,14 +115,14 @@ class ColumnDefinition(Struct, frozen=True, omit_defaults=True):
     cell_name: str = ""  # Empty if it is the column's name.
 
     @staticmethod
-    def of(column: Column) -> "ColumnDefinition":
+    def of(column: ColumnMetadata) -> "ColumnDefinition":
         type = TypeReference.of(column.type)
         cell_name = "" if column.cell_name == column.name else column.cell_name
         return ColumnDefinition(column.name, type, column.kind, column.position, column.descending, cell_name)
 
-    def resolve(self, user_types: UserTypes) -> Column:
+    def resolve(self, user_types: UserTypes) -> ColumnMetadata:
         type = self.type.resolve(user_types)
-        return Column(self.name, type, self.kind, self.position, self.descending, self.cell_name)
+        return ColumnMetadata(self.name, type, self.kind, self.position, self.descending, self.cell_name)
 
 
 class KeyspaceDefinition(Struct, frozen=True, tag="keyspace"):

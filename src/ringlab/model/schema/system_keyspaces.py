@@ -6,7 +6,7 @@ from hashlib import md5
 from typing import Final
 from uuid import UUID as Uuid
 
-from ringlab.model.schema.tables import TRACES, Column, Keyspace, Table, TableOptions, in_select_order
+from ringlab.model.schema.tables import TRACES, ColumnMetadata, Keyspace, Table, TableOptions, in_select_order
 from ringlab.model.types import (
     BIGINT,
     BLOB,
@@ -216,9 +216,9 @@ def _table(keyspace: str, name: str, layout: _Layout, gc_grace_seconds: int) -> 
     comment, key, others = layout
     partition_key, *clustering = key.items()
     columns = [
-        Column(*partition_key, "partition_key", 0),
-        *(Column(*column, "clustering", position) for position, column in enumerate(clustering)),
-        *(Column(*column, "regular") for column in others.items()),
+        ColumnMetadata(*partition_key, "partition_key", 0),
+        *(ColumnMetadata(*column, "clustering", position) for position, column in enumerate(clustering)),
+        *(ColumnMetadata(*column, "regular") for column in others.items()),
     ]
     id = Uuid(bytes=md5((keyspace + name).encode(), usedforsecurity=False).digest(), version=3)
     flush_period = 0 if keyspace == TRACES else 3_600_000

@@ -23,7 +23,7 @@ IndexTarget = Literal["simple", "values", "keys", "entries", "full"]
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnMetadata:
     name: str
     type: CqlType
     kind: ColumnKind
@@ -46,7 +46,7 @@ class Column:
         return b"\x01" + (key.translate(INVERTED) if self.descending else key)
 
 
-def in_select_order(columns: Iterable[Column]) -> dict[str, Column]:
+def in_select_order(columns: Iterable[ColumnMetadata]) -> dict[str, ColumnMetadata]:
     """The primary key; then the static and the regular columns, each by name.
 
     Cassandra takes a name's first byte as signed.
@@ -106,7 +106,7 @@ _ANALYSERS: Final[list[tuple[str, str, Callable[[str], str]]]] = [
 
 
 class DroppedColumn(Struct, frozen=True):
-    column: Column
+    column: ColumnMetadata
     timestamp: int  # Microseconds.
     using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
 
@@ -174,7 +174,7 @@ class Table:
     keyspace: str
     name: str
     id: bytes
-    columns: Mapping[str, Column]  # In the order of `SELECT *`.
+    columns: Mapping[str, ColumnMetadata]  # In the order of `SELECT *`.
     options: TableOptions = TableOptions()
     indexes: tuple[Index, ...] = ()  # By name.
     declared_id: UUID | None = None  # From `WITH ID`. Only shown, so that it can revive no dropped data.
@@ -182,7 +182,7 @@ class Table:
     dropped_columns: tuple[DroppedColumn, ...] = ()
 
     @cached_property
-    def columns_by_cell_name(self) -> Mapping[str, Column]:
+    def columns_by_cell_name(self) -> Mapping[str, ColumnMetadata]:
         """The columns that have cells: all but those of the primary key."""
         return {column.cell_name: column for column in self.columns.values() if column.position < 0}
 
@@ -211,16 +211,16 @@ class Table:
         return self.declared_id or UUID(bytes=self.id)
 
     @cached_property
-    def partition_key(self) -> tuple[Column, ...]:
+    def partition_key(self) -> tuple[ColumnMetadata, ...]:
         return tuple(column for column in self.columns.values() if column.kind == "partition_key")
 
     @cached_property
-    def clustering(self) -> tuple[Column, ...]:
+    def clustering(self) -> tuple[ColumnMetadata, ...]:
         return tuple(column for column in self.columns.values() if column.kind == "clustering")
 
     def position(self, values: Sequence[bytes]) -> bytes:
         """The position of a row, or of the start of the rows under a prefix of the clustering key."""
-        return b"".join(map(Column.component, self.clustering, values))
+        return b"".join(map(ColumnMetadata.component, self.clustering, values))
 
     def values_at(self, position: bytes) -> list[bytes]:
         """Clustering values that give this position, leaving aside any mark that follows them."""

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ringlab.model.cells import EXPIRING, Cell, Partition, PartitionUpdate, Row
 from ringlab.model.codec import decode_head, encode
 from ringlab.model.read_command import ReadCommand
-from ringlab.model.schema.tables import Column, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table, TableOptions
 from ringlab.model.types import BLOB
 from ringlab.node.replica import store_all
 from ringlab.node.services import Services
@@ -26,8 +26,8 @@ PaxosStep = Literal["accepted", "committed", "promised"]
 _LEAST_LIFETIME = 3 * 3600
 _OPTIONS = TableOptions(gc_grace_seconds=0)
 _COLUMNS = {
-    "key": Column("key", BLOB, "partition_key", 0),
-    **{name: Column(name, BLOB, "regular") for name in ("accepted", "committed", "promised")},
+    "key": ColumnMetadata("key", BLOB, "partition_key", 0),
+    **{name: ColumnMetadata(name, BLOB, "regular") for name in ("accepted", "committed", "promised")},
 }
 
 
