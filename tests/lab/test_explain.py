@@ -2,7 +2,7 @@
 
 import pytest
 
-from ringlab.host.events import Event
+from ringlab.host.events import MessageReceived, ReadServed, ReplicaFailed
 from ringlab.lab import Experiment, run
 from ringlab.lab.experiment.random_faults import KINDS
 from ringlab.lab.explain.evidence import Evidence
@@ -226,9 +226,9 @@ def test_divergence_under_own_statements():
 def test_a_replica_that_failed_one_attempt_answers_the_next():
     read = Op(1, "c1", "read", 0, None, "ok", 0, 1, node="n2", attempts=2)
     events = [
-        Event(1, "n2", "received", {"source": "n1", "message": "read", "trace": 1}),
-        Event(2, "n2", "failed", {"error": "corrupt", "trace": 1}),
-        Event(3, "n2", "served", {"timestamp": None, "trace": 1}),
+        MessageReceived("n1", "read", id=1, trace=1, time_us=1, node="n2"),
+        ReplicaFailed(trace=1, error="corrupt", time_us=2, node="n2"),
+        ReadServed(trace=1, rows=0, timestamp=None, time_us=3, node="n2"),
     ]
     assert Evidence(History([read]), events, 0, [], []).answers(read) == {"n2": events[2]}
 

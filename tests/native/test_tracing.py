@@ -1,16 +1,13 @@
 """Query tracing, as the driver and cqlsh show it."""
 
 import subprocess
-from typing import get_args
 
 import cassandra
 import pytest
 from cassandra import ConsistencyLevel
 from cassandra.query import BatchStatement, SimpleStatement
 
-from ringlab.host.events import Event, EventKind
 from ringlab.native.dispatcher import TRACE_KEY
-from ringlab.node.tracing.activities import activity
 from tests.support.processes import until
 
 
@@ -91,22 +88,6 @@ def test_a_number_in_the_payload_starts_no_session(session, number):
     session.execute(at_all("INSERT INTO t (k) VALUES (5)"), custom_payload={TRACE_KEY: number.to_bytes(8)})
     marker = told(session, "SELECT * FROM t WHERE k = 5", "n1 Read 1")
     assert ids("sessions") - earlier == ids("events") - earlier == {marker.trace_id}
-
-
-def test_every_event_of_a_request_has_words():
-    apart = {
-        "marked_up",
-        "marked_down",
-        "stored",
-        "hints_delivered",
-        "streamed",
-        "flushed",
-        "compacted",
-        "corruption",
-    }
-    names = "message to size source replicas replica error rows missing groups target reason mutations ballot"
-    for kind in set(get_args(EventKind)) - apart:
-        assert all(activity(Event(0, "n1", kind, dict.fromkeys(names.split(), "x"))))
 
 
 def test_cqlsh_shows_traces_with_a_node_down(cluster, session):

@@ -7,7 +7,7 @@ import pytest
 
 from ringlab.cluster.processes import event_file
 from ringlab.cluster.processes.event_file import LIVE, EventTail, EventWriter
-from ringlab.host.events import Event
+from ringlab.host.events import WriteApplied
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def emit(path, monkeypatch):
     host = SimpleNamespace()
     writer = EventWriter(host, path)
     writer.follow(LIVE)
-    yield lambda time_us, trace=1: host.listeners[0](Event(time_us, "n1", "sent", {"trace": trace}))
+    yield lambda time_us, trace=1: host.listeners[0](WriteApplied(trace, time_us=time_us, node="n1"))
     writer.follow("")
 
 

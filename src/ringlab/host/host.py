@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
-from ringlab.host.events import SESSION, Event, EventKind, Listener
+from ringlab.host.events import SESSION, Event, Listener
 from ringlab.host.faults.disk import FaultyDisk
 from ringlab.host.faults.kinds import ClockFault, DiskFault, Faults
 from ringlab.host.faults.network import Links
@@ -101,11 +101,15 @@ class Host:
 
         self.call_later(seconds, tick)
 
-    def emit(self, kind: EventKind, **details: Any) -> None:
-        if self.tracer and details.get("trace", 0) >= SESSION:
-            self.tracer(Event(self.clock.true_us(), self.name, kind, details))
+    def emit(self, event: Event) -> None:
+        """Stamps the event with the time and this node's name, and passes it to whoever is listening."""
+        if event.trace < SESSION and not self.listeners:
+            return
+        event.time_us, event.node = self.clock.true_us(), self.name
+        if self.tracer and event.trace >= SESSION:
+            self.tracer(event)
         for listener in self.listeners:
-            listener(Event(self.clock.true_us(), self.name, kind, details))
+            listener(event)
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         del self._tasks[task]

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.bound_write import WritePlan
+from ringlab.host.events import MessageDropped
 from ringlab.host.faults.kinds import CLIENT, MessageKind
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
@@ -41,7 +42,7 @@ async def over_link(
 
 async def _cross(host: Host, source: str, target: str, kind: MessageKind | None, trace: int) -> None:
     if (fate := await host.links.cross(source, target, kind)) != "delivered":
-        host.emit("dropped", source=source, to=target, message=kind, trace=trace)
+        host.emit(MessageDropped(source=source, to=target, message=kind, trace=trace))
         raise Lost(reset=fate == "reset")
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import mmh3
 
-from ringlab.host.events import SESSION
+from ringlab.host.events import SESSION, ReadServed, ReplicaFailed, WriteApplied
 from ringlab.model.codec import canonical, decode_read_command, encode
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.node.services import Services
@@ -85,7 +85,7 @@ def serve_read(services: Services, command: ReadCommand, trace: int, packed: boo
     read = services.store.read(command, packed and not is_watched)
     if is_watched:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
-        services.host.emit("served", trace=trace, rows=read.live_rows, timestamp=max(stamps, default=None))
+        services.host.emit(ReadServed(trace, read.live_rows, timestamp=max(stamps, default=None)))
     return read
 
 
@@ -93,11 +93,11 @@ def acknowledge(services: Services, request: Request, error: Exception | None = 
     if request.verb == "hint":
         services.metrics.hints_received += 1
     if error is not None:
-        services.host.emit("failed", trace=request.trace, error=str(error))
+        services.host.emit(ReplicaFailed(request.trace, str(error)))
         services.messenger.reply(request, Envelope(failure=failure(services, error)))
         return
     if request.trace >= SESSION and request.verb in _WRITES:
-        services.host.emit("applied", trace=request.trace)
+        services.host.emit(WriteApplied(request.trace))
     services.messenger.acknowledge(request)
 
 

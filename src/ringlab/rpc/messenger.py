@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from ringlab.host.events import SESSION
+from ringlab.host.events import SESSION, MessageDropped, MessageExpired, MessageReceived, MessageSent
 from ringlab.host.faults.kinds import MessageKind
 from ringlab.host.faults.network import Delivery
 from ringlab.host.host import Host, Timer
@@ -189,8 +189,8 @@ class Messenger:
             if peer == host.name:
                 continue
             if trace >= SESSION or host.listeners:
-                verb = envelope.WhichOneof("body")
-                host.emit("sent", to=peer, message=kind, verb=verb, id=envelope.id, trace=trace, size=size)
+                verb = envelope.WhichOneof("body") or ""
+                host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size))
             if host.links.faulty:
                 host.links.carry(host.name, peer, kind, partial(self._arrive, peer, message, kind), size)
             else:
@@ -212,17 +212,17 @@ class Messenger:
             envelope.sent_us = self._host.clock.true_us()  # What a user holds or delays must still land.
             self._host.transport.send(peer, envelope.SerializeToString())
         else:
-            self._host.emit("dropped", to=peer, message=kind, id=envelope.id, trace=envelope.trace)
+            self._host.emit(MessageDropped(to=peer, message=kind, id=envelope.id, trace=envelope.trace))
 
     def _receive(self, sender: str, message: bytes) -> None:
         envelope = _parse(message)
         verb, trace = envelope.WhichOneof("body") or "", envelope.trace
         handler = self._handlers.get(verb)
         if handler and 0 < envelope.timeout * 1e6 < self._host.clock.true_us() - envelope.sent_us:
-            self._host.emit("expired", source=sender, message=envelope.kind, id=envelope.id, trace=trace)
+            self._host.emit(MessageExpired(sender, envelope.kind, envelope.id, trace))
             return
         if trace and (trace >= SESSION or self._host.listeners):
-            self._host.emit("received", source=sender, message=envelope.kind, id=envelope.id, trace=trace)
+            self._host.emit(MessageReceived(sender, envelope.kind, envelope.id, trace))
         if handler:
             handler(Request(sender, verb, envelope, trace))
         else:

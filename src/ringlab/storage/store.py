@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import DecodeError, Struct
 
+from ringlab.host.events import CorruptionFound, WriteStored
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition, PartitionUpdate
 from ringlab.model.codec import UpdateHead, decode_update, encode, encoded_partition
@@ -274,7 +275,7 @@ class Store:
             outcomes.append(None)
             if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
                 partition = mutation.partition
-                self._host.emit("stored", key=partition.key.hex(), timestamps=partition.timestamps())
+                self._host.emit(WriteStored(partition.key.hex(), partition.timestamps()))
         self._upkeep.grew(growth)
         for (_, _, done), outcome in zip(writes, outcomes, strict=True):
             done(outcome)
@@ -297,4 +298,4 @@ class Store:
     def _report(self, error: CorruptionError) -> None:
         self._met_damage = True
         self._host.log.error("%s", error)
-        self._host.emit("corruption", file=error.file, offset=error.offset)
+        self._host.emit(CorruptionFound(error.file, error.offset))

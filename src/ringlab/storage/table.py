@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from msgspec.structs import replace
 
 from ringlab.host.disk import synced
+from ringlab.host.events import MemtableFlushed, TableCompacted
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
 from ringlab.model.schema.tables import Table
@@ -133,7 +133,7 @@ class TableStore:
                 added = await self._rewrite([], memtable.partition_count, fill, frozen.next_segment)
                 del self._frozen[0]
                 self._list_sources()
-                self._announce("flushed", added)
+                self._host.emit(MemtableFlushed(*self._measure(added)))
 
     async def truncate_frozen(self, next_segment: int, time_us: int) -> None:
         """Drop everything but the live memtable."""
@@ -204,7 +204,7 @@ class TableStore:
         fill = partial(merge_into, sources=inputs, purge_piece=purge_piece, keep=keep)
         expected_partitions = sum(sstable.partition_count for sstable in inputs)
         added = await self._rewrite(inputs, expected_partitions, fill, loses_data=keep is not None)
-        self._announce("compacted", added, inputs=len(inputs))
+        self._host.emit(TableCompacted(*self._measure(added), inputs=len(inputs)))
 
     async def _rewrite(
         self,
@@ -276,14 +276,10 @@ class TableStore:
         for sstable in sstables:
             discard(self._host.disk, sstable.name)
 
-    def _announce(self, kind: Literal["flushed", "compacted"], added: list[SSTable], **details: int) -> None:
-        self._host.emit(
-            kind,
-            table=f"{self.table.keyspace}.{self.table.name}",
-            partitions=sum(sstable.partition_count for sstable in added),
-            bytes=sum(sstable.size for sstable in added),
-            **details,
-        )
+    def _measure(self, added: list[SSTable]) -> tuple[str, int, int]:
+        """Returns what an event says of new SSTables: the table's name, their partitions and their bytes."""
+        name = f"{self.table.keyspace}.{self.table.name}"
+        return name, sum(each.partition_count for each in added), sum(each.size for each in added)
 
 
 def _generation_of(name: str) -> int:

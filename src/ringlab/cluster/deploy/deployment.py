@@ -15,7 +15,7 @@ from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeep
 from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, write_json
 from ringlab.cluster.real.base import RealCluster, Tail
-from ringlab.host.events import Event
+from ringlab.host.events import Event, SavedEvent
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
@@ -257,5 +257,7 @@ class Deployment(RealCluster):
 
     def _recorded(self) -> list[Event]:
         replies = self._tell_keepers(list(self._view.nodes), "events", Nothing(), _CALL_TIMEOUT)
-        events = (event for reply in replies for event in json.decode(reply.json, type=list[Event]))
+        events = (
+            each.restore() for reply in replies for each in json.decode(reply.json, type=list[SavedEvent])
+        )
         return sorted(events, key=lambda event: event.time_us)

@@ -17,6 +17,7 @@ from ringlab.cluster.deploy.state_merge import merged
 from ringlab.cluster.processes.event_file import EventTail
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
+from ringlab.host.events import SavedEvent
 from ringlab.model.errors import InvalidRequest, ServerError
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Document, Nothing
@@ -155,7 +156,8 @@ class Keeper:
 
     async def events(self, request: Nothing) -> Document:
         with self._saving:
-            return Document(json=json.encode(self._tail.read() if self.manifest else []))
+            events = self._tail.read() if self.manifest else []
+            return Document(json=json.encode([SavedEvent.of(event) for event in events]))
 
     def _start(self, names: list[str]) -> None:
         self._launcher.start([name for name in names if not self._folder.node(name).pid()])

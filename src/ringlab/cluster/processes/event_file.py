@@ -8,7 +8,7 @@ from typing import BinaryIO, Final
 
 from msgspec import json
 
-from ringlab.host.events import Event, listener_to
+from ringlab.host.events import Event, SavedEvent, listener_to
 from ringlab.host.host import Host
 
 # A recording for a listener that stays: only the events that carry a trace number, and NEWS.
@@ -37,11 +37,11 @@ class EventWriter:
 
     def _write(self, event: Event) -> None:
         if self._file is not None:
-            self._file.write(json.encode(event) + b"\n")
+            self._file.write(json.encode(SavedEvent.of(event)) + b"\n")
 
     def _write_live(self, event: Event) -> None:
         """A full file makes way for a new one, so a listener that stalls or dies cannot fill the disk."""
-        if self._file is not None and (event.details.get("trace") or event.kind in NEWS):
+        if self._file is not None and (event.trace or event.kind in NEWS):
             if self._file.tell() >= LIVE_FILE_BYTES:
                 self._path.unlink(missing_ok=True)
                 self._open(True)
@@ -80,4 +80,4 @@ def _whole_lines(file: BinaryIO) -> list[Event]:
     """A line that is still being written is left for the next time."""
     lines, _, rest = file.read().rpartition(b"\n")
     file.seek(-len(rest), os.SEEK_CUR)
-    return json.Decoder(Event).decode_lines(lines)
+    return [saved.restore() for saved in json.Decoder(SavedEvent).decode_lines(lines)]

@@ -10,6 +10,7 @@ from itertools import islice
 
 from msgspec import DecodeError
 
+from ringlab.host.events import HintExpired, HintsDelivered, HintSkipped, HintStored
 from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.errors import ServerError
 from ringlab.model.membership import Membership
@@ -44,7 +45,7 @@ class Hints:
     def store(self, target: str, table: Table, mutation: bytes, trace: int) -> bool:
         """Whether a hint was stored."""
         if reason := self._why_not_hint(target):
-            self._host.emit("hint_skipped", target=target, reason=reason, trace=trace)
+            self._host.emit(HintSkipped(target, reason, trace))
             return False
         return self.insist(target, table, mutation, self._host.clock.now_us(), trace)
 
@@ -93,7 +94,7 @@ class Hints:
         except OSError as error:
             self._host.log.warning("Cannot store a hint for %s: %s", target, error)
             return error
-        self._host.emit("hint_stored", target=target, trace=hint.trace)
+        self._host.emit(HintStored(target, hint.trace))
         if self._heir:
             self._services.messenger.send([self._heir], Envelope(hint=hint))
         return None
@@ -121,7 +122,7 @@ class Hints:
                 await self._deliver(backlog)
             for file in list(backlog.files):
                 for hint in await backlog.prune(file, self._is_wanted):
-                    self._host.emit("hint_expired", target=backlog.target, trace=hint.trace)
+                    self._host.emit(HintExpired(backlog.target, hint.trace))
         except OSError as error:
             self._host.log.warning("The hints for %s must wait: %s", backlog.target, error)
         finally:
@@ -137,7 +138,7 @@ class Hints:
             await self.sync()  # Some may have been passed on to other backlogs.
             backlog.discard(file)
             self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
-            self._host.emit("hints_delivered", target=target, count=count, stored=file.count)
+            self._host.emit(HintsDelivered(target, count, stored=file.count))
 
     def _is_wanted(self, table_id: bytes, newest: Newest) -> bool:
         """Hints are of no use once they have expired, or their table was dropped or truncated."""
@@ -165,7 +166,7 @@ class Hints:
                 self._host.log.error("Skipping a hint that no replica could apply: %s", cause)
                 continue
             if not self._is_wanted(mutation.table_id, Newest(hint.expires_at, mutation.truncation)):
-                self._host.emit("hint_expired", target=backlog.target, trace=hint.trace)
+                self._host.emit(HintExpired(backlog.target, hint.trace))
                 continue
             table = services.schema.current.replicated_tables[mutation.table_id]
             strategy, token = services.placement(table).strategy, token_of(mutation.partition.key)

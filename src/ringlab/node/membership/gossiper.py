@@ -14,6 +14,7 @@ from uuid import UUID
 
 from msgspec import Struct
 
+from ringlab.host.events import MarkedDown, MarkedUp
 from ringlab.host.host import Host
 from ringlab.node.config import NodeConfig
 from ringlab.node.membership.digests import Digest, GossipDigests
@@ -280,7 +281,7 @@ class Gossiper:
         if peer.up != up:
             self._keep(name, Peer(peer.state, up, self._host.clock.now_us()))
             self._host.log.info("%s is now %s", name, "UP" if up else "DOWN")
-            self._host.emit("marked_up" if up else "marked_down", peer=name)
+            self._host.emit(MarkedUp(name) if up else MarkedDown(name))
             self._notify(name)
 
     def _notify(self, name: str) -> None:

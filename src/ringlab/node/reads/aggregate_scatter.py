@@ -14,6 +14,7 @@ from msgspec import msgpack
 
 from ringlab.cql.plans import UNSET, Binding
 from ringlab.cql.select.statement import Select
+from ringlab.host.events import RangeAggregated
 from ringlab.model.codec import decode_read_command, encode
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import (
@@ -211,5 +212,5 @@ class AggregateVerbHandler:
             context.speculate()
         folder = PartialAggregator(Resolver(context), plan.aggregation, binding, fold.page_size, self._memory)
         folded = await folder.fold(command)
-        context.emit("folded", groups=len(folded.groups))
+        host.emit(RangeAggregated(trace, len(folded.groups)))
         return FoldReply(folded=encode(folded))

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from ringlab.host.events import EventKind
+from ringlab.host.events import ReadSpeculated
 from ringlab.host.host import Timer
 from ringlab.model.codec import decode_read_result, encode
 from ringlab.model.consistency import Consistency
@@ -38,9 +38,6 @@ class ReadContext(Struct):
         """For reads by key. Another replica cannot stand in for one datacenter's share of a quorum."""
         if self.quota.consistency is not _EACH_QUORUM:
             self.patience = self.services.latencies.patience(self.table)
-
-    def emit(self, kind: EventKind, **details: object) -> None:
-        self.services.host.emit(kind, trace=self.trace, **details)
 
     def time_left(self) -> float:
         return max(0.0, self.deadline - self.services.host.clock.monotonic())
@@ -121,7 +118,7 @@ class ReadExecutor:
 
     def _speculate(self, spare: str) -> None:
         if not self.outcome.done():
-            self._context.emit("speculated", replica=spare)
+            self._context.services.host.emit(ReadSpeculated(self._context.trace, spare))
             self._asked += 1
             self._send([spare], self._digests and self._has_data, self._context.time_left())
 

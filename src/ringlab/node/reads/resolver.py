@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from ringlab.host.events import DigestMismatch, FilterProtected, ReadRepaired
 from ringlab.host.host import Host
 from ringlab.model.cells import AFTER, Partition, PartitionUpdate, Slice
 from ringlab.model.codec import encode
@@ -93,7 +94,7 @@ class Resolver:
                 digests.add(answer)
         if len(digests) <= 1:
             return result
-        context.emit("digest_mismatch", replicas=sorted(answers))
+        self.host.emit(DigestMismatch(context.trace, sorted(answers)))
         return await self._reconcile(command, [*dict.fromkeys([*answers, *contacts, *spares])], tally)
 
     def _contacts(self, span: Span) -> tuple[list[str], list[str]]:
@@ -169,7 +170,7 @@ class Resolver:
             by_key = ReadCommand(command.table_id, first.key, command.now, slices, command.reversed)
         else:
             return Fragment(Partition(first.key), cut)
-        self.context.emit("filter_protected", rows=len(positions))
+        self.host.emit(FilterProtected(self.context.trace, len(positions)))
         for fragment in (await self._reconcile(by_key, candidates, TombstoneCounter())).fragments:
             return Fragment(fragment.partition, cut if fragment.cut is None else fragment.cut)
         return Fragment(Partition(first.key), cut)
@@ -180,7 +181,7 @@ class Resolver:
             return
         replies: asyncio.Queue[tuple[str, Envelope]] = asyncio.Queue()
         for name, lacks in repairs:
-            self.context.emit("read_repaired", replica=name, key=lacks.key.hex())
+            self.host.emit(ReadRepaired(self.context.trace, name, lacks.key.hex()))
             mutation = PartitionUpdate(self.table.id, lacks, truncation)
             envelope = Envelope(read_repair=encode(mutation), trace=self.context.trace)
             self._services.messenger.request(

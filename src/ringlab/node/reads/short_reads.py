@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ringlab.host.events import ShortRead
 from ringlab.model.cells import Partition, Row
 from ringlab.model.read_command import Cursor, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
@@ -151,7 +152,7 @@ class _Reading:
 def _report_short(source: RowSource, result: ReadResult, missing: int) -> None:
     """Replicas that agree may also stop early, but then nothing was lost to a merge."""
     if isinstance(result, Merged):
-        source.host.emit("short_read", missing=missing)
+        source.host.emit(ShortRead(missing))
 
 
 def _follow_up(asked: int, missing: int) -> int:

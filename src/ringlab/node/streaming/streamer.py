@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from ringlab.host.events import ChunkStreamed
 from ringlab.model.cells import PartitionUpdate
 from ringlab.model.codec import canonical
 from ringlab.model.errors import ServerError
@@ -78,9 +79,7 @@ class Streamer:
                 chunk = (await self.ask(source, Envelope(fetch=scan))).chunk
                 if chunk.mutations:
                     await self.ask(target, Envelope(stream=chunk))
-                    self._services.host.emit(
-                        "streamed", source=source, target=target, partitions=len(chunk.mutations)
-                    )
+                    self._services.host.emit(ChunkStreamed(source, target, len(chunk.mutations)))
                     tally.step(mutations=chunk.mutations)
                 scan.start.CopyFrom(chunk.next)
 

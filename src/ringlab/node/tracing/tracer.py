@@ -10,7 +10,6 @@ from ringlab.model.multi_cell import cells_of
 from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
 from ringlab.model.schema.tables import Table
 from ringlab.node.services import Services
-from ringlab.node.tracing.activities import activity
 from ringlab.node.tracing.session import SALTS, TraceSession, id_of, session_trace, start_of, timeuuid
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope
@@ -62,7 +61,9 @@ class Tracer:
         await services.messenger.ask_all(replicas[:1], self._envelope(_SESSIONS, trace, rows), timeout)
 
     def _on_event(self, event: Event) -> None:
-        self._record(event.details["trace"], event.time_us, *activity(event))
+        if event.activity:
+            stage, template = event.activity
+            self._record(event.trace, event.time_us, stage, _sentence(template, event))
 
     def _record(self, trace: int, time_us: int, stage: str, words: str) -> None:
         local = self._services.topology.local
@@ -111,6 +112,16 @@ class Tracer:
         return Envelope(
             mutation=encode(PartitionUpdate(table.id, Partition(id_of(trace).bytes, rows), truncation))
         )
+
+
+def _sentence(template: str, event: Event) -> str:
+    """Fills in the template. Lists are joined by commas, and a kind of message is written in capitals."""
+    details = {
+        name: ", ".join(value) if isinstance(value, list | tuple) else value
+        for name, value in event.details.items()
+    }
+    details["message"] = (details.get("message") or "a message").upper()
+    return template.format_map(details)
 
 
 def _elapsed(trace: int, time_us: int) -> int:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec import DecodeError
 
+from ringlab.host.events import BatchLogged, BatchRemoved, BatchReplayed
 from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.schema.tables import Schema
 from ringlab.node.hints.service import Hints
@@ -78,11 +79,11 @@ class Batchlog:
         except OSError as error:
             acknowledge(self._services, request, error)
         else:
-            self._host.emit("batch_logged", trace=batch.trace, mutations=len(batch.mutations))
+            self._host.emit(BatchLogged(batch.trace, len(batch.mutations)))
             acknowledge(self._services, request)
 
     def _on_remove(self, request: Request) -> None:
-        self._host.emit("batch_removed", trace=request.envelope.trace)
+        self._host.emit(BatchRemoved(request.envelope.trace))
         self._remove(request.envelope.batchlog_remove)
 
     def _remove(self, batch_id: bytes) -> None:
@@ -91,7 +92,7 @@ class Batchlog:
             self._log.append(removal.SerializeToString())
 
     async def _finish(self, batch: LoggedBatch) -> None:
-        self._host.emit("batch_replayed", trace=batch.trace, mutations=len(batch.mutations))
+        self._host.emit(BatchReplayed(batch.trace, len(batch.mutations)))
         deliveries = [self._host.spawn(self._deliver(batch, mutation)) for mutation in batch.mutations]
         if all([await delivery for delivery in deliveries]):
             with suppress(OSError):

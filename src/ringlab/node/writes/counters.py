@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from ringlab.host.events import CounterLed
 from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Partition, PartitionUpdate, Row, Slice
 from ringlab.model.codec import decode_head
 from ringlab.model.consistency import Consistency
@@ -102,7 +103,7 @@ class Counters:
             return error_of({host.name: failure(services, error)})
         except RequestError as error:
             return error
-        host.emit("counter_led", trace=trace, key=bundle[0].partition.key.hex())
+        host.emit(CounterLed(trace, bundle[0].partition.key.hex()))
         return await write.send(services.time_until(deadline), stored_here=True)
 
     def _sharded(self, part: EncodedUpdate) -> PartitionUpdate:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from ringlab.host.events import EventKind
+from ringlab.host.events import PaxosAccepted, PaxosCommitted, PaxosEvent, PaxosPromised, PaxosRefused
 from ringlab.model.codec import decode_update
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge, store_all
 from ringlab.node.services import Services
@@ -19,10 +19,10 @@ class Acceptor:
         self._services = services
         self._locks = Locks()
         messenger = services.messenger
-        messenger.serve("paxos_prepare", self._handler(self._prepare, "paxos_promised"))
+        messenger.serve("paxos_prepare", self._handler(self._prepare, PaxosPromised))
         # A copy that came late would be refused, and its proposer would think that nothing was accepted.
-        messenger.serve_once("paxos_propose", self._handler(self._propose, "paxos_accepted"))
-        messenger.serve("paxos_commit", self._handler(self._commit, "paxos_committed"))
+        messenger.serve_once("paxos_propose", self._handler(self._propose, PaxosAccepted))
+        messenger.serve("paxos_commit", self._handler(self._commit, PaxosCommitted))
 
     async def _prepare(self, proposal: Proposal) -> Vote:
         state = load(self._services, proposal)
@@ -47,10 +47,10 @@ class Acceptor:
         await save(self._services, "committed", proposal)
         return Vote(granted=True)
 
-    def _handler(self, phase: _Phase, granted: EventKind) -> Callable[[Request], object]:
+    def _handler(self, phase: _Phase, granted: type[PaxosEvent]) -> Callable[[Request], object]:
         return lambda request: self._services.host.spawn(self._answer(request, phase, granted))
 
-    async def _answer(self, request: Request, phase: _Phase, granted: EventKind) -> None:
+    async def _answer(self, request: Request, phase: _Phase, granted: type[PaxosEvent]) -> None:
         services = self._services
         proposal: Proposal = getattr(request.envelope, request.verb)
         try:
@@ -59,6 +59,6 @@ class Acceptor:
         except STORAGE_ERRORS as error:
             acknowledge(services, request, error)
             return
-        kind = granted if vote.granted else "paxos_refused"
-        services.host.emit(kind, trace=request.envelope.trace, key=proposal.key.hex(), ballot=proposal.ballot)
+        kind = granted if vote.granted else PaxosRefused
+        services.host.emit(kind(request.envelope.trace, proposal.key.hex(), proposal.ballot))
         services.messenger.reply(request, Envelope(vote=vote))

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from operator import attrgetter
 
+from ringlab.host.events import PaxosContended, PaxosRepaired
 from ringlab.model.codec import decode_update
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import CasWriteUnknown, Unavailable, WriteTimeout
@@ -135,7 +136,7 @@ class Proposer:
         if await self._propose(proposal, hear_all=False) < self._required:
             await self._back_off()
             return
-        self._host.emit("paxos_repaired", trace=self._trace, key=self._key.hex(), ballot=in_progress.ballot)
+        self._host.emit(PaxosRepaired(self._trace, self._key.hex(), in_progress.ballot))
         await self._commit(proposal, "CAS")
 
     async def _propose(self, proposal: Proposal, hear_all: bool) -> int:
@@ -183,7 +184,7 @@ class Proposer:
 
     async def _back_off(self) -> None:
         self._contentions += 1
-        self._host.emit("paxos_contended", trace=self._trace, key=self._key.hex(), ballot=self._ballot)
+        self._host.emit(PaxosContended(self._trace, self._key.hex(), self._ballot))
         await self._host.sleep(self._host.random.uniform(0, _LONGEST_BACKOFF))
 
     def _proposal(self, mutation: bytes) -> Proposal:

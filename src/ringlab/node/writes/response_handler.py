@@ -6,7 +6,7 @@ A replica that is down, backlogged, fails or stays silent gets a hint.
 import asyncio
 from collections.abc import Iterable, Mapping
 
-from ringlab.host.events import SESSION
+from ringlab.host.events import SESSION, WriteCoordinated
 from ringlab.host.host import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
@@ -54,7 +54,7 @@ class WriteResponseHandler:
         if self._trace >= SESSION or host.listeners:
             for part in self._bundle:
                 key, timestamp = part.partition.key.hex(), max(part.partition.timestamps(), default=None)
-                host.emit("coordinated", trace=self._trace, key=key, timestamp=timestamp, replicas=replicas)
+                host.emit(WriteCoordinated(self._trace, key, timestamp, replicas))
         if envelope is None:
             envelope = envelope_of(self._bundle)
         if self._trace:
