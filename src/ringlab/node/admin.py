@@ -37,13 +37,15 @@ _COMMIT_LOG = "commitlog-"  # How the names of its segments begin.
 
 
 class Admin:
-    def __init__(self, services: Services, hints: Hints, batchlog: Batchlog) -> None:
+    def __init__(
+        self, services: Services, hints: Hints, batchlog: Batchlog, streamer: Streamer, repair: Repair
+    ) -> None:
         self._services = services
         self._store = services.store
         self._hints = hints
         self._batchlog = batchlog
-        self._streamer = Streamer(services)
-        self._repair = Repair(services, self._streamer)
+        self._streamer = streamer
+        self._repair = repair
 
     async def status(self, request: pb.StatusRequest) -> pb.StatusReply:
         services = self._services

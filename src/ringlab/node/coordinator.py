@@ -14,7 +14,6 @@ from ringlab.cql.write.bound_write import WritePlan, batch_of
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import KeyspaceSet, Result, Rows
 from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
-from ringlab.node.hints.service import Hints
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.select import select
@@ -27,10 +26,10 @@ from ringlab.node.writes.truncation import truncate
 
 
 class Coordinator:
-    def __init__(self, services: Services, schema_sync: SchemaSync, hints: Hints) -> None:
+    def __init__(self, services: Services, schema_sync: SchemaSync, writes: WriteCoordinator) -> None:
         self._services = services
         self._schema_sync = schema_sync
-        self._updates = WriteCoordinator(services, hints)
+        self._writes = writes
         self._select = partial(select, services)
 
     async def execute(self, statement: PlannedStatement, options: QueryOptions) -> Result:
@@ -40,7 +39,7 @@ class Coordinator:
         try:
             if isinstance(plan, WritePlan):
                 requests = metrics.writes
-                result = await self._updates.run(plan.bind(self._bind(options)), options)
+                result = await self._writes.run(plan.bind(self._bind(options)), options)
             elif isinstance(plan, Select) and plan.table.keyspace not in SYSTEM_KEYSPACES:
                 requests = metrics.reads
                 read = self._select_serially if options.consistency in QUORUMS else self._select
@@ -66,7 +65,7 @@ class Coordinator:
         parts = [(statement.plan, replace(binding, values=values)) for statement, values in statements]
         requests, began = self._services.metrics.writes, self._services.host.clock.monotonic()
         try:
-            return await self._updates.run(batch_of(kind, parts), options)
+            return await self._writes.run(batch_of(kind, parts), options)
         except Exception as error:
             requests.failed(error)
             raise
@@ -104,7 +103,7 @@ class Coordinator:
                 "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
             )
         for key in keys:
-            await self._updates.settle(plan.table, key, level, options.trace)
+            await self._writes.settle(plan.table, key, level, options.trace)
         if keys:
             options = replace(options, consistency=QUORUMS[level])
         return await self._select(statement, plan, binding, options)

@@ -1,4 +1,6 @@
-"""The parts of a node, put together."""
+"""The parts of a node, and how they are connected. This file is the node's table of contents."""
+
+from functools import partial
 
 from ringlab.host.host import Host
 from ringlab.node.admin import Admin
@@ -16,56 +18,131 @@ from ringlab.node.schema.local import LocalSchema
 from ringlab.node.schema.sync import SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import Statements
+from ringlab.node.streaming.repair import Repair
+from ringlab.node.streaming.streamer import Streamer
 from ringlab.node.tracing.tracer import Tracer
 from ringlab.node.writes.batchlog import Batchlog
+from ringlab.node.writes.counters import Counters
+from ringlab.node.writes.dispatch import WriteCoordinator
 from ringlab.node.writes.paxos_acceptor import Acceptor
 from ringlab.node.writes.paxos_state import with_paxos_tables
 from ringlab.node.writes.truncation import on_truncate
-from ringlab.rpc.messenger import Messenger
+from ringlab.rpc.messenger import Messenger, Verb
 from ringlab.storage.store import Store
 
 
 class Node:
-    def __init__(self, host: Host, config: NodeConfig) -> None:
-        """Reads the disk, and raises StorageError if what is there cannot be trusted."""
-        schema = LocalSchema(host)
-        store = Store(host, config.settings)
-        store.open(with_paxos_tables(schema.current))
-        schema.observers.append(lambda _, after: store.set_schema(with_paxos_tables(after)))
+    """One Cassandra node. Its owner builds it, calls `open` and `start`, and in the end calls `stop`."""
 
+    def __init__(self, host: Host, config: NodeConfig) -> None:
+        """Builds every part. No constructor reads the disk, sends a message or sets a timer."""
+        schema = LocalSchema(host)
         topology = TokenMetadata(config.local, config.membership)
         messenger = Messenger(host)
-        gossiper = Gossiper(host, config, topology, messenger, schema.catalog.version)
-        latencies = Latencies(host, config.settings.read_request_timeout)
+        gossiper = Gossiper(host, config, topology, messenger)
         self.services = services = Services(
-            host,
-            config,
-            schema,
-            store,
-            topology,
-            messenger,
-            gossiper,
-            ReplicaPlans(schema, topology, gossiper),
-            latencies,
-            Metrics(host.clock.monotonic),
+            host=host,
+            config=config,
+            schema=schema,
+            store=Store(host, config.settings),
+            topology=topology,
+            messenger=messenger,
+            gossiper=gossiper,
+            routes=ReplicaPlans(schema, topology, gossiper),
+            latencies=Latencies(config.settings.read_request_timeout),
+            metrics=Metrics(host.clock.monotonic),
         )
-
-        self._schema_sync = SchemaSync(host, schema, topology, messenger, gossiper)
-        self._hints = Hints(services)
         self.statements = Statements(schema, config.strict)
-        self.coordinator = Coordinator(services, self._schema_sync, self._hints)
-        self.admin = Admin(services, self._hints, Batchlog(services, self._hints))
+
+        # These parts keep the replicas in step, mostly in the background.
+        self.schema_sync = SchemaSync(host, schema, topology, messenger, gossiper)
+        self.hints = Hints(services)
+        self.batchlog = Batchlog(services, self.hints)
+        self.streamer = Streamer(services)
+        self.repair = Repair(services, self.streamer)
+
+        # These parts answer the requests of coordinators.
+        self.replica = Replica(services)
+        self.acceptor = Acceptor(services)
+        self.counters = Counters(services, self.hints)
+        self.aggregates = AggregateVerbHandler(services, self.statements)
+
+        # These parts answer clients and operators.
+        self.writes = WriteCoordinator(services, self.hints, self.counters)
+        self.coordinator = Coordinator(services, self.schema_sync, self.writes)
         self.tracer = Tracer(services)
-        Replica(services)
-        Acceptor(services)
-        messenger.serve("truncate", lambda request: host.spawn(on_truncate(services, request)))
-        AggregateVerbHandler(services, self.statements)
+        self.admin = Admin(services, self.hints, self.batchlog, self.streamer, self.repair)
+
+    def verbs(self) -> dict[str, Verb]:
+        """Every request that one node can send to another, by the name of its field in Envelope."""
+        gossiper = self.services.gossiper
+        return {
+            "read": Verb(self.replica.on_read, "read", "read_reply"),
+            "fold": Verb(self.aggregates.on_fold, "read", "read_reply"),
+            "read_repair": Verb(self.replica.on_read_repair, "read_repair", "read_repair"),
+            "mutation": Verb(self.replica.on_mutation, "mutation", "ack"),
+            "mutations": Verb(self.replica.on_mutations, "mutation", "ack"),
+            "hint": Verb(self.hints.on_hint, "hint", "hint"),
+            "counter": Verb(self.counters.on_counter, "counter", "counter", once=True),
+            "batchlog_store": Verb(self.batchlog.on_store, "batchlog", "batchlog"),
+            "batchlog_remove": Verb(self.batchlog.on_remove, "batchlog", "batchlog"),
+            "paxos_prepare": Verb(self.acceptor.on_prepare, "paxos", "paxos"),
+            # A late second copy would be refused, and the proposer would think that nothing was accepted.
+            "paxos_propose": Verb(self.acceptor.on_propose, "paxos", "paxos", once=True),
+            "paxos_commit": Verb(self.acceptor.on_commit, "paxos", "paxos"),
+            "truncate": Verb(partial(on_truncate, self.services), "truncate", "truncate"),
+            "gossip_syn": Verb(gossiper.on_syn, "gossip", "gossip"),
+            "gossip_ack": Verb(gossiper.on_ack, "gossip", "gossip"),
+            "gossip_news": Verb(gossiper.on_ack2, "gossip", "gossip"),
+            "echo": Verb(gossiper.on_echo, "gossip", "gossip"),
+            "schema_push": Verb(self.schema_sync.on_push, "schema", "schema"),
+            "schema_pull": Verb(self.schema_sync.on_pull, "schema", "schema"),
+            "validate": Verb(self.repair.on_validate, "repair", "repair"),
+            "fetch": Verb(self.streamer.on_fetch, "stream", "stream"),
+            "stream": Verb(self.replica.on_stream, "stream", "stream"),
+        }
+
+    def open(self) -> None:
+        """Reads the disk. Raises StorageError if what is there cannot be trusted."""
+        services = self.services
+        services.schema.open()
+        services.store.open(with_paxos_tables(services.schema.current))
+        services.gossiper.open(services.schema.catalog.version)
+        self.hints.open()
+        self.batchlog.open()
 
     async def start(self) -> None:
         """Returns once the node knows who is up and has their schema, and so can take clients."""
-        await self.services.messenger.listen()
-        await self.services.gossiper.start()
-        await self._schema_sync.start()
+        services = self.services
+        self._subscribe()
+        services.host.every(services.config.settings.read_request_timeout, services.latencies.refresh)
+        self.hints.start()
+        self.batchlog.start()
+        await services.messenger.listen(self.verbs())
+        await services.gossiper.start()
+        await self.schema_sync.start()
+
+    def _subscribe(self) -> None:
+        """Observers are called in the order of these lists.
+
+        The cached replica plans are forgotten first, because the later observers may send requests.
+        """
+        services = self.services
+        services.schema.observers.extend(
+            [
+                services.routes.forget,
+                lambda _, after: services.store.set_schema(with_paxos_tables(after)),
+                self.schema_sync.publish_version,
+                self.hints.on_schema_change,
+                self.statements.evict_stale,
+                self.batchlog.on_schema_change,
+            ]
+        )
+        services.topology.observers.extend(
+            [services.routes.forget, services.gossiper.on_membership_change, self.hints.on_membership_change]
+        )
+        services.gossiper.observers.append(services.routes.forget)
+        services.host.tracer = self.tracer.on_event
 
     def announce_serving(self) -> None:
         """Drivers connect the moment they hear of this, so the client port must be open."""
@@ -79,7 +156,7 @@ class Node:
         services = self.services
         await services.gossiper.announce_shutdown()
         try:
-            await self._hints.sync()
+            await self.hints.sync()
             await services.store.close()
         except OSError as error:
             services.host.log.error("Stopping with writes that are not on disk: %s", error)

@@ -23,25 +23,21 @@ class Replica:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._store = services.store
-        serve = services.messenger.serve
-        serve("mutation", lambda request: self._apply(request, request.envelope.mutation))
-        serve("mutations", lambda request: self._apply_all(request, request.envelope.mutations.mutations))
-        serve("stream", lambda request: self._apply_all(request, request.envelope.stream.mutations))
-        serve("read_repair", self._on_read_repair)
-        serve("read", self._on_read)
 
-    def _apply(self, request: Request, mutation: bytes) -> None:
-        self._services.metrics.replica_writes += 1
-        self._store.write(mutation, partial(acknowledge, self._services, request))
+    def on_mutation(self, request: Request) -> None:
+        self._apply(request, request.envelope.mutation)
 
-    def _apply_all(self, request: Request, mutations: Sequence[bytes]) -> None:
-        self._services.host.spawn(self._store_and_acknowledge(request, mutations))
+    async def on_mutations(self, request: Request) -> None:
+        await self._apply_all(request, request.envelope.mutations.mutations)
 
-    def _on_read_repair(self, request: Request) -> None:
+    async def on_stream(self, request: Request) -> None:
+        await self._apply_all(request, request.envelope.stream.mutations)
+
+    def on_read_repair(self, request: Request) -> None:
         self._services.metrics.read_repairs_received += 1
         self._apply(request, request.envelope.read_repair)
 
-    def _on_read(self, request: Request) -> None:
+    def on_read(self, request: Request) -> None:
         asked = request.envelope.read
         try:
             command = decode_read_command(asked.command)
@@ -59,7 +55,11 @@ class Replica:
         reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
         self._services.messenger.reply(request, envelope)
 
-    async def _store_and_acknowledge(self, request: Request, mutations: Sequence[bytes]) -> None:
+    def _apply(self, request: Request, mutation: bytes) -> None:
+        self._services.metrics.replica_writes += 1
+        self._store.write(mutation, partial(acknowledge, self._services, request))
+
+    async def _apply_all(self, request: Request, mutations: Sequence[bytes]) -> None:
         try:
             await store_all(self._services, mutations)
         except STORAGE_ERRORS as error:

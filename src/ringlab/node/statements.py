@@ -57,7 +57,6 @@ class Statements:
         # Apart, so that a flood of one-off statements evicts no prepared one.
         self._parsed = _Cache(_PARSED_BUDGET)
         self._prepared = _Cache(PREPARED_BUDGET)
-        schema.observers.append(self._evict_stale)
 
     def parse(self, cql: str, keyspace: str | None) -> PlannedStatement:
         statement = self._parsed.get((keyspace, cql))
@@ -86,7 +85,7 @@ class Statements:
             statement_id,
         )
 
-    def _evict_stale(self, before: Schema, after: Schema) -> None:
+    def evict_stale(self, before: Schema, after: Schema) -> None:
         changed, invalid = set(), set()
         for id, table in before.replicated_tables.items():
             altered = after.replicated_tables.get(id)

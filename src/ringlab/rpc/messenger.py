@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from msgspec import Struct
 
@@ -18,24 +19,8 @@ DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
 _parse = Envelope.FromString
 _REFUSAL_POLL = 0.01
-_REMEMBERED = 4096
+_REMEMBERED = 8192
 _PENDING_WEIGHT = 2 << 10  # About what a sender keeps for a request, apart from its message.
-
-# Each request's kind of message, and its reply's, as faults and events name them.
-_KINDS: dict[str | None, tuple[MessageKind, MessageKind]] = {
-    **dict.fromkeys(["mutation", "mutations"], ("mutation", "ack")),
-    "counter": ("counter", "counter"),
-    **dict.fromkeys(["batchlog_store", "batchlog_remove"], ("batchlog", "batchlog")),
-    **dict.fromkeys(["paxos_prepare", "paxos_propose", "paxos_commit"], ("paxos", "paxos")),
-    **dict.fromkeys(["read", "fold"], ("read", "read_reply")),
-    "read_repair": ("read_repair", "read_repair"),
-    "hint": ("hint", "hint"),
-    **dict.fromkeys(["gossip_syn", "gossip_ack", "gossip_news", "echo"], ("gossip", "gossip")),
-    **dict.fromkeys(["schema_push", "schema_pull"], ("schema", "schema")),
-    "truncate": ("truncate", "truncate"),
-    "validate": ("repair", "repair"),
-    **dict.fromkeys(["fetch", "stream"], ("stream", "stream")),
-}
 
 OnReply = Callable[[str, Envelope], None]
 
@@ -45,6 +30,18 @@ class Request(Struct, gc=False):
     verb: str
     envelope: Envelope
     trace: int  # The envelope's, whose fields are slow to read.
+
+
+class Verb(Struct, frozen=True):
+    """How a node serves one kind of request. `Node.verbs` lists them all."""
+
+    # If the handler is a coroutine function, it runs as a task.
+    handler: Callable[[Request], Coroutine[Any, Any, None] | None]
+    # The names by which faults and events know the request and its reply.
+    request_kind: MessageKind
+    reply_kind: MessageKind
+    # The request is not idempotent, so a second copy of it is ignored, as TCP would ignore it.
+    once: bool = False
 
 
 class _Pending(Struct):
@@ -57,7 +54,8 @@ class _Pending(Struct):
 class Messenger:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._handlers: dict[str | None, Callable[[Request], object]] = {}
+        self._verbs: Mapping[str, Verb] = {}
+        self._served_once: OrderedDict[tuple[str, int], None] = OrderedDict()  # Senders and request ids.
         self._pending: dict[int, _Pending] = {}
         self._unanswered: defaultdict[str, int] = defaultdict(int)  # The weight of each peer's requests.
         self._to_self: list[Envelope] = []
@@ -67,25 +65,10 @@ class Messenger:
         # A late reply to this node's previous life must match no request of this one.
         self._last_id = host.random.getrandbits(48)
 
-    async def listen(self) -> None:
+    async def listen(self, verbs: Mapping[str, Verb]) -> None:
+        """Starts to serve requests. Each key of `verbs` is the name of a field of Envelope."""
+        self._verbs = verbs
         await self._host.transport.listen(self._receive)
-
-    def serve(self, verb: str, handler: Callable[[Request], object]) -> None:
-        """`verb` names a request among the fields of Envelope."""
-        self._handlers[verb] = handler
-
-    def serve_once(self, verb: str, handler: Callable[[Request], object]) -> None:
-        """For a request that is not idempotent. Like TCP, this ignores a second copy of a recent one."""
-        seen: OrderedDict[tuple[str, int], None] = OrderedDict()
-
-        def unless_seen(request: Request) -> None:
-            if (identity := (request.sender, request.envelope.id)) not in seen:
-                seen[identity] = None
-                if len(seen) > _REMEMBERED:
-                    seen.popitem(last=False)
-                handler(request)
-
-        self.serve(verb, unless_seen)
 
     def send(self, peers: Sequence[str], envelope: Envelope) -> None:
         self._transmit(peers, envelope)
@@ -98,7 +81,7 @@ class Messenger:
         envelope.id = number
         if request.trace or host.listeners or host.links.faulty:
             envelope.trace = request.trace
-            self._send_watched([request.sender], envelope, _KINDS[request.verb][1])
+            self._send_watched([request.sender], envelope, self._verbs[request.verb].reply_kind)
         else:
             host.transport.send(request.sender, envelope.SerializeToString())
 
@@ -167,7 +150,8 @@ class Messenger:
         """The size of the message."""
         host = self._host
         if host.listeners or host.links.faulty or envelope.trace:
-            size = self._send_watched(peers, envelope, _KINDS[envelope.WhichOneof("body")][0])
+            verb = self._verbs[envelope.WhichOneof("body") or ""]
+            size = self._send_watched(peers, envelope, verb.request_kind)
         else:
             size = len(message := envelope.SerializeToString())
             for peer in peers:
@@ -175,7 +159,7 @@ class Messenger:
                     host.transport.send(peer, message)
         if host.name in peers:  # Last, so that the others' messages travel meanwhile.
             if not self._to_self:
-                host.loop.call_soon(self._deliver_to_self)
+                host.call_soon(self._deliver_to_self)
             self._to_self.append(envelope)
         return size
 
@@ -202,7 +186,7 @@ class Messenger:
         for envelope in envelopes:
             verb = envelope.WhichOneof("body") or ""
             try:
-                self._handlers[verb](Request(self._host.name, verb, envelope, envelope.trace))
+                self._serve(self._verbs[verb], Request(self._host.name, verb, envelope, envelope.trace))
             except Exception as error:  # One handler's bug must not lose the other messages.
                 self._host.loop.call_exception_handler({"message": f"A {verb} failed", "exception": error})
 
@@ -216,17 +200,27 @@ class Messenger:
 
     def _receive(self, sender: str, message: bytes) -> None:
         envelope = _parse(message)
-        verb, trace = envelope.WhichOneof("body") or "", envelope.trace
-        handler = self._handlers.get(verb)
-        if handler and 0 < envelope.timeout * 1e6 < self._host.clock.true_us() - envelope.sent_us:
+        name, trace = envelope.WhichOneof("body") or "", envelope.trace
+        verb = self._verbs.get(name)  # None for a reply.
+        if verb and 0 < envelope.timeout * 1e6 < self._host.clock.true_us() - envelope.sent_us:
             self._host.emit(MessageExpired(sender, envelope.kind, envelope.id, trace))
             return
         if trace and (trace >= SESSION or self._host.listeners):
             self._host.emit(MessageReceived(sender, envelope.kind, envelope.id, trace))
-        if handler:
-            handler(Request(sender, verb, envelope, trace))
+        if verb:
+            self._serve(verb, Request(sender, name, envelope, trace))
         else:
             self._settle(sender, envelope.id, envelope)
+
+    def _serve(self, verb: Verb, request: Request) -> None:
+        if verb.once:
+            if (identity := (request.sender, request.envelope.id)) in self._served_once:
+                return
+            self._served_once[identity] = None
+            if len(self._served_once) > _REMEMBERED:
+                self._served_once.popitem(last=False)
+        if work := verb.handler(request):
+            self._host.spawn(work)
 
     def _settle(self, peer: str, number: int, reply: Envelope) -> None:
         pending = self._pending.get(number)

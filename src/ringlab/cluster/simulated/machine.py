@@ -49,6 +49,7 @@ class Machine(logging.Handler):
         self.host.log.addHandler(self)
         self.host.apply(faults)
         self.node = Node(self.host, config)
+        self.node.open()
 
     def kill(self, power_loss: bool) -> None:
         if power_loss:

@@ -30,13 +30,16 @@ class Hints:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._host = services.host
-        self._backlogs = Backlog.load_all(services.host)
+        self._backlogs: dict[str, Backlog] = {}
         self._heir: str | None = None  # Gets a copy of each new hint, while this node leaves.
         self._just_dropped: set[bytes] = set()  # The ids of tables.
-        services.topology.observers.append(self._on_membership)
-        services.schema.observers.append(self._on_schema)
-        services.messenger.serve("hint", self._on_hint)
-        services.host.every(PERIOD, self._tend)
+
+    def open(self) -> None:
+        """Reads the stored hints from the disk."""
+        self._backlogs = Backlog.load_all(self._host)
+
+    def start(self) -> None:
+        self._host.every(PERIOD, self._tend)
 
     @property
     def count(self) -> int:
@@ -70,7 +73,7 @@ class Hints:
                 if heir is None or await self._send(heir, backlog.read(file)) is None:
                     raise ServerError(f"{self._host.name} cannot hand over its hints for {backlog.target}")
 
-    def _on_membership(self, previous: Membership) -> None:
+    def on_membership_change(self, previous: Membership) -> None:
         if self._services.topology.membership.leaving != self._host.name:
             self._heir = None
 
@@ -99,7 +102,7 @@ class Hints:
             self._services.messenger.send([self._heir], Envelope(hint=hint))
         return None
 
-    def _on_schema(self, before: Schema, after: Schema) -> None:
+    def on_schema_change(self, before: Schema, after: Schema) -> None:
         """A dropped table's hints go at once, since a CREATE on a cut-off node can bring its id back."""
         if dropped := before.user_tables.keys() - after.user_tables.keys():
             # Writes that are under way may store further hints until they time out.
@@ -200,7 +203,7 @@ class Hints:
             count += len(page)
         return count
 
-    def _on_hint(self, request: Request) -> None:
+    def on_hint(self, request: Request) -> None:
         services, hint = self._services, request.envelope.hint
         done = partial(acknowledge, services, request)
         head = decode_head(hint.mutation)

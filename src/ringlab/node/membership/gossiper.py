@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from ringlab.host.events import MarkedDown, MarkedUp
 from ringlab.host.host import Host
+from ringlab.model.membership import Membership
 from ringlab.node.config import NodeConfig
 from ringlab.node.membership.digests import Digest, GossipDigests
 from ringlab.node.membership.failure_detector import FailureDetector
@@ -68,7 +69,6 @@ class Gossiper:
         config: NodeConfig,
         topology: TokenMetadata,
         messenger: Messenger,
-        schema_version: UUID,
     ) -> None:
         self._host = host
         self._topology = topology
@@ -83,7 +83,6 @@ class Gossiper:
             name=host.name,
             version=start,
             generation=start,
-            schema_version=schema_version.bytes,
             serving=config.founding,
         )
         self.peers: dict[str, Peer] = {}
@@ -92,15 +91,16 @@ class Gossiper:
         self._schema_versions: dict[str, bytes] = {}
         self._roster = GossipDigests()
         self._detector = FailureDetector()
-        self._follow_membership(config.founding)
-        self._roster.heartbeats[self._place] = self._roster.versions[self._place] = start
-        topology.observers.append(lambda _: self._follow_membership())
         self._last_round = self._trust_silence_from = host.clock.monotonic()
 
-        messenger.serve("gossip_syn", self._on_syn)
-        messenger.serve("gossip_ack", self._on_ack)
-        messenger.serve("gossip_news", lambda request: self._merge(request.envelope.gossip_news))
-        messenger.serve("echo", self._on_echo)
+    def open(self, schema_version: UUID) -> None:
+        """Takes in the schema version that was read from the disk, and tells the transport of each peer."""
+        self.local.schema_version = schema_version.bytes
+        self._follow_membership(self._config.founding)
+        self._roster.heartbeats[self._place] = self._roster.versions[self._place] = self.local.version
+
+    def on_membership_change(self, previous: Membership) -> None:
+        self._follow_membership()
 
     async def start(self) -> None:
         host = self._host
@@ -205,13 +205,16 @@ class Gossiper:
             for name in self._roster.newer_than(digest)
         ]
 
-    def _on_syn(self, request: Request) -> None:
+    def on_syn(self, request: Request) -> None:
         newer = self._newer_than(self._merge(request.envelope.gossip_syn))
         self._messenger.send([request.sender], Envelope(gossip_ack=self._roster.write(newer)))
 
-    def _on_ack(self, request: Request) -> None:
+    def on_ack(self, request: Request) -> None:
         if newer := self._newer_than(self._merge(request.envelope.gossip_ack)):
             self._messenger.send([request.sender], Envelope(gossip_news=Gossip(states=newer)))
+
+    def on_ack2(self, request: Request) -> None:
+        self._merge(request.envelope.gossip_news)
 
     def _merge(self, gossip: Gossip) -> Digest:
         for encoded in gossip.states:
@@ -263,7 +266,7 @@ class Gossiper:
         ).items():
             self._on_echo_reply(name, reply)
 
-    def _on_echo(self, request: Request) -> None:
+    def on_echo(self, request: Request) -> None:
         self._merge(request.envelope.echo)
         known = [request.sender] if request.sender in self.peers else []
         self._messenger.reply(request, Envelope(echo_reply=self._introduction(*known)))

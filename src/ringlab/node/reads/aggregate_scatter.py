@@ -176,9 +176,8 @@ class AggregateVerbHandler:
         self._services = services
         self._statements = statements
         self._memory = PageMemory()  # For all the folds that this node leads.
-        services.messenger.serve("fold", lambda request: services.host.spawn(self._on_fold(request)))
 
-    async def _on_fold(self, request: Request) -> None:
+    async def on_fold(self, request: Request) -> None:
         fold = request.envelope.fold
         if fold.schema_version != self._services.schema.catalog.version.bytes:
             envelope = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))

@@ -54,9 +54,6 @@ class ReplicaPlans:
         self._placements: dict[str, Placement] = {}
         self._quotas: dict[tuple[str, Consistency], ReplicaRequirement] = {}
         self._routes: dict[tuple[str, Consistency, ReplicaNames, ReplicaNames], ReplicaPlan] = {}
-        # First, since other observers may send requests.
-        for observers in schema.observers, topology.observers, gossiper.observers:
-            observers.insert(0, self._forget)
 
     def placement(self, table: Table) -> Placement:
         if placement := self._placements.get(table.keyspace):
@@ -95,7 +92,7 @@ class ReplicaPlans:
 
         return sorted(filter(self.is_up, replicas), key=distance)
 
-    def _forget(self, *_: object) -> None:
+    def forget(self, *_: object) -> None:
         self._placements.clear()
         self._quotas.clear()
         self._routes.clear()

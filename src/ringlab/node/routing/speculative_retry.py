@@ -2,7 +2,6 @@
 
 from collections import deque
 
-from ringlab.host.host import Host
 from ringlab.model.schema.tables import Table
 
 _SAMPLES = 1_000
@@ -12,12 +11,11 @@ _SHORTEST = 0.001  # An event loop's timers are no finer.
 class Latencies:
     """Each table's recent reads, as this coordinator saw them. Percentiles move once a read timeout."""
 
-    def __init__(self, host: Host, read_timeout: float) -> None:
+    def __init__(self, read_timeout: float) -> None:
         self._first_guess = read_timeout / 2
         self._recent: dict[bytes, deque[float]] = {}
         self._sorted: dict[bytes, list[float]] = {}
         self._patience: dict[Table, float | None] = {}
-        host.every(read_timeout, self._refresh)
 
     def record(self, table: Table, seconds: float) -> None:
         if table.id not in self._recent:
@@ -38,7 +36,7 @@ class Latencies:
             lambda share: max(_SHORTEST, samples[int(share * (len(samples) - 1))])
         )
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         self._sorted |= {table_id: sorted(samples) for table_id, samples in self._recent.items()}
         self._recent.clear()
         self._patience.clear()

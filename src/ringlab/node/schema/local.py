@@ -22,10 +22,14 @@ class LocalSchema:
         self._merging = asyncio.Lock()
         self._logged = 0  # The entries in the file, counting those that have been replaced.
         self.catalog = Catalog(self._new_author())
-        for entries in logged_changes(self._log, lambda damage: host.log.error("%s", damage)):
-            self._logged += len(self.catalog.merge(entries))
         self.current = self.catalog.schema
         self.observers: list[Callable[[Schema, Schema], None]] = []  # Told the schema before and after.
+
+    def open(self) -> None:
+        """Reads the schema from the disk."""
+        for entries in logged_changes(self._log, lambda damage: self._host.log.error("%s", damage)):
+            self._logged += len(self.catalog.merge(entries))
+        self.current = self.catalog.schema
 
     async def merge(self, entries: list[Entry]) -> None:
         """Stores the entries first, so that the commit log never names a table that a restart forgets.

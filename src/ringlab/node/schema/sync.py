@@ -44,9 +44,6 @@ class SchemaSync:
         self._gossiper = gossiper
         self._changing = asyncio.Lock()
         self._fields = FieldAgreement(host, schema.catalog, gossiper, self._exchange)
-        schema.observers.append(self._publish)
-        messenger.serve("schema_push", lambda request: host.spawn(self._on_push(request)))
-        messenger.serve("schema_pull", self._on_pull)
 
     async def start(self) -> None:
         """Both ways: a peer that started first, with an old schema, is up to date when this returns."""
@@ -117,7 +114,7 @@ class SchemaSync:
             return False
         return True
 
-    async def _on_push(self, request: Request) -> None:
+    async def on_push(self, request: Request) -> None:
         pushed = request.envelope.schema_push
         if pushed.base_version in (b"", self._schema.catalog.version.bytes):
             stored = await self._accept(entries_of(pushed))
@@ -125,10 +122,10 @@ class SchemaSync:
             stored = bool(await self._pull([request.sender], _PULL_TIMEOUT))
         self._messenger.reply(request, Envelope(done=DONE) if stored else Envelope(failure=Failure()))
 
-    def _on_pull(self, request: Request) -> None:
+    def on_pull(self, request: Request) -> None:
         self._messenger.reply(request, Envelope(schema_reply=entries_message(self._schema.catalog.entries())))
 
-    def _publish(self, before: Schema, after: Schema) -> None:
+    def publish_version(self, before: Schema, after: Schema) -> None:
         self._gossiper.local.schema_version = self._schema.catalog.version.bytes
         self._gossiper.publish()
 

@@ -24,7 +24,6 @@ class Repair:
         self._services = services
         self._streamer = streamer
         self._name = services.host.name
-        services.messenger.serve("validate", self._on_validate)
 
     async def run(self, tables: list[Table], primary_only: bool, tally: StreamProgress) -> None:
         jobs = [
@@ -75,7 +74,7 @@ class Repair:
             scan.start.CopyFrom(leaves.next)
         return MerkleTree(span, digests)
 
-    def _on_validate(self, request: Request) -> None:
+    def on_validate(self, request: Request) -> None:
         scan = request.envelope.validate
         try:
             pieces, bookmark = read_chunk(self._services, scan)

@@ -62,7 +62,6 @@ def read_chunk(
 class Streamer:
     def __init__(self, services: Services) -> None:
         self._services = services
-        services.messenger.serve("fetch", self._on_fetch)
 
     def scans(self, table: Table, ranges: Sequence[TokenRange], now: int) -> Iterable[pb.Scan]:
         for start in range(0, len(ranges), _RANGES_A_REQUEST):
@@ -105,7 +104,7 @@ class Streamer:
             raise ServerError(f"{peer} takes longer than request_timeout to store the data")
         raise ServerError(f"{services.host.name} gets no answer from {peer}")
 
-    def _on_fetch(self, request: Request) -> None:
+    def on_fetch(self, request: Request) -> None:
         scan = request.envelope.fetch
         try:
             truncation = self._services.store.truncation(scan.table_id)

@@ -26,7 +26,6 @@ class Tracer:
         self._unsent: dict[int, list[Row]] = {}  # By trace number.
         self._last_start_us = 0
         self._last_ticks = 0
-        services.host.tracer = self._on_event
 
     def begin(self, client: str) -> TraceSession:
         """Tries ids until one falls to this node."""
@@ -60,7 +59,7 @@ class Tracer:
         timeout = services.config.settings.write_request_timeout
         await services.messenger.ask_all(replicas[:1], self._envelope(_SESSIONS, trace, rows), timeout)
 
-    def _on_event(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if event.activity:
             stage, template = event.activity
             self._record(event.trace, event.time_us, stage, _sentence(template, event))
@@ -76,7 +75,7 @@ class Tracer:
             "thread": f"{local.name} {stage}",
         }
         if not self._unsent:
-            self._host.loop.call_soon(self._send_events)
+            self._host.call_soon(self._send_events)
         event_id = timeuuid(self._last_ticks, local.host_id.int)
         self._unsent.setdefault(trace, []).append(self._row(_EVENTS, (event_id.bytes,), record))
 

@@ -29,12 +29,15 @@ class Batchlog:
         self._batches: dict[bytes, LoggedBatch] = {}
         self._has_garbage = False  # The file holds batches that were removed.
         self._replaying = asyncio.Lock()
-        for record in self._log.replay(lambda error: host.log.error("Logged batches are lost: %s", error)):
+
+    def open(self) -> None:
+        """Reads the stored batches from the disk."""
+        log = self._host.log
+        for record in self._log.replay(lambda error: log.error("Logged batches are lost: %s", error)):
             self._note(LoggedBatch.FromString(record))
-        services.messenger.serve("batchlog_store", lambda request: host.spawn(self._on_store(request)))
-        services.messenger.serve("batchlog_remove", self._on_remove)
-        services.schema.observers.append(self._on_schema)
-        host.every(_PERIOD, self._tend)
+
+    def start(self) -> None:
+        self._host.every(_PERIOD, self._tend)
 
     async def replay(self, min_age: float = 0.0) -> None:
         """Mutations are idempotent, so it does no harm if both holders and the coordinator all apply them."""
@@ -50,7 +53,7 @@ class Batchlog:
                     await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
                     self._has_garbage = False
 
-    def _on_schema(self, before: Schema, after: Schema) -> None:
+    def on_schema_change(self, before: Schema, after: Schema) -> None:
         """A dropped table's writes go at once, since a CREATE on a cut-off node can bring its id back."""
         if dropped := before.user_tables.keys() - after.user_tables.keys():
             for batch in list(self._batches.values()):
@@ -70,7 +73,7 @@ class Batchlog:
         elif self._batches.pop(record.id, None):
             self._has_garbage = True
 
-    async def _on_store(self, request: Request) -> None:
+    async def on_store(self, request: Request) -> None:
         batch = request.envelope.batchlog_store
         try:
             self._log.append(batch.SerializeToString())
@@ -82,7 +85,7 @@ class Batchlog:
             self._host.emit(BatchLogged(batch.trace, len(batch.mutations)))
             acknowledge(self._services, request)
 
-    def _on_remove(self, request: Request) -> None:
+    def on_remove(self, request: Request) -> None:
         self._host.emit(BatchRemoved(request.envelope.trace))
         self._remove(request.envelope.batchlog_remove)
 

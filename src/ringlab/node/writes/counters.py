@@ -36,7 +36,6 @@ class Counters:
         self._hints = hints
         self._timeout = services.config.settings.counter_write_request_timeout
         self._locks = Locks()
-        services.messenger.serve_once("counter", lambda request: self._host.spawn(self._on_counter(request)))
 
     async def write(self, bundles: list[Mutation], level: Consistency, trace: int) -> None:
         await all_succeed(self._send(bundle, level, trace) for bundle in bundles)
@@ -72,7 +71,7 @@ class Counters:
             return None
         return write_error(self._services, Consistency.ONE, 0, 1, "COUNTER", {leader: reply.failure})
 
-    async def _on_counter(self, request: Request) -> None:
+    async def on_counter(self, request: Request) -> None:
         write = request.envelope.counter
         try:
             bundle = [received(self._services, encoded) for encoded in write.mutations]

@@ -23,11 +23,11 @@ from ringlab.ring.replication import NetworkTopologyStrategy
 
 
 class WriteCoordinator:
-    def __init__(self, services: Services, hints: Hints) -> None:
+    def __init__(self, services: Services, hints: Hints, counters: Counters) -> None:
         self._services = services
         self._hints = hints
         self._timeout = services.config.settings.write_request_timeout
-        self._counters = Counters(services, hints)
+        self._counters = counters
 
     def run(self, update: BoundWrite, options: QueryOptions) -> Awaitable[Result]:
         return self._transact(update, options) if update.conditional else self._write(update, options)

@@ -18,11 +18,15 @@ class Acceptor:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._locks = Locks()
-        messenger = services.messenger
-        messenger.serve("paxos_prepare", self._handler(self._prepare, PaxosPromised))
-        # A copy that came late would be refused, and its proposer would think that nothing was accepted.
-        messenger.serve_once("paxos_propose", self._handler(self._propose, PaxosAccepted))
-        messenger.serve("paxos_commit", self._handler(self._commit, PaxosCommitted))
+
+    async def on_prepare(self, request: Request) -> None:
+        await self._answer(request, self._prepare, PaxosPromised)
+
+    async def on_propose(self, request: Request) -> None:
+        await self._answer(request, self._propose, PaxosAccepted)
+
+    async def on_commit(self, request: Request) -> None:
+        await self._answer(request, self._commit, PaxosCommitted)
 
     async def _prepare(self, proposal: Proposal) -> Vote:
         state = load(self._services, proposal)
@@ -46,9 +50,6 @@ class Acceptor:
             await store_all(self._services, [proposal.mutation])
         await save(self._services, "committed", proposal)
         return Vote(granted=True)
-
-    def _handler(self, phase: _Phase, granted: type[PaxosEvent]) -> Callable[[Request], object]:
-        return lambda request: self._services.host.spawn(self._answer(request, phase, granted))
 
     async def _answer(self, request: Request, phase: _Phase, granted: type[PaxosEvent]) -> None:
         services = self._services
