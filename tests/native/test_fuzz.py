@@ -144,5 +144,5 @@ def test_damage_meets_no_bug(version, options, progress):
         stage.settle(15)
         assert SERVER_ERROR not in seen
         assert Opcode.RESULT in seen or progress != "logged in"
-        traffic = stage.server._traffic
-        assert (traffic._weight, traffic._buffered, traffic.pages.used) == (0, 0, 0)
+        admission = stage.server._admission
+        assert (admission._weight, admission._buffered, admission.pages.used) == (0, 0, 0)

@@ -24,10 +24,10 @@ _WITH_CQL = (Opcode.QUERY, Opcode.BATCH)
 
 
 class AdmittedClient(Protocol):
-    def proceed(self) -> None:
+    def retry_admission(self) -> None:
         """There is room for the request that waits."""
 
-    def shed(self) -> None:
+    def drop_for_overload(self) -> None:
         """Give up what is buffered."""
 
 
@@ -41,8 +41,9 @@ class AdmissionControl:
     def __init__(self, settings: Settings) -> None:
         self.pages = PageMemory()
         self._budget = settings.native_transport_max_request_data_in_flight
-        self._places = settings.native_transport_max_threads
-        self.share = self._places // 4  # For one connection.
+        self._max_requests = settings.native_transport_max_threads
+        self.max_per_connection = self._max_requests // 4
+        self.throws_on_overload = settings.native_transport_throw_on_overload
         self._weight = 0
         self._requests = 0
         self._queue: dict[AdmittedClient, None] = {}
@@ -52,8 +53,8 @@ class AdmissionControl:
 
     def admit(self, weight: int, alone: bool) -> bool:
         """`alone`: its connection runs nothing else. The last to get in may overdraw the budget."""
-        if (self._weight >= self._budget or self._requests >= self._places) and not (
-            alone and weight <= SMALL_WEIGHT and self._requests < self._places + SPARE_REQUESTS
+        if (self._weight >= self._budget or self._requests >= self._max_requests) and not (
+            alone and weight <= SMALL_WEIGHT and self._requests < self._max_requests + SPARE_REQUESTS
         ):
             return False
         self._weight += weight
@@ -63,19 +64,19 @@ class AdmissionControl:
     def release(self, weight: int) -> None:
         self._weight -= weight
         self._requests -= 1
-        while self._queue and self._weight < self._budget and self._requests < self._places:
+        while self._queue and self._weight < self._budget and self._requests < self._max_requests:
             del self._queue[client := next(iter(self._queue))]
-            client.proceed()
+            client.retry_admission()
 
     def refusal(self) -> Overloaded:
-        if self._requests >= self._places:
+        if self._requests >= self._max_requests:
             return overloaded("requests in flight", "native_transport_max_threads")
         return overloaded("bytes in flight", "native_transport_max_request_data_in_flight")
 
     def enqueue(self, client: AdmittedClient) -> None:
         self._queue[client] = None
 
-    def buffer(self, client: AdmittedClient, size: int) -> None:
+    def set_buffered(self, client: AdmittedClient, size: int) -> None:
         """`size` replaces what the client was known to hold."""
         self._buffered += size - self._buffers.pop(client, 0)
         if size:
@@ -84,7 +85,7 @@ class AdmissionControl:
             modest = self._buffered // (2 * len(self._buffers))
             stalest = next(each for each, held in self._buffers.items() if held > modest)
             self._buffered -= self._buffers.pop(stalest)
-            stalest.shed()
+            stalest.drop_for_overload()
 
     def forget(self, client: AdmittedClient) -> None:
         self._queue.pop(client, None)

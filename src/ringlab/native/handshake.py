@@ -5,7 +5,7 @@ from ringlab.native import wire
 from ringlab.native.login import AUTHENTICATOR, Login
 from ringlab.native.wire import Opcode, Reader, Response
 
-ABOUT_THE_CONNECTION = (Opcode.OPTIONS, Opcode.STARTUP, Opcode.AUTH_RESPONSE, Opcode.REGISTER)
+HANDSHAKE_OPCODES = (Opcode.OPTIONS, Opcode.STARTUP, Opcode.AUTH_RESPONSE, Opcode.REGISTER)
 
 _SUPPORTED = {
     "CQL_VERSION": ["3.4.7"],
@@ -18,7 +18,7 @@ _EVENT_TYPES = ("TOPOLOGY_CHANGE", "STATUS_CHANGE", "SCHEMA_CHANGE")
 class Handshake:
     def __init__(self, login: Login | None, address: str) -> None:
         self._login = login
-        self._address = address
+        self.address = address
         self.started = False
         self.ready = False  # Started, and logged in if that is asked for.
         self.compressed = False
@@ -32,7 +32,7 @@ class Handshake:
             case Opcode.STARTUP if not self.started:
                 return self._start({body.string(): body.string() for _ in range(body.short())})
             case Opcode.AUTH_RESPONSE if self._login and self.started and not self.ready:
-                self._login.check(self._address, body.nullable_bytes() or b"")
+                self._login.check(self.address, body.nullable_bytes() or b"")
                 self.ready = True
                 return Response(Opcode.AUTH_SUCCESS, wire.nullable_bytes(None))
             case Opcode.REGISTER if self.ready:

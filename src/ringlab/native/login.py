@@ -20,7 +20,7 @@ class Login:
         self._expected = _digest(credentials.username.encode(), credentials.password.encode())
         self._pauses: dict[str, asyncio.Event] = {}  # By client address.
 
-    async def turn(self, address: str) -> None:
+    async def wait_after_failure(self, address: str) -> None:
         """A right password waits as a wrong one does, or a guesser would not stay for the refusal."""
         while pause := self._pauses.get(address):
             await pause.wait()

@@ -30,7 +30,7 @@ class NativeServer:
         self._node = node
         self._services = services = node.services
         self._login = Login(services.host, credentials) if credentials else None
-        self._traffic = AdmissionControl(services.config.settings)
+        self._admission = AdmissionControl(services.config.settings)
         self._connections: set[Connection] = set()
         self._turned_away: set[_TurnedAway] = set()
         # The life of each peer that clients were last told is up.
@@ -62,7 +62,7 @@ class NativeServer:
         limit = self._services.config.settings.native_transport_max_concurrent_connections
         if peer and len(self._connections) < limit:
             transport.set_protocol(
-                Connection(self._node, transport, peer[0], self._connections, self._traffic, self._login)
+                Connection(self._node, transport, peer[0], self._connections, self._admission, self._login)
             )
         elif peer and len(self._turned_away) < _MOST_TURNED_AWAY:
             transport.set_protocol(_TurnedAway(self._services.host, transport, limit, self._turned_away))
