@@ -56,5 +56,5 @@ def test_half_a_line_waits_for_the_rest(tail, path):
     with path.open("ab", buffering=0) as file:
         file.write(b'{"time_us": 5, "node": "n1", ')
         assert times(tail) == []
-        file.write(b'"kind": "sent", "details": {}}\n')
+        file.write(b'"kind": "applied", "details": {"trace": 1}}\n')
         assert times(tail) == [5]
