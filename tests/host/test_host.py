@@ -5,7 +5,7 @@ from ringlab.sim.host import SimulatedHost
 from ringlab.sim.loop import VirtualLoop
 
 
-def test_a_bug_in_driven_work_is_reported_and_spares_the_caller():
+def test_a_bug_in_a_task_is_reported_and_spares_the_caller():
     loop, reported, quotients = VirtualLoop(), [], []
     loop.call_exception_handler = lambda news: reported.append(type(news["exception"]))
     host = SimulatedHost(loop, "n1", MemoryDisk(), 0)
@@ -17,7 +17,7 @@ def test_a_bug_in_driven_work_is_reported_and_spares_the_caller():
 
     def start_all():
         for divisor in (2, 0, 3):
-            host.drive(divide(divisor))
+            host.spawn(divide(divisor))
 
     loop.call_soon(start_all)
     loop.run(asyncio.sleep(2))

@@ -27,6 +27,7 @@ REPLACEMENTS = {
     "host.random": ("random.[a-z]*", "random.SystemRandom", "secrets.*", "os.urandom", "uuid.uuid[14]"),
     "host.sleep": ("asyncio.sleep",),
     "host.call_later": ("asyncio.wait_for", "asyncio.timeout*", "*.loop.call_later", "*.loop.call_at"),
+    "host.call_soon": ("*.loop.call_soon",),
     "host.spawn": (
         *("*.create_task", "asyncio.ensure_future", "asyncio.TaskGroup"),
         *("threading.*", "concurrent.futures.*", "asyncio.to_thread", "*.run_in_executor"),
@@ -81,6 +82,7 @@ def test_simulated_code_reaches_the_world_only_through_its_host():
         ("from uuid import uuid4; field(default_factory=uuid4)", "host.random"),
         ("import asyncio; asyncio.sleep(1)", "host.sleep"),
         ("self._host.loop.create_task(work)", "host.spawn"),
+        ("self._host.loop.call_soon(work)", "host.call_soon"),
         ("import threading; threading.Thread()", "host.spawn"),
     ],
 )

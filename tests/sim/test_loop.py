@@ -51,3 +51,42 @@ def test_nothing_wakes_a_killed_host():
     host.resume()
     host.loop.run(asyncio.sleep(2))
     assert fired == []
+
+
+def waiting_host():
+    """A host with one task, which waits for the returned event and notes each step that it takes."""
+    host, event, steps = SimulatedHost(VirtualLoop(), "n1", MemoryDisk(), 0), asyncio.Event(), []
+
+    async def work():
+        await event.wait()
+        steps.append("woken")
+        async with asyncio.timeout(5):
+            await asyncio.sleep(0)
+        steps.append("ended")
+
+    task = host.spawn(work())
+    host.loop.run(asyncio.sleep(1))
+    return host, event, steps, task
+
+
+def test_a_paused_hosts_tasks_and_callbacks_wait_whoever_wakes_them():
+    host, event, steps, _ = waiting_host()
+    host.pause()
+    event.set()
+    host.call_soon(partial(steps.append, "called"))
+    host.loop.run(asyncio.sleep(1))
+    assert steps == []
+
+    host.resume()
+    host.loop.run(asyncio.sleep(1))
+    assert steps == ["woken", "called", "ended"]
+
+
+def test_a_task_that_was_due_to_run_is_cancelled_with_its_paused_host():
+    host, event, steps, task = waiting_host()
+    host.pause()
+    event.set()
+    host.loop.run(asyncio.sleep(1))
+    host.kill()
+    host.loop.run(asyncio.sleep(1))
+    assert (steps, task.cancelled()) == ([], True)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 SCRIPT = """
-from tests.simulated.test_against_model import run_scenario
+from tests.oracles.naive.test_rows import run_scenario
 for event in run_scenario(10):
     print(event.time_us, event)
 """

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from functools import partial
+from contextvars import Context
 from logging import Logger
 from random import Random
 from typing import Any, Protocol, TypeVar
@@ -47,7 +47,8 @@ class Host:
         self.listeners: list[Listener] = []  # Hot paths look here before they build an event.
         self.tracer: Listener | None = None  # Hears only the events of query tracing.
         self._alarms = Timers(loop, clock.monotonic)
-        self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, for its order.
+        self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, because it keeps its order.
+        self._context = Context()  # All of the node's tasks run in this one context.
 
     def apply(self, faults: Faults) -> None:
         """Replace the faults that stand against this node."""
@@ -60,24 +61,11 @@ class Host:
         self.links.apply(faults)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = self.loop.create_task(work)
+        """Starts a task of this node. If the task raises an exception, that is reported as a bug."""
+        task = self.loop.create_task(work, context=self._context)
         self._tasks[task] = None
         task.add_done_callback(self._finished)
         return task
-
-    def drive(self, work: Coroutine[Any, Any, None], _: object = None) -> None:
-        """Runs at once, and with no task, work that nobody will await or cancel.
-
-        It may await events, locks and queues, but a future or a task only if nothing else awaits that.
-        """
-        try:
-            awaited = work.send(None)
-        except StopIteration:
-            return
-        except Exception as error:
-            self._report(error)
-        else:
-            awaited.add_done_callback(partial(self.drive, work))
 
     def call_soon(self, callback: Callable[[], object]) -> None:
         """After all that is ready to run now."""
@@ -114,7 +102,4 @@ class Host:
     def _finished(self, task: asyncio.Task[Any]) -> None:
         del self._tasks[task]
         if not task.cancelled() and (error := task.exception()):
-            self._report(error)
-
-    def _report(self, bug: BaseException) -> None:
-        self.loop.call_exception_handler({"message": f"A task of {self.name} failed", "exception": bug})
+            self.loop.call_exception_handler({"message": f"A task of {self.name} failed", "exception": error})

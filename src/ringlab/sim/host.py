@@ -1,14 +1,13 @@
 """One life of a simulated node, from its start to its death."""
 
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from random import Random
-from typing import Any
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.host import Host, Timer
-from ringlab.sim.loop import NodeGate, ScheduledCall, VirtualLoop
+from ringlab.sim.loop import TASK_GATE, NodeGate, ScheduledCall, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 
 EPOCH_US = 1_735_689_600_000_000  # Every simulation starts on 1 January 2025, UTC.
@@ -23,12 +22,15 @@ class SimulatedHost(Host):
     ) -> None:
         self._virtual_loop = loop
         self._gate = NodeGate()
+        # Tasks have a gate of their own, which opens when the node is killed, so that they can be cancelled.
+        self._task_gate = NodeGate()
         clock = Clock(lambda: EPOCH_US + int(loop.now * 1e6), loop.time)
         transport = SimulatedTransport(network or Network(loop, seed), name, self._gate)
         log = logging.Logger(name)  # Outside logging's registry, which simulations would share.
         log.addHandler(logging.NullHandler())
         super().__init__(name, loop, clock, disk, transport, Random(f"{seed}/{name}"), log)
         self.disk.sync_delay = SYNC_TIME
+        self._context.run(TASK_GATE.set, self._task_gate)
 
     def call_soon(self, callback: Callable[[], object]) -> None:
         self.call_later(0, callback)
@@ -37,32 +39,35 @@ class SimulatedHost(Host):
         loop = self._virtual_loop
         return loop.schedule(loop.now + seconds, ScheduledCall(callback, (), self._gate))
 
-    def drive(self, work: Coroutine[Any, Any, None], _: object = None) -> None:
-        if self._gate.is_open or self.paused:
-            super().drive(work)
-        else:
-            work.close()  # As its tasks were cancelled.
-
     @property
     def paused(self) -> bool:
         return self._gate.held is not None
 
     def pause(self) -> None:
         if self._gate.is_open:
-            self._gate.is_open, self._gate.held = False, []
+            self._gate.is_open = self._task_gate.is_open = False
+            self._gate.held = (
+                self._task_gate.held
+            ) = []  # One list keeps all the calls in order.
 
     def resume(self) -> None:
         if self._gate.held is not None:
             self._virtual_loop.release(self._gate.held)
-            self._gate.is_open, self._gate.held = True, None
+            self._gate.is_open = self._task_gate.is_open = True
+            self._gate.held = self._task_gate.held = None
 
     def on_resume(self, callback: Callable[..., object], *args: object) -> None:
         """For a paused node: after all that already waits for it."""
         self._gate.stop(ScheduledCall(callback, args, self._gate))
 
     def kill(self) -> None:
-        """The disk and the network go first, so that nothing done in a `finally` is seen."""
-        self._gate.is_open, self._gate.held = False, None
+        """Closes the gate for good, and cancels every task.
+
+        A cancelled task still runs its `finally` blocks. The disk, the network and the listeners are
+        disconnected first, so that nothing done there has any effect.
+        """
+        self.resume()  # Of the calls that were held, only those that end a task will now pass a gate.
+        self._gate.is_open = False
         self.disk.disconnect()
         self.transport.disconnect()
         self.listeners = []

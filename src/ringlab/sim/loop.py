@@ -4,7 +4,7 @@ import asyncio
 import itertools
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextvars import Context
+from contextvars import Context, ContextVar
 from heapq import heapify, heappop, heappush
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -25,6 +25,10 @@ class NodeGate:
     def stop(self, call: "ScheduledCall") -> None:
         if self.held is not None:
             self.held.append(call)
+
+
+# The gate of the node that owns a task. The loop looks for it in the task's context at every step.
+TASK_GATE: ContextVar[NodeGate] = ContextVar("gate")
 
 
 class ScheduledCall(Struct, eq=False):
@@ -101,7 +105,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         call = (
             ScheduledCall(callback, args)
             if context is None
-            else ScheduledCall(context.run, (callback, *args))
+            else ScheduledCall(context.run, (callback, *args), context.get(TASK_GATE))
         )
         self._ready.append(call)
         return call
@@ -119,8 +123,8 @@ class VirtualLoop(_Base):  # type: ignore[misc]
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
 
-    def create_task(self, coro: Any, **options: Any) -> asyncio.Task[Any]:
-        return asyncio.Task(coro, loop=self)
+    def create_task(self, coro: Any, *, context: Context | None = None, **options: Any) -> asyncio.Task[Any]:
+        return asyncio.Task(coro, loop=self, context=context)
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         # The garbage collector reports abandoned futures at moments that no seed decides.

@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from ringlab.host.events import Listener
@@ -19,7 +18,6 @@ from ringlab.sim.network import Network
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
 Work = Callable[[Node], Awaitable[Any]]
-_Start = Callable[[SimulatedHost, Coroutine[Any, Any, None]], object]
 
 
 class Machine(logging.Handler):
@@ -61,11 +59,14 @@ class Machine(logging.Handler):
 
     def visit(self, work: Work, timeout: float | None) -> asyncio.Future[Any]:
         """Run something as a task of the node's own. The future's result may be an exception."""
-        return self._visit(SimulatedHost.spawn, work, timeout)
-
-    def request(self, work: Work, timeout: float) -> asyncio.Future[Any]:
-        """The same for a statement, which like a driver's is given no task."""
-        return self._visit(SimulatedHost.drive, work, timeout)
+        loop = self._network.loop
+        visit = loop.create_future()
+        if self.alive:
+            self._visits[visit] = None if timeout is None else loop.call_later(timeout, self.give_up, visit)
+            self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(visit, work)))
+        else:
+            visit.set_result(ConnectionLost(f"{self._node_name} is not running"))
+        return visit
 
     def give_up(self, visit: asyncio.Future[Any]) -> None:
         """Stop waiting. The node carries on with the work."""
@@ -76,19 +77,6 @@ class Machine(logging.Handler):
         self.lines.append(
             f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
         )
-
-    def _visit(self, start: _Start, work: Work, timeout: float | None) -> asyncio.Future[Any]:
-        loop = self._network.loop
-        visit = loop.create_future()
-        if self.alive:
-            self._visits[visit] = None if timeout is None else loop.call_later(timeout, self.give_up, visit)
-            self.host.call_later(self._network.latency, partial(self._arrive, start, visit, work))
-        else:
-            visit.set_result(ConnectionLost(f"{self._node_name} is not running"))
-        return visit
-
-    def _arrive(self, start: _Start, visit: asyncio.Future[Any], work: Work) -> None:
-        start(self.host, self._serve(visit, work))
 
     async def _serve(self, visit: asyncio.Future[Any], work: Work) -> None:
         try:

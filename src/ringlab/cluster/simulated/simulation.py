@@ -128,7 +128,7 @@ class Simulation(ClusterCommands):
         statement = SimulatedRequest(
             cql, keyspace, sent, consistency, page_size, timestamp, trace, serial_consistency
         )
-        return Pending(self.loop, machine.request(partial(self._connection.run, statement), seconds(timeout)))
+        return Pending(self.loop, machine.visit(partial(self._connection.run, statement), seconds(timeout)))
 
     def sleep(self, duration: Duration) -> None:
         """Let virtual time pass."""
