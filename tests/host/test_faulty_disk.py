@@ -29,7 +29,7 @@ def test_a_slow_sync_covers_nothing_until_it_ends_nor_what_came_after_it_began()
     for wait, kept in (0.5, False), (1.5, True):
         loop = VirtualLoop()
         disk = FaultyDisk(MemoryDisk(), loop.call_later)
-        disk.slowness = 1
+        disk.slowness_s = 1
         disk.append("log", b"a" * 100)
         syncing = loop.create_task(synced(disk, "log"))
         loop.call_later(0.1, disk.append, "log", b"b" * 100)

@@ -22,7 +22,9 @@ class Wire:
         self.apply(*faults)
 
     def apply(self, *faults):
-        self.links.apply(Faults({number: each for number, each in enumerate(faults) if each}))
+        self.links.apply(
+            Faults({number: each for number, each in enumerate(faults) if each}).conditions_of("a")
+        )
 
     def send(self, numbers, source="a", target="b", kind="mutation"):
         for n in numbers:

@@ -57,7 +57,7 @@ def test_writes_wait_for_a_flush_that_lags_and_fail_with_one_that_fails(monkeypa
 def test_writes_that_wait_for_a_slow_disk_are_bounded(monkeypatch):
     monkeypatch.setattr(store, "MAX_UNLOGGED_BYTES", 20_000)
     rig = Rig()
-    rig.host.disk.slowness = 5
+    rig.host.disk.slowness_s = 5
     outcomes = [rig.send(insert(k)) for k in range(100)]
     waiting = [outcome for outcome in outcomes if not outcome.done()]
     assert 5 < len(waiting) < 15 and isinstance(outcomes[-1].result(), Backlogged)

@@ -11,7 +11,7 @@ from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.events import SESSION, Event, Listener
 from ringlab.host.faults.disk import FaultyDisk
-from ringlab.host.faults.kinds import ClockFault, DiskFault, Faults
+from ringlab.host.faults.kinds import Faults
 from ringlab.host.faults.network import Links
 from ringlab.host.timers import Timers
 from ringlab.host.transport import Transport
@@ -52,13 +52,10 @@ class Host:
 
     def apply(self, faults: Faults) -> None:
         """Replace the faults that stand against this node."""
-        active = faults.active.values()
-        clocks = [fault for fault in active if isinstance(fault, ClockFault) and self.name in fault.nodes]
-        disks = [fault for fault in active if isinstance(fault, DiskFault) and self.name in fault.nodes]
-        self.clock.distort(faults.advanced_us, clocks[-1] if clocks else None)
-        self.disk.full = any(fault.full for fault in disks)
-        self.disk.slowness = sum(fault.slow for fault in disks)
-        self.links.apply(faults)
+        conditions = faults.conditions_of(self.name)
+        self.clock.distort(conditions.advanced_us, conditions.clock)
+        self.disk.apply(conditions)
+        self.links.apply(conditions)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Starts a task of this node. If the task raises an exception, that is reported as a bug."""

@@ -43,7 +43,7 @@ class Machine(logging.Handler):
         self.host = SimulatedHost(self._network.loop, self._node_name, self.disk, seed, self._network)
         self.alive = True
         self.host.listeners = self._listeners
-        self.host.links.tally = self.tally
+        self.host.links.match_counts = self.tally
         self.host.log.addHandler(self)
         self.host.apply(faults)
         self.node = Node(self.host, config)

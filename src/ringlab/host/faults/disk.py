@@ -1,4 +1,4 @@
-"""Disk faults, laid over a real or a simulated disk alike."""
+"""The mechanism of disk faults, which is the same over a real disk and a simulated one."""
 
 import errno
 import os
@@ -8,25 +8,31 @@ from functools import partial
 from random import Random
 
 from ringlab.host.disk import Disk, Synced
+from ringlab.host.faults.kinds import NodeConditions
 
-_TORN_BYTES = 32  # Less than any logged mutation.
-_SLOW_STEP = 0.1
+_TORN_BYTES = 32  # The most of an unsynced tail that a power loss leaves. No logged mutation is so short.
+_SLOW_STEP_S = 0.1
 
 
 @dataclass(slots=True)
 class _Extent:
     size: int
-    durable: int
+    durable: int  # How many of the file's bytes have been synced.
 
 
 class FaultyDisk:
+    """Wraps a `Disk`, so that it can be slow, fill up, corrupt a byte or lose what was not synced."""
+
     def __init__(self, disk: Disk, call_later: Callable[[float, Callable[[], None]], object]) -> None:
         self._connected: Disk | None = disk
         self._call_later = call_later
-        self._extents: dict[str, _Extent] = {}  # Of each file that this run appended to.
+        self._extents: dict[str, _Extent] = {}  # For each file appended to since the node started.
         self.full = False
-        self.sync_delay = 0.0  # What a sync takes anyway, where time is virtual.
-        self.slowness = 0.0
+        self.sync_delay = 0.0  # The seconds that a healthy sync takes in a simulation.
+        self.slowness_s = 0.0  # What faults add to each sync.
+
+    def apply(self, conditions: NodeConditions) -> None:
+        self.full, self.slowness_s = conditions.disk_is_full, conditions.sync_slowness_s
 
     @property
     def _disk(self) -> Disk:
@@ -52,7 +58,7 @@ class FaultyDisk:
             extent = self._extents[name] = _Extent(size, size)
         try:
             if self.full:
-                disk.append(name, data[: len(data) // 2])  # The last free block takes a part.
+                disk.append(name, data[: len(data) // 2])  # A disk that fills up takes part of a write.
                 raise _error(errno.ENOSPC)
             disk.append(name, data)
         except OSError:
@@ -80,8 +86,9 @@ class FaultyDisk:
     def _finish_sync(self, extent: _Extent, size: int, done: Synced, waited: float = 0.0) -> None:
         if self._connected is None:
             done(_error(errno.EIO))
-        elif (left := self.slowness - waited) > 0:  # In steps, so that healing frees a sync under way.
-            step = min(left, _SLOW_STEP)
+        elif (left := self.slowness_s - waited) > 0:
+            # The wait is made in short steps, so that healing frees a sync that is under way.
+            step = min(left, _SLOW_STEP_S)
             self._call_later(step, partial(self._finish_sync, extent, size, done, waited + step))
         else:
             extent.durable = max(extent.durable, min(size, extent.size))
@@ -109,7 +116,7 @@ class FaultyDisk:
         self._disk.append(name, bytes([rest[0] ^ 0xFF]) + rest[1:])
 
     def cut_power(self, random: Random) -> None:
-        """Lose what was not synced, but for a torn scrap of it."""
+        """Drop what was not synced from each file, except for a few bytes that leave a torn tail."""
         for name, extent in self._extents.items():
             scrap = random.randint(0, min(extent.size - extent.durable, _TORN_BYTES))
             self._disk.truncate(name, extent.durable + scrap)

@@ -8,7 +8,7 @@ from functools import partial
 from random import Random
 from typing import Literal
 
-from ringlab.host.faults.kinds import Faults, LinkFault, MessageKind, NetworkPartition
+from ringlab.host.faults.kinds import LinkFault, MessageKind, NetworkPartition, NodeConditions
 from ringlab.util.quantities import distribution
 
 Delivery = Literal["delivered", "lost", "reset"]
@@ -16,10 +16,10 @@ Link = tuple[str, str]
 NextHop = Callable[[], None]
 CallLater = Callable[[float, NextHop], object]
 
-# For each fault. Further messages are lost, as a full queue would lose them.
+# How much one fault may keep waiting. Further messages are lost, as a full queue would lose them.
 MOST_WAITING = 100_000
 MOST_WAITING_BYTES = 64 << 20
-_LONGEST_OVERTAKING = 0.1  # A reordered message waits no longer for one to pass it.
+_LONGEST_OVERTAKING_S = 0.1  # The longest that a reordered message waits for another to pass it.
 
 
 def tally_key(number: int, source: str, target: str) -> str:
@@ -27,28 +27,31 @@ def tally_key(number: int, source: str, target: str) -> str:
 
 
 class Links:
+    """Decides what becomes of each message that one node sends, given the partitions and link faults."""
+
     def __init__(self, call_later: CallLater, random: Random) -> None:
         self._call_later = call_later
         self._random = random
         self._partitions: list[NetworkPartition] = []
-        self._stages: dict[int, _ActiveLinkFault] = {}
-        self.faulty = False  # Hot paths look here first.
-        # Messages touched by each `next` fault on each link. The owner of the host keeps it across restarts.
-        self.tally: dict[str, int] = {}
-        self.on_tally: NextHop = lambda: None
+        self._active: dict[int, _ActiveLinkFault] = {}  # By the fault's number.
+        self.faulty = False  # While this is false, senders skip `carry` to save time.
+        # How many messages each fault with `next` has touched on each link, by `tally_key`.
+        # Whoever builds the host saves these counts, so that they outlive a restart of the node.
+        self.match_counts: dict[str, int] = {}
+        self.on_match: Callable[[], None] = lambda: None
 
-    def apply(self, faults: Faults) -> None:
-        self._partitions = [fault for fault in faults.active.values() if isinstance(fault, NetworkPartition)]
-        previous = self._stages
-        self._stages = {
+    def apply(self, conditions: NodeConditions) -> None:
+        """Replaces the network faults. A fault that has gone sends on the messages that it kept waiting."""
+        self._partitions = conditions.partitions
+        previous = self._active
+        self._active = {
             number: previous.get(number) or _ActiveLinkFault(fault, self._call_later, self._random)
-            for number, fault in faults.active.items()
-            if isinstance(fault, LinkFault)
+            for number, fault in conditions.link_faults.items()
         }
-        self.faulty = bool(self._partitions or self._stages)
-        for number, stage in previous.items():
-            if number not in self._stages:
-                self._call_later(0, stage.heal)
+        self.faulty = bool(self._partitions or self._active)
+        for number, active in previous.items():
+            if number not in self._active:
+                self._call_later(0, active.heal)
 
     def is_cut(self, source: str, target: str) -> bool:
         return any(partition.cuts(source, target) for partition in self._partitions)
@@ -61,7 +64,10 @@ class Links:
         arrive: Callable[[Delivery], None],
         size: int = 0,
     ) -> None:
-        """`arrive` hears the fate of each copy, now or later. Only a partition stops a message of no kind."""
+        """Passes a message through the faults, oldest first, and calls `arrive` for each copy, now or later.
+
+        A message with no `kind`, such as a client's handshake, is stopped only by a partition.
+        """
         if self.is_cut(source, target):
             arrive("lost")
             return
@@ -70,26 +76,27 @@ class Links:
             arrive("lost" if self.is_cut(source, target) else "delivered")
 
         step: NextHop = onward
-        for number, stage in reversed(self._stages.items()):
-            if kind and self._touches(number, stage.fault, source, target, kind):
-                step = partial(stage.carry, (source, target), step, arrive, size)
+        for number, active in reversed(self._active.items()):
+            if kind and self._matches(number, active.fault, source, target, kind):
+                step = partial(active.carry, (source, target), step, arrive, size)
         step()
 
     async def cross(self, source: str, target: str, kind: MessageKind | None) -> Delivery:
-        """`carry`, for a client's link, which never makes copies."""
-        fates: asyncio.Queue[Delivery] = asyncio.Queue()
-        self.carry(source, target, kind, fates.put_nowait)
-        return await fates.get()
+        """The awaitable form of `carry`. It is for a client's link, where no fault makes copies."""
+        deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
+        self.carry(source, target, kind, deliveries.put_nowait)
+        return await deliveries.get()
 
-    def _touches(self, number: int, fault: LinkFault, source: str, target: str, kind: MessageKind) -> bool:
-        if not fault.joins(source, target) or (fault.kinds and kind not in fault.kinds):
+    def _matches(self, number: int, fault: LinkFault, source: str, target: str, kind: MessageKind) -> bool:
+        """Whether the fault acts on this message. If so, the message counts towards the fault's `next`."""
+        if not fault.touches(source, target, kind):
             return False
         if fault.next:
             key = tally_key(number, source, target)
-            if self.tally.get(key, 0) >= fault.next:
+            if self.match_counts.get(key, 0) >= fault.next:
                 return False
-            self.tally[key] = self.tally.get(key, 0) + 1
-            self.on_tally()
+            self.match_counts[key] = self.match_counts.get(key, 0) + 1
+            self.on_match()
         return True
 
 
@@ -100,10 +107,11 @@ class _Delayed:
 
 
 class _ActiveLinkFault:
-    """One fault, and the messages that it is keeping waiting."""
+    """A link fault at work on one node, with the messages that it is keeping waiting."""
 
     def __init__(self, fault: LinkFault, call_later: CallLater, random: Random) -> None:
         self.fault = fault
+        self._draw_delay_s = distribution(fault.delay or "0")
         self._call_later = call_later
         self._random = random
         self._held: list[NextHop] = []
@@ -113,8 +121,12 @@ class _ActiveLinkFault:
         self._waiting_bytes = 0
 
     def carry(self, link: Link, onward: NextHop, arrive: Callable[[Delivery], None], size: int) -> None:
+        """A message meets the effects in this order: loss, duplication, hold, delay, reordering.
+
+        Each step is given the next as a callback, so the code below builds them from the last to the first.
+        """
         fault, chance = self.fault, self._random.random
-        if self._healed:  # While an earlier fault kept the message waiting.
+        if self._healed:  # This fault ended while an earlier one kept the message waiting.
             onward()
         elif fault.reset:
             arrive("reset")
@@ -134,7 +146,7 @@ class _ActiveLinkFault:
                     onward()
 
     def heal(self) -> None:
-        """Send on all that waits, oldest first."""
+        """Sends on every waiting message, oldest first."""
         self._healed = True
         waiting = [*self._overtaken.values()]
         self._overtaken.clear()
@@ -167,7 +179,7 @@ class _ActiveLinkFault:
             onward()
         else:
             queue.append(message)
-            self._call_later(distribution(self.fault.delay)(self._random), fall_due)
+            self._call_later(self._draw_delay_s(self._random), fall_due)
 
     def _reorder(self, link: Link, onward: NextHop) -> None:
         def give_up() -> None:
@@ -178,7 +190,8 @@ class _ActiveLinkFault:
             onward()
             earlier()
         elif not self._healed and self._random.random() < self.fault.reorder:
-            self._overtaken[link] = waiting = partial(onward)  # Its own object, even for a duplicate.
-            self._call_later(_LONGEST_OVERTAKING, give_up)
+            # Two copies share one `onward`, so a new object lets `give_up` tell them apart.
+            self._overtaken[link] = waiting = partial(onward)
+            self._call_later(_LONGEST_OVERTAKING_S, give_up)
         else:
             onward()

@@ -14,9 +14,10 @@ from ringlab.config.yaml_file import YamlFile
 from ringlab.lab.checks import CHECKS, Check, applicable
 from ringlab.lab.experiment.dry_run import dry_run
 from ringlab.lab.experiment.expectations import parse_expectations
+from ringlab.lab.experiment.operations import parse_operations
 from ringlab.lab.experiment.overrides import overridden
-from ringlab.lab.experiment.random_faults import Chaos
-from ringlab.lab.experiment.schedule import parse_operations
+from ringlab.lab.experiment.random_faults import RandomFaults
+from ringlab.lab.experiment.spec import ExperimentSpec
 from ringlab.lab.experiment.timeline import TimelineStep, parse_step
 from ringlab.lab.workload.clients import parse_clients
 from ringlab.lab.workload.generators import MOST_OPERATIONS
@@ -39,7 +40,7 @@ _KEYS = (
 )
 
 
-class Experiment(Checked):
+class Experiment(ExperimentSpec, Checked):
     """Takes a file's keys as keywords, with `finally_` for `finally`. Any mistake raises SpecError.
 
     Python can also give a `Workload` of its own, functions among the `checks`, and `call` steps.
@@ -78,7 +79,7 @@ class Experiment(Checked):
 
         faults = top.all("faults", self._fault)
         self.steps = [fault for fault in faults if isinstance(fault, TimelineStep)]
-        self.chaos = [fault for fault in faults if isinstance(fault, Chaos)]
+        self.random_faults = [fault for fault in faults if isinstance(fault, RandomFaults)]
         self.closing = top.get("finally", each(partial(parse_step, timed=False)), [TimelineStep(0, "heal")])
 
         every_check = applicable(self.workload)
@@ -146,10 +147,10 @@ class Experiment(Checked):
             )
         return [*statements, *section.all("cql", lambda value, at: (text(value, at), at))]
 
-    def _fault(self, written: object, key: KeyPath) -> TimelineStep | Chaos:
+    def _fault(self, written: object, key: KeyPath) -> TimelineStep | RandomFaults:
         fields = {"random": None} if written == "random" else written
         if isinstance(fields, Mapping) and "random" in fields:
-            parse = partial(Chaos.parse, node_count=len(self.cluster.members), end=self.duration)
+            parse = partial(RandomFaults.parse, node_count=len(self.cluster.members), end=self.duration)
             return Section(fields, key, ["random"]).need("random", parse)
         step = parse_step(written, key)
         if step.at > self.duration:

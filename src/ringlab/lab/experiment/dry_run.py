@@ -6,22 +6,19 @@ So the rules for statements, targets and options are the cluster's own, and are 
 from contextlib import suppress
 from dataclasses import replace
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING
 
 from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.config.values import SpecError
 from ringlab.cql.planner import plan
+from ringlab.lab.experiment.spec import ExperimentSpec
 from ringlab.lab.experiment.timeline import FaultIds, standing, undo
 from ringlab.lab.workload.workloads import KEYSPACE, OwnStatements
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
 from ringlab.util.text import suggestion
 from ringlab.util.user_errors import ClusterError, UsageError
 
-if TYPE_CHECKING:
-    from ringlab.lab.experiment.definition import Experiment
 
-
-def dry_run(experiment: "Experiment") -> None:
+def dry_run(experiment: ExperimentSpec) -> None:
     with Simulation(experiment.cluster) as cluster:
         for number, (cql, key) in enumerate(experiment.schema):
             try:
@@ -45,7 +42,7 @@ def dry_run(experiment: "Experiment") -> None:
     clients = {client.name: client for client in experiment.clients}
     for number, planned in enumerate(experiment.operations or ()):
         key = ("operations", number)
-        if planned.node and planned.node not in members and not experiment.chaos:
+        if planned.node and planned.node not in members and not experiment.random_faults:
             raise SpecError(f"there is no such node; {suggestion(planned.node, members)}", (*key, "node"))
         if planned.node and (only := clients[planned.client].node) not in (None, planned.node):
             raise SpecError(f"{planned.client} talks only to {only}", (*key, "node"))
@@ -53,7 +50,7 @@ def dry_run(experiment: "Experiment") -> None:
             experiment.workload.require_fit(planned.intent, (*key, "value"))
 
 
-def _walk_timeline(experiment: "Experiment", cluster: Simulation) -> dict[str, str]:
+def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str, str]:
     """Returns the datacenter of every node that there ever is."""
     members = {member.name: member.datacenter for member in experiment.cluster.members}
     steps = sorted(experiment.steps, key=lambda step: step.at)

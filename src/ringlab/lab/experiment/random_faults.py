@@ -81,7 +81,7 @@ _BETWEEN_NODES = ("partition", "one_way", "loss", "delay", "duplicate", "reorder
 
 
 @dataclass(frozen=True)
-class Chaos:
+class RandomFaults:
     kinds: list[str]
     every: float  # On average.
     lasts: tuple[float, float]
@@ -89,7 +89,7 @@ class Chaos:
     until: float
 
     @classmethod
-    def parse(cls, written: object, key: KeyPath, node_count: int, end: float) -> "Chaos":
+    def parse(cls, written: object, key: KeyPath, node_count: int, end: float) -> "RandomFaults":
         section = Section({} if written is None else written, key, ("kinds", "every", "for", "from", "until"))
         possible = [kind for kind in SURVIVABLE if node_count > 1 or kind not in _BETWEEN_NODES]
         kinds = section.get("kinds", each(one_of(KINDS)), possible)

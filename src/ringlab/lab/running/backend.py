@@ -73,7 +73,7 @@ class RunBackend(Protocol):
     def close(self) -> None: ...
 
 
-class SimulatedStage:
+class SimulatedRunBackend:
     def __init__(self, spec: ClusterSpec, seed: int) -> None:
         self.cluster = Simulation(spec, seed=seed)
         self._due: list[float] = []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ringlab.lab.experiment.schedule import Planned
+from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.history import Op
 from ringlab.lab.running.backend import Attempt, AttemptFailed, RunBackend
 from ringlab.lab.workload.clients import WorkloadClient

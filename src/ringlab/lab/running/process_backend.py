@@ -25,7 +25,7 @@ from ringlab.native.dispatcher import TRACE_KEY
 from ringlab.util.user_errors import ClientTimeout, ClusterError
 
 
-class ProcessStage:
+class ProcessRunBackend:
     """The experiment's clients do their own routing and retrying, so the driver does neither."""
 
     def __init__(self, spec: ClusterSpec, seed: int) -> None:

@@ -12,10 +12,11 @@ from ringlab.cluster.commands.replica_diff import Replicas
 from ringlab.config.arguments import between, checked
 from ringlab.host.events import Event
 from ringlab.lab.experiment.definition import MOST_SEED, Experiment
-from ringlab.lab.experiment.schedule import Planned, Schedule, write_script
+from ringlab.lab.experiment.operations import Planned
+from ringlab.lab.experiment.schedule import Schedule, draw_schedule
 from ringlab.lab.experiment.timeline import LENGTHY, Incident, TimelineStep, standing, undo
 from ringlab.lab.history import FINAL, History
-from ringlab.lab.running.backend import RunBackend, SimulatedStage
+from ringlab.lab.running.backend import RunBackend, SimulatedRunBackend
 from ringlab.lab.running.client_session import ClientSession, Recorder
 from ringlab.lab.running.outcome import Outcome
 from ringlab.lab.workload.clients import WorkloadClient
@@ -40,7 +41,7 @@ def run(
 ) -> Outcome:
     """Without `explain`, no events are kept, which is faster. The history is the same either way."""
     seed = experiment.seed if seed is None else seed
-    script = write_script(experiment, seed)
+    script = draw_schedule(experiment, seed)
     events: list[Event] = []
     with closing(_stage(backend)(experiment.cluster, seed)) as stage, ExitStack() as listening:
         for number, (cql, _) in enumerate(experiment.schema):
@@ -58,10 +59,10 @@ def run(
 
 def _stage(backend: BackendName) -> Callable[..., RunBackend]:
     if backend == "sim":
-        return SimulatedStage
-    from ringlab.lab.running.process_backend import ProcessStage  # The driver is slow to import.
+        return SimulatedRunBackend
+    from ringlab.lab.running.process_backend import ProcessRunBackend  # The driver is slow to import.
 
-    return ProcessStage
+    return ProcessRunBackend
 
 
 class _Play:

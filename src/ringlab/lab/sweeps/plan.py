@@ -8,7 +8,7 @@ from typing import Any
 
 from ringlab.config.arguments import checked
 from ringlab.lab.experiment.definition import Experiment
-from ringlab.lab.experiment.schedule import write_script
+from ringlab.lab.experiment.schedule import draw_schedule
 from ringlab.lab.sweeps.results import Combination, Sweep
 from ringlab.lab.sweeps.shrink import Failure, Shrunk, shrink
 from ringlab.lab.sweeps.trial import run_trials
@@ -66,7 +66,7 @@ def _combine(experiment: Experiment, seeds: int, grid: Grid) -> list[Combination
     for values in product(*grid.values()):
         point = dict(zip(grid, values, strict=True))
         varied = experiment.vary(point)
-        write_script(varied, varied.seed)  # Some mistakes show only once values are drawn.
+        draw_schedule(varied, varied.seed)  # Some mistakes show only once values are drawn.
         combinations.append(Combination({path: str(value) for path, value in point.items()}, varied))
     return combinations
 

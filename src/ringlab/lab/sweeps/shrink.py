@@ -16,7 +16,8 @@ import yaml
 from ringlab.config.values import SpecError
 from ringlab.config.yaml_file import MAX_BYTES, MAX_VALUES
 from ringlab.lab.experiment.definition import DRAWING_KEYS, Experiment
-from ringlab.lab.experiment.schedule import Planned, write_script
+from ringlab.lab.experiment.operations import Planned
+from ringlab.lab.experiment.schedule import draw_schedule
 from ringlab.lab.running.outcome import Outcome
 from ringlab.lab.running.runner import run
 
@@ -84,7 +85,7 @@ class Shrunk:
 
 
 def shrink(experiment: Experiment, seed: int, failure: Failure) -> Shrunk:
-    script = write_script(experiment, seed)
+    script = draw_schedule(experiment, seed)
     original = _plain(experiment.keys) | {"seed": seed, "about": f"A run that shows {failure}, shrunk."}
     # What else the author expected was expected of the whole run.
     if expect := original.pop("expect", None):
@@ -100,7 +101,7 @@ def shrink(experiment: Experiment, seed: int, failure: Failure) -> Shrunk:
     search.shorten()
 
     def shrunk(keys: Keys, minimal: bool) -> Shrunk:
-        left = write_script(Experiment(**keys), seed)
+        left = draw_schedule(Experiment(**keys), seed)
         faults, operations = (
             (len(script.steps), len(left.steps)),
             (len(script.operations), len(left.operations)),
@@ -210,7 +211,7 @@ def _as_planned(experiment: Experiment) -> list[Planned]:
         if not client.node
     }
     operations = []
-    for planned in write_script(experiment, experiment.seed).operations:
+    for planned in draw_schedule(experiment, experiment.seed).operations:
         nodes = choices.get(planned.client) or [None]
         operations.append(planned._replace(node=planned.node or nodes[planned.pick % len(nodes)]))
     return operations
