@@ -71,7 +71,7 @@ def measure(rows: int) -> Iterator[tuple[str, str, Samples]]:
         for title, (what, operation) in operations.items():
             yield f"{title}, {what}", "ms", [operation() for _ in range(RUNS)]
             watched = ["n3"] if operation is restart else cluster.nodes
-            peak = max(_peak_mb(cluster.life(node)) for node in watched)
+            peak = max(_peak_mb(cluster.backend.incarnation(node)) for node in watched)
             yield f"{title}, peak memory", "MB", [peak]
             cluster.stop(cluster.nodes)  # New processes, so that the next peak is the next operation's own.
             cluster.start(cluster.nodes)

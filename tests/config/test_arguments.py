@@ -8,7 +8,7 @@ from typing import Any, get_args, get_type_hints
 import pytest
 
 import ringlab
-from ringlab import Cluster, ClusterError, ColumnMetadata, Simulation, SpecError, lab, placement
+from ringlab import Cluster, ClusterError, Column, Simulation, SpecError, lab, placement
 from ringlab.cluster.deploy.deployment import Deployment
 from ringlab.config.spec import KEYS
 from ringlab.lab.experiment.definition import _KEYS as EXPERIMENT_KEYS
@@ -229,9 +229,9 @@ def test_a_node_with_wrong_tokens_is_not_added(tokens):
 @pytest.mark.parametrize("wrong", [{"timestamp": 1.5}, {"ttl": -1}, {"value": 7}], ids=str)
 def test_one_wrong_column_keeps_all_from_being_written(wrong):
     family = simulation().column_family("ks.plain")
-    columns = [ColumnMetadata(b"%d" % number, b"") for number in range(600)]
+    columns = [Column(b"%d" % number, b"") for number in range(600)]
     with pytest.raises(UsageError):
-        family.insert("key", [*columns, ColumnMetadata(**{"name": b"last", "value": b""} | wrong)])
+        family.insert("key", [*columns, Column(**{"name": b"last", "value": b""} | wrong)])
     assert family.rows() == {}
 
 

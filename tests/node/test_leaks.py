@@ -19,7 +19,7 @@ def hinted():
 
 
 def hint_bytes(cluster):
-    disk = cluster._machines["n1"].disk
+    disk = cluster.backend.machines["n1"].disk
     return sum(disk.size(name) for name in disk.names() if name.startswith("hints-"))
 
 

@@ -37,4 +37,4 @@ def simulated(**disks):
 
 
 def disk_of(cluster, node):
-    return cluster._machines[node].disk
+    return cluster.backend.machines[node].disk

@@ -19,7 +19,7 @@ class Stage(logging.Handler):
     def __init__(self, credentials=None, nodes=1, **settings):
         super().__init__()
         self.cluster = launch(nodes, "(k int, c int, v blob, PRIMARY KEY (k, c))", settings, nodes=nodes)
-        self.node = self.cluster._machines["n1"].node
+        self.node = self.cluster.backend.machines["n1"].node
         self.server = NativeServer(self.node, credentials)
         self.tracebacks = []
         self.node.services.host.log.addHandler(self)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 
 def _services(cluster, node):
-    return getattr(getattr(cluster._machines[node], "node", None), "services", None)
+    return getattr(getattr(cluster.backend.machines[node], "node", None), "services", None)
 
 
 def schema(cluster, node):
@@ -23,14 +23,14 @@ def schema_version(cluster, node):
 
 
 def files(cluster, node):
-    disk = cluster._machines[node].disk
+    disk = cluster.backend.machines[node].disk
     return {name: disk.read(name) for name in disk.names()}
 
 
 def holder_in_memory(cluster, node, marker):
     """The types that lead from the node to some bytes with the marker in them, or None."""
-    machine = cluster._machines[node]
-    outside = (cluster.loop, cluster._network, machine, machine.disk, machine.host.listeners)
+    machine = cluster.backend.machines[node]
+    outside = (cluster.loop, cluster.backend.network, machine, machine.disk, machine.host.listeners)
     seen = {id(each) for each in outside}
     queue = [(machine.node, None)]
     for entry in queue:

@@ -35,7 +35,7 @@ def key(step):
 
 
 def machine(step):
-    return step.cluster._machines["n1"]
+    return step.cluster.backend.machines["n1"]
 
 
 def empty_the_table(step):

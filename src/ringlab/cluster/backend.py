@@ -1,264 +1,147 @@
-"""What processes and simulation must each provide. Every command is written once, on top of this."""
+"""What the commands need from a cluster, whether its nodes are local processes, deployed or simulated."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from difflib import get_close_matches
-from functools import lru_cache
-from typing import Annotated, Any
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-from google.protobuf.message import Message
-from msgspec import msgpack
-
-from ringlab.config.arguments import Checked
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
-from ringlab.host.faults.kinds import CLIENT, Faults
+from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.membership import Membership
-from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.definitions import Entry
-from ringlab.model.schema.tables import Schema
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_pb2 as admin
-from ringlab.util.quantities import Duration
-from ringlab.util.text import printable
-from ringlab.util.user_errors import ClusterError, UsageError
+from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 
-QUICK = 5.0  # Seconds to wait for a node to answer a mere question.
-
-# A node, a rack, a datacenter or `all`; several of them, in a list or joined by commas.
-Targets = str | Iterable[str]
 OnProgress = Callable[[admin.Progress], None]
 
 
-class Backend(Checked, ABC):
+class Backend(ABC):
+    """Controls the nodes, stores the cluster's state, and carries admin calls to the nodes.
+
+    Every command is written once, on top of this. The methods take node names, and check no arguments.
+    """
+
+    # Node control.
+
+    @abstractmethod
+    def up(self) -> None: ...
+
+    @abstractmethod
+    def down(self, wipe: bool) -> None: ...
+
+    @abstractmethod
+    def start(self, nodes: list[str]) -> None:
+        """Returns once the nodes serve."""
+
+    @abstractmethod
+    def stop(self, nodes: list[str]) -> None: ...
+
+    @abstractmethod
+    def kill(self, nodes: list[str], power_loss: bool = False) -> None: ...
+
+    @abstractmethod
+    def pause(self, nodes: list[str]) -> None: ...
+
+    @abstractmethod
+    def resume(self, nodes: list[str]) -> None: ...
+
+    @abstractmethod
+    def wipe(self, node: str) -> None:
+        """Empties the disk of a node that is not running."""
+
+    @abstractmethod
+    def discard(self, node: str) -> None:
+        """Deletes all that is left of a node that has left the ring and is not running."""
+
+    @abstractmethod
+    def is_running(self, node: str) -> bool:
+        """A paused node counts as running."""
+
+    @abstractmethod
+    def is_paused(self, node: str) -> bool: ...
+
+    def is_awake(self, node: str) -> bool:
+        """A node is awake if it is running and not paused, so that it can answer."""
+        return self.is_running(node) and not self.is_paused(node)
+
+    def awake(self) -> list[str]:
+        return list(filter(self.is_awake, self.nodes))
+
+    def pid(self, node: str) -> int | None:
+        """The node's process id, if it is a process on this machine."""
+        return None
+
+    # Stored state.
+
     @property
     @abstractmethod
     def spec(self) -> ClusterSpec:
-        """The cluster as it was described. Its nodes may have changed since."""
+        """The cluster as it was described. Nodes may have joined or left since."""
 
     @property
     @abstractmethod
     def membership(self) -> Membership: ...
 
-    @abstractmethod
-    def is_running(self, node: str) -> bool:
-        """A paused node is running."""
-
-    @abstractmethod
-    def is_paused(self, node: str) -> bool: ...
-
-    @abstractmethod
-    def sleep(self, duration: Duration) -> None: ...
-
-    @abstractmethod
-    def now_us(self) -> int:
-        """The true time."""
-
-    @abstractmethod
-    def events(self, gossip: bool = True) -> AbstractContextManager[list[Event]]:
-        """Collects what the nodes report during the block. The list is complete when the block ends."""
-
-    @abstractmethod
-    def _start(self, nodes: list[str]) -> None: ...
-
-    @abstractmethod
-    def _stop(self, nodes: list[str]) -> None: ...
-
-    @abstractmethod
-    def _kill(self, nodes: list[str], power_loss: bool = False) -> None: ...
-
-    @abstractmethod
-    def _pause(self, nodes: list[str]) -> None: ...
-
-    @abstractmethod
-    def _resume(self, nodes: list[str]) -> None: ...
-
-    @abstractmethod
-    def _wipe(self, node: str) -> None:
-        """Empty the disk of a node that is not running."""
-
-    @abstractmethod
-    def _discard(self, node: str) -> None:
-        """Delete all that is left of a node that is no longer a member, and is not running."""
-
-    @abstractmethod
-    def _log(self, node: str) -> list[str]: ...
-
-    @abstractmethod
-    def _faults(self) -> Faults: ...
-
-    @abstractmethod
-    def _change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
-        """Store the changed faults for nodes that start later, and apply them to those that run."""
-
-    @abstractmethod
-    def _tally(self, node: str) -> dict[str, int]:
-        """The node's `Links.tally`."""
-
-    @abstractmethod
-    def _store_membership(self, membership: Membership) -> None:
-        """For the nodes that start from now on."""
-
-    @abstractmethod
-    def _new_endpoint(self, member: Member) -> Endpoint: ...
-
-    @abstractmethod
-    def _sole_change(self) -> AbstractContextManager[None]:
-        """Held throughout a change of topology. Raises ClusterError if another is under way."""
-
-    @abstractmethod
-    def _call(
-        self, node: str, method: str, request: Message, timeout: float | None, report: OnProgress | None
-    ) -> Any:
-        """A call of the Admin service. Raises RequestError, or ConnectionError if there is no answer."""
-
-    def _schema_file(self, node: str) -> bytes | None:
-        """The schema file of a node that is not awake: empty if it has none, and None if out of reach."""
-        return None
-
-    def _pid(self, node: str) -> int | None:
-        return None
-
     @property
     def endpoints(self) -> dict[str, Endpoint]:
-        """By node name."""
         return {endpoint.name: endpoint for endpoint in self.membership.endpoints}
 
     @property
     def nodes(self) -> list[str]:
         return list(self.endpoints)
 
-    def _awake(self) -> list[str]:
-        return [node for node in self.nodes if self.is_running(node) and not self.is_paused(node)]
+    @abstractmethod
+    def store_membership(self, membership: Membership) -> None:
+        """Stores the ring for nodes that start or resume later. The caller tells those that are awake."""
 
-    def _named(self, *targets: Targets, clients: bool = False) -> list[str]:
-        """The nodes that the targets stand for. With `clients`, one of them may be `client`."""
-        groups: dict[str, list[str]] = {"all": self.nodes} | ({CLIENT: [CLIENT]} if clients else {})
-        places: dict[str, list[str]] = {}
-        for name, endpoint in self.endpoints.items():
-            datacenter, rack = endpoint.member.datacenter, endpoint.member.rack
-            groups[name] = [name]
-            for place in dict.fromkeys([datacenter, rack, f"{datacenter}/{rack}"]):
-                places.setdefault(place, []).append(name)
-        words = words_of(targets)
-        if not words:
-            raise UsageError("name at least one node, rack or datacenter")
-        return list(dict.fromkeys(node for word in words for node in self._group(word, places | groups)))
+    @abstractmethod
+    def new_endpoint(self, member: Member) -> Endpoint:
+        """Chooses the address and the ports of a node that is about to join."""
 
-    def _group(self, word: str, groups: dict[str, list[str]]) -> list[str]:
-        if word not in groups:
-            near = get_close_matches(word.lower(), groups, n=1, cutoff=0.7)
-            hint = f"did you mean {near[0]}?" if near else f"the nodes are {_brief(self.nodes)}"
-            raise UsageError(f"there is no node, rack or datacenter named {word!r}; {hint}")
-        endpoints = self.endpoints
-        datacenters = sorted(
-            {endpoints[name].member.datacenter for name in groups[word] if name in endpoints}
-        )
-        if word != "all" and len(datacenters) > 1:
-            raise UsageError(f"several datacenters have a {word}; name one, such as {datacenters[0]}/{word}")
-        return groups[word]
+    @abstractmethod
+    def topology_lock(self) -> AbstractContextManager[None]:
+        """Is held throughout a change of topology. Raises ClusterError if another is under way."""
 
-    def _those(self, targets: Iterable[Targets], fits: Callable[[str], bool], otherwise: str) -> list[str]:
-        """Those of the targets' nodes that a command can act on. There must be one."""
-        nodes = self._named(*targets)
-        if fitting := list(filter(fits, nodes)):
-            return fitting
-        raise ClusterError(f"{_brief(nodes)} {'is' if len(nodes) == 1 else 'are'} {otherwise}")
+    @property
+    @abstractmethod
+    def faults(self) -> Faults: ...
 
-    def _one(self, target: str) -> str:
-        nodes = self._named(target)
-        if len(nodes) > 1:
-            raise UsageError(f"{target} is {len(nodes)} nodes; name one")
-        return nodes[0]
+    @abstractmethod
+    def change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
+        """Stores the changed faults for nodes that start later, and applies them to those that run."""
 
-    def _require_awake(self, nodes: Iterable[str], purpose: str = "") -> None:
-        for node in nodes:
-            if not self.is_running(node) or self.is_paused(node):
-                state = "paused" if self.is_running(node) else "not running"
-                raise ClusterError(f"{node} is {state}" + (f", and {purpose}" if purpose else ""))
+    @abstractmethod
+    def match_counts(self, node: str) -> dict[str, int]:
+        """How many of the node's messages have matched each link fault that has a `next` limit."""
 
-    def _ask(
+    @abstractmethod
+    def log(self, node: str) -> list[str]: ...
+
+    def schema_file(self, node: str) -> bytes | None:
+        """The schema file of a node that is not awake: empty if it has none, and None if out of reach."""
+        return None
+
+    # Admin calls, events and time.
+
+    @abstractmethod
+    def call(
         self,
         node: str,
-        method: str,
-        request: Message,
-        timeout: float | None = None,
-        report: OnProgress | None = None,
-    ) -> Any:
-        self._require_awake([node])
-        try:
-            with _as_cluster_error():
-                return self._call(node, method, request, timeout, report)
-        except ConnectionError as error:
-            cause = "; it is paused" if self.is_paused(node) else ""
-            raise ClusterError(f"{error}{cause}") from None
+        call: AdminCall[Request, Reply],
+        request: Request,
+        timeout: float | None,
+        report: OnProgress | None,
+    ) -> Reply:
+        """Raises the node's RequestError, or ConnectionError if the node does not answer."""
 
-    def _ask_any(self, method: str, request: Message) -> Any:
-        refusal: UsageError | None = None
-        for node in self._awake():
-            try:
-                with _as_cluster_error():
-                    return self._call(node, method, request, QUICK, None)
-            except ConnectionError:
-                continue
-            except UsageError as error:  # This node may only have missed a schema change.
-                refusal = refusal or error
-        if refusal:
-            raise refusal
-        if any(map(self.is_running, self.nodes)):
-            raise ClusterError("no node answers; see `ringlab faults`")
-        raise ClusterError("no node is running; start them with `ringlab up`")
+    @abstractmethod
+    def events(self, gossip: bool) -> AbstractContextManager[list[Event]]:
+        """Collects the events that the nodes report during the block."""
 
-    def schema(self, nodes: Sequence[str] = ()) -> Schema:
-        """All that these nodes know; by default, all that are awake."""
-        replies = [self._ask(node, "schema", admin.Nothing(), QUICK) for node in nodes or self._awake()]
-        return _merged_schema(*dict.fromkeys(reply.entries for reply in replies))
+    @abstractmethod
+    def sleep(self, duration_s: float) -> None: ...
 
-
-@lru_cache(maxsize=1)  # It seldom changes between two commands.
-def _merged_schema(*catalogs: bytes) -> Schema:
-    merged = Catalog()
-    for entries in catalogs:
-        merged.merge(msgpack.decode(entries, type=list[Entry]))
-    return merged.schema
-
-
-def words_of(written: object) -> list[str]:
-    """Names given in lists, joined by commas, or both."""
-    if isinstance(written, Iterable) and not isinstance(written, str):
-        return [word for each in written for word in words_of(each)]
-    return [word.strip() for word in str(written).split(",")]
-
-
-def _is_not_null(value: object) -> None:
-    if value is None:
-        raise ValueError("no part of a key can be None")
-
-
-KeyPart = Annotated[object, _is_not_null]  # The value of a partition key column, or its text.
-
-
-def text_of(value: object) -> str:
-    """A user's argument, as a node is sent it."""
-    text = value.hex() if isinstance(value, bytes) else str(value)
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise UsageError(f"{text!r} is not valid UTF-8") from None
-    return text
-
-
-@contextmanager
-def _as_cluster_error() -> Iterator[None]:
-    try:
-        yield
-    except RequestError as error:
-        kind = UsageError if isinstance(error, InvalidRequest) else ClusterError
-        raise kind(printable(error.message)) from None  # It may quote what the user typed.
-
-
-def _brief(names: list[str]) -> str:
-    return ", ".join(names if len(names) <= 6 else [*names[:3], "...", names[-1]])
+    @abstractmethod
+    def now_us(self) -> int:
+        """The true time, which clock faults do not change."""

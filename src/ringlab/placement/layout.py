@@ -10,8 +10,8 @@ from pathlib import Path
 from random import Random
 from typing import Any, Literal, Self, get_args
 
-from ringlab.cluster.backend import Backend, KeyPart, text_of, words_of
-from ringlab.cluster.commands.inspect import ClusterCommands
+from ringlab.cluster.api import ClusterCommands
+from ringlab.cluster.targets import KeyPart, text_of, words_of
 from ringlab.config import cluster_file
 from ringlab.config.arguments import Checked, FilePath
 from ringlab.config.load import describe
@@ -70,7 +70,9 @@ class Layout(Checked):
         return cls(members, strategy_for(replication, members), num_tokens, notes=notes)
 
     @classmethod
-    def of(cls, cluster: Backend, keyspace: str | None = None, replication: Replication = None) -> Self:
+    def of(
+        cls, cluster: ClusterCommands, keyspace: str | None = None, replication: Replication = None
+    ) -> Self:
         """A cluster's ring. Without a keyspace or a replication, that which all its keyspaces share."""
         membership, spec = cluster.membership.serving(), cluster.spec
         members = tuple(endpoint.member for endpoint in membership.endpoints)
@@ -285,7 +287,7 @@ def _factor(text: str, least: int) -> int:
     )
 
 
-def _strategy_in(cluster: Backend, keyspace: str | None) -> Strategy | None:
+def _strategy_in(cluster: ClusterCommands, keyspace: str | None) -> Strategy | None:
     if keyspace is not None and not any(map(cluster.is_running, cluster.nodes)):
         raise ClusterError("no node is running to tell of its keyspaces; start one, or give the replication")
     strategies = {each.name: each.strategy for each in cluster.schema().user_keyspaces}

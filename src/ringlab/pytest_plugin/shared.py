@@ -3,26 +3,31 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, TypeVar
 
 from cassandra import DriverException
 from cassandra.cluster import NoHostAvailable
 from cassandra.metadata import protect_name
 from msgspec import json, msgpack
 
-from ringlab.cluster.backend import QUICK, Targets
+from ringlab.cluster.asking import QUICK, ask
 from ringlab.cluster.commands.faults import ActiveFault
 from ringlab.cluster.local import Cluster
-from ringlab.cluster.real.base import Tail
+from ringlab.cluster.real.backend import Tail
+from ringlab.cluster.targets import Targets
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import ClockFault
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
+from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_pb2 import Nothing, StatusRequest
 from ringlab.util.user_errors import ClusterError
 
+T = TypeVar("T")
+
+_SAVED_EVENTS = 1_000
 _RECORDING = "no gossip"
 _RECENT_BYTES = 64 << 10  # Of each node's events.
 _PATIENCE = 1.0  # Seconds for healed nodes to recover. Past that, a new cluster is the quicker way.
@@ -47,9 +52,9 @@ class SharedCluster(Cluster):
         return False
 
     def begin_test(self) -> None:
-        self._before, self._pids = self.manifest, list(map(self._pid, self.nodes))
+        self._before, self._pids = self.manifest, list(map(self.backend.pid, self.nodes))
         if self._before.recording != _RECORDING:
-            self._record(_RECORDING)
+            self.backend.set_recording(_RECORDING)
 
     def restore(self) -> bool:
         """Undo what the test did. False if that cannot be done, or not quickly."""
@@ -103,26 +108,30 @@ class SharedCluster(Cluster):
         self._spoiled |= bool(options.get("corrupt") or options.get("wipe"))
         return super().disk(*targets, **options)
 
-    def _pause(self, nodes: list[str]) -> None:
+    def pause(self, *targets: Targets) -> list[str]:
         self._was_paused = True
-        super()._pause(nodes)
+        return super().pause(*targets)
+
+    def events(self, gossip: bool = True) -> AbstractContextManager[list[Event]]:
+        return self._lending_events(super().events(gossip))
+
+    def tail(self) -> AbstractContextManager[Tail]:
+        return self._lending_events(super().tail())
 
     @contextmanager
-    def _listening(self, recording: str) -> Iterator[Tail]:
+    def _lending_events(self, listening: AbstractContextManager[T]) -> Iterator[T]:
+        """A listener deletes the event files when it starts and when it ends, so their events are saved."""
+        before = self.recent_events()[-_SAVED_EVENTS:]
         try:
-            with super()._listening(recording) as tail:
-                self._has_listener = True
+            with listening as heard:
+                self._earlier_events, self._has_listener = before, True
                 try:
-                    yield tail
+                    yield heard
                 finally:
-                    self._has_listener = False
+                    self._earlier_events, self._has_listener = self.recent_events()[-_SAVED_EVENTS:], False
         finally:
             if self.folder.exists() and not self.manifest.recording:
-                self._record(_RECORDING)
-
-    def _stop_recording(self) -> None:
-        self._earlier_events = self.recent_events()[-1_000:]
-        super()._stop_recording()
+                self.backend.set_recording(_RECORDING)
 
     def _is_changed_for_good(self) -> bool:
         now, before = self.manifest, self._before
@@ -137,8 +146,8 @@ class SharedCluster(Cluster):
     def _is_disturbed(self) -> bool:
         return (
             self._was_paused
-            or self._faults() != self._before.faults
-            or list(map(self._pid, self.nodes)) != self._pids
+            or self.backend.faults != self._before.faults
+            or list(map(self.backend.pid, self.nodes)) != self._pids
             or bool(self.faults())
         )
 
@@ -151,7 +160,7 @@ class SharedCluster(Cluster):
         return True
 
     def _sees_all_up(self, node: str) -> bool:
-        return all(peer.up for peer in self._ask(node, "status", StatusRequest(), QUICK).nodes)
+        return all(peer.up for peer in ask(self.backend, node, calls.STATUS, StatusRequest(), QUICK).nodes)
 
     def _agrees_on_schema(self) -> bool:
         """Each node is asked, since what its peers have heard of it may be stale."""
@@ -159,7 +168,9 @@ class SharedCluster(Cluster):
         for node in self.nodes:
             catalog = Catalog()
             catalog.merge(
-                msgpack.decode(self._ask(node, "schema", Nothing(), QUICK).entries, type=list[Entry])
+                msgpack.decode(
+                    ask(self.backend, node, calls.SCHEMA, Nothing(), QUICK).entries, type=list[Entry]
+                )
             )
             versions.add(catalog.version)
         return len(versions) == 1

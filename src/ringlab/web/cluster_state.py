@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from ringlab.cluster.commands.inspect import ClusterCommands
+from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.commands.replica_diff import ComparedItem
 from ringlab.host.faults.kinds import Fault, LinkFault, NetworkPartition, NodeNames
 from ringlab.model.schema.tables import Keyspace, Table

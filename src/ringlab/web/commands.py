@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ringlab.cluster.commands.inspect import ClusterCommands
+from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.commands.topology import TopologyChange
 from ringlab.util.text import counted
 from ringlab.util.user_errors import UsageError

@@ -75,7 +75,7 @@ class Console:
         cluster = self._cluster
         if node not in cluster.nodes:
             raise UsageError(f"there is no node named {node!r}")
-        process = cluster.life(node)
+        process = cluster.backend.incarnation(node)
         if process is None or process != self._process or cluster.is_paused(node):
             self._connect(node)
             self._process = process

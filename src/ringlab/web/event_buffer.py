@@ -7,7 +7,8 @@ from itertools import groupby
 from threading import Lock
 
 from ringlab.cluster.processes.event_file import NEWS
-from ringlab.cluster.real.base import RealCluster, Tail
+from ringlab.cluster.real.backend import Tail
+from ringlab.cluster.real.base import RealCluster
 from ringlab.host.events import Event
 from ringlab.util.text import counted
 

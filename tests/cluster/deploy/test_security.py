@@ -14,6 +14,7 @@ from ringlab import Cluster, SpecError
 from ringlab.cluster.real.certificates import issue
 from ringlab.host.tls import Tls
 from ringlab.model.errors import ServerError
+from ringlab.rpc.admin_calls import LOAD
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc.admin import call_admin
 from ringlab.rpc.grpc.server import ClusterAccess
@@ -44,7 +45,7 @@ def test_by_default_only_loopback_and_only_with_the_secret():
         assert (cluster.folder.path / "cluster.json").stat().st_mode & 0o777 == 0o600
         place = f"127.0.0.1:{cluster.endpoints['n1'].storage_port}"
         with pytest.raises(ServerError, match="another cluster"):
-            call_admin(place, ClusterAccess("guess"), "load", Nothing(), 5)
+            call_admin(place, ClusterAccess("guess"), LOAD, Nothing(), 5)
 
 
 def test_tls_and_a_password_from_cluster_yaml(ringlab, tls, tmp_path):

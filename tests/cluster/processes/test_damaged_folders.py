@@ -115,7 +115,7 @@ def test_nodes_exit_when_their_folder_is_deleted_and_a_new_cluster_takes_its_pla
 
 def test_a_node_exits_when_its_pid_file_is_replaced(ringlab):
     with Cluster(nodes=1, port=0, directory=ringlab.state) as cluster:
-        node = psutil.Process(cluster.life("n1"))
+        node = psutil.Process(cluster.backend.incarnation("n1"))
         (other := ringlab.home / "other").touch()
         other.replace(cluster.folder.node("n1").pid_file)
         until(lambda: has_exited(node))

@@ -174,7 +174,7 @@ def test_a_start_that_fails_harms_no_paused_node():
 
 def test_a_killed_nursery_is_replaced():
     with Cluster(nodes=1) as cluster:
-        nursery = psutil.Process(cluster.life("n1")).parent()
+        nursery = psutil.Process(cluster.backend.incarnation("n1")).parent()
         nursery.kill()
         until(lambda: nursery.status() == psutil.STATUS_ZOMBIE)
         assert cluster.is_running("n1")
@@ -185,7 +185,7 @@ def test_a_killed_nursery_is_replaced():
 
 def test_a_nursery_that_dies_when_asked_is_blamed(monkeypatch):
     with Cluster(nodes=1) as cluster:
-        nursery, send = psutil.Process(cluster.life("n1")).parent(), socket.send_fds
+        nursery, send = psutil.Process(cluster.backend.incarnation("n1")).parent(), socket.send_fds
         cluster.stop("n1")
         nursery.suspend()
         until(lambda: nursery.status() == psutil.STATUS_STOPPED)
@@ -216,7 +216,7 @@ def test_a_node_killed_as_it_starts_is_not_quoted_from_its_last_life(monkeypatch
         cluster.stop("n1")
 
         def kill_instead_of_ordering(line, orders):
-            os.kill(cluster.life("n1"), signal.SIGKILL)
+            os.kill(cluster.backend.incarnation("n1"), signal.SIGKILL)
 
         monkeypatch.setattr(socket.socket, "sendall", kill_instead_of_ordering)
         with pytest.raises(ClusterError, match="n1 cannot start: it exited"):
@@ -273,7 +273,7 @@ def test_an_up_on_the_heels_of_a_down_keeps_its_nursery(tmp_path, monkeypatch):
             with locked():
                 yield
             cluster.up()
-            nurseries.append(psutil.Process(cluster.life("n1")).parent())
+            nurseries.append(psutil.Process(cluster.backend.incarnation("n1")).parent())
 
         monkeypatch.setattr(cluster.folder, "locked", awaited_by_another_thread)
         cluster.down()
@@ -284,14 +284,14 @@ def test_an_up_on_the_heels_of_a_down_keeps_its_nursery(tmp_path, monkeypatch):
 def test_a_node_holds_no_file_of_another():
     with Cluster(nodes=3) as cluster:
         for name in cluster.nodes:
-            files = [file.path for file in psutil.Process(cluster.life(name)).open_files()]
+            files = [file.path for file in psutil.Process(cluster.backend.incarnation(name)).open_files()]
             owners = {other for other in cluster.nodes for path in files if f"/{other}/" in path}
             assert owners == {name}
 
 
 def test_a_nursery_has_no_thread_to_lose_in_a_fork():
     with Cluster(nodes=1) as cluster:
-        assert psutil.Process(cluster.life("n1")).parent().num_threads() == 1
+        assert psutil.Process(cluster.backend.incarnation("n1")).parent().num_threads() == 1
 
 
 def test_exec_with_nodes_that_its_command_started(scene):

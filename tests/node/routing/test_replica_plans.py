@@ -48,7 +48,7 @@ def test_routes_follow_the_ring_the_schema_and_gossip(seed):
     random = Random(seed)
     datacenters = {"dc1": {"r1": 2, "r2": 1}, "dc2": {"r1": 2}}
     cluster = launch({"dc1": 2, "dc2": 1}, datacenters=datacenters, num_tokens=2, seed=seed)
-    services = cluster._machines["n1"].node.services
+    services = cluster.backend.machines["n1"].node.services
 
     def watch():
         check_routes(services)

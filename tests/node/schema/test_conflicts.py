@@ -158,7 +158,7 @@ def test_the_schema_file_does_not_grow_with_the_changes_of_one_table():
     sizes = []
     for number in range(400):
         cluster.execute(f"ALTER TABLE t WITH comment = '{number}'")
-        sizes.append(len(cluster._schema_file("n1")))
+        sizes.append(len(cluster.backend.schema_file("n1")))
     assert max(sizes[200:]) <= 1.1 * max(sizes[:200])
     cluster.kill("n1")
     cluster.start("n1")

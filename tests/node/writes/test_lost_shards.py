@@ -35,7 +35,7 @@ def crashed(cluster):
 
 def damaged_while_stopped(cluster):
     cluster.stop("n1")
-    disk = cluster._machines["n1"].disk
+    disk = cluster.backend.machines["n1"].disk
     [segment] = [name for name in disk.names() if name.startswith("commitlog-")]
     content = disk.read(segment)
     disk.truncate(segment, 20)

@@ -10,10 +10,10 @@ import typer
 import ringlab
 from ringlab.cli.commands.lifecycle import ClusterFileOption, or_default
 from ringlab.cli.common import for_example
-from ringlab.cluster.backend import words_of
 from ringlab.cluster.deploy import secret
 from ringlab.cluster.deploy.keeper_client import KEEPER_PORT, KEEPER_STEP, STORAGE_STEP, is_healthy, place_of
 from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.targets import words_of
 from ringlab.config.addresses import DEFAULT_PORT
 from ringlab.config.load import describe
 from ringlab.host.tls import Tls
@@ -114,11 +114,11 @@ def attach(
     tls: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Trust the ca.crt there.")] = None,
 ) -> None:
     """Point the other commands at a cluster that `ringlab node` or Compose runs."""
-    from ringlab.cluster.deploy.deployment import Deployment
+    from ringlab.cluster.deploy.deployment import DeploymentBackend
 
     access = ClusterAccess(secret.read(secret_file), _trusted(tls))
     with closing(
-        Deployment(ClusterFolder.default(), list(map(place_of, words_of(seeds))), access)
+        DeploymentBackend(ClusterFolder.default(), list(map(place_of, words_of(seeds))), access)
     ) as cluster:
         cluster.attach()
         print(f"Attached to {', '.join(cluster.nodes)}. Next: `ringlab status`, `cqlsh`, `env` or `detach`.")

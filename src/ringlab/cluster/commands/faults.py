@@ -6,7 +6,9 @@ from typing import Annotated, Any, cast
 
 from msgspec.structs import replace
 
-from ringlab.cluster.backend import Backend, Targets, text_of, words_of
+from ringlab.cluster.asking import ask, require_awake
+from ringlab.cluster.backend import Backend
+from ringlab.cluster.targets import Targets, nodes_named, nodes_that_fit, text_of, words_of
 from ringlab.config.arguments import between
 from ringlab.host.faults.kinds import (
     CLIENT,
@@ -21,6 +23,7 @@ from ringlab.host.faults.kinds import (
     NetworkPartition,
 )
 from ringlab.host.faults.network import tally_key
+from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.quantities import (
     Duration,
@@ -59,185 +62,179 @@ class ActiveFault:
         return self.description
 
 
-class FaultCommands(Backend):
-    def kill(self, *targets: Targets, power_loss: bool = False) -> list[str]:
-        """As `kill -9` does: peers are not told. With `power_loss`, writes not yet synced vanish too."""
-        self._kill(nodes := self._those(targets, self.is_running, "not running"), power_loss)
-        return nodes
+def kill(backend: Backend, *targets: Targets, power_loss: bool = False) -> list[str]:
+    backend.kill(nodes := nodes_that_fit(backend, targets, backend.is_running, "not running"), power_loss)
+    return nodes
 
-    def stop(self, *targets: Targets) -> list[str]:
-        """Gracefully. Peers mark the nodes down at once."""
-        self._stop(nodes := self._those(targets, self.is_running, "not running"))
-        return nodes
 
-    def start(self, *targets: Targets) -> list[str]:
-        """Returns once the nodes serve."""
-        self._start(nodes := self._those(targets, lambda node: not self.is_running(node), "already running"))
-        return nodes
+def stop(backend: Backend, *targets: Targets) -> list[str]:
+    backend.stop(nodes := nodes_that_fit(backend, targets, backend.is_running, "not running"))
+    return nodes
 
-    def pause(self, *targets: Targets) -> list[str]:
-        """As a long garbage collection does: connections stay open, and nothing answers."""
-        self._pause(nodes := self._those(targets, self._awake().__contains__, "paused or not running"))
-        return nodes
 
-    def resume(self, *targets: Targets) -> list[str]:
-        self._resume(nodes := self._those(targets, self.is_paused, "not paused"))
-        return nodes
-
-    def partition(self, *sides: Targets, one_way: bool = False) -> ActiveFault:
-        """Cut the network between the sides, or between one side and all other nodes."""
-        groups = tuple(tuple(self._named(side, clients=True)) for side in sides or [()])
-        everyone = [name for group in groups for name in group]
-        if repeated := [name for name in everyone if everyone.count(name) > 1]:
-            raise UsageError(f"{repeated[0]} is on two sides of the partition")
-        if len(groups) == 1 and set(everyone) >= set(self.nodes):
-            raise UsageError("a partition needs nodes on its other side")
-        return self._inject(NetworkPartition(groups, one_way))
-
-    def link(
-        self,
-        source: Targets,
-        target: Targets,
-        *,
-        kind: str | Iterable[str] = (),
-        delay: Delay | None = None,
-        loss: Share = 0,
-        duplicate: Share = 0,
-        reorder: Share = 0,
-        hold: bool = False,
-        reset: bool = False,
-        next: Annotated[int, between(1, 10**9)] | None = None,
-        both_ways: bool = False,
-    ) -> ActiveFault:
-        """Tamper with the messages from `source` to `target`. Either may be `client`."""
-        ends = tuple(self._named(source, clients=True)), tuple(self._named(target, clients=True))
-        delays = "" if delay is None else _delays(delay)
-        chances = share(loss), share(duplicate), share(reorder)
-        if not (delays or any(chances) or hold or reset):
-            raise UsageError(
-                "say what happens to the messages: delay, loss, duplicate, reorder, hold or reset"
-            )
-        fault = LinkFault(*ends, both_ways, _kinds(kind), delays, *chances, hold, reset, next or 0)
-        _check_effects(fault)
-        _check_links(fault)
-        return self._inject(fault)
-
-    def release(self, source: Targets = "all,client", target: Targets = "all,client") -> list[ActiveFault]:
-        """End the faults that hold messages between these ends, and deliver what they held."""
-        sources, targets = self._named(source, clients=True), self._named(target, clients=True)
-        holds = [
-            str(number)
-            for number, fault in self._faults().active.items()
-            if isinstance(fault, LinkFault) and fault.hold
-            if any(a in sources and b in targets for a, b in fault.links())
-        ]
-        if not holds:
-            raise ClusterError("no messages are being held there")
-        return self.heal(*holds)
-
-    def clock(
-        self, *targets: Targets, skew: SignedDuration = 0, drift: SignedShare = 0
-    ) -> ActiveFault | None:
-        """Set wall clocks ahead or behind, and have them gain or lose. With neither, set them right."""
-        offset, rate = seconds(skew, signed=True), share(drift, least=-1)
-        fault = ClockFault(tuple(self._named(*targets)), offset, rate, self.now_us())
-        if offset < -self.now_us() / 1e6:
-            raise UsageError("a clock cannot be set to before 1970")
-        self._change_faults(lambda faults: _without_clocks(faults, fault.nodes))
-        return self._inject(fault) if offset or rate else None
-
-    def disk(
-        self,
-        *targets: Targets,
-        slow: Duration = 0,
-        full: bool = False,
-        corrupt: bool | str = False,
-        wipe: bool = False,
-    ) -> ActiveFault | None:
-        """`slow` and `full` stand until healed. The others happen once.
-
-        `corrupt` flips a byte in a block of data: of any table, or of the keyspace or table that it names.
-        `wipe` empties the disk, restarting the node if it runs.
-        """
-        nodes = self._named(*targets)
-        slowness = seconds(slow)
-        if not (slowness or full or corrupt or wipe):
-            raise UsageError("say what happens to the disk: slow, full, corrupt or wipe")
-        if corrupt and wipe:
-            raise UsageError("a wiped disk has nothing to corrupt; choose one")
-        if corrupt:
-            self._require_awake(nodes)
-            for node in nodes:
-                self._ask(node, "corrupt", admin.Tables(name="" if corrupt is True else text_of(corrupt)))
-        if wipe:
-            running = list(filter(self.is_running, nodes))
-            self._kill(running)
-            for node in nodes:
-                self._wipe(node)
-            self._start(running)
-        return self._inject(DiskFault(tuple(nodes), slowness, full)) if slowness or full else None
-
-    def advance(self, duration: Duration) -> None:
-        """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
-        step_us = round(seconds(duration) * 1e6)
-        if not step_us:
-            raise UsageError("say how far to advance, such as 90s, 3h or 11d")
-        if self._faults().advanced_us + step_us > _FURTHEST_ADVANCE_US:
-            raise UsageError("clocks cannot be advanced by more than 100 years in all")
-        self._change_faults(lambda faults: replace(faults, advanced_us=faults.advanced_us + step_us))
-
-    @property
-    def advanced(self) -> float:
-        """Seconds by which `advance` has moved the clocks."""
-        return self._faults().advanced_us / 1e6
-
-    @property
-    def standing_faults(self) -> dict[int, Fault]:
-        """As the nodes are told them, by number. Some may be used up."""
-        return self._faults().active
-
-    def faults(self) -> list[ActiveFault]:
-        """The nodes that are down or paused, then the standing faults that are not used up."""
-        down = [
-            ActiveFault(node, "down", f"{node} is down") for node in self.nodes if not self.is_running(node)
-        ]
-        paused = [
-            ActiveFault(node, "paused", f"{node} is paused") for node in self.nodes if self.is_paused(node)
-        ]
-        standing = self._faults().active.items()
-        return down + paused + [_listed(*entry) for entry in standing if not self._is_used_up(*entry)]
-
-    def heal(self, *faults: ActiveFault | str | int) -> list[ActiveFault]:
-        """End the given faults, or all: waiting messages go on, paused nodes resume and dead ones start."""
-        active = self.faults()
-        known = [*(fault.id for fault in active), *map(str, self._faults().active)]
-        ids = [fault.id if isinstance(fault, ActiveFault) else str(fault) for fault in faults] or known
-        if unknown := [each for each in ids if each not in known]:
-            raise UsageError(f"there is no fault {unknown[0]!r}; see `ringlab faults`")
-        self._change_faults(lambda old: _keeping(old, lambda number, _: str(number) not in ids))
-        healed = [fault for fault in active if fault.id in ids]
-        self._resume([fault.id for fault in healed if fault.kind == "paused"])
-        self._start([fault.id for fault in healed if fault.kind == "down"])
-        return healed
-
-    def _inject(self, fault: Fault) -> ActiveFault:
-        def add(faults: Faults) -> Faults:
-            number = faults.last_number + 1
-            return replace(faults, active=faults.active | {number: fault}, last_number=number)
-
-        return _listed(self._change_faults(add).last_number, fault)
-
-    def _is_used_up(self, number: int, fault: Fault) -> bool:
-        if not isinstance(fault, LinkFault) or not fault.next or fault.hold:
-            return False
-        ends = [*self.nodes, CLIENT]
-        tallies = {node: self._tally(node) for node in self.nodes}
-        return all(
-            tallies[b if a == CLIENT else a].get(tally_key(number, a, b), 0) >= fault.next
-            for a, b in fault.links()
-            if a in ends and b in ends
-            if not fault.kinds or set(fault.kinds) & set(_carried(a, b))
+def start(backend: Backend, *targets: Targets) -> list[str]:
+    backend.start(
+        nodes := nodes_that_fit(
+            backend, targets, lambda node: not backend.is_running(node), "already running"
         )
+    )
+    return nodes
+
+
+def pause(backend: Backend, *targets: Targets) -> list[str]:
+    backend.pause(nodes := nodes_that_fit(backend, targets, backend.is_awake, "paused or not running"))
+    return nodes
+
+
+def resume(backend: Backend, *targets: Targets) -> list[str]:
+    backend.resume(nodes := nodes_that_fit(backend, targets, backend.is_paused, "not paused"))
+    return nodes
+
+
+def partition(backend: Backend, *sides: Targets, one_way: bool = False) -> ActiveFault:
+    groups = tuple(tuple(nodes_named(backend, side, clients=True)) for side in sides or [()])
+    everyone = [name for group in groups for name in group]
+    if repeated := [name for name in everyone if everyone.count(name) > 1]:
+        raise UsageError(f"{repeated[0]} is on two sides of the partition")
+    if len(groups) == 1 and set(everyone) >= set(backend.nodes):
+        raise UsageError("a partition needs nodes on its other side")
+    return _inject(backend, NetworkPartition(groups, one_way))
+
+
+def link(
+    backend: Backend,
+    source: Targets,
+    target: Targets,
+    *,
+    kind: str | Iterable[str] = (),
+    delay: Delay | None = None,
+    loss: Share = 0,
+    duplicate: Share = 0,
+    reorder: Share = 0,
+    hold: bool = False,
+    reset: bool = False,
+    next: Annotated[int, between(1, 10**9)] | None = None,
+    both_ways: bool = False,
+) -> ActiveFault:
+    ends = (
+        tuple(nodes_named(backend, source, clients=True)),
+        tuple(nodes_named(backend, target, clients=True)),
+    )
+    delays = "" if delay is None else _delays(delay)
+    chances = share(loss), share(duplicate), share(reorder)
+    if not (delays or any(chances) or hold or reset):
+        raise UsageError("say what happens to the messages: delay, loss, duplicate, reorder, hold or reset")
+    fault = LinkFault(*ends, both_ways, _kinds(kind), delays, *chances, hold, reset, next or 0)
+    _check_effects(fault)
+    _check_links(fault)
+    return _inject(backend, fault)
+
+
+def release(
+    backend: Backend, source: Targets = "all,client", target: Targets = "all,client"
+) -> list[ActiveFault]:
+    sources, targets = nodes_named(backend, source, clients=True), nodes_named(backend, target, clients=True)
+    holds = [
+        str(number)
+        for number, fault in backend.faults.active.items()
+        if isinstance(fault, LinkFault) and fault.hold
+        if any(a in sources and b in targets for a, b in fault.links())
+    ]
+    if not holds:
+        raise ClusterError("no messages are being held there")
+    return heal(backend, *holds)
+
+
+def clock(
+    backend: Backend, *targets: Targets, skew: SignedDuration = 0, drift: SignedShare = 0
+) -> ActiveFault | None:
+    offset, rate = seconds(skew, signed=True), share(drift, least=-1)
+    fault = ClockFault(tuple(nodes_named(backend, *targets)), offset, rate, backend.now_us())
+    if offset < -backend.now_us() / 1e6:
+        raise UsageError("a clock cannot be set to before 1970")
+    backend.change_faults(lambda faults: _without_clocks(faults, fault.nodes))
+    return _inject(backend, fault) if offset or rate else None
+
+
+def disk(
+    backend: Backend,
+    *targets: Targets,
+    slow: Duration = 0,
+    full: bool = False,
+    corrupt: bool | str = False,
+    wipe: bool = False,
+) -> ActiveFault | None:
+    nodes = nodes_named(backend, *targets)
+    slowness = seconds(slow)
+    if not (slowness or full or corrupt or wipe):
+        raise UsageError("say what happens to the disk: slow, full, corrupt or wipe")
+    if corrupt and wipe:
+        raise UsageError("a wiped disk has nothing to corrupt; choose one")
+    if corrupt:
+        require_awake(backend, nodes)
+        for node in nodes:
+            ask(backend, node, calls.CORRUPT, admin.Tables(name="" if corrupt is True else text_of(corrupt)))
+    if wipe:
+        running = list(filter(backend.is_running, nodes))
+        backend.kill(running)
+        for node in nodes:
+            backend.wipe(node)
+        backend.start(running)
+    return _inject(backend, DiskFault(tuple(nodes), slowness, full)) if slowness or full else None
+
+
+def advance(backend: Backend, duration: Duration) -> None:
+    step_us = round(seconds(duration) * 1e6)
+    if not step_us:
+        raise UsageError("say how far to advance, such as 90s, 3h or 11d")
+    if backend.faults.advanced_us + step_us > _FURTHEST_ADVANCE_US:
+        raise UsageError("clocks cannot be advanced by more than 100 years in all")
+    backend.change_faults(lambda faults: replace(faults, advanced_us=faults.advanced_us + step_us))
+
+
+def active_faults(backend: Backend) -> list[ActiveFault]:
+    down = [
+        ActiveFault(node, "down", f"{node} is down") for node in backend.nodes if not backend.is_running(node)
+    ]
+    paused = [
+        ActiveFault(node, "paused", f"{node} is paused") for node in backend.nodes if backend.is_paused(node)
+    ]
+    standing = backend.faults.active.items()
+    return down + paused + [_listed(*entry) for entry in standing if not _is_used_up(backend, *entry)]
+
+
+def heal(backend: Backend, *faults: ActiveFault | str | int) -> list[ActiveFault]:
+    active = active_faults(backend)
+    known = [*(fault.id for fault in active), *map(str, backend.faults.active)]
+    ids = [fault.id if isinstance(fault, ActiveFault) else str(fault) for fault in faults] or known
+    if unknown := [each for each in ids if each not in known]:
+        raise UsageError(f"there is no fault {unknown[0]!r}; see `ringlab faults`")
+    backend.change_faults(lambda old: _keeping(old, lambda number, _: str(number) not in ids))
+    healed = [fault for fault in active if fault.id in ids]
+    backend.resume([fault.id for fault in healed if fault.kind == "paused"])
+    backend.start([fault.id for fault in healed if fault.kind == "down"])
+    return healed
+
+
+def _inject(backend: Backend, fault: Fault) -> ActiveFault:
+    def add(faults: Faults) -> Faults:
+        number = faults.last_number + 1
+        return replace(faults, active=faults.active | {number: fault}, last_number=number)
+
+    return _listed(backend.change_faults(add).last_number, fault)
+
+
+def _is_used_up(backend: Backend, number: int, fault: Fault) -> bool:
+    if not isinstance(fault, LinkFault) or not fault.next or fault.hold:
+        return False
+    ends = [*backend.nodes, CLIENT]
+    tallies = {node: backend.match_counts(node) for node in backend.nodes}
+    return all(
+        tallies[b if a == CLIENT else a].get(tally_key(number, a, b), 0) >= fault.next
+        for a, b in fault.links()
+        if a in ends and b in ends
+        if not fault.kinds or set(fault.kinds) & set(_carried(a, b))
+    )
 
 
 def _listed(number: int, fault: Fault) -> ActiveFault:

@@ -6,11 +6,13 @@ success.
 
 from msgspec import msgpack
 
-from ringlab.cluster.backend import QUICK, Backend
+from ringlab.cluster.asking import QUICK, ask, schema_known_to
+from ringlab.cluster.backend import Backend
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.tables import Schema
 from ringlab.ring.replication import Strategy
+from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.sim.disk import MemoryDisk
 from ringlab.storage.files.record_log import RecordLog
@@ -20,37 +22,39 @@ from ringlab.util.user_errors import ClusterError
 _POLL = 0.1
 
 
-class SchemaAgreement(Backend):
-    def _whole_schema(self, ignoring: str | None = None) -> Schema:
-        """All that any node knows. One that is down or paused may be the only one to know of a table."""
-        catalog, awake = Catalog(), self._awake()
-        for entries in dict.fromkeys(self._ask(node, "schema", Nothing(), QUICK).entries for node in awake):
-            catalog.merge(msgpack.decode(entries, type=list[Entry]))
-        others = [node for node in self.nodes if node != ignoring]
-        files = {node: self._schema_file(node) for node in others if node not in awake}
-        if 2 * len(unread := [node for node, file in files.items() if file is None]) > len(others):
-            raise ClusterError(f"most nodes cannot be asked for their tables; start {', '.join(unread)}")
-        for file in filter(None, files.values()):
-            copy = MemoryDisk()  # Reading mends a torn file, which is for its node to do.
-            copy.append(SCHEMA_FILE, file)
-            for entries in logged_changes(RecordLog(copy, SCHEMA_FILE), lambda damage: None):
-                catalog.merge(entries)
-        return catalog.schema
+def whole_schema(backend: Backend, ignoring: str | None = None) -> Schema:
+    """All that any node knows. One that is down or paused may be the only one to know of a table."""
+    catalog, awake = Catalog(), backend.awake()
+    for entries in dict.fromkeys(
+        ask(backend, node, calls.SCHEMA, Nothing(), QUICK).entries for node in awake
+    ):
+        catalog.merge(msgpack.decode(entries, type=list[Entry]))
+    others = [node for node in backend.nodes if node != ignoring]
+    files = {node: backend.schema_file(node) for node in others if node not in awake}
+    if 2 * len(unread := [node for node, file in files.items() if file is None]) > len(others):
+        raise ClusterError(f"most nodes cannot be asked for their tables; start {', '.join(unread)}")
+    for file in filter(None, files.values()):
+        copy = MemoryDisk()  # Reading mends a torn file, which is for its node to do.
+        copy.append(SCHEMA_FILE, file)
+        for change in logged_changes(RecordLog(copy, SCHEMA_FILE), lambda damage: None):
+            catalog.merge(change)
+    return catalog.schema
 
-    def _await_schema(self, nodes: list[str], ignoring: str | None = None) -> None:
-        """Wait until the nodes have every table, its replication and its last TRUNCATE."""
-        for _ in range(round(QUICK / _POLL)):
-            wanted = _layout(whole := self._whole_schema(ignoring))
-            known = {node: _layout(self.schema([node])) for node in nodes}
-            if not (nodes := [node for node, layout in known.items() if layout != wanted]):
-                return
-            self.sleep(_POLL)
-        missed = [whole.user_tables[id] for id in wanted if wanted[id] != known[nodes[0]].get(id)]
-        about = f" about {missed[0].keyspace}.{missed[0].name}" if missed else ""
-        raise ClusterError(
-            f"{nodes[0]} cannot get the schema{about} from the nodes that have it, "
-            "which are down or cut off; see `ringlab faults`"
-        )
+
+def await_schema(backend: Backend, nodes: list[str], ignoring: str | None = None) -> None:
+    """Wait until the nodes have every table, its replication and its last TRUNCATE."""
+    for _ in range(round(QUICK / _POLL)):
+        wanted = _layout(whole := whole_schema(backend, ignoring))
+        known = {node: _layout(schema_known_to(backend, [node])) for node in nodes}
+        if not (nodes := [node for node, layout in known.items() if layout != wanted]):
+            return
+        backend.sleep(_POLL)
+    missed = [whole.user_tables[id] for id in wanted if wanted[id] != known[nodes[0]].get(id)]
+    about = f" about {missed[0].keyspace}.{missed[0].name}" if missed else ""
+    raise ClusterError(
+        f"{nodes[0]} cannot get the schema{about} from the nodes that have it, "
+        "which are down or cut off; see `ringlab faults`"
+    )
 
 
 def _layout(schema: Schema) -> dict[bytes, tuple[Strategy | None, int | None]]:

@@ -11,7 +11,17 @@ down learns of it when it starts.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ringlab.cluster.commands.maintenance import MaintenanceCommands, OnStreamProgress, Streamed
+from ringlab.cluster.asking import ask, require_awake
+from ringlab.cluster.backend import Backend
+from ringlab.cluster.commands.maintenance import (
+    OnStreamProgress,
+    Streamed,
+    publish,
+    settled,
+    stream,
+)
+from ringlab.cluster.commands.schema_agreement import await_schema, whole_schema
+from ringlab.cluster.targets import one_node
 from ringlab.config.spec import MAX_NUM_TOKENS
 from ringlab.config.tokens import with_tokens
 from ringlab.config.values import SpecError, as_name
@@ -21,6 +31,7 @@ from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.ring.replication import NetworkTopologyStrategy
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
+from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.user_errors import ClusterError, UsageError
 
@@ -35,116 +46,120 @@ class TopologyChange:
     to_repair: tuple[str, ...] = ()  # Nodes that were down when they took over ranges, and so lack that data.
 
 
-class TopologyCommands(MaintenanceCommands):
-    def add(
-        self,
-        *,
-        datacenter: str | None = None,
-        rack: str | None = None,
-        tokens: Sequence[int] = (),
-        progress: OnStreamProgress | None = None,
-    ) -> TopologyChange:
-        """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
-        with self._sole_change():
-            current = self._settled()
-            member = self._newcomer(next_name(current), datacenter, rack, tokens)
-            return self._carry_out(self._joining(current, member), progress)
+def add(
+    backend: Backend,
+    *,
+    datacenter: str | None = None,
+    rack: str | None = None,
+    tokens: Sequence[int] = (),
+    progress: OnStreamProgress | None = None,
+) -> TopologyChange:
+    with backend.topology_lock():
+        current = settled(backend)
+        member = newcomer(backend, next_name(current), datacenter, rack, tokens)
+        return carry_out(backend, joining(backend, current, member), progress)
 
-    def decommission(
-        self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
-    ) -> TopologyChange:
-        """Stream a live node's ranges to their heirs, then stop it and delete its data."""
-        with self._sole_change():
-            change = self._leaving(node)
-            self._require_awake([str(change.leaving)], "a dead node leaves by `remove` or `replace`")
-            if not force:
-                self._require_enough_nodes(change)
-            return self._carry_out(change, progress)
 
-    def remove(
-        self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
-    ) -> TopologyChange:
-        """Take a dead node off the ring. Its heirs stream from the replicas that are up.
+def decommission(
+    backend: Backend, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
+) -> TopologyChange:
+    with backend.topology_lock():
+        change = leaving(backend, node)
+        require_awake(backend, [str(change.leaving)], "a dead node leaves by `remove` or `replace`")
+        if not force:
+            _require_enough_nodes(backend, change)
+        return carry_out(backend, change, progress)
 
-        With `force`, it goes ahead even if all the other replicas of some range are down.
-        """
-        with self._sole_change():
-            return self._carry_out(self._leaving(node, dead=True), progress, dead=True, force=force)
 
-    def replace(self, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
-        """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
-        with self._sole_change():
-            change = self._leaving(node, dead=True)
-            member = replace(self.endpoints[str(change.leaving)].member, name=next_name(change))
-            return self._carry_out(self._joining(change, member), progress, dead=True)
+def remove(
+    backend: Backend, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
+) -> TopologyChange:
+    with backend.topology_lock():
+        return carry_out(backend, leaving(backend, node, dead=True), progress, dead=True, force=force)
 
-    def _newcomer(self, name: str, datacenter: str | None, rack: str | None, tokens: Sequence[int]) -> Member:
-        members = [endpoint.member for endpoint in self.membership.endpoints if endpoint.name != name]
-        datacenter = members[-1].datacenter if datacenter is None else datacenter
-        if rack is None:
-            rack = next((m.rack for m in reversed(members) if m.datacenter == datacenter), "rack1")
-        try:
-            place = as_name(datacenter, ("datacenter",)), as_name(rack, ("rack",))
-        except SpecError as error:
-            raise UsageError(str(error)) from None
-        member = Member(name, *place, _free_tokens(tokens, members))
-        return with_tokens([*members, member], self.spec.num_tokens, self.spec.allocation_factor)[-1]
 
-    def _joining(self, membership: Membership, member: Member) -> Membership:
-        endpoints = (*membership.endpoints, self._new_endpoint(member))
-        names_used = max(membership.names_used, int(member.name[1:]))
-        return replace(membership, endpoints=endpoints, joining=member.name, names_used=names_used)
+def replace_node(backend: Backend, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
+    with backend.topology_lock():
+        change = leaving(backend, node, dead=True)
+        member = replace(backend.endpoints[str(change.leaving)].member, name=next_name(change))
+        return carry_out(backend, joining(backend, change, member), progress, dead=True)
 
-    def _leaving(self, target: str, dead: bool = False) -> Membership:
-        current, node = self._settled(), self._one(target)
-        if len(current.endpoints) == 1:
-            raise ClusterError(f"{node} is the only node")
-        if dead and self.is_running(node):
-            raise ClusterError(f"{node} is running; `decommission` it, or kill it first")
-        return replace(current, leaving=node)
 
-    def _require_enough_nodes(self, change: Membership) -> None:
-        datacenter = self.endpoints[str(change.leaving)].member.datacenter
-        for keyspace in self._whole_schema().user_keyspaces:
-            by_datacenter = isinstance(keyspace.strategy, NetworkTopologyStrategy)
-            left = sum(
-                not by_datacenter or e.member.datacenter == datacenter for e in change.after().endpoints
+def newcomer(
+    backend: Backend, name: str, datacenter: str | None, rack: str | None, tokens: Sequence[int]
+) -> Member:
+    members = [endpoint.member for endpoint in backend.membership.endpoints if endpoint.name != name]
+    datacenter = members[-1].datacenter if datacenter is None else datacenter
+    if rack is None:
+        rack = next((m.rack for m in reversed(members) if m.datacenter == datacenter), "rack1")
+    try:
+        place = as_name(datacenter, ("datacenter",)), as_name(rack, ("rack",))
+    except SpecError as error:
+        raise UsageError(str(error)) from None
+    member = Member(name, *place, _free_tokens(tokens, members))
+    return with_tokens([*members, member], backend.spec.num_tokens, backend.spec.allocation_factor)[-1]
+
+
+def joining(backend: Backend, membership: Membership, member: Member) -> Membership:
+    endpoints = (*membership.endpoints, backend.new_endpoint(member))
+    names_used = max(membership.names_used, int(member.name[1:]))
+    return replace(membership, endpoints=endpoints, joining=member.name, names_used=names_used)
+
+
+def leaving(backend: Backend, target: str, dead: bool = False) -> Membership:
+    current, node = settled(backend), one_node(backend, target)
+    if len(current.endpoints) == 1:
+        raise ClusterError(f"{node} is the only node")
+    if dead and backend.is_running(node):
+        raise ClusterError(f"{node} is running; `decommission` it, or kill it first")
+    return replace(current, leaving=node)
+
+
+def _require_enough_nodes(backend: Backend, change: Membership) -> None:
+    datacenter = backend.endpoints[str(change.leaving)].member.datacenter
+    for keyspace in whole_schema(backend).user_keyspaces:
+        by_datacenter = isinstance(keyspace.strategy, NetworkTopologyStrategy)
+        left = sum(not by_datacenter or e.member.datacenter == datacenter for e in change.after().endpoints)
+        if keyspace.strategy and left < (factor := keyspace.strategy.factor_in(datacenter)):
+            raise ClusterError(
+                f"that would leave {left} nodes for the {factor} replicas of keyspace {keyspace.name}; "
+                "lower its replication factor, or force it"
             )
-            if keyspace.strategy and left < (factor := keyspace.strategy.factor_in(datacenter)):
-                raise ClusterError(
-                    f"that would leave {left} nodes for the {factor} replicas of keyspace {keyspace.name}; "
-                    "lower its replication factor, or force it"
-                )
 
-    def _carry_out(
-        self, change: Membership, progress: OnStreamProgress | None, dead: bool = False, force: bool = False
-    ) -> TopologyChange:
-        self._require_awake(self._awake() or self.nodes)
-        self._require_awake(filter(self.is_running, self.nodes), "must hear of the change")
-        gone = change.leaving if dead else None
-        heirs = [change.joining] if change.joining else _heirs(change, self._whole_schema(gone))
-        absent = tuple(heir for heir in heirs if heir != change.joining and not self.is_running(heir))
-        if not dead:  # Otherwise two dead nodes would each keep the other from being removed.
-            self._require_awake(absent, "must take over some ranges")
-        # Any node that runs may be an heir, since a keyspace may be created meanwhile.
-        fetching = heirs if change.joining else [node for node in self._awake() if node != change.leaving]
-        try:
-            self._publish(change)
-            if change.joining:
-                self._start([change.joining])
-            if self._whole_schema(gone).user_tables:
-                # By then, any write begun before the news has been acknowledged or has failed.
-                self.sleep(self.spec.settings.write_request_timeout)
-            self._await_schema(fetching, gone)
-            stopped = [node for node in self.nodes if not self.is_running(node)]
-            request = admin.FetchPendingRequest(dead=gone, force=force, stopped=stopped)
-            streamed = self._stream(fetching, "fetch_pending", request, progress)
-            if change.leaving and not dead:
-                self._ask(change.leaving, "hand_over_hints", admin.Nothing(), _HAND_OVER_TIMEOUT)
-            self._publish(replace(change, streamed=True))
-        finally:
-            self._settled()
-        return TopologyChange(change.joining, change.leaving, streamed, absent)
+
+def carry_out(
+    backend: Backend,
+    change: Membership,
+    progress: OnStreamProgress | None,
+    dead: bool = False,
+    force: bool = False,
+) -> TopologyChange:
+    require_awake(backend, backend.awake() or backend.nodes)
+    require_awake(backend, filter(backend.is_running, backend.nodes), "must hear of the change")
+    gone = change.leaving if dead else None
+    heirs = [change.joining] if change.joining else _heirs(change, whole_schema(backend, gone))
+    absent = tuple(heir for heir in heirs if heir != change.joining and not backend.is_running(heir))
+    if not dead:  # Otherwise two dead nodes would each keep the other from being removed.
+        require_awake(backend, absent, "must take over some ranges")
+    # Any node that runs may be an heir, since a keyspace may be created meanwhile.
+    fetching = heirs if change.joining else [node for node in backend.awake() if node != change.leaving]
+    try:
+        publish(backend, change)
+        if change.joining:
+            backend.start([change.joining])
+        if whole_schema(backend, gone).user_tables:
+            # By then, any write begun before the news has been acknowledged or has failed.
+            backend.sleep(backend.spec.settings.write_request_timeout)
+        await_schema(backend, fetching, gone)
+        stopped = [node for node in backend.nodes if not backend.is_running(node)]
+        request = admin.FetchPendingRequest(dead=gone, force=force, stopped=stopped)
+        streamed = stream(backend, fetching, calls.FETCH_PENDING, request, progress)
+        if change.leaving and not dead:
+            ask(backend, change.leaving, calls.HAND_OVER_HINTS, admin.Nothing(), _HAND_OVER_TIMEOUT)
+        publish(backend, replace(change, streamed=True))
+    finally:
+        settled(backend)
+    return TopologyChange(change.joining, change.leaving, streamed, absent)
 
 
 def _heirs(change: Membership, schema: Schema) -> list[str]:

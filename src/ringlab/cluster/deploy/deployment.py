@@ -14,13 +14,15 @@ from msgspec import DecodeError, Struct, json, structs
 from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, View
 from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, write_json
-from ringlab.cluster.real.base import RealCluster, Tail
+from ringlab.cluster.real.backend import RealBackend, Tail
+from ringlab.cluster.real.base import RealCluster
 from ringlab.host.events import Event, SavedEvent
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
 from ringlab.ring.ring import Member
+from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_pb2 import Document, Nothing
 from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
@@ -39,6 +41,16 @@ class Attachment(Struct, frozen=True):
 
 
 class Deployment(RealCluster):
+    """A cluster whose nodes were each started by `ringlab node`. `Cluster.attach` returns one."""
+
+    backend: "DeploymentBackend"
+
+    def close(self) -> None:
+        self.disconnect()
+        self.backend.close()
+
+
+class DeploymentBackend(RealBackend):
     """With `inside`, nodes are reached as they reach each other, and not as clients do."""
 
     _patience = _RELEASE  # For another change of topology to end.
@@ -68,9 +80,9 @@ class Deployment(RealCluster):
             stored = json.decode(folder.attachment.read_bytes(), type=Attachment)
         except DecodeError as error:
             raise ClusterError(f"{folder.attachment} is damaged: {error}") from None
-        cluster = cls(folder, [], ClusterAccess(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
-        cluster._known, cluster._attached = stored.keepers, True
-        return cluster
+        backend = cls(folder, [], ClusterAccess(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
+        backend._known, backend._attached = stored.keepers, True
+        return backend
 
     def attach(self) -> None:
         """From now on, commands on the folder act on this cluster."""
@@ -85,27 +97,25 @@ class Deployment(RealCluster):
             self._save_attachment()
 
     def up(self) -> None:
-        self._start([node for node in self.nodes if not self.is_running(node)])
+        self.start([node for node in self.nodes if not self.is_running(node)])
 
-    def down(self, wipe: bool = False) -> None:
+    def down(self, wipe: bool) -> None:
         """Stops every node, and with `wipe` empties its disk. The keepers stay, and so does the ring."""
-        self.disconnect()
         if wipe:
             self._require_keepers(self.nodes)  # Or one that was away would bring the data back.
         self._act(self.nodes, ActRequest.KILL if wipe else ActRequest.STOP)
         if wipe:
             self._act(self.nodes, ActRequest.WIPE)
-            self._change_faults(lambda faults: Faults(last_number=faults.last_number))
+            self.change_faults(lambda faults: Faults(last_number=faults.last_number))
 
     def close(self) -> None:
-        self.disconnect()
         self._keepers.close()
 
     @property
     def manifest(self) -> ClusterManifest:
         return self._view.manifest
 
-    def life(self, node: str) -> int | None:
+    def incarnation(self, node: str) -> int | None:
         reply = self._view.nodes.get(node)
         return int(f"{reply.incarnation}{reply.pid:x}", 16) if reply and reply.pid else None
 
@@ -136,15 +146,15 @@ class Deployment(RealCluster):
         stored = Attachment(self._known, access.secret, str(access.tls.folder) if access.tls else None)
         write_json(self.folder.attachment, stored, Attachment)
 
-    def _host_of(self, endpoint: Endpoint) -> str:
+    def host_of(self, endpoint: Endpoint) -> str:
         return endpoint.peer_host if self._inside else endpoint.address
 
     def _place(self, endpoint: Endpoint) -> str:
-        return f"{self._host_of(endpoint)}:{endpoint.keeper_port}"
+        return f"{self.host_of(endpoint)}:{endpoint.keeper_port}"
 
-    def _reachable(self, node: str | None) -> list[Endpoint]:
-        endpoints = super()._reachable(node)
-        if any(self._host_of(endpoint) != endpoint.address for endpoint in endpoints):
+    def reachable(self, node: str | None) -> list[Endpoint]:
+        endpoints = super().reachable(node)
+        if any(self.host_of(endpoint) != endpoint.address for endpoint in endpoints):
             raise ClusterError("clients reach these nodes from outside; run `ringlab attach` there")
         return endpoints
 
@@ -170,46 +180,46 @@ class Deployment(RealCluster):
             self._require_keepers(nodes)
             raise ClusterError(f"a keeper of {', '.join(nodes)} did not answer; see `ringlab status`")
 
-    def _start(self, nodes: list[str]) -> None:
+    def start(self, nodes: list[str]) -> None:
         self._act(nodes, ActRequest.START)
 
-    def _stop(self, nodes: list[str]) -> None:
+    def stop(self, nodes: list[str]) -> None:
         self._act(nodes, ActRequest.STOP)
 
-    def _kill(self, nodes: list[str], power_loss: bool = False) -> None:
+    def kill(self, nodes: list[str], power_loss: bool = False) -> None:
         self._act(nodes, ActRequest.CUT_POWER if power_loss else ActRequest.KILL)
 
-    def _pause(self, nodes: list[str]) -> None:
+    def pause(self, nodes: list[str]) -> None:
         self._act(nodes, ActRequest.PAUSE)
 
-    def _resume(self, nodes: list[str]) -> None:
+    def resume(self, nodes: list[str]) -> None:
         self._act(nodes, ActRequest.RESUME)
 
-    def _wipe(self, node: str) -> None:
+    def wipe(self, node: str) -> None:
         self._act([node], ActRequest.WIPE)
 
-    def _discard(self, node: str) -> None:
+    def discard(self, node: str) -> None:
         """A keeper that is away learns that its node has left when it returns."""
         if node in self._view.nodes:
             self._tell_keepers([node], "act", ActRequest(action=ActRequest.DISCARD), _ACT_TIMEOUT)
 
-    def _log(self, node: str) -> list[str]:
+    def log(self, node: str) -> list[str]:
         replies = (
             self._tell_keepers([node], "log", Nothing(), _CALL_TIMEOUT) if node in self._view.nodes else []
         )
         return [line for reply in replies for line in reply.lines]
 
-    def _tally(self, node: str) -> dict[str, int]:
+    def match_counts(self, node: str) -> dict[str, int]:
         reply = self._view.nodes.get(node)
         return dict(reply.tally) if reply else {}
 
-    def _new_endpoint(self, member: Member) -> Endpoint:
+    def new_endpoint(self, member: Member) -> Endpoint:
         raise UsageError(
             "a node joins this cluster from its own machine or container: "
             "run `ringlab node --seeds ...` there, with --replace if it takes a dead node's place"
         )
 
-    def _store(self, **fields: Any) -> None:
+    def store(self, **fields: Any) -> None:
         document = Document(json=json.encode(manifest := changed(self.manifest, **fields)))
         if self._fence is not None:
             self._fence = manifest.stamps["membership"]
@@ -224,11 +234,11 @@ class Deployment(RealCluster):
             self._surveyed = None  # The last holder may have changed anything.
             yield
 
-    def _locked(self) -> AbstractContextManager[None]:
+    def manifest_lock(self) -> AbstractContextManager[None]:
         return self._holding(HoldRequest.MANIFEST, _ACT_TIMEOUT)
 
     @contextmanager
-    def _sole_change(self) -> Iterator[None]:
+    def topology_lock(self) -> Iterator[None]:
         with self._holding(HoldRequest.TOPOLOGY, self._patience):
             self._refuse_unkept_nodes()
             self._fence = self.manifest.stamps["membership"]
@@ -241,19 +251,19 @@ class Deployment(RealCluster):
         """One that serves while its keeper is silent would be taken for dead, and not hear of the change."""
         for node in [node for node in self.nodes if node not in self._view.nodes]:
             with suppress(ConnectionError, RequestError):
-                self._call(node, "load", Nothing(), SURVEY_TIMEOUT, None)
+                self.call(node, calls.LOAD, Nothing(), SURVEY_TIMEOUT, None)
                 raise ClusterError(f"{node} is running, but its `ringlab node` does not answer")
 
     @contextmanager
-    def _listening(self, recording: str) -> Iterator[Tail]:
+    def listening(self, recording: str) -> Iterator[Tail]:
         with self._holding(HoldRequest.EVENTS, _RELEASE):
-            self._record("")  # The last listener may have been killed.
+            self.set_recording("")  # The last listener may have been killed.
             try:
-                self._record(recording)
+                self.set_recording(recording)
                 yield SimpleNamespace(read=self._recorded)
             finally:
                 with suppress(NoKeeper):
-                    self._record("")
+                    self.set_recording("")
 
     def _recorded(self) -> list[Event]:
         replies = self._tell_keepers(list(self._view.nodes), "events", Nothing(), _CALL_TIMEOUT)

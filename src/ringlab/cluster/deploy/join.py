@@ -9,8 +9,9 @@ from typing import Any
 
 from msgspec import structs
 
-from ringlab.cluster.commands.topology import next_name
-from ringlab.cluster.deploy.deployment import Deployment
+from ringlab.cluster.commands.maintenance import settle_topology, settled
+from ringlab.cluster.commands.topology import carry_out, joining, leaving, newcomer, next_name
+from ringlab.cluster.deploy.deployment import DeploymentBackend
 from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
 from ringlab.cluster.deploy.options import NodeOptions
@@ -39,8 +40,8 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: C
         _recall(folder, keeper, options, access)
         change, name = folder.load().membership, keeper.name
         if name in (change.joining, change.outsider):  # It died in the middle of its change.
-            with closing(Deployment.of(folder)) as cluster:
-                cluster.settle_topology()
+            with closing(DeploymentBackend.of(folder)) as cluster:
+                settle_topology(cluster)
         if keeper.manifest:
             keeper.perform(ActRequest.START)
         if keeper.manifest or name == change.leaving:
@@ -109,7 +110,7 @@ def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
                 "a node cannot change these"
             )
     keeper.keep(_as_kept(stored, name, options, access))
-    with closing(Deployment.of(folder)) as cluster, suppress(NoKeeper):
+    with closing(DeploymentBackend.of(folder)) as cluster, suppress(NoKeeper):
         keeper.learn(cluster.manifest)
     require_member(keeper, folder)
 
@@ -137,7 +138,7 @@ def _as_kept(
     return manifest
 
 
-class _Joiner(Deployment):
+class _Joiner(DeploymentBackend):
     """`add` or `replace`, run by the new node's own keeper."""
 
     _patience = 24 * 3600.0  # Those ahead in the queue may have much to stream.
@@ -158,21 +159,21 @@ class _Joiner(Deployment):
         options = self._options
         if options.spec and options.spec.name != self.spec.name:
             raise ClusterError(f"the seeds' cluster is named {self.spec.name!r}, not {options.spec.name!r}")
-        with self._sole_change():
-            current = self._leaving(options.replaces, dead=True) if options.replaces else self._settled()
+        with self.topology_lock():
+            current = leaving(self, options.replaces, dead=True) if options.replaces else settled(self)
             name = options.name or next_name(current)
             if current.leaving:
                 member = replace(self.endpoints[current.leaving].member, name=name)
             elif described := options.described(name):
-                member = self._newcomer(name, described.datacenter, described.rack, described.tokens)
+                member = newcomer(self, name, described.datacenter, described.rack, described.tokens)
             else:
-                member = self._newcomer(name, options.datacenter, options.rack, ())
-            change = self._joining(current, member)
+                member = newcomer(self, name, options.datacenter, options.rack, ())
+            change = joining(self, current, member)
             log.info("Joining as %s", name)
-            streamed = self._carry_out(change, None, dead=bool(options.replaces)).streamed
+            streamed = carry_out(self, change, None, dead=bool(options.replaces)).streamed
             log.info("Joined, with %d partitions streamed in", streamed.partitions)
 
-    def _new_endpoint(self, member: Member) -> Endpoint:
+    def new_endpoint(self, member: Member) -> Endpoint:
         new = self._options.endpoint(member)
         if len(self.nodes) >= MAX_PROCESSES:
             raise ClusterError(f"the limit is {MAX_PROCESSES} nodes")
@@ -185,7 +186,7 @@ class _Joiner(Deployment):
         self.folder.node(member.name).require_unused()
         return new
 
-    def _store(self, **fields: Any) -> None:
+    def store(self, **fields: Any) -> None:
         """The first step that names this node gives its keeper a manifest."""
         change = fields.get("membership")
         if (
@@ -196,4 +197,4 @@ class _Joiner(Deployment):
         ):
             shared = changed(self.manifest, **fields)
             self._keeper.keep(_as_kept(shared, change.joining, self._options, self._keepers.access))
-        super()._store(**fields)
+        super().store(**fields)

@@ -19,6 +19,7 @@ from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.host.events import SavedEvent
 from ringlab.model.errors import InvalidRequest, ServerError
+from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Document, Nothing
 from ringlab.rpc.grpc.admin import call_admin, serve_admin
@@ -66,7 +67,9 @@ class Keeper:
         name = manifest.kept.name
         if local := manifest.membership.endpoint(name):
             with suppress(ConnectionError):
-                reply = call_admin(local.storage_place, manifest.access, "metrics", Nothing(), SURVEY_TIMEOUT)
+                reply = call_admin(
+                    local.storage_place, manifest.access, calls.METRICS, Nothing(), SURVEY_TIMEOUT
+                )
                 return {name: node_metrics(reply, self._folder.node(name).pid())}
         return {name: None}
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
-from ringlab.cluster.backend import text_of
+from ringlab.cluster.targets import text_of
 from ringlab.config.levels import level_named
 from ringlab.cql.plans import UNSET, Value
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.commands.faults import ActiveFault
-from ringlab.cluster.commands.inspect import ClusterCommands
 from ringlab.config.section import Convert, Section, duration, each, flag, integer, text
 from ringlab.config.values import KeyPath, SpecError, as_mapping
 from ringlab.lab.history import Status

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from ringlab.cluster.commands.inspect import ClusterCommands
+from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.config.spec import ClusterSpec
 from ringlab.lab.workload.workloads import ResultRows

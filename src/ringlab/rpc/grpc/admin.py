@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -13,6 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from ringlab.model.errors import InvalidRequest, RequestError, ServerError
 from ringlab.rpc import admin_pb2
+from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.grpc import keepalive
 from ringlab.rpc.grpc.server import ChannelOptions, ClusterAccess, admit
 
@@ -84,19 +85,19 @@ def _handler(
 def call_admin(
     place: str,
     access: ClusterAccess,
-    name: str,
-    request: Message,
+    call: AdminCall[Request, Reply],
+    request: Request,
     timeout: float | None,
     report: Callable[[Any], None] | None = None,
-) -> Any:
+) -> Reply:
     """Raises as `translated` does."""
-    method = _METHODS[name]
+    method = _METHODS[call.name]
     with access.channel(place, _pings()) as channel, translated():
         reply = stub(channel, method)(request.SerializeToString(), timeout, metadata=[access.header])
         for reply in reply if method.server_streaming else ():  # noqa: B020
             if report:
                 report(reply)
-    return reply
+    return cast(Reply, reply)
 
 
 def _pings() -> ChannelOptions:

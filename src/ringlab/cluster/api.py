@@ -1,0 +1,302 @@
+"""The public methods that every kind of cluster has. Each hands its back end to a function of commands/."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Annotated, Any
+
+from ringlab.cluster.asking import QUICK, schema_known_to
+from ringlab.cluster.backend import Backend
+from ringlab.cluster.commands import faults as fault_commands
+from ringlab.cluster.commands import inspect, maintenance, topology
+from ringlab.cluster.commands.column_families import open_family
+from ringlab.cluster.commands.faults import ActiveFault, Delay
+from ringlab.cluster.commands.inspect import Location, NodeStatus
+from ringlab.cluster.commands.maintenance import OnStreamProgress, Streamed
+from ringlab.cluster.commands.metrics import NodeMetrics
+from ringlab.cluster.commands.replica_diff import Replicas
+from ringlab.cluster.commands.topology import TopologyChange
+from ringlab.cluster.targets import KeyPart, Targets
+from ringlab.columns.families import ColumnFamily, SuperColumnFamily
+from ringlab.config.arguments import Checked, between
+from ringlab.config.levels import Level
+from ringlab.config.spec import ClusterSpec
+from ringlab.host.events import Event
+from ringlab.host.faults.kinds import Fault
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.membership import Membership
+from ringlab.model.schema.tables import Schema
+from ringlab.util.quantities import Duration, Share, SignedDuration, SignedShare, seconds
+
+
+class ClusterCommands(Checked, ABC):
+    """What can be done to any cluster, real or simulated. The methods are named as the commands are.
+
+    `Checked` tests the arguments of each public method against its annotations before the method runs.
+    """
+
+    backend: Backend
+
+    def up(self) -> None:
+        """Returns once every node serves. Data left by an earlier run is kept."""
+        self.backend.up()
+
+    def down(self, wipe: bool = False) -> None:
+        """Stop every node. The data stays, unless it is temporary or `wipe` is set."""
+        self.backend.down(wipe)
+
+    @property
+    def spec(self) -> ClusterSpec:
+        """The cluster as it was described. Nodes may have joined or left since."""
+        return self.backend.spec
+
+    @property
+    def membership(self) -> Membership:
+        return self.backend.membership
+
+    @property
+    def endpoints(self) -> dict[str, Endpoint]:
+        """Each node's addresses and ports, by its name."""
+        return self.backend.endpoints
+
+    @property
+    def nodes(self) -> list[str]:
+        return self.backend.nodes
+
+    def is_running(self, node: str) -> bool:
+        """A paused node counts as running."""
+        return self.backend.is_running(node)
+
+    def is_paused(self, node: str) -> bool:
+        return self.backend.is_paused(node)
+
+    def sleep(self, duration: Duration) -> None:
+        """Let time pass. In a simulation, that is virtual time."""
+        self.backend.sleep(seconds(duration))
+
+    def now_us(self) -> int:
+        """The true time, which clock faults do not change."""
+        return self.backend.now_us()
+
+    def events(self, gossip: bool = True) -> AbstractContextManager[list[Event]]:
+        """Collects what the nodes report during the block. The list is complete when the block ends."""
+        return self.backend.events(gossip)
+
+    def schema(self, nodes: Sequence[str] = ()) -> Schema:
+        """The schema that these nodes know between them; by default, all that are running and not paused."""
+        return schema_known_to(self.backend, nodes)
+
+    # Faults.
+
+    def kill(self, *targets: Targets, power_loss: bool = False) -> list[str]:
+        """As `kill -9` does: peers are not told. With `power_loss`, writes not yet synced vanish too."""
+        return fault_commands.kill(self.backend, *targets, power_loss=power_loss)
+
+    def stop(self, *targets: Targets) -> list[str]:
+        """Gracefully. Peers mark the nodes down at once."""
+        return fault_commands.stop(self.backend, *targets)
+
+    def start(self, *targets: Targets) -> list[str]:
+        """Returns once the nodes serve."""
+        return fault_commands.start(self.backend, *targets)
+
+    def pause(self, *targets: Targets) -> list[str]:
+        """As a long garbage collection does: connections stay open, and nothing answers."""
+        return fault_commands.pause(self.backend, *targets)
+
+    def resume(self, *targets: Targets) -> list[str]:
+        return fault_commands.resume(self.backend, *targets)
+
+    def partition(self, *sides: Targets, one_way: bool = False) -> ActiveFault:
+        """Cut the network between the sides, or between one side and all other nodes."""
+        return fault_commands.partition(self.backend, *sides, one_way=one_way)
+
+    def link(
+        self,
+        source: Targets,
+        target: Targets,
+        *,
+        kind: str | Iterable[str] = (),
+        delay: Delay | None = None,
+        loss: Share = 0,
+        duplicate: Share = 0,
+        reorder: Share = 0,
+        hold: bool = False,
+        reset: bool = False,
+        next: Annotated[int, between(1, 10**9)] | None = None,
+        both_ways: bool = False,
+    ) -> ActiveFault:
+        """Tamper with the messages from `source` to `target`. Either may be `client`."""
+        return fault_commands.link(
+            self.backend,
+            source,
+            target,
+            kind=kind,
+            delay=delay,
+            loss=loss,
+            duplicate=duplicate,
+            reorder=reorder,
+            hold=hold,
+            reset=reset,
+            next=next,
+            both_ways=both_ways,
+        )
+
+    def release(self, source: Targets = "all,client", target: Targets = "all,client") -> list[ActiveFault]:
+        """End the faults that hold messages between these ends, and deliver what they held."""
+        return fault_commands.release(self.backend, source, target)
+
+    def clock(
+        self, *targets: Targets, skew: SignedDuration = 0, drift: SignedShare = 0
+    ) -> ActiveFault | None:
+        """Set wall clocks ahead or behind, and have them gain or lose. With neither, set them right."""
+        return fault_commands.clock(self.backend, *targets, skew=skew, drift=drift)
+
+    def disk(
+        self,
+        *targets: Targets,
+        slow: Duration = 0,
+        full: bool = False,
+        corrupt: bool | str = False,
+        wipe: bool = False,
+    ) -> ActiveFault | None:
+        """`slow` and `full` stand until healed. The others happen once.
+
+        `corrupt` flips a byte in a block of data: of any table, or of the keyspace or table that it names.
+        `wipe` empties the disk, restarting the node if it runs.
+        """
+        return fault_commands.disk(self.backend, *targets, slow=slow, full=full, corrupt=corrupt, wipe=wipe)
+
+    def advance(self, duration: Duration) -> None:
+        """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
+        fault_commands.advance(self.backend, duration)
+
+    @property
+    def advanced(self) -> float:
+        """Seconds by which `advance` has moved the clocks."""
+        return self.backend.faults.advanced_us / 1e6
+
+    @property
+    def standing_faults(self) -> dict[int, Fault]:
+        """As the nodes are told them, by number. Some may be used up."""
+        return self.backend.faults.active
+
+    def faults(self) -> list[ActiveFault]:
+        """The nodes that are down or paused, then the standing faults that are not used up."""
+        return fault_commands.active_faults(self.backend)
+
+    def heal(self, *faults: ActiveFault | str | int) -> list[ActiveFault]:
+        """End the given faults, or all: waiting messages go on, paused nodes resume and dead ones start."""
+        return fault_commands.heal(self.backend, *faults)
+
+    # Maintenance. `tables` is a keyspace, KEYSPACE.TABLE, or None for all. `node` defaults to all awake.
+
+    def flush(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
+        """Write memtables to SSTables."""
+        return maintenance.flush(self.backend, tables, node=node)
+
+    def compact(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
+        """Flush, merge each table's SSTables into one, and purge the tombstones past gc_grace."""
+        return maintenance.compact(self.backend, tables, node=node)
+
+    def cleanup(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
+        """Drop the data that a node no longer replicates."""
+        return maintenance.cleanup(self.backend, tables, node=node)
+
+    def repair(
+        self,
+        tables: str | None = None,
+        *,
+        node: Targets | None = None,
+        progress: OnStreamProgress | None = None,
+    ) -> Streamed:
+        """Make replicas agree: on the whole ring, or on the ranges of `node`. Corrupt blocks are refilled."""
+        return maintenance.repair(self.backend, tables, node=node, progress=progress)
+
+    def settle_topology(self) -> None:
+        """Finish or undo a change of topology whose command was killed."""
+        maintenance.settle_topology(self.backend)
+
+    # Topology.
+
+    def add(
+        self,
+        *,
+        datacenter: str | None = None,
+        rack: str | None = None,
+        tokens: Sequence[int] = (),
+        progress: OnStreamProgress | None = None,
+    ) -> TopologyChange:
+        """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
+        return topology.add(self.backend, datacenter=datacenter, rack=rack, tokens=tokens, progress=progress)
+
+    def decommission(
+        self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
+    ) -> TopologyChange:
+        """Stream a live node's ranges to their heirs, then stop it and delete its data."""
+        return topology.decommission(self.backend, node, force=force, progress=progress)
+
+    def remove(
+        self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
+    ) -> TopologyChange:
+        """Take a dead node off the ring. Its heirs stream from the replicas that are up.
+
+        With `force`, it goes ahead even if all the other replicas of some range are down.
+        """
+        return topology.remove(self.backend, node, force=force, progress=progress)
+
+    def replace(self, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
+        """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
+        return topology.replace_node(self.backend, node, progress=progress)
+
+    # Looking inside.
+
+    def logs(self, *targets: Targets) -> list[str]:
+        """The lines that the nodes have logged, all of them by default, in order of time."""
+        return inspect.logs(self.backend, *targets)
+
+    def status(self, keyspace: str | None = None, *, node: str | None = None) -> list[NodeStatus]:
+        """Who is up: in truth, or in the opinion of `node`.
+
+        `owns` is the share of the keyspace that a node holds a replica of. With none named, it is that of
+        any keyspace if all replicate alike, and otherwise of one replica.
+        """
+        return inspect.status(self.backend, keyspace, node=node)
+
+    def metrics(self, *targets: Targets, timeout: Duration = QUICK) -> dict[str, NodeMetrics | None]:
+        """Each node's figures, of all nodes by default. None for one that is down, paused or too slow."""
+        return inspect.metrics(self.backend, *targets, timeout=timeout)
+
+    def where(self, table: str, *key: KeyPart) -> Location:
+        """`table` is KEYSPACE.TABLE, and `key` has a value, or its text, for each partition key column."""
+        return inspect.where(self.backend, table, *key)
+
+    def replicas(self, table: str, *key: KeyPart) -> Replicas:
+        """What each replica holds of a partition, which version wins and why. It repairs nothing."""
+        return inspect.replicas(self.backend, table, *key)
+
+    def settle(self, timeout: Duration = 60) -> bool:
+        """Wait until the nodes see each other as up, and have delivered their hints. False on timeout."""
+        return inspect.settle(self.backend, timeout)
+
+    # Column families. `name` is KEYSPACE.TABLE. `create` makes what is missing, with up to 3 replicas.
+
+    def column_family(self, name: str, *, create: bool = True, consistency: Level = "QUORUM") -> ColumnFamily:
+        return open_family(self.backend, self._run, [ColumnFamily], name, create, consistency)
+
+    def super_column_family(
+        self, name: str, *, create: bool = True, consistency: Level = "QUORUM"
+    ) -> SuperColumnFamily:
+        return open_family(self.backend, self._run, [SuperColumnFamily], name, create, consistency)
+
+    def family(self, name: str, *, consistency: Level = "QUORUM") -> ColumnFamily | SuperColumnFamily:
+        """One that exists, of either kind."""
+        kinds: list[Any] = [ColumnFamily, SuperColumnFamily]
+        found: ColumnFamily | SuperColumnFamily = open_family(
+            self.backend, self._run, kinds, name, False, consistency
+        )
+        return found
+
+    @abstractmethod
+    def _run(self, cql: str, values: Sequence[object], consistency: str) -> Sequence[Any]:
+        """Runs a statement as a client would, and returns its rows. Raises the errors of `ringlab.errors`."""

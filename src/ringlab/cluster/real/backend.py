@@ -1,0 +1,130 @@
+"""What the back ends of real processes share, whether these run on this machine or are deployed."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, Protocol
+
+from msgspec import json
+
+from ringlab.cluster.asking import require_awake
+from ringlab.cluster.backend import Backend, OnProgress
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
+from ringlab.cluster.targets import one_node
+from ringlab.config.spec import ClusterSpec
+from ringlab.host.events import Event
+from ringlab.host.faults.kinds import Faults
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.membership import Membership
+from ringlab.rpc import admin_calls as calls
+from ringlab.rpc.admin_calls import AdminCall, Reply, Request
+from ringlab.rpc.admin_pb2 import Document
+from ringlab.rpc.grpc.admin import call_admin  # Not lazily: gRPC cannot survive an import cut by Ctrl-C.
+from ringlab.util.user_errors import ClusterError
+
+
+class Tail(Protocol):
+    def read(self) -> list[Event]:
+        """What has happened since the last call, in order of time."""
+
+
+class RealBackend(Backend):
+    """A back end whose state is a manifest, and whose nodes answer admin calls over gRPC."""
+
+    def __init__(self, folder: ClusterFolder) -> None:
+        self.folder = folder
+
+    @property
+    @abstractmethod
+    def manifest(self) -> ClusterManifest: ...
+
+    @abstractmethod
+    def incarnation(self, node: str) -> int | None:
+        """A number that changes when the node restarts. None if it is not running."""
+
+    @abstractmethod
+    def manifest_lock(self) -> AbstractContextManager[None]:
+        """Held while the manifest is read and changed."""
+
+    @abstractmethod
+    def store(self, **fields: Any) -> None:
+        """Change the manifest."""
+
+    @abstractmethod
+    def listening(self, recording: str) -> AbstractContextManager[Tail]: ...
+
+    @property
+    def spec(self) -> ClusterSpec:
+        return self.manifest.spec
+
+    @property
+    def membership(self) -> Membership:
+        return self.manifest.membership
+
+    def is_running(self, node: str) -> bool:
+        return self.incarnation(node) is not None
+
+    def sleep(self, duration_s: float) -> None:
+        time.sleep(duration_s)
+
+    def now_us(self) -> int:
+        return time.time_ns() // 1_000
+
+    @contextmanager
+    def events(self, gossip: bool) -> Iterator[list[Event]]:
+        heard: list[Event] = []
+        with self.listening("all" if gossip else "no gossip") as tail:
+            try:
+                yield heard
+            finally:
+                self.set_recording("")
+                heard += tail.read()
+
+    def set_recording(self, recording: str) -> None:
+        with self.manifest_lock():
+            self.store(recording=recording)
+        self.change_faults(lambda faults: faults)  # Once a node has answered this, it has done so.
+
+    @property
+    def faults(self) -> Faults:
+        return self.manifest.faults
+
+    def change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
+        with self.manifest_lock():
+            self.store(faults=(faults := change(self.faults)))
+            for node in self.awake():
+                with suppress(ConnectionError):  # It has just died, and will read what is stored.
+                    self.call(node, calls.SET_FAULTS, Document(json=json.encode(faults)), None, None)
+        return faults
+
+    def store_membership(self, membership: Membership) -> None:
+        with self.manifest_lock():
+            self.store(membership=membership)
+
+    def call(
+        self,
+        node: str,
+        call: AdminCall[Request, Reply],
+        request: Request,
+        timeout: float | None,
+        report: OnProgress | None,
+    ) -> Reply:
+        endpoint = self.endpoints[node]
+        place = f"{self.host_of(endpoint)}:{endpoint.storage_port}"
+        try:
+            return call_admin(place, self.manifest.access, call, request, timeout, report)
+        except ConnectionError:
+            raise ConnectionError(f"{node} does not answer") from None
+
+    def host_of(self, endpoint: Endpoint) -> str:
+        return endpoint.address
+
+    def reachable(self, node: str | None) -> list[Endpoint]:
+        """The nodes that a client may dial: this one, or any."""
+        if node is not None:
+            require_awake(self, nodes := [one_node(self, node)])
+        elif not (nodes := self.awake()):
+            raise ClusterError("no node is running; start them with `ringlab up`")
+        endpoints = self.endpoints
+        return [endpoints[name] for name in nodes]

@@ -1,0 +1,231 @@
+"""The back end whose nodes all run in this process, in virtual time."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
+from functools import partial
+from typing import Any, cast
+
+from ringlab.cluster.backend import Backend, OnProgress
+from ringlab.cluster.processes.folder import STOP_TIMEOUT
+from ringlab.cluster.simulated.client import (
+    Pending,
+)
+from ringlab.cluster.simulated.machine import Machine, Work
+from ringlab.config import addresses
+from ringlab.config.spec import ClusterSpec
+from ringlab.host.events import Event, Listener, listener_to
+from ringlab.host.faults.kinds import Faults
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.errors import ServerError
+from ringlab.model.membership import Membership
+from ringlab.node.config import NodeConfig
+from ringlab.node.node import Node
+from ringlab.ring.ring import Member
+from ringlab.rpc.admin_calls import AdminCall, Reply, Request
+from ringlab.rpc.admin_pb2 import Progress
+from ringlab.rpc.grpc.keepalive import PING_INTERVAL, PING_TIMEOUT
+from ringlab.sim.disk import MemoryDisk
+from ringlab.sim.host import EPOCH_US
+from ringlab.sim.loop import VirtualLoop
+from ringlab.sim.network import Network
+from ringlab.storage.errors import StorageError
+from ringlab.storage.files.schema_file import SCHEMA_FILE
+from ringlab.util.user_errors import ClusterError
+
+_STORAGE_PORT = 7000
+_SETTLE = 0.01  # A command takes this long, in which the messages that it caused arrive.
+
+
+class SimulatedBackend(Backend):
+    """Runs each node on a `Machine`, all on one virtual loop. The cluster's state is kept in memory."""
+
+    def __init__(self, spec: ClusterSpec, seed: int, latency_s: float) -> None:
+        self._spec = spec
+        self._seed = seed
+        self.loop = VirtualLoop()
+        self.network = Network(self.loop, seed, latency_s)
+        self._listeners: list[Listener] = []
+        self._faults = Faults()
+        self._changing = False
+        self.machines: dict[str, Machine] = {}
+        self.store_membership(Membership(tuple(map(self.new_endpoint, self._spec.members))))
+        self.start(self.nodes, founding=True)
+
+    def up(self) -> None:
+        """Start the nodes that are not running."""
+        self.start([node for node in self.nodes if not self.is_running(node)])
+
+    def down(self, wipe: bool) -> None:
+        self.stop(list(filter(self.is_running, self.nodes)))
+        if wipe:
+            self._faults = Faults(last_number=self._faults.last_number)
+            for node in self.nodes:
+                self.wipe(node)
+
+    def sleep(self, duration_s: float) -> None:
+        """Let virtual time pass."""
+        self.loop.run(asyncio.sleep(duration_s))
+
+    @contextmanager
+    def events(self, gossip: bool) -> Iterator[list[Event]]:
+        heard: list[Event] = []
+        self._listeners.append(listener := listener_to(heard.append, gossip))
+        try:
+            yield heard
+        finally:
+            self._listeners.remove(listener)
+
+    @property
+    def spec(self) -> ClusterSpec:
+        return self._spec
+
+    @property
+    def membership(self) -> Membership:
+        return self._membership
+
+    def is_running(self, node: str) -> bool:
+        return node in self.machines and self.machines[node].alive
+
+    def is_paused(self, node: str) -> bool:
+        return self.is_running(node) and self.machines[node].host.paused
+
+    def now_us(self) -> int:
+        return EPOCH_US + int(self.loop.now * 1e6)
+
+    def first_awake(self) -> Machine:
+        for machine in self.machines.values():
+            if machine.alive and not machine.host.paused:
+                return machine
+        raise ClusterError("no node is running")
+
+    def start(self, nodes: list[str], founding: bool = False) -> None:
+        spec, endpoints = self._spec, self.endpoints
+        # Time may have passed since the caller chose them, in which another command started or removed some.
+        nodes = [name for name in nodes if name in endpoints and not self.is_running(name)]
+        try:
+            for name in nodes:
+                config = NodeConfig(
+                    spec.name, endpoints[name], self._membership, spec.settings, spec.strict, founding
+                )
+                self.machines[name].boot(config, self._faults)
+        except (StorageError, OSError) as error:
+            self.kill(list(filter(self.is_running, nodes)))
+            raise ClusterError(f"{name} cannot start: {error}") from None
+
+        async def start(node: Node) -> None:
+            await node.start()
+            node.announce_serving()
+
+        self._on_each(nodes, start)
+
+    def stop(self, nodes: list[str]) -> None:
+        self.resume(nodes)
+        self._on_each(nodes, Node.stop, STOP_TIMEOUT)
+        self.kill(nodes)
+
+    def kill(self, nodes: list[str], power_loss: bool = False) -> None:
+        for name in nodes:
+            self.machines[name].kill(power_loss)
+        self.sleep(_SETTLE)
+
+    def pause(self, nodes: list[str]) -> None:
+        for name in nodes:
+            self.machines[name].host.pause()
+
+    def resume(self, nodes: list[str]) -> None:
+        for name in nodes:
+            self.machines[name].host.resume()
+        self.sleep(_SETTLE)
+
+    def wipe(self, node: str) -> None:
+        self.machines[node].disk = MemoryDisk()
+
+    def discard(self, node: str) -> None:
+        self.wipe(node)
+
+    def log(self, node: str) -> list[str]:
+        return self.machines[node].lines
+
+    def schema_file(self, node: str) -> bytes:
+        disk = self.machines[node].disk
+        return disk.read(SCHEMA_FILE) if SCHEMA_FILE in disk.names() else b""
+
+    @property
+    def faults(self) -> Faults:
+        return self._faults
+
+    def change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
+        self._faults = change(self._faults)
+        for node in filter(self.is_running, self.nodes):
+            self.machines[node].host.apply(self._faults)
+        return self._faults
+
+    def match_counts(self, node: str) -> dict[str, int]:
+        return self.machines[node].tally
+
+    def store_membership(self, membership: Membership) -> None:
+        self._membership = membership
+        for name in self.nodes:
+            if name not in self.machines:
+                self.machines[name] = Machine(name, self.network, self._seed, self._listeners)
+            elif self.is_paused(name):
+                machine = self.machines[name]
+                machine.host.on_resume(machine.node.services.topology.change, membership)
+
+    def new_endpoint(self, member: Member) -> Endpoint:
+        port = self._spec.port or addresses.DEFAULT_PORT
+        return addresses.endpoint(member, port, _STORAGE_PORT, shared=self._spec.addresses == "ports")
+
+    @contextmanager
+    def topology_lock(self) -> Iterator[None]:
+        if self._changing:
+            raise ClusterError("another change of topology is under way")
+        self._changing = True
+        try:
+            yield
+        finally:
+            self._changing = False
+
+    def call(
+        self,
+        node: str,
+        call: AdminCall[Request, Reply],
+        request: Request,
+        timeout: float | None,
+        report: OnProgress | None,
+    ) -> Reply:
+        def relay(to: OnProgress, progress: Progress) -> None:
+            if visit.done():
+                raise ServerError("the command that asked for this has gone")
+            self.loop.call_soon(
+                to, copy(progress)
+            )  # It may give commands, so it runs outside the node's task.
+
+        arguments = (request, partial(relay, report)) if report else (request,)
+        visit = self.machines[node].visit(lambda on: getattr(on.admin, call.name)(*arguments), timeout)
+        return cast(Reply, self._answer(node, visit, timeout))
+
+    def _answer(self, node: str, visit: asyncio.Future[Any], timeout: float | None) -> Any:
+        """Waits for as long as the node would answer a real caller's pings."""
+        machine = self.machines[node]
+        is_lengthy = timeout is None or timeout > PING_TIMEOUT
+        while is_lengthy and not self._any_done([visit], PING_INTERVAL):
+            if self.is_paused(node):
+                pong = self.loop.create_future()
+                machine.host.on_resume(pong.set_result, None)
+                if not self._any_done([visit, pong], PING_TIMEOUT):
+                    machine.give_up(visit)
+        return Pending(self.loop, visit).result()
+
+    def _any_done(self, futures: list[asyncio.Future[Any]], timeout: float) -> bool:
+        return bool(
+            self.loop.run(asyncio.wait(futures, timeout=timeout, return_when=asyncio.FIRST_COMPLETED))[0]
+        )
+
+    def _on_each(self, nodes: list[str], work: Work, timeout: float | None = None) -> None:
+        for name, visit in [(name, self.machines[name].visit(work, timeout)) for name in nodes]:
+            with suppress(ConnectionError):  # Killed or paused meanwhile, or too slow.
+                self._answer(name, visit, timeout)
+        self.sleep(_SETTLE)

@@ -1,0 +1,85 @@
+"""Turns what a user typed into node names, and into text that can be sent to a node."""
+
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from typing import Annotated
+
+from ringlab.cluster.backend import Backend
+from ringlab.host.faults.kinds import CLIENT
+from ringlab.util.user_errors import ClusterError, UsageError
+
+# A node, a rack, a datacenter or `all`; several of them, in a list or joined by commas.
+Targets = str | Iterable[str]
+
+
+def nodes_named(backend: Backend, *targets: Targets, clients: bool = False) -> list[str]:
+    """The nodes that the targets stand for. With `clients`, one of them may be `client`."""
+    groups: dict[str, list[str]] = {"all": backend.nodes} | ({CLIENT: [CLIENT]} if clients else {})
+    places: dict[str, list[str]] = {}
+    for name, endpoint in backend.endpoints.items():
+        datacenter, rack = endpoint.member.datacenter, endpoint.member.rack
+        groups[name] = [name]
+        for place in dict.fromkeys([datacenter, rack, f"{datacenter}/{rack}"]):
+            places.setdefault(place, []).append(name)
+    words = words_of(targets)
+    if not words:
+        raise UsageError("name at least one node, rack or datacenter")
+    return list(dict.fromkeys(node for word in words for node in _group(backend, word, places | groups)))
+
+
+def _group(backend: Backend, word: str, groups: dict[str, list[str]]) -> list[str]:
+    if word not in groups:
+        near = get_close_matches(word.lower(), groups, n=1, cutoff=0.7)
+        hint = f"did you mean {near[0]}?" if near else f"the nodes are {_brief(backend.nodes)}"
+        raise UsageError(f"there is no node, rack or datacenter named {word!r}; {hint}")
+    endpoints = backend.endpoints
+    datacenters = sorted({endpoints[name].member.datacenter for name in groups[word] if name in endpoints})
+    if word != "all" and len(datacenters) > 1:
+        raise UsageError(f"several datacenters have a {word}; name one, such as {datacenters[0]}/{word}")
+    return groups[word]
+
+
+def nodes_that_fit(
+    backend: Backend, targets: Iterable[Targets], fits: Callable[[str], bool], otherwise: str
+) -> list[str]:
+    """Those of the targets' nodes that a command can act on. There must be one."""
+    nodes = nodes_named(backend, *targets)
+    if fitting := list(filter(fits, nodes)):
+        return fitting
+    raise ClusterError(f"{_brief(nodes)} {'is' if len(nodes) == 1 else 'are'} {otherwise}")
+
+
+def one_node(backend: Backend, target: str) -> str:
+    nodes = nodes_named(backend, target)
+    if len(nodes) > 1:
+        raise UsageError(f"{target} is {len(nodes)} nodes; name one")
+    return nodes[0]
+
+
+def words_of(written: object) -> list[str]:
+    """Names given in lists, joined by commas, or both."""
+    if isinstance(written, Iterable) and not isinstance(written, str):
+        return [word for each in written for word in words_of(each)]
+    return [word.strip() for word in str(written).split(",")]
+
+
+def _is_not_null(value: object) -> None:
+    if value is None:
+        raise ValueError("no part of a key can be None")
+
+
+KeyPart = Annotated[object, _is_not_null]  # The value of a partition key column, or its text.
+
+
+def text_of(value: object) -> str:
+    """A user's argument, as a node is sent it."""
+    text = value.hex() if isinstance(value, bytes) else str(value)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"{text!r} is not valid UTF-8") from None
+    return text
+
+
+def _brief(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= 6 else [*names[:3], "...", names[-1]])

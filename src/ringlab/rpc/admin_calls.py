@@ -1,0 +1,41 @@
+"""The calls of the Admin service in proto/, as values that carry the types of their request and reply.
+
+The same value names a call to a real node, over gRPC, and to a simulated one.
+"""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from google.protobuf.message import Message
+
+from ringlab.rpc import admin_pb2 as pb
+
+Request = TypeVar("Request", bound=Message)
+Reply = TypeVar("Reply", bound=Message)
+
+
+@dataclass(frozen=True)
+class AdminCall(Generic[Request, Reply]):
+    """One call of a service. A call that streams its progress replies with the last of it."""
+
+    name: str  # The method that answers the call.
+    request: type[Request]
+    reply: type[Reply]
+
+
+STATUS = AdminCall("status", pb.StatusRequest, pb.StatusReply)
+LOAD = AdminCall("load", pb.Nothing, pb.LoadReply)
+METRICS = AdminCall("metrics", pb.Nothing, pb.MetricsReply)
+LOCATE = AdminCall("locate", pb.LocateRequest, pb.LocateReply)
+SCHEMA = AdminCall("schema", pb.Nothing, pb.SchemaReply)
+INSPECT = AdminCall("inspect", pb.LocateRequest, pb.InspectReply)
+SET_FAULTS = AdminCall("set_faults", pb.Document, pb.Nothing)
+CORRUPT = AdminCall("corrupt", pb.Tables, pb.Corruption)
+FLUSH = AdminCall("flush", pb.Tables, pb.Nothing)
+COMPACT = AdminCall("compact", pb.Tables, pb.Nothing)
+CLEANUP = AdminCall("cleanup", pb.Tables, pb.Nothing)
+SCRUB = AdminCall("scrub", pb.Tables, pb.Corruption)
+REPAIR = AdminCall("repair", pb.RepairRequest, pb.Progress)
+SET_MEMBERSHIP = AdminCall("set_membership", pb.Document, pb.Nothing)
+FETCH_PENDING = AdminCall("fetch_pending", pb.FetchPendingRequest, pb.Progress)
+HAND_OVER_HINTS = AdminCall("hand_over_hints", pb.Nothing, pb.Nothing)
