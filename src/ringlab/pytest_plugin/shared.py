@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 from cassandra import DriverException
 from cassandra.cluster import NoHostAvailable
 from cassandra.metadata import protect_name
-from msgspec import json, msgpack
+from msgspec import msgpack
 
 from ringlab.cluster.asking import QUICK, ask
 from ringlab.cluster.commands.faults import ActiveFault
 from ringlab.cluster.local import Cluster
+from ringlab.cluster.processes.event_file import last_events
 from ringlab.cluster.real.backend import Tail
 from ringlab.cluster.targets import Targets
 from ringlab.config.spec import ClusterSpec
@@ -78,9 +79,7 @@ class SharedCluster(Cluster):
         """The last that each node reported during this test, in order of time."""
         events = list(self._earlier_events)
         for path in self.folder.event_files():
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                start = file.seek(max(0, path.stat().st_size - _RECENT_BYTES))
-                events += [json.decode(line, type=Event) for line in file.read().split(b"\n")[start > 0 : -1]]
+            events += last_events(path, _RECENT_BYTES)
         return sorted(events, key=lambda event: event.time_us)
 
     @contextmanager

@@ -46,9 +46,7 @@ class SimulatedHost(Host):
     def pause(self) -> None:
         if self._gate.is_open:
             self._gate.is_open = self._task_gate.is_open = False
-            self._gate.held = (
-                self._task_gate.held
-            ) = []  # One list keeps all the calls in order.
+            self._gate.held = self._task_gate.held = []  # One list keeps all the calls in order.
 
     def resume(self) -> None:
         if self._gate.held is not None:

@@ -76,6 +76,15 @@ class EventTail:
             yield from _whole_lines(self._files[path])
 
 
+def last_events(path: Path, size: int) -> list[Event]:
+    """The events in the last `size` bytes of a file, or none if the file has gone."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if file.seek(max(0, path.stat().st_size - size)):
+            file.readline()  # The first line has probably lost its start.
+        return _whole_lines(file)
+    return []
+
+
 def _whole_lines(file: BinaryIO) -> list[Event]:
     """A line that is still being written is left for the next time."""
     lines, _, rest = file.read().rpartition(b"\n")
