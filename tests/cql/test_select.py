@@ -7,9 +7,9 @@ import pytest
 from ringlab.cql.plans import UNSET
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import NO_LIMIT
-from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.model.schema.tables import Schema
 from ringlab.model.types import INT, ListOf, TupleOf
+from ringlab.node.system_tables import LOCAL_KEYSPACES
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 from tests.support.database import Database, make_table
 
@@ -112,7 +112,7 @@ def test_result_columns_are_named_as_cassandra_names_them(database):
 
 
 def test_collections_of_system_tables_are_selected_and_searched(database):
-    database.schema = Schema(SYSTEM_KEYSPACES)
+    database.schema = Schema(LOCAL_KEYSPACES)
     assert database.plan("SELECT tokens FROM system.local").columns[0].type.name == "set<text>"
     query = database.query("SELECT * FROM system.local WHERE tokens CONTAINS '1' ALLOW FILTERING")
     assert [(each.operator, each.values) for each in query.filters] == [("CONTAINS", (b"1",))]

@@ -1,8 +1,7 @@
 import pytest
 
 from ringlab.model.multi_cell import value_of
-from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
-from ringlab.node.system_tables import ClusterView, partitions
+from ringlab.node.system_tables import LOCAL_KEYSPACES, ClusterView, partitions
 from ringlab.ring.token import token_of
 from tests.support.catalog import ENDPOINTS, KEYSPACE, Lab
 
@@ -38,7 +37,7 @@ def select(lab, name, columns, key=None):
 
 
 def test_every_table_is_in_ring_and_clustering_order(lab):
-    for keyspace in SYSTEM_KEYSPACES.values():
+    for keyspace in LOCAL_KEYSPACES.values():
         for table in keyspace.tables.values():
             found = partitions(table, view(lab), None)
             places = [(token_of(each.key), row.position) for each in found for row in each.rows]

@@ -8,6 +8,7 @@ from ringlab.cql.describe.statement import parse_describe
 from ringlab.cql.parse.parser import Parser
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema.catalog import Catalog
+from ringlab.node.system_tables import LOCAL_KEYSPACES
 from ringlab.ring.ring import Member, Ring
 
 ENDPOINTS = [
@@ -23,7 +24,7 @@ _AUTHORS = count()
 
 class Lab(Catalog):
     def __init__(self, *statements):
-        super().__init__(f"author{next(_AUTHORS)}")
+        super().__init__(f"author{next(_AUTHORS)}", LOCAL_KEYSPACES)
         for statement in statements:
             self.run(statement)
 

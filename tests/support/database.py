@@ -10,7 +10,8 @@ from ringlab.cql.select.statement import Select
 from ringlab.model.cells import Partition
 from ringlab.model.read_command import row_test
 from ringlab.model.reconcile import clip, merge
-from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.table_options import TableOptions
+from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Schema, Table
 from ringlab.model.types import SCALARS
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import split_key, token_of

@@ -18,7 +18,8 @@ from ringlab.model.codec import encode
 from ringlab.model.multi_cell import path_of
 from ringlab.model.read_command import Cursor, Filter, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import clip, merge, purge, without_dropped
-from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.table_options import TableOptions
+from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Schema, Table
 from ringlab.model.settings import Settings
 from ringlab.model.types import BLOB, INT, MapOf
 from ringlab.ring.ranges import TokenRange

@@ -11,6 +11,7 @@ from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.tables import Schema
+from ringlab.node.system_tables import LOCAL_KEYSPACES
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
@@ -95,7 +96,7 @@ def _tell(backend: Backend, node: str, call: AdminCall[Request, admin.Nothing], 
 
 @lru_cache(maxsize=1)  # It seldom changes between two commands.
 def _merged_schema(*catalogs: bytes) -> Schema:
-    merged = Catalog()
+    merged = Catalog(local_keyspaces=LOCAL_KEYSPACES)
     for entries in catalogs:
         merged.merge(msgpack.decode(entries, type=list[Entry]))
     return merged.schema

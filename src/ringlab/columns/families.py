@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from ringlab.config.arguments import Checked, Timestamp, between, require
 from ringlab.config.levels import Level
-from ringlab.cql.write.modifications import MAX_TTL
+from ringlab.model.cells import MAX_TTL
 from ringlab.model.read_command import NO_LIMIT
 from ringlab.model.schema.tables import Table
 from ringlab.util.user_errors import UsageError

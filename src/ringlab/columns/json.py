@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ringlab.columns.families import LONGEST_VALUE, Column, SuperColumn
-from ringlab.cql.write.modifications import MAX_TTL
+from ringlab.model.cells import MAX_TTL
 from ringlab.util.user_errors import UsageError
 
 MAX_BYTES = 256 << 20

@@ -17,6 +17,8 @@ TOMBSTONE: Final = 2
 COUNTER: Final = 3  # Its value is shards, which merge. A tombstone beats it, whatever the timestamps.
 INCREMENT: Final = 4  # An eight-byte delta on its way to the counter's leader. Never stored.
 
+MAX_TTL: Final = 20 * 365 * 86_400  # Seconds.
+
 # No component of a position starts with this byte, so `prefix + AFTER` follows every row under `prefix`.
 AFTER: Final = b"\xff"
 

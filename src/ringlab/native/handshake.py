@@ -4,11 +4,12 @@ from ringlab.model.errors import ProtocolError
 from ringlab.native import wire
 from ringlab.native.login import AUTHENTICATOR, Login
 from ringlab.native.wire import Opcode, Reader, Response
+from ringlab.node.system_tables.system import CQL_VERSION
 
 HANDSHAKE_OPCODES = (Opcode.OPTIONS, Opcode.STARTUP, Opcode.AUTH_RESPONSE, Opcode.REGISTER)
 
 _SUPPORTED = {
-    "CQL_VERSION": ["3.4.7"],
+    "CQL_VERSION": [CQL_VERSION],
     "COMPRESSION": ["lz4"],
     "PROTOCOL_VERSIONS": [*wire.VERSIONS.values()],
 }

@@ -9,7 +9,6 @@ from ringlab.host.events import MessageDropped
 from ringlab.host.faults.kinds import CLIENT, MessageKind
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
-from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement
 
@@ -51,6 +50,6 @@ def _kinds(statement: PlannedStatement) -> tuple[MessageKind | None, MessageKind
     match statement.plan:
         case WritePlan():
             return "mutation", "ack"
-        case Select(table=table) if table.keyspace not in SYSTEM_KEYSPACES:
+        case Select(table=table) if not table.is_local:
             return "read", "read_reply"
     return None, None

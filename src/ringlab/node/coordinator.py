@@ -13,7 +13,6 @@ from ringlab.cql.write.batches import BatchKind
 from ringlab.cql.write.bound_write import WritePlan, batch_of
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import KeyspaceSet, Result, Rows
-from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.select import select
@@ -40,7 +39,7 @@ class Coordinator:
             if isinstance(plan, WritePlan):
                 requests = metrics.writes
                 result = await self._writes.run(plan.bind(self._bind(options)), options)
-            elif isinstance(plan, Select) and plan.table.keyspace not in SYSTEM_KEYSPACES:
+            elif isinstance(plan, Select) and not plan.table.is_local:
                 requests = metrics.reads
                 read = self._select_serially if options.consistency in QUORUMS else self._select
                 result = await read(statement, plan, self._bind(options), options)

@@ -18,7 +18,7 @@ from ringlab.cql.ddl.plan import (
     undefined_column,
 )
 from ringlab.cql.ddl.properties import Properties
-from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
+from ringlab.cql.ddl.table_options import no_effect_warnings, table_options
 from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
@@ -44,7 +44,7 @@ class AlterOptions(TablePlan):
             raise ConfigurationError("Cannot alter table id.")
         if table.is_counter and options.default_time_to_live:
             raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
-        warnings = idle_option_warnings(self.properties, options)
+        warnings = no_effect_warnings(self.properties, options)
         if options == table.options:
             return [], Result(warnings=warnings)
         named = {name: value for name, value in vars(options).items() if name in self.properties}

@@ -12,7 +12,7 @@ from ringlab.model.errors import InvalidRequest, Unauthorized, Unsupported
 from ringlab.model.results import Result
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
-from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES, SYSTEM_KEYSPACES
+from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES
 from ringlab.model.schema.tables import TRACES, Keyspace, Table
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -32,7 +32,7 @@ class SchemaPlan(Plan, ABC):
 
     def apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         """The entries that make the change, and the client's answer. The catalog is left as it is."""
-        self._check_keyspace()
+        self._check_keyspace(catalog)
         return self._apply(catalog, timestamp, ring)
 
     @abstractmethod
@@ -50,13 +50,13 @@ class SchemaPlan(Plan, ABC):
     def _check_traces(self) -> None:
         raise Unauthorized(f"Cannot {self._permission()}")
 
-    def _check_keyspace(self) -> None:
+    def _check_keyspace(self, catalog: Catalog) -> None:
         name = self.keyspace
         if name == TRACES:
             self._check_traces()
         if name in RESERVED_KEYSPACES:
             raise Unsupported(f"the system keyspace {name}")
-        if name.lower() in SYSTEM_KEYSPACES:
+        if (keyspace := catalog.schema.keyspaces.get(name.lower())) and keyspace.is_local:
             if self.needs_permission:
                 raise Unauthorized(f"{name} keyspace is not user-modifiable.")
             raise InvalidRequest(f"System keyspace '{name}' is not user-modifiable")

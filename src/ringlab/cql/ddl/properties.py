@@ -3,9 +3,8 @@
 from collections.abc import Container, Iterator
 
 from ringlab.cql.parse.parser import Parser
-from ringlab.model.errors import CqlSyntaxError, InvalidRequest
-from ringlab.model.types import DOUBLE
-from ringlab.model.types.numbers import parse_integer
+from ringlab.model.errors import CqlSyntaxError
+from ringlab.model.types.numbers import parse_double, parse_integer
 
 
 class Properties:
@@ -78,13 +77,6 @@ class Properties:
         if number is None:
             raise CqlSyntaxError(f"Invalid double value {self.text(name)} for '{name}'")
         return number
-
-
-def parse_double(text: str) -> float | None:
-    try:
-        return DOUBLE.decode(DOUBLE.parse(text.strip()))
-    except InvalidRequest:
-        return None
 
 
 def _parse_entries(parser: Parser) -> dict[str, str]:

@@ -16,7 +16,7 @@ from ringlab.cql.ddl.plan import (
     repeated,
 )
 from ringlab.cql.ddl.properties import Properties
-from ringlab.cql.ddl.table_options import idle_option_warnings, table_options
+from ringlab.cql.ddl.table_options import no_effect_warnings, table_options
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest, Unsupported
@@ -146,7 +146,7 @@ class CreateTable(SchemaPlan):
         self._check_name()
         id = catalog.new_id(TableDefinition.kind, keyspace.id, self.name, columns)
         definition = TableDefinition(id, columns, options, declared_id)
-        warnings = idle_option_warnings(self.properties, options)
+        warnings = no_effect_warnings(self.properties, options)
         result = SchemaChange("CREATED", keyspace.name, self.name, warnings=warnings)
         return catalog.defining(keyspace.id, self.name, definition, timestamp), result
 

@@ -3,16 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from ringlab.cql.spelling import literal
+from ringlab.model.schema.table_options import in_describe_order
 from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Table
 from ringlab.model.types import UserType
 from ringlab.model.types.names import identifier, type_identifier
-
-_OPTIONS = (
-    "additional_write_policy", "allow_auto_snapshot", "bloom_filter_fp_chance", "caching", "cdc", "comment",
-    "compaction", "compression", "memtable", "crc_check_chance", "default_time_to_live", "extensions",
-    "gc_grace_seconds", "incremental_backups", "max_index_interval", "memtable_flush_period_in_ms",
-    "min_index_interval", "read_repair", "speculative_retry",
-)  # fmt: skip
 
 
 def create_keyspace(keyspace: Keyspace) -> str:
@@ -36,7 +30,8 @@ def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
         order = (f"{identifier(c.name)} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
         clauses.append(f"CLUSTERING ORDER BY ({', '.join(order)})")
     options = {**vars(table.options), "cdc": False, "extensions": {}}
-    clauses += [f"{name} = {literal(options[name])}" for name in (["comment"] if virtual else _OPTIONS)]
+    shown = ["comment"] if virtual else in_describe_order(options)
+    clauses += [f"{name} = {literal(options[name])}" for name in shown]
     columns = ",\n    ".join(_column_lines(table, internals))
     body = f"TABLE {_full_name(table)} (\n    {columns}\n) WITH " + "\n    AND ".join(clauses) + ";"
     if internals:

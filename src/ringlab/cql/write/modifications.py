@@ -16,11 +16,10 @@ from ringlab.cql.where.restrictions import Restrictions
 from ringlab.cql.write.conditions import Conditions
 from ringlab.cql.write.operations import Operation
 from ringlab.cql.write.row_writer import RowWriter
-from ringlab.model.cells import AFTER, Cell, Deletion, Partition, RangeTombstone, Row, Slice
+from ringlab.model.cells import AFTER, MAX_TTL, Cell, Deletion, Partition, RangeTombstone, Row, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.reconcile import merge
 
-MAX_TTL: Final = 20 * 365 * 86_400
 MAX_LIST_EDITS: Final = 256  # By index or by value, in one statement. Each goes through the whole list.
 LAST_EXPIRY: Final = 2**31 - 2  # Cassandra's files hold an expiry in a signed int.
 _NO_TIMESTAMP: Final = -(2**63)

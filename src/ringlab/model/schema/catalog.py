@@ -33,7 +33,7 @@ from ringlab.model.schema.definitions import (
     encode,
     short_hash,
 )
-from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES, SYSTEM_TRACES
+from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
 from ringlab.model.schema.tables import Keyspace, Schema
 
 ROOT: Final = b""  # The parent of every keyspace.
@@ -42,7 +42,7 @@ ROOT: Final = b""  # The parent of every keyspace.
 class Catalog:
     """One node's entries, and the schema that they make. No two catalogs may write as the same `author`."""
 
-    def __init__(self, author: str = "") -> None:
+    def __init__(self, author: str = "", local_keyspaces: Mapping[str, Keyspace] | None = None) -> None:
         self.author = author
         self._entries: dict[str, Entry] = {}
         self._versions: dict[bytes, dict[Slot, dict[str, DecodedEntry]]] = {}  # By parent, slot and author.
@@ -51,7 +51,7 @@ class Catalog:
         self._slots: dict[bytes, Slot] = {}  # Of the children that are parents too, by id.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
-        self.schema = Schema({**SYSTEM_KEYSPACES, SYSTEM_TRACES.name: SYSTEM_TRACES})
+        self.schema = Schema({**(local_keyspaces or {}), SYSTEM_TRACES.name: SYSTEM_TRACES})
         # It needs no entry, but its replication can be altered like any other's.
         assert SYSTEM_TRACES.strategy is not None
         traces = KeyspaceDefinition(SYSTEM_TRACES.id, KeyspaceOptions.of(SYSTEM_TRACES.strategy, True))

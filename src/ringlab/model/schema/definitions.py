@@ -7,7 +7,8 @@ from uuid import UUID
 
 from msgspec import Struct, msgpack
 
-from ringlab.model.schema.tables import ColumnKind, ColumnMetadata, IndexTarget, TableOptions
+from ringlab.model.schema.table_options import TableOptions
+from ringlab.model.schema.tables import ColumnKind, ColumnMetadata, IndexTarget
 from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
 from ringlab.model.types.composite import Composite
 from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, Strategy

@@ -10,12 +10,11 @@ from uuid import UUID
 from msgspec import Struct
 
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TableOptions
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.base import INVERTED
 from ringlab.ring.replication import SimpleStrategy, Strategy
 
-SIZE_TIERED: Final = "org.apache.cassandra.db.compaction.SizeTieredCompactionStrategy"
-LZ4: Final = "org.apache.cassandra.io.compress.LZ4Compressor"
 TRACES: Final = "system_traces"
 
 ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
@@ -111,75 +110,18 @@ class DroppedColumn(Struct, frozen=True):
     using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
 
 
-@dataclass(frozen=True)
-class TableOptions:
-    """Named as in CQL, and spelled as Cassandra shows them."""
-
-    default_time_to_live: int = 0
-    gc_grace_seconds: int = 864_000
-    read_repair: str = "BLOCKING"
-    speculative_retry: str = "99p"
-    comment: str = ""
-    compaction: dict[str, str] = field(
-        default_factory=lambda: {"class": SIZE_TIERED, "max_threshold": "32", "min_threshold": "4"}
-    )
-
-    # These tune Cassandra's performance. ringlab only shows them back.
-    additional_write_policy: str = "99p"
-    allow_auto_snapshot: bool = True
-    bloom_filter_fp_chance: float = 0.01
-    caching: dict[str, str] = field(default_factory=lambda: {"keys": "ALL", "rows_per_partition": "NONE"})
-    compression: dict[str, str] = field(default_factory=lambda: {"chunk_length_in_kb": "16", "class": LZ4})
-    crc_check_chance: float = 1.0
-    incremental_backups: bool = True
-    max_index_interval: int = 2048
-    memtable: str = "default"
-    memtable_flush_period_in_ms: int = 0
-    min_index_interval: int = 128
-
-    @property
-    def compaction_enabled(self) -> bool:
-        return self.compaction.get("enabled", "true").lower() == "true"
-
-    @property
-    def min_threshold(self) -> int:
-        return int(self.compaction.get("min_threshold", 4))
-
-    @property
-    def max_threshold(self) -> int:
-        return int(self.compaction.get("max_threshold", 32))
-
-    def speculation(self, percentile: Callable[[float], float]) -> float | None:
-        """The seconds a read waits before it asks one more replica, or None if it never does.
-
-        `percentile` gives the latency, in seconds, within which that fraction of reads finish.
-        """
-
-        def seconds(term: str) -> float:
-            return int(term[:-2]) / 1000 if term.endswith("ms") else percentile(float(term[:-1]) / 100)
-
-        policy = self.speculative_retry
-        if policy == "NEVER":
-            return None
-        if policy == "ALWAYS":
-            return 0.0
-        if policy.endswith(")"):
-            choose = min if policy.startswith("MIN") else max
-            return choose(map(seconds, policy[4:-1].split(",")))
-        return seconds(policy)
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
     keyspace: str
     name: str
     id: bytes
     columns: Mapping[str, ColumnMetadata]  # In the order of `SELECT *`.
-    options: TableOptions = TableOptions()
+    options: TableOptions = DEFAULT_OPTIONS
     indexes: tuple[Index, ...] = ()  # By name.
     declared_id: UUID | None = None  # From `WITH ID`. Only shown, so that it can revive no dropped data.
     # Sorted by name and then by time. A column that was added again is still among them.
     dropped_columns: tuple[DroppedColumn, ...] = ()
+    is_local: bool = False  # A system table, which each node computes from its own state.
 
     @cached_property
     def columns_by_cell_name(self) -> Mapping[str, ColumnMetadata]:
@@ -246,8 +188,12 @@ class Keyspace:
     types: Mapping[str, UserType] = field(default_factory=dict)  # By name.
 
     @property
+    def is_local(self) -> bool:
+        return self.strategy is None
+
+    @property
     def is_system(self) -> bool:
-        return self.strategy is None or self.name == TRACES
+        return self.is_local or self.name == TRACES
 
     @property
     def replication(self) -> dict[str, str]:

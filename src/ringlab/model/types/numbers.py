@@ -39,6 +39,14 @@ def parse_integer(text: str, bits: int) -> int | None:
     return number if -(1 << bits - 1) <= number < 1 << bits - 1 else None
 
 
+def parse_double(text: str) -> float | None:
+    """Returns the number, or None if the text is not one."""
+    try:
+        return DOUBLE.decode(DOUBLE.parse(text.strip()))
+    except InvalidRequest:
+        return None
+
+
 def _parse_varint(text: str) -> int:
     """As `int`, which refuses more than a few thousand digits."""
     if len(text) <= 600:

@@ -9,7 +9,6 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.results import Rows
-from ringlab.model.schema.system_keyspaces import SYSTEM_KEYSPACES
 from ringlab.model.schema.tables import TRACES, Table
 from ringlab.node.reads.aggregate_scatter import Scatter
 from ringlab.node.reads.executor import ReadContext
@@ -35,7 +34,7 @@ async def select(
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
     page = Pager(services.host, plan, binding, options)
     try:
-        if table.keyspace in SYSTEM_KEYSPACES:
+        if table.is_local:
             return await _read_system(services, plan, options, page)
         settings, spans, monotonic = services.config.settings, page.query.spans, services.host.clock.monotonic
         by_key = not spans or isinstance(spans[0], bytes)

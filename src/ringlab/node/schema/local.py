@@ -9,6 +9,7 @@ from ringlab.host.host import Host
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.tables import Schema
+from ringlab.node.system_tables import LOCAL_KEYSPACES
 from ringlab.storage.files.record_log import RecordLog
 from ringlab.storage.files.schema_file import SCHEMA_FILE, logged_changes
 
@@ -21,7 +22,7 @@ class LocalSchema:
         self._log = RecordLog(host.disk, SCHEMA_FILE)
         self._merging = asyncio.Lock()
         self._logged = 0  # The entries in the file, counting those that have been replaced.
-        self.catalog = Catalog(self._new_author())
+        self.catalog = Catalog(self._new_author(), LOCAL_KEYSPACES)
         self.current = self.catalog.schema
         self.observers: list[Callable[[Schema, Schema], None]] = []  # Told the schema before and after.
 

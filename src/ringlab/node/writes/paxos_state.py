@@ -12,7 +12,8 @@ from msgspec import Struct
 from ringlab.model.cells import EXPIRING, Cell, Partition, PartitionUpdate, Row
 from ringlab.model.codec import decode_head, encode
 from ringlab.model.read_command import ReadCommand
-from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table, TableOptions
+from ringlab.model.schema.table_options import TableOptions
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table
 from ringlab.model.types import BLOB
 from ringlab.node.replica import store_all
 from ringlab.node.services import Services

@@ -4,10 +4,9 @@ import math
 import re
 from collections.abc import Callable
 
-from ringlab.cql.ddl.properties import parse_double
-from ringlab.cql.spelling import literal
 from ringlab.model.errors import ConfigurationError, Unsupported
-from ringlab.model.types.numbers import parse_integer
+from ringlab.model.types.java import java_double
+from ringlab.model.types.numbers import parse_double, parse_integer
 
 # Given a sub-option's name and value, says what is wrong with it, if anything.
 _Rule = Callable[[str, str], str | None]
@@ -186,8 +185,8 @@ def compaction(options: dict[str, str]) -> dict[str, str]:
     low, high = 0.5 if low is None else low, 1.5 if high is None else high
     if high <= low:
         raise ConfigurationError(
-            f"bucket_high value ({literal(high)}) is less than or equal to "
-            f"the bucket_low value ({literal(low)})"
+            f"bucket_high value ({java_double(high)}) is less than or equal to "
+            f"the bucket_low value ({java_double(low)})"
         )
     if name == "LeveledCompactionStrategy":
         _check_last_level(int(options.get("sstable_size_in_mb", 1)), int(options.get("fanout_size", 10)))
@@ -251,7 +250,7 @@ def compression(options: dict[str, str]) -> dict[str, str]:
     if ratio is None or not (ratio == 0 or ratio >= 1):
         raise ConfigurationError("min_compress_ratio can either be 0 or greater than or equal to 1")
     if ratio:
-        shown["min_compress_ratio"] = literal(ratio)
+        shown["min_compress_ratio"] = java_double(ratio)
     if name not in _COMPRESSORS:
         raise ConfigurationError(f"Could not create Compression for type {full_name}")
     if unknown := _check(options, _COMPRESSORS[name]):

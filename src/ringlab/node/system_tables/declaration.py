@@ -1,0 +1,99 @@
+"""How a system table is declared, and how its rows are made from Python values."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from operator import attrgetter
+
+from msgspec import Struct
+
+from ringlab.model.cells import Cell, Elements, Partition, Row
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.multi_cell import cells_of
+from ringlab.model.schema.system_keyspaces import ColumnTypes, system_table
+from ringlab.model.schema.table_options import TableOptions
+from ringlab.model.schema.tables import Keyspace, Schema, Table
+from ringlab.model.types import CqlType
+
+# A row's values by column name, without its partition key. Bytes are taken to be encoded already.
+SystemRow = Mapping[str, object]
+
+
+class ClusterView(Struct, frozen=True):
+    """What a node knows of the cluster at one moment. The system tables are computed from it."""
+
+    cluster_name: str
+    schema: Schema
+    local: Endpoint
+    generation: int  # The local node's gossip generation.
+    endpoints: Sequence[Endpoint]  # The local node is among them.
+    schema_versions: Mapping[str, bytes]  # By node name. A version that is not known is empty.
+
+
+# Computes a table's partitions, in any order. The last argument is the one partition key that the query
+# asks for, or None. A source may ignore it, or use it to skip work.
+PartitionSource = Callable[[Table, ClusterView, bytes | None], Iterable[Partition]]
+
+
+class LocalKeyspace:
+    """Collects the tables of a keyspace that each node answers from its own state."""
+
+    def __init__(self, name: str, gc_grace_seconds: int = 0, virtual: bool = False) -> None:
+        self.name = name
+        self.sources: dict[str, PartitionSource] = {}  # By table name.
+        self._tables: dict[str, Table] = {}
+        self._gc_grace_seconds = gc_grace_seconds
+        self._virtual = virtual
+
+    def table(
+        self, name: str, comment: str, key: ColumnTypes, columns: ColumnTypes
+    ) -> Callable[[PartitionSource], PartitionSource]:
+        """Declares a table whose partitions the decorated function computes.
+
+        `key` has the partition key and then the clustering columns, and `columns` has the rest.
+        """
+        options = TableOptions(
+            comment=comment, gc_grace_seconds=self._gc_grace_seconds, memtable_flush_period_in_ms=3_600_000
+        )
+
+        def declare(source: PartitionSource) -> PartitionSource:
+            self._tables[name] = system_table(self.name, name, key, columns, options, is_local=True)
+            self.sources[name] = source
+            return source
+
+        return declare
+
+    def empty_table(self, name: str, comment: str, key: ColumnTypes, columns: ColumnTypes) -> None:
+        """Declares a table that clients expect to find, and that never has rows in ringlab."""
+        self.table(name, comment, key, columns)(lambda *_: ())
+
+    def metadata(self) -> Keyspace:
+        return Keyspace(self.name, None, dict(sorted(self._tables.items())), virtual=self._virtual)
+
+
+def partition_of(table: Table, key: object, rows: Iterable[SystemRow]) -> Partition:
+    return Partition(table.partition_key[0].type.encode(key), encoded_rows(table, rows))
+
+
+def encoded_rows(table: Table, rows: Iterable[SystemRow]) -> list[Row]:
+    """Returns the rows as a replica would hold them, in clustering order."""
+    return sorted((_encoded_row(table, row) for row in rows), key=attrgetter("position"))
+
+
+def _encoded_row(table: Table, row: SystemRow) -> Row:
+    values = {
+        name: value if isinstance(value, bytes) else table.columns[name].type.encode(value)
+        for name, value in row.items()
+        if value is not None
+    }
+    clustering = tuple(values.pop(column.name) for column in table.clustering)
+    types = {name: table.columns[name].type for name in values}
+    cells = {name: Cell.written(value, 0, 0) for name, value in values.items() if not types[name].multi_cell}
+    collections = {name: _elements(types[name], value) for name, value in values.items() if name not in cells}
+    return Row(
+        table.position(clustering), clustering, cells, Cell.written(b"", 0, 0), collections=collections
+    )
+
+
+@lru_cache(maxsize=1024)
+def _elements(type: CqlType, value: bytes) -> Elements:
+    return Elements({path: Cell.written(element, 0, 0) for path, element in cells_of(type, value)})
