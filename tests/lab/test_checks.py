@@ -10,7 +10,7 @@ from ringlab.lab import History, Op
 from ringlab.lab.checks import CHECKS
 from ringlab.lab.experiment.expectations import parse_expectations
 from ringlab.lab.report import render
-from ringlab.lab.sweeps.results import Measure
+from ringlab.lab.sweeps.combination import Measure
 from tests.oracles.porcupine.histories import linearizable
 
 

@@ -16,7 +16,7 @@ import pytest
 
 from ringlab import cli, lab
 from ringlab.lab.sweeps import plan, trial
-from ringlab.lab.sweeps.plot import render
+from ringlab.lab.sweeps.results import render
 from ringlab.util.user_errors import ClusterError
 
 FILE = Path(__file__).with_name("sweep_levels.yaml")

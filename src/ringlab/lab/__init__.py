@@ -11,8 +11,7 @@ strike, each with its time. The `runner` plays the script on a *stage*, simulate
 from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.history import History, Op
-from ringlab.lab.running.outcome import Outcome
-from ringlab.lab.running.runner import run
+from ringlab.lab.outcome import Outcome, run
 from ringlab.lab.sweeps import Sweep, sweep
 from ringlab.lab.workload.workloads import Intent, Session, Workload
 

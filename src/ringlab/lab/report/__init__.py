@@ -14,10 +14,10 @@ from ringlab.lab.report.diagram import Diagram
 from ringlab.lab.report.messages import Narrator
 from ringlab.lab.report.overview import Overview
 from ringlab.lab.report.pages import fill
-from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.running.record import RunRecord
 
 
-def render(outcome: Outcome) -> str:
+def render(outcome: RunRecord) -> str:
     cases, narrator = gather(outcome), Narrator(outcome)
     paragraphs = re.split(r"\n\s*\n", outcome.experiment.about)
     return fill(

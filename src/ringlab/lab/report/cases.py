@@ -10,7 +10,7 @@ from typing import TypeVar
 from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.history import FINAL
-from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.running.record import RunRecord
 
 MOST_EXPLAINED = 300  # For each check.
 MOST_DRAWN = 6
@@ -32,7 +32,7 @@ class Case:
         return write.start if read.client == FINAL else read.start
 
 
-def gather(outcome: Outcome) -> dict[str, list[Case]]:
+def gather(outcome: RunRecord) -> dict[str, list[Case]]:
     """By check: first those that surprised the author, then those that the experiment is about."""
     expectations = [*outcome.unmet, *outcome.experiment.expectations]
     gathered, figures = {}, 0

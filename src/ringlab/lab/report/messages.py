@@ -10,7 +10,7 @@ from ringlab.host.faults.kinds import CLIENT
 from ringlab.lab.experiment.timeline import Incident
 from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.history import Op
-from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.running.record import RunRecord
 from ringlab.util.text import counted
 
 _REPLIES = {"ack": "ack", "read_reply": "reply"}
@@ -59,7 +59,7 @@ class Note:
 
 
 class Narrator:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: RunRecord) -> None:
         self._began_us = outcome.began_us
         self._evidence = outcome.evidence
         self._time = outcome.evidence.time

@@ -11,7 +11,7 @@ from ringlab.lab.experiment.timeline import Incident
 from ringlab.lab.history import Op
 from ringlab.lab.report.cases import Case
 from ringlab.lab.report.charts import LogScale, Scale, line, round_up, shortened, text_width
-from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.running.record import RunRecord
 from ringlab.lab.workload.clients import WorkloadClient
 
 WIDTH, LEFT, RIGHT = 1056, 170, 1030
@@ -57,7 +57,7 @@ class Marks(NamedTuple):
 class Overview:
     """Lays its panels out from the top down."""
 
-    def __init__(self, outcome: Outcome, cases: Mapping[str, list[Case]]) -> None:
+    def __init__(self, outcome: RunRecord, cases: Mapping[str, list[Case]]) -> None:
         self.x = Scale(0, outcome.experiment.duration, LEFT, RIGHT)
         self.width, self.height = WIDTH, 0.0
         self.headings: dict[str, float] = {}
@@ -195,7 +195,7 @@ def described_together(clients: list[WorkloadClient]) -> dict[str, list[Workload
     return named
 
 
-def _by_group(outcome: Outcome) -> dict[str, list[Op]]:
+def _by_group(outcome: RunRecord) -> dict[str, list[Op]]:
     entries = described_together(outcome.experiment.clients)
     names = {
         client.name: name if len(entries) <= MOST_GROUPS else "all clients"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ringlab.lab.checks.findings import span
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.report.overview import described_together
-from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.running.record import RunRecord
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import KINDS
 from ringlab.util.text import counted
@@ -23,7 +23,7 @@ def facts(experiment: Experiment) -> dict[str, list[str]]:
     }
 
 
-def replay(outcome: Outcome) -> str:
+def replay(outcome: RunRecord) -> str:
     """The command, or for an experiment that came from no file, the call."""
     experiment, real = outcome.experiment, outcome.backend != "sim"
     if experiment.file is None:

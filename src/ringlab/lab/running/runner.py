@@ -6,19 +6,18 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from heapq import heapify, heappop, heappush
-from typing import Annotated, Literal
+from typing import Literal
 
 from ringlab.cluster.commands.replica_diff import Replicas
-from ringlab.config.arguments import between, checked
 from ringlab.host.events import Event
-from ringlab.lab.experiment.definition import MOST_SEED, Experiment
+from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import Schedule, draw_schedule
 from ringlab.lab.experiment.timeline import LENGTHY, Incident, TimelineStep, standing, undo
 from ringlab.lab.history import FINAL, History
 from ringlab.lab.running.backend import RunBackend, SimulatedRunBackend
 from ringlab.lab.running.client_session import ClientSession, Recorder
-from ringlab.lab.running.outcome import Outcome
+from ringlab.lab.running.record import RunRecord
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, Intent
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError
@@ -32,15 +31,8 @@ _INDEFINITE = (ClientTimeout, ConnectionLost, ReplicaError, TruncateError)
 _FINAL_READER = WorkloadClient(FINAL, read="ALL", retries=3)
 
 
-@checked
-def run(
-    experiment: Experiment,
-    seed: Annotated[int, between(0, MOST_SEED)] | None = None,
-    backend: BackendName = "sim",
-    explain: bool = True,
-) -> Outcome:
-    """Without `explain`, no events are kept, which is faster. The history is the same either way."""
-    seed = experiment.seed if seed is None else seed
+def record_run(experiment: Experiment, seed: int, backend: BackendName, explain: bool) -> RunRecord:
+    """Runs the experiment on a new cluster. The nodes' events are kept only with `explain`."""
     script = draw_schedule(experiment, seed)
     events: list[Event] = []
     with closing(_stage(backend)(experiment.cluster, seed)) as stage, ExitStack() as listening:
@@ -54,7 +46,9 @@ def run(
         play.run()
     history = History(play.recorder.ops, experiment.workload.model, experiment.workload.window)
     played = replace(script, operations=sorted(play.played, key=lambda planned: planned.at))
-    return Outcome(experiment, seed, backend, played, history, play.incidents, events, play.recorder.began_us)
+    return RunRecord(
+        experiment, seed, backend, played, history, play.incidents, events, play.recorder.began_us
+    )
 
 
 def _stage(backend: BackendName) -> Callable[..., RunBackend]:

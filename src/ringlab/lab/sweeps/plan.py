@@ -9,7 +9,8 @@ from typing import Any
 from ringlab.config.arguments import checked
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.schedule import draw_schedule
-from ringlab.lab.sweeps.results import Combination, Sweep
+from ringlab.lab.sweeps.combination import Combination
+from ringlab.lab.sweeps.results import Sweep
 from ringlab.lab.sweeps.shrink import Failure, Shrunk, shrink
 from ringlab.lab.sweeps.trial import run_trials
 from ringlab.lab.sweeps.workers import Workers, start_workers

@@ -1,14 +1,12 @@
-"""A sweep as one self-contained page: its table, and a chart for each measure with a bar for each row."""
+"""The charts of a sweep's page: one for each measure, with a bar for each combination."""
 
 from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
 from ringlab.lab.report.charts import Scale, text_width, time_label
-from ringlab.lab.report.pages import fill
-from ringlab.lab.sweeps.results import Measure, Sweep
+from ringlab.lab.sweeps.combination import Combination, Measure
 
-_MISSES_SHOWN = 50
 _RIGHT = 830  # Of the axis, in pixels. The figures stand beyond it.
 _FONT_SIZE = 14
 
@@ -33,17 +31,11 @@ class Chart(NamedTuple):
     bars: list[PlotBar]
 
 
-def render(sweep: Sweep) -> str:
-    charts = [chart for measure in sweep.measures() if (chart := _chart(sweep, measure))]
-    misses = sweep.misses()
-    return fill("sweep.html", sweep=sweep, charts=charts, misses=misses, shown=misses[:_MISSES_SHOWN])
-
-
-def _chart(sweep: Sweep, measure: Measure) -> Chart | None:
+def chart_of(combinations: list[Combination], measure: Measure) -> Chart | None:
     """None if no run has anything to draw."""
     bars = [
         PlotBar(" · ".join(each.values.values()) or "all seeds", fmean(samples), min(samples), max(samples))
-        for each in sweep.combinations
+        for each in combinations
         if (samples := each.samples(measure))
     ]
     high = 1.0 if bars and measure.figure == "share" else max((bar.most for bar in bars), default=0)

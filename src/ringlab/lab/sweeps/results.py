@@ -2,72 +2,17 @@
 
 import csv
 import io
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from ringlab.config.arguments import Checked, FilePath
-from ringlab.lab.checks.findings import span
 from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.sweeps.combination import STATUSES, Combination, Measure
 from ringlab.lab.sweeps.shrink import Shrunk
 from ringlab.lab.sweeps.trial import Trial
-from ringlab.util.text import counted
 
-_STATUSES = ("passed", "failed", "crashed")
-
-
-class Measure(NamedTuple):
-    """The one figure that stands for a check in the table and the plot."""
-
-    check: str
-    figure: str
-
-    @classmethod
-    def of(cls, check: str) -> "Measure":
-        return cls(check, {"availability": "share", "latency": "p99"}.get(check, "count"))
-
-    @property
-    def name(self) -> str:
-        return self.check.replace("_", " ") + (" p99" if self.figure == "p99" else "")
-
-    def written(self, value: float) -> str:
-        if self.figure == "count":
-            return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        return f"{value:.1%}" if self.figure == "share" else span(value)
-
-
-@dataclass
-class Combination:
-    values: dict[str, str]  # By path.
-    experiment: Experiment
-    trials: list[Trial] = field(default_factory=list)  # In order of seed.
-    shrunk: dict[int, Shrunk] = field(default_factory=dict)  # By seed.
-
-    def samples(self, measure: Measure) -> list[float]:
-        """A run whose verdict is unknown has none, since its count of zero would pass for safety."""
-        judged = (trial for trial in self.trials if trial.verdicts.get(measure.check) != "unknown")
-        found = (trial.figures.get(measure.check, {}).get(measure.figure) for trial in judged)
-        return [value for value in found if value is not None]
-
-    def counts(self) -> dict[str, int]:
-        counts = Counter(trial.status for trial in self.trials)
-        return {status: counts[status] for status in _STATUSES}
-
-    def failed_steps(self) -> str:
-        counts = [trial.failed_steps for trial in self.trials if trial.failed_steps]
-        return f"{sum(counts):,} in {counted(len(counts), 'run')}" if counts else "none"
-
-    def described(self, measure: Measure) -> str:
-        samples, found = self.samples(measure), []
-        if samples and measure.figure != "count":
-            found.append(measure.written(fmean(samples)))
-        elif runs := sum(map(bool, samples)):
-            found.append(f"{sum(samples):,.0f} in {counted(runs, 'run')}")
-        if unknown := sum(trial.verdicts.get(measure.check) == "unknown" for trial in self.trials):
-            found.append(f"unknown in {counted(unknown, 'run')}")
-        return ", ".join(found) or ("none" if samples else "-")
+_MISSES_SHOWN = 50
 
 
 class Miss(NamedTuple):
@@ -132,7 +77,7 @@ class Sweep(Checked):
             for each in self.combinations
         ]
         names = [measure.name for measure in measures] + (["failed steps"] if any_failed else [])
-        return [*self.paths, *_STATUSES, *names], rows
+        return [*self.paths, *STATUSES, *names], rows
 
     def csv(self) -> str:
         """A row for each run."""
@@ -192,15 +137,23 @@ class Sweep(Checked):
         }
 
     def save(self, folder: FilePath) -> None:
-        """sweep.csv, sweep.html, and a file for each shrunk run."""
-        from ringlab.lab.sweeps.plot import render  # Jinja2 is slow to import.
-
+        """Writes sweep.csv, sweep.html, and an experiment file for each shrunk run."""
         files = {"sweep.csv": self.csv(), "sweep.html": render(self)}
         files |= {file: shrunk.text() or "" for _, _, shrunk, file in self.misses() if shrunk and file}
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (folder / name).write_bytes(text.encode(errors="replace"))
+
+
+def render(sweep: Sweep) -> str:
+    """Returns the sweep as one self-contained page: its table, its charts and its misses."""
+    from ringlab.lab.report.pages import fill  # Jinja2 is slow to import.
+    from ringlab.lab.sweeps.plot import chart_of
+
+    charts = [chart for measure in sweep.measures() if (chart := chart_of(sweep.combinations, measure))]
+    misses = sweep.misses()
+    return fill("sweep.html", sweep=sweep, charts=charts, misses=misses, shown=misses[:_MISSES_SHOWN])
 
 
 def _summary(trial: Trial) -> dict[str, Any]:

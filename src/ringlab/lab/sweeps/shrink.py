@@ -18,8 +18,7 @@ from ringlab.config.yaml_file import MAX_BYTES, MAX_VALUES
 from ringlab.lab.experiment.definition import DRAWING_KEYS, Experiment
 from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import draw_schedule
-from ringlab.lab.running.outcome import Outcome
-from ringlab.lab.running.runner import run
+from ringlab.lab.outcome import Outcome, run
 
 # Effort is counted and never timed, so that any machine arrives at the same file.
 MOST_RUNS = 500

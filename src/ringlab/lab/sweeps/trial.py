@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ringlab.lab.experiment.definition import Experiment
-from ringlab.lab.running.runner import run
+from ringlab.lab.outcome import run
 from ringlab.lab.sweeps.shrink import Failure
 
 

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from msgspec import json
-
-from ringlab.config.arguments import Checked, FilePath
+from ringlab.config.arguments import Checked
 from ringlab.host.events import Event
 from ringlab.lab.checks import judge
 from ringlab.lab.checks.findings import Anomaly, Finding
@@ -21,7 +18,9 @@ from ringlab.lab.history import History
 
 
 @dataclass
-class Outcome(Checked):
+class RunRecord(Checked):
+    """Everything that one run produced. Findings and explanations are computed when first asked for."""
+
     experiment: Experiment
     seed: int
     backend: str
@@ -88,16 +87,6 @@ class Outcome(Checked):
                 for each in self.experiment.expectations
             ],
         }
-
-    def save(self, folder: FilePath) -> None:
-        """history.jsonl, verdict.json and report.html."""
-        from ringlab.lab.report import render  # Jinja2 is slow to import.
-
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.history.save(folder / "history.jsonl")
-        (folder / "verdict.json").write_bytes(json.format(json.encode(self.summary())) + b"\n")
-        (folder / "report.html").write_text(render(self), encoding="utf-8")
 
     def _described(self, finding: Finding) -> dict[str, Any]:
         anomalies = [

@@ -1,0 +1,41 @@
+"""`run`, and the `Outcome` that it returns. They stand above the report, since an outcome can save one."""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import json
+
+from ringlab.config.arguments import FilePath, between, checked
+from ringlab.lab.experiment.definition import MOST_SEED, Experiment
+from ringlab.lab.running.record import RunRecord
+from ringlab.lab.running.runner import BackendName, record_run
+
+
+class Outcome(RunRecord):
+    """What came of one run: its history, its findings, and whether they were as expected."""
+
+    def save(self, folder: FilePath) -> None:
+        """Writes history.jsonl, verdict.json and report.html into the folder."""
+        from ringlab.lab.report import render  # Jinja2 is slow to import.
+
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.history.save(folder / "history.jsonl")
+        (folder / "verdict.json").write_bytes(json.format(json.encode(self.summary())) + b"\n")
+        (folder / "report.html").write_text(render(self), encoding="utf-8")
+
+
+@checked
+def run(
+    experiment: Experiment,
+    seed: Annotated[int, between(0, MOST_SEED)] | None = None,
+    backend: BackendName = "sim",
+    explain: bool = True,
+) -> Outcome:
+    """Runs the experiment once.
+
+    Without `explain`, no events are kept, which is faster. The history is the same either way.
+    """
+    return Outcome(
+        **vars(record_run(experiment, experiment.seed if seed is None else seed, backend, explain))
+    )

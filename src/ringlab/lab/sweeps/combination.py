@@ -1,0 +1,66 @@
+"""The runs at one point of a sweep's grid, and the figures that sum them up."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from ringlab.lab.checks.findings import span
+from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.sweeps.shrink import Shrunk
+from ringlab.lab.sweeps.trial import Trial
+from ringlab.util.text import counted
+
+STATUSES = ("passed", "failed", "crashed")
+
+
+class Measure(NamedTuple):
+    """The one figure that stands for a check in the table and the plot."""
+
+    check: str
+    figure: str
+
+    @classmethod
+    def of(cls, check: str) -> "Measure":
+        return cls(check, {"availability": "share", "latency": "p99"}.get(check, "count"))
+
+    @property
+    def name(self) -> str:
+        return self.check.replace("_", " ") + (" p99" if self.figure == "p99" else "")
+
+    def written(self, value: float) -> str:
+        if self.figure == "count":
+            return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        return f"{value:.1%}" if self.figure == "share" else span(value)
+
+
+@dataclass
+class Combination:
+    values: dict[str, str]  # By path.
+    experiment: Experiment
+    trials: list[Trial] = field(default_factory=list)  # In order of seed.
+    shrunk: dict[int, Shrunk] = field(default_factory=dict)  # By seed.
+
+    def samples(self, measure: Measure) -> list[float]:
+        """A run whose verdict is unknown has none, since its count of zero would pass for safety."""
+        judged = (trial for trial in self.trials if trial.verdicts.get(measure.check) != "unknown")
+        found = (trial.figures.get(measure.check, {}).get(measure.figure) for trial in judged)
+        return [value for value in found if value is not None]
+
+    def counts(self) -> dict[str, int]:
+        counts = Counter(trial.status for trial in self.trials)
+        return {status: counts[status] for status in STATUSES}
+
+    def failed_steps(self) -> str:
+        counts = [trial.failed_steps for trial in self.trials if trial.failed_steps]
+        return f"{sum(counts):,} in {counted(len(counts), 'run')}" if counts else "none"
+
+    def described(self, measure: Measure) -> str:
+        samples, found = self.samples(measure), []
+        if samples and measure.figure != "count":
+            found.append(measure.written(fmean(samples)))
+        elif runs := sum(map(bool, samples)):
+            found.append(f"{sum(samples):,.0f} in {counted(runs, 'run')}")
+        if unknown := sum(trial.verdicts.get(measure.check) == "unknown" for trial in self.trials):
+            found.append(f"unknown in {counted(unknown, 'run')}")
+        return ", ".join(found) or ("none" if samples else "-")
