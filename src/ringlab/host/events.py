@@ -382,8 +382,11 @@ class SavedEvent(Struct, gc=False):
 Listener = Callable[[Event], None]
 
 
+def is_gossip(event: Event) -> bool:
+    """Whether the event is about one of gossip's messages. Gossip never stops, so most readers skip these."""
+    return getattr(event, "message", None) == "gossip"
+
+
 def listener_to(keep: Listener, gossip: bool) -> Listener:
-    """Returns `keep`, behind a filter for gossip's messages unless they are wanted. Gossip never stops."""
-    return (
-        keep if gossip else lambda event: None if getattr(event, "message", "") == "gossip" else keep(event)
-    )
+    """Returns `keep`, behind a filter that removes gossip's messages unless they are wanted."""
+    return keep if gossip else lambda event: None if is_gossip(event) else keep(event)

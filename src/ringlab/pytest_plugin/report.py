@@ -2,13 +2,12 @@
 
 from datetime import datetime
 
-from ringlab.host.events import Event
+from ringlab.host.events import Event, MessageReceived, MessageSent, is_gossip
 from ringlab.pytest_plugin.shared import SharedCluster
 from ringlab.util.user_errors import ClusterError
 
 _MOST_LINES = 40
 _WIDEST = 200
-_ROUTINE = ("sent", "received")
 
 
 def sections(cluster: SharedCluster) -> list[tuple[str, str]]:
@@ -25,7 +24,7 @@ def sections(cluster: SharedCluster) -> list[tuple[str, str]]:
 
 def _tells(event: Event) -> bool:
     """Messages that arrive would crowd out what came of them, and those that did not."""
-    return event.kind not in _ROUTINE and event.details.get("message") != "gossip"
+    return not isinstance(event, MessageSent | MessageReceived) and not is_gossip(event)
 
 
 def _line(event: Event) -> str:

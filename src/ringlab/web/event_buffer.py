@@ -9,13 +9,15 @@ from threading import Lock
 from ringlab.cluster.processes.event_file import NEWS
 from ringlab.cluster.real.backend import Tail
 from ringlab.cluster.real.base import RealCluster
-from ringlab.host.events import Event
+from ringlab.host.events import Event, HintsDelivered, MarkedDown, MarkedUp
 from ringlab.util.text import counted
 
 MOST_EVENTS = 20_000  # Of one statement.
 _STATEMENTS = 8
 _NEWS_EVENTS = 400
 _NEWS_LINES = 4
+
+_News = MarkedUp | MarkedDown | HintsDelivered
 
 
 class EventBuffer:
@@ -26,7 +28,7 @@ class EventBuffer:
         self._tail: Tail | None = None
         self._run = ""  # Which cluster is heard. `ringlab up` makes a new secret.
         self._traces: dict[int, list[Event]] = {}
-        self._news: deque[Event] = deque(maxlen=_NEWS_EVENTS)
+        self._news: deque[_News] = deque(maxlen=_NEWS_EVENTS)
 
     def new_trace(self) -> int:
         """A number that no other client is likely to use, and that JavaScript can hold."""
@@ -46,9 +48,7 @@ class EventBuffer:
         """The latest first."""
         with self._lock:
             self._catch_up()
-            runs = groupby(
-                reversed(self._news), lambda e: (e.kind, e.details.get("peer") or e.details["target"])
-            )
+            runs = groupby(reversed(self._news), lambda event: (type(event), _subject(event)))
             return [_headline(subject, list(events)) for (_, subject), events in runs][:_NEWS_LINES]
 
     def close(self) -> None:
@@ -63,16 +63,21 @@ class EventBuffer:
             self._news.clear()
             self._tail, self._run = self._listening.enter_context(self._cluster.tail()), run
         for event in self._tail.read():
-            kept = self._traces.get(event.details.get("trace", 0))
-            if event.kind in NEWS:
+            kept = self._traces.get(event.trace)
+            if isinstance(event, NEWS):
                 self._news.append(event)
             elif kept is not None and len(kept) < MOST_EVENTS:
                 kept.append(event)
 
 
-def _headline(subject: str, events: list[Event]) -> str:
+def _subject(event: _News) -> str:
+    return event.target if isinstance(event, HintsDelivered) else event.peer
+
+
+def _headline(subject: str, events: list[_News]) -> str:
+    """Sums up events of one kind, about one node, in one line."""
     nodes = sorted({event.node for event in events})
     who = ", ".join(nodes) if len(nodes) <= 3 else f"{len(nodes)} nodes"
-    if events[0].kind == "hints_delivered":
-        return f"{who} delivered {counted(sum(e.details['count'] for e in events), 'hint')} to {subject}"
-    return f"{who} marked {subject} {events[0].kind.removeprefix('marked_')}"
+    if counts := [event.count for event in events if isinstance(event, HintsDelivered)]:
+        return f"{who} delivered {counted(sum(counts), 'hint')} to {subject}"
+    return f"{who} marked {subject} {'up' if isinstance(events[0], MarkedUp) else 'down'}"

@@ -3,13 +3,21 @@
 No node reports the client's request or its answer, so those two are timed by the client.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
-from ringlab.host.events import Event
+from ringlab.host.events import (
+    Event,
+    MessageDropped,
+    MessageReceived,
+    RangeAggregated,
+    ReadServed,
+    WriteCoordinated,
+)
 from ringlab.host.faults.kinds import CLIENT
+from ringlab.host.hops import Hop, hops
 from ringlab.util.text import counted
 from ringlab.web.console import Answer
 
@@ -17,18 +25,6 @@ MOST_STEPS = 30  # Past this, steps of one name are drawn as one.
 
 _REQUESTS = {"mutation": "write", "mutations": "write", "fold": "scatter"}
 _REPLIES = {"fold": "gather", "read": "reply", "paxos_prepare": "promise", "paxos_propose": "vote"}
-_NOTES = {  # The step's name, and what is written on the node's line.
-    "failed": ("fails", "error"),
-    "speculated": ("speculates", "asks {replica}"),
-    "digest_mismatch": ("answers differ", "mismatch"),
-    "read_repaired": ("repairs", "{replica}"),
-    "hint_stored": ("keeps a hint", "for {target}"),
-    "hint_skipped": ("keeps no hint", "for {target}"),
-    "hint_expired": ("hint expires", "for {target}"),
-    "paxos_refused": ("refuses ballot", "too old"),
-    "paxos_contended": ("contends", "retries"),
-}
-_TALLIES = {"served": ("serves rows", "rows"), "folded": ("folds groups", "groups")}
 # Ranges go out in waves, which overlap. Drawn as one, a scatter comes first and its gather last.
 _PHASES = {"scatter": 1, "folds groups": 3, "gather": 4}
 
@@ -64,7 +60,7 @@ def build_sequence_diagram(
     def at(time_us: int) -> float:
         return (time_us - answer.began_us) / 1e3
 
-    lost = {event.details["to"] for event in events if event.kind == "dropped" and "source" in event.details}
+    lost = {event.to for event in events if isinstance(event, MessageDropped) and event.source}
     request = SequenceArrow(CLIENT, coordinator, "arrived" if answer.heard or events else "unheard")
     reply = SequenceArrow(coordinator, CLIENT, "arrived" if answer.heard else "unheard")
     for arrow in (request, reply):
@@ -75,7 +71,7 @@ def build_sequence_diagram(
         last = SequenceStep(last.label, last.at_ms, marks=[Mark(CLIENT, "gives up")])
 
     events = sorted(events, key=lambda event: event.time_us)
-    inner = [*_notes(events, answer.began_us), *_messages(events, answer.began_us)]
+    inner = [*_notes(events, at), *(_message(hop, at) for hop in hops(events))]
     inner.sort(key=lambda step: step.at_ms)
     before = _condensed([step for step in inner if step.at_ms <= last.at_ms])
     after = _condensed([step for step in inner if step.at_ms > last.at_ms])
@@ -86,50 +82,38 @@ def _result(answer: Answer) -> str:
     return counted(len(answer.rows), "row") if answer.columns else "done"
 
 
-def _messages(events: Sequence[Event], began_us: int) -> list[SequenceStep]:
-    """A request is placed where it is sent, and a reply where it arrives: then it counts."""
-    sent: dict[tuple[str, str, int], tuple[Event, SequenceStep]] = {}
-    for event in events:
-        details = event.details
-        if event.kind == "sent":
-            asked = sent.get((details["to"], event.node, details["id"]))
-            verb = (asked[0] if asked else event).details["verb"]
-            label = _REPLIES.get(verb, "ack") if asked else _REQUESTS.get(verb, verb.replace("_", " "))
-            label = "failure" if details["verb"] == "failure" else label
-            step = SequenceStep(
-                label,
-                (event.time_us - began_us) / 1e3,
-                bool(asked),
-                [SequenceArrow(event.node, details["to"])],
-            )
-            sent[event.node, details["to"], details["id"]] = event, step
-        elif event.kind in ("received", "expired", "dropped") and "id" in details:
-            ends = (event.node, details["to"]) if event.kind == "dropped" else (details["source"], event.node)
-            if (found := sent.get((*ends, details["id"]))) and found[1].arrows[0].fate == "unheard":
-                sending, step = found
-                [arrow] = step.arrows
-                arrow.fate = "arrived" if event.kind == "received" else "lost"
-                arrow.took_ms = (event.time_us - sending.time_us) / 1e3
-                if step.reply:
-                    step.at_ms = (event.time_us - began_us) / 1e3
-    return [step for _, step in sent.values()]
+def _message(hop: Hop, at: Callable[[int], float]) -> SequenceStep:
+    """Places a request when it is sent, and a reply when it arrives, since only then does a reply count."""
+    sent, end = hop.sent, hop.arrival or hop.drop
+    if sent.verb == "failure":
+        label = "failure"
+    elif hop.request:
+        label = _REPLIES.get(hop.request.verb, "ack")
+    else:
+        label = _REQUESTS.get(sent.verb, sent.verb.replace("_", " "))
+    arrow = SequenceArrow(sent.node, sent.to)
+    if end:
+        arrow.fate = "arrived" if isinstance(end, MessageReceived) else "lost"
+        arrow.took_ms = (end.time_us - sent.time_us) / 1e3
+    moment = end if end and hop.request else sent
+    return SequenceStep(label, at(moment.time_us), hop.request is not None, [arrow])
 
 
-def _notes(events: Sequence[Event], began_us: int) -> Iterator[SequenceStep]:
+def _notes(events: Sequence[Event], at: Callable[[int], float]) -> Iterator[SequenceStep]:
+    """Yields a step for each thing that a node did by itself."""
     for event in events:
-        at_ms, details = (event.time_us - began_us) / 1e3, event.details
-        if event.kind == "coordinated":
-            yield SequenceStep(
-                "finds replicas", at_ms, marks=[Mark(name, "replica") for name in details["replicas"]]
-            )
-        elif event.kind in _TALLIES:
-            label, things = _TALLIES[event.kind]
-            yield SequenceStep(
-                label, at_ms, marks=[Mark(event.node, things.removesuffix("s"), details[things])]
-            )
-        elif event.kind in _NOTES:
-            label, text = _NOTES[event.kind]
-            yield SequenceStep(label, at_ms, marks=[Mark(event.node, text.format(**details))])
+        match event:
+            case WriteCoordinated():
+                label, marks = "finds replicas", [Mark(name, "replica") for name in event.replicas]
+            case ReadServed():
+                label, marks = "serves rows", [Mark(event.node, "row", event.rows)]
+            case RangeAggregated():
+                label, marks = "folds groups", [Mark(event.node, "group", event.groups)]
+            case Event(step=(label, template)):
+                marks = [Mark(event.node, template.format_map(event.details))]
+            case _:
+                continue
+        yield SequenceStep(label, at(event.time_us), marks=marks)
 
 
 def _condensed(steps: list[SequenceStep]) -> list[SequenceStep]:

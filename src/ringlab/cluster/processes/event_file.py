@@ -8,12 +8,12 @@ from typing import BinaryIO, Final
 
 from msgspec import json
 
-from ringlab.host.events import Event, SavedEvent, listener_to
+from ringlab.host.events import Event, HintsDelivered, MarkedDown, MarkedUp, SavedEvent, listener_to
 from ringlab.host.host import Host
 
 # A recording for a listener that stays: only the events that carry a trace number, and NEWS.
 LIVE: Final = "live"
-NEWS: Final = ("marked_up", "marked_down", "hints_delivered")
+NEWS: Final = (MarkedUp, MarkedDown, HintsDelivered)
 LIVE_FILE_BYTES: Final = 4 << 20
 
 
@@ -41,7 +41,7 @@ class EventWriter:
 
     def _write_live(self, event: Event) -> None:
         """A full file makes way for a new one, so a listener that stalls or dies cannot fill the disk."""
-        if self._file is not None and (event.trace or event.kind in NEWS):
+        if self._file is not None and (event.trace or isinstance(event, NEWS)):
             if self._file.tell() >= LIVE_FILE_BYTES:
                 self._path.unlink(missing_ok=True)
                 self._open(True)

@@ -1,5 +1,6 @@
 """Why a counter is wrong, or a transaction unseen: the anomalies that timestamps do not explain."""
 
+from ringlab.host.events import CounterLed, PaxosCommitted, PaxosPromised
 from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.explain.evidence import Evidence
 from ringlab.lab.history import Op
@@ -9,8 +10,9 @@ Account = tuple[list[str], list[Op]]  # The lines, and the operations that they 
 
 
 def too_high(evidence: Evidence, read: Op, ops: list[Op]) -> Account:
+    """Explains a counter that is too high, by the increments that were counted more than once."""
     leadings = {
-        op.id: [event for event in evidence.find(op, "counter_led") if evidence.time(event) <= read.end]
+        op.id: [event for event in evidence.find(op, CounterLed) if evidence.time(event) <= read.end]
         for op in ops
     }
     repeated = [op for op in ops if len(leadings[op.id]) > 1]
@@ -26,32 +28,31 @@ def too_high(evidence: Evidence, read: Op, ops: list[Op]) -> Account:
 
 
 def missed_increment(evidence: Evidence, read: Op, ops: list[Op]) -> Op | None:
-    """The last acknowledged one that none of the read's replicas had been sent; or else the last of all."""
+    """Returns the last acknowledged increment that none of the read's replicas had, or else the last one."""
     answers = evidence.answers(read)
     earlier = [op for op in reversed(ops) if op.f == "increment" and op.precedes(read)]
-    for write in filter(None, map(evidence.journey, earlier)):
+    for write in filter(None, map(evidence.write_trace, earlier)):
         if all(write.stored_by(node, evidence.time(answer)) is None for node, answer in answers.items()):
             return write.op
     return next(iter(earlier), None)
 
 
 def unseen_transaction(evidence: Evidence, anomaly: Anomaly, is_periodic: bool) -> Account:
+    """Explains why an operation missed a compare-and-set. `is_periodic` is the commit log's sync mode."""
     op, missed = anomaly.op, anomaly.missed
     lines = []
     if missed:
-        commits = [
-            each for each in evidence.find(missed, "paxos_committed") if evidence.time(each) <= op.start
-        ]
+        commits = [each for each in evidence.find(missed, PaxosCommitted) if evidence.time(each) <= op.start]
         holders = ", ".join(sorted({each.node for each in commits})) or "no replica"
         lines.append(f"{missed} went through {missed.node}. Its commit had reached {holders} by then.")
     if answers := evidence.answers(op):
         lines.append(f"{op} went through {op.node} at {op.consistency}, and read from {', '.join(answers)}.")
 
-    forgetful = ("wipe", "corrupt", *["power_loss"] * is_periodic)
+    forgetful = ("wipe", "corrupt", "power_loss") if is_periodic else ("wipe", "corrupt")
     losses = [each for each in evidence.during(0, op.end) if any(map(each.step.options.get, forgetful))]
     if not evidence.trace(op):
         cause = "unknown, as no events were kept"
-    elif not evidence.find(op, "paxos_promised") and op.consistency != "ALL":
+    elif not evidence.find(op, PaxosPromised) and op.consistency != "ALL":
         cause = f"a read at {op.consistency} takes no part in Paxos, and sees only commits that have arrived"
     elif losses:
         cause = f"probably {losses[-1].step}, after which a replica lacked what it had promised and accepted"
@@ -63,4 +64,4 @@ def unseen_transaction(evidence: Evidence, anomaly: Anomaly, is_periodic: bool) 
 
 
 def _promisers(evidence: Evidence, op: Op) -> set[str]:
-    return {event.node for event in evidence.find(op, "paxos_promised")}
+    return {event.node for event in evidence.find(op, PaxosPromised)}

@@ -10,7 +10,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ringlab.host.events import Event
+from ringlab.host.events import (
+    Event,
+    HintExpired,
+    HintSkipped,
+    HintStored,
+    MessageDropped,
+    MessageExpired,
+    MessageSent,
+    ReadServed,
+    ReadSpeculated,
+    ReplicaFailed,
+)
 from ringlab.lab.checks.counters import Bounds
 from ringlab.lab.checks.findings import Anomaly, span
 from ringlab.lab.checks.missed_writes import REMOVALS
@@ -26,12 +37,16 @@ from ringlab.util.quantities import seconds
 
 @dataclass(frozen=True)
 class Explanation:
-    lines: list[str]  # The last names the cause.
-    ops: list[Op]  # Those that take part, in order of time.
-    events: list[Event]  # Theirs, and each storing of their writes: all that a diagram needs.
+    """Why one anomaly happened, in sentences, with what a diagram of it needs."""
+
+    lines: list[str]  # The last line names the cause.
+    ops: list[Op]  # The operations that take part, in order of time.
+    events: list[Event]  # The events of those operations, and those in which their writes were stored.
 
 
 class Explainer:
+    """Explains the anomalies of one run. `missed` is the write that a read lacks, and `seen` one it shows."""
+
     def __init__(
         self, experiment: Experiment, history: History, evidence: Evidence, skews: Mapping[str, float]
     ) -> None:
@@ -57,7 +72,7 @@ class Explainer:
             if (read.value or 0) > Bounds(ops).most(read):
                 return self._explanation(read, *counters_and_cas.too_high(evidence, read, ops))
             anomaly = replace(anomaly, missed=counters_and_cas.missed_increment(evidence, read, ops))
-        missed, seen = evidence.journey(anomaly.missed), evidence.journey(anomaly.seen)
+        missed, seen = evidence.write_trace(anomaly.missed), evidence.write_trace(anomaly.seen)
         if read.f == "inspect":
             missed, lacking = self._difference(read)
             lines = list(self._tell_divergence(read, missed, lacking))
@@ -68,18 +83,19 @@ class Explainer:
             lines = [*(self._tell(seen, read) if seen else ()), *self._tell_answers(read)]
             gap = "the checker names no missed write" if evidence.trace(read) else "no events were kept"
             lines.append(f"Cause: unknown, as {gap}.")
-        return self._explanation(read, lines, [journey.op for journey in (seen, missed) if journey])
+        return self._explanation(read, lines, [each.op for each in (seen, missed) if each])
 
     def _explanation(self, read: Op, lines: list[str], writes: list[Op]) -> Explanation:
         evidence = self._evidence
-        journeys = list(filter(None, map(evidence.journey, writes)))
-        ops = {op.id: op for op in [*(each.op for each in journeys), read]}
+        traces = list(filter(None, map(evidence.write_trace, writes)))
+        ops = {op.id: op for op in [*(each.op for each in traces), read]}
         events = [event for op in ops.values() for event in evidence.trace(op)]
-        events += [event for each in journeys for event in each.events]
+        events += [event for each in traces for event in each.events]
         unique = {id(event): event for event in events}.values()
         return Explanation(lines, [ops[at] for at in sorted(ops)], sorted(unique, key=evidence.time))
 
     def _tell(self, write: WriteTrace, read: Op) -> Iterator[str]:
+        """Says which replicas had the write at the time of the read, and why each other one did not."""
         op, answers = write.op, self._evidence.answers(read)
         fate = f"was acknowledged at {op.consistency}" if op.status == "ok" else f"ended in {op.error}"
         yield f"{op}, stamped {write.timestamp}, went through {op.node} and {fate} at {op.end:.3f} s."
@@ -94,14 +110,13 @@ class Explainer:
             yield f"{node} had not{'' if holders else ' stored it'}: {fate}."
 
     def _why_not(self, write: WriteTrace, node: str, moment: float) -> str:
+        """Says why the node had not stored the write by this moment."""
         evidence, op = self._evidence, write.op
         if node not in write.replicas:
             return "it was no replica of the key when the write was made"
-        if failures := evidence.find(op, "failed", node):
-            return f"it could not store it ({failures[0].details['error']})"
-        arrivals = evidence.find(op, "received", node, message="mutation") + evidence.find(
-            op, "coordinated", node
-        )
+        if failures := evidence.find(op, ReplicaFailed, node):
+            return f"it could not store it ({failures[0].error})"
+        arrivals = evidence.arrivals(op, node)
         if arrivals and (arrived := min(map(evidence.time, arrivals))) <= moment:
             faults = [
                 each
@@ -109,8 +124,8 @@ class Explainer:
                 if each.step.command in ("kill", "pause", "disk") and evidence.strikes(each.step, node)
             ]
             return f"the mutation had reached it, but not its disk{_during(faults[:1])}"
-        sendings = evidence.find(op, "sent", to=node, message="mutation")
-        last = (sendings or [write.stamping])[-1]
+        sendings = [each for each in evidence.mutations(op, MessageSent) if each.to == node]
+        last = sendings[-1] if sendings else write.attempt
         at, source = evidence.time(last), last.node
         standing = evidence.during(at, at)
         cuts = [each for each in standing if evidence.lies_between(each.step, source, node)]
@@ -123,10 +138,10 @@ class Explainer:
             silences = [each for each in standing if evidence.lies_between(each.step, node, source)]
             blamed = _having(cuts + silences, "loss", "hold", partitions=True) + outages
             return f"{source} had marked it down{_during(blamed)}, and sent it nothing"
-        if evidence.find(op, "dropped", source, to=node, message="mutation"):
+        if any(each.to == node for each in evidence.mutations(op, MessageDropped, source)):
             blamed = _having(cuts, "loss", partitions=True) or outages
             return f"the mutation from {source} was lost{_during(blamed)}"
-        if expiries := evidence.find(op, "expired", node, message="mutation"):
+        if expiries := evidence.mutations(op, MessageExpired, node):
             dropped = evidence.time(expiries[-1])
             pauses = [
                 each
@@ -141,11 +156,12 @@ class Explainer:
 
     def _what_followed(self, write: WriteTrace, node: str) -> str:
         find, op, words = self._evidence.find, write.op, ""
-        if hints := find(op, "hint_stored", target=node):
+        if hints := [each for each in find(op, HintStored) if each.target == node]:
             words = f"; {hints[0].node} kept a hint"
-            words += ", which expired" if find(op, "hint_expired", target=node) else ""
-        elif skipped := find(op, "hint_skipped", target=node):
-            words = f"; no hint was kept, as {skipped[0].details['reason']}"
+            if any(each.target == node for each in find(op, HintExpired)):
+                words += ", which expired"
+        elif skipped := [each for each in find(op, HintSkipped) if each.target == node]:
+            words = f"; no hint was kept, as {skipped[0].reason}"
         later = write.stored.get(node)
         return words + (f"; it got there at {later[0]:.3f} s" if later else "")
 
@@ -158,8 +174,8 @@ class Explainer:
         versions = (f"{node} had {self._version(read, answer)}" for node, answer in answers.items())
         return [f"{asked}: {_listed(versions)}."]
 
-    def _version(self, read: Op, answer: Event) -> str:
-        if (timestamp := answer.details["timestamp"]) is None:
+    def _version(self, read: Op, answer: ReadServed) -> str:
+        if (timestamp := answer.timestamp) is None:
             return "nothing"
         writes = self._evidence.stamped(read.key).get(timestamp, [])
         return str(writes[0]) if len(writes) == 1 else f"timestamp {timestamp}"
@@ -168,21 +184,22 @@ class Explainer:
         """The write that the read shows in place of the missed one."""
         evidence, op = self._evidence, missed.op
         stamped = evidence.stamped(read.key)
-        shown = max((each.details["timestamp"] or 0 for each in evidence.answers(read).values()), default=0)
+        shown = max((each.timestamp or 0 for each in evidence.answers(read).values()), default=0)
         if self._history.model == "register" and read.value is None:
             # The history cannot tell one deletion from another, but the answers can.
-            return evidence.journey(
+            return evidence.write_trace(
                 next((each for each in stamped.get(shown, ()) if each.f == "delete"), None)
             )
         if self._history.model != "set" or seen:
             return seen
         if not self._one_cell:
             other = self._writes.get((op.key, "add" if op.f == "remove" else "remove", op.value))
-            return evidence.journey(other if other and other.start <= read.end else None)
-        # The cell descends from the write of each element in it. The first to outrank this one replaced it.
+            return evidence.write_trace(other if other and other.start <= read.end else None)
+        # The whole set is in one cell, which each write reads and replaces. The rival is the first write that
+        # outranks the missed one and whose element the read shows.
         present, timestamps = set(read.value), self._timestamps[read.key]
         later = timestamps[bisect_left(timestamps, missed.timestamp) : bisect_left(timestamps, shown + 1)]
-        return evidence.journey(
+        return evidence.write_trace(
             next((each for at in later for each in stamped[at] if each.value in present), None)
         )
 
@@ -194,7 +211,7 @@ class Explainer:
         holders = [
             node for node in answers if missed.stored_by(node, evidence.time(answers[node])) is not None
         ]
-        strangers = [node for node in answers if node not in holders]
+        lacking = [node for node in answers if node not in holders]
         is_tie = seen and seen.timestamp == missed.timestamp and f not in REMOVALS
         if (
             seen
@@ -209,22 +226,20 @@ class Explainer:
             steps = _listed(dict.fromkeys(departures.values()))
             return f"Cause: only {_listed(departures)} had stored it, and it left the cluster with {steps}."
         if not holders:
-            return f"Cause: the read heard only from {_listed(strangers)}, where the {f} had not arrived."
+            return f"Cause: the read heard only from {_listed(lacking)}, where the {f} had not arrived."
         if self._one_cell:
-            forgetful = [
-                node for node in holders if (answers[node].details["timestamp"] or 0) < missed.timestamp
-            ]
+            forgetful = [node for node in holders if (answers[node].timestamp or 0) < missed.timestamp]
         else:
-            forgetful = [] if strangers and self._had_spares(read) else holders
+            forgetful = [] if lacking and self._had_extra_answers(read) else holders
         if forgetful:
             return self._forgotten(missed, {node: evidence.time(answers[node]) for node in forgetful})
-        if strangers:
-            return f"Cause: the read settled for {_listed(strangers)}, where the {f} had not arrived."
+        if lacking:
+            return f"Cause: the read settled for {_listed(lacking)}, where the {f} had not arrived."
         return self._forgotten(missed, {node: evidence.time(answers[node]) for node in holders})
 
-    def _had_spares(self, read: Op) -> bool:
+    def _had_extra_answers(self, read: Op) -> bool:
         """Whether more replicas answered than the read needed."""
-        return read.attempts > 1 or bool(self._evidence.find(read, "speculated"))
+        return read.attempts > 1 or bool(self._evidence.find(read, ReadSpeculated))
 
     def _outranked(self, missed: WriteTrace, seen: WriteTrace) -> str:
         lead = span((seen.timestamp - missed.timestamp) / 1e6)
@@ -244,14 +259,14 @@ class Explainer:
         return f"{cause}."
 
     def _clock(self, write: WriteTrace) -> tuple[str, float, float]:
-        """Who stamped it, when, and how far ahead their clock was."""
+        """Returns who gave the write its timestamp, when, and how many seconds ahead their clock was."""
         op = write.op
         if op.timestamp is not None:
             return op.client, op.start, self._skews.get(op.client, 0.0)
-        at = self._evidence.time(write.stamping)
+        at = self._evidence.time(write.attempt)
         advances = [each for each in self._evidence.during(0, at) if each.step.command == "advance"]
         advanced = sum(seconds(each.step.arguments[0]) for each in advances)
-        return write.stamping.node, at, (write.timestamp - write.stamping.time_us) / 1e6 - advanced
+        return write.attempt.node, at, (write.timestamp - write.attempt.time_us) / 1e6 - advanced
 
     def _forgotten(self, write: WriteTrace, moments: Mapping[str, float]) -> str:
         """Why nodes that had stored a write lacked it at these moments."""
@@ -269,10 +284,10 @@ class Explainer:
         return f"Cause: unknown. {_listed(moments)} had stored it, and no fault accounts for its loss."
 
     def _difference(self, inspection: Op) -> tuple[WriteTrace | None, list[str]]:
-        """A write that tells the replicas apart, and those that lack it."""
+        """Returns a write that only some replicas have, and the replicas that lack it."""
         evidence, ops = self._evidence, self._history.by_key[inspection.key]
         if not isinstance(inspection.value, dict):
-            for write in filter(None, map(evidence.journey, reversed(ops))):
+            for write in filter(None, map(evidence.write_trace, reversed(ops))):
                 # The inspection is a repair, and what it stored itself does not count.
                 lacking = [node for node in write.replicas if write.stored_by(node, inspection.start) is None]
                 if 0 < len(lacking) < len(write.replicas):
@@ -282,12 +297,12 @@ class Explainer:
         odd = set.union(*held.values()) - set.intersection(*held.values())
         timestamp, datum = max((int(each.rpartition("@")[2]), each) for each in odd)
         having = [node for node in held if datum in held[node]]
-        twins = [op for op in evidence.stamped(inspection.key).get(timestamp, ()) if op.f not in REMOVALS]
-        named = [op for op in twins if str(op.value) in re.findall(r"\d+", datum)]
-        source = evidence.journey(next(iter(named or twins), None))
+        tied = [op for op in evidence.stamped(inspection.key).get(timestamp, ()) if op.f not in REMOVALS]
+        named = [op for op in tied if str(op.value) in re.findall(r"\d+", datum)]
+        source = evidence.write_trace(next(iter(named or tied), None))
         for op in reversed(ops) if source else ():
             covers = op.f == "delete" or (op.f == "remove" and source and op.value == source.op.value)
-            removal = evidence.journey(op) if covers else None
+            removal = evidence.write_trace(op) if covers else None
             if removal and removal.timestamp >= timestamp and removal.stored.keys() & (held.keys() - having):
                 return removal, having
         return source, [node for node in held if node not in having]
@@ -298,7 +313,7 @@ class Explainer:
             return
         yield from self._tell(write, inspection)
         storings = [each for each in write.events if self._evidence.time(each) <= inspection.start]
-        last_attempt = {each.node for each in storings if write.timestamp in each.details["timestamps"]}
+        last_attempt = {each.node for each in storings if write.timestamp in each.timestamps}
         if never := [node for node in lacking if write.stored_by(node, inspection.start) is None]:
             yield f"Cause: no hint, read or repair had brought it to {_listed(never)}."
         elif behind := [node for node in lacking if node not in last_attempt]:

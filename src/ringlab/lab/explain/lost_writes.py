@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ringlab.host.events import CorruptionFound, MemtableFlushed
 from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.timeline import Incident
@@ -27,19 +28,23 @@ _ALTERS_KEYSPACE = re.compile(r"\s*alter\s+keyspace\b", re.IGNORECASE)
 
 
 class Suspect(NamedTuple):
+    """Something that can have removed a write: a fault, a statement, or the passing of time."""
+
     at: float
     name: str
-    proven: bool  # Enough to blame it, if there is no other.
+    proven: bool  # The evidence is enough to blame it, if there is no other suspect.
     final: bool = False  # The write cannot have survived it, so what came later is innocent.
 
 
 class Losses:
+    """Finds the suspects for writes that were stored and then disappeared."""
+
     def __init__(self, experiment: Experiment, evidence: Evidence) -> None:
         self._experiment = experiment
         self._evidence = evidence
 
     def suspects(self, write: WriteTrace, node: str, moment: float) -> list[Suspect]:
-        """For the node's lacking the write at this moment, in order of time."""
+        """Returns what can explain that the node lacks the write at this moment, in order of time."""
         since = write.stored_by(node, moment) or 0.0
         incidents = self._evidence.during(since, moment)
         own = [
@@ -56,7 +61,7 @@ class Losses:
         return found[: last + 1]
 
     def departures(self, write: WriteTrace, moment: float) -> dict[str, str]:
-        """If every node that had stored the write was taken off the ring dead: the step, by node."""
+        """If every node that had the write was removed or replaced, returns the step that did it to each."""
         holders = sorted(node for node in write.stored if write.stored_by(node, moment) is not None)
         steps = {
             node: _named(each)
@@ -67,7 +72,7 @@ class Losses:
         return steps if len(steps) == len(holders) else {}
 
     def _on_disk(self, own: list[Incident], node: str, since: float, moment: float) -> Iterator[Suspect]:
-        # What outlives one power loss is on the disk for good.
+        # Only the first power loss counts, since a write that survived it had been synced.
         outage = next((each for each in own if each.step.options.get("power_loss")), None)
         if outage and self._may_be_unsynced(node, since, outage.start):
             yield Suspect(outage.start, _named(outage), proven=True)
@@ -75,7 +80,7 @@ class Losses:
             if each.step.options.get("wipe"):
                 yield Suspect(each.start, _named(each), proven=True, final=True)
             elif each.step.options.get("corrupt"):
-                noticed = self._evidence.upkeep(node, "corruption", each.start, moment)
+                noticed = self._evidence.in_storage(node, CorruptionFound, each.start, moment)
                 yield Suspect(each.start, _named(each), proven=bool(noticed))
 
     def _may_be_unsynced(self, node: str, since: float, moment: float) -> bool:
@@ -90,8 +95,8 @@ class Losses:
             for each in evidence.during(since, moment)
         ):
             return True  # A sync may have been late, and a flush may have begun before the write.
-        flushes = evidence.upkeep(node, "flushed", since, moment)
-        if any(each.details["table"] == f"{KEYSPACE}.{TABLE}" for each in flushes):
+        flushes = evidence.in_storage(node, MemtableFlushed, since, moment)
+        if any(each.table == f"{KEYSPACE}.{TABLE}" for each in flushes):
             return False
         return not logged or moment - since <= settings.commitlog_sync_period
 
@@ -105,14 +110,14 @@ class Losses:
                 yield Suspect(each.start, _named(each), proven=False)
 
     def _moved(self, cleanup: Incident) -> bool:
-        """Whether any range can have changed hands before it. Otherwise a cleanup has nothing to drop."""
+        """Whether any range can have moved before this cleanup. If none did, it had nothing to drop."""
         return any(
             each.step.command in ("add", "decommission", "remove") or _ALTERS_KEYSPACE.match(_cql(each))
             for each in self._evidence.during(0, cleanup.start)
         )
 
     def _by_age(self, write: WriteTrace, moment: float) -> Iterator[Suspect]:
-        born = self._evidence.time(write.stamping)
+        born = self._evidence.time(write.attempt)
         if write.op.f in REMOVALS:
             name, life = GC_GRACE, self._option("gc_grace_seconds", moment, _DEFAULT_GC_GRACE)
         elif life := self._option("default_time_to_live", born, 0):
@@ -122,7 +127,7 @@ class Losses:
         steps = [each.step for each in self._evidence.during(born, moment)]
         age = moment - born + sum(seconds(step.arguments[0]) for step in steps if step.command == "advance")
         doubt = sum(abs(seconds(step.options.get("skew", 0), signed=True)) for step in steps)
-        if age - doubt > life - 1:  # Lives are counted in whole seconds.
+        if age - doubt > life - 1:  # Nodes count a time to live and gc_grace in whole seconds.
             yield Suspect(min(born + life, moment), name, proven=True, final=name == _TIME_TO_LIVE)
         elif age + doubt > life - 1 or any(
             step.command == "call" or "drift" in step.options for step in steps
@@ -130,7 +135,7 @@ class Losses:
             yield Suspect(moment, name, proven=False)
 
     def _option(self, name: str, moment: float, default: int) -> int:
-        """Of the workload's table, as it stood then."""
+        """Returns an option of the workload's table, as it stood at that moment."""
         definitions = " ".join(filter(_DEFINES.match, self._statements(moment)))
         values = re.findall(rf"{name}\s*=\s*'?(\d+)", definitions, re.IGNORECASE)
         return int(values[-1]) if values else default
