@@ -13,6 +13,7 @@ from ringlab.node.metrics import Metrics
 from ringlab.node.reads.aggregate_scatter import AggregateVerbHandler
 from ringlab.node.replica import Replica
 from ringlab.node.routing.replica_plans import ReplicaPlans
+from ringlab.node.routing.snitch import Snitch
 from ringlab.node.routing.speculative_retry import Latencies
 from ringlab.node.schema.local import LocalSchema
 from ringlab.node.schema.sync import SchemaSync
@@ -40,6 +41,7 @@ class Node:
         topology = TokenMetadata(config.local, config.membership)
         messenger = Messenger(host)
         gossiper = Gossiper(host, config, topology, messenger)
+        snitch = Snitch(host, topology, gossiper.is_up, config.settings.dynamic_snitch)
         self.services = services = Services(
             host=host,
             config=config,
@@ -48,7 +50,8 @@ class Node:
             topology=topology,
             messenger=messenger,
             gossiper=gossiper,
-            routes=ReplicaPlans(schema, topology, gossiper),
+            snitch=snitch,
+            routes=ReplicaPlans(schema, topology, gossiper, snitch),
             latencies=Latencies(config.settings.read_request_timeout),
             metrics=Metrics(host.clock.monotonic),
         )

@@ -1,6 +1,6 @@
 """The parts of a node that coordinating a request draws on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -11,6 +11,7 @@ from ringlab.node.membership.gossiper import Gossiper
 from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.node.metrics import Metrics
 from ringlab.node.routing.replica_plans import ReplicaPlans
+from ringlab.node.routing.snitch import Snitch
 from ringlab.node.routing.speculative_retry import Latencies
 from ringlab.node.schema.local import LocalSchema
 from ringlab.node.system_tables import ClusterView
@@ -28,6 +29,7 @@ class Services(Struct, frozen=True):
     topology: TokenMetadata
     messenger: Messenger
     gossiper: Gossiper
+    snitch: Snitch
     routes: ReplicaPlans
     latencies: Latencies
     metrics: Metrics
@@ -47,18 +49,6 @@ class Services(Struct, frozen=True):
 
     def placement(self, table: Table) -> Placement:
         return self.routes.placement(table)
-
-    def nearest_alive(self, replicas: Iterable[str]) -> list[str]:
-        """The snitch.
-
-        Cassandra's dynamic snitch also scores peers by latency. This one only puts last those that refuse
-        connections, so that reads do not wait for a killed node that is not yet convicted.
-        """
-        return sorted(self.routes.by_distance(replicas), key=self.is_shunned)
-
-    def is_shunned(self, name: str) -> bool:
-        host = self.host
-        return name != host.name and host.transport.is_refusing(name) and self.config.settings.dynamic_snitch
 
     def time_until(self, deadline: float) -> float:
         return max(0.0, deadline - self.host.clock.monotonic())

@@ -12,8 +12,7 @@ from math import comb
 from weakref import WeakKeyDictionary
 
 from ringlab.config.arguments import checked
-from ringlab.model.consistency import Consistency
-from ringlab.node.routing.requirement import ANYWHERE, block_for_by_dc
+from ringlab.model.consistency import ANYWHERE, Consistency, block_for_by_dc
 from ringlab.placement.layout import Layout
 from ringlab.util.user_errors import UsageError
 

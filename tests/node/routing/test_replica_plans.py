@@ -7,8 +7,6 @@ import pytest
 
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
-from ringlab.node.reads.executor import ReadContext
-from ringlab.node.reads.resolver import Resolver
 from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.ring.token import token_of
 from ringlab.util.user_errors import ClusterError
@@ -27,20 +25,23 @@ def check_routes(services):
         alive = list(filter(services.gossiper.is_up, replicas + pending))
         write, route = (
             ReplicaRequirement(level, strategy, topology, pending),
-            services.routes.of_key(table, key, level),
+            services.routes.for_write(table, key, level),
         )
         assert (route.replicas, route.alive) == (replicas + pending, alive)
-        assert route.write_quota.block_for == write.block_for
+        assert route.requirement.block_for == write.block_for
         assert route.writable == (len(write.choose(alive)) == write.block_for)
 
         read = ReplicaRequirement(level, strategy, topology)
-        contacts, spares = read.divide(services.nearest_alive(filter(read.counts, replicas)))
-        resolver = Resolver(ReadContext(services, table, services.routes.quota(table, level), 0, "", 0))
+        candidates = services.snitch.sort_by_proximity(filter(read.counts, replicas))
+        contacts = read.choose(candidates)
+        spares = [name for name in candidates if name not in contacts]
+        requirement = services.routes.read_requirement(table, level)
         if len(contacts) == read.block_for:
-            assert resolver._contacts(key) == (contacts, spares)
+            plan = services.routes.for_read(table, key, requirement)
+            assert (plan.contacts, plan.speculation_candidates) == (contacts, spares)
         else:
             with pytest.raises(Unavailable):
-                resolver._contacts(key)
+                services.routes.for_read(table, key, requirement)
 
 
 @pytest.mark.parametrize("seed", range(3))

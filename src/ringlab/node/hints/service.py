@@ -67,7 +67,9 @@ class Hints:
 
     async def hand_over(self) -> None:
         """Before leaving the cluster: another node keeps this one's hints."""
-        self._heir = heir = next(iter(self._services.nearest_alive(self._services.gossiper.peers)), None)
+        self._heir = heir = next(
+            iter(self._services.snitch.sort_by_proximity(self._services.gossiper.peers)), None
+        )
         for backlog in list(self._backlogs.values()):
             for file in list(backlog.files):
                 if heir is None or await self._send(heir, backlog.read(file)) is None:

@@ -82,7 +82,7 @@ class Scatter:
     def _leaders(self, span: Span) -> list[str]:
         """A range goes to the replica nearby that has the least to do, or else to the first on the ring."""
         services = self._services
-        leaders = self._resolver.candidates(span)
+        leaders = list(services.routes.for_read(self._context.table, span, self._context.quota).candidates)
         if isinstance(span, TokenRange):
             datacenter = services.topology.member(leaders[0]).datacenter
             in_ring_order = services.placement(self._resolver.table).replicas(span.right)

@@ -27,7 +27,7 @@ async def read_current(
 ) -> Partition:
     """The rows within the slices and the static row, reconciled and repaired. Some of it may be dead."""
     clock = services.host.clock
-    quota = services.routes.quota(table, consistency)
+    quota = services.routes.read_requirement(table, consistency)
     deadline = clock.monotonic() + services.config.settings.read_request_timeout
     context = ReadContext(services, table, quota, deadline, f"{table.keyspace}.{table.name}", trace)
     context.speculate()

@@ -16,9 +16,10 @@ from ringlab.model.reconcile import clip, merge, missing
 from ringlab.model.schema.tables import Table
 from ringlab.model.types import COUNTER
 from ringlab.node.reads.executor import ReadContext, ReadExecutor
-from ringlab.node.reads.ranges import Span, together
+from ringlab.node.reads.ranges import together
 from ringlab.node.reads.tombstones import TombstoneCounter
 from ringlab.node.replica import digest
+from ringlab.node.routing.replica_plans import ReadPlan
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope
@@ -49,34 +50,15 @@ class Resolver:
         self.table = context.table
         self._services = context.services
 
-    def candidates(self, span: Span) -> list[str]:
-        """The live replicas of all of a span that count toward the level, nearest first."""
-        placement = self._services.placement(self.table)
-        if isinstance(span, bytes):
-            replicas = list(placement.replicas(token_of(span)))
-        else:
-            first, *others = (replicas for _, replicas in placement.split(span))
-            replicas = [name for name in first if all(name in other for other in others)]
-        candidates = self._services.nearest_alive(filter(self.context.quota.counts, replicas))
-        self.context.quota.require(candidates)
-        return candidates
-
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
-        """Neighbours stay together while the same replicas would be asked."""
-        left, contacts = span.left, None
-        for piece, replicas in self._services.placement(self.table).split(span):
-            chosen = sorted(self.context.quota.choose(self._services.nearest_alive(sorted(replicas))))
-            if contacts is not None and chosen != contacts:
-                yield TokenRange(left, piece.left)
-                left = piece.left
-            contacts = chosen
-        yield TokenRange(left, span.right)
+        return self._services.routes.split_for_read(self.table, span, self.context.quota)
 
     async def resolve(self, command: ReadCommand, tally: TombstoneCounter) -> ReadResult:
         context, span = self.context, command.span
         if command.after:
             tally.settle()
-        contacts, spares = self._contacts(span)
+        plan = self._services.routes.for_read(self.table, span, context.quota)
+        contacts, spares = plan.contacts, plan.speculation_candidates
         if not isinstance(span, bytes):
             await self.host.sleep(0)  # A long local scan must let other work in.
         if command.filters and context.quota.block_for > 1:
@@ -95,17 +77,7 @@ class Resolver:
         if len(digests) <= 1:
             return result
         self.host.emit(DigestMismatch(context.trace, sorted(answers)))
-        return await self._reconcile(command, [*dict.fromkeys([*answers, *contacts, *spares])], tally)
-
-    def _contacts(self, span: Span) -> tuple[list[str], list[str]]:
-        """The replicas to ask, and the spares. A key's are remembered, and hold unless one is shunned."""
-        services, quota = self._services, self.context.quota
-        if isinstance(span, bytes):
-            route = services.routes.of_key(self.table, span, quota.consistency)
-            usable = route.read_quota is quota and len(route.contacts) == quota.block_for
-            if usable and not any(map(services.is_shunned, route.in_order)):
-                return route.contacts, route.spares
-        return quota.divide(self.candidates(span))
+        return await self._reconcile(command, plan.preferring(answers), tally)
 
     def _safe_to_push_down(self, command: ReadCommand) -> ReadCommand:
         """Two cells of a row may win on different replicas, so that the row matches on none of them.
@@ -127,10 +99,8 @@ class Resolver:
             on_key = [f for f in on_key if columns[f.column].kind == "partition_key"]
         return replace(command, filters=(*on_key, *kept))
 
-    async def _reconcile(
-        self, command: ReadCommand, candidates: list[str], tally: TombstoneCounter
-    ) -> ReadResult:
-        contacts, spares = self.context.quota.divide(candidates)
+    async def _reconcile(self, command: ReadCommand, plan: ReadPlan, tally: TombstoneCounter) -> ReadResult:
+        contacts, spares = plan.contacts, plan.speculation_candidates
         round = ReadExecutor(self.context, command, contacts, spares, tally, digests=False)
         answers = await round.outcome
         if isinstance(answers, RequestError):
@@ -139,7 +109,7 @@ class Resolver:
         fragments, repairs = [], []
         aligned = list(_align(results, command.reversed))
         if command.filters:
-            protected = (self._protect(command, candidates, versions, cut) for versions, cut in aligned)
+            protected = (self._protect(command, plan, versions, cut) for versions, cut in aligned)
             fragments = await together(self.host, protected)
         else:
             for versions, cut in aligned:
@@ -152,7 +122,7 @@ class Resolver:
         return Merged(fragments, more=any(result.more for result in results.values()))
 
     async def _protect(
-        self, command: ReadCommand, candidates: list[str], versions: dict[str, Partition], cut: bytes | None
+        self, command: ReadCommand, plan: ReadPlan, versions: dict[str, Partition], cut: bytes | None
     ) -> Fragment:
         """Replica filtering protection: a replica that left a row out may hold a newer version that fails."""
         first, *others = versions.values()
@@ -171,7 +141,7 @@ class Resolver:
         else:
             return Fragment(Partition(first.key), cut)
         self.host.emit(FilterProtected(self.context.trace, len(positions)))
-        for fragment in (await self._reconcile(by_key, candidates, TombstoneCounter())).fragments:
+        for fragment in (await self._reconcile(by_key, plan, TombstoneCounter())).fragments:
             return Fragment(fragment.partition, cut if fragment.cut is None else fragment.cut)
         return Fragment(Partition(first.key), cut)
 

@@ -40,7 +40,7 @@ async def select(
         by_key = not spans or isinstance(spans[0], bytes)
         started = monotonic()
         deadline = started + (settings.read_request_timeout if by_key else settings.range_request_timeout)
-        quota = services.routes.quota(table, _ONE if table.keyspace == TRACES else level)  # See `tracing`.
+        quota = services.routes.read_requirement(table, _ONE if table.keyspace == TRACES else level)
         context = ReadContext(services, table, quota, deadline, statement.cql, options.trace)
         if by_key:
             context.speculate()

@@ -1,6 +1,8 @@
-"""Where the requests for a key go. That changes far less often than requests come, so it is remembered."""
+"""Chooses the replicas for each read and write."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
 
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest
@@ -8,54 +10,103 @@ from ringlab.model.schema.tables import Table
 from ringlab.node.membership.gossiper import Gossiper
 from ringlab.node.membership.token_metadata import ReplicaNames, TokenMetadata
 from ringlab.node.routing.requirement import ReplicaRequirement
+from ringlab.node.routing.snitch import Snitch
 from ringlab.node.schema.local import LocalSchema
+from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import Placement
 from ringlab.ring.token import token_of
 
-_REMEMBERED = 4_096
+_MAX_CACHED_PLANS = 4_096
 
 
-class ReplicaPlan:
-    """For one set of replicas at one level. Its lists are shared, and so never changed."""
+class ReadPlan(Struct, frozen=True):
+    """The replicas to ask for one read. Requests share a plan, so they must not change its lists."""
 
-    __slots__ = (
-        "alive",
-        "contacts",
-        "in_order",
-        "read_quota",
-        "replicas",
-        "spares",
-        "writable",
-        "write_quota",
-    )
+    requirement: ReplicaRequirement
+    candidates: list[str]  # The live replicas that count toward the consistency level, nearest first.
+    contacts: list[str]  # The first candidates that together meet the level.
+    speculation_candidates: list[str]  # The other candidates. One is asked if a contact is slow.
 
-    def __init__(
-        self,
-        routes: "ReplicaPlans",
-        read: ReplicaRequirement,
-        write: ReplicaRequirement,
-        replicas: ReplicaNames,
-        pending: ReplicaNames,
-    ) -> None:
-        self.read_quota, self.write_quota = read, write
-        self.replicas = replicas + pending
-        self.alive = list(filter(routes.is_up, self.replicas))
-        self.writable = write.consistency is Consistency.ANY or write.is_met_by(self.alive)
-        # Too few contacts if the level cannot be met.
-        self.contacts, self.spares = read.divide(routes.by_distance(filter(read.counts, replicas)))
-        self.in_order = self.contacts + self.spares[:-1]  # Those that would lose their place if shunned.
+    @classmethod
+    def among(cls, candidates: list[str], requirement: ReplicaRequirement) -> "ReadPlan":
+        contacts = requirement.choose(candidates)
+        return cls(requirement, candidates, contacts, [name for name in candidates if name not in contacts])
+
+    def preferring(self, replicas: Iterable[str]) -> "ReadPlan":
+        """Returns a plan that asks these replicas before the others."""
+        in_order = dict.fromkeys([*replicas, *self.contacts, *self.speculation_candidates])
+        return self.among(list(in_order), self.requirement)
+
+
+class ReplicaPlan(Struct, frozen=True):
+    """The replicas that take one write. Requests share a plan, so they must not change its lists."""
+
+    requirement: ReplicaRequirement
+    replicas: ReplicaNames  # The key's present replicas, and then those that are about to gain it.
+    alive: list[str]
+    writable: bool  # Whether the live replicas are enough for the consistency level.
 
 
 class ReplicaPlans:
-    def __init__(self, schema: LocalSchema, topology: TokenMetadata, gossiper: Gossiper) -> None:
+    """Makes the plans, and caches them: the ring changes far less often than requests come."""
+
+    def __init__(
+        self, schema: LocalSchema, topology: TokenMetadata, gossiper: Gossiper, snitch: Snitch
+    ) -> None:
         self._schema = schema
         self._topology = topology
-        self.is_up = gossiper.is_up
+        self._is_up = gossiper.is_up
+        self._snitch = snitch
         self._placements: dict[str, Placement] = {}
-        self._quotas: dict[tuple[str, Consistency], ReplicaRequirement] = {}
-        self._routes: dict[tuple[str, Consistency, ReplicaNames, ReplicaNames], ReplicaPlan] = {}
+        self._requirements: dict[tuple[str, Consistency], ReplicaRequirement] = {}
+        self._read_plans: dict[tuple[ReplicaRequirement, ReplicaNames], tuple[ReadPlan, list[str]]] = {}
+        self._write_plans: dict[tuple[str, Consistency, ReplicaNames, ReplicaNames], ReplicaPlan] = {}
+
+    def for_read(self, table: Table, span: bytes | TokenRange, requirement: ReplicaRequirement) -> ReadPlan:
+        """Chooses the nearest live replicas of a key or a range. Raises Unavailable if too few are up."""
+        placement = self.placement(table)
+        if isinstance(span, bytes):
+            replicas = placement.replicas(token_of(span))
+        else:
+            first, *others = (replicas for _, replicas in placement.split(span))
+            replicas = tuple(name for name in first if all(name in other for other in others))
+        if plan := self._cached_read_plan(requirement, replicas):
+            return plan
+        candidates = self._snitch.sort_by_proximity(filter(requirement.counts, replicas))
+        requirement.require(candidates)
+        plan = ReadPlan.among(candidates, requirement)
+        self._cache_read_plan(plan, replicas)
+        return plan
+
+    def for_write(self, table: Table, key: bytes, level: Consistency) -> ReplicaPlan:
+        """A write goes to every replica of its key, whatever its consistency level."""
+        placement, token = self._placements.get(table.keyspace) or self.placement(table), token_of(key)
+        replicas, pending = placement.replicas(token), self._topology.pending(placement.strategy, token)
+        if plan := self._write_plans.get(cache_key := (table.keyspace, level, replicas, pending)):
+            return plan
+        if len(self._write_plans) >= _MAX_CACHED_PLANS:
+            self._write_plans.clear()
+        requirement = ReplicaRequirement(level, placement.strategy, self._topology, pending)
+        alive = list(filter(self._is_up, replicas + pending))
+        writable = level is Consistency.ANY or requirement.is_met_by(alive)
+        self._write_plans[cache_key] = plan = ReplicaPlan(requirement, replicas + pending, alive, writable)
+        return plan
+
+    def split_for_read(
+        self, table: Table, span: TokenRange, requirement: ReplicaRequirement
+    ) -> Iterator[TokenRange]:
+        """Cuts a range where its contacts would change, so that one plan can read each subrange."""
+        left, contacts = span.left, None
+        for subrange, replicas in self.placement(table).split(span):
+            chosen = sorted(requirement.choose(self._snitch.sort_by_proximity(sorted(replicas))))
+            if contacts is not None and chosen != contacts:
+                yield TokenRange(left, subrange.left)
+                left = subrange.left
+            contacts = chosen
+        yield TokenRange(left, span.right)
 
     def placement(self, table: Table) -> Placement:
+        """Returns the replicas of every token, for the table's keyspace."""
         if placement := self._placements.get(table.keyspace):
             return placement
         keyspace = self._schema.current.keyspaces.get(table.keyspace)
@@ -64,35 +115,28 @@ class ReplicaPlans:
         self._placements[table.keyspace] = placement = self._topology.placement(keyspace.strategy)
         return placement
 
-    def quota(self, table: Table, level: Consistency) -> ReplicaRequirement:
-        """For reads."""
-        if not (quota := self._quotas.get((table.keyspace, level))):
-            quota = ReplicaRequirement(level, self.placement(table).strategy, self._topology)
-            self._quotas[table.keyspace, level] = quota
-        return quota
-
-    def of_key(self, table: Table, key: bytes, level: Consistency) -> ReplicaPlan:
-        placement, token = self._placements.get(table.keyspace) or self.placement(table), token_of(key)
-        replicas, pending = placement.replicas(token), self._topology.pending(placement.strategy, token)
-        if route := self._routes.get(name := (table.keyspace, level, replicas, pending)):
-            return route
-        if len(self._routes) >= _REMEMBERED:
-            self._routes.clear()
-        write = ReplicaRequirement(level, placement.strategy, self._topology, pending)
-        self._routes[name] = route = ReplicaPlan(self, self.quota(table, level), write, replicas, pending)
-        return route
-
-    def by_distance(self, replicas: Iterable[str]) -> list[str]:
-        """Those that are up: this node, then its rack, then its datacenter."""
-        local = self._topology.local.member
-
-        def distance(name: str) -> tuple[bool, ...]:
-            member = self._topology.member(name)
-            return name != local.name, member.datacenter != local.datacenter, member.rack != local.rack
-
-        return sorted(filter(self.is_up, replicas), key=distance)
+    def read_requirement(self, table: Table, level: Consistency) -> ReplicaRequirement:
+        """Returns how many replicas must answer a read. Unlike a write, a read ignores pending replicas."""
+        if not (requirement := self._requirements.get((table.keyspace, level))):
+            requirement = ReplicaRequirement(level, self.placement(table).strategy, self._topology)
+            self._requirements[table.keyspace, level] = requirement
+        return requirement
 
     def forget(self, *_: object) -> None:
-        self._placements.clear()
-        self._quotas.clear()
-        self._routes.clear()
+        """Empties the caches. It must be called when the schema, the ring or a peer's liveness changes."""
+        for cache in self._placements, self._requirements, self._read_plans, self._write_plans:
+            cache.clear()
+
+    # No observer is told when a connection breaks, and the snitch then puts that peer last. So a read plan
+    # is cached, and is taken from the cache, only while none of its peers refuses connections.
+
+    def _cached_read_plan(self, requirement: ReplicaRequirement, replicas: ReplicaNames) -> ReadPlan | None:
+        cached = self._read_plans.get((requirement, replicas))
+        return cached[0] if cached and not any(map(self._snitch.refuses_connections, cached[1])) else None
+
+    def _cache_read_plan(self, plan: ReadPlan, replicas: ReplicaNames) -> None:
+        if len(self._read_plans) >= _MAX_CACHED_PLANS:
+            self._read_plans.clear()
+        peers = [name for name in plan.candidates if name != self._topology.local.member.name]
+        if not any(map(self._snitch.refuses_connections, peers)):
+            self._read_plans[plan.requirement, replicas] = plan, peers

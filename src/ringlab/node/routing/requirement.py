@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 
-from ringlab.model.consistency import Consistency
+from ringlab.model.consistency import ANYWHERE, Consistency, block_for_by_dc
 from ringlab.model.errors import Unavailable
 from ringlab.node.membership.token_metadata import TokenMetadata
-from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
-
-ANYWHERE = ""
-_FIXED = {Consistency.ANY: 1, Consistency.ONE: 1, Consistency.TWO: 2, Consistency.THREE: 3}
+from ringlab.ring.replication import Strategy
 
 
 class ReplicaRequirement:
-    """Counted from the configured replication factor, even if the cluster has fewer nodes."""
+    """The replicas that must answer a request, at one consistency level, as this coordinator sees them.
+
+    The numbers come from the configured replication factor, even if the cluster has fewer nodes.
+    """
 
     def __init__(
         self,
@@ -21,27 +21,31 @@ class ReplicaRequirement:
         topology: TokenMetadata,
         pending: Iterable[str] = (),
     ) -> None:
-        """Each pending replica, dead or alive, raises the need by one: so it holds on both rings."""
+        """A pending replica is one that is about to gain the key. Each, dead or alive, raises `block_for`.
+
+        A write then meets its level both before and after the ring changes.
+        """
         self.consistency = consistency
         self._topology = topology
-        self._needs = block_for_by_dc(consistency, strategy, topology.local.member.datacenter)
-        self._anywhere = ANYWHERE in self._needs
+        self._block_for_by_dc = block_for_by_dc(consistency, strategy, topology.local.member.datacenter)
+        self._anywhere = ANYWHERE in self._block_for_by_dc
         for replica in pending:
             if self.counts(replica) and consistency is not Consistency.ANY:
-                self._needs[self._place(replica)] += 1
-        self.block_for = sum(self._needs.values())
+                self._block_for_by_dc[self._datacenter(replica)] += 1
+        self.block_for = sum(self._block_for_by_dc.values())
 
     def counts(self, replica: str) -> bool:
-        return self._place(replica) in self._needs
+        """Whether the replica's answer counts. At a LOCAL level, one from another datacenter does not."""
+        return self._datacenter(replica) in self._block_for_by_dc
 
     def choose(self, replicas: Iterable[str]) -> list[str]:
-        """The first replicas that each fill a need. The quota is met if there are `block_for` of them."""
-        missing = dict(self._needs)
+        """Returns the first replicas that meet the level, or fewer than `block_for` if they cannot."""
+        missing = dict(self._block_for_by_dc)
         chosen = []
         for replica in replicas:
-            place = self._place(replica)
-            if missing.get(place):
-                missing[place] -= 1
+            datacenter = self._datacenter(replica)
+            if missing.get(datacenter):
+                missing[datacenter] -= 1
                 chosen.append(replica)
         return chosen
 
@@ -50,34 +54,15 @@ class ReplicaRequirement:
             return False
         return self._anywhere or len(self.choose(replicas)) == self.block_for
 
-    def divide(self, candidates: list[str]) -> tuple[list[str], list[str]]:
-        """Those chosen, and the spares."""
-        chosen = self.choose(candidates)
-        return chosen, [name for name in candidates if name not in chosen]
-
     def require(self, alive: list[str]) -> None:
-        places = [self._place(replica) for replica in alive]
-        for place, required in self._needs.items():
-            if (count := places.count(place)) < required:
-                where = f" in DC {place}" if place and self.consistency is Consistency.EACH_QUORUM else ""
+        """Raises Unavailable unless these replicas are enough."""
+        datacenters = [self._datacenter(replica) for replica in alive]
+        for datacenter, required in self._block_for_by_dc.items():
+            if (count := datacenters.count(datacenter)) < required:
+                names_dc = datacenter and self.consistency is Consistency.EACH_QUORUM
+                where = f" in DC {datacenter}" if names_dc else ""
                 message = f"Cannot achieve consistency level {self.consistency.name}{where}"
                 raise Unavailable(message, self.consistency, required, count)
 
-    def _place(self, replica: str) -> str:
+    def _datacenter(self, replica: str) -> str:
         return ANYWHERE if self._anywhere else self._topology.member(replica).datacenter
-
-
-def block_for_by_dc(consistency: Consistency, strategy: Strategy, local: str) -> dict[str, int]:
-    """By datacenter, or all under `ANYWHERE`."""
-    match consistency:
-        case Consistency.LOCAL_ONE:
-            return {local: 1}
-        case Consistency.LOCAL_QUORUM | Consistency.LOCAL_SERIAL:
-            return {local: strategy.factor_in(local) // 2 + 1}
-        case Consistency.EACH_QUORUM if isinstance(strategy, NetworkTopologyStrategy) and strategy.factors:
-            return {datacenter: factor // 2 + 1 for datacenter, factor in strategy.factors}
-        case Consistency.QUORUM | Consistency.EACH_QUORUM | Consistency.SERIAL:
-            return {ANYWHERE: strategy.replication_factor // 2 + 1}
-        case Consistency.ALL:
-            return {ANYWHERE: max(strategy.replication_factor, 1)}
-    return {ANYWHERE: _FIXED[consistency]}

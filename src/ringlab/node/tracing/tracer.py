@@ -54,7 +54,7 @@ class Tracer:
             "started_at": start_of(trace) // 1_000,
         }
         rows = [self._row(_SESSIONS, (), record)]
-        replicas = services.nearest_alive(self._replicas(trace))
+        replicas = services.snitch.sort_by_proximity(self._replicas(trace))
         services.messenger.send(replicas[1:], self._envelope(_SESSIONS, trace, rows))
         timeout = services.config.settings.write_request_timeout
         await services.messenger.ask_all(replicas[:1], self._envelope(_SESSIONS, trace, rows), timeout)
@@ -82,7 +82,7 @@ class Tracer:
     def _send_events(self) -> None:
         unsent, self._unsent = self._unsent, {}
         for trace, rows in unsent.items():
-            replicas = self._services.nearest_alive(self._replicas(trace))
+            replicas = self._services.snitch.sort_by_proximity(self._replicas(trace))
             self._services.messenger.send(replicas, self._envelope(_EVENTS, trace, rows))
 
     def _replicas(self, trace: int) -> tuple[str, ...]:

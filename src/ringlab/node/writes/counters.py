@@ -49,9 +49,9 @@ class Counters:
     def _leader(self, bundle: Mutation, level: Consistency) -> str:
         """A random one, even if this node is a replica: that spreads the reads."""
         services = self._services
-        quota = plan_write(services, bundle, level).write_quota
+        quota = plan_write(services, bundle, level).requirement
         replicas = services.placement(bundle[0].table).replicas(token_of(bundle[0].partition.key))
-        alive = services.nearest_alive(replicas)
+        alive = services.snitch.sort_by_proximity(replicas)
         datacenter = services.topology.local.member.datacenter
         if nearby := [name for name in alive if services.topology.member(name).datacenter == datacenter]:
             return self._host.random.choice(nearby)
@@ -88,7 +88,7 @@ class Counters:
         services, host = self._services, self._host
         deadline = host.clock.monotonic() + self._timeout
         try:
-            quota = plan_write(services, bundle, level).write_quota
+            quota = plan_write(services, bundle, level).requirement
             error_of = partial(write_error, services, level, 0, quota.block_for, "COUNTER")
             async with self._locks.holding(_counters_in(bundle)):
                 if host.clock.monotonic() >= deadline:

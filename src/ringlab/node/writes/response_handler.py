@@ -36,7 +36,7 @@ class WriteResponseHandler:
     ) -> None:
         """Raises Unavailable, and sends nothing yet."""
         route = plan_write(services, bundle, level)
-        self._replicas, self._quota = route.replicas, route.write_quota
+        self._replicas, self._quota = route.replicas, route.requirement
         self._services = services
         self._hints = hints
         self._bundle = bundle
@@ -130,16 +130,16 @@ class WriteResponseHandler:
 
 def plan_write(services: Services, bundle: Mutation, level: Consistency) -> ReplicaPlan:
     """Raises Unavailable."""
-    route = services.routes.of_key(bundle[0].table, bundle[0].partition.key, level)
+    route = services.routes.for_write(bundle[0].table, bundle[0].partition.key, level)
     if not route.writable:
-        route.write_quota.require(route.alive)
+        route.requirement.require(route.alive)
     return route
 
 
 def require_room(services: Services, bundle: Mutation, level: Consistency) -> None:
     """Raises Overloaded if the level cannot be met without a backlogged replica."""
     route = plan_write(services, bundle, level)
-    if level is not Consistency.ANY and not route.write_quota.is_met_by(_reachable(services, route.replicas)):
+    if level is not Consistency.ANY and not route.requirement.is_met_by(_reachable(services, route.replicas)):
         behind = ", ".join(name for name in route.replicas if name in services.messenger.backlogged)
         raise Overloaded(f"Too many in flight writes, which {behind} must answer first")
 

@@ -27,7 +27,7 @@ def check_vectors(services: Services, bundles: list[Mutation], level: Consistenc
                 replicas = services.placement(part.table).replicas(token_of(part.partition.key))
                 failures = dict.fromkeys(replicas, Failure(reason=Failure.UNKNOWN))
                 message = f"{services.failure_message(0, failures)}. {fault}"
-                block_for = services.routes.quota(part.table, level).block_for
+                block_for = services.routes.read_requirement(part.table, level).block_for
                 reasons = services.failure_reasons(failures)
                 raise WriteFailure(message, level, 0, block_for, len(failures), write_type, reasons)
 
