@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ringlab import lab
 from ringlab.model.cells import Elements, Partition
 from ringlab.node import replica
-from ringlab.node.reads.resolver import Resolver
+from ringlab.node.reads import resolver
 from ringlab.node.routing import requirement
 from ringlab.storage.store import Store
 
@@ -63,10 +63,10 @@ def test_it_catches_a_quorum_one_too_small(monkeypatch):
 
 
 def test_it_catches_reads_that_repair_nothing(monkeypatch):
-    async def nothing(self, *arguments):
+    async def nothing(*arguments):
         pass
 
-    monkeypatch.setattr(Resolver, "_repair", nothing)
+    monkeypatch.setattr(resolver, "read_repair", nothing)
     assert "linearizability" in violated(self_check(REGISTER, 8))
 
 

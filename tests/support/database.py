@@ -12,6 +12,7 @@ from ringlab.model.read_command import row_test
 from ringlab.model.reconcile import clip, merge
 from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Schema, Table
+from ringlab.model.settings import Settings
 from ringlab.model.types import SCALARS
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import split_key, token_of
@@ -52,7 +53,7 @@ class Database:
         return plan(text, self.keyspace, self.schema, self.strict)
 
     def binding(self, *values):
-        return Binding(values, next(self._clock), self.now, self._clock.__next__, self._random)
+        return Binding(values, next(self._clock), self.now, self._clock.__next__, self._random, Settings())
 
     def mutations(self, text, *values):
         return self.plan(text).bind(self.binding(*values)).mutations({})

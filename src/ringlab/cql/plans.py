@@ -21,8 +21,6 @@ class Unset(Enum):
 UNSET: Final = Unset.UNSET
 Value = bytes | None | Unset
 
-_DEFAULTS = Settings()
-
 
 class Binding(Struct, gc=False):
     """All that differs between two runs of one plan."""
@@ -32,7 +30,7 @@ class Binding(Struct, gc=False):
     now: int  # The coordinator's clock, in seconds.
     next_micros: Callable[[], int]  # The coordinator's clock, never the same twice: for now() and its kin.
     random: Random
-    settings: Settings = _DEFAULTS
+    settings: Settings
 
 
 class Plan:

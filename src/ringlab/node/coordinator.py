@@ -95,9 +95,10 @@ class Coordinator:
         self, statement: PlannedStatement, plan: Select, binding: Binding, options: QueryOptions
     ) -> Rows:
         """A serial read of a partition is a round of Paxos and a quorum read. A scan is only the read."""
-        page, level = Pager(self._services.host, plan, binding, options), options.consistency
-        keys = [span for span in page.query.spans if isinstance(span, bytes)]
-        if len(keys) > 1 and not page.is_paged:
+        query, level = plan.bind(binding), options.consistency
+        pager = Pager(self._services.host, plan, query, binding, options)
+        keys = [span for span in query.spans if isinstance(span, bytes)]
+        if len(keys) > 1 and not pager.is_paged:
             raise InvalidRequest(
                 "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
             )

@@ -1,22 +1,24 @@
-"""The memory of the pages that a coordinator is putting together, or the groups that a leader is."""
+"""Bounds the memory of the pages that a coordinator reads, and of the groups that a leader folds."""
 
 from collections.abc import Iterable
 
 from ringlab.model.cells import Row
 from ringlab.model.errors import InvalidRequest, Overloaded
 
-MAX_PAGE_BYTES = 256 << 20  # For one page, and for all of them together.
-ROW_WEIGHT = 400
-_CELL_WEIGHT = 100
-_SMALL_PAGE = 64 << 10  # Is never refused for the sake of others.
+MAX_PAGE_BYTES = 256 << 20  # This limits each page, and also all pages together.
+BYTES_PER_ROW = 400
+_BYTES_PER_CELL = 100
+_SMALL_PAGE = 64 << 10  # A page of this size is never refused, however much the others take.
 
 
 class PageMemory:
+    """The bytes that a set of concurrent reads have reserved."""
+
     used = 0
 
 
 class MemoryReservation:
-    """One page's share."""
+    """The bytes that one page holds. Growing it raises an error if the budget is exceeded."""
 
     __slots__ = ("_memory", "_size")
 
@@ -45,13 +47,14 @@ def check_page_size(size: int) -> None:
         raise InvalidRequest(f"The result takes more than {MAX_PAGE_BYTES} bytes; ask for smaller pages")
 
 
-def weight_of(rows: Iterable[Row]) -> int:
-    weight = 0
+def memory_of(rows: Iterable[Row]) -> int:
+    """About how much memory the rows take as Python objects."""
+    size = 0
     for row in rows:
-        weight += ROW_WEIGHT + len(row.position)
+        size += BYTES_PER_ROW + len(row.position)
         for cell in row.cells.values():
-            weight += _CELL_WEIGHT + len(cell.value)
+            size += _BYTES_PER_CELL + len(cell.value)
         for elements in row.collections.values():
             for path, cell in elements.cells.items():
-                weight += _CELL_WEIGHT + len(path) + len(cell.value)
-    return weight
+                size += _BYTES_PER_CELL + len(path) + len(cell.value)
+    return size

@@ -259,25 +259,12 @@ class Fold(_message.Message):
 class FoldReply(_message.Message):
     __slots__ = ("folded", "error")
     class Error(_message.Message):
-        __slots__ = ("code", "message", "counts", "reasons", "function")
-        class ReasonsEntry(_message.Message):
-            __slots__ = ("key", "value")
-            KEY_FIELD_NUMBER: _ClassVar[int]
-            VALUE_FIELD_NUMBER: _ClassVar[int]
-            key: str
-            value: int
-            def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+        __slots__ = ("code", "fields")
         CODE_FIELD_NUMBER: _ClassVar[int]
-        MESSAGE_FIELD_NUMBER: _ClassVar[int]
-        COUNTS_FIELD_NUMBER: _ClassVar[int]
-        REASONS_FIELD_NUMBER: _ClassVar[int]
-        FUNCTION_FIELD_NUMBER: _ClassVar[int]
+        FIELDS_FIELD_NUMBER: _ClassVar[int]
         code: int
-        message: str
-        counts: _containers.RepeatedScalarFieldContainer[int]
-        reasons: _containers.ScalarMap[str, int]
-        function: _containers.RepeatedScalarFieldContainer[str]
-        def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., counts: _Optional[_Iterable[int]] = ..., reasons: _Optional[_Mapping[str, int]] = ..., function: _Optional[_Iterable[str]] = ...) -> None: ...
+        fields: bytes
+        def __init__(self, code: _Optional[int] = ..., fields: _Optional[bytes] = ...) -> None: ...
     FOLDED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     folded: bytes

@@ -75,7 +75,7 @@ def test_a_replica_fails_a_filter_that_it_would_misread(changes, where):
 
 @pytest.mark.parametrize(("full", "largest"), [(1, 1), (1_000, 2_500)])
 def test_small_replies_agree_with_the_model(monkeypatch, full, largest):
-    monkeypatch.setattr(aggregate_partial, "_CHUNK", 7)
+    monkeypatch.setattr(aggregate_partial, "_BATCH_ROWS", 7)
     monkeypatch.setattr(aggregate_partial, "_FULL_REPLY", full)
     monkeypatch.setattr(aggregate_partial, "_LARGEST_REPLY", largest)
     assert of_kind(test_rows.run_scenario(100 + full), "folded")

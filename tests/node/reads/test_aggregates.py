@@ -5,8 +5,7 @@ from random import Random
 import pytest
 from msgspec import Raw
 
-from ringlab.node.reads import aggregate_partial, ranges
-from ringlab.node.reads.resolver import Resolver
+from ringlab.node.reads import aggregate_partial, ranges, resolver
 from ringlab.storage import reader, sstable_writer
 from ringlab.storage.row_encoding import weighed
 from tests.oracles.naive import test_elements, test_rows
@@ -16,7 +15,7 @@ from tests.support.simulated import launch, of_kind, without
 
 @pytest.fixture
 def miniature(monkeypatch):
-    monkeypatch.setattr(aggregate_partial, "_CHUNK", 2)
+    monkeypatch.setattr(aggregate_partial, "_BATCH_ROWS", 2)
     monkeypatch.setattr(ranges, "_SAMPLE", 2)
     monkeypatch.setattr(ranges, "_FEWEST_SAMPLED", 1)
 
@@ -102,7 +101,7 @@ def test_a_page_of_groups_is_shared_out_and_little_is_read_twice(many_groups, le
 
 
 def test_replicas_agree_by_digest_wherever_they_keep_their_rows(monkeypatch):
-    monkeypatch.setattr(Resolver, "_reconcile", lambda *_: pytest.fail("The digests differ"))
+    monkeypatch.setattr(resolver, "align", lambda *_: pytest.fail("The digests differ"))
     with launch(table="(k int, c int, z int, a int, PRIMARY KEY (k, c))") as cluster:
         for column in "za":
             for k, width in enumerate([1, 5, 300]):

@@ -7,6 +7,7 @@ import pytest
 
 from ringlab.model.read_command import Fragment, ReadResult
 from ringlab.model.reconcile import merge
+from ringlab.node.reads import resolver
 from ringlab.node.reads.resolver import Resolver
 
 FILTER = "SELECT k FROM ks.t WHERE v = '{}' ALLOW FILTERING"
@@ -29,10 +30,10 @@ def no_short_read_protection(monkeypatch):
 def no_filtering_protection(monkeypatch):
     """The coordinator merges what passed each replica's filter, and asks for nothing else."""
 
-    async def merge_only(self, command, candidates, versions, cut):
-        return Fragment(merge(list(versions.values())), cut)
+    async def merge_only(context, command, partitions, read_again):
+        return [Fragment(merge(list(versions.values())), cut) for versions, cut in partitions]
 
-    monkeypatch.setattr(Resolver, "_protect", merge_only)
+    monkeypatch.setattr(resolver, "protect", merge_only)
 
 
 def delete_a_different_row_on_each_of_two_replicas(cluster):

@@ -1,15 +1,18 @@
-"""Coordinating a read, from the bottom up:
+"""Coordinates reads. Start at `resolver.read_reconciled`, which is the quorum read.
 
-- `replicas` asks enough replicas of one span, and one more if they are slow;
-- `resolver` compares their digests, and on a mismatch merges their data and repairs them;
-- `rows` asks again until the limits are met by rows that survive the merge;
-- `spans` walks the keys or token ranges of a query, several at a time;
-- `sweep` reads all the rows of a span, `folding` turns them into partial aggregates, and `groups` has each
-  span's replica do so;
-- `page` makes one page of all that, for `select`, within the bounds of `memory`, and the next resumes from
-  its `paging_state`;
-- `tombstones` adds up what the replicas met on the way;
-- `current` reads one partition for a write that depends on it.
+A SELECT goes down through these files:
 
-Unlike Cassandra, range scans use digests too, and aggregates are folded on replicas.
+- `select` binds the statement's values, and chooses where the rows come from;
+- `pager` reads one page, and `paging_state` encodes where the next one begins;
+- `ranges` walks the query's keys or token ranges (its *spans*), several at a time;
+- `short_reads` asks again until enough rows of a span have survived the merge;
+- `resolver` compares the replicas' digests, and merges their data if they differ. Then `read_repair` updates
+  the stale replicas or, for a filtered read, `filtering_protection` reads the doubtful rows again;
+- `executor` sends one round of requests, and waits for the replies.
+
+For an aggregate, `aggregate_scatter` sends each span to one of its replicas. There `row_scanner` reads the
+rows through `resolver`, and `aggregate_partial` folds them. `tombstones` adds up the tombstones that replicas
+meet, and `read_before_write` reads a partition for a write that depends on it.
+
+Unlike Cassandra, range scans use digests too, and aggregates are computed on replicas.
 """

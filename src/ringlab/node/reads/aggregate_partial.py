@@ -1,4 +1,8 @@
-"""Folding the reconciled rows of one span into partial states, one for each group."""
+"""Aggregates the reconciled rows of one span.
+
+To *fold* rows is to reduce them to one partial state for each group, such as a sum and a count for `avg`.
+The coordinator merges the states of all spans, and only then turns them into values.
+"""
 
 import math
 from collections import defaultdict
@@ -15,66 +19,69 @@ from ringlab.cql.select.aggregation import Aggregation, RowBatch
 from ringlab.model.cells import Row
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.schema.tables import Table
-from ringlab.node.page_budget import ROW_WEIGHT, MemoryReservation, PageMemory, check_page_size
+from ringlab.node.page_budget import BYTES_PER_ROW, MemoryReservation, PageMemory, check_page_size
 from ringlab.node.reads.resolver import RowSource
 from ringlab.node.reads.row_scanner import PartitionRows, RowScanner
 from ringlab.node.reads.tombstones import Subpage
 from ringlab.ring.token import split_key
 
-_CHUNK = 5_000  # Rows held at a time.
+_BATCH_ROWS = 5_000  # A fold holds this many rows in memory at a time.
 _FULL_REPLY = 4 << 20  # A fold reads no further once its groups take this many bytes.
 _LARGEST_REPLY = 16 << 20  # It returns no more than this, unless one group is larger.
 
-_Name = tuple[bytes, bytes | None] | None  # Tells a group from the others of its partition.
+_GroupName = tuple[bytes, bytes | None] | None  # Tells a group from the others of its partition.
 
 
 class Group(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """The partial state of one group, and the place from which a read of the following groups resumes."""
+
     state: Any
-    key: bytes  # Its partition's. For a group that spans partitions, the group's own sort key.
-    position: bytes | None = None  # Of its last row, if other groups of the partition may follow.
-    counted: int = 0  # Its number among those.
+    key: bytes  # The partition's key or, for a group that spans partitions, the group's sort key.
+    position: bytes | None = None  # Its last row's position, if other groups of the partition may follow.
+    counted: int = 0  # Its number among the groups of its partition.
 
     @property
     def cursor(self) -> Cursor:
         return Cursor(self.key, self.position, self.counted)
 
 
-class Folded(Struct, frozen=True, array_like=True):
+class PartialGroups(Struct, frozen=True, array_like=True):
     """The first groups of a span. To bound its memory, a fold may return fewer than it was asked for."""
 
     groups: list[Group]
-    weight: int
+    estimated_bytes: int
     more: bool  # Whether other groups may follow.
     subpages: list[Subpage]
 
 
-AggregateRange = Callable[[ReadCommand], Awaitable[Folded]]
+FoldSpan = Callable[[ReadCommand], Awaitable[PartialGroups]]
 
 
 def subpage_size(page_size: int) -> int:
-    """How many rows of an aggregate share one count of tombstones: a page, but at least a chunk."""
-    return max(page_size, _CHUNK) if page_size > 0 else NO_LIMIT
+    """How many rows of an aggregate share one count of tombstones: a page, but at least a batch."""
+    return max(page_size, _BATCH_ROWS) if page_size > 0 else NO_LIMIT
 
 
-def _weight(aggregation: Aggregation, groups: list[Group]) -> int:
+def _estimated_bytes(aggregation: Aggregation, groups: list[Group]) -> int:
     cursors = sum([len(group.key) + len(group.position or b"") for group in groups])
-    return ROW_WEIGHT * len(groups) + cursors + aggregation.weight([group.state for group in groups])
+    return BYTES_PER_ROW * len(groups) + cursors + aggregation.weight([group.state for group in groups])
 
 
 def _fitting(aggregation: Aggregation, groups: list[Group], room: float) -> int:
     """How many of the first groups fit in the room. At least one does."""
     for count, group in enumerate(groups):
-        if (room := room - _weight(aggregation, [group])) < 0:
+        if (room := room - _estimated_bytes(aggregation, [group])) < 0:
             return max(count, 1)
     return len(groups)
 
 
 def spans_partitions(aggregation: Aggregation, table: Table) -> bool:
+    """Whether one group can hold rows of several partitions."""
     return aggregation.partition_columns < len(table.partition_key)
 
 
 class FirstGroups:
-    """Merges groups that come in any order, and keeps the first: at most `limit`, in `room` bytes."""
+    """Merges groups that come in any order, and keeps the lowest keys: at most `limit`, in `room` bytes."""
 
     def __init__(self, aggregation: Aggregation, limit: int, room: float = math.inf) -> None:
         self._aggregation = aggregation
@@ -82,7 +89,7 @@ class FirstGroups:
         self._room = room
         self._groups: dict[bytes, Group] = {}
         self._first_dropped: bytes | None = None
-        self.weight = 0
+        self.estimated_bytes = 0
 
     @property
     def is_complete(self) -> bool:
@@ -95,28 +102,32 @@ class FirstGroups:
         return [self._groups[key] for key in sorted(self._groups)]
 
     def add(self, groups: list[Group]) -> None:
-        """Their keys differ, and their rows follow those that were added before."""
+        """The groups must have distinct keys, and their rows must follow those that were added before."""
         aggregation, held = self._aggregation, self._groups
         groups = [group for group in groups if self.wants(group.key)]
-        self.weight -= _weight(aggregation, [held[group.key] for group in groups if group.key in held])
+        self.estimated_bytes -= _estimated_bytes(
+            aggregation, [held[group.key] for group in groups if group.key in held]
+        )
         for group in groups:
             if earlier := held.get(group.key):
                 group = Group(aggregation.merge(earlier.state, group.state), group.key)
             held[group.key] = group
-        self.weight += _weight(aggregation, [held[group.key] for group in groups])
+        self.estimated_bytes += _estimated_bytes(aggregation, [held[group.key] for group in groups])
         if len(held) > self._limit:
             self._keep(self._limit)
-        if self.weight > self._room:
+        if self.estimated_bytes > self._room:
             self._keep(_fitting(aggregation, self.in_order(), self._room))
 
     def _keep(self, count: int) -> None:
         if dropped := sorted(self._groups)[count:]:
             self._first_dropped = dropped[0]
-            self.weight -= _weight(self._aggregation, [self._groups.pop(key) for key in dropped])
+            self.estimated_bytes -= _estimated_bytes(
+                self._aggregation, [self._groups.pop(key) for key in dropped]
+            )
 
 
 class PartialAggregator:
-    """The command's cursor and limits are those of groups."""
+    """Folds the rows of a span. In the commands that it takes, the cursor and the limits count groups."""
 
     def __init__(
         self,
@@ -133,63 +144,67 @@ class PartialAggregator:
         self._subpage_size = subpage_size(page_size)
         self._memory = memory
 
-    async def fold(self, command: ReadCommand) -> Folded:
-        claim = MemoryReservation(self._memory)
+    async def fold(self, command: ReadCommand) -> PartialGroups:
+        reservation = MemoryReservation(self._memory)
         try:
             if spans_partitions(self._aggregation, self._table):
-                return await self._fold_across_partitions(command, claim)
-            return await self._fold_within_partitions(command, claim)
+                return await self._fold_across_partitions(command, reservation)
+            return await self._fold_within_partitions(command, reservation)
         finally:
-            claim.release()
+            reservation.release()
 
-    async def _fold_across_partitions(self, command: ReadCommand, claim: MemoryReservation) -> Folded:
+    async def _fold_across_partitions(
+        self, command: ReadCommand, reservation: MemoryReservation
+    ) -> PartialGroups:
         """Any partition may belong to the first group, so the whole span is read."""
         first = FirstGroups(self._aggregation, command.limit, _LARGEST_REPLY)
-        sweep = RowScanner(self._source, replace(command, after=None), self._subpage_size)
-        while not sweep.is_done:
-            first.add(self._fold_by_key_prefix(await sweep.read(_CHUNK), command, first))
-            claim.resize(first.weight)
-        return Folded(first.in_order(), first.weight, not first.is_complete, sweep.subpages)
+        scanner = RowScanner(self._source, replace(command, after=None), self._subpage_size)
+        while not scanner.is_done:
+            first.add(self._fold_by_key_prefix(await scanner.read(_BATCH_ROWS), command, first))
+            reservation.resize(first.estimated_bytes)
+        return PartialGroups(first.in_order(), first.estimated_bytes, not first.is_complete, scanner.subpages)
 
     def _fold_by_key_prefix(
-        self, chunk: list[PartitionRows], command: ReadCommand, first: FirstGroups
+        self, partitions: list[PartitionRows], command: ReadCommand, first: FirstGroups
     ) -> list[Group]:
-        runs = self._by_key_prefix(chunk)
-        later = [prefix for prefix in runs if command.after is None or prefix > command.after.key]
+        by_prefix = self._by_key_prefix(partitions)
+        later = [prefix for prefix in by_prefix if command.after is None or prefix > command.after.key]
         prefixes, batch = nsmallest(command.limit, filter(first.wants, later)), RowBatch(check_page_size)
         for prefix in prefixes:
-            for number, (key, rows) in enumerate(runs[prefix]):
+            for number, (key, rows) in enumerate(by_prefix[prefix]):
                 batch.add(key, rows, opens=not number)
         return list(map(Group, self._aggregation.fold(batch, self._binding), prefixes))
 
-    def _by_key_prefix(self, runs: list[PartitionRows]) -> dict[bytes, list[PartitionRows]]:
+    def _by_key_prefix(self, partitions: list[PartitionRows]) -> dict[bytes, list[PartitionRows]]:
         columns = self._table.partition_key
         count = self._aggregation.partition_columns
         if not count:
-            return {b"": runs} if runs else {}
+            return {b"": partitions} if partitions else {}
         by_prefix: dict[bytes, list[PartitionRows]] = defaultdict(list)
         sort_keys: dict[tuple[bytes, ...], bytes] = {}
-        for run in runs:
-            prefix = split_key(run[0], len(columns))[:count]
+        for partition in partitions:
+            prefix = split_key(partition[0], len(columns))[:count]
             if prefix not in sort_keys:
                 sort_keys[prefix] = b"".join(
                     column.type.sort_key(value) for column, value in zip(columns, prefix, strict=False)
                 )
-            by_prefix[sort_keys[prefix]].append(run)
+            by_prefix[sort_keys[prefix]].append(partition)
         return by_prefix
 
-    async def _fold_within_partitions(self, command: ReadCommand, claim: MemoryReservation) -> Folded:
-        """Groups follow one another, so reading stops at the first row of one too many."""
-        aggregation, sweep = self._aggregation, RowScanner(self._source, command, self._subpage_size)
+    async def _fold_within_partitions(
+        self, command: ReadCommand, reservation: MemoryReservation
+    ) -> PartialGroups:
+        """The rows of a group are adjacent, so reading stops at the first row of a group beyond the limit."""
+        aggregation, scanner = self._aggregation, RowScanner(self._source, command, self._subpage_size)
         groups: list[Group] = []
-        size, wanted, weight = command.limit + 1, command.limit, 0
+        size, wanted, estimated_bytes = command.limit + 1, command.limit, 0
         last_key, counted = (command.after.key, command.after.counted) if command.after else (None, 0)
-        last_name: _Name = None
+        last_name: _GroupName = None
         is_full, read = False, 0
-        while not (is_full or sweep.is_done):
+        while not (is_full or scanner.is_done):
             batch, earlier = RowBatch(check_page_size), None
             ends: list[tuple[bytes, bytes | None, int]] = []
-            for key, name, rows in self._named(await sweep.read(min(size, _CHUNK))):
+            for key, name, rows in self._split_by_group(await scanner.read(min(size, _BATCH_ROWS))):
                 read += len(rows)
                 opens = key != last_key or name != last_name or not (ends or groups)
                 if opens:
@@ -208,28 +223,30 @@ class PartialAggregator:
             states = aggregation.fold(batch, self._binding)
             if earlier:
                 states[0] = aggregation.merge(earlier.state, states[0])
-                weight -= _weight(aggregation, [earlier])
+                estimated_bytes -= _estimated_bytes(aggregation, [earlier])
             groups += (found := [Group(state, *end) for state, end in zip(states, ends, strict=True)])
-            weight += _weight(aggregation, found)
+            estimated_bytes += _estimated_bytes(aggregation, found)
             # The last group may have more rows, unless reading has ended.
-            whole = len(groups) if is_full or sweep.is_done else len(groups) - 1
-            if weight > _FULL_REPLY and whole:
-                if weight > _LARGEST_REPLY:
+            whole = len(groups) if is_full or scanner.is_done else len(groups) - 1
+            if estimated_bytes > _FULL_REPLY and whole:
+                if estimated_bytes > _LARGEST_REPLY:
                     whole = min(whole, _fitting(aggregation, groups, _LARGEST_REPLY))
-                weight -= _weight(aggregation, groups[whole:])
+                estimated_bytes -= _estimated_bytes(aggregation, groups[whole:])
                 is_full, groups = is_full or whole < len(groups), groups[:whole]
-            claim.resize(weight)
-            # As many rows as the missing groups should have. After an empty chunk, twice as many as before.
-            size = (wanted + 1) * read // len(groups) + 1 if ends else min(2 * size, _CHUNK)
-        return Folded(groups, weight, is_full, sweep.subpages)
+            reservation.resize(estimated_bytes)
+            # Next, read as many rows as the missing groups should have, or twice as many if none came.
+            size = (wanted + 1) * read // len(groups) + 1 if ends else min(2 * size, _BATCH_ROWS)
+        return PartialGroups(groups, estimated_bytes, is_full, scanner.subpages)
 
-    def _named(self, runs: list[PartitionRows]) -> Iterable[tuple[bytes, _Name, list[Row]]]:
-        """The runs, cut where groups end."""
+    def _split_by_group(
+        self, partitions: list[PartitionRows]
+    ) -> Iterable[tuple[bytes, _GroupName, list[Row]]]:
+        """Cuts each partition's rows where a group ends, and names the group of each part."""
         if self._aggregation.clustering_columns:
-            return (part for key, rows in runs for part in self._cut(key, rows))
-        return [(key, None, rows) for key, rows in runs]
+            return (part for key, rows in partitions for part in self._cut(key, rows))
+        return [(key, None, rows) for key, rows in partitions]
 
-    def _cut(self, key: bytes, rows: list[Row]) -> Iterator[tuple[bytes, _Name, list[Row]]]:
+    def _cut(self, key: bytes, rows: list[Row]) -> Iterator[tuple[bytes, _GroupName, list[Row]]]:
         group_of, binding = self._aggregation.group_of, self._binding
         for (prefix, bucket), members in groupby(rows, lambda row: group_of(key, row, binding)):
             yield key, (self._table.position(prefix), bucket), list(members)

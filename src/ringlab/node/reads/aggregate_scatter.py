@@ -1,7 +1,7 @@
-"""Scatter and gather: each span goes to one of its replicas, which answers with partial states.
+"""Spreads an aggregate over the cluster: each span goes to one of its replicas, which returns partial states.
 
 That replica, the span's *leader*, first reconciles the rows at the query's consistency level. So each row is
-counted once, whatever the replication factor, and no stale replica leaks into a count.
+counted once, whatever the replication factor, and a stale replica does not change a count.
 
 A leader plans the query again from its text, so it must have the coordinator's schema. If it has another, the
 coordinator reads the span's rows as it would for a plain SELECT, and folds them itself.
@@ -9,6 +9,8 @@ coordinator reads the span's rows as it would for a plain SELECT, and folds them
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
 
 from msgspec import msgpack
 
@@ -28,64 +30,68 @@ from ringlab.model.errors import (
 )
 from ringlab.model.read_command import ReadCommand
 from ringlab.node.page_budget import PageMemory
-from ringlab.node.reads.aggregate_partial import Folded, PartialAggregator
+from ringlab.node.reads.aggregate_partial import PartialAggregator, PartialGroups
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.ranges import Span
 from ringlab.node.reads.resolver import Resolver
-from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement, Statements
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Fold, FoldReply
 from ringlab.rpc.messenger import OnReply, Request, failed
 
-_COUNTS = ("required", "alive", "received", "block_for", "failures", "data_present")  # An error's, in order.
-_PATIENCE = 0.25  # The share of the range timeout after which a second leader is asked.
-_LEADERS_SHARE = 0.95  # Of the time left. A leader gives up first, as only it knows which replicas answered.
+_SPECULATION_SHARE = 0.25  # After this share of the range timeout, another leader is asked too.
+# A leader gets this share of the time left. It must time out first, as only it knows which replicas answered.
+_LEADERS_SHARE = 0.95
 
-_decode_folded = msgpack.Decoder(Folded).decode
+_decode_folded = msgpack.Decoder(PartialGroups).decode
 
 
-class Scatter:
-    """The coordinator's side, for one request."""
+class AggregateScatter:
+    """The coordinator's side of one aggregate: it chooses each span's leader, and waits for its states."""
 
     def __init__(
         self,
-        resolver: Resolver,
+        context: ReadContext,
         statement: PlannedStatement,
         binding: Binding,
         page_size: int,
-        here: PartialAggregator,
+        local: PartialAggregator,
     ) -> None:
-        self._resolver = resolver
-        self._context = resolver.context
-        self._services = resolver.context.services
-        self._fold_here = here.fold
-        self._silent: set[str] = set()
+        self._context = context
+        self._services = context.services
+        self._fold_locally = local.fold
+        self._slow: set[str] = set()  # Leaders that were slow to answer. They are asked last from then on.
         self._load: dict[str, int] = defaultdict(int)  # How many tokens each leader is folding.
         self._request = Fold(
             cql=statement.cql,
             keyspace=statement.keyspace,
             values=[Fold.Value(unset=True) if v is UNSET else Fold.Value(data=v) for v in binding.values],
-            consistency=resolver.context.quota.consistency,
+            consistency=context.requirement.consistency,
             page_size=page_size,
         )
         # The table may have changed since the statement was planned. Then no leader can share its plan.
         schema = self._services.schema
-        if schema.current.replicated_tables.get(resolver.table.id) is resolver.table:
+        if schema.current.replicated_tables.get(context.table.id) is context.table:
             self._request.schema_version = schema.catalog.version.bytes
 
-    async def fold(self, command: ReadCommand) -> Folded:
+    def split(self, span: TokenRange) -> Iterator[TokenRange]:
+        """Cuts a range wherever its replicas change, so that one leader holds all of each subrange."""
+        return (subrange for subrange, _ in self._services.routes.placement(self._context.table).split(span))
+
+    async def fold(self, command: ReadCommand) -> PartialGroups:
         reply = await self._ask(command) if self._request.schema_version else None
-        return _decode_folded(reply.folded) if reply else await self._fold_here(command)
+        return _decode_folded(reply.folded) if reply else await self._fold_locally(command)
 
     def _leaders(self, span: Span) -> list[str]:
-        """A range goes to the replica nearby that has the least to do, or else to the first on the ring."""
+        """Returns the replicas in the order to try. For a range, the least busy nearby one is first."""
         services = self._services
-        leaders = list(services.routes.for_read(self._context.table, span, self._context.quota).candidates)
+        leaders = list(
+            services.routes.for_read(self._context.table, span, self._context.requirement).candidates
+        )
         if isinstance(span, TokenRange):
             datacenter = services.topology.member(leaders[0]).datacenter
-            in_ring_order = services.placement(self._resolver.table).replicas(span.right)
+            in_ring_order = services.routes.placement(self._context.table).replicas(span.right)
             leaders.sort(
                 key=lambda name: (
                     name != services.host.name and services.host.transport.is_refusing(name),
@@ -94,26 +100,26 @@ class Scatter:
                     in_ring_order.index(name),
                 )
             )
-        return sorted(leaders, key=self._silent.__contains__)
+        return sorted(leaders, key=self._slow.__contains__)
 
     async def _ask(self, command: ReadCommand) -> FoldReply | None:
-        """The first leader's reply, or the next one's if it is silent or cannot lead.
+        """Asks one leader, and the next if that one is slow or cannot lead, and returns the first reply.
 
-        None if a leader has another schema.
+        Returns None if a leader has another schema.
         """
         services = self._services
-        patience = _PATIENCE * services.config.settings.range_request_timeout
+        delay = _SPECULATION_SHARE * services.config.settings.range_request_timeout
         replies: asyncio.Queue[tuple[str, Envelope] | None] = asyncio.Queue()
         untried, awaited = self._leaders(command.span), 0
         while True:
             if untried:
                 leader, awaited = untried.pop(0), awaited + 1
                 self._send(leader, command, lambda *reply: replies.put_nowait(reply))
-            timer = services.host.call_later(patience, lambda: replies.put_nowait(None))
+            timer = services.host.call_later(delay, lambda: replies.put_nowait(None))
             answer = await replies.get()
             timer.cancel()
             if answer is None:
-                self._silent.add(leader)
+                self._slow.add(leader)
                 continue
             if answer[1].failure.reason == Failure.INCOMPATIBLE_SCHEMA:
                 return None
@@ -138,44 +144,22 @@ class Scatter:
         self._services.messenger.request([leader], envelope, time_left, unload)
 
     def _error(self, leader: str, reply: Envelope) -> RequestError | None:
-        quota = self._context.quota
         if failed(reply):
             if reply.failure.reason == Failure.TIMEOUT:
                 return self._context.timed_out(0, data_present=False)
             return self._context.failed(0, {leader: reply.failure}, data_present=False)
         if not reply.fold_reply.HasField("error"):
             return None
-        error = reply.fold_reply.error
-        match error.code, *error.counts:
-            case (FunctionFailure.code,):
-                keyspace, name, *argument_types = error.function
-                return FunctionFailure(error.message, keyspace, name, argument_types)
-            case (Overloaded.code,):
-                return Overloaded(error.message)
-            case Unavailable.code, required, alive:
-                return Unavailable(error.message, quota.consistency, required, alive)
-            case ReadTimeout.code, received, block_for, data:
-                return ReadTimeout(error.message, quota.consistency, received, block_for, bool(data))
-            case ReadFailure.code, received, block_for, failures, data:
-                return ReadFailure(
-                    error.message,
-                    quota.consistency,
-                    received,
-                    block_for,
-                    failures,
-                    bool(data),
-                    dict(error.reasons),
-                )
-        return InvalidRequest(error.message)
+        return _decode_error(reply.fold_reply.error)
 
 
 class AggregateVerbHandler:
-    """The replica's side."""
+    """The leader's side of an aggregate: it reads a span at the query's level, and folds the rows."""
 
     def __init__(self, services: Services, statements: Statements) -> None:
         self._services = services
         self._statements = statements
-        self._memory = PageMemory()  # For all the folds that this node leads.
+        self._memory = PageMemory()  # All the folds that this node leads share one budget.
 
     async def on_fold(self, request: Request) -> None:
         fold = request.envelope.fold
@@ -185,31 +169,39 @@ class AggregateVerbHandler:
             try:
                 envelope = Envelope(fold_reply=await self._fold(fold, request.envelope.trace))
             except RequestError as error:
-                counts = [int(getattr(error, name)) for name in _COUNTS if hasattr(error, name)]
-                relayed = FoldReply.Error(code=error.code, message=error.message, counts=counts)
-                if isinstance(error, ReadFailure):
-                    relayed.reasons.update(error.reasons)
-                elif isinstance(error, FunctionFailure):
-                    relayed.function.extend([error.keyspace, error.function, *error.argument_types])
-                envelope = Envelope(fold_reply=FoldReply(error=relayed))
+                envelope = Envelope(fold_reply=FoldReply(error=_encode_error(error)))
         self._services.messenger.reply(request, envelope)
 
     async def _fold(self, fold: Fold, trace: int) -> FoldReply:
         plan = self._statements.parse(fold.cql, fold.keyspace or None).plan
         assert isinstance(plan, Select) and plan.aggregation is not None
         services, host = self._services, self._services.host
-        quota = ReplicaRequirement(
-            Consistency(fold.consistency), services.placement(plan.table).strategy, services.topology
-        )
-        context = ReadContext(
-            services, plan.table, quota, host.clock.monotonic() + fold.timeout, fold.cql, trace
+        command, level = decode_read_command(fold.command), Consistency(fold.consistency)
+        by_key = isinstance(command.span, bytes)
+        context = ReadContext.begin(
+            services, plan.table, level, by_key=by_key, timeout_s=fold.timeout, cql=fold.cql, trace=trace
         )
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
-        command = decode_read_command(fold.command)
-        binding = Binding(values, 0, command.now, host.clock.unique_us, host.random)
-        if isinstance(command.span, bytes):
-            context.speculate()
-        folder = PartialAggregator(Resolver(context), plan.aggregation, binding, fold.page_size, self._memory)
-        folded = await folder.fold(command)
+        binding = Binding(values, 0, command.now, host.clock.unique_us, host.random, services.config.settings)
+        aggregator = PartialAggregator(
+            Resolver(context), plan.aggregation, binding, fold.page_size, self._memory
+        )
+        folded = await aggregator.fold(command)
         host.emit(RangeAggregated(trace, len(folded.groups)))
         return FoldReply(folded=encode(folded))
+
+
+def _encode_error(error: RequestError) -> FoldReply.Error:
+    return FoldReply.Error(code=error.code, fields=msgpack.encode(asdict(error)))
+
+
+def _decode_error(error: FoldReply.Error) -> RequestError:
+    """Rebuilds a leader's error from its fields, by name, so that the client gets the same error."""
+    fields = msgpack.decode(error.fields)
+    del fields["warnings"]  # The coordinator adds those of its own plan.
+    if "consistency" in fields:
+        fields["consistency"] = Consistency(fields["consistency"])
+    for kind in FunctionFailure, Overloaded, Unavailable, ReadTimeout, ReadFailure:
+        if kind.code == error.code:
+            return kind(**fields)
+    return InvalidRequest(fields["message"])

@@ -1,7 +1,7 @@
-"""One round of a read: ask as many replicas as the level needs, and one more if they are slow."""
+"""One round of a read: asks as many replicas as the level needs, and one more if they are slow."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 from functools import partial
 
 from msgspec import Struct
@@ -13,49 +13,65 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.schema.tables import Table
-from ringlab.node.reads.tombstones import Scanned, TombstoneCounter
-from ringlab.node.replica import STORAGE_ERRORS, failure, serve_read
+from ringlab.node.reads.tombstones import ScanCounts, TombstoneCounter
+from ringlab.node.replica import STORAGE_ERRORS, digest, failure, serve_read
+from ringlab.node.routing.replica_plans import ReadPlan
 from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services, timeout_message
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.storage.errors import TombstoneOverwhelming
 
-_EACH_QUORUM = Consistency.EACH_QUORUM  # An enum is slow to look in.
+_EACH_QUORUM = Consistency.EACH_QUORUM  # Looking up a member of an enum is slow.
 
 
 class ReadContext(Struct):
-    """What all the rounds of one request share."""
+    """What all the rounds of one client's read share."""
 
     services: Services
     table: Table
-    quota: ReplicaRequirement
-    deadline: float
-    cql: str
+    requirement: ReplicaRequirement
+    deadline: float  # On the host's monotonic clock.
+    cql: str  # For warnings about tombstones.
     trace: int
-    patience: float | None = None  # How long before speculating; None for never.
+    speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
 
-    def speculate(self) -> None:
-        """For reads by key. Another replica cannot stand in for one datacenter's share of a quorum."""
-        if self.quota.consistency is not _EACH_QUORUM:
-            self.patience = self.services.latencies.patience(self.table)
+    @classmethod
+    def begin(
+        cls,
+        services: Services,
+        table: Table,
+        level: Consistency,
+        *,
+        by_key: bool,
+        timeout_s: float,
+        cql: str,
+        trace: int,
+    ) -> "ReadContext":
+        """Only reads by key speculate, and not at EACH_QUORUM: a spare may be in another datacenter."""
+        requirement = services.routes.read_requirement(table, level)
+        speculates = by_key and level is not _EACH_QUORUM
+        delay = services.latencies.speculative_retry_delay(table) if speculates else None
+        return cls(
+            services, table, requirement, services.host.clock.monotonic() + timeout_s, cql, trace, delay
+        )
 
     def time_left(self) -> float:
         return max(0.0, self.deadline - self.services.host.clock.monotonic())
 
     def timed_out(self, received: int, data_present: bool) -> ReadTimeout:
-        quota = self.quota
+        requirement = self.requirement
         return ReadTimeout(
-            timeout_message(received), quota.consistency, received, quota.block_for, data_present
+            timeout_message(received), requirement.consistency, received, requirement.block_for, data_present
         )
 
     def failed(self, received: int, failures: Mapping[str, Failure], data_present: bool) -> ReadFailure:
-        services, quota = self.services, self.quota
+        services, requirement = self.services, self.requirement
         message, reasons = services.failure_message(received, failures), services.failure_reasons(failures)
-        counts = received, quota.block_for, len(failures)
-        return ReadFailure(message, quota.consistency, *counts, data_present, reasons)
+        counts = received, requirement.block_for, len(failures)
+        return ReadFailure(message, requirement.consistency, *counts, data_present, reasons)
 
-    def review(self, scans: Iterable[Scanned]) -> list[str]:
-        """The client's warnings about tombstones. Raises ReadFailure if there were too many."""
+    def tombstone_warnings(self, scans: Iterable[ScanCounts]) -> list[str]:
+        """Returns the warnings for the client. Raises ReadFailure if a scan met too many tombstones."""
         settings, warnings = self.services.config.settings, []
         for scanned in scans:
             if scanned.tombstones > settings.tombstone_failure_threshold:
@@ -74,55 +90,82 @@ def _too_many_tombstones(context: ReadContext) -> Failure:
     return failure(services, TombstoneOverwhelming(f"{table.keyspace}.{table.name}", threshold))
 
 
-Answers = dict[str, ReadResult | bytes]  # By replica: its data, or a digest of it.
+class Replies(Struct):
+    """What the replicas have answered in one round."""
+
+    replicas: list[str]  # In the order of their answers.
+    data: dict[str, ReadResult]
+    digests: list[bytes]
+    truncation: int = 1 << 63  # In a round without digests, the last TRUNCATE that all the data follows.
+
+    def data_if_digests_match(self) -> ReadResult | None:
+        *_, result = self.data.values()
+        if len(self.replicas) == 1 or len({*self.digests, *map(digest, self.data.values())}) == 1:
+            return result
+        return None
+
+
+def ask(
+    context: ReadContext, plan: ReadPlan, command: ReadCommand, tombstones: TombstoneCounter, *, digests: bool
+) -> Awaitable[Replies]:
+    """Sends the command to the plan's contacts, and waits until enough have answered.
+
+    With `digests`, only the nearest contact is asked for data. Raises ReadTimeout or ReadFailure.
+    """
+    return ReadExecutor(context, command, tombstones, digests).execute(plan)
 
 
 class ReadExecutor:
-    """Await `outcome`. With `digests`, only the first contact is asked for data."""
+    """Sends the requests of one round, and counts the replies as the messenger calls back with them."""
 
-    _timer: Timer | None = None
-    _has_data = False
-    truncation = 1 << 63  # The last TRUNCATE that all the data in the answers is known to follow.
+    _speculation_timer: Timer | None = None
 
     def __init__(
-        self,
-        context: ReadContext,
-        command: ReadCommand,
-        contacts: list[str],
-        spares: list[str],
-        tally: TombstoneCounter,
-        digests: bool,
+        self, context: ReadContext, command: ReadCommand, tombstones: TombstoneCounter, digests: bool
     ) -> None:
-        services, patience = context.services, context.patience
-        if not (time_left := context.time_left()):
-            raise context.timed_out(0, data_present=False)
         self._context = context
         self._command = command
-        self._tally = tally
+        self._tombstones = tombstones
         self._digests = digests
-        self._answers: Answers = {}
+        self._asked = 0
+        self._replies = Replies([], {}, [])
         self._failures: dict[str, Failure] = {}
-        self.outcome: asyncio.Future[Answers | RequestError] = services.host.loop.create_future()
+        self._outcome: asyncio.Future[Replies] = context.services.host.loop.create_future()
 
-        for_data, for_digests = (contacts[:1], contacts[1:]) if digests else (contacts, [])
+    async def execute(self, plan: ReadPlan) -> Replies:
+        context, services, delay = (
+            self._context,
+            self._context.services,
+            self._context.speculative_retry_delay,
+        )
+        if not isinstance(self._command.span, bytes):
+            await services.host.sleep(0)  # The local scan of a range may be long, so other work goes first.
+        if not (time_left := context.time_left()):
+            raise context.timed_out(0, data_present=False)
+
+        contacts, extras = plan.contacts, plan.speculation_candidates
+        for_data, for_digests = (contacts[:1], contacts[1:]) if self._digests else (contacts, [])
         if services.config.settings.read_from_all_replicas:
-            for_data, for_digests, spares = contacts + spares, [], []
-        elif spares and patience == 0:
-            for_data = [*for_data, spares[0]]
+            for_data, for_digests, extras = contacts + extras, [], []
+        elif extras and delay == 0:  # The table's `speculative_retry` is ALWAYS.
+            for_data = [*for_data, extras[0]]
         self._asked = len(for_data) + len(for_digests)
         if for_digests:
-            self._send(for_digests, True, time_left)
-        self._send(for_data, False, time_left)
-        if spares and patience and not self.outcome.done():
-            self._timer = services.host.call_later(patience, partial(self._speculate, spares[0]))
+            self._send(for_digests, time_left, digest_only=True)
+        self._send(for_data, time_left, digest_only=False)
+        if extras and delay and not self._outcome.done():
+            self._speculation_timer = services.host.call_later(delay, partial(self._speculate, extras[0]))
+        return await self._outcome
 
-    def _speculate(self, spare: str) -> None:
-        if not self.outcome.done():
-            self._context.services.host.emit(ReadSpeculated(self._context.trace, spare))
+    def _speculate(self, replica: str) -> None:
+        if not self._outcome.done():
+            self._context.services.host.emit(ReadSpeculated(self._context.trace, replica))
             self._asked += 1
-            self._send([spare], self._digests and self._has_data, self._context.time_left())
+            digest_only = self._digests and bool(self._replies.data)
+            self._send([replica], self._context.time_left(), digest_only)
 
-    def _send(self, replicas: list[str], digest_only: bool, time_left: float) -> None:
+    def _send(self, replicas: list[str], time_left: float, digest_only: bool) -> None:
+        """If this node is one of the replicas, it reads its own store last, while the requests travel."""
         services, trace = self._context.services, self._context.trace
         local = services.host.name
         remote = [*replicas]
@@ -140,47 +183,57 @@ class ReadExecutor:
                 self._on_failure(local, failure(services, error))
             else:
                 if not self._digests:
-                    self.truncation = min(self.truncation, services.store.truncation(self._command.table_id))
+                    self._note_truncation(services.store.truncation(self._command.table_id))
                 self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
     def _on_reply(self, replica: str, envelope: Envelope) -> None:
-        if self.outcome.done():
+        if self._outcome.done():
             return
         if envelope.HasField("failure"):
             self._on_failure(replica, envelope.failure)
             return
         reply = envelope.read_reply
         if not self._digests:
-            self.truncation = min(self.truncation, reply.truncation)
+            self._note_truncation(reply.truncation)
         answer = reply.digest or decode_read_result(reply.result)
         self._on_answer(replica, answer, reply.live_rows, reply.tombstones)
 
+    def _note_truncation(self, truncation: int) -> None:
+        self._replies.truncation = min(self._replies.truncation, truncation)
+
     def _on_answer(self, replica: str, answer: ReadResult | bytes, live_rows: int, tombstones: int) -> None:
         threshold = self._context.services.config.settings.tombstone_failure_threshold
-        if not self._tally.add(replica, live_rows, tombstones, threshold):
+        if not self._tombstones.add(replica, live_rows, tombstones, threshold):
             self._on_failure(replica, _too_many_tombstones(self._context))
             return
-        self._answers[replica] = answer
-        if not isinstance(answer, bytes):
-            self._has_data = True
-        if self._has_data and len(self._answers) >= self._context.quota.block_for:
-            self._finish(self._answers)
+        replies = self._replies
+        replies.replicas.append(replica)
+        if isinstance(answer, bytes):
+            replies.digests.append(answer)
+        else:
+            replies.data[replica] = answer
+        if replies.data and len(replies.replicas) >= self._context.requirement.block_for:
+            self._finish()
         elif self._failures:
             self._fail_if_hopeless()
 
     def _on_failure(self, replica: str, reason: Failure) -> None:
         if reason.reason == Failure.TIMEOUT:
-            self._finish(self._context.timed_out(len(self._answers), self._has_data))
+            self._finish(self._context.timed_out(len(self._replies.replicas), bool(self._replies.data)))
         else:
             self._failures[replica] = reason
             self._fail_if_hopeless()
 
     def _fail_if_hopeless(self) -> None:
-        quota, received, failures = self._context.quota, len(self._answers), len(self._failures)
-        if quota.block_for + failures > self._asked or received + failures == self._asked:
-            self._finish(self._context.failed(received, self._failures, self._has_data))
+        """Fails the read as soon as the replicas that are yet to answer cannot meet the level."""
+        received, failures = len(self._replies.replicas), len(self._failures)
+        if self._context.requirement.block_for + failures > self._asked or received + failures == self._asked:
+            self._finish(self._context.failed(received, self._failures, bool(self._replies.data)))
 
-    def _finish(self, outcome: Answers | RequestError) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self.outcome.set_result(outcome)
+    def _finish(self, error: RequestError | None = None) -> None:
+        if self._speculation_timer:
+            self._speculation_timer.cancel()
+        if error:
+            self._outcome.set_exception(error)
+        else:
+            self._outcome.set_result(self._replies)

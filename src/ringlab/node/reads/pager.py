@@ -1,4 +1,4 @@
-"""One page of rows or groups, and the state from which the next resumes."""
+"""Reads one page of rows or groups, and makes the paging state from which the next page resumes."""
 
 import math
 from bisect import bisect_left
@@ -12,64 +12,68 @@ from msgspec import Meta, Struct
 
 from ringlab.cql.plans import Binding
 from ringlab.cql.select.aggregation import Aggregation
-from ringlab.cql.select.statement import Select
+from ringlab.cql.select.statement import Query, Select
 from ringlab.host.host import Host
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.results import Rows, Values
 from ringlab.node.page_budget import MemoryReservation, PageMemory, check_page_size
 from ringlab.node.reads.aggregate_partial import (
-    AggregateRange,
     FirstGroups,
-    Folded,
+    FoldSpan,
     Group,
     PartialAggregator,
+    PartialGroups,
     spans_partitions,
     subpage_size,
 )
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.ranges import Span, collect, remaining, spread, together
 from ringlab.node.reads.resolver import RowSource
-from ringlab.node.reads.short_reads import LiveRow, read_rows
-from ringlab.node.reads.tombstones import Scanned, Subpage, TombstoneCounter, joined
+from ringlab.node.reads.short_reads import LiveRow, read_live_rows
+from ringlab.node.reads.tombstones import ScanCounts, Subpage, TombstoneCounter, joined
 from ringlab.node.statements import QueryOptions
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
-_SPANS_AT_ONCE = 8  # When all must be folded. More would only hold more rows in memory.
-_VALUE_WEIGHT = 50
+_SPANS_AT_ONCE = 8  # For a query that must fold every span. More at once would only take more memory.
+_BYTES_PER_VALUE = 50
 
 Split = Callable[[TokenRange], Iterable[TokenRange]]
 
 
 class _PagingState(Struct, array_like=True, omit_defaults=True):
-    """Names nothing of one node's, so that any node can resume."""
+    """Where the next page begins. It refers to no state in a node, so any node can read that page."""
 
     after: Cursor
     remaining: Annotated[int, Meta(gt=0, le=NO_LIMIT)]
-    spacing: Annotated[int, Meta(ge=0)] = 0  # Of the last page's groups; see `spread`.
+    spacing: Annotated[int, Meta(ge=0)] = 0  # The tokens per group on the last page; see `spread`.
 
 
 class Pager:
-    def __init__(self, host: Host, plan: Select, binding: Binding, options: QueryOptions) -> None:
+    """Reads one page of a query, from where the client's paging state says that the last page ended."""
+
+    def __init__(
+        self, host: Host, plan: Select, query: Query, binding: Binding, options: QueryOptions
+    ) -> None:
         self._host = host
         self._plan = plan
         self._binding = binding
         self._page_size = options.page_size
         self._memory = options.pages or PageMemory()
-        self.claim = MemoryReservation(self._memory)
-        self._tallies: list[TombstoneCounter] = []
+        self.reservation = MemoryReservation(self._memory)
+        self._tombstone_counters: list[TombstoneCounter] = []
         self._subpages: list[tuple[Span, list[Subpage]]] = []
-        self.query = plan.bind(binding)
-        self._after, self._remaining, self._spacing = None, self.query.limit, 0
+        self._query = query
+        self._after, self._remaining, self._spacing = None, self._query.limit, 0
         if options.paging_state is not None:
-            state = decode_state(options.paging_state, _PagingState, plan.paging_scope(self.query, binding))
+            state = decode_state(options.paging_state, _PagingState, plan.paging_scope(self._query, binding))
             self._after, self._remaining, self._spacing = state.after, state.remaining, state.spacing
         page_size = options.page_size if options.page_size > 0 else NO_LIMIT
         self._limit = min(self._remaining, page_size)
-        most = NO_LIMIT if plan.post_order else self.query.limit
+        query_limit = NO_LIMIT if plan.post_order else self._query.limit
         # Whether Cassandra would use its pager, which reads one partition at a time.
-        self.is_paged = bool(plan.aggregation) or (most > page_size and not self.query.void)
+        self.is_paged = bool(plan.aggregation) or (query_limit > page_size and not self._query.void)
         if plan.post_order:
             if self.is_paged and page_size != NO_LIMIT:
                 raise InvalidRequest(
@@ -80,35 +84,33 @@ class Pager:
                 )
             self._limit = NO_LIMIT
 
-    async def of_rows(self, source: RowSource) -> Rows:
-        plan, spans, after = self._plan, self.query.spans, self._after
-        if len(spans) == 1 and isinstance(spans[0], bytes) and after is None:  # There is nothing to walk.
-            hits = await self._read(source, spans[0], None, self._limit)
-        else:
-            hits = await collect(
-                self._host,
-                remaining(spans, after, source.split),
-                after,
-                self._limit,
-                partial(self._read, source),
-            )
+    async def read_rows(self, source: RowSource) -> Rows:
+        plan = self._plan
+        live_rows = await (self._fast_path_one_key(source) or self._read_spans(source))
         if order := plan.post_order:
-            hits.sort(key=lambda hit: order(hit.row), reverse=plan.post_order_descending)
-            del hits[self._remaining :]
-        rows = (plan.project(key, row, self._binding) for key, row, _ in hits)
-        return self._result(rows, hits[-1].cursor if len(hits) == self._limit else None)
+            live_rows.sort(key=lambda live: order(live.row), reverse=plan.post_order_descending)
+            del live_rows[self._remaining :]
+        rows = (plan.project(key, row, self._binding) for key, row, _ in live_rows)
+        return self._result(rows, live_rows[-1].cursor if len(live_rows) == self._limit else None)
 
-    def folder(self, source: RowSource, aggregation: Aggregation) -> PartialAggregator:
-        """For folding this page's rows on the coordinator."""
+    def local_aggregator(self, source: RowSource, aggregation: Aggregation) -> PartialAggregator:
+        """Returns an aggregator that folds rows on this node, within this page's memory."""
         return PartialAggregator(source, aggregation, self._binding, self._page_size, self._memory)
 
-    async def of_groups(self, aggregation: Aggregation, fold: AggregateRange, split: Split) -> Rows:
+    async def read_groups(self, aggregation: Aggregation, fold: FoldSpan, split: Split) -> Rows:
         if spans_partitions(aggregation, self._plan.table):
-            groups = await self._gather(aggregation, fold, remaining(self.query.spans, None, split))
+            groups = await self._groups_across_partitions(
+                aggregation, fold, remaining(self._query.spans, None, split)
+            )
         else:
-            spans = remaining(self.query.spans, self._after, split)
+            spans = remaining(self._query.spans, self._after, split)
             groups, self._spacing = await spread(
-                self._host, spans, self._after, self._limit, partial(self._groups_in, fold), self._spacing
+                self._host,
+                spans,
+                self._after,
+                self._limit,
+                partial(self._groups_in_span, fold),
+                self._spacing,
             )
             if len(groups) == self._limit:
                 self._forget_beyond(token_of(groups[-1].key))
@@ -122,18 +124,20 @@ class Pager:
         rows = aggregation.finish([group.state for group in groups], self._binding)
         return self._result(rows, groups[-1].cursor if groups else None)
 
-    def scans(self, split: Split) -> list[Scanned]:
-        """The page's counts of tombstones, one for each read that Cassandra would have made.
+    def scans(self, split: Split) -> list[ScanCounts]:
+        """Returns the page's counts of tombstones, one for each read that Cassandra would have made.
 
-        `split` gives the ranges that it would read in one go, which may have been folded in several parts.
+        `split` gives the ranges that Cassandra would read whole. The counts of their parts are added up.
         """
         if not self._subpages:
-            return [tally.worst for tally in self._tallies]
+            return [each.worst for each in self._tombstone_counters]
         by_key: dict[bytes, list[Subpage]] = defaultdict(list)
         by_range: dict[int, list[Subpage]] = defaultdict(list)
-        whole = self.query.spans[0]
+        whole = self._query.spans[0]
         has_any = any(each.scanned.tombstones for _, subpages in self._subpages for each in subpages)
-        ends = [piece.right for piece in split(whole)] if has_any and isinstance(whole, TokenRange) else []
+        ends = (
+            [subrange.right for subrange in split(whole)] if has_any and isinstance(whole, TokenRange) else []
+        )
         for span, subpages in sorted(self._subpages, key=lambda each: _start_of(each[0])):
             if isinstance(span, bytes):
                 by_key[span] += subpages
@@ -142,23 +146,36 @@ class Pager:
         size = subpage_size(self._page_size)
         return [scanned for each in (*by_key.values(), *by_range.values()) for scanned in joined(each, size)]
 
-    def _read(
+    def _read_spans(self, source: RowSource) -> Awaitable[list[LiveRow]]:
+        """Reads the query's keys or ranges in order, from the cursor on, until the page is full."""
+        spans = remaining(self._query.spans, self._after, source.split)
+        return collect(self._host, spans, self._after, self._limit, partial(self._read_span, source))
+
+    def _fast_path_one_key(self, source: RowSource) -> Awaitable[list[LiveRow]] | None:
+        """The first page of one partition has no spans to walk. Returns None for any other page."""
+        spans = self._query.spans
+        if len(spans) == 1 and isinstance(spans[0], bytes) and self._after is None:
+            return self._read_span(source, spans[0], None, self._limit)
+        return None
+
+    def _read_span(
         self, source: RowSource, span: Span, after: Cursor | None, limit: int
     ) -> Awaitable[list[LiveRow]]:
-        self._tallies.append(tally := TombstoneCounter())
-        return read_rows(source, self._command(span, after, limit), self.claim, tally)
+        self._tombstone_counters.append(tombstones := TombstoneCounter())
+        return read_live_rows(source, self._command(span, after, limit), self.reservation, tombstones)
 
-    async def _fold(self, fold: AggregateRange, span: Span, after: Cursor | None, limit: int) -> Folded:
+    async def _fold(self, fold: FoldSpan, span: Span, after: Cursor | None, limit: int) -> PartialGroups:
         folded = await fold(self._command(span, after, limit))
-        self.claim.grow(folded.weight)
-        # The next fold reads some of the same rows again, so a full subpage keeps their counts apart.
-        divider = [Subpage(subpage_size(self._page_size), Scanned())] if folded.more else []
+        self.reservation.grow(folded.estimated_bytes)
+        # The next fold reads some rows again. A full, empty subpage keeps the two counts from being added.
+        divider = [Subpage(subpage_size(self._page_size), ScanCounts())] if folded.more else []
         self._subpages.append((span, folded.subpages + divider))
         return folded
 
-    async def _groups_in(
-        self, fold: AggregateRange, span: Span, after: Cursor | None, limit: int
+    async def _groups_in_span(
+        self, fold: FoldSpan, span: Span, after: Cursor | None, limit: int
     ) -> list[Group]:
+        """Returns the first `limit` groups of one span. It asks again if a fold stopped early."""
         groups: list[Group] = []
         while True:
             folded = await self._fold(fold, span, groups[-1].cursor if groups else after, limit - len(groups))
@@ -167,13 +184,16 @@ class Pager:
                 return groups
 
     def _forget_beyond(self, token: int) -> None:
-        """The tombstones of ranges that were read ahead are not this page's."""
+        """Drops the tombstone counts of ranges that were read ahead: the next page will count them."""
         self._subpages = [each for each in self._subpages if _start_of(each[0]) < token]
 
-    async def _gather(
-        self, aggregation: Aggregation, fold: AggregateRange, spans: Iterator[Span]
+    async def _groups_across_partitions(
+        self, aggregation: Aggregation, fold: FoldSpan, spans: Iterator[Span]
     ) -> list[Group]:
-        """The first groups overall are among the first groups of each span."""
+        """Reads groups that span partitions. Any span may add to any group, so every span is folded.
+
+        Each span returns only its first groups, because the first groups overall are among those.
+        """
         first = FirstGroups(aggregation, self._limit)
         while wave := list(islice(spans, _SPANS_AT_ONCE)):
             replies = await together(
@@ -183,7 +203,9 @@ class Pager:
                 folded, room = replies.pop(0), self._limit
                 while True:
                     first.add(folded.groups)
-                    self.claim.resize(first.weight + sum(each.weight for each in replies))
+                    self.reservation.resize(
+                        first.estimated_bytes + sum(each.estimated_bytes for each in replies)
+                    )
                     room -= len(folded.groups)
                     if not (folded.more and room and first.wants(folded.groups[-1].key)):
                         break
@@ -191,35 +213,35 @@ class Pager:
         return first.in_order()
 
     def _command(self, span: Span, after: Cursor | None, limit: int) -> ReadCommand:
-        query = self.query
+        query = self._query
         return ReadCommand(
-            self._plan.table.id,
-            span,
-            self._binding.now,
-            query.slices,
-            query.reversed,
-            query.filters,
-            query.index,
-            after,
-            limit,
-            query.partition_limit,
-            query.static_rows,
+            table_id=self._plan.table.id,
+            span=span,
+            now=self._binding.now,
+            slices=query.slices,
+            reversed=query.reversed,
+            filters=query.filters,
+            index=query.index,
+            after=after,
+            limit=limit,
+            partition_limit=query.partition_limit,
+            static_rows=query.static_rows,
         )
 
     def _result(self, selected: Iterable[Values], last: Cursor | None) -> Rows:
-        """A selection can repeat a column, and so be far larger than the rows that were read."""
+        """Checks the page's size again, as a selection that repeats a column is larger than what was read."""
         rows, size = [], 0
         for values in selected:
             rows.append(values)
-            size += _VALUE_WEIGHT * len(values) + sum(map(len, filter(None, values)))
+            size += _BYTES_PER_VALUE * len(values) + sum(map(len, filter(None, values)))
             check_page_size(size)
         result = Rows(self._plan.columns, rows)
         if last and len(rows) == self._limit < self._remaining:
             state = _PagingState(last, self._remaining - len(rows), self._spacing)
-            result.paging_state = encode_state(state, self._plan.paging_scope(self.query, self._binding))
+            result.paging_state = encode_state(state, self._plan.paging_scope(self._query, self._binding))
         return result
 
 
 def _start_of(span: Span) -> float:
-    """Keys have no order on the ring here: they all come first."""
+    """The sort key of a span. Keys all sort first, and so keep the order that the query gave them."""
     return -math.inf if isinstance(span, bytes) else span.left

@@ -1,7 +1,7 @@
 """The state that a client sends back to get the next page.
 
-It ends in a checksum of itself and of its *scope*: all that gives it a meaning, such as the table and the
-limits. So a state that is damaged, made up or another query's is refused.
+It ends in a checksum of itself and of its *scope*: the parts of the query that give it a meaning, such
+as the table and the limits. So a state that is damaged, made up or from another query is refused.
 """
 
 from typing import TypeVar

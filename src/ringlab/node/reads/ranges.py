@@ -1,4 +1,8 @@
-"""Walking the partitions or token ranges of a query in order, several at a time."""
+"""Walks the spans of a query in order, several at a time.
+
+A *span* is what one read command covers: one partition's key, or a token range that does not wrap.
+A *wave* is a set of spans that are read concurrently.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from itertools import chain, groupby, islice
@@ -14,6 +18,8 @@ from ringlab.ring.token import token_of
 
 
 class Resumable(Protocol):
+    """A row or a group, after which a read can resume."""
+
     @property
     def cursor(self) -> Cursor: ...
 
@@ -23,18 +29,19 @@ R = TypeVar("R", bound=Resumable)
 Span = bytes | TokenRange
 
 _WIDEST_WAVE = 32
-_SAMPLE = 256  # Items, which tell their density to within a sixteenth. No smaller share is worth a request.
-_FEWEST_SAMPLED = 8  # Partitions.
-_SHARES = 6
-_SHARES_AT_ONCE = 12  # A leader reads a chunk of each of its shares before it turns to other requests.
+# This many items tell their density to within a sixteenth. Fewer are not worth a request of their own.
+_SAMPLE = 256
+_FEWEST_SAMPLED = 8  # A sample of fewer partitions says nothing of the density.
+_SHARES = 6  # The range that should fill a page is cut into up to this many subranges.
+_SHARES_AT_ONCE = 12  # More would delay other requests, as a leader reads a batch of each subrange first.
 
 
 def remaining(
     spans: list[Span], after: Cursor | None, split: Callable[[TokenRange], Iterable[TokenRange]]
 ) -> Iterator[Span]:
-    """The pieces of a query from its cursor on. The cursor lies in the first."""
+    """Yields the query's keys or subranges from the cursor on. The cursor lies in the first of them."""
     if after is not None:
-        if len(after.key) > MAX_KEY_BYTES:  # The cache of tokens would keep it.
+        if len(after.key) > MAX_KEY_BYTES:  # `token_of` would cache such a key, and so hold its memory.
             raise invalid_state()
         token = token_of(after.key)
         if after.key in spans:
@@ -56,10 +63,13 @@ async def collect(
     width: int = 1,
     widest: int = _WIDEST_WAVE,
 ) -> list[T]:
-    """The first `limit` items. Waves widen while spans come up short, and an error counts only if reached."""
+    """Returns the first `limit` items of the spans. Each wave is twice as wide as the one before.
+
+    A span's error is raised only if the spans before it did not fill the limit.
+    """
     items: list[T] = []
     while wave := list(islice(spans, width)):
-        for outcome in await _settle(host, [fetch(span, after, limit - len(items)) for span in wave]):
+        for outcome in await _run_wave(host, [fetch(span, after, limit - len(items)) for span in wave]):
             if isinstance(outcome, RequestError):
                 raise outcome
             items += outcome
@@ -77,10 +87,10 @@ async def spread(
     fetch: Callable[[Span, Cursor | None, int], Awaitable[list[R]]],
     spacing: int,
 ) -> tuple[list[R], int]:
-    """As `collect`, for items that take long to find. Also returns their spacing, for the next page.
+    """Does what `collect` does, for items that take long to find, and also returns their spacing.
 
-    The *spacing* of items, in tokens, tells how far round the ring they should reach. That arc is fetched in
-    shares, side by side. If the spacing is not known, which zero says, a sample is fetched first.
+    The *spacing* is the number of tokens per item. From it, this estimates the token range that will fill the
+    page, and fetches that in concurrent subranges. A spacing of zero is unknown: then a sample comes first.
     """
     first = next(spans, None)
     if not isinstance(first, TokenRange):
@@ -100,8 +110,8 @@ async def spread(
         spacing = _spacing(items, reached - first.left)
     if spacing:
         missing = limit - len(items)
-        arc, spans = _shares(spans, spacing * missing, min(missing // _SAMPLE + 1, _SHARES))
-        items += await collect(host, iter(arc), after, missing, fetch, _SHARES_AT_ONCE, _SHARES_AT_ONCE)
+        subranges, spans = _cut_next(spans, spacing * missing, min(missing // _SAMPLE + 1, _SHARES))
+        items += await collect(host, iter(subranges), after, missing, fetch, _SHARES_AT_ONCE, _SHARES_AT_ONCE)
         after = None
     if len(items) < limit:
         items += await collect(host, spans, after, limit - len(items), fetch)
@@ -109,41 +119,42 @@ async def spread(
 
 
 def _spacing(items: list[R], tokens: int) -> int:
-    """Zero if they are of too few partitions to tell."""
+    """Returns the tokens per item, or zero if the items come from too few partitions to tell."""
     partitions = islice(groupby(item.cursor.key for item in items), _FEWEST_SAMPLED)
     return tokens // len(items) if len(list(partitions)) == _FEWEST_SAMPLED else 0
 
 
-def _shares(spans: Iterator[Span], reach: int, shares: int) -> tuple[list[Span], Iterator[Span]]:
-    """The next `reach` tokens, in at least so many ranges; and the ranges that follow."""
+def _cut_next(spans: Iterator[Span], reach: int, shares: int) -> tuple[list[Span], Iterator[Span]]:
+    """Cuts the next `reach` tokens into at least `shares` subranges. Also returns the spans that follow."""
     widest = reach // shares + 1
-    arc: list[Span] = []
+    subranges: list[Span] = []
     for span in spans:
         assert isinstance(span, TokenRange)
         size = min(span.right - span.left, reach)
         count = -(-size // widest)
         ends = [span.left + size * number // count for number in range(count + 1)]
-        arc += map(TokenRange, ends, ends[1:])
+        subranges += map(TokenRange, ends, ends[1:])
         reach -= size
         if not reach:
             rest = TokenRange(span.left + size, span.right)
-            return arc, chain([rest] if rest.left < rest.right else [], spans)
-    return arc, spans
+            return subranges, chain([rest] if rest.left < rest.right else [], spans)
+    return subranges, spans
 
 
 async def together(host: Host, jobs: Iterable[Awaitable[T]], width: int = _WIDEST_WAVE) -> list[T]:
-    """Every job's result, in order. Pass a generator, so that no job is made before its wave."""
+    """Runs the jobs in waves, and returns their results. Pass a generator, so that no job is made early."""
     results = []
     jobs = iter(jobs)
     while wave := list(islice(jobs, width)):
-        for outcome in await _settle(host, wave):
+        for outcome in await _run_wave(host, wave):
             if isinstance(outcome, RequestError):
                 raise outcome
             results.append(outcome)
     return results
 
 
-async def _settle(host: Host, jobs: list[Awaitable[T]]) -> list[T | RequestError]:
+async def _run_wave(host: Host, jobs: list[Awaitable[T]]) -> list[T | RequestError]:
+    """Waits for every job, even if some fail, so that none is left running."""
     if len(jobs) == 1:
         return [await _outcome(jobs[0])]
     return [await task for task in [host.spawn(_outcome(job)) for job in jobs]]

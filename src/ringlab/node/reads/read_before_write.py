@@ -1,4 +1,4 @@
-"""The read before a write: for conditions, and for operations on a list by index."""
+"""The read that some writes need first: those with conditions, and those that change a list by index."""
 
 from collections.abc import Sequence
 
@@ -25,16 +25,15 @@ async def read_current(
     *,
     first_row_only: bool,
 ) -> Partition:
-    """The rows within the slices and the static row, reconciled and repaired. Some of it may be dead."""
-    clock = services.host.clock
-    quota = services.routes.read_requirement(table, consistency)
-    deadline = clock.monotonic() + services.config.settings.read_request_timeout
-    context = ReadContext(services, table, quota, deadline, f"{table.keyspace}.{table.name}", trace)
-    context.speculate()
-    resolver = Resolver(context)
-    command = ReadCommand(table.id, key, clock.now(), tuple(slices), limit=1 if first_row_only else NO_LIMIT)
-    parts, tally = [Partition(key)], TombstoneCounter()
-    while fragments := (await resolver.resolve(command, tally)).fragments:
+    """Returns the static row and the rows within the slices, reconciled. Deleted rows may be among them."""
+    timeout_s, name = services.config.settings.read_request_timeout, f"{table.keyspace}.{table.name}"
+    context = ReadContext.begin(
+        services, table, consistency, by_key=True, timeout_s=timeout_s, cql=name, trace=trace
+    )
+    resolver, now = Resolver(context), services.host.clock.now()
+    command = ReadCommand(table.id, key, now, tuple(slices), limit=1 if first_row_only else NO_LIMIT)
+    parts, tombstones = [Partition(key)], TombstoneCounter()
+    while fragments := (await resolver.resolve(command, tombstones)).fragments:
         parts.append(fragments[0].partition)
         enough = first_row_only and any(row.is_live(command.now) for row in parts[-1].rows)
         if enough or fragments[0].is_whole(command.reversed):

@@ -1,4 +1,4 @@
-"""A SELECT: where its rows come from, and how long it may take."""
+"""Runs a SELECT: binds its values, chooses where its rows come from, and reads one page."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.results import Rows
 from ringlab.model.schema.tables import TRACES, Table
-from ringlab.node.reads.aggregate_scatter import Scatter
+from ringlab.node.reads.aggregate_scatter import AggregateScatter
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.resolver import Resolver
@@ -23,57 +23,63 @@ from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.storage.store import read_partitions
 
-_ANY, _ONE = Consistency.ANY, Consistency.ONE  # An enum is slow to look in.
+_ANY, _ONE = Consistency.ANY, Consistency.ONE  # Looking up a member of an enum is slow.
 
 
 async def select(
     services: Services, statement: PlannedStatement, plan: Select, binding: Binding, options: QueryOptions
 ) -> Rows:
-    table, level = plan.table, options.consistency
-    if level is _ANY:
+    """Returns one page of the result. Raises RequestError."""
+    if options.consistency is _ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
-    page = Pager(services.host, plan, binding, options)
+    query = plan.bind(binding)
+    pager = Pager(services.host, plan, query, binding, options)
     try:
-        if table.is_local:
-            return await _read_system(services, plan, options, page)
-        settings, spans, monotonic = services.config.settings, page.query.spans, services.host.clock.monotonic
-        by_key = not spans or isinstance(spans[0], bytes)
-        started = monotonic()
-        deadline = started + (settings.read_request_timeout if by_key else settings.range_request_timeout)
-        quota = services.routes.read_requirement(table, _ONE if table.keyspace == TRACES else level)
-        context = ReadContext(services, table, quota, deadline, statement.cql, options.trace)
-        if by_key:
-            context.speculate()
+        if plan.table.is_local:
+            return await _read_system(services, plan, options, pager)
+        settings, started = services.config.settings, services.host.clock.monotonic()
+        by_key = not query.spans or isinstance(query.spans[0], bytes)
+        context = ReadContext.begin(
+            services,
+            plan.table,
+            _ONE if plan.table.keyspace == TRACES else options.consistency,  # `node/tracing` says why.
+            by_key=by_key,
+            timeout_s=settings.read_request_timeout if by_key else settings.range_request_timeout,
+            cql=statement.cql,
+            trace=options.trace,
+        )
         resolver = Resolver(context)
         if plan.aggregation is None:
-            rows = await page.of_rows(resolver)
+            page = await pager.read_rows(resolver)
         else:
-            here, split = page.folder(resolver, plan.aggregation), services.placement(table).split
-            fold = Scatter(resolver, statement, binding, options.page_size, here).fold
-            rows = await page.of_groups(plan.aggregation, fold, lambda span: (p for p, _ in split(span)))
+            local = pager.local_aggregator(resolver, plan.aggregation)
+            scatter = AggregateScatter(context, statement, binding, options.page_size, local)
+            page = await pager.read_groups(plan.aggregation, scatter.fold, scatter.split)
         if by_key:
-            services.latencies.record(table, monotonic() - started)
-        rows.warnings += context.review(page.scans(resolver.split))
-        return rows
+            services.latencies.record(plan.table, services.host.clock.monotonic() - started)
+        page.warnings += context.tombstone_warnings(pager.scans(resolver.split))
+        return page
     except RequestError as error:
         error.warnings = plan.warnings
         raise
     finally:
-        page.claim.release()
+        pager.reservation.release()
 
 
-async def _read_system(services: Services, plan: Select, options: QueryOptions, page: Pager) -> Rows:
-    ReplicaRequirement(options.consistency, SimpleStrategy(1), services.topology).require(
-        [services.host.name]
-    )
+async def _read_system(services: Services, plan: Select, options: QueryOptions, pager: Pager) -> Rows:
+    """A system table has one replica, this node, so a level that needs more raises Unavailable."""
+    requirement = ReplicaRequirement(options.consistency, SimpleStrategy(1), services.topology)
+    requirement.require([services.host.name])
     source = _SystemSource(services, plan.table, options.trace)
     if plan.aggregation is None:
-        return await page.of_rows(source)
-    return await page.of_groups(plan.aggregation, page.folder(source, plan.aggregation).fold, source.split)
+        return await pager.read_rows(source)
+    return await pager.read_groups(
+        plan.aggregation, pager.local_aggregator(source, plan.aggregation).fold, source.split
+    )
 
 
 class _SystemSource:
-    """A system table is this node's own state."""
+    """The RowSource of a system table, whose rows are made from this node's own state."""
 
     def __init__(self, services: Services, table: Table, trace: int) -> None:
         self._trace = trace
@@ -84,7 +90,7 @@ class _SystemSource:
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         yield span
 
-    async def resolve(self, command: ReadCommand, tally: TombstoneCounter) -> ReadResult:
+    async def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None
         result = read_partitions(self.table, partitions(self.table, self._services.view(), key), command)
         if self._trace >= SESSION:  # Drivers poll these tables, so only a traced query reports its read.

@@ -1,7 +1,7 @@
-"""The live rows of one span, up to a command's limits.
+"""Reads the live rows of one span, up to a command's limits, with short-read protection.
 
-Replicas count rows before the merge, which may kill some of them. So a read that comes up short goes on from
-where the first replica stopped: Cassandra's short-read protection.
+Each replica stops once it has counted enough live rows of its own. The merge may then show that some of those
+are deleted, so the read comes up short. It goes on from the first point at which a replica stopped.
 """
 
 from collections.abc import Awaitable
@@ -10,19 +10,22 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ringlab.host.events import ShortRead
-from ringlab.model.cells import Partition, Row
+from ringlab.model.cells import LIVE, Partition, Row
 from ringlab.model.read_command import Cursor, Fragment, ReadCommand, ReadResult, row_test
 from ringlab.model.reconcile import dead_columns, without_dropped
-from ringlab.node.page_budget import MemoryReservation, weight_of
-from ringlab.node.reads.resolver import Merged, RowSource
+from ringlab.model.schema.tables import Table
+from ringlab.node.page_budget import MemoryReservation, memory_of
+from ringlab.node.reads.resolver import MergedResult, RowSource
 from ringlab.node.reads.tombstones import TombstoneCounter
 
 _LARGEST_FOLLOW_UP = 5_000
 
 
 class LiveRow(NamedTuple):
+    """A row of the result, before its columns are selected."""
+
     key: bytes
-    row: Row  # With its partition's static columns. If there are only those, its clustering is empty.
+    row: Row  # Includes the static columns. A row that has only those has an empty clustering.
     counted: int  # This row's number within its partition, from one.
 
     @property
@@ -30,53 +33,100 @@ class LiveRow(NamedTuple):
         return Cursor(self.key, self.row.position, self.counted)
 
 
-def read_rows(
-    source: RowSource, command: ReadCommand, claim: MemoryReservation, tally: TombstoneCounter
+def read_live_rows(
+    source: RowSource, command: ReadCommand, reservation: MemoryReservation, tombstones: TombstoneCounter
 ) -> Awaitable[list[LiveRow]]:
-    """Fewer rows than the limit only if the span has no more."""
-    reading = _Reading(source, command, claim, tally)
+    """Returns fewer rows than the command's limit only if the span has no more."""
+    reader = _SpanReader(source, command, reservation, tombstones)
     after = command.after
     if after and after.counted >= command.partition_limit:
         after = Cursor(after.key, None)
     if isinstance(command.span, bytes):
-        return reading.partition(command.span, after)
-    return reading.range(after)
+        return reader.read_partition(command.span, after)
+    return reader.read_range(after)
 
 
-class _Reading:
-    def __init__(
-        self, source: RowSource, command: ReadCommand, claim: MemoryReservation, tally: TombstoneCounter
-    ) -> None:
-        table = source.table
-        self._source = source
+class LiveRowFilter:
+    """Picks out of a reconciled partition the rows that a client sees.
+
+    Replicas make the same tests, but only the merged version shows whether a row is live and matches.
+    """
+
+    def __init__(self, table: Table, command: ReadCommand) -> None:
         self._command = command
-        self._claim = claim
-        self._tally = tally
         self._test = row_test(table, command.filters, command.now) if command.filters else None
         self._dead_columns = dead_columns(table) if table.dropped else {}
 
-    async def range(self, after: Cursor | None) -> list[LiveRow]:
+    def rows(self, partition: Partition) -> list[Row]:
+        """Returns the live rows that pass the filters, with the static columns, in the order of the read."""
+        if self._dead_columns:
+            partition = without_dropped(partition, self._dead_columns)
+        now, test = self._command.now, self._test
+        rows = [
+            row
+            for row in partition.rows  # The first test is implied by the second, and saves most rows a call.
+            if ((marker := row.liveness) is not None and marker.kind == LIVE) or row.is_live(now)
+        ]
+        if static := partition.static:
+            rows = [row.with_static(static) for row in rows]
+        if test:
+            rows = [row for row in rows if test(partition.key, row)]
+        if self._command.reversed:
+            rows.reverse()
+        return rows
+
+    def static_row(self, partition: Partition) -> Row | None:
+        """Returns the row that stands for a partition with static columns and no other live row."""
+        static = without_dropped(partition, self._dead_columns).static if self._command.static_rows else None
+        if (
+            static
+            and static.is_live(self._command.now)
+            and (not self._test or self._test(partition.key, static))
+        ):
+            return static
+        return None
+
+
+class _SpanReader:
+    """One call of `read_live_rows`. `counted` is always how many rows the partition has already given."""
+
+    def __init__(
+        self,
+        source: RowSource,
+        command: ReadCommand,
+        reservation: MemoryReservation,
+        tombstones: TombstoneCounter,
+    ) -> None:
+        self._source = source
+        self._command = command
+        self._reservation = reservation
+        self._tombstones = tombstones
+        self._filter = LiveRowFilter(source.table, command)
+
+    async def read_range(self, after: Cursor | None) -> list[LiveRow]:
         command = self._command
-        hits: list[LiveRow] = []
+        rows: list[LiveRow] = []
         asked = command.limit
         while True:
-            result = await self._source.resolve(replace(command, after=after, limit=asked), self._tally)
+            result = await self._source.resolve(replace(command, after=after, limit=asked), self._tombstones)
             for fragment in result.fragments:
                 counted = after.counted if after and after.key == fragment.partition.key else 0
-                wanted = min(command.limit - len(hits), command.partition_limit - counted)
+                wanted = min(command.limit - len(rows), command.partition_limit - counted)
                 found = self._live(fragment.partition, counted, wanted)
                 if len(found) < wanted and not fragment.is_whole(command.reversed):
-                    found += await self._rest(result, fragment, counted + len(found), wanted - len(found))
-                hits += found or self._static_row(fragment.partition, after)
-                if len(hits) == command.limit:
-                    return hits
+                    found += await self._read_rest(
+                        result, fragment, counted + len(found), wanted - len(found)
+                    )
+                rows += found or self._static_row(fragment.partition, after)
+                if len(rows) == command.limit:
+                    return rows
             if not result.more:
-                return hits
-            _report_short(self._source, result, command.limit - len(hits))
+                return rows
+            _report_short(self._source, result, command.limit - len(rows))
             after = Cursor(result.fragments[-1].partition.key, None)
-            asked = _follow_up(asked, command.limit - len(hits))
+            asked = _follow_up_limit(asked, command.limit - len(rows))
 
-    async def partition(self, key: bytes, after: Cursor | None) -> list[LiveRow]:
+    async def read_partition(self, key: bytes, after: Cursor | None) -> list[LiveRow]:
         if after and after.position is None:
             return []
         command = self._command
@@ -86,25 +136,25 @@ class _Reading:
         if not result.fragments:
             return []
         (fragment,) = result.fragments
-        hits = self._live(fragment.partition, counted, wanted)
-        if len(hits) < wanted and not fragment.is_whole(command.reversed):
-            hits += await self._rest(result, fragment, counted + len(hits), wanted - len(hits), wanted)
-        return hits or self._static_row(fragment.partition, after)
+        rows = self._live(fragment.partition, counted, wanted)
+        if len(rows) < wanted and not fragment.is_whole(command.reversed):
+            rows += await self._read_rest(result, fragment, counted + len(rows), wanted - len(rows), wanted)
+        return rows or self._static_row(fragment.partition, after)
 
-    async def _rest(
+    async def _read_rest(
         self, result: ReadResult, fragment: Fragment, counted: int, wanted: int, asked: int = 0
     ) -> list[LiveRow]:
-        """The rows beyond a fragment that was cut."""
-        hits: list[LiveRow] = []
-        while len(hits) < wanted and not fragment.is_whole(self._command.reversed):
-            _report_short(self._source, result, wanted - len(hits))
-            asked = _follow_up(asked, wanted - len(hits))
+        """Asks for the rows beyond a fragment that was cut, until there are `wanted` or no more."""
+        rows: list[LiveRow] = []
+        while len(rows) < wanted and not fragment.is_whole(self._command.reversed):
+            _report_short(self._source, result, wanted - len(rows))
+            asked = _follow_up_limit(asked, wanted - len(rows))
             result = await self._ask(fragment.partition.key, fragment.cut, asked, static_counted=True)
             if not result.fragments:
                 break
             (fragment,) = result.fragments
-            hits += self._live(fragment.partition, counted + len(hits), wanted - len(hits))
-        return hits
+            rows += self._live(fragment.partition, counted + len(rows), wanted - len(rows))
+        return rows
 
     def _ask(
         self, key: bytes, position: bytes | None, limit: int, static_counted: bool = False
@@ -118,43 +168,29 @@ class _Reading:
             partition_limit=limit,
             static_counted=static_counted,
         )
-        return self._source.resolve(command, self._tally)
+        return self._source.resolve(command, self._tombstones)
 
     def _live(self, partition: Partition, counted: int, wanted: int) -> list[LiveRow]:
-        if self._dead_columns:
-            partition = without_dropped(partition, self._dead_columns)
-        key, now, test = partition.key, self._command.now, self._test
-        live = [row for row in partition.rows if row.is_live(now)]
-        if static := partition.static:
-            live = [row.with_static(static) for row in live]
-        if test:
-            live = [row for row in live if test(key, row)]
-        if self._command.reversed:
-            live.reverse()
-        return self._hits(key, live[:wanted], counted)
-
-    def _hits(self, key: bytes, rows: list[Row], counted: int) -> list[LiveRow]:
-        if rows:
-            self._claim.grow(len(key) + weight_of(rows))
-        return [LiveRow(key, row, number) for number, row in enumerate(rows, counted + 1)]
+        return self._keep(partition.key, self._filter.rows(partition)[:wanted], counted)
 
     def _static_row(self, partition: Partition, after: Cursor | None) -> list[LiveRow]:
-        """For a partition that gave no row. One that a page resumes in has given a row before."""
-        key = partition.key
-        if not self._command.static_rows or (after and after.key == key):
-            return []
-        static = without_dropped(partition, self._dead_columns).static
-        if static and static.is_live(self._command.now) and (self._test is None or self._test(key, static)):
-            return self._hits(key, [static], 0)
-        return []
+        """Call this for a partition that gave no row. If the page resumes in it, it gave one before."""
+        static = None if after and after.key == partition.key else self._filter.static_row(partition)
+        return self._keep(partition.key, [static], 0) if static else []
+
+    def _keep(self, key: bytes, rows: list[Row], counted: int) -> list[LiveRow]:
+        """Reserves memory for the rows, and numbers them."""
+        if rows:
+            self._reservation.grow(len(key) + memory_of(rows))
+        return [LiveRow(key, row, number) for number, row in enumerate(rows, counted + 1)]
 
 
 def _report_short(source: RowSource, result: ReadResult, missing: int) -> None:
-    """Replicas that agree may also stop early, but then nothing was lost to a merge."""
-    if isinstance(result, Merged):
+    """Replicas that agree may also stop early. That is no short read, as no merge removed a row."""
+    if isinstance(result, MergedResult):
         source.host.emit(ShortRead(missing))
 
 
-def _follow_up(asked: int, missing: int) -> int:
-    """Doubling keeps a long run of dead rows from costing a round each."""
+def _follow_up_limit(asked: int, missing: int) -> int:
+    """Returns the next limit. It doubles, so that a long run of deleted rows takes few rounds."""
     return max(missing, min(2 * asked, _LARGEST_FOLLOW_UP))

@@ -1,4 +1,4 @@
-"""Counting the tombstones that a read meets.
+"""Counts the tombstones that a read meets.
 
 Cassandra counts them on each replica, for one page of one partition or token range. A ringlab replica answers
 a few megabytes at a time, so the coordinator adds up the counts of those answers.
@@ -13,8 +13,8 @@ from ringlab.model.read_command import Fragment, ReadResult
 from ringlab.model.reconcile import clip
 
 
-class Scanned(Struct, frozen=True, array_like=True, gc=False):
-    """What one replica went through."""
+class ScanCounts(Struct, frozen=True, array_like=True, gc=False):
+    """How many live rows and tombstones one replica met."""
 
     replica: str = ""
     live_rows: int = 0
@@ -22,23 +22,23 @@ class Scanned(Struct, frozen=True, array_like=True, gc=False):
 
 
 class TombstoneCounter:
-    """The counts of one read. Each answer continues from those that were settled before it."""
+    """Adds up each replica's counts over the rounds of one read."""
 
     __slots__ = ("_latest", "_settled", "worst")
 
     def __init__(self) -> None:
-        self._settled: dict[str, Scanned] = {}
-        self._latest: dict[str, Scanned] = {}
-        self.worst = _NOTHING  # The count of the replica that met the most tombstones.
+        self._settled: dict[str, ScanCounts] = {}
+        self._latest: dict[str, ScanCounts] = {}
+        self.worst = _NOTHING  # The count of the replica that met the threshold tombstones.
 
-    def add(self, replica: str, live_rows: int, tombstones: int, most: int) -> bool:
-        """Counts an answer, unless it takes its replica past `most` tombstones.
+    def add(self, replica: str, live_rows: int, tombstones: int, threshold: int) -> bool:
+        """Counts an answer, unless it takes its replica past `threshold` tombstones.
 
         A second answer to the same request replaces the first.
         """
         earlier = self._settled.get(replica, _NOTHING)
-        total = Scanned(replica, earlier.live_rows + live_rows, earlier.tombstones + tombstones)
-        if total.tombstones > most:
+        total = ScanCounts(replica, earlier.live_rows + live_rows, earlier.tombstones + tombstones)
+        if total.tombstones > threshold:
             return False
         self._latest[replica] = total
         if total.tombstones >= self.worst.tombstones:
@@ -46,13 +46,13 @@ class TombstoneCounter:
         return True
 
     def settle(self) -> None:
-        """Call before each request for more."""
+        """Makes the latest answers final, so that the next add to them. Call it before reading on."""
         self._settled.update(self._latest)
 
     def trim(self, results: Mapping[str, ReadResult], merged: list[Fragment], backwards: bool) -> None:
-        """A replica that read past the end of the merged result will read that part again.
+        """Reduces each replica's latest count to the tombstones that went into the merged result.
 
-        So that nothing counts twice, its answer counts only for the tombstones that went into the merge.
+        A replica that read past the end of that result will read the part again, and it must not count twice.
         """
         answered, self._latest = self._latest, {}
         cuts = {fragment.partition.key: fragment.cut for fragment in merged}
@@ -64,29 +64,29 @@ class TombstoneCounter:
             used = (_up_to(each, cuts[each.key], backwards) for each in held if each.key in cuts)
             earlier = self._settled.get(replica, _NOTHING)
             tombstones = earlier.tombstones + sum(map(_tombstones_in, used))
-            self._latest[replica] = Scanned(replica, earlier.live_rows, tombstones)
+            self._latest[replica] = ScanCounts(replica, earlier.live_rows, tombstones)
 
 
-_NOTHING = Scanned()
+_NOTHING = ScanCounts()
 
 
 class Subpage(Struct, frozen=True, array_like=True, gc=False):
-    """Cassandra reads the rows of an aggregate in pages of their own, and counts anew for each."""
+    """The counts for some rows of an aggregate. Cassandra reads those in inner pages, and counts for each."""
 
     rows: int
-    scanned: Scanned
+    scanned: ScanCounts
 
 
-def joined(subpages: Iterable[Subpage], size: int) -> list[Scanned]:
-    """The counts of consecutive subpages, added up for as long as their rows would fit in one."""
-    totals: list[Scanned] = []
+def joined(subpages: Iterable[Subpage], size: int) -> list[ScanCounts]:
+    """Adds up the counts of consecutive subpages for as long as their rows would fit in one."""
+    totals: list[ScanCounts] = []
     rows = size
     for subpage in subpages:
         scanned = subpage.scanned
         if rows + subpage.rows < size:
             earlier = totals.pop()
             replica = scanned.replica if scanned.tombstones else earlier.replica
-            scanned = Scanned(
+            scanned = ScanCounts(
                 replica, earlier.live_rows + scanned.live_rows, earlier.tombstones + scanned.tombstones
             )
         else:
