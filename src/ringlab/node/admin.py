@@ -98,18 +98,18 @@ class Admin:
         table = self._table(request.table)
         key = partition_key(table, list(request.key))
         token = token_of(key)
-        pieces, resume = [Partition(key)], b""
+        chunks, resume = [Partition(key)], b""
         with self._storage():
             while True:
                 batch, resume = self._store.scan(
                     table.id, TokenRange(token - 1, token), NOTHING_PURGED, resume
                 )
-                pieces += [piece for _, piece in batch if piece.key == key]
-                more = sum(len(piece.rows) for piece in pieces) > _INSPECTED_ROWS
+                chunks += [chunk for _, chunk in batch if chunk.key == key]
+                more = sum(len(chunk.rows) for chunk in chunks) > _INSPECTED_ROWS
                 if more or not resume:
                     break
         now = self._services.host.clock.now()
-        return pb.InspectReply(partition=encode(merge(pieces)), more=more, now=now, table_id=table.id)
+        return pb.InspectReply(partition=encode(merge(chunks)), more=more, now=now, table_id=table.id)
 
     async def set_faults(self, request: pb.Document) -> pb.Nothing:
         self._services.host.apply(json.decode(request.json, type=Faults))
@@ -145,19 +145,19 @@ class Admin:
             return pb.Corruption(blocks=await self._store.scrub(self._ids_with_paxos(request)))
 
     async def repair(self, request: pb.RepairRequest, report: Report) -> pb.Progress:
-        tally = StreamProgress(report)
-        await self._repair.run(self._tables(request.tables), request.primary_only, tally)
-        return tally.progress
+        progress = StreamProgress(report)
+        await self._repair.run(self._tables(request.tables), request.primary_only, progress)
+        return progress.totals
 
     async def set_membership(self, request: pb.Document) -> pb.Nothing:
         self._services.topology.change(json.decode(request.json, type=Membership))
         return pb.Nothing()
 
     async def fetch_pending(self, request: pb.FetchPendingRequest, report: Report) -> pb.Progress:
-        tally = StreamProgress(report)
+        progress = StreamProgress(report)
         with self._storage():
-            await fetch_pending(self._services, self._streamer, request, tally)
-        return tally.progress
+            await fetch_pending(self._services, self._streamer, request, progress)
+        return progress.totals
 
     async def hand_over_hints(self, request: pb.Nothing) -> pb.Nothing:
         await self._batchlog.replay()  # What it cannot deliver becomes hints.
@@ -182,8 +182,8 @@ class Admin:
 
     def _ids_with_paxos(self, request: pb.Tables) -> list[bytes]:
         user_tables = self._services.schema.current.user_tables
-        twins = [paxos_table_for(table).id for table in self._tables(request) if table.id in user_tables]
-        return self._ids(request) + twins
+        paxos_ids = [paxos_table_for(table).id for table in self._tables(request) if table.id in user_tables]
+        return self._ids(request) + paxos_ids
 
     def _tables(self, request: pb.Tables) -> list[Table]:
         if not request.name:

@@ -103,7 +103,7 @@ class Coordinator:
                 "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
             )
         for key in keys:
-            await self._writes.settle(plan.table, key, level, options.trace)
+            await self._writes.finish_transactions(plan.table, key, level, options.trace)
         if keys:
             options = replace(options, consistency=QUORUMS[level])
         return await self._select(statement, plan, binding, options)

@@ -30,10 +30,10 @@ def test_the_detector_agrees_with_a_window_for_each_node():
     detector.extend(4, now)
     for step in range(4_000):
         now += random.uniform(0, 1.5 if step < 2_000 else 0.3)
-        heard = [place for place in range(4) if random.random() < 0.8]
+        heard = [index for index in range(4) if random.random() < 0.8]
         detector.report(heard, now)
-        for place in heard:
-            windows[place].report(now)
+        for index in heard:
+            windows[index].report(now)
         if step in (300, 1_900):
             detector.remove(1)
             detector.extend(1, now)
@@ -42,19 +42,19 @@ def test_the_detector_agrees_with_a_window_for_each_node():
             detector.forget(2, now)
             windows[2] = Window(now)
         if step % 20 == 0:
-            for place, window in enumerate(windows):
+            for index, window in enumerate(windows):
                 phi = window.phi(now + 10)
-                assert place in detector.suspects(now + 10, phi * 0.99999)
-                assert place not in detector.suspects(now + 10, phi * 1.00001)
+                assert index in detector.suspects(now + 10, phi * 0.99999)
+                assert index not in detector.suspects(now + 10, phi * 1.00001)
 
 
 def roster_of(names, random):
-    roster = GossipDigests()
-    roster.extend(["gone", *names])
-    roster.remove(0)
-    for place in range(len(names)):
-        roster.heartbeats[place], roster.versions[place] = random.randrange(3), random.randrange(3)
-    return roster
+    digests = GossipDigests()
+    digests.extend(["gone", *names])
+    digests.remove(0)
+    for index in range(len(names)):
+        digests.heartbeats[index], digests.versions[index] = random.randrange(3), random.randrange(3)
+    return digests
 
 
 @pytest.mark.parametrize("listed", ["alike", "differently"])
@@ -63,19 +63,19 @@ def test_a_digest_is_compared_by_name(listed):
     for _ in range(200):
         ours = roster_of(names[:4], random)
         theirs = roster_of(names[:4] if listed == "alike" else random.sample(names, 4), random)
-        said = random.choice([theirs.names, theirs.names[:2]])
-        gossip = theirs.write() if said is theirs.names else theirs.write_some(said, [])
-        heartbeats = dict(zip(said, theirs.heartbeats, strict=False))
-        versions = dict(zip(said, theirs.versions, strict=False))
+        state = random.choice([theirs.names, theirs.names[:2]])
+        gossip = theirs.write() if state is theirs.names else theirs.write_some(state, [])
+        heartbeats = dict(zip(state, theirs.heartbeats, strict=False))
+        versions = dict(zip(state, theirs.versions, strict=False))
         before = dict(zip(ours.names, ours.heartbeats, strict=True))
 
         digest = ours.read(gossip)
-        risen = [ours.names[place] for place in ours.advance(digest)]
+        risen = [ours.names[index] for index in ours.advance(digest)]
 
-        assert risen == [name for name in said if heartbeats[name] > before.get(name, math.inf)]
+        assert risen == [name for name in state if heartbeats[name] > before.get(name, math.inf)]
         assert list(ours.heartbeats) == [max(before[name], heartbeats.get(name, 0)) for name in ours.names]
         assert ours.newer_than(digest) == [
-            name for name in ours.names if ours.versions[ours.places[name]] > versions.get(name, 0)
+            name for name in ours.names if ours.versions[ours.indexes[name]] > versions.get(name, 0)
         ]
 
 

@@ -1,1 +1,5 @@
-"""Hinted handoff: keeps the writes that a replica missed, and replays them when it is back."""
+"""Hinted handoff: a coordinator keeps the writes that a replica missed, and replays them when it is back.
+
+`service` decides when a hint is stored, delivered or expired, and `files` keeps the hints on disk. A hint
+counts toward no consistency level except ANY. Unlike Cassandra, replay is not throttled.
+"""

@@ -17,7 +17,7 @@ _NAME = re.compile(r"hints-(\w+)-([0-9]{12})")
 
 
 class Newest(NamedTuple):
-    """The latest expiry and the latest truncation among some hints. If those two are past, all are void."""
+    """The latest expiry and the latest truncation among some hints. If either is out of date, so are all."""
 
     expires_at: int = 0
     truncation: int = 0
@@ -29,12 +29,14 @@ IsWanted = Callable[[bytes, Newest], bool]
 
 @dataclass
 class HintFile:
+    """One file of hints, with a summary of them, so that the file need not be read to be judged."""
+
     log: RecordLog
     number: int
     oldest_us: int = 1 << 63
     count: int = 0
-    synced: int = 0  # How many of them.
-    room: int = 0  # Bytes. None is left once its delivery has begun.
+    synced: int = 0  # How many of the hints are durable.
+    room: int = 0  # The bytes that may still be added. This becomes zero when delivery begins.
     tables: dict[bytes, Newest] = field(default_factory=dict)
 
     def note(self, hint: Hint, head: UpdateHead) -> None:
@@ -47,6 +49,8 @@ class HintFile:
 
 
 class Backlog:
+    """All the hint files for one target node."""
+
     def __init__(self, host: Host, target: str) -> None:
         self._host = host
         self.target = target
@@ -54,7 +58,7 @@ class Backlog:
         self.busy = False  # Its files are being delivered or pruned.
 
     def append(self, hint: Hint) -> None:
-        """Raises OSError."""
+        """Adds a hint to the newest file, or starts a new file. Raises OSError."""
         if not self.files or self.files[-1].room <= 0:
             number = self.files[-1].number + 1 if self.files else 0
             self.files.append(HintFile(self._log(number), number, room=_FILE_BYTES))
@@ -74,14 +78,14 @@ class Backlog:
         try:
             yield from map(Hint.FromString, file.log.replay())
         except FileNotFoundError:
-            return  # Delivered and discarded meanwhile.
+            return  # The file was delivered and discarded meanwhile.
         except CorruptionError as error:
             self._host.log.error("Hints are lost, and only repair will make up for them: %s", error)
 
     async def prune(self, file: HintFile, is_wanted: IsWanted) -> list[Hint]:
-        """Rewrite or delete a file that has nothing of use left for some table, and return the hints removed.
+        """Removes the unwanted hints from a file, and returns them. Raises OSError.
 
-        Raises OSError.
+        The file is read only if all its hints for some table are unwanted.
         """
         if file.tables and all(is_wanted(*each) for each in file.tables.items()):
             return []
@@ -103,7 +107,7 @@ class Backlog:
 
     def discard(self, file: HintFile) -> None:
         self.files.remove(file)
-        with suppress(OSError):  # It would only be replayed after the next start.
+        with suppress(OSError):  # At worst the file is delivered again after the next start.
             file.log.delete()
 
     def _log(self, number: int) -> RecordLog:

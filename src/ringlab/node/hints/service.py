@@ -1,10 +1,12 @@
-"""Hinted handoff: keep the writes that a replica missed, and replay them once it is back.
+"""Stores hints, and delivers them.
 
-Hints count toward no consistency level except ANY. Unlike Cassandra, replay is not throttled.
+A write calls `Hints.store` for each replica that missed it. `Hints._sync_and_deliver` shows the rest of the
+hint's life, and the replica applies it in `Hints.on_hint`.
 """
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -22,62 +24,101 @@ from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, Hint
 from ringlab.rpc.messenger import Request, failed
 
-PERIOD = 10.0  # Between syncs, and between attempts to deliver.
+_DELIVERY_INTERVAL_S = 10.0  # Hints are also synced to the disk this often.
 _IN_FLIGHT = 128
 
 
+class _NotDelivered(Exception):
+    """The peer failed to take a hint, or did not answer."""
+
+
 class Hints:
+    """The writes that this node keeps for other nodes, in one backlog for each of them."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._host = services.host
         self._backlogs: dict[str, Backlog] = {}
-        self._heir: str | None = None  # Gets a copy of each new hint, while this node leaves.
-        self._just_dropped: set[bytes] = set()  # The ids of tables.
+        self._successor: str | None = None  # While this node leaves, that one gets a copy of each hint.
+        self._just_dropped: set[bytes] = set()  # The ids of tables that were dropped a moment ago.
 
     def open(self) -> None:
         """Reads the stored hints from the disk."""
         self._backlogs = Backlog.load_all(self._host)
 
     def start(self) -> None:
-        self._host.every(PERIOD, self._tend)
+        self._host.every(_DELIVERY_INTERVAL_S, self._visit_backlogs)
 
     @property
     def count(self) -> int:
         return sum(file.count for backlog in self._backlogs.values() for file in backlog.files)
 
     def store(self, target: str, table: Table, mutation: bytes, trace: int) -> bool:
-        """Whether a hint was stored."""
+        """Stores a hint unless the settings forbid it, and returns whether it did."""
         if reason := self._why_not_hint(target):
             self._host.emit(HintSkipped(target, reason, trace))
             return False
-        return self.insist(target, table, mutation, self._host.clock.now_us(), trace)
+        return self.store_unconditionally(target, table, mutation, self._host.clock.now_us(), trace)
 
-    def insist(self, target: str, table: Table, mutation: bytes, created_us: int, trace: int) -> bool:
-        """Like `store`, whatever the settings say: the batch log has promised that the write will land."""
+    def store_unconditionally(
+        self, target: str, table: Table, mutation: bytes, created_us: int, trace: int
+    ) -> bool:
+        """Stores a hint whatever the settings say. The batchlog uses this, as its writes must all land."""
         if table.id in self._just_dropped:
             return True
         # Past gc_grace, a tombstone that covers this write may be gone, and the hint would revive the data.
         expires_at = created_us // 1_000_000 + table.options.gc_grace_seconds
         hint = Hint(mutation=mutation, created_us=created_us, expires_at=expires_at, trace=trace)
-        return self._keep(target, hint) is None
+        try:
+            self._append(target, hint)
+        except OSError:
+            return False
+        return True
+
+    async def _sync_and_deliver(self, backlog: Backlog, deliver: bool) -> None:
+        """Makes one node's hints durable, replays them if that node is back, and deletes the expired ones."""
+        target = backlog.target
+        try:
+            await backlog.sync()
+            with suppress(_NotDelivered):  # Hints are idempotent, so the next attempt resends the whole file.
+                for file in list(backlog.files):
+                    if not (deliver and self._is_ready(target)):
+                        break
+                    count = await self._send(target, self._deliverable(backlog, file))
+                    await self.sync()  # Some hints may have moved to the backlogs of new replicas.
+                    backlog.discard(file)
+                    self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
+                    self._host.emit(HintsDelivered(target, count, stored=file.count))
+            for file in list(backlog.files):
+                for hint in await backlog.prune(file, self._is_wanted):
+                    self._host.emit(HintExpired(target, hint.trace))
+        except OSError as error:
+            self._host.log.warning("The hints for %s must wait: %s", target, error)
+        finally:
+            backlog.busy = False
 
     async def sync(self) -> None:
         for backlog in list(self._backlogs.values()):
             await backlog.sync()
 
     async def hand_over(self) -> None:
-        """Before leaving the cluster: another node keeps this one's hints."""
-        self._heir = heir = next(
+        """Gives all the hints to the nearest live node, because this node is about to leave the cluster."""
+        self._successor = successor = next(
             iter(self._services.snitch.sort_by_proximity(self._services.gossiper.peers)), None
         )
         for backlog in list(self._backlogs.values()):
             for file in list(backlog.files):
-                if heir is None or await self._send(heir, backlog.read(file)) is None:
-                    raise ServerError(f"{self._host.name} cannot hand over its hints for {backlog.target}")
+                try:
+                    if successor is None:
+                        raise _NotDelivered
+                    await self._send(successor, backlog.read(file))
+                except _NotDelivered:
+                    message = f"{self._host.name} cannot hand over its hints for {backlog.target}"
+                    raise ServerError(message) from None
 
     def on_membership_change(self, previous: Membership) -> None:
         if self._services.topology.membership.leaving != self._host.name:
-            self._heir = None
+            self._successor = None
 
     def _why_not_hint(self, target: str) -> str | None:
         settings = self._services.config.settings
@@ -92,58 +133,33 @@ class Hints:
         closed = any(self._host.clock.now_us() - moment >= settings.max_hint_window * 1e6 for moment in since)
         return "the hint window had passed" if closed else None
 
-    def _keep(self, target: str, hint: Hint) -> OSError | None:
+    def _append(self, target: str, hint: Hint) -> None:
+        """Adds the hint to the target's backlog. Raises OSError."""
         hint.target = target
         try:
             self._backlogs.setdefault(target, Backlog(self._host, target)).append(hint)
         except OSError as error:
             self._host.log.warning("Cannot store a hint for %s: %s", target, error)
-            return error
+            raise
         self._host.emit(HintStored(target, hint.trace))
-        if self._heir:
-            self._services.messenger.send([self._heir], Envelope(hint=hint))
-        return None
+        if self._successor:
+            self._services.messenger.send([self._successor], Envelope(hint=hint))
 
     def on_schema_change(self, before: Schema, after: Schema) -> None:
-        """A dropped table's hints go at once, since a CREATE on a cut-off node can bring its id back."""
+        """Deletes a dropped table's hints at once, since a CREATE on a cut-off node can reuse its id."""
         if dropped := before.user_tables.keys() - after.user_tables.keys():
             # Writes that are under way may store further hints until they time out.
             self._just_dropped.update(dropped)
             timeout = self._services.config.settings.counter_write_request_timeout
             timeout = max(timeout, self._services.config.settings.write_request_timeout)
             self._host.call_later(timeout, partial(self._just_dropped.difference_update, dropped))
-            self._tend(deliver=False)
+            self._visit_backlogs(deliver=False)
 
-    def _tend(self, deliver: bool = True) -> None:
+    def _visit_backlogs(self, deliver: bool = True) -> None:
         for backlog in self._backlogs.values():
             if backlog.files and not backlog.busy:
                 backlog.busy = True
-                self._host.spawn(self._work_through(backlog, deliver))
-
-    async def _work_through(self, backlog: Backlog, deliver: bool) -> None:
-        try:
-            await backlog.sync()
-            if deliver:
-                await self._deliver(backlog)
-            for file in list(backlog.files):
-                for hint in await backlog.prune(file, self._is_wanted):
-                    self._host.emit(HintExpired(backlog.target, hint.trace))
-        except OSError as error:
-            self._host.log.warning("The hints for %s must wait: %s", backlog.target, error)
-        finally:
-            backlog.busy = False
-
-    async def _deliver(self, backlog: Backlog) -> None:
-        """Hints are idempotent, so a file that fails half way is just sent again."""
-        target = backlog.target
-        for file in list(backlog.files):
-            count = await self._send(target, self._due(backlog, file)) if self._is_ready(target) else None
-            if count is None:
-                return
-            await self.sync()  # Some may have been passed on to other backlogs.
-            backlog.discard(file)
-            self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
-            self._host.emit(HintsDelivered(target, count, stored=file.count))
+                self._host.spawn(self._sync_and_deliver(backlog, deliver))
 
     def _is_wanted(self, table_id: bytes, newest: Newest) -> bool:
         """Hints are of no use once they have expired, or their table was dropped or truncated."""
@@ -156,13 +172,19 @@ class Hints:
         )
 
     def _is_ready(self, target: str) -> bool:
-        """A node that lacks a table would throw its hints away. Those for one that left need no waiting."""
+        """Whether the target is up and has this node's schema. If it lacked a table, it would drop the hints.
+
+        A node that has left the cluster is always ready, because its hints go to other replicas.
+        """
         gossiper = self._services.gossiper
         peer = gossiper.peers.get(target)
         return peer is None or (peer.up and peer.state.schema_version == gossiper.local.schema_version)
 
-    def _due(self, backlog: Backlog, file: HintFile) -> Iterator[Hint]:
-        """Those still worth sending. If the target is losing the key or has lost it, replicas inherit."""
+    def _deliverable(self, backlog: Backlog, file: HintFile) -> Iterator[Hint]:
+        """Yields the hints that are still worth sending to the backlog's target.
+
+        If the target is losing a hint's key, or has lost it, the hint is stored for the key's new replicas.
+        """
         services = self._services
         for hint in backlog.read(file):
             try:
@@ -178,46 +200,43 @@ class Hints:
             replicas = services.topology.final_replicas(strategy, token)
             if backlog.target not in replicas:
                 for replica in replicas:
-                    if error := self._keep(replica, hint):
-                        raise error
+                    self._append(replica, hint)
             if backlog.target in services.topology.write_replicas(strategy, token):
                 hint.target = backlog.target
                 yield hint
 
-    async def _send(self, peer: str, hints: Iterator[Hint]) -> int | None:
-        """How many were sent, or None if any failed."""
+    async def _send(self, peer: str, hints: Iterator[Hint]) -> int:
+        """Sends the hints a page at a time, and returns how many there were. Raises _NotDelivered."""
         replies: asyncio.Queue[Envelope] = asyncio.Queue()
-        request, timeout = (
-            self._services.messenger.request,
-            self._services.config.settings.write_request_timeout,
-        )
+        messenger, timeout = self._services.messenger, self._services.config.settings.write_request_timeout
         count = 0
         while page := list(islice(hints, _IN_FLIGHT)):
             for hint in page:
-                request(
-                    [peer],
-                    Envelope(hint=hint, trace=hint.trace),
-                    timeout,
-                    lambda _, reply: replies.put_nowait(reply),
-                )
+                envelope = Envelope(hint=hint, trace=hint.trace)
+                messenger.request([peer], envelope, timeout, lambda _, reply: replies.put_nowait(reply))
             if any([failed(await replies.get()) for _ in page]):
-                return None
+                raise _NotDelivered
             count += len(page)
         return count
 
     def on_hint(self, request: Request) -> None:
+        """Applies a hint that is meant for this node, or stores one that a leaving node hands over."""
         services, hint = self._services, request.envelope.hint
         done = partial(acknowledge, services, request)
         head = decode_head(hint.mutation)
         is_known = head.table_id in services.schema.current.replicated_tables
         if hint.target != self._host.name:
-            self._host.spawn(self._inherit(request, hint))
+            self._host.spawn(self._take_over(request, hint))
         elif not is_known or services.store.was_truncated(head, hint.created_us):
             done(None)
         else:
             services.store.write(hint.mutation, done)
 
-    async def _inherit(self, request: Request, hint: Hint) -> None:
-        error = self._keep(hint.target, hint)
-        await self.sync()
-        acknowledge(self._services, request, error)
+    async def _take_over(self, request: Request, hint: Hint) -> None:
+        try:
+            self._append(hint.target, hint)
+            await self.sync()
+        except OSError as error:
+            acknowledge(self._services, request, error)
+        else:
+            acknowledge(self._services, request)

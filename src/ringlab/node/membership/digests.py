@@ -1,7 +1,7 @@
-"""The two counters that gossip compares, for every node: its heartbeat, and the version of its state.
+"""The digests that gossip compares. A node's digest is two numbers: its heartbeat and its state's version.
 
-They are kept as the columns that a digest carries. Nodes nearly always list each other in the same order,
-and then a digest is read without looking at a name.
+They are kept in arrays, just as a message carries them. Nodes nearly always list each other in the same
+order, and then a message can be read without looking up any name.
 """
 
 from array import array
@@ -14,29 +14,31 @@ from ringlab.rpc.internode_pb2 import Gossip
 
 
 class Digest(NamedTuple):
-    """Another node's counters, in columns of equal length."""
+    """The heartbeats and versions that a peer sent, in sequences of equal length."""
 
-    places: Sequence[int]  # In this node's roster.
+    indexes: Sequence[int]  # Each node's index in this node's GossipDigests.
     heartbeats: Sequence[int]
     versions: Sequence[int]
 
 
 class GossipDigests:
+    """The highest heartbeat and version that this node has seen for every node, itself included."""
+
     def __init__(self) -> None:
         self.names: list[str] = []
         self.heartbeats = array("Q")
         self.versions = array("Q")
-        self._index()
+        self._reindex()
 
     def extend(self, names: list[str]) -> None:
         self.names += names
         self.heartbeats.extend([0] * len(names))
         self.versions.extend([0] * len(names))
-        self._index()
+        self._reindex()
 
-    def remove(self, place: int) -> None:
-        del self.names[place], self.heartbeats[place], self.versions[place]
-        self._index()
+    def remove(self, index: int) -> None:
+        del self.names[index], self.heartbeats[index], self.versions[index]
+        self._reindex()
 
     def write(self, states: Iterable[bytes] = ()) -> Gossip:
         heartbeats, versions = self.heartbeats.tobytes(), self.versions.tobytes()
@@ -44,38 +46,38 @@ class GossipDigests:
 
     def write_some(self, names: list[str], states: Iterable[bytes]) -> Gossip:
         heartbeats, versions = (
-            array("Q", [column[self.places[name]] for name in names]).tobytes()
+            array("Q", [column[self.indexes[name]] for name in names]).tobytes()
             for column in (self.heartbeats, self.versions)
         )
         return Gossip(nodes=" ".join(names), heartbeats=heartbeats, versions=versions, states=states)
 
     def read(self, gossip: Gossip) -> Digest:
-        """Without the nodes that this one does not know."""
+        """Decodes the digests in a message, leaving out the nodes that this one does not know."""
         heartbeats, versions = array("Q", gossip.heartbeats), array("Q", gossip.versions)
         if gossip.nodes == self._listed:
             return Digest(range(len(self.names)), heartbeats, versions)
         names = gossip.nodes.split()
-        known = [name in self.places for name in names]
-        places = [self.places[name] for name in compress(names, known)]
-        return Digest(places, list(compress(heartbeats, known)), list(compress(versions, known)))
+        known = [name in self.indexes for name in names]
+        indexes = [self.indexes[name] for name in compress(names, known)]
+        return Digest(indexes, list(compress(heartbeats, known)), list(compress(versions, known)))
 
     def advance(self, digest: Digest) -> list[int]:
-        """Take the heartbeats that are higher, and return their places."""
+        """Takes in the heartbeats that are higher, and returns the indexes of their nodes."""
         heartbeats, risen = self.heartbeats, []
-        for place, heartbeat in zip(digest.places, digest.heartbeats, strict=True):
-            if heartbeat > heartbeats[place]:
-                heartbeats[place] = heartbeat
-                risen.append(place)
+        for index, heartbeat in zip(digest.indexes, digest.heartbeats, strict=True):
+            if heartbeat > heartbeats[index]:
+                heartbeats[index] = heartbeat
+                risen.append(index)
         return risen
 
     def newer_than(self, digest: Digest) -> list[str]:
-        """The nodes whose state the digest's sender lacks."""
+        """Returns the nodes for which this node has a newer state than the digest's sender has."""
         theirs = digest.versions
-        if digest.places != (everyone := range(len(self.names))):
-            by_place = dict(zip(digest.places, theirs, strict=True))
-            theirs = [by_place.get(place, 0) for place in everyone]
+        if digest.indexes != (everyone := range(len(self.names))):
+            by_index = dict(zip(digest.indexes, theirs, strict=True))
+            theirs = [by_index.get(index, 0) for index in everyone]
         return [] if theirs == self.versions else list(compress(self.names, map(gt, self.versions, theirs)))
 
-    def _index(self) -> None:
-        self.places = {name: place for place, name in enumerate(self.names)}
+    def _reindex(self) -> None:
+        self.indexes = {name: index for index, name in enumerate(self.names)}
         self._listed = " ".join(self.names)

@@ -16,19 +16,23 @@ _LN_10 = math.log(10)
 
 
 class FailureDetector:
-    """Knows nodes by their place in the roster. A thousand nodes watch a million pairs, hence columns."""
+    """Tracks the intervals between each node's heartbeats, and says which nodes have been silent too long.
+
+    A node is known by its index in GossipDigests. The figures are kept in arrays, since a simulation of a
+    thousand nodes tracks a million pairs.
+    """
 
     def __init__(self) -> None:
         self._last: list[float] = []  # When the latest heartbeat came.
-        self._counts: list[int] = []  # Of intervals, even those that have left the window.
-        self._totals = array("d")  # Of those within it.
+        self._counts: list[int] = []  # How many intervals there have been, inside the window or not.
+        self._totals = array("d")  # The sum of the intervals inside the window.
         # A node's nth interval is in column n, modulo the window, until a later one overwrites it.
         self._intervals: defaultdict[int, array[float]] = defaultdict(
             lambda: array("f", [0]) * len(self._last)
         )
 
     def extend(self, count: int, now: float) -> None:
-        """Add places at the end."""
+        """Adds this many nodes, at the next indexes."""
         self._intervals[0].extend([_FIRST_INTERVAL] * count)
         for number in range(1, len(self._intervals)):
             self._intervals[number].extend([0] * count)
@@ -36,34 +40,35 @@ class FailureDetector:
         self._counts += [1] * count
         self._totals.extend([_FIRST_INTERVAL] * count)
 
-    def remove(self, place: int) -> None:
-        del self._last[place], self._counts[place], self._totals[place]
+    def remove(self, index: int) -> None:
+        del self._last[index], self._counts[index], self._totals[index]
         for column in self._intervals.values():
-            del column[place]
+            del column[index]
 
-    def forget(self, place: int, now: float) -> None:
-        """The node has begun a new life."""
+    def forget(self, index: int, now: float) -> None:
+        """Forgets a node's intervals, because it has restarted."""
         for number, column in self._intervals.items():
-            column[place] = 0 if number else _FIRST_INTERVAL
-        self._last[place], self._counts[place], self._totals[place] = now, 1, _FIRST_INTERVAL
+            column[index] = 0 if number else _FIRST_INTERVAL
+        self._last[index], self._counts[index], self._totals[index] = now, 1, _FIRST_INTERVAL
 
-    def report(self, places: Iterable[int], now: float) -> None:
+    def report(self, indexes: Iterable[int], now: float) -> None:
+        """Records a new heartbeat from each of these nodes."""
         last, counts, totals, intervals = self._last, self._counts, self._totals, self._intervals
-        for place in places:
-            interval = now - last[place]
-            last[place] = now
+        for index in indexes:
+            interval = now - last[index]
+            last[index] = now
             if interval <= _LONGEST_INTERVAL:
-                column = intervals[counts[place] % _WINDOW]
-                totals[place] += interval - column[place]
-                column[place] = interval
-                counts[place] += 1
+                column = intervals[counts[index] % _WINDOW]
+                totals[index] += interval - column[index]
+                column[index] = interval
+                counts[index] += 1
 
     def suspects(self, now: float, threshold: float) -> list[int]:
-        """The places whose phi is above the threshold."""
-        patience = threshold * _LN_10
+        """Returns the indexes of the nodes whose phi is above the threshold."""
+        longest_silence = threshold * _LN_10
         columns = zip(range(len(self._last)), self._last, self._counts, self._totals, strict=True)
         return [
-            place
-            for place, last, count, total in columns
-            if (now - last) * (count if count < _WINDOW else _WINDOW) > patience * total
+            index
+            for index, last, count, total in columns
+            if (now - last) * (count if count < _WINDOW else _WINDOW) > longest_silence * total
         ]

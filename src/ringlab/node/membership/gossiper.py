@@ -1,7 +1,7 @@
-"""Gossip: each node's own opinion of who is alive, and of what the others say about themselves.
+"""Gossip: how a node forms its own opinion of who is alive, and learns what the others say of themselves.
 
-Once a second a node raises its heartbeat and swaps digests with a random peer. A newer heartbeat, even at
-second hand, feeds the failure detector; only a direct echo marks a peer up. Broken sockets convict nobody.
+`Gossiper._gossip_round` shows the algorithm. A newer heartbeat feeds the failure detector even if it comes at
+second hand, but only a direct reply to an echo marks a peer up. A broken connection convicts nobody.
 
 Unlike Cassandra, a node tells its peers at once when its own state changes, and greets them all when it
 starts, so that neither a schema change nor a restart waits for a round.
@@ -25,7 +25,7 @@ from ringlab.rpc.internode_pb2 import Envelope, Gossip, NodeState
 from ringlab.rpc.messenger import Messenger, Request, failed
 
 INTERVAL = 1.0
-_LONGEST_PAUSE = 5.0  # A node that stood still for longer blames itself for the silence.
+_LONGEST_PAUSE = 5.0  # A node that was itself paused for longer convicts nobody for a while.
 _TOLD_AT_ONCE = 32  # In a larger cluster, the rest hear the news by gossip.
 _SEEDS = 3
 _GREETING_TIMEOUT = 1.0
@@ -33,7 +33,7 @@ _SHUTDOWN_TIMEOUT = 2.0
 
 
 class EndpointState(Struct, frozen=True, gc=False):
-    """A NodeState, as heard."""
+    """What a node has said about itself: a decoded NodeState. `generation` changes at each restart."""
 
     name: str
     version: int
@@ -46,13 +46,21 @@ class EndpointState(Struct, frozen=True, gc=False):
 
 @lru_cache(maxsize=4096)  # Simulated nodes all hear the same states, and share them.
 def _state(encoded: bytes) -> EndpointState:
-    said = NodeState.FromString(encoded)
+    state = NodeState.FromString(encoded)
     return EndpointState(
-        said.name, said.version, said.generation, said.schema_version, said.serving, said.shutdown, encoded
+        state.name,
+        state.version,
+        state.generation,
+        state.schema_version,
+        state.serving,
+        state.shutdown,
+        encoded,
     )
 
 
 class Peer(Struct, frozen=True, gc=False):
+    """Another node's last known state, and whether this node takes it to be up."""
+
     state: EndpointState
     up: bool
     down_since_us: int
@@ -63,6 +71,8 @@ class Peer(Struct, frozen=True, gc=False):
 
 
 class Gossiper:
+    """Spreads this node's state, gathers the states of its peers, and marks them up or down."""
+
     def __init__(
         self,
         host: Host,
@@ -74,10 +84,10 @@ class Gossiper:
         self._topology = topology
         self._config = config
         self._messenger = messenger
-        self.observers: list[Callable[[str], None]] = []  # Told the name of a peer that has changed.
+        self.observers: list[Callable[[str], None]] = []  # Each is called with the name of a changed peer.
 
         self.started_at = host.clock.now()
-        # Counters start from the clock, so that they outrank those of any earlier life.
+        # The heartbeat and the version start from the clock, so that they exceed those before a restart.
         start = 0 if config.founding else host.clock.now_us()
         self.local = NodeState(
             name=host.name,
@@ -86,10 +96,10 @@ class Gossiper:
             serving=config.founding,
         )
         self.peers: dict[str, Peer] = {}
-        # Each round looks at every peer, so what it needs to know of them is also kept flat.
+        # These two repeat what `peers` holds, in a form that is quick to scan in every round.
         self._down: set[str] = set()
         self._schema_versions: dict[str, bytes] = {}
-        self._roster = GossipDigests()
+        self._digests = GossipDigests()
         self._detector = FailureDetector()
         self._last_round = self._trust_silence_from = host.clock.monotonic()
 
@@ -97,19 +107,59 @@ class Gossiper:
         """Takes in the schema version that was read from the disk, and tells the transport of each peer."""
         self.local.schema_version = schema_version.bytes
         self._follow_membership(self._config.founding)
-        self._roster.heartbeats[self._place] = self._roster.versions[self._place] = self.local.version
+        self._digests.heartbeats[self._own_index] = self._digests.versions[self._own_index] = (
+            self.local.version
+        )
 
     def on_membership_change(self, previous: Membership) -> None:
         self._follow_membership()
 
     async def start(self) -> None:
+        """Starts the rounds, and greets every peer, so that both sides know at once who is up."""
         host = self._host
-        host.call_later(host.random.random() * INTERVAL, lambda: host.every(INTERVAL, self._round))
+        host.call_later(host.random.random() * INTERVAL, lambda: host.every(INTERVAL, self._gossip_round))
         if not self._config.founding:
             # A peer that began to listen just after this greeting never gets it, but sends its own.
             await self._greet(list(self.peers), excused=self.is_up)
             # Links keep their order, so this returns once the peers have marked this node up in turn.
             await self._greet(self.live())
+
+    def _gossip_round(self) -> None:
+        """Runs once a second: raises the heartbeat, starts an exchange, and convicts the silent peers.
+
+        An exchange is three messages, whose handlers follow this method:
+
+        1. SYN carries this node's digests.
+        2. ACK carries the partner's digests, and the states that this node lacks.
+        3. ACK2 carries the states that the partner lacks.
+        """
+        self._digests.heartbeats[self._own_index] += 1
+        self._messenger.send(self._partners(), Envelope(gossip_syn=self._digests.write()))
+        self._convict_silent_peers()
+
+    def on_syn(self, request: Request) -> None:
+        theirs = self._merge(request.envelope.gossip_syn)
+        ack = self._digests.write(self._states_newer_than(theirs))
+        self._messenger.send([request.sender], Envelope(gossip_ack=ack))
+
+    def on_ack(self, request: Request) -> None:
+        theirs = self._merge(request.envelope.gossip_ack)
+        if states := self._states_newer_than(theirs):
+            self._messenger.send([request.sender], Envelope(gossip_news=Gossip(states=states)))
+
+    def on_ack2(self, request: Request) -> None:
+        """Also takes the state that a peer sends unasked, with `publish`."""
+        self._merge(request.envelope.gossip_news)
+
+    def _convict_silent_peers(self) -> None:
+        now = self._host.clock.monotonic()
+        if now - self._last_round > _LONGEST_PAUSE:
+            self._trust_silence_from = now + _LONGEST_PAUSE
+        self._last_round = now
+        if now >= self._trust_silence_from:
+            for index in self._detector.suspects(now, self._config.settings.phi_convict_threshold):
+                if index != self._own_index:
+                    self._mark(self._digests.names[index], up=False)
 
     def is_up(self, name: str) -> bool:
         peer = self.peers.get(name)
@@ -118,8 +168,8 @@ class Gossiper:
     def live(self) -> list[str]:
         return list(filterfalse(self._down.__contains__, self.peers))
 
-    def strangers(self) -> list[str]:
-        """The live peers whose schema version is not this node's."""
+    def peers_with_other_schema(self) -> list[str]:
+        """Returns the live peers whose schema version is not this node's."""
         own, down = self.local.schema_version, self._down
         return [
             name for name, version in self._schema_versions.items() if version != own and name not in down
@@ -132,7 +182,7 @@ class Gossiper:
         await self._messenger.ask_running(self.live(), self._echo(), _SHUTDOWN_TIMEOUT)
 
     def publish(self) -> None:
-        """Spread a change made to `local`."""
+        """Tells the peers of a change that was made to `local`."""
         self._raise_version()
         told = self.live()
         if len(told) > _TOLD_AT_ONCE:
@@ -141,23 +191,24 @@ class Gossiper:
 
     def _raise_version(self) -> None:
         self.local.version += 1
-        self._roster.versions[self._place] = self.local.version
+        self._digests.versions[self._own_index] = self.local.version
 
     @property
-    def _place(self) -> int:
-        return self._roster.places[self._host.name]
+    def _own_index(self) -> int:
+        return self._digests.indexes[self._host.name]
 
     def _follow_membership(self, founding: bool = False) -> None:
-        host, roster, endpoints = self._host, self._roster, self._topology.endpoints
+        """Forgets the peers that have left the cluster, and adds those that have joined."""
+        host, digests, endpoints = self._host, self._digests, self._topology.endpoints
         for name in [name for name in self.peers if name not in endpoints]:
-            self._detector.remove(roster.places[name])
-            roster.remove(roster.places[name])
+            self._detector.remove(digests.indexes[name])
+            digests.remove(digests.indexes[name])
             del self.peers[name], self._schema_versions[name]
             self._down.discard(name)
             host.transport.remove_peer(name)
 
-        newcomers = [name for name in {**endpoints, host.name: None} if name not in roster.places]
-        roster.extend(newcomers)
+        newcomers = [name for name in {**endpoints, host.name: None} if name not in digests.indexes]
+        digests.extend(newcomers)
         self._detector.extend(len(newcomers), host.clock.monotonic())
         assumed = (
             NodeState(schema_version=self.local.schema_version, serving=True) if founding else NodeState()
@@ -165,28 +216,20 @@ class Gossiper:
         peer = Peer(_state(assumed.SerializeToString()), founding, host.clock.now_us())
         for name in newcomers:
             if name != host.name:
-                self._keep(name, peer)
+                self._set_peer(name, peer)
                 host.transport.add_peer(endpoints[name])
 
-    def _keep(self, name: str, peer: Peer) -> None:
+    def _set_peer(self, name: str, peer: Peer) -> None:
         self.peers[name] = peer
         self._schema_versions[name] = peer.state.schema_version
         (self._down.discard if peer.up else self._down.add)(name)
 
-    def _round(self) -> None:
-        self._roster.heartbeats[self._place] += 1
-        self._messenger.send(self._partners(), Envelope(gossip_syn=self._roster.write()))
-        now = self._host.clock.monotonic()
-        if now - self._last_round > _LONGEST_PAUSE:
-            self._trust_silence_from = now + _LONGEST_PAUSE
-        self._last_round = now
-        if now >= self._trust_silence_from:
-            for place in self._detector.suspects(now, self._config.settings.phi_convict_threshold):
-                if place != self._place:
-                    self._mark(self._roster.names[place], up=False)
-
     def _partners(self) -> list[str]:
-        """A live peer; sometimes a dead one, to find it again; sometimes a seed, so that no island forms."""
+        """Chooses whom to gossip with in this round.
+
+        One live peer is always chosen. Sometimes a dead peer is added, to notice its return, and sometimes a
+        seed, so that the cluster cannot split into groups that gossip only among themselves.
+        """
         random = self._host.random
         live = self.live()
         seeds = [name for name in islice(self._topology.endpoints, _SEEDS) if name in self.peers]
@@ -198,64 +241,57 @@ class Gossiper:
             partners.append(random.choice(seeds))
         return partners
 
-    def _newer_than(self, digest: Digest) -> list[bytes]:
+    def _states_newer_than(self, digest: Digest) -> list[bytes]:
         peers = self.peers
         return [
             peers[name].state.encoded if name in peers else self.local.SerializeToString()
-            for name in self._roster.newer_than(digest)
+            for name in self._digests.newer_than(digest)
         ]
 
-    def on_syn(self, request: Request) -> None:
-        newer = self._newer_than(self._merge(request.envelope.gossip_syn))
-        self._messenger.send([request.sender], Envelope(gossip_ack=self._roster.write(newer)))
-
-    def on_ack(self, request: Request) -> None:
-        if newer := self._newer_than(self._merge(request.envelope.gossip_ack)):
-            self._messenger.send([request.sender], Envelope(gossip_news=Gossip(states=newer)))
-
-    def on_ack2(self, request: Request) -> None:
-        self._merge(request.envelope.gossip_news)
-
     def _merge(self, gossip: Gossip) -> Digest:
+        """Takes in the newer states and heartbeats, and sends an echo to each dead peer that shows life."""
         for encoded in gossip.states:
             self._adopt(_state(encoded))
-        roster = self._roster
-        digest = roster.read(gossip)
+        digests = self._digests
+        digest = digests.read(gossip)
         self._outrank(digest)
-        risen = roster.advance(digest)
+        risen = digests.advance(digest)
         self._detector.report(risen, self._host.clock.monotonic())
         if self._down:
-            for name in filter(self._down.__contains__, map(roster.names.__getitem__, risen)):
+            for name in filter(self._down.__contains__, map(digests.names.__getitem__, risen)):
                 self._messenger.request([name], self._echo(), _GREETING_TIMEOUT * 10, self._on_echo_reply)
         return digest
 
     def _adopt(self, state: EndpointState) -> None:
         peer = self.peers.get(state.name)
-        # A founder's first state has version zero, and is still news to a node that knows none.
+        # The first state of a founding node has version zero, but is still news if no state is known.
         if peer is None or (state.version <= peer.state.version and peer.state.schema_version):
             return
-        place = self._roster.places[state.name]
-        self._roster.versions[place] = state.version
+        index = self._digests.indexes[state.name]
+        self._digests.versions[index] = state.version
         if state.generation != peer.state.generation:
-            self._detector.forget(place, self._host.clock.monotonic())
-        self._keep(state.name, Peer(state, peer.up, peer.down_since_us))
+            self._detector.forget(index, self._host.clock.monotonic())
+        self._set_peer(state.name, Peer(state, peer.up, peer.down_since_us))
         if state.shutdown:
             self._mark(state.name, up=False)
         self._notify(state.name)
 
     def _outrank(self, digest: Digest) -> None:
-        """Peers remember higher counters from an earlier life if this node's clock has gone back since."""
-        if self._place in digest.places:
-            index = digest.places.index(self._place)
-            if digest.heartbeats[index] > self._roster.heartbeats[self._place]:
-                self._roster.heartbeats[self._place] = digest.heartbeats[index] + 1
-            if digest.versions[index] > self.local.version:
-                self.local.version = digest.versions[index]
+        """Raises this node's heartbeat and version above any that a peer remembers for it.
+
+        A peer can remember higher ones if this node has restarted with its clock set back.
+        """
+        if self._own_index in digest.indexes:
+            position = digest.indexes.index(self._own_index)
+            if digest.heartbeats[position] > self._digests.heartbeats[self._own_index]:
+                self._digests.heartbeats[self._own_index] = digest.heartbeats[position] + 1
+            if digest.versions[position] > self.local.version:
+                self.local.version = digest.versions[position]
                 self.publish()
 
     def _introduction(self, *others: str) -> Gossip:
-        """This node's state and counters, and the counters that it knows of the others."""
-        return self._roster.write_some([self._host.name, *others], [self.local.SerializeToString()])
+        """Returns this node's state and digest, with the digests that it holds for the named peers."""
+        return self._digests.write_some([self._host.name, *others], [self.local.SerializeToString()])
 
     def _echo(self) -> Envelope:
         return Envelope(echo=self._introduction())
@@ -282,7 +318,7 @@ class Gossiper:
     def _mark(self, name: str, up: bool) -> None:
         peer = self.peers[name]
         if peer.up != up:
-            self._keep(name, Peer(peer.state, up, self._host.clock.now_us()))
+            self._set_peer(name, Peer(peer.state, up, self._host.clock.now_us()))
             self._host.log.info("%s is now %s", name, "UP" if up else "DOWN")
             self._host.emit(MarkedUp(name) if up else MarkedDown(name))
             self._notify(name)

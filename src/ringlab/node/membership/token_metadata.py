@@ -24,9 +24,11 @@ def _ring(members: tuple[Member, ...]) -> Ring:
 
 
 class TokenMetadata:
+    """Says which nodes replicate a token now, and which will do so after a node has joined or left."""
+
     def __init__(self, local: Endpoint, membership: Membership) -> None:
         self.local = local
-        self.observers: list[Callable[[Membership], None]] = []  # Told the membership that was replaced.
+        self.observers: list[Callable[[Membership], None]] = []  # Each is given the old membership.
         self._endpoints_ever: dict[str, Endpoint] = {}  # A request in flight may name a node that has left.
         self._adopt(membership)
 
@@ -46,7 +48,7 @@ class TokenMetadata:
         return _placement(self.ring, strategy)
 
     def pending(self, strategy: Strategy, token: int) -> ReplicaNames:
-        """The nodes that are sent a token's writes, and no reads, while the topology changes."""
+        """Returns the extra nodes that get a token's writes, but no reads, while the topology changes."""
         if self._pending_ring is self.ring:
             return ()
         replicas = self.placement(strategy).replicas(token)
@@ -58,15 +60,15 @@ class TokenMetadata:
         return self.placement(strategy).replicas(token) + self.pending(strategy, token)
 
     def final_replicas(self, strategy: Strategy, token: int) -> ReplicaNames:
-        """Once any change under way is complete."""
+        """Returns the replicas that the token will have once any change under way is complete."""
         ring = self.ring if self.membership.streamed else self._pending_ring
         return _placement(ring, strategy).replicas(token)
 
     def moves(self, strategy: Strategy) -> Iterator[tuple[TokenRange, ReplicaNames, ReplicaNames]]:
-        """Every range, with its replicas now and after the change."""
+        """Yields every range, with its replicas now and after the change."""
         for span, now in self.placement(strategy).split(WHOLE_RING):
-            for piece, after in _placement(self._pending_ring, strategy).split(span):
-                yield piece, now, after
+            for subrange, after in _placement(self._pending_ring, strategy).split(span):
+                yield subrange, now, after
 
     def _adopt(self, membership: Membership) -> None:
         self.membership = membership

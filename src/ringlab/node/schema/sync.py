@@ -48,8 +48,8 @@ class SchemaSync:
     async def start(self) -> None:
         """Both ways: a peer that started first, with an old schema, is up to date when this returns."""
         await self._catch_up()
-        await self._push(self._strangers(), self._schema.catalog.entries())
-        self._host.every(INTERVAL, lambda: self._strangers() and self._host.spawn(self._catch_up()))
+        await self._push(self._peers_to_sync(), self._schema.catalog.entries())
+        self._host.every(INTERVAL, lambda: self._peers_to_sync() and self._host.spawn(self._catch_up()))
 
     async def change(self, plan: SchemaPlan) -> Result:
         async with self._changing:
@@ -98,12 +98,16 @@ class SchemaSync:
         answers = [reply.schema_reply for reply in replies.values() if not failed(reply)]
         return sum([await self._accept(entries_of(answer)) for answer in answers])
 
-    def _strangers(self) -> list[str]:
-        return [name for name in self._gossiper.strangers() if not self._host.transport.is_refusing(name)]
+    def _peers_to_sync(self) -> list[str]:
+        return [
+            name
+            for name in self._gossiper.peers_with_other_schema()
+            if not self._host.transport.is_refusing(name)
+        ]
 
     async def _catch_up(self, timeout: float = _PULL_TIMEOUT) -> None:
         """Pull from one holder of each other version."""
-        holders = {self._gossiper.peers[name].state.schema_version: name for name in self._strangers()}
+        holders = {self._gossiper.peers[name].state.schema_version: name for name in self._peers_to_sync()}
         await self._pull(list(holders.values()), timeout)
 
     async def _accept(self, entries: list[Entry]) -> bool:

@@ -1,4 +1,4 @@
-"""Taking on ranges when the topology changes, and letting go of them afterwards."""
+"""Fetches the ranges that a node gains when the topology changes, and cleans up those that it loses."""
 
 from functools import partial
 
@@ -13,9 +13,9 @@ from ringlab.rpc.admin_pb2 import FetchPendingRequest
 
 
 async def fetch_pending(
-    services: Services, streamer: Streamer, request: FetchPendingRequest, tally: StreamProgress
+    services: Services, streamer: Streamer, request: FetchPendingRequest, progress: StreamProgress
 ) -> None:
-    """Copy in every range that this node is about to replicate. New writes already reach it."""
+    """Fetches every range that this node is about to replicate. New writes already reach it."""
     name = services.host.name
     jobs: list[tuple[Table, TokenRange, list[str]]] = [
         (table, span, _sources(services, now, after, request))
@@ -23,27 +23,27 @@ async def fetch_pending(
         for span, now, after in services.topology.moves(services.placement(table).strategy)
         if name in after and name not in now
     ]
-    tally.progress.total = len(jobs)
+    progress.totals.total = len(jobs)
     for table, span, sources in jobs:
         if not sources and request.dead:
-            tally.progress.orphaned += 1
+            progress.totals.orphaned += 1
         for source in sources:
-            # Paxos state first: a commit that it remembers is then sure to be among the data.
-            await streamer.copy(paxos_table_for(table), [span], source, name, tally)
-            await streamer.copy(table, [span], source, name, tally)
-        tally.step(done=1)
+            # The Paxos state is copied first, so every commit that it records is in the data that follows.
+            await streamer.copy(paxos_table_for(table), [span], source, name, progress)
+            await streamer.copy(table, [span], source, name, progress)
+        progress.step(done=1)
     if jobs:
-        # Whatever the commit log's mode, the old replicas may now forget this data.
+        # The old replicas may now delete this data, so it must be durable whatever the commit log's mode.
         await services.store.flush(with_paxos_tables(services.schema.current).user_tables)
 
 
 def _sources(
     services: Services, now: ReplicaNames, after: ReplicaNames, request: FetchPendingRequest
 ) -> list[str]:
-    """The replica that this node succeeds, so that every write keeps its number of copies.
+    """Chooses where to fetch a range from: the replica that is losing it, so every write keeps its copies.
 
-    If that one is dead, or there is none, any of the others may hold a write that the rest lack, so all that
-    run are sources.
+    If that replica is dead, or there is none, all the running replicas are sources, because any of them may
+    hold a write that the rest lack.
     """
     topology = services.topology
     succeeded = [name for name in now if name not in after]
@@ -66,6 +66,7 @@ def _sources(
 
 
 async def cleanup(services: Services, table: Table) -> None:
+    """Deletes the table's data and Paxos state for the keys that this node no longer replicates."""
     for stored in (paxos_table_for(table), table):
         await services.store.cleanup(stored.id, partial(_is_replica, services, table))
 

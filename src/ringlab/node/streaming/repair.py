@@ -1,7 +1,6 @@
 """Repair: replicas compare Merkle trees of a range, and stream only the leaves that differ.
 
-The coordinator, itself a replica, pulls each version of a leaf that it has not seen, then pushes what any
-other lacks. Every repair is what Cassandra calls a full one.
+`Repair._repair_range` shows the algorithm. Every repair is what Cassandra calls a full one.
 """
 
 from mmh3 import mmh3_x64_128_utupledigest
@@ -20,12 +19,14 @@ from ringlab.rpc.messenger import Request
 
 
 class Repair:
+    """Coordinates the repair of this node's ranges, and builds Merkle trees for other coordinators."""
+
     def __init__(self, services: Services, streamer: Streamer) -> None:
         self._services = services
         self._streamer = streamer
         self._name = services.host.name
 
-    async def run(self, tables: list[Table], primary_only: bool, tally: StreamProgress) -> None:
+    async def run(self, tables: list[Table], primary_only: bool, progress: StreamProgress) -> None:
         jobs = [
             (table, span, [name for name in replicas if name != self._name])
             for table in tables
@@ -37,34 +38,40 @@ class Repair:
                 raise ServerError(
                     f"repair needs every replica, and {self._name} sees {', '.join(down)} as down"
                 )
-        tally.progress.total = len(jobs)
+        progress.totals.total = len(jobs)
         for table, span, others in jobs:
             # A tree leaves out tombstones past gc_grace, so the first pass may miss the replica that holds
             # one. If it spread the data that such a tombstone covers, that replica differs in the second.
-            if await self._repair(table, span, others, tally):
-                await self._repair(table, span, others, tally)
-            tally.step(done=1)
+            if await self._repair_range(table, span, others, progress):
+                await self._repair_range(table, span, others, progress)
+            progress.step(done=1)
 
-    async def _repair(self, table: Table, span: TokenRange, others: list[str], tally: StreamProgress) -> bool:
-        """Returns whether this node fetched anything."""
-        host, copy = self._services.host, self._streamer.copy
+    async def _repair_range(
+        self, table: Table, span: TokenRange, others: list[str], progress: StreamProgress
+    ) -> bool:
+        """Brings the replicas of one range into agreement. Returns whether this node fetched anything."""
+        host, stream = self._services.host, self._streamer.copy
         now = host.clock.now()
+        # Validate: every replica hashes its data into a Merkle tree.
         ours, *theirs = await together(
-            host, (self._tree(name, table, span, now) for name in (self._name, *others))
+            host, (self._validate(name, table, span, now) for name in (self._name, *others))
         )
-        seen, pulled = [ours], False
+        # Compare the trees, and fetch each version of a leaf that this node has not yet seen.
+        seen, fetched = [ours], False
         for name, tree in zip(others, theirs, strict=True):
             if differing := tree.difference(*seen):
-                await copy(table, differing, name, self._name, tally)
-                pulled = True
+                await stream(table, differing, name, self._name, progress)
+                fetched = True
             seen.append(tree)
-        if pulled:
-            ours = await self._tree(self._name, table, span, now)
+        # Sync: this node now has everything, so it sends each replica the leaves in which that one differs.
+        if fetched:
+            ours = await self._validate(self._name, table, span, now)
         for name, tree in zip(others, theirs, strict=True):
-            await copy(table, ours.difference(tree), self._name, name, tally)
-        return pulled
+            await stream(table, ours.difference(tree), self._name, name, progress)
+        return fetched
 
-    async def _tree(self, replica: str, table: Table, span: TokenRange, now: int) -> MerkleTree:
+    async def _validate(self, replica: str, table: Table, span: TokenRange, now: int) -> MerkleTree:
+        """Asks a replica for its tree, a chunk at a time. A leaf is the XOR of the hashes of its data."""
         digests: dict[int, int] = {}
         (scan,) = self._streamer.scans(table, [span], now)
         while not scan.start.range:
@@ -77,13 +84,13 @@ class Repair:
     def on_validate(self, request: Request) -> None:
         scan = request.envelope.validate
         try:
-            pieces, bookmark = read_chunk(self._services, scan)
+            chunk, bookmark = read_chunk(self._services, scan)
         except STORAGE_ERRORS as error:
             reply = Envelope(failure=failure(self._services, error))
         else:
             span = TokenRange(scan.ranges[0].left, scan.ranges[0].right)
             digests: dict[int, int] = {}
-            for token, mutation in pieces:
+            for token, mutation in chunk:
                 leaf = leaf_of(span, token)
                 digests[leaf] = digests.get(leaf, 0) ^ mmh3_x64_128_utupledigest(mutation)[0]
             reply = Envelope(leaves=Leaves(digests=digests, next=bookmark))

@@ -1,7 +1,8 @@
-"""Streaming: copying token ranges between nodes, for repair and for changes of topology.
+"""Copies token ranges from one node to another.
 
-Data moves in bounded chunks, each a request that names where to go on. No node keeps a session, so a lost
-message is only asked again. Unlike Cassandra, which ships SSTables, chunks pass through the write path.
+Data moves in chunks of bounded size, and each reply has a bookmark at which the next request starts. No node
+keeps a session, so a lost request is simply sent again. Unlike Cassandra, which ships SSTables, chunks pass
+through the write path.
 """
 
 import asyncio
@@ -23,43 +24,49 @@ from ringlab.rpc.messenger import Request, failed
 from ringlab.storage.scan import NOTHING_PURGED
 
 _RANGES_A_REQUEST = 512
-_CHUNK_BYTES = 128 << 10  # Small, since clients wait while a node reads or applies one.
-_ATTEMPT_TIMEOUT = 0.5
+_CHUNK_BYTES = 128 << 10  # Chunks are small, since clients wait while a node reads or applies one.
+_ATTEMPT_TIMEOUT_S = 0.5
 
 
 @dataclass
 class StreamProgress:
-    """How far a long job has come."""
+    """Counts the work that a repair or a change of topology has done, and reports each step."""
 
     report: Callable[[Progress], None]
-    progress: Progress = field(default_factory=Progress)
+    totals: Progress = field(default_factory=Progress)
 
     def step(self, done: int = 0, mutations: Sequence[bytes] = ()) -> None:
-        self.progress.done += done
-        self.progress.partitions += len(mutations)
-        self.progress.size += sum(map(len, mutations))
-        self.report(self.progress)
+        self.totals.done += done
+        self.totals.partitions += len(mutations)
+        self.totals.size += sum(map(len, mutations))
+        self.report(self.totals)
 
 
 def read_chunk(
     services: Services, scan: pb.Scan, truncation: int = 0
 ) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
-    """Partitions as encoded mutations that name `truncation`, with their tokens; and where to go on."""
-    pieces: list[tuple[int, bytes]] = []
+    """Reads the next chunk of a scan. Returns its encoded updates with their tokens, and the next bookmark.
+
+    Each update names `truncation` as the last TRUNCATE that it follows.
+    """
+    chunk: list[tuple[int, bytes]] = []
     index, resume = scan.start.range, scan.start.resume
     size = 0
     while index < len(scan.ranges) and size < _CHUNK_BYTES:
         span = TokenRange(scan.ranges[index].left, scan.ranges[index].right)
         batch, resume = services.store.scan(scan.table_id, span, scan.now, resume)
-        for token, piece in batch:
-            mutation = canonical(PartitionUpdate(scan.table_id, piece, truncation))
-            pieces.append((token, mutation))
+        for token, partition in batch:
+            mutation = canonical(PartitionUpdate(scan.table_id, partition, truncation))
+            chunk.append((token, mutation))
             size += len(mutation)
-        index += not resume
-    return pieces, pb.Bookmark(range=index, resume=resume)
+        if not resume:
+            index += 1
+    return chunk, pb.Bookmark(range=index, resume=resume)
 
 
 class Streamer:
+    """Fetches data from other nodes or sends it to them, and answers their fetches."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
 
@@ -70,30 +77,33 @@ class Streamer:
             yield pb.Scan(table_id=table.id, ranges=some, now=now)
 
     async def copy(
-        self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, tally: StreamProgress
+        self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, progress: StreamProgress
     ) -> None:
-        """One of the two is this node. Old tombstones go too, as the target may hold what they cover."""
+        """Copies the ranges from the source to the target. One of those two is this node.
+
+        Tombstones past gc_grace are copied too, because the target may hold the data that they cover.
+        """
         for scan in self.scans(table, ranges, NOTHING_PURGED):
             while scan.start.range < len(scan.ranges):
                 chunk = (await self.ask(source, Envelope(fetch=scan))).chunk
                 if chunk.mutations:
                     await self.ask(target, Envelope(stream=chunk))
                     self._services.host.emit(ChunkStreamed(source, target, len(chunk.mutations)))
-                    tally.step(mutations=chunk.mutations)
+                    progress.step(mutations=chunk.mutations)
                 scan.start.CopyFrom(chunk.next)
 
     async def ask(self, peer: str, envelope: Envelope) -> Envelope:
-        """Asks again and again, until `request_timeout` has passed with no reply."""
+        """Repeats the request until it is answered. Raises ServerError once `request_timeout` has passed."""
         services = self._services
         replies: asyncio.Queue[Envelope | None] = asyncio.Queue()
-        is_local = peer == services.host.name  # Then nothing is lost, and asking again only adds work.
+        is_local = peer == services.host.name  # A request to this node is never lost, so is sent only once.
         deadline = services.host.clock.monotonic() + services.config.settings.request_timeout
         while (time_left := deadline - services.host.clock.monotonic()) > 0 and services.gossiper.is_up(peer):
             services.messenger.request(
                 [peer], envelope, time_left, lambda _, reply: replies.put_nowait(reply)
             )
-            patience = time_left if is_local else _ATTEMPT_TIMEOUT
-            timer = services.host.call_later(patience, lambda: replies.put_nowait(None))
+            wait_s = time_left if is_local else _ATTEMPT_TIMEOUT_S
+            timer = services.host.call_later(wait_s, lambda: replies.put_nowait(None))
             reply = await replies.get()
             timer.cancel()
             if reply is not None and not failed(reply):
@@ -108,10 +118,10 @@ class Streamer:
         scan = request.envelope.fetch
         try:
             truncation = self._services.store.truncation(scan.table_id)
-            pieces, bookmark = read_chunk(self._services, scan, truncation)
+            chunk, bookmark = read_chunk(self._services, scan, truncation)
         except STORAGE_ERRORS as error:
             reply = Envelope(failure=failure(self._services, error))
         else:
-            mutations = [mutation for _, mutation in pieces]
+            mutations = [mutation for _, mutation in chunk]
             reply = Envelope(chunk=pb.Chunk(mutations=mutations, next=bookmark))
         self._services.messenger.reply(request, reply)

@@ -1,11 +1,14 @@
-"""Coordinating writes. `updates` picks one of four ways, and each ends in `replication`.
+"""Coordinates writes. Start with `perform_write` in `response_handler`.
 
-- A plain write, or an unlogged batch, goes to every live replica. Nothing is ever undone.
-- A logged batch (`batches`) is first stored on two other nodes, which finish it if nobody else does
-  (`batchlog`). It is atomic in the end, and never isolated.
-- An increment goes to one replica, the leader, which adds it to its own shard and replicates that
+`dispatch` picks one of four ways for each statement. All four end by sending a mutation to its replicas.
+
+- A plain write, or an unlogged batch, goes to every live replica. A write that fails is never undone.
+- A logged batch (`logged_batch`) is first stored on two other nodes, which finish it if the coordinator does
+  not (`batchlog`). All of it is applied in the end, but a reader may see a part of it meanwhile.
+- An increment goes to one replica, the leader, which adds it to its own shard and replicates that shard
   (`counters`). Sending a shard twice is harmless. Sending an increment twice counts it twice.
-- A conditional write is agreed by Paxos, one partition at a time (`proposer`, `acceptor`, `paxos_state`).
+- A conditional write is agreed by Paxos, one partition at a time (`paxos_proposer`, `paxos_acceptor`,
+  `paxos_state`).
 
 Unlike Cassandra:
 - The coordinator writes to each replica of another datacenter itself, with no relay.

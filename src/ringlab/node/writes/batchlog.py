@@ -1,4 +1,4 @@
-"""Holding other nodes' logged batches, and finishing those that their coordinators did not."""
+"""Holds other nodes' logged batches, and finishes those that their coordinators did not."""
 
 import asyncio
 from contextlib import suppress
@@ -16,11 +16,13 @@ from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import Request, failed
 from ringlab.storage.files.record_log import RecordLog
 
-_PERIOD = 10.0
+_REPLAY_INTERVAL_S = 10.0
 _REPLAYED_AT_ONCE = 128
 
 
 class Batchlog:
+    """The batches that this node holds. One that is not removed in two write timeouts is replayed."""
+
     def __init__(self, services: Services, hints: Hints) -> None:
         self._services = services
         self._host = host = services.host
@@ -34,16 +36,21 @@ class Batchlog:
         """Reads the stored batches from the disk."""
         log = self._host.log
         for record in self._log.replay(lambda error: log.error("Logged batches are lost: %s", error)):
-            self._note(LoggedBatch.FromString(record))
+            self._remember(LoggedBatch.FromString(record))
 
     def start(self) -> None:
-        self._host.every(_PERIOD, self._tend)
+        self._host.every(_REPLAY_INTERVAL_S, self._replay_overdue)
 
-    async def replay(self, min_age: float = 0.0) -> None:
-        """Mutations are idempotent, so it does no harm if both holders and the coordinator all apply them."""
+    async def replay(self, min_age_s: float = 0.0) -> None:
+        """Applies the batches that are at least this old.
+
+        Mutations are idempotent, so it does no harm if the coordinator and both holders all apply them.
+        """
         async with self._replaying:
-            newest_us = self._host.clock.now_us() - min_age * 1e6
-            due = [batch for batch in self._batches.values() if not min_age or batch.created_us <= newest_us]
+            newest_us = self._host.clock.now_us() - min_age_s * 1e6
+            due = [
+                batch for batch in self._batches.values() if not min_age_s or batch.created_us <= newest_us
+            ]
             for start in range(0, len(due), _REPLAYED_AT_ONCE):
                 page = due[start : start + _REPLAYED_AT_ONCE]
                 for task in [self._host.spawn(self._finish(batch)) for batch in page]:
@@ -54,20 +61,21 @@ class Batchlog:
                     self._has_garbage = False
 
     def on_schema_change(self, before: Schema, after: Schema) -> None:
-        """A dropped table's writes go at once, since a CREATE on a cut-off node can bring its id back."""
+        """Removes a dropped table's writes at once, since a CREATE on a cut-off node can reuse its id."""
         if dropped := before.user_tables.keys() - after.user_tables.keys():
             for batch in list(self._batches.values()):
                 batch.mutations[:] = [
                     each for each in batch.mutations if decode_head(each).table_id not in dropped
                 ]
-                self._note(batch)
+                self._remember(batch)
                 self._has_garbage = True
 
-    def _tend(self) -> None:
+    def _replay_overdue(self) -> None:
         if (self._batches or self._has_garbage) and not self._replaying.locked():
             self._host.spawn(self.replay(2 * self._services.config.settings.write_request_timeout))
 
-    def _note(self, record: LoggedBatch) -> None:
+    def _remember(self, record: LoggedBatch) -> None:
+        """A record with no mutations says that its batch was removed."""
         if record.mutations:
             self._batches[record.id] = record
         elif self._batches.pop(record.id, None):
@@ -77,7 +85,7 @@ class Batchlog:
         batch = request.envelope.batchlog_store
         try:
             self._log.append(batch.SerializeToString())
-            self._note(batch)
+            self._remember(batch)
             await self._log.sync()
         except OSError as error:
             acknowledge(self._services, request, error)
@@ -90,8 +98,8 @@ class Batchlog:
         self._remove(request.envelope.batchlog_remove)
 
     def _remove(self, batch_id: bytes) -> None:
-        self._note(removal := LoggedBatch(id=batch_id))
-        with suppress(OSError):  # It would only be replayed after the next start.
+        self._remember(removal := LoggedBatch(id=batch_id))
+        with suppress(OSError):  # At worst the batch is replayed after the next start.
             self._log.append(removal.SerializeToString())
 
     async def _finish(self, batch: LoggedBatch) -> None:
@@ -103,7 +111,7 @@ class Batchlog:
                 self._remove(batch.id)
 
     async def _deliver(self, batch: LoggedBatch, encoded: bytes) -> bool:
-        """Whether every replica now has the mutation, or a hint of it."""
+        """Sends one update of a batch. Returns whether every replica now has it, or has a hint waiting."""
         services = self._services
         try:
             mutation = decode_update(encoded)
@@ -114,7 +122,7 @@ class Batchlog:
         if table is None or services.store.was_truncated(mutation, batch.created_us):
             return True
         if batch.created_us // 1_000_000 + table.options.gc_grace_seconds <= self._host.clock.now():
-            return True  # As with a hint: a tombstone that covers it may be gone.
+            return True  # A tombstone that covers this write may be gone, so the write could revive data.
         strategy, token = services.placement(table).strategy, token_of(mutation.partition.key)
         replicas = services.topology.write_replicas(strategy, token)
         replies = await services.messenger.ask_all(
@@ -123,4 +131,7 @@ class Batchlog:
             services.config.settings.write_request_timeout,
         )
         absent = [name for name in replicas if name not in replies or failed(replies[name])]
-        return all(self._hints.insist(name, table, encoded, batch.created_us, batch.trace) for name in absent)
+        return all(
+            self._hints.store_unconditionally(name, table, encoded, batch.created_us, batch.trace)
+            for name in absent
+        )

@@ -1,7 +1,10 @@
-"""Counters. Only the leader of an increment reads anything, and only its own shard."""
+"""Counters. A counter's value is the sum of its shards, and each replica owns one shard.
 
-from collections.abc import Iterator
-from functools import partial
+The coordinator passes an increment to one replica, the leader. The leader reads its own shard, adds the
+increment, and sends the new shard to the other replicas as an ordinary write.
+"""
+
+from collections.abc import Awaitable, Iterator
 
 from msgspec.structs import replace
 
@@ -16,11 +19,9 @@ from ringlab.node.hints.service import Hints
 from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
 from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
-from ringlab.node.writes.mutations import EncodedUpdate, Mutation, mutations_of, received
+from ringlab.node.writes.mutations import EncodedUpdate, Mutation, decoded_update, mutations_of
 from ringlab.node.writes.response_handler import (
-    WriteOutcome,
     WriteResponseHandler,
-    all_succeed,
     plan_write,
     write_error,
 )
@@ -30,6 +31,8 @@ from ringlab.rpc.messenger import DONE, Request, failed
 
 
 class Counters:
+    """Plays both roles in a counter write: the coordinator (`write`) and the leader (`on_counter`)."""
+
     def __init__(self, services: Services, hints: Hints) -> None:
         self._services = services
         self._host = services.host
@@ -37,76 +40,82 @@ class Counters:
         self._timeout = services.config.settings.counter_write_request_timeout
         self._locks = Locks()
 
-    async def write(self, bundles: list[Mutation], level: Consistency, trace: int) -> None:
-        await all_succeed(self._send(bundle, level, trace) for bundle in bundles)
+    async def write(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:
+        """Starts every mutation, and then raises the error of the first that failed."""
+        tasks = [self._host.spawn(_error_of(self._send(mutation, level, trace))) for mutation in mutations]
+        for task in tasks:
+            if error := await task:
+                raise error
 
-    def _send(self, bundle: Mutation, level: Consistency, trace: int) -> WriteOutcome:
-        leader = self._leader(bundle, level)
+    def _send(self, mutation: Mutation, level: Consistency, trace: int) -> Awaitable[None]:
+        leader = self._leader(mutation, level)
         if leader == self._host.name:
-            return self._host.spawn(self._lead(bundle, level, trace))
-        return self._host.spawn(self._forward(leader, bundle, level, trace))
+            return self._lead(mutation, level, trace)
+        return self._forward(leader, mutation, level, trace)
 
-    def _leader(self, bundle: Mutation, level: Consistency) -> str:
-        """A random one, even if this node is a replica: that spreads the reads."""
+    def _leader(self, mutation: Mutation, level: Consistency) -> str:
+        """Picks a live replica at random, even if this node is one, to spread the reads that leaders make."""
         services = self._services
-        quota = plan_write(services, bundle, level).requirement
-        replicas = services.placement(bundle[0].table).replicas(token_of(bundle[0].partition.key))
+        requirement = plan_write(services, mutation, level).requirement
+        replicas = services.placement(mutation[0].table).replicas(token_of(mutation[0].partition.key))
         alive = services.snitch.sort_by_proximity(replicas)
         datacenter = services.topology.local.member.datacenter
         if nearby := [name for name in alive if services.topology.member(name).datacenter == datacenter]:
             return self._host.random.choice(nearby)
         if not alive:
-            raise Unavailable(f"Cannot achieve consistency level {level.name}", level, quota.block_for, 0)
+            raise Unavailable(
+                f"Cannot achieve consistency level {level.name}", level, requirement.block_for, 0
+            )
         return alive[0]
 
-    async def _forward(
-        self, leader: str, bundle: Mutation, level: Consistency, trace: int
-    ) -> RequestError | None:
+    async def _forward(self, leader: str, mutation: Mutation, level: Consistency, trace: int) -> None:
         """The coordinator waits for one answer, the leader's. So its errors name ONE, as Cassandra's do."""
-        write = CounterWrite(mutations=[part.encoded for part in bundle], consistency=level)
+        write = CounterWrite(mutations=[part.encoded for part in mutation], consistency=level)
         reply = await self._services.messenger.ask(
             leader, Envelope(counter=write, trace=trace), self._timeout
         )
-        if not failed(reply):
-            return None
-        return write_error(self._services, Consistency.ONE, 0, 1, "COUNTER", {leader: reply.failure})
+        if failed(reply):
+            raise write_error(self._services, Consistency.ONE, 0, 1, "COUNTER", {leader: reply.failure})
 
     async def on_counter(self, request: Request) -> None:
         write = request.envelope.counter
         try:
-            bundle = [received(self._services, encoded) for encoded in write.mutations]
+            mutation = [decoded_update(self._services, encoded) for encoded in write.mutations]
         except InvalidRequest:
             reply = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
         else:
-            error = await self._lead(bundle, Consistency(write.consistency), request.envelope.trace)
+            error = await _error_of(self._lead(mutation, Consistency(write.consistency), request.trace))
             reason = Failure.TIMEOUT if isinstance(error, WriteTimeout) else Failure.UNKNOWN
             reply = Envelope(failure=Failure(reason=reason)) if error else Envelope(done=DONE)
         self._services.messenger.reply(request, reply)
 
-    async def _lead(self, bundle: Mutation, level: Consistency, trace: int) -> RequestError | None:
-        """The shards are stored here before anywhere else: a later increment must find them."""
+    async def _lead(self, mutation: Mutation, level: Consistency, trace: int) -> None:
+        """Turns the increments into shards, and replicates those.
+
+        The shards are stored on this node before they are sent, because the next increment must find them.
+        """
         services, host = self._services, self._host
         deadline = host.clock.monotonic() + self._timeout
+        block_for = plan_write(services, mutation, level).requirement.block_for
         try:
-            quota = plan_write(services, bundle, level).requirement
-            error_of = partial(write_error, services, level, 0, quota.block_for, "COUNTER")
-            async with self._locks.holding(_counters_in(bundle)):
+            async with self._locks.holding(_counters_in(mutation)):
                 if host.clock.monotonic() >= deadline:
-                    return error_of({})
-                if not (bundle := [part for part in bundle if not _is_truncated(services, part)]):
-                    return None
-                [shards] = mutations_of(services, map(self._sharded, bundle))
-                write = WriteResponseHandler(services, self._hints, shards, level, "COUNTER", trace)
+                    raise write_error(services, level, 0, block_for, "COUNTER", {})
+                if not (mutation := [part for part in mutation if not _is_truncated(services, part)]):
+                    return
+                [shards] = mutations_of(services, map(self._sharded, mutation))
+                plan = plan_write(services, shards, level)  # Replicas may have gone down during the wait.
                 await store_all(services, [part.encoded for part in shards])
         except STORAGE_ERRORS as error:
-            return error_of({host.name: failure(services, error)})
-        except RequestError as error:
-            return error
-        host.emit(CounterLed(trace, bundle[0].partition.key.hex()))
-        return await write.send(services.time_until(deadline), stored_here=True)
+            failures = {host.name: failure(services, error)}
+            raise write_error(services, level, 0, block_for, "COUNTER", failures) from None
+        host.emit(CounterLed(trace, mutation[0].partition.key.hex()))
+        handler = WriteResponseHandler(services, self._hints, plan, shards, "COUNTER", trace)
+        handler.send_or_hint(services.time_until(deadline), stored_here=True)
+        await handler.wait()
 
     def _sharded(self, part: EncodedUpdate) -> PartitionUpdate:
-        """Each increment becomes this node's shard, as it will be."""
+        """Replaces each increment by this node's shard of that counter, with the increment added to it."""
         table, update = part.table, part.partition
         slices = tuple(Slice(row.position, row.position + AFTER) for row in update.rows)
         command = ReadCommand(table.id, update.key, self._host.clock.now(), slices)
@@ -117,6 +126,15 @@ class Counters:
         rows = [_add(row, held_rows.get(row.position), id, now_us) for row in update.rows]
         static = update.static and _add(update.static, held.static, id, now_us)
         return PartitionUpdate(table.id, replace(update, rows=rows, static=static))
+
+
+async def _error_of(write: Awaitable[None]) -> RequestError | None:
+    """Returns the write's error. The host would report an exception that ends a task as a bug."""
+    try:
+        await write
+    except RequestError as error:
+        return error
+    return None
 
 
 def _add(update: Row, held: Row | None, id: bytes, now_us: int) -> Row:
@@ -136,8 +154,8 @@ def _is_truncated(services: Services, part: EncodedUpdate) -> bool:
     return last is not None and decode_head(part.encoded).truncation < last
 
 
-def _counters_in(bundle: Mutation) -> Iterator[tuple[bytes, bytes, bytes, str]]:
-    for part in bundle:
+def _counters_in(mutation: Mutation) -> Iterator[tuple[bytes, bytes, bytes, str]]:
+    for part in mutation:
         for row in part.partition.all_rows():
             for name in row.cells:
                 yield part.table.id, part.partition.key, row.position, name

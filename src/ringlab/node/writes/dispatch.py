@@ -1,4 +1,4 @@
-"""From a bound write or batch to the mechanism that carries it out."""
+"""Checks a bound write or batch, and passes it to the mechanism that carries it out."""
 
 from collections.abc import Awaitable
 
@@ -15,14 +15,16 @@ from ringlab.node.services import Services, timeout_message
 from ringlab.node.statements import QueryOptions
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.logged_batch import write_logged
-from ringlab.node.writes.mutations import mutations_of
+from ringlab.node.writes.mutations import Mutation, mutations_of
 from ringlab.node.writes.paxos_proposer import QUORUMS, Proposer
-from ringlab.node.writes.response_handler import WriteResponseHandler, all_succeed, require_room
+from ringlab.node.writes.response_handler import WriteResponseHandler, perform_write, plan_write, require_room
 from ringlab.node.writes.vectors import check_vectors
 from ringlab.ring.replication import NetworkTopologyStrategy
 
 
 class WriteCoordinator:
+    """Runs the INSERT, UPDATE, DELETE and BATCH statements that this node coordinates."""
+
     def __init__(self, services: Services, hints: Hints, counters: Counters) -> None:
         self._services = services
         self._hints = hints
@@ -34,7 +36,7 @@ class WriteCoordinator:
 
     async def _write(self, update: BoundWrite, options: QueryOptions) -> Result:
         services, level, trace = self._services, options.consistency, options.trace
-        if level in QUORUMS and not update.is_batch:  # A batch takes a serial level for its quorum.
+        if level in QUORUMS and not update.is_batch:  # A batch treats a serial level as a quorum.
             raise InvalidRequest(
                 "Counter operations are inherently non-serializable"
                 if update.kind == "counter"
@@ -45,41 +47,51 @@ class WriteCoordinator:
                 "Write operation require a read but consistency ANY is not supported on reads"
             )
         current = await self._read(update, level, trace) if update.reads else {}
-        bundles = mutations_of(services, update.mutations(current))
+        mutations = mutations_of(services, update.mutations(current))
         if services.messenger.backlogged:
-            for bundle in bundles:
-                require_room(services, bundle, level)
-        several = len(bundles) > 1
+            for mutation in mutations:
+                require_room(services, mutation, level)
+        several = len(mutations) > 1
         batch_type = "BATCH" if update.kind == "logged" else "UNLOGGED_BATCH"
-        check_vectors(services, bundles, level, batch_type if several else "SIMPLE")
+        check_vectors(services, mutations, level, batch_type if several else "SIMPLE")
         if update.kind == "counter":
-            if bundles and level is Consistency.ANY:
-                name = bundles[0][0].table.name
+            if mutations and level is Consistency.ANY:
+                name = mutations[0][0].table.name
                 raise InvalidRequest(f"Consistency level ANY is not yet supported for counter table {name}")
-            await self._counters.write(bundles, level, trace)
+            await self._counters.write(mutations, level, trace)
         elif update.kind == "logged" and several:
-            await write_logged(services, self._hints, bundles, level, trace)
+            await write_logged(services, self._hints, mutations, level, trace)
         elif several:
-            writes = (
-                WriteResponseHandler(services, self._hints, each, level, "UNLOGGED_BATCH", trace)
-                for each in bundles
-            )
-            await all_succeed(write.send(self._timeout) for write in writes)
-        elif bundles:
-            write = WriteResponseHandler(services, self._hints, bundles[0], level, "SIMPLE", trace)
-            if error := await write.send(self._timeout):
-                raise error
+            await self._write_unlogged(mutations, level, trace)
+        elif mutations:
+            await perform_write(services, self._hints, mutations[0], level, trace)
         return Result(warnings=update.warnings)
 
-    async def settle(self, table: Table, key: bytes, serial: Consistency, trace: int) -> None:
-        """Before a serial read: each transaction so far is now committed at a quorum, or never will be."""
+    async def _write_unlogged(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:
+        """Sends every mutation before it waits for any. If one is Unavailable, the earlier ones stand."""
+        handlers = []
+        for mutation in mutations:
+            plan = plan_write(self._services, mutation, level)
+            handler = WriteResponseHandler(
+                self._services, self._hints, plan, mutation, "UNLOGGED_BATCH", trace
+            )
+            handler.send_or_hint(self._timeout)
+            handlers.append(handler)
+        for handler in handlers:
+            await handler.wait()
+
+    async def finish_transactions(self, table: Table, key: bytes, serial: Consistency, trace: int) -> None:
+        """Runs an empty round of Paxos, as a serial read must do first.
+
+        Afterwards each earlier transaction on the key is either committed at a quorum, or never will be.
+        """
         services = self._services
 
         async def nothing(ballot: int) -> bytes:
             return b""
 
         try:
-            await Proposer(services, self._hints, table, key, serial, QUORUMS[serial], trace).agree(nothing)
+            await Proposer(services, self._hints, table, key, serial, QUORUMS[serial], trace).run(nothing)
         except WriteTimeout:
             block_for = ReplicaRequirement(
                 serial, services.placement(table).strategy, services.topology
@@ -90,6 +102,7 @@ class WriteCoordinator:
             raise ReadFailure(error.message, serial, *counts, False, error.reasons) from None
 
     async def _transact(self, update: BoundWrite, options: QueryOptions) -> Rows:
+        """Runs a conditional write, and returns the row that says whether it was applied."""
         services, serial, trace = self._services, options.serial_consistency, options.trace
         table, key, _ = update.reads[0]
         self._check_levels(table, serial, options.consistency)
@@ -101,11 +114,11 @@ class WriteCoordinator:
                 current = await self._read(update, QUORUMS[serial], trace)
             applies, answer = update.check(current)
             answers.append(answer)
-            bundles = mutations_of(services, update.mutations(current, ballot)) if applies else []
-            check_vectors(services, bundles, options.consistency, "SIMPLE")
-            return bundles[0][0].encoded if bundles else b""
+            mutations = mutations_of(services, update.mutations(current, ballot)) if applies else []
+            check_vectors(services, mutations, options.consistency, "SIMPLE")
+            return mutations[0][0].encoded if mutations else b""
 
-        await Proposer(services, self._hints, table, key, serial, options.consistency, trace).agree(decide)
+        await Proposer(services, self._hints, table, key, serial, options.consistency, trace).run(decide)
         answers[-1].warnings += update.warnings
         return answers[-1]
 
@@ -130,6 +143,7 @@ class WriteCoordinator:
     async def _read(
         self, update: BoundWrite, level: Consistency, trace: int, first_row_only: bool = False
     ) -> dict[tuple[bytes, bytes], Partition]:
+        """Reads the partitions that the write depends on. They are returned by table id and key."""
         return {
             (table.id, key): await read_current(
                 self._services, table, key, slices, level, trace, first_row_only=first_row_only

@@ -6,10 +6,13 @@ from contextlib import asynccontextmanager
 
 
 class Locks:
-    """First come, first served. All of a holder's names are queued for at once, so there is no deadlock."""
+    """Locks that are granted in the order in which they were asked for.
+
+    A holder joins the queues for all its names at once, so two holders can never deadlock.
+    """
 
     def __init__(self) -> None:
-        self._last: dict[Hashable, asyncio.Event] = {}  # Set when the last in that name's queue is done.
+        self._last: dict[Hashable, asyncio.Event] = {}  # The last holder in each name's queue sets it.
 
     @asynccontextmanager
     async def holding(self, names: Iterable[Hashable]) -> AsyncIterator[None]:

@@ -1,11 +1,11 @@
-"""Coordinating a logged batch: store it elsewhere, apply it, and then have it forgotten."""
+"""Coordinates a logged batch: stores it in two batchlogs, applies it, and then removes it from them."""
 
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
 from ringlab.node.hints.service import Hints
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import Mutation
-from ringlab.node.writes.response_handler import WriteResponseHandler, all_succeed, write_error
+from ringlab.node.writes.response_handler import WriteResponseHandler, plan_write, write_error
 from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import failed
 
@@ -13,16 +13,20 @@ _HOLDERS = 2
 
 
 async def write_logged(
-    services: Services, hints: Hints, bundles: list[Mutation], level: Consistency, trace: int
+    services: Services, hints: Hints, mutations: list[Mutation], level: Consistency, trace: int
 ) -> None:
+    """If this node dies part way, a holder of the batch applies all of it later."""
     host = services.host
     deadline = host.clock.monotonic() + services.config.settings.write_request_timeout
     holders = _holders(services, level)
-    writes = [WriteResponseHandler(services, hints, bundle, level, "BATCH", trace) for bundle in bundles]
+    writes = [
+        WriteResponseHandler(services, hints, plan_write(services, mutation, level), mutation, "BATCH", trace)
+        for mutation in mutations
+    ]
 
-    mutations = [part.encoded for bundle in bundles for part in bundle]
+    encoded = [part.encoded for mutation in mutations for part in mutation]
     batch = LoggedBatch(
-        id=host.random.randbytes(16), created_us=host.clock.now_us(), mutations=mutations, trace=trace
+        id=host.random.randbytes(16), created_us=host.clock.now_us(), mutations=encoded, trace=trace
     )
     envelope = Envelope(batchlog_store=batch, trace=trace)
     replies = await services.messenger.ask_all(holders, envelope, services.time_until(deadline))
@@ -32,13 +36,19 @@ async def write_logged(
             services, Consistency(needed), needed - len(failures), needed, "BATCH_LOG", failures
         )
 
-    await all_succeed(write.send(services.time_until(deadline)) for write in writes)
+    for write in writes:
+        write.send_or_hint(services.time_until(deadline))
+    for write in writes:
+        await write.wait()
     if all(write.reached_level for write in writes):
         services.messenger.send(holders, Envelope(batchlog_remove=batch.id, trace=trace))
 
 
 def _holders(services: Services, level: Consistency) -> list[str]:
-    """Two other live nodes of this datacenter, in two other racks if it can. A tiny one uses all it has."""
+    """Chooses the nodes that store the batch: two other live nodes of this datacenter, in two other racks.
+
+    With too few racks it uses any, and a datacenter of one or two nodes uses all of them.
+    """
     local, membership = services.topology.local.member, services.topology.membership
     members = [each.member for each in membership.serving().endpoints]
     members = [member for member in members if member.datacenter == local.datacenter]

@@ -1,4 +1,4 @@
-"""What Cassandra calls a mutation: all the changes to one key in one keyspace, whatever their tables."""
+"""Groups updates into mutations. A mutation is all the changes to one key in one keyspace."""
 
 from collections.abc import Iterable
 
@@ -13,44 +13,49 @@ from ringlab.node.services import Services
 
 
 class EncodedUpdate(Struct, frozen=True, gc=False):
+    """One table's part of a mutation. It is encoded once, for every replica, commit log and hint."""
+
     table: Table
     partition: Partition
-    encoded: bytes  # As a Mutation.
+    encoded: bytes  # The bytes of a PartitionUpdate.
 
 
-Mutation = list[EncodedUpdate]  # Never empty. Its parts have the same replicas, and travel in one message.
+# A mutation is never empty. Its updates have the same replicas, and travel in one message.
+Mutation = list[EncodedUpdate]
 
 
-def mutations_of(services: Services, mutations: Iterable[PartitionUpdate]) -> list[Mutation]:
-    bundles: dict[tuple[str, bytes], Mutation] = {}
+def mutations_of(services: Services, updates: Iterable[PartitionUpdate]) -> list[Mutation]:
+    """Encodes and groups the updates. Raises InvalidRequest if a mutation is too big for the commit log."""
+    mutations: dict[tuple[str, bytes], Mutation] = {}
     total = 0
-    for mutation in mutations:
-        table, partition = _table_of(services, mutation), mutation.partition
-        # A new write follows every TRUNCATE that this node knows of. A counter's shard may not.
+    for update in updates:
+        table, partition = _table_of(services, update), update.partition
+        # Each update names the last TRUNCATE that it follows. A new write follows every one that this node
+        # knows of, but a counter's shard may include increments from before the latest.
         store = services.store
         if truncation := store.truncation(table.id) if table.is_counter else store.truncated_at(table.id):
-            mutation = PartitionUpdate(table.id, partition, truncation)
-        total += len(encoded := encode(mutation))
-        bundles.setdefault((table.keyspace, partition.key), []).append(
+            update = PartitionUpdate(table.id, partition, truncation)
+        total += len(encoded := encode(update))
+        mutations.setdefault((table.keyspace, partition.key), []).append(
             EncodedUpdate(table, partition, encoded)
         )
 
     limit = services.config.settings.commitlog_segment_size // 2
-    for (keyspace, _), bundle in bundles.items() if total > limit else ():
-        # The encoding holds a set's element or a map's key twice, once as its sort key. That is not counted.
-        counted = sum(partition_size(part.table, part.partition) for part in bundle)
-        if (size := min(counted, sum(len(part.encoded) for part in bundle))) > limit:
+    for (keyspace, _), mutation in mutations.items() if total > limit else ():
+        # The encoding holds a set's element or a map's key twice, so the size before encoding is used too.
+        counted = sum(partition_size(part.table, part.partition) for part in mutation)
+        if (size := min(counted, sum(len(part.encoded) for part in mutation))) > limit:
             raise InvalidRequest(f"Rejected an oversized mutation ({size}/{limit}) for keyspace: {keyspace}.")
-    return [*bundles.values()]
+    return [*mutations.values()]
 
 
-def received(services: Services, encoded: bytes) -> EncodedUpdate:
-    """A part that another node has encoded."""
-    mutation = decode_update(encoded)
-    return EncodedUpdate(_table_of(services, mutation), mutation.partition, encoded)
+def decoded_update(services: Services, encoded: bytes) -> EncodedUpdate:
+    """Decodes an update that another node sent. Raises InvalidRequest if its table is gone."""
+    update = decode_update(encoded)
+    return EncodedUpdate(_table_of(services, update), update.partition, encoded)
 
 
-def _table_of(services: Services, mutation: PartitionUpdate) -> Table:
-    if (table := services.schema.current.replicated_tables.get(mutation.table_id)) is None:
+def _table_of(services: Services, update: PartitionUpdate) -> Table:
+    if (table := services.schema.current.replicated_tables.get(update.table_id)) is None:
         raise InvalidRequest("The table was dropped during the write")
     return table

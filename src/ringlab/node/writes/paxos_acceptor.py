@@ -1,4 +1,4 @@
-"""A replica's part in Paxos. It answers only once what it said is in its commit log."""
+"""A replica's part in Paxos."""
 
 from collections.abc import Awaitable, Callable
 
@@ -15,6 +15,11 @@ _Phase = Callable[[Proposal], Awaitable[Vote]]
 
 
 class Acceptor:
+    """Votes on the prepares, proposals and commits that coordinators send.
+
+    It sends a vote only once that vote is in the commit log, so that a restart cannot break a promise.
+    """
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._locks = Locks()
@@ -43,8 +48,11 @@ class Acceptor:
         return Vote(granted=True)
 
     async def _commit(self, proposal: Proposal) -> Vote:
-        """The data comes first: a replica that remembers a commit is never sent it again."""
-        # By its own timestamps, since a proposal that another coordinator finishes has a newer ballot.
+        """Applies the update, and only then records the commit.
+
+        The order matters after a crash, because a replica that remembers a commit is never sent it again.
+        """
+        # The cells' timestamps say when the write was made. The ballot is newer if another node finished it.
         mutation = decode_update(proposal.mutation)
         if not self._services.store.was_truncated(mutation, max(mutation.partition.timestamps(), default=0)):
             await store_all(self._services, [proposal.mutation])

@@ -1,4 +1,4 @@
-"""A coordinator's part in Paxos: prepare, finish what others began, read, propose, commit.
+"""A coordinator's part in Paxos. `Proposer.run` shows a whole round.
 
 A partition's transactions form a chain. None is proposed until a quorum has committed the one before, so a
 quorum read in the middle of a round sees them all.
@@ -17,12 +17,12 @@ from ringlab.node.hints.service import Hints
 from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate
-from ringlab.node.writes.response_handler import WriteResponseHandler
+from ringlab.node.writes.response_handler import WriteResponseHandler, plan_write
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, Proposal, Vote
 from ringlab.rpc.messenger import failed
 
-# The level at which each serial level reads.
+# A read within a round of Paxos uses the quorum that matches the serial level.
 QUORUMS = {Consistency.SERIAL: Consistency.QUORUM, Consistency.LOCAL_SERIAL: Consistency.LOCAL_QUORUM}
 
 _LONGEST_BACKOFF = 0.1
@@ -32,7 +32,7 @@ Votes = dict[str, Vote]
 
 
 class Proposer:
-    """One transaction, or one serial read."""
+    """Runs Paxos on one partition, for one conditional write or one serial read."""
 
     def __init__(
         self,
@@ -54,43 +54,50 @@ class Proposer:
         self._trace = trace
         settings, started = services.config.settings, services.host.clock.monotonic()
         self._deadline = started + settings.write_request_timeout
-        self._last_try = started + settings.cas_contention_timeout
+        self._contention_deadline = started + settings.cas_contention_timeout
         self._contentions = 0
         self._ballot = 0
-        self._heard = 0  # The highest ballot in a refusal.
-        self._participants: list[str] = []  # The live ones, for this round.
+        self._highest_refusal = 0  # The highest ballot that a refusing replica has promised.
+        self._participants: list[str] = []  # The live replicas that are asked in this round.
         self._required = 0
 
-    async def agree(self, decide: Callable[[int], Awaitable[bytes]]) -> None:
-        """`decide` is given a ballot, and returns a mutation stamped with it, or nothing. It may run again.
+    async def run(self, read_and_decide: Callable[[int], Awaitable[bytes]]) -> None:
+        """Repeats the round until it succeeds, or until `cas_contention_timeout` has passed.
 
-        Even nothing is proposed. That buries any older proposal which a minority accepted, and which could
-        otherwise take effect after the client was told that it had not.
+        `read_and_decide` reads the partition and checks the conditions. It is given the ballot, and returns
+        an encoded update with that timestamp, or no bytes if nothing is to be written.
+
+        An empty update is proposed too. It supersedes any older proposal that a minority accepted, which
+        could otherwise take effect after the client was told that it had not.
         """
-        while self._host.clock.monotonic() < self._last_try:
-            self._choose_participants()
-            self._ballot = max(self._host.clock.unique_us(), self._ballot + 1, self._heard + 1)
-            if not await self._prepare():
+        while self._host.clock.monotonic() < self._contention_deadline:
+            self._choose_participants()  # Raises Unavailable.
+            promises = await self._prepare()
+            if _granted(promises) < len(promises):  # Another coordinator has a higher ballot.
+                await self._back_off()
                 continue
-            proposal = self._proposal(await decide(self._ballot))
+            if in_progress := _in_progress(promises):
+                await self._finish_in_progress(in_progress)
+                continue
+            await self._resend_last_commit(promises)
+
+            proposal = self._proposal(await read_and_decide(self._ballot))
             accepts = await self._propose(proposal, hear_all=True)
             if accepts >= self._required:
                 if proposal.mutation:
                     await self._commit(proposal, "SIMPLE")
                 return
-            if accepts:
-                message = (
-                    f"CAS operation result is unknown - proposal accepted by {accepts} but not a quorum."
-                )
-                raise CasWriteUnknown(message, self._serial, accepts, self._required)
+            if accepts:  # A later round may find this proposal, and finish it.
+                raise self._unknown_result(accepts)
             await self._back_off()
-        strategy = self._services.placement(self._table).strategy
-        raise self._timed_out(
-            0, ReplicaRequirement(self._serial, strategy, self._services.topology).block_for
-        )
+        requirement = self._services.routes.read_requirement(self._table, self._serial)
+        raise self._timed_out(0, requirement.block_for)
 
     def _choose_participants(self) -> None:
-        """With one pending replica, a majority overlaps the majorities of the old ring and of the new."""
+        """Finds the live replicas, and the size of a majority.
+
+        One pending replica takes part too, since a majority then overlaps those of the old ring and the new.
+        """
         services, serial = self._services, self._serial
         placement, token = services.placement(self._table), token_of(self._key)
         counts = ReplicaRequirement(serial, placement.strategy, services.topology).counts
@@ -108,30 +115,28 @@ class Proposer:
             )
             raise Unavailable(message, serial, len(everyone) + 1, len(alive))
 
-    async def _prepare(self) -> bool:
-        """Whether a quorum has promised, and holds every earlier transaction."""
-        promises = await self._poll(
+    async def _prepare(self) -> Votes:
+        """Asks for promises under a new ballot. Returns at the first refusal, or once a quorum promises."""
+        self._ballot = max(self._host.clock.unique_us(), self._ballot + 1, self._highest_refusal + 1)
+        return await self._collect_votes(
             self._participants,
             Envelope(paxos_prepare=self._proposal(b"")),
             lambda votes: len(votes) >= self._required or _granted(votes) < len(votes),
         )
-        if _granted(promises) < len(promises):
-            await self._back_off()
-            return False
 
-        accepted = max((promise.accepted for promise in promises.values()), key=_ballot)
-        committed = max((promise.committed for promise in promises.values()), key=_ballot)
-        if accepted.mutation and accepted.ballot > committed.ballot:
-            await self._finish(accepted)
-            return False
+    async def _resend_last_commit(self, promises: Votes) -> None:
+        """Sends the last commit to the replicas that missed it, so that a quorum read is sure to see it."""
+        committed = _last_commit(promises)
         if behind := [name for name, vote in promises.items() if vote.committed.ballot < committed.ballot]:
-            await self._poll(
+            await self._collect_votes(
                 behind, Envelope(paxos_commit=committed), lambda votes: len(votes) == len(behind)
             )
-        return True
 
-    async def _finish(self, in_progress: Proposal) -> None:
-        """A quorum may have accepted it, so it must not be lost. Its cells keep their timestamp."""
+    async def _finish_in_progress(self, in_progress: Proposal) -> None:
+        """Proposes and commits an earlier coordinator's update, because a quorum may have accepted it.
+
+        The proposal takes this round's ballot, but its cells keep their timestamp.
+        """
         proposal = self._proposal(in_progress.mutation)
         if await self._propose(proposal, hear_all=False) < self._required:
             await self._back_off()
@@ -140,28 +145,40 @@ class Proposer:
         await self._commit(proposal, "CAS")
 
     async def _propose(self, proposal: Proposal, hear_all: bool) -> int:
-        """How many accepted. Only by hearing all can it tell that nobody did."""
+        """Returns how many replicas accepted.
+
+        With `hear_all`, a proposal that has lost still waits for every vote, to learn whether any accepted.
+        """
 
         def is_settled(votes: Votes) -> bool:
             unheard = len(self._participants) - len(votes)
             is_lost = _granted(votes) + unheard < self._required
             return _granted(votes) >= self._required or (is_lost and not (hear_all and unheard))
 
-        return _granted(await self._poll(self._participants, Envelope(paxos_propose=proposal), is_settled))
+        return _granted(
+            await self._collect_votes(self._participants, Envelope(paxos_propose=proposal), is_settled)
+        )
 
     async def _commit(self, proposal: Proposal, write_type: str) -> None:
-        """An ordinary write, to every datacenter. It may be Unavailable though the proposal stands."""
-        services, level = self._services, self._commit_level
-        part = EncodedUpdate(self._table, decode_update(proposal.mutation).partition, proposal.mutation)
-        write = WriteResponseHandler(services, self._hints, [part], level, write_type, self._trace)
-        outcome = write.send(services.time_until(self._deadline), Envelope(paxos_commit=proposal))
-        if level is not Consistency.ANY and (error := await outcome):
-            if isinstance(error, WriteTimeout):
-                raise self._timed_out(error.received, error.block_for, level, write_type)
-            raise error
+        """Sends the commit like an ordinary write, to the replicas in every datacenter.
 
-    async def _poll(self, peers: list[str], envelope: Envelope, enough: Callable[[Votes], bool]) -> Votes:
-        """The votes, as soon as they are enough. As in Cassandra, a replica that fails is merely silent."""
+        This may raise Unavailable even though the proposal has been accepted.
+        """
+        services, level = self._services, self._commit_level
+        mutation = [EncodedUpdate(self._table, decode_update(proposal.mutation).partition, proposal.mutation)]
+        plan = plan_write(services, mutation, level)
+        handler = WriteResponseHandler(services, self._hints, plan, mutation, write_type, self._trace)
+        handler.send_or_hint(services.time_until(self._deadline), Envelope(paxos_commit=proposal))
+        if level is not Consistency.ANY:
+            try:
+                await handler.wait()
+            except WriteTimeout as error:
+                raise self._timed_out(error.received, error.block_for, level, write_type) from None
+
+    async def _collect_votes(
+        self, peers: list[str], envelope: Envelope, enough: Callable[[Votes], bool]
+    ) -> Votes:
+        """Returns the votes as soon as there are enough. As in Cassandra, a failure counts as silence."""
         votes: Votes = {}
         finished = asyncio.Event()
 
@@ -179,7 +196,7 @@ class Proposer:
             timer.cancel()
         if not enough(votes):
             raise self._timed_out(min(_granted(votes), self._required - 1), self._required)
-        self._heard = max([self._heard, *(vote.promised for vote in votes.values())])
+        self._highest_refusal = max([self._highest_refusal, *(vote.promised for vote in votes.values())])
         return votes
 
     async def _back_off(self) -> None:
@@ -189,6 +206,10 @@ class Proposer:
 
     def _proposal(self, mutation: bytes) -> Proposal:
         return Proposal(table_id=self._table.id, key=self._key, ballot=self._ballot, mutation=mutation)
+
+    def _unknown_result(self, accepts: int) -> CasWriteUnknown:
+        message = f"CAS operation result is unknown - proposal accepted by {accepts} but not a quorum."
+        return CasWriteUnknown(message, self._serial, accepts, self._required)
 
     def _timed_out(
         self, received: int, block_for: int, level: Consistency | None = None, write_type: str = "CAS"
@@ -200,6 +221,16 @@ class Proposer:
         return WriteTimeout(
             message, level or self._serial, received, block_for, write_type, self._contentions
         )
+
+
+def _in_progress(promises: Votes) -> Proposal | None:
+    """Returns the newest accepted proposal, if it writes something and is newer than the last commit."""
+    accepted = max((promise.accepted for promise in promises.values()), key=_ballot)
+    return accepted if accepted.mutation and accepted.ballot > _last_commit(promises).ballot else None
+
+
+def _last_commit(promises: Votes) -> Proposal:
+    return max((promise.committed for promise in promises.values()), key=_ballot)
 
 
 def _granted(votes: Votes) -> int:

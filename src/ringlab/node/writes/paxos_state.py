@@ -1,8 +1,8 @@
 """What a replica remembers of a partition's Paxos: its promise, the proposal it accepted and the last commit.
 
-Each is a cell in a hidden twin of the table, under the same key, with its ballot as the timestamp. So the
-storage engine does the rest: last-write-wins keeps the highest ballot, the state is on disk and expires like
-any data, and it streams by token.
+Each table has a hidden Paxos table. Each of the three values is a cell there, under the partition's key and
+with its ballot as the timestamp. The storage engine does the rest: last-write-wins keeps the highest ballot,
+and the state is stored, expired and streamed like any other data.
 """
 
 from typing import Literal
@@ -24,7 +24,7 @@ from ringlab.storage.store import HIDDEN_KEYSPACE
 
 PaxosStep = Literal["accepted", "committed", "promised"]
 
-_LEAST_LIFETIME = 3 * 3600
+_LEAST_LIFETIME_S = 3 * 3600
 _OPTIONS = TableOptions(gc_grace_seconds=0)
 _COLUMNS = {
     "key": ColumnMetadata("key", BLOB, "partition_key", 0),
@@ -33,30 +33,32 @@ _COLUMNS = {
 
 
 class PaxosState(Struct, frozen=True):
-    promised: int  # No lower than the other two ballots.
-    accepted: Proposal | None  # Only if it is newer than the commit.
+    """One replica's state for one partition."""
+
+    promised: int  # This ballot is never lower than the other two.
+    accepted: Proposal | None  # None unless it is newer than the commit.
     committed: Proposal | None
 
 
 def paxos_table_for(table: Table) -> Table:
-    return Table(HIDDEN_KEYSPACE, table.id.hex(), _twin_id(table.id), _COLUMNS, _OPTIONS)
+    return Table(HIDDEN_KEYSPACE, table.id.hex(), _paxos_id(table.id), _COLUMNS, _OPTIONS)
 
 
 def with_paxos_tables(schema: Schema) -> Schema:
-    """The schema as the storage engine sees it."""
-    twins = {twin.name: twin for twin in map(paxos_table_for, schema.user_tables.values())}
-    hidden = Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), twins)
-    truncations = {_twin_id(id): time_us for id, time_us in schema.truncations.items()}
+    """Returns the schema that the storage engine uses, which has a Paxos table for each user table."""
+    tables = {table.name: table for table in map(paxos_table_for, schema.user_tables.values())}
+    hidden = Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), tables)
+    truncations = {_paxos_id(id): time_us for id, time_us in schema.truncations.items()}
     return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: hidden}, schema.truncations | truncations)
 
 
 def load(services: Services, proposal: Proposal) -> PaxosState:
-    """As of the ballot's time, so that replicas agree on what has expired whatever their clocks say.
+    """Reads the state of the proposal's partition. Raises STORAGE_ERRORS.
 
-    Raises STORAGE_ERRORS.
+    Expiry is judged at the ballot's time, so that replicas agree on it whatever their clocks say.
     """
     table_id, key = proposal.table_id, proposal.key
-    read = services.store.read(ReadCommand(_twin_id(table_id), key, proposal.ballot // 1_000_000))
+    read = services.store.read(ReadCommand(_paxos_id(table_id), key, proposal.ballot // 1_000_000))
     known = {
         step: Proposal(table_id=table_id, key=key, ballot=cell.timestamp, mutation=cell.value)
         for fragment in read.result.fragments
@@ -71,23 +73,23 @@ def load(services: Services, proposal: Proposal) -> PaxosState:
 
 
 async def save(services: Services, step: PaxosStep, proposal: Proposal) -> None:
-    """Returns once it is as durable as a write. Raises STORAGE_ERRORS."""
+    """Records one step, and returns once the record is as durable as any write. Raises STORAGE_ERRORS."""
     second = proposal.ballot // 1_000_000
     expiry = second + _lifetime(services, proposal.table_id) + 1
     row = Row(b"", (), {step: Cell(proposal.ballot, EXPIRING, expiry, second, proposal.mutation)})
-    twin_id = _twin_id(proposal.table_id)
-    # State that holds a write is void when the write is.
+    paxos_id = _paxos_id(proposal.table_id)
+    # If a TRUNCATE cancels the proposal's update, it must also cancel the state that holds that update.
     carried = proposal.mutation and decode_head(proposal.mutation)
     truncation = carried.truncation if carried else services.store.truncated_at(proposal.table_id)
-    await store_all(services, [encode(PartitionUpdate(twin_id, Partition(proposal.key, [row]), truncation))])
+    await store_all(services, [encode(PartitionUpdate(paxos_id, Partition(proposal.key, [row]), truncation))])
 
 
 def _lifetime(services: Services, table_id: bytes) -> int:
     table = services.schema.current.user_tables.get(table_id)
     if table is None:
         raise UnknownTable(table_id)
-    return max(_LEAST_LIFETIME, table.options.gc_grace_seconds)
+    return max(_LEAST_LIFETIME_S, table.options.gc_grace_seconds)
 
 
-def _twin_id(table_id: bytes) -> bytes:
+def _paxos_id(table_id: bytes) -> bytes:
     return table_id + b"\x01"

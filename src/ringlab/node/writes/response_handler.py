@@ -1,6 +1,6 @@
-"""Send a write to every live replica, and wait for as many as the level needs.
+"""Sends a mutation to every live replica, and waits for as many as the consistency level needs.
 
-A replica that is down, backlogged, fails or stays silent gets a hint.
+The coordinator stores a hint for a replica that is down, is backlogged, fails or stays silent.
 """
 
 import asyncio
@@ -16,87 +16,114 @@ from ringlab.node.services import Services, timeout_message
 from ringlab.node.writes.mutations import Mutation
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Mutations
 
-WriteOutcome = asyncio.Future[RequestError | None]
+
+async def perform_write(
+    services: Services, hints: Hints, mutation: Mutation, level: Consistency, trace: int
+) -> None:
+    """Writes one mutation to all its replicas. The level decides only how many of them to wait for."""
+    plan = plan_write(services, mutation, level)  # Raises Unavailable, before anything is sent.
+    handler = WriteResponseHandler(services, hints, plan, mutation, "SIMPLE", trace)
+    unreachable = handler.send(services.config.settings.write_request_timeout)
+    for replica in unreachable:
+        handler.hint(replica)
+    await handler.wait()  # Raises WriteTimeout or WriteFailure. The write may take effect even so.
+
+
+def plan_write(services: Services, mutation: Mutation, level: Consistency) -> ReplicaPlan:
+    """Finds the mutation's replicas. Raises Unavailable if too few of them are up."""
+    plan = services.routes.for_write(mutation[0].table, mutation[0].partition.key, level)
+    if not plan.writable:
+        plan.requirement.require(plan.alive)
+    return plan
 
 
 class WriteResponseHandler:
-    """One bundle on its way. It outlives its outcome, to hint for the replicas that never answer."""
+    """Sends one mutation, and counts the replies.
 
-    reached_level = False  # At ANY, success does not imply it.
+    It goes on listening after the client has its answer, to store hints for replicas that never reply.
+    """
+
+    reached_level = False  # At ANY a write succeeds even if this stays false.
     _timer: Timer | None = None
 
     def __init__(
         self,
         services: Services,
         hints: Hints,
-        bundle: Mutation,
-        level: Consistency,
+        plan: ReplicaPlan,
+        mutation: Mutation,
         write_type: str,
         trace: int,
     ) -> None:
-        """Raises Unavailable, and sends nothing yet."""
-        route = plan_write(services, bundle, level)
-        self._replicas, self._quota = route.replicas, route.requirement
         self._services = services
         self._hints = hints
-        self._bundle = bundle
+        self._replicas, self._requirement = plan.replicas, plan.requirement
+        self._mutation = mutation
         self._write_type = write_type
         self._trace = trace
         self._acknowledged: list[str] = []
         self._failures: dict[str, Failure] = {}
-        self._outcome: WriteOutcome = services.host.loop.create_future()
+        # An error is the future's result, since asyncio would log an exception that nobody waits for.
+        self._outcome: asyncio.Future[RequestError | None] = services.host.loop.create_future()
 
-    def send(
-        self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False
-    ) -> WriteOutcome:
-        """`envelope` goes in place of the plain mutations, which are still what a hint holds."""
+    def send(self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False) -> list[str]:
+        """Sends the mutation to the replicas that can be reached, and returns the others.
+
+        Paxos gives an `envelope` to send in place of the plain mutation. A counter's leader sets
+        `stored_here`, because it has already applied the mutation to its own store.
+        """
         services, host, replicas = self._services, self._services.host, self._replicas
         if self._trace >= SESSION or host.listeners:
-            for part in self._bundle:
+            for part in self._mutation:
                 key, timestamp = part.partition.key.hex(), max(part.partition.timestamps(), default=None)
                 host.emit(WriteCoordinated(self._trace, key, timestamp, replicas))
         if envelope is None:
-            envelope = envelope_of(self._bundle)
+            envelope = _envelope_of(self._mutation)
         if self._trace:
             envelope.trace = self._trace
         self._deadline = host.clock.monotonic() + timeout
-        alive = _reachable(services, replicas)
-        if stored_here and host.name in alive:
-            alive.remove(host.name)
-        services.messenger.request(alive, envelope, timeout, self._on_reply)
-        if not alive or len(alive) < len(replicas):
-            self._expect_timeout()
-            for replica in replicas:
-                if stored_here and replica == host.name:
-                    self._acknowledge(replica)
-                elif replica not in alive:
-                    self._hint(replica)
-        return self._outcome
+        targets = _reachable(services, replicas)
+        if stored_here and host.name in targets:
+            targets.remove(host.name)
+            self._acknowledge(host.name)
+        services.messenger.request(targets, envelope, timeout, self._on_reply)
+        if targets and len(targets) == len(replicas):
+            return []
+        self._start_timer()
+        return [name for name in replicas if name not in targets and name not in self._acknowledged]
 
-    def _expect_timeout(self) -> None:
-        """Until something goes wrong no timer is needed: each replica answers, or is said to be silent."""
-        if self._timer is None and not self._outcome.done():
-            services = self._services
-            self._timer = services.host.call_later(services.time_until(self._deadline), self._time_out)
+    def hint(self, replica: str) -> None:
+        """Stores a hint for the replica. At ANY, a hint that is on disk counts as an acknowledgement."""
+        stored = [
+            self._hints.store(replica, part.table, part.encoded, self._trace) for part in self._mutation
+        ]
+        if all(stored) and self._requirement.consistency is Consistency.ANY:
+            self._services.host.spawn(self._count_hint(replica))
+
+    def send_or_hint(
+        self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False
+    ) -> None:
+        for replica in self.send(timeout, envelope, stored_here):
+            self.hint(replica)
+
+    async def wait(self) -> None:
+        """Returns once enough replicas have acknowledged. Raises WriteTimeout or WriteFailure."""
+        if error := await self._outcome:
+            raise error
 
     def _on_reply(self, replica: str, reply: Envelope) -> None:
         if not reply.HasField("failure"):
             self._acknowledge(replica)
             return
-        self._expect_timeout()
-        self._hint(replica)
-        quota = self._quota
-        if reply.failure.reason == Failure.TIMEOUT or not quota.counts(replica):
+        self._start_timer()
+        self.hint(replica)
+        requirement = self._requirement
+        if reply.failure.reason == Failure.TIMEOUT or not requirement.counts(replica):
             return
         self._failures[replica] = reply.failure
-        hopeless = quota.block_for + len(self._failures) > sum(map(quota.counts, self._replicas))
-        if hopeless and quota.consistency is not Consistency.ANY:
+        hopeless = requirement.block_for + len(self._failures) > sum(map(requirement.counts, self._replicas))
+        if hopeless and requirement.consistency is not Consistency.ANY:
             self._finish(self._error(self._failures))
-
-    def _hint(self, replica: str) -> None:
-        stored = [self._hints.store(replica, part.table, part.encoded, self._trace) for part in self._bundle]
-        if all(stored) and self._quota.consistency is Consistency.ANY:
-            self._services.host.spawn(self._count_hint(replica))
 
     async def _count_hint(self, replica: str) -> None:
         await self._hints.sync()
@@ -105,21 +132,28 @@ class WriteResponseHandler:
     def _acknowledge(self, replica: str) -> None:
         if not self._outcome.done():
             self._acknowledged.append(replica)
-            if self._quota.is_met_by(self._acknowledged):
+            if self._requirement.is_met_by(self._acknowledged):
                 self.reached_level = True
                 self._finish(None)
 
+    def _start_timer(self) -> None:
+        """Starts the write's own timeout.
+
+        While every replica is asked and none has failed, the messenger's timeout is enough.
+        """
+        if self._timer is None and not self._outcome.done():
+            services = self._services
+            self._timer = services.host.call_later(services.time_until(self._deadline), self._time_out)
+
     def _time_out(self) -> None:
         # ANY succeeds, as in Cassandra, even if no hint could be stored.
-        self._finish(None if self._quota.consistency is Consistency.ANY else self._error({}))
+        self._finish(None if self._requirement.consistency is Consistency.ANY else self._error({}))
 
     def _error(self, failures: Mapping[str, Failure]) -> RequestError:
-        quota = self._quota
-        # One datacenter's spare acknowledgements count, but must not suggest success.
-        received = min(sum(map(quota.counts, self._acknowledged)), quota.block_for - 1)
-        return write_error(
-            self._services, quota.consistency, received, quota.block_for, self._write_type, failures
-        )
+        level, block_for = self._requirement.consistency, self._requirement.block_for
+        # At EACH_QUORUM one datacenter may have spare acknowledgements, which must not suggest success.
+        received = min(sum(map(self._requirement.counts, self._acknowledged)), block_for - 1)
+        return write_error(self._services, level, received, block_for, self._write_type, failures)
 
     def _finish(self, error: RequestError | None) -> None:
         if self._timer:
@@ -128,19 +162,11 @@ class WriteResponseHandler:
             self._outcome.set_result(error)
 
 
-def plan_write(services: Services, bundle: Mutation, level: Consistency) -> ReplicaPlan:
-    """Raises Unavailable."""
-    route = services.routes.for_write(bundle[0].table, bundle[0].partition.key, level)
-    if not route.writable:
-        route.requirement.require(route.alive)
-    return route
-
-
-def require_room(services: Services, bundle: Mutation, level: Consistency) -> None:
+def require_room(services: Services, mutation: Mutation, level: Consistency) -> None:
     """Raises Overloaded if the level cannot be met without a backlogged replica."""
-    route = plan_write(services, bundle, level)
-    if level is not Consistency.ANY and not route.requirement.is_met_by(_reachable(services, route.replicas)):
-        behind = ", ".join(name for name in route.replicas if name in services.messenger.backlogged)
+    plan = plan_write(services, mutation, level)
+    if level is not Consistency.ANY and not plan.requirement.is_met_by(_reachable(services, plan.replicas)):
+        behind = ", ".join(name for name in plan.replicas if name in services.messenger.backlogged)
         raise Overloaded(f"Too many in flight writes, which {behind} must answer first")
 
 
@@ -150,17 +176,10 @@ def _reachable(services: Services, replicas: Iterable[str]) -> list[str]:
     return [name for name in alive if name not in backlogged] if backlogged else alive
 
 
-def envelope_of(bundle: Mutation) -> Envelope:
-    if len(bundle) == 1:
-        return Envelope(mutation=bundle[0].encoded)
-    return Envelope(mutations=Mutations(mutations=[part.encoded for part in bundle]))
-
-
-async def all_succeed(outcomes: Iterable[WriteOutcome]) -> None:
-    """Starts them all, and then raises the error of the first that has one."""
-    for outcome in list(outcomes):
-        if error := await outcome:
-            raise error
+def _envelope_of(mutation: Mutation) -> Envelope:
+    if len(mutation) == 1:
+        return Envelope(mutation=mutation[0].encoded)
+    return Envelope(mutations=Mutations(mutations=[part.encoded for part in mutation]))
 
 
 def write_error(
@@ -171,7 +190,7 @@ def write_error(
     write_type: str,
     failures: Mapping[str, Failure],
 ) -> WriteTimeout | WriteFailure:
-    """A timeout, unless some replica did worse than stay silent."""
+    """Returns a WriteFailure if any replica reported a failure, and otherwise a WriteTimeout."""
     failures = {name: failure for name, failure in failures.items() if failure.reason != Failure.TIMEOUT}
     if not failures:
         return WriteTimeout(timeout_message(received), level, received, block_for, write_type)

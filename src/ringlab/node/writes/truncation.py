@@ -25,13 +25,13 @@ from ringlab.storage.errors import UnknownTable
 
 
 async def truncate(services: Services, table: Table) -> None:
-    """Every node must be up, whatever the consistency level."""
+    """Coordinates both rounds. Every node must be up, whatever the consistency level."""
     nodes = list(services.topology.endpoints)
     if (alive := sum(map(services.gossiper.is_up, nodes))) < len(nodes):
         raise Unavailable("Cannot achieve consistency level ALL", Consistency.ALL, len(nodes), alive)
     clock, timeout = services.host.clock, services.config.settings.truncate_request_timeout
     order = Truncate(table_id=table.id, deadline_us=clock.true_us() + round(timeout * 1e6))
-    # Its time must be later than that of every earlier TRUNCATE, whatever the clocks say.
+    # This TRUNCATE's time must be later than every earlier one's. A node that knows a later time refuses.
     latest = services.store.truncated_at(table.id)
     while latest >= order.time_us:
         order.time_us = max(clock.unique_us(), latest + 1)
@@ -54,7 +54,7 @@ async def _ask_everyone(services: Services, order: Truncate) -> Iterable[Envelop
 
 
 async def on_truncate(services: Services, request: Request) -> None:
-    """A node's part in either round."""
+    """Does this node's part of either round."""
     order = request.envelope.truncate
     try:
         if order.complete:
@@ -71,6 +71,7 @@ async def on_truncate(services: Services, request: Request) -> None:
 
 
 async def _complete(services: Services, order: Truncate) -> None:
+    """Does the second round: records the TRUNCATE in the schema, and empties what arrived since the first."""
     schema, table_id = services.schema, order.table_id
     if table_id not in schema.current.replicated_tables:
         raise UnknownTable(table_id)

@@ -1,4 +1,4 @@
-"""Failing the write of a vector that its index could not search.
+"""Fails the write of a vector that its index could not search.
 
 Cassandra's replicas fail such a write as they apply it. Here the coordinator gives the same error before it
 sends anything, so the vector reaches no commit log, hint or Paxos proposal.
@@ -20,9 +20,9 @@ from ringlab.rpc.internode_pb2 import Failure
 _LARGEST_ELEMENT = 1e17
 
 
-def check_vectors(services: Services, bundles: list[Mutation], level: Consistency, write_type: str) -> None:
-    for bundle in bundles:
-        for part in bundle:
+def check_vectors(services: Services, mutations: list[Mutation], level: Consistency, write_type: str) -> None:
+    for mutation in mutations:
+        for part in mutation:
             if part.table.indexes and (fault := _first_fault(part)):
                 replicas = services.placement(part.table).replicas(token_of(part.partition.key))
                 failures = dict.fromkeys(replicas, Failure(reason=Failure.UNKNOWN))
