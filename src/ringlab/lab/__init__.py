@@ -1,8 +1,9 @@
 """Fault experiments: what happens to my data if...?
 
-An `Experiment` and a seed give a *script*: the operations that clients will attempt and the faults that will
-strike, each with its time. The `runner` plays the script on a *stage*, simulated or real, and keeps a
-`History`. Checkers judge the history alone. What they find is then explained from the nodes' events.
+An `Experiment` and a seed give a schedule: the operations that clients will attempt (`workload`) and the
+faults that will strike, each with its time. `running` carries out the schedule on a cluster, simulated or
+real, and records a `History`. The `checks` judge that history alone. `explain` then finds the cause of each
+anomaly in the nodes' events, and `report` draws it. `sweeps` repeats all this over seeds and parameters.
 
     outcome = run(Experiment(clients={"consistency": "ONE"}, faults=[{"at": "5s", "partition": "n3"}]))
     outcome.findings["stale_reads"].anomalies

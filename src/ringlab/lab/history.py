@@ -11,17 +11,18 @@ from msgspec import UNSET, DecodeError, Struct, json
 from ringlab.config.arguments import Checked, FilePath, between
 from ringlab.util.user_errors import UsageError
 
-# `failed` had no effect. `unknown` may have had it, or may yet.
+# A `failed` operation had no effect. An `unknown` one may have taken effect, or may do so later.
 Status = Literal["ok", "failed", "unknown"]
 Model = Literal["register", "set", "counter", "none"]
 Window = Annotated[int, between(1, 2**31 - 1)]
 
-WITHOUT_VALUE = ("read", "delete", "increment", "inspect")  # Their intents have none.
+WITHOUT_VALUE = ("read", "delete", "increment", "inspect")  # These operations are given no value to write.
 FINAL = "final"  # The client that inspects and reads every key at the end.
 
 
 class Op(Struct, omit_defaults=True, gc=False):
-    """
+    """One operation of one client, with all its retries. `f` says what it did, as in Jepsen's histories.
+
     | `f`         | `value`                                                 |
     |-------------|---------------------------------------------------------|
     | `write`     | what a register was given, unique in the history        |
@@ -43,9 +44,9 @@ class Op(Struct, omit_defaults=True, gc=False):
     status: Status
     start: float  # Seconds since the workload began.
     end: float
-    node: str = ""  # The last coordinator.
+    node: str = ""  # The coordinator of the last attempt.
     consistency: str = ""
-    timestamp: int | None = None  # If the client chose it.
+    timestamp: int | None = None  # The write's timestamp, if the client chose it.
     attempts: int = 1
     error: str | None = None
     expected: Any = UNSET
@@ -70,10 +71,12 @@ class Op(Struct, omit_defaults=True, gc=False):
 
 
 class History(Checked):
+    """All the operations of a run, in order of their start. `model` says what kind of data a key holds."""
+
     def __init__(self, ops: Iterable[Op], model: Model = "register", window: Window | None = None) -> None:
         self.ops = sorted(ops, key=lambda op: (op.start, op.id))
         self.model = model
-        self.window = window  # A read of a set returns only so many of the greatest elements.
+        self.window = window  # A read of a set returns only this many of its greatest elements.
 
     @cached_property
     def by_key(self) -> dict[Any, list[Op]]:
@@ -84,7 +87,7 @@ class History(Checked):
 
     @cached_property
     def workload(self) -> list[Op]:
-        """Without the final reads."""
+        """The clients' own operations, without the inspections and reads made at the end."""
         return [op for op in self.ops if op.client != FINAL]
 
     def save(self, path: FilePath) -> None:

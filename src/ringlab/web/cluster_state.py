@@ -25,7 +25,10 @@ MOST_ITEMS = 60
 
 
 def state(cluster: ClusterCommands, table: str) -> JsonObject:
-    """Shares are those of `table`'s keyspace; with no such table, those of one replica."""
+    """Returns the nodes, ranges, faults and tables.
+
+    Ownership follows the replication of `table`'s keyspace. With no such table, it assumes one replica.
+    """
     tables = _tables(cluster)
     keyspace = tables[table][0] if table in tables else None
     ownership = summarise(_members(cluster), (keyspace and keyspace.strategy) or SimpleStrategy(1))
@@ -59,7 +62,7 @@ def state(cluster: ClusterCommands, table: str) -> JsonObject:
 
 
 def partition(cluster: ClusterCommands, table: str, key: Sequence[str]) -> JsonObject:
-    """Where it lives and why, and what each replica holds of it."""
+    """Returns a partition's token, the walk that finds its replicas, and what each replica holds."""
     found = cluster.replicas(table, *key)
     keyspace, definition = _tables(cluster).get(table, (None, None))
     if keyspace is None or keyspace.strategy is None or definition is None:
@@ -93,7 +96,7 @@ def _item(item: ComparedItem) -> JsonObject:
 
 
 def _struck(fault: Fault | None) -> NodeNames:
-    """The nodes to mark on the ring: of a partition or a link, its smaller side."""
+    """Returns the nodes to mark on the ring. For a partition or a link fault, they are its smaller side."""
     match fault:
         case NetworkPartition():
             return min(fault.sides, key=len)
@@ -107,10 +110,10 @@ def _members(cluster: ClusterCommands) -> list[Member]:
 
 
 def _tables(cluster: ClusterCommands) -> TablesByName:
-    """As the nodes that answer know them."""
+    """Returns the user's tables, as the nodes that answer know them."""
     try:
         keyspaces = cluster.schema().user_keyspaces
-    except ClusterError:  # One is starting, or has just died.
+    except ClusterError:  # A node is starting, or has just died.
         keyspaces = ()
         for node in cluster.nodes:
             with suppress(ClusterError):
@@ -123,5 +126,5 @@ def _tables(cluster: ClusterCommands) -> TablesByName:
 
 
 def _turn(token: int) -> float:
-    """How far round the ring it lies, from 0 to 1."""
+    """Returns how far round the ring a token lies, from 0 to 1."""
     return (token - MIN_TOKEN) / 2**64

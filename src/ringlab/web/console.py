@@ -20,28 +20,30 @@ _SETTLE_SECONDS = 10
 
 @dataclass
 class Answer:
+    """The result or the error of one statement, cut to a size that the page can show."""
+
     began_us: int
     ended_us: int = 0
     columns: list[str] = field(default_factory=list)
     rows: list[list[str | None]] = field(default_factory=list)
     more: bool = False  # Rows or columns are left out.
     warnings: list[str] = field(default_factory=list)
-    error: str = ""  # Its name.
+    error: str = ""  # The error's name. `reason` is its message.
     reason: str = ""
     heard: bool = True  # The coordinator answered, if only with an error.
 
 
 class Console:
-    """One connection, to the last coordinator. Statements take turns."""
+    """Runs the page's statements one at a time, on one connection to the coordinator chosen last."""
 
     def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
-        self._turn = Lock()
+        self._lock = Lock()
         self._session: Any = None
-        self._process: int | None = None  # Of the coordinator. A restart needs a new connection.
+        self._process: int | None = None  # Identifies the coordinator's process, to notice a restart.
 
     def run(self, cql: str, node: str, consistency: str, trace: int) -> Answer:
-        with self._turn:
+        with self._lock:
             client = self._client(node)
             answer = Answer(self._cluster.now_us())
             try:
@@ -62,8 +64,8 @@ class Console:
         return answer
 
     def load_sample(self, node: str) -> None:
-        """Onto every replica, unless some fault stands in the way."""
-        with self._turn:
+        """Writes the sample data at ALL, so that every replica has it, or at ONE while there are faults."""
+        with self._lock:
             client = self._client(node)
             consistency = "ONE" if self._cluster.faults() else "ALL"
             if consistency == "ALL" and not all(each.up for each in self._cluster.status(node=node)):
@@ -82,7 +84,7 @@ class Console:
         return DriverClient(self._session)
 
     def _connect(self, node: str) -> None:
-        keyspace = self._session and self._session.keyspace  # What USE chose outlasts the connection.
+        keyspace = self._session and self._session.keyspace  # The new connection keeps the keyspace of USE.
         self._process = None
         self._cluster.disconnect()
         try:

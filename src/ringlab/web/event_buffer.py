@@ -1,4 +1,4 @@
-"""The page's ear on the event stream. It keeps the events of its last few statements, and the latest news."""
+"""The events that the page needs: those of its last few statements, and those that make its news list."""
 
 import secrets
 from collections import deque
@@ -12,7 +12,7 @@ from ringlab.cluster.real.base import RealCluster
 from ringlab.host.events import Event, HintsDelivered, MarkedDown, MarkedUp
 from ringlab.util.text import counted
 
-MOST_EVENTS = 20_000  # Of one statement.
+MOST_EVENTS = 20_000  # The most that are kept for one statement.
 _STATEMENTS = 8
 _NEWS_EVENTS = 400
 _NEWS_LINES = 4
@@ -21,17 +21,19 @@ _News = MarkedUp | MarkedDown | HintsDelivered
 
 
 class EventBuffer:
+    """Reads the nodes' new events whenever it is asked a question, and keeps those that the page needs."""
+
     def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
         self._lock = Lock()
         self._listening = ExitStack()
         self._tail: Tail | None = None
-        self._run = ""  # Which cluster is heard. `ringlab up` makes a new secret.
+        self._run = ""  # Identifies the cluster being read. It changes with each `ringlab up`.
         self._traces: dict[int, list[Event]] = {}
         self._news: deque[_News] = deque(maxlen=_NEWS_EVENTS)
 
     def new_trace(self) -> int:
-        """A number that no other client is likely to use, and that JavaScript can hold."""
+        """Starts to keep events for a new trace number, which is random and fits a JavaScript number."""
         trace = secrets.randbits(52) + 1
         with self._lock:
             self._catch_up()
@@ -39,13 +41,13 @@ class EventBuffer:
         return trace
 
     def events(self, trace: int) -> list[Event] | None:
-        """None once it is forgotten."""
+        """Returns a statement's events so far, or None if newer statements have pushed it out."""
         with self._lock:
             self._catch_up()
             return list(self._traces[trace]) if trace in self._traces else None
 
     def news(self) -> list[str]:
-        """The latest first."""
+        """Returns a few lines about nodes marked up or down and hints delivered, the latest first."""
         with self._lock:
             self._catch_up()
             runs = groupby(reversed(self._news), lambda event: (type(event), _subject(event)))

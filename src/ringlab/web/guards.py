@@ -30,7 +30,10 @@ def refusal(status: int, message: str) -> web.Response:
 
 
 def guard(port: int, token: str) -> Middleware:
-    """The page's own files hold no secret, so only calls need the token."""
+    """Returns middleware that refuses other hosts, other origins, and calls without the token.
+
+    The page's own files hold no secret, so fetching them needs no token.
+    """
     hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
     credentials = f"Bearer {token}".encode()
 

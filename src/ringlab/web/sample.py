@@ -18,7 +18,7 @@ _CITIES = {
 
 
 def statements(membership: Membership) -> Iterator[str]:
-    """Running them twice does no harm."""
+    """Yields the statements that create and fill the sample tables. Running them twice does no harm."""
     sizes = Counter(endpoint.member.datacenter for endpoint in membership.serving().endpoints)
     replication = {"class": "NetworkTopologyStrategy"} | {name: min(3, size) for name, size in sizes.items()}
     yield f"CREATE KEYSPACE IF NOT EXISTS sample WITH replication = {replication}"

@@ -1,4 +1,4 @@
-"""One statement's events, retold as the steps of a diagram. No I/O.
+"""Turns one statement's events into the steps of a sequence diagram. It does no I/O.
 
 No node reports the client's request or its answer, so those two are timed by the client.
 """
@@ -21,32 +21,38 @@ from ringlab.host.hops import Hop, hops
 from ringlab.util.text import counted
 from ringlab.web.console import Answer
 
-MOST_STEPS = 30  # Past this, steps of one name are drawn as one.
+MOST_STEPS = 30  # In a longer diagram, all the steps with the same label are drawn as one.
 
 _REQUESTS = {"mutation": "write", "mutations": "write", "fold": "scatter"}
 _REPLIES = {"fold": "gather", "read": "reply", "paxos_prepare": "promise", "paxos_propose": "vote"}
-# Ranges go out in waves, which overlap. Drawn as one, a scatter comes first and its gather last.
+# An aggregate's ranges go out in overlapping waves. This orders the merged steps; all others count as 2.
 _PHASES = {"scatter": 1, "folds groups": 3, "gather": 4}
 
 
 @dataclass
 class SequenceArrow:
+    """`count` messages from one party to another that met the same fate."""
+
     source: str
     target: str
-    fate: Literal["arrived", "lost", "unheard"] = "unheard"  # Unheard: on its way, or sent to a dead node.
+    fate: Literal["arrived", "lost", "unheard"] = "unheard"  # An unheard one is late, or its node is dead.
     took_ms: float = 0.0
     count: int = 1
 
 
 @dataclass
 class Mark:
+    """A few words on one node's line."""
+
     node: str
     text: str
-    count: int | None = None  # Of the things that `text` names.
+    count: int | None = None  # How many there are of the thing that `text` names.
 
 
 @dataclass
 class SequenceStep:
+    """One row of the diagram."""
+
     label: str
     at_ms: float
     reply: bool = False
@@ -57,6 +63,8 @@ class SequenceStep:
 def build_sequence_diagram(
     coordinator: str, consistency: str, answer: Answer, events: Sequence[Event]
 ) -> list[SequenceStep]:
+    """Returns the client's request, what the nodes did, the answer, and then whatever happened later."""
+
     def at(time_us: int) -> float:
         return (time_us - answer.began_us) / 1e3
 
@@ -117,7 +125,7 @@ def _notes(events: Sequence[Event], at: Callable[[int], float]) -> Iterator[Sequ
 
 
 def _condensed(steps: list[SequenceStep]) -> list[SequenceStep]:
-    """Neighbours of one name become one step; in a long story or a scatter, all of one name do."""
+    """Merges adjacent steps with the same label. In a long diagram or a scatter, it merges all such steps."""
     labels = [step.label for step in steps]
     changes = sum(a != b for a, b in pairwise(labels))
     if changes >= MOST_STEPS or not _PHASES.keys().isdisjoint(labels):
@@ -146,7 +154,7 @@ def _bundled(arrows: list[SequenceArrow]) -> list[SequenceArrow]:
 
 
 def _summed(marks: list[Mark]) -> list[Mark]:
-    """One for each node."""
+    """Merges the marks into one for each node, adding up their counts."""
     sums: dict[str, Mark] = {}
     for mark in marks:
         total = sums.setdefault(mark.node, Mark(mark.node, mark.text))

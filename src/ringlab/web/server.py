@@ -33,35 +33,43 @@ _REMEMBERED = 8
 
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):
+    """What the page is looking at: a table, and perhaps a partition key."""
+
     table: str = ""
     key: list[str] = []
 
 
 class ConsoleRequest(msgspec.Struct, forbid_unknown_fields=True):
+    """A statement from the CQL box, with its coordinator and consistency level."""
+
     cql: Annotated[str, msgspec.Meta(min_length=1)]
     node: str
     consistency: str
 
 
 class Trace(msgspec.Struct, forbid_unknown_fields=True):
+    """Names an earlier statement by its trace number."""
+
     trace: int
 
 
 class CoordinatorChoice(msgspec.Struct, forbid_unknown_fields=True):
+    """Names the node through which to load the sample data."""
+
     node: str
 
 
 class Api:
-    """Its methods block."""
+    """The calls that the page can make. Each method blocks, so the server runs it in a thread."""
 
     def __init__(self, cluster: RealCluster) -> None:
         self._cluster = cluster
         self._console = Console(cluster)
-        self._wiretap = EventBuffer(cluster)
+        self._events = EventBuffer(cluster)
         self._answered: dict[int, tuple[ConsoleRequest, Answer]] = {}
 
     def state(self, question: Question) -> cluster_state.JsonObject:
-        return cluster_state.state(self._cluster, question.table) | {"news": self._wiretap.news()}
+        return cluster_state.state(self._cluster, question.table) | {"news": self._events.news()}
 
     def partition(self, question: Question) -> cluster_state.JsonObject:
         return cluster_state.partition(self._cluster, question.table, question.key)
@@ -74,14 +82,17 @@ class Api:
         return {"said": "Loaded sample.users and sample.orders."}
 
     def statement(self, statement: ConsoleRequest) -> cluster_state.JsonObject:
-        trace = self._wiretap.new_trace()
+        trace = self._events.new_trace()
         answer = self._console.run(statement.cql, statement.node, statement.consistency, trace)
         self._answered = dict([*self._answered.items(), (trace, (statement, answer))][-_REMEMBERED:])
         return {"trace": trace, "answer": answer} | self.story(Trace(trace))
 
     def story(self, asked: Trace) -> cluster_state.JsonObject:
-        """It may grow after the answer: with a slow replica's ack, a hint, or that hint's delivery."""
-        events, answered = self._wiretap.events(asked.trace), self._answered.get(asked.trace)
+        """Returns the steps of a statement's diagram.
+
+        The page asks again, since more can follow the answer: a slow replica's ack, a hint, or its delivery.
+        """
+        events, answered = self._events.events(asked.trace), self._answered.get(asked.trace)
         if events is None or answered is None:
             raise UsageError("that statement has been forgotten")
         statement, answer = answered
@@ -90,15 +101,15 @@ class Api:
 
     def close(self) -> None:
         self._cluster.disconnect()
-        self._wiretap.close()
+        self._events.close()
 
 
 def application(api: Api, port: int, token: str) -> web.Application:
     app = web.Application(middlewares=[guard(port, token)], client_max_size=MOST_REQUEST_BYTES)
     app.on_response_prepare.append(add_headers)
     app.router.add_get("/", _file(_STATIC / "index.html"))
-    for path in _STATIC.iterdir():
-        app.router.add_get(f"/{path.name}", _file(path))
+    for path in _STATIC.rglob("*.*"):
+        app.router.add_get(f"/{path.relative_to(_STATIC)}", _file(path))
     app.router.add_post("/api/state", _call(api.state, Question))
     app.router.add_post("/api/partition", _call(api.partition, Question))
     app.router.add_post("/api/command", _call(api.command, Command))
@@ -109,7 +120,7 @@ def application(api: Api, port: int, token: str) -> web.Application:
 
 
 def serve(cluster: RealCluster, port: int, announce: Callable[[str], None], tls: Tls | None = None) -> None:
-    """Until interrupted. `announce` is given the page's address, token and all, once it can be opened."""
+    """Serves the page until interrupted. Once it is ready, `announce` gets its address, with the token."""
     if not any(map(cluster.is_running, cluster.nodes)):
         raise ClusterError("no node is running; start them with `ringlab up`")
     logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
@@ -118,7 +129,7 @@ def serve(cluster: RealCluster, port: int, announce: Callable[[str], None], tls:
         api.state(Question())  # Fails now if something else listens to the events.
         port = listener.getsockname()[1]
         scheme = "https" if tls else "http"
-        url = f"{scheme}://127.0.0.1:{port}/#{token}"  # A browser sends the fragment to no one.
+        url = f"{scheme}://127.0.0.1:{port}/#{token}"  # Browsers never send the part after # to a server.
         web.run_app(
             application(api, port, token), sock=listener, ssl_context=context, print=lambda _: announce(url)
         )

@@ -9,7 +9,7 @@ from ringlab.util.text import WIDEST_VALUE, clipped, printable
 
 
 def cell(value: object) -> str | None:
-    """Of a value from the driver. Text is bare, as cqlsh shows it."""
+    """Returns the text for a value from the driver. Strings have no quotes, as in cqlsh."""
     if value is None:
         return None
     return clipped(printable(value[: WIDEST_VALUE + 1]) if isinstance(value, str) else _literal(value))

@@ -1,4 +1,9 @@
-"""Checkers: each takes a history, and nothing else, and returns a Finding."""
+"""Checkers: each takes a history, and nothing else, and returns a `Finding`.
+
+A checker sees only what the clients saw, so it would judge a real Cassandra in the same way. `safety`,
+`counters` and `linearizability` look for anomalies, mostly with the help of `missed_writes`. `service_level`
+measures availability and latency. `conditions` keeps a checker from passing a history with nothing to judge.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -13,7 +18,7 @@ from ringlab.lab.history import History
 from ringlab.lab.workload.workloads import PairWorkload, Workload
 from ringlab.util.text import counted
 
-# A user's own may return just the anomalies.
+# A user's own check may return just the anomalies.
 Check = Callable[[History], Finding | Iterable[Anomaly]]
 
 _OF_READS: list[Any] = [
@@ -32,6 +37,7 @@ CHECKS: dict[str, Check] = {
 
 
 def applicable(workload: Workload) -> dict[str, Check]:
+    """Returns the built-in checks that make sense for this workload, by name."""
     wanted = [safety.convergence, *_OF_SERVICE]
     wanted += _OF_READS if workload.model in ("register", "set") else []
     wanted += [miscounts] if workload.model == "counter" else []
@@ -41,6 +47,7 @@ def applicable(workload: Workload) -> dict[str, Check]:
 
 
 def judge(check: Any, history: History, groups: Mapping[str, str]) -> Finding:
+    """Runs a check, built in or the user's. `groups` gives each client's group, by the client's name."""
     result = check(history, groups) if check in _OF_SERVICE else check(history)
     if isinstance(result, Finding):
         return result

@@ -14,7 +14,10 @@ Checker = Callable[Concatenate[History, P], Finding]
 
 
 def needs(condition: Callable[[list[Op]], bool], lack: str) -> Callable[[Checker[P]], Checker[P]]:
-    """The checker's verdict is `unknown` unless it finds something, or some key's operations meet this."""
+    """Makes a checker's verdict `unknown` if it finds nothing and no key's operations meet the condition.
+
+    `lack` tells the user what the history was missing.
+    """
 
     def decorate(checker: Checker[P]) -> Checker[P]:
         @wraps(checker)
@@ -58,7 +61,7 @@ def read_of_data(ops: list[Op]) -> bool:
 
 
 def second_read(ops: list[Op]) -> bool:
-    """One client read the key again after it had seen data."""
+    """Whether some client read the key again after it had seen data there."""
     return any(read_of_data(successful_reads(own)[:-1]) for own in _by_client(ops))
 
 
@@ -67,7 +70,7 @@ def read_of_two_writes(ops: list[Op]) -> bool:
 
 
 def something_to_order(ops: list[Op]) -> bool:
-    """An acknowledged change beside a read or a condition, or data that a client read."""
+    """Whether a client read data, or there is both an acknowledged change and a read or a condition."""
     changes = _acknowledged(ops)
     is_observed = bool(successful_reads(ops)) or any(op.is_conditional for op in changes)
     return (bool(changes) and is_observed) or read_of_data([op for op in ops if op.client != FINAL])

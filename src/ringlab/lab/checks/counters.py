@@ -11,7 +11,7 @@ from ringlab.util.text import counted
 
 
 class Bounds:
-    """Of one counter. An increment is one operation, however often it was retried."""
+    """The least and the most that a read of one counter may return. A retried increment counts once."""
 
     def __init__(self, ops: list[Op]) -> None:
         increments = [op for op in ops if op.f == "increment"]

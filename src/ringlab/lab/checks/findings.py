@@ -7,6 +7,8 @@ from ringlab.lab.history import Op
 
 @dataclass(frozen=True)
 class Anomaly:
+    """One operation that showed something it should not have."""
+
     op: Op  # The read, or inspection, that shows it.
     summary: str
     missed: Op | None = None  # The write that it should have reflected.
@@ -15,10 +17,12 @@ class Anomaly:
 
 @dataclass
 class Finding:
+    """The result of one check on one history."""
+
     summary: str
     anomalies: list[Anomaly] = field(default_factory=list)
     unknown: bool = False  # The checker had nothing to judge, or could not judge all of the history.
-    # What expectations are held against: by group of clients, with "" for all of them.
+    # The numbers that expectations test, by group of clients. The group "" is all of the clients.
     figures: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -32,4 +36,5 @@ class Finding:
 
 
 def span(seconds: float) -> str:
+    """Writes a length of time in milliseconds or in seconds, whichever is easier to read."""
     return f"{seconds * 1e3:.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.1f} s"

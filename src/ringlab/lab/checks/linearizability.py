@@ -17,12 +17,12 @@ from ringlab.lab.checks.missed_writes import RegisterReads, successful_reads
 from ringlab.lab.history import History, Op
 from ringlab.util.text import counted
 
-# The states that may be explored for one key.
+# How many states the search may explore for one key: a fixed number, and more for each operation.
 BUDGET, BUDGET_PER_OPERATION = 100_000, 50
 
 
 class OutOfBudget(Exception):
-    pass
+    """The search explored as many states as it may, and has no answer."""
 
 
 class _State(Struct, frozen=True):
@@ -43,7 +43,7 @@ def linearizability(history: History, budget: int | None = None) -> Finding:
             anomalies.append(_wrongly_applied(culprit, ops))
         elif culprit:
             register = RegisterReads(ops)
-            _, missed, _, seen = register.sight(culprit)
+            _, missed, _, seen = register.check(culprit)
             rival = missed[-1] if missed else _rival(register, ops, culprit, seen)
             if isinstance(culprit.value, list):  # A row mixed from two writes.
                 seen, rival = map(register.writes.get, culprit.value)
@@ -53,16 +53,16 @@ def linearizability(history: History, budget: int | None = None) -> Finding:
     keys = counted(len(history.by_key), "key")
     summary = f"violated on {len(anomalies):,} of {keys}" if anomalies else f"holds on {keys}"
     if undecided:
-        summary = (
-            f"{summary}; " * bool(anomalies) + f"the search ran out of budget on {undecided:,} of {keys}"
-        )
+        gave_up = f"the search ran out of budget on {undecided:,} of {keys}"
+        summary = f"{summary}; {gave_up}" if anomalies else gave_up
     return Finding(summary, sorted(anomalies, key=lambda anomaly: anomaly.op.id), undecided > 0)
 
 
 def first_violation(ops: list[Op], budget: int | None = None) -> Op | None:
+    """Returns the first operation of one key that no order can account for, or None if there is an order."""
     readers = Counter(op.value for op in successful_reads(ops) if not isinstance(op.value, list))
     swaps = {op.value: op for op in ops if op.is_conditional and op.f == "write"}
-    search = (_SwapSearch if swaps else _Search)(
+    search = (_CasSearch if swaps else _Search)(
         BUDGET + BUDGET_PER_OPERATION * len(ops) if budget is None else budget, readers
     )
     for _, is_end, op in _moments(ops, _shown(readers, swaps)):
@@ -85,7 +85,10 @@ def _shown(readers: Counter[object], swaps: dict[object, Op]) -> set[object]:
 
 
 def _moments(ops: list[Op], shown: set[object]) -> list[tuple[float, bool, Op]]:
-    """A write of unknown fate has no end. If no read shows it, it need never happen."""
+    """Returns the starts and ends of the operations in order of time, each as (time, is_end, operation).
+
+    A write of unknown fate has no end. If no read shows it, it is left out, as it need never have happened.
+    """
     moments = []
     for op in ops:
         if op.f == "inspect" or op.status == "failed":
@@ -98,6 +101,8 @@ def _moments(ops: list[Op], shown: set[object]) -> list[tuple[float, bool, Op]]:
 
 
 class _Search:
+    """Keeps every state that a register can be in, as its operations begin and end."""
+
     def __init__(self, budget: int, readers: Counter[object]) -> None:
         self._budget = budget
         self._readers = readers  # By value: how many reads of it have yet to begin.
@@ -115,16 +120,16 @@ class _Search:
             self._in_flight[op.id] = op
 
     def end(self, op: Op) -> bool:
-        """Whether any state survives."""
-        survivors = self._alone(op) or self._explore(op)
+        """Keeps the states in which the operation has taken effect, and returns whether there are any."""
+        survivors = self._fast_path(op) or self._explore(op)
         del self._in_flight[op.id]
         self._states = survivors
         if self._in_flight:
             self._retire_unknowns()
         return bool(survivors)
 
-    def _alone(self, op: Op) -> dict[_State, int] | None:
-        """Most operations overlap no other and leave nothing to search, unless a read is amiss."""
+    def _fast_path(self, op: Op) -> dict[_State, int] | None:
+        """Handles an operation that overlaps no other, as most do. Returns None if a search is needed."""
         if len(self._in_flight) > 1 or len(self._states) > 1 or self._spare_deletes or op.is_conditional:
             return None
         [(state, used)] = self._states.items()
@@ -156,14 +161,15 @@ class _Search:
         return survivors
 
     def _with_reads(self, state: _State) -> _State:
-        """A read that can happen now loses nothing by happening now."""
+        """Lets each read of the current value take effect now. Delaying one could never help."""
         reads = [op.id for op in self._in_flight.values() if op.f == "read" and op.value == state.value]
         return _State(state.value, state.done.union(reads)) if reads else state
 
     def _moves(self, state: _State, used: int) -> list[tuple[_State, int]]:
-        """A write of unknown fate can always wait until a read needs it.
+        """Returns the states that one more write leads to. Two rules keep them few.
 
-        A write that no later read shows loses nothing by happening, with its reads, just before another.
+        A write of unknown fate is tried only when a read needs it. A write that no later read shows takes
+        effect, with its reads, just before the next write, which hides it.
         """
         waiting = [op for op in self._in_flight.values() if op.id not in state.done]
         wanted = [op.value for op in waiting if op.f == "read"]
@@ -179,7 +185,7 @@ class _Search:
         return moves
 
     def _retire_unknowns(self) -> None:
-        """Once it has happened in every state, it need not be remembered."""
+        """Forgets each write of unknown fate that has taken effect in every state."""
         for op in [op for op in self._in_flight.values() if op.status == "unknown"]:
             if all(op.id in state.done for state in self._states):
                 del self._in_flight[op.id]
@@ -188,8 +194,8 @@ class _Search:
                 }
 
 
-class _SwapSearch(_Search):
-    """With compare-and-set, a write can matter though no read shows it. So this takes no short cut."""
+class _CasSearch(_Search):
+    """A search that tries every write: with compare-and-set, one can matter though no read shows it."""
 
     def _moves(self, state: _State, used: int) -> list[tuple[_State, int]]:
         moves = [
@@ -205,10 +211,12 @@ class _SwapSearch(_Search):
 
 def _wrongly_applied(swap: Op, ops: list[Op]) -> Anomaly:
     others = [op for op in ops if op is not swap]
-    _, missed, _, seen = RegisterReads(others).sight(replace(swap, f="read", value=swap.expected))
-    twins = [op for op in others if op.f == "write" and op.status == "ok" and op.expected == swap.expected]
+    _, missed, _, seen = RegisterReads(others).check(replace(swap, f="read", value=swap.expected))
+    competitors = [
+        op for op in others if op.f == "write" and op.status == "ok" and op.expected == swap.expected
+    ]
     summary = f"no order of the operations on key {swap.key} lets {swap} apply"
-    return Anomaly(swap, summary, next(iter(twins or missed[-1:]), None), seen)
+    return Anomaly(swap, summary, next(iter(competitors or missed[-1:]), None), seen)
 
 
 def _rival(register: RegisterReads, ops: list[Op], culprit: Op, seen: Op | None) -> Op | None:

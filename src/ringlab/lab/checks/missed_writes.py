@@ -24,39 +24,42 @@ _end = attrgetter("end")
 
 
 class ReadCheck(NamedTuple):
-    """A write is missed if it was acknowledged before the read began, and nothing shown supersedes it.
+    """One read, and the writes that it missed.
 
-    Naming all of them would take quadratic time on a replica that is long cut off. So `missed` has a
-    register's first and last; or a set's removals and least element, and every element only at the end.
+    A write is missed if it was acknowledged before the read began, and nothing that the read shows replaced
+    it. Listing them all would take quadratic time when a replica is cut off for long. So for a register,
+    `missed` holds only the first and the last. For a set, it holds the missed removals and the least missing
+    element, or every missing element if this is the final read.
     """
 
     read: Op
     missed: list[Op]
-    own: Op | None  # One that the reader itself made.
-    seen: Op | None  # For a register, the write that it shows.
+    own: Op | None  # A missed write that the reading client made itself.
+    seen: Op | None  # For a register, the write that the read shows.
 
 
-def sightings(history: History) -> Iterator[ReadCheck]:
-    """One for each successful read. Those of a key come in order of their start."""
+def check_reads(history: History) -> Iterator[ReadCheck]:
+    """Checks each successful read. The reads of one key come in order of their start."""
     for ops in history.by_key.values():
-        yield from sightings_of_key(history, ops)
+        yield from check_reads_of_key(history, ops)
 
 
-def sightings_of_key(history: History, ops: list[Op]) -> Iterator[ReadCheck]:
+def check_reads_of_key(history: History, ops: list[Op]) -> Iterator[ReadCheck]:
     key = RegisterReads(ops) if history.model == "register" else SetReads(ops, history.window)
-    return map(key.sight, successful_reads(ops))
+    return map(key.check, successful_reads(ops))
 
 
 def successful_reads(ops: list[Op]) -> list[Op]:
     return [op for op in ops if op.f == "read" and op.status == "ok"]
 
 
-def _over_by(op: Op) -> float:
+def _certain_end(op: Op) -> float:
+    """Returns when the operation was certainly over: never, unless it was acknowledged."""
     return op.end if op.status == "ok" else math.inf
 
 
 def _last_over(one: Op, other: Op) -> Op:
-    return max(other, one, key=_over_by)
+    return max(other, one, key=_certain_end)
 
 
 def _first_ended(one: Op, other: Op) -> Op:
@@ -68,6 +71,8 @@ def _last_started(one: Op, other: Op) -> Op:
 
 
 class _Acknowledged:
+    """Acknowledged writes, indexed to find those within an interval in logarithmic time."""
+
     def __init__(self, writes: list[Op]) -> None:
         self._by_start = writes
         self._by_end = sorted(writes, key=_end)
@@ -75,7 +80,7 @@ class _Acknowledged:
         self._last_begun = list(accumulate(self._by_end, _last_started))
 
     def between(self, after: float, before: float) -> list[Op]:
-        """Of those wholly between the two times, the first to end and the last to begin."""
+        """Among the writes wholly between the two times, returns the first to end and the last to begin."""
         begun = bisect_right(self._by_start, after, key=_start)
         if begun == len(self._by_start) or self._first_over[begun].end >= before:
             return []
@@ -85,6 +90,8 @@ class _Acknowledged:
 
 
 class RegisterReads:
+    """Checks the reads of one register against its writes."""
+
     def __init__(self, ops: list[Op]) -> None:
         self.writes = {op.value: op for op in ops if op.f == "write"}
         self._changes = [op for op in ops if op.f in ("write", "delete") and op.status == "ok"]
@@ -106,12 +113,12 @@ class RegisterReads:
         """The latest write that the read may be showing, and when that was over."""
         if read.value is not None:
             write = None if isinstance(read.value, list) else self.writes.get(read.value)
-            return write, _over_by(write) if write else math.inf
+            return write, _certain_end(write) if write else math.inf
         if begun := bisect_right(self._deletes, read.end, key=_start):
-            return self._last_deletes[begun - 1], _over_by(self._last_deletes[begun - 1])
+            return self._last_deletes[begun - 1], _certain_end(self._last_deletes[begun - 1])
         return None, -math.inf
 
-    def sight(self, read: Op) -> ReadCheck:
+    def check(self, read: Op) -> ReadCheck:
         seen, over = self.source(read)
         missed = self._acknowledged.between(over, read.start)
         own = self._own[read.client].between(over, read.start) if missed and read.client in self._own else []
@@ -119,17 +126,17 @@ class RegisterReads:
 
 
 class SetReads:
-    """Reads must be given in order of their start."""
+    """Checks the reads of one set against its additions and removals. Give it reads in order of start."""
 
     def __init__(self, ops: list[Op], window: int | None) -> None:
         self._window = window
         self.adds = {op.value: op for op in ops if op.f == "add"}
         self._removes = {op.value: op for op in ops if op.f == "remove" and op.status != "failed"}
-        self._coming = deque(sorted(self.adds.values(), key=_over_by))
+        self._coming = deque(sorted(self.adds.values(), key=_certain_end))
         self._due: SortedList[Any] = SortedList()
         self._own: dict[str, SortedList[Any]] = defaultdict(SortedList)
 
-    def sight(self, read: Op) -> ReadCheck:
+    def check(self, read: Op) -> ReadCheck:
         while self._coming and self._coming[0].precedes(read):
             add = self._coming.popleft()
             self._due.add(add.value)
@@ -146,7 +153,10 @@ class SetReads:
         return ReadCheck(read, missed, next(iter(own), None), None)
 
     def lacking(self, read: Op, added: SortedList[Any] | SortedSet[Any], most: int | None) -> list[Op]:
-        """The least of these elements that the read lacks with no excuse. Those gone for good are dropped."""
+        """Returns the additions of the least elements in `added` that the read should show and does not.
+
+        Elements whose removal had begun before the read are dropped from `added`, to speed later calls.
+        """
         is_full = read.client != FINAL and len(read.value) == self._window
         present, gone = set(read.value), []
 

@@ -15,8 +15,8 @@ from ringlab.lab.checks.missed_writes import (
     REMOVALS,
     RegisterReads,
     SetReads,
-    sightings,
-    sightings_of_key,
+    check_reads,
+    check_reads_of_key,
     successful_reads,
 )
 from ringlab.lab.history import FINAL, History, Op
@@ -25,11 +25,11 @@ from ringlab.util.text import counted
 
 @needs(conditions.acknowledged_write, "no write was acknowledged")
 def lost_writes(history: History) -> Finding:
-    """Acknowledged writes that a final read at ALL does not show. On a register, the last of each key's."""
+    """Acknowledged writes that a final read at ALL does not show. A register reports only its last one."""
     anomalies = [
         Anomaly(read, f"{op} to key {op.key} was acknowledged, and is gone", op, seen)
         for ops in history.by_key.values()
-        for read, missed, _, seen in sightings_of_key(
+        for read, missed, _, seen in check_reads_of_key(
             history, [op for op in ops if op.f != "read" or op.client == FINAL]
         )
         for op in (missed[-1:] if history.model == "register" else missed)
@@ -41,7 +41,7 @@ def lost_writes(history: History) -> Finding:
 
 
 def _unless_unread(history: History, finding: Finding) -> Finding:
-    """A key with no final read may hide anything."""
+    """Makes the finding `unknown` if some key could not be read at the end, as it may hide an anomaly."""
     used = {op.key for op in history.workload}
     if unread := used - {op.key for op in successful_reads(history.ops) if op.client == FINAL}:
         finding.summary += f"; {counted(len(unread), 'key')} could not be read at the end"
@@ -52,7 +52,7 @@ def _unless_unread(history: History, finding: Finding) -> Finding:
 @needs(conditions.client_read_after_change, "no client read a key after a write to it was acknowledged")
 def stale_reads(history: History) -> Finding:
     """Reads that miss a write acknowledged before they began. Staleness counts from the first such write."""
-    reads = [each for each in sightings(history) if each.read.client != FINAL]
+    reads = [each for each in check_reads(history) if each.read.client != FINAL]
     anomalies, ages = [], []
     for read, missed, _, seen in reads:
         if missed:
@@ -71,9 +71,10 @@ def stale_reads(history: History) -> Finding:
 
 @needs(conditions.read_after_own_change, "no client read a key that it had written")
 def read_your_writes(history: History) -> Finding:
+    """Reads that miss an acknowledged write of the same client."""
     anomalies = [
         Anomaly(read, f"{_shows(read)}, after its own {own.f} (#{own.id}) was acknowledged", own, seen)
-        for read, _, own, seen in sightings(history)
+        for read, _, own, seen in check_reads(history)
         if own
     ]
     return _finding(anomalies, "read", "missed the client's own write")
@@ -97,8 +98,8 @@ def monotonic_reads(history: History) -> Finding:
 
 
 def _regressions(register: RegisterReads, reads: list[Op]) -> Iterator[Anomaly]:
-    newest: Op | None = None  # Of the writes that this client has seen, the last to begin.
-    successors: dict[int, Op | None] = {}  # Each value that it has seen replaced, and by what.
+    newest: Op | None = None  # The last to begin among the writes that this client has seen.
+    successors: dict[int, Op | None] = {}  # By a write's id, the write that was seen to replace it.
     previous: Op | None = None
     for read in reads:
         seen, over = register.source(read)
@@ -137,9 +138,9 @@ def _revivals(history: History, ops: list[Op]) -> list[Anomaly]:
     is_register, reads = history.model == "register", successful_reads(ops)
     sources = {op.value: op for op in ops if op.f in ("write", "add")}
     revived: dict[object, Anomaly] = {}
-    # By removal: how many reads have been looked through, and the first end of one that showed its effect.
+    # By removal: how many reads were examined, and the earliest end of a read that showed the data gone.
     witnessed: dict[int, tuple[int, float]] = {}
-    for position, (read, missed, _, _) in enumerate(sightings_of_key(history, ops)):
+    for position, (read, missed, _, _) in enumerate(check_reads_of_key(history, ops)):
         for removal in missed[-1:] if is_register else missed:
             datum = read.value if is_register else removal.value
             if removal.f not in REMOVALS or datum in revived:

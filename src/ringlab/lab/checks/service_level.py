@@ -9,7 +9,10 @@ PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99, "max": 1.0}
 
 
 def availability(history: History, groups: Mapping[str, str] | None = None) -> Finding:
-    """The share of operations that succeeded, each standing also for those skipped while it was awaited."""
+    """The share of operations that succeeded.
+
+    A client that is waiting skips the operations that fall due. They count as the one it waited for does.
+    """
     figures = _by_group(history, groups, lambda ops: {"share": served_share(ops)})
     if not figures[""]:
         return Finding("no operation ran", unknown=True, figures=figures)
@@ -25,7 +28,10 @@ def served_share(ops: list[Op]) -> float:
 
 
 def latency(history: History, groups: Mapping[str, str] | None = None) -> Finding:
-    """Of the operations that succeeded, retries included, and of those skipped while they were awaited."""
+    """Percentiles of the time that successful operations took, with their retries.
+
+    The operations that a waiting client skipped count too, so that a long stall is not one slow sample.
+    """
     figures = _by_group(history, groups, lambda ops: percentiles(_waits(ops)))
     if not figures[""]:
         return Finding("no operation succeeded", unknown=True, figures=figures)
@@ -35,7 +41,7 @@ def latency(history: History, groups: Mapping[str, str] | None = None) -> Findin
 
 
 def _waits(ops: list[Op]) -> list[float]:
-    """Skipped operations fell due at even gaps through a wait, and each would have sat out the rest of it."""
+    """Skipped operations are taken to fall due evenly during a wait, and to wait for the rest of it."""
     return [
         (op.end - op.start) * (1 - position / (op.skipped + 1))
         for op in ops
@@ -45,7 +51,7 @@ def _waits(ops: list[Op]) -> list[float]:
 
 
 def percentiles(samples: list[float]) -> dict[str, float]:
-    """By nearest rank."""
+    """Returns each of `PERCENTILES`, by the nearest-rank method."""
     ordered = sorted(samples)
     ranks = {
         name: max(1, -(-round(share * 100) * len(ordered) // 100)) for name, share in PERCENTILES.items()

@@ -1,8 +1,8 @@
 """One run as one HTML file, which needs no network and no script.
 
 Python decides what to show and where: `cases` picks the anomalies, `overview` lays out the chart of the whole
-run, `messages` and `diagram` the story of one anomaly. Only the templates write markup, and they escape all
-that they are given.
+run, and `messages` and `diagram` lay out the messages behind one anomaly. `setup` describes the experiment.
+Only the templates write markup, and they escape all that they are given.
 """
 
 import re
@@ -24,7 +24,7 @@ def render(outcome: RunRecord) -> str:
         "run.html",
         outcome=outcome,
         experiment=outcome.experiment,
-        # In each paragraph, prose and `code` take turns.
+        # Each paragraph becomes a list in which prose and `code` alternate.
         about=[re.split(r"`([^`]+)`", paragraph) for paragraph in paragraphs if paragraph],
         statuses=Counter(op.status for op in outcome.history.workload),
         facts=setup.facts(outcome.experiment),

@@ -20,20 +20,22 @@ T = TypeVar("T")
 
 @dataclass
 class Case:
+    """An anomaly as the report lists it. Only some cases get an explanation, and fewer get a diagram."""
+
     anomaly: Anomaly
     explanation: Explanation | None = None
     figure: int | None = None  # The number of its diagram.
 
     @property
     def at(self) -> float:
-        """What only the final reads reveal is dated by the write that it concerns."""
+        """When the anomaly happened. If only a final read shows it, that is when the write began."""
         read = self.anomaly.op
         write = self.anomaly.missed or next(iter(self.explanation.ops if self.explanation else ()), read)
         return write.start if read.client == FINAL else read.start
 
 
 def gather(outcome: RunRecord) -> dict[str, list[Case]]:
-    """By check: first those that surprised the author, then those that the experiment is about."""
+    """Returns the cases by check. Checks with unmet expectations come first, then those with met ones."""
     expectations = [*outcome.unmet, *outcome.experiment.expectations]
     gathered, figures = {}, 0
     for check in dict.fromkeys([*(each.check for each in expectations), *outcome.findings]):
@@ -51,12 +53,12 @@ def gather(outcome: RunRecord) -> dict[str, list[Case]]:
 
 
 def _cause(explanation: Explanation) -> str:
-    """Explanations that differ only in their nodes, values and times tell the same story."""
+    """Returns the explanation without its numbers, so that anomalies with the same cause compare equal."""
     return " ".join(sorted({re.sub(r"[\d.,]+( m?s\b)?", "", line) for line in explanation.lines[1:]}))
 
 
 def _varied(causes: list[list[Case]]) -> list[Case]:
-    """The causes take turns, the commonest first, and each one's share is spread over time."""
+    """Picks the cases to draw: from each cause in turn, the commonest first, and spread over time."""
     causes = sorted(causes, key=len, reverse=True)
     shares = [0] * len(causes)
     wanted = min(MOST_DRAWN, sum(map(len, causes)))
@@ -68,5 +70,6 @@ def _varied(causes: list[list[Case]]) -> list[Case]:
 
 
 def _spread(items: Sequence[T], count: int) -> list[T]:
+    """Picks `count` of the items, evenly spaced."""
     count = min(count, len(items))
     return [items[(2 * n + 1) * len(items) // (2 * count)] for n in range(count)]

@@ -5,17 +5,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_CHARACTER_WIDTH = 0.56  # Of the font size: a little over the average in common sans-serif faces.
+_CHARACTER_WIDTH = 0.56  # As a share of the font size. It is a little over the average in sans-serif.
 
 
 class Tick(NamedTuple):
+    """A labelled mark on an axis."""
+
     at: float  # In pixels.
     value: float
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Maps values from `low` to `high` onto pixels from `start` to `end`. Others stop at the edge."""
+    """Maps values from `low` to `high` onto pixels from `start` to `end`. Other values are clamped."""
 
     low: float
     high: float
@@ -27,7 +29,7 @@ class Scale:
         return round(self.start + share * (self.end - self.start), 1)
 
     def ticks(self, most: int = 10) -> list[Tick]:
-        """At round values, with at most so many intervals between them."""
+        """Returns ticks at round values, with at most `most` intervals between them."""
         step = round_up((self.high - self.low) / most)
         first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
         return [Tick(self(n * step), round(n * step, 12)) for n in range(first, last + 1)]
@@ -37,9 +39,11 @@ class Scale:
 
 
 class LogScale(Scale):
+    """A scale on which each power of ten takes the same room."""
+
     @classmethod
     def covering(cls, values: Iterable[float], start: float, end: float) -> "LogScale":
-        """From one power of ten to another."""
+        """Returns a scale that holds all the values, and begins and ends at powers of ten."""
         powers = [math.log10(value) for value in values if value > 0] or [0.0]
         low = math.floor(min(powers))
         return cls(10.0**low, 10.0 ** max(low + 1, math.ceil(max(powers))), start, end)
@@ -54,7 +58,7 @@ class LogScale(Scale):
 
 
 def round_up(value: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
+    """Rounds up to 1, 2 or 5 times a power of ten."""
     if value <= 0:
         return 1.0
     power = 10.0 ** math.floor(math.log10(value))
@@ -72,7 +76,7 @@ def line(points: Iterable[tuple[float, float] | None]) -> str:
 
 
 def text_width(words: str, size: float) -> float:
-    """An estimate: only the browser knows."""
+    """Estimates the width in pixels. The true width depends on the browser's fonts."""
     return round(len(words) * size * _CHARACTER_WIDTH, 1)
 
 

@@ -1,6 +1,7 @@
 """Laying out a message diagram: a lane for each party, with time running down.
 
-Rows give the order in each lane, not the time. A band marks each pause, and the faults that came and went.
+Rows show the order within each lane, and are not to scale in time. A *scene* is a run of steps with no pause
+in it. Between scenes, a band gives the length of the pause, and the faults that began or ended.
 """
 
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ _MOST_LINES = 4
 
 
 class Arrow(NamedTuple):
+    """A message, placed in pixels."""
+
     x1: float
     y1: float
     x2: float
@@ -31,7 +34,7 @@ class Arrow(NamedTuple):
     role: str
     is_reply: bool
     is_lost: bool
-    is_verdict: bool  # The answer that shows the anomaly.
+    is_verdict: bool  # Whether this is the answer that shows the anomaly.
 
     @property
     def angle(self) -> int:
@@ -43,6 +46,8 @@ class Arrow(NamedTuple):
 
 
 class Pill(NamedTuple):
+    """A note, placed in pixels: a rounded box on one lane."""
+
     x: float
     y: float
     width: float
@@ -52,6 +57,8 @@ class Pill(NamedTuple):
 
 
 class Band(NamedTuple):
+    """A strip across the diagram between two scenes."""
+
     y: float
     height: float
     pause: str
@@ -65,6 +72,8 @@ class _Step(NamedTuple):
 
 
 class Diagram:
+    """The arrows, pills and bands of one anomaly, ready for `diagram.html` to draw."""
+
     def __init__(self, story: list[Message | Note], anomaly: Anomaly, incidents: list[Incident]) -> None:
         self._anomaly = anomaly
         self.roles = {self._role(each.op): each.op for each in story}
@@ -83,7 +92,7 @@ class Diagram:
         self.arrows: list[Arrow] = []
         self.pills: list[Pill] = []
         self.bands: list[Band] = []
-        self.times: list[tuple[float, float]] = []  # Where each scene begins, and when.
+        self.times: list[tuple[float, float]] = []  # For each scene, its y and the time at which it begins.
         self.height: float = _HEADER
         self._departures: dict[int, float] = {}
         steps = _steps(story)
@@ -132,7 +141,7 @@ class Diagram:
             parties = _parties(step.what)
             ends = [self.lanes[party] for party in parties]
             crossed = [x for x in self.lanes.values() if min(ends) <= x <= max(ends)]
-            # Whether one operation ended before another began is the point, so clients keep the true order.
+            # A client's step goes below all earlier steps, so that it shows which operations overlapped.
             earlier = next_row if any(party.is_client for party in parties) else parties
             row = max(next_row[party] for party in earlier)
             while any((row, x) in taken for x in crossed):
@@ -156,11 +165,12 @@ class Diagram:
             lost = what.arrives is None
             label = shortened(f"{what.label} lost" if lost else what.label, self.lane_width * 1.3, _FONT)
             y1 = self._departures.get(id(what), y)
-            x2 -= round(lane / 6) * lost
+            x2 -= round(lane / 6) if lost else 0
             verdict = role == "witness" and what.target.is_client
             self.arrows.append(Arrow(x1, y1, x2, y, label, x1 + lane / 2, role, what.is_reply, lost, verdict))
 
     def _role(self, op: Op) -> str:
+        """Returns the operation's part in the anomaly, which sets its colour. The `witness` shows it."""
         anomaly = self._anomaly
         if op is anomaly.op:
             return "witness"
@@ -172,7 +182,7 @@ def _parties(what: Message | Note) -> list[Party]:
 
 
 def _in_lanes(parties: list[Party], reader: str) -> list[Party]:
-    """Writers, then nodes, then the reader."""
+    """Orders the lanes from left to right: the writers, then the nodes, then the reader."""
     nodes = sorted((party for party in parties if not party.is_client), key=lambda p: (len(p.name), p.name))
     clients = [party for party in parties if party.is_client]
     return [*(c for c in clients if c.name != reader), *nodes, *(c for c in clients if c.name == reader)]
@@ -191,7 +201,7 @@ def _steps(story: list[Message | Note]) -> list[_Step]:
 
 
 def _scenes(steps: list[_Step]) -> list[list[_Step]]:
-    """Runs of steps with no pause between them."""
+    """Splits the steps at each pause."""
     scenes: list[list[_Step]] = []
     for step in steps:
         if not scenes or step.at - scenes[-1][-1].at >= _PAUSE:

@@ -21,10 +21,12 @@ MOST_FAULT_ROWS = 40
 _FONT = 14
 _HEADING, _FAULT_ROW, _TRAFFIC_ROW, _LATENCY, _ANOMALY_ROW = 42, 24, 66, 130, 28
 _MOST_SLICES = 100
-_FEW_FAULTS = 10  # More are numbered, and their labels cut to fit their bars.
+_FEW_FAULTS = 10  # With more faults than this, they are numbered and their labels are cut to fit.
 
 
 class FaultBar(NamedTuple):
+    """One fault, as a bar from its start to its end."""
+
     left: float
     right: float
     y: float
@@ -34,20 +36,26 @@ class FaultBar(NamedTuple):
 
 
 class TrafficRow(NamedTuple):
+    """The requests of one group of clients, as stacked bars."""
+
     group: str
-    share: float  # That succeeded.
-    scale: Scale  # Of requests a second.
-    bars: dict[str, str]  # A path for each status.
-    waits: str
+    share: float  # The share of its requests that succeeded.
+    scale: Scale  # In requests a second.
+    bars: dict[str, str]  # An SVG path for each status.
+    waits: str  # An SVG path under the times when clients waited for requests that did not succeed.
 
 
 class Latency(NamedTuple):
+    """The latency of one group of clients, as two SVG paths."""
+
     group: str
     medians: str
     outliers: str
 
 
 class Marks(NamedTuple):
+    """The anomalies of one check: a tick for each, and the numbers of those that have diagrams."""
+
     check: str
     y: float
     ticks: str
@@ -55,7 +63,7 @@ class Marks(NamedTuple):
 
 
 class Overview:
-    """Lays its panels out from the top down."""
+    """The chart of a whole run. It lays out its panels from the top down, adding to `height`."""
 
     def __init__(self, outcome: RunRecord, cases: Mapping[str, list[Case]]) -> None:
         self.x = Scale(0, outcome.experiment.duration, LEFT, RIGHT)
@@ -92,7 +100,7 @@ class Overview:
         return self.height
 
     def _slice_length(self, groups: Mapping[str, list[Op]]) -> float:
-        """Long enough to hold a few operations of the busiest group."""
+        """Returns the seconds that one bar covers: enough for a few operations of the busiest group."""
         most = max(map(len, groups.values()), default=0)
         return round_up(self.x.high / min(_MOST_SLICES, max(12, most / 3)))
 
@@ -145,7 +153,10 @@ class Overview:
         return TrafficRow(group, served_share(ops), scale, bars, waits)
 
     def _waits(self, ops: list[Op]) -> Iterator[tuple[float, float]]:
-        """A client that waits sends nothing, so a long outage can be a single failed request."""
+        """Yields the stretches, in pixels, in which clients waited for requests that did not succeed.
+
+        A waiting client sends nothing, so the bars alone would show a long outage as one failed request.
+        """
         left = right = 0.0
         for op in (op for op in ops if op.status != "ok"):
             if self.x(op.start) > right + 1:
@@ -184,7 +195,7 @@ def _latency(op: Op) -> float:
 
 
 def described_together(clients: list[WorkloadClient]) -> dict[str, list[WorkloadClient]]:
-    """The clients of each entry in the experiment, under one name."""
+    """Groups the clients by their entry in the experiment's file, and names each group."""
     entries = defaultdict(list)
     for client in clients:
         entries[client.key].append(client)

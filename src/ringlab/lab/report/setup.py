@@ -24,13 +24,14 @@ def facts(experiment: Experiment) -> dict[str, list[str]]:
 
 
 def replay(outcome: RunRecord) -> str:
-    """The command, or for an experiment that came from no file, the call."""
+    """Returns the command that repeats this run, or the Python call if the experiment has no file."""
     experiment, real = outcome.experiment, outcome.backend != "sim"
     if experiment.file is None:
-        return f"ringlab.lab.run(experiment, seed={outcome.seed}" + ', backend="process"' * real + ")"
+        backend = ', backend="process"' if real else ""
+        return f"ringlab.lab.run(experiment, seed={outcome.seed}{backend})"
     words = ["ringlab", "run", str(experiment.file), "--seed", str(outcome.seed)]
     words += [word for path, value in experiment.overrides for word in ("--set", f"{path}={value}")]
-    return shlex.join(words + ["--backend", "process"] * real)
+    return shlex.join([*words, "--backend", "process"] if real else words)
 
 
 def _cluster(experiment: Experiment) -> str:
@@ -55,14 +56,14 @@ def _clients(name: str, alike: list[WorkloadClient]) -> str:
     low, high = client.skew
     levels = f"reads at {client.read}, writes at {client.write}"
     traits = [
-        f"{len(alike)} clients" * (len(alike) > 1),
-        f"{client.rate:g} requests a second" + " each" * (len(alike) > 1),
+        f"{len(alike)} clients" if len(alike) > 1 else "",
+        f"{client.rate:g} requests a second" + (" each" if len(alike) > 1 else ""),
         f"at {client.read}" if client.read == client.write else levels,
         "" if client.reads is None else f"{client.reads:.0%} reads",
         f"through {place}" if (place := client.node or client.datacenter) else "",
-        f"clock off by {span(low)}" + f" to {span(high)}" * (high != low) if low or high else "",
-        "stamped by the server" * (not client.own_timestamps),
-        f"up to {client.retries + 1} attempts" * bool(client.retries),
+        f"clock off by {span(low)}" + (f" to {span(high)}" if high != low else "") if low or high else "",
+        "" if client.own_timestamps else "stamped by the server",
+        f"up to {client.retries + 1} attempts" if client.retries else "",
     ]
     return f"{name}: {', '.join(filter(None, traits))}"
 

@@ -2,7 +2,8 @@
 
 The `plan` makes an experiment of each combination before anything runs. `workers` play batches of seeds, here
 or on a Dask cluster, and send back a small `Trial` for each. A run depends on its seed alone and results are
-put in order, so who ran what leaves no trace. Failing seeds are then shrunk by the same workers.
+sorted, so they are the same however the work was shared. The same workers then `shrink` the failing seeds.
+`combination` sums up the trials of one point of the grid, and `results` and `plot` present them all.
 
     result = sweep(experiment, seeds=100, grid={"clients.consistency": ["ONE", "QUORUM"]})
     result.save("levels")

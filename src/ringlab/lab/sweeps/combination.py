@@ -36,13 +36,15 @@ class Measure(NamedTuple):
 
 @dataclass
 class Combination:
-    values: dict[str, str]  # By path.
+    """One point of the grid: its values, the experiment that they make, and the runs of that experiment."""
+
+    values: dict[str, str]  # By the path of the key in the experiment, such as `clients.consistency`.
     experiment: Experiment
     trials: list[Trial] = field(default_factory=list)  # In order of seed.
     shrunk: dict[int, Shrunk] = field(default_factory=dict)  # By seed.
 
     def samples(self, measure: Measure) -> list[float]:
-        """A run whose verdict is unknown has none, since its count of zero would pass for safety."""
+        """Returns each run's figure. Runs with an unknown verdict are skipped: their zero would look safe."""
         judged = (trial for trial in self.trials if trial.verdicts.get(measure.check) != "unknown")
         found = (trial.figures.get(measure.check, {}).get(measure.figure) for trial in judged)
         return [value for value in found if value is not None]

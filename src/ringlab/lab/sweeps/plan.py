@@ -22,7 +22,7 @@ MOST_SHRUNK = 10
 _LARGEST_BATCH = 20
 
 Grid = Mapping[str, Sequence[object]]
-# Told `running` or `shrinking`, how many are done, and how many there are.
+# It is called with `running` or `shrinking`, the number that are done, and the total.
 OnSweepProgress = Callable[[str, int, int], None]
 
 
@@ -37,7 +37,7 @@ def sweep(
     shrink: bool = True,
     progress: OnSweepProgress = lambda doing, done, total: None,
 ) -> Sweep:
-    """Run so many seeds, from the experiment's own upward, for each combination of the grid's values.
+    """Runs this many seeds, from the experiment's own upward, for each combination of the grid's values.
 
     By default there is a process for each core. With `jobs=1`, everything runs in this one.
     """
@@ -76,7 +76,7 @@ def _run(
     combinations: list[Combination], seeds: int, work: Workers, report: Callable[[int, int], None]
 ) -> None:
     done, total = 0, seeds * len(combinations)
-    size = min(_LARGEST_BATCH, math.ceil(total / 100))  # Each batch pays for one rehearsal.
+    size = min(_LARGEST_BATCH, math.ceil(total / 100))  # Each batch repeats the experiment's dry run.
     batches = [
         (each, range(each.experiment.seed, each.experiment.seed + seeds)[start : start + size])
         for each in combinations
@@ -91,7 +91,7 @@ def _run(
 
 
 def _shrink(combinations: list[Combination], work: Workers, report: Callable[[int, int], None]) -> None:
-    """The lowest seed for each way in which each combination fails."""
+    """Shrinks the lowest seed for each way in which each combination fails."""
     firsts: dict[tuple[int, Failure], int] = {}
     for number, each in enumerate(combinations):
         for trial in each.trials:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ringlab.lab.report.charts import Scale, text_width, time_label
 from ringlab.lab.sweeps.combination import Combination, Measure
 
-_RIGHT = 830  # Of the axis, in pixels. The figures stand beyond it.
+_RIGHT = 830  # Where the axis ends, in pixels. The figures are written to the right of it.
 _FONT_SIZE = 14
 
 _TICK_LABELS: dict[str, Callable[[float], str]] = {
@@ -18,6 +18,8 @@ _TICK_LABELS: dict[str, Callable[[float], str]] = {
 
 
 class PlotBar(NamedTuple):
+    """The mean and the range of one measure over the runs of one combination."""
+
     label: str
     mean: float
     least: float
@@ -25,6 +27,8 @@ class PlotBar(NamedTuple):
 
 
 class Chart(NamedTuple):
+    """One measure, with a bar for each combination."""
+
     measure: Measure
     scale: Scale
     tick_label: Callable[[float], str]
@@ -32,7 +36,7 @@ class Chart(NamedTuple):
 
 
 def chart_of(combinations: list[Combination], measure: Measure) -> Chart | None:
-    """None if no run has anything to draw."""
+    """Returns the chart of one measure, or None if no run has anything to draw."""
     bars = [
         PlotBar(" · ".join(each.values.values()) or "all seeds", fmean(samples), min(samples), max(samples))
         for each in combinations

@@ -21,11 +21,13 @@ class Miss(NamedTuple):
     label: str
     trial: Trial
     shrunk: Shrunk | None
-    file: str | None  # That `save` gives the shrunk run.
+    file: str | None  # The name of the file in which `save` writes the shrunk run.
 
 
 @dataclass
 class Sweep(Checked):
+    """The results of a sweep. `paths` are the keys of the experiment that its grid varied."""
+
     experiment: Experiment
     paths: list[str]
     combinations: list[Combination]
@@ -43,7 +45,7 @@ class Sweep(Checked):
         return any(each.experiment.expectations for each in self.combinations)
 
     def misses(self) -> list[Miss]:
-        """Those that were shrunk come first, and then the crashes."""
+        """Returns the runs that did not pass. Those that were shrunk come first, and then the crashes."""
         misses = []
         for number, each in enumerate(self.combinations, start=1):
             values = [f"{path}={value}" for path, value in each.values.items()]
@@ -54,7 +56,10 @@ class Sweep(Checked):
         return sorted(misses, key=lambda miss: (not miss.shrunk, not miss.trial.error))
 
     def measures(self) -> list[Measure]:
-        """Of service, and of the checks with expectations. If none has any, of those that found something."""
+        """Returns the figures to show: availability, latency, and each check that has an expectation.
+
+        If there are no expectations, it shows each check that was violated or unknown in some run.
+        """
         wanted = {each.check for one in self.combinations for each in one.experiment.expectations}
         notable = ("measured",) if wanted else ("measured", "violated", "unknown")
         wanted |= {
@@ -64,7 +69,7 @@ class Sweep(Checked):
         return [Measure.of(check) for check in checks if check in wanted]
 
     def table(self) -> tuple[list[str], list[list[str]]]:
-        """Headings, and a row for each combination."""
+        """Returns the table's headings, and a row for each combination."""
         measures = self.measures()
         any_failed = any(trial.failed_steps for trial in self.trials)
         rows = [
@@ -80,7 +85,7 @@ class Sweep(Checked):
         return [*self.paths, *STATUSES, *names], rows
 
     def csv(self) -> str:
-        """A row for each run."""
+        """Returns CSV text with a row for each run."""
         trials = self.trials
         checks = list(dict.fromkeys(check for trial in trials for check in trial.verdicts))
         found = (
@@ -171,6 +176,6 @@ def _summary(trial: Trial) -> dict[str, Any]:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would take this text for a formula."""
+    """Puts a quote before text that a spreadsheet would otherwise run as a formula."""
     is_formula = isinstance(cell, str) and (cell[:1].isspace() or cell.startswith(("=", "+", "-", "@")))
     return f"'{cell}" if is_formula else cell

@@ -10,14 +10,16 @@ from ringlab.lab.sweeps.shrink import Failure
 
 @dataclass(frozen=True)
 class Trial:
+    """The verdicts and figures of one run, without its history."""
+
     seed: int
     operations: int = 0
     verdicts: dict[str, str] = field(default_factory=dict)  # By check, as are the figures.
     figures: dict[str, dict[str, float]] = field(default_factory=dict)
-    unmet: list[str] = field(default_factory=list)  # Each with what was found instead.
-    error: str | None = None  # What it crashed with.
-    failure: Failure | None = None  # The first that can be shrunk.
-    failed_steps: int = 0  # Written steps that ended in an error.
+    unmet: list[str] = field(default_factory=list)  # The unmet expectations, each with what was found.
+    error: str | None = None  # The exception, if the run crashed.
+    failure: Failure | None = None  # The run's first failure that can be shrunk.
+    failed_steps: int = 0  # How many steps of the experiment's file ended in an error.
 
     @property
     def status(self) -> str:
@@ -29,7 +31,11 @@ class Trial:
 
 
 def run_trials(keys: dict[str, Any], seeds: range) -> list[Trial]:
-    """Takes keys, since whatever unpickles an Experiment rehearses it, and a Dask scheduler should not."""
+    """Runs a batch of seeds on a worker.
+
+    It takes the experiment's keys because unpickling an `Experiment` starts a dry run, and a Dask scheduler
+    that unpickles the job should not do that.
+    """
     experiment = Experiment(**keys)
     return [_trial(experiment, seed) for seed in seeds]
 

@@ -18,12 +18,12 @@ MOST_JOBS = 1_024
 _CONNECT_TIMEOUT = 5
 
 Job = Callable[[], Any]
-# Yields each job's position and result, as they finish.
+# A function that runs jobs, and yields each one's position and result as it finishes.
 Workers = Callable[[Sequence[Job]], Iterator[tuple[int, Any]]]
 
 
 def start_workers(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
-    """However the block ends, nothing goes on running after it."""
+    """Returns a context that provides the workers. However its block ends, no job goes on running."""
     if scheduler is not None:
         if jobs is not None:
             raise UsageError("give either jobs or a scheduler: a Dask cluster has its own number of workers")
@@ -43,23 +43,23 @@ def _pool(size: int | None) -> Iterator[Workers]:
     lifeline, held = context.Pipe(duplex=False)
 
     def work(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        # Submitting starts the workers. Ctrl-C cannot stop another thread halfway through that,
-        # and the workers inherit its mask, so they never hear of it.
+        # Submitting starts the worker processes, so it is done in a thread that blocks SIGINT. Ctrl-C then
+        # cannot interrupt a start halfway. The workers inherit the mask, so only this process sees Ctrl-C.
         with ThreadPoolExecutor(1) as starter:
             starter.submit(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGINT])
             futures = starter.submit(lambda: [pool.submit(job) for job in jobs]).result()
         positions = {future: position for position, future in enumerate(futures)}
         return ((positions[future], future.result()) for future in as_completed(positions))
 
-    with lifeline, ProcessPoolExecutor(size, context, _live_by, (lifeline,)) as pool, held:
+    with lifeline, ProcessPoolExecutor(size, context, _exit_with_parent, (lifeline,)) as pool, held:
         try:
             yield work
         except BrokenProcessPool:
             raise ClusterError("a worker process died; if memory ran out, use fewer jobs") from None
 
 
-def _live_by(lifeline: Connection) -> None:
-    """A worker exits, even in the middle of a run, once the sweep closes its end or is killed."""
+def _exit_with_parent(lifeline: Connection) -> None:
+    """Makes a worker exit, even in the middle of a run, once the sweep closes the pipe or is killed."""
 
     def watch() -> None:
         lifeline.poll(None)
@@ -74,8 +74,8 @@ def _dask(address: str) -> Iterator[Workers]:
         import distributed
     except ImportError:
         raise UsageError("a scheduler needs Dask: pip install 'ringlab[dask]'") from None
-    dask: Any = distributed  # It has few annotations.
-    # A Client that is given a bad address hangs as it is collected.
+    dask: Any = distributed  # Dask has too few type annotations for strict mypy.
+    # A Client that is given a bad address hangs when it is garbage-collected, so check the form first.
     form = re.fullmatch(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]+|\[[\da-f:]+\]):(\d{1,5})", address, re.ASCII)
     if not form or not 0 < int(form[1]) < 65_536:
         raise UsageError("a scheduler's address looks like tcp://HOST:8786")

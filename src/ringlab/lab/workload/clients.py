@@ -21,21 +21,21 @@ level = one_of(list(Consistency.__members__))
 
 @dataclass(frozen=True)
 class WorkloadClient:
-    """It has one operation in flight at a time."""
+    """The settings of one client of an experiment. A client has one operation in flight at a time."""
 
     name: str
     group: str = ""
-    key: KeyPath = ()  # Where it was described.
+    key: KeyPath = ()  # Where the experiment's file describes this client, for error messages.
     rate: float = 20.0
     read: str = "QUORUM"
     write: str = "QUORUM"
     reads: float | None = None  # These two shares override the workload's.
     deletes: float | None = None
     datacenter: str | None = None
-    node: str | None = None  # Its only coordinator. Otherwise any that runs, in its datacenter.
+    node: str | None = None  # Its only coordinator. With None, it uses any running node of its datacenter.
     own_timestamps: bool = True
     skew: tuple[float, float] = (0.0, 0.0)  # The seed picks its clock's error from this range.
-    precision: float = 1e-6  # Of its timestamps.
+    precision: float = 1e-6  # Its timestamps are multiples of this many seconds.
     retries: int = 0
     retry_on: tuple[str, ...] = CAUSES
     timeout: float = 12.0
@@ -44,7 +44,7 @@ class WorkloadClient:
 
     @property
     def serial(self) -> str:
-        """The level of its transactions, which stay in the datacenter if its reads do."""
+        """The serial consistency level of its transactions. It is local if the level of its reads is."""
         return "LOCAL_SERIAL" if self.read.startswith("LOCAL_") else "SERIAL"
 
 

@@ -17,8 +17,10 @@ from ringlab.util.text import suggestion
 
 @dataclass(frozen=True)
 class Generator:
-    draw: Callable[[Random, int], int | str]  # Given randomness, and how many values were drawn before.
-    extremes: Sequence[int | str]  # A type that holds these holds all that it draws.
+    """A source of values, such as `zipf(100)` in an experiment's file."""
+
+    draw: Callable[[Random, int], int | str]  # Its second argument counts the values drawn before.
+    extremes: Sequence[int | str]  # If a column's type can hold these, it can hold every value drawn.
 
 
 MOST_OPERATIONS = 1_000_000
@@ -74,7 +76,7 @@ def generator(value: object, key: KeyPath) -> Generator:
 
 
 def keys(value: object, key: KeyPath) -> Generator:
-    """A count stands for `uniform(COUNT)`."""
+    """Parses a generator of keys. A bare count stands for `uniform(COUNT)`."""
     written = text(value, key).strip()
     if not written[:1].isalpha():
         written = f"uniform({as_integer(written, key, 1, MOST_KEYS)})"

@@ -24,42 +24,45 @@ ResultRows = Sequence[Sequence[Any]]
 
 
 class Intent(NamedTuple):
+    """What a client is about to do: an action such as `write`, its key, and the value to write."""
+
     f: str
     key: Any = None
     value: Any = None
 
 
 class Session(Protocol):
-    """One client. Each call is one operation in the history, retries and all."""
+    """How a workload sends one client's statements. Each call, with its retries, is one `Op`."""
 
     async def write(self, intent: Intent, cql: str, values: Sequence[object]) -> Op: ...
 
     async def read(
         self, intent: Intent, cql: str, values: Sequence[object], seen: Callable[[ResultRows], Any]
     ) -> Op:
-        """The operation's value is `seen(rows)`."""
+        """Runs a SELECT, and records `seen(rows)` as the operation's value."""
 
     async def compare_and_set(
         self, intent: Intent, expected: object, cql: str, values: Sequence[object]
     ) -> Op:
-        """The statement's condition is on one column."""
+        """Runs a conditional write, whose condition must be that one column equals `expected`."""
 
 
 class Workload(ABC):
-    """Subclass it for a workload of your own. Its statements run in the keyspace `lab`."""
+    """Decides what clients do. Subclass it for one of your own. Statements run in the keyspace `lab`."""
 
     model: ClassVar[Model] = "none"  # Which checkers apply: see `Op` for what they expect.
     one_cell: ClassVar[bool] = False  # Whether each write to a key replaces the last.
-    columns: ClassVar[str] = ""  # Of the table `data`, if it needs one, whose partition key is the op's key.
+    # The columns of the table `data`, if the workload needs it. An operation's key is the partition key.
+    columns: ClassVar[str] = ""
     window: int | None = None
-    actions: Sequence[str] = ()  # Those that a file may list under `operations`.
+    actions: Sequence[str] = ()  # The actions that a file may list under `operations`.
 
     def prepare(self, schema: Schema, strict: bool) -> None:  # noqa: B027
-        """Called before anything runs."""
+        """Checks the workload against the schema, before anything runs."""
 
     @abstractmethod
     def drawer(self, random: Random) -> Callable[[WorkloadClient], Intent]:
-        """A fresh source of intents. It is asked in order of time."""
+        """Returns a new function that draws a client's next intent. It is called in order of time."""
 
     @abstractmethod
     async def perform(self, session: Session, intent: Intent) -> None: ...
@@ -99,6 +102,8 @@ class _Keyed(Workload):
 
 
 class RegisterWorkload(_Keyed):
+    """A register for each key: one cell that clients read, overwrite and delete."""
+
     model = "register"
     one_cell = True
     columns = "key bigint PRIMARY KEY, value bigint"
@@ -115,7 +120,10 @@ class RegisterWorkload(_Keyed):
 
 
 class PairWorkload(RegisterWorkload):
-    """A register in two columns, the second falling as the first rises. A mixed row reads as a list."""
+    """A register in two columns, which hold a value and its negation.
+
+    Writes with equal timestamps can then win one column each. A read reports such a mixed row as a list.
+    """
 
     columns = "key bigint PRIMARY KEY, value bigint, negated bigint"
 
@@ -133,8 +141,8 @@ class PairWorkload(RegisterWorkload):
     @staticmethod
     def _seen(rows: ResultRows) -> object:
         for value, negated in rows:
-            twin = None if negated is None else -negated
-            return value if value == twin else [value, twin]
+            restored = None if negated is None else -negated
+            return value if value == restored else [value, restored]
         return None
 
 
@@ -158,6 +166,8 @@ class CompareAndSet(_Keyed):
 
 
 class CounterWorkload(_Keyed):
+    """A counter for each key, which clients read and increment by one."""
+
     model = "counter"
     columns = "key bigint PRIMARY KEY, value counter"
     options = ("keys", "reads")
@@ -231,6 +241,8 @@ class TimeSeries(_Keyed):
 
 
 class _Statement:
+    """One of the user's own statements, with the generators of its values."""
+
     def __init__(self, written: object, key: KeyPath) -> None:
         self.section = section = Section(written, key, ("cql", "values", "weight", "name"))
         self.cql = section.need("cql", text)

@@ -11,7 +11,8 @@ from ringlab.model.literals import show
 from ringlab.model.types import CqlType
 from ringlab.node.statements import PlannedStatement, QueryOptions
 
-# Under the SESSION bit, a session's trace number is its start in microseconds and then a salt.
+# Below its SESSION bit, a session's trace number holds its start in microseconds, and then a salt. The
+# coordinator chooses the salt so that it is itself a replica of the session's rows.
 SALTS: Final = 1 << 11
 _EPOCH_TICKS: Final = 0x01B21DD213814000  # A timeuuid counts 100 ns ticks from 1582.
 _LONGEST_VALUE: Final = 1_000
@@ -19,7 +20,7 @@ _LONGEST_QUERY: Final = 100_000
 
 
 def plain_trace(chosen: bytes) -> int:
-    """A number that a client chose. It marks events, and starts no session."""
+    """Returns the trace number that a client put in its payload. It marks events, but starts no session."""
     return int.from_bytes(chosen[:8]) & ~SESSION
 
 
@@ -41,13 +42,16 @@ def timeuuid(unix_ticks: int, tail: int) -> UUID:
 
 
 class TraceSession:
-    """The words of `request` and `parameters` are Cassandra's."""
+    """What the coordinator will write in a traced request's row of system_traces.sessions.
+
+    `request` and `parameters` are worded as Cassandra words them.
+    """
 
     def __init__(self, trace: int, client: str) -> None:
         self.trace = trace
         self.id = id_of(trace)
         self.client = client
-        self.request = "Execute CQL3 request"  # Until it is known to be more.
+        self.request = "Execute CQL3 request"  # The methods below replace this with the kind of request.
         self.parameters: dict[str, str] = {}
         self.error: RequestError | None = None
 
@@ -84,7 +88,7 @@ def _levels(options: QueryOptions) -> dict[str, str]:
 def _literal(type: CqlType, value: Value) -> str:
     if value is None or value is UNSET:
         return "null" if value is None else "<unset>"
-    with suppress(RequestError):  # The statement will refuse it, in better words.
+    with suppress(RequestError):  # An invalid value is shown in hex. The statement reports the error.
         type.validate(value)
         return show(type, value)
     return f"0x{value.hex()}"

@@ -20,6 +20,8 @@ _LARGEST_INT: Final = 2**31 - 1
 
 
 class Tracer:
+    """Turns this node's events of traced requests into rows, and sends them to their replicas."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._host = services.host
@@ -28,7 +30,7 @@ class Tracer:
         self._last_ticks = 0
 
     def begin(self, client: str) -> TraceSession:
-        """Tries ids until one falls to this node."""
+        """Starts a session. It tries ids until it finds one for which this node is a replica."""
         self._last_start_us = max(self._host.clock.true_us(), self._last_start_us + 1)
         for salt in range(SALTS):
             trace = session_trace(self._last_start_us, salt)
@@ -37,7 +39,10 @@ class Tracer:
         return TraceSession(trace, client)
 
     async def finish(self, session: TraceSession) -> None:
-        """Drivers ask for the trace the moment they have their answer. Only this node's copy is awaited."""
+        """Writes the session's row, and waits for the nearest replica, normally this node, to store it.
+
+        The wait is needed because drivers ask for the trace the moment they have their answer.
+        """
         services, host, trace = self._services, self._host, session.trace
         now_us, local = host.clock.true_us(), services.topology.local
         if session.error:
@@ -106,7 +111,7 @@ class Tracer:
         return Row(table.position(clustering), clustering, cells, cell(b""), collections=collections)
 
     def _envelope(self, table: Table, trace: int, rows: list[Row]) -> Envelope:
-        """It carries no trace number, or tracing would trace itself."""
+        """Wraps rows as a mutation. It carries no trace number, or tracing would trace itself."""
         truncation = self._services.store.truncated_at(table.id)
         return Envelope(
             mutation=encode(PartitionUpdate(table.id, Partition(id_of(trace).bytes, rows), truncation))
@@ -124,5 +129,5 @@ def _sentence(template: str, event: Event) -> str:
 
 
 def _elapsed(trace: int, time_us: int) -> int:
-    """Never zero, which drivers take for "not yet known"."""
+    """Returns the microseconds since the request began. It avoids zero, which drivers take for unknown."""
     return min(max(1, time_us - start_of(trace)), _LARGEST_INT)

@@ -1,4 +1,4 @@
-// Calls to the server. The token leaves the address bar at once, since the page may be on a projector.
+// Calls to the server. The token is removed from the address bar at once, since the page may be on a projector.
 
 function keepToken() {
   if (!location.hash) return;

@@ -11,7 +11,7 @@ const LONGEST_PLAY_MS = 6000;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
 let story = null; // { trace, steps, cut, shown }
-let playing = null; // Stands for the playback under way, so that an older one can tell that it is over.
+let playing = null; // Identifies the current playback, so that an older one can tell that it must stop.
 let running = false;
 
 function draw() {
@@ -35,7 +35,7 @@ async function play(from) {
   byId("diagram").ariaBusy = false;
 }
 
-// Late messages, such as a hint's, join the diagram.
+// Asks for the last statement's steps again, so that late messages, such as a hint's, join the diagram.
 export async function followStory() {
   const followed = story;
   if (!followed?.trace || playing) return;
@@ -63,7 +63,7 @@ function drawAnswer({ began_us, ended_us, columns, rows, more, warnings, error, 
       html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell))))));
 }
 
-// Resolves once it is answered, to whether it succeeded.
+// Runs a statement. Once it is answered, the promise resolves to whether it succeeded.
 export async function run(cql, node, consistency) {
   if (running) return false;
   running = true;

@@ -4,8 +4,8 @@ import { byId, classes, counted, html, show, svg } from "./dom.js";
 import { look, tip } from "./flight.js";
 import { colours } from "./model.js";
 
-const GUTTER = 144; // For the steps' names.
-const CLOCK = 66; // For their times.
+const GUTTER = 144; // The width of the column of the steps' names.
+const CLOCK = 66; // The width of the column of their times.
 const HEAD = 44;
 const FATES = { arrived: "arrived", lost: "was lost", unheard: "has not been seen to arrive" };
 
@@ -54,7 +54,7 @@ function drawMark(mark, x, y, room) {
     svg("rect", { x: x - width / 2, y: y - 11, width, height: 22, rx: 4 }), svg("text", { x, y }, text));
 }
 
-// All the steps take their room from the start, so that nothing moves as the first `shown` appear.
+// Draws the first `shown` steps. It leaves room for all of them, so that nothing moves as more appear.
 export function drawDiagram(steps, shown, cut) {
   const names = parties(steps);
   const colour = colours();

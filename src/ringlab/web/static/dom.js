@@ -11,7 +11,8 @@ export const classes = (...names) => names.filter(Boolean).join(" ");
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-// Changes only what differs, so that focus, scrolling, open lists and clicks survive each refresh.
+// Sets an element's children. It changes only what differs, so that focus, scrolling, open lists and clicks
+// survive each refresh.
 export function show(parent, ...children) {
   patch(parent, nodesOf(children));
 }
@@ -45,7 +46,7 @@ function patch(parent, wanted) {
   });
 }
 
-// Keeps the choice if it is still offered.
+// Sets the options of a <select>, and keeps the user's choice if it is still among them.
 export function offer(select, values) {
   const chosen = select.value;
   show(select, values.map((value) => html("option", { value }, value)));

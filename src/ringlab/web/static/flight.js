@@ -3,10 +3,10 @@
 import { byId, classes, show, svg } from "./dom.js";
 import { places } from "./ring.js";
 
-const MOST_TRAILS = 40; // Past this, only the coordinator's are left.
+const MOST_TRAILS = 40; // With more trails than this, only the coordinator's are drawn.
 const FRAMES = 12;
 
-// A curve that keeps to its own right, so that a request and its reply do not overlap.
+// Returns a message's curve. It bends to the right of its direction, so that a request and its reply do not overlap.
 function route({ source, target, fate }, { seats, size }) {
   const [from, to] = [seats.get(source), seats.get(target)];
   if (!from || !to) return null; // The node has left.
@@ -23,7 +23,7 @@ function route({ source, target, fate }, { seats, size }) {
 
 export const look = (step, arrow) => classes("arrow", step.reply && "reply", arrow.fate);
 
-// An arrow's end: a head, a cross if it was lost, or a ring if nothing more was heard of it.
+// Draws an arrow's end: a head, a cross if it was lost, or a ring if nothing more was heard of it.
 export function tip([x0, y0], [x, y], fate) {
   const d = { arrived: "M0 0L-11 -5V5Z", lost: "M-6 -6L6 6M-6 6L6 -6", unheard: "M0 0a5 5 0 1 0 10 0a5 5 0 1 0 -10 0" };
   const angle = (Math.atan2(y - y0, x - x0) * 180) / Math.PI;

@@ -1,17 +1,18 @@
-// Places on the ring. A turn runs from 0 at the top, clockwise, to 1.
+// Positions on the ring. A "turn" is a fraction of the circle: it runs from 0 at the top, clockwise, to 1.
 
 export function at(turn, radius) {
   const angle = 2 * Math.PI * turn;
   return [radius * Math.sin(angle), -radius * Math.cos(angle)].map((length) => Math.round(length * 100) / 100);
 }
 
-// Anticlockwise if `to` is the smaller. In halves, since one SVG arc cannot close a circle.
+// Returns the path of an arc, which runs anticlockwise if `to` is the smaller.
+// It is drawn in two halves, since one SVG arc cannot close a circle.
 export function arc(from, to, radius) {
   const half = (turn) => `A${radius} ${radius} 0 0 ${to > from ? 1 : 0} ${at(turn, radius)}`;
   return `M${at(from, radius)}${half((from + to) / 2)}${half(to)}`;
 }
 
-// A seat for each node: racks side by side, in as many rows as it takes to keep the names legible.
+// Gives each node a position, its "seat". Racks stand side by side, in enough rows to keep the names legible.
 export function seat(racks) {
   const count = racks.reduce((sum, rack) => sum + rack.nodes.length, 0);
   const [size, radii] =

@@ -1,13 +1,13 @@
-// What the parts of the page share. Whoever changes it calls `changed`, and every part draws itself again.
+// The state that the parts of the page share. Whoever changes it calls `changed`, and every part draws itself again.
 
 import { call } from "./api.js";
 import { byId } from "./dom.js";
 
 export const model = {
   cluster: null, // The server's last `state`.
-  trouble: "", // Why there is no newer one.
+  trouble: "", // Why the last request for `state` failed, if it did.
   partition: null, // The key being watched, or { error }.
-  chosen: new Set(), // Names of nodes.
+  chosen: new Set(), // The names of the nodes that the user has selected.
   touring: false,
 };
 
@@ -15,7 +15,7 @@ const views = [];
 export const onChange = (view) => views.push(view);
 export const changed = () => views.forEach((view) => view());
 
-// An answer is dropped if that of a later question has overtaken it.
+// Returns a function that calls `ask` and gives the answer to `accept`, unless a later call was answered first.
 export function latest(ask, accept) {
   let asked = 0;
   let accepted = 0;
@@ -39,7 +39,7 @@ export const refresh = latest(
 
 export const firstUp = () => (model.cluster.nodes.find((node) => node.state === "up") ?? model.cluster.nodes[0]).name;
 
-// Nodes by datacenter and rack, in order of first appearance.
+// Groups the nodes by datacenter and rack, in order of first appearance.
 export function racks() {
   const byDatacenter = Map.groupBy(model.cluster.nodes, (node) => node.datacenter);
   return [...byDatacenter].flatMap(([datacenter, members]) =>
@@ -49,7 +49,7 @@ export function racks() {
 
 export const COLOURS = 10;
 
-// A class for each node, by name.
+// Returns the CSS class that colours each node, by the node's name.
 export function colours() {
   const by = byId("colour").value;
   const group = (node) => (by === "rack" ? `${node.datacenter}/${node.rack}` : node[by]);
@@ -63,5 +63,5 @@ export function choose(names) {
   changed();
 }
 
-// Each state has a sign as well as a look.
+// Each state has a symbol, so that it can be told without seeing colours.
 export const SIGNS = { down: "✕", paused: "‖", joining: "+", leaving: "−" };

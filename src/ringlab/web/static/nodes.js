@@ -17,7 +17,7 @@ function say(text, kind = "") {
   show(byId("said"), text);
 }
 
-// Shows how a call goes. True if it succeeded.
+// Makes a call, and shows its progress and its result. Resolves to whether it succeeded.
 export async function perform(name, body, working) {
   say(working, "working");
   const { said, error } = await call(name, body).catch((failure) => ({ error: failure.message }));
@@ -136,7 +136,7 @@ byId("controls").addEventListener("click", ({ target }) => {
   command(name, targets, byId(name)?.value).then((done) => done && targets.length && release(targets));
 });
 
-// So that the next command does not strike them again by surprise.
+// Deselects these nodes, so that the next command does not strike them again by surprise.
 function release(names) {
   const still = names.filter((name) => model.chosen.has(name));
   choose(still);
@@ -144,6 +144,6 @@ function release(names) {
 
 byId("faults").addEventListener("click", ({ target }) => {
   if (!target.dataset.fault) return;
-  document.querySelector("[data-command=heal]").focus(); // This button is about to go.
+  document.querySelector("[data-command=heal]").focus(); // The focused button is about to be removed.
   command("heal", [target.dataset.fault]);
 });

@@ -26,7 +26,7 @@ export async function watch(table, ...key) {
 
 function moment(timestamp) {
   const date = new Date(Number(timestamp) / 1000);
-  const isClockTime = timestamp.length === 16 && !timestamp.startsWith("-"); // Users may choose any number.
+  const isClockTime = timestamp.length === 16 && !timestamp.startsWith("-"); // A timestamp can be any number.
   return isClockTime ? [date.toISOString().slice(11, 19), html("wbr", {}), `.${timestamp.slice(-6)}`] : timestamp;
 }
 
@@ -74,7 +74,7 @@ function verdict({ replicas, silent, items, agree }) {
 onChange(() => {
   const { cluster, partition } = model;
   if (!cluster) return;
-  // With no node to ask, the tables are unknown, and not gone.
+  // If no node answers, the tables are unknown, so the list keeps the ones that it has.
   if (cluster.nodes.some((node) => node.load !== null)) {
     offer(byId("table"), cluster.tables.map((table) => table.name));
     const columns = cluster.tables.find((table) => table.name === byId("table").value)?.key ?? [];

@@ -6,7 +6,7 @@ import { SIGNS, changed, choose, colours, model, onChange, racks } from "./model
 
 const BAND = 232; // The radius of the middle of the ranges.
 const RIM = 247;
-const LABEL_GAP = 0.016; // Turns between the labels of a walk.
+const LABEL_GAP = 0.016; // The gap between the labels of a walk, as a fraction of the circle.
 const AILMENTS = { partition: "cut off", link: "bad link", clock: "clock off", disk: "bad disk" };
 
 // Where a node, or the client, is drawn.
@@ -29,7 +29,7 @@ function range({ start, share, owner, replicas }, colour, silent, crowded) {
 
 function sector({ datacenter, rack, from, to }, index, { inner, outer }) {
   const middle = (from + to) / 2;
-  const below = middle > 0.25 && middle < 0.75; // There, text runs the other way so as to stay upright.
+  const below = middle > 0.25 && middle < 0.75; // In the lower half, text is reversed to stay upright.
   const room = (to - from) * 2 * Math.PI * outer;
   const name = [`${datacenter} / ${rack}`, rack].find((text) => text.length * 8 < room);
   const line = below ? arc(to, from, outer - 12) : arc(from, to, outer - 12);
@@ -54,7 +54,7 @@ function disc(node, [x, y], size, colour) {
     svg("text", { "font-size": size * 0.8 }, node.name));
 }
 
-// Drawn after every disc, so that no neighbour hides them.
+// Returns a node's tags. They are drawn after all the nodes' discs, so that no neighbour hides them.
 function tags(node, [x, y], size) {
   const rank = (model.partition?.replicas ?? []).indexOf(node.name) + 1;
   const [corner, small] = [size * 0.8, Math.max(9, size * 0.4)];

@@ -33,7 +33,7 @@ function setTour(value) {
   changed();
 }
 
-// One thing at a time. The button is not disabled, or it would lose the focus.
+// Runs `work` unless other work is under way. Disabling the button instead would take the focus from it.
 async function alone(work) {
   if (busy || !model.cluster) return;
   next.ariaDisabled = busy = true;
