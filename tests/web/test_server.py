@@ -1,6 +1,7 @@
 """`ringlab ui` as its page calls it, against real nodes."""
 
 import json
+import re
 import signal
 from contextlib import closing
 from http.client import HTTPConnection
@@ -74,6 +75,8 @@ def test_only_the_page_is_served_and_under_a_strict_policy(call):
     policy = headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
     assert call.send("GET", "/", Host="site.example", Origin=None)[0] == 403
+    linked = re.findall(r'(?:href|src)="([\w/]+\.(?:css|js|svg))"', body.decode())
+    assert "css/page.css" in linked and {call.send("GET", f"/{name}")[0] for name in linked} == {200}
     assert call.send("GET", "/../server.py")[0] == 404
     assert call.send("GET", "/api/state", Authorization=None)[0] == 405
 

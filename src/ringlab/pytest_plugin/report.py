@@ -33,4 +33,4 @@ def _line(event: Event) -> str:
 
 def _excerpt(lines: list[str]) -> str:
     kept = [line if len(line) <= _WIDEST else f"{line[: _WIDEST - 3]}..." for line in lines[-_MOST_LINES:]]
-    return "\n".join(["..."] * (len(lines) > _MOST_LINES) + kept) or "(none)"
+    return "\n".join(["...", *kept] if len(lines) > _MOST_LINES else kept) or "(none)"
