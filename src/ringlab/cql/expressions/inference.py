@@ -10,9 +10,8 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from ringlab.cql.expressions.collection_literals import Receiver, is_grouping, layout_of
-from ringlab.cql.functions import operators, overloads
-from ringlab.cql.functions.generic import GENERIC, specialise
-from ringlab.cql.functions.signature import Fit, Function, fit
+from ringlab.cql.functions import functions_for, operators
+from ringlab.cql.functions.signature import CallSite, Fit, Function, fit
 from ringlab.cql.parse.parser import Constant, QualifiedName
 from ringlab.cql.parse.syntax import (
     Cast,
@@ -190,7 +189,7 @@ class Inference:
                 return fit(hinted, wanted) if hinted.multi_cell == wanted.multi_cell else Fit.NONE
             case FunctionCall() if not self._selecting:
                 found = self._look_up(expression, wanted)
-                if isinstance(found, str) or found.name in GENERIC:
+                if isinstance(found, str) or found.generic:
                     return Fit.WEAK  # What is wrong is told when the call is compiled.
                 return fit(found.result, wanted)
         return fit(self.required_type(expression), wanted)
@@ -269,11 +268,9 @@ class Inference:
             return operators(call.name, len(call.arguments))
         if call.keyspace not in (None, "system"):
             return []
-        if call.name in GENERIC:
-            known = list(map(self._likely_type, call.arguments))
-            descending = list(filter(self._is_descending, call.arguments))
-            return [specialise(call, known, descending, wanted, self._selecting)]
-        return overloads(call.name, self._table)
+        return functions_for(
+            CallSite(call, self._table, wanted, self._selecting, self._likely_type, self._is_descending)
+        )
 
     def _is_descending(self, expression: Expression) -> bool:
         """Cassandra wraps the type of such a column in another, which not every function sees through."""

@@ -6,15 +6,18 @@ keeps the values and the arithmetic waits for the end.
 
 import math
 import struct
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import filterfalse
 from typing import Any, Final
 
+from ringlab.cql.functions.generic import ANY, GenericFunction, Types, like_first_or_result
+from ringlab.cql.functions.signature import AggregateState, Aggregator, CallSite, Function, FunctionFactory
 from ringlab.model.errors import Unsupported
 from ringlab.model.results import Values
 from ringlab.model.types import (
     BIGINT,
+    BLOB,
     COUNTER,
     DECIMAL,
     DOUBLE,
@@ -26,8 +29,6 @@ from ringlab.model.types import (
     CqlType,
 )
 from ringlab.model.types.composite import join, split
-
-AggregateState = Any  # Whatever msgpack can carry: lists, bytes, None, 64-bit integers and floats.
 
 # Up to this many floats are added as Cassandra adds them. More are added exactly, and rounded once.
 MAX_REPLAYED_FLOATS: Final = 1024
@@ -45,31 +46,25 @@ _LAYOUTS: Final[dict[CqlType, str]] = {
 }
 
 
-class Aggregator(ABC):
-    @abstractmethod
-    def start(self, values: Values) -> AggregateState:
-        """The state of a run of values, which may be empty."""
-
-    @abstractmethod
-    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
-        """The state of two adjacent runs."""
-
-    @abstractmethod
-    def finish(self, state: AggregateState) -> bytes | None: ...
-
-    def weight(self, states: Iterable[AggregateState]) -> int:
-        """The bytes of the values that these states hold. Unless overridden, a state is one value or None."""
-        return sum(map(len, filter(None, states)))
+def functions() -> Iterator[FunctionFactory]:
+    yield Function("count", (BLOB,), BIGINT, aggregator=CountAggregator())
+    yield Function("count_rows", (), BIGINT, aggregator=RowCount())
+    for number in INT, FLOAT, DECIMAL, TINYINT, SMALLINT, BIGINT, DOUBLE, VARINT, COUNTER:
+        yield Function("sum", (number,), number, aggregator=sum_or_average(number, average=False))
+        yield Function("avg", (number,), number, aggregator=sum_or_average(number, average=True))
+    yield GenericFunction("min", [ANY], partial(_extreme, greatest=False), like_first_or_result)
+    yield GenericFunction("max", [ANY], partial(_extreme, greatest=True), like_first_or_result)
 
 
-def fold_for(function: str, type: CqlType) -> Aggregator:
-    if function == "count":
-        return CountAggregator()
-    if function in ("min", "max"):
-        return Extreme(type, greatest=function == "max")
+def _extreme(name: str, types: Types, _: CallSite, greatest: bool) -> Function:
+    return Function(name, (types[0],), types[0], aggregator=Extreme(types[0], greatest))
+
+
+def sum_or_average(type: CqlType, average: bool) -> Aggregator:
+    """Returns the aggregator that sums, or averages, numbers of this type."""
     if type is DECIMAL:
-        return DecimalAverage() if function == "avg" else DecimalSum()
-    return (FloatTotal if type in (FLOAT, DOUBLE) else IntegerTotal)(type, average=function == "avg")
+        return DecimalAverage() if average else DecimalSum()
+    return FloatTotal(type, average) if type in (FLOAT, DOUBLE) else IntegerTotal(type, average)
 
 
 class First(Aggregator):
@@ -95,7 +90,7 @@ class CountAggregator(Aggregator):
     def finish(self, state: int) -> bytes:
         return state.to_bytes(8)
 
-    def weight(self, states: Iterable[AggregateState]) -> int:
+    def estimated_bytes(self, states: Iterable[AggregateState]) -> int:
         return 0
 
 
@@ -149,7 +144,7 @@ class IntegerTotal(Aggregator):
             return _varint(total)
         return (total % (1 << 8 * self._size)).to_bytes(self._size)
 
-    def weight(self, states: Iterable[AggregateState]) -> int:
+    def estimated_bytes(self, states: Iterable[AggregateState]) -> int:
         return 0 if self._layout else sum(len(total) for _, total in states if isinstance(total, bytes))
 
 
@@ -190,7 +185,7 @@ class FloatTotal(Aggregator):
                 result = not_finite or _rounded(exact, divisor)
         return self._type.encode(math.nan if math.isnan(result) else result)
 
-    def weight(self, states: Iterable[AggregateState]) -> int:
+    def estimated_bytes(self, states: Iterable[AggregateState]) -> int:
         return sum(len(kept) + len(exact) for _, kept, exact, _ in states)
 
 

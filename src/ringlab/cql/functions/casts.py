@@ -1,4 +1,4 @@
-"""CAST, as a function for each type that can be cast to."""
+"""Conversions between types: CAST, which is a function for each target type, and conversions to and from blobs."""
 
 import math
 from collections.abc import Iterator
@@ -15,10 +15,12 @@ from ringlab.cql.functions.numbers import (
     to_integer,
     write,
 )
-from ringlab.cql.functions.signature import Function, of_values
+from ringlab.cql.functions.signature import Function, of_values, spellings
+from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import (
     ASCII,
+    BLOB,
     BOOLEAN,
     COUNTER,
     DATE,
@@ -26,6 +28,7 @@ from ringlab.model.types import (
     DOUBLE,
     FLOAT,
     INET,
+    SCALARS,
     TEXT,
     TIME,
     TIMESTAMP,
@@ -50,6 +53,28 @@ def functions() -> Iterator[Function]:
             yield _cast(source, target, partial(_spell, source))
     for source, target in (TIMEUUID, DATE), (TIMEUUID, TIMESTAMP), (TIMESTAMP, DATE), (DATE, TIMESTAMP):
         yield _cast(source, target, partial(times.convert, source, target))
+    yield from _blob_conversions()
+
+
+def _blob_conversions() -> Iterator[Function]:
+    for name, scalar in SCALARS.items():
+        if scalar is BLOB:
+            continue
+        for spelling in spellings(f"{name}_as_blob"):
+            yield Function(spelling, (scalar,), BLOB, lambda _, value: value)
+        for spelling in spellings(f"blob_as_{name}"):
+            yield Function(spelling, (BLOB,), scalar, partial(_from_blob, spelling, scalar))
+
+
+def _from_blob(function: str, type: CqlType, _: Binding, value: bytes) -> bytes:
+    try:
+        type.validate(value)
+    except InvalidRequest:
+        raise InvalidRequest(
+            f"In call to function system.{function}, value 0x{value.hex()} "
+            f"is not a valid binary representation for type {type.name}"
+        ) from None
+    return value
 
 
 def _cast(source: CqlType, target: CqlType, compute: partial[bytes]) -> Function:

@@ -1,200 +1,73 @@
-"""Functions whose signature is made from the types of a call's arguments, or of the place for its result."""
+"""Generic functions, such as `max`, whose signature is made for each call from the types of its arguments."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Final, NamedTuple
 
-from ringlab.cql.functions import masks
-from ringlab.cql.functions.aggregates import fold_for
-from ringlab.cql.functions.json_values import from_json, to_json
-from ringlab.cql.functions.numbers import NUMBERS
-from ringlab.cql.functions.signature import Function, fit, of_values
-from ringlab.cql.functions.similarity import similarity
-from ringlab.cql.parse.syntax import Expression, FunctionCall, ListLiteral
+from msgspec.structs import replace
+
+from ringlab.cql.functions.signature import CallSite, Function, fit
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types import (
-    ASCII,
-    BLOB,
-    FLOAT,
-    INT,
-    TEXT,
-    Collection,
-    CqlType,
-    ListOf,
-    MapOf,
-    SetOf,
-    VectorOf,
-)
-from ringlab.model.types.composite import split
-
-
-class Parameter(NamedTuple):
-    spelling: str
-    requirement: str = ""
-    accepts: Callable[[CqlType], object] = lambda _: True
-    default: CqlType | None = None  # For an argument whose type is not known.
-
-
-def _fixed(type: CqlType, name: str, optional: bool = False) -> Parameter:
-    spelling = f"[{name}]" if optional else name
-    return Parameter(spelling, f"an argument of type {name}", lambda given: fit(given, type), type)
-
-
-_ANY: Final = Parameter("any")
-_INT: Final = _fixed(INT, "int")
-_OPTIONAL_TEXT: Final = _fixed(TEXT, "text", optional=True)
-_MAP: Final = Parameter("map", "a map argument", lambda type: isinstance(type, MapOf))
-_COLLECTION: Final = Parameter(
-    "collection", "a collection argument", lambda type: isinstance(type, Collection)
-)
-_ELEMENTS: Final = Parameter(
-    "numeric_set_or_list", "a set or list argument", lambda type: isinstance(type, SetOf | ListOf)
-)
-_NUMBERS: Final = Parameter(
-    "numeric_set_or_list",
-    "a numeric set/list argument",
-    lambda type: isinstance(type, SetOf | ListOf) and type.element in NUMBERS,
-)
-_VECTOR: Final = Parameter(
-    "vector<float, n>",
-    "a float vector argument",
-    lambda type: isinstance(type, VectorOf) and type.element is FLOAT,
-)
-_PADDED: Final = (_fixed(TEXT, "[text|varchar|ascii]"), _INT, _INT, _OPTIONAL_TEXT)
+from ringlab.model.types import CqlType
 
 Types = Sequence[CqlType]
+KnownTypes = Sequence[CqlType | None]  # None stands for an argument whose type cannot be inferred.
 
 
-def _extreme(name: str, types: Types, _: CqlType | None) -> Function:
-    return Function(name, (types[0],), types[0])
+class GenericParameter(NamedTuple):
+    """A parameter that accepts a family of types."""
+
+    spelling: str  # As an error shows it in the function's signature.
+    requirement: str = ""  # Follows "requires" in the error for an argument that is not accepted.
+    accepts: Callable[[CqlType], object] = lambda _: True
+    default: CqlType | None = None  # The type of an argument whose own type cannot be inferred.
+    optional: bool = False
+    # Cassandra wraps a descending clustering column's type, which then is no collection or vector.
+    accepts_descending: bool = True
 
 
-def _to_json(name: str, types: Types, _: CqlType | None) -> Function:
-    type = types[0]
-    return Function(name, (type,), TEXT, lambda _, value: to_json(type, value).encode(), takes_null=True)
+ANY: Final = GenericParameter("any")
 
 
-def _from_json(name: str, _: Types, wanted: CqlType | None) -> Function:
-    if wanted is None:
-        raise InvalidRequest(f"{name}() cannot be used in the selection clause of a SELECT statement")
-    return Function(name, (TEXT,), wanted, lambda _, text: from_json(name, wanted, text.decode()))
-
-
-def _of_map(name: str, types: Types, _: CqlType | None) -> Function:
-    (type,) = types
-    assert isinstance(type, MapOf)
-    result, start = (
-        (SetOf(type.key, frozen=True), 0) if name == "map_keys" else (ListOf(type.value, frozen=True), 1)
+def of_type(type: CqlType, name: str, optional: bool = False) -> GenericParameter:
+    """Returns a parameter that accepts one type, and the types that can stand in for it."""
+    spelling = f"[{name}]" if optional else name
+    return GenericParameter(
+        spelling, f"an argument of type {name}", lambda given: fit(given, type), type, optional
     )
-    return Function(name, (type,), result, of_values(lambda data: result.pack(type.unpack(data)[start::2])))
 
 
-def _count(name: str, types: Types, _: CqlType | None) -> Function:
-    return Function(name, (types[0],), INT, of_values(lambda data: data[:4]))
+def like_first_or_result(known: KnownTypes, site: CallSite) -> KnownTypes:
+    """Gives every argument the type of the first, or failing that the type that the result must have."""
+    return [known[0] or site.wanted] * len(known)
 
 
-def _of_elements(name: str, types: Types, _: CqlType | None) -> Function:
-    (type,) = types
-    assert isinstance(type, SetOf | ListOf)
-    fold = fold_for(name.removeprefix("collection_"), type.element)
-    body = of_values(lambda data: fold.finish(fold.start(list(split(data, 4)))))
-    return Function(name, (type,), type.element, body)
+class GenericFunction(NamedTuple):
+    """A factory that checks a call's arguments against `parameters`, and has `make` build the function."""
 
+    name: str
+    parameters: Sequence[GenericParameter]
+    make: Callable[[str, Types, CallSite], Function]
+    infer: Callable[[KnownTypes, CallSite], KnownTypes] = lambda known, _: known  # Fills in unknown types.
 
-def _similarity(name: str, types: Types, _: CqlType | None) -> Function:
-    first, second = types
-    assert isinstance(first, VectorOf)
-    if first != second:
-        raise InvalidRequest("All arguments must have the same vector dimensions")
-    return Function(name, (first, first), FLOAT, of_values(partial(similarity, name, first)))
-
-
-def _mask_whole(name: str, types: Types, _: CqlType | None) -> Function:
-    mask = masks.default_of(types[0]) if name == "mask_default" else None
-    return Function(name, (types[0],), types[0], lambda *_: mask, takes_null=True)
-
-
-def _mask_replace(name: str, types: Types, _: CqlType | None) -> Function:
-    return Function(name, (types[0], types[0]), types[0], lambda *arguments: arguments[-1], takes_null=True)
-
-
-def _mask_part(name: str, types: Types, _: CqlType | None) -> Function:
-    type = types[0]
-
-    def body(*arguments: bytes | None) -> bytes | None:
-        masked = masks.padded(name, *arguments[1:])
-        return masked.decode().encode("ascii", "replace") if masked and type is ASCII else masked
-
-    return Function(name, (type, INT, INT, TEXT)[: len(types)], type, body, takes_null=True)
-
-
-def _mask_hash(name: str, types: Types, _: CqlType | None) -> Function:
-    return Function(name, (types[0], TEXT)[: len(types)], BLOB, masks.hashed, takes_null=True)
-
-
-GENERIC: Final[dict[str, tuple[Sequence[Parameter], Callable[[str, Types, CqlType | None], Function]]]] = {
-    "min": ([_ANY], _extreme),
-    "max": ([_ANY], _extreme),
-    "to_json": ([_ANY], _to_json),
-    "tojson": ([_ANY], _to_json),
-    "from_json": ([_fixed(TEXT, "text")], _from_json),
-    "fromjson": ([_fixed(TEXT, "text")], _from_json),
-    "map_keys": ([_MAP], _of_map),
-    "map_values": ([_MAP], _of_map),
-    "collection_count": ([_COLLECTION], _count),
-    "collection_min": ([_ELEMENTS], _of_elements),
-    "collection_max": ([_ELEMENTS], _of_elements),
-    "collection_sum": ([_NUMBERS], _of_elements),
-    "collection_avg": ([_NUMBERS], _of_elements),
-    "similarity_cosine": ([_VECTOR, _VECTOR], _similarity),
-    "similarity_euclidean": ([_VECTOR, _VECTOR], _similarity),
-    "similarity_dot_product": ([_VECTOR, _VECTOR], _similarity),
-    "mask_null": ([_ANY], _mask_whole),
-    "mask_default": ([_ANY], _mask_whole),
-    "mask_replace": ([_ANY, _ANY], _mask_replace),
-    "mask_inner": (_PADDED, _mask_part),
-    "mask_outer": (_PADDED, _mask_part),
-    "mask_hash": ([_ANY, _OPTIONAL_TEXT], _mask_hash),
-}
-
-
-def specialise(
-    call: FunctionCall,
-    known: Sequence[CqlType | None],
-    descending: Sequence[Expression],
-    wanted: CqlType | None,
-    selecting: bool,
-) -> Function:
-    """`known` has the arguments' types, and `wanted` that of the place for the result, if it is a term.
-
-    The arguments that are `descending` clustering columns do not pass for collections or vectors.
-    """
-    parameters, make = GENERIC[call.name]
-    signature = f"system.{call.name}({', '.join(parameter.spelling for parameter in parameters)})"
-    if not len(parameters) - (parameters[-1] is _OPTIONAL_TEXT) <= len(known) <= len(parameters):
-        raise InvalidRequest(f"Invalid number of arguments for function {signature}")
-    if make is _similarity:
-        known = [
-            VectorOf(FLOAT, len(argument.items))
-            if selecting and isinstance(argument, ListLiteral) and argument.items
-            else type
-            for argument, type in zip(call.arguments, known, strict=True)
-        ]
-        known = [known[0] or known[1], known[1] or known[0]]
-    elif make in (_mask_replace, _extreme):
-        known = [known[0] or wanted] * len(known)
-    types = []
-    for argument, parameter, given in zip(call.arguments, parameters, known, strict=False):
-        if (type := given or parameter.default) is None:
-            raise InvalidRequest(
-                f"Cannot infer type of argument {argument} in call to function {signature}: "
-                "use type casts to disambiguate"
-            )
-        hidden = argument in descending and parameter in (_MAP, _COLLECTION, _ELEMENTS, _NUMBERS, _VECTOR)
-        if hidden or not parameter.accepts(type):
-            raise InvalidRequest(
-                f"Function system.{call.name} requires {parameter.requirement}, "
-                f"but found argument {argument} of type {type.name}"
-            )
-        types.append(type)
-    return make(call.name, types, wanted)
+    def for_call(self, site: CallSite) -> Function:
+        arguments, parameters = site.call.arguments, self.parameters
+        known = list(map(site.type_of, arguments))
+        signature = f"system.{self.name}({', '.join(parameter.spelling for parameter in parameters)})"
+        if not sum(not each.optional for each in parameters) <= len(arguments) <= len(parameters):
+            raise InvalidRequest(f"Invalid number of arguments for function {signature}")
+        types = []
+        for argument, parameter, given in zip(arguments, parameters, self.infer(known, site), strict=False):
+            if (type := given or parameter.default) is None:
+                raise InvalidRequest(
+                    f"Cannot infer type of argument {argument} in call to function {signature}: "
+                    "use type casts to disambiguate"
+                )
+            if not parameter.accepts(type) or (
+                not parameter.accepts_descending and site.is_descending(argument)
+            ):
+                raise InvalidRequest(
+                    f"Function system.{self.name} requires {parameter.requirement}, "
+                    f"but found argument {argument} of type {type.name}"
+                )
+            types.append(type)
+        return replace(self.make(self.name, types, site), generic=True)

@@ -1,15 +1,46 @@
 """JSON text to and from values. The types know their own forms."""
 
 import json
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Final, NoReturn
 
+from ringlab.cql.functions.generic import (
+    ANY,
+    GenericFunction,
+    Types,
+    of_type,
+)
+from ringlab.cql.functions.signature import (
+    CallSite,
+    Function,
+    FunctionFactory,
+    spellings,
+)
 from ringlab.model.errors import FunctionFailure, InvalidRequest, Unsupported
 from ringlab.model.types import ASCII, BLOB, TEXT, CqlType
 from ringlab.model.types.duration import InvalidDuration
 
 MAX_DEPTH: Final = 100
 _PARSE_ERROR: Final = "com.fasterxml.jackson.core.JsonParseException"
+
+
+def functions() -> Iterator[FunctionFactory]:
+    for name in spellings("to_json"):
+        yield GenericFunction(name, [ANY], _make_to_json)
+    for name in spellings("from_json"):
+        yield GenericFunction(name, [of_type(TEXT, "text")], _make_from_json)
+
+
+def _make_to_json(name: str, types: Types, _: CallSite) -> Function:
+    type = types[0]
+    return Function(name, (type,), TEXT, lambda _, value: to_json(type, value).encode(), takes_null=True)
+
+
+def _make_from_json(name: str, _: Types, site: CallSite) -> Function:
+    if (wanted := site.wanted) is None:
+        raise InvalidRequest(f"{name}() cannot be used in the selection clause of a SELECT statement")
+    return Function(name, (TEXT,), wanted, lambda _, text: from_json(name, wanted, text.decode()))
 
 
 def parse_json(text: str) -> object:

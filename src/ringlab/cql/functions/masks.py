@@ -1,14 +1,27 @@
 """What the masking functions compute."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Final
 
+from ringlab.cql.functions.generic import (
+    ANY,
+    GenericFunction,
+    Types,
+    like_first_or_result,
+    of_type,
+)
 from ringlab.cql.functions.numbers import NUMBERS
-from ringlab.cql.functions.signature import check_size
+from ringlab.cql.functions.signature import (
+    CallSite,
+    Function,
+    FunctionFactory,
+    check_size,
+)
 from ringlab.cql.functions.times import min_timeuuid
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types import Collection, CqlType, TupleOf, UserType, VectorOf
+from ringlab.model.types import ASCII, BLOB, INT, TEXT, Collection, CqlType, TupleOf, UserType, VectorOf
 
 _DEFAULTS: Final = {
     "ascii": b"****",
@@ -32,30 +45,64 @@ _ALGORITHMS: Final = {
 }  # fmt: skip
 
 
-def default_of(type: CqlType) -> bytes:
+def functions() -> Iterator[FunctionFactory]:
+    optional_text = of_type(TEXT, "text", optional=True)
+    padding = [of_type(TEXT, "[text|varchar|ascii]"), of_type(INT, "int"), of_type(INT, "int"), optional_text]
+    yield GenericFunction("mask_null", [ANY], _mask_whole)
+    yield GenericFunction("mask_default", [ANY], _mask_whole)
+    yield GenericFunction("mask_replace", [ANY, ANY], _mask_replace, like_first_or_result)
+    yield GenericFunction("mask_inner", padding, _mask_part)
+    yield GenericFunction("mask_outer", padding, _mask_part)
+    yield GenericFunction("mask_hash", [ANY, optional_text], _mask_hash)
+
+
+def _mask_whole(name: str, types: Types, _: CallSite) -> Function:
+    mask = _default_of(types[0]) if name == "mask_default" else None
+    return Function(name, (types[0],), types[0], lambda *_: mask, takes_null=True)
+
+
+def _mask_replace(name: str, types: Types, _: CallSite) -> Function:
+    return Function(name, (types[0], types[0]), types[0], lambda *arguments: arguments[-1], takes_null=True)
+
+
+def _mask_part(name: str, types: Types, _: CallSite) -> Function:
+    type = types[0]
+
+    def body(*arguments: bytes | None) -> bytes | None:
+        masked = _padded(name, *arguments[1:])
+        return masked.decode().encode("ascii", "replace") if masked and type is ASCII else masked
+
+    return Function(name, (type, INT, INT, TEXT)[: len(types)], type, body, takes_null=True)
+
+
+def _mask_hash(name: str, types: Types, _: CallSite) -> Function:
+    return Function(name, (types[0], TEXT)[: len(types)], BLOB, _hashed, takes_null=True)
+
+
+def _default_of(type: CqlType) -> bytes:
     if isinstance(type, Collection):
         return type.pack([])
     if isinstance(type, VectorOf):
-        element = default_of(type.element)
+        element = _default_of(type.element)
         check_size((len(element) + 1) * type.dimension)
         return type.pack([element] * type.dimension)
     if isinstance(type, TupleOf | UserType):
         fields, size = [], 0
         for field in type.parameters:
-            fields.append(default_of(field))
+            fields.append(_default_of(field))
             check_size(size := size + len(fields[-1]))
         return type.pack(fields)
     return type.encode(0) if type in NUMBERS else _DEFAULTS[type.name]
 
 
-def hashed(_: Binding, value: bytes | None, algorithm: bytes | None = None) -> bytes | None:
+def _hashed(_: Binding, value: bytes | None, algorithm: bytes | None = None) -> bytes | None:
     name = "SHA-256" if algorithm is None else algorithm.decode()
     if name.upper() not in _ALGORITHMS:
         raise InvalidRequest(f"Hash algorithm not found: {name}")
     return None if value is None else hashlib.new(_ALGORITHMS[name.upper()], value).digest()
 
 
-def padded(
+def _padded(
     name: str,
     value: bytes | None,
     begin: bytes | None,

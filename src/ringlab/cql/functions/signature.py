@@ -1,16 +1,21 @@
 """What a function is, and how well a value of one type suits a place of another."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
-from typing import Final
+from typing import Any, Final, NamedTuple, Protocol
 
 from msgspec import Struct
 
+from ringlab.cql.parse.syntax import Expression, FunctionCall
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import Unsupported
+from ringlab.model.results import Values
+from ringlab.model.schema.tables import Table
 from ringlab.model.types import BLOB, Collection, CqlType, TupleOf, UserType, VectorOf
 
 Body = Callable[..., bytes | None]  # Takes the binding, then the arguments.
+AggregateState = Any  # Anything that msgpack can carry: lists, bytes, None, 64-bit integers and floats.
 
 MAX_RESULT_BYTES: Final = 16 << 20  # Nested calls can double a value at each level.
 
@@ -46,13 +51,60 @@ def fit(given: CqlType, wanted: CqlType) -> Fit:
     return min(Fit.WEAK, *map(fit, given.parameters, wanted.parameters))
 
 
+class Aggregator(ABC):
+    """Computes an aggregate in steps, so that replicas can summarise rows and the coordinator can combine them."""
+
+    @abstractmethod
+    def start(self, values: Values) -> AggregateState:
+        """Returns the state for some consecutive values, or for none."""
+
+    @abstractmethod
+    def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
+        """Returns the state for the values of `earlier` followed by those of `later`."""
+
+    @abstractmethod
+    def finish(self, state: AggregateState) -> bytes | None:
+        """Returns the result that the client sees."""
+
+    def estimated_bytes(self, states: Iterable[AggregateState]) -> int:
+        """Returns the size of the values that the states hold. By default a state is one value, or None."""
+        return sum(map(len, filter(None, states)))
+
+
+class CallSite(NamedTuple):
+    """One call in a statement, and what the planner knows about it before choosing a function."""
+
+    call: FunctionCall
+    table: Table
+    wanted: CqlType | None  # The type that the result must have, if the call is a term.
+    selecting: bool  # Whether the call is in a selection clause.
+    type_of: Callable[[Expression], CqlType | None]  # Gives an argument's type, if that can be inferred.
+    is_descending: Callable[[Expression], bool]  # Whether an argument is a descending clustering column.
+
+
+class FunctionFactory(Protocol):
+    """An entry of the registry of functions. It gives the function that a call of its name could mean."""
+
+    @property
+    def name(self) -> str: ...
+
+    def for_call(self, site: CallSite) -> "Function": ...
+
+
 class Function(Struct, frozen=True):
+    """A function with a fixed signature. A scalar function has a `body`, and an aggregate an `aggregator`."""
+
     name: str
     parameters: tuple[CqlType, ...]
     result: CqlType
-    body: Body | None = None  # None for an aggregate.
+    body: Body | None = None
     takes_null: bool = False  # Otherwise a null argument makes a null result.
     monotonic: bool = False  # In its first argument, so that rows can be grouped by it.
+    aggregator: Aggregator | None = None
+    generic: bool = False  # Its signature was made for one call.
+
+    def for_call(self, site: CallSite) -> "Function":
+        return self
 
     def __call__(self, binding: Binding, arguments: Sequence[bytes | None]) -> bytes | None:
         assert self.body

@@ -5,7 +5,8 @@ from functools import reduce
 from itertools import groupby, repeat
 from operator import itemgetter
 
-from ringlab.cql.functions.aggregates import AggregateState, Aggregator, First, RowCount, fold_for
+from ringlab.cql.functions.aggregates import First
+from ringlab.cql.functions.signature import AggregateState, Aggregator
 from ringlab.cql.parse.syntax import ColumnName, Expression, FunctionCall
 from ringlab.cql.plans import Binding
 from ringlab.cql.select.column_selectors import has_one_cell
@@ -60,7 +61,7 @@ class _Computed:
             rows = slice(run.start, run.start + 1) if isinstance(fold, First) else run
             parts = self._in_parts(zip(batch.keys[rows], batch.rows[rows], strict=True), binding)
             state = reduce(fold.merge, map(fold.start, parts))
-            batch.kept += fold.weight([state])
+            batch.kept += fold.estimated_bytes([state])
             batch.check_size(batch.kept)
             yield state
 
@@ -154,7 +155,7 @@ class Aggregation:
 
     def weight(self, states: Sequence[AggregateState]) -> int:
         """Roughly the bytes that these states take."""
-        held = (fold.weight(map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds))
+        held = (fold.estimated_bytes(map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds))
         return sum(held) + _SLOT_WEIGHT * len(self._folds) * len(states)
 
     def of_nothing(self) -> AggregateState:
@@ -174,11 +175,12 @@ class Aggregation:
                 _of_first_rows(select) if self._stored(expression) else _Computed(select), First()
             )
         function = selection.function(expression)
+        assert function.aggregator
         if not function.parameters:
-            return self._add(_keys, RowCount())
+            return self._add(_keys, function.aggregator)
         (argument,) = expression.arguments
         select = selection.compile(argument, function.parameters[0], selection.of_row)
-        fold = fold_for(function.name, function.result)
+        fold = function.aggregator
         if not (column := self._stored(argument)):
             return self._add(_Computed(select), fold)
         reader = _of_cells(column.cell_name) if has_one_cell(column) else _of_rows(select)
