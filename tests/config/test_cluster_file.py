@@ -1,4 +1,7 @@
+import ast
+import inspect
 import re
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -207,6 +210,20 @@ def test_the_reference_lists_every_key():
 def test_the_reference_lists_every_setting_with_its_default():
     assert sorted(table("Settings")) == sorted(SETTING_TYPES), "update the table in docs/cluster-yaml.md"
     assert parse_settings(table("Settings")) == Settings()
+
+
+def test_the_reference_describes_each_setting_as_its_docstring_does():
+    (declaration,) = ast.parse(inspect.getsource(Settings)).body
+    meanings = {
+        field.target.id: " ".join(after.value.value.split())
+        for field, after in pairwise(declaration.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
+    }
+    assert list(meanings) == list(SETTING_TYPES), "each setting needs a docstring"
+    lines = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", REFERENCE).splitlines()  # The reference may add links.
+    for name, meaning in meanings.items():
+        row = f"| `{name}` | `{table('Settings').get(name, 'DEFAULT')}` | {meaning} |"
+        assert row in lines, f"docs/cluster-yaml.md needs this row: {row}"
 
 
 def test_the_examples_load(read):

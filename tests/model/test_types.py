@@ -200,7 +200,9 @@ def test_any_input_is_handled_or_refused(data, text):
             except InvalidRequest:
                 continue
             type.decode(value)
-            assert type.sort_key(value)
+            key = type.sort_key(value)
+            if key != type.sort_key(b""):  # The empty value is told by its key, and is never read back.
+                assert type.sort_key(type.from_sort_key(key + b"next component")) == key
 
 
 @pytest.mark.parametrize(

@@ -14,25 +14,10 @@ from ringlab.config.values import (
     as_number,
     as_quantity,
 )
-from ringlab.model.settings import Bytes, Seconds, Settings
+from ringlab.model.settings import Between, Settings
 from ringlab.util.text import suggestion
 
 SETTING_TYPES = get_type_hints(Settings, include_extras=True)
-
-# The least and the most that a setting may be: by its name if that is here, or else by its type.
-_LIMITS: dict[object, tuple[Any, Any]] = {
-    Seconds: ("10ms", "3650d"),
-    Bytes: ("1KiB", "2047MiB"),
-    int: (0, 2**31 - 1),
-    float: (0, 2**31 - 1),
-    "max_hint_window": ("0ms", "3650d"),
-    "commitlog_sync_period": ("1ms", "3650d"),
-    "memtable_heap_space": ("1KiB", "1024GiB"),
-    "native_transport_max_concurrent_connections": (1, 2**31 - 1),
-    "native_transport_max_threads": (4, 2**31 - 1),
-    "native_transport_max_buffered_data": ("1MiB", "1024GiB"),
-    "phi_convict_threshold": (5, 16),
-}
 
 # cassandra.yaml's names for what cluster.yaml says at its top level.
 TOP_LEVEL_NAMES = {
@@ -84,10 +69,11 @@ def _parse(name: str, value: object) -> Any:
         return as_boolean(value, key)
     if get_origin(kind) is Literal:
         return as_choice(value, key, get_args(kind))
-    least, most = _LIMITS.get(name) or _LIMITS[kind]
-    if kind == Seconds:
+    kind, *notes = get_args(kind)
+    least, most = [note for note in notes if isinstance(note, Between)][-1]
+    if "duration" in notes:
         return as_quantity(value, key, NANOSECONDS, least, most) / 10**9
-    if kind == Bytes:
+    if "size" in notes:
         return as_quantity(value, key, BYTES, least, most)
     return as_integer(value, key, least, most) if kind is int else as_number(value, key, least, most)
 

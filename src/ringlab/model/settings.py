@@ -1,49 +1,99 @@
-"""What cluster.yaml's `settings` may hold: cassandra.yaml's names and defaults, each one honoured."""
+"""The `settings` of cluster.yaml. They have cassandra.yaml's names, and ringlab acts on every one.
+
+Each is declared once, as a field with its type, range, default and docstring. `config.settings` reads what
+users write by the annotations, and a test holds the table in docs/cluster-yaml.md to the fields.
+"""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
-
-# Users write these as cassandra.yaml does: `2000ms`, `3h`, `32MiB`.
-Seconds = Annotated[float, "duration"]
-Bytes = Annotated[int, "size"]
+from typing import Annotated, Any, Literal, NamedTuple
 
 KIB = 1 << 10
 MIB = 1 << 20
+MAX_INT = 2**31 - 1
+
+
+class Between(NamedTuple):
+    """A setting's range, as a user would write it. A range on a field overrides the range of its type."""
+
+    least: Any
+    most: Any
+
+
+# Users write durations and sizes as cassandra.yaml does: `2000ms`, `3h`, `32MiB`.
+Seconds = Annotated[float, "duration", Between("10ms", "3650d")]
+Bytes = Annotated[int, "size", Between("1KiB", "2047MiB")]
+Count = Annotated[int, Between(0, MAX_INT)]
 
 
 @dataclass(frozen=True)
 class Settings:
-    read_request_timeout: Seconds = 5.0
-    range_request_timeout: Seconds = 10.0
-    write_request_timeout: Seconds = 2.0
-    counter_write_request_timeout: Seconds = 5.0
-    cas_contention_timeout: Seconds = 1.0
-    truncate_request_timeout: Seconds = 60.0
-    request_timeout: Seconds = 10.0
+    """The settings that all nodes of a cluster run with."""
 
-    phi_convict_threshold: float = 8.0
+    read_request_timeout: Seconds = 5.0
+    """How long a coordinator waits for replicas to read a partition."""
+    range_request_timeout: Seconds = 10.0
+    """How long a coordinator waits for replicas to scan a range."""
+    write_request_timeout: Seconds = 2.0
+    """How long a coordinator waits for replicas to acknowledge a write."""
+    counter_write_request_timeout: Seconds = 5.0
+    """How long a coordinator waits for a change to a counter."""
+    cas_contention_timeout: Seconds = 1.0
+    """How long a lightweight transaction tries again when others get in its way."""
+    truncate_request_timeout: Seconds = 60.0
+    """How long a coordinator waits for `TRUNCATE`."""
+    request_timeout: Seconds = 10.0
+    """How long a node waits for the answer to any other request."""
+
+    phi_convict_threshold: Annotated[float, Between(5, 16)] = 8.0
+    """The suspicion at which a silent node is marked down, 5 to 16."""
     dynamic_snitch: bool = True
-    read_from_all_replicas: bool = False  # ringlab's own: Dynamo reads so, and Cassandra never does.
+    """Read last from replicas that refuse connections."""
+    read_from_all_replicas: bool = False
+    """Ask every live replica for data and take the first answers, as Dynamo does. Cassandra has no such
+    setting.
+    """
 
     hinted_handoff_enabled: bool = True
-    max_hint_window: Seconds = 3 * 3600.0
+    """Keep the writes that a replica missed, and replay them."""
+    max_hint_window: Annotated[Seconds, Between("0ms", "3650d")] = 3 * 3600.0
+    """Stop keeping hints for a node that has been down this long."""
 
-    # Cassandra's default is periodic, which can lose acknowledged writes.
     commitlog_sync: Literal["batch", "periodic"] = "batch"
-    commitlog_sync_period: Seconds = 10.0
+    """`batch` syncs a write before acknowledging it. `periodic`, Cassandra's default, can lose acknowledged
+    writes.
+    """
+    commitlog_sync_period: Annotated[Seconds, Between("1ms", "3650d")] = 10.0
+    """The time between syncs under `periodic`."""
     commitlog_segment_size: Bytes = 32 * MIB
-    memtable_heap_space: Bytes = 64 * MIB
+    """The size of one commit log file."""
+    memtable_heap_space: Annotated[Bytes, Between("1KiB", "1024GiB")] = 64 * MIB
+    """Memory for memtables. Cassandra's default is a quarter of its heap."""
 
-    tombstone_warn_threshold: int = 1_000
-    tombstone_failure_threshold: int = 100_000
+    tombstone_warn_threshold: Count = 1_000
+    """Warn about a read that meets more tombstones than this."""
+    tombstone_failure_threshold: Count = 100_000
+    """Fail a read that meets more tombstones than this."""
 
     batch_size_warn_threshold: Bytes = 5 * KIB
+    """Warn about a batch with more data than this, if it spans partitions."""
     batch_size_fail_threshold: Bytes = 50 * KIB
-    unlogged_batch_across_partitions_warn_threshold: int = 10
+    """Refuse a batch with more data than this, if it spans partitions."""
+    unlogged_batch_across_partitions_warn_threshold: Count = 10
+    """Warn about an unlogged batch that spans more partitions than this."""
 
     native_transport_max_frame_size: Bytes = 16 * MIB
-    native_transport_max_concurrent_connections: int = 2_048  # Cassandra's default is no limit.
-    native_transport_max_threads: int = 512  # Requests at once. Cassandra runs 128.
+    """The largest frame that a client may send."""
+    native_transport_max_concurrent_connections: Annotated[int, Between(1, MAX_INT)] = 2_048
+    """The most clients that a node serves at once. Cassandra's default is no limit."""
+    native_transport_max_threads: Annotated[int, Between(4, MAX_INT)] = 512
+    """How many requests a node runs at once, at most a quarter for one connection. Further ones wait.
+    Cassandra's default is 128.
+    """
     native_transport_max_request_data_in_flight: Bytes = 32 * MIB
+    """How much memory the requests that a node runs at once may take. Further ones wait."""
     native_transport_throw_on_overload: bool = False
-    native_transport_max_buffered_data: Bytes = 256 * MIB  # ringlab's own.
+    """When the node is full, answer `Overloaded` instead of waiting."""
+    native_transport_max_buffered_data: Annotated[Bytes, Between("1MiB", "1024GiB")] = 256 * MIB
+    """Memory for frames that have yet to run, and responses that clients have yet to read. Cassandra has no
+    such setting.
+    """

@@ -17,6 +17,7 @@ from ringlab.model.membership import Membership
 from ringlab.model.reconcile import merge
 from ringlab.model.schema.tables import Keyspace, Table
 from ringlab.node.hints.service import Hints
+from ringlab.node.metrics import TableMetrics
 from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
 from ringlab.node.streaming.bootstrap import cleanup, fetch_pending
@@ -67,24 +68,19 @@ class Admin:
 
     async def metrics(self, request: pb.Nothing) -> pb.MetricsReply:
         services, disk = self._services, self._services.host.disk
-        reply = services.metrics.figures()
-        reply.hints_pending = self._hints.count
-        reply.peers, reply.live_peers = len(services.gossiper.peers), len(services.gossiper.live())
+        metrics = services.metrics
+        metrics.hints_pending = self._hints.count
+        metrics.peers, metrics.live_peers = len(services.gossiper.peers), len(services.gossiper.live())
         with self._storage():
-            reply.commit_log_bytes = sum(
+            metrics.commit_log_bytes = sum(
                 disk.size(name) for name in disk.names() if name.startswith(_COMMIT_LOG)
             )
         stats = self._store.stats()
+        tables = {}
         for table in services.schema.current.replicated_tables.values():
             held = stats[table.id]
-            reply.tables.add(
-                keyspace=table.keyspace,
-                name=table.name,
-                sstables=held.sstables,
-                disk_bytes=held.disk_bytes,
-                memtable_bytes=held.memtable_bytes,
-            )
-        return reply
+            tables[table] = TableMetrics(held.sstables, held.disk_bytes, held.memtable_bytes)
+        return metrics.reply(tables)
 
     async def locate(self, request: pb.LocateRequest) -> pb.LocateReply:
         table = self._table(request.table)

@@ -112,7 +112,7 @@ class LoadReply(_message.Message):
     def __init__(self, size: _Optional[int] = ..., sstables: _Optional[int] = ..., hints: _Optional[int] = ...) -> None: ...
 
 class MetricsReply(_message.Message):
-    __slots__ = ("latency_bounds", "requests", "replica_reads", "replica_writes", "replica_failures", "read_repairs_received", "hints_received", "hints_pending", "peers", "live_peers", "commit_log_bytes", "tables")
+    __slots__ = ("latency_bounds", "requests", "tables", "figures")
     class Requests(_message.Message):
         __slots__ = ("buckets", "seconds", "errors")
         class ErrorsEntry(_message.Message):
@@ -130,18 +130,21 @@ class MetricsReply(_message.Message):
         errors: _containers.ScalarMap[str, int]
         def __init__(self, buckets: _Optional[_Iterable[int]] = ..., seconds: _Optional[float] = ..., errors: _Optional[_Mapping[str, int]] = ...) -> None: ...
     class Table(_message.Message):
-        __slots__ = ("keyspace", "name", "sstables", "disk_bytes", "memtable_bytes")
+        __slots__ = ("keyspace", "name", "figures")
+        class FiguresEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: float
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
         KEYSPACE_FIELD_NUMBER: _ClassVar[int]
         NAME_FIELD_NUMBER: _ClassVar[int]
-        SSTABLES_FIELD_NUMBER: _ClassVar[int]
-        DISK_BYTES_FIELD_NUMBER: _ClassVar[int]
-        MEMTABLE_BYTES_FIELD_NUMBER: _ClassVar[int]
+        FIGURES_FIELD_NUMBER: _ClassVar[int]
         keyspace: str
         name: str
-        sstables: int
-        disk_bytes: int
-        memtable_bytes: int
-        def __init__(self, keyspace: _Optional[str] = ..., name: _Optional[str] = ..., sstables: _Optional[int] = ..., disk_bytes: _Optional[int] = ..., memtable_bytes: _Optional[int] = ...) -> None: ...
+        figures: _containers.ScalarMap[str, float]
+        def __init__(self, keyspace: _Optional[str] = ..., name: _Optional[str] = ..., figures: _Optional[_Mapping[str, float]] = ...) -> None: ...
     class RequestsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -149,31 +152,22 @@ class MetricsReply(_message.Message):
         key: str
         value: MetricsReply.Requests
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[MetricsReply.Requests, _Mapping]] = ...) -> None: ...
+    class FiguresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     LATENCY_BOUNDS_FIELD_NUMBER: _ClassVar[int]
     REQUESTS_FIELD_NUMBER: _ClassVar[int]
-    REPLICA_READS_FIELD_NUMBER: _ClassVar[int]
-    REPLICA_WRITES_FIELD_NUMBER: _ClassVar[int]
-    REPLICA_FAILURES_FIELD_NUMBER: _ClassVar[int]
-    READ_REPAIRS_RECEIVED_FIELD_NUMBER: _ClassVar[int]
-    HINTS_RECEIVED_FIELD_NUMBER: _ClassVar[int]
-    HINTS_PENDING_FIELD_NUMBER: _ClassVar[int]
-    PEERS_FIELD_NUMBER: _ClassVar[int]
-    LIVE_PEERS_FIELD_NUMBER: _ClassVar[int]
-    COMMIT_LOG_BYTES_FIELD_NUMBER: _ClassVar[int]
     TABLES_FIELD_NUMBER: _ClassVar[int]
+    FIGURES_FIELD_NUMBER: _ClassVar[int]
     latency_bounds: _containers.RepeatedScalarFieldContainer[float]
     requests: _containers.MessageMap[str, MetricsReply.Requests]
-    replica_reads: int
-    replica_writes: int
-    replica_failures: int
-    read_repairs_received: int
-    hints_received: int
-    hints_pending: int
-    peers: int
-    live_peers: int
-    commit_log_bytes: int
     tables: _containers.RepeatedCompositeFieldContainer[MetricsReply.Table]
-    def __init__(self, latency_bounds: _Optional[_Iterable[float]] = ..., requests: _Optional[_Mapping[str, MetricsReply.Requests]] = ..., replica_reads: _Optional[int] = ..., replica_writes: _Optional[int] = ..., replica_failures: _Optional[int] = ..., read_repairs_received: _Optional[int] = ..., hints_received: _Optional[int] = ..., hints_pending: _Optional[int] = ..., peers: _Optional[int] = ..., live_peers: _Optional[int] = ..., commit_log_bytes: _Optional[int] = ..., tables: _Optional[_Iterable[_Union[MetricsReply.Table, _Mapping]]] = ...) -> None: ...
+    figures: _containers.ScalarMap[str, float]
+    def __init__(self, latency_bounds: _Optional[_Iterable[float]] = ..., requests: _Optional[_Mapping[str, MetricsReply.Requests]] = ..., tables: _Optional[_Iterable[_Union[MetricsReply.Table, _Mapping]]] = ..., figures: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class LocateRequest(_message.Message):
     __slots__ = ("table", "key")

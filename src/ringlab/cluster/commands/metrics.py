@@ -1,51 +1,37 @@
-"""A node's figures, as plain values."""
+"""What `cluster.metrics()` returns for each node. `node.metrics` declares the metrics themselves."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import psutil
 
+from ringlab.node.metrics import NodeFigures, TableMetrics
 from ringlab.rpc import admin_pb2 as admin
 
 
 @dataclass(frozen=True)
 class RequestMetrics:
-    count: int  # Those that failed too.
+    """The client requests of one kind that a node has coordinated."""
+
+    count: int  # Failed requests are counted too.
     errors: dict[str, int]  # By kind.
     seconds: float  # The sum of their latencies.
     within: dict[float, int]  # How many took at most so many seconds.
 
 
-@dataclass(frozen=True)
-class TableMetrics:
-    sstables: int
-    disk_bytes: int
-    memtable_bytes: int
-
-
-@dataclass(frozen=True)
-class NodeMetrics:
-    """Counts run from the node's start."""
+@dataclass(kw_only=True)
+class NodeMetrics(NodeFigures):
+    """One node's metrics at one moment. Counts run from the node's start."""
 
     requests: dict[str, RequestMetrics]  # By operation: read, write or other.
-    replica_reads: int
-    replica_writes: int
-    replica_failures: int
-    read_repairs_received: int
-    hints_received: int
-    hints_pending: int
-    peers: int
-    live_peers: int
-    commit_log_bytes: int
     tables: dict[str, dict[str, TableMetrics]]  # By keyspace, then by name.
-    # Known only of a process on this machine.
-    resident_bytes: int | None = None
-    cpu_seconds: float | None = None
 
 
 def node_metrics(reply: admin.MetricsReply, pid: int | None = None) -> NodeMetrics:
-    """`pid` is the node's process, if it is on this machine."""
+    """Reads a node's reply. `pid` is the node's process, if that is on this machine."""
     requests = {
         operation: RequestMetrics(
             sum(each.buckets),
@@ -57,25 +43,18 @@ def node_metrics(reply: admin.MetricsReply, pid: int | None = None) -> NodeMetri
     }
     tables: dict[str, dict[str, TableMetrics]] = {}
     for table in reply.tables:
-        figures = TableMetrics(table.sstables, table.disk_bytes, table.memtable_bytes)
-        tables.setdefault(table.keyspace, {})[table.name] = figures
-    resident_bytes = cpu_seconds = None
+        tables.setdefault(table.keyspace, {})[table.name] = TableMetrics(**_numbers(table.figures))
+    metrics = NodeMetrics(requests=requests, tables=tables, **_numbers(reply.figures))
     if pid is not None:
-        with suppress(psutil.Error):  # It has died since it answered.
+        with suppress(psutil.Error):  # The process may have died since it answered.
             process = psutil.Process(pid)
-            resident_bytes, cpu_seconds = process.memory_info().rss, sum(process.cpu_times()[:2])
-    return NodeMetrics(
-        requests,
-        reply.replica_reads,
-        reply.replica_writes,
-        reply.replica_failures,
-        reply.read_repairs_received,
-        reply.hints_received,
-        reply.hints_pending,
-        reply.peers,
-        reply.live_peers,
-        reply.commit_log_bytes,
-        tables,
-        resident_bytes,
-        cpu_seconds,
-    )
+            metrics.resident_bytes, metrics.cpu_seconds = (
+                process.memory_info().rss,
+                sum(process.cpu_times()[:2]),
+            )
+    return metrics
+
+
+def _numbers(figures: Mapping[str, float]) -> dict[str, Any]:
+    """Turns whole numbers back into ints, because every figure travels as a double."""
+    return {name: int(figure) if figure.is_integer() else figure for name, figure in figures.items()}

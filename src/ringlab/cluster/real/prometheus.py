@@ -16,6 +16,7 @@ from prometheus_client.registry import Collector
 from ringlab.cluster.commands.metrics import NodeMetrics
 from ringlab.cluster.real.base import RealCluster
 from ringlab.host.tls import Tls
+from ringlab.node.metrics import NodeFigures, TableMetrics, declared_metrics
 from ringlab.util.user_errors import ClusterError
 
 Figures = Mapping[str, NodeMetrics | None]  # By node. None for one that gave no answer.
@@ -23,25 +24,7 @@ Figures = Mapping[str, NodeMetrics | None]  # By node. None for one that gave no
 _NODE_TIMEOUT = 2.0  # Well within the ten seconds that Prometheus gives a scrape.
 _CLIENT_TIMEOUT = 10.0
 
-# A field, and its metric's name and help. By Prometheus's rule, a name that ends in _total is a counter's.
-_OF_A_NODE = {
-    "replica_reads": ("ringlab_replica_reads_total", "Reads of data or of a digest served as a replica."),
-    "replica_writes": ("ringlab_replica_writes_total", "Mutations given to storage, hints aside."),
-    "replica_failures": ("ringlab_replica_failures_total", "Reads and writes that storage refused."),
-    "read_repairs_received": ("ringlab_read_repairs_received_total", "Read repairs sent to this replica."),
-    "hints_received": ("ringlab_hints_received_total", "Hints that other nodes sent to this one."),
-    "hints_pending": ("ringlab_hints_pending", "Hints kept here for other nodes."),
-    "peers": ("ringlab_peers", "Other nodes that this one knows."),
-    "live_peers": ("ringlab_live_peers", "Other nodes that this one holds to be up."),
-    "commit_log_bytes": ("ringlab_commit_log_bytes", "Size of the commit log's segments."),
-    "resident_bytes": ("process_resident_memory_bytes", "Resident memory of the node's process."),
-    "cpu_seconds": ("process_cpu_seconds_total", "User and system time of the node's process."),
-}
-_OF_A_TABLE = {
-    "sstables": ("ringlab_table_sstables", "Live SSTables."),
-    "disk_bytes": ("ringlab_table_disk_bytes", "Size of the live SSTables."),
-    "memtable_bytes": ("ringlab_table_memtable_bytes", "Estimated size of the memtables."),
-}
+_FAMILIES = {"counter": CounterMetricFamily, "gauge": GaugeMetricFamily}
 
 
 def gather(cluster: RealCluster) -> Figures:
@@ -108,14 +91,14 @@ class _Nodes(Collector):
         yield up
         answered = {node: metrics for node, metrics in figures.items() if metrics}
         yield from _client_requests(answered)
-        yield from _fields(_OF_A_NODE, ["node"], {(node,): metrics for node, metrics in answered.items()})
+        yield from _families(NodeFigures, ["node"], {(node,): metrics for node, metrics in answered.items()})
         tables = {
             (node, keyspace, name): table
             for node, metrics in answered.items()
             for keyspace, named in metrics.tables.items()
             for name, table in named.items()
         }
-        yield from _fields(_OF_A_TABLE, ["node", "keyspace", "table"], tables)
+        yield from _families(TableMetrics, ["node", "keyspace", "table"], tables)
 
 
 def _client_requests(nodes: Mapping[str, NodeMetrics]) -> tuple[Metric, ...]:
@@ -141,14 +124,12 @@ def _client_requests(nodes: Mapping[str, NodeMetrics]) -> tuple[Metric, ...]:
     return count, errors, latency
 
 
-def _fields(
-    metrics: Mapping[str, tuple[str, str]], labels: list[str], sources: Mapping[Any, object]
+def _families(
+    holder: type[NodeFigures | TableMetrics], labels: list[str], sources: Mapping[Any, object]
 ) -> Iterator[Metric]:
-    """`sources` have the fields, and are keyed by the values of their labels."""
-    for field, (name, meaning) in metrics.items():
-        family = (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
-            name, meaning, labels=labels
-        )
+    """Yields each metric that `holder` declares. `sources` has its instances, by the values of `labels`."""
+    for field, metric in declared_metrics(holder).items():
+        family = _FAMILIES[metric.kind](metric.name, metric.help, labels=labels)
         for values, source in sources.items():
             if (figure := getattr(source, field)) is not None:
                 family.add_metric(values, figure)

@@ -1,4 +1,4 @@
-"""Conversions between types: CAST, which is a function for each target type, and conversions to and from blobs."""
+"""CAST, which is one function for each target type, and the conversions to and from blobs."""
 
 import math
 from collections.abc import Iterator

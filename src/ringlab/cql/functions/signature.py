@@ -52,7 +52,7 @@ def fit(given: CqlType, wanted: CqlType) -> Fit:
 
 
 class Aggregator(ABC):
-    """Computes an aggregate in steps, so that replicas can summarise rows and the coordinator can combine them."""
+    """Computes an aggregate in steps, so that replicas summarise rows and the coordinator combines them."""
 
     @abstractmethod
     def start(self, values: Values) -> AggregateState:
