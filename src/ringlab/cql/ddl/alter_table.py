@@ -48,7 +48,7 @@ class AlterOptions(TablePlan):
         if options == table.options:
             return [], Result(warnings=warnings)
         named = {name: value for name, value in vars(options).items() if name in self.properties}
-        entries = catalog.altering(table.id, named, timestamp)
+        entries = catalog.entries_to_alter(table.id, named, timestamp)
         return entries, SchemaChange("UPDATED", self.keyspace, self.name, warnings=warnings)
 
 
@@ -91,7 +91,7 @@ class AddColumns(_AlterColumns):
                     f'{self.keyspace}.{self.name}: Cannot have a {added} column ("{name}") in a {kind} table'
                 )
             change = _addition(table, replace(column, cell_name=_cell_name(table, column)))
-            entries += catalog.defining(table.id, name, change, timestamp)
+            entries += catalog.entries_to_create(table.id, name, change, timestamp)
         return entries
 
 
@@ -157,8 +157,8 @@ class DropColumns(_AlterColumns):
             remains = ColumnDefinition.of(replace(column, type=without_user_types(column.type)))
             dropped_at = timestamp if self.dropped_at is None else self.dropped_at
             change = ColumnChange(None, (remains, dropped_at), using_timestamp=self.dropped_at is not None)
-            entries += catalog.dropping(ColumnChange.kind, table.id, name, timestamp)
-            entries += catalog.defining(table.id, name, change, timestamp)
+            entries += catalog.entries_to_drop(ColumnChange.kind, table.id, name, timestamp)
+            entries += catalog.entries_to_create(table.id, name, change, timestamp)
         return entries
 
 
@@ -183,7 +183,7 @@ class RenameColumns(_AlterColumns):
             taken.add(new)
             changed[column.id] = new
         check_names("Column", changed.values())
-        return catalog.altering(table.id, changed, timestamp)
+        return catalog.entries_to_alter(table.id, changed, timestamp)
 
 
 class AlterColumnType(_AlterColumns):

@@ -76,7 +76,7 @@ class CreateIndex(SchemaPlan):
             raise ConfigurationError(f"Illegal index name {name}")
         warnings = sai.check(index, table) if index.sai else []
         definition = IndexDefinition(id, column, part, class_name, options, column_id)
-        entries = catalog.defining(table.id, name, definition, timestamp)
+        entries = catalog.entries_to_create(table.id, name, definition, timestamp)
         return entries, SchemaChange("UPDATED", keyspace.name, table.name, warnings=warnings)
 
     def _options(self) -> dict[str, str]:
@@ -168,7 +168,7 @@ class DropIndex(SchemaPlan):
             if self.if_exists:
                 return [], Result()
             raise InvalidRequest(f"Index '{self.keyspace}.{self.name}' doesn't exist'")
-        entries = catalog.dropping(IndexDefinition.kind, table.id, self.name, timestamp)
+        entries = catalog.entries_to_drop(IndexDefinition.kind, table.id, self.name, timestamp)
         return entries, SchemaChange("UPDATED", self.keyspace, table.name)
 
 

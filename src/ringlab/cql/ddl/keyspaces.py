@@ -38,7 +38,7 @@ class CreateKeyspace(SchemaPlan):
             catalog.new_id(KeyspaceDefinition.kind, ROOT, name), KeyspaceOptions.of(strategy, durable_writes)
         )
         result = SchemaChange("CREATED", name, warnings=replication_warnings(name, strategy, ring))
-        return catalog.defining(ROOT, name, definition, timestamp), result
+        return catalog.entries_to_create(ROOT, name, definition, timestamp), result
 
 
 @dataclass(eq=False)
@@ -67,7 +67,7 @@ class AlterKeyspace(SchemaPlan):
                 "to distribute the data."
             )
         options = KeyspaceOptions.of(strategy, durable_writes)
-        entries = catalog.altering(
+        entries = catalog.entries_to_alter(
             old.id, {name: getattr(options, name) for name in self.properties}, timestamp
         )
         return entries, SchemaChange("UPDATED", name, warnings=warnings)
@@ -84,7 +84,9 @@ class DropKeyspace(SchemaPlan):
         if self.if_exists and self.keyspace not in catalog.schema.keyspaces:
             return [], Result()
         name = self._existing_keyspace(catalog).name
-        return catalog.dropping(KeyspaceDefinition.kind, ROOT, name, timestamp), SchemaChange("DROPPED", name)
+        return catalog.entries_to_drop(KeyspaceDefinition.kind, ROOT, name, timestamp), SchemaChange(
+            "DROPPED", name
+        )
 
 
 def _replication(properties: Properties) -> dict[str, str]:

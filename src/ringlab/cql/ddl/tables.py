@@ -148,7 +148,7 @@ class CreateTable(SchemaPlan):
         definition = TableDefinition(id, columns, options, declared_id)
         warnings = no_effect_warnings(self.properties, options)
         result = SchemaChange("CREATED", keyspace.name, self.name, warnings=warnings)
-        return catalog.defining(keyspace.id, self.name, definition, timestamp), result
+        return catalog.entries_to_create(keyspace.id, self.name, definition, timestamp), result
 
     def _declared_id(self) -> UUID | None:
         if "id" not in self.properties:
@@ -178,7 +178,7 @@ class DropTable(TablePlan):
         return f"DROP <table {self.keyspace}.{self.name}>"
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
-        entries = catalog.dropping(TableDefinition.kind, keyspace.id, self.name, timestamp)
+        entries = catalog.entries_to_drop(TableDefinition.kind, keyspace.id, self.name, timestamp)
         return entries, SchemaChange("DROPPED", self.keyspace, self.name)
 
 

@@ -18,7 +18,7 @@ from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, parse_type_name, resolve_type, within_limits
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema.build import field_label
+from ringlab.model.schema.build import field_key
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace
@@ -49,8 +49,10 @@ class CreateType(SchemaPlan):
         within_limits(UserType(keyspace.name, self.name, types))
         fields = tuple((name, TypeReference.of(type)) for name, type in types.items())
         id = catalog.new_id(TypeName.kind, keyspace.id, self.name, fields)
-        entries = catalog.defining(keyspace.id, id.hex(), TypeDefinition(id, self.name, fields), timestamp)
-        entries += catalog.defining(keyspace.id, self.name, TypeName(id), timestamp)
+        entries = catalog.entries_to_create(
+            keyspace.id, id.hex(), TypeDefinition(id, self.name, fields), timestamp
+        )
+        entries += catalog.entries_to_create(keyspace.id, self.name, TypeName(id), timestamp)
         return entries, SchemaChange("CREATED", keyspace.name, type=self.name)
 
 
@@ -124,7 +126,7 @@ class AddField(_AlterType):
             keyspace, UserType(keyspace.name, self.name, {**type.fields, self.field: added}, id=type.id)
         )
         field = AddedField(len(type.fields), self.field, TypeReference.of(added))
-        return catalog.defining(type.id, field_label(field.position, field.name), field, timestamp)
+        return catalog.entries_to_create(type.id, field_key(field.position, field.name), field, timestamp)
 
 
 def _check_growth(keyspace: Keyspace, changed: UserType) -> None:
@@ -160,9 +162,9 @@ class RenameFields(_AlterType):
         check_names("Field", names)
         fields = dict(zip(names, type.parameters, strict=True))
         _check_growth(keyspace, UserType(keyspace.name, self.name, fields, id=type.id))
-        labels = catalog.assembly(keyspace).field_labels(type)
-        changed = {labels[old]: new for old, new in zip(type.fields, names, strict=True) if old != new}
-        return catalog.altering(type.id, changed, timestamp)
+        keys = catalog.builder_for(keyspace).field_keys(type)
+        changed = {keys[old]: new for old, new in zip(type.fields, names, strict=True) if old != new}
+        return catalog.entries_to_alter(type.id, changed, timestamp)
 
 
 class AlterField(_AlterType):
@@ -202,7 +204,7 @@ class DropType(SchemaPlan):
                     f"Cannot drop user type '{self.keyspace}.{self.name}' as it is still used by {what} "
                     + ", ".join(names)
                 )
-        entries = catalog.dropping(TypeName.kind, keyspace.id, self.name, timestamp)
+        entries = catalog.entries_to_drop(TypeName.kind, keyspace.id, self.name, timestamp)
         return entries, SchemaChange("DROPPED", self.keyspace, type=self.name)
 
 

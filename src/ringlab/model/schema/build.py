@@ -34,12 +34,12 @@ from ringlab.model.types import BLOB, CqlType, UserType
 Child = TypeVar("Child", bound=Definition)
 
 
-def field_label(position: int, name: str) -> str:
+def field_key(position: int, name: str) -> str:
     """What a field is filed under, and so is a new name for it."""
     return f"{position:05} {name}"
 
 
-class Assembly:
+class KeyspaceBuilder:
     def __init__(self, name: str, id: bytes, children: Mapping[bytes, Mapping[Slot, Definition]]) -> None:
         self._name = name
         self._id = id
@@ -50,7 +50,7 @@ class Assembly:
     def _type_names(self) -> dict[bytes, str]:
         return {child.type_id: name for name, child in self._children_of(self._id, TypeName)}
 
-    def keyspace(
+    def build(
         self, definition: KeyspaceDefinition, old: Keyspace | None, touched: Collection[Slot]
     ) -> Keyspace:
         """Of its `old` self, only the `touched` children have changed."""
@@ -75,7 +75,7 @@ class Assembly:
         tables = dict(sorted(tables.items()))
         return Keyspace(self._name, options.strategy, tables, options.durable_writes, self._id, types=types)
 
-    def field_labels(self, type: UserType) -> dict[str, str]:
+    def field_keys(self, type: UserType) -> dict[str, str]:
         """By the fields' present names."""
         return dict(zip(type.fields, self._fields(type.id), strict=False))
 
@@ -106,20 +106,20 @@ class Assembly:
         return definition
 
     def _fields(self, id: bytes) -> dict[str, tuple[str, TypeReference]]:
-        """By label, in order, with the names they first had."""
+        """By key, in order, with the names they first had."""
         first = self._type_definition(id).fields
-        fields = {field_label(position, field[0]): field for position, field in enumerate(first)}
-        for label, added in self._children_of(id, AddedField):
+        fields = {field_key(position, field[0]): field for position, field in enumerate(first)}
+        for key, added in self._children_of(id, AddedField):
             if added.position > len(fields):  # The one before it has yet to arrive.
                 break
-            fields[label] = added.name, added.reference
+            fields[key] = added.name, added.reference
         return fields
 
     def _user_type(self, id: bytes) -> UserType:
         if id not in self._types:
             definition, new_names = self._type_definition(id), self._alterations(id)
             fields: dict[str, CqlType] = {}
-            for label, (name, reference) in self._fields(id).items():
+            for key, (name, reference) in self._fields(id).items():
                 # Two types that were added to each other at once cannot both contain the other.
                 is_added = len(fields) >= len(definition.fields)
                 try:
@@ -129,7 +129,7 @@ class Assembly:
                     if is_added:  # Only the field waits. The tables that use the type must not vanish.
                         break
                     raise
-                fields[_unused(new_names.get(label, name), fields)] = type
+                fields[_unused(new_names.get(key, name), fields)] = type
             self._types[id] = UserType(self._name, self._type_names.get(id, definition.name), fields, id=id)
         return self._types[id]
 

@@ -17,12 +17,12 @@ from itertools import count
 from typing import Final
 from uuid import UUID
 
-from ringlab.model.schema.build import Assembly
+from ringlab.model.schema.build import KeyspaceBuilder
 from ringlab.model.schema.conflicts import DecodedEntry, identity, resolve
 from ringlab.model.schema.definitions import (
     Alteration,
+    ConflictLoser,
     Definition,
-    Displaced,
     Entry,
     KeyspaceDefinition,
     KeyspaceOptions,
@@ -55,7 +55,7 @@ class Catalog:
         # It needs no entry, but its replication can be altered like any other's.
         assert SYSTEM_TRACES.strategy is not None
         traces = KeyspaceDefinition(SYSTEM_TRACES.id, KeyspaceOptions.of(SYSTEM_TRACES.strategy, True))
-        self._file(Slot(traces.kind, ROOT, SYSTEM_TRACES.name), traces)
+        self._set_child(Slot(traces.kind, ROOT, SYSTEM_TRACES.name), traces)
 
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
@@ -88,7 +88,9 @@ class Catalog:
             self._entries[version.entry.key] = version.entry
             self._versions.setdefault(slot.parent, {}).setdefault(slot, {})[author] = version
         self.version = self._version()
-        self._rebuild([changed for slot, shown in before.items() for changed in self._refile(slot, shown)])
+        self._rebuild(
+            [changed for slot, shown in before.items() for changed in self._resolve_again(slot, shown)]
+        )
         if truncations := [(slot, each) for slot, _, each in decoded if slot.kind == Truncation.kind]:
             times = self.schema.truncations | {
                 slot.parent: each.entry.timestamp for slot, each in truncations
@@ -100,8 +102,8 @@ class Catalog:
     def children(self, parent: bytes) -> Iterable[Definition]:
         return self._children.get(parent, {}).values()
 
-    def assembly(self, keyspace: Keyspace) -> Assembly:
-        return Assembly(keyspace.name, keyspace.id, self._children)
+    def builder_for(self, keyspace: Keyspace) -> KeyspaceBuilder:
+        return KeyspaceBuilder(keyspace.name, keyspace.id, self._children)
 
     # These propose a change, and make none.
 
@@ -111,30 +113,34 @@ class Catalog:
         history = sum(entry.generation for entry, _ in self._versions_of(slot).values())
         return blake2b(encode((slot.key(), layout, history)), digest_size=16).digest()
 
-    def defining(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
+    def entries_to_create(
+        self, parent: bytes, name: str, definition: Definition, timestamp: int
+    ) -> list[Entry]:
         slot = Slot(definition.kind, parent, name)
         # An author may use its key again only after a DROP, or the entry would replace something that lives.
         taken = {author for author, version in self._versions_of(slot).items() if version.definition}
         author = next(each for number in count() if (each := f"{self.author}.{number}") not in taken)
         return [self._entry(slot, author, timestamp, definition)]
 
-    def replacing(self, parent: bytes, name: str, definition: Definition, timestamp: int) -> list[Entry]:
+    def entries_to_replace(
+        self, parent: bytes, name: str, definition: Definition, timestamp: int
+    ) -> list[Entry]:
         """The entry that takes the place of all that is filed under this name."""
         slot = Slot(definition.kind, parent, name)
         latest = max((entry.timestamp for entry, _ in self._versions_of(slot).values()), default=0)
         return [self._entry(slot, self.author, max(timestamp, latest + 1), definition)]
 
-    def truncating(self, table_id: bytes, time_us: int) -> list[Entry]:
+    def entries_to_truncate(self, table_id: bytes, time_us: int) -> list[Entry]:
         return [self._entry(Slot(Truncation.kind, table_id, ""), "", time_us, Truncation())]
 
-    def altering(self, parent: bytes, values: Mapping[str, object], timestamp: int) -> list[Entry]:
+    def entries_to_alter(self, parent: bytes, values: Mapping[str, object], timestamp: int) -> list[Entry]:
         return [
             entry
             for name, value in values.items()
-            for entry in self.replacing(parent, name, Alteration(value), timestamp)
+            for entry in self.entries_to_replace(parent, name, Alteration(value), timestamp)
         ]
 
-    def dropping(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
+    def entries_to_drop(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
         """The entries that drop what the schema shows under this name, and all below it."""
         shown = Slot(kind, parent, name)
         if (dropped := self._definition(shown)) is None:
@@ -149,10 +155,10 @@ class Catalog:
         for other, definition in resolve(slot, versions).items():
             if other.kind == kind and other not in (slot, shown):
                 loser = identity(definition)
-                entries.append(self._entry(slot, short_hash(loser), timestamp, Displaced(loser)))
-        return entries + self._dropping_children(dropped, timestamp)
+                entries.append(self._entry(slot, short_hash(loser), timestamp, ConflictLoser(loser)))
+        return entries + self._entries_to_drop_children(dropped, timestamp)
 
-    def _dropping_children(self, parent: Definition, timestamp: int) -> list[Entry]:
+    def _entries_to_drop_children(self, parent: Definition, timestamp: int) -> list[Entry]:
         if not isinstance(parent, Parent):
             return []
         entries = [
@@ -162,7 +168,7 @@ class Catalog:
             if version.definition
         ]
         for _, child in sorted(self._children.get(parent.id, {}).items()):
-            entries += self._dropping_children(child, timestamp)
+            entries += self._entries_to_drop_children(child, timestamp)
         return entries
 
     def _entry(self, slot: Slot, author: str, timestamp: int, definition: Definition | None) -> Entry:
@@ -176,15 +182,15 @@ class Catalog:
     def _versions_of(self, slot: Slot) -> Mapping[str, DecodedEntry]:
         return self._versions.get(slot.parent, {}).get(slot, {})
 
-    def _refile(self, slot: Slot, before: Mapping[Slot, Definition]) -> list[Slot]:
+    def _resolve_again(self, slot: Slot, before: Mapping[Slot, Definition]) -> list[Slot]:
         """Show what a name's entries now make of it, and return the slots that changed."""
         after = resolve(slot, self._versions_of(slot))
         changed = [shown for shown in {**before, **after} if before.get(shown) != after.get(shown)]
         for shown in changed:  # All are emptied first, because a table may be moving from one to another.
-            self._file(shown, None)
+            self._set_child(shown, None)
             self._created_as.pop(shown, None)
         for shown in filter(after.__contains__, changed):
-            self._file(shown, after[shown])
+            self._set_child(shown, after[shown])
             if shown != slot:
                 self._created_as[shown] = slot
         return [] if slot.kind == Truncation.kind else changed
@@ -195,7 +201,7 @@ class Catalog:
     def _definition(self, slot: Slot) -> Definition | None:
         return self._children.get(slot.parent, {}).get(slot)
 
-    def _file(self, slot: Slot, definition: Definition | None) -> None:
+    def _set_child(self, slot: Slot, definition: Definition | None) -> None:
         siblings = self._children.setdefault(slot.parent, {})
         if isinstance(old := siblings.pop(slot, None), Parent):
             del self._slots[old.id]
@@ -206,27 +212,27 @@ class Catalog:
         elif not siblings:
             del self._children[slot.parent]
 
-    def _lineage(self, slot: Slot) -> list[Slot]:
+    def _ancestry(self, slot: Slot) -> list[Slot]:
         """From its keyspace down to the slot. Empty if an ancestor is dropped, or has yet to arrive."""
-        lineage = [slot]
-        while lineage[0].parent != ROOT:
-            if lineage[0].parent not in self._slots:
+        ancestry = [slot]
+        while ancestry[0].parent != ROOT:
+            if ancestry[0].parent not in self._slots:
                 return []
-            lineage.insert(0, self._slots[lineage[0].parent])
-        return lineage
+            ancestry.insert(0, self._slots[ancestry[0].parent])
+        return ancestry
 
     def _rebuild(self, changed: list[Slot]) -> None:
         touched: dict[Slot, dict[Slot, None]] = {}  # Each keyspace, with its children that changed.
-        for lineage in filter(None, map(self._lineage, changed)):
-            touched.setdefault(lineage[0], {}).update(dict.fromkeys(lineage[1:2]))
+        for ancestry in filter(None, map(self._ancestry, changed)):
+            touched.setdefault(ancestry[0], {}).update(dict.fromkeys(ancestry[1:2]))
         if not touched:
             return
         keyspaces = dict(self.schema.keyspaces)
         for slot, children in touched.items():
             old = keyspaces.pop(slot.name, None)
             if isinstance(definition := self._definition(slot), KeyspaceDefinition):
-                assembly = Assembly(slot.name, definition.id, self._children)
-                keyspaces[slot.name] = assembly.keyspace(definition, old, children)
+                builder = KeyspaceBuilder(slot.name, definition.id, self._children)
+                keyspaces[slot.name] = builder.build(definition, old, children)
         self.schema = Schema(dict(sorted(keyspaces.items())), self.schema.truncations)
 
 

@@ -11,8 +11,8 @@ from typing import Final, NamedTuple
 from ringlab.model.schema.definitions import (
     Alteration,
     ColumnChange,
+    ConflictLoser,
     Definition,
-    Displaced,
     Entry,
     IndexDefinition,
     KeyspaceDefinition,
@@ -42,7 +42,7 @@ def identity(definition: Definition | None) -> str:
             return column.cell_name or column.name
         case ColumnChange(dropped=dropped) if dropped:
             return dropped[0].cell_name or dropped[0].name
-        case Displaced(of):
+        case ConflictLoser(of):
             return of
     return ""
 
@@ -59,7 +59,7 @@ def resolve(slot: Slot, versions: Mapping[str, DecodedEntry]) -> dict[Slot, Defi
             added = rivals.get(identity(definition))
             if added is None or added.entry.missed_by == entry.missed_by:
                 shown[Slot(DROPPED_COLUMN, slot.parent, f"{author}/{slot.name}")] = definition
-        if isinstance(definition, Displaced):
+        if isinstance(definition, ConflictLoser):
             displaced.add(definition.identity)
         elif definition and not (isinstance(definition, ColumnChange) and definition.column is None):
             rivals.setdefault(identity(definition), version)

@@ -193,7 +193,7 @@ class ColumnChange(Struct, frozen=True, tag="column"):
     using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
 
 
-class Displaced(Struct, frozen=True, tag="displaced"):
+class ConflictLoser(Struct, frozen=True, tag="displaced"):
     """Keeps the loser of a conflict from taking the name once the winner is dropped."""
 
     kind: ClassVar[str] = "displaced"
@@ -221,7 +221,7 @@ Definition = (
     | AddedField
     | FieldVote
     | ColumnChange
-    | Displaced
+    | ConflictLoser
     | Truncation
     | Alteration
 )

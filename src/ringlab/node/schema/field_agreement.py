@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable
 from ringlab.host.host import Host
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import RequestError, Unavailable, WriteTimeout
-from ringlab.model.schema.build import field_label
+from ringlab.model.schema.build import field_key
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import AddedField, Entry, FieldVote, decode
 from ringlab.node.membership.gossiper import Gossiper
@@ -43,8 +43,8 @@ class FieldAgreement:
             if entry.definition and isinstance(wanted := decode(entry.definition), AddedField):
                 slot, _ = entry.parse_key()
                 if (chosen := await self._agree(slot.parent, wanted)) != wanted:
-                    label = field_label(chosen.position, chosen.name)
-                    return self._catalog.defining(slot.parent, label, chosen, entry.timestamp)
+                    label = field_key(chosen.position, chosen.name)
+                    return self._catalog.entries_to_create(slot.parent, label, chosen, entry.timestamp)
         return []
 
     async def _agree(self, type_id: bytes, wanted: AddedField) -> AddedField:
@@ -68,7 +68,7 @@ class FieldAgreement:
     async def _cast(self, type_id: bytes, vote: FieldVote) -> bool:
         """Give a vote to a majority, and return whether its ballot is still the highest."""
         name = f"{vote.position} {vote.promised[1]}"
-        entries = self._catalog.replacing(type_id, name, vote, self._host.clock.unique_us())
+        entries = self._catalog.entries_to_replace(type_id, name, vote, self._host.clock.unique_us())
         if (reached := await self._exchange(entries)) < self._majority:
             raise self._refusal(reached, vote)
         return all(other.promised <= vote.promised for other in self._votes(type_id, vote.position))

@@ -77,7 +77,7 @@ async def _complete(services: Services, order: Truncate) -> None:
         raise UnknownTable(table_id)
     if order.time_us > schema.current.truncations.get(table_id, 0):
         # Every node makes the very same entry, so their schema versions stay equal.
-        await schema.merge(schema.catalog.truncating(table_id, order.time_us))
+        await schema.merge(schema.catalog.entries_to_truncate(table_id, order.time_us))
     table = schema.current.user_tables.get(table_id)
     for stored_id in [table_id, paxos_table_for(table).id] if table else [table_id]:
         if services.host.clock.true_us() < order.deadline_us:
