@@ -8,8 +8,10 @@ _NO_ERROR = (0, 0.0, 0)  # Skew in microseconds, drift, and the true time since 
 
 
 class Clock:
+    """A wall clock, which faults can make wrong, and a monotonic clock, which they cannot."""
+
     def __init__(self, wall_us: Callable[[], int], monotonic: Callable[[], float]) -> None:
-        self.true_us = wall_us
+        self.true_us = wall_us  # The wall clock without any fault.
         self._advanced_us = 0
         self._error = _NO_ERROR
         self._last_unique_us = 0
@@ -18,11 +20,11 @@ class Clock:
     def distort(self, advanced_us: int, fault: ClockFault | None) -> None:
         error = (round(fault.skew * 1e6), fault.drift, fault.since_us) if fault else _NO_ERROR
         if error != self._error:
-            self._last_unique_us = 0  # Or a clock that is set back would go on stamping with its old time.
+            self._last_unique_us = 0  # Otherwise `unique_us` would hide a clock that was set back.
         self._advanced_us, self._error = advanced_us, error
 
     def now_us(self) -> int:
-        """The wall clock, for write timestamps, TTLs and gc_grace."""
+        """Returns the wall clock, which is used for write timestamps, TTLs and gc_grace."""
         true_us = self.true_us()
         if self._error is _NO_ERROR:
             return true_us + self._advanced_us
@@ -30,9 +32,10 @@ class Clock:
         return true_us + self._advanced_us + skew_us + int((true_us - since_us) * drift)
 
     def now(self) -> int:
+        """Returns the wall clock in whole seconds."""
         return self.now_us() // 1_000_000
 
     def unique_us(self) -> int:
-        """The wall clock, nudged so that it always rises: two writes in a row must not tie."""
+        """Returns the wall clock, but always more than last time, so that two writes in a row never tie."""
         self._last_unique_us = max(self.now_us(), self._last_unique_us + 1)
         return self._last_unique_us

@@ -8,21 +8,24 @@ Synced = Callable[[OSError | None], None]
 
 
 class Disk(Protocol):
-    """Any call but `sync` may raise OSError. An `append` that does may have written a part."""
+    """The files of one node.
+
+    Any call but `sync` may raise OSError. An `append` that raises may have written a part of its data.
+    """
 
     def names(self) -> list[str]:
-        """Every file, in sorted order."""
+        """Returns the name of every file, in sorted order."""
 
     def size(self, name: str) -> int: ...
 
     def read(self, name: str, offset: int = 0, size: int | None = None) -> bytes:
-        """Up to `size` bytes; by default, all the rest."""
+        """Returns up to `size` bytes, or by default all the rest of the file."""
 
     def append(self, name: str, data: bytes) -> None:
-        """Creates the file if need be. The data outlives the process at once, and a power cut once synced."""
+        """Creates the file if need be. The data survives a crash at once, but a power cut once synced."""
 
     def sync(self, name: str, done: Synced) -> None:
-        """Make durable all that was appended before the call. Deleting the file meanwhile is harmless.
+        """Makes durable all that was appended before the call. Deleting the file meanwhile is harmless.
 
         `done` is called once, perhaps before this returns.
         """
@@ -30,14 +33,14 @@ class Disk(Protocol):
     def truncate(self, name: str, size: int) -> None: ...
 
     def rename(self, name: str, new_name: str) -> None:
-        """Atomic and durable; replaces any file of the new name."""
+        """Renames a file atomically and durably, replacing any file that has the new name."""
 
     def delete(self, name: str) -> None:
-        """Durable."""
+        """Deletes a file durably."""
 
 
 async def synced(disk: Disk, name: str) -> None:
-    """`Disk.sync`, for a task. Raises OSError."""
+    """Calls `Disk.sync`, and waits for it. Raises OSError."""
     outcome: asyncio.Future[OSError | None] = asyncio.get_running_loop().create_future()
     disk.sync(name, lambda error: None if outcome.cancelled() else outcome.set_result(error))
     if error := await outcome:

@@ -11,17 +11,19 @@ from threading import Thread
 from ringlab.host.disk import Synced
 
 _MOST_OPEN = 64  # macOS allows a process 256 descriptors by default, sockets included.
-_MOST_THREADS = 8  # Several, so that the commit log's sync does not wait for an SSTable's.
+_MOST_THREADS = 8  # With several, the commit log's sync does not wait for an SSTable's.
 _SMALL_READ = 64 << 10
 
 
 class FileDisk:
+    """The `Disk` of a node process. Only syncs run on other threads; all else blocks the event loop."""
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
-        self._open: dict[str, int] = {}  # The least recently used comes first.
+        self._open: dict[str, int] = {}  # Descriptors by name, the least recently used first.
         self._unlisted: set[str] = set()  # New files, whose entry in the folder is not yet durable.
-        # An executor's futures and locks take as long as a fast disk's sync.
+        # Plain threads take jobs from this queue. An executor's overhead would match a fast disk's sync.
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._threads = self._syncs = 0
 
@@ -48,7 +50,7 @@ class FileDisk:
     def sync(self, name: str, done: Synced) -> None:
         loop = asyncio.get_running_loop()
         try:
-            # A copy, because the file may be deleted, and its descriptor reused, while the thread waits.
+            # The thread gets its own descriptor, since the file may be deleted and closed while it waits.
             descriptor = os.dup(self._descriptor(name))
         except OSError as error:
             done(error)

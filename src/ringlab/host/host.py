@@ -1,4 +1,4 @@
-"""Everything that a node does not decide for itself."""
+"""A node's one way to reach time, its disk, the network and randomness."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -20,11 +20,16 @@ T = TypeVar("T")
 
 
 class Timer(Protocol):
+    """A callback that is waiting for its time."""
+
     def cancel(self) -> None: ...
 
 
 class Host:
-    """Tasks and timers start here, so that a simulation can freeze or kill all of one node's work."""
+    """The world as one node sees it.
+
+    A node starts all its tasks and timers here, so that a simulation can pause or kill all of its work.
+    """
 
     def __init__(
         self,
@@ -44,14 +49,14 @@ class Host:
         self.random = random
         self.log = log
         self.links = Links(self.call_later, random)
-        self.listeners: list[Listener] = []  # Hot paths look here before they build an event.
+        self.listeners: list[Listener] = []  # Hot paths build an event only if this is not empty.
         self.tracer: Listener | None = None  # Hears only the events of query tracing.
-        self._alarms = Timers(loop, clock.monotonic)
+        self._timers = Timers(loop, clock.monotonic)
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, because it keeps its order.
         self._context = Context()  # All of the node's tasks run in this one context.
 
     def apply(self, faults: Faults) -> None:
-        """Replace the faults that stand against this node."""
+        """Replaces the faults that affect this node."""
         conditions = faults.conditions_of(self.name)
         self.clock.distort(conditions.advanced_us, conditions.clock)
         self.disk.apply(conditions)
@@ -65,17 +70,17 @@ class Host:
         return task
 
     def call_soon(self, callback: Callable[[], object]) -> None:
-        """After all that is ready to run now."""
+        """Calls back after everything that is ready to run now."""
         self.loop.call_soon(callback)
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
-        return self._alarms.set(seconds, callback)
+        return self._timers.set(seconds, callback)
 
     async def sleep(self, seconds: float) -> None:
-        alarm = asyncio.Event()
-        timer = self.call_later(seconds, alarm.set)
+        woken = asyncio.Event()
+        timer = self.call_later(seconds, woken.set)
         try:
-            await alarm.wait()
+            await woken.wait()
         finally:
             timer.cancel()
 

@@ -1,7 +1,8 @@
-"""Timers for a node whose timers nearly all are cancelled: every request sets one, and is answered in time.
+"""Timers that are cheap to set and to cancel, for a node process. A simulation has its own, in `sim/loop.py`.
 
-A loop's own timers cost several times as much. Here a timer is an entry in a dict, and only those that are
-still set when the earliest falls due are ever sorted.
+Every request sets a timeout, and nearly always cancels it a moment later. The event loop's own timers cost
+several times as much for that, which is why they are not used. Here a new timer is only an entry in a dict.
+It moves to the heap only if it is still set when the earliest timer falls due.
 """
 
 from asyncio import AbstractEventLoop, TimerHandle
@@ -15,10 +16,12 @@ from msgspec import Struct
 _FEW = 256
 
 
-class Alarm(Struct, eq=False):
+class PendingTimer(Struct, eq=False):
+    """One timer. Its callback is None once it has been cancelled."""
+
     due: float
     callback: Callable[[], object] | None
-    unsorted: "dict[Alarm, None]"
+    unsorted: "dict[PendingTimer, None]"
 
     def cancel(self) -> None:
         self.callback = None
@@ -26,52 +29,59 @@ class Alarm(Struct, eq=False):
 
 
 class Timers:
+    """Keeps any number of timers, with one timer of the event loop for the earliest of them."""
+
     def __init__(self, loop: AbstractEventLoop, monotonic: Callable[[], float]) -> None:
         self._loop = loop
         self._monotonic = monotonic
-        self._unsorted: dict[Alarm, None] = {}
-        self._heap: list[tuple[float, int, Alarm]] = []
+        self._unsorted: dict[PendingTimer, None] = {}
+        self._heap: list[tuple[float, int, PendingTimer]] = []
         self._crowded = _FEW  # At this many in the heap, the cancelled ones are thrown out.
         self._order = count()
         self._next_due = inf
-        self._timer: TimerHandle | None = None
+        self._wake_up: TimerHandle | None = None
 
-    def set(self, seconds: float, callback: Callable[[], object]) -> Alarm:
-        """A signal's handler may set one of no seconds, which touches nothing that it could interrupt."""
+    def set(self, seconds: float, callback: Callable[[], object]) -> PendingTimer:
+        """Calls back after a delay.
+
+        With a delay of 0 this is safe in a signal handler: it goes straight to the loop, and leaves the heap
+        alone.
+        """
         due = self._monotonic() + seconds
-        alarm = Alarm(due, callback, self._unsorted)
+        timer = PendingTimer(due, callback, self._unsorted)
         if seconds > 0:
-            self._unsorted[alarm] = None
+            self._unsorted[timer] = None
             if due < self._next_due:
                 self._wake_at(due, seconds)
         else:
-            self._loop.call_soon(_fire, alarm)
-        return alarm
+            self._loop.call_soon(_fire, timer)
+        return timer
 
     def _wake_at(self, due: float, seconds: float) -> None:
-        if self._timer:
-            self._timer.cancel()
+        if self._wake_up:
+            self._wake_up.cancel()
         self._next_due = due
-        self._timer = self._loop.call_later(ceil(seconds * 1_000) / 1_000, self._ring)  # uvloop would round.
+        # The delay is rounded up, because uvloop would round it to the nearest millisecond and wake early.
+        self._wake_up = self._loop.call_later(ceil(seconds * 1_000) / 1_000, self._fire_due)
 
-    def _ring(self) -> None:
+    def _fire_due(self) -> None:
         heap, now = self._heap, self._monotonic()
         if len(heap) > self._crowded:
             heap[:] = [entry for entry in heap if entry[2].callback is not None]
             heapify(heap)
             self._crowded = 2 * len(heap) + _FEW
-        for alarm in self._unsorted:
-            heappush(heap, (alarm.due, next(self._order), alarm))
+        for timer in self._unsorted:
+            heappush(heap, (timer.due, next(self._order), timer))
         self._unsorted.clear()
         while heap and (heap[0][0] <= now or heap[0][2].callback is None):
-            if (alarm := heappop(heap)[2]).callback is not None:
-                self._loop.call_soon(_fire, alarm)
-        self._timer, self._next_due = None, inf
+            if (timer := heappop(heap)[2]).callback is not None:
+                self._loop.call_soon(_fire, timer)
+        self._wake_up, self._next_due = None, inf
         if heap:
             self._wake_at(heap[0][0], heap[0][0] - now)
 
 
-def _fire(alarm: Alarm) -> None:
-    """One that rang just before may have cancelled it."""
-    if alarm.callback is not None:
-        alarm.callback()
+def _fire(timer: PendingTimer) -> None:
+    """Checks the timer again, because one that fired just before it may have cancelled it."""
+    if timer.callback is not None:
+        timer.callback()

@@ -10,6 +10,8 @@ if TYPE_CHECKING:  # It is slow to import, and few commands need it.
 
 @dataclass(frozen=True)
 class Tls:
+    """Finds the certificates in their folder, and makes SSL contexts from them."""
+
     folder: Path
 
     @property
@@ -25,13 +27,13 @@ class Tls:
         return self.folder / "tls.key"
 
     def server_context(self) -> "SSLContext":
-        """Raises OSError, which names the folder."""
+        """Raises an OSError that names the folder if a file is missing or wrong."""
         from ssl import Purpose, create_default_context
 
         context = create_default_context(Purpose.CLIENT_AUTH)
         try:
             context.load_verify_locations(self.ca)
-            context.load_cert_chain(self.certificate, self.key, password="")  # Or OpenSSL would prompt.
+            context.load_cert_chain(self.certificate, self.key, password="")  # OpenSSL must not prompt.
         except OSError as error:
             raise OSError(
                 f"{self.folder} must hold ca.crt, tls.crt and its unencrypted tls.key, as PEM "

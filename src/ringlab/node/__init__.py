@@ -1,9 +1,13 @@
-"""One Cassandra node, written once for processes and simulation.
+"""One Cassandra node. The same code runs in a process and in a simulation.
 
-Every node plays two parts. As a *replica* it stores the partitions that the ring gives it (`replica`). As a
-*coordinator* it runs a client's statement (`statements`): a write goes to every replica and is acknowledged
-once enough have logged it (`writes`, `quota`), and a read asks enough replicas and lets the last write win
-(`reads`). Both find the replicas in `routes`. In the background it learns who is alive (`gossip`, `roster`,
-`failure_detector`), keeps the schema in step (`schema_sync`) and replays what others missed (`hints`). `node`
-puts the parts together.
+Start with `node`, which builds every part and lists the requests that nodes send to each other.
+
+Every node plays two roles. As a *replica* it stores the partitions that the ring gives it (`replica`). As a
+*coordinator* it runs a client's statement (`coordinator`). A write goes to every replica, and succeeds once
+enough of them have logged it (`writes`). A read asks enough replicas, and the last write wins (`reads`). Both
+choose their replicas in `routing`.
+
+In the background a node learns who is alive (`membership`), keeps its schema in step (`schema`) and replays
+the writes that others missed (`hints`). On an operator's command (`admin`) it repairs or moves ranges of data
+(`streaming`).
 """

@@ -1,6 +1,6 @@
-"""The Admin service of proto/, apart from its transport. Methods are named as the calls are.
+"""The node's side of the Admin service in proto/, which does not depend on how a call arrives.
 
-A call that streams is also given a function to report its progress to, and returns the last of it.
+A call that streams is also given a function to report its progress to, and returns its final progress.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,17 +27,19 @@ from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.paxos_state import paxos_table_for
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy, Strategy
-from ringlab.ring.token import join_key, token_of
+from ringlab.ring.token import token_of
 from ringlab.rpc import admin_pb2 as pb
+from ringlab.storage.files.names import COMMIT_LOG_PREFIX
 from ringlab.storage.scan import NOTHING_PURGED
 
 Report = Callable[[pb.Progress], None]
 
 _INSPECTED_ROWS = 1_000
-_COMMIT_LOG = "commitlog-"  # How the names of its segments begin.
 
 
 class Admin:
+    """Carries out operators' commands on this node. Each public method is one call of the service."""
+
     def __init__(
         self, services: Services, hints: Hints, batchlog: Batchlog, streamer: Streamer, repair: Repair
     ) -> None:
@@ -73,7 +75,7 @@ class Admin:
         metrics.peers, metrics.live_peers = len(services.gossiper.peers), len(services.gossiper.live())
         with self._storage():
             metrics.commit_log_bytes = sum(
-                disk.size(name) for name in disk.names() if name.startswith(_COMMIT_LOG)
+                disk.size(name) for name in disk.names() if name.startswith(COMMIT_LOG_PREFIX)
             )
         stats = self._store.stats()
         tables = {}
@@ -84,7 +86,7 @@ class Admin:
 
     async def locate(self, request: pb.LocateRequest) -> pb.LocateReply:
         table = self._table(request.table)
-        token = token_of(partition_key(table, list(request.key)))
+        token = token_of(table.parse_key(request.key))
         return pb.LocateReply(token=token, replicas=self._services.placement(table).replicas(token))
 
     async def schema(self, request: pb.Nothing) -> pb.SchemaReply:
@@ -92,7 +94,7 @@ class Admin:
 
     async def inspect(self, request: pb.LocateRequest) -> pb.InspectReply:
         table = self._table(request.table)
-        key = partition_key(table, list(request.key))
+        key = table.parse_key(request.key)
         token = token_of(key)
         chunks, resume = [Partition(key)], b""
         with self._storage():
@@ -156,7 +158,7 @@ class Admin:
         return progress.totals
 
     async def hand_over_hints(self, request: pb.Nothing) -> pb.Nothing:
-        await self._batchlog.replay()  # What it cannot deliver becomes hints.
+        await self._batchlog.replay()  # Writes that the batchlog cannot deliver become hints.
         await self._hints.hand_over()
         return pb.Nothing()
 
@@ -168,7 +170,10 @@ class Admin:
             raise ServerError(f"{self._services.host.name}: {error}") from None
 
     def _strategy(self, keyspace: str) -> Strategy:
-        """With no keyspace named: the one that all keyspaces share, or else the primary ranges alone."""
+        """Returns the keyspace's strategy.
+
+        If no keyspace is named, it returns the strategy that all share, or else one with a single replica.
+        """
         keyspaces = [self._keyspace(keyspace)] if keyspace else self._services.schema.current.user_keyspaces
         distinct = {each.strategy for each in keyspaces if each.strategy}
         return distinct.pop() if len(distinct) == 1 else SimpleStrategy(1)
@@ -204,14 +209,3 @@ class Admin:
         if table.id not in schema.replicated_tables:
             raise InvalidRequest(f"{written} is not replicated: each node has its own")
         return table
-
-
-def partition_key(table: Table, texts: list[str]) -> bytes:
-    columns = table.partition_key
-    if len(texts) != len(columns):
-        wanted = ", ".join(f"{column.name} {column.type.name}" for column in columns)
-        raise InvalidRequest(f"the partition key of {table.name} is ({wanted}): give a value for each column")
-    key = join_key([column.type.parse(text) for column, text in zip(columns, texts, strict=True)])
-    if not key:
-        raise InvalidRequest("Key may not be empty")
-    return key

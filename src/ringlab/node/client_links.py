@@ -1,4 +1,4 @@
-"""Faults on the link between a node and its clients, in both worlds."""
+"""Applies faults to the link between a node and its clients, in processes and in simulations alike."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Lost(Exception):
-    """The client will hear nothing, or only that its connection was reset."""
+    """A fault lost the request or its answer. The client hears nothing, unless its connection is reset."""
 
     def __init__(self, reset: bool) -> None:
         self.reset = reset
@@ -40,13 +40,16 @@ async def over_link(
 
 
 async def _cross(host: Host, source: str, target: str, kind: MessageKind | None, trace: int) -> None:
-    if (fate := await host.links.cross(source, target, kind)) != "delivered":
+    if (delivery := await host.links.cross(source, target, kind)) != "delivered":
         host.emit(MessageDropped(source=source, to=target, message=kind, trace=trace))
-        raise Lost(reset=fate == "reset")
+        raise Lost(reset=delivery == "reset")
 
 
 def _kinds(statement: PlannedStatement) -> tuple[MessageKind | None, MessageKind | None]:
-    """Of the request and of its reply. A driver's own queries have none, so that they use up no `next`."""
+    """Returns the kinds of message that the request and its reply count as.
+
+    A driver's own queries of the system tables have no kind, so that they do not use up a fault's `next`.
+    """
     match statement.plan:
         case WritePlan():
             return "mutation", "ack"

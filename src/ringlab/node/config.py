@@ -8,10 +8,12 @@ from ringlab.model.settings import Settings
 
 
 class NodeConfig(Struct, frozen=True):
+    """The node's identity, the members of its cluster, and its settings."""
+
     cluster_name: str
     local: Endpoint
     membership: Membership
     settings: Settings
     strict: bool
-    # All the nodes are starting together, with no data. They take each other to be up, unasked.
+    # True if all the nodes start together with no data. They then assume that the others are up.
     founding: bool = False

@@ -1,4 +1,4 @@
-"""Running a client's statement."""
+"""Runs a client's statement."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -25,6 +25,8 @@ from ringlab.node.writes.truncation import truncate
 
 
 class Coordinator:
+    """Where every client request enters the node. It passes each kind of statement to the code for it."""
+
     def __init__(self, services: Services, schema_sync: SchemaSync, writes: WriteCoordinator) -> None:
         self._services = services
         self._schema_sync = schema_sync
@@ -32,7 +34,7 @@ class Coordinator:
         self._select = partial(select, services)
 
     async def execute(self, statement: PlannedStatement, options: QueryOptions) -> Result:
-        """`options` has a value for each marker. Raises RequestError."""
+        """Runs one statement. `options` must have a value for each bind marker. Raises RequestError."""
         plan, metrics, began = statement.plan, self._services.metrics, self._services.host.clock.monotonic()
         requests = metrics.others  # A driver's own queries of the system tables are not counted as reads.
         try:
@@ -59,7 +61,7 @@ class Coordinator:
         statements: Sequence[tuple[PlannedStatement, Sequence[Value]]],
         options: QueryOptions,
     ) -> Result:
-        """The protocol's BATCH, in which each statement has its own values. Raises RequestError."""
+        """Runs a BATCH message, in which each statement has its own values. Raises RequestError."""
         binding = self._bind(options)
         parts = [(statement.plan, replace(binding, values=values)) for statement, values in statements]
         requests, began = self._services.metrics.writes, self._services.host.clock.monotonic()
@@ -86,15 +88,17 @@ class Coordinator:
                     raise InvalidRequest(f"Keyspace '{keyspace}' does not exist")
                 return KeyspaceSet(keyspace)
             case Describe() as plan:
-                view = services.view()
-                rows = plan.run(view.schema, view.cluster_name, view.endpoints, statement.keyspace)
+                endpoints = services.topology.membership.serving().endpoints
+                rows = plan.run(
+                    services.schema.current, services.config.cluster_name, endpoints, statement.keyspace
+                )
                 return _page(rows, options)
         raise AssertionError(statement.plan)
 
     async def _select_serially(
         self, statement: PlannedStatement, plan: Select, binding: Binding, options: QueryOptions
     ) -> Rows:
-        """A serial read of a partition is a round of Paxos and a quorum read. A scan is only the read."""
+        """Runs a round of Paxos on each partition, and then reads at a quorum. A scan skips Paxos."""
         query, level = plan.bind(binding), options.consistency
         pager = Pager(self._services.host, plan, query, binding, options)
         keys = [span for span in query.spans if isinstance(span, bytes)]
@@ -117,7 +121,10 @@ class Coordinator:
 
 
 def _page(everything: Rows, options: QueryOptions) -> Rows:
-    """The paging state is the number of rows already sent. It holds only while the rows stay the same."""
+    """Cuts one page out of a DESCRIBE's rows.
+
+    The paging state is the number of rows already sent, and is valid only while the rows stay the same.
+    """
     start = 0 if options.paging_state is None else decode_state(options.paging_state, int, everything.rows)
     end = start + options.page_size if options.page_size > 0 else len(everything.rows)
     paging_state = encode_state(end, everything.rows) if end < len(everything.rows) else None

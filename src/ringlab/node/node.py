@@ -148,14 +148,14 @@ class Node:
         services.host.tracer = self.tracer.on_event
 
     def announce_serving(self) -> None:
-        """Drivers connect the moment they hear of this, so the client port must be open."""
+        """Tells the peers that this node takes clients. Drivers connect at once, so open the port first."""
         gossiper = self.services.gossiper
         if not gossiper.local.serving:
             gossiper.local.serving = True
             gossiper.publish()
 
     async def stop(self) -> None:
-        """Tell the peers, who mark this node down at once, and leave nothing unsynced."""
+        """Tells the peers, which mark this node down at once, and syncs everything to the disk."""
         services = self.services
         await services.gossiper.announce_shutdown()
         try:

@@ -20,6 +20,8 @@ _WRITES = ("mutation", "mutations", "read_repair", "hint")
 
 
 class Replica:
+    """Handles the requests that write to this node's store or read from it."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._store = services.store
@@ -69,7 +71,7 @@ class Replica:
 
 
 async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
-    """They reach the commit log together. Raises STORAGE_ERRORS."""
+    """Applies several updates, which share one sync of the commit log. Raises STORAGE_ERRORS."""
     services.metrics.replica_writes += len(mutations)
     outcomes: asyncio.Queue[Exception | None] = asyncio.Queue()
     for mutation in mutations:
@@ -80,6 +82,7 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
 
 
 def serve_read(services: Services, command: ReadCommand, trace: int, packed: bool = False) -> LocalRead:
+    """Reads this node's store, for another coordinator or for a read that this node coordinates."""
     services.metrics.replica_reads += 1
     is_watched = trace >= SESSION or services.host.listeners
     read = services.store.read(command, packed and not is_watched)
@@ -90,6 +93,7 @@ def serve_read(services: Services, command: ReadCommand, trace: int, packed: boo
 
 
 def acknowledge(services: Services, request: Request, error: Exception | None = None) -> None:
+    """Replies that the request is done or, given an error, that it failed."""
     if request.verb == "hint":
         services.metrics.hints_received += 1
     if error is not None:
@@ -102,11 +106,12 @@ def acknowledge(services: Services, request: Request, error: Exception | None = 
 
 
 def digest(result: ReadResult) -> bytes:
+    """Hashes a result, so that replicas can be compared without sending their data."""
     return mmh3.mmh3_x64_128_digest(canonical(result))
 
 
 def failure(services: Services, error: Exception) -> Failure:
-    """The coordinator learns only the reason, so the details go to this node's log."""
+    """Turns an error into a reply. That carries only a reason code, so the details go to this node's log."""
     services.metrics.replica_failures += 1
     services.host.log.warning("A request failed: %s", error)
     if isinstance(error, UnknownTable):

@@ -1,4 +1,4 @@
-"""Statements, planned once and kept until their table changes."""
+"""Plans each statement once, and caches the plan until its table changes."""
 
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
@@ -15,23 +15,25 @@ from ringlab.model.schema.tables import Schema, Table
 from ringlab.node.page_budget import PageMemory
 from ringlab.node.schema.local import LocalSchema
 
-# In bytes of memory, as `_weight` estimates them.
+# These are bytes of memory, as `_estimated_bytes` estimates them.
 PREPARED_BUDGET = 64 << 20
 _PARSED_BUDGET = 4 << 20
-_PLAN_WEIGHT = 5 << 10
+_PLAN_BYTES = 5 << 10
 TERM_WEIGHT = 500
 
 
 @dataclass(slots=True)
 class PlannedStatement:
+    """A statement's text, with the keyspace that it was sent in and the plan that was made of it."""
+
     cql: str
     keyspace: str | None
     plan: Plan
-    is_outdated: bool = False  # Still prepared, but to be planned again before it next runs.
+    is_outdated: bool = False  # It is still prepared, but must be planned again before it next runs.
 
     @property
     def id(self) -> bytes:
-        """The same on every node and after every restart: drivers prepare once and execute anywhere."""
+        """The id is the same on every node and after a restart, as drivers prepare once and run anywhere."""
         scope = self.keyspace if self.keyspace and self.plan.uses_keyspace else ""
         return md5((scope + self.cql).encode(), usedforsecurity=False).digest()
 
@@ -41,20 +43,22 @@ class QueryOptions(Struct, gc=False):
 
     consistency: Consistency
     values: Sequence[Value] = ()
-    page_size: int = 0  # Everything, unless positive.
+    page_size: int = 0  # Zero or less asks for all the rows at once.
     paging_state: bytes | None = None
     timestamp: int | None = None
     trace: int = 0  # If not zero, the events of this request carry it.
     serial_consistency: Consistency = Consistency.SERIAL
-    now: int | None = None  # Seconds, in place of the coordinator's clock.
-    pages: PageMemory | None = None  # Shared with other reads.
+    now: int | None = None  # A time in seconds, to use in place of the coordinator's clock.
+    pages: PageMemory | None = None  # The memory for pages, which this read shares with others.
 
 
 class Statements:
+    """The node's caches of plans: one for prepared statements, and one for statements sent as text."""
+
     def __init__(self, schema: LocalSchema, strict: bool) -> None:
         self._schema = schema
         self._strict = strict
-        # Apart, so that a flood of one-off statements evicts no prepared one.
+        # The caches are separate, so that a flood of one-off statements evicts no prepared one.
         self._parsed = _Cache(_PARSED_BUDGET)
         self._prepared = _Cache(PREPARED_BUDGET)
 
@@ -86,6 +90,7 @@ class Statements:
         )
 
     def evict_stale(self, before: Schema, after: Schema) -> None:
+        """Forgets the plans that a schema change has made wrong, or marks them to be planned again."""
         changed, invalid = set(), set()
         for id, table in before.replicated_tables.items():
             altered = after.replicated_tables.get(id)
@@ -118,7 +123,7 @@ def _types_differ(keyspace: str, before: Schema, after: Schema) -> bool:
 
 
 class _Cache:
-    """Forgets the least recently used, but never the newest."""
+    """Keeps statements within a budget of bytes. It evicts the least recently used, but never the newest."""
 
     def __init__(self, budget: int) -> None:
         self.statements: OrderedDict[Hashable, PlannedStatement] = OrderedDict()
@@ -133,7 +138,7 @@ class _Cache:
         if key in self.statements:
             self.remove(key)
         self.statements[key] = statement
-        self._room -= _weight(statement.cql)
+        self._room -= _estimated_bytes(statement.cql)
         while self._room < 0 and len(self.statements) > 1:
             self.remove(next(iter(self.statements)))
 
@@ -142,9 +147,9 @@ class _Cache:
         return [key for key, each in cached if any(table.id in table_ids for table in each.plan.tables)]
 
     def remove(self, key: Hashable) -> None:
-        self._room += _weight(self.statements.pop(key).cql)
+        self._room += _estimated_bytes(self.statements.pop(key).cql)
 
 
-def _weight(cql: str) -> int:
-    """A plan grows with the terms of its statement, and most of those have one of these signs beside them."""
-    return _PLAN_WEIGHT + 2 * len(cql) + TERM_WEIGHT * sum(map(cql.count, ",?:=("))
+def _estimated_bytes(cql: str) -> int:
+    """Estimates a plan's memory. It grows with the number of terms, which is guessed from the punctuation."""
+    return _PLAN_BYTES + 2 * len(cql) + TERM_WEIGHT * sum(map(cql.count, ",?:=("))

@@ -257,14 +257,12 @@ def key_type(name: str) -> Scalar:
 
 def where_in(cluster: ClusterCommands, table: str, *key: object) -> ReplicaWalk:
     """Explain a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
-    from ringlab.node.admin import partition_key  # A whole node: too slow for every command.
-
     cluster.where(table, *key)  # A node refuses a wrong table or key, as it does for every other command.
     keyspace, name = parse_name(table)
     schema = cluster.schema()
     with _as_usage():
         found = schema.table(str(keyspace), name)
-        serialised = partition_key(found, [text_of(value) for value in key])
+        serialised = found.parse_key([text_of(value) for value in key])
     strategy = schema.keyspaces[found.keyspace].strategy
     assert strategy is not None
     return explain((each.member for each in cluster.membership.serving().endpoints), strategy, serialised)

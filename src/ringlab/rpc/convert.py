@@ -1,4 +1,4 @@
-"""The model's values as messages, and back."""
+"""Converts schema entries to their protobuf messages, and back."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Requests, replies and their timeouts, over any transport."""
+"""Sends requests to other nodes, pairs each with its replies or its timeout, and serves their requests."""
 
 import asyncio
 from collections import OrderedDict, defaultdict
@@ -18,18 +18,20 @@ from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
 DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
 _parse = Envelope.FromString
-_REFUSAL_POLL = 0.01
-_REMEMBERED = 8192
-_PENDING_WEIGHT = 2 << 10  # About what a sender keeps for a request, apart from its message.
+_REFUSAL_POLL_S = 0.01
+_REMEMBERED_REQUESTS = 8192
+_PENDING_BYTES = 2 << 10  # About what a sender keeps for a request, apart from its message.
 
 OnReply = Callable[[str, Envelope], None]
 
 
 class Request(Struct, gc=False):
+    """A request that has arrived, as its handler sees it."""
+
     sender: str
     verb: str
     envelope: Envelope
-    trace: int  # The envelope's, whose fields are slow to read.
+    trace: int  # A copy of `envelope.trace`, because protobuf's fields are slow to read.
 
 
 class Verb(Struct, frozen=True):
@@ -45,24 +47,26 @@ class Verb(Struct, frozen=True):
 
 
 class _Pending(Struct):
-    peers: list[str]  # Yet to reply.
+    peers: list[str]  # The peers that have not yet replied.
     on_reply: OnReply
     timer: Timer
-    weight: int
+    estimated_bytes: int
 
 
 class Messenger:
+    """Cassandra's MessagingService. It works over any transport, and a node may also send to itself."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._verbs: Mapping[str, Verb] = {}
         self._served_once: OrderedDict[tuple[str, int], None] = OrderedDict()  # Senders and request ids.
         self._pending: dict[int, _Pending] = {}
-        self._unanswered: defaultdict[str, int] = defaultdict(int)  # The weight of each peer's requests.
+        self._unanswered_bytes: defaultdict[str, int] = defaultdict(int)  # By peer.
         self._to_self: list[Envelope] = []
         self._acknowledgement = Envelope(done=DONE)
         self._traced_acknowledgement = Envelope(done=DONE)
-        self.backlogged: set[str] = set()  # Peers that have too much of it.
-        # A late reply to this node's previous life must match no request of this one.
+        self.backlogged: set[str] = set()  # The peers with MAX_QUEUED_BYTES or more of unanswered requests.
+        # Ids start at random, so that a late reply from before a restart matches no new request.
         self._last_id = host.random.getrandbits(48)
 
     async def listen(self, verbs: Mapping[str, Verb]) -> None:
@@ -71,36 +75,39 @@ class Messenger:
         await self._host.transport.listen(self._receive)
 
     def send(self, peers: Sequence[str], envelope: Envelope) -> None:
+        """Sends a message that needs no reply."""
         self._transmit(peers, envelope)
 
     def reply(self, request: Request, envelope: Envelope) -> None:
-        host, number = self._host, request.envelope.id
+        host, request_id = self._host, request.envelope.id
         if request.sender == host.name:
-            self._settle(host.name, number, envelope)
+            self._take_reply(host.name, request_id, envelope)
             return
-        envelope.id = number
+        envelope.id = request_id
         if request.trace or host.listeners or host.links.faulty:
             envelope.trace = request.trace
-            self._send_watched([request.sender], envelope, self._verbs[request.verb].reply_kind)
+            self._send_with_events_and_faults(
+                [request.sender], envelope, self._verbs[request.verb].reply_kind
+            )
         else:
             host.transport.send(request.sender, envelope.SerializeToString())
 
     def acknowledge(self, request: Request) -> None:
-        """One envelope serves for all, since making one takes longer than sending it."""
+        """Replies that the request is done. The envelope is reused, as making one is slower than sending."""
         self.reply(request, self._traced_acknowledgement if request.trace else self._acknowledgement)
 
     def request(self, peers: Sequence[str], envelope: Envelope, timeout: float, on_reply: OnReply) -> None:
-        """`on_reply` is called later, once for each peer, with a TIMEOUT failure if it stays silent."""
+        """Sends a request. `on_reply` is called later for each peer, with a TIMEOUT if it stays silent."""
         if not peers:
             return
-        host, unanswered = self._host, self._unanswered
-        envelope.id = self._last_id = number = self._last_id + 1
+        host, unanswered = self._host, self._unanswered_bytes
+        envelope.id = self._last_id = request_id = self._last_id + 1
         envelope.sent_us, envelope.timeout = host.clock.true_us(), timeout
-        timer = host.call_later(timeout, partial(self._expire, number))
-        weight = _PENDING_WEIGHT + self._transmit(peers, envelope)
-        self._pending[number] = _Pending([*peers], on_reply, timer, weight)
+        timer = host.call_later(timeout, partial(self._expire, request_id))
+        estimated_bytes = _PENDING_BYTES + self._transmit(peers, envelope)
+        self._pending[request_id] = _Pending([*peers], on_reply, timer, estimated_bytes)
         for peer in peers:
-            unanswered[peer] = owed = unanswered[peer] + weight
+            unanswered[peer] = owed = unanswered[peer] + estimated_bytes
             if owed >= MAX_QUEUED_BYTES and peer != host.name:
                 self.backlogged.add(peer)
 
@@ -108,7 +115,7 @@ class Messenger:
         return (await self.ask_all([peer], envelope, timeout))[peer]
 
     async def ask_all(self, peers: Sequence[str], envelope: Envelope, timeout: float) -> dict[str, Envelope]:
-        """Every peer's reply, or its failure."""
+        """Sends a request, and returns every peer's reply. A timeout is a reply that holds a failure."""
         replies, complete = self._collect(peers, envelope, timeout)
         await complete.wait()
         return replies
@@ -125,7 +132,7 @@ class Messenger:
         replies, changed = self._collect(peers, envelope, timeout)
         while not all(peer in replies or refusing(peer) or excused(peer) for peer in peers):
             changed.clear()
-            timer = self._host.call_later(_REFUSAL_POLL, changed.set)
+            timer = self._host.call_later(_REFUSAL_POLL_S, changed.set)
             await changed.wait()
             timer.cancel()
         return dict(replies)
@@ -147,24 +154,26 @@ class Messenger:
         return replies, complete
 
     def _transmit(self, peers: Sequence[str], envelope: Envelope) -> int:
-        """The size of the message."""
+        """Sends the message to each peer, and returns its size in bytes."""
         host = self._host
         if host.listeners or host.links.faulty or envelope.trace:
             verb = self._verbs[envelope.WhichOneof("body") or ""]
-            size = self._send_watched(peers, envelope, verb.request_kind)
-        else:
+            size = self._send_with_events_and_faults(peers, envelope, verb.request_kind)
+        else:  # The fast path: nobody is listening for events, and no link has a fault.
             size = len(message := envelope.SerializeToString())
             for peer in peers:
                 if peer != host.name:
                     host.transport.send(peer, message)
-        if host.name in peers:  # Last, so that the others' messages travel meanwhile.
+        if host.name in peers:  # This node comes last, so that it works while the other messages travel.
             if not self._to_self:
                 host.call_soon(self._deliver_to_self)
             self._to_self.append(envelope)
         return size
 
-    def _send_watched(self, peers: Sequence[str], envelope: Envelope, kind: MessageKind) -> int:
-        """With its events, and through the faults of its links."""
+    def _send_with_events_and_faults(
+        self, peers: Sequence[str], envelope: Envelope, kind: MessageKind
+    ) -> int:
+        """Emits an event for each message, and passes it through the faults of its link."""
         host = self._host
         if trace := envelope.trace:
             envelope.kind = kind
@@ -190,10 +199,11 @@ class Messenger:
             except Exception as error:  # One handler's bug must not lose the other messages.
                 self._host.loop.call_exception_handler({"message": f"A {verb} failed", "exception": error})
 
-    def _arrive(self, peer: str, message: bytes, kind: MessageKind, fate: Delivery) -> None:
+    def _arrive(self, peer: str, message: bytes, kind: MessageKind, delivery: Delivery) -> None:
         envelope = Envelope.FromString(message)
-        if fate == "delivered":
-            envelope.sent_us = self._host.clock.true_us()  # What a user holds or delays must still land.
+        if delivery == "delivered":
+            # The age of the message starts again, so that one that a fault held back does not expire.
+            envelope.sent_us = self._host.clock.true_us()
             self._host.transport.send(peer, envelope.SerializeToString())
         else:
             self._host.emit(MessageDropped(to=peer, message=kind, id=envelope.id, trace=envelope.trace))
@@ -203,6 +213,7 @@ class Messenger:
         name, trace = envelope.WhichOneof("body") or "", envelope.trace
         verb = self._verbs.get(name)  # None for a reply.
         if verb and 0 < envelope.timeout * 1e6 < self._host.clock.true_us() - envelope.sent_us:
+            # The sender has already given up on this request, so serving it would only add load.
             self._host.emit(MessageExpired(sender, envelope.kind, envelope.id, trace))
             return
         if trace and (trace >= SESSION or self._host.listeners):
@@ -210,34 +221,34 @@ class Messenger:
         if verb:
             self._serve(verb, Request(sender, name, envelope, trace))
         else:
-            self._settle(sender, envelope.id, envelope)
+            self._take_reply(sender, envelope.id, envelope)
 
     def _serve(self, verb: Verb, request: Request) -> None:
         if verb.once:
             if (identity := (request.sender, request.envelope.id)) in self._served_once:
                 return
             self._served_once[identity] = None
-            if len(self._served_once) > _REMEMBERED:
+            if len(self._served_once) > _REMEMBERED_REQUESTS:
                 self._served_once.popitem(last=False)
         if work := verb.handler(request):
             self._host.spawn(work)
 
-    def _settle(self, peer: str, number: int, reply: Envelope) -> None:
-        pending = self._pending.get(number)
+    def _take_reply(self, peer: str, request_id: int, reply: Envelope) -> None:
+        pending = self._pending.get(request_id)
         if pending is None or peer not in pending.peers:
-            return  # Late, or a duplicate.
+            return  # The reply is late, or is a duplicate.
         pending.peers.remove(peer)
-        self._unanswered[peer] -= pending.weight
-        if self.backlogged and self._unanswered[peer] < MAX_QUEUED_BYTES:
+        self._unanswered_bytes[peer] -= pending.estimated_bytes
+        if self.backlogged and self._unanswered_bytes[peer] < MAX_QUEUED_BYTES:
             self.backlogged.discard(peer)
         if not pending.peers:
             pending.timer.cancel()
-            del self._pending[number]
+            del self._pending[request_id]
         pending.on_reply(peer, reply)
 
-    def _expire(self, number: int) -> None:
-        for peer in list(self._pending[number].peers):
-            self._settle(peer, number, _TIMED_OUT)
+    def _expire(self, request_id: int) -> None:
+        for peer in list(self._pending[request_id].peers):
+            self._take_reply(peer, request_id, _TIMED_OUT)
 
 
 def failed(reply: Envelope) -> bool:

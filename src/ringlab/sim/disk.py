@@ -12,6 +12,8 @@ class _Files(dict[str, bytearray]):
 
 
 class MemoryDisk:
+    """The `Disk` of a simulated node. `FaultyDisk` wraps it, to add the time that a sync takes."""
+
     def __init__(self) -> None:
         self._files = _Files()
 

@@ -1,4 +1,4 @@
-"""One life of a simulated node, from its start to its death."""
+"""The host of a simulated node."""
 
 import logging
 from collections.abc import Callable
@@ -15,6 +15,8 @@ SYNC_TIME = 0.000_2  # Long enough for a crash to fall between a write and its s
 
 
 class SimulatedHost(Host):
+    """A host that can be paused and killed. A node that restarts gets a new one, with the same disk."""
+
     transport: SimulatedTransport
 
     def __init__(
@@ -26,7 +28,7 @@ class SimulatedHost(Host):
         self._task_gate = NodeGate()
         clock = Clock(lambda: EPOCH_US + int(loop.now * 1e6), loop.time)
         transport = SimulatedTransport(network or Network(loop, seed), name, self._gate)
-        log = logging.Logger(name)  # Outside logging's registry, which simulations would share.
+        log = logging.Logger(name)  # `getLogger` would share one logger among all simulations.
         log.addHandler(logging.NullHandler())
         super().__init__(name, loop, clock, disk, transport, Random(f"{seed}/{name}"), log)
         self.disk.sync_delay = SYNC_TIME
@@ -55,7 +57,7 @@ class SimulatedHost(Host):
             self._gate.held = self._task_gate.held = None
 
     def on_resume(self, callback: Callable[..., object], *args: object) -> None:
-        """For a paused node: after all that already waits for it."""
+        """Calls back when this paused node resumes, after the calls that are already waiting for it."""
         self._gate.stop(ScheduledCall(callback, args, self._gate))
 
     def kill(self) -> None:

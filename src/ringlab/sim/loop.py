@@ -20,7 +20,7 @@ class NodeGate:
 
     def __init__(self) -> None:
         self.is_open = True
-        self.held: list[ScheduledCall] | None = None  # A list while paused.
+        self.held: list[ScheduledCall] | None = None  # The calls that wait. None unless the node is paused.
 
     def stop(self, call: "ScheduledCall") -> None:
         if self.held is not None:
@@ -32,6 +32,8 @@ TASK_GATE: ContextVar[NodeGate] = ContextVar("gate")
 
 
 class ScheduledCall(Struct, eq=False):
+    """A callback that waits in the loop. If it belongs to a node, it runs only while the gate is open."""
+
     callback: Callable[..., object] | None
     args: tuple[object, ...]
     gate: NodeGate | None = None
@@ -47,7 +49,10 @@ else:
 
 
 class VirtualLoop(_Base):  # type: ignore[misc]
-    """Just what tasks and futures need. Timers due together fire in the order in which they were set."""
+    """An event loop whose clock jumps to the next timer when nothing is ready to run.
+
+    It has only what tasks and futures need. Timers that are due together fire in the order they were set in.
+    """
 
     def __init__(self) -> None:
         self.now = 0.0
@@ -58,7 +63,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         self._failure: BaseException | None = None
 
     def run(self, work: Awaitable[T]) -> T:
-        """Advance until `work` is done. A bug in any task or callback is raised here."""
+        """Runs the loop until `work` is done. A bug in any task or callback is raised here."""
         result = asyncio.ensure_future(work, loop=self)
         ready, timers = self._ready, self._timers
         outer = asyncio._get_running_loop()
@@ -88,7 +93,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
     def schedule(self, when: float, call: ScheduledCall) -> ScheduledCall:
         timers = self._timers
         if len(timers) > self._crowded:
-            # Most timers are timeouts, cancelled long before they are due. Left in, they slow every other.
+            # Most timers are timeouts, cancelled long before they are due. They would slow the heap down.
             timers[:] = [timer for timer in timers if timer[2].callback is not None]
             heapify(timers)
             self._crowded = 2 * len(timers) + _FEW_TIMERS
@@ -127,7 +132,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         return asyncio.Task(coro, loop=self, context=context)
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
-        # The garbage collector reports abandoned futures at moments that no seed decides.
+        # Reports of abandoned futures are ignored, since no seed decides when the garbage collector runs.
         if "future" not in context and "task" not in context:
             self._failure = context["exception"]
 

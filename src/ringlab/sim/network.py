@@ -11,6 +11,8 @@ LATENCY = 0.000_1
 
 
 class Network:
+    """What the transports of one simulation share: the latency, and the list of running nodes."""
+
     def __init__(self, loop: VirtualLoop, seed: object, latency: float = LATENCY) -> None:
         self.loop = loop
         self.latency = latency  # A message takes at least this many seconds, and less than twice as many.
@@ -19,6 +21,8 @@ class Network:
 
 
 class SimulatedTransport:
+    """The `Transport` of a simulated node. Sending a message schedules a call of the peer's receiver."""
+
     def __init__(self, network: Network, name: str, gate: NodeGate) -> None:
         self._network = network
         self._name = name

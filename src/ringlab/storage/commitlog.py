@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 
 from ringlab.host.host import Host, Timer
 from ringlab.model.settings import Settings
+from ringlab.storage.files.names import COMMIT_LOG_PREFIX
 from ringlab.storage.files.record_log import OnDamage, RecordLog
 
-_PREFIX = "commitlog-"
 _WRITE_HEAP = 2 << 10
 
 T = TypeVar("T")
@@ -52,8 +52,8 @@ class CommitLog(Generic[T]):
         disk = self._host.disk
         self._active = first_free
         for name in disk.names():
-            if name.startswith(_PREFIX) and name.removeprefix(_PREFIX).isdecimal():
-                number = int(name.removeprefix(_PREFIX))
+            if name.startswith(COMMIT_LOG_PREFIX) and name.removeprefix(COMMIT_LOG_PREFIX).isdecimal():
+                number = int(name.removeprefix(COMMIT_LOG_PREFIX))
                 segment = self._segments[number] = _Segment(RecordLog(disk, name), disk.size(name))
                 self._active = max(self._active, number + 1)
                 self.size += segment.size
@@ -105,7 +105,7 @@ class CommitLog(Generic[T]):
             self._active += 1
             segment = None
         if segment is None:
-            segment = _Segment(RecordLog(self._host.disk, f"{_PREFIX}{self._active:010}"))
+            segment = _Segment(RecordLog(self._host.disk, f"{COMMIT_LOG_PREFIX}{self._active:010}"))
             self._segments[self._active] = segment
         segment.log.append(*records)
         size = sum(map(len, records))

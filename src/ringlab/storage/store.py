@@ -1,6 +1,5 @@
 """The storage engine's one door."""
 
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -19,6 +18,7 @@ from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.errors import Backlogged, CorruptionError, Inapplicable, StorageError, UnknownTable
 from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_ids
 from ringlab.storage.files.header import require_this_version
+from ringlab.storage.files.names import TABLE_FILE
 from ringlab.storage.reader import LocalRead, read_partitions, read_sources
 from ringlab.storage.scan import scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
@@ -33,7 +33,6 @@ _Write = tuple[PartitionUpdate, bytes, Done]
 # For the node's own tables, whose writes are no events. CQL cannot name it.
 HIDDEN_KEYSPACE = "system.hidden"
 
-_TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
 # A DROP logs this for its table. A cut-off node's CREATE can bring the id back, and must not bring the rows.
 _DROPPED = Partition(b"")
 _COUNTER_ID_SIZE = 16
@@ -66,7 +65,7 @@ class Store:
         require_this_version(self._host.disk)
         files: dict[bytes, list[str]] = defaultdict(list)
         for name in self._host.disk.names():
-            if match := _TABLE_FILE.fullmatch(name):
+            if match := TABLE_FILE.fullmatch(name):
                 files[bytes.fromhex(match[1])].append(name)
         self._add_and_alter_tables(schema, files)
         first_free = max((table.manifest.replay_from for table in self._tables.values()), default=0)

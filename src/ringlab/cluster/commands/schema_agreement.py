@@ -15,8 +15,9 @@ from ringlab.ring.replication import Strategy
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.sim.disk import MemoryDisk
+from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.storage.files.record_log import RecordLog
-from ringlab.storage.files.schema_file import SCHEMA_FILE, logged_changes
+from ringlab.storage.files.schema_file import logged_changes
 from ringlab.util.user_errors import ClusterError
 
 _POLL = 0.1

@@ -20,6 +20,7 @@ from ringlab.model.credentials import Credentials
 from ringlab.model.membership import Membership
 from ringlab.storage.errors import FormatError
 from ringlab.storage.files.header import FORMAT_VERSION
+from ringlab.storage.files.names import COMMIT_LOG_PREFIX, DATA_FILE
 from ringlab.util.user_errors import ClusterError, DamagedManifest
 
 if TYPE_CHECKING:
@@ -32,11 +33,6 @@ USERNAME = "cassandra"
 READY = "ready"
 POWER_LOSS = signal.SIGUSR1
 STOP_TIMEOUT = 15.0  # A node that takes longer to stop gracefully is killed.
-
-# All that a node keeps on its disk.
-_DATA_FILE = re.compile(
-    r"(schema|batchlog|counter-id|commitlog-\d+|hints-\w+-\d+|([0-9a-f]{2})+(-\d+\.db|\.manifest))(\.tmp)?"
-)
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -120,7 +116,7 @@ class NodeFolder:
             if re.match(rf"[-\d]+ [:,\d]+ {self.path.name} [A-Z]+ ", log.read(100)):
                 return True
         return bool(self.pid()) or any(
-            _DATA_FILE.fullmatch(path.name) for path in self.data.glob("commitlog-*")
+            DATA_FILE.fullmatch(path.name) for path in self.data.glob(f"{COMMIT_LOG_PREFIX}*")
         )
 
     def require_unused(self) -> None:
@@ -152,7 +148,7 @@ class NodeFolder:
         self.require_this_version()
         with suppress(FileNotFoundError, NotADirectoryError):
             for path in self.data.iterdir():
-                if _DATA_FILE.fullmatch(path.name) and path.is_file():
+                if DATA_FILE.fullmatch(path.name) and path.is_file():
                     path.unlink()
         _remove_if_empty(self.data)
 

@@ -13,7 +13,7 @@ from ringlab.cluster.real.backend import RealBackend, Tail
 from ringlab.config import addresses
 from ringlab.model.endpoint import Endpoint
 from ringlab.ring.ring import Member
-from ringlab.storage.files.schema_file import SCHEMA_FILE
+from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.util.user_errors import UsageError
 
 

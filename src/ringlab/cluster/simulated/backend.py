@@ -31,7 +31,7 @@ from ringlab.sim.host import EPOCH_US
 from ringlab.sim.loop import VirtualLoop
 from ringlab.sim.network import Network
 from ringlab.storage.errors import StorageError
-from ringlab.storage.files.schema_file import SCHEMA_FILE
+from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.util.user_errors import ClusterError
 
 _STORAGE_PORT = 7000

@@ -14,6 +14,7 @@ from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TableOptions
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.base import INVERTED
 from ringlab.ring.replication import SimpleStrategy, Strategy
+from ringlab.ring.token import join_key
 
 TRACES: Final = "system_traces"
 
@@ -159,6 +160,19 @@ class Table:
     @cached_property
     def clustering(self) -> tuple[ColumnMetadata, ...]:
         return tuple(column for column in self.columns.values() if column.kind == "clustering")
+
+    def parse_key(self, texts: Sequence[str]) -> bytes:
+        """Serialises a partition key that is given as text, with one value for each of its columns."""
+        columns = self.partition_key
+        if len(texts) != len(columns):
+            wanted = ", ".join(f"{column.name} {column.type.name}" for column in columns)
+            raise InvalidRequest(
+                f"the partition key of {self.name} is ({wanted}): give a value for each column"
+            )
+        key = join_key([column.type.parse(text) for column, text in zip(columns, texts, strict=True)])
+        if not key:
+            raise InvalidRequest("Key may not be empty")
+        return key
 
     def position(self, values: Sequence[bytes]) -> bytes:
         """The position of a row, or of the start of the rows under a prefix of the clustering key."""

@@ -1,6 +1,5 @@
 """The hints that wait on disk for one node."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,10 +9,10 @@ from ringlab.host.host import Host
 from ringlab.model.codec import UpdateHead, decode_head
 from ringlab.rpc.internode_pb2 import Hint
 from ringlab.storage.errors import CorruptionError
+from ringlab.storage.files.names import HINT_FILE
 from ringlab.storage.files.record_log import RecordLog
 
 _FILE_BYTES = 4 << 20
-_NAME = re.compile(r"hints-(\w+)-([0-9]{12})")
 
 
 class Newest(NamedTuple):
@@ -117,7 +116,7 @@ class Backlog:
     def load_all(cls, host: Host) -> dict[str, "Backlog"]:
         backlogs: dict[str, Backlog] = {}
         for name in host.disk.names():
-            if match := _NAME.fullmatch(name):
+            if match := HINT_FILE.fullmatch(name):
                 target, number = match.groups()
                 backlog = backlogs.setdefault(target, cls(host, target))
                 file = HintFile(backlog._log(int(number)), int(number))

@@ -23,7 +23,10 @@ _LONGEST_BACKOFF = 0.1
 
 
 class FieldAgreement:
-    """`exchange` spreads entries, reads the peers' own, and returns how many nodes took part."""
+    """Runs the agreement for this node's `ALTER TYPE ... ADD` statements.
+
+    `exchange` pushes entries to the peers, pulls theirs, and returns how many nodes took part.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,7 @@ class FieldAgreement:
         self._exchange = exchange
 
     async def rival_of(self, change: list[Entry]) -> list[Entry]:
-        """If the change adds a field and another field won its position, the entries that add that one."""
+        """If the change adds a field but another field wins its position, returns the winner's entries."""
         for entry in change:
             if entry.definition and isinstance(wanted := decode(entry.definition), AddedField):
                 slot, _ = entry.parse_key()
@@ -66,7 +69,7 @@ class FieldAgreement:
         raise WriteTimeout(message, Consistency.QUORUM, 0, self._majority, "SIMPLE")
 
     async def _cast(self, type_id: bytes, vote: FieldVote) -> bool:
-        """Give a vote to a majority, and return whether its ballot is still the highest."""
+        """Gives a vote to a majority, and returns whether its ballot is still the highest."""
         name = f"{vote.position} {vote.promised[1]}"
         entries = self._catalog.entries_to_replace(type_id, name, vote, self._host.clock.unique_us())
         if (reached := await self._exchange(entries)) < self._majority:

@@ -10,13 +10,16 @@ from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.tables import Schema
 from ringlab.node.system_tables import LOCAL_KEYSPACES
+from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.storage.files.record_log import RecordLog
-from ringlab.storage.files.schema_file import SCHEMA_FILE, logged_changes
+from ringlab.storage.files.schema_file import logged_changes
 
 _SPARE_ENTRIES = 64  # The file is rewritten once it holds this many more than twice the current entries.
 
 
 class LocalSchema:
+    """Holds the current schema, stores each change to it, and then tells the observers."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._log = RecordLog(host.disk, SCHEMA_FILE)
@@ -24,7 +27,7 @@ class LocalSchema:
         self._logged = 0  # The entries in the file, counting those that have been replaced.
         self.catalog = Catalog(self._new_author(), LOCAL_KEYSPACES)
         self.current = self.catalog.schema
-        self.observers: list[Callable[[Schema, Schema], None]] = []  # Told the schema before and after.
+        self.observers: list[Callable[[Schema, Schema], None]] = []  # Each gets the old and new schema.
 
     def open(self) -> None:
         """Reads the schema from the disk."""
@@ -33,9 +36,9 @@ class LocalSchema:
         self.current = self.catalog.schema
 
     async def merge(self, entries: list[Entry]) -> None:
-        """Stores the entries first, so that the commit log never names a table that a restart forgets.
+        """Takes in the entries that are new. Raises OSError.
 
-        Raises OSError.
+        They are stored first, so that the commit log never names a table that a restart would forget.
         """
         async with self._merging:
             if news := self.catalog.newer(entries):
@@ -69,7 +72,10 @@ class LocalSchema:
             raise
 
     def _new_author(self) -> str:
-        """Differs at each start, since a node that was wiped has forgotten the keys that it used."""
+        """Returns the name that makes the keys of this node's entries unique.
+
+        It differs at each start, because a node that was wiped has forgotten which keys it used.
+        """
         return f"{self._host.name}.{self._host.clock.true_us():x}"
 
     def _report(self, before: Schema, after: Schema) -> None:

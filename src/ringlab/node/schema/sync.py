@@ -29,6 +29,8 @@ _PULL_TIMEOUT = 5.0
 
 
 class SchemaSync:
+    """Runs the statements that change the schema, and exchanges changes with the other nodes."""
+
     def __init__(
         self,
         host: Host,
@@ -46,12 +48,13 @@ class SchemaSync:
         self._fields = FieldAgreement(host, schema.catalog, gossiper, self._exchange)
 
     async def start(self) -> None:
-        """Both ways: a peer that started first, with an old schema, is up to date when this returns."""
+        """Pulls and then pushes, so that a peer that started earlier with an old schema catches up too."""
         await self._catch_up()
         await self._push(self._peers_to_sync(), self._schema.catalog.entries())
         self._host.every(INTERVAL, lambda: self._peers_to_sync() and self._host.spawn(self._catch_up()))
 
     async def change(self, plan: SchemaPlan) -> Result:
+        """Applies a CREATE, ALTER or DROP on this node, and pushes it to the live peers."""
         async with self._changing:
             await self._catch_up(_PUSH_TIMEOUT)
             entries, result = self._plan(plan)
@@ -73,7 +76,7 @@ class SchemaSync:
         return plan.apply(self._schema.catalog, self._host.clock.unique_us(), self._topology.ring)
 
     async def _store(self, entries: list[Entry]) -> bytes:
-        """Make a change on this node, and return the schema version that it was added to."""
+        """Makes a change on this node, and returns the schema version that it was added to."""
         base = self._schema.catalog.version.bytes
         try:
             await self._schema.merge(entries)
@@ -82,7 +85,7 @@ class SchemaSync:
         return base
 
     async def _exchange(self, entries: list[Entry]) -> int:
-        """Give entries to the live nodes and then take in theirs. Returns with how many both succeeded."""
+        """Pushes entries to the live peers, and pulls theirs. Returns how many nodes took part."""
         reached = await self._push(self._gossiper.live(), entries, await self._store(entries))
         return 1 + await self._pull(reached, _PUSH_TIMEOUT)
 
@@ -93,7 +96,7 @@ class SchemaSync:
         return [name for name, reply in replies.items() if not failed(reply)]
 
     async def _pull(self, peers: list[str], timeout: float) -> int:
-        """Take in the whole schema of each peer, and return with how many that succeeded."""
+        """Takes in the whole schema of each peer, and returns the number of peers for which that worked."""
         replies = await self._messenger.ask_running(peers, Envelope(schema_pull=DONE), timeout)
         answers = [reply.schema_reply for reply in replies.values() if not failed(reply)]
         return sum([await self._accept(entries_of(answer)) for answer in answers])
@@ -106,7 +109,7 @@ class SchemaSync:
         ]
 
     async def _catch_up(self, timeout: float = _PULL_TIMEOUT) -> None:
-        """Pull from one holder of each other version."""
+        """Pulls from one peer for each schema version that differs from this node's."""
         holders = {self._gossiper.peers[name].state.schema_version: name for name in self._peers_to_sync()}
         await self._pull(list(holders.values()), timeout)
 
@@ -135,7 +138,7 @@ class SchemaSync:
 
 
 def _missed_by(nodes: int, entries: list[Entry]) -> list[Entry]:
-    """Mark each CREATE with the number of nodes that lack it, which decides who keeps a contested name."""
+    """Marks each CREATE with the number of nodes that lack it, which decides who keeps a contested name."""
     return [
         replace(each, missed_by=nodes) if each.generation and each.definition else each for each in entries
     ]

@@ -14,6 +14,7 @@ from ringlab.node.services import Services
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import Request, failed
+from ringlab.storage.files.names import BATCHLOG_FILE
 from ringlab.storage.files.record_log import RecordLog
 
 _REPLAY_INTERVAL_S = 10.0
@@ -27,7 +28,7 @@ class Batchlog:
         self._services = services
         self._host = host = services.host
         self._hints = hints
-        self._log = RecordLog(host.disk, "batchlog")
+        self._log = RecordLog(host.disk, BATCHLOG_FILE)
         self._batches: dict[bytes, LoggedBatch] = {}
         self._has_garbage = False  # The file holds batches that were removed.
         self._replaying = asyncio.Lock()

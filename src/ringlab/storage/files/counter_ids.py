@@ -12,14 +12,13 @@ from contextlib import suppress
 from msgspec import msgpack
 
 from ringlab.host.disk import Disk
+from ringlab.storage.files.names import COUNTER_IDS_FILE
 from ringlab.storage.files.record_log import RecordLog
-
-_FILE = "counter-id"
 
 
 def take_counter_ids(disk: Disk) -> dict[bytes, bytes]:
     """The ids by table. The file is deleted, so that a start after a crash finds none."""
-    log = RecordLog(disk, _FILE)
+    log = RecordLog(disk, COUNTER_IDS_FILE)
     with suppress(OSError):
         records = list(log.replay(lambda damage: None))
         log.delete()
@@ -32,4 +31,4 @@ async def leave_counter_ids(disk: Disk, ids: Mapping[bytes, bytes]) -> None:
     """Call this only once every write is on disk."""
     if ids:
         with suppress(OSError):
-            await RecordLog(disk, _FILE).rewrite([msgpack.encode(ids)])
+            await RecordLog(disk, COUNTER_IDS_FILE).rewrite([msgpack.encode(ids)])

@@ -7,8 +7,6 @@ from msgspec import msgpack
 from ringlab.model.schema.definitions import Entry
 from ringlab.storage.files.record_log import OnDamage, RecordLog
 
-SCHEMA_FILE = "schema"
-
 
 def logged_changes(log: RecordLog, on_damage: OnDamage) -> Iterator[list[Entry]]:
     return (msgpack.decode(record, type=list[Entry]) for record in log.replay(on_damage))

@@ -1,0 +1,14 @@
+"""The name of every file that a node keeps on its disk. Wiping a node deletes exactly these files."""
+
+import re
+
+SCHEMA_FILE = "schema"
+BATCHLOG_FILE = "batchlog"
+COUNTER_IDS_FILE = "counter-id"
+COMMIT_LOG_PREFIX = "commitlog-"  # A segment's number follows.
+HINT_FILE = re.compile(r"hints-(\w+)-([0-9]{12})")  # The groups are the target node and the file's number.
+# A table's SSTables and its manifest. The group is the table's id.
+TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
+
+_NAMES = SCHEMA_FILE, BATCHLOG_FILE, COUNTER_IDS_FILE, rf"{COMMIT_LOG_PREFIX}\d+", HINT_FILE.pattern
+DATA_FILE = re.compile(rf"(?:{'|'.join(_NAMES)})(?:\.tmp)?|{TABLE_FILE.pattern}")
