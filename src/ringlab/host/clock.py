@@ -35,6 +35,10 @@ class Clock:
         """Returns the wall clock in whole seconds."""
         return self.now_us() // 1_000_000
 
+    def time_until(self, deadline: float) -> float:
+        """Returns the seconds left until a time on the monotonic clock, or zero if it has passed."""
+        return max(0.0, deadline - self.monotonic())
+
     def unique_us(self) -> int:
         """Returns the wall clock, but always more than last time, so that two writes in a row never tie."""
         self._last_unique_us = max(self.now_us(), self._last_unique_us + 1)

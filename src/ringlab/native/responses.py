@@ -20,7 +20,7 @@ from ringlab.native.wire import (
     string,
     string_list,
 )
-from ringlab.node.services import timeout_message
+from ringlab.node.replica_errors import timeout_message
 from ringlab.node.statements import PlannedStatement
 
 _VOID, _ROWS, _SET_KEYSPACE, _PREPARED, _SCHEMA_CHANGE = map(integer, range(1, 6))

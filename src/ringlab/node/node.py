@@ -51,7 +51,7 @@ class Node:
             messenger=messenger,
             gossiper=gossiper,
             snitch=snitch,
-            routes=ReplicaPlans(schema, topology, gossiper, snitch),
+            replica_plans=ReplicaPlans(schema, topology, gossiper, snitch),
             latencies=Latencies(config.settings.read_request_timeout),
             metrics=Metrics(host.clock.monotonic),
         )
@@ -133,7 +133,7 @@ class Node:
         services = self.services
         services.schema.observers.extend(
             [
-                services.routes.forget,
+                services.replica_plans.forget,
                 lambda _, after: services.store.set_schema(with_paxos_tables(after)),
                 self.schema_sync.publish_version,
                 self.hints.on_schema_change,
@@ -142,9 +142,13 @@ class Node:
             ]
         )
         services.topology.observers.extend(
-            [services.routes.forget, services.gossiper.on_membership_change, self.hints.on_membership_change]
+            [
+                services.replica_plans.forget,
+                services.gossiper.on_membership_change,
+                self.hints.on_membership_change,
+            ]
         )
-        services.gossiper.observers.append(services.routes.forget)
+        services.gossiper.observers.append(services.replica_plans.forget)
         services.host.tracer = self.tracer.on_event
 
     def announce_serving(self) -> None:

@@ -25,7 +25,7 @@ def check_routes(services):
         alive = list(filter(services.gossiper.is_up, replicas + pending))
         write, route = (
             ReplicaRequirement(level, strategy, topology, pending),
-            services.routes.for_write(table, key, level),
+            services.replica_plans.for_write(table, key, level),
         )
         assert (route.replicas, route.alive) == (replicas + pending, alive)
         assert route.requirement.block_for == write.block_for
@@ -35,13 +35,13 @@ def check_routes(services):
         candidates = services.snitch.sort_by_proximity(filter(read.counts, replicas))
         contacts = read.choose(candidates)
         spares = [name for name in candidates if name not in contacts]
-        requirement = services.routes.read_requirement(table, level)
+        requirement = services.replica_plans.read_requirement(table, level)
         if len(contacts) == read.block_for:
-            plan = services.routes.for_read(table, key, requirement)
+            plan = services.replica_plans.for_read(table, key, requirement)
             assert (plan.contacts, plan.speculation_candidates) == (contacts, spares)
         else:
             with pytest.raises(Unavailable):
-                services.routes.for_read(table, key, requirement)
+                services.replica_plans.for_read(table, key, requirement)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -196,7 +196,10 @@ class Hints:
                 self._host.emit(HintExpired(backlog.target, hint.trace))
                 continue
             table = services.schema.current.replicated_tables[mutation.table_id]
-            strategy, token = services.placement(table).strategy, token_of(mutation.partition.key)
+            strategy, token = (
+                services.replica_plans.placement(table).strategy,
+                token_of(mutation.partition.key),
+            )
             replicas = services.topology.final_replicas(strategy, token)
             if backlog.target not in replicas:
                 for replica in replicas:

@@ -77,7 +77,10 @@ class AggregateScatter:
 
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         """Cuts a range wherever its replicas change, so that one leader holds all of each subrange."""
-        return (subrange for subrange, _ in self._services.routes.placement(self._context.table).split(span))
+        return (
+            subrange
+            for subrange, _ in self._services.replica_plans.placement(self._context.table).split(span)
+        )
 
     async def fold(self, command: ReadCommand) -> PartialGroups:
         reply = await self._ask(command) if self._request.schema_version else None
@@ -87,11 +90,11 @@ class AggregateScatter:
         """Returns the replicas in the order to try. For a range, the least busy nearby one is first."""
         services = self._services
         leaders = list(
-            services.routes.for_read(self._context.table, span, self._context.requirement).candidates
+            services.replica_plans.for_read(self._context.table, span, self._context.requirement).candidates
         )
         if isinstance(span, TokenRange):
             datacenter = services.topology.member(leaders[0]).datacenter
-            in_ring_order = services.routes.placement(self._context.table).replicas(span.right)
+            in_ring_order = services.replica_plans.placement(self._context.table).replicas(span.right)
             leaders.sort(
                 key=lambda name: (
                     name != services.host.name and services.host.transport.is_refusing(name),

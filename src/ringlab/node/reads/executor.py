@@ -15,9 +15,10 @@ from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.schema.tables import Table
 from ringlab.node.reads.tombstones import ScanCounts, TombstoneCounter
 from ringlab.node.replica import STORAGE_ERRORS, digest, failure, serve_read
+from ringlab.node.replica_errors import failure_message, failure_reasons, timeout_message
 from ringlab.node.routing.replica_plans import ReadPlan
 from ringlab.node.routing.requirement import ReplicaRequirement
-from ringlab.node.services import Services, timeout_message
+from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.storage.errors import TombstoneOverwhelming
 
@@ -48,7 +49,7 @@ class ReadContext(Struct):
         trace: int,
     ) -> "ReadContext":
         """Only reads by key speculate, and not at EACH_QUORUM: a spare may be in another datacenter."""
-        requirement = services.routes.read_requirement(table, level)
+        requirement = services.replica_plans.read_requirement(table, level)
         speculates = by_key and level is not _EACH_QUORUM
         delay = services.latencies.speculative_retry_delay(table) if speculates else None
         return cls(
@@ -66,7 +67,10 @@ class ReadContext(Struct):
 
     def failed(self, received: int, failures: Mapping[str, Failure], data_present: bool) -> ReadFailure:
         services, requirement = self.services, self.requirement
-        message, reasons = services.failure_message(received, failures), services.failure_reasons(failures)
+        message, reasons = (
+            failure_message(services.topology, received, failures),
+            failure_reasons(services.topology, failures),
+        )
         counts = received, requirement.block_for, len(failures)
         return ReadFailure(message, requirement.consistency, *counts, data_present, reasons)
 

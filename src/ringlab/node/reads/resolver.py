@@ -26,7 +26,7 @@ async def read_reconciled(
 
     Raises Unavailable if too few replicas are up, and ReadTimeout or ReadFailure if too few answer.
     """
-    plan = context.services.routes.for_read(context.table, command.span, context.requirement)
+    plan = context.services.replica_plans.for_read(context.table, command.span, context.requirement)
 
     # One replica sends its data, and the others send only a digest of theirs. Nearly always they agree.
     replies = await ask(context, plan, command, tombstones, digests=True)
@@ -122,7 +122,9 @@ class Resolver:
         self.table = context.table
 
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
-        return self._context.services.routes.split_for_read(self.table, span, self._context.requirement)
+        return self._context.services.replica_plans.split_for_read(
+            self.table, span, self._context.requirement
+        )
 
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
         if command.after:

@@ -10,6 +10,7 @@ from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.results import Rows
 from ringlab.model.schema.tables import TRACES, Table
+from ringlab.node.cluster_view import cluster_view
 from ringlab.node.reads.aggregate_scatter import AggregateScatter
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.pager import Pager
@@ -92,7 +93,9 @@ class _SystemSource:
 
     async def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None
-        result = read_partitions(self.table, partitions(self.table, self._services.view(), key), command)
+        result = read_partitions(
+            self.table, partitions(self.table, cluster_view(self._services), key), command
+        )
         if self._trace >= SESSION:  # Drivers poll these tables, so only a traced query reports its read.
             rows = sum(len(fragment.partition.rows) for fragment in result.fragments)
             self.host.emit(ReadServed(self._trace, rows, timestamp=None))

@@ -20,7 +20,7 @@ async def fetch_pending(
     jobs: list[tuple[Table, TokenRange, list[str]]] = [
         (table, span, _sources(services, now, after, request))
         for table in services.schema.current.user_tables.values()
-        for span, now, after in services.topology.moves(services.placement(table).strategy)
+        for span, now, after in services.topology.moves(services.replica_plans.placement(table).strategy)
         if name in after and name not in now
     ]
     progress.totals.total = len(jobs)
@@ -72,4 +72,6 @@ async def cleanup(services: Services, table: Table) -> None:
 
 
 def _is_replica(services: Services, table: Table, token: int) -> bool:
-    return services.host.name in services.topology.write_replicas(services.placement(table).strategy, token)
+    return services.host.name in services.topology.write_replicas(
+        services.replica_plans.placement(table).strategy, token
+    )

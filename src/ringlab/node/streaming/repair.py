@@ -30,7 +30,7 @@ class Repair:
         jobs = [
             (table, span, [name for name in replicas if name != self._name])
             for table in tables
-            for span, replicas in self._services.placement(table).split(WHOLE_RING)
+            for span, replicas in self._services.replica_plans.placement(table).split(WHOLE_RING)
             if len(replicas) > 1 and self._name in (replicas[:1] if primary_only else replicas)
         ]
         for _, _, others in jobs:

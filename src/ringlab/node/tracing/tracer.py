@@ -91,7 +91,7 @@ class Tracer:
             self._services.messenger.send(replicas, self._envelope(_EVENTS, trace, rows))
 
     def _replicas(self, trace: int) -> tuple[str, ...]:
-        return self._services.placement(_SESSIONS).replicas(token_of(id_of(trace).bytes))
+        return self._services.replica_plans.placement(_SESSIONS).replicas(token_of(id_of(trace).bytes))
 
     def _row(self, table: Table, clustering: tuple[bytes, ...], record: Mapping[str, object]) -> Row:
         timestamp, now = self._host.clock.now_us(), self._host.clock.now()

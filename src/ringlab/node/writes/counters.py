@@ -57,7 +57,9 @@ class Counters:
         """Picks a live replica at random, even if this node is one, to spread the reads that leaders make."""
         services = self._services
         requirement = plan_write(services, mutation, level).requirement
-        replicas = services.placement(mutation[0].table).replicas(token_of(mutation[0].partition.key))
+        replicas = services.replica_plans.placement(mutation[0].table).replicas(
+            token_of(mutation[0].partition.key)
+        )
         alive = services.snitch.sort_by_proximity(replicas)
         datacenter = services.topology.local.member.datacenter
         if nearby := [name for name in alive if services.topology.member(name).datacenter == datacenter]:
@@ -111,7 +113,7 @@ class Counters:
             raise write_error(services, level, 0, block_for, "COUNTER", failures) from None
         host.emit(CounterLed(trace, mutation[0].partition.key.hex()))
         handler = WriteResponseHandler(services, self._hints, plan, shards, "COUNTER", trace)
-        handler.send_or_hint(services.time_until(deadline), stored_here=True)
+        handler.send_or_hint(host.clock.time_until(deadline), stored_here=True)
         await handler.wait()
 
     def _sharded(self, part: EncodedUpdate) -> PartitionUpdate:

@@ -10,8 +10,9 @@ from ringlab.model.results import Result, Rows
 from ringlab.model.schema.tables import Table
 from ringlab.node.hints.service import Hints
 from ringlab.node.reads.read_before_write import read_current
+from ringlab.node.replica_errors import timeout_message
 from ringlab.node.routing.requirement import ReplicaRequirement
-from ringlab.node.services import Services, timeout_message
+from ringlab.node.services import Services
 from ringlab.node.statements import QueryOptions
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.logged_batch import write_logged
@@ -94,7 +95,7 @@ class WriteCoordinator:
             await Proposer(services, self._hints, table, key, serial, QUORUMS[serial], trace).run(nothing)
         except WriteTimeout:
             block_for = ReplicaRequirement(
-                serial, services.placement(table).strategy, services.topology
+                serial, services.replica_plans.placement(table).strategy, services.topology
             ).block_for
             raise ReadTimeout(timeout_message(0), serial, 0, block_for, data_present=False) from None
         except WriteFailure as error:
@@ -133,7 +134,7 @@ class WriteCoordinator:
                 "Use ANY if you mean \"make sure it is accepted but I don't care how many replicas commit it "
                 'for non-SERIAL reads"'
             )
-        strategy = self._services.placement(table).strategy
+        strategy = self._services.replica_plans.placement(table).strategy
         if commit is Consistency.EACH_QUORUM and not isinstance(strategy, NetworkTopologyStrategy):
             raise InvalidRequest(
                 "consistency level EACH_QUORUM not compatible with replication strategy "

@@ -29,7 +29,7 @@ async def write_logged(
         id=host.random.randbytes(16), created_us=host.clock.now_us(), mutations=encoded, trace=trace
     )
     envelope = Envelope(batchlog_store=batch, trace=trace)
-    replies = await services.messenger.ask_all(holders, envelope, services.time_until(deadline))
+    replies = await services.messenger.ask_all(holders, envelope, host.clock.time_until(deadline))
     if failures := {name: reply.failure for name, reply in replies.items() if failed(reply)}:
         needed = len(holders)
         raise write_error(
@@ -37,7 +37,7 @@ async def write_logged(
         )
 
     for write in writes:
-        write.send_or_hint(services.time_until(deadline))
+        write.send_or_hint(host.clock.time_until(deadline))
     for write in writes:
         await write.wait()
     if all(write.reached_level for write in writes):

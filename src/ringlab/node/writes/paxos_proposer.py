@@ -90,7 +90,7 @@ class Proposer:
             if accepts:  # A later round may find this proposal, and finish it.
                 raise self._unknown_result(accepts)
             await self._back_off()
-        requirement = self._services.routes.read_requirement(self._table, self._serial)
+        requirement = self._services.replica_plans.read_requirement(self._table, self._serial)
         raise self._timed_out(0, requirement.block_for)
 
     def _choose_participants(self) -> None:
@@ -99,7 +99,7 @@ class Proposer:
         One pending replica takes part too, since a majority then overlaps those of the old ring and the new.
         """
         services, serial = self._services, self._serial
-        placement, token = services.placement(self._table), token_of(self._key)
+        placement, token = services.replica_plans.placement(self._table), token_of(self._key)
         counts = ReplicaRequirement(serial, placement.strategy, services.topology).counts
         pending = list(filter(counts, services.topology.pending(placement.strategy, token)))
         everyone = [*filter(counts, placement.replicas(token)), *pending]
@@ -168,7 +168,7 @@ class Proposer:
         mutation = [EncodedUpdate(self._table, decode_update(proposal.mutation).partition, proposal.mutation)]
         plan = plan_write(services, mutation, level)
         handler = WriteResponseHandler(services, self._hints, plan, mutation, write_type, self._trace)
-        handler.send_or_hint(services.time_until(self._deadline), Envelope(paxos_commit=proposal))
+        handler.send_or_hint(services.host.clock.time_until(self._deadline), Envelope(paxos_commit=proposal))
         if level is not Consistency.ANY:
             try:
                 await handler.wait()
@@ -189,7 +189,7 @@ class Proposer:
                     finished.set()
 
         if self._host.clock.monotonic() < self._deadline:
-            envelope.trace, time_left = self._trace, self._services.time_until(self._deadline)
+            envelope.trace, time_left = self._trace, self._host.clock.time_until(self._deadline)
             self._services.messenger.request(peers, envelope, time_left, on_reply)
             timer = self._host.call_later(time_left, finished.set)
             await finished.wait()

@@ -11,8 +11,9 @@ from ringlab.host.host import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
 from ringlab.node.hints.service import Hints
+from ringlab.node.replica_errors import failure_message, failure_reasons, timeout_message
 from ringlab.node.routing.replica_plans import ReplicaPlan
-from ringlab.node.services import Services, timeout_message
+from ringlab.node.services import Services
 from ringlab.node.writes.mutations import Mutation
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Mutations
 
@@ -31,7 +32,7 @@ async def perform_write(
 
 def plan_write(services: Services, mutation: Mutation, level: Consistency) -> ReplicaPlan:
     """Finds the mutation's replicas. Raises Unavailable if too few of them are up."""
-    plan = services.routes.for_write(mutation[0].table, mutation[0].partition.key, level)
+    plan = services.replica_plans.for_write(mutation[0].table, mutation[0].partition.key, level)
     if not plan.writable:
         plan.requirement.require(plan.alive)
     return plan
@@ -143,7 +144,9 @@ class WriteResponseHandler:
         """
         if self._timer is None and not self._outcome.done():
             services = self._services
-            self._timer = services.host.call_later(services.time_until(self._deadline), self._time_out)
+            self._timer = services.host.call_later(
+                services.host.clock.time_until(self._deadline), self._time_out
+            )
 
     def _time_out(self) -> None:
         # ANY succeeds, as in Cassandra, even if no hint could be stored.
@@ -194,5 +197,8 @@ def write_error(
     failures = {name: failure for name, failure in failures.items() if failure.reason != Failure.TIMEOUT}
     if not failures:
         return WriteTimeout(timeout_message(received), level, received, block_for, write_type)
-    message, reasons = services.failure_message(received, failures), services.failure_reasons(failures)
+    message, reasons = (
+        failure_message(services.topology, received, failures),
+        failure_reasons(services.topology, failures),
+    )
     return WriteFailure(message, level, received, block_for, len(failures), write_type, reasons)

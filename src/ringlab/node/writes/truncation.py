@@ -17,6 +17,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import TruncateError, Unavailable
 from ringlab.model.schema.tables import Table
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge
+from ringlab.node.replica_errors import failure_message
 from ringlab.node.services import Services
 from ringlab.node.writes.paxos_state import paxos_table_for
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Truncate
@@ -47,7 +48,9 @@ async def _ask_everyone(services: Services, order: Truncate) -> Iterable[Envelop
     failures = {name: reply.failure for name, reply in replies.items() if failed(reply)}
     received = len(nodes) - len(failures)
     if any(failure.reason != Failure.TIMEOUT for failure in failures.values()):
-        raise TruncateError(f"Error during truncate: {services.failure_message(received, failures)}")
+        raise TruncateError(
+            f"Error during truncate: {failure_message(services.topology, received, failures)}"
+        )
     if failures:
         raise TruncateError(f"Error during truncate: Truncate timed out - received only {received} responses")
     return replies.values()

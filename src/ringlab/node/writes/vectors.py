@@ -12,6 +12,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import WriteFailure
 from ringlab.model.schema.tables import Index
 from ringlab.model.types import VectorOf
+from ringlab.node.replica_errors import failure_message, failure_reasons
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation
 from ringlab.ring.token import token_of
@@ -24,11 +25,11 @@ def check_vectors(services: Services, mutations: list[Mutation], level: Consiste
     for mutation in mutations:
         for part in mutation:
             if part.table.indexes and (fault := _first_fault(part)):
-                replicas = services.placement(part.table).replicas(token_of(part.partition.key))
+                replicas = services.replica_plans.placement(part.table).replicas(token_of(part.partition.key))
                 failures = dict.fromkeys(replicas, Failure(reason=Failure.UNKNOWN))
-                message = f"{services.failure_message(0, failures)}. {fault}"
-                block_for = services.routes.read_requirement(part.table, level).block_for
-                reasons = services.failure_reasons(failures)
+                message = f"{failure_message(services.topology, 0, failures)}. {fault}"
+                block_for = services.replica_plans.read_requirement(part.table, level).block_for
+                reasons = failure_reasons(services.topology, failures)
                 raise WriteFailure(message, level, 0, block_for, len(failures), write_type, reasons)
 
 
