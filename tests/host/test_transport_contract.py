@@ -287,7 +287,7 @@ async def three_batches_ahead(world):
 
 
 def test_grpc_lets_a_batch_grow_for_a_peer_that_is_behind(monkeypatch):
-    monkeypatch.setattr(grpc_transport, "_LONGEST_HOLD", 3_600)
+    monkeypatch.setattr(grpc_transport, "_MAX_HOLD_S", 3_600)
     world = Real()
 
     @world.run
@@ -313,7 +313,7 @@ def test_grpc_holds_no_batch_for_good():
 
 
 def test_grpc_holds_nothing_for_a_peer_that_keeps_up_in_silence(monkeypatch):
-    monkeypatch.setattr(grpc_transport, "_LONGEST_HOLD", 3_600)
+    monkeypatch.setattr(grpc_transport, "_MAX_HOLD_S", 3_600)
     world = Real()
 
     @world.run

@@ -19,18 +19,21 @@ from ringlab.util.user_errors import UsageError
 
 Octets = bytes | bytearray | str
 Ttl = Annotated[int, between(0, MAX_TTL)]
-RunCql = Callable[[str, Sequence[object], str], Sequence[Any]]  # CQL, its values and a level, to rows.
+# Runs CQL with these values at this consistency level, and returns the rows.
+RunCql = Callable[[str, Sequence[object], str], Sequence[Any]]
 
 _OPTIONAL_TIMESTAMP, _OPTIONAL_TTL = Timestamp | None, Ttl | None
 
-# One statement, and so one atomic write, holds at most so many columns and so many bytes.
-_AT_ONCE = 500
-_BYTES_AT_ONCE = 4 << 20
-LONGEST_VALUE = 15 << 20  # With its names, it must fit in a mutation.
+# A larger insert is split into several batches, and only each batch is atomic.
+_MAX_BATCH_COLUMNS = 500
+_MAX_BATCH_BYTES = 4 << 20
+LONGEST_VALUE = 15 << 20  # The value, with its key and names, must fit in one mutation.
 
 
 @dataclass(frozen=True)
 class Column:
+    """A name and a value, with the time of the write and the time left to live."""
+
     name: bytes
     value: bytes
     timestamp: int | None = None  # Microseconds. None, in a column to be written, means now.
@@ -39,6 +42,8 @@ class Column:
 
 @dataclass(frozen=True)
 class SuperColumn:
+    """A named group of columns."""
+
     name: bytes
     value: dict[bytes, Column]  # In order of name.
 
@@ -47,7 +52,7 @@ Columns = Mapping[Any, Octets] | Iterable[Column]
 Member = TypeVar("Member", bound=Column | SuperColumn)
 
 
-class _Span(NamedTuple):
+class _Slice(NamedTuple):
     start: Octets | None
     finish: Octets | None
     reverse: bool
@@ -56,7 +61,7 @@ class _Span(NamedTuple):
 def octets(given: Octets) -> bytes:
     if not isinstance(given, str | bytes | bytearray):
         raise UsageError(f"keys, names and values are bytes or text, not {type(given).__name__}")
-    # What the command line could not decode comes back as the bytes that were typed.
+    # surrogateescape restores the bytes of a command-line argument that was not valid UTF-8.
     try:
         return given.encode(errors="surrogateescape") if isinstance(given, str) else bytes(given)
     except UnicodeEncodeError:
@@ -64,14 +69,14 @@ def octets(given: Octets) -> bytes:
 
 
 class Family(Checked, ABC, Generic[Member]):
-    """A *path* is a row's key, followed by as many names as narrow it down."""
+    """What the two kinds of family share. A *path* is a row's key, followed by names that narrow it down."""
 
     path_columns: ClassVar[tuple[str, ...]]
 
     def __init__(self, run: RunCql, table: str, consistency: str) -> None:
         self._run = run
         self._table = table
-        self.consistency = consistency  # For calls that name no level.
+        self.consistency = consistency  # The default for calls that give no level.
 
     @classmethod
     def definition(cls) -> str:
@@ -80,6 +85,7 @@ class Family(Checked, ABC, Generic[Member]):
 
     @classmethod
     def fits(cls, table: Table) -> bool:
+        """Returns whether the table has the columns and the primary key of this kind of family."""
         key = tuple(column.name for column in (*table.partition_key, *table.clustering))
         blobs = {name for name, column in table.columns.items() if column.type.name == "blob"}
         plain = len(table.partition_key) == 1 and not any(column.descending for column in table.clustering)
@@ -95,17 +101,20 @@ class Family(Checked, ABC, Generic[Member]):
         reverse: bool = False,
         consistency: Level | None = None,
     ) -> list[Member]:
-        """Both ends are included, and `start` is read first. A super column counts once, and comes whole."""
-        return self._slice(key, _Span(start, finish, reverse), count, consistency)
+        """Returns the row's columns from `start` to `finish`, both included, in the order of reading.
+
+        A super column counts as one towards `count`, and is returned whole.
+        """
+        return self._slice(key, _Slice(start, finish, reverse), count, consistency)
 
     def multiget(
         self, keys: Iterable[Octets], *ends: Octets | None, **options: Any
     ) -> dict[bytes, list[Member]]:
-        """The same slice of each row."""
+        """Returns the same slice of each row, by key."""
         return {key: self.slice(key, *ends, **options) for key in map(octets, keys)}
 
     @abstractmethod
-    def _slice(self, key: Octets, span: _Span, count: int, level: str | None) -> list[Member]: ...
+    def _slice(self, key: Octets, bounds: _Slice, count: int, level: str | None) -> list[Member]: ...
 
     def _write(
         self,
@@ -123,7 +132,9 @@ class Family(Checked, ABC, Generic[Member]):
             for column in batch:
                 stamp = timestamp if column.timestamp is None else column.timestamp
                 using, numbers = _using(TIMESTAMP=stamp, TTL=ttl if column.ttl is None else column.ttl)
-                updates.append(f"UPDATE {self._table}{using} SET value = ? WHERE {self._at(len(prefix) + 1)}")
+                updates.append(
+                    f"UPDATE {self._table}{using} SET value = ? WHERE {self._path_equals(len(prefix) + 1)}"
+                )
                 values += [*numbers, octets(column.value), *prefix, octets(column.name)]
             self._run(
                 f"BEGIN UNLOGGED BATCH {'; '.join(updates)} APPLY BATCH", values, level or self.consistency
@@ -134,38 +145,39 @@ class Family(Checked, ABC, Generic[Member]):
         if not steps or None in path[: len(steps)]:
             raise UsageError("name the row, and the super column, that it is removed from")
         using, numbers = _using(TIMESTAMP=timestamp)
-        cql = f"DELETE FROM {self._table}{using} WHERE {self._at(len(steps))}"
+        cql = f"DELETE FROM {self._table}{using} WHERE {self._path_equals(len(steps))}"
         self._run(cql, [*numbers, *steps], level or self.consistency)
 
     def _read(self, where: str, values: Sequence[object], level: str | None) -> list[tuple[Any, Column]]:
-        """Each column, with the path above it."""
+        """Returns each column that `where` selects, with the path of its row or super column."""
         selection = f"{', '.join(self.path_columns)}, value, writetime(value), ttl(value)"
         rows = self._run(f"SELECT {selection} FROM {self._table}{where}", values, level or self.consistency)
-        # CQL can leave a row with no value, which is no column.
+        # A write in CQL can leave a row without a value. Such a row is not a column.
         return [(tuple(row[:-4]), Column(*row[-4:])) for row in rows if row[-3] is not None]
 
     def _get(self, path: Sequence[Octets], level: str | None) -> list[tuple[Any, Column]]:
-        return self._read(f" WHERE {self._at(len(path))}", [octets(step) for step in path], level)
+        return self._read(f" WHERE {self._path_equals(len(path))}", [octets(step) for step in path], level)
 
-    def _between(self, key: Octets, span: _Span, group: bool = False) -> tuple[str, list[object]]:
-        """The rest of a SELECT for a slice of a row."""
-        start, finish, reverse = span
+    def _slice_clauses(self, key: Octets, bounds: _Slice, group: bool = False) -> tuple[str, list[object]]:
+        """Returns the WHERE and later clauses that select a slice of a row, and their values."""
+        start, finish, reverse = bounds
         name = self.path_columns[1]
         ends = {">=": finish, "<=": start} if reverse else {">=": start, "<=": finish}
         given = {operator: octets(end) for operator, end in ends.items() if end is not None}
         if len(given) == 2 and given[">="] > given["<="]:
             raise UsageError("a slice's finish must not come before its start, in the direction of reading")
         where = " WHERE key = ?" + "".join(f" AND {name} {operator} ?" for operator in given)
-        where += " AND value >= 0x"  # CQL can leave a row with no value, which must not count.
-        where += f" GROUP BY {name}" * group + f" ORDER BY {name} DESC" * reverse
+        where += " AND value >= 0x"  # Rows without a value must not count towards the LIMIT.
+        where += f" GROUP BY {name}" if group else ""
+        where += f" ORDER BY {name} DESC" if reverse else ""
         return where, [octets(key), *given.values()]
 
-    def _at(self, depth: int) -> str:
+    def _path_equals(self, depth: int) -> str:
         return " AND ".join(f"{name} = ?" for name in self.path_columns[:depth])
 
 
 class ColumnFamily(Family[Column]):
-    """From a row's key to any columns, sorted by name. No two rows need share any."""
+    """Maps each row's key to columns that are sorted by name. Each row may have different columns."""
 
     path_columns = ("key", "name")
 
@@ -191,23 +203,23 @@ class ColumnFamily(Family[Column]):
         timestamp: Timestamp | None = None,
         consistency: Level | None = None,
     ) -> None:
-        """A column, or the whole row."""
+        """Deletes one column or, without a name, the whole row."""
         self._remove([key, name], timestamp, consistency)
 
     def rows(self, *, consistency: Level | None = None) -> dict[bytes, list[Column]]:
-        """Every row, in ring order."""
+        """Returns every row, in token order."""
         by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
         return {key: [column for _, column in found] for key, found in by_key}
 
-    def _slice(self, key: Octets, span: _Span, count: int, level: str | None) -> list[Column]:
-        where, values = self._between(key, span)
+    def _slice(self, key: Octets, bounds: _Slice, count: int, level: str | None) -> list[Column]:
+        where, values = self._slice_clauses(key, bounds)
         return [
             column for _, column in self._read(f"{where} LIMIT ? ALLOW FILTERING", [*values, count], level)
         ]
 
 
 class SuperColumnFamily(Family[SuperColumn]):
-    """From a row's key to super columns: each a name and a map of columns, with no timestamp of its own."""
+    """Maps each row's key to super columns. A super column has no timestamp of its own."""
 
     path_columns = ("key", "super_name", "name")
 
@@ -226,7 +238,7 @@ class SuperColumnFamily(Family[SuperColumn]):
     def get(
         self, key: Octets, super_name: Octets, name: Octets | None = None, *, consistency: Level | None = None
     ) -> SuperColumn | Column | None:
-        """A super column, or one of its columns."""
+        """Returns a super column or, given `name`, one of its columns."""
         if name is None:
             return next(iter(_grouped(self._get([key, super_name], consistency))), None)
         return next((column for _, column in self._get([key, super_name, name], consistency)), None)
@@ -240,29 +252,29 @@ class SuperColumnFamily(Family[SuperColumn]):
         timestamp: Timestamp | None = None,
         consistency: Level | None = None,
     ) -> None:
-        """A column, a super column, or the whole row."""
+        """Deletes a column, a super column or the whole row, according to how many names are given."""
         self._remove([key, super_name, name], timestamp, consistency)
 
     def rows(self, *, consistency: Level | None = None) -> dict[bytes, list[SuperColumn]]:
-        """Every row, in ring order."""
+        """Returns every row, in token order."""
         by_key = groupby(self._read("", [], consistency), lambda found: found[0][0])
         return {key: _grouped(found) for key, found in by_key}
 
-    def _slice(self, key: Octets, span: _Span, count: int, level: str | None) -> list[SuperColumn]:
+    def _slice(self, key: Octets, bounds: _Slice, count: int, level: str | None) -> list[SuperColumn]:
         if count != NO_LIMIT:
-            where, values = self._between(key, span, group=True)
+            where, values = self._slice_clauses(key, bounds, group=True)
             names = self._run(
                 f"SELECT super_name FROM {self._table}{where} LIMIT ? ALLOW FILTERING",
                 [*values, count],
                 level or self.consistency,
             )
-            span = span._replace(finish=names[-1][0]) if names else span
-        where, values = self._between(key, span)
+            bounds = bounds._replace(finish=names[-1][0]) if names else bounds
+        where, values = self._slice_clauses(key, bounds)
         return _grouped(self._read(f"{where} ALLOW FILTERING", values, level))[:count]
 
 
 def _batches(columns: list[Column], path_size: int) -> list[list[Column]]:
-    """Nothing is written unless all of it can be."""
+    """Splits the columns into batches. All are checked first, so that a bad one stops the whole insert."""
     batches: list[list[Column]] = []
     room = 0
     for column in columns:
@@ -271,9 +283,9 @@ def _batches(columns: list[Column], path_size: int) -> list[list[Column]]:
         if len(value := octets(column.value)) > LONGEST_VALUE:
             raise UsageError(f"a value is longer than the limit of {LONGEST_VALUE:,} bytes")
         size = path_size + len(octets(column.name)) + len(value)
-        if not batches or size > room or len(batches[-1]) == _AT_ONCE:
+        if not batches or size > room or len(batches[-1]) == _MAX_BATCH_COLUMNS:
             batches.append([])
-            room = _BYTES_AT_ONCE
+            room = _MAX_BATCH_BYTES
         batches[-1].append(column)
         room -= size
     return batches
@@ -281,9 +293,8 @@ def _batches(columns: list[Column], path_size: int) -> list[list[Column]]:
 
 def _using(**given: int | None) -> tuple[str, list[object]]:
     numbers = {word: number for word, number in given.items() if number is not None}
-    return (" USING " + " AND ".join(f"{word} ?" for word in numbers) if numbers else ""), list(
-        numbers.values()
-    )
+    clause = " AND ".join(f"{word} ?" for word in numbers)
+    return f" USING {clause}" if numbers else "", list(numbers.values())
 
 
 def _grouped(found: Iterable[tuple[Any, Column]]) -> list[SuperColumn]:

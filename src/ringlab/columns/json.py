@@ -21,27 +21,29 @@ def column_json(column: Column | SuperColumn) -> dict[str, Any]:
     if isinstance(column, Column):
         ttl = {} if column.ttl is None else {"ttl": column.ttl}
         return {
-            "name": _shown(column.name),
-            "value": _shown(column.value),
+            "name": _bytes_json(column.name),
+            "value": _bytes_json(column.value),
             "timestamp": column.timestamp,
             **ttl,
         }
     members: dict[str, Any] = {}
     for name, member in column.value.items():
-        # Only a label, since a column holds its own name.
-        label = shown if isinstance(shown := _shown(name), str) else f"0x{name.hex()}"
+        # The JSON key is only a label, made unique here. The column's real name is inside its value.
+        label = shown if isinstance(shown := _bytes_json(name), str) else f"0x{name.hex()}"
         while label in members:
             label += "'"
         members[label] = column_json(member)
-    return {"name": _shown(column.name), "value": members}
+    return {"name": _bytes_json(column.name), "value": members}
 
 
 def rows_json(rows: Mapping[bytes, Sequence[Column | SuperColumn]]) -> list[dict[str, Any]]:
-    return [{"key": _shown(key), "columns": list(map(column_json, columns))} for key, columns in rows.items()]
+    return [
+        {"key": _bytes_json(key), "columns": list(map(column_json, columns))} for key, columns in rows.items()
+    ]
 
 
 def load_rows(path: Path) -> FamilyRows:
-    """What `rows_json` wrote, or the short form {key: {name: value}}. Any mistake raises UsageError."""
+    """Reads what `rows_json` wrote, or the short form {key: {name: value}}. A mistake raises UsageError."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -63,7 +65,7 @@ def load_rows(path: Path) -> FamilyRows:
     return rows
 
 
-def _shown(data: bytes) -> str | dict[str, str]:
+def _bytes_json(data: bytes) -> str | dict[str, str]:
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -97,7 +99,7 @@ def _columns(written: object, where: str, nested: bool) -> list[Column | SuperCo
     if isinstance(written, dict):
         labelled = written.items()
         written = [
-            value if _is_whole(value) else {"name": label, "value": value} for label, value in labelled
+            value if _is_long_form(value) else {"name": label, "value": value} for label, value in labelled
         ]
         for (label, _), column in zip(labelled, written, strict=True):
             if isinstance(column["name"], str) and label.rstrip("'") != column["name"].rstrip("'"):
@@ -107,12 +109,15 @@ def _columns(written: object, where: str, nested: bool) -> list[Column | SuperCo
     columns = [_column(each, where, nested) for each in written]
     for name, count in Counter(column.name for column in columns).most_common(1):
         if count > 1:
-            raise ValueError(f"{where}: column {str(_shown(name))[:60]!r} is given twice")
+            raise ValueError(f"{where}: column {str(_bytes_json(name))[:60]!r} is given twice")
     return columns
 
 
-def _is_whole(written: object) -> bool:
-    """A super column whose columns are called `name` and `value` looks the same, but for the numbers."""
+def _is_long_form(written: object) -> bool:
+    """Returns whether this is a column written with its fields, rather than a value in the short form.
+
+    A short super column with columns called `name` and `value` has the same keys, but holds only text.
+    """
     if not isinstance(written, dict) or not {"name", "value"} <= written.keys() <= _FIELDS:
         return False
     numbers = any(not isinstance(written.get(field, ""), str) for field in ("timestamp", "ttl"))

@@ -1,11 +1,12 @@
-"""What all of a node's clients together may have in its memory.
+"""Limits how much of a node's memory all of its clients together may use.
 
-Requests that run are bounded in weight, and in number: with too many at once, all would time out together.
-Further requests wait their turn, and their connections are not read.
+Running requests are limited in weight, an estimate of their memory in bytes. They are also limited in number,
+because too many at once would all time out together. Further requests wait in a queue, and their connections
+are not read meanwhile.
 
-Bytes that only wait, in frames that have yet to run and in responses that the client has yet to read, have a
-budget of their own. When it is spent, the connection that has stood still for longest gives up what it
-holds, unless that is much less than the others do.
+Buffered bytes have a separate budget. These are the frames that have yet to run and the responses that
+clients have yet to read. When that budget is exceeded, the connection that has made no progress for longest
+loses its buffers. Connections that hold at most half of the average are spared.
 """
 
 from typing import Protocol
@@ -16,28 +17,37 @@ from ringlab.native.wire import Frame, Opcode
 from ringlab.node.page_budget import PageMemory
 from ringlab.node.statements import TERM_WEIGHT
 
-REQUEST_WEIGHT = 4 << 10  # About what the smallest takes while it runs.
+REQUEST_WEIGHT = 4 << 10  # Roughly the bytes that the smallest request uses while it runs.
 SMALL_WEIGHT = 16 << 10
-SPARE_REQUESTS = 4_096  # Small ones, beyond the bounds: so that busy clients cannot shut out quiet ones.
+# This many small requests from otherwise idle connections may exceed the limits, so that busy clients cannot
+# shut out quiet ones.
+SPARE_REQUESTS = 4_096
 
 _WITH_CQL = (Opcode.QUERY, Opcode.BATCH)
 
 
 class AdmittedClient(Protocol):
+    """The calls that admission control makes back to a connection."""
+
     def retry_admission(self) -> None:
-        """There is room for the request that waits."""
+        """Called when the node has room for the request that this connection has waiting."""
 
     def drop_for_overload(self) -> None:
-        """Give up what is buffered."""
+        """Called when the buffer budget is exceeded and this connection must free its buffers."""
 
 
 def weight_of(request: Frame) -> int:
-    """Roughly the memory that it takes to run. The plan of a long list is far bigger than its text."""
+    """Estimates the bytes that a request uses while it runs.
+
+    Commas are counted because the plan of a long list of terms is far bigger than its text.
+    """
     terms = request.body.count(b",") if request.opcode in _WITH_CQL else 0
     return REQUEST_WEIGHT + len(request.body) + TERM_WEIGHT * terms
 
 
 class AdmissionControl:
+    """Keeps one node's accounts of running requests and buffered bytes, across all its connections."""
+
     def __init__(self, settings: Settings) -> None:
         self.pages = PageMemory()
         self._budget = settings.native_transport_max_request_data_in_flight
@@ -49,10 +59,14 @@ class AdmissionControl:
         self._queue: dict[AdmittedClient, None] = {}
         self._buffer_budget = settings.native_transport_max_buffered_data
         self._buffered = 0
-        self._buffers: dict[AdmittedClient, int] = {}  # From the one that has stood still for longest.
+        self._buffers: dict[AdmittedClient, int] = {}  # Ordered by last progress, oldest first.
 
     def admit(self, weight: int, alone: bool) -> bool:
-        """`alone`: its connection runs nothing else. The last to get in may overdraw the budget."""
+        """Counts the request as running if there is room, and returns whether there was.
+
+        `alone` means that its connection runs nothing else. The last request admitted may overdraw the
+        budget, so that even one larger than the whole budget can run.
+        """
         if (self._weight >= self._budget or self._requests >= self._max_requests) and not (
             alone and weight <= SMALL_WEIGHT and self._requests < self._max_requests + SPARE_REQUESTS
         ):
@@ -62,6 +76,7 @@ class AdmissionControl:
         return True
 
     def release(self, weight: int) -> None:
+        """Counts a request as finished, and offers the room to the waiting connections in order."""
         self._weight -= weight
         self._requests -= 1
         while self._queue and self._weight < self._budget and self._requests < self._max_requests:
@@ -77,13 +92,13 @@ class AdmissionControl:
         self._queue[client] = None
 
     def set_buffered(self, client: AdmittedClient, size: int) -> None:
-        """`size` replaces what the client was known to hold."""
+        """Records that the client now holds `size` bytes, and drops buffers if the total is over budget."""
         self._buffered += size - self._buffers.pop(client, 0)
         if size:
             self._buffers[client] = size
         while self._buffered > self._buffer_budget:
-            modest = self._buffered // (2 * len(self._buffers))
-            stalest = next(each for each, held in self._buffers.items() if held > modest)
+            spared_up_to = self._buffered // (2 * len(self._buffers))
+            stalest = next(each for each, held in self._buffers.items() if held > spared_up_to)
             self._buffered -= self._buffers.pop(stalest)
             stalest.drop_for_overload()
 

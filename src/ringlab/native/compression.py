@@ -1,4 +1,4 @@
-"""LZ4 blocks. Version 4 compresses the body of each frame, and version 5 each segment."""
+"""LZ4 block compression. Version 4 applies it to the body of each frame, and version 5 to each segment."""
 
 import lz4.block
 
@@ -14,7 +14,7 @@ def compress(data: bytes) -> bytes:
 
 
 def decompress(block: bytes, size: int) -> bytes:
-    """Never makes more than `size` bytes, whatever the block says."""
+    """Never produces more than `size` bytes, so a small malicious block cannot exhaust memory."""
     try:
         data: bytes = lz4.block.decompress(block, uncompressed_size=size)
     except lz4.block.LZ4BlockError:

@@ -1,4 +1,4 @@
-"""One connection's statements: QUERY, EXECUTE, PREPARE and BATCH."""
+"""Runs one connection's statements: QUERY, EXECUTE, PREPARE and BATCH."""
 
 from collections.abc import Awaitable, Sequence
 from functools import partial
@@ -15,12 +15,18 @@ from ringlab.node.page_budget import PageMemory
 from ringlab.node.statements import PlannedStatement
 from ringlab.node.tracing.session import TraceSession, plain_trace
 
-TRACE_KEY = "ringlab-trace"  # In a custom payload: a number for the request's events to carry.
+# A client may send a number under this key of a custom payload. The request's events then carry that number.
+TRACE_KEY = "ringlab-trace"
 
 _EXECUTE, _QUERY, _BATCH, _PREPARE = _HANDLED = Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH, Opcode.PREPARE
 
 
 class Dispatcher:
+    """Decodes a request, finds its plan, has the coordinator run it, and encodes the result.
+
+    It also remembers the keyspace that the connection chose with USE.
+    """
+
     def __init__(self, node: Node, version: int, client_address: str, pages: PageMemory) -> None:
         self._node = node
         self._version = version
@@ -30,7 +36,10 @@ class Dispatcher:
         self._warned_of_use = False
 
     def respond(self, opcode: int, flags: int, body: Reader) -> Awaitable[Response]:
-        """Raises RequestError and Lost."""
+        """Runs the request.
+
+        Raises RequestError, or Lost if an injected fault drops the request or its reply.
+        """
         if opcode not in _HANDLED:
             raise ProtocolError(f"Unknown opcode {opcode}")
         trace = 0
@@ -40,6 +49,10 @@ class Dispatcher:
         return self._run_traced(opcode, body) if flags & TRACED else self._run(opcode, body, trace, None)
 
     async def _run_traced(self, opcode: int, body: Reader) -> Response:
+        """Runs a request for which the client asked for tracing.
+
+        The response starts with the session's id.
+        """
         session = self._node.tracer.begin(self._client_address)
         try:
             response = await self._run(opcode, body, session.trace, session)
@@ -87,12 +100,12 @@ class Dispatcher:
         elif opcode == _EXECUTE and statement.plan.uses_keyspace and statement.keyspace != self._keyspace:
             result.warnings += [] if isinstance(statement.plan, BatchWrite) else self._warn_of_use(statement)
         if not statement.plan.columns:
-            # The columns of a conditional write depend on its outcome, so no client may keep them.
+            # A conditional write's columns depend on its outcome, so its metadata is never skipped.
             return responses.result(result, version)
         return responses.result(result, version, parameters.skip_metadata, metadata_id)
 
     def _warn_of_use(self, statement: PlannedStatement) -> list[str]:
-        """Cassandra's advice against preparing a statement that names no keyspace, once a connection."""
+        """Returns Cassandra's warning against preparing a statement that needs USE, once a connection."""
         if self._warned_of_use:
             return []
         self._warned_of_use = True

@@ -1,4 +1,4 @@
-"""What a client and a node agree on: OPTIONS, STARTUP, the login and REGISTER."""
+"""The requests that set up a connection: OPTIONS, STARTUP, the login and REGISTER."""
 
 from ringlab.model.errors import ProtocolError
 from ringlab.native import wire
@@ -17,11 +17,13 @@ _EVENT_TYPES = ("TOPOLOGY_CHANGE", "STATUS_CHANGE", "SCHEMA_CHANGE")
 
 
 class Handshake:
+    """Answers one connection's set-up requests, and records what the client and the node agreed."""
+
     def __init__(self, login: Login | None, address: str) -> None:
         self._login = login
         self.address = address
         self.started = False
-        self.ready = False  # Started, and logged in if that is asked for.
+        self.ready = False  # STARTUP is done, and so is the login if the node requires one.
         self.compressed = False
         self.throws_on_overload = False
         self.event_types: set[str] = set()

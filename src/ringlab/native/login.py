@@ -8,20 +8,26 @@ from ringlab.host.host import Host
 from ringlab.model.credentials import Credentials
 from ringlab.model.errors import BadCredentials
 
-AUTHENTICATOR = "org.apache.cassandra.auth.PasswordAuthenticator"  # Drivers know it by this name.
-LOGIN_FRAME_SIZE = 16 << 10
-LOGIN_DEADLINE = 10.0
-PAUSE_AFTER_FAILURE = 0.1
+AUTHENTICATOR = "org.apache.cassandra.auth.PasswordAuthenticator"  # Drivers recognise this name.
+LOGIN_FRAME_SIZE = 16 << 10  # The largest frame that a client may send before it has logged in.
+LOGIN_DEADLINE = 10.0  # Seconds. A client that has not logged in by then is disconnected.
+PAUSE_AFTER_FAILURE = 0.1  # Seconds.
 
 
 class Login:
+    """Checks passwords, and slows guessing by pausing logins from an address after each failure."""
+
     def __init__(self, host: Host, credentials: Credentials) -> None:
         self._host = host
         self._expected = _digest(credentials.username.encode(), credentials.password.encode())
         self._pauses: dict[str, asyncio.Event] = {}  # By client address.
 
     async def wait_after_failure(self, address: str) -> None:
-        """A right password waits as a wrong one does, or a guesser would not stay for the refusal."""
+        """Waits until this address's pause, if any, is over.
+
+        The wait comes before the check. If only wrong passwords were delayed, a guesser could take the delay
+        itself as the answer and move on.
+        """
         while pause := self._pauses.get(address):
             await pause.wait()
 
@@ -35,7 +41,7 @@ class Login:
 
 
 def _parse(token: bytes) -> tuple[bytes, bytes]:
-    """The first of the token's three fields, whom to act for, is disregarded."""
+    """Returns the username and password. The token's first field, the identity to act for, is ignored."""
     fields = token.split(b"\0")[1:]
     if len(fields) > 2:
         raise BadCredentials(
@@ -49,5 +55,5 @@ def _parse(token: bytes) -> tuple[bytes, bytes]:
 
 
 def _digest(username: bytes, password: bytes) -> bytes:
-    """Of one length, so that a comparison does not give the password's away."""
+    """Hashes the credentials, so that the time to compare them does not reveal the password's length."""
     return sha256(username + b"\0" + password).digest()

@@ -1,4 +1,4 @@
-"""The bodies of QUERY, EXECUTE, PREPARE and BATCH."""
+"""Decodes the bodies of QUERY, EXECUTE, PREPARE and BATCH requests."""
 
 import struct
 from typing import Final, Literal
@@ -22,15 +22,19 @@ _NO_TIMESTAMP = -(2**63)
 
 
 class Parameters(Struct, gc=False):
+    """The protocol's <query_parameters>: the coordinator's options, and what only the dispatcher needs."""
+
     options: QueryOptions
     skip_metadata: bool  # The client has the result's metadata already.
-    named_values: dict[str, Value] | None = None  # In place of the options' values.
-    keyspace: str | None = None  # In place of the connection's.
+    named_values: dict[str, Value] | None = None  # Set if the client bound its values by name.
+    keyspace: str | None = None  # Overrides the connection's keyspace.
 
 
 class BatchRequest(Struct, gc=False):
+    """A decoded BATCH request."""
+
     kind: Literal["logged", "unlogged", "counter"]
-    statements: list[tuple[str | bytes, list[Value]]]  # Each as text or as a prepared id.
+    statements: list[tuple[str | bytes, list[Value]]]  # Each is CQL or a prepared id, with its values.
     parameters: Parameters
 
 
@@ -60,12 +64,12 @@ def read_parameters(body: Reader, version: int) -> Parameters:
     if flags & _KEYSPACE and version >= V5:
         parameters.keyspace = body.string()
     if flags & _NOW:
-        options.now = body.integer() % 2**32  # Unsigned.
+        options.now = body.integer() % 2**32  # The field is unsigned.
     return parameters
 
 
 def read_prepare(body: Reader, version: int) -> tuple[str, str | None]:
-    """The text, and a keyspace in place of the connection's."""
+    """Returns the CQL, and the keyspace that overrides the connection's if the client sent one."""
     cql = body.long_string()
     return cql, body.string() if version >= V5 and body.integer() & _PREPARE_IN_KEYSPACE else None
 

@@ -1,4 +1,4 @@
-"""Results, errors, and the bodies of events."""
+"""Encodes results, errors, and the bodies of events."""
 
 from collections.abc import Sequence
 from hashlib import md5
@@ -26,18 +26,22 @@ from ringlab.node.statements import PlannedStatement
 _VOID, _ROWS, _SET_KEYSPACE, _PREPARED, _SCHEMA_CHANGE = map(integer, range(1, 6))
 _ONE_TABLE, _MORE_PAGES, _NO_METADATA, _METADATA_CHANGED = 0x01, 0x02, 0x04, 0x08
 _LARGEST_SHORT = 0xFFFF
-_RESULT = Opcode.RESULT  # An enum is slow to look in.
-_MOST_DESCRIBED, _LARGEST_DESCRIBED = 256, 4_096
-_DESCRIBED: dict[tuple[int, int], tuple[object, tuple[int, bytes, bytes]]] = {}
-_DONE = Response(_RESULT, _VOID)
+_RESULT = Opcode.RESULT  # Looking up an enum's member is slow, so it is done once.
+_MAX_CACHED, _MAX_CACHED_BYTES = 256, 4_096
+_METADATA_CACHE: dict[tuple[int, int], tuple[object, tuple[int, bytes, bytes]]] = {}
+_VOID_RESPONSE = Response(_RESULT, _VOID)
 
 
 def result(
     outcome: Result, version: int, skip_metadata: bool = False, known_metadata_id: bytes | None = None
 ) -> Response:
-    """A client whose `known_metadata_id` is stale gets the new id, and the metadata whatever it asked."""
+    """Encodes a RESULT.
+
+    If `known_metadata_id` is stale, it sends the new id and metadata, even if the client asked to skip the
+    metadata.
+    """
     if type(outcome) is Result and not outcome.warnings:
-        return _DONE
+        return _VOID_RESPONSE
     match outcome:
         case Rows():
             body = _rows(outcome, version, skip_metadata, known_metadata_id)
@@ -112,7 +116,7 @@ def _with_warnings(opcode: Opcode, body: bytes, warnings: Sequence[str]) -> Resp
 def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: bytes | None) -> bytes:
     flags, metadata = _ONE_TABLE | _NO_METADATA, b""  # The columns of a result are all of one table.
     if not skip_metadata or known_metadata_id is not None:
-        flags, metadata, metadata_id = _described(rows.columns, version)
+        flags, metadata, metadata_id = _metadata(rows.columns, version)
         if known_metadata_id is not None and metadata_id != known_metadata_id:
             flags, metadata = flags | _METADATA_CHANGED, short_bytes(metadata_id) + metadata
         elif skip_metadata:
@@ -123,20 +127,25 @@ def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: byte
     return b"".join([*head, *map(nullable_bytes, chain.from_iterable(rows.rows))])
 
 
-def _described(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes, bytes]:
-    """Remembered by identity, since a plan gives the same columns at every run, and they are slow to hash."""
-    if not (known := _DESCRIBED.get((id(columns), version))):
+def _metadata(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes, bytes]:
+    """Returns the flags, the encoded columns and the metadata id of a result.
+
+    The cache is keyed by the identity of `columns`: a plan gives the same object at every run, and hashing it
+    would be slow.
+    """
+    if not (known := _METADATA_CACHE.get((id(columns), version))):
         flags, specs = _specs(columns, version)
-        known = columns, (flags, specs, _metadata_id(specs))  # While they are held, their id is theirs.
-        if len(_DESCRIBED) >= _MOST_DESCRIBED:
-            _DESCRIBED.clear()
-        if len(specs) <= _LARGEST_DESCRIBED:
-            _DESCRIBED[id(columns), version] = known
+        # The entry keeps `columns` alive, so that no other object can take its id.
+        known = columns, (flags, specs, _metadata_id(specs))
+        if len(_METADATA_CACHE) >= _MAX_CACHED:
+            _METADATA_CACHE.clear()
+        if len(specs) <= _MAX_CACHED_BYTES:
+            _METADATA_CACHE[id(columns), version] = known
     return known[1]
 
 
 def _specs(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes]:
-    """With their flag. Only the markers of a batch can belong to several tables."""
+    """Returns the metadata flags and the encoded columns. Only a batch's markers can span several tables."""
     specs = [string(c.name) + (c.type.option_v5 if version >= V5 else c.type.option) for c in columns]
     if len({(column.keyspace, column.table) for column in columns}) == 1:
         return _ONE_TABLE, b"".join([_table(columns[0]), *specs])
@@ -156,7 +165,7 @@ def _reasons(reasons: dict[str, int]) -> bytes:
 
 
 def _before_v5(cause: errors.RequestError) -> errors.RequestError:
-    """Version 4 knows one way for a transaction to end in doubt: a plain write timeout."""
+    """Version 4 cannot say that a transaction's outcome is unknown, so it gets a plain CAS write timeout."""
     if isinstance(cause, errors.CasWriteUnknown) or (
         isinstance(cause, errors.WriteTimeout) and cause.contentions is not None
     ):

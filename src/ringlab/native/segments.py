@@ -12,14 +12,15 @@ from ringlab.model.errors import ProtocolError
 from ringlab.native.compression import compress, decompress
 
 _LENGTH_BITS = 17
-_LONGEST = (1 << _LENGTH_BITS) - 1
-# What is sent is always compressed, even if it grows: the Python driver miscounts the other kind of segment.
-_ROOM = _LONGEST - 1_024
+_MAX_LENGTH = (1 << _LENGTH_BITS) - 1
+# Outgoing payloads are always compressed, even if they grow, because the Python driver miscounts an
+# uncompressed segment on an LZ4 connection. This limit leaves room for the growth.
+_MAX_OUTGOING_BYTES = _MAX_LENGTH - 1_024
 _CRC32_START = crc32(bytes.fromhex("fa2d55ca"))
 
 
 class Segments:
-    """Both directions of one connection."""
+    """Unwraps the segments that arrive on one connection, and wraps the frames that leave."""
 
     def __init__(self, compressed: bool) -> None:
         self._compressed = compressed
@@ -34,7 +35,7 @@ class Segments:
         return len(self._buffer)
 
     def take(self) -> bytes | None:
-        """The next payload, if it has arrived whole. After a ProtocolError, nothing more can be read."""
+        """Returns the next payload, or None if it is incomplete. A ProtocolError ends the connection."""
         buffer, start = self._buffer, self._header_size + 3
         if len(buffer) < start:
             return None
@@ -42,27 +43,28 @@ class Segments:
         if buffer[self._header_size : start] != _crc24(header):
             raise ProtocolError("CRC mismatch in the header of a segment")
         fields = int.from_bytes(header, "little")
-        end = start + (fields & _LONGEST)
+        end = start + (fields & _MAX_LENGTH)
         if len(buffer) < end + 4:
             return None
         payload = bytes(buffer[start:end])
         if buffer[end : end + 4] != _crc32(payload):
             raise ProtocolError("CRC mismatch in the payload of a segment")
         del buffer[: end + 4]
-        original_size = fields >> _LENGTH_BITS & _LONGEST if self._compressed else 0
+        original_size = fields >> _LENGTH_BITS & _MAX_LENGTH if self._compressed else 0
         return decompress(payload, original_size) if original_size else payload
 
     def wrap(self, frames: Iterable[bytes]) -> Iterator[bytes]:
+        """Packs small frames together, and splits a frame that is too large for one segment."""
         together = bytearray()
         for frame in frames:
-            if together and len(together) + len(frame) > _ROOM:
+            if together and len(together) + len(frame) > _MAX_OUTGOING_BYTES:
                 yield self._segment(bytes(together), self_contained=True)
                 together.clear()
-            if len(frame) <= _ROOM:
+            if len(frame) <= _MAX_OUTGOING_BYTES:
                 together += frame
                 continue
-            for start in range(0, len(frame), _ROOM):
-                yield self._segment(frame[start : start + _ROOM], self_contained=False)
+            for start in range(0, len(frame), _MAX_OUTGOING_BYTES):
+                yield self._segment(frame[start : start + _MAX_OUTGOING_BYTES], self_contained=False)
         if together:
             yield self._segment(bytes(together), self_contained=True)
 

@@ -1,4 +1,4 @@
-"""The client port, and the events that it pushes."""
+"""Listens on the client port, and pushes schema, topology and status events to clients."""
 
 import asyncio
 import socket
@@ -20,10 +20,13 @@ from ringlab.node.node import Node
 if TYPE_CHECKING:
     import ssl
 
-_MOST_TURNED_AWAY = 128  # Wait to be told why. Further ones are closed without a word.
+# This many connections over the limit get an error message. Any more are simply closed.
+_MAX_TURNED_AWAY = 128
 
 
 class NativeServer:
+    """Accepts one node's client connections, and tells the drivers on them when the cluster changes."""
+
     _server: asyncio.AbstractServer
 
     def __init__(self, node: Node, credentials: Credentials | None = None) -> None:
@@ -33,7 +36,7 @@ class NativeServer:
         self._admission = AdmissionControl(services.config.settings)
         self._connections: set[Connection] = set()
         self._turned_away: set[_TurnedAway] = set()
-        # The life of each peer that clients were last told is up.
+        # The gossip generation of each peer that clients were last told is up. A new one means a restart.
         self._serving = {
             name: peer.state.generation for name, peer in services.gossiper.peers.items() if peer.serving
         }
@@ -52,7 +55,7 @@ class NativeServer:
         self._node.announce_serving()
 
     def close(self) -> None:
-        """Drivers disregard a DOWN event while they hold a connection."""
+        """Also closes the open connections, since drivers ignore a DOWN event while they hold one."""
         self._server.close()
         for connection in list(self._connections):
             connection.close()
@@ -64,7 +67,7 @@ class NativeServer:
             transport.set_protocol(
                 Connection(self._node, transport, peer[0], self._connections, self._admission, self._login)
             )
-        elif peer and len(self._turned_away) < _MOST_TURNED_AWAY:
+        elif peer and len(self._turned_away) < _MAX_TURNED_AWAY:
             transport.set_protocol(_TurnedAway(self._services.host, transport, limit, self._turned_away))
         else:
             transport.abort()
@@ -76,8 +79,9 @@ class NativeServer:
     def _on_membership(self, previous: Membership) -> None:
         before, after = previous.serving().endpoints, self._services.topology.membership.serving().endpoints
         if self._services.topology.local not in after:
-            # Told that the node which it listens to has left, the Python driver keeps that node's tokens.
-            # Left to find the connection closed, it reads the ring anew.
+            # This node has left the ring, and says nothing. If the Python driver hears that from the node
+            # itself, it keeps the node's tokens. If it just finds the connection closed, it reads the ring
+            # again.
             return
         for endpoint in after:
             if endpoint not in before:
@@ -92,13 +96,13 @@ class NativeServer:
         if name == self._services.host.name or name not in self._services.topology.ring.members:
             return
         peer, endpoint = self._services.gossiper.peers[name], self._services.topology.endpoints[name]
-        life = peer.state.generation if peer.serving else None
-        if self._serving.get(name) == life:
+        generation = peer.state.generation if peer.serving else None
+        if self._serving.get(name) == generation:
             return
         if self._serving.pop(name, None) is not None:
             self._push("STATUS_CHANGE", responses.node_event("DOWN", endpoint))
-        if life is not None:
-            self._serving[name] = life
+        if generation is not None:
+            self._serving[name] = generation
             self._push("STATUS_CHANGE", responses.node_event("UP", endpoint))
 
     def _push(self, event_type: str, body: bytes) -> None:
@@ -107,7 +111,7 @@ class NativeServer:
 
 
 class _Arrival(asyncio.Protocol):
-    """A new connection, until the server has chosen who speaks on it."""
+    """Holds a new connection until the server has chosen a Connection or a _TurnedAway for it."""
 
     def __init__(self, receive: Callable[[asyncio.Transport], None]) -> None:
         self._receive = receive
@@ -117,7 +121,7 @@ class _Arrival(asyncio.Protocol):
 
 
 class _TurnedAway(asyncio.Protocol):
-    """One connection too many. Its first request is answered, so that the client can show the reason."""
+    """A connection over the limit. It answers the first request with the reason, and then closes."""
 
     def __init__(
         self, host: Host, transport: asyncio.Transport, limit: int, others: set["_TurnedAway"]

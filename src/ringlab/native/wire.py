@@ -1,4 +1,4 @@
-"""The protocol's frames, and the notations that their bodies are written in."""
+"""The protocol's frames, and the basic types (strings, bytes, values) that their bodies are made of."""
 
 import struct
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,10 +21,12 @@ HEADER = struct.Struct(">BBhBI")
 _BYTE, _SHORT, _INT, _LONG = map(struct.Struct, (">B", ">H", ">i", ">q"))
 _NULL = _INT.pack(-1)
 _LONGEST_STRING = 0xFFFF
-_CUT_SHORT = "Not enough bytes to read the request"
+_TRUNCATED = "Not enough bytes to read the request"
 
 
 class Opcode(IntEnum):
+    """The kind of message that a frame holds."""
+
     ERROR = 0x00
     STARTUP = 0x01
     READY = 0x02
@@ -43,6 +45,8 @@ class Opcode(IntEnum):
 
 
 class Frame(Struct, frozen=True, gc=False):
+    """A request from the client. Its response must carry the same stream id."""
+
     flags: int
     stream: int
     opcode: int
@@ -50,23 +54,27 @@ class Frame(Struct, frozen=True, gc=False):
 
 
 class Response(Struct, frozen=True, gc=False):
+    """A frame for the client, without the version and stream id that the connection adds."""
+
     opcode: Opcode
     body: bytes = b""
     flags: int = 0
 
 
 class Refusal(Struct, frozen=True):
-    """A frame that cannot be read."""
+    """Stands for a request that is answered with an error instead of being run."""
 
     stream: int
     error: RequestError
-    fatal: bool  # There is no telling where the next frame starts.
+    fatal: bool  # The connection must close, because the start of the next frame is unknown.
 
 
 class FrameDecoder:
+    """Cuts a stream of bytes into frames, and checks their version and size. It does no I/O."""
+
     def __init__(self, max_frame_size: int) -> None:
-        self.version = V5  # To answer in. The client's first frame settles it.
-        self._settled = False
+        self.version = V5  # The version for responses. The client's first frame decides it.
+        self._version_known = False
         self.max_frame_size = max_frame_size
         self._buffer = bytearray()
         self._skipping = 0  # Bytes of a refused frame that are yet to arrive.
@@ -84,7 +92,7 @@ class FrameDecoder:
         self._buffer.clear()
 
     def skip_unfinished(self) -> int | None:
-        """If all that is here is the start of a frame: its stream. The frame will never come out."""
+        """If the buffer holds only the start of one frame, discards that frame and returns its stream id."""
         if len(self._buffer) < HEADER.size:
             return None
         _, _, stream, _, length = HEADER.unpack_from(self._buffer)
@@ -95,10 +103,12 @@ class FrameDecoder:
         return int(stream)
 
     def __iter__(self) -> Iterator[Frame | Refusal]:
-        """The frames that have arrived whole. Those not taken wait for the next iteration."""
+        """Yields the complete frames. The caller may stop early: the rest stay buffered."""
         buffer = self._buffer
         while buffer:
-            if (buffer[0] != self.version or not self._settled) and (error := self._settle(buffer[0])):
+            if (buffer[0] != self.version or not self._version_known) and (
+                error := self._check_version(buffer[0])
+            ):
                 # Versions 1 and 2 have a stream id of one byte.
                 stream_end = 3 if buffer[0] in (1, 2) else 4
                 if len(buffer) >= stream_end:
@@ -121,21 +131,21 @@ class FrameDecoder:
                 del buffer[:end]
                 yield Frame(flags, stream, opcode, body)
 
-    def _settle(self, version: int) -> ProtocolError | None:
+    def _check_version(self, version: int) -> ProtocolError | None:
         if version not in VERSIONS:
-            if not self._settled and version < V4:
+            if not self._version_known and version < V4:
                 self.version = V4
-            # Drivers step down a version on these very words.
+            # Drivers look for these exact words, and then retry with a lower version.
             return ProtocolError(
                 f"Invalid or unsupported protocol version ({version}); "
                 f"supported versions are ({', '.join(VERSIONS.values())})"
             )
-        if self._settled:
+        if self._version_known:
             return ProtocolError(
                 f"Invalid message version. Got {VERSIONS[version]} "
                 f"but previous messages on this connection had version {VERSIONS[self.version]}"
             )
-        self.version, self._settled = version, True
+        self.version, self._version_known = version, True
         return None
 
 
@@ -149,7 +159,7 @@ def too_big(size: int, limit: int) -> InvalidRequest:
 
 
 class Reader:
-    """A request's body, from front to back."""
+    """Reads the fields of a request's body in order. Raises ProtocolError if the body is too short."""
 
     __slots__ = ("_body", "_offset")
 
@@ -161,7 +171,7 @@ class Reader:
         try:
             numbers = layout.unpack_from(self._body, self._offset)
         except struct.error:
-            raise ProtocolError(_CUT_SHORT) from None
+            raise ProtocolError(_TRUNCATED) from None
         self._offset += layout.size
         return numbers
 
@@ -194,7 +204,7 @@ class Reader:
         return self.values(1)[0]
 
     def values(self, count: int | None = None) -> list[Value]:
-        """So many, or as many as the number before them says."""
+        """Reads `count` bound values. Without a `count`, it first reads their number from the body."""
         body, offset = self._body, self._offset
         values: list[Value] = []
         try:
@@ -209,16 +219,16 @@ class Reader:
                 else:
                     raise ProtocolError(f"Invalid ByteBuf length {size}")
         except struct.error:
-            raise ProtocolError(_CUT_SHORT) from None
+            raise ProtocolError(_TRUNCATED) from None
         if offset > len(body):
-            raise ProtocolError(_CUT_SHORT)
+            raise ProtocolError(_TRUNCATED)
         self._offset = offset
         return values
 
     def _take(self, size: int) -> bytes:
         start, self._offset = self._offset, self._offset + size
         if size < 0 or self._offset > len(self._body):
-            raise ProtocolError(_CUT_SHORT)
+            raise ProtocolError(_TRUNCATED)
         return self._body[start : self._offset]
 
 
@@ -242,7 +252,7 @@ def nullable_bytes(data: bytes | None) -> bytes:
 
 
 def string(text: str) -> bytes:
-    """Cut to fit, since messages quote what users sent."""
+    """Encodes a [string], truncating it if need be: error messages can quote input of any length."""
     data = text.encode()
     if len(data) > _LONGEST_STRING:
         data = data[:_LONGEST_STRING].decode(errors="ignore").encode()

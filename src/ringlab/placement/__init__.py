@@ -1,12 +1,16 @@
-"""Where data lives, and why.
+"""Shows where data lives and why, without running a cluster.
 
 A `Layout` is a ring and a replication strategy, taken from a cluster, a cluster.yaml or `nodetool ring`.
-Every answer about it comes from the code that the nodes run: their walk, their allocator, their rules for
-consistency levels. Replicas are the same throughout a range, so shares of the ring are sums over ranges, and
-nothing is sampled. A share of the ring is a share of the data only if partitions are many and alike: `weigh`
-tests that on a file of real rows.
+Every answer about it comes from the code that the nodes run: their walk of the ring, their token allocator
+and their rules for consistency levels. All tokens in a range have the same replicas, so shares of the ring
+are exact sums over ranges. A share of the ring is a share of the data only if partitions are many and alike,
+which `weigh` tests on a file of real rows.
 
-Unlike Cassandra, a change is one step from ring to ring, though real nodes join and leave one at a time.
+`ownership`, `walk`, `moves`, `failures` and `key_load` each answer one question about a layout. `report` and
+`svg` show the answers. `nodetool_ring`, `key_file` and `key_values` read the user's files.
+
+Unlike Cassandra, a change goes from one ring to the next in one step. Real nodes join and leave one at a
+time.
 """
 
 from ringlab.placement.failures import availability

@@ -1,8 +1,8 @@
 """The share of the ring that each consistency level can still serve while nodes are down.
 
-Widths of ranges are whole numbers of tokens, so every sum is exact. The mean over all sets of k nodes is
-counted, not enumerated. The worst such set is a hard problem: it is searched by branch and bound, and if the
-search runs out of steps, the answer says between which two shares the truth lies.
+The width of a range is a whole number of tokens, so every sum is exact. The mean over all sets of k failed
+nodes is computed by combinatorics, without listing the sets. Finding the worst set is a hard problem, which
+is solved by branch and bound. If that search runs out of steps, the answer gives an upper and a lower bound.
 """
 
 from collections import Counter, defaultdict
@@ -17,33 +17,39 @@ from ringlab.placement.layout import Layout
 from ringlab.util.user_errors import UsageError
 
 MAX_FAILURES = 100
-_SEARCH_STEPS = 250_000  # Ranges looked at, for one level.
+_SEARCH_STEPS = 250_000  # The most ranges that the search examines for one consistency level.
 _RING = 1 << 64
 
-# Replicas that count toward one need, and how many of them must fail for it to go unmet.
+# One requirement of a level on one range: the replicas that count, and how many must fail to break it.
 _Need = tuple[frozenset[str], int]
-_Wanted = tuple[tuple[str, int], ...]  # How many replicas a level requires, and where.
+_Wanted = tuple[tuple[str, int], ...]  # Each datacenter, with the replicas that a level requires there.
 
-# One layout is usually asked about several failures, and building its ranges is most of the work.
-_built: WeakKeyDictionary[Layout, dict[_Wanted, "_Ranges"]] = WeakKeyDictionary()
+# Building a layout's ranges is most of the work, and a layout is usually asked about several failures.
+_ranges_cache: WeakKeyDictionary[Layout, dict[_Wanted, "_Ranges"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Available:
+    """The share of the ring that one consistency level can serve during one kind of failure."""
+
     level: str
-    datacenter: str | None  # The coordinator's, for a LOCAL_ level.
-    worst: float  # The share that is served while `down` are down.
-    mean: float  # Over every way for the failure to happen.
+    datacenter: str | None  # The coordinator's datacenter, for a LOCAL_ level.
+    worst: float  # The share that is served in the worst case.
+    mean: float  # The mean share over every way in which the failure can happen.
     down: tuple[str, ...]  # The nodes, the rack or the datacenter of the worst case.
-    exact: bool  # If not, a worse case may exist...
-    floor: float  # ...but none worse than this.
+    exact: bool  # False if the search gave up, so that a worse case may exist.
+    floor: float  # No case serves a smaller share than this.
 
 
 @checked
 def availability(
     layout: Layout, fail: str | Sequence[str] = (), fail_any: int | str | None = None
 ) -> list[Available]:
-    """With the nodes, racks or datacenters in `fail` down; or any "rack", "datacenter" or number of nodes."""
+    """Returns the share of the ring that each consistency level can serve during a failure.
+
+    `fail` names the nodes, racks or datacenters that are down. Alternatively, `fail_any` considers every
+    failure of one "rack", of one "datacenter", or of a number of nodes.
+    """
     if fail and fail_any is not None:
         raise UsageError("give either the nodes that fail, or how many")
     failure: int | dict[tuple[str, ...], list[str]]
@@ -53,8 +59,8 @@ def availability(
     elif fail_any in ("rack", "datacenter"):
         failure = defaultdict(list)
         for member in layout.members:
-            place = f"{member.datacenter}/{member.rack}" if fail_any == "rack" else member.datacenter
-            failure[(place,)].append(member.name)
+            location = f"{member.datacenter}/{member.rack}" if fail_any == "rack" else member.datacenter
+            failure[(location,)].append(member.name)
     else:
         most = min(len(layout.members), MAX_FAILURES)
         if str(fail_any) not in map(str, range(1, most + 1)):
@@ -64,8 +70,8 @@ def availability(
         failure = int(fail_any)
 
     answers = []
-    built = _built.setdefault(layout, {})
-    known: dict[_Wanted, Available] = {}  # Levels often need the same.
+    built = _ranges_cache.setdefault(layout, {})
+    known: dict[_Wanted, Available] = {}  # Different levels often require the same replicas.
     for level, datacenter in _levels(layout):
         wanted = tuple(block_for_by_dc(level, layout.strategy, datacenter or "").items())
         if wanted not in known:
@@ -76,7 +82,11 @@ def availability(
 
 
 def _levels(layout: Layout) -> Iterator[tuple[Consistency, str | None]]:
-    """ANY needs no replica, SERIAL needs what QUORUM does, and in one datacenter LOCAL_ changes nothing."""
+    """Yields the levels worth reporting, each with the coordinator's datacenter if that matters.
+
+    ANY needs no replica, SERIAL needs the same as QUORUM, and with one datacenter the LOCAL_ levels add
+    nothing.
+    """
     fixed = (Consistency.ONE, Consistency.TWO, Consistency.THREE)[: layout.strategy.replication_factor]
     for level in (*fixed, Consistency.QUORUM, Consistency.ALL):
         yield level, None
@@ -88,13 +98,13 @@ def _levels(layout: Layout) -> Iterator[tuple[Consistency, str | None]]:
 
 
 class _Ranges:
-    """The ring as one level sees it: ranges that fail together are merged."""
+    """The ring's ranges under one consistency level. Ranges that always fail together are merged."""
 
     def __init__(self, layout: Layout, wanted: _Wanted) -> None:
         self.nodes = [member.name for member in layout.members]
         counted = [
-            (frozenset(m.name for m in layout.members if place in (ANYWHERE, m.datacenter)), required)
-            for place, required in wanted
+            (frozenset(m.name for m in layout.members if location in (ANYWHERE, m.datacenter)), required)
+            for location, required in wanted
         ]
         widths: Counter[tuple[_Need, ...]] = Counter()
         for owned in layout.ownership.ranges:
@@ -103,7 +113,8 @@ class _Ranges:
             widths[its_needs] += (owned.right - owned.left) % _RING or _RING
         self.ranges = list(widths.items())
         self.touching: dict[str, list[int]] = {name: [] for name in self.nodes}
-        self.fatal_at: defaultdict[int, list[int]] = defaultdict(list)  # By the fewest failures that lose it.
+        # Indexes of ranges, by the fewest failures that make them unavailable.
+        self.fatal_at: defaultdict[int, list[int]] = defaultdict(list)
         for index, (its_needs, _) in enumerate(self.ranges):
             self.fatal_at[min(fatal for _, fatal in its_needs)].append(index)
             for replicas, _ in its_needs:
@@ -111,7 +122,7 @@ class _Ranges:
                     self.touching[name].append(index)
 
     def at_risk(self, down: Iterable[str], more: int) -> list[tuple[tuple[_Need, ...], int]]:
-        """The ranges that may be lost if these nodes and so many more fail."""
+        """Returns the ranges that could be lost if the nodes in `down`, and `more` others, fail."""
         indexes = {index for name in down for index in self.touching[name]}
         indexes.update(*(each for fatal, each in self.fatal_at.items() if fatal <= more))
         return [self.ranges[index] for index in indexes]
@@ -133,7 +144,7 @@ class _Ranges:
     def any_of(self, count: int) -> Available:
         search = _Search(self)
         search.extend(frozenset(), frozenset(), count)
-        # Any nodes can make up the number, since a further failure never helps.
+        # If the search chose fewer than `count`, any others will do: a further failure never helps.
         chosen = sorted(self.nodes, key=lambda name: name not in search.worst)[:count]
         served = self.served(chosen)
         floor = min(served, _RING - search.unexplored)
@@ -149,7 +160,11 @@ class _Ranges:
 
 
 def _survivable(shape: Sequence[tuple[int, int]], nodes: int, count: int) -> int:
-    """How many sets of `count` nodes leave a range served, given each need's replicas and fatal number."""
+    """Counts the sets of `count` failed nodes that leave a range available.
+
+    For each of the range's needs, `shape` has the number of replicas and the number of failures that breaks
+    it.
+    """
     ways = Counter({0: 1})  # By the number of the range's replicas that have failed.
     for size, fatal in shape:
         earlier, ways = ways, Counter()
@@ -161,10 +176,11 @@ def _survivable(shape: Sequence[tuple[int, int]], nodes: int, count: int) -> int
 
 
 class _Search:
-    """For the nodes whose failure loses most.
+    """A branch-and-bound search for the nodes whose failure makes the most of the ring unavailable.
 
-    A range that is d failures from being lost lays 1/d of its width on each of its live replicas. Whatever r
-    more nodes lose, they carry at least as much blame: so the r most blamed bound a branch from above.
+    A range that is d failures from being lost adds 1/d of its width to the *blame* of each of its live
+    replicas. Any r further failures lose no more than the sum of their blame. So the r nodes with most blame
+    give an upper bound for a branch.
     """
 
     def __init__(self, ranges: _Ranges) -> None:
@@ -172,7 +188,7 @@ class _Search:
         self._steps = 0
         self._most_lost = -1
         self.worst: frozenset[str] = frozenset()
-        self.unexplored = 0  # The most that a branch which was given up could lose.
+        self.unexplored = 0  # The most that any abandoned branch could have lost.
 
     def extend(self, down: frozenset[str], spared: frozenset[str], more: int) -> None:
         lost, blame = self._assess(down, more)
@@ -184,7 +200,7 @@ class _Search:
             bound = min(lost + sum(blame[each] for each in leading), _RING)
             if bound <= self._most_lost:
                 return
-            if more == 1:  # Then the blame is the loss.
+            if more == 1:  # With one failure to go, a node's blame is exactly what it loses.
                 self._most_lost, self.worst = bound, down | {name}
                 return
             if self._steps > _SEARCH_STEPS:

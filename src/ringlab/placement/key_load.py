@@ -21,11 +21,13 @@ from ringlab.util.text import printable
 from ringlab.util.user_errors import UsageError
 
 _LARGEST = 5
-_REMEMBERED = 100_000  # Spellings of keys. Past that they mostly do not repeat.
+_MAX_CACHED_KEYS = 100_000  # A file with more distinct keys than this seldom repeats one.
 
 
 @dataclass(frozen=True)
 class PartitionLoad:
+    """One partition, with its number of rows and its replicas."""
+
     key: tuple[str, ...]  # As CQL writes each value.
     token: int
     rows: int
@@ -34,26 +36,32 @@ class PartitionLoad:
 
 @dataclass(frozen=True)
 class NodeLoad:
+    """The rows and partitions that one node would hold a replica of."""
+
     name: str
-    rows: int  # That it holds a replica of.
+    rows: int
     partitions: int
 
 
 @dataclass(frozen=True)
 class KeyLoad:
+    """How the file's rows would spread under one candidate partition key."""
+
     key: str
     rows: int
     left_out: int  # Rows with an empty cell in the key: Cassandra refuses a null there.
     partitions: int
-    median_rows: int  # Of a partition.
+    median_rows: int  # The rows in the median partition.
     p99_rows: int
-    skew: float  # The fullest node over the mean of its datacenter, in the datacenter where that is worst.
+    skew: float  # The fullest node's rows divided by its datacenter's mean, in the worst datacenter.
     nodes: tuple[NodeLoad, ...]
     largest: tuple[PartitionLoad, ...]
 
 
 @dataclass(frozen=True)
 class Weighing:
+    """The result of `weigh`: how the file was read, and the load under each candidate key."""
+
     encoding: str
     delimiter: str
     candidates: tuple[KeyLoad, ...]
@@ -69,7 +77,10 @@ def weigh(
     decimal_mark: str | None = None,
     progress: Callable[[float], None] = lambda done: None,
 ) -> Weighing:
-    """Each key is columns with their types, such as `customer:int,day:date`. Without a type it is text."""
+    """Reads a CSV file, and returns how its rows would spread under each candidate partition key.
+
+    A key lists columns with their types, such as `customer:int,day:date`. The default type is text.
+    """
     if not keys:
         raise UsageError("name a partition key, such as --key customer:int,day:date")
     candidates = [_columns(key) for key in keys]
@@ -77,11 +88,11 @@ def weigh(
     try:
         file = KeyFile(Path(path), names, encoding)
         notation = Notation(date_format, decimal_mark, point_may_group=file.delimiter != ",")
-        tallies = [_Tally(columns, names, notation) for columns in candidates]
+        counters = [_RowCounter(columns, names, notation) for columns in candidates]
         for line, cells in file.rows(progress):
-            for tally in tallies:
-                tally.count(line, cells)
-        return Weighing(file.encoding, file.delimiter, tuple(tally.load(layout) for tally in tallies))
+            for counter in counters:
+                counter.count(line, cells)
+        return Weighing(file.encoding, file.delimiter, tuple(counter.load(layout) for counter in counters))
     except UsageError as error:
         raise UsageError(f"{printable(str(path))}: {error}") from None
 
@@ -96,8 +107,8 @@ def _columns(key: str) -> list[tuple[str, Scalar]]:
     return columns
 
 
-class _Tally:
-    """The rows in each partition of one candidate."""
+class _RowCounter:
+    """Counts the rows in each partition, for one candidate key."""
 
     def __init__(self, columns: list[tuple[str, Scalar]], names: list[str], notation: Notation) -> None:
         self._columns = columns
@@ -110,7 +121,7 @@ class _Tally:
         spelling = self._pick(cells)
         if (key := self._keys.get(spelling)) is None:
             key = self._key(line, cells)
-            if len(self._keys) < _REMEMBERED:
+            if len(self._keys) < _MAX_CACHED_KEYS:
                 self._keys[spelling] = key
         self._rows[key] = self._rows.get(key, 0) + 1
 

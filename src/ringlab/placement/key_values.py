@@ -1,4 +1,4 @@
-"""From a cell's text to a key's bytes. One wrong byte gives another token, so nothing is guessed."""
+"""Converts a CSV cell to a key's bytes. Ambiguous text is refused, as one wrong byte changes the token."""
 
 import re
 from collections.abc import Callable
@@ -24,18 +24,18 @@ _NUMBERS = {  # By decimal mark. Digits may be grouped in threes, or before the 
 
 @dataclass(frozen=True)
 class Notation:
-    """How a file writes values, where that is not as CQL does."""
+    """How a file writes dates and numbers, where that differs from CQL."""
 
     date_format: str | None = None  # For strptime.
     decimal_mark: str | None = None
-    point_may_group: bool = False  # Where commas do not part the cells, 1.234 may well be a thousand.
+    point_may_group: bool = False  # Set if the delimiter is not a comma: 1.234 may then mean 1234.
 
     def __post_init__(self) -> None:
         if self.decimal_mark not in (None, ".", ","):
             raise UsageError("the decimal mark is . or ,")
 
     def parser(self, type: Scalar) -> Callable[[str], bytes]:
-        """It raises ValueError or InvalidRequest with the cause."""
+        """Returns a function from a cell's text to bytes. That raises ValueError or InvalidRequest."""
         if type in (DATE, TIMESTAMP):
             return partial(self._moment, type)
         if type.name in _WHOLE + _FRACTIONAL:

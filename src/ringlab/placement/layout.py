@@ -32,30 +32,35 @@ from ringlab.util.text import printable, suggestion
 from ringlab.util.user_errors import ClusterError, UsageError
 
 Allocator = Literal["balanced", "random"]
-Replication = int | str | None  # 3 in each datacenter, "dc1=3,dc2=2" or "simple:3". None is up to 3 in each.
+# Written as 3 (in each datacenter), "dc1=3,dc2=2" or "simple:3". None means up to 3 in each datacenter.
+Replication = int | str | None
 
 MAX_KEY_BYTES = 65535  # As in Cassandra.
-_USUAL_FACTOR = 3
+_DEFAULT_FACTOR = 3
 _MAX_FACTOR = 32
 _MAX_TOKENS = 256_000
-_MAX_WEIGHED_TOKENS = 500_000  # The allocator weighs every token of the datacenter for each newcomer.
+# Bounds the time: the allocator examines every token of the datacenter for each new node.
+_MAX_WEIGHED_TOKENS = 500_000
 _KEY_TYPES = {name: type for name, type in SCALARS.items() if name not in ("counter", "duration")}
 
 
 @dataclass(frozen=True)
 class Layout(Checked):
-    """Each change returns a new layout."""
+    """A ring and a replication strategy to ask questions of.
+
+    It is immutable: each change returns a new one.
+    """
 
     members: tuple[Member, ...]
     strategy: Strategy
     num_tokens: int = 16  # For nodes that join.
-    allocation_factor: int = _USUAL_FACTOR
-    notes: tuple[str, ...] = ()  # What a reader of the results should know.
-    names_used: int = 0  # The name of a node that left is never given again.
+    allocation_factor: int = _DEFAULT_FACTOR
+    notes: tuple[str, ...] = ()  # Caveats to show with any result.
+    names_used: int = 0  # The highest n of any node "n<n>" so far, so that no name is used again.
 
     @classmethod
     def build(cls, replication: Replication = None, **keys: Any) -> Self:
-        """From cluster.yaml's keys."""
+        """Builds a layout from keyword arguments that are the keys of a cluster.yaml."""
         return cls._of_spec(describe(None, keys), replication)
 
     @classmethod
@@ -64,7 +69,7 @@ class Layout(Checked):
 
     @classmethod
     def from_nodetool(cls, output: str, replication: Replication = None) -> Self:
-        """From what `nodetool ring` printed. Nodes are named by their addresses."""
+        """Builds a layout from the output of `nodetool ring`. Nodes are named by their addresses."""
         members, notes = parse_ring(output)
         [(num_tokens, _)] = Counter(len(member.tokens) for member in members).most_common(1)
         return cls(members, strategy_for(replication, members), num_tokens, notes=notes)
@@ -73,7 +78,10 @@ class Layout(Checked):
     def of(
         cls, cluster: ClusterCommands, keyspace: str | None = None, replication: Replication = None
     ) -> Self:
-        """A cluster's ring. Without a keyspace or a replication, that which all its keyspaces share."""
+        """Returns a cluster's layout.
+
+        By default it has the replication that all the user's keyspaces share.
+        """
         membership, spec = cluster.membership.serving(), cluster.spec
         members = tuple(endpoint.member for endpoint in membership.endpoints)
         if keyspace is not None and replication is not None:
@@ -85,7 +93,9 @@ class Layout(Checked):
     @classmethod
     def _of_spec(cls, spec: ClusterSpec, replication: Replication) -> Self:
         strategy = strategy_for(replication, spec.members)
-        return cls(spec.members, strategy, spec.num_tokens, spec.allocation_factor, _drawn(spec.members))
+        return cls(
+            spec.members, strategy, spec.num_tokens, spec.allocation_factor, _random_token_notes(spec.members)
+        )
 
     @cached_property
     def placement(self) -> Placement:
@@ -100,12 +110,16 @@ class Layout(Checked):
         return list(dict.fromkeys(member.datacenter for member in self.members))
 
     def where(self, *key: KeyPart, types: str | Sequence[str] | None = None) -> ReplicaWalk:
-        """`key` has a value, or its text, for each partition key column. They are text unless `types` say."""
+        """Finds a partition key's replicas, and explains each step of the walk.
+
+        `key` has a value, or its text, for each column of the key. `types` gives their types; the default is
+        text.
+        """
         columns = [key_type(name) for name in (["text"] * len(key) if types is None else words_of(types))]
         if len(columns) != len(key):
             wanted = ", ".join(type.name for type in columns)
             raise UsageError(f"the partition key is ({wanted}): give a value for each column")
-        with _as_usage():
+        with _as_usage_error():
             parts = [type.parse(text_of(value)) for type, value in zip(columns, key, strict=True)]
         if not any(parts) and len(parts) < 2:
             raise UsageError("Key may not be empty")
@@ -114,7 +128,7 @@ class Layout(Checked):
         return explain(self.members, self.strategy, join_key(parts))
 
     def named(self, *targets: str) -> list[str]:
-        """The nodes meant by names of nodes, racks (`rack1` or `dc1/rack1`) and datacenters."""
+        """Returns the nodes in these targets: nodes, racks (`rack1` or `dc1/rack1`) or datacenters."""
         found: list[Member] = []
         for word in words_of(targets):
             group = [m for m in self.members if word in (m.name, m.datacenter, f"{m.datacenter}/{m.rack}")]
@@ -136,10 +150,10 @@ class Layout(Checked):
         allocator: Allocator = "balanced",
         seed: int = 0,
     ) -> Self:
-        """Nodes join one by one, each in the smallest rack of `to`: a datacenter, or DATACENTER/RACK."""
+        """Adds nodes one by one to DATACENTER/RACK or, if `to` is a datacenter, each to its smallest rack."""
         count = as_integer(count, ("nodes to add",), 1, MAX_NODES)
-        num_tokens = self._checked(num_tokens, allocator, count)
-        datacenter, rack = self._place(to)
+        num_tokens = self._checked_num_tokens(num_tokens, allocator, count)
+        datacenter, rack = self._location(to)
         members = list(self.members)
         local = sum(len(member.tokens) for member in members if member.datacenter == datacenter)
         if allocator == "balanced" and count * (local + count * num_tokens // 2) > _MAX_WEIGHED_TOKENS:
@@ -169,12 +183,12 @@ class Layout(Checked):
     def reallocate(
         self, num_tokens: int | None = None, allocator: Allocator = "balanced", seed: int = 0
     ) -> Self:
-        """The same nodes, had they been given their tokens so."""
-        num_tokens = self._checked(num_tokens, allocator, len(self.members))
+        """Returns the same nodes with new tokens, as if they had all joined with these settings."""
+        num_tokens = self._checked_num_tokens(num_tokens, allocator, len(self.members))
         bare = [replace(member, tokens=()) for member in self.members]
         if allocator == "balanced":
             members = with_tokens(bare, num_tokens, self.allocation_factor)
-            return replace(self, members=members, num_tokens=num_tokens, notes=_drawn(members))
+            return replace(self, members=members, num_tokens=num_tokens, notes=_random_token_notes(members))
         random = Random(seed)
         claimed: set[int] = set()
         for index, member in enumerate(bare):
@@ -183,7 +197,7 @@ class Layout(Checked):
         return replace(self, members=tuple(bare), num_tokens=num_tokens, notes=())
 
     def with_racks(self, count: int) -> Self:
-        """Each datacenter's nodes dealt in turn to rack1, rack2, ... They keep their tokens."""
+        """Assigns each datacenter's nodes in turn to rack1, rack2 and so on. They keep their tokens."""
         count = as_integer(count, ("racks",), 1, MAX_NODES)
         dealt: Counter[str] = Counter()
         members = []
@@ -199,7 +213,7 @@ class Layout(Checked):
         numbers = [int(m.name[1:]) for m in self.members if re.fullmatch(r"n[0-9]{1,9}", m.name)]
         return max(self.names_used, len(self.members), *numbers)
 
-    def _checked(self, num_tokens: int | None, allocator: Allocator, nodes: int) -> int:
+    def _checked_num_tokens(self, num_tokens: int | None, allocator: Allocator, nodes: int) -> int:
         as_choice(allocator, ("allocator",), get_args(Allocator))
         each = as_integer(
             self.num_tokens if num_tokens is None else num_tokens, ("vnodes",), 1, MAX_NUM_TOKENS
@@ -208,7 +222,7 @@ class Layout(Checked):
             raise UsageError(f"that makes {each * nodes:,} tokens, and the limit is {_MAX_TOKENS:,}")
         return each
 
-    def _place(self, written: str | None) -> tuple[str, str | None]:
+    def _location(self, written: str | None) -> tuple[str, str | None]:
         if written is None:
             return self.members[-1].datacenter, None
         if written not in self.datacenters and any(member.rack == written for member in self.members):
@@ -221,7 +235,7 @@ def strategy_for(replication: Replication, members: Sequence[Member]) -> Strateg
     sizes = Counter(member.datacenter for member in members)
     written = str(replication).strip()
     if replication is None:
-        factors = {datacenter: min(size, _USUAL_FACTOR) for datacenter, size in sizes.items()}
+        factors = {datacenter: min(size, _DEFAULT_FACTOR) for datacenter, size in sizes.items()}
     elif written.startswith("simple:"):
         return SimpleStrategy(_factor(written.removeprefix("simple:"), least=1))
     elif "=" not in written:
@@ -243,7 +257,7 @@ def strategy_for(replication: Replication, members: Sequence[Member]) -> Strateg
 
 
 def spelled(strategy: Strategy) -> str:
-    """As `strategy_for` reads it."""
+    """Writes a strategy in the form that `strategy_for` reads."""
     if isinstance(strategy, SimpleStrategy):
         return f"simple:{strategy.replication_factor}"
     return ",".join(f"{datacenter}={factor}" for datacenter, factor in strategy.factors)
@@ -260,7 +274,7 @@ def where_in(cluster: ClusterCommands, table: str, *key: object) -> ReplicaWalk:
     cluster.where(table, *key)  # A node refuses a wrong table or key, as it does for every other command.
     keyspace, name = parse_name(table)
     schema = cluster.schema()
-    with _as_usage():
+    with _as_usage_error():
         found = schema.table(str(keyspace), name)
         serialised = found.parse_key([text_of(value) for value in key])
     strategy = schema.keyspaces[found.keyspace].strategy
@@ -269,7 +283,7 @@ def where_in(cluster: ClusterCommands, table: str, *key: object) -> ReplicaWalk:
 
 
 @contextmanager
-def _as_usage() -> Iterator[None]:
+def _as_usage_error() -> Iterator[None]:
     try:
         yield
     except InvalidRequest as error:
@@ -299,7 +313,7 @@ def _strategy_in(cluster: ClusterCommands, keyspace: str | None) -> Strategy | N
     return next(iter(strategies.values()), None)
 
 
-def _drawn(members: Sequence[Member]) -> tuple[str, ...]:
+def _random_token_notes(members: Sequence[Member]) -> tuple[str, ...]:
     earlier = members[:-1]
     if len(earlier) < MAX_BALANCED_NODES and sum(len(each.tokens) for each in earlier) < MAX_BALANCED_TOKENS:
         return ()

@@ -1,4 +1,4 @@
-"""What moves when one layout becomes another."""
+"""Computes how much data moves, and between which nodes, when one layout becomes another."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,20 +14,25 @@ from ringlab.ring.replication import SimpleStrategy
 
 @dataclass(frozen=True)
 class Flow:
-    source: str | None  # The node that gives the data up. None for an extra copy, which any replica can send.
+    """The data that moves from one node to another."""
+
+    source: str | None  # The node that gives the data up. None for a new copy, which any replica can send.
     target: str | None  # None for a copy that is dropped.
-    share: float  # Of the ring.
+    share: float  # A share of the ring.
 
 
 @dataclass(frozen=True)
 class Movement:
+    """The data that a change of layout moves, compared with what placement by `hash mod N` would move."""
+
     moved: float  # The share of the new layout's copies that are on a node that did not hold them.
-    moved_by_modulo: float  # The same, were a key kept on node `hash mod N` and those that follow it.
-    flows: tuple[Flow, ...]  # The greatest first.
+    moved_by_modulo: float  # The same share if each key were kept on node `hash mod N` and the next ones.
+    flows: tuple[Flow, ...]  # Largest first.
 
 
 @checked
 def movement(before: Layout, after: Layout) -> Movement:
+    """Compares two layouts, and returns what would have to be streamed to get from one to the other."""
     old, new = before.placement, after.placement
     datacenter_of = {member.name: member.datacenter for member in before.members + after.members}
     tokens = sorted({*old.ring.tokens, *new.ring.tokens})
@@ -60,20 +65,21 @@ def _handovers(
 
 
 def _kept_by_modulo(before: Layout, after: Layout) -> float:
-    """How many of a key's copies stay put, on average over all hashes."""
-    seats = _seats(before)
+    """Returns how many of a key's copies `hash mod N` would leave in place, on average over all hashes."""
+    old_by_node = _residues_by_node(before)
     kept = 0.0
-    for name, (new_residues, new_size) in _seats(after).items():
-        if name in seats:
-            # Two residues come from one hash in every lcm if they agree modulo the gcd, and else from none.
-            old_residues, old_size = seats[name]
+    for name, (new_residues, new_size) in _residues_by_node(after).items():
+        if name in old_by_node:
+            # By the Chinese remainder theorem, one hash in every lcm(N, M) has a given residue mod N and a
+            # given residue mod M if the two agree modulo gcd(N, M). Otherwise no hash has both.
+            old_residues, old_size = old_by_node[name]
             common = gcd(old_size, new_size)
             classes = Counter(residue % common for residue in old_residues)
             kept += sum(classes[residue % common] for residue in new_residues) / lcm(old_size, new_size)
     return kept
 
 
-def _seats(layout: Layout) -> dict[str, tuple[range, int]]:
+def _residues_by_node(layout: Layout) -> dict[str, tuple[range, int]]:
     """For each node, the values of `hash mod N` that it would hold, and N."""
     groups = defaultdict(list)
     for member in layout.members:

@@ -1,4 +1,4 @@
-"""A ring's members, from what `nodetool ring` printed."""
+"""Parses the output of `nodetool ring` into a ring's members."""
 
 import re
 
@@ -9,7 +9,7 @@ from ringlab.util.user_errors import UsageError
 
 _LONGEST_LINE = 500
 _TOKEN = r"-?[0-9]{1,40}"
-# A rack of twelve characters or more runs into the status.
+# nodetool prints no space between the status and a rack name of twelve characters or more.
 _ROW = re.compile(
     rf"(?P<address>\S+) (?P<rack>.+?) ?(?:Up|Down|\?) (?P<state>Normal|Joining|Leaving|Moving)"
     rf" .*[%?] (?P<token>{_TOKEN})"
@@ -19,8 +19,8 @@ _STATUS_ROW = re.compile(r"[UD?][NLJM] \S+ ")
 
 
 def parse_ring(output: str) -> tuple[tuple[Member, ...], tuple[str, ...]]:
-    """The members, and notes for the reader. Prompts and warnings around the tables are passed over."""
-    places: dict[str, tuple[str, str]] = {}
+    """Returns the members, and caveats for the user. Prompts and warnings around the tables are ignored."""
+    locations: dict[str, tuple[str, str]] = {}
     tokens: dict[str, list[int]] = {}
     seen: set[int] = set()
     last_tokens: dict[str, int] = {}  # Each datacenter's table opens with the token of its last row.
@@ -42,7 +42,7 @@ def parse_ring(output: str) -> tuple[tuple[Member, ...], tuple[str, ...]]:
                 )
             if token in seen:
                 raise UsageError(f"line {number}: token {token} is listed twice")
-            if places.setdefault(address, (datacenter, row["rack"])) != (datacenter, row["rack"]):
+            if locations.setdefault(address, (datacenter, row["rack"])) != (datacenter, row["rack"]):
                 raise UsageError(f"line {number}: {address} stands in two racks; use `nodetool -pp ring`")
             seen.add(token)
             if row["state"] == "Joining":
@@ -58,7 +58,7 @@ def parse_ring(output: str) -> tuple[tuple[Member, ...], tuple[str, ...]]:
     for datacenter, token in last_tokens.items():
         if token not in seen:
             raise UsageError(f"the output is cut short: {datacenter} should end with token {token}")
-    members = [Member(name, *places[name], tuple(sorted(held))) for name, held in tokens.items()]
+    members = [Member(name, *locations[name], tuple(sorted(held))) for name, held in tokens.items()]
     members.sort(key=lambda member: (member.datacenter, member.rack, len(member.name), member.name))
     return tuple(members), tuple(
         f"{address} is still joining, and is left out." for address in sorted(joining)

@@ -1,4 +1,4 @@
-"""Who holds how much of the ring."""
+"""Computes the share of the ring that each node, rack and datacenter holds."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,28 +10,30 @@ from ringlab.ring.ring import Member, Ring
 
 @dataclass(frozen=True)
 class OwnedRange:
-    """The tokens in (left, right]."""
+    """The tokens in (left, right], with their share of the ring and their replicas."""
 
     left: int
     right: int
     share: float
-    owner: str  # The node whose token ends the range. It is no replica if its datacenter keeps none.
+    owner: str  # The node whose token ends the range. It is a replica unless its datacenter keeps none.
     replicas: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class NodeShare:
+    """The share of the ring that one node holds."""
+
     name: str
     datacenter: str
     rack: str
     tokens: int
-    primary: float  # The ranges that end at its tokens.
-    effective: float  # The ranges it holds a replica of, as `nodetool status KEYSPACE` shows.
+    primary: float  # The share of the ranges that end at its tokens.
+    effective: float  # The share that it holds a replica of, as `nodetool status KEYSPACE` shows.
 
 
 @dataclass(frozen=True)
 class GroupShare:
-    """A rack, or with no rack a datacenter. Shares add up, so three replicas of everything are 3.0."""
+    """The total of a rack or, if `rack` is None, a datacenter. Three replicas of everything add up to 3.0."""
 
     datacenter: str
     rack: str | None
@@ -39,15 +41,17 @@ class GroupShare:
     tokens: int
     primary: float
     effective: float
-    imbalance: float  # The fullest node over the mean. 1.0 is even.
+    imbalance: float  # The fullest node's share divided by the mean. 1.0 is perfectly even.
 
 
 @dataclass(frozen=True)
 class Ownership:
+    """How the ring is shared out: by node, by rack, by datacenter and range by range."""
+
     nodes: tuple[NodeShare, ...]
     racks: tuple[GroupShare, ...]
     datacenters: tuple[GroupShare, ...]
-    ranges: tuple[OwnedRange, ...]  # By token. The first one wraps.
+    ranges: tuple[OwnedRange, ...]  # In token order. The first range wraps.
 
 
 def summarise(members: Iterable[Member], strategy: Strategy) -> Ownership:
@@ -81,7 +85,7 @@ def ownership_of(placement: Placement) -> Ownership:
 
 
 def imbalance(loads: Iterable[float]) -> float:
-    """The greatest load over the mean."""
+    """Returns the greatest load divided by the mean."""
     ordered = sorted(loads)
     return ordered[-1] * len(ordered) / sum(ordered) if any(ordered) else 1.0
 

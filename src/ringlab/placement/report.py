@@ -1,4 +1,4 @@
-"""Each answer as lines for a terminal of a given width."""
+"""Formats each answer about a layout as lines for a terminal of a given width."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -11,10 +11,10 @@ from ringlab.placement.walk import ReplicaWalk
 from ringlab.util.terminal_table import TableCell, TextBar, percent, prose, table
 from ringlab.util.text import counted
 
-_MOST_NODES = 40  # Past this a plan lists only the extremes.
-_MOST_FLOWS = 12
-_MOST_SKIPS = 6
-_MOST_BYTES = 64
+_MAX_NODES = 40  # With more nodes than this, a table lists only the extremes.
+_MAX_FLOWS = 12
+_MAX_SKIPS = 6
+_MAX_KEY_BYTES = 64
 _WIDEST_KEY = 36
 
 
@@ -28,7 +28,7 @@ def headline(layout: Layout) -> str:
 
 
 def caveats(layout: Layout) -> list[str]:
-    """The layout's notes, and what its replication leaves undone."""
+    """Returns the layout's notes, and warnings of replicas that cannot be placed or datacenters with none."""
     notes = list(layout.notes)
     wanted, found = layout.strategy.replication_factor, len(layout.ownership.ranges[0].replicas)
     if found < wanted:
@@ -74,7 +74,7 @@ def ranges(layout: Layout, width: int) -> Iterator[str]:
 
 
 def walk(found: ReplicaWalk, width: int) -> Iterator[str]:
-    shown = found.key[:_MOST_BYTES].hex() + "..." * (len(found.key) > _MOST_BYTES)
+    shown = found.key[:_MAX_KEY_BYTES].hex() + ("..." if len(found.key) > _MAX_KEY_BYTES else "")
     yield f"bytes     0x{shown} ({len(found.key)})"
     yield f"token     {found.token}"
     yield f"range     ({found.range.left}, {found.range.right}], {percent(found.range.fraction)} of the ring"
@@ -82,7 +82,7 @@ def walk(found: ReplicaWalk, width: int) -> Iterator[str]:
     rows = []
     for taken, run in groupby(found.steps, lambda step: step.taken):
         steps = list(run)
-        listed = steps if taken or len(steps) <= _MOST_SKIPS else steps[: _MOST_SKIPS - 1]
+        listed = steps if taken or len(steps) <= _MAX_SKIPS else steps[: _MAX_SKIPS - 1]
         for step in listed:
             rows.append([step.node, f"{step.datacenter}/{step.rack}", "take" if taken else "skip", step.why])
         if len(listed) < len(steps):
@@ -96,8 +96,8 @@ def balance(before: Layout, after: Layout, width: int) -> Iterator[str]:
     nodes = old | new
     change = {n: (new[n].effective if n in new else 0) - (old[n].effective if n in old else 0) for n in nodes}
     names = list(nodes)
-    if len(names) > _MOST_NODES:
-        names = sorted(names, key=lambda name: -abs(change[name]))[: _MOST_NODES // 2]
+    if len(names) > _MAX_NODES:
+        names = sorted(names, key=lambda name: -abs(change[name]))[: _MAX_NODES // 2]
     fullest = max(node.effective for node in (*old.values(), *new.values())) or 1
     rows = []
     for name in names:
@@ -122,7 +122,7 @@ def moves(movement: Movement, width: int) -> Iterator[str]:
         for name, share in (("token ring", movement.moved), ("hash mod N", movement.moved_by_modulo))
     ]
     yield from table(["PLACED BY", ">COPIES THAT MOVE", ""], contrast, width)
-    if flows := movement.flows[:_MOST_FLOWS]:
+    if flows := movement.flows[:_MAX_FLOWS]:
         rows: list[list[TableCell]] = [
             [
                 f.source or "(a replica)",
@@ -134,13 +134,13 @@ def moves(movement: Movement, width: int) -> Iterator[str]:
         ]
         yield ""
         yield from table(["FROM", "TO", ">OF THE RING", ""], rows, width)
-    if rest := movement.flows[_MOST_FLOWS:]:
+    if rest := movement.flows[_MAX_FLOWS:]:
         total = percent(sum(flow.share for flow in rest))
         yield f"And {len(rest):,} more, {total} together. --json has all."
 
 
 def worst_cases(failures: Mapping[str, Sequence[Sequence[Available]]], width: int) -> Iterator[str]:
-    """A column for each failure. Each has the answers for one layout, or for before and after."""
+    """Yields a table with a column for each failure, for one layout or for the layouts before and after."""
     columns = [_by_level(answers) for answers in failures.values()]
     rows = [
         [level, *(_change([_worst(a) for a in column[level]]) for column in columns)] for level in columns[0]
@@ -185,7 +185,9 @@ def _by_level(answers: Sequence[Sequence[Available]]) -> dict[str, list[Availabl
 
 
 def _worst(answer: Available | None) -> str:
-    return "<=" * (not answer.exact) + percent(answer.worst) if answer else "-"
+    if answer is None:
+        return "-"
+    return percent(answer.worst) if answer.exact else f"<={percent(answer.worst)}"
 
 
 def _worst_case(answer: Available) -> str:
@@ -202,7 +204,7 @@ def keys(weighing: Weighing, width: int) -> Iterator[str]:
     letters = [chr(ord("A") + index) for index in range(len(loads))]
     yield f"Read as {weighing.encoding}, split at {weighing.delimiter!r}."
     for letter, load in zip(letters, loads, strict=True):
-        left_out = f", and {load.left_out:,} left out for an empty key" * bool(load.left_out)
+        left_out = f", and {load.left_out:,} left out for an empty key" if load.left_out else ""
         yield from prose(f"Key {letter} is ({load.key}): {counted(load.rows, 'row')}{left_out}.", width)
     figures = {
         "partitions": [f"{load.partitions:,}" for load in loads],
@@ -228,8 +230,8 @@ def keys(weighing: Weighing, width: int) -> Iterator[str]:
 def _node_loads(loads: Sequence[KeyLoad], letters: Sequence[str], width: int) -> Iterator[str]:
     nodes = list(zip(*(load.nodes for load in loads), strict=True))
     listed = nodes
-    if len(nodes) > _MOST_NODES:
-        listed = sorted(nodes, key=lambda each: -max(node.rows for node in each))[: _MOST_NODES // 2]
+    if len(nodes) > _MAX_NODES:
+        listed = sorted(nodes, key=lambda each: -max(node.rows for node in each))[: _MAX_NODES // 2]
     fullest = max(node.rows for each in nodes for node in each) or 1
     rows = []
     for each in listed:

@@ -1,4 +1,4 @@
-"""The ring as a picture: a band for each replica, and beside it what each node owns."""
+"""Draws the ring as SVG: one circular band for each replica, and beside it a bar for what each node owns."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from ringlab.placement.report import headline
 from ringlab.ring.replication import SimpleStrategy
 from ringlab.ring.token import MIN_TOKEN
 from ringlab.util.terminal_table import percent
-from ringlab.util.text import counted, printable
+from ringlab.util.text import clipped, counted, printable
 
 _COLOURS = (
     "#2b6cb0", "#e8890c", "#2f9e6e", "#d1495b", "#8a63c7", "#d9b811",
@@ -24,11 +24,11 @@ _INK, _FAINT = "#1c2430", "#5d6878"
 _WIDTH, _LEAST_HEIGHT = 1200, 720
 _CENTRE_X, _CENTRE_Y, _OUTER, _INNER = 350, 385, 255, 115
 _PANEL_X, _BAR_X, _BAR_WIDTH, _ROW = 720, 890, 210, 22
-_MOST_NODES = 60  # Past this the bars are racks'.
+_MAX_NODES = 60  # With more nodes than this, there is a bar for each rack instead.
 _LONGEST_NAME = 18
 _LONGEST_RING_LABEL = 5
 _WIDEST_BAND = 44
-_MOST_SLICES, _SAMPLES = 1024, 360
+_MAX_SLICES, _SAMPLES = 1024, 360
 
 
 class _Slice(NamedTuple):
@@ -39,7 +39,7 @@ class _Slice(NamedTuple):
 
 @checked
 def draw_ring(layout: Layout) -> str:
-    """A standalone SVG document. Up to twelve nodes have a colour each; more share their racks'."""
+    """Returns a standalone SVG document. Up to twelve nodes get a colour each; more are coloured by rack."""
     ownership = layout.ownership
     racks = [(rack.datacenter, rack.rack) for rack in ownership.racks]
     by_node = len(ownership.nodes) <= len(_COLOURS) or len(racks) == 1
@@ -91,9 +91,9 @@ def _bands(layout: Layout, colours: dict[str, str]) -> Iterator[str]:
 
 
 def _slices(layout: Layout) -> Iterator[_Slice]:
-    """The ranges, or evenly spaced samples if they are too narrow to see."""
+    """Yields a slice for each range or, if the ranges are too narrow to see, for evenly spaced samples."""
     ranges, members = layout.ownership.ranges, layout.placement.ring.members
-    if len(ranges) <= _MOST_SLICES:
+    if len(ranges) <= _MAX_SLICES:
         ends = [(owned.right, owned.share) for owned in ranges]
     else:
         ends = [(MIN_TOKEN + (n << 64) // _SAMPLES, 1 / _SAMPLES) for n in range(_SAMPLES)]
@@ -108,7 +108,7 @@ def _slices(layout: Layout) -> Iterator[_Slice]:
 
 def _wedge(start: float, end: float, outer: float, inner: float) -> str:
     def arc(radius: float, clockwise: bool, to: float) -> str:
-        # In halves, since one arc cannot be a whole circle.
+        # The arc is drawn in two halves, since one SVG arc cannot be a whole circle.
         shape = f"A{radius:.1f} {radius:.1f} 0 0 {clockwise:d} "
         return shape + _at((start + end) / 2, radius) + shape + _at(to, radius)
 
@@ -121,25 +121,24 @@ def _captions(layout: Layout) -> Iterator[str]:
     yield _text(_CENTRE_X, _CENTRE_Y + _OUTER + 44, "token 0", centred)
     copies = counted(len(layout.ownership.ranges[0].replicas), "replica")
     yield _text(_CENTRE_X, _CENTRE_Y - 14, copies, 'text-anchor="middle" font-size="22" font-weight="600"')
-    yield _text(_CENTRE_X, _CENTRE_Y + 10, _clipped(spelled(layout.strategy), 28), centred)
+    yield _text(_CENTRE_X, _CENTRE_Y + 10, clipped(spelled(layout.strategy), 28), centred)
     yield _text(_CENTRE_X, _CENTRE_Y + 30, "a band each, outermost first", centred)
-    if len(layout.ownership.ranges) > _MOST_SLICES:
+    if len(layout.ownership.ranges) > _MAX_SLICES:
         yield _text(_CENTRE_X, _CENTRE_Y + 50, f"sampled at {_SAMPLES} tokens", centred)
 
 
 def _rows(layout: Layout, colours: dict[str, str]) -> Iterator[str]:
     ownership = layout.ownership
-    by_node = len(ownership.nodes) <= _MOST_NODES
+    by_node = len(ownership.nodes) <= _MAX_NODES
     fullest = max(each.effective for each in (ownership.nodes if by_node else ownership.racks)) or 1
 
     def row(depth: int, name: str, share: float, colour: str | None = None) -> str:
         style = "" if colour else 'font-weight="600"' if depth == 0 else f'fill="{_FAINT}"'
         length = _BAR_WIDTH * share / fullest
         bar = f'<rect x="{_BAR_X}" y="-12" width="{length:.1f}" height="14" rx="2" fill="{colour}"/>'
-        label = _text(_PANEL_X + 12 * depth, 0, _clipped(name, _LONGEST_NAME), style)
-        return (
-            label + bar * bool(colour) + _text(_WIDTH - 36, 0, percent(share), f'text-anchor="end" {style}')
-        )
+        label = _text(_PANEL_X + 12 * depth, 0, clipped(name, _LONGEST_NAME), style)
+        figure = _text(_WIDTH - 36, 0, percent(share), f'text-anchor="end" {style}')
+        return label + (bar if colour else "") + figure
 
     for datacenter in ownership.datacenters:
         yield row(0, datacenter.datacenter, datacenter.effective)
@@ -161,10 +160,6 @@ def _at(turn: float, radius: float) -> str:
 
 def _text(x: float, y: float, text: str, style: str) -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{_safe(text)}</text>'
-
-
-def _clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _safe(text: str) -> str:

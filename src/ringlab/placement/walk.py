@@ -1,4 +1,4 @@
-"""Why a key lives where it does: the strategy's own walk, with a reason for every step."""
+"""Explains where a key lives, by repeating the strategy's walk of the ring with a reason for every step."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,8 @@ from ringlab.ring.token import token_of
 
 @dataclass(frozen=True)
 class WalkStep:
+    """One node that the walk met, and why the strategy took it or skipped it."""
+
     token: int  # Where the walk met the node.
     node: str
     datacenter: str
@@ -23,6 +25,8 @@ class WalkStep:
 
 @dataclass(frozen=True)
 class ReplicaWalk:
+    """A partition key's token, range and replicas, with the steps that found them."""
+
     key: bytes
     token: int
     range: TokenRange
@@ -41,8 +45,8 @@ def explain(members: Iterable[Member], strategy: Strategy, key: bytes) -> Replic
     replicas: list[Member] = []
     for at, (member, verdict) in zip(tokens, walk, strict=False):
         why = _why(member, verdict, replicas, strategy, ring) if steps or not verdict.taken else _FIRST
-        place = member.name, member.datacenter, member.rack
-        steps.append(WalkStep(at, *place, verdict.name.lower(), verdict.taken, why))
+        location = member.name, member.datacenter, member.rack
+        steps.append(WalkStep(at, *location, verdict.name.lower(), verdict.taken, why))
         if verdict.taken:
             replicas.append(member)
     names = tuple(member.name for member in replicas)

@@ -12,14 +12,16 @@ DEPTH = 16
 
 
 def leaf_of(span: TokenRange, token: int) -> int:
-    """Leaves cut a span that does not wrap into equal parts."""
+    """Returns the number of the token's leaf. The leaves divide `span`, which must not wrap, equally."""
     return ((token - span.left - 1) << DEPTH) // (span.right - span.left)
 
 
 class MerkleTree:
-    """A leaf is the XOR of its partitions' digests, and an inner node that of its children.
+    """A tree of digests of one replica's data in a token range.
 
-    Only running XORs of the leaves with data are stored. Two of them give any node, so depth is free.
+    A leaf is the XOR of its partitions' digests, and an inner node is the XOR of its children. Only the
+    running XORs of the non-empty leaves are stored. Any node is the XOR of two of those, so a deep tree costs
+    no more memory than a shallow one.
     """
 
     def __init__(self, span: TokenRange, leaves: Mapping[int, int]) -> None:
@@ -28,7 +30,10 @@ class MerkleTree:
         self._running = array("Q", accumulate(map(leaves.__getitem__, self._leaves), xor, initial=0))
 
     def difference(self, *others: "MerkleTree") -> list[TokenRange]:
-        """The ranges of the leaves that no other tree has, joined wherever no data lies between them."""
+        """Returns the ranges in which this tree matches none of the others.
+
+        Differing leaves are joined into one range if no data lies between them.
+        """
         ranges: list[TokenRange] = []
         joinable = False
         for leaf, differs in self._compare(others, 0, 1 << DEPTH):
@@ -39,7 +44,7 @@ class MerkleTree:
         return ranges
 
     def _compare(self, others: Sequence["MerkleTree"], start: int, end: int) -> Iterator[tuple[int, bool]]:
-        """From left to right: each subtree with equal data, and each leaf that differs."""
+        """Yields (first leaf, differs) from left to right, for each matching subtree and differing leaf."""
         ours = self._digest(start, end)
         if ours in [other._digest(start, end) for other in others]:
             if ours is not None:
@@ -51,7 +56,7 @@ class MerkleTree:
             yield from self._compare(others, (start + end) // 2, end)
 
     def _digest(self, start: int, end: int) -> int | None:
-        """Of the node above these leaves, if they have data."""
+        """Returns the digest of the leaves in [start, end), or None if they are all empty."""
         first, last = bisect_left(self._leaves, start), bisect_left(self._leaves, end)
         return self._running[first] ^ self._running[last] if first < last else None
 

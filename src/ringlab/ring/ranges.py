@@ -1,4 +1,4 @@
-"""Arcs of the ring."""
+"""Ranges of tokens, which may wrap around the end of the ring."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class TokenRange(NamedTuple):
         return ((self.right - self.left) % _RING_SIZE or _RING_SIZE) / _RING_SIZE
 
     def unwrap(self) -> list["TokenRange"]:
-        """The same keys as ranges with left < right, clockwise from `left`."""
+        """Returns ranges that do not wrap and together cover the same keys, clockwise from `left`."""
         if self.left < self.right:
             return [self]
         halves = TokenRange(self.left, MAX_TOKEN), TokenRange(MIN_TOKEN, self.right)

@@ -1,4 +1,4 @@
-"""Replica placement: walk clockwise from a token, and let the strategy judge each node met."""
+"""Finds a token's replicas: walk the ring clockwise, and let the strategy take or skip each node."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -30,7 +30,7 @@ _FILL_AHEAD = 32
 
 
 class SimpleStrategy(Struct, frozen=True):
-    """The next distinct nodes, wherever they stand."""
+    """Takes the next distinct nodes on the ring, whatever their datacenter or rack."""
 
     replication_factor: int
 
@@ -38,7 +38,7 @@ class SimpleStrategy(Struct, frozen=True):
         return self.replication_factor
 
     def walk(self, ring: Ring, clockwise: Iterable[Member]) -> Iterator[tuple[Member, Verdict]]:
-        """Judge the nodes in turn, until every replica is found."""
+        """Yields each node with the reason to take or skip it, until every replica is found."""
         wanted = min(self.replication_factor, ring.node_counts.total())
         taken: set[str] = set()
         for member in clockwise:
@@ -49,7 +49,7 @@ class SimpleStrategy(Struct, frozen=True):
 
 
 class NetworkTopologyStrategy(Struct, frozen=True):
-    """In each datacenter, the next distinct nodes that cover as many racks as they can."""
+    """Takes the next distinct nodes of each datacenter, spread over as many racks as possible."""
 
     factors: tuple[tuple[str, int], ...]  # (datacenter, factor)
 
@@ -61,7 +61,7 @@ class NetworkTopologyStrategy(Struct, frozen=True):
         return dict(self.factors).get(datacenter, 0)
 
     def walk(self, ring: Ring, clockwise: Iterable[Member]) -> Iterator[tuple[Member, Verdict]]:
-        """Judge the nodes in turn, until every replica is found."""
+        """Yields each node with the reason to take or skip it, until every replica is found."""
         missing = {name: min(factor, ring.node_counts[name]) for name, factor in self.factors}
         rack_repeats = {name: factor - ring.rack_counts[name] for name, factor in self.factors}
         wanted = sum(missing.values())
@@ -93,12 +93,15 @@ Strategy = SimpleStrategy | NetworkTopologyStrategy
 
 
 class Placement:
-    """One strategy on one ring. Each range's replicas are worked out once, when first asked for."""
+    """Finds the replicas under one strategy on one ring.
+
+    Each range's replicas are computed once, on demand.
+    """
 
     def __init__(self, ring: Ring, strategy: Strategy) -> None:
         self.ring = ring
         self.strategy = strategy
-        # By index into the ring's tokens; one past the last token is the first range again.
+        # Caches replicas by index into `ring.tokens`. The index past the last token is the first range again.
         self._known: dict[int, tuple[str, ...]] = {}
 
     def replicas(self, token: int) -> tuple[str, ...]:
@@ -107,7 +110,7 @@ class Placement:
         return self._known.get(index) or self._replicas_at(index)
 
     def split(self, span: TokenRange) -> Iterator[tuple[TokenRange, tuple[str, ...]]]:
-        """Cut a span that does not wrap at the ring's tokens, giving each piece with its replicas."""
+        """Splits a range that does not wrap at the ring's tokens. Yields each subrange with its replicas."""
         left, right = span
         assert left < right, "unwrap the span first"
         tokens = self.ring.tokens
@@ -128,8 +131,8 @@ class Placement:
 
     def _replicas_at(self, index: int) -> tuple[str, ...]:
         if index not in self._known:
-            # A walk can be long, as when one rack has a lone node. Going backwards through a few
-            # ranges, each walk is cut short by the one before.
+            # A walk can be long, as when a rack has only one node. So fill in several ranges, last first:
+            # each walk can then stop early and reuse the result of the range after it.
             for start in range(min(index + _FILL_AHEAD, len(self.ring.tokens)), index - 1, -1):
                 if start not in self._known:
                     walk = self.strategy.walk(self.ring, self._candidates(start))
@@ -137,7 +140,7 @@ class Placement:
         return self._known[index]
 
     def _candidates(self, start: int) -> Iterator[Member]:
-        """The nodes clockwise from a range, less some that are sure to be skipped."""
+        """Yields the nodes clockwise from a range, leaving out some that the strategy is sure to skip."""
         owners = self.ring.owners
         for index in chain(range(start, len(owners)), range(start)):
             if index in self._known:

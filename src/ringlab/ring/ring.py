@@ -1,4 +1,4 @@
-"""Who is on the ring, and where."""
+"""The nodes of a cluster, and their tokens."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,6 +9,8 @@ from ringlab.ring.ranges import TokenRange
 
 @dataclass(frozen=True)
 class Member:
+    """A node as the ring sees it: its location and its tokens."""
+
     name: str
     datacenter: str
     rack: str
@@ -16,7 +18,7 @@ class Member:
 
 
 class Ring:
-    """One fixed arrangement of members. A change of membership makes a new ring."""
+    """The members' tokens in sorted order. A ring never changes: a change of membership makes a new one."""
 
     def __init__(self, members: Iterable[Member]) -> None:
         self.members = {member.name: member for member in members}
@@ -24,13 +26,13 @@ class Ring:
         if len(owner_of) != sum(len(member.tokens) for member in self.members.values()):
             raise ValueError("a token is claimed twice")
         self.tokens = tuple(sorted(owner_of))
-        self.owners = tuple(owner_of[token] for token in self.tokens)  # In step with `tokens`.
+        self.owners = tuple(owner_of[token] for token in self.tokens)  # owners[i] owns tokens[i].
 
-        # By datacenter. A member without tokens can hold no replica, so it is not counted.
-        places = [(member.datacenter, member.rack) for member in self.members.values() if member.tokens]
-        self.node_counts = Counter(datacenter for datacenter, _ in places)
-        self.rack_counts = Counter(datacenter for datacenter, _ in dict.fromkeys(places))
+        # Both counts are by datacenter. A member without tokens can hold no replica, so it is left out.
+        locations = [(member.datacenter, member.rack) for member in self.members.values() if member.tokens]
+        self.node_counts = Counter(datacenter for datacenter, _ in locations)
+        self.rack_counts = Counter(datacenter for datacenter, _ in dict.fromkeys(locations))
 
     def ranges(self) -> list[TokenRange]:
-        """The range that ends at each token, in step with `tokens`. The first one wraps."""
+        """Returns the range that ends at each of `tokens`, in the same order. The first range wraps."""
         return [TokenRange(self.tokens[index - 1], token) for index, token in enumerate(self.tokens)]

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from mmh3 import mmh3_x64_128_stupledigest, mmh3_x64_128_utupledigest
 
-MIN_TOKEN = -(1 << 63)  # Stands before every key: only the empty key has it.
+MIN_TOKEN = -(1 << 63)  # Sorts before every key. Only the empty key has this token.
 MAX_TOKEN = (1 << 63) - 1
 
 _WORD = (1 << 64) - 1
@@ -34,7 +34,7 @@ def join_key(components: Sequence[bytes]) -> bytes:
 
 
 def split_key(key: bytes, count: int) -> tuple[bytes, ...]:
-    """The `count` columns that `join_key` joined."""
+    """Reverses `join_key`, for a key of `count` columns."""
     if count == 1:
         return (key,)
     components = []
@@ -47,10 +47,11 @@ def split_key(key: bytes, count: int) -> tuple[bytes, ...]:
 
 
 def _hash_with_signed_tail(key: bytes, tail: bytes) -> int:
-    """Murmur3 with Cassandra's slip: the bytes after the last 16-byte block are read as signed.
+    """Computes Murmur3 with Cassandra's bug: the bytes after the last 16-byte block are read as signed.
 
-    Where the slip sets bits past the key's end, no rewritten key makes mmh3 repeat it. mmh3 still hashes the
-    whole blocks, which keeps the work done in Python the same for a key of any length.
+    Often the key can be rewritten so that mmh3 gives the same result. That fails if sign extension sets bits
+    past the key's end, and then the last steps are done here. mmh3 still hashes the whole blocks, so the work
+    in Python does not grow with the key.
     """
     length = len(key)
     if len(tail) <= 8 and (word := _sign_extended(tail)) >> 8 * len(tail) == 0:

@@ -1,4 +1,4 @@
-"""Durations, shares and distributions as users write them. A mistake raises ValueError."""
+"""Parses durations, shares and distributions as users write them. A mistake raises ValueError."""
 
 import math
 import re
@@ -11,10 +11,11 @@ Sampler = Callable[[Random], float]
 
 _UNITS = {"d": 86_400.0, "h": 3_600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6}
 _PART = r"(\d+(?:\.\d*)?|\.\d+)(ms|us|d|h|m|s)"
-_LONGEST = 100 * 365 * _UNITS["d"]
+_MAX_SECONDS = 100 * 365 * _UNITS["d"]
 
 
 def seconds(duration: float | str, signed: bool = False) -> float:
+    """Converts a number of seconds, or text such as `1h30m`, to seconds. Only `signed` allows a negative."""
     if isinstance(duration, str):
         text = "".join(duration.lower().split())
         if not re.fullmatch(rf"[+-]?(?:0|(?:{_PART})+)", text):
@@ -25,7 +26,7 @@ def seconds(duration: float | str, signed: bool = False) -> float:
         value = duration
     else:
         raise ValueError(f"{duration!r} is no duration; give seconds, or text like 50ms, 5s, 1h30m or 11d")
-    if abs(value) > _LONGEST:
+    if abs(value) > _MAX_SECONDS:
         raise ValueError("the duration is more than the limit of 100 years")
     if value < 0 and not signed:
         raise ValueError(f"the duration {spell(value)} must not be negative")
@@ -33,20 +34,21 @@ def seconds(duration: float | str, signed: bool = False) -> float:
 
 
 def spell(duration: float) -> str:
-    """As `seconds` reads it, to the microsecond: `250ms`, `-1.5s` or `11d1h`."""
+    """Formats seconds to the microsecond, in the form that `seconds` reads: `250ms`, `-1.5s` or `11d1h`."""
     rest_us = round(abs(duration) * 1e6)
-    text = "-" * (duration < 0)
+    text = "-" if duration < 0 else ""
     if 0 < rest_us < 10**6:
         return text + (f"{rest_us}us" if rest_us < 1_000 else f"{rest_us / 1e3:g}ms")
     for unit in "dhm":
         count, rest_us = divmod(rest_us, round(_UNITS[unit] * 1e6))
-        text += f"{count}{unit}" * bool(count)
+        text += f"{count}{unit}" if count else ""
     if rest_us:
         text += f"{rest_us / 1e6:f}".rstrip("0").rstrip(".") + "s"
     return text if text.strip("-") else "0s"
 
 
 def share(written: float | str, least: float = 0.0) -> float:
+    """Converts `0.3` or `30%` to a fraction, which must be from `least` to 1."""
     text = str(written).strip()
     try:
         value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
@@ -57,7 +59,7 @@ def share(written: float | str, least: float = 0.0) -> float:
     return value
 
 
-# Each carries the function that reads it, by which the public API checks its arguments.
+# Each of these types carries its parser, which the public API uses to check arguments.
 Duration = Annotated[float | str, seconds]  # Seconds, or text such as `50ms` or `1h30m`.
 SignedDuration = Annotated[float | str, partial(seconds, signed=True)]
 Share = Annotated[float | str, share]  # From 0 to 1, or text such as `30%`.
@@ -66,9 +68,10 @@ SignedShare = Annotated[float | str, partial(share, least=-1)]
 
 @lru_cache
 def distribution(text: str) -> Sampler:
-    """`20ms`, `10ms..50ms`, `exp(MEAN)`, `normal(MEAN, DEVIATION)` or `pareto(MINIMUM, ALPHA)`.
+    """Parses a distribution of delays, and returns a function that draws seconds from it.
 
-    Or a mixture of them: `90% 1ms + 10% exp(50ms)`.
+    The forms are `20ms`, `10ms..50ms`, `exp(MEAN)`, `normal(MEAN, DEVIATION)` and `pareto(MINIMUM, ALPHA)`,
+    or a mixture of them such as `90% 1ms + 10% exp(50ms)`.
     """
     if "%" not in text:
         return _simple_distribution(text)
@@ -81,7 +84,7 @@ def distribution(text: str) -> Sampler:
 
 
 def is_instant(text: str) -> bool:
-    """Whether a sound distribution only ever gives zero, because each of its durations is zero."""
+    """Whether a valid distribution only ever gives zero, because each of its durations is zero."""
     return not any(float(number) for number, _ in re.findall(_PART, "".join(text.lower().split())))
 
 
@@ -102,7 +105,7 @@ def _simple_distribution(text: str) -> Sampler:
             return lambda random: max(0.0, random.gauss(mean, deviation))
         case "pareto", [least, shape] if re.fullmatch(r"\s*\d+(\.\d+)?\s*", shape) and float(shape) >= 0.1:
             minimum, alpha = seconds(least), float(shape)
-            return lambda random: min(_LONGEST, minimum * random.paretovariate(alpha))
+            return lambda random: min(_MAX_SECONDS, minimum * random.paretovariate(alpha))
     raise ValueError(
         f"{text!r} is no delay; write one like 20ms, 10ms..50ms, exp(20ms), normal(20ms, 5ms) "
         "or pareto(1ms, 1.5)"

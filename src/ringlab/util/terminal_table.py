@@ -1,4 +1,4 @@
-"""Tables as plain lines, which survive a pipe. Nothing in a cell can drive a terminal."""
+"""Formats tables as plain lines of text, which can be piped. Control characters in cells are escaped."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,8 @@ _NARROWEST_PROSE = 24
 
 @dataclass(frozen=True)
 class TextBar:
+    """A cell that is drawn as a horizontal bar."""
+
     filled: float  # From 0 to 1.
 
     def drawn(self, width: int) -> str:
@@ -26,7 +28,11 @@ TableCell = str | TextBar
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[TableCell]], width: int) -> Iterator[str]:
-    """A leading > in a heading aligns its column right. Bars share the spare width; the last cell wraps."""
+    """Yields the lines of a table that is `width` characters wide.
+
+    A heading that starts with > aligns its column right. Bars share the spare width, and the last column
+    wraps.
+    """
     right = [heading.startswith(">") for heading in headings]
     lines = [[heading.removeprefix(">") for heading in headings], *rows]
     cells = [[printable(cell) if isinstance(cell, str) else cell for cell in line] for line in lines]
@@ -56,7 +62,7 @@ def prose(text: str, width: int) -> list[str]:
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100% for a share that is only nearly so."""
+    """Formats a share, adding digits so that one which is only nearly 0% or 100% does not show as such."""
     fewest = 2 if 1e-12 < min(share, abs(share - 1)) < 0.02 else 1
     for digits in range(fewest, 5):
         text = f"{share:.{digits}%}"

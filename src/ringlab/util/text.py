@@ -4,11 +4,11 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 WIDEST_VALUE = 200
-_LONGEST_COMPARED = 100  # Comparing words takes time that grows with the square of their length.
+_MAX_COMPARED_CHARS = 100  # Comparing words takes time that grows with the square of their length.
 
 
 def printable(text: str) -> str:
-    """Escapes control characters, so that a user's text cannot drive a terminal."""
+    """Escapes control characters, so that a user's text cannot send commands to the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
@@ -22,5 +22,5 @@ def clipped(text: str, width: int = WIDEST_VALUE) -> str:
 
 def suggestion(word: str, valid: Collection[str]) -> str:
     """Ends a message about an unknown word with the nearest valid one, or else with all of them."""
-    nearest = get_close_matches(word[:_LONGEST_COMPARED].lower(), valid, n=1)
+    nearest = get_close_matches(word[:_MAX_COMPARED_CHARS].lower(), valid, n=1)
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(valid)}"

@@ -1,8 +1,8 @@
-"""Why a command on a cluster did not happen. Each message is one line for the user."""
+"""The errors that commands on a cluster raise. Each message is one line for the user."""
 
 
 class ClusterError(Exception):
-    """The command made sense, and failed."""
+    """A command on a cluster failed. This is the base of the other errors here."""
 
 
 class UsageError(ClusterError, ValueError):
@@ -14,8 +14,8 @@ class DamagedManifest(ClusterError):
 
 
 class ConnectionLost(ClusterError, ConnectionError):
-    """The node is not running, died, or reset the connection. What it was sent may have had its effect."""
+    """The node is not running, died, or reset the connection. The request may still have taken effect."""
 
 
 class ClientTimeout(ClusterError, ConnectionError):
-    """No answer came. What the node was sent may have had its effect, or may yet have it."""
+    """The node did not answer in time. The request may have taken effect, or may do so later."""

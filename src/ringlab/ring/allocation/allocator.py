@@ -1,7 +1,7 @@
-"""Tokens for a joining node, as `allocate_tokens_for_local_replication_factor` makes Cassandra choose them.
+"""Chooses a joining node's tokens, as Cassandra does with `allocate_tokens_for_local_replication_factor`.
 
-Cassandra refuses a node whose datacenter has several racks but fewer than the factor. Here it is placed as
-if the racks were one.
+Cassandra refuses a node whose datacenter has several racks, but fewer than the replication factor. ringlab
+places such a node as if there were one rack.
 """
 
 from collections.abc import Iterable
@@ -22,16 +22,15 @@ def allocate(
     replication_factor: int,
     random: Random,
 ) -> tuple[int, ...]:
-    """The sorted tokens of a node that joins these members. Only a datacenter's first token is random."""
+    """Returns the sorted tokens of a node that joins `members`. Only a datacenter's first token is random."""
     members = [member for member in members if member.tokens]
     peers = [member for member in members if member.datacenter == datacenter]
     racks = {peer.rack for peer in peers}
-    rack_count = (
-        len(racks) if rack in racks else 1
-    )  # The first node of a rack is placed without regard to racks.
+    # The first node of a rack is placed without regard to racks.
+    rack_count = len(racks) if rack in racks else 1
 
     if rack_count == replication_factor > 1:
-        # Each rack holds exactly one replica of everything, so it is a ring to itself.
+        # Each rack holds exactly one replica of everything, so it can be balanced as a ring of its own.
         peers = [peer for peer in peers if peer.rack == rack]
         replication_factor = 1
     owners = {token: peer.name for peer in peers for token in peer.tokens}
@@ -50,7 +49,7 @@ def allocate(
         groups = {peer.name: peer.name for peer in peers}
         tokens = balance_replicas(owners, groups, "", num_tokens, replication_factor)
 
-    # Peers with few tokens of their own may not have offered enough ranges to cut.
+    # If the peers have few tokens, they may not have had enough ranges to split.
     tokens += cut_widest([*owners, *tokens], num_tokens - len(tokens), seed=len(owners))
     return _unclaimed(tokens, {token for member in members for token in member.tokens})
 
@@ -60,7 +59,7 @@ def random_token(random: Random) -> int:
 
 
 def _unclaimed(wanted: Iterable[int], claimed: set[int]) -> tuple[int, ...]:
-    """Move each token clockwise until it is free: the allocators see only part of the ring."""
+    """Moves each token clockwise until it is free. The allocators see only one datacenter or rack."""
     tokens = []
     for token in wanted:
         while token in claimed or token == MIN_TOKEN:

@@ -1,4 +1,7 @@
-"""The allocators' arithmetic, rounded as Cassandra rounds it: one wrong bit grows into another ring."""
+"""The allocators' arithmetic.
+
+It rounds exactly as Cassandra does, since one bit can change every later token.
+"""
 
 import heapq
 import math
@@ -10,7 +13,7 @@ from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 
 _LAP = MAX_TOKEN - MIN_TOKEN
 
-# A little off centre and never twice the same, so that the first ranges come in many sizes.
+# Ranges are split off centre, at a ratio that varies, so that the first ranges come in many sizes.
 _LEAST_RATIO = 1 - 1 / math.sqrt(5)
 _GREATEST_RATIO = _LEAST_RATIO + 0.075
 
@@ -32,7 +35,7 @@ def cut(left: int, right: int, ratio: float) -> int:
 
 
 def cut_widest(tokens: Iterable[int], count: int, seed: int) -> list[int]:
-    """New tokens, each of which cuts the range that is widest by then."""
+    """Returns `count` new tokens. Each splits the range that is widest after the earlier splits."""
     ends = sorted(tokens)
     widest = [(-size(ends[index - 1], right), right, ends[index - 1]) for index, right in enumerate(ends)]
     heapq.heapify(widest)

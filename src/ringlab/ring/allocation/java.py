@@ -14,7 +14,7 @@ def random_doubles(seed: int) -> Iterator[float]:
 
 
 class TokenQueue:
-    """Tokens, cheapest first. Equal costs leave as from Java's PriorityQueue, not as from heapq."""
+    """A priority queue of tokens, lowest cost first. It breaks ties as Java's PriorityQueue does."""
 
     def __init__(self) -> None:
         self._heap: list[tuple[float, int]] = []

@@ -1,9 +1,9 @@
 """Token allocation for several replicas: greedily take the midpoints that best even out the load.
 
-Nodes stand in groups (racks, or each node alone) and no group holds two replicas of a key. So a token makes
-its node a replica for everything back to the nearest token of its own group, or of the RF-th other group:
-that arc is the token's load. A candidate's cost is how much it raises the variance of the loads, summed
-over both tokens and nodes.
+Nodes are divided into groups: racks, or one group for each node. No group holds two replicas of a key. So a
+token makes its node a replica for everything back to the nearest token of its own group, or of the RF-th
+other group: the size of that range is the token's load. A candidate's cost is how much it raises the variance
+of the loads, summed over both tokens and nodes.
 """
 
 from collections.abc import Iterator, Mapping
@@ -25,8 +25,8 @@ class _Vnode:
     token: int
     node: _Node
     load: float = 0.0
-    # However near a token of the newcomer lands, this one's arc still reaches back to here.
-    least_reach: int = field(init=False)
+    # The start of this token's replicated range, if the new node put a token just before this one.
+    latest_start: int = field(init=False)
     before: "_Vnode" = field(init=False)
     after: "_Vnode" = field(init=False)
 
@@ -47,7 +47,7 @@ def balance_replicas(
     chosen: list[int] = []
     while queue and len(chosen) < count:
         token = queue.pop()
-        # Earlier picks have made the queued costs stale. Only the best is worth working out again.
+        # Earlier choices have made the queued costs stale. Only the best candidate's is recomputed.
         cost = ring.cost(token, candidates[token], (len(chosen) + 1) / count)
         if queue and cost > queue.least_cost:
             queue.push(cost, token)
@@ -74,17 +74,21 @@ class _Loads:
             vnode.node.token_count += 1
             _link(self.vnodes[index - 1], vnode)
         for vnode in self.vnodes:
-            self._weigh(vnode)
+            self._update_load(vnode)
 
     def cost(self, token: int, successor: _Vnode, progress: float) -> float:
-        """The rise in variance if the newcomer took this token. Its own load counts by `progress`."""
+        """Returns how much the variance would rise if the new node took this token.
+
+        The new node's own total is weighted by `progress`, the fraction of its tokens that would then be
+        placed.
+        """
         ideal, newcomer = self._ideal, self._newcomer
-        start, _ = self._reach(token, newcomer.group, successor.before)
+        start, _ = self._range_starts(token, newcomer.group, successor.before)
         changes = [(newcomer, ideal, size(start, token))]
         for vnode in self._affected(successor):
             reach = size(token, vnode.token)
-            if vnode.least_reach != vnode.token:
-                reach = max(reach, size(vnode.least_reach, vnode.token))
+            if vnode.latest_start != vnode.token:
+                reach = max(reach, size(vnode.latest_start, vnode.token))
             changes.append((vnode.node, vnode.load, reach))
 
         among_tokens = among_nodes = 0.0
@@ -102,16 +106,16 @@ class _Loads:
         _link(successor.before, vnode)
         _link(vnode, successor)
         for changed in (vnode, *self._affected(successor)):
-            self._weigh(changed)
+            self._update_load(changed)
 
-    def _weigh(self, vnode: _Vnode) -> None:
-        start, vnode.least_reach = self._reach(vnode.token, vnode.node.group, vnode.before)
+    def _update_load(self, vnode: _Vnode) -> None:
+        start, vnode.latest_start = self._range_starts(vnode.token, vnode.node.group, vnode.before)
         load = size(start, vnode.token)
         vnode.node.load += load - vnode.load
         vnode.load = load
 
-    def _reach(self, token: int, group: str, behind: _Vnode) -> tuple[int, int]:
-        """Where a token's arc starts, and the nearest that a token of the newcomer could bring that."""
+    def _range_starts(self, token: int, group: str, behind: _Vnode) -> tuple[int, int]:
+        """Returns the start of a token's replicated range, and the latest that a new token could make it."""
         passed: dict[str, int] = {}  # The nearest token of each other group.
         while behind.node.group != group:
             if behind.node.group not in passed:
@@ -126,7 +130,7 @@ class _Loads:
         return behind.token, next(reversed(passed.values()))
 
     def _affected(self, vnode: _Vnode) -> Iterator[_Vnode]:
-        """The tokens from here on whose arcs may cover the range that ends here."""
+        """Yields the tokens, from `vnode` onwards, that may replicate the range that ends at `vnode`."""
         seen: set[str] = set()
         while len(seen) < self._factor:
             if vnode.node.group not in seen:

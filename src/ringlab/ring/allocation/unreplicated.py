@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ringlab.ring.allocation.arithmetic import cut, size
 from ringlab.ring.ranges import TokenRange
 
-# Neither side of a cut may be a sliver.
+# Each side of a split keeps at least a tenth of the range.
 _MOST_TAKEN = 0.9
 _LEAST_TAKEN = 1 - _MOST_TAKEN
 
@@ -18,11 +18,11 @@ class _Node(NamedTuple):
 
 
 def take_from_largest(owners: Mapping[int, str], count: int) -> list[int]:
-    """Choose `count` tokens on a ring of at least as many, given as the node that owns each."""
+    """Chooses `count` tokens. `owners` maps each existing token to its node, and has at least `count`."""
     nodes = _largest_first(owners)
     donors, fair_share = _donors(nodes[:count])
 
-    # Donors are left slightly unequal, which serves the nodes that join later.
+    # Donors are left slightly unequal, which gives a better balance when more nodes join later.
     spread = fair_share * min(1.0, (count + 1) / (len(nodes) + 1)) * 2 / (2 * count + 1)
     target = fair_share + spread / 2
     each, extra = divmod(count, len(donors))
@@ -47,7 +47,10 @@ def _largest_first(owners: Mapping[int, str]) -> list[_Node]:
 
 
 def _donors(nodes: list[_Node]) -> tuple[list[_Node], float]:
-    """The leading nodes that own more than an equal split with the newcomer would leave them, and that."""
+    """Returns the nodes that give up data, and the share that each would own after an equal split.
+
+    A node is a donor if it owns more than an equal split among the donors and the new node would leave it.
+    """
     donors: list[_Node] = []
     total = fair_share = 0.0
     for node in nodes:
@@ -61,7 +64,7 @@ def _donors(nodes: list[_Node]) -> tuple[list[_Node], float]:
 
 
 def _total_size(ranges: list[TokenRange]) -> float:
-    # Not sum(), which from Python 3.12 rounds more carefully than Java does.
+    # sum() is avoided because, from Python 3.12, it rounds differently from Java's plain addition.
     total = 0.0
     for left, right in ranges:
         total += size(left, right)

@@ -1,4 +1,4 @@
-"""The Admin service over gRPC, at both ends. Its calls are read from proto/, so none is listed here."""
+"""Both ends of the Admin service over gRPC. Its methods are read from proto/, so none is listed here."""
 
 import asyncio
 import re
@@ -17,13 +17,13 @@ from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.grpc import keepalive
 from ringlab.rpc.grpc.server import ChannelOptions, ClusterAccess, admit
 
-_LONGEST_ERROR = 500  # Characters. Errors quote what users typed, and travel in a header of 8 KiB.
+_MAX_ERROR_CHARS = 500  # Errors quote what users typed, and must fit in a gRPC header of 8 KiB.
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 _SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
 
 
 def methods_of(service: ServiceDescriptor) -> dict[str, MethodDescriptor]:
-    """By their names in Python."""
+    """Returns the service's methods by their Python names: `SetFaults` becomes `set_faults`."""
     return {re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower(): method for method in service.methods}
 
 
@@ -33,6 +33,7 @@ _METHODS = methods_of(_SERVICE)
 def serve_admin(
     server: grpc.aio.Server, admin: object, secret: str, service: ServiceDescriptor = _SERVICE
 ) -> None:
+    """Serves each method of `service` by calling the method of `admin` that has its Python name."""
     handlers = {
         method.name: _handler(method, getattr(admin, name), secret)
         for name, method in methods_of(service).items()
@@ -43,22 +44,23 @@ def serve_admin(
 def _handler(
     method: MethodDescriptor, answer: Callable[..., Coroutine[Any, Any, Message]], secret: str
 ) -> Any:
-    """A streaming call sends its progress, and then its reply."""
+    """Wraps `answer` as a gRPC handler. A streaming call sends its progress, and then its reply."""
 
     async def call(request: Message, context: grpc.aio.ServicerContext[Any, Any]) -> bytes | None:
         await admit(context, secret)
-        news: asyncio.Queue[bytes | None] = asyncio.Queue()
+        progress_queue: asyncio.Queue[bytes | None] = asyncio.Queue()
 
         def report(progress: Message) -> None:
             if context.done():
                 raise ServerError("the command that asked for this has gone")
-            news.put_nowait(progress.SerializeToString())
+            progress_queue.put_nowait(progress.SerializeToString())
 
-        # A task of its own, since a caller that goes away must not cancel a flush half way.
+        # The job gets its own task, so that a caller who disconnects cannot cancel a flush half way.
         job = asyncio.create_task(answer(request, report) if method.server_streaming else answer(request))
-        job.add_done_callback(lambda _: news.put_nowait(None))
-        job.add_done_callback(asyncio.Task.exception)  # Seen, even if the caller has gone.
-        while (progress := await news.get()) is not None:
+        job.add_done_callback(lambda _: progress_queue.put_nowait(None))
+        # Retrieving the exception stops asyncio from logging it when the caller has gone.
+        job.add_done_callback(asyncio.Task.exception)
+        while (progress := await progress_queue.get()) is not None:
             await context.write(progress)
         try:
             reply = job.result().SerializeToString()
@@ -68,7 +70,7 @@ def _handler(
                 if isinstance(error, InvalidRequest)
                 else grpc.StatusCode.ABORTED
             )
-            await context.abort(code, error.message[:_LONGEST_ERROR])
+            await context.abort(code, error.message[:_MAX_ERROR_CHARS])
         if not method.server_streaming:
             return reply
         await context.write(reply)
@@ -83,16 +85,19 @@ def _handler(
 
 
 def call_admin(
-    place: str,
+    address: str,
     access: ClusterAccess,
     call: AdminCall[Request, Reply],
     request: Request,
     timeout: float | None,
     report: Callable[[Any], None] | None = None,
 ) -> Reply:
-    """Raises as `translated` does."""
+    """Calls one Admin method and returns its reply.
+
+    Raises RequestError or ConnectionError. `report` receives each message of a streaming method.
+    """
     method = _METHODS[call.name]
-    with access.channel(place, _pings()) as channel, translated():
+    with access.channel(address, _pings()) as channel, translated():
         reply = stub(channel, method)(request.SerializeToString(), timeout, metadata=[access.header])
         for reply in reply if method.server_streaming else ():  # noqa: B020
             if report:
@@ -101,16 +106,13 @@ def call_admin(
 
 
 def _pings() -> ChannelOptions:
-    """gRPC's own threads answer a ping, so a node whose loop is busy still answers in time."""
+    """Returns the keepalive options. gRPC's own threads answer pings, so even a busy node answers."""
     timeout_ms = int(keepalive.PING_TIMEOUT * 1_000)
     return [
         ("grpc.keepalive_time_ms", int(keepalive.PING_INTERVAL * 1_000)),
         ("grpc.keepalive_timeout_ms", timeout_ms),
         ("grpc.http2.ping_timeout_ms", timeout_ms),
-        (
-            "grpc.min_reconnect_backoff_ms",
-            timeout_ms,
-        ),  # The time to connect, for a node that is already silent.
+        ("grpc.min_reconnect_backoff_ms", timeout_ms),  # This also limits the time to connect.
         ("grpc.http2.max_pings_without_data", 0),  # By default gRPC holds back every ping after the second.
     ]
 
@@ -123,7 +125,7 @@ def stub(channel: grpc.Channel, method: MethodDescriptor) -> Any:
 
 @contextmanager
 def translated() -> Iterator[None]:
-    """Raises RequestError as the node did, or ConnectionError if it gave no answer."""
+    """Turns a gRPC failure into the node's RequestError, or into ConnectionError if it did not answer."""
     try:
         yield
     except grpc.RpcError as error:

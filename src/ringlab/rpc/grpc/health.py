@@ -11,7 +11,7 @@ _NOT_SERVING = health_pb2.HealthCheckResponse.NOT_SERVING
 
 
 class Health:
-    """One status for the server as a whole, whose name is empty, and for each of its services."""
+    """Reports one status for each of the server's services, and for the empty name that means all of them."""
 
     def __init__(self, server: grpc.aio.Server, services: Sequence[str]) -> None:
         self._names = ("", *services)
@@ -24,7 +24,10 @@ class Health:
 
 
 async def serve_health_and_reflection(server: grpc.aio.Server, services: Sequence[str]) -> Health:
-    """Call before the server starts. `services` are full names, whose generated modules are imported."""
+    """Adds both services to a server that has not yet started.
+
+    `services` holds full service names. Their generated modules must already be imported.
+    """
     reflection.enable_server_reflection([*services, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     status = Health(server, services)
     await status.set(False)  # The library starts as SERVING.

@@ -1,4 +1,7 @@
-"""A node's gRPC port, which only holders of the cluster's secret may use, and the way to it."""
+"""Creates a node's gRPC server, and channels to it.
+
+Only callers that know the cluster's secret are served.
+"""
 
 import hmac
 import os
@@ -14,19 +17,21 @@ from ringlab.host.tls import Tls
 SECRET_HEADER = "ringlab-secret"
 
 OPTIONS = [
-    ("grpc.so_reuseport", 0),  # Or a second node could listen on a taken port.
+    ("grpc.so_reuseport", 0),  # Otherwise a second node could listen on a port that is in use.
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
-    ("grpc.use_local_subchannel_pool", 1),  # Or a new channel inherits the back-off of the last.
-    ("grpc.service_config_disable_resolution", 1),  # A peer's name needs no TXT record.
+    ("grpc.use_local_subchannel_pool", 1),  # Otherwise a new channel inherits the last one's back-off.
+    ("grpc.service_config_disable_resolution", 1),  # Skips the DNS lookup of a TXT record.
 ]
 
-# A server may read a message before it knows the caller. A caller has chosen its server.
+# A server may read a request before it has checked the secret, so requests are limited in size. Replies are
+# not limited, since the caller chose the server.
 MAX_REQUEST_BYTES = 8 << 20
 _SERVER_OPTIONS = [
     *OPTIONS,
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-    ("grpc.compression_enabled_algorithms_bitset", 1),  # None, so that no message grows on arrival.
+    # Compression is off, so that a small request cannot expand into a large one.
+    ("grpc.compression_enabled_algorithms_bitset", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 1_000),  # Subscribers and commands ping while they wait.
 ]
 _CALLER_OPTIONS = [*OPTIONS, ("grpc.max_receive_message_length", -1)]
@@ -36,7 +41,7 @@ ChannelOptions = Sequence[tuple[str, int]]
 
 @dataclass(frozen=True)
 class ClusterAccess:
-    """What it takes to call a cluster's nodes."""
+    """The secret and the TLS files that are needed to call a cluster's nodes."""
 
     secret: str = field(repr=False)
     tls: Tls | None = None
@@ -45,27 +50,30 @@ class ClusterAccess:
     def header(self) -> tuple[str, str]:
         return SECRET_HEADER, self.secret
 
-    def channel(self, place: str, options: ChannelOptions = ()) -> grpc.Channel:
+    def channel(self, address: str, options: ChannelOptions = ()) -> grpc.Channel:
         if self.tls:
-            return grpc.secure_channel(f"dns:///{place}", _trusting(self.tls), [*_CALLER_OPTIONS, *options])
-        return grpc.insecure_channel(f"dns:///{place}", [*_CALLER_OPTIONS, *options])
+            return grpc.secure_channel(
+                f"dns:///{address}", _channel_credentials(self.tls), [*_CALLER_OPTIONS, *options]
+            )
+        return grpc.insecure_channel(f"dns:///{address}", [*_CALLER_OPTIONS, *options])
 
-    def aio_channel(self, place: str, options: ChannelOptions = ()) -> grpc.aio.Channel:
+    def aio_channel(self, address: str, options: ChannelOptions = ()) -> grpc.aio.Channel:
         options = [*_CALLER_OPTIONS, *options]
         if self.tls:
-            return grpc.aio.secure_channel(f"dns:///{place}", _trusting(self.tls), options)
-        return grpc.aio.insecure_channel(f"dns:///{place}", options)
+            return grpc.aio.secure_channel(f"dns:///{address}", _channel_credentials(self.tls), options)
+        return grpc.aio.insecure_channel(f"dns:///{address}", options)
 
 
-def _trusting(tls: Tls) -> grpc.ChannelCredentials:
+def _channel_credentials(tls: Tls) -> grpc.ChannelCredentials:
     return grpc.ssl_channel_credentials(tls.ca.read_bytes())
 
 
 def read_replies_directly() -> None:
-    """Call before this process first uses gRPC.
+    """Turns off gRPC's event engine for outgoing calls. Call it before this process first uses gRPC.
 
-    What arrives passes through two threads of gRPC's event engine, and then through the one that wakes the
-    loop. A caller can do without the engine, and a server cannot.
+    With the engine, each incoming message passes through two extra threads before the one that wakes the
+    event loop. Only the client side can do without it. The flag is one of gRPC's experiments, so a later
+    version may drop it, which would cost speed and nothing else.
     """
     os.environ.setdefault("GRPC_EXPERIMENTS", "-event_engine_client")
 
@@ -73,7 +81,7 @@ def read_replies_directly() -> None:
 def new_server(
     address: str, port: int, tls: Tls | None = None, options: ChannelOptions = ()
 ) -> grpc.aio.Server:
-    server = grpc.aio.server(interceptors=[_Parser()], options=[*_SERVER_OPTIONS, *options])
+    server = grpc.aio.server(interceptors=[_RequestParser()], options=[*_SERVER_OPTIONS, *options])
     if tls:
         identity = tls.key.read_bytes(), tls.certificate.read_bytes()
         server.add_secure_port(f"{address}:{port}", grpc.ssl_server_credentials([identity]))
@@ -82,8 +90,8 @@ def new_server(
     return server
 
 
-class _Parser(grpc.aio.ServerInterceptor):
-    """Parses requests within their calls, to refuse a malformed one. gRPC would log a traceback."""
+class _RequestParser(grpc.aio.ServerInterceptor):
+    """Parses each request inside its call, to refuse a malformed one. gRPC itself would log a traceback."""
 
     async def intercept_service(self, continuation: Any, details: Any) -> Any:
         handler = await continuation(details)
@@ -113,7 +121,7 @@ class _Parser(grpc.aio.ServerInterceptor):
 
 
 async def admit(context: grpc.aio.ServicerContext[Any, Any], secret: str) -> dict[str, str | bytes]:
-    """The call's headers, if they hold the secret. Otherwise the call ends here."""
+    """Returns the call's headers if they hold the cluster's secret, and otherwise aborts the call."""
     headers = dict(iter(context.invocation_metadata() or ()))
     if not hmac.compare_digest(str(headers.get(SECRET_HEADER, "")).encode(), secret.encode()):
         await context.abort(grpc.StatusCode.UNAUTHENTICATED, "this node belongs to another cluster")

@@ -1,7 +1,8 @@
-"""The transport of real processes: each node subscribes, on one gRPC stream, to what a peer has for it.
+"""The transport between real processes. Each node subscribes to each peer's messages on one gRPC stream.
 
-So messages flow from server to caller, the quicker way in a process that calls `read_replies_directly`.
-And a server need take only small requests, while a message may be of any length.
+Messages therefore flow from the gRPC server to its caller, which has two benefits. That direction is faster
+in a process that calls `read_replies_directly`. And a server can refuse large requests, while messages
+between nodes may still be of any length.
 """
 
 import asyncio
@@ -17,13 +18,13 @@ from ringlab.rpc.grpc.server import ClusterAccess, admit
 from ringlab.rpc.internode_pb2 import Batch, Subscription
 
 _BATCH_BYTES = 1 << 20  # A batch ends with the message that takes it past this.
-# A batch costs as much as several requests, and small ones would queue at a busy peer without ever merging.
-# So a node that is this many batches ahead of a peer lets the next one grow, for at most so many seconds.
-_AHEAD, _LONGEST_HOLD = 3, 0.01
-_FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 1.0
-_CLOSE_TIMEOUT = 0.5
-# A subscriber only reads, so without pings it would never learn that a peer's machine has forgotten the
-# connection. A paused peer is only silent, so it has as long to answer as TCP would give it.
+# A batch costs as much CPU as several requests, and small batches would queue at a busy peer without ever
+# merging. So once this many are unacknowledged, the next is held back to grow, for a limited time.
+_MAX_UNACKED, _MAX_HOLD_S = 3, 0.01
+_MIN_BACKOFF_S, _MAX_BACKOFF_S = 0.1, 1.0
+_CLOSE_TIMEOUT_S = 0.5
+# A subscriber only reads, so without pings it would never learn that the peer's machine has dropped the
+# connection. The timeout is as long as TCP's, so that a paused peer looks silent and not disconnected.
 _PINGS = [
     ("grpc.keepalive_time_ms", 5_000),
     ("grpc.http2.max_pings_without_data", 0),
@@ -35,11 +36,13 @@ _Stream = grpc.aio.ServicerContext[Subscription, Batch]
 
 
 class GrpcTransport:
+    """The Transport of a node that runs as a real process. It keeps one _Link to each other node."""
+
     def __init__(self, local: Endpoint, server: grpc.aio.Server, access: ClusterAccess) -> None:
         self._local = local
         self._server = server
         self._access = access
-        self._links: dict[str, _Link] = {}  # To peers, and to any other node that has subscribed.
+        self._links: dict[str, _Link] = {}  # Also holds links to subscribers that are not yet peers.
         self._peers: dict[str, _Link] = {}
         self._receiver: asyncio.Future[OnMessage] = asyncio.get_running_loop().create_future()
         self._closing = False
@@ -70,7 +73,7 @@ class GrpcTransport:
     async def close(self) -> None:
         self._closing = True
         with suppress(TimeoutError):
-            async with asyncio.timeout(_CLOSE_TIMEOUT):
+            async with asyncio.timeout(_CLOSE_TIMEOUT_S):
                 await asyncio.gather(*(link.outbox.close() for link in self._links.values()))
         await self._server.stop(None)
         for link in self._links.values():
@@ -79,44 +82,46 @@ class GrpcTransport:
 
     async def _serve(self, subscription: Subscription, stream: _Stream) -> None:
         await admit(stream, self._access.secret)
-        name, place = subscription.subscriber, subscription.place
-        # A removed node may still run, while another has its name or its address.
-        is_namesake = name in self._peers and self._peers[name].place != place
-        if is_namesake or subscription.sender != self._local.name:
+        name, address = subscription.subscriber, subscription.place
+        # A removed node may still be running after another node has taken its name or its address.
+        is_other_node = name in self._peers and self._peers[name].address != address
+        if is_other_node or subscription.sender != self._local.name:
             await stream.abort(grpc.StatusCode.NOT_FOUND, "this node has no messages for that one")
         if self._closing and not (name in self._links and self._links[name].outbox.queue):
             await stream.abort(grpc.StatusCode.UNAVAILABLE, "this node is stopping")
-        link = self._link(name, place)  # Even to a stranger: that is how a new node is heard.
-        link.invite()
+        # An unknown subscriber gets a link too, so that a joining node can be heard.
+        link = self._link(name, address)
+        link.reconnect_now()
         try:
             await link.outbox.serve(stream)
         finally:
             self._prune(name)
 
-    def _link(self, name: str, place: str) -> "_Link":
+    def _link(self, name: str, address: str) -> "_Link":
         link = self._links.get(name)
-        if link is None or link.place != place:
+        if link is None or link.address != address:
             if link:
                 link.abandon()
             local = self._local
             subscription = Subscription(sender=name, subscriber=local.name, place=local.storage_place)
-            link = self._links[name] = _Link(place, subscription, self._access, self._receiver)
+            link = self._links[name] = _Link(address, subscription, self._access, self._receiver)
         return link
 
     def _prune(self, name: str) -> None:
+        """Drops the link to a node that is neither a peer nor a subscriber any more."""
         if name not in self._peers and name in self._links and not self._links[name].outbox.stream:
             self._links.pop(name).abandon()
 
 
 class _Outbox:
-    """What waits for one node, and the stream on which it takes that."""
+    """The messages that wait for one other node, and the stream on which that node receives them."""
 
     def __init__(self) -> None:
         self.queue: deque[bytes] = deque()
         self.stream: _Stream | None = None
         self._queued_bytes = 0
-        self._ahead = 0  # Batches that the other has not said it has taken.
-        self._taken = 0  # Batches of the other's that this node has not said it has taken.
+        self._unacked = 0  # Batches sent that the other node has not acknowledged.
+        self._acks_owed = 0  # Batches received that this node has not acknowledged.
         self._closing = False
         self._wake = asyncio.Event()
         self._settled = asyncio.Event()  # The stream has ended, or the queue was thrown away.
@@ -129,8 +134,9 @@ class _Outbox:
             self._queued_bytes += len(message)
 
     def note_arrival(self, has_messages: bool, taken: int) -> None:
-        self._ahead = max(0, self._ahead - taken)
-        self._taken += has_messages
+        """Records a batch from the other node, which acknowledges `taken` batches of this node's."""
+        self._unacked = max(0, self._unacked - taken)
+        self._acks_owed += has_messages
         if self._is_due():
             self._wake.set()
 
@@ -139,7 +145,7 @@ class _Outbox:
         self._queued_bytes = 0
         self._settled.set()
 
-    def hand_to(self, stream: _Stream | None) -> None:
+    def set_stream(self, stream: _Stream | None) -> None:
         self.stream = stream
         self._wake.set()
 
@@ -151,10 +157,14 @@ class _Outbox:
             await self._settled.wait()
 
     async def serve(self, stream: _Stream) -> None:
-        """Returns if another stream takes over. When the subscriber hangs up, gRPC cancels it."""
-        self.hand_to(stream)
+        """Writes batches to a subscriber's stream.
+
+        Returns if a newer stream replaces it. If the subscriber disconnects, gRPC cancels this call.
+        """
+        self.set_stream(stream)
         try:
-            with suppress(grpc.aio.InternalError):  # It has hung up, and the cancellation is on its way.
+            # The subscriber has disconnected, and gRPC is about to cancel this call.
+            with suppress(grpc.aio.InternalError):
                 await self._pump(stream)
             if self.stream is stream:
                 await asyncio.Future()
@@ -164,7 +174,11 @@ class _Outbox:
                 self._settled.set()
 
     async def _pump(self, stream: _Stream) -> None:
-        """What one turn of the loop sends, or what piles up during a write or a hold, is one batch."""
+        """Writes batches, each of the messages that were queued since the last.
+
+        An empty batch is a signal: the first accepts the subscription, and a later one says that this node is
+        stopping.
+        """
         await stream.write(Batch())
         while self.stream is stream:
             if self._is_due():
@@ -179,21 +193,24 @@ class _Outbox:
                 await self._wake.wait()
 
     def _is_due(self) -> bool:
-        return self._taken >= _AHEAD or (bool(self.queue) and (self._ahead < _AHEAD or self._closing))
+        return self._acks_owed >= _MAX_UNACKED or (
+            bool(self.queue) and (self._unacked < _MAX_UNACKED or self._closing)
+        )
 
     async def _hold(self) -> None:
         try:
-            async with asyncio.timeout(_LONGEST_HOLD):
+            async with asyncio.timeout(_MAX_HOLD_S):
                 while not self._is_due():
                     self._wake.clear()
                     await self._wake.wait()
         except TimeoutError:
-            self._ahead = 0  # The other is far away or paused, or its word was lost with a stream.
+            # The other node is distant or paused, or its acknowledgement was lost with a stream.
+            self._unacked = 0
 
     def _next_batch(self) -> Batch:
         queue, batch, size = self.queue, Batch(), 0
-        batch.taken, self._taken = self._taken, 0
-        self._ahead += bool(queue)
+        batch.taken, self._acks_owed = self._acks_owed, 0
+        self._unacked += bool(queue)
         append = batch.envelopes.append
         while queue and size < _BATCH_BYTES:
             append(message := queue.popleft())
@@ -203,59 +220,60 @@ class _Outbox:
 
 
 class _Link:
-    """Both ways between this node and another. It subscribes again and again until it is abandoned."""
+    """Both directions between this node and another. It keeps resubscribing until it is abandoned."""
 
     def __init__(
         self,
-        place: str,
+        address: str,
         subscription: Subscription,
         access: ClusterAccess,
         receiver: asyncio.Future[OnMessage],
     ) -> None:
-        self.place = place
+        self.address = address
         self.outbox = _Outbox()
         self.refusing = False
         self._subscription = subscription
         self._access = access
-        self._invited = asyncio.Event()
+        self._peer_is_listening = asyncio.Event()
         self._task = asyncio.create_task(self._run(receiver))
 
-    def invite(self) -> None:
-        """The other has subscribed to this node, so it is listening: skip the back-off."""
+    def reconnect_now(self) -> None:
+        """Skips the back-off. The other node has just subscribed to this one, so it must be listening."""
         self.refusing = False
-        self._invited.set()
+        self._peer_is_listening.set()
 
     def abandon(self) -> None:
         self._task.cancel()
-        self.outbox.hand_to(None)
+        self.outbox.set_stream(None)
 
     async def _run(self, listening: asyncio.Future[OnMessage]) -> None:
-        receiver = await asyncio.shield(listening)  # The other will subscribe in return.
-        backoff = _FIRST_BACKOFF
+        # Waits until this node listens, because the other node will subscribe in return.
+        receiver = await asyncio.shield(listening)
+        backoff = _MIN_BACKOFF_S
         while True:
-            self._invited.clear()
+            self._peer_is_listening.clear()
             with suppress(grpc.RpcError):
-                async with self._access.aio_channel(self.place, _PINGS) as channel:
+                async with self._access.aio_channel(self.address, _PINGS) as channel:
                     subscribe = channel.unary_stream(
                         "/ringlab.Internode/Subscribe", Subscription.SerializeToString, Batch.FromString
                     )
                     call = subscribe(self._subscription, metadata=[self._access.header])
                     await call.read()
-                    self.refusing, backoff = False, _FIRST_BACKOFF
-                    self._invited.clear()
+                    self.refusing, backoff = False, _MIN_BACKOFF_S
+                    self._peer_is_listening.clear()
                     await self._deliver(call, receiver)
-            if not self._invited.is_set():
+            if not self._peer_is_listening.is_set():
                 self.refusing = True
                 self.outbox.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(backoff):
-                        await self._invited.wait()
-                backoff = min(2 * backoff, _LAST_BACKOFF)
+                        await self._peer_is_listening.wait()
+                backoff = min(2 * backoff, _MAX_BACKOFF_S)
 
     async def _deliver(self, call: grpc.aio.UnaryStreamCall[Any, Batch], receiver: OnMessage) -> None:
         sender = self._subscription.sender
         while isinstance(batch := await call.read(), Batch):
-            # A slice, since iterating over a repeated field ends with a costly exception.
+            # Slicing is faster than iterating over a repeated field, which ends by raising an exception.
             messages, taken = batch.envelopes[:], batch.taken
             if not messages and not taken:
                 return  # The sender is stopping.
