@@ -1,4 +1,4 @@
-"""From a statement's text to its plan."""
+"""Turns a statement's text into its plan: parses it, and then checks it against the schema."""
 
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe.statement import parse_describe
@@ -28,7 +28,11 @@ _SCHEMA_STATEMENTS = {
 
 
 def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
-    """`keyspace` is the connection's. `strict` refuses the two kinds of query that only ringlab runs."""
+    """Returns the plan of one statement, or raises the RequestError that Cassandra would.
+
+    `keyspace` is the connection's keyspace. `strict` refuses the two kinds of query that only ringlab can
+    run.
+    """
     grammar = Grammar(text)
     if parse := _SCHEMA_STATEMENTS.get(grammar.peek().key):
         planned = parse(grammar, keyspace)
@@ -46,7 +50,7 @@ def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, str
         return _check_batch(statement, keyspace, schema)
 
     scope = Scope(
-        *_find(statement.table, keyspace, schema, writing=not isinstance(statement, SelectStatement))
+        *_find_table(statement.table, keyspace, schema, writing=not isinstance(statement, SelectStatement))
     )
     planned: Plan
     if isinstance(statement, SelectStatement):
@@ -61,17 +65,21 @@ def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, str
 
 
 def _check_batch(batch: BatchStatement, keyspace: str | None, schema: Schema) -> Plan:
-    places = [_find(each.table, keyspace, schema, writing=True) for each in batch.statements]
+    tables = [_find_table(each.table, keyspace, schema, writing=True) for each in batch.statements]
     # An empty batch still needs a scope for its timestamp, and any table will do.
-    first = places[0] if places else _find(QualifiedName("system", "local"), None, schema, writing=False)
+    first = (
+        tables[0] if tables else _find_table(QualifiedName("system", "local"), None, schema, writing=False)
+    )
     scope = Scope(*first, owner=("[batch]", "[batch]"))
-    planned = plan_batch(batch, scope, [scope.beside(*place) for place in places])
+    planned = plan_batch(batch, scope, [scope.for_batch_member(*each) for each in tables])
     scope.declare(planned)
     planned.uses_keyspace = any(each.table.keyspace is None for each in batch.statements)
     return planned
 
 
-def _find(name: QualifiedName, keyspace: str | None, schema: Schema, writing: bool) -> tuple[Table, Keyspace]:
+def _find_table(
+    name: QualifiedName, keyspace: str | None, schema: Schema, writing: bool
+) -> tuple[Table, Keyspace]:
     keyspace = name.keyspace or keyspace
     if keyspace is None:
         raise InvalidRequest(

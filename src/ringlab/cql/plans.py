@@ -1,4 +1,4 @@
-"""What a statement becomes once it is checked against the schema. A node runs these."""
+"""Plans, which are statements checked against the schema, and the values that they run with."""
 
 from collections.abc import Callable, Sequence
 from enum import Enum
@@ -23,30 +23,36 @@ Value = bytes | None | Unset
 
 
 class Binding(Struct, gc=False):
-    """All that differs between two runs of one plan."""
+    """Everything that can differ between two runs of one plan."""
 
     values: Sequence[Value]  # One for each of the plan's variables, not yet validated.
-    timestamp: int  # Microseconds, for writes that name none.
+    timestamp: int  # Microseconds. The timestamp of writes that have no USING TIMESTAMP.
     now: int  # The coordinator's clock, in seconds.
-    next_micros: Callable[[], int]  # The coordinator's clock, never the same twice: for now() and its kin.
+    next_micros: Callable[[], int]  # Returns unique microseconds, for now() and for list elements.
     random: Random
     settings: Settings
 
 
 class Plan:
+    """A statement that has been checked against the schema. Nodes cache it, and run it many times."""
+
     variables: tuple[ColumnSpec, ...] = ()
-    partition_key_indexes: tuple[int, ...] = ()  # Which variables drivers route by.
-    columns: tuple[ColumnSpec, ...] = ()  # Of the result.
-    warnings: tuple[str, ...] = ()  # For the client, at each run.
-    tables: tuple[Table, ...] = ()  # The plan is stale once the schema holds another version of any.
-    uses_keyspace: bool = False  # Whether the connection's keyspace gave a name its meaning.
+    partition_key_indexes: tuple[int, ...] = ()  # The variables that make the key, for drivers to route by.
+    columns: tuple[ColumnSpec, ...] = ()  # The columns of the result.
+    warnings: tuple[str, ...] = ()  # Sent to the client with every result.
+    tables: tuple[Table, ...] = ()  # The plan must be made again if any of these tables changes.
+    uses_keyspace: bool = False  # Whether a name was resolved in the connection's keyspace.
 
 
 class Use(Plan):
+    """The plan of USE, which sets the connection's keyspace."""
+
     def __init__(self, keyspace: str) -> None:
         self.keyspace = keyspace
 
 
 class Truncate(Plan):
+    """The plan of TRUNCATE."""
+
     def __init__(self, table: Table) -> None:
         self.table = table

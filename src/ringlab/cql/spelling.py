@@ -1,4 +1,4 @@
-"""Options, written so that CQL reads them back."""
+"""Writes the values of options as CQL literals."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from ringlab.model.types.java import java_double
 
 
 def literal(value: object) -> str:
-    """Of a table's or keyspace's option."""
+    """Returns the value of a table's or keyspace's option, in a form that CQL can read back."""
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
     if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""Literals of collections, vectors, tuples and user-defined types: where each part goes."""
+"""Matches a literal of a collection, vector, tuple or user-defined type to the type that receives it."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -18,32 +18,36 @@ from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, TupleOf, UserType
 
 
 class Receiver(NamedTuple):
-    """A place for a value that is not a column. Its name shows in errors, and names an anonymous marker."""
+    """What a value is given to, if not a column. Its name appears in errors, and names a `?` marker."""
 
     name: str
     type: CqlType
 
 
 class LiteralElement(NamedTuple):
+    """One expression inside a literal, with its receiver."""
+
     expression: Expression
     receiver: Receiver
-    label: str = ""  # How an error points at it, if not as `value ...`.
+    label: str = ""  # What an error message calls this element. The default is "value".
 
 
 class LiteralLayout(NamedTuple):
-    kind: str  # As errors call it.
+    """A literal's elements, and the function that packs their values into one."""
+
+    kind: str  # What error messages call the literal: "list", "map" and so on.
     slots: list[LiteralElement]
     pack: Callable[[Sequence[bytes | None]], bytes]  # Takes a value for each slot.
 
 
 def is_grouping(expression: Expression, type: CqlType) -> bool:
-    """Whether these are parentheses around one value, and not a tuple."""
+    """Returns whether the expression is one value in parentheses, rather than a tuple of one."""
     single = isinstance(expression, Parentheses) and len(expression.items) == 1
     return single and not isinstance(type, TupleOf)
 
 
 def layout_of(literal: Container, receiver: ColumnMetadata | Receiver, selecting: bool) -> LiteralLayout:
-    """Refuses a literal whose shape is not that of the receiver's type."""
+    """Finds the receiver of each element. Raises if the literal's shape does not suit the receiver's type."""
     name, type = receiver.name, receiver.type
 
     def invalid(kind: str, detail: str = "") -> InvalidRequest:
@@ -119,17 +123,17 @@ def _elements(
 
 def _fields(literal: MapLiteral, name: str, type: UserType) -> LiteralLayout:
     slots: list[LiteralElement] = []
-    places: dict[str, int] = {}
+    slot_of: dict[str, int] = {}
     for key, value in zip(literal.keys, literal.values, strict=True):
         if not isinstance(key, ColumnName):
             raise InvalidRequest(f"{key} is not a valid field identifier of type {type.type_name} ")
         if key.name not in type.fields:
             raise InvalidRequest(f"Unknown field '{key.name}' in value of user defined type {type.type_name}")
-        places[key.name] = len(slots)
+        slot_of[key.name] = len(slots)
         slots.append(
             LiteralElement(value, Receiver(f"{name}.{key.name}", type.fields[key.name]), f"field {key.name}")
         )
-    order = [places.get(field) for field in type.fields]
+    order = [slot_of.get(field) for field in type.fields]
     return LiteralLayout(
         "user type", slots, lambda given: type.pack([None if i is None else given[i] for i in order])
     )

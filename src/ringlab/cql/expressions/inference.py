@@ -1,7 +1,7 @@
-"""Finds the types of expressions, and the function that each call means.
+"""Finds the type of each expression, and the overload that each function call means.
 
-Cassandra has two sets of rules. A selector is typed from its leaves up. A term is typed from its place down,
-so there the type that is wanted helps to choose among functions.
+Cassandra has two sets of rules. A selector is typed bottom-up, from its columns and arguments. A term is
+typed top-down, from its receiver, so the expected type also helps to choose among overloads.
 """
 
 from collections.abc import Callable, Sequence
@@ -72,16 +72,18 @@ def column_of(table: Table, name: str) -> ColumnMetadata:
 
 
 class Inference:
+    """Infers types within one statement. `selecting` chooses the rules for selectors over those for terms."""
+
     def __init__(self, table: Table, keyspace: Keyspace, selecting: bool) -> None:
         self._table = table
         self._keyspace = keyspace
         self._selecting = selecting
-        # Or nested expressions would be worked out again for each overload of each call around them.
+        # Without these caches, a nested expression would be typed again for each overload of each outer call.
         self._functions: dict[tuple[FunctionCall, CqlType | None], Function | str] = {}
         self._types: dict[Expression, CqlType | None] = {}
 
     def type_of(self, expression: Expression) -> CqlType | None:
-        """None for what takes its type from its place, such as a constant or a marker."""
+        """Returns the type, or None if it depends on the receiver, as that of a constant or marker does."""
         if isinstance(expression, Constant):
             return None
         if expression not in self._types:
@@ -96,14 +98,14 @@ class Inference:
         )
 
     def whole_type(self, part: Field | Element | ElementRange) -> CqlType:
-        """The type of what a part is taken from."""
+        """Returns the type of the value that a field, element or slice is taken from."""
         match part:
             case Field(Parentheses([only])):
                 return self.required_type(only)
         return self.required_type(part.of)
 
     def spelled(self, hint: WrittenType) -> WrittenType:
-        """As Cassandra prints it: with the keyspace of each user-defined type."""
+        """Adds the keyspace to each user-defined type in the hint, as Cassandra does when it prints one."""
         name = hint.name and QualifiedName(hint.name.keyspace or self._keyspace.name, hint.name.name)
         return replace(hint, name=name, parameters=tuple(map(self.spelled, hint.parameters)))
 
@@ -133,7 +135,7 @@ class Inference:
         return None
 
     def _likely_type(self, expression: Expression) -> CqlType | None:
-        """For the argument of a generic function, where a constant has the type that it prefers."""
+        """Types an argument of a generic function. Here a constant gets its natural type instead of None."""
         if isinstance(expression, Constant):
             return _natural_type(expression)
         if isinstance(expression, Container) and (self._selecting or not isinstance(expression, Parentheses)):
@@ -169,6 +171,7 @@ class Inference:
         return None
 
     def fit(self, expression: Expression, wanted: CqlType) -> Fit:
+        """Returns how well the expression fits the wanted type: exactly, weakly or not at all."""
         match expression:
             case Constant(kind):
                 if kind == "HEX" and wanted is TINYINT:
@@ -190,7 +193,7 @@ class Inference:
             case FunctionCall() if not self._selecting:
                 found = self._look_up(expression, wanted)
                 if isinstance(found, str) or found.generic:
-                    return Fit.WEAK  # What is wrong is told when the call is compiled.
+                    return Fit.WEAK  # Any error is raised later, when the call is compiled.
                 return fit(found.result, wanted)
         return fit(self.required_type(expression), wanted)
 
@@ -203,7 +206,8 @@ class Inference:
             if isinstance(literal, ListLiteral) and not isinstance(wanted, VectorOf) and not self._selecting:
                 raise
             unknown_field = isinstance(wanted, UserType) and str(error).startswith("Unknown field")
-            return Fit.WEAK if unknown_field else Fit.NONE  # It has an error of its own, later.
+            # An unknown field passes here, so that it gets its own error later.
+            return Fit.WEAK if unknown_field else Fit.NONE
         best = Fit.WEAK if isinstance(wanted, TupleOf | UserType) or not layout.slots else Fit.EXACT
         for slot in layout.slots:
             best = min(best, self.fit(slot.expression, slot.receiver.type))
@@ -216,7 +220,7 @@ class Inference:
         return found
 
     def _look_up(self, call: FunctionCall, wanted: CqlType | None) -> Function | str:
-        """The function, or why there is none."""
+        """Returns the function that the call means, or the error message if there is none."""
         if (call, wanted) not in self._functions:
             try:
                 self._functions[call, wanted] = self._resolve(call, wanted)
@@ -225,6 +229,7 @@ class Inference:
         return self._functions[call, wanted]
 
     def _resolve(self, call: FunctionCall, wanted: CqlType | None) -> Function:
+        """Chooses the first overload that all arguments fit exactly, or else among those that fit weakly."""
         if self._selecting:
             for argument in call.arguments:
                 self.type_of(argument)
@@ -253,10 +258,10 @@ class Inference:
             if wanted and not fit(candidate.result, wanted):
                 continue
             worst = Fit.EXACT
-            for place in enumerate(candidate.parameters):
-                if place not in fits:
-                    fits[place] = self.fit(call.arguments[place[0]], place[1])
-                worst = min(worst, fits[place])
+            for parameter in enumerate(candidate.parameters):
+                if parameter not in fits:
+                    fits[parameter] = self.fit(call.arguments[parameter[0]], parameter[1])
+                worst = min(worst, fits[parameter])
             if worst is Fit.EXACT:
                 return candidate
             if worst is Fit.WEAK:
@@ -273,7 +278,7 @@ class Inference:
         )
 
     def _is_descending(self, expression: Expression) -> bool:
-        """Cassandra wraps the type of such a column in another, which not every function sees through."""
+        """Cassandra wraps a descending column's type in ReversedType, which some functions do not unwrap."""
         return isinstance(expression, ColumnName) and column_of(self._table, expression.name).descending
 
     def _check_arguments(self, call: FunctionCall, function: Function) -> None:
@@ -293,7 +298,7 @@ class Inference:
 def _choose(
     call: FunctionCall, weak: list[Function], candidates: Sequence[Function], wanted: CqlType | None
 ) -> Function:
-    """Among the overloads that the arguments fit, when they fit none exactly."""
+    """Chooses among the overloads that the arguments fit only weakly, or raises Cassandra's error."""
     if len(weak) == 1:
         return weak[0]
     if isinstance(call, OperatorCall) and len(call.arguments) == 2:
@@ -348,7 +353,7 @@ def _common_type(types: list[CqlType]) -> CqlType | None:
 
 
 def _natural_type(constant: Constant) -> CqlType:
-    """The type that a constant takes when it has the choice."""
+    """Returns the type that a constant has when no receiver decides it."""
     kind, text = constant
     if kind == "STRING":
         return ASCII if text.isascii() else TEXT

@@ -1,4 +1,4 @@
-"""The places for values within a column, under the names that Cassandra gives their markers."""
+"""The receivers of keys, values and fields inside a column. They have the names that Cassandra gives them."""
 
 from ringlab.cql.expressions.terms import Receiver
 from ringlab.model.errors import InvalidRequest
@@ -8,7 +8,7 @@ from ringlab.model.types.collections import Collection
 
 
 def key_receiver(column: ColumnMetadata | Receiver) -> Receiver:
-    """For what stands in brackets after a collection: an index, an element or a key."""
+    """Returns the receiver of `x` in `column[x]`: a list's index, a set's element or a map's key."""
     if isinstance(column.type, ListOf):
         return Receiver(f"idx({column.name})", INT)
     if isinstance(column.type, SetOf):
@@ -28,7 +28,7 @@ def field_receiver(column: ColumnMetadata, field: str) -> Receiver:
 
 
 def contained_receiver(column: ColumnMetadata | Receiver, operator: str) -> Receiver:
-    """For the operand of CONTAINS or CONTAINS KEY."""
+    """Returns the receiver of the operand of CONTAINS or CONTAINS KEY."""
     if operator == "CONTAINS KEY":
         if not isinstance(column.type, MapOf):
             raise InvalidRequest(f"Cannot use CONTAINS KEY on non-map column {column.name}")
@@ -39,7 +39,10 @@ def contained_receiver(column: ColumnMetadata | Receiver, operator: str) -> Rece
 
 
 def holder_of_durations(type: CqlType) -> str | None:
-    """Durations have no order. What Cassandra's errors call a composite type that holds any."""
+    """If the type is a composite that holds durations, returns what Cassandra's errors call its kind.
+
+    Durations have no order, so such a type cannot be compared with < or >.
+    """
     if not type.has_duration:
         return None
     names = ((Collection, "collections"), (UserType, "UDTs"), (TupleOf, "tuples"))

@@ -1,4 +1,4 @@
-"""Compiles each term of a statement to a function of the binding."""
+"""Compiles each term of a statement to a function that takes a Binding and returns the term's bytes."""
 
 from collections.abc import Callable, Sequence
 
@@ -41,19 +41,19 @@ class _Fixed:
 
 
 class Scope:
-    """One statement's view of its table. It gathers the statement's variables as their markers are met."""
+    """The table that a statement's names refer to. It compiles terms, and collects their bind variables."""
 
     def __init__(self, table: Table, keyspace: Keyspace, owner: tuple[str, str] | None = None) -> None:
         self.table = table
         self.keyspace = keyspace
         self._inference = Inference(table, keyspace, selecting=False)
-        self._owner = owner or (table.keyspace, table.name)  # The table that its variables claim.
+        self._owner = owner or (table.keyspace, table.name)  # Reported as the variables' table.
         self._variables: dict[int, ColumnSpec] = {}
         self._tables = {table.id: table}
-        self._routing: dict[int, int] = {}  # From a partition key column's position to its last marker.
+        self._routing: dict[int, int] = {}  # Maps each partition key column's position to its last marker.
 
-    def beside(self, table: Table, keyspace: Keyspace) -> "Scope":
-        """The scope of another statement of the same batch. Either can declare the plan."""
+    def for_batch_member(self, table: Table, keyspace: Keyspace) -> "Scope":
+        """Returns a scope for one statement of this batch. The two share their variables and tables."""
         scope = Scope(table, keyspace)
         scope._variables, scope._tables = self._variables, self._tables
         self._tables[table.id] = table
@@ -62,7 +62,7 @@ class Scope:
         return scope
 
     def declare(self, plan: Plan) -> None:
-        """Tell a plan, once all its terms are compiled, what it depends on."""
+        """Records the tables and the variables on the plan. Call it after all terms are compiled."""
         plan.tables = tuple(self._tables.values())
         plan.variables = tuple(self._variables[index] for index in range(len(self._variables)))
         if len(self._tables) == 1 and len(self._routing) == len(self.table.partition_key):
@@ -78,7 +78,7 @@ class Scope:
         return bool(self._inference.fit(expression, type))
 
     def term(self, expression: Expression, receiver: ColumnMetadata | Receiver) -> Term:
-        """Its values are valid for the receiver's type, with sets and maps in order."""
+        """Compiles a term. Its values will be valid for the receiver's type, with sets and maps sorted."""
         match expression:
             case Constant():
                 return _Fixed(_parse(expression, receiver))
@@ -107,10 +107,10 @@ class Scope:
 
     def _container(self, layout: LiteralLayout, receiver: ColumnMetadata | Receiver) -> Term:
         type, invalid = receiver.type, f"Invalid {layout.kind} literal for {receiver.name}"
-        for expression, place, label in layout.slots:
-            if not self._fits(expression, place.type):
+        for expression, target, label in layout.slots:
+            if not self._fits(expression, target.type):
                 shown = label if " " in label else f"{label or 'value'} {expression}"
-                raise InvalidRequest(f"{invalid}: {shown} is not of type {place.type.name}")
+                raise InvalidRequest(f"{invalid}: {shown} is not of type {target.type.name}")
         markers = len(self._variables)
         terms = [self.term(slot.expression, slot.receiver) for slot in layout.slots]
         if isinstance(type, Collection) and len(self._variables) > markers:
@@ -133,7 +133,7 @@ class Scope:
     def fields(
         self, marker: Marker, columns: Sequence[ColumnMetadata]
     ) -> Callable[[Binding], Sequence[Value]]:
-        """A marker for a tuple of these columns."""
+        """Compiles a marker that stands for a whole tuple, as in `(a, b) > ?`."""
         type = TupleOf(*(column.type for column in columns))
         name = f"({','.join(column.name for column in columns)})"
         term = self._marker(marker, Receiver(name, type))
@@ -149,7 +149,7 @@ class Scope:
     def choices(
         self, marker: Marker, columns: Sequence[ColumnMetadata], on_tuple: bool
     ) -> Callable[[Binding], list[Sequence[Value]]]:
-        """The marker of `IN ?`."""
+        """Compiles the marker of `IN ?`. Each choice has one value for each of `columns`."""
         name = f"in({','.join(column.name for column in columns)})"
         tuple_type = TupleOf(*(column.type for column in columns))
         type = InValues(tuple_type if on_tuple else columns[0].type)
@@ -172,7 +172,7 @@ class Scope:
         self._variables[index] = self.spec(marker.name or receiver.name, type)
         if isinstance(receiver, ColumnMetadata) and receiver.kind == "partition_key":
             self._routing[receiver.position] = index
-        # Cassandra does not see that a descending column's type is a collection, and so does not sort it.
+        # Cassandra wraps a descending column's type, misses that it is a collection, and so does not sort it.
         as_sent = isinstance(receiver, ColumnMetadata) and receiver.descending
         validate, normalise = type.validate, None if as_sent or not type.parameters else type.normalise
 
@@ -215,7 +215,7 @@ class Scope:
 
 
 def _check_unset(layout: LiteralLayout, number: int, type: CqlType) -> None:
-    """Only a user-defined type that is not frozen may have a part left out."""
+    """Refuses an unset value inside a tuple or a frozen user-defined type."""
     if layout.kind == "tuple":
         raise InvalidRequest(f"Invalid unset value for tuple field number {number}")
     if isinstance(type, UserType) and not type.multi_cell:
@@ -226,7 +226,8 @@ def _check_unset(layout: LiteralLayout, number: int, type: CqlType) -> None:
 def _parse(constant: Constant, receiver: ColumnMetadata | Receiver) -> bytes:
     kind, text = constant
     if kind == "HEX" and (receiver.type is TINYINT or isinstance(receiver.type, TupleOf)):
-        receiver.type.validate(value := BLOB.parse(text[2:]))  # Cassandra takes it for the value's bytes.
+        # For these types, Cassandra accepts a blob literal as the value's raw bytes.
+        receiver.type.validate(value := BLOB.parse(text[2:]))
         return value
     if kind not in receiver.type.literals:
         raise InvalidRequest(

@@ -1,4 +1,8 @@
-"""The grammar of terms and of selectors, which are terms that may also read columns."""
+"""The grammar of expressions, which are of two kinds.
+
+A *term* is a value, as in WHERE or SET. A *selector* is an item after SELECT, and may also read columns. The
+rules are shared, and their argument `selecting` says which kind is being parsed.
+"""
 
 from collections.abc import Callable
 from typing import Final
@@ -27,23 +31,25 @@ from ringlab.cql.parse.type_names import parse_type
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import SCALARS
 
-MAX_MARKERS: Final = 65_535  # The native protocol counts them in a short.
-# A chain such as `a + b + c` is read in a loop, but its tree is as tall as it is long.
+MAX_MARKERS: Final = 65_535  # The native protocol counts markers in 16 bits.
+# A chain such as `a + b + c` is parsed without recursion, but its tree is as deep as the chain is long.
 MAX_HEIGHT: Final = 64
-MAX_OPERATIONS: Final = 1000  # In a statement. Each is chosen from among some eighty signatures.
+MAX_OPERATIONS: Final = 1000  # Per statement. Each operator is slow to check: it has about eighty overloads.
 
 _OPENERS: Final = frozenset({"(", "[", "{", "?", ":", "NULL", "TOKEN"})
 
 
 class ExpressionGrammar(Parser):
-    markers = 0  # How many have been read so far.
+    """Parses expressions. `_sum`, `_product`, `_factor` and `_primary` are the levels of precedence."""
+
+    markers = 0  # The number of markers read so far.
     _operations = 0
 
     def term(self) -> Expression:
-        return _checked(self._sum(selecting=False))
+        return _check_height(self._sum(selecting=False))
 
     def selector(self) -> Expression:
-        return _checked(self._sum(selecting=True))
+        return _check_height(self._sum(selecting=True))
 
     def terms(self) -> Parentheses:
         self.expect("(")
@@ -61,7 +67,7 @@ class ExpressionGrammar(Parser):
         return Marker(self.markers - 1, self.identifier() if self.advance().key == ":" else None)
 
     def at_column(self, ahead: int = 0) -> bool:
-        """Whether a name comes that is not a function's."""
+        """Returns whether a name comes next, and is not the start of a function call."""
         return self.at_identifier(ahead) and not self._at_call(ahead)
 
     def _at_call(self, ahead: int = 0) -> bool:
@@ -72,7 +78,7 @@ class ExpressionGrammar(Parser):
         left = self._product(selecting)
         while (operator := self.peek().key) in ("+", "-"):
             if operator == "+" and not selecting and self.at_column(1):
-                break  # `SET c = [1] + c`
+                break  # In `SET c = [1] + c`, this + belongs to the assignment.
             self.advance()
             left = self._operation(selecting, operator, left, self._product(selecting))
         return left
@@ -222,7 +228,7 @@ class ExpressionGrammar(Parser):
         return Cast("system", f"cast_as_{name}", [operand], SCALARS[name])
 
 
-def _checked(expression: Expression) -> Expression:
+def _check_height(expression: Expression) -> Expression:
     level = [expression]
     for _ in range(MAX_HEIGHT):
         level = [child for each in level for child in children(each)]

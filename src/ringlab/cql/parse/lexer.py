@@ -36,14 +36,16 @@ _CLOSERS: Final = {"'": "'''", '"': "'\"'", "$$": "'$'", "/*": "'*'", "--": "set
 
 
 class Token(NamedTuple):
-    kind: str  # A group of the pattern above, or EOF.
+    """One word, literal or symbol of a statement. It has nothing to do with the ring's tokens."""
+
+    kind: str  # The name of a group in the pattern above, or EOF.
     text: str  # Without quotes or escapes.
     start: int
     key: str  # What the parser matches: a word in upper case, or a symbol. Empty for anything else.
 
 
 def tokenize(text: str) -> list[Token]:
-    """The tokens that matter to the grammar, and then EOF."""
+    """Returns the statement's tokens without spaces and comments, followed by an EOF token."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidRequest(f"Statement is too long: ringlab's limit is {MAX_CHARACTERS} characters")
     tokens: list[Token] = []
@@ -61,7 +63,7 @@ def tokenize(text: str) -> list[Token]:
         elif kind == "UNCLOSED":
             where = locate(text, len(text))
             raise CqlSyntaxError(f"{where} mismatched character '<EOF>' expecting {_CLOSERS[source]}")
-        elif kind == "MISREAD":  # Cassandra takes it for the start of -Infinity, -NaN or -P1D.
+        elif kind == "MISREAD":  # Cassandra reads this as the start of -Infinity, -NaN or -P1D.
             raise CqlSyntaxError(f"{locate(text, start + 2)} put a space between '-' and '{source[1]}'")
         elif kind == "STRAY":
             raise CqlSyntaxError(f"{locate(text, start)} no viable alternative at character '{source}'")

@@ -1,4 +1,4 @@
-"""What every statement's grammar is written with: a cursor over tokens, names, literals and errors.
+"""The tools that the grammar is written with: a cursor over tokens, and rules for names, literals and errors.
 
 Keywords are passed in upper case, and symbols as they are spelled.
 """
@@ -21,6 +21,8 @@ LITERALS: Final = frozenset({"STRING", "INTEGER", "FLOAT", "BOOLEAN", "UUID", "H
 
 
 class Constant(NamedTuple):
+    """A literal as it was written. It gets a type only when it is checked against the schema."""
+
     kind: str  # One of LITERALS.
     text: str
 
@@ -29,11 +31,15 @@ class Constant(NamedTuple):
 
 
 class QualifiedName(NamedTuple):
+    """The name of a table, type or index, with its keyspace if one was written."""
+
     keyspace: str | None
     name: str
 
 
 class Parser:
+    """A cursor over one statement's tokens. `at` looks ahead, `accept` may consume, and `expect` must."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self._tokens = tokenize(text)
@@ -50,13 +56,13 @@ class Parser:
         return token
 
     def at(self, *keys: str) -> bool:
-        """Whether these come next, in this order."""
+        """Returns whether these keywords or symbols come next, in this order."""
         if self._tokens[self._index].key != keys[0]:
             return False
         return all(self.peek(ahead).key == key for ahead, key in enumerate(keys))
 
     def accept(self, *keys: str) -> bool:
-        """Step over these if they all come next."""
+        """Consumes these keywords or symbols if they all come next, and returns whether they did."""
         found = self.at(*keys)
         if found:
             self._index += len(keys)
@@ -69,7 +75,8 @@ class Parser:
 
     def expect_end(self) -> None:
         if self.peek().kind != "EOF" and not self.at(";") and self.at_identifier(-1):
-            # ANTLR looks past a name to learn what kind of name it is, so it is there that it fails.
+            # ANTLR looks one token past a name to learn what kind of name it is. So when a name is followed
+            # by something unexpected, Cassandra's error quotes the name.
             self._index -= 1
             raise self.error(ahead=1)
         while self.accept(";"):
@@ -84,7 +91,7 @@ class Parser:
         )
 
     def identifier(self) -> str:
-        """A name: as written if it is quoted, and otherwise in lower case."""
+        """Reads a name. It keeps its case if it is quoted, and is otherwise put in lower case."""
         if not self.at_identifier():
             raise self.error()
         token = self.advance()
@@ -98,7 +105,7 @@ class Parser:
         return QualifiedName(keyspace, self.schema_name("table"))
 
     def schema_name(self, what: str) -> str:
-        """The name of a keyspace, a table or an index."""
+        """Reads the name of a keyspace, a table or an index."""
         if self.at("?"):
             raise CqlSyntaxError(f"Bind variables cannot be used for {what} names")
         return self.identifier()
@@ -113,7 +120,7 @@ class Parser:
         if kind == "FLOAT" and text[-1].isalpha():
             text = "NaN" if text[-1] in "nN" else text.title()
         elif kind == "FLOAT" and math.isinf(float(text)):
-            # Cassandra's parser tries every such constant as a double, even one meant for a decimal.
+            # Cassandra's parser checks that every such constant fits a double, even one meant for a decimal.
             raise CqlSyntaxError(f"{locate(self.text, start)} the number {text} is out of range")
         return Constant(kind, text)
 
@@ -123,7 +130,7 @@ class Parser:
         return self.advance().text
 
     def separated(self, item: Callable[[], T], separator: str = ",") -> list[T]:
-        """One item or more."""
+        """Reads one or more items with a separator between them."""
         items = [item()]
         while self.accept(separator):
             items.append(item())
@@ -131,7 +138,7 @@ class Parser:
 
     @contextmanager
     def nested(self) -> Iterator[None]:
-        """Wrap each rule that can reach itself in this."""
+        """Limits the depth of recursion. Every rule that can call itself must do so inside this."""
         if self._depth == MAX_DEPTH:
             raise InvalidRequest(f"Statement is nested too deeply: ringlab's limit is {MAX_DEPTH} levels")
         self._depth += 1
@@ -139,7 +146,7 @@ class Parser:
         self._depth -= 1
 
     def error(self, ahead: int = 0) -> CqlSyntaxError:
-        """No rule fits the next token, or the one `ahead` of it."""
+        """Returns the error for a token that no rule accepts: the next one, or the one `ahead` of it."""
         return self._error("no viable alternative at input '{}'", ahead)
 
     def mismatch(self, expected: str) -> CqlSyntaxError:
@@ -156,7 +163,7 @@ class Parser:
         return CqlSyntaxError(f"{locate(self.text, token.start)} {problem} ({self._snippet(token)})")
 
     def _snippet(self, last: Token) -> str:
-        """The next token in brackets, with the ten before it and at most two after, spaces included."""
+        """Quotes the next token in brackets, with ten tokens before and up to two after. Spaces count."""
         text, start = self.text, self.peek().start
         before: deque[int] = deque(maxlen=10)
         ends: list[int] = []
@@ -173,7 +180,7 @@ class Parser:
 
 
 def parse_name(written: str) -> QualifiedName:
-    """As CQL would: in lower case, unless it is quoted."""
+    """Reads `name` or `keyspace.name` by CQL's rules. Text that is neither is taken as a name unchanged."""
     try:
         parser = Parser(written)
         name = parser.qualified_name()

@@ -1,6 +1,6 @@
-"""The grammar of statements that read and write data: one method a rule.
+"""The grammar of the statements that read and write data, with one method for each rule.
 
-What ringlab cannot run is recognised here all the same, so that it is refused by name.
+It also recognises syntax that ringlab cannot run, so that the error names the feature.
 """
 
 from typing import Final, Literal
@@ -45,6 +45,8 @@ _UNSUPPORTED_STATEMENTS: Final = {
 
 
 class Grammar(ExpressionGrammar):
+    """Parses one statement into a syntax tree. Start with `statement`."""
+
     def statement(self) -> ParsedStatement:
         if self.accept("SELECT"):
             return self._select()
@@ -86,10 +88,11 @@ class Grammar(ExpressionGrammar):
         )
 
     def _modifier(self, keyword: str) -> bool:
-        """A word after SELECT that could also name a column."""
+        """Consumes JSON or DISTINCT, unless the next token shows that the word is a column's name."""
         return self.peek(1).key not in ("FROM", ",", "AS", ".", "+", "/", "%") and self.accept(keyword)
 
     def _clause(self, first: str, *rest: str) -> bool:
+        """Consumes a clause's keywords if the first comes next. The rest must then follow."""
         found = self.accept(first)
         if found:
             self.expect(*rest)
@@ -167,16 +170,14 @@ class Grammar(ExpressionGrammar):
         return Assignment(target, "prepend", value)
 
     def _change(self, target: WriteTarget) -> Assignment:
-        """What follows `c =` when it starts with a column."""
+        """Parses the rest of `c = c + v` or `c = c - v`, from the second `c`."""
         following = self.peek(1)
         if following.key not in ("+", "-") and following.kind != "INTEGER":
             raise self.error(ahead=1)
         column = self.identifier()
         if following.kind == "INTEGER":  # `c -1` is lexed as a name and a number.
-            assignment, form = (
-                Assignment(target, "+", self.constant()),
-                "- " if following.text[0] == "-" else "+ ",
-            )
+            form = "- " if following.text[0] == "-" else "+ "
+            assignment = Assignment(target, "+", self.constant())
         else:
             form = self.advance().key
             assignment = Assignment(target, "+" if form == "+" else "-", self.term())
@@ -214,7 +215,7 @@ class Grammar(ExpressionGrammar):
         return Using(self._one_of("TIMESTAMP", "TTL"), self._integer())
 
     def _conditions(self) -> tuple[list[Condition], bool]:
-        """The conditions on columns, and whether there is IF EXISTS."""
+        """Returns the conditions on columns, and whether the clause is IF EXISTS."""
         if not self.accept("IF"):
             return [], False
         if self.peek(1).key not in (*_COMPARISONS, "IN", "CONTAINS", "[", ".") and self.accept("EXISTS"):

@@ -1,4 +1,7 @@
-"""The syntax tree of statements that read and write data. A node prints as Cassandra's errors quote it."""
+"""The syntax tree of the statements that read and write data.
+
+`str` of a node gives the text by which Cassandra's error messages quote it.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, Literal
@@ -14,7 +17,10 @@ OPERATOR_NAMES: Final = {"+": "_add", "-": "_substract", "*": "_multiply", "/": 
 
 
 class SyntaxNode(Struct, eq=False):
-    """Equal only to itself, so that what is learned about one can be kept in a dict."""
+    """A node of the tree.
+
+    It is equal only to itself, so that it can be the key of a cache, as of its type.
+    """
 
 
 def listed(items: Iterable[object]) -> str:
@@ -26,11 +32,15 @@ def in_parentheses(items: Iterable[object]) -> str:
 
 
 class Null(SyntaxNode):
+    """The literal NULL."""
+
     def __str__(self) -> str:
         return "NULL"
 
 
 class Marker(SyntaxNode):
+    """A bind marker: `?` or `:name`. `index` is its position among the statement's markers."""
+
     index: int
     name: str | None
 
@@ -39,6 +49,8 @@ class Marker(SyntaxNode):
 
 
 class FunctionCall(SyntaxNode):
+    """`name(arguments)`, or `keyspace.name(arguments)`."""
+
     keyspace: str | None
     name: str
     arguments: "list[Expression]"
@@ -54,7 +66,7 @@ class FunctionCall(SyntaxNode):
 class OperatorCall(FunctionCall):
     """A call whose name is an operator. With one argument it is a negation."""
 
-    selecting: bool
+    selecting: bool  # Cassandra prints an operator differently in a selector and in a term.
 
     def __str__(self) -> str:
         if not self.selecting:
@@ -66,7 +78,7 @@ class OperatorCall(FunctionCall):
 
 
 class Cast(FunctionCall):
-    """A call of `cast_as_` and the type's name."""
+    """`CAST(x AS type)`, which Cassandra treats as a call of the function `cast_as_<type>`."""
 
     type: CqlType
 
@@ -79,6 +91,8 @@ class Cast(FunctionCall):
 
 
 class TypeHint(SyntaxNode):
+    """`(type) x`, which gives a type to a literal or a marker, and converts nothing."""
+
     type: WrittenType
     operand: "Expression"
 
@@ -87,7 +101,7 @@ class TypeHint(SyntaxNode):
 
 
 class Parentheses(SyntaxNode):
-    """A tuple, or with one item perhaps only that item: the place where it stands decides."""
+    """`(a, b)`, a tuple. With one item it may be mere grouping, depending on the type that is expected."""
 
     items: "list[Expression]"
 
@@ -96,7 +110,7 @@ class Parentheses(SyntaxNode):
 
 
 class ListLiteral(SyntaxNode):
-    """A list or a vector."""
+    """`[a, b]`, which is a list or a vector."""
 
     items: "list[Expression]"
 
@@ -105,7 +119,7 @@ class ListLiteral(SyntaxNode):
 
 
 class SetLiteral(SyntaxNode):
-    """With no items, also an empty map."""
+    """`{a, b}`. The empty `{}` may also be a map."""
 
     items: "list[Expression]"
 
@@ -114,7 +128,10 @@ class SetLiteral(SyntaxNode):
 
 
 class MapLiteral(SyntaxNode):
-    """When the keys are names, a value of a user-defined type; but a selector's may also name columns."""
+    """`{k: v}`, which is a map or a value of a user-defined type.
+
+    In a term, keys that are names are the type's fields. In a selector they may also be columns.
+    """
 
     keys: "list[Expression]"
     values: "list[Expression]"
@@ -125,6 +142,8 @@ class MapLiteral(SyntaxNode):
 
 
 class ColumnName(SyntaxNode):
+    """The name of a column or, as a key of a MapLiteral, of a field."""
+
     name: str
 
     def __str__(self) -> str:
@@ -132,6 +151,8 @@ class ColumnName(SyntaxNode):
 
 
 class Field(SyntaxNode):
+    """`of.name`: a field of a user-defined type."""
+
     of: "Expression"
     name: str
 
@@ -140,6 +161,8 @@ class Field(SyntaxNode):
 
 
 class Element(SyntaxNode):
+    """`of[key]`: one element of a set or a map."""
+
     of: "Expression"
     key: "Expression"
 
@@ -148,6 +171,8 @@ class Element(SyntaxNode):
 
 
 class ElementRange(SyntaxNode):
+    """`of[first..last]`: a slice of a set or a map. Either end may be left out."""
+
     of: "Expression"
     first: "Expression | None"
     last: "Expression | None"
@@ -157,6 +182,8 @@ class ElementRange(SyntaxNode):
 
 
 class CellProperty(SyntaxNode):
+    """The write time or the TTL of a column's cells, such as `writetime(c)`."""
+
     function: str  # writetime, maxwritetime or ttl.
     of: "Expression"  # A column, or a part of one.
 
@@ -188,7 +215,7 @@ def children(expression: Expression) -> Sequence[Expression]:
 
 
 def parts(expression: Expression) -> Iterator[Expression]:
-    """The expression, and every one within it, from left to right."""
+    """Yields the expression and every expression inside it, from left to right."""
     pending = [expression]
     while pending:
         yield (expression := pending.pop())
@@ -196,6 +223,8 @@ def parts(expression: Expression) -> Iterator[Expression]:
 
 
 class Relation(SyntaxNode):
+    """One comparison in a WHERE clause: of a column, a tuple of columns, or `token(...)`."""
+
     columns: list[str]
     operator: str  # A comparison, IN, CONTAINS, CONTAINS KEY, LIKE or IS NOT.
     operand: Expression  # For IN, a marker or the parentheses around the choices.
@@ -212,25 +241,29 @@ class Relation(SyntaxNode):
 
 
 class Selected(SyntaxNode):
+    """One item of the list after SELECT."""
+
     expression: Expression
     alias: str | None
 
 
 class Ordering(SyntaxNode):
+    """One item of ORDER BY."""
+
     column: str
     descending: bool
 
 
 class SelectStatement(SyntaxNode):
+    """A parsed SELECT."""
+
     table: QualifiedName
     json: bool
     distinct: bool
     selected: list[Selected]  # Empty for `*`.
     where: list[Relation]
     group_by: list[str]
-    group_function: (
-        FunctionCall | None
-    )  # Groups by this function of the last of those columns, not by its value.
+    group_function: FunctionCall | None  # If set, it replaces the last column of `group_by`, its argument.
     order_by: list[Ordering]
     partition_limit: Expression | None
     limit: Expression | None
@@ -238,6 +271,8 @@ class SelectStatement(SyntaxNode):
 
 
 class Using(SyntaxNode):
+    """One option of a USING clause."""
+
     option: str  # TIMESTAMP or TTL.
     value: Expression
 
@@ -256,6 +291,8 @@ class WriteTarget(SyntaxNode):
 
 
 class Assignment(SyntaxNode):
+    """One item of an UPDATE's SET clause."""
+
     target: WriteTarget  # A whole column, unless the operator is "=".
     operator: Literal["=", "+", "-", "prepend"]  # `c = v`, `c = c + v`, `c = c - v` and `c = v + c`.
     value: Expression
@@ -269,12 +306,16 @@ class Assignment(SyntaxNode):
 
 
 class Condition(SyntaxNode):
+    """One comparison in an IF clause."""
+
     target: WriteTarget
     operator: str  # A comparison, IN, CONTAINS or CONTAINS KEY.
     operand: Expression  # For IN, a marker or the parentheses around the choices.
 
 
 class InsertStatement(SyntaxNode):
+    """A parsed INSERT with VALUES."""
+
     table: QualifiedName
     columns: list[str]
     values: list[Expression]
@@ -283,7 +324,7 @@ class InsertStatement(SyntaxNode):
 
 
 class InsertJsonStatement(SyntaxNode):
-    """`cql.json_rows.compile_json_row` gives its values."""
+    """A parsed INSERT JSON. `cql.write.insert_json` gets the columns' values from its document."""
 
     table: QualifiedName
     document: Constant | Marker
@@ -293,15 +334,19 @@ class InsertJsonStatement(SyntaxNode):
 
 
 class UpdateStatement(SyntaxNode):
+    """A parsed UPDATE."""
+
     table: QualifiedName
     using: list[Using]
-    assignments: list[Assignment]  # The grammar has refused those that clash.
+    assignments: list[Assignment]  # The grammar has already refused any that conflict.
     where: list[Relation]
     conditions: list[Condition]
     if_exists: bool
 
 
 class DeleteStatement(SyntaxNode):
+    """A parsed DELETE. Without `targets`, it deletes whole rows."""
+
     table: QualifiedName
     targets: list[WriteTarget]
     using: list[Using]
@@ -314,16 +359,22 @@ WriteStatement = InsertStatement | InsertJsonStatement | UpdateStatement | Delet
 
 
 class BatchStatement(SyntaxNode):
+    """A parsed BEGIN BATCH ... APPLY BATCH."""
+
     kind: Literal["logged", "unlogged", "counter"]
     using: list[Using]
     statements: list[WriteStatement]
 
 
 class TruncateStatement(SyntaxNode):
+    """A parsed TRUNCATE."""
+
     table: QualifiedName
 
 
 class UseStatement(SyntaxNode):
+    """A parsed USE."""
+
     keyspace: str
 
 

@@ -1,4 +1,4 @@
-"""A type as a statement spells it, and what that comes to in a keyspace."""
+"""Parses the name of a type, and resolves it to a CqlType within a keyspace."""
 
 from typing import Final
 
@@ -12,7 +12,7 @@ from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf,
 from ringlab.model.types.names import FUTURE_TYPES
 from ringlab.model.types.numbers import parse_integer
 
-# User-defined types let a few short statements define an enormous type.
+# These limits are needed because a few short CREATE TYPE statements can define an enormous type.
 MAX_DEPTH: Final = 50
 MAX_WEIGHT: Final = 10_000
 
@@ -20,11 +20,13 @@ _ARITY: Final = {"list": 1, "set": 1, "map": 2}
 
 
 class WrittenType(Struct, frozen=True):
+    """A type as a statement spells it, before the names of user-defined types are looked up."""
+
     kind: str  # A scalar's name, or a composite's kind.
     parameters: tuple["WrittenType", ...] = ()
     frozen: bool = False
     dimension: int = 0
-    name: QualifiedName | None = None  # Of a user-defined type.
+    name: QualifiedName | None = None  # Set only for a user-defined type.
 
     @property
     def multi_cell(self) -> bool:

@@ -1,6 +1,7 @@
-"""How a SELECT reaches its rows: by key, by a scan or by an index, and what is left to filter.
+"""Decides how a SELECT finds its rows (by key, by a scan or by an index) and what is left to filter.
 
-The rules are Cassandra's, which refuses a query that may read many more rows than it returns.
+The rules are Cassandra's. Without ALLOW FILTERING, it refuses a query that may read many more rows than it
+returns.
 """
 
 from itertools import takewhile
@@ -20,7 +21,7 @@ NEEDS_FILTERING: Final = (
 
 
 def is_partial_key_lookup(where: Restrictions) -> bool:
-    """Only = or IN, on a leading part of a composite partition key, where no index answers it."""
+    """Returns whether the WHERE has only = or IN on a prefix of the partition key, with no index to use."""
     restrictions = where.partition_key
     return (
         0 < len(restrictions) < len(where.table.partition_key)
@@ -39,10 +40,16 @@ def _refuse_indexed_vector(where: Restrictions) -> None:
 
 
 class AccessPath:
-    def __init__(self, where: Restrictions, *, filtering: bool, partial_key: bool, only_static: bool) -> None:
-        """`partial_key` is ringlab's extension: a scan that filters on the partition key unasked.
+    """How a SELECT finds its rows. The constructor raises if Cassandra would refuse the query.
 
-        `only_static` says that the query selects static columns, and none of a row's own.
+    `scans` means that it reads a token range, not listed keys. `index` is the index to look in, if any.
+    `filtered` holds the restrictions that each row is tested against.
+    """
+
+    def __init__(self, where: Restrictions, *, filtering: bool, partial_key: bool, only_static: bool) -> None:
+        """`partial_key` is ringlab's extension: it filters on the partition key without ALLOW FILTERING.
+
+        `only_static` means that the query selects static columns, and no clustering or regular ones.
         """
         by_key, clustering, others = where.partition_key, where.clustering, where.others
         filtering |= partial_key
@@ -72,7 +79,8 @@ class AccessPath:
         elif beyond_slices and not filtering:
             where.refuse_clustering_gap()
 
-        # What Cassandra counts as filtering takes in clustering restrictions that slices already express.
+        # These are the restrictions that Cassandra counts as filters. They can include clustering
+        # restrictions that the slices already express, which ringlab need not test again.
         counted = (
             (by_key if self.scans else []) + (clustering if self.uses_index or beyond_slices else []) + others
         )
@@ -89,9 +97,10 @@ class AccessPath:
                 "Select on indexed columns and with IN clause for the PRIMARY KEY are not supported"
             )
 
-        unaided = not needs_no_filtering(where.indexes, counted) if counted else bool(clustering)
-        # Cassandra says so last, after any complaint about the selection or the order.
-        self.is_refused = unaided and not filtering and (self.scans or self.uses_index)
+        needs_filtering = not needs_no_filtering(where.indexes, counted) if counted else bool(clustering)
+        # The caller raises this error, because Cassandra reports it after any in the selection or the
+        # ordering.
+        self.is_refused = needs_filtering and not filtering and (self.scans or self.uses_index)
         # A lookup of one value is likely to find fewer rows than a range.
         narrowest_first = sorted(self.filtered, key=lambda each: isinstance(each, Inequality))
         self.index = next(

@@ -1,4 +1,8 @@
-"""Groups of rows as partial states: replicas fold runs of rows, and the coordinator merges and finishes."""
+"""Computes aggregates in parts, so that replicas can do most of the work.
+
+A *run* is some consecutive rows of one group. A replica *folds* each run into a state, such as a sum and a
+count. The coordinator *merges* the states of a group's runs, and *finishes* them into a row of the result.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
@@ -17,25 +21,25 @@ from ringlab.model.schema.tables import ColumnMetadata
 
 __all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch"]
 
-_Finished = Sequence[bytes | None]  # A group's slots.
+_Finished = Sequence[bytes | None]  # The finished value of each of a group's slots.
 
 _SLOT_WEIGHT = 50
 _COMPUTED_AT_ONCE = 1 << 20  # Bytes.
 
 
 class RowBatch:
-    """Runs of rows, laid end to end so that a column of them all is read at once. Each is of one group."""
+    """Several runs of rows in one list, so that a column can be read from all of them in one pass."""
 
     def __init__(self, check_size: Callable[[int], None] = lambda size: None) -> None:
-        """`check_size` is told how many bytes have been computed from the rows and kept, and may raise."""
+        """`check_size` is called with the bytes of computed values held so far, and raises if too many."""
         self.check_size = check_size
         self.kept = 0
-        self.keys: list[bytes] = []  # Each row's partition's.
+        self.keys: list[bytes] = []  # The partition key of each row.
         self.rows: list[Row] = []
-        self.starts: list[int] = []
+        self.starts: list[int] = []  # The index in `rows` at which each run starts.
 
     def add(self, key: bytes, rows: list[Row], opens: bool) -> None:
-        """At least one row, to open a run or to go on with the last."""
+        """Adds one or more rows. They start a new run if `opens`, and otherwise continue the last."""
         if opens:
             self.starts.append(len(self.rows))
         self.keys += [key] * len(rows)
@@ -49,7 +53,10 @@ _Reader = Callable[[RowBatch, Binding], Values]
 
 
 class _Computed:
-    """Values that are built from the rows, and so may be far larger. They are folded as they come."""
+    """An input that is computed from each row.
+
+    It can be far larger than the rows, so it is folded in parts.
+    """
 
     def __init__(self, select: Selector[KeyedRow]) -> None:
         self._select = select
@@ -86,7 +93,7 @@ def _of_first_rows(select: Selector[KeyedRow]) -> _Reader:
 
 
 def _of_cells(name: str) -> _Reader:
-    """As `_of_rows` of the column's selector, without a call for each row."""
+    """Fast path of `_of_rows` for a column of one cell, which saves a function call for each row."""
     return lambda batch, binding: [
         cell.value
         if (cell := row.cells.get(name)) and (cell.kind == LIVE or cell.is_live(binding.now))
@@ -100,7 +107,11 @@ def _keys(batch: RowBatch, _: Binding) -> Values:
 
 
 class Aggregation:
-    """A state has a slot for each aggregate, and for each plain column among them."""
+    """Folds, merges and finishes the groups of one SELECT.
+
+    A group's state has one *slot* for each aggregate, and one for each plain column, which keeps the value
+    from the group's first row.
+    """
 
     def __init__(
         self,
@@ -121,13 +132,13 @@ class Aggregation:
             self._add(_of_first_rows(lambda source, _: post_order(source[1])), First())
 
     def group_of(self, key: bytes, row: Row, binding: Binding) -> tuple[tuple[bytes, ...], bytes | None]:
-        """What tells a partition's groups apart: clustering values, and GROUP BY's function."""
+        """Returns the row's group within its partition: clustering values, and GROUP BY's function if any."""
         if (function := self._selection.group_function) is None:
             return row.clustering[: self.clustering_columns], None
         return row.clustering[: self.clustering_columns - 1], function((key, row), binding)
 
     def fold(self, batch: RowBatch, binding: Binding) -> list[AggregateState]:
-        """The state of each run."""
+        """Returns the state of each run in the batch."""
         runs = batch.runs()
         read: dict[_Reader, Values] = {}
         slots: list[Iterable[AggregateState]] = []
@@ -144,30 +155,31 @@ class Aggregation:
         return list(zip(*slots, strict=True)) if slots else [()] * len(runs)
 
     def merge(self, earlier: AggregateState, later: AggregateState) -> AggregateState:
-        """The state of two adjacent runs."""
+        """Combines the states of two adjacent runs of one group."""
         return [fold.merge(a, b) for fold, a, b in zip(self._folds, earlier, later, strict=True)]
 
     def finish(self, states: list[AggregateState], binding: Binding) -> Iterator[Values]:
-        """Each group's row of the result."""
+        """Yields each group's row of the result."""
         slots = [map(fold.finish, map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds)]
         for finished in zip(*slots, strict=True) if slots else states:
             yield [output(finished, binding) for output in self._outputs]
 
     def weight(self, states: Sequence[AggregateState]) -> int:
-        """Roughly the bytes that these states take."""
+        """Estimates the memory that these states use, in bytes."""
         held = (fold.estimated_bytes(map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds))
         return sum(held) + _SLOT_WEIGHT * len(self._folds) * len(states)
 
     def of_nothing(self) -> AggregateState:
-        """The state that an aggregate of no rows finishes."""
+        """Returns the state of a group with no rows, from which `count(*)` gives 0."""
         return [fold.start([]) for fold in self._folds]
 
     def post_order(self, state: AggregateState) -> bytes:
-        """Where the plan has a `post_order`, its value for the group's first row."""
+        """Returns the sort key of the group's first row. The plan must have a `post_order`."""
         key: bytes = state[-1]
         return key
 
     def _slot(self, expression: Expression) -> Selector[_Finished]:
+        """Adds a slot for an aggregate or a plain column, and returns the selector of its finished value."""
         selection = self._selection
         if not isinstance(expression, FunctionCall):
             select = selection.of_row(expression)
@@ -187,7 +199,7 @@ class Aggregation:
         return self._add(self._readers.setdefault(select, reader), fold)
 
     def _stored(self, expression: Expression) -> ColumnMetadata | None:
-        """The column, if the expression is one whose whole value a row holds."""
+        """Returns the column if the expression is just a column that is not stored as several cells."""
         column = self._selection.scope.column(expression.name) if isinstance(expression, ColumnName) else None
         return column if column and not column.type.multi_cell else None
 
@@ -199,10 +211,11 @@ class Aggregation:
 
 
 class DistinctAggregation(Aggregation):
-    """With DISTINCT a partition counts once, though its rows may come in several runs.
+    """Aggregates under SELECT DISTINCT, where a partition counts once even if it spans several runs.
 
-    So a state keeps its first partition apart from the rest, to be dropped if the run before ended in it.
-    It is [first key, last key, the first partition's slots, the other partitions' slots or None].
+    A state keeps its first partition apart from the rest, so that `merge` can drop it if the previous run
+    ended in the same partition. The state is [first key, last key, the first partition's slots, the other
+    partitions' slots or None].
     """
 
     def fold(self, batch: RowBatch, binding: Binding) -> list[AggregateState]:

@@ -12,14 +12,14 @@ from ringlab.ring.token import split_key
 
 Source = TypeVar("Source")
 Selector = Callable[[Source, Binding], bytes | None]
-KeyedRow = tuple[bytes, Row]  # With its partition's key.
+KeyedRow = tuple[bytes, Row]  # A partition key, and one of that partition's rows.
 Cells = Callable[[KeyedRow, Binding], Sequence[Cell | None]]
 
 _TIMES = ListOf(BIGINT)  # Unlike a list that is stored, one that is selected may hold nulls.
 
 
 def has_one_cell(column: ColumnMetadata) -> bool:
-    """Whether the column's value is simply that of a cell."""
+    """Returns whether the column's value is the value of a single cell, with nothing to combine."""
     return column.kind in ("regular", "static") and not (column.type.multi_cell or column.type is COUNTER)
 
 
@@ -42,7 +42,7 @@ def column_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow]
 
 
 def column_cells(column: ColumnMetadata) -> Cells:
-    """The live ones, in order. A user-defined type has a place for each field."""
+    """Returns a function that gives the column's live cells in order, with None for a missing field."""
     name, type = column.cell_name, column.type
 
     def single(source: KeyedRow, binding: Binding) -> list[Cell | None]:

@@ -1,4 +1,4 @@
-"""Compiles what a SELECT lists into functions that compute each column of the result."""
+"""Compiles the list after SELECT into selectors: functions that each compute one column of the result."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -50,11 +50,16 @@ from ringlab.model.types.names import json_name
 
 __all__ = ["KeyedRow", "Selection", "Selector"]
 
-Leaf = Callable[[Expression], Selector[Source]]
-Locator = Callable[[Sequence[bytes | None], Binding], range]  # Which of a value's elements a part covers.
+Leaf = Callable[[Expression], Selector[Source]]  # Compiles a part of a selector that reads data.
+Locator = Callable[[Sequence[bytes | None], Binding], range]  # Finds the elements that a ColumnPart covers.
 
 
 class Selection:
+    """The list after SELECT, checked against the table.
+
+    A selector reads from a *source*, which is a row or, with aggregates, a group's finished values.
+    """
+
     def __init__(self, scope: Scope, statement: SelectStatement) -> None:
         self.scope = scope
         self._json = statement.json
@@ -63,10 +68,10 @@ class Selection:
         ]
         self._inference = Inference(scope.table, scope.keyspace, selecting=True)
         self._column_selectors: dict[str, Selector[KeyedRow]] = {}
-        self._terms: list[Term] = []  # Those that can fail whatever the rows.
+        self._terms: list[Term] = []  # Terms whose bound values `check` must validate.
         self.has_aggregates = False
         self.columns_read: list[str] = []
-        for each in self._selected:  # Unknown names are refused before the WHERE is read.
+        for each in self._selected:  # An unknown name here is reported before any error in the WHERE.
             self._survey(each.expression)
         self.group_function = self._group_function(statement)
 
@@ -80,7 +85,7 @@ class Selection:
             )
         if self.scope.column(name := statement.group_by[-1]).kind != "clustering":
             raise InvalidRequest(f"Group by functions are only supported on clustering columns, got {name}")
-        for each in calls:  # Or a group's rows would not follow one another.
+        for each in calls:  # The function must be monotonic, so that each group's rows are adjacent.
             varying = [any(isinstance(part, ColumnName) for part in parts(given)) for given in each.arguments]
             if any(varying[1:]) or (any(varying) and not self.function(each).monotonic):
                 raise InvalidRequest(
@@ -90,11 +95,12 @@ class Selection:
         return self.compile(call, self.function(call).result, self.of_row)
 
     def _survey(self, expression: Expression) -> None:
+        """Records which columns the expression reads, and whether it has an aggregate."""
         match expression:
             case ColumnName(name):
                 self.columns_read.append(self.scope.column(name).name)
             case MapLiteral(keys, values):
-                for key in keys:  # A name that is no column's may be a field's.
+                for key in keys:  # A key that is not a column may be a field of a user-defined type.
                     if not isinstance(key, ColumnName) or key.name in self.scope.table.columns:
                         self._survey(key)
                 for value in values:
@@ -136,7 +142,7 @@ class Selection:
         return [_json_row(columns, selectors)] if self._json else selectors
 
     def compile(self, expression: Expression, type: CqlType, leaf: Leaf[Source]) -> Selector[Source]:
-        """`leaf` compiles the parts that depend on data: columns, properties of cells, and aggregates."""
+        """Compiles one selector. `leaf` compiles its columns, write times, TTLs and aggregates."""
         match expression:
             case ColumnName() | CellProperty():
                 return leaf(expression)
@@ -188,16 +194,14 @@ class Selection:
         layout = layout_of(literal, Receiver("[selection]", type), selecting=True)
         selectors = []
         for expression, receiver, _ in layout.slots:
-            # Cassandra would send such a value, and no driver could read it.
+            # Cassandra would return a value of the wrong type, which no driver could decode.
             if self._inference.type_of(expression) and not self._inference.fit(expression, receiver.type):
                 raise InvalidRequest(
                     f"Invalid {layout.kind} literal {literal}: "
                     f"{expression} is not of type {receiver.type.name}"
                 )
             selectors.append(self.compile(expression, receiver.type, leaf))
-        pack = (
-            type.pack if isinstance(type, ListOf) else layout.pack
-        )  # A list that is selected may hold nulls.
+        pack = type.pack if isinstance(type, ListOf) else layout.pack  # A selected list may hold nulls.
         return lambda source, binding: pack([each(source, binding) for each in selectors])
 
     def _part(self, part: ColumnPart, leaf: Leaf[Source]) -> Selector[Source]:
@@ -255,7 +259,7 @@ class Selection:
         return locate
 
     def of_row(self, expression: Expression) -> Selector[KeyedRow]:
-        """The leaf of selectors that read one row."""
+        """Compiles a column, write time or TTL to read from one row. This is the `leaf` for plain rows."""
         if isinstance(expression, CellProperty):
             as_list = isinstance(self._inference.required_type(expression), ListOf)
             return cell_property(
@@ -264,13 +268,13 @@ class Selection:
         if not isinstance(expression, ColumnName):
             raise InvalidRequest("aggregate functions cannot be used as arguments of aggregate functions")
         column = self.scope.column(expression.name)
-        # One selector a column, so that aggregates of the same column can share its values.
+        # Each column has a single selector, so that aggregates of the same column can share its values.
         return self._column_selectors.setdefault(
             column.name, column_value(column, len(self.scope.table.partition_key))
         )
 
     def _cells(self, function: str, of: Expression) -> Cells:
-        """The cells that hold a column, or a part of one."""
+        """Compiles a function that returns the cells of a column, or of a part of one."""
         if isinstance(of, ColumnName):
             column = self.scope.column(of.name)
             if column.kind in ("partition_key", "clustering"):
@@ -296,6 +300,7 @@ class Selection:
         return cells
 
     def _name(self, expression: Expression) -> str:
+        """Returns the name that Cassandra gives to a column of the result that has no alias."""
         name = self._name
         match expression:
             case OperatorCall(_, operator, operands):

@@ -1,4 +1,4 @@
-"""SELECT: a plan that says what to read, and how to make a result of the rows."""
+"""The plan of a SELECT, which says what to read and how to turn the rows into a result."""
 
 from collections.abc import Callable, Iterable
 from typing import Final
@@ -31,11 +31,12 @@ PARTIAL_GROUP_WARNING: Final = "Cassandra refuses this query: it groups by only 
 
 
 class Query(Struct, frozen=True):
-    """A SELECT with its values bound. All but `spans` mean what they do in a ReadCommand."""
+    """A SELECT with its values bound.
 
-    spans: list[
-        bytes | TokenRange
-    ]  # Keys in the order of the result, or one range. Empty if no row can match.
+    The fields from `slices` to `static_rows` are those of a ReadCommand.
+    """
+
+    spans: list[bytes | TokenRange]  # Keys in the result's order, or one range. Empty if no row can match.
     slices: tuple[Slice, ...]
     reversed: bool
     filters: tuple[Filter, ...]
@@ -43,12 +44,15 @@ class Query(Struct, frozen=True):
     limit: int  # With aggregation, both limits count groups.
     partition_limit: int
     static_rows: bool
-    void: bool  # Cassandra sees at once that there is nothing to read.
+    void: bool  # Cassandra would see that nothing can match, and return without asking any replica.
 
 
 class Select(Plan):
+    """A SELECT that has been checked. `bind` says what to read, and `project` turns a row into output."""
+
     aggregation: Aggregation | None = None
-    # With ORDER BY and an IN on the partition key, all partitions' rows are sorted by this before LIMIT.
+    # With ORDER BY and an IN on the partition key, rows of all partitions are sorted by this key before
+    # LIMIT.
     post_order: Callable[[Row], bytes] | None = None
     post_order_descending = False
 
@@ -125,9 +129,10 @@ class Select(Plan):
         )
 
     def paging_scope(self, query: Query, binding: Binding) -> object:
-        """What two queries must share for one to resume where a page of the other ended.
+        """Returns what two queries must have in common for one to use the other's paging state.
 
-        The values in the WHERE are left out, as they may depend on the time and so differ between pages.
+        The values in the WHERE clause are left out, as they may depend on the time and so differ between
+        pages.
         """
         aggregation, function = self.aggregation, self._group_function
         return (
@@ -141,7 +146,7 @@ class Select(Plan):
         )
 
     def project(self, key: bytes, row: Row, binding: Binding) -> Values:
-        """A live row's row of the result. A plan with an aggregation leaves this to it."""
+        """Computes one row of the result from a live row. A plan with an `aggregation` uses that instead."""
         source = key, row
         return [select(source, binding) for select in self._selectors]
 
@@ -167,7 +172,7 @@ class Select(Plan):
 
 
 def _with_legacy_lookup(table: Table, filters: Iterable[Filter]) -> tuple[Filter, ...]:
-    """Marks the first filter that a legacy index answers. Cassandra's index finds a value by its bytes."""
+    """Marks the first filter that a legacy index answers. In Cassandra, such an index compares raw bytes."""
     marked = list(filters)
     for number, condition in enumerate(marked):
         if (index := index_for(table, condition)) and not index.sai:
@@ -177,7 +182,11 @@ def _with_legacy_lookup(table: Table, filters: Iterable[Filter]) -> tuple[Filter
 
 
 def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
-    """As in Cassandra, only the selectors needed to tell are checked before the WHERE is."""
+    """Returns whether the statement selects static columns and no clustering or regular ones.
+
+    It stops once it knows, because Cassandra reports errors in the later selectors after those in the WHERE
+    clause.
+    """
     kinds: set[str] = set()
     for selected in statement.selected:
         expression = selected.expression
@@ -193,7 +202,7 @@ def _selects_only_static(statement: SelectStatement, scope: Scope) -> bool:
 
 
 def _reads_without_rows(selection: Selection, where: Restrictions) -> bool:
-    """When IN () leaves no rows to name, Cassandra may still go for the static one."""
+    """Returns whether Cassandra would still read the static row when an empty IN () matches no other row."""
     table = where.table
     named = sum(len(each.columns) for each in where.sliceable() if isinstance(each, Equality))
     kinds = {table.columns[name].kind for name in selection.columns_read}
@@ -204,7 +213,10 @@ def _reads_without_rows(selection: Selection, where: Restrictions) -> bool:
 
 
 def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> int:
-    """How many leading columns of the primary key identify a group. Those that = fixes may go unnamed."""
+    """Returns how many leading columns of the primary key identify a group.
+
+    GROUP BY may skip a column that is restricted by =.
+    """
     primary_key = scope.table.partition_key + scope.table.clustering
     count = 0
     for column in map(scope.column, group_by):
@@ -212,13 +224,13 @@ def _grouped_columns(group_by: list[str], scope: Scope, where: Restrictions) -> 
             raise InvalidRequest(
                 f"Group by is currently only supported on the columns of the PRIMARY KEY, got {column.name}"
             )
-        place = primary_key.index(column)
-        if place < count or not all(map(where.fixes, primary_key[count:place])):
+        position = primary_key.index(column)
+        if position < count or not all(map(where.fixes, primary_key[count:position])):
             raise InvalidRequest(
                 "Group by currently only support groups of columns "
                 "following their declared order in the PRIMARY KEY"
             )
-        count = place + 1
+        count = position + 1
     return count
 
 
@@ -233,7 +245,7 @@ def _check_distinct(
             "restriction by partition key and/or static columns."
         )
     requested = list(selection.columns_read)
-    if access.has_key_in:  # Rows are sorted across partitions by what was read of them.
+    if access.has_key_in:  # Sorting across partitions reads the ORDER BY columns, so they count as requested.
         requested += [ordering.column for ordering in statement.order_by]
     for name in requested:
         if where.table.columns[name].kind not in ("partition_key", "static"):
@@ -249,7 +261,10 @@ def _check_distinct(
 
 
 def _is_reversed(order: dict[ColumnMetadata, bool], where: Restrictions, access: AccessPath) -> bool:
-    """Rows can be read only in clustering order, or in its exact reverse."""
+    """Returns whether ORDER BY is the reverse of the clustering order.
+
+    It must be that order or its reverse.
+    """
     if access.uses_index:
         raise InvalidRequest("ORDER BY with 2ndary indexes is not supported, except for ANN queries.")
     if access.scans:
@@ -278,7 +293,7 @@ def _is_reversed(order: dict[ColumnMetadata, bool], where: Restrictions, access:
 
 
 def _post_order(columns: list[ColumnMetadata]) -> Callable[[Row], bytes]:
-    """A row of only static columns has no clustering values, and sorts first."""
+    """Returns a row's sort key. A row of only static columns has no clustering values, and sorts first."""
     return lambda row: b"".join(
         [column.component(row.clustering[column.position]) for column in columns if row.clustering]
     )

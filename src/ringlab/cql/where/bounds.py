@@ -1,6 +1,6 @@
 """Turns restrictions and bound values into what storage understands: keys, tokens, slices and filters.
 
-Each `compile_` function does what it can once, and returns the part that is left for each run.
+Each `compile_` function runs once, when the statement is planned. It returns a function for each execution.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
 
-# INs multiply, so a short statement could otherwise ask for any amount of memory.
+# Several INs ask for every combination of their values, so a short statement could exhaust memory.
 MAX_COMBINATIONS: Final = 100_000
 MAX_COMBINED_BYTES: Final = 64 << 20
 
@@ -46,7 +46,7 @@ def check_combinations(count: int, size: int = 0) -> None:
 
 
 class Combinations:
-    """A running count of them, since the limit is for a whole batch."""
+    """Counts combinations of keys across a batch's statements, since the limit is for the whole batch."""
 
     _count = _size = 0
 
@@ -57,7 +57,7 @@ class Combinations:
 
 
 def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
-    """The partition keys of a WHERE that has = or IN on all their columns, in the order of their values."""
+    """Compiles a WHERE with = or IN on every partition key column. The keys come sorted by their values."""
     combinations = _compile_combinations(where.partition_key)
     sort_keys = [column.type.sort_key for column in where.table.partition_key]
     token = where.token
@@ -78,7 +78,7 @@ def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
         return keys
 
     def one_key(binding: Binding) -> list[bytes]:
-        """The commonest case, with nothing to combine or to sort."""
+        """Fast path for = on a partition key of one column: there is nothing to combine or sort."""
         return [_present(only.columns[0], term(binding))]
 
     return one_key
@@ -87,10 +87,10 @@ def compile_keys(where: Restrictions) -> Callable[[Binding], list[bytes]]:
 def compile_clusterings(
     table: Table, equalities: Sequence[Restriction]
 ) -> Callable[[Binding], list[Components]]:
-    """The clustering keys, or prefixes of them, that equalities allow, in clustering order."""
+    """Compiles equalities to the clustering keys, or prefixes, that they allow, in clustering order."""
     combinations = _compile_combinations(equalities)
     if all(isinstance(each, Equality) and each.term for each in equalities):
-        return combinations  # There is just one.
+        return combinations  # Without IN there is one combination, and nothing to sort.
 
     def clusterings(binding: Binding) -> list[Components]:
         found = combinations(binding)
@@ -120,7 +120,10 @@ def compile_slices(where: Restrictions, *, deleting: bool) -> Callable[[Binding]
 
 
 def token_ranges(restriction: Restriction | None, binding: Binding) -> list[bytes | TokenRange]:
-    """One range or none: bounds on token() never wrap, and the least token as a bound means no bound."""
+    """Returns the range that token() is restricted to, or no range if that is empty.
+
+    These bounds never wrap around the ring, and the minimum token as a bound means that there is no bound.
+    """
     left, right = MIN_TOKEN, MAX_TOKEN
     for operator, token in _token_bounds(restriction, binding) if restriction else ():
         if token == MIN_TOKEN:
@@ -172,7 +175,7 @@ def _filter_value(column: ColumnMetadata, value: Value, noun: str = "value") -> 
 
 
 def _distinct(items: list[Components], order: Callable[[Components], bytes]) -> list[Components]:
-    """Sorted, keeping the first of any that compare equal, such as the decimals 1.0 and 1.00."""
+    """Sorts the items, keeping only the first of any that compare equal, such as decimals 1.0 and 1.00."""
     by_order = {order(item): item for item in reversed(items)}
     return [by_order[key] for key in sorted(by_order)]
 
@@ -188,7 +191,8 @@ def _compile_combinations(restrictions: Sequence[Restriction]) -> Callable[[Bind
         choices = []
         for equality in equalities:
             choices.append([_choice(equality, values) for values in equality.choices(binding)])
-            if not choices[-1]:  # Nothing after an empty IN is looked at.
+            # The restrictions after an empty IN are not evaluated, so they raise no error.
+            if not choices[-1]:
                 return []
         count = prod(map(len, choices))
         sizes = (sum(map(len, chain.from_iterable(each))) * count // len(each) for each in choices)
@@ -222,7 +226,7 @@ def _refuse_unset_field(values: Sequence[Value]) -> None:
 
 
 def _inequality(inequality: Inequality, binding: Binding, deleting: bool) -> Sequence[Slice]:
-    """The slices that satisfy every bound, relative to the position of the columns before them."""
+    """Returns the slices that satisfy every bound, relative to the prefix that the equalities fix."""
     slices, given = [ALL_ROWS], [bound.values(binding) for bound in inequality.bounds]
     for bound, values in zip(inequality.bounds, given, strict=True):
         allowed = _one_side(inequality, bound, values)
@@ -234,29 +238,30 @@ def _inequality(inequality: Inequality, binding: Binding, deleting: bool) -> Seq
 
 
 def _one_side(inequality: Inequality, bound: Bound, values: Sequence[Value]) -> list[Slice]:
-    """A tuple is beyond another if some column is, and those before it are equal: one slice a column.
+    """Returns the slices of the rows that satisfy one bound.
 
-    The slices touch, and are joined, except where the clustering order changes direction.
+    `(a, b) > (1, 2)` means `a > 1`, or `a = 1 and b > 2`, which gives one slice for each column. Those slices
+    are adjacent, and are joined, except where the clustering order changes direction.
     """
     above = bound.operator[0] == ">"
     if inequality.on_tuple:
         _refuse_unset_field(values)
     elif values[0] is None:
-        # Cassandra reads null as a place before the first row, whichever way the column is ordered.
+        # Cassandra treats null as a position before the first row, whichever way the column is ordered.
         return [ALL_ROWS if above != inequality.columns[0].descending else _BEFORE_ANY_ROW]
-    pieces, prefix = [], b""
+    slices, prefix = [], b""
     for column, value in zip(inequality.columns, values, strict=False):
         equal = prefix + column.component(_present(column, value))
-        pieces.append(
+        slices.append(
             Slice(equal + AFTER, prefix + AFTER) if above != column.descending else Slice(prefix, equal)
         )
         prefix = equal
     if bound.operator[-1] == "=":
-        pieces.append(Slice(prefix, prefix + AFTER))
+        slices.append(Slice(prefix, prefix + AFTER))
     joined: list[Slice] = []
-    for piece in sorted(pieces):
-        touches = joined and joined[-1].end == piece.start
-        joined.append(Slice(joined.pop().start, piece.end) if touches else piece)
+    for each in sorted(slices):
+        touches = joined and joined[-1].end == each.start
+        joined.append(Slice(joined.pop().start, each.end) if touches else each)
     return joined
 
 
@@ -275,7 +280,11 @@ def _token(value: Value) -> int:
 
 
 def _within_tokens(keys: list[bytes], restriction: Restriction, binding: Binding) -> list[bytes]:
-    """Beside whole keys, and only there, Cassandra lets bounds on token() wrap."""
+    """Keeps the keys whose tokens are within the bounds.
+
+    Cassandra lets bounds on token() wrap around the ring only in this case, when the partition key is also
+    given in full.
+    """
     bounds = dict(_token_bounds(restriction, binding))
     low, high = bounds.get(">", bounds.get(">=", MIN_TOKEN)), bounds.get("<", bounds.get("<=", MAX_TOKEN))
     first, last = low + (">" in bounds), high - ("<" in bounds)

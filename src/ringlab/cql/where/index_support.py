@@ -1,4 +1,7 @@
-"""Which restrictions an index can look up."""
+"""Decides which restrictions an index can look up.
+
+A *legacy* index is one that is not storage-attached (SAI).
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Final
@@ -19,14 +22,17 @@ _WITHOUT_RANGES: Final = (TEXT, ASCII, BOOLEAN, UUID)
 
 
 def supporting(indexes: Iterable[Index], restriction: Restriction) -> list[Index]:
-    """Those that can look up some part of the restriction."""
+    """Returns the indexes that can look up at least a part of the restriction."""
     return [
         index for column in restriction.columns for index in indexes if _supports(index, column, restriction)
     ]
 
 
 def needs_no_filtering(indexes: Sequence[Index], restrictions: Sequence[Restriction]) -> bool:
-    """A query uses one legacy index, or any number of storage-attached ones together."""
+    """Returns whether indexes alone can answer all the restrictions.
+
+    A query can use one legacy index, or any number of storage-attached indexes together.
+    """
     groups = [[index] for index in indexes if not index.sai] + [[index for index in indexes if index.sai]]
     return any(all(_serves(group, restriction) for restriction in restrictions) for group in groups)
 

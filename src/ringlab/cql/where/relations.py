@@ -24,33 +24,39 @@ TupleTerm = Callable[[Binding], Sequence[Value]]  # A value for each column of a
 
 
 class Equality(Struct, frozen=True, eq=False):
-    """= or IN."""
+    """A restriction by = or IN, of one column or a tuple of columns."""
 
     columns: tuple[ColumnMetadata, ...]
     on_tuple: bool
     is_in: bool
     choices: Callable[[Binding], list[Sequence[Value]]]
-    term: Term | None = None  # Set for = on one column, which needs no lists.
+    term: Term | None = None  # A fast path for = on one column, which saves building the lists of `choices`.
 
 
 class Bound(Struct, frozen=True):
+    """One side of an inequality."""
+
     operator: Comparison
     values: TupleTerm
 
 
 class Inequality(Struct, frozen=True, eq=False):
+    """A restriction by <, <=, > or >=, which Cassandra calls a slice restriction."""
+
     columns: tuple[ColumnMetadata, ...]
     on_tuple: bool
-    bounds: tuple[Bound, ...]  # A lower one, an upper one, or both.
+    bounds: tuple[Bound, ...]  # A lower bound, an upper bound, or both.
 
 
 class ContainedElement(Struct, frozen=True):
+    """A value, key or map entry that a collection must contain."""
+
     operator: Operator  # CONTAINS, CONTAINS KEY or ENTRY.
-    terms: tuple[Term, ...]  # As the values of a `Filter`.
+    terms: tuple[Term, ...]  # One term or, for ENTRY, the key and the value.
 
 
 class Containment(Struct, frozen=True, eq=False):
-    """A collection must have all these members."""
+    """A restriction that a collection must contain all of `members`."""
 
     columns: tuple[ColumnMetadata, ...]
     members: tuple[ContainedElement, ...]
@@ -86,7 +92,7 @@ def compile_relation(scope: Scope, relation: Relation) -> Restriction:
     if operator == "IS NOT":
         raise InvalidRequest(f"Unsupported restriction: {relation}")
     columns = tuple(map(scope.column, relation.columns))
-    if operator == "LIKE":  # No kind of index that ringlab has would serve it in Cassandra either.
+    if operator == "LIKE":  # Cassandra allows LIKE only with kinds of index that ringlab does not have.
         raise InvalidRequest(
             f"LIKE restriction is only supported on properly indexed columns. {relation} is not valid."
         )
@@ -136,7 +142,7 @@ def _tuple(
 
 
 def _member(scope: Scope, column: ColumnMetadata, relation: Relation) -> ContainedElement:
-    # Cassandra does not see that a descending column's type is a collection.
+    # Cassandra wraps a descending column's type, and so misses that it is a collection.
     subject = Receiver(column.name, BLOB) if column.descending else column
     if relation.element is None:
         receiver = contained_receiver(subject, relation.operator)
@@ -207,8 +213,11 @@ def _check_tuple(columns: tuple[ColumnMetadata, ...], relation: Relation) -> Non
 
 
 def merge(old: Restriction, new: Restriction, on_token: bool = False) -> Restriction:
-    """A column can have a lower and an upper bound, or any number of members, but nothing else twice."""
-    separator = ", " if on_token else " ,"  # As Cassandra has it.
+    """Combines two restrictions of the same column, or raises if they cannot be combined.
+
+    A column may have one lower and one upper bound, or any number of CONTAINS, but nothing else twice.
+    """
+    separator = ", " if on_token else " ,"  # Cassandra's message has the space before the comma.
     shared = separator.join(column.name for column in old.columns if column in new.columns)
     if isinstance(old, Equality):
         kind = "a IN" if old.is_in else "an Equal"

@@ -1,4 +1,4 @@
-"""A whole WHERE: its restrictions, by the part of the row that they restrict."""
+"""Collects the restrictions of one WHERE clause."""
 
 from bisect import insort
 from collections.abc import Iterable, Sequence
@@ -19,10 +19,10 @@ from ringlab.model.schema.tables import ColumnMetadata, Index, Table
 
 
 class Restrictions:
-    """A WHERE, sorted by the part of the row that it restricts, and within each part by column."""
+    """A WHERE clause's restrictions, grouped by the kind of column, and each group in column order."""
 
     def __init__(self, table: Table, indexes: Sequence[Index] = (), *, filtering: bool = False) -> None:
-        """`indexes` are those that the statement may use."""
+        """`indexes` are those that the statement may use. `filtering` means that it has ALLOW FILTERING."""
         self.table = table
         self.indexes = indexes
         self.token: Restriction | None = None
@@ -57,7 +57,7 @@ class Restrictions:
         return bool(supporting(self.indexes, restriction))
 
     def fixes(self, column: ColumnMetadata) -> bool:
-        """Whether = leaves the column one value."""
+        """Returns whether the column is restricted to one value by =."""
         restriction = self._by_column.get(column.name)
         return isinstance(restriction, Equality) and not restriction.is_in
 
@@ -65,7 +65,10 @@ class Restrictions:
         return [column for column in columns if column.name not in self._by_column]
 
     def sliceable(self) -> list[Restriction]:
-        """The clustering restrictions that positions can express: equalities, then at most one inequality."""
+        """Returns the clustering restrictions that slices can express, and that so need no filter.
+
+        These are equalities on the leading columns, and then at most one inequality.
+        """
         found: list[Restriction] = []
         position = 0
         for restriction in self.clustering:

@@ -1,4 +1,4 @@
-"""The rules of batches: what may go together, and how large it may be."""
+"""The rules of batches: which statements may be combined, and how large a batch may be."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
@@ -41,14 +41,14 @@ def validate(kind: BatchKind, statements: Sequence[Modification], *, has_timesta
 def review(
     kind: BatchKind, tables: Mapping[bytes, Table], mutations: Sequence[PartitionUpdate], settings: Settings
 ) -> Iterator[str]:
-    """The warnings that a batch earns. Raises if it is too large."""
+    """Yields Cassandra's warnings about this batch. Raises if the batch is too large."""
     if kind == "logged" and (graceless := [t for t in tables.values() if not t.options.gc_grace_seconds]):
         yield (
             f"Executing a LOGGED BATCH on {_tables(graceless)}, configured with a gc_grace_seconds of 0. "
             "The gc_grace_seconds is used to TTL batchlog entries, so setting gc_grace_seconds too low on "
             "tables involved in an atomic batch might cause batchlog entries to expire before being replayed."
         )
-    # Cassandra sends all that one key gets in one keyspace as one mutation, which may be of any size.
+    # In Cassandra, the writes to one key in one keyspace are one mutation, which the batch limits ignore.
     if len({(tables[each.table_id].keyspace, each.partition.key) for each in mutations}) <= 1:
         return
     written = list(dict.fromkeys(tables[each.table_id] for each in mutations))

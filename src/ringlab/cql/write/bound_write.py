@@ -1,7 +1,7 @@
-"""What a node runs for a write: one statement or a batch, with its values bound.
+"""A write with its values bound, ready for a node to run: one statement or a batch.
 
-A node first fetches `reads`, then asks a conditional update to `check` them, and then for its `mutations`.
-Under Paxos the last two may be repeated, each time on a fresh read.
+The node first reads the partitions in `reads`. If the write is conditional, it passes them to `check`. Then
+it calls `mutations` for what to write. Under Paxos these steps may be repeated, each time with a fresh read.
 """
 
 from abc import abstractmethod
@@ -15,7 +15,7 @@ from ringlab.cql.plans import Binding, Plan
 from ringlab.cql.where.bounds import Combinations
 from ringlab.cql.write import batches
 from ringlab.cql.write.batches import BatchKind
-from ringlab.cql.write.cas_request import Transaction, restamped
+from ringlab.cql.write.cas_request import CasRequest, restamped
 from ringlab.cql.write.index_limits import check_indexed_values
 from ringlab.cql.write.modifications import BoundModification, Current, Modification, merged, timestamp_of
 from ringlab.cql.write.write_size import check_written, collect, partition_size
@@ -30,7 +30,7 @@ Parts = list[tuple[Modification, Binding]]
 
 
 class BoundWrite:
-    """One statement without conditions."""
+    """A write that is ready to run. This base class is one statement without conditions."""
 
     conditional = False
     is_batch = False
@@ -41,19 +41,25 @@ class BoundWrite:
     ) -> None:
         self.kind = kind
         self.reads = reads  # At most one for each partition.
-        self.warnings: list[str] = []  # For the client. Known once the mutations are.
+        self.warnings: list[str] = []  # Warnings for the client, filled in by `mutations`.
         self._changes = changes
 
     def stopped_short(self, current: Current) -> bool:
-        """Whether a read that stopped at its first live row has to be made in full after all."""
+        """Returns whether a read that stopped at its first live row must be repeated in full.
+
+        That is so if the row has no live cell among the columns that Cassandra would have read.
+        """
         return False
 
     def check(self, current: Current) -> tuple[bool, Rows]:
-        """Whether the conditions hold, and the result that says so."""
+        """Returns whether the conditions hold, and the `[applied]` result for the client."""
         raise AssertionError("the update has no conditions")
 
     def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
-        """One for each partition that changes. `timestamp` is the ballot's, for a conditional update."""
+        """Returns an update for each partition that changes.
+
+        A conditional write is given its ballot's time.
+        """
         change = self._changes[0]
         table_id, partitions = change.statement.table.id, _partitions(change, current)
         return [PartitionUpdate(table_id, each) for each in partitions if each.rows or not each.is_empty()]
@@ -62,7 +68,7 @@ class BoundWrite:
 def _partitions(change: BoundModification, current: Current) -> list[Partition]:
     statement = change.statement
     timestamp = statement.timestamp(change.binding)
-    if len(change.keys) > 1 or len(change.places) > 1:
+    if len(change.keys) > 1 or len(change.row_keys) > 1:
         _check_repeats(change, timestamp, current)
     partitions = statement.partitions(change, timestamp, current, None)
     for partition in partitions if statement.table.indexes else ():
@@ -71,13 +77,13 @@ def _partitions(change: BoundModification, current: Current) -> list[Partition]:
 
 
 def _check_repeats(change: BoundModification, timestamp: int, current: Current) -> None:
-    """Every row of an IN is given the same, so the first tells what all would take, before they are made."""
-    statement, keys, places = change.statement, change.keys, change.places
-    first = BoundModification(statement, change.binding, keys[:1], places[:1])
+    """Refuses an IN that would write too much. Its rows are alike, so the first gives the size of all."""
+    statement, keys, row_keys = change.statement, change.keys, change.row_keys
+    first = BoundModification(statement, change.binding, keys[:1], row_keys[:1])
     for partition in statement.partitions(first, timestamp, current, None):
-        positions = sum(len(position) for position, _ in places[1:])
+        positions = sum(len(position) for position, _ in row_keys[1:])
         check_written(
-            len(keys) * (partition_size(statement.table, partition) * (len(places) or 1) + positions)
+            len(keys) * (partition_size(statement.table, partition) * (len(row_keys) or 1) + positions)
         )
 
 
@@ -86,6 +92,8 @@ def _collected(changes: list[BoundModification], current: Current) -> list[tuple
 
 
 class _Batch(BoundWrite):
+    """A batch without conditions. Its statements' writes to the same partition are merged."""
+
     is_batch = True
 
     def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
@@ -101,8 +109,12 @@ class _Batch(BoundWrite):
         return [mutation for mutation in mutations if not mutation.partition.is_empty()]
 
 
-class _Refused(BoundWrite):
-    """A batch up to a statement that names a bad row. A mistake in an earlier one is refused instead."""
+class _RefusedBatch(BoundWrite):
+    """A batch in which one statement names an invalid row.
+
+    The error waits until the earlier statements have been evaluated, because a mistake in one of those is
+    reported instead.
+    """
 
     is_batch = True
 
@@ -116,30 +128,28 @@ class _Refused(BoundWrite):
 
 
 class _Conditional(BoundWrite):
-    """A statement or a batch that changes one partition, if what it holds meets the conditions."""
+    """A statement or a batch that changes one partition, if that partition meets the conditions."""
 
     conditional = True
 
     def __init__(self, kind: BatchKind, parts: Parts, *, in_batch: bool) -> None:
-        self._transaction = transaction = Transaction(parts, in_batch=in_batch)
-        super().__init__(
-            kind, transaction.changes, [(transaction.table, transaction.key, transaction.slices)]
-        )
-        self.first_row_only = transaction.first_row_only
-        self._place = transaction.table.id, transaction.key
+        self._request = request = CasRequest(parts, in_batch=in_batch)
+        super().__init__(kind, request.changes, [(request.table, request.key, request.slices)])
+        self.first_row_only = request.first_row_only
+        self._partition_id = request.table.id, request.key
 
     def stopped_short(self, current: Current) -> bool:
-        read = current[self._place]
-        return self.first_row_only and bool(read.rows) and not self._transaction.seen(read).rows
+        read = current[self._partition_id]
+        return self.first_row_only and bool(read.rows) and not self._request.seen(read).rows
 
     def check(self, current: Current) -> tuple[bool, Rows]:
-        return self._transaction.check(current[self._place])
+        return self._request.check(current[self._partition_id])
 
     def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
         assert timestamp is not None
-        table = self._transaction.table
-        seen = {self._place: self._transaction.seen(current[self._place])}
-        # Appends take their order from the ballots, whatever the clocks of the coordinators say.
+        table = self._request.table
+        seen = {self._partition_id: self._request.seen(current[self._partition_id])}
+        # List appends are ordered by the Paxos ballot, not by the coordinators' clocks, which may disagree.
         appended = (list_path(timestamp, sequence) for sequence in count())
         versions = collect(
             (table, partition)
@@ -152,13 +162,15 @@ class _Conditional(BoundWrite):
 
 
 class WritePlan(Plan):
-    """INSERT, UPDATE, DELETE or BATCH."""
+    """The plan of an INSERT, UPDATE, DELETE or BATCH."""
 
     @abstractmethod
     def bind(self, binding: Binding) -> BoundWrite: ...
 
 
 class SingleWrite(WritePlan):
+    """The plan of one INSERT, UPDATE or DELETE."""
+
     def __init__(self, statement: Modification) -> None:
         statement.refuse_counter_options()
         self.statement = statement
@@ -172,6 +184,8 @@ class SingleWrite(WritePlan):
 
 
 class BatchWrite(WritePlan):
+    """The plan of BEGIN BATCH ... APPLY BATCH."""
+
     def __init__(self, kind: BatchKind, statements: list[Modification], timestamp: Term | None) -> None:
         batches.validate(kind, statements, has_timestamp=timestamp is not None)
         for statement in statements:
@@ -187,7 +201,7 @@ class BatchWrite(WritePlan):
 
 
 def batch_of(kind: BatchKind, parts: Sequence[tuple[Plan, Binding]]) -> BoundWrite:
-    """The protocol's BATCH, whose statements each come with their own values."""
+    """Binds the protocol's BATCH request, in which each statement comes with its own values."""
     statements = []
     for plan, _ in parts:
         if not isinstance(plan, SingleWrite):
@@ -205,7 +219,7 @@ def _batch(kind: BatchKind, parts: Parts) -> BoundWrite:
     if parts and parts[0][0].table.is_counter:
         kind = "counter"  # An unlogged batch may hold counters too.
     keyed, named = [], Combinations()
-    for statement, binding in parts:  # A bad key is refused first.
+    for statement, binding in parts:  # Every partition key is checked before any clustering key.
         keyed.append((statement, binding, keys := statement.keys(binding)))
         named.add(len(keys), sum(map(len, keys)))
     changes: list[BoundModification] = []
@@ -214,8 +228,10 @@ def _batch(kind: BatchKind, parts: Parts) -> BoundWrite:
         try:
             changes.append(change := statement.bind(binding, keys))
         except InvalidRequest as refusal:
-            return _Refused(kind, changes, refusal)
-        rows.add((len(keys) or 1) * len(change.places), sum(len(position) for position, _ in change.places))
+            return _RefusedBatch(kind, changes, refusal)
+        rows.add(
+            (len(keys) or 1) * len(change.row_keys), sum(len(position) for position, _ in change.row_keys)
+        )
     return _Batch(kind, changes, _reads(changes))
 
 

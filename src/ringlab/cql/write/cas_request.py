@@ -1,4 +1,4 @@
-"""A conditional statement or batch: what it reads, whether it applies, and the `[applied]` result."""
+"""Evaluates a conditional statement or batch: what it reads, whether it applies, and its result."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,11 +18,13 @@ from ringlab.model.types import BOOLEAN
 from ringlab.ring.token import split_key
 
 
-class Transaction:
+class CasRequest:
+    """The compare-and-set that one Paxos round decides: conditions on one partition, and changes to it."""
+
     def __init__(self, parts: Sequence[tuple[Modification, Binding]], *, in_batch: bool) -> None:
         self.table = table = parts[0][0].table
         self._now = parts[0][1].now
-        self._demands: dict[bytes, Existence | list[Test]] = {}  # By the position of the row.
+        self._conditions: dict[bytes, Existence | list[Test]] = {}  # Keyed by the row's position.
         changes: list[BoundModification] = []
         for statement, binding in parts:
             keys = statement.keys(binding)
@@ -31,36 +33,39 @@ class Transaction:
             self._add(changes[-1])
         self.changes = changes
         self.key = changes[0].keys[0]
-        # With only static conditions, the first row tells a partition that exists from one that does not.
-        positions = sorted(position for position in self._demands if not self._is_static(position))
+        # If all conditions are static, the first row is read too, to tell whether the partition exists.
+        positions = sorted(position for position in self._conditions if not self._is_static(position))
         self.slices = tuple(map(row_slice, positions)) or (ALL_ROWS,)
         self.first_row_only = not positions
 
         statements = [change.statement for change in changes]
         conditional = [statement for statement in statements if statement.conditions]
         tested = [column for each in conditional if each.conditions for column in each.conditions.columns]
-        self._read = {column.cell_name for column in tested}.union(
+        self._columns_read = {column.cell_name for column in tested}.union(
             *(each.columns_read for each in conditional)
         )
         if any(statement.names_rows for statement in statements):
-            self._read.update(
+            self._columns_read.update(
                 column.cell_name for column in table.columns.values() if column.kind == "regular"
             )
         if any(statement.writes_static for statement in conditional):
-            self._read.update(
+            self._columns_read.update(
                 column.cell_name for column in table.columns.values() if column.kind == "static"
             )
 
         self._shown: Iterable[ColumnMetadata] = table.columns.values()
-        if all(isinstance(demand, list) for demand in self._demands.values()):
+        if all(isinstance(condition, list) for condition in self._conditions.values()):
             primary_key = table.partition_key + table.clustering if in_batch else ()
             self._shown = dict.fromkeys([*primary_key, *tested])
 
     def seen(self, partition: Partition) -> Partition:
-        """The live rows and the columns that Cassandra would have read. The rest shows as null."""
-        rows = (kept for row in partition.rows if (kept := self._seen_of(row)))
+        """Returns only the live rows and the columns that Cassandra would have read.
+
+        The rest show as null.
+        """
+        rows = (kept for row in partition.rows if (kept := self._visible_row(row)))
         first = [row] if self.first_row_only and (row := next(rows, None)) else None
-        static = partition.static and self._seen_of(partition.static)
+        static = partition.static and self._visible_row(partition.static)
         return Partition(partition.key, first or list(rows), static=static)
 
     def check(self, current: Partition) -> tuple[bool, Rows]:
@@ -69,8 +74,8 @@ class Transaction:
         if self.table.clustering:
             by_position[STATIC] = seen.static
         applies = all(
-            self._holds(self._demands[position], by_position.get(position))
-            for position in sorted(self._demands)
+            self._holds(self._conditions[position], by_position.get(position))
+            for position in sorted(self._conditions)
         )
         applied = ColumnSpec(self.table.keyspace, self.table.name, "[applied]", BOOLEAN)
         if applies or not (seen.rows or seen.static):
@@ -86,9 +91,9 @@ class Transaction:
         conditions = change.statement.conditions
         if not conditions:
             return
-        position = change.places[0][0]
+        position = change.row_keys[0][0]
         if conditions.existence:
-            known = self._demands.setdefault(position, conditions.existence)
+            known = self._conditions.setdefault(position, conditions.existence)
             if isinstance(known, list):
                 raise InvalidRequest(
                     f"Cannot mix IF conditions and IF {conditions.existence} for the same row"
@@ -98,19 +103,19 @@ class Transaction:
                     f"Cannot mix IF {EXISTS} and IF {NOT_EXISTS} conditions for the same row"
                 )
         for condition in conditions.on_columns:
-            tests = self._demands.setdefault(STATIC if condition.column.kind == "static" else position, [])
+            tests = self._conditions.setdefault(STATIC if condition.column.kind == "static" else position, [])
             if not isinstance(tests, list):
                 raise InvalidRequest("Cannot mix IF conditions and IF NOT EXISTS for the same row")
             tests.append(condition.bind(change.binding))
 
-    def _holds(self, demand: Existence | list[Test], row: Row | None) -> bool:
-        if isinstance(demand, list):
-            return all(test(row) for test in demand)
-        return (row is not None) == (demand == EXISTS)
+    def _holds(self, condition: Existence | list[Test], row: Row | None) -> bool:
+        if isinstance(condition, list):
+            return all(test(row) for test in condition)
+        return (row is not None) == (condition == EXISTS)
 
-    def _seen_of(self, row: Row) -> Row | None:
-        cells = {name: cell for name, cell in row.cells.items() if name in self._read}
-        collections = {name: each for name, each in row.collections.items() if name in self._read}
+    def _visible_row(self, row: Row) -> Row | None:
+        cells = {name: cell for name, cell in row.cells.items() if name in self._columns_read}
+        collections = {name: each for name, each in row.collections.items() if name in self._columns_read}
         seen = replace(row, cells=cells, collections=collections)
         return seen if seen.is_live(self._now) else None
 
@@ -150,9 +155,10 @@ def _check_one_row(
 
 
 def restamped(versions: Sequence[Partition], timestamp: int) -> Partition:
-    """Merge a transaction's writes, dating every deletion just before its cells, as Cassandra does.
+    """Merges a transaction's writes, and dates every deletion one microsecond before its cells.
 
-    So a row outlives a wider deletion in the same batch, though not a deletion of that very row.
+    Cassandra does the same. So a written row survives a range or partition deletion in the same batch, but
+    not a deletion of that row itself.
     """
 
     def earlier(deletion: Deletion) -> Deletion:

@@ -1,4 +1,4 @@
-"""The IF clause: each condition is compiled to a test of a row that may not exist."""
+"""Compiles each condition of an IF clause to a test of a row, which may not exist."""
 
 from collections.abc import Callable, Sequence
 from operator import eq, ge, gt, le, lt, ne
@@ -45,14 +45,14 @@ EXISTS: Final = "EXISTS"
 NOT_EXISTS: Final = "NOT EXISTS"
 
 Test = Callable[[Row | None], bool]
-_Part = Callable[[bytes | None, Binding], bytes | None]  # From a column's value to the part that is tested.
+_Part = Callable[[bytes | None, Binding], bytes | None]  # Extracts the tested element or field.
 
 _COMPARISONS: Final[dict[str, Callable[[bytes, bytes], bool]]] = {
     "=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge,
 }  # fmt: skip
 _Order = Callable[[bytes], bytes]
-# Cassandra compares a map's value as though it had the type of the key. These are the orders that can be
-# put on any bytes.
+# In `IF m[k] < v`, Cassandra compares the values as if they had the type of the map's keys. ringlab does the
+# same for these key types, whose order is defined on any bytes.
 _KEY_ORDERS: Final[dict[CqlType, _Order]] = {
     **dict.fromkeys((ASCII, BLOB, DATE, INET, TEXT, TIME), bytes),
     **dict.fromkeys(
@@ -63,6 +63,8 @@ _UNSET_OPERAND: Final = "Invalid 'unset' value in condition"
 
 
 class ColumnCondition:
+    """One comparison in an IF clause: of a column, an element or a field."""
+
     def __init__(self, scope: Scope, condition: Condition) -> None:
         self.column = column = scope.column(condition.target.column)
         if column.type is COUNTER:
@@ -116,12 +118,14 @@ class ColumnCondition:
 
 
 class Conditions(Struct, frozen=True):
+    """A whole IF clause: either [NOT] EXISTS, or conditions on columns."""
+
     existence: Existence | None = None
     on_columns: Sequence[ColumnCondition] = ()
 
     @property
     def columns(self) -> list[ColumnMetadata]:
-        """In the order of the result, which has the static ones last."""
+        """The tested columns in the order of the result, which has the static ones last."""
         return sorted((each.column for each in self.on_columns), key=lambda column: column.kind == "static")
 
 
@@ -135,7 +139,7 @@ def _refuse_durations(type: CqlType, operator: str) -> None:
 def _compile_operands(
     scope: Scope, subject: ColumnMetadata | Receiver, condition: Condition
 ) -> Callable[[Binding], Sequence[Value]]:
-    """The condition holds if it does for any of these."""
+    """Compiles the operands: one, or several for IN. The condition holds if it holds for any of them."""
     operator, operand = condition.operator, condition.operand
     if operator != "IN":
         receiver = subject if operator in _COMPARISONS else contained_receiver(subject, operator)

@@ -1,4 +1,4 @@
-"""How large a value may be, for a legacy index to make a key of it."""
+"""Refuses a value that is too large for a legacy index, which Cassandra stores with the value as its key."""
 
 from typing import Final
 
@@ -9,7 +9,7 @@ from ringlab.model.multi_cell import live_items
 from ringlab.model.schema.tables import Index, Table
 from ringlab.ring.token import split_key
 
-_ENTRY_BYTES: Final = 6  # What joins a map's key and value into one term.
+_ENTRY_BYTES: Final = 6  # The bytes that are added to join a map's key and value into one index key.
 
 
 def check_indexed_values(table: Table, partition: Partition) -> None:

@@ -1,4 +1,4 @@
-"""The values that INSERT JSON gives to columns."""
+"""Takes the columns' values from the document of an INSERT JSON."""
 
 from functools import lru_cache, partial
 
@@ -16,10 +16,10 @@ from ringlab.model.types.names import name_from_json
 
 
 def compile_json_row(statement: InsertJsonStatement, scope: Scope) -> dict[str, Term]:
-    """A term for every column of the table."""
+    """Returns a term for every column of the table, which gives that column's value in the document."""
     document = scope.term(statement.document, Receiver("[json]", TEXT))
     missing: Value = UNSET if statement.default_unset else None
-    row = lru_cache(maxsize=1)(partial(_row, scope.table))  # Read once, for all the columns.
+    row = lru_cache(maxsize=1)(partial(_row, scope.table))  # All the columns share one parse.
     if isinstance(statement.document, Constant):
         row(statement.document.text.encode())
 
@@ -44,7 +44,7 @@ def _row(table: Table, document: bytes) -> dict[str, bytes | None]:
         ) from None
     if parsed is None:
         raise InvalidRequest("Got null for INSERT JSON values")
-    # Where two keys name one column, a key that had to be unquoted or lowered wins.
+    # If two keys name the same column, the one that needed unquoting or lower-casing wins.
     given = {name: item for name, item in parsed.items() if name_from_json(name) == name}
     given |= {name_from_json(name): item for name, item in parsed.items() if name not in given}
     row = {}

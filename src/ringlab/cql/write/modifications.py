@@ -1,4 +1,4 @@
-"""One INSERT, UPDATE or DELETE, checked: what it writes to the partitions and rows that it names."""
+"""The kinds of checked INSERT, UPDATE and DELETE, and what each writes to the rows that it names."""
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
@@ -20,15 +20,15 @@ from ringlab.model.cells import AFTER, MAX_TTL, Cell, Deletion, Partition, Range
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.reconcile import merge
 
-MAX_LIST_EDITS: Final = 256  # By index or by value, in one statement. Each goes through the whole list.
+MAX_LIST_EDITS: Final = 256  # Edits by index or by value in one statement. Each scans the whole list.
 LAST_EXPIRY: Final = 2**31 - 2  # Cassandra's files hold an expiry in a signed int.
 _NO_TIMESTAMP: Final = -(2**63)
 STATIC: Final = b""  # The position of the static row.
 
-Verb = Literal["INSERT", "UPDATE", "DELETE"]
-Place = tuple[bytes, tuple[bytes, ...]]  # A row's position and clustering key.
+StatementType = Literal["INSERT", "UPDATE", "DELETE"]
+RowKey = tuple[bytes, tuple[bytes, ...]]  # A row's position and clustering key.
 Current = Mapping[tuple[bytes, bytes], Partition]  # What was read before writing, by table id and key.
-Paths = Iterator[bytes] | None  # For what is appended to lists. None leaves them to the clock.
+Paths = Iterator[bytes] | None  # Cell paths for elements appended to lists. With None, the clock gives them.
 
 
 def row_slice(position: bytes) -> Slice:
@@ -36,7 +36,10 @@ def row_slice(position: bytes) -> Slice:
 
 
 def merged(versions: Sequence[Partition]) -> Partition:
-    """By halves, since adding thousands of versions to one collection in turn would take quadratic time."""
+    """Merges versions of a partition.
+
+    Many are merged by halves, since one by one would take quadratic time.
+    """
     if len(versions) > 8:
         half = len(versions) // 2
         return merge([merged(versions[:half]), merged(versions[half:])])
@@ -58,38 +61,36 @@ def timestamp_of(term: Term, binding: Binding) -> int:
 
 
 class BoundModification(Struct):
-    """A statement with its keys worked out, once and for all: they may come from `uuid()`."""
+    """A statement with its keys evaluated. That is done only once, because a key may call `uuid()`."""
 
     statement: "Modification"
     binding: Binding
     keys: list[bytes]
-    places: list[Place]
+    row_keys: list[RowKey]
 
     def rows_read(self) -> list[Slice]:
-        return [row_slice(position) for position, _ in self.places] if self.statement.names_rows else []
+        return [row_slice(position) for position, _ in self.row_keys] if self.statement.names_rows else []
 
 
-class Head(Struct):
-    """The clauses that every kind of statement has."""
+class WriteClauses(Struct):
+    """The checked clauses that INSERT, UPDATE and DELETE have in common."""
 
-    verb: Verb
+    verb: StatementType
     where: Restrictions
     using: dict[str, Term]
     conditions: Conditions | None
 
 
 class Modification(ABC):
-    writes_static = False
-    columns_read: frozenset[str] = frozenset()  # Those whose new value depends on the old one.
+    """One checked INSERT, UPDATE or DELETE, which Cassandra calls a ModificationStatement."""
 
-    def __init__(self, head: Head) -> None:
-        self.verb, self.where, self.using, self.conditions = (
-            head.verb,
-            head.where,
-            head.using,
-            head.conditions,
-        )
-        self.table = table = head.where.table
+    writes_static = False
+    columns_read: frozenset[str] = frozenset()  # The columns whose new value depends on the old one.
+
+    def __init__(self, clauses: WriteClauses) -> None:
+        self.verb, self.where = clauses.verb, clauses.where
+        self.using, self.conditions = clauses.using, clauses.conditions
+        self.table = table = clauses.where.table
         if self.conditions and table.is_counter:
             raise InvalidRequest("Conditional updates are not supported on counter tables")
         if self.conditions and "TIMESTAMP" in self.using:
@@ -105,13 +106,13 @@ class Modification(ABC):
                 raise InvalidRequest(f"Cannot provide custom {name} for counter updates")
 
     def bind(self, binding: Binding, keys: list[bytes]) -> BoundModification:
-        places = []
+        row_keys = []
         for clustering in self._clusterings(binding):
             check_length(sum(map(len, clustering)))
-            places.append((self.table.position(clustering), clustering))
-        if len(places) > 1:
-            check_combinations(len(keys) * len(places))
-        return BoundModification(self, binding, keys, places)
+            row_keys.append((self.table.position(clustering), clustering))
+        if len(row_keys) > 1:
+            check_combinations(len(keys) * len(row_keys))
+        return BoundModification(self, binding, keys, row_keys)
 
     def keys(self, binding: Binding) -> list[bytes]:
         check_keys(keys := self._keys(binding))
@@ -129,10 +130,12 @@ class Modification(ABC):
     def partitions(
         self, change: BoundModification, timestamp: int, current: Current, paths: Paths
     ) -> list[Partition]:
-        """One for each key, perhaps empty."""
+        """Returns what the statement writes: one partition for each key, which may be empty."""
 
 
 class PartitionDeletion(Modification):
+    """A DELETE of whole partitions."""
+
     def partitions(
         self, change: BoundModification, timestamp: int, current: Current, paths: Paths
     ) -> list[Partition]:
@@ -140,9 +143,11 @@ class PartitionDeletion(Modification):
 
 
 class RangeDeletion(Modification):
-    def __init__(self, head: Head) -> None:
-        super().__init__(head)
-        self._slices = compile_slices(head.where, deleting=True)
+    """A DELETE of ranges of rows, which writes range tombstones."""
+
+    def __init__(self, clauses: WriteClauses) -> None:
+        super().__init__(clauses)
+        self._slices = compile_slices(clauses.where, deleting=True)
 
     def bind(self, binding: Binding, keys: list[bytes]) -> BoundModification:
         return BoundModification(self, binding, keys, [])
@@ -157,7 +162,10 @@ class RangeDeletion(Modification):
 
 
 class ColumnRangeDeletion(RangeDeletion):
-    """Cassandra lets this be prepared, and refuses it only when there is a range to delete."""
+    """A DELETE of columns in a range of rows.
+
+    Cassandra prepares it, and refuses it if the range is not empty.
+    """
 
     def partitions(
         self, change: BoundModification, timestamp: int, current: Current, paths: Paths
@@ -169,19 +177,24 @@ class ColumnRangeDeletion(RangeDeletion):
 
 
 class RowDeletion(Modification):
+    """A DELETE of whole rows, each named by its full primary key."""
+
     def partitions(
         self, change: BoundModification, timestamp: int, current: Current, paths: Paths
     ) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
-        rows = [Row(*place, {}, deletion=deletion) for place in change.places]
+        rows = [Row(*row_key, {}, deletion=deletion) for row_key in change.row_keys]
         return [Partition(key, rows) for key in change.keys]
 
 
 class ColumnWrite(Modification):
-    """INSERT, UPDATE, and a DELETE of columns. Terms are evaluated for each row: each has its own uuid()."""
+    """An INSERT, an UPDATE or a DELETE of columns.
 
-    def __init__(self, head: Head, operations: Sequence[Operation]) -> None:
-        super().__init__(head)
+    Terms are evaluated again for each row, so that each row gets its own `uuid()`.
+    """
+
+    def __init__(self, clauses: WriteClauses, operations: Sequence[Operation]) -> None:
+        super().__init__(clauses)
         if sum(each.reads for each in operations) > MAX_LIST_EDITS:
             raise InvalidRequest(
                 f"Statement edits lists by index or by value too often: ringlab's limit is {MAX_LIST_EDITS}"
@@ -199,22 +212,24 @@ class ColumnWrite(Modification):
         liveness = Cell.written(b"", timestamp, binding.now, ttl) if self.verb == "INSERT" else None
 
         def write(
-            operations: list[Operation], place: Place, stored: Row | None, liveness: Cell | None
+            operations: list[Operation], row_key: RowKey, stored: Row | None, liveness: Cell | None
         ) -> Row | None:
             writer = RowWriter(binding, timestamp, ttl, stored, paths)
             for operation in operations:
                 operation.apply(writer)
-            return writer.row(*place, liveness)
+            return writer.row(*row_key, liveness)
 
         partitions = []
         for key in change.keys:
             held = current[self.table.id, key] if self.columns_read else Partition(key)
-            places = change.places if self.names_rows else []
-            rows = [row for at in places if (row := write(self._regular, at, _row_at(held, at[0]), liveness))]
-            # As in Cassandra, a static column is written once for each row, and so may grow that often.
+            row_keys = change.row_keys if self.names_rows else []
+            rows = [
+                row for at in row_keys if (row := write(self._regular, at, _row_at(held, at[0]), liveness))
+            ]
+            # As in Cassandra, static operations run once for each row named, so an append repeats that often.
             statics = [
                 Partition(key, static=write(self._static, (STATIC, ()), held.static, None))
-                for _ in (change.places if self._static else ())
+                for _ in (change.row_keys if self._static else ())
             ]
             static = merged(statics).static if statics else None
             partitions.append(Partition(key, rows, static=static))
@@ -244,11 +259,14 @@ class ColumnWrite(Modification):
         return ttl
 
 
-class PlainWrite(ColumnWrite):
-    """The commonest write, which only sets regular columns of one cell each, and so needs no `RowWriter`."""
+class SimpleCellWrite(ColumnWrite):
+    """Fast path for the commonest write, which sets only single-cell regular columns.
 
-    def __init__(self, head: Head, operations: Sequence[Operation]) -> None:
-        super().__init__(head, operations)
+    It needs no RowWriter.
+    """
+
+    def __init__(self, clauses: WriteClauses, operations: Sequence[Operation]) -> None:
+        super().__init__(clauses, operations)
         self._cells = [(each.column.cell_name, each.sets_cell_to) for each in operations if each.sets_cell_to]
 
     def partitions(
@@ -260,7 +278,7 @@ class PlainWrite(ColumnWrite):
         partitions = []
         for key in change.keys:
             rows = []
-            for position, clustering in change.places:
+            for position, clustering in change.row_keys:
                 cells = {
                     name: Cell.written(value, timestamp, now, ttl)
                     for name, term in self._cells

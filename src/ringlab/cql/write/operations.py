@@ -1,4 +1,4 @@
-"""What a write does to one column: each assignment and deletion, checked against the column's type."""
+"""Compiles each assignment or deletion of a column, after checking that the column's type allows it."""
 
 from collections.abc import Callable
 
@@ -18,10 +18,12 @@ from ringlab.model.types.collections import Collection
 
 
 class Operation(Struct, frozen=True):
+    """One change to one column. `apply` makes it, through a RowWriter."""
+
     column: ColumnMetadata
     apply: Callable[[RowWriter], None]
     reads: bool = False  # Whether it needs the column's present value.
-    sets_cell_to: Term | None = None  # Given if all that it does is to set a column of one cell.
+    sets_cell_to: Term | None = None  # Set if it only writes one cell, which allows a fast path.
 
 
 def compile_assignment(
@@ -47,7 +49,9 @@ def compile_assignment(
         value = scope.term(assignment.value, column)
         if not isinstance(column.type, ListOf) or not column.type.multi_cell:
             kind = "frozen list" if isinstance(column.type, ListOf) else "non list"
-            raise _invalid(f"{column.name} = {assignment.value} - {column.name}", kind, column)  # Sic.
+            raise _invalid(
+                f"{column.name} = {assignment.value} - {column.name}", kind, column
+            )  # Cassandra prints "-".
         return _add(column, value, at_start=True)
     if isinstance(column.type, Collection):
         return _change_collection(scope, column, assignment)
@@ -97,7 +101,7 @@ def _invalid(operation: object, kind: str, column: ColumnMetadata) -> InvalidReq
 
 
 def _not_elements(column: ColumnMetadata) -> str | None:
-    """What errors call a column whose elements cannot be written one by one."""
+    """If the column's elements cannot be written one by one, returns what error messages call its kind."""
     if not isinstance(column.type, Collection):
         return "non collection"
     return None if column.type.multi_cell else "frozen collection"
@@ -112,7 +116,8 @@ def _change_collection(scope: Scope, column: ColumnMetadata, assignment: Assignm
         try:
             term = scope.term(assignment.value, Receiver(column.name, wanted))
         except InvalidRequest:
-            expected = "addition has to be a map" if adding else "substraction has to be a set"  # Sic.
+            # Cassandra's message has this misspelling.
+            expected = "addition has to be a map" if adding else "substraction has to be a set"
             raise InvalidRequest(f"Value for a map {expected}, but was: '{assignment.value}'") from None
     else:
         term = scope.term(assignment.value, column)
@@ -192,7 +197,7 @@ def _add(column: ColumnMetadata, term: Term, *, at_start: bool) -> Operation:
 
 
 def _put(column: ColumnMetadata, key_term: Term, term: Term) -> Operation:
-    """By a map's key; or by a set's element, which can only be deleted."""
+    """Sets or deletes a map's entry by its key, or deletes a set's element."""
     noun = "map key" if isinstance(column.type, MapOf) else "set element"
 
     def apply(writer: RowWriter) -> None:

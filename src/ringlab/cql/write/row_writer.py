@@ -9,13 +9,16 @@ from ringlab.model.cells import INCREMENT, Cell, Deletion, Elements, Row
 from ringlab.model.multi_cell import list_path
 from ringlab.model.reconcile import merge_rows
 
-# The start of 2010. A prepended element is dated as long before it as the clock is after it.
+# A list is ordered by the times in its cells' paths. A prepend reflects the time about this instant, the
+# start of 2010, so that each later prepend sorts earlier.
 _MIRROR_US: Final = 1_262_304_000_000_000
 
 Key = TypeVar("Key", str, bytes)
 
 
 class RowWriter:
+    """Collects the cells and deletions that one statement's operations make in one row."""
+
     def __init__(
         self, binding: Binding, timestamp: int, ttl: int, stored: Row | None, appended: Iterator[bytes] | None
     ) -> None:
@@ -40,7 +43,10 @@ class RowWriter:
         self._cells[name] = Cell(self._timestamp, INCREMENT, 0, 0, (delta % 2**64).to_bytes(8))
 
     def clear(self, name: str, *, overwriting: bool) -> None:
-        """Delete every element. An overwrite deletes a microsecond early, to spare what it writes."""
+        """Deletes every element.
+
+        An overwrite deletes one microsecond earlier, so that its new cells survive.
+        """
         self._elements.setdefault(name, {})
         self._deletions[name] = Deletion(self._timestamp - overwriting, self.binding.now)
 
@@ -51,7 +57,7 @@ class RowWriter:
         return _paths(2 * _MIRROR_US - self.binding.next_micros())
 
     def current(self) -> Row:
-        """The row as it was read, with what the statement has done to it so far."""
+        """Returns the row as it was read, with this statement's changes so far."""
         stored = self._stored or Row(b"", (), {})
         written = self.row(stored.position, stored.clustering, None)
         return merge_rows(stored, written) if written else stored
@@ -67,7 +73,7 @@ class RowWriter:
         return Row(position, clustering, dict(self._cells), liveness, None, collections)
 
     def _keep_winner(self, cells: dict[Key, Cell], key: Key, value: bytes | None) -> None:
-        """Two writes to one cell have one timestamp, so the tie rules choose, and not their order."""
+        """Two writes to one cell share a timestamp, so the usual tie-break decides, not their order."""
         cell = Cell.written(value, self._timestamp, self.binding.now, self._ttl)
         cells[key] = max(cell, cells.get(key, cell))
 

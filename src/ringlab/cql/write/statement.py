@@ -22,13 +22,13 @@ from ringlab.cql.write.insert_json import compile_json_row
 from ringlab.cql.write.modifications import (
     ColumnRangeDeletion,
     ColumnWrite,
-    Head,
     Modification,
     PartitionDeletion,
-    PlainWrite,
     RangeDeletion,
     RowDeletion,
-    Verb,
+    SimpleCellWrite,
+    StatementType,
+    WriteClauses,
 )
 from ringlab.cql.write.operations import Operation, compile_assignment, compile_deletion, set_column
 from ringlab.model.errors import InvalidRequest
@@ -93,7 +93,7 @@ def _insert(
         where.restrict(scope, relation)
     _check_where("INSERT", where, only_static=not where.clustering and _only_static(operations, None))
     conditions = Conditions(NOT_EXISTS) if statement.if_not_exists else None
-    return _column_write(Head("INSERT", where, using, conditions), operations)
+    return _column_write(WriteClauses("INSERT", where, using, conditions), operations)
 
 
 def _update(
@@ -107,7 +107,7 @@ def _update(
         operations.append(compile_assignment(scope, column, assignment, conditions is not None))
     where = _where("UPDATE", scope, statement.where)
     _check_where("UPDATE", where, _only_static(operations, conditions))
-    return _column_write(Head("UPDATE", where, using, conditions), operations)
+    return _column_write(WriteClauses("UPDATE", where, using, conditions), operations)
 
 
 def _delete(
@@ -123,7 +123,7 @@ def _delete(
         operations.append(compile_deletion(scope, column, target))
     where, only_static = _where("DELETE", scope, statement.where), _only_static(operations, conditions)
     _check_where("DELETE", where, only_static)
-    head = Head("DELETE", where, using, conditions)
+    clauses = WriteClauses("DELETE", where, using, conditions)
     names_rows = not where.unrestricted(scope.table.clustering) and not has_inequality(where.clustering)
     if conditions and not (names_rows or only_static):
         purpose = "use IF condition on" if _only_static(operations, None) else "delete"
@@ -132,24 +132,26 @@ def _delete(
             f"in order to {purpose} non static columns"
         )
     if operations:
-        return _column_write(head, operations) if names_rows or only_static else ColumnRangeDeletion(head)
+        return (
+            _column_write(clauses, operations) if names_rows or only_static else ColumnRangeDeletion(clauses)
+        )
     if not where.clustering:
-        return PartitionDeletion(head)
-    return RowDeletion(head) if names_rows else RangeDeletion(head)
+        return PartitionDeletion(clauses)
+    return RowDeletion(clauses) if names_rows else RangeDeletion(clauses)
 
 
-def _column_write(head: Head, operations: Sequence[Operation]) -> Modification:
-    plain = all(each.sets_cell_to and each.column.kind == "regular" for each in operations)
-    return (PlainWrite if plain else ColumnWrite)(head, operations)
+def _column_write(clauses: WriteClauses, operations: Sequence[Operation]) -> Modification:
+    simple = all(each.sets_cell_to and each.column.kind == "regular" for each in operations)
+    return (SimpleCellWrite if simple else ColumnWrite)(clauses, operations)
 
 
 def _only_static(operations: Sequence[Operation], conditions: Conditions | None) -> bool:
-    """Whether the statement concerns the static row alone."""
+    """Returns whether the statement changes and tests only static columns."""
     columns = [each.column for each in operations] + (conditions.columns if conditions else [])
     return bool(operations) and all(column.kind == "static" for column in columns)
 
 
-def _where(verb: Verb, scope: Scope, relations: Sequence[Relation]) -> Restrictions:
+def _where(verb: StatementType, scope: Scope, relations: Sequence[Relation]) -> Restrictions:
     where = Restrictions(scope.table)
     for relation in relations:
         if relation.operator.startswith("CONTAINS"):
@@ -158,7 +160,7 @@ def _where(verb: Verb, scope: Scope, relations: Sequence[Relation]) -> Restricti
     return where
 
 
-def _check_where(verb: Verb, where: Restrictions, only_static: bool) -> None:
+def _check_where(verb: StatementType, where: Restrictions, only_static: bool) -> None:
     table = where.table
     missing = where.unrestricted(table.partition_key)
     if where.token and (missing or has_inequality(where.partition_key)):

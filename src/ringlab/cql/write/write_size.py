@@ -1,4 +1,7 @@
-"""How much a request writes, counted as Cassandra counts it, so that the same batches pass."""
+"""Measures how much a request writes.
+
+It counts as Cassandra does, so that the same batches pass its limits.
+"""
 
 from collections.abc import Iterable
 from typing import Final
@@ -11,6 +14,7 @@ from ringlab.model.schema.tables import Table
 # IN and batches repeat values, so a short request could otherwise write any amount.
 MAX_WRITTEN_BYTES: Final = 32 << 20
 
+# The bytes that Cassandra counts for each of these, apart from the user's data.
 _PARTITION: Final = 8
 _ROW: Final = 21
 _CELL: Final = 20
@@ -29,7 +33,10 @@ def check_written(size: int) -> None:
 
 
 def collect(written: Iterable[tuple[Table, Partition]]) -> list[tuple[Table, Partition]]:
-    """All that a batch writes. Stops drawing on it as soon as it is too much."""
+    """Lists the partitions that a batch writes.
+
+    It raises as soon as they are too large, before making more.
+    """
     collected, size = [], 0
     for table, partition in written:
         check_written(size := size + len(partition.key) + partition_size(table, partition))
