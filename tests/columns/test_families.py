@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 import ringlab
-from ringlab import ColumnMetadata, SuperColumn, errors
+from ringlab import Column, SuperColumn, errors
 
 NUMBERS = count()
 
@@ -35,8 +35,8 @@ def test_rows_share_no_columns_and_any_bytes_round_trip(family):
     family.insert(b"\xfe", {"名前": ""}, timestamp=6)
 
     assert family.multiget(["ada", b"\xfe", "nobody"]) == {
-        b"ada": [ColumnMetadata(b"", b"\xff\x00", 5), ColumnMetadata("เมือง".encode(), "ลอนดอน".encode(), 5)],
-        b"\xfe": [ColumnMetadata("名前".encode(), b"", 6)],
+        b"ada": [Column(b"", b"\xff\x00", 5), Column("เมือง".encode(), "ลอนดอน".encode(), 5)],
+        b"\xfe": [Column("名前".encode(), b"", 6)],
         b"nobody": [],
     }
     assert family.get("ada", "名前") is None
@@ -71,10 +71,10 @@ def test_a_row_wider_than_one_write(family):
 def test_super_columns_come_whole_and_count_as_one(supers):
     for name in "abcd":
         supers.insert("k", name, {"y": name, "x": name}, timestamp=1)
-    whole = SuperColumn(b"c", {b"x": ColumnMetadata(b"x", b"c", 1), b"y": ColumnMetadata(b"y", b"c", 1)})
+    whole = SuperColumn(b"c", {b"x": Column(b"x", b"c", 1), b"y": Column(b"y", b"c", 1)})
 
     assert supers.get("k", "c") == whole
-    assert supers.get("k", "c", "y") == ColumnMetadata(b"y", b"c", 1)
+    assert supers.get("k", "c", "y") == Column(b"y", b"c", 1)
     assert names(supers.slice("k", "b", count=2)) == "bc"
     last_two = supers.slice("k", count=2, reverse=True)
     assert (names(last_two), list(last_two[1].value)) == ("dc", [b"x", b"y"])

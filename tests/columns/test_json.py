@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import ringlab
-from ringlab import ColumnMetadata, SuperColumn
+from ringlab import Column, SuperColumn
 from ringlab.cli.app import build
 from ringlab.columns.json import load_rows, rows_json
 from ringlab.util.user_errors import UsageError
@@ -20,8 +20,8 @@ def loaded(tmp_path, text, encoding="utf-8"):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_short_forms(tmp_path, encoding):
-    assert loaded(tmp_path, '{"k": {"é": "v"}}', encoding) == [(b"k", [ColumnMetadata("é".encode(), b"v")])]
-    members = {b"name": ColumnMetadata(b"name", b"Ada"), b"value": ColumnMetadata(b"value", b"1")}
+    assert loaded(tmp_path, '{"k": {"é": "v"}}', encoding) == [(b"k", [Column("é".encode(), b"v")])]
+    members = {b"name": Column(b"name", b"Ada"), b"value": Column(b"value", b"1")}
     assert loaded(tmp_path, '{"k": {"s": {"name": "Ada", "value": "1"}}}', encoding) == [
         (b"k", [SuperColumn(b"s", members)])
     ]
@@ -29,7 +29,7 @@ def test_the_short_forms(tmp_path, encoding):
 
 def test_what_is_exported_reads_back(tmp_path):
     awkward = [b"\xff", b"0xff", b"hex", b"name", b"value"]
-    members = {name: ColumnMetadata(name, name, 7, 60) for name in awkward}
+    members = {name: Column(name, name, 7, 60) for name in awkward}
     for row in (
         list(members.values()),
         [SuperColumn(b"\xfe", members), SuperColumn(b"s", {b"hex": members[b"hex"]})],
