@@ -58,7 +58,7 @@ def test_it_catches_a_quorum_one_too_small(monkeypatch):
     def fewer(level, *rest):
         return {place: count - (level.name == "QUORUM") for place, count in needs(level, *rest).items()}
 
-    monkeypatch.setattr(requirement, "needs", fewer)
+    monkeypatch.setattr(requirement, "block_for_by_dc", fewer)
     assert "stale_reads" in violated(self_check(REGISTER, 2))
 
 
