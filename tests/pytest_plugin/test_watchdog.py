@@ -9,7 +9,7 @@ import pytest
 
 OWNER = """
 import os, signal, ringlab
-from ringlab.cluster import folder
+from ringlab.cluster.processes import folder
 
 def die_while_writing(path, content):
     if {draft}:

@@ -1,4 +1,4 @@
-"""The calls of the Admin service in proto/, as values that carry the types of their request and reply.
+"""The calls of proto/ringlab/rpc/admin.proto, as values that carry the types of their request and reply.
 
 The same value names a call to a real node, over gRPC, and to a simulated one.
 """
@@ -39,3 +39,4 @@ REPAIR = AdminCall("repair", pb.RepairRequest, pb.Progress)
 SET_MEMBERSHIP = AdminCall("set_membership", pb.Document, pb.Nothing)
 FETCH_PENDING = AdminCall("fetch_pending", pb.FetchPendingRequest, pb.Progress)
 HAND_OVER_HINTS = AdminCall("hand_over_hints", pb.Nothing, pb.Nothing)
+SET_RECORDING = AdminCall("set_recording", pb.Recording, pb.Nothing)

@@ -33,7 +33,8 @@ def test_a_simulation_gives_up_on_a_paused_node(simulation, command):
     with pytest.raises(ClusterError, match=GIVES_UP) as failure:
         COMMANDS[command](simulation)
     assert failure.type is ClusterError
-    assert simulation.time - began == pytest.approx(15)
+    # Cleanup and repair begin by asking for the schema, which has the timeout of a quick call.
+    assert simulation.time - began == pytest.approx(5 if command in ("cleanup", "repair") else 15)
     simulation.heal()
     assert simulation.flush() == ["n1"]
 

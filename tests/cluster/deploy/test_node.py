@@ -164,9 +164,11 @@ def test_a_keeper_that_refused_is_heard_as_soon_as_it_is_back(site, monkeypatch)
     monkeypatch.setattr(keeper_client, "_REDIAL", [("grpc.initial_reconnect_backoff_ms", 600_000)])
     machine = site.machine(1)
     with closing(keeper_client.Keepers(ClusterAccess(secret.read(Path(site.secret))))) as caller:
-        assert isinstance(caller.call([machine.keeper], "survey", Nothing(), 2)[machine.keeper], OSError)
+        assert isinstance(
+            caller.call([machine.keeper], keeper_client.SURVEY, Nothing(), 2)[machine.keeper], OSError
+        )
         machine.boot().serving()
-        assert caller.call([machine.keeper], "survey", Nothing(), 10)[machine.keeper].pid
+        assert caller.call([machine.keeper], keeper_client.SURVEY, Nothing(), 10)[machine.keeper].pid
 
 
 def test_a_node_killed_while_it_joins_starts_over(site):

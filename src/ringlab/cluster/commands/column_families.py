@@ -1,17 +1,15 @@
 """Opening a cluster's column families."""
 
-from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ringlab.cluster.asking import require_awake, schema_known_to
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.targets import text_of
-from ringlab.columns.families import ColumnFamily, Family, SuperColumnFamily
+from ringlab.columns.families import ColumnFamily, Family, RunCql, SuperColumnFamily
 from ringlab.cql.parse.parser import parse_name
 from ringlab.model.errors import InvalidRequest
 from ringlab.util.user_errors import UsageError
 
-RunCql = Callable[[str, Sequence[object], str], Sequence[Any]]
 F = TypeVar("F", bound=Family[Any])
 
 _KINDS: dict[type[Family[Any]], str] = {

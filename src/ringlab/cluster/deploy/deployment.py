@@ -8,10 +8,18 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
 
-from google.protobuf.message import Message
 from msgspec import DecodeError, Struct, json, structs
 
-from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, View
+from ringlab.cluster.deploy.keeper_client import (
+    ACT,
+    ADOPT,
+    EVENTS,
+    LOG,
+    SURVEY_TIMEOUT,
+    Keepers,
+    NoKeeper,
+    View,
+)
 from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, write_json
 from ringlab.cluster.real.backend import RealBackend, Tail
@@ -23,6 +31,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_calls as calls
+from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.admin_pb2 import Document, Nothing
 from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
@@ -164,18 +173,20 @@ class DeploymentBackend(RealBackend):
                 place = self._place(self.endpoints[node])
                 raise ClusterError(f"the `ringlab node` of {node} does not answer at {place}; start that")
 
-    def _tell_keepers(self, nodes: Sequence[str], method: str, request: Message, timeout: float) -> list[Any]:
+    def _tell_keepers(
+        self, nodes: Sequence[str], call: AdminCall[Request, Reply], request: Request, timeout: float
+    ) -> list[Reply]:
         """The replies of those that gave one."""
         endpoints = self.endpoints
         try:
-            replies = self._keepers.call([self._place(endpoints[n]) for n in nodes], method, request, timeout)
+            replies = self._keepers.call([self._place(endpoints[n]) for n in nodes], call, request, timeout)
         finally:
             self._surveyed = None
         return [reply for reply in replies.values() if not isinstance(reply, ConnectionError)]
 
     def _act(self, nodes: list[str], action: ActRequest.Action) -> None:
         present = [node for node in nodes if node in self._view.nodes]
-        done = self._tell_keepers(present, "act", ActRequest(action=action), _ACT_TIMEOUT)
+        done = self._tell_keepers(present, ACT, ActRequest(action=action), _ACT_TIMEOUT)
         if len(done) < len(nodes):
             self._require_keepers(nodes)
             raise ClusterError(f"a keeper of {', '.join(nodes)} did not answer; see `ringlab status`")
@@ -201,11 +212,11 @@ class DeploymentBackend(RealBackend):
     def discard(self, node: str) -> None:
         """A keeper that is away learns that its node has left when it returns."""
         if node in self._view.nodes:
-            self._tell_keepers([node], "act", ActRequest(action=ActRequest.DISCARD), _ACT_TIMEOUT)
+            self._tell_keepers([node], ACT, ActRequest(action=ActRequest.DISCARD), _ACT_TIMEOUT)
 
     def log(self, node: str) -> list[str]:
         replies = (
-            self._tell_keepers([node], "log", Nothing(), _CALL_TIMEOUT) if node in self._view.nodes else []
+            self._tell_keepers([node], LOG, Nothing(), _CALL_TIMEOUT) if node in self._view.nodes else []
         )
         return [line for reply in replies for line in reply.lines]
 
@@ -223,7 +234,7 @@ class DeploymentBackend(RealBackend):
         document = Document(json=json.encode(manifest := changed(self.manifest, **fields)))
         if self._fence is not None:
             self._fence = manifest.stamps["membership"]
-        if not self._tell_keepers(list(self._view.nodes), "adopt", document, _CALL_TIMEOUT):
+        if not self._tell_keepers(list(self._view.nodes), ADOPT, document, _CALL_TIMEOUT):
             raise NoKeeper("no `ringlab node` of this cluster answers")
 
     @contextmanager
@@ -266,7 +277,7 @@ class DeploymentBackend(RealBackend):
                     self.set_recording("")
 
     def _recorded(self) -> list[Event]:
-        replies = self._tell_keepers(list(self._view.nodes), "events", Nothing(), _CALL_TIMEOUT)
+        replies = self._tell_keepers(list(self._view.nodes), EVENTS, Nothing(), _CALL_TIMEOUT)
         events = (
             each.restore() for reply in replies for each in json.decode(reply.json, type=list[SavedEvent])
         )

@@ -13,7 +13,7 @@ from ringlab.cluster.commands.maintenance import settle_topology, settled
 from ringlab.cluster.commands.topology import carry_out, joining, leaving, newcomer, next_name
 from ringlab.cluster.deploy.deployment import DeploymentBackend
 from ringlab.cluster.deploy.keeper import Keeper
-from ringlab.cluster.deploy.keeper_client import SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
+from ringlab.cluster.deploy.keeper_client import SURVEY, SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
 from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, Kept
@@ -60,12 +60,13 @@ def _is_founder(keeper: Keeper, seeds: list[str], access: ClusterAccess) -> bool
     reported = False
     with closing(Keepers(access)) as keepers:
         while seeds:
-            replies = keepers.call(seeds, "survey", Nothing(), SURVEY_TIMEOUT)
-            members = [reply for reply in replies.values() if manifest_in(reply)]
+            replies = keepers.call(seeds, SURVEY, Nothing(), SURVEY_TIMEOUT)
+            answers = [reply for reply in replies.values() if not isinstance(reply, ConnectionError)]
+            members = list(filter(manifest_in, answers))
             if any(reply.entered for reply in members):
                 return False
             silent = [f"{place}: {reply}" for place, reply in replies.items() if isinstance(reply, OSError)]
-            if not (members or silent) and replies[seeds[0]].incarnation == keeper.incarnation:
+            if not (members or silent) and answers[0].incarnation == keeper.incarnation:
                 break
             if not reported:
                 reason = f" ({silent[0]})" if silent else ""

@@ -89,8 +89,8 @@ class Keeper:
             self._folder.save(manifest)
             self.manifest = manifest
         with self._acting:
-            if self.manifest and not self._launcher.is_paused(self.name):
-                self._launcher.resume([self.name])  # On which a node reads the manifest again.
+            if self.manifest:
+                self._launcher.reload([self.name])
 
     def perform(self, action: pb.ActRequest.Action) -> None:
         launcher = self._launcher

@@ -9,7 +9,6 @@ from functools import reduce
 from typing import Any
 
 import grpc
-from google.protobuf.message import Message
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse  # type: ignore[import-untyped]
 from grpc_health.v1.health_pb2_grpc import HealthStub  # type: ignore[import-untyped]
 from msgspec import DecodeError, json
@@ -21,7 +20,8 @@ from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
 from ringlab.rpc import keeper_pb2 as pb
-from ringlab.rpc.admin_pb2 import Nothing
+from ringlab.rpc.admin_calls import AdminCall, Reply, Request
+from ringlab.rpc.admin_pb2 import Document, Nothing
 from ringlab.rpc.grpc.admin import methods_of, stub, translated
 from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.storage.files.header import FORMAT_VERSION
@@ -49,6 +49,13 @@ _REDIAL = [
 ]
 _METHODS = methods_of(KEEPER) | methods_of(TURNS)
 
+SURVEY = AdminCall("survey", Nothing, pb.SurveyReply)
+ADOPT = AdminCall("adopt", Document, Nothing)
+ACT = AdminCall("act", pb.ActRequest, Nothing)
+LOG = AdminCall("log", Nothing, pb.LogReply)
+EVENTS = AdminCall("events", Nothing, Document)
+_HOLD = AdminCall("hold", pb.HoldRequest, Nothing)
+
 
 class NoKeeper(ClusterError):
     """None answers, or none has a cluster yet."""
@@ -75,26 +82,26 @@ class Keepers:
         self._channels: dict[str, grpc.Channel] = {}
         self._slow: set[str] = set()
 
-    def call(self, places: Iterable[str], method: str, request: Message, timeout: float) -> dict[str, Any]:
+    def call(
+        self, places: Iterable[str], call: AdminCall[Request, Reply], request: Request, timeout: float
+    ) -> dict[str, Reply | ConnectionError]:
         """All at once. One that is silent gives a ConnectionError. Raises ClusterError if one refuses."""
-        calls = {
-            place: self._stub(place, method).future(
+        futures = {
+            place: self._stub(place, call).future(
                 request.SerializeToString(), timeout, metadata=[self.access.header]
             )
             for place in places
         }
         began = time.monotonic()
-        for (
-            place,
-            call,
-        ) in calls.items():  # A call that is dropped is cancelled, so all end before any raises.
-            if call.exception() is None:
+        # gRPC cancels a call whose future is dropped, so all must end before any of them raises.
+        for place, future in futures.items():
+            if future.exception() is None:
                 self._slow.discard(place)
             elif time.monotonic() - began > SURVEY_TIMEOUT / 2:
                 self._slow.add(place)
             elif place not in self._slow:
                 self._channels.pop(place, None)
-        return {place: _outcome(place, call.result) for place, call in calls.items()}
+        return {place: _outcome(place, future.result) for place, future in futures.items()}
 
     def survey(self, seeds: Sequence[str], place: Callable[[Endpoint], str]) -> View:
         """Asks the seeds, and then the keepers that they know of."""
@@ -102,7 +109,7 @@ class Keepers:
         manifests: dict[str, ClusterManifest] = {}
         wanted = list(seeds)
         while new := [each for each in dict.fromkeys(wanted) if each not in replies]:
-            replies |= self.call(new, "survey", Nothing(), SURVEY_TIMEOUT)
+            replies |= self.call(new, SURVEY, Nothing(), SURVEY_TIMEOUT)
             manifests |= {each: held for each in new if (held := manifest_in(replies[each]))}
             if not manifests:
                 raise NoKeeper(_silence(replies))
@@ -121,7 +128,7 @@ class Keepers:
         """Everyone takes the locks in the same order, so that none waits for another in a circle."""
         with ExitStack() as held:
             for place in places:
-                call = self._stub(place, "hold")(request.SerializeToString(), metadata=[self.access.header])
+                call = self._stub(place, _HOLD)(request.SerializeToString(), metadata=[self.access.header])
                 held.callback(call.cancel)
                 _outcome(place, call.next, named=False)
             yield
@@ -130,10 +137,10 @@ class Keepers:
         while self._channels:
             self._channels.popitem()[1].close()
 
-    def _stub(self, place: str, method: str) -> Any:
+    def _stub(self, place: str, call: AdminCall[Request, Reply]) -> Any:
         if (channel := self._channels.get(place)) is None:
             channel = self._channels[place] = self.access.channel(place, [*KEEPALIVE, *_REDIAL])
-        return stub(channel, _METHODS[method])
+        return stub(channel, _METHODS[call.name])
 
 
 def is_healthy(place: str, tls: Tls | None) -> bool:

@@ -16,6 +16,7 @@ from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import (
     KEEPALIVE,
     KEEPER,
+    SURVEY,
     SURVEY_TIMEOUT,
     TURNS,
     Keepers,
@@ -23,7 +24,7 @@ from ringlab.cluster.deploy.keeper_client import (
 )
 from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.processes.folder import ClusterFolder
-from ringlab.config.addresses import bind
+from ringlab.cluster.processes.ports import claim_port
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc.health import serve_health_and_reflection
 from ringlab.rpc.grpc.server import ClusterAccess, new_server
@@ -45,10 +46,7 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = ClusterAccess(_secret(options), options.tls)
     for port in options.port, options.storage_port, options.keeper_port:
-        try:
-            bind(options.listen, port).close()
-        except OSError as error:
-            raise ClusterError(f"cannot listen on {options.listen}:{port}: {error.strerror}") from None
+        claim_port(options.listen, port).close()
     keeper = Keeper(folder)
     with folder.sole_keeper(), _serving(folder, keeper, options, access), suppress(KeyboardInterrupt):
         try:
@@ -81,7 +79,7 @@ def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess) -> Non
         while not keeper.discarded.wait(_GOSSIP_INTERVAL) and (manifest := keeper.manifest):
             place = random.choice(manifest.membership.endpoints).keeper_place
             with suppress(ClusterError):  # Another cluster has that place now.
-                if other := manifest_in(keepers.call([place], "survey", Nothing(), SURVEY_TIMEOUT)[place]):
+                if other := manifest_in(keepers.call([place], SURVEY, Nothing(), SURVEY_TIMEOUT)[place]):
                     keeper.learn(other)
             require_member(keeper, folder)
 

@@ -10,6 +10,7 @@ from msgspec import json
 
 from ringlab.host.events import Event, HintsDelivered, MarkedDown, MarkedUp, SavedEvent, listener_to
 from ringlab.host.host import Host
+from ringlab.rpc.admin_pb2 import Nothing, Recording
 
 # A recording for a listener that stays: only the events that carry a trace number, and NEWS.
 LIVE: Final = "live"
@@ -28,6 +29,11 @@ class EventWriter:
         self._open(bool(recording))
         listener = self._write_live if recording == LIVE else listener_to(self._write, recording == "all")
         self._host.listeners = [listener] if recording else []
+
+    async def set_recording(self, request: Recording) -> Nothing:
+        """Answers the admin call. The next event is recorded in the new way."""
+        self.follow(request.events)
+        return Nothing()
 
     def _open(self, wanted: bool) -> None:
         """Always anew: while this node was paused, a listener may have deleted the file."""

@@ -32,6 +32,7 @@ USERNAME = "cassandra"
 # Between a node process and its launcher.
 READY = "ready"
 POWER_LOSS = signal.SIGUSR1
+RELOAD = signal.SIGUSR2  # Tells a node to read the manifest again.
 STOP_TIMEOUT = 15.0  # A node that takes longer to stop gracefully is killed.
 
 

@@ -7,30 +7,26 @@ one before its own imports, so this file imports little.
 
 import gc
 import os
-import select
 import signal
 import socket
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_POLL = 0.1
+from ringlab.cluster.processes.helper import start_helper, wait_for_owner
 
 
 class ForkServer:
     def __init__(self, folder: str) -> None:
         self._requests = 0
         self._line, theirs = socket.socketpair()
+        quiet = {
+            "GRPC_VERBOSITY": os.environ.get("GRPC_VERBOSITY", "ERROR")
+        }  # By default it logs every hang-up.
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, folder],
-                # Or gRPC logs each peer's goodbye.
-                env={"GRPC_VERBOSITY": "ERROR"} | os.environ | {"RINGLAB_OWNER": str(os.getpid())},
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C is for the owner alone.
+            self._process = start_helper(
+                __name__, folder, variables=quiet, stdin=theirs.fileno(), stderr=None
             )
 
     @staticmethod
@@ -74,10 +70,10 @@ def started_early(folder: str) -> Iterator[None]:
             unused.close()
 
 
-def _fork_on_request(owner: int) -> None:
+def _fork_on_request() -> None:
     """Returns only in a node. The nursery ends with its owner."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps the nodes.
-    for descriptors in _requests(owner):
+    for descriptors in _requests():
         try:
             pid = os.fork()
         except OSError as error:
@@ -92,15 +88,14 @@ def _fork_on_request(owner: int) -> None:
     sys.exit()
 
 
-def _requests(owner: int) -> Iterator[list[int]]:
+def _requests() -> Iterator[list[int]]:
     with socket.socket(fileno=os.dup(sys.stdin.fileno())) as line, suppress(ConnectionError):
-        while os.getppid() == owner:  # The line tells at once, unless a fork of the owner holds it open.
-            if select.select([line], [], [], _POLL)[0]:
-                request, descriptors, _, _ = socket.recv_fds(line, 1, 3)
-                if not request:
-                    return
-                line.send(request)  # The receipt.
-                yield descriptors
+        while wait_for_owner():
+            request, descriptors, _, _ = socket.recv_fds(line, 1, 3)
+            if not request:
+                return
+            line.send(request)  # The receipt.
+            yield descriptors
 
 
 def _become_node(line: int, log: int, pid_file: int) -> None:
@@ -120,7 +115,7 @@ def _main() -> None:
     from ringlab.cluster.processes import node_main
 
     gc.freeze()  # Or each node's collector would write to every page, and so copy it.
-    _fork_on_request(int(os.environ["RINGLAB_OWNER"]))
+    _fork_on_request()
     node_main.main(sys.argv[1])
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from ringlab.cluster.processes.folder import POWER_LOSS, READY, STOP_TIMEOUT, ClusterFolder
+from ringlab.cluster.processes.folder import POWER_LOSS, READY, RELOAD, STOP_TIMEOUT, ClusterFolder
 from ringlab.cluster.processes.forkserver import ForkServer
 from ringlab.cluster.processes.pid_file import PidFile
 from ringlab.util.user_errors import ClusterError
@@ -70,6 +70,9 @@ class Launcher:
 
     def resume(self, names: Sequence[str]) -> None:
         self._signal(names, signal.SIGCONT)
+
+    def reload(self, names: Sequence[str]) -> None:
+        self._signal(names, RELOAD)
 
     def is_paused(self, name: str) -> bool:
         from ringlab.cluster.processes import signals

@@ -6,13 +6,11 @@ closes) may follow. Then it sends READY, or why it cannot start.
 """
 
 import asyncio
-import errno
 import gc
 import logging
 import os
 import resource
 import signal
-import socket
 import sys
 import time
 from contextlib import suppress
@@ -22,22 +20,24 @@ from random import Random
 import uvloop
 
 from ringlab.cluster.processes.event_file import EventWriter
-from ringlab.cluster.processes.folder import POWER_LOSS, READY, ClusterFolder
+from ringlab.cluster.processes.folder import POWER_LOSS, READY, RELOAD, ClusterFolder
 from ringlab.cluster.processes.pid_file import POLL, PidFile
-from ringlab.config.addresses import bind
+from ringlab.cluster.processes.ports import claim_port
 from ringlab.host.clock import Clock
 from ringlab.host.file_disk import FileDisk
 from ringlab.host.host import Host
 from ringlab.native.server import NativeServer
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
-from ringlab.rpc.grpc.admin import serve_admin
+from ringlab.rpc.grpc.admin import RECORDER, serve_admin
 from ringlab.rpc.grpc.health import serve_health_and_reflection
 from ringlab.rpc.grpc.server import new_server, read_replies_directly
 from ringlab.rpc.grpc.transport import GrpcTransport
 from ringlab.storage.errors import StorageError
 from ringlab.util.user_errors import ClusterError
 
+_SERVICES = ["ringlab.Admin", "ringlab.Internode", RECORDER.full_name]
+_IF_TAKEN = "free it, or choose another with `ringlab up --port` (0 picks a free one)"
 _LONGEST_ORDERS = 64
 _ORPHANS_EXIT = 1.0  # Seconds in which the nodes of a folder that was just deleted let go of their port.
 _DESCRIPTORS = 10_240  # The most that macOS grants.
@@ -58,12 +58,13 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     spec = manifest.spec
     local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
     listen = manifest.kept.listen if manifest.kept else local.address
-    client_socket = _claim(listen, local.port, _ORPHANS_EXIT if founding else 0)
-    _claim(listen, local.storage_port).close()  # gRPC would not say why it cannot.
+    client_socket = claim_port(listen, local.port, _ORPHANS_EXIT if founding else 0, _IF_TAKEN)
+    # This port is only tested, since gRPC would not say why it cannot bind it.
+    claim_port(listen, local.storage_port, if_taken=_IF_TAKEN).close()
     client_tls = manifest.tls.server_context() if manifest.tls else None
     read_replies_directly()
     grpc_server = new_server(listen, local.storage_port, manifest.tls)
-    health = await serve_health_and_reflection(grpc_server, ["ringlab.Admin", "ringlab.Internode"])
+    health = await serve_health_and_reflection(grpc_server, _SERVICES)
 
     clock = Clock(lambda: time.time_ns() // 1_000, time.monotonic)
     transport = GrpcTransport(local, grpc_server, manifest.access)
@@ -78,8 +79,10 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     node = Node(host, NodeConfig(spec.name, local, manifest.membership, spec.settings, spec.strict, founding))
     node.open()
     loop.add_signal_handler(POWER_LOSS, _lose_power, host)
-    signal.signal(signal.SIGCONT, lambda *_: _catch_up(folder, pid_file, node, events))
+    for number in signal.SIGCONT, RELOAD:
+        signal.signal(number, lambda *_: _reload(folder, pid_file, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
+    serve_admin(grpc_server, events, manifest.secret, RECORDER)
     await node.start()
     native = NativeServer(node, manifest.credentials if manifest.asks_for_password else None)
     await native.start(client_socket, client_tls)
@@ -116,7 +119,7 @@ def _exit_if_gone(pid_file: PidFile) -> None:
         os._exit(1)
 
 
-def _catch_up(folder: ClusterFolder, pid_file: PidFile, node: Node, events: EventWriter) -> None:
+def _reload(folder: ClusterFolder, pid_file: PidFile, node: Node, events: EventWriter) -> None:
     """A paused node hears of nothing. New faults must stand before it sends again, so they cannot queue."""
     host, topology = node.services.host, node.services.topology
 
@@ -130,23 +133,6 @@ def _catch_up(folder: ClusterFolder, pid_file: PidFile, node: Node, events: Even
     with suppress(ClusterError):  # If cluster.json is damaged, the node must still be able to stop in order.
         host.apply(folder.load().faults)
     host.loop.call_soon_threadsafe(follow)
-
-
-def _claim(address: str, port: int, patience: float = 0) -> socket.socket:
-    deadline = time.monotonic() + patience
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            return bind(address, port)
-        time.sleep(POLL / 10)
-    try:
-        return bind(address, port)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise ClusterError(
-                f"port {port} on {address} is taken; free it, or choose another with `ringlab up --port` "
-                "(0 picks a free one)"
-            ) from None
-        raise ClusterError(f"cannot listen on {address}:{port}: {error.strerror}") from None
 
 
 def _allow_descriptors() -> None:

@@ -6,28 +6,20 @@ cannot look, so this process looks for it. It exits once none of its nodes is pa
 
 import json
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
+from ringlab.cluster.processes.helper import start_helper
 from ringlab.cluster.processes.pid_file import POLL, PidFile
 
 
 def watch(pid_files: Sequence[tuple[int, PidFile]]) -> None:
     """Takes the id and the pid file of each paused node."""
     orders = [(pid, str(file.path), file.identity) for pid, file in pid_files]
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        env=os.environ | {"RINGLAB_PAUSED": json.dumps(orders)},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # It must outlast the command that paused the nodes.
-    )
+    process = start_helper(__name__, variables={"RINGLAB_PAUSED": json.dumps(orders)})
     Thread(target=process.wait, daemon=True).start()  # Or it would stay as a zombie.
 
 

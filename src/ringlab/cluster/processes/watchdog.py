@@ -5,13 +5,12 @@ knows nothing of the owner. Until it has work to do, the watchdog imports nothin
 """
 
 import os
-import select
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
-_POLL = 0.1
+from ringlab.cluster.processes.helper import start_helper, wait_for_owner
+
 _ANY_RUN = "any"
 
 
@@ -23,31 +22,14 @@ class Watchdog:
     def watch(self, secret: str, temporary: bool) -> None:
         """A temporary folder goes whole. In any other, a later `up` has another secret and is left alone."""
         self.dismiss()
-        orders = {
-            "RINGLAB_DIR": str(self._folder),
-            "RINGLAB_OWNER": str(os.getpid()),
-            "RINGLAB_RUN": _ANY_RUN if temporary else secret,
-        }
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            env=os.environ | orders,  # Since anyone can read a command line.
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,  # Out of reach of what kills the owner's whole group.
-        )
+        orders = {"RINGLAB_DIR": str(self._folder), "RINGLAB_RUN": _ANY_RUN if temporary else secret}
+        self._process = start_helper(__name__, variables=orders, stdin=subprocess.PIPE)
 
     def dismiss(self) -> None:
         if process := self._process:
             self._process = None
             with process:
                 process.kill()
-
-
-def _outlive(owner: int) -> None:
-    """The pipe tells at once, unless a fork of the owner holds it open."""
-    while os.getppid() == owner and not select.select([sys.stdin], [], [], _POLL)[0]:
-        pass
 
 
 def _clear_up(run: str) -> None:
@@ -80,5 +62,5 @@ def _clear_up(run: str) -> None:
 
 
 if __name__ == "__main__":
-    _outlive(int(os.environ["RINGLAB_OWNER"]))
+    wait_for_owner()  # The owner writes nothing, so this returns only when it has gone.
     _clear_up(os.environ["RINGLAB_RUN"])

@@ -3,12 +3,12 @@
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
 from msgspec import json
 
-from ringlab.cluster.asking import require_awake
+from ringlab.cluster.asking import require_awake, tell_all
 from ringlab.cluster.backend import Backend, OnProgress
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
 from ringlab.cluster.targets import one_node
@@ -19,7 +19,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
-from ringlab.rpc.admin_pb2 import Document
+from ringlab.rpc.admin_pb2 import Document, Recording
 from ringlab.rpc.grpc.admin import call_admin  # Not lazily: gRPC cannot survive an import cut by Ctrl-C.
 from ringlab.util.user_errors import ClusterError
 
@@ -82,20 +82,26 @@ class RealBackend(Backend):
                 heard += tail.read()
 
     def set_recording(self, recording: str) -> None:
+        """Says which events the nodes write to their files. Returns once every awake node obeys."""
         with self.manifest_lock():
             self.store(recording=recording)
-        self.change_faults(lambda faults: faults)  # Once a node has answered this, it has done so.
+            tell_all(self, self.nodes, calls.SET_RECORDING, Recording(events=recording))
 
     @property
     def faults(self) -> Faults:
         return self.manifest.faults
 
     def change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
+        """Stores the faults in the manifest. They reach a node's process in one of three ways.
+
+        1. A node that is awake is sent the SetFaults call, here. The fault stands when the command returns.
+        2. A node that is down reads the manifest when it starts, in `node_main.run`.
+        3. A node that could not be called rereads the manifest on a signal, in `node_main._reload`. That is
+           SIGCONT if it was paused. It is RELOAD if its keeper heard of the change from other keepers.
+        """
         with self.manifest_lock():
             self.store(faults=(faults := change(self.faults)))
-            for node in self.awake():
-                with suppress(ConnectionError):  # It has just died, and will read what is stored.
-                    self.call(node, calls.SET_FAULTS, Document(json=json.encode(faults)), None, None)
+            tell_all(self, self.nodes, calls.SET_FAULTS, Document(json=json.encode(faults)))
         return faults
 
     def store_membership(self, membership: Membership) -> None:

@@ -64,8 +64,6 @@ class LocalBackend(RealBackend):
 
     def store(self, **fields: Any) -> None:
         self.folder.save(structs.replace(self.manifest, **fields))
-        if "recording" in fields:
-            self._launcher.resume(self.awake())  # On which a node reads the manifest again.
 
     def pid(self, node: str) -> int | None:
         return self.folder.node(node).pid()

@@ -20,6 +20,7 @@ from ringlab.rpc.grpc.server import ChannelOptions, ClusterAccess, admit
 _MAX_ERROR_CHARS = 500  # Errors quote what users typed, and must fit in a gRPC header of 8 KiB.
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 _SERVICE = admin_pb2.DESCRIPTOR.services_by_name["Admin"]
+RECORDER = admin_pb2.DESCRIPTOR.services_by_name["Recorder"]
 
 
 def methods_of(service: ServiceDescriptor) -> dict[str, MethodDescriptor]:
@@ -27,7 +28,7 @@ def methods_of(service: ServiceDescriptor) -> dict[str, MethodDescriptor]:
     return {re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower(): method for method in service.methods}
 
 
-_METHODS = methods_of(_SERVICE)
+_METHODS = methods_of(_SERVICE) | methods_of(RECORDER)
 
 
 def serve_admin(

@@ -1,0 +1,34 @@
+"""Admin calls are declared as proto/ has them, and a node that never answers one is given up on."""
+
+import asyncio
+
+import pytest
+from google.protobuf.message_factory import GetMessageClass
+
+from ringlab import ClusterError, Simulation
+from ringlab.cluster.deploy import keeper_client
+from ringlab.rpc import admin_calls, admin_pb2, keeper_pb2
+from ringlab.rpc.admin_calls import AdminCall
+from ringlab.rpc.grpc.admin import methods_of
+
+
+@pytest.mark.parametrize(("module", "proto"), [(admin_calls, admin_pb2), (keeper_client, keeper_pb2)])
+def test_the_calls_are_those_of_the_proto_file(module, proto):
+    declared = {each for each in vars(module).values() if isinstance(each, AdminCall)}
+    assert declared == {
+        AdminCall(name, GetMessageClass(method.input_type), GetMessageClass(method.output_type))
+        for service in proto.DESCRIPTOR.services_by_name.values()
+        for name, method in methods_of(service).items()
+    }
+
+
+def test_a_change_of_topology_gives_up_on_a_node_that_runs_and_never_answers():
+    cluster = Simulation(nodes=2, num_tokens=1)
+    cluster.backend.machines["n1"].node.admin.set_membership = lambda request: asyncio.sleep(3_600)
+    with pytest.raises(ClusterError, match=r"^n1 is running, but does not answer"):
+        cluster.add()
+    assert cluster.time < 150
+    cluster.kill("n1")
+    cluster.start("n1")
+    assert cluster.add().joined == "n4"
+    assert [node.name for node in cluster.status(node="n1") if node.up] == ["n1", "n2", "n4"]
