@@ -57,7 +57,10 @@ class Scene:
             process
             for process in psutil.process_iter(["cmdline", "environ"])
             if (process.info["environ"] or {}).get("TMPDIR") == str(self.scratch)
-            if any(word.startswith(f"ringlab.cluster.{program}") for word in process.info["cmdline"] or ())
+            if any(
+                word.startswith(f"ringlab.cluster.processes.{program}")
+                for word in process.info["cmdline"] or ()
+            )
         ]
 
     def await_nothing_left(self):
@@ -88,7 +91,7 @@ cluster.pause("n1")
 cluster.kill("n2")
 linger()""",
     "while its nodes start": """
-from ringlab.cluster.launcher import Launcher
+from ringlab.cluster.processes.launcher import Launcher
 Launcher._await_ready = lambda *_: linger()
 ringlab.Cluster(nodes=2).up()""",
     "whose fork holds its pipes": """
@@ -115,7 +118,7 @@ def test_a_paused_node_that_no_hangup_reaches(scene):
 
 def test_a_node_whose_id_was_never_written_does_nothing(scene):
     script = """
-from ringlab.cluster.launcher import Launcher
+from ringlab.cluster.processes.launcher import Launcher
 Launcher._begin = lambda *_: linger()
 ringlab.Cluster(nodes=1, port=0, directory="kept", detached=True).up()"""
     owner = scene.start(*PYTHON, PRELUDE + script)
@@ -226,7 +229,7 @@ def test_a_node_killed_as_it_starts_is_not_quoted_from_its_last_life(monkeypatch
 ODD_OWNERS = {
     "whose sockets time out": """
 import socket
-from ringlab.cluster.launcher import Launcher
+from ringlab.cluster.processes.launcher import Launcher
 socket.setdefaulttimeout(30)
 def hear_late(launcher, *arguments, hear=Launcher._hear):
     said = hear(launcher, *arguments)
