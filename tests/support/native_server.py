@@ -21,6 +21,7 @@ class Stage(logging.Handler):
         self.cluster = launch(nodes, "(k int, c int, v blob, PRIMARY KEY (k, c))", settings, nodes=nodes)
         self.node = self.cluster.backend.machines["n1"].node
         self.server = NativeServer(self.node, credentials)
+        self.server.subscribe()
         self.tracebacks = []
         self.node.services.host.log.addHandler(self)
 

@@ -36,7 +36,11 @@ class NativeServer:
         self._admission = AdmissionControl(services.config.settings)
         self._connections: set[Connection] = set()
         self._turned_away: set[_TurnedAway] = set()
-        # The gossip generation of each peer that clients were last told is up. A new one means a restart.
+        self._serving: dict[str, int] = {}  # The generation of each peer that clients were last told is up.
+
+    def subscribe(self) -> None:
+        """Starts to push changes of schema, liveness and topology to the clients that ask for them."""
+        services = self._services
         self._serving = {
             name: peer.state.generation for name, peer in services.gossiper.peers.items() if peer.serving
         }
@@ -45,6 +49,7 @@ class NativeServer:
         services.topology.observers.append(self._on_membership)
 
     async def start(self, bound: socket.socket, tls: "ssl.SSLContext | None" = None) -> None:
+        self.subscribe()
         self._server = await self._services.host.loop.create_server(
             lambda: _Arrival(self._receive),
             sock=bound,

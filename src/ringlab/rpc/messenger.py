@@ -159,16 +159,21 @@ class Messenger:
         if host.listeners or host.links.faulty or envelope.trace:
             verb = self._verbs[envelope.WhichOneof("body") or ""]
             size = self._send_with_events_and_faults(peers, envelope, verb.request_kind)
-        else:  # The fast path: nobody is listening for events, and no link has a fault.
-            size = len(message := envelope.SerializeToString())
-            for peer in peers:
-                if peer != host.name:
-                    host.transport.send(peer, message)
+        else:
+            size = self._send_fast_path(peers, envelope)
         if host.name in peers:  # This node comes last, so that it works while the other messages travel.
             if not self._to_self:
                 host.call_soon(self._deliver_to_self)
             self._to_self.append(envelope)
         return size
+
+    def _send_fast_path(self, peers: Sequence[str], envelope: Envelope) -> int:
+        """Sends straight to the transport, for when nobody listens for events and no link has a fault."""
+        host, message = self._host, envelope.SerializeToString()
+        for peer in peers:
+            if peer != host.name:
+                host.transport.send(peer, message)
+        return len(message)
 
     def _send_with_events_and_faults(
         self, peers: Sequence[str], envelope: Envelope, kind: MessageKind

@@ -39,7 +39,7 @@ class Hints:
         self._services = services
         self._host = services.host
         self._backlogs: dict[str, Backlog] = {}
-        self._successor: str | None = None  # While this node leaves, that one gets a copy of each hint.
+        self._successor: str | None = None  # The node that takes over the hints when this one leaves.
         self._just_dropped: set[bytes] = set()  # The ids of tables that were dropped a moment ago.
 
     def open(self) -> None:

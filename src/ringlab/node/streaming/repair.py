@@ -40,8 +40,8 @@ class Repair:
                 )
         progress.totals.total = len(jobs)
         for table, span, others in jobs:
-            # A tree leaves out tombstones past gc_grace, so the first pass may miss the replica that holds
-            # one. If it spread the data that such a tombstone covers, that replica differs in the second.
+            # A tree leaves out tombstones past gc_grace, so the first pass may spread data that such a
+            # tombstone covers. The replica with the tombstone then differs, and a second pass spreads that.
             if await self._repair_range(table, span, others, progress):
                 await self._repair_range(table, span, others, progress)
             progress.step(done=1)
