@@ -60,7 +60,7 @@ def test_a_crash_shrinks_to_what_causes_that_crash(monkeypatch, tmp_path):
     flush = Store.flush
 
     async def fragile(self, table_ids):
-        if self._upkeep.heap_bytes:
+        if self._scheduler.heap_bytes:
             raise KeyError("planted")
         await flush(self, table_ids)
 

@@ -41,18 +41,18 @@ INDEXES = ["v", "v sai", "c", "c sai", "k2", "s", "s sai", "m keys", "m values s
 
 @pytest.fixture(autouse=True)
 def miniature(monkeypatch):
-    """So that a few hundred rows fill many pieces, blocks and runs."""
+    """So that a few hundred rows fill many chunks, blocks and runs."""
     for name, value in {
-        "run.BLOCK_SIZE": 400,
-        "writer.PIECE_WEIGHT": 200,
-        "compaction.PIECE_WEIGHT": 200,
-        "writer.INDEX_RUN_BYTES": 1500,
-        "writer._BUFFER_SIZE": 1000,
-        "scan.PIECE_WEIGHT": 300,
-        "scan._PIECES_AT_ONCE": 2,
-        "memtable._PIECE_ITEMS": 3,
+        "files.blocks.BLOCK_SIZE": 400,
+        "sstable_writer.CHUNK_BYTES": 200,
+        "compaction.CHUNK_BYTES": 200,
+        "sstable_writer.INDEX_RUN_BYTES": 1500,
+        "sstable_writer._BUFFER_SIZE": 1000,
+        "scan.CHUNK_BYTES": 300,
+        "scan._CHUNKS_AT_ONCE": 2,
+        "memtable._CHUNK_ITEMS": 3,
         "memtable._SMALL_ITEMS": 3,
-        "index._LEADS_AT_ONCE": 3,
+        "index._CANDIDATES_AT_ONCE": 3,
         "table._ROWS_PER_TURN": 20,
     }.items():
         monkeypatch.setattr(f"ringlab.storage.{name}", value)
@@ -221,14 +221,14 @@ class History:
         ]:
             expected = self.model.read(self.table, command)
             assert self.rig.store.read(command).result == expected, command
-            assert canonical(self.rig.store.read(command, packed=True).result) == canonical(expected)
+            assert canonical(self.rig.store.read(command, keep_encoded=True).result) == canonical(expected)
             assert read_partitions(self.table, list(self.model.partitions.values()), command) == expected
 
         span = random_span(self.random)
         scanned = list(self.rig.scan(span, now))
         assert [
-            (token, merge([piece for _, piece in pieces]))
-            for token, pieces in groupby(scanned, lambda x: x[0])
+            (token, merge([chunk for _, chunk in chunks]))
+            for token, chunks in groupby(scanned, lambda x: x[0])
         ] == [item for item in self.model.in_ring_order(self.table, span, now) if not item[1].is_empty()]
         return span, now, scanned
 

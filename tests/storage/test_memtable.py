@@ -3,8 +3,8 @@ from random import Random
 from ringlab.model.cells import COUNTER, TOMBSTONE, Cell, Partition
 from ringlab.model.codec import encode
 from ringlab.model.reconcile import merge
-from ringlab.storage.memtable import Memtable, overwrites
-from ringlab.storage.merge import END_OF_RING, place_of
+from ringlab.storage.memtable import Memtable, fast_path_overwrites
+from ringlab.storage.merge import END_OF_RING, decorate_key
 from tests.support.storage import TABLE, delete, insert, key, put, row, set_static
 
 
@@ -26,7 +26,7 @@ def random_version(random):
 def test_an_update_is_kept_as_it_came_only_if_merging_would_give_the_same():
     random = Random(0)
     pairs = [(random_version(random), random_version(random)) for _ in range(4000)]
-    shortcuts = [(update, held) for update, held in pairs if overwrites(update, held)]
+    shortcuts = [(update, held) for update, held in pairs if fast_path_overwrites(update, held)]
     assert len(shortcuts) > 100
     assert all(merge((held, update)) == update for update, held in shortcuts)
 
@@ -35,8 +35,8 @@ def test_a_counter_neither_overwrites_nor_is_overwritten():
     def version(timestamp, kind):
         return Partition(key(1), [row(0, {"v": Cell(timestamp, kind, 0, 0, b"")})])
 
-    assert not overwrites(version(2, COUNTER), version(1, COUNTER))
-    assert not overwrites(version(2, COUNTER), version(1, TOMBSTONE))
+    assert not fast_path_overwrites(version(2, COUNTER), version(1, COUNTER))
+    assert not fast_path_overwrites(version(2, COUNTER), version(1, TOMBSTONE))
 
 
 def test_scans_between_writes_find_every_partition_in_order():
@@ -44,7 +44,7 @@ def test_scans_between_writes_find_every_partition_in_order():
     for _ in range(50):
         for k in random.sample(range(1000), 20):
             memtable.apply(insert(k), encode(insert(k)))
-            places.add(place_of(key(k)))
+            places.add(decorate_key(key(k)))
         start, end = random.sample([b"", END_OF_RING, *random.sample(sorted(places), 3)], 2)
         found = [place for place, _ in memtable.between(start, end)]
         assert found == sorted(place for place in places if start <= place < end)

@@ -10,7 +10,7 @@ from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand, ro
 from ringlab.model.types import INT
 from ringlab.storage import reader
 from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
-from ringlab.storage.row_encoding import decoded, weighed
+from ringlab.storage.row_encoding import decode_and_measure, decoded
 from tests.support.storage import (
     NOW,
     OTHER,
@@ -167,7 +167,7 @@ def test_an_index_is_built_over_existing_data_and_sheds_stale_entries():
     rig.flush()
     rig.compact()
     twin = Rig(with_indexes("v"))
-    twin.write(*(piece for _, piece in rig.scan()))
+    twin.write(*(chunk for _, chunk in rig.scan()))
     twin.flush()
     assert rig.stats().disk_bytes == twin.stats().disk_bytes
 
@@ -179,11 +179,11 @@ def test_an_index_is_built_over_existing_data_and_sheds_stale_entries():
 def test_a_scan_outlasts_writes_flushes_and_compactions():
     rig = Rig()
     rig.write(*(insert(k, c, w=bytes(2000)) for k in range(40) for c in range(200 if k < 2 else 3)))
-    expected = [(piece.key, each) for _, piece in rig.scan() for each in piece.rows]
+    expected = [(chunk.key, each) for _, chunk in rig.scan() for each in chunk.rows]
     seen = []
-    for number, (_, piece) in enumerate(rig.scan()):
-        assert len(piece.rows) < 40
-        seen += [(piece.key, each) for each in piece.rows if "w" in each.cells]
+    for number, (_, chunk) in enumerate(rig.scan()):
+        assert len(chunk.rows) < 40
+        seen += [(chunk.key, each) for each in chunk.rows if "w" in each.cells]
         rig.write(insert(number % 60, -number - 1))
         if number % 3 == 0:
             rig.flush()
@@ -258,9 +258,9 @@ def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch,
     weights, packed = [], 0
 
     def noting(*arguments):
-        piece, weight = weighed(*arguments)
+        chunk, weight = decode_and_measure(*arguments)
         weights.append(weight)
-        return piece, weight
+        return chunk, weight
 
     for _ in range(600):
         monkeypatch.setattr(reader, "MAX_EXAMINED_ROWS", random.choice([1, 2, 3, 8, 40, 1000, 1000]))
@@ -274,13 +274,13 @@ def test_plain_rows_are_counted_at_once_as_they_would_be_one_by_one(monkeypatch,
             "limit": random.choice(limits),
             "partition_limit": random.choice(limits),
         }
-        monkeypatch.setattr(reader, "weighed", noting)
+        monkeypatch.setattr(reader, "decode_and_measure", noting)
         at_once = rig.read(**options)
-        sent = rig.store.read(ReadCommand(TABLE.id, **options), packed=True)
+        sent = rig.store.read(ReadCommand(TABLE.id, **options), keep_encoded=True)
         assert canonical(sent.result) == canonical(at_once.result)
         assert replace_struct(sent, result=decode_read_result(encode(sent.result))) == at_once
         packed += sent != at_once
-        monkeypatch.setattr(reader, "weighed", lambda piece, *_: (decoded(piece), 0))
+        monkeypatch.setattr(reader, "decode_and_measure", lambda chunk, *_: (decoded(chunk), 0))
         assert at_once == rig.read(**options), options
     assert packed > 50 if flushed else not packed
     assert min(weights.count(0), len(weights) - weights.count(0)) > 200

@@ -43,7 +43,7 @@ class Replica:
         asked = request.envelope.read
         try:
             command = decode_read_command(asked.command)
-            read = serve_read(self._services, command, request.trace, packed=True)
+            read = serve_read(self._services, command, request.trace, keep_encoded=True)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return
@@ -81,11 +81,11 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
             raise error
 
 
-def serve_read(services: Services, command: ReadCommand, trace: int, packed: bool = False) -> LocalRead:
+def serve_read(services: Services, command: ReadCommand, trace: int, keep_encoded: bool = False) -> LocalRead:
     """Reads this node's store, for another coordinator or for a read that this node coordinates."""
     services.metrics.replica_reads += 1
     is_watched = trace >= SESSION or services.host.listeners
-    read = services.store.read(command, packed and not is_watched)
+    read = services.store.read(command, keep_encoded and not is_watched)
     if is_watched:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
         services.host.emit(ReadServed(trace, read.live_rows, timestamp=max(stamps, default=None)))

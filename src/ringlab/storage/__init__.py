@@ -1,9 +1,13 @@
 """One node's data: a log-structured merge tree for each table, behind one commit log.
 
 A write is logged, then applied to its table's memtable. Memtables are flushed to immutable SSTables, which
-compaction merges. A read merges every version of a partition by last-write-wins, a bounded piece at a time,
-so that its cost follows what it returns. Only a table's manifest says which SSTables count and which part of
-the log they replace, and it changes atomically: a crash at any step leaves the old state or the new.
+compaction merges. A read merges every version of a partition by last-write-wins, a bounded chunk at a time,
+so that its cost follows what it returns. Only a table's manifest says which SSTables are used and which part
+of the log they replace, and it changes atomically: a crash at any step leaves the old state or the new.
+
+`store` is the interface. A write passes through `commitlog`, `table` and `memtable`, and a read through
+`reader` and `merge`, or `index`. `scheduler` decides when `compaction` and `sstable_writer` make an
+`sstable`.
 
 Unlike Cassandra's:
 - A secondary index lives inside each memtable and SSTable, as SAI does, and not in a hidden table.

@@ -1,4 +1,4 @@
-"""The commit log: every table's mutations, in numbered segments that go once their data is flushed."""
+"""The commit log: every table's mutations, in numbered segments that are deleted once they are flushed."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from ringlab.model.settings import Settings
 from ringlab.storage.files.names import COMMIT_LOG_PREFIX
 from ringlab.storage.files.record_log import OnDamage, RecordLog
 
-_WRITE_HEAP = 2 << 10
+_WRITE_HEAP = 2 << 10  # About the bytes of memory that a waiting write takes, apart from its record.
 
 T = TypeVar("T")
 
@@ -23,9 +23,10 @@ class _Segment:
 
 
 class CommitLog(Generic[T]):
-    """Tells `logged` of each batch of writes once it may be acknowledged, or of the error that lost it.
+    """Appends writes to the log in batches, so that many share one sync.
 
-    A batch is what arrived in one turn of the event loop, or during the sync of the batch before.
+    A batch is what arrived in one turn of the event loop, or during the sync of the batch before. `logged` is
+    called with each batch once it may be acknowledged, or with the error that lost it.
     """
 
     def __init__(
@@ -35,20 +36,20 @@ class CommitLog(Generic[T]):
         self._settings = settings
         self._logged = logged
         self._segments: dict[int, _Segment] = {}  # By number, oldest first.
-        self._active = 0  # Its file is made by its first write.
+        self._active = 0  # The number of the segment that takes writes. The first write makes its file.
         self.size = 0
 
         self._records: list[bytes] = []
         self._writes: list[T] = []
-        self.backlog = 0  # The memory of those, which wait for the sync under way.
-        self._idle = asyncio.Event()  # Clear while a batch is being synced.
+        self.backlog = 0  # The bytes of memory taken by the writes that wait for the next batch.
+        self._idle = asyncio.Event()  # This is clear while a batch is being synced.
         self._idle.set()
 
         self._unsynced: dict[int, _Segment] = {}
         self._sync_timer: Timer | None = None
 
     def replay(self, first_free: int, on_damage: OnDamage) -> Iterator[tuple[int, bytes]]:
-        """Each record with its segment's number. New segments are numbered `first_free` or higher."""
+        """Yields each record with its segment's number. New segments are numbered `first_free` or higher."""
         disk = self._host.disk
         self._active = first_free
         for name in disk.names():
@@ -68,7 +69,10 @@ class CommitLog(Generic[T]):
         self.backlog += _WRITE_HEAP + 2 * len(record)
 
     async def roll(self) -> int:
-        """Start a segment. Until the caller next awaits, `logged` has seen just the records before it."""
+        """Starts a new segment, and returns its number.
+
+        Until the caller next awaits, `logged` has seen exactly the records of the earlier segments.
+        """
         await self._until_idle()
         if self._active in self._segments:
             self._active += 1
@@ -79,7 +83,7 @@ class CommitLog(Generic[T]):
         return len(self._segments)
 
     def discard_before(self, number: int | None) -> None:
-        """Delete the segments before this one; given None, all that are finished."""
+        """Deletes the segments before this one or, given None, all but the active one."""
         # A batch in flight is safe: it is in the active segment, which changes only between batches.
         end = self._active if number is None else min(number, self._active)
         for old in [old for old in self._segments if old < end]:
@@ -119,7 +123,7 @@ class CommitLog(Generic[T]):
 
     def _commit(self) -> None:
         records, writes = self._records, self._writes
-        if not records or not self._idle.is_set():  # Closing came first.
+        if not records or not self._idle.is_set():  # `drain` has already committed them.
             return
         self._records, self._writes, self.backlog = [], [], 0
         try:
@@ -141,7 +145,7 @@ class CommitLog(Generic[T]):
     def _synced(self, writes: list[T], failure: OSError | None) -> None:
         if failure:  # A failed sync can leave a hole that later syncs do not fill.
             self._active += 1
-        self._idle.set()  # Whoever waits to roll goes before the next batch.
+        self._idle.set()  # This comes first, so that a waiting `roll` runs before the next batch.
         if self._records:
             self._host.call_soon(self._commit)
         self._logged(writes, self._active, failure)

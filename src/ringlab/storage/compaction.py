@@ -8,16 +8,17 @@ from ringlab.model.reconcile import purge
 from ringlab.storage.merge import (
     END_OF_RING,
     NO_TIMESTAMP,
+    PartitionVersion,
     SortedTable,
-    merged_pieces,
+    merged_chunks,
     token_at,
     versions_between,
 )
-from ringlab.storage.row_encoding import decoded, plain_weight
+from ringlab.storage.row_encoding import all_live_bytes, decoded
 from ringlab.storage.sstable import SSTable
-from ringlab.storage.sstable_writer import PIECE_WEIGHT, SSTableWriter
+from ringlab.storage.sstable_writer import CHUNK_BYTES, SSTableWriter
 
-_BUCKET_HIGH = 1.5  # Cassandra's: how far above its bucket's average a size may be.
+_BUCKET_HIGH = 1.5  # As in Cassandra, an SSTable joins a bucket if it is at most this times the average.
 
 # Work on an SSTable, in steps. Each yields about how many rows it handled, so that the caller can pause.
 Steps = Iterator[int]
@@ -27,7 +28,10 @@ Purger = Callable[[bytes, Partition], Partition]
 def size_tiered(
     sstables: Sequence[SSTable], min_threshold: int, max_threshold: int, small: int
 ) -> list[SSTable]:
-    """The smallest bucket of similar sizes that is full enough, if any. All `small` files are similar."""
+    """Sorts the SSTables into buckets of similar size, and returns the smallest with `min_threshold` of them.
+
+    All SSTables under `small` bytes share one bucket.
+    """
     bucket: list[SSTable] = []
     total = 0
     for sstable in sorted(sstables, key=attrgetter("size")):
@@ -41,39 +45,54 @@ def size_tiered(
 
 
 def purger(now: int, gc_grace: int, others: Callable[[], Sequence[SortedTable]]) -> Purger:
-    """Purges a tombstone only if it is older than all in every other source that may hold its partition."""
+    """Returns a function that removes the tombstones that are past `gc_grace`.
 
-    def purge_piece(place: bytes, piece: Partition) -> Partition:
-        if plain_weight(piece, now) or (purged := purge(piece, now, gc_grace)) == piece:
-            return piece
-        below = min((each.min_timestamp for each in others() if each.may_hold(place)), default=NO_TIMESTAMP)
-        return purged if below == NO_TIMESTAMP else purge(piece, now, gc_grace, below)
+    It keeps one if another memtable or SSTable may hold older data, which would otherwise come back to life.
+    """
 
-    return purge_piece
+    def purge_chunk(decorated_key: bytes, chunk: Partition) -> Partition:
+        if all_live_bytes(chunk, now) or (purged := purge(chunk, now, gc_grace)) == chunk:
+            return chunk
+        below = min(
+            (each.min_timestamp for each in others() if each.may_hold(decorated_key)), default=NO_TIMESTAMP
+        )
+        return purged if below == NO_TIMESTAMP else purge(chunk, now, gc_grace, below)
+
+    return purge_chunk
 
 
 def merge_into(
     writer: SSTableWriter,
     sources: Sequence[SortedTable],
-    purge_piece: Purger | None = None,
+    purge_chunk: Purger | None = None,
     keep: Callable[[int], bool] | None = None,
 ) -> Steps:
-    for place, versions in versions_between(sources, b"", END_OF_RING):
-        if keep and not keep(token_at(place)):
+    """Writes the merge of the sources. A flush has one source, and a compaction has several."""
+    for decorated_key, versions in versions_between(sources, b"", END_OF_RING):
+        if keep and not keep(token_at(decorated_key)):
             yield 1
-            continue
-        if len(versions) == 1 and isinstance(encoded := versions[0], bytes) and len(encoded) <= PIECE_WEIGHT:
-            whole = decoded(encoded)
-            if not purge_piece or purge_piece(place, whole) is whole:
-                writer.add_small(place, whole, encoded)
-                yield 2 + len(whole.rows) + len(whole.range_tombstones)
-                continue
-        for piece in merged_pieces(versions, (ALL_ROWS,)):
-            writer.add(place, purge_piece(place, piece) if purge_piece else piece)
-            yield 2 + len(piece.rows) + len(piece.range_tombstones)
+        elif whole := _fast_path_copy(writer, decorated_key, versions, purge_chunk):
+            yield 2 + len(whole.rows) + len(whole.range_tombstones)
+        else:
+            for chunk in merged_chunks(versions, (ALL_ROWS,)):
+                writer.add(decorated_key, purge_chunk(decorated_key, chunk) if purge_chunk else chunk)
+                yield 2 + len(chunk.rows) + len(chunk.range_tombstones)
+
+
+def _fast_path_copy(
+    writer: SSTableWriter, decorated_key: bytes, versions: list[PartitionVersion], purge_chunk: Purger | None
+) -> Partition | None:
+    """Copies a small partition that needs no merging or purging, and returns it, or else None."""
+    if len(versions) == 1 and isinstance(encoded := versions[0], bytes) and len(encoded) <= CHUNK_BYTES:
+        whole = decoded(encoded)
+        if not purge_chunk or purge_chunk(decorated_key, whole) is whole:
+            writer.add_small(decorated_key, whole, encoded)
+            return whole
+    return None
 
 
 def salvage_into(writer: SSTableWriter, sstable: SSTable) -> Steps:
-    for place, piece in sstable.salvage():
-        writer.add(place, piece)
-        yield 2 + len(piece.rows) + len(piece.range_tombstones)
+    """Writes all that can still be read of a damaged SSTable."""
+    for decorated_key, chunk in sstable.salvage():
+        writer.add(decorated_key, chunk)
+        yield 2 + len(chunk.rows) + len(chunk.range_tombstones)

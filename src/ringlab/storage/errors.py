@@ -1,8 +1,8 @@
-"""What storage can refuse. A failing disk shows as the OSError that it raised."""
+"""The errors of storage. A failing disk raises its own OSError instead."""
 
 
 class StorageError(Exception):
-    pass
+    """The base of the errors that a replica reports to its coordinator as a failure."""
 
 
 class CorruptionError(StorageError):
@@ -15,7 +15,7 @@ class CorruptionError(StorageError):
 
 
 class FormatError(StorageError):
-    """The file is sound, and is left as it is, but this ringlab cannot read it."""
+    """A later version of ringlab wrote the file. It is undamaged, and is left as it is."""
 
     def __init__(self, file: str, version: int, supported: int) -> None:
         super().__init__(
@@ -32,11 +32,15 @@ class UnknownTable(StorageError):
 
 
 class UnknownColumn(StorageError):
+    """A filter names a column that this node's schema lacks."""
+
     def __init__(self, table: str, column: str) -> None:
         super().__init__(f"this node's schema has no column {column} in {table}: wait for schema agreement")
 
 
 class TombstoneOverwhelming(StorageError):
+    """A read met more tombstones than `tombstone_failure_threshold` allows."""
+
     def __init__(self, table: str, threshold: int) -> None:
         super().__init__(
             f"Scanned over {threshold + 1} tombstones in {table}; query aborted "

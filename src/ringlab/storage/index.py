@@ -1,9 +1,11 @@
 """Secondary indexes. Each memtable and SSTable indexes its own rows.
 
-An entry is a *term*, then the place and position of a row that held the term's value. So a term's entries
-stand in ring order. A term is a hash of the value or, to answer ranges, the start of its sort key.
-An entry is only a lead: the merged row is checked before it is served.
-A stale one goes when the cell that it came from is overwritten in a flush or a compaction.
+An entry is a *term*, followed by the decorated key and position of a row that held the term's value. So a
+term's entries are in ring order. A term is a hash of the value or, to answer ranges, the start of its sort
+key.
+
+An entry only names a candidate, because the row may have changed since: the merged row is checked before it
+is returned. A stale entry is dropped when a flush or a compaction drops the cell that it came from.
 """
 
 import heapq
@@ -21,10 +23,16 @@ from ringlab.model.schema.tables import Index, Table
 from ringlab.model.types import ASCII, BLOB, TEXT, Scalar
 from ringlab.ring.token import split_key
 from ringlab.storage.files.blocks import HASH_SIZE
-from ringlab.storage.merge import PartitionVersion, SortedTable, merged_pieces, split_place, versions_at
+from ringlab.storage.merge import (
+    PartitionVersion,
+    SortedTable,
+    merged_chunks,
+    split_decorated_key,
+    versions_at,
+)
 
-_ORDERED_SIZE = 17  # The whole sort key of every type of a fixed width.
-_LEADS_AT_ONCE = 32
+_ORDERED_SIZE = 17  # This many bytes hold the whole sort key of every type of a fixed width.
+_CANDIDATES_AT_ONCE = 32
 
 
 class Indexer:
@@ -43,11 +51,11 @@ class Indexer:
             index.sai and isinstance(column.type, Scalar) and column.type not in (ASCII, BLOB, TEXT)
         )
         self._unreadable = AFTER * (_ORDERED_SIZE if self._ordered else HASH_SIZE)
-        # Then a lead stands for its whole partition, which may have no row but the static one.
+        # If this is set, an entry stands for its whole partition, which may have only a static row.
         self.by_partition = column.kind == "static" or (column.kind == "partition_key" and table.has_static)
 
-    def entries(self, place: bytes, partition: Partition) -> list[bytes]:
-        """Never fails, because the write is in the commit log by now, and flushes must get past it too.
+    def entries(self, decorated_key: bytes, partition: Partition) -> list[bytes]:
+        """Returns the partition's entries. It must not fail, as the write is already in the commit log.
 
         A value may be one that this node's schema cannot read yet. Its row then gets a term that every
         lookup follows, so no query misses it later.
@@ -58,16 +66,16 @@ class Indexer:
                 terms = [*map(self._term, self._values(partition.key, row))]
             except Exception:
                 terms = [self._unreadable]
-            entries += [term + place + row.position for term in terms]
+            entries += [term + decorated_key + row.position for term in terms]
         return entries
 
     def can_find(self, condition: Filter) -> bool:
         return self._ordered or condition.operator not in COMPARISONS
 
-    def leads(
+    def candidates(
         self, sources: Sequence[SortedTable], conditions: Sequence[Filter], start: bytes, end: bytes
     ) -> Iterator[tuple[bytes, Iterator[bytes]]]:
-        """The places between the bounds where the conditions may hold, each with its rows' positions."""
+        """Yields each partition between the bounds that may match, with its candidate rows' positions."""
         exact = next((each for each in conditions if each.operator not in COMPARISONS), None)
         if exact is None:
             found = self._in_range(sources, conditions, start, end)
@@ -78,8 +86,10 @@ class Indexer:
             )
             found = self._of_term(sources, term, start, end)
         found = heapq.merge(found, self._of_term(sources, self._unreadable, start, end))
-        for place, rows in groupby((split_place(row) for row, _ in groupby(found)), key=itemgetter(0)):
-            yield place, map(itemgetter(1), rows)
+        for decorated_key, rows in groupby(
+            (split_decorated_key(row) for row, _ in groupby(found)), key=itemgetter(0)
+        ):
+            yield decorated_key, map(itemgetter(1), rows)
 
     def _of_term(
         self, sources: Sequence[SortedTable], term: bytes, start: bytes, end: bytes
@@ -90,7 +100,7 @@ class Indexer:
     def _in_range(
         self, sources: Sequence[SortedTable], conditions: Sequence[Filter], start: bytes, end: bytes
     ) -> Iterator[bytes]:
-        """Ring order runs across terms, so all of their entries are read before the first is known."""
+        """Entries are sorted by term first, so all in the range must be read to put them in ring order."""
         low, high = bytes(_ORDERED_SIZE), AFTER * _ORDERED_SIZE
         for condition in conditions:
             term = self._term(self._of_value(condition.values[0]))
@@ -114,16 +124,18 @@ class Indexer:
         return mmh3_x64_128_digest(value)[:HASH_SIZE]
 
     def _values(self, key: bytes, row: Row) -> Iterable[bytes]:
-        """The comparable bytes that a row is found by."""
+        """Returns the values, as comparable bytes, under which the row is indexed."""
         column, of_element = self._column, self._of_element
         if column.kind in ("regular", "static"):
             if of_element and (elements := row.collections.get(column.cell_name)):
                 items = (
-                    item_of(column.type, *each) for each in elements.cells.items() if self._counts(each[1])
+                    item_of(column.type, *each)
+                    for each in elements.cells.items()
+                    if self._is_indexed(each[1])
                 )
                 return dict.fromkeys(of_element((item.key, item.value)) for item in items)
             cell = row.cells.get(column.cell_name)
-            if cell is None or not self._counts(cell):
+            if cell is None or not self._is_indexed(cell):
                 return ()
             value = cell.value
         elif not (row.liveness or row.cells or row.collections):
@@ -138,25 +150,25 @@ class Indexer:
             return dict.fromkeys(map(of_element, pairs_of(column.type, value)))
         return (self._of_value(value),)
 
-    def _counts(self, cell: Cell) -> bool:
-        """A cell from before the column was dropped may even be of another type."""
+    def _is_indexed(self, cell: Cell) -> bool:
+        """Whether to index the cell. One from before its column was dropped may be of another type."""
         return cell.kind != TOMBSTONE and (self._dropped_at is None or cell.timestamp > self._dropped_at)
 
 
-def follow(
+def read_candidates(
     sources: Sequence[SortedTable],
-    place: bytes,
+    decorated_key: bytes,
     positions: Iterable[bytes],
     slices: Sequence[Slice],
     holds: RowTest,
     dead_columns: Mapping[str, int],
 ) -> Iterator[Partition]:
-    """Pieces of one partition, with just those rows of the leads that are not stale."""
-    versions: list[PartitionVersion] = versions_at(sources, place)
+    """Reads the candidate rows of one partition, and yields chunks with those that still match."""
+    versions: list[PartitionVersion] = versions_at(sources, decorated_key)
     wanted = (Slice(position, position + AFTER) for position in positions)
     static = None
-    while some := list(islice(wanted, _LEADS_AT_ONCE)):
-        for whole in merged_pieces(versions, some):
-            piece, static = without_dropped(clip(whole, slices), dead_columns), static or whole.static
-            if rows := [row for row in piece.rows if holds(piece.key, row)]:
-                yield Partition(piece.key, rows, piece.deletion, piece.range_tombstones, static)
+    while some := list(islice(wanted, _CANDIDATES_AT_ONCE)):
+        for whole in merged_chunks(versions, some):
+            chunk, static = without_dropped(clip(whole, slices), dead_columns), static or whole.static
+            if rows := [row for row in chunk.rows if holds(chunk.key, row)]:
+                yield Partition(chunk.key, rows, chunk.deletion, chunk.range_tombstones, static)

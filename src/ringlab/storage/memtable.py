@@ -3,8 +3,9 @@
 Rows are kept encoded. That takes a fifth of the room that objects would, hides them from the garbage
 collector, and makes the heap easy to count.
 
-Partitions are kept in a plain dictionary. Their places are listed in buckets, one for each 64th of the ring,
-which are sorted only when a scan or a flush reaches them. So no write sorts, and no sort takes long.
+Partitions are kept in a plain dictionary. Their decorated keys are listed in buckets, one for each 64th of
+the ring, which are sorted only when a scan or a flush reaches them. So no write sorts, and no sort takes
+long.
 """
 
 from bisect import bisect_left, bisect_right
@@ -30,15 +31,15 @@ from ringlab.model.reconcile import (
 )
 from ringlab.model.schema.tables import Table
 from ringlab.storage.index import Indexer
-from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, place_of, timestamps_in
+from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, decorate_key, timestamps_in
 from ringlab.storage.row_encoding import decoded
 
 # A small partition is decoded and encoded whole at each write, so it must stay small.
 _SMALL_ITEMS = 8
 _SMALL_BYTES = 4096
-_PIECE_ITEMS = 32
+_CHUNK_ITEMS = 32
 
-# What CPython spends beyond the bytes themselves.
+# The bytes of memory that CPython spends on each of these, apart from the data.
 _ENTRY_HEAP = 130
 _INDEX_ENTRY_HEAP = 50
 _RANGE_HEAP = 300
@@ -48,56 +49,60 @@ _decode_row = msgpack.Decoder(Row).decode
 
 
 class Memtable:
+    """The writes to one table since its last flush, merged by partition. It is a SortedTable."""
+
     def __init__(self, table: Table) -> None:
         self._indexers = {index.id: Indexer(table, index) for index in table.indexes}
         self._partitions: dict[bytes, bytes | _WidePartition] = {}
-        self._buckets: defaultdict[int, list[bytes]] = defaultdict(list)  # By the places' first six bits.
-        self._sorted_sizes: dict[int, int] = {}  # Of each bucket, when it was last sorted.
+        self._buckets: defaultdict[int, list[bytes]] = defaultdict(
+            list
+        )  # By the first six bits of the token.
+        self._sorted_sizes: dict[int, int] = {}  # The size of each bucket when it was last sorted.
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
         self.heap_bytes = 0
         self.min_timestamp = NO_TIMESTAMP
 
     def apply(self, update: Partition, encoded: bytes) -> int:
-        """Takes the update in both its forms. Returns by how much the heap grew."""
+        """Merges in an update, given both decoded and encoded. Returns by how many bytes the heap grew."""
         if update.range_tombstones:
             update = merge((update,))  # A DELETE's ranges may be empty, or touch.
             encoded = encode(update)
-        place = place_of(update.key)
-        held = self._partitions.get(place)
+        decorated_key = decorate_key(update.key)
+        held = self._partitions.get(decorated_key)
         if isinstance(held, _WidePartition):
             growth = held.apply(update)
         else:
             whole = update
             if held is None:
-                growth = _ENTRY_HEAP + len(place)
+                growth = _ENTRY_HEAP + len(decorated_key)
             else:
                 growth = -len(held)
-                if not overwrites(update, known := decoded(held)):
+                if not fast_path_overwrites(update, known := decoded(held)):
                     whole = merge((known, update))
                     encoded = encode(whole)
             items = len(whole.rows) + len(whole.range_tombstones)
             if items <= _SMALL_ITEMS and (len(encoded) <= _SMALL_BYTES or items + bool(whole.static) <= 1):
-                self._partitions[place] = encoded
+                self._partitions[decorated_key] = encoded
                 growth += len(encoded)
             else:
                 wide = _WidePartition(whole.key)
                 growth += _WIDE_HEAP + wide.apply(whole)
-                self._partitions[place] = wide
-            if held is None:  # Last, so that a failure above leaves scans no place without a partition.
-                self._buckets[place[0] >> 2].append(place)
+                self._partitions[decorated_key] = wide
+            if held is None:  # This comes last, so that a failure above lists no key without a partition.
+                self._buckets[decorated_key[0] >> 2].append(decorated_key)
         if self._indexers:
-            growth += self._index(place, update)
+            growth += self._index(decorated_key, update)
         for timestamp in timestamps_in(update):
             if timestamp < self.min_timestamp:
                 self.min_timestamp = timestamp
         self.heap_bytes += growth
         return growth
 
-    def _index(self, place: bytes, update: Partition) -> int:
+    def _index(self, decorated_key: bytes, update: Partition) -> int:
         growth = 0
         for index_id, each in self._indexers.items():
             entries = self.indexes[index_id]
-            for entry in each.entries(place, update):
+            for entry in each.entries(decorated_key, update):
                 if entry not in entries:
                     entries.add(entry)
                     growth += _INDEX_ENTRY_HEAP + len(entry)
@@ -107,11 +112,11 @@ class Memtable:
     def partition_count(self) -> int:
         return len(self._partitions)
 
-    def may_hold(self, place: bytes) -> bool:
-        return place in self._partitions
+    def may_hold(self, decorated_key: bytes) -> bool:
+        return decorated_key in self._partitions
 
-    def get(self, place: bytes) -> PartitionVersion | None:
-        return self._partitions.get(place)
+    def get(self, decorated_key: bytes) -> PartitionVersion | None:
+        return self._partitions.get(decorated_key)
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
         for number in range(int.from_bytes(start[:1]) >> 2, (int.from_bytes(end[:1]) >> 2) + 1):
@@ -119,15 +124,15 @@ class Memtable:
                 if self._sorted_sizes.get(number) != len(bucket):
                     self._sorted_sizes[number] = len(bucket)
                     bucket.sort()
-                places = bucket[bisect_left(bucket, start) : bisect_left(bucket, end)]
-                yield from zip(places, map(self._partitions.__getitem__, places), strict=True)
+                decorated_keys = bucket[bisect_left(bucket, start) : bisect_left(bucket, end)]
+                yield from zip(decorated_keys, map(self._partitions.__getitem__, decorated_keys), strict=True)
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
         return self.indexes[index_id].irange(start, end, (True, False))
 
 
-def overwrites(update: Partition, held: Partition) -> bool:
-    """Whether merging them would plainly give the update: it writes every cell of the one row anew."""
+def fast_path_overwrites(update: Partition, held: Partition) -> bool:
+    """Whether the merge can be skipped, as the update has a newer version of each cell of the one row."""
     if len(held.rows) != 1 or len(update.rows) != 1 or held.deletion or held.range_tombstones or held.static:
         return False
     new, old = update.rows[0], held.rows[0]
@@ -143,7 +148,7 @@ def overwrites(update: Partition, held: Partition) -> bool:
 
 
 class _WidePartition:
-    """Holds nothing that its own deletions shadow."""
+    """A partition with each row encoded apart, so a write touches only its rows. Deleted data is dropped."""
 
     __slots__ = ("_deletion", "_key", "_ranges", "_rows", "_static")
 
@@ -204,15 +209,15 @@ class _WidePartition:
         rows, ranges = self._rows, self._ranges
         if backwards:
             bounds = [start]
-            if (index := rows.bisect_left(end) - _PIECE_ITEMS) > 0:
+            if (index := rows.bisect_left(end) - _CHUNK_ITEMS) > 0:
                 bounds.append(rows.peekitem(index)[0])
-            if (index := bisect_left(ranges, end, key=attrgetter("start")) - _PIECE_ITEMS) > 0:
+            if (index := bisect_left(ranges, end, key=attrgetter("start")) - _CHUNK_ITEMS) > 0:
                 bounds.append(ranges[index].start)
             return max(bounds)
         bounds = [end]
-        if (index := rows.bisect_left(start) + _PIECE_ITEMS) < len(rows):
+        if (index := rows.bisect_left(start) + _CHUNK_ITEMS) < len(rows):
             bounds.append(rows.peekitem(index)[0])
-        if (index := bisect_right(ranges, start, key=attrgetter("end")) + _PIECE_ITEMS) < len(ranges):
+        if (index := bisect_right(ranges, start, key=attrgetter("end")) + _CHUNK_ITEMS) < len(ranges):
             bounds.append(ranges[index].start)
         return min(bounds)
 

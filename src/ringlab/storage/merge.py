@@ -1,9 +1,11 @@
 """What memtables and SSTables have in common, and how their versions of a partition are merged.
 
-A partition's *place* is its token and key, encoded so that comparing bytes gives ring order. No place is a
-prefix of another, so a position can follow it. A small partition is held as one encoded value. A wide one is
-only ever handled in *pieces*: bounded runs of positions, each a Partition with the partition's deletion.
-The first piece, of a file or of a read, also has the static row.
+A partition's *decorated key* is its token and its key, encoded so that comparing the bytes gives ring order.
+None is a prefix of another, so a row's position can be appended to one.
+
+A small partition is held as one encoded value. A wide one is only ever handled in *chunks*: each is a
+Partition with a bounded run of its rows, and with the partition's deletion. The first chunk, of a file or of
+a read, also has the static row.
 """
 
 import heapq
@@ -17,32 +19,32 @@ from ringlab.model.cells import AFTER, ALL_ROWS, Partition, RangeTombstone, Row,
 from ringlab.model.reconcile import append_range, clip, merge, merge_statics
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
-from ringlab.storage.row_encoding import Stored, decoded
+from ringlab.storage.row_encoding import StoredChunk, decoded
 
-END_OF_RING = b"\xff" * 0x10008  # Past the place of the longest key.
-NO_TIMESTAMP = 1 << 63  # Above every real one.
+END_OF_RING = b"\xff" * 0x10008  # This sorts after every decorated key.
+NO_TIMESTAMP = 1 << 63  # This is greater than every real timestamp.
 _WHOLE = (ALL_ROWS,)
 _FIRST_POSITION = Slice(b"", b"\0")  # Reading it finds a partition's key and deletion.
 
 
-class Wide(Protocol):
-    """One source's version of a wide partition."""
+class WidePartition(Protocol):
+    """A wide partition as one memtable or SSTable holds it."""
 
     @property
     def max_timestamp(self) -> int:
-        """Nothing in it is newer."""
+        """No cell or deletion in it is newer than this."""
 
     @property
     def static(self) -> Row | None: ...
 
     def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
-        """How far one piece goes, from `start` toward `end` or, backwards, from `end` toward `start`."""
+        """Returns the end of the chunk at `start` or, backwards, the start of the chunk at `end`."""
 
-    def within(self, start: bytes, end: bytes) -> Stored:
-        """The piece between bounds that `reach` allowed, without the static row. Encoded only if marked."""
+    def within(self, start: bytes, end: bytes) -> StoredChunk:
+        """Returns the chunk between bounds that `reach` allowed, without the static row."""
 
 
-PartitionVersion = bytes | Wide
+PartitionVersion = bytes | WidePartition
 
 
 class SortedTable(Protocol):
@@ -56,35 +58,35 @@ class SortedTable(Protocol):
 
     @property
     def indexes(self) -> Container[bytes]:
-        """The ids of those that it was built with."""
+        """The ids of the indexes that it was built with."""
 
-    def may_hold(self, place: bytes) -> bool: ...
+    def may_hold(self, decorated_key: bytes) -> bool: ...
 
-    def get(self, place: bytes) -> PartitionVersion | None: ...
+    def get(self, decorated_key: bytes) -> PartitionVersion | None: ...
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
-        """By place, from `start` up to and not including `end`."""
+        """Yields the partitions in ring order, from `start` up to and not including `end`."""
 
     def index_entries(self, index_id: bytes, start: bytes, end: bytes) -> Iterator[bytes]:
-        """In order within each term."""
+        """Yields an index's entries between the bounds. Those of one term come in ring order."""
 
 
-def place_of(key: bytes) -> bytes:
+def decorate_key(key: bytes) -> bytes:
     return (token_of(key) - MIN_TOKEN).to_bytes(8) + key.replace(b"\0", b"\0\xff") + b"\0\0"
 
 
-def token_at(place: bytes) -> int:
-    return int.from_bytes(place[:8]) + MIN_TOKEN
+def token_at(decorated_key: bytes) -> int:
+    return int.from_bytes(decorated_key[:8]) + MIN_TOKEN
 
 
-def split_place(joined: bytes) -> tuple[bytes, bytes]:
-    """A place, and what follows it."""
+def split_decorated_key(joined: bytes) -> tuple[bytes, bytes]:
+    """Splits bytes that begin with a decorated key into that and the rest."""
     end = joined.index(b"\0\0", 8) + 2
     return joined[:end], joined[end:]
 
 
 def bounds_of(span: TokenRange) -> tuple[bytes, bytes]:
-    """The places of a range that does not wrap: the first, and the first beyond."""
+    """Returns the first decorated key of a range that does not wrap, and the first beyond it."""
     return _after_token(span.left), _after_token(span.right)
 
 
@@ -92,10 +94,10 @@ def _after_token(token: int) -> bytes:
     return END_OF_RING if token == MAX_TOKEN else (token + 1 - MIN_TOKEN).to_bytes(8)
 
 
-def versions_at(sources: Iterable[SortedTable], place: bytes) -> list[PartitionVersion]:
+def versions_at(sources: Iterable[SortedTable], decorated_key: bytes) -> list[PartitionVersion]:
     versions = []
     for source in sources:
-        if (version := source.get(place)) is not None:
+        if (version := source.get(decorated_key)) is not None:
             versions.append(version)
     return versions
 
@@ -103,35 +105,47 @@ def versions_at(sources: Iterable[SortedTable], place: bytes) -> list[PartitionV
 def versions_between(
     sources: Iterable[SortedTable], start: bytes, end: bytes
 ) -> Iterator[tuple[bytes, list[PartitionVersion]]]:
-    """Each partition's place and versions, in ring order."""
+    """Yields each partition's decorated key and versions, in ring order."""
     current, versions = b"", list[PartitionVersion]()
-    for place, version in heapq.merge(*(source.between(start, end) for source in sources), key=itemgetter(0)):
-        if place != current:
+    for decorated_key, version in heapq.merge(
+        *(source.between(start, end) for source in sources), key=itemgetter(0)
+    ):
+        if decorated_key != current:
             if versions:
                 yield current, versions
-            current, versions = place, []
+            current, versions = decorated_key, []
         versions.append(version)
     if versions:
         yield current, versions
 
 
-def merged_pieces(
+def merged_chunks(
     versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool = False
 ) -> Iterator[Partition]:
-    return map(decoded, stored_pieces(versions, slices, backwards))
+    return map(decoded, stored_chunks(versions, slices, backwards))
 
 
-def stored_pieces(
+def stored_chunks(
     versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool = False
-) -> Iterable[Stored]:
-    """What the versions together hold within the slices, in the direction of the read.
+) -> Iterable[StoredChunk]:
+    """`_merge_versions` behind a fast path: a small partition with only one version needs no merge.
 
-    A small partition comes whole, in a tuple of one. What needs no merging or clipping is not decoded.
+    If the slices cover all of it, it is not even decoded.
     """
     if len(versions) == 1 and isinstance(versions[0], bytes):
         return (versions[0] if slices == _WHOLE else clip(decoded(versions[0]), slices),)
+    return _merge_versions(versions, slices, backwards)
+
+
+def _merge_versions(
+    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool
+) -> Iterable[StoredChunk]:
+    """Returns the merged chunks within the slices, in the direction of the read.
+
+    A small partition comes whole, as a tuple of one chunk. A wide one comes as an iterator.
+    """
     small: list[Partition] = []
-    wide: list[Wide] = []
+    wide: list[WidePartition] = []
     statics: list[Row] = []
     for version in versions:
         if isinstance(version, bytes):
@@ -146,21 +160,22 @@ def stored_pieces(
         statics += [partition.static for partition in small if partition.static]
         small = [replace(partition, static=None) for partition in small]
     if slices := [each for each in slices if each.start < each.end]:
-        pieces = _wide_pieces(small, wide, reversed(slices) if backwards else slices, backwards)
+        chunks = _wide_chunks(small, wide, reversed(slices) if backwards else slices, backwards)
     else:
-        pieces = (clip(decoded(piece), ()) for piece in _wide_pieces(small, wide, (_FIRST_POSITION,), False))
-    return _with_static(pieces, statics) if statics else pieces
+        chunks = (clip(decoded(chunk), ()) for chunk in _wide_chunks(small, wide, (_FIRST_POSITION,), False))
+    return _with_static(chunks, statics) if statics else chunks
 
 
-def _with_static(pieces: Iterator[Stored], statics: list[Row]) -> Iterator[Stored]:
-    first = decoded(next(pieces))
+def _with_static(chunks: Iterator[StoredChunk], statics: list[Row]) -> Iterator[StoredChunk]:
+    first = decoded(next(chunks))
     yield replace(first, static=merge_statics(statics, first.deletion))
-    yield from pieces
+    yield from chunks
 
 
-def _wide_pieces(
-    small: list[Partition], wide: list[Wide], slices: Iterable[Slice], backwards: bool
-) -> Iterator[Stored]:
+def _wide_chunks(
+    small: list[Partition], wide: list[WidePartition], slices: Iterable[Slice], backwards: bool
+) -> Iterator[StoredChunk]:
+    """Merges one chunk at a time. Each ends where the first of the versions' own chunks does."""
     for each in slices:
         first, last = each.start, each.end
         while first < last:
@@ -176,70 +191,69 @@ def _wide_pieces(
             parts = [version.within(start, end) for version in wide]
             if small or len(parts) > 1:
                 parts += [clip(partition, (Slice(start, end),)) for partition in small]
-                parts = [part for part in parts if isinstance(part, bytes) or not part.is_empty()] or parts[
-                    :1
-                ]
-            piece = parts[0] if len(parts) == 1 else merge(list(map(decoded, parts)))
-            if not isinstance(piece, bytes) and piece.deletion:
-                wide = [version for version in wide if version.max_timestamp >= piece.deletion.timestamp]
-            yield piece
+                filled = [part for part in parts if isinstance(part, bytes) or not part.is_empty()]
+                parts = filled or parts[:1]
+            chunk = parts[0] if len(parts) == 1 else merge(list(map(decoded, parts)))
+            if not isinstance(chunk, bytes) and chunk.deletion:
+                wide = [version for version in wide if version.max_timestamp >= chunk.deletion.timestamp]
+            yield chunk
 
 
-def weight_of(row: Row) -> int:
+def estimated_row_bytes(row: Row) -> int:
     """About as many bytes as the row takes when encoded."""
-    weight = 20 + 2 * len(row.position)
+    estimated_bytes = 20 + 2 * len(row.position)
     for cell in row.cells.values():
-        weight += 24 + len(cell.value)
+        estimated_bytes += 24 + len(cell.value)
     for elements in row.collections.values():
-        weight += 24 + sum(24 + len(path) + len(cell.value) for path, cell in elements.cells.items())
-    return weight
+        estimated_bytes += 24 + sum(24 + len(path) + len(cell.value) for path, cell in elements.cells.items())
+    return estimated_bytes
 
 
-def weight_of_range(tombstone: RangeTombstone) -> int:
-    return 24 + 2 * len(tombstone.start)  # Not its end, which moves as later pieces lengthen it.
+def estimated_range_bytes(tombstone: RangeTombstone) -> int:
+    return 24 + 2 * len(tombstone.start)  # The end is left out, as later chunks may move it.
 
 
-class Cutter:
-    """Cuts one partition anew into pieces of about one weight, wherever it had been cut before."""
+class ChunkCutter:
+    """Cuts one partition into chunks of about equal size, wherever it was cut before."""
 
-    def __init__(self, weight: int, start: bytes = b"") -> None:
-        self._limit = weight
+    def __init__(self, chunk_bytes: int, start: bytes = b"") -> None:
+        self._limit = chunk_bytes
         self._start = self._last = start
-        self.weight = 0
+        self.estimated_bytes = 0
         self._rows: list[Row] = []
         self._ranges: list[RangeTombstone] = []
         self._static: Row | None = None
         self._latest: Partition | None = None
 
-    def add(self, piece: Partition) -> list[tuple[Slice, Partition]]:
-        """Takes the next piece, and returns the new ones that it completes."""
-        self._latest = piece
-        if piece.static and not self._start:
-            self._static = piece.static
-            self.weight += weight_of(piece.static)
+    def add(self, chunk: Partition) -> list[tuple[Slice, Partition]]:
+        """Takes the next chunk, and returns the new ones that it completes."""
+        self._latest = chunk
+        if chunk.static and not self._start:
+            self._static = chunk.static
+            self.estimated_bytes += estimated_row_bytes(chunk.static)
         finished = []
         items: Iterable[tuple[bytes, Row | RangeTombstone]] = zip(
-            map(attrgetter("position"), piece.rows), piece.rows, strict=True
+            map(attrgetter("position"), chunk.rows), chunk.rows, strict=True
         )
-        if piece.range_tombstones:
-            ranges = ((each.start, each) for each in piece.range_tombstones)
+        if chunk.range_tombstones:
+            ranges = ((each.start, each) for each in chunk.range_tombstones)
             items = heapq.merge(ranges, items, key=itemgetter(0))
         for position, item in items:
             if isinstance(item, RangeTombstone) and not append_range(self._ranges, item):
                 continue
-            if self.weight >= self._limit and position > self._last:
-                finished.append(self._cut(piece, position))
+            if self.estimated_bytes >= self._limit and position > self._last:
+                finished.append(self._cut(chunk, position))
             elif isinstance(item, RangeTombstone):
-                self.weight += weight_of_range(item)
+                self.estimated_bytes += estimated_range_bytes(item)
             if isinstance(item, Row):
                 self._rows.append(item)
-                self.weight += weight_of(item)
+                self.estimated_bytes += estimated_row_bytes(item)
             self._last = position
         return finished
 
     def finish(self) -> list[tuple[Slice, Partition]]:
-        """The last piece, unless the partition was empty."""
-        if self._latest and (self.weight or self._latest.deletion):
+        """Returns the last chunk, unless the partition was empty."""
+        if self._latest and (self.estimated_bytes or self._latest.deletion):
             return [self._cut(self._latest, AFTER)]
         return []
 
@@ -250,10 +264,10 @@ class Cutter:
             carried.append(RangeTombstone(end, crossing.end, crossing.deletion))
             if crossing.start < end:
                 ranges.append(RangeTombstone(crossing.start, end, crossing.deletion))
-        piece = Partition(like.key, self._rows, like.deletion, ranges, self._static)
-        finished = Slice(self._start, end), piece
+        chunk = Partition(like.key, self._rows, like.deletion, ranges, self._static)
+        finished = Slice(self._start, end), chunk
         self._start, self._rows, self._ranges, self._static = end, [], carried, None
-        self.weight = sum(map(weight_of_range, carried))
+        self.estimated_bytes = sum(map(estimated_range_bytes, carried))
         return finished
 
 

@@ -19,18 +19,18 @@ from ringlab.model.read_command import (
 from ringlab.model.reconcile import append_range, clip, dead_columns, purge, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
-from ringlab.storage.index import Indexer, follow
+from ringlab.storage.index import Indexer, read_candidates
 from ringlab.storage.merge import (
     PartitionVersion,
     SortedTable,
     bounds_of,
-    place_of,
-    stored_pieces,
+    decorate_key,
+    estimated_row_bytes,
+    stored_chunks,
     versions_at,
     versions_between,
-    weight_of,
 )
-from ringlab.storage.row_encoding import Stored, decoded, weighed
+from ringlab.storage.row_encoding import StoredChunk, decode_and_measure, decoded
 
 # A read stops here and lets the coordinator ask for more, so that it never holds up the node for long.
 MAX_EXAMINED_ROWS = 10_000
@@ -38,8 +38,10 @@ MAX_RESULT_BYTES = 4 << 20
 
 
 class LocalRead(Struct, frozen=True, gc=False):
+    """One replica's answer, and the counts for the tombstone thresholds."""
+
     result: ReadResult
-    live_rows: int  # Examined, whether or not they passed the filters.
+    live_rows: int  # The live rows that were examined, whether or not they passed the filters.
     tombstones: int
 
 
@@ -47,24 +49,17 @@ _NOTHING = LocalRead(ReadResult([]), 0, 0)
 
 
 def read_sources(
-    table: Table, sources: Sequence[SortedTable], command: ReadCommand, max_tombstones: int, packed: bool
+    table: Table,
+    sources: Sequence[SortedTable],
+    command: ReadCommand,
+    max_tombstones: int,
+    keep_encoded: bool,
 ) -> LocalRead:
-    if isinstance(key := command.span, bytes) and not (command.after or command.filters or table.dropped):
-        versions = versions_at(sources, place_of(key))
-        if not versions:
-            return _NOTHING
-        pieces = stored_pieces(versions, command.slices, command.reversed)
-        if isinstance(pieces, tuple):
-            # Most reads by key find a few plain rows, reach no limit, and so need nothing counted.
-            whole, weight = weighed(pieces[0], command.now, packed)
-            count = len(whole.rows)
-            few = count < command.limit and count < command.partition_limit and count < MAX_EXAMINED_ROWS
-            if few and 0 < weight < MAX_RESULT_BYTES - len(key):
-                return LocalRead(ReadResult([Fragment(whole)]), count, 0)
-            pieces = (pieces[0] if packed and weight else whole,)
-        return _Reader(table, command, max_tombstones, packed).gather([pieces])
+    """Merges the memtables and SSTables, in ring order, until the command's limits are met."""
+    if read := _fast_path_one_partition(table, sources, command, max_tombstones, keep_encoded):
+        return read
     try:
-        reader = _Reader(table, command, max_tombstones, packed)
+        reader = _Reader(table, command, max_tombstones, keep_encoded)
         found = reader.look_up(sources) if command.index else None
         return reader.gather(reader.scan(sources) if found is None else found)
     except InvalidRequest as error:  # A filter met a value with a field that this node has not heard of.
@@ -72,19 +67,21 @@ def read_sources(
 
 
 def read_partitions(table: Table, partitions: list[Partition], command: ReadCommand) -> ReadResult:
-    """The same read over partitions given whole, in any order."""
-    reader = _Reader(table, command, sys.maxsize, packed=False)
+    """Answers the command from a list of whole partitions, in any order. System tables are read so."""
+    reader = _Reader(table, command, sys.maxsize, keep_encoded=False)
     start, end = reader.bounds()
-    by_place = {place_of(partition.key): partition for partition in partitions}
+    by_key = {decorate_key(partition.key): partition for partition in partitions}
     return reader.gather(
-        [clip(by_place[place], slices)]
-        for place in sorted(by_place)
-        if start <= place < end and (slices := reader.slices_at(place)) is not None
+        [clip(by_key[decorated_key], slices)]
+        for decorated_key in sorted(by_key)
+        if start <= decorated_key < end and (slices := reader.slices_at(decorated_key)) is not None
     ).result
 
 
 class _Reader:
-    def __init__(self, table: Table, command: ReadCommand, max_tombstones: int, packed: bool) -> None:
+    """One read. `scan` or `look_up` finds the partitions, and `gather` turns them into the result."""
+
+    def __init__(self, table: Table, command: ReadCommand, max_tombstones: int, keep_encoded: bool) -> None:
         for condition in command.filters:
             column = table.columns.get(condition.column)
             if column is None or condition.column_id not in ("", column.id):
@@ -93,17 +90,17 @@ class _Reader:
         self._command = command
         self._max_tombstones = max_tombstones
         self._dead_columns = dead_columns(table) if table.dropped else {}
-        self._packed = packed and not command.filters
+        self._keep_encoded = keep_encoded and not command.filters
         self._passes: RowTest | None = None
         self._static_passes: RowTest | None = None
         self._static_counts = self._static_returned = command.static_rows
         if command.filters:
             self._compile_filters()
-        self._cursor_place = command.after and place_of(command.after.key)
+        self._cursor_key = command.after and decorate_key(command.after.key)
         self._fragments: list[Fragment] = []
-        self._ranges_seen: list[RangeTombstone] = []  # In this partition, returned or not.
-        self._wanted = command.limit
-        self._room = MAX_RESULT_BYTES
+        self._ranges_seen: list[RangeTombstone] = []  # Those of the current partition, returned or not.
+        self._wanted = command.limit  # The rows that the result still lacks.
+        self._room = MAX_RESULT_BYTES  # The bytes that the result may still take.
         self._live_rows = self._tombstones = self._dead_partitions = 0
 
     def _compile_filters(self) -> None:
@@ -118,22 +115,22 @@ class _Reader:
         if "clustering" in kinds or "regular" in kinds:
             self._static_counts = self._static_returned = False
         elif on_static:
-            self._static_returned = True  # Its rows may be on a replica whose static row is stale.
+            self._static_returned = True  # The partition's rows may be on a replica with a stale static row.
 
     def bounds(self) -> tuple[bytes, bytes]:
-        """The places left to read."""
+        """Returns the first decorated key that is left to read, and the first beyond the span."""
         span = self._command.span
         if isinstance(span, bytes):
-            start = place_of(span)
+            start = decorate_key(span)
             end = start + AFTER
         else:
             start, end = bounds_of(span)
-        return max(start, self._cursor_place or start), end
+        return max(start, self._cursor_key or start), end
 
-    def slices_at(self, place: bytes) -> Sequence[Slice] | None:
-        """What is left to read of one partition, if anything. With no slices, that is its static row."""
+    def slices_at(self, decorated_key: bytes) -> Sequence[Slice] | None:
+        """Returns what is left to read of a partition, or None. No slices means only its static row."""
         command, cursor = self._command, self._command.after
-        if cursor is None or place != self._cursor_place:
+        if cursor is None or decorated_key != self._cursor_key:
             return command.slices
         if cursor.position is None or cursor.counted >= command.partition_limit:
             return None
@@ -141,7 +138,8 @@ class _Reader:
         narrowed = (Slice(max(each.start, start), min(each.end, end)) for each in command.slices)
         return [each for each in narrowed if each.start < each.end] or None
 
-    def scan(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[Stored]]:
+    def scan(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[StoredChunk]]:
+        """Yields the merged chunks of each partition in the span."""
         command = self._command
         start, end = self.bounds()
         found: Iterable[tuple[bytes, list[PartitionVersion]]]
@@ -149,13 +147,13 @@ class _Reader:
             found = [(start, versions_at(sources, start))] if start < end else []
         else:
             found = versions_between(sources, start, end)
-        for place, versions in found:
-            slices = self.slices_at(place) if place == self._cursor_place else command.slices
+        for decorated_key, versions in found:
+            slices = self.slices_at(decorated_key) if decorated_key == self._cursor_key else command.slices
             if versions and slices is not None:
-                yield stored_pieces(versions, slices, command.reversed)
+                yield stored_chunks(versions, slices, command.reversed)
 
-    def look_up(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[Stored]] | None:
-        """None unless the index is built, and its order is the read's."""
+    def look_up(self, sources: Sequence[SortedTable]) -> Iterator[Iterable[StoredChunk]] | None:
+        """Finds the partitions through an index. Returns None if it is not built, or the read is reversed."""
         table, command, cursor = self._table, self._command, self._command.after
         if command.reversed:
             return None
@@ -170,99 +168,79 @@ class _Reader:
         start, end = self.bounds()
         if indexer.by_partition:
             return (
-                stored_pieces(versions_at(sources, place), slices)
-                for place, _ in indexer.leads(sources, conditions, start, end)
-                if (slices := self.slices_at(place)) is not None
+                stored_chunks(versions_at(sources, decorated_key), slices)
+                for decorated_key, _ in indexer.candidates(sources, conditions, start, end)
+                if (slices := self.slices_at(decorated_key)) is not None
             )
         holds = row_test(table, conditions, command.now)
-        if cursor and start == self._cursor_place:
+        if cursor and start == self._cursor_key:
             start += (cursor.position or b"") + AFTER
         return (
-            follow(sources, place, positions, slices, holds, self._dead_columns)
-            for place, positions in indexer.leads(sources, conditions, start, end)
-            if (slices := self.slices_at(place))
+            read_candidates(sources, decorated_key, positions, slices, holds, self._dead_columns)
+            for decorated_key, positions in indexer.candidates(sources, conditions, start, end)
+            if (slices := self.slices_at(decorated_key))
         )
 
-    def gather(self, partitions: Iterable[Iterable[Stored]]) -> LocalRead:
-        command, more = self._command, False
-        allowed = command.partition_limit - (command.after.counted if command.after else 0)
-        for pieces in partitions:
-            if isinstance(pieces, tuple) and not self._dead_columns:
-                whole, weight = weighed(pieces[0], command.now, self._packed)
-                if weight and self._takes_all(len(whole.rows), weight + len(whole.key), allowed):
-                    self._fragments.append(Fragment(whole))
-                    continue
-                pieces = (pieces[0] if self._packed and weight else whole,)
-            if more := self._add_partition(pieces):
-                break
+    def gather(self, partitions: Iterable[Iterable[StoredChunk]]) -> LocalRead:
+        """Adds each partition, given as its chunks, to the result until a limit is reached."""
+        more = any(map(self._add_partition, self._fast_path_small_partitions(partitions)))
         return LocalRead(ReadResult(self._fragments, more), self._live_rows, self._tombstones)
 
-    def _takes_all(self, count: int, weight: int, allowed: int) -> bool:
-        """Counts plain rows all at once, unless one of them might be filtered out, or reach a limit."""
-        examined = self._live_rows + self._dead_partitions + count
-        if self._passes or examined >= MAX_EXAMINED_ROWS:
-            return False
-        if count >= allowed or count >= self._wanted or weight >= self._room:
-            return False
-        self._live_rows += count
-        self._wanted -= count
-        self._room -= weight
-        return True
-
-    def _add_partition(self, pieces: Iterable[Stored]) -> bool:
-        """True if the read must stop."""
+    def _add_partition(self, chunks: Iterable[StoredChunk]) -> bool:
+        """Adds one partition's rows and tombstones to the result. Returns True if the read must stop."""
         command, cursor = self._command, self._command.after
         rows: list[Row] = []
         ranges: list[RangeTombstone] = []
         self._ranges_seen.clear()
-        piece = cut = static = None
+        chunk = cut = static = None
         is_first = matches = True
         wanted_before, live_before, tombstones_before = self._wanted, self._live_rows, self._tombstones
-        for stored in pieces:
+        for stored in chunks:
             if self._dead_columns:
                 stored = without_dropped(decoded(stored), self._dead_columns)
-            piece, weight = weighed(stored, command.now, self._packed)
-            if not weight:
-                piece = purge(piece, command.now, self._table.options.gc_grace_seconds)
+            chunk, live_bytes = decode_and_measure(stored, command.now, self._keep_encoded)
+            if not live_bytes:
+                chunk = purge(chunk, command.now, self._table.options.gc_grace_seconds)
             if is_first:
-                is_first, static = False, piece.static
+                is_first, static = False, chunk.static
                 if static:
-                    is_counted = command.static_counted and cursor is not None and cursor.key == piece.key
+                    is_counted = command.static_counted and cursor is not None and cursor.key == chunk.key
                     self._count_static(static, is_counted)
-                if self._static_passes and not (static and self._static_passes(piece.key, static)):
+                if self._static_passes and not (static and self._static_passes(chunk.key, static)):
                     self._dead_partitions += static is None
                     matches = False
                     break
             allowed = command.partition_limit
-            if allowed != NO_LIMIT and cursor and cursor.key == piece.key:
+            if allowed != NO_LIMIT and cursor and cursor.key == chunk.key:
                 allowed -= cursor.counted
-            if weight and self._takes_all(len(piece.rows), weight, allowed - wanted_before + self._wanted):
-                rows += reversed(piece.rows) if command.reversed else piece.rows
+            allowed_now = allowed - (wanted_before - self._wanted)
+            if live_bytes and self._fast_path_count_rows(len(chunk.rows), live_bytes, allowed_now):
+                rows += reversed(chunk.rows) if command.reversed else chunk.rows
                 continue
-            if weight and self._packed:
-                piece = decoded(stored)
+            if live_bytes and self._keep_encoded:
+                chunk = decoded(stored)
             first = len(rows)
-            cut = self._add_rows(piece, rows, wanted_before - allowed)
-            if piece.range_tombstones:
-                self._add_ranges(piece, ranges, rows[first:], cut)
+            cut = self._add_rows(chunk, rows, wanted_before - allowed)
+            if chunk.range_tombstones:
+                self._add_ranges(chunk, ranges, rows[first:], cut)
             self._check_tombstones()
             if cut is not None:
                 break
-        if piece is None:
+        if chunk is None:
             return False
         if matches and self._live_rows == live_before:
-            if not piece.deletion and self._tombstones == tombstones_before:
+            if not chunk.deletion and self._tombstones == tombstones_before:
                 return False
-            if piece.deletion:  # These count as no tombstone, so nothing else would bound a run of them.
+            if chunk.deletion:  # A partition deletion is not counted as a tombstone, so it is bounded here.
                 self._dead_partitions += 1
         returned = bool(rows) or self._passes is None
-        if static and matches and self._returns_alone(piece.key, static):
+        if static and matches and self._returns_alone(chunk.key, static):
             returned = True
-            is_whole = cut is None and not (cursor and cursor.key == piece.key)
+            is_whole = cut is None and not (cursor and cursor.key == chunk.key)
             if self._static_counts and is_whole and self._wanted == wanted_before:
                 self._wanted -= 1
         if returned:
-            self._room -= len(piece.key) + (weight_of(static) if static else 0)
+            self._room -= len(chunk.key) + (estimated_row_bytes(static) if static else 0)
         stop = self._wanted <= 0 or self._room <= 0
         stop = stop or self._live_rows + self._dead_partitions >= MAX_EXAMINED_ROWS
         if stop and cut is None:
@@ -271,9 +249,9 @@ class _Reader:
             if command.reversed:
                 rows.reverse()
                 ranges = _in_read_order(ranges, True)
-            self._fragments.append(Fragment(Partition(piece.key, rows, piece.deletion, ranges, static), cut))
+            self._fragments.append(Fragment(Partition(chunk.key, rows, chunk.deletion, ranges, static), cut))
         elif stop:
-            self._fragments.append(Fragment(Partition(piece.key), cut))
+            self._fragments.append(Fragment(Partition(chunk.key), cut))
         return stop
 
     def _returns_alone(self, key: bytes, static: Row) -> bool:
@@ -294,14 +272,14 @@ class _Reader:
         if self._tombstones > self._max_tombstones:
             raise TombstoneOverwhelming(f"{self._table.keyspace}.{self._table.name}", self._max_tombstones)
 
-    def _add_rows(self, piece: Partition, rows: list[Row], wanted_at_cut: int) -> bytes | None:
-        """Returns the position of the row at which a limit was reached."""
+    def _add_rows(self, chunk: Partition, rows: list[Row], wanted_at_cut: int) -> bytes | None:
+        """Appends the chunk's rows to `rows`. If a limit is reached, returns the position of that row."""
         now, passes = self._command.now, self._passes
-        for row in reversed(piece.rows) if self._command.reversed else piece.rows:
+        for row in reversed(chunk.rows) if self._command.reversed else chunk.rows:
             # After the purge, every cell but a tombstone is live.
-            live, dead_cells, weight = False, 0, 20 + 2 * len(row.position)
+            live, dead_cells, estimated_bytes = False, 0, 20 + 2 * len(row.position)
             for cell in row.all_cells() if row.collections else row.cells.values():
-                weight += 24 + len(cell.value)
+                estimated_bytes += 24 + len(cell.value)
                 if cell.kind == TOMBSTONE:
                     dead_cells += 1
                 else:
@@ -309,9 +287,9 @@ class _Reader:
             if live or (row.liveness is not None and row.liveness.is_live(now)):
                 self._live_rows += 1
                 self._tombstones += dead_cells
-                if passes is None or passes(piece.key, row):
+                if passes is None or passes(chunk.key, row):
                     rows.append(row)
-                    self._room -= weight
+                    self._room -= estimated_bytes
                     self._wanted -= 1
                     if self._wanted <= 0 or self._wanted <= wanted_at_cut:
                         return row.position
@@ -319,30 +297,87 @@ class _Reader:
                 self._tombstones += dead_cells or 1
                 if passes is None:
                     rows.append(row)
-                    self._room -= weight
+                    self._room -= estimated_bytes
             if self._room <= 0 or self._live_rows + self._dead_partitions >= MAX_EXAMINED_ROWS:
                 return row.position
         return None
 
     def _add_ranges(
-        self, piece: Partition, ranges: list[RangeTombstone], returned: list[Row], cut: bytes | None
+        self, chunk: Partition, ranges: list[RangeTombstone], returned: list[Row], cut: bytes | None
     ) -> None:
+        """Appends the chunk's range tombstones, up to the cut, to `ranges`."""
         backwards = self._command.reversed
         if cut is not None:
-            piece = clip(piece, (Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER),))
-        for tombstone in _in_read_order(piece.range_tombstones, backwards):
+            chunk = clip(chunk, (Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER),))
+        for tombstone in _in_read_order(chunk.range_tombstones, backwards):
             if append_range(self._ranges_seen, tombstone):
                 self._tombstones += 2  # Cassandra counts both ends.
         if self._passes is not None:
             # A range over a returned row must go with it: another replica may hold cells that it shadows.
             positions = sorted(row.position for row in returned)
-            piece = clip(piece, [Slice(position, position + AFTER) for position in positions])
-        for tombstone in _in_read_order(piece.range_tombstones, backwards):
+            chunk = clip(chunk, [Slice(position, position + AFTER) for position in positions])
+        for tombstone in _in_read_order(chunk.range_tombstones, backwards):
             append_range(ranges, tombstone)
+
+    def _fast_path_small_partitions(
+        self, partitions: Iterable[Iterable[StoredChunk]]
+    ) -> Iterator[Iterable[StoredChunk]]:
+        """Adds small, all-live partitions to the result whole, and yields the others for `_add_partition`."""
+        command = self._command
+        allowed = command.partition_limit - (command.after.counted if command.after else 0)
+        for chunks in partitions:
+            if isinstance(chunks, tuple) and not self._dead_columns:
+                whole, live_bytes = decode_and_measure(chunks[0], command.now, self._keep_encoded)
+                if live_bytes and self._fast_path_count_rows(
+                    len(whole.rows), live_bytes + len(whole.key), allowed
+                ):
+                    self._fragments.append(Fragment(whole))
+                    continue
+                chunks = (chunks[0] if self._keep_encoded and live_bytes else whole,)
+            yield chunks
+
+    def _fast_path_count_rows(self, count: int, live_bytes: int, allowed: int) -> bool:
+        """Counts live rows all at once. Returns False if one may fail a filter or reach a limit."""
+        examined = self._live_rows + self._dead_partitions + count
+        if self._passes or examined >= MAX_EXAMINED_ROWS:
+            return False
+        if count >= allowed or count >= self._wanted or live_bytes >= self._room:
+            return False
+        self._live_rows += count
+        self._wanted -= count
+        self._room -= live_bytes
+        return True
+
+
+def _fast_path_one_partition(
+    table: Table,
+    sources: Sequence[SortedTable],
+    command: ReadCommand,
+    max_tombstones: int,
+    keep_encoded: bool,
+) -> LocalRead | None:
+    """Answers a read by key that has no cursor and no filter. Returns None for any other read.
+
+    Most such reads find a few live rows and reach no limit, and then no `_Reader` is needed.
+    """
+    if not isinstance(key := command.span, bytes) or command.after or command.filters or table.dropped:
+        return None
+    versions = versions_at(sources, decorate_key(key))
+    if not versions:
+        return _NOTHING
+    chunks = stored_chunks(versions, command.slices, command.reversed)
+    if isinstance(chunks, tuple):
+        whole, live_bytes = decode_and_measure(chunks[0], command.now, keep_encoded)
+        count = len(whole.rows)
+        few = count < command.limit and count < command.partition_limit and count < MAX_EXAMINED_ROWS
+        if few and 0 < live_bytes < MAX_RESULT_BYTES - len(key):
+            return LocalRead(ReadResult([Fragment(whole)]), count, 0)
+        chunks = (chunks[0] if keep_encoded and live_bytes else whole,)
+    return _Reader(table, command, max_tombstones, keep_encoded).gather([chunks])
 
 
 def _in_read_order(ranges: list[RangeTombstone], backwards: bool) -> list[RangeTombstone]:
-    """Backwards, each range has its ends swapped, so that neighbours still meet end to start."""
+    """For a reversed read, each range has its ends swapped, so that neighbours still meet end to start."""
     if backwards:
         return [RangeTombstone(each.end, each.start, each.deletion) for each in reversed(ranges)]
     return ranges

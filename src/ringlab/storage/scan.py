@@ -5,52 +5,52 @@ from msgspec import msgpack
 from ringlab.model.cells import AFTER, ALL_ROWS, Partition, Slice
 from ringlab.model.reconcile import purge, without_dropped
 from ringlab.ring.ranges import TokenRange
-from ringlab.storage.merge import Cutter, bounds_of, stored_pieces, token_at, versions_between
-from ringlab.storage.row_encoding import decoded, weighed
+from ringlab.storage.merge import ChunkCutter, bounds_of, stored_chunks, token_at, versions_between
+from ringlab.storage.row_encoding import decode_and_measure, decoded
 from ringlab.storage.table import TableStore
 
 NOTHING_PURGED = 0  # A scan as of this time finds no cell expired, and no tombstone past its grace.
-PIECE_WEIGHT = 64 << 10
-_PIECES_AT_ONCE = 256
+CHUNK_BYTES = 64 << 10
+_CHUNKS_AT_ONCE = 256
 
-# A place, the position from which its partition is yet to be read, and a piece that ended there.
+# A decorated key, the position at which the scan of that partition would resume, and the chunk before it.
 _Step = tuple[bytes, bytes, Partition]
 
 
 def scan(
     table: TableStore, span: TokenRange, now: int, resume: bytes
 ) -> tuple[list[tuple[int, Partition]], bytes]:
-    """No iterator over the table outlives a call: each batch looks its place up again."""
+    """Does the work of `Store.scan`. Each call finds its start anew, as the table may have changed."""
     start, end = bounds_of(span)
-    place, position = msgpack.decode(resume, type=tuple[bytes, bytes]) if resume else (start, b"")
-    batch = _batch(table, place, position, end, now)
+    decorated_key, position = msgpack.decode(resume, type=tuple[bytes, bytes]) if resume else (start, b"")
+    batch = _batch(table, decorated_key, position, end, now)
     if not batch:
         return [], b""
-    place, position, _ = batch[-1]
-    following = (place + AFTER, b"") if position == AFTER else (place, position)
-    return [(token_at(place), piece) for place, _, piece in batch], msgpack.encode(following)
+    decorated_key, position, _ = batch[-1]
+    following = (decorated_key + AFTER, b"") if position == AFTER else (decorated_key, position)
+    return [(token_at(decorated_key), chunk) for decorated_key, _, chunk in batch], msgpack.encode(following)
 
 
 def _batch(table: TableStore, start: bytes, position: bytes, end: bytes, now: int) -> list[_Step]:
     batch: list[_Step] = []
     gc_grace, dropped = table.table.options.gc_grace_seconds, table.table.dropped
-    weight = 0
-    for place, versions in versions_between(table.sources, start, end):
-        bounds = Slice(position, AFTER) if place == start else ALL_ROWS
-        pieces, plain = stored_pieces(versions, (bounds,)), 0
-        if isinstance(pieces, tuple) and not dropped:
-            whole, plain = weighed(pieces[0], now, packed=False)
-            pieces = (whole,)
-        if 0 < plain < PIECE_WEIGHT:  # Nothing to purge, and nowhere to cut.
-            weight += plain
-            batch.append((place, AFTER, whole))
+    batch_bytes = 0
+    for decorated_key, versions in versions_between(table.sources, start, end):
+        bounds = Slice(position, AFTER) if decorated_key == start else ALL_ROWS
+        chunks, live_bytes = stored_chunks(versions, (bounds,)), 0
+        if isinstance(chunks, tuple) and not dropped:
+            whole, live_bytes = decode_and_measure(chunks[0], now, keep_encoded=False)
+            chunks = (whole,)
+        if 0 < live_bytes < CHUNK_BYTES:  # A small, all-live partition needs no purging and no cutting.
+            batch_bytes += live_bytes
+            batch.append((decorated_key, AFTER, whole))
         else:
-            cutter = Cutter(PIECE_WEIGHT, bounds.start)
-            for piece in map(decoded, pieces):
-                if full := cutter.add(purge(without_dropped(piece, dropped), now, gc_grace)):
-                    return batch + [(place, cut.end, finished) for cut, finished in full]
-            weight += cutter.weight
-            batch += [(place, AFTER, finished) for _, finished in cutter.finish()]
-        if len(batch) >= _PIECES_AT_ONCE or weight >= PIECE_WEIGHT:
+            cutter = ChunkCutter(CHUNK_BYTES, bounds.start)
+            for chunk in map(decoded, chunks):
+                if full := cutter.add(purge(without_dropped(chunk, dropped), now, gc_grace)):
+                    return batch + [(decorated_key, cut.end, finished) for cut, finished in full]
+            batch_bytes += cutter.estimated_bytes
+            batch += [(decorated_key, AFTER, finished) for _, finished in cutter.finish()]
+        if len(batch) >= _CHUNKS_AT_ONCE or batch_bytes >= CHUNK_BYTES:
             break
     return batch

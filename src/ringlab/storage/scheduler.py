@@ -17,7 +17,10 @@ _RETRY_SECONDS = 1.0
 
 
 class FlushAndCompactScheduler:
-    """Tells `flushed` whenever memory may have been freed, or of the error that kept it from being."""
+    """Runs at most one flush and one compaction at a time, for all tables.
+
+    `flushed` is called whenever memory may have been freed, or with the error of a flush that failed.
+    """
 
     def __init__(
         self,
@@ -32,7 +35,7 @@ class FlushAndCompactScheduler:
         self._tables = tables
         self._log = log
         self._flushed = flushed
-        self.heap_bytes = 0  # Of all memtables, frozen ones too.
+        self.heap_bytes = 0  # The size of all memtables, including those being flushed.
         self._flushing = asyncio.Lock()
         self._flusher: asyncio.Task[None] | None = None
         self._compactor: asyncio.Task[None] | None = None
@@ -44,7 +47,7 @@ class FlushAndCompactScheduler:
             self._start_flusher()
 
     def review(self) -> None:
-        """Call after any change but a write."""
+        """Starts a flush or a compaction if one is due. Call it after any change other than a write."""
         self.heap_bytes = sum(table.heap_bytes for table in self._tables.values())
         if self._due_for_flush() is not None:
             self._start_flusher()
@@ -90,7 +93,7 @@ class FlushAndCompactScheduler:
         return self._log.size > self._limit or self._log.segment_count > _MAX_SEGMENTS
 
     def _due_for_flush(self) -> list[TableStore] | None:
-        """Empty if only dropped tables are keeping the log long."""
+        """Returns None if no flush is due, and an empty list if only dropped tables keep the log long."""
         tables = self._tables.values()
         if self.heap_bytes > self._limit:
             return [max(tables, key=lambda table: table.heap_bytes)]

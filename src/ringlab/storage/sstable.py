@@ -1,8 +1,8 @@
 """An SSTable: an immutable file with one run of partitions, and runs of index entries.
 
-A small partition is one entry, under its place. A wide one has an empty entry there, then one entry for each
-piece, under its place, a zero byte and the piece's first position. A piece ends where the next begins.
-The first has the static row.
+A small partition is one entry, under its decorated key. A wide one has an empty entry there, and then one
+entry for each chunk, under its decorated key, a zero byte and the chunk's first position. A chunk ends where
+the next begins. The first chunk has the static row.
 """
 
 from bisect import bisect_left, bisect_right
@@ -19,19 +19,23 @@ from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.blocks import HASH_SIZE, Block, BlockIndex, BlockRun, decode_block, unseal
 from ringlab.storage.files.header import HEADER_SIZE, is_sound
 from ringlab.storage.files.record_log import OnDamage
-from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, split_place
-from ringlab.storage.row_encoding import Stored, decoded, is_marked
+from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, split_decorated_key
+from ringlab.storage.row_encoding import StoredChunk, decoded, has_live_header
 
 MAGIC = b"RSST"
-PIECE = b"\0"
-FOOTER_SIZE = 8  # The offset of the summary.
+CHUNK_SEPARATOR = b"\0"
+FOOTER_SIZE = 8  # The footer holds the offset of the summary.
 
 _REMEDY = "`ringlab repair` drops what is unreadable, and refills it from the other replicas"
 
 
 class Summary(Struct, frozen=True):
+    """The end of an SSTable, which locates its blocks. The names of these fields are stored."""
+
     partitions: BlockIndex
-    indexes: dict[bytes, list[BlockIndex]]  # By id. Each run covers later rows than the one before.
+    indexes: dict[
+        bytes, list[BlockIndex]
+    ]  # By the index's id. Each run covers later rows than the one before.
     partition_count: int
     min_timestamp: int
     max_timestamp: int
@@ -42,33 +46,42 @@ _decode_summary = msgpack.Decoder(Summary).decode
 
 
 class SSTable:
-    """One whose summary is lost might hold anything, so every read of it fails."""
+    """Reads one SSTable. Only its summary stays in memory, and each block is checked as it is read."""
 
     def __init__(self, disk: Disk, name: str, on_damage: OnDamage) -> None:
         self._disk = disk
         self.name = name
         self._on_damage = on_damage
-        self.damaged_at: list[int] = []  # The offsets found bad so far.
+        self.damaged_at: list[int] = []  # The offsets of the damage that has been found so far.
         self.size = self.partition_count = 0
         self.min_timestamp, self.max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
         self.has_static = False
         self.indexes: dict[bytes, list[BlockRun]] = {}
         self._readable: BlockRun | None = None
+
+    @classmethod
+    def open(cls, disk: Disk, name: str, on_damage: OnDamage) -> "SSTable":
+        """Reads the summary. If that is damaged, the file might hold anything, so all reads of it fail."""
+        sstable = cls(disk, name, on_damage)
         with suppress(CorruptionError):
-            summary = self._read_summary()
-            self._readable = BlockRun(summary.partitions, self._read_block)
-            for index_id, outlines in summary.indexes.items():
-                self.indexes[index_id] = [BlockRun(outline, self._read_block) for outline in outlines]
-            self.partition_count = summary.partition_count
-            self.min_timestamp, self.max_timestamp = summary.min_timestamp, summary.max_timestamp
-            self.has_static = summary.has_static
+            sstable._load_summary()
+        return sstable
 
-    def may_hold(self, place: bytes) -> bool:
-        return self._readable is None or self._readable.may_hold(place)
+    def _load_summary(self) -> None:
+        summary = self._read_summary()
+        self._readable = BlockRun(summary.partitions, self._read_block)
+        for index_id, runs in summary.indexes.items():
+            self.indexes[index_id] = [BlockRun(run, self._read_block) for run in runs]
+        self.partition_count = summary.partition_count
+        self.min_timestamp, self.max_timestamp = summary.min_timestamp, summary.max_timestamp
+        self.has_static = summary.has_static
 
-    def get(self, place: bytes) -> PartitionVersion | None:
-        value = self._partitions.get(place)
-        return _WidePartition(self, self._partitions, place) if value == b"" else value
+    def may_hold(self, decorated_key: bytes) -> bool:
+        return self._readable is None or self._readable.may_hold(decorated_key)
+
+    def get(self, decorated_key: bytes) -> PartitionVersion | None:
+        value = self._partitions.get(decorated_key)
+        return _WidePartition(self, self._partitions, decorated_key) if value == b"" else value
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
         run = self._partitions
@@ -78,13 +91,13 @@ class SSTable:
             keys, values = block.keys, block.values
             index, last = bisect_left(keys, start), bisect_left(keys, end)
             while index < last:
-                place, value = keys[index], values[index]
+                decorated_key, value = keys[index], values[index]
                 if value:
-                    yield place, value
+                    yield decorated_key, value
                     index += 1
                 else:
-                    yield place, _WidePartition(self, run, place, number, block)
-                    start = place + AFTER  # Past its pieces, whose blocks are not read.
+                    yield decorated_key, _WidePartition(self, run, decorated_key, number, block)
+                    start = decorated_key + AFTER  # This skips its chunks without reading their blocks.
                     index = bisect_left(keys, start)
             number = max(bisect_right(run.first_keys, start) - 1, number + 1)
 
@@ -95,7 +108,7 @@ class SSTable:
                     yield entry
 
     def verify(self) -> Iterator[None]:
-        """Read the whole file, a block at each step, so that `damaged_at` is complete."""
+        """Reads the whole file, a block at each step, so that `damaged_at` is complete."""
         if self._readable:
             for run in [self._readable, *(run for runs in self.indexes.values() for run in runs)]:
                 for number in range(len(run.first_keys)):
@@ -105,21 +118,21 @@ class SSTable:
                 self._read_summary()
 
     def sound_blocks(self) -> list[int]:
-        """The offsets of the blocks of partitions whose checksums hold. Looking reports no damage."""
+        """Returns the offsets of the partition blocks whose checksums hold. It does not report the others."""
         if self._readable is None:
             return []
-        outline = self._read_summary().partitions
-        blocks = zip(outline.offsets, outline.sizes, strict=True)
+        block_index = self._read_summary().partitions
+        blocks = zip(block_index.offsets, block_index.sizes, strict=True)
         return [offset for offset, size in blocks if unseal(self._disk.read(self.name, offset, size))]
 
     def salvage(self) -> Iterator[tuple[bytes, Partition]]:
-        """The pieces in the sound blocks, each with its place."""
+        """Yields the chunks in the undamaged blocks, each with its decorated key."""
         if run := self._readable:
             for number in range(len(run.first_keys)):
                 if block := _block_if_sound(run, number):
                     for key, value in zip(block.keys, block.values, strict=True):
                         if value:
-                            yield split_place(key)[0], decoded(value)
+                            yield split_decorated_key(key)[0], decoded(value)
 
     @property
     def _partitions(self) -> BlockRun:
@@ -163,18 +176,23 @@ def _block_if_sound(run: BlockRun, number: int) -> Block | None:
 
 
 class _WidePartition:
-    """Lasts for one read, and keeps the block and the piece that it last used."""
+    """A wide partition in an SSTable. It lasts for one read, and caches its last block and chunk."""
 
     def __init__(
-        self, sstable: SSTable, run: BlockRun, place: bytes, number: int = -1, block: Block | None = None
+        self,
+        sstable: SSTable,
+        run: BlockRun,
+        decorated_key: bytes,
+        number: int = -1,
+        block: Block | None = None,
     ) -> None:
         self._run = run
         self.max_timestamp = sstable.max_timestamp
         self._may_have_static = sstable.has_static
-        self._prefix = place + PIECE
+        self._prefix = decorated_key + CHUNK_SEPARATOR
         self._number, self._block = number, block
         self._start = self._end = b""
-        self._piece: Stored = b""
+        self._chunk: StoredChunk = b""
         self._static: Row | None = None
 
     @property
@@ -192,14 +210,14 @@ class _WidePartition:
             self._load(self._prefix + start, before=False)
         return min(end, self._end)
 
-    def within(self, start: bytes, end: bytes) -> Stored:
+    def within(self, start: bytes, end: bytes) -> StoredChunk:
         if start == self._start and end == self._end:
-            return self._piece
-        self._piece = decoded(self._piece)
-        return clip(self._piece, (Slice(start, end),))
+            return self._chunk
+        self._chunk = decoded(self._chunk)
+        return clip(self._chunk, (Slice(start, end),))
 
     def _load(self, key: bytes, before: bool) -> None:
-        """The last piece that begins before the key, or else at or before it."""
+        """Loads the last chunk that begins at or before the key or, with `before`, strictly before it."""
         find = bisect_left if before else bisect_right
         first_keys = self._run.first_keys
         number = find(first_keys, key) - 1
@@ -212,8 +230,8 @@ class _WidePartition:
         self._end = (
             following[0].removeprefix(self._prefix) if following[0].startswith(self._prefix) else AFTER
         )
-        self._piece = self._block.values[index]
-        if not is_marked(self._piece):
-            self._piece = decoded(self._piece)
-            if self._piece.static:
-                self._static, self._piece = self._piece.static, replace(self._piece, static=None)
+        self._chunk = self._block.values[index]
+        if not has_live_header(self._chunk):
+            self._chunk = decoded(self._chunk)
+            if self._chunk.static:
+                self._static, self._chunk = self._chunk.static, replace(self._chunk, static=None)

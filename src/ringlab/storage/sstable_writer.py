@@ -1,4 +1,4 @@
-"""Writes an SSTable from pieces in ring order, in memory that does not grow with them."""
+"""Writes an SSTable from chunks in ring order, without holding them all in memory."""
 
 from ringlab.host.disk import Disk
 from ringlab.model.cells import ALL_ROWS, Partition, Slice
@@ -7,16 +7,18 @@ from ringlab.model.schema.tables import Table
 from ringlab.storage.files.blocks import HASH_SIZE, BlockIndex, BlockRunWriter, seal
 from ringlab.storage.files.header import header
 from ringlab.storage.index import Indexer
-from ringlab.storage.merge import NO_TIMESTAMP, Cutter, timestamps_in
-from ringlab.storage.row_encoding import encode_piece, is_marked
-from ringlab.storage.sstable import FOOTER_SIZE, MAGIC, PIECE, Summary
+from ringlab.storage.merge import NO_TIMESTAMP, ChunkCutter, timestamps_in
+from ringlab.storage.row_encoding import encode_chunk, has_live_header
+from ringlab.storage.sstable import CHUNK_SEPARATOR, FOOTER_SIZE, MAGIC, Summary
 
-PIECE_WEIGHT = 2048
+CHUNK_BYTES = 2048
 INDEX_RUN_BYTES = 1 << 20  # Index entries are sorted in memory, this many bytes of them at a time.
 _BUFFER_SIZE = 256 << 10
 
 
 class SSTableWriter:
+    """Writes one SSTable. Call `add` for each chunk in order, and then `finish`."""
+
     def __init__(self, disk: Disk, name: str, table: Table, expected_partitions: int) -> None:
         self._disk = disk
         self._name = name
@@ -25,8 +27,8 @@ class SSTableWriter:
         self._buffer = bytearray(header(MAGIC))
         self._written = 0
         self._partitions = BlockRunWriter(self._write, expected_partitions)
-        self._place = b""
-        self._cutter: Cutter | None = None  # The current partition's.
+        self._decorated_key = b""
+        self._cutter: ChunkCutter | None = None  # It cuts the current partition.
         self._entries: dict[bytes, list[bytes]] = {index.id: [] for index in table.indexes}
         self._entry_bytes = 0
         self._indexes: dict[bytes, list[BlockIndex]] = {index.id: [] for index in table.indexes}
@@ -34,23 +36,23 @@ class SSTableWriter:
         self._has_static = False
         self.partition_count = 0
 
-    def add(self, place: bytes, piece: Partition) -> None:
-        if place != self._place:
+    def add(self, decorated_key: bytes, chunk: Partition) -> None:
+        if decorated_key != self._decorated_key:
             self._end_partition()
-            self._place = place
+            self._decorated_key = decorated_key
         if self._cutter is None:
-            self._cutter = Cutter(PIECE_WEIGHT)
-        for bounds, finished in self._cutter.add(without_dropped(piece, self._dropped)):
-            self._add_piece(bounds, finished)
+            self._cutter = ChunkCutter(CHUNK_BYTES)
+        for bounds, finished in self._cutter.add(without_dropped(chunk, self._dropped)):
+            self._add_chunk(bounds, finished)
 
-    def add_small(self, place: bytes, partition: Partition, encoded: bytes) -> None:
-        """A whole partition that needs no cutting, in both its forms."""
+    def add_small(self, decorated_key: bytes, partition: Partition, encoded: bytes) -> None:
+        """Adds a partition that fits in one chunk, and reuses its encoding if it can."""
         if self._dropped or partition.is_empty():
-            self.add(place, partition)
+            self.add(decorated_key, partition)
             return
         self._end_partition()
-        self._place = place
-        self._partitions.add(place, encoded if is_marked(encoded) else encode_piece(partition))
+        self._decorated_key = decorated_key
+        self._partitions.add(decorated_key, encoded if has_live_header(encoded) else encode_chunk(partition))
         self.partition_count += 1
         self._describe(partition)
 
@@ -70,31 +72,31 @@ class SSTableWriter:
 
     def _end_partition(self) -> None:
         if self._cutter:
-            for bounds, piece in self._cutter.finish():
-                self._add_piece(bounds, piece)
+            for bounds, chunk in self._cutter.finish():
+                self._add_chunk(bounds, chunk)
             self._cutter = None
 
-    def _add_piece(self, bounds: Slice, piece: Partition) -> None:
-        place = self._place
+    def _add_chunk(self, bounds: Slice, chunk: Partition) -> None:
+        decorated_key = self._decorated_key
         if bounds == ALL_ROWS:
-            self._partitions.add(place, encode_piece(piece))
+            self._partitions.add(decorated_key, encode_chunk(chunk))
         else:
             if not bounds.start:
-                self._partitions.add(place, b"")
-            self._partitions.add(place + PIECE + bounds.start, encode_piece(piece))
+                self._partitions.add(decorated_key, b"")
+            self._partitions.add(decorated_key + CHUNK_SEPARATOR + bounds.start, encode_chunk(chunk))
         self.partition_count += not bounds.start
-        self._describe(piece)
+        self._describe(chunk)
 
-    def _describe(self, piece: Partition) -> None:
-        """In the summary and the indexes."""
-        self._has_static |= piece.static is not None
-        for timestamp in timestamps_in(piece):
+    def _describe(self, chunk: Partition) -> None:
+        """Adds the chunk to the summary and to the indexes."""
+        self._has_static |= chunk.static is not None
+        for timestamp in timestamps_in(chunk):
             if timestamp < self._min_timestamp:
                 self._min_timestamp = timestamp
             if timestamp > self._max_timestamp:
                 self._max_timestamp = timestamp
         for index_id, indexer in self._indexers.items():
-            entries = indexer.entries(self._place, piece)
+            entries = indexer.entries(self._decorated_key, chunk)
             self._entries[index_id] += entries
             self._entry_bytes += sum(map(len, entries))
         if self._entry_bytes >= INDEX_RUN_BYTES:

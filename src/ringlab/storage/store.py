@@ -1,4 +1,4 @@
-"""The storage engine's one door."""
+"""The storage engine's interface: the rest of a node reads and writes only through `Store`."""
 
 import sys
 from collections import defaultdict
@@ -30,10 +30,11 @@ __all__ = ["HIDDEN_KEYSPACE", "LocalRead", "Store", "TableStats", "read_partitio
 Done = Callable[[Exception | None], None]
 _Write = tuple[PartitionUpdate, bytes, Done]
 
-# For the node's own tables, whose writes are no events. CQL cannot name it.
+# The keyspace of the node's own tables. CQL cannot name it, and writes to it emit no events.
 HIDDEN_KEYSPACE = "system.hidden"
 
-# A DROP logs this for its table. A cut-off node's CREATE can bring the id back, and must not bring the rows.
+# A DROP logs this record, so that a replay forgets the table's earlier writes. A node that missed the DROP
+# can bring the table's id back, and the old rows must not come back with it.
 _DROPPED = Partition(b"")
 _COUNTER_ID_SIZE = 16
 _MAX_HELD_BYTES = 32 << 20
@@ -41,6 +42,8 @@ MAX_UNLOGGED_BYTES = 256 << 20
 
 
 class TableStats(Struct, frozen=True):
+    """The sizes of one table on this node."""
+
     sstables: int
     disk_bytes: int
     memtable_bytes: int
@@ -48,20 +51,25 @@ class TableStats(Struct, frozen=True):
 
 
 class Store:
+    """All the tables of one node, and their commit log. Call `open` before anything else."""
+
     def __init__(self, host: Host, settings: Settings) -> None:
         self._host = host
         self._settings = settings
         self._tables: dict[bytes, TableStore] = {}
         self._log: CommitLog[_Write | None] = CommitLog(host, settings, self._apply)
-        self._upkeep = FlushAndCompactScheduler(host, settings, self._tables, self._log, self._admit_held)
-        # Writes go on during a flush until memtables pass this. Then they wait for it.
+        self._scheduler = FlushAndCompactScheduler(host, settings, self._tables, self._log, self._admit_held)
+        # Writes go on during a flush until the memtables pass this size. Then they are held until it ends.
         self._heap_ceiling = settings.memtable_heap_space * 3 // 2
         self._held: list[tuple[bytes, Done]] = []
         self._held_bytes = 0
         self._met_damage = False
 
     def open(self, schema: Schema) -> None:
-        """Raises FormatError for a later version's files. Damage is reported, and does not stop it."""
+        """Opens the tables' files, and replays the commit log into the memtables.
+
+        Raises FormatError for a later version's files. Damage is reported, and does not stop the start.
+        """
         require_this_version(self._host.disk)
         files: dict[bytes, list[str]] = defaultdict(list)
         for name in self._host.disk.names():
@@ -75,10 +83,10 @@ class Store:
         if not self._met_damage:
             for table_id, table in self._tables.items():
                 table.counter_id = counter_ids.get(table_id)
-        for names in files.values():  # What is left is of tables whose drop a crash cut short.
+        for names in files.values():  # These belong to dropped tables: a crash interrupted their deletion.
             for name in names:
                 self._host.disk.delete(name)
-        self._upkeep.review()
+        self._scheduler.review()
 
     def _replay(self, record: bytes, segment: int) -> None:
         """No record may keep the node from starting, so one that cannot be applied is skipped."""
@@ -95,6 +103,7 @@ class Store:
             self._host.log.error("Skipping a record of commit log segment %d: %r", segment, error)
 
     def set_schema(self, schema: Schema) -> None:
+        """Adds, alters and drops tables to match the schema."""
         self._add_and_alter_tables(schema, {})
         for table_id in [table_id for table_id in self._tables if table_id not in schema.replicated_tables]:
             self._log.add(encode(PartitionUpdate(table_id, _DROPPED)), None)
@@ -102,21 +111,25 @@ class Store:
                 self._tables.pop(table_id).drop()
             except OSError as error:
                 self._host.log.error("A dropped table's files stay until the next start: %s", error)
-        self._upkeep.review()
+        self._scheduler.review()
 
     async def close(self) -> None:
-        await self._upkeep.stop()
+        """Puts every accepted write on disk."""
+        await self._scheduler.stop()
         self._heap_ceiling = sys.maxsize
         self._admit_held(None)
         await self._log.close()
         if unlogged := [table for table in self._tables.values() if table.took_unlogged_write]:
-            await self._upkeep.flush(unlogged)
+            await self._scheduler.flush(unlogged)
         ids = {table_id: table.counter_id for table_id, table in self._tables.items() if table.counter_id}
         await leave_counter_ids(self._host.disk, ids)
 
     def write(self, encoded: bytes, done: Done) -> None:
-        """`done` is called exactly once, perhaps before this returns."""
-        if self._upkeep.heap_bytes > self._heap_ceiling:
+        """Logs an encoded PartitionUpdate, and then applies it to its table's memtable.
+
+        `done` is called exactly once, with None or the error, and perhaps before this returns.
+        """
+        if self._scheduler.heap_bytes > self._heap_ceiling:
             self._hold(encoded, done)
             return
         if self._log.backlog > MAX_UNLOGGED_BYTES:
@@ -139,30 +152,30 @@ class Store:
             table.took_unlogged_write = True
         self._apply([write], None, None)
 
-    def read(self, command: ReadCommand, packed: bool = False) -> LocalRead:
-        """A `packed` result may have rows that are still encoded. It is fit only to be sent or digested."""
+    def read(self, command: ReadCommand, keep_encoded: bool = False) -> LocalRead:
+        """With `keep_encoded`, rows may stay as stored bytes. Such a result can only be sent or digested."""
         table, max_tombstones = self._table(command.table_id), self._settings.tombstone_failure_threshold
-        return read_sources(table.table, table.sources, command, max_tombstones, packed)
+        return read_sources(table.table, table.sources, command, max_tombstones, keep_encoded)
 
     def scan(
         self, table_id: bytes, span: TokenRange, now: int, resume: bytes = b""
     ) -> tuple[list[tuple[int, Partition]], bytes]:
-        """A batch of a range that does not wrap, and where to resume: empty at the end.
+        """Returns a batch of partitions from a range that does not wrap, and the `resume` for the next batch.
 
-        Each partition comes with its token, and a wide one in pieces.
+        That is empty at the end. Each partition comes with its token, and a wide one comes in several chunks.
         """
         return scan(self._table(table_id), span, now, resume)
 
     async def truncate(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
-        """Empty the table, and watch until the deadline whether older data reaches it."""
+        """The first round of a TRUNCATE: empties the table, and notes any older data that arrives later."""
         table = self._table(table_id)
         table.truncating = truncating = Truncating(deadline_us, held=table.truncation, taken=time_us)
         await self._log.drain()
-        await self._upkeep.truncate(table, time_us)
+        await self._scheduler.truncate(table, time_us)
         truncating.held = time_us
 
     async def truncate_again(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
-        """Empty the table if older data may have reached it since this TRUNCATE first did so."""
+        """The second round: empties the table again if older data may have arrived since the first."""
         table = self._table(table_id)
         if table.truncating is None and table.manifest.truncated_at >= time_us:
             raise StorageError("this node was restarted during the TRUNCATE")
@@ -174,11 +187,11 @@ class Store:
             table.truncating = Truncating(deadline_us, held=time_us, taken=time_us)
 
     def truncation(self, table_id: bytes) -> int:
-        """The last TRUNCATE that all of the table's data is known to follow. Copies of that data name it."""
+        """The last TRUNCATE that all of the table's data is known to follow. Copies of the data carry it."""
         return self._table(table_id).truncation
 
     def truncated_at(self, table_id: bytes) -> int:
-        """The latest TRUNCATE that this node knows of, even if it failed elsewhere. New writes name it."""
+        """The latest TRUNCATE that this node knows of, even if it failed elsewhere. New writes carry it."""
         table = self._tables.get(table_id)
         return table.truncated_at if table else 0
 
@@ -194,29 +207,29 @@ class Store:
         return table.counter_id
 
     async def flush(self, table_ids: Iterable[bytes]) -> None:
-        await self._upkeep.flush(list(map(self._table, table_ids)))
+        await self._scheduler.flush(list(map(self._table, table_ids)))
 
     async def compact(self, table_ids: Iterable[bytes]) -> None:
-        """Merge each table's SSTables into one."""
+        """Merges each table's SSTables into one."""
         for table in list(map(self._table, table_ids)):
             await table.compact(lambda stored: stored.sstables)
 
     async def cleanup(self, table_id: bytes, keep: Callable[[int], bool]) -> None:
-        """Drop the partitions whose tokens are not to be kept."""
+        """Drops the partitions whose tokens `keep` refuses."""
         table = self._table(table_id)
-        await self._upkeep.flush([table])
+        await self._scheduler.flush([table])
         await table.cleanup(keep)
 
     async def scrub(self, table_ids: Iterable[bytes]) -> int:
-        """Rewrite SSTables without their unreadable blocks, and return how many those were."""
+        """Rewrites SSTables without their unreadable blocks, and returns the number of those blocks."""
         lost = 0
         for table in list(map(self._table, table_ids)):
             lost += await table.scrub()
-        self._upkeep.review()
+        self._scheduler.review()
         return lost
 
     def corrupt(self, table_ids: Iterable[bytes]) -> str | None:
-        """The fault: flip a byte in one sound block of data. Returns the file, if there is such a block."""
+        """Injects a fault: flips a byte in one undamaged block. Returns its file, if there is one."""
         blocks = [
             (sstable.name, offset)
             for table in map(self._table, table_ids)
@@ -249,7 +262,8 @@ class Store:
         for table_id, table in schema.replicated_tables.items():
             stored = self._tables.get(table_id)
             if stored is None:
-                stored = TableStore(self._host, table, files.pop(table_id, []), self._report)
+                stored = TableStore(self._host, table, self._report)
+                stored.open(files.pop(table_id, []))
                 self._tables[table_id] = stored
             elif stored.table is not table:
                 stored.alter(table)
@@ -258,7 +272,7 @@ class Store:
 
     def _apply(self, logged: list[_Write | None], segment: int | None, failure: OSError | None) -> None:
         writes = [*filter(None, logged)]
-        # All are applied before any is acknowledged, so that no callback finds a batch half done.
+        # All the writes are applied before any is acknowledged, so that no callback finds a batch half done.
         outcomes: list[Exception | None] = []
         growth = 0
         for mutation, encoded, _ in writes:
@@ -275,7 +289,7 @@ class Store:
             if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
                 partition = mutation.partition
                 self._host.emit(WriteStored(partition.key.hex(), partition.timestamps()))
-        self._upkeep.grew(growth)
+        self._scheduler.grew(growth)
         for (_, _, done), outcome in zip(writes, outcomes, strict=True):
             done(outcome)
 

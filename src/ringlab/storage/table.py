@@ -1,6 +1,6 @@
 """One table's memtables and SSTables, and every change to that set.
 
-A new SSTable is written under a temporary name, synced and renamed. It counts once the manifest names it.
+A new SSTable is written under a temporary name, synced and renamed. It is in use once the manifest names it.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from ringlab.model.cells import Partition
 from ringlab.model.schema.tables import Table
 from ringlab.storage.compaction import Steps, merge_into, purger, salvage_into, size_tiered
 from ringlab.storage.files.manifest import ManifestFile, TableManifest
+from ringlab.storage.files.names import generation_of, sstable_name
 from ringlab.storage.files.record_log import OnDamage, discard
 from ringlab.storage.memtable import Memtable
 from ringlab.storage.merge import SortedTable
@@ -26,7 +27,7 @@ from ringlab.storage.sstable import SSTable
 from ringlab.storage.sstable_writer import SSTableWriter
 from ringlab.storage.truncating import Truncating
 
-_ROWS_PER_TURN = 500  # Of the event loop.
+_ROWS_PER_TURN = 500  # A flush or a compaction lets other work run after this many rows.
 _ROWS_PER_BLOCK = 20  # Checking a block takes about as long as writing so many rows.
 
 
@@ -40,44 +41,53 @@ class _Frozen:
 
     memtable: Memtable
     first_segment: int | None
-    next_segment: int  # The first that holds none of its writes.
+    next_segment: int  # The first commit log segment that holds none of its writes.
 
 
 class TableStore:
-    def __init__(self, host: Host, table: Table, files: list[str], on_damage: OnDamage) -> None:
+    """One table's data on this node: its live memtable, those being flushed, and its SSTables."""
+
+    def __init__(self, host: Host, table: Table, on_damage: OnDamage) -> None:
         self._host = host
         self._on_damage = on_damage
         self.table = table
         self.durable_writes = True
-        self.took_unlogged_write = False  # Then a clean stop must flush, even if writes are durable again.
+        self.took_unlogged_write = False  # If so, a clean stop must flush, even if writes are durable again.
         self._manifest_file = ManifestFile(host.disk, table.id)
-        self.manifest = self._manifest_file.load(files, on_damage)
+        self.manifest = TableManifest()
         self.recorded_truncation = 0  # The last TRUNCATE that the schema records as complete.
         self.truncating: Truncating | None = None
-        self.counter_id: bytes | None = None  # Forgotten whenever data is, as `counter_ids` explains.
-        self.sstables = [SSTable(host.disk, name, on_damage) for name in self.manifest.sstables]
+        self.counter_id: bytes | None = None  # It is reset when data is lost; `files/counter_ids` says why.
+        self.sstables: list[SSTable] = []
         self._frozen: list[_Frozen] = []
         self._memtable = Memtable(table)
-        self._first_segment: int | None = None  # The oldest with a write of the memtable's.
-        self.sources: list[SortedTable] = []
-        self._list_sources()
-        self._generation = max(map(_generation_of, self.manifest.sstables), default=0)
-        self._epoch = 0  # Rises when work under way must be abandoned.
+        self._first_segment: int | None = None  # The oldest log segment with one of the memtable's writes.
+        self.sources: list[SortedTable] = [self._memtable]  # All that a read must consult.
+        self._generation = 0  # The number in the name of the latest SSTable.
+        self._epoch = 0  # A TRUNCATE or a DROP raises this, and jobs under way then give up.
         self._dropped = False
         self._saving = asyncio.Lock()
-        self._rewriting = asyncio.Lock()  # No SSTable is the input of two jobs.
+        self._rewriting = asyncio.Lock()  # This keeps an SSTable from being the input of two jobs.
+
+    def open(self, files: list[str]) -> None:
+        """Opens the SSTables that the manifest names, and deletes the table's other files."""
+        disk = self._host.disk
+        self.manifest = self._manifest_file.load(files, self._on_damage)
+        self.sstables = [SSTable.open(disk, name, self._on_damage) for name in self.manifest.sstables]
+        self._generation = max(map(generation_of, self.manifest.sstables), default=0)
+        self._list_sources()
         for name in files:
             if name not in self.manifest.sstables and name != self._manifest_file.name:
-                host.disk.delete(name)
+                disk.delete(name)
 
     def apply(self, update: Partition, encoded: bytes, segment: int | None) -> int:
-        """Returns by how much the heap grew."""
+        """Applies a write to the memtable, and returns by how many bytes the heap grew."""
         if self._first_segment is None:
             self._first_segment = segment
         return self._memtable.apply(update, encoded)
 
     def admits(self, truncation: int) -> bool:
-        """Whether a mutation that names this TRUNCATE may be applied, and is not void."""
+        """Each mutation carries the last TRUNCATE before it. If a later one is complete, it is refused."""
         if truncation < self.recorded_truncation:
             return False
         if self.truncating:
@@ -118,13 +128,14 @@ class TableStore:
             self._list_sources()
 
     def freeze(self, next_segment: int) -> None:
+        """Sets the memtable aside for a flush, and starts an empty one."""
         if self._memtable.partition_count:
             self._frozen.append(_Frozen(self._memtable, self._first_segment, next_segment))
             self._memtable, self._first_segment = Memtable(self.table), None
             self._list_sources()
 
     async def flush_frozen(self) -> None:
-        """The caller lets one flush or truncation run at a time."""
+        """Writes each frozen memtable to an SSTable. The caller allows one flush or truncation at a time."""
         with suppress(_Abandoned):
             while self._frozen:
                 frozen = self._frozen[0]
@@ -136,7 +147,7 @@ class TableStore:
                 self._host.emit(MemtableFlushed(*self._measure(added)))
 
     async def truncate_frozen(self, next_segment: int, time_us: int) -> None:
-        """Drop everything but the live memtable."""
+        """Drops everything but the live memtable."""
         async with self._saving:
             if self._dropped:
                 return
@@ -162,7 +173,7 @@ class TableStore:
         self._delete(removed)
 
     def due_for_compaction(self, small: int) -> list[SSTable]:
-        """An SSTable that was built with other indexes than the table's, or else a full tier."""
+        """Returns an SSTable whose indexes are out of date, or else enough SSTables of similar size."""
         sound = [sstable for sstable in self.sstables if not sstable.damaged_at]
         indexes = {index.id for index in self.table.indexes}
         outdated = [sstable for sstable in sound if sstable.indexes.keys() != indexes]
@@ -172,7 +183,7 @@ class TableStore:
         return size_tiered(sound, options.min_threshold, options.max_threshold, small)
 
     async def compact(self, choose: Callable[["TableStore"], list[SSTable]]) -> None:
-        """The inputs are chosen once earlier jobs are done."""
+        """Waits for earlier jobs, and only then calls `choose` for the SSTables to merge."""
         async with self._rewriting:
             with suppress(_Abandoned):
                 if inputs := choose(self):
@@ -200,8 +211,8 @@ class TableStore:
         def others() -> list[SortedTable]:
             return [source for source in self.sources if source not in inputs]
 
-        purge_piece = purger(self._host.clock.now(), self.table.options.gc_grace_seconds, others)
-        fill = partial(merge_into, sources=inputs, purge_piece=purge_piece, keep=keep)
+        purge_chunk = purger(self._host.clock.now(), self.table.options.gc_grace_seconds, others)
+        fill = partial(merge_into, sources=inputs, purge_chunk=purge_chunk, keep=keep)
         expected_partitions = sum(sstable.partition_count for sstable in inputs)
         added = await self._rewrite(inputs, expected_partitions, fill, loses_data=keep is not None)
         self._host.emit(TableCompacted(*self._measure(added), inputs=len(inputs)))
@@ -214,10 +225,10 @@ class TableStore:
         replay_from: int = 0,
         loses_data: bool = False,
     ) -> list[SSTable]:
-        """Put one new SSTable, unless it would be empty, in the place of `removed`."""
+        """Replaces `removed` by the one SSTable that `fill` writes, or by none if that is empty."""
         disk, epoch = self._host.disk, self._epoch
         self._generation += 1
-        name = f"{self.table.id.hex()}-{self._generation}.db"
+        name = sstable_name(self.table.id, self._generation)
         temporary = f"{name}.tmp"
         added = []
         try:
@@ -227,10 +238,10 @@ class TableStore:
             if writer.partition_count:
                 await synced(disk, temporary)
                 disk.rename(temporary, name)
-                added.append(SSTable(disk, name, self._on_damage))
+                added.append(SSTable.open(disk, name, self._on_damage))
             await self._swap(removed, added, replay_from, epoch)
         except (_Abandoned, OSError) as error:
-            # After any other error the manifest on disk may name the file. The next start sorts that out.
+            # After any other error the manifest on disk may name the file. If not, `open` deletes it.
             if isinstance(error, _Abandoned) or error.errno == errno.ENOSPC:
                 self._delete([sstable for sstable in added if sstable not in self.sstables])
             raise
@@ -242,6 +253,7 @@ class TableStore:
         return added
 
     async def _swap(self, removed: list[SSTable], added: list[SSTable], replay_from: int, epoch: int) -> None:
+        """Saves a manifest that names the new SSTables. From then on a crash cannot undo the change."""
         async with self._saving:
             self._check(epoch)
             sstables = [sstable for sstable in self.sstables if sstable not in removed] + added
@@ -257,6 +269,7 @@ class TableStore:
             self._delete(removed)
 
     async def _pace(self, steps: Iterator[int]) -> None:
+        """Runs the steps of a job, and lets requests in between them."""
         epoch, done = self._epoch, 0
         for rows in steps:
             done += rows
@@ -280,7 +293,3 @@ class TableStore:
         """Returns what an event says of new SSTables: the table's name, their partitions and their bytes."""
         name = f"{self.table.keyspace}.{self.table.name}"
         return name, sum(each.partition_count for each in added), sum(each.size for each in added)
-
-
-def _generation_of(name: str) -> int:
-    return int(name.removesuffix(".db").rpartition("-")[2])

@@ -9,7 +9,7 @@ class Truncating:
 
     deadline_us: int  # The TRUNCATE has succeeded or failed by this true time.
     held: int  # The TRUNCATE that the table's earlier data follows. It rises once that data is gone.
-    taken: int  # The oldest TRUNCATE that any mutation has named since the emptying began.
+    taken: int  # The oldest TRUNCATE that any mutation has carried since the emptying began.
 
     @property
     def truncation(self) -> int:

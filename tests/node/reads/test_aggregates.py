@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from ringlab.node.reads import aggregate_partial, ranges, resolver
 from ringlab.storage import reader, sstable_writer
-from ringlab.storage.row_encoding import weighed
+from ringlab.storage.row_encoding import decode_and_measure
 from tests.oracles.naive import test_elements, test_rows
 from tests.oracles.naive.rows import NaiveTable, random_query
 from tests.support.simulated import launch, of_kind, without
@@ -33,13 +33,13 @@ def test_rows_sent_without_being_decoded_agree_with_the_model(miniature, monkeyp
     table = f"{model.definition} AND read_repair = '{['NONE', 'BLOCKING'][seed % 2]}'"
 
     def noting(*arguments):
-        piece, weight = weighed(*arguments)
-        if weight and isinstance(piece.rows[0], Raw):
-            packed.append(piece)
-        return piece, weight
+        chunk, weight = decode_and_measure(*arguments)
+        if weight and isinstance(chunk.rows[0], Raw):
+            packed.append(chunk)
+        return chunk, weight
 
-    monkeypatch.setattr(reader, "weighed", noting)
-    monkeypatch.setattr(sstable_writer, "PIECE_WEIGHT", 200)
+    monkeypatch.setattr(reader, "decode_and_measure", noting)
+    monkeypatch.setattr(sstable_writer, "CHUNK_BYTES", 200)
     with launch(table=table, nodes=4, num_tokens=4, seed=seed) as cluster:
         for writes, plain, stale in (100, True, 0), (15, True, 1), (8, False, 1), (8, False, 0):
             with without(cluster, *random.sample(cluster.nodes, stale)):

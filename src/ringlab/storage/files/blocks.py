@@ -1,6 +1,6 @@
-"""A *run*: sorted keys with values, written once as checksummed blocks. An SSTable is a few of these.
+"""A *run* is sorted keys with values, written once as checksummed blocks. An SSTable holds a few runs.
 
-Memory holds each block's first key, and a Bloom filter of the keys' first eight bytes: as a rule, a hash.
+Memory holds each block's first key, and a Bloom filter of the keys' first eight bytes (usually a hash).
 """
 
 import struct
@@ -20,12 +20,14 @@ _BIT = [1 << byte % 64 for byte in range(256)]
 
 
 class Block(Struct, frozen=True, array_like=True, gc=False):
+    """About BLOCK_SIZE bytes of a run. It is the unit of reading and of checksums."""
+
     keys: list[bytes]
     values: list[bytes]
 
 
 class BlockIndex(Struct, frozen=True, array_like=True):
-    """All that it takes to find a key in a run."""
+    """Where a run's blocks are, the first key of each, and the run's Bloom filter."""
 
     offsets: list[int]
     sizes: list[int]
@@ -37,22 +39,26 @@ decode_block = msgpack.Decoder(Block).decode
 
 
 def seal(value: Struct) -> bytes:
+    """Encodes the value, and appends a checksum."""
     data = msgpack.encode(value)
     return data + crc32(data).to_bytes(4)
 
 
 def unseal(sealed: bytes) -> memoryview | None:
+    """Returns the data without its checksum, or None if that does not match."""
     data = memoryview(sealed)[:-4]
     return data if data and crc32(data).to_bytes(4) == sealed[-4:] else None
 
 
 def _probe(key: bytes, bloom_size: int) -> tuple[int, int]:
-    """The offset of the key's word in a filter, and its bits there."""
+    """Returns the offset of the key's word in a Bloom filter, and the key's bits in that word."""
     word = int.from_bytes(key[:4]) % (bloom_size >> 3)
     return word << 3, _BIT[key[4]] | _BIT[key[5]] | _BIT[key[6]] | _BIT[key[7]]
 
 
 class BlockRunWriter:
+    """Writes a run, whose keys must be added in order."""
+
     def __init__(self, write: Callable[[bytes], int], expected_hashes: int) -> None:
         """`write` returns the offset at which it wrote."""
         self._write = write
@@ -86,12 +92,14 @@ class BlockRunWriter:
 
 
 class BlockRun:
-    def __init__(self, outline: BlockIndex, read: Callable[[int, int], Block]) -> None:
-        self._offsets = array("Q", outline.offsets)
-        self._sizes = array("Q", outline.sizes)
-        self._bloom = outline.bloom
+    """Looks up keys in a run, and reads only the blocks that may hold them."""
+
+    def __init__(self, block_index: BlockIndex, read: Callable[[int, int], Block]) -> None:
+        self._offsets = array("Q", block_index.offsets)
+        self._sizes = array("Q", block_index.sizes)
+        self._bloom = block_index.bloom
         self._read = read
-        self.first_keys = outline.first_keys
+        self.first_keys = block_index.first_keys
 
     def may_hold(self, key: bytes) -> bool:
         offset, bits = _probe(key, len(self._bloom))

@@ -2,8 +2,8 @@
 
 A node adds an increment to its own shard, and the result replaces that shard everywhere. If the node has lost
 the shard and keeps the id, the earlier increments are overwritten for good. A new id is always safe, and
-costs each counter one more shard. So a table keeps its id only while the node is sure to hold all that it
-wrote.
+costs each counter one more shard. So a table keeps its id only while the node is sure that it holds every
+shard that it wrote.
 """
 
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from ringlab.storage.files.record_log import RecordLog
 
 
 def take_counter_ids(disk: Disk) -> dict[bytes, bytes]:
-    """The ids by table. The file is deleted, so that a start after a crash finds none."""
+    """Returns the ids by table. The file is deleted, so that a start after a crash finds none."""
     log = RecordLog(disk, COUNTER_IDS_FILE)
     with suppress(OSError):
         records = list(log.replay(lambda damage: None))

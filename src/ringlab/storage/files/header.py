@@ -1,4 +1,4 @@
-"""How every file begins: what it is, its format version, and a checksum that tells damage from novelty."""
+"""Every file begins with its kind and format version, and a checksum that tells a new format from damage."""
 
 from contextlib import suppress
 from zlib import crc32
@@ -16,7 +16,7 @@ def header(magic: bytes, version: int = FORMAT_VERSION) -> bytes:
 
 
 def is_sound(found: bytes, magic: bytes, file: str) -> bool:
-    """Raises FormatError for the sound header of a later version."""
+    """Whether the header is undamaged. Raises FormatError if it is, and is of a later version."""
     version = int.from_bytes(found[4:6])
     if found != header(magic, version):
         return False
@@ -28,9 +28,9 @@ def is_sound(found: bytes, magic: bytes, file: str) -> bool:
 def require_this_version(disk: Disk) -> None:
     """Raises FormatError for any file of a later version, even one of a kind that this one does not know.
 
-    Recovery cuts off and deletes what it cannot account for, so this comes first.
+    Recovery cuts off and deletes what it cannot account for, so this must run before it.
     """
     for name in disk.names():
-        with suppress(OSError):  # A folder, say. If the file is needed, its reader will complain.
+        with suppress(OSError):  # It may be a folder. If it is a needed file, its reader reports the error.
             found = disk.read(name, 0, HEADER_SIZE)
             is_sound(found, found[:4], name)

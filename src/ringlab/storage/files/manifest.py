@@ -1,25 +1,30 @@
-"""A table's manifest: the one record that says which of its files count."""
+"""A table's manifest: the one record that says which of its files are in use."""
 
 from msgspec import Struct, msgpack
 
 from ringlab.host.disk import Disk
 from ringlab.storage.errors import CorruptionError
+from ringlab.storage.files.names import manifest_name
 from ringlab.storage.files.record_log import OnDamage, RecordLog
 
 
 class TableManifest(Struct, frozen=True):
+    """A table's state on disk. The names of these fields are stored."""
+
     sstables: tuple[str, ...] = ()
-    replay_from: int = 0  # What earlier commit log segments hold of this table is flushed, or truncated.
+    replay_from: int = 0  # This table's writes in earlier commit log segments are flushed or truncated.
     truncated_at: int = 0  # The time of the latest TRUNCATE that reached this node, in microseconds.
 
 
 class ManifestFile:
+    """Reads a table's manifest, and replaces it atomically."""
+
     def __init__(self, disk: Disk, table_id: bytes) -> None:
-        self._log = RecordLog(disk, f"{table_id.hex()}.manifest")
+        self._log = RecordLog(disk, manifest_name(table_id))
         self.name = self._log.name
 
     def load(self, files: list[str], on_damage: OnDamage) -> TableManifest:
-        """Without a sound manifest, all the SSTables among the table's files count: each is complete."""
+        """If the manifest is missing or damaged, every SSTable is used. Only complete ones have that name."""
         if self.name in files:
             for record in list(self._log.replay(lambda error: None)):
                 return msgpack.decode(record, type=TableManifest)
@@ -27,7 +32,7 @@ class ManifestFile:
         return TableManifest(tuple(name for name in files if name.endswith(".db")))
 
     async def save(self, manifest: TableManifest) -> None:
-        # Twice, so that damage to one copy loses nothing.
+        # The record is written twice, so that damage to one copy loses nothing.
         await self._log.rewrite([msgpack.encode(manifest)] * 2)
 
     def delete(self) -> None:

@@ -12,3 +12,16 @@ TABLE_FILE = re.compile(r"((?:[0-9a-f]{2})+)(?:-\d+\.db|\.manifest)(?:\.tmp)?")
 
 _NAMES = SCHEMA_FILE, BATCHLOG_FILE, COUNTER_IDS_FILE, rf"{COMMIT_LOG_PREFIX}\d+", HINT_FILE.pattern
 DATA_FILE = re.compile(rf"(?:{'|'.join(_NAMES)})(?:\.tmp)?|{TABLE_FILE.pattern}")
+
+
+def manifest_name(table_id: bytes) -> str:
+    return f"{table_id.hex()}.manifest"
+
+
+def sstable_name(table_id: bytes, generation: int) -> str:
+    """The generation rises with each SSTable that the table writes."""
+    return f"{table_id.hex()}-{generation}.db"
+
+
+def generation_of(sstable: str) -> int:
+    return int(sstable.removesuffix(".db").rpartition("-")[2])

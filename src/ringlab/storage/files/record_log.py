@@ -12,7 +12,7 @@ from ringlab.storage.files.header import HEADER_SIZE, header, is_sound
 
 _MAGIC = b"RLOG"
 _HEADER = header(_MAGIC)
-_MARK = b"\xc1R"  # Starts every record, so that the next one can be found after damage.
+_MARK = b"\xc1R"  # This starts every record, so that the next one can be found after damage.
 _FRAME = struct.Struct(">2sIII")  # The mark, the length, the length's checksum and the record's.
 _WINDOW = 1 << 20
 _RUN = 16 << 10
@@ -22,22 +22,26 @@ OnDamage = Callable[[CorruptionError], None]
 
 
 class RecordLog:
+    """Reads and appends to one such file. The commit log, hints, the schema and manifests all use it."""
+
     def __init__(self, disk: Disk, name: str) -> None:
         self._disk = disk
         self.name = name
         self._size: int | None = None  # Where the sound records end; None until the file has been read.
-        self._torn = False  # The file may go on past `_size`.
+        self._torn = False  # After a failed append, the file may go on past `_size`.
         self._rewriting = asyncio.Lock()
         self._rewrites: dict[object, list[bytes]] = {}  # What each rewrite under way has yet to write.
 
     def replay(self, on_damage: OnDamage | None = None) -> Iterator[bytes]:
-        """Every record, oldest first. A torn tail is cut off.
+        """Yields every record, oldest first, and cuts off a last record that a crash left incomplete.
 
-        No crash leaves damage before sound records. That is raised, or told to `on_damage` and skipped.
-        `on_damage` also hears of a last record that is garbled rather than short, though a crash can do that.
+        Damage before a sound record cannot come from a crash. It raises CorruptionError or, given
+        `on_damage`, is reported and skipped. `on_damage` is also told of a last record that is complete but
+        garbled.
         """
         try:
-            file = _Reader(self._disk, self.name, self._size)
+            size = self._disk.size(self.name) if self._size is None else self._size
+            file = _Reader(self._disk, self.name, size)
             start = file.read(0, HEADER_SIZE)
         except FileNotFoundError:
             self._size = self._size or 0
@@ -61,7 +65,7 @@ class RecordLog:
             self._size = end
 
     def append(self, *records: bytes) -> None:
-        """All of the records, or after an OSError none of them."""
+        """Appends all of the records or, if it raises OSError, none of them."""
         if self._size is None:
             for _ in self.replay():
                 pass
@@ -69,12 +73,12 @@ class RecordLog:
         framed = _frame(records)
         data = framed if self._size else _HEADER + framed
         try:
-            self._mend(self._size)
+            self._cut_torn_tail(self._size)
             self._disk.append(self.name, data)
         except OSError:
             self._torn = True
             with suppress(OSError):
-                self._mend(self._size)
+                self._cut_torn_tail(self._size)
             raise
         self._size += len(data)
         for pending in self._rewrites.values():
@@ -85,7 +89,7 @@ class RecordLog:
             await synced(self._disk, self.name)
 
     async def rewrite(self, records: Iterable[bytes]) -> None:
-        """Replace the log, atomically and durably. Records appended meanwhile follow these."""
+        """Replaces the log, atomically and durably. Records appended meanwhile follow these."""
         ticket, pending = object(), [_HEADER, _frame(records)]
         self._rewrites[ticket] = pending
         temporary = f"{self.name}.tmp"
@@ -94,7 +98,7 @@ class RecordLog:
                 discard(self._disk, temporary)
                 try:
                     size = await self._write(temporary, pending)
-                    if ticket in self._rewrites:  # Else the log was deleted meanwhile.
+                    if ticket in self._rewrites:  # Otherwise the log was deleted meanwhile.
                         self._disk.rename(temporary, self.name)
                         self._size, self._torn = size, False
                 finally:
@@ -115,7 +119,7 @@ class RecordLog:
             await synced(self._disk, name)
         return self._disk.size(name)
 
-    def _mend(self, size: int) -> None:
+    def _cut_torn_tail(self, size: int) -> None:
         if self._torn:
             with suppress(FileNotFoundError):
                 self._disk.truncate(self.name, size)
@@ -142,7 +146,7 @@ def _frame(records: Iterable[bytes]) -> bytes:
 
 
 def _unframe(data: bytes) -> tuple[list[bytes], int]:
-    """The sound records with which the data starts, and the bytes that they take."""
+    """Returns the sound records with which the data starts, and the bytes that they take."""
     records: list[bytes] = []
     offset, frame_size, size = 0, _FRAME.size, len(data)
     while (start := offset + frame_size) <= size:
@@ -168,10 +172,10 @@ def _length_in(frame: bytes) -> int | None:
 class _Reader:
     """Finds a log's sound records, holding only a window of the file."""
 
-    def __init__(self, disk: Disk, name: str, size: int | None) -> None:
+    def __init__(self, disk: Disk, name: str, size: int) -> None:
         self._disk = disk
         self._name = name
-        self.size = disk.size(name) if size is None else size
+        self.size = size
         self._start = 0
         self._window = b""
 
@@ -189,7 +193,7 @@ class _Reader:
         return len(frame) < _FRAME.size or (_length_in(frame) or 0) > self.size - offset - _FRAME.size
 
     def runs(self) -> Iterator[tuple[int, int, list[bytes]]]:
-        """Sound records that follow one another, with the offsets at which they start and end."""
+        """Yields lists of adjacent sound records, with the offsets at which they start and end."""
         offset = HEADER_SIZE
         while len(frame := self.read(offset, _FRAME.size)) == _FRAME.size:
             length = _length_in(frame)
