@@ -53,7 +53,7 @@ class Layout(Checked):
 
     members: tuple[Member, ...]
     strategy: Strategy
-    num_tokens: int = 16  # For nodes that join.
+    num_tokens: int = 16  # The default for nodes that are added.
     allocation_factor: int = _DEFAULT_FACTOR
     notes: tuple[str, ...] = ()  # Caveats to show with any result.
     names_used: int = 0  # The highest n of any node "n<n>" so far, so that no name is used again.
@@ -271,7 +271,7 @@ def key_type(name: str) -> Scalar:
 
 def where_in(cluster: ClusterCommands, table: str, *key: object) -> ReplicaWalk:
     """Explain a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
-    cluster.where(table, *key)  # A node refuses a wrong table or key, as it does for every other command.
+    cluster.where(table, *key)  # A node checks first, so that errors match those of other commands.
     keyspace, name = parse_name(table)
     schema = cluster.schema()
     with _as_usage_error():

@@ -18,7 +18,7 @@ class Verdict(Enum):
     TAKEN_IN_USED_RACK = auto()  # Its datacenter has fewer racks than replicas.
     ALREADY_A_REPLICA = auto()
     RACK_USED = auto()
-    DATACENTER_FULL = auto()  # Also when the keyspace keeps no replica there.
+    DATACENTER_FULL = auto()  # The datacenter has all its replicas, or is to have none.
 
     @property
     def taken(self) -> bool:

@@ -23,8 +23,8 @@ __all__ = ["AggregateState", "Aggregation", "DistinctAggregation", "RowBatch"]
 
 _Finished = Sequence[bytes | None]  # The finished value of each of a group's slots.
 
-_SLOT_WEIGHT = 50
-_COMPUTED_AT_ONCE = 1 << 20  # Bytes.
+_BYTES_PER_SLOT = 50
+_MAX_COMPUTED_BYTES = 1 << 20  # Computed values are folded whenever they add up to this.
 
 
 class RowBatch:
@@ -76,7 +76,7 @@ class _Computed:
         values: Values = []
         size = 0
         for source in sources:
-            if size > _COMPUTED_AT_ONCE:
+            if size > _MAX_COMPUTED_BYTES:
                 yield values
                 values, size = [], 0
             values.append(value := self._select(source, binding))
@@ -164,10 +164,10 @@ class Aggregation:
         for finished in zip(*slots, strict=True) if slots else states:
             yield [output(finished, binding) for output in self._outputs]
 
-    def weight(self, states: Sequence[AggregateState]) -> int:
+    def estimated_bytes(self, states: Sequence[AggregateState]) -> int:
         """Estimates the memory that these states use, in bytes."""
         held = (fold.estimated_bytes(map(itemgetter(slot), states)) for slot, fold in enumerate(self._folds))
-        return sum(held) + _SLOT_WEIGHT * len(self._folds) * len(states)
+        return sum(held) + _BYTES_PER_SLOT * len(self._folds) * len(states)
 
     def of_nothing(self) -> AggregateState:
         """Returns the state of a group with no rows, from which `count(*)` gives 0."""
@@ -237,9 +237,11 @@ class DistinctAggregation(Aggregation):
     def finish(self, states: list[AggregateState], binding: Binding) -> Iterator[Values]:
         return super().finish([self._join(state[2], state[3]) for state in states], binding)
 
-    def weight(self, states: Sequence[AggregateState]) -> int:
+    def estimated_bytes(self, states: Sequence[AggregateState]) -> int:
         keys = sum(len(state[0]) + len(state[1]) for state in states)
-        return keys + super().weight([part for state in states for part in state[2:] if part is not None])
+        return keys + super().estimated_bytes(
+            [part for state in states for part in state[2:] if part is not None]
+        )
 
     def of_nothing(self) -> AggregateState:
         return [b"", b"", super().of_nothing(), None]

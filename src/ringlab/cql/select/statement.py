@@ -44,7 +44,9 @@ class Query(Struct, frozen=True):
     limit: int  # With aggregation, both limits count groups.
     partition_limit: int
     static_rows: bool
-    void: bool  # Cassandra would see that nothing can match, and return without asking any replica.
+    matches_nothing: (
+        bool  # Cassandra would see that nothing can match, and return without asking any replica.
+    )
 
 
 class Select(Plan):
@@ -125,7 +127,7 @@ class Select(Plan):
             limit,
             partition_limit,
             self._access.static_rows,
-            void=not (spans and (slices or self._always_reads)),
+            matches_nothing=not (spans and (slices or self._always_reads)),
         )
 
     def paging_scope(self, query: Query, binding: Binding) -> object:

@@ -17,7 +17,13 @@ from ringlab.cql.write import batches
 from ringlab.cql.write.batches import BatchKind
 from ringlab.cql.write.cas_request import CasRequest, restamped
 from ringlab.cql.write.index_limits import check_indexed_values
-from ringlab.cql.write.modifications import BoundModification, Current, Modification, merged, timestamp_of
+from ringlab.cql.write.modifications import (
+    BoundModification,
+    Modification,
+    StoredPartitions,
+    merged,
+    timestamp_of,
+)
 from ringlab.cql.write.write_size import check_written, collect, partition_size
 from ringlab.model.cells import Partition, PartitionUpdate, Slice
 from ringlab.model.errors import InvalidRequest
@@ -40,22 +46,22 @@ class BoundWrite:
         self, kind: BatchKind, changes: list[BoundModification], reads: Sequence[PartitionRead]
     ) -> None:
         self.kind = kind
-        self.reads = reads  # At most one for each partition.
+        self.reads = reads  # What to read before writing: at most one read for each partition.
         self.warnings: list[str] = []  # Warnings for the client, filled in by `mutations`.
         self._changes = changes
 
-    def stopped_short(self, current: Current) -> bool:
+    def needs_full_read(self, current: StoredPartitions) -> bool:
         """Returns whether a read that stopped at its first live row must be repeated in full.
 
         That is so if the row has no live cell among the columns that Cassandra would have read.
         """
         return False
 
-    def check(self, current: Current) -> tuple[bool, Rows]:
+    def check(self, current: StoredPartitions) -> tuple[bool, Rows]:
         """Returns whether the conditions hold, and the `[applied]` result for the client."""
         raise AssertionError("the update has no conditions")
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
+    def mutations(self, current: StoredPartitions, timestamp: int | None = None) -> list[PartitionUpdate]:
         """Returns an update for each partition that changes.
 
         A conditional write is given its ballot's time.
@@ -65,7 +71,7 @@ class BoundWrite:
         return [PartitionUpdate(table_id, each) for each in partitions if each.rows or not each.is_empty()]
 
 
-def _partitions(change: BoundModification, current: Current) -> list[Partition]:
+def _partitions(change: BoundModification, current: StoredPartitions) -> list[Partition]:
     statement = change.statement
     timestamp = statement.timestamp(change.binding)
     if len(change.keys) > 1 or len(change.row_keys) > 1:
@@ -76,7 +82,7 @@ def _partitions(change: BoundModification, current: Current) -> list[Partition]:
     return partitions
 
 
-def _check_repeats(change: BoundModification, timestamp: int, current: Current) -> None:
+def _check_repeats(change: BoundModification, timestamp: int, current: StoredPartitions) -> None:
     """Refuses an IN that would write too much. Its rows are alike, so the first gives the size of all."""
     statement, keys, row_keys = change.statement, change.keys, change.row_keys
     first = BoundModification(statement, change.binding, keys[:1], row_keys[:1])
@@ -87,7 +93,7 @@ def _check_repeats(change: BoundModification, timestamp: int, current: Current) 
         )
 
 
-def _collected(changes: list[BoundModification], current: Current) -> list[tuple[Table, Partition]]:
+def _collected(changes: list[BoundModification], current: StoredPartitions) -> list[tuple[Table, Partition]]:
     return collect((each.statement.table, made) for each in changes for made in _partitions(each, current))
 
 
@@ -96,7 +102,7 @@ class _Batch(BoundWrite):
 
     is_batch = True
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
+    def mutations(self, current: StoredPartitions, timestamp: int | None = None) -> list[PartitionUpdate]:
         tables = {change.statement.table.id: change.statement.table for change in self._changes}
         versions: dict[tuple[bytes, bytes], list[Partition]] = {}
         for table, partition in _collected(self._changes, current):
@@ -122,7 +128,7 @@ class _RefusedBatch(BoundWrite):
         super().__init__(kind, changes, _reads(changes))
         self._refusal = refusal
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
+    def mutations(self, current: StoredPartitions, timestamp: int | None = None) -> list[PartitionUpdate]:
         _collected(self._changes, current)
         raise self._refusal
 
@@ -138,14 +144,14 @@ class _Conditional(BoundWrite):
         self.first_row_only = request.first_row_only
         self._partition_id = request.table.id, request.key
 
-    def stopped_short(self, current: Current) -> bool:
+    def needs_full_read(self, current: StoredPartitions) -> bool:
         read = current[self._partition_id]
         return self.first_row_only and bool(read.rows) and not self._request.seen(read).rows
 
-    def check(self, current: Current) -> tuple[bool, Rows]:
+    def check(self, current: StoredPartitions) -> tuple[bool, Rows]:
         return self._request.check(current[self._partition_id])
 
-    def mutations(self, current: Current, timestamp: int | None = None) -> list[PartitionUpdate]:
+    def mutations(self, current: StoredPartitions, timestamp: int | None = None) -> list[PartitionUpdate]:
         assert timestamp is not None
         table = self._request.table
         seen = {self._partition_id: self._request.seen(current[self._partition_id])}

@@ -186,7 +186,7 @@ def _compile_part(
 def _element(type: ListOf | MapOf, collection: bytes | None, key: Value) -> bytes | None:
     is_map = isinstance(type, MapOf)
     if is_map and key is UNSET:
-        key = b""  # Cassandra looks it up as the empty value.
+        key = b""  # Cassandra looks up an unset key as the empty value.
     if key is None or key is UNSET:
         raise InvalidRequest(
             f"Invalid {'unset' if key else 'null'} value for {'map' if is_map else 'list'} element access"

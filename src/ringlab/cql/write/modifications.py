@@ -27,7 +27,9 @@ STATIC: Final = b""  # The position of the static row.
 
 StatementType = Literal["INSERT", "UPDATE", "DELETE"]
 RowKey = tuple[bytes, tuple[bytes, ...]]  # A row's position and clustering key.
-Current = Mapping[tuple[bytes, bytes], Partition]  # What was read before writing, by table id and key.
+StoredPartitions = Mapping[
+    tuple[bytes, bytes], Partition
+]  # What was read before writing, by table id and key.
 Paths = Iterator[bytes] | None  # Cell paths for elements appended to lists. With None, the clock gives them.
 
 
@@ -128,7 +130,7 @@ class Modification(ABC):
 
     @abstractmethod
     def partitions(
-        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+        self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         """Returns what the statement writes: one partition for each key, which may be empty."""
 
@@ -137,7 +139,7 @@ class PartitionDeletion(Modification):
     """A DELETE of whole partitions."""
 
     def partitions(
-        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+        self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         return [Partition(key, deletion=Deletion(timestamp, change.binding.now)) for key in change.keys]
 
@@ -153,7 +155,7 @@ class RangeDeletion(Modification):
         return BoundModification(self, binding, keys, [])
 
     def partitions(
-        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+        self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
         tombstones = [RangeTombstone(each.start, each.end, deletion) for each in self._slices(change.binding)]
@@ -168,7 +170,7 @@ class ColumnRangeDeletion(RangeDeletion):
     """
 
     def partitions(
-        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+        self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         partitions = super().partitions(change, timestamp, current, paths)
         if any(each.range_tombstones for each in partitions):
@@ -180,7 +182,7 @@ class RowDeletion(Modification):
     """A DELETE of whole rows, each named by its full primary key."""
 
     def partitions(
-        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+        self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         deletion = Deletion(timestamp, change.binding.now)
         rows = [Row(*row_key, {}, deletion=deletion) for row_key in change.row_keys]
@@ -206,7 +208,7 @@ class ColumnWrite(Modification):
         self.columns_read = frozenset(each.column.cell_name for each in operations if each.reads)
 
     def partitions(
-        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+        self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         binding, ttl = change.binding, self._time_to_live(change.binding)
         liveness = Cell.written(b"", timestamp, binding.now, ttl) if self.verb == "INSERT" else None
@@ -270,7 +272,7 @@ class SimpleCellWrite(ColumnWrite):
         self._cells = [(each.column.cell_name, each.sets_cell_to) for each in operations if each.sets_cell_to]
 
     def partitions(
-        self, change: BoundModification, timestamp: int, current: Current, paths: Paths
+        self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         binding = change.binding
         now, ttl = binding.now, self._time_to_live(binding)

@@ -64,7 +64,9 @@ def subpage_size(page_size: int) -> int:
 
 def _estimated_bytes(aggregation: Aggregation, groups: list[Group]) -> int:
     cursors = sum([len(group.key) + len(group.position or b"") for group in groups])
-    return BYTES_PER_ROW * len(groups) + cursors + aggregation.weight([group.state for group in groups])
+    return (
+        BYTES_PER_ROW * len(groups) + cursors + aggregation.estimated_bytes([group.state for group in groups])
+    )
 
 
 def _fitting(aggregation: Aggregation, groups: list[Group], room: float) -> int:

@@ -73,7 +73,9 @@ class Pager:
         self._limit = min(self._remaining, page_size)
         query_limit = NO_LIMIT if plan.post_order else self._query.limit
         # Whether Cassandra would use its pager, which reads one partition at a time.
-        self.is_paged = bool(plan.aggregation) or (query_limit > page_size and not self._query.void)
+        self.is_paged = bool(plan.aggregation) or (
+            query_limit > page_size and not self._query.matches_nothing
+        )
         if plan.post_order:
             if self.is_paged and page_size != NO_LIMIT:
                 raise InvalidRequest(

@@ -111,7 +111,7 @@ class WriteCoordinator:
 
         async def decide(ballot: int) -> bytes:
             current = await self._read(update, QUORUMS[serial], trace, update.first_row_only)
-            if update.stopped_short(current):
+            if update.needs_full_read(current):
                 current = await self._read(update, QUORUMS[serial], trace)
             applies, answer = update.check(current)
             answers.append(answer)

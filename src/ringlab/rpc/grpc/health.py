@@ -30,5 +30,5 @@ async def serve_health_and_reflection(server: grpc.aio.Server, services: Sequenc
     """
     reflection.enable_server_reflection([*services, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     status = Health(server, services)
-    await status.set(False)  # The library starts as SERVING.
+    await status.set(False)  # The library's initial status is SERVING.
     return status
