@@ -85,6 +85,7 @@ class Dispatcher:
             return responses.prepared(statement, version, warnings)
 
         options = parameters.options
+        # The coordinator also needs the trace id, and the memory budget that all clients' pages share.
         options.trace, options.pages = trace, self._pages
         if parameters.named_values is not None:
             options.values = _in_order(parameters.named_values, statement)

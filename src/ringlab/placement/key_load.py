@@ -9,12 +9,13 @@ from operator import itemgetter
 from pathlib import Path
 
 from ringlab.config.arguments import FilePath, checked
+from ringlab.cql.keys import MAX_KEY_BYTES
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import show
 from ringlab.model.types import Scalar
 from ringlab.placement.key_file import KeyFile
 from ringlab.placement.key_values import Notation
-from ringlab.placement.layout import MAX_KEY_BYTES, Layout, key_type
+from ringlab.placement.layout import Layout, key_type
 from ringlab.placement.ownership import imbalance
 from ringlab.ring.token import join_key, split_key, token_of
 from ringlab.util.text import printable

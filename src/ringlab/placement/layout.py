@@ -18,6 +18,7 @@ from ringlab.config.load import describe
 from ringlab.config.spec import MAX_NODES, MAX_NUM_TOKENS, ClusterSpec
 from ringlab.config.tokens import MAX_BALANCED_NODES, MAX_BALANCED_TOKENS, draw, with_tokens
 from ringlab.config.values import as_choice, as_integer, as_name
+from ringlab.cql.keys import MAX_KEY_BYTES
 from ringlab.cql.parse.parser import parse_name
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import SCALARS, Scalar
@@ -35,7 +36,6 @@ Allocator = Literal["balanced", "random"]
 # Written as 3 (in each datacenter), "dc1=3,dc2=2" or "simple:3". None means up to 3 in each datacenter.
 Replication = int | str | None
 
-MAX_KEY_BYTES = 65535  # As in Cassandra.
 _DEFAULT_FACTOR = 3
 _MAX_FACTOR = 32
 _MAX_TOKENS = 256_000

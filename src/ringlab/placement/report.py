@@ -14,7 +14,7 @@ from ringlab.util.text import counted
 _MAX_NODES = 40  # With more nodes than this, a table lists only the extremes.
 _MAX_FLOWS = 12
 _MAX_SKIPS = 6
-_MAX_KEY_BYTES = 64
+_MAX_SHOWN_BYTES = 64
 _WIDEST_KEY = 36
 
 
@@ -74,7 +74,7 @@ def ranges(layout: Layout, width: int) -> Iterator[str]:
 
 
 def walk(found: ReplicaWalk, width: int) -> Iterator[str]:
-    shown = found.key[:_MAX_KEY_BYTES].hex() + ("..." if len(found.key) > _MAX_KEY_BYTES else "")
+    shown = found.key[:_MAX_SHOWN_BYTES].hex() + ("..." if len(found.key) > _MAX_SHOWN_BYTES else "")
     yield f"bytes     0x{shown} ({len(found.key)})"
     yield f"token     {found.token}"
     yield f"range     ({found.range.left}, {found.range.right}], {percent(found.range.fraction)} of the ring"
