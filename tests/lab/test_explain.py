@@ -230,7 +230,7 @@ def test_a_replica_that_failed_one_attempt_answers_the_next():
         ReplicaFailed(trace=1, error="corrupt", time_us=2, node="n2"),
         ReadServed(trace=1, rows=0, timestamp=None, time_us=3, node="n2"),
     ]
-    assert Evidence(History([read]), events, 0, [], []).answers(read) == {"n2": events[2]}
+    assert Evidence(History([read]), events, 0, []).answers(read) == {"n2": events[2]}
 
 
 def test_a_retried_read_is_explained_by_its_last_attempt():

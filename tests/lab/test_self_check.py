@@ -39,7 +39,7 @@ def test_the_runs_reach_the_rare_paths():
     outcomes = [lab.run(lab.Experiment.load(file), seed) for file, seed in RARE]
     events = {event.kind for outcome in outcomes for event in outcome.events}
     assert events >= {"flushed", "compacted", "hints_delivered", "hint_skipped", "read_repaired", "streamed"}
-    done = {each.step.command for outcome in outcomes for each in outcome.incidents if not each.error}
+    done = {each.step.command.name for outcome in outcomes for each in outcome.incidents if not each.error}
     assert done >= {"add", "decommission", "kill", "partition", "link", "repair"}
 
 

@@ -11,8 +11,7 @@ from ringlab.cli.common import for_example
 
 _GROUPS = (
     "lifecycle",
-    "faults",
-    "maintenance",
+    "declared",
     "replicas",
     "placement",
     "ui",

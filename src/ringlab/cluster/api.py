@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Annotated, Any
+from typing import Any
 
 from ringlab.cluster.asking import QUICK, schema_known_to
 from ringlab.cluster.backend import Backend
-from ringlab.cluster.commands import faults as fault_commands
 from ringlab.cluster.commands import inspect, maintenance, topology
+from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.column_families import open_family
-from ringlab.cluster.commands.faults import ActiveFault, Delay
+from ringlab.cluster.commands.faults import clock, disk, healing, network, outages
+from ringlab.cluster.commands.faults.healing import ActiveFault
+from ringlab.cluster.commands.faults.network import Delay, MessageCount
 from ringlab.cluster.commands.inspect import Location, NodeStatus
 from ringlab.cluster.commands.maintenance import OnStreamProgress, Streamed
 from ringlab.cluster.commands.metrics import NodeMetrics
@@ -18,7 +20,7 @@ from ringlab.cluster.commands.replica_diff import Replicas
 from ringlab.cluster.commands.topology import TopologyChange
 from ringlab.cluster.targets import KeyPart, Targets
 from ringlab.columns.families import ColumnFamily, SuperColumnFamily
-from ringlab.config.arguments import Checked, between
+from ringlab.config.arguments import Checked
 from ringlab.config.levels import Level
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
@@ -86,30 +88,36 @@ class ClusterCommands(Checked, ABC):
         """The schema that these nodes know between them; by default, all that are running and not paused."""
         return schema_known_to(self.backend, nodes)
 
-    # Faults.
+    def perform(self, command: Command[R]) -> R:
+        """Checks and runs a command that is given as a value. Every method that builds one ends here."""
+        command.check()
+        return command.run(self.backend)
+
+    # Faults. Each method's parameters are the fields of its command, and a test holds them to that.
 
     def kill(self, *targets: Targets, power_loss: bool = False) -> list[str]:
-        """As `kill -9` does: peers are not told. With `power_loss`, writes not yet synced vanish too."""
-        return fault_commands.kill(self.backend, *targets, power_loss=power_loss)
+        """End nodes as `kill -9` does: peers are not told. With `power_loss`, unsynced writes vanish."""
+        return self.perform(outages.KillCommand(targets=targets, power_loss=power_loss))
 
     def stop(self, *targets: Targets) -> list[str]:
-        """Gracefully. Peers mark the nodes down at once."""
-        return fault_commands.stop(self.backend, *targets)
+        """Stop nodes gracefully. Their peers mark them down at once."""
+        return self.perform(outages.StopCommand(targets=targets))
 
     def start(self, *targets: Targets) -> list[str]:
-        """Returns once the nodes serve."""
-        return fault_commands.start(self.backend, *targets)
+        """Start nodes again, with the data that they had. Returns once they serve."""
+        return self.perform(outages.StartCommand(targets=targets))
 
     def pause(self, *targets: Targets) -> list[str]:
-        """As a long garbage collection does: connections stay open, and nothing answers."""
-        return fault_commands.pause(self.backend, *targets)
+        """Freeze nodes, as a long garbage collection does: connections stay open, and nothing answers."""
+        return self.perform(outages.PauseCommand(targets=targets))
 
     def resume(self, *targets: Targets) -> list[str]:
-        return fault_commands.resume(self.backend, *targets)
+        """Let paused nodes go on."""
+        return self.perform(outages.ResumeCommand(targets=targets))
 
     def partition(self, *sides: Targets, one_way: bool = False) -> ActiveFault:
         """Cut the network between the sides, or between one side and all other nodes."""
-        return fault_commands.partition(self.backend, *sides, one_way=one_way)
+        return self.perform(network.PartitionCommand(sides=sides, one_way=one_way))
 
     def link(
         self,
@@ -123,34 +131,35 @@ class ClusterCommands(Checked, ABC):
         reorder: Share = 0,
         hold: bool = False,
         reset: bool = False,
-        next: Annotated[int, between(1, 10**9)] | None = None,
+        next: MessageCount | None = None,
         both_ways: bool = False,
     ) -> ActiveFault:
         """Tamper with the messages from `source` to `target`. Either may be `client`."""
-        return fault_commands.link(
-            self.backend,
-            source,
-            target,
-            kind=kind,
-            delay=delay,
-            loss=loss,
-            duplicate=duplicate,
-            reorder=reorder,
-            hold=hold,
-            reset=reset,
-            next=next,
-            both_ways=both_ways,
+        return self.perform(
+            network.LinkCommand(
+                source=source,
+                target=target,
+                kind=kind,
+                delay=delay,
+                loss=loss,
+                duplicate=duplicate,
+                reorder=reorder,
+                hold=hold,
+                reset=reset,
+                next=next,
+                both_ways=both_ways,
+            )
         )
 
     def release(self, source: Targets = "all,client", target: Targets = "all,client") -> list[ActiveFault]:
         """End the faults that hold messages between these ends, and deliver what they held."""
-        return fault_commands.release(self.backend, source, target)
+        return self.perform(network.ReleaseCommand(source=source, target=target))
 
     def clock(
         self, *targets: Targets, skew: SignedDuration = 0, drift: SignedShare = 0
     ) -> ActiveFault | None:
         """Set wall clocks ahead or behind, and have them gain or lose. With neither, set them right."""
-        return fault_commands.clock(self.backend, *targets, skew=skew, drift=drift)
+        return self.perform(clock.ClockCommand(targets=targets, skew=skew, drift=drift))
 
     def disk(
         self,
@@ -160,16 +169,18 @@ class ClusterCommands(Checked, ABC):
         corrupt: bool | str = False,
         wipe: bool = False,
     ) -> ActiveFault | None:
-        """`slow` and `full` stand until healed. The others happen once.
+        """Slow, fill, corrupt or wipe disks. `slow` and `full` last until healed; the others happen once.
 
         `corrupt` flips a byte in a block of data: of any table, or of the keyspace or table that it names.
         `wipe` empties the disk, restarting the node if it runs.
         """
-        return fault_commands.disk(self.backend, *targets, slow=slow, full=full, corrupt=corrupt, wipe=wipe)
+        return self.perform(
+            disk.DiskCommand(targets=targets, slow=slow, full=full, corrupt=corrupt, wipe=wipe)
+        )
 
     def advance(self, duration: Duration) -> None:
         """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
-        fault_commands.advance(self.backend, duration)
+        self.perform(clock.AdvanceCommand(duration=duration))
 
     @property
     def advanced(self) -> float:
@@ -178,30 +189,30 @@ class ClusterCommands(Checked, ABC):
 
     @property
     def standing_faults(self) -> dict[int, Fault]:
-        """As the nodes are told them, by number. Some may be used up."""
+        """The standing faults as the nodes are sent them, by number. A link's `next` may be used up."""
         return self.backend.faults.active
 
     def faults(self) -> list[ActiveFault]:
         """The nodes that are down or paused, then the standing faults that are not used up."""
-        return fault_commands.active_faults(self.backend)
+        return healing.active_faults(self.backend)
 
     def heal(self, *faults: ActiveFault | str | int) -> list[ActiveFault]:
         """End the given faults, or all: waiting messages go on, paused nodes resume and dead ones start."""
-        return fault_commands.heal(self.backend, *faults)
+        return self.perform(healing.HealCommand(faults=faults))
 
     # Maintenance. `tables` is a keyspace, KEYSPACE.TABLE, or None for all. `node` defaults to all awake.
 
     def flush(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
         """Write memtables to SSTables."""
-        return maintenance.flush(self.backend, tables, node=node)
+        return self.perform(maintenance.FlushCommand(tables=tables, node=node))
 
     def compact(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
         """Flush, merge each table's SSTables into one, and purge the tombstones past gc_grace."""
-        return maintenance.compact(self.backend, tables, node=node)
+        return self.perform(maintenance.CompactCommand(tables=tables, node=node))
 
     def cleanup(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
         """Drop the data that a node no longer replicates."""
-        return maintenance.cleanup(self.backend, tables, node=node)
+        return self.perform(maintenance.CleanupCommand(tables=tables, node=node))
 
     def repair(
         self,
@@ -211,7 +222,7 @@ class ClusterCommands(Checked, ABC):
         progress: OnStreamProgress | None = None,
     ) -> Streamed:
         """Make replicas agree: on the whole ring, or on the ranges of `node`. Corrupt blocks are refilled."""
-        return maintenance.repair(self.backend, tables, node=node, progress=progress)
+        return self.perform(maintenance.RepairCommand(tables=tables, node=node, progress=progress))
 
     def settle_topology(self) -> None:
         """Finish or undo a change of topology whose command was killed."""
@@ -228,26 +239,28 @@ class ClusterCommands(Checked, ABC):
         progress: OnStreamProgress | None = None,
     ) -> TopologyChange:
         """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
-        return topology.add(self.backend, datacenter=datacenter, rack=rack, tokens=tokens, progress=progress)
+        return self.perform(
+            topology.AddCommand(datacenter=datacenter, rack=rack, tokens=tokens, progress=progress)
+        )
 
     def decommission(
         self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
     ) -> TopologyChange:
-        """Stream a live node's ranges to their heirs, then stop it and delete its data."""
-        return topology.decommission(self.backend, node, force=force, progress=progress)
+        """Stream a live node's ranges to their new replicas, then stop it and delete its data."""
+        return self.perform(topology.DecommissionCommand(node=node, force=force, progress=progress))
 
     def remove(
         self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
     ) -> TopologyChange:
-        """Take a dead node off the ring. Its heirs stream from the replicas that are up.
+        """Take a dead node off the ring. The new replicas of its ranges stream from those that are up.
 
         With `force`, it goes ahead even if all the other replicas of some range are down.
         """
-        return topology.remove(self.backend, node, force=force, progress=progress)
+        return self.perform(topology.RemoveCommand(node=node, force=force, progress=progress))
 
     def replace(self, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
         """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
-        return topology.replace_node(self.backend, node, progress=progress)
+        return self.perform(topology.ReplaceCommand(node=node, progress=progress))
 
     # Looking inside.
 

@@ -12,11 +12,11 @@ from cassandra.metadata import protect_name
 from msgspec import msgpack
 
 from ringlab.cluster.asking import QUICK, ask
-from ringlab.cluster.commands.faults import ActiveFault
+from ringlab.cluster.commands.base import Command, R
+from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.event_file import last_events
 from ringlab.cluster.real.backend import Tail
-from ringlab.cluster.targets import Targets
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import ClockFault
@@ -41,8 +41,7 @@ class SharedCluster(Cluster):
     def __init__(self, description: ClusterSpec) -> None:
         super().__init__(description)
         self.description = description
-        self._spoiled = False  # Something was done that healing does not undo.
-        self._was_paused = False
+        self._effects = Effect.NONE  # Of all the commands that the present test has given.
         self._has_listener = False
         self._earlier_events: list[Event] = []  # Saved from files that a listener deleted.
 
@@ -99,17 +98,9 @@ class SharedCluster(Cluster):
         at_once = {"schema_event_refresh_window": 0, "topology_event_refresh_window": 0}
         return super().connect(keyspace, node=node, **at_once | driver_options)
 
-    def clock(self, *targets: Targets, **options: Any) -> ActiveFault | None:
-        self._spoiled = True  # A node's timestamps never go back, even when its clock does.
-        return super().clock(*targets, **options)
-
-    def disk(self, *targets: Targets, **options: Any) -> ActiveFault | None:
-        self._spoiled |= bool(options.get("corrupt") or options.get("wipe"))
-        return super().disk(*targets, **options)
-
-    def pause(self, *targets: Targets) -> list[str]:
-        self._was_paused = True
-        return super().pause(*targets)
+    def perform(self, command: Command[R]) -> R:
+        self._effects |= command.effects
+        return super().perform(command)
 
     def events(self, gossip: bool = True) -> AbstractContextManager[list[Event]]:
         return self._lending_events(super().events(gossip))
@@ -135,7 +126,7 @@ class SharedCluster(Cluster):
     def _is_changed_for_good(self) -> bool:
         now, before = self.manifest, self._before
         return (
-            self._spoiled
+            bool(self._effects & Effect.OUTLIVES_HEALING)
             or self._has_listener
             or (now.secret, now.membership) != (before.secret, before.membership)
             or now.faults.advanced_us > 0
@@ -144,7 +135,7 @@ class SharedCluster(Cluster):
 
     def _is_disturbed(self) -> bool:
         return (
-            self._was_paused
+            bool(self._effects & Effect.FREEZES)
             or self.backend.faults != self._before.faults
             or list(map(self.backend.pid, self.nodes)) != self._pids
             or bool(self.faults())
@@ -182,7 +173,7 @@ class SharedCluster(Cluster):
 
     def _forget(self) -> None:
         """Nodes append to their logs and events, so these can be emptied under them."""
-        self._was_paused, self._earlier_events = False, []
+        self._effects, self._earlier_events = Effect.NONE, []
         for path in [*self.folder.event_files(), *(self.folder.node(node).log for node in self.nodes)]:
             with suppress(FileNotFoundError):
                 os.truncate(path, 0)

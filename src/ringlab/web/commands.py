@@ -1,52 +1,48 @@
-"""What the page's buttons do. Each calls the cluster's method, and says what happened."""
+"""What the page's buttons do. A button belongs to the command that declares it as its `button`."""
 
-from typing import Literal
+from enum import Enum
+from typing import Any
 
 from msgspec import Struct
 
 from ringlab.cluster.api import ClusterCommands
+from ringlab.cluster.commands.base import Command
+from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.faults.healing import ActiveFault
+from ringlab.cluster.commands.maintenance import Streamed
+from ringlab.cluster.commands.registry import COMMANDS
 from ringlab.cluster.commands.topology import TopologyChange
 from ringlab.util.text import counted
-from ringlab.util.user_errors import UsageError
+
+BUTTONS = {command.button: command for command in COMMANDS.values() if command.button}
+ButtonName = Enum("ButtonName", {name: name for name in BUTTONS})  # type: ignore[misc]
 
 
-class Command(Struct, forbid_unknown_fields=True):
-    name: Literal["kill", "start", "pause", "resume", "partition", "delay", "skew", "heal", "add", "repair"]
-    targets: list[str] = []  # Nodes. For `heal`, faults; for `add`, a node whose rack the new one joins.
-    by: str = ""  # The duration of a delay or a skew.
+class ButtonPress(Struct, forbid_unknown_fields=True):
+    """The request that the page sends when one of its command buttons is pressed."""
+
+    name: ButtonName
+    targets: list[str] = []  # The chosen nodes, or for `heal` the ids of faults.
+    by: str = ""  # The text in the box beside the button, if it has one.
 
 
-def run_command(cluster: ClusterCommands, command: Command) -> str:
-    targets = command.targets
-    match command.name:
-        case "kill":
-            return f"Killed {', '.join(cluster.kill(targets))}."
-        case "start":
-            return f"Started {', '.join(cluster.start(targets))}."
-        case "pause":
-            return f"Paused {', '.join(cluster.pause(targets))}."
-        case "resume":
-            return f"Resumed {', '.join(cluster.resume(targets))}."
-        case "partition":
-            return f"In force: {cluster.partition(targets)}."
-        case "delay":
-            return f"In force: {cluster.link(targets, 'all', delay=command.by, both_ways=True)}."
-        case "skew":
-            fault = cluster.clock(targets, skew=command.by)
-            return f"In force: {fault}." if fault else "The clock is right."
-        case "heal":
-            healed = cluster.heal(*targets)
-            return f"Healed {counted(len(healed), 'fault')}." if healed else "There was nothing to heal."
-        case "add":
-            change = _add(cluster, targets[0]) if targets else cluster.add()
-            return f"{change.joined} joined, and was sent {counted(change.streamed.partitions, 'partition')}."
-        case "repair":
-            streamed = cluster.repair(node=targets or None)
-            return f"The repair streamed {counted(streamed.partitions, 'partition')}."
+def run_command(cluster: ClusterCommands, press: ButtonPress) -> str:
+    """Performs the button's command, and returns the line to show."""
+    command = BUTTONS[press.name.value].of_button(cluster.backend, press.targets, press.by)
+    return _said(command, cluster.perform(command))
 
 
-def _add(cluster: ClusterCommands, beside: str) -> TopologyChange:
-    if beside not in cluster.endpoints:
-        raise UsageError(f"there is no node named {beside!r}")
-    member = cluster.endpoints[beside].member
-    return cluster.add(datacenter=member.datacenter, rack=member.rack)
+def _said(command: Command[Any], result: Any) -> str:
+    """The page has room for one short line, so it words some results differently from the command line."""
+    match result:
+        case ActiveFault():
+            return f"In force: {result}."
+        case TopologyChange(joined=str(node), streamed=streamed):
+            return f"{node} joined, and was sent {counted(streamed.partitions, 'partition')}."
+        case Streamed():
+            return f"The repair streamed {counted(result.partitions, 'partition')}."
+        case _ if command.effects & Effect.HEALS:
+            return f"Healed {counted(len(result), 'fault')}." if result else "There was nothing to heal."
+        case None if command.effects & Effect.SETS_CLOCK:
+            return "The clock is right."
+    return command.describe(result)

@@ -20,7 +20,7 @@ from ringlab.model.errors import RequestError
 from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError, UsageError
 from ringlab.web import cluster_state, sequence_diagram
-from ringlab.web.commands import Command, run_command
+from ringlab.web.commands import ButtonPress, run_command
 from ringlab.web.console import Answer, Console
 from ringlab.web.event_buffer import MOST_EVENTS, EventBuffer
 from ringlab.web.guards import add_headers, guard, refusal
@@ -74,8 +74,8 @@ class Api:
     def partition(self, question: Question) -> cluster_state.JsonObject:
         return cluster_state.partition(self._cluster, question.table, question.key)
 
-    def command(self, command: Command) -> cluster_state.JsonObject:
-        return {"said": run_command(self._cluster, command)}
+    def command(self, press: ButtonPress) -> cluster_state.JsonObject:
+        return {"said": run_command(self._cluster, press)}
 
     def sample(self, coordinator: CoordinatorChoice) -> cluster_state.JsonObject:
         self._console.load_sample(coordinator.node)
@@ -112,7 +112,7 @@ def application(api: Api, port: int, token: str) -> web.Application:
         app.router.add_get(f"/{path.relative_to(_STATIC)}", _file(path))
     app.router.add_post("/api/state", _call(api.state, Question))
     app.router.add_post("/api/partition", _call(api.partition, Question))
-    app.router.add_post("/api/command", _call(api.command, Command))
+    app.router.add_post("/api/command", _call(api.command, ButtonPress))
     app.router.add_post("/api/sample", _call(api.sample, CoordinatorChoice))
     app.router.add_post("/api/statement", _call(api.statement, ConsoleRequest))
     app.router.add_post("/api/story", _call(api.story, Trace))

@@ -62,23 +62,24 @@ def test_faults_are_listed_and_healed(ringlab):
 
 
 @pytest.mark.parametrize(
-    "line",
+    ("line", "words"),
     [
-        "kill n9",
-        "link n1 n2",
-        "link n1 n2 --delay soon",
-        "link n1 n2 --release --next 0",
-        "disk n1 --table ks",
-        "disk n1 --corrupt --table nowhere",
-        "advance -1d",
-        "heal 99",
-        "status --node all",
-        "replicas ks.t 'one\ntwo'",
+        ("kill n9", "no node, rack or datacenter named 'n9'"),
+        ("link n1 n2", "say what happens to the messages"),
+        ("link n1 n2 --delay soon", "delay: 'soon' is no duration"),
+        ("link n1 n2 --loss 1 --next 0", "next: must be from 1 to"),
+        ("link n1 n2 --release --next 0", "--release takes no other option"),
+        ("disk n1 --table ks", "--table goes with --corrupt"),
+        ("disk n1 --corrupt --table nowhere", "nowhere"),
+        ("advance -1d", "the duration -1d must not be negative"),
+        ("heal 99", "there is no fault '99'"),
+        ("status --node all", "all is 2 nodes; name one"),
+        ("replicas ks.t 'one\ntwo'", r"one\ntwo"),
     ],
 )
-def test_a_bad_argument_gets_one_line(ringlab, line):
+def test_a_bad_argument_gets_one_line(ringlab, line, words):
     [message] = ringlab(line, status=2)
-    assert message.startswith("ringlab: ")
+    assert message.startswith("ringlab: ") and words in message
 
 
 def test_truthy_options_are_refused_and_leave_the_cluster_readable(lab, ringlab):

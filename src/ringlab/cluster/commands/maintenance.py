@@ -3,11 +3,16 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar, Self
 
 from msgspec import json
 
 from ringlab.cluster.asking import ask, require_awake, tell_all
 from ringlab.cluster.backend import Backend
+from ringlab.cluster.commands.base import Command, R
+from ringlab.cluster.commands.draws import Draw, any_node
+from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.parameters import TARGET, Syntax, argument, joined_names, option
 from ringlab.cluster.commands.schema_agreement import await_schema
 from ringlab.cluster.targets import Targets, nodes_named, text_of
 from ringlab.model.membership import Membership
@@ -16,80 +21,141 @@ from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Request
 from ringlab.util.user_errors import ClusterError
 
-# Told a node, how many of its ranges are done, and how many there are.
+# Is called with a node's name, how many of its ranges are done, and how many there are.
 OnStreamProgress = Callable[[str, int, int], None]
 
 
 @dataclass
 class Streamed:
-    """What a repair or a change of topology moved."""
+    """How much a repair or a change of topology sent between nodes."""
 
-    partitions: int = 0  # A wide one counts once for each piece.
+    partitions: int = 0  # A wide partition is sent in chunks, and counts once for each.
     bytes: int = 0
-    corrupt_blocks: int = 0  # Dropped before a repair.
-    orphaned_ranges: int = 0  # Those of a dead node that no live replica could supply.
+    corrupt_blocks: int = 0  # The blocks that a repair dropped before it began.
+    orphaned_ranges: int = 0  # The ranges of a dead node that no live replica could supply.
+
+    @property
+    def summary(self) -> str:
+        return f"Partitions streamed: {self.partitions:,} ({self.bytes:,} bytes)."
 
 
-def flush(backend: Backend, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
-    return _on_nodes(backend, calls.FLUSH, tables, _targeted(backend, node))
+class StreamingCommand(Command[R]):
+    """A command that streams data between nodes, and reports its progress."""
+
+    is_lengthy = True
+    activity: ClassVar[str] = "streaming"  # The label of its progress bars.
+
+    progress: OnStreamProgress | None = None
 
 
-def compact(backend: Backend, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
-    return _on_nodes(backend, calls.COMPACT, tables, _targeted(backend, node))
+class TablesCommand(Command[R]):
+    """A command on some tables or all, and on some nodes or all that are awake."""
+
+    is_lengthy = True
+
+    tables: str | None = argument(Syntax("KEYSPACE[.TABLE]", joined_names), "By default all.", None)
+    node: Targets | None = option(TARGET, "Only on these nodes.")
+
+    def _scope(self) -> admin.Tables:
+        return admin.Tables(name=text_of(self.tables or ""))
+
+    def _awake_nodes(self, backend: Backend) -> list[str]:
+        nodes = (backend.awake() or backend.nodes) if self.node is None else nodes_named(backend, self.node)
+        require_awake(backend, nodes)
+        return nodes
+
+    def _ask_each(self, backend: Backend, call: AdminCall[admin.Tables, admin.Nothing]) -> list[str]:
+        nodes = self._awake_nodes(backend)
+        for node in nodes:
+            ask(backend, node, call, self._scope())
+        return nodes
 
 
-def cleanup(backend: Backend, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
-    await_schema(backend, nodes := _targeted(backend, node))
-    return _on_nodes(backend, calls.CLEANUP, tables, nodes)
+class FlushCommand(TablesCommand[list[str]]):
+    """Write memtables to SSTables."""
+
+    name = "flush"
+    examples = ("flush shop.orders",)
+    draws = {"flush": Draw(any_node)}
+
+    def run(self, backend: Backend) -> list[str]:
+        return self._ask_each(backend, calls.FLUSH)
+
+    def describe(self, result: list[str]) -> str:
+        return f"Flushed {', '.join(result)}."
 
 
-def repair(
-    backend: Backend,
-    tables: str | None = None,
-    *,
-    node: Targets | None = None,
-    progress: OnStreamProgress | None = None,
-) -> Streamed:
-    settle_topology(backend)
-    nodes = backend.nodes if node is None else nodes_named(backend, node)
-    require_awake(backend, nodes, "repair needs it")
-    await_schema(backend, nodes)
-    scope = admin.Tables(name=text_of(tables or ""))
-    lost = {name: ask(backend, name, calls.SCRUB, scope).blocks for name in backend.awake()}
-    scrubbed = [name for name, blocks in lost.items() if blocks]
-    # A dropped block may have held any of its node's ranges.
-    nodes += [name for name in scrubbed if name not in nodes]
-    request = admin.RepairRequest(tables=scope, primary_only=node is None)
-    try:
-        streamed = stream(backend, nodes, calls.REPAIR, request, progress)
-    except ClusterError as error:
-        if not scrubbed:
-            raise
-        raise ClusterError(
-            f"{error}; corrupt blocks were dropped on {', '.join(scrubbed)}, so repair again"
-        ) from None
-    streamed.corrupt_blocks = sum(lost.values())
-    return streamed
+class CompactCommand(TablesCommand[list[str]]):
+    """Merge each table into one SSTable, and purge the tombstones past gc_grace."""
+
+    name = "compact"
+    examples = ("compact shop --node n1",)
+    draws = {"compact": Draw(any_node)}
+
+    def run(self, backend: Backend) -> list[str]:
+        return self._ask_each(backend, calls.COMPACT)
+
+    def describe(self, result: list[str]) -> str:
+        return f"Compacted {', '.join(result)}."
+
+
+class RepairCommand(TablesCommand[Streamed], StreamingCommand[Streamed]):
+    """Make the replicas agree, streaming only what differs."""
+
+    name = button = "repair"
+    examples = ("repair", "repair shop.orders --node n3")
+    activity = "repairing"
+    draws = {"repair": Draw(any_node)}
+
+    def run(self, backend: Backend) -> Streamed:
+        settle_topology(backend)
+        nodes = backend.nodes if self.node is None else nodes_named(backend, self.node)
+        require_awake(backend, nodes, "repair needs it")
+        await_schema(backend, nodes)
+        dropped = {name: ask(backend, name, calls.SCRUB, self._scope()).blocks for name in backend.awake()}
+        scrubbed = [name for name, blocks in dropped.items() if blocks]
+        # A corrupt block that was dropped may have held any of its node's ranges, so that node repairs too.
+        nodes += [name for name in scrubbed if name not in nodes]
+        request = admin.RepairRequest(tables=self._scope(), primary_only=self.node is None)
+        try:
+            streamed = stream(backend, nodes, calls.REPAIR, request, self.progress)
+        except ClusterError as error:
+            if not scrubbed:
+                raise
+            raise ClusterError(
+                f"{error}; corrupt blocks were dropped on {', '.join(scrubbed)}, so repair again"
+            ) from None
+        streamed.corrupt_blocks = sum(dropped.values())
+        return streamed
+
+    def describe(self, result: Streamed) -> str:
+        dropped = f"Dropped corrupt blocks: {result.corrupt_blocks}.\n" if result.corrupt_blocks else ""
+        return f"{dropped}Repaired. {result.summary}"
+
+    @classmethod
+    def of_button(cls, backend: Backend, chosen: list[str], amount: str) -> Self:
+        return cls(node=chosen or None)
+
+
+class CleanupCommand(TablesCommand[list[str]]):
+    """Drop the data that nodes no longer replicate."""
+
+    name = "cleanup"
+    examples = ("cleanup shop",)
+    effect = Effect.DROPS_MOVED_DATA
+
+    def run(self, backend: Backend) -> list[str]:
+        await_schema(backend, self._awake_nodes(backend))
+        return self._ask_each(backend, calls.CLEANUP)
+
+    def describe(self, result: list[str]) -> str:
+        return f"Cleaned up {', '.join(result)}."
 
 
 def settle_topology(backend: Backend) -> None:
     if backend.membership.is_changing:
         with backend.topology_lock():
             settled(backend)
-
-
-def _targeted(backend: Backend, targets: Targets | None) -> list[str]:
-    nodes = (backend.awake() or backend.nodes) if targets is None else nodes_named(backend, targets)
-    require_awake(backend, nodes)
-    return nodes
-
-
-def _on_nodes(
-    backend: Backend, call: AdminCall[admin.Tables, admin.Nothing], tables: str | None, nodes: list[str]
-) -> list[str]:
-    for node in nodes:
-        ask(backend, node, call, admin.Tables(name=text_of(tables or "")))
-    return nodes
 
 
 def stream(
@@ -99,6 +165,8 @@ def stream(
     request: Request,
     progress: OnStreamProgress | None,
 ) -> Streamed:
+    """Makes a streaming call to one node after another, and adds up what they moved."""
+
     def report(node: str, step: admin.Progress) -> None:
         if progress and step.total:
             progress(node, step.done, step.total)
@@ -113,15 +181,15 @@ def stream(
 
 
 def settled(backend: Backend) -> Membership:
-    """Finish or undo a change of topology: this command's, or one whose command was killed."""
+    """Finishes or undoes the change of topology that is under way, which a killed command may have left."""
     change = backend.membership
-    if outsider := change.outsider:
-        # Writes must stop waiting for it before it goes. It stays on record until it has gone,
-        # so that `down` finds it even if this command is killed.
+    if node := change.outsider:
+        # Writes must stop waiting for this node before it is stopped. It stays in the stored membership
+        # until it has gone, so that `down` finds it even if this command is killed.
         _announce(backend, change.serving())
-        if backend.is_running(outsider):
-            backend.stop([outsider])
-        backend.discard(outsider)
+        if backend.is_running(node):
+            backend.stop([node])
+        backend.discard(node)
     if change.is_changing:
         publish(backend, change.serving())
     return backend.membership

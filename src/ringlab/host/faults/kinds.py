@@ -26,7 +26,6 @@ MessageKind = Literal[
     "stream",
 ]
 KINDS: Final[tuple[MessageKind, ...]] = get_args(MessageKind)
-CLIENT_KINDS: Final[tuple[MessageKind, ...]] = ("mutation", "ack", "read", "read_reply")
 
 NodeNames = tuple[str, ...]
 

@@ -22,7 +22,7 @@ MOST_WAITING_BYTES = 64 << 20
 _LONGEST_OVERTAKING_S = 0.1  # The longest that a reordered message waits for another to pass it.
 
 
-def tally_key(number: int, source: str, target: str) -> str:
+def match_key(number: int, source: str, target: str) -> str:
     return f"{number} {source} {target}"
 
 
@@ -35,7 +35,7 @@ class Links:
         self._partitions: list[NetworkPartition] = []
         self._active: dict[int, _ActiveLinkFault] = {}  # By the fault's number.
         self.faulty = False  # While this is false, senders skip `carry` to save time.
-        # How many messages each fault with `next` has touched on each link, by `tally_key`.
+        # How many messages each fault with `next` has touched on each link, by `match_key`.
         # Whoever builds the host saves these counts, so that they outlive a restart of the node.
         self.match_counts: dict[str, int] = {}
         self.on_match: Callable[[], None] = lambda: None
@@ -92,7 +92,7 @@ class Links:
         if not fault.touches(source, target, kind):
             return False
         if fault.next:
-            key = tally_key(number, source, target)
+            key = match_key(number, source, target)
             if self.match_counts.get(key, 0) >= fault.next:
                 return False
             self.match_counts[key] = self.match_counts.get(key, 0) + 1

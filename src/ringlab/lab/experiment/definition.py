@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from ringlab.cluster.commands.faults.healing import HealCommand
 from ringlab.config.arguments import Checked, FilePath
 from ringlab.config.cluster_file import spec_of
 from ringlab.config.section import Section, blamed_on, duration, each, integer, one_of, text
@@ -80,7 +81,9 @@ class Experiment(ExperimentSpec, Checked):
         faults = top.all("faults", self._fault)
         self.steps = [fault for fault in faults if isinstance(fault, TimelineStep)]
         self.random_faults = [fault for fault in faults if isinstance(fault, RandomFaults)]
-        self.closing = top.get("finally", each(partial(parse_step, timed=False)), [TimelineStep(0, "heal")])
+        self.closing = top.get(
+            "finally", each(partial(parse_step, timed=False)), [TimelineStep(0, HealCommand())]
+        )
 
         every_check = applicable(self.workload)
         checks = top.get("checks", each(self._check), list(every_check.items()))

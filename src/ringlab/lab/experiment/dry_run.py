@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from heapq import heappop, heappush
 
+from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.config.values import SpecError
 from ringlab.cql.planner import plan
 from ringlab.lab.experiment.spec import ExperimentSpec
-from ringlab.lab.experiment.timeline import FaultIds, standing, undo
+from ringlab.lab.experiment.timeline import FaultIds, active_ids, undo
 from ringlab.lab.workload.workloads import KEYSPACE, OwnStatements
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
 from ringlab.util.text import suggestion
@@ -67,9 +68,9 @@ def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str,
             plan(cql, KEYSPACE, schema, experiment.cluster.strict)  # No node could say what is wrong with it.
 
     for order, step in enumerate(steps):
-        if step.command == "call":
+        if step.command.effects & Effect.UNPREDICTABLE:
             break  # It might do anything, so what follows cannot be judged.
-        left = standing(cluster)
+        left = active_ids(cluster)
         for _, _, faults in undoings:
             faults &= left
         while undoings and undoings[0][0] <= step.at:
@@ -82,7 +83,7 @@ def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str,
         except (Unavailable, ReplicaError, TruncateError):
             pass
         except (UsageError, RequestError) as error:
-            raise SpecError(str(error), (*step.key, step.command)) from None
+            raise SpecError(str(error), (*step.key, step.command.name)) from None
         except ClusterError:
             pass  # Whether it can be done depends on timing. The run will say.
         members |= {name: each.member.datacenter for name, each in cluster.endpoints.items()}

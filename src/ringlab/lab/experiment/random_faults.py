@@ -1,89 +1,41 @@
-"""Faults drawn from the seed."""
+"""The `random` entry among an experiment's faults. Each command declares the ways to draw it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
-from typing import Any
 
+from ringlab.cluster.commands.registry import COMMANDS
 from ringlab.config.section import Section, duration, duration_range, each, one_of
 from ringlab.config.values import KeyPath
-from ringlab.host.faults.kinds import CLIENT
 from ringlab.lab.experiment.timeline import TimelineStep
-
-Drawn = tuple[str, tuple[str, ...], dict[str, Any]]  # A command, its arguments and its options.
 
 _MOST_STEPS = 10_000
 
-
-def _split(random: Random, nodes: list[str]) -> tuple[str, ...]:
-    few = random.sample(nodes, random.randint(1, max(1, len(nodes) // 2)))
-    return ",".join(node for node in nodes if node in few), ",".join(
-        node for node in nodes if node not in few
-    )
-
-
-def _on_node(command: str, **options: Any) -> Callable[[Random, list[str]], Drawn]:
-    return lambda random, nodes: (command, (random.choice(nodes),), _pick(random, options))
+# The kinds that are drawn unless a file lists its own. Under these, Cassandra still keeps every write that
+# was acknowledged at QUORUM. Adding to this list, or reordering it, changes the faults of every seed.
+DEFAULT_KINDS = (
+    *("kill", "stop", "pause", "power_loss", "partition", "one_way", "loss", "delay", "duplicate", "reorder"),
+    *("hold", "lost_reply", "slow_disk", "full_disk", "flush", "compact", "repair"),
+)
+_DECLARED = {kind: command for command in COMMANDS.values() for kind in command.draws}
+KINDS = {kind: _DECLARED[kind] for kind in (*DEFAULT_KINDS, *_DECLARED)}  # The command of each kind.
 
 
-def _on_links(**options: Any) -> Callable[[Random, list[str]], Drawn]:
-    return lambda random, nodes: (
-        "link",
-        _split(random, nodes),
-        _pick(random, options | {"both_ways": [True, False]}),
-    )
+def _needs_two_nodes(kind: str) -> bool:
+    return KINDS[kind].draws[kind].needs_two_nodes
 
 
-def _upkeep(command: str) -> Callable[[Random, list[str]], Drawn]:
-    return lambda random, nodes: (command, (), {"node": random.choice(nodes)})
-
-
-def _pick(random: Random, options: dict[str, Any]) -> dict[str, Any]:
-    picked = {
-        name: random.choice(value) if isinstance(value, list) else value for name, value in options.items()
-    }
-    return {name: value for name, value in picked.items() if value}
-
-
-# With these, Cassandra still keeps every write that was acknowledged at QUORUM.
-SURVIVABLE: dict[str, Callable[[Random, list[str]], Drawn]] = {
-    "kill": _on_node("kill"),
-    "stop": _on_node("stop"),
-    "pause": _on_node("pause"),
-    "power_loss": _on_node("kill", power_loss=True),
-    "partition": lambda random, nodes: ("partition", _split(random, nodes), {}),
-    "one_way": lambda random, nodes: (
-        "partition",
-        _split(random, nodes)[:: random.choice([1, -1])],
-        {"one_way": True},
-    ),
-    "loss": _on_links(loss=["5%", "30%", "80%"]),
-    "delay": _on_links(delay=["exp(5ms)", "10ms..200ms", "pareto(20ms, 1.2)"]),
-    "duplicate": _on_links(duplicate=["20%", "100%"]),
-    "reorder": _on_links(reorder=["20%", "80%"]),
-    "hold": _on_links(hold=True),
-    "lost_reply": lambda random, nodes: ("link", (random.choice(nodes), CLIENT), {"loss": "100%", "next": 1}),
-    "slow_disk": _on_node("disk", slow=["20ms", "500ms", "3s"]),
-    "full_disk": _on_node("disk", full=True),
-    "flush": _upkeep("flush"),
-    "compact": _upkeep("compact"),
-    "repair": _upkeep("repair"),
-}
-KINDS = SURVIVABLE | {
-    "add": lambda random, nodes: ("add", (), {}),
-    "decommission": _on_node("decommission"),
-    "skew": _on_node("clock", skew=["-10s", "-100ms", "100ms", "10s"]),
-    "corrupt": _on_node("disk", corrupt=True),
-    "wipe": _on_node("disk", wipe=True),
-}
-_ONCE = ("flush", "compact", "repair", "add", "decommission", "corrupt", "wipe")
-_BETWEEN_NODES = ("partition", "one_way", "loss", "delay", "duplicate", "reorder", "hold")
+def _can_be_undone(kind: str) -> bool:
+    """All the commands of one kind agree on this, so one is drawn as a sample and asked."""
+    return KINDS[kind](**KINDS[kind].draws[kind].fields(Random(0), ["n1", "n2"])).can_be_undone
 
 
 @dataclass(frozen=True)
 class RandomFaults:
+    """Which kinds of fault to draw, how often, and for how long. The times are in seconds."""
+
     kinds: list[str]
-    every: float  # On average.
+    every: float  # The mean gap between two faults.
     lasts: tuple[float, float]
     start: float
     until: float
@@ -91,9 +43,9 @@ class RandomFaults:
     @classmethod
     def parse(cls, written: object, key: KeyPath, node_count: int, end: float) -> "RandomFaults":
         section = Section({} if written is None else written, key, ("kinds", "every", "for", "from", "until"))
-        possible = [kind for kind in SURVIVABLE if node_count > 1 or kind not in _BETWEEN_NODES]
+        possible = [kind for kind in DEFAULT_KINDS if node_count > 1 or not _needs_two_nodes(kind)]
         kinds = section.get("kinds", each(one_of(KINDS)), possible)
-        if not kinds or (node_count == 1 and set(kinds) & set(_BETWEEN_NODES)):
+        if not kinds or (node_count == 1 and any(map(_needs_two_nodes, kinds))):
             raise section.error(
                 "kinds", "list at least one kind, and network faults only for two nodes or more"
             )
@@ -101,7 +53,7 @@ class RandomFaults:
         if every * _MOST_STEPS < end:
             raise section.error("every", f"this makes more than the limit of {_MOST_STEPS:,} faults")
         lasts = section.get("for", duration_range, (1.0, 10.0))
-        if "for" in section and set(kinds) <= set(_ONCE):
+        if "for" in section and not any(map(_can_be_undone, kinds)):
             raise section.error("for", "these kinds happen once, and cannot be undone")
         start, until = section.get("from", duration, 0.0), min(end, section.get("until", duration, end))
         if start >= until:
@@ -112,5 +64,6 @@ class RandomFaults:
         at = self.start
         while (at := round(at + random.uniform(0, 2 * self.every), 3)) < self.until:
             kind = random.choice(self.kinds)
-            lasts = None if kind in _ONCE else round(random.uniform(*self.lasts), 3)
-            yield TimelineStep(at, *KINDS[kind](random, nodes), lasts)
+            lasts = round(random.uniform(*self.lasts), 3) if _can_be_undone(kind) else None
+            fields = KINDS[kind].draws[kind].fields(random, nodes)
+            yield TimelineStep(at, KINDS[kind](**fields), frozenset(fields), lasts)

@@ -1,217 +1,190 @@
-"""The faults of an experiment: commands on the cluster, each with its time."""
+"""The steps of an experiment's timeline: reading one from a file, performing it, and writing it back.
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+A step holds a command as a value. What a file may say of each command comes from the command's declaration.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ringlab.cluster.api import ClusterCommands
-from ringlab.cluster.commands.faults import ActiveFault
-from ringlab.config.section import Convert, Section, duration, each, flag, integer, text
+from ringlab.cluster.commands.base import Action, Command
+from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.faults.healing import ActiveFault
+from ringlab.cluster.commands.parameters import CommandParameter, Syntax, argument, is_zero, joined_names
+from ringlab.cluster.commands.registry import COMMANDS
+from ringlab.config.section import Section, duration
 from ringlab.config.values import KeyPath, SpecError, as_mapping
-from ringlab.lab.history import Status
 from ringlab.util.text import suggestion
 
-_words = each(text)
-
-
-def _side(value: object, key: KeyPath) -> str:
-    return ",".join(_words(value, key))
-
-
-def _amount(value: object, key: KeyPath) -> object:
-    """The command reads the text, and a number means seconds or a share."""
-    return value if isinstance(value, int | float) else text(value, key)
-
-
-def _flag_or_table(value: object, key: KeyPath) -> bool | str:
-    return flag(value, key) if str(value).lower() in ("true", "false", "yes", "no") else text(value, key)
-
-
-def _is_zero(amount: object) -> bool:
-    return not amount or bool(re.fullmatch(r"0+(\.0*)? ?(%|ms|s)?", str(amount)))
-
-
-_SCOPE = ("kind", "next", "both_ways")  # Which messages a fault touches, and not what it does to them.
-_LINK = dict.fromkeys(["delay", "loss", "duplicate", "reorder"], _amount)
-_UPKEEP = {"node": _side}
-
-# Each command's options. Its own value holds its arguments.
-COMMANDS: dict[str, Mapping[str, Convert[Any]]] = {
-    "kill": {"power_loss": flag},
-    "stop": {},
-    "start": {},
-    "pause": {},
-    "resume": {},
-    "partition": {"one_way": flag},
-    "link": {
-        **_LINK,
-        "kind": _words,
-        "hold": flag,
-        "reset": flag,
-        "next": integer(1, 10**9),
-        "both_ways": flag,
-    },
-    "release": {},
-    "clock": {"skew": _amount, "drift": _amount},
-    "disk": {"slow": _amount, "full": flag, "corrupt": _flag_or_table, "wipe": flag},
-    "advance": {},
-    "heal": {},
-    **dict.fromkeys(["flush", "compact", "repair", "cleanup"], _UPKEEP),
-    "add": {"datacenter": text, "rack": text},
-    "decommission": {"force": flag},
-    "remove": {},
-    "replace": {},
-    "cql": {},
-    "call": {},  # From Python: a function, given the cluster.
-}
-_ARGUMENTS = {
-    "link": 2,
-    "advance": 1,
-    "decommission": 1,
-    "remove": 1,
-    "replace": 1,
-    "cql": 1,
-    "heal": 0,
-    "add": 0,
-}
-_OUTAGES = {"kill": "down", "stop": "down", "pause": "paused"}  # The kind of fault that each leaves.
-_STANDING = ("partition", "link", "clock", "disk")
-_OF_ALL_TABLES = ("flush", "compact", "repair", "cleanup")
-# While one of these runs, the timeline goes on.
-LENGTHY = (*_OF_ALL_TABLES, "add", "decommission", "remove", "replace", "cql")
-
-# Each fault's id and kind. A description would not do: a clock's changes when another takes one of its nodes.
+# The id and the kind of each of some active faults. A description would not identify a fault, since a clock
+# fault's description changes when another takes over one of its nodes.
 FaultIds = set[tuple[str, str]]
+ExecuteCql = Callable[[str], object]
+
+
+def _function(value: object, key: KeyPath) -> object:
+    if not callable(value):
+        raise SpecError("only a Python program can give a function to call", key)
+    return value
+
+
+class RunCqlAction(Action):
+    """Runs one statement, as a client would."""
+
+    name = "cql"
+    is_lengthy = True
+
+    statement: str = argument(Syntax(read=joined_names), None)
+
+
+class CallAction(Action):
+    """Calls a user's function with the cluster."""
+
+    name = "call"
+    effect = Effect.UNPREDICTABLE
+
+    function: Callable[[ClusterCommands], object] = argument(Syntax(read=_function), None)
+
+
+ACTIONS: dict[str, type[Action]] = {**COMMANDS, "cql": RunCqlAction, "call": CallAction}
 
 
 @dataclass(frozen=True)
 class TimelineStep:
+    """A command, and the time in seconds at which a run performs it."""
+
     at: float
-    command: str
-    arguments: tuple[Any, ...] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)
-    lasts: float | None = None
-    key: KeyPath = ()  # Where it was written.
+    command: Action
+    given: frozenset[str] = frozenset()  # The command's fields that were written. Reports show only these.
+    lasts: float | None = None  # The seconds after which its faults are healed.
+    key: KeyPath = ()  # Where it was written. It is empty for a step that was drawn from the seed.
 
-    def perform(self, cluster: ClusterCommands, execute: Callable[[str], object]) -> FaultIds:
+    def perform(self, cluster: ClusterCommands, execute: ExecuteCql) -> FaultIds:
         """Returns the faults that it created."""
-        if self.command in ("call", "cql"):
-            self.arguments[0](cluster) if self.command == "call" else execute(self.arguments[0])
-            return set()
-        if self._is_baseline():
-            return set()
-        options = {
-            name: value for name, value in self.options.items() if name != "delay" or not _is_zero(value)
-        }
-        result = getattr(cluster, self.command)(*self.arguments, **options)
-        if isinstance(result, ActiveFault):
-            return {(result.id, result.kind)}
-        return {(node, _OUTAGES[self.command]) for node in result} if self.command in _OUTAGES else set()
+        match self._without_zeros():
+            case RunCqlAction(statement=statement):
+                execute(statement)
+            case CallAction(function=function):
+                function(cluster)
+            case Command() as command:
+                result = cluster.perform(command)
+                if isinstance(result, ActiveFault):
+                    return {(result.id, result.kind)}
+                if command.leaves and result:
+                    return {(node, command.leaves) for node in result}
+        return set()
 
-    def _is_baseline(self) -> bool:
-        """A fault whose every amount is zero, as at the start of a grid. The commands refuse those."""
-        effects = {name: value for name, value in self.options.items() if name not in _SCOPE}
-        return self.command in ("link", "disk") and bool(effects) and all(map(_is_zero, effects.values()))
+    def _without_zeros(self) -> Action | None:
+        """A sweep often starts an amount at zero, which commands refuse. So such an option is left out.
+
+        If that leaves the command with no effect, the step is the sweep's baseline, and this returns None.
+        """
+        command: Any = self.command
+        declared = command.parameters
+        zeros = [name for name, value in self.options.items() if declared[name].effect and is_zero(value)]
+        if zeros and not command.effects:
+            return None
+        nonzero: Action = replace(command, **{name: declared[name].default for name in zeros})
+        return nonzero
+
+    @property
+    def arguments(self) -> list[Any]:
+        values: list[Any] = []
+        for name, parameter in self.command.parameters.items():
+            if parameter.positional and name in self.given:
+                value = getattr(self.command, name)
+                values += value if parameter.many else [value]
+        return values
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {
+            name: getattr(self.command, name)
+            for name, parameter in self.command.parameters.items()
+            if not parameter.positional and name in self.given
+        }
 
     def written(self) -> dict[str, Any]:
-        """As a file would have it."""
-        arguments = list(self.arguments) if len(self.arguments) > 1 else next(iter(self.arguments), "all")
-        lasts = {} if self.lasts is None else {"for": f"{self.lasts:.6f}".rstrip("0").rstrip(".") + "s"}
-        at = f"{self.at:.6f}".rstrip("0").rstrip(".") + "s"
-        return {
-            "at": at,
-            self.command: "node" if self.command == "add" else arguments,
-            **self.options,
-            **lasts,
-        }
+        """The step as an entry under `faults` in an experiment file."""
+        arguments = self.arguments or [self.command.placeholder]
+        value = arguments if len(arguments) > 1 else arguments[0]
+        lasts = {} if self.lasts is None else {"for": _in_seconds(self.lasts)}
+        return {"at": _in_seconds(self.at), self.command.name: value, **self.options, **lasts}
 
     def __str__(self) -> str:
-        arguments = [getattr(each, "__name__", each) for each in self.arguments]
-        joined = (" | " if self.command == "partition" else " -> " if self.command == "link" else " ").join(
-            map(str, arguments)
+        arguments = self.command.separator.join(
+            str(getattr(each, "__name__", each)) for each in self.arguments
         )
         options = [
             name.replace("_", " ")
-            + ("" if value is True else f" {','.join(value) if name == 'kind' else value}")
+            + ("" if value is True else f" {','.join(value) if isinstance(value, list) else value}")
             for name, value in self.options.items()
             if value is not False
         ]
-        return f"{self.command} {joined}".strip() + (f" ({', '.join(options)})" if options else "")
+        return f"{self.command.name} {arguments}".strip() + (f" ({', '.join(options)})" if options else "")
 
 
-def standing(cluster: ClusterCommands) -> FaultIds:
+def active_ids(cluster: ClusterCommands) -> FaultIds:
     return {(fault.id, fault.kind) for fault in cluster.faults()}
 
 
 def undo(cluster: ClusterCommands, faults: FaultIds) -> None:
-    if left := faults & standing(cluster):
+    """Heals those of these faults that are still active."""
+    if left := faults & active_ids(cluster):
         cluster.heal(*sorted(name for name, _ in left))
 
 
 def parse_step(written: object, key: KeyPath, timed: bool = True) -> TimelineStep:
-    fields = {written: None} if isinstance(written, str) else as_mapping(written, key, "a step")
-    commands = [name for name in fields if name in COMMANDS]
-    if len(commands) > 1:
-        raise SpecError(f"a step has one command, and this has {commands[0]} too", (*key, commands[1]))
-    if not commands:
-        stranger = next((name for name in fields if name not in ("at", "for")), "")
+    """Reads a step. One that is not `timed`, as those under `finally` are not, takes no `at` or `for`."""
+    entries = {written: None} if isinstance(written, str) else as_mapping(written, key, "a step")
+    names = [name for name in entries if name in ACTIONS]
+    if len(names) > 1:
+        raise SpecError(f"a step has one command, and this has {names[0]} too", (*key, names[1]))
+    if not names:
+        unknown = next((name for name in entries if name not in ("at", "for")), "")
         raise SpecError(
-            f"this step has no command; {suggestion(stranger, [*COMMANDS, 'random'])}", (*key, stranger)
+            f"this step has no command; {suggestion(unknown, [*ACTIONS, 'random'])}", (*key, unknown)
         )
-    (command,) = commands
-    section = Section(fields, key, (command, *(("at", "for") if timed else ()), *COMMANDS[command]))
-    options = {
-        name: section.need(name, convert) for name, convert in COMMANDS[command].items() if name in section
-    }
+    declared = ACTIONS[names[0]]
+    options = _parameters(declared, positional=False)
+    section = Section(entries, key, (declared.name, *(("at", "for") if timed else ()), *options))
+    fields = {name: section.need(name, each.syntax.read) for name, each in options.items() if name in section}
+    fields |= _read_arguments(section, declared)
+    command = declared(**fields)
     lasts = section.get("for", duration, None)
-    if lasts is not None and (command not in (*_OUTAGES, *_STANDING) or options.keys() & {"wipe", "corrupt"}):
+    if lasts is not None and not command.can_be_undone:
         raise section.error("for", "this happens once, and cannot be undone")
     if lasts == 0:
         raise section.error("for", "expected more than 0s")
     at = section.need("at", duration) if timed else 0.0
-    return TimelineStep(at, command, _arguments(section, command, fields[command]), options, lasts, key)
+    return TimelineStep(at, command, frozenset(fields), lasts, key)
 
 
-def _arguments(section: Section, command: str, written: object) -> tuple[Any, ...]:
-    if command == "call":
-        if not callable(written):
-            raise section.error(command, "only a Python program can give a function to call")
-        return (written,)
-    arguments = tuple(section.all(command, _amount if command == "advance" else _side))
-    takes_none = command in (*_OF_ALL_TABLES, "heal", "add", "release")
-    if takes_none and arguments in (("all",), ("node",), ("true",), ("yes",)):
-        arguments = ()
-    wanted = _ARGUMENTS.get(command)
-    most = 1 if command in _OF_ALL_TABLES else 2 if command == "release" else wanted
-    if (wanted is not None and len(arguments) < wanted) or (most is not None and len(arguments) > most):
-        shape = {
-            0: f"`{command}: {'all' if command == 'heal' else 'node'}`",
-            1: "one value",
-            2: "[SOURCE, TARGET]",
-        }
-        raise section.error(command, f"expected {shape[most or 0]}")
-    return arguments
+def _read_arguments(section: Section, declared: type[Action]) -> dict[str, Any]:
+    """Shares the values that follow the command's name among its positional fields."""
+    parameters = _parameters(declared, positional=True)
+    first = next(iter(parameters.values()), None)
+    values = section.all(declared.name, first.syntax.read if first else joined_names)
+    if first and first.many:
+        return dict.fromkeys(parameters, tuple(values))
+    required = sum(each.is_required for each in parameters.values())
+    if not required and values in (["all"], ["node"], ["true"], ["yes"]):
+        values = []  # These words only stand in for the value that YAML wants after a key.
+    if not required <= len(values) <= len(parameters):
+        shapes = {0: f"`{declared.name}: {declared.placeholder}`", 1: "one value"}
+        shape = shapes.get(len(parameters), f"[{', '.join(parameters).upper()}]")
+        raise section.error(declared.name, f"expected {shape}")
+    return dict(zip(parameters, values, strict=False))
 
 
-@dataclass
-class Incident:
-    """A step as it was performed."""
+def _parameters(declared: type[Action], positional: bool) -> dict[str, CommandParameter]:
+    return {
+        name: each
+        for name, each in declared.parameters.items()
+        if each.in_files and each.positional == positional
+    }
 
-    step: TimelineStep
-    start: float
-    end: float | None = None  # None if it still stood at the very end.
-    status: Status = "ok"  # As an operation's: one that timed out may have had its effect.
-    error: str | None = None  # Why it could not be done, or undone.
-    faults: FaultIds = field(default_factory=set)  # Those of its making that still stand.
-    closing: bool = False  # One of the steps under `finally`.
 
-    @property
-    def trouble(self) -> str:
-        """What to say of one that has an error."""
-        words = {
-            "failed": "could not be done",
-            "unknown": "has an unknown outcome",
-            "ok": "could not be undone",
-        }
-        return f"{words[self.status]}: {self.error}"
+def _in_seconds(seconds: float) -> str:
+    return f"{seconds:.6f}".rstrip("0").rstrip(".") + "s"

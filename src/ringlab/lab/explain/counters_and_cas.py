@@ -1,5 +1,6 @@
 """Why a counter is wrong, or a transaction unseen: the anomalies that timestamps do not explain."""
 
+from ringlab.cluster.commands.effects import Effect
 from ringlab.host.events import CounterLed, PaxosCommitted, PaxosPromised
 from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.explain.evidence import Evidence
@@ -48,8 +49,8 @@ def unseen_transaction(evidence: Evidence, anomaly: Anomaly, is_periodic: bool) 
     if answers := evidence.answers(op):
         lines.append(f"{op} went through {op.node} at {op.consistency}, and read from {', '.join(answers)}.")
 
-    forgetful = ("wipe", "corrupt", "power_loss") if is_periodic else ("wipe", "corrupt")
-    losses = [each for each in evidence.during(0, op.end) if any(map(each.step.options.get, forgetful))]
+    forgetful = Effect.DAMAGES_DATA | (Effect.LOSES_UNSYNCED if is_periodic else Effect.NONE)
+    losses = [each for each in evidence.during(0, op.end) if each.does(forgetful)]
     if not evidence.trace(op):
         cause = "unknown, as no events were kept"
     elif not evidence.find(op, PaxosPromised) and op.consistency != "ALL":

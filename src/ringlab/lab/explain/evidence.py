@@ -1,11 +1,11 @@
 """What the nodes' events say of each operation: where a write got to, and who answered a read."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from ringlab.cluster.commands.effects import Effect
 from ringlab.host.events import (
     CorruptionFound,
     Event,
@@ -19,9 +19,8 @@ from ringlab.host.events import (
     WriteCoordinated,
     WriteStored,
 )
-from ringlab.lab.experiment.timeline import Incident, TimelineStep
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.history import History, Op
-from ringlab.ring.ring import Member
 
 _ROUNDING = 2e-6  # In seconds. The history's times and the events' times are rounded separately.
 _ACKNOWLEDGING = 0.005  # In seconds: more than a real node takes to acknowledge a write that it stored.
@@ -53,16 +52,10 @@ class Evidence:
     """The events and faults of one run, indexed so that an explanation can look up any operation."""
 
     def __init__(
-        self,
-        history: History,
-        events: list[Event],
-        began_us: int,
-        incidents: list[Incident],
-        members: Iterable[Member],
+        self, history: History, events: list[Event], began_us: int, incidents: list[Incident]
     ) -> None:
         self._began_us = began_us
         self.incidents = [incident for incident in incidents if incident.status != "failed"]
-        self._places = {each.name: {each.datacenter, each.rack} for each in members}
         self._traces: dict[int, list[Event]] = defaultdict(list)
         self._storings: dict[tuple[str, int], list[WriteStored]] = defaultdict(list)  # By key and timestamp.
         self._stamped: dict[Any, dict[int, list[Op]]] = defaultdict(dict)  # By key, then timestamp.
@@ -183,7 +176,7 @@ class Evidence:
                 at = max(at, self.time(replies[0]) - _ACKNOWLEDGING)
             first = next((each for each in storings if each.node == node and self.time(each) >= at), None)
             if first and not any(
-                each.step.command == "kill" and at <= each.start and self.strikes(each.step, node)
+                at <= each.start and each.strikes(node, Effect.CRASHES)
                 for each in self.during(at, self.time(first))
             ):
                 own.append(first)
@@ -193,30 +186,6 @@ class Evidence:
         return [
             each for each in self.incidents if each.start <= end and (each.end is None or start <= each.end)
         ]
-
-    def strikes(self, step: TimelineStep, node: str) -> bool:
-        return any(self._includes(target, node) for target in step.arguments)
-
-    def lies_between(self, step: TimelineStep, source: str, target: str) -> bool:
-        """Whether this partition or link fault touches a mutation from the one node to the other."""
-        sides = step.arguments
-        if step.command == "link":
-            ways = [sides, sides[::-1]] if step.options.get("both_ways") else [sides]
-            return "mutation" in ",".join(step.options.get("kind", ["mutation"])).lower() and any(
-                self._includes(near, source) and self._includes(far, target) for near, far in ways
-            )
-        if step.command != "partition":
-            return False
-        near, far = (
-            next((at for at, side in enumerate(sides) if self._includes(side, node)), len(sides))
-            for node in (source, target)
-        )
-        on_sides = len(sides) == 1 or max(near, far) < len(sides)
-        return on_sides and (near < far if step.options.get("one_way") else near != far)
-
-    def _includes(self, targets: str, node: str) -> bool:
-        names = {node, "all", *self._places.get(node, ())}
-        return any(set(word.strip().split("/")) <= names for word in targets.split(","))
 
 
 def _timestamp(attempt: WriteCoordinated) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ringlab.cluster.commands.effects import Effect
 from ringlab.host.events import (
     Event,
     HintExpired,
@@ -26,13 +27,12 @@ from ringlab.lab.checks.counters import Bounds
 from ringlab.lab.checks.findings import Anomaly, span
 from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
-from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.explain import counters_and_cas
 from ringlab.lab.explain.evidence import Evidence, WriteTrace
 from ringlab.lab.explain.lost_writes import GC_GRACE, Losses
 from ringlab.lab.history import History, Op
 from ringlab.lab.workload.workloads import CompareAndSet
-from ringlab.util.quantities import seconds
 
 
 @dataclass(frozen=True)
@@ -121,36 +121,30 @@ class Explainer:
             faults = [
                 each
                 for each in evidence.during(arrived, min([moment, *write.stored.get(node, ())]))
-                if each.step.command in ("kill", "pause", "disk") and evidence.strikes(each.step, node)
+                if each.strikes(
+                    node, Effect.CRASHES | Effect.FREEZES | Effect.STALLS_DISK | Effect.DAMAGES_DATA
+                )
             ]
             return f"the mutation had reached it, but not its disk{_during(faults[:1])}"
         sendings = [each for each in evidence.mutations(op, MessageSent) if each.to == node]
         last = sendings[-1] if sendings else write.attempt
         at, source = evidence.time(last), last.node
         standing = evidence.during(at, at)
-        cuts = [each for each in standing if evidence.lies_between(each.step, source, node)]
-        outages = [
-            each
-            for each in standing
-            if each.step.command in ("kill", "stop", "pause") and evidence.strikes(each.step, node)
-        ]
+        cuts = [each for each in standing if each.touches(source, node, "mutation")]
+        outages = [each for each in standing if each.strikes(node, Effect.STOPS | Effect.FREEZES)]
         if not sendings:
-            silences = [each for each in standing if evidence.lies_between(each.step, node, source)]
-            blamed = _having(cuts + silences, "loss", "hold", partitions=True) + outages
+            silences = [each for each in standing if each.touches(node, source, "mutation")]
+            blamed = _cutting_or(cuts + silences, Effect.LOSES_MESSAGES | Effect.HOLDS_MESSAGES) + outages
             return f"{source} had marked it down{_during(blamed)}, and sent it nothing"
         if any(each.to == node for each in evidence.mutations(op, MessageDropped, source)):
-            blamed = _having(cuts, "loss", partitions=True) or outages
+            blamed = _cutting_or(cuts, Effect.LOSES_MESSAGES) or outages
             return f"the mutation from {source} was lost{_during(blamed)}"
         if expiries := evidence.mutations(op, MessageExpired, node):
             dropped = evidence.time(expiries[-1])
-            pauses = [
-                each
-                for each in evidence.during(at, dropped)
-                if each.step.command == "pause" and evidence.strikes(each.step, node)
-            ]
+            pauses = [each for each in evidence.during(at, dropped) if each.strikes(node, Effect.FREEZES)]
             waited = f"the mutation from {source} outwaited its timeout{_during(pauses)}"
             return f"{waited}, and was dropped as expired at {dropped:.3f} s"
-        blamed = _having(cuts, "delay", "hold", "reorder", partitions=True) + outages
+        blamed = _cutting_or(cuts, Effect.DELAYS_MESSAGES | Effect.HOLDS_MESSAGES) + outages
         fate = "was still on its way" if arrivals else "never arrived"
         return f"the mutation from {source} {fate}{_during(blamed)}"
 
@@ -264,8 +258,7 @@ class Explainer:
         if op.timestamp is not None:
             return op.client, op.start, self._skews.get(op.client, 0.0)
         at = self._evidence.time(write.attempt)
-        advances = [each for each in self._evidence.during(0, at) if each.step.command == "advance"]
-        advanced = sum(seconds(each.step.arguments[0]) for each in advances)
+        advanced = sum(each.advanced_s for each in self._evidence.during(0, at))
         return write.attempt.node, at, (write.timestamp - write.attempt.time_us) / 1e6 - advanced
 
     def _forgotten(self, write: WriteTrace, moments: Mapping[str, float]) -> str:
@@ -322,12 +315,9 @@ class Explainer:
             yield self._forgotten(write, dict.fromkeys(lacking, inspection.start))
 
 
-def _having(incidents: list[Incident], *options: str, partitions: bool = False) -> list[Incident]:
-    return [
-        each
-        for each in incidents
-        if any(map(each.step.options.get, options)) or (partitions and each.step.command == "partition")
-    ]
+def _cutting_or(incidents: list[Incident], effects: Effect) -> list[Incident]:
+    """Returns the partitions among these incidents, and the link faults that have any of these effects."""
+    return [each for each in incidents if each.does(Effect.CUTS_NETWORK | effects)]
 
 
 def _during(incidents: list[Incident]) -> str:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ringlab.cluster.commands.effects import Effect
 from ringlab.host.events import CorruptionFound, MemtableFlushed
 from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
-from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.explain.evidence import Evidence, WriteTrace
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE
-from ringlab.util.quantities import seconds
 
 GC_GRACE = "the purge of tombstones after gc_grace"
 _TIME_TO_LIVE = "the table's time to live"
@@ -47,12 +47,7 @@ class Losses:
         """Returns what can explain that the node lacks the write at this moment, in order of time."""
         since = write.stored_by(node, moment) or 0.0
         incidents = self._evidence.during(since, moment)
-        own = [
-            each
-            for each in incidents
-            if each.step.command in ("kill", "disk") and each.start >= since
-            if self._evidence.strikes(each.step, node)
-        ]
+        own = [each for each in incidents if node in each.nodes and each.start >= since]
         found = [*self._on_disk(own, node, since, moment), *self._by_age(write, moment)]
         if write.op.f not in REMOVALS:
             found += self._by_command(incidents, since)
@@ -67,19 +62,19 @@ class Losses:
             node: _named(each)
             for node in holders
             for each in self._evidence.during(0, moment)
-            if each.step.command in ("remove", "replace") and self._evidence.strikes(each.step, node)
+            if each.strikes(node, Effect.ABANDONS_DATA)
         }
         return steps if len(steps) == len(holders) else {}
 
     def _on_disk(self, own: list[Incident], node: str, since: float, moment: float) -> Iterator[Suspect]:
         # Only the first power loss counts, since a write that survived it had been synced.
-        outage = next((each for each in own if each.step.options.get("power_loss")), None)
+        outage = next((each for each in own if each.does(Effect.LOSES_UNSYNCED)), None)
         if outage and self._may_be_unsynced(node, since, outage.start):
             yield Suspect(outage.start, _named(outage), proven=True)
         for each in own:
-            if each.step.options.get("wipe"):
+            if each.does(Effect.WIPES):
                 yield Suspect(each.start, _named(each), proven=True, final=True)
-            elif each.step.options.get("corrupt"):
+            elif each.does(Effect.CORRUPTS):
                 noticed = self._evidence.in_storage(node, CorruptionFound, each.start, moment)
                 yield Suspect(each.start, _named(each), proven=bool(noticed))
 
@@ -88,12 +83,7 @@ class Losses:
         logged = not any("durable_writes" in cql.lower() for cql in self._statements(since))
         if logged and settings.commitlog_sync != "periodic":
             return False
-        if any(
-            each.step.command == "disk"
-            and each.step.options.keys() & {"slow", "full"}
-            and evidence.strikes(each.step, node)
-            for each in evidence.during(since, moment)
-        ):
+        if any(each.strikes(node, Effect.STALLS_DISK) for each in evidence.during(since, moment)):
             return True  # A sync may have been late, and a flush may have begun before the write.
         flushes = evidence.in_storage(node, MemtableFlushed, since, moment)
         if any(each.table == f"{KEYSPACE}.{TABLE}" for each in flushes):
@@ -102,17 +92,20 @@ class Losses:
 
     def _by_command(self, incidents: list[Incident], since: float) -> Iterator[Suspect]:
         for each in incidents:
-            command, cql = each.step.command, _cql(each)
-            if _EMPTIES.match(cql):
+            if _EMPTIES.match(each.cql):
                 certain = each.status == "ok" and each.start >= since
                 yield Suspect(each.start, _named(each), proven=certain, final=certain)
-            elif command == "call" or _CHANGES.match(cql) or (command == "cleanup" and self._moved(each)):
+            elif (
+                each.does(Effect.UNPREDICTABLE)
+                or _CHANGES.match(each.cql)
+                or (each.does(Effect.DROPS_MOVED_DATA) and self._moved(each))
+            ):
                 yield Suspect(each.start, _named(each), proven=False)
 
     def _moved(self, cleanup: Incident) -> bool:
         """Whether any range can have moved before this cleanup. If none did, it had nothing to drop."""
         return any(
-            each.step.command in ("add", "decommission", "remove") or _ALTERS_KEYSPACE.match(_cql(each))
+            each.does(Effect.MOVES_RANGES) or _ALTERS_KEYSPACE.match(each.cql)
             for each in self._evidence.during(0, cleanup.start)
         )
 
@@ -124,14 +117,16 @@ class Losses:
             name = _TIME_TO_LIVE
         else:
             return
-        steps = [each.step for each in self._evidence.during(born, moment)]
-        age = moment - born + sum(seconds(step.arguments[0]) for step in steps if step.command == "advance")
-        doubt = sum(abs(seconds(step.options.get("skew", 0), signed=True)) for step in steps)
+        incidents = self._evidence.during(born, moment)
+        clocks = [each.clock_fault for each in incidents if each.clock_fault]
+        age = moment - born + sum(each.advanced_s for each in incidents)
+        doubt = sum(abs(clock.skew) for clock in clocks)
+        is_unbounded = any(clock.drift for clock in clocks) or any(
+            each.does(Effect.UNPREDICTABLE) for each in incidents
+        )
         if age - doubt > life - 1:  # Nodes count a time to live and gc_grace in whole seconds.
             yield Suspect(min(born + life, moment), name, proven=True, final=name == _TIME_TO_LIVE)
-        elif age + doubt > life - 1 or any(
-            step.command == "call" or "drift" in step.options for step in steps
-        ):
+        elif age + doubt > life - 1 or is_unbounded:
             yield Suspect(moment, name, proven=False)
 
     def _option(self, name: str, moment: float, default: int) -> int:
@@ -141,11 +136,10 @@ class Losses:
         return int(values[-1]) if values else default
 
     def _statements(self, moment: float) -> list[str]:
-        return [*(cql for cql, _ in self._experiment.schema), *map(_cql, self._evidence.during(0, moment))]
-
-
-def _cql(incident: Incident) -> str:
-    return str(incident.step.arguments[0]) if incident.step.command == "cql" else ""
+        return [
+            *(cql for cql, _ in self._experiment.schema),
+            *(each.cql for each in self._evidence.during(0, moment)),
+        ]
 
 
 def _named(incident: Incident) -> str:

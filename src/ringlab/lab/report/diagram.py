@@ -9,7 +9,7 @@ from math import atan2, degrees, inf
 from typing import NamedTuple
 
 from ringlab.lab.checks.findings import Anomaly, span
-from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.history import Op
 from ringlab.lab.report.charts import shortened, text_width
 from ringlab.lab.report.messages import Message, Note, Party

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from ringlab.cluster.commands.effects import Effect
 from ringlab.host.events import Event, MessageDropped, MessageSent, ReadServed, WriteCoordinated, WriteStored
 from ringlab.host.faults.kinds import CLIENT
 from ringlab.host.hops import hops
-from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.history import Op
 from ringlab.lab.running.record import RunRecord
 from ringlab.util.text import counted
 
 _REPLIES = {"ack": "ack", "read_reply": "reply"}
-_ON_NODES = ("kill", "stop", "start", "pause", "resume", "disk", "clock")
 _UNANSWERED = ("ClientTimeout", "ConnectionLost", "NoHostAvailable")
 
 
@@ -82,8 +82,8 @@ class Narrator:
         return [
             each
             for each in incidents
-            if each.step.command != "heal" or any(other.end == each.start for other in incidents)
-            if each.step.command not in _ON_NODES or any(self._evidence.strikes(each.step, n) for n in nodes)
+            if not each.does(Effect.HEALS) or any(other.end == each.start for other in incidents)
+            if each.concerns(nodes)
         ]
 
     def _timestamp_notes(self, explanation: Explanation) -> Iterator[Note]:

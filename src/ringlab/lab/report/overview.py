@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from ringlab.lab.checks.service_level import served_share
-from ringlab.lab.experiment.timeline import Incident
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.history import Op
 from ringlab.lab.report.cases import Case
 from ringlab.lab.report.charts import LogScale, Scale, line, round_up, shortened, text_width

@@ -10,8 +10,8 @@ from ringlab.lab.checks import judge
 from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.expectations import Expectation
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.schedule import Schedule
-from ringlab.lab.experiment.timeline import Incident
 from ringlab.lab.explain.evidence import Evidence
 from ringlab.lab.explain.explainer import Explainer, Explanation
 from ringlab.lab.history import History
@@ -53,8 +53,7 @@ class RunRecord(Checked):
 
     @cached_property
     def evidence(self) -> Evidence:
-        members = self.experiment.cluster.members
-        return Evidence(self.history, self.events, self.began_us, self.incidents, members)
+        return Evidence(self.history, self.events, self.began_us, self.incidents)
 
     @cached_property
     def _explainer(self) -> Explainer:

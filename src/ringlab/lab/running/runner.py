@@ -8,12 +8,14 @@ from functools import partial
 from heapq import heapify, heappop, heappush
 from typing import Literal
 
+from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.replica_diff import Replicas
 from ringlab.host.events import Event
 from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import Schedule, draw_schedule
-from ringlab.lab.experiment.timeline import LENGTHY, Incident, TimelineStep, standing, undo
+from ringlab.lab.experiment.timeline import TimelineStep, active_ids, undo
 from ringlab.lab.history import FINAL, History
 from ringlab.lab.running.backend import RunBackend, SimulatedRunBackend
 from ringlab.lab.running.client_session import ClientSession, Recorder
@@ -69,7 +71,7 @@ class _Play:
         self.played: list[Planned] = []
         # What the timeline has yet to do: when, in what order if at once, whether it is lengthy, and what.
         self._agenda: list[tuple[float, float, bool, Callable[[], None]]] = [
-            (step.at, order, step.command in LENGTHY, partial(self._perform, step, order))
+            (step.at, order, step.command.is_lengthy, partial(self._perform, step, order))
             for order, step in enumerate(script.steps)
         ]
         heapify(self._agenda)
@@ -80,7 +82,7 @@ class _Play:
         self._stage.run(self._run_clients())
         for step in self._experiment.closing:
             self._perform(replace(step, at=self.recorder.now()), 0, closing=True)
-            if step.command == "heal":
+            if step.command.effects & Effect.HEALS:
                 cluster.settle()
         self._inspect()
         self._stage.run(self._read_everything())
@@ -127,12 +129,12 @@ class _Play:
         self._close_ended(incident.start)
         self.incidents.append(incident)
         try:
-            incident.faults = step.perform(self._stage.cluster, self._stage.execute)
+            incident.perform(self._stage.cluster, self._stage.execute)
         except (ClusterError, RequestError) as error:
             incident.status = "unknown" if isinstance(error, _INDEFINITE) else "failed"
             incident.error = str(error)
         self.recorder.advanced = self._stage.cluster.advanced
-        self._close_ended(self.recorder.now() if step.command in LENGTHY else incident.start)
+        self._close_ended(self.recorder.now() if step.command.is_lengthy else incident.start)
         if not incident.faults:
             incident.end = self.recorder.now()
         elif step.lasts is not None:
@@ -153,7 +155,7 @@ class _Play:
     def _close_ended(self, moment: float) -> None:
         """A fault that has ended is its incident's no longer, even if a later step brings its like back."""
         incidents = [each for each in self.incidents if each.faults]
-        left = standing(self._stage.cluster) if incidents else set()
+        left = active_ids(self._stage.cluster) if incidents else set()
         for incident in incidents:
             incident.faults &= left
             if not incident.faults:

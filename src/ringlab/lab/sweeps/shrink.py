@@ -13,6 +13,7 @@ from typing import Any
 
 import yaml
 
+from ringlab.cluster.commands.registry import COMMANDS
 from ringlab.config.values import SpecError
 from ringlab.config.yaml_file import MAX_BYTES, MAX_VALUES
 from ringlab.lab.experiment.definition import DRAWING_KEYS, Experiment
@@ -24,11 +25,13 @@ from ringlab.lab.outcome import Outcome, run
 MOST_RUNS = 500
 MOST_OPERATIONS = 200_000
 
-# Python may give these as bare numbers, and a file may not.
-_DURATIONS = (
-    *("duration", "at", "for", "from", "until", "every"),
-    *("timeout", "skew", "precision", "delay", "slow", "advance"),
-)
+# The keys that hold durations. Python may give them as bare numbers, but a file needs their unit.
+_DURATIONS = {"duration", "at", "for", "from", "until", "every", "timeout", "skew", "precision"} | {
+    command.name if parameter.positional else name
+    for command in COMMANDS.values()
+    for name, parameter in command.parameters.items()
+    if parameter.syntax.is_duration
+}
 
 Keys = dict[str, Any]
 

@@ -1,0 +1,104 @@
+"""The cluster's list of active faults: adding a fault to it, reading it, and healing what is on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from msgspec.structs import replace
+
+from ringlab.cluster.backend import Backend
+from ringlab.cluster.commands.base import Command
+from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.parameters import Syntax, argument, joined_names
+from ringlab.host.faults.kinds import CLIENT, Fault, Faults, LinkFault, kinds_between
+from ringlab.host.faults.network import match_key
+from ringlab.util.user_errors import UsageError
+
+
+@dataclass(frozen=True)
+class ActiveFault:
+    """One line of `ringlab faults`: a standing fault, or a node that is down or paused."""
+
+    id: str  # What `heal` takes: the fault's number, or the node's name.
+    kind: str
+    description: str
+
+    def __str__(self) -> str:
+        return self.description
+
+    @property
+    def announcement(self) -> str:
+        return f"Fault {self.id}: {self}"
+
+
+class HealCommand(Command[list[ActiveFault]]):
+    """End some faults, or all. Paused nodes resume, and dead ones start."""
+
+    name = button = "heal"
+    examples = ("heal", "heal 2")
+    effect = Effect.HEALS
+
+    faults: Sequence[ActiveFault | str | int] = argument(
+        Syntax("ID", joined_names), "From `ringlab faults`; by default all.", (), many=True, in_files=False
+    )
+
+    def run(self, backend: Backend) -> list[ActiveFault]:
+        active = active_faults(backend)
+        known = [*(fault.id for fault in active), *map(str, backend.faults.active)]
+        ids = [fault.id if isinstance(fault, ActiveFault) else str(fault) for fault in self.faults] or known
+        if unknown := [each for each in ids if each not in known]:
+            raise UsageError(f"there is no fault {unknown[0]!r}; see `ringlab faults`")
+
+        def remove(faults: Faults) -> Faults:
+            kept = {number: fault for number, fault in faults.active.items() if str(number) not in ids}
+            return replace(faults, active=kept)
+
+        backend.change_faults(remove)
+        healed = [fault for fault in active if fault.id in ids]
+        backend.resume([fault.id for fault in healed if fault.kind == "paused"])
+        backend.start([fault.id for fault in healed if fault.kind == "down"])
+        return healed
+
+    def describe(self, result: list[ActiveFault]) -> str:
+        return "\n".join(f"Healed: {fault}" for fault in result) or "No fault was active."
+
+    @classmethod
+    def of_button(cls, backend: Backend, chosen: list[str], amount: str) -> Self:
+        return cls(faults=chosen)
+
+
+def inject(backend: Backend, fault: Fault) -> ActiveFault:
+    """Gives the fault the next number, stores it, and applies it to the running nodes."""
+
+    def add(faults: Faults) -> Faults:
+        number = faults.last_number + 1
+        return replace(faults, active=faults.active | {number: fault}, last_number=number)
+
+    return _listed(backend.change_faults(add).last_number, fault)
+
+
+def active_faults(backend: Backend) -> list[ActiveFault]:
+    nodes = backend.nodes
+    down = [ActiveFault(node, "down", f"{node} is down") for node in nodes if not backend.is_running(node)]
+    paused = [ActiveFault(node, "paused", f"{node} is paused") for node in nodes if backend.is_paused(node)]
+    standing = backend.faults.active.items()
+    return down + paused + [_listed(*entry) for entry in standing if not _is_used_up(backend, *entry)]
+
+
+def _listed(number: int, fault: Fault) -> ActiveFault:
+    return ActiveFault(str(number), str(fault.__struct_config__.tag), str(fault))
+
+
+def _is_used_up(backend: Backend, number: int, fault: Fault) -> bool:
+    """Whether a link fault has touched its `next` messages on every link, and holds none of them."""
+    if not isinstance(fault, LinkFault) or not fault.next or fault.hold:
+        return False
+    ends = [*backend.nodes, CLIENT]
+    counts = {node: backend.match_counts(node) for node in backend.nodes}
+    return all(
+        # The sender keeps the count, unless it is a client.
+        counts[target if source == CLIENT else source].get(match_key(number, source, target), 0) >= fault.next
+        for source, target in fault.links()
+        if source in ends and target in ends
+        if any(fault.touches(source, target, kind) for kind in kinds_between(source, target))
+    )
