@@ -1,4 +1,4 @@
-"""Where each node listens."""
+"""Chooses the address and the ports at which each node of a local cluster listens."""
 
 import errno
 import socket
@@ -20,13 +20,15 @@ SHARED_ADDRESS_NOTE = (
 )
 
 _LOOPBACK = IPv4Address("127.0.0.0")
-_NOMINAL = IPv4Address("127.0.1.0")  # Never dialled.
-_FREE_PORTS = range(10_000, 30_000)  # Below those that kernels lend, so a killed node's port stays free.
+# Gives nodes that share an address distinct broadcast addresses. Nothing connects to them.
+_NOMINAL = IPv4Address("127.0.1.0")
+# These are below the ephemeral ports, so no outgoing connection takes a killed node's port.
+_FREE_PORTS = range(10_000, 30_000)
 _HOST_IDS = UUID("b5c1d3a0-6f0e-4c57-9d52-72696e676c61")
 
 
 def endpoint(member: Member, port: int, storage_port: int, shared: bool = False) -> Endpoint:
-    """Node n3 listens on 127.0.0.3; or, if the address is shared, two ports further on."""
+    """Places node n3 on 127.0.0.3 or, if the nodes share an address, two ports after the first node's."""
     number = int(member.name.removeprefix("n"))
     host_id = UUID(bytes=uuid5(_HOST_IDS, member.name).bytes, version=4)
     if shared:
@@ -39,7 +41,7 @@ def endpoint(member: Member, port: int, storage_port: int, shared: bool = False)
 
 
 def beside(neighbour: Endpoint, member: Member) -> Endpoint:
-    """For a node that joins later, by the same plan."""
+    """Places a node that joins later in the same way as an existing `neighbour`."""
     shared = neighbour.address != neighbour.broadcast_address
     step = endpoint(neighbour.member, 0, 0, shared).port
     newcomer = endpoint(member, neighbour.port - step, neighbour.storage_port - step, shared)
@@ -49,7 +51,10 @@ def beside(neighbour: Endpoint, member: Member) -> Endpoint:
 
 
 def assign(spec: ClusterSpec, members: Sequence[Member]) -> tuple[Endpoint, ...]:
-    """The client port is the spec's, or a free one if that is 0. The port between nodes is any free one."""
+    """Places the nodes of a new cluster.
+
+    The port for clients is the spec's, or a free one if that is 0. The port between nodes is any free one.
+    """
     shared = spec.addresses == "ports"
     if not shared and (missing := _missing_address([endpoint(member, 0, 0).address for member in members])):
         if spec.addresses == "loopbacks":
@@ -70,7 +75,7 @@ def assign(spec: ClusterSpec, members: Sequence[Member]) -> tuple[Endpoint, ...]
 
 
 def bind(address: str, port: int) -> socket.socket:
-    """A socket that refuses connections until it is told to listen."""
+    """Returns a bound socket, which refuses connections until it is told to listen."""
     bound = socket.socket()
     try:
         bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -89,9 +94,9 @@ def _missing_address(addresses: list[str]) -> str | None:
     return next((address for address in addresses if _bind_error((address, 0)) == errno.EADDRNOTAVAIL), None)
 
 
-def _bind_error(place: tuple[str, int]) -> int | None:
+def _bind_error(address: tuple[str, int]) -> int | None:
     try:
-        bind(*place).close()
+        bind(*address).close()
     except OSError as error:
         return error.errno
     return None

@@ -62,6 +62,7 @@ Timestamp = Annotated[int, between(1 - 2**63, 2**63 - 1)]  # Microseconds. The l
 
 
 def checked(function: F, refusal: _Refusal = UsageError) -> F:
+    """Wraps a function so that it checks its arguments, and raises `refusal` for a wrong one."""
     parameters = _Parameters(function, refusal)
 
     @wraps(function)
@@ -74,7 +75,10 @@ def checked(function: F, refusal: _Refusal = UsageError) -> F:
 
 
 class Checked:
-    """Checks the constructor and every public method of each subclass, unless a user wrote that."""
+    """A base class that checks the arguments of each subclass's constructor and public methods.
+
+    Subclasses that users write are left alone.
+    """
 
     _refusal: ClassVar[_Refusal] = UsageError
 
@@ -92,7 +96,7 @@ class Checked:
 
 
 def require(name: str, value: object, annotation: Any, refusal: _Refusal = UsageError) -> None:
-    """For a value that is no argument of its own."""
+    """Checks one value against an annotation, for a value that is not itself a function's argument."""
     try:
         if _test_of(annotation)(value):
             return
@@ -105,14 +109,17 @@ def require(name: str, value: object, annotation: Any, refusal: _Refusal = Usage
 
 
 class _Parameters:
-    """Annotations are read at the first call, so that importing stays quick."""
+    """Checks calls of one function. It reads the annotations at the first call, to keep imports quick."""
 
     def __init__(self, function: Callable[..., Any], refusal: _Refusal) -> None:
         self._function = function
         self._refusal = refusal
 
     def fit(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
-        """This runs for every statement of a simulation, so it builds nothing."""
+        """The fast path: whether all arguments are right.
+
+        It runs for every statement, so it builds nothing.
+        """
         by_position, for_more, by_name, for_others = self._tests
         try:
             for position, value in enumerate(args):
@@ -128,7 +135,11 @@ class _Parameters:
     def listed_or_refused(
         self, args: tuple[Any, ...], keywords: dict[str, Any]
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """Raises, unless all that was amiss is a generator, which can be checked only as a list."""
+        """The slow path: raises the error for a wrong argument.
+
+        A generator can be checked only by consuming it, so it is turned into a list, and the arguments are
+        returned.
+        """
         positional, more, named, others = self._names
         title = self._function.__qualname__.removesuffix(".__init__").rpartition(".")[2]
         if len(args) > len(positional) and not more:
@@ -165,7 +176,7 @@ class _Parameters:
 
     @cached_property
     def _names(self) -> tuple[list[str], str, list[str], str]:
-        """Of the positional parameters, of `*args`, of those that take a keyword, and of `**keywords`."""
+        """The names of the positional parameters, `*args`, the keyword parameters and `**keywords`."""
         parameters = signature(self._function).parameters.values()
 
         def of(*kinds: object) -> list[str]:
@@ -189,7 +200,7 @@ class _Parameters:
 
 @cache
 def _test_of(annotation: Any) -> _Fits:
-    """A test says whether a value has the type, and raises ValueError if it has but breaks a rule."""
+    """Returns a test of whether a value has the type. The test raises ValueError if it breaks a rule."""
     origin, parts = get_origin(annotation), get_args(annotation)
     if annotation in (Any, object):
         return lambda _: True
@@ -236,7 +247,7 @@ def _described(annotation: Any) -> str:
 
 
 def _words(annotation: Any) -> list[str]:
-    """For each alternative that an annotation allows."""
+    """Returns a description of each alternative that an annotation allows."""
     origin, parts = get_origin(annotation), get_args(annotation)
     kind = origin or annotation
     if origin is Annotated:

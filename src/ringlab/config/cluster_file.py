@@ -1,4 +1,4 @@
-"""cluster.yaml: the keywords of ClusterSpec.build, in a file."""
+"""Reads cluster.yaml, whose keys are the keywords of `ClusterSpec.build`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ _LAYOUT_KEYS = ("nodes", "datacenters")
 
 
 def load(path: Path, /, **overrides: Any) -> ClusterSpec:
-    """Read a file. Overrides other than None win over it, and `settings` do so one by one."""
+    """Reads a file. An override that is not None wins over the file, and `settings` do so one by one."""
     _refuse_unknown(overrides)
     overrides = {name: value for name, value in overrides.items() if value is not None}
     if "settings" in overrides:
@@ -32,7 +32,7 @@ def load(path: Path, /, **overrides: Any) -> ClusterSpec:
 
 
 def spec_of(document: object) -> ClusterSpec:
-    """For a cluster described inside another file."""
+    """Builds the description of a cluster that is written inside another file, such as an experiment."""
     keywords: dict[str, Any] = _keywords(document)
     return ClusterSpec.build(**keywords)
 
@@ -41,7 +41,7 @@ def _keywords(document: object) -> dict[str, object]:
     keywords = as_mapping(document, (), "keys and values such as `nodes: 3`")
     _refuse_unknown(keywords)
     for name in _LAYOUT_KEYS:
-        # To `build` None means the default layout, but here it is a line left unfinished.
+        # `build` would take None for the default layout, but in a file it means an unfinished line.
         if name in keywords and keywords[name] is None:
             raise expected("a value", None, (name,))
     return keywords

@@ -9,7 +9,7 @@ from ringlab.config.values import SpecError
 
 
 def describe(file: str | PathLike[str] | ClusterSpec | None, keys: dict[str, Any]) -> ClusterSpec:
-    """A cluster.yaml, its keys given as keywords, or both, in which case the keywords win."""
+    """Builds a spec from a cluster.yaml, from its keys as keywords, or from both. The keywords win."""
     if isinstance(file, ClusterSpec):
         if others := keys.keys() - {"port"}:
             raise SpecError("cannot change a description that is already built", (min(others),))

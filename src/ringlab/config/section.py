@@ -1,4 +1,4 @@
-"""Reading one mapping of an experiment, whose values are text from a file or Python values from a program."""
+"""Reads the mappings of an experiment, whose values are text from a file or Python values from a program."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -23,6 +23,8 @@ Convert = Callable[[Any, KeyPath], T]
 
 
 class Section:
+    """One mapping with known keys. A mistake in it raises a SpecError that names the key's path."""
+
     def __init__(self, written: object, key: KeyPath, names: Collection[str]) -> None:
         self.key = key
         self._values = as_mapping(written, key, f"a mapping with keys such as {next(iter(names))}")
@@ -50,7 +52,7 @@ class Section:
 
 @contextmanager
 def blamed_on(key: KeyPath) -> Iterator[None]:
-    """Places a mistake that was found without its place."""
+    """Adds a key's path to any mistake that the block raises."""
     try:
         yield
     except SpecError as error:
@@ -72,7 +74,7 @@ def duration(value: object, key: KeyPath, signed: bool = False) -> float:
 
 
 def duration_range(value: object, key: KeyPath, signed: bool = False) -> tuple[float, float]:
-    """`5s`, or `1s..10s`."""
+    """Reads a duration such as `5s`, or a range such as `1s..10s`, as its two ends."""
     ends = [
         duration(end, key, signed) for end in (value.split("..", 1) if isinstance(value, str) else [value])
     ]
@@ -86,7 +88,7 @@ def fraction(value: object, key: KeyPath) -> float:
 
 
 def rate(value: object, key: KeyPath) -> float:
-    """`50` or `50/s`."""
+    """Reads a rate per second, written as `50` or `50/s`."""
     return as_number(
         value.removesuffix("/s").strip() if isinstance(value, str) else value, key, 0.001, 100_000
     )
@@ -100,13 +102,13 @@ def integer(least: int, most: int) -> Convert[int]:
 
 
 def one_of(choices: Collection[str]) -> Convert[str]:
-    """In any letter case, and with hyphens or underscores."""
+    """Returns a reader that accepts a choice in any letter case, and with hyphens or underscores."""
     spelled = {_plain(choice): choice for choice in choices}
     return lambda value, key: spelled.get(_plain(str(value))) or as_choice(value, key, choices)
 
 
 def each(convert: Convert[T]) -> Convert[list[T]]:
-    """A list, or one item on its own."""
+    """Returns a reader of a list, which also accepts one item on its own."""
 
     def items(value: object, key: KeyPath) -> list[T]:
         if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""From `settings` as cassandra.yaml writes them to a Settings, led by that class's annotations."""
+"""Reads `settings`, written as in cassandra.yaml, by the annotations of the fields of `Settings`."""
 
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -31,7 +31,7 @@ TOP_LEVEL_NAMES = {
     "rpc_address": "addresses",
 }
 
-# Often set in cassandra.yaml. These are not typing slips, so the nearest name would be bad advice.
+# Common settings of Cassandra that ringlab lacks. They are no typing slips, so no similar name is suggested.
 _CASSANDRA_ONLY = """
     allocate_tokens_for_keyspace authenticator authorizer auto_bootstrap auto_snapshot
     broadcast_address broadcast_rpc_address

@@ -25,6 +25,8 @@ _MAX_PORT = 65535
 
 @dataclass(frozen=True)
 class ClusterSpec:
+    """The checked description of a cluster. Make one with `build`, or with `config.load.describe`."""
+
     name: str
     members: tuple[Member, ...]  # n1, n2, ... in that order.
     num_tokens: int
@@ -53,14 +55,14 @@ class ClusterSpec:
         authentication: bool = False,
         tls: str | PathLike[str] | None = None,
     ) -> Self:
-        """Take cluster.yaml's keys as keywords. Any mistake raises SpecError."""
-        # Not above, since a node only reads a spec that was built before.
+        """Builds a description from cluster.yaml's keys, given as keywords. A mistake raises SpecError."""
+        # These are imported here so that a node, which only reads a finished spec, starts without them.
         from ringlab.config.settings import parse_settings
         from ringlab.config.tokens import with_tokens
 
-        places = _places(nodes, datacenters)
-        given = _given_tokens({} if tokens is None else tokens, list(places))
-        members = [Member(node, *place, given.get(node, ())) for node, place in places.items()]
+        locations = _locations(nodes, datacenters)
+        given = _given_tokens({} if tokens is None else tokens, list(locations))
+        members = [Member(node, *location, given.get(node, ())) for node, location in locations.items()]
         num_tokens = as_integer(num_tokens, ("num_tokens",), 1, MAX_NUM_TOKENS)
         factor = as_integer(
             allocate_tokens_for_local_replication_factor,
@@ -80,29 +82,29 @@ class ClusterSpec:
             addresses=addresses,
             authentication=as_boolean(authentication, ("authentication",)),
             tls=None if tls is None else _certificates(tls),
-            members=with_tokens(members, num_tokens, factor),  # Last, so that no mistake waits for it.
+            members=with_tokens(members, num_tokens, factor),  # This is slow, so it comes after every check.
         )
 
 
 KEYS = tuple(signature(ClusterSpec.build).parameters)
 
 
-def _places(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:
-    """The datacenter and rack of each node."""
+def _locations(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:
+    """Returns the datacenter and rack of each node, by the node's name."""
     if datacenters is None:
         count = 3 if nodes is None else as_integer(nodes, ("nodes",), 1, MAX_NODES)
         datacenters = {"dc1": {"rack1": count}}
     elif nodes is not None:
         raise SpecError("give either nodes or datacenters, not both", ("nodes",))
 
-    places: list[tuple[str, str]] = []
+    locations: list[tuple[str, str]] = []
     for datacenter, racks in _filled(datacenters, ("datacenters",), "{dc1: {rack1: 3}}").items():
         for rack, size in _filled(racks, ("datacenters", datacenter), "{rack1: 3}").items():
             key = ("datacenters", datacenter, rack)
-            places += [(datacenter, rack)] * as_integer(size, key, 1, MAX_NODES)
-            if len(places) > MAX_NODES:
-                raise SpecError(f"this makes {len(places)} nodes, and the limit is {MAX_NODES}", key)
-    return {f"n{number}": place for number, place in enumerate(places, start=1)}
+            locations += [(datacenter, rack)] * as_integer(size, key, 1, MAX_NODES)
+            if len(locations) > MAX_NODES:
+                raise SpecError(f"this makes {len(locations)} nodes, and the limit is {MAX_NODES}", key)
+    return {f"n{number}": location for number, location in enumerate(locations, start=1)}
 
 
 def _certificates(folder: object) -> str:

@@ -1,4 +1,4 @@
-"""Give every node of a new cluster its tokens, the same ones on every run."""
+"""Gives every node of a new cluster its tokens, the same ones on every run."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from random import Random
 from ringlab.ring.allocation.allocator import allocate, random_token
 from ringlab.ring.ring import Member
 
-# The allocator weighs the whole ring for every node. Past this size the rest draw their tokens at random,
+# The allocator examines the whole ring for every node. Past this size, further nodes draw random tokens,
 # as Cassandra's nodes do with the allocator off.
 MAX_BALANCED_NODES = 100
 MAX_BALANCED_TOKENS = 2048
 
 
 def with_tokens(members: Sequence[Member], num_tokens: int, replication_factor: int) -> tuple[Member, ...]:
-    """The members in the same order, with tokens for those that had none."""
+    """Returns the members in the same order, with tokens for those that had none."""
     random = Random(0)
     joined = {member.name: member for member in members if member.tokens}
     claimed = {token for member in members for token in member.tokens}
@@ -31,7 +31,7 @@ def with_tokens(members: Sequence[Member], num_tokens: int, replication_factor: 
 
 
 def _join_order(members: Sequence[Member]) -> list[Member]:
-    """The first node of every rack, then the second: the allocator can respect only racks it has seen."""
+    """Takes one node from each rack in turn, because the allocator respects only racks that it has seen."""
     seen: Counter[tuple[str, str]] = Counter()
     turn = {}
     for member in members:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ringlab.util.text import suggestion
 
-KeyPath = tuple[str | int, ...]  # The way down to a value: names in mappings, positions in lists.
+KeyPath = tuple[str | int, ...]  # The path to a value: a name for each mapping, and an index for each list.
 
 _Choice = TypeVar("_Choice", bound=str)
 
@@ -16,7 +16,7 @@ _MAX_NAME_LENGTH = 128
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NAME = re.compile(
     rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{_MAX_NAME_LENGTH}}}"
-)  # No controls, no surrogates.
+)  # A name has no control characters and no surrogates.
 _INTEGER = re.compile(r"[-+]?[0-9](_?[0-9]){0,40}")
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,40}(\.[0-9]*)?")
 _QUANTITY = re.compile(r"([0-9]{1,40})(\D+)")
@@ -25,11 +25,11 @@ _QUANTITY = re.compile(r"([0-9]{1,40})(\D+)")
 class SpecError(ValueError):
     """A mistake in what a user wrote, told in one line: `file:line: key: problem`."""
 
-    def __init__(self, problem: str, key: KeyPath = (), place: str = "") -> None:
+    def __init__(self, problem: str, key: KeyPath = (), location: str = "") -> None:
         self.problem = problem
         self.key = key
         names = ".".join(_clipped(step) for step in key if isinstance(step, str))
-        super().__init__(": ".join(part for part in (place, names, problem) if part))
+        super().__init__(": ".join(part for part in (location, names, problem) if part))
 
 
 class Units(Struct, frozen=True):
@@ -95,7 +95,7 @@ def as_number(value: object, key: KeyPath, least: float, most: float) -> float:
 
 
 def as_quantity(value: object, key: KeyPath, units: Units, least: str, most: str) -> int:
-    """The amount in the smallest of the units."""
+    """Reads a quantity such as `32MiB`, and returns it in the smallest of the units."""
     amount = _amount(value, key, units)
     if not _amount(least, key, units) <= amount <= _amount(most, key, units):
         raise expected(f"from {least} to {most}", value, key)
@@ -119,6 +119,6 @@ def _described(value: object) -> str:
 
 
 def _clipped(text: str) -> str:
-    """Text made fit for a one-line message."""
+    """Shortens and escapes text, so that it fits in a one-line message."""
     short = text if len(text) <= 60 else text[:57] + "..."
     return short if short.isprintable() else repr(short)

@@ -1,4 +1,4 @@
-"""Read a YAML file, remembering the line of every key so that a mistake can be shown where it was made.
+"""Reads a YAML file, and remembers the line of every key so that a mistake can be shown where it was made.
 
 Scalars stay text, and whoever knows what a key means converts them. So a rack named `01` or `no` keeps its
 name, and `1:30` is never taken for ninety. Only an empty value, `null` or `~` becomes None.
@@ -19,14 +19,14 @@ MAX_DEPTH = 20
 _CHARACTERS_PER_VALUE = 100  # Long text counts as several, or aliases could repeat it without limit.
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-# What a word processor puts for a quote, a hyphen or a space. YAML would take it for a part of the value.
+# A word processor puts these for a quote, a hyphen or a space. YAML would take them as part of the value.
 _TYPOGRAPHY = re.compile(
     r"^[\u2018-\u201f\xab\u2010-\u2015\u2212]|[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]"
 )
 
 
 class YamlFile:
-    """One document as dicts, lists, text and None. Whatever stops it being read raises SpecError."""
+    """One YAML document. `value` holds it as dicts, lists, text and None. Any mistake raises SpecError."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -44,12 +44,14 @@ class YamlFile:
         except SpecError:
             raise
         except (ValueError, OverflowError):  # PyYAML lets these out, for an escape past the end of Unicode.
-            raise SpecError("not valid YAML: a number or escape is out of range", place=str(path)) from None
+            raise SpecError(
+                "not valid YAML: a number or escape is out of range", location=str(path)
+            ) from None
 
     def locate(self, error: SpecError) -> SpecError:
-        """The same mistake, with this file's name and the line of its key."""
+        """Returns the same error with this file's name and the line of its key."""
         key = error.key
-        while key not in self._lines:  # What an alias holds has no lines of its own.
+        while key not in self._lines:  # A key inside an alias has no line, so use its parent's.
             key = key[:-1]
         return self._error(error.problem, error.key, self._lines[key])
 
@@ -58,16 +60,16 @@ class YamlFile:
             with self._path.open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
         except OSError as error:
-            raise SpecError(f"cannot be read: {error.strerror}", place=str(self._path)) from None
+            raise SpecError(f"cannot be read: {error.strerror}", location=str(self._path)) from None
         if len(data) > MAX_BYTES:
-            raise SpecError(f"larger than the limit of {MAX_BYTES >> 20} MiB", place=str(self._path))
+            raise SpecError(f"larger than the limit of {MAX_BYTES >> 20} MiB", location=str(self._path))
         return data
 
     def _document(self) -> object:
         documents = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
         value = self._value(next(self._events), ()) if next(documents, None) else None
         if value is None:
-            raise SpecError("the file is empty", place=str(self._path))
+            raise SpecError("the file is empty", location=str(self._path))
         if second := next(documents, None):
             raise self._error("a second YAML document starts here; only one is allowed", (), _line(second))
         return value
@@ -147,7 +149,7 @@ class YamlFile:
             problem = (
                 f"character {error.position + 1} is U+{error.character:04X}, which YAML forbids; delete it"
             )
-        return SpecError(problem, place=str(self._path))
+        return SpecError(problem, location=str(self._path))
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> SpecError:
         assert error.problem and error.problem_mark

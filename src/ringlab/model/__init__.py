@@ -1,1 +1,10 @@
-"""The data model: types, schema, cells and last-write-wins. Values in, values out; no I/O."""
+"""The data model: the values that every other layer passes around. Nothing here does I/O.
+
+Start with `cells`, which defines what a replica stores, and `reconcile`, which merges two versions of it by
+last-write-wins. The rest falls into four groups:
+
+- Stored data: `multi_cell` (collections), `counters`, and `codec` (its bytes on disk and between nodes).
+- Requests: `read_command`, `consistency`, `results`, `errors`, and `literals` (values for people to read).
+- The cluster: `endpoint`, `membership`, `settings` and `credentials`.
+- The packages `types` (CQL's types) and `schema` (keyspaces and tables).
+"""

@@ -1,8 +1,8 @@
 """Cells, rows and partitions: what replicas store and exchange.
 
-Nothing here needs the schema. Values stay in their wire bytes, and a row's place in its partition is a
+Nothing here needs the schema. Values stay in their wire bytes, and a row is found in its partition by its
 *position*: its clustering values, encoded so that comparing bytes gives the clustering order.
-Instances are shared between memtables, replies and results, so none is ever changed once built.
+Instances are shared between memtables, replies and results, so none is changed once it is built.
 """
 
 from collections.abc import Iterable
@@ -14,8 +14,8 @@ from msgspec import Struct
 LIVE: Final = 0
 EXPIRING: Final = 1
 TOMBSTONE: Final = 2
-COUNTER: Final = 3  # Its value is shards, which merge. A tombstone beats it, whatever the timestamps.
-INCREMENT: Final = 4  # An eight-byte delta on its way to the counter's leader. Never stored.
+COUNTER: Final = 3  # The value holds shards, which merge. A tombstone beats it, whatever the timestamps.
+INCREMENT: Final = 4  # An eight-byte delta on its way to the counter's leader. It is never stored.
 
 MAX_TTL: Final = 20 * 365 * 86_400  # Seconds.
 
@@ -24,16 +24,20 @@ AFTER: Final = b"\xff"
 
 
 class Cell(Struct, frozen=True, order=True, array_like=True, gc=False):
-    """The fields stand in the order of Cassandra's tie rules, so last-write-wins is `max`."""
+    """One version of one value, or its tombstone.
+
+    The fields are in the order of Cassandra's rules for breaking ties, so last-write-wins is simply `max`.
+    """
 
     timestamp: int  # Microseconds.
     kind: int
-    dies_at: int  # Seconds: the expiry, or the moment of deletion. Zero for a plain live cell.
-    written_at: int  # Seconds, and zero likewise. Of two equal expiries, the smaller TTL was written later.
+    dies_at: int  # Seconds: when it expires or was deleted. Zero for a live cell without a TTL.
+    written_at: int  # Seconds, or zero like `dies_at`. It breaks a tie between equal expiries.
     value: bytes
 
     @staticmethod
     def written(value: bytes | None, timestamp: int, now: int, ttl: int = 0) -> "Cell":
+        """Returns the cell that a write makes. Writing null makes a tombstone."""
         if value is None:
             return Cell(timestamp, TOMBSTONE, now, now, b"")
         if ttl:
@@ -45,10 +49,13 @@ class Cell(Struct, frozen=True, order=True, array_like=True, gc=False):
 
 
 class Deletion(Struct, frozen=True, order=True, array_like=True, gc=False):
-    """Shadows whatever it covers that has a timestamp up to and including its own."""
+    """The deletion of a row, a range or a partition.
+
+    It *shadows*, that is hides, whatever it covers that has a timestamp up to and including its own.
+    """
 
     timestamp: int
-    deleted_at: int  # Seconds; gc_grace runs from here.
+    deleted_at: int  # Seconds. `gc_grace_seconds` is counted from this moment.
 
 
 class Slice(Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -62,23 +69,27 @@ ALL_ROWS: Final = Slice(b"", AFTER)
 
 
 class RangeTombstone(Struct, frozen=True, array_like=True, gc=False):
+    """The deletion of the rows whose positions run from `start` up to, and not including, `end`."""
+
     start: bytes
     end: bytes
     deletion: Deletion
 
 
 class Elements(Struct, frozen=True, array_like=True, gc=False):
-    """A collection or user-defined type that is not frozen: a cell for each element, merged on its own."""
+    """The cells of a collection or user-defined type that is not frozen. Each element merges on its own."""
 
-    cells: dict[bytes, Cell]  # By path. Paths sort as the elements do; see `model.elements`.
+    cells: dict[bytes, Cell]  # By path. Paths sort as the elements do; see `model.multi_cell`.
     deletion: Deletion | None = None
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
+    """One row of a partition. Its cells are keyed by the `cell_name` of their columns."""
+
     position: bytes
     clustering: tuple[bytes, ...]
     cells: dict[str, Cell]
-    liveness: Cell | None = None  # Written by INSERT, so that a row of nulls exists. Its value is empty.
+    liveness: Cell | None = None  # An empty cell that INSERT writes, so that a row of nulls exists.
     deletion: Deletion | None = None
     collections: dict[str, Elements] = {}
 
@@ -91,13 +102,13 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
         return False
 
     def all_cells(self) -> Iterable[Cell]:
-        """Those of its collections too."""
+        """Returns the row's cells, including those of its collections."""
         if not self.collections:
             return self.cells.values()
         return chain(self.cells.values(), *(each.cells.values() for each in self.collections.values()))
 
     def with_static(self, static: "Row") -> "Row":
-        """As a query sees it: with its partition's static columns for its own."""
+        """Returns the row as a query sees it, with its partition's static columns added."""
         cells, collections = self.cells | static.cells, self.collections | static.collections
         return Row(self.position, self.clustering, cells, self.liveness, self.deletion, collections)
 
@@ -109,17 +120,17 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
     rows: list[Row] = []  # In order of position.
     deletion: Deletion | None = None
     range_tombstones: list[RangeTombstone] = []  # In order, and disjoint.
-    static: Row | None = None  # With an empty position. Only the partition's deletion shadows it.
+    static: Row | None = None  # Its position is empty. Only the partition's deletion shadows it.
 
     def is_empty(self) -> bool:
         return not (self.rows or self.deletion or self.range_tombstones or self.static)
 
     def all_rows(self) -> list[Row]:
-        """The static one too."""
+        """Returns the rows, with the static row first if there is one."""
         return self.rows if self.static is None else [self.static, *self.rows]
 
     def timestamps(self) -> list[int]:
-        """Of all the writes and deletions that it holds: each once, in order."""
+        """Returns the distinct timestamps of all its writes and deletions, in order."""
         parts: list[Cell | Deletion | None] = [
             self.deletion,
             *(each.deletion for each in self.range_tombstones),
@@ -131,7 +142,9 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
 
 
 class PartitionUpdate(Struct, frozen=True, array_like=True, gc=False):
+    """What one write changes in one partition of one table."""
+
     table_id: bytes
     partition: Partition
-    # The time of the last TRUNCATE that all of its data is known to follow. A later TRUNCATE makes it void.
+    # The time of the last TRUNCATE that is known to precede this data. A later TRUNCATE voids the update.
     truncation: int = 0

@@ -1,4 +1,4 @@
-"""The one encoding of stored data, so that the bytes a replica is sent are the bytes it logs."""
+"""Encodes and decodes data. Messages and files share one encoding, so a replica logs the bytes it is sent."""
 
 from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
 
 
 class UpdateHead(Struct, frozen=True, array_like=True, gc=False):
-    """A mutation whose partition is left encoded."""
+    """A `PartitionUpdate` whose partition is left encoded, for code that only needs to know its table."""
 
     table_id: bytes
     partition: Raw
@@ -23,24 +23,24 @@ decode_read_result = msgpack.Decoder(ReadResult).decode
 
 encode_by_name = msgpack.Encoder(order="deterministic").encode
 
-_BEFORE_ID = 3  # The bytes that open the array and the id in it.
-_TWO_FIELDS = 0x92  # Opens a mutation of format version 1, which names no truncation.
+_BEFORE_ID = 3  # The bytes of msgpack headers that come before the table's id.
+_TWO_FIELDS = 0x92  # The first byte of an update in format version 1, which has no `truncation`.
 
 
 def encoded_partition(mutation: PartitionUpdate, encoded: bytes) -> bytes:
-    """The partition's part of an encoded mutation, cut out so that it need not be encoded again."""
+    """Cuts the partition's bytes out of an encoded update, so that it need not be encoded again."""
     end = None if encoded[0] == _TWO_FIELDS else -len(encode(mutation.truncation))
     return encoded[_BEFORE_ID + len(mutation.table_id) : end]
 
 
 def canonical(value: PartitionUpdate | ReadResult) -> bytes:
-    """The same encoding with cells in order, so that equal data has equal bytes and equal digests.
+    """Encodes a value with its cells sorted, so that equal data has equal bytes and equal digests.
 
-    A row may already be in these bytes, as a `Raw`.
+    A row may already be encoded in this way, as a `Raw`.
     """
     try:
         return encode_by_name(value)
-    except TypeError:  # msgspec sorts names but refuses paths, so collections must be encoded beforehand.
+    except TypeError:  # msgspec cannot sort keys that are bytes, so collections are encoded beforehand.
         if isinstance(value, PartitionUpdate):
             return encode_by_name(replace(value, partition=_by_path(value.partition)))
         fragments = [Fragment(_by_path(each.partition), each.cut) for each in value.fragments]

@@ -1,4 +1,4 @@
-"""Consistency levels, numbered as the native protocol numbers them."""
+"""Consistency levels, and how many replicas each of them waits for."""
 
 from enum import IntEnum
 
@@ -6,6 +6,8 @@ from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
 
 
 class Consistency(IntEnum):
+    """How many replicas must answer a request. The numbers are those of the native protocol."""
+
     ANY = 0
     ONE = 1
     TWO = 2

@@ -1,7 +1,7 @@
-"""A counter's value: a *shard* for each node that has led an increment, which only that node ever changes.
+"""The value of a counter. It has one *shard* for each node that has led an increment.
 
-A shard is a clock and the sum of that node's increments. The higher clock wins, so a shard may be delivered
-twice or late, which an increment could not.
+A shard is a clock and the sum of that node's increments, and only that node changes it. In a merge the shard
+with the higher clock wins. So a shard may safely arrive twice or late, which an increment could not.
 """
 
 from msgspec import msgpack
@@ -16,12 +16,12 @@ def total(value: bytes) -> int:
 
 
 def shard(value: bytes, node_id: bytes) -> tuple[int, int]:
-    """The node's clock and count: zeros if it has no shard."""
+    """Returns the node's clock and count, or zeros if it has no shard."""
     return shards_of(value).get(node_id, (0, 0))
 
 
 def with_shard(node_id: bytes, clock: int, count: int) -> bytes:
-    """A value of this one shard."""
+    """Returns a counter value that holds only this shard."""
     return msgpack.encode({node_id: (clock, wrapped(count))})
 
 
@@ -33,5 +33,5 @@ def merge_shards(one: bytes, other: bytes) -> bytes:
 
 
 def wrapped(count: int) -> int:
-    """Counters overflow as 64-bit integers do."""
+    """Wraps a count into 64 bits, because Cassandra's counters overflow in that way."""
     return (count + (1 << 63)) % (1 << 64) - (1 << 63)

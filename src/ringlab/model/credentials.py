@@ -5,5 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Credentials:
+    """The user name and password that clients must give."""
+
     username: str
     password: str = field(repr=False)

@@ -8,15 +8,17 @@ from ringlab.ring.ring import Member
 
 @dataclass(frozen=True)
 class Endpoint:
+    """One node's identity, its place in the ring, and the addresses at which it listens."""
+
     member: Member
     host_id: UUID
     address: str  # Where clients and commands reach it.
     port: int  # For clients.
     storage_port: int  # For other nodes.
-    broadcast_address: str  # Its own, even when nodes share `address`: drivers tell nodes apart by it.
-    # Only a node that `ringlab node` runs has these.
+    broadcast_address: str  # Unique even when nodes share `address`, because drivers tell nodes apart by it.
+    # Only a node that `ringlab node` runs has the next two.
     internal_host: str = ""  # Where other nodes reach it: a name or an address.
-    keeper_port: int = 0
+    keeper_port: int = 0  # The port of its keeper, the process that supervises the node.
 
     @property
     def name(self) -> str:
@@ -26,12 +28,12 @@ class Endpoint:
     def peer_host(self) -> str:
         return self.internal_host or self.address
 
-    # As other nodes dial them.
+    # The next two are HOST:PORT, as other nodes dial them.
 
     @property
-    def storage_place(self) -> str:
+    def storage_address(self) -> str:
         return f"{self.peer_host}:{self.storage_port}"
 
     @property
-    def keeper_place(self) -> str:
+    def keeper_address(self) -> str:
         return f"{self.peer_host}:{self.keeper_port}"

@@ -1,4 +1,4 @@
-"""What can become of a request. Each error says whether it may have had an effect."""
+"""The errors that a client can receive. Those of a write say whether it may have had an effect."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -8,9 +8,12 @@ from ringlab.model.consistency import Consistency
 
 @dataclass(eq=False)
 class RequestError(Exception):
+    """An error that is sent to the client. `code` is its number in the native protocol."""
+
     code: ClassVar[int]
     message: str
-    warnings: tuple[str, ...] = field(default=(), kw_only=True, repr=False)  # Given before it failed.
+    # Those raised before the failure.
+    warnings: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
 
     def __str__(self) -> str:
         return self.message
@@ -29,12 +32,14 @@ class ProtocolError(RequestError):
 
 
 class BadCredentials(RequestError):
+    """The user name or the password is wrong."""
+
     code = 0x0100
 
 
 @dataclass(eq=False)
 class Unavailable(RequestError):
-    """Refused before sending: too few replicas are thought to be alive."""
+    """The coordinator believes that too few replicas are alive, so it sent the request to none."""
 
     code = 0x1000
     consistency: Consistency
@@ -43,20 +48,20 @@ class Unavailable(RequestError):
 
 
 class Overloaded(RequestError):
-    """Refused before sending: the coordinator has too much in flight. A write has had no effect."""
+    """The coordinator has too much in flight, so it refused the request. A write has had no effect."""
 
     code = 0x1001
 
 
 class TruncateError(RequestError):
-    """Some nodes may have truncated the table, and some not."""
+    """A TRUNCATE failed. Some nodes may have truncated the table all the same."""
 
     code = 0x1003
 
 
 @dataclass(eq=False)
 class ReplicaError(RequestError):
-    """Replicas were asked, and too few came back with success."""
+    """The replicas were asked, but only `received` succeeded where `block_for` were needed."""
 
     consistency: Consistency
     received: int
@@ -65,21 +70,25 @@ class ReplicaError(RequestError):
 
 @dataclass(eq=False)
 class WriteTimeout(ReplicaError):
-    """Too few acknowledgements in time: the write may still surface."""
+    """Too few replicas acknowledged the write in time. It may still become visible."""
 
     code = 0x1100
     write_type: str
-    contentions: int | None = None  # Of a lightweight transaction only: how often it lost to another.
+    contentions: int | None = None  # How often a lightweight transaction lost to another.
 
 
 @dataclass(eq=False)
 class ReadTimeout(ReplicaError):
+    """Too few replicas answered the read in time."""
+
     code = 0x1200
     data_present: bool
 
 
 @dataclass(eq=False)
 class ReadFailure(ReplicaError):
+    """Too many replicas answered the read with an error."""
+
     code = 0x1300
     failures: int
     data_present: bool
@@ -88,7 +97,7 @@ class ReadFailure(ReplicaError):
 
 @dataclass(eq=False)
 class WriteFailure(ReplicaError):
-    """Too many replicas refused: the others may hold the write."""
+    """Too many replicas refused the write. The others may hold it."""
 
     code = 0x1500
     failures: int
@@ -97,13 +106,15 @@ class WriteFailure(ReplicaError):
 
 
 class CasWriteUnknown(ReplicaError):
-    """A minority accepted the proposal: a later transaction may finish it, or bury it."""
+    """Only a minority accepted the Paxos proposal. A later transaction may complete it or supersede it."""
 
     code = 0x1700
 
 
 @dataclass(eq=False)
 class FunctionFailure(RequestError):
+    """A function or an operator failed while it ran, as in a division by zero."""
+
     code = 0x1400
     keyspace: str
     function: str
@@ -111,30 +122,40 @@ class FunctionFailure(RequestError):
 
 
 class CqlSyntaxError(RequestError):
+    """The statement cannot be parsed."""
+
     code = 0x2000
 
 
 class Unauthorized(RequestError):
+    """The statement would change something that users may not change, such as a system table."""
+
     code = 0x2100
 
 
 class InvalidRequest(RequestError):
+    """The statement parses, but does not fit the schema or CQL's rules."""
+
     code = 0x2200
 
 
 class Unsupported(InvalidRequest):
-    """Cassandra would run this; ringlab does not."""
+    """Cassandra would run the statement, but ringlab lacks a feature that it needs."""
 
     def __init__(self, feature: str) -> None:
         super().__init__(f"ringlab does not support {feature}")
 
 
 class ConfigurationError(RequestError):
+    """An option of a keyspace, a table or an index is invalid."""
+
     code = 0x2300
 
 
 @dataclass(eq=False)
 class AlreadyExists(RequestError):
+    """A CREATE named a keyspace or a table that exists."""
+
     code = 0x2400
     keyspace: str
     table: str  # Empty when the keyspace itself exists.
@@ -142,7 +163,7 @@ class AlreadyExists(RequestError):
 
 @dataclass(eq=False)
 class Unprepared(RequestError):
-    """The client must prepare the statement again."""
+    """The node does not know the prepared statement, so the client must prepare it again."""
 
     code = 0x2500
     statement_id: bytes

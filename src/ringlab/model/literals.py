@@ -1,4 +1,4 @@
-"""Values as people read them. Users' text stays text: nothing in it can drive a terminal."""
+"""Spells values for people to read. Control characters are escaped, so that data cannot drive a terminal."""
 
 import math
 from datetime import datetime
@@ -29,7 +29,7 @@ def show(type: CqlType, data: bytes) -> str:
             return _float(type, value, data)
         case CqlDuration():
             parts = [f"{abs(n)}{unit}" for n, unit in zip(value, ("mo", "d", "ns"), strict=True) if n]
-            return "-" * (min(value) < 0) + ("".join(parts) or "0s")
+            return ("-" if min(value) < 0 else "") + ("".join(parts) or "0s")
     return printable(str(value))
 
 
@@ -46,7 +46,7 @@ def _composite(type: Composite, data: bytes) -> str:
 
 
 def _float(type: CqlType, value: float, data: bytes) -> str:
-    """The fewest digits that stand for these very bytes: a float's 0.1 is not a double's."""
+    """Uses the fewest digits that give these bytes back, so that a 32-bit 0.1 is shown as 0.1."""
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     spellings = (repr(float(f"{value:.{digits}g}")) for digits in range(1, 17))

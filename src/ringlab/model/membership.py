@@ -7,22 +7,23 @@ from ringlab.model.endpoint import Endpoint
 
 @dataclass(frozen=True)
 class Membership:
-    """While a node is replaced, one is joining and one leaving."""
+    """The nodes of the cluster. At most one is joining and one leaving; a replacement is both at once."""
 
-    endpoints: tuple[Endpoint, ...]  # Joining and leaving nodes too.
-    joining: str | None = None  # Is sent writes for the ranges that it will hold, but no reads.
-    leaving: str | None = None  # Is still a replica, while its heirs are sent its writes too.
-    # The data has moved: reads follow the new ring, and writes still reach the old one too. With this step
-    # between, quorums overlap while some nodes have heard of a step and others have not.
+    endpoints: tuple[Endpoint, ...]  # The joining and the leaving node are included.
+    joining: str | None = None  # This node is sent writes for the ranges that it will hold, but no reads.
+    # This node is still a replica. The nodes that gain its ranges get its writes too.
+    leaving: str | None = None
+    # True once the data has moved. Reads then follow the new ring, while writes still reach both rings. This
+    # middle step keeps quorums overlapping while some nodes are one step ahead of the others.
     streamed: bool = False
-    names_used: int = 0  # At least this many: the name of a node that left is never given again.
+    names_used: int = 0  # At least this many node names have been used. A name is never given twice.
 
     @property
     def is_changing(self) -> bool:
         return bool(self.joining or self.leaving)
 
     @property
-    def outsider(self) -> str | None:
+    def node_to_drop(self) -> str | None:
         """The node that would be dropped if the change ended now."""
         return self.leaving if self.streamed else self.joining
 
@@ -30,14 +31,16 @@ class Membership:
         return next((endpoint for endpoint in self.endpoints if endpoint.name == name), None)
 
     def before(self) -> "Membership":
+        """Returns the membership as it was before the change."""
         return self._without(self.joining)
 
     def after(self) -> "Membership":
+        """Returns the membership as it will be after the change."""
         return self._without(self.leaving)
 
     def serving(self) -> "Membership":
-        """The nodes that reads go to, and that clients are told of."""
-        return self._without(self.outsider) if self.is_changing else self
+        """Returns the membership that reads use, and that clients are told of."""
+        return self._without(self.node_to_drop) if self.is_changing else self
 
     def _without(self, name: str | None) -> "Membership":
         endpoints = tuple(endpoint for endpoint in self.endpoints if endpoint.name != name)

@@ -1,4 +1,4 @@
-"""Collections and user-defined types that are not frozen: from a value to a cell an element, and back.
+"""Splits a collection or user-defined type that is not frozen into one cell for each element, and joins it.
 
 A cell's *path* says which element it is, and paths sort as the elements do.
 
@@ -20,6 +20,8 @@ from ringlab.model.types import CqlType, ListOf, MapOf, SetOf, UserType
 
 
 class CollectionItem(NamedTuple):
+    """One element of a collection, with the cell that stores it."""
+
     path: bytes
     key: bytes | None  # None in a list. A set's element is both its key and its value.
     value: bytes
@@ -27,7 +29,7 @@ class CollectionItem(NamedTuple):
 
 
 def path_of(type: CqlType, key: bytes) -> bytes:
-    """For a set's element, a map's key, or a field's index."""
+    """Returns the path for a set's element, a map's key, or a field's index."""
     if isinstance(type, UserType):
         return key
     assert isinstance(type, SetOf | MapOf)
@@ -36,7 +38,7 @@ def path_of(type: CqlType, key: bytes) -> bytes:
 
 
 def list_path(micros: int, sequence: int) -> bytes:
-    """Either may be negative, to prepend."""
+    """Returns the path of a list's element. A prepend passes negative numbers, which sort first."""
     return (micros + (1 << 63)).to_bytes(8) + (sequence + (1 << 31)).to_bytes(4) + bytes(4)
 
 
@@ -47,12 +49,12 @@ def key_at(type: CqlType, path: bytes) -> bytes | None:
 
 
 def element_at(path: bytes) -> bytes:
-    """What is the same for two spellings of one key, such as the decimals 1.0 and 1.00."""
+    """Returns the part of a path that is the same for equal keys, such as the decimals 1.0 and 1.00."""
     return path if len(path) == 2 else path[: -4 - int.from_bytes(path[-4:])]
 
 
 def pairs_of(type: CqlType, value: bytes) -> list[tuple[bytes | None, bytes]]:
-    """The keys and values, as an Item has them, of a whole value. Null fields are left out."""
+    """Splits a whole value into keys and values, as a `CollectionItem` has them. Null fields are left out."""
     assert isinstance(type, ListOf | SetOf | MapOf | UserType)
     parts = type.unpack(value) if value else []
     if isinstance(type, UserType):
@@ -63,7 +65,7 @@ def pairs_of(type: CqlType, value: bytes) -> list[tuple[bytes | None, bytes]]:
 
 
 def cells_of(type: CqlType, value: bytes, paths: Iterable[bytes] | None = None) -> list[tuple[bytes, bytes]]:
-    """Each element's path and cell value. A list takes its paths from `paths`."""
+    """Returns each element's path and cell value. A list takes its paths from `paths`."""
     pairs = pairs_of(type, value)
     if isinstance(type, ListOf):
         assert paths is not None
@@ -78,13 +80,13 @@ def item_of(type: CqlType, path: bytes, cell: Cell) -> CollectionItem:
 
 
 def live_items(type: CqlType, elements: Elements | None, now: int) -> list[CollectionItem]:
-    """In order."""
+    """Returns the elements that are neither deleted nor expired, in order."""
     cells = sorted(elements.cells.items()) if elements else ()
     return [item_of(type, path, cell) for path, cell in cells if cell.is_live(now)]
 
 
 def value_of(column: ColumnMetadata, row: Row, now: int) -> bytes | None:
-    """The wire value of a regular or static column. A collection with no live element is null."""
+    """Returns the wire value of a regular or static column. A collection with no live element is null."""
     cell = row.cells.get(column.cell_name)
     if cell is not None:
         if cell.kind == COUNTER:

@@ -19,26 +19,28 @@ Operator = Literal["=", "<", "<=", ">", ">=", "IN", "CONTAINS", "CONTAINS KEY", 
 
 
 class Filter(Struct, frozen=True, array_like=True):
-    """A condition on any one column, which neither the key nor the slices express."""
+    """A condition on one column that the partition key and the slices cannot express."""
 
     column: str
     operator: Operator
-    values: tuple[bytes, ...]  # One, except for IN, and for ENTRY: a map's key and its value.
+    values: tuple[bytes, ...]  # One value; or those of IN; or, for ENTRY, a map's key and its value.
     column_id: str = ""  # If given, a replica whose column of that name has another id fails the read.
-    by_bytes: bool = False  # Equal values that are spelt differently, such as 2.5 and 2.50, do not match.
+    by_bytes: bool = False  # If true, equal values with different bytes, such as 2.5 and 2.50, do not match.
 
 
 class Cursor(Struct, frozen=True, array_like=True):
     """Where a read resumes: just past this row, in the direction of the read."""
 
     key: bytes
-    position: bytes | None  # None: past the whole partition.
+    position: bytes | None  # None resumes after the whole partition.
     counted: int = 0  # Rows of this partition already counted toward the partition limit.
 
 
 class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
+    """What a coordinator asks one replica to read from one table."""
+
     table_id: bytes
-    span: bytes | TokenRange  # One partition's key, or a range that does not wrap.
+    span: bytes | TokenRange  # A *span* is one partition's key, or a token range that does not wrap.
     now: int  # The coordinator's clock in seconds, so that every replica expires the same cells.
     slices: tuple[Slice, ...] = (ALL_ROWS,)  # In order, and disjoint.
     reversed: bool = False  # Rows are counted from the end of each partition.
@@ -55,22 +57,27 @@ class Fragment(Struct, frozen=True, array_like=True, gc=False):
     """What a replica holds of one partition, within the slices. Rows ascend, even in a reversed read."""
 
     partition: Partition
-    cut: bytes | None = None  # Set if the replica stopped at this position: it says nothing of rows beyond.
+    cut: bytes | None = None  # The position at which the replica stopped, if it did. It may have rows beyond.
 
     def is_whole(self, backwards: bool) -> bool:
         return self.cut is None or self.cut == (b"" if backwards else AFTER)
 
 
 class ReadResult(Struct, frozen=True, array_like=True):
+    """A replica's answer to a `ReadCommand`."""
+
     fragments: list[Fragment]  # In ring order: by token, then by key.
-    more: bool = False  # The replica stopped at its last fragment, and says nothing of partitions beyond.
+    more: bool = False  # The replica stopped at its last fragment, and may have partitions beyond it.
 
 
 RowTest = Callable[[bytes, Row], bool]
 
 
 def row_test(table: Table, filters: Sequence[Filter], now: int) -> RowTest:
-    """Whether a row, given with its partition's key and its static columns, passes every filter."""
+    """Returns a test of whether a row passes every filter.
+
+    The test takes the partition's key, and the row with its static columns added.
+    """
     tests = [_filter_test(table, each, now) for each in filters]
     if len(tests) == 1:
         return tests[0]
@@ -91,7 +98,7 @@ _ELEMENT_BYTES: dict[str, Callable[[KeyAndValue], object]] = {
 
 
 def index_for(table: Table, condition: Filter) -> Index | None:
-    """One that can answer the condition. As in Cassandra, a legacy one goes first."""
+    """Returns an index that can answer the condition. As in Cassandra, a legacy index is preferred."""
     target = _ELEMENT_TARGETS.get(condition.operator)
     able = (
         index
@@ -105,14 +112,14 @@ def index_for(table: Table, condition: Filter) -> Index | None:
 
 
 def comparable(type: CqlType, index: Index | None) -> Callable[[bytes], bytes]:
-    """A value's sort key, as the index sees the value."""
+    """Returns a function that gives a value's sort key, after the index has normalised the value."""
     if index is None or not index.analysers:
         return type.sort_key
     return lambda value: type.sort_key(index.normalise(value))
 
 
 def element_term(type: CqlType, target: str, index: Index | None) -> Callable[[KeyAndValue], bytes]:
-    """The comparable bytes of a collection element's key, its value, or both."""
+    """Returns a function that gives the comparable bytes of an element's key, its value, or both."""
     if not isinstance(type, MapOf):
         assert isinstance(type, ListOf | SetOf)
         of_element = comparable(type.element, index)

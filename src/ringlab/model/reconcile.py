@@ -1,7 +1,8 @@
-"""Last-write-wins: merging versions of a partition, and the ways to take part of one.
+"""Merges versions of a partition by last-write-wins. It also clips, compares and purges them.
 
-Every result is canonical: it holds nothing shadowed, and touching range tombstones of one deletion are one.
-So replicas that know the same have the same bytes, in whatever order they learnt it.
+Every result is in one canonical form: it holds nothing that is shadowed, and adjacent range tombstones with
+the same deletion are joined. So replicas that hold the same data have the same bytes, in whatever order the
+writes reached them.
 """
 
 from bisect import bisect_left, bisect_right
@@ -37,7 +38,7 @@ _ANY_TIMESTAMP = 1 << 63
 
 
 def merge(versions: Sequence[Partition]) -> Partition:
-    """All that one or more versions of a partition know."""
+    """Merges one or more versions of a partition into one that holds the newest of everything."""
     deletion = static = None
     ranges: list[RangeTombstone] = []
     for version in versions:
@@ -47,7 +48,7 @@ def merge(versions: Sequence[Partition]) -> Partition:
         ranges = merge_ranges(ranges, deletion)
     by_position: dict[bytes, Row] = {}
     for version in versions:
-        # Shadowing comes first, or a deleted counter's shards would live on in a newer cell.
+        # Deletions are applied before merging. Otherwise a deleted counter's shards would join a newer cell.
         rows = version.rows
         if ranges or deletion:
             rows = [kept for row in rows if (kept := shadow(row, covering(ranges, row.position) or deletion))]
@@ -72,10 +73,11 @@ def newer(one: Deletion | None, other: Deletion | None) -> Deletion | None:
 
 
 def merge_cells(one: Cell, other: Cell) -> Cell:
+    """Returns the later of two cells. Counter cells are combined instead."""
     if one.kind < COUNTER and other.kind < COUNTER:
         return other if other > one else one
     if one.kind != other.kind:
-        return one if one.kind < other.kind else other  # The tombstone, however old.
+        return one if one.kind < other.kind else other  # A tombstone beats a counter, however old it is.
     if one.kind == INCREMENT:
         delta = int.from_bytes(one.value, signed=True) + int.from_bytes(other.value, signed=True)
         value = wrapped(delta).to_bytes(8, signed=True)
@@ -118,7 +120,7 @@ def merge_elements(one: Elements, other: Elements) -> Elements:
 
 
 def shadow(row: Row, deletion: Deletion | None) -> Row | None:
-    """What a wider deletion leaves of a row."""
+    """Returns what is left of a row under the deletion of its range or partition, or None if nothing is."""
     if deletion is None or (row.deletion is not None and row.deletion > deletion):
         return row
     left = _written_after(deletion, row)
@@ -126,7 +128,7 @@ def shadow(row: Row, deletion: Deletion | None) -> Row | None:
 
 
 def merge_ranges(ranges: Iterable[RangeTombstone], floor: Deletion | None) -> list[RangeTombstone]:
-    """The newest deletion at each position, wherever that is newer than `floor`."""
+    """Returns disjoint ranges with the newest deletion at each position, where that is newer than `floor`."""
     waiting = sorted(
         (each for each in ranges if floor is None or each.deletion > floor), key=_START, reverse=True
     )
@@ -146,7 +148,7 @@ def merge_ranges(ranges: Iterable[RangeTombstone], floor: Deletion | None) -> li
 
 
 def append_range(ranges: list[RangeTombstone], following: RangeTombstone) -> bool:
-    """Add a range tombstone at the end. False if it only lengthened the last one."""
+    """Adds a range tombstone at the end. Returns False if it only lengthened the last one."""
     if ranges and ranges[-1].end == following.start and ranges[-1].deletion == following.deletion:
         ranges[-1] = RangeTombstone(ranges[-1].start, following.end, following.deletion)
         return False
@@ -155,6 +157,7 @@ def append_range(ranges: list[RangeTombstone], following: RangeTombstone) -> boo
 
 
 def covering(ranges: Sequence[RangeTombstone], position: bytes) -> Deletion | None:
+    """Returns the deletion of the range tombstone that covers a position, if one does."""
     index = bisect_right(ranges, position, key=_END)
     return ranges[index].deletion if index < len(ranges) and ranges[index].start <= position else None
 
@@ -164,7 +167,7 @@ def overlapping(ranges: Sequence[RangeTombstone], start: bytes, end: bytes) -> s
 
 
 def clip(partition: Partition, slices: Sequence[Slice]) -> Partition:
-    """The rows and range tombstones within the slices, the partition's own deletion and its static row."""
+    """Keeps only the rows and range tombstones within the slices. The deletion and the static row stay."""
     if len(slices) == 1 and slices[0] == ALL_ROWS:
         return partition
     all_rows, all_ranges = partition.rows, partition.range_tombstones
@@ -183,7 +186,7 @@ def clip(partition: Partition, slices: Sequence[Slice]) -> Partition:
 
 
 def missing(merged: Partition, version: Partition) -> Partition:
-    """The least that brings `version` level with `merged`, which it went into."""
+    """Returns what `version` lacks of `merged`, which was made from it. Read repair sends this."""
     held = {row.position: row for row in version.rows}
     rows = [lacked for row in merged.rows if (lacked := _missing_from_row(row, held.get(row.position)))]
     ranges = []
@@ -227,13 +230,16 @@ def _missing_elements(merged: Elements, held: Elements | None) -> Elements | Non
 
 
 def dead_columns(table: Table) -> dict[str, int]:
-    """What reads leave out. Until a dropped column is added again, that is all of it."""
+    """Returns, by cell name, the timestamp up to which reads must hide a dropped column's cells.
+
+    Until the column is added again, all of its cells are hidden.
+    """
     in_use = table.columns_by_cell_name
     return {name: at if name in in_use else _ANY_TIMESTAMP for name, at in table.dropped.items()}
 
 
 def without_dropped(partition: Partition, dropped: Mapping[str, int]) -> Partition:
-    """Each named column loses what was written to it up to its timestamp."""
+    """Removes the cells that were written to each named column up to its timestamp."""
     if not dropped:
         return partition
     rows = [kept for row in partition.rows if (kept := _without_dropped(row, dropped))]
@@ -254,14 +260,15 @@ def _without_dropped(row: Row, dropped: Mapping[str, int]) -> Row | None:
 
 
 def purge(partition: Partition, now: int, gc_grace: int, below: int = _ANY_TIMESTAMP) -> Partition:
-    """Turn expired cells into tombstones dated at their writing, and drop tombstones past their grace.
+    """Turns expired cells into tombstones, and drops the tombstones whose `gc_grace` has passed.
 
-    A tombstone stays unless its timestamp is `below` that of any data elsewhere that it may shadow.
+    An expired cell's grace runs from when it was written. A tombstone is dropped only if its timestamp is
+    less than `below`, the oldest timestamp of any data elsewhere that it may shadow.
     """
     gc_before = now - gc_grace
     rows = []
     for row in partition.rows:
-        if _is_plain(row):
+        if _is_all_live(row):
             rows.append(row)
         elif kept := _purge_row(row, now, gc_before, below):
             rows.append(kept)
@@ -273,8 +280,8 @@ def purge(partition: Partition, now: int, gc_grace: int, below: int = _ANY_TIMES
     return Partition(partition.key, rows, deletion, ranges, static)
 
 
-def _is_plain(row: Row) -> bool:
-    """Live, with nothing in it that is dead or will die."""
+def _is_all_live(row: Row) -> bool:
+    """Whether the row is live and has nothing that is deleted or will expire, so that purging can skip it."""
     for cell in row.cells.values():
         if cell.kind != LIVE:
             return False
@@ -312,7 +319,7 @@ def _purge_deletion(deletion: Deletion | None, gc_before: int, below: int) -> De
 
 
 def _written_after(deletion: Deletion, row: Row) -> Row:
-    """Without its own deletion, and perhaps with nothing left."""
+    """Returns what was written to the row after the deletion. The row's own deletion is left out."""
     timestamp, liveness = deletion.timestamp, row.liveness
     return Row(
         row.position,

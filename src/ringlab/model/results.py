@@ -19,26 +19,32 @@ class ColumnSpec(Struct, frozen=True):
 
 
 class Result(Struct, kw_only=True):
-    """Success, with nothing to show for it."""
+    """The answer to a statement that succeeded. This base class is for one that returns nothing."""
 
     warnings: list[str] = []
 
 
 class Rows(Result):
+    """One page of a query's rows. `paging_state` is set if another page may follow."""
+
     columns: tuple[ColumnSpec, ...]
     rows: list[Values]
     paging_state: bytes | None = None
 
 
 class KeyspaceSet(Result):
+    """The answer to USE."""
+
     keyspace: str
 
 
 class SchemaChange(Result):
+    """The answer to a statement that changed the schema, and the event that tells other clients of it."""
+
     change: Literal["CREATED", "UPDATED", "DROPPED"]
     keyspace: str
     table: str | None = None
-    type: str | None = None  # A user-defined type. With neither, the change is to the keyspace.
+    type: str | None = None  # A user-defined type. If this and `table` are None, the keyspace changed.
 
     @property
     def target(self) -> Literal["KEYSPACE", "TABLE", "TYPE"]:

@@ -183,7 +183,7 @@ def stream(
 def settled(backend: Backend) -> Membership:
     """Finishes or undoes the change of topology that is under way, which a killed command may have left."""
     change = backend.membership
-    if node := change.outsider:
+    if node := change.node_to_drop:
         # Writes must stop waiting for this node before it is stopped. It stays in the stored membership
         # until it has gone, so that `down` finds it even if this command is killed.
         _announce(backend, change.serving())

@@ -83,7 +83,7 @@ class DeploymentBackend(RealBackend):
         """The folder is a keeper's, or is attached."""
         if not folder.attachment.exists():
             manifest = folder.load()
-            seeds = [each.keeper_place for each in manifest.membership.endpoints]
+            seeds = [each.keeper_address for each in manifest.membership.endpoints]
             return cls(folder, seeds, manifest.access, inside=True)
         try:
             stored = json.decode(folder.attachment.read_bytes(), type=Attachment)

@@ -39,7 +39,7 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: C
     if folder.exists():
         _recall(folder, keeper, options, access)
         change, name = folder.load().membership, keeper.name
-        if name in (change.joining, change.outsider):  # It died in the middle of its change.
+        if name in (change.joining, change.node_to_drop):  # It died in the middle of its change.
             with closing(DeploymentBackend.of(folder)) as cluster:
                 settle_topology(cluster)
         if keeper.manifest:
@@ -47,7 +47,7 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: C
         if keeper.manifest or name == change.leaving:
             return
         keeper.discarded.clear()
-        seeds = [each.keeper_place for each in change.serving().endpoints]
+        seeds = [each.keeper_address for each in change.serving().endpoints]
     if _is_founder(keeper, seeds, access):
         _found(folder, keeper, options, access)
     else:

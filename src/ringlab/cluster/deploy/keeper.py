@@ -68,7 +68,7 @@ class Keeper:
         if local := manifest.membership.endpoint(name):
             with suppress(ConnectionError):
                 reply = call_admin(
-                    local.storage_place, manifest.access, calls.METRICS, Nothing(), SURVEY_TIMEOUT
+                    local.storage_address, manifest.access, calls.METRICS, Nothing(), SURVEY_TIMEOUT
                 )
                 return {name: node_metrics(reply, self._folder.node(name).pid())}
         return {name: None}

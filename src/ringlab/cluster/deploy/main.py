@@ -77,7 +77,7 @@ def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess) -> Non
     """For the changes made while a command could not reach this keeper."""
     with closing(Keepers(access)) as keepers:
         while not keeper.discarded.wait(_GOSSIP_INTERVAL) and (manifest := keeper.manifest):
-            place = random.choice(manifest.membership.endpoints).keeper_place
+            place = random.choice(manifest.membership.endpoints).keeper_address
             with suppress(ClusterError):  # Another cluster has that place now.
                 if other := manifest_in(keepers.call([place], SURVEY, Nothing(), SURVEY_TIMEOUT)[place]):
                     keeper.learn(other)

@@ -49,7 +49,7 @@ class ClusterLifecycle:
             if stored:
                 self._refuse_if_running(_names(stored))
                 self.folder.require_this_version()
-                if outsider := stored.membership.outsider:
+                if outsider := stored.membership.node_to_drop:
                     self.folder.node(outsider).wipe()
             spec = self._spec_to_run(stored)
             membership = stored.membership.serving() if stored else Membership(())

@@ -1,4 +1,4 @@
-"""Nodes' figures as Prometheus metrics. This runs outside the nodes, which never import its library."""
+"""Exports the nodes' metrics to Prometheus. It runs outside the nodes, so they never import the library."""
 
 import ssl
 from collections.abc import Callable, Iterator, Mapping
@@ -28,7 +28,7 @@ _FAMILIES = {"counter": CounterMetricFamily, "gauge": GaugeMetricFamily}
 
 
 def gather(cluster: RealCluster) -> Figures:
-    """Asks all nodes at once, so that slow ones cost one timeout between them."""
+    """Asks all nodes for their metrics at once, so that several slow nodes cost only one timeout."""
     nodes = cluster.nodes
     with ThreadPoolExecutor(len(nodes)) as pool:
         answers = pool.map(lambda node: cluster.metrics(node, timeout=_NODE_TIMEOUT)[node], nodes)
@@ -36,7 +36,7 @@ def gather(cluster: RealCluster) -> Figures:
 
 
 def exposition(figures: Figures) -> str:
-    """Prometheus's text format."""
+    """Returns the metrics in Prometheus's text format."""
     return generate_latest(_Nodes(lambda: figures)).decode()
 
 
@@ -53,7 +53,7 @@ def serve(collect: Callable[[], Figures], address: str, port: int, tls: Tls | No
     except OSError as error:
         raise ClusterError(f"cannot serve metrics on {address}:{port}: {error.strerror}") from None
     if context:
-        # Each connection's own thread shakes hands, or one silent client would hold up the rest.
+        # Each connection does its TLS handshake on its own thread, so a silent client holds up no other.
         server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     Thread(target=server.serve_forever, daemon=True).start()
     return server

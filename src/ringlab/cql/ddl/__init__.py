@@ -1,10 +1,14 @@
 """CREATE, ALTER and DROP.
 
 A statement is parsed without the schema. Applying it checks it against the catalog and yields the entries
-that would make the change; it is for the node to log, merge and spread them.
+that would make the change; the node then logs, merges and spreads them.
 
 Unlike Cassandra, options that only tune performance have no effect. They are checked, kept and shown, and
 a client that sets one is warned. Whatever else ringlab lacks is refused by name.
+
+`plan` has the base class of the statements, which are in `keyspaces`, `tables`, `alter_table`, `indexes`,
+`user_types` and `absent`. `properties` parses a WITH clause, and `replication`, `table_options` and `sai`
+check what it says.
 """
 
 from collections.abc import Callable
@@ -50,7 +54,7 @@ _UNSUPPORTED = {
 
 
 def parse_ddl(parser: Parser, keyspace: str | None) -> SchemaPlan:
-    """The statement that starts at the parser's next token, which is CREATE, ALTER or DROP."""
+    """Parses the statement that starts at the next token, which is CREATE, ALTER or DROP."""
     verb = parser.peek().key
     noun = parser.peek(3 if parser.at("CREATE", "OR", "REPLACE") else 1).key
     if noun in _UNSUPPORTED and (verb, noun) not in _STATEMENTS:

@@ -59,7 +59,7 @@ def parse_drop_trigger(parser: Parser, current: str | None) -> SchemaPlan:
 
 
 def parse_drop_function(kind: str, parser: Parser, current: str | None) -> SchemaPlan:
-    """`kind` is Function or Aggregate."""
+    """Parses DROP FUNCTION or DROP AGGREGATE. `kind` is "Function" or "Aggregate"."""
     if_exists = condition(parser, "EXISTS")
     name = QualifiedName(None, "token") if parser.accept("TOKEN") else parser.qualified_name()
     types: list[WrittenType] = []

@@ -36,6 +36,8 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class AlterOptions(TablePlan):
+    """The plan of ALTER TABLE ... WITH."""
+
     properties: Properties
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
@@ -63,6 +65,8 @@ class _AlterColumns(TablePlan, ABC):
 
 @dataclass(eq=False)
 class AddColumns(_AlterColumns):
+    """The plan of ALTER TABLE ... ADD."""
+
     added: list[tuple[str, WrittenType, bool]]
     if_not_exists: bool
 
@@ -80,7 +84,7 @@ class AddColumns(_AlterColumns):
             if has_nested_cells(column.type):
                 raise InvalidRequest(f"{NESTED_CELLS} for column {name}")
             if name in dropped:
-                _check_return(table, column, dropped[name].column)
+                _check_added_again(table, column, dropped[name].column)
             columns[name] = column
         check_names("Column", columns)
         entries = []
@@ -96,7 +100,10 @@ class AddColumns(_AlterColumns):
 
 
 def _addition(table: Table, column: ColumnMetadata) -> ColumnChange:
-    """It repeats the last drop of the same cells, which shows that this ADD came after that drop."""
+    """Returns the change that adds a column.
+
+    It repeats the last drop of the same cells, to record that this ADD came after that drop.
+    """
     earlier = [each for each in table.dropped_columns if each.column.cell_name == column.cell_name]
     if not earlier:
         return ColumnChange(ColumnDefinition.of(column), None)
@@ -106,11 +113,11 @@ def _addition(table: Table, column: ColumnMetadata) -> ColumnChange:
 
 
 def _cell_name(table: Table, column: ColumnMetadata) -> str:
-    """The name under which a new column stores its cells.
+    """Returns the name under which a new column stores its cells.
 
-    It depends on the column's type. If a cut-off node adds the same name with another type, the cells of the
-    two then never mix. A dropped column that returns finds the cells that were newer than the drop, if it
-    has the same type or the DROP chose to leave some.
+    The name depends on the column's type. So if a partitioned node adds the same column with another type,
+    the cells of the two never mix. A dropped column that is added again reuses its old name, and so finds the
+    cells newer than the drop, if it has the same type or the DROP had USING TIMESTAMP.
     """
     shape = ColumnDefinition.of(column)
     names: Iterable[str] = (f"{column.name}\0{short_hash((shape, number))}" for number in count())
@@ -120,7 +127,7 @@ def _cell_name(table: Table, column: ColumnMetadata) -> str:
     return next(name for name in names if name not in table.columns_by_cell_name)
 
 
-def _check_return(table: Table, column: ColumnMetadata, dropped: ColumnMetadata) -> None:
+def _check_added_again(table: Table, column: ColumnMetadata, dropped: ColumnMetadata) -> None:
     name = column.name
     if not can_replace(column.type, dropped.type):
         raise InvalidRequest(
@@ -138,6 +145,8 @@ def _check_return(table: Table, column: ColumnMetadata, dropped: ColumnMetadata)
 
 @dataclass(eq=False)
 class DropColumns(_AlterColumns):
+    """The plan of ALTER TABLE ... DROP."""
+
     names: list[str]
     if_columns_exist: bool
     dropped_at: int | None
@@ -164,6 +173,8 @@ class DropColumns(_AlterColumns):
 
 @dataclass(eq=False)
 class RenameColumns(_AlterColumns):
+    """The plan of ALTER TABLE ... RENAME."""
+
     new_names: dict[str, str]
 
     def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
@@ -171,7 +182,7 @@ class RenameColumns(_AlterColumns):
         taken = set(table.columns)
         for old, new in self.new_names.items():
             if (column := table.columns.get(old)) is None:
-                raise undefined_column(table, old)  # Even after IF EXISTS, in Cassandra.
+                raise undefined_column(table, old)  # Cassandra raises this even after IF EXISTS.
             if column.kind not in ("partition_key", "clustering"):
                 raise InvalidRequest(f"Cannot rename non PRIMARY KEY column {old}")
             if new in taken:
@@ -187,6 +198,8 @@ class RenameColumns(_AlterColumns):
 
 
 class AlterColumnType(_AlterColumns):
+    """The plan of ALTER TABLE ... ALTER ... TYPE, which Cassandra parses and then refuses."""
+
     def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
         raise InvalidRequest("Altering column types is no longer supported")
 

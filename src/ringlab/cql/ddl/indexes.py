@@ -36,12 +36,16 @@ _PARTS: Final[dict[str, IndexTarget]] = {
 
 
 class IndexedColumn(NamedTuple):
+    """A column that CREATE INDEX names, and the part of it to index, as in `KEYS(m)`."""
+
     column: str
     part: IndexTarget = "simple"
 
 
 @dataclass(eq=False)
 class CreateIndex(SchemaPlan):
+    """The plan of CREATE INDEX and CREATE CUSTOM INDEX."""
+
     table: str
     name: str | None
     targets: list[IndexedColumn]
@@ -68,10 +72,10 @@ class CreateIndex(SchemaPlan):
         class_name, column_id = self.class_name or "", table.columns[column].id
         id = catalog.new_id(IndexDefinition.kind, table.id, name, (column_id, part, class_name, options))
         index = Index(name, id, column, part, self.class_name is not None, options, class_name)
-        if twin := next((each for each in table.indexes if replace(each, name=name, id=id) == index), None):
+        if same := next((each for each in table.indexes if replace(each, name=name, id=id) == index), None):
             if self.if_not_exists:
                 return [], Result()
-            raise InvalidRequest(f"Index {name} is a duplicate of existing index {twin.name}")
+            raise InvalidRequest(f"Index {name} is a duplicate of existing index {same.name}")
         if not is_plain_name(name):
             raise ConfigurationError(f"Illegal index name {name}")
         warnings = sai.check(index, table) if index.sai else []
@@ -153,13 +157,15 @@ def _free_name(keyspace: Keyspace, wanted: str) -> str:
 
 @dataclass(eq=False)
 class DropIndex(SchemaPlan):
+    """The plan of DROP INDEX."""
+
     name: str
     if_exists: bool
 
     needs_permission = False
 
     def _check_traces(self) -> None:
-        """It has no index to drop."""
+        """Lets the statement go on, to be told that `system_traces` has no such index."""
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)

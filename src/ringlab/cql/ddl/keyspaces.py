@@ -15,13 +15,15 @@ from ringlab.ring.ring import Ring
 
 @dataclass(eq=False)
 class CreateKeyspace(SchemaPlan):
+    """The plan of CREATE KEYSPACE."""
+
     properties: Properties
     if_not_exists: bool
 
     needs_permission = False
 
     def _check_traces(self) -> None:
-        """It exists, like any other."""
+        """Lets the statement go on, to be told that `system_traces` already exists."""
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace
@@ -43,11 +45,13 @@ class CreateKeyspace(SchemaPlan):
 
 @dataclass(eq=False)
 class AlterKeyspace(SchemaPlan):
+    """The plan of ALTER KEYSPACE."""
+
     properties: Properties
     if_exists: bool
 
     def _check_traces(self) -> None:
-        """Its replication is the user's to choose."""
+        """Allows the statement, because users may choose the replication of `system_traces`."""
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace
@@ -75,6 +79,8 @@ class AlterKeyspace(SchemaPlan):
 
 @dataclass(eq=False)
 class DropKeyspace(SchemaPlan):
+    """The plan of DROP KEYSPACE."""
+
     if_exists: bool
 
     def _permission(self) -> str:
@@ -84,9 +90,8 @@ class DropKeyspace(SchemaPlan):
         if self.if_exists and self.keyspace not in catalog.schema.keyspaces:
             return [], Result()
         name = self._existing_keyspace(catalog).name
-        return catalog.entries_to_drop(KeyspaceDefinition.kind, ROOT, name, timestamp), SchemaChange(
-            "DROPPED", name
-        )
+        entries = catalog.entries_to_drop(KeyspaceDefinition.kind, ROOT, name, timestamp)
+        return entries, SchemaChange("DROPPED", name)
 
 
 def _replication(properties: Properties) -> dict[str, str]:

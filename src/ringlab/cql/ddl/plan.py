@@ -18,20 +18,24 @@ from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
 
 MAX_KEYSPACE_NAME: Final = 48
-MAX_NAME: Final = 65_535  # Bytes, of a column, a type or a field: the native protocol can send no longer one.
+# The bytes in the name of a column, a type or a field. The native protocol allows no more.
+MAX_NAME: Final = 65_535
 
 PlannedChange = tuple[list[Entry], Result]
 
 
 @dataclass(eq=False)
 class SchemaPlan(Plan, ABC):
+    """The plan of a CREATE, ALTER or DROP. A subclass implements `_apply`."""
+
     keyspace: str
 
-    # Whether Cassandra's check of permissions is what stops it in a system keyspace.
+    # In a system keyspace, Cassandra refuses the statement as unauthorized if this is true, or else as
+    # invalid.
     needs_permission: ClassVar[bool] = True
 
     def apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
-        """The entries that make the change, and the client's answer. The catalog is left as it is."""
+        """Returns the entries that make the change, and the client's answer. The catalog is left as it is."""
         self._check_keyspace(catalog)
         return self._apply(catalog, timestamp, ring)
 
@@ -44,10 +48,11 @@ class SchemaPlan(Plan, ABC):
         return catalog.schema.keyspaces[self.keyspace]
 
     def _permission(self) -> str:
-        """What Cassandra would ask of the user's role."""
+        """Returns the permission that Cassandra would require, as its error spells it."""
         return f"CREATE <all tables in {self.keyspace}>"
 
     def _check_traces(self) -> None:
+        """Refuses the statement in `system_traces`. The few that are allowed there override this."""
         raise Unauthorized(f"Cannot {self._permission()}")
 
     def _check_keyspace(self, catalog: Catalog) -> None:
@@ -74,7 +79,7 @@ class SchemaPlan(Plan, ABC):
 
 @dataclass(eq=False)
 class TablePlan(SchemaPlan, ABC):
-    """A change to a table that should exist."""
+    """The plan of a change to an existing table. A subclass implements `_change`."""
 
     name: str
     if_exists: bool
@@ -102,6 +107,7 @@ def check_names(what: str, names: Iterable[str]) -> None:
 
 
 def repeated(names: Iterable[str]) -> str | None:
+    """Returns the first name that occurs twice, if any does."""
     seen = set()
     for name in names:
         if name in seen:
@@ -132,7 +138,10 @@ def is_plain_name(name: str) -> bool:
 
 
 def condition(parser: Parser, *words: str) -> bool:
-    """Whether IF comes next, which these words must then follow."""
+    """Consumes a clause such as IF NOT EXISTS, whose words after IF are given.
+
+    Returns whether it was there.
+    """
     if not parser.accept("IF"):
         return False
     parser.expect(*words)

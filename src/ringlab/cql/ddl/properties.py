@@ -8,6 +8,8 @@ from ringlab.model.types.numbers import parse_double, parse_integer
 
 
 class Properties:
+    """The pairs of one WITH clause, kept as text until the statement asks for each with its type."""
+
     def __init__(self) -> None:
         self._values: dict[str, str | dict[str, str]] = {}
 

@@ -1,4 +1,4 @@
-"""From a keyspace's `replication` option to its strategy."""
+"""Checks a keyspace's `replication` option, and turns it into a strategy."""
 
 from collections import Counter
 from collections.abc import Container, Mapping
@@ -15,7 +15,7 @@ _FACTOR = "replication_factor"
 def strategy_of(
     keyspace: str, option: Mapping[str, str], previous: Mapping[str, str], ring: Ring
 ) -> Strategy:
-    """`previous` is the option that this one alters, from which it may inherit factors."""
+    """Returns the strategy that an option asks for. After ALTER, it may inherit factors from `previous`."""
     if "class" not in option:
         raise ConfigurationError("Missing replication strategy class")
     full_name = option["class"] if "." in option["class"] else _PACKAGE + option["class"]
@@ -81,7 +81,7 @@ def _node_counts(ring: Ring) -> Counter[str]:
 
 
 def _factor(text: str) -> int:
-    """`3`, or `3/1` where one of the three would be transient."""
+    """Reads a factor such as `3`. The form `3/1`, which asks for a transient replica, is refused."""
     parts = text.split("/")
     if len(parts) > 2:
         raise ConfigurationError("Replication factor format is <replicas> or <replicas>/<transient>")

@@ -1,4 +1,4 @@
-"""What a storage-attached index may be made of. It is the one class of custom index that ringlab has."""
+"""Checks the definition of a storage-attached index (SAI), the only custom index that ringlab has."""
 
 from typing import Final
 
@@ -13,7 +13,7 @@ _CLASS: Final = "org.apache.cassandra.index.sai.StorageAttachedIndex"
 _MAX_COLUMN_NAME: Final = 48
 
 _TEXT_OPTIONS: Final = ("case_sensitive", "normalize", "ascii")
-_VECTOR_OPTIONS: Final = {  # With the values that each may have. Cassandra allows none for the first two.
+_VECTOR_OPTIONS: Final = {  # Each option's allowed values. Cassandra allows none for the first two.
     "maximum_node_connections": (),
     "construction_beam_width": (),
     "similarity_function": ("EUCLIDEAN", "DOT_PRODUCT", "COSINE"),
@@ -44,7 +44,7 @@ def check_class(name: str, columns: list[str]) -> None:
 
 
 def check(index: Index, table: Table) -> list[str]:
-    """Returns the warnings for the client."""
+    """Refuses an index that Cassandra would refuse, and returns the warnings for the client."""
     options, column = index.options, table.columns[index.column]
     if unknown := [name for name in options if name not in (*_TEXT_OPTIONS, *_VECTOR_OPTIONS)]:
         raise ConfigurationError(

@@ -46,7 +46,7 @@ class WrittenColumns:
     order: list[tuple[str, bool]] = field(default_factory=list)  # True for DESC.
 
     def check_declarations(self, table: str) -> None:
-        """The faults that Cassandra finds without looking at the schema."""
+        """Raises the errors that Cassandra finds without looking at the schema."""
         if name := repeated([name for name, _ in self.types]):
             raise InvalidRequest(f"Duplicate column '{name}' declaration for table '{table}'")
         if len(self.primary_keys) > 1:
@@ -109,10 +109,10 @@ def _check_key(name: str, type: CqlType) -> None:
 
 def _check_order(order: dict[str, bool], clustering: list[str]) -> None:
     known = set(clustering)
-    if strangers := [name for name in order if name not in known]:
+    if unknown := [name for name in order if name not in known]:
         raise InvalidRequest(
             "Only clustering key columns can be defined in CLUSTERING ORDER directive: "
-            f"[{', '.join(strangers)}] are not clustering columns"
+            f"[{', '.join(unknown)}] are not clustering columns"
         )
     for given, expected in zip(order, clustering, strict=False):
         if expected not in order:
@@ -126,6 +126,8 @@ def _check_order(order: dict[str, bool], clustering: list[str]) -> None:
 
 @dataclass(eq=False)
 class CreateTable(SchemaPlan):
+    """The plan of CREATE TABLE."""
+
     name: str
     layout: WrittenColumns
     properties: Properties
@@ -174,6 +176,8 @@ class CreateTable(SchemaPlan):
 
 @dataclass(eq=False)
 class DropTable(TablePlan):
+    """The plan of DROP TABLE."""
+
     def _permission(self) -> str:
         return f"DROP <table {self.keyspace}.{self.name}>"
 
@@ -223,7 +227,7 @@ def _parse_element(parser: Parser, layout: WrittenColumns) -> None:
 
 
 def parse_column(parser: Parser) -> tuple[str, WrittenType, bool]:
-    """Its name, its type, and whether it is static."""
+    """Parses a column's declaration. Returns its name, its type, and whether it is static."""
     column = parser.identifier(), parse_type(parser), parser.accept("STATIC")
     if parser.at("MASKED"):
         raise Unsupported("masked columns")

@@ -29,6 +29,8 @@ from ringlab.ring.ring import Ring
 
 @dataclass(eq=False)
 class CreateType(SchemaPlan):
+    """The plan of CREATE TYPE."""
+
     name: str
     fields: list[tuple[str, WrittenType]]
     if_not_exists: bool
@@ -98,6 +100,8 @@ class _AlterType(SchemaPlan, ABC):
 
 @dataclass(eq=False)
 class AddField(_AlterType):
+    """The plan of ALTER TYPE ... ADD."""
+
     field: str
     written: WrittenType
     if_not_exists: bool
@@ -130,7 +134,7 @@ class AddField(_AlterType):
 
 
 def _check_growth(keyspace: Keyspace, changed: UserType) -> None:
-    """All that contains the type changes with it, and must stay within the limits."""
+    """Checks that every type and column that contains the changed type stays within the limits on types."""
     rebuilt: dict[bytes, UserType] = {changed.id: changed}
 
     def check(type: CqlType) -> CqlType:
@@ -149,6 +153,8 @@ def _check_growth(keyspace: Keyspace, changed: UserType) -> None:
 
 @dataclass(eq=False)
 class RenameFields(_AlterType):
+    """The plan of ALTER TYPE ... RENAME."""
+
     new_names: dict[str, str]
     if_fields_exist: bool
 
@@ -158,7 +164,8 @@ class RenameFields(_AlterType):
                 raise InvalidRequest(f"Unkown field {old} in user type {_full_name(type)}")
         names = [self.new_names.get(name, name) for name in type.fields]
         if name := repeated(names):
-            raise InvalidRequest(f"Duplicate field name {name} in type {keyspace.name}")  # Cassandra's slip.
+            # Cassandra's message names the keyspace where it means the type.
+            raise InvalidRequest(f"Duplicate field name {name} in type {keyspace.name}")
         check_names("Field", names)
         fields = dict(zip(names, type.parameters, strict=True))
         _check_growth(keyspace, UserType(keyspace.name, self.name, fields, id=type.id))
@@ -168,6 +175,8 @@ class RenameFields(_AlterType):
 
 
 class AlterField(_AlterType):
+    """The plan of ALTER TYPE ... ALTER, which Cassandra parses and then refuses."""
+
     def _entries(self, catalog: Catalog, keyspace: Keyspace, type: UserType, timestamp: int) -> list[Entry]:
         raise InvalidRequest("Altering field types is no longer supported")
 
@@ -178,6 +187,8 @@ def _full_name(type: UserType) -> str:
 
 @dataclass(eq=False)
 class DropType(SchemaPlan):
+    """The plan of DROP TYPE."""
+
     name: str
     if_exists: bool
 

@@ -1,1 +1,1 @@
-"""Answers DESCRIBE with the statements that would create the schema again."""
+"""Answers DESCRIBE. `statement` parses and runs it, and `create_statements` writes the CQL that it shows."""

@@ -65,7 +65,7 @@ def _column_history(table: Table) -> Iterator[str]:
 
 
 def _column_lines(table: Table, with_dropped: bool) -> list[str]:
-    # Unlike `SELECT *`, this puts the columns of many cells last among their kind.
+    # Unlike `SELECT *`, DESCRIBE lists non-frozen collections and types last among the columns of their kind.
     columns = sorted(
         table.columns.values(), key=lambda c: (c.position < 0, c.kind == "regular", c.type.multi_cell)
     )

@@ -1,4 +1,4 @@
-"""DESCRIBE, which cqlsh leaves to the server."""
+"""Parses and runs DESCRIBE, which cqlsh sends to the server like any other statement."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +26,7 @@ def _text_columns(*names: str) -> tuple[ColumnSpec, ...]:
 
 _OWNERSHIP: Final = ColumnSpec("system", "describe", "range_ownership", MapOf(TEXT, ListOf(TEXT)))
 
-# As Cassandra's errors call them. A ringlab schema holds only the first.
+# What Cassandra's errors call each kind of object. Of these, ringlab has only types.
 _KINDS: Final = {
     "TYPE": "User defined type",
     "FUNCTION": "User defined function",
@@ -36,14 +36,18 @@ _KINDS: Final = {
 
 
 class Describe(Plan, ABC):
+    """The plan of a DESCRIBE statement, which the coordinator answers from its own schema."""
+
     @abstractmethod
     def run(
         self, schema: Schema, cluster_name: str, endpoints: Sequence[Endpoint], keyspace: str | None
     ) -> Rows:
-        """All the rows. `keyspace` is the one the connection uses."""
+        """Returns all the rows. `keyspace` is the connection's current keyspace."""
 
 
 class DescribeCluster(Describe):
+    """DESCRIBE CLUSTER. With a current keyspace, it also shows the replicas of each range."""
+
     columns = _text_columns("cluster", "partitioner", "snitch")
 
     def run(
@@ -64,6 +68,8 @@ class DescribeCluster(Describe):
 
 @dataclass(eq=False)
 class DescribeNames(Describe):
+    """A DESCRIBE that lists names, such as DESCRIBE TABLES."""
+
     what: str  # KEYSPACES, TABLES, TYPES, FUNCTIONS or AGGREGATES.
 
     columns = _text_columns("keyspace_name", "type", "name")
@@ -87,6 +93,8 @@ class DescribeNames(Describe):
 
 @dataclass(eq=False)
 class DescribeDefinitions(Describe):
+    """A DESCRIBE that shows CREATE statements, such as DESCRIBE TABLE."""
+
     what: str  # The statement's keywords, such as FULL SCHEMA or TABLE. Empty for a bare name.
     keyspace: str | None = None
     name: str = ""
@@ -141,7 +149,7 @@ class DescribeDefinitions(Describe):
 
 
 def _in_order_of_use(types: Iterable[CqlType], found: dict[bytes, UserType]) -> dict[bytes, UserType]:
-    """The user-defined types, by id, each after those that it contains."""
+    """Returns the user-defined types by id, each after the types that it contains."""
     for type in types:
         if not (isinstance(type, UserType) and type.id in found):
             _in_order_of_use(type.parameters, found)
@@ -175,7 +183,7 @@ def _keyspace(schema: Schema, name: str | None) -> Keyspace:
 
 
 def parse_describe(parser: Parser, keyspace: str | None) -> Describe:
-    """The statement that starts at the parser's next token, which is DESCRIBE or DESC."""
+    """Parses the statement that starts at the next token, which is DESCRIBE or DESC."""
     parser.advance()
     plan = _parse_subject(parser)
     if parser.accept("WITH"):

@@ -1,7 +1,7 @@
-"""The aggregate functions, each as a state that can be built from any run of values and merged in order.
+"""The aggregate functions. Each builds a state from consecutive values, and merges such states in order.
 
-Where Cassandra's answer depends on the order of the values, as when it rounds at every step, the state
-keeps the values and the arithmetic waits for the end.
+Sometimes Cassandra's answer depends on the order of the values, as when it rounds at every step. The state
+then keeps the values themselves, and the arithmetic is done at the end.
 """
 
 import math
@@ -68,7 +68,7 @@ def sum_or_average(type: CqlType, average: bool) -> Aggregator:
 
 
 class First(Aggregator):
-    """A plain column among aggregates shows the group's first row, even if that has a null."""
+    """Gives the value of the group's first row, even a null. A column selected among aggregates uses it."""
 
     def start(self, values: Values) -> AggregateState:
         return values[0] if values else None
@@ -81,6 +81,8 @@ class First(Aggregator):
 
 
 class CountAggregator(Aggregator):
+    """Computes `count(column)`, the number of values that are not null."""
+
     def start(self, values: Values) -> AggregateState:
         return len(values) - values.count(None)
 
@@ -95,12 +97,14 @@ class CountAggregator(Aggregator):
 
 
 class RowCount(CountAggregator):
+    """Computes `count(*)`."""
+
     def start(self, values: Values) -> AggregateState:
         return len(values)
 
 
 class Extreme(Aggregator):
-    """Of values that compare equal, the first is kept."""
+    """Computes `min` or `max`. Of values that compare equal, the first is kept."""
 
     def __init__(self, type: CqlType, greatest: bool) -> None:
         self._sort_key = type.sort_key
@@ -118,7 +122,11 @@ class Extreme(Aggregator):
 
 
 class IntegerTotal(Aggregator):
-    """The state is the count and the exact sum: a sum wraps around only at the end, and an average never."""
+    """Computes `sum` or `avg` of integers.
+
+    The state is the count and the exact sum. So a sum wraps around only at the end, and an average never
+    does.
+    """
 
     def __init__(self, type: CqlType, average: bool) -> None:
         self._layout = _LAYOUTS.get(type)
@@ -149,8 +157,10 @@ class IntegerTotal(Aggregator):
 
 
 class FloatTotal(Aggregator):
-    """The state is the count, the values themselves while they are few, and otherwise two sums:
-    the finite values exactly, and the rest, which can only come to zero, an infinity or NaN.
+    """Computes `sum` or `avg` of floats or doubles.
+
+    While there are few values, the state keeps them, to add them in Cassandra's order at the end. After that
+    it keeps two sums: an exact one of the finite values, and one of the infinities and NaNs.
     """
 
     def __init__(self, type: CqlType, average: bool) -> None:
@@ -190,7 +200,7 @@ class FloatTotal(Aggregator):
 
 
 class DecimalSum(Aggregator):
-    """The state is the sum, at the finest scale of any value."""
+    """Computes `sum` of decimals. The state is the sum, at the finest scale of any value."""
 
     def start(self, values: Values) -> AggregateState:
         total, scale = 0, 0
@@ -207,7 +217,7 @@ class DecimalSum(Aggregator):
 
 
 class DecimalAverage(Aggregator):
-    """Cassandra rounds a running average at every row, so the state is all the values, joined."""
+    """Computes `avg` of decimals. The state is all the values, because Cassandra rounds at every row."""
 
     def start(self, values: Values) -> AggregateState:
         return join(filter(None, values))
@@ -236,6 +246,7 @@ _varint = VARINT.encode
 
 
 def _carried(total: int) -> int | bytes:
+    """Returns a total in a form that msgpack can carry: as bytes, if it does not fit in 64 bits."""
     return total if total.bit_length() < 64 else _varint(total)
 
 
@@ -248,7 +259,7 @@ def _decimal(unscaled: int, scale: int) -> bytes:
 
 
 def _aligned(total: int, scale: int, value: bytes) -> tuple[int, int, int]:
-    """A total and a decimal as integers of one scale, and that scale."""
+    """Returns a total and a decimal as integers of one scale, and that scale."""
     number, its_scale = _integer(value[4:]), _integer(value[:4])
     if abs(its_scale) > MAX_DECIMAL_SCALE:
         raise Unsupported(f"adding decimals with exponents beyond {MAX_DECIMAL_SCALE}")
@@ -263,12 +274,12 @@ def _kahan_sum(numbers: tuple[float, ...]) -> float:
         corrected = number - error
         total, before = total + corrected, total
         error = total - before - corrected
-    total += error  # The textbook subtracts it; Cassandra's last digit comes from adding.
+    total += error  # Kahan's algorithm subtracts the error, but Cassandra's last digit comes from adding it.
     return plain if math.isnan(total) and math.isinf(plain) else total
 
 
 def _exact_sum(numbers: tuple[float, ...]) -> tuple[int, float]:
-    """The finite numbers' sum in quanta, and the sum of the others."""
+    """Returns the sum of the finite numbers in units of 2 ** -1074, and the sum of the others."""
     ratios = map(float.as_integer_ratio, filter(math.isfinite, numbers))
     exact = sum([top << _FLOAT_QUANTUM_BITS + 1 - bottom.bit_length() for top, bottom in ratios])
     return exact, sum(filterfalse(math.isfinite, numbers), 0.0)

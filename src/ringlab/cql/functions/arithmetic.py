@@ -43,7 +43,7 @@ from ringlab.model.types import (
 )
 
 _ROUNDED: Final = Context(prec=10_000, rounding=ROUND_HALF_UP, Emax=MAX_EMAX, Emin=MIN_EMIN)
-_QUOTIENT_DIGITS: Final = 32  # At least, both in all and after the point.
+_QUOTIENT_DIGITS: Final = 32  # A quotient has at least this many digits, both in all and after the point.
 _MAX_QUOTIENT_SCALE: Final = 1000
 
 BinaryOperation = Callable[[Any, Any], Any]
@@ -89,7 +89,7 @@ def _operation(
 
 
 def _promoted(*types: CqlType) -> CqlType:
-    """As wide as the wider, and fractional if either is."""
+    """Returns the type of a result: as wide as the wider operand, and fractional if either is."""
     sizes = INTEGER_SIZES | {FLOAT: 4, DOUBLE: 8}
     size = max(sizes.get(type, 9) for type in types)
     if any(type in (FLOAT, DOUBLE, DECIMAL) for type in types):
@@ -112,7 +112,7 @@ def _numeric(symbol: str, left: CqlType, right: CqlType, result: CqlType) -> Cal
 
 
 def _reader(type: CqlType, result: CqlType) -> Callable[[bytes], Any]:
-    """Reads an operand as a number of the result's kind."""
+    """Returns a function that reads an operand as a number of the result's kind."""
     if result is DECIMAL and type is VARINT:
         return lambda data: Decimal(read(type, data))
     if result is DECIMAL and type is not DECIMAL:
@@ -143,7 +143,7 @@ def _divide_decimals(a: Decimal, b: Decimal) -> Decimal:
     check_digits(abs(lead))
     scale = max(_QUOTIENT_DIGITS - lead, -exponent(a), -exponent(b), _QUOTIENT_DIGITS)
     scale = min(scale, _MAX_QUOTIENT_SCALE)
-    # With one digit more, cut short, rounding half up is still right.
+    # One extra digit, truncated, is enough to round half up correctly.
     digits = EXACT.divide_int(EXACT.scaleb(a, scale + 1), b)
     return EXACT.normalize(EXACT.scaleb(EXACT.scaleb(digits, -1).to_integral_value(ROUND_HALF_UP), -scale))
 

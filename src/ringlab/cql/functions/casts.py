@@ -85,7 +85,7 @@ def _convert(source: CqlType, target: CqlType, data: bytes) -> bytes:
     number = read(source, data)
     if target in (FLOAT, DOUBLE):
         return write(target, to_float(target, number))
-    if target is VARINT:  # Cassandra goes by way of a long.
+    if target is VARINT:  # Cassandra converts to a long first.
         return target.encode((to_integer(number, 8) + 2**63) % 2**64 - 2**63)
     if target is not DECIMAL:
         return write(target, to_integer(number, INTEGER_SIZES[target]))

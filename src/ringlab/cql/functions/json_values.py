@@ -1,4 +1,4 @@
-"""JSON text to and from values. The types know their own forms."""
+"""`to_json` and `from_json`, and the parsing of JSON text. Each type converts its own values."""
 
 import json
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ def _make_from_json(name: str, _: Types, site: CallSite) -> Function:
 
 
 def parse_json(text: str) -> object:
-    """The first value in the text: Cassandra reads no further. Raises ValueError."""
+    """Parses the first value in the text, because Cassandra reads no further. Raises ValueError."""
     decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=_refuse_constant)
     try:
         parsed, _ = decoder.raw_decode(text.lstrip(" \t\r\n"))

@@ -1,4 +1,4 @@
-"""What the masking functions compute."""
+"""The masking functions, which hide all or part of a value."""
 
 import hashlib
 from collections.abc import Iterator
@@ -109,7 +109,7 @@ def _padded(
     end: bytes | None,
     padding: bytes | None = None,
 ) -> bytes | None:
-    """Characters are counted as Java counts them, in UTF-16."""
+    """Replaces part of a text with padding. Characters are counted as Java counts them, in UTF-16."""
     pad = ("*" if padding is None else padding.decode()).encode("utf-16-be")
     if len(pad) != 2:
         raise InvalidRequest(

@@ -11,7 +11,7 @@ from ringlab.cql.functions.signature import Function, of_values
 from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.types import DECIMAL, FLOAT, VARINT, CqlType
 
-MAX_PRECISION: Final = 1000  # Of an exponential or a logarithm, which take more than quadratic time.
+MAX_PRECISION: Final = 1000  # Limits the digits of an exponential or a logarithm, which are slow to compute.
 _MIN_PRECISION: Final = 32
 _MAX_POWER: Final = 10**9  # A decimal's scale is a Java int.
 

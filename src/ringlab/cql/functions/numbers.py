@@ -18,7 +18,7 @@ from ringlab.model.types import (
     CqlType,
 )
 
-MAX_DIGITS: Final = 20_000  # Of an operand or a quotient: dividing takes quadratic time.
+MAX_DIGITS: Final = 20_000  # Limits an operand or a quotient, because dividing takes quadratic time.
 
 NUMBERS: Final = (TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL, VARINT, COUNTER)
 INTEGER_SIZES: Final[dict[CqlType, int]] = {TINYINT: 1, SMALLINT: 2, INT: 4, BIGINT: 8, COUNTER: 8}
@@ -31,13 +31,13 @@ def check_digits(digits: float) -> None:
 
 
 def read(type: CqlType, data: bytes) -> Any:
-    """An int, a float or a Decimal."""
+    """Decodes a number to an int, a float or a Decimal, unless it has too many digits."""
     check_digits(len(data) * math.log10(256))
     return type.decode(data)
 
 
 def write(type: CqlType, number: Any) -> bytes:
-    """`number` is of the type's kind, but may be out of its range."""
+    """Encodes a number of the type's kind. An integer that is out of range wraps around."""
     if size := INTEGER_SIZES.get(type):
         wrapped: int = number % (1 << 8 * size)
         return wrapped.to_bytes(size)
@@ -45,12 +45,15 @@ def write(type: CqlType, number: Any) -> bytes:
 
 
 def quotient(dividend: int, divisor: int) -> int:
-    """Rounded toward zero."""
+    """Divides as Java does, rounding toward zero."""
     return abs(dividend) // abs(divisor) * (1 if (dividend < 0) == (divisor < 0) else -1)
 
 
 def to_integer(number: int | float | Decimal, size: int) -> int:
-    """Still to be wrapped to `size` bytes. A float first saturates, at no fewer than four."""
+    """Converts as a Java cast does, but leaves it to `write` to wrap the result to `size` bytes.
+
+    A float is first clamped to the range of that size, or of four bytes if that is more.
+    """
     if isinstance(number, float):
         limit = 1 << 8 * max(size, 4) - 1
         return 0 if math.isnan(number) else int(max(-limit, min(number, limit - 1)))
@@ -61,9 +64,9 @@ def to_integer(number: int | float | Decimal, size: int) -> int:
 
 
 def to_float(type: CqlType, number: int | float | Decimal) -> float:
-    """The nearest float or double."""
+    """Returns the nearest value that a `float` or a `double` can hold."""
     if isinstance(number, Decimal) or (abs(number) > 1 << 53 and isinstance(number, int)):
-        data = type.parse(str(Decimal(number)))  # By way of a double, it would be rounded twice.
+        data = type.parse(str(Decimal(number)))  # Going through a double would round it twice.
     else:
         data = type.encode(number)
     nearest: float = type.decode(data)
@@ -71,7 +74,7 @@ def to_float(type: CqlType, number: int | float | Decimal) -> float:
 
 
 def to_decimal(number: float, type: CqlType = DOUBLE) -> Decimal:
-    """The digits that Java prints."""
+    """Returns the decimal whose digits Java prints for the number."""
     if not math.isfinite(number):
         what = "A NaN" if math.isnan(number) else "An infinite number"
         raise ArithmeticError(f"{what} cannot be converted into a decimal")

@@ -1,4 +1,4 @@
-"""What a function is, and how well a value of one type suits a place of another."""
+"""Defines functions, aggregators and their factories, and how well one type fits where another is wanted."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -14,12 +14,12 @@ from ringlab.model.results import Values
 from ringlab.model.schema.tables import Table
 from ringlab.model.types import BLOB, Collection, CqlType, TupleOf, UserType, VectorOf
 
-Body = Callable[..., bytes | None]  # Takes the binding, then the arguments.
+Body = Callable[..., bytes | None]  # A body takes the binding, and then the arguments.
 AggregateState = Any  # Anything that msgpack can carry: lists, bytes, None, 64-bit integers and floats.
 
-MAX_RESULT_BYTES: Final = 16 << 20  # Nested calls can double a value at each level.
+MAX_RESULT_BYTES: Final = 16 << 20  # Results are limited, because each nested call can double a value.
 
-# Types whose bytes are also good values of another type.
+# For each type, the other types whose bytes are also valid values of it.
 _STAND_INS: Final = {
     "text": ("ascii",),
     "uuid": ("timeuuid",),
@@ -32,6 +32,8 @@ _STAND_INS: Final = {
 
 
 class Fit(IntEnum):
+    """How well an argument fits a parameter. An overload that fits exactly beats those that fit weakly."""
+
     NONE = 0
     WEAK = 1
     EXACT = 2
@@ -98,8 +100,8 @@ class Function(Struct, frozen=True):
     parameters: tuple[CqlType, ...]
     result: CqlType
     body: Body | None = None
-    takes_null: bool = False  # Otherwise a null argument makes a null result.
-    monotonic: bool = False  # In its first argument, so that rows can be grouped by it.
+    takes_null: bool = False  # If false, a null argument gives a null result without running the body.
+    monotonic: bool = False  # It keeps the order of its first argument, so GROUP BY may use it.
     aggregator: Aggregator | None = None
     generic: bool = False  # Its signature was made for one call.
 
@@ -119,7 +121,7 @@ class Function(Struct, frozen=True):
         return self.spelled([True] * len(self.parameters))
 
     def spelled(self, varying: Sequence[bool]) -> str:
-        """With the arguments that do not vary marked."""
+        """Spells the signature as Cassandra's errors do, and marks the arguments that are constant."""
         name = f'"{self.name}"' if self.name.startswith("_") else self.name
         parameters = ", ".join(
             type.name if varies else f"{type.name}(constant)"
@@ -134,10 +136,10 @@ def check_size(size: int) -> None:
 
 
 def of_values(compute: Callable[..., bytes | None]) -> Body:
-    """The body of a function of its arguments alone, to which an empty value is as null."""
+    """Makes a body from a function of the arguments alone. An empty argument gives a null result."""
     return lambda _, *arguments: compute(*arguments) if all(arguments) else None
 
 
 def spellings(name: str) -> list[str]:
-    """Cassandra 5.0 put underscores in its functions' names, and kept the old names too."""
+    """Returns a name with and without its underscores. Cassandra 5.0 added them, and kept the old names."""
     return [name, name.replace("_", "")] if "_" in name else [name]

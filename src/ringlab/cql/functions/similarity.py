@@ -1,4 +1,4 @@
-"""How alike two vectors of floats are. Every step is rounded to a float, as in Cassandra."""
+"""The functions that say how alike two vectors are. Every step is rounded to 32 bits, as in Cassandra."""
 
 import math
 from array import array

@@ -22,12 +22,6 @@ _CYCLE_DAYS: Final = 146_097  # The calendar repeats every 400 years.
 _CYCLE_MONTHS: Final = 4800
 _STEPS_TO_SHORTEST_MONTH: Final = 48
 
-_UNITS: Final = (
-    (("y", 12), ("mo", 1)),
-    (("d", 1),),
-    (("h", 3600 * 10**9), ("m", 60 * 10**9), ("s", 10**9), ("ms", 10**6), ("us", 1000), ("ns", 1)),
-)
-
 
 def functions() -> Iterator[Function]:
     def named(name: str, parameters: tuple[CqlType, ...], result: CqlType, body: Body) -> list[Function]:
@@ -62,7 +56,7 @@ def shift(type: CqlType, backward: bool, data: bytes, by: bytes) -> bytes:
     duration = _duration(by)
     if duration.nanoseconds if type is DATE else duration.nanoseconds % _NANOS_PER_MS:
         precision = "day" if type is DATE else "millisecond"
-        raise InvalidRequest(f"The duration must have a {precision} precision. Was: {_spelled(duration)}")
+        raise InvalidRequest(f"The duration must have a {precision} precision. Was: {DURATION.to_text(by)}")
     months, days, nanoseconds = (-part for part in duration) if backward else duration
     clock = quotient(nanoseconds, _NANOS_PER_MS)
     if months:
@@ -86,7 +80,7 @@ def _from_millis(type: CqlType, millis: int) -> bytes:
 
 
 def _month_of(millis: int) -> int:
-    """Counted from January of the year 1."""
+    """Returns the month of a moment, counted from January of the year 1."""
     cycles, days = divmod(millis // _DAY_MS + _EPOCH_ORDINAL - 1, _CYCLE_DAYS)
     day = date.fromordinal(days + 1)
     return cycles * _CYCLE_MONTHS + (day.year - 1) * 12 + day.month - 1
@@ -98,7 +92,7 @@ def _first_day(month: int) -> int:
 
 
 def _add_months(millis: int, months: int) -> int:
-    """A day that the new month lacks becomes its last."""
+    """Adds months. A day of the month that the new month lacks becomes that month's last day."""
     if not months:
         return millis
     day, clock = divmod(millis, _DAY_MS)
@@ -112,12 +106,12 @@ def _floor(source: CqlType, result: CqlType, data: bytes, step: bytes, origin: b
     duration = _duration(step)
     if result is DATE and duration.nanoseconds:
         raise InvalidRequest(
-            f"The floor on date values cannot be computed for the {_spelled(duration)} duration "
+            f"The floor on date values cannot be computed for the {DURATION.to_text(step)} duration "
             "as precision is below 1 day"
         )
     if duration.nanoseconds % _NANOS_PER_MS:
         raise InvalidRequest(
-            f"The floor cannot be computed for the {_spelled(duration)} duration "
+            f"The floor cannot be computed for the {DURATION.to_text(step)} duration "
             "as precision is below 1 millisecond"
         )
     if start > time:
@@ -130,12 +124,13 @@ def _floor(source: CqlType, result: CqlType, data: bytes, step: bytes, origin: b
 
 
 def _floor_by_months(time: int, start: int, months: int, length: int) -> int:
-    """Each step is so many months and then `length` milliseconds."""
+    """Rounds down to a whole number of steps from `start`. A step is `months`, and then `length` ms."""
     steps = (_month_of(time) - _month_of(start)) // months
     base = _add_months(start, steps * months)
     if not length:
         return base  # Cassandra does not check that this is no later than the time.
-    # Cassandra goes back a step at a time, and each short month that it meets lowers the day for good.
+    # Cassandra goes back one step at a time. A short month on the way lowers the day of the month
+    # permanently.
     for _ in range(_STEPS_TO_SHORTEST_MONTH):
         if base + steps * length > time:
             steps, base = steps - 1, _add_months(base, -months)
@@ -169,15 +164,6 @@ def _refuse_negative(duration: CqlDuration) -> None:
         raise InvalidRequest("Negative durations are not supported by the floor function")
 
 
-def _spelled(duration: CqlDuration) -> str:
-    text = "-" if min(duration) < 0 else ""
-    for amount, units in zip(map(abs, duration), _UNITS, strict=True):
-        for unit, size in units:
-            count, amount = divmod(amount, size)
-            text += f"{count}{unit}" if count else ""
-    return text
-
-
 def _current(type: CqlType, binding: Binding) -> bytes:
     return _from_millis(type, binding.next_micros() // 1000)
 
@@ -192,7 +178,7 @@ def _now(binding: Binding) -> bytes:
 
 
 def _random_low_half(binding: Binding) -> bytes:
-    """Its first two bits mark the variant of UUID."""
+    """Returns the last eight bytes of a new UUID. Their first two bits mark the variant."""
     return (1 << 63 | binding.random.getrandbits(62)).to_bytes(8)
 
 

@@ -117,7 +117,7 @@ def resolve_type(written: WrittenType, keyspace: Keyspace) -> CqlType:
 def within_limits(type: CqlType) -> CqlType:
     if type.depth > MAX_DEPTH:
         raise InvalidRequest(f"Type is nested too deeply: ringlab's limit is {MAX_DEPTH} levels")
-    if type.weight > MAX_WEIGHT:
+    if type.type_count > MAX_WEIGHT:
         raise InvalidRequest(f"Type is too large: ringlab's limit is {MAX_WEIGHT} types within one")
     if isinstance(type, VectorOf) and len(type.marshal_class().encode()) >= 2**16:
         raise InvalidRequest("Type is too large: the native protocol cannot describe a vector of it")

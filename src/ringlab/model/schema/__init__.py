@@ -1,1 +1,9 @@
-"""Keyspaces, tables and types, and the catalog of entries from which every node builds them."""
+"""Keyspaces, tables and types, and how nodes come to agree on them.
+
+Queries use a `Schema`, an immutable snapshot that `tables` and `table_options` define. Nodes do not exchange
+snapshots. They exchange small entries (`definitions`), which merge in any order into a `Catalog` (`catalog`).
+`conflicts` decides between entries that claim one name, `build` turns entries into the next snapshot, and
+`changes` lists the differences for clients.
+
+`map_options` checks the table options that are maps, and `system_keyspaces` declares `system_traces`.
+"""

@@ -1,8 +1,8 @@
-"""From a keyspace's catalog entries to its types and tables.
+"""Builds a keyspace's types and tables from its catalog entries.
 
-Entries may be missing, or made by nodes that did not know of each other's. The result is always a schema
-that works, and the same on all nodes with the same entries: what needs a type that has yet to arrive waits
-for it, and a key column or a field whose name was given twice gains an underscore.
+Entries may be missing, or may come from nodes that did not know of each other's changes. The result is always
+a working schema, and is the same on all nodes that have the same entries. Whatever needs a type that has not
+arrived is left out until it does. A key column or a field whose name is taken gains an underscore.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -35,11 +35,13 @@ Child = TypeVar("Child", bound=Definition)
 
 
 def field_key(position: int, name: str) -> str:
-    """What a field is filed under, and so is a new name for it."""
+    """Returns the name under which the catalog files a type's field, and any renaming of that field."""
     return f"{position:05} {name}"
 
 
 class KeyspaceBuilder:
+    """Builds one `Keyspace` from the catalog's definitions, which `children` has by parent id and slot."""
+
     def __init__(self, name: str, id: bytes, children: Mapping[bytes, Mapping[Slot, Definition]]) -> None:
         self._name = name
         self._id = id
@@ -53,7 +55,7 @@ class KeyspaceBuilder:
     def build(
         self, definition: KeyspaceDefinition, old: Keyspace | None, touched: Collection[Slot]
     ) -> Keyspace:
-        """Of its `old` self, only the `touched` children have changed."""
+        """Returns the new keyspace. It reuses the tables of `old` that the `touched` slots do not affect."""
         if old is None or old.id != definition.id:
             old, touched = Keyspace(self._name, None, {}), self._children.get(self._id, {})
         tables, types = dict(old.tables), old.types
@@ -76,7 +78,7 @@ class KeyspaceBuilder:
         return Keyspace(self._name, options.strategy, tables, options.durable_writes, self._id, types=types)
 
     def field_keys(self, type: UserType) -> dict[str, str]:
-        """By the fields' present names."""
+        """Returns the key of each field, by the field's present name."""
         return dict(zip(type.fields, self._fields(type.id), strict=False))
 
     def _children_of(self, parent: bytes, kind: type[Child]) -> list[tuple[str, Child]]:
@@ -106,11 +108,11 @@ class KeyspaceBuilder:
         return definition
 
     def _fields(self, id: bytes) -> dict[str, tuple[str, TypeReference]]:
-        """By key, in order, with the names they first had."""
+        """Returns a type's fields by key, in order, with the names that they first had."""
         first = self._type_definition(id).fields
         fields = {field_key(position, field[0]): field for position, field in enumerate(first)}
         for key, added in self._children_of(id, AddedField):
-            if added.position > len(fields):  # The one before it has yet to arrive.
+            if added.position > len(fields):  # The field before this one has not arrived yet.
                 break
             fields[key] = added.name, added.reference
         return fields
@@ -126,7 +128,7 @@ class KeyspaceBuilder:
                     circular = is_added and self._leads_to(reference, id)
                     type = BLOB if circular else reference.resolve(self._user_type)
                 except LookupError:
-                    if is_added:  # Only the field waits. The tables that use the type must not vanish.
+                    if is_added:  # Leave out only this field, or the tables that use the type would vanish.
                         break
                     raise
                 fields[_unused(new_names.get(key, name), fields)] = type
@@ -134,6 +136,7 @@ class KeyspaceBuilder:
         return self._types[id]
 
     def _leads_to(self, reference: TypeReference, id: bytes) -> bool:
+        """Whether a type is, or contains at any depth, the user-defined type with this id."""
         pending, seen = [reference], set()
         while pending:
             reference = pending.pop()

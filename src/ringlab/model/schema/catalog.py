@@ -1,14 +1,16 @@
 """The replicated schema: a map of entries that merge in any order, so nodes with the same entries agree.
 
 Each keyspace, table, type, added column and index is an entry, filed under its parent's *id*. A name that is
-dropped and created again gets a new id, and so none of the old children or data. An entry whose parent has
-not arrived is kept, and shows once it does. An ALTER is a child too, so it cannot undo a concurrent DROP, and
-it has an entry for each column, field or option that it names, so two at once both take effect.
+dropped and created again gets a new id, so it inherits none of the old children or data. An entry whose
+parent has not arrived is kept, and appears in the schema once the parent does.
+
+An ALTER is a child of what it alters, so it cannot undo a concurrent DROP. It makes one entry for each
+column, field or option that it names, so two concurrent ALTERs both take effect.
 
 The key of a CREATE's entry also names its *author*, and a DROP removes only the entries that its node knows
-of. So no merge deletes what nobody dropped; `conflicts` decides which of two CREATEs keeps a name.
+of. So no merge deletes what nobody dropped. `conflicts` decides which of two CREATEs keeps a name.
 
-Ids are not random: the same CREATE run at once on two nodes makes one table, which has the writes of both.
+Ids are not random. The same CREATE run at once on two nodes makes one table, which has the writes of both.
 """
 
 from collections.abc import Iterable, Mapping
@@ -40,19 +42,22 @@ ROOT: Final = b""  # The parent of every keyspace.
 
 
 class Catalog:
-    """One node's entries, and the schema that they make. No two catalogs may write as the same `author`."""
+    """One node's entries, and the schema that they make.
+
+    No two catalogs may write as the same `author`. `local_keyspaces` are added to the schema as they are.
+    """
 
     def __init__(self, author: str = "", local_keyspaces: Mapping[str, Keyspace] | None = None) -> None:
         self.author = author
         self._entries: dict[str, Entry] = {}
         self._versions: dict[bytes, dict[Slot, dict[str, DecodedEntry]]] = {}  # By parent, slot and author.
         self._children: dict[bytes, dict[Slot, Definition]] = {}  # By parent, once conflicts are resolved.
-        self._created_as: dict[Slot, Slot] = {}  # For each child that shows in another slot than its own.
-        self._slots: dict[bytes, Slot] = {}  # Of the children that are parents too, by id.
+        self._created_as: dict[Slot, Slot] = {}  # From a renamed child's slot to its first one.
+        self._slots: dict[bytes, Slot] = {}  # The slot of each keyspace, table and type, by its id.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
         self.schema = Schema({**(local_keyspaces or {}), SYSTEM_TRACES.name: SYSTEM_TRACES})
-        # It needs no entry, but its replication can be altered like any other's.
+        # system_traces has no entry, but it is filed so that ALTER KEYSPACE can change its replication.
         assert SYSTEM_TRACES.strategy is not None
         traces = KeyspaceDefinition(SYSTEM_TRACES.id, KeyspaceOptions.of(SYSTEM_TRACES.strategy, True))
         self._set_child(Slot(traces.kind, ROOT, SYSTEM_TRACES.name), traces)
@@ -61,7 +66,7 @@ class Catalog:
         return list(self._entries.values())
 
     def newer(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Those that a merge would take in."""
+        """Returns the entries that a merge would accept."""
         won: dict[str, Entry] = {}
         for entry in entries:
             rival = won.get(entry.key) or self._entries.get(entry.key)
@@ -70,9 +75,9 @@ class Catalog:
         return list(won.values())
 
     def merge(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Take in entries, and return those that won."""
+        """Accepts the entries that outrank the known ones, updates the schema, and returns those entries."""
         won = self.newer(entries)
-        # Decoded first, so that a damaged entry changes nothing.
+        # All entries are decoded first, so that a damaged one changes nothing.
         decoded = [
             (
                 *entry.parse_key(),
@@ -105,10 +110,10 @@ class Catalog:
     def builder_for(self, keyspace: Keyspace) -> KeyspaceBuilder:
         return KeyspaceBuilder(keyspace.name, keyspace.id, self._children)
 
-    # These propose a change, and make none.
+    # The next methods work out a change. The catalog stays as it is until their entries are merged.
 
     def new_id(self, kind: str, parent: bytes, name: str, layout: object = None) -> bytes:
-        """The id for something about to be created. All that shapes its data belongs in `layout`."""
+        """Returns the id for something about to be created. `layout` must hold all that shapes its data."""
         slot = Slot(kind, parent, name)
         history = sum(entry.generation for entry, _ in self._versions_of(slot).values())
         return blake2b(encode((slot.key(), layout, history)), digest_size=16).digest()
@@ -117,7 +122,7 @@ class Catalog:
         self, parent: bytes, name: str, definition: Definition, timestamp: int
     ) -> list[Entry]:
         slot = Slot(definition.kind, parent, name)
-        # An author may use its key again only after a DROP, or the entry would replace something that lives.
+        # An author may use its key again only after a DROP, or the entry would replace a live definition.
         taken = {author for author, version in self._versions_of(slot).items() if version.definition}
         author = next(each for number in count() if (each := f"{self.author}.{number}") not in taken)
         return [self._entry(slot, author, timestamp, definition)]
@@ -125,7 +130,7 @@ class Catalog:
     def entries_to_replace(
         self, parent: bytes, name: str, definition: Definition, timestamp: int
     ) -> list[Entry]:
-        """The entry that takes the place of all that is filed under this name."""
+        """Returns an entry that supersedes everything that is filed under this name."""
         slot = Slot(definition.kind, parent, name)
         latest = max((entry.timestamp for entry, _ in self._versions_of(slot).values()), default=0)
         return [self._entry(slot, self.author, max(timestamp, latest + 1), definition)]
@@ -141,7 +146,7 @@ class Catalog:
         ]
 
     def entries_to_drop(self, kind: str, parent: bytes, name: str, timestamp: int) -> list[Entry]:
-        """The entries that drop what the schema shows under this name, and all below it."""
+        """Returns the entries that drop what the schema shows under this name, and all its children."""
         shown = Slot(kind, parent, name)
         if (dropped := self._definition(shown)) is None:
             return []
@@ -183,10 +188,10 @@ class Catalog:
         return self._versions.get(slot.parent, {}).get(slot, {})
 
     def _resolve_again(self, slot: Slot, before: Mapping[Slot, Definition]) -> list[Slot]:
-        """Show what a name's entries now make of it, and return the slots that changed."""
+        """Resolves a slot's conflicts after its entries changed, and returns the slots that now differ."""
         after = resolve(slot, self._versions_of(slot))
         changed = [shown for shown in {**before, **after} if before.get(shown) != after.get(shown)]
-        for shown in changed:  # All are emptied first, because a table may be moving from one to another.
+        for shown in changed:  # Empty all slots first, because a table may be moving from one to another.
             self._set_child(shown, None)
             self._created_as.pop(shown, None)
         for shown in filter(after.__contains__, changed):
@@ -213,7 +218,7 @@ class Catalog:
             del self._children[slot.parent]
 
     def _ancestry(self, slot: Slot) -> list[Slot]:
-        """From its keyspace down to the slot. Empty if an ancestor is dropped, or has yet to arrive."""
+        """Returns the slots from the keyspace down to this one, or none if an ancestor is missing."""
         ancestry = [slot]
         while ancestry[0].parent != ROOT:
             if ancestry[0].parent not in self._slots:

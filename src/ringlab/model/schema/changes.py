@@ -7,7 +7,7 @@ from ringlab.model.schema.tables import Keyspace, Schema
 
 
 def changes(before: Schema, after: Schema) -> list[SchemaChange]:
-    """The events that take a client from one snapshot to the other."""
+    """Returns the events that describe the difference between two snapshots."""
     return [
         change
         for name in sorted({*before.keyspaces, *after.keyspaces})

@@ -15,28 +15,31 @@ from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, St
 
 
 class Slot(NamedTuple):
-    """A name in the schema: the kind of thing that it names, the id of its parent, and the name itself."""
+    """Where a definition is filed in the catalog: its kind, the id of its parent, and its name."""
 
     kind: str
     parent: bytes
     name: str
 
     def key(self, author: str = "") -> str:
-        """The key of one author's entry for this name."""
+        """Returns the key of one author's entry in this slot."""
         return f"{self.kind}{author and '@'}{author}/{self.parent.hex()}/{self.name}"
 
 
 class Entry(Struct, frozen=True):
-    """The unit in which the schema is stored and exchanged. Of two with one key, the higher rank wins."""
+    """The unit in which the schema is stored and exchanged.
+
+    Of two entries with one key, the higher rank wins.
+    """
 
     key: str
     timestamp: int  # Microseconds.
-    definition: bytes | None  # None: dropped.
+    definition: bytes | None  # An encoded `Definition`, or None after a DROP.
     generation: int = 0  # Each CREATE or DROP under this key raises it. It stays zero for an alteration.
     missed_by: int = 0  # How many nodes a CREATE failed to reach when it was made.
 
     def parse_key(self) -> tuple[Slot, str]:
-        """Its slot and its author."""
+        """Returns the entry's slot and its author."""
         head, parent, name = self.key.split("/", 2)
         kind, _, author = head.partition("@")
         return Slot(kind, bytes.fromhex(parent), name), author
@@ -46,12 +49,17 @@ class Entry(Struct, frozen=True):
 
     @property
     def _rank(self) -> tuple[int, int, bool, bytes, int]:
-        """Of two ALTERs the later wins. Any fixed order will do for two DROPs of one CREATE."""
+        """A higher generation wins, and of two ALTERs the later.
+
+        The other fields only break ties consistently.
+        """
         moment = -self.timestamp if self.generation else self.timestamp
         return self.generation, moment, self.definition is None, self.definition or b"", self.missed_by
 
 
 class KeyspaceOptions(Struct, frozen=True):
+    """The stored form of a keyspace's options."""
+
     replication: int | dict[str, int]  # SimpleStrategy's one factor, or a factor for each datacenter.
     durable_writes: bool
 
@@ -68,16 +76,18 @@ class KeyspaceOptions(Struct, frozen=True):
         return NetworkTopologyStrategy(tuple(sorted(self.replication.items())))
 
 
-# Gives the user-defined type with an id, as it now is. Raises LookupError if that has yet to arrive.
+# Looks up a user-defined type by its id. It raises LookupError if the type's entry has not arrived yet.
 UserTypes = Callable[[bytes], UserType]
 
 
 class TypeReference(Struct, frozen=True, omit_defaults=True):
+    """The stored form of a CQL type. It refers to user-defined types by id, so it follows their changes."""
+
     kind: str  # A scalar's name, or a composite's kind.
     parameters: tuple["TypeReference", ...] = ()
     frozen: bool = False
     dimension: int = 0
-    id: bytes = b""  # Of a user-defined type.
+    id: bytes = b""  # Set only for a user-defined type.
 
     @staticmethod
     def of(type: CqlType) -> "TypeReference":
@@ -108,6 +118,8 @@ class TypeReference(Struct, frozen=True, omit_defaults=True):
 
 
 class ColumnDefinition(Struct, frozen=True, omit_defaults=True):
+    """The stored form of a `ColumnMetadata`."""
+
     name: str
     type: TypeReference
     kind: ColumnKind
@@ -127,12 +139,16 @@ class ColumnDefinition(Struct, frozen=True, omit_defaults=True):
 
 
 class KeyspaceDefinition(Struct, frozen=True, tag="keyspace"):
+    """A keyspace as CREATE KEYSPACE made it."""
+
     kind: ClassVar[str] = "keyspace"
     id: bytes
     options: KeyspaceOptions
 
 
 class TableDefinition(Struct, frozen=True, tag="table"):
+    """A table as CREATE TABLE made it. Later changes are entries of their own, filed under its id."""
+
     kind: ClassVar[str] = "table"
     id: bytes
     columns: tuple[ColumnDefinition, ...]
@@ -141,17 +157,22 @@ class TableDefinition(Struct, frozen=True, tag="table"):
 
 
 class IndexDefinition(Struct, frozen=True, tag="index"):
+    """An index, filed under the id of its table."""
+
     kind: ClassVar[str] = "index"
     id: bytes
     column: str
     target: IndexTarget = "simple"
-    class_name: str = ""  # Of a storage-attached index.
+    class_name: str = ""  # Set only for a storage-attached index.
     options: dict[str, str] = {}
-    column_id: str = ""  # Finds the column even if it has since lost its name to another.
+    column_id: str = ""  # The column's `id`, which finds it even if another column has since taken its name.
 
 
 class TypeDefinition(Struct, frozen=True, tag="type"):
-    """Filed by its id, and kept until its keyspace goes: a column may take it up just as it is dropped."""
+    """A user-defined type as CREATE TYPE made it, filed by its id.
+
+    It outlives DROP TYPE, because another node may create a column of the type at the same moment.
+    """
 
     kind: ClassVar[str] = "type"
     id: bytes
@@ -160,7 +181,7 @@ class TypeDefinition(Struct, frozen=True, tag="type"):
 
 
 class TypeName(Struct, frozen=True, tag="type_name"):
-    """Makes a type known by the name that this is filed under."""
+    """Gives a user-defined type the name that this entry is filed under. DROP TYPE removes only this."""
 
     kind: ClassVar[str] = "type_name"
     type_id: bytes
@@ -190,11 +211,11 @@ class ColumnChange(Struct, frozen=True, tag="column"):
     kind: ClassVar[str] = "column"
     column: ColumnDefinition | None
     dropped: tuple[ColumnDefinition, int] | None
-    using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
+    using_timestamp: bool = False  # The DROP had USING TIMESTAMP, so cells with later timestamps stay.
 
 
 class ConflictLoser(Struct, frozen=True, tag="displaced"):
-    """Keeps the loser of a conflict from taking the name once the winner is dropped."""
+    """Marks the loser of a conflict, so that it does not take the name once the winner is dropped."""
 
     kind: ClassVar[str] = "displaced"
     identity: str
@@ -231,5 +252,5 @@ decode = msgpack.Decoder(Definition).decode
 
 
 def short_hash(value: object) -> str:
-    """Eight hexadecimal digits that tell a value from the few others that it may meet."""
+    """Returns eight hexadecimal digits, which are enough to tell apart a few rivals for one name."""
     return blake2b(encode(value), digest_size=4).hexdigest()

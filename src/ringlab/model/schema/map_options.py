@@ -1,4 +1,7 @@
-"""The table options that are maps. Each function checks one, and returns it as Cassandra shows it."""
+"""Checks the table options that are maps: `compaction`, `compression` and `caching`.
+
+The function of each name returns its map as Cassandra shows it, with defaults filled in.
+"""
 
 import math
 import re
@@ -8,7 +11,7 @@ from ringlab.model.errors import ConfigurationError, Unsupported
 from ringlab.model.types.java import java_double
 from ringlab.model.types.numbers import parse_double, parse_integer
 
-# Given a sub-option's name and value, says what is wrong with it, if anything.
+# A rule takes a sub-option's name and value, and returns what is wrong with it, or None.
 _Rule = Callable[[str, str], str | None]
 
 
@@ -44,7 +47,7 @@ def _threshold(key: str, value: str) -> str | None:
 
 
 def _bytes_in(size: str) -> float | None:
-    """The bytes in a size such as `100MiB` or `1.5 GB`, or None if it is not one."""
+    """Returns the bytes in a size such as `100MiB` or `1.5 GB`, or None if the text is no size."""
     match = re.fullmatch(r"([+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)\s*(?:([KMGTPE])(i?))?B", size, re.ASCII)
     if not match:
         return None
@@ -141,7 +144,7 @@ _COMPACTION_CLASSES: dict[str, dict[str, _Rule]] = {
         "unsafe_aggressive_sstable_expiration": _boolean,
     },
 }
-# Set to true, these decide whether deleted data can come back.
+# These change whether deleted data can come back, so ringlab refuses them when they are true.
 _CHANGE_ANSWERS = ("only_purge_repaired_tombstones", "unsafe_aggressive_sstable_expiration")
 
 _COMPRESSORS: dict[str, dict[str, _Rule]] = {
@@ -157,7 +160,7 @@ _COMPRESSORS: dict[str, dict[str, _Rule]] = {
 
 
 def _check(options: dict[str, str], rules: dict[str, _Rule]) -> list[str]:
-    """Apply the rules, and return the names that have none."""
+    """Applies the rules, and returns the names of the sub-options that have no rule."""
     for key, value in options.items():
         if key in rules and (complaint := rules[key](key, value)):
             raise ConfigurationError(complaint)
@@ -165,7 +168,7 @@ def _check(options: dict[str, str], rules: dict[str, _Rule]) -> list[str]:
 
 
 def _class_names(name: str, package: str) -> tuple[str, str]:
-    """The full name and the short one."""
+    """Returns a Java class's name with its package, and without it."""
     full_name = name if "." in name else f"{package}.{name}"
     return full_name, full_name.removeprefix(f"{package}.")
 
@@ -199,7 +202,7 @@ def compaction(options: dict[str, str]) -> dict[str, str]:
 
 
 def _check_last_level(megabytes: int, fanout: int) -> None:
-    """Each of the eight levels above the first is `fanout` times the size of the one below."""
+    """Refuses sizes that overflow at the ninth level. Each level is `fanout` times the one before."""
     if (size := (megabytes << 20) * fanout**8) >= 2**63:
         raise ConfigurationError(
             f"At most {2**63 - 1} bytes may be in a compaction level; "

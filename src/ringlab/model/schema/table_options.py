@@ -61,6 +61,7 @@ _AT_LEAST_MIN_INTERVAL: Final = OptionLimit(
 
 
 def _retry_policy(text: str) -> str:
+    """Accepts ALWAYS, NEVER, a threshold such as `99p` or `50ms`, or the MIN or MAX of one of each."""
     if text.upper() in ("ALWAYS", "NEVER", "NONE"):
         return "ALWAYS" if text.upper() == "ALWAYS" else "NEVER"
     hybrid = re.fullmatch(r"(MIN|MAX)\(([0-9.]+[a-z]+)\s*,\s*([0-9.]+[a-z]+)\)", text, re.I | re.ASCII)
@@ -103,7 +104,8 @@ def _read_repair(text: str) -> str:
 
 
 def _memtable(text: str) -> str:
-    if text != "default":  # Any other must be defined in cassandra.yaml, and ringlab has no such setting.
+    # Cassandra's others are defined in cassandra.yaml, by a setting that ringlab lacks.
+    if text != "default":
         raise ConfigurationError(f'Memtable configuration "{text}" not found.')
     return text
 
@@ -158,7 +160,7 @@ class TableOptions:
         return int(self.compaction.get("max_threshold", 32))
 
     def speculation(self, percentile: Callable[[float], float]) -> float | None:
-        """The seconds a read waits before it asks one more replica, or None if it never does.
+        """Returns the seconds that a read waits before it asks one more replica, or None if it never does.
 
         `percentile` gives the latency, in seconds, within which that fraction of reads finish.
         """

@@ -1,4 +1,4 @@
-"""Keyspaces, tables, columns and indexes."""
+"""The schema as queries see it: keyspaces, tables, columns and indexes. All of these are immutable."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,12 +24,14 @@ IndexTarget = Literal["simple", "values", "keys", "entries", "full"]
 
 @dataclass(frozen=True)
 class ColumnMetadata:
+    """One column of a table."""
+
     name: str
     type: CqlType
     kind: ColumnKind
-    position: int = -1  # Within its part of the primary key.
+    position: int = -1  # Its index in the partition key or the clustering key. Otherwise -1.
     descending: bool = False
-    # Its cells are stored under this name. It is the column's own, unless ALTER TABLE added the column.
+    # The name under which its cells are stored. It is the column's name, unless ALTER TABLE added the column.
     cell_name: str = ""
 
     def __post_init__(self) -> None:
@@ -37,19 +39,19 @@ class ColumnMetadata:
 
     @property
     def id(self) -> str:
-        """Stays the same when the column is renamed, and differs when another column takes its name."""
+        """An identity that survives a rename, and differs when another column takes this one's name."""
         return f"{self.kind} {self.position}" if self.position >= 0 else f"cells {self.cell_name}"
 
     def component(self, value: bytes) -> bytes:
-        """This clustering column's share of a row's position."""
+        """Returns the bytes that a value of this clustering column adds to a row's position."""
         key = self.type.sort_key(value)
         return b"\x01" + (key.translate(INVERTED) if self.descending else key)
 
 
 def in_select_order(columns: Iterable[ColumnMetadata]) -> dict[str, ColumnMetadata]:
-    """The primary key; then the static and the regular columns, each by name.
+    """Orders columns as `SELECT *` does: the primary key, then static and then regular columns by name.
 
-    Cassandra takes a name's first byte as signed.
+    Names that do not start with ASCII come first, because Cassandra compares the first byte as signed.
     """
     rank = {"partition_key": 0, "clustering": 1, "static": 2, "regular": 3}
     ordered = sorted(columns, key=lambda c: (rank[c.kind], c.position, c.name[0].isascii(), c.name))
@@ -58,16 +60,18 @@ def in_select_order(columns: Iterable[ColumnMetadata]) -> dict[str, ColumnMetada
 
 @dataclass(frozen=True)
 class Index:
+    """A secondary index on one column. `target` says which part of a collection it covers."""
+
     name: str
     id: bytes
     column: str
     target: IndexTarget = "simple"
-    sai: bool = False  # Storage-attached, and not a legacy index.
+    sai: bool = False  # True for a storage-attached index, and false for a legacy one.
     options: Mapping[str, str] = field(default_factory=dict, hash=False)
-    class_name: str = ""  # Of a storage-attached index, as it was written.
+    class_name: str = ""  # The class of a storage-attached index, as the user wrote it.
 
     def normalise(self, value: bytes) -> bytes:
-        """A term as the index compares it."""
+        """Returns a value in the form in which the index compares it, such as in lower case."""
         if not self.analysers:
             return value
         text = value.decode()
@@ -77,7 +81,7 @@ class Index:
 
     @cached_property
     def analysers(self) -> list[Callable[[str], str]]:
-        """What the options do to text before it is compared. Only an index of text can have such options."""
+        """The functions that the options apply to text before it is compared."""
         return [
             analyse
             for option, setting, analyse in _ANALYSERS
@@ -86,7 +90,7 @@ class Index:
 
 
 def _folded(char: str) -> str:
-    """The ASCII that a character resembles, if there is any."""
+    """Returns the ASCII that a character resembles, or the character itself if there is none."""
     bare = "".join(part for part in unicodedata.normalize("NFKD", char) if not unicodedata.combining(part))
     bare = bare.translate(_LOOKALIKES)
     return bare if bare and bare.isascii() else char
@@ -106,27 +110,32 @@ _ANALYSERS: Final[list[tuple[str, str, Callable[[str], str]]]] = [
 
 
 class DroppedColumn(Struct, frozen=True):
+    """The record of a dropped column, which is kept so that its old cells stay hidden."""
+
     column: ColumnMetadata
     timestamp: int  # Microseconds.
-    using_timestamp: bool = False  # The DROP named its time, and so meant later cells to stay.
+    using_timestamp: bool = False  # The DROP had USING TIMESTAMP, so cells with later timestamps stay.
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """One version of a table's definition. A change to the table makes a new object."""
+
     keyspace: str
     name: str
     id: bytes
     columns: Mapping[str, ColumnMetadata]  # In the order of `SELECT *`.
     options: TableOptions = DEFAULT_OPTIONS
     indexes: tuple[Index, ...] = ()  # By name.
-    declared_id: UUID | None = None  # From `WITH ID`. Only shown, so that it can revive no dropped data.
+    # From `WITH ID`. It is only displayed, so it cannot revive a dropped table's data.
+    declared_id: UUID | None = None
     # Sorted by name and then by time. A column that was added again is still among them.
     dropped_columns: tuple[DroppedColumn, ...] = ()
     is_local: bool = False  # A system table, which each node computes from its own state.
 
     @cached_property
     def columns_by_cell_name(self) -> Mapping[str, ColumnMetadata]:
-        """The columns that have cells: all but those of the primary key."""
+        """The columns that have cells, which are all but those of the primary key."""
         return {column.cell_name: column for column in self.columns.values() if column.position < 0}
 
     @cached_property
@@ -136,7 +145,7 @@ class Table:
 
     @cached_property
     def dropped(self) -> Mapping[str, int]:
-        """Cells that are stored under these names are dead, up to these timestamps."""
+        """By cell name, the timestamp up to which a dropped column's cells are dead."""
         by_time = sorted(self.dropped_columns, key=lambda each: each.timestamp)
         return {each.column.cell_name: each.timestamp for each in by_time}
 
@@ -175,11 +184,11 @@ class Table:
         return key
 
     def position(self, values: Sequence[bytes]) -> bytes:
-        """The position of a row, or of the start of the rows under a prefix of the clustering key."""
+        """Returns a row's position. Given only the first clustering values, it is where those rows start."""
         return b"".join(map(ColumnMetadata.component, self.clustering, values))
 
     def values_at(self, position: bytes) -> list[bytes]:
-        """Clustering values that give this position, leaving aside any mark that follows them."""
+        """Returns clustering values that give this position. A trailing mark such as `AFTER` is ignored."""
         values = []
         for column in self.clustering:
             if not position.startswith(b"\x01"):
@@ -193,6 +202,8 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Keyspace:
+    """One version of a keyspace: its replication, its tables and its user-defined types."""
+
     name: str
     strategy: Strategy | None  # None for a system keyspace that each node answers from its own state.
     tables: Mapping[str, Table]  # By name.
@@ -228,9 +239,9 @@ class Keyspace:
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """A snapshot. A table that a schema change leaves alone is the same object in the next one."""
+    """A snapshot of all keyspaces. A table that a change leaves alone is the same object in the next one."""
 
-    keyspaces: Mapping[str, Keyspace]  # The system keyspaces too.
+    keyspaces: Mapping[str, Keyspace]  # By name. The system keyspaces are included.
     # By table id: the time, in microseconds, of the last TRUNCATE that every node carried out.
     truncations: dict[bytes, int] = field(default_factory=dict)
 
@@ -240,12 +251,12 @@ class Schema:
 
     @cached_property
     def user_tables(self) -> Mapping[bytes, Table]:
-        """By id."""
+        """The tables that users have created, by id."""
         return {table.id: table for keyspace in self.user_keyspaces for table in keyspace.tables.values()}
 
     @cached_property
     def replicated_tables(self) -> Mapping[bytes, Table]:
-        """By id: the users' tables, and those of system_traces."""
+        """The tables that are stored, by id: those of the users and those of `system_traces`."""
         replicated = (keyspace for keyspace in self.keyspaces.values() if keyspace.strategy)
         return {table.id: table for keyspace in replicated for table in keyspace.tables.values()}
 

@@ -1,11 +1,15 @@
 """CQL's types: how each is spelled, checked, ordered and converted.
 
-Values travel and rest as their wire bytes. Where Cassandra gives each type a comparator, ringlab gives it
+Values are sent and stored as their wire bytes. Where Cassandra gives each type a comparator, ringlab gives it
 a *sort key*: bytes that order as the comparator would, so storage compares bytes and needs no schema.
 Most types allow an *empty* value of no bytes, which is not null and sorts first.
 
-Unlike Cassandra, parsing asks nothing of the machine: a timestamp without a zone is in UTC, the timestamp
+Unlike Cassandra, parsing does not depend on the machine: a timestamp without a zone is in UTC, the timestamp
 `'now'` is refused, and an inet is never looked up as a host name.
+
+`base` defines the interface, `CqlType`. The scalars are in `numbers`, `strings`, `temporal`, `duration` and
+`identifiers`. Types made of other types start from `composite`, and are in `collections`, `records` and
+`vector`. The other modules are helpers.
 """
 
 from ringlab.model.types.base import CqlType, Scalar

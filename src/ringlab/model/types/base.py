@@ -1,4 +1,4 @@
-"""What every type can do."""
+"""The interface of every CQL type, and the base classes of the scalars."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -22,13 +22,15 @@ _CLASSES: Final = {  # The scalars whose class is not simply their name.
 
 
 class CqlType(ABC):
+    """A CQL type. It checks, orders and converts values, which are always given as their wire bytes."""
+
     name: str  # As CQL spells it: `int`, `frozen<list<text>>`.
     literals: frozenset[str] = frozenset()  # The kinds of constant that may stand for a value.
     multi_cell = False  # Whether a column of this type has a cell for each element.
-    has_duration = False  # Anywhere within it: then it can be equal to another, but has no order.
-    width = 0  # In a vector, if that is fixed.
+    has_duration = False  # Whether it is or contains a duration. Such values have no order.
+    width = 0  # The bytes that a value takes inside a vector, or zero if that varies.
     parameters: tuple["CqlType", ...] = ()  # The types it is made of.
-    depth = weight = 1  # Of the tree of those types: its height, and the number of its nodes.
+    depth = type_count = 1  # The height of the tree of those types, and the number of types in it.
     key_depth = 0  # How many maps are nested in one another's keys.
 
     @property
@@ -38,52 +40,62 @@ class CqlType(ABC):
 
     @property
     @abstractmethod
-    def option_v5(self) -> bytes: ...
+    def option_v5(self) -> bytes:
+        """The same [option] as protocol v5 spells it."""
 
     @abstractmethod
     def marshal_class(self, in_frozen: bool = False) -> str:
-        """Cassandra's own name for it, by which drivers know a type that has no [option] of its own."""
+        """Returns Cassandra's Java class for the type. Drivers know a custom type by this name."""
 
     def frozen(self) -> "CqlType":
         return self
 
     def normalise(self, data: bytes) -> bytes:
-        """A valid value that a client sent, as Cassandra keeps it: sets and maps sorted, without repeats.
+        """Returns a client's valid value as Cassandra keeps it: sets and maps sorted, without repeats.
 
-        That reaches through collections, but not into a tuple or a user-defined type.
+        This applies inside collections too, but not inside a tuple or a user-defined type.
         """
         return data
 
     @abstractmethod
     def encode(self, value: object) -> bytes:
-        """A Python value's wire bytes."""
+        """Returns the wire bytes of a Python value."""
 
     @abstractmethod
     def decode(self, data: bytes) -> Any:
-        """The Python value of valid bytes. An empty value is None, unless it is text or a blob."""
+        """Returns the Python value of valid bytes. An empty value is None, unless it is text or a blob."""
 
     @abstractmethod
     def validate(self, data: bytes) -> None:
-        """Raise InvalidRequest, in Cassandra's words, unless a client may send these bytes."""
+        """Raises InvalidRequest, in Cassandra's words, unless a client may send these bytes."""
 
     @abstractmethod
     def sort_key(self, data: bytes) -> bytes:
-        """Bytes that compare as the values do. No key is a prefix of another, so they can be joined."""
+        """Returns bytes that compare as the values do.
+
+        No key is a prefix of another, so keys can be joined.
+        """
 
     @abstractmethod
     def from_sort_key(self, key: bytes) -> bytes:
-        """A value whose sort key `key` starts with. It must not be the empty value of a fixed-width type."""
+        """Returns a value whose sort key is at the start of `key`.
+
+        The caller must recognise the key of the empty value itself, because fixed-width types do not.
+        """
 
     @abstractmethod
     def to_json(self, data: bytes) -> str: ...
 
     @abstractmethod
     def from_json(self, parsed: object) -> bytes:
-        """The wire bytes of a parsed JSON value other than null. Its numbers are ints and Decimals."""
+        """Returns the wire bytes of a parsed JSON value other than null.
+
+        Its numbers are ints and Decimals.
+        """
 
     @abstractmethod
     def parse(self, text: str) -> bytes:
-        """The wire bytes of a constant, given without its quotes."""
+        """Returns the wire bytes of a CQL constant, given without its quotes."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CqlType) and self.name == other.name and self.option == other.option
@@ -102,7 +114,9 @@ class CqlType(ABC):
 
 
 class Scalar(CqlType):
-    _in_json = ""  # What an error says was expected.
+    """A type that is not made of other types. `code` is its number in the native protocol."""
+
+    _in_json = ""  # What the error for a wrong JSON value says was expected.
 
     def __init__(self, name: str, code: int, *literals: str) -> None:
         self.name = name
@@ -121,7 +135,7 @@ class Scalar(CqlType):
         return f"{MARSHAL}{_CLASSES.get(self.name, self.name.title())}Type"
 
     def to_text(self, data: bytes) -> str:
-        """A value that is not empty, as Cassandra spells it, without quotes."""
+        """Spells a value that is not empty as Cassandra does, without quotes."""
         return str(self.decode(data))
 
     def to_json(self, data: bytes) -> str:
@@ -134,10 +148,13 @@ class Scalar(CqlType):
 
 
 class FixedWidth(Scalar):
+    """A scalar whose values all have one size. `sizes` also has 0 if the empty value is allowed."""
+
     def __init__(self, name: str, code: int, *literals: str, sizes: tuple[int, ...], expected: str) -> None:
         super().__init__(name, code, *literals)
         self.size = sizes[0]
-        self.width = self.size if 0 in sizes else 0  # In Cassandra, just those that may be empty are fixed.
+        # Cassandra's vectors treat a type as fixed only if it allows the empty value.
+        self.width = self.size if 0 in sizes else 0
         self._sizes = sizes
         self._expected = expected
 
@@ -158,7 +175,7 @@ def short_string(text: str) -> bytes:
 
 
 def terminated(data: bytes) -> bytes:
-    """The sort key of bytes of any length that compare as they stand."""
+    """Returns a sort key for bytes of any length: zeros are escaped, and two zeros mark the end."""
     return data.replace(b"\x00", b"\x00\xff") + b"\x00\x00"
 
 

@@ -12,7 +12,7 @@ MAX_JSON_KEY_DEPTH: Final = 8  # A key is quoted as a string, which doubles the 
 
 
 class FrozenDict(dict[object, object]):
-    """A map that is an element of a set, or the key of a map."""
+    """A hashable dict, for a map that is an element of a set or the key of another map."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
@@ -32,6 +32,8 @@ def _hashable(value: object) -> object:
 
 
 class Collection(Composite):
+    """A list, a set or a map. A value is the number of its entries, followed by their elements."""
+
     _allows_null = False
 
     def __init__(self, *parameters: CqlType, frozen: bool) -> None:
@@ -64,6 +66,8 @@ class Collection(Composite):
 
 
 class ListOf(Collection, Listed):
+    """The type `list<...>`."""
+
     kind, code = "list", 0x20
 
     def __init__(self, element: CqlType, *, frozen: bool = False) -> None:
@@ -103,6 +107,8 @@ class InValues(ListOf):
 
 
 class SetOf(Collection):
+    """The type `set<...>`."""
+
     kind, code = "set", 0x22
 
     def __init__(self, element: CqlType, *, frozen: bool = False) -> None:
@@ -113,7 +119,7 @@ class SetOf(Collection):
         return SetOf(self.element.frozen(), frozen=True)
 
     def of(self, elements: Iterable[bytes]) -> bytes:
-        """The set of these, in order. Of two equal elements the first stays."""
+        """Returns the set of these elements, sorted. Of two equal elements the first stays."""
         distinct: dict[bytes, bytes] = {}
         for element in elements:
             distinct.setdefault(self.element.sort_key(element), element)
@@ -138,6 +144,8 @@ class SetOf(Collection):
 
 
 class MapOf(Collection):
+    """The type `map<...>`."""
+
     kind, code = "map", 0x21
 
     def __init__(self, key: CqlType, value: CqlType, *, frozen: bool = False) -> None:
@@ -150,7 +158,10 @@ class MapOf(Collection):
         return MapOf(self.key.frozen(), self.value.frozen(), frozen=True)
 
     def of(self, entries: Iterable[tuple[bytes, bytes]]) -> bytes:
-        """The map of these, in order. Of two equal keys the first stays, with the last one's value."""
+        """Returns the map of these entries, sorted.
+
+        Of two equal keys the first stays, with the later value.
+        """
         distinct: dict[bytes, list[bytes]] = {}
         for key, value in entries:
             distinct.setdefault(self.key.sort_key(key), [key, value])[1] = value

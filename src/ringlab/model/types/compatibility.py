@@ -1,11 +1,11 @@
-"""Whether a dropped column may come back with another type, whose reader may yet meet the old cells."""
+"""Decides whether a dropped column may be added again with another type, which may have to read its cells."""
 
 from ringlab.model.types.base import CqlType
 from ringlab.model.types.collections import Collection, ListOf, MapOf, SetOf
 from ringlab.model.types.records import Record, TupleOf
 from ringlab.model.types.vector import VectorOf
 
-# The new type, and an old one.
+# Each pair is a new type, and an old type whose values it can read. The first pairs also sort alike.
 _SAME_ORDER = (("text", "ascii"), ("blob", "text"), ("blob", "ascii"))
 _SAME_VALUES = (
     ("bigint", "timestamp"), ("timestamp", "bigint"), ("uuid", "timeuuid"), ("varint", "int"),
@@ -20,6 +20,7 @@ def can_replace(new: CqlType, old: CqlType) -> bool:
 
 
 def _reads(new: CqlType, old: CqlType, in_order: bool) -> bool:
+    """Whether the new type can read the old one's values and, if `in_order`, also sorts them alike."""
     pairs = zip(new.parameters, old.parameters, strict=False)
     if isinstance(new, Record) and isinstance(old, Record):
         return len(new.parameters) >= len(old.parameters) and all(_reads(*pair, in_order) for pair in pairs)
@@ -32,7 +33,7 @@ def _reads(new: CqlType, old: CqlType, in_order: bool) -> bool:
 
 
 def without_user_types(type: CqlType) -> CqlType:
-    """With tuples in their place, as a dropped column is remembered: its types may then be dropped too."""
+    """Replaces user-defined types by tuples, so that a dropped column does not keep its types in use."""
     parameters = map(without_user_types, type.parameters)
     match type:
         case Record():

@@ -16,11 +16,12 @@ _END, _NULL_ELEMENT, _ELEMENT = b"\x00", b"\x01", b"\x02"
 
 
 def join(elements: Iterable[bytes | None]) -> bytes:
+    """Packs elements one after another, each preceded by its length, or by -1 if it is null."""
     return b"".join([_NULL if data is None else len(data).to_bytes(4) + data for data in elements])
 
 
 def split(data: bytes, offset: int = 0) -> Iterator[bytes | None]:
-    """The reverse of `join`. Raises EOFError on reaching an element that is cut short."""
+    """Reverses `join`. Raises EOFError on reaching an element that is cut short."""
     while offset < len(data):
         size = int.from_bytes(data[offset : offset + 4], signed=True)
         start, offset = offset + 4, offset + 4 + max(size, 0)
@@ -30,6 +31,8 @@ def split(data: bytes, offset: int = 0) -> Iterator[bytes | None]:
 
 
 class Composite(CqlType):
+    """A type that is made of other types: a collection, a tuple, a user-defined type or a vector."""
+
     kind: str
     code: int
 
@@ -38,7 +41,7 @@ class Composite(CqlType):
         self.parameters = tuple(parameters)
         self.multi_cell = not frozen
         self.depth = 1 + max(parameter.depth for parameter in self.parameters)
-        self.weight = 1 + sum(parameter.weight for parameter in self.parameters)
+        self.type_count = 1 + sum(parameter.type_count for parameter in self.parameters)
         self.key_depth = max(parameter.key_depth for parameter in self.parameters)
         self.has_duration = any(parameter.has_duration for parameter in self.parameters)
 
@@ -66,7 +69,7 @@ class Composite(CqlType):
 
     @abstractmethod
     def unpack(self, data: bytes) -> Sequence[bytes | None]:
-        """The elements' wire bytes. A map's keys and values alternate."""
+        """Returns the elements' wire bytes. A map's keys and values alternate."""
 
     def typed(self, data: bytes) -> Iterator[tuple[CqlType, bytes | None]]:
         return zip(cycle(self.parameters), self.unpack(data))
@@ -77,7 +80,7 @@ class Composite(CqlType):
                 type.validate(element)
 
     def parse(self, text: str) -> bytes:
-        """Only as a field of a tuple's constant, where it is written in hex."""
+        """Reads hexadecimal, which is how a composite value is written inside a tuple's constant."""
         return BLOB.parse(text)
 
     def sort_key(self, data: bytes) -> bytes:
@@ -87,7 +90,8 @@ class Composite(CqlType):
             _NULL_ELEMENT if element is None else _ELEMENT + terminated(type.sort_key(element))
             for type, element in self.typed(data)
         ]
-        while keys and keys[-1] == _NULL_ELEMENT:  # So a key stays what it was when its type gains a field.
+        # Without trailing nulls, a key stays the same when its type gains a field.
+        while keys and keys[-1] == _NULL_ELEMENT:
             keys.pop()
         return PRESENT + b"".join(keys) + _END
 
@@ -118,7 +122,7 @@ class Composite(CqlType):
 
 
 class Listed(Composite):
-    """A list or a vector: to Python, both are lists of one type of element."""
+    """What lists and vectors have in common: in Python, each is a list of one type of element."""
 
     element: CqlType
 

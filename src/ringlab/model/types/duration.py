@@ -12,13 +12,15 @@ from ringlab.model.types.numbers import is_integer, parse_integer
 
 
 class CqlDuration(NamedTuple):
+    """The Python value of a `duration`. Its three parts all have the same sign."""
+
     months: int
     days: int
     nanoseconds: int
 
 
 class InvalidDuration(InvalidRequest):
-    """Unlike other values that cannot be read, it is reported in the same words inside JSON."""
+    """A duration cannot be read. Unlike other such errors, it keeps its wording inside `fromJson`."""
 
 
 class _Unit(NamedTuple):
@@ -50,7 +52,7 @@ _ISO_8601 = (
 
 
 def _terms(text: str) -> list[tuple[str, str]]:
-    """Each number in the text, with its unit's symbol."""
+    """Returns each number in the text, with its unit's symbol."""
     for pattern in _ISO_8601:
         if match := re.fullmatch(pattern, text, re.ASCII):
             return [(digits, symbol) for symbol, digits in match.groupdict().items() if digits]
@@ -98,6 +100,8 @@ def _unpack(data: bytes) -> CqlDuration:
 
 
 class DurationType(Scalar):
+    """The type `duration`."""
+
     sort_key = staticmethod(terminated)  # Durations have no order, but they can be equal.
     from_sort_key = staticmethod(unterminated)
     has_duration = True

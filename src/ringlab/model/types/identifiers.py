@@ -13,6 +13,8 @@ _SIGNED = bytes(byte ^ 0x80 for byte in range(256))
 
 
 class Uuid(FixedWidth):
+    """The type `uuid`."""
+
     def __init__(self, name: str, code: int) -> None:
         super().__init__(name, code, "UUID", sizes=(16, 0), expected="UUID should be 16 or 0 bytes")
 
@@ -26,7 +28,7 @@ class Uuid(FixedWidth):
         return uuid.UUID(bytes=data) if data else None
 
     def sort_key(self, data: bytes) -> bytes:
-        """By version; then version 1 by time, and the others as they stand."""
+        """Orders by version first. Version 1 is then ordered by time, and the others by their bytes."""
         if not data:
             return EMPTY
         version = data[6] >> 4
@@ -44,14 +46,19 @@ class Uuid(FixedWidth):
 
 
 class TimeUuid(Uuid):
+    """The type `timeuuid`, which holds only version 1 UUIDs."""
+
     def validate(self, data: bytes) -> None:
         super().validate(data)
         if data and data[6] >> 4 != 1:
-            # Cassandra does show the first digit, and not the version.
+            # Cassandra's message shows the UUID's first digit in place of its version, so this one does too.
             raise InvalidRequest(f"Invalid version for TimeUUID type: 0x{data[0] >> 4:x}")
 
     def sort_key(self, data: bytes) -> bytes:
-        """By time, then by the last eight bytes, which are signed here and unsigned in a uuid."""
+        """Orders by time, and then by the last eight bytes.
+
+        Those are signed here, but unsigned in a `uuid`.
+        """
         if not data:
             return EMPTY
         return PRESENT + data[6:8] + data[4:6] + data[:4] + data[8:].translate(_SIGNED)
@@ -68,6 +75,8 @@ class TimeUuid(Uuid):
 
 
 class Inet(Scalar):
+    """The type `inet`: an IPv4 or IPv6 address."""
+
     _in_json = "a string representation of an inet value"
     sort_key = staticmethod(terminated)
     from_sort_key = staticmethod(unterminated)

@@ -13,18 +13,20 @@ _ESCAPES = {code: f"\\u{code:04X}" for code in range(32)} | {
 
 
 def quoted(text: str) -> str:
-    """A JSON string."""
+    """Returns the text as a JSON string."""
     return f'"{text.translate(_ESCAPES)}"'
 
 
 def java_double(number: float, bits: int = 53) -> str:
-    """`bits` is the precision of the number's type."""
+    """Spells a number as Java's `toString` does. `bits` is the precision of the number's type."""
     if not math.isfinite(number):
         return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
     if number == 0 or 1e-3 <= abs(number) < 1e7:
         return repr(number)
     shown = Decimal(repr(number))
-    if 2**bits <= abs(number) < 2**63:  # Java 17 drops only as many digits as a quarter of the last bit has.
+    # In this range Java 17 prints more digits than are needed. It drops only as many as there are in a
+    # quarter of the value of the last bit.
+    if 2**bits <= abs(number) < 2**63:
         whole = int(abs(number))
         unit = 10 ** (len(str(1 << max(whole.bit_length() - bits - 2, 0))) - 1)
         shown = Decimal((whole + unit // 2) // unit * unit).copy_sign(shown)
@@ -33,7 +35,7 @@ def java_double(number: float, bits: int = 53) -> str:
 
 
 def java_string(parsed: object) -> str:
-    """Of a value parsed from JSON, where any number with a point or an exponent is a double."""
+    """Spells a parsed JSON value as Java would. Any number with a point or an exponent is a double."""
     match parsed:
         case None:
             return "null"
@@ -49,6 +51,7 @@ def java_string(parsed: object) -> str:
 
 
 def java_class(parsed: object) -> str:
+    """Returns the name of the Java class that Cassandra would parse a JSON value into."""
     match parsed:
         case bool():
             return "Boolean"
@@ -69,7 +72,7 @@ def unexpected(expected: str, parsed: object) -> InvalidRequest:
 
 
 def failed_cast(parsed: object) -> InvalidRequest:
-    """What Java says of taking this for a string."""
+    """Returns the error that Cassandra gives when it casts this value to a string."""
     name = java_class(parsed)
     package = "util" if isinstance(parsed, list | dict) else "math" if name == "BigInteger" else "lang"
     name = f"java.{package}.{name}"
@@ -80,7 +83,7 @@ def failed_cast(parsed: object) -> InvalidRequest:
 
 
 def structured(parsed: object) -> object:
-    """A list or a map may come as a string of JSON, as it must when it is the key of a map."""
+    """Parses a list or a map that is given as a string of JSON, as it must be when it is a map's key."""
     if not isinstance(parsed, str):
         return parsed
     try:

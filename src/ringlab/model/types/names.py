@@ -17,6 +17,7 @@ FUTURE_TYPES: Final = ("bitstring", "byte", "complex", "enum", "interval", "maca
 
 
 def identifier(name: str) -> str:
+    """Spells a name so that CQL reads it back, with quotes only if they are needed."""
     # Cassandra leaves `true` and `false` bare, and then cannot read what it wrote.
     if re.fullmatch(r"(?!true$|false$)[a-z][a-z0-9_]*", name) and name.upper() not in RESERVED:
         return name
@@ -24,7 +25,7 @@ def identifier(name: str) -> str:
 
 
 def type_identifier(name: str) -> str:
-    """Cassandra leaves bare a type that is named like a built-in one, and then misreads it."""
+    """Also quotes a name that a built-in type has. Cassandra does not, and then misreads its own output."""
     return f'"{name}"' if name in BUILT_IN_TYPES or name in FUTURE_TYPES else identifier(name)
 
 

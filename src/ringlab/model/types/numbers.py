@@ -10,7 +10,8 @@ from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.types.base import EMPTY, INVERTED, PRESENT, FixedWidth, Scalar
 from ringlab.model.types.java import java_class, java_double, java_string, unexpected
 
-MAX_DIGITS: Final = 100_000  # Of a varint or decimal constant: converting them takes more than linear time.
+# Limits a varint or decimal constant, because converting one takes more than linear time.
+MAX_DIGITS: Final = 100_000
 
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _INTEGER = re.compile(r"[-+]?[0-9]+")
@@ -18,7 +19,8 @@ _REAL = re.compile(r"([-+]?(?=\.?[0-9])[0-9]*+)\.?([0-9]*+)(?:[eE]([-+]?[0-9]+))
 _NOT_FINITE = re.compile(r"[-+]?(NaN|Infinity)")
 _SIGN_FLIPPED = [PRESENT + bytes([byte ^ 0x80]) for byte in range(256)]
 _NUMBERS = ("Integer", "Long", "BigInteger", "Double")
-_INTEGERS_IN_JSON = {  # By size: what an error says was expected, and the numbers that are tried at all.
+# By size in bytes: what an error says was expected, and the Java classes of number that are accepted.
+_INTEGERS_IN_JSON = {
     1: ("a byte value", _NUMBERS),
     2: ("a short value", _NUMBERS),
     4: ("an int value", _NUMBERS[:1]),
@@ -31,7 +33,7 @@ def is_integer(value: object) -> TypeGuard[int]:
 
 
 def parse_integer(text: str, bits: int) -> int | None:
-    """The number, if the text is one and it fits in so many bits with its sign."""
+    """Returns the number, or None unless the text is a signed integer that fits in so many bits."""
     digits = text.lstrip("+-0")
     if len(digits) > 19 or not _INTEGER.fullmatch(text):
         return None
@@ -48,7 +50,7 @@ def parse_double(text: str) -> float | None:
 
 
 def _parse_varint(text: str) -> int:
-    """As `int`, which refuses more than a few thousand digits."""
+    """Does the work of `int`, which refuses more than a few thousand digits."""
     if len(text) <= 600:
         return int(text)
     if len(text) > MAX_DIGITS:
@@ -61,7 +63,7 @@ def _parse_varint(text: str) -> int:
 
 
 def _to_decimal(number: int) -> Decimal:
-    """As `Decimal`, which takes quadratic time."""
+    """Does the work of `Decimal`, which takes quadratic time for a large number."""
     half = number.bit_length() // 2
     if half < 2048:
         return Decimal(number)
@@ -73,14 +75,16 @@ def _varint_bytes(number: int) -> bytes:
     return number.to_bytes(max(number, ~number).bit_length() // 8 + 1, signed=True)
 
 
-class Bare(Scalar):
-    """JSON has such values of its own, so they need no quotes."""
+class Unquoted(Scalar):
+    """A scalar that JSON writes without quotes: a number or a boolean."""
 
     def to_json(self, data: bytes) -> str:
         return self.to_text(data) if data else '""'
 
 
-class Integer(Bare, FixedWidth):
+class Integer(Unquoted, FixedWidth):
+    """The integer types of a fixed size, from `tinyint` to `bigint`, and `counter`."""
+
     def encode(self, value: object) -> bytes:
         if not is_integer(value) or max(value, ~value).bit_length() >= 8 * self.size:
             raise self._cannot_hold(value)
@@ -111,7 +115,9 @@ class Integer(Bare, FixedWidth):
         return self.parse(java_string(parsed))
 
 
-class Varint(Bare):
+class Varint(Unquoted):
+    """The type `varint`: an integer of any size."""
+
     def encode(self, value: object) -> bytes:
         if not is_integer(value):
             raise self._cannot_hold(value)
@@ -153,8 +159,8 @@ class Varint(Bare):
         return self.parse(text)
 
 
-class BigDecimal(Bare):
-    """A four-byte scale, then the unscaled value as a varint."""
+class BigDecimal(Unquoted):
+    """The type `decimal`. A value is a four-byte scale, followed by the unscaled value as a varint."""
 
     def encode(self, value: object) -> bytes:
         if not (is_integer(value) or isinstance(value, Decimal | float)):
@@ -169,7 +175,7 @@ class BigDecimal(Bare):
             raise InvalidRequest(f"Expected 0 or at least 4 bytes ({len(data)})")
 
     def sort_key(self, data: bytes) -> bytes:
-        """The sign, the place of the first digit, then the digits: so 1.0 and 1.00 are one key."""
+        """The key is the sign, the exponent and then the digits, so 1.0 and 1.00 have the same key."""
         if not data:
             return EMPTY
         number = self._number(data)
@@ -185,7 +191,7 @@ class BigDecimal(Bare):
         sign, magnitude = ("", key[1:]) if key[0] == 3 else ("-", key[1:].translate(INVERTED))
         digits = magnitude[5 : magnitude.index(0, 5)].decode()
         scale = len(digits) - 1 + 2**39 - int.from_bytes(magnitude[:5])
-        zeros = max(0, -(2**31) - scale)  # The key drops trailing zeros that the scale may have no room for.
+        zeros = max(0, -(2**31) - scale)  # Restore trailing zeros if the scale would overflow without them.
         return (scale + zeros).to_bytes(4, signed=True) + _varint_bytes(
             _parse_varint(sign + digits + "0" * zeros)
         )
@@ -212,7 +218,9 @@ class BigDecimal(Bare):
         return _EXACT.scaleb(unscaled, -int.from_bytes(data[:4], signed=True))
 
 
-class FloatingPoint(Bare, FixedWidth):
+class FloatingPoint(Unquoted, FixedWidth):
+    """The types `float` and `double`."""
+
     def __init__(self, name: str, code: int, layout: str) -> None:
         self._layout = struct.Struct(layout)
         size = self._layout.size
@@ -233,7 +241,7 @@ class FloatingPoint(Bare, FixedWidth):
         return self._layout.unpack(data)[0] if data else None
 
     def sort_key(self, data: bytes) -> bytes:
-        """Java's order: -0.0 is below 0.0, and all NaNs are one value, above infinity."""
+        """Follows Java's order: -0.0 is below 0.0, and all NaNs are one value, above infinity."""
         if not data:
             return EMPTY
         if int.from_bytes(data) & ~self._sign > self._infinity:
@@ -261,7 +269,7 @@ class FloatingPoint(Bare, FixedWidth):
         return self.encode(number)
 
     def to_text(self, data: bytes) -> str:
-        """The fewest digits that stand for these very bytes: a float's 0.1 is not a double's."""
+        """Uses the fewest digits that give these bytes back, so that a 32-bit 0.1 is shown as 0.1."""
         [number] = self._layout.unpack(data)
         if self.size == 4 and 2**24 <= abs(number) < 2**63:
             return java_double(number, bits=24)
@@ -282,14 +290,19 @@ class FloatingPoint(Bare, FixedWidth):
 
 
 def _rounded_to_odd(nearest: float, exact: Decimal) -> float:
-    """A double that rounds to the float nearest `exact`. The nearest double may fall on a false tie."""
+    """Returns a double that rounds to the 32-bit float nearest to `exact`.
+
+    The nearest double may not: it can fall exactly between two floats, and then round the wrong way.
+    """
     rounded = Decimal(nearest)
     if rounded == exact or struct.pack(">d", nearest)[-1] & 1:
         return nearest
     return math.nextafter(nearest, math.inf if exact > rounded else -math.inf)
 
 
-class Boolean(Bare, FixedWidth):
+class Boolean(Unquoted, FixedWidth):
+    """The type `boolean`."""
+
     _in_json = "a boolean value"
 
     def encode(self, value: object) -> bytes:

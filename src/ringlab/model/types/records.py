@@ -13,11 +13,13 @@ from ringlab.model.types.names import json_name, name_from_json, type_identifier
 
 
 class Record(Composite):
+    """What tuples and user-defined types have in common."""
+
     def pack(self, elements: Sequence[bytes | None]) -> bytes:
         return join(elements)
 
     def unpack(self, data: bytes) -> list[bytes | None]:
-        """One for each field: a value may leave out trailing nulls."""
+        """Returns one element for each field. Trailing fields that the value leaves out are None."""
         size = len(self.parameters)
         elements: list[bytes | None] = []
         try:
@@ -33,7 +35,7 @@ class Record(Composite):
         return elements + [None] * (size - len(elements))
 
     def from_sort_key(self, key: bytes) -> bytes:
-        """With the trailing nulls that the key leaves out."""
+        """Restores the trailing nulls too, which the key leaves out."""
         return b"" if key.startswith(EMPTY) else self.pack(self.unpack(super().from_sort_key(key)))
 
     def parse(self, text: str) -> bytes:
@@ -66,7 +68,7 @@ class Record(Composite):
 
 
 class TupleOf(Record):
-    """Always frozen."""
+    """The type `tuple<...>`, which is always frozen."""
 
     kind, code = "tuple", 0x31
     literals = frozenset({"STRING", "INTEGER", "FLOAT", "BOOLEAN", "UUID", "DURATION", "HEX"})
@@ -97,7 +99,7 @@ class TupleOf(Record):
 
 
 class UserType(Record):
-    """Its Python value is a named tuple. A mapping from field names will do for one."""
+    """A user-defined type. Its values decode to named tuples, and may also be encoded from mappings."""
 
     kind, code = "UDT", 0x30
 
@@ -114,7 +116,7 @@ class UserType(Record):
         self.keyspace = keyspace
         self.type_name = type_name
         self.fields = dict(fields)
-        self.id = id  # In the catalog, where columns refer to it by this.
+        self.id = id  # Columns in the catalog refer to the type by this id.
 
     def frozen(self) -> "UserType":
         return UserType(self.keyspace, self.type_name, self.fields, frozen=True, id=self.id)

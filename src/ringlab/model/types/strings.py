@@ -8,6 +8,8 @@ from ringlab.model.types.java import failed_cast, java_string
 
 
 class Blob(Scalar):
+    """The type `blob`."""
+
     sort_key = staticmethod(terminated)
     from_sort_key = staticmethod(unterminated)
 
@@ -46,6 +48,8 @@ class Blob(Scalar):
 
 
 class Text(Scalar):
+    """The type `text`, also called `varchar`, which holds UTF-8."""
+
     _in_json = "a UTF-8 string"
     sort_key = staticmethod(terminated)
     from_sort_key = staticmethod(unterminated)
@@ -72,6 +76,8 @@ class Text(Scalar):
 
 
 class Ascii(Text):
+    """The type `ascii`."""
+
     _in_json = "an ascii string"
 
     def validate(self, data: bytes) -> None:

@@ -1,6 +1,6 @@
 """Timestamps, dates and times of day.
 
-A value that Python's classes cannot hold exactly is its bare count: milliseconds since 1970, days since
+A value that Python's classes cannot hold exactly is given as an integer: milliseconds since 1970, days since
 2**31 days before 1970, or nanoseconds since midnight. `decode` gives that integer, and `encode` takes it.
 """
 
@@ -29,8 +29,8 @@ _MOMENT = (
 _OFFSET = r"(?: ?| (?:UTC|GMT|UT)(?=...:))([-+])([0-9]{2})(?::?([0-5][0-9]))?"
 _TIME = r"\+?([0-9]{1,9}):\+?([0-9]{1,9}):\+?([0-9]{1,9})(?:\.([0-9]{1,9}))?"
 
-# Java reads an abbreviation as a place, so `PST` in July is daylight time.
-_PLACES = {
+# Java reads an abbreviation as a region, so `PST` in July is daylight time.
+_REGIONS = {
     "EST": "America/New_York", "EDT": "America/New_York",
     "CST": "America/Chicago", "CDT": "America/Chicago",
     "MST": "America/Denver", "MDT": "America/Denver",
@@ -41,13 +41,16 @@ _PLACES = {
 
 
 def _days(year: int, month: int, day: int) -> int:
-    """Since 1970, for any year: the calendar repeats every four centuries."""
+    """Returns the days since 1970.
+
+    It works for any year, because the calendar repeats every four centuries.
+    """
     cycles, year = divmod(year - 1, 400)
     return cycles * _DAYS_PER_400_YEARS + date(year + 1, month, day).toordinal() - _EPOCH_ORDINAL
 
 
 def _calendar(days: int) -> tuple[int, int, int]:
-    """The reverse of `_days`."""
+    """Reverses `_days`: returns the year, the month and the day."""
     cycles, ordinal = divmod(days + _EPOCH_ORDINAL - 1, _DAYS_PER_400_YEARS)
     day = date.fromordinal(ordinal + 1)
     return day.year + 400 * cycles, day.month, day.day
@@ -62,7 +65,7 @@ def _clock(seconds: int) -> str:
 
 
 def _lenient_days(year: int, month: int, day: int) -> int:
-    """In a timestamp, February 31 is the last day of February."""
+    """Like `_days`, but takes February 31 for the last day of February, as Cassandra's timestamps do."""
     if not 1 <= day <= 31:
         raise ValueError(day)
     next_month = _days(year + month // 12, month % 12 + 1, 1)
@@ -81,8 +84,8 @@ def _offset_seconds(zone: str, local_seconds: int) -> int:
         raise ValueError(zone)
     from zoneinfo import ZoneInfo
 
-    place = ZoneInfo(_PLACES.get(zone[1:], zone[1:]))
-    offset = place.utcoffset(datetime(1970, 1, 1) + timedelta(seconds=local_seconds))
+    region = ZoneInfo(_REGIONS.get(zone[1:], zone[1:]))
+    offset = region.utcoffset(datetime(1970, 1, 1) + timedelta(seconds=local_seconds))
     assert offset is not None
     return int(offset.total_seconds())
 
@@ -103,6 +106,8 @@ def _milliseconds(text: str) -> int:
 
 
 class TimestampType(Integer):
+    """The type `timestamp`: milliseconds since 1970."""
+
     def encode(self, value: object) -> bytes:
         if isinstance(value, datetime):
             value = ((value if value.tzinfo else value.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
@@ -130,7 +135,7 @@ class TimestampType(Integer):
             raise Unsupported("the timestamp 'now'; write toTimestamp(now())")
         try:
             return _milliseconds(text).to_bytes(8, signed=True)
-        except (ValueError, OverflowError, LookupError, OSError):  # The last two are unknown zones.
+        except (ValueError, OverflowError, LookupError, OSError):  # An unknown zone raises the last two.
             raise InvalidRequest(f"Unable to parse a date/time from '{text}'") from None
 
     def to_text(self, data: bytes) -> str:
@@ -145,12 +150,14 @@ class TimestampType(Integer):
     def from_json(self, parsed: object) -> bytes:
         if isinstance(parsed, str):
             return self.parse(parsed)
-        if java_class(parsed) != "Long":  # Cassandra does refuse a count that would fit in an int.
+        if java_class(parsed) != "Long":  # Cassandra also refuses a number small enough to fit in an int.
             raise unexpected("a long or a datestring representation of a timestamp value", parsed)
         return self.encode(parsed)
 
 
 class Date(FixedWidth):
+    """The type `date`: an unsigned count of days, in which 1970 begins at 2**31."""
+
     _in_json = "a string representation of a date value"
 
     def to_text(self, data: bytes) -> str:
@@ -192,6 +199,8 @@ class Date(FixedWidth):
 
 
 class Time(FixedWidth):
+    """The type `time`: nanoseconds since midnight."""
+
     _in_json = "a string representation of a time value"
 
     def to_text(self, data: bytes) -> str:

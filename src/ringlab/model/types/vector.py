@@ -1,4 +1,4 @@
-"""Vectors: so many elements, none null. Those of a fixed width stand bare; the others follow their sizes."""
+"""Vectors, which have a fixed number of elements and no nulls."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,13 @@ from ringlab.model.types.java import java_string, structured, unexpected
 
 
 class VectorOf(Listed):
+    """The type `vector<...>`. Each element is preceded by its size, unless its type has a fixed width."""
+
     kind, code = "vector", 0x00  # The protocol knows it only as a custom type.
 
     def __init__(self, element: CqlType, dimension: int) -> None:
         super().__init__(f"vector<{element.name}, {dimension}>", [element], frozen=False)
-        self.multi_cell = False  # Though its name never says so.
+        self.multi_cell = False  # A vector is always frozen, though its name does not say so.
         self.element = element
         self.dimension = dimension
         self.width = element.width * dimension

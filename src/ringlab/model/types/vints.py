@@ -1,4 +1,7 @@
-"""Unsigned integers of varying length. The first byte opens with a one for each byte that follows."""
+"""Cassandra's unsigned integers of varying length.
+
+The first byte has a leading 1 bit for each further byte.
+"""
 
 
 def pack(number: int) -> bytes:
@@ -7,7 +10,7 @@ def pack(number: int) -> bytes:
 
 
 def unpack(data: bytes, offset: int) -> tuple[int, int]:
-    """The number at this offset, and the offset after it. Raises EOFError if it is cut short."""
+    """Returns the number at this offset, and the offset after it. Raises EOFError if it is cut short."""
     extra = 8 - (data[offset] ^ 0xFF).bit_length() if offset < len(data) else 0
     if (end := offset + 1 + extra) > len(data):
         raise EOFError

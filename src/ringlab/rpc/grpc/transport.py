@@ -57,7 +57,7 @@ class GrpcTransport:
         self._receiver.set_result(receiver)
 
     def add_peer(self, peer: Endpoint) -> None:
-        self._peers[peer.name] = self._link(peer.name, peer.storage_place)
+        self._peers[peer.name] = self._link(peer.name, peer.storage_address)
 
     def remove_peer(self, name: str) -> None:
         self._peers.pop(name).outbox.clear()
@@ -103,7 +103,7 @@ class GrpcTransport:
             if link:
                 link.abandon()
             local = self._local
-            subscription = Subscription(sender=name, subscriber=local.name, place=local.storage_place)
+            subscription = Subscription(sender=name, subscriber=local.name, place=local.storage_address)
             link = self._links[name] = _Link(address, subscription, self._access, self._receiver)
         return link
 
