@@ -39,7 +39,7 @@ VALUES = {
     "Frame before the login": [login.LOGIN_FRAME_SIZE],
     "Frame, also once decompressed": [DEFAULT.native_transport_max_frame_size],
     "Requests that run at once": [DEFAULT.native_transport_max_threads],
-    "Of those, for one connection": [admission.AdmissionControl(DEFAULT).share],
+    "Of those, for one connection": [admission.AdmissionControl(DEFAULT).max_per_connection],
     "Memory of the requests that run": [DEFAULT.native_transport_max_request_data_in_flight],
     "Small requests of quiet connections, beyond those limits": [admission.SPARE_REQUESTS],
     "Frames yet to run, and responses yet to be read": [DEFAULT.native_transport_max_buffered_data],
