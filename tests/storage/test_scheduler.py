@@ -35,6 +35,7 @@ def test_overwrites_and_dropped_tables_do_not_lengthen_the_log_for_ever():
         rig.write(insert(1), table=OTHER)
     assert log_bytes(rig) < 15_000
     rig.alter(TABLE)
+    rig.wait()  # The DROP logs a record, which must be committed before the flush.
     rig.flush()
     assert log_bytes(rig) == 0 and rig.rows() == [(1, 0, 499)]
 

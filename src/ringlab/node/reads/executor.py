@@ -142,8 +142,8 @@ class ReadExecutor:
             self._context.services,
             self._context.speculative_retry_delay,
         )
-        if not isinstance(self._command.span, bytes):
-            await services.host.sleep(0)  # The local scan of a range may be long, so other work goes first.
+        if self._digests and not isinstance(self._command.span, bytes):
+            await services.host.sleep(0)  # A scan may hold up the node, so each begins by letting others run.
         if not (time_left := context.time_left()):
             raise context.timed_out(0, data_present=False)
 

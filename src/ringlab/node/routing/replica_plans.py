@@ -64,7 +64,7 @@ class ReplicaPlans:
 
     def for_read(self, table: Table, span: bytes | TokenRange, requirement: ReplicaRequirement) -> ReadPlan:
         """Chooses the nearest live replicas of a key or a range. Raises Unavailable if too few are up."""
-        placement = self.placement(table)
+        placement = self._placements.get(table.keyspace) or self.placement(table)
         if isinstance(span, bytes):
             replicas = placement.replicas(token_of(span))
         else:
