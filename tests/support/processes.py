@@ -73,7 +73,7 @@ class Shell:
         return line
 
     def node_processes(self):
-        """Each has its nursery's command line, but leads no session as that does."""
+        """Each has its fork server's command line, but leads no session as that does."""
         return [process for process in self._processes() if not leads_a_session(process)]
 
     def _processes(self):

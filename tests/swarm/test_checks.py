@@ -91,7 +91,7 @@ def leave_a_large_file(step):
 
 
 def leave_data_in_memory(step):
-    machine(step).tally["left"] = [MARKER.encode()]
+    machine(step).match_counts["left"] = [MARKER.encode()]
 
 
 def test_an_honest_cluster_passes(sabotaged):

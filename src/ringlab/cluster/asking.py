@@ -24,8 +24,9 @@ _TELL_RETRY = 0.1
 
 
 def require_awake(backend: Backend, nodes: Iterable[str], purpose: str = "") -> None:
+    """Raises ClusterError if a node is down or paused. `purpose` tells the user why it is needed."""
     for node in nodes:
-        if not backend.is_running(node) or backend.is_paused(node):
+        if not backend.is_awake(node):
             state = "paused" if backend.is_running(node) else "not running"
             raise ClusterError(f"{node} is {state}" + (f", and {purpose}" if purpose else ""))
 
@@ -38,6 +39,7 @@ def ask(
     timeout: float | None = None,
     report: OnProgress | None = None,
 ) -> Reply:
+    """Makes an admin call to one node. With no timeout, it waits for as long as the node answers pings."""
     require_awake(backend, [node])
     try:
         with _as_cluster_error():
@@ -48,6 +50,7 @@ def ask(
 
 
 def ask_any(backend: Backend, call: AdminCall[Request, Reply], request: Request) -> Reply:
+    """Asks each awake node in turn, and returns the first answer."""
     refusal: UsageError | None = None
     for node in backend.awake():
         try:
@@ -65,7 +68,7 @@ def ask_any(backend: Backend, call: AdminCall[Request, Reply], request: Request)
 
 
 def schema_known_to(backend: Backend, nodes: Sequence[str] = ()) -> Schema:
-    """All that these nodes know; by default, all that are awake."""
+    """Merges the schemas of these nodes; by default, of all that are awake."""
     replies = [ask(backend, node, calls.SCHEMA, admin.Nothing(), QUICK) for node in nodes or backend.awake()]
     return _merged_schema(*dict.fromkeys(reply.entries for reply in replies))
 
@@ -82,6 +85,7 @@ def tell_all(
 
 
 def _tell(backend: Backend, node: str, call: AdminCall[Request, admin.Nothing], request: Request) -> bool:
+    """Returns False if the node is still awake and silent at the deadline."""
     deadline_us = backend.now_us() + _TELL_TIMEOUT * 1e6
     while backend.is_awake(node):
         try:
@@ -94,7 +98,7 @@ def _tell(backend: Backend, node: str, call: AdminCall[Request, admin.Nothing], 
     return True
 
 
-@lru_cache(maxsize=1)  # It seldom changes between two commands.
+@lru_cache(maxsize=1)  # The schema seldom changes between two commands.
 def _merged_schema(*catalogs: bytes) -> Schema:
     merged = Catalog(local_keyspaces=LOCAL_KEYSPACES)
     for entries in catalogs:
@@ -108,4 +112,4 @@ def _as_cluster_error() -> Iterator[None]:
         yield
     except RequestError as error:
         kind = UsageError if isinstance(error, InvalidRequest) else ClusterError
-        raise kind(printable(error.message)) from None  # It may quote what the user typed.
+        raise kind(printable(error.message)) from None  # The message may quote what the user typed.

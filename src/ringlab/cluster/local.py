@@ -33,11 +33,12 @@ class Cluster(RealCluster):
 
     @staticmethod
     def attach(directory: FilePath | None = None) -> RealCluster:
-        """The cluster of `ringlab up` or `ringlab attach`: in `directory`, or RINGLAB_DIR, or .ringlab."""
+        """Opens the cluster of `ringlab up` or `ringlab attach`: in `directory`, RINGLAB_DIR or .ringlab."""
         cluster = Cluster(directory=directory or ClusterFolder.default().path, detached=True)
         if not cluster.folder.is_deployed():
             return cluster
-        from ringlab.cluster.deploy.deployment import Deployment, DeploymentBackend
+        from ringlab.cluster.deploy.backend import DeploymentBackend
+        from ringlab.cluster.deploy.deployment import Deployment
 
         return Deployment(DeploymentBackend.of(cluster.folder))
 

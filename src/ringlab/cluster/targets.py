@@ -15,16 +15,16 @@ Targets = str | Iterable[str]
 def nodes_named(backend: Backend, *targets: Targets, clients: bool = False) -> list[str]:
     """The nodes that the targets stand for. With `clients`, one of them may be `client`."""
     groups: dict[str, list[str]] = {"all": backend.nodes} | ({CLIENT: [CLIENT]} if clients else {})
-    places: dict[str, list[str]] = {}
+    locations: dict[str, list[str]] = {}
     for name, endpoint in backend.endpoints.items():
         datacenter, rack = endpoint.member.datacenter, endpoint.member.rack
         groups[name] = [name]
-        for place in dict.fromkeys([datacenter, rack, f"{datacenter}/{rack}"]):
-            places.setdefault(place, []).append(name)
+        for location in dict.fromkeys([datacenter, rack, f"{datacenter}/{rack}"]):
+            locations.setdefault(location, []).append(name)
     words = words_of(targets)
     if not words:
         raise UsageError("name at least one node, rack or datacenter")
-    return list(dict.fromkeys(node for word in words for node in _group(backend, word, places | groups)))
+    return list(dict.fromkeys(node for word in words for node in _group(backend, word, locations | groups)))
 
 
 def _group(backend: Backend, word: str, groups: dict[str, list[str]]) -> list[str]:
@@ -42,7 +42,7 @@ def _group(backend: Backend, word: str, groups: dict[str, list[str]]) -> list[st
 def nodes_that_fit(
     backend: Backend, targets: Iterable[Targets], fits: Callable[[str], bool], otherwise: str
 ) -> list[str]:
-    """Those of the targets' nodes that a command can act on. There must be one."""
+    """Returns the targets' nodes that `fits` accepts. If there are none, says that they are `otherwise`."""
     nodes = nodes_named(backend, *targets)
     if fitting := list(filter(fits, nodes)):
         return fitting
@@ -57,7 +57,7 @@ def one_node(backend: Backend, target: str) -> str:
 
 
 def words_of(written: object) -> list[str]:
-    """Names given in lists, joined by commas, or both."""
+    """Splits names that are given in lists, joined by commas, or both."""
     if isinstance(written, Iterable) and not isinstance(written, str):
         return [word for each in written for word in words_of(each)]
     return [word.strip() for word in str(written).split(",")]
@@ -72,7 +72,7 @@ KeyPart = Annotated[object, _is_not_null]  # The value of a partition key column
 
 
 def text_of(value: object) -> str:
-    """A user's argument, as a node is sent it."""
+    """Converts a user's argument to the text that is sent to a node. Bytes become hexadecimal."""
     text = value.hex() if isinstance(value, bytes) else str(value)
     try:
         text.encode()

@@ -103,7 +103,7 @@ def _count(config: pytest.Config, option: str) -> int | None:
 
 @contextmanager
 def _plainly(attempt: str) -> Iterator[None]:
-    """A user's mistake is one line, with no traceback."""
+    """Reports a user's mistake in one line, with no traceback."""
     from ringlab import ClusterError, SpecError
 
     try:

@@ -11,15 +11,18 @@ from ringlab.util.user_errors import UsageError
 
 
 class Pool:
+    """Lends running clusters to tests, and keeps at most `most` of them."""
+
     def __init__(self, file: Path | None, nodes: int | None, most: int) -> None:
         self._file = file
         self._nodes = nodes
         self._most = most
-        self._specs: dict[str, ClusterSpec] = {}  # Choosing tokens takes longer than many a test.
+        # Specs are cached, since choosing tokens takes longer than many tests do.
+        self._specs: dict[str, ClusterSpec] = {}
         self._clusters: list[SharedCluster] = []  # The one that has waited longest is first.
 
     def lend(self, keys: Mapping[str, Any]) -> SharedCluster:
-        """`keys` are the marker's, which win over the defaults."""
+        """Returns a cluster that fits the `keys` of the test's marker, which override the defaults."""
         spec = self._describe(keys)
         cluster = next((each for each in self._clusters if each.description == spec), None)
         if cluster:
@@ -37,6 +40,7 @@ class Pool:
         return cluster
 
     def take_back(self, cluster: SharedCluster) -> None:
+        """Restores the cluster for the next test, or discards it if it cannot be restored."""
         as_new = False
         try:
             as_new = cluster.restore()

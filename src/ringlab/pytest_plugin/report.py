@@ -1,4 +1,4 @@
-"""What is attached to a test's failure."""
+"""The sections that are added to the report of a failed test: faults, logs and recent events."""
 
 from datetime import datetime
 
@@ -16,14 +16,17 @@ def sections(cluster: SharedCluster) -> list[tuple[str, str]]:
         return [
             ("ringlab faults", _excerpt(faults)),
             ("ringlab node logs", _excerpt(cluster.logs())),
-            ("ringlab recent events", _excerpt([_line(e) for e in cluster.recent_events() if _tells(e)])),
+            (
+                "ringlab recent events",
+                _excerpt([_line(e) for e in cluster.recent_events() if _is_worth_showing(e)]),
+            ),
         ]
     except (ClusterError, OSError) as error:  # The test may have taken the cluster down.
         return [("ringlab", str(error))]
 
 
-def _tells(event: Event) -> bool:
-    """Messages that arrive would crowd out what came of them, and those that did not."""
+def _is_worth_showing(event: Event) -> bool:
+    """Leaves out gossip and delivered messages, which would crowd out the events that explain a failure."""
     return not isinstance(event, MessageSent | MessageReceived) and not is_gossip(event)
 
 

@@ -39,8 +39,8 @@ def new_keyspace(cluster: SharedCluster, schema: Sources) -> str:
 
 
 def statements(script: str) -> Iterator[tuple[int, str]]:
-    """Each with its offset. A semicolon in a string, a comment or a batch ends none."""
-    script += "\n"  # Which ends a comment on the last line.
+    """Yields each statement with its offset. A semicolon in a string, a comment or a batch ends nothing."""
+    script += "\n"  # The newline ends a comment on the last line.
     start, words = 0, list[str]()
     for begin, end in spans(script, 0):
         token = script[begin:end].upper()

@@ -1,4 +1,4 @@
-"""A cluster that one test after another uses, and that each finds as good as new."""
+"""A cluster that one test after another uses, and that is restored between them."""
 
 import os
 import time
@@ -30,23 +30,27 @@ T = TypeVar("T")
 
 _SAVED_EVENTS = 1_000
 _RECORDING = "no gossip"
-_RECENT_BYTES = 64 << 10  # Of each node's events.
-_PATIENCE = 1.0  # Seconds for healed nodes to recover. Past that, a new cluster is the quicker way.
+_RECENT_BYTES = 64 << 10  # This much is read from the end of each node's event file.
+_RECOVERY_TIMEOUT = 1.0  # If healed nodes need more seconds than this, starting a new cluster is quicker.
 _POLL = 0.02
 
 
 class SharedCluster(Cluster):
-    """Its nodes always record their events, but it is not their listener: any listener may take over."""
+    """A `Cluster` that notes what a test does to it, so that it can undo that afterwards.
+
+    Its nodes always record their events, for the report of a failure. It does not hold the listener's lock,
+    so a test can still listen to events itself.
+    """
 
     def __init__(self, description: ClusterSpec) -> None:
         super().__init__(description)
         self.description = description
         self._effects = Effect.NONE  # Of all the commands that the present test has given.
         self._has_listener = False
-        self._earlier_events: list[Event] = []  # Saved from files that a listener deleted.
+        self._earlier_events: list[Event] = []  # These were saved from files that a listener deleted.
 
     def is_sound(self) -> bool:
-        """While it waited for a test, a node may have died, or a stray thread made a fault."""
+        """Checks for faults. Between tests, a node may have died, or a stray thread may have made a fault."""
         with suppress(ClusterError):
             return not self.faults()
         return False
@@ -57,7 +61,7 @@ class SharedCluster(Cluster):
             self.backend.set_recording(_RECORDING)
 
     def restore(self) -> bool:
-        """Undo what the test did. False if that cannot be done, or not quickly."""
+        """Undoes what the test did. Returns False if that is impossible, or slower than a new cluster."""
         with suppress(ClusterError, DriverException, NoHostAvailable):
             if self._is_changed_for_good():
                 return False
@@ -75,7 +79,7 @@ class SharedCluster(Cluster):
         self.__exit__()
 
     def recent_events(self) -> list[Event]:
-        """The last that each node reported during this test, in order of time."""
+        """Returns the last events that each node reported during this test, in order of time."""
         events = list(self._earlier_events)
         for path in self.folder.event_files():
             events += last_events(path, _RECENT_BYTES)
@@ -83,7 +87,7 @@ class SharedCluster(Cluster):
 
     @contextmanager
     def housekeeping(self) -> Iterator[Any]:
-        """A session that opens quickly, since it learns nothing of the schema or the ring."""
+        """Opens a session that connects quickly, since it reads neither the schema nor the ring."""
         session = self.connect(
             node=self.nodes[0],
             schema_metadata_enabled=False,
@@ -142,7 +146,7 @@ class SharedCluster(Cluster):
         )
 
     def _recovers(self) -> bool:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _RECOVERY_TIMEOUT
         while not (all(map(self._sees_all_up, self.nodes)) and self._agrees_on_schema()):
             if time.monotonic() > deadline:
                 return False
@@ -153,15 +157,12 @@ class SharedCluster(Cluster):
         return all(peer.up for peer in ask(self.backend, node, calls.STATUS, StatusRequest(), QUICK).nodes)
 
     def _agrees_on_schema(self) -> bool:
-        """Each node is asked, since what its peers have heard of it may be stale."""
+        """Asks each node for its schema, since the versions that gossip reports may be stale."""
         versions = set()
         for node in self.nodes:
             catalog = Catalog()
-            catalog.merge(
-                msgpack.decode(
-                    ask(self.backend, node, calls.SCHEMA, Nothing(), QUICK).entries, type=list[Entry]
-                )
-            )
+            reply = ask(self.backend, node, calls.SCHEMA, Nothing(), QUICK)
+            catalog.merge(msgpack.decode(reply.entries, type=list[Entry]))
             versions.add(catalog.version)
         return len(versions) == 1
 
@@ -172,7 +173,7 @@ class SharedCluster(Cluster):
                     session.execute(f"DROP KEYSPACE {protect_name(keyspace.name)}")
 
     def _forget(self) -> None:
-        """Nodes append to their logs and events, so these can be emptied under them."""
+        """Empties the logs and the event files. That is safe while nodes run, since they only append."""
         self._effects, self._earlier_events = Effect.NONE, []
         for path in [*self.folder.event_files(), *(self.folder.node(node).log for node in self.nodes)]:
             with suppress(FileNotFoundError):

@@ -159,7 +159,7 @@ def test_a_detached_cluster_is_its_nodes_alone(scene):
 
 
 @pytest.mark.parametrize("arguments", [("up", "--help"), ("up", "-n", "0"), ("start", "n1")])
-def test_a_command_that_starts_no_node_leaves_no_nursery(scene, arguments):
+def test_a_command_that_starts_no_node_leaves_no_fork_server(scene, arguments):
     scene.start(*RINGLAB, *arguments).communicate()
     assert not scene.running("")
 
@@ -175,42 +175,42 @@ def test_a_start_that_fails_harms_no_paused_node():
         assert cluster.is_paused("n1")
 
 
-def test_a_killed_nursery_is_replaced():
+def test_a_killed_fork_server_is_replaced():
     with Cluster(nodes=1) as cluster:
-        nursery = psutil.Process(cluster.backend.incarnation("n1")).parent()
-        nursery.kill()
-        until(lambda: nursery.status() == psutil.STATUS_ZOMBIE)
+        fork_server = psutil.Process(cluster.backend.incarnation("n1")).parent()
+        fork_server.kill()
+        until(lambda: fork_server.status() == psutil.STATUS_ZOMBIE)
         assert cluster.is_running("n1")
         cluster.kill("n1")
         cluster.start("n1")
         assert cluster.is_running("n1")
 
 
-def test_a_nursery_that_dies_when_asked_is_blamed(monkeypatch):
+def test_a_fork_server_that_dies_when_asked_is_blamed(monkeypatch):
     with Cluster(nodes=1) as cluster:
-        nursery, send = psutil.Process(cluster.backend.incarnation("n1")).parent(), socket.send_fds
+        fork_server, send = psutil.Process(cluster.backend.incarnation("n1")).parent(), socket.send_fds
         cluster.stop("n1")
-        nursery.suspend()
-        until(lambda: nursery.status() == psutil.STATUS_STOPPED)
-        monkeypatch.setattr(socket, "send_fds", lambda *arguments: (send(*arguments), nursery.kill()))
+        fork_server.suspend()
+        until(lambda: fork_server.status() == psutil.STATUS_STOPPED)
+        monkeypatch.setattr(socket, "send_fds", lambda *arguments: (send(*arguments), fork_server.kill()))
         with pytest.raises(ClusterError, match="n1 cannot start: the process that forks nodes has exited"):
             cluster.start("n1")
         monkeypatch.undo()
         cluster.start("n1")
 
 
-def test_descriptors_are_not_let_go_before_the_nursery_has_them(tmp_path):
+def test_descriptors_are_not_let_go_before_the_fork_server_has_them(tmp_path):
     """macOS can discard a socket whose sender closes it in transit."""
-    nursery = ForkServer(str(tmp_path))
+    fork_server = ForkServer(str(tmp_path))
     process = next(each for each in psutil.Process().children() if str(tmp_path) in each.cmdline())
     ours, theirs = socket.socketpair()
-    with closing(nursery), ours, theirs, (tmp_path / "log").open("w") as log:
+    with closing(fork_server), ours, theirs, (tmp_path / "log").open("w") as log:
         descriptors = theirs.fileno(), log.fileno(), log.fileno()
         process.suspend()
         with pytest.raises(TimeoutError):
-            nursery.fork(*descriptors, timeout=0.01)
+            fork_server.fork(*descriptors, timeout=0.01)
         process.resume()
-        nursery.fork(*descriptors, timeout=60)
+        fork_server.fork(*descriptors, timeout=60)
         assert int(ours.makefile().readline()) in [child.pid for child in process.children()]
 
 
@@ -266,9 +266,9 @@ def test_ctrl_c_as_a_start_ends_or_is_undone(ringlab, monkeypatch, steps):
     assert ringlab.left_nothing()
 
 
-def test_an_up_on_the_heels_of_a_down_keeps_its_nursery(tmp_path, monkeypatch):
+def test_an_up_on_the_heels_of_a_down_keeps_its_fork_server(tmp_path, monkeypatch):
     with Cluster(nodes=1, port=0, directory=tmp_path) as cluster:
-        locked, nurseries = cluster.folder.locked, []
+        locked, fork_servers = cluster.folder.locked, []
 
         @contextmanager
         def awaited_by_another_thread():
@@ -276,11 +276,11 @@ def test_an_up_on_the_heels_of_a_down_keeps_its_nursery(tmp_path, monkeypatch):
             with locked():
                 yield
             cluster.up()
-            nurseries.append(psutil.Process(cluster.backend.incarnation("n1")).parent())
+            fork_servers.append(psutil.Process(cluster.backend.incarnation("n1")).parent())
 
         monkeypatch.setattr(cluster.folder, "locked", awaited_by_another_thread)
         cluster.down()
-        assert [nursery.is_running() for nursery in nurseries] == [True]
+        assert [fork_server.is_running() for fork_server in fork_servers] == [True]
         assert cluster.is_running("n1")
 
 
@@ -292,7 +292,7 @@ def test_a_node_holds_no_file_of_another():
             assert owners == {name}
 
 
-def test_a_nursery_has_no_thread_to_lose_in_a_fork():
+def test_a_fork_server_has_no_thread_to_lose_in_a_fork():
     with Cluster(nodes=1) as cluster:
         assert psutil.Process(cluster.backend.incarnation("n1")).parent().num_threads() == 1
 

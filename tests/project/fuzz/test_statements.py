@@ -35,7 +35,7 @@ def attempt(cluster, keyspace, text, random):
         )
 
     try:
-        outcome = cluster.loop.run(cluster.backend.machines["n1"].visit(run, 60))
+        outcome = cluster.loop.run(cluster.backend.machines["n1"].call(run, 60))
         if isinstance(outcome, Exception):
             raise outcome
     except Exception as error:

@@ -11,7 +11,13 @@ import ringlab
 from ringlab.cli.commands.lifecycle import ClusterFileOption, or_default
 from ringlab.cli.common import for_example
 from ringlab.cluster.deploy import secret
-from ringlab.cluster.deploy.keeper_client import KEEPER_PORT, KEEPER_STEP, STORAGE_STEP, is_healthy, place_of
+from ringlab.cluster.deploy.keeper_client import (
+    KEEPER_PORT,
+    KEEPER_STEP,
+    STORAGE_STEP,
+    is_healthy,
+    keeper_address,
+)
 from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.cluster.targets import words_of
 from ringlab.config.addresses import DEFAULT_PORT
@@ -89,7 +95,7 @@ def node(
     options = NodeOptions(
         secret_file=secret_file or folder.path / "secret",
         spec=spec,
-        seeds=tuple(map(place_of, words_of(seeds))) if seeds else (),
+        seeds=tuple(map(keeper_address, words_of(seeds))) if seeds else (),
         name=name,
         datacenter=datacenter,
         rack=rack,
@@ -114,11 +120,11 @@ def attach(
     tls: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Trust the ca.crt there.")] = None,
 ) -> None:
     """Point the other commands at a cluster that `ringlab node` or Compose runs."""
-    from ringlab.cluster.deploy.deployment import DeploymentBackend
+    from ringlab.cluster.deploy.backend import DeploymentBackend
 
     access = ClusterAccess(secret.read(secret_file), _trusted(tls))
     with closing(
-        DeploymentBackend(ClusterFolder.default(), list(map(place_of, words_of(seeds))), access)
+        DeploymentBackend(ClusterFolder.default(), list(map(keeper_address, words_of(seeds))), access)
     ) as cluster:
         cluster.attach()
         print(f"Attached to {', '.join(cluster.nodes)}. Next: `ringlab status`, `cqlsh`, `env` or `detach`.")
@@ -137,7 +143,7 @@ def health(
     tls: Certificates = None,
 ) -> None:
     """Exit with 0 if the node of a `ringlab node` serves clients, and otherwise with 1."""
-    place = place_of(keeper)
+    place = keeper_address(keeper)
     try:
         healthy = is_healthy(place, _trusted(tls))
     except ConnectionError:

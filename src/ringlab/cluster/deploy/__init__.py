@@ -1,10 +1,13 @@
 """A cluster whose nodes run in containers or on several machines.
 
-Each node has a *keeper*: the `ringlab node` process, which starts it as `ringlab up` would and outlives it.
-Commands kill, pause and start a node through its keeper, so faults need no access to Docker or to a shell.
+Each node has a *keeper*, which is its supervisor: the `ringlab node` process, which starts the node and
+outlives it. Commands kill, pause and start a node through its keeper, so faults need no access to Docker or
+to a shell. `main` runs a keeper, `keeper` answers its calls, and `join` brings its node into a cluster.
+`backend` is the other side: it carries out commands by calling the keepers through `keeper_client`.
 
-No keeper leads. Each holds a copy of the manifest, and of each shared field the latest change wins. A command
-locks the keepers that it can reach and tells them; the rest hear from their peers.
+No keeper leads. Each holds a copy of the manifest, and for each shared field the latest change wins (see
+`state_merge`). A command locks the keepers that it can reach and tells them of its change. The others hear of
+it from their peers.
 
-Unlike Cassandra, a node cannot change its address, and nodes join one at a time by taking turns.
+Unlike Cassandra, a node cannot change its address, and nodes join one at a time.
 """

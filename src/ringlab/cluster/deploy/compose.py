@@ -26,7 +26,10 @@ _MOST_SEEDS = 3
 def write(
     folder: Path, spec: ClusterSpec, keys: Mapping[str, object], image: str, checkout: Path | None
 ) -> list[str]:
-    """`keys` are the cluster.yaml that gave `spec`. Returns the keepers' places, as the host sees them."""
+    """Writes compose.yaml and its secrets, and returns the keepers' addresses as seen from the host.
+
+    `keys` are the contents of the cluster.yaml from which `spec` was built.
+    """
     if len(spec.members) > MAX_PROCESSES:
         raise UsageError(f"the limit is {MAX_PROCESSES} containers")
     if checkout and not (checkout / "deploy" / "Dockerfile").is_file():
@@ -43,7 +46,8 @@ def write(
     if not secret_file.exists():
         secret.create(secret_file)
 
-    # By variables, since a secret from a file keeps its owner and mode, and the container could not read it.
+    # Secrets are passed as variables. One from a file would keep its owner and mode, and the container could
+    # not read it.
     secrets = {"secret": secret.read(secret_file)}
     if spec.tls:
         tls = Tls(Path(spec.tls))
@@ -55,7 +59,8 @@ def write(
     lines = [f"{_variable(name)}='{text}'\n" for name, text in secrets.items()]
     write_private(variables, "".join([_HEADER, *lines]).encode())
 
-    built: dict[str, Any] = {"image": image, "pull_policy": "never"}  # A registry's would be a stranger's.
+    # The image is never pulled, since one of that name in a registry would be a stranger's.
+    built: dict[str, Any] = {"image": image, "pull_policy": "never"}
     building = (
         {"build": {"context": relpath(checkout, folder), "dockerfile": "deploy/Dockerfile"}}
         if checkout
@@ -63,7 +68,8 @@ def write(
     )
     seeds = ",".join(f"{each.name}:{each.port + KEEPER_STEP}" for each in endpoints[:_MOST_SEEDS])
     services = {each.name: built | _service(each, seeds, list(secrets)) for each in endpoints}
-    services[endpoints[0].name] |= building  # Once, since builds of one tag collide.
+    # Only one service builds the image, since two builds of one tag collide.
+    services[endpoints[0].name] |= building
     described = {key: value for key, value in keys.items() if key != "tls"}
     project = {
         "name": "-".join(dict.fromkeys(["ringlab", *re.findall("[a-z0-9]+", spec.name.lower())])),
@@ -73,9 +79,8 @@ def write(
         "secrets": {name: {"environment": _variable(name)} for name in secrets},
     }
     text = yaml.dump(project, Dumper=_Dumper, sort_keys=False, width=200)
-    compose_file.write_text(
-        _HEADER + text.replace("$", "$$")
-    )  # Or Compose would put variables in users' names.
+    # Compose would take a single `$` in one of the user's names for a variable.
+    compose_file.write_text(_HEADER + text.replace("$", "$$"))
     if not (ignored := folder / ".gitignore").exists():
         ignored.write_text(f"/{variables.name}\n/{secret_file.name}\n")
     return [f"{each.address}:{each.port + KEEPER_STEP}" for each in endpoints]

@@ -1,4 +1,4 @@
-"""How a keeper's node comes to be in a cluster: it founds one, joins one, or returns to its own."""
+"""Brings a keeper's node into a cluster: it founds one, joins one, or returns to its own."""
 
 import logging
 import secrets
@@ -11,7 +11,7 @@ from msgspec import structs
 
 from ringlab.cluster.commands.maintenance import settle_topology, settled
 from ringlab.cluster.commands.topology import carry_out, joining, leaving, newcomer, next_name
-from ringlab.cluster.deploy.deployment import DeploymentBackend
+from ringlab.cluster.deploy.backend import DeploymentBackend
 from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import SURVEY, SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
 from ringlab.cluster.deploy.options import NodeOptions
@@ -34,14 +34,15 @@ log = logging.getLogger(__name__)
 
 
 def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
-    """Returns once the node serves."""
+    """Founds, joins or rejoins a cluster, and returns once the node serves."""
     seeds = list(options.seeds)
     if folder.exists():
-        _recall(folder, keeper, options, access)
+        _rejoin(folder, keeper, options, access)
         change, name = folder.load().membership, keeper.name
-        if name in (change.joining, change.node_to_drop):  # It died in the middle of its change.
-            with closing(DeploymentBackend.of(folder)) as cluster:
-                settle_topology(cluster)
+        # The keeper died while its node was joining or leaving.
+        if name in (change.joining, change.node_to_drop):
+            with closing(DeploymentBackend.of(folder)) as backend:
+                settle_topology(backend)
         if keeper.manifest:
             keeper.perform(ActRequest.START)
         if keeper.manifest or name == change.leaving:
@@ -51,12 +52,12 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: C
     if _is_founder(keeper, seeds, access):
         _found(folder, keeper, options, access)
     else:
-        with closing(_Joiner(folder, seeds, access, keeper, options)) as cluster:
-            cluster.join()
+        with closing(_JoiningBackend(folder, seeds, access, keeper, options)) as backend:
+            backend.join()
 
 
 def _is_founder(keeper: Keeper, seeds: list[str], access: ClusterAccess) -> bool:
-    """Waits for a seed to serve, unless all say that they have no cluster and this node is the first."""
+    """Returns False once a seed serves, or True if no seed has a cluster and this keeper is the first."""
     reported = False
     with closing(Keepers(access)) as keepers:
         while seeds:
@@ -65,7 +66,7 @@ def _is_founder(keeper: Keeper, seeds: list[str], access: ClusterAccess) -> bool
             members = list(filter(manifest_in, answers))
             if any(reply.entered for reply in members):
                 return False
-            silent = [f"{place}: {reply}" for place, reply in replies.items() if isinstance(reply, OSError)]
+            silent = [f"{seed}: {reply}" for seed, reply in replies.items() if isinstance(reply, OSError)]
             if not (members or silent) and answers[0].incarnation == keeper.incarnation:
                 break
             if not reported:
@@ -93,8 +94,8 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
     keeper.perform(ActRequest.START)
 
 
-def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
-    """Takes up the stored manifest, and what the others have changed in it since."""
+def _rejoin(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
+    """Loads the stored manifest, and learns what the other keepers have changed in it since."""
     stored = folder.load()
     if stored.kept is None:
         raise ClusterError(
@@ -103,16 +104,16 @@ def _recall(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
     name = stored.kept.name
     if was := stored.membership.endpoint(name):
         member = was.member
-        place = options.datacenter or member.datacenter, options.rack or member.rack
-        if options.endpoint(Member(options.name or name, *place, member.tokens)) != was:
+        location = options.datacenter or member.datacenter, options.rack or member.rack
+        if options.endpoint(Member(options.name or name, *location, member.tokens)) != was:
             raise ClusterError(
                 f"{folder.path} holds {name} of {member.datacenter}/{member.rack}, at {was.address} and "
                 f"{was.peer_host} on ports {was.port}, {was.storage_port} and {was.keeper_port}; "
                 "a node cannot change these"
             )
     keeper.keep(_as_kept(stored, name, options, access))
-    with closing(DeploymentBackend.of(folder)) as cluster, suppress(NoKeeper):
-        keeper.learn(cluster.manifest)
+    with closing(DeploymentBackend.of(folder)) as backend, suppress(NoKeeper):
+        keeper.learn(backend.manifest)
     require_member(keeper, folder)
 
 
@@ -128,7 +129,10 @@ def require_member(keeper: Keeper, folder: ClusterFolder) -> None:
 def _as_kept(
     shared: ClusterManifest, name: str, options: NodeOptions, access: ClusterAccess
 ) -> ClusterManifest:
-    """As with cassandra.yaml, each node has its own settings. One with no file takes its seed's."""
+    """Makes this node's own copy of a manifest.
+
+    As with cassandra.yaml, each node has its own settings. A node that was given no file takes its seed's.
+    """
     spec = replace(options.spec or shared.spec, tls=str(options.tls.folder) if options.tls else None)
     if options.password:
         spec = replace(spec, authentication=True)
@@ -139,10 +143,10 @@ def _as_kept(
     return manifest
 
 
-class _Joiner(DeploymentBackend):
-    """`add` or `replace`, run by the new node's own keeper."""
+class _JoiningBackend(DeploymentBackend):
+    """Carries out `add` or `replace` from the keeper of the new node itself."""
 
-    _patience = 24 * 3600.0  # Those ahead in the queue may have much to stream.
+    _topology_wait_s = 24 * 3600.0  # The nodes that join first may have much to stream.
 
     def __init__(
         self,
@@ -188,7 +192,7 @@ class _Joiner(DeploymentBackend):
         return new
 
     def store(self, **fields: Any) -> None:
-        """The first step that names this node gives its keeper a manifest."""
+        """Also gives this keeper its manifest, at the first step of the change that names its node."""
         change = fields.get("membership")
         if (
             self._keeper.manifest is None

@@ -1,4 +1,4 @@
-"""The Keeper and Turns services of proto/: one node's process, files and copy of the manifest."""
+"""The Keeper and Turns services of proto/, which control one node and hand out the cluster's locks."""
 
 import asyncio
 import secrets
@@ -35,17 +35,22 @@ _REFUSALS = {
 
 
 class Keeper:
+    """Supervises one node: its process, its files and its copy of the manifest.
+
+    The `async` methods answer the calls of the Keeper service that have the same names.
+    """
+
     def __init__(self, folder: ClusterFolder) -> None:
         self.incarnation = secrets.token_hex(8)
-        self.manifest: ClusterManifest | None = None  # Until the node has a cluster.
-        self.entered = False
+        self.manifest: ClusterManifest | None = None  # This is None until the node has a cluster.
+        self.entered = False  # The node has served, so others may join through it.
         self.discarded = Event()
         self._folder = folder
-        self._launcher = Launcher(folder, tethered=True)
+        self._launcher = Launcher(folder, exit_with_parent=True)
         self._acting = Lock()
         self._saving = Lock()
         self._tail = EventTail(lambda: [folder.event_file(self.name)])
-        self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
     def name(self) -> str:
@@ -74,11 +79,13 @@ class Keeper:
         return {name: None}
 
     def keep(self, manifest: ClusterManifest) -> None:
+        """Replaces this keeper's manifest."""
         with self._saving:
             self._folder.save(manifest)
             self.manifest = manifest
 
     def learn(self, other: ClusterManifest) -> None:
+        """Takes the newer shared fields from another manifest, and has the node read the result."""
         with self._saving:
             own = self.manifest
             if own is None or (manifest := merged(own, other)) == own:
@@ -112,16 +119,16 @@ class Keeper:
     def serve(self, server: grpc.aio.Server, secret: str) -> None:
         async def hold(request: pb.HoldRequest, context: grpc.aio.ServicerContext[Any, Any]) -> None:
             await admit(context, secret)
-            turn = self._turns[request.lock]
+            lock = self._locks[request.lock]
             try:
-                await asyncio.wait_for(turn.acquire(), request.patience)
+                await asyncio.wait_for(lock.acquire(), request.patience)
             except TimeoutError:
                 await context.abort(grpc.StatusCode.ABORTED, _REFUSALS[request.lock])
             try:
                 await context.write(b"")
-                await asyncio.Event().wait()  # Cancelled when the call ends.
+                await asyncio.Event().wait()  # gRPC cancels this wait when the call ends.
             finally:
-                turn.release()
+                lock.release()
 
         serve_admin(server, self, secret, KEEPER)
         handler: Any = grpc.unary_stream_rpc_method_handler(hold, pb.HoldRequest.FromString)
@@ -139,16 +146,16 @@ class Keeper:
             manifest=json.encode(manifest),
             pid=node.pid(),
             paused=self._launcher.is_paused(manifest.kept.name),
-            tally=node.tally(),
+            tally=node.match_counts(),
             entered=self.entered,
         )
 
     async def adopt(self, request: Document) -> Nothing:
-        await _aside(lambda: self.learn(json.decode(request.json, type=ClusterManifest)))
+        await _on_thread(lambda: self.learn(json.decode(request.json, type=ClusterManifest)))
         return Nothing()
 
     async def act(self, request: pb.ActRequest) -> Nothing:
-        await _aside(lambda: self.perform(request.action))
+        await _on_thread(lambda: self.perform(request.action))
         return Nothing()
 
     async def log(self, request: Nothing) -> pb.LogReply:
@@ -178,8 +185,8 @@ class Keeper:
         self.discarded.set()
 
 
-async def _aside(work: Callable[[], None]) -> None:
-    """Starting and stopping take seconds, in which surveys must be answered."""
+async def _on_thread(work: Callable[[], None]) -> None:
+    """Keeps the loop free to answer surveys, since starting or stopping a node takes seconds."""
     try:
         await asyncio.to_thread(work)
     except (ClusterError, OSError) as error:

@@ -1,4 +1,4 @@
-"""Calling keepers, each named by its place: HOST:PORT."""
+"""Calls keepers, each of which is named by its address, HOST:PORT."""
 
 import re
 import time
@@ -27,14 +27,14 @@ from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.storage.files.header import FORMAT_VERSION
 from ringlab.util.user_errors import ClusterError, UsageError
 
-# How far above the client port a node's other ports lie, unless it is told otherwise.
+# By default, a node's other ports lie this far above its client port.
 STORAGE_STEP, KEEPER_STEP, METRICS_STEP = 100, 200, 300
 KEEPER_PORT = DEFAULT_PORT + KEEPER_STEP
 KEEPER, TURNS = (pb.DESCRIPTOR.services_by_name[name] for name in ("Keeper", "Turns"))
 SURVEY_TIMEOUT = 2.0
 HOST_NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,251}[A-Za-z0-9])?"
 
-# Both ends ping, so that a machine that vanishes neither holds a lock nor is waited for again and again.
+# Both ends send pings. A machine that vanishes then loses its locks, and later calls to it fail quickly.
 KEEPALIVE = [
     ("grpc.keepalive_time_ms", 3_000),
     ("grpc.http2.ping_timeout_ms", 5_000),
@@ -44,7 +44,8 @@ KEEPALIVE = [
 _REDIAL = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
-    ("grpc.min_reconnect_backoff_ms", int(SURVEY_TIMEOUT * 1_000)),  # In truth, the time to connect.
+    # Despite its name, this option is the time allowed to connect.
+    ("grpc.min_reconnect_backoff_ms", int(SURVEY_TIMEOUT * 1_000)),
     ("grpc.dns_min_time_between_resolutions_ms", 500),  # A container has no name until it starts.
 ]
 _METHODS = methods_of(KEEPER) | methods_of(TURNS)
@@ -58,16 +59,19 @@ _HOLD = AdminCall("hold", pb.HoldRequest, Nothing)
 
 
 class NoKeeper(ClusterError):
-    """None answers, or none has a cluster yet."""
+    """No keeper answers, or none has a cluster yet."""
 
 
 @dataclass(frozen=True)
-class View:
+class Survey:
+    """The cluster as its keepers report it: their merged manifest, and the state of each node."""
+
     manifest: ClusterManifest
-    nodes: dict[str, pb.SurveyReply]  # Those whose keepers answered.
+    nodes: dict[str, pb.SurveyReply]  # Only the nodes whose keepers answered are here.
 
 
-def place_of(seed: str) -> str:
+def keeper_address(seed: str) -> str:
+    """Turns HOST or HOST:PORT, as the user typed it, into HOST:PORT."""
     match = re.fullmatch(rf"(?P<host>{HOST_NAME})(:(?P<port>[0-9]{{1,5}}))?", seed.strip())
     if not match or not 0 < int(match["port"] or KEEPER_PORT) < 2**16:
         raise UsageError(f"{seed!r} is not HOST or HOST:PORT, with a name or an IPv4 address")
@@ -75,35 +79,40 @@ def place_of(seed: str) -> str:
 
 
 class Keepers:
+    """Makes calls to keepers, and keeps a gRPC channel to each."""
+
     def __init__(self, access: ClusterAccess) -> None:
         self.access = access
-        # A channel that has failed goes on failing at once for a while, even if its keeper is back. So it is
-        # kept only where to dial again would mean another long wait.
+        # A channel that has failed keeps failing for a while, even if its keeper is back. So a failed channel
+        # is dropped, unless its keeper is in `_slow`, where connecting again would mean another long wait.
         self._channels: dict[str, grpc.Channel] = {}
         self._slow: set[str] = set()
 
     def call(
-        self, places: Iterable[str], call: AdminCall[Request, Reply], request: Request, timeout: float
+        self, addresses: Iterable[str], call: AdminCall[Request, Reply], request: Request, timeout: float
     ) -> dict[str, Reply | ConnectionError]:
-        """All at once. One that is silent gives a ConnectionError. Raises ClusterError if one refuses."""
+        """Calls the keepers side by side. A silent keeper's result is a ConnectionError.
+
+        Raises ClusterError if a keeper refuses the call.
+        """
         futures = {
-            place: self._stub(place, call).future(
+            address: self._stub(address, call).future(
                 request.SerializeToString(), timeout, metadata=[self.access.header]
             )
-            for place in places
+            for address in addresses
         }
         began = time.monotonic()
         # gRPC cancels a call whose future is dropped, so all must end before any of them raises.
-        for place, future in futures.items():
+        for address, future in futures.items():
             if future.exception() is None:
-                self._slow.discard(place)
+                self._slow.discard(address)
             elif time.monotonic() - began > SURVEY_TIMEOUT / 2:
-                self._slow.add(place)
-            elif place not in self._slow:
-                self._channels.pop(place, None)
-        return {place: _outcome(place, future.result) for place, future in futures.items()}
+                self._slow.add(address)
+            elif address not in self._slow:
+                self._channels.pop(address, None)
+        return {address: _outcome(address, future.result) for address, future in futures.items()}
 
-    def survey(self, seeds: Sequence[str], place: Callable[[Endpoint], str]) -> View:
+    def survey(self, seeds: Sequence[str], address_of: Callable[[Endpoint], str]) -> Survey:
         """Asks the seeds, and then the keepers that they know of."""
         replies: dict[str, Any] = {}
         manifests: dict[str, ClusterManifest] = {}
@@ -112,40 +121,43 @@ class Keepers:
             replies |= self.call(new, SURVEY, Nothing(), SURVEY_TIMEOUT)
             manifests |= {each: held for each in new if (held := manifest_in(replies[each]))}
             if not manifests:
-                raise NoKeeper(_silence(replies))
+                raise NoKeeper(_why_no_cluster(replies))
             manifest = reduce(merged, manifests.values())
-            wanted = [place(endpoint) for endpoint in manifest.membership.endpoints]
-        keeps = {
+            wanted = [address_of(endpoint) for endpoint in manifest.membership.endpoints]
+        node_at = {
             each: held.kept.name
             for each, held in manifests.items()
             if held.kept and held.cluster_id == manifest.cluster_id
         }
         endpoints = manifest.membership.endpoints
-        return View(manifest, {e.name: replies[place(e)] for e in endpoints if keeps.get(place(e)) == e.name})
+        return Survey(
+            manifest,
+            {e.name: replies[address_of(e)] for e in endpoints if node_at.get(address_of(e)) == e.name},
+        )
 
     @contextmanager
-    def holding(self, places: Iterable[str], request: pb.HoldRequest) -> Iterator[None]:
-        """Everyone takes the locks in the same order, so that none waits for another in a circle."""
+    def holding(self, addresses: Iterable[str], request: pb.HoldRequest) -> Iterator[None]:
+        """Holds a lock on every keeper. All callers lock in the same order, so they cannot deadlock."""
         with ExitStack() as held:
-            for place in places:
-                call = self._stub(place, _HOLD)(request.SerializeToString(), metadata=[self.access.header])
+            for address in addresses:
+                call = self._stub(address, _HOLD)(request.SerializeToString(), metadata=[self.access.header])
                 held.callback(call.cancel)
-                _outcome(place, call.next, named=False)
+                _outcome(address, call.next, named=False)
             yield
 
     def close(self) -> None:
         while self._channels:
             self._channels.popitem()[1].close()
 
-    def _stub(self, place: str, call: AdminCall[Request, Reply]) -> Any:
-        if (channel := self._channels.get(place)) is None:
-            channel = self._channels[place] = self.access.channel(place, [*KEEPALIVE, *_REDIAL])
+    def _stub(self, address: str, call: AdminCall[Request, Reply]) -> Any:
+        if (channel := self._channels.get(address)) is None:
+            channel = self._channels[address] = self.access.channel(address, [*KEEPALIVE, *_REDIAL])
         return stub(channel, _METHODS[call.name])
 
 
-def is_healthy(place: str, tls: Tls | None) -> bool:
-    """By gRPC's standard check, which needs no secret. Raises ConnectionError."""
-    with ClusterAccess("", tls).channel(place) as channel, translated():
+def is_healthy(address: str, tls: Tls | None) -> bool:
+    """Makes gRPC's standard health check, which needs no secret. Raises ConnectionError."""
+    with ClusterAccess("", tls).channel(address) as channel, translated():
         reply = HealthStub(channel).Check(HealthCheckRequest(), SURVEY_TIMEOUT)
     return bool(reply.status == HealthCheckResponse.SERVING)
 
@@ -159,19 +171,19 @@ def manifest_in(reply: pb.SurveyReply | ConnectionError) -> ClusterManifest | No
     raise ClusterError("a node of this cluster runs a newer ringlab")
 
 
-def _outcome(place: str, result: Callable[[], Any], named: bool = True) -> Any | ConnectionError:
+def _outcome(address: str, result: Callable[[], Any], named: bool = True) -> Any | ConnectionError:
     try:
         with translated():
             return result()
     except ConnectionError as error:
         return error
     except RequestError as error:
-        raise ClusterError(f"{place}: {error.message}" if named else error.message) from None
+        raise ClusterError(f"{address}: {error.message}" if named else error.message) from None
 
 
-def _silence(replies: dict[str, Any]) -> str:
-    place, reply = next(iter(replies.items()))
+def _why_no_cluster(replies: dict[str, Any]) -> str:
+    address, reply = next(iter(replies.items()))
     why = (
         str(reply).rpartition("last error: ")[2] if isinstance(reply, ConnectionError) else "it has none yet"
     )
-    return f"no `ringlab node` at {', '.join(replies)} answers for a cluster ({place}: {why})"
+    return f"no `ringlab node` at {', '.join(replies)} answers for a cluster ({address}: {why})"

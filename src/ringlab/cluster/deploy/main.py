@@ -1,4 +1,4 @@
-"""`ringlab node`: a keeper, from its start until it is told to end."""
+"""The program of `ringlab node`, which runs a keeper until it is told to end."""
 
 import asyncio
 import logging
@@ -48,7 +48,7 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
     for port in options.port, options.storage_port, options.keeper_port:
         claim_port(options.listen, port).close()
     keeper = Keeper(folder)
-    with folder.sole_keeper(), _serving(folder, keeper, options, access), suppress(KeyboardInterrupt):
+    with folder.keeper_lock(), _serving(folder, keeper, options, access), suppress(KeyboardInterrupt):
         try:
             if options.metrics_port:
                 _export_metrics(keeper, options)
@@ -74,12 +74,12 @@ def _secret(options: NodeOptions) -> str:
 
 
 def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess) -> None:
-    """For the changes made while a command could not reach this keeper."""
+    """Surveys a random keeper every second, to learn of changes that this keeper missed."""
     with closing(Keepers(access)) as keepers:
         while not keeper.discarded.wait(_GOSSIP_INTERVAL) and (manifest := keeper.manifest):
-            place = random.choice(manifest.membership.endpoints).keeper_address
-            with suppress(ClusterError):  # Another cluster has that place now.
-                if other := manifest_in(keepers.call([place], SURVEY, Nothing(), SURVEY_TIMEOUT)[place]):
+            address = random.choice(manifest.membership.endpoints).keeper_address
+            with suppress(ClusterError):  # Another cluster's keeper may have that address now.
+                if other := manifest_in(keepers.call([address], SURVEY, Nothing(), SURVEY_TIMEOUT)[address]):
                     keeper.learn(other)
             require_member(keeper, folder)
 
@@ -88,7 +88,7 @@ def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess) -> Non
 def _serving(
     folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess
 ) -> Iterator[None]:
-    """On a thread, since the main one joins the cluster through this very port."""
+    """Answers the keeper's calls on a thread, since the main thread calls this keeper in order to join."""
     started: Future[None] = Future()
     ending = Event()
 
@@ -122,7 +122,7 @@ def _serving(
 
 
 class _LogRelay:
-    """The node's log on standard output, where `docker logs` and systemd look for it."""
+    """Copies the node's log to standard output, where `docker logs` and systemd look for it."""
 
     def __init__(self, folder: ClusterFolder, keeper: Keeper) -> None:
         self._folder = folder
@@ -131,7 +131,7 @@ class _LogRelay:
 
     def print_news(self) -> None:
         with suppress(OSError, ClusterError), self._folder.node(self._keeper.name).log.open("rb") as file:
-            if self._printed > file.seek(0, 2):  # It was wiped.
+            if self._printed > file.seek(0, 2):  # The log was deleted and begun again.
                 self._printed = 0
             file.seek(self._printed)
             self._printed += sys.stdout.buffer.write(file.read())
@@ -139,6 +139,6 @@ class _LogRelay:
 
 
 def _export_metrics(keeper: Keeper, options: NodeOptions) -> None:
-    from ringlab.cluster.real import prometheus  # Its library is slow to import.
+    from ringlab.cluster.real import prometheus  # prometheus_client is slow to import.
 
     prometheus.serve(keeper.metrics, options.listen, options.metrics_port or 0, options.tls)

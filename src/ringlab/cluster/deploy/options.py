@@ -1,4 +1,4 @@
-"""What `ringlab node` is told, checked."""
+"""The options of `ringlab node`."""
 
 import re
 from dataclasses import dataclass, replace
@@ -17,9 +17,11 @@ from ringlab.util.user_errors import UsageError
 
 @dataclass(frozen=True)
 class NodeOptions:
+    """What the flags and environment variables of `ringlab node` say. It refuses values that conflict."""
+
     secret_file: Path
     spec: ClusterSpec | None
-    seeds: tuple[str, ...]  # Places.
+    seeds: tuple[str, ...]  # Each is the HOST:PORT of a keeper.
     name: str | None
     datacenter: str | None
     rack: str | None
@@ -55,7 +57,10 @@ class NodeOptions:
             raise UsageError("a node that replaces another takes its datacenter and rack")
 
     def endpoint(self, member: Member) -> Endpoint:
-        """Drivers tell nodes apart by a broadcast address that they never dial, so a nominal one will do."""
+        """Builds the node's endpoint.
+
+        Its broadcast address is made up. Drivers use that only to tell nodes apart, and never connect to it.
+        """
         return replace(
             addresses.endpoint(member, 0, 0, shared=True),
             address=self.address,
@@ -66,10 +71,10 @@ class NodeOptions:
         )
 
     def described(self, name: str) -> Member | None:
-        """The file's node of this name, unless the flags put it elsewhere."""
+        """Returns this node of cluster.yaml, unless the flags give it another datacenter or rack."""
         for member in self.spec.members if self.spec else ():
-            place = self.datacenter or member.datacenter, self.rack or member.rack
-            if Member(name, *place, member.tokens) == member:
+            location = self.datacenter or member.datacenter, self.rack or member.rack
+            if Member(name, *location, member.tokens) == member:
                 return member
         return None
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from ringlab.cluster.processes.folder import write_private
 from ringlab.util.user_errors import UsageError
 
-# Docker makes the files there root's, and readable by all of the container. Older engines fail if asked for
-# another owner.
+# Docker mounts secrets here, owned by root and readable by the whole container. Their mode is not checked,
+# since older engines cannot give them another owner.
 CONTAINER_SECRETS = Path("/run/secrets")
 _LONGEST = 256
 
@@ -25,6 +25,6 @@ def read(path: Path, shortest: int = 16) -> str:
         raise UsageError(f"{path} must be readable by its owner alone: chmod 600 {path}")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(4 * _LONGEST).strip()
-    if not re.fullmatch(rf"[!-~]{{{shortest},{_LONGEST}}}", text):  # It travels in a header.
+    if not re.fullmatch(rf"[!-~]{{{shortest},{_LONGEST}}}", text):  # The secret must fit in a gRPC header.
         raise UsageError(f"{path} must hold one word of {shortest} to {_LONGEST} ASCII characters")
     return text

@@ -1,4 +1,4 @@
-"""The fields of the manifest on which all keepers come to agree."""
+"""Merges the keepers' copies of the manifest. For each shared field, the latest change wins."""
 
 import time
 from typing import Any
@@ -9,13 +9,17 @@ from ringlab.cluster.processes.folder import ClusterManifest
 
 
 def changed(manifest: ClusterManifest, **fields: Any) -> ClusterManifest:
-    """Each field has its own stamp, so a fault set on one side of a split cannot undo the other's join."""
+    """Changes fields, and stamps each with the time.
+
+    Each field has its own stamp, so a fault set on one side of a partition cannot undo a join on the other.
+    """
     now_us = time.time_ns() // 1_000
     stamps = {name: max(now_us, manifest.stamps.get(name, 0) + 1) for name in fields}
     return replace(manifest, stamps=manifest.stamps | stamps, **fields)
 
 
 def merged(own: ClusterManifest, other: ClusterManifest) -> ClusterManifest:
+    """Takes from `other` the fields whose stamps are newer, if it belongs to the same cluster."""
     if other.cluster_id != own.cluster_id:
         return own
     newer = {name: stamp for name, stamp in other.stamps.items() if stamp > own.stamps.get(name, 0)}

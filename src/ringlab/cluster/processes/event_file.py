@@ -1,4 +1,4 @@
-"""How a node process's events reach a listener: through a file, which outlives a killed node."""
+"""Carries a node's events to a listener through a file, so that they survive when the node is killed."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -12,20 +12,23 @@ from ringlab.host.events import Event, HintsDelivered, MarkedDown, MarkedUp, Sav
 from ringlab.host.host import Host
 from ringlab.rpc.admin_pb2 import Nothing, Recording
 
-# A recording for a listener that stays: only the events that carry a trace number, and NEWS.
+# A long-lived listener, such as the web page, records only the events that have a trace number or are in
+# NEWS.
 LIVE: Final = "live"
 NEWS: Final = (MarkedUp, MarkedDown, HintsDelivered)
 LIVE_FILE_BYTES: Final = 4 << 20
 
 
 class EventWriter:
+    """Appends a node's events to its file, one line of JSON for each."""
+
     def __init__(self, host: Host, path: Path) -> None:
         self._host = host
         self._path = path
         self._file: BinaryIO | None = None
 
     def follow(self, recording: str) -> None:
-        """`recording` is the manifest's."""
+        """Records the events that `recording` names, as `ClusterManifest.recording` describes."""
         self._open(bool(recording))
         listener = self._write_live if recording == LIVE else listener_to(self._write, recording == "all")
         self._host.listeners = [listener] if recording else []
@@ -36,7 +39,7 @@ class EventWriter:
         return Nothing()
 
     def _open(self, wanted: bool) -> None:
-        """Always anew: while this node was paused, a listener may have deleted the file."""
+        """Always reopens the file, since a listener may have deleted it while this node was paused."""
         if self._file is not None:
             self._file.close()
         self._file = self._path.open("ab", buffering=0) if wanted else None
@@ -46,7 +49,7 @@ class EventWriter:
             self._file.write(json.encode(SavedEvent.of(event)) + b"\n")
 
     def _write_live(self, event: Event) -> None:
-        """A full file makes way for a new one, so a listener that stalls or dies cannot fill the disk."""
+        """Replaces a full file by a new one, so that a listener that stalls or dies cannot fill the disk."""
         if self._file is not None and (event.trace or isinstance(event, NEWS)):
             if self._file.tell() >= LIVE_FILE_BYTES:
                 self._path.unlink(missing_ok=True)
@@ -62,7 +65,7 @@ class EventTail:
         self._files: dict[Path, BinaryIO] = {}
 
     def read(self) -> list[Event]:
-        """What has been written since the last call, in order of time."""
+        """Returns the events written since the last call, in order of time."""
         events = (event for path in self._paths() for event in self._read(path))
         return sorted(events, key=lambda event: event.time_us)
 
@@ -72,7 +75,8 @@ class EventTail:
 
     def _read(self, path: Path) -> Iterator[Event]:
         if file := self._files.get(path):
-            replaced = os.fstat(file.fileno()).st_nlink == 0  # Asked first, so that its end is not missed.
+            # This is tested before the read, so that no line written just before the replacement is missed.
+            replaced = os.fstat(file.fileno()).st_nlink == 0
             yield from _whole_lines(file)
             if not replaced:
                 return

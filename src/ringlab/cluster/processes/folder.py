@@ -1,4 +1,4 @@
-"""A cluster's folder: what it is, and each node's data, log and process id."""
+"""A cluster's folder, which holds its manifest and each node's data, log and process id."""
 
 import fcntl
 import os
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 NODE_NAME = r"n[1-9][0-9]{0,3}"
 USERNAME = "cassandra"
 
-# Between a node process and its launcher.
+# A node's process and its launcher communicate by this word and these signals.
 READY = "ready"
 POWER_LOSS = signal.SIGUSR1
 RELOAD = signal.SIGUSR2  # Tells a node to read the manifest again.
@@ -37,30 +37,35 @@ STOP_TIMEOUT = 15.0  # A node that takes longer to stop gracefully is killed.
 
 
 class _Versioned(msgspec.Struct, frozen=True):
+    """The one field that is read first, to refuse a manifest from a newer release."""
+
     format_version: int
 
 
 class Kept(msgspec.Struct, frozen=True):
-    """The folder is that of `ringlab node`, and holds the data of this node alone."""
+    """Marks a folder as that of `ringlab node`: it names the one node kept there, and where that listens."""
 
     name: str
     listen: str
 
 
 class ClusterManifest(_Versioned, frozen=True):
+    """The contents of cluster.json: all that a node needs to start, and that commands need to find it."""
+
     spec: ClusterSpec
     membership: Membership
-    secret: str  # Shown with every gRPC call.
+    secret: str  # Every gRPC call must carry this.
     faults: Faults = Faults()
-    recording: str = ""  # Which events the nodes write down: "all", "no gossip", "live" or none.
-    password: str = ""  # Made when a node first asks clients for one.
-    # The rest is for nodes that each have a folder, and so a copy of this.
+    # Which events the nodes write to their files: "all", "no gossip", "live", or "" for none.
+    recording: str = ""
+    password: str = ""  # This is made up when a node first asks clients for a password.
+    # The remaining fields are for deployed nodes, each of which has its own copy of the manifest.
     kept: Kept | None = None
     cluster_id: str = ""
     stamps: dict[str, int] = {}  # When each of the shared fields was last changed.
 
     def __post_init__(self) -> None:
-        """Names become paths, which `wipe` deletes."""
+        """Checks the ring. Node names matter most, since they become paths that `wipe` deletes."""
         names = [endpoint.name for endpoint in self.membership.endpoints]
         others = [self.membership.joining, self.membership.leaving, self.kept.name if self.kept else None]
         if not all(re.fullmatch(NODE_NAME, name) for name in [*names, *filter(None, others)]):
@@ -76,9 +81,8 @@ class ClusterManifest(_Versioned, frozen=True):
 
     @property
     def access(self) -> "ClusterAccess":
-        from ringlab.rpc.grpc.server import (
-            ClusterAccess,  # Whoever asks has imported gRPC, and others need not.
-        )
+        # gRPC is slow to import, and `ringlab up` does not need it.
+        from ringlab.rpc.grpc.server import ClusterAccess
 
         return ClusterAccess(self.secret, self.tls)
 
@@ -92,18 +96,22 @@ class ClusterManifest(_Versioned, frozen=True):
 
 
 class NodeFolder:
+    """The files of one node. It deletes only the files that a node makes."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.data = path / "data"
         self.log = path / "node.log"
         self.pid_file = path / "pid"
-        self.events = path.with_name(
-            f"{path.name}.events"
-        )  # Outside, so that it outlasts a node that leaves.
-        self._tally = path / "tally.json"
+        # The events are kept beside the node's folder, so that they can be read after the node has left.
+        self.events = path.with_name(f"{path.name}.events")
+        self._match_counts = path / "tally.json"
 
     def pid(self) -> int | None:
-        """A node holds a lock on this file for as long as it lives, so a stale id is never believed."""
+        """Returns the id of the running node, or None.
+
+        A node locks its pid file for as long as it lives, so the id in an unlocked file is stale.
+        """
         with suppress(FileNotFoundError, NotADirectoryError), self.pid_file.open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -112,7 +120,7 @@ class NodeFolder:
         return None
 
     def is_ringlabs(self) -> bool:
-        """Whether the node is running, or its log or its data shows that it has run."""
+        """Whether ringlab made this folder: a node is running in it, or has left its log or data there."""
         with suppress(OSError), self.log.open(errors="replace") as log:
             if re.match(rf"[-\d]+ [:,\d]+ {self.path.name} [A-Z]+ ", log.read(100)):
                 return True
@@ -121,11 +129,11 @@ class NodeFolder:
         )
 
     def require_unused(self) -> None:
-        """Or `wipe` would take someone else's files for the node's."""
-        _require_absent(self.data, self.log, self.pid_file, self._tally, self.events)
+        """Refuses a folder that has files with the node's names already, since `wipe` would delete them."""
+        _require_absent(self.data, self.log, self.pid_file, self._match_counts, self.events)
 
     def require_this_version(self) -> None:
-        """Before anything starts or is deleted: a later release's data is not this one's to touch."""
+        """Refuses data that a later release wrote. Call it before starting a node or deleting anything."""
         if self.data.is_dir():
             from ringlab.host.file_disk import FileDisk  # asyncio is slow to import.
             from ringlab.storage.files.header import require_this_version
@@ -136,14 +144,16 @@ class NodeFolder:
             except FormatError as error:
                 raise ClusterError(f"{self.data}: {error}") from None
 
-    def tally(self) -> dict[str, int]:
-        """How far the node has used up the faults that touch only the next few messages."""
+    def match_counts(self) -> dict[str, int]:
+        """How many of the node's messages have matched each link fault that has a `next` limit."""
         return (
-            msgspec.json.decode(self._tally.read_bytes(), type=dict[str, int]) if self._tally.exists() else {}
+            msgspec.json.decode(self._match_counts.read_bytes(), type=dict[str, int])
+            if self._match_counts.exists()
+            else {}
         )
 
-    def save_tally(self, tally: dict[str, int]) -> None:
-        write_json(self._tally, tally, dict[str, int])
+    def save_match_counts(self, match_counts: dict[str, int]) -> None:
+        write_json(self._match_counts, match_counts, dict[str, int])
 
     def wipe_data(self) -> None:
         self.require_this_version()
@@ -155,20 +165,24 @@ class NodeFolder:
 
     def wipe(self) -> None:
         self.wipe_data()
-        for file in (self.log, self.pid_file, self._tally, _draft(self._tally)):
+        for file in (self.log, self.pid_file, self._match_counts, _draft(self._match_counts)):
             with suppress(FileNotFoundError, NotADirectoryError):
                 file.unlink()
         _remove_if_empty(self.path)
 
 
 class ClusterFolder:
+    """The files of one cluster, and the locks by which the programs that use it take turns."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self._manifest = self.path / "cluster.json"
-        self._change_lock = self.path / "topology.lock"
-        self._listener_lock = self.path / "events.lock"
-        self._borrowed = self.path / ".ringlab-borrowed"  # The folder was there first, so it must stay.
-        self.attachment = self.path / "deployment.json"  # In place of all else: the cluster runs elsewhere.
+        self._topology_lock_file = self.path / "topology.lock"
+        self._listener_lock_file = self.path / "events.lock"
+        # This file marks a folder that existed before ringlab used it, and so must not be removed.
+        self._borrowed = self.path / ".ringlab-borrowed"
+        # If this file exists, the cluster runs elsewhere and the folder has no manifest.
+        self.attachment = self.path / "deployment.json"
         self.cqlsh_credentials = self.path / "cqlsh-credentials"
 
     @classmethod
@@ -179,7 +193,7 @@ class ClusterFolder:
         return NodeFolder(self.path / name)
 
     def require_unused(self) -> None:
-        _require_absent(self._change_lock, self._listener_lock, self.cqlsh_credentials)
+        _require_absent(self._topology_lock_file, self._listener_lock_file, self.cqlsh_credentials)
 
     def event_file(self, node: str) -> Path:
         return self.node(node).events
@@ -193,7 +207,7 @@ class ClusterFolder:
         return self._manifest.exists() or self.attachment.exists()
 
     def is_deployed(self) -> bool:
-        """Whether `ringlab node` runs the nodes, and not whoever holds this folder."""
+        """Whether `ringlab node` runs the nodes, rather than the program that opens this folder."""
         if self.attachment.exists():
             return True
         try:
@@ -226,13 +240,13 @@ class ClusterFolder:
             raise DamagedManifest(f"{self._manifest} is damaged: {error}") from None
 
     def node_names(self) -> list[str]:
-        """Those in the manifest. If that is damaged or missing, those whose files are here."""
+        """Returns the manifest's nodes or, if it is damaged or missing, the nodes whose files are here."""
         try:
             return [endpoint.name for endpoint in self.load().membership.endpoints]
         except DamagedManifest:
             if found := self._found_nodes():
                 return found
-            raise  # Nothing shows that the file is ringlab's.
+            raise  # Nothing shows that the damaged file is ringlab's.
 
     def has_nodes(self) -> bool:
         """Whether `down` has anything to act on, even with no manifest."""
@@ -245,27 +259,30 @@ class ClusterFolder:
     def save(self, manifest: ClusterManifest) -> None:
         write_json(self._manifest, manifest, ClusterManifest)
 
-    def sole_change(self) -> AbstractContextManager[None]:
-        """Held throughout a change of topology, while other commands go on."""
-        return _alone(self._change_lock, "another change of topology is under way")
+    def topology_lock(self) -> AbstractContextManager[None]:
+        """Is held throughout a change of topology. Unlike `locked`, it lets other commands go on."""
+        return _exclusive(self._topology_lock_file, "another change of topology is under way")
 
-    def sole_listener(self) -> AbstractContextManager[None]:
-        return _alone(self._listener_lock, "something is already listening to this cluster's events")
+    def listener_lock(self) -> AbstractContextManager[None]:
+        return _exclusive(self._listener_lock_file, "something is already listening to this cluster's events")
 
-    def sole_keeper(self) -> AbstractContextManager[None]:
+    def keeper_lock(self) -> AbstractContextManager[None]:
         self.path.mkdir(parents=True, exist_ok=True)
-        return _alone(self.path / "keeper.lock", f"another `ringlab node` is running in {self.path}")
+        return _exclusive(self.path / "keeper.lock", f"another `ringlab node` is running in {self.path}")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Commands that start or end processes take turns. None leaves an empty folder of its making."""
+        """Locks the folder, so that commands that start or end processes take turns.
+
+        The folder is created if need be, and removed again if it is left empty.
+        """
         while True:
             found = self.path.exists()
             self.path.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_RDONLY)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-                if self._is_open_as(descriptor):  # Or the last holder removed it.
+                if self._is_open_as(descriptor):  # The last holder of the lock may have removed the folder.
                     if found and not any(self.path.iterdir()):
                         self._borrowed.touch()
                     try:
@@ -277,7 +294,7 @@ class ClusterFolder:
                 os.close(descriptor)
 
     def wipe(self) -> None:
-        """Only what ringlab made."""
+        """Deletes the files that ringlab made, and no others."""
         self.require_this_version()
         names = self.node_names()
         try:
@@ -286,12 +303,12 @@ class ClusterFolder:
             event_files = list(map(self.event_file, names))
         for name in names:
             self.node(name).wipe()
-        locks = self._change_lock, self._listener_lock
+        locks = self._topology_lock_file, self._listener_lock_file
         for path in (*locks, self.cqlsh_credentials, *event_files, _draft(self._manifest), self._manifest):
             path.unlink(missing_ok=True)
 
     def _found_nodes(self) -> list[str]:
-        """The nodes with a pid file, provided that one of them is provably ringlab's."""
+        """Returns the nodes that have a pid file, provided that one of them is provably ringlab's."""
         folders = [
             path.parent for path in self.path.glob("n*/pid") if re.fullmatch(NODE_NAME, path.parent.name)
         ]
@@ -309,8 +326,8 @@ class ClusterFolder:
 
 
 @contextmanager
-def _alone(lock: Path, refusal: str) -> Iterator[None]:
-    """The lock ends with its holder, however that dies."""
+def _exclusive(lock: Path, refusal: str) -> Iterator[None]:
+    """Takes a lock without waiting. The kernel releases it when its holder dies, however that happens."""
     with lock.open("w") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -357,7 +374,7 @@ def _decode_manifest(data: bytes) -> ClusterManifest:
 
 
 def write_private(path: Path, content: bytes) -> None:
-    """Whole or not at all, and for the owner's eyes only."""
+    """Replaces a file atomically, by one that only its owner can read."""
     draft = _draft(path)
     draft.unlink(missing_ok=True)  # A file that is there already would keep its mode.
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

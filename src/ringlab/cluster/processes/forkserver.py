@@ -1,8 +1,8 @@
 """A process that imports a node's code once, and forks each node that it is asked for.
 
-Importing takes many times longer than all the rest of a node's start, and forks share the memory that it
-fills. The nursery starts no thread and makes no use of gRPC, so it is safe to fork. The command line starts
-one before its own imports, so this file imports little.
+Importing takes many times longer than all the rest of a node's start, and the forks share the memory that it
+fills. The fork server starts no thread and makes no use of gRPC, so it is safe to fork. The command line
+starts one before its own imports, so this file imports little.
 """
 
 import gc
@@ -18,12 +18,14 @@ from ringlab.cluster.processes.helper import start_helper, wait_for_owner
 
 
 class ForkServer:
+    """The launcher's end of a fork server. Making one starts the process."""
+
     def __init__(self, folder: str) -> None:
         self._requests = 0
-        self._line, theirs = socket.socketpair()
+        self._socket, theirs = socket.socketpair()
         quiet = {
             "GRPC_VERBOSITY": os.environ.get("GRPC_VERBOSITY", "ERROR")
-        }  # By default it logs every hang-up.
+        }  # By default, gRPC logs a line whenever a peer disconnects.
         with theirs:
             self._process = start_helper(
                 __name__, folder, variables=quiet, stdin=theirs.fileno(), stderr=None
@@ -31,28 +33,30 @@ class ForkServer:
 
     @staticmethod
     def of(folder: str) -> "ForkServer":
+        """Returns the fork server that `started_early` made for this folder, or else a new one."""
         return _started_early.pop(folder, None) or ForkServer(folder)
 
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def fork(self, line: int, log: int, pid_file: int, timeout: float) -> None:
-        """Returns once the nursery has the descriptors, or has exited. Raises TimeoutError.
+    def fork(self, connection: int, log: int, pid_file: int, timeout: float) -> None:
+        """Asks for a new node. Returns once the server has the descriptors or has exited, or times out.
 
-        The caller must keep them open until then: macOS can discard a socket that is closed in transit.
-        If there can be no new node, the reason is sent on its line.
+        The caller must keep the descriptors open until then, since macOS can discard a socket that is closed
+        in transit. If the fork fails, the reason is sent on `connection`.
         """
         self._requests += 1
-        number = bytes([self._requests % 256])  # An interrupted request may have left its receipt unread.
-        self._line.settimeout(timeout)
+        # Requests are numbered, since an interrupted one may have left its receipt unread.
+        number = bytes([self._requests % 256])
+        self._socket.settimeout(timeout)
         with suppress(ConnectionError):
-            socket.send_fds(self._line, [number], [line, log, pid_file])
-            while self._line.recv(1) not in (number, b""):
+            socket.send_fds(self._socket, [number], [connection, log, pid_file])
+            while self._socket.recv(1) not in (number, b""):
                 pass
 
     def close(self) -> None:
-        """The nodes live on, unless they are paused."""
-        with self._line, self._process:
+        """Ends the fork server. Its nodes live on, except that the kernel sends SIGHUP to a paused one."""
+        with self._socket, self._process:
             self._process.kill()
 
 
@@ -61,7 +65,7 @@ _started_early: dict[str, ForkServer] = {}
 
 @contextmanager
 def started_early(folder: str) -> Iterator[None]:
-    """Within the block, this folder's nodes find a nursery that is already at its imports."""
+    """Starts a fork server now, so that its imports run side by side with those of the caller."""
     _started_early[folder] = ForkServer(folder)
     try:
         yield
@@ -71,7 +75,7 @@ def started_early(folder: str) -> Iterator[None]:
 
 
 def _fork_on_request() -> None:
-    """Returns only in a node. The nursery ends with its owner."""
+    """Returns only in a newly forked node. The fork server itself exits when its owner does."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps the nodes.
     for descriptors in _requests():
         try:
@@ -89,32 +93,35 @@ def _fork_on_request() -> None:
 
 
 def _requests() -> Iterator[list[int]]:
-    with socket.socket(fileno=os.dup(sys.stdin.fileno())) as line, suppress(ConnectionError):
+    with socket.socket(fileno=os.dup(sys.stdin.fileno())) as connection, suppress(ConnectionError):
         while wait_for_owner():
-            request, descriptors, _, _ = socket.recv_fds(line, 1, 3)
+            request, descriptors, _, _ = socket.recv_fds(connection, 1, 3)
             if not request:
                 return
-            line.send(request)  # The receipt.
+            connection.send(request)  # This is the receipt that `fork` waits for.
             yield descriptors
 
 
-def _become_node(line: int, log: int, pid_file: int) -> None:
-    """The pid file stays open, and so locked, for life."""
-    # A group of its own, which the kernel hangs up on if the node is paused when the nursery ends.
+def _become_node(connection: int, log: int, pid_file: int) -> None:
+    """Sets up a new fork. Its pid file stays open, and therefore locked, for as long as it lives."""
+    # The node gets its own process group. If it is paused when the fork server ends, the kernel sends it
+    # SIGHUP.
     os.setpgid(0, 0)
-    os.set_blocking(line, True)  # It is not, if the owner has called `socket.setdefaulttimeout`.
-    for descriptor, stream in (line, sys.stdin), (log, sys.stderr):
+    # The socket is non-blocking if the owner has called `socket.setdefaulttimeout`.
+    os.set_blocking(connection, True)
+    for descriptor, stream in (connection, sys.stdin), (log, sys.stderr):
         os.dup2(descriptor, stream.fileno())
         os.close(descriptor)
 
 
 def _main() -> None:
-    if sys.stderr is None:  # The owner's is closed. This takes its number, which a node's log will need.
+    # The owner has closed its standard error. This takes descriptor 2, which a node's log needs.
+    if sys.stderr is None:
         sys.stderr = Path(os.devnull).open("w", buffering=1, errors="backslashreplace")  # noqa: SIM115
     gc.disable()  # Imports make little garbage, and a collection would only walk what they have built.
     from ringlab.cluster.processes import node_main
 
-    gc.freeze()  # Or each node's collector would write to every page, and so copy it.
+    gc.freeze()  # Otherwise each node's collector would write to every shared page, and so copy it.
     _fork_on_request()
     node_main.main(sys.argv[1])
 

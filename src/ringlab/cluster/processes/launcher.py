@@ -15,20 +15,27 @@ from ringlab.util.user_errors import ClusterError
 _START_TIMEOUT = 120.0
 _POLL = 0.005
 
-# Kept from the collector, which would close their lines and so stop the nodes.
-_open: set["Launcher"] = set()
+# Open launchers are kept here, since the garbage collector would close their sockets and so stop the nodes.
+_open_launchers: set["Launcher"] = set()
 
 
 class Launcher:
-    def __init__(self, folder: ClusterFolder, tethered: bool) -> None:
+    """Starts nodes through the fork server, and ends, pauses and resumes them by signals.
+
+    It keeps a socket to each node that it starts. With `exit_with_parent`, a node stops when that socket
+    closes, and so when this process ends.
+    """
+
+    def __init__(self, folder: ClusterFolder, exit_with_parent: bool) -> None:
         self._folder = folder
-        self._tethered = tethered  # Nodes end with this process.
-        self._nursery: ForkServer | None = None  # That of tethered nodes stays, so they restart at once.
-        self._lines: dict[str, socket.socket] = {}  # To each node that was started here.
+        self._exit_with_parent = exit_with_parent
+        # With `exit_with_parent` this stays, so that restarts are quick.
+        self._fork_server: ForkServer | None = None
+        self._sockets: dict[str, socket.socket] = {}
 
     def start(self, names: Sequence[str], founding: bool = False) -> None:
-        """Side by side. If one cannot start, none is left running."""
-        _open.add(self)
+        """Starts the nodes side by side, and waits until they serve. If one fails, all are killed."""
+        _open_launchers.add(self)
         try:
             deadline = time.monotonic() + _START_TIMEOUT
             log_sizes = {name: self._fork(name, deadline) for name in names}
@@ -40,15 +47,15 @@ class Launcher:
             self.kill(names)
             raise
         finally:
-            if not (self._tethered and self._lines):
+            if not (self._exit_with_parent and self._sockets):
                 self.close()
 
     def close(self) -> None:
-        """Let go of the nodes. Any that are tethered stop."""
-        _open.discard(self)
-        while self._lines:
-            self._lines.popitem()[1].close()
-        self._close_nursery()
+        """Closes the sockets and the fork server. With `exit_with_parent`, the nodes then stop."""
+        _open_launchers.discard(self)
+        while self._sockets:
+            self._sockets.popitem()[1].close()
+        self._close_fork_server()
 
     def kill(self, names: Sequence[str]) -> None:
         self._signal(names, signal.SIGKILL)
@@ -88,73 +95,76 @@ class Launcher:
 
     def _ask_to_exit(self, names: Sequence[str], number: signal.Signals) -> None:
         self._signal(names, number)
-        self.resume([name for name in names if self.is_paused(name)])  # Or it could not act on it.
+        # A paused node cannot act on the signal.
+        self.resume([name for name in names if self.is_paused(name)])
         self.kill(self._await_exit(names))
 
     def _signal(self, names: Sequence[str], number: signal.Signals) -> None:
-        from ringlab.cluster.processes import (
-            signals,  # psutil is slow to import, and a start needs none of it.
-        )
+        # psutil is slow to import, and starting a node does not need it.
+        from ringlab.cluster.processes import signals
 
         for name in names:
             signals.send(self._folder.node(name), number)
 
     def _fork(self, name: str, deadline: float) -> int:
-        """Returns where this life begins in the node's log."""
-        self._hang_up(name)
+        """Forks the node's process. Returns the size of its log, so that older lines can be told apart."""
+        self._close_socket(name)
         node = self._folder.node(name)
         node.path.mkdir(exist_ok=True)
-        if not (self._nursery and self._nursery.is_running()):
-            self._close_nursery()
-            self._nursery = ForkServer.of(str(self._folder.path))
-        self._lines[name], theirs = socket.socketpair()
+        if not (self._fork_server and self._fork_server.is_running()):
+            self._close_fork_server()
+            self._fork_server = ForkServer.of(str(self._folder.path))
+        self._sockets[name], theirs = socket.socketpair()
         with theirs, node.pid_file.open("w") as pid_file, node.log.open("ab") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)  # The node inherits the lock.
             log_size = log.tell()
-            with _in_time(name):  # If the nursery has died, the line will be silent.
-                self._nursery.fork(theirs.fileno(), log.fileno(), pid_file.fileno(), _left_until(deadline))
+            with _in_time(name):  # If the fork server has died, `_begin` finds the socket closed and says so.
+                self._fork_server.fork(
+                    theirs.fileno(), log.fileno(), pid_file.fileno(), _left_until(deadline)
+                )
         return log_size
 
     def _begin(self, name: str, founding: bool, deadline: float) -> None:
-        """A node waits until its id is written, since no one could end it before."""
-        if not (said := self._hear(name, deadline)).isdecimal():
+        """Writes the node's id to its pid file, and only then lets it run, so that it can always be ended."""
+        if not (said := self._read_line(name, deadline)).isdecimal():
             raise ClusterError(f"{name} cannot start: {said or 'the process that forks nodes has exited'}")
         self._folder.node(name).pid_file.write_text(said)
-        orders = [name, *["founding"] * founding, *["tethered"] * self._tethered]
-        with suppress(ConnectionError):  # It has died, and `_await_ready` will say why.
-            self._lines[name].sendall(" ".join(orders).encode())
+        flags = {"founding": founding, "exit_with_parent": self._exit_with_parent}
+        orders = [name, *(flag for flag, is_set in flags.items() if is_set)]
+        with suppress(ConnectionError):  # The node has died, and `_await_ready` will say why.
+            self._sockets[name].sendall(" ".join(orders).encode())
 
     def _await_ready(self, name: str, log_size: int, deadline: float) -> None:
-        if (said := self._hear(name, deadline)) != READY:
+        if (said := self._read_line(name, deadline)) != READY:
             logged = self._folder.node(name).log.read_bytes()[log_size:].decode(errors="replace")
             last_words = "".join(logged.splitlines()[-1:])
             raise ClusterError(f"{name} cannot start: {said or last_words or 'it exited'}")
 
-    def _hear(self, name: str, deadline: float) -> str:
-        """What the node says next, or nothing if it has gone."""
-        self._lines[name].settimeout(_left_until(deadline))
+    def _read_line(self, name: str, deadline: float) -> str:
+        """Returns the next line that the node sends, or an empty string if the node has gone."""
+        self._sockets[name].settimeout(_left_until(deadline))
         try:
-            with _in_time(name), self._lines[name].makefile(errors="replace") as lines:
+            with _in_time(name), self._sockets[name].makefile(errors="replace") as lines:
                 return lines.readline().strip()
         except ConnectionError:
             return ""
 
     def _await_exit(self, names: Sequence[str]) -> list[str]:
-        """Those still running when patience ran out."""
+        """Waits for the nodes to exit. Returns those that are still running after STOP_TIMEOUT."""
         running = _wait_until_none(lambda: [name for name in names if self._folder.node(name).pid()])
         for name in names:
             if name not in running:
-                self._hang_up(name)
+                self._close_socket(name)
         return running
 
-    def _hang_up(self, name: str) -> None:
-        if line := self._lines.pop(name, None):
-            line.close()
+    def _close_socket(self, name: str) -> None:
+        if connection := self._sockets.pop(name, None):
+            connection.close()
 
-    def _close_nursery(self) -> None:
-        if nursery := self._nursery:
-            self._nursery = None
-            nursery.close()
+    def _close_fork_server(self) -> None:
+        if fork_server := self._fork_server:
+            self._fork_server = None
+            fork_server.close()
 
 
 def _left_until(deadline: float) -> float:

@@ -1,4 +1,4 @@
-"""Bringing a folder's nodes up and down. `ringlab up` needs no more, so this imports none of the commands."""
+"""Brings a folder's nodes up and down. It imports none of the commands, so `ringlab up` starts quickly."""
 
 import secrets
 import tempfile
@@ -23,6 +23,8 @@ TOO_MANY = f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation run
 
 
 class ClusterLifecycle:
+    """Writes the manifest and starts every node, and later stops them. It takes `Cluster`'s arguments."""
+
     def __init__(
         self,
         file: str | PathLike[str] | ClusterSpec | None,
@@ -30,7 +32,6 @@ class ClusterLifecycle:
         detached: bool,
         keys: dict[str, Any],
     ) -> None:
-        """As `Cluster` takes them."""
         self._keys = keys
         self._spec = describe(file, keys) if file or keys.keys() - {"port"} else None
         self._temporary = directory is None
@@ -38,7 +39,7 @@ class ClusterLifecycle:
         self.folder = ClusterFolder(
             Path(directory or Path(tempfile.gettempdir(), f"ringlab-{secrets.token_hex(8)}"))
         )
-        self.launcher = Launcher(self.folder, tethered=not detached)
+        self.launcher = Launcher(self.folder, exit_with_parent=not detached)
         self._watchdog = Watchdog(self.folder.path)
 
     def up(self) -> None:
@@ -80,7 +81,8 @@ class ClusterLifecycle:
             try:
                 self.launcher.start(names, founding=stored is None)
             except BaseException:
-                # Ctrl-C may have cut the launcher's own tidying short, and none could be found after a wipe.
+                # Ctrl-C may have interrupted the launcher's own cleanup, and no node could be found after the
+                # wipe.
                 self.launcher.kill(names)
                 if stored:
                     self.folder.save(stored)
@@ -97,7 +99,8 @@ class ClusterLifecycle:
                 self.folder.wipe()
             else:
                 self.launcher.stop(nodes)
-            self.close()  # Under the lock, or it might let go of what another thread's `up` has started.
+            # This needs the lock, since it could otherwise close what another thread's `up` has just started.
+            self.close()
 
     def close(self) -> None:
         self.launcher.close()

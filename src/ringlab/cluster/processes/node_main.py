@@ -1,8 +1,8 @@
-"""The program that each node process runs, once the nursery has forked it.
+"""The program that each node's process runs, once the fork server has forked it.
 
-Its standard input is a line to its launcher. It sends its process id there, and begins once it has been told
-its name, which `founding` (all nodes are starting together, with no data) and `tethered` (stop when the line
-closes) may follow. Then it sends READY, or why it cannot start.
+Its standard input is a socket to its launcher. The node sends its process id there, and waits for its orders:
+its name, and perhaps the flags `founding` (all nodes are starting together, with no data) and
+`exit_with_parent` (stop when the socket closes). It then sends READY, or the reason why it cannot start.
 """
 
 import asyncio
@@ -39,18 +39,20 @@ from ringlab.util.user_errors import ClusterError
 _SERVICES = ["ringlab.Admin", "ringlab.Internode", RECORDER.full_name]
 _IF_TAKEN = "free it, or choose another with `ringlab up --port` (0 picks a free one)"
 _LONGEST_ORDERS = 64
-_ORPHANS_EXIT = 1.0  # Seconds in which the nodes of a folder that was just deleted let go of their port.
-_DESCRIPTORS = 10_240  # The most that macOS grants.
-# Python's 700 is less than the requests in flight hold, so it would walk and promote what is about to go.
+_PORT_WAIT = 1.0  # A node of a folder that was just deleted may hold its port for this many seconds.
+_DESCRIPTORS = 10_240  # This is the most that macOS grants.
+# Requests in flight hold more than Python's default of 700 objects, so the collector would keep walking
+# objects that are about to be freed.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
-async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) -> None:
+async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent: bool) -> None:
+    """Builds a host from real parts, runs a node on it, and serves until told to stop."""
     loop = asyncio.get_running_loop()
     stopping = asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stopping.set)
-    if tethered:
-        loop.add_reader(sys.stdin, stopping.set)  # The line closes however its holder dies.
+    if exit_with_parent:
+        loop.add_reader(sys.stdin, stopping.set)  # The socket closes however the parent dies.
 
     pid_file = PidFile.at(folder.node(name).pid_file)
     _watch(loop, pid_file)
@@ -58,7 +60,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     spec = manifest.spec
     local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
     listen = manifest.kept.listen if manifest.kept else local.address
-    client_socket = claim_port(listen, local.port, _ORPHANS_EXIT if founding else 0, _IF_TAKEN)
+    client_socket = claim_port(listen, local.port, _PORT_WAIT if founding else 0, _IF_TAKEN)
     # This port is only tested, since gRPC would not say why it cannot bind it.
     claim_port(listen, local.storage_port, if_taken=_IF_TAKEN).close()
     client_tls = manifest.tls.server_context() if manifest.tls else None
@@ -71,8 +73,8 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     host = Host(
         name, loop, clock, FileDisk(folder.node(name).data), transport, Random(), logging.getLogger(name)
     )
-    host.links.match_counts = folder.node(name).tally()
-    host.links.on_match = lambda: folder.node(name).save_tally(host.links.match_counts)
+    host.links.match_counts = folder.node(name).match_counts()
+    host.links.on_match = lambda: folder.node(name).save_match_counts(host.links.match_counts)
     host.apply(manifest.faults)
     events = EventWriter(host, folder.event_file(name))
     events.follow(manifest.recording)
@@ -89,16 +91,16 @@ async def run(folder: ClusterFolder, name: str, founding: bool, tethered: bool) 
     await health.set(True)
 
     host.log.info("Serving clients on %s:%d", listen, local.port)
-    gc.freeze()  # What is loaded by now lives for good, so no collection need walk it.
+    gc.freeze()  # The objects made so far live as long as the node, so the collector can skip them.
     _report(READY)
     await stopping.wait()
-    if tethered:
+    if exit_with_parent:
         loop.remove_reader(sys.stdin)
     await health.set(False)
     native.close()
     await node.stop()
     host.log.info("Stopped")
-    os._exit(0)  # Unwinding gRPC's threads only takes time.
+    os._exit(0)  # A normal exit would only spend time on ending gRPC's threads.
 
 
 def _lose_power(host: Host) -> None:
@@ -113,14 +115,18 @@ def _watch(loop: asyncio.AbstractEventLoop, pid_file: PidFile) -> None:
 
 
 def _exit_if_gone(pid_file: PidFile) -> None:
-    """Nothing is flushed, since the path may now be another cluster's."""
+    """Exits if the pid file has gone. It flushes nothing, since another cluster may now use the path."""
     if pid_file.is_gone():
         logging.error("Exiting, because %s was deleted or moved", pid_file.path)
         os._exit(1)
 
 
 def _reload(folder: ClusterFolder, pid_file: PidFile, node: Node, events: EventWriter) -> None:
-    """A paused node hears of nothing. New faults must stand before it sends again, so they cannot queue."""
+    """Reads the manifest again, on a signal. A node that was paused has missed the admin calls.
+
+    The faults are applied in the signal handler itself, so that they stand before the node sends another
+    message. The rest waits for its turn on the loop.
+    """
     host, topology = node.services.host, node.services.topology
 
     def follow() -> None:
@@ -136,7 +142,7 @@ def _reload(folder: ClusterFolder, pid_file: PidFile, node: Node, events: EventW
 
 
 def _allow_descriptors() -> None:
-    """The usual soft limit, 1,024 or on macOS 256, would run out before the limit on connections."""
+    """Raises the limit on open files. The usual 1,024, or 256 on macOS, allows too few connections."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _DESCRIPTORS:  # Linux gives infinity as -1.
         wanted = min(hard, _DESCRIPTORS) if hard >= 0 else _DESCRIPTORS
@@ -163,7 +169,7 @@ def main(folder: str) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     try:
-        uvloop.run(run(ClusterFolder(Path(folder)), name, "founding" in flags, "tethered" in flags))
+        uvloop.run(run(ClusterFolder(Path(folder)), name, "founding" in flags, "exit_with_parent" in flags))
     except (ClusterError, StorageError, OSError) as error:
         logging.error("Cannot start: %s", error)
         _report(str(error))

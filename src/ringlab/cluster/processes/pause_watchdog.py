@@ -1,7 +1,7 @@
 """A small process that kills paused nodes whose folder is deleted.
 
-A node ends by itself when its pid file has gone, since no command could find it any more. A paused node
-cannot look, so this process looks for it. It exits once none of its nodes is paused.
+A node exits by itself when its pid file has gone, since no command could find it any more. A paused node
+cannot check the file, so this process checks for it. It exits once none of its nodes is paused.
 """
 
 import json
@@ -17,14 +17,15 @@ from ringlab.cluster.processes.pid_file import POLL, PidFile
 
 
 def watch(pid_files: Sequence[tuple[int, PidFile]]) -> None:
-    """Takes the id and the pid file of each paused node."""
+    """Starts a watchdog for these paused nodes, each given by its process id and its pid file."""
     orders = [(pid, str(file.path), file.identity) for pid, file in pid_files]
     process = start_helper(__name__, variables={"RINGLAB_PAUSED": json.dumps(orders)})
-    Thread(target=process.wait, daemon=True).start()  # Or it would stay as a zombie.
+    # The thread reaps the process, so that it leaves no zombie.
+    Thread(target=process.wait, daemon=True).start()
 
 
 def _main() -> None:
-    import psutil  # It is slow to import, and the launcher needs only `watch`.
+    import psutil  # psutil is slow to import, and the launcher needs only `watch`.
 
     from ringlab.cluster.processes import forkserver
 

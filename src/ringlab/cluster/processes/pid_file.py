@@ -1,14 +1,17 @@
-"""Noticing that a running node's pid file has gone, without which no command can find the node."""
+"""Notices when a running node's pid file has gone. Without that file, no command can find the node."""
 
 from pathlib import Path
 from typing import NamedTuple, Self
 
-POLL = 0.1  # Seconds between two looks.
+POLL = 0.1  # Seconds between two checks of the file.
 
 
 class PidFile(NamedTuple):
+    """One particular pid file, as opposed to whichever file is at its path now."""
+
     path: Path
-    identity: tuple[int, int]  # Its device and inode. The node holds it open, so no new file can get them.
+    # The device and inode, which no new file can get while the node holds this one open.
+    identity: tuple[int, int]
 
     @classmethod
     def at(cls, path: Path) -> Self:

@@ -1,4 +1,4 @@
-"""Signals that reach a node's process, and never a stranger's."""
+"""Sends signals to a node's process, after making sure that the process really is that node."""
 
 import signal
 import time
@@ -18,7 +18,7 @@ _PROOF_TIMEOUT = 2.0
 def send(node: NodeFolder, number: signal.Signals) -> None:
     if process := _process(node):
         with suppress(psutil.NoSuchProcess):
-            process.send_signal(number)  # Which refuses if the id has since passed to another.
+            process.send_signal(number)  # psutil refuses if another process has since taken the id.
 
 
 def is_stopped(node: NodeFolder) -> bool:
@@ -29,15 +29,21 @@ def is_stopped(node: NodeFolder) -> bool:
 
 
 def _process(node: NodeFolder) -> psutil.Process | None:
-    """The lock shows that the node lives, but not that the id is its own: in a container it is not."""
+    """Finds the node's process, and checks that it is a fork that holds the pid file open.
+
+    The lock on the pid file shows that the node lives, but the id in it may be another process's here. That
+    happens when the node runs in a container.
+    """
     deadline = time.monotonic() + _PROOF_TIMEOUT
     while pid := node.pid():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            is_a_node = forkserver.__name__ in process.cmdline()  # Others open the file too, to read it.
+            # Other programs open the pid file too, to read it.
+            is_a_node = forkserver.__name__ in process.cmdline()
             if is_a_node and any(_is_same(file.path, node.pid_file) for file in process.open_files()):
                 return process
-        if time.monotonic() > deadline:  # One that is exiting shows no files for a moment.
+        # A process that is exiting shows no open files for a moment, hence the retries.
+        if time.monotonic() > deadline:
             raise ClusterError(f"{node.pid_file} names process {pid}, which is not provably {node.path.name}")
         time.sleep(_POLL)
     return None

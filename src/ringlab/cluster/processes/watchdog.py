@@ -1,7 +1,7 @@
-"""A small process that ends a cluster's nodes when the process that owns the cluster is gone.
+"""A small process that ends a cluster's nodes when the program that owns the cluster dies.
 
-The nodes cannot be left to notice by themselves: one may be paused, and one that another process started
-knows nothing of the owner. Until it has work to do, the watchdog imports nothing of the cluster.
+The nodes cannot be left to notice by themselves. One may be paused, and one that another program started
+knows nothing of the owner. The watchdog imports the cluster's code only when it has work to do.
 """
 
 import os
@@ -15,12 +15,17 @@ _ANY_RUN = "any"
 
 
 class Watchdog:
+    """The owner's end of a watchdog process."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._process: subprocess.Popen[bytes] | None = None
 
     def watch(self, secret: str, temporary: bool) -> None:
-        """A temporary folder goes whole. In any other, a later `up` has another secret and is left alone."""
+        """Starts the watchdog. If the owner dies, it stops the nodes, and deletes a `temporary` folder.
+
+        Each `up` makes a new secret. By that, the watchdog knows to leave a later run of the folder alone.
+        """
         self.dismiss()
         orders = {"RINGLAB_DIR": str(self._folder), "RINGLAB_RUN": _ANY_RUN if temporary else secret}
         self._process = start_helper(__name__, variables=orders, stdin=subprocess.PIPE)
@@ -38,10 +43,11 @@ def _clear_up(run: str) -> None:
     from ringlab.util.user_errors import DamagedManifest
 
     folder = ClusterFolder.default()
-    launcher = Launcher(folder, tethered=False)
+    launcher = Launcher(folder, exit_with_parent=False)
 
     def is_a_later_run() -> bool:
-        with suppress(DamagedManifest):  # No `up` can have followed, since it would have been refused.
+        # A damaged manifest cannot be a later run's, since `up` would have refused it.
+        with suppress(DamagedManifest):
             return run not in (_ANY_RUN, folder.load().secret)
         return False
 
@@ -49,7 +55,7 @@ def _clear_up(run: str) -> None:
         if folder.has_nodes() and not is_a_later_run():
             (launcher.kill if run == _ANY_RUN else launcher.stop)(folder.node_names())
 
-    end_nodes()  # At once, for a command that holds the lock may take long.
+    end_nodes()  # This first try takes no lock, since a command that holds the lock may take long.
     with folder.locked():
         end_nodes()
         if run == _ANY_RUN and folder.has_nodes():

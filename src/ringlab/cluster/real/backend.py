@@ -20,13 +20,17 @@ from ringlab.model.membership import Membership
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.admin_pb2 import Document, Recording
-from ringlab.rpc.grpc.admin import call_admin  # Not lazily: gRPC cannot survive an import cut by Ctrl-C.
+
+# This import is not deferred, since gRPC is left broken if Ctrl-C interrupts its import.
+from ringlab.rpc.grpc.admin import call_admin
 from ringlab.util.user_errors import ClusterError
 
 
 class Tail(Protocol):
+    """Reads the nodes' events while they are being recorded."""
+
     def read(self) -> list[Event]:
-        """What has happened since the last call, in order of time."""
+        """Returns the events since the last call, in order of time."""
 
 
 class RealBackend(Backend):
@@ -41,18 +45,19 @@ class RealBackend(Backend):
 
     @abstractmethod
     def incarnation(self, node: str) -> int | None:
-        """A number that changes when the node restarts. None if it is not running."""
+        """Returns a number that changes when the node restarts, or None if the node is not running."""
 
     @abstractmethod
     def manifest_lock(self) -> AbstractContextManager[None]:
-        """Held while the manifest is read and changed."""
+        """Is held while the manifest is read and changed, so that no other command's change is lost."""
 
     @abstractmethod
     def store(self, **fields: Any) -> None:
-        """Change the manifest."""
+        """Replaces these fields of the manifest. The caller holds `manifest_lock`."""
 
     @abstractmethod
-    def listening(self, recording: str) -> AbstractContextManager[Tail]: ...
+    def listening(self, recording: str) -> AbstractContextManager[Tail]:
+        """Has the nodes record events during the block. A cluster has one listener at a time."""
 
     @property
     def spec(self) -> ClusterSpec:
@@ -117,17 +122,18 @@ class RealBackend(Backend):
         report: OnProgress | None,
     ) -> Reply:
         endpoint = self.endpoints[node]
-        place = f"{self.host_of(endpoint)}:{endpoint.storage_port}"
+        address = f"{self.host_of(endpoint)}:{endpoint.storage_port}"
         try:
-            return call_admin(place, self.manifest.access, call, request, timeout, report)
+            return call_admin(address, self.manifest.access, call, request, timeout, report)
         except ConnectionError:
             raise ConnectionError(f"{node} does not answer") from None
 
     def host_of(self, endpoint: Endpoint) -> str:
+        """The host name or address by which this program reaches the node."""
         return endpoint.address
 
     def reachable(self, node: str | None) -> list[Endpoint]:
-        """The nodes that a client may dial: this one, or any."""
+        """Returns the endpoints that a driver may connect to: that of `node`, or those of all awake nodes."""
         if node is not None:
             require_awake(self, nodes := [one_node(self, node)])
         elif not (nodes := self.awake()):

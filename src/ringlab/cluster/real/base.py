@@ -58,7 +58,7 @@ class RealCluster(ClusterCommands):
         """The command line that runs cqlsh against a node: by default, the first that is running."""
         endpoint = self.backend.reachable(node)[0]
         command = [sys.executable, "-P", "-m", "cqlshlib", "--protocol-version=5"]
-        if login := self.credentials:  # In a file, since anyone can read a command line.
+        if login := self.credentials:  # The password goes in a file, since anyone can read a command line.
             text = f"[plain_text_auth]\nusername = {login.username}\npassword = {login.password}\n"
             with self.folder.locked():
                 write_private(self.folder.cqlsh_credentials, text.encode())
@@ -79,7 +79,7 @@ class RealCluster(ClusterCommands):
 
     @property
     def credentials(self) -> Credentials | None:
-        """What clients log in with, if nodes ask them to."""
+        """The user name and password that clients log in with, if the nodes ask for them."""
         return self.manifest.credentials
 
     @property
@@ -88,7 +88,7 @@ class RealCluster(ClusterCommands):
         return self.manifest.tls
 
     def tail(self) -> AbstractContextManager[Tail]:
-        """To `read` as they happen: the events of traced statements, convictions and deliveries of hints."""
+        """Records traced statements, nodes marked up or down, and delivered hints, to `read` live."""
         return self.backend.listening(LIVE)
 
     def _run(self, cql: str, values: Sequence[object], consistency: str) -> Sequence[Any]:

@@ -11,7 +11,7 @@ from ringlab.util.user_errors import ClusterError, UsageError
 
 
 def issue(tls: Tls, hosts: Sequence[str] = ()) -> None:
-    """One certificate for `hosts` and for nodes on loopback or in Compose. The CA's key is not kept."""
+    """Writes one certificate for `hosts`, loopback and Compose. The authority's key is thrown away."""
     for path in (tls.ca, tls.certificate, tls.key):
         if path.exists():
             raise ClusterError(f"{path} exists, and is left untouched")

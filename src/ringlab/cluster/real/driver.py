@@ -30,21 +30,22 @@ class _Driver(Cluster):  # type: ignore[misc]
     def __init__(self, load_balancing_policy: Any, **options: Any) -> None:
         self.load_balancing_policy = load_balancing_policy
 
-        def is_true(record: logging.LogRecord) -> bool:
+        # The driver warns that it has no policy, because it looks only at its arguments.
+        def is_wanted(record: logging.LogRecord) -> bool:
             return "but no load_balancing_policy" not in record.getMessage()
 
         log = logging.getLogger(Cluster.__module__)
-        log.addFilter(is_true)
+        log.addFilter(is_wanted)
         try:
             super().__init__(**options)
         finally:
-            log.removeFilter(is_true)
+            log.removeFilter(is_wanted)
 
 
 def driver_cluster(
     nodes: Sequence[Endpoint], pinned: bool, manifest: ClusterManifest, options: dict[str, Any]
 ) -> Any:
-    """With `pinned`, the first node coordinates everything."""
+    """Builds the driver's Cluster. With `pinned`, the first node coordinates every statement."""
     first = nodes[0]
     if pinned:
         policy = HostFilterPolicy(
@@ -56,9 +57,9 @@ def driver_cluster(
     defaults = {
         "contact_points": [(node.address, node.port) for node in nodes],
         "port": first.port,
-        "protocol_version": 5,  # Or the driver would first try two others, on a connection each.
-        "compression": False,  # It saves nothing over loopback.
-        # Nodes restart in a moment.
+        "protocol_version": 5,  # Otherwise the driver first tries two other versions, on a connection each.
+        "compression": False,  # Compression saves nothing over loopback.
+        # Nodes restart within a second, so the driver should look for them often.
         "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),
         "status_event_refresh_window": 0,
     }

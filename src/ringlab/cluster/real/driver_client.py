@@ -1,4 +1,4 @@
-"""Statements through the Python driver, with the errors that a simulation would raise."""
+"""Runs statements through the Python driver, and raises the same errors as a simulation would."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -22,6 +22,8 @@ _TIMEOUT = 15.0
 
 
 class DriverPage(NamedTuple):
+    """The first page of a result. `more` says whether other pages follow."""
+
     columns: list[str]
     rows: list[Any]
     more: bool
@@ -29,10 +31,13 @@ class DriverPage(NamedTuple):
 
 
 class DriverClient:
+    """A driver session that never retries, so that the caller sees each error as the coordinator gave it."""
+
     def __init__(self, session: Any) -> None:
         self._session = session
         self._prepare = lru_cache(maxsize=256)(session.prepare)
-        session.use_client_timestamp = False  # The nodes' clocks may have been moved.
+        # The nodes choose timestamps, since a fault may have moved their clocks.
+        session.use_client_timestamp = False
 
     def run(self, cql: str, values: Sequence[object], consistency: str) -> list[Any]:
         level = level_named(consistency)
@@ -46,7 +51,7 @@ class DriverClient:
             raise translated(error, level) from None
 
     def first_page(self, cql: str, consistency: str, size: int, trace: int) -> DriverPage:
-        """Sent once, unprepared. The nodes' events about it carry `trace`."""
+        """Runs an unprepared statement. The nodes' events about it carry the number `trace`."""
         level = level_named(consistency)
         statement = SimpleStatement(cql, FallthroughRetryPolicy(), level, fetch_size=size)
         try:
@@ -60,12 +65,13 @@ class DriverClient:
 
 
 def translated(error: Any, level: Consistency) -> Exception:
+    """Converts an exception of the driver to its counterpart in `ringlab.errors`."""
     message = str(error).partition('message="')[2].rpartition('"')[0] or str(error)
     counts = level, getattr(error, "received_responses", 0), getattr(error, "required_responses", 0)
     write_type = cassandra.WriteType.value_to_name.get(getattr(error, "write_type", None))
     match error:
         case cassandra.Unavailable():
-            lacking = Consistency(error.consistency)  # It may be the serial level.
+            lacking = Consistency(error.consistency)  # This may be the serial level rather than `level`.
             return errors.Unavailable(message, lacking, error.required_replicas, error.alive_replicas)
         case cassandra.WriteTimeout():
             return errors.WriteTimeout(message, *counts, write_type)

@@ -11,7 +11,7 @@ from ringlab.config.yaml_file import YamlFile
 
 
 def stand_in(file: Path | None, keys: Mapping[str, Any]) -> ClusterSpec:
-    """Strict unless the file or the keys say otherwise: what passes here must pass on Cassandra."""
+    """Describes a cluster that is strict by default, so that what passes on it passes on Cassandra."""
     if file is None:
         return spec_of({"strict": True, **keys})
     written = YamlFile(file).value
@@ -20,7 +20,7 @@ def stand_in(file: Path | None, keys: Mapping[str, Any]) -> ClusterSpec:
 
 
 def variables(cluster: RealCluster, inherited: Mapping[str, str] | None = None) -> dict[str, str]:
-    """Laid over `inherited`, in which nothing of another cluster is left."""
+    """Returns `inherited` with this cluster's variables set, and those of any other cluster removed."""
     credentials, tls = cluster.credentials, cluster.tls
     own = {
         "RINGLAB_CONTACT_POINTS": ",".join(cluster.contact_points),

@@ -43,14 +43,16 @@ class LocalBackend(RealBackend):
 
     @contextmanager
     def listening(self, recording: str) -> Iterator[Tail]:
-        run = self.manifest.secret
-        with self.folder.sole_listener(), closing(EventTail(self.folder.event_files)) as tail:
-            self._stop_recording()  # The last listener may have been killed.
+        secret = self.manifest.secret
+        with self.folder.listener_lock(), closing(EventTail(self.folder.event_files)) as tail:
+            # The last listener may have been killed before it could stop the recording.
+            self._stop_recording()
             try:
                 self.set_recording(recording)
                 yield tail
             finally:
-                if self.folder.exists() and self.manifest.secret == run:
+                # Each `up` makes a new secret. A cluster that was started since is left alone.
+                if self.folder.exists() and self.manifest.secret == secret:
                     self._stop_recording()
 
     def _stop_recording(self) -> None:
@@ -106,7 +108,7 @@ class LocalBackend(RealBackend):
         return b""
 
     def match_counts(self, node: str) -> dict[str, int]:
-        return self.folder.node(node).tally()
+        return self.folder.node(node).match_counts()
 
     def new_endpoint(self, member: Member) -> Endpoint:
         if len(self.nodes) >= MAX_PROCESSES:
@@ -115,4 +117,4 @@ class LocalBackend(RealBackend):
         return addresses.beside(self.membership.endpoints[0], member)
 
     def topology_lock(self) -> AbstractContextManager[None]:
-        return self.folder.sole_change()
+        return self.folder.topology_lock()

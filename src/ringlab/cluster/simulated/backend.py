@@ -9,9 +9,7 @@ from typing import Any, cast
 
 from ringlab.cluster.backend import Backend, OnProgress
 from ringlab.cluster.processes.folder import STOP_TIMEOUT
-from ringlab.cluster.simulated.client import (
-    Pending,
-)
+from ringlab.cluster.simulated.client import Pending
 from ringlab.cluster.simulated.machine import Machine, Work
 from ringlab.config import addresses
 from ringlab.config.spec import ClusterSpec
@@ -35,7 +33,7 @@ from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.util.user_errors import ClusterError
 
 _STORAGE_PORT = 7000
-_SETTLE = 0.01  # A command takes this long, in which the messages that it caused arrive.
+_SETTLE = 0.01  # A command takes this many virtual seconds, so that the messages that it causes arrive.
 
 
 class SimulatedBackend(Backend):
@@ -54,7 +52,6 @@ class SimulatedBackend(Backend):
         self.start(self.nodes, founding=True)
 
     def up(self) -> None:
-        """Start the nodes that are not running."""
         self.start([node for node in self.nodes if not self.is_running(node)])
 
     def down(self, wipe: bool) -> None:
@@ -65,7 +62,6 @@ class SimulatedBackend(Backend):
                 self.wipe(node)
 
     def sleep(self, duration_s: float) -> None:
-        """Let virtual time pass."""
         self.loop.run(asyncio.sleep(duration_s))
 
     @contextmanager
@@ -102,7 +98,8 @@ class SimulatedBackend(Backend):
 
     def start(self, nodes: list[str], founding: bool = False) -> None:
         spec, endpoints = self._spec, self.endpoints
-        # Time may have passed since the caller chose them, in which another command started or removed some.
+        # Time may have passed since the caller chose the nodes, and another command may have started or
+        # removed some.
         nodes = [name for name in nodes if name in endpoints and not self.is_running(name)]
         try:
             for name in nodes:
@@ -146,7 +143,7 @@ class SimulatedBackend(Backend):
         self.wipe(node)
 
     def log(self, node: str) -> list[str]:
-        return self.machines[node].lines
+        return self.machines[node].log_lines
 
     def schema_file(self, node: str) -> bytes:
         disk = self.machines[node].disk
@@ -157,13 +154,14 @@ class SimulatedBackend(Backend):
         return self._faults
 
     def change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
+        """Applies the faults to every running host, even a paused one. The rest get them at `boot`."""
         self._faults = change(self._faults)
         for node in filter(self.is_running, self.nodes):
             self.machines[node].host.apply(self._faults)
         return self._faults
 
     def match_counts(self, node: str) -> dict[str, int]:
-        return self.machines[node].tally
+        return self.machines[node].match_counts
 
     def store_membership(self, membership: Membership) -> None:
         self._membership = membership
@@ -197,27 +195,30 @@ class SimulatedBackend(Backend):
         report: OnProgress | None,
     ) -> Reply:
         def relay(to: OnProgress, progress: Progress) -> None:
-            if visit.done():
+            if outcome.done():
                 raise ServerError("the command that asked for this has gone")
-            self.loop.call_soon(
-                to, copy(progress)
-            )  # It may give commands, so it runs outside the node's task.
+            # The user's callback may give commands, so it must run outside the node's task.
+            self.loop.call_soon(to, copy(progress))
 
         arguments = (request, partial(relay, report)) if report else (request,)
-        visit = self.machines[node].visit(lambda on: getattr(on.admin, call.name)(*arguments), timeout)
-        return cast(Reply, self._answer(node, visit, timeout))
+        outcome = self.machines[node].call(lambda on: getattr(on.admin, call.name)(*arguments), timeout)
+        return cast(Reply, self._wait_for(node, outcome, timeout))
 
-    def _answer(self, node: str, visit: asyncio.Future[Any], timeout: float | None) -> Any:
-        """Waits for as long as the node would answer a real caller's pings."""
+    def _wait_for(self, node: str, outcome: asyncio.Future[Any], timeout: float | None) -> Any:
+        """Lets time pass until a call ends.
+
+        A real caller pings the node during a lengthy call, and gives up if a ping is not answered. This does
+        the same, so that a command gives up on a paused node at the same moment in both worlds.
+        """
         machine = self.machines[node]
         is_lengthy = timeout is None or timeout > PING_TIMEOUT
-        while is_lengthy and not self._any_done([visit], PING_INTERVAL):
+        while is_lengthy and not self._any_done([outcome], PING_INTERVAL):
             if self.is_paused(node):
                 pong = self.loop.create_future()
                 machine.host.on_resume(pong.set_result, None)
-                if not self._any_done([visit, pong], PING_TIMEOUT):
-                    machine.give_up(visit)
-        return Pending(self.loop, visit).result()
+                if not self._any_done([outcome, pong], PING_TIMEOUT):
+                    machine.give_up(outcome)
+        return Pending(self.loop, outcome).result()
 
     def _any_done(self, futures: list[asyncio.Future[Any]], timeout: float) -> bool:
         return bool(
@@ -225,7 +226,8 @@ class SimulatedBackend(Backend):
         )
 
     def _on_each(self, nodes: list[str], work: Work, timeout: float | None = None) -> None:
-        for name, visit in [(name, self.machines[name].visit(work, timeout)) for name in nodes]:
-            with suppress(ConnectionError):  # Killed or paused meanwhile, or too slow.
-                self._answer(name, visit, timeout)
+        """Runs the work on all the nodes side by side, and waits for it."""
+        for name, outcome in [(name, self.machines[name].call(work, timeout)) for name in nodes]:
+            with suppress(ConnectionError):  # The node was killed or paused meanwhile, or was too slow.
+                self._wait_for(name, outcome, timeout)
         self.sleep(_SETTLE)

@@ -1,4 +1,4 @@
-"""The simulation's stand-in for a driver: Python values in, Python values out."""
+"""The simulation's stand-in for a driver. It encodes bound values, follows pages and decodes rows."""
 
 import asyncio
 from collections import namedtuple
@@ -19,7 +19,8 @@ from ringlab.sim.loop import VirtualLoop
 from ringlab.util.user_errors import UsageError
 
 Cql = Annotated[str, text_of]
-BoundValues = Sequence[object] | Mapping[str, object]  # In the order of the markers, or by their names.
+# Values are in the order of the markers, or keyed by their names.
+BoundValues = Sequence[object] | Mapping[str, object]
 
 
 class ResultSet(list[Any]):
@@ -29,14 +30,14 @@ class ResultSet(list[Any]):
         self.columns: list[str] = []
         self.warnings: list[str] = []
         self.pages = 0
-        self.keyspace: str | None = None  # After USE.
+        self.keyspace: str | None = None  # Only a USE statement sets this.
 
     def one(self) -> Any:
         return self[0] if self else None
 
 
 class Pending:
-    """A statement on its way. Await it in a task of the simulation's loop, or ask for its `result`."""
+    """A statement in flight. Await it in a task of the simulation's loop, or ask for its `result`."""
 
     def __init__(self, loop: VirtualLoop, outcome: asyncio.Future[Any]) -> None:
         self._loop = loop
@@ -58,6 +59,8 @@ class Pending:
 
 
 class SimulatedRequest(Struct):
+    """A statement with its options, as the client sent it."""
+
     cql: str
     keyspace: str | None
     values: Sequence[object] | dict[str, object]
@@ -69,6 +72,8 @@ class SimulatedRequest(Struct):
 
 
 class SimulatedConnection:
+    """Runs statements on a coordinator. Like a driver's session, it remembers the keyspace of USE."""
+
     def __init__(self) -> None:
         self.keyspace: str | None = None
 
@@ -113,11 +118,11 @@ def _decoded(column: ColumnSpec, data: bytes | None) -> object:
 
 
 def _by_name(markers: Sequence[ColumnSpec], given: dict[str, object]) -> list[object]:
-    """A `?` has the name of its column, as it has for a driver."""
+    """Puts named values in the markers' order. As in a driver, a `?` has the name of its column."""
     names = [marker.name for marker in markers]
-    if strangers := [name for name in given if name not in names]:
+    if unknown := [name for name in given if name not in names]:
         known = f"its markers are {', '.join(dict.fromkeys(names))}" if names else "it has none"
-        raise UsageError(f"the statement has no marker named {strangers[0]!r:.60}; {known}")
+        raise UsageError(f"the statement has no marker named {unknown[0]!r:.60}; {known}")
     if missing := [name for name in names if name not in given]:
         raise UsageError(f"no value was given for the marker {missing[0]!r}")
     return [given[name] for name in names]

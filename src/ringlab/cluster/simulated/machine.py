@@ -1,4 +1,4 @@
-"""A simulated machine: the node that runs on it, and what outlives that node's death."""
+"""A simulated machine, on which one node runs."""
 
 import asyncio
 import logging
@@ -21,6 +21,11 @@ Work = Callable[[Node], Awaitable[Any]]
 
 
 class Machine(logging.Handler):
+    """Keeps what outlives a node's death: its disk, its log and its match counts.
+
+    Each `boot` makes a new host and a new node. The machine is also the handler of that node's log.
+    """
+
     host: SimulatedHost
     node: Node
 
@@ -30,20 +35,21 @@ class Machine(logging.Handler):
         self._network = network
         self._seed = seed
         self._listeners = listeners
-        self._lives = 0
-        self._visits: dict[asyncio.Future[Any], ScheduledCall | None] = {}  # Each with its timeout.
+        self._incarnation = 0
+        # The calls in flight, each with the timer of its timeout.
+        self._calls: dict[asyncio.Future[Any], ScheduledCall | None] = {}
         self.alive = False
         self.disk = MemoryDisk()
-        self.lines: list[str] = []
-        self.tally: dict[str, int] = {}
+        self.log_lines: list[str] = []
+        self.match_counts: dict[str, int] = {}
 
     def boot(self, config: NodeConfig, faults: Faults) -> None:
-        self._lives += 1
-        seed = f"{self._seed}/{self._lives}"
+        self._incarnation += 1
+        seed = f"{self._seed}/{self._incarnation}"
         self.host = SimulatedHost(self._network.loop, self._node_name, self.disk, seed, self._network)
         self.alive = True
         self.host.listeners = self._listeners
-        self.host.links.match_counts = self.tally
+        self.host.links.match_counts = self.match_counts
         self.host.log.addHandler(self)
         self.host.apply(faults)
         self.node = Node(self.host, config)
@@ -54,41 +60,47 @@ class Machine(logging.Handler):
             self.host.disk.cut_power(self.host.random)
         self.alive = False
         self.host.kill()
-        for visit in list(self._visits):
-            self._end(visit, ConnectionLost(f"{self._node_name} died before it answered"))
+        for outcome in list(self._calls):
+            self._end(outcome, ConnectionLost(f"{self._node_name} died before it answered"))
 
-    def visit(self, work: Work, timeout: float | None) -> asyncio.Future[Any]:
-        """Run something as a task of the node's own. The future's result may be an exception."""
+    def call(self, work: Work, timeout: float | None) -> asyncio.Future[Any]:
+        """Runs work in a task of the node, after the network's latency, as a request from outside would.
+
+        A failure becomes the future's result rather than its exception, so that asyncio does not complain of
+        one that nobody waits for.
+        """
         loop = self._network.loop
-        visit = loop.create_future()
+        outcome = loop.create_future()
         if self.alive:
-            self._visits[visit] = None if timeout is None else loop.call_later(timeout, self.give_up, visit)
-            self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(visit, work)))
+            self._calls[outcome] = (
+                None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
+            )
+            self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(outcome, work)))
         else:
-            visit.set_result(ConnectionLost(f"{self._node_name} is not running"))
-        return visit
+            outcome.set_result(ConnectionLost(f"{self._node_name} is not running"))
+        return outcome
 
-    def give_up(self, visit: asyncio.Future[Any]) -> None:
-        """Stop waiting. The node carries on with the work."""
-        self._end(visit, ClientTimeout(f"{self._node_name} does not answer"))
+    def give_up(self, outcome: asyncio.Future[Any]) -> None:
+        """Ends a call with a timeout. The node carries on with the work."""
+        self._end(outcome, ClientTimeout(f"{self._node_name} does not answer"))
 
     def emit(self, record: logging.LogRecord) -> None:
         moment = datetime.fromtimestamp(EPOCH_US / 1e6 + self._network.loop.time(), UTC)
-        self.lines.append(
+        self.log_lines.append(
             f"{moment:%F %T,%f}"[:-3] + f" {record.name} {record.levelname} {record.getMessage()}"
         )
 
-    async def _serve(self, visit: asyncio.Future[Any], work: Work) -> None:
+    async def _serve(self, outcome: asyncio.Future[Any], work: Work) -> None:
         try:
-            self._end(visit, await work(self.node))
+            self._end(outcome, await work(self.node))
         except Lost as lost:
             if lost.reset:
-                self._end(visit, ConnectionLost(f"the connection to {self._node_name} was reset"))
+                self._end(outcome, ConnectionLost(f"the connection to {self._node_name} was reset"))
         except Exception as error:
-            self._end(visit, error)
+            self._end(outcome, error)
 
-    def _end(self, visit: asyncio.Future[Any], outcome: object) -> None:
-        if timer := self._visits.pop(visit, None):
+    def _end(self, outcome: asyncio.Future[Any], result: object) -> None:
+        if timer := self._calls.pop(outcome, None):
             timer.cancel()
-        if not visit.done():
-            visit.set_result(outcome)
+        if not outcome.done():
+            outcome.set_result(result)

@@ -22,7 +22,8 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.sim.network import LATENCY
 from ringlab.util.quantities import Duration, seconds
 
-_CLIENT_TIMEOUT = 12.0  # Longer than a coordinator waits for a scan, so that its own error gets through.
+# This is longer than a coordinator waits for a scan, so the coordinator's own error arrives first.
+_CLIENT_TIMEOUT = 12.0
 
 
 class Simulation(ClusterCommands):
@@ -55,7 +56,7 @@ class Simulation(ClusterCommands):
         self.backend.kill(list(filter(self.is_running, self.nodes)))
 
     def execute(self, cql: Cql, values: BoundValues = (), **options: Any) -> ResultSet:
-        """`submit`, and wait for the result."""
+        """Send a statement as `submit` does, and wait for its result."""
         result: ResultSet = self.submit(cql, values, **options).result()
         return result
 
@@ -81,12 +82,12 @@ class Simulation(ClusterCommands):
         else:
             machine = self.backend.machines.get(node) or self.backend.machines[one_node(self.backend, node)]
         keyspace = self._connection.keyspace
-        # A copy, since the caller may change its list before the statement arrives.
+        # The values are copied, since the caller may change them before the statement arrives.
         sent = tuple(values) if isinstance(values, Sequence) else dict(values)
         statement = SimulatedRequest(
             cql, keyspace, sent, consistency, page_size, timestamp, trace, serial_consistency
         )
-        return Pending(self.loop, machine.visit(partial(self._connection.run, statement), seconds(timeout)))
+        return Pending(self.loop, machine.call(partial(self._connection.run, statement), seconds(timeout)))
 
     def later(self, duration: Duration, action: Callable[[], object]) -> None:
         """Run a function once this much time has passed, even in the middle of a command or a statement."""

@@ -1,0 +1,288 @@
+"""The back end whose nodes are controlled through their keepers."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Self
+
+from msgspec import DecodeError, Struct, json, structs
+
+from ringlab.cluster.deploy.keeper_client import (
+    ACT,
+    ADOPT,
+    EVENTS,
+    LOG,
+    SURVEY_TIMEOUT,
+    Keepers,
+    NoKeeper,
+    Survey,
+)
+from ringlab.cluster.deploy.state_merge import changed
+from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, write_json
+from ringlab.cluster.real.backend import RealBackend, Tail
+from ringlab.host.events import Event, SavedEvent
+from ringlab.host.faults.kinds import Faults
+from ringlab.host.tls import Tls
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.errors import RequestError
+from ringlab.ring.ring import Member
+from ringlab.rpc import admin_calls as calls
+from ringlab.rpc.admin_calls import AdminCall, Reply, Request
+from ringlab.rpc.admin_pb2 import Document, Nothing
+from ringlab.rpc.grpc.server import ClusterAccess
+from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
+from ringlab.util.user_errors import ClusterError, UsageError
+
+# A survey is reused for this many seconds, since one command asks many times who is running.
+_SURVEY_LIFETIME = 0.2
+_CALL_TIMEOUT = 10.0
+_ACT_TIMEOUT = 150.0  # A node may have a long commit log to replay.
+_LOCK_RELEASE_WAIT = 1.0  # A keeper releases a lock a moment after its holder has finished with it.
+
+
+class Attachment(Struct, frozen=True):
+    """The contents of deployment.json, which `ringlab attach` writes: how to reach the keepers."""
+
+    keepers: list[str]
+    secret: str
+    tls: str | None
+
+
+class DeploymentBackend(RealBackend):
+    """Learns the cluster's state by surveying the keepers, and changes it by calling them.
+
+    With `inside`, it reaches nodes by the host names that they use for each other, and not by the addresses
+    that clients use.
+    """
+
+    _topology_wait_s = _LOCK_RELEASE_WAIT  # How long to wait for another change of topology to end.
+
+    def __init__(
+        self, folder: ClusterFolder, seeds: Sequence[str], access: ClusterAccess, inside: bool = False
+    ) -> None:
+        super().__init__(folder)
+        self._seeds = list(seeds)
+        self._known: list[str] = []  # These keepers are asked too, since the seeds may have left.
+        self._attached = False
+        # A lock is lost without notice when its connection breaks. So during a change of topology, this holds
+        # the stamp of this command's last step. A later stamp shows that another command has taken over.
+        self._fence: int | None = None
+        self._inside = inside
+        self._keepers = Keepers(access)
+        self._surveyed: tuple[Survey, float] | None = None
+
+    @classmethod
+    def of(cls, folder: ClusterFolder) -> Self:
+        """Opens the cluster of a keeper's own folder, or of a folder that `ringlab attach` has set up."""
+        if not folder.attachment.exists():
+            manifest = folder.load()
+            seeds = [each.keeper_address for each in manifest.membership.endpoints]
+            return cls(folder, seeds, manifest.access, inside=True)
+        try:
+            stored = json.decode(folder.attachment.read_bytes(), type=Attachment)
+        except DecodeError as error:
+            raise ClusterError(f"{folder.attachment} is damaged: {error}") from None
+        backend = cls(folder, [], ClusterAccess(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
+        backend._known, backend._attached = stored.keepers, True
+        return backend
+
+    def attach(self) -> None:
+        """Writes the attachment, so that later commands on the folder act on this cluster."""
+        with self.folder.locked():
+            if self.folder.exists() and not self.folder.attachment.exists():
+                raise ClusterError(
+                    f"{self.folder.path} holds a cluster of its own; set RINGLAB_DIR to another folder"
+                )
+            if not self._survey.nodes:
+                addresses = ", ".join(map(self._keeper_address, self.membership.endpoints))
+                raise ClusterError(f"the nodes advertise {addresses}, which cannot be reached from here")
+            self._save_attachment()
+
+    def up(self) -> None:
+        self.start([node for node in self.nodes if not self.is_running(node)])
+
+    def down(self, wipe: bool) -> None:
+        """Stops every node, and with `wipe` empties its disk. The keepers stay, and so does the ring."""
+        if wipe:
+            self._require_keepers(self.nodes)  # A node that missed the wipe would bring the data back.
+        self._act(self.nodes, ActRequest.KILL if wipe else ActRequest.STOP)
+        if wipe:
+            self._act(self.nodes, ActRequest.WIPE)
+            self.change_faults(lambda faults: Faults(last_number=faults.last_number))
+
+    def close(self) -> None:
+        self._keepers.close()
+
+    @property
+    def manifest(self) -> ClusterManifest:
+        return self._survey.manifest
+
+    def incarnation(self, node: str) -> int | None:
+        reply = self._survey.nodes.get(node)
+        return int(f"{reply.incarnation}{reply.pid:x}", 16) if reply and reply.pid else None
+
+    def is_paused(self, node: str) -> bool:
+        reply = self._survey.nodes.get(node)
+        return bool(reply and reply.paused)
+
+    @property
+    def _survey(self) -> Survey:
+        if (surveyed := self._surveyed) and time.monotonic() < surveyed[1] + _SURVEY_LIFETIME:
+            return surveyed[0]
+        survey = self._keepers.survey([*self._seeds, *self._known], self._keeper_address)
+        if self._fence is not None and survey.manifest.stamps["membership"] > self._fence:
+            raise ClusterError("this change of topology stalled, and another command has taken over from it")
+        known, self._known = (
+            self._known,
+            list(map(self._keeper_address, survey.manifest.membership.endpoints)),
+        )
+        if self._attached and known != self._known:  # The keepers in the attachment could all leave in time.
+            with self.folder.locked():
+                if self.folder.attachment.exists():
+                    self._save_attachment()
+        tls = self._keepers.access.tls  # The TLS folder in the manifest is a path on another machine.
+        spec = replace(survey.manifest.spec, tls=str(tls.folder) if tls else None)
+        survey = replace(survey, manifest=structs.replace(survey.manifest, spec=spec, kept=None))
+        self._surveyed = survey, time.monotonic()
+        return survey
+
+    def _save_attachment(self) -> None:
+        access = self._keepers.access
+        stored = Attachment(self._known, access.secret, str(access.tls.folder) if access.tls else None)
+        write_json(self.folder.attachment, stored, Attachment)
+
+    def host_of(self, endpoint: Endpoint) -> str:
+        return endpoint.peer_host if self._inside else endpoint.address
+
+    def _keeper_address(self, endpoint: Endpoint) -> str:
+        return f"{self.host_of(endpoint)}:{endpoint.keeper_port}"
+
+    def reachable(self, node: str | None) -> list[Endpoint]:
+        endpoints = super().reachable(node)
+        if any(self.host_of(endpoint) != endpoint.address for endpoint in endpoints):
+            raise ClusterError("clients reach these nodes from outside; run `ringlab attach` there")
+        return endpoints
+
+    def _require_keepers(self, nodes: Sequence[str]) -> None:
+        for node in nodes:
+            if node not in self._survey.nodes:
+                address = self._keeper_address(self.endpoints[node])
+                raise ClusterError(f"the `ringlab node` of {node} does not answer at {address}; start that")
+
+    def _call_keepers(
+        self, nodes: Sequence[str], call: AdminCall[Request, Reply], request: Request, timeout: float
+    ) -> list[Reply]:
+        """Calls the nodes' keepers side by side. Returns the replies of those that answered."""
+        endpoints = self.endpoints
+        try:
+            replies = self._keepers.call(
+                [self._keeper_address(endpoints[n]) for n in nodes], call, request, timeout
+            )
+        finally:
+            self._surveyed = None
+        return [reply for reply in replies.values() if not isinstance(reply, ConnectionError)]
+
+    def _act(self, nodes: list[str], action: ActRequest.Action) -> None:
+        present = [node for node in nodes if node in self._survey.nodes]
+        done = self._call_keepers(present, ACT, ActRequest(action=action), _ACT_TIMEOUT)
+        if len(done) < len(nodes):
+            self._require_keepers(nodes)
+            raise ClusterError(f"a keeper of {', '.join(nodes)} did not answer; see `ringlab status`")
+
+    def start(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.START)
+
+    def stop(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.STOP)
+
+    def kill(self, nodes: list[str], power_loss: bool = False) -> None:
+        self._act(nodes, ActRequest.CUT_POWER if power_loss else ActRequest.KILL)
+
+    def pause(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.PAUSE)
+
+    def resume(self, nodes: list[str]) -> None:
+        self._act(nodes, ActRequest.RESUME)
+
+    def wipe(self, node: str) -> None:
+        self._act([node], ActRequest.WIPE)
+
+    def discard(self, node: str) -> None:
+        """Skips a keeper that does not answer. It learns that its node has left when it comes back."""
+        if node in self._survey.nodes:
+            self._call_keepers([node], ACT, ActRequest(action=ActRequest.DISCARD), _ACT_TIMEOUT)
+
+    def log(self, node: str) -> list[str]:
+        replies = (
+            self._call_keepers([node], LOG, Nothing(), _CALL_TIMEOUT) if node in self._survey.nodes else []
+        )
+        return [line for reply in replies for line in reply.lines]
+
+    def match_counts(self, node: str) -> dict[str, int]:
+        reply = self._survey.nodes.get(node)
+        return dict(reply.tally) if reply else {}
+
+    def new_endpoint(self, member: Member) -> Endpoint:
+        raise UsageError(
+            "a node joins this cluster from its own machine or container: "
+            "run `ringlab node --seeds ...` there, with --replace if it takes a dead node's place"
+        )
+
+    def store(self, **fields: Any) -> None:
+        document = Document(json=json.encode(manifest := changed(self.manifest, **fields)))
+        if self._fence is not None:
+            self._fence = manifest.stamps["membership"]
+        if not self._call_keepers(list(self._survey.nodes), ADOPT, document, _CALL_TIMEOUT):
+            raise NoKeeper("no `ringlab node` of this cluster answers")
+
+    @contextmanager
+    def _holding(self, lock: HoldRequest.Lock, wait_s: float) -> Iterator[None]:
+        self._surveyed = None
+        addresses = [
+            self._keeper_address(e) for e in self.membership.endpoints if e.name in self._survey.nodes
+        ]
+        with self._keepers.holding(addresses, HoldRequest(lock=lock, patience=wait_s)):
+            self._surveyed = None  # The last holder of the lock may have changed anything.
+            yield
+
+    def manifest_lock(self) -> AbstractContextManager[None]:
+        return self._holding(HoldRequest.MANIFEST, _ACT_TIMEOUT)
+
+    @contextmanager
+    def topology_lock(self) -> Iterator[None]:
+        with self._holding(HoldRequest.TOPOLOGY, self._topology_wait_s):
+            self._refuse_nodes_without_keeper()
+            self._fence = self.manifest.stamps["membership"]
+            try:
+                yield
+            finally:
+                self._fence = None
+
+    def _refuse_nodes_without_keeper(self) -> None:
+        """Refuses if a node serves while its keeper is silent, since it would not be told of the change."""
+        for node in [node for node in self.nodes if node not in self._survey.nodes]:
+            with suppress(ConnectionError, RequestError):
+                self.call(node, calls.LOAD, Nothing(), SURVEY_TIMEOUT, None)
+                raise ClusterError(f"{node} is running, but its `ringlab node` does not answer")
+
+    @contextmanager
+    def listening(self, recording: str) -> Iterator[Tail]:
+        with self._holding(HoldRequest.EVENTS, _LOCK_RELEASE_WAIT):
+            # The last listener may have been killed before it could stop the recording.
+            self.set_recording("")
+            try:
+                self.set_recording(recording)
+                yield SimpleNamespace(read=self._recorded)
+            finally:
+                with suppress(NoKeeper):
+                    self.set_recording("")
+
+    def _recorded(self) -> list[Event]:
+        replies = self._call_keepers(list(self._survey.nodes), EVENTS, Nothing(), _CALL_TIMEOUT)
+        events = (
+            each.restore() for reply in replies for each in json.decode(reply.json, type=list[SavedEvent])
+        )
+        return sorted(events, key=lambda event: event.time_us)
