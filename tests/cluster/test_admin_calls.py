@@ -5,11 +5,13 @@ import asyncio
 import pytest
 from google.protobuf.message_factory import GetMessageClass
 
-from ringlab import ClusterError, Simulation
+from ringlab import Cluster, ClusterError, Simulation
 from ringlab.cluster.deploy import keeper_client
+from ringlab.cluster.processes.launcher import Launcher
 from ringlab.rpc import admin_calls, admin_pb2, keeper_pb2
 from ringlab.rpc.admin_calls import AdminCall
 from ringlab.rpc.grpc.admin import methods_of
+from tests.support.processes import until
 
 
 @pytest.mark.parametrize(("module", "proto"), [(admin_calls, admin_pb2), (keeper_client, keeper_pb2)])
@@ -32,3 +34,13 @@ def test_a_change_of_topology_gives_up_on_a_node_that_runs_and_never_answers():
     cluster.start("n1")
     assert cluster.add().joined == "n4"
     assert [node.name for node in cluster.status(node="n1") if node.up] == ["n1", "n2", "n4"]
+
+
+def test_a_node_learns_of_a_recording_by_a_call_or_by_reading_its_manifest_again():
+    with Cluster(nodes=1) as cluster:
+        file = cluster.folder.event_file("n1")
+        cluster.backend.set_recording("all")
+        assert file.exists()
+        file.unlink()
+        Launcher(cluster.folder, exit_with_parent=False).reload(["n1"])
+        until(file.exists)

@@ -28,13 +28,14 @@ def simulation():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_simulation_gives_up_on_a_paused_node(simulation, command):
-    simulation.later(0, lambda: simulation.pause("n1"))
+    if command == "repair":
+        simulation.disk("n1", corrupt=True)  # Dropping the block gives a lone node something to write.
+    simulation.later("1s", lambda: simulation.pause("n1"))  # By then it is waiting for its slow disk.
     began = simulation.time
     with pytest.raises(ClusterError, match=GIVES_UP) as failure:
         COMMANDS[command](simulation)
     assert failure.type is ClusterError
-    # Cleanup and repair begin by asking for the schema, which has the timeout of a quick call.
-    assert simulation.time - began == pytest.approx(5 if command in ("cleanup", "repair") else 15)
+    assert simulation.time - began == pytest.approx(15, abs=0.1)
     simulation.heal()
     assert simulation.flush() == ["n1"]
 

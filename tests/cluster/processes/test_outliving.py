@@ -418,5 +418,6 @@ def test_a_node_name_cannot_lead_out_of_the_folder(tmp_path):
     manifest.write_text(manifest.read_text().replace('"n1"', '".."'))
     (tmp_path / "node.log").touch()
     with pytest.raises(ClusterError, match="damaged"):
-        cluster.down(wipe=True)
+        cluster.up()
+    cluster.down(wipe=True)
     assert (tmp_path / "node.log").exists()

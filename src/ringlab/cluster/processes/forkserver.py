@@ -23,9 +23,8 @@ class ForkServer:
     def __init__(self, folder: str) -> None:
         self._requests = 0
         self._socket, theirs = socket.socketpair()
-        quiet = {
-            "GRPC_VERBOSITY": os.environ.get("GRPC_VERBOSITY", "ERROR")
-        }  # By default, gRPC logs a line whenever a peer disconnects.
+        # By default, gRPC logs a line whenever a peer disconnects.
+        quiet = {"GRPC_VERBOSITY": os.environ.get("GRPC_VERBOSITY", "ERROR")}
         with theirs:
             self._process = start_helper(
                 __name__, folder, variables=quiet, stdin=theirs.fileno(), stderr=None

@@ -81,8 +81,8 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     node = Node(host, NodeConfig(spec.name, local, manifest.membership, spec.settings, spec.strict, founding))
     node.open()
     loop.add_signal_handler(POWER_LOSS, _lose_power, host)
-    for number in signal.SIGCONT, RELOAD:
-        signal.signal(number, lambda *_: _reload(folder, pid_file, node, events))
+    loop.add_signal_handler(RELOAD, _reload, folder, pid_file, node, events)
+    signal.signal(signal.SIGCONT, lambda *_: _reload(folder, pid_file, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
     serve_admin(grpc_server, events, manifest.secret, RECORDER)
     await node.start()
@@ -124,7 +124,7 @@ def _exit_if_gone(pid_file: PidFile) -> None:
 def _reload(folder: ClusterFolder, pid_file: PidFile, node: Node, events: EventWriter) -> None:
     """Reads the manifest again, on a signal. A node that was paused has missed the admin calls.
 
-    The faults are applied in the signal handler itself, so that they stand before the node sends another
+    SIGCONT's handler does not wait for the loop, so the faults stand before a resumed node sends another
     message. The rest waits for its turn on the loop.
     """
     host, topology = node.services.host, node.services.topology

@@ -72,9 +72,8 @@ class Machine(logging.Handler):
         loop = self._network.loop
         outcome = loop.create_future()
         if self.alive:
-            self._calls[outcome] = (
-                None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
-            )
+            timer = None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
+            self._calls[outcome] = timer
             self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(outcome, work)))
         else:
             outcome.set_result(ConnectionLost(f"{self._node_name} is not running"))
