@@ -196,7 +196,7 @@ def test_a_change_that_lost_its_lock_and_was_undone_goes_no_further(site, monkey
             cluster.close()  # As a laptop's sleep would.
             other.settle_topology()
 
-        monkeypatch.setattr(cluster, "sleep", stall)
+        monkeypatch.setattr(cluster.backend, "sleep", stall)
         with pytest.raises(ClusterError, match="another command has taken over"):
             cluster.decommission("n2")
         assert count(other) == ROWS
