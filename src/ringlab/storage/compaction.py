@@ -53,9 +53,8 @@ def purger(now: int, gc_grace: int, others: Callable[[], Sequence[SortedTable]])
     def purge_chunk(decorated_key: bytes, chunk: Partition) -> Partition:
         if all_live_bytes(chunk, now) or (purged := purge(chunk, now, gc_grace)) == chunk:
             return chunk
-        below = min(
-            (each.min_timestamp for each in others() if each.may_hold(decorated_key)), default=NO_TIMESTAMP
-        )
+        oldest = (each.min_timestamp for each in others() if each.may_hold(decorated_key))
+        below = min(oldest, default=NO_TIMESTAMP)
         return purged if below == NO_TIMESTAMP else purge(chunk, now, gc_grace, below)
 
     return purge_chunk

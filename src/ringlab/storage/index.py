@@ -86,9 +86,8 @@ class Indexer:
             )
             found = self._of_term(sources, term, start, end)
         found = heapq.merge(found, self._of_term(sources, self._unreadable, start, end))
-        for decorated_key, rows in groupby(
-            (split_decorated_key(row) for row, _ in groupby(found)), key=itemgetter(0)
-        ):
+        distinct = (split_decorated_key(row) for row, _ in groupby(found))
+        for decorated_key, rows in groupby(distinct, key=itemgetter(0)):
             yield decorated_key, map(itemgetter(1), rows)
 
     def _of_term(

@@ -54,9 +54,7 @@ class Memtable:
     def __init__(self, table: Table) -> None:
         self._indexers = {index.id: Indexer(table, index) for index in table.indexes}
         self._partitions: dict[bytes, bytes | _WidePartition] = {}
-        self._buckets: defaultdict[int, list[bytes]] = defaultdict(
-            list
-        )  # By the first six bits of the token.
+        self._buckets: defaultdict[int, list[bytes]] = defaultdict(list)  # By a token's first six bits.
         self._sorted_sizes: dict[int, int] = {}  # The size of each bucket when it was last sorted.
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
         self.heap_bytes = 0

@@ -107,9 +107,8 @@ def versions_between(
 ) -> Iterator[tuple[bytes, list[PartitionVersion]]]:
     """Yields each partition's decorated key and versions, in ring order."""
     current, versions = b"", list[PartitionVersion]()
-    for decorated_key, version in heapq.merge(
-        *(source.between(start, end) for source in sources), key=itemgetter(0)
-    ):
+    scans = [source.between(start, end) for source in sources]
+    for decorated_key, version in heapq.merge(*scans, key=itemgetter(0)):
         if decorated_key != current:
             if versions:
                 yield current, versions

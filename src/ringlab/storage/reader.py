@@ -328,9 +328,8 @@ class _Reader:
         for chunks in partitions:
             if isinstance(chunks, tuple) and not self._dead_columns:
                 whole, live_bytes = decode_and_measure(chunks[0], command.now, self._keep_encoded)
-                if live_bytes and self._fast_path_count_rows(
-                    len(whole.rows), live_bytes + len(whole.key), allowed
-                ):
+                size = live_bytes + len(whole.key)
+                if live_bytes and self._fast_path_count_rows(len(whole.rows), size, allowed):
                     self._fragments.append(Fragment(whole))
                     continue
                 chunks = (chunks[0] if self._keep_encoded and live_bytes else whole,)

@@ -33,9 +33,7 @@ class Summary(Struct, frozen=True):
     """The end of an SSTable, which locates its blocks. The names of these fields are stored."""
 
     partitions: BlockIndex
-    indexes: dict[
-        bytes, list[BlockIndex]
-    ]  # By the index's id. Each run covers later rows than the one before.
+    indexes: dict[bytes, list[BlockIndex]]  # By index id. Each run covers later rows than the one before.
     partition_count: int
     min_timestamp: int
     max_timestamp: int
