@@ -90,7 +90,7 @@ def test_a_node_that_hangs_has_no_figures(cluster, monkeypatch):
     cluster.pause("n3")
     try:
         with monkeypatch.context() as patch:
-            patch.setattr(cluster, "is_paused", lambda node: False)
+            patch.setattr(cluster.backend, "is_paused", lambda node: False)
             assert cluster.metrics("n3", timeout="100ms") == {"n3": None}
     finally:
         cluster.resume("n3")

@@ -231,13 +231,13 @@ ODD_OWNERS = {
 import socket
 from ringlab.cluster.processes.launcher import Launcher
 socket.setdefaulttimeout(30)
-def hear_late(launcher, *arguments, hear=Launcher._hear):
+def hear_late(launcher, *arguments, hear=Launcher._read_line):
     said = hear(launcher, *arguments)
     if said.isdecimal():  # Let the node ask for its orders before they are sent.
         while psutil.pid_exists(int(said)) and psutil.Process(int(said)).status() == psutil.STATUS_RUNNING:
             pass
     return said
-Launcher._hear = hear_late""",
+Launcher._read_line = hear_late""",
     "with no standard error": "os.close(2)",
 }
 
