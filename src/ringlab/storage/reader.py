@@ -16,7 +16,7 @@ from ringlab.model.read_command import (
     index_for,
     row_test,
 )
-from ringlab.model.reconcile import append_range, clip, dead_columns, purge, without_dropped
+from ringlab.model.reconcile import append_range, clip, purge, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.index import Indexer, read_candidates
@@ -89,7 +89,8 @@ class _Reader:
         self._table = table
         self._command = command
         self._max_tombstones = max_tombstones
-        self._dead_columns = dead_columns(table) if table.dropped else {}
+        # Cells newer than a DROP are served, since the coordinator may not have heard of the DROP.
+        self._dead_columns = table.dropped
         self._keep_encoded = keep_encoded and not command.filters
         self._passes: RowTest | None = None
         self._static_passes: RowTest | None = None

@@ -22,8 +22,7 @@ from ringlab.storage.files.names import TABLE_FILE
 from ringlab.storage.reader import LocalRead, read_partitions, read_sources
 from ringlab.storage.scan import scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
-from ringlab.storage.table import TableStore
-from ringlab.storage.truncating import Truncating
+from ringlab.storage.table import TableStore, Truncating
 
 __all__ = ["HIDDEN_KEYSPACE", "LocalRead", "Store", "TableStats", "read_partitions"]
 

@@ -25,7 +25,6 @@ from ringlab.storage.memtable import Memtable
 from ringlab.storage.merge import SortedTable
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.sstable_writer import SSTableWriter
-from ringlab.storage.truncating import Truncating
 
 _ROWS_PER_TURN = 500  # A flush or a compaction lets other work run after this many rows.
 _ROWS_PER_BLOCK = 20  # Checking a block takes about as long as writing so many rows.
@@ -42,6 +41,19 @@ class _Frozen:
     memtable: Memtable
     first_segment: int | None
     next_segment: int  # The first commit log segment that holds none of its writes.
+
+
+@dataclass
+class Truncating:
+    """Tracks whether data from before a TRUNCATE has reached the table since it was emptied."""
+
+    deadline_us: int  # The TRUNCATE has succeeded or failed by this true time.
+    held: int  # The TRUNCATE that the table's earlier data follows. It rises once that data is gone.
+    taken: int  # The oldest TRUNCATE that any mutation has carried since the emptying began.
+
+    @property
+    def truncation(self) -> int:
+        return min(self.held, self.taken)
 
 
 class TableStore:

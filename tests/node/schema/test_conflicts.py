@@ -218,3 +218,24 @@ def test_a_column_dropped_while_a_node_was_down_stays_dead_when_it_is_added_agai
     cluster.start("n3")
     cluster.execute("ALTER TABLE t ADD v int")
     assert everywhere(cluster, "SELECT v FROM t") == [(None,)]
+
+
+def test_a_node_that_missed_the_drop_of_a_column_reads_its_own_quorum_write_whole():
+    cluster = launch(table="(k int PRIMARY KEY, u int, v int)")
+    cluster.execute("INSERT INTO t (k, u, v) VALUES (1, 1, 1)", consistency="ALL")
+    cluster.link("all", "n3", kind="schema", loss=1)
+    cluster.execute("ALTER TABLE t DROP v")
+    full = cluster.disk("n3", full=True)
+    cluster.execute("UPDATE t SET u = 2, v = 2 WHERE k = 1", node="n3", consistency="QUORUM")
+    cluster.heal(full)
+    assert cluster.execute("SELECT u, v FROM t WHERE k = 1", node="n3", consistency="QUORUM") == [(2, 2)]
+
+
+@pytest.mark.parametrize("query", ["SELECT k FROM t LIMIT 1", "SELECT k FROM t WHERE k = 1 LIMIT 1"])
+def test_rows_that_only_a_dropped_column_keeps_alive_do_not_use_up_a_limit(query):
+    cluster = launch(table="(k int, c int, u int, v int, PRIMARY KEY (k, c))")
+    for c in range(5):
+        cluster.execute("UPDATE t USING TIMESTAMP 9 SET v = 1 WHERE k = 1 AND c = ?", [c], consistency="ALL")
+    cluster.execute("UPDATE t SET u = 1 WHERE k = 1 AND c = 5", consistency="ALL")
+    cluster.execute("ALTER TABLE t DROP v USING TIMESTAMP 1")
+    assert cluster.execute(query) == cluster.execute("SELECT count(*) FROM t") == [(1,)]
