@@ -17,10 +17,9 @@ from functools import partial
 from ringlab.cql.ddl import absent, alter_table, indexes, keyspaces, tables, user_types
 from ringlab.cql.ddl.plan import SchemaPlan
 from ringlab.cql.parse.parser import Parser
-from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import Unsupported
 
-__all__ = ["SchemaPlan", "WrittenType", "parse_ddl", "parse_type", "resolve_type"]
+__all__ = ["SchemaPlan", "parse_ddl"]
 
 _STATEMENTS: dict[tuple[str, ...], Callable[[Parser, str | None], SchemaPlan]] = {
     ("CREATE", "KEYSPACE"): keyspaces.parse_create,

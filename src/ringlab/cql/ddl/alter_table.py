@@ -12,14 +12,13 @@ from ringlab.cql.ddl.plan import (
     TablePlan,
     check_names,
     condition,
-    full_name,
     keyspace_of,
     parse_renamings,
-    undefined_column,
 )
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import no_effect_warnings, table_options
 from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
+from ringlab.cql.expressions.inference import column_of
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
@@ -157,7 +156,7 @@ class DropColumns(_AlterColumns):
             if (column := table.columns.get(name)) is None:
                 if self.if_columns_exist:
                     continue
-                raise InvalidRequest(f"Column {name} was not found in table '{full_name(table)}'")
+                raise InvalidRequest(f"Column {name} was not found in table '{table.cql_name}'")
             if column.kind in ("partition_key", "clustering"):
                 raise InvalidRequest(f"Cannot drop PRIMARY KEY column {name}")
             if isinstance(column.type, UserType) and column.type.multi_cell:
@@ -181,13 +180,12 @@ class RenameColumns(_AlterColumns):
         changed: dict[str, str] = {}
         taken = set(table.columns)
         for old, new in self.new_names.items():
-            if (column := table.columns.get(old)) is None:
-                raise undefined_column(table, old)  # Cassandra raises this even after IF EXISTS.
+            column = column_of(table, old)  # Cassandra refuses an unknown column even after IF EXISTS.
             if column.kind not in ("partition_key", "clustering"):
                 raise InvalidRequest(f"Cannot rename non PRIMARY KEY column {old}")
             if new in taken:
                 raise InvalidRequest(
-                    f"Cannot rename column {old} to {new} in table '{full_name(table)}'; "
+                    f"Cannot rename column {old} to {new} in table '{table.cql_name}'; "
                     "another column with that name already exists"
                 )
             _check_not_indexed(table, old, "Can't rename")

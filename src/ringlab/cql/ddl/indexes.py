@@ -6,16 +6,9 @@ from itertools import chain, count
 from typing import Final, NamedTuple
 
 from ringlab.cql.ddl import sai
-from ringlab.cql.ddl.plan import (
-    PlannedChange,
-    SchemaPlan,
-    condition,
-    is_plain_name,
-    keyspace_of,
-    repeated,
-    undefined_column,
-)
+from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition, is_plain_name, keyspace_of, repeated
 from ringlab.cql.ddl.properties import Properties
+from ringlab.cql.expressions.inference import column_of
 from ringlab.cql.parse.parser import Parser
 from ringlab.model.errors import ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
@@ -97,8 +90,7 @@ class CreateIndex(SchemaPlan):
 
     def _target(self, table: Table) -> IndexedColumn:
         for target in self.targets:
-            if target.column not in table.columns:
-                raise undefined_column(table, target.column)
+            column_of(table, target.column)  # This refuses an unknown column.
         if self.class_name is None and not self.targets:
             raise InvalidRequest("Only CUSTOM indexes can be created without specifying a target column")
         if self.class_name is None and len(self.targets) > 1:

@@ -14,7 +14,6 @@ from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES
 from ringlab.model.schema.tables import TRACES, Keyspace, Table
-from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
 
 MAX_KEYSPACE_NAME: Final = 48
@@ -114,14 +113,6 @@ def repeated(names: Iterable[str]) -> str | None:
             return name
         seen.add(name)
     return None
-
-
-def full_name(table: Table) -> str:
-    return f"{identifier(table.keyspace)}.{identifier(table.name)}"
-
-
-def undefined_column(table: Table, name: str) -> InvalidRequest:
-    return InvalidRequest(f"Undefined column name {identifier(name)} in table {full_name(table)}")
 
 
 def parse_renamings(parser: Parser) -> dict[str, str]:

@@ -9,7 +9,6 @@ from ringlab.cql.ddl.plan import (
     SchemaPlan,
     check_names,
     condition,
-    full_name,
     keyspace_of,
     parse_renamings,
     repeated,
@@ -123,7 +122,7 @@ class AddField(_AlterType):
         if tables := [table for table in keyspace.tables.values() if _any_uses(table.partition_key, type)]:
             raise InvalidRequest(
                 f"{refusal} as the type is being used in partition key by the following tables: "
-                + ", ".join(map(full_name, tables))
+                + ", ".join(table.cql_name for table in tables)
             )
         check_names("Field", [self.field])
         _check_growth(

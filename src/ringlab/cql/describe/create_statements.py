@@ -33,14 +33,14 @@ def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
     shown = ["comment"] if virtual else in_describe_order(options)
     clauses += [f"{name} = {literal(options[name])}" for name in shown]
     columns = ",\n    ".join(_column_lines(table, internals))
-    body = f"TABLE {_full_name(table)} (\n    {columns}\n) WITH " + "\n    AND ".join(clauses) + ";"
+    body = f"TABLE {table.cql_name} (\n    {columns}\n) WITH " + "\n    AND ".join(clauses) + ";"
     if internals:
-        body += "".join(f"\nALTER TABLE {_full_name(table)} {change};" for change in _column_history(table))
-    return _for_reference("Table", _full_name(table), f"VIRTUAL {body}") if virtual else f"CREATE {body}"
+        body += "".join(f"\nALTER TABLE {table.cql_name} {change};" for change in _column_history(table))
+    return _for_reference("Table", table.cql_name, f"VIRTUAL {body}") if virtual else f"CREATE {body}"
 
 
 def create_index(table: Table, index: Index) -> str:
-    subject = f"INDEX {identifier(index.name)} ON {_full_name(table)} ({index_target(index)})"
+    subject = f"INDEX {identifier(index.name)} ON {table.cql_name} ({index_target(index)})"
     if not index.sai:
         return f"CREATE {subject};"
     options = dict(sorted(index.options.items()))
@@ -85,10 +85,6 @@ def _column_lines(table: Table, with_dropped: bool) -> list[str]:
 
 def _names(columns: Iterable[ColumnMetadata]) -> str:
     return ", ".join(identifier(column.name) for column in columns)
-
-
-def _full_name(table: Table) -> str:
-    return f"{identifier(table.keyspace)}.{identifier(table.name)}"
 
 
 def _for_reference(kind: str, name: str, statement: str) -> str:

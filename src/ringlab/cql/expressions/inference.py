@@ -66,8 +66,7 @@ from ringlab.model.types.numbers import parse_integer
 
 def column_of(table: Table, name: str) -> ColumnMetadata:
     if name not in table.columns:
-        table_name = f"{identifier(table.keyspace)}.{identifier(table.name)}"
-        raise InvalidRequest(f"Undefined column name {identifier(name)} in table {table_name}")
+        raise InvalidRequest(f"Undefined column name {identifier(name)} in table {table.cql_name}")
     return table.columns[name]
 
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from datetime import date
 from functools import partial
 from typing import Final
 
@@ -11,15 +10,13 @@ from ringlab.cql.functions.signature import Body, Function, of_values, spellings
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import BIGINT, DATE, DURATION, TIME, TIMESTAMP, TIMEUUID, UUID, CqlDuration, CqlType
+from ringlab.model.types.temporal import calendar_date, days_since_epoch
 
 _DAY_MS: Final = 86_400_000
 _NANOS_PER_MS: Final = 1_000_000
 _EPOCH_DAY: Final = 1 << 31  # A date is an unsigned count of days, with 1970 in the middle.
-_EPOCH_ORDINAL: Final = date(1970, 1, 1).toordinal()
 _EPOCH_TICKS: Final = 0x01B21DD213814000  # A timeuuid counts 100 ns ticks from 1582.
 _TICKS_PER_MS: Final = 10_000
-_CYCLE_DAYS: Final = 146_097  # The calendar repeats every 400 years.
-_CYCLE_MONTHS: Final = 4800
 _STEPS_TO_SHORTEST_MONTH: Final = 48
 
 
@@ -81,14 +78,12 @@ def _from_millis(type: CqlType, millis: int) -> bytes:
 
 def _month_of(millis: int) -> int:
     """Returns the month of a moment, counted from January of the year 1."""
-    cycles, days = divmod(millis // _DAY_MS + _EPOCH_ORDINAL - 1, _CYCLE_DAYS)
-    day = date.fromordinal(days + 1)
-    return cycles * _CYCLE_MONTHS + (day.year - 1) * 12 + day.month - 1
+    year, month, _ = calendar_date(millis // _DAY_MS)
+    return (year - 1) * 12 + month - 1
 
 
 def _first_day(month: int) -> int:
-    cycles, month = divmod(month, _CYCLE_MONTHS)
-    return cycles * _CYCLE_DAYS + date(month // 12 + 1, month % 12 + 1, 1).toordinal() - _EPOCH_ORDINAL
+    return days_since_epoch(month // 12 + 1, month % 12 + 1, 1)
 
 
 def _add_months(millis: int, months: int) -> int:

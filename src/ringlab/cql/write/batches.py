@@ -10,7 +10,6 @@ from ringlab.model.cells import PartitionUpdate
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema.tables import Table
 from ringlab.model.settings import Settings
-from ringlab.model.types.names import identifier
 
 BatchKind = Literal["single", "logged", "unlogged", "counter"]
 
@@ -73,4 +72,4 @@ def _tables(tables: Sequence[Table]) -> str:
 
 
 def _names(tables: Iterable[Table]) -> str:
-    return f"[{', '.join(f'{identifier(table.keyspace)}.{identifier(table.name)}' for table in tables)}]"
+    return f"[{', '.join(table.cql_name for table in tables)}]"

@@ -104,7 +104,7 @@ def _read_repair(text: str) -> str:
 
 
 def _memtable(text: str) -> str:
-    # Cassandra's others are defined in cassandra.yaml, by a setting that ringlab lacks.
+    """Accepts only `default`. Other configurations come from a setting that ringlab lacks."""
     if text != "default":
         raise ConfigurationError(f'Memtable configuration "{text}" not found.')
     return text

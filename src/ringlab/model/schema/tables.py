@@ -13,6 +13,7 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TableOptions
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.base import INVERTED
+from ringlab.model.types.names import identifier
 from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key
 
@@ -157,6 +158,11 @@ class Table:
     @cached_property
     def has_static(self) -> bool:
         return any(column.kind == "static" for column in self.columns.values())
+
+    @property
+    def cql_name(self) -> str:
+        """KEYSPACE.TABLE, with quotes where CQL needs them."""
+        return f"{identifier(self.keyspace)}.{identifier(self.name)}"
 
     @property
     def shown_id(self) -> UUID:

@@ -40,7 +40,7 @@ _REGIONS = {
 }  # fmt: skip
 
 
-def _days(year: int, month: int, day: int) -> int:
+def days_since_epoch(year: int, month: int, day: int) -> int:
     """Returns the days since 1970.
 
     It works for any year, because the calendar repeats every four centuries.
@@ -49,8 +49,8 @@ def _days(year: int, month: int, day: int) -> int:
     return cycles * _DAYS_PER_400_YEARS + date(year + 1, month, day).toordinal() - _EPOCH_ORDINAL
 
 
-def _calendar(days: int) -> tuple[int, int, int]:
-    """Reverses `_days`: returns the year, the month and the day."""
+def calendar_date(days: int) -> tuple[int, int, int]:
+    """Reverses `days_since_epoch`: returns the year, the month and the day."""
     cycles, ordinal = divmod(days + _EPOCH_ORDINAL - 1, _DAYS_PER_400_YEARS)
     day = date.fromordinal(ordinal + 1)
     return day.year + 400 * cycles, day.month, day.day
@@ -65,11 +65,11 @@ def _clock(seconds: int) -> str:
 
 
 def _lenient_days(year: int, month: int, day: int) -> int:
-    """Like `_days`, but takes February 31 for the last day of February, as Cassandra's timestamps do."""
+    """Counts days as a timestamp does, in which February 31 means the last day of February."""
     if not 1 <= day <= 31:
         raise ValueError(day)
-    next_month = _days(year + month // 12, month % 12 + 1, 1)
-    return min(_days(year, month, 1) + day, next_month) - 1
+    next_month = days_since_epoch(year + month // 12, month % 12 + 1, 1)
+    return min(days_since_epoch(year, month, 1) + day, next_month) - 1
 
 
 def _offset_seconds(zone: str, local_seconds: int) -> int:
@@ -140,7 +140,7 @@ class TimestampType(Integer):
 
     def to_text(self, data: bytes) -> str:
         days, millis = divmod(int.from_bytes(data, signed=True), 86_400_000)
-        year, month, day = _calendar(days)
+        year, month, day = calendar_date(days)
         year_of_era = year if year > 0 else 1 - year
         return f"{_iso_date(year_of_era, month, day)}T{_clock(millis // 1000)}.{millis % 1000:03}Z"
 
@@ -161,7 +161,7 @@ class Date(FixedWidth):
     _in_json = "a string representation of a date value"
 
     def to_text(self, data: bytes) -> str:
-        return _iso_date(*_calendar(int.from_bytes(data) - _DATE_OF_EPOCH))
+        return _iso_date(*calendar_date(int.from_bytes(data) - _DATE_OF_EPOCH))
 
     def encode(self, value: object) -> bytes:
         if isinstance(value, date):
@@ -186,7 +186,7 @@ class Date(FixedWidth):
         try:
             if not (match := re.fullmatch(_ISO_DATE, text)):
                 raise ValueError(text)
-            count = _days(*map(int, match.groups())) + _DATE_OF_EPOCH
+            count = days_since_epoch(*map(int, match.groups())) + _DATE_OF_EPOCH
         except ValueError:
             raise InvalidRequest(f"Unable to coerce '{text}' to a formatted date (long)") from None
         if count < 0:

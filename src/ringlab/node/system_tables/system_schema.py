@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from ringlab.cql.describe.create_statements import index_target
 from ringlab.model.cells import Partition, Row
-from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TABLE_OPTIONS
+from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TABLE_OPTIONS, TEXT_MAP
 from ringlab.model.schema.tables import Keyspace, Table
 from ringlab.model.types import (
     BLOB,
@@ -33,7 +33,6 @@ SYSTEM_SCHEMA: Final = LocalKeyspace("system_schema", gc_grace_seconds=7 * 86_40
 SYSTEM_VIRTUAL_SCHEMA: Final = LocalKeyspace("system_virtual_schema", virtual=True)
 
 _TEXT_LIST = ListOf(TEXT, frozen=True)
-_TEXT_MAP = MapOf(TEXT, TEXT, frozen=True)
 
 _BY_KEYSPACE = {"keyspace_name": TEXT}
 _BY_TABLE = {**_BY_KEYSPACE, "table_name": TEXT}
@@ -92,7 +91,7 @@ def _for_each_table(describe: Callable[[Table], Iterable[SystemRow]]) -> Partiti
 
 
 @SYSTEM_SCHEMA.table(
-    "keyspaces", "keyspace definitions", _BY_KEYSPACE, {"durable_writes": BOOLEAN, "replication": _TEXT_MAP}
+    "keyspaces", "keyspace definitions", _BY_KEYSPACE, {"durable_writes": BOOLEAN, "replication": TEXT_MAP}
 )
 @_for_each_keyspace
 def _keyspaces(keyspace: Keyspace) -> Iterator[SystemRow]:
@@ -153,7 +152,7 @@ def _columns(table: Table) -> Iterator[SystemRow]:
     "indexes",
     "secondary index definitions",
     {**_BY_TABLE, "index_name": TEXT},
-    {"kind": TEXT, "options": _TEXT_MAP},
+    {"kind": TEXT, "options": TEXT_MAP},
 )
 @_for_each_table
 def _indexes(table: Table) -> Iterator[SystemRow]:
@@ -225,7 +224,7 @@ SYSTEM_SCHEMA.empty_table(
     },
 )
 SYSTEM_SCHEMA.empty_table(
-    "triggers", "trigger definitions", {**_BY_TABLE, "trigger_name": TEXT}, {"options": _TEXT_MAP}
+    "triggers", "trigger definitions", {**_BY_TABLE, "trigger_name": TEXT}, {"options": TEXT_MAP}
 )
 SYSTEM_SCHEMA.empty_table(
     "views",
