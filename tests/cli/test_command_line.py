@@ -14,6 +14,7 @@ from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 import pytest
 
 from ringlab import Cluster
+from ringlab.cli.common import print_table
 from tests.project.manual.commands import calls, leaves, parse, root
 from tests.support.paths import ROOT
 from tests.support.processes import Shell
@@ -56,9 +57,9 @@ def test_up_loads_no_other_group_of_commands():
     program = "import sys; from ringlab.cli.app import build; build('up'); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert {name.removeprefix("ringlab.cli.") for name in loaded if name.startswith("ringlab.cli.")} == {
-        *("app", "common", "lifecycle")
+        *("app", "common", "commands", "commands.lifecycle")
     }
-    assert not loaded & {"aiohttp", "cassandra", "rich"}
+    assert not loaded & {"aiohttp", "cassandra", "rich", "ringlab.cluster.commands.registry"}
 
 
 # Each shell loads the script that ringlab gives it, and prints what Tab would offer after $LINE.
@@ -129,3 +130,8 @@ def test_the_page_is_served_over_tls(ringlab):
                     call(origin.replace("https", "http"))
             finally:
                 page.terminate()
+
+
+def test_a_table_aligns_wide_characters(capsys):
+    print_table(["CITY", "N"], [["東京", 1], ["Oslo", 2]])
+    assert capsys.readouterr().out.splitlines() == ["CITY  N", "東京  1", "Oslo  2"]

@@ -244,7 +244,7 @@ def test_overlapping_faults_never_cover_each_other():
     clients = {"consistency": "ONE", "timeout": "200ms", "retries": 1, "count": 3}
     outcome = run(Experiment(faults=[{"random": chaos}], clients=clients, duration="10s"))
     bars = Overview(outcome, {}).faults
-    assert len(bars) == len(outcome.script.steps) >= 40
+    assert len(bars) == len(outcome.schedule.steps) >= 40
     assert not [
         (a, b) for a in bars for b in bars if a is not b and a.y == b.y and a.left <= b.left < a.right
     ]

@@ -1,4 +1,4 @@
-"""Every command, in the order of the help page."""
+"""Assembles the command line from its groups of commands, in the order of the help page."""
 
 import gc
 from importlib import import_module
@@ -36,13 +36,13 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    # Every command starts here, when the imports for which `main` held the collector off are done.
+    # This runs before every command. The imports are done, so the collector that `main` paused can resume.
     gc.freeze()
     gc.enable()
 
 
 def build(command: str = "") -> typer.Typer:
-    """Stops at the group that has `command`, so that `ringlab up` does not wait for the others' imports.
+    """Imports groups only until one has `command`, so that `ringlab up` does not wait for the others.
 
     A shell that asks for completions passes no arguments, and so gets every group.
     """

@@ -1,5 +1,6 @@
 """Arguments and output that commands share."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.ring.ring import Member
+from ringlab.util.terminal_table import table
 from ringlab.util.user_errors import ClusterError
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -15,18 +17,18 @@ KeyspaceOption = Annotated[
     str | None, typer.Argument(metavar="KEYSPACE", help="Only this keyspace.", show_default=False)
 ]
 
-# A key may be a negative number, and cqlsh has options of its own.
+# Lets a command take arguments that begin with a dash, such as a negative key or cqlsh's own options.
 PASS_OPTIONS = {"ignore_unknown_options": True}
 
 
 def for_example(*commands: str) -> str:
-    """The foot of a command's help."""
+    """Returns the text that ends a command's help: these example command lines."""
     heading = "Example:" if len(commands) == 1 else "Examples:"
     return "\n".join([heading, *(f"ringlab {command}" for command in commands)])
 
 
 def node_names() -> list[str]:
-    """For the shell to complete."""
+    """Returns the names that the shell offers when it completes a node."""
     return [member.name for member in _members()]
 
 
@@ -39,7 +41,7 @@ def target_names() -> list[str]:
 def _members() -> list[Member]:
     try:
         return [endpoint.member for endpoint in ClusterFolder.default().load().membership.endpoints]
-    except (ClusterError, OSError):  # A Tab is no time to complain.
+    except (ClusterError, OSError):  # Completion offers nothing, rather than print an error.
         return []
 
 
@@ -48,9 +50,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Plain columns, which survive a pipe and a narrow window."""
-    lines = [list(headings), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    """Prints aligned columns under bold headings. No cell is wrapped, so each row stays on one line."""
+    lines = table(headings, [[str(cell) for cell in row] for row in rows], width=sys.maxsize)
     for number, line in enumerate(lines):
-        text = "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
-        typer.secho(text, bold=number == 0 or None)
+        typer.secho(line, bold=number == 0 or None)

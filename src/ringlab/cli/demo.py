@@ -15,7 +15,7 @@ from ringlab.cli.common import print_table
 from ringlab.cluster.local import Cluster
 from ringlab.util.user_errors import UsageError
 
-_CITIES = {"Bangkok": 29, "Lagos": 27, "Lima": 19, "Oslo": 6, "Tokyo": 16}  # With a typical temperature.
+_CITIES = {"Bangkok": 29, "Lagos": 27, "Lima": 19, "Oslo": 6, "Tokyo": 16}  # Each one's typical temperature.
 _DAYS, _HOURS = 30, 24
 _KEY = "city = 'Oslo' AND day = 1"
 

@@ -1,16 +1,16 @@
-"""`ringlab examples`: the example files, for those who have no checkout."""
+"""`ringlab examples`, which copies out the example files for users who have no checkout."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
-# A wheel carries them inside the package. An editable install runs from the checkout.
+# A wheel has the examples inside the package. An editable install finds them in the checkout.
 _HOMES = (_PACKAGE / "examples", _PACKAGE.parent.parent / "examples")
 _LITTER = ("__pycache__", "ringlab-runs")
 
 
 def copy_examples(folder: Path) -> tuple[int, int]:
-    """How many files were copied, and how many were left because their names are taken."""
+    """Returns how many files were copied, and how many were skipped because they already exist."""
     home = next(filter(Path.is_dir, _HOMES))
     files, copied = list(_files(home)), 0
     for file in files:

@@ -1,4 +1,4 @@
-"""Running a user's command as if nothing stood between it and whoever started us."""
+"""Runs the user's command for `ringlab exec`, passing signals to it and its exit status back."""
 
 import os
 import signal
@@ -8,26 +8,27 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_CALLER = os.getppid()  # Noted early, since it may die while the cluster starts.
+_CALLER = os.getppid()  # Our parent is noted at import, since it may die while the cluster starts.
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 _PASSED_ON = (*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP)
-_POLL = 0.1
-_GRACE = 5.0  # Seconds for a command to end, once no one waits for it.
+_POLL_S = 0.1
+_GRACE_S = 5.0  # How long the command has to end after our parent has died.
 
 
 def run_command(command: Sequence[str], environment: Mapping[str, str]) -> int:
-    """Its exit status, as a shell gives it. The command shares our files, terminal and process group."""
+    """Returns the exit status as a shell would. The command shares our files, terminal and process group."""
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 
     def pass_on(number: int, _: object) -> None:
         if child is None:
             early.append(number)
-        elif not (number in _FROM_KEYBOARD and _in_foreground()):  # Or the terminal has told it already.
+        elif not (number in _FROM_KEYBOARD and _in_foreground()):
+            # The terminal itself sends a keyboard's signal to every process in the foreground.
             child.send_signal(number)
 
     for number in _PASSED_ON:
-        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup, which the command must inherit.
+        if signal.getsignal(number) != signal.SIG_IGN:  # An ignored signal stays ignored, as nohup needs.
             signal.signal(number, pass_on)
     try:
         child = subprocess.Popen(command, env=environment, close_fds=False)
@@ -44,10 +45,10 @@ def run_command(command: Sequence[str], environment: Mapping[str, str]) -> int:
 def _wait(child: subprocess.Popen[bytes]) -> int:
     while os.getppid() == _CALLER:
         with suppress(subprocess.TimeoutExpired):
-            return child.wait(_POLL)
+            return child.wait(_POLL_S)
     child.terminate()
     with suppress(subprocess.TimeoutExpired):
-        return child.wait(_GRACE)
+        return child.wait(_GRACE_S)
     child.kill()
     return child.wait()
 

@@ -4,8 +4,6 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rich.cells import cell_len
-
 from ringlab.util.text import printable
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -37,7 +35,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[TableCell]], width: i
     lines = [[heading.removeprefix(">") for heading in headings], *rows]
     cells = [[printable(cell) if isinstance(cell, str) else cell for cell in line] for line in lines]
     columns = list(zip(*cells, strict=True))
-    widths = [max(cell_len(cell) for cell in column if isinstance(cell, str)) for column in columns]
+    widths = [max(_width(cell) for cell in column if isinstance(cell, str)) for column in columns]
     bars = [
         index for index, column in enumerate(columns) if any(isinstance(cell, TextBar) for cell in column)
     ]
@@ -71,6 +69,15 @@ def percent(share: float) -> str:
     return "<0.0001%" if share < 0.5 else ">99.9999%" if share < 1 else "100.0%"
 
 
+def _width(text: str) -> int:
+    """The columns that the text takes in a terminal, where some characters take two, or none."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # Imported only here, so that `ringlab up` does not wait for rich.
+
+    return cell_len(text)
+
+
 def _padded(text: str, width: int, right: bool) -> str:
-    padding = " " * (width - cell_len(text))
+    padding = " " * (width - _width(text))
     return padding + text if right else text + padding

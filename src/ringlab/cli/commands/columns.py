@@ -165,6 +165,6 @@ def _cluster() -> Iterator[RealCluster]:
 
 
 def _print(value: object) -> None:
-    """As UTF-8, whatever the locale. Control characters are escaped, so none reaches a terminal."""
+    """Prints JSON as UTF-8, whatever the locale. Control characters are escaped."""
     text = json.dumps(value, ensure_ascii=False, indent=2)
     typer.echo(text.translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}).encode())

@@ -31,7 +31,7 @@ PANEL = "Deployment"
 
 
 def _flag(name: str, metavar: str, help: str, *short: str, **more: Any) -> Any:
-    """Each of `node`'s options may come from the environment, as is usual in a container."""
+    """Declares an option of `ringlab node`. Each may come from the environment, as is usual in containers."""
     variable = f"RINGLAB_NODE_{name.upper().replace('-', '_')}"
     return typer.Option(f"--{name}", *short, metavar=metavar, help=help, envvar=variable, **more)
 
@@ -208,7 +208,7 @@ def _checked(folder: Path | str | None) -> Tls | None:
 
 
 def _trusted(folder: Path | None) -> Tls | None:
-    """A client needs the authority alone."""
+    """Reads only the authority's certificate, which is all that a client needs."""
     if not folder:
         return None
     (tls := Tls(folder.absolute())).client_context()

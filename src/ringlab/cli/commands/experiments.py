@@ -1,4 +1,4 @@
-"""Running one experiment."""
+"""`ringlab run`, which runs one experiment."""
 
 from collections import Counter
 from enum import StrEnum
@@ -31,6 +31,8 @@ RUNS = Path("ringlab-runs")
 
 
 class BackendOption(StrEnum):
+    """The choices of `--backend`."""
+
     sim = "sim"
     process = "process"
 
@@ -42,8 +44,8 @@ def assignments(written: list[str] | None) -> dict[str, object]:
 
 
 def _value(written: str) -> object:
-    """Text, unless it is a list or a mapping."""
-    import yaml  # Slow to import.
+    """Reads the value of a `--set`. It stays text, unless it is a YAML list or mapping."""
+    import yaml  # Imported here because it is slow to import.
 
     try:
         return yaml.load(written, yaml.BaseLoader) if written.startswith(("[", "{")) else written
@@ -71,7 +73,7 @@ def run(
     json: JsonOption = False,
 ) -> None:
     """Run a fault experiment, and write its history and report. Fails if it is not as expected."""
-    from ringlab import lab  # Slow to import.
+    from ringlab import lab  # Imported here because it is slow to import.
 
     experiment = lab.Experiment.load(file, assignments(set))
     outcome = lab.run(experiment, seed, "sim" if backend is BackendOption.sim else "process")
@@ -105,7 +107,7 @@ def _print_verdict(outcome: "Outcome") -> None:
         rows.append([name, finding.verdict.replace("measured", ""), printable(finding.summary), marks])
     print_table(["CHECK", "VERDICT", "FOUND", "EXPECTED" if experiment.expectations else ""], rows)
 
-    # The one that the author least expected, or else the one that the experiment is about.
+    # One anomaly is explained. An unmet expectation comes first, then any check that has an expectation.
     names = [*(each.check for each in [*unmet, *experiment.expectations]), *outcome.findings]
     if anomaly := next((each for name in names for each in outcome.findings[name].anomalies), None):
         typer.secho(f"\nFor example, {printable(anomaly.summary)}:", bold=True)

@@ -261,7 +261,7 @@ def _layout(
 
 
 def _decoded(data: bytes) -> str:
-    import chardet  # Slow to import, and seldom needed.
+    import chardet  # Imported here because it is slow to import, and seldom needed.
 
     return data.decode(chardet.detect(data)["encoding"] or "utf-8", errors="replace")
 
@@ -290,7 +290,7 @@ def _described(layout: Layout) -> dict[str, object]:
 
 
 def _opening(label: str, layout: Layout, known: Layout | None = None) -> list[str]:
-    """The headline and the caveats, less those that will be given for `known`."""
+    """Returns the layout's headline and caveats, without the caveats that are printed for `known`."""
     shared = report.caveats(known) if known else []
     caveats = [caveat for caveat in report.caveats(layout) if caveat not in shared]
     sentences = [f"{label}{report.headline(layout)}.", *caveats]

@@ -1,4 +1,4 @@
-"""Commands that look inside."""
+"""`ringlab replicas`, which shows what each replica holds of a partition."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from ringlab.cluster.local import Cluster
 
 app = typer.Typer()
 PANEL = "Looking inside"
-_WIDEST_VALUE = 30  # --json has all of it.
+_WIDEST_VALUE = 30  # Longer values are clipped, except with --json.
 
 TableName = Annotated[
     str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.", show_default=False)
@@ -54,7 +54,7 @@ def _verdict(found: Replicas) -> str:
 
 
 def _lines(items: list[ComparedItem]) -> Iterator[str]:
-    """Each row, then each of its cells with the rule that decides it, then the versions of that cell."""
+    """Yields each row, then each of its cells with the rule that decides it, then that cell's versions."""
     table = [_fields(version) for item in items for version in item.versions]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row, cells in groupby(items, lambda item: item.row):

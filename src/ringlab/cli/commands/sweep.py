@@ -1,4 +1,4 @@
-"""Running one experiment many times."""
+"""`ringlab sweep`, which runs one experiment under many seeds and parameters."""
 
 import re
 import shlex
@@ -47,7 +47,7 @@ def sweep(
     json: JsonOption = False,
 ) -> None:
     """Run an experiment under many seeds and parameters. Fails if any run is not as expected."""
-    from ringlab import lab  # Slow to import.
+    from ringlab import lab  # Imported here because it is slow to import.
 
     overrides = assignments(set)
     values = _grid(grid or [], overrides)
@@ -80,8 +80,8 @@ def _grid(written: list[str], overrides: dict[str, object]) -> dict[str, list[st
 
 @contextmanager
 def _progress(folder: Path) -> Iterator[Callable[[str, int, int], None]]:
-    """Bars on standard error, if that is a terminal."""
-    from rich import console, progress  # Slow to import.
+    """Draws progress bars on standard error, if that is a terminal."""
+    from rich import console, progress  # Imported here because it is slow to import.
 
     stderr = console.Console(stderr=True)
     columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn()
@@ -96,7 +96,7 @@ def _progress(folder: Path) -> Iterator[Callable[[str, int, int], None]]:
 
         def update(doing: str, done: int, total: int) -> None:
             if doing not in tasks:
-                # The plan is sound and nothing has run: the time to learn that results cannot be kept.
+                # The folder is made before the first run, so that a failure to make it wastes no work.
                 folder.mkdir(parents=True, exist_ok=True)
                 tasks[doing] = bars.add_task(doing, total=total)
             bars.update(tasks[doing], completed=done)
@@ -111,10 +111,7 @@ def _print_result(result: "Sweep", folder: Path) -> None:
     typer.secho(f"{printable(result.experiment.name)}: {runs}, {operations:,} operations\n", bold=True)
     headings, rows = result.table()
     paths = len(result.paths)
-    print_table(
-        list(map(printable, [*headings[:paths], *map(str.upper, headings[paths:])])),
-        [list(map(printable, row)) for row in rows],
-    )
+    print_table([*headings[:paths], *map(str.upper, headings[paths:])], rows)
     print()
     for label, trial, shrunk, file in misses[:_MISSES_SHOWN]:
         print(printable(f"{label} {trial.status}: {trial.problem}"))

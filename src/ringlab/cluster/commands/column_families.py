@@ -1,4 +1,4 @@
-"""Opening a cluster's column families."""
+"""Opens a table as a column family, creating its keyspace and itself if asked to."""
 
 from typing import Any, TypeVar
 

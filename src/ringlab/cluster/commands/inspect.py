@@ -18,11 +18,13 @@ from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.quantities import Duration, seconds
 from ringlab.util.user_errors import ClusterError
 
-_SETTLE_POLL = 0.5
+_SETTLE_POLL_S = 0.5
 
 
 @dataclass(frozen=True)
 class NodeStatus:
+    """One line of `ringlab status`: where a node is, whether it is up, and what it holds."""
+
     name: str
     address: str
     port: int
@@ -33,14 +35,16 @@ class NodeStatus:
     state: str  # up, down, paused, joining or leaving.
     tokens: tuple[int, ...]
     owns: float
-    # Known only of a node that answers.
+    # The rest are None for a node that does not answer.
     load: int | None = None  # Bytes in its SSTables and memtables.
     sstables: int | None = None
-    hints: int | None = None  # That it keeps for others.
+    hints: int | None = None  # How many hints it keeps for other nodes.
 
 
 @dataclass(frozen=True)
 class Location:
+    """Where a partition lives: its token, and the nodes that are its replicas."""
+
     token: int
     replicas: list[str]
 
@@ -133,10 +137,10 @@ def replicas(backend: Backend, table: str, *key: KeyPart) -> Replicas:
 
 def settle(backend: Backend, timeout: Duration = 60) -> bool:
     backend.sleep(backend.spec.settings.write_request_timeout)  # A write in flight may yet leave a hint.
-    for _ in range(int(seconds(timeout) / _SETTLE_POLL) + 1):
+    for _ in range(int(seconds(timeout) / _SETTLE_POLL_S) + 1):
         if all(_is_settled(backend, node) for node in backend.awake()):
             return True
-        backend.sleep(_SETTLE_POLL)
+        backend.sleep(_SETTLE_POLL_S)
     return False
 
 

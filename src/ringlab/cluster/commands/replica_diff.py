@@ -1,4 +1,4 @@
-"""What each replica holds of a partition, which version of each cell wins, and by which rule. No I/O."""
+"""Compares what each replica holds of a partition: which version of each cell wins, and by which rule."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,11 +14,13 @@ from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import BLOB, CqlType, ListOf, MapOf, SetOf, UserType
 from ringlab.util.text import printable
 
-Deletions = Mapping[str, Deletion | None]  # Those that cover something, by level.
+Deletions = Mapping[str, Deletion | None]  # The deletions that cover an item, by level, such as "row".
 
 
 @dataclass(frozen=True)
 class ItemVersion:
+    """One version of a compared item, and the replicas that hold it."""
+
     nodes: list[str]
     state: str  # live, expiring, expired, tombstone or missing.
     value: str | None = None
@@ -26,7 +28,7 @@ class ItemVersion:
     expires_at: int | None = None
     wins: bool = False
     ttl: int | None = None
-    deleted_at: int | None = None  # Seconds, like `expires_at`. gc_grace runs from here.
+    deleted_at: int | None = None  # In seconds, like `expires_at`. gc_grace is counted from this time.
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,20 @@ class ComparedItem:
 
     row: str
     column: str
-    versions: list[ItemVersion]  # The best first.
+    versions: list[ItemVersion]  # The version that wins a merge comes first.
     rule: str  # Why the winner wins, or why none does.
 
 
 @dataclass(frozen=True)
 class Replicas:
+    """The result of `ringlab replicas`: one partition, compared across its replicas."""
+
     token: int
     replicas: list[str]
     silent: dict[str, str] = field(default_factory=dict)  # Why a replica could not be read.
     items: list[ComparedItem] = field(default_factory=list)
-    agree: bool = True  # Those that were read hold the same.
-    more: bool = False  # Later rows are left out.
+    agree: bool = True  # Whether the replicas that were read all hold the same data.
+    more: bool = False  # Whether the partition has further rows, which were not compared.
 
 
 def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[ComparedItem]:
@@ -108,16 +112,16 @@ def _collection(
 
 
 def _element(type: CqlType, key: bytes, number: int) -> tuple[str, Callable[[Cell], str]]:
-    """What follows the column's name, and how to show the element's cells."""
+    """Returns the text that follows the column's name for this element, and how to show its cells."""
     if isinstance(type, SetOf):
         element = show(type.element, key)
         return f"{{{element}}}", lambda _: element
     if isinstance(type, MapOf):
         return f"[{show(type.key, key)}]", partial(_value, type.value)
-    if isinstance(type, ListOf):  # Not its index, which counts only live cells.
+    if isinstance(type, ListOf):  # The number is not the list's index, which counts only live cells.
         return f" (cell {number})", partial(_value, type.element)
     assert isinstance(type, UserType)
-    unknown = [(f"field {int.from_bytes(key)}", BLOB)]  # Added since this schema was read.
+    unknown = [(f"field {int.from_bytes(key)}", BLOB)]  # The field may be newer than our schema.
     name, field_type = (list(type.fields.items())[int.from_bytes(key) :] or unknown)[0]
     return f".{printable(name)}", partial(_value, field_type)
 
@@ -130,7 +134,7 @@ def _value(type: CqlType, cell: Cell) -> str:
 
 
 def rule(winner: Cell, loser: Cell) -> str:
-    """The first of Cassandra's rules that tells two cells apart."""
+    """Names the first of Cassandra's rules that tells two cells apart."""
     if loser.kind == COUNTER:
         if winner.kind == TOMBSTONE:
             return "a tombstone beats a counter, whatever their timestamps"
@@ -154,11 +158,11 @@ def _item(
     deletions: Deletions | None = None,
     shown: Callable[[Cell], str] | None = None,
 ) -> Iterator[ComparedItem]:
-    """Nothing, if no replica holds a version. Deletions and markers have no value to be `shown`."""
+    """Yields the item, if any replica holds it. `shown` formats a value; deletions and markers have none."""
     distinct = sorted(set(filter(None, cells.values())), reverse=True)
     if not distinct:
         return
-    best = reduce(merge_cells, distinct)  # A counter's may be on no replica.
+    best = reduce(merge_cells, distinct)  # For a counter, the merged cell may be on no replica.
     distinct.sort(key=best.__ne__)
     losers = [cell for cell in distinct if cell != best]
     # A deletion shadows data of its own timestamp, but yields to another deletion that was made later.
@@ -202,7 +206,7 @@ def _label(table: Table, values: Sequence[bytes]) -> str:
 
 
 def _range(table: Table, start: bytes, end: bytes) -> str:
-    """In the table's clustering order."""
+    """Describes a range of rows, in the table's clustering order."""
 
     def bound(position: bytes, before: str, after: str) -> str:
         values = table.values_at(position)

@@ -20,11 +20,13 @@ from ringlab.storage.files.record_log import RecordLog
 from ringlab.storage.files.schema_file import logged_changes
 from ringlab.util.user_errors import ClusterError
 
-_POLL = 0.1
+_POLL_S = 0.1
 
 
 def whole_schema(backend: Backend, ignoring: str | None = None) -> Schema:
-    """All that any node knows. One that is down or paused may be the only one to know of a table."""
+    """Merges every node's schema. A node that is not awake may be alone in knowing a table, so its file
+    is read.
+    """
     catalog, awake = Catalog(), backend.awake()
     for entries in dict.fromkeys(
         ask(backend, node, calls.SCHEMA, Nothing(), QUICK).entries for node in awake
@@ -35,7 +37,7 @@ def whole_schema(backend: Backend, ignoring: str | None = None) -> Schema:
     if 2 * len(unread := [node for node, file in files.items() if file is None]) > len(others):
         raise ClusterError(f"most nodes cannot be asked for their tables; start {', '.join(unread)}")
     for file in filter(None, files.values()):
-        copy = MemoryDisk()  # Reading mends a torn file, which is for its node to do.
+        copy = MemoryDisk()  # Reading a log mends a torn tail, and only its node may do that to the file.
         copy.append(SCHEMA_FILE, file)
         for change in logged_changes(RecordLog(copy, SCHEMA_FILE), lambda damage: None):
             catalog.merge(change)
@@ -44,12 +46,12 @@ def whole_schema(backend: Backend, ignoring: str | None = None) -> Schema:
 
 def await_schema(backend: Backend, nodes: list[str], ignoring: str | None = None) -> None:
     """Wait until the nodes have every table, its replication and its last TRUNCATE."""
-    for _ in range(round(QUICK / _POLL)):
+    for _ in range(round(QUICK / _POLL_S)):
         wanted = _layout(whole := whole_schema(backend, ignoring))
         known = {node: _layout(schema_known_to(backend, [node])) for node in nodes}
         if not (nodes := [node for node, layout in known.items() if layout != wanted]):
             return
-        backend.sleep(_POLL)
+        backend.sleep(_POLL_S)
     missed = [whole.user_tables[id] for id in wanted if wanted[id] != known[nodes[0]].get(id)]
     about = f" about {missed[0].keyspace}.{missed[0].name}" if missed else ""
     raise ClusterError(

@@ -25,9 +25,9 @@ from ringlab.lab.workload.generators import MOST_OPERATIONS
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, parse_workload
 from ringlab.util.text import printable
 
-LONGEST = 7 * 86_400
+_LONGEST_S = 7 * 86_400
 
-# These shape the operations that the seed draws, and so do not go with listed ones.
+# These keys shape the operations that the seed draws, so they are refused if the operations are listed.
 DRAWING_KEYS = {
     "clients": ("rate", "from", "until", "reads", "deletes"),
     "workload": ("keys", "reads", "deletes"),
@@ -42,14 +42,15 @@ _KEYS = (
 
 
 class Experiment(ExperimentSpec, Checked):
-    """Takes a file's keys as keywords, with `finally_` for `finally`. Any mistake raises SpecError.
+    """A cluster, a workload, the faults that strike it, and what its author expects the checks to find.
 
+    It takes a file's keys as keywords, with `finally_` for `finally`. Any mistake raises SpecError.
     Python can also give a `Workload` of its own, functions among the `checks`, and `call` steps.
     """
 
     _refusal = SpecError
 
-    # Where it came from, so that a report can say how to replay it.
+    # These record where the experiment came from, so that a report can say how to replay it.
     file: Path | None = None
     overrides: tuple[tuple[str, object], ...] = ()
 
@@ -62,7 +63,7 @@ class Experiment(ExperimentSpec, Checked):
         with blamed_on(("cluster",)):
             self.cluster = spec_of(self._given("cluster", {}))
         self.duration = top.get("duration", duration, 20.0)
-        if not 0 < self.duration <= LONGEST:
+        if not 0 < self.duration <= _LONGEST_S:
             raise top.error("duration", "expected more than 0s, and at most 7d; `advance` makes time pass")
         self.workload = parse_workload(self._given("workload", {}), ("workload",))
         self.clients = parse_clients(self._given("clients", {"count": 3}), ("clients",))
@@ -102,7 +103,7 @@ class Experiment(ExperimentSpec, Checked):
 
     @classmethod
     def load(cls, file: FilePath, overrides: Mapping[str, object] | None = None) -> Self:
-        """`overrides` are as `vary` takes them."""
+        """Reads an experiment from a YAML file, and applies `overrides` as `vary` does."""
         document = YamlFile(Path(file))
         try:
             keys = as_mapping(document.value, (), "keys such as `faults`")
@@ -113,7 +114,7 @@ class Experiment(ExperimentSpec, Checked):
         return experiment.vary(overrides) if overrides else experiment
 
     def vary(self, overrides: Mapping[str, object]) -> Self:
-        """A copy with other values at these paths, such as `{"clients.consistency": "ONE"}`."""
+        """Returns a copy with other values at these paths, such as `{"clients.consistency": "ONE"}`."""
         keys: Any = self.keys
         for path, value in overrides.items():
             keys = overridden(keys, path, value)
@@ -132,7 +133,7 @@ class Experiment(ExperimentSpec, Checked):
         return default if self.keys.get(name) is None else self.keys[name]
 
     def _schema(self, section: Section) -> list[tuple[str, KeyPath]]:
-        """The statements that set the cluster up, each with the place to blame."""
+        """Returns the statements that set the cluster up, each with the key to name if it fails."""
         replication = section.get(
             "replication", _replication, _replication(min(3, len(self.cluster.members)), ())
         )
@@ -199,7 +200,7 @@ def _rebuild(keys: dict[str, Any]) -> Experiment:
 
 
 def _replication(value: object, key: KeyPath) -> str:
-    """A number ignores racks and datacenters. A mapping gives each datacenter its own."""
+    """A number means SimpleStrategy. A mapping gives each datacenter its own replication factor."""
     factor = integer(0, 1_000)
     if not isinstance(value, Mapping):
         return f"{{'class': 'SimpleStrategy', 'replication_factor': {factor(value, key)}}}"

@@ -1,6 +1,6 @@
-"""Finding an experiment's mistakes before it runs, by walking through it on an idle simulated cluster.
+"""Finds an experiment's mistakes before it runs, by walking through it on an idle simulated cluster.
 
-So the rules for statements, targets and options are the cluster's own, and are written once.
+The cluster itself thus judges the statements, targets and options, and its rules are not written twice.
 """
 
 from contextlib import suppress
@@ -52,7 +52,7 @@ def dry_run(experiment: ExperimentSpec) -> None:
 
 
 def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str, str]:
-    """Returns the datacenter of every node that there ever is."""
+    """Performs the steps in order. Returns the datacenter of every node that is ever a member."""
     members = {member.name: member.datacenter for member in experiment.cluster.members}
     steps = sorted(experiment.steps, key=lambda step: step.at)
     steps += [replace(step, at=experiment.duration) for step in experiment.closing]
@@ -65,11 +65,12 @@ def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str,
             cluster.execute(cql)
             schema = cluster.schema()
         except ClusterError:
-            plan(cql, KEYSPACE, schema, experiment.cluster.strict)  # No node could say what is wrong with it.
+            # No node could answer, so the statement is planned here to find its mistakes.
+            plan(cql, KEYSPACE, schema, experiment.cluster.strict)
 
     for order, step in enumerate(steps):
         if step.command.effects & Effect.UNPREDICTABLE:
-            break  # It might do anything, so what follows cannot be judged.
+            break  # A user's function might do anything, so the steps after it cannot be judged.
         left = active_ids(cluster)
         for _, _, faults in undoings:
             faults &= left
@@ -85,6 +86,6 @@ def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str,
         except (UsageError, RequestError) as error:
             raise SpecError(str(error), (*step.key, step.command.name)) from None
         except ClusterError:
-            pass  # Whether it can be done depends on timing. The run will say.
+            pass  # Whether the step can be done may depend on timing, so the run will report it.
         members |= {name: each.member.datacenter for name, each in cluster.endpoints.items()}
     return members

@@ -23,19 +23,17 @@ _EXAMPLES = {"availability": "`at least 99%`", "latency": "`p99 under 50ms`"}
 
 @dataclass(frozen=True)
 class Expectation:
+    """A bound that one figure of one check should keep, such as `p99 under 50ms`."""
+
     check: str
-    group: str  # Of clients; empty for all.
+    group: str  # The group of clients that it is about, or empty for all clients.
     figure: str
     comparison: str
     bound: float
     written: str
 
-    @property
-    def wants_none(self) -> bool:
-        return self.figure == "count" and self.bound == 0 and _COMPARISONS[self.comparison](0, 0)
-
     def holds(self, finding: Finding) -> bool:
-        """A checker that could not tell meets an expectation only by what it did find."""
+        """A check that could not judge everything may have missed some, so it can meet only a lower bound."""
         figure = finding.figures.get(self.group, {}).get(self.figure)
         if figure is None:
             return False

@@ -1,4 +1,4 @@
-"""Changing one value deep in an experiment, named by a path such as `clients.consistency`."""
+"""Changes one value deep in an experiment, named by a path such as `clients.consistency`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from ringlab.config.values import SpecError
 from ringlab.config.yaml_file import MAX_DEPTH
 
-# Setting the first makes the others beside it redundant, and they would win over it.
+# Overriding a key removes these keys beside it, which would otherwise take precedence over it.
 _SUPERSEDES = {"consistency": ("read", "write"), "nodes": ("datacenters",)}
 
 
@@ -17,9 +17,10 @@ class _Fields(dict[str, Any]):
 
 
 def overridden(document: Any, path: str, value: object) -> Any:
-    """A copy. In a list, a step of the path may be an item's number, from 1, or its `name`.
+    """Returns a copy of the document, with this value at the path.
 
-    Any other step goes into every item, except that among faults it prefers those that have such a key.
+    In a list, a part of the path may be an item's number, from 1, or its `name`. Any other part applies to
+    every item, except that among faults it applies only to those that have such a key, if any do.
     """
     if not all(path.split(".")) or path.count(".") >= MAX_DEPTH:
         raise SpecError(f"{path[:60]!r} is no path; write one such as clients.consistency")

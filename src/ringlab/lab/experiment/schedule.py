@@ -1,4 +1,4 @@
-"""What an experiment will attempt under one seed: every operation and every fault, with its time."""
+"""Draws what an experiment will attempt under one seed: every operation and every fault, with its time."""
 
 from dataclasses import dataclass
 from random import Random

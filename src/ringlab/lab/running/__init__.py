@@ -1,1 +1,5 @@
-"""Runs an experiment on a simulation or on real processes, and records what happens."""
+"""Runs an experiment's schedule on a cluster, and records what happened.
+
+`runner` starts one `ClientSession` for each client, and performs the timeline's steps while they work. It
+reaches the cluster through a `RunBackend`, simulated or of real processes. The result is a `RunRecord`.
+"""

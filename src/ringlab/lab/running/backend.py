@@ -1,4 +1,4 @@
-"""Where a script is played: what the runner needs of a back end, and the simulated one."""
+"""What the runner needs from a back end, and the back end that runs a schedule in simulation."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Protocol
@@ -14,6 +14,8 @@ from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
 
 class Attempt(Struct):
+    """One sending of a statement to one coordinator. An operation that is retried makes several."""
+
     cql: str
     values: Sequence[object]
     node: str
@@ -21,9 +23,10 @@ class Attempt(Struct):
     timestamp: int | None
     timeout: float
     trace: int
-    serial: str | None  # For a conditional statement.
+    serial: str | None  # The serial consistency level, if the statement is conditional.
 
-    def setback(self, error: Exception) -> "AttemptFailed":
+    def failure(self, error: Exception) -> "AttemptFailed":
+        """Classifies an error by its cause, and by whether the statement may have had its effect."""
         name = type(error).__name__
         match error:
             case errors.Unavailable():
@@ -44,36 +47,40 @@ class AttemptFailed(Exception):
     """An attempt that did not succeed."""
 
     def __init__(self, cause: str, error: str, definite: bool) -> None:
-        self.cause = cause  # One that clients may retry on, or `refused`.
+        self.cause = cause  # One of the causes that `retry_on` can list, or `refused`.
         self.error = error
-        self.definite = definite  # It had no effect.
+        self.definite = definite  # Whether the attempt is known to have had no effect.
 
 
 class RunBackend(Protocol):
+    """A running cluster, with a way to send it statements and to schedule work on its clock."""
+
     @property
     def cluster(self) -> ClusterCommands: ...
 
     def now_us(self) -> int:
-        """The true wall clock, as events have it."""
+        """Returns the true wall clock, which events are stamped with."""
 
     def time(self) -> float: ...
 
     def execute(self, cql: str) -> object:
-        """For schema and steps. Raises RequestError or ClusterError."""
+        """Runs a statement of the schema or of a step. Raises RequestError or ClusterError."""
 
     def attempt(self, attempt: Attempt) -> Awaitable[ResultRows]:
-        """Raises Setback."""
+        """Sends a client's statement once. Raises AttemptFailed."""
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
-        """Returns when the work is done, and all that `later` was given."""
+        """Returns when the work is done, and so is every action that was given to `later`."""
 
     def later(self, seconds: float, action: Callable[[], None]) -> None:
-        """The action may block, while clients go on."""
+        """Runs the action after a delay. It may block, and the clients go on meanwhile."""
 
     def close(self) -> None: ...
 
 
 class SimulatedRunBackend:
+    """Runs a schedule on a `Simulation`, in virtual time."""
+
     def __init__(self, spec: ClusterSpec, seed: int) -> None:
         self.cluster = Simulation(spec, seed=seed)
         self._due: list[float] = []
@@ -100,7 +107,7 @@ class SimulatedRunBackend:
                 trace=attempt.trace,
             )
         except (errors.RequestError, ClientTimeout, ConnectionLost) as error:
-            raise attempt.setback(error) from None
+            raise attempt.failure(error) from None
         return rows
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:

@@ -12,17 +12,17 @@ from ringlab.model.membership import Membership
 
 
 class Recorder:
-    """What all the clients of a run share."""
+    """Keeps a run's clock and its list of operations, which all its clients share."""
 
-    def __init__(self, stage: RunBackend) -> None:
-        self.stage = stage
+    def __init__(self, backend: RunBackend) -> None:
+        self.backend = backend
         self.ops: list[Op] = []
-        self.began_us = stage.now_us()
-        self._began = stage.time()
-        self.advanced = 0.0  # Clients' clocks move on with the nodes'.
+        self.began_us = backend.now_us()
+        self._began = backend.time()
+        self.advanced = 0.0  # The seconds by which `advance` has moved the clocks, including the clients'.
 
     def now(self) -> float:
-        return round((self.stage.time() - self._began) * 1e6) / 1e6
+        return round((self.backend.time() - self._began) * 1e6) / 1e6
 
     def begin(self, client: str, intent: Intent) -> Op:
         now = self.now()
@@ -31,6 +31,8 @@ class Recorder:
 
 
 class ClientSession:
+    """Sends one client's statements for a workload, and records each as an `Op`."""
+
     def __init__(self, recorder: Recorder, client: WorkloadClient, skew: float = 0.0) -> None:
         self._recorder = recorder
         self._client = client
@@ -39,17 +41,18 @@ class ClientSession:
         self._preferred: str | None = None
         self._pick = 0
         self._membership: Membership | None = None
-        self._allowed: list[str] = []  # Of that membership, those that this client may talk to.
-        self._latest: list[Op] = []  # Of the last intent, which may take several.
+        self._allowed: list[str] = []  # The nodes of that membership that this client may talk to.
+        self._latest: list[Op] = []  # The operations of the latest intent, which may take several.
 
-    def aim(self, planned: Planned) -> str | None:
-        """Choose the coordinator of what comes next, and return it."""
+    def choose_coordinator(self, planned: Planned) -> str | None:
+        """Chooses the coordinator of the next intent, and returns it."""
         self._preferred, self._pick = planned.node, planned.pick
         self._latest = []
         self._preferred = self._coordinator(0)
         return self._preferred
 
     def skip(self, due: float) -> None:
+        """Counts an operation that was never sent against the one that the client was waiting for."""
         if self._latest:
             next((op for op in self._latest if op.end >= due), self._latest[-1]).skipped += 1
 
@@ -68,7 +71,7 @@ class ClientSession:
         op.consistency, op.value = self._client.read, None
         rows, _ = await self._attempt(op, cql, values)
         if rows is None:
-            op.status = "failed"  # A read changes nothing that a client could tell.
+            op.status = "failed"  # A read has no effect, so its outcome is never unknown.
         else:
             op.value = seen(rows)
         return op
@@ -87,9 +90,9 @@ class ClientSession:
         return op
 
     async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> tuple[ResultRows | None, bool]:
-        """The rows, and whether an attempt that did not succeed may have had an effect.
+        """Returns the rows, and whether an attempt that did not succeed may have had an effect.
 
-        A retry goes to the next node, with the same timestamp if the client chose it, as drivers' do.
+        A retry goes to the next node, with the same timestamp if the client chose it, as in a driver.
         """
         client, rows, is_in_doubt = self._client, None, False
         serial = client.serial if op.is_conditional else None
@@ -103,11 +106,11 @@ class ClientSession:
                 attempt = Attempt(
                     cql, values, op.node, op.consistency, op.timestamp, client.timeout, op.id, serial
                 )
-                rows = await self._recorder.stage.attempt(attempt)
-            except AttemptFailed as setback:
-                op.error = setback.error
-                is_in_doubt |= not setback.definite
-                if setback.cause in client.retry_on:
+                rows = await self._recorder.backend.attempt(attempt)
+            except AttemptFailed as failure:
+                op.error = failure.error
+                is_in_doubt |= not failure.definite
+                if failure.cause in client.retry_on:
                     continue
             else:
                 op.error = None
@@ -117,8 +120,8 @@ class ClientSession:
         return rows, is_in_doubt
 
     def _coordinator(self, tries: int) -> str | None:
-        """Like a driver, a client knows at once of a closed connection, and nothing of a silent one."""
-        client, cluster = self._client, self._recorder.stage.cluster
+        """Picks a running node. Like a driver, a client notices a dead node, but not a paused one."""
+        client, cluster = self._client, self._recorder.backend.cluster
         if (membership := cluster.membership) is not self._membership:
             self._membership = membership
             self._allowed = [
@@ -135,7 +138,7 @@ class ClientSession:
 
     def _timestamp(self) -> int:
         recorder = self._recorder
-        now_us = recorder.stage.now_us() + round((self._skew + recorder.advanced) * 1e6)
+        now_us = recorder.backend.now_us() + round((self._skew + recorder.advanced) * 1e6)
         step = round(self._client.precision * 1e6)
         self._last_timestamp = max(now_us, self._last_timestamp + 1)
         return self._last_timestamp // step * step

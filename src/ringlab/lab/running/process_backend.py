@@ -1,4 +1,4 @@
-"""Playing a script on real processes, through the real driver."""
+"""The back end that runs a schedule on real processes, through the real driver."""
 
 import asyncio
 import logging
@@ -26,10 +26,10 @@ from ringlab.util.user_errors import ClientTimeout, ClusterError
 
 
 class ProcessRunBackend:
-    """The experiment's clients do their own routing and retrying, so the driver does neither."""
+    """Runs a schedule on a `Cluster`. The clients do their own routing and retrying, not the driver."""
 
     def __init__(self, spec: ClusterSpec, seed: int) -> None:
-        logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
+        logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # The driver would log every fault.
         self._sending = local()  # The driver asks for a timestamp on the thread that sends.
         self._prepared: dict[str, PreparedStatement] = {}
         self._threads = ThreadPoolExecutor(32)
@@ -60,7 +60,7 @@ class ProcessRunBackend:
         except (cassandra.Unavailable, cassandra.RequestValidationException) as error:
             raise ClusterError(str(error)) from None
         except (*DRIVER_ERRORS, OSError) as error:
-            raise ClientTimeout(str(error)) from None  # It may have had its effect.
+            raise ClientTimeout(str(error)) from None  # The statement may have had its effect.
 
     async def attempt(self, attempt: Attempt) -> ResultRows:
         loop = asyncio.get_running_loop()
@@ -90,7 +90,7 @@ class ProcessRunBackend:
         future.add_callbacks(deliver, deliver)
         outcome = await answer.get()
         if isinstance(outcome, Exception):
-            raise attempt.setback(translated(outcome, level_named(attempt.consistency)))
+            raise attempt.failure(translated(outcome, level_named(attempt.consistency)))
         rows: ResultRows = outcome or []
         return rows
 

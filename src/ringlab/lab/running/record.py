@@ -24,7 +24,7 @@ class RunRecord(Checked):
     experiment: Experiment
     seed: int
     backend: str
-    script: Schedule  # As it was played: without the operations that a waiting client skipped.
+    schedule: Schedule  # It lacks the operations that a waiting client skipped.
     history: History
     incidents: list[Incident]
     events: list[Event]
@@ -45,7 +45,7 @@ class RunRecord(Checked):
 
     @property
     def troubled_steps(self) -> list[Incident]:
-        """Those that the author wrote. A drawn one often finds its node already down, which is no news."""
+        """The written steps that met an error. Random steps are left out, as they often find a node down."""
         return [each for each in self.incidents if each.error and (each.step.key or each.closing)]
 
     def explain(self, anomaly: Anomaly) -> Explanation:
@@ -57,10 +57,10 @@ class RunRecord(Checked):
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.experiment, self.history, self.evidence, self.script.skews)
+        return Explainer(self.experiment, self.history, self.evidence, self.schedule.skews)
 
     def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Returns the verdict as `ringlab run --json` prints it."""
         ops, unmet = self.history.workload, self.unmet
         return {
             "name": self.experiment.name,

@@ -1,4 +1,4 @@
-"""Playing an experiment's script, and judging what came of it."""
+"""Runs one schedule: the clients' operations, the timeline's steps beside them, and the final reads."""
 
 import asyncio
 from collections.abc import Callable
@@ -27,69 +27,72 @@ from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost
 
 BackendName = Literal["sim", "process"]
 
-_TICK = 1e-6  # The history's resolution. Operations that touch in time would count as concurrent.
-_PUNCTUAL = 0.1  # A real step is always a little late.
+_TICK_S = 1e-6  # The least gap between a client's operations. With none, they would count as concurrent.
+_PUNCTUAL_S = 0.1  # A step that starts within this is on time, since real ones are always a little late.
 _INDEFINITE = (ClientTimeout, ConnectionLost, ReplicaError, TruncateError)
 _FINAL_READER = WorkloadClient(FINAL, read="ALL", retries=3)
 
 
-def record_run(experiment: Experiment, seed: int, backend: BackendName, explain: bool) -> RunRecord:
+def record_run(experiment: Experiment, seed: int, name: BackendName, explain: bool) -> RunRecord:
     """Runs the experiment on a new cluster. The nodes' events are kept only with `explain`."""
-    script = draw_schedule(experiment, seed)
+    schedule = draw_schedule(experiment, seed)
     events: list[Event] = []
-    with closing(_stage(backend)(experiment.cluster, seed)) as stage, ExitStack() as listening:
+    with closing(_backend_class(name)(experiment.cluster, seed)) as backend, ExitStack() as listening:
         for number, (cql, _) in enumerate(experiment.schema):
-            stage.execute(cql)
+            backend.execute(cql)
             if number == 0:
-                stage.execute(f"USE {KEYSPACE}")
+                backend.execute(f"USE {KEYSPACE}")
         if explain:
-            events = listening.enter_context(stage.cluster.events(gossip=False))
-        play = _Play(experiment, script, stage)
-        play.run()
-    history = History(play.recorder.ops, experiment.workload.model, experiment.workload.window)
-    played = replace(script, operations=sorted(play.played, key=lambda planned: planned.at))
+            events = listening.enter_context(backend.cluster.events(gossip=False))
+        runner = _Runner(experiment, schedule, backend)
+        runner.run()
+    history = History(runner.recorder.ops, experiment.workload.model, experiment.workload.window)
+    played = replace(schedule, operations=sorted(runner.played, key=lambda planned: planned.at))
     return RunRecord(
-        experiment, seed, backend, played, history, play.incidents, events, play.recorder.began_us
+        experiment, seed, name, played, history, runner.incidents, events, runner.recorder.began_us
     )
 
 
-def _stage(backend: BackendName) -> Callable[..., RunBackend]:
-    if backend == "sim":
+def _backend_class(name: BackendName) -> Callable[..., RunBackend]:
+    if name == "sim":
         return SimulatedRunBackend
     from ringlab.lab.running.process_backend import ProcessRunBackend  # The driver is slow to import.
 
     return ProcessRunBackend
 
 
-class _Play:
-    def __init__(self, experiment: Experiment, script: Schedule, stage: RunBackend) -> None:
+class _Runner:
+    """The state of one run while it is under way."""
+
+    def __init__(self, experiment: Experiment, schedule: Schedule, backend: RunBackend) -> None:
         self._experiment = experiment
-        self._script = script
-        self._stage = stage
-        self.recorder = Recorder(stage)
+        self._schedule = schedule
+        self._backend = backend
+        self.recorder = Recorder(backend)
         self.incidents: list[Incident] = []
         self.played: list[Planned] = []
-        # What the timeline has yet to do: when, in what order if at once, whether it is lengthy, and what.
+        # A heap of what the timeline has yet to do. Each entry has its time, its order among the entries of
+        # that time, whether it is lengthy, and the action.
         self._agenda: list[tuple[float, float, bool, Callable[[], None]]] = [
             (step.at, order, step.command.is_lengthy, partial(self._perform, step, order))
-            for order, step in enumerate(script.steps)
+            for order, step in enumerate(schedule.steps)
         ]
         heapify(self._agenda)
 
     def run(self) -> None:
-        cluster = self._stage.cluster
+        cluster = self._backend.cluster
         self._wait_for_agenda()
-        self._stage.run(self._run_clients())
+        self._backend.run(self._run_clients())
         for step in self._experiment.closing:
             self._perform(replace(step, at=self.recorder.now()), 0, closing=True)
             if step.command.effects & Effect.HEALS:
                 cluster.settle()
         self._inspect()
-        self._stage.run(self._read_everything())
+        self._backend.run(self._read_everything())
 
     async def _run_clients(self) -> None:
         by_client: dict[str, list[Planned]] = {client.name: [] for client in self._experiment.clients}
-        for planned in self._script.operations:
+        for planned in self._schedule.operations:
             by_client[planned.client].append(planned)
         await asyncio.gather(
             *(self._run_client(client, by_client[client.name]) for client in self._experiment.clients)
@@ -97,7 +100,7 @@ class _Play:
         await asyncio.sleep(self._experiment.duration - self.recorder.now())
 
     async def _run_client(self, client: WorkloadClient, operations: list[Planned]) -> None:
-        session = ClientSession(self.recorder, client, self._script.skews[client.name])
+        session = ClientSession(self.recorder, client, self._schedule.skews[client.name])
         drawn = self._experiment.operations is None
         perform = self._experiment.workload.perform
         next_times = [*(planned.at for planned in operations[1:]), self._experiment.duration]
@@ -108,54 +111,59 @@ class _Play:
             if drawn and now > next_at:
                 session.skip(at)
                 continue
-            await asyncio.sleep(max(at - now, _TICK))
-            self.played.append(Planned(at, name, intent, session.aim(planned), pick))
+            await asyncio.sleep(max(at - now, _TICK_S))
+            self.played.append(Planned(at, name, intent, session.choose_coordinator(planned), pick))
             await perform(session, intent)
 
     def _wait_for_agenda(self) -> None:
         if self._agenda and self._agenda[0][0] <= self._experiment.duration:
-            self._stage.later(max(0.0, self._agenda[0][0] - self.recorder.now()), self._next_on_agenda)
+            self._backend.later(max(0.0, self._agenda[0][0] - self.recorder.now()), self._next_on_agenda)
 
     def _next_on_agenda(self) -> None:
         at, _, lengthy, action = heappop(self._agenda)
-        overtaken = lengthy and not (
-            self._agenda and self._agenda[0][0] == at
-        )  # Those of one moment keep their order.
-        for job in (self._wait_for_agenda, action) if overtaken else (action, self._wait_for_agenda):
-            job()
+        # The timeline goes on during a lengthy action, but actions of the same moment wait for each other.
+        if lengthy and not (self._agenda and self._agenda[0][0] == at):
+            self._wait_for_agenda()
+            action()
+        else:
+            action()
+            self._wait_for_agenda()
 
     def _perform(self, step: TimelineStep, order: float, closing: bool = False) -> None:
         incident = Incident(step, self.recorder.now(), closing=closing)
         self._close_ended(incident.start)
         self.incidents.append(incident)
         try:
-            incident.perform(self._stage.cluster, self._stage.execute)
+            incident.perform(self._backend.cluster, self._backend.execute)
         except (ClusterError, RequestError) as error:
             incident.status = "unknown" if isinstance(error, _INDEFINITE) else "failed"
             incident.error = str(error)
-        self.recorder.advanced = self._stage.cluster.advanced
+        self.recorder.advanced = self._backend.cluster.advanced
         self._close_ended(self.recorder.now() if step.command.is_lengthy else incident.start)
         if not incident.faults:
             incident.end = self.recorder.now()
         elif step.lasts is not None:
-            # One that was punctual ends when the file says, and so before a step written for that moment.
-            is_late = incident.start - step.at > min(_PUNCTUAL, step.lasts / 10)
+            # A step that began on time ends when the file says, and so before a step written for that moment.
+            is_late = incident.start - step.at > min(_PUNCTUAL_S, step.lasts / 10)
             end = (incident.start if is_late else step.at) + step.lasts
             ending: Callable[[], None] = partial(self._undo, incident)
-            heappush(self._agenda, (end, order - len(self._script.steps), False, ending))
+            heappush(self._agenda, (end, order - len(self._schedule.steps), False, ending))
 
     def _undo(self, incident: Incident) -> None:
         now = self.recorder.now()
         try:
-            undo(self._stage.cluster, incident.faults)
+            undo(self._backend.cluster, incident.faults)
         except ClusterError as error:
             incident.error = str(error)
         self._close_ended(now)
 
     def _close_ended(self, moment: float) -> None:
-        """A fault that has ended is its incident's no longer, even if a later step brings its like back."""
+        """Ends each incident whose faults are all gone.
+
+        Fault ids such as "n2 down" recur, so a later kill must not extend the earlier incident.
+        """
         incidents = [each for each in self.incidents if each.faults]
-        left = active_ids(self._stage.cluster) if incidents else set()
+        left = active_ids(self._backend.cluster) if incidents else set()
         for incident in incidents:
             incident.faults &= left
             if not incident.faults:
@@ -165,10 +173,10 @@ class _Play:
         return sorted({op.key for op in self.recorder.ops if op.key is not None})
 
     def _inspect(self) -> None:
-        """Before the final reads, which would repair what they find."""
+        """Records what each replica holds. This comes before the final reads, which would repair it."""
         if "convergence" not in self._experiment.checks:
             return
-        cluster, keyed = self._stage.cluster, bool(self._experiment.workload.columns)
+        cluster, keyed = self._backend.cluster, bool(self._experiment.workload.columns)
         for key in self._keys() if keyed else [None]:
             op = self.recorder.begin(FINAL, Intent("inspect", key))
             try:
@@ -177,7 +185,7 @@ class _Play:
                     op.value = _live_data(found)
                     op.error = f"only the first rows of key {key} could be compared" if found.more else None
                 else:
-                    op.value = cluster.repair().partitions  # Which keys there are is the user's secret.
+                    op.value = cluster.repair().partitions  # The keys of a user's own tables are unknown.
                 op.status = "ok"
             except ClusterError as error:
                 op.error = str(error)
@@ -191,7 +199,7 @@ class _Play:
 
 
 def _live_data(found: Replicas) -> dict[str, list[str]]:
-    """Tombstones are left out: replicas may purge them at different times."""
+    """Returns each replica's live cells. Tombstones are left out, as replicas purge at different times."""
     if found.silent:
         raise ClusterError(next(iter(found.silent.values())))
     held: dict[str, list[str]] = {node: [] for node in found.replicas}

@@ -1,4 +1,4 @@
-"""Shrinking a failing run to the fewest faults and operations that still fail in the same way.
+"""Shrinks a failing run to the fewest faults and operations that still fail in the same way.
 
 This is delta debugging: leave out a half, then a quarter, and so on down to single items, and keep whatever
 still fails. Each candidate is a whole experiment, so the one that is saved is one that was seen to fail.
@@ -21,7 +21,7 @@ from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import draw_schedule
 from ringlab.lab.outcome import Outcome, run
 
-# Effort is counted and never timed, so that any machine arrives at the same file.
+# The search is limited by counts and not by time, so that every machine arrives at the same file.
 MOST_RUNS = 500
 MOST_OPERATIONS = 200_000
 
@@ -38,9 +38,9 @@ Keys = dict[str, Any]
 
 @dataclass(frozen=True)
 class Failure:
-    """Two runs fail in the same way if these are equal."""
+    """How a run failed. Two runs fail in the same way if these values are equal."""
 
-    check: str = ""  # That found more anomalies than expected.
+    check: str = ""  # The check that found more anomalies than expected.
     crash: str = ""  # Or the type of an exception, and the function that raised it.
 
     @classmethod
@@ -50,7 +50,10 @@ class Failure:
 
     @classmethod
     def all_in(cls, outcome: Outcome) -> list["Failure"]:
-        """Too few anomalies, or too slow a service, is left out: an empty run would miss those too."""
+        """Returns the checks that found too many anomalies.
+
+        Too few anomalies or too slow a service cannot be shrunk, since an empty run would fail that way too.
+        """
         return [
             cls(each.check)
             for each in outcome.unmet
@@ -63,14 +66,16 @@ class Failure:
 
 @dataclass(frozen=True)
 class Shrunk:
-    keys: Keys  # As `Experiment` takes them.
+    """The smallest experiment found that still shows a failure."""
+
+    keys: Keys  # The keywords for `Experiment`.
     failure: Failure
     faults: tuple[int, int]  # How many there were, and how many are left.
     operations: tuple[int, int]
-    minimal: bool  # No single fault or operation can go.
+    minimal: bool  # Whether leaving out any one fault or operation makes the failure go away.
 
     def text(self) -> str | None:
-        """A file for `ringlab run`. None if it holds Python objects, or is more than a file may be."""
+        """Returns a file for `ringlab run`, or None if the keys hold Python objects or are too large."""
         if _count_values(self.keys) > MAX_VALUES:
             return None
         try:
@@ -87,14 +92,14 @@ class Shrunk:
 
 
 def shrink(experiment: Experiment, seed: int, failure: Failure) -> Shrunk:
-    script = draw_schedule(experiment, seed)
+    schedule = draw_schedule(experiment, seed)
     original = _plain(experiment.keys) | {"seed": seed, "about": f"A run that shows {failure}, shrunk."}
-    # What else the author expected was expected of the whole run.
+    # The other expectations are dropped, since they were about the whole run.
     if expect := original.pop("expect", None):
         original["expect"] = {check: wanted for check, wanted in expect.items() if check == failure.check}
 
-    search = _Search(original, failure, script.operations)
-    search.spell_out("faults", [step.written() for step in script.steps])
+    search = _Search(original, failure, schedule.operations)
+    search.spell_out("faults", [step.written() for step in schedule.steps])
     search.reduce("faults")
     drawn = search.keys
     search.spell_out("operations", [planned.written() for planned in search.played])
@@ -105,20 +110,22 @@ def shrink(experiment: Experiment, seed: int, failure: Failure) -> Shrunk:
     def shrunk(keys: Keys, minimal: bool) -> Shrunk:
         left = draw_schedule(Experiment(**keys), seed)
         faults, operations = (
-            (len(script.steps), len(left.steps)),
-            (len(script.operations), len(left.operations)),
+            (len(schedule.steps), len(left.steps)),
+            (len(schedule.operations), len(left.operations)),
         )
         return Shrunk(keys, failure, faults, operations, minimal)
 
-    # A list that is too long for a file is drawn from the seed again.
+    # If the listed operations or faults are too many for a file, they are left for the seed to draw.
     choices = [shrunk(search.keys, search.minimal), shrunk(drawn, False), shrunk(original, False)]
     return next((each for each in choices if each.text()), choices[0])
 
 
 class _Search:
+    """Tries smaller and smaller experiments, and keeps the last that failed."""
+
     def __init__(self, keys: Keys, failure: Failure, operations: list[Planned]) -> None:
-        self.keys = keys  # The smallest that has failed so far.
-        self.played = operations  # By that run.
+        self.keys = keys  # The smallest experiment that has failed so far.
+        self.played = operations  # The operations that it ran.
         self._failure = failure
         self._listed: list[str] = []
         self._runs_left = MOST_RUNS
@@ -133,7 +140,7 @@ class _Search:
         return self._runs_left <= 0 or self._operations_left <= 0
 
     def spell_out(self, section: str, items: list[Keys]) -> None:
-        """List what the seed drew. If the failure does not survive that, the seed goes on drawing it."""
+        """Lists the items that the seed drew, so that they can be left out, if the run still fails then."""
         changes = {section: _plain(items)}
         for name, unused in DRAWING_KEYS.items():
             if section == "operations" and name in self.keys:
@@ -142,12 +149,12 @@ class _Search:
             self._listed.append(section)
 
     def reduce(self, section: str) -> bool:
-        """Whether anything went."""
+        """Leaves out as many of the section's items as it can. Returns whether it left out any."""
         if section not in self._listed:
             return False
         size = before = len(self.keys[section])
         while size:
-            end = len(self.keys[section])  # From the back, since what follows a failure cannot matter.
+            end = len(self.keys[section])  # Later items go first, as those after the failure cannot matter.
             while end and not self._spent:
                 items, start = self.keys[section], max(0, end - size)
                 self._adopt({section: items[:start] + items[end:]})
@@ -156,6 +163,7 @@ class _Search:
         return len(self.keys[section]) < before
 
     def shorten(self) -> None:
+        """Ends the run soon after its last step or operation, if it still fails then."""
         if self.minimal:
             experiment = Experiment(**self.keys)
             times = [each.at + (each.lasts or 0) for each in experiment.steps]
@@ -173,7 +181,7 @@ class _Search:
             return False
         try:
             outcome = run(experiment, explain=False)
-            failures, played = Failure.all_in(outcome), outcome.script.operations
+            failures, played = Failure.all_in(outcome), outcome.schedule.operations
         except Exception as error:
             failures, played = [Failure.of_crash(error)], _as_planned(experiment)
         self._operations_left -= len(played)
@@ -189,7 +197,7 @@ def _without(value: Any, names: tuple[str, ...]) -> Any:
 
 
 def _without_orphans(keys: Keys) -> Experiment | None:
-    """A file may not name a node that is not there, as one is not once the step that added it has gone."""
+    """Builds the experiment without the steps and operations that name a node whose `add` was left out."""
     while True:
         try:
             return Experiment(**keys)
@@ -205,7 +213,7 @@ def _without_orphans(keys: Keys) -> Experiment | None:
 
 
 def _as_planned(experiment: Experiment) -> list[Planned]:
-    """A crash leaves no record of the coordinators, so these are the ones that a healthy cluster gives."""
+    """Returns the operations with a healthy cluster's coordinators, since a crash records none."""
     members = experiment.cluster.members
     choices: dict[str, list[str | None]] = {
         client.name: [each.name for each in members if client.datacenter in (None, each.datacenter)]
@@ -220,7 +228,7 @@ def _as_planned(experiment: Experiment) -> list[Planned]:
 
 
 def _plain(value: Any, name: str = "") -> Any:
-    """A copy that shares nothing, which YAML would write as an alias, and whose durations have their unit."""
+    """Returns a deep copy in which durations have their unit. YAML would write a shared part as an alias."""
     if isinstance(value, Mapping):
         return {key: _plain(item, key) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -249,7 +257,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _written(name: str, value: object) -> str:
-    """A list of mappings has one on each line."""
+    """Returns the YAML of one key. A list of mappings is written with one on each line."""
 
     def dump(what: object, flow: bool | None) -> str:
         return yaml.dump(
