@@ -119,3 +119,12 @@ def test_drivers_hear_that_a_node_is_down_and_up(lab, ringlab):
     assert ringlab("heal") == ["Healed: n2 is down"]
     assert [heard.get(timeout=30), heard.get(timeout=30)] == ["DOWN", "UP"]  # A new life implies a death.
     listener.close()
+
+
+def test_maintenance_and_changes_of_topology_say_what_they_did(ringlab):
+    assert ringlab("flush ks --node n2") == ["Flushed n2."]
+    assert json.loads(*ringlab("repair ks --json"))["corrupt_blocks"] == 0
+    [added] = ringlab("add --rack spare --token 1 --token -2")
+    assert added.startswith("n3 has joined. Partitions streamed: ")
+    assert ringlab("status")[3].split()[4:6] == ["spare", "2"]
+    assert json.loads(*ringlab("decommission n3 --force --json"))["left"] == "n3"

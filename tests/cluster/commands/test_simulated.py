@@ -126,4 +126,4 @@ def test_a_heal_starts_no_node_that_another_command_has_started_or_replaced_mean
     cluster.later(0.0005, cluster.heal if other == "heal" else lambda: cluster.replace("n2"))
     cluster.heal()
     assert all(map(cluster.is_running, cluster.nodes))
-    assert cluster.backend.machines["n2"]._lives == (2 if other == "heal" else 1)
+    assert cluster.backend.machines["n2"]._incarnation == (2 if other == "heal" else 1)
