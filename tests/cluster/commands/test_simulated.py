@@ -127,3 +127,15 @@ def test_a_heal_starts_no_node_that_another_command_has_started_or_replaced_mean
     cluster.heal()
     assert all(map(cluster.is_running, cluster.nodes))
     assert cluster.backend.machines["n2"]._incarnation == (2 if other == "heal" else 1)
+
+
+def test_a_node_that_is_started_while_its_disk_is_wiped_keeps_its_later_writes():
+    cluster = launch(replication=1, nodes=1)
+    cluster.later(0.001, cluster.heal)
+    cluster.disk("n1", wipe=True)
+    cluster.execute(
+        "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"
+    )
+    cluster.kill("n1")
+    cluster.start("n1")
+    assert [keyspace.name for keyspace in cluster.schema().user_keyspaces] == ["k"]

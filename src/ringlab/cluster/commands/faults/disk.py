@@ -59,8 +59,11 @@ class DiskCommand(NodeCommand[ActiveFault | None]):
             for node in nodes:
                 ask(backend, node, calls.CORRUPT, tables)
         if self.wipe:
-            running = list(filter(backend.is_running, nodes))
-            backend.kill(running)
+            running: list[str] = []
+            # Killing takes time, in which another command may start one of the nodes.
+            while alive := list(filter(backend.is_running, nodes)):
+                running += [node for node in alive if node not in running]
+                backend.kill(alive)
             for node in nodes:
                 backend.wipe(node)
             backend.start(running)
