@@ -131,14 +131,28 @@ class Partition(Struct, frozen=True, array_like=True, gc=False):
 
     def timestamps(self) -> list[int]:
         """Returns the distinct timestamps of all its writes and deletions, in order."""
-        parts: list[Cell | Deletion | None] = [
-            self.deletion,
-            *(each.deletion for each in self.range_tombstones),
-        ]
+        return sorted(set(self.all_timestamps()))
+
+    def all_timestamps(self) -> list[int]:
+        """Returns the timestamp of each write and deletion, unsorted. Storage calls this for every write."""
+        found = []
         for row in self.all_rows():
-            parts += (row.liveness, row.deletion, *row.all_cells())
-            parts += (elements.deletion for elements in row.collections.values())
-        return sorted({part.timestamp for part in parts if part})
+            for cell in row.cells.values():
+                found.append(cell.timestamp)
+            if row.collections:
+                for elements in row.collections.values():
+                    found += [cell.timestamp for cell in elements.cells.values()]
+                    if elements.deletion:
+                        found.append(elements.deletion.timestamp)
+            if row.liveness:
+                found.append(row.liveness.timestamp)
+            if row.deletion:
+                found.append(row.deletion.timestamp)
+        for tombstone in self.range_tombstones:
+            found.append(tombstone.deletion.timestamp)
+        if self.deletion:
+            found.append(self.deletion.timestamp)
+        return found
 
 
 class PartitionUpdate(Struct, frozen=True, array_like=True, gc=False):

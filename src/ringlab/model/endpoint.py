@@ -13,8 +13,8 @@ class Endpoint:
     member: Member
     host_id: UUID
     address: str  # Where clients and commands reach it.
-    port: int  # For clients.
-    storage_port: int  # For other nodes.
+    port: int  # Clients connect to this port.
+    storage_port: int  # Other nodes connect to this port.
     broadcast_address: str  # Unique even when nodes share `address`, because drivers tell nodes apart by it.
     # Only a node that `ringlab node` runs has the next two.
     internal_host: str = ""  # Where other nodes reach it: a name or an address.

@@ -12,7 +12,7 @@ class RequestError(Exception):
 
     code: ClassVar[int]
     message: str
-    # Those raised before the failure.
+    # The warnings that the request drew before it failed. The client gets them with the error.
     warnings: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
 
     def __str__(self) -> str:

@@ -13,6 +13,7 @@ from operator import attrgetter
 from typing import AnyStr
 
 from ringlab.model.cells import (
+    AFTER,
     ALL_ROWS,
     COUNTER,
     INCREMENT,
@@ -183,6 +184,13 @@ def clip(partition: Partition, slices: Sequence[Slice]) -> Partition:
                     ranges, RangeTombstone(max(found.start, start), min(found.end, end), found.deletion)
                 )
     return Partition(partition.key, rows, partition.deletion, ranges, partition.static)
+
+
+def up_to(partition: Partition, cut: bytes | None, backwards: bool) -> Partition:
+    """Keeps what a read covers if it stops after the row at `cut`. With no cut, that is everything."""
+    if cut is None:
+        return partition
+    return clip(partition, (Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER),))
 
 
 def missing(merged: Partition, version: Partition) -> Partition:

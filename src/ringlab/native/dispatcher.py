@@ -18,7 +18,8 @@ from ringlab.node.tracing.session import TraceSession, plain_trace
 # A client may send a number under this key of a custom payload. The request's events then carry that number.
 TRACE_KEY = "ringlab-trace"
 
-_EXECUTE, _QUERY, _BATCH, _PREPARE = _HANDLED = Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH, Opcode.PREPARE
+_EXECUTE, _QUERY, _BATCH = Opcode.EXECUTE, Opcode.QUERY, Opcode.BATCH  # Looking up an enum's member is slow.
+_HANDLED = _EXECUTE, _QUERY, _BATCH, Opcode.PREPARE
 
 
 class Dispatcher:

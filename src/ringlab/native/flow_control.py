@@ -131,7 +131,8 @@ class FlowControl:
             self._host.spawn(self._serve(request, weight))
             return True
         throws = self._handshake.throws_on_overload or self._admission.throws_on_overload
-        if throws or (alone and weight <= SMALL_WEIGHT):  # Even the spare places for small ones are taken.
+        # A small request from an idle connection gets here only if even the spare places are taken.
+        if throws or (alone and weight <= SMALL_WEIGHT):
             self._refuse(Refusal(request.stream, self._admission.refusal(), fatal=False))
         else:
             self._waiting = request

@@ -87,9 +87,8 @@ class Admin:
     async def locate(self, request: pb.LocateRequest) -> pb.LocateReply:
         table = self._table(request.table)
         token = token_of(table.parse_key(request.key))
-        return pb.LocateReply(
-            token=token, replicas=self._services.replica_plans.placement(table).replicas(token)
-        )
+        replicas = self._services.replica_plans.placement(table).replicas(token)
+        return pb.LocateReply(token=token, replicas=replicas)
 
     async def schema(self, request: pb.Nothing) -> pb.SchemaReply:
         return pb.SchemaReply(entries=msgpack.encode(self._services.schema.catalog.entries()))

@@ -48,7 +48,7 @@ def check_page_size(size: int) -> None:
 
 
 def memory_of(rows: Iterable[Row]) -> int:
-    """About how much memory the rows take as Python objects."""
+    """Estimates the bytes that the rows take as Python objects."""
     size = 0
     for row in rows:
         size += BYTES_PER_ROW + len(row.position)

@@ -31,7 +31,7 @@ from ringlab.model.reconcile import (
 )
 from ringlab.model.schema.tables import Table
 from ringlab.storage.index import Indexer
-from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, decorate_key, timestamps_in
+from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, decorate_key
 from ringlab.storage.row_encoding import decoded
 
 # A small partition is decoded and encoded whole at each write, so it must stay small.
@@ -90,7 +90,7 @@ class Memtable:
                 self._buckets[decorated_key[0] >> 2].append(decorated_key)
         if self._indexers:
             growth += self._index(decorated_key, update)
-        for timestamp in timestamps_in(update):
+        for timestamp in update.all_timestamps():
             if timestamp < self.min_timestamp:
                 self.min_timestamp = timestamp
         self.heap_bytes += growth

@@ -118,18 +118,16 @@ def versions_between(
         yield current, versions
 
 
-def merged_chunks(
-    versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool = False
-) -> Iterator[Partition]:
-    return map(decoded, stored_chunks(versions, slices, backwards))
+def merged_chunks(versions: Sequence[PartitionVersion], slices: Sequence[Slice]) -> Iterator[Partition]:
+    return map(decoded, stored_chunks(versions, slices))
 
 
 def stored_chunks(
     versions: Sequence[PartitionVersion], slices: Sequence[Slice], backwards: bool = False
 ) -> Iterable[StoredChunk]:
-    """`_merge_versions` behind a fast path: a small partition with only one version needs no merge.
+    """Returns a partition's merged chunks, as `_merge_versions` does, but tries a fast path first.
 
-    If the slices cover all of it, it is not even decoded.
+    A small partition with one version needs no merge. If the slices cover all of it, it is not even decoded.
     """
     if len(versions) == 1 and isinstance(versions[0], bytes):
         return (versions[0] if slices == _WHOLE else clip(decoded(versions[0]), slices),)
@@ -199,7 +197,7 @@ def _wide_chunks(
 
 
 def estimated_row_bytes(row: Row) -> int:
-    """About as many bytes as the row takes when encoded."""
+    """Estimates the bytes that the row takes when it is encoded."""
     estimated_bytes = 20 + 2 * len(row.position)
     for cell in row.cells.values():
         estimated_bytes += 24 + len(cell.value)
@@ -268,24 +266,3 @@ class ChunkCutter:
         self._start, self._rows, self._ranges, self._static = end, [], carried, None
         self.estimated_bytes = sum(map(estimated_range_bytes, carried))
         return finished
-
-
-def timestamps_in(partition: Partition) -> list[int]:
-    found = []
-    for row in partition.all_rows():
-        for cell in row.cells.values():
-            found.append(cell.timestamp)
-        if row.collections:
-            for elements in row.collections.values():
-                found += [cell.timestamp for cell in elements.cells.values()]
-                if elements.deletion:
-                    found.append(elements.deletion.timestamp)
-        if row.liveness:
-            found.append(row.liveness.timestamp)
-        if row.deletion:
-            found.append(row.deletion.timestamp)
-    for tombstone in partition.range_tombstones:
-        found.append(tombstone.deletion.timestamp)
-    if partition.deletion:
-        found.append(partition.deletion.timestamp)
-    return found

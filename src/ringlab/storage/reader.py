@@ -16,7 +16,7 @@ from ringlab.model.read_command import (
     index_for,
     row_test,
 )
-from ringlab.model.reconcile import append_range, clip, purge, without_dropped
+from ringlab.model.reconcile import append_range, clip, purge, up_to, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.index import Indexer, read_candidates
@@ -308,8 +308,7 @@ class _Reader:
     ) -> None:
         """Appends the chunk's range tombstones, up to the cut, to `ranges`."""
         backwards = self._command.reversed
-        if cut is not None:
-            chunk = clip(chunk, (Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER),))
+        chunk = up_to(chunk, cut, backwards)
         for tombstone in _in_read_order(chunk.range_tombstones, backwards):
             if append_range(self._ranges_seen, tombstone):
                 self._tombstones += 2  # Cassandra counts both ends.

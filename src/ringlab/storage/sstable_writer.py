@@ -7,7 +7,7 @@ from ringlab.model.schema.tables import Table
 from ringlab.storage.files.blocks import HASH_SIZE, BlockIndex, BlockRunWriter, seal
 from ringlab.storage.files.header import header
 from ringlab.storage.index import Indexer
-from ringlab.storage.merge import NO_TIMESTAMP, ChunkCutter, timestamps_in
+from ringlab.storage.merge import NO_TIMESTAMP, ChunkCutter
 from ringlab.storage.row_encoding import encode_chunk, has_live_header
 from ringlab.storage.sstable import CHUNK_SEPARATOR, FOOTER_SIZE, MAGIC, Summary
 
@@ -90,7 +90,7 @@ class SSTableWriter:
     def _describe(self, chunk: Partition) -> None:
         """Adds the chunk to the summary and to the indexes."""
         self._has_static |= chunk.static is not None
-        for timestamp in timestamps_in(chunk):
+        for timestamp in chunk.all_timestamps():
             if timestamp < self._min_timestamp:
                 self._min_timestamp = timestamp
             if timestamp > self._max_timestamp:

@@ -166,7 +166,7 @@ class Store:
         return scan(self._table(table_id), span, now, resume)
 
     async def truncate(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
-        """The first round of a TRUNCATE: empties the table, and notes any older data that arrives later."""
+        """Runs a TRUNCATE's first round: empties the table, and notes any older data that arrives later."""
         table = self._table(table_id)
         table.truncating = truncating = Truncating(deadline_us, held=table.truncation, taken=time_us)
         await self._log.drain()
@@ -174,7 +174,7 @@ class Store:
         truncating.held = time_us
 
     async def truncate_again(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
-        """The second round: empties the table again if older data may have arrived since the first."""
+        """Runs the second round: empties the table again if older data may have arrived since the first."""
         table = self._table(table_id)
         if table.truncating is None and table.manifest.truncated_at >= time_us:
             raise StorageError("this node was restarted during the TRUNCATE")

@@ -5,19 +5,9 @@ from functools import partial
 from typing import Final
 
 from ringlab.cql.functions.aggregates import Extreme, sum_or_average
-from ringlab.cql.functions.generic import (
-    GenericFunction,
-    GenericParameter,
-    Types,
-)
+from ringlab.cql.functions.generic import GenericFunction, GenericParameter, Types
 from ringlab.cql.functions.numbers import NUMBERS
-from ringlab.cql.functions.signature import (
-    Aggregator,
-    CallSite,
-    Function,
-    FunctionFactory,
-    of_values,
-)
+from ringlab.cql.functions.signature import Aggregator, CallSite, Function, FunctionFactory, of_values
 from ringlab.model.types import INT, Collection, CqlType, ListOf, MapOf, SetOf
 from ringlab.model.types.composite import split
 

@@ -5,18 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Final, NoReturn
 
-from ringlab.cql.functions.generic import (
-    ANY,
-    GenericFunction,
-    Types,
-    of_type,
-)
-from ringlab.cql.functions.signature import (
-    CallSite,
-    Function,
-    FunctionFactory,
-    spellings,
-)
+from ringlab.cql.functions.generic import ANY, GenericFunction, Types, of_type
+from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory, spellings
 from ringlab.model.errors import FunctionFailure, InvalidRequest, Unsupported
 from ringlab.model.types import ASCII, BLOB, TEXT, CqlType
 from ringlab.model.types.duration import InvalidDuration

@@ -4,20 +4,9 @@ import hashlib
 from collections.abc import Iterator
 from typing import Final
 
-from ringlab.cql.functions.generic import (
-    ANY,
-    GenericFunction,
-    Types,
-    like_first_or_result,
-    of_type,
-)
+from ringlab.cql.functions.generic import ANY, GenericFunction, Types, like_first_or_result, of_type
 from ringlab.cql.functions.numbers import NUMBERS
-from ringlab.cql.functions.signature import (
-    CallSite,
-    Function,
-    FunctionFactory,
-    check_size,
-)
+from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory, check_size
 from ringlab.cql.functions.times import min_timeuuid
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest

@@ -7,19 +7,9 @@ from functools import partial
 from operator import mul, sub
 from typing import Final
 
-from ringlab.cql.functions.generic import (
-    GenericFunction,
-    GenericParameter,
-    KnownTypes,
-    Types,
-)
+from ringlab.cql.functions.generic import GenericFunction, GenericParameter, KnownTypes, Types
 from ringlab.cql.functions.numbers import write
-from ringlab.cql.functions.signature import (
-    CallSite,
-    Function,
-    FunctionFactory,
-    of_values,
-)
+from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory, of_values
 from ringlab.cql.parse.syntax import ListLiteral
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import FLOAT, VectorOf

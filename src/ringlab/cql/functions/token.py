@@ -2,11 +2,7 @@
 
 from collections.abc import Iterator
 
-from ringlab.cql.functions.signature import (
-    CallSite,
-    Function,
-    FunctionFactory,
-)
+from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory
 from ringlab.cql.keys import partition_key
 from ringlab.cql.plans import Binding
 from ringlab.model.types import BIGINT

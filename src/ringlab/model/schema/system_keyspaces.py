@@ -7,16 +7,7 @@ from uuid import UUID as Uuid
 
 from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import TRACES, ColumnMetadata, Keyspace, Table, in_select_order
-from ringlab.model.types import (
-    INET,
-    INT,
-    TEXT,
-    TIMESTAMP,
-    TIMEUUID,
-    UUID,
-    CqlType,
-    MapOf,
-)
+from ringlab.model.types import INET, INT, TEXT, TIMESTAMP, TIMEUUID, UUID, CqlType, MapOf
 from ringlab.ring.replication import SimpleStrategy
 
 ColumnTypes = Mapping[str, CqlType]  # By column name.

@@ -103,9 +103,8 @@ class Hints:
 
     async def hand_over(self) -> None:
         """Gives all the hints to the nearest live node, because this node is about to leave the cluster."""
-        self._successor = successor = next(
-            iter(self._services.snitch.sort_by_proximity(self._services.gossiper.peers)), None
-        )
+        nearest = self._services.snitch.sort_by_proximity(self._services.gossiper.peers)
+        self._successor = successor = nearest[0] if nearest else None
         for backlog in list(self._backlogs.values()):
             for file in list(backlog.files):
                 try:
@@ -196,15 +195,14 @@ class Hints:
                 self._host.emit(HintExpired(backlog.target, hint.trace))
                 continue
             table = services.schema.current.replicated_tables[mutation.table_id]
-            strategy, token = (
-                services.replica_plans.placement(table).strategy,
-                token_of(mutation.partition.key),
+            token = token_of(mutation.partition.key)
+            replicas = services.topology.final_replicas(
+                services.replica_plans.placement(table).strategy, token
             )
-            replicas = services.topology.final_replicas(strategy, token)
             if backlog.target not in replicas:
                 for replica in replicas:
                     self._append(replica, hint)
-            if backlog.target in services.topology.write_replicas(strategy, token):
+            if backlog.target in services.replica_plans.write_replicas(table, token):
                 hint.target = backlog.target
                 yield hint
 

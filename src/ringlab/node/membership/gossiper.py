@@ -107,9 +107,8 @@ class Gossiper:
         """Takes in the schema version that was read from the disk, and tells the transport of each peer."""
         self.local.schema_version = schema_version.bytes
         self._follow_membership(self._config.founding)
-        self._digests.heartbeats[self._own_index] = self._digests.versions[self._own_index] = (
-            self.local.version
-        )
+        index = self._own_index
+        self._digests.heartbeats[index] = self._digests.versions[index] = self.local.version
 
     def on_membership_change(self, previous: Membership) -> None:
         self._follow_membership()
@@ -148,7 +147,7 @@ class Gossiper:
             self._messenger.send([request.sender], Envelope(gossip_news=Gossip(states=states)))
 
     def on_ack2(self, request: Request) -> None:
-        """Also takes the state that a peer sends unasked, with `publish`."""
+        """Takes in the last message of an exchange, or the state that a peer sends with `publish`."""
         self._merge(request.envelope.gossip_news)
 
     def _convict_silent_peers(self) -> None:

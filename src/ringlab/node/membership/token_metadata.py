@@ -16,11 +16,7 @@ ReplicaNames = tuple[str, ...]
 
 # Simulated nodes with the same view share one ring and its placements.
 _placement = lru_cache(maxsize=64)(Placement)
-
-
-@lru_cache(maxsize=8)
-def _ring(members: tuple[Member, ...]) -> Ring:
-    return Ring(members)
+_ring = lru_cache(maxsize=8)(Ring)
 
 
 class TokenMetadata:
@@ -55,9 +51,6 @@ class TokenMetadata:
         return tuple(
             name for name in _placement(self._pending_ring, strategy).replicas(token) if name not in replicas
         )
-
-    def write_replicas(self, strategy: Strategy, token: int) -> ReplicaNames:
-        return self.placement(strategy).replicas(token) + self.pending(strategy, token)
 
     def final_replicas(self, strategy: Strategy, token: int) -> ReplicaNames:
         """Returns the replicas that the token will have once any change under way is complete."""

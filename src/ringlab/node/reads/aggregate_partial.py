@@ -58,7 +58,7 @@ FoldSpan = Callable[[ReadCommand], Awaitable[PartialGroups]]
 
 
 def subpage_size(page_size: int) -> int:
-    """How many rows of an aggregate share one count of tombstones: a page, but at least a batch."""
+    """Returns how many rows share one count of tombstones: the page size, or a batch if that is more."""
     return max(page_size, _BATCH_ROWS) if page_size > 0 else NO_LIMIT
 
 
@@ -70,7 +70,7 @@ def _estimated_bytes(aggregation: Aggregation, groups: list[Group]) -> int:
 
 
 def _fitting(aggregation: Aggregation, groups: list[Group], room: float) -> int:
-    """How many of the first groups fit in the room. At least one does."""
+    """Returns how many of the first groups fit in `room` bytes. The very first is taken in any case."""
     for count, group in enumerate(groups):
         if (room := room - _estimated_bytes(aggregation, [group])) < 0:
             return max(count, 1)

@@ -77,10 +77,8 @@ class AggregateScatter:
 
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         """Cuts a range wherever its replicas change, so that one leader holds all of each subrange."""
-        return (
-            subrange
-            for subrange, _ in self._services.replica_plans.placement(self._context.table).split(span)
-        )
+        placement = self._services.replica_plans.placement(self._context.table)
+        return (subrange for subrange, _ in placement.split(span))
 
     async def fold(self, command: ReadCommand) -> PartialGroups:
         reply = await self._ask(command) if self._request.schema_version else None
@@ -88,13 +86,11 @@ class AggregateScatter:
 
     def _leaders(self, span: Span) -> list[str]:
         """Returns the replicas in the order to try. For a range, the least busy nearby one is first."""
-        services = self._services
-        leaders = list(
-            services.replica_plans.for_read(self._context.table, span, self._context.requirement).candidates
-        )
+        services, table = self._services, self._context.table
+        leaders = list(services.replica_plans.for_read(table, span, self._context.requirement).candidates)
         if isinstance(span, TokenRange):
             datacenter = services.topology.member(leaders[0]).datacenter
-            in_ring_order = services.replica_plans.placement(self._context.table).replicas(span.right)
+            in_ring_order = services.replica_plans.placement(table).replicas(span.right)
             leaders.sort(
                 key=lambda name: (
                     name != services.host.name and services.host.transport.is_refusing(name),

@@ -156,11 +156,12 @@ async def together(host: Host, jobs: Iterable[Awaitable[T]], width: int = _WIDES
 async def _run_wave(host: Host, jobs: list[Awaitable[T]]) -> list[T | RequestError]:
     """Waits for every job, even if some fail, so that none is left running."""
     if len(jobs) == 1:
-        return [await _outcome(jobs[0])]
-    return [await task for task in [host.spawn(_outcome(job)) for job in jobs]]
+        return [await outcome_of(jobs[0])]
+    return [await task for task in [host.spawn(outcome_of(job)) for job in jobs]]
 
 
-async def _outcome(job: Awaitable[T]) -> T | RequestError:
+async def outcome_of(job: Awaitable[T]) -> T | RequestError:
+    """Returns the job's result or its error. The host reports an exception that ends a task as a bug."""
     try:
         return await job
     except RequestError as error:

@@ -6,9 +6,9 @@ from typing import Protocol
 
 from ringlab.host.events import DigestMismatch
 from ringlab.host.host import Host
-from ringlab.model.cells import AFTER, Partition, Slice
+from ringlab.model.cells import Partition
 from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
-from ringlab.model.reconcile import clip, merge, missing
+from ringlab.model.reconcile import merge, missing, up_to
 from ringlab.model.schema.tables import Table
 from ringlab.node.reads.executor import ReadContext, ask
 from ringlab.node.reads.filtering_protection import Versions, protect, with_safe_filters
@@ -77,8 +77,7 @@ def align(results: dict[str, ReadResult], backwards: bool) -> list[Versions]:
         cut = None
         if cuts := [fragment.cut for fragment in found.values() if fragment.cut is not None]:
             cut = max(cuts) if backwards else min(cuts)
-            known = [Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER)]
-            versions = {name: clip(version, known) for name, version in versions.items()}
+            versions = {name: up_to(version, cut, backwards) for name, version in versions.items()}
         partitions.append(Versions(versions, cut))
         if key in last_keys:
             break

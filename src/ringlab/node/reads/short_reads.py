@@ -174,7 +174,7 @@ class _SpanReader:
         return self._keep(partition.key, self._filter.rows(partition)[:wanted], counted)
 
     def _static_row(self, partition: Partition, after: Cursor | None) -> list[LiveRow]:
-        """Call this for a partition that gave no row. If the page resumes in it, it gave one before."""
+        """Returns the static row of a partition that gave no row, unless it gave one on an earlier page."""
         static = None if after and after.key == partition.key else self._filter.static_row(partition)
         return self._keep(partition.key, [static], 0) if static else []
 

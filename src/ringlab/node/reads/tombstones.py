@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from ringlab.model.cells import AFTER, TOMBSTONE, Partition, Slice
+from ringlab.model.cells import TOMBSTONE, Partition
 from ringlab.model.read_command import Fragment, ReadResult
-from ringlab.model.reconcile import clip
+from ringlab.model.reconcile import up_to
 
 
 class ScanCounts(Struct, frozen=True, array_like=True, gc=False):
@@ -29,7 +29,7 @@ class TombstoneCounter:
     def __init__(self) -> None:
         self._settled: dict[str, ScanCounts] = {}
         self._latest: dict[str, ScanCounts] = {}
-        self.worst = _NOTHING  # The count of the replica that met the threshold tombstones.
+        self.worst = _NOTHING  # The count of the replica that met the most tombstones.
 
     def add(self, replica: str, live_rows: int, tombstones: int, threshold: int) -> bool:
         """Counts an answer, unless it takes its replica past `threshold` tombstones.
@@ -61,7 +61,7 @@ class TombstoneCounter:
                 self._latest[replica] = answered[replica]
                 continue
             held = (fragment.partition for fragment in result.fragments)
-            used = (_up_to(each, cuts[each.key], backwards) for each in held if each.key in cuts)
+            used = (up_to(each, cuts[each.key], backwards) for each in held if each.key in cuts)
             earlier = self._settled.get(replica, _NOTHING)
             tombstones = earlier.tombstones + sum(map(_tombstones_in, used))
             self._latest[replica] = ScanCounts(replica, earlier.live_rows, tombstones)
@@ -98,12 +98,6 @@ def joined(subpages: Iterable[Subpage], size: int) -> list[ScanCounts]:
 
 def _ends(fragments: list[Fragment]) -> list[tuple[bytes, bytes]]:
     return [(fragment.partition.key, fragment.cut) for fragment in fragments if fragment.cut is not None]
-
-
-def _up_to(partition: Partition, cut: bytes | None, backwards: bool) -> Partition:
-    if cut is None:
-        return partition
-    return clip(partition, [Slice(cut, AFTER) if backwards else Slice(b"", cut + AFTER)])
 
 
 def _tombstones_in(partition: Partition) -> int:

@@ -115,6 +115,15 @@ class ReplicaPlans:
         self._placements[table.keyspace] = placement = self._topology.placement(keyspace.strategy)
         return placement
 
+    def replicas(self, table: Table, key: bytes) -> ReplicaNames:
+        """Returns the key's replicas in ring order, whether they are up or not."""
+        return self.placement(table).replicas(token_of(key))
+
+    def write_replicas(self, table: Table, token: int) -> ReplicaNames:
+        """Returns the token's replicas, and then the nodes that are about to gain it."""
+        placement = self.placement(table)
+        return placement.replicas(token) + self._topology.pending(placement.strategy, token)
+
     def read_requirement(self, table: Table, level: Consistency) -> ReplicaRequirement:
         """Returns how many replicas must answer a read. Unlike a write, a read ignores pending replicas."""
         if not (requirement := self._requirements.get((table.keyspace, level))):

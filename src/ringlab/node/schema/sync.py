@@ -7,6 +7,7 @@ never sees a CREATE without the DROP that came before.
 
 import asyncio
 from contextlib import suppress
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
@@ -102,11 +103,7 @@ class SchemaSync:
         return sum([await self._accept(entries_of(answer)) for answer in answers])
 
     def _peers_to_sync(self) -> list[str]:
-        return [
-            name
-            for name in self._gossiper.peers_with_other_schema()
-            if not self._host.transport.is_refusing(name)
-        ]
+        return list(filterfalse(self._host.transport.is_refusing, self._gossiper.peers_with_other_schema()))
 
     async def _catch_up(self, timeout: float = _PULL_TIMEOUT) -> None:
         """Pulls from one peer for each schema version that differs from this node's."""

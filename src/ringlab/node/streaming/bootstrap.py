@@ -72,6 +72,4 @@ async def cleanup(services: Services, table: Table) -> None:
 
 
 def _is_replica(services: Services, table: Table, token: int) -> bool:
-    return services.host.name in services.topology.write_replicas(
-        services.replica_plans.placement(table).strategy, token
-    )
+    return services.host.name in services.replica_plans.write_replicas(table, token)

@@ -9,16 +9,7 @@ from msgspec.structs import replace
 from ringlab.model.cells import Cell, Partition
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema.tables import Table
-from ringlab.model.types import (
-    BIGINT,
-    BLOB,
-    INET,
-    INT,
-    TEXT,
-    UUID,
-    MapOf,
-    SetOf,
-)
+from ringlab.model.types import BIGINT, BLOB, INET, INT, TEXT, UUID, MapOf, SetOf
 from ringlab.node.system_tables.declaration import ClusterView, LocalKeyspace, SystemRow, partition_of
 
 RELEASE_VERSION: Final = "5.0.0"  # cqlsh prints a warning for any other version.

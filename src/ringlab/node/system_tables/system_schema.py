@@ -8,18 +8,7 @@ from ringlab.cql.describe.create_statements import index_target
 from ringlab.model.cells import Partition, Row
 from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TABLE_OPTIONS, TEXT_MAP
 from ringlab.model.schema.tables import Keyspace, Table
-from ringlab.model.types import (
-    BLOB,
-    BOOLEAN,
-    DOUBLE,
-    INT,
-    TEXT,
-    TIMESTAMP,
-    UUID,
-    ListOf,
-    MapOf,
-    SetOf,
-)
+from ringlab.model.types import BLOB, BOOLEAN, DOUBLE, INT, TEXT, TIMESTAMP, UUID, ListOf, MapOf, SetOf
 from ringlab.node.system_tables.declaration import (
     ClusterView,
     LocalKeyspace,

@@ -11,7 +11,6 @@ from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
 from ringlab.model.schema.tables import Table
 from ringlab.node.services import Services
 from ringlab.node.tracing.session import SALTS, TraceSession, id_of, session_trace, start_of, timeuuid
-from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope
 
 _EVENTS, _SESSIONS = SYSTEM_TRACES.tables["events"], SYSTEM_TRACES.tables["sessions"]
@@ -91,7 +90,7 @@ class Tracer:
             self._services.messenger.send(replicas, self._envelope(_EVENTS, trace, rows))
 
     def _replicas(self, trace: int) -> tuple[str, ...]:
-        return self._services.replica_plans.placement(_SESSIONS).replicas(token_of(id_of(trace).bytes))
+        return self._services.replica_plans.replicas(_SESSIONS, id_of(trace).bytes)
 
     def _row(self, table: Table, clustering: tuple[bytes, ...], record: Mapping[str, object]) -> Row:
         timestamp, now = self._host.clock.now_us(), self._host.clock.now()

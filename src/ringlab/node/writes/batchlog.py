@@ -124,8 +124,7 @@ class Batchlog:
             return True
         if batch.created_us // 1_000_000 + table.options.gc_grace_seconds <= self._host.clock.now():
             return True  # A tombstone that covers this write may be gone, so the write could revive data.
-        strategy, token = services.replica_plans.placement(table).strategy, token_of(mutation.partition.key)
-        replicas = services.topology.write_replicas(strategy, token)
+        replicas = services.replica_plans.write_replicas(table, token_of(mutation.partition.key))
         replies = await services.messenger.ask_all(
             list(filter(services.gossiper.is_up, replicas)),
             Envelope(mutation=encoded, trace=batch.trace),

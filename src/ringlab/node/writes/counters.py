@@ -13,19 +13,15 @@ from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Partition, Part
 from ringlab.model.codec import decode_head
 from ringlab.model.consistency import Consistency
 from ringlab.model.counters import shard, with_shard
-from ringlab.model.errors import InvalidRequest, RequestError, Unavailable, WriteTimeout
+from ringlab.model.errors import InvalidRequest, Unavailable, WriteTimeout
 from ringlab.model.read_command import ReadCommand
 from ringlab.node.hints.service import Hints
+from ringlab.node.reads.ranges import outcome_of
 from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
 from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation, decoded_update, mutations_of
-from ringlab.node.writes.response_handler import (
-    WriteResponseHandler,
-    plan_write,
-    write_error,
-)
-from ringlab.ring.token import token_of
+from ringlab.node.writes.response_handler import WriteResponseHandler, plan_write, write_error
 from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
 from ringlab.rpc.messenger import DONE, Request, failed
 
@@ -42,7 +38,7 @@ class Counters:
 
     async def write(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:
         """Starts every mutation, and then raises the error of the first that failed."""
-        tasks = [self._host.spawn(_error_of(self._send(mutation, level, trace))) for mutation in mutations]
+        tasks = [self._host.spawn(outcome_of(self._send(mutation, level, trace))) for mutation in mutations]
         for task in tasks:
             if error := await task:
                 raise error
@@ -56,18 +52,14 @@ class Counters:
     def _leader(self, mutation: Mutation, level: Consistency) -> str:
         """Picks a live replica at random, even if this node is one, to spread the reads that leaders make."""
         services = self._services
-        requirement = plan_write(services, mutation, level).requirement
-        replicas = services.replica_plans.placement(mutation[0].table).replicas(
-            token_of(mutation[0].partition.key)
-        )
+        block_for = plan_write(services, mutation, level).requirement.block_for
+        replicas = services.replica_plans.replicas(mutation[0].table, mutation[0].partition.key)
         alive = services.snitch.sort_by_proximity(replicas)
         datacenter = services.topology.local.member.datacenter
         if nearby := [name for name in alive if services.topology.member(name).datacenter == datacenter]:
             return self._host.random.choice(nearby)
         if not alive:
-            raise Unavailable(
-                f"Cannot achieve consistency level {level.name}", level, requirement.block_for, 0
-            )
+            raise Unavailable(f"Cannot achieve consistency level {level.name}", level, block_for, 0)
         return alive[0]
 
     async def _forward(self, leader: str, mutation: Mutation, level: Consistency, trace: int) -> None:
@@ -86,7 +78,7 @@ class Counters:
         except InvalidRequest:
             reply = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
         else:
-            error = await _error_of(self._lead(mutation, Consistency(write.consistency), request.trace))
+            error = await outcome_of(self._lead(mutation, Consistency(write.consistency), request.trace))
             reason = Failure.TIMEOUT if isinstance(error, WriteTimeout) else Failure.UNKNOWN
             reply = Envelope(failure=Failure(reason=reason)) if error else Envelope(done=DONE)
         self._services.messenger.reply(request, reply)
@@ -128,15 +120,6 @@ class Counters:
         rows = [_add(row, held_rows.get(row.position), id, now_us) for row in update.rows]
         static = update.static and _add(update.static, held.static, id, now_us)
         return PartitionUpdate(table.id, replace(update, rows=rows, static=static))
-
-
-async def _error_of(write: Awaitable[None]) -> RequestError | None:
-    """Returns the write's error. The host would report an exception that ends a task as a bug."""
-    try:
-        await write
-    except RequestError as error:
-        return error
-    return None
 
 
 def _add(update: Row, held: Row | None, id: bytes, now_us: int) -> Row:

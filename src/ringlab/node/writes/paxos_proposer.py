@@ -14,7 +14,6 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import CasWriteUnknown, Unavailable, WriteTimeout
 from ringlab.model.schema.tables import Table
 from ringlab.node.hints.service import Hints
-from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate
 from ringlab.node.writes.response_handler import WriteResponseHandler, plan_write
@@ -100,7 +99,7 @@ class Proposer:
         """
         services, serial = self._services, self._serial
         placement, token = services.replica_plans.placement(self._table), token_of(self._key)
-        counts = ReplicaRequirement(serial, placement.strategy, services.topology).counts
+        counts = services.replica_plans.read_requirement(self._table, serial).counts
         pending = list(filter(counts, services.topology.pending(placement.strategy, token)))
         everyone = [*filter(counts, placement.replicas(token)), *pending]
         self._participants = alive = list(filter(services.gossiper.is_up, everyone))

@@ -15,7 +15,6 @@ from ringlab.model.types import VectorOf
 from ringlab.node.replica_errors import failure_message, failure_reasons
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation
-from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Failure
 
 _LARGEST_ELEMENT = 1e17
@@ -25,7 +24,7 @@ def check_vectors(services: Services, mutations: list[Mutation], level: Consiste
     for mutation in mutations:
         for part in mutation:
             if part.table.indexes and (fault := _first_fault(part)):
-                replicas = services.replica_plans.placement(part.table).replicas(token_of(part.partition.key))
+                replicas = services.replica_plans.replicas(part.table, part.partition.key)
                 failures = dict.fromkeys(replicas, Failure(reason=Failure.UNKNOWN))
                 message = f"{failure_message(services.topology, 0, failures)}. {fault}"
                 block_for = services.replica_plans.read_requirement(part.table, level).block_for

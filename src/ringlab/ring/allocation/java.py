@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 
 def random_doubles(seed: int) -> Iterator[float]:
-    """What `new java.util.Random(seed).nextDouble()` returns, call after call."""
+    """Yields the numbers that `new java.util.Random(seed).nextDouble()` returns, call after call."""
     multiplier, increment, modulus = 0x5DEECE66D, 11, 1 << 48
     state = seed ^ multiplier
     while True:

@@ -34,7 +34,7 @@ class _Vnode:
 def balance_replicas(
     owners: Mapping[int, str], groups: Mapping[str, str], group: str, count: int, replication_factor: int
 ) -> list[int]:
-    """Choose `count` tokens for a newcomer to `group`, given each token's node and each node's group.
+    """Chooses `count` tokens for a newcomer to `group`, given each token's node and each node's group.
 
     The ring must have at least `count` tokens and `replication_factor` groups.
     """

@@ -60,7 +60,7 @@ class BlockRunWriter:
     """Writes a run, whose keys must be added in order."""
 
     def __init__(self, write: Callable[[bytes], int], expected_hashes: int) -> None:
-        """`write` returns the offset at which it wrote."""
+        """`write` appends bytes to the file, and returns the offset at which they begin."""
         self._write = write
         self._bloom = bytearray(_WORD.size * (expected_hashes // _KEYS_PER_WORD + 1))
         self._offsets = array("Q")

@@ -28,7 +28,7 @@ def take_counter_ids(disk: Disk) -> dict[bytes, bytes]:
 
 
 async def leave_counter_ids(disk: Disk, ids: Mapping[bytes, bytes]) -> None:
-    """Call this only once every write is on disk."""
+    """Stores the ids for the next start. Call this only once every write is on disk."""
     if ids:
         with suppress(OSError):
             await RecordLog(disk, COUNTER_IDS_FILE).rewrite([msgpack.encode(ids)])

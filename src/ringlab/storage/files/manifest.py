@@ -24,7 +24,7 @@ class ManifestFile:
         self.name = self._log.name
 
     def load(self, files: list[str], on_damage: OnDamage) -> TableManifest:
-        """If the manifest is missing or damaged, every SSTable is used. Only complete ones have that name."""
+        """Reads the manifest. If it is missing or damaged, every `.db` file is used, as all are complete."""
         if self.name in files:
             for record in list(self._log.replay(lambda error: None)):
                 return msgpack.decode(record, type=TableManifest)
