@@ -106,18 +106,18 @@ class Node:
         }
 
     def open(self) -> None:
-        """Reads the disk. Raises StorageError if what is there cannot be trusted."""
+        """Reads the disk, and connects the observers. Raises StorageError if the files cannot be trusted."""
         services = self.services
         services.schema.open()
         services.store.open(with_paxos_tables(services.schema.current))
         services.gossiper.open(services.schema.catalog.version)
         self.hints.open()
         self.batchlog.open()
+        self._subscribe()
 
     async def start(self) -> None:
         """Returns once the node knows who is up and has their schema, and so can take clients."""
         services = self.services
-        self._subscribe()
         services.host.every(services.config.settings.read_request_timeout, services.latencies.refresh)
         self.hints.start()
         self.batchlog.start()
