@@ -18,7 +18,6 @@ SIMULATED = (
     "model/**/*",
     "ring/**/*",
     "rpc/messenger",
-    "rpc/convert",
 )
 
 # What one seed could not replay, and what to use in its place.

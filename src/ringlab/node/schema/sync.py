@@ -9,7 +9,7 @@ import asyncio
 from contextlib import suppress
 from itertools import filterfalse
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ringlab.cql.ddl import SchemaPlan
 from ringlab.host.host import Host
@@ -21,8 +21,7 @@ from ringlab.node.membership.gossiper import INTERVAL, Gossiper
 from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.node.schema.field_agreement import FieldAgreement
 from ringlab.node.schema.local import LocalSchema
-from ringlab.rpc.convert import entries_message, entries_of
-from ringlab.rpc.internode_pb2 import Envelope, Failure
+from ringlab.rpc.internode_pb2 import Envelope, Failure, SchemaEntries
 from ringlab.rpc.messenger import DONE, Messenger, Request, failed
 
 _PUSH_TIMEOUT = 1.0  # A statement waits no longer for a silent node, which will pull the change later.
@@ -92,7 +91,7 @@ class SchemaSync:
 
     async def _push(self, peers: list[str], entries: list[Entry], base: bytes = b"") -> list[str]:
         """Returns the peers that stored the entries."""
-        envelope = Envelope(schema_push=entries_message(entries, base))
+        envelope = Envelope(schema_push=_entries_message(entries, base))
         replies = await self._messenger.ask_running(peers, envelope, _PUSH_TIMEOUT)
         return [name for name, reply in replies.items() if not failed(reply)]
 
@@ -100,7 +99,7 @@ class SchemaSync:
         """Takes in the whole schema of each peer, and returns the number of peers for which that worked."""
         replies = await self._messenger.ask_running(peers, Envelope(schema_pull=DONE), timeout)
         answers = [reply.schema_reply for reply in replies.values() if not failed(reply)]
-        return sum([await self._accept(entries_of(answer)) for answer in answers])
+        return sum([await self._accept(_entries_of(answer)) for answer in answers])
 
     def _peers_to_sync(self) -> list[str]:
         return list(filterfalse(self._host.transport.is_refusing, self._gossiper.peers_with_other_schema()))
@@ -121,13 +120,15 @@ class SchemaSync:
     async def on_push(self, request: Request) -> None:
         pushed = request.envelope.schema_push
         if pushed.base_version in (b"", self._schema.catalog.version.bytes):
-            stored = await self._accept(entries_of(pushed))
+            stored = await self._accept(_entries_of(pushed))
         else:
             stored = bool(await self._pull([request.sender], _PULL_TIMEOUT))
         self._messenger.reply(request, Envelope(done=DONE) if stored else Envelope(failure=Failure()))
 
     def on_pull(self, request: Request) -> None:
-        self._messenger.reply(request, Envelope(schema_reply=entries_message(self._schema.catalog.entries())))
+        self._messenger.reply(
+            request, Envelope(schema_reply=_entries_message(self._schema.catalog.entries()))
+        )
 
     def publish_version(self, before: Schema, after: Schema) -> None:
         self._gossiper.local.schema_version = self._schema.catalog.version.bytes
@@ -138,4 +139,21 @@ def _missed_by(nodes: int, entries: list[Entry]) -> list[Entry]:
     """Marks each CREATE with the number of nodes that lack it, which decides who keeps a contested name."""
     return [
         replace(each, missed_by=nodes) if each.generation and each.definition else each for each in entries
+    ]
+
+
+def _entries_message(entries: list[Entry], base_version: bytes = b"") -> SchemaEntries:
+    return SchemaEntries(base_version=base_version, entries=[asdict(entry) for entry in entries])
+
+
+def _entries_of(message: SchemaEntries) -> list[Entry]:
+    return [
+        Entry(
+            entry.key,
+            entry.timestamp,
+            entry.definition if entry.HasField("definition") else None,
+            entry.generation,
+            entry.missed_by,
+        )
+        for entry in message.entries
     ]
