@@ -15,7 +15,12 @@ from textwrap import dedent
 
 from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/experiments/README.md"]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+    ROOT / "examples/experiments/README.md",
+]
 
 _FENCE = re.compile(r"^ *```(.*)\n((?:.*\n)*?) *```$", re.MULTILINE)
 _MARKS = {"file", "output", "skip", "status", "varies"}
@@ -49,6 +54,12 @@ class Block:
         pattern = ".*".join(map(re.escape, _trimmed(shown).split("...")))
         return bool(re.fullmatch(pattern, _trimmed(output), re.DOTALL))
 
+    def rewrite(self, text):
+        """Replaces the block's text in its page. This may move the blocks below it."""
+        lines = self.page.read_text(encoding="utf-8").splitlines(keepends=True)
+        lines[self.line : self.line + self.text.count("\n")] = [text]
+        self.page.write_text("".join(lines), encoding="utf-8")
+
 
 def blocks(page):
     text = page.read_text(encoding="utf-8")
@@ -58,6 +69,11 @@ def blocks(page):
         block = Block(page, text.count("\n", 0, fence.start()) + 1, language, marks, dedent(fence[2]))
         assert marks.keys() <= _MARKS, f"{block} has an unknown mark"
         yield block
+
+
+def prose(page):
+    """The page without its fenced blocks."""
+    return _FENCE.sub("", page.read_text(encoding="utf-8"))
 
 
 def _trimmed(text):

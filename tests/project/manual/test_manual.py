@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
@@ -70,7 +71,8 @@ def end_processes_in(folder):
                 process.kill()
 
 
-def follow(page_blocks, scratch):
+def follow(page_blocks, scratch, refresh=False):
+    """Runs a page. With `refresh`, an `output` block that differs is rewritten instead of failing."""
     home, store = scratch / "home", scratch / "blocks"
     copy_examples(home / "examples")
     store.mkdir()
@@ -79,6 +81,8 @@ def follow(page_blocks, scratch):
         key: value for key, value in os.environ.items() if not key.startswith(("RINGLAB", "PYTEST"))
     }
     environment |= {"HOME": str(home), "TMPDIR": str(store), "COLUMNS": "80"}
+    # A reader saves a script beside the examples, and so can import them.
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), str(home)]))
     tools = Path(sys.executable).parent
     environment["PATH"] = f"{Path(__file__).with_name('bin')}:{tools}:{environment['PATH']}"
     environment["REAL_RINGLAB"] = str(tools / "ringlab")
@@ -102,9 +106,10 @@ def follow(page_blocks, scratch):
     for block in filter(runs, page_blocks):
         if block.is_transcript and "varies" not in block.marks:
             assert block.shows(outputs[block.line]), f"{block} now prints:\n{outputs[block.line]}"
-    for block, following in pairwise(page_blocks):
-        if "output" in following.marks:
-            assert following.shows(outputs[block.line]), f"{block} now prints:\n{outputs[block.line]}"
+    for block, following in reversed(list(pairwise(page_blocks))):
+        if "output" in following.marks and not following.shows(outputs[block.line]):
+            assert refresh, f"{block} now prints this; REFRESH_OUTPUT=1 records it:\n{outputs[block.line]}"
+            following.rewrite(outputs[block.line])
 
 
 @pytest.fixture(scope="module")
@@ -113,9 +118,10 @@ def readings(request, tmp_path_factory):
     pages = [
         item.callspec.params["page"] for item in request.session.items if "readings" in item.fixturenames
     ]
+    refresh = bool(os.environ.get("REFRESH_OUTPUT"))
     with ThreadPoolExecutor(2) as pool:
         yield {
-            page: pool.submit(follow, list(blocks(page)), tmp_path_factory.mktemp(page.stem))
+            page: pool.submit(follow, list(blocks(page)), tmp_path_factory.mktemp(page.stem), refresh)
             for page in pages
         }
         pool.shutdown(cancel_futures=True)
@@ -142,6 +148,16 @@ def test_a_page_runs(page, readings):
 def test_a_wrong_page_fails(language, marks, text, tmp_path):
     with pytest.raises(AssertionError, match=r"README\.md:1"):
         follow([Block(PAGES[0], 1, language, marks, text)], tmp_path)
+
+
+def test_stale_output_fails_until_it_is_refreshed(tmp_path_factory):
+    page = tmp_path_factory.mktemp("page") / "page.md"
+    text = "```sh\necho a; echo b\n```\n```text output\n{}```\n```sh\necho c\n```\n```text output\n{}```\n"
+    page.write_text(text.format("old\n", ""))
+    with pytest.raises(AssertionError, match="now prints"):
+        follow(list(blocks(page)), tmp_path_factory.mktemp("stale"))
+    follow(list(blocks(page)), tmp_path_factory.mktemp("refresh"), refresh=True)
+    assert page.read_text() == text.format("a\nb\n", "c\n")
 
 
 @pytest.mark.parametrize("block", [block for block in BLOCKS if calls(block.script)], ids=str)
@@ -196,12 +212,20 @@ def test_the_reference_lists_every_command():
     assert [path for path, _ in leaves(root()) if not re.search(rf"`{path[0]}[ `]", reference)] == []
 
 
-def test_the_architecture_names_real_files_and_every_make_target():
+def test_the_guide_lists_every_chapter():
+    index = (ROOT / "docs/guide/README.md").read_text(encoding="utf-8")
+    chapters = sorted(page.name for page in ROOT.glob("docs/guide/[0-9]*.md"))
+    assert re.findall(r"^\| \[.*?\]\((.*?)\)", index, re.MULTILINE) == chapters
+
+
+def test_the_architecture_lists_the_packages_in_the_order_of_their_layers():
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
-    files = re.findall(r"`(\w+/[\w/]+\.py)`", page)
-    assert files
-    assert [
-        file for file in files if not (ROOT / "src/ringlab" / file).exists() and not (ROOT / file).exists()
-    ] == []
+    rows = re.findall(r"^\| (`.*?`) \|", page, re.MULTILINE)
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    assert [row.replace("`", "").replace(",", " |") for row in rows] == contracts[0]["layers"]
+
+
+def test_contributing_lists_every_make_target():
+    page = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
     targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     assert sorted(re.findall(r"^\| `make ([a-z-]+)` \|", page, re.MULTILINE)) == sorted(targets)
