@@ -1,7 +1,9 @@
 """Arguments and output that commands share."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -13,10 +15,21 @@ from ringlab.util.terminal_table import table
 from ringlab.util.user_errors import ClusterError
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-KeyspaceOption = Annotated[
-    str | None, typer.Argument(metavar="KEYSPACE", help="Only this keyspace.", show_default=False)
+ClusterFileOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--file",
+        "-f",
+        metavar="FILE",
+        help="Describes the cluster; by default ./cluster.yaml, if there is one.",
+    ),
 ]
-
+NodesOption = Annotated[
+    int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
+]
+HttpsOption = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Serve HTTPS, with what `ringlab certs` wrote there.")
+]
 # Lets a command take arguments that begin with a dash, such as a negative key or cqlsh's own options.
 PASS_OPTIONS = {"ignore_unknown_options": True}
 
@@ -25,6 +38,12 @@ def for_example(*commands: str) -> str:
     """Returns the text that ends a command's help: these example command lines."""
     heading = "Example:" if len(commands) == 1 else "Examples:"
     return "\n".join([heading, *(f"ringlab {command}" for command in commands)])
+
+
+def or_default(file: Path | None) -> Path | None:
+    """Returns the file that was given, or else ./cluster.yaml if there is one."""
+    default = Path("cluster.yaml")
+    return file or (default if default.exists() else None)
 
 
 def node_names() -> list[str]:
@@ -54,3 +73,27 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     lines = table(headings, [[str(cell) for cell in row] for row in rows], width=sys.maxsize)
     for number, line in enumerate(lines):
         typer.secho(line, bold=number == 0 or None)
+
+
+@contextmanager
+def progress_bars(unit: str | None = None) -> Iterator[Callable[[str, int, int], None]]:
+    """Yields a function of a label, a count and a total, which draws a bar for each label on a terminal.
+
+    Bars with a `unit` stay when the work is done. The others show the time left, and then disappear.
+    """
+    from rich import console, progress  # Imported here because it is slow to import.
+
+    stderr = console.Console(stderr=True)
+    columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn()
+    last = unit or progress.TimeRemainingColumn()
+    tasks: dict[str, progress.TaskID] = {}
+
+    def update(label: str, done: int, total: int) -> None:
+        if label not in tasks:
+            tasks[label] = bars.add_task(label, total=total)
+        bars.update(tasks[label], completed=done, total=total)
+
+    with progress.Progress(
+        *columns, last, console=stderr, transient=not unit, disable=not stderr.is_terminal
+    ) as bars:
+        yield update

@@ -274,7 +274,7 @@ class ClusterCommands(Checked, ABC):
         `owns` is the share of the keyspace that a node holds a replica of. With none named, it is that of
         any keyspace if all replicate alike, and otherwise of one replica.
         """
-        return inspect.status(self.backend, keyspace, node=node)
+        return inspect.status(self.backend, keyspace, node)
 
     def metrics(self, *targets: Targets, timeout: Duration = QUICK) -> dict[str, NodeMetrics | None]:
         """Each node's figures, of all nodes by default. None for one that is down, paused or too slow."""

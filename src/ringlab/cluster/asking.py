@@ -18,6 +18,7 @@ from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.util.text import printable
 from ringlab.util.user_errors import ClusterError, UsageError
 
+NONE_RUNNING = "no node is running; start them with `ringlab up`"
 QUICK = 5.0  # Seconds to wait for the answer to a call that does no lengthy work.
 _TELL_TIMEOUT = 60.0  # Seconds for which `tell_all` tries one node.
 _TELL_RETRY = 0.1
@@ -64,13 +65,27 @@ def ask_any(backend: Backend, call: AdminCall[Request, Reply], request: Request)
         raise refusal
     if any(map(backend.is_running, backend.nodes)):
         raise ClusterError("no node answers; see `ringlab faults`")
-    raise ClusterError("no node is running; start them with `ringlab up`")
+    raise ClusterError(NONE_RUNNING)
 
 
 def schema_known_to(backend: Backend, nodes: Sequence[str] = ()) -> Schema:
     """Merges the schemas of these nodes; by default, of all that are awake."""
-    replies = [ask(backend, node, calls.SCHEMA, admin.Nothing(), QUICK) for node in nodes or backend.awake()]
-    return _merged_schema(*dict.fromkeys(reply.entries for reply in replies))
+    return _merged_schema(*schema_entries(backend, nodes or backend.awake()))
+
+
+def schema_entries(backend: Backend, nodes: Iterable[str]) -> list[bytes]:
+    """Asks each node for its encoded schema, and returns the distinct answers."""
+    return list(
+        dict.fromkeys(ask(backend, node, calls.SCHEMA, admin.Nothing(), QUICK).entries for node in nodes)
+    )
+
+
+def catalog_of(*encoded: bytes) -> Catalog:
+    """Merges answers of `schema_entries` into a new catalog."""
+    merged = Catalog(local_keyspaces=LOCAL_KEYSPACES)
+    for entries in encoded:
+        merged.merge(msgpack.decode(entries, type=list[Entry]))
+    return merged
 
 
 def tell_all(
@@ -99,11 +114,8 @@ def _tell(backend: Backend, node: str, call: AdminCall[Request, admin.Nothing], 
 
 
 @lru_cache(maxsize=1)  # The schema seldom changes between two commands.
-def _merged_schema(*catalogs: bytes) -> Schema:
-    merged = Catalog(local_keyspaces=LOCAL_KEYSPACES)
-    for entries in catalogs:
-        merged.merge(msgpack.decode(entries, type=list[Entry]))
-    return merged.schema
+def _merged_schema(*encoded: bytes) -> Schema:
+    return catalog_of(*encoded).schema
 
 
 @contextmanager

@@ -24,8 +24,8 @@ class Backend(ABC):
 
     # Node control.
 
-    @abstractmethod
-    def up(self) -> None: ...
+    def up(self) -> None:
+        self.start([node for node in self.nodes if not self.is_running(node)])
 
     @abstractmethod
     def down(self, wipe: bool) -> None: ...

@@ -70,6 +70,14 @@ class Op(Struct, omit_defaults=True, gc=False):
         return f"{self.client}'s {self.name} (#{self.id})"
 
 
+def grouped(ops: Iterable[Op], by: Literal["key", "client"]) -> dict[Any, list[Op]]:
+    """Groups operations by their key or by their client. Each group keeps its order."""
+    groups = defaultdict(list)
+    for op in ops:
+        groups[getattr(op, by)].append(op)
+    return dict(groups)
+
+
 class History(Checked):
     """All the operations of a run, in order of their start. `model` says what kind of data a key holds."""
 
@@ -80,10 +88,7 @@ class History(Checked):
 
     @cached_property
     def by_key(self) -> dict[Any, list[Op]]:
-        grouped = defaultdict(list)
-        for op in self.ops:
-            grouped[op.key].append(op)
-        return dict(grouped)
+        return grouped(self.ops, "key")
 
     @cached_property
     def workload(self) -> list[Op]:

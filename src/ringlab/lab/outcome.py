@@ -1,4 +1,4 @@
-"""`run`, and the `Outcome` that it returns. They stand above the report, since an outcome can save one."""
+"""`run`, and the `Outcome` that it returns. They are apart from `running`, since saving needs `report`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -39,7 +39,7 @@ Replication = int | str | None
 _DEFAULT_FACTOR = 3
 _MAX_FACTOR = 32
 _MAX_TOKENS = 256_000
-# Bounds the time: the allocator examines every token of the datacenter for each new node.
+# This limit keeps `add` quick. For each new node, the allocator examines every token of the datacenter.
 _MAX_WEIGHED_TOKENS = 500_000
 _KEY_TYPES = {name: type for name, type in SCALARS.items() if name not in ("counter", "duration")}
 
@@ -270,7 +270,7 @@ def key_type(name: str) -> Scalar:
 
 
 def where_in(cluster: ClusterCommands, table: str, *key: object) -> ReplicaWalk:
-    """Explain a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
+    """Explains a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
     cluster.where(table, *key)  # A node checks first, so that errors match those of other commands.
     keyspace, name = parse_name(table)
     schema = cluster.schema()

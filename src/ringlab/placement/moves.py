@@ -52,7 +52,7 @@ def movement(before: Layout, after: Layout) -> Movement:
 def _handovers(
     was: Sequence[str], now: Sequence[str], datacenter_of: dict[str, str]
 ) -> Iterator[tuple[str | None, str | None]]:
-    """Pair each node that gains a range with one that loses it, in its own datacenter if there is one."""
+    """Pairs each node that gains a range with one that loses it, in its own datacenter if there is one."""
     losers = [name for name in was if name not in now]
     unpaired = []
     for gainer in (name for name in now if name not in was):

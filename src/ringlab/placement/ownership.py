@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ringlab.ring.replication import Placement, Strategy
-from ringlab.ring.ring import Member, Ring
+from ringlab.ring.replication import Placement
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,6 @@ class Ownership:
     racks: tuple[GroupShare, ...]
     datacenters: tuple[GroupShare, ...]
     ranges: tuple[OwnedRange, ...]  # In token order. The first range wraps.
-
-
-def summarise(members: Iterable[Member], strategy: Strategy) -> Ownership:
-    return ownership_of(Placement(Ring(members), strategy))
 
 
 def ownership_of(placement: Placement) -> Ownership:

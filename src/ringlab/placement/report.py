@@ -9,7 +9,7 @@ from ringlab.placement.layout import Layout, spelled
 from ringlab.placement.moves import Movement
 from ringlab.placement.walk import ReplicaWalk
 from ringlab.util.terminal_table import TableCell, TextBar, percent, prose, table
-from ringlab.util.text import counted
+from ringlab.util.text import clipped, counted
 
 _MAX_NODES = 40  # With more nodes than this, a table lists only the extremes.
 _MAX_FLOWS = 12
@@ -220,7 +220,12 @@ def keys(weighing: Weighing, width: int) -> Iterator[str]:
     yield from _node_loads(loads, letters, width)
     for letter, load in zip(letters, loads, strict=True):
         rows = [
-            [_clipped(", ".join(p.key)), f"{p.rows:,}", percent(p.rows / load.rows), " ".join(p.replicas)]
+            [
+                clipped(", ".join(p.key), _WIDEST_KEY, "..."),
+                f"{p.rows:,}",
+                percent(p.rows / load.rows),
+                " ".join(p.replicas),
+            ]
             for p in load.largest
         ]
         yield ""
@@ -244,7 +249,3 @@ def _node_loads(loads: Sequence[KeyLoad], letters: Sequence[str], width: int) ->
     )
     if len(listed) < len(nodes):
         yield f"These are the fullest, of {len(nodes):,} nodes. --json has all."
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= _WIDEST_KEY else text[: _WIDEST_KEY - 3] + "..."

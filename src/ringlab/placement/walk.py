@@ -35,7 +35,7 @@ class ReplicaWalk:
 
 
 def explain(members: Iterable[Member], strategy: Strategy, key: bytes) -> ReplicaWalk:
-    """Follow a serialised partition key to its token, its range and its replicas."""
+    """Follows a serialised partition key to its token, its range and its replicas."""
     ring = Ring(members)
     token = token_of(key)
     start = bisect_left(ring.tokens, token) % len(ring.tokens)

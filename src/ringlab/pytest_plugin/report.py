@@ -4,6 +4,7 @@ from datetime import datetime
 
 from ringlab.host.events import Event, MessageReceived, MessageSent, is_gossip
 from ringlab.pytest_plugin.shared import SharedCluster
+from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError
 
 _MOST_LINES = 40
@@ -35,5 +36,5 @@ def _line(event: Event) -> str:
 
 
 def _excerpt(lines: list[str]) -> str:
-    kept = [line if len(line) <= _WIDEST else f"{line[: _WIDEST - 3]}..." for line in lines[-_MOST_LINES:]]
+    kept = [clipped(line, _WIDEST, "...") for line in lines[-_MOST_LINES:]]
     return "\n".join(["...", *kept] if len(lines) > _MOST_LINES else kept) or "(none)"

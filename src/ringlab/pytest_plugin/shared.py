@@ -9,21 +9,17 @@ from typing import Any, TypeVar
 from cassandra import DriverException
 from cassandra.cluster import NoHostAvailable
 from cassandra.metadata import protect_name
-from msgspec import msgpack
 
-from ringlab.cluster.asking import QUICK, ask
+from ringlab.cluster.asking import catalog_of, schema_entries
 from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.inspect import sees_all_up
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.event_file import last_events
 from ringlab.cluster.real.backend import Tail
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import ClockFault
-from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.definitions import Entry
-from ringlab.rpc import admin_calls as calls
-from ringlab.rpc.admin_pb2 import Nothing, StatusRequest
 from ringlab.util.user_errors import ClusterError
 
 T = TypeVar("T")
@@ -147,24 +143,15 @@ class SharedCluster(Cluster):
 
     def _recovers(self) -> bool:
         deadline = time.monotonic() + _RECOVERY_TIMEOUT
-        while not (all(map(self._sees_all_up, self.nodes)) and self._agrees_on_schema()):
+        while not (all(sees_all_up(self.backend, node) for node in self.nodes) and self._agrees_on_schema()):
             if time.monotonic() > deadline:
                 return False
             time.sleep(_POLL)
         return True
 
-    def _sees_all_up(self, node: str) -> bool:
-        return all(peer.up for peer in ask(self.backend, node, calls.STATUS, StatusRequest(), QUICK).nodes)
-
     def _agrees_on_schema(self) -> bool:
         """Asks each node for its schema, since the versions that gossip reports may be stale."""
-        versions = set()
-        for node in self.nodes:
-            catalog = Catalog()
-            reply = ask(self.backend, node, calls.SCHEMA, Nothing(), QUICK)
-            catalog.merge(msgpack.decode(reply.entries, type=list[Entry]))
-            versions.add(catalog.version)
-        return len(versions) == 1
+        return len({catalog_of(entries).version for entries in schema_entries(self.backend, self.nodes)}) == 1
 
     def _drop_keyspaces(self) -> None:
         if keyspaces := list(self.schema(self.nodes[:1]).user_keyspaces):

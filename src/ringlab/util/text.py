@@ -16,8 +16,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def clipped(text: str, width: int = WIDEST_VALUE) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+def clipped(text: str, width: int = WIDEST_VALUE, mark: str = "…") -> str:
+    """Cuts text that is wider than `width`, and ends it with `mark`."""
+    return text if len(text) <= width else text[: width - len(mark)] + mark
 
 
 def suggestion(word: str, valid: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""What the page asks of a cluster again and again: its state, and one partition's."""
+"""Answers the two questions that the page polls: the state of the cluster, and that of one partition."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,10 +10,10 @@ from ringlab.cluster.commands.replica_diff import ComparedItem
 from ringlab.host.faults.kinds import Fault, LinkFault, NetworkPartition, NodeNames
 from ringlab.model.schema.tables import Keyspace, Table
 from ringlab.model.types.names import identifier
-from ringlab.placement.ownership import summarise
+from ringlab.placement.ownership import ownership_of
 from ringlab.placement.walk import explain
-from ringlab.ring.replication import SimpleStrategy
-from ringlab.ring.ring import Member
+from ringlab.ring.replication import Placement, SimpleStrategy
+from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import MIN_TOKEN, join_key
 from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError, UsageError
@@ -31,7 +31,8 @@ def state(cluster: ClusterCommands, table: str) -> JsonObject:
     """
     tables = _tables(cluster)
     keyspace = tables[table][0] if table in tables else None
-    ownership = summarise(_members(cluster), (keyspace and keyspace.strategy) or SimpleStrategy(1))
+    strategy = (keyspace and keyspace.strategy) or SimpleStrategy(1)
+    ownership = ownership_of(Placement(Ring(_members(cluster)), strategy))
     shares = {node.name: node.effective for node in ownership.nodes}
     standing = {str(number): fault for number, fault in cluster.standing_faults.items()}
     return {

@@ -1,4 +1,4 @@
-"""The CQL box: statements through the driver, to the coordinator that the user chose."""
+"""Sends the statements of the page's CQL box through the driver, to the coordinator that the user chose."""
 
 from dataclasses import dataclass, field
 from threading import Lock

@@ -6,18 +6,16 @@ from contextlib import ExitStack
 from itertools import groupby
 from threading import Lock
 
-from ringlab.cluster.processes.event_file import NEWS
+from ringlab.cluster.processes.event_file import NewsEvent
 from ringlab.cluster.real.backend import Tail
 from ringlab.cluster.real.base import RealCluster
-from ringlab.host.events import Event, HintsDelivered, MarkedDown, MarkedUp
+from ringlab.host.events import Event, HintsDelivered, MarkedUp
 from ringlab.util.text import counted
 
 MOST_EVENTS = 20_000  # The most that are kept for one statement.
-_STATEMENTS = 8
+MOST_STATEMENTS = 8
 _NEWS_EVENTS = 400
 _NEWS_LINES = 4
-
-_News = MarkedUp | MarkedDown | HintsDelivered
 
 
 class EventBuffer:
@@ -30,14 +28,14 @@ class EventBuffer:
         self._tail: Tail | None = None
         self._run = ""  # Identifies the cluster being read. It changes with each `ringlab up`.
         self._traces: dict[int, list[Event]] = {}
-        self._news: deque[_News] = deque(maxlen=_NEWS_EVENTS)
+        self._news: deque[NewsEvent] = deque(maxlen=_NEWS_EVENTS)
 
     def new_trace(self) -> int:
         """Starts to keep events for a new trace number, which is random and fits a JavaScript number."""
         trace = secrets.randbits(52) + 1
         with self._lock:
             self._catch_up()
-            self._traces = dict([*self._traces.items(), (trace, [])][-_STATEMENTS:])
+            self._traces = dict([*self._traces.items(), (trace, [])][-MOST_STATEMENTS:])
         return trace
 
     def events(self, trace: int) -> list[Event] | None:
@@ -66,17 +64,17 @@ class EventBuffer:
             self._tail, self._run = self._listening.enter_context(self._cluster.tail()), run
         for event in self._tail.read():
             kept = self._traces.get(event.trace)
-            if isinstance(event, NEWS):
+            if isinstance(event, NewsEvent):
                 self._news.append(event)
             elif kept is not None and len(kept) < MOST_EVENTS:
                 kept.append(event)
 
 
-def _subject(event: _News) -> str:
+def _subject(event: NewsEvent) -> str:
     return event.target if isinstance(event, HintsDelivered) else event.peer
 
 
-def _headline(subject: str, events: list[_News]) -> str:
+def _headline(subject: str, events: list[NewsEvent]) -> str:
     """Sums up events of one kind, about one node, in one line."""
     nodes = sorted({event.node for event in events})
     who = ", ".join(nodes) if len(nodes) <= 3 else f"{len(nodes)} nodes"

@@ -1,4 +1,4 @@
-"""Who may call. The page can kill processes, and any site in the user's browser can reach loopback."""
+"""Refuses calls from other sites. The page can kill processes, and any site can reach loopback."""
 
 import secrets
 

@@ -1,4 +1,4 @@
-"""The data that an empty cluster is offered, and that the tours use."""
+"""The sample data that the page offers to load into an empty cluster. The page's tours use it."""
 
 from collections import Counter
 from collections.abc import Iterator

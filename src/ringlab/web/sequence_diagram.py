@@ -35,7 +35,7 @@ class SequenceArrow:
 
     source: str
     target: str
-    fate: Literal["arrived", "lost", "unheard"] = "unheard"  # An unheard one is late, or its node is dead.
+    fate: Literal["arrived", "lost", "unheard"] = "unheard"  # Unheard means late, or sent to a dead node.
     took_ms: float = 0.0
     count: int = 1
 

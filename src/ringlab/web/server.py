@@ -13,6 +13,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from ringlab.cluster.asking import NONE_RUNNING
 from ringlab.cluster.real.base import RealCluster
 from ringlab.config.addresses import bind
 from ringlab.host.tls import Tls
@@ -22,14 +23,13 @@ from ringlab.util.user_errors import ClusterError, UsageError
 from ringlab.web import cluster_state, sequence_diagram
 from ringlab.web.commands import ButtonPress, run_command
 from ringlab.web.console import Answer, Console
-from ringlab.web.event_buffer import MOST_EVENTS, EventBuffer
+from ringlab.web.event_buffer import MOST_EVENTS, MOST_STATEMENTS, EventBuffer
 from ringlab.web.guards import add_headers, guard, refusal
 
 T = TypeVar("T")
 
 MOST_REQUEST_BYTES = 64 << 10
 _STATIC = Path(__file__).parent / "static"
-_REMEMBERED = 8
 
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):
@@ -84,7 +84,7 @@ class Api:
     def statement(self, statement: ConsoleRequest) -> cluster_state.JsonObject:
         trace = self._events.new_trace()
         answer = self._console.run(statement.cql, statement.node, statement.consistency, trace)
-        self._answered = dict([*self._answered.items(), (trace, (statement, answer))][-_REMEMBERED:])
+        self._answered = dict([*self._answered.items(), (trace, (statement, answer))][-MOST_STATEMENTS:])
         return {"trace": trace, "answer": answer} | self.story(Trace(trace))
 
     def story(self, asked: Trace) -> cluster_state.JsonObject:
@@ -122,7 +122,7 @@ def application(api: Api, port: int, token: str) -> web.Application:
 def serve(cluster: RealCluster, port: int, announce: Callable[[str], None], tls: Tls | None = None) -> None:
     """Serves the page until interrupted. Once it is ready, `announce` gets its address, with the token."""
     if not any(map(cluster.is_running, cluster.nodes)):
-        raise ClusterError("no node is running; start them with `ringlab up`")
+        raise ClusterError(NONE_RUNNING)
     logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # It would report every fault.
     token, context = secrets.token_urlsafe(24), tls.server_context() if tls else None
     with _listen(port) as listener, closing(Api(cluster)) as api:

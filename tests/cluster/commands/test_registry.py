@@ -20,6 +20,7 @@ from ringlab.host.faults.kinds import Fault, StandingFault
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.random_faults import KINDS, RandomFaults
 from ringlab.lab.experiment.timeline import parse_step
+from ringlab.util.user_errors import UsageError
 from ringlab.web.commands import BUTTONS
 from tests.support.paths import ROOT
 
@@ -125,3 +126,11 @@ def test_an_incident_knows_the_nodes_that_its_targets_stood_for():
     assert link.touches("n1", "n2", "read_repair") and not link.touches("n1", "n2", "read")
     assert not link.touches("n1", "n3", "read_repair")
     assert kill.strikes("n3", Effect.CRASHES) and not kill.strikes("n3", Effect.LOSES_UNSYNCED)
+
+
+def test_text_is_refused_for_a_list_of_values_rather_than_read_letter_by_letter():
+    with Simulation(nodes=2) as cluster:
+        faults = [cluster.partition("n1"), cluster.partition("n2")]
+        with pytest.raises(UsageError, match="faults: expected a list"):
+            cluster.perform(COMMANDS["heal"](faults="12"))
+        assert cluster.faults() == faults

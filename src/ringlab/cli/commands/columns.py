@@ -23,25 +23,21 @@ commands = typer.Typer(
 )
 app.add_typer(commands, name="columns", rich_help_panel="Looking inside")
 
-Name = Annotated[str, typer.Argument(metavar="KEYSPACE.FAMILY", show_default=False)]
-RowKeyArgument = Annotated[str, typer.Argument(help="The row's key.", show_default=False)]
-Super = Annotated[
-    str | None, typer.Option("--super", metavar="NAME", help="Within this super column.", show_default=False)
-]
+Name = Annotated[str, typer.Argument(metavar="KEYSPACE.FAMILY")]
+RowKeyArgument = Annotated[str, typer.Argument(help="The row's key.")]
+Super = Annotated[str | None, typer.Option("--super", metavar="NAME", help="Within this super column.")]
 LevelOption = Annotated[str, typer.Option("--consistency", "-c", metavar="LEVEL")]
-TimestampOption = Annotated[
-    int | None, typer.Option(help="In microseconds; by default, now.", show_default=False)
-]
+TimestampOption = Annotated[int | None, typer.Option(help="In microseconds; by default, now.")]
 
 
 @commands.command(epilog=for_example("columns put app.users ada email=ada@example.org city=London"))
 def put(
     family: Name,
     key: RowKeyArgument,
-    columns: Annotated[list[str], typer.Argument(metavar="NAME=VALUE", show_default=False)],
+    columns: Annotated[list[str], typer.Argument(metavar="NAME=VALUE")],
     super_name: Super = None,
     timestamp: TimestampOption = None,
-    ttl: Annotated[int | None, typer.Option(min=0, help="In seconds.", show_default=False)] = None,
+    ttl: Annotated[int | None, typer.Option(min=0, help="In seconds.")] = None,
     consistency: LevelOption = "QUORUM",
 ) -> None:
     """Write columns to a row. The family and its keyspace are made if they are missing."""
@@ -64,17 +60,11 @@ def put(
 def get(
     family: Name,
     key: RowKeyArgument,
-    name: Annotated[
-        str | None, typer.Argument(help="One column; by default, a slice of the row.", show_default=False)
-    ] = None,
+    name: Annotated[str | None, typer.Argument(help="One column; by default, a slice of the row.")] = None,
     super_name: Super = None,
-    start: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The slice's first name.", show_default=False)
-    ] = None,
-    finish: Annotated[str | None, typer.Option(metavar="NAME", help="Its last.", show_default=False)] = None,
-    count: Annotated[
-        int | None, typer.Option(min=1, max=NO_LIMIT, help="At most so many.", show_default=False)
-    ] = None,
+    start: Annotated[str | None, typer.Option(metavar="NAME", help="The slice's first name.")] = None,
+    finish: Annotated[str | None, typer.Option(metavar="NAME", help="Its last.")] = None,
+    count: Annotated[int | None, typer.Option(min=1, max=NO_LIMIT, help="At most so many.")] = None,
     reverse: Annotated[bool, typer.Option("--reverse", help="From the last name down.")] = False,
     consistency: LevelOption = "QUORUM",
 ) -> None:
@@ -85,14 +75,8 @@ def get(
     with _cluster() as cluster:
         opened = _family(cluster, family, super_name, consistency)
         if not path:
-            _print(
-                list(
-                    map(
-                        column_json,
-                        opened.slice(key, start, finish, count=count or NO_LIMIT, reverse=reverse),
-                    )
-                )
-            )
+            columns = opened.slice(key, start, finish, count=count or NO_LIMIT, reverse=reverse)
+            _print(list(map(column_json, columns)))
         elif found := opened.get(key, *path):
             _print(column_json(found))
         else:
@@ -103,9 +87,7 @@ def get(
 def remove(
     family: Name,
     key: RowKeyArgument,
-    name: Annotated[
-        str | None, typer.Argument(help="One column; by default, all.", show_default=False)
-    ] = None,
+    name: Annotated[str | None, typer.Argument(help="One column; by default, all.")] = None,
     super_name: Super = None,
     timestamp: TimestampOption = None,
     consistency: LevelOption = "QUORUM",
@@ -118,9 +100,7 @@ def remove(
 
 @commands.command("import", epilog=for_example("columns import app.copy users.json"))
 def import_(
-    family: Name,
-    file: Annotated[Path, typer.Argument(show_default=False)],
-    consistency: LevelOption = "QUORUM",
+    family: Name, file: Annotated[Path, typer.Argument()], consistency: LevelOption = "QUORUM"
 ) -> None:
     """Write a JSON file's rows, as `export` prints them or as {key: {name: value}}."""
     rows = load_rows(file)

@@ -1,7 +1,6 @@
 """The commands that change the cluster, each built from its declaration in `cluster/commands`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
@@ -14,12 +13,13 @@ from ringlab.cli.common import (
     node_names,
     print_json,
     print_table,
+    progress_bars,
     target_names,
 )
 from ringlab.cluster.commands.base import Command
 from ringlab.cluster.commands.faults.disk import DiskCommand
 from ringlab.cluster.commands.faults.network import LinkCommand, ReleaseCommand
-from ringlab.cluster.commands.maintenance import OnStreamProgress, StreamingCommand
+from ringlab.cluster.commands.maintenance import StreamingCommand
 from ringlab.cluster.commands.parameters import CommandParameter
 from ringlab.cluster.commands.registry import SECTIONS
 from ringlab.cluster.local import Cluster
@@ -69,8 +69,11 @@ def _register(declared: type[Command[Any]], heading: str) -> None:
     def run(json: bool = False, **values: Any) -> None:
         given = {name: value for name, value in values.items() if value is not None and value is not False}
         if issubclass(declared, StreamingCommand):
-            with _progress_bars(declared.activity) as progress:
-                result = Cluster.attach().perform(command := build(**given, progress=progress))
+            with progress_bars("ranges") as update:
+                given["progress"] = lambda node, done, total: update(
+                    f"{node} {declared.activity}", done, total
+                )
+                result = Cluster.attach().perform(command := build(**given))
         else:
             command = build(**given)
             result = Cluster.attach().perform(command)
@@ -101,7 +104,7 @@ def _register(declared: type[Command[Any]], heading: str) -> None:
 def _for_typer(name: str, parameter: CommandParameter) -> Parameter:
     """An option that is left out comes as None or False, so that the command's own default applies."""
     syntax = parameter.syntax
-    settings: dict[str, Any] = {"metavar": syntax.metavar, "help": parameter.help, "show_default": False}
+    settings: dict[str, Any] = {"metavar": syntax.metavar, "help": parameter.help}
     if syntax.completes:
         settings["autocompletion"] = _COMPLETIONS[syntax.completes]
     spelled = "--" + (parameter.spelled or name).replace("_", "-")
@@ -109,24 +112,6 @@ def _for_typer(name: str, parameter: CommandParameter) -> Parameter:
     default = Parameter.empty if parameter.is_required else False if syntax.typed_as is bool else None
     typed_as: Any = list[str] if parameter.many else syntax.typed_as
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[typed_as, info])
-
-
-@contextmanager
-def _progress_bars(activity: str) -> Iterator[OnStreamProgress]:
-    """Draws a bar for each node on standard error, if that is a terminal."""
-    from rich import console, progress  # Imported here because it is slow to import.
-
-    stderr = console.Console(stderr=True)
-    columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn(), "ranges"
-    with progress.Progress(*columns, console=stderr, disable=not stderr.is_terminal) as bars:
-        tasks: dict[str, progress.TaskID] = {}
-
-        def update(node: str, done: int, total: int) -> None:
-            if node not in tasks:
-                tasks[node] = bars.add_task(f"{node} {activity}")
-            bars.update(tasks[node], completed=done, total=total)
-
-        yield update
 
 
 for _heading, _commands in SECTIONS.items():

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import ringlab
-from ringlab.cli.commands.lifecycle import ClusterFileOption, or_default
-from ringlab.cli.common import for_example
+from ringlab.cli.common import ClusterFileOption, NodesOption, for_example, or_default
 from ringlab.cluster.deploy import secret
 from ringlab.cluster.deploy.keeper_client import (
     KEEPER_PORT,
@@ -46,8 +45,7 @@ Certificates = Annotated[Path | None, _flag("tls", "FOLDER", "Speak TLS, with th
 @app.command(
     rich_help_panel=PANEL,
     epilog=for_example(
-        "node --address 192.0.2.1",
-        "node --address 192.0.2.2 --seeds 192.0.2.1 --secret-file secret",
+        "node --address 192.0.2.1", "node --address 192.0.2.2 --seeds 192.0.2.1 --secret-file secret"
     ),
 )
 def node(
@@ -156,9 +154,7 @@ def health(
 @app.command(rich_help_panel=PANEL, epilog=for_example("compose", "compose -n 5 --out five --build ."))
 def compose(
     file: ClusterFileOption = None,
-    nodes: Annotated[
-        int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
-    ] = None,
+    nodes: NodesOption = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("deploy"),
     image: Annotated[
         str, typer.Option(metavar="NAME", help="Never pulled.")

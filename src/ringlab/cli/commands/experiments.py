@@ -1,10 +1,9 @@
 """`ringlab run`, which runs one experiment."""
 
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,23 +17,13 @@ if TYPE_CHECKING:
 app = typer.Typer()
 PANEL = "Experiments"
 
-ExperimentArgument = Annotated[Path, typer.Argument(help="The experiment.", show_default=False)]
+ExperimentArgument = Annotated[Path, typer.Argument(help="The experiment.")]
 Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="PATH=VALUE", help="Such as clients.consistency=ONE.", show_default=False),
+    list[str] | None, typer.Option("--set", metavar="PATH=VALUE", help="Such as clients.consistency=ONE.")
 ]
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="By default under ./ringlab-runs.", show_default=False)
-]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="By default under ./ringlab-runs.")]
 
 RUNS = Path("ringlab-runs")
-
-
-class BackendOption(StrEnum):
-    """The choices of `--backend`."""
-
-    sim = "sim"
-    process = "process"
 
 
 def assignments(written: list[str] | None) -> dict[str, object]:
@@ -62,12 +51,10 @@ def _value(written: str) -> object:
 )
 def run(
     file: ExperimentArgument,
-    seed: Annotated[
-        int | None, typer.Option(min=0, max=2**63, help="By default the file's, or 1.", show_default=False)
-    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**63, help="By default the file's, or 1.")] = None,
     backend: Annotated[
-        BackendOption, typer.Option(help="Virtual time, or real processes and the real driver.")
-    ] = BackendOption.sim,
+        Literal["sim", "process"], typer.Option(help="Virtual time, or real processes and the real driver.")
+    ] = "sim",
     set: Overrides = None,
     out: Out = None,
     json: JsonOption = False,
@@ -76,7 +63,7 @@ def run(
     from ringlab import lab  # Imported here because it is slow to import.
 
     experiment = lab.Experiment.load(file, assignments(set))
-    outcome = lab.run(experiment, seed, "sim" if backend is BackendOption.sim else "process")
+    outcome = lab.run(experiment, seed, backend)
     folder = out or RUNS / f"{file.stem}-{outcome.seed}"
     outcome.save(folder)
     if json:

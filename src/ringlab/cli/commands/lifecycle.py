@@ -10,10 +10,12 @@ import typer
 import ringlab
 from ringlab.cli.common import (
     PASS_OPTIONS,
+    ClusterFileOption,
     JsonOption,
-    KeyspaceOption,
+    NodesOption,
     for_example,
     node_names,
+    or_default,
     print_json,
     print_table,
 )
@@ -25,29 +27,11 @@ from ringlab.util.user_errors import UsageError
 app = typer.Typer()
 CLUSTER = "Cluster"
 
-ClusterFileOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--file",
-        "-f",
-        metavar="FILE",
-        help="Describes the cluster; by default ./cluster.yaml, if there is one.",
-        show_default=False,
-    ),
-]
-
-
-def or_default(file: Path | None) -> Path | None:
-    default = Path("cluster.yaml")
-    return file or (default if default.exists() else None)
-
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml"))
 def up(
     file: ClusterFileOption = None,
-    nodes: Annotated[
-        int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
-    ] = None,
+    nodes: NodesOption = None,
     port: Annotated[
         int | None, typer.Option(metavar="P", help="For clients: 9042 by default; 0 picks a free one.")
     ] = None,
@@ -109,7 +93,7 @@ def down(wipe: Annotated[bool, typer.Option("--wipe", help="Delete the data too.
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("status", "status shop --node n1"))
 def status(
-    keyspace: KeyspaceOption = None,
+    keyspace: Annotated[str | None, typer.Argument(metavar="KEYSPACE", help="Only this keyspace.")] = None,
     node: Annotated[
         str | None,
         typer.Option(
@@ -146,10 +130,7 @@ def status(
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("logs n2 -n 20"))
 def logs(
     nodes: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="NODE", help="By default, all.", show_default=False, autocompletion=node_names
-        ),
+        list[str] | None, typer.Argument(metavar="NODE", help="By default, all.", autocompletion=node_names)
     ] = None,
     last: Annotated[
         int | None, typer.Option("--last", "-n", metavar="N", min=1, help="Only this many lines.")

@@ -1,16 +1,16 @@
 """The command that gives the nodes' figures to Prometheus."""
 
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
 from threading import Event
 from typing import Annotated
 
 import typer
 
 from ringlab.cli.commands.replicas import PANEL
-from ringlab.cli.common import JsonOption, for_example, print_json
+from ringlab.cli.common import HttpsOption, JsonOption, for_example, print_json
 from ringlab.cluster.local import Cluster
-from ringlab.cluster.real.base import RealCluster
+from ringlab.host.tls import Tls
 from ringlab.util.user_errors import UsageError
 
 app = typer.Typer()
@@ -35,10 +35,7 @@ def metrics(
             show_default=str(_PORT),
         ),
     ] = None,
-    tls: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Serve HTTPS, with what `ringlab certs` wrote there."),
-    ] = None,
+    tls: HttpsOption = None,
     json: JsonOption = False,
 ) -> None:
     """Print each node's requests, errors, latencies, hints and storage, as Prometheus metrics."""
@@ -50,20 +47,15 @@ def metrics(
     from ringlab.cluster.real import prometheus  # prometheus_client is slow to import.
 
     if serve:
-        _serve(cluster, _PORT if port is None else port, tls)
+        certificates = Tls(tls) if tls else None
+        server = prometheus.serve(
+            partial(prometheus.gather, cluster), _ADDRESS, _PORT if port is None else port, certificates
+        )
+        with suppress(KeyboardInterrupt):
+            url = f"{'https' if tls else 'http'}://{_ADDRESS}:{server.server_address[1]}/metrics"
+            print(f"{url}\nCtrl-C ends this, and leaves the cluster running.", flush=True)
+            Event().wait()
     elif json:
         print_json(prometheus.gather(cluster))
     else:
         print(prometheus.exposition(prometheus.gather(cluster)), end="")
-
-
-def _serve(cluster: RealCluster, port: int, certificates: Path | None) -> None:
-    from ringlab.cluster.real import prometheus
-    from ringlab.host.tls import Tls
-
-    tls = Tls(certificates) if certificates else None
-    server = prometheus.serve(lambda: prometheus.gather(cluster), _ADDRESS, port, tls)
-    with suppress(KeyboardInterrupt):
-        url = f"{'https' if tls else 'http'}://{_ADDRESS}:{server.server_address[1]}/metrics"
-        print(f"{url}\nCtrl-C ends this, and leaves the cluster running.", flush=True)
-        Event().wait()

@@ -10,13 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from ringlab.cli.common import (
-    PASS_OPTIONS,
-    JsonOption,
-    for_example,
-    print_json,
-    print_table,
-)
+from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json, print_table
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.cluster.real.base import RealCluster
@@ -38,10 +32,7 @@ def _option(name: str, metavar: str, help: str, panel: str | None = None) -> Any
 
 
 LayoutKeyspaceOption = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="KEYSPACE", help="Of the running cluster: use its replication.", show_default=False
-    ),
+    str | None, typer.Argument(metavar="KEYSPACE", help="Of the running cluster: use its replication.")
 ]
 LayoutFileOption = Annotated[
     Path | None, _option("--file -f", "FILE", "A cluster.yaml. Nothing need run.", _SOURCE)
@@ -85,7 +76,6 @@ def where(
         typer.Argument(
             metavar="KEYSPACE.TABLE KEY...",
             help="A value for each partition key column. With any option below but --json, name no table.",
-            show_default=False,
         ),
     ],
     types: Annotated[str | None, _option("--types", "TYPES", "Such as int,date. By default text.")] = None,
@@ -275,7 +265,9 @@ def _usual_failures(layouts: list[Layout]) -> list[str]:
 
 
 def _failure_name(what: str) -> str:
-    return f"any {what} node{'s' * (what != '1')}" if what.isdecimal() else f"any {what}"
+    if not what.isdecimal():
+        return f"any {what}"
+    return "any 1 node" if what == "1" else f"any {what} nodes"
 
 
 def _described(layout: Layout) -> dict[str, object]:

@@ -10,17 +10,15 @@ import typer
 from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json
 from ringlab.cluster.commands.replica_diff import ComparedItem, ItemVersion, Replicas
 from ringlab.cluster.local import Cluster
+from ringlab.util.text import clipped
 
 app = typer.Typer()
 PANEL = "Looking inside"
 _WIDEST_VALUE = 30  # Longer values are clipped, except with --json.
 
-TableName = Annotated[
-    str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.", show_default=False)
-]
+TableName = Annotated[str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.")]
 PartitionKeyArgument = Annotated[
-    list[str],
-    typer.Argument(metavar="KEY", help="A value for each partition key column.", show_default=False),
+    list[str], typer.Argument(metavar="KEY", help="A value for each partition key column.")
 ]
 
 
@@ -71,11 +69,7 @@ def _fields(version: ItemVersion) -> list[str]:
     return [
         "wins" if version.wins else "",
         ",".join(version.nodes),
-        f"({version.state})" if version.value is None else _shorten(version.value),
+        f"({version.state})" if version.value is None else clipped(version.value, _WIDEST_VALUE, "..."),
         "" if version.timestamp is None else str(version.timestamp),
         "" if moment is None else f"{verb} {datetime.fromtimestamp(moment, UTC):%F %T}",
     ]
-
-
-def _shorten(text: str) -> str:
-    return text if len(text) <= _WIDEST_VALUE else text[: _WIDEST_VALUE - 3] + "..."

@@ -2,16 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ringlab.cli.commands.experiments import PANEL, RUNS, ExperimentArgument, Out, Overrides, assignments
-from ringlab.cli.common import JsonOption, for_example, print_json, print_table
-from ringlab.util.text import printable
+from ringlab.cli.common import JsonOption, for_example, print_json, print_table, progress_bars
+from ringlab.util.text import counted, printable
 from ringlab.util.user_errors import UsageError
 
 if TYPE_CHECKING:
@@ -28,9 +26,7 @@ _MISSES_SHOWN = 10
 )
 def sweep(
     file: ExperimentArgument,
-    seeds: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many, from the file's upward.", show_default=False)
-    ],
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many, from the file's upward.")],
     grid: Annotated[
         list[str] | None,
         typer.Option(metavar="PATH=A,B,C", help="Try each value. Give it again for another path."),
@@ -53,7 +49,13 @@ def sweep(
     values = _grid(grid or [], overrides)
     experiment = lab.Experiment.load(file, overrides)
     folder = out or RUNS / f"{file.stem}-sweep"
-    with _progress(folder) as progress:
+
+    def progress(doing: str, done: int, total: int) -> None:
+        if not done:  # The folder is made before the first run, so that a failure to make it wastes no work.
+            folder.mkdir(parents=True, exist_ok=True)
+        update(doing, done, total)
+
+    with progress_bars() as update:
         result = lab.sweep(
             experiment, seeds, values, jobs=jobs, scheduler=scheduler, shrink=shrink, progress=progress
         )
@@ -78,36 +80,10 @@ def _grid(written: list[str], overrides: dict[str, object]) -> dict[str, list[st
     return grid
 
 
-@contextmanager
-def _progress(folder: Path) -> Iterator[Callable[[str, int, int], None]]:
-    """Draws progress bars on standard error, if that is a terminal."""
-    from rich import console, progress  # Imported here because it is slow to import.
-
-    stderr = console.Console(stderr=True)
-    columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn()
-    with progress.Progress(
-        *columns,
-        progress.TimeRemainingColumn(),
-        console=stderr,
-        transient=True,
-        disable=not stderr.is_terminal,
-    ) as bars:
-        tasks: dict[str, progress.TaskID] = {}
-
-        def update(doing: str, done: int, total: int) -> None:
-            if doing not in tasks:
-                # The folder is made before the first run, so that a failure to make it wastes no work.
-                folder.mkdir(parents=True, exist_ok=True)
-                tasks[doing] = bars.add_task(doing, total=total)
-            bars.update(tasks[doing], completed=done)
-
-        yield update
-
-
 def _print_result(result: "Sweep", folder: Path) -> None:
     trials, misses = result.trials, result.misses()
     operations = sum(trial.operations for trial in trials)
-    runs = f"{len(trials):,} run{'' if len(trials) == 1 else 's'}"
+    runs = counted(len(trials), "run")
     typer.secho(f"{printable(result.experiment.name)}: {runs}, {operations:,} operations\n", bold=True)
     headings, rows = result.table()
     paths = len(result.paths)

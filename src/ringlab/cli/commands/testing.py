@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ringlab.cli.commands.lifecycle import ClusterFileOption, or_default
-from ringlab.cli.common import JsonOption, for_example, print_json
+from ringlab.cli.common import ClusterFileOption, JsonOption, NodesOption, for_example, or_default, print_json
 from ringlab.cli.run_child import run_command
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.environment import stand_in, variables
@@ -22,13 +21,9 @@ PANEL = "Testing your application"
     epilog=for_example("exec -- npm test", "exec -n 5 -- sh -c 'ringlab kill n2 && go test ./...'"),
 )
 def exec(
-    command: Annotated[
-        list[str], typer.Argument(metavar="COMMAND", help="With its arguments.", show_default=False)
-    ],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="With its arguments.")],
     file: ClusterFileOption = None,
-    nodes: Annotated[
-        int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
-    ] = None,
+    nodes: NodesOption = None,
 ) -> None:
     """Run a command against a throwaway cluster, and exit as it does.
 

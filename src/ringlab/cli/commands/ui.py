@@ -1,12 +1,11 @@
 """The command that serves the live page."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ringlab.cli.commands.replicas import PANEL
-from ringlab.cli.common import for_example
+from ringlab.cli.common import HttpsOption, for_example
 from ringlab.cluster.local import Cluster
 from ringlab.host.tls import Tls
 
@@ -19,10 +18,7 @@ def ui(
         int, typer.Option(metavar="P", min=0, max=65_535, help="On 127.0.0.1; 0 picks a free one.")
     ] = 0,
     launch: Annotated[bool, typer.Option("--open", help="Open the page in your browser.")] = False,
-    tls: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Serve HTTPS, with what `ringlab certs` wrote there."),
-    ] = None,
+    tls: HttpsOption = None,
 ) -> None:
     """Serve a live page of the running cluster: its ring, its messages, and buttons that break it."""
     cluster = Cluster.attach()

@@ -4,17 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from typing import (
-    Any,
-    ClassVar,
-    Generic,
-    Literal,
-    Self,
-    TypeVar,
-    dataclass_transform,
-    get_args,
-    get_type_hints,
-)
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, dataclass_transform, get_type_hints
 
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.draws import Draw
@@ -70,7 +60,7 @@ class Command(Action, ABC, Generic[R]):
     """Something that changes a cluster, and returns an `R`. A subclass's docstring is its help."""
 
     examples: ClassVar[tuple[str, ...]] = ()  # Command lines for the foot of its help.
-    draws: ClassVar[Mapping[str, Draw]] = {}  # By the name that `kinds` has for each under `random`.
+    draws: ClassVar[Mapping[str, Draw]] = {}  # Its kinds of random fault, by their names in experiment files.
     button: ClassVar[str | None] = None  # The `data-command` of the page's button that gives it.
 
     @abstractmethod
@@ -88,9 +78,7 @@ class Command(Action, ABC, Generic[R]):
     def check(self) -> None:
         """Raises UsageError if a field does not fit its annotation."""
         for name, annotation in _annotations(type(self)).items():
-            value, many = getattr(self, name), self.parameters[name].many
-            for each in value if many else [value]:
-                require(name, each, get_args(annotation)[0] if many else annotation)
+            require(name, getattr(self, name), annotation)
 
 
 class NodeCommand(Command[R]):

@@ -60,7 +60,7 @@ def logs(backend: Backend, *targets: Targets) -> list[str]:
     return "\n".join(sorted(entries, key=lambda entry: entry[:23])).splitlines()
 
 
-def status(backend: Backend, keyspace: str | None = None, *, node: str | None = None) -> list[NodeStatus]:
+def status(backend: Backend, keyspace: str | None, node: str | None) -> list[NodeStatus]:
     membership, awake = backend.membership, backend.awake()
     request = admin.StatusRequest(keyspace=text_of(keyspace or ""))
     if node or keyspace or awake:
@@ -100,7 +100,7 @@ def status(backend: Backend, keyspace: str | None = None, *, node: str | None = 
     ]
 
 
-def metrics(backend: Backend, *targets: Targets, timeout: Duration = QUICK) -> dict[str, NodeMetrics | None]:
+def metrics(backend: Backend, *targets: Targets, timeout: Duration) -> dict[str, NodeMetrics | None]:
     return {
         node: _metrics(backend, node, seconds(timeout)) for node in nodes_named(backend, *targets or ["all"])
     }
@@ -135,7 +135,7 @@ def replicas(backend: Backend, table: str, *key: KeyPart) -> Replicas:
     return Replicas(location.token, location.replicas, silent, items, agree, more=bool(cuts))
 
 
-def settle(backend: Backend, timeout: Duration = 60) -> bool:
+def settle(backend: Backend, timeout: Duration) -> bool:
     backend.sleep(backend.spec.settings.write_request_timeout)  # A write in flight may yet leave a hint.
     for _ in range(int(seconds(timeout) / _SETTLE_POLL_S) + 1):
         if all(_is_settled(backend, node) for node in backend.awake()):
@@ -145,8 +145,10 @@ def settle(backend: Backend, timeout: Duration = 60) -> bool:
 
 
 def _is_settled(backend: Backend, node: str) -> bool:
-    if ask(backend, node, calls.LOAD, admin.Nothing(), QUICK).hints:
-        return False
+    return not ask(backend, node, calls.LOAD, admin.Nothing(), QUICK).hints and sees_all_up(backend, node)
+
+
+def sees_all_up(backend: Backend, node: str) -> bool:
     return all(each.up for each in ask(backend, node, calls.STATUS, admin.StatusRequest(), QUICK).nodes)
 
 

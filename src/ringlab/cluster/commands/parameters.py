@@ -20,7 +20,7 @@ class Syntax:
 
     metavar: str | None = None  # What stands for the value in the help.
     read: Convert[Any] = text  # Reads the value from an experiment file.
-    typed_as: Any = str  # The type that the command line converts it to.
+    typed_as: Any = str  # The type that the command line converts the text to.
     completes: Literal["nodes", "targets", "ends"] | None = None  # What the shell offers for it.
     is_duration: bool = False
 

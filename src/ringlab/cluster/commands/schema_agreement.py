@@ -4,16 +4,10 @@ A node that has missed a table, or a change of its replication, would stream not
 success.
 """
 
-from msgspec import msgpack
-
-from ringlab.cluster.asking import QUICK, ask, schema_known_to
+from ringlab.cluster.asking import QUICK, catalog_of, schema_entries, schema_known_to
 from ringlab.cluster.backend import Backend
-from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.tables import Schema
 from ringlab.ring.replication import Strategy
-from ringlab.rpc import admin_calls as calls
-from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.sim.disk import MemoryDisk
 from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.storage.files.record_log import RecordLog
@@ -27,11 +21,8 @@ def whole_schema(backend: Backend, ignoring: str | None = None) -> Schema:
     """Merges every node's schema. A node that is not awake may be alone in knowing a table, so its file
     is read.
     """
-    catalog, awake = Catalog(), backend.awake()
-    for entries in dict.fromkeys(
-        ask(backend, node, calls.SCHEMA, Nothing(), QUICK).entries for node in awake
-    ):
-        catalog.merge(msgpack.decode(entries, type=list[Entry]))
+    awake = backend.awake()
+    catalog = catalog_of(*schema_entries(backend, awake))
     others = [node for node in backend.nodes if node != ignoring]
     files = {node: backend.schema_file(node) for node in others if node not in awake}
     if 2 * len(unread := [node for node, file in files.items() if file is None]) > len(others):
@@ -45,7 +36,7 @@ def whole_schema(backend: Backend, ignoring: str | None = None) -> Schema:
 
 
 def await_schema(backend: Backend, nodes: list[str], ignoring: str | None = None) -> None:
-    """Wait until the nodes have every table, its replication and its last TRUNCATE."""
+    """Waits until the nodes have every table, its replication and its last TRUNCATE."""
     for _ in range(round(QUICK / _POLL_S)):
         wanted = _layout(whole := whole_schema(backend, ignoring))
         known = {node: _layout(schema_known_to(backend, [node])) for node in nodes}

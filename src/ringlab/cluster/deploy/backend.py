@@ -101,9 +101,6 @@ class DeploymentBackend(RealBackend):
                 raise ClusterError(f"the nodes advertise {addresses}, which cannot be reached from here")
             self._save_attachment()
 
-    def up(self) -> None:
-        self.start([node for node in self.nodes if not self.is_running(node)])
-
     def down(self, wipe: bool) -> None:
         """Stops every node, and with `wipe` empties its disk. The keepers stay, and so does the ring."""
         if wipe:

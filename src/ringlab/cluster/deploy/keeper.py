@@ -15,7 +15,7 @@ from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.deploy.keeper_client import KEEPER, SURVEY_TIMEOUT, TURNS
 from ringlab.cluster.deploy.state_merge import merged
 from ringlab.cluster.processes.event_file import EventTail
-from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
+from ringlab.cluster.processes.folder import EVENTS_LOCKED, TOPOLOGY_LOCKED, ClusterFolder, ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.host.events import SavedEvent
 from ringlab.model.errors import InvalidRequest, ServerError
@@ -29,8 +29,8 @@ from ringlab.util.user_errors import ClusterError
 _LOG_LINES = 10_000
 _REFUSALS = {
     pb.HoldRequest.MANIFEST: "another command is taking too long",
-    pb.HoldRequest.TOPOLOGY: "another change of topology is under way",
-    pb.HoldRequest.EVENTS: "something is already listening to this cluster's events",
+    pb.HoldRequest.TOPOLOGY: TOPOLOGY_LOCKED,
+    pb.HoldRequest.EVENTS: EVENTS_LOCKED,
 }
 
 
@@ -43,7 +43,7 @@ class Keeper:
     def __init__(self, folder: ClusterFolder) -> None:
         self.incarnation = secrets.token_hex(8)
         self.manifest: ClusterManifest | None = None  # This is None until the node has a cluster.
-        self.entered = False  # The node has served, so others may join through it.
+        self.entered = False  # True once the node has served. Others may then join through it.
         self.discarded = Event()
         self._folder = folder
         self._launcher = Launcher(folder, exit_with_parent=True)

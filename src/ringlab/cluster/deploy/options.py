@@ -38,8 +38,10 @@ class NodeOptions:
 
     def __post_init__(self) -> None:
         for flag, address in ("--address", self.address), ("--listen", self.listen):
-            if not _is_address(address):
-                raise UsageError(f"{flag} must be an IPv4 address, not {address!r}")
+            try:
+                IPv4Address(address)
+            except AddressValueError:
+                raise UsageError(f"{flag} must be an IPv4 address, not {address!r}") from None
         if IPv4Address(self.address).is_unspecified:
             raise UsageError("--address is what drivers are told to dial; 0.0.0.0 belongs to --listen")
         if self.internal_host and not re.fullmatch(HOST_NAME, self.internal_host):
@@ -77,11 +79,3 @@ class NodeOptions:
             if Member(name, *location, member.tokens) == member:
                 return member
         return None
-
-
-def _is_address(text: str) -> bool:
-    try:
-        IPv4Address(text)
-    except AddressValueError:
-        return False
-    return True

@@ -12,10 +12,10 @@ from ringlab.host.events import Event, HintsDelivered, MarkedDown, MarkedUp, Sav
 from ringlab.host.host import Host
 from ringlab.rpc.admin_pb2 import Nothing, Recording
 
-# A long-lived listener, such as the web page, records only the events that have a trace number or are in
-# NEWS.
+# A long-lived listener, such as the web page, records only the events that have a trace number or are a
+# `NewsEvent`.
 LIVE: Final = "live"
-NEWS: Final = (MarkedUp, MarkedDown, HintsDelivered)
+NewsEvent = MarkedUp | MarkedDown | HintsDelivered
 LIVE_FILE_BYTES: Final = 4 << 20
 
 
@@ -50,7 +50,7 @@ class EventWriter:
 
     def _write_live(self, event: Event) -> None:
         """Replaces a full file by a new one, so that a listener that stalls or dies cannot fill the disk."""
-        if self._file is not None and (event.trace or isinstance(event, NEWS)):
+        if self._file is not None and (event.trace or isinstance(event, NewsEvent)):
             if self._file.tell() >= LIVE_FILE_BYTES:
                 self._path.unlink(missing_ok=True)
                 self._open(True)

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
 NODE_NAME = r"n[1-9][0-9]{0,3}"
 USERNAME = "cassandra"
+# A command is refused in these words when another holds the lock that it needs.
+TOPOLOGY_LOCKED = "another change of topology is under way"
+EVENTS_LOCKED = "something is already listening to this cluster's events"
 
 # A node's process and its launcher communicate by this word and these signals.
 READY = "ready"
@@ -261,10 +264,10 @@ class ClusterFolder:
 
     def topology_lock(self) -> AbstractContextManager[None]:
         """Is held throughout a change of topology. Unlike `locked`, it lets other commands go on."""
-        return _exclusive(self._topology_lock_file, "another change of topology is under way")
+        return _exclusive(self._topology_lock_file, TOPOLOGY_LOCKED)
 
     def listener_lock(self) -> AbstractContextManager[None]:
-        return _exclusive(self._listener_lock_file, "something is already listening to this cluster's events")
+        return _exclusive(self._listener_lock_file, EVENTS_LOCKED)
 
     def keeper_lock(self) -> AbstractContextManager[None]:
         self.path.mkdir(parents=True, exist_ok=True)

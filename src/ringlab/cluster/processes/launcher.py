@@ -69,11 +69,15 @@ class Launcher:
         self._ask_to_exit(names, POWER_LOSS)
 
     def pause(self, names: Sequence[str]) -> None:
+        from ringlab.cluster.processes import pause_watchdog
+
         self._signal(names, signal.SIGSTOP)
         _wait_until_none(
             lambda: [name for name in names if self._folder.node(name).pid() and not self.is_paused(name)]
         )
-        self._watch_paused(names)
+        nodes = map(self._folder.node, names)
+        if paused := [(pid, PidFile.at(node.pid_file)) for node in nodes if (pid := node.pid())]:
+            pause_watchdog.watch(paused)
 
     def resume(self, names: Sequence[str]) -> None:
         self._signal(names, signal.SIGCONT)
@@ -85,13 +89,6 @@ class Launcher:
         from ringlab.cluster.processes import signals
 
         return signals.is_stopped(self._folder.node(name))
-
-    def _watch_paused(self, names: Sequence[str]) -> None:
-        from ringlab.cluster.processes import pause_watchdog
-
-        nodes = map(self._folder.node, names)
-        if paused := [(pid, PidFile.at(node.pid_file)) for node in nodes if (pid := node.pid())]:
-            pause_watchdog.watch(paused)
 
     def _ask_to_exit(self, names: Sequence[str], number: signal.Signals) -> None:
         self._signal(names, number)

@@ -48,7 +48,7 @@ class ClusterLifecycle:
             if stored and stored.kept:
                 raise ClusterError(f"{self.folder.path} belongs to a `ringlab node`")
             if stored:
-                self._refuse_if_running(_names(stored))
+                self._refuse_if_running(self.folder.node_names())
                 self.folder.require_this_version()
                 if outsider := stored.membership.node_to_drop:
                     self.folder.node(outsider).wipe()
@@ -127,7 +127,3 @@ class ClusterLifecycle:
         if spec.port is None:
             return replace(spec, port=stored.spec.port if stored else 0 if self._temporary else None)
         return spec
-
-
-def _names(manifest: ClusterManifest) -> list[str]:
-    return [endpoint.name for endpoint in manifest.membership.endpoints]

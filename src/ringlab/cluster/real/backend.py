@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from msgspec import json
 
-from ringlab.cluster.asking import require_awake, tell_all
+from ringlab.cluster.asking import NONE_RUNNING, require_awake, tell_all
 from ringlab.cluster.backend import Backend, OnProgress
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
 from ringlab.cluster.targets import one_node
@@ -137,6 +137,6 @@ class RealBackend(Backend):
         if node is not None:
             require_awake(self, nodes := [one_node(self, node)])
         elif not (nodes := self.awake()):
-            raise ClusterError("no node is running; start them with `ringlab up`")
+            raise ClusterError(NONE_RUNNING)
         endpoints = self.endpoints
         return [endpoints[name] for name in nodes]

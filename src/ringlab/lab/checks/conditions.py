@@ -1,4 +1,4 @@
-"""What a history must hold before a checker can judge it. Without that, finding nothing proves nothing."""
+"""Conditions that a history must meet before a checker may pass it. An empty history proves nothing."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec
 
 from ringlab.lab.checks.findings import Finding
 from ringlab.lab.checks.missed_writes import REMOVALS, successful_reads
-from ringlab.lab.history import FINAL, History, Op
+from ringlab.lab.history import FINAL, History, Op, grouped
 
 P = ParamSpec("P")
 Checker = Callable[Concatenate[History, P], Finding]
@@ -49,7 +49,7 @@ def client_read_after_change(ops: list[Op]) -> bool:
 
 
 def read_after_own_change(ops: list[Op]) -> bool:
-    return any(map(read_after_change, _by_client(ops)))
+    return any(map(read_after_change, grouped(ops, "client").values()))
 
 
 def read_after_removal(ops: list[Op]) -> bool:
@@ -62,7 +62,7 @@ def read_of_data(ops: list[Op]) -> bool:
 
 def second_read(ops: list[Op]) -> bool:
     """Whether some client read the key again after it had seen data there."""
-    return any(read_of_data(successful_reads(own)[:-1]) for own in _by_client(ops))
+    return any(read_of_data(successful_reads(own)[:-1]) for own in grouped(ops, "client").values())
 
 
 def read_of_two_writes(ops: list[Op]) -> bool:
@@ -88,10 +88,3 @@ def _acknowledged(ops: list[Op]) -> list[Op]:
 def _follows(reads: list[Op], changes: list[Op]) -> bool:
     first_end = min((op.end for op in changes), default=math.inf)
     return any(read.start > first_end for read in reads)
-
-
-def _by_client(ops: list[Op]) -> list[list[Op]]:
-    grouped: dict[str, list[Op]] = {}
-    for op in ops:
-        grouped.setdefault(op.client, []).append(op)
-    return list(grouped.values())

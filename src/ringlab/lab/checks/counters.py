@@ -1,10 +1,10 @@
-"""A counter's reads stay between the increments that were acknowledged and those that were attempted."""
+"""Checks that each read of a counter lies between the acknowledged increments and the attempted ones."""
 
 from bisect import bisect_left, bisect_right
 
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
-from ringlab.lab.checks.findings import Anomaly, Finding
+from ringlab.lab.checks.findings import Anomaly, Finding, in_order
 from ringlab.lab.checks.missed_writes import successful_reads
 from ringlab.lab.history import History, Op
 from ringlab.util.text import counted
@@ -48,4 +48,4 @@ def miscounts(history: History) -> Finding:
     ]
     reads = len(successful_reads(history.ops))
     summary = "; ".join(parts) or f"none of {counted(reads, 'read')}"
-    return Finding(summary, sorted(anomalies, key=lambda anomaly: anomaly.op.id))
+    return Finding(summary, in_order(anomalies))

@@ -35,6 +35,11 @@ class Finding:
         return "violated" if self.anomalies else "unknown" if self.unknown else "ok"
 
 
+def in_order(anomalies: list[Anomaly]) -> list[Anomaly]:
+    """Sorts anomalies as their operations began."""
+    return sorted(anomalies, key=lambda anomaly: anomaly.op.id)
+
+
 def span(seconds: float) -> str:
     """Writes a length of time in milliseconds or in seconds, whichever is easier to read."""
     return f"{seconds * 1e3:.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.1f} s"

@@ -1,7 +1,7 @@
 """Per-key linearizability: could each operation have happened at one instant between its start and its end?
 
 The search walks through time, keeping every state that the register could be in, with the operations in
-flight that have already taken effect. An operation is put in order only when it ends and must be (Lowe's
+flight that have already taken effect. An operation's place in the order is chosen only when it ends (Lowe's
 just-in-time linearization). If no state survives an operation's end, that operation is the one to blame.
 """
 
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
-from ringlab.lab.checks.findings import Anomaly, Finding
+from ringlab.lab.checks.findings import Anomaly, Finding, in_order
 from ringlab.lab.checks.missed_writes import RegisterReads, successful_reads
 from ringlab.lab.history import History, Op
 from ringlab.util.text import counted
@@ -55,7 +55,7 @@ def linearizability(history: History, budget: int | None = None) -> Finding:
     if undecided:
         gave_up = f"the search ran out of budget on {undecided:,} of {keys}"
         summary = f"{summary}; {gave_up}" if anomalies else gave_up
-    return Finding(summary, sorted(anomalies, key=lambda anomaly: anomaly.op.id), undecided > 0)
+    return Finding(summary, in_order(anomalies), undecided > 0)
 
 
 def first_violation(ops: list[Op], budget: int | None = None) -> Op | None:

@@ -1,4 +1,4 @@
-"""What each read must have seen, and did not.
+"""Finds the writes that each read should have shown, and did not.
 
 Only what is certain counts. A write whose fate is unknown may take effect at any later time, so nothing is
 ever expected of it, and nothing is held against a read that shows it.
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from sortedcontainers import SortedList, SortedSet
 
-from ringlab.lab.history import FINAL, History, Op
+from ringlab.lab.history import FINAL, History, Op, grouped
 
 REMOVALS = ("delete", "remove")
 
@@ -104,10 +104,7 @@ class RegisterReads:
 
     @cached_property
     def _own(self) -> dict[str, _Acknowledged]:
-        by_client = defaultdict(list)
-        for op in self._changes:
-            by_client[op.client].append(op)
-        return {client: _Acknowledged(own) for client, own in by_client.items()}
+        return {client: _Acknowledged(own) for client, own in grouped(self._changes, "client").items()}
 
     def source(self, read: Op) -> tuple[Op | None, float]:
         """The latest write that the read may be showing, and when that was over."""

@@ -1,4 +1,4 @@
-"""Checkers of what reads returned."""
+"""Checks that reads returned what they should have: nothing lost, stale, revived or made up."""
 
 import math
 from bisect import bisect_right
@@ -10,7 +10,7 @@ from sortedcontainers import SortedSet
 
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
-from ringlab.lab.checks.findings import Anomaly, Finding, span
+from ringlab.lab.checks.findings import Anomaly, Finding, in_order, span
 from ringlab.lab.checks.missed_writes import (
     REMOVALS,
     RegisterReads,
@@ -19,13 +19,13 @@ from ringlab.lab.checks.missed_writes import (
     check_reads_of_key,
     successful_reads,
 )
-from ringlab.lab.history import FINAL, History, Op
+from ringlab.lab.history import FINAL, History, Op, grouped
 from ringlab.util.text import counted
 
 
 @needs(conditions.acknowledged_write, "no write was acknowledged")
 def lost_writes(history: History) -> Finding:
-    """Acknowledged writes that a final read at ALL does not show. A register reports only its last one."""
+    """Acknowledged writes that a final read at ALL does not show. For a register, only the last counts."""
     anomalies = [
         Anomaly(read, f"{op} to key {op.key} was acknowledged, and is gone", op, seen)
         for ops in history.by_key.values()
@@ -66,7 +66,7 @@ def stale_reads(history: History) -> Finding:
     summary = f"{len(ages):,} of {len(reads):,} ({len(ages) / len(reads):.1%}), "
     summary += f"{span(median(ages))} stale at the median and {span(max(ages))} at most"
     figures = {"count": len(ages), "share": len(ages) / len(reads), "median": median(ages), "max": max(ages)}
-    return Finding(summary, _in_order(anomalies), figures={"": figures})
+    return Finding(summary, in_order(anomalies), figures={"": figures})
 
 
 @needs(conditions.read_after_own_change, "no client read a key that it had written")
@@ -85,9 +85,7 @@ def monotonic_reads(history: History) -> Finding:
     """A client's reads of a key never go back in time."""
     anomalies: list[Anomaly] = []
     for ops in history.by_key.values():
-        reads: dict[str, list[Op]] = {}
-        for op in successful_reads(ops):
-            reads.setdefault(op.client, []).append(op)
+        reads = grouped(successful_reads(ops), "client")
         if history.model == "register":
             register = RegisterReads(ops)
             anomalies += [each for own in reads.values() for each in _regressions(register, own)]
@@ -224,8 +222,4 @@ def _shows(read: Op) -> str:
 
 
 def _finding(anomalies: list[Anomaly], noun: str, what: str) -> Finding:
-    return Finding(f"{counted(len(anomalies), noun)} {what}" if anomalies else "none", _in_order(anomalies))
-
-
-def _in_order(anomalies: list[Anomaly]) -> list[Anomaly]:
-    return sorted(anomalies, key=lambda anomaly: anomaly.op.id)
+    return Finding(f"{counted(len(anomalies), noun)} {what}" if anomalies else "none", in_order(anomalies))

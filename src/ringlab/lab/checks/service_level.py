@@ -1,4 +1,4 @@
-"""How well the clients were served."""
+"""Measures how well the clients were served: their availability and latency."""
 
 from collections.abc import Callable, Mapping
 
@@ -11,7 +11,8 @@ PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99, "max": 1.0}
 def availability(history: History, groups: Mapping[str, str] | None = None) -> Finding:
     """The share of operations that succeeded.
 
-    A client that is waiting skips the operations that fall due. They count as the one it waited for does.
+    A client that is waiting skips the operations that fall due. Those count as successes
+    if the operation that it waited for succeeded, and otherwise as failures.
     """
     figures = _by_group(history, groups, lambda ops: {"share": served_share(ops)})
     if not figures[""]:

@@ -11,10 +11,11 @@ from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.explain.evidence import Evidence, WriteTrace
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE
+from ringlab.model.schema.table_options import TableOptions
 
 GC_GRACE = "the purge of tombstones after gc_grace"
 _TIME_TO_LIVE = "the table's time to live"
-_DEFAULT_GC_GRACE = 864_000
+_DEFAULT_GC_GRACE = TableOptions().gc_grace_seconds
 
 _TABLE = rf'("?{KEYSPACE}"?\.)?"?{TABLE}\b'
 _EMPTIES = re.compile(
@@ -33,7 +34,7 @@ class Suspect(NamedTuple):
     at: float
     name: str
     proven: bool  # The evidence is enough to blame it, if there is no other suspect.
-    final: bool = False  # The write cannot have survived it, so what came later is innocent.
+    final: bool = False  # The write cannot have survived it, so later suspects are ignored.
 
 
 class Losses:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ringlab.util.text import clipped
+
 _CHARACTER_WIDTH = 0.56  # As a share of the font size. It is a little over the average in sans-serif.
 
 
@@ -66,7 +68,7 @@ def round_up(value: float) -> float:
 
 
 def line(points: Iterable[tuple[float, float] | None]) -> str:
-    """An SVG path, broken at each None. A lone point shows as a dot if the line's caps are round."""
+    """Returns an SVG path with a gap at each None. A lone point shows as a dot if the caps are round."""
     path, joined = [], False
     for point in points:
         if point:
@@ -81,8 +83,7 @@ def text_width(words: str, size: float) -> float:
 
 
 def shortened(words: str, width: float, size: float) -> str:
-    most = max(2, int(width / (size * _CHARACTER_WIDTH)))
-    return words if len(words) <= most else words[: most - 1] + "…"
+    return clipped(words, max(2, int(width / (size * _CHARACTER_WIDTH))))
 
 
 def time_label(seconds: float) -> str:

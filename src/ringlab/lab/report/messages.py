@@ -23,7 +23,7 @@ class Party(NamedTuple):
     """A node or a client. Each has a vertical line in the diagram."""
 
     name: str
-    is_client: bool = False  # A user may well name a client `n1`.
+    is_client: bool = False  # The name cannot tell, since a user may name a client `n1`.
 
 
 @dataclass

@@ -58,9 +58,6 @@ class RunBackend(Protocol):
     @property
     def cluster(self) -> ClusterCommands: ...
 
-    def now_us(self) -> int:
-        """Returns the true wall clock, which events are stamped with."""
-
     def time(self) -> float: ...
 
     def execute(self, cql: str) -> object:
@@ -84,9 +81,6 @@ class SimulatedRunBackend:
     def __init__(self, spec: ClusterSpec, seed: int) -> None:
         self.cluster = Simulation(spec, seed=seed)
         self._due: list[float] = []
-
-    def now_us(self) -> int:
-        return self.cluster.now_us()
 
     def time(self) -> float:
         return self.cluster.loop.now

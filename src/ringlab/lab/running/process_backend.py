@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from functools import partial
 from threading import Event, local
 from typing import Any
 
@@ -47,9 +46,6 @@ class ProcessRunBackend:
             self._running = stack.pop_all()
         self._session.default_fetch_size = None
 
-    def now_us(self) -> int:
-        return time.time_ns() // 1_000
-
     def time(self) -> float:
         return time.monotonic()
 
@@ -71,9 +67,9 @@ class ProcessRunBackend:
                     None, self._session.prepare, attempt.cql
                 )
             bound = self._prepared[attempt.cql].bind(attempt.values)
-            bound.consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.consistency]
+            bound.consistency_level = level_named(attempt.consistency)
             if attempt.serial:
-                bound.serial_consistency_level = cassandra.ConsistencyLevel.name_to_value[attempt.serial]
+                bound.serial_consistency_level = level_named(attempt.serial)
             host = self._host(attempt.node)
             self._sending.timestamp = attempt.timestamp
             payload = {TRACE_KEY: attempt.trace.to_bytes(8)}
@@ -100,7 +96,7 @@ class ProcessRunBackend:
             self._actions.pop(0).result()
 
     def later(self, seconds: float, action: Callable[[], None]) -> None:
-        self._actions.append(self._threads.submit(partial(self._after, seconds, action)))
+        self._actions.append(self._threads.submit(self._after, seconds, action))
 
     def close(self) -> None:
         with self._running:

@@ -1,4 +1,4 @@
-"""From an experiment, seeds and a grid to jobs, and from what those return to a Sweep."""
+"""Turns an experiment, seeds and a grid into jobs, and gathers their results into a `Sweep`."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

@@ -173,7 +173,7 @@ class _Search:
                     pass
 
     def _adopt(self, changes: Keys) -> bool:
-        """Keep the changes if the run still fails."""
+        """Keeps the changes if the run still fails, and returns whether it did."""
         if self._spent:
             return False
         self._runs_left -= 1

@@ -1,4 +1,4 @@
-"""Who runs a sweep's jobs: this process, a pool of others, or a Dask cluster."""
+"""Runs a sweep's jobs: in this process, in a pool of others, or on a Dask cluster."""
 
 import multiprocessing
 import os

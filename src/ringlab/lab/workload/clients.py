@@ -34,7 +34,7 @@ class WorkloadClient:
     datacenter: str | None = None
     node: str | None = None  # Its only coordinator. With None, it uses any running node of its datacenter.
     own_timestamps: bool = True
-    skew: tuple[float, float] = (0.0, 0.0)  # The seed picks its clock's error from this range.
+    skew: tuple[float, float] = (0.0, 0.0)  # Its clock is off by an amount drawn from this range.
     precision: float = 1e-6  # Its timestamps are multiples of this many seconds.
     retries: int = 0
     retry_on: tuple[str, ...] = CAUSES

@@ -50,7 +50,7 @@ class Session(Protocol):
 class Workload(ABC):
     """Decides what clients do. Subclass it for one of your own. Statements run in the keyspace `lab`."""
 
-    model: ClassVar[Model] = "none"  # Which checkers apply: see `Op` for what they expect.
+    model: ClassVar[Model] = "none"  # This decides which checkers apply. `Op` says what they expect.
     one_cell: ClassVar[bool] = False  # Whether each write to a key replaces the last.
     # The columns of the table `data`, if the workload needs it. An operation's key is the partition key.
     columns: ClassVar[str] = ""

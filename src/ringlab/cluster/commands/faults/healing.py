@@ -19,7 +19,7 @@ from ringlab.util.user_errors import UsageError
 class ActiveFault:
     """One line of `ringlab faults`: a standing fault, or a node that is down or paused."""
 
-    id: str  # What `heal` takes: the fault's number, or the node's name.
+    id: str  # The fault's number, or the node's name. `heal` takes this.
     kind: str
     description: str
 
