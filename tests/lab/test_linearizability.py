@@ -37,7 +37,7 @@ def test_an_operation_that_overlaps_none_is_judged_as_the_search_would(monkeypat
         histories.append(mutated(random, linearizable(random, 30, clients=seed % 3 + 1, mishaps=0.05).ops))
     culprits = list(map(first_violation, histories))
 
-    monkeypatch.setattr(_Search, "_alone", lambda self, op: None)
+    monkeypatch.setattr(_Search, "_fast_path", lambda self, op: None)
     assert culprits == list(map(first_violation, histories))
     assert 50 < culprits.count(None) < 450
 
