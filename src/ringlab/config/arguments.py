@@ -7,8 +7,9 @@ number, and text or bytes are no list.
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache, cached_property, wraps
+from functools import cache, cached_property, partial, wraps
 from inspect import Parameter, isfunction, signature
+from operator import call
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -66,18 +67,24 @@ def checked(function: F, refusal: _Refusal = UsageError) -> F:
     parameters = _Parameters(function, refusal)
 
     @wraps(function)
-    def call(*args: Any, **keywords: Any) -> Any:
+    def checking(*args: Any, **keywords: Any) -> Any:
         if not parameters.fit(args, keywords):
             args, keywords = parameters.listed_or_refused(args, keywords)
         return function(*args, **keywords)
 
-    return cast(F, call)
+    return cast(F, checking)
+
+
+def forwards_arguments(method: F) -> F:
+    """Marks a method that only passes its arguments on to a checked one, so that they are checked once."""
+    vars(method)["forwards_arguments"] = True
+    return method
 
 
 class Checked:
     """A base class that checks the arguments of each subclass's constructor and public methods.
 
-    Subclasses that users write are left alone.
+    Subclasses that users write are left alone, and so is a method that is marked with `forwards_arguments`.
     """
 
     _refusal: ClassVar[_Refusal] = UsageError
@@ -87,7 +94,7 @@ class Checked:
         if not cls.__module__.startswith("ringlab."):
             return
         for name, member in list(vars(cls).items()):
-            if name.startswith("_") and name != "__init__":
+            if (name.startswith("_") and name != "__init__") or hasattr(member, "forwards_arguments"):
                 continue
             if isinstance(member, classmethod | staticmethod):
                 setattr(cls, name, type(member)(checked(member.__func__, cls._refusal)))
@@ -122,9 +129,10 @@ class _Parameters:
         """
         by_position, for_more, by_name, for_others = self._tests
         try:
-            for position, value in enumerate(args):
-                if not (by_position[position] if position < len(by_position) else for_more)(value):
-                    return False
+            if not all(map(call, by_position, args)):
+                return False
+            if len(args) > len(by_position) and not all(map(for_more, args[len(by_position) :])):
+                return False
             for name, value in keywords.items():
                 if not by_name.get(name, for_others)(value):
                     return False
@@ -216,6 +224,8 @@ def _test_of(annotation: Any) -> _Fits:
             return fitting
 
         return obeys
+    if origin in (Union, UnionType) and {*parts} <= {str, bytes, bool, NoneType}:
+        return lambda value: isinstance(value, parts)
     if origin in (Union, UnionType):
         first, rest = _test_of(parts[0]), _test_of(Union[parts[1:]])  # noqa: UP007
         return lambda value: first(value) or rest(value)
@@ -233,8 +243,8 @@ def _test_of(annotation: Any) -> _Fits:
             (type(value) in usual or _is_collection(value, origin))
             and (element is None or all(map(element, value)))
         )
-    kind = origin or annotation
-    return lambda value: isinstance(value, kind)
+    kind: type = origin or annotation
+    return partial(type(kind).__instancecheck__, kind)  # This is `isinstance`, with no call in Python.
 
 
 def _is_collection(value: object, kind: type) -> bool:

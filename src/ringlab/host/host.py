@@ -66,7 +66,7 @@ class Host:
         """Starts a task of this node. If the task raises an exception, that is reported as a bug."""
         task = self.loop.create_task(work, context=self._context)
         self._tasks[task] = None
-        task.add_done_callback(self._finished)
+        task.add_done_callback(self._finished, context=self._context)
         return task
 
     def call_soon(self, callback: Callable[[], object]) -> None:

@@ -29,7 +29,10 @@ _TWO_FIELDS = 0x92  # The first byte of an update in format version 1, which has
 
 def encoded_partition(mutation: PartitionUpdate, encoded: bytes) -> bytes:
     """Cuts the partition's bytes out of an encoded update, so that it need not be encoded again."""
-    end = None if encoded[0] == _TWO_FIELDS else -len(encode(mutation.truncation))
+    if mutation.truncation:
+        end: int | None = -len(encode(mutation.truncation))
+    else:
+        end = None if encoded[0] == _TWO_FIELDS else -1
     return encoded[_BEFORE_ID + len(mutation.table_id) : end]
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from random import Random
 
 from ringlab.host.clock import Clock
@@ -26,7 +27,7 @@ class SimulatedHost(Host):
         self._gate = NodeGate()
         # Tasks have a gate of their own, which opens when the node is killed, so that they can be cancelled.
         self._task_gate = NodeGate()
-        clock = Clock(lambda: EPOCH_US + int(loop.now * 1e6), loop.time)
+        clock = Clock(lambda: EPOCH_US + int(loop.now * 1e6), partial(getattr, loop, "now"))
         transport = SimulatedTransport(network or Network(loop, seed), name, self._gate)
         log = logging.Logger(name)  # `getLogger` would share one logger among all simulations.
         log.addHandler(logging.NullHandler())
@@ -35,7 +36,7 @@ class SimulatedHost(Host):
         self._context.run(TASK_GATE.set, self._task_gate)
 
     def call_soon(self, callback: Callable[[], object]) -> None:
-        self.call_later(0, callback)
+        self._virtual_loop.schedule(0, ScheduledCall(callback, (), self._gate))
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = self._virtual_loop

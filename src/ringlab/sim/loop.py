@@ -58,13 +58,15 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         self.now = 0.0
         self._ready: deque[ScheduledCall] = deque()
         self._timers: list[tuple[float, int, ScheduledCall]] = []
-        self._crowded = _FEW_TIMERS  # At this many, the cancelled ones are thrown out.
+        self._next_sweep = (
+            _FEW_TIMERS  # When this many timers have been set, the cancelled ones are thrown out.
+        )
         self._sequence = itertools.count()
         self._failure: BaseException | None = None
 
     def run(self, work: Awaitable[T]) -> T:
         """Runs the loop until `work` is done. A bug in any task or callback is raised here."""
-        result = asyncio.ensure_future(work, loop=self)
+        result = work if isinstance(work, asyncio.Future) else asyncio.ensure_future(work, loop=self)
         ready, timers = self._ready, self._timers
         outer = asyncio._get_running_loop()
         asyncio._set_running_loop(self)
@@ -92,12 +94,12 @@ class VirtualLoop(_Base):  # type: ignore[misc]
 
     def schedule(self, when: float, call: ScheduledCall) -> ScheduledCall:
         timers = self._timers
-        if len(timers) > self._crowded:
+        if (sequence := next(self._sequence)) > self._next_sweep:
             # Most timers are timeouts, cancelled long before they are due. They would slow the heap down.
             timers[:] = [timer for timer in timers if timer[2].callback is not None]
             heapify(timers)
-            self._crowded = 2 * len(timers) + _FEW_TIMERS
-        heappush(timers, (when if when > self.now else self.now, next(self._sequence), call))
+            self._next_sweep = sequence + len(timers) + _FEW_TIMERS
+        heappush(timers, (when if when > self.now else self.now, sequence, call))
         return call
 
     def release(self, calls: list[ScheduledCall]) -> None:

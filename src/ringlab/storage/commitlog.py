@@ -42,8 +42,8 @@ class CommitLog(Generic[T]):
         self._records: list[bytes] = []
         self._writes: list[T] = []
         self.backlog = 0  # The bytes of memory taken by the writes that wait for the next batch.
-        self._idle = asyncio.Event()  # This is clear while a batch is being synced.
-        self._idle.set()
+        self._syncing = False  # Whether a batch is being synced.
+        self._waiting: list[asyncio.Event] = []  # Each is set when that sync ends.
 
         self._unsynced: dict[int, _Segment] = {}
         self._sync_timer: Timer | None = None
@@ -62,7 +62,7 @@ class CommitLog(Generic[T]):
                     yield number, record
 
     def add(self, record: bytes, write: T) -> None:
-        if not self._records and self._idle.is_set():
+        if not self._records and not self._syncing:
             self._host.call_soon(self._commit)
         self._records.append(record)
         self._writes.append(write)
@@ -118,12 +118,13 @@ class CommitLog(Generic[T]):
         return segment
 
     async def _until_idle(self) -> None:
-        while not self._idle.is_set():
-            await self._idle.wait()
+        while self._syncing:
+            self._waiting.append(synced := asyncio.Event())
+            await synced.wait()
 
     def _commit(self) -> None:
         records, writes = self._records, self._writes
-        if not records or not self._idle.is_set():  # `drain` has already committed them.
+        if not records or self._syncing:  # `drain` has already committed them.
             return
         self._records, self._writes, self.backlog = [], [], 0
         try:
@@ -132,7 +133,7 @@ class CommitLog(Generic[T]):
             self._logged(writes, self._active, error)
             return
         if self._settings.commitlog_sync == "batch":
-            self._idle.clear()
+            self._syncing = True
             self._host.disk.sync(segment.log.name, partial(self._synced, writes))
             return
         self._unsynced[self._active] = segment
@@ -145,7 +146,9 @@ class CommitLog(Generic[T]):
     def _synced(self, writes: list[T], failure: OSError | None) -> None:
         if failure:  # A failed sync can leave a hole that later syncs do not fill.
             self._active += 1
-        self._idle.set()  # This comes first, so that a waiting `roll` runs before the next batch.
+        self._syncing = False
+        while self._waiting:  # These come first, so that a waiting `roll` runs before the next batch.
+            self._waiting.pop(0).set()
         if self._records:
             self._host.call_soon(self._commit)
         self._logged(writes, self._active, failure)

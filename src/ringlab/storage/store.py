@@ -270,26 +270,24 @@ class Store:
             stored.durable_writes = schema.keyspaces[table.keyspace].durable_writes
 
     def _apply(self, logged: list[_Write | None], segment: int | None, failure: OSError | None) -> None:
-        writes = [*filter(None, logged)]
         # All the writes are applied before any is acknowledged, so that no callback finds a batch half done.
-        outcomes: list[Exception | None] = []
+        outcomes: list[tuple[Done, Exception | None]] = []
         growth = 0
-        for mutation, encoded, _ in writes:
-            table = self._tables.get(mutation.table_id)
+        for update, encoded, done in filter(None, logged):
+            table = self._tables.get(update.table_id)
             if table is None or failure:
-                outcomes.append(failure if table else UnknownTable(mutation.table_id))
+                outcomes.append((done, failure if table else UnknownTable(update.table_id)))
                 continue
             try:
-                growth += table.apply(mutation.partition, encoded_partition(mutation, encoded), segment)
+                growth += table.apply(update.partition, encoded_partition(update, encoded), segment)
             except Exception as error:  # A bug must fail this write alone, and not the others of its batch.
-                outcomes.append(Inapplicable(error))
+                outcomes.append((done, Inapplicable(error)))
                 continue
-            outcomes.append(None)
+            outcomes.append((done, None))
             if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
-                partition = mutation.partition
-                self._host.emit(WriteStored(partition.key.hex(), partition.timestamps()))
+                self._host.emit(WriteStored(update.partition.key.hex(), update.partition.timestamps()))
         self._scheduler.grew(growth)
-        for (_, _, done), outcome in zip(writes, outcomes, strict=True):
+        for done, outcome in outcomes:
             done(outcome)
 
     def _hold(self, encoded: bytes, done: Done) -> None:

@@ -22,7 +22,7 @@ def seconds(duration: float | str, signed: bool = False) -> float:
             raise ValueError(f"{duration!r} is no duration; write one like 50ms, 5s, 1h30m or 11d")
         value = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
         value = -value if text[0] == "-" else value
-    elif isinstance(duration, int | float) and not (isinstance(duration, float) and math.isnan(duration)):
+    elif isinstance(duration, (int, float)) and duration == duration:  # Only NaN differs from itself.
         value = duration
     else:
         raise ValueError(f"{duration!r} is no duration; give seconds, or text like 50ms, 5s, 1h30m or 11d")

@@ -1,7 +1,7 @@
 """The back end whose nodes all run in this process, in virtual time."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
@@ -9,9 +9,11 @@ from typing import Any, cast
 
 from ringlab.cluster.backend import Backend, OnProgress
 from ringlab.cluster.processes.folder import STOP_TIMEOUT
-from ringlab.cluster.simulated.client import Pending
+from ringlab.cluster.simulated.client import BoundValues, Pending, SimulatedConnection, SimulatedRequest
 from ringlab.cluster.simulated.machine import Machine, Work
+from ringlab.cluster.targets import one_node
 from ringlab.config import addresses
+from ringlab.config.arguments import require
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults.kinds import Faults
@@ -47,9 +49,23 @@ class SimulatedBackend(Backend):
         self._listeners: list[Listener] = []
         self._faults = Faults()
         self._changing = False
+        self._connection = SimulatedConnection()
         self.machines: dict[str, Machine] = {}
         self.store_membership(Membership(tuple(map(self.new_endpoint, self._spec.members))))
         self.start(self.nodes, founding=True)
+
+    def send(self, request: SimulatedRequest, node: str | None, timeout_s: float) -> Pending:
+        """Sends a client's statement to a coordinator: by default, the first node that is awake."""
+        if node is None:
+            machine = self._first_awake()
+        else:
+            machine = self.machines.get(node) or self.machines[one_node(self, node)]
+        request.keyspace = self._connection.keyspace
+        # The values are copied, since the caller may change them before the statement arrives.
+        if not isinstance(values := request.values, (list, tuple)):
+            require("values", values, BoundValues)
+        request.values = tuple(values) if isinstance(values, (list, tuple, Sequence)) else dict(values)
+        return Pending(self.loop, machine.call(partial(self._connection.run, request), timeout_s))
 
     def up(self) -> None:
         self.start([node for node in self.nodes if not self.is_running(node)])
@@ -90,7 +106,7 @@ class SimulatedBackend(Backend):
     def now_us(self) -> int:
         return EPOCH_US + int(self.loop.now * 1e6)
 
-    def first_awake(self) -> Machine:
+    def _first_awake(self) -> Machine:
         for machine in self.machines.values():
             if machine.alive and not machine.host.paused:
                 return machine

@@ -18,6 +18,8 @@ from ringlab.node.statements import QueryOptions
 from ringlab.sim.loop import VirtualLoop
 from ringlab.util.user_errors import UsageError
 
+DEFAULT_PAGE_SIZE = 5_000
+
 Cql = Annotated[str, text_of]
 # Values are in the order of the markers, or keyed by their names.
 BoundValues = Sequence[object] | Mapping[str, object]
@@ -62,13 +64,13 @@ class SimulatedRequest(Struct):
     """A statement with its options, as the client sent it."""
 
     cql: str
-    keyspace: str | None
-    values: Sequence[object] | dict[str, object]
+    values: BoundValues
     consistency: str
     page_size: int
     timestamp: int | None
     trace: int
     serial_consistency: str
+    keyspace: str | None = None  # The connection's, when the statement was sent.
 
 
 class SimulatedConnection:

@@ -1,21 +1,19 @@
 """A cluster in virtual time."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Annotated, Any, Self
 
 from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.simulated.backend import SimulatedBackend
 from ringlab.cluster.simulated.client import (
+    DEFAULT_PAGE_SIZE,
     BoundValues,
     Cql,
     Pending,
     ResultSet,
-    SimulatedConnection,
     SimulatedRequest,
 )
-from ringlab.cluster.targets import one_node
-from ringlab.config.arguments import FilePath, Timestamp, between
+from ringlab.config.arguments import FilePath, Timestamp, between, forwards_arguments
 from ringlab.config.levels import Level
 from ringlab.config.load import describe
 from ringlab.config.spec import ClusterSpec
@@ -47,7 +45,6 @@ class Simulation(ClusterCommands):
     ) -> None:
         self.backend = SimulatedBackend(describe(file, keys), seed, seconds(latency))
         self.loop = self.backend.loop
-        self._connection = SimulatedConnection()
 
     def __enter__(self) -> Self:
         return self
@@ -55,6 +52,7 @@ class Simulation(ClusterCommands):
     def __exit__(self, *exception: object) -> None:
         self.backend.kill(list(filter(self.is_running, self.nodes)))
 
+    @forwards_arguments
     def execute(self, cql: Cql, values: BoundValues = (), **options: Any) -> ResultSet:
         """Send a statement as `submit` does, and wait for its result."""
         result: ResultSet = self.submit(cql, values, **options).result()
@@ -68,7 +66,7 @@ class Simulation(ClusterCommands):
         node: str | None = None,
         consistency: Level = "LOCAL_ONE",
         serial_consistency: Level = "SERIAL",
-        page_size: Annotated[int, between(0, 2**31 - 1)] = 5_000,
+        page_size: Annotated[int, between(0, 2**31 - 1)] = DEFAULT_PAGE_SIZE,
         timestamp: Timestamp | None = None,
         timeout: Duration = _CLIENT_TIMEOUT,
         trace: Annotated[int, between(0, 2**64 - 1)] = 0,
@@ -77,17 +75,8 @@ class Simulation(ClusterCommands):
 
         `node` coordinates; by default, the first that can. `timestamp` is the client's, in microseconds.
         """
-        if node is None:
-            machine = self.backend.first_awake()
-        else:
-            machine = self.backend.machines.get(node) or self.backend.machines[one_node(self.backend, node)]
-        keyspace = self._connection.keyspace
-        # The values are copied, since the caller may change them before the statement arrives.
-        sent = tuple(values) if isinstance(values, Sequence) else dict(values)
-        statement = SimulatedRequest(
-            cql, keyspace, sent, consistency, page_size, timestamp, trace, serial_consistency
-        )
-        return Pending(self.loop, machine.call(partial(self._connection.run, statement), seconds(timeout)))
+        request = SimulatedRequest(cql, values, consistency, page_size, timestamp, trace, serial_consistency)
+        return self.backend.send(request, node, seconds(timeout))
 
     def later(self, duration: Duration, action: Callable[[], object]) -> None:
         """Run a function once this much time has passed, even in the middle of a command or a statement."""

@@ -91,7 +91,8 @@ class FaultyDisk:
             step = min(left, _SLOW_STEP_S)
             self._call_later(step, partial(self._finish_sync, extent, size, done, waited + step))
         else:
-            extent.durable = max(extent.durable, min(size, extent.size))
+            if size > extent.durable:
+                extent.durable = size if size < extent.size else extent.size
             done(None)
 
     def truncate(self, name: str, size: int) -> None:

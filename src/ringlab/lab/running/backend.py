@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from ringlab.cluster.api import ClusterCommands
+from ringlab.cluster.simulated.client import DEFAULT_PAGE_SIZE, SimulatedRequest
 from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.config.spec import ClusterSpec
 from ringlab.lab.workload.workloads import ResultRows
@@ -89,17 +90,18 @@ class SimulatedRunBackend:
         return self.cluster.execute(cql)
 
     async def attempt(self, attempt: Attempt) -> ResultRows:
+        # This skips `Simulation.submit`, because the experiment's options have been checked already.
+        request = SimulatedRequest(
+            attempt.cql,
+            attempt.values,
+            attempt.consistency,
+            DEFAULT_PAGE_SIZE,
+            attempt.timestamp,
+            attempt.trace,
+            attempt.serial or "SERIAL",
+        )
         try:
-            rows: ResultRows = await self.cluster.submit(
-                attempt.cql,
-                attempt.values,
-                node=attempt.node,
-                consistency=attempt.consistency,
-                serial_consistency=attempt.serial or "SERIAL",
-                timestamp=attempt.timestamp,
-                timeout=attempt.timeout,
-                trace=attempt.trace,
-            )
+            rows: ResultRows = await self.cluster.backend.send(request, attempt.node, attempt.timeout)
         except (errors.RequestError, ClientTimeout, ConnectionLost) as error:
             raise attempt.failure(error) from None
         return rows

@@ -121,7 +121,7 @@ class ClientSession:
 
     def _coordinator(self, tries: int) -> str | None:
         """Picks a running node. Like a driver, a client notices a dead node, but not a paused one."""
-        client, cluster = self._client, self._recorder.backend.cluster
+        client, cluster = self._client, self._recorder.backend.cluster.backend
         if (membership := cluster.membership) is not self._membership:
             self._membership = membership
             self._allowed = [

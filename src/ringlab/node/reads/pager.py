@@ -132,7 +132,7 @@ class Pager:
         `split` gives the ranges that Cassandra would read whole. The counts of their parts are added up.
         """
         if not self._subpages:
-            return [each.worst for each in self._tombstone_counters]
+            return [each.worst for each in self._tombstone_counters if each.worst.tombstones]
         by_key: dict[bytes, list[Subpage]] = defaultdict(list)
         by_range: dict[int, list[Subpage]] = defaultdict(list)
         whole = self._query.spans[0]

@@ -58,7 +58,8 @@ async def select(
             page = await pager.read_groups(plan.aggregation, scatter.fold, scatter.split)
         if by_key:
             services.latencies.record(plan.table, services.host.clock.monotonic() - started)
-        page.warnings += context.tombstone_warnings(pager.scans(resolver.split))
+        if scans := pager.scans(resolver.split):
+            page.warnings += context.tombstone_warnings(scans)
         return page
     except RequestError as error:
         error.warnings = plan.warnings

@@ -36,12 +36,12 @@ class TombstoneCounter:
 
         A second answer to the same request replaces the first.
         """
-        earlier = self._settled.get(replica, _NOTHING)
-        total = ScanCounts(replica, earlier.live_rows + live_rows, earlier.tombstones + tombstones)
-        if total.tombstones > threshold:
+        if earlier := self._settled.get(replica):
+            live_rows, tombstones = earlier.live_rows + live_rows, earlier.tombstones + tombstones
+        if tombstones > threshold:
             return False
-        self._latest[replica] = total
-        if total.tombstones >= self.worst.tombstones:
+        self._latest[replica] = total = ScanCounts(replica, live_rows, tombstones)
+        if tombstones >= self.worst.tombstones:
             self.worst = total
         return True
 

@@ -73,7 +73,8 @@ class RecordLog:
         framed = _frame(records)
         data = framed if self._size else _HEADER + framed
         try:
-            self._cut_torn_tail(self._size)
+            if self._torn:
+                self._cut_torn_tail(self._size)
             self._disk.append(self.name, data)
         except OSError:
             self._torn = True
@@ -120,10 +121,9 @@ class RecordLog:
         return self._disk.size(name)
 
     def _cut_torn_tail(self, size: int) -> None:
-        if self._torn:
-            with suppress(FileNotFoundError):
-                self._disk.truncate(self.name, size)
-            self._torn = False
+        with suppress(FileNotFoundError):
+            self._disk.truncate(self.name, size)
+        self._torn = False
 
     def _damaged(self, offset: int, on_damage: OnDamage | None) -> None:
         error = CorruptionError(self.name, offset, _REMEDY)
