@@ -19,7 +19,7 @@ DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
 _parse = Envelope.FromString
 _REFUSAL_POLL_S = 0.01
-_REMEMBERED_REQUESTS = 8192
+_REMEMBERED_REQUESTS = 4096
 _PENDING_BYTES = 2 << 10  # About what a sender keeps for a request, apart from its message.
 
 OnReply = Callable[[str, Envelope], None]
@@ -59,7 +59,8 @@ class Messenger:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._verbs: Mapping[str, Verb] = {}
-        self._served_once: OrderedDict[tuple[str, int], None] = OrderedDict()  # Senders and request ids.
+        # For each verb that is served once: the senders and ids of its latest requests.
+        self._served: defaultdict[str, OrderedDict[tuple[str, int], None]] = defaultdict(OrderedDict)
         self._pending: dict[int, _Pending] = {}
         self._unanswered_bytes: defaultdict[str, int] = defaultdict(int)  # By peer.
         self._to_self: list[Envelope] = []
@@ -230,11 +231,12 @@ class Messenger:
 
     def _serve(self, verb: Verb, request: Request) -> None:
         if verb.once:
-            if (identity := (request.sender, request.envelope.id)) in self._served_once:
+            served = self._served[request.verb]
+            if (identity := (request.sender, request.envelope.id)) in served:
                 return
-            self._served_once[identity] = None
-            if len(self._served_once) > _REMEMBERED_REQUESTS:
-                self._served_once.popitem(last=False)
+            served[identity] = None
+            if len(served) > _REMEMBERED_REQUESTS:
+                served.popitem(last=False)
         if work := verb.handler(request):
             self._host.spawn(work)
 

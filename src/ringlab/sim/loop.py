@@ -12,7 +12,7 @@ from msgspec import Struct
 
 T = TypeVar("T")
 
-_FEW_TIMERS = 128
+_FEW_TIMERS = 32
 
 
 class NodeGate:
@@ -67,11 +67,11 @@ class VirtualLoop(_Base):  # type: ignore[misc]
     def run(self, work: Awaitable[T]) -> T:
         """Runs the loop until `work` is done. A bug in any task or callback is raised here."""
         result = work if isinstance(work, asyncio.Future) else asyncio.ensure_future(work, loop=self)
-        ready, timers = self._ready, self._timers
+        ready, timers, is_done = self._ready, self._timers, result.done
         outer = asyncio._get_running_loop()
         asyncio._set_running_loop(self)
         try:
-            while ready or not result.done():
+            while ready or not is_done():
                 if ready:
                     call = ready.popleft()
                 elif timers:

@@ -10,6 +10,7 @@ a read, also has the static row.
 
 import heapq
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import lru_cache
 from operator import attrgetter, itemgetter
 from typing import Protocol
 
@@ -71,6 +72,7 @@ class SortedTable(Protocol):
         """Yields an index's entries between the bounds. Those of one term come in ring order."""
 
 
+@lru_cache(maxsize=16)  # A key is often read just after it is written, and simulated replicas share it.
 def decorate_key(key: bytes) -> bytes:
     return (token_of(key) - MIN_TOKEN).to_bytes(8) + key.replace(b"\0", b"\0\xff") + b"\0\0"
 

@@ -76,7 +76,7 @@ class Simulation(ClusterCommands):
         `node` coordinates; by default, the first that can. `timestamp` is the client's, in microseconds.
         """
         request = SimulatedRequest(cql, values, consistency, page_size, timestamp, trace, serial_consistency)
-        return self.backend.send(request, node, seconds(timeout))
+        return self.backend.send(request, node, timeout if type(timeout) is float else seconds(timeout))
 
     def later(self, duration: Duration, action: Callable[[], object]) -> None:
         """Run a function once this much time has passed, even in the middle of a command or a statement."""

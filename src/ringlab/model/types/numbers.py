@@ -86,7 +86,7 @@ class Integer(Unquoted, FixedWidth):
     """The integer types of a fixed size, from `tinyint` to `bigint`, and `counter`."""
 
     def encode(self, value: object) -> bytes:
-        if not is_integer(value) or max(value, ~value).bit_length() >= 8 * self.size:
+        if not is_integer(value) or (value if value >= 0 else ~value).bit_length() >= 8 * self.size:
             raise self._cannot_hold(value)
         return value.to_bytes(self.size, signed=True)
 

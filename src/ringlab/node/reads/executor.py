@@ -103,10 +103,11 @@ class Replies(Struct):
     truncation: int = 1 << 63  # In a round without digests, the last TRUNCATE that all the data follows.
 
     def data_if_digests_match(self) -> ReadResult | None:
-        *_, result = self.data.values()
-        if len(self.replicas) == 1 or len({*self.digests, *map(digest, self.data.values())}) == 1:
-            return result
-        return None
+        digests = {*self.digests}
+        for result in self.data.values():
+            if len(self.replicas) > 1:
+                digests.add(digest(result))
+        return result if len(digests) <= 1 else None
 
 
 def ask(
