@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, cast
 
 from ringlab.cluster.backend import Backend, OnProgress
-from ringlab.cluster.processes.folder import STOP_TIMEOUT
+from ringlab.cluster.processes.folder import STOP_TIMEOUT, TOPOLOGY_LOCKED
 from ringlab.cluster.simulated.client import BoundValues, Pending, SimulatedConnection, SimulatedRequest
 from ringlab.cluster.simulated.machine import Machine, Work
 from ringlab.cluster.targets import one_node
@@ -66,9 +66,6 @@ class SimulatedBackend(Backend):
             require("values", values, BoundValues)
         request.values = tuple(values) if isinstance(values, (list, tuple, Sequence)) else dict(values)
         return Pending(self.loop, machine.call(partial(self._connection.run, request), timeout_s))
-
-    def up(self) -> None:
-        self.start([node for node in self.nodes if not self.is_running(node)])
 
     def down(self, wipe: bool) -> None:
         self.stop(list(filter(self.is_running, self.nodes)))
@@ -195,7 +192,7 @@ class SimulatedBackend(Backend):
     @contextmanager
     def topology_lock(self) -> Iterator[None]:
         if self._changing:
-            raise ClusterError("another change of topology is under way")
+            raise ClusterError(TOPOLOGY_LOCKED)
         self._changing = True
         try:
             yield

@@ -138,7 +138,7 @@ class ClientSession:
 
     def _timestamp(self) -> int:
         recorder = self._recorder
-        now_us = recorder.backend.cluster.now_us() + round((self._skew + recorder.advanced) * 1e6)
+        now_us = recorder.backend.cluster.backend.now_us() + round((self._skew + recorder.advanced) * 1e6)
         step = round(self._client.precision * 1e6)
         self._last_timestamp = max(now_us, self._last_timestamp + 1)
         return self._last_timestamp // step * step
