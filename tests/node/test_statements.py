@@ -10,7 +10,7 @@ from tests.support.simulated import launch, sent
 
 def test_a_statement_that_stays_prepared_is_planned_with_the_new_options():
     with launch(nodes=1, replication=1) as cluster:
-        statements = cluster.backend.first_awake().node.statements
+        statements = cluster.backend.machines["n1"].node.statements
         id = statements.prepare("SELECT * FROM t", "ks").id
         cluster.execute("ALTER TABLE t WITH read_repair = 'NONE'")
         assert statements.prepared(id).plan.table.options.read_repair == "NONE"
