@@ -77,7 +77,8 @@ class SharedCluster(Cluster):
     def recent_events(self) -> list[Event]:
         """Returns the last events that each node reported during this test, in order of time."""
         events = list(self._earlier_events)
-        for path in self.folder.event_files():
+        # A listener that a test left open may end after its cluster has been discarded.
+        for path in self.folder.event_files() if self.folder.exists() else ():
             events += last_events(path, _RECENT_BYTES)
         return sorted(events, key=lambda event: event.time_us)
 
