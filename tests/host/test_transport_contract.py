@@ -272,7 +272,7 @@ def test_grpc_subscribes_again_when_the_other_end_has_forgotten_the_connection(m
 async def three_batches_ahead(world):
     """n1, and the stream of an n2 that never says what it has taken."""
     n1_is, n2_is, access = world.endpoints["n1"], world.endpoints["n2"], ClusterAccess("sesame")
-    subscription = Subscription(sender="n1", subscriber="n2", place=f"{n2_is.address}:{n2_is.storage_port}")
+    subscription = Subscription(sender="n1", subscriber="n2", address=f"{n2_is.address}:{n2_is.storage_port}")
     with socket.create_server((n2_is.address, n2_is.storage_port)):
         n1 = await world.start("n1", peers=["n2"])
         async with access.aio_channel(f"{n1_is.address}:{n1_is.storage_port}") as channel:

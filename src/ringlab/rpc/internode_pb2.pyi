@@ -8,14 +8,14 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Subscription(_message.Message):
-    __slots__ = ("sender", "subscriber", "place")
+    __slots__ = ("sender", "subscriber", "address")
     SENDER_FIELD_NUMBER: _ClassVar[int]
     SUBSCRIBER_FIELD_NUMBER: _ClassVar[int]
-    PLACE_FIELD_NUMBER: _ClassVar[int]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
     sender: str
     subscriber: str
-    place: str
-    def __init__(self, sender: _Optional[str] = ..., subscriber: _Optional[str] = ..., place: _Optional[str] = ...) -> None: ...
+    address: str
+    def __init__(self, sender: _Optional[str] = ..., subscriber: _Optional[str] = ..., address: _Optional[str] = ...) -> None: ...
 
 class Batch(_message.Message):
     __slots__ = ("envelopes", "taken")

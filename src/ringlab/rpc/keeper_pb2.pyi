@@ -64,7 +64,7 @@ class LogReply(_message.Message):
     def __init__(self, lines: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class HoldRequest(_message.Message):
-    __slots__ = ("lock", "patience")
+    __slots__ = ("lock", "wait_s")
     class Lock(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         MANIFEST: _ClassVar[HoldRequest.Lock]
@@ -74,7 +74,7 @@ class HoldRequest(_message.Message):
     TOPOLOGY: HoldRequest.Lock
     EVENTS: HoldRequest.Lock
     LOCK_FIELD_NUMBER: _ClassVar[int]
-    PATIENCE_FIELD_NUMBER: _ClassVar[int]
+    WAIT_S_FIELD_NUMBER: _ClassVar[int]
     lock: HoldRequest.Lock
-    patience: float
-    def __init__(self, lock: _Optional[_Union[HoldRequest.Lock, str]] = ..., patience: _Optional[float] = ...) -> None: ...
+    wait_s: float
+    def __init__(self, lock: _Optional[_Union[HoldRequest.Lock, str]] = ..., wait_s: _Optional[float] = ...) -> None: ...

@@ -241,7 +241,7 @@ class DeploymentBackend(RealBackend):
         addresses = [
             self._keeper_address(e) for e in self.membership.endpoints if e.name in self._survey.nodes
         ]
-        with self._keepers.holding(addresses, HoldRequest(lock=lock, patience=wait_s)):
+        with self._keepers.holding(addresses, HoldRequest(lock=lock, wait_s=wait_s)):
             self._surveyed = None  # The last holder of the lock may have changed anything.
             yield
 

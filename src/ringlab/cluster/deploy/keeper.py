@@ -121,7 +121,7 @@ class Keeper:
             await admit(context, secret)
             lock = self._locks[request.lock]
             try:
-                await asyncio.wait_for(lock.acquire(), request.patience)
+                await asyncio.wait_for(lock.acquire(), request.wait_s)
             except TimeoutError:
                 await context.abort(grpc.StatusCode.ABORTED, _REFUSALS[request.lock])
             try:

@@ -82,7 +82,7 @@ class GrpcTransport:
 
     async def _serve(self, subscription: Subscription, stream: _Stream) -> None:
         await admit(stream, self._access.secret)
-        name, address = subscription.subscriber, subscription.place
+        name, address = subscription.subscriber, subscription.address
         # A removed node may still be running after another node has taken its name or its address.
         is_other_node = name in self._peers and self._peers[name].address != address
         if is_other_node or subscription.sender != self._local.name:
@@ -103,7 +103,7 @@ class GrpcTransport:
             if link:
                 link.abandon()
             local = self._local
-            subscription = Subscription(sender=name, subscriber=local.name, place=local.storage_address)
+            subscription = Subscription(sender=name, subscriber=local.name, address=local.storage_address)
             link = self._links[name] = _Link(address, subscription, self._access, self._receiver)
         return link
 
