@@ -39,8 +39,9 @@ Replication = int | str | None
 _DEFAULT_FACTOR = 3
 _MAX_FACTOR = 32
 _MAX_TOKENS = 256_000
-# This limit keeps `add` quick. For each new node, the allocator examines every token of the datacenter.
-_MAX_WEIGHED_TOKENS = 500_000
+# For each new node, the allocator examines every token of the datacenter. This limits the total for one
+# `add`, to keep it quick.
+_MAX_EXAMINED_TOKENS = 500_000
 _KEY_TYPES = {name: type for name, type in SCALARS.items() if name not in ("counter", "duration")}
 
 
@@ -54,9 +55,9 @@ class Layout(Checked):
     members: tuple[Member, ...]
     strategy: Strategy
     num_tokens: int = 16  # The default for nodes that are added.
-    allocation_factor: int = _DEFAULT_FACTOR
+    allocation_factor: int = _DEFAULT_FACTOR  # The replication factor for which new tokens balance the load.
     notes: tuple[str, ...] = ()  # Caveats to show with any result.
-    names_used: int = 0  # The highest n of any node "n<n>" so far, so that no name is used again.
+    names_used: int = 0  # 5 if n5 is the last name given out. The next node is n6, even if n5 has left.
 
     @classmethod
     def build(cls, replication: Replication = None, **keys: Any) -> Self:
@@ -156,7 +157,7 @@ class Layout(Checked):
         datacenter, rack = self._location(to)
         members = list(self.members)
         local = sum(len(member.tokens) for member in members if member.datacenter == datacenter)
-        if allocator == "balanced" and count * (local + count * num_tokens // 2) > _MAX_WEIGHED_TOKENS:
+        if allocator == "balanced" and count * (local + count * num_tokens // 2) > _MAX_EXAMINED_TOKENS:
             raise UsageError(
                 "too many nodes to balance on a ring this size: add fewer, or allocate at random"
             )

@@ -1,6 +1,7 @@
 """What the fork server and the two watchdogs share: how they start, and how they notice their owner's death.
 
-The owner of a helper process is the program that started it.
+`watchdog` ends a cluster's nodes when their owner dies, and `pause_watchdog` kills paused nodes whose folder
+is deleted. The owner of a helper process is the program that started it.
 """
 
 import os
@@ -9,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
-_POLL = 0.1
+_POLL = 0.1  # Seconds between checks that the owner is alive.
 
 
 def start_helper(

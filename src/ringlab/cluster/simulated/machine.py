@@ -23,6 +23,7 @@ Work = Callable[[Node], Awaitable[Any]]
 class Machine(logging.Handler):
     """Keeps what outlives a node's death: its disk, its log and its match counts.
 
+    A match count says how many messages a link fault with `next` has hit, so a restart does not renew it.
     Each `boot` makes a new host and a new node. The machine is also the handler of that node's log.
     """
 

@@ -1,7 +1,7 @@
 """The grammar of expressions, which are of two kinds.
 
 A *term* is a value, as in WHERE or SET. A *selector* is an item after SELECT, and may also read columns. The
-rules are shared, and their argument `selecting` says which kind is being parsed.
+rules are shared, and their argument `selecting` is true for a selector and false for a term.
 """
 
 from collections.abc import Callable
@@ -36,7 +36,8 @@ MAX_MARKERS: Final = 65_535  # The native protocol counts markers in 16 bits.
 MAX_HEIGHT: Final = 64
 MAX_OPERATIONS: Final = 1000  # Per statement. Each operator is slow to check: it has about eighty overloads.
 
-_OPENERS: Final = frozenset({"(", "[", "{", "?", ":", "NULL", "TOKEN"})
+# Besides names and constants, these are the tokens with which an operand can start.
+_OPERAND_STARTS: Final = frozenset({"(", "[", "{", "?", ":", "NULL", "TOKEN"})
 
 
 class ExpressionGrammar(Parser):
@@ -105,6 +106,7 @@ class ExpressionGrammar(Parser):
         return OperatorCall(None, operator, list(operands), selecting)
 
     def _parts_of(self, whole: Expression) -> Expression:
+        """Parses any `.field`, `[key]` and `[from..to]` that follow an expression."""
         while True:
             if self.accept("."):
                 whole = Field(whole, self.identifier())
@@ -134,7 +136,7 @@ class ExpressionGrammar(Parser):
                 return ListLiteral([] if self.accept("]") else self._items(selecting, "]"))
             if self.accept("{"):
                 return self._braces(selecting)
-            if self._at_hint(selecting):
+            if self._at_type_hint(selecting):
                 self.expect("(")
                 type = parse_type(self)
                 self.expect(")")
@@ -179,17 +181,18 @@ class ExpressionGrammar(Parser):
     def _field_name(self) -> Expression:
         return ColumnName(self.identifier())
 
-    def _at_hint(self, selecting: bool) -> bool:
+    def _at_type_hint(self, selecting: bool) -> bool:
+        """Returns whether a type in parentheses comes next, as in `(int) ?` or `(list<int>) []`."""
         if not self.at("(") or self.peek(1).kind not in ("WORD", "QUOTED"):
             return False
         if self.peek(2).key == "<":
             return True
-        end = 4 if self.peek(2).key == "." else 2
+        end = 4 if self.peek(2).key == "." else 2  # Where the ")" would be, in `(keyspace.type)` or `(type)`.
         if not self.at_identifier(1) or self.peek(end).key != ")":
             return False
         # Among selectors `(a)` may be a column in parentheses: it is a type only if an operand follows.
         following = self.peek(end + 1)
-        if not selecting or following.key in _OPENERS:
+        if not selecting or following.key in _OPERAND_STARTS:
             return True
         return following.key != "AS" and (self.at_identifier(end + 1) or self.peek(end + 1).kind in LITERALS)
 

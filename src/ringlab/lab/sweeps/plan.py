@@ -76,7 +76,9 @@ def _run(
     combinations: list[Combination], seeds: int, work: Workers, report: Callable[[int, int], None]
 ) -> None:
     done, total = 0, seeds * len(combinations)
-    size = min(_LARGEST_BATCH, math.ceil(total / 100))  # Each batch repeats the experiment's dry run.
+    # A batch is at most about 1% of the runs, so that progress is smooth and the workers end together.
+    # Smaller batches would waste time, since each repeats the experiment's dry run.
+    size = min(_LARGEST_BATCH, math.ceil(total / 100))
     batches = [
         (each, range(each.experiment.seed, each.experiment.seed + seeds)[start : start + size])
         for each in combinations

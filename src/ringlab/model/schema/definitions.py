@@ -22,7 +22,11 @@ class Slot(NamedTuple):
     name: str
 
     def key(self, author: str = "") -> str:
-        """Returns the key of one author's entry in this slot."""
+        """Returns the key of one author's entry in this slot.
+
+        The *author* identifies the node that made the entry. Nodes that create the same name at once thus
+        write under different keys, and neither entry replaces the other.
+        """
         return f"{self.kind}{author and '@'}{author}/{self.parent.hex()}/{self.name}"
 
 
@@ -36,7 +40,9 @@ class Entry(Struct, frozen=True):
     timestamp: int  # Microseconds.
     definition: bytes | None  # An encoded `Definition`, or None after a DROP.
     generation: int = 0  # Each CREATE or DROP under this key raises it. It stays zero for an alteration.
-    missed_by: int = 0  # How many nodes a CREATE failed to reach when it was made.
+    # How many nodes a CREATE failed to reach when it was made. Of rival CREATEs, the one that the fewest
+    # nodes missed keeps the name, so that the larger side of a partition sees no change when it heals.
+    missed_by: int = 0
 
     def parse_key(self) -> tuple[Slot, str]:
         """Returns the entry's slot and its author."""
@@ -51,7 +57,8 @@ class Entry(Struct, frozen=True):
     def _rank(self) -> tuple[int, int, bool, bytes, int]:
         """A higher generation wins, and of two ALTERs the later.
 
-        The other fields only break ties consistently.
+        Of two CREATEs or DROPs in one generation the earlier wins, since the later would have been refused if
+        its node had known of the other. The remaining fields break ties in the same way on every node.
         """
         moment = -self.timestamp if self.generation else self.timestamp
         return self.generation, moment, self.definition is None, self.definition or b"", self.missed_by
@@ -215,10 +222,14 @@ class ColumnChange(Struct, frozen=True, tag="column"):
 
 
 class ConflictLoser(Struct, frozen=True, tag="displaced"):
-    """Marks the loser of a conflict, so that it does not take the name once the winner is dropped."""
+    """Marks the loser of a conflict, so that it does not take the name once the winner is dropped.
+
+    Say that both sides of a partition create a table `t`, with different columns. One becomes
+    `t_conflict_1a2b3c4d`. `DROP TABLE t` files this mark, or that other table would suddenly be `t`.
+    """
 
     kind: ClassVar[str] = "displaced"
-    identity: str
+    identity: str  # The loser, as `conflicts.identity` names it.
 
 
 class Truncation(Struct, frozen=True, tag="truncation"):

@@ -33,6 +33,7 @@ class ColumnMetadata:
     position: int = -1  # Its index in the partition key or the clustering key. Otherwise -1.
     descending: bool = False
     # The name under which its cells are stored. It is the column's name, unless ALTER TABLE added the column.
+    # Then a hash of its definition is appended, so that cells of one name and different types never mix.
     cell_name: str = ""
 
     def __post_init__(self) -> None:
@@ -44,7 +45,10 @@ class ColumnMetadata:
         return f"{self.kind} {self.position}" if self.position >= 0 else f"cells {self.cell_name}"
 
     def component(self, value: bytes) -> bytes:
-        """Returns the bytes that a value of this clustering column adds to a row's position."""
+        """Returns the bytes that a value of this clustering column adds to a row's position.
+
+        They start with the byte 1, so that they sort before `AFTER`. Inverting the key reverses its order.
+        """
         key = self.type.sort_key(value)
         return b"\x01" + (key.translate(INVERTED) if self.descending else key)
 
@@ -130,7 +134,7 @@ class Table:
     indexes: tuple[Index, ...] = ()  # By name.
     # From `WITH ID`. It is only displayed, so it cannot revive a dropped table's data.
     declared_id: UUID | None = None
-    # Sorted by name and then by time. A column that was added again is still among them.
+    # Sorted by name and then by time. The record of a drop stays even if the column is added again.
     dropped_columns: tuple[DroppedColumn, ...] = ()
     is_local: bool = False  # A system table, which each node computes from its own state.
 
@@ -194,7 +198,10 @@ class Table:
         return b"".join(map(ColumnMetadata.component, self.clustering, values))
 
     def values_at(self, position: bytes) -> list[bytes]:
-        """Returns clustering values that give this position. A trailing mark such as `AFTER` is ignored."""
+        """Returns clustering values that give this position.
+
+        The bound of a slice may end in `AFTER`, a byte that `model/cells.py` defines. That byte is ignored.
+        """
         values = []
         for column in self.clustering:
             if not position.startswith(b"\x01"):

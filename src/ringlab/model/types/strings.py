@@ -1,4 +1,8 @@
-"""Text and blobs."""
+"""Text and blobs.
+
+Both sort by their bytes. Their sort keys are `terminated`, that is, given an end mark, so that the key of the
+next clustering column can follow without changing the order.
+"""
 
 from binascii import unhexlify
 
@@ -82,11 +86,13 @@ class Ascii(Text):
 
     def validate(self, data: bytes) -> None:
         if not data.isascii():
+            # The message is Cassandra's, and Java's bytes are signed: it shows 0xE9 as -23.
             signed = next(byte for byte in data if byte > 127) - 256
             raise InvalidRequest(f"Invalid byte for ascii: {signed}")
 
     def parse(self, text: str) -> bytes:
         if not text.isascii():
+            # Java's message gives the first bad character's length in UTF-16, which is 2 beyond U+FFFF.
             utf16_units = 2 if next(char for char in text if not char.isascii()) > "\uffff" else 1
             raise InvalidRequest(
                 "Invalid ASCII character in string literal: "

@@ -9,13 +9,13 @@ from ringlab.node.writes.response_handler import WriteResponseHandler, plan_writ
 from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import failed
 
-_HOLDERS = 2
+_HOLDERS = 2  # The *holders* of a batch are the nodes that keep it in their batchlogs.
 
 
 async def write_logged(
     services: Services, hints: Hints, mutations: list[Mutation], level: Consistency, trace: int
 ) -> None:
-    """If this node dies part way, a holder of the batch applies all of it later."""
+    """Writes the mutations so that, if this node dies part way, a holder applies all of them later."""
     host = services.host
     deadline = host.clock.monotonic() + services.config.settings.write_request_timeout
     holders = _holders(services, level)
@@ -31,7 +31,7 @@ async def write_logged(
     envelope = Envelope(batchlog_store=batch, trace=trace)
     replies = await services.messenger.ask_all(holders, envelope, host.clock.time_until(deadline))
     if failures := {name: reply.failure for name, reply in replies.items() if failed(reply)}:
-        needed = len(holders)
+        needed = len(holders)  # The error names the level ONE or TWO, whose numbers are 1 and 2.
         raise write_error(
             services, Consistency(needed), needed - len(failures), needed, "BATCH_LOG", failures
         )
@@ -40,6 +40,7 @@ async def write_logged(
         write.send_or_hint(host.clock.time_until(deadline))
     for write in writes:
         await write.wait()
+    # At ANY a write succeeds with only a hint. The holders then keep the batch, and replay it later.
     if all(write.reached_level for write in writes):
         services.messenger.send(holders, Envelope(batchlog_remove=batch.id, trace=trace))
 
