@@ -26,7 +26,8 @@ class Action:
     name: ClassVar[str]  # On the command line, in experiment files, and as a method of the cluster.
     parameters: ClassVar[dict[str, CommandParameter]]  # Collected from the fields, in their order.
     effect: ClassVar[Effect] = Effect.NONE  # What it always does. Its options may add more.
-    leaves: ClassVar[Literal["down", "paused", "standing"] | None] = None  # The fault that `heal` can end.
+    # What it leaves for `heal` to end: nodes that are down, nodes that are paused, or a `StandingFault`.
+    leaves: ClassVar[Literal["down", "paused", "standing"] | None] = None
     is_lengthy: ClassVar[bool] = False  # If so, an experiment's timeline goes on while it runs.
     separator: ClassVar[str] = " "  # Stands between its arguments in a report.
     placeholder: ClassVar[str] = "all"  # What a file writes after its name if it has no argument.

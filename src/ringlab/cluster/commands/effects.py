@@ -4,7 +4,11 @@ from enum import Flag, auto
 
 
 class Effect(Flag):
-    """A command declares its effects, and code that explains or cleans up after a run asks for them."""
+    """A command declares its effects, and code that explains or cleans up after a run asks for them.
+
+    If no member is true of a new fault, add one. Explanations blame a fault only for the effects that they
+    ask about, so also add the new member to each group at the end that is true of it.
+    """
 
     NONE = 0
 
@@ -32,5 +36,8 @@ class Effect(Flag):
     UNPREDICTABLE = auto()  # A user's own function may do anything.
 
     DAMAGES_DATA = CORRUPTS | WIPES
+    SILENCES = STOPS | FREEZES  # These explain why a write did not reach the node.
+    # These explain why a write that reached the node was not stored.
+    PREVENTS_STORING = CRASHES | FREEZES | STALLS_DISK | DAMAGES_DATA
     # Healing leaves a trace of these. A node's timestamps never go back, even when its clock does.
     OUTLIVES_HEALING = DAMAGES_DATA | SETS_CLOCK

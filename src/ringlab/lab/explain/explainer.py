@@ -121,9 +121,7 @@ class Explainer:
             faults = [
                 each
                 for each in evidence.during(arrived, min([moment, *write.stored.get(node, ())]))
-                if each.strikes(
-                    node, Effect.CRASHES | Effect.FREEZES | Effect.STALLS_DISK | Effect.DAMAGES_DATA
-                )
+                if each.strikes(node, Effect.PREVENTS_STORING)
             ]
             return f"the mutation had reached it, but not its disk{_during(faults[:1])}"
         sendings = [each for each in evidence.mutations(op, MessageSent) if each.to == node]
@@ -131,7 +129,7 @@ class Explainer:
         at, source = evidence.time(last), last.node
         standing = evidence.during(at, at)
         cuts = [each for each in standing if each.touches(source, node, "mutation")]
-        outages = [each for each in standing if each.strikes(node, Effect.STOPS | Effect.FREEZES)]
+        outages = [each for each in standing if each.strikes(node, Effect.SILENCES)]
         if not sendings:
             silences = [each for each in standing if each.touches(node, source, "mutation")]
             blamed = _cutting_or(cuts + silences, Effect.LOSES_MESSAGES | Effect.HOLDS_MESSAGES) + outages
