@@ -31,7 +31,7 @@ def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
     """Returns the plan of one statement, or raises the RequestError that Cassandra would.
 
     `keyspace` is the connection's keyspace. `strict` refuses the two kinds of query that only ringlab can
-    run.
+    run: a WHERE on only the first columns of a partition key, and a GROUP BY on only those columns.
     """
     grammar = Grammar(text)
     if parse := _SCHEMA_STATEMENTS.get(grammar.peek().key):

@@ -10,7 +10,9 @@ from typing import Any, ClassVar, Final
 
 from msgspec import UNSET, Struct, UnsetType
 
-SESSION: Final = 1 << 63  # This bit of a trace number is set if the client asked for query tracing.
+# A trace number ties together the messages and events of one request. A request whose client asked for query
+# tracing gets a number from this one up, and any other request gets a lower one.
+FIRST_TRACED: Final = 1 << 63
 
 
 class Event(Struct, kw_only=True, gc=False, tag_field="kind"):

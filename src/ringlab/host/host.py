@@ -9,9 +9,9 @@ from typing import Any, Protocol, TypeVar
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
-from ringlab.host.events import SESSION, Event, Listener
+from ringlab.host.events import FIRST_TRACED, Event, Listener
 from ringlab.host.faults.disk import FaultyDisk
-from ringlab.host.faults.kinds import Faults
+from ringlab.host.faults.kinds import Faults, NodeConditions
 from ringlab.host.faults.network import Links
 from ringlab.host.timers import Timers
 from ringlab.host.transport import Transport
@@ -49,15 +49,18 @@ class Host:
         self.random = random
         self.log = log
         self.links = Links(self.call_later, random)
+        self.conditions = NodeConditions(name)  # What the standing faults do to this node now.
         self.listeners: list[Listener] = []  # Hot paths build an event only if this is not empty.
         self.tracer: Listener | None = None  # Hears only the events of query tracing.
         self._timers = Timers(loop, clock.monotonic)
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, because it keeps its order.
-        self._context = Context()  # All of the node's tasks run in this one context.
+        # All of the node's tasks share this context. A simulation marks it, and so can tell whose task is
+        # about to run, and hold that task back while its node is paused.
+        self._context = Context()
 
     def apply(self, faults: Faults) -> None:
         """Replaces the faults that affect this node."""
-        conditions = faults.conditions_of(self.name)
+        self.conditions = conditions = faults.conditions_of(self.name)
         self.clock.distort(conditions.advanced_us, conditions.clock)
         self.disk.apply(conditions)
         self.links.apply(conditions)
@@ -93,10 +96,10 @@ class Host:
 
     def emit(self, event: Event) -> None:
         """Stamps the event with the time and this node's name, and passes it to whoever is listening."""
-        if event.trace < SESSION and not self.listeners:
+        if event.trace < FIRST_TRACED and not self.listeners:
             return
         event.time_us, event.node = self.clock.true_us(), self.name
-        if self.tracer and event.trace >= SESSION:
+        if self.tracer and event.trace >= FIRST_TRACED:
             self.tracer(event)
         for listener in self.listeners:
             listener(event)

@@ -160,5 +160,7 @@ class PartitionUpdate(Struct, frozen=True, array_like=True, gc=False):
 
     table_id: bytes
     partition: Partition
-    # The time of the last TRUNCATE that is known to precede this data. A later TRUNCATE voids the update.
+    # The *truncation time*: when the table was last truncated before this data was written, or 0 for never. A
+    # replica that knows of a later, completed TRUNCATE ignores the update. Otherwise a hint or a repair that
+    # was still on its way would bring truncated rows back.
     truncation: int = 0

@@ -96,6 +96,7 @@ class Dispatcher:
         if session and opcode == _EXECUTE:
             session.prepared_query(statement, options)
         execute = partial(node.coordinator.execute, statement, options)
+        # `over_link` calls `execute`. A link fault may delay or lose the client's request or its answer.
         result = await over_link(node.services, statement, trace, execute)
         if isinstance(result, KeyspaceSet):
             self._keyspace = result.keyspace

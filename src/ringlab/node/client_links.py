@@ -25,7 +25,10 @@ class Lost(Exception):
 async def over_link(
     services: Services, statement: PlannedStatement, trace: int, answer: Callable[[], Awaitable[T]]
 ) -> T:
-    """The request crosses the link, is answered, and the answer crosses back. Raises Lost."""
+    """Calls `answer`, and subjects the request and its reply to the faults on the link to the client.
+
+    With no such fault, this is just `await answer()`. Raises Lost if a fault loses either message.
+    """
     host = services.host
     if host.links.faulty:
         await _cross(host, CLIENT, host.name, _kinds(statement)[0], trace)

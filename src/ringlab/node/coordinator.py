@@ -20,7 +20,7 @@ from ringlab.node.schema.sync import SchemaSync
 from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement, QueryOptions
 from ringlab.node.writes.dispatch import WriteCoordinator
-from ringlab.node.writes.paxos_proposer import QUORUMS
+from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL
 from ringlab.node.writes.truncation import truncate
 
 
@@ -43,7 +43,7 @@ class Coordinator:
                 result = await self._writes.run(plan.bind(self._bind(options)), options)
             elif isinstance(plan, Select) and not plan.table.is_local:
                 requests = metrics.reads
-                read = self._select_serially if options.consistency in QUORUMS else self._select
+                read = self._select_serially if options.consistency in QUORUM_OF_SERIAL else self._select
                 result = await read(statement, plan, self._bind(options), options)
             else:
                 result = await self._run_other(statement, options)
@@ -109,7 +109,7 @@ class Coordinator:
         for key in keys:
             await self._writes.finish_transactions(plan.table, key, level, options.trace)
         if keys:
-            options = replace(options, consistency=QUORUMS[level])
+            options = replace(options, consistency=QUORUM_OF_SERIAL[level])
         return await self._select(statement, plan, binding, options)
 
     def _bind(self, options: QueryOptions) -> Binding:

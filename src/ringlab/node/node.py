@@ -77,7 +77,11 @@ class Node:
         self.admin = Admin(services, self.hints, self.batchlog, self.streamer, self.repair)
 
     def verbs(self) -> dict[str, Verb]:
-        """Every request that one node can send to another, by the name of its field in Envelope."""
+        """Every request that one node can send to another, by the name of its field in Envelope.
+
+        Each verb has its handler, the kind of its request and the kind of its reply. Kinds are the coarser
+        names by which users know messages, as in `ringlab link --kind ack`.
+        """
         gossiper = self.services.gossiper
         return {
             "read": Verb(self.replica.on_read, "read", "read_reply"),

@@ -6,7 +6,7 @@ from functools import partial
 
 import mmh3
 
-from ringlab.host.events import SESSION, ReadServed, ReplicaFailed, WriteApplied
+from ringlab.host.events import FIRST_TRACED, ReadServed, ReplicaFailed, WriteApplied
 from ringlab.model.codec import canonical, decode_read_command, encode
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.node.services import Services
@@ -84,7 +84,7 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
 def serve_read(services: Services, command: ReadCommand, trace: int, keep_encoded: bool = False) -> LocalRead:
     """Reads this node's store, for another coordinator or for a read that this node coordinates."""
     services.metrics.replica_reads += 1
-    is_watched = trace >= SESSION or services.host.listeners
+    is_watched = trace >= FIRST_TRACED or services.host.listeners
     read = services.store.read(command, keep_encoded and not is_watched)
     if is_watched:
         stamps = [stamp for fragment in read.result.fragments for stamp in fragment.partition.timestamps()]
@@ -100,7 +100,7 @@ def acknowledge(services: Services, request: Request, error: Exception | None = 
         services.host.emit(ReplicaFailed(request.trace, str(error)))
         services.messenger.reply(request, Envelope(failure=failure(services, error)))
         return
-    if request.trace >= SESSION and request.verb in _WRITES:
+    if request.trace >= FIRST_TRACED and request.verb in _WRITES:
         services.host.emit(WriteApplied(request.trace))
     services.messenger.acknowledge(request)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ringlab.host.events import SESSION, MessageDropped, MessageExpired, MessageReceived, MessageSent
+from ringlab.host.events import FIRST_TRACED, MessageDropped, MessageExpired, MessageReceived, MessageSent
 from ringlab.host.faults.kinds import MessageKind
 from ringlab.host.faults.network import Delivery
 from ringlab.host.host import Host, Timer
@@ -187,7 +187,7 @@ class Messenger:
         for peer in peers:
             if peer == host.name:
                 continue
-            if trace >= SESSION or host.listeners:
+            if trace >= FIRST_TRACED or host.listeners:
                 verb = envelope.WhichOneof("body") or ""
                 host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size))
             if host.links.faulty:
@@ -222,7 +222,7 @@ class Messenger:
             # The sender has already given up on this request, so serving it would only add load.
             self._host.emit(MessageExpired(sender, envelope.kind, envelope.id, trace))
             return
-        if trace and (trace >= SESSION or self._host.listeners):
+        if trace and (trace >= FIRST_TRACED or self._host.listeners):
             self._host.emit(MessageReceived(sender, envelope.kind, envelope.id, trace))
         if verb:
             self._serve(verb, Request(sender, name, envelope, trace))

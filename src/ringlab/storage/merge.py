@@ -97,6 +97,7 @@ def _after_token(token: int) -> bytes:
 
 
 def versions_at(sources: Iterable[SortedTable], decorated_key: bytes) -> list[PartitionVersion]:
+    """Looks one partition up in each memtable and SSTable, and returns the versions that they hold."""
     versions = []
     for source in sources:
         if (version := source.get(decorated_key)) is not None:

@@ -186,7 +186,7 @@ class Store:
             table.truncating = Truncating(deadline_us, held=time_us, taken=time_us)
 
     def truncation(self, table_id: bytes) -> int:
-        """The last TRUNCATE that all of the table's data is known to follow. Copies of the data carry it."""
+        """The truncation time for copies of the stored data, none of which is older than that TRUNCATE."""
         return self._table(table_id).truncation
 
     def truncated_at(self, table_id: bytes) -> int:

@@ -48,8 +48,8 @@ class Truncating:
     """Tracks whether data from before a TRUNCATE has reached the table since it was emptied."""
 
     deadline_us: int  # The TRUNCATE has succeeded or failed by this true time.
-    held: int  # The TRUNCATE that the table's earlier data follows. It rises once that data is gone.
-    taken: int  # The oldest TRUNCATE that any mutation has carried since the emptying began.
+    held: int  # The truncation time of the data that the table already had. It rises once that is gone.
+    taken: int  # The lowest truncation time that any mutation has carried since the emptying began.
 
     @property
     def truncation(self) -> int:
@@ -113,7 +113,10 @@ class TableStore:
 
     @property
     def truncation(self) -> int:
-        """The last TRUNCATE that all of the table's data is known to follow."""
+        """The time of the latest TRUNCATE that is older than everything stored here.
+
+        This is `truncated_at`, except while a TRUNCATE is under way and older data may still be here.
+        """
         if self.truncating and self._host.clock.true_us() < self.truncating.deadline_us:
             return self.truncating.truncation
         return self.truncated_at

@@ -36,8 +36,17 @@ def test_every_command_is_in_the_registry_under_a_name_of_its_own():
 
 
 def test_every_standing_fault_can_be_stored_and_applied():
-    assert set(StandingFault.__subclasses__()) == set(get_args(Fault))
-    assert all(fault.apply is not StandingFault.apply for fault in get_args(Fault))
+    assert set(StandingFault.__subclasses__()) == set(get_args(Fault)), "add the new fault to `Fault`"
+    assert all(fault.apply is not StandingFault.apply for fault in get_args(Fault)), "write its `apply`"
+
+
+def test_a_host_keeps_the_conditions_of_the_faults_that_stand():
+    with Simulation(nodes=2) as cluster:
+        hosts = [cluster.backend.machines[node].host for node in cluster.nodes]
+        cluster.disk("n2", full=True)
+        assert [host.conditions.disk_is_full for host in hosts] == [False, True]
+        cluster.heal()
+        assert [host.conditions.disk_is_full for host in hosts] == [False, False]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -70,9 +79,11 @@ def test_a_method_takes_the_fields_of_its_command_and_passes_each_on(name):
 @pytest.mark.parametrize("name", [name for name, command in COMMANDS.items() if command.leaves])
 def test_a_fault_declares_its_effects_and_can_be_drawn(name):
     command = COMMANDS[name]
-    assert command.draws
+    assert command.draws, f"{name} leaves a fault, so it needs `draws`"
     for draw in command.draws.values():
-        assert command(**draw.fields(Random(0), ["n1", "n2"])).effects
+        assert command(**draw.fields(Random(0), ["n1", "n2"])).effects, (
+            f"{name} needs an `effect`. If none is true of it, add one in cluster/commands/effects.py"
+        )
 
 
 def test_every_option_of_a_link_or_a_disk_says_what_it_does():

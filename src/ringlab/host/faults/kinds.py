@@ -39,7 +39,10 @@ def kinds_between(source: str, target: str) -> tuple[MessageKind, ...]:
 
 @dataclass
 class NodeConditions:
-    """What all the standing faults add up to on one node. The defaults describe a healthy node."""
+    """What all the standing faults add up to on one node. The defaults describe a healthy node.
+
+    A node's code finds these in `host.conditions`.
+    """
 
     node: str
     advanced_us: int = 0
@@ -51,7 +54,10 @@ class NodeConditions:
 
 
 class StandingFault(Struct, frozen=True):
-    """The base of the faults that last until they are healed. Each subclass is a member of `Fault`."""
+    """The base of the faults that last until they are healed. Each subclass is a member of `Fault`.
+
+    A subclass is declared with `frozen=True` and a `tag`, which is its name in cluster.json.
+    """
 
     def apply(self, conditions: NodeConditions, number: int) -> None:
         """Adds this fault's part to one node's conditions. `number` is the fault's id in the cluster."""

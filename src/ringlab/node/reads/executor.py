@@ -48,7 +48,10 @@ class ReadContext(Struct):
         cql: str,
         trace: int,
     ) -> "ReadContext":
-        """Only reads by key speculate, and not at EACH_QUORUM: a spare may be in another datacenter."""
+        """Starts a read, which has `timeout_s` from now.
+
+        Only a read by key speculates, and not at EACH_QUORUM, where a spare may be in the wrong datacenter.
+        """
         requirement = services.replica_plans.read_requirement(table, level)
         speculates = by_key and level is not _EACH_QUORUM
         delay = services.latencies.speculative_retry_delay(table) if speculates else None
@@ -100,9 +103,13 @@ class Replies(Struct):
     replicas: list[str]  # In the order of their answers.
     data: dict[str, ReadResult]
     digests: list[bytes]
-    truncation: int = 1 << 63  # In a round without digests, the last TRUNCATE that all the data follows.
+    # The lowest truncation time (see `PartitionUpdate`) that any replica reported, for a read repair to
+    # carry. It starts above every real time, so that the first answer lowers it. A round with digests leaves
+    # it so.
+    truncation: int = 1 << 63
 
     def data_if_digests_match(self) -> ReadResult | None:
+        """Returns the data if all the answers agree. A round never succeeds without one reply of data."""
         digests = {*self.digests}
         for result in self.data.values():
             if len(self.replicas) > 1:
@@ -143,7 +150,7 @@ class ReadExecutor:
             self._context.services,
             self._context.speculative_retry_delay,
         )
-        if self._digests and not isinstance(self._command.span, bytes):
+        if self._digests and not isinstance(self._command.span, bytes):  # The span is a token range.
             await services.host.sleep(0)  # A scan may hold up the node, so each begins by letting others run.
         if not (time_left := context.time_left()):
             raise context.timed_out(0, data_present=False)
@@ -163,6 +170,7 @@ class ReadExecutor:
         return await self._outcome
 
     def _speculate(self, replica: str) -> None:
+        """Asks a spare replica, since a contact is slow. A digest will do if the data has already come."""
         if not self._outcome.done():
             self._context.services.host.emit(ReadSpeculated(self._context.trace, replica))
             self._asked += 1

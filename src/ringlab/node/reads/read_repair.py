@@ -22,7 +22,7 @@ async def read_repair(context: ReadContext, repairs: list[RepairMutation], trunc
     """Sends the repairs and waits for them. Raises ReadTimeout unless every one is acknowledged.
 
     The read waits so that a quorum holds what it returns. A later quorum read then cannot return older data.
-    `truncation` is the last TRUNCATE that the data follows: a repair must not bring truncated rows back.
+    The repairs carry the data's truncation time, so that a replica ignores them after a later TRUNCATE.
     """
     services, table = context.services, context.table
     if table.options.read_repair == "NONE":

@@ -126,7 +126,7 @@ class Resolver:
         )
 
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
-        if command.after:
+        if command.after:  # The read is going on from an earlier answer, so that answer's counts are final.
             tombstones.settle()
         if command.filters and self._context.requirement.block_for > 1:
             command = with_safe_filters(self.table, command)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ringlab.cql.plans import Binding
 from ringlab.cql.select.statement import Select
-from ringlab.host.events import SESSION, ReadServed
+from ringlab.host.events import FIRST_TRACED, ReadServed
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult
@@ -97,7 +97,7 @@ class _SystemSource:
         result = read_partitions(
             self.table, partitions(self.table, cluster_view(self._services), key), command
         )
-        if self._trace >= SESSION:  # Drivers poll these tables, so only a traced query reports its read.
+        if self._trace >= FIRST_TRACED:  # Drivers poll these tables, so only a traced query reports its read.
             rows = sum(len(fragment.partition.rows) for fragment in result.fragments)
             self.host.emit(ReadServed(self._trace, rows, timestamp=None))
         return result

@@ -72,6 +72,7 @@ class ReplicaPlans:
             replicas = tuple(name for name in first if all(name in other for other in others))
         if plan := self._cached_read_plan(requirement, replicas):
             return plan
+        # The snitch also leaves out the replicas that are down.
         candidates = self._snitch.sort_by_proximity(filter(requirement.counts, replicas))
         requirement.require(candidates)
         plan = ReadPlan.among(candidates, requirement)

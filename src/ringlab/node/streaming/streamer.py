@@ -47,7 +47,7 @@ def read_chunk(
 ) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
     """Reads the next chunk of a scan. Returns its encoded updates with their tokens, and the next bookmark.
 
-    Each update names `truncation` as the last TRUNCATE that it follows.
+    Each update carries `truncation` as its truncation time, so that a later TRUNCATE voids it.
     """
     chunk: list[tuple[int, bytes]] = []
     index, resume = scan.start.range, scan.start.resume

@@ -1,6 +1,6 @@
 """Query tracing: the events of one request, kept as rows of system_traces.
 
-A traced request gets a trace number with the SESSION bit set, which its messages and events carry. The number
+A traced request gets a trace number from FIRST_TRACED up, which its messages and events carry. The number
 alone gives the session's id and start, so replicas keep no state. Each node puts its events into words and
 sends them to the session's replicas, and the coordinator adds the session's row before it answers.
 

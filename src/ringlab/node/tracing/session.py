@@ -5,13 +5,13 @@ from typing import Final
 from uuid import UUID
 
 from ringlab.cql.plans import UNSET, Value
-from ringlab.host.events import SESSION
+from ringlab.host.events import FIRST_TRACED
 from ringlab.model.errors import RequestError
 from ringlab.model.literals import show
 from ringlab.model.types import CqlType
 from ringlab.node.statements import PlannedStatement, QueryOptions
 
-# Below its SESSION bit, a session's trace number holds its start in microseconds, and then a salt. The
+# A session's trace number has the top bit, FIRST_TRACED, then its start in microseconds, and then a salt. The
 # coordinator chooses the salt so that it is itself a replica of the session's rows.
 SALTS: Final = 1 << 11
 _EPOCH_TICKS: Final = 0x01B21DD213814000  # A timeuuid counts 100 ns ticks from 1582.
@@ -21,15 +21,15 @@ _LONGEST_QUERY: Final = 100_000
 
 def plain_trace(chosen: bytes) -> int:
     """Returns the trace number that a client put in its payload. It marks events, but starts no session."""
-    return int.from_bytes(chosen[:8]) & ~SESSION
+    return int.from_bytes(chosen[:8]) & ~FIRST_TRACED
 
 
 def session_trace(started_us: int, salt: int) -> int:
-    return SESSION | started_us * SALTS + salt
+    return FIRST_TRACED | started_us * SALTS + salt
 
 
 def start_of(trace: int) -> int:
-    return (trace & ~SESSION) // SALTS
+    return (trace & ~FIRST_TRACED) // SALTS
 
 
 def id_of(trace: int) -> UUID:

@@ -17,7 +17,7 @@ from ringlab.node.statements import QueryOptions
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.logged_batch import write_logged
 from ringlab.node.writes.mutations import Mutation, mutations_of
-from ringlab.node.writes.paxos_proposer import QUORUMS, Proposer
+from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL, Proposer
 from ringlab.node.writes.response_handler import WriteResponseHandler, perform_write, plan_write, require_room
 from ringlab.node.writes.vectors import check_vectors
 from ringlab.ring.replication import NetworkTopologyStrategy
@@ -37,7 +37,7 @@ class WriteCoordinator:
 
     async def _write(self, update: BoundWrite, options: QueryOptions) -> Result:
         services, level, trace = self._services, options.consistency, options.trace
-        if level in QUORUMS and not update.is_batch:  # A batch treats a serial level as a quorum.
+        if level in QUORUM_OF_SERIAL and not update.is_batch:  # A batch treats a serial level as a quorum.
             raise InvalidRequest(
                 "Counter operations are inherently non-serializable"
                 if update.kind == "counter"
@@ -92,7 +92,9 @@ class WriteCoordinator:
             return b""
 
         try:
-            await Proposer(services, self._hints, table, key, serial, QUORUMS[serial], trace).run(nothing)
+            await Proposer(services, self._hints, table, key, serial, QUORUM_OF_SERIAL[serial], trace).run(
+                nothing
+            )
         except WriteTimeout:
             block_for = ReplicaRequirement(
                 serial, services.replica_plans.placement(table).strategy, services.topology
@@ -110,9 +112,9 @@ class WriteCoordinator:
         answers: list[Rows] = []
 
         async def decide(ballot: int) -> bytes:
-            current = await self._read(update, QUORUMS[serial], trace, update.first_row_only)
+            current = await self._read(update, QUORUM_OF_SERIAL[serial], trace, update.first_row_only)
             if update.needs_full_read(current):
-                current = await self._read(update, QUORUMS[serial], trace)
+                current = await self._read(update, QUORUM_OF_SERIAL[serial], trace)
             applies, answer = update.check(current)
             answers.append(answer)
             mutations = mutations_of(services, update.mutations(current, ballot)) if applies else []
@@ -124,11 +126,11 @@ class WriteCoordinator:
         return answers[-1]
 
     def _check_levels(self, table: Table, serial: Consistency, commit: Consistency) -> None:
-        if serial not in QUORUMS:
+        if serial not in QUORUM_OF_SERIAL:
             raise InvalidRequest(
                 "Invalid consistency for conditional update. Must be one of SERIAL or LOCAL_SERIAL"
             )
-        if commit in QUORUMS:
+        if commit in QUORUM_OF_SERIAL:
             raise InvalidRequest(
                 f"{commit.name} is not supported as conditional update commit consistency. "
                 "Use ANY if you mean \"make sure it is accepted but I don't care how many replicas commit it "

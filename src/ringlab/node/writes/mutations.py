@@ -30,8 +30,8 @@ def mutations_of(services: Services, updates: Iterable[PartitionUpdate]) -> list
     total = 0
     for update in updates:
         table, partition = _table_of(services, update), update.partition
-        # Each update names the last TRUNCATE that it follows. A new write follows every one that this node
-        # knows of, but a counter's shard may include increments from before the latest.
+        # Each update carries a truncation time. A new write is newer than every TRUNCATE that this node knows
+        # of. But a counter's shard sums stored increments, so it takes the time of the stored data.
         store = services.store
         if truncation := store.truncation(table.id) if table.is_counter else store.truncated_at(table.id):
             update = PartitionUpdate(table.id, partition, truncation)

@@ -22,7 +22,11 @@ from ringlab.rpc.internode_pb2 import Envelope, Proposal, Vote
 from ringlab.rpc.messenger import failed
 
 # A read within a round of Paxos uses the quorum that matches the serial level.
-QUORUMS = {Consistency.SERIAL: Consistency.QUORUM, Consistency.LOCAL_SERIAL: Consistency.LOCAL_QUORUM}
+# The keys are the two serial levels, which use Paxos. Each maps to the quorum that its rounds need.
+QUORUM_OF_SERIAL = {
+    Consistency.SERIAL: Consistency.QUORUM,
+    Consistency.LOCAL_SERIAL: Consistency.LOCAL_QUORUM,
+}
 
 _LONGEST_BACKOFF = 0.1
 _ballot = attrgetter("ballot")

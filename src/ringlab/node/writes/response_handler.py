@@ -6,7 +6,7 @@ The coordinator stores a hint for a replica that is down, is backlogged, fails o
 import asyncio
 from collections.abc import Iterable, Mapping
 
-from ringlab.host.events import SESSION, WriteCoordinated
+from ringlab.host.events import FIRST_TRACED, WriteCoordinated
 from ringlab.host.host import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
@@ -74,7 +74,7 @@ class WriteResponseHandler:
         `stored_here`, because it has already applied the mutation to its own store.
         """
         services, host, replicas = self._services, self._services.host, self._replicas
-        if self._trace >= SESSION or host.listeners:
+        if self._trace >= FIRST_TRACED or host.listeners:
             for part in self._mutation:
                 key, timestamp = part.partition.key.hex(), max(part.partition.timestamps(), default=None)
                 host.emit(WriteCoordinated(self._trace, key, timestamp, replicas))

@@ -2,10 +2,11 @@
 
 In the first round every node empties the table, as in Cassandra. That is not enough, because older data may
 still be on its way: in a hint, a batch log, a Paxos commit, a stream or a slow message. So every mutation
-names the last TRUNCATE that its data is known to follow. Once all nodes have emptied the table, the second
-round records this TRUNCATE in the schema, where new and wiped nodes find it too. From then on a node ignores
-older mutations. It also drops the table's Paxos state, and empties the table again if it took any such
-mutation between the rounds.
+carries a *truncation time*: when the table was last truncated before its data was written.
+
+Once all nodes have emptied the table, the second round records this TRUNCATE in the schema, where new and
+wiped nodes find it too. From then on a node ignores mutations with an earlier truncation time. It also drops
+the table's Paxos state, and empties the table again if it took any such mutation between the rounds.
 
 A TRUNCATE that fails leaves some replicas empty. A node that hears of the record only after the deadline
 empties nothing, because by then it may hold writes that were made after the failure.
