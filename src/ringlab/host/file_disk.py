@@ -12,7 +12,7 @@ from ringlab.host.disk import Synced
 
 _MOST_OPEN = 64  # macOS allows a process 256 descriptors by default, sockets included.
 _MOST_THREADS = 8  # With several, the commit log's sync does not wait for an SSTable's.
-_SMALL_READ = 64 << 10
+_SMALL_READ = 64 << 10  # A larger read first asks for the file's size, so as not to allocate too much.
 
 
 class FileDisk:

@@ -13,7 +13,7 @@ from math import ceil, inf
 
 from msgspec import Struct
 
-_FEW = 256
+_FEW = 256  # A heap of no more timers than this is not worth clearing of the cancelled ones.
 
 
 class PendingTimer(Struct, eq=False):

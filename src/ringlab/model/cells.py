@@ -11,8 +11,8 @@ from typing import Final
 
 from msgspec import Struct
 
-LIVE: Final = 0
-EXPIRING: Final = 1
+LIVE: Final = 0  # This and the next three are the kinds of cell.
+EXPIRING: Final = 1  # The cell was written with a TTL.
 TOMBSTONE: Final = 2
 COUNTER: Final = 3  # The value holds shards, which merge. A tombstone beats it, whatever the timestamps.
 INCREMENT: Final = 4  # An eight-byte delta on its way to the counter's leader. It is never stored.

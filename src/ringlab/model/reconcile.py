@@ -35,7 +35,7 @@ _POSITION = attrgetter("position")
 _START = attrgetter("start")
 _END = attrgetter("end")
 
-_ANY_TIMESTAMP = 1 << 63
+_ANY_TIMESTAMP = 1 << 63  # This is above every real timestamp, so a bound of it leaves nothing out.
 
 
 def merge(versions: Sequence[Partition]) -> Partition:

@@ -34,7 +34,7 @@ from ringlab.storage.scan import NOTHING_PURGED
 
 Report = Callable[[pb.Progress], None]
 
-_INSPECTED_ROWS = 1_000
+_INSPECTED_ROWS = 1_000  # An inspection stops reading a partition once it has more rows than this.
 
 
 class Admin:

@@ -6,8 +6,8 @@ from ringlab.model.cells import Row
 from ringlab.model.errors import InvalidRequest, Overloaded
 
 MAX_PAGE_BYTES = 256 << 20  # This limits each page, and also all pages together.
-BYTES_PER_ROW = 400
-_BYTES_PER_CELL = 100
+BYTES_PER_ROW = 400  # An estimate of the memory that a decoded row takes, apart from its data.
+_BYTES_PER_CELL = 100  # The same for each of its cells.
 _SMALL_PAGE = 64 << 10  # A page of this size is never refused, however much the others take.
 
 

@@ -16,7 +16,7 @@ from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownT
 from ringlab.storage.store import LocalRead
 
 STORAGE_ERRORS = (StorageError, OSError)
-_WRITES = ("mutation", "mutations", "read_repair", "hint")
+_WRITES = ("mutation", "mutations", "read_repair", "hint")  # Query tracing reports these verbs as stored.
 
 
 class Replica:

@@ -18,8 +18,8 @@ from ringlab.node.schema.local import LocalSchema
 # These are bytes of memory, as `_estimated_bytes` estimates them.
 PREPARED_BUDGET = 64 << 20
 _PARSED_BUDGET = 4 << 20
-_PLAN_BYTES = 5 << 10
-TERM_WEIGHT = 500
+_PLAN_BYTES = 5 << 10  # Even the smallest plan takes about this much.
+TERM_WEIGHT = 500  # Each term of the statement adds about this much.
 
 
 @dataclass(slots=True)

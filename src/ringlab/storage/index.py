@@ -32,7 +32,7 @@ from ringlab.storage.merge import (
 )
 
 _ORDERED_SIZE = 17  # This many bytes hold the whole sort key of every type of a fixed width.
-_CANDIDATES_AT_ONCE = 32
+_CANDIDATES_AT_ONCE = 32  # The rows that an index points to are fetched this many at a time.
 
 
 class Indexer:

@@ -37,7 +37,7 @@ from ringlab.storage.row_encoding import decoded
 # A small partition is decoded and encoded whole at each write, so it must stay small.
 _SMALL_ITEMS = 8
 _SMALL_BYTES = 4096
-_CHUNK_ITEMS = 32
+_CHUNK_ITEMS = 32  # A wide partition is read this many rows, or range tombstones, at a time.
 
 # The bytes of memory that CPython spends on each of these, apart from the data.
 _ENTRY_HEAP = 130

@@ -200,7 +200,10 @@ def _wide_chunks(
 
 
 def estimated_row_bytes(row: Row) -> int:
-    """Estimates the bytes that the row takes when it is encoded."""
+    """Estimates the bytes that the row takes when it is encoded.
+
+    The numbers allow for the timestamps and framing of the row, and of each cell.
+    """
     estimated_bytes = 20 + 2 * len(row.position)
     for cell in row.cells.values():
         estimated_bytes += 24 + len(cell.value)

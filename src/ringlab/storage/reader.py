@@ -278,6 +278,7 @@ class _Reader:
         now, passes = self._command.now, self._passes
         for row in reversed(chunk.rows) if self._command.reversed else chunk.rows:
             # After the purge, every cell but a tombstone is live.
+            # The allowances of 20 and 24 bytes are those of `estimated_row_bytes`.
             live, dead_cells, estimated_bytes = False, 0, 20 + 2 * len(row.position)
             for cell in row.all_cells() if row.collections else row.cells.values():
                 estimated_bytes += 24 + len(cell.value)
@@ -365,7 +366,7 @@ def _fast_path_one_partition(
     if not versions:
         return _NOTHING
     chunks = stored_chunks(versions, command.slices, command.reversed)
-    if isinstance(chunks, tuple):
+    if isinstance(chunks, tuple):  # The partition is small, and came as one chunk.
         whole, live_bytes = decode_and_measure(chunks[0], command.now, keep_encoded)
         count = len(whole.rows)
         few = count < command.limit and count < command.partition_limit and count < MAX_EXAMINED_ROWS

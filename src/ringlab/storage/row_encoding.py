@@ -17,7 +17,7 @@ StoredChunk = Partition | bytes  # A chunk, either decoded or as a memtable or a
 
 _MARK = 0xC1  # The first byte of a live header. No MessagePack value begins with it.
 _LIVE_HEADER = struct.Struct(">BI")
-_END_OF_TIME = 1 << 63
+_END_OF_TIME = 1 << 63  # A cell that is live at this time has no TTL, and so is always live.
 
 _decode = msgpack.Decoder(Partition).decode
 

@@ -10,8 +10,8 @@ from ringlab.storage.row_encoding import decode_and_measure, decoded
 from ringlab.storage.table import TableStore
 
 NOTHING_PURGED = 0  # A scan as of this time finds no cell expired, and no tombstone past its grace.
-CHUNK_BYTES = 64 << 10
-_CHUNKS_AT_ONCE = 256
+CHUNK_BYTES = 64 << 10  # A scan cuts partitions at about this size, and ends a batch once it has this much.
+_CHUNKS_AT_ONCE = 256  # A batch of small partitions ends at this count.
 
 # A decorated key, the position at which the scan of that partition would resume, and the chunk before it.
 _Step = tuple[bytes, bytes, Partition]

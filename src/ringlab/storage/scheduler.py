@@ -12,8 +12,8 @@ from ringlab.storage.errors import CorruptionError
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.table import TableStore
 
-_MAX_SEGMENTS = 32
-_RETRY_SECONDS = 1.0
+_MAX_SEGMENTS = 32  # With more segments than this, the commit log counts as too long, whatever its size.
+_RETRY_SECONDS = 1.0  # The wait before a failed flush is tried again.
 
 
 class FlushAndCompactScheduler:

@@ -11,9 +11,9 @@ from ringlab.storage.merge import NO_TIMESTAMP, ChunkCutter
 from ringlab.storage.row_encoding import encode_chunk, has_live_header
 from ringlab.storage.sstable import CHUNK_SEPARATOR, FOOTER_SIZE, MAGIC, Summary
 
-CHUNK_BYTES = 2048
+CHUNK_BYTES = 2048  # Partitions are stored in chunks of about this size, so a slice need not read them whole.
 INDEX_RUN_BYTES = 1 << 20  # Index entries are sorted in memory, this many bytes of them at a time.
-_BUFFER_SIZE = 256 << 10
+_BUFFER_SIZE = 256 << 10  # The output is collected, and written to the disk this many bytes at a time.
 
 
 class SSTableWriter:

@@ -36,8 +36,8 @@ HIDDEN_KEYSPACE = "system.hidden"
 # can bring the table's id back, and the old rows must not come back with it.
 _DROPPED = Partition(b"")
 _COUNTER_ID_SIZE = 16
-_MAX_HELD_BYTES = 32 << 20
-MAX_UNLOGGED_BYTES = 256 << 20
+_MAX_HELD_BYTES = 32 << 20  # Writes wait while the memtables are full. Beyond this much, they are refused.
+MAX_UNLOGGED_BYTES = 256 << 20  # Writes are refused while the commit log is this far behind.
 
 
 class TableStats(Struct, frozen=True):

@@ -13,6 +13,7 @@ BUILT_IN_TYPES: Final = frozenset(
     """ascii bigint blob boolean counter date decimal double duration float inet int smallint text time
     timestamp timeuuid tinyint uuid varchar varint""".split()  # noqa: SIM905
 )
+# CQL reserves these names for types that it does not have.
 FUTURE_TYPES: Final = ("bitstring", "byte", "complex", "enum", "interval", "macaddr")
 
 

@@ -18,7 +18,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]+")
 _REAL = re.compile(r"([-+]?(?=\.?[0-9])[0-9]*+)\.?([0-9]*+)(?:[eE]([-+]?[0-9]+))?")
 _NOT_FINITE = re.compile(r"[-+]?(NaN|Infinity)")
 _SIGN_FLIPPED = [PRESENT + bytes([byte ^ 0x80]) for byte in range(256)]
-_NUMBERS = ("Integer", "Long", "BigInteger", "Double")
+_NUMBERS = ("Integer", "Long", "BigInteger", "Double")  # The Java classes of a JSON number.
 # By size in bytes: what an error says was expected, and the Java classes of number that are accepted.
 _INTEGERS_IN_JSON = {
     1: ("a byte value", _NUMBERS),

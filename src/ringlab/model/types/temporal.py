@@ -15,7 +15,7 @@ from ringlab.model.types.numbers import BIGINT, Integer, is_integer, parse_integ
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_ORDINAL = _EPOCH.toordinal()
 _MILLISECOND = timedelta(milliseconds=1)
-_DATE_OF_EPOCH = 2**31
+_DATE_OF_EPOCH = 2**31  # A `date` is an unsigned count of days, in which 1970-01-01 is this number.
 _NANOS_PER_DAY = 86_400 * 10**9
 _DAYS_PER_400_YEARS = 146_097
 

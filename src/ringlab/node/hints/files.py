@@ -12,7 +12,7 @@ from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.names import HINT_FILE
 from ringlab.storage.files.record_log import RecordLog
 
-_FILE_BYTES = 4 << 20
+_FILE_BYTES = 4 << 20  # A new file starts at this size. A delivery that fails starts its file again.
 
 
 class Newest(NamedTuple):

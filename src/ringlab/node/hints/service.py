@@ -25,7 +25,7 @@ from ringlab.rpc.internode_pb2 import Envelope, Hint
 from ringlab.rpc.messenger import Request, failed
 
 _DELIVERY_INTERVAL_S = 10.0  # Hints are also synced to the disk this often.
-_IN_FLIGHT = 128
+_IN_FLIGHT = 128  # This many hints are sent at once, and all must be acknowledged before the next ones go.
 
 
 class _NotDelivered(Exception):
@@ -126,6 +126,7 @@ class Hints:
             return "it is not a peer"
         if not settings.hinted_handoff_enabled:
             return "hinted handoff is off"
+        # The window opens when the peer goes down or at its oldest undelivered hint, whichever is earlier.
         since = [] if peer.up else [peer.down_since_us]
         if target in self._backlogs:
             since += [file.oldest_us for file in self._backlogs[target].files[:1]]

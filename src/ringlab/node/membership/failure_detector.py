@@ -9,8 +9,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 
-_WINDOW = 1_000
-_FIRST_INTERVAL = 2.0
+_WINDOW = 1_000  # A peer's mean interval between heartbeats is taken over this many of the latest.
+_FIRST_INTERVAL = 2.0  # Seconds. A new peer starts with this one interval, so that it has a mean.
 _LONGEST_INTERVAL = 2.0  # A longer gap was an outage, and would make the detector slow ever after.
 _LN_10 = math.log(10)
 

@@ -24,12 +24,12 @@ from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.rpc.internode_pb2 import Envelope, Gossip, NodeState
 from ringlab.rpc.messenger import Messenger, Request, failed
 
-INTERVAL = 1.0
+INTERVAL = 1.0  # Seconds between rounds of gossip.
 _LONGEST_PAUSE = 5.0  # A node that was itself paused for longer convicts nobody for a while.
 _TOLD_AT_ONCE = 32  # In a larger cluster, the rest hear the news by gossip.
-_SEEDS = 3
-_GREETING_TIMEOUT = 1.0
-_SHUTDOWN_TIMEOUT = 2.0
+_SEEDS = 3  # The first nodes of the cluster are its seeds, with which every node gossips now and then.
+_GREETING_TIMEOUT = 1.0  # Seconds to wait for peers to answer the echo that greets them.
+_SHUTDOWN_TIMEOUT = 2.0  # Seconds that a stopping node waits for its peers to answer its goodbye.
 
 
 class EndpointState(Struct, frozen=True, gc=False):

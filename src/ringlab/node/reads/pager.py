@@ -37,7 +37,7 @@ from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
 _SPANS_AT_ONCE = 8  # For a query that must fold every span. More at once would only take more memory.
-_BYTES_PER_VALUE = 50
+_BYTES_PER_VALUE = 50  # An estimate of the memory that a selected value takes, apart from its data.
 
 Split = Callable[[TokenRange], Iterable[TokenRange]]
 

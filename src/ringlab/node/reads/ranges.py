@@ -28,7 +28,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Resumable)
 Span = bytes | TokenRange
 
-_WIDEST_WAVE = 32
+_WIDEST_WAVE = 32  # A *wave* is a group of requests that run at once. This is the most in one.
 # This many items tell their density to within a sixteenth. Fewer are not worth a request of their own.
 _SAMPLE = 256
 _FEWEST_SAMPLED = 8  # A sample of fewer partitions says nothing of the density.

@@ -18,7 +18,7 @@ from ringlab.node.page_budget import MemoryReservation, memory_of
 from ringlab.node.reads.resolver import MergedResult, RowSource
 from ringlab.node.reads.tombstones import TombstoneCounter
 
-_LARGEST_FOLLOW_UP = 5_000
+_LARGEST_FOLLOW_UP = 5_000  # The limit of the requests after a short read stops doubling at this many rows.
 
 
 class LiveRow(NamedTuple):

@@ -16,7 +16,7 @@ from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import Placement
 from ringlab.ring.token import token_of
 
-_MAX_CACHED_PLANS = 4_096
+_MAX_CACHED_PLANS = 4_096  # A cache that reaches this size is emptied, and fills again.
 
 
 class ReadPlan(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections import deque
 
 from ringlab.model.schema.tables import Table
 
-_SAMPLES = 1_000
+_SAMPLES = 1_000  # This many of each table's latest read latencies are kept.
 _SHORTEST_DELAY = 0.001  # In seconds. An event loop's timers are no finer than this.
 
 

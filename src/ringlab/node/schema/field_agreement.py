@@ -18,8 +18,8 @@ from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import AddedField, Entry, FieldVote, decode
 from ringlab.node.membership.gossiper import Gossiper
 
-_ROUNDS = 10
-_LONGEST_BACKOFF = 0.1
+_ROUNDS = 10  # After this many rounds of Paxos without agreement, the ALTER TYPE gives up.
+_LONGEST_BACKOFF = 0.1  # Seconds. Rivals wait a random time between rounds, so that one gets ahead.
 
 
 class FieldAgreement:

@@ -23,9 +23,9 @@ from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request, failed
 from ringlab.storage.scan import NOTHING_PURGED
 
-_RANGES_A_REQUEST = 512
+_RANGES_A_REQUEST = 512  # A longer list of token ranges is split over several scans.
 _CHUNK_BYTES = 128 << 10  # Chunks are small, since clients wait while a node reads or applies one.
-_ATTEMPT_TIMEOUT_S = 0.5
+_ATTEMPT_TIMEOUT_S = 0.5  # A request is sent again after this long, in case a message was lost.
 
 
 @dataclass

@@ -15,8 +15,8 @@ from ringlab.node.statements import PlannedStatement, QueryOptions
 # coordinator chooses the salt so that it is itself a replica of the session's rows.
 SALTS: Final = 1 << 11
 _EPOCH_TICKS: Final = 0x01B21DD213814000  # A timeuuid counts 100 ns ticks from 1582.
-_LONGEST_VALUE: Final = 1_000
-_LONGEST_QUERY: Final = 100_000
+_LONGEST_VALUE: Final = 1_000  # A session's row keeps this many characters of each bound value.
+_LONGEST_QUERY: Final = 100_000  # It keeps this many of the statement's text.
 
 
 def plain_trace(chosen: bytes) -> int:

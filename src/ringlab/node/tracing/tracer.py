@@ -14,8 +14,8 @@ from ringlab.node.tracing.session import SALTS, TraceSession, id_of, session_tra
 from ringlab.rpc.internode_pb2 import Envelope
 
 _EVENTS, _SESSIONS = SYSTEM_TRACES.tables["events"], SYSTEM_TRACES.tables["sessions"]
-_TTL: Final = 86_400
-_LARGEST_INT: Final = 2**31 - 1
+_TTL: Final = 86_400  # A trace's rows expire after a day.
+_LARGEST_INT: Final = 2**31 - 1  # Elapsed times are stored in columns of the type int.
 
 
 class Tracer:

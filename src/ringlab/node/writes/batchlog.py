@@ -76,7 +76,7 @@ class Batchlog:
             self._host.spawn(self.replay(2 * self._services.config.settings.write_request_timeout))
 
     def _remember(self, record: LoggedBatch) -> None:
-        """A record with no mutations says that its batch was removed."""
+        """Updates the batches in memory from a record. One with no mutations says that its batch is gone."""
         if record.mutations:
             self._batches[record.id] = record
         elif self._batches.pop(record.id, None):

@@ -28,7 +28,7 @@ QUORUM_OF_SERIAL = {
     Consistency.LOCAL_SERIAL: Consistency.LOCAL_QUORUM,
 }
 
-_LONGEST_BACKOFF = 0.1
+_LONGEST_BACKOFF = 0.1  # Seconds. Rival proposers wait a random time, so that one gets ahead.
 _ballot = attrgetter("ballot")
 
 Votes = dict[str, Vote]

@@ -24,7 +24,7 @@ from ringlab.storage.store import HIDDEN_KEYSPACE
 
 PaxosStep = Literal["accepted", "committed", "promised"]
 
-_LEAST_LIFETIME_S = 3 * 3600
+_LEAST_LIFETIME_S = 3 * 3600  # Paxos state is kept for the table's gc_grace, but at least this long.
 _OPTIONS = TableOptions(gc_grace_seconds=0)
 _COLUMNS = {
     "key": ColumnMetadata("key", BLOB, "partition_key", 0),

@@ -17,7 +17,7 @@ from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation
 from ringlab.rpc.internode_pb2 import Failure
 
-_LARGEST_ELEMENT = 1e17
+_LARGEST_ELEMENT = 1e17  # An indexed vector may hold no float of a greater magnitude.
 
 
 def check_vectors(services: Services, mutations: list[Mutation], level: Consistency, write_type: str) -> None:

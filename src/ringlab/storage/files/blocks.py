@@ -12,7 +12,7 @@ from zlib import crc32
 from msgspec import Struct, msgpack
 
 BLOCK_SIZE = 4096
-HASH_SIZE = 8
+HASH_SIZE = 8  # The bytes that an index entry keeps of the hash of its value.
 
 _KEYS_PER_WORD = 4  # With four bits a key, about one absent key in two hundred passes the filter.
 _WORD = struct.Struct("<Q")

@@ -14,8 +14,8 @@ _MAGIC = b"RLOG"
 _HEADER = header(_MAGIC)
 _MARK = b"\xc1R"  # This starts every record, so that the next one can be found after damage.
 _FRAME = struct.Struct(">2sIII")  # The mark, the length, the length's checksum and the record's.
-_WINDOW = 1 << 20
-_RUN = 16 << 10
+_WINDOW = 1 << 20  # A replay reads the file this many bytes at a time.
+_RUN = 16 << 10  # It checks and returns the records in runs of about this many bytes.
 _REMEDY = "restore the file, or wipe this node's data and repair it from its replicas"
 
 OnDamage = Callable[[CorruptionError], None]
@@ -91,6 +91,7 @@ class RecordLog:
 
     async def rewrite(self, records: Iterable[bytes]) -> None:
         """Replaces the log, atomically and durably. Records appended meanwhile follow these."""
+        # `append` adds to `pending` while this runs, and `delete` cancels the rewrite by removing its ticket.
         ticket, pending = object(), [_HEADER, _frame(records)]
         self._rewrites[ticket] = pending
         temporary = f"{self.name}.tmp"
@@ -197,7 +198,7 @@ class _Reader:
         offset = HEADER_SIZE
         while len(frame := self.read(offset, _FRAME.size)) == _FRAME.size:
             length = _length_in(frame)
-            if length is None:
+            if length is None:  # The frame is damaged, so look ahead for the next byte that may start a mark.
                 found = self.read(offset + 1, 4096).find(_MARK[0])
                 offset += 1 + (4096 if found < 0 else found)
                 continue
