@@ -18,6 +18,7 @@ class Clock:
         self.monotonic = monotonic  # Seconds, for timeouts and failure detection.
 
     def distort(self, advanced_us: int, fault: ClockFault | None) -> None:
+        """Sets how far `advance` has moved every wall clock on, and the fault of this one."""
         error = (round(fault.skew * 1e6), fault.drift, fault.since_us) if fault else _NO_ERROR
         if error != self._error:
             self._last_unique_us = 0  # Otherwise `unique_us` would hide a clock that was set back.

@@ -79,6 +79,7 @@ class FlushAndCompactScheduler:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def _release(self) -> None:
+        """Deletes the segments of the commit log that no memtable needs any more."""
         try:
             self._log.discard_before(self._oldest_needed_segment())
         finally:
@@ -126,7 +127,8 @@ class FlushAndCompactScheduler:
         return [table for table in self._tables.values() if self._inputs_due(table)]
 
     def _inputs_due(self, table: TableStore) -> list[SSTable]:
-        # A fixed size, as Cassandra has, would rewrite all the data again and again under small memtables.
+        # What counts as a small SSTable follows the memtables' limit. With a fixed size, as in Cassandra,
+        # small memtables would have all the data rewritten again and again.
         return table.due_for_compaction(small=self._limit // 2)
 
     async def _compact_while_due(self) -> None:

@@ -16,6 +16,8 @@ _SLOW_STEP_S = 0.1
 
 @dataclass(slots=True)
 class _Extent:
+    """How long a file is, and how much of it would survive a power loss."""
+
     size: int
     durable: int  # How many of the file's bytes have been synced.
 

@@ -13,10 +13,11 @@ from ringlab.model.types.java import java_class, java_double, java_string, unexp
 # Limits a varint or decimal constant, because converting one takes more than linear time.
 MAX_DIGITS: Final = 100_000
 
-_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)  # Arithmetic in this context never rounds.
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 _REAL = re.compile(r"([-+]?(?=\.?[0-9])[0-9]*+)\.?([0-9]*+)(?:[eE]([-+]?[0-9]+))?")
 _NOT_FINITE = re.compile(r"[-+]?(NaN|Infinity)")
+# The start of a sort key, by the number's first byte. Flipping the sign bit puts negative numbers first.
 _SIGN_FLIPPED = [PRESENT + bytes([byte ^ 0x80]) for byte in range(256)]
 _NUMBERS = ("Integer", "Long", "BigInteger", "Double")  # The Java classes of a JSON number.
 # By size in bytes: what an error says was expected, and the Java classes of number that are accepted.
@@ -35,7 +36,7 @@ def is_integer(value: object) -> TypeGuard[int]:
 def parse_integer(text: str, bits: int) -> int | None:
     """Returns the number, or None unless the text is a signed integer that fits in so many bits."""
     digits = text.lstrip("+-0")
-    if len(digits) > 19 or not _INTEGER.fullmatch(text):
+    if len(digits) > 19 or not _INTEGER.fullmatch(text):  # No 64-bit integer has more than 19 digits.
         return None
     number = int(digits or "0") * (-1 if text[0] == "-" else 1)
     return number if -(1 << bits - 1) <= number < 1 << bits - 1 else None
@@ -51,7 +52,7 @@ def parse_double(text: str) -> float | None:
 
 def _parse_varint(text: str) -> int:
     """Does the work of `int`, which refuses more than a few thousand digits."""
-    if len(text) <= 600:
+    if len(text) <= 600:  # Python's limit cannot be set below 640 digits.
         return int(text)
     if len(text) > MAX_DIGITS:
         raise Unsupported(f"numbers of more than {MAX_DIGITS} digits")
@@ -130,6 +131,11 @@ class Varint(Unquoted):
         """Any bytes will do."""
 
     def sort_key(self, data: bytes) -> bytes:
+        """The key is the length and then the bytes.
+
+        The length counts up from 2**31 for a positive number and down for a negative one, so that a longer
+        number sorts further from zero.
+        """
         if not data:
             return EMPTY
         if data[0] < 0x80:
@@ -175,7 +181,11 @@ class BigDecimal(Unquoted):
             raise InvalidRequest(f"Expected 0 or at least 4 bytes ({len(data)})")
 
     def sort_key(self, data: bytes) -> bytes:
-        """The key is the sign, the exponent and then the digits, so 1.0 and 1.00 have the same key."""
+        """The key is the sign, the exponent and then the digits, so 1.0 and 1.00 have the same key.
+
+        The sign is the byte 1, 2 or 3, for negative, zero or positive. Adding 2**39 makes the exponent an
+        unsigned number of five bytes.
+        """
         if not data:
             return EMPTY
         number = self._number(data)
@@ -244,7 +254,7 @@ class FloatingPoint(Unquoted, FixedWidth):
         """Follows Java's order: -0.0 is below 0.0, and all NaNs are one value, above infinity."""
         if not data:
             return EMPTY
-        if int.from_bytes(data) & ~self._sign > self._infinity:
+        if int.from_bytes(data) & ~self._sign > self._infinity:  # Such bits are a NaN.
             return b"\x02"
         if data[0] < 0x80:
             return _SIGN_FLIPPED[data[0]] + data[1:]

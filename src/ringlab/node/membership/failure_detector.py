@@ -65,6 +65,7 @@ class FailureDetector:
 
     def suspects(self, now: float, threshold: float) -> list[int]:
         """Returns the indexes of the nodes whose phi is above the threshold."""
+        # Phi is silence / (mean interval * ln 10), and the mean is total / count. The test avoids dividing.
         longest_silence = threshold * _LN_10
         columns = zip(range(len(self._last)), self._last, self._counts, self._totals, strict=True)
         return [

@@ -28,8 +28,9 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Resumable)
 Span = bytes | TokenRange
 
-_WIDEST_WAVE = 32  # A *wave* is a group of requests that run at once. This is the most in one.
-# This many items tell their density to within a sixteenth. Fewer are not worth a request of their own.
+_WIDEST_WAVE = 32  # The most spans that are read at once.
+# `spread` first reads this many rows or groups, to estimate how densely they lie on the ring. The estimate is
+# then good to about a sixteenth. Fewer items are not worth a request of their own.
 _SAMPLE = 256
 _FEWEST_SAMPLED = 8  # A sample of fewer partitions says nothing of the density.
 _SHARES = 6  # The range that should fill a page is cut into up to this many subranges.
@@ -131,7 +132,7 @@ def _cut_next(spans: Iterator[Span], reach: int, shares: int) -> tuple[list[Span
     for span in spans:
         assert isinstance(span, TokenRange)
         size = min(span.right - span.left, reach)
-        count = -(-size // widest)
+        count = -(-size // widest)  # This division rounds up.
         ends = [span.left + size * number // count for number in range(count + 1)]
         subranges += map(TokenRange, ends, ends[1:])
         reach -= size

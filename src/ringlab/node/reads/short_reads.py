@@ -171,6 +171,7 @@ class _SpanReader:
         return self._source.resolve(command, self._tombstones)
 
     def _live(self, partition: Partition, counted: int, wanted: int) -> list[LiveRow]:
+        """Returns up to `wanted` of the partition's rows that the client sees."""
         return self._keep(partition.key, self._filter.rows(partition)[:wanted], counted)
 
     def _static_row(self, partition: Partition, after: Cursor | None) -> list[LiveRow]:
@@ -186,7 +187,7 @@ class _SpanReader:
 
 
 def _report_short(source: RowSource, result: ReadResult, missing: int) -> None:
-    """Replicas that agree may also stop early. That is no short read, as no merge removed a row."""
+    """Emits the event of a short read, unless the replicas agreed, and so no merge removed a row."""
     if isinstance(result, MergedResult):
         source.host.emit(ShortRead(missing))
 

@@ -12,11 +12,12 @@ from zlib import crc32
 from msgspec import Struct, msgpack
 
 BLOCK_SIZE = 4096
-HASH_SIZE = 8  # The bytes that an index entry keeps of the hash of its value.
+HASH_SIZE = 8  # The Bloom filter looks at this many bytes at the start of a key.
 
+# The filter is a list of 64-bit words. A key sets four bits of one word, so a look-up reads only that word.
 _KEYS_PER_WORD = 4  # With four bits a key, about one absent key in two hundred passes the filter.
 _WORD = struct.Struct("<Q")
-_BIT = [1 << byte % 64 for byte in range(256)]
+_BIT = [1 << byte % 64 for byte in range(256)]  # The bit of a word that each value of a byte picks.
 
 
 class Block(Struct, frozen=True, array_like=True, gc=False):
