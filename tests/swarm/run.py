@@ -40,6 +40,7 @@ class Run:
         self.lines = []
         self.succeeded = Counter()
         self.steps_begun = 0
+        self.paused_at = {}  # When each node was last paused.
         self.full_disks = set()  # The nodes whose disks have been full since all faults were last healed.
         self.expected_in_logs = set()  # Patterns for the warnings and errors that the faults explain.
         self._tasks = []

@@ -64,7 +64,10 @@ class Definitions:
             if drop.agreed == inf:
                 drop.id = None
         for create in self.creates:
-            create.forgotten |= create.node == node and bool(self._drops_of(create.id))
+            is_known_elsewhere = any(create in heard for other, heard in self.heard.items() if other != node)
+            create.forgotten |= create.node == node and (
+                not is_known_elsewhere or bool(self._drops_of(create.id))
+            )
 
     def is_dropped(self, table):
         """Whether a DROP may have removed every CREATE of the table, or of its keyspace."""

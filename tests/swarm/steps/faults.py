@@ -12,7 +12,9 @@ def kill_nodes(step, nodes, power_loss=False):
     for node in nodes:
         _lose_memtables(step, node)
         if power_loss and settings.commitlog_sync == "periodic":
-            synced = cluster.time - settings.commitlog_sync_period - _LONGEST_SYNC
+            # A paused node syncs nothing, so its last period is the one before the pause.
+            last_awake = step.run.paused_at[node] if cluster.is_paused(node) else cluster.time
+            synced = last_awake - settings.commitlog_sync_period - _LONGEST_SYNC
             step.model.copies.destroy(node, "power loss", lambda w, n=node, t=synced: w.reached[n] >= t)
     if power_loss:
         step.run.expected_in_logs.add("torn|damaged|corrupt")
@@ -59,7 +61,9 @@ def restart(step):
 
 @step("fault")
 def pause(step):
-    step.command("pause", step.choose(step.awake()))
+    node = step.choose(step.awake())
+    step.run.paused_at[node] = step.cluster.time
+    step.command("pause", node)
 
 
 @step("fault", weight=4)
