@@ -100,8 +100,9 @@ def test_cqlsh_and_the_page(user):
         try:
             origin, token = page.stdout.readline().strip().split("/#")
             assert b"<title>" in fetch(origin).read()
-            for asset in (ROOT / "src/ringlab/web/static").iterdir():
-                assert fetch(f"{origin}/{asset.name}").read() == asset.read_bytes()
+            static = ROOT / "src/ringlab/web/static"
+            for asset in static.rglob("*.*"):
+                assert fetch(f"{origin}/{asset.relative_to(static)}").read() == asset.read_bytes()
             statement = b'{"cql": "SELECT * FROM shop.orders", "node": "n1", "consistency": "QUORUM"}'
             call = Request(f"{origin}/api/statement", statement, {"Authorization": f"Bearer {token}"})
             assert b"7.25" in fetch(call).read()
