@@ -133,6 +133,8 @@ class TableStore:
 
     @property
     def memtables_lack_index(self) -> bool:
+        if not self.table.indexes:
+            return False
         memtables = [self._memtable, *(frozen.memtable for frozen in self._frozen)]
         return any(index.id not in each.indexes for index in self.table.indexes for each in memtables)
 
@@ -189,6 +191,8 @@ class TableStore:
 
     def due_for_compaction(self, small: int) -> list[SSTable]:
         """Returns an SSTable whose indexes are out of date, or else enough SSTables of similar size."""
+        if not self.sstables:
+            return []
         sound = [sstable for sstable in self.sstables if not sstable.damaged_at]
         indexes = {index.id for index in self.table.indexes}
         outdated = [sstable for sstable in sound if sstable.indexes.keys() != indexes]

@@ -68,9 +68,11 @@ def resolve(slot: Slot, versions: Mapping[str, DecodedEntry]) -> dict[Slot, Defi
             rivals.setdefault(identity(definition), version)
     for rival, (_, definition) in rivals.items():
         assert definition is not None
-        is_loser = slot in shown or rival in losers
-        name = f"{slot.name[:_KEPT_OF_NAME]}_conflict_{short_hash(rival)}" if is_loser else slot.name
-        shown[slot._replace(name=name)] = definition
+        if slot in shown or rival in losers:
+            name = f"{slot.name[:_KEPT_OF_NAME]}_conflict_{short_hash(rival)}"
+            shown[slot._replace(name=name)] = definition
+        else:
+            shown[slot] = definition
     return shown
 
 

@@ -67,7 +67,7 @@ class SchemaSync:
         if entries:
             reached = await self._push(self._gossiper.live(), entries, base)
             missed = len(self._gossiper.peers) - len(reached)
-            if corrected := self._schema.catalog.newer(_missed_by(missed, entries)):
+            if missed > down and (corrected := self._schema.catalog.newer(_missed_by(missed, entries))):
                 with suppress(ServerError):  # The change itself stands.
                     await self._push(reached, corrected, await self._store(corrected))
         return result
