@@ -1,11 +1,12 @@
 """What each link fault does to a stream of numbered messages."""
 
 import asyncio
+from functools import partial
 from random import Random
 
 import pytest
 
-from ringlab.host.faults.kinds import Faults, LinkFault, NetworkPartition
+from ringlab.host.faults.kinds import Faults, LinkFault, NetworkPartition, Subject
 from ringlab.host.faults.network import Links
 from ringlab.sim.loop import VirtualLoop
 
@@ -26,10 +27,14 @@ class Wire:
             Faults({number: each for number, each in enumerate(faults) if each}).conditions_of("a")
         )
 
-    def send(self, numbers, source="a", target="b", kind="mutation"):
+    def send(self, numbers, source="a", target="b", kind="mutation", **subject):
         for n in numbers:
-            self.links.carry(source, target, kind, lambda fate, n=n: fate == "lost" or self.arrived.append(n))
+            self.links.carry(source, target, kind, partial(self.arrive, n), subject=Subject(**subject))
         return self
+
+    def arrive(self, number, fate):
+        if fate != "lost":
+            self.arrived.append(number)
 
     def after(self, seconds):
         self.loop.run(asyncio.sleep(seconds))
@@ -82,3 +87,8 @@ def test_a_partition_loses_what_was_on_its_way():
     wire = Wire(delay := fault(delay="1s")).send([1])
     wire.apply(delay, NetworkPartition((("a",),)))
     assert wire.after(2) == []
+
+
+def test_a_fault_with_a_trace_touches_and_counts_only_that_request():
+    wire = Wire(fault(loss=1, trace=7, next=1))
+    assert wire.send([1]).send([2], trace=8).send([3, 4], trace=7).arrived == [1, 2, 4]

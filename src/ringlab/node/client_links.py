@@ -6,7 +6,7 @@ from typing import TypeVar
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.bound_write import WritePlan
 from ringlab.host.events import MessageDropped
-from ringlab.host.faults.kinds import CLIENT, MessageKind
+from ringlab.host.faults.kinds import CLIENT, MessageKind, Subject
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
 from ringlab.node.services import Services
@@ -43,7 +43,7 @@ async def over_link(
 
 
 async def _cross(host: Host, source: str, target: str, kind: MessageKind | None, trace: int) -> None:
-    if (delivery := await host.links.cross(source, target, kind)) != "delivered":
+    if (delivery := await host.links.cross(source, target, kind, Subject(trace))) != "delivered":
         host.emit(MessageDropped(source=source, to=target, message=kind, trace=trace))
         raise Lost(reset=delivery == "reset")
 

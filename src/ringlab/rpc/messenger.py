@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from ringlab.host.events import FIRST_TRACED, MessageDropped, MessageExpired, MessageReceived, MessageSent
-from ringlab.host.faults.kinds import MessageKind
+from ringlab.host.faults.kinds import MessageKind, Subject
 from ringlab.host.faults.network import Delivery
 from ringlab.host.host import Host, Timer
 from ringlab.host.transport import MAX_QUEUED_BYTES
@@ -191,7 +191,8 @@ class Messenger:
                 verb = envelope.WhichOneof("body") or ""
                 host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size))
             if host.links.faulty:
-                host.links.carry(host.name, peer, kind, partial(self._arrive, peer, message, kind), size)
+                arrive = partial(self._arrive, peer, message, kind)
+                host.links.carry(host.name, peer, kind, arrive, size, Subject(trace))
             else:
                 host.transport.send(peer, message)
         return size

@@ -37,6 +37,17 @@ def kinds_between(source: str, target: str) -> tuple[MessageKind, ...]:
     return ("ack", "read_reply") if target == CLIENT else KINDS
 
 
+class Subject(Struct, frozen=True, gc=False):
+    """What a message is about, for the faults that are aimed at some requests. A reply has its request's."""
+
+    trace: int = 0
+    tables: tuple[str, ...] = ()  # Each is KEYSPACE.TABLE.
+    statements: tuple[str, ...] = ()  # The CQL of a client's request. A batch has several.
+
+
+NO_SUBJECT: Final = Subject()
+
+
 @dataclass
 class NodeConditions:
     """What all the standing faults add up to on one node. The defaults describe a healthy node.
@@ -113,12 +124,17 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
     hold: bool = False
     reset: bool = False  # Resets a client's connection in place of delivering the message.
     next: int = 0  # If not zero, only so many messages on each link are touched.
+    trace: int = 0  # If not zero, only the messages of the request with this trace id are touched.
 
     def apply(self, conditions: NodeConditions, number: int) -> None:
         conditions.link_faults[number] = self
 
     def touches(self, source: str, target: str, kind: MessageKind) -> bool:
         return self.joins(source, target) and (not self.kinds or kind in self.kinds)
+
+    def aims_at(self, subject: Subject) -> bool:
+        """Whether a message that this fault `touches` is about what the fault is aimed at, if anything."""
+        return not self.trace or self.trace == subject.trace
 
     def joins(self, source: str, target: str) -> bool:
         if source in self.sources and target in self.targets:
@@ -134,7 +150,8 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
         shares = {"loss": self.loss, "duplicate": self.duplicate, "reorder": self.reorder}
         effects: dict[str, object] = {f"{name} {value * 100:g}%": value for name, value in shares.items()}
         effects |= {f"delay {self.delay}": self.delay, "hold": self.hold, "reset": self.reset}
-        scope = _listed({f"the next {self.next}": self.next, "/".join(self.kinds): self.kinds}, " ")
+        limits = {f"the next {self.next}": self.next, "/".join(self.kinds): self.kinds}
+        scope = _listed(limits | {f"of request {self.trace}": self.trace}, " ")
         ends = f"{','.join(self.sources)} {'<->' if self.both_ways else '->'} {','.join(self.targets)}"
         return f"link {ends}: {_listed(effects)}" + (f" ({scope})" if scope else "")
 

@@ -8,7 +8,14 @@ from functools import partial
 from random import Random
 from typing import Literal
 
-from ringlab.host.faults.kinds import LinkFault, MessageKind, NetworkPartition, NodeConditions
+from ringlab.host.faults.kinds import (
+    NO_SUBJECT,
+    LinkFault,
+    MessageKind,
+    NetworkPartition,
+    NodeConditions,
+    Subject,
+)
 from ringlab.util.quantities import distribution
 
 Delivery = Literal["delivered", "lost", "reset"]
@@ -63,6 +70,7 @@ class Links:
         kind: MessageKind | None,
         arrive: Callable[[Delivery], None],
         size: int = 0,
+        subject: Subject = NO_SUBJECT,
     ) -> None:
         """Passes a message through the faults, oldest first, and calls `arrive` for each copy, now or later.
 
@@ -77,20 +85,20 @@ class Links:
 
         step: NextHop = onward
         for number, active in reversed(self._active.items()):
-            if kind and self._matches(number, active.fault, source, target, kind):
+            fault = active.fault
+            is_aimed_at = kind and fault.touches(source, target, kind) and fault.aims_at(subject)
+            if is_aimed_at and self._take_turn(number, fault, source, target):
                 step = partial(active.carry, (source, target), step, arrive, size)
         step()
 
-    async def cross(self, source: str, target: str, kind: MessageKind | None) -> Delivery:
+    async def cross(self, source: str, target: str, kind: MessageKind | None, subject: Subject) -> Delivery:
         """The awaitable form of `carry`. It is for a client's link, where no fault makes copies."""
         deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
-        self.carry(source, target, kind, deliveries.put_nowait)
+        self.carry(source, target, kind, deliveries.put_nowait, subject=subject)
         return await deliveries.get()
 
-    def _matches(self, number: int, fault: LinkFault, source: str, target: str, kind: MessageKind) -> bool:
-        """Whether the fault acts on this message. If so, the message counts towards the fault's `next`."""
-        if not fault.touches(source, target, kind):
-            return False
+    def _take_turn(self, number: int, fault: LinkFault, source: str, target: str) -> bool:
+        """Counts a message that matches the fault, and returns whether the fault acts on it."""
         if fault.next:
             key = match_key(number, source, target)
             if self.match_counts.get(key, 0) >= fault.next:
