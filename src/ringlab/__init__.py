@@ -10,7 +10,14 @@ if TYPE_CHECKING:
     from ringlab.columns.families import Column, SuperColumn
     from ringlab.config.spec import SpecError
     from ringlab.model import errors
-    from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost
+    from ringlab.util.user_errors import (
+        ClientTimeout,
+        ClusterError,
+        ConnectionLost,
+        Deadlock,
+        NotDeterministic,
+        TimeLimit,
+    )
 
     __version__: str
 
@@ -20,9 +27,12 @@ __all__ = [
     "ClusterError",
     "Column",
     "ConnectionLost",
+    "Deadlock",
+    "NotDeterministic",
     "Simulation",
     "SpecError",
     "SuperColumn",
+    "TimeLimit",
     "errors",
 ]
 
@@ -33,6 +43,9 @@ _HOMES = {
     "Column": "columns.families",
     "SuperColumn": "columns.families",
     "ConnectionLost": "util.user_errors",
+    "Deadlock": "util.user_errors",
+    "NotDeterministic": "util.user_errors",
+    "TimeLimit": "util.user_errors",
     "Simulation": "cluster.simulated.simulation",
     "SpecError": "config.spec",
 }

@@ -58,6 +58,7 @@ SOUND = {
     **{"duration": lambda: 1, "seeds": lambda: 1, "count": lambda: 1, "replication": lambda: 1, "ops": list},
     **{"columns": lambda: {"a": "b"}, "keys": lambda: ["a"], "table": lambda: "ks.t", "target": lambda: "n2"},
     "cql": lambda: "SELECT * FROM ks.t WHERE k = 1",
+    "main": lambda: print,
     "anomaly": lambda: lab.Anomaly(lab.Op(1, "c", "read", 0, None, "ok", 0, 0), ""),
 }
 

@@ -63,7 +63,7 @@ class Socket:
         self._reading = self._writing = True
         self._unwrapped = bytearray()
         self._soon = stage.cluster.loop.call_soon
-        stage.server._receive(self)
+        stage.server.receive(self)
 
     def send_bytes(self, data):
         self.unsent += data

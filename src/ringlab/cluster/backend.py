@@ -72,6 +72,10 @@ class Backend(ABC):
         """The node's process id, if it is a process on this machine."""
         return None
 
+    def require_reachable(self, endpoints: list[Endpoint]) -> None:
+        """Raises ClusterError if a client on this machine could not reach these nodes. Most clients can."""
+        return
+
     # Stored state.
 
     @property

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+USERNAME = "cassandra"
+
 
 @dataclass(frozen=True)
 class Credentials:

@@ -32,7 +32,7 @@ class Connection(asyncio.Protocol):
         node: Node,
         transport: asyncio.Transport,
         address: str,
-        connections: set["Connection"],
+        connections: dict["Connection", None],
         admission: AdmissionControl,
         login: Login | None,
     ) -> None:
@@ -47,7 +47,7 @@ class Connection(asyncio.Protocol):
         self._login_timer = login and self._host.call_later(LOGIN_DEADLINE, transport.abort)
         self._dispatcher: Dispatcher | None = None  # Set when the handshake is done.
         self._outgoing: list[bytes] = []
-        connections.add(self)
+        connections[self] = None
 
     def data_received(self, data: bytes) -> None:
         self._codec.feed(data)
@@ -151,7 +151,7 @@ class Connection(asyncio.Protocol):
         self._flow.resume()
 
     def connection_lost(self, error: Exception | None) -> None:
-        self._connections.discard(self)
+        self._connections.pop(self, None)
         self._flow.close()
         if self._login_timer:
             self._login_timer.cancel()

@@ -34,7 +34,7 @@ class NativeServer:
         self._services = services = node.services
         self._login = Login(services.host, credentials) if credentials else None
         self._admission = AdmissionControl(services.config.settings)
-        self._connections: set[Connection] = set()
+        self._connections: dict[Connection, None] = {}  # A dict, because it keeps its order.
         self._turned_away: set[_TurnedAway] = set()
         self._serving: dict[str, int] = {}  # The generation of each peer that clients were last told is up.
 
@@ -51,7 +51,7 @@ class NativeServer:
     async def start(self, bound: socket.socket, tls: "ssl.SSLContext | None" = None) -> None:
         self.subscribe()
         self._server = await self._services.host.loop.create_server(
-            lambda: _Arrival(self._receive),
+            lambda: _Arrival(self.receive),
             sock=bound,
             backlog=1_024,
             ssl=tls,
@@ -65,7 +65,8 @@ class NativeServer:
         for connection in list(self._connections):
             connection.close()
 
-    def _receive(self, transport: asyncio.Transport) -> None:
+    def receive(self, transport: asyncio.Transport) -> None:
+        """Takes a client's new connection."""
         peer = transport.get_extra_info("peername")  # None if the client is gone already.
         limit = self._services.config.settings.native_transport_max_concurrent_connections
         if peer and len(self._connections) < limit:

@@ -42,6 +42,9 @@ class SimulatedHost(Host):
         loop = self._virtual_loop
         return loop.schedule(loop.now + seconds, ScheduledCall(callback, (), self._gate))
 
+    def call_at(self, moment: float, callback: Callable[[], object]) -> None:
+        self._virtual_loop.schedule(moment, ScheduledCall(callback, (), self._gate))
+
     @property
     def paused(self) -> bool:
         return self._gate.held is not None

@@ -58,16 +58,23 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         self.now = 0.0
         self._ready: deque[ScheduledCall] = deque()
         self._timers: list[tuple[float, int, ScheduledCall]] = []
-        self._next_sweep = (
-            _FEW_TIMERS  # When this many timers have been set, the cancelled ones are thrown out.
-        )
+        # When this many timers have been set, the cancelled ones are thrown out.
+        self._next_sweep = _FEW_TIMERS
         self._sequence = itertools.count()
         self._failure: BaseException | None = None
 
     def run(self, work: Awaitable[T]) -> T:
         """Runs the loop until `work` is done. A bug in any task or callback is raised here."""
         result = work if isinstance(work, asyncio.Future) else asyncio.ensure_future(work, loop=self)
-        ready, timers, is_done = self._ready, self._timers, result.done
+        self.wait_for(result)
+        return result.result()
+
+    def wait_for(self, future: asyncio.Future[Any]) -> None:
+        """While a user's program runs, its scheduler replaces this, so that other threads go on meanwhile."""
+        self.run_until(future.done)
+
+    def run_until(self, is_done: Callable[[], object]) -> None:
+        ready, timers = self._ready, self._timers
         outer = asyncio._get_running_loop()
         asyncio._set_running_loop(self)
         try:
@@ -90,7 +97,9 @@ class VirtualLoop(_Base):  # type: ignore[misc]
                     raise failure
         finally:
             asyncio._set_running_loop(outer)
-        return result.result()
+
+    def has_due_timer(self) -> bool:
+        return bool(self._timers) and self._timers[0][0] <= self.now
 
     def schedule(self, when: float, call: ScheduledCall) -> ScheduledCall:
         timers = self._timers

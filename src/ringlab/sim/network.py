@@ -19,6 +19,11 @@ class Network:
         self.random = Random(f"{seed}/network")
         self.receivers: dict[str, OnMessage] = {}  # The nodes that are running.
 
+    def arrival(self, last: float) -> float:
+        """When a message that is sent now arrives. It cannot pass the `last` on its connection."""
+        arrival = self.loop.now + self.latency * (1 + self.random.random())
+        return arrival if arrival > last else last
+
 
 class SimulatedTransport:
     """The `Transport` of a simulated node. Sending a message schedules a call of the peer's receiver."""
@@ -56,8 +61,7 @@ class SimulatedTransport:
         network = self._network
         receiver, last = network.receivers.get(peer), self._last_arrival.get(peer)
         if receiver is not None and last is not None:
-            arrival = network.loop.now + network.latency * (1 + network.random.random())
-            self._last_arrival[peer] = arrival = arrival if arrival > last else last
+            self._last_arrival[peer] = arrival = network.arrival(last)
             network.loop.schedule(arrival, ScheduledCall(receiver, (self._name, message)))
 
     def is_refusing(self, peer: str) -> bool:

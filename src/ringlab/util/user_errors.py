@@ -1,4 +1,4 @@
-"""The errors that commands on a cluster raise. Each message is one line for the user."""
+"""The errors that commands on a cluster raise. Each message begins with one line for the user."""
 
 
 class ClusterError(Exception):
@@ -19,3 +19,15 @@ class ConnectionLost(ClusterError, ConnectionError):
 
 class ClientTimeout(ClusterError, ConnectionError):
     """The node did not answer in time. The request may have taken effect, or may do so later."""
+
+
+class NotDeterministic(ClusterError):
+    """A program in a simulation used something that no seed can replay. The message shows where."""
+
+
+class Deadlock(ClusterError):
+    """Every thread of a program in a simulation waits for ever. The message shows each thread's stack."""
+
+
+class TimeLimit(ClusterError):
+    """A program in a simulation ran past its limit. The message shows each thread's stack."""

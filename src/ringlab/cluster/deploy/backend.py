@@ -157,11 +157,9 @@ class DeploymentBackend(RealBackend):
     def _keeper_address(self, endpoint: Endpoint) -> str:
         return f"{self.host_of(endpoint)}:{endpoint.keeper_port}"
 
-    def reachable(self, node: str | None) -> list[Endpoint]:
-        endpoints = super().reachable(node)
+    def require_reachable(self, endpoints: list[Endpoint]) -> None:
         if any(self.host_of(endpoint) != endpoint.address for endpoint in endpoints):
             raise ClusterError("clients reach these nodes from outside; run `ringlab attach` there")
-        return endpoints
 
     def _require_keepers(self, nodes: Sequence[str]) -> None:
         for node in nodes:

@@ -16,7 +16,7 @@ from ringlab.cluster import home
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
-from ringlab.model.credentials import Credentials
+from ringlab.model.credentials import USERNAME, Credentials
 from ringlab.model.membership import Membership
 from ringlab.storage.errors import FormatError
 from ringlab.storage.files.header import FORMAT_VERSION
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from ringlab.rpc.grpc.server import ClusterAccess
 
 NODE_NAME = r"n[1-9][0-9]{0,3}"
-USERNAME = "cassandra"
 # A command is refused in these words when another holds the lock that it needs.
 TOPOLOGY_LOCKED = "another change of topology is under way"
 EVENTS_LOCKED = "something is already listening to this cluster's events"

@@ -8,10 +8,9 @@ from typing import Any, Protocol
 
 from msgspec import json
 
-from ringlab.cluster.asking import NONE_RUNNING, require_awake, tell_all
+from ringlab.cluster.asking import tell_all
 from ringlab.cluster.backend import Backend, OnProgress
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
-from ringlab.cluster.targets import one_node
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
@@ -23,7 +22,6 @@ from ringlab.rpc.admin_pb2 import Document, Recording
 
 # This import is not deferred, since gRPC is left broken if Ctrl-C interrupts its import.
 from ringlab.rpc.grpc.admin import call_admin
-from ringlab.util.user_errors import ClusterError
 
 
 class Tail(Protocol):
@@ -131,12 +129,3 @@ class RealBackend(Backend):
     def host_of(self, endpoint: Endpoint) -> str:
         """The host name or address by which this program reaches the node."""
         return endpoint.address
-
-    def reachable(self, node: str | None) -> list[Endpoint]:
-        """Returns the endpoints that a driver may connect to: that of `node`, or those of all awake nodes."""
-        if node is not None:
-            require_awake(self, nodes := [one_node(self, node)])
-        elif not (nodes := self.awake()):
-            raise ClusterError(NONE_RUNNING)
-        endpoints = self.endpoints
-        return [endpoints[name] for name in nodes]

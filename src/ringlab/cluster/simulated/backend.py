@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
-from typing import Any, cast
+from itertools import count
+from typing import TYPE_CHECKING, Any, cast
 
 from ringlab.cluster.backend import Backend, OnProgress
 from ringlab.cluster.processes.folder import STOP_TIMEOUT, TOPOLOGY_LOCKED
 from ringlab.cluster.simulated.client import BoundValues, Pending, SimulatedConnection, SimulatedRequest
+from ringlab.cluster.simulated.client_ports import ClientPorts
 from ringlab.cluster.simulated.machine import Machine, Work
 from ringlab.cluster.targets import one_node
 from ringlab.config import addresses
@@ -34,6 +36,10 @@ from ringlab.storage.errors import StorageError
 from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.util.user_errors import ClusterError
 
+if TYPE_CHECKING:
+    from ringlab.patching.driver.requests import RequestObserver
+    from ringlab.patching.program import Program
+
 _STORAGE_PORT = 7000
 _SETTLE = 0.01  # A command takes this many virtual seconds, so that the messages that it causes arrive.
 
@@ -51,6 +57,12 @@ class SimulatedBackend(Backend):
         self._changing = False
         self._connection = SimulatedConnection()
         self.machines: dict[str, Machine] = {}
+        self.client_ports = ClientPorts(self.network, spec, seed)
+        self.program: Program | None = None  # The user's program, while one runs.
+        self.request_observers: list[RequestObserver] = []  # These hear of each request of its drivers.
+        self._runs = count(1)
+        self._trace_numbers = count(1)
+        self._last_action_at = 0.0
         self.store_membership(Membership(tuple(map(self.new_endpoint, self._spec.members))))
         self.start(self.nodes, founding=True)
 
@@ -66,6 +78,34 @@ class SimulatedBackend(Backend):
             require("values", values, BoundValues)
         request.values = tuple(values) if isinstance(values, (list, tuple, Sequence)) else dict(values)
         return Pending(self.loop, machine.call(partial(self._connection.run, request), timeout_s))
+
+    def run_program(self, main: Callable[[], Any], limit_s: float, stall_s: float) -> Any:
+        # The driver is slow to import.
+        from ringlab.patching.driver.requests import RequestLog
+        from ringlab.patching.program import Program
+
+        seed = f"{self._seed}/program/{next(self._runs)}"
+        requests = RequestLog(self.loop, self.request_observers, self._trace_numbers)
+        self.program = Program(self.loop, seed, self.client_ports, requests)
+        try:
+            self.program.expect_action(self._last_action_at)
+            return self.program.run(main, limit_s, stall_s)
+        finally:
+            self.program = None
+            self.client_ports.hang_up(self.nodes)
+
+    def later(self, delay_s: float, action: Callable[[], object]) -> None:
+        self.loop.call_later(delay_s, self._act, action)
+        self._last_action_at = max(self._last_action_at, self.loop.now + delay_s)
+        if self.program:
+            self.program.expect_action(self._last_action_at)
+
+    def _act(self, action: Callable[[], object]) -> None:
+        """A user's function may wait. While a program runs, it therefore gets a thread of its own."""
+        if self.program:
+            self.program.start_thread(action)
+        else:
+            action()
 
     def down(self, wipe: bool) -> None:
         self.stop(list(filter(self.is_running, self.nodes)))
@@ -126,16 +166,18 @@ class SimulatedBackend(Backend):
 
         async def start(node: Node) -> None:
             await node.start()
-            node.announce_serving()
+            self.client_ports.open(node)
 
         self._on_each(nodes, start)
 
     def stop(self, nodes: list[str]) -> None:
         self.resume(nodes)
+        self.client_ports.close(nodes)
         self._on_each(nodes, Node.stop, STOP_TIMEOUT)
         self.kill(nodes)
 
     def kill(self, nodes: list[str], power_loss: bool = False) -> None:
+        self.client_ports.close(nodes)
         for name in nodes:
             self.machines[name].kill(power_loss)
         self.sleep(_SETTLE)
@@ -211,7 +253,7 @@ class SimulatedBackend(Backend):
             if outcome.done():
                 raise ServerError("the command that asked for this has gone")
             # The user's callback may give commands, so it must run outside the node's task.
-            self.loop.call_soon(to, copy(progress))
+            self.loop.call_soon(self._act, partial(to, copy(progress)))
 
         arguments = (request, partial(relay, report)) if report else (request,)
         outcome = self.machines[node].call(lambda on: getattr(on.admin, call.name)(*arguments), timeout)

@@ -56,6 +56,8 @@ class Pending:
         return outcome
 
     def __await__(self) -> Generator[Any, None, Any]:
+        if asyncio.get_running_loop() is not self._loop:  # A program inside `run` has a loop of its own.
+            return (yield from asyncio.to_thread(self.result).__await__())
         yield from self._outcome
         return self.result()
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
-from ringlab.cluster.api import ClusterCommands
+from ringlab.cluster.commands.base import Command, R
+from ringlab.cluster.driver_access import DriverAccess
 from ringlab.cluster.simulated.backend import SimulatedBackend
 from ringlab.cluster.simulated.client import (
     DEFAULT_PAGE_SIZE,
@@ -17,14 +18,16 @@ from ringlab.config.arguments import FilePath, Timestamp, between, forwards_argu
 from ringlab.config.levels import Level
 from ringlab.config.load import describe
 from ringlab.config.spec import ClusterSpec
+from ringlab.model.credentials import Credentials
 from ringlab.sim.network import LATENCY
 from ringlab.util.quantities import Duration, seconds
+from ringlab.util.user_errors import UsageError
 
 # This is longer than a coordinator waits for a scan, so the coordinator's own error arrives first.
 _CLIENT_TIMEOUT = 12.0
 
 
-class Simulation(ClusterCommands):
+class Simulation(DriverAccess):
     """The same nodes as `Cluster` runs, all in this process. The same seed and calls give the same run.
 
         cluster = ringlab.Simulation(nodes=3, seed=1)
@@ -43,7 +46,7 @@ class Simulation(ClusterCommands):
         latency: Duration = LATENCY,
         **keys: Any,
     ) -> None:
-        self.backend = SimulatedBackend(describe(file, keys), seed, seconds(latency))
+        super().__init__(SimulatedBackend(describe(file, keys), seed, seconds(latency)))
         self.loop = self.backend.loop
 
     def __enter__(self) -> Self:
@@ -78,9 +81,40 @@ class Simulation(ClusterCommands):
         request = SimulatedRequest(cql, values, consistency, page_size, timestamp, trace, serial_consistency)
         return self.backend.send(request, node, timeout if type(timeout) is float else seconds(timeout))
 
+    def run(self, main: Callable[[], Any], *, limit: Duration = "1h", stall: Duration = "30s") -> Any:
+        """Run a program in virtual time, with its own threads and drivers, and return what `main` returns.
+
+        `main` may be async. The run fails with TimeLimit after `limit` of virtual time, or if one thread
+        computes for `stall` of real time without waiting.
+        """
+        if not (seconds(limit) and seconds(stall)):
+            raise UsageError("`limit` and `stall` must be more than 0s")
+        try:
+            return self.backend.run_program(main, seconds(limit), seconds(stall))
+        finally:
+            if not self.backend.program:
+                self._drivers.clear()
+
+    def connect(self, keyspace: str | None = None, *, node: str | None = None, **driver_options: Any) -> Any:
+        """Inside `run`, a cassandra-driver Session, as `Cluster.connect` gives. It ends with the run."""
+        if not self.backend.program:
+            raise UsageError("a driver reaches a simulation only inside `run`; outside it, use `execute`")
+        return super().connect(keyspace, node=node, **driver_options)
+
+    @property
+    def credentials(self) -> Credentials | None:
+        """The user name and password that drivers log in with, if the nodes ask for them."""
+        return self.backend.client_ports.credentials
+
+    def perform(self, command: Command[R]) -> R:
+        """Checks and runs a command that is given as a value."""
+        if program := self.backend.program:
+            program.scheduler.require_turn()
+        return super().perform(command)
+
     def later(self, duration: Duration, action: Callable[[], object]) -> None:
         """Run a function once this much time has passed, even in the middle of a command or a statement."""
-        self.loop.call_later(seconds(duration), action)
+        self.backend.later(seconds(duration), action)
 
     @property
     def time(self) -> float:

@@ -14,7 +14,8 @@ from cassandra.policies import (
     TokenAwarePolicy,
 )
 
-from ringlab.cluster.processes.folder import ClusterManifest
+from ringlab.host.tls import Tls
+from ringlab.model.credentials import Credentials
 from ringlab.model.endpoint import Endpoint
 
 
@@ -43,7 +44,11 @@ class _Driver(Cluster):  # type: ignore[misc]
 
 
 def driver_cluster(
-    nodes: Sequence[Endpoint], pinned: bool, manifest: ClusterManifest, options: dict[str, Any]
+    nodes: Sequence[Endpoint],
+    pinned: bool,
+    login: Credentials | None,
+    tls: Tls | None,
+    options: dict[str, Any],
 ) -> Any:
     """Builds the driver's Cluster. With `pinned`, the first node coordinates every statement."""
     first = nodes[0]
@@ -63,10 +68,10 @@ def driver_cluster(
         "reconnection_policy": ConstantReconnectionPolicy(0.25, max_attempts=None),
         "status_event_refresh_window": 0,
     }
-    if login := manifest.credentials:
+    if login:
         defaults["auth_provider"] = PlainTextAuthProvider(login.username, login.password)
-    if manifest.tls:
-        defaults["ssl_context"] = manifest.tls.client_context()
+    if tls:
+        defaults["ssl_context"] = tls.client_context()
     if "execution_profiles" in options:
         profiles = {EXEC_PROFILE_DEFAULT: ExecutionProfile(policy)} | options["execution_profiles"]
         return Cluster(**defaults | options | {"execution_profiles": profiles})

@@ -1,0 +1,77 @@
+"""The ports on which simulated nodes serve the drivers of a user's program."""
+
+import errno
+import os
+from functools import cached_property
+from itertools import count
+from random import Random
+from typing import TYPE_CHECKING, cast
+
+from ringlab.config.spec import ClusterSpec
+from ringlab.model.credentials import USERNAME, Credentials
+from ringlab.node.node import Node
+from ringlab.sim.host import SimulatedHost
+from ringlab.sim.network import Network
+from ringlab.sim.sockets import ClientEnd, SimulatedSocket
+
+if TYPE_CHECKING:
+    from ringlab.native.server import NativeServer
+
+
+class _Port:
+    """One node's open port."""
+
+    def __init__(self, node: Node, credentials: Credentials | None) -> None:
+        self.node = node
+        self.sockets: dict[SimulatedSocket, None] = {}
+        self._credentials = credentials
+
+    @cached_property
+    def server(self) -> "NativeServer":
+        """It is built for the first client, since most simulations have none."""
+        from ringlab.native.server import NativeServer
+
+        server = NativeServer(self.node, self._credentials)
+        server.subscribe()
+        return server
+
+
+class ClientPorts:
+    """Connects clients to the same protocol server that a node's process runs."""
+
+    def __init__(self, network: Network, spec: ClusterSpec, seed: int) -> None:
+        self._network = network
+        self._speaks_tls = bool(spec.tls)
+        self._ports: dict[str, _Port] = {}  # By the node's name.
+        self._numbers = count()
+        self.latency_s = network.latency
+        self.credentials = None
+        if spec.authentication:
+            self.credentials = Credentials(USERNAME, Random(f"{seed}/password").randbytes(16).hex())
+
+    def open(self, node: Node) -> None:
+        self._ports[node.services.host.name] = _Port(node, self.credentials)
+        node.announce_serving()
+
+    def close(self, nodes: list[str]) -> None:
+        self.hang_up(nodes)
+        for name in nodes:
+            self._ports.pop(name, None)
+
+    def hang_up(self, nodes: list[str]) -> None:
+        for name in nodes:
+            for socket in list(self._ports[name].sockets if name in self._ports else ()):
+                socket.close()
+
+    def dial(self, address: str, port: int, tls: bool, client: ClientEnd) -> SimulatedSocket:
+        for each in self._ports.values():
+            local, host = each.node.services.config.local, cast(SimulatedHost, each.node.services.host)
+            if (local.address, local.port) == (address, port):
+                if tls != self._speaks_tls:
+                    cause = (
+                        "the cluster has no `tls`" if tls else "the cluster has `tls`, and the driver none"
+                    )
+                    raise OSError(errno.ECONNRESET, f"the connection was reset, since {cause}")
+                number = next(self._numbers)
+                return SimulatedSocket(self._network, host, number, client, each.server.receive, each.sockets)
+        raise OSError(errno.ECONNREFUSED, os.strerror(errno.ECONNREFUSED))

@@ -1,0 +1,1 @@
+"""Leads the driver to the simulated nodes. All else in the driver runs as it is."""

@@ -1,0 +1,81 @@
+"""Leads every `cassandra.cluster.Cluster` that a program builds to the simulated nodes."""
+
+from functools import cached_property
+from typing import Any
+from zlib import crc32
+
+from cassandra import cluster as driver
+from cassandra.connection import DefaultEndPoint
+from cassandra.pool import HostConnection
+
+from ringlab.patching.driver.connection import Nodes, Reactor, SimulatedDriverConnection
+from ringlab.patching.driver.requests import RequestLog
+from ringlab.patching.hashes import hash_by, hash_by_age
+from ringlab.patching.patches import Patches
+from ringlab.patching.scheduler import Scheduler
+from ringlab.patching.threads import DRIVER_THREAD
+
+
+class Drivers:
+    """The drivers of one run."""
+
+    def __init__(self, scheduler: Scheduler, nodes: Nodes, requests: RequestLog) -> None:
+        self._scheduler = scheduler
+        self._nodes = nodes
+        self._requests = requests
+        self._clusters: list[Any] = []
+
+    def install(self, patches: Patches) -> None:
+        patches.callback(self._abandon)
+        patches.replace(driver.Cluster, "__init__", self._new_cluster)
+        patches.replace(driver.Cluster, "connect", self._connect)
+        patches.replace(driver.Session, "_on_request", self._on_execute)
+        hash_by_age(patches, driver.Session, HostConnection)
+        hash_by(patches, DefaultEndPoint, lambda address, port=9042: crc32(f"{address}:{port}".encode()))
+
+    def are_connected(self) -> bool:
+        """Whether each open driver has a connection to every node that its policies use."""
+        return all(
+            host.is_up and (pool := session._pools.get(host)) and not pool.is_shutdown and pool.open_count
+            for cluster in self._clusters
+            for session in cluster.sessions
+            if not session.is_shutdown
+            for host in cluster.metadata.all_hosts()
+            if cluster.profile_manager.distance(host) != driver.HostDistance.IGNORED
+        )
+
+    @cached_property
+    def _connection_class(self) -> type:
+        shared = {"scheduler": self._scheduler, "nodes": self._nodes, "reactor": Reactor(self._scheduler)}
+        shared["requests"] = self._requests
+        return type("SimulatedDriverConnection", (SimulatedDriverConnection,), shared)
+
+    def _new_cluster(
+        self, scheduler: Scheduler, real: Any, cluster: Any, /, *rest: Any, **options: Any
+    ) -> None:
+        real(cluster, *rest, **options | {"connection_class": self._connection_class})
+        cluster.executor._thread_name_prefix = f"{DRIVER_THREAD} executor {len(self._clusters) + 1}"
+        self._clusters.append(cluster)
+
+    def _connect(self, scheduler: Scheduler, real: Any, cluster: Any, /, *rest: Any, **options: Any) -> Any:
+        self._require_own(cluster)
+        return real(cluster, *rest, **options)
+
+    def _require_own(self, cluster: Any) -> None:
+        if getattr(cluster.connection_class, "scheduler", None) is not self._scheduler:
+            what = "a driver that was made before this run, with threads of its own"
+            raise self._scheduler.refuse(what, "build its `Cluster` inside `run`")
+
+    def _on_execute(self, scheduler: Scheduler, real: Any, session: Any, future: Any) -> None:
+        self._require_own(session.cluster)
+        real(session, future)
+        self._requests.on_execute(future)
+
+    def _abandon(self) -> None:
+        """Marks the drivers as shut down. Their threads are gone, so `shutdown` would have nothing to do."""
+        for cluster in self._clusters:
+            cluster.is_shutdown = True
+            driver._discard_cluster_shutdown(cluster)
+            for session in cluster.sessions:
+                session.is_shutdown = True
+                session._pools.clear()

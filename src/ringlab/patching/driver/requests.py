@@ -1,0 +1,132 @@
+"""A record of each statement that a program's driver sends: what it was, who sent it, and how it ended."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+from cassandra import ConsistencyLevel
+from cassandra.connection import ConnectionException
+from cassandra.query import BatchStatement, BoundStatement
+
+from ringlab.native.dispatcher import TRACE_KEY
+from ringlab.native.wire import V5
+from ringlab.patching.stacks import users_line
+from ringlab.sim.loop import VirtualLoop
+
+# A bound value's type, as the driver names it, and its bytes. A null or unset value has no bytes.
+BoundValue = tuple[Any, object]
+
+
+@dataclass(eq=False)
+class DriverRequest:
+    """One sending of a statement to a node. A retry, a speculative attempt or a later page is another."""
+
+    trace: int  # The nodes' events for this request carry it.
+    statement: int  # The requests of one call of `execute` share it.
+    cql: str
+    bound: Sequence[BoundValue] = field(repr=False)
+    consistency: str
+    node: str
+    thread: str
+    file: str  # With `line`, the place in the user's code that called the driver. Empty if there is none.
+    line: int
+    sent_at: float
+    ended_at: float | None = None  # It stays None if no answer comes.
+    outcome: str = ""  # "ok", "not applied", or the name of the error.
+
+    @property
+    def values(self) -> str:
+        """The values of the statement's markers, as Python shows them."""
+        return ", ".join(
+            repr(kind.from_binary(data, V5))
+            if isinstance(data, bytes)
+            else "None"
+            if data is None
+            else "unset"
+            for kind, data in self.bound
+        )
+
+
+RequestObserver = Callable[[DriverRequest], object]
+
+
+class _Execution(NamedTuple):
+    """One call of `execute`. It travels on the driver's message, which every attempt sends again."""
+
+    number: int
+    cql: str
+    bound: Sequence[BoundValue]
+    thread: str
+    file: str
+    line: int
+
+
+class RequestLog:
+    """Tells the observers of each request. `numbers` gives trace ids, which a simulation must not repeat."""
+
+    def __init__(self, loop: VirtualLoop, observers: list[RequestObserver], numbers: Iterator[int]) -> None:
+        self._loop = loop
+        self._observers = observers
+        self._numbers = numbers
+        self._lines: dict[str, tuple[str, int]] = {}  # Where each statement last came from.
+
+    def on_execute(self, future: Any) -> None:
+        if self._observers:
+            cql, bound = _text_and_values(future.session.cluster, future.query, future.message)
+            # `execute_concurrent` sends most statements from the driver's thread, with no user's frame below.
+            line = self._lines[cql] = users_line(sys._getframe()) or self._lines.get(cql, ("", 0))
+            name = threading.current_thread().name
+            future.message.execution = _Execution(next(self._numbers), cql, bound, name, *line)
+
+    def on_send(self, connection: Any, message: Any, callback: Callable[[Any], None]) -> Any:
+        """Returns the callback that is to get the response."""
+        execution: _Execution | None = getattr(message, "execution", None)
+        if execution is None:
+            return callback
+        number, cql, bound, thread, file, line = execution
+        level, node = ConsistencyLevel.value_to_name[message.consistency_level], connection.socket.node
+        request = DriverRequest(
+            next(self._numbers), number, cql, bound, level, node, thread, file, line, self._loop.now
+        )
+        message.update_custom_payload({TRACE_KEY: request.trace.to_bytes(8)})
+        for observer in self._observers:
+            observer(request)
+        return partial(self._on_response, request, callback)
+
+    def _on_response(self, request: DriverRequest, callback: Callable[[Any], None], response: Any) -> None:
+        request.ended_at, request.outcome = self._loop.now, _outcome(response)
+        callback(response)
+
+
+def _text_and_values(cluster: Any, statement: Any, message: Any) -> tuple[str, list[BoundValue]]:
+    if isinstance(statement, BoundStatement):
+        prepared = statement.prepared_statement
+        return prepared.query_string, _bound(prepared, statement.values)
+    if not isinstance(statement, BatchStatement):
+        return message.query, []
+    parts, bound = [], []
+    for is_prepared, sent, values in message.queries:
+        prepared = cluster._prepared_statements.get(sent) if is_prepared else None
+        parts.append(prepared.query_string if prepared else "(a prepared statement)" if is_prepared else sent)
+        bound += _bound(prepared, values) if prepared else []
+    kind = "" if statement.batch_type.name == "LOGGED" else f"{statement.batch_type.name} "
+    return f"BEGIN {kind}BATCH {'; '.join(parts)}; APPLY BATCH", bound
+
+
+def _bound(prepared: Any, values: Sequence[object]) -> list[BoundValue]:
+    return [
+        (marker.type, value) for marker, value in zip(prepared.column_metadata or (), values, strict=False)
+    ]
+
+
+def _outcome(response: Any) -> str:
+    if isinstance(response, ConnectionException):
+        return "ConnectionLost"
+    if isinstance(response, Exception):
+        return type(response.to_exception() if hasattr(response, "to_exception") else response).__name__
+    names, rows = getattr(response, "column_names", None), getattr(response, "parsed_rows", None)
+    is_refused = names and names[0] == "[applied]" and isinstance(rows, list) and not rows[0][0]
+    return "not applied" if is_refused else "ok"

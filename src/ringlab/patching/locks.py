@@ -1,0 +1,127 @@
+"""Makes locks wait in virtual time. Events, semaphores, queues and futures are all built on locks."""
+
+import _thread
+import queue
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from ringlab.patching.patches import Patches
+from ringlab.patching.scheduler import Scheduler, current
+from ringlab.patching.stacks import INCIDENTAL, is_incidental, is_users, package_of
+
+_Lock: Any = _thread.LockType
+_RLock: Any = _thread.RLock
+_REAL_PATIENCE = 2.0  # Real seconds for which a thread outside the run may keep a lock from the program.
+_ADVICE = "start that thread inside `run`"
+
+_taken_outside: set[int] = set()  # The ids of the locks that a thread outside the run asked for last.
+
+
+def install(patches: Patches) -> None:
+    for kind, acquire in _ACQUIRES.items():
+        patches.set(kind, "acquire", acquire)
+        patches.set(kind, "__enter__", acquire)
+    patches.callback(_taken_outside.clear)
+    patches.replace(_RLock, "_acquire_restore", _acquire_restore)
+    patches.replace(queue.SimpleQueue, "get", _get)
+    for name in ("acquire", "_acquire_restore"):
+        patches.set(threading.Condition, name, _of_its_lock(name))
+    _watch_conditions(patches)
+
+
+def _acquiring(real: Callable[..., bool], is_free: Callable[[Any], bool]) -> Callable[..., bool]:
+    """Builds the `acquire` of one kind of lock. It is the most frequent patch, so it has no wrapper."""
+
+    def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> bool:
+        scheduler = current()
+        if scheduler is None:
+            if Scheduler.active:
+                _taken_outside.add(id(lock))
+            return real(lock, blocking, timeout)
+        if (timeout < 0 or not blocking) and timeout != -1:
+            return real(lock, blocking, timeout)  # This raises Python's own error.
+        caller = package_of(sys._getframe(1))
+        if caller not in INCIDENTAL:
+            scheduler.count_call()
+            if is_users(caller):
+                scheduler.offer_turn()
+        if not real(lock, False):
+            if not blocking:
+                return False
+            if id(lock) not in _taken_outside:
+                patience = None if timeout == -1 else timeout
+                return scheduler.wait_until(lambda: is_free(lock), patience) and real(lock, False)
+            if not real(lock, True, _REAL_PATIENCE):
+                raise scheduler.refuse("a wait for a lock that was taken outside the run", _ADVICE)
+        _taken_outside.discard(id(lock))
+        return True
+
+    return acquire
+
+
+def _is_free_rlock(lock: Any) -> bool:
+    return repr(lock).startswith("<unlocked")  # An RLock has no `locked` before Python 3.14.
+
+
+_ACQUIRES = {
+    _Lock: _acquiring(_Lock.acquire, lambda lock: not lock.locked()),
+    _RLock: _acquiring(_RLock.acquire, _is_free_rlock),
+}
+
+
+def _acquire_restore(scheduler: Scheduler, real: Any, lock: Any, state: object) -> None:
+    """A Condition takes its RLock back with this after a wait."""
+    scheduler.wait_until(lambda: _is_free_rlock(lock), None)
+    real(lock, state)
+
+
+def _get(
+    scheduler: Scheduler, real: Any, items: Any, block: bool = True, timeout: float | None = None
+) -> object:
+    scheduler.count_call()
+    if block and timeout is not None and timeout < 0:
+        return real(items, block, timeout)  # This raises Python's own error.
+    if block:
+        scheduler.wait_until(items.qsize, timeout, on=items)
+    return real(items, False)
+
+
+def _of_its_lock(name: str) -> property:
+    """A Condition copies its lock's methods, so one that was made earlier would keep the real ones."""
+    default = getattr(threading.Condition, name, None)
+
+    def get(condition: Any) -> Any:
+        return getattr(condition._lock, name, None) or default.__get__(condition)  # type: ignore[union-attr]
+
+    return property(get, lambda condition, method: vars(condition).update({name: method}))
+
+
+def _watch_conditions(patches: Patches) -> None:
+    """Names a signal that passes between the program and a thread that was started earlier."""
+    waiting: Counter[threading.Condition] = Counter()  # How many of the program's threads wait on each.
+    real_notify = threading.Condition.notify
+
+    def wait(scheduler: Scheduler, real: Any, condition: Any, timeout: float | None = None) -> Any:
+        waiting[condition] += 1
+        try:
+            return real(condition, timeout)
+        finally:
+            waiting[condition] -= 1
+            if not waiting[condition]:
+                del waiting[condition]
+
+    def notify(condition: Any, n: int = 1) -> None:
+        if scheduler := current():
+            # Logging through a queue only sends, so it cannot change the run.
+            if len(condition._waiters) > waiting[condition] and not is_incidental(sys._getframe()):
+                raise scheduler.refuse("a signal to a thread that was started before the run", _ADVICE)
+        elif condition in waiting and (scheduler := Scheduler.active):
+            name = threading.current_thread().name
+            scheduler.refuse(f"a signal from the thread {name!r}, which was started before the run", _ADVICE)
+        real_notify(condition, n)
+
+    patches.replace(threading.Condition, "wait", wait)
+    patches.set(threading.Condition, "notify", notify)

@@ -1,0 +1,61 @@
+"""Reads threads' stacks: to tell whose code made a call, and to show where each thread stands."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from types import FrameType
+
+_STANDARD = sys.stdlib_module_names
+_LIBRARIES = _STANDARD | {"cassandra", "ringlab", "_pytest", "pluggy"}
+# What these do depends on the log level and on what was imported before, so it must not steer a run.
+INCIDENTAL = frozenset({"logging", "importlib", "_frozen_importlib", "_frozen_importlib_external"})
+_ENTRY = "_call_program"  # The function from which the scheduler calls each thread's code.
+
+
+def package_of(frame: FrameType) -> str:
+    name: str = frame.f_globals.get("__name__") or ""
+    return name.partition(".")[0]
+
+
+def is_users(package: str) -> bool:
+    return package not in _LIBRARIES
+
+
+def frames(frame: FrameType | None) -> Iterator[FrameType]:
+    """Yields a frame and its callers, as far as the start of the program's thread."""
+    while frame and frame.f_code.co_name != _ENTRY:
+        yield frame
+        frame = frame.f_back
+
+
+def users_line(frame: FrameType) -> tuple[str, int] | None:
+    """The file and the line of the innermost call that the user's own code made."""
+    found = next((each for each in frames(frame) if is_users(package_of(each))), None)
+    return found and (found.f_code.co_filename, found.f_lineno)
+
+
+def is_incidental(frame: FrameType) -> bool:
+    return any(package_of(each) in INCIDENTAL for each in frames(frame))
+
+
+def is_called_by_debugger(frame: FrameType) -> bool:
+    """Whether the call comes from pydevd, the debugger of VS Code and PyCharm, which waits in our threads."""
+    packages = map(package_of, frames(frame))
+    return "pydev" in next((package for package in packages if package not in _STANDARD), "")
+
+
+def is_at_breakpoint(ident: int) -> bool:
+    packages = map(package_of, frames(sys._current_frames().get(ident)))
+    return any(package == "bdb" or "pydev" in package for package in packages)
+
+
+def stack_of(ident: int) -> str:
+    """Formats a thread's stack, without the frames of this package or of the nodes that it is running."""
+    shown = []
+    for frame in reversed([*frames(sys._current_frames().get(ident))]):
+        module = frame.f_globals.get("__name__") or ""
+        if module == "ringlab.patching.scheduler":
+            break
+        if not module.startswith("ringlab.patching"):
+            shown.append((frame, frame.f_lineno))
+    return "".join(traceback.StackSummary.extract(iter(shown)).format())
