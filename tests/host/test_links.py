@@ -4,9 +4,10 @@ import asyncio
 from functools import partial
 from random import Random
 
+import msgspec
 import pytest
 
-from ringlab.host.faults.kinds import Faults, LinkFault, NetworkPartition, Subject
+from ringlab.host.faults.kinds import Faults, LinkFault, NetworkPartition, Subject, has_pattern
 from ringlab.host.faults.network import Links
 from ringlab.sim.loop import VirtualLoop
 
@@ -29,7 +30,8 @@ class Wire:
 
     def send(self, numbers, source="a", target="b", kind="mutation", **subject):
         for n in numbers:
-            self.links.carry(source, target, kind, partial(self.arrive, n), subject=Subject(**subject))
+            faults = self.links.select(source, target, kind, Subject(**subject))
+            self.links.carry(source, target, faults, partial(self.arrive, n))
         return self
 
     def arrive(self, number, fate):
@@ -92,3 +94,56 @@ def test_a_partition_loses_what_was_on_its_way():
 def test_a_fault_with_a_trace_touches_and_counts_only_that_request():
     wire = Wire(fault(loss=1, trace=7, next=1))
     assert wire.send([1]).send([2], trace=8).send([3, 4], trace=7).arrived == [1, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("counts", "arrived"), [({"skip": 2}, [0, 1]), ({"skip": 2, "next": 2}, [0, 1, 4, 5])], ids=str
+)
+def test_the_first_messages_of_each_link_can_be_skipped(counts, arrived):
+    wire = Wire(fault(loss=1, both_ways=True, **counts))
+    assert wire.send(range(6)).send(range(6), "b", "a").arrived == arrived * 2
+
+
+@pytest.mark.parametrize(
+    ("aim", "arrived"),
+    [
+        ({"table": "shop.stock"}, [1, 2, 3]),
+        ({"table": "stock"}, [2, 3]),
+        ({"table": "stock", "statement": "delete"}, [0, 1, 2, 3, 4]),
+        ({"table": "orders", "statement": "delete"}, [0, 1, 2, 3]),
+    ],
+    ids=str,
+)
+def test_one_part_of_a_message_must_match_the_table_and_the_statement(aim, arrived):
+    wire = Wire(fault(loss=1, **aim))
+    for number, table in enumerate(["shop.stock", "depot.stock", "stock.restock"]):
+        wire.send([number], parts=((table, ""),))
+    wire.send([3]).send([4], parts=(("shop.orders", "DELETE"), ("shop.stock", "UPDATE")))
+    assert wire.arrived == arrived
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("update shop.stock set", True),
+        ("UPDATE * stock", True),
+        ("update * shop.stock", True),
+        ("SET count = ?  WHERE", True),
+        ("where * set", False),
+        ("stock * stock", False),
+        ("shop.s.ock", False),
+        ("count = 1", False),
+    ],
+)
+def test_statement_patterns(pattern, found):
+    assert has_pattern("UPDATE shop.stock\n\tSET count = ? WHERE item = ?", pattern) is found
+
+
+def test_a_pattern_of_many_stars_does_not_backtrack():
+    assert not has_pattern("a" * 100_000, "a*" * 400 + "b")
+
+
+def test_a_fault_that_was_stored_before_it_could_be_aimed_still_opens():
+    stored = '{"active": {"1": {"type": "link", "sources": ["a"], "targets": ["b"], "loss": 1, "next": 1}}}'
+    [read] = msgspec.json.decode(stored, type=Faults).active.values()
+    assert Wire(read).send([1, 2]).arrived == [2]

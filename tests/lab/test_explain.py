@@ -288,3 +288,14 @@ def test_every_anomaly_under_random_faults_has_a_cause():
                 assert cause.startswith("Cause: ") and "unknown" not in cause, (seed, anomaly.summary)
                 checks.add(check)
     assert len(checks) >= 7
+
+
+@pytest.mark.parametrize("miss", [{"table": "other"}, {"skip": 5}, {"table": "data", "skip": 1}], ids=str)
+@pytest.mark.parametrize("effect", [{"loss": 1}, {"delay": "5s"}], ids=str)
+def test_only_a_link_fault_that_touched_the_write_is_blamed(miss, effect):
+    link = {"at": 0.5, "link": ["n1", "n3"], **effect}
+    schema = {"cql": "CREATE TABLE other (k int PRIMARY KEY)"}
+    faults = [link | miss, link | {"table": "lab.data"}]
+    lines, _ = explained("stale_reads", "1 c1 write 1; 1.5 c3 read", faults, schema=schema)
+    [blame] = [line for line in lines if line.startswith("n3 had not")]
+    assert blame.count("link n1 -> n3") == 1 and "table lab.data" in blame

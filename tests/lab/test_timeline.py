@@ -3,9 +3,13 @@
 import pytest
 
 from ringlab import lab
+from ringlab.config.values import SpecError
 from ringlab.lab import Experiment, run
 from ringlab.lab.checks.service_level import latency
+from ringlab.lab.experiment.random_faults import KINDS
+from ringlab.lab.experiment.schedule import draw_schedule
 from ringlab.lab.history import History, Op
+from ringlab.lab.sweeps.shrink import Failure, shrink
 
 HOLD = {"hold": True}
 STALLED = [{"at": 1, "partition": "n3", "for": 2}, {"at": 2, "cql": "TRUNCATE data"}]
@@ -85,3 +89,70 @@ def test_a_pause_shows_in_latency(workload):
     faults = [{"at": 1, "pause": "all", "for": 3}]
     outcome = run(Experiment(workload=workload, clients={}, duration=5, faults=faults))
     assert outcome.findings["latency"].figures[""]["p95"] > 2
+
+
+@pytest.mark.parametrize(
+    ("timing", "spans"),
+    [
+        ({"every": 3, "for": 1}, [(3, 4), (6, 7)]),
+        ({"at": 0, "every": 2, "until": 6, "for": 1}, [(0, 1), (2, 3), (4, 5)]),
+        ({"at": 1.1, "every": 2.2, "until": 6, "for": 2.2}, [(1.1, 3.3), (3.3, 5.5), (5.5, 7.7)]),
+    ],
+    ids=str,
+)
+def test_a_step_repeats(timing, spans):
+    incidents = played([{"pause": "n2", **timing}]).incidents
+    assert [(round(each.start, 1), round(each.end, 1), each.status) for each in incidents] == [
+        (*span, "ok") for span in spans
+    ]
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"),
+    [
+        ([{"kill": "n2", "every": 0}], "every: expected more than 0s"),
+        ([{"kill": "n2", "every": 30}], "every: this is after the end"),
+        ([{"kill": "n2", "at": 1, "until": 5}], "until: this needs `every`"),
+        ([{"kill": "n2", "at": 5, "every": 1, "until": 5}], "until: this leaves no time"),
+        ([{"kill": "n2", "every": 1e-9}], "limit of 10,000 steps"),
+        ([{"heal": "all", "every": "3ms"}] * 2, "limit of 10,000 steps"),
+        ([{"kill": "n9", "every": 1}], "no node, rack or datacenter named 'n9'"),
+        ([{"cql": "CREATE TABLE t (k int PRIMARY KEY)", "every": 1}], "already exist"),
+        ([{"link": ["n1", "n2"], "at": 1, "loss": 1, "table": "dta"}], "did you mean data"),
+        ([{"random": {"nodes": "n9"}}], "nodes: there is no node"),
+        ([{"random": {"nodes": "n1", "kinds": ["add", "kill"]}}], "`add` strikes no node"),
+    ],
+)
+def test_mistakes_in_repeating_and_aiming_are_found_before_the_run(faults, message):
+    with pytest.raises(SpecError, match=message):
+        Experiment(faults=faults)
+
+
+def test_a_sweep_of_every_changes_only_the_steps_that_repeat():
+    experiment = Experiment(faults=[{"flush": "all", "every": 9}, {"at": 1, "kill": "n2"}])
+    assert [step.at for step in experiment.vary({"faults.every": "8s"}).steps] == [8, 16, 1]
+
+
+def test_repetitions_are_shrunk_one_by_one():
+    lose = {"link": ["n1", "n3"], "table": "data", "loss": 1, "every": 1, "for": 0.5}
+    experiment = Experiment(
+        cluster={"settings": {"hinted_handoff_enabled": False}},
+        clients={"node": "n1", "consistency": "ONE", "name": "c"},
+        operations=[{"at": 3.2, "client": "c", "do": "write", "value": 1}],
+        faults=[lose],
+        duration=6,
+        expect={"convergence": "none"},
+    )
+    shrunk = shrink(experiment, 1, Failure("convergence"))
+    assert shrunk.faults == (5, 1)
+    assert "{at: 3s, link: [n1, n3], loss: 1, table: data, for: 0.5s}" in shrunk.text()
+
+
+def test_random_faults_can_be_kept_to_some_nodes():
+    random = {"kinds": [kind for kind in KINDS if kind != "add"], "every": "20ms", "nodes": ["west", "r1"]}
+    cluster = {"datacenters": {"east": {"r1": 1, "r2": 3}, "west": {"r3": 1}}}
+    struck = set()
+    for step in draw_schedule(Experiment(cluster=cluster, faults=[{"random": random}]), 1).steps:
+        places = step.arguments or [step.options["node"]]
+        struck.add(min(places, key=len) if step.command.name == "partition" else places[0])
+    assert struck == {"n1", "n5", "n1,n5"}

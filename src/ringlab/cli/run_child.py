@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 _CALLER = os.getppid()  # Our parent is noted at import, since it may die while the cluster starts.
@@ -15,8 +15,13 @@ _POLL_S = 0.1
 _GRACE_S = 5.0  # How long the command has to end after our parent has died.
 
 
-def run_command(command: Sequence[str], environment: Mapping[str, str]) -> int:
-    """Returns the exit status as a shell would. The command shares our files, terminal and process group."""
+def run_command(
+    command: Sequence[str], environment: Mapping[str, str], meanwhile: AbstractContextManager[None]
+) -> int:
+    """Returns the exit status as a shell would. The command shares our files, terminal and process group.
+
+    `meanwhile` is entered once the command has started, and left when it has ended.
+    """
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 
@@ -38,7 +43,8 @@ def run_command(command: Sequence[str], environment: Mapping[str, str]) -> int:
         return 127 if missing else 126
     for missed in early:
         child.send_signal(missed)
-    status = _wait(child)
+    with meanwhile:
+        status = _wait(child)
     return status if status >= 0 else 128 - status
 
 

@@ -117,7 +117,7 @@ class Backend(ABC):
 
     @abstractmethod
     def match_counts(self, node: str) -> dict[str, int]:
-        """How many of the node's messages have matched each link fault that has a `next` limit."""
+        """How many of the node's messages have matched each link fault that has `skip` or `next`."""
 
     @abstractmethod
     def log(self, node: str) -> list[str]: ...

@@ -1,11 +1,12 @@
 """Turns what a user typed into node names, and into text that can be sent to a node."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Annotated
 
 from ringlab.cluster.backend import Backend
 from ringlab.host.faults.kinds import CLIENT
+from ringlab.ring.ring import Member
 from ringlab.util.user_errors import ClusterError, UsageError
 
 # A node, a rack, a datacenter or `all`; several of them, in a list or joined by commas.
@@ -14,26 +15,34 @@ Targets = str | Iterable[str]
 
 def nodes_named(backend: Backend, *targets: Targets, clients: bool = False) -> list[str]:
     """The nodes that the targets stand for. With `clients`, one of them may be `client`."""
-    groups: dict[str, list[str]] = {"all": backend.nodes} | ({CLIENT: [CLIENT]} if clients else {})
+    return members_named([each.member for each in backend.endpoints.values()], *targets, clients=clients)
+
+
+def members_named(members: Sequence[Member], *targets: Targets, clients: bool = False) -> list[str]:
+    """Like `nodes_named`, for a cluster that may be only a description so far."""
+    groups = {"all": [member.name for member in members]} | ({CLIENT: [CLIENT]} if clients else {})
     locations: dict[str, list[str]] = {}
-    for name, endpoint in backend.endpoints.items():
-        datacenter, rack = endpoint.member.datacenter, endpoint.member.rack
+    for member in members:
+        name, datacenter, rack = member.name, member.datacenter, member.rack
         groups[name] = [name]
         for location in dict.fromkeys([datacenter, rack, f"{datacenter}/{rack}"]):
             locations.setdefault(location, []).append(name)
     words = words_of(targets)
     if not words:
         raise UsageError("name at least one node, rack or datacenter")
-    return list(dict.fromkeys(node for word in words for node in _group(backend, word, locations | groups)))
+    return list(dict.fromkeys(node for word in words for node in _group(members, word, locations | groups)))
 
 
-def _group(backend: Backend, word: str, groups: dict[str, list[str]]) -> list[str]:
+def _group(members: Sequence[Member], word: str, groups: dict[str, list[str]]) -> list[str]:
     if word not in groups:
         near = get_close_matches(word.lower(), groups, n=1, cutoff=0.7)
-        hint = f"did you mean {near[0]}?" if near else f"the nodes are {_brief(backend.nodes)}"
+        hint = (
+            f"did you mean {near[0]}?"
+            if near
+            else f"the nodes are {_brief([member.name for member in members])}"
+        )
         raise UsageError(f"there is no node, rack or datacenter named {word!r}; {hint}")
-    endpoints = backend.endpoints
-    datacenters = sorted({endpoints[name].member.datacenter for name in groups[word] if name in endpoints})
+    datacenters = sorted({member.datacenter for member in members if member.name in groups[word]})
     if word != "all" and len(datacenters) > 1:
         raise UsageError(f"several datacenters have a {word}; name one, such as {datacenters[0]}/{word}")
     return groups[word]

@@ -61,6 +61,7 @@ class MessageSent(Event, tag="sent"):
     id: int
     trace: int
     size: int
+    faults: list[int] | UnsetType = UNSET  # The numbers of the link faults that act on it, if any do.
     activity = "Messaging", "Sending {message} to {to}, {size} bytes"
 
 

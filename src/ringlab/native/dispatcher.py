@@ -138,7 +138,8 @@ class Dispatcher:
                 raise InvalidRequest(f"There were {_counts(statement, values)}")
             parts.append((statement, values))
         execute = partial(self._node.coordinator.execute_batch, batch.kind, parts, options)
-        result = await (over_link(self._node.services, parts[0][0], trace, execute) if parts else execute())
+        planned, services = [statement for statement, _ in parts], self._node.services
+        result = await (over_link(services, planned[0], trace, execute, planned) if planned else execute())
         return responses.result(result, self._version)
 
 

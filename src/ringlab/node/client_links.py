@@ -1,14 +1,16 @@
 """Applies faults to the link between a node and its clients, in processes and in simulations alike."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from ringlab.cql.plans import Truncate, Use
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.bound_write import WritePlan
 from ringlab.host.events import MessageDropped
 from ringlab.host.faults.kinds import CLIENT, MessageKind, Subject
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
+from ringlab.model.schema.tables import TRACES
 from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement
 
@@ -23,28 +25,34 @@ class Lost(Exception):
 
 
 async def over_link(
-    services: Services, statement: PlannedStatement, trace: int, answer: Callable[[], Awaitable[T]]
+    services: Services,
+    statement: PlannedStatement,
+    trace: int,
+    answer: Callable[[], Awaitable[T]],
+    batch: Sequence[PlannedStatement] = (),
 ) -> T:
     """Calls `answer`, and subjects the request and its reply to the faults on the link to the client.
 
     With no such fault, this is just `await answer()`. Raises Lost if a fault loses either message.
+    For the protocol's BATCH request, `batch` has all the statements, and `statement` is the first.
     """
     host = services.host
     if host.links.faulty:
-        await _cross(host, CLIENT, host.name, _kinds(statement)[0], trace)
+        await _cross(host, CLIENT, host.name, _kinds(statement)[0], _subject(batch or [statement], trace))
     try:
         outcome = await answer()
     except RequestError:
-        await _cross(host, host.name, CLIENT, _kinds(statement)[1], trace)
+        if host.links.faulty:
+            await _cross(host, host.name, CLIENT, _kinds(statement)[1], _subject(batch or [statement], trace))
         raise
     if host.links.faulty:
-        await _cross(host, host.name, CLIENT, _kinds(statement)[1], trace)
+        await _cross(host, host.name, CLIENT, _kinds(statement)[1], _subject(batch or [statement], trace))
     return outcome
 
 
-async def _cross(host: Host, source: str, target: str, kind: MessageKind | None, trace: int) -> None:
-    if (delivery := await host.links.cross(source, target, kind, Subject(trace))) != "delivered":
-        host.emit(MessageDropped(source=source, to=target, message=kind, trace=trace))
+async def _cross(host: Host, source: str, target: str, kind: MessageKind | None, subject: Subject) -> None:
+    if (delivery := await host.links.cross(source, target, kind, subject)) != "delivered":
+        host.emit(MessageDropped(source=source, to=target, message=kind, trace=subject.trace))
         raise Lost(reset=delivery == "reset")
 
 
@@ -59,3 +67,20 @@ def _kinds(statement: PlannedStatement) -> tuple[MessageKind | None, MessageKind
         case Select(table=table) if not table.is_local:
             return "read", "read_reply"
     return None, None
+
+
+def _subject(statements: Sequence[PlannedStatement], trace: int) -> Subject:
+    parts = dict.fromkeys((table, each.cql) for each in statements for table in _tables(each))
+    return Subject(trace, tuple(parts))
+
+
+def _tables(statement: PlannedStatement) -> list[str]:
+    """Returns the statement's tables, or one empty name if it has none, so that a pattern can still match it.
+
+    Drivers send USE and read the system tables by themselves. Those get no name, so nothing is aimed at them.
+    """
+    plan = statement.plan
+    tables = [plan.table] if isinstance(plan, Truncate) else plan.tables
+    if isinstance(plan, Use) or any(table.is_local or table.keyspace == TRACES for table in tables):
+        return []
+    return [f"{table.keyspace}.{table.name}" for table in tables] or [""]

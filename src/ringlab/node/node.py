@@ -9,6 +9,7 @@ from ringlab.node.coordinator import Coordinator
 from ringlab.node.hints.service import Hints
 from ringlab.node.membership.gossiper import Gossiper
 from ringlab.node.membership.token_metadata import TokenMetadata
+from ringlab.node.message_tables import tables_of
 from ringlab.node.metrics import Metrics
 from ringlab.node.reads.aggregate_scatter import AggregateVerbHandler
 from ringlab.node.replica import Replica
@@ -39,7 +40,7 @@ class Node:
         """Builds every part. No constructor reads the disk, sends a message or sets a timer."""
         schema = LocalSchema(host)
         topology = TokenMetadata(config.local, config.membership)
-        messenger = Messenger(host)
+        messenger = Messenger(host, partial(tables_of, schema))
         gossiper = Gossiper(host, config, topology, messenger)
         snitch = Snitch(host, topology, gossiper.is_up, config.settings.dynamic_snitch)
         self.services = services = Services(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from ringlab.host.events import FIRST_TRACED, MessageDropped, MessageExpired, MessageReceived, MessageSent
 from ringlab.host.faults.kinds import MessageKind, Subject
@@ -56,8 +56,10 @@ class _Pending(Struct):
 class Messenger:
     """Cassandra's MessagingService. It works over any transport, and a node may also send to itself."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, tables_of: Callable[[Envelope], list[str]]) -> None:
+        """`tables_of` names the tables that a request is about, for the faults that are aimed at a table."""
         self._host = host
+        self._tables_of = tables_of
         self._verbs: Mapping[str, Verb] = {}
         # For each verb that is served once: the senders and ids of its latest requests.
         self._served: defaultdict[str, OrderedDict[tuple[str, int], None]] = defaultdict(OrderedDict)
@@ -87,9 +89,8 @@ class Messenger:
         envelope.id = request_id
         if request.trace or host.listeners or host.links.faulty:
             envelope.trace = request.trace
-            self._send_with_events_and_faults(
-                [request.sender], envelope, self._verbs[request.verb].reply_kind
-            )
+            kind = self._verbs[request.verb].reply_kind
+            self._send_with_events_and_faults([request.sender], envelope, kind, request.envelope)
         else:
             host.transport.send(request.sender, envelope.SerializeToString())
 
@@ -159,7 +160,7 @@ class Messenger:
         host = self._host
         if host.listeners or host.links.faulty or envelope.trace:
             verb = self._verbs[envelope.WhichOneof("body") or ""]
-            size = self._send_with_events_and_faults(peers, envelope, verb.request_kind)
+            size = self._send_with_events_and_faults(peers, envelope, verb.request_kind, envelope)
         else:
             size = self._send_fast_path(peers, envelope)
         if host.name in peers:  # This node comes last, so that it works while the other messages travel.
@@ -177,22 +178,26 @@ class Messenger:
         return len(message)
 
     def _send_with_events_and_faults(
-        self, peers: Sequence[str], envelope: Envelope, kind: MessageKind
+        self, peers: Sequence[str], envelope: Envelope, kind: MessageKind, request: Envelope
     ) -> int:
-        """Emits an event for each message, and passes it through the faults of its link."""
-        host = self._host
+        """Emits an event for each message, and passes it through the faults of its link.
+
+        `request` is the envelope itself, or the request that it answers.
+        """
+        host, links = self._host, self._host.links
+        parts = tuple((table, "") for table in self._tables_of(request)) if links.aims_at_tables else ()
         if trace := envelope.trace:
             envelope.kind = kind
         size = len(message := envelope.SerializeToString())
         for peer in peers:
             if peer == host.name:
                 continue
+            faults = links.select(host.name, peer, kind, Subject(trace, parts)) if links.faulty else ()
             if trace >= FIRST_TRACED or host.listeners:
                 verb = envelope.WhichOneof("body") or ""
-                host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size))
-            if host.links.faulty:
-                arrive = partial(self._arrive, peer, message, kind)
-                host.links.carry(host.name, peer, kind, arrive, size, Subject(trace))
+                host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size, [*faults] or UNSET))
+            if links.faulty:
+                links.carry(host.name, peer, faults, partial(self._arrive, peer, message, kind), size)
             else:
                 host.transport.send(peer, message)
         return size

@@ -16,10 +16,11 @@ from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.commands.base import Command
 from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.registry import COMMANDS
+from ringlab.config.cluster_file import spec_of
 from ringlab.host.faults.kinds import Fault, StandingFault
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.random_faults import KINDS, RandomFaults
-from ringlab.lab.experiment.timeline import parse_step
+from ringlab.lab.experiment.timeline import parse_closing_step, parse_steps
 from ringlab.util.user_errors import UsageError
 from ringlab.web.commands import BUTTONS
 from tests.support.paths import ROOT
@@ -93,17 +94,29 @@ def test_every_option_of_a_link_or_a_disk_says_what_it_does():
         for field, each in COMMANDS[name].parameters.items()
         if not each.effect
     }
-    assert without == {"source", "target", "kind", "next", "both_ways", "targets"}
+    assert without == {
+        "source",
+        "target",
+        "kind",
+        "table",
+        "statement",
+        "skip",
+        "next",
+        "both_ways",
+        "targets",
+    }
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_drawn_step_survives_being_written_to_a_file(kind):
     step = next(RandomFaults([kind], 1, (1, 2), 0, 9).draw(Random(1), ["n1", "n2", "n3"]))
-    assert parse_step(step.written(), ()) == step
+    assert parse_steps(step.written(), (), end=9, room=1) == [step]
 
 
 def test_a_seed_draws_the_faults_that_it_always_has():
-    steps = RandomFaults.parse(None, (), node_count=3, end=40).draw(Random(1), ["n1", "n2", "n3"])
+    steps = RandomFaults.parse(None, (), spec_of({"nodes": 3}).members, end=40).draw(
+        Random(1), ["n1", "n2", "n3"]
+    )
     assert [f"{step.at} {step} {step.lasts}" for step in steps] == [
         "1.344 pause n2 3.296",
         "8.954 compact (node n3) None",
@@ -126,7 +139,7 @@ def test_the_page_has_a_control_for_each_button():
 
 def test_an_incident_knows_the_nodes_that_its_targets_stood_for():
     def performed(**written):
-        incident = Incident(parse_step(written, (), timed=False), 0)
+        incident = Incident(parse_closing_step(written, ()), 0)
         incident.perform(cluster, cluster.execute)
         return incident
 

@@ -1,6 +1,6 @@
 """Faults, their ends, and the passing of time. Each tells the model what it destroys before it strikes."""
 
-from ringlab.host.faults.kinds import KINDS
+from ringlab.host.faults.kinds import KINDS, KINDS_WITHOUT_TABLE
 from tests.swarm.features import step
 
 _LONGEST_SYNC = 3  # Seconds, on the slowest disk that is drawn.
@@ -79,12 +79,21 @@ def one_way_partition(step):
     step.command("partition", *step.random.sample(sides, 2), one_way=True)
 
 
+def _table_name(step):
+    name = step.choose(step.coordinator()[1].tables.values()).name
+    return step.choose((name, name.partition(".")[2]))
+
+
 def _link(step, **effect):
     ends = step.random.sample([step.choose(step.cluster.nodes), "all"], 2)
     if step.random.random() < 0.7:
         effect["kind"] = step.some(["mutation", *KINDS], most=4)
     if step.random.random() < 0.2:
         effect["next"] = step.random.randint(1, 5)
+    if step.random.random() < 0.2:
+        effect["skip"] = step.random.randint(1, 5)
+    if step.random.random() < 0.2 and not set(effect.get("kind", ())) & set(KINDS_WITHOUT_TABLE):
+        effect["table"] = _table_name(step)
     step.command("link", *ends, both_ways=step.random.random() < 0.3, **effect)
 
 
@@ -116,7 +125,12 @@ def hold_messages(step):
 @step("fault")
 def client_link(step):
     ends = step.random.sample([step.choose(step.cluster.nodes), "client"], 2)
-    step.command("link", *ends, next=2, **step.choose(({"loss": 1}, {"reset": True}, {"delay": "50ms"})))
+    options = step.choose(({"loss": 1}, {"reset": True}, {"delay": "50ms"}))
+    if step.random.random() < 0.3:
+        options["statement"] = step.choose(("insert into", "UPDATE * SET", "select * where", " if ", "TABLE"))
+    if step.random.random() < 0.2:
+        options["table"] = _table_name(step)
+    step.command("link", *ends, skip=step.choose((0, 0, 1, 3)), next=2, **options)
 
 
 @step("fault")

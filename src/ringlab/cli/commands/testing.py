@@ -2,14 +2,17 @@
 
 import os
 import shlex
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
 import typer
 
+from ringlab.cli.chaos import OptionalSeedCommand, narrated_chaos
 from ringlab.cli.common import ClusterFileOption, JsonOption, NodesOption, for_example, or_default, print_json
 from ringlab.cli.run_child import run_command
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.environment import stand_in, variables
+from ringlab.util.user_errors import UsageError
 
 app = typer.Typer()
 PANEL = "Testing your application"
@@ -17,20 +20,52 @@ PANEL = "Testing your application"
 
 @app.command(
     rich_help_panel=PANEL,
+    cls=OptionalSeedCommand,
     context_settings={"allow_interspersed_args": False},
-    epilog=for_example("exec -- npm test", "exec -n 5 -- sh -c 'ringlab kill n2 && go test ./...'"),
+    epilog=for_example(
+        "exec -- npm test",
+        "exec -n 5 -- sh -c 'ringlab kill n2 && go test ./...'",
+        "exec --chaos -- npm test",
+        "exec --chaos 7 --faults kill,partition -- npm test",
+    ),
 )
 def exec(
     command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="With its arguments.")],
     file: ClusterFileOption = None,
     nodes: NodesOption = None,
+    chaos: Annotated[
+        int | None,
+        typer.Option(
+            metavar="[SEED]",
+            help="Strike with random faults while it runs. Without a seed, one is chosen.",
+        ),
+    ] = None,
+    faults: Annotated[
+        list[str] | None, typer.Option(metavar="KINDS", help="With --chaos, only these: kill,partition,...")
+    ] = None,
 ) -> None:
     """Run a command against a throwaway cluster, and exit as it does.
 
     The command finds the cluster through the variables that `ringlab env` prints.
     """
-    with Cluster(stand_in(or_default(file), {} if nodes is None else {"nodes": nodes})) as cluster:
-        status = run_command(command, variables(cluster, os.environ))
+    if faults and chaos is None:
+        raise UsageError("--faults goes with --chaos")
+    spec = stand_in(or_default(file), {} if nodes is None else {"nodes": nodes})
+    if chaos is not None:
+        from ringlab.lab.running.chaos import chaos_kinds  # The lab is slow to import.
+
+        if chaos < 0:
+            raise UsageError("a seed is a whole number from 0 up")
+        kinds = chaos_kinds(faults or (), len(spec.members))
+    with Cluster(spec) as cluster:
+        meanwhile: AbstractContextManager[None] = nullcontext()
+        if chaos is not None:
+            options = {"-f": file, "-n": nodes, "--chaos": chaos, "--faults": faults and ",".join(kinds)}
+            given = [
+                str(word) for name, value in options.items() if value is not None for word in (name, value)
+            ]
+            meanwhile = narrated_chaos(cluster, chaos, kinds, ["ringlab", "exec", *given, "--", *command])
+        status = run_command(command, variables(cluster, os.environ), meanwhile)
     raise typer.Exit(status)
 
 

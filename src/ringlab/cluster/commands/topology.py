@@ -75,7 +75,7 @@ class AddCommand(TopologyCommand):
     examples = ("add", "add --datacenter dc2 --rack rack1")
     effect = Effect.MOVES_RANGES
     placeholder = "node"
-    draws = {"add": Draw(lambda random, nodes: {})}
+    draws = {"add": Draw(lambda random, nodes, chosen: {})}
 
     datacenter: str | None = option(TEXT, "By default the last node's.")
     rack: str | None = option(TEXT, "By default the last node's in that datacenter.")

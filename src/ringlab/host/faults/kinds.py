@@ -26,6 +26,7 @@ MessageKind = Literal[
     "stream",
 ]
 KINDS: Final[tuple[MessageKind, ...]] = get_args(MessageKind)
+KINDS_WITHOUT_TABLE: Final[tuple[MessageKind, ...]] = "gossip", "schema"
 
 NodeNames = tuple[str, ...]
 
@@ -41,11 +42,8 @@ class Subject(Struct, frozen=True, gc=False):
     """What a message is about, for the faults that are aimed at some requests. A reply has its request's."""
 
     trace: int = 0
-    tables: tuple[str, ...] = ()  # Each is KEYSPACE.TABLE.
-    statements: tuple[str, ...] = ()  # The CQL of a client's request. A batch has several.
-
-
-NO_SUBJECT: Final = Subject()
+    # A table as KEYSPACE.TABLE, and the CQL that a client sent. Either may be empty. A batch has many pairs.
+    parts: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass
@@ -75,7 +73,7 @@ class StandingFault(Struct, frozen=True):
         raise NotImplementedError
 
     def touches(self, source: str, target: str, kind: MessageKind) -> bool:
-        """Whether this fault acts on such a message. Both the network and the lab's explanations ask."""
+        """Whether this fault may act on such a message. The lab's explanations ask this."""
         return False
 
 
@@ -125,16 +123,34 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
     reset: bool = False  # Resets a client's connection in place of delivering the message.
     next: int = 0  # If not zero, only so many messages on each link are touched.
     trace: int = 0  # If not zero, only the messages of the request with this trace id are touched.
+    table: str = ""  # KEYSPACE.TABLE, or TABLE for the tables of that name in every keyspace.
+    statement: str = ""  # A pattern for `has_pattern`. Only a client's link carries statements.
+    skip: int = 0  # So many matching messages on each link pass untouched, before `next` begins to count.
 
     def apply(self, conditions: NodeConditions, number: int) -> None:
         conditions.link_faults[number] = self
 
     def touches(self, source: str, target: str, kind: MessageKind) -> bool:
+        if kind in KINDS_WITHOUT_TABLE and (self.trace or self.table):
+            return False
         return self.joins(source, target) and (not self.kinds or kind in self.kinds)
 
-    def aims_at(self, subject: Subject) -> bool:
-        """Whether a message that this fault `touches` is about what the fault is aimed at, if anything."""
-        return not self.trace or self.trace == subject.trace
+    def matches(self, source: str, target: str, kind: MessageKind | None, subject: Subject) -> bool:
+        """Whether this fault is aimed at the message. Its `skip` and `next` may still let the message pass.
+
+        A client's schema change has no kind, so only a statement pattern can match it.
+        """
+        if kind is None:
+            is_on_link = bool(self.statement) and not self.kinds and self.joins(source, target)
+        else:
+            is_on_link = self.touches(source, target, kind)
+        if not is_on_link or self.trace not in (0, subject.trace):
+            return False
+        return not (self.table or self.statement) or any(
+            self.table in ("", table, table.partition(".")[2])
+            and (not self.statement or has_pattern(cql, self.statement))
+            for table, cql in subject.parts
+        )
 
     def joins(self, source: str, target: str) -> bool:
         if source in self.sources and target in self.targets:
@@ -150,8 +166,15 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
         shares = {"loss": self.loss, "duplicate": self.duplicate, "reorder": self.reorder}
         effects: dict[str, object] = {f"{name} {value * 100:g}%": value for name, value in shares.items()}
         effects |= {f"delay {self.delay}": self.delay, "hold": self.hold, "reset": self.reset}
-        limits = {f"the next {self.next}": self.next, "/".join(self.kinds): self.kinds}
-        scope = _listed(limits | {f"of request {self.trace}": self.trace}, " ")
+        limits: dict[str, object] = {
+            f"the next {self.next}": self.next,
+            "/".join(self.kinds): self.kinds,
+            f"of request {self.trace}": self.trace,
+            f"on table {self.table}": self.table,
+            f"matching {self.statement!r}": self.statement,
+            f"after skipping {self.skip}": self.skip,
+        }
+        scope = _listed(limits, " ")
         ends = f"{','.join(self.sources)} {'<->' if self.both_ways else '->'} {','.join(self.targets)}"
         return f"link {ends}: {_listed(effects)}" + (f" ({scope})" if scope else "")
 
@@ -205,6 +228,23 @@ class Faults(Struct, frozen=True):
         for number, fault in self.active.items():
             fault.apply(conditions, number)
         return conditions
+
+
+def has_pattern(cql: str, pattern: str) -> bool:
+    """Whether the pattern occurs in the text. `*` stands for anything, and case and spacing do not matter.
+
+    The pieces between the stars are found in one pass, where a regular expression could backtrack for hours.
+    """
+    text, position = _plain(cql), 0
+    for piece in map(_plain, pattern.split("*")):
+        if (found := text.find(piece, position)) < 0:
+            return False
+        position = found + len(piece)
+    return True
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split()).casefold()
 
 
 def _listed(phrases: dict[str, object], separator: str = ", ") -> str:

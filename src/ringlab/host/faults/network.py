@@ -2,14 +2,13 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from random import Random
 from typing import Literal
 
 from ringlab.host.faults.kinds import (
-    NO_SUBJECT,
     LinkFault,
     MessageKind,
     NetworkPartition,
@@ -42,7 +41,8 @@ class Links:
         self._partitions: list[NetworkPartition] = []
         self._active: dict[int, _ActiveLinkFault] = {}  # By the fault's number.
         self.faulty = False  # While this is false, senders skip `carry` to save time.
-        # How many messages each fault with `next` has touched on each link, by `match_key`.
+        self.aims_at_tables = False  # While this is false, senders need not work out a message's tables.
+        # How many messages have matched each fault with `skip` or `next` on each link, by `match_key`.
         # Whoever builds the host saves these counts, so that they outlive a restart of the node.
         self.match_counts: dict[str, int] = {}
         self.on_match: Callable[[], None] = lambda: None
@@ -56,6 +56,7 @@ class Links:
             for number, fault in conditions.link_faults.items()
         }
         self.faulty = bool(self._partitions or self._active)
+        self.aims_at_tables = any(fault.table for fault in conditions.link_faults.values())
         for number, active in previous.items():
             if number not in self._active:
                 self._call_later(0, active.heal)
@@ -63,19 +64,29 @@ class Links:
     def is_cut(self, source: str, target: str) -> bool:
         return any(partition.cuts(source, target) for partition in self._partitions)
 
+    def select(self, source: str, target: str, kind: MessageKind | None, subject: Subject) -> list[int]:
+        """Returns the numbers of the link faults that act on a message, oldest first.
+
+        Call it once for each message, because the message counts towards `skip` and `next`.
+        """
+        if self.is_cut(source, target):
+            return []
+        return [
+            number
+            for number, active in self._active.items()
+            if active.fault.matches(source, target, kind, subject)
+            and self._count(number, active.fault, source, target)
+        ]
+
     def carry(
         self,
         source: str,
         target: str,
-        kind: MessageKind | None,
+        faults: Sequence[int],
         arrive: Callable[[Delivery], None],
         size: int = 0,
-        subject: Subject = NO_SUBJECT,
     ) -> None:
-        """Passes a message through the faults, oldest first, and calls `arrive` for each copy, now or later.
-
-        A message with no `kind`, such as a client's handshake, is stopped only by a partition.
-        """
+        """Passes a message through the faults from `select`. Calls `arrive` for each copy, now or later."""
         if self.is_cut(source, target):
             arrive("lost")
             return
@@ -84,28 +95,25 @@ class Links:
             arrive("lost" if self.is_cut(source, target) else "delivered")
 
         step: NextHop = onward
-        for number, active in reversed(self._active.items()):
-            fault = active.fault
-            is_aimed_at = kind and fault.touches(source, target, kind) and fault.aims_at(subject)
-            if is_aimed_at and self._take_turn(number, fault, source, target):
-                step = partial(active.carry, (source, target), step, arrive, size)
+        for number in reversed(faults):
+            step = partial(self._active[number].carry, (source, target), step, arrive, size)
         step()
 
     async def cross(self, source: str, target: str, kind: MessageKind | None, subject: Subject) -> Delivery:
         """The awaitable form of `carry`. It is for a client's link, where no fault makes copies."""
         deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
-        self.carry(source, target, kind, deliveries.put_nowait, subject=subject)
+        self.carry(source, target, self.select(source, target, kind, subject), deliveries.put_nowait)
         return await deliveries.get()
 
-    def _take_turn(self, number: int, fault: LinkFault, source: str, target: str) -> bool:
+    def _count(self, number: int, fault: LinkFault, source: str, target: str) -> bool:
         """Counts a message that matches the fault, and returns whether the fault acts on it."""
-        if fault.next:
-            key = match_key(number, source, target)
-            if self.match_counts.get(key, 0) >= fault.next:
-                return False
-            self.match_counts[key] = self.match_counts.get(key, 0) + 1
-            self.on_match()
-        return True
+        key = match_key(number, source, target)
+        earlier = self.match_counts.get(key, 0)
+        if earlier >= fault.skip + fault.next:
+            return not fault.next
+        self.match_counts[key] = earlier + 1
+        self.on_match()
+        return earlier >= fault.skip
 
 
 @dataclass(slots=True)

@@ -19,7 +19,7 @@ from ringlab.lab.experiment.operations import parse_operations
 from ringlab.lab.experiment.overrides import overridden
 from ringlab.lab.experiment.random_faults import RandomFaults
 from ringlab.lab.experiment.spec import ExperimentSpec
-from ringlab.lab.experiment.timeline import TimelineStep, parse_step
+from ringlab.lab.experiment.timeline import MOST_STEPS, TimelineStep, parse_closing_step, parse_steps
 from ringlab.lab.workload.clients import parse_clients
 from ringlab.lab.workload.generators import MOST_OPERATIONS
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, parse_workload
@@ -79,12 +79,9 @@ class Experiment(ExperimentSpec, Checked):
         if self.operations is not None:
             self._refuse_drawing_keys()
 
-        faults = top.all("faults", self._fault)
-        self.steps = [fault for fault in faults if isinstance(fault, TimelineStep)]
-        self.random_faults = [fault for fault in faults if isinstance(fault, RandomFaults)]
-        self.closing = top.get(
-            "finally", each(partial(parse_step, timed=False)), [TimelineStep(0, HealCommand())]
-        )
+        self.steps, self.random_faults = [], []
+        top.all("faults", self._add_fault)
+        self.closing = top.get("finally", each(parse_closing_step), [TimelineStep(0, HealCommand())])
 
         every_check = applicable(self.workload)
         checks = top.get("checks", each(self._check), list(every_check.items()))
@@ -151,15 +148,14 @@ class Experiment(ExperimentSpec, Checked):
             )
         return [*statements, *section.all("cql", lambda value, at: (text(value, at), at))]
 
-    def _fault(self, written: object, key: KeyPath) -> TimelineStep | RandomFaults:
+    def _add_fault(self, written: object, key: KeyPath) -> None:
         fields = {"random": None} if written == "random" else written
         if isinstance(fields, Mapping) and "random" in fields:
-            parse = partial(RandomFaults.parse, node_count=len(self.cluster.members), end=self.duration)
-            return Section(fields, key, ["random"]).need("random", parse)
-        step = parse_step(written, key)
-        if step.at > self.duration:
-            raise SpecError(f"this is after the end: the duration is {self.duration:g}s", (*key, "at"))
-        return step
+            parse = partial(RandomFaults.parse, members=self.cluster.members, end=self.duration)
+            self.random_faults.append(Section(fields, key, ["random"]).need("random", parse))
+        else:
+            # A step that does not repeat always has room, as shrinking lists every step that was drawn.
+            self.steps += parse_steps(written, key, self.duration, max(1, MOST_STEPS - len(self.steps)))
 
     def _check(self, written: object, key: KeyPath) -> tuple[str, Check]:
         if callable(written):

@@ -6,6 +6,7 @@ The cluster itself thus judges the statements, targets and options, and its rule
 from contextlib import suppress
 from dataclasses import replace
 from heapq import heappop, heappush
+from itertools import groupby, islice
 
 from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.simulated.simulation import Simulation
@@ -17,6 +18,8 @@ from ringlab.lab.workload.workloads import KEYSPACE, OwnStatements
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError, Unavailable
 from ringlab.util.text import suggestion
 from ringlab.util.user_errors import ClusterError, UsageError
+
+_MOST_REPETITIONS = 100  # A step that repeats is tried only so often, to keep loading quick.
 
 
 def dry_run(experiment: ExperimentSpec) -> None:
@@ -54,7 +57,9 @@ def dry_run(experiment: ExperimentSpec) -> None:
 def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str, str]:
     """Performs the steps in order. Returns the datacenter of every node that is ever a member."""
     members = {member.name: member.datacenter for member in experiment.cluster.members}
-    steps = sorted(experiment.steps, key=lambda step: step.at)
+    repetitions = groupby(experiment.steps, key=lambda step: step.key)
+    tried = [step for _, same in repetitions for step in islice(same, _MOST_REPETITIONS)]
+    steps = sorted(tried, key=lambda step: step.at)
     steps += [replace(step, at=experiment.duration) for step in experiment.closing]
     undoings: list[tuple[float, int, FaultIds]] = []
     schema = cluster.schema()
@@ -74,13 +79,13 @@ def _walk_timeline(experiment: ExperimentSpec, cluster: Simulation) -> dict[str,
         left = active_ids(cluster)
         for _, _, faults in undoings:
             faults &= left
-        while undoings and undoings[0][0] <= step.at:
+        while undoings and undoings[0][0] <= round(step.at, 6):
             with suppress(ClusterError):
                 undo(cluster, heappop(undoings)[2])
         try:
             faults = step.perform(cluster, execute)
             if faults and step.lasts is not None:
-                heappush(undoings, (step.at + step.lasts, order, faults))
+                heappush(undoings, (round(step.at + step.lasts, 6), order, faults))
         except (Unavailable, ReplicaError, TruncateError):
             pass
         except (UsageError, RequestError) as error:

@@ -6,13 +6,14 @@ from ringlab.cluster.api import ClusterCommands
 from ringlab.cluster.commands.base import NodeCommand
 from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.faults.clock import AdvanceCommand
-from ringlab.host.faults.kinds import ClockFault, Fault, MessageKind
+from ringlab.host.events import MessageSent
+from ringlab.host.faults.kinds import ClockFault, Fault, MessageKind, NetworkPartition
 from ringlab.lab.experiment.timeline import ExecuteCql, FaultIds, RunCqlAction, TimelineStep
 from ringlab.lab.history import Status
 from ringlab.util.quantities import seconds
 
 
-@dataclass
+@dataclass(eq=False)
 class Incident:
     """A step as it was performed: when, with what result, and on which nodes and links."""
 
@@ -25,13 +26,15 @@ class Incident:
     closing: bool = False  # Whether it is one of the steps under `finally`.
     nodes: list[str] = field(default_factory=list)  # The nodes that its targets stood for at the time.
     fault: Fault | None = None  # The standing fault that it created, just as the nodes were sent it.
+    fault_number: int | None = None
 
     def perform(self, cluster: ClusterCommands, execute: ExecuteCql) -> None:
         self.nodes = self.step.command.struck_nodes(cluster.backend)
         self.faults = self.step.perform(cluster, execute)
         for fault_id, _ in self.faults:
             if fault_id.isdecimal():  # The other ids are the names of nodes that are down or paused.
-                self.fault = cluster.standing_faults.get(int(fault_id))
+                self.fault_number = int(fault_id)
+                self.fault = cluster.standing_faults.get(self.fault_number)
 
     def does(self, effects: Effect) -> bool:
         """Whether it has any of these effects."""
@@ -42,8 +45,14 @@ class Incident:
         return node in self.nodes and self.does(effects)
 
     def touches(self, source: str, target: str, kind: MessageKind) -> bool:
-        """Whether its fault acts on such a message. The fault answers, just as it does in a node."""
+        """Whether its fault may act on such a message."""
         return self.fault is not None and self.fault.touches(source, target, kind)
+
+    def acted_on(self, sent: MessageSent) -> bool:
+        """Whether its fault did act on this message. A sender records which link faults did."""
+        if isinstance(self.fault, NetworkPartition):
+            return self.fault.cuts(sent.node, sent.to)
+        return self.fault_number in (sent.faults or ())
 
     def concerns(self, nodes: set[str]) -> bool:
         """False if it acts only on its own targets, and none of these nodes is among them."""

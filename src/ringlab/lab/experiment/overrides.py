@@ -37,7 +37,9 @@ def overridden(document: Any, path: str, value: object) -> Any:
             chosen, path = [int(name) - 1], rest
         else:
             having = [at for at, item in enumerate(document) if isinstance(item, Mapping) and name in item]
-            is_fault = any(isinstance(item, Mapping) and "at" in item for item in document)
+            is_fault = any(
+                isinstance(item, Mapping) and ("at" in item or "every" in item) for item in document
+            )
             chosen = having if having and is_fault else list(range(len(document)))
             if not chosen:
                 raise SpecError("the list is empty, so there is nothing to change", (path,))

@@ -18,6 +18,6 @@ class ExperimentSpec:
     workload: Workload
     clients: list[WorkloadClient]
     operations: list[Planned] | None  # None if they are drawn from the seed.
-    steps: list[TimelineStep]  # The faults that are listed with their times.
+    steps: list[TimelineStep]  # The faults that are listed with their times, once for each repetition.
     random_faults: list[RandomFaults]  # The `random` entries among the faults.
     closing: list[TimelineStep]  # The steps under `finally`.

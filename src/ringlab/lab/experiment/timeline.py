@@ -3,8 +3,9 @@
 A step holds a command as a value. What a file may say of each command comes from the command's declaration.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import count, islice, takewhile
 from typing import Any
 
 from ringlab.cluster.api import ClusterCommands
@@ -21,6 +22,9 @@ from ringlab.util.text import suggestion
 # fault's description changes when another takes over one of its nodes.
 FaultIds = set[tuple[str, str]]
 ExecuteCql = Callable[[str], object]
+
+MOST_STEPS = 10_000  # For each `random` entry, and for the listed steps with all their repetitions.
+_TIMING_KEYS = "at", "for", "every", "until"
 
 
 def _function(value: object, key: KeyPath) -> object:
@@ -135,30 +139,62 @@ def undo(cluster: ClusterCommands, faults: FaultIds) -> None:
         cluster.heal(*sorted(name for name, _ in left))
 
 
-def parse_step(written: object, key: KeyPath, timed: bool = True) -> TimelineStep:
-    """Reads a step. One that is not `timed`, as those under `finally` are not, takes no `at` or `for`."""
+def parse_closing_step(written: object, key: KeyPath) -> TimelineStep:
+    """Reads a step under `finally`, which takes no times."""
+    return _parse_command(written, key, ())[0]
+
+
+def parse_steps(written: object, key: KeyPath, end: float, room: int) -> list[TimelineStep]:
+    """Reads a step under `faults`, and returns it once for each time that it is due: at most `room` times."""
+    step, section = _parse_command(written, key, _TIMING_KEYS)
+    lasts = section.get("for", duration, None)
+    if lasts is not None and not step.command.can_be_undone:
+        raise section.error("for", "this happens once, and cannot be undone")
+    if lasts == 0:
+        raise section.error("for", "expected more than 0s")
+    times = list(islice(_times(section, end), room + 1))
+    if len(times) > room:
+        raise section.error("every", f"this makes more than the limit of {MOST_STEPS:,} steps")
+    return [replace(step, at=at, lasts=lasts) for at in times]
+
+
+def _times(section: Section, end: float) -> Iterable[float]:
+    every = section.get("every", duration, None)
+    if every == 0:
+        raise section.error("every", "expected more than 0s")
+    first = section.need("at", duration) if every is None else section.get("at", duration, every)
+    if first > end:
+        blamed = "at" if "at" in section else "every"
+        raise section.error(blamed, f"this is after the end: the duration is {end:g}s")
+    if every is None:
+        if "until" in section:
+            raise section.error("until", "this needs `every`; to end a fault, use `for`")
+        return [first]
+    until = min(end, section.get("until", duration, end))
+    if first >= until:
+        raise section.error("until", f"this leaves no time: the step is first due at {first:g}s")
+    return takewhile(lambda at: at < until, (round(first + number * every, 6) for number in count()))
+
+
+def _parse_command(
+    written: object, key: KeyPath, timing_keys: tuple[str, ...]
+) -> tuple[TimelineStep, Section]:
+    """Returns the step without its times, and the section from which they can be read."""
     entries = {written: None} if isinstance(written, str) else as_mapping(written, key, "a step")
     names = [name for name in entries if name in ACTIONS]
     if len(names) > 1:
         raise SpecError(f"a step has one command, and this has {names[0]} too", (*key, names[1]))
     if not names:
-        unknown = next((name for name in entries if name not in ("at", "for")), "")
+        unknown = next((name for name in entries if name not in _TIMING_KEYS), "")
         raise SpecError(
             f"this step has no command; {suggestion(unknown, [*ACTIONS, 'random'])}", (*key, unknown)
         )
     declared = ACTIONS[names[0]]
     options = _parameters(declared, positional=False)
-    section = Section(entries, key, (declared.name, *(("at", "for") if timed else ()), *options))
+    section = Section(entries, key, (declared.name, *timing_keys, *options))
     fields = {name: section.need(name, each.syntax.read) for name, each in options.items() if name in section}
     fields |= _read_arguments(section, declared)
-    command = declared(**fields)
-    lasts = section.get("for", duration, None)
-    if lasts is not None and not command.can_be_undone:
-        raise section.error("for", "this happens once, and cannot be undone")
-    if lasts == 0:
-        raise section.error("for", "expected more than 0s")
-    at = section.need("at", duration) if timed else 0.0
-    return TimelineStep(at, command, frozenset(fields), lasts, key)
+    return TimelineStep(0.0, declared(**fields), frozenset(fields), key=key), section
 
 
 def _read_arguments(section: Section, declared: type[Action]) -> dict[str, Any]:

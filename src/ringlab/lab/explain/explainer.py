@@ -128,12 +128,13 @@ class Explainer:
         last = sendings[-1] if sendings else write.attempt
         at, source = evidence.time(last), last.node
         standing = evidence.during(at, at)
-        cuts = [each for each in standing if each.touches(source, node, "mutation")]
         outages = [each for each in standing if each.strikes(node, Effect.SILENCES)]
         if not sendings:
-            silences = [each for each in standing if each.touches(node, source, "mutation")]
-            blamed = _cutting_or(cuts + silences, Effect.LOSES_MESSAGES | Effect.HOLDS_MESSAGES) + outages
+            ways = (source, node), (node, source)
+            silences = [each for way in ways for each in standing if each.touches(*way, "gossip")]
+            blamed = _cutting_or(silences, Effect.LOSES_MESSAGES | Effect.HOLDS_MESSAGES) + outages
             return f"{source} had marked it down{_during(blamed)}, and sent it nothing"
+        cuts = [each for each in standing if each.acted_on(sendings[-1])]
         if any(each.to == node for each in evidence.mutations(op, MessageDropped, source)):
             blamed = _cutting_or(cuts, Effect.LOSES_MESSAGES) or outages
             return f"the mutation from {source} was lost{_during(blamed)}"

@@ -4,9 +4,9 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
-from threading import Event, local
+from threading import local
 from typing import Any
 
 import cassandra
@@ -19,6 +19,7 @@ from ringlab.cluster.real.driver_client import DRIVER_ERRORS, translated
 from ringlab.config.levels import level_named
 from ringlab.config.spec import ClusterSpec
 from ringlab.lab.running.backend import Attempt, AttemptFailed
+from ringlab.lab.running.timer_threads import TimerThreads
 from ringlab.lab.workload.workloads import ResultRows
 from ringlab.native.dispatcher import TRACE_KEY
 from ringlab.util.user_errors import ClientTimeout, ClusterError
@@ -31,9 +32,8 @@ class ProcessRunBackend:
         logging.getLogger("cassandra").setLevel(logging.CRITICAL)  # The driver would log every fault.
         self._sending = local()  # The driver asks for a timestamp on the thread that sends.
         self._prepared: dict[str, PreparedStatement] = {}
-        self._threads = ThreadPoolExecutor(32)
+        self._timers = TimerThreads()
         self._actions: list[Future[None]] = []
-        self._closing = Event()
         profile = ExecutionProfile(RoundRobinPolicy(), FallthroughRetryPolicy(), row_factory=tuple_factory)
         with ExitStack() as stack:
             self.cluster = stack.enter_context(Cluster(spec))
@@ -96,16 +96,11 @@ class ProcessRunBackend:
             self._actions.pop(0).result()
 
     def later(self, seconds: float, action: Callable[[], None]) -> None:
-        self._actions.append(self._threads.submit(self._after, seconds, action))
+        self._actions.append(self._timers.later(seconds, action))
 
     def close(self) -> None:
         with self._running:
-            self._closing.set()
-            self._threads.shutdown()
-
-    def _after(self, seconds: float, action: Callable[[], None]) -> None:
-        if not self._closing.wait(seconds):
-            action()
+            self._timers.close()
 
     def _host(self, node: str) -> Any:
         endpoint = self.cluster.endpoints.get(node)

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
-from heapq import heapify, heappop, heappush
 from typing import Literal
 
 from ringlab.cluster.commands.effects import Effect
@@ -15,21 +13,18 @@ from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import Schedule, draw_schedule
-from ringlab.lab.experiment.timeline import TimelineStep, active_ids, undo
 from ringlab.lab.history import FINAL, History
 from ringlab.lab.running.backend import RunBackend, SimulatedRunBackend
 from ringlab.lab.running.client_session import ClientSession, Recorder
+from ringlab.lab.running.player import TimelinePlayer
 from ringlab.lab.running.record import RunRecord
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, Intent
-from ringlab.model.errors import ReplicaError, RequestError, TruncateError
-from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost
+from ringlab.util.user_errors import ClusterError
 
 BackendName = Literal["sim", "process"]
 
 _TICK_S = 1e-6  # The least gap between a client's operations. With none, they would count as concurrent.
-_PUNCTUAL_S = 0.1  # A step that starts within this is on time, since real ones are always a little late.
-_INDEFINITE = (ClientTimeout, ConnectionLost, ReplicaError, TruncateError)
 _FINAL_READER = WorkloadClient(FINAL, read="ALL", retries=3)
 
 
@@ -61,7 +56,7 @@ def _backend_class(name: BackendName) -> Callable[..., RunBackend]:
     return ProcessRunBackend
 
 
-class _Runner:
+class _Runner(TimelinePlayer):
     """The state of one run while it is under way."""
 
     def __init__(self, experiment: Experiment, schedule: Schedule, backend: RunBackend) -> None:
@@ -69,22 +64,22 @@ class _Runner:
         self._schedule = schedule
         self._backend = backend
         self.recorder = Recorder(backend)
+        super().__init__(backend.cluster, backend.execute, self.recorder.now, backend.later)
         self.incidents: list[Incident] = []
         self.played: list[Planned] = []
-        # A heap of what the timeline has yet to do. Each entry has its time, its order among the entries of
-        # that time, whether it is lengthy, and the action.
-        self._agenda: list[tuple[float, float, bool, Callable[[], None]]] = [
-            (step.at, order, step.command.is_lengthy, partial(self._perform, step, order))
-            for order, step in enumerate(schedule.steps)
-        ]
-        heapify(self._agenda)
+
+    def on_begin(self, incident: Incident) -> None:
+        self.incidents.append(incident)
+
+    def on_performed(self, incident: Incident) -> None:
+        self.recorder.advanced = self._backend.cluster.advanced
 
     def run(self) -> None:
         cluster = self._backend.cluster
-        self._wait_for_agenda()
+        self.start(self._schedule.steps, self._experiment.duration)
         self._backend.run(self._run_clients())
         for step in self._experiment.closing:
-            self._perform(replace(step, at=self.recorder.now()), 0, closing=True)
+            self.perform(replace(step, at=self.recorder.now()), closing=True)
             if step.command.effects & Effect.HEALS:
                 cluster.settle()
         self._inspect()
@@ -114,60 +109,6 @@ class _Runner:
             await asyncio.sleep(max(at - now, _TICK_S))
             self.played.append(Planned(at, name, intent, session.choose_coordinator(planned), pick))
             await perform(session, intent)
-
-    def _wait_for_agenda(self) -> None:
-        if self._agenda and self._agenda[0][0] <= self._experiment.duration:
-            self._backend.later(max(0.0, self._agenda[0][0] - self.recorder.now()), self._next_on_agenda)
-
-    def _next_on_agenda(self) -> None:
-        at, _, lengthy, action = heappop(self._agenda)
-        # The timeline goes on during a lengthy action, but actions of the same moment wait for each other.
-        if lengthy and not (self._agenda and self._agenda[0][0] == at):
-            self._wait_for_agenda()
-            action()
-        else:
-            action()
-            self._wait_for_agenda()
-
-    def _perform(self, step: TimelineStep, order: float, closing: bool = False) -> None:
-        incident = Incident(step, self.recorder.now(), closing=closing)
-        self._close_ended(incident.start)
-        self.incidents.append(incident)
-        try:
-            incident.perform(self._backend.cluster, self._backend.execute)
-        except (ClusterError, RequestError) as error:
-            incident.status = "unknown" if isinstance(error, _INDEFINITE) else "failed"
-            incident.error = str(error)
-        self.recorder.advanced = self._backend.cluster.advanced
-        self._close_ended(self.recorder.now() if step.command.is_lengthy else incident.start)
-        if not incident.faults:
-            incident.end = self.recorder.now()
-        elif step.lasts is not None:
-            # A step that began on time ends when the file says, and so before a step written for that moment.
-            is_late = incident.start - step.at > min(_PUNCTUAL_S, step.lasts / 10)
-            end = (incident.start if is_late else step.at) + step.lasts
-            ending: Callable[[], None] = partial(self._undo, incident)
-            heappush(self._agenda, (end, order - len(self._schedule.steps), False, ending))
-
-    def _undo(self, incident: Incident) -> None:
-        now = self.recorder.now()
-        try:
-            undo(self._backend.cluster, incident.faults)
-        except ClusterError as error:
-            incident.error = str(error)
-        self._close_ended(now)
-
-    def _close_ended(self, moment: float) -> None:
-        """Ends each incident whose faults are all gone.
-
-        Fault ids such as "n2 down" recur, so a later kill must not extend the earlier incident.
-        """
-        incidents = [each for each in self.incidents if each.faults]
-        left = active_ids(self._backend.cluster) if incidents else set()
-        for incident in incidents:
-            incident.faults &= left
-            if not incident.faults:
-                incident.end = max(moment, incident.start)
 
     def _keys(self) -> list[object]:
         return sorted({op.key for op in self.recorder.ops if op.key is not None})

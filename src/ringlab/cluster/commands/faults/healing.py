@@ -93,11 +93,11 @@ def _is_used_up(backend: Backend, number: int, fault: Fault) -> bool:
     """Whether a link fault has touched its `next` messages on every link, and holds none of them."""
     if not isinstance(fault, LinkFault) or not fault.next or fault.hold:
         return False
-    ends = [*backend.nodes, CLIENT]
+    ends, last = [*backend.nodes, CLIENT], fault.skip + fault.next
     counts = {node: backend.match_counts(node) for node in backend.nodes}
     return all(
         # The sender keeps the count, unless it is a client.
-        counts[target if source == CLIENT else source].get(match_key(number, source, target), 0) >= fault.next
+        counts[target if source == CLIENT else source].get(match_key(number, source, target), 0) >= last
         for source, target in fault.links()
         if source in ends and target in ends
         if any(fault.touches(source, target, kind) for kind in kinds_between(source, target))

@@ -1,5 +1,6 @@
 """Commands that cut the network, or tamper with the messages on some links."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from random import Random
@@ -11,12 +12,15 @@ from ringlab.cluster.commands.draws import Draw, Fields, split
 from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.faults.healing import ActiveFault, HealCommand, inject
 from ringlab.cluster.commands.parameters import DURATION, SHARE, Syntax, argument, flag, joined_names, option
-from ringlab.cluster.targets import Targets, nodes_named, words_of
+from ringlab.cluster.commands.schema_agreement import whole_schema
+from ringlab.cluster.targets import Targets, nodes_named, text_of, words_of
 from ringlab.config.arguments import between
 from ringlab.config.section import each, integer, text
+from ringlab.cql.parse.parser import parse_name
 from ringlab.host.faults.kinds import (
     CLIENT,
     KINDS,
+    KINDS_WITHOUT_TABLE,
     LinkFault,
     MessageKind,
     NetworkPartition,
@@ -24,6 +28,7 @@ from ringlab.host.faults.kinds import (
     kinds_between,
 )
 from ringlab.util.quantities import Share, distribution, is_instant, seconds, share, spell
+from ringlab.util.text import suggestion
 from ringlab.util.user_errors import ClusterError, UsageError
 
 
@@ -37,28 +42,31 @@ def _distribution_text(delay: float | str) -> str:
 
 
 _MOST_MESSAGES = 10**9
+_LONGEST_PATTERN = 1_000
+_SYSTEM_READ = re.compile(r"\bsystem(_schema|_virtual_schema|_traces)?\.[a-z*]", re.IGNORECASE)
 Delay = Annotated[float | str, _distribution_text]  # A duration, or a distribution of durations.
 MessageCount = Annotated[int, between(1, _MOST_MESSAGES)]
+SkippedCount = Annotated[int, between(0, _MOST_MESSAGES)]
 
 _SIDE, _FROM, _TO = (Syntax(metavar, joined_names, completes="ends") for metavar in ("SIDE", "FROM", "TO"))
 _END_HELP = "Nodes, racks or datacenters joined by commas; `all`; or `client`."
 
 
-def _two_sides(random: Random, nodes: list[str]) -> Fields:
-    return {"sides": split(random, nodes)}
+def _two_sides(random: Random, nodes: list[str], chosen: list[str]) -> Fields:
+    return {"sides": split(random, nodes, chosen)}
 
 
-def _two_sides_in_any_order(random: Random, nodes: list[str]) -> Fields:
-    return {"sides": split(random, nodes)[:: random.choice([1, -1])]}
+def _two_sides_in_any_order(random: Random, nodes: list[str], chosen: list[str]) -> Fields:
+    return {"sides": split(random, nodes, chosen)[:: random.choice([1, -1])]}
 
 
-def _two_ends(random: Random, nodes: list[str]) -> Fields:
-    source, target = split(random, nodes)
+def _two_ends(random: Random, nodes: list[str], chosen: list[str]) -> Fields:
+    source, target = split(random, nodes, chosen)
     return {"source": source, "target": target}
 
 
-def _node_to_client(random: Random, nodes: list[str]) -> Fields:
-    return {"source": random.choice(nodes), "target": CLIENT}
+def _node_to_client(random: Random, nodes: list[str], chosen: list[str]) -> Fields:
+    return {"source": random.choice(chosen), "target": CLIENT}
 
 
 def _between_nodes(**options: object) -> Draw:
@@ -103,7 +111,11 @@ class LinkCommand(Command[ActiveFault]):
 
     name = "link"
     button = "delay"
-    examples = ("link n1 all --delay 10ms..50ms --both-ways", "link n2 n1 --kind ack --loss 1 --next 1")
+    examples = (
+        "link n1 all --delay 10ms..50ms --both-ways",
+        "link n2 n1 --kind ack --loss 1 --next 1",
+        "link all client --statement 'UPDATE * stock' --loss 1 --skip 2 --next 1",
+    )
     leaves = "standing"
     separator = " -> "
     draws = {
@@ -130,8 +142,15 @@ class LinkCommand(Command[ActiveFault]):
     kind: str | Iterable[str] = option(
         Syntax("KIND", each(text), list[str]), f"Only these: {', '.join(KINDS)}.", ()
     )
+    table: str | None = option(Syntax("[KEYSPACE.]TABLE"), "Only the messages about this table.")
+    statement: str | None = option(
+        Syntax("PATTERN"), "Only a client's statements that contain this, or their replies. * is any text."
+    )
     hold: bool = flag("Keep the messages until they are released.", Effect.HOLDS_MESSAGES)
     reset: bool = flag("Reset the client's connection in place of a message.", Effect.LOSES_MESSAGES)
+    skip: SkippedCount = option(
+        Syntax("N", integer(0, _MOST_MESSAGES), int), "Let the first N messages on each link pass.", 0
+    )
     next: MessageCount | None = option(
         Syntax("N", integer(1, _MOST_MESSAGES), int), "Touch only the next N messages on each link."
     )
@@ -145,9 +164,18 @@ class LinkCommand(Command[ActiveFault]):
             raise UsageError(
                 "say what happens to the messages: delay, loss, duplicate, reorder, hold or reset"
             )
-        kinds = _message_kinds(self.kind)
         fault = LinkFault(
-            *ends, self.both_ways, kinds, delay, *chances, self.hold, self.reset, self.next or 0
+            *ends,
+            self.both_ways,
+            _message_kinds(self.kind),
+            delay,
+            *chances,
+            hold=self.hold,
+            reset=self.reset,
+            next=self.next or 0,
+            table="" if self.table is None else _table_name(backend, self.table),
+            statement="" if self.statement is None else _pattern(self.statement),
+            skip=self.skip,
         )
         _check_effects(fault)
         _check_links(fault)
@@ -196,6 +224,26 @@ def _message_kinds(written: str | Iterable[str]) -> tuple[MessageKind, ...]:
     return cast(tuple[MessageKind, ...], kinds)
 
 
+def _table_name(backend: Backend, written: str) -> str:
+    """The name as a `LinkFault` stores it. The table must exist, so that a misspelt one is not ignored."""
+    name = ".".join(filter(None, parse_name(text_of(written))))
+    tables = whole_schema(backend).user_tables.values()
+    known = sorted({f"{table.keyspace}.{table.name}" if "." in name else table.name for table in tables})
+    if name not in known:
+        advice = suggestion(name, known) if known else "create it first"
+        raise UsageError(f"no table of yours is named {name!r:.100}; {advice}")
+    return name
+
+
+def _pattern(written: str) -> str:
+    pattern = " ".join(text_of(written).split())
+    if not 0 < len(pattern) <= _LONGEST_PATTERN:
+        raise UsageError(f"a statement pattern has from 1 to {_LONGEST_PATTERN:,} characters")
+    if _SYSTEM_READ.search(pattern):
+        raise UsageError("no statement pattern matches a read of the system tables")
+    return pattern
+
+
 def _check_effects(fault: LinkFault) -> None:
     """Refuses an effect that another would leave no message for."""
     on_survivors = fault.delay or fault.duplicate or fault.reorder or fault.hold
@@ -213,6 +261,12 @@ def _check_links(fault: LinkFault) -> None:
     with_clients = [link for link in links if CLIENT in link]
     if fault.reset and len(with_clients) < len(links):
         raise UsageError("only a link with `client` at one end can be reset")
+    if fault.statement and len(with_clients) < len(links):
+        raise UsageError(
+            "only a link with `client` at one end carries statements; between nodes, use a table"
+        )
+    if fault.table and (tableless := [kind for kind in fault.kinds if kind in KINDS_WITHOUT_TABLE]):
+        raise UsageError(f"no {tableless[0]} message is about one table; leave out the table or that kind")
     if with_clients and (fault.duplicate or fault.reorder):
         raise UsageError("a client's link cannot duplicate or reorder")
     carried = dict.fromkeys(kind for link in links for kind in kinds_between(*link))
