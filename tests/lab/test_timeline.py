@@ -156,3 +156,13 @@ def test_random_faults_can_be_kept_to_some_nodes():
         places = step.arguments or [step.options["node"]]
         struck.add(min(places, key=len) if step.command.name == "partition" else places[0])
     assert struck == {"n1", "n5", "n1,n5"}
+
+
+@pytest.mark.parametrize(("effect", "stored"), [({"loss": 1}, 10), ({"delay": "1h"}, 110)], ids=str)
+def test_used_up_link_faults_are_discarded_unless_they_keep_a_message(effect, stored):
+    seen = []
+    repeated = {"link": ["n1", "client"], "next": 1, "at": 0, "every": 0.1, "until": 11, **effect}
+    count = {"at": 12, "call": lambda cluster: seen.append(len(cluster.standing_faults))}
+    clients = {"node": "n1", "rate": 40, "timeout": "10ms"}
+    run(Experiment(faults=[repeated, count], clients=clients, duration=12))
+    assert seen == [stored]

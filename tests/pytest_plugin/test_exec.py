@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
@@ -127,3 +128,19 @@ def test_env_is_quoted_for_a_shell(ringlab):
         }
         script = ringlab("env") + "printenv RINGLAB_DIR"
     assert subprocess.check_output(["sh", "-c", script], text=True) == f"{folder}\n"
+
+
+def test_chaos_strikes_real_nodes_and_a_signal_leaves_nothing_behind(ringlab):
+    line = ["exec", "-n", "1", "--chaos", "7", "--faults", "pause", "--", "sh", "-c", "exec cat # it's $HOME"]
+    with ringlab.spawn(*line) as process:
+        assert process.stderr.readline() == "chaos: seed 7\n"
+        assert "pause n1 for" in process.stderr.readline()
+        process.send_signal(signal.SIGTERM)
+        *_, caveat, replay = process.stderr.read().splitlines()
+        assert (process.wait(), process.stdout.read()) == (128 + signal.SIGTERM, "")
+    assert "not the real timing" in caveat
+    assert shlex.split(replay.removeprefix("chaos: To play it again: ")) == ["ringlab", *line]
+
+
+def test_kinds_need_chaos(ringlab):
+    assert ringlab.refusal(2, "exec", "--faults", "kill", "true") == "ringlab: --faults goes with --chaos"

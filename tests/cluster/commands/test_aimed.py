@@ -1,6 +1,5 @@
 """A link fault that names a table or a statement touches that, and nothing else."""
 
-
 import pytest
 from cassandra.cluster import NoHostAvailable
 from cassandra.connection import ConnectionException

@@ -94,10 +94,6 @@ class _ChaosPlayer(TimelinePlayer):
 
     def on_ended(self, incident: Incident, is_undone: bool) -> None:
         self._tell(self._now(), f"{'healed' if is_undone else 'ended early'}: {incident.step}")
-        # A link fault that `next` has used up stays stored. Over hours, those would slow every message.
-        if incident.fault_number is not None and incident.fault_number in self._cluster.standing_faults:
-            with suppress(ClusterError):
-                self._cluster.heal(incident.fault_number)
 
     def on_undo_failed(self, incident: Incident) -> None:
         self._tell(self._now(), f"{incident.step} {incident.trouble}")

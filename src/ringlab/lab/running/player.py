@@ -6,6 +6,7 @@ from functools import partial
 from heapq import heappop, heappush
 
 from ringlab.cluster.api import ClusterCommands
+from ringlab.host.faults.kinds import LinkFault
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.timeline import ExecuteCql, TimelineStep, active_ids, undo
 from ringlab.model.errors import ReplicaError, RequestError, TruncateError
@@ -13,6 +14,7 @@ from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost
 
 _PUNCTUAL_S = 0.1  # A step that starts within this is on time, since real ones are always a little late.
 _INDEFINITE = (ClientTimeout, ConnectionLost, ReplicaError, TruncateError)
+_MOST_USED_UP = 100  # Used-up link faults are discarded once there are so many.
 _UNDOING, _PERFORMING = 0, 1  # Within one moment, faults end before others begin.
 
 Later = Callable[[float, Callable[[], None]], None]  # Runs an action after so many seconds.
@@ -29,6 +31,7 @@ class TimelinePlayer:
         self._now = now
         self._later = later
         self._open: list[Incident] = []  # The incidents that have faults which are still active.
+        self._used_up: list[int] = []  # The numbers of ended faults that the cluster still stores.
         # A heap of what is yet to do. Each entry has its time, its phase and order among the entries of that
         # time, whether it is lengthy, and the action. It holds only the next step, so steps may be endless.
         self._agenda: list[tuple[float, int, int, bool, Callable[[], None]]] = []
@@ -123,3 +126,21 @@ class TimelinePlayer:
                 with suppress(ValueError):  # A lengthy step's thread may have closed it meanwhile.
                     self._open.remove(incident)
                 self.on_ended(incident, incident is undone)
+                if (number := incident.fault_number) and number in self._cluster.standing_faults:
+                    self._used_up.append(number)
+        if len(self._used_up) >= _MOST_USED_UP:
+            self._discard_used_up()
+
+    def _discard_used_up(self) -> None:
+        """A link fault that `next` has used up stays stored, and thousands of them would slow every message.
+
+        They are kept while any message may be waiting in a link, since healing could change its fate.
+        """
+        standing = self._cluster.standing_faults
+        links = [fault for fault in standing.values() if isinstance(fault, LinkFault)]
+        if any(fault.delay or fault.reorder or fault.hold for fault in links):
+            return
+        numbers, self._used_up = [number for number in self._used_up if number in standing], []
+        if numbers:
+            with suppress(ClusterError):
+                self._cluster.heal(*numbers)

@@ -1,8 +1,6 @@
 """`ringlab exec --chaos`."""
 
 import shlex
-import signal
-from contextlib import closing
 from itertools import islice, takewhile
 from queue import Queue
 
@@ -15,18 +13,8 @@ from ringlab.cluster.commands.faults.outages import KillCommand, PauseCommand, R
 from ringlab.lab.experiment.timeline import TimelineStep
 from ringlab.lab.running.chaos import chaos, chaos_kinds, chaos_steps
 from ringlab.util.user_errors import UsageError
-from tests.support.processes import Shell
 
 NODES = ["n1", "n2", "n3"]
-
-
-@pytest.fixture
-def ringlab(tmp_path):
-    (scratch := tmp_path / "scratch").mkdir()
-    with closing(Shell(tmp_path)) as shell:
-        shell.environment["TMPDIR"] = str(scratch)
-        yield shell
-    assert list(scratch.iterdir()) == []
 
 
 def parsed(line):
@@ -103,19 +91,3 @@ def test_a_refused_fault_does_not_end_the_schedule():
         "pause n2 for 3600.0s",
         "healed: kill n1",
     }
-
-
-def test_real_nodes_are_struck_and_a_signal_leaves_nothing_behind(ringlab):
-    line = ["exec", "-n", "1", "--chaos", "7", "--faults", "pause", "--", "sh", "-c", "exec cat # it's $HOME"]
-    with ringlab.spawn(*line) as process:
-        assert process.stderr.readline() == "chaos: seed 7\n"
-        assert "pause n1 for" in process.stderr.readline()
-        process.send_signal(signal.SIGTERM)
-        *_, caveat, replay = process.stderr.read().splitlines()
-        assert (process.wait(), process.stdout.read()) == (128 + signal.SIGTERM, "")
-    assert "not the real timing" in caveat
-    assert shlex.split(replay.removeprefix("chaos: To play it again: ")) == ["ringlab", *line]
-
-
-def test_kinds_need_chaos(ringlab):
-    assert ringlab.refusal(2, "exec", "--faults", "kill", "true") == "ringlab: --faults goes with --chaos"
