@@ -33,6 +33,7 @@ _COLLECTIONS_PER_FULL_ONE = 20
 _MOST_REFUSALS_TO_END = 100
 _REAL_GRACE = 1.0  # Real seconds that a thread gets to end, before it is interrupted.
 _REAL_POLL = 20e-6
+_REAL_SIGNAL_POLL = 0.1
 
 _really_acquire = _thread.LockType.acquire
 
@@ -232,7 +233,9 @@ class Scheduler:
         try:
             self.ident = 0
             if self._pass_turn() is not me:
-                _really_acquire(me.turn)
+                # A signal that comes just before the wait does not end it, so the main thread looks often.
+                while not _really_acquire(me.turn, True, _REAL_SIGNAL_POLL if me is self.main else -1):
+                    pass
         except BaseException as error:  # Ctrl-C, or a signal handler's exception, came to the main thread.
             self.fail(error)
             if self.running is not me and not _really_acquire(me.turn, True, _REAL_GRACE):

@@ -29,6 +29,7 @@ class Drivers:
         patches.callback(self._abandon)
         patches.replace(driver.Cluster, "__init__", self._new_cluster)
         patches.replace(driver.Cluster, "connect", self._connect)
+        patches.replace(driver.Cluster, "add_prepared", self._on_prepared)
         patches.replace(driver.Session, "_on_request", self._on_execute)
         hash_by_age(patches, driver.Session, HostConnection)
         hash_by(patches, DefaultEndPoint, lambda address, port=9042: crc32(f"{address}:{port}".encode()))
@@ -65,6 +66,10 @@ class Drivers:
         if getattr(cluster.connection_class, "scheduler", None) is not self._scheduler:
             what = "a driver that was made before this run, with threads of its own"
             raise self._scheduler.refuse(what, "build its `Cluster` inside `run`")
+
+    def _on_prepared(self, scheduler: Scheduler, real: Any, cluster: Any, *id_and_statement: Any) -> None:
+        real(cluster, *id_and_statement)
+        self._requests.on_prepared(*id_and_statement)
 
     def _on_execute(self, scheduler: Scheduler, real: Any, session: Any, future: Any) -> None:
         self._require_own(session.cluster)

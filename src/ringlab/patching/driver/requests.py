@@ -16,6 +16,8 @@ from ringlab.native.wire import V5
 from ringlab.patching.stacks import users_line
 from ringlab.sim.loop import VirtualLoop
 
+_UNKNOWN = "(a statement that was prepared before the run)"
+
 # A bound value's type, as the driver names it, and its bytes. A null or unset value has no bytes.
 BoundValue = tuple[Any, object]
 
@@ -72,10 +74,15 @@ class RequestLog:
         self._observers = observers
         self._numbers = numbers
         self._lines: dict[str, tuple[str, int]] = {}  # Where each statement last came from.
+        self._prepared: dict[bytes, tuple[str, Sequence[Any]]] = {}
+
+    def on_prepared(self, statement_id: bytes, prepared: Any) -> None:
+        """A batch keeps only the ids of its statements, and the driver may have forgotten their text."""
+        self._prepared[statement_id] = prepared.query_string, prepared.column_metadata or ()
 
     def on_execute(self, future: Any) -> None:
         if self._observers:
-            cql, bound = _text_and_values(future.session.cluster, future.query, future.message)
+            cql, bound = self._text_and_values(future.query, future.message)
             # `execute_concurrent` sends most statements from the driver's thread, with no user's frame below.
             line = self._lines[cql] = users_line(sys._getframe()) or self._lines.get(cql, ("", 0))
             name = threading.current_thread().name
@@ -96,30 +103,27 @@ class RequestLog:
             observer(request)
         return partial(self._on_response, request, callback)
 
+    def _text_and_values(self, statement: Any, message: Any) -> tuple[str, list[BoundValue]]:
+        if isinstance(statement, BoundStatement):
+            prepared = statement.prepared_statement
+            return prepared.query_string, _bound(prepared.column_metadata or (), statement.values)
+        if not isinstance(statement, BatchStatement):
+            return message.query, []
+        parts, bound = [], []
+        for is_prepared, sent, values in message.queries:
+            cql, markers = self._prepared.get(sent, (_UNKNOWN, ())) if is_prepared else (sent, ())
+            parts.append(cql)
+            bound += _bound(markers, values)
+        kind = "" if statement.batch_type.name == "LOGGED" else f"{statement.batch_type.name} "
+        return f"BEGIN {kind}BATCH {'; '.join(parts)}; APPLY BATCH", bound
+
     def _on_response(self, request: DriverRequest, callback: Callable[[Any], None], response: Any) -> None:
         request.ended_at, request.outcome = self._loop.now, _outcome(response)
         callback(response)
 
 
-def _text_and_values(cluster: Any, statement: Any, message: Any) -> tuple[str, list[BoundValue]]:
-    if isinstance(statement, BoundStatement):
-        prepared = statement.prepared_statement
-        return prepared.query_string, _bound(prepared, statement.values)
-    if not isinstance(statement, BatchStatement):
-        return message.query, []
-    parts, bound = [], []
-    for is_prepared, sent, values in message.queries:
-        prepared = cluster._prepared_statements.get(sent) if is_prepared else None
-        parts.append(prepared.query_string if prepared else "(a prepared statement)" if is_prepared else sent)
-        bound += _bound(prepared, values) if prepared else []
-    kind = "" if statement.batch_type.name == "LOGGED" else f"{statement.batch_type.name} "
-    return f"BEGIN {kind}BATCH {'; '.join(parts)}; APPLY BATCH", bound
-
-
-def _bound(prepared: Any, values: Sequence[object]) -> list[BoundValue]:
-    return [
-        (marker.type, value) for marker, value in zip(prepared.column_metadata or (), values, strict=False)
-    ]
+def _bound(markers: Sequence[Any], values: Sequence[object]) -> list[BoundValue]:
+    return [(marker.type, value) for marker, value in zip(markers, values, strict=False)]
 
 
 def _outcome(response: Any) -> str:
