@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench
-.PHONY: record record-placement differential scenarios-on-cassandra drivers porcupine soak self-check swarm
+.PHONY: record record-placement differential scenarios-on-cassandra drivers porcupine soak self-check swarm bookshop
 
 install: $(READY)
 
@@ -93,3 +93,7 @@ self-check: $(READY)
 # SEEDS=N runs so many, from FIRST=N on. JOBS=N uses only so many cores.
 swarm: $(READY)
 	$(BIN)/python -m tests.swarm $(SEEDS:%=--seeds %) $(FIRST:%=--first %) $(JOBS:%=--jobs %)
+
+# SEEDS=N runs so many for each cure. JOBS=N uses only so many cores.
+bookshop: $(READY)
+	$(BIN)/pytest examples/bookshop -k cure --ringlab-seeds $(or $(SEEDS),1000) -n $(or $(JOBS),auto)

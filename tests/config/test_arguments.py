@@ -21,7 +21,15 @@ from tests.support.processes import keyspace
 JUNK = [None, True, -1, 2**70, 1.5, math.nan, math.inf, "", "x\0", "\ud800", b"x", [None], [1.5], {"a": 1}]
 # What a check or a workload of the user's is made of. These take no part in a call of the API.
 PARTS = {"Anomaly", "Finding", "Intent", "Op", "Session", "Workload"}
-BUILT_BY_RINGLAB = {"ColumnFamily", "SuperColumnFamily", "Layout", "Outcome", "Sweep", "Deployment"}
+BUILT_BY_RINGLAB = {
+    "ColumnFamily",
+    "SuperColumnFamily",
+    "Layout",
+    "Outcome",
+    "Exploration",
+    "Sweep",
+    "Deployment",
+}
 
 
 def simulation():
@@ -50,6 +58,7 @@ INSTANCES = {
     "History": lambda: lab.History([]),
     "Outcome": lambda: lab.run(experiment()),
     "Sweep": lambda: lab.sweep(experiment(), 1, jobs=1),
+    "Exploration": lambda: lab.explore(lambda: None, 1, jobs=1, nodes=1),
 }
 # For the parameters beside the one under test. Any other that has no default is given "n1".
 SOUND = {
@@ -58,7 +67,7 @@ SOUND = {
     **{"duration": lambda: 1, "seeds": lambda: 1, "count": lambda: 1, "replication": lambda: 1, "ops": list},
     **{"columns": lambda: {"a": "b"}, "keys": lambda: ["a"], "table": lambda: "ks.t", "target": lambda: "n2"},
     "cql": lambda: "SELECT * FROM ks.t WHERE k = 1",
-    "main": lambda: print,
+    **dict.fromkeys(["main", "function"], lambda: print),
     "anomaly": lambda: lab.Anomaly(lab.Op(1, "c", "read", 0, None, "ok", 0, 0), ""),
 }
 
@@ -138,6 +147,8 @@ def test_no_argument_raises_an_undocumented_error(name):
         for value in JUNK:
             if name == "sweep" and value in (None, True) and each.name != "seeds":
                 continue  # These are sound, and would start processes.
+            if name == "explore" and (value is None or (each.name, value) == ("limit", 1.5)):
+                continue  # Likewise.
             try:
                 with suppress(ClusterError, SpecError, RequestError, FileNotFoundError):
                     call(target, each.name, value)
@@ -151,8 +162,8 @@ def test_a_description_refuses_a_wrong_key_or_value_however_it_is_given(key, tmp
     (file := tmp_path / "cluster.yaml").write_text("nodes: 1")
     takers = [Simulation, placement.Layout.build, lambda **keys: Cluster(file, **keys)]
     takers += [
-        lambda file=file, **keys: Pool(file, None, 1).lend(keys),
-        lambda **keys: Pool(None, 1, 1).lend(keys),
+        lambda file=file, **keys: Pool(file, None, 1).describe(keys),
+        lambda **keys: Pool(None, 1, 1).describe(keys),
     ]
     for take in takers:
         for value in object(), 1.5, math.nan, [True]:

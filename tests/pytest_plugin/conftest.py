@@ -17,9 +17,9 @@ class Project:
     def write(self, name, text):
         (self.home / name).write_text(dedent(text))
 
-    def pytest(self, *arguments):
+    def pytest(self, *arguments, cache=False):
         environment = {"TMPDIR": str(self.scratch), "PYTEST_ADDOPTS": "", "COLUMNS": "120"}
-        command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
+        command = [sys.executable, "-m", "pytest", *([] if cache else ["-p", "no:cacheprovider"]), *arguments]
         done = subprocess.run(command, cwd=self.home, env=os.environ | environment, capture_output=True)
         assert done.stderr == b""
         assert list(self.scratch.glob("ringlab-*")) == []

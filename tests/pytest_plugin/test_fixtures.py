@@ -317,7 +317,8 @@ def test_a_cluster_that_is_not_as_it_was_left_is_replaced(project):
         @pytest.mark.parametrize("act", [lambda c: c.kill("n1"), lambda c: c.pause("n1"), lambda c: c.down()])
         def test_harmed_while_it_waited(act, request):
             if not clusters:
-                clusters.append(request.getfixturevalue("_ringlab_pool").lend({"nodes": 1}))
+                pool = request.getfixturevalue("_ringlab_pool")
+                clusters.append(pool.lend(pool.describe({"nodes": 1})))
             act(clusters[-1])
             assert request.getfixturevalue("ringlab_session").execute("SELECT key FROM system.local").one()
             clusters.append(request.getfixturevalue("ringlab_cluster"))

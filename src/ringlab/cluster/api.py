@@ -1,8 +1,8 @@
 """The public methods that every kind of cluster has. Each hands its back end to a function of commands/."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from ringlab.cluster.asking import QUICK, schema_known_to
@@ -29,6 +29,9 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
 from ringlab.model.schema.tables import Schema
 from ringlab.util.quantities import Duration, Share, SignedDuration, SignedShare, seconds
+from ringlab.util.user_errors import ClusterError
+
+_CALM_TIMEOUT = 120
 
 
 class ClusterCommands(Checked, ABC):
@@ -38,6 +41,7 @@ class ClusterCommands(Checked, ABC):
     """
 
     backend: Backend
+    _is_calm = True  # Whether no command has been given since the last `calm`.
 
     def up(self) -> None:
         """Returns once every node serves. Data left by an earlier run is kept."""
@@ -91,6 +95,7 @@ class ClusterCommands(Checked, ABC):
     def perform(self, command: Command[R]) -> R:
         """Checks and runs a command that is given as a value. Every method that builds one ends here."""
         command.check()
+        self._is_calm = False
         return command.run(self.backend)
 
     # Faults. Each method's parameters are the fields of its command, and a test holds them to that.
@@ -295,8 +300,31 @@ class ClusterCommands(Checked, ABC):
         return inspect.replicas(self.backend, table, *key)
 
     def settle(self, timeout: Duration = 60) -> bool:
-        """Wait until the nodes see each other as up, and have delivered their hints. False on timeout."""
+        """Wait until the nodes see each other as up, with no hint or batch left. False on timeout."""
         return inspect.settle(self.backend, timeout)
+
+    @contextmanager
+    def calm(self) -> Iterator[None]:
+        """Heal every fault, settle, and wait for drivers to reconnect. Exploration then spares the block."""
+        if self.faults():
+            self.heal()
+        # Settling begins with a wait for writes that may time out. An undisturbed cluster has none.
+        if self._is_calm:
+            settled = inspect.wait_until(
+                self.backend, lambda: inspect.is_settled(self.backend), _CALM_TIMEOUT
+            )
+        else:
+            settled = self.settle(_CALM_TIMEOUT)
+        if not settled:
+            raise ClusterError(f"the nodes have not settled within {_CALM_TIMEOUT} s of healing")
+        if not inspect.wait_until(self.backend, self._drivers_are_connected, _CALM_TIMEOUT):
+            raise ClusterError(f"a driver has not reconnected within {_CALM_TIMEOUT} s of healing")
+        self._is_calm = True
+        yield
+
+    @abstractmethod
+    def _drivers_are_connected(self) -> bool:
+        """Whether each open driver that this object knows of has reached all its nodes."""
 
     # Column families. `name` is KEYSPACE.TABLE. `create` makes what is missing, with up to 3 replicas.
 

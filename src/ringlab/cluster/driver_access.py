@@ -66,6 +66,11 @@ class DriverAccess(ClusterCommands):
         """If nodes speak TLS, clients must trust `tls.ca`."""
         return Tls(Path(self.spec.tls)) if self.spec.tls else None
 
+    def _drivers_are_connected(self) -> bool:
+        from ringlab.patching.driver.clusters import is_connected  # The driver is slow to import.
+
+        return all(map(is_connected, self._drivers))
+
     def _reachable(self, node: str | None) -> list[Endpoint]:
         """Returns the endpoints that a driver may connect to: that of `node`, or those of all awake nodes."""
         backend = self.backend

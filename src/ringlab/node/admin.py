@@ -66,6 +66,7 @@ class Admin:
             size=sum(table.disk_bytes + table.memtable_bytes for table in stats),
             sstables=sum(table.sstables for table in stats),
             hints=self._hints.count,
+            batches=self._batchlog.count,
         )
 
     async def metrics(self, request: pb.Nothing) -> pb.MetricsReply:

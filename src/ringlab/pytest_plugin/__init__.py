@@ -4,24 +4,30 @@ Starting a cluster costs far more than tidying one, so tests borrow clusters fro
 is undone when it ends. Each pytest process has its own pool on free ports, which is all that xdist needs.
 
 pytest loads this module in every run. It has no automatic fixture, and imports the rest only for a test
-that asks for a cluster.
+that asks for a cluster. A test marked `ringlab_explore` gets a new simulation for each seed instead.
 """
 
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, nullcontext
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
+    from ringlab import Cluster, Simulation
+    from ringlab.config.spec import ClusterSpec
+    from ringlab.pytest_plugin.exploring import ExploredTest
     from ringlab.pytest_plugin.pool import Pool
     from ringlab.pytest_plugin.schema import Sources
     from ringlab.pytest_plugin.shared import SharedCluster
 
 _BORROWED: pytest.StashKey[SharedCluster] = pytest.StashKey()
+_EXPLORED: pytest.StashKey[ExploredTest] = pytest.StashKey()
+_keyspace_numbers = count(1)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -29,6 +35,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("ringlab_nodes", "The number of nodes in ringlab_cluster.")
     parser.addini("ringlab_schema", "CQL files to run in each ringlab_keyspace.", type="paths")
     parser.addini("ringlab_max_clusters", "How many clusters each process keeps running.", default="3")
+    group = parser.getgroup("ringlab", "tests marked ringlab_explore")
+    group.addoption("--ringlab-seeds", type=int, metavar="N", help="Run this many seeds of each test.")
+    group.addoption("--ringlab-seed", metavar="SEED", help="Replay one run, such as 17 or 17:a3f2,09c1.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -36,6 +45,32 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "ringlab(**keys): describes ringlab_cluster with the keys of cluster.yaml, such as nodes=5.",
     )
+    config.addinivalue_line(
+        "markers",
+        "ringlab_explore(seeds=100, faults=None, limit='1h'): "
+        "runs the test in a simulation once for each seed, under faults that the seed draws.",
+    )
+    if config.getoption("ringlab_seeds") is not None or config.getoption("ringlab_seed") is not None:
+        from ringlab.pytest_plugin.exploring import check_options
+
+        check_options(config)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, None]:
+    if item.get_closest_marker("ringlab_explore") and isinstance(item, pytest.Function):
+        from ringlab.pytest_plugin.exploring import ExploredTest
+
+        item.stash[_EXPLORED] = ExploredTest(item, lambda pool: _describe(item, pool))
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, Any, None]:
+    """A fixture of wider scope outlives a run, so it must see the real world even if a run asks for it."""
+    explored = request._pyfuncitem.stash.get(_EXPLORED, None)
+    with explored.outside() if explored and request.scope != "function" else nullcontext():
+        yield
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -45,6 +80,10 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
         from ringlab.pytest_plugin.report import sections
 
         report.sections += sections(item.stash[_BORROWED])
+    if _EXPLORED in item.stash and report.when == "call" and report.failed:
+        item.stash[_EXPLORED].add_sections(report)
+    if _EXPLORED in item.stash and report.when == "teardown":
+        del item.stash[_EXPLORED]
 
 
 @pytest.fixture(scope="session")
@@ -59,13 +98,16 @@ def _ringlab_pool(pytestconfig: pytest.Config) -> Iterator[Pool]:
 
 
 @pytest.fixture
-def ringlab_cluster(request: pytest.FixtureRequest, _ringlab_pool: Pool) -> Iterator[SharedCluster]:
+def ringlab_cluster(request: pytest.FixtureRequest, _ringlab_pool: Pool) -> Iterator[Cluster | Simulation]:
     """A running ringlab.Cluster, shared between tests. Faults are healed and keyspaces dropped after each."""
-    marker = request.node.get_closest_marker("ringlab")
-    with _plainly("cannot provide the cluster"):
-        if marker and marker.args:
-            pytest.fail("ringlab: the marker takes only keywords, as in ringlab(nodes=5)", pytrace=False)
-        cluster = _ringlab_pool.lend(marker.kwargs if marker else {})
+    from ringlab.pytest_plugin.refusals import plainly
+
+    if _EXPLORED in request.node.stash:
+        yield request.node.stash[_EXPLORED].simulation
+        return
+    spec = _describe(request.node, _ringlab_pool)
+    with plainly("cannot provide the cluster"):
+        cluster = _ringlab_pool.lend(spec)
     request.node.stash[_BORROWED] = cluster
     yield cluster
     del request.node.stash[_BORROWED]
@@ -80,18 +122,34 @@ def ringlab_schema(pytestconfig: pytest.Config) -> Sources:
 
 
 @pytest.fixture
-def ringlab_keyspace(ringlab_cluster: SharedCluster, ringlab_schema: Sources) -> str:
+def ringlab_keyspace(
+    request: pytest.FixtureRequest, ringlab_cluster: Cluster | Simulation, ringlab_schema: Sources
+) -> str:
     """The name of a new keyspace that holds ringlab_schema, with up to three replicas in each datacenter."""
-    from ringlab.pytest_plugin.schema import new_keyspace
+    from ringlab.pytest_plugin.refusals import plainly
+    from ringlab.pytest_plugin.schema import create_keyspace
 
-    with _plainly("cannot apply the schema"):
-        return new_keyspace(ringlab_cluster, ringlab_schema)
+    # A seed must give the same run whatever ran before it, so an explored test's keyspace has no number.
+    name = "test" if _EXPLORED in request.node.stash else f"test_{next(_keyspace_numbers)}"
+    with plainly("cannot apply the schema"):
+        create_keyspace(ringlab_cluster, name, ringlab_schema)
+    return name
 
 
 @pytest.fixture
-def ringlab_session(ringlab_cluster: SharedCluster, ringlab_keyspace: str) -> Any:
+def ringlab_session(ringlab_cluster: Cluster | Simulation, ringlab_keyspace: str) -> Any:
     """A cassandra-driver Session in ringlab_keyspace, which shares nothing with any other test's."""
     return ringlab_cluster.connect(ringlab_keyspace)
+
+
+def _describe(item: pytest.Item, pool: Pool) -> ClusterSpec:
+    from ringlab.pytest_plugin.refusals import plainly
+
+    marker = item.get_closest_marker("ringlab")
+    if marker and marker.args:
+        pytest.fail("ringlab: the marker takes only keywords, as in ringlab(nodes=5)", pytrace=False)
+    with plainly("cannot provide the cluster"):
+        return pool.describe(marker.kwargs if marker else {})
 
 
 def _count(config: pytest.Config, option: str) -> int | None:
@@ -99,14 +157,3 @@ def _count(config: pytest.Config, option: str) -> int | None:
     if text and not (text.isdecimal() and int(text)):
         pytest.fail(f"ringlab: {option} must be a whole number from 1 up, not {text!r}", pytrace=False)
     return int(text) if text else None
-
-
-@contextmanager
-def _plainly(attempt: str) -> Iterator[None]:
-    """Reports a user's mistake in one line, with no traceback."""
-    from ringlab import ClusterError, SpecError
-
-    try:
-        yield
-    except (ClusterError, SpecError, OSError) as error:
-        raise pytest.fail.Exception(f"ringlab: {attempt}: {error}", pytrace=False) from None

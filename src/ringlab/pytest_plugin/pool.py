@@ -21,9 +21,7 @@ class Pool:
         self._specs: dict[str, ClusterSpec] = {}
         self._clusters: list[SharedCluster] = []  # The one that has waited longest is first.
 
-    def lend(self, keys: Mapping[str, Any]) -> SharedCluster:
-        """Returns a cluster that fits the `keys` of the test's marker, which override the defaults."""
-        spec = self._describe(keys)
+    def lend(self, spec: ClusterSpec) -> SharedCluster:
         cluster = next((each for each in self._clusters if each.description == spec), None)
         if cluster:
             self._clusters.remove(cluster)
@@ -53,7 +51,8 @@ class Pool:
         while self._clusters:
             self._clusters.pop().discard()
 
-    def _describe(self, keys: Mapping[str, Any]) -> ClusterSpec:
+    def describe(self, keys: Mapping[str, Any]) -> ClusterSpec:
+        """Lays the `keys` of a test's marker over the defaults."""
         if "port" in keys:
             raise UsageError("port: tests run side by side on free ports; read ringlab_cluster.port")
         if (written := repr(keys)) not in self._specs:

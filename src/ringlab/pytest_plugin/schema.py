@@ -2,30 +2,43 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cassandra import ConsistencyLevel, DriverException
 from cassandra.cluster import NoHostAvailable
 from cassandra.protocol import ErrorMessage
 from cassandra.query import SimpleStatement
 
+from ringlab.cluster.local import Cluster
+from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.cql.parse.lexer import spans
-from ringlab.pytest_plugin.shared import SharedCluster
 from ringlab.util.user_errors import UsageError
 
 Sources = str | Path | Sequence[str | Path]  # A string is CQL, and a Path names a file of it.
 
 _REPLICAS = 3
-_numbers = count(1)
 
 
-def new_keyspace(cluster: SharedCluster, schema: Sources) -> str:
-    name = f"test_{next(_numbers)}"
-    sizes = Counter(member.datacenter for member in cluster.description.members)
+@contextmanager
+def housekeeping(cluster: Cluster | Simulation) -> Iterator[Any]:
+    """Opens a session that connects quickly, since it reads neither the schema nor the ring."""
+    session = cluster.connect(
+        node=cluster.nodes[0],
+        schema_metadata_enabled=False,
+        token_metadata_enabled=False,
+        schema_event_refresh_window=-1,
+    )
+    with session.cluster:
+        yield session
+
+
+def create_keyspace(cluster: Cluster | Simulation, name: str, schema: Sources) -> None:
+    sizes = Counter(member.datacenter for member in cluster.spec.members)
     factors = {datacenter: min(size, _REPLICAS) for datacenter, size in sizes.items()}
     replication = {"class": "NetworkTopologyStrategy"} | factors
-    with cluster.housekeeping() as session:
+    with housekeeping(cluster) as session:
         session.execute(f"CREATE KEYSPACE {name} WITH replication = %s", [replication])
         session.set_keyspace(name)
         for origin, script in _scripts(schema):
@@ -35,7 +48,6 @@ def new_keyspace(cluster: SharedCluster, schema: Sources) -> str:
                 except (DriverException, ErrorMessage, NoHostAvailable) as error:
                     line = script.count("\n", 0, start) + 1
                     raise UsageError(f"{origin}, line {line}: {error}") from None
-    return name
 
 
 def statements(script: str) -> Iterator[tuple[int, str]]:

@@ -20,6 +20,7 @@ from ringlab.cluster.real.backend import Tail
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import ClockFault
+from ringlab.pytest_plugin.schema import housekeeping
 from ringlab.util.user_errors import ClusterError
 
 T = TypeVar("T")
@@ -81,18 +82,6 @@ class SharedCluster(Cluster):
         for path in self.folder.event_files() if self.folder.exists() else ():
             events += last_events(path, _RECENT_BYTES)
         return sorted(events, key=lambda event: event.time_us)
-
-    @contextmanager
-    def housekeeping(self) -> Iterator[Any]:
-        """Opens a session that connects quickly, since it reads neither the schema nor the ring."""
-        session = self.connect(
-            node=self.nodes[0],
-            schema_metadata_enabled=False,
-            token_metadata_enabled=False,
-            schema_event_refresh_window=-1,
-        )
-        with session.cluster:
-            yield session
 
     def connect(self, keyspace: str | None = None, *, node: str | None = None, **driver_options: Any) -> Any:
         # A driver that has put off a refresh takes a tenth of a second to shut down.
@@ -156,7 +145,7 @@ class SharedCluster(Cluster):
 
     def _drop_keyspaces(self) -> None:
         if keyspaces := list(self.schema(self.nodes[:1]).user_keyspaces):
-            with self.housekeeping() as session:
+            with housekeeping(self) as session:
                 for keyspace in keyspaces:
                     session.execute(f"DROP KEYSPACE {protect_name(keyspace.name)}")
 

@@ -1,5 +1,6 @@
 """Commands that look inside a cluster, and change nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec import msgpack
@@ -137,15 +138,24 @@ def replicas(backend: Backend, table: str, *key: KeyPart) -> Replicas:
 
 def settle(backend: Backend, timeout: Duration) -> bool:
     backend.sleep(backend.spec.settings.write_request_timeout)  # A write in flight may yet leave a hint.
+    return wait_until(backend, lambda: is_settled(backend), timeout)
+
+
+def wait_until(backend: Backend, condition: Callable[[], bool], timeout: Duration) -> bool:
     for _ in range(int(seconds(timeout) / _SETTLE_POLL_S) + 1):
-        if all(_is_settled(backend, node) for node in backend.awake()):
+        if condition():
             return True
         backend.sleep(_SETTLE_POLL_S)
     return False
 
 
+def is_settled(backend: Backend) -> bool:
+    return all(_is_settled(backend, node) for node in backend.awake())
+
+
 def _is_settled(backend: Backend, node: str) -> bool:
-    return not ask(backend, node, calls.LOAD, admin.Nothing(), QUICK).hints and sees_all_up(backend, node)
+    load = ask(backend, node, calls.LOAD, admin.Nothing(), QUICK)
+    return not (load.hints or load.batches) and sees_all_up(backend, node)
 
 
 def sees_all_up(backend: Backend, node: str) -> bool:

@@ -121,5 +121,8 @@ class Simulation(DriverAccess):
         """Virtual seconds since the start."""
         return self.loop.now
 
+    def _drivers_are_connected(self) -> bool:
+        return not self.backend.program or self.backend.program.drivers_are_connected()
+
     def _run(self, cql: str, values: Sequence[object], consistency: str) -> Sequence[Any]:
         return self.execute(cql, values, consistency=consistency)

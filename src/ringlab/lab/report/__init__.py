@@ -8,9 +8,11 @@ Only the templates write markup, and they escape all that they are given.
 import re
 from collections import Counter
 
+from ringlab.lab.checks.findings import Anomaly
+from ringlab.lab.explain.explainer import Explanation
 from ringlab.lab.report import setup
 from ringlab.lab.report.cases import gather
-from ringlab.lab.report.diagram import Diagram
+from ringlab.lab.report.diagram import Diagram, Period
 from ringlab.lab.report.messages import Narrator
 from ringlab.lab.report.overview import Overview
 from ringlab.lab.report.pages import fill
@@ -32,11 +34,19 @@ def render(outcome: RunRecord) -> str:
         overview=Overview(outcome, cases),
         cases=cases,
         diagrams={
-            case.figure: Diagram(
-                narrator.tell(case.explanation), case.anomaly, narrator.faults(case.explanation)
-            )
+            case.figure: _diagram(narrator, case.anomaly, case.explanation)
             for each in cases.values()
             for case in each
             if case.figure and case.explanation
         },
     )
+
+
+def _diagram(narrator: Narrator, anomaly: Anomaly, explanation: Explanation) -> Diagram:
+    def role(op: object) -> str:
+        if op is anomaly.op:
+            return "witness"
+        return "missed" if op is anomaly.missed or anomaly.op.f == "inspect" else "seen"
+
+    periods = [Period(str(each.step), each.start, each.end) for each in narrator.faults(explanation)]
+    return Diagram(narrator.tell(explanation), role, periods, anomaly.op.client)

@@ -1,16 +1,15 @@
 """Laying out a message diagram: a lane for each party, with time running down.
 
 Rows show the order within each lane, and are not to scale in time. A *scene* is a run of steps with no pause
-in it. Between scenes, a band gives the length of the pause, and the faults that began or ended.
+or change of faults in it. Between scenes, a band gives the length of the pause, and the faults that
+began or ended.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import atan2, degrees, inf
 from typing import NamedTuple
 
-from ringlab.lab.checks.findings import Anomaly, span
-from ringlab.lab.experiment.incident import Incident
-from ringlab.lab.history import Op
+from ringlab.lab.checks.findings import span
 from ringlab.lab.report.charts import shortened, text_width
 from ringlab.lab.report.messages import Message, Note, Party
 
@@ -65,6 +64,14 @@ class Band(NamedTuple):
     faults: list[str]
 
 
+class Period(NamedTuple):
+    """A fault, and when it was in force."""
+
+    name: str
+    start: float
+    end: float | None
+
+
 class _Step(NamedTuple):
     at: float
     what: Message | Note
@@ -72,19 +79,29 @@ class _Step(NamedTuple):
 
 
 class Diagram:
-    """The arrows, pills and bands of one anomaly, ready for `diagram.html` to draw."""
+    """The arrows, pills and bands of one story, ready for `diagram.html` to draw.
 
-    def __init__(self, story: list[Message | Note], anomaly: Anomaly, incidents: list[Incident]) -> None:
-        self._anomaly = anomaly
-        self.roles = {self._role(each.op): each.op for each in story}
-        self._incidents = incidents
-        # The read that shows the anomaly is the last thing to be left out.
-        kept = {id(each) for each in sorted(story, key=lambda each: each.op is not anomaly.op)[:MOST_STEPS]}
+    `role` gives each operation's part in the story, which sets its colour. The `witness` shows what went
+    wrong. The client named `reader` gets the last lane.
+    """
+
+    def __init__(
+        self,
+        story: list[Message | Note],
+        role: Callable[[object], str],
+        periods: list[Period],
+        reader: str | None = None,
+    ) -> None:
+        self._role = role
+        self.roles = {role(each.op): each.op for each in story}
+        self._periods = periods
+        # The witness is the last thing to be left out.
+        kept = {id(each) for each in sorted(story, key=lambda each: role(each.op) != "witness")[:MOST_STEPS]}
         self.left_out = len(story) - len(kept)
         story = [each for each in story if id(each) in kept]
 
         parties = dict.fromkeys(party for each in story for party in _parties(each))
-        ordered = _in_lanes(list(parties), anomaly.op.client)
+        ordered = _in_lanes(list(parties), reader)
         self.lane_width = max(_NARROWEST_LANE, (_WIDTH - _GUTTER) // len(ordered))
         self.width = max(_WIDTH, _GUTTER + self.lane_width * len(ordered))
         self.lanes = {party: _GUTTER + self.lane_width * (n + 0.5) for n, party in enumerate(ordered)}
@@ -98,22 +115,22 @@ class Diagram:
         steps = _steps(story)
         self._slow = {id(step.what) for step in steps if step.is_arrival}
         last = None
-        for scene in _scenes(steps):
+        for scene in _scenes(steps, [at for at, _ in self._changes()]):
             self._band(last, scene[0].at)
             self._scene(scene)
-            last = scene[0].at, scene[-1].at
+            last = scene[-1].at
 
-    def _band(self, last: tuple[float, float] | None, now: float) -> None:
+    def _band(self, last: float | None, now: float) -> None:
         if last is None:
             pause = ""
             faults = [
-                f"in force: {each.step}"
-                for each in self._incidents
-                if each.start <= now < (inf if each.end is None else each.end)
+                f"in force: {each.name}"
+                for each in self._periods
+                if each.start <= now < (inf if each.end is None else each.end) or each.start == now
             ]
         else:
-            pause = f"+ {span(now - last[1])}" if now - last[1] >= _PAUSE else ""
-            faults = [f"{at:.3f} s: {what}" for at, what in sorted(self._changes()) if last[0] < at <= now]
+            pause = f"+ {span(now - last)}" if now - last >= _PAUSE else ""
+            faults = [f"{at:.3f} s: {what}" for at, what in sorted(self._changes()) if last < at <= now]
         if len(faults) > _MOST_LINES:
             faults[_MOST_LINES - 1 :] = [f"and {len(faults) - _MOST_LINES + 1} more: see the table of faults"]
         if pause or faults:
@@ -123,13 +140,13 @@ class Diagram:
             self.height += height + 4
 
     def _changes(self) -> Iterator[tuple[float, str]]:
-        for each in self._incidents:
+        for each in self._periods:
             if each.end is not None and each.end - each.start < 2 * _PAUSE:
-                yield each.start, str(each.step)
+                yield each.start, each.name
                 continue
-            yield each.start, f"{each.step} begins"
+            yield each.start, f"{each.name} begins"
             if each.end is not None:
-                yield each.end, f"{each.step} ends"
+                yield each.end, f"{each.name} ends"
 
     def _scene(self, steps: list[_Step]) -> None:
         """Each step takes the first row that is free, below all earlier steps of its parties."""
@@ -169,19 +186,12 @@ class Diagram:
             verdict = role == "witness" and what.target.is_client
             self.arrows.append(Arrow(x1, y1, x2, y, label, x1 + lane / 2, role, what.is_reply, lost, verdict))
 
-    def _role(self, op: Op) -> str:
-        """Returns the operation's part in the anomaly, which sets its colour. The `witness` shows it."""
-        anomaly = self._anomaly
-        if op is anomaly.op:
-            return "witness"
-        return "missed" if op is anomaly.missed or anomaly.op.f == "inspect" else "seen"
-
 
 def _parties(what: Message | Note) -> list[Party]:
     return [what.party] if isinstance(what, Note) else [what.source, what.target]
 
 
-def _in_lanes(parties: list[Party], reader: str) -> list[Party]:
+def _in_lanes(parties: list[Party], reader: str | None) -> list[Party]:
     """Orders the lanes from left to right: the writers, then the nodes, then the reader."""
     nodes = sorted((party for party in parties if not party.is_client), key=lambda p: (len(p.name), p.name))
     clients = [party for party in parties if party.is_client]
@@ -200,11 +210,12 @@ def _steps(story: list[Message | Note]) -> list[_Step]:
     return sorted([*arrivals, *(_Step(each.at, each) for each in story)], key=lambda step: step.at)
 
 
-def _scenes(steps: list[_Step]) -> list[list[_Step]]:
-    """Splits the steps at each pause."""
+def _scenes(steps: list[_Step], changes: list[float]) -> list[list[_Step]]:
+    """Splits the steps at each pause, and at the moments when a fault begins or ends."""
     scenes: list[list[_Step]] = []
     for step in steps:
-        if not scenes or step.at - scenes[-1][-1].at >= _PAUSE:
+        last = scenes[-1][-1].at if scenes else -inf
+        if step.at - last >= _PAUSE or any(last < at <= step.at for at in changes):
             scenes.append([])
         scenes[-1].append(step)
     return scenes

@@ -1,6 +1,6 @@
 """An anomaly's events, retold as messages between parties and notes on what each party did."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -31,7 +31,7 @@ class Message:
     """An arrow from one party to another."""
 
     at: float
-    op: Op
+    op: object  # The operation or statement that it belongs to.
     source: Party
     target: Party
     label: str
@@ -44,7 +44,7 @@ class Note:
     """A few words on one party's line, about something that it did."""
 
     at: float
-    op: Op
+    op: object
     party: Party
     label: str
     kind: Literal["stored", "other"] = "other"
@@ -71,7 +71,7 @@ class Narrator:
                 continue
             requests += self._requests(op, events)
             notes += self._notes(op, events)
-            messages += [*self._between_nodes(op, events), *self._answers(op, events)]
+            messages += [*between_nodes(op, events, self._time), *self._answers(op, events)]
         return sorted([*requests, *notes, *messages], key=lambda each: each.at)
 
     def faults(self, explanation: Explanation) -> list[Incident]:
@@ -124,15 +124,6 @@ class Narrator:
         else:
             yield Message(op.end, op, Party(op.node), client, op.error or _result(op), op.end, True)
 
-    def _between_nodes(self, op: Op, events: list[Event]) -> Iterator[Message]:
-        for hop in hops(events):
-            sent = hop.sent
-            # The acknowledgement of a hint or a read repair has the same kind as the request it answers.
-            reply = _REPLIES.get(sent.message, "ack" if hop.request else "")
-            label = reply or sent.message.replace("_", " ")
-            arrives = self._time(hop.arrival) if hop.arrival else None
-            yield Message(self._time(sent), op, Party(sent.node), Party(sent.to), label, arrives, bool(reply))
-
     def _notes(self, op: Op, events: list[Event]) -> Iterator[Note]:
         for event in events:
             if isinstance(event, ReadServed):
@@ -157,6 +148,17 @@ class Narrator:
                 op = next((op for op in reversed(writes) if op.start <= at), None)
                 if op and op in explanation.ops:
                     yield Note(at, op, Party(event.node), f"stores {op.name}", "stored")
+
+
+def between_nodes(op: object, events: list[Event], time: Callable[[Event], float]) -> Iterator[Message]:
+    """Yields the messages among one operation's events. `time` gives an event's time in seconds."""
+    for hop in hops(events):
+        sent = hop.sent
+        # The acknowledgement of a hint or a read repair has the same kind as the request it answers.
+        reply = _REPLIES.get(sent.message, "ack" if hop.request else "")
+        label = reply or (sent.verb if sent.message == "paxos" else sent.message).replace("_", " ")
+        arrives = time(hop.arrival) if hop.arrival else None
+        yield Message(time(sent), op, Party(sent.node), Party(sent.to), label, arrives, bool(reply))
 
 
 def _holdings(inspection: Op) -> Iterator[Note]:

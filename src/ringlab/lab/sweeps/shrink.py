@@ -1,7 +1,6 @@
 """Shrinks a failing run to the fewest faults and operations that still fail in the same way.
 
-This is delta debugging: leave out a half, then a quarter, and so on down to single items, and keep whatever
-still fails. Each candidate is a whole experiment, so the one that is saved is one that was seen to fail.
+Each candidate is a whole experiment, so the one that is saved is one that was seen to fail.
 """
 
 import math
@@ -20,6 +19,7 @@ from ringlab.lab.experiment.definition import DRAWING_KEYS, Experiment
 from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import draw_schedule
 from ringlab.lab.outcome import Outcome, run
+from ringlab.lab.sweeps.delta_debugging import leave_out
 
 # The search is limited by counts and not by time, so that every machine arrives at the same file.
 MOST_RUNS = 500
@@ -150,17 +150,9 @@ class _Search:
 
     def reduce(self, section: str) -> bool:
         """Leaves out as many of the section's items as it can. Returns whether it left out any."""
-        if section not in self._listed:
-            return False
-        size = before = len(self.keys[section])
-        while size:
-            end = len(self.keys[section])  # Later items go first, as those after the failure cannot matter.
-            while end and not self._spent:
-                items, start = self.keys[section], max(0, end - size)
-                self._adopt({section: items[:start] + items[end:]})
-                end = min(start, len(self.keys[section]))
-            size = 0 if size == 1 else (min(size, len(self.keys[section])) + 1) // 2
-        return len(self.keys[section]) < before
+        return section in self._listed and leave_out(
+            lambda: self.keys[section], lambda items: self._adopt({section: items}), lambda: self._spent
+        )
 
     def shorten(self) -> None:
         """Ends the run soon after its last step or operation, if it still fails then."""

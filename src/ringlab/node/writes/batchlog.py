@@ -33,6 +33,10 @@ class Batchlog:
         self._has_garbage = False  # The file holds batches that were removed.
         self._replaying = asyncio.Lock()
 
+    @property
+    def count(self) -> int:
+        return len(self._batches)
+
     def open(self) -> None:
         """Reads the stored batches from the disk."""
         log = self._host.log

@@ -16,6 +16,17 @@ from ringlab.patching.scheduler import Scheduler
 from ringlab.patching.threads import DRIVER_THREAD
 
 
+def is_connected(cluster: Any) -> bool:
+    """Whether each open session of a driver has a connection to every node that its policies use."""
+    return all(
+        host.is_up and (pool := session._pools.get(host)) and not pool.is_shutdown and pool.open_count
+        for session in tuple(cluster.sessions)
+        if not session.is_shutdown
+        for host in cluster.metadata.all_hosts()
+        if cluster.profile_manager.distance(host) != driver.HostDistance.IGNORED
+    )
+
+
 class Drivers:
     """The drivers of one run."""
 
@@ -35,15 +46,7 @@ class Drivers:
         hash_by(patches, DefaultEndPoint, lambda address, port=9042: crc32(f"{address}:{port}".encode()))
 
     def are_connected(self) -> bool:
-        """Whether each open driver has a connection to every node that its policies use."""
-        return all(
-            host.is_up and (pool := session._pools.get(host)) and not pool.is_shutdown and pool.open_count
-            for cluster in self._clusters
-            for session in cluster.sessions
-            if not session.is_shutdown
-            for host in cluster.metadata.all_hosts()
-            if cluster.profile_manager.distance(host) != driver.HostDistance.IGNORED
-        )
+        return all(map(is_connected, self._clusters))
 
     @cached_property
     def _connection_class(self) -> type:
