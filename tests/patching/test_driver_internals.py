@@ -25,39 +25,10 @@ def nodes(kind):
 def test_it_imports_no_new_way_to_the_outside():
     modules = {alias.name for node in nodes(ast.Import) for alias in node.names}
     modules |= {node.module for node in nodes(ast.ImportFrom)}
-    assert {name.partition(".")[0] for name in modules} == set(
-        [
-            "atexit",
-            "binascii",
-            "cassandra",
-            "collections",
-            "concurrent",
-            "copy",
-            "errno",
-            "eventlet",
-            "functools",
-            "gevent",
-            "heapq",
-            "io",
-            "itertools",
-            "json",
-            "logging",
-            "lz4",
-            "queue",
-            "random",
-            "re",
-            "snappy",
-            "socket",
-            "ssl",
-            "struct",
-            "sys",
-            "threading",
-            "time",
-            "uuid",
-            "warnings",
-            "weakref",
-        ]
-    )
+    known = """atexit binascii cassandra collections concurrent copy errno eventlet functools gevent heapq io
+        itertools json logging lz4 queue random re snappy socket ssl struct sys threading time uuid warnings
+        weakref"""
+    assert {name.partition(".")[0] for name in modules} == set(known.split())
 
 
 def test_it_keeps_no_new_set_whose_order_could_follow_addresses_in_memory():
@@ -66,21 +37,10 @@ def test_it_keeps_no_new_set_whose_order_could_follow_addresses_in_memory():
         for node in nodes(ast.Assign)
         if isinstance(node.value, ast.Call) and ast.unparse(node.value.func) in ("set", "WeakSet")
     }
-    assert kept == set(
-        [
-            "_clusters_for_shutdown",
-            "distances",
-            "found_hosts",
-            "futures",
-            "remaining_callbacks",
-            "self._initial_connect_futures",
-            "self._listeners",
-            "self._scheduled_tasks",
-            "self._trash",
-            "self.orphaned_request_ids",
-            "self.sessions",
-        ]
-    )
+    known = """_clusters_for_shutdown distances found_hosts futures remaining_callbacks self._listeners
+        self._initial_connect_futures self._scheduled_tasks self._trash
+        self.orphaned_request_ids self.sessions"""
+    assert kept == set(known.split())
 
 
 def test_the_simulated_connection_has_all_that_the_driver_leaves_to_an_event_loop():

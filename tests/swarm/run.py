@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import ringlab
-from tests.swarm import ending, leaks
+from tests.swarm import ending, leaks, program
 from tests.swarm.failure import Failure
 from tests.swarm.features import FEATURES
 from tests.swarm.model.state import Model
@@ -44,7 +44,7 @@ class Run:
         self.full_disks = set()  # The nodes whose disks have been full since all faults were last healed.
         self.expected_in_logs = set()  # Patterns for the warnings and errors that the faults explain.
         self._tasks = []
-        self._waiting = 0  # Steps that are to start in the middle of another.
+        self._waiting = 0  # Steps that are to run in the middle of another, and have not ended.
 
     def note(self, action):
         """Records an action. Returns a function that records its result."""
@@ -87,8 +87,8 @@ class Run:
             FEATURES[planned.feature].act(Step(self, planned.feature, planned.seed, nested))
 
     def _interrupt(self, planned):
-        self._waiting -= 1
         self.take(planned, nested=True)
+        self._waiting -= 1
 
 
 def run(plan):
@@ -112,11 +112,18 @@ def _carry_out(this):
         name for name in features if name in (BURSTS, OVERLAPS) or FEATURES[name].group == "setting"
     )
     last = Step(this, "ending", this.plan.seed)
-    with this.cluster.events(gossip=False) as this.model.events:
+
+    def take_steps():
         for planned in this.plan.steps:
             this.take(planned)
         this.drain()
         ending.recover(last)
+
+    with this.cluster.events(gossip=False) as this.model.events:
+        if program.in_a_program.__name__ in features:
+            this.cluster.run(partial(program.with_a_driver, last, take_steps), limit="1d")
+        else:
+            take_steps()
     # Replicas read by a faster path when nobody listens to their events.
     ending.check_schema(last)
     ending.check_data(last)
