@@ -57,7 +57,7 @@ def _keep_reading(session, cluster):
 
 def _check_driver(step, session):
     cluster = step.cluster
-    cluster.sleep(10)
+    cluster.sleep(45)  # The driver notices a closed connection at its next heartbeat, and then reconnects.
     for table in step.model.views.of(cluster.nodes[0]).tables.values():
         cql = f"SELECT count(*) FROM {table.name}"
         try:
