@@ -1,8 +1,10 @@
 """Plans each statement once, and caches the plan until its table changes."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import md5
 
 from msgspec import Struct
@@ -11,15 +13,19 @@ from ringlab.cql.planner import plan
 from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unprepared
+from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.node.page_budget import PageMemory
 from ringlab.node.schema.local import LocalSchema
+from ringlab.node.system_tables import LOCAL_KEYSPACES
 
 # These are bytes of memory, as `_estimated_bytes` estimates them.
 PREPARED_BUDGET = 64 << 20
 _PARSED_BUDGET = 4 << 20
 _PLAN_BYTES = 5 << 10  # Even the smallest plan takes about this much.
 TERM_WEIGHT = 500  # Each term of the statement adds about this much.
+
+_SYSTEM_READ = re.compile(r"SELECT [\w*, ]{1,300} FROM system(_schema)?\.[\w =']{1,200}")
 
 
 @dataclass(slots=True)
@@ -65,9 +71,11 @@ class Statements:
     def parse(self, cql: str, keyspace: str | None) -> PlannedStatement:
         statement = self._parsed.get((keyspace, cql))
         if statement is None:
-            statement = PlannedStatement(
-                cql, keyspace, plan(cql, keyspace, self._schema.current, self._strict)
-            )
+            if _SYSTEM_READ.fullmatch(cql):
+                planned = _plan_of_system_read(cql, self._strict)
+            else:
+                planned = plan(cql, keyspace, self._schema.current, self._strict)
+            statement = PlannedStatement(cql, keyspace, planned)
             self._parsed.put((keyspace, cql), statement)
         return statement
 
@@ -105,6 +113,12 @@ class Statements:
             self._prepared.remove(key)
         for key in self._prepared.keys_using(changed):
             self._prepared.statements[key].is_outdated = True
+
+
+@lru_cache(maxsize=64)
+def _plan_of_system_read(cql: str, strict: bool) -> Plan:
+    """Each driver sends the same few when it connects, so all simulated nodes share their plans."""
+    return plan(cql, None, Catalog(local_keyspaces=LOCAL_KEYSPACES).schema, strict)
 
 
 def _affects_statements(before: Table, after: Table) -> bool:

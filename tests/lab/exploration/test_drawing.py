@@ -15,7 +15,7 @@ WRITE, READ = "UPDATE t SET v = 1 WHERE k = 1", "SELECT v FROM t WHERE k = 1"
 
 def drawn(key, statements, kinds=None):
     drawer = FaultDrawer(key, chosen_kinds(kinds, 3))
-    return [drawer.draw(shape_of(cql), AIM) for cql in statements]
+    return [drawer.draw(shape_of(cql), lambda: AIM) for cql in statements]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ So leaving out one fault moves few of the others, and that is what lets a failur
 """
 
 from collections import Counter
+from collections.abc import Callable
 from hashlib import blake2b
 from random import Random
 
@@ -30,20 +31,20 @@ class FaultDrawer:
         self._aimed = _some(random, [name for name in kinds if name in AIMED_KINDS])
         self._others = _some(random, [name for name in kinds if name not in AIMED_KINDS])
 
-    def draw(self, shape: StatementShape, aim: Aim) -> tuple[str, DrawnFault] | None:
+    def draw(self, shape: StatementShape, aim: Callable[[], Aim]) -> tuple[str, DrawnFault] | None:
         """Returns the id of the fault that strikes this statement, and the fault."""
         earlier = self._sent[shape]
         self._sent[shape] += 1
         place = f"{earlier}/{shape.words}"
-        fault_id = blake2b(place.encode(errors="replace")).hexdigest()[:ID_DIGITS]
-        if self._key.only is not None and fault_id not in self._key.only:
-            return None
         random = Random(f"{self._key.seed}/{place}".encode(errors="replace"))
         if random.random() >= self._rate / (1 + earlier / _HALVED_AFTER):
             return None
+        fault_id = blake2b(place.encode(errors="replace")).hexdigest()[:ID_DIGITS]
+        if self._key.only is not None and fault_id not in self._key.only:
+            return None
         aimed = [name for name in self._aimed if KINDS[name].fits(shape)]
         names = (aimed or self._others) if random.random() < _AIMED_SHARE else (self._others or aimed)
-        return (fault_id, KINDS[random.choice(names)].draw(random, aim)) if names else None
+        return (fault_id, KINDS[random.choice(names)].draw(random, aim())) if names else None
 
 
 def _some(random: Random, names: list[str]) -> list[str]:

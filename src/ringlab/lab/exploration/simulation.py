@@ -92,7 +92,7 @@ class ExploredSimulation(Simulation):
         if request.statement not in self.callers:
             self.callers[request.statement] = _callers(request)
         if self._spared or not (
-            drawn := self._drawer.draw(shape, Aim(request.trace, request.node, self.nodes))
+            drawn := self._drawer.draw(shape, lambda: Aim(request.trace, request.node, self.nodes))
         ):
             return
         self.strikes.append(strike := Strike(drawn[0], request, drawn[1]))

@@ -1,10 +1,12 @@
 """Leads every `cassandra.cluster.Cluster` that a program builds to the simulated nodes."""
 
-from functools import cached_property
+from collections import namedtuple
+from functools import cached_property, lru_cache
 from typing import Any
 from zlib import crc32
 
 from cassandra import cluster as driver
+from cassandra import query, segment
 from cassandra.connection import DefaultEndPoint
 from cassandra.pool import HostConnection
 
@@ -27,6 +29,10 @@ def is_connected(cluster: Any) -> bool:
     )
 
 
+_row_class = lru_cache(maxsize=256)(namedtuple)
+_crc24 = lru_cache(maxsize=2_048)(segment.compute_crc24)
+
+
 class Drivers:
     """The drivers of one run."""
 
@@ -42,6 +48,10 @@ class Drivers:
         patches.replace(driver.Cluster, "connect", self._connect)
         patches.replace(driver.Cluster, "add_prepared", self._on_prepared)
         patches.replace(driver.Session, "_on_request", self._on_execute)
+        # The driver would build a class for the rows of each result, and work out each header's checksum.
+        # Those took a fifth of a run's time.
+        patches.set(query, "namedtuple", lambda name, fields: _row_class(name, tuple(fields)))
+        patches.set(segment, "compute_crc24", _crc24)
         hash_by_age(patches, driver.Session, HostConnection)
         hash_by(patches, DefaultEndPoint, lambda address, port=9042: crc32(f"{address}:{port}".encode()))
 
