@@ -18,11 +18,16 @@ import time
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from random import Random
+from unittest.mock import patch
 
 import pytest
 from cassandra import cluster as driver
+from cassandra.concurrent import execute_concurrent
 
 from ringlab import ClusterError, Deadlock, NotDeterministic, Simulation, TimeLimit
+from ringlab.patching import patches
+from ringlab.patching.scheduler import Scheduler
 from tests.support.programs import run, together
 
 
@@ -195,6 +200,7 @@ def test_a_real_socket_is_named_with_its_line_even_if_the_program_catches_the_er
         (lambda: subprocess.run([sys.executable, "-c", ""]), "another process"),
         (lambda: os.system("true"), "another process"),
         (lambda: select.select([], [], [], 0), "a wait for real sockets"),
+        (lambda: select.poll().poll(0), "a wait for real sockets"),
         (lambda: _thread.start_new_thread(print, ()), "`threading` did not start"),
         (lambda: driver.Cluster(["cassandra.invalid"]), "a lookup of the name 'cassandra.invalid'"),
     ],
@@ -252,3 +258,94 @@ def test_run_refuses_what_makes_no_sense():
         sim.connect()
     with pytest.raises(ClusterError, match="more than 0s"):
         sim.run(print, limit=0)
+
+
+def test_a_thread_with_a_join_of_its_own_is_unwound():
+    class Worker(threading.Thread):
+        def join(self):
+            raise AssertionError("only the program may call this")
+
+    run(lambda: Worker(target=time.sleep, args=(99,)).start())
+
+
+def test_a_main_thread_that_catches_everything_still_ends():
+    def stubborn():
+        while True:
+            try:  # noqa: SIM105
+                time.sleep(1)
+            except BaseException:
+                pass
+
+    tracer = sys.gettrace()
+    with pytest.raises(TimeLimit):
+        run(stubborn, limit=5)
+    assert sys.gettrace() is tracer
+
+
+def test_a_wait_for_an_answer_at_the_limit_is_no_deadlock():
+    sim = Simulation(nodes=1)
+
+    def main():
+        session = sim.connect()
+        sim.pause("n1")
+        session.execute("SELECT key FROM system.local")
+
+    with pytest.raises(TimeLimit):
+        sim.run(main, limit=5)
+
+
+def test_a_long_chain_of_callbacks_is_no_deadlock():
+    sim = Simulation(nodes=1, latency="200ms")
+    statements = [("SELECT key FROM system.local", ())] * 1_300
+    sim.run(lambda: execute_concurrent(sim.connect(), statements, concurrency=1))
+    assert sim.time > 700
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [
+        (patches, "_write"),
+        (threading, "_start_new_thread"),
+        (Scheduler, "end_threads"),
+        (Random, "randrange"),
+    ],
+    ids=["while patching", "while a thread starts", "while unwinding", "while the turn is passed"],
+)
+def test_ctrl_c_inside_ringlab_ends_the_run_cleanly(owner, name):
+    sim = Simulation(nodes=1)
+    name = name if hasattr(owner, name) else "_start_joinable_thread"  # Python 3.13 renamed it.
+    real, presses = getattr(owner, name), [signal.SIGINT]
+
+    def interrupted(*arguments, **keywords):
+        result = real(*arguments, **keywords)
+        if presses and threading.current_thread() is threading.main_thread():
+            signal.raise_signal(presses.pop())
+        return result
+
+    with patch.object(owner, name, interrupted), pytest.raises(KeyboardInterrupt):
+        sim.run(lambda: together(*[lambda: time.sleep(1)] * 3))
+
+
+def test_a_session_that_was_still_connecting_can_be_freed():
+    sim, sessions = Simulation(nodes=1), []
+
+    def never_connects(session, host, is_host_addition):
+        sessions.append(session)
+        return Future()
+
+    with patch.object(driver.Session, "add_or_renew_pool", never_connects), pytest.raises(TimeLimit):
+        sim.run(sim.connect, limit=5)
+    assert sessions[0].is_shutdown  # Its finalizer would otherwise wait for ever for the connection.
+
+
+def test_no_event_loop_passes_into_or_out_of_a_run():
+    def main():
+        asyncio.set_event_loop(loop := asyncio.new_event_loop())
+        loop.close()
+
+    with asyncio.Runner() as runner:
+        own = runner.get_loop()
+        run(main)
+        assert asyncio.get_event_loop() is own
+        with suppress(RuntimeError):  # Python 3.14 makes no loop by itself.
+            assert run(lambda: asyncio.get_event_loop()) is not own

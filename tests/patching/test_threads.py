@@ -13,19 +13,7 @@ from functools import partial
 import pytest
 
 from ringlab import Simulation
-from tests.support.programs import run, together
-
-
-def order_of_turns():
-    lock, order = threading.Lock(), []
-
-    def work(name):
-        for _ in range(3):
-            with lock:
-                order.append(name)
-
-    together(*(partial(work, name) for name in "abc"))
-    return "".join(order)
+from tests.support.programs import order_of_turns, run, together
 
 
 def order_of_waking():

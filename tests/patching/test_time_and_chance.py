@@ -37,6 +37,8 @@ def as_default(clock=time.monotonic):
         *(lambda: time.time_ns() / 1e9, lambda: perf_counter_ns() / 1e9, lambda: time.monotonic_ns() / 1e9),
         *(lambda: datetime.now().timestamp(), lambda: time.mktime(time.localtime())),
         lambda: uuid.uuid1().time / 1e7,
+        lambda: time.clock_gettime(time.CLOCK_MONOTONIC),
+        lambda: time.clock_gettime_ns(time.CLOCK_REALTIME) / 1e9,
     ],
 )
 def test_every_clock_moves_by_what_was_slept(clock):

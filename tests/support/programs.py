@@ -1,6 +1,7 @@
 """What the tests of programs in a simulation share."""
 
 import threading
+from functools import partial
 
 from ringlab import Simulation
 
@@ -16,3 +17,15 @@ def together(*functions):
         thread.start()
     for thread in threads:
         thread.join()
+
+
+def order_of_turns():
+    lock, order = threading.Lock(), []
+
+    def work(name):
+        for _ in range(3):
+            with lock:
+                order.append(name)
+
+    together(*(partial(work, name) for name in "abc"))
+    return "".join(order)

@@ -3,17 +3,21 @@
 import operator
 import sys
 import time
+from functools import partial
 from typing import Any
 
 import time_machine
 
-from ringlab.patching.patches import Patches
+from ringlab.patching.patches import Patches, Replacement
 from ringlab.patching.scheduler import Scheduler, current
 from ringlab.patching.stacks import INCIDENTAL, package_of
 from ringlab.sim.host import EPOCH_US
 
 # A monotonic clock starts here. At zero, a program's `last_refresh = 0` would look recent.
 _UPTIME_S = 100_000
+_UPTIME_CLOCKS = {
+    number for name, number in vars(time).items() if name.startswith(("CLOCK_MONOTONIC", "CLOCK_BOOTTIME"))
+}
 
 
 def install(patches: Patches) -> None:
@@ -23,7 +27,11 @@ def install(patches: Patches) -> None:
     for name in ("monotonic", "perf_counter"):
         patches.replace(time, name, _uptime_s)
         patches.replace(time, f"{name}_ns", _uptime_ns)
+    patches.replace(time, "clock_gettime", partial(_read_clock, _uptime_s))
+    patches.replace(time, "clock_gettime_ns", partial(_read_clock, _uptime_ns))
     patches.replace(time, "sleep", _sleep)
+    # A program's own `time_machine.travel` ticks by this.
+    patches.replace(vars(time_machine)["_time_machine"], "original_time_ns", lambda *_: _wall_ns())
 
 
 def _wall_ns() -> int:
@@ -42,6 +50,10 @@ def _uptime_s(scheduler: Scheduler, real: Any) -> float:
 
 def _uptime_ns(scheduler: Scheduler, real: Any) -> int:
     return round(_uptime_s(scheduler, real) * 1e9)
+
+
+def _read_clock(uptime: Replacement, scheduler: Scheduler, real: Any, clock: int, /) -> Any:
+    return uptime(scheduler, real) if clock in _UPTIME_CLOCKS else real(clock)
 
 
 def _sleep(scheduler: Scheduler, real: Any, seconds: float, /) -> None:

@@ -9,19 +9,26 @@ from typing import Any
 from ringlab.patching.patches import Patches
 from ringlab.patching.real_world import ADVICE
 from ringlab.patching.scheduler import Scheduler, current
+from ringlab.patching.stacks import package_of
+from ringlab.sim.loop import restore_running_loop, set_running_loop
 from ringlab.util.user_errors import UsageError
 
 _REFUSED = """create_connection create_server create_datagram_endpoint create_unix_connection
 create_unix_server sock_connect sock_accept add_reader add_writer connect_read_pipe connect_write_pipe
 subprocess_exec subprocess_shell add_signal_handler"""
+# Python 3.14 warns of the public name.
+_get_policy: Any = getattr(asyncio.events, "_get_event_loop_policy", asyncio.get_event_loop_policy)
 
 
 def install(patches: Patches) -> None:
     ages = count(1)
-    patches.replace(type(asyncio.get_event_loop_policy()), "new_event_loop", lambda *_: _ProgramLoop(ages))
+    policy = _get_policy()
+    patches.replace(type(policy), "new_event_loop", lambda *_: _ProgramLoop(ages))
+    # `get_event_loop` must not carry this thread's loop into the run, or the program's loop out of it.
+    for name in vars(type(policy._local)).keys() & {"_loop", "_set_called"}:
+        patches.set(policy._local, name, None)
     # A notebook calls `run` from a loop that is running, and that would keep the program from starting one.
-    patches.callback(asyncio._set_running_loop, asyncio._get_running_loop())
-    asyncio._set_running_loop(None)
+    patches.callback(restore_running_loop, *set_running_loop(None))
 
 
 class _HashedByAge:
@@ -69,12 +76,25 @@ class _ProgramLoop(asyncio.BaseEventLoop):
     def _process_events(self, events: list[object]) -> None:
         """There are no sockets, so there are no events."""
 
+    def _asyncgen_firstiter_hook(self, generator: Any) -> None:
+        """Nodes also run on this thread while it waits. The loop must not close their async generators."""
+        if not _is_nodes(generator):
+            super()._asyncgen_firstiter_hook(generator)  # type: ignore[misc]
+
+    def _asyncgen_finalizer_hook(self, generator: Any) -> None:
+        if not _is_nodes(generator):
+            super()._asyncgen_finalizer_hook(generator)  # type: ignore[misc]
+
     def create_future(self) -> asyncio.Future[Any]:
         return _Future(next(self._ages), loop=self)
 
     def _new_task(self, loop: Any, coroutine: Any, **options: Any) -> asyncio.Task[Any]:
         age = next(self._ages)
         return _Task(age, coroutine, loop=self, **options | {"name": options.get("name") or f"Task-{age}"})
+
+
+def _is_nodes(generator: Any) -> bool:
+    return package_of(generator.ag_frame) == "ringlab"
 
 
 def _refuse(name: str, /, *arguments: Any, **keywords: Any) -> None:

@@ -21,7 +21,9 @@ def install(patches: Patches, scheduler: Scheduler, limit_s: float, stall_s: flo
     loop = scheduler.loop
 
     def time_is_up() -> None:
-        if not fail_if_deadlocked():
+        # A short silence proves nothing while a driver runs, since its answer may be on the way.
+        has_driver = any(each.is_drivers for each in scheduler.threads.values())
+        if has_driver or not fail_if_deadlocked():
             scheduler.fail(
                 TimeLimit(_report(scheduler, f"still running after its limit of {spell(limit_s)}"))
             )

@@ -14,10 +14,13 @@ from ringlab.patching.stacks import INCIDENTAL, is_incidental, is_users, package
 
 _Lock: Any = _thread.LockType
 _RLock: Any = _thread.RLock
+_really_restore = _RLock._acquire_restore
 _REAL_PATIENCE = 2.0  # Real seconds for which a thread outside the run may keep a lock from the program.
+_REAL_MOMENT = 0.25
 _ADVICE = "start that thread inside `run`"
 
-_taken_outside: set[int] = set()  # The ids of the locks that a thread outside the run asked for last.
+_taken_outside: set[int] = set()  # The ids of the locks that a thread outside the run took last.
+_wanted_outside: list[int] = []  # The ids of those that such threads are trying to take now.
 
 
 def install(patches: Patches) -> None:
@@ -25,7 +28,7 @@ def install(patches: Patches) -> None:
         patches.set(kind, "acquire", acquire)
         patches.set(kind, "__enter__", acquire)
     patches.callback(_taken_outside.clear)
-    patches.replace(_RLock, "_acquire_restore", _acquire_restore)
+    patches.set(_RLock, "_acquire_restore", _acquire_restore)
     patches.replace(queue.SimpleQueue, "get", _get)
     for name in ("acquire", "_acquire_restore"):
         patches.set(threading.Condition, name, _of_its_lock(name))
@@ -38,9 +41,7 @@ def _acquiring(real: Callable[..., bool], is_free: Callable[[Any], bool]) -> Cal
     def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> bool:
         scheduler = current()
         if scheduler is None:
-            if Scheduler.active:
-                _taken_outside.add(id(lock))
-            return real(lock, blocking, timeout)
+            return _take_outside(real, lock, blocking, timeout)
         if (timeout < 0 or not blocking) and timeout != -1:
             return real(lock, blocking, timeout)  # This raises Python's own error.
         caller = package_of(sys._getframe(1))
@@ -51,15 +52,41 @@ def _acquiring(real: Callable[..., bool], is_free: Callable[[Any], bool]) -> Cal
         if not real(lock, False):
             if not blocking:
                 return False
-            if id(lock) not in _taken_outside:
-                patience = None if timeout == -1 else timeout
-                return scheduler.wait_until(lambda: is_free(lock), patience) and real(lock, False)
-            if not real(lock, True, _REAL_PATIENCE):
-                raise scheduler.refuse("a wait for a lock that was taken outside the run", _ADVICE)
+            deadline = None if timeout == -1 else scheduler.loop.now + timeout
+            while not _take_from_outside(scheduler, real, lock):
+                patience = None if deadline is None else deadline - scheduler.loop.now
+                if not scheduler.wait_until(lambda: is_free(lock), patience):
+                    return False
         _taken_outside.discard(id(lock))
         return True
 
     return acquire
+
+
+def _take_outside(real: Callable[..., bool], lock: Any, *arguments: object) -> bool:
+    """Takes a lock for a thread that is no part of the run, and notes that."""
+    _wanted_outside.append(id(lock))
+    try:
+        is_taken = real(lock, *arguments)
+        if is_taken is not False and Scheduler.active:
+            _taken_outside.add(id(lock))
+        return is_taken
+    finally:
+        _wanted_outside.remove(id(lock))
+
+
+def _take_from_outside(scheduler: Scheduler, real: Callable[..., bool], lock: Any) -> bool:
+    """Waits in real time if a thread outside the run has the lock, so that the run does not notice.
+
+    A thread that only wanted the lock may have got it just now, and not yet have noted that.
+    """
+    if real(lock, True, _REAL_MOMENT if id(lock) in _wanted_outside else 0):
+        return True
+    if id(lock) not in _taken_outside:
+        return False
+    if not real(lock, True, _REAL_PATIENCE):
+        raise scheduler.refuse("a wait for a lock that was taken outside the run", _ADVICE)
+    return True
 
 
 def _is_free_rlock(lock: Any) -> bool:
@@ -72,10 +99,13 @@ _ACQUIRES = {
 }
 
 
-def _acquire_restore(scheduler: Scheduler, real: Any, lock: Any, state: object) -> None:
+def _acquire_restore(lock: Any, state: object) -> None:
     """A Condition takes its RLock back with this after a wait."""
-    scheduler.wait_until(lambda: _is_free_rlock(lock), None)
-    real(lock, state)
+    if scheduler := current():
+        scheduler.wait_until(lambda: _is_free_rlock(lock), None)
+        _really_restore(lock, state)
+    else:
+        _take_outside(_really_restore, lock, state)
 
 
 def _get(

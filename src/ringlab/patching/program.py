@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import signal
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -11,7 +10,17 @@ from functools import partial
 from inspect import iscoroutine
 from typing import Any
 
-from ringlab.patching import clock, event_loop, limits, locks, randomness, real_world, threads
+from ringlab.patching import (
+    clock,
+    event_loop,
+    imports,
+    limits,
+    locks,
+    randomness,
+    real_world,
+    signals,
+    threads,
+)
 from ringlab.patching.driver.clusters import Drivers
 from ringlab.patching.driver.connection import Nodes
 from ringlab.patching.driver.requests import RequestLog
@@ -66,11 +75,12 @@ class Program:
 
     def _install(self, patches: Patches, limit_s: float, stall_s: float) -> None:
         scheduler = self.scheduler
+        signals.install(patches, scheduler)
         limits.install(patches, scheduler, limit_s, stall_s)
         if gc.isenabled():
             patches.callback(gc.enable)
             gc.disable()
-        _keep_ctrl_c(patches)
+        imports.install(patches)
         locks.install(patches)
         threads.install(patches)
         clock.install(patches)
@@ -94,11 +104,3 @@ class Program:
 def _to_the_end(main: Callable[[], Any]) -> Any:
     result = main()
     return asyncio.run(result) if iscoroutine(result) else result
-
-
-def _keep_ctrl_c(patches: Patches) -> None:
-    """`asyncio.run` would replace Python's default handler with one that needs the main thread's turn."""
-    default = signal.default_int_handler
-    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is default:
-        patches.callback(signal.signal, signal.SIGINT, default)
-        signal.signal(signal.SIGINT, partial(default))

@@ -26,6 +26,7 @@ _REFUSED: list[tuple[str, Any, str]] = [
     ("a real socket", ssl.SSLSocket, "read write send"),
     ("a wait for real sockets or pipes", select, "select"),
     ("a wait for real sockets or pipes", selectors.DefaultSelector, "select"),
+    ("a wait for real sockets or pipes", type(select.poll()), "poll"),
     ("another process", os, "fork system posix_spawn posix_spawnp"),
     ("another process", _posixsubprocess, "fork_exec"),
     ("a thread that `threading` did not start", _thread, "start_new_thread"),

@@ -14,10 +14,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from random import Random
 from typing import Any, TypeVar
 
-from ringlab.patching.stacks import is_called_by_debugger, stack_of
+from ringlab.patching.stacks import is_called_by_debugger, raise_at_next_line, stack_of
 from ringlab.sim.loop import VirtualLoop
 from ringlab.util.user_errors import NotDeterministic
 
@@ -57,6 +58,8 @@ class ProgramThread:
         self.has_deadline = False
         self.has_ended = False
         self.refusals_to_end = 0
+        # Above 0 while it imports or collects garbage. That work depends on what the process did before.
+        self.incidental_depth = 0
 
 
 class Scheduler:
@@ -124,7 +127,7 @@ class Scheduler:
 
     def offer_turn(self) -> None:
         """Lets the seed choose again among the threads that are ready, this one included."""
-        if not self.is_ending:
+        if not (self.is_ending or self.running.incidental_depth):
             self._ready.append(self.running)
             self._switch()
 
@@ -207,11 +210,16 @@ class Scheduler:
     # The main thread calls these.
 
     def call_main(self, main: Callable[[], T]) -> T:
+        tracer = sys.gettrace()
         try:
             self.ident = _thread.get_ident()
+            if self.failure:  # Ctrl-C came while the patches went in.
+                raise RunEnded
             return _call_program(main)
         finally:
             self.ident = 0
+            if self.main.refusals_to_end >= _MOST_REFUSALS_TO_END:
+                sys.settrace(tracer)
 
     def end_threads(self) -> None:
         """Unwinds the other threads, one after another."""
@@ -220,10 +228,11 @@ class Scheduler:
             self.running = each
             if each.turn.locked():
                 each.turn.release()
-            each.thread.join(_REAL_GRACE)
+            join = partial(threading.Thread.join, each.thread, _REAL_GRACE)  # A subclass may have its own.
+            join()
             if each.thread.is_alive() and each.refusals_to_end < _MOST_REFUSALS_TO_END:
                 self.interrupt(each)
-                each.thread.join(_REAL_GRACE)
+                join()
         self.ident = 0
 
     def _switch(self) -> None:
@@ -243,7 +252,8 @@ class Scheduler:
                 _really_acquire(me.turn, True, _REAL_GRACE)
             self.running = me
         self.ident = _thread.get_ident()
-        if self.failure or self.is_ending:
+        # Another thread goes on after a late failure, since its next wait gives the main thread the turn.
+        if self.is_ending or (self.failure and me is self.main):
             self.is_ending = True
             raise RunEnded
         if self.turns >= self._next_collection:
@@ -300,15 +310,22 @@ class Scheduler:
 
     def _unwind(self, me: ProgramThread) -> None:
         me.refusals_to_end += 1
-        if me.refusals_to_end >= _MOST_REFUSALS_TO_END and me is not self.main:
-            _really_acquire(me.turn)  # It catches everything and tries again, so it is left waiting for ever.
+        if me.refusals_to_end >= _MOST_REFUSALS_TO_END:  # It catches everything and tries again.
+            if me is self.main:
+                raise_at_next_line(RunEnded)  # That line is in its `except` block.
+            else:
+                _really_acquire(me.turn)  # It is left waiting for ever.
         raise RunEnded
 
     def _collect_garbage(self) -> None:
         """Finalizers can close connections, so the collector runs at fixed turns and not when it likes."""
         is_full = self._next_collection % (_TURNS_PER_COLLECTION * _COLLECTIONS_PER_FULL_ONE) == 0
         self._next_collection += _TURNS_PER_COLLECTION
+        me, calls = self.running, self.calls
+        me.incidental_depth += 1
         gc.collect(2 if is_full else 1)
+        me.incidental_depth -= 1
+        self.calls = calls
 
 
 def current() -> Scheduler | None:

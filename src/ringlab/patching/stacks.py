@@ -40,13 +40,28 @@ def is_incidental(frame: FrameType) -> bool:
 
 def is_called_by_debugger(frame: FrameType) -> bool:
     """Whether the call comes from pydevd, the debugger of VS Code and PyCharm, which waits in our threads."""
-    packages = map(package_of, frames(frame))
-    return "pydev" in next((package for package in packages if package not in _STANDARD), "")
+    for each in frames(frame):
+        if package_of(each) not in _STANDARD and each.f_globals.get("__package__") != __package__:
+            return "pydev" in package_of(each)
+    return False
 
 
 def is_at_breakpoint(ident: int) -> bool:
     packages = map(package_of, frames(sys._current_frames().get(ident)))
     return any(package == "bdb" or "pydev" in package for package in packages)
+
+
+def raise_at_next_line(error: type[BaseException]) -> None:
+    """Raises the error when this thread next begins a line of the user's code."""
+
+    def trace(frame: FrameType, event: str, argument: object) -> None:
+        if event == "line":
+            raise error
+
+    for each in frames(sys._getframe()):
+        if is_users(package_of(each)):
+            each.f_trace = trace
+    sys.settrace(lambda *_: None)
 
 
 def stack_of(ident: int) -> str:

@@ -4,16 +4,19 @@ import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
+from multiprocessing.pool import Pool, ThreadPool
+from queue import SimpleQueue
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakSet
 
 from ringlab.patching.hashes import hash_by_age
-from ringlab.patching.patches import Patches
+from ringlab.patching.patches import Patches, for_the_program
 from ringlab.patching.scheduler import Scheduler
 from ringlab.patching.stacks import is_users, package_of
 
 DRIVER_THREAD = "Driver"  # The names of the driver's unnamed threads begin with this.
-_WORKERS = 8  # An executor's default. Python's own depends on the machine's cores.
+_WORKERS = 8  # The default of an executor or a pool. Python's own depends on the machine's cores.
 
 
 def install(patches: Patches) -> None:
@@ -24,6 +27,9 @@ def install(patches: Patches) -> None:
     patches.set(threading, "_counter", count(1).__next__)
     patches.set(ThreadPoolExecutor, "_counter", count().__next__)
     patches.replace(ThreadPoolExecutor, "__init__", _new_executor)
+    patches.replace(ThreadPool, "__init__", _new_pool)
+    wait = for_the_program(vars(Pool)["_wait_for_updates"].__func__, _wait_for_change)
+    patches.set(Pool, "_wait_for_updates", staticmethod(wait))
     used: WeakSet[Any] = WeakSet()
     patches.callback(_forget_workers, used)
 
@@ -85,3 +91,25 @@ def _forget_workers(executors: WeakSet[Any]) -> None:
         executor._idle_semaphore._value = 0
         while not executor._work_queue.empty():
             executor._work_queue.get()
+
+
+class _Changes(SimpleQueue[None]):
+    """Stands in for the real pipe on which a ThreadPool of `multiprocessing` waits for changes."""
+
+    _reader = None  # The pool asks for the end of its pipe.
+
+
+def _new_pool(
+    scheduler: Scheduler,
+    real: Any,
+    pool: Any,
+    processes: int | None = None,
+    initializer: Any = None,
+    initargs: Any = (),
+) -> None:
+    context: Any = SimpleNamespace(SimpleQueue=_Changes)
+    Pool.__init__(pool, _WORKERS if processes is None else processes, initializer, initargs, None, context)
+
+
+def _wait_for_change(scheduler: Scheduler, real: Any, sentinels: object, changes: _Changes) -> None:
+    changes.get()

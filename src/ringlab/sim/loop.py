@@ -42,6 +42,21 @@ class ScheduledCall(Struct, eq=False):
         self.callback, self.args = None, ()
 
 
+def set_running_loop(loop: Any) -> tuple[Any, Any]:
+    """Returns the loop and the task that were running. From Python 3.14, a thread runs one task at a time."""
+    outer = asyncio._get_running_loop()
+    if task := outer and asyncio.current_task(outer):
+        asyncio._leave_task(outer, task)
+    asyncio._set_running_loop(loop)
+    return outer, task
+
+
+def restore_running_loop(loop: Any, task: Any) -> None:
+    asyncio._set_running_loop(loop)
+    if task:
+        asyncio._enter_task(loop, task)
+
+
 if TYPE_CHECKING:
     _Base = Any  # Type checkers would demand sockets and subprocesses too.
 else:
@@ -75,8 +90,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
 
     def run_until(self, is_done: Callable[[], object]) -> None:
         ready, timers = self._ready, self._timers
-        outer = asyncio._get_running_loop()
-        asyncio._set_running_loop(self)
+        outer, outer_task = set_running_loop(self)
         try:
             while ready or not is_done():
                 if ready:
@@ -96,7 +110,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
                     failure, self._failure = self._failure, None
                     raise failure
         finally:
-            asyncio._set_running_loop(outer)
+            restore_running_loop(outer, outer_task)
 
     def has_due_timer(self) -> bool:
         return bool(self._timers) and self._timers[0][0] <= self.now

@@ -3,6 +3,7 @@
 from collections import namedtuple
 from functools import cached_property, lru_cache
 from typing import Any
+from weakref import ref
 from zlib import crc32
 
 from cassandra import cluster as driver
@@ -41,12 +42,14 @@ class Drivers:
         self._nodes = nodes
         self._requests = requests
         self._clusters: list[Any] = []
+        self._sessions: list[ref[Any]] = []  # A cluster lists a session only once it has connected.
 
     def install(self, patches: Patches) -> None:
         patches.callback(self._abandon)
         patches.replace(driver.Cluster, "__init__", self._new_cluster)
         patches.replace(driver.Cluster, "connect", self._connect)
         patches.replace(driver.Cluster, "add_prepared", self._on_prepared)
+        patches.replace(driver.Session, "__init__", self._new_session)
         patches.replace(driver.Session, "_on_request", self._on_execute)
         # The driver would build a class for the rows of each result, and work out each header's checksum.
         # Those took a fifth of a run's time.
@@ -71,6 +74,12 @@ class Drivers:
         cluster.executor._thread_name_prefix = f"{DRIVER_THREAD} executor {len(self._clusters) + 1}"
         self._clusters.append(cluster)
 
+    def _new_session(
+        self, scheduler: Scheduler, real: Any, session: Any, /, *rest: Any, **options: Any
+    ) -> None:
+        self._sessions.append(ref(session))
+        real(session, *rest, **options)
+
     def _connect(self, scheduler: Scheduler, real: Any, cluster: Any, /, *rest: Any, **options: Any) -> Any:
         self._require_own(cluster)
         return real(cluster, *rest, **options)
@@ -87,6 +96,8 @@ class Drivers:
     def _on_execute(self, scheduler: Scheduler, real: Any, session: Any, future: Any) -> None:
         self._require_own(session.cluster)
         real(session, future)
+        # A callback may send this from the driver's thread, while all the program's own threads wait.
+        scheduler.progress_at = max(scheduler.progress_at, scheduler.loop.now)
         self._requests.on_execute(future)
 
     def _abandon(self) -> None:
@@ -94,6 +105,5 @@ class Drivers:
         for cluster in self._clusters:
             cluster.is_shutdown = True
             driver._discard_cluster_shutdown(cluster)
-            for session in cluster.sessions:
-                session.is_shutdown = True
-                session._pools.clear()
+        for session in filter(None, (each() for each in self._sessions)):
+            session.is_shutdown, session._pools = True, {}
