@@ -127,6 +127,7 @@ def test_pytests_own_features_work(project):
     output = str(result.stdout)
     for words in [
         "did you mean kill?",
+        "no fault could strike",
         "unittest.TestCase",
         "nodes",
         "in a fixture",

@@ -20,7 +20,14 @@ from ringlab.lab.exploration.kinds import chosen_kinds
 from ringlab.lab.exploration.page import diagram_of, render
 from ringlab.lab.exploration.replay_key import ReplayKey
 from ringlab.lab.exploration.report import FailureReport
-from ringlab.lab.exploration.runs import DEFAULT_LIMIT, DEFAULT_SEEDS, ExploredProgram, SeedCount, is_failure
+from ringlab.lab.exploration.runs import (
+    DEFAULT_LIMIT,
+    DEFAULT_SEEDS,
+    NOTHING_EXPOSED,
+    ExploredProgram,
+    SeedCount,
+    is_failure,
+)
 from ringlab.lab.exploration.simulation import ExploredSimulation
 from ringlab.pytest_plugin.pool import Pool
 from ringlab.pytest_plugin.refusals import plainly
@@ -92,10 +99,7 @@ class ExploredTest:
     def _replay(self, key: ReplayKey) -> None:
         run = self._program.play(key, with_events=True)
         if absent := [each for each in key.only or () if each not in run.fault_ids]:
-            message = (
-                f"ringlab: seed {key.seed} drew no fault {', '.join(absent)}: the statements have changed"
-            )
-            warnings.warn(pytest.PytestWarning(message), stacklevel=1)
+            _warn(f"seed {key.seed} drew no fault {', '.join(absent)}, so the statements must have changed")
         if run.error:
             self._found = [Investigation(run, "not tried", len(run.fault_ids))]
 
@@ -105,8 +109,10 @@ class ExploredTest:
         earlier = cache.get(entry, []) if cache else []
         earlier = [seed for seed in earlier if type(seed) is int] if isinstance(earlier, list) else []
         passed = driver_error = failure = None
+        exposed = 0
         for seed in dict.fromkeys([*earlier, *range(1, self._seeds + 1)]):
             run = self._program.play(ReplayKey(seed))
+            exposed += run.exposed
             if not run.symptom:
                 passed = seed
             elif run.symptom.kind == "driver error":
@@ -115,6 +121,8 @@ class ExploredTest:
                 failure = run
                 break
         runs = [run for run in (failure, driver_error) if run]
+        if self._program.kinds and not (exposed or runs):
+            _warn(NOTHING_EXPOSED)
         if cache and (runs or earlier):
             cache.set(entry, [run.key.seed for run in runs])
         # The failure that pytest shows is played last, so that the captured output is its own.
@@ -181,3 +189,7 @@ class ExploredTest:
         except OSError as error:
             return f"The diagram could not be written: {error}"
         return f"Diagram: {path}"
+
+
+def _warn(message: str) -> None:
+    warnings.warn(pytest.PytestWarning(f"ringlab: {message}"), stacklevel=1)

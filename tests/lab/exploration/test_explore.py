@@ -54,6 +54,7 @@ def test_a_stale_read_is_found_shrunk_replayed_and_drawn(always, tmp_path):
         (False, "SELECT"),
     ]
     assert report.statements[1].callers[0] == (__file__, report.symptom.line)
+    assert "no fault could strike" not in str(stale)
     assert not stale.passed and f'result.replay("{report.key}")' in str(stale)
 
     with pytest.raises(AssertionError):
@@ -106,6 +107,12 @@ def test_an_aimed_fault_does_what_it_says(always, kind, cql, outcome, value):
         assert (cluster.requests[0].outcome or "no answer", row and row.v) == (outcome, value)
 
     assert lab.explore(program, 1, faults=[kind], jobs=1).failures == []
+
+
+def test_a_lagging_replica_shows_a_stale_read_with_no_error(always):
+    [failure] = lab.explore(read_your_write, 6, faults=["lagging_replica"], jobs=1).failures
+    assert [each.outcome for each in failure.report.statements] == ["ok", "ok"]
+    assert "late" in failure.report.faults[0]
 
 
 def test_calm_undoes_a_storm_from_any_thread(always):
@@ -165,6 +172,7 @@ def test_a_failure_that_comes_from_kept_state_is_named(fails, repeats):
 def test_a_deadlock_is_a_failure_but_the_real_world_ends_the_search():
     [failure] = lab.explore(lambda: threading.Event().wait(), 1, nodes=1, jobs=1).failures
     assert (failure.report.symptom.kind, failure.report.symptom.error) == ("error", "Deadlock")
+    assert "no fault could strike" in str(lab.explore(lambda: None, 1, nodes=1, jobs=1))
     with pytest.raises(NotDeterministic):
         lab.explore(lambda: subprocess.run([sys.executable, "-V"]), 1, nodes=1, jobs=1)
 

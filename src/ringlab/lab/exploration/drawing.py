@@ -31,6 +31,11 @@ class FaultDrawer:
         self._aimed = _some(random, [name for name in kinds if name in AIMED_KINDS])
         self._others = _some(random, [name for name in kinds if name not in AIMED_KINDS])
 
+    @property
+    def exposed(self) -> int:
+        """How many statements could have been struck so far."""
+        return self._sent.total()
+
     def draw(self, shape: StatementShape, aim: Callable[[], Aim]) -> tuple[str, DrawnFault] | None:
         """Returns the id of the fault that strikes this statement, and the fault."""
         earlier = self._sent[shape]

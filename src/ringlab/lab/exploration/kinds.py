@@ -1,7 +1,7 @@
 """The kinds of fault that can strike at a statement.
 
-Some are aimed at the statement's own request. The others are the `random` kinds of an experiment, which begin
-as the statement is sent. Adding a kind, or changing what one draws, changes the faults of every seed.
+Some are aimed at the statement's own request or nodes. The others are the `random` kinds of an experiment,
+which begin as it is sent. Adding a kind, or changing what one draws, changes the faults of every seed.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,9 +20,11 @@ from ringlab.util.quantities import spell
 from ringlab.util.text import suggestion
 from ringlab.util.user_errors import UsageError
 
-# These reach from less than any timeout to more than the driver's 10 s, and to a node's conviction.
-_DURATIONS = (0.02, 0.3, 3.0, 12.0, 30.0)
-_SKEWS = (0.02, 0.5)
+_LONGEST = 30.0
+# A fault's duration falls in each of these ranges equally often. They reach from less than any timeout,
+# past the coordinator's 2 s and the driver's 10 s, to the conviction of a node.
+_DURATIONS = ((0.01, 0.1), (0.1, 2.0), (2.0, 10.0), (10.0, 15.0), (15.0, _LONGEST))
+_SMALL_GAPS = (0.02, 0.5)  # By so many seconds a clock is wrong, or a replica lags.
 _WHOLE_REQUEST = 6.0  # A coordinator has given up on a read or a write after this many seconds.
 _REQUESTS: tuple[MessageKind, ...] = ("mutation", "read", "counter", "paxos")
 _REPLIES: tuple[MessageKind, ...] = ("ack", "read_reply")
@@ -61,37 +63,37 @@ class FaultKind:
     needs_two_nodes: bool = False
 
 
+def _duration(random: Random) -> float:
+    return random.uniform(*random.choice(_DURATIONS))
+
+
 def _link(aim: Aim, sources: Sequence[str], targets: Sequence[str], **effects: Any) -> LinkFault:
     return LinkFault(tuple(sources), tuple(targets), trace=aim.trace, **effects)
 
 
 def _lost_request(random: Random, aim: Aim) -> DrawnFault:
     fault = _link(aim, [CLIENT], [aim.coordinator], loss=1.0)
-    return DrawnFault(
-        f"Statement {{number}} was lost on its way to {aim.coordinator}.", fault, max(_DURATIONS)
-    )
+    return DrawnFault(f"Statement {{number}} was lost on its way to {aim.coordinator}.", fault, _LONGEST)
 
 
 def _lost_reply(random: Random, aim: Aim) -> DrawnFault:
     fault = _link(aim, [aim.coordinator], [CLIENT], loss=1.0)
-    return DrawnFault(
-        f"The reply of {aim.coordinator} to statement {{number}} was lost.", fault, max(_DURATIONS)
-    )
+    return DrawnFault(f"The reply of {aim.coordinator} to statement {{number}} was lost.", fault, _LONGEST)
 
 
 def _reset(random: Random, aim: Aim) -> DrawnFault:
     words = f"The connection to {aim.coordinator} was reset after statement {{number}} ran, with no reply."
-    return DrawnFault(words, _link(aim, [aim.coordinator], [CLIENT], reset=True), max(_DURATIONS))
+    return DrawnFault(words, _link(aim, [aim.coordinator], [CLIENT], reset=True), _LONGEST)
 
 
 def _late_request(random: Random, aim: Aim) -> DrawnFault:
-    lasts = random.choice(_DURATIONS)
+    lasts = _duration(random)
     words = f"Statement {{number}} was held up {{lasts}} on its way to {aim.coordinator}."
     return DrawnFault(words, _link(aim, [CLIENT], [aim.coordinator], hold=True), lasts)
 
 
 def _late_reply(random: Random, aim: Aim) -> DrawnFault:
-    lasts = random.choice(_DURATIONS)
+    lasts = _duration(random)
     words = f"The reply of {aim.coordinator} to statement {{number}} was held up {{lasts}}."
     return DrawnFault(words, _link(aim, [aim.coordinator], [CLIENT], hold=True), lasts)
 
@@ -118,8 +120,16 @@ def _missed_replicas(random: Random, aim: Aim) -> DrawnFault:
     return DrawnFault(words, _link(aim, [aim.coordinator], missed, kinds=_REQUESTS, loss=1.0), _WHOLE_REQUEST)
 
 
+def _lagging_replica(random: Random, aim: Aim) -> DrawnFault:
+    """This seldom causes an error, so it shows stale reads in a program that catches none."""
+    replica, lag = random.choice(aim.others), spell(random.choice(_SMALL_GAPS))
+    fault = LinkFault(tuple(aim.nodes), (replica,), kinds=("mutation",), delay=lag)
+    words = f"From statement {{number}} on, writes reached {replica} {lag} late, {{lasts}}."
+    return DrawnFault(words, fault, _duration(random))
+
+
 def _kill_coordinator(random: Random, aim: Aim) -> DrawnFault:
-    step, lasts = TimelineStep(0, KillCommand(targets=[aim.coordinator])), random.choice(_DURATIONS)
+    step, lasts = TimelineStep(0, KillCommand(targets=[aim.coordinator])), _duration(random)
     # A plain write takes about a millisecond, and a transaction or a logged batch a few.
     delay = round(0.000_2 * 20 ** random.random(), 5)
     moment, delay, awaits_answer = random.choice(
@@ -134,7 +144,7 @@ def _kill_coordinator(random: Random, aim: Aim) -> DrawnFault:
 
 
 def _skew(random: Random, aim: Aim) -> DrawnFault:
-    skew, lasts = random.choice(_SKEWS) * random.choice([1, -1]), random.choice(_DURATIONS)
+    skew, lasts = random.choice(_SMALL_GAPS) * random.choice([1, -1]), _duration(random)
     wrong = f"{spell(abs(skew))} {'ahead' if skew > 0 else 'behind'}"
     words = f"The clock of {aim.coordinator} was {wrong} from statement {{number}} on, {{lasts}}."
     return DrawnFault(words, TimelineStep(0, ClockCommand(targets=[aim.coordinator], skew=skew)), lasts)
@@ -146,7 +156,7 @@ def _of_experiments(kind: str, random: Random, aim: Aim) -> DrawnFault:
     step = TimelineStep(0, command(**fields), frozenset(fields))
     if not step.command.can_be_undone:
         return DrawnFault(f"As statement {{number}} was sent: {step}.", step, 0.0)
-    lasts = random.choice(_DURATIONS)
+    lasts = _duration(random)
     return DrawnFault(f"As statement {{number}} was sent: {step}, {{lasts}}.", step, lasts)
 
 
@@ -159,6 +169,7 @@ AIMED_KINDS = {
     "lost_acks": FaultKind(_lost_acks, lambda shape: not shape.is_conditional, needs_two_nodes=True),
     "lost_votes": FaultKind(_lost_votes, lambda shape: shape.is_conditional, needs_two_nodes=True),
     "missed_replicas": FaultKind(_missed_replicas, needs_two_nodes=True),
+    "lagging_replica": FaultKind(_lagging_replica, needs_two_nodes=True),
     "kill_coordinator": FaultKind(_kill_coordinator),
     "skew": FaultKind(_skew),
 }

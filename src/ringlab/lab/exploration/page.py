@@ -44,7 +44,7 @@ def _period(strike: Strike, start: float, words: str) -> Period:
     action = strike.fault.action
     if isinstance(action, TimelineStep):
         return Period(str(action), start, strike.end)
-    return Period(words, start, start)
+    return Period(words, start, start) if action.trace else Period(str(action), start, strike.end)
 
 
 def _story(line: StatementLine, request: DriverRequest, events: list[Event]) -> Iterator[Message | Note]:

@@ -13,7 +13,8 @@ from ringlab.patching.driver.requests import DriverRequest
 from ringlab.util.text import clipped, counted, printable
 
 _FEW = 16  # A run with no more statements than this has them all shown.
-_AROUND, _LAST = 2, 6
+_AROUND, _TROUBLED, _LAST = 2, 2, 6
+_USUAL = ("ok", "not applied", "PreparedQueryNotFound")
 _WIDEST_STATEMENT = 240
 
 _KEPT_STATE = (
@@ -141,12 +142,14 @@ class FailureReport:
 
 
 def _statements(run: PlayedRun) -> list[StatementLine]:
-    """Returns the statements around each fault, and the last ones."""
+    """Returns the statements around each fault, the first and last that went wrong, and the last of all."""
     count, struck = len(run.requests), {each.request.trace for each in run.strikes if each.start is not None}
     shown = set(range(count) if count <= _FEW else range(count - (_LAST if struck else _FEW), count))
     for position, request in enumerate(run.requests):
         if request.trace in struck:
             shown.update(range(position - _AROUND, position + _AROUND + 1))
+    troubled = [position for position, request in enumerate(run.requests) if request.outcome not in _USUAL]
+    shown.update(troubled[:_TROUBLED], troubled[-_TROUBLED:])
     firsts: dict[int, DriverRequest] = {}
     for request in run.requests:
         firsts.setdefault(request.statement, request)

@@ -18,6 +18,7 @@ from ringlab.util.user_errors import NotDeterministic
 
 DEFAULT_SEEDS = 100
 DEFAULT_LIMIT = "1h"
+NOTHING_EXPOSED = "no fault could strike, since no driver read or wrote a table outside `calm`"
 SeedCount = Annotated[int, between(1, 1_000_000)]
 
 
@@ -37,6 +38,7 @@ class PlayedRun:
     callers: dict[int, list[Place]]
     strikes: list[Strike]
     events: list[Event]
+    exposed: int  # How many of the requests were sent outside `calm`.
 
     @property
     def fault_ids(self) -> list[str]:
@@ -76,5 +78,12 @@ class ExploredProgram:
                     raise
                 error, symptom = raised, Symptom.of(raised)
         return PlayedRun(
-            key, error, symptom, simulation.requests, simulation.callers, simulation.strikes, events
+            key,
+            error,
+            symptom,
+            simulation.requests,
+            simulation.callers,
+            simulation.strikes,
+            events,
+            simulation.drawer.exposed,
         )

@@ -15,7 +15,13 @@ from ringlab.lab.exploration.kinds import chosen_kinds
 from ringlab.lab.exploration.page import diagram_of, render
 from ringlab.lab.exploration.replay_key import ReplayKey
 from ringlab.lab.exploration.report import FailureReport
-from ringlab.lab.exploration.runs import DEFAULT_LIMIT, DEFAULT_SEEDS, ExploredProgram, SeedCount
+from ringlab.lab.exploration.runs import (
+    DEFAULT_LIMIT,
+    DEFAULT_SEEDS,
+    NOTHING_EXPOSED,
+    ExploredProgram,
+    SeedCount,
+)
 from ringlab.lab.exploration.simulation import ExploredSimulation
 from ringlab.lab.exploration.symptoms import Symptom
 from ringlab.lab.report.diagram import Diagram
@@ -58,6 +64,7 @@ class Exploration:
 
     seeds: int
     failures: list[ExploredFailure]
+    statements: int  # How many the function sent outside `calm`, in all its runs.
     _program: ExploredProgram = field(repr=False, compare=False)
 
     @property
@@ -72,6 +79,8 @@ class Exploration:
     def __str__(self) -> str:
         failed = sum(len(failure.seeds) for failure in self.failures)
         lines = [f"{failed or 'None'} of {counted(self.seeds, 'seed')} failed."]
+        if self._program.kinds and not self.statements:
+            lines.append(f"Note that {NOTHING_EXPOSED}.")
         for failure in self.failures:
             report = failure.report
             lines += ["", f"{report.title}, in {counted(len(failure.seeds), 'seed')}"]
@@ -107,9 +116,10 @@ def explore(
     every, size = range(1, seeds + 1), min(_LARGEST_BATCH, math.ceil(seeds / 100))
     with workers as work:
         batches = [
-            partial(_symptoms, program, every[start : start + size]) for start in range(0, seeds, size)
+            partial(_play_all, program, every[start : start + size]) for start in range(0, seeds, size)
         ]
-        symptoms = {seed: symptom for _, batch in work(batches) for seed, symptom in batch.items()}
+        results = {seed: result for _, batch in work(batches) for seed, result in batch.items()}
+        symptoms = {seed: symptom for seed, (symptom, _) in results.items() if symptom}
         failing: dict[Symptom, list[int]] = {}
         for seed in sorted(symptoms):
             failing.setdefault(symptoms[seed], []).append(seed)
@@ -120,7 +130,7 @@ def explore(
         ExploredFailure(failing[order[position]], report, name, diagram, program)
         for position, (report, diagram) in sorted(reports.items())
     ]
-    return Exploration(seeds, failures, program)
+    return Exploration(seeds, failures, sum(exposed for _, exposed in results.values()), program)
 
 
 def _takes_cluster(function: Callable[..., object]) -> bool:
@@ -141,8 +151,9 @@ def _call(function: Callable[..., object], takes_cluster: bool, cluster: Explore
     return function(cluster) if takes_cluster else function()
 
 
-def _symptoms(program: ExploredProgram, seeds: range) -> dict[int, Symptom]:
-    return {seed: symptom for seed in seeds if (symptom := program.play(ReplayKey(seed)).symptom)}
+def _play_all(program: ExploredProgram, seeds: range) -> dict[int, tuple[Symptom | None, int]]:
+    runs = (program.play(ReplayKey(seed)) for seed in seeds)
+    return {run.key.seed: (run.symptom, run.exposed) for run in runs}
 
 
 def _report(

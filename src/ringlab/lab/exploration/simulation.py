@@ -55,7 +55,7 @@ class ExploredSimulation(Simulation):
         self.requests: list[DriverRequest] = []
         self.callers: dict[int, list[Place]] = {}  # By the number of the statement, innermost first.
         self.strikes: list[Strike] = []
-        self._drawer = FaultDrawer(key, kinds)
+        self.drawer = FaultDrawer(key, kinds)
         self._spared = 0  # How many blocks, in all threads, now keep faults away.
         self.backend.request_observers.append(self._on_request)
 
@@ -92,7 +92,7 @@ class ExploredSimulation(Simulation):
         if request.statement not in self.callers:
             self.callers[request.statement] = _callers(request)
         if self._spared or not (
-            drawn := self._drawer.draw(shape, lambda: Aim(request.trace, request.node, self.nodes))
+            drawn := self.drawer.draw(shape, lambda: Aim(request.trace, request.node, self.nodes))
         ):
             return
         self.strikes.append(strike := Strike(drawn[0], request, drawn[1]))
