@@ -37,7 +37,7 @@ def test_pytests_own_features_work(project):
     project.write(
         "test_features.py",
         """
-        import asyncio, logging, time, unittest
+        import asyncio, contextlib, logging, signal, time, unittest
         import pytest
 
         explore = pytest.mark.ringlab_explore(seeds=3)
@@ -96,10 +96,11 @@ def test_pytests_own_features_work(project):
         def test_skip():
             pytest.skip()
 
-        @pytest.mark.timeout(0.3)
-        @pytest.mark.ringlab_explore(seeds=1_000_000)
-        def test_timeout():
-            pass
+        @pytest.mark.timeout(60)
+        @explore
+        def test_a_timeout_that_is_swallowed():
+            with contextlib.suppress(BaseException):
+                signal.raise_signal(signal.SIGALRM)
 
         @pytest.fixture
         def broken():

@@ -9,7 +9,6 @@ from bdb import BdbQuit
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from hashlib import blake2b
-from traceback import walk_tb
 
 import pytest
 
@@ -29,6 +28,7 @@ from ringlab.lab.exploration.runs import (
     is_failure,
 )
 from ringlab.lab.exploration.simulation import ExploredSimulation
+from ringlab.pytest_plugin.alarm import Alarm
 from ringlab.pytest_plugin.pool import Pool
 from ringlab.pytest_plugin.refusals import plainly
 from ringlab.pytest_plugin.rerunning import RerunnableTest
@@ -69,6 +69,7 @@ class ExploredTest:
         self._test = RerunnableTest(item)
         self._test.replace_phases(self._set_up, self._call)
         self._digest = blake2b(item.nodeid.encode(errors="replace"), digest_size=8).hexdigest()
+        self._alarm = Alarm()
         self._set_up_error: BaseException | None = None
         self._found: list[Investigation] = []  # The one whose error fails the test is first.
 
@@ -89,10 +90,11 @@ class ExploredTest:
         self._seeds = self._item.config.getoption("ringlab_seeds") or seeds
 
     def _call(self) -> None:
-        if key := self._item.config.getoption("ringlab_seed"):
-            self._replay(ReplayKey.parse(key))
-        else:
-            self._search()
+        with self._alarm.watching():
+            if key := self._item.config.getoption("ringlab_seed"):
+                self._replay(ReplayKey.parse(key))
+            else:
+                self._search()
         if self._found and (error := self._found[0].run.error):
             raise error
 
@@ -130,6 +132,7 @@ class ExploredTest:
 
     def _main(self, simulation: ExploredSimulation) -> None:
         """One run of the test. Faults strike only its body, and not the set-up or teardown of fixtures."""
+        self._alarm.check()
         self.simulation = simulation
         with self._test.fresh() as finalizers:
             try:
@@ -139,7 +142,8 @@ class ExploredTest:
                 self._set_up_error = error
                 raise
             try:
-                self._test.call()
+                with self._alarm.interrupting():
+                    self._test.call()
             except BaseException as error:
                 # A teardown that fails because the test did must not take the place of the test's error.
                 if self._is_failure(error):
@@ -151,11 +155,8 @@ class ExploredTest:
 
     def _is_failure(self, error: BaseException) -> bool:
         """A skip, a fixture's error, a debugger's exit and pytest-timeout all end the search at once."""
-        modules = [frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__)]
         is_stop = isinstance(error, pytest.exit.Exception | BdbQuit | unittest.SkipTest)
-        return is_failure(error) and not (
-            is_stop or error is self._set_up_error or "pytest_timeout" in modules
-        )
+        return is_failure(error) and not (is_stop or error is self._set_up_error or self._alarm.error)
 
     def add_sections(self, report: pytest.TestReport) -> None:
         for investigation in self._found:

@@ -1,6 +1,7 @@
 """`lab.explore`, on programs that are shaped unlike the bookshop's."""
 
 import asyncio
+import random
 import subprocess
 import sys
 import threading
@@ -84,6 +85,19 @@ def test_a_script_with_a_closure_gives_the_same_result_on_any_number_of_jobs(tmp
     (tmp_path / "script.py").write_text(dedent(script))
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("once\n", "")
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_the_threads_of_a_dask_worker_give_the_same_result():
+    from distributed import LocalCluster
+
+    def unlucky():
+        assert random.random() < 0.5
+
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "processes": False, "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as dask:
+        there = lab.explore(unlucky, 6, scheduler=dask.scheduler_address, nodes=1)
+    assert there.failures and there == lab.explore(unlucky, 6, jobs=1, nodes=1)
 
 
 @pytest.mark.parametrize(
