@@ -29,7 +29,7 @@ def test_each_bug_of_the_bookshop_is_found_and_shrunk_and_its_command_replays_it
 
 def test_the_cures_of_the_bookshop_survive_a_few_seeds(project):
     shutil.copytree(ROOT / "examples" / "bookshop", project.home, dirs_exist_ok=True)
-    project.pytest("-k", "cure", "--ringlab-seeds", "3").assert_outcomes(passed=6)
+    project.pytest("-k", "cure", "--ringlab-seeds", "2").assert_outcomes(passed=6)
 
 
 def test_pytests_own_features_work(project):

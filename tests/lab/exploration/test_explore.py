@@ -92,7 +92,8 @@ def test_the_threads_of_a_dask_worker_give_the_same_result():
     from distributed import LocalCluster
 
     def unlucky():
-        assert random.random() < 0.5
+        luck = random.random()
+        assert luck < 0.5
 
     options = {"host": "127.0.0.1", "protocol": "tcp://", "processes": False, "dashboard_address": None}
     with LocalCluster(n_workers=1, threads_per_worker=2, **options) as dask:
