@@ -235,3 +235,12 @@ def test_a_driver_from_before_the_run_is_named(sim):
             sim.run(lambda: unconnected.connect())
     finally:
         unconnected.shutdown()
+
+
+def test_a_program_may_choose_its_connection_class_after_building_the_driver(sim):
+    def main():
+        cluster = Cluster(sim.contact_points, sim.port)
+        cluster.connection_class = Cluster.connection_class
+        return cluster.connect().execute("SELECT key FROM system.local").one().key
+
+    assert sim.run(main) == "local"

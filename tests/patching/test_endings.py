@@ -5,6 +5,7 @@ import _thread
 import asyncio
 import gc
 import logging
+import multiprocessing
 import os
 import queue
 import random
@@ -104,6 +105,28 @@ def test_a_deadlock_shows_where_each_thread_waits():
     assert not first.locked()
 
 
+def test_a_deadlock_shows_where_each_task_waits():
+    async def stuck():
+        await asyncio.Event().wait()
+
+    async def main():
+        await asyncio.create_task(stuck(), name="sale")
+
+    with pytest.raises(Deadlock, match=r"task 'sale':\n.*in stuck\n.*await asyncio.Event"):
+        run(main, limit=5)
+
+
+def test_a_thread_that_is_blocked_in_c_code_does_not_hang_the_run(monkeypatch):
+    monkeypatch.setattr("ringlab.patching.scheduler._REAL_GRACE", 0.01)
+    reading, writing = os.pipe()
+    reader = threading.Thread(target=os.read, args=(reading, 1))
+    with pytest.raises(TimeLimit, match="stalled"):
+        run(lambda: (reader.start(), time.sleep(1)), stall="200ms")
+    os.close(writing)
+    reader.join()
+    os.close(reading)
+
+
 def test_a_long_wait_for_a_later_action_is_no_deadlock():
     sim, event = Simulation(nodes=1), threading.Event()
     sim.later(2_000, event.set)
@@ -201,6 +224,7 @@ def test_a_real_socket_is_named_with_its_line_even_if_the_program_catches_the_er
         (lambda: os.system("true"), "another process"),
         (lambda: select.select([], [], [], 0), "a wait for real sockets"),
         (lambda: select.poll().poll(0), "a wait for real sockets"),
+        (lambda: multiprocessing.Pipe()[0].recv(), "a wait for real sockets or pipes"),
         (lambda: _thread.start_new_thread(print, ()), "`threading` did not start"),
         (lambda: driver.Cluster(["cassandra.invalid"]), "a lookup of the name 'cassandra.invalid'"),
     ],

@@ -13,6 +13,7 @@ from importlib import import_module
 from logging.handlers import QueueHandler, QueueListener
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from types import SimpleNamespace
 
 import time_machine
 
@@ -113,3 +114,29 @@ def test_a_programs_event_loop_leaves_the_nodes_async_generators_alone():
 
     sim.run(main)
     assert order == [("a", 2), ("b", 4)]
+
+
+def test_the_lock_of_coverage_does_not_change_the_run(monkeypatch):
+    collector = SimpleNamespace(data_lock=threading.Lock())
+    module = SimpleNamespace(Collector=SimpleNamespace(_collectors=[collector]))
+    monkeypatch.setitem(sys.modules, "coverage.collector", module)
+
+    def trace(frame, event, argument):
+        with collector.data_lock:
+            pass
+
+    plain, before = run(draws), threading.gettrace()
+    threading.settrace(trace)
+    try:
+        assert run(draws) == plain
+    finally:
+        threading.settrace(before)
+
+
+def test_a_pool_that_was_left_at_work_is_not_stopped_again_at_exit():
+    def main():
+        pool = ThreadPool(1)
+        pool.apply_async(time.sleep, (99,))
+        return pool
+
+    run(main).terminate()  # Python does the same when it exits. It would find a job and no thread, and raise.

@@ -209,3 +209,15 @@ def test_two_real_threads_may_each_run_a_program():
         assert list(pool.map(partial(run, order_of_turns), range(6))) == [
             run(order_of_turns, seed) for seed in range(6)
         ]
+
+
+def test_polling_whether_a_thread_is_alive_lets_it_end():
+    def main():
+        thread = threading.Thread(target=time.sleep, args=(0.002,))
+        thread.start()
+        polls = 0
+        while thread.is_alive():
+            polls += 1
+        return polls
+
+    assert 5_000 < run(main, stall="5s") < 15_000

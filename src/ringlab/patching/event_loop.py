@@ -63,7 +63,7 @@ class _ProgramLoop(asyncio.BaseEventLoop):
             setattr(self, name, partial(_refuse, name))
 
     def select(self, timeout: float | None) -> list[object]:
-        _scheduler().wait_until(lambda: self._is_woken, timeout)
+        _scheduler().wait_until(lambda: self._is_woken, timeout, on=self)
         self._is_woken = False
         return []
 

@@ -6,7 +6,7 @@ import threading
 
 from ringlab.patching.patches import Patches
 from ringlab.patching.scheduler import ProgramThread, Scheduler
-from ringlab.patching.stacks import is_at_breakpoint, stack_of
+from ringlab.patching.stacks import awaits_of, is_at_breakpoint, stack_of
 from ringlab.sim.loop import ScheduledCall
 from ringlab.util.quantities import spell
 from ringlab.util.user_errors import Deadlock, TimeLimit
@@ -70,6 +70,8 @@ def _watch_for_stall(scheduler: Scheduler, running: _thread.LockType, stall_s: f
             state = f"stalled: {name!r} has run for {spell(stall_s)} of real time without waiting"
             scheduler.fail(TimeLimit(_report(scheduler, state)))
             scheduler.interrupt(scheduler.running)
+            if quiet_looks > _LOOKS_PER_STALL:
+                scheduler.take_turn_back()
 
 
 def _report(scheduler: Scheduler, state: str) -> str:
@@ -77,6 +79,9 @@ def _report(scheduler: Scheduler, state: str) -> str:
     for each in sorted(scheduler.threads.values(), key=lambda each: each.is_drivers):
         stack = stack_of(each.thread.ident or 0).rstrip()
         parts.append(f"Thread {each.thread.name!r}:\n{stack or '  (idle)'}")
+        if isinstance(each.waits_for, asyncio.AbstractEventLoop):
+            for task in sorted(asyncio.all_tasks(each.waits_for), key=hash):
+                parts.append(f"Its task {task.get_name()!r}:\n{awaits_of(task.get_coro()).rstrip()}")
     if earlier := [repr(each.name) for each in threading.enumerate() if each not in scheduler.threads]:
         parts.append(
             f"These threads were started before the run, and are no part of it: {', '.join(earlier)}"

@@ -23,7 +23,25 @@ _taken_outside: set[int] = set()  # The ids of the locks that a thread outside t
 _wanted_outside: list[int] = []  # The ids of those that such threads are trying to take now.
 
 
+class _RealLock:
+    """A lock that the patches do not reach, because its methods were taken before them."""
+
+    def __init__(self, lock: Any) -> None:
+        self.acquire, self.release = lock.acquire, lock.release
+
+    def __enter__(self) -> None:
+        self.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+
 def install(patches: Patches) -> None:
+    # coverage.py takes a lock from C at each call, which would look like the program's own doing.
+    collector = getattr(sys.modules.get("coverage.collector"), "Collector", None)
+    for each in getattr(collector, "_collectors", ()):
+        if lock := getattr(each, "data_lock", None):
+            patches.set(each, "data_lock", _RealLock(lock))
     for kind, acquire in _ACQUIRES.items():
         patches.set(kind, "acquire", acquire)
         patches.set(kind, "__enter__", acquire)

@@ -12,6 +12,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 from ipaddress import ip_address
+from multiprocessing.connection import Connection
 from typing import Any
 
 from ringlab.patching.patches import Patches
@@ -27,6 +28,7 @@ _REFUSED: list[tuple[str, Any, str]] = [
     ("a wait for real sockets or pipes", select, "select"),
     ("a wait for real sockets or pipes", selectors.DefaultSelector, "select"),
     ("a wait for real sockets or pipes", type(select.poll()), "poll"),
+    ("a wait for real sockets or pipes", Connection, "recv recv_bytes"),
     ("another process", os, "fork system posix_spawn posix_spawnp"),
     ("another process", _posixsubprocess, "fork_exec"),
     ("a thread that `threading` did not start", _thread, "start_new_thread"),
@@ -37,8 +39,8 @@ def install(patches: Patches) -> None:
     for what, owner, names in _REFUSED:
         for name in names.split():
             patches.replace(owner, name, partial(_refuse, f"{what} (`{name}`)"))
-    patches.replace(_socket, "getaddrinfo", _look_up)
-    patches.replace(_socket, "gethostbyname", _look_up)
+    for name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex"):
+        patches.replace(_socket, name, _look_up)
 
 
 def _refuse(what: str, scheduler: Scheduler, real: Any, /, *arguments: Any, **keywords: Any) -> Any:

@@ -207,6 +207,12 @@ class Scheduler:
         ident = ctypes.c_ulong(thread.thread.ident or 0)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(RunEnded))
 
+    def take_turn_back(self) -> None:
+        """Lets the main thread end the run, when a thread is blocked in C code and ignores `interrupt`."""
+        if self.running is not self.main and not self.is_ending:
+            self.is_ending, self.running = True, self.main
+            self.main.turn.release()
+
     # The main thread calls these.
 
     def call_main(self, main: Callable[[], T]) -> T:

@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any
 
 _STANDARD = sys.stdlib_module_names
 _LIBRARIES = _STANDARD | {"cassandra", "ringlab", "_pytest", "pluggy"}
@@ -62,6 +63,15 @@ def raise_at_next_line(error: type[BaseException]) -> None:
         if is_users(package_of(each)):
             each.f_trace = trace
     sys.settrace(lambda *_: None)
+
+
+def awaits_of(coroutine: Any) -> str:
+    """Formats the chain of `await`s at which a coroutine stands."""
+    shown = []
+    while frame := getattr(coroutine, "cr_frame", None):
+        shown.append((frame, frame.f_lineno))
+        coroutine = coroutine.cr_await
+    return "".join(traceback.StackSummary.extract(iter(shown)).format())
 
 
 def stack_of(ident: int) -> str:

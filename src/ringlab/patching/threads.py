@@ -3,6 +3,7 @@
 import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from multiprocessing.pool import Pool, ThreadPool
 from queue import SimpleQueue
@@ -22,12 +23,13 @@ _WORKERS = 8  # The default of an executor or a pool. Python's own depends on th
 def install(patches: Patches) -> None:
     patches.replace(threading.Thread, "start", _start)
     patches.replace(threading.Thread, "join", _join)
+    patches.replace(threading.Thread, "is_alive", _is_alive)
     hash_by_age(patches, threading.Thread, Future)
     # These number the default names of threads.
     patches.set(threading, "_counter", count(1).__next__)
     patches.set(ThreadPoolExecutor, "_counter", count().__next__)
     patches.replace(ThreadPoolExecutor, "__init__", _new_executor)
-    patches.replace(ThreadPool, "__init__", _new_pool)
+    patches.replace(ThreadPool, "__init__", partial(_new_pool, patches))
     wait = for_the_program(vars(Pool)["_wait_for_updates"].__func__, _wait_for_change)
     patches.set(Pool, "_wait_for_updates", staticmethod(wait))
     used: WeakSet[Any] = WeakSet()
@@ -66,6 +68,13 @@ def _join(scheduler: Scheduler, real: Any, thread: threading.Thread, timeout: fl
         raise scheduler.refuse(what, "start that thread inside `run`")
 
 
+def _is_alive(scheduler: Scheduler, real: Any, thread: threading.Thread) -> Any:
+    """A loop may poll this, so it counts as one call, in every version of Python."""
+    scheduler.count_call()
+    with scheduler.outside():
+        return real(thread)
+
+
 def _new_executor(
     scheduler: Scheduler,
     real: Any,
@@ -100,6 +109,7 @@ class _Changes(SimpleQueue[None]):
 
 
 def _new_pool(
+    patches: Patches,
     scheduler: Scheduler,
     real: Any,
     pool: Any,
@@ -109,6 +119,7 @@ def _new_pool(
 ) -> None:
     context: Any = SimpleNamespace(SimpleQueue=_Changes)
     Pool.__init__(pool, _WORKERS if processes is None else processes, initializer, initargs, None, context)
+    patches.callback(pool._terminate.cancel)  # Its threads end with the run, so Python need not stop them.
 
 
 def _wait_for_change(scheduler: Scheduler, real: Any, sentinels: object, changes: _Changes) -> None:

@@ -82,10 +82,11 @@ class Drivers:
 
     def _connect(self, scheduler: Scheduler, real: Any, cluster: Any, /, *rest: Any, **options: Any) -> Any:
         self._require_own(cluster)
+        cluster.connection_class = self._connection_class  # The program may have set its own meanwhile.
         return real(cluster, *rest, **options)
 
     def _require_own(self, cluster: Any) -> None:
-        if getattr(cluster.connection_class, "scheduler", None) is not self._scheduler:
+        if cluster not in self._clusters:
             what = "a driver that was made before this run, with threads of its own"
             raise self._scheduler.refuse(what, "build its `Cluster` inside `run`")
 
