@@ -244,3 +244,9 @@ def test_a_program_may_choose_its_connection_class_after_building_the_driver(sim
         return cluster.connect().execute("SELECT key FROM system.local").one().key
 
     assert sim.run(main) == "local"
+
+
+def test_an_error_in_an_observer_of_requests_ends_the_run(sim):
+    sim.backend.request_observers.append(lambda request: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        sim.run(lambda: sim.connect().execute("SELECT key FROM system.local"))

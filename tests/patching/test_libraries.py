@@ -116,14 +116,17 @@ def test_a_programs_event_loop_leaves_the_nodes_async_generators_alone():
     assert order == [("a", 2), ("b", 4)]
 
 
-def test_the_lock_of_coverage_does_not_change_the_run(monkeypatch):
+def test_the_locks_of_coverage_do_not_change_the_run(monkeypatch):
     collector = SimpleNamespace(data_lock=threading.Lock())
     module = SimpleNamespace(Collector=SimpleNamespace(_collectors=[collector]))
     monkeypatch.setitem(sys.modules, "coverage.collector", module)
 
+    tracer = {"__name__": "coverage.sysmon", "lock": threading.Lock()}
+    exec("def note():\n  with lock: pass", tracer)
+
     def trace(frame, event, argument):
         with collector.data_lock:
-            pass
+            tracer["note"]()
 
     plain, before = run(draws), threading.gettrace()
     threading.settrace(trace)

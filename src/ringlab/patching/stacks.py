@@ -8,8 +8,10 @@ from typing import Any
 
 _STANDARD = sys.stdlib_module_names
 _LIBRARIES = _STANDARD | {"cassandra", "ringlab", "_pytest", "pluggy"}
-# What these do depends on the log level and on what was imported before, so it must not steer a run.
-INCIDENTAL = frozenset({"logging", "importlib", "_frozen_importlib", "_frozen_importlib_external"})
+# What these do depends on the log level, on earlier imports or on how tests are run. It must not steer a run.
+INCIDENTAL = frozenset(
+    {"logging", "coverage", "importlib", "_frozen_importlib", "_frozen_importlib_external"}
+)
 _ENTRY = "_call_program"  # The function from which the scheduler calls each thread's code.
 
 

@@ -107,7 +107,10 @@ class SimulatedDriverConnection(Connection):  # type: ignore[misc]
 
     def send_msg(self, msg: Any, request_id: int, cb: Any, *arguments: Any, **keywords: Any) -> Any:
         if not self.is_closed:
-            cb = self.requests.on_send(self, msg, cb)
+            try:
+                cb = self.requests.on_send(self, msg, cb)
+            except Exception as error:  # The driver would take an observer's error for a failed send.
+                self.scheduler.fail(error)
         return super().send_msg(msg, request_id, cb, *arguments, **keywords)
 
     def push(self, data: bytes) -> None:
