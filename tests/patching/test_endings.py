@@ -362,6 +362,17 @@ def test_a_session_that_was_still_connecting_can_be_freed():
     assert sessions[0].is_shutdown  # Its finalizer would otherwise wait for ever for the connection.
 
 
+def test_ctrl_c_at_every_change_of_a_built_in_function_leaves_none_changed():
+    sim, real = Simulation(nodes=1), patches._write
+
+    def write(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        real(*arguments)
+
+    with patch.object(patches, "_write", write), pytest.raises(KeyboardInterrupt):
+        sim.run(int)
+
+
 def test_no_event_loop_passes_into_or_out_of_a_run():
     def main():
         asyncio.set_event_loop(loop := asyncio.new_event_loop())
