@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from ringlab.host.events import FIRST_TRACED, MessageDropped, MessageExpired, MessageReceived, MessageSent
-from ringlab.host.faults.kinds import MessageKind, Subject
+from ringlab.host.faults.kinds import SUBKINDS, MessageKind, Subject
 from ringlab.host.faults.network import Delivery
 from ringlab.host.host import Host, Timer
 from ringlab.host.transport import MAX_QUEUED_BYTES
@@ -185,14 +185,14 @@ class Messenger:
         `request` is the envelope itself, or the request that it answers.
         """
         host, links = self._host, self._host.links
-        parts = tuple((table, "") for table in self._tables_of(request)) if links.aims_at_tables else ()
+        subject = self._subject(request, envelope.trace) if links.faulty else None
         if trace := envelope.trace:
             envelope.kind = kind
         size = len(message := envelope.SerializeToString())
         for peer in peers:
             if peer == host.name:
                 continue
-            faults = links.select(host.name, peer, kind, Subject(trace, parts)) if links.faulty else ()
+            faults = links.select(host.name, peer, kind, subject) if subject else ()
             if trace >= FIRST_TRACED or host.listeners:
                 verb = envelope.WhichOneof("body") or ""
                 host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size, [*faults] or UNSET))
@@ -201,6 +201,12 @@ class Messenger:
             else:
                 host.transport.send(peer, message)
         return size
+
+    def _subject(self, request: Envelope, trace: int) -> Subject:
+        tables = self._tables_of(request) if self._host.links.aims_at_tables else ()
+        verb = "digest" if request.read.digest_only else request.WhichOneof("body")
+        subkind = next((kind for kind in SUBKINDS if kind == verb), None)
+        return Subject(trace, tuple((table, "") for table in tables), subkind)
 
     def _deliver_to_self(self) -> None:
         envelopes, self._to_self = self._to_self, []

@@ -7,7 +7,7 @@ from cassandra.policies import FallthroughRetryPolicy
 from cassandra.query import BatchStatement
 
 from ringlab.host.events import MessageSent
-from ringlab.host.faults.kinds import KINDS, KINDS_WITHOUT_TABLE
+from ringlab.host.faults.kinds import KINDS, KINDS_WITHOUT_TABLE, SUBKINDS
 from ringlab.util.user_errors import UsageError
 from tests.support.faults import open_lab
 
@@ -97,7 +97,11 @@ def test_every_kind_of_message_about_a_table_is_matched_and_no_other(tmp_path):
         cluster.link("all", "all", table="t", delay="1ms")
         assert not any(each.faults for each in traffic("ks.other"))
         sent = traffic("ks.t")
-        assert {each.message for each in sent if each.faults} == {*KINDS} - {*KINDS_WITHOUT_TABLE, "counter"}
+        assert {each.message for each in sent if each.faults} == {*KINDS} - {
+            *KINDS_WITHOUT_TABLE,
+            *SUBKINDS,
+            "counter",
+        }
         untouched = [each for each in sent if not each.faults and each.message not in KINDS_WITHOUT_TABLE]
         assert {each.verb for each in untouched} == {"batchlog_remove"}
 

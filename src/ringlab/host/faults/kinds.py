@@ -24,9 +24,20 @@ MessageKind = Literal[
     "truncate",
     "repair",
     "stream",
+    "digest",
+    "paxos_prepare",
+    "paxos_propose",
+    "paxos_commit",
 ]
 KINDS: Final[tuple[MessageKind, ...]] = get_args(MessageKind)
 KINDS_WITHOUT_TABLE: Final[tuple[MessageKind, ...]] = "gossip", "schema"
+# A subkind is a part of what other kinds cover. Faults can name one, but events give the wider kind.
+SUBKINDS: Final[dict[MessageKind, tuple[MessageKind, ...]]] = {
+    "digest": ("read", "read_reply"),
+    "paxos_prepare": ("paxos",),
+    "paxos_propose": ("paxos",),
+    "paxos_commit": ("paxos",),
+}
 
 NodeNames = tuple[str, ...]
 
@@ -44,6 +55,7 @@ class Subject(Struct, frozen=True, gc=False):
     trace: int = 0
     # A table as KEYSPACE.TABLE, and the CQL that a client sent. Either may be empty. A batch has many pairs.
     parts: tuple[tuple[str, str], ...] = ()
+    subkind: MessageKind | None = None
 
 
 @dataclass
@@ -133,7 +145,11 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
     def touches(self, source: str, target: str, kind: MessageKind) -> bool:
         if kind in KINDS_WITHOUT_TABLE and (self.trace or self.table):
             return False
-        return self.joins(source, target) and (not self.kinds or kind in self.kinds)
+        if not self.joins(source, target):
+            return False
+        if not self.kinds or kind in self.kinds:
+            return True
+        return CLIENT not in (source, target) and any(kind in SUBKINDS.get(each, ()) for each in self.kinds)
 
     def matches(self, source: str, target: str, kind: MessageKind | None, subject: Subject) -> bool:
         """Whether this fault is aimed at the message. Its `skip` and `next` may still let the message pass.
@@ -145,6 +161,8 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
         else:
             is_on_link = self.touches(source, target, kind)
         if not is_on_link or self.trace not in (0, subject.trace):
+            return False
+        if self.kinds and kind not in self.kinds and subject.subkind not in self.kinds:
             return False
         return not (self.table or self.statement) or any(
             self.table in ("", table, table.partition(".")[2])

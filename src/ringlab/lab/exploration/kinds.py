@@ -105,12 +105,13 @@ def _lost_acks(random: Random, aim: Aim) -> DrawnFault:
 
 
 def _lost_votes(random: Random, aim: Aim) -> DrawnFault:
-    """Each replica answers the three phases of Paxos in turn, so skipping answers chooses the phase."""
-    skip, answers = random.choice([(1, "votes on the proposal"), (2, "acknowledgements of the commit")])
+    phase, answers = random.choice(
+        [("paxos_propose", "votes on the proposal"), ("paxos_commit", "acknowledgements of the commit")]
+    )
     words = (
         f"The other replicas' {answers} of statement {{number}} were lost on their way to {aim.coordinator}."
     )
-    fault = _link(aim, aim.others, [aim.coordinator], kinds=("paxos",), loss=1.0, skip=skip)
+    fault = _link(aim, aim.others, [aim.coordinator], kinds=(phase,), loss=1.0)
     return DrawnFault(words, fault, _WHOLE_REQUEST)
 
 
