@@ -4,6 +4,7 @@ import logging
 import time
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from random import randrange
 from statistics import fmean
 from typing import Any
@@ -16,8 +17,9 @@ from ringlab import lab
 from ringlab.cluster.real.driver_client import DRIVER_ERRORS
 
 RUNS = 3
-SEEDS = {20: 30, 200: 15, 2_000: 3}  # By the number of operations.
+SEEDS = {20: 30, 200: 15, 2_000: 5}  # By the number of operations.
 KEYS = 5
+CLIENTS = 5
 
 
 def program(operations: int, played: list[tuple[float, int]], cluster: Any) -> None:
@@ -49,15 +51,19 @@ def costs(operations: int, with_faults: bool) -> tuple[float, float]:
 
     duration, faults = map(fmean, zip(*played, strict=True))
     experiment = lab.Experiment(
-        clients={"count": 1, "rate": operations / duration},
+        clients={"count": CLIENTS, "rate": operations / duration / CLIENTS},
         workload={"keys": KEYS},
         duration=duration,
         faults=[{"random": {"every": duration / faults}}] if with_faults else [],
     )
     started = time.process_time()
-    for seed in range(seeds):
-        lab.run(experiment, seed=seed, explain=False)
-    return explored / seeds, (time.process_time() - started) / seeds
+    # An experiment's client skips the operations that fall due while it waits, so those done are counted.
+    done = 0
+    for seed in count():
+        done += len(lab.run(experiment, seed=seed, explain=False).history.workload)
+        if done >= operations * seeds:
+            break
+    return explored / seeds, (time.process_time() - started) / done * operations
 
 
 def main() -> None:

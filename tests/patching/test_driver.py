@@ -59,7 +59,7 @@ def test_statements_run_and_are_paged(sim, sent, options):
     assert sim.run(main) == list(range(25))
     assert len({each.statement for each in sent[25:]}) == 1
     assert len(sent) == 25 + 3
-    assert {each.file for each in sent} == {__file__}
+    assert {each.callers[0][0] for each in sent} == {__file__}
 
 
 def test_a_program_that_names_no_address_finds_the_cluster(sim):
@@ -90,7 +90,12 @@ def test_each_request_is_recorded_with_its_line_and_outcome(sim, sent):
         line = sim.run(main)
     batch = sent[0]
     assert batch.cql == f"BEGIN BATCH {INSERT}; DELETE FROM ks.t WHERE k = 3; APPLY BATCH"
-    assert (batch.values, batch.node, batch.thread, batch.line) == ("1, 2, None", "n2", "MainThread", line)
+    assert (batch.values, batch.node, batch.thread, batch.callers[0][1]) == (
+        "1, 2, None",
+        "n2",
+        "MainThread",
+        line,
+    )
     assert [each.outcome for each in sent] == ["ok", "not applied", "", "Unavailable"]
     assert {event.node for event in events if event.trace == batch.trace} == {"n1", "n2", "n3"}
 

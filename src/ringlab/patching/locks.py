@@ -10,7 +10,7 @@ from typing import Any
 
 from ringlab.patching.patches import Patches
 from ringlab.patching.scheduler import Scheduler, current
-from ringlab.patching.stacks import INCIDENTAL, is_incidental, is_users, package_of
+from ringlab.patching.stacks import INCIDENTAL, LIBRARIES, PACKAGES, is_incidental
 
 _Lock: Any = _thread.LockType
 _RLock: Any = _thread.RLock
@@ -60,12 +60,12 @@ def _acquiring(real: Callable[..., bool], is_free: Callable[[Any], bool]) -> Cal
         scheduler = current()
         if scheduler is None:
             return _take_outside(real, lock, blocking, timeout)
-        if (timeout < 0 or not blocking) and timeout != -1:
+        if timeout != -1 and (timeout < 0 or not blocking):
             return real(lock, blocking, timeout)  # This raises Python's own error.
-        caller = package_of(sys._getframe(1))
+        caller = PACKAGES[sys._getframe(1).f_globals.get("__name__")]
         if caller not in INCIDENTAL:
             scheduler.count_call()
-            if is_users(caller):
+            if caller not in LIBRARIES:
                 scheduler.offer_turn()
         if not real(lock, False):
             if not blocking:
@@ -75,7 +75,8 @@ def _acquiring(real: Callable[..., bool], is_free: Callable[[Any], bool]) -> Cal
                 patience = None if deadline is None else deadline - scheduler.loop.now
                 if not scheduler.wait_until(lambda: is_free(lock), patience):
                     return False
-        _taken_outside.discard(id(lock))
+        if _taken_outside:
+            _taken_outside.discard(id(lock))
         return True
 
     return acquire

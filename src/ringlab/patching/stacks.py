@@ -7,21 +7,33 @@ from types import FrameType
 from typing import Any
 
 _STANDARD = sys.stdlib_module_names
-_LIBRARIES = _STANDARD | {"cassandra", "ringlab", "_pytest", "pluggy"}
+LIBRARIES = _STANDARD | {"cassandra", "ringlab", "_pytest", "pluggy"}
 # What these do depends on the log level, on earlier imports or on how tests are run. It must not steer a run.
 INCIDENTAL = frozenset(
     {"logging", "coverage", "importlib", "_frozen_importlib", "_frozen_importlib_external"}
 )
 _ENTRY = "_call_program"  # The function from which the scheduler calls each thread's code.
 
+Place = tuple[str, int]  # A file and a line.
+
+
+class _Packages(dict[str | None, str]):
+    """The package of each module, by the module's name. Every use of a lock asks, so it is kept."""
+
+    def __missing__(self, module: str | None) -> str:
+        package = self[module] = (module or "").partition(".")[0]
+        return package
+
+
+PACKAGES = _Packages()
+
 
 def package_of(frame: FrameType) -> str:
-    name: str = frame.f_globals.get("__name__") or ""
-    return name.partition(".")[0]
+    return PACKAGES[frame.f_globals.get("__name__")]
 
 
 def is_users(package: str) -> bool:
-    return package not in _LIBRARIES
+    return package not in LIBRARIES
 
 
 def frames(frame: FrameType | None) -> Iterator[FrameType]:
@@ -31,10 +43,14 @@ def frames(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def users_line(frame: FrameType) -> tuple[str, int] | None:
-    """The file and the line of the innermost call that the user's own code made."""
-    found = next((each for each in frames(frame) if is_users(package_of(each))), None)
-    return found and (found.f_code.co_filename, found.f_lineno)
+def users_lines(frame: FrameType | None) -> list[Place]:
+    """The lines of the user's own code that led to this frame, innermost first."""
+    lines = []
+    while frame and (code := frame.f_code).co_name != _ENTRY:
+        if PACKAGES[frame.f_globals.get("__name__")] not in LIBRARIES:
+            lines.append((code.co_filename, frame.f_lineno))
+        frame = frame.f_back
+    return lines
 
 
 def is_incidental(frame: FrameType) -> bool:

@@ -49,7 +49,9 @@ def _period(strike: Strike, start: float, words: str) -> Period:
 
 def _story(line: StatementLine, request: DriverRequest, events: list[Event]) -> Iterator[Message | Note]:
     """Messages between nodes are drawn only for a statement that a fault touched."""
-    thread, node = Party(line.thread, is_client=True), Party(line.node)
+    # A lane's heading is narrow, and an executor's workers differ only at the end of their names.
+    thread = Party(line.thread.replace("ThreadPoolExecutor", "Pool"), is_client=True)
+    node = Party(line.node)
     drops = [event for event in events if isinstance(event, MessageDropped)]
     is_lost = any(drop.source == CLIENT for drop in drops) or not (events or request.outcome == "ok")
     arrives = None if is_lost else _time(events[0]) if events else line.at

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ringlab.lab.exploration.investigation import Investigation, Repetition
 from ringlab.lab.exploration.runs import PlayedRun
-from ringlab.lab.exploration.simulation import Place
 from ringlab.lab.exploration.symptoms import Symptom, first_of, own_frames
 from ringlab.patching.driver.requests import DriverRequest
+from ringlab.patching.stacks import Place
 from ringlab.util.text import clipped, counted, printable
 
 _FEW = 16  # A run with no more statements than this has them all shown.
@@ -158,7 +158,7 @@ def _statements(run: PlayedRun) -> list[StatementLine]:
             position + 1,
             request.sent_at,
             request.thread,
-            run.callers[request.statement],
+            list(dict.fromkeys(request.callers)),
             request.node,
             request.consistency,
             "no answer" if request.ended_at is None else str(request.outcome),

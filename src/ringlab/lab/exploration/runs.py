@@ -10,7 +10,7 @@ from ringlab.config.arguments import between
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.lab.exploration.replay_key import ReplayKey
-from ringlab.lab.exploration.simulation import ExploredSimulation, Place, Strike
+from ringlab.lab.exploration.simulation import ExploredSimulation, Strike
 from ringlab.lab.exploration.symptoms import Symptom, is_assertion
 from ringlab.patching.driver.requests import DriverRequest
 from ringlab.util.quantities import Duration
@@ -35,7 +35,6 @@ class PlayedRun:
     error: BaseException | None
     symptom: Symptom | None
     requests: list[DriverRequest]
-    callers: dict[int, list[Place]]
     strikes: list[Strike]
     events: list[Event]
     exposed: int  # How many of the requests were sent outside `calm`.
@@ -82,7 +81,6 @@ class ExploredProgram:
             error,
             symptom,
             simulation.requests,
-            simulation.callers,
             simulation.strikes,
             events,
             simulation.drawer.exposed,

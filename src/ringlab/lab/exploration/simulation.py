@@ -1,6 +1,5 @@
 """The simulation that strikes a program's statements with the faults that a seed draws."""
 
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,14 +16,10 @@ from ringlab.lab.exploration.replay_key import ReplayKey
 from ringlab.lab.exploration.shapes import shape_of
 from ringlab.model.errors import RequestError
 from ringlab.patching.driver.requests import DriverRequest
-from ringlab.patching.stacks import frames, is_users, package_of
 from ringlab.util.quantities import spell
 from ringlab.util.user_errors import ClusterError
 
 _FIRST_LOOK = 0.000_1  # Seconds before the first look at whether a statement has been answered.
-_MOST_CALLERS = 4
-
-Place = tuple[str, int]  # A file and a line.
 
 
 @dataclass
@@ -53,7 +48,6 @@ class ExploredSimulation(Simulation):
     def __init__(self, spec: ClusterSpec, key: ReplayKey, kinds: tuple[str, ...]) -> None:
         super().__init__(spec, seed=key.seed)
         self.requests: list[DriverRequest] = []
-        self.callers: dict[int, list[Place]] = {}  # By the number of the statement, innermost first.
         self.strikes: list[Strike] = []
         self.drawer = FaultDrawer(key, kinds)
         self._spared = 0  # How many blocks, in all threads, now keep faults away.
@@ -89,8 +83,6 @@ class ExploredSimulation(Simulation):
         if not (shape := shape_of(request.cql)):
             return
         self.requests.append(request)
-        if request.statement not in self.callers:
-            self.callers[request.statement] = _callers(request)
         if self._spared or not (
             drawn := self.drawer.draw(shape, lambda: Aim(request.trace, request.node, self.nodes))
         ):
@@ -118,11 +110,3 @@ class ExploredSimulation(Simulation):
             active = inject(self.backend, fault.action)
             return {(active.id, active.kind)}
         return fault.action.perform(self, self.execute)
-
-
-def _callers(request: DriverRequest) -> list[Place]:
-    """Many programs send every statement from one helper, so the lines that called it are kept too."""
-    own = [frame for frame in frames(sys._getframe()) if is_users(package_of(frame))]
-    places = list(dict.fromkeys((frame.f_code.co_filename, frame.f_lineno) for frame in own))[:_MOST_CALLERS]
-    sender = (request.file, request.line)
-    return places if places[:1] == [sender] else [sender] if request.file else []

@@ -13,9 +13,10 @@ from cassandra.query import BatchStatement, BoundStatement
 
 from ringlab.native.dispatcher import TRACE_KEY
 from ringlab.native.wire import V5
-from ringlab.patching.stacks import users_line
+from ringlab.patching.stacks import Place, users_lines
 from ringlab.sim.loop import VirtualLoop
 
+_MOST_CALLERS = 4
 _UNKNOWN = "(a statement that was prepared before the run)"
 
 # A bound value's type, as the driver names it, and its bytes. A null or unset value has no bytes.
@@ -33,8 +34,8 @@ class DriverRequest:
     consistency: str
     node: str
     thread: str
-    file: str  # With `line`, the place in the user's code that called the driver. Empty if there is none.
-    line: int
+    # The user's line that called the driver, and those that led there: many programs send all from a helper.
+    callers: Sequence[Place]
     sent_at: float
     ended_at: float | None = None  # It stays None if no answer comes.
     outcome: str = ""  # "ok", "not applied", or the name of the error.
@@ -42,14 +43,7 @@ class DriverRequest:
     @property
     def values(self) -> str:
         """The values of the statement's markers, as Python shows them."""
-        return ", ".join(
-            repr(kind.from_binary(data, V5))
-            if isinstance(data, bytes)
-            else "None"
-            if data is None
-            else "unset"
-            for kind, data in self.bound
-        )
+        return ", ".join(_shown(kind, data) for kind, data in self.bound)
 
 
 RequestObserver = Callable[[DriverRequest], object]
@@ -62,8 +56,7 @@ class _Execution(NamedTuple):
     cql: str
     bound: Sequence[BoundValue]
     thread: str
-    file: str
-    line: int
+    callers: Sequence[Place]
 
 
 class RequestLog:
@@ -73,7 +66,7 @@ class RequestLog:
         self._loop = loop
         self._observers = observers
         self._numbers = numbers
-        self._lines: dict[str, tuple[str, int]] = {}  # Where each statement last came from.
+        self._callers: dict[str, list[Place]] = {}  # Where each statement last came from.
         self._prepared: dict[bytes, tuple[str, Sequence[Any]]] = {}
 
     def on_prepared(self, statement_id: bytes, prepared: Any) -> None:
@@ -84,19 +77,20 @@ class RequestLog:
         if self._observers:
             cql, bound = self._text_and_values(future.query, future.message)
             # `execute_concurrent` sends most statements from the driver's thread, with no user's frame below.
-            line = self._lines[cql] = users_line(sys._getframe()) or self._lines.get(cql, ("", 0))
+            callers = users_lines(sys._getframe(1))[:_MOST_CALLERS] or self._callers.get(cql, [])
+            self._callers[cql] = callers
             name = threading.current_thread().name
-            future.message.execution = _Execution(next(self._numbers), cql, bound, name, *line)
+            future.message.execution = _Execution(next(self._numbers), cql, bound, name, callers)
 
     def on_send(self, connection: Any, message: Any, callback: Callable[[Any], None]) -> Any:
         """Returns the callback that is to get the response."""
         execution: _Execution | None = getattr(message, "execution", None)
         if execution is None:
             return callback
-        number, cql, bound, thread, file, line = execution
+        number, cql, bound, thread, callers = execution
         level, node = ConsistencyLevel.value_to_name[message.consistency_level], connection.socket.node
         request = DriverRequest(
-            next(self._numbers), number, cql, bound, level, node, thread, file, line, self._loop.now
+            next(self._numbers), number, cql, bound, level, node, thread, callers, self._loop.now
         )
         message.update_custom_payload({TRACE_KEY: request.trace.to_bytes(8)})
         for observer in self._observers:
@@ -124,6 +118,12 @@ class RequestLog:
 
 def _bound(markers: Sequence[Any], values: Sequence[object]) -> list[BoundValue]:
     return [(marker.type, value) for marker, value in zip(markers, values, strict=False)]
+
+
+def _shown(kind: Any, data: object) -> str:
+    if isinstance(data, bytes):
+        return repr(kind.from_binary(data, V5))
+    return "None" if data is None else "unset"
 
 
 def _outcome(response: Any) -> str:
