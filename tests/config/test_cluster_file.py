@@ -209,7 +209,8 @@ def test_the_reference_lists_every_key():
 
 def test_the_reference_lists_every_setting_with_its_default():
     assert sorted(table("Settings")) == sorted(SETTING_TYPES), "update the table in docs/cluster-yaml.md"
-    assert parse_settings(table("Settings")) == Settings()
+    defaults = {name: [] if text == "[]" else text for name, text in table("Settings").items()}
+    assert parse_settings(defaults) == Settings()
 
 
 def test_the_reference_describes_each_setting_as_its_docstring_does():
@@ -229,4 +230,4 @@ def test_the_reference_describes_each_setting_as_its_docstring_does():
 def test_the_examples_load(read):
     assert load(ROOT / "cluster.yaml") == ClusterSpec.build(name="demo")
     examples = re.findall(r"```yaml[^\n]*\n(.*?)```", REFERENCE, re.DOTALL)
-    assert [len(read(example).members) for example in examples] == [8, 3]
+    assert [len(read(example).members) for example in examples] == [8, 5, 3]

@@ -1,7 +1,7 @@
 """The public methods that every kind of cluster has. Each hands its back end to a function of commands/."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -10,7 +10,7 @@ from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands import inspect, maintenance, topology
 from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.column_families import open_family
-from ringlab.cluster.commands.faults import clock, disk, healing, network, outages
+from ringlab.cluster.commands.faults import clock, disk, healing, network, outages, switches
 from ringlab.cluster.commands.faults.healing import ActiveFault
 from ringlab.cluster.commands.faults.network import Delay, MessageCount
 from ringlab.cluster.commands.inspect import Location, NodeStatus
@@ -28,6 +28,7 @@ from ringlab.host.faults.kinds import Fault
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
 from ringlab.model.schema.tables import Schema
+from ringlab.model.switches import SwitchName
 from ringlab.util.quantities import Duration, Share, SignedDuration, SignedShare, seconds
 from ringlab.util.user_errors import ClusterError
 
@@ -189,6 +190,22 @@ class ClusterCommands(Checked, ABC):
             disk.DiskCommand(targets=targets, slow=slow, full=full, corrupt=corrupt, wipe=wipe)
         )
 
+    def disable(
+        self, what: SwitchName, *targets: Targets, datacenter: str | None = None, tables: str | None = None
+    ) -> list[ActiveFault]:
+        """Switch off a service of some nodes, or of all, until they are healed or restart."""
+        return self.perform(
+            switches.DisableCommand(what=what, targets=targets, datacenter=datacenter, tables=tables)
+        )
+
+    def enable(
+        self, what: SwitchName, *targets: Targets, datacenter: str | None = None, tables: str | None = None
+    ) -> list[ActiveFault]:
+        """Switch on a service that `disable`, a setting or a table's option has switched off."""
+        return self.perform(
+            switches.EnableCommand(what=what, targets=targets, datacenter=datacenter, tables=tables)
+        )
+
     def advance(self, duration: Duration) -> None:
         """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
         self.perform(clock.AdvanceCommand(duration=duration))
@@ -204,7 +221,7 @@ class ClusterCommands(Checked, ABC):
         return self.backend.faults.active
 
     def faults(self) -> list[ActiveFault]:
-        """The nodes that are down or paused, then the standing faults that are not used up."""
+        """The nodes that are down or paused, the moved switches, and the standing faults not used up."""
         return healing.active_faults(self.backend)
 
     def heal(self, *faults: ActiveFault | str | int) -> list[ActiveFault]:
@@ -247,11 +264,14 @@ class ClusterCommands(Checked, ABC):
         datacenter: str | None = None,
         rack: str | None = None,
         tokens: Sequence[int] = (),
+        settings: Mapping[str, object] | None = None,
         progress: OnStreamProgress | None = None,
     ) -> TopologyChange:
         """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
         return self.perform(
-            topology.AddCommand(datacenter=datacenter, rack=rack, tokens=tokens, progress=progress)
+            topology.AddCommand(
+                datacenter=datacenter, rack=rack, tokens=tokens, settings=settings, progress=progress
+            )
         )
 
     def decommission(

@@ -9,6 +9,8 @@ from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
+from ringlab.model.settings import Overrides, Settings
+from ringlab.model.switches import Switched
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
@@ -100,6 +102,17 @@ class Backend(ABC):
         """Stores the ring for nodes that start or resume later. The caller tells those that are awake."""
 
     @abstractmethod
+    def settings_of(self, member: Member) -> Settings: ...
+
+    @property
+    def longest_write_timeout(self) -> float:
+        return max(self.settings_of(each.member).write_request_timeout for each in self.endpoints.values())
+
+    @abstractmethod
+    def store_settings(self, node: str, overrides: Overrides) -> None:
+        """Stores the settings that were given to a node that is about to be added."""
+
+    @abstractmethod
     def new_endpoint(self, member: Member) -> Endpoint:
         """Chooses the address and the ports of a node that is about to join."""
 
@@ -118,6 +131,10 @@ class Backend(ABC):
     @abstractmethod
     def match_counts(self, node: str) -> dict[str, int]:
         """How many of the node's messages have matched each link fault that has `skip` or `next`."""
+
+    @abstractmethod
+    def switched(self, node: str) -> Switched:
+        """What has been switched on a running node. It takes no time, and works on a paused node too."""
 
     @abstractmethod
     def log(self, node: str) -> list[str]: ...

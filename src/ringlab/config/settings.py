@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from ringlab.config.section import each
 from ringlab.config.values import (
     BYTES,
     NANOSECONDS,
@@ -11,10 +12,11 @@ from ringlab.config.values import (
     as_choice,
     as_integer,
     as_mapping,
+    as_name,
     as_number,
     as_quantity,
 )
-from ringlab.model.settings import Between, Settings
+from ringlab.model.settings import Between, Names, Overrides, Settings
 from ringlab.util.text import suggestion
 
 SETTING_TYPES = get_type_hints(Settings, include_extras=True)
@@ -40,7 +42,7 @@ _CASSANDRA_ONLY = """
     compaction_throughput concurrent_compactors concurrent_counter_writes concurrent_reads concurrent_writes
     counter_cache_size data_file_directories disk_failure_policy
     dynamic_snitch_badness_threshold dynamic_snitch_reset_interval dynamic_snitch_update_interval
-    hinted_handoff_disabled_datacenters hinted_handoff_throttle hints_directory hints_flush_period
+    hinted_handoff_throttle hints_directory hints_flush_period
     incremental_backups internode_compression key_cache_size materialized_views_enabled
     max_hints_delivery_threads max_hints_file_size max_mutation_size memtable_allocation_type
     memtable_cleanup_threshold memtable_flush_writers memtable_offheap_space
@@ -53,20 +55,25 @@ _CASSANDRA_ONLY = """
 
 
 def parse_settings(written: object) -> Settings:
-    return Settings(**{name: _parse(name, value) for name, value in as_settings(written).items()})
+    return Settings().overridden(parse_overrides(written, ("settings",)))
 
 
-def as_settings(written: object) -> dict[str, object]:
-    return as_mapping(written, ("settings",), "a mapping such as {hinted_handoff_enabled: false}")
+def parse_overrides(written: object, key: KeyPath) -> Overrides:
+    return {name: _parse(name, value, (*key, name)) for name, value in as_settings(written, key).items()}
 
 
-def _parse(name: str, value: object) -> Any:
-    key: KeyPath = ("settings", name)
+def as_settings(written: object, key: KeyPath = ("settings",)) -> dict[str, object]:
+    return as_mapping(written, key, "a mapping such as {hinted_handoff_enabled: false}")
+
+
+def _parse(name: str, value: object, key: KeyPath) -> Any:
     if name not in SETTING_TYPES:
         raise SpecError(_why_unknown(name), key)
     kind = SETTING_TYPES[name]
     if kind is bool:
         return as_boolean(value, key)
+    if kind == Names:
+        return each(as_name)(value, key)
     if get_origin(kind) is Literal:
         return as_choice(value, key, get_args(kind))
     kind, *notes = get_args(kind)

@@ -1,7 +1,7 @@
 """A cluster as its user describes it (see docs/cluster-yaml.md), checked and with every token chosen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import signature
 from os import PathLike
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Literal, Self, get_args
 
 from ringlab.config.values import SpecError, as_boolean, as_choice, as_integer, as_mapping, as_name, expected
 from ringlab.host.tls import Tls
-from ringlab.model.settings import Settings
+from ringlab.model.settings import Overrides, Settings
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
+from ringlab.util.text import suggestion
 
 __all__ = ["Addresses", "ClusterSpec", "SpecError"]
 
@@ -37,6 +38,15 @@ class ClusterSpec:
     addresses: Addresses
     authentication: bool = False  # Ask clients for a password, even on loopback.
     tls: str | None = None  # A folder of certificates.
+    node_settings: dict[str, Overrides] = field(default_factory=dict, hash=False)  # By target.
+
+    def settings_of(self, member: Member) -> Settings:
+        """One node's settings. Where several targets include the node, the narrowest wins."""
+        settings = self.settings
+        for target in _targets_of(member):
+            if target in self.node_settings:
+                settings = settings.overridden(self.node_settings[target])
+        return settings
 
     @classmethod
     def build(
@@ -50,6 +60,7 @@ class ClusterSpec:
         tokens: Mapping[str, Sequence[int]] | None = None,
         strict: bool = False,
         settings: Mapping[str, object] | None = None,
+        node_settings: Mapping[str, Mapping[str, object]] | None = None,
         port: int | None = None,
         addresses: Addresses = "auto",
         authentication: bool = False,
@@ -78,6 +89,7 @@ class ClusterSpec:
             allocation_factor=factor,
             strict=as_boolean(strict, ("strict",)),
             settings=parse_settings({} if settings is None else settings),
+            node_settings={} if node_settings is None else _node_settings(node_settings, members),
             port=None if port is None else as_integer(port, ("port",), 0, last_port),
             addresses=addresses,
             authentication=as_boolean(authentication, ("authentication",)),
@@ -87,6 +99,30 @@ class ClusterSpec:
 
 
 KEYS = tuple(signature(ClusterSpec.build).parameters)
+
+
+def _targets_of(member: Member) -> list[str]:
+    """The targets that include a node, from the widest to the narrowest. A rack has its full name."""
+    return ["all", member.datacenter, f"{member.datacenter}/{member.rack}", member.name]
+
+
+def _node_settings(written: object, members: list[Member]) -> dict[str, Overrides]:
+    from ringlab.config.settings import parse_overrides
+
+    known = dict.fromkeys(target for member in members for target in _targets_of(member))
+    parsed: dict[str, Overrides] = {}
+    example = "a mapping such as {n1: {hinted_handoff_enabled: false}}"
+    for targets, settings in as_mapping(written, ("node_settings",), example).items():
+        key = ("node_settings", targets)
+        overrides = parse_overrides(settings, key)
+        for word in map(str.strip, targets.split(",")):
+            meant = [word] if word in known else [each for each in known if each.partition("/")[2] == word]
+            if not word or not meant:
+                raise SpecError(f"no such node, rack or datacenter; {suggestion(word, known)}", key)
+            if len(meant) > 1:
+                raise SpecError(f"several datacenters have a {word}; name one, such as {meant[0]}", key)
+            parsed[meant[0]] = parsed.get(meant[0], {}) | overrides
+    return parsed
 
 
 def _locations(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:

@@ -4,8 +4,8 @@ Each is declared once, as a field with its type, range, default and docstring. `
 users write by the annotations, and a test holds the table in docs/cluster-yaml.md to the fields.
 """
 
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -23,11 +23,15 @@ class Between(NamedTuple):
 Seconds = Annotated[float, "duration", Between("10ms", "3650d")]
 Bytes = Annotated[int, "size", Between("1KiB", "2047MiB")]
 Count = Annotated[int, Between(0, MAX_INT)]
+Names = tuple[str, ...]
+
+# Checked values for some of the settings, by name. They are stored as JSON, so names come in a list.
+Overrides = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The settings that all nodes of a cluster run with."""
+    """The settings that a node runs with."""
 
     read_request_timeout: Seconds = 5.0
     """How long a coordinator waits for replicas to read a partition."""
@@ -55,6 +59,8 @@ class Settings:
 
     hinted_handoff_enabled: bool = True
     """Keep the writes that a replica missed, and replay them."""
+    hinted_handoff_disabled_datacenters: Names = ()
+    """Keep no hints for the nodes of these datacenters."""
     max_hint_window: Annotated[Seconds, Between("0ms", "3650d")] = 3 * 3600.0
     """Stop keeping hints for a node that has been down this long."""
 
@@ -97,3 +103,9 @@ class Settings:
     """Memory for frames that have yet to run, and responses that clients have yet to read. Cassandra has no
     such setting.
     """
+
+    def overridden(self, overrides: Overrides) -> Self:
+        values: Overrides = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in overrides.items()
+        }
+        return replace(self, **values) if values else self

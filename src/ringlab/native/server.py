@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from ringlab.host.host import Host
@@ -27,8 +28,6 @@ _MAX_TURNED_AWAY = 128
 class NativeServer:
     """Accepts one node's client connections, and tells the drivers on them when the cluster changes."""
 
-    _server: asyncio.AbstractServer
-
     def __init__(self, node: Node, credentials: Credentials | None = None) -> None:
         self._node = node
         self._services = services = node.services
@@ -36,6 +35,7 @@ class NativeServer:
         self._admission = AdmissionControl(services.config.settings)
         self._connections: dict[Connection, None] = {}  # A dict, because it keeps its order.
         self._turned_away: set[_TurnedAway] = set()
+        self._server: asyncio.AbstractServer | None = None
         self._serving: dict[str, int] = {}  # The generation of each peer that clients were last told is up.
 
     def subscribe(self) -> None:
@@ -49,7 +49,19 @@ class NativeServer:
         services.topology.observers.append(self._on_membership)
 
     async def start(self, bound: socket.socket, tls: "ssl.SSLContext | None" = None) -> None:
+        """Serves on the bound socket, and from then on follows the node's `binary` switch."""
         self.subscribe()
+        self._node.switches.on_binary = partial(self._switch, bound.getsockname(), tls)
+        await self._listen(bound, tls)
+        self._node.announce_serving()
+
+    def _switch(self, address: tuple[str, int], tls: "ssl.SSLContext | None", on: bool) -> None:
+        if on:
+            self._services.host.spawn(self._listen(socket.create_server(address), tls))
+        else:
+            self.close()
+
+    async def _listen(self, bound: socket.socket, tls: "ssl.SSLContext | None") -> None:
         self._server = await self._services.host.loop.create_server(
             lambda: _Arrival(self.receive),
             sock=bound,
@@ -57,11 +69,13 @@ class NativeServer:
             ssl=tls,
             ssl_handshake_timeout=LOGIN_DEADLINE if tls else None,
         )
-        self._node.announce_serving()
+        if not self._node.switches.binary:  # It was switched off meanwhile.
+            self.close()
 
     def close(self) -> None:
         """Also closes the open connections, since drivers ignore a DOWN event while they hold one."""
-        self._server.close()
+        if self._server:
+            self._server.close()
         for connection in list(self._connections):
             connection.close()
 

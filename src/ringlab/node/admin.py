@@ -23,6 +23,7 @@ from ringlab.node.services import Services
 from ringlab.node.streaming.bootstrap import cleanup, fetch_pending
 from ringlab.node.streaming.repair import Repair
 from ringlab.node.streaming.streamer import Streamer, StreamProgress
+from ringlab.node.switches import Switches
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.paxos_state import paxos_table_for
 from ringlab.ring.ranges import TokenRange
@@ -41,10 +42,17 @@ class Admin:
     """Carries out operators' commands on this node. Each public method is one call of the service."""
 
     def __init__(
-        self, services: Services, hints: Hints, batchlog: Batchlog, streamer: Streamer, repair: Repair
+        self,
+        services: Services,
+        switches: Switches,
+        hints: Hints,
+        batchlog: Batchlog,
+        streamer: Streamer,
+        repair: Repair,
     ) -> None:
         self._services = services
         self._store = services.store
+        self._switches = switches
         self._hints = hints
         self._batchlog = batchlog
         self._streamer = streamer
@@ -113,6 +121,20 @@ class Admin:
 
     async def set_faults(self, request: pb.Document) -> pb.Nothing:
         self._services.host.apply(json.decode(request.json, type=Faults))
+        return pb.Nothing()
+
+    async def switch(self, request: pb.SwitchRequest) -> pb.Nothing:
+        match request.what:
+            case "handoff":
+                self._switches.set_handoff(request.on, request.scope)
+            case "gossip":
+                await self._switches.set_gossip(request.on)
+            case "binary":
+                self._switches.set_binary(request.on)
+            case "autocompaction":
+                self._switches.set_autocompaction(request.on, self._tables(pb.Tables(name=request.scope)))
+            case _:
+                raise InvalidRequest(f"there is no switch named {request.what}")
         return pb.Nothing()
 
     async def corrupt(self, request: pb.Tables) -> pb.Corruption:

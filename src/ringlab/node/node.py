@@ -22,6 +22,7 @@ from ringlab.node.services import Services
 from ringlab.node.statements import Statements
 from ringlab.node.streaming.repair import Repair
 from ringlab.node.streaming.streamer import Streamer
+from ringlab.node.switches import Switches
 from ringlab.node.tracing.tracer import Tracer
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.counters import Counters
@@ -75,7 +76,8 @@ class Node:
         self.writes = WriteCoordinator(services, self.hints, self.counters)
         self.coordinator = Coordinator(services, self.schema_sync, self.writes)
         self.tracer = Tracer(services)
-        self.admin = Admin(services, self.hints, self.batchlog, self.streamer, self.repair)
+        self.switches = Switches(services, self.hints)
+        self.admin = Admin(services, self.switches, self.hints, self.batchlog, self.streamer, self.repair)
 
     def verbs(self) -> dict[str, Verb]:
         """Every request that one node can send to another, by the name of its field in Envelope.
@@ -144,6 +146,7 @@ class Node:
                 self.hints.on_schema_change,
                 self.statements.evict_stale,
                 self.batchlog.on_schema_change,
+                lambda *_: self.switches.on_change(),
             ]
         )
         services.topology.observers.extend(

@@ -28,6 +28,16 @@ class Tables(_message.Message):
     name: str
     def __init__(self, name: _Optional[str] = ...) -> None: ...
 
+class SwitchRequest(_message.Message):
+    __slots__ = ("what", "on", "scope")
+    WHAT_FIELD_NUMBER: _ClassVar[int]
+    ON_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    what: str
+    on: bool
+    scope: str
+    def __init__(self, what: _Optional[str] = ..., on: _Optional[bool] = ..., scope: _Optional[str] = ...) -> None: ...
+
 class Corruption(_message.Message):
     __slots__ = ("blocks", "file")
     BLOCKS_FIELD_NUMBER: _ClassVar[int]

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SurveyReply(_message.Message):
-    __slots__ = ("incarnation", "manifest", "pid", "paused", "tally", "entered")
+    __slots__ = ("incarnation", "manifest", "pid", "paused", "tally", "entered", "switched")
     class TallyEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -23,13 +23,15 @@ class SurveyReply(_message.Message):
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     TALLY_FIELD_NUMBER: _ClassVar[int]
     ENTERED_FIELD_NUMBER: _ClassVar[int]
+    SWITCHED_FIELD_NUMBER: _ClassVar[int]
     incarnation: str
     manifest: bytes
     pid: int
     paused: bool
     tally: _containers.ScalarMap[str, int]
     entered: bool
-    def __init__(self, incarnation: _Optional[str] = ..., manifest: _Optional[bytes] = ..., pid: _Optional[int] = ..., paused: _Optional[bool] = ..., tally: _Optional[_Mapping[str, int]] = ..., entered: _Optional[bool] = ...) -> None: ...
+    switched: bytes
+    def __init__(self, incarnation: _Optional[str] = ..., manifest: _Optional[bytes] = ..., pid: _Optional[int] = ..., paused: _Optional[bool] = ..., tally: _Optional[_Mapping[str, int]] = ..., entered: _Optional[bool] = ..., switched: _Optional[bytes] = ...) -> None: ...
 
 class ActRequest(_message.Message):
     __slots__ = ("action",)

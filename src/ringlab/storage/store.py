@@ -213,6 +213,19 @@ class Store:
         for table in list(map(self._table, table_ids)):
             await table.compact(lambda stored: stored.sstables)
 
+    def set_autocompaction(self, table_ids: Iterable[bytes], on: bool) -> None:
+        for table in map(self._table, table_ids):
+            table.autocompaction = None if on == table.table.options.compaction_enabled else on
+        self._scheduler.review()
+
+    def switched_autocompaction(self) -> dict[bytes, bool]:
+        """The tables whose autocompaction was switched away from their own option, by id."""
+        return {
+            table_id: table.autocompaction
+            for table_id, table in self._tables.items()
+            if table.autocompaction is not None
+        }
+
     async def cleanup(self, table_id: bytes, keep: Callable[[int], bool]) -> None:
         """Drops the partitions whose tokens `keep` refuses."""
         table = self._table(table_id)

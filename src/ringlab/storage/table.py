@@ -64,6 +64,7 @@ class TableStore:
         self._on_damage = on_damage
         self.table = table
         self.durable_writes = True
+        self.autocompaction: bool | None = None  # Once it is switched, it wins over the table's `enabled`.
         self.took_unlogged_write = False  # If so, a clean stop must flush, even if writes are durable again.
         self._manifest_file = ManifestFile(host.disk, table.id)
         self.manifest = TableManifest()
@@ -197,7 +198,9 @@ class TableStore:
         indexes = {index.id for index in self.table.indexes}
         outdated = [sstable for sstable in sound if sstable.indexes.keys() != indexes]
         options = self.table.options
-        if outdated or not options.compaction_enabled:
+        if outdated or not (
+            options.compaction_enabled if self.autocompaction is None else self.autocompaction
+        ):
             return outdated[:1]
         return size_tiered(sound, options.min_threshold, options.max_threshold, small)
 

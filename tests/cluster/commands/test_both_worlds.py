@@ -37,6 +37,18 @@ def test_peers_do_not_hear_of_a_kill(lab, cluster):
     assert (lab.holders(key), lab.holders(missed)) == (list(EVERYONE), ["n1", "n2"])
 
 
+def test_switches_are_listed_through_a_pause_and_end_with_a_restart_or_healing(lab, cluster):
+    cluster.disable("binary", "n2")
+    cluster.disable("gossip", "n2,n3")
+    assert opinion(cluster, "n1") == ["n1"]
+    cluster.pause("n2")
+    cluster.kill("n3")
+    cluster.start("n3")
+    assert listed(cluster) == ["n2 is paused", "n2 has gossip disabled", "n2 has binary disabled"]
+    cluster.heal()
+    lab.until(lambda: opinion(cluster, "n1") == list(EVERYONE))
+
+
 def test_peers_hear_of_a_stop_at_once(lab, cluster):
     assert cluster.stop("r2") == ["n2"]
     lab.until(lambda: opinion(cluster, "n1") == ["n1", "n3"])

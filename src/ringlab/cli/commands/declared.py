@@ -22,6 +22,7 @@ from ringlab.cluster.commands.faults.network import LinkCommand, ReleaseCommand
 from ringlab.cluster.commands.maintenance import StreamingCommand
 from ringlab.cluster.commands.parameters import CommandParameter
 from ringlab.cluster.commands.registry import SECTIONS
+from ringlab.cluster.commands.topology import AddCommand
 from ringlab.cluster.local import Cluster
 from ringlab.host.faults.kinds import CLIENT
 from ringlab.util.quantities import spell
@@ -58,8 +59,20 @@ def _disk(
     return DiskCommand(**fields)
 
 
-# Two commands have an option that only the command line has. These functions take it, and build the command.
-_BUILDERS: dict[object, Callable[..., Command[Any]]] = {LinkCommand: _link, DiskCommand: _disk}
+def _add(**fields: Any) -> Command[Any]:
+    pairs = [written.partition("=") for written in fields.pop("settings", ())]
+    if not all(equals for _, equals, _ in pairs):
+        raise UsageError("write a setting as NAME=VALUE, such as --setting commitlog_sync=periodic")
+    return AddCommand(**fields, settings={name: value for name, _, value in pairs})
+
+
+# Some commands have an option that only the command line has, or that it spells in a way of its own. These
+# functions take it, and build the command.
+_BUILDERS: dict[object, Callable[..., Command[Any]]] = {
+    LinkCommand: _link,
+    DiskCommand: _disk,
+    AddCommand: _add,
+}
 
 
 def _register(declared: type[Command[Any]], heading: str) -> None:

@@ -28,6 +28,11 @@ class Effect(Flag):
     CORRUPTS = auto()
     WIPES = auto()
 
+    STOPS_GOSSIP = auto()  # Its peers take the node for down, although it runs.
+    REFUSES_CLIENTS = auto()
+    SWITCHES_HINTS = auto()
+    SWITCHES_COMPACTION = auto()
+
     MOVES_RANGES = auto()  # Nodes that stay on the ring gain or lose ranges.
     DROPS_MOVED_DATA = auto()  # Nodes delete the data of ranges that they have lost.
     ABANDONS_DATA = auto()  # The node leaves the ring without handing its data over.
@@ -36,7 +41,8 @@ class Effect(Flag):
     UNPREDICTABLE = auto()  # A user's own function may do anything.
 
     DAMAGES_DATA = CORRUPTS | WIPES
-    SILENCES = STOPS | FREEZES  # These explain why a write did not reach the node.
+    # These explain why a write did not reach the node.
+    SILENCES = STOPS | FREEZES | STOPS_GOSSIP
     # These explain why a write that reached the node was not stored.
     PREVENTS_STORING = CRASHES | FREEZES | STALLS_DISK | DAMAGES_DATA
     # Healing leaves a trace of these. A node's timestamps never go back, even when its clock does.

@@ -137,7 +137,7 @@ def replicas(backend: Backend, table: str, *key: KeyPart) -> Replicas:
 
 
 def settle(backend: Backend, timeout: Duration) -> bool:
-    backend.sleep(backend.spec.settings.write_request_timeout)  # A write in flight may yet leave a hint.
+    backend.sleep(backend.longest_write_timeout)  # A write in flight may yet leave a hint.
     return wait_until(backend, lambda: is_settled(backend), timeout)
 
 

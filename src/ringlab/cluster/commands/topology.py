@@ -8,7 +8,7 @@ Unlike Cassandra, which spreads the change by gossip, the command tells each nod
 down learns of it when it starts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -27,6 +27,7 @@ from ringlab.cluster.commands.maintenance import (
 from ringlab.cluster.commands.parameters import NODE, TEXT, Syntax, argument, flag, option
 from ringlab.cluster.commands.schema_agreement import await_schema, whole_schema
 from ringlab.cluster.targets import nodes_named, one_node
+from ringlab.config.settings import as_settings, parse_overrides
 from ringlab.config.spec import MAX_NUM_TOKENS
 from ringlab.config.tokens import with_tokens
 from ringlab.config.values import SpecError, as_name
@@ -86,12 +87,20 @@ class AddCommand(TopologyCommand):
         in_files=False,
         spelled="token",
     )
+    settings: Mapping[str, object] | None = option(
+        Syntax("NAME=VALUE", as_settings, list[str]),
+        "A setting of its own.",
+        spelled="setting",
+    )
 
     def run(self, backend: Backend) -> TopologyChange:
+        overrides = parse_overrides(self.settings or {}, ("settings",))
         with backend.topology_lock():
             current = settled(backend)
             member = newcomer(backend, next_name(current), self.datacenter, self.rack, self.tokens)
-            return carry_out(backend, joining(backend, current, member), self.progress)
+            change = joining(backend, current, member)
+            backend.store_settings(member.name, overrides)
+            return carry_out(backend, change, self.progress)
 
     @classmethod
     def of_button(cls, backend: Backend, chosen: list[str], amount: str) -> Self:
@@ -229,7 +238,7 @@ def carry_out(
             backend.start([change.joining])
         if whole_schema(backend, gone).user_tables:
             # After this wait, every write that began before the nodes were told has succeeded or failed.
-            backend.sleep(backend.spec.settings.write_request_timeout)
+            backend.sleep(backend.longest_write_timeout)
         await_schema(backend, fetching, gone)
         stopped = [node for node in backend.nodes if not backend.is_running(node)]
         request = admin.FetchPendingRequest(dead=gone, force=force, stopped=stopped)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from msgspec import DecodeError, Struct, json, structs
 
+from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.deploy.keeper_client import (
     ACT,
     ADOPT,
@@ -28,6 +29,7 @@ from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
+from ringlab.model.switches import Switched
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
@@ -219,6 +221,23 @@ class DeploymentBackend(RealBackend):
     def match_counts(self, node: str) -> dict[str, int]:
         reply = self._survey.nodes.get(node)
         return dict(reply.tally) if reply else {}
+
+    def call(
+        self,
+        node: str,
+        call: AdminCall[Request, Reply],
+        request: Request,
+        timeout: float | None,
+        report: OnProgress | None,
+    ) -> Reply:
+        reply = super().call(node, call, request, timeout, report)
+        if call is calls.SWITCH:
+            self._surveyed = None  # The survey says what was switched.
+        return reply
+
+    def switched(self, node: str) -> Switched:
+        reply = self._survey.nodes.get(node)
+        return json.decode(reply.switched, type=Switched) if reply and reply.switched else Switched()
 
     def new_endpoint(self, member: Member) -> Endpoint:
         raise UsageError(

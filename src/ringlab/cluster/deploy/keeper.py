@@ -147,6 +147,7 @@ class Keeper:
             pid=node.pid(),
             paused=self._launcher.is_paused(manifest.kept.name),
             tally=node.match_counts(),
+            switched=json.encode(node.switched()),
             entered=self.entered,
         )
 

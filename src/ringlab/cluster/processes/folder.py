@@ -18,6 +18,9 @@ from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.credentials import USERNAME, Credentials
 from ringlab.model.membership import Membership
+from ringlab.model.settings import Overrides, Settings
+from ringlab.model.switches import Switched
+from ringlab.ring.ring import Member
 from ringlab.storage.errors import FormatError
 from ringlab.storage.files.header import FORMAT_VERSION
 from ringlab.storage.files.names import COMMIT_LOG_PREFIX, DATA_FILE
@@ -60,11 +63,15 @@ class ClusterManifest(_Versioned, frozen=True):
     faults: Faults = Faults()
     # Which events the nodes write to their files: "all", "no gossip", "live", or "" for none.
     recording: str = ""
+    added_settings: dict[str, Overrides] = {}  # What `add` gave to each node, by its name.
     password: str = ""  # This is made up when a node first asks clients for a password.
     # The remaining fields are for deployed nodes, each of which has its own copy of the manifest.
     kept: Kept | None = None
     cluster_id: str = ""
     stamps: dict[str, int] = {}  # When each of the shared fields was last changed.
+
+    def settings_of(self, member: Member) -> Settings:
+        return self.spec.settings_of(member).overridden(self.added_settings.get(member.name, {}))
 
     def __post_init__(self) -> None:
         """Checks the ring. Node names matter most, since they become paths that `wipe` deletes."""
@@ -108,6 +115,7 @@ class NodeFolder:
         # The events are kept beside the node's folder, so that they can be read after the node has left.
         self.events = path.with_name(f"{path.name}.events")
         self._match_counts = path / "tally.json"
+        self._switched = path / "switched.json"
 
     def pid(self) -> int | None:
         """Returns the id of the running node, or None.
@@ -132,7 +140,7 @@ class NodeFolder:
 
     def require_unused(self) -> None:
         """Refuses a folder that has files with the node's names already, since `wipe` would delete them."""
-        _require_absent(self.data, self.log, self.pid_file, self._match_counts, self.events)
+        _require_absent(self.data, self.log, self.pid_file, self._match_counts, self._switched, self.events)
 
     def require_this_version(self) -> None:
         """Refuses data that a later release wrote. Call it before starting a node or deleting anything."""
@@ -157,6 +165,18 @@ class NodeFolder:
     def save_match_counts(self, match_counts: dict[str, int]) -> None:
         write_json(self._match_counts, match_counts, dict[str, int])
 
+    def switched(self) -> Switched:
+        """What the running node last noted. Commands read it here, since a paused node cannot be asked."""
+        with suppress(FileNotFoundError):
+            return msgspec.json.decode(self._switched.read_bytes(), type=Switched)
+        return Switched()
+
+    def save_switched(self, switched: Switched) -> None:
+        if switched == Switched():
+            self._switched.unlink(missing_ok=True)
+        else:
+            write_json(self._switched, switched, Switched)
+
     def wipe_data(self) -> None:
         self.require_this_version()
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -167,7 +187,8 @@ class NodeFolder:
 
     def wipe(self) -> None:
         self.wipe_data()
-        for file in (self.log, self.pid_file, self._match_counts, _draft(self._match_counts)):
+        notes = self._match_counts, self._switched
+        for file in (self.log, self.pid_file, *notes, *map(_draft, notes)):
             with suppress(FileNotFoundError, NotADirectoryError):
                 file.unlink()
         _remove_if_empty(self.path)

@@ -74,6 +74,7 @@ class ClusterLifecycle:
                     membership,
                     secret,
                     faults,
+                    added_settings=stored.added_settings if stored else {},
                     password=password if spec.authentication else "",
                 )
             )

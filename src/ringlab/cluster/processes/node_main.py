@@ -14,18 +14,20 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from random import Random
 
 import uvloop
 
 from ringlab.cluster.processes.event_file import EventWriter
-from ringlab.cluster.processes.folder import POWER_LOSS, READY, RELOAD, ClusterFolder
+from ringlab.cluster.processes.folder import POWER_LOSS, READY, RELOAD, ClusterFolder, NodeFolder
 from ringlab.cluster.processes.pid_file import POLL, PidFile
 from ringlab.cluster.processes.ports import claim_port
 from ringlab.host.clock import Clock
 from ringlab.host.file_disk import FileDisk
 from ringlab.host.host import Host
+from ringlab.model.switches import Switched
 from ringlab.native.server import NativeServer
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
@@ -56,6 +58,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
 
     pid_file = PidFile.at(folder.node(name).pid_file)
     _watch(loop, pid_file)
+    folder.node(name).save_switched(Switched())
     manifest = folder.load()
     spec = manifest.spec
     local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
@@ -78,7 +81,9 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     host.apply(manifest.faults)
     events = EventWriter(host, folder.event_file(name))
     events.follow(manifest.recording)
-    node = Node(host, NodeConfig(spec.name, local, manifest.membership, spec.settings, spec.strict, founding))
+    settings = manifest.settings_of(local.member)
+    node = Node(host, NodeConfig(spec.name, local, manifest.membership, settings, spec.strict, founding))
+    node.switches.on_change = partial(_note_switches, folder.node(name), node)
     node.open()
     loop.add_signal_handler(POWER_LOSS, _lose_power, host)
     loop.add_signal_handler(RELOAD, _reload, folder, pid_file, node, events)
@@ -101,6 +106,13 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     await node.stop()
     host.log.info("Stopped")
     os._exit(0)  # A normal exit would only spend time on ending gRPC's threads.
+
+
+def _note_switches(folder: NodeFolder, node: Node) -> None:
+    try:
+        folder.save_switched(node.switches.switched)
+    except OSError as error:
+        node.services.host.log.error("`ringlab faults` will not show what was switched: %s", error)
 
 
 def _lose_power(host: Host) -> None:

@@ -16,6 +16,8 @@ from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
+from ringlab.model.settings import Overrides, Settings
+from ringlab.ring.ring import Member
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.admin_pb2 import Document, Recording
@@ -106,6 +108,13 @@ class RealBackend(Backend):
             self.store(faults=(faults := change(self.faults)))
             tell_all(self, self.nodes, calls.SET_FAULTS, Document(json=json.encode(faults)))
         return faults
+
+    def settings_of(self, member: Member) -> Settings:
+        return self.manifest.settings_of(member)
+
+    def store_settings(self, node: str, overrides: Overrides) -> None:
+        with self.manifest_lock():
+            self.store(added_settings=self.manifest.added_settings | {node: overrides})
 
     def store_membership(self, membership: Membership) -> None:
         with self.manifest_lock():

@@ -12,6 +12,7 @@ from ringlab.cluster.processes.lifecycle import MAX_PROCESSES, TOO_MANY, Cluster
 from ringlab.cluster.real.backend import RealBackend, Tail
 from ringlab.config import addresses
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.switches import Switched
 from ringlab.ring.ring import Member
 from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.util.user_errors import UsageError
@@ -109,6 +110,9 @@ class LocalBackend(RealBackend):
 
     def match_counts(self, node: str) -> dict[str, int]:
         return self.folder.node(node).match_counts()
+
+    def switched(self, node: str) -> Switched:
+        return self.folder.node(node).switched()
 
     def new_endpoint(self, member: Member) -> Endpoint:
         if len(self.nodes) >= MAX_PROCESSES:

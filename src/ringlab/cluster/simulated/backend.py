@@ -22,6 +22,8 @@ from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import ServerError
 from ringlab.model.membership import Membership
+from ringlab.model.settings import Overrides, Settings
+from ringlab.model.switches import Switched
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.ring.ring import Member
@@ -54,6 +56,7 @@ class SimulatedBackend(Backend):
         self.network = Network(self.loop, seed, latency_s)
         self._listeners: list[Listener] = []
         self._faults = Faults()
+        self._added_settings: dict[str, Overrides] = {}
         self._changing = False
         self._connection = SimulatedConnection()
         self.machines: dict[str, Machine] = {}
@@ -144,9 +147,15 @@ class SimulatedBackend(Backend):
         return EPOCH_US + int(self.loop.now * 1e6)
 
     def _first_awake(self) -> Machine:
+        """Prefers a node that takes clients, as a driver would."""
+        refusing = None
         for machine in self.machines.values():
             if machine.alive and not machine.host.paused:
-                return machine
+                if machine.node.switches.binary:
+                    return machine
+                refusing = refusing or machine
+        if refusing:
+            return refusing
         raise ClusterError("no node is running")
 
     def start(self, nodes: list[str], founding: bool = False) -> None:
@@ -157,7 +166,12 @@ class SimulatedBackend(Backend):
         try:
             for name in nodes:
                 config = NodeConfig(
-                    spec.name, endpoints[name], self._membership, spec.settings, spec.strict, founding
+                    spec.name,
+                    endpoints[name],
+                    self._membership,
+                    self.settings_of(endpoints[name].member),
+                    spec.strict,
+                    founding,
                 )
                 self.machines[name].boot(config, self._faults)
         except (StorageError, OSError) as error:
@@ -217,6 +231,15 @@ class SimulatedBackend(Backend):
 
     def match_counts(self, node: str) -> dict[str, int]:
         return self.machines[node].match_counts
+
+    def switched(self, node: str) -> Switched:
+        return self.machines[node].node.switches.switched
+
+    def settings_of(self, member: Member) -> Settings:
+        return self._spec.settings_of(member).overridden(self._added_settings.get(member.name, {}))
+
+    def store_settings(self, node: str, overrides: Overrides) -> None:
+        self._added_settings[node] = overrides
 
     def store_membership(self, membership: Membership) -> None:
         self._membership = membership

@@ -11,12 +11,13 @@ from msgspec import Struct
 from ringlab.cluster.targets import text_of
 from ringlab.config.levels import level_named
 from ringlab.cql.plans import UNSET, Value
+from ringlab.model.errors import RequestError
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import QueryOptions
 from ringlab.sim.loop import VirtualLoop
-from ringlab.util.user_errors import UsageError
+from ringlab.util.user_errors import ConnectionLost, UsageError
 
 DEFAULT_PAGE_SIZE = 5_000
 
@@ -82,6 +83,7 @@ class SimulatedConnection:
         self.keyspace: str | None = None
 
     async def run(self, sent: SimulatedRequest, node: Node) -> ResultSet:
+        _require_client_port(node)
         level, serial = level_named(sent.consistency), level_named(sent.serial_consistency)
         statement = node.statements.parse(sent.cql, sent.keyspace)
         variables, values = statement.plan.variables, sent.values
@@ -96,7 +98,12 @@ class SimulatedConnection:
         next_page = partial(node.coordinator.execute, statement, options)
         results = ResultSet()
         while True:
-            result = await over_link(node.services, statement, sent.trace, next_page)
+            try:
+                result = await over_link(node.services, statement, sent.trace, next_page)
+            except RequestError:
+                _require_client_port(node)
+                raise
+            _require_client_port(node)
             results.pages += 1
             if result.warnings:
                 results.warnings += [each for each in result.warnings if each not in results.warnings]
@@ -111,6 +118,12 @@ class SimulatedConnection:
             if result.paging_state is None:
                 return results
             options.paging_state = result.paging_state
+
+
+def _require_client_port(node: Node) -> None:
+    """A node that closes its client port also closes its connections, so no answer gets out."""
+    if not node.switches.binary:
+        raise ConnectionLost(f"{node.services.host.name} has closed its client port") from None
 
 
 def _encoded(marker: ColumnSpec, value: object) -> Value:

@@ -50,7 +50,9 @@ class ClientPorts:
             self.credentials = Credentials(USERNAME, Random(f"{seed}/password").randbytes(16).hex())
 
     def open(self, node: Node) -> None:
-        self._ports[node.services.host.name] = _Port(node, self.credentials)
+        name = node.services.host.name
+        self._ports[name] = _Port(node, self.credentials)
+        node.switches.on_binary = lambda _: self.hang_up([name])
         node.announce_serving()
 
     def close(self, nodes: list[str]) -> None:
@@ -66,7 +68,7 @@ class ClientPorts:
     def dial(self, address: str, port: int, tls: bool, client: ClientEnd) -> SimulatedSocket:
         for each in self._ports.values():
             local, host = each.node.services.config.local, cast(SimulatedHost, each.node.services.host)
-            if (local.address, local.port) == (address, port):
+            if (local.address, local.port) == (address, port) and each.node.switches.binary:
                 if tls != self._speaks_tls:
                     cause = (
                         "the cluster has no `tls`" if tls else "the cluster has `tls`, and the driver none"

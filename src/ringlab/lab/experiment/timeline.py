@@ -73,8 +73,9 @@ class TimelineStep:
                 function(cluster)
             case Command() as command:
                 result = cluster.perform(command)
-                if isinstance(result, ActiveFault):
-                    return {(result.id, result.kind)}
+                if command.leaves == "standing" and result:
+                    faults = [result] if isinstance(result, ActiveFault) else result
+                    return {(fault.id, fault.kind) for fault in faults}
                 if command.leaves and result:
                     return {(node, command.leaves) for node in result}
         return set()
@@ -202,8 +203,11 @@ def _read_arguments(section: Section, declared: type[Action]) -> dict[str, Any]:
     parameters = _parameters(declared, positional=True)
     first = next(iter(parameters.values()), None)
     values = section.all(declared.name, first.syntax.read if first else joined_names)
-    if first and first.many:
-        return dict.fromkeys(parameters, tuple(values))
+    if parameters and list(parameters.values())[-1].many:
+        *single, last = parameters
+        if len(values) < len(single):
+            raise section.error(declared.name, f"expected [{', '.join(parameters).upper()}]")
+        return dict(zip(single, values, strict=False)) | {last: tuple(values[len(single) :])}
     required = sum(each.is_required for each in parameters.values())
     if not required and values in (["all"], ["node"], ["true"], ["yes"]):
         values = []  # These words only stand in for the value that YAML wants after a key.

@@ -14,9 +14,10 @@ from ringlab.util.text import counted
 
 
 def facts(experiment: Experiment) -> dict[str, list[str]]:
-    settings = (experiment.keys.get("cluster") or {}).get("settings")
+    written = experiment.keys.get("cluster") or {}
+    settings = [_inline(written[key]) for key in ("settings", "node_settings") if written.get(key)]
     return {
-        "Cluster": [_cluster(experiment), *([_inline(settings)] if settings else [])],
+        "Cluster": [_cluster(experiment), *settings],
         "Schema": [cql for cql, _ in experiment.schema],
         "Workload": _workload(experiment),
         "Clients": [_clients(name, alike) for name, alike in described_together(experiment.clients).items()],

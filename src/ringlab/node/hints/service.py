@@ -38,6 +38,10 @@ class Hints:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._host = services.host
+        settings = services.config.settings
+        # These two start from the settings, and can be switched while the node runs.
+        self.enabled = settings.hinted_handoff_enabled
+        self.disabled_datacenters = set(settings.hinted_handoff_disabled_datacenters)
         self._backlogs: dict[str, Backlog] = {}
         self._successor: str | None = None  # The node that takes over the hints when this one leaves.
         self._just_dropped: set[bytes] = set()  # The ids of tables that were dropped a moment ago.
@@ -124,8 +128,10 @@ class Hints:
         peer = self._services.gossiper.peers.get(target)
         if peer is None:
             return "it is not a peer"
-        if not settings.hinted_handoff_enabled:
+        if not self.enabled:
             return "hinted handoff is off"
+        if self._services.topology.endpoints[target].member.datacenter in self.disabled_datacenters:
+            return "hinted handoff is off for its datacenter"
         # The window opens when the peer goes down or at its oldest undelivered hint, whichever is earlier.
         since = [] if peer.up else [peer.down_since_us]
         if target in self._backlogs:

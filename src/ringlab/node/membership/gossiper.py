@@ -86,6 +86,7 @@ class Gossiper:
         self._messenger = messenger
         self.observers: list[Callable[[str], None]] = []  # Each is called with the name of a changed peer.
 
+        self.enabled = True  # While this is false, the node neither gossips nor changes its opinions.
         self.started_at = host.clock.now()
         # The heartbeat and the version start from the clock, so that they exceed those before a restart.
         start = 0 if config.founding else host.clock.now_us()
@@ -132,23 +133,30 @@ class Gossiper:
         2. ACK carries the partner's digests, and the states that this node lacks.
         3. ACK2 carries the states that the partner lacks.
         """
+        if not self.enabled:
+            return
         self._digests.heartbeats[self._own_index] += 1
         self._messenger.send(self._partners(), Envelope(gossip_syn=self._digests.write()))
         self._convict_silent_peers()
 
     def on_syn(self, request: Request) -> None:
+        if not self.enabled:
+            return
         theirs = self._merge(request.envelope.gossip_syn)
         ack = self._digests.write(self._states_newer_than(theirs))
         self._messenger.send([request.sender], Envelope(gossip_ack=ack))
 
     def on_ack(self, request: Request) -> None:
+        if not self.enabled:
+            return
         theirs = self._merge(request.envelope.gossip_ack)
         if states := self._states_newer_than(theirs):
             self._messenger.send([request.sender], Envelope(gossip_news=Gossip(states=states)))
 
     def on_ack2(self, request: Request) -> None:
         """Takes in the last message of an exchange, or the state that a peer sends with `publish`."""
-        self._merge(request.envelope.gossip_news)
+        if self.enabled:
+            self._merge(request.envelope.gossip_news)
 
     def _convict_silent_peers(self) -> None:
         now = self._host.clock.monotonic()
@@ -180,10 +188,24 @@ class Gossiper:
         self._raise_version()
         await self._messenger.ask_running(self.live(), self._echo(), _SHUTDOWN_TIMEOUT)
 
+    async def disable(self) -> None:
+        """The peers mark this node down, although it still answers their requests and sends its own."""
+        self.enabled = False
+        await self.announce_shutdown()
+
+    async def enable(self) -> None:
+        """Comes back with a new generation, as after a restart."""
+        self.enabled, self.local.shutdown = True, False
+        self.local.generation += 1
+        self._raise_version()
+        self._digests.heartbeats[self._own_index] += 1
+        await self._greet(list(self.peers))
+        await self._greet(self.live())
+
     def publish(self) -> None:
         """Tells the peers of a change that was made to `local`."""
         self._raise_version()
-        told = self.live()
+        told = self.live() if self.enabled else []
         if len(told) > _TOLD_AT_ONCE:
             told = self._host.random.sample(told, _TOLD_AT_ONCE)
         self._messenger.send(told, Envelope(gossip_news=Gossip(states=[self.local.SerializeToString()])))
@@ -302,7 +324,8 @@ class Gossiper:
             self._on_echo_reply(name, reply)
 
     def on_echo(self, request: Request) -> None:
-        self._merge(request.envelope.echo)
+        if self.enabled:
+            self._merge(request.envelope.echo)
         known = [request.sender] if request.sender in self.peers else []
         self._messenger.reply(request, Envelope(echo_reply=self._introduction(*known)))
 

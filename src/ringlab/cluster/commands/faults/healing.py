@@ -1,25 +1,29 @@
 """The cluster's list of active faults: adding a fault to it, reading it, and healing what is on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from msgspec.structs import replace
 
+from ringlab.cluster.asking import ask
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.base import Command
 from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.parameters import Syntax, argument, joined_names
 from ringlab.host.faults.kinds import CLIENT, Fault, Faults, LinkFault, kinds_between
 from ringlab.host.faults.network import match_key
+from ringlab.model.switches import Switch
+from ringlab.rpc import admin_calls as calls
+from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.user_errors import UsageError
 
 
 @dataclass(frozen=True)
 class ActiveFault:
-    """One line of `ringlab faults`: a standing fault, or a node that is down or paused."""
+    """One line of `ringlab faults`: a standing fault, a node that is down or paused, or a switch."""
 
-    id: str  # The fault's number, or the node's name. `heal` takes this.
+    id: str  # The fault's number, the node's name, or a switch such as `n2:gossip`. `heal` takes this.
     kind: str
     description: str
 
@@ -32,7 +36,7 @@ class ActiveFault:
 
 
 class HealCommand(Command[list[ActiveFault]]):
-    """End some faults, or all. Paused nodes resume, and dead ones start."""
+    """End some faults, or all. Paused nodes resume, dead ones start, and switches go back."""
 
     name = button = "heal"
     examples = ("heal", "heal 2")
@@ -56,6 +60,10 @@ class HealCommand(Command[list[ActiveFault]]):
         backend.change_faults(remove)
         healed = [fault for fault in active if fault.id in ids]
         backend.resume([fault.id for fault in healed if fault.kind == "paused"])
+        for fault, node, switch in _moved_switches(backend, backend.nodes):
+            if fault in healed:
+                request = admin.SwitchRequest(what=switch.what, on=not switch.on, scope=switch.scope)
+                ask(backend, node, calls.SWITCH, request)
         backend.start([fault.id for fault in healed if fault.kind == "down"])
         return healed
 
@@ -82,7 +90,22 @@ def active_faults(backend: Backend) -> list[ActiveFault]:
     down = [ActiveFault(node, "down", f"{node} is down") for node in nodes if not backend.is_running(node)]
     paused = [ActiveFault(node, "paused", f"{node} is paused") for node in nodes if backend.is_paused(node)]
     standing = backend.faults.active.items()
-    return down + paused + [_listed(*entry) for entry in standing if not _is_used_up(backend, *entry)]
+    listed = [_listed(*entry) for entry in standing if not _is_used_up(backend, *entry)]
+    return down + paused + switched_faults(backend, nodes) + listed
+
+
+def switched_faults(backend: Backend, nodes: list[str]) -> list[ActiveFault]:
+    """The switches of these nodes that are not as a restart would leave them."""
+    return [fault for fault, _, _ in _moved_switches(backend, nodes)]
+
+
+def _moved_switches(backend: Backend, nodes: list[str]) -> Iterator[tuple[ActiveFault, str, Switch]]:
+    for node in filter(backend.is_running, nodes):
+        for switch in backend.switched(node).switches:
+            fault_id = ":".join(filter(None, [node, switch.what, switch.scope]))
+            scope = f" for {switch.scope}" if switch.scope else ""
+            description = f"{node} has {switch.what} {'enabled' if switch.on else 'disabled'}{scope}"
+            yield ActiveFault(fault_id, "switch", description), node, switch
 
 
 def _listed(number: int, fault: Fault) -> ActiveFault:

@@ -1,0 +1,68 @@
+"""The services that can be switched off while the node runs. Nothing is stored, so a restart resets them."""
+
+from collections.abc import Callable
+
+from ringlab.model.errors import ServerError
+from ringlab.model.schema.tables import Table
+from ringlab.model.switches import Switch, Switched
+from ringlab.node.hints.service import Hints
+from ringlab.node.services import Services
+
+
+class Switches:
+    """Carries out `enable` and `disable`, and knows what they have changed."""
+
+    def __init__(self, services: Services, hints: Hints) -> None:
+        self._services = services
+        self._hints = hints
+        self.binary = True  # Whether the node takes clients.
+        # The node's owner holds the client port, and sets this to open or close it. It may raise OSError.
+        self.on_binary: Callable[[bool], None] = lambda _: None
+        self.on_change: Callable[[], None] = lambda: None  # It is called when `switched` may have changed.
+
+    @property
+    def switched(self) -> Switched:
+        services, hints = self._services, self._hints
+        settings, switches = services.config.settings, []
+        if hints.enabled != settings.hinted_handoff_enabled:
+            switches.append(Switch("handoff", hints.enabled))
+        for name in sorted(hints.disabled_datacenters ^ set(settings.hinted_handoff_disabled_datacenters)):
+            switches.append(Switch("handoff", name not in hints.disabled_datacenters, name))
+        if not services.gossiper.enabled:
+            switches.append(Switch("gossip", False))
+        if not self.binary:
+            switches.append(Switch("binary", False))
+        for table_id, on in services.store.switched_autocompaction().items():
+            table = services.schema.current.replicated_tables[table_id]
+            switches.append(Switch("autocompaction", on, table.cql_name))
+        return Switched(tuple(switches))
+
+    def set_handoff(self, on: bool, datacenter: str) -> None:
+        """Decides whether new hints are stored. Those that are stored already are delivered either way."""
+        if not datacenter:
+            self._hints.enabled = on
+        elif on:
+            self._hints.disabled_datacenters.discard(datacenter)
+        else:
+            self._hints.disabled_datacenters.add(datacenter)
+        self.on_change()
+
+    async def set_gossip(self, on: bool) -> None:
+        gossiper = self._services.gossiper
+        if on != gossiper.enabled:
+            await (gossiper.enable() if on else gossiper.disable())
+            self.on_change()
+
+    def set_binary(self, on: bool) -> None:
+        """As in Cassandra, the peers are not told, so they send their clients no event."""
+        if on != self.binary:
+            try:
+                self.on_binary(on)
+            except OSError as error:
+                raise ServerError(f"{self._services.host.name} cannot listen for clients: {error}") from None
+            self.binary = on
+            self.on_change()
+
+    def set_autocompaction(self, on: bool, tables: list[Table]) -> None:
+        self._services.store.set_autocompaction([table.id for table in tables], on)
+        self.on_change()
