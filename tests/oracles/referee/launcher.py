@@ -1,7 +1,7 @@
 """Run real Cassandra on loopback. Needs JDK 17, and Maven the first time.
 
 with Cassandra(nodes=3, settings={"hinted_handoff_enabled": False}) as cassandra:
-    cassandra.kill("n2")
+    cassandra.stop("n2")
     print(cassandra.nodetool("n1", "status"))
 """
 
@@ -14,14 +14,22 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
+
+from tests.oracles.referee.places import locked, take_place
 
 VERSION = "5.0.9"
 CACHE = Path.home() / ".cache" / "cassandra-reference" / VERSION
 NATIVE_PORT = 9042
 STORAGE_PORT = 7000
 START_TIMEOUT_S = 300
+
+# Linux kills a node when the thread that started it ends, so one lasting thread starts them all.
+_DIES_WITH_US = ("setpriv", "--pdeathsig", "KILL") if shutil.which("setpriv") else ()
+_PARENT = ThreadPoolExecutor(1)
 
 # What a release's cassandra.yaml sets, where the code's own default is different or missing.
 RELEASE_SETTINGS = {
@@ -103,26 +111,56 @@ def require(program: str) -> None:
         raise LaunchError(f"{program} is not on PATH; real Cassandra needs JDK 17 and Maven")
 
 
+def java(folder: Path, log_level: str) -> list[str]:
+    """The start of a command that runs one of Cassandra's classes."""
+    require("java")
+    return [
+        "java",
+        *(f"--add-opens={package}=ALL-UNNAMED" for package in JDK_PACKAGES),
+        f"--class-path={class_path()}",
+        "-Djava.net.preferIPv4Stack=true",
+        f"-Dlogback.configurationFile={folder / 'logback.xml'}",
+        f"-Dreferee.log={log_level}",
+    ]
+
+
+def class_path() -> str:
+    return ":".join(map(str, sorted(fetch_jars().glob("*.jar"))))
+
+
 class Node:
-    def __init__(self, number: int, root: Path, heap_mib: int, jvm_options: Sequence[str]) -> None:
-        self.name = f"n{number}"
-        self.address = f"127.0.8.{number}"
-        self.jmx_port = 7800 + number
-        self.folder = root / self.name
+    """One Cassandra process, with its configuration, data and log in a folder."""
+
+    main_class = "org.apache.cassandra.service.CassandraDaemon"
+
+    def __init__(
+        self, name: str, address: str, folder: Path, heap_mib: int, jvm_options: Sequence[str]
+    ) -> None:
+        self.name = name
+        self.address = address
+        self.jmx_port = 7800 + int(address.rpartition(".")[2])
+        self.folder = folder
         self.heap_mib = heap_mib
         self.jvm_options = jvm_options
         self.process: subprocess.Popen[bytes] | None = None
+        folder.mkdir(parents=True)
+        (folder / "logback.xml").write_text(LOGGING)
 
-    def configure(self, seed: str, settings: Mapping[str, object]) -> None:
-        config = RELEASE_SETTINGS | dict(settings)
-        # With tokens given, nodes can start together instead of joining one by one.
-        rng = random.Random(self.name)
-        tokens = [str(rng.randint(1 - 2**63, 2**63 - 1)) for _ in range(config["num_tokens"])]
+    def configure(
+        self,
+        seed: str,
+        tokens: Sequence[int],
+        settings: Mapping[str, object],
+        datacenter: str = "dc1",
+        rack: str = "rack1",
+    ) -> None:
+        """With tokens given, nodes can start together instead of joining one by one."""
         placement = {
             "auto_bootstrap": False,
             "endpoint_snitch": "GossipingPropertyFileSnitch",
-            "initial_token": ",".join(tokens),
+            "initial_token": ",".join(map(str, tokens)),
             "listen_address": self.address,
+            "num_tokens": len(tokens),
             "rpc_address": self.address,
             "seed_provider": [
                 {
@@ -131,26 +169,13 @@ class Node:
                 }
             ],
         }
-        self.folder.mkdir()
-        (self.folder / "cassandra.yaml").write_text(json.dumps(placement | config, indent=2))
-        (self.folder / "rackdc.properties").write_text("dc=dc1\nrack=rack1\n")
-        (self.folder / "logback.xml").write_text(LOGGING)
+        config = RELEASE_SETTINGS | placement | dict(settings)
+        given = {name: value for name, value in config.items() if value is not None}
+        (self.folder / "cassandra.yaml").write_text(json.dumps(given, indent=2))
+        (self.folder / "rackdc.properties").write_text(f"dc={datacenter}\nrack={rack}\n")
 
-    def java(self, log_level: str) -> list[str]:
-        require("java")
-        return [
-            "java",
-            *(f"--add-opens={package}=ALL-UNNAMED" for package in JDK_PACKAGES),
-            f"--class-path={':'.join(map(str, sorted(fetch_jars().glob('*.jar'))))}",
-            "-Djava.net.preferIPv4Stack=true",
-            f"-Dlogback.configurationFile={self.folder / 'logback.xml'}",
-            f"-Dreferee.log={log_level}",
-        ]
-
-    def launch(self) -> None:
-        if self.listens():
-            raise LaunchError(f"something already listens on {self.address}:{NATIVE_PORT}")
-        properties = {
+    def command(self, properties: Mapping[str, object]) -> list[str]:
+        usual = {
             "cassandra-foreground": "true",
             "cassandra-rackdc.properties": (self.folder / "rackdc.properties").as_uri(),
             "cassandra.config": (self.folder / "cassandra.yaml").as_uri(),
@@ -162,32 +187,46 @@ class Node:
             "cassandra.superuser_setup_delay_ms": 0,
             "cassandra.triggers_dir": self.folder,
             "io.netty.tryReflectionSetAccessible": "true",
+            "java.io.tmpdir": self.folder,
+            "user.home": self.folder,
             "user.timezone": "UTC",  # A timestamp literal without a zone is read in the server's.
         }
-        command = [
-            *self.java("INFO"),
-            *(f"-Xmx{self.heap_mib}m", "-XX:+UseG1GC"),
+        return [
+            *java(self.folder, "INFO"),
+            f"-Xmx{self.heap_mib}m",
             f"-javaagent:{next(fetch_jars().glob('jamm-*.jar'))}",
-            *(f"-D{name}={value}" for name, value in properties.items()),
+            *(f"-D{name}={value}" for name, value in (usual | dict(properties)).items()),
             *self.jvm_options,
-            "org.apache.cassandra.service.CassandraDaemon",
+            self.main_class,
         ]
-        with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
 
-    def listens(self) -> bool:
+    def launch(self, properties: Mapping[str, object] | None = None) -> None:
+        """Starts the process, without waiting for it. `properties` hold for this start only."""
+        if self.is_ready():
+            raise LaunchError(f"something already listens on {self.address}:{NATIVE_PORT}")
+        command = [*_DIES_WITH_US, *self.command(properties or {})]
+        with (self.folder / "log").open("ab") as log:
+            self.process = _PARENT.submit(
+                subprocess.Popen, command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            ).result()
+
+    def is_running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def is_ready(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex((self.address, NATIVE_PORT)) == 0
 
-    def await_clients(self) -> None:
+    def await_ready(self) -> None:
         deadline = time.monotonic() + START_TIMEOUT_S
-        while not self.listens():
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                last_lines = (self.folder / "log").read_text().splitlines()[-20:]
+        while not self.is_ready():
+            if not self.is_running() or time.monotonic() > deadline:
+                last_lines = self.log().splitlines()[-20:]
                 raise LaunchError("\n".join([f"{self.name} did not start. Its log ends:", *last_lines]))
-            time.sleep(0.02)
+            time.sleep(0.05)
+
+    def log(self) -> str:
+        return (self.folder / "log").read_text(errors="replace")
 
     def end(self, how: signal.Signals) -> None:
         if self.process:
@@ -211,58 +250,43 @@ class Cassandra:
     ) -> None:
         self._size = nodes
         self._heap_mib = heap_mib
-        self._jvm_options = jvm_options
-        self._settings = settings or {}
+        self._jvm_options = ("-XX:+UseG1GC", *jvm_options)
+        self._settings = RELEASE_SETTINGS | dict(settings or {})
 
     def __enter__(self) -> Self:
-        self._root = Path(tempfile.mkdtemp(prefix="ringlab-referee-"))
-        nodes = [
-            Node(number, self._root, self._heap_mib, self._jvm_options) for number in range(1, self._size + 1)
-        ]
-        self.nodes = {node.name: node for node in nodes}
-        self.contact_points = [node.address for node in nodes]
-        try:
-            for node in nodes:
-                node.configure(seed=nodes[0].address, settings=self._settings)
+        with ExitStack() as stack:
+            stack.enter_context(locked("loopback"))  # There is only one set of these addresses.
+            root = stack.enter_context(take_place()).folder
+            self.contact_points = [f"127.0.8.{number}" for number in range(1, self._size + 1)]
+            self.nodes: dict[str, Node] = {}
+            for number, address in enumerate(self.contact_points, start=1):
+                name = f"n{number}"
+                node = self.nodes[name] = Node(name, address, root / name, self._heap_mib, self._jvm_options)
+                rng = random.Random(name)
+                tokens = [rng.randint(1 - 2**63, 2**63 - 1) for _ in range(self._settings["num_tokens"])]
+                node.configure(self.contact_points[0], tokens, self._settings)
+                stack.callback(node.end, signal.SIGKILL)
             self.start(*self.nodes)
-        except BaseException:
-            self.__exit__()
-            raise
+            self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.kill(*self.nodes)
-        shutil.rmtree(self._root)
+        self._stack.close()
 
     def start(self, *names: str) -> None:
         """Start the nodes side by side, and return once all accept clients."""
         for name in names:
             self.nodes[name].launch()
         for name in names:
-            self.nodes[name].await_clients()
+            self.nodes[name].await_ready()
 
     def stop(self, *names: str) -> None:
         """Shut down in good order: the nodes drain and tell their peers."""
         for name in names:
             self.nodes[name].end(signal.SIGTERM)
 
-    def kill(self, *names: str) -> None:
-        for name in names:
-            self.nodes[name].end(signal.SIGKILL)
-
-    def pause(self, *names: str) -> None:
-        for name in names:
-            self.nodes[name].process.send_signal(signal.SIGSTOP)
-
-    def resume(self, *names: str) -> None:
-        for name in names:
-            self.nodes[name].process.send_signal(signal.SIGCONT)
-
-    def is_running(self, name: str) -> bool:
-        return self.nodes[name].process is not None
-
     def nodetool(self, name: str, *arguments: str) -> str:
         node = self.nodes[name]
         tool = [QUICK_START, "-Xmx128m", "org.apache.cassandra.tools.NodeTool", "--port", str(node.jmx_port)]
-        command = [*node.java("ERROR"), *tool, *arguments]
+        command = [*java(node.folder, "ERROR"), *tool, *arguments]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout

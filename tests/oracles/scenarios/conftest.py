@@ -1,23 +1,25 @@
-"""Scenarios: each breaks a cluster of three nodes, n1 to n3, and shows one behaviour.
-
-A scenario that takes `launch` uses only the faults that Cassandra has too, and the same function runs in
-simulation, on ringlab's processes (`--on processes`) and on Cassandra (`make scenarios-on-cassandra`).
-One that takes `simulate` needs link, clock or disk faults, or looks inside.
-"""
+"""Scenarios: each breaks a cluster and shows one behaviour. README.md says how to write and record one."""
 
 from contextlib import ExitStack
-from functools import partial
 
 import pytest
 
-from tests.oracles.referee.launcher import Cassandra
-from tests.oracles.scenarios.worlds import SETTINGS, OnCassandra, OnProcesses, Simulated
+from tests.oracles.scenarios.harness.on_cassandra.host import Host
+from tests.oracles.scenarios.harness.on_cassandra.world import OnCassandra
+from tests.oracles.scenarios.harness.on_ringlab import OnProcesses, Simulated
+from tests.oracles.scenarios.harness.records import Record, Transcript
+from tests.oracles.scenarios.harness.script import Script
+from tests.oracles.scenarios.harness.setup import Setup
 
 WORLDS = ["simulation", "processes", "cassandra"]
+HOST = Host()
+TRANSCRIPT = pytest.StashKey[Transcript]()
 
 
 def pytest_addoption(parser):
     parser.addoption("--on", choices=WORLDS, help="where to run the scenarios")
+    parser.addoption("--unrecorded", action="store_true", help="run only the scenarios that need recording")
+    parser.addoption("--no-records", action="store_true", help="do not compare with Cassandra's records")
 
 
 def pytest_configure(config):
@@ -31,38 +33,80 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("world", [chosen] if chosen else usual)
 
 
+def world_of(item):
+    is_scenario = "launch" in getattr(item, "fixturenames", ()) and hasattr(item, "callspec")
+    return item.callspec.params.get("world") if is_scenario else None
+
+
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("on") in WORLDS[1:]:
-        config.hook.pytest_deselected(items=[item for item in items if "world" not in item.fixturenames])
-        items[:] = [item for item in items if "world" in item.fixturenames]
+    if config.getoption("on"):
+        wanted = list(filter(world_of, items))
+        if config.getoption("unrecorded"):
+            wanted = [item for item in wanted if not Record(item).is_current()]
+        config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
+        items[:] = wanted
+    if config.getoption("on") == "cassandra":
+        items.sort(key=lambda item: Record(item).cluster())  # Neighbours then share a running cluster.
 
 
-@pytest.fixture(scope="session")
-def cassandra():
-    with Cassandra(nodes=3, settings=SETTINGS | {"auto_snapshot": False}, heap_mib=512) as nodes:
-        yield nodes
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    """Waits for a place before the scenario's timeout begins, and frees it after the last scenario."""
+    if world_of(item) != "cassandra":
+        return (yield)
+    HOST.take_place()
+    item.config.add_cleanup(HOST.close)
+    result = yield
+    if nextitem is None:
+        HOST.close()
+    return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Records a scenario that passes on Cassandra. Anywhere else, holds it to that record."""
+    world = world_of(item)
+    try:
+        result = yield
+    except BaseException:
+        if world == "cassandra":
+            logs = HOST.save_logs(item.config.rootpath / "build" / "cassandra-logs" / Record(item).name)
+            item.add_report_section("call", "steps", f"{item.stash[TRANSCRIPT]}The nodes' logs are in {logs}")
+        raise
+    if world == "cassandra":
+        Record(item).write(item.stash[TRANSCRIPT], HOST.describe())
+    elif world and not item.config.getoption("no_records"):
+        Record(item).check(item.stash[TRANSCRIPT])
+    return result
 
 
 @pytest.fixture
 def launch(world, request):
-    if world == "cassandra":
-        yield from launcher(partial(OnCassandra, request.getfixturevalue("cassandra")))
-    else:
-        yield from launcher(Simulated if world == "simulation" else OnProcesses)
+    """Starts the scenario's cluster, in the world that it runs in. It takes the arguments of `Setup.of`."""
+    transcript = request.node.stash[TRANSCRIPT] = Transcript()
+    make = {
+        "simulation": Simulated,
+        "processes": OnProcesses,
+        "cassandra": lambda setup: OnCassandra(setup, HOST),
+    }
+    yield from launcher(make[world], transcript)
 
 
 @pytest.fixture
 def simulate():
-    yield from launcher(Simulated)
+    """Like `launch`, for a test that looks inside ringlab, and so runs only in a simulation."""
+    yield from launcher(Simulated, None)
 
 
-def launcher(make):
+def launcher(make, transcript):
     with ExitStack() as stack:
 
-        def launch(replication=3, table=None, **settings):
-            """A cluster with keyspace ks and table t. `table` has its options."""
-            cluster = stack.enter_context(make(settings=SETTINGS | settings))
-            cluster.create(replication, table or {})
+        def launch(replication=3, table=None, **options):
+            if transcript:
+                transcript.step("launch", (), options)
+            cluster = Script(stack.enter_context(make(Setup.of(**options))), transcript)
+            if replication:
+                cluster.create(replication, table or {})
             return cluster
 
         yield launch

@@ -16,10 +16,10 @@ def test_a_hint_brings_a_replica_the_write_that_it_missed(launch):
 
 def test_without_hints_a_missed_write_stays_missed(launch):
     cluster = launch(hinted_handoff_enabled=False)
-    with cluster.without("n3"):
+    with cluster.missed_by("n3"):
         cluster.write("plum", "QUORUM")
 
-    cluster.sleep(HINT_ROUNDS)
+    assert cluster.settle()
     assert cluster.held_by("n3") is None
 
 

@@ -11,7 +11,7 @@ from tests.support.simulated import of_kind, sent
 def test_a_quorum_read_repairs_the_stale_replica(launch, read_repair, afterwards):
     cluster = launch(table={"read_repair": read_repair})
     cluster.write("plum", "ALL")
-    with cluster.without("n3"):
+    with cluster.missed_by("n3"):
         cluster.write("pear", "QUORUM")
     assert cluster.held_by("n3") == "plum"
 

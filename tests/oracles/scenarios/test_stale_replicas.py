@@ -40,19 +40,16 @@ def delete_a_different_row_on_each_of_two_replicas(cluster):
     """Of rows 1 to 3, only the last is left, and it is the first live row on no replica."""
     for c in (1, 2, 3):
         cluster.write("plum", "ALL", c=c)
-    cluster.stop("n2", "n3")
-    cluster.cql("DELETE FROM ks.t WHERE k = 1 AND c = 1", via="n1")
-    cluster.start("n3")
-    cluster.stop("n1")
-    cluster.cql("DELETE FROM ks.t WHERE k = 1 AND c = 2", via="n3")
-    cluster.start("n1", "n2")
+    with cluster.missed_by("all"):
+        cluster.cql("DELETE FROM ks.t WHERE k = 1 AND c = 1", via="n1")
+        cluster.cql("DELETE FROM ks.t WHERE k = 1 AND c = 2", via="n3")
 
 
 def ripen_behind_the_back_of_n3(cluster, indexed=False):
     if indexed:
         cluster.cql("CREATE INDEX ON ks.t (v)")
     cluster.write("green", "ALL")
-    with cluster.without("n3"):
+    with cluster.missed_by("n3"):
         cluster.write("ripe", "QUORUM")
 
 
@@ -111,7 +108,7 @@ def test_an_aggregate_counts_reconciled_rows_once(launch):
     cluster = launch(table={"read_repair": "NONE"})
     for k in range(10):
         cluster.write("green", "ALL", k=k)
-    with cluster.without("n3"):
+    with cluster.missed_by("n3"):
         cluster.cql("DELETE FROM ks.t WHERE k IN (0, 1, 2)", "QUORUM")
         cluster.cql("UPDATE ks.t SET v = 'ripe' WHERE k IN (8, 9) AND c = 1", "QUORUM")
 

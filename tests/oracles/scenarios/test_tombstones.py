@@ -10,7 +10,7 @@ PARTITION = "SELECT c FROM ks.t WHERE k = 1"
 
 def delete_behind_the_back_of_n3(cluster):
     cluster.write("plum", "ALL")
-    with cluster.without("n3"):
+    with cluster.missed_by("n3"):
         cluster.cql("DELETE FROM ks.t WHERE k = 1", "QUORUM")
 
 

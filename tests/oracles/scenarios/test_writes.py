@@ -19,8 +19,8 @@ def test_a_write_that_timed_out_has_landed(launch):
     assert cluster.read("ALL") == "plum"
 
 
-def test_a_write_whose_acknowledgements_are_lost_is_on_every_replica(simulate):
-    cluster = simulate()
+def test_a_write_whose_acknowledgements_are_lost_is_on_every_replica(launch):
+    cluster = launch()
     cluster.link("n2,n3", "n1", kind="ack", loss=1)
 
     assert_error(error_of(cluster.write, "plum", "QUORUM"), WriteTimeout, "QUORUM", received=1, block_for=2)

@@ -1,0 +1,1 @@
+"""ringlab's commands, done to real Cassandra. Each file has one family of them, and world.py joins them."""

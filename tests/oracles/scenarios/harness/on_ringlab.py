@@ -1,0 +1,50 @@
+"""ringlab's two worlds. They add to its own commands only what scenarios say in other words."""
+
+from ringlab import Cluster, Simulation
+from ringlab.host.faults.network import match_key
+from tests.oracles.scenarios.harness.driver import ThroughDriver
+
+
+class OnRinglab:
+    def sees_up(self, observer):
+        return [node.name for node in self.status(node=observer) if node.up]
+
+    def matched(self, fault):
+        number = int(fault.id)
+        links = self.standing_faults[number].links()
+        return sum(self.backend.match_counts(a).get(match_key(number, a, b), 0) for a, b in links)
+
+
+class Simulated(OnRinglab, Simulation):
+    def __init__(self, setup):
+        super().__init__(seed=1, **setup.keys)
+
+    def cql(self, *arguments, **options):
+        return self.begin(*arguments, **options).result()
+
+    def begin(self, statement, level="ONE", *, via="n1", serial="SERIAL", **options):
+        return self.submit(statement, consistency=level, node=via, serial_consistency=serial, **options)
+
+    def connect(self, *nodes):
+        """A simulation's statements need no connection."""
+
+    disconnect = connect
+
+
+class OnProcesses(OnRinglab, ThroughDriver, Cluster):
+    def __init__(self, setup):
+        super().__init__(**setup.keys)
+
+    def __exit__(self, *exception):
+        self._close_driver()
+        super().__exit__(*exception)
+
+    def perform(self, command):
+        """A connection does not outlive its node."""
+        down = [node for node in self.nodes if not self.is_running(node)]
+        result = super().perform(command)
+        self.disconnect(*(node for node in down if node in self.nodes and self.is_running(node)))
+        return result
+
+    def _place(self, node):
+        return self.endpoints[node].address, self.endpoints[node].port
