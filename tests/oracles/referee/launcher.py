@@ -206,8 +206,10 @@ class Node:
             raise LaunchError(f"something already listens on {self.address}:{NATIVE_PORT}")
         command = [*_DIES_WITH_US, *self.command(properties or {})]
         with (self.folder / "log").open("ab") as log:
+            # Linux shares the processors out by session, so a session of its own keeps a node's timing.
+            options = {"cwd": self.folder, "stdout": log, "stderr": log, "start_new_session": True}
             self.process = _PARENT.submit(
-                subprocess.Popen, command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                subprocess.Popen, command, stdin=subprocess.DEVNULL, **options
             ).result()
 
     def is_running(self) -> bool:
