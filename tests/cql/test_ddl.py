@@ -6,6 +6,7 @@ import pytest
 from ringlab.cql.parse.lexer import spans
 from ringlab.model.errors import RequestError, Unsupported
 from ringlab.model.results import Result, SchemaChange
+from ringlab.model.schema.table_options import speculation_delay
 from tests.support.catalog import KEYSPACE, Lab
 
 TABLE = "CREATE TABLE t (a int, b int, c int, d duration, PRIMARY KEY (a, b, c))"
@@ -126,7 +127,7 @@ def test_replication_factor_expands_to_every_datacenter(lab):
 def test_speculative_retry(lab, written, stored, seconds):
     assert not lab.run(f"{ALTER} speculative_retry = '{written}'").warnings
     assert lab.table().options.speculative_retry == stored
-    assert lab.table().options.speculation(lambda fraction: fraction * 10) == seconds
+    assert speculation_delay(stored, lambda fraction: fraction * 10) == seconds
 
 
 def test_only_options_without_effect_are_warned_of(lab):

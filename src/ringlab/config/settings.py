@@ -41,7 +41,6 @@ _CASSANDRA_ONLY = """
     commitlog_compression commitlog_directory commitlog_sync_group_window commitlog_total_space
     compaction_throughput concurrent_compactors concurrent_counter_writes concurrent_reads concurrent_writes
     counter_cache_size data_file_directories disk_failure_policy
-    dynamic_snitch_badness_threshold dynamic_snitch_reset_interval dynamic_snitch_update_interval
     hinted_handoff_throttle hints_directory hints_flush_period
     incremental_backups internode_compression key_cache_size materialized_views_enabled
     max_hints_delivery_threads max_hints_file_size max_mutation_size memtable_allocation_type

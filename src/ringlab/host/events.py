@@ -119,6 +119,15 @@ class WriteCoordinated(Event, tag="coordinated"):
     activity = "Coordinator", "Writing to replicas {replicas}"
 
 
+class RelayChosen(Event, tag="relay_chosen"):
+    """A coordinator is sending a write to one replica of another datacenter, which is to forward it."""
+
+    trace: int
+    relay: str
+    replicas: list[str]
+    activity = "Coordinator", "Writing to {replicas} through {relay}"
+
+
 class WriteStored(Event, tag="stored"):
     """Storage put an update into a memtable. Storage does not know which request it came from."""
 

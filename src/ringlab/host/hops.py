@@ -20,10 +20,17 @@ class Hop:
 def hops(events: Iterable[Event]) -> list[Hop]:
     """Returns the messages among these events, which must be in order of time."""
     found: dict[tuple[str, str, object], Hop] = {}  # By sender, receiver and the message's id.
+    requests: dict[tuple[str, int], MessageSent] = {}  # By receiver and id.
+    origins: dict[int, str] = {}
     for event in events:
         if isinstance(event, MessageSent):
-            answered = found.get((event.to, event.node, event.id))
-            found[event.node, event.to, event.id] = Hop(event, answered.sent if answered else None)
+            # A relayed write comes from one node, and is acknowledged to another: the first to send its id.
+            asked = requests.get((event.node, event.id))
+            is_reply = asked is not None and event.to in (asked.node, origins[event.id])
+            found[event.node, event.to, event.id] = Hop(event, asked if is_reply else None)
+            if not is_reply:
+                requests[event.to, event.id] = event
+                origins.setdefault(event.id, event.node)
         elif isinstance(event, MessageReceived | MessageExpired):
             if hop := found.get((event.source, event.node, event.id)):
                 hop.arrival = hop.arrival or event

@@ -51,7 +51,13 @@ class Settings:
     phi_convict_threshold: Annotated[float, Between(5, 16)] = 8.0
     """The suspicion at which a silent node is marked down, 5 to 16."""
     dynamic_snitch: bool = True
-    """Read last from replicas that refuse connections."""
+    """Read last from the replicas that have been slow to answer."""
+    dynamic_snitch_update_interval: Seconds = 0.1
+    """The time between updates of the replicas' scores."""
+    dynamic_snitch_reset_interval: Seconds = 600.0
+    """The time after which all scores are forgotten, so that an avoided replica is tried again."""
+    dynamic_snitch_badness_threshold: Annotated[float, Between(0, 1_000_000)] = 1.0
+    """How much slower a nearer replica may be before it is avoided. At 1 it may take twice as long."""
     read_from_all_replicas: bool = False
     """Ask every live replica for data and take the first answers, as Dynamo does. Cassandra has no such
     setting.
@@ -79,6 +85,10 @@ class Settings:
     """Warn about a read that meets more tombstones than this."""
     tombstone_failure_threshold: Count = 100_000
     """Fail a read that meets more tombstones than this."""
+    cached_replica_rows_warn_threshold: Count = 2_000
+    """Warn about a filtered read for which the replicas together return more rows of one partition."""
+    cached_replica_rows_fail_threshold: Count = 32_000
+    """Fail a filtered read for which the replicas together return more rows of one partition."""
 
     batch_size_warn_threshold: Bytes = 5 * KIB
     """Warn about a batch with more data than this, if it spans partitions."""

@@ -1,6 +1,7 @@
 """The parts of a node, and how they are connected. This file is the node's table of contents."""
 
 from functools import partial
+from operator import attrgetter
 
 from ringlab.host.host import Host
 from ringlab.node.admin import Admin
@@ -43,7 +44,7 @@ class Node:
         topology = TokenMetadata(config.local, config.membership)
         messenger = Messenger(host, partial(tables_of, schema))
         gossiper = Gossiper(host, config, topology, messenger)
-        snitch = Snitch(host, topology, gossiper.is_up, config.settings.dynamic_snitch)
+        snitch = Snitch(host, topology, gossiper.is_up, config.settings)
         self.services = services = Services(
             host=host,
             config=config,
@@ -54,7 +55,10 @@ class Node:
             gossiper=gossiper,
             snitch=snitch,
             replica_plans=ReplicaPlans(schema, topology, gossiper, snitch),
-            latencies=Latencies(config.settings.read_request_timeout),
+            read_latencies=Latencies(config.settings.read_request_timeout, attrgetter("speculative_retry")),
+            write_latencies=Latencies(
+                config.settings.write_request_timeout, attrgetter("additional_write_policy")
+            ),
             metrics=Metrics(host.clock.monotonic),
         )
         self.statements = Statements(schema, config.strict)
@@ -125,12 +129,17 @@ class Node:
     async def start(self) -> None:
         """Returns once the node knows who is up and has their schema, and so can take clients."""
         services = self.services
-        services.host.every(services.config.settings.read_request_timeout, services.latencies.refresh)
+        services.host.every(services.config.settings.read_request_timeout, self._refresh_latencies)
+        services.snitch.start()
         self.hints.start()
         self.batchlog.start()
         await services.messenger.listen(self.verbs())
         await services.gossiper.start()
         await self.schema_sync.start()
+
+    def _refresh_latencies(self) -> None:
+        self.services.read_latencies.refresh()
+        self.services.write_latencies.refresh()
 
     def _subscribe(self) -> None:
         """Observers are called in the order of these lists.
@@ -157,6 +166,7 @@ class Node:
             ]
         )
         services.gossiper.observers.append(services.replica_plans.forget)
+        services.snitch.observers.append(services.replica_plans.forget_read_plans)
         services.host.tracer = self.tracer.on_event
 
     def announce_serving(self) -> None:

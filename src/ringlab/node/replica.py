@@ -8,6 +8,7 @@ import mmh3
 
 from ringlab.host.events import FIRST_TRACED, ReadServed, ReplicaFailed, WriteApplied
 from ringlab.model.codec import canonical, decode_read_command, encode
+from ringlab.model.column_filter import as_digested
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure
@@ -27,10 +28,14 @@ class Replica:
         self._store = services.store
 
     def on_mutation(self, request: Request) -> None:
-        self._apply(request, request.envelope.mutation)
+        mutation = request.envelope.mutation
+        if not request.envelope.HasField("relay") or self._relay(request, [mutation]):
+            self._apply(request, mutation)
 
     async def on_mutations(self, request: Request) -> None:
-        await self._apply_all(request, request.envelope.mutations.mutations)
+        mutations = request.envelope.mutations.mutations
+        if not request.envelope.HasField("relay") or self._relay(request, mutations):
+            await self._apply_all(request, mutations)
 
     async def on_stream(self, request: Request) -> None:
         await self._apply_all(request, request.envelope.stream.mutations)
@@ -43,19 +48,39 @@ class Replica:
         asked = request.envelope.read
         try:
             command = decode_read_command(asked.command)
-            read = serve_read(self._services, command, request.trace, keep_encoded=True)
+            if added := asked.added_columns:
+                self._store.require_columns(command.table_id, added)
+            needs_rows = asked.digest_only and digests_some_columns(command)
+            read = serve_read(self._services, command, request.trace, keep_encoded=not needs_rows)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return
         envelope = Envelope()
         reply = envelope.read_reply
         if asked.digest_only:
-            reply.digest = digest(read.result)
+            reply.digest = digest(read.result, command)
         else:
             reply.result = encode(read.result)
             reply.truncation = self._store.truncation(command.table_id)
         reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
         self._services.messenger.reply(request, envelope)
+
+    def _relay(self, request: Request, mutations: Sequence[bytes]) -> bool:
+        """Does this node's part in a write from another datacenter. Returns whether to apply it here too.
+
+        As in Cassandra, a relay whose schema cannot read the write passes nothing on.
+        """
+        if coordinator := request.envelope.relay.respond_to:
+            request.sender = coordinator
+            return True
+        try:
+            for mutation in mutations:
+                self._store.require_writable(mutation)
+        except STORAGE_ERRORS as error:
+            acknowledge(self._services, request, error)
+            return False
+        self._services.messenger.forward(request)
+        return True
 
     def _apply(self, request: Request, mutation: bytes) -> None:
         self._services.metrics.replica_writes += 1
@@ -105,9 +130,16 @@ def acknowledge(services: Services, request: Request, error: Exception | None = 
     services.messenger.acknowledge(request)
 
 
-def digest(result: ReadResult) -> bytes:
+def digest(result: ReadResult, command: ReadCommand) -> bytes:
     """Hashes a result, so that replicas can be compared without sending their data."""
+    if digests_some_columns(command):
+        result = as_digested(result, command)
     return mmh3.mmh3_x64_128_digest(canonical(result))
+
+
+def digests_some_columns(command: ReadCommand) -> bool:
+    """A scan hashes its rows as they are stored, which is faster. Cassandra's scans have no digests."""
+    return command.queried is not None and isinstance(command.span, bytes)
 
 
 def failure(services: Services, error: Exception) -> Failure:

@@ -27,5 +27,6 @@ class Services(Struct, frozen=True):
     gossiper: Gossiper
     snitch: Snitch
     replica_plans: ReplicaPlans
-    latencies: Latencies
+    read_latencies: Latencies
+    write_latencies: Latencies
     metrics: Metrics

@@ -26,12 +26,13 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., taken: _Optional[int] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote", "truncated_at")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote", "truncated_at")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     SENT_US_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    RELAY_FIELD_NUMBER: _ClassVar[int]
     MUTATION_FIELD_NUMBER: _ClassVar[int]
     READ_REPAIR_FIELD_NUMBER: _ClassVar[int]
     HINT_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +70,7 @@ class Envelope(_message.Message):
     kind: str
     sent_us: int
     timeout: float
+    relay: Relay
     mutation: bytes
     read_repair: bytes
     hint: Hint
@@ -101,11 +103,19 @@ class Envelope(_message.Message):
     chunk: Chunk
     vote: Vote
     truncated_at: int
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class Relay(_message.Message):
+    __slots__ = ("forward_to", "respond_to")
+    FORWARD_TO_FIELD_NUMBER: _ClassVar[int]
+    RESPOND_TO_FIELD_NUMBER: _ClassVar[int]
+    forward_to: _containers.RepeatedScalarFieldContainer[str]
+    respond_to: str
+    def __init__(self, forward_to: _Optional[_Iterable[str]] = ..., respond_to: _Optional[str] = ...) -> None: ...
 
 class Failure(_message.Message):
     __slots__ = ("reason",)
@@ -208,12 +218,14 @@ class TokenRange(_message.Message):
     def __init__(self, left: _Optional[int] = ..., right: _Optional[int] = ...) -> None: ...
 
 class Read(_message.Message):
-    __slots__ = ("command", "digest_only")
+    __slots__ = ("command", "digest_only", "added_columns")
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     DIGEST_ONLY_FIELD_NUMBER: _ClassVar[int]
+    ADDED_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     command: bytes
     digest_only: bool
-    def __init__(self, command: _Optional[bytes] = ..., digest_only: _Optional[bool] = ...) -> None: ...
+    added_columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, command: _Optional[bytes] = ..., digest_only: _Optional[bool] = ..., added_columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReadReply(_message.Message):
     __slots__ = ("result", "digest", "live_rows", "tombstones", "truncation")

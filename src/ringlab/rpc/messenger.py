@@ -13,7 +13,7 @@ from ringlab.host.faults.kinds import SUBKINDS, MessageKind, Subject
 from ringlab.host.faults.network import Delivery
 from ringlab.host.host import Host, Timer
 from ringlab.host.transport import MAX_QUEUED_BYTES
-from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure
+from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure, Relay
 
 DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
@@ -98,20 +98,38 @@ class Messenger:
         """Replies that the request is done. The envelope is reused, as making one is slower than sending."""
         self.reply(request, self._traced_acknowledgement if request.trace else self._acknowledgement)
 
-    def request(self, peers: Sequence[str], envelope: Envelope, timeout: float, on_reply: OnReply) -> None:
-        """Sends a request. `on_reply` is called later for each peer, with a TIMEOUT if it stays silent."""
+    def request(
+        self,
+        peers: Sequence[str],
+        envelope: Envelope,
+        timeout: float,
+        on_reply: OnReply,
+        relays: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """Sends a request. `on_reply` is called later for each peer, with a TIMEOUT if it stays silent.
+
+        `relays` maps some of the peers to others, which get the request from them and not from this node.
+        """
         if not peers:
             return
         host, unanswered = self._host, self._unanswered_bytes
         envelope.id = self._last_id = request_id = self._last_id + 1
         envelope.sent_us, envelope.timeout = host.clock.true_us(), timeout
         timer = host.call_later(timeout, partial(self._expire, request_id))
-        estimated_bytes = _PENDING_BYTES + self._transmit(peers, envelope)
+        size = self._transmit_through(relays, peers, envelope) if relays else self._transmit(peers, envelope)
+        estimated_bytes = _PENDING_BYTES + size
         self._pending[request_id] = _Pending([*peers], on_reply, timer, estimated_bytes)
         for peer in peers:
             unanswered[peer] = owed = unanswered[peer] + estimated_bytes
             if owed >= MAX_QUEUED_BYTES and peer != host.name:
                 self.backlogged.add(peer)
+
+    def forward(self, request: Request) -> None:
+        """Passes a request on to the peers for which this node is the relay."""
+        forwarded = Envelope()
+        forwarded.CopyFrom(request.envelope)
+        forwarded.relay.CopyFrom(Relay(respond_to=request.sender))
+        self._transmit(list(request.envelope.relay.forward_to), forwarded)
 
     async def ask(self, peer: str, envelope: Envelope, timeout: float) -> Envelope:
         return (await self.ask_all([peer], envelope, timeout))[peer]
@@ -168,6 +186,17 @@ class Messenger:
                 host.call_soon(self._deliver_to_self)
             self._to_self.append(envelope)
         return size
+
+    def _transmit_through(
+        self, relays: Mapping[str, Sequence[str]], peers: Sequence[str], envelope: Envelope
+    ) -> int:
+        direct = list(peers)
+        for relay, others in relays.items():
+            envelope.relay.forward_to[:] = others
+            self._transmit([relay], envelope)
+            direct = [peer for peer in direct if peer != relay and peer not in others]
+        envelope.ClearField("relay")
+        return self._transmit(direct, envelope)
 
     def _send_fast_path(self, peers: Sequence[str], envelope: Envelope) -> int:
         """Sends straight to the transport, for when nobody listens for events and no link has a fault."""

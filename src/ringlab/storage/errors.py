@@ -32,7 +32,7 @@ class UnknownTable(StorageError):
 
 
 class UnknownColumn(StorageError):
-    """A filter names a column that this node's schema lacks."""
+    """A read or a write has a column that this node's schema lacks."""
 
     def __init__(self, table: str, column: str) -> None:
         super().__init__(f"this node's schema has no column {column} in {table}: wait for schema agreement")

@@ -11,11 +11,18 @@ from ringlab.host.host import Host
 from ringlab.model.cells import Partition, PartitionUpdate
 from ringlab.model.codec import UpdateHead, decode_update, encode, encoded_partition
 from ringlab.model.read_command import ReadCommand
-from ringlab.model.schema.tables import Schema
+from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange
 from ringlab.storage.commitlog import CommitLog
-from ringlab.storage.errors import Backlogged, CorruptionError, Inapplicable, StorageError, UnknownTable
+from ringlab.storage.errors import (
+    Backlogged,
+    CorruptionError,
+    Inapplicable,
+    StorageError,
+    UnknownColumn,
+    UnknownTable,
+)
 from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_ids
 from ringlab.storage.files.header import require_this_version
 from ringlab.storage.files.names import TABLE_FILE
@@ -143,6 +150,9 @@ class Store:
         if table and not table.admits(mutation.truncation):
             done(None)
             return
+        if table and (unknown := _unknown_column(table.table, mutation.partition)):
+            done(unknown)
+            return
         write = mutation, encoded, done
         if table and table.durable_writes:
             self._log.add(encoded, write)
@@ -150,6 +160,18 @@ class Store:
         if table:
             table.took_unlogged_write = True
         self._apply([write], None, None)
+
+    def require_writable(self, encoded: bytes) -> None:
+        """Raises UnknownTable or UnknownColumn unless this node's schema has all that an update names."""
+        update = decode_update(encoded)
+        if unknown := _unknown_column(self._table(update.table_id).table, update.partition):
+            raise unknown
+
+    def require_columns(self, table_id: bytes, cell_names: Iterable[str]) -> None:
+        """Raises UnknownTable or UnknownColumn unless this node's schema has these columns."""
+        table = self._table(table_id).table
+        if name := table.unknown_column(cell_names):
+            raise UnknownColumn(f"{table.keyspace}.{table.name}", name)
 
     def read(self, command: ReadCommand, keep_encoded: bool = False) -> LocalRead:
         """With `keep_encoded`, rows may stay as stored bytes. Such a result can only be sent or digested."""
@@ -322,3 +344,10 @@ class Store:
         self._met_damage = True
         self._host.log.error("%s", error)
         self._host.emit(CorruptionFound(error.file, error.offset))
+
+
+def _unknown_column(table: Table, partition: Partition) -> UnknownColumn | None:
+    for row in partition.all_rows():
+        if name := table.unknown_column([*row.cells, *row.collections] if row.collections else row.cells):
+            return UnknownColumn(f"{table.keyspace}.{table.name}", name)
+    return None

@@ -17,6 +17,7 @@ from ringlab.cql.where import bounds
 from ringlab.cql.where.relations import Equality
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import Row, Slice
+from ringlab.model.column_filter import queried_cells
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import NO_LIMIT, Filter, index_for
 from ringlab.model.results import Values
@@ -90,6 +91,8 @@ class Select(Plan):
             raise InvalidRequest(NEEDS_FILTERING)
 
         self._always_reads = _reads_without_rows(selection, where)
+        restricted = [each.columns[0].name for each in where.others]
+        self.queried = queried_cells(self.table, {*selection.columns_read, *restricted})
         self._token = where.token
         self._keys = None if access.scans else bounds.compile_keys(where)
         self._slices = bounds.compile_slices(where, deleting=False)

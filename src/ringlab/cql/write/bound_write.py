@@ -50,6 +50,13 @@ class BoundWrite:
         self.warnings: list[str] = []  # Warnings for the client, filled in by `mutations`.
         self._changes = changes
 
+    def queried(self, table: Table) -> tuple[str, ...] | None:
+        """Returns the cell names of the columns to read from a table in `reads`, or None for all."""
+        if self.conditional:
+            return None
+        statements = (change.statement for change in self._changes if change.statement.table is table)
+        return tuple(sorted({name for statement in statements for name in statement.columns_read}))
+
     def needs_full_read(self, current: StoredPartitions) -> bool:
         """Returns whether a read that stopped at its first live row must be repeated in full.
 

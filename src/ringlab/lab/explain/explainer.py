@@ -21,6 +21,7 @@ from ringlab.host.events import (
     MessageSent,
     ReadServed,
     ReadSpeculated,
+    RelayChosen,
     ReplicaFailed,
 )
 from ringlab.lab.checks.counters import Bounds
@@ -109,7 +110,7 @@ class Explainer:
             fate = self._why_not(write, node, moments[node]) + self._what_followed(write, node)
             yield f"{node} had not{'' if holders else ' stored it'}: {fate}."
 
-    def _why_not(self, write: WriteTrace, node: str, moment: float) -> str:
+    def _why_not(self, write: WriteTrace, node: str, moment: float, is_relay: bool = False) -> str:
         """Says why the node had not stored the write by this moment."""
         evidence, op = self._evidence, write.op
         if node not in write.replicas:
@@ -125,6 +126,11 @@ class Explainer:
             ]
             return f"the mutation had reached it, but not its disk{_during(faults[:1])}"
         sendings = [each for each in evidence.mutations(op, MessageSent) if each.to == node]
+        relays = [each.relay for each in evidence.find(op, RelayChosen) if node in each.replicas]
+        # A retry may have swapped the roles of the two nodes, so a relay's own relay is not followed.
+        if relays and not is_relay and not any(evidence.time(each) <= moment for each in sendings):
+            reason = self._why_not(write, relays[-1], moment, is_relay=True)
+            return f"its relay, {relays[-1]}, had not passed it on ({reason})"
         last = sendings[-1] if sendings else write.attempt
         at, source = evidence.time(last), last.node
         standing = evidence.during(at, at)

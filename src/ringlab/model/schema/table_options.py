@@ -120,6 +120,7 @@ class TableOptions:
     gc_grace_seconds: Annotated[int, TableOption(INT, [_at_least(0)], honoured=True)] = 864_000
     read_repair: Annotated[str, TableOption(TEXT, normalise=_read_repair, honoured=True)] = "BLOCKING"
     speculative_retry: Annotated[str, TableOption(TEXT, normalise=_retry_policy, honoured=True)] = "99p"
+    additional_write_policy: Annotated[str, TableOption(TEXT, normalise=_retry_policy, honoured=True)] = "99p"
     comment: Annotated[str, TableOption(TEXT, honoured=True)] = ""
     compaction: Annotated[
         dict[str, str],
@@ -131,7 +132,6 @@ class TableOptions:
     ] = field(default_factory=lambda: {"class": SIZE_TIERED, "max_threshold": "32", "min_threshold": "4"})
 
     # The rest tune Cassandra's performance. ringlab only stores and shows them.
-    additional_write_policy: Annotated[str, TableOption(TEXT, normalise=_retry_policy)] = "99p"
     allow_auto_snapshot: Annotated[bool, TableOption(BOOLEAN, null_at_default=True)] = True
     bloom_filter_fp_chance: Annotated[float, TableOption(DOUBLE, [_FALSE_POSITIVE_CHANCE])] = 0.01
     caching: Annotated[dict[str, str], TableOption(TEXT_MAP, normalise=map_options.caching)] = field(
@@ -159,24 +159,24 @@ class TableOptions:
     def max_threshold(self) -> int:
         return int(self.compaction.get("max_threshold", 32))
 
-    def speculation(self, percentile: Callable[[float], float]) -> float | None:
-        """Returns the seconds that a read waits before it asks one more replica, or None if it never does.
 
-        `percentile` gives the latency, in seconds, within which that fraction of reads finish.
-        """
+def speculation_delay(policy: str, percentile: Callable[[float], float]) -> float | None:
+    """Returns the seconds after which a policy such as `99p` turns to one more replica, or None for never.
 
-        def seconds(term: str) -> float:
-            return int(term[:-2]) / 1000 if term.endswith("ms") else percentile(float(term[:-1]) / 100)
+    `percentile` gives the latency, in seconds, within which that fraction of requests finish.
+    """
 
-        policy = self.speculative_retry
-        if policy == "NEVER":
-            return None
-        if policy == "ALWAYS":
-            return 0.0
-        if policy.endswith(")"):
-            choose = min if policy.startswith("MIN") else max
-            return choose(map(seconds, policy[4:-1].split(",")))
-        return seconds(policy)
+    def seconds(term: str) -> float:
+        return int(term[:-2]) / 1000 if term.endswith("ms") else percentile(float(term[:-1]) / 100)
+
+    if policy == "NEVER":
+        return None
+    if policy == "ALWAYS":
+        return 0.0
+    if policy.endswith(")"):
+        choose = min if policy.startswith("MIN") else max
+        return choose(map(seconds, policy[4:-1].split(",")))
+    return seconds(policy)
 
 
 DEFAULT_OPTIONS: Final = TableOptions()

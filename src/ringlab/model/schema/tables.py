@@ -144,6 +144,20 @@ class Table:
         return {column.cell_name: column for column in self.columns.values() if column.position < 0}
 
     @cached_property
+    def added_cells(self) -> tuple[str, ...]:
+        """The cell names of the columns that ALTER TABLE added. Only these can be unknown to a replica."""
+        return tuple(name for name, column in self.columns_by_cell_name.items() if name != column.name)
+
+    def unknown_column(self, cell_names: Iterable[str]) -> str | None:
+        """Returns the name of a column among these that the table neither has nor has dropped."""
+        for cell_name in cell_names:
+            if cell_name not in self.columns_by_cell_name:
+                name = cell_name.rpartition("\0")[0] or cell_name
+                if name not in self.columns and name not in self.last_dropped:
+                    return name
+        return None
+
+    @cached_property
     def last_dropped(self) -> Mapping[str, DroppedColumn]:
         """The latest drop of each column name."""
         return {each.column.name: each for each in self.dropped_columns}

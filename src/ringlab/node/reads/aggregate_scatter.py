@@ -93,7 +93,6 @@ class AggregateScatter:
             in_ring_order = services.replica_plans.placement(table).replicas(span.right)
             leaders.sort(
                 key=lambda name: (
-                    name != services.host.name and services.host.transport.is_refusing(name),
                     services.topology.member(name).datacenter != datacenter,
                     self._load[name],
                     in_ring_order.index(name),

@@ -9,10 +9,12 @@ from msgspec import Struct
 from ringlab.host.events import ReadSpeculated
 from ringlab.host.host import Timer
 from ringlab.model.codec import decode_read_result, encode
+from ringlab.model.column_filter import fetched_cells
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.schema.tables import Table
+from ringlab.node.reads.cached_rows import CachedRows
 from ringlab.node.reads.tombstones import ScanCounts, TombstoneCounter
 from ringlab.node.replica import STORAGE_ERRORS, digest, failure, serve_read
 from ringlab.node.replica_errors import failure_message, failure_reasons, timeout_message
@@ -35,6 +37,7 @@ class ReadContext(Struct):
     cql: str  # For warnings about tombstones.
     trace: int
     speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
+    cached_rows: CachedRows | None = None  # Set for a filtered read whose rows this node gathers.
 
     @classmethod
     def begin(
@@ -54,7 +57,7 @@ class ReadContext(Struct):
         """
         requirement = services.replica_plans.read_requirement(table, level)
         speculates = by_key and level is not _EACH_QUORUM
-        delay = services.latencies.speculative_retry_delay(table) if speculates else None
+        delay = services.read_latencies.speculation_delay(table) if speculates else None
         return cls(
             services, table, requirement, services.host.clock.monotonic() + timeout_s, cql, trace, delay
         )
@@ -62,11 +65,9 @@ class ReadContext(Struct):
     def time_left(self) -> float:
         return max(0.0, self.deadline - self.services.host.clock.monotonic())
 
-    def timed_out(self, received: int, data_present: bool) -> ReadTimeout:
-        requirement = self.requirement
-        return ReadTimeout(
-            timeout_message(received), requirement.consistency, received, requirement.block_for, data_present
-        )
+    def timed_out(self, received: int, data_present: bool, block_for: int = 0) -> ReadTimeout:
+        level, block_for = self.requirement.consistency, block_for or self.requirement.block_for
+        return ReadTimeout(timeout_message(received), level, received, block_for, data_present)
 
     def failed(self, received: int, failures: Mapping[str, Failure], data_present: bool) -> ReadFailure:
         services, requirement = self.services, self.requirement
@@ -108,12 +109,12 @@ class Replies(Struct):
     # it so.
     truncation: int = 1 << 63
 
-    def data_if_digests_match(self) -> ReadResult | None:
+    def data_if_digests_match(self, command: ReadCommand) -> ReadResult | None:
         """Returns the data if all the answers agree. A round never succeeds without one reply of data."""
         digests = {*self.digests}
         for result in self.data.values():
             if len(self.replicas) > 1:
-                digests.add(digest(result))
+                digests.add(digest(result, command))
         return result if len(digests) <= 1 else None
 
 
@@ -188,7 +189,11 @@ class ReadExecutor:
             envelope = Envelope(trace=trace) if trace else Envelope()
             asked = envelope.read
             asked.command, asked.digest_only = encode(self._command), digest_only
-            services.messenger.request(remote, envelope, time_left, self._on_reply)
+            if (table := self._context.table).added_cells:
+                fetched = fetched_cells(table, self._command)
+                asked.added_columns.extend(name for name in table.added_cells if name in fetched)
+            on_reply = partial(self._on_reply, services.host.clock.monotonic())
+            services.messenger.request(remote, envelope, time_left, on_reply)
         if here:
             try:
                 read = serve_read(services, self._command, trace)
@@ -199,10 +204,14 @@ class ReadExecutor:
                     self._note_truncation(services.store.truncation(self._command.table_id))
                 self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
-    def _on_reply(self, replica: str, envelope: Envelope) -> None:
+    def _on_reply(self, sent_at: float, replica: str, envelope: Envelope) -> None:
+        """The snitch hears of answers and timeouts even after the read has ended, but not of failures."""
+        has_failed = envelope.HasField("failure")
+        if not has_failed or envelope.failure.reason == Failure.TIMEOUT:
+            self._context.services.snitch.record(replica, sent_at)
         if self._outcome.done():
             return
-        if envelope.HasField("failure"):
+        if has_failed:
             self._on_failure(replica, envelope.failure)
             return
         reply = envelope.read_reply

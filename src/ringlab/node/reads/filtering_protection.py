@@ -52,7 +52,9 @@ async def _protect_partition(
         by_key, cut = replace(command, span=first.key, filters=(), index="", after=after), None
     elif positions:
         slices = tuple(Slice(position, position + AFTER) for position in positions)
-        by_key = ReadCommand(command.table_id, first.key, command.now, slices, command.reversed)
+        by_key = ReadCommand(
+            command.table_id, first.key, command.now, slices, command.reversed, queried=command.queried
+        )
     else:
         return Fragment(Partition(first.key), cut)
     context.services.host.emit(FilterProtected(context.trace, len(positions)))

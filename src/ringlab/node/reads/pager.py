@@ -28,7 +28,7 @@ from ringlab.node.reads.aggregate_partial import (
     subpage_size,
 )
 from ringlab.node.reads.paging_state import decode_state, encode_state
-from ringlab.node.reads.ranges import Span, collect, remaining, spread, together
+from ringlab.node.reads.ranges import Span, collect, collect_in_rounds, remaining, spread, together
 from ringlab.node.reads.resolver import RowSource
 from ringlab.node.reads.short_reads import LiveRow, read_live_rows
 from ringlab.node.reads.tombstones import ScanCounts, Subpage, TombstoneCounter, joined
@@ -150,8 +150,13 @@ class Pager:
 
     def _read_spans(self, source: RowSource) -> Awaitable[list[LiveRow]]:
         """Reads the query's keys or ranges in order, from the cursor on, until the page is full."""
-        spans = remaining(self._query.spans, self._after, source.split)
-        return collect(self._host, spans, self._after, self._limit, partial(self._read_span, source))
+        fetch, after = partial(self._read_span, source), self._after
+        unread = next(remaining(self._query.spans, after, lambda whole: [whole]), None)
+        if isinstance(unread, TokenRange) and (subranges := source.partly_available(unread)):
+            return collect_in_rounds(self._host, subranges, after, self._limit, fetch)
+        return collect(
+            self._host, remaining(self._query.spans, after, source.split), after, self._limit, fetch
+        )
 
     def _fast_path_one_key(self, source: RowSource) -> Awaitable[list[LiveRow]] | None:
         """The first page of one partition has no spans to walk. Returns None for any other page."""
@@ -228,6 +233,7 @@ class Pager:
             limit=limit,
             partition_limit=query.partition_limit,
             static_rows=query.static_rows,
+            queried=self._plan.queried,
         )
 
     def _result(self, selected: Iterable[Values], last: Cursor | None) -> Rows:

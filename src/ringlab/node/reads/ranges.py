@@ -80,6 +80,35 @@ async def collect(
     return items
 
 
+async def collect_in_rounds(
+    host: Host,
+    subranges: Iterator[tuple[TokenRange, int]],
+    after: Cursor | None,
+    limit: int,
+    fetch: Callable[[Span, Cursor | None, int], Awaitable[list[T]]],
+) -> list[T]:
+    """Does what `collect` does, in the rounds that Cassandra makes, for a scan that may meet a dead range.
+
+    Each subrange comes with the number of the ring's ranges in it. A round is planned before it is read, so
+    it raises Unavailable even if its first subranges would have filled the limit.
+    """
+    items: list[T] = []
+    queried, concurrency = 0, 1
+    while True:
+        wave: list[Span] = []
+        enough = queried + concurrency
+        while queried < enough and (planned := next(subranges, None)):
+            wave.append(planned[0])
+            queried += planned[1]
+        items += await collect(host, iter(wave), after, limit - len(items), fetch, _WIDEST_WAVE)
+        if not wave or len(items) == limit:
+            return items
+        # The next round should fill the limit. Cassandra counts each row so far twice in this estimate.
+        after, counted = None, 2 * len(items)
+        estimate = round((limit - counted) * queried / counted) if counted else _WIDEST_WAVE
+        concurrency = max(1, min(estimate, _WIDEST_WAVE))
+
+
 async def spread(
     host: Host,
     spans: Iterator[Span],

@@ -24,6 +24,7 @@ async def read_current(
     trace: int,
     *,
     first_row_only: bool,
+    queried: tuple[str, ...] | None,
 ) -> Partition:
     """Returns the static row and the rows within the slices, reconciled. Deleted rows may be among them."""
     timeout_s, name = services.config.settings.read_request_timeout, f"{table.keyspace}.{table.name}"
@@ -31,7 +32,9 @@ async def read_current(
         services, table, consistency, by_key=True, timeout_s=timeout_s, cql=name, trace=trace
     )
     resolver, now = Resolver(context), services.host.clock.now()
-    command = ReadCommand(table.id, key, now, tuple(slices), limit=1 if first_row_only else NO_LIMIT)
+    command = ReadCommand(
+        table.id, key, now, tuple(slices), limit=1 if first_row_only else NO_LIMIT, queried=queried
+    )
     parts, tombstones = [Partition(key)], TombstoneCounter()
     while fragments := (await resolver.resolve(command, tombstones)).fragments:
         parts.append(fragments[0].partition)

@@ -8,11 +8,11 @@ from ringlab.host.events import DigestMismatch
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
 from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
-from ringlab.model.reconcile import merge, missing, up_to
+from ringlab.model.reconcile import merge, up_to
 from ringlab.model.schema.tables import Table
 from ringlab.node.reads.executor import ReadContext, ask
 from ringlab.node.reads.filtering_protection import Versions, protect, with_safe_filters
-from ringlab.node.reads.read_repair import RepairMutation, read_repair
+from ringlab.node.reads.read_repair import read_repair
 from ringlab.node.reads.tombstones import TombstoneCounter
 from ringlab.node.routing.replica_plans import ReadPlan
 from ringlab.ring.ranges import TokenRange
@@ -30,7 +30,12 @@ async def read_reconciled(
 
     # One replica sends its data, and the others send only a digest of theirs. Nearly always they agree.
     replies = await ask(context, plan, command, tombstones, digests=True)
-    if agreed := replies.data_if_digests_match():
+    if agreed := replies.data_if_digests_match(command):
+        if context.cached_rows and not isinstance(command.span, bytes):  # Cassandra's scans always merge.
+            for each in agreed.fragments:
+                context.cached_rows.add(
+                    [each.partition], len(replies.replicas), each.is_whole(command.reversed)
+                )
         return agreed
 
     # A digest cannot show which replica is stale, so the same replicas are asked for their data.
@@ -38,25 +43,24 @@ async def read_reconciled(
     plan = plan.preferring(replies.replicas)
     replies = await ask(context, plan, command, tombstones, digests=False)
     partitions = align(replies.data, command.reversed)
+    if context.cached_rows:
+        for versions, cut in partitions:
+            context.cached_rows.add(versions.values(), len(versions), is_whole=cut is None)
     if command.filters:
         merged = await protect(context, command, partitions, partial(_read_and_repair, context, plan))
     else:
-        merged, repairs = reconcile(partitions)
-        await read_repair(context, repairs, replies.truncation)
+        merged = await _merge_and_repair(context, command, partitions, replies.truncation)
     tombstones.trim(replies.data, merged, command.reversed)
     return MergedResult(merged, more=any(result.more for result in replies.data.values()))
 
 
-def reconcile(partitions: list[Versions]) -> tuple[list[Fragment], list[RepairMutation]]:
-    """Merges each partition's versions by last-write-wins, and works out what each replica lacks."""
-    fragments, repairs = [], []
-    for versions, cut in partitions:
-        merged = merge(list(versions.values()))
-        fragments.append(Fragment(merged, cut))
-        for replica, version in versions.items():
-            if not (lacking := missing(merged, version)).is_empty():
-                repairs.append(RepairMutation(replica, lacking))
-    return fragments, repairs
+async def _merge_and_repair(
+    context: ReadContext, command: ReadCommand, partitions: list[Versions], truncation: int
+) -> list[Fragment]:
+    """Merges each partition's versions by last-write-wins, and sends each replica what it lacks."""
+    reconciled = [(merge(list(versions.values())), versions) for versions, _ in partitions]
+    await read_repair(context, command, reconciled, truncation)
+    return [Fragment(merged, cut) for (merged, _), (_, cut) in zip(reconciled, partitions, strict=True)]
 
 
 def align(results: dict[str, ReadResult], backwards: bool) -> list[Versions]:
@@ -87,9 +91,9 @@ def align(results: dict[str, ReadResult], backwards: bool) -> list[Versions]:
 async def _read_and_repair(context: ReadContext, plan: ReadPlan, command: ReadCommand) -> list[Fragment]:
     """The second read of replica filtering protection. It skips digests, as the replicas differ."""
     replies = await ask(context, plan, command, TombstoneCounter(), digests=False)
-    merged, repairs = reconcile(align(replies.data, command.reversed))
-    await read_repair(context, repairs, replies.truncation)
-    return merged
+    return await _merge_and_repair(
+        context, command, align(replies.data, command.reversed), replies.truncation
+    )
 
 
 class MergedResult(ReadResult, frozen=True):
@@ -104,6 +108,9 @@ class RowSource(Protocol):
 
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         """Cuts a range into subranges that one call of `resolve` can each read."""
+
+    def partly_available(self, span: TokenRange) -> Iterator[tuple[TokenRange, int]] | None:
+        """If a part of the range has too few live replicas, returns its `merge_for_read`. Otherwise None."""
 
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
         """Returns reconciled data, which may stop before the limit.
@@ -124,6 +131,12 @@ class Resolver:
         return self._context.services.replica_plans.split_for_read(
             self.table, span, self._context.requirement
         )
+
+    def partly_available(self, span: TokenRange) -> Iterator[tuple[TokenRange, int]] | None:
+        plans, requirement = self._context.services.replica_plans, self._context.requirement
+        if plans.is_available(self.table, span, requirement):
+            return None
+        return plans.merge_for_read(self.table, span, requirement)
 
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
         if command.after:  # The read is going on from an earlier answer, so that answer's counts are final.

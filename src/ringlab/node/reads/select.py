@@ -12,6 +12,7 @@ from ringlab.model.results import Rows
 from ringlab.model.schema.tables import TRACES, Table
 from ringlab.node.cluster_view import cluster_view
 from ringlab.node.reads.aggregate_scatter import AggregateScatter
+from ringlab.node.reads.cached_rows import CachedRows
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.resolver import Resolver
@@ -49,6 +50,8 @@ async def select(
             cql=statement.cql,
             trace=options.trace,
         )
+        if query.filters and plan.aggregation is None:
+            context.cached_rows = CachedRows(settings, statement.cql)
         resolver = Resolver(context)
         if plan.aggregation is None:
             page = await pager.read_rows(resolver)
@@ -57,9 +60,11 @@ async def select(
             scatter = AggregateScatter(context, statement, binding, options.page_size, local)
             page = await pager.read_groups(plan.aggregation, scatter.fold, scatter.split)
         if by_key:
-            services.latencies.record(plan.table, services.host.clock.monotonic() - started)
+            services.read_latencies.record(plan.table, services.host.clock.monotonic() - started)
         if scans := pager.scans(resolver.split):
             page.warnings += context.tombstone_warnings(scans)
+        if context.cached_rows:
+            page.warnings += context.cached_rows.warnings
         return page
     except RequestError as error:
         error.warnings = plan.warnings
@@ -91,6 +96,9 @@ class _SystemSource:
 
     def split(self, span: TokenRange) -> Iterator[TokenRange]:
         yield span
+
+    def partly_available(self, span: TokenRange) -> None:
+        return None
 
     async def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None

@@ -45,6 +45,7 @@ class ReplicaPlan(Struct, frozen=True):
     replicas: ReplicaNames  # The key's present replicas, and then those that are about to gain it.
     alive: list[str]
     writable: bool  # Whether the live replicas are enough for the consistency level.
+    remote: list[list[str]]  # The replicas of each other datacenter.
 
 
 class ReplicaPlans:
@@ -59,7 +60,7 @@ class ReplicaPlans:
         self._snitch = snitch
         self._placements: dict[str, Placement] = {}
         self._requirements: dict[tuple[str, Consistency], ReplicaRequirement] = {}
-        self._read_plans: dict[tuple[ReplicaRequirement, ReplicaNames], tuple[ReadPlan, list[str]]] = {}
+        self._read_plans: dict[tuple[ReplicaRequirement, ReplicaNames], ReadPlan] = {}
         self._write_plans: dict[tuple[str, Consistency, ReplicaNames, ReplicaNames], ReplicaPlan] = {}
 
     def for_read(self, table: Table, span: bytes | TokenRange, requirement: ReplicaRequirement) -> ReadPlan:
@@ -70,13 +71,14 @@ class ReplicaPlans:
         else:
             first, *others = (replicas for _, replicas in placement.split(span))
             replicas = tuple(name for name in first if all(name in other for other in others))
-        if plan := self._cached_read_plan(requirement, replicas):
+        if plan := self._read_plans.get((requirement, replicas)):
             return plan
+        if len(self._read_plans) >= _MAX_CACHED_PLANS:
+            self._read_plans.clear()
         # The snitch also leaves out the replicas that are down.
         candidates = self._snitch.sort_by_proximity(filter(requirement.counts, replicas))
         requirement.require(candidates)
-        plan = ReadPlan.among(candidates, requirement)
-        self._cache_read_plan(plan, replicas)
+        self._read_plans[requirement, replicas] = plan = ReadPlan.among(candidates, requirement)
         return plan
 
     def for_write(self, table: Table, key: bytes, level: Consistency) -> ReplicaPlan:
@@ -90,7 +92,12 @@ class ReplicaPlans:
         requirement = ReplicaRequirement(level, placement.strategy, self._topology, pending)
         alive = list(filter(self._is_up, replicas + pending))
         writable = level is Consistency.ANY or requirement.is_met_by(alive)
-        self._write_plans[cache_key] = plan = ReplicaPlan(requirement, replicas + pending, alive, writable)
+        by_datacenter: dict[str, list[str]] = {}
+        for name in replicas + pending:
+            by_datacenter.setdefault(self._topology.member(name).datacenter, []).append(name)
+        by_datacenter.pop(self._topology.local.member.datacenter, None)
+        plan = ReplicaPlan(requirement, replicas + pending, alive, writable, list(by_datacenter.values()))
+        self._write_plans[cache_key] = plan
         return plan
 
     def split_for_read(
@@ -105,6 +112,28 @@ class ReplicaPlans:
                 left = subrange.left
             contacts = chosen
         yield TokenRange(left, span.right)
+
+    def is_available(self, table: Table, span: TokenRange, requirement: ReplicaRequirement) -> bool:
+        """Whether every part of the range has enough live replicas."""
+        groups = {replicas for _, replicas in self.placement(table).split(span)}
+        return all(requirement.is_met_by([*filter(self._is_up, replicas)]) for replicas in groups)
+
+    def merge_for_read(
+        self, table: Table, span: TokenRange, requirement: ReplicaRequirement
+    ) -> Iterator[tuple[TokenRange, int]]:
+        """Joins the ring's ranges while they share enough live replicas. Yields each with how many it joins.
+
+        Like Cassandra it looks one range ahead, and so raises Unavailable before it yields the one before.
+        """
+        left, count, shared = span.left, 0, list[str]()
+        for subrange, replicas in self.placement(table).split(span):
+            requirement.require(alive := [*filter(self._is_up, replicas)])
+            shared = [name for name in shared if name in alive] if count else alive
+            if not requirement.is_met_by(shared):
+                yield TokenRange(left, subrange.left), count
+                left, count, shared = subrange.left, 0, alive
+            count += 1
+        yield TokenRange(left, span.right), count
 
     def placement(self, table: Table) -> Placement:
         """Returns the replicas of every token, for the table's keyspace."""
@@ -137,16 +166,6 @@ class ReplicaPlans:
         for cache in self._placements, self._requirements, self._read_plans, self._write_plans:
             cache.clear()
 
-    # No observer is told when a connection breaks, and the snitch then puts that peer last. So a read plan
-    # is cached, and is taken from the cache, only while none of its peers refuses connections.
-
-    def _cached_read_plan(self, requirement: ReplicaRequirement, replicas: ReplicaNames) -> ReadPlan | None:
-        cached = self._read_plans.get((requirement, replicas))
-        return cached[0] if cached and not any(map(self._snitch.refuses_connections, cached[1])) else None
-
-    def _cache_read_plan(self, plan: ReadPlan, replicas: ReplicaNames) -> None:
-        if len(self._read_plans) >= _MAX_CACHED_PLANS:
-            self._read_plans.clear()
-        peers = [name for name in plan.candidates if name != self._topology.local.member.name]
-        if not any(map(self._snitch.refuses_connections, peers)):
-            self._read_plans[plan.requirement, replicas] = plan, peers
+    def forget_read_plans(self) -> None:
+        """It must be called when the snitch's scores change."""
+        self._read_plans.clear()

@@ -11,7 +11,6 @@
   `paxos_state`).
 
 Unlike Cassandra:
-- The coordinator writes to each replica of another datacenter itself, with no relay.
 - Paxos state is streamed with its range, so transactions stay linearizable while the topology changes.
 - A ballot is a number of microseconds, and a replica promises each once. So no two commits share a timestamp.
 """

@@ -17,6 +17,7 @@ from ringlab.rpc.messenger import Request, failed
 from ringlab.storage.files.names import BATCHLOG_FILE
 from ringlab.storage.files.record_log import RecordLog
 
+_FIRST_REPLAY_S = 30.0  # A node that has just started first waits to learn who is up.
 _REPLAY_INTERVAL_S = 10.0
 _REPLAYED_AT_ONCE = 128
 
@@ -44,7 +45,11 @@ class Batchlog:
             self._remember(LoggedBatch.FromString(record))
 
     def start(self) -> None:
+        self._host.call_later(_FIRST_REPLAY_S, self._start_replaying)
+
+    def _start_replaying(self) -> None:
         self._host.every(_REPLAY_INTERVAL_S, self._replay_overdue)
+        self._replay_overdue()
 
     async def replay(self, min_age_s: float = 0.0) -> None:
         """Applies the batches that are at least this old.

@@ -18,7 +18,7 @@ from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.logged_batch import write_logged
 from ringlab.node.writes.mutations import Mutation, mutations_of
 from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL, Proposer
-from ringlab.node.writes.response_handler import WriteResponseHandler, perform_write, plan_write, require_room
+from ringlab.node.writes.response_handler import WriteResponseHandler, perform_write, plan_write
 from ringlab.node.writes.vectors import check_vectors
 from ringlab.ring.replication import NetworkTopologyStrategy
 
@@ -49,12 +49,10 @@ class WriteCoordinator:
             )
         current = await self._read(update, level, trace) if update.reads else {}
         mutations = mutations_of(services, update.mutations(current))
-        if services.messenger.backlogged:
-            for mutation in mutations:
-                require_room(services, mutation, level)
         several = len(mutations) > 1
         batch_type = "BATCH" if update.kind == "logged" else "UNLOGGED_BATCH"
         check_vectors(services, mutations, level, batch_type if several else "SIMPLE")
+        started = services.host.clock.monotonic()
         if update.kind == "counter":
             if mutations and level is Consistency.ANY:
                 name = mutations[0][0].table.name
@@ -66,6 +64,8 @@ class WriteCoordinator:
             await self._write_unlogged(mutations, level, trace)
         elif mutations:
             await perform_write(services, self._hints, mutations[0], level, trace)
+        for mutation in mutations:
+            services.write_latencies.record(mutation[0].table, services.host.clock.monotonic() - started)
         return Result(warnings=update.warnings)
 
     async def _write_unlogged(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:
@@ -149,7 +149,14 @@ class WriteCoordinator:
         """Reads the partitions that the write depends on. They are returned by table id and key."""
         return {
             (table.id, key): await read_current(
-                self._services, table, key, slices, level, trace, first_row_only=first_row_only
+                self._services,
+                table,
+                key,
+                slices,
+                level,
+                trace,
+                first_row_only=first_row_only,
+                queried=update.queried(table),
             )
             for table, key, slices in update.reads
         }

@@ -40,9 +40,7 @@ async def write_logged(
         write.send_or_hint(host.clock.time_until(deadline))
     for write in writes:
         await write.wait()
-    # At ANY a write succeeds with only a hint. The holders then keep the batch, and replay it later.
-    if all(write.reached_level for write in writes):
-        services.messenger.send(holders, Envelope(batchlog_remove=batch.id, trace=trace))
+    services.messenger.send(holders, Envelope(batchlog_remove=batch.id, trace=trace))
 
 
 def _holders(services: Services, level: Consistency) -> list[str]:

@@ -41,6 +41,8 @@ class Acceptor:
         return Vote(granted=True, accepted=state.accepted, committed=state.committed)
 
     async def _propose(self, proposal: Proposal) -> Vote:
+        if proposal.mutation:
+            self._services.store.require_writable(proposal.mutation)
         state = load(self._services, proposal)
         if proposal.ballot < state.promised:
             return Vote(promised=state.promised)

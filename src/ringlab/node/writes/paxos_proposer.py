@@ -88,7 +88,7 @@ class Proposer:
             accepts = await self._propose(proposal, hear_all=True)
             if accepts >= self._required:
                 if proposal.mutation:
-                    await self._commit(proposal, "SIMPLE")
+                    await self._commit(proposal, is_own=True)
                 return
             if accepts:  # A later round may find this proposal, and finish it.
                 raise self._unknown_result(accepts)
@@ -125,6 +125,7 @@ class Proposer:
             self._participants,
             Envelope(paxos_prepare=self._proposal(b"")),
             lambda votes: len(votes) >= self._required or _granted(votes) < len(votes),
+            block_for=self._required,
         )
 
     async def _resend_last_commit(self, promises: Votes) -> None:
@@ -132,7 +133,10 @@ class Proposer:
         committed = _last_commit(promises)
         if behind := [name for name, vote in promises.items() if vote.committed.ballot < committed.ballot]:
             await self._collect_votes(
-                behind, Envelope(paxos_commit=committed), lambda votes: len(votes) == len(behind)
+                behind,
+                Envelope(paxos_commit=committed),
+                lambda votes: len(votes) == len(behind),
+                self._required,
             )
 
     async def _finish_in_progress(self, in_progress: Proposal) -> None:
@@ -145,7 +149,7 @@ class Proposer:
             await self._back_off()
             return
         self._host.emit(PaxosRepaired(self._trace, self._key.hex(), in_progress.ballot))
-        await self._commit(proposal, "CAS")
+        await self._commit(proposal, is_own=False)
 
     async def _propose(self, proposal: Proposal, hear_all: bool) -> int:
         """Returns how many replicas accepted.
@@ -158,20 +162,28 @@ class Proposer:
             is_lost = _granted(votes) + unheard < self._required
             return _granted(votes) >= self._required or (is_lost and not (hear_all and unheard))
 
+        # As in Cassandra, a timeout counts the answers, refusals too, out of all who were asked.
+        peers = self._participants
         return _granted(
-            await self._collect_votes(self._participants, Envelope(paxos_propose=proposal), is_settled)
+            await self._collect_votes(peers, Envelope(paxos_propose=proposal), is_settled, len(peers))
         )
 
-    async def _commit(self, proposal: Proposal, write_type: str) -> None:
+    async def _commit(self, proposal: Proposal, is_own: bool) -> None:
         """Sends the commit like an ordinary write, to the replicas in every datacenter.
 
-        This may raise Unavailable even though the proposal has been accepted.
+        This may raise Unavailable even though the proposal has been accepted. A replica that is down gets a
+        hint only from the proposal's own coordinator.
         """
+        write_type = "SIMPLE" if is_own else "CAS"
         services, level = self._services, self._commit_level
         mutation = [EncodedUpdate(self._table, decode_update(proposal.mutation).partition, proposal.mutation)]
         plan = plan_write(services, mutation, level)
         handler = WriteResponseHandler(services, self._hints, plan, mutation, write_type, self._trace)
-        handler.send_or_hint(services.host.clock.time_until(self._deadline), Envelope(paxos_commit=proposal))
+        handler.hints_on_failure = level is not Consistency.ANY  # At ANY, Cassandra asks for no answers.
+        time_left = services.host.clock.time_until(self._deadline)
+        for replica in handler.send(time_left, Envelope(paxos_commit=proposal)):
+            if is_own or services.gossiper.is_up(replica):
+                handler.hint(replica)
         if level is not Consistency.ANY:
             try:
                 await handler.wait()
@@ -179,7 +191,7 @@ class Proposer:
                 raise self._timed_out(error.received, error.block_for, level, write_type) from None
 
     async def _collect_votes(
-        self, peers: list[str], envelope: Envelope, enough: Callable[[Votes], bool]
+        self, peers: list[str], envelope: Envelope, enough: Callable[[Votes], bool], block_for: int
     ) -> Votes:
         """Returns the votes as soon as there are enough. As in Cassandra, a failure counts as silence."""
         votes: Votes = {}
@@ -198,7 +210,7 @@ class Proposer:
             await finished.wait()
             timer.cancel()
         if not enough(votes):
-            raise self._timed_out(min(_granted(votes), self._required - 1), self._required)
+            raise self._timed_out(min(len(votes), block_for - 1), block_for)
         self._highest_refusal = max([self._highest_refusal, *(vote.promised for vote in votes.values())])
         return votes
 

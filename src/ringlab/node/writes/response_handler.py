@@ -1,15 +1,16 @@
 """Sends a mutation to every live replica, and waits for as many as the consistency level needs.
 
-The coordinator stores a hint for a replica that is down, is backlogged, fails or stays silent.
+The coordinator stores a hint for a replica that is down, is backlogged, fails or stays silent. A write to
+another datacenter goes to one replica there, the *relay*, which forwards it to the others.
 """
 
 import asyncio
 from collections.abc import Iterable, Mapping
 
-from ringlab.host.events import FIRST_TRACED, WriteCoordinated
+from ringlab.host.events import FIRST_TRACED, RelayChosen, WriteCoordinated
 from ringlab.host.host import Timer
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import Overloaded, RequestError, WriteFailure, WriteTimeout
+from ringlab.model.errors import RequestError, WriteFailure, WriteTimeout
 from ringlab.node.hints.service import Hints
 from ringlab.node.replica_errors import failure_message, failure_reasons, timeout_message
 from ringlab.node.routing.replica_plans import ReplicaPlan
@@ -44,7 +45,7 @@ class WriteResponseHandler:
     It goes on listening after the client has its answer, to store hints for replicas that never reply.
     """
 
-    reached_level = False  # At ANY a write succeeds even if this stays false.
+    hints_on_failure = True  # Whether a replica that fails the write, or stays silent, gets a hint.
     _timer: Timer | None = None
 
     def __init__(
@@ -58,6 +59,7 @@ class WriteResponseHandler:
     ) -> None:
         self._services = services
         self._hints = hints
+        self._plan = plan
         self._replicas, self._requirement = plan.replicas, plan.requirement
         self._mutation = mutation
         self._write_type = write_type
@@ -70,14 +72,15 @@ class WriteResponseHandler:
     def send(self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False) -> list[str]:
         """Sends the mutation to the replicas that can be reached, and returns the others.
 
-        Paxos gives an `envelope` to send in place of the plain mutation. A counter's leader sets
-        `stored_here`, because it has already applied the mutation to its own store.
+        Paxos gives an `envelope` to send in place of the plain mutation, and that is never relayed. A
+        counter's leader sets `stored_here`, because it has already applied the mutation to its own store.
         """
         services, host, replicas = self._services, self._services.host, self._replicas
         if self._trace >= FIRST_TRACED or host.listeners:
             for part in self._mutation:
                 key, timestamp = part.partition.key.hex(), max(part.partition.timestamps(), default=None)
                 host.emit(WriteCoordinated(self._trace, key, timestamp, replicas))
+        is_relayed = envelope is None and self._plan.remote
         if envelope is None:
             envelope = _envelope_of(self._mutation)
         if self._trace:
@@ -87,19 +90,28 @@ class WriteResponseHandler:
         if stored_here and host.name in targets:
             targets.remove(host.name)
             self._acknowledge(host.name)
-        services.messenger.request(targets, envelope, timeout, self._on_reply)
+        relays = _choose_relays(services, self._plan, targets, self._trace) if is_relayed else None
+        services.messenger.request(targets, envelope, timeout, self._on_reply, relays)
         if targets and len(targets) == len(replicas):
             return []
         self._start_timer()
         return [name for name in replicas if name not in targets and name not in self._acknowledged]
 
     def hint(self, replica: str) -> None:
-        """Stores a hint for the replica. At ANY, a hint that is on disk counts as an acknowledgement."""
+        """Stores a hint for the replica. At ANY, a hint that is on disk counts as an acknowledgement.
+
+        In a logged batch it counts only if the replica is down.
+        """
         stored = [
             self._hints.store(replica, part.table, part.encoded, self._trace) for part in self._mutation
         ]
-        if all(stored) and self._requirement.consistency is Consistency.ANY:
+        is_any = self._requirement.consistency is Consistency.ANY
+        if is_any and all(stored) and (self._cannot_fail() or not self._services.gossiper.is_up(replica)):
             self._services.host.spawn(self._count_hint(replica))
+
+    def _cannot_fail(self) -> bool:
+        """As in Cassandra, ANY succeeds even if no hint could be stored, except in a logged batch."""
+        return self._requirement.consistency is Consistency.ANY and self._write_type != "BATCH"
 
     def send_or_hint(
         self, timeout: float, envelope: Envelope | None = None, stored_here: bool = False
@@ -117,13 +129,14 @@ class WriteResponseHandler:
             self._acknowledge(replica)
             return
         self._start_timer()
-        self.hint(replica)
+        if self.hints_on_failure:
+            self.hint(replica)
         requirement = self._requirement
         if reply.failure.reason == Failure.TIMEOUT or not requirement.counts(replica):
             return
         self._failures[replica] = reply.failure
         hopeless = requirement.block_for + len(self._failures) > sum(map(requirement.counts, self._replicas))
-        if hopeless and requirement.consistency is not Consistency.ANY:
+        if hopeless and not self._cannot_fail():
             self._finish(self._error(self._failures))
 
     async def _count_hint(self, replica: str) -> None:
@@ -134,7 +147,6 @@ class WriteResponseHandler:
         if not self._outcome.done():
             self._acknowledged.append(replica)
             if self._requirement.is_met_by(self._acknowledged):
-                self.reached_level = True
                 self._finish(None)
 
     def _start_timer(self) -> None:
@@ -149,8 +161,7 @@ class WriteResponseHandler:
             )
 
     def _time_out(self) -> None:
-        # ANY succeeds, as in Cassandra, even if no hint could be stored.
-        self._finish(None if self._requirement.consistency is Consistency.ANY else self._error({}))
+        self._finish(None if self._cannot_fail() else self._error({}))
 
     def _error(self, failures: Mapping[str, Failure]) -> RequestError:
         level, block_for = self._requirement.consistency, self._requirement.block_for
@@ -165,12 +176,18 @@ class WriteResponseHandler:
             self._outcome.set_result(error)
 
 
-def require_room(services: Services, mutation: Mutation, level: Consistency) -> None:
-    """Raises Overloaded if the level cannot be met without a backlogged replica."""
-    plan = plan_write(services, mutation, level)
-    if level is not Consistency.ANY and not plan.requirement.is_met_by(_reachable(services, plan.replicas)):
-        behind = ", ".join(name for name in plan.replicas if name in services.messenger.backlogged)
-        raise Overloaded(f"Too many in flight writes, which {behind} must answer first")
+def _choose_relays(
+    services: Services, plan: ReplicaPlan, targets: list[str], trace: int
+) -> dict[str, list[str]]:
+    """Picks a replica at random in each other datacenter. Returns each with those that it must forward to."""
+    relays = {}
+    for replicas in plan.remote:
+        if len(others := [name for name in replicas if name in targets]) > 1:
+            relay = others.pop(services.host.random.randrange(len(others)))
+            relays[relay] = others
+            if trace >= FIRST_TRACED or services.host.listeners:
+                services.host.emit(RelayChosen(trace, relay, others))
+    return relays
 
 
 def _reachable(services: Services, replicas: Iterable[str]) -> list[str]:
