@@ -21,6 +21,7 @@ CURED = {
     "rack_loss": {"availability": "at least 100%"},
     "datacenter_loss": {"availability": "at least 100%", "latency": "p50 under 20ms"},
     "slow_replica": {"latency": "p99 under 50ms"},
+    "dynamic_snitch": {"latency": "p95 under 50ms"},
     "power_loss": {"lost_writes": "none"},
 }
 

@@ -299,3 +299,15 @@ def test_only_a_link_fault_that_touched_the_write_is_blamed(miss, effect):
     lines, _ = explained("stale_reads", "1 c1 write 1; 1.5 c3 read", faults, schema=schema)
     [blame] = [line for line in lines if line.startswith("n3 had not")]
     assert blame.count("link n1 -> n3") == 1 and "table lab.data" in blame
+
+
+def test_a_write_that_its_relay_never_got():
+    cluster = {"datacenters": {"dc1": {"rack1": 1}, "dc2": {"rack1": 2}}}
+    fault = {"at": 0.5, "link": ["n1", "n2,n3"], "kind": "mutation", "loss": "100%"}
+    schema = {"replication": {"dc1": 1, "dc2": 2}}
+    lines, _ = explained("stale_reads", "1 c1 write 7; 1.2 c3 read", [fault], cluster=cluster, schema=schema)
+    relay, other = ("n2", "n3") if "its relay" in lines[3] else ("n3", "n2")
+    lost = "the mutation from n1 was lost during link n1 -> n2,n3"
+    reasons = {line[:2]: line for line in lines[2:4]}
+    assert reasons[relay].startswith(f"{relay} had not: {lost}")
+    assert reasons[other].startswith(f"{other} had not: its relay, {relay}, had not passed it on ({lost}")

@@ -63,7 +63,12 @@ def test_too_few_live_replicas_are_refused_before_anything_is_sent(make, level, 
 @pytest.mark.parametrize("cql", [WRITE, *READS])
 def test_too_few_answers_time_out(make, level, spare, last, block_for, cql):
     cluster = make()
-    cluster.kill(*spare, last)
+    for node in spare:
+        cluster.stop(node)
+    if cql == WRITE:  # It must stay alive, as it may be the relay for its datacenter.
+        cluster.link(last, "n1", kind="ack", loss=1)
+    else:
+        cluster.kill(last)
     error = refusal(WriteTimeout if cql == WRITE else ReadTimeout, cluster, cql, level)
     assert (error.received, error.block_for) == (block_for - 1, block_for)
     assert error.message == f"Operation timed out - received only {block_for - 1} responses."

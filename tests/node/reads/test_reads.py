@@ -2,6 +2,7 @@
 
 import pytest
 
+from ringlab.model.errors import Overloaded, Unavailable
 from tests.support.simulated import held_by, launch, of_kind, sent, without
 
 UNREPAIRED = "(k int, c int, a int, b int, PRIMARY KEY (k, c)) WITH read_repair = 'NONE'"
@@ -68,7 +69,7 @@ def test_a_filter_sees_the_merged_row_and_no_replicas_own(indexed):
 
 @pytest.mark.parametrize("selection", ["v", "count(*)"])
 def test_a_read_by_key_speculates_round_a_killed_replica(selection):
-    cluster = launch(settings={"dynamic_snitch": False})
+    cluster = launch()
     fill(cluster, range(6), rows=1)
     cluster.kill("n2")
     with cluster.events() as events:
@@ -135,3 +136,30 @@ def test_a_partition_wider_than_any_internal_chunk():
     assert read("SELECT count(*), sum(c) FROM t") == [(len(alive), sum(alive))]
     assert read("SELECT k, count(*) FROM t GROUP BY k") == [(0, len(alive))]
     assert read("SELECT c, count(*) FROM t GROUP BY k, c") == [(c, 1) for c in alive]
+
+
+def test_a_scan_with_a_limit_is_refused_if_its_round_includes_a_dead_range():
+    cluster = launch(1, nodes=4, num_tokens=1)
+    fill(cluster, range(40), rows=1)
+    owners = [cluster.where("ks.t", k).replicas[0] for (k,) in cluster.execute("SELECT k FROM t")]
+    first, second, third = list(dict.fromkeys(owners))[:3]
+    with without(cluster, third):
+        assert len(cluster.execute("SELECT k FROM t LIMIT 1", node=first)) == 1
+    with without(cluster, second), pytest.raises(Unavailable):
+        cluster.execute("SELECT k FROM t LIMIT 1", node=first)
+
+
+@pytest.mark.parametrize("scope", ["", "k = 0 AND"])
+def test_replica_filtering_protection_limits_the_rows_that_it_holds_of_a_partition(scope):
+    limits = {"cached_replica_rows_warn_threshold": 6, "cached_replica_rows_fail_threshold": 12}
+    cluster = launch(table=UNREPAIRED, settings=limits)
+    only_on(cluster, "n1", "UPDATE t SET a = 1 WHERE k IN (0, 1) AND c IN (0, 1, 2, 3, 4)")
+
+    def read(rows):
+        query = f"SELECT c FROM t WHERE {scope} c < {rows} AND a = 1 ALLOW FILTERING"
+        return cluster.execute(query, consistency="ALL")
+
+    assert not read(2).warnings
+    assert ["cached over 6 rows" in warning for warning in read(4).warnings] == [True]
+    with pytest.raises(Overloaded, match="cached over 12 rows"):
+        read(5)

@@ -80,7 +80,9 @@ def test_chunks_in_flight_are_void(command, step):
     assert keys(cluster) == []
 
 
-@pytest.mark.parametrize("copy", [keys, lambda cluster: cluster.repair()])
+@pytest.mark.parametrize(
+    "copy", [lambda c: c.execute("SELECT * FROM t", consistency="ALL"), lambda c: c.repair()]
+)
 @pytest.mark.parametrize("flushed", [False, True])
 def test_rows_copied_from_a_replica_that_is_yet_to_be_emptied_go_too(copy, flushed):
     cluster = launch(3, TABLE)

@@ -48,8 +48,6 @@ def run_scenario(seed):
         if started == int(cluster.time) or expected == model.answer(query, int(cluster.time)):
             assert rows == expected, f"seed {seed}: {model.cql(query)} with {how}"
 
-    # Scans do not speculate, so only the dynamic snitch keeps them from waiting for a killed node.
-    ways_to_miss_reads = ["stop", "kill"] if settings["dynamic_snitch"] else ["stop"]
     with cluster, cluster.events() as events:
         for _ in range(3):
             for _ in range(3):
@@ -57,7 +55,8 @@ def run_scenario(seed):
                     for _ in range(25):
                         write()
             cluster.sleep(random.choice([0, 0, 12]))
-            with some_away(random.randint(0, factor - read), ways_to_miss_reads):
+            # A scan does not speculate, so it would wait for a killed node.
+            with some_away(random.randint(0, factor - read), ["stop"]):
                 for _ in range(25):
                     check()
     return events

@@ -7,7 +7,7 @@ from ringlab.model.errors import InvalidRequest, Unavailable, WriteTimeout
 from tests.oracles.scenarios.worlds import HINT_ROUNDS, assert_error, error_of, replicated
 
 KEYS = range(8)
-REPLAY = 17  # Seconds: two write timeouts of age, one period, and one timeout for silent replicas.
+REPLAY = 33  # Seconds: a node's first replay, and one timeout for silent replicas.
 
 
 def batch(kind="", keys=KEYS):

@@ -31,7 +31,7 @@ def accepted_by_n1_alone(cluster, statement):
         pending = cluster.submit(statement, node="n1", consistency="QUORUM")
         run_until(cluster, events, "paxos_promised", 3)
     cluster.link("n1", "n2,n3", kind="paxos", loss=1)
-    assert_error(error_of(pending.result), WriteTimeout, "SERIAL", received=1, block_for=2, write_type="CAS")
+    assert_error(error_of(pending.result), WriteTimeout, "SERIAL", received=1, block_for=3, write_type="CAS")
     cluster.heal()
 
 

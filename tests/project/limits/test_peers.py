@@ -3,7 +3,7 @@
 import pytest
 
 from ringlab.host.faults import network as links
-from ringlab.model.errors import Overloaded
+from ringlab.model.errors import WriteTimeout
 from ringlab.rpc import messenger
 from ringlab.sim import network
 from tests.support.simulated import held_by, launch, of_kind
@@ -35,16 +35,15 @@ def test_writes_for_a_backlogged_replica_become_hints_at_once(cluster, monkeypat
     assert len(held_by(cluster, "n3", "SELECT k FROM t")) == 30
 
 
-def test_a_write_that_needs_a_backlogged_replica_is_overloaded_and_has_no_effect(cluster, monkeypatch):
+def test_a_write_that_needs_a_backlogged_replica_times_out_and_is_hinted(cluster, monkeypatch):
     monkeypatch.setattr(messenger, "MAX_QUEUED_BYTES", TEN_VALUES)
     cluster.pause("n3")
     write(cluster, range(10))
-    with pytest.raises(Overloaded, match="which n3 must answer first"):
+    with pytest.raises(WriteTimeout, match="only 2 responses"):
         write(cluster, [99], "ALL")
     cluster.resume("n3")
     cluster.sleep(30)
-    write(cluster, [10], "ALL")
-    assert len(cluster.execute("SELECT k FROM t", consistency="ALL")) == 11
+    assert len(held_by(cluster, "n3", "SELECT k FROM t")) == 11
 
 
 def test_the_queue_to_a_paused_node_overflows(cluster, monkeypatch):

@@ -21,6 +21,7 @@ TABLE_OPTIONS = {
     option("gc_grace_seconds"): (0, 3_600, 864_000),
     option("default_time_to_live"): (0, 9_000),
     option("read_repair"): ("'NONE'", "'BLOCKING'"),
+    option("additional_write_policy"): ("'ALWAYS'", "'NEVER'", "'1ms'"),
     option("speculative_retry"): ("'ALWAYS'", "'NEVER'", "'1ms'"),
     option("compaction"): [
         {"class": "SizeTieredCompactionStrategy", **each}

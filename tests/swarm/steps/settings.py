@@ -59,6 +59,16 @@ def no_dynamic_snitch(random):
 
 
 @setting
+def eager_snitch(random):
+    return {"settings": {"dynamic_snitch_badness_threshold": 0, "dynamic_snitch_reset_interval": "1m"}}
+
+
+@setting
+def few_cached_rows(random):
+    return {"settings": {"cached_replica_rows_warn_threshold": 2, "cached_replica_rows_fail_threshold": 8}}
+
+
+@setting
 def read_from_all_replicas(random):
     return {"settings": {"read_from_all_replicas": True}}
 
