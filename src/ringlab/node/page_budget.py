@@ -1,9 +1,11 @@
 """Bounds the memory of the pages that a coordinator reads, and of the groups that a leader folds."""
 
+from collections import Counter
 from collections.abc import Iterable
 
-from ringlab.model.cells import Row
+from ringlab.model.cells import Partition, Row
 from ringlab.model.errors import InvalidRequest, Overloaded
+from ringlab.model.settings import Settings
 
 MAX_PAGE_BYTES = 256 << 20  # This limits each page, and also all pages together.
 BYTES_PER_ROW = 400  # An estimate of the memory that a decoded row takes, apart from its data.
@@ -58,3 +60,34 @@ def memory_of(rows: Iterable[Row]) -> int:
             for path, cell in elements.cells.items():
                 size += _BYTES_PER_CELL + len(path) + len(cell.value)
     return size
+
+
+class CachedRows:
+    """Counts the rows that replica filtering protection holds for one page of a filtered read.
+
+    Cassandra holds one partition at a time, with a place for each replica's version of each row.
+    """
+
+    def __init__(self, settings: Settings, cql: str) -> None:
+        self._settings = settings
+        self._cql = cql
+        self._unfinished: Counter[bytes] = Counter()  # The counts of partitions that go on in another answer.
+        self.warnings: list[str] = []
+
+    def add(self, versions: Iterable[Partition], replicas: int, is_whole: bool) -> None:
+        """Counts what the replicas returned of one partition. Raises Overloaded past the limit."""
+        first, *others = versions
+        rows = len({row.position for each in (first, *others) for row in each.rows} if others else first.rows)
+        count = self._unfinished.pop(first.key, 0) + rows * replicas
+        if not is_whole:
+            self._unfinished[first.key] = count
+        if count > self._settings.cached_replica_rows_warn_threshold:
+            self.warnings = [self._message("cached_replica_rows_warn_threshold")]
+        if count > self._settings.cached_replica_rows_fail_threshold:
+            raise Overloaded(self._message("cached_replica_rows_fail_threshold"))
+
+    def _message(self, setting: str) -> str:
+        return (
+            f"Replica filtering protection has cached over {getattr(self._settings, setting)} rows during "
+            f"query {self._cql[:512]}. (See '{setting}' in cassandra.yaml.)"
+        )

@@ -8,8 +8,7 @@ import mmh3
 
 from ringlab.host.events import FIRST_TRACED, ReadServed, ReplicaFailed, WriteApplied
 from ringlab.model.codec import canonical, decode_read_command, encode
-from ringlab.model.column_filter import as_digested
-from ringlab.model.read_command import ReadCommand, ReadResult
+from ringlab.model.read_command import ReadCommand, ReadResult, as_digested
 from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.rpc.messenger import Request

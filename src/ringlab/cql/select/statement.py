@@ -17,9 +17,8 @@ from ringlab.cql.where import bounds
 from ringlab.cql.where.relations import Equality
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import Row, Slice
-from ringlab.model.column_filter import queried_cells
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.read_command import NO_LIMIT, Filter, index_for
+from ringlab.model.read_command import NO_LIMIT, Filter, index_for, queried_cells
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import INT

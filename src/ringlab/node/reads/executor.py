@@ -9,12 +9,11 @@ from msgspec import Struct
 from ringlab.host.events import ReadSpeculated
 from ringlab.host.host import Timer
 from ringlab.model.codec import decode_read_result, encode
-from ringlab.model.column_filter import fetched_cells
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
-from ringlab.model.read_command import ReadCommand, ReadResult
+from ringlab.model.read_command import ReadCommand, ReadResult, fetched_cells
 from ringlab.model.schema.tables import Table
-from ringlab.node.reads.cached_rows import CachedRows
+from ringlab.node.page_budget import CachedRows
 from ringlab.node.reads.tombstones import ScanCounts, TombstoneCounter
 from ringlab.node.replica import STORAGE_ERRORS, digest, failure, serve_read
 from ringlab.node.replica_errors import failure_message, failure_reasons, timeout_message

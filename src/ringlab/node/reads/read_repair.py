@@ -9,8 +9,7 @@ import asyncio
 from ringlab.host.events import ReadRepaired
 from ringlab.model.cells import Partition, PartitionUpdate
 from ringlab.model.codec import encode
-from ringlab.model.column_filter import as_repaired
-from ringlab.model.read_command import ReadCommand
+from ringlab.model.read_command import ReadCommand, as_repaired
 from ringlab.model.reconcile import merge, missing
 from ringlab.node.reads.executor import ReadContext
 from ringlab.rpc.internode_pb2 import Envelope

@@ -11,8 +11,8 @@ from ringlab.model.read_command import ReadCommand, ReadResult
 from ringlab.model.results import Rows
 from ringlab.model.schema.tables import TRACES, Table
 from ringlab.node.cluster_view import cluster_view
+from ringlab.node.page_budget import CachedRows
 from ringlab.node.reads.aggregate_scatter import AggregateScatter
-from ringlab.node.reads.cached_rows import CachedRows
 from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.resolver import Resolver
