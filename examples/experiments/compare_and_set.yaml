@@ -12,7 +12,7 @@ clients: {name: app, count: 5, rate: 3, read: SERIAL, write: QUORUM}
 duration: 12s
 
 faults:
-  - {at: 1s, clock: n4, skew: -5s}
+  - {at: 1s, clock: n4, skew: -1s}
   - {at: 3s, partition: [[n1, n2], [n3, n4, n5]], for: 4s}
   - {at: 8s, kill: n3, power_loss: true, for: 2s}
 

@@ -58,7 +58,9 @@ class Real(World):
 
     def transport(self, endpoint, secret="sesame", listening_as=None):
         place = listening_as or endpoint
-        return GrpcTransport(endpoint, new_server(place.address, place.storage_port), ClusterAccess(secret))
+        return GrpcTransport(
+            endpoint, new_server(place.address, place.storage_port), ClusterAccess(secret), 30
+        )
 
 
 class Simulated(World):
@@ -238,7 +240,7 @@ def test_grpc_gives_a_peers_messages_to_no_other_of_its_name():
 
 
 def test_grpc_subscribes_again_when_the_other_end_has_forgotten_the_connection(monkeypatch):
-    monkeypatch.setattr(grpc_transport, "_PINGS", [("grpc.keepalive_time_ms", 1_000)])
+    monkeypatch.setattr(grpc_transport, "_PING_INTERVAL_MS", 1_000)
     world = Real()
     behind, upstreams = world.endpoints["n3"], []
 

@@ -208,6 +208,37 @@ def test_a_mutation_that_outwaited_a_pause():
     )
 
 
+@pytest.mark.parametrize(
+    ("fault", "settings", "reason"),
+    [
+        (
+            {"partition": "n3", "black_hole": True, "for": 4},  # It is healed before the read.
+            {},
+            "outwaited its timeout on a connection stalled by partition n3 (black hole), and was dropped",
+        ),
+        (
+            {"link": ["n1", "n3"], "black_hole": True},
+            {"internode_tcp_user_timeout": "1s"},
+            "was lost on a connection stalled by link n1 -> n3 (black hole)",
+        ),
+        (
+            {"link": ["n1", "n3"], "hold": True, "for": 4},
+            {},
+            "outwaited its timeout during link n1 -> n3 (hold), and was dropped",
+        ),
+        (
+            {"clock": "n3", "skew": "5s"},
+            {},
+            "looked older than its timeout during clock n3 (skew 5s), and was",
+        ),
+    ],
+)
+def test_a_write_that_expired_or_was_lost_with_its_connection(fault, settings, reason):
+    cluster = {"settings": NO_HINTS["settings"] | settings}
+    lines, _ = explained("stale_reads", "1 c1 write 7; 8 c3 read", [{"at": 0.5, **fault}], cluster=cluster)
+    assert lines[2].startswith(f"n3 had not: the mutation from n1 {reason}")
+
+
 def test_divergence_under_own_statements():
     outcome = run(
         Experiment(

@@ -255,3 +255,34 @@ def test_an_error_in_an_observer_of_requests_ends_the_run(sim):
     sim.backend.request_observers.append(lambda request: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         sim.run(lambda: sim.connect().execute("SELECT key FROM system.local"))
+
+
+def test_after_a_power_loss_connections_hang_and_new_ones_time_out(sim):
+    def main():
+        session = sim.connect(node="n1")
+        sim.kill("n1", power_loss=True)
+        with pytest.raises(OperationTimedOut):
+            session.execute("SELECT * FROM ks.t", timeout=3)
+        start = time.monotonic()
+        with pytest.raises(NoHostAvailable, match="timed out"):
+            Cluster(sim.contact_points[:1], sim.port, connect_timeout=4).connect()
+        waited = time.monotonic() - start
+        hanging = session.execute_async("SELECT * FROM ks.t", timeout=60)
+        sim.start("n1")
+        with pytest.raises(NoHostAvailable, match="was closed"):
+            hanging.result()
+        return waited
+
+    assert sim.run(main) == pytest.approx(4, abs=0.1)
+
+
+def test_a_request_outlasts_a_black_hole_on_the_clients_link(sim):
+    def main():
+        session = sim.connect(node="n1")
+        sim.partition("client", "all", black_hole=True)
+        sim.later(1, sim.heal)
+        start = time.monotonic()
+        session.execute("SELECT * FROM ks.t")
+        return time.monotonic() - start
+
+    assert sim.run(main) == pytest.approx(1.4, abs=0.05)

@@ -102,7 +102,7 @@ class ClusterCommands(Checked, ABC):
     # Faults. Each method's parameters are the fields of its command, and a test holds them to that.
 
     def kill(self, *targets: Targets, power_loss: bool = False) -> list[str]:
-        """End nodes as `kill -9` does: peers are not told. With `power_loss`, unsynced writes vanish."""
+        """End nodes as `kill -9` does. `power_loss` also loses unsynced writes, and sockets hang."""
         return self.perform(outages.KillCommand(targets=targets, power_loss=power_loss))
 
     def stop(self, *targets: Targets) -> list[str]:
@@ -121,9 +121,9 @@ class ClusterCommands(Checked, ABC):
         """Let paused nodes go on."""
         return self.perform(outages.ResumeCommand(targets=targets))
 
-    def partition(self, *sides: Targets, one_way: bool = False) -> ActiveFault:
+    def partition(self, *sides: Targets, one_way: bool = False, black_hole: bool = False) -> ActiveFault:
         """Cut the network between the sides, or between one side and all other nodes."""
-        return self.perform(network.PartitionCommand(sides=sides, one_way=one_way))
+        return self.perform(network.PartitionCommand(sides=sides, one_way=one_way, black_hole=black_hole))
 
     def link(
         self,
@@ -139,6 +139,8 @@ class ClusterCommands(Checked, ABC):
         reorder: Share = 0,
         hold: bool = False,
         reset: bool = False,
+        packet_loss: Share = 0,
+        black_hole: bool = False,
         skip: network.SkippedCount = 0,
         next: MessageCount | None = None,
         both_ways: bool = False,
@@ -157,6 +159,8 @@ class ClusterCommands(Checked, ABC):
                 reorder=reorder,
                 hold=hold,
                 reset=reset,
+                packet_loss=packet_loss,
+                black_hole=black_hole,
                 skip=skip,
                 next=next,
                 both_ways=both_ways,
@@ -320,7 +324,7 @@ class ClusterCommands(Checked, ABC):
         return inspect.replicas(self.backend, table, *key)
 
     def settle(self, timeout: Duration = 60) -> bool:
-        """Wait until the nodes see each other as up, with no hint or batch left. False on timeout."""
+        """Wait until all nodes are up, with no hint, batch or stalled connection. False on timeout."""
         return inspect.settle(self.backend, timeout)
 
     @contextmanager

@@ -32,6 +32,10 @@ class Clock:
         skew_us, drift, since_us = self._error
         return true_us + self._advanced_us + skew_us + int((true_us - since_us) * drift)
 
+    def skewed_us(self) -> int:
+        """Returns the wall clock without `advance`, which moves all clocks alike and so ages no message."""
+        return self.true_us() if self._error is _NO_ERROR else self.now_us() - self._advanced_us
+
     def now(self) -> int:
         """Returns the wall clock in whole seconds."""
         return self.now_us() // 1_000_000

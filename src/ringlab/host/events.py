@@ -87,7 +87,7 @@ class MessageDropped(Event, tag="dropped", kw_only=True):
 
 
 class MessageExpired(Event, tag="expired"):
-    """A request arrived after its sender had stopped waiting, so it was ignored."""
+    """A request looked older than its timeout when it arrived, so it was ignored."""
 
     source: str
     message: str

@@ -7,8 +7,10 @@
 """
 
 import asyncio
+from collections.abc import Callable
 
 from ringlab.host.faults.kinds import CLIENT
+from ringlab.host.faults.packets import Delivery, Route
 from ringlab.model.errors import RequestError, ServerError
 from ringlab.native import responses, wire
 from ringlab.native.admission import AdmissionControl
@@ -22,6 +24,7 @@ from ringlab.node.client_links import Lost
 from ringlab.node.node import Node
 
 _WRITE_AT_ONCE_BYTES = 16 << 10
+_TCP_TIMEOUT_S = 925.0  # By default, Linux sends unacknowledged data again for this long.
 
 
 class Connection(asyncio.Protocol):
@@ -47,11 +50,30 @@ class Connection(asyncio.Protocol):
         self._login_timer = login and self._host.call_later(LOGIN_DEADLINE, transport.abort)
         self._dispatcher: Dispatcher | None = None  # Set when the handshake is done.
         self._outgoing: list[bytes] = []
+        self._inbound = Route(CLIENT, self._host.name, self, _TCP_TIMEOUT_S)
+        self._outbound = Route(self._host.name, CLIENT, self, _TCP_TIMEOUT_S)
         connections[self] = None
 
     def data_received(self, data: bytes) -> None:
+        if self._host.links.faulty:
+            self._send_packets(self._inbound, self._take, data)
+        else:
+            self._take(data)
+
+    def _take(self, data: bytes) -> None:
         self._codec.feed(data)
         self._flow.start_requests()
+
+    def _send_packets(self, route: Route, deliver: Callable[[bytes], None], data: bytes) -> None:
+        """Subjects the socket's bytes to the faults that lose packets."""
+
+        def arrive(delivery: Delivery) -> None:
+            if delivery != "delivered":
+                self._transport.abort()
+            elif not self._transport.is_closing():
+                deliver(data)
+
+        self._host.links.packets.send(route, arrive, len(data))
 
     async def _serve(self, request: Frame, weight: int) -> None:
         response, flow, links = None, self._flow, self._host.links
@@ -124,11 +146,17 @@ class Connection(asyncio.Protocol):
 
     def _write(self) -> None:
         frames, self._outgoing, links = self._outgoing, [], self._host.links
-        is_cut = links.faulty and links.is_cut(self._host.name, CLIENT)
-        if frames and not is_cut and not self._transport.is_closing():
-            self._transport.write(self._codec.join(frames))
-            if self._flow.client_is_slow:
-                self._flow.report_buffers()
+        if not frames or self._transport.is_closing():
+            return
+        if not links.faulty:
+            self._put(self._codec.join(frames))
+        elif not links.is_cut(self._host.name, CLIENT):
+            self._send_packets(self._outbound, self._put, self._codec.join(frames))
+
+    def _put(self, data: bytes) -> None:
+        self._transport.write(data)
+        if self._flow.client_is_slow:
+            self._flow.report_buffers()
 
     # The server calls these two.
 
@@ -153,5 +181,7 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         self._connections.pop(self, None)
         self._flow.close()
+        for route in self._inbound, self._outbound:
+            self._host.links.packets.close(route)
         if self._login_timer:
             self._login_timer.cancel()

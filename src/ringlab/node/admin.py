@@ -75,6 +75,7 @@ class Admin:
             sstables=sum(table.sstables for table in stats),
             hints=self._hints.count,
             batches=self._batchlog.count,
+            recovering_connections=self._services.host.links.packets.recovering,
         )
 
     async def metrics(self, request: pb.Nothing) -> pb.MetricsReply:

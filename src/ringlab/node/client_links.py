@@ -1,5 +1,6 @@
 """Applies faults to the link between a node and its clients, in processes and in simulations alike."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from ringlab.cql.select.statement import Select
 from ringlab.cql.write.bound_write import WritePlan
 from ringlab.host.events import MessageDropped
 from ringlab.host.faults.kinds import CLIENT, MessageKind, Subject
+from ringlab.host.faults.packets import Delivery, Route
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
 from ringlab.model.schema.tables import TRACES
@@ -15,6 +17,9 @@ from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement
 
 T = TypeVar("T")
+
+# The Python driver closes a connection whose heartbeat goes unanswered, which takes at most this long.
+_HEARTBEAT_TIMEOUT_S = 60.0
 
 
 class Lost(Exception):
@@ -30,29 +35,41 @@ async def over_link(
     trace: int,
     answer: Callable[[], Awaitable[T]],
     batch: Sequence[PlannedStatement] = (),
+    has_socket: bool = True,
 ) -> T:
     """Calls `answer`, and subjects the request and its reply to the faults on the link to the client.
 
     With no such fault, this is just `await answer()`. Raises Lost if a fault loses either message.
     For the protocol's BATCH request, `batch` has all the statements, and `statement` is the first.
+    Lost packets act on a client's socket. For a client without one, they are applied here.
     """
     host = services.host
     if host.links.faulty:
-        await _cross(host, CLIENT, host.name, _kinds(statement)[0], _subject(batch or [statement], trace))
+        await _cross(host, batch or [statement], trace, has_socket, is_reply=False)
     try:
         outcome = await answer()
     except RequestError:
         if host.links.faulty:
-            await _cross(host, host.name, CLIENT, _kinds(statement)[1], _subject(batch or [statement], trace))
+            await _cross(host, batch or [statement], trace, has_socket, is_reply=True)
         raise
     if host.links.faulty:
-        await _cross(host, host.name, CLIENT, _kinds(statement)[1], _subject(batch or [statement], trace))
+        await _cross(host, batch or [statement], trace, has_socket, is_reply=True)
     return outcome
 
 
-async def _cross(host: Host, source: str, target: str, kind: MessageKind | None, subject: Subject) -> None:
-    if (delivery := await host.links.cross(source, target, kind, subject)) != "delivered":
-        host.emit(MessageDropped(source=source, to=target, message=kind, trace=subject.trace))
+async def _cross(
+    host: Host, statements: Sequence[PlannedStatement], trace: int, has_socket: bool, is_reply: bool
+) -> None:
+    source, target = (host.name, CLIENT) if is_reply else (CLIENT, host.name)
+    kind = _kinds(statements[0])[is_reply]
+    delivery = await host.links.cross(source, target, kind, _subject(statements, trace))
+    if delivery == "delivered" and not has_socket and host.links.packets.is_active:
+        deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
+        route = Route(source, target, None, _HEARTBEAT_TIMEOUT_S)
+        host.links.packets.send(route, deliveries.put_nowait, lifetime_s=_HEARTBEAT_TIMEOUT_S)
+        delivery = await deliveries.get()
+    if delivery != "delivered":
+        host.emit(MessageDropped(source=source, to=target, message=kind, trace=trace))
         raise Lost(reset=delivery == "reset")
 
 

@@ -42,7 +42,7 @@ class Node:
         """Builds every part. No constructor reads the disk, sends a message or sets a timer."""
         schema = LocalSchema(host)
         topology = TokenMetadata(config.local, config.membership)
-        messenger = Messenger(host, partial(tables_of, schema))
+        messenger = Messenger(host, config.settings, partial(tables_of, schema))
         gossiper = Gossiper(host, config, topology, messenger)
         snitch = Snitch(host, topology, gossiper.is_up, config.settings)
         self.services = services = Services(

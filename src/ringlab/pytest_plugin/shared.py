@@ -13,7 +13,7 @@ from cassandra.metadata import protect_name
 from ringlab.cluster.asking import catalog_of, schema_entries
 from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.effects import Effect
-from ringlab.cluster.commands.inspect import sees_all_up
+from ringlab.cluster.commands.inspect import has_stalled_connections, sees_all_up
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.event_file import last_events
 from ringlab.cluster.real.backend import Tail
@@ -131,9 +131,12 @@ class SharedCluster(Cluster):
             or bool(self.faults())
         )
 
+    def _has_recovered(self, node: str) -> bool:
+        return sees_all_up(self.backend, node) and not has_stalled_connections(self.backend, node)
+
     def _recovers(self) -> bool:
         deadline = time.monotonic() + _RECOVERY_TIMEOUT
-        while not (all(sees_all_up(self.backend, node) for node in self.nodes) and self._agrees_on_schema()):
+        while not (all(map(self._has_recovered, self.nodes)) and self._agrees_on_schema()):
             if time.monotonic() > deadline:
                 return False
             time.sleep(_POLL)

@@ -118,16 +118,18 @@ class StatusReply(_message.Message):
     def __init__(self, nodes: _Optional[_Iterable[_Union[StatusReply.Node, _Mapping]]] = ...) -> None: ...
 
 class LoadReply(_message.Message):
-    __slots__ = ("size", "sstables", "hints", "batches")
+    __slots__ = ("size", "sstables", "hints", "batches", "recovering_connections")
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
     HINTS_FIELD_NUMBER: _ClassVar[int]
     BATCHES_FIELD_NUMBER: _ClassVar[int]
+    RECOVERING_CONNECTIONS_FIELD_NUMBER: _ClassVar[int]
     size: int
     sstables: int
     hints: int
     batches: int
-    def __init__(self, size: _Optional[int] = ..., sstables: _Optional[int] = ..., hints: _Optional[int] = ..., batches: _Optional[int] = ...) -> None: ...
+    recovering_connections: int
+    def __init__(self, size: _Optional[int] = ..., sstables: _Optional[int] = ..., hints: _Optional[int] = ..., batches: _Optional[int] = ..., recovering_connections: _Optional[int] = ...) -> None: ...
 
 class MetricsReply(_message.Message):
     __slots__ = ("latency_bounds", "requests", "tables", "figures")

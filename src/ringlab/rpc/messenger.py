@@ -10,9 +10,12 @@ from msgspec import UNSET, Struct
 
 from ringlab.host.events import FIRST_TRACED, MessageDropped, MessageExpired, MessageReceived, MessageSent
 from ringlab.host.faults.kinds import SUBKINDS, MessageKind, Subject
-from ringlab.host.faults.network import Delivery
+from ringlab.host.faults.packets import Delivery, Route
 from ringlab.host.host import Host, Timer
 from ringlab.host.transport import MAX_QUEUED_BYTES
+from ringlab.model.codec import decode_read_command
+from ringlab.model.settings import Settings
+from ringlab.rpc import expiry
 from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure, Relay
 
 DONE = Empty()
@@ -20,6 +23,7 @@ _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
 _parse = Envelope.FromString
 _REFUSAL_POLL_S = 0.01
 _REMEMBERED_REQUESTS = 4096
+_LARGE_MESSAGE_BYTES = 64 << 10
 _PENDING_BYTES = 2 << 10  # About what a sender keeps for a request, apart from its message.
 
 OnReply = Callable[[str, Envelope], None]
@@ -56,10 +60,12 @@ class _Pending(Struct):
 class Messenger:
     """Cassandra's MessagingService. It works over any transport, and a node may also send to itself."""
 
-    def __init__(self, host: Host, tables_of: Callable[[Envelope], list[str]]) -> None:
+    def __init__(self, host: Host, settings: Settings, tables_of: Callable[[Envelope], list[str]]) -> None:
         """`tables_of` names the tables that a request is about, for the faults that are aimed at a table."""
         self._host = host
+        self._settings = settings
         self._tables_of = tables_of
+        self._lifetimes: dict[str, float | None] = {}  # By verb.
         self._verbs: Mapping[str, Verb] = {}
         # For each verb that is served once: the senders and ids of its latest requests.
         self._served: defaultdict[str, OrderedDict[tuple[str, int], None]] = defaultdict(OrderedDict)
@@ -75,10 +81,13 @@ class Messenger:
     async def listen(self, verbs: Mapping[str, Verb]) -> None:
         """Starts to serve requests. Each key of `verbs` is the name of a field of Envelope."""
         self._verbs = verbs
+        for name, verb in verbs.items():
+            self._lifetimes[name] = expiry.lifetime_s(name, verb.request_kind, self._settings)
         await self._host.transport.listen(self._receive)
 
     def send(self, peers: Sequence[str], envelope: Envelope) -> None:
         """Sends a message that needs no reply."""
+        self._stamp(envelope, 0.0)
         self._transmit(peers, envelope)
 
     def reply(self, request: Request, envelope: Envelope) -> None:
@@ -114,7 +123,7 @@ class Messenger:
             return
         host, unanswered = self._host, self._unanswered_bytes
         envelope.id = self._last_id = request_id = self._last_id + 1
-        envelope.sent_us, envelope.timeout = host.clock.true_us(), timeout
+        self._stamp(envelope, timeout)
         timer = host.call_later(timeout, partial(self._expire, request_id))
         size = self._transmit_through(relays, peers, envelope) if relays else self._transmit(peers, envelope)
         estimated_bytes = _PENDING_BYTES + size
@@ -173,12 +182,18 @@ class Messenger:
         self.request(peers, envelope, timeout, on_reply)
         return replies, complete
 
+    def _stamp(self, request: Envelope, timeout: float) -> None:
+        """Notes when the request is sent, and how long it lives."""
+        verb = request.WhichOneof("body") or ""
+        request.sent_us = expiry.sending_time_us(self._verbs[verb].request_kind, self._host.clock)
+        request.timeout = self._lifetimes[verb] or timeout
+
     def _transmit(self, peers: Sequence[str], envelope: Envelope) -> int:
-        """Sends the message to each peer, and returns its size in bytes."""
+        """Sends the request to each peer, and returns its size in bytes."""
         host = self._host
         if host.listeners or host.links.faulty or envelope.trace:
-            verb = self._verbs[envelope.WhichOneof("body") or ""]
-            size = self._send_with_events_and_faults(peers, envelope, verb.request_kind, envelope)
+            kind = self._verbs[envelope.WhichOneof("body") or ""].request_kind
+            size = self._send_with_events_and_faults(peers, envelope, kind, envelope)
         else:
             size = self._send_fast_path(peers, envelope)
         if host.name in peers:  # This node comes last, so that it works while the other messages travel.
@@ -223,17 +238,23 @@ class Messenger:
                 continue
             faults = links.select(host.name, peer, kind, subject) if subject else ()
             if trace >= FIRST_TRACED or host.listeners:
-                verb = envelope.WhichOneof("body") or ""
-                host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size, [*faults] or UNSET))
+                verb, acting = envelope.WhichOneof("body") or "", [*faults]
+                if links.packets.is_active:
+                    acting += links.packets.culprits(self._route(peer, kind, size))
+                host.emit(MessageSent(peer, kind, verb, envelope.id, trace, size, acting or UNSET))
             if links.faulty:
-                links.carry(host.name, peer, faults, partial(self._arrive, peer, message, kind), size)
+                onward = partial(self._send_packets, peer, message, kind, request.timeout)
+                links.carry(host.name, peer, faults, onward, size)
             else:
                 host.transport.send(peer, message)
         return size
 
     def _subject(self, request: Envelope, trace: int) -> Subject:
         tables = self._tables_of(request) if self._host.links.aims_at_tables else ()
-        verb = "digest" if request.read.digest_only else request.WhichOneof("body")
+        verb: str | None = request.WhichOneof("body")
+        # Cassandra's scans ask for no digests, so a fault that picks digests spares a scan's.
+        if request.read.digest_only and isinstance(decode_read_command(request.read.command).span, bytes):
+            verb = "digest"
         subkind = next((kind for kind in SUBKINDS if kind == verb), None)
         return Subject(trace, tuple((table, "") for table in tables), subkind)
 
@@ -246,21 +267,39 @@ class Messenger:
             except Exception as error:  # One handler's bug must not lose the other messages.
                 self._host.loop.call_exception_handler({"message": f"A {verb} failed", "exception": error})
 
-    def _arrive(self, peer: str, message: bytes, kind: MessageKind, delivery: Delivery) -> None:
-        envelope = Envelope.FromString(message)
-        if delivery == "delivered":
-            # The age of the message starts again, so that one that a fault held back does not expire.
-            envelope.sent_us = self._host.clock.true_us()
-            self._host.transport.send(peer, envelope.SerializeToString())
+    def _route(self, peer: str, kind: MessageKind, size: int) -> Route:
+        """Cassandra has several connections to each peer, and lost packets stall each one separately."""
+        if kind == "stream":
+            connection = "stream"
+        elif size > _LARGE_MESSAGE_BYTES:
+            connection = "large"
         else:
+            connection = "urgent" if kind in ("gossip", "truncate") else "small"
+        return Route(self._host.name, peer, connection, self._settings.internode_tcp_user_timeout)
+
+    def _send_packets(
+        self, peer: str, message: bytes, kind: MessageKind, lifetime_s: float, delivery: Delivery
+    ) -> None:
+        """Passes what the faults on whole messages have let through to the faults on packets."""
+        packets, size = self._host.links.packets, len(message)
+        if delivery == "delivered" and packets.is_active:
+            arrive = partial(self._arrive, peer, message, kind)
+            packets.send(self._route(peer, kind, size), arrive, size, lifetime_s)
+        else:
+            self._arrive(peer, message, kind, delivery)
+
+    def _arrive(self, peer: str, message: bytes, kind: MessageKind, delivery: Delivery) -> None:
+        if delivery == "delivered":
+            self._host.transport.send(peer, message)
+        else:
+            envelope = _parse(message)
             self._host.emit(MessageDropped(to=peer, message=kind, id=envelope.id, trace=envelope.trace))
 
     def _receive(self, sender: str, message: bytes) -> None:
         envelope = _parse(message)
         name, trace = envelope.WhichOneof("body") or "", envelope.trace
         verb = self._verbs.get(name)  # None for a reply.
-        if verb and 0 < envelope.timeout * 1e6 < self._host.clock.true_us() - envelope.sent_us:
-            # The sender has already given up on this request, so serving it would only add load.
+        if verb and expiry.has_expired(envelope, verb.request_kind, self._host.clock, self._settings):
             self._host.emit(MessageExpired(sender, envelope.kind, envelope.id, trace))
             return
         if trace and (trace >= FIRST_TRACED or self._host.listeners):

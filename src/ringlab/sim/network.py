@@ -18,6 +18,7 @@ class Network:
         self.latency = latency  # A message takes at least this many seconds, and less than twice as many.
         self.random = Random(f"{seed}/network")
         self.receivers: dict[str, OnMessage] = {}  # The nodes that are running.
+        self.powerless: set[str] = set()  # The nodes whose machines neither answer nor refuse.
 
     def arrival(self, last: float) -> float:
         """When a message that is sent now arrives. It cannot pass the `last` on its connection."""
@@ -65,7 +66,7 @@ class SimulatedTransport:
             network.loop.schedule(arrival, ScheduledCall(receiver, (self._name, message)))
 
     def is_refusing(self, peer: str) -> bool:
-        return peer not in self._network.receivers
+        return peer not in self._network.receivers and peer not in self._network.powerless
 
     async def close(self) -> None:
         self.disconnect()

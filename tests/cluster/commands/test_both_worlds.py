@@ -144,8 +144,8 @@ def test_waiting_messages_go_on_when_their_fault_ends(lab, cluster, effect):
     lab.lands(key, *EVERYONE)
 
 
-def test_a_message_delayed_past_the_timeout_still_arrives(lab, cluster):
-    cluster.link("n1", "n3", kind="mutation", delay="450ms..500ms")
+def test_a_write_whose_acknowledgement_is_delayed_past_the_timeout_is_stored(lab, cluster):
+    cluster.link("n3", "n1", kind="ack", delay="450ms..500ms")
     key = next(lab.keys)
     assert lab.write(key, "ALL") == "WriteTimeout"
     lab.lands(key, *EVERYONE)

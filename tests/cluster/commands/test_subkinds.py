@@ -39,7 +39,8 @@ def test_digest_reads_are_picked_and_data_reads_pass(c):
     assert point_read == {("read", "read"), ("read_reply", "read_reply")}
     c.execute("CREATE KEYSPACE one WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}")
     c.execute("CREATE TABLE one.t (k int PRIMARY KEY)")
-    assert touched(c, "SELECT * FROM one.t") == set()  # A lone replica is asked for data.
+    assert touched(c, "SELECT * FROM one.t WHERE k IN (1, 2, 3, 4, 5)") == set()  # One replica gives data.
+    assert touched(c, "SELECT * FROM ks.t", consistency="ALL") == set()
 
 
 def test_a_clients_link_carries_no_digests(c):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ringlab.lab.experiment.random_faults import DEFAULT_KINDS
 from ringlab.lab.exploration.drawing import FaultDrawer
 from ringlab.lab.exploration.kinds import AIMED_KINDS, KINDS, Aim, chosen_kinds
 from ringlab.lab.exploration.replay_key import ReplayKey
@@ -66,7 +67,8 @@ def test_faults_narrows_the_kinds():
 
 
 def test_the_default_kinds_destroy_no_data_and_fit_the_cluster():
-    assert KINDS.keys() - chosen_kinds(None, 3) == {"corrupt", "wipe", "add", "decommission"}
+    assert KINDS.keys() - chosen_kinds(None, 3) >= {"corrupt", "wipe", "add", "decommission"}
+    assert set(chosen_kinds(None, 3)) == {*AIMED_KINDS, *DEFAULT_KINDS}
     assert not {"partition", "lost_acks"} & set(chosen_kinds(None, 1))
     with pytest.raises(UsageError, match="did you mean lost_reply"):
         chosen_kinds(["lost_replies"], 3)

@@ -147,7 +147,7 @@ def test_a_truncate_that_only_its_coordinator_recorded_loses_no_later_write():
 
 
 def test_a_truncate_outranks_an_earlier_one_that_failed_on_a_fast_clock():
-    cluster = launch(3, TABLE, {"truncate_request_timeout": "1s", **HINTS})
+    cluster = launch(3, TABLE, {"truncate_request_timeout": "1s", "internode_timeout": False, **HINTS})
     cluster.clock("n1", skew="5m")
     loss = cluster.link("n1", "n3", kind="truncate,mutation", loss=1)
     with pytest.raises(TruncateError):

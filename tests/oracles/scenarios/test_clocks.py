@@ -3,7 +3,7 @@
 import pytest
 
 
-@pytest.mark.parametrize(("skew", "winner"), [("0s", "second"), ("-5s", "first")])
+@pytest.mark.parametrize(("skew", "winner"), [("0s", "second"), ("-1500ms", "first")])
 def test_a_coordinator_whose_clock_is_behind_loses_an_acknowledged_write(simulate, skew, winner):
     cluster = simulate()
     cluster.clock("n2", skew=skew)
@@ -41,7 +41,7 @@ def test_advancing_the_clocks_expires_a_row_and_convicts_nobody(simulate):
 def test_the_coordinators_clock_decides_whether_a_row_has_expired(simulate):
     cluster = simulate()
     cluster.cql("INSERT INTO ks.t (k, c, v) VALUES (1, 1, 'plum') USING TTL 60", "ALL")
-    cluster.clock("n2", skew="2m")
+    cluster.clock("n2", skew="20m")  # A clock that is less than 15 minutes ahead would drop the reads.
 
     assert cluster.read("ALL", via="n2") is None
     assert cluster.read("ALL", via="n1") == "plum"

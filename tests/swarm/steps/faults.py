@@ -98,6 +98,24 @@ def _link(step, **effect):
 
 
 @step("fault")
+def black_hole(step):
+    if step.random.random() < 0.5:
+        step.command("partition", step.some(step.cluster.nodes), black_hole=True)
+    else:
+        step.command(
+            "link", *step.random.sample([step.choose(step.cluster.nodes), "all"], 2), black_hole=True
+        )
+
+
+@step("fault")
+def lose_packets(step):
+    ends = step.random.sample([step.choose(step.cluster.nodes), "all"], 2)
+    step.command(
+        "link", *ends, packet_loss=step.choose((0.05, 0.3, 0.7)), both_ways=step.random.random() < 0.5
+    )
+
+
+@step("fault")
 def lose_messages(step):
     _link(step, loss=step.choose((0.2, 0.5, 1)))
 

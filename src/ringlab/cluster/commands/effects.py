@@ -21,6 +21,7 @@ class Effect(Flag):
     HOLDS_MESSAGES = auto()
     REPEATS_MESSAGES = auto()
     CUTS_NETWORK = auto()  # Messages that were already on their way are lost too.
+    LOSES_PACKETS = auto()  # Messages come late, even after healing, or are lost with their connection.
 
     SETS_CLOCK = auto()
     STALLS_DISK = auto()  # A sync comes late, or fails.

@@ -155,7 +155,11 @@ def is_settled(backend: Backend) -> bool:
 
 def _is_settled(backend: Backend, node: str) -> bool:
     load = ask(backend, node, calls.LOAD, admin.Nothing(), QUICK)
-    return not (load.hints or load.batches) and sees_all_up(backend, node)
+    return not (load.hints or load.batches or load.recovering_connections) and sees_all_up(backend, node)
+
+
+def has_stalled_connections(backend: Backend, node: str) -> bool:
+    return ask(backend, node, calls.LOAD, admin.Nothing(), QUICK).recovering_connections > 0
 
 
 def sees_all_up(backend: Backend, node: str) -> bool:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ringlab.cluster import home
+from ringlab.cluster.processes import hanging_sockets
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
@@ -112,6 +113,7 @@ class NodeFolder:
         self.data = path / "data"
         self.log = path / "node.log"
         self.pid_file = path / "pid"
+        self.sockets_lock = path / "sockets.lock"  # It exists while a power loss leaves the sockets hanging.
         # The events are kept beside the node's folder, so that they can be read after the node has left.
         self.events = path.with_name(f"{path.name}.events")
         self._match_counts = path / "tally.json"
@@ -140,7 +142,8 @@ class NodeFolder:
 
     def require_unused(self) -> None:
         """Refuses a folder that has files with the node's names already, since `wipe` would delete them."""
-        _require_absent(self.data, self.log, self.pid_file, self._match_counts, self._switched, self.events)
+        notes = self.sockets_lock, self._match_counts, self._switched
+        _require_absent(self.data, self.log, self.pid_file, *notes, self.events)
 
     def require_this_version(self) -> None:
         """Refuses data that a later release wrote. Call it before starting a node or deleting anything."""
@@ -185,7 +188,11 @@ class NodeFolder:
                     path.unlink()
         _remove_if_empty(self.data)
 
+    def reset_sockets(self) -> None:
+        hanging_sockets.release(self.sockets_lock)
+
     def wipe(self) -> None:
+        self.reset_sockets()
         self.wipe_data()
         notes = self._match_counts, self._switched
         for file in (self.log, self.pid_file, *notes, *map(_draft, notes)):

@@ -36,6 +36,7 @@ class Launcher:
     def start(self, names: Sequence[str], founding: bool = False) -> None:
         """Starts the nodes side by side, and waits until they serve. If one fails, all are killed."""
         _open_launchers.add(self)
+        self.reset_sockets(names)
         try:
             deadline = time.monotonic() + _START_TIMEOUT
             log_sizes = {name: self._fork(name, deadline) for name in names}
@@ -61,12 +62,22 @@ class Launcher:
         self._signal(names, signal.SIGKILL)
         if survivors := self._await_exit(names):
             raise ClusterError(f"{', '.join(survivors)} did not exit when killed")
+        self.reset_sockets(names)
 
     def stop(self, names: Sequence[str]) -> None:
+        self.reset_sockets(names)  # Otherwise the nodes that stop would wait for those without power.
         self._ask_to_exit(names, signal.SIGTERM)
+        self.kill(self._await_exit(names))
 
     def cut_power(self, names: Sequence[str]) -> None:
+        """The socket to each node stays open, so that its hanging sockets too end with this process."""
         self._ask_to_exit(names, POWER_LOSS)
+        self.kill(self._still_running(names))
+
+    def reset_sockets(self, names: Sequence[str]) -> None:
+        """Resets the sockets that a power loss has left hanging on any of these nodes."""
+        for name in names:
+            self._folder.node(name).reset_sockets()
 
     def pause(self, names: Sequence[str]) -> None:
         from ringlab.cluster.processes import pause_watchdog
@@ -94,7 +105,6 @@ class Launcher:
         self._signal(names, number)
         # A paused node cannot act on the signal.
         self.resume([name for name in names if self.is_paused(name)])
-        self.kill(self._await_exit(names))
 
     def _signal(self, names: Sequence[str], number: signal.Signals) -> None:
         # psutil is slow to import, and starting a node does not need it.
@@ -146,9 +156,13 @@ class Launcher:
         except ConnectionError:
             return ""
 
+    def _still_running(self, names: Sequence[str]) -> list[str]:
+        """Waits for the nodes to end. Returns those that are still running after STOP_TIMEOUT."""
+        return _wait_until_none(lambda: [name for name in names if self._folder.node(name).pid()])
+
     def _await_exit(self, names: Sequence[str]) -> list[str]:
-        """Waits for the nodes to exit. Returns those that are still running after STOP_TIMEOUT."""
-        running = _wait_until_none(lambda: [name for name in names if self._folder.node(name).pid()])
+        """Like `_still_running`, and closes the sockets to the nodes that have ended."""
+        running = self._still_running(names)
         for name in names:
             if name not in running:
                 self._close_socket(name)

@@ -50,6 +50,7 @@ class ClusterLifecycle:
             if stored:
                 self._refuse_if_running(self.folder.node_names())
                 self.folder.require_this_version()
+                self.launcher.reset_sockets(self.folder.node_names())
                 if outsider := stored.membership.node_to_drop:
                     self.folder.node(outsider).wipe()
             spec = self._spec_to_run(stored)

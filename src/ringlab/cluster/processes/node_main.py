@@ -13,6 +13,7 @@ import resource
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from random import Random
 
 import uvloop
 
+from ringlab.cluster.processes import hanging_sockets
 from ringlab.cluster.processes.event_file import EventWriter
 from ringlab.cluster.processes.folder import POWER_LOSS, READY, RELOAD, ClusterFolder, NodeFolder
 from ringlab.cluster.processes.pid_file import POLL, PidFile
@@ -72,7 +74,8 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     health = await serve_health_and_reflection(grpc_server, _SERVICES)
 
     clock = Clock(lambda: time.time_ns() // 1_000, time.monotonic)
-    transport = GrpcTransport(local, grpc_server, manifest.access)
+    settings = manifest.settings_of(local.member)
+    transport = GrpcTransport(local, grpc_server, manifest.access, settings.internode_tcp_user_timeout)
     host = Host(
         name, loop, clock, FileDisk(folder.node(name).data), transport, Random(), logging.getLogger(name)
     )
@@ -81,11 +84,11 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     host.apply(manifest.faults)
     events = EventWriter(host, folder.event_file(name))
     events.follow(manifest.recording)
-    settings = manifest.settings_of(local.member)
     node = Node(host, NodeConfig(spec.name, local, manifest.membership, settings, spec.strict, founding))
     node.switches.on_change = partial(_note_switches, folder.node(name), node)
     node.open()
-    loop.add_signal_handler(POWER_LOSS, _lose_power, host)
+    hang = partial(hanging_sockets.take_over, folder.node(name).sockets_lock, local.port, exit_with_parent)
+    loop.add_signal_handler(POWER_LOSS, _lose_power, host, hang)
     loop.add_signal_handler(RELOAD, _reload, folder, pid_file, node, events)
     signal.signal(signal.SIGCONT, lambda *_: _reload(folder, pid_file, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
@@ -115,10 +118,13 @@ def _note_switches(folder: NodeFolder, node: Node) -> None:
         node.services.host.log.error("`ringlab faults` will not show what was switched: %s", error)
 
 
-def _lose_power(host: Host) -> None:
+def _lose_power(host: Host, hang: Callable[[], None]) -> None:
     host.log.info("The power is cut")
-    host.disk.cut_power(host.random)
-    os._exit(1)
+    try:
+        host.disk.cut_power(host.random)
+        hang()
+    finally:
+        os._exit(1)
 
 
 def _watch(loop: asyncio.AbstractEventLoop, pid_file: PidFile) -> None:

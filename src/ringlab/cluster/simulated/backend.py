@@ -80,7 +80,8 @@ class SimulatedBackend(Backend):
         if not isinstance(values := request.values, (list, tuple)):
             require("values", values, BoundValues)
         request.values = tuple(values) if isinstance(values, (list, tuple, Sequence)) else dict(values)
-        return Pending(self.loop, machine.call(partial(self._connection.run, request), timeout_s))
+        work = partial(self._connection.run, request)
+        return Pending(self.loop, machine.call(work, timeout_s, from_client=True))
 
     def run_program(self, main: Callable[[], Any], limit_s: float, stall_s: float) -> Any:
         # The driver is slow to import.
@@ -111,6 +112,7 @@ class SimulatedBackend(Backend):
             action()
 
     def down(self, wipe: bool) -> None:
+        self._reset_connections(self.nodes)
         self.stop(list(filter(self.is_running, self.nodes)))
         if wipe:
             self._faults = Faults(last_number=self._faults.last_number)
@@ -163,6 +165,7 @@ class SimulatedBackend(Backend):
         # Time may have passed since the caller chose the nodes, and another command may have started or
         # removed some.
         nodes = [name for name in nodes if name in endpoints and not self.is_running(name)]
+        self._reset_connections(nodes)
         try:
             for name in nodes:
                 config = NodeConfig(
@@ -191,10 +194,17 @@ class SimulatedBackend(Backend):
         self.kill(nodes)
 
     def kill(self, nodes: list[str], power_loss: bool = False) -> None:
-        self.client_ports.close(nodes)
+        if not power_loss:
+            self.client_ports.close(nodes)
         for name in nodes:
             self.machines[name].kill(power_loss)
         self.sleep(_SETTLE)
+
+    def _reset_connections(self, nodes: list[str]) -> None:
+        """Resets the sockets that a power loss has left hanging on any of these nodes."""
+        for name in filter(self.network.powerless.__contains__, nodes):
+            self.client_ports.close([name])
+            self.machines[name].reset_connections()
 
     def pause(self, nodes: list[str]) -> None:
         for name in nodes:
@@ -209,6 +219,7 @@ class SimulatedBackend(Backend):
         self.machines[node].disk = MemoryDisk()
 
     def discard(self, node: str) -> None:
+        self._reset_connections([node])
         self.wipe(node)
 
     def log(self, node: str) -> list[str]:

@@ -99,7 +99,7 @@ class SimulatedConnection:
         results = ResultSet()
         while True:
             try:
-                result = await over_link(node.services, statement, sent.trace, next_page)
+                result = await over_link(node.services, statement, sent.trace, next_page, has_socket=False)
             except RequestError:
                 _require_client_port(node)
                 raise

@@ -23,6 +23,7 @@ class _Port:
 
     def __init__(self, node: Node, credentials: Credentials | None) -> None:
         self.node = node
+        self.address = node.services.config.local.address, node.services.config.local.port
         self.sockets: dict[SimulatedSocket, None] = {}
         self._credentials = credentials
 
@@ -60,6 +61,13 @@ class ClientPorts:
         for name in nodes:
             self._ports.pop(name, None)
 
+    def is_silent(self, address: str, port: int) -> bool:
+        """Whether the port is on a machine without power, which neither accepts nor refuses a connection."""
+        return any(
+            name in self._network.powerless and each.address == (address, port)
+            for name, each in self._ports.items()
+        )
+
     def hang_up(self, nodes: list[str]) -> None:
         for name in nodes:
             for socket in list(self._ports[name].sockets if name in self._ports else ()):
@@ -67,8 +75,8 @@ class ClientPorts:
 
     def dial(self, address: str, port: int, tls: bool, client: ClientEnd) -> SimulatedSocket:
         for each in self._ports.values():
-            local, host = each.node.services.config.local, cast(SimulatedHost, each.node.services.host)
-            if (local.address, local.port) == (address, port) and each.node.switches.binary:
+            if each.address == (address, port) and each.node.switches.binary:
+                host = cast(SimulatedHost, each.node.services.host)
                 if tls != self._speaks_tls:
                     cause = (
                         "the cluster has no `tls`" if tls else "the cluster has `tls`, and the driver none"

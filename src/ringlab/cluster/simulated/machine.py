@@ -39,6 +39,9 @@ class Machine(logging.Handler):
         self._incarnation = 0
         # The calls in flight, each with the timer of its timeout.
         self._calls: dict[asyncio.Future[Any], ScheduledCall | None] = {}
+        self._client_calls: set[asyncio.Future[Any]] = (
+            set()
+        )  # Those of them that a power loss leaves hanging.
         self.alive = False
         self.disk = MemoryDisk()
         self.log_lines: list[str] = []
@@ -59,12 +62,21 @@ class Machine(logging.Handler):
     def kill(self, power_loss: bool) -> None:
         if power_loss:
             self.host.disk.cut_power(self.host.random)
+            self._network.powerless.add(self._node_name)
         self.alive = False
         self.host.kill()
         for outcome in list(self._calls):
-            self._end(outcome, ConnectionLost(f"{self._node_name} died before it answered"))
+            if not (power_loss and outcome in self._client_calls):
+                self._end(outcome, ConnectionLost(f"{self._node_name} died before it answered"))
 
-    def call(self, work: Work, timeout: float | None) -> asyncio.Future[Any]:
+    def reset_connections(self) -> None:
+        """Ends what a power loss left hanging, as a machine does once it has power again."""
+        if self._node_name in self._network.powerless:
+            self._network.powerless.remove(self._node_name)
+            for outcome in list(self._calls):
+                self._end(outcome, ConnectionLost(f"the connection to {self._node_name} was reset"))
+
+    def call(self, work: Work, timeout: float | None, from_client: bool = False) -> asyncio.Future[Any]:
         """Runs work in a task of the node, after the network's latency, as a request from outside would.
 
         A failure becomes the future's result rather than its exception, so that asyncio does not complain of
@@ -72,12 +84,14 @@ class Machine(logging.Handler):
         """
         loop = self._network.loop
         outcome = loop.create_future()
-        if self.alive:
-            timer = None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
-            self._calls[outcome] = timer
-            self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(outcome, work)))
-        else:
+        if not (self.alive or (from_client and self._node_name in self._network.powerless)):
             outcome.set_result(ConnectionLost(f"{self._node_name} is not running"))
+            return outcome
+        self._calls[outcome] = None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
+        if from_client:
+            self._client_calls.add(outcome)
+        if self.alive:
+            self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(outcome, work)))
         return outcome
 
     def give_up(self, outcome: asyncio.Future[Any]) -> None:
@@ -100,6 +114,7 @@ class Machine(logging.Handler):
             self._end(outcome, error)
 
     def _end(self, outcome: asyncio.Future[Any], result: object) -> None:
+        self._client_calls.discard(outcome)
         if timer := self._calls.pop(outcome, None):
             timer.cancel()
         if not outcome.done():

@@ -72,6 +72,7 @@ class NodeConditions:
     sync_slowness_s: float = 0.0
     partitions: "list[NetworkPartition]" = field(default_factory=list)
     link_faults: "dict[int, LinkFault]" = field(default_factory=dict)  # By the fault's number.
+    packet_faults: "dict[int, StandingFault]" = field(default_factory=dict)  # Likewise.
 
 
 class StandingFault(Struct, frozen=True):
@@ -88,18 +89,29 @@ class StandingFault(Struct, frozen=True):
         """Whether this fault may act on such a message. The lab's explanations ask this."""
         return False
 
+    def packets_lost(self, source: str, target: str) -> float:
+        """The share of the packets from `source` to `target` that this fault loses."""
+        return 0.0
+
 
 class NetworkPartition(StandingFault, frozen=True, tag="partition"):
     """No message passes between the sides. A single side is cut off from all other nodes."""
 
     sides: tuple[NodeNames, ...]
     one_way: bool = False  # Only what an earlier side sends to a later one is lost.
+    black_hole: bool = False  # It loses packets, which TCP sends again, in place of whole messages.
 
     def apply(self, conditions: NodeConditions, number: int) -> None:
-        conditions.partitions.append(self)
+        if self.black_hole:
+            conditions.packet_faults[number] = self
+        else:
+            conditions.partitions.append(self)
 
     def touches(self, source: str, target: str, kind: MessageKind) -> bool:
-        return self.cuts(source, target)
+        return self.cuts(source, target) or (self.black_hole and self.cuts(target, source))
+
+    def packets_lost(self, source: str, target: str) -> float:
+        return float(self.black_hole and self.cuts(source, target))
 
     def cuts(self, source: str, target: str) -> bool:
         origin, destination = self._side(source), self._side(target)
@@ -117,7 +129,8 @@ class NetworkPartition(StandingFault, frozen=True, tag="partition"):
         sides = [",".join(side) for side in self.sides]
         if len(sides) == 1:
             sides.append("the rest")
-        return "partition " + (" -/-> " if self.one_way else " | ").join(sides)
+        ends = (" -/-> " if self.one_way else " | ").join(sides)
+        return f"partition {ends}" + (": black hole" if self.black_hole else "")
 
 
 class LinkFault(StandingFault, frozen=True, tag="link"):
@@ -138,11 +151,25 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
     table: str = ""  # KEYSPACE.TABLE, or TABLE for the tables of that name in every keyspace.
     statement: str = ""  # A pattern for `has_pattern`. Only a client's link carries statements.
     skip: int = 0  # So many matching messages on each link pass untouched, before `next` begins to count.
+    packet_loss: float = 0.0  # A fault that loses packets has no other effect, and cannot be aimed.
+    black_hole: bool = False  # Loses every packet.
+
+    @property
+    def loses_packets(self) -> bool:
+        return self.black_hole or self.packet_loss > 0
 
     def apply(self, conditions: NodeConditions, number: int) -> None:
-        conditions.link_faults[number] = self
+        if self.loses_packets:
+            conditions.packet_faults[number] = self
+        else:
+            conditions.link_faults[number] = self
+
+    def packets_lost(self, source: str, target: str) -> float:
+        return (1.0 if self.black_hole else self.packet_loss) if self.joins(source, target) else 0.0
 
     def touches(self, source: str, target: str, kind: MessageKind) -> bool:
+        if self.packets_lost(target, source) == 1:  # TCP stops sending when it hears no acknowledgements.
+            return True
         if kind in KINDS_WITHOUT_TABLE and (self.trace or self.table):
             return False
         if not self.joins(source, target):
@@ -182,8 +209,10 @@ class LinkFault(StandingFault, frozen=True, tag="link"):
 
     def __str__(self) -> str:
         shares = {"loss": self.loss, "duplicate": self.duplicate, "reorder": self.reorder}
+        shares["packet loss"] = self.packet_loss
         effects: dict[str, object] = {f"{name} {value * 100:g}%": value for name, value in shares.items()}
         effects |= {f"delay {self.delay}": self.delay, "hold": self.hold, "reset": self.reset}
+        effects["black hole"] = self.black_hole
         limits: dict[str, object] = {
             f"the next {self.next}": self.next,
             "/".join(self.kinds): self.kinds,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from random import Random
-from typing import Literal
+from typing import Any
 
 from ringlab.host.faults.kinds import (
     LinkFault,
@@ -15,12 +15,12 @@ from ringlab.host.faults.kinds import (
     NodeConditions,
     Subject,
 )
+from ringlab.host.faults.packets import Delivery, Packets
 from ringlab.util.quantities import distribution
 
-Delivery = Literal["delivered", "lost", "reset"]
 Link = tuple[str, str]
 NextHop = Callable[[], None]
-CallLater = Callable[[float, NextHop], object]
+CallLater = Callable[[float, NextHop], Any]
 
 # How much one fault may keep waiting. Further messages are lost, as a full queue would lose them.
 MOST_WAITING = 100_000
@@ -40,6 +40,7 @@ class Links:
         self._random = random
         self._partitions: list[NetworkPartition] = []
         self._active: dict[int, _ActiveLinkFault] = {}  # By the fault's number.
+        self.packets = Packets(call_later, random, self._update_faulty)
         self.faulty = False  # While this is false, senders skip `carry` to save time.
         self.aims_at_tables = False  # While this is false, senders need not work out a message's tables.
         # How many messages have matched each fault with `skip` or `next` on each link, by `match_key`.
@@ -55,7 +56,8 @@ class Links:
             number: previous.get(number) or _ActiveLinkFault(fault, self._call_later, self._random)
             for number, fault in conditions.link_faults.items()
         }
-        self.faulty = bool(self._partitions or self._active)
+        self.packets.apply(conditions.packet_faults)
+        self._update_faulty()
         self.aims_at_tables = any(fault.table for fault in conditions.link_faults.values())
         for number, active in previous.items():
             if number not in self._active:
@@ -104,6 +106,9 @@ class Links:
         deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
         self.carry(source, target, self.select(source, target, kind, subject), deliveries.put_nowait)
         return await deliveries.get()
+
+    def _update_faulty(self) -> None:
+        self.faulty = bool(self._partitions or self._active or self.packets.is_active)
 
     def _count(self, number: int, fault: LinkFault, source: str, target: str) -> bool:
         """Counts a message that matches the fault, and returns whether the fault acts on it."""

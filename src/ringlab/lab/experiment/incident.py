@@ -49,8 +49,8 @@ class Incident:
         return self.fault is not None and self.fault.touches(source, target, kind)
 
     def acted_on(self, sent: MessageSent) -> bool:
-        """Whether its fault did act on this message. A sender records which link faults did."""
-        if isinstance(self.fault, NetworkPartition):
+        """Whether its fault did act on this message. Senders record that, but for a plain partition."""
+        if isinstance(self.fault, NetworkPartition) and not self.fault.black_hole:
             return self.fault.cuts(sent.node, sent.to)
         return self.fault_number in (sent.faults or ())
 

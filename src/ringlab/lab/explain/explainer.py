@@ -138,20 +138,33 @@ class Explainer:
         if not sendings:
             ways = (source, node), (node, source)
             silences = [each for way in ways for each in standing if each.touches(*way, "gossip")]
-            blamed = _cutting_or(silences, Effect.LOSES_MESSAGES | Effect.HOLDS_MESSAGES) + outages
+            silencing = Effect.LOSES_MESSAGES | Effect.HOLDS_MESSAGES | Effect.LOSES_PACKETS
+            blamed = _cutting_or(silences, silencing) + outages
             return f"{source} had marked it down{_during(blamed)}, and sent it nothing"
-        cuts = [each for each in standing if each.acted_on(sendings[-1])]
+        # Lost packets stall a connection until its next retransmission, which may come after their healing.
+        stalls = [each for each in evidence.incidents if each.does(Effect.LOSES_PACKETS)]
+        stalls = [each for each in stalls if each.acted_on(sendings[-1])]
+        cuts = [each for each in standing if each.acted_on(sendings[-1]) and each not in stalls]
         if any(each.to == node for each in evidence.mutations(op, MessageDropped, source)):
-            blamed = _cutting_or(cuts, Effect.LOSES_MESSAGES) or outages
-            return f"the mutation from {source} was lost{_during(blamed)}"
+            blamed = _cutting_or(cuts, Effect.LOSES_MESSAGES)
+            if stalls and not blamed:
+                return f"the mutation from {source} was lost{_on_stalled_connection(stalls)}"
+            return f"the mutation from {source} was lost{_during(blamed or outages)}"
+        delays = _cutting_or(cuts, Effect.DELAYS_MESSAGES | Effect.HOLDS_MESSAGES)
         if expiries := evidence.mutations(op, MessageExpired, node):
             dropped = evidence.time(expiries[-1])
             pauses = [each for each in evidence.during(at, dropped) if each.strikes(node, Effect.FREEZES)]
-            waited = f"the mutation from {source} outwaited its timeout{_during(pauses)}"
-            return f"{waited}, and was dropped as expired at {dropped:.3f} s"
-        blamed = _cutting_or(cuts, Effect.DELAYS_MESSAGES | Effect.HOLDS_MESSAGES) + outages
+            if dropped - at < self._experiment.cluster.settings.write_request_timeout:
+                clocks = [each for each in standing if each.strikes(source, Effect.SETS_CLOCK)]
+                on_arrival = evidence.during(dropped, dropped)
+                clocks += [each for each in on_arrival if each.strikes(node, Effect.SETS_CLOCK)]
+                fate = f"looked older than its timeout{_during(clocks + delays + pauses)}"
+            else:
+                fate = f"outwaited its timeout{_during(delays + pauses)}"
+            fate += _on_stalled_connection(stalls)
+            return f"the mutation from {source} {fate}, and was dropped as expired at {dropped:.3f} s"
         fate = "was still on its way" if arrivals else "never arrived"
-        return f"the mutation from {source} {fate}{_during(blamed)}"
+        return f"the mutation from {source} {fate}{_during(delays + outages)}{_on_stalled_connection(stalls)}"
 
     def _what_followed(self, write: WriteTrace, node: str) -> str:
         find, op, words = self._evidence.find, write.op, ""
@@ -323,6 +336,11 @@ class Explainer:
 def _cutting_or(incidents: list[Incident], effects: Effect) -> list[Incident]:
     """Returns the partitions among these incidents, and the link faults that have any of these effects."""
     return [each for each in incidents if each.does(Effect.CUTS_NETWORK | effects)]
+
+
+def _on_stalled_connection(incidents: list[Incident]) -> str:
+    names = dict.fromkeys(str(each.step) for each in incidents)
+    return f" on a connection stalled by {_listed(names)}" if incidents else ""
 
 
 def _during(incidents: list[Incident]) -> str:

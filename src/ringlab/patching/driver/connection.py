@@ -1,5 +1,6 @@
 """The driver's connection to a simulated node, and the thread that stands in for its I/O thread."""
 
+import errno
 import logging
 import threading
 from collections import deque
@@ -15,6 +16,7 @@ from ringlab.patching.threads import DRIVER_THREAD
 from ringlab.sim.sockets import ClientEnd, SimulatedSocket
 
 _log = logging.getLogger("cassandra.connection")
+_LONGEST_CONNECT_S = 127.0  # Linux gives up connecting after this long.
 
 
 class Nodes(Protocol):
@@ -24,6 +26,9 @@ class Nodes(Protocol):
 
     def dial(self, address: str, port: int, tls: bool, client: ClientEnd) -> SimulatedSocket:
         """Raises OSError as a real `connect` would."""
+
+    def is_silent(self, address: str, port: int) -> bool:
+        """Whether a `connect` would get no answer."""
 
 
 class Reactor:
@@ -92,11 +97,21 @@ class SimulatedDriverConnection(Connection):  # type: ignore[misc]
         address, port = self.endpoint.resolve()
         client = ClientEnd(self._on_data, partial(self.reactor.call_soon, self.close))
         try:
+            self._await_answer(address, port)
             self.socket = self.nodes.dial(address, port, bool(self.ssl_context), client)
         except OSError as error:
             problem = f"Tried connecting to {[(address, port)]}. Last error: {error.strerror}"
             raise OSError(error.errno, problem) from None
         self._send_options_message()
+
+    def _await_answer(self, address: str, port: int) -> None:
+        """TCP repeats its first packet after 1 s, and then after twice as long each time."""
+        time_left, wait_s = self.connect_timeout or _LONGEST_CONNECT_S, 1.0
+        while self.nodes.is_silent(address, port):
+            self.scheduler.wait(min(wait_s, time_left))
+            if wait_s >= time_left:
+                raise TimeoutError(errno.ETIMEDOUT, "timed out")
+            time_left, wait_s = time_left - wait_s, 2 * wait_s
 
     def __hash__(self) -> int:
         return self.socket.number

@@ -14,7 +14,7 @@ import grpc
 
 from ringlab.host.transport import MAX_QUEUED_BYTES, OnMessage
 from ringlab.model.endpoint import Endpoint
-from ringlab.rpc.grpc.server import ClusterAccess, admit
+from ringlab.rpc.grpc.server import ChannelOptions, ClusterAccess, admit
 from ringlab.rpc.internode_pb2 import Batch, Subscription
 
 _BATCH_BYTES = 1 << 20  # A batch ends with the message that takes it past this.
@@ -23,22 +23,33 @@ _BATCH_BYTES = 1 << 20  # A batch ends with the message that takes it past this.
 _MAX_UNACKED, _MAX_HOLD_S = 3, 0.01
 _MIN_BACKOFF_S, _MAX_BACKOFF_S = 0.1, 1.0
 _CLOSE_TIMEOUT_S = 0.5
-# A subscriber only reads, so without pings it would never learn that the peer's machine has dropped the
-# connection. The timeout is as long as TCP's, so that a paused peer looks silent and not disconnected.
-_PINGS = [
-    ("grpc.keepalive_time_ms", 5_000),
-    ("grpc.http2.max_pings_without_data", 0),
-    ("grpc.keepalive_timeout_ms", 900_000),
-    ("grpc.http2.ping_timeout_ms", 900_000),
-]
+_PING_INTERVAL_MS = 5_000
+_PING_TIMEOUT_MS = 900_000
 
 _Stream = grpc.aio.ServicerContext[Subscription, Batch]
+
+
+def _pings(user_timeout_s: float) -> ChannelOptions:
+    """A subscriber only reads, so without pings it would never learn that the peer's machine has gone.
+
+    gRPC makes its keepalive timeout the socket's TCP_USER_TIMEOUT, which ends a connection whose packets go
+    unacknowledged. A paused peer's kernel does acknowledge them, so that peer has the longer ping timeout.
+    """
+    return [
+        ("grpc.keepalive_time_ms", _PING_INTERVAL_MS),
+        ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.keepalive_timeout_ms", round(user_timeout_s * 1_000)),
+        ("grpc.http2.ping_timeout_ms", _PING_TIMEOUT_MS),
+    ]
 
 
 class GrpcTransport:
     """The Transport of a node that runs as a real process. It keeps one _Link to each other node."""
 
-    def __init__(self, local: Endpoint, server: grpc.aio.Server, access: ClusterAccess) -> None:
+    def __init__(
+        self, local: Endpoint, server: grpc.aio.Server, access: ClusterAccess, user_timeout_s: float
+    ) -> None:
+        self._pings = _pings(user_timeout_s)
         self._local = local
         self._server = server
         self._access = access
@@ -104,7 +115,7 @@ class GrpcTransport:
                 link.abandon()
             local = self._local
             subscription = Subscription(sender=name, subscriber=local.name, address=local.storage_address)
-            link = self._links[name] = _Link(address, subscription, self._access, self._receiver)
+            link = self._links[name] = _Link(address, subscription, self._access, self._pings, self._receiver)
         return link
 
     def _prune(self, name: str) -> None:
@@ -227,6 +238,7 @@ class _Link:
         address: str,
         subscription: Subscription,
         access: ClusterAccess,
+        pings: ChannelOptions,
         receiver: asyncio.Future[OnMessage],
     ) -> None:
         self.address = address
@@ -234,6 +246,7 @@ class _Link:
         self.refusing = False
         self._subscription = subscription
         self._access = access
+        self._pings = pings
         self._peer_is_listening = asyncio.Event()
         self._task = asyncio.create_task(self._run(receiver))
 
@@ -253,7 +266,7 @@ class _Link:
         while True:
             self._peer_is_listening.clear()
             with suppress(grpc.RpcError):
-                async with self._access.aio_channel(self.address, _PINGS) as channel:
+                async with self._access.aio_channel(self.address, self._pings) as channel:
                     subscribe = channel.unary_stream(
                         "/ringlab.Internode/Subscribe", Subscription.SerializeToString, Batch.FromString
                     )

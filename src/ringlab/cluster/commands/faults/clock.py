@@ -22,7 +22,7 @@ class ClockCommand(NodeCommand[ActiveFault | None]):
 
     name = "clock"
     button = "skew"
-    examples = ("clock n2 --skew=-5s",)
+    examples = ("clock n2 --skew=-1s",)
     effect = Effect.SETS_CLOCK
     leaves = "standing"
     draws = {"skew": Draw(one_target, skew=["-10s", "-100ms", "100ms", "10s"])}

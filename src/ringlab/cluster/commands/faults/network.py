@@ -84,10 +84,12 @@ class PartitionCommand(Command[ActiveFault]):
     draws = {
         "partition": Draw(_two_sides, needs_two_nodes=True),
         "one_way": Draw(_two_sides_in_any_order, needs_two_nodes=True, one_way=True),
+        "black_hole": Draw(_two_sides, needs_two_nodes=True, black_hole=True),
     }
 
     sides: Sequence[Targets] = argument(_SIDE, _END_HELP, many=True)
     one_way: bool = flag("Lose only what an earlier side sends to a later one.")
+    black_hole: bool = flag("Lose packets, which TCP sends again, not whole messages.", Effect.LOSES_PACKETS)
 
     def run(self, backend: Backend) -> ActiveFault:
         sides = tuple(_resolve(backend, side) for side in self.sides or [()])
@@ -96,7 +98,7 @@ class PartitionCommand(Command[ActiveFault]):
             raise UsageError(f"{repeated[0]} is on two sides of the partition")
         if len(sides) == 1 and set(everyone) >= set(backend.nodes):
             raise UsageError("a partition needs nodes on its other side")
-        return inject(backend, NetworkPartition(sides, self.one_way))
+        return inject(backend, NetworkPartition(sides, self.one_way, self.black_hole))
 
     def describe(self, result: ActiveFault) -> str:
         return result.announcement
@@ -107,7 +109,7 @@ class PartitionCommand(Command[ActiveFault]):
 
 
 class LinkCommand(Command[ActiveFault]):
-    """Delay, lose, repeat, reorder or hold the messages from one end to another."""
+    """Delay, lose, repeat, reorder or hold the messages from one end to another, or lose its packets."""
 
     name = "link"
     button = "delay"
@@ -125,6 +127,7 @@ class LinkCommand(Command[ActiveFault]):
         "reorder": _between_nodes(reorder=["20%", "80%"]),
         "hold": _between_nodes(hold=True),
         "lost_reply": Draw(_node_to_client, loss="100%", next=1),
+        "packet_loss": _between_nodes(packet_loss=["1%", "10%", "50%"]),
     }
 
     source: Targets = argument(_FROM, _END_HELP)
@@ -148,6 +151,10 @@ class LinkCommand(Command[ActiveFault]):
     )
     hold: bool = flag("Keep the messages until they are released.", Effect.HOLDS_MESSAGES)
     reset: bool = flag("Reset the client's connection in place of a message.", Effect.LOSES_MESSAGES)
+    packet_loss: Share = option(
+        SHARE, "Lose this share of packets, which TCP sends again.", 0, effect=Effect.LOSES_PACKETS
+    )
+    black_hole: bool = flag("Lose every packet.", Effect.LOSES_PACKETS)
     skip: SkippedCount = option(
         Syntax("N", integer(0, _MOST_MESSAGES), int), "Let the first N messages on each link pass.", 0
     )
@@ -160,9 +167,11 @@ class LinkCommand(Command[ActiveFault]):
         ends = _resolve(backend, self.source), _resolve(backend, self.target)
         delay = "" if self.delay is None else _distribution_text(self.delay)
         chances = share(self.loss), share(self.duplicate), share(self.reorder)
-        if not (delay or any(chances) or self.hold or self.reset):
+        packet_loss = share(self.packet_loss)
+        if not (delay or any(chances) or self.hold or self.reset or packet_loss or self.black_hole):
             raise UsageError(
-                "say what happens to the messages: delay, loss, duplicate, reorder, hold or reset"
+                "say what happens to the messages: delay, loss, duplicate, reorder, hold or reset; "
+                "or to the packets: packet loss or a black hole"
             )
         fault = LinkFault(
             *ends,
@@ -176,6 +185,8 @@ class LinkCommand(Command[ActiveFault]):
             table="" if self.table is None else _table_name(backend, self.table),
             statement="" if self.statement is None else _pattern(self.statement),
             skip=self.skip,
+            packet_loss=packet_loss,
+            black_hole=self.black_hole,
         )
         _check_effects(fault)
         _check_links(fault)
@@ -247,6 +258,12 @@ def _pattern(written: str) -> str:
 def _check_effects(fault: LinkFault) -> None:
     """Refuses an effect that another would leave no message for."""
     on_survivors = fault.delay or fault.duplicate or fault.reorder or fault.hold
+    if fault.black_hole and fault.packet_loss:
+        raise UsageError("a black hole loses every packet, so it goes with no packet loss")
+    if fault.loses_packets and (on_survivors or fault.loss or fault.reset):
+        raise UsageError("a fault acts on packets or on whole messages; for both, make two faults")
+    if fault.loses_packets and (fault.kinds or fault.table or fault.statement or fault.skip or fault.next):
+        raise UsageError("lost packets stall a whole connection, so take no kind, table, statement or count")
     if fault.reset and (on_survivors or fault.loss):
         raise UsageError("a reset takes the place of the message, so it goes with no other effect")
     if fault.loss == 1 and on_survivors:

@@ -17,7 +17,9 @@ class KillCommand(NodeCommand[list[str]]):
     leaves = "down"
     draws = {"kill": Draw(one_target), "power_loss": Draw(one_target, power_loss=True)}
 
-    power_loss: bool = flag("Also lose the writes that were not synced.", Effect.LOSES_UNSYNCED)
+    power_loss: bool = flag(
+        "Also lose unsynced writes, and leave the sockets hanging.", Effect.LOSES_UNSYNCED
+    )
 
     def run(self, backend: Backend) -> list[str]:
         nodes = nodes_that_fit(backend, self.targets, backend.is_running, "not running")
