@@ -6,6 +6,7 @@ import pytest
 from ringlab.cql.parse.lexer import spans
 from ringlab.model.errors import RequestError, Unsupported
 from ringlab.model.results import Result, SchemaChange
+from ringlab.model.schema.compaction_options import compaction_options
 from ringlab.model.schema.table_options import speculation_delay
 from tests.support.catalog import KEYSPACE, Lab
 
@@ -133,14 +134,15 @@ def test_speculative_retry(lab, written, stored, seconds):
 def test_only_options_without_effect_are_warned_of(lab):
     tiered = "{'class': 'SizeTieredCompactionStrategy', 'min_threshold': 2, 'enabled': false}"
     assert not lab.run(f"{ALTER} compaction = {tiered} AND crc_check_chance = 1").warnings
-    options = lab.table().options
-    assert (options.min_threshold, options.max_threshold, options.compaction_enabled) == (2, 32, False)
+    options = compaction_options(lab.table().options.compaction)
+    assert (options.min_threshold, options.max_threshold, options.enabled) == (2, 32, False)
 
-    result = lab.run(ALTER + "caching = {} AND compaction = {'class': 'UnifiedCompactionStrategy'}")
+    unified = "{'class': 'UnifiedCompactionStrategy', 'scaling_parameters': 'L4', 'tombstone_threshold': 0.5}"
+    result = lab.run(f"{ALTER} caching = {{}} AND compaction = {unified}")
     assert result.warnings == [
-        "These options are kept, but have no effect in ringlab: caching, compaction's class"
+        "These options are kept, but have no effect in ringlab: caching, compaction's tombstone_threshold"
     ]
-    assert list(lab.table().options.compaction) == ["class"]
+    assert list(lab.table().options.compaction) == ["class", "scaling_parameters", "tombstone_threshold"]
     assert not lab.run(ALTER + "comment = 'x'").warnings
 
 

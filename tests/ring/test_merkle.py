@@ -46,12 +46,6 @@ def test_equal_data_has_no_difference(digests):
     assert tree(SPANS[0], digests).difference(tree(SPANS[0], digests)) == []
 
 
-def test_a_leaf_that_any_other_tree_has_is_no_difference():
-    span = TokenRange(0, 1 << DEPTH)
-    ours, one, other = {10: 1, 20: 2, 30: 4}, {10: 1, 20: 8, 30: 16}, {10: 32, 20: 2, 30: 64}
-    assert tree(span, ours).difference(tree(span, one), tree(span, other)) == [TokenRange(29, 30)]
-
-
 def test_an_empty_replica_differs_in_one_range():
     span = TokenRange(0, 1 << DEPTH)
     full = tree(span, {token: Random(token).getrandbits(64) for token in range(100, 60_001, 100)})

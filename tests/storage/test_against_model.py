@@ -45,7 +45,7 @@ def miniature(monkeypatch):
     for name, value in {
         "files.blocks.BLOCK_SIZE": 400,
         "sstable_writer.CHUNK_BYTES": 200,
-        "compaction.CHUNK_BYTES": 200,
+        "compaction.merging.CHUNK_BYTES": 200,
         "sstable_writer.INDEX_RUN_BYTES": 1500,
         "sstable_writer._BUFFER_SIZE": 1000,
         "scan.CHUNK_BYTES": 300,

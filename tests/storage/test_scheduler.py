@@ -1,12 +1,10 @@
 import errno
 import tracemalloc
-from types import SimpleNamespace
 
 import pytest
 
 from ringlab.model.codec import encode
 from ringlab.storage import store
-from ringlab.storage.compaction import size_tiered
 from ringlab.storage.errors import Backlogged
 from ringlab.storage.memtable import Memtable
 from tests.support.storage import OTHER, TABLE, Rig, delete, insert, with_indexes, with_options
@@ -78,21 +76,6 @@ def test_the_heap_estimate_is_near_the_truth(table, rows_each):
     measured, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert 0.8 < memtable.heap_bytes / measured < 1.6
-
-
-@pytest.mark.parametrize(
-    ("sizes", "chosen"),
-    [
-        ([1, 2, 9], []),
-        ([1, 2, 5, 9, 500], [1, 2, 5, 9]),
-        ([1, 100, 110, 120, 130, 900], [100, 110, 120, 130]),
-        ([20, 40, 80, 160], []),
-        ([100] * 7, [100] * 5),
-    ],
-)
-def test_size_tiers(sizes, chosen):
-    sstables = [SimpleNamespace(size=size) for size in reversed(sizes)]
-    assert [sstable.size for sstable in size_tiered(sstables, 4, 5, small=10)] == chosen
 
 
 @pytest.mark.parametrize(

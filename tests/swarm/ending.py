@@ -42,7 +42,9 @@ def recover(step):
             where, values = table.where(key)
             _try(step, f"SELECT * FROM {table.name} WHERE {where}", values, consistency="SERIAL")
     settle(step)
-    require(step, "repair")
+    # A replica that has purged a tombstone is sent the data that it covered, so repair may have to run again.
+    for _ in range(3):
+        require(step, "repair")
     step.model.calm()
 
 

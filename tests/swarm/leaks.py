@@ -38,6 +38,10 @@ def check(step):
     for table in tables:
         way(step, table)
     settle(step)
+    if way is _delete:
+        _let_tombstones_meet_their_data(step, tables)
+    for tag in sorted({each.tag for each in cluster.snapshots()}):
+        require(step, "clear_snapshot", tag)
     if len(cluster.nodes) > 1 and step.maybe(DOWN, 0.5):
         require(step, "stop", cluster.nodes[-1])
     _write_what_expires(step)
@@ -48,6 +52,25 @@ def check(step):
     cluster.sleep(1)
     for node in step.awake():
         _check_node(step, node, len(tables) + 1)
+
+
+def _let_tombstones_meet_their_data(step, tables):
+    """Repaired and unrepaired SSTables never meet, so tombstones must be repaired as their data is."""
+    cluster = step.cluster
+
+    def is_stuck(table):
+        states = {each.repair for each in cluster.sstables(table.name)}
+        only_repaired = table.options.only_purges_repaired
+        return "unrepaired" in states and (len(states) > 1 or only_repaired)
+
+    require(step, "cancel_repair")
+    require(step, "flush")
+    require(step, "compact")  # Without autocompaction, only this releases the SSTables of ended sessions.
+    if any(map(is_stuck, tables)):
+        require(step, "repair", incremental=True)
+        require(step, "compact")
+        for table in filter(is_stuck, tables):  # A range with one replica is never repaired.
+            _truncate(step, table)
 
 
 def _write_what_expires(step):

@@ -13,6 +13,7 @@ _GROUPS = (
     "lifecycle",
     "declared",
     "replicas",
+    "sstables",
     "placement",
     "ui",
     "columns",

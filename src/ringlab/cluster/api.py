@@ -7,7 +7,7 @@ from typing import Any
 
 from ringlab.cluster.asking import QUICK, schema_known_to
 from ringlab.cluster.backend import Backend
-from ringlab.cluster.commands import inspect, maintenance, topology
+from ringlab.cluster.commands import inspect, maintenance, snapshots, topology
 from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.column_families import open_family
 from ringlab.cluster.commands.faults import clock, disk, healing, network, outages, switches
@@ -17,6 +17,7 @@ from ringlab.cluster.commands.inspect import Location, NodeStatus
 from ringlab.cluster.commands.maintenance import OnStreamProgress, Streamed
 from ringlab.cluster.commands.metrics import NodeMetrics
 from ringlab.cluster.commands.replica_diff import Replicas
+from ringlab.cluster.commands.snapshots import SnapshotInfo
 from ringlab.cluster.commands.topology import TopologyChange
 from ringlab.cluster.targets import KeyPart, Targets
 from ringlab.columns.families import ColumnFamily, SuperColumnFamily
@@ -29,6 +30,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.membership import Membership
 from ringlab.model.schema.tables import Schema
 from ringlab.model.switches import SwitchName
+from ringlab.storage.compaction.listing import SSTableInfo
 from ringlab.util.quantities import Duration, Share, SignedDuration, SignedShare, seconds
 from ringlab.util.user_errors import ClusterError
 
@@ -239,7 +241,7 @@ class ClusterCommands(Checked, ABC):
         return self.perform(maintenance.FlushCommand(tables=tables, node=node))
 
     def compact(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
-        """Flush, merge each table's SSTables into one, and purge the tombstones past gc_grace."""
+        """Flush, merge each table's SSTables, and purge the tombstones past gc_grace."""
         return self.perform(maintenance.CompactCommand(tables=tables, node=node))
 
     def cleanup(self, tables: str | None = None, *, node: Targets | None = None) -> list[str]:
@@ -251,10 +253,50 @@ class ClusterCommands(Checked, ABC):
         tables: str | None = None,
         *,
         node: Targets | None = None,
+        incremental: bool = False,
+        primary_range: bool = False,
         progress: OnStreamProgress | None = None,
     ) -> Streamed:
         """Make replicas agree: on the whole ring, or on the ranges of `node`. Corrupt blocks are refilled."""
-        return self.perform(maintenance.RepairCommand(tables=tables, node=node, progress=progress))
+        return self.perform(
+            maintenance.RepairCommand(
+                tables=tables,
+                node=node,
+                incremental=incremental,
+                primary_range=primary_range,
+                progress=progress,
+            )
+        )
+
+    def cancel_repair(self, *, node: Targets | None = None) -> int:
+        """End unfinished incremental repairs. Returns the number of sessions, counted on each node."""
+        return self.perform(maintenance.CancelRepairCommand(node=node))
+
+    def snapshot(
+        self, tag: str, tables: str | None = None, *, node: Targets | None = None
+    ) -> list[SnapshotInfo]:
+        """Flush, and keep the SSTables as they are now under a tag."""
+        return self.perform(snapshots.SnapshotCommand(tag=tag, tables=tables, node=node))
+
+    def restore(
+        self, tag: str, tables: str | None = None, *, node: Targets | None = None
+    ) -> list[SnapshotInfo]:
+        """Add a snapshot's data to its tables again. Newer data and tombstones still win."""
+        return self.perform(snapshots.RestoreCommand(tag=tag, tables=tables, node=node))
+
+    def clear_snapshot(
+        self, tag: str, tables: str | None = None, *, node: Targets | None = None
+    ) -> list[SnapshotInfo]:
+        """Delete a snapshot."""
+        return self.perform(snapshots.ClearSnapshotCommand(tag=tag, tables=tables, node=node))
+
+    def snapshots(self, tables: str | None = None, *, node: Targets | None = None) -> list[SnapshotInfo]:
+        """The snapshots that the nodes hold, one entry for each node and table."""
+        return snapshots.list_snapshots(self.backend, tables, node)
+
+    def sstables(self, tables: str | None = None, *, node: Targets | None = None) -> list[SSTableInfo]:
+        """Each SSTable, with its window or level, its repair status, and what blocks it if it has expired."""
+        return maintenance.list_sstables(self.backend, tables, node)
 
     def settle_topology(self) -> None:
         """Finish or undo a change of topology whose command was killed."""

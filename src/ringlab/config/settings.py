@@ -35,7 +35,7 @@ TOP_LEVEL_NAMES = {
 
 # Common settings of Cassandra that ringlab lacks. They are no typing slips, so no similar name is suggested.
 _CASSANDRA_ONLY = """
-    allocate_tokens_for_keyspace authenticator authorizer auto_bootstrap auto_snapshot
+    allocate_tokens_for_keyspace authenticator authorizer auto_bootstrap
     broadcast_address broadcast_rpc_address
     cdc_enabled client_encryption_options column_index_size commit_failure_policy
     commitlog_compression commitlog_directory commitlog_sync_group_window commitlog_total_space

@@ -35,6 +35,9 @@ class Disk(Protocol):
     def rename(self, name: str, new_name: str) -> None:
         """Renames a file atomically and durably, replacing any file that has the new name."""
 
+    def link(self, name: str, new_name: str) -> None:
+        """Durably gives a synced file a second name, under which it stays when the first is deleted."""
+
     def delete(self, name: str) -> None:
         """Deletes a file durably."""
 

@@ -80,6 +80,10 @@ class FileDisk:
         self._forget(new_name)
         self._sync_folder()
 
+    def link(self, name: str, new_name: str) -> None:
+        (self._folder / new_name).hardlink_to(self._folder / name)
+        self._sync_folder()
+
     def delete(self, name: str) -> None:
         (self._folder / name).unlink()
         self._forget(name)

@@ -52,6 +52,7 @@ class Host:
         self.conditions = NodeConditions(name)  # What the standing faults do to this node now.
         self.listeners: list[Listener] = []  # Hot paths build an event only if this is not empty.
         self.tracer: Listener | None = None  # Hears only the events of query tracing.
+        self.on_advance: list[Callable[[], None]] = []  # These are called when `advance` moves the clock on.
         self._timers = Timers(loop, clock.monotonic)
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, because it keeps its order.
         # All of the node's tasks share this context. A simulation marks it, and so can tell whose task is
@@ -60,10 +61,14 @@ class Host:
 
     def apply(self, faults: Faults) -> None:
         """Replaces the faults that affect this node."""
+        advanced_before = self.conditions.advanced_us
         self.conditions = conditions = faults.conditions_of(self.name)
         self.clock.distort(conditions.advanced_us, conditions.clock)
         self.disk.apply(conditions)
         self.links.apply(conditions)
+        if conditions.advanced_us > advanced_before:
+            for callback in self.on_advance:
+                self.call_later(0, callback)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Starts a task of this node. If the task raises an exception, that is reported as a bug."""

@@ -85,6 +85,11 @@ class Settings:
     memtable_heap_space: Annotated[Bytes, Between("1KiB", "1024GiB")] = 64 * MIB
     """Memory for memtables. Cassandra's default is a quarter of its heap."""
 
+    auto_snapshot: bool = False
+    """Take a snapshot of a table before `TRUNCATE` or `DROP`. Cassandra's default is true."""
+    allow_unsafe_aggressive_sstable_expiration: bool = False
+    """Let tables set `unsafe_aggressive_sstable_expiration`. In Cassandra this is a system property."""
+
     tombstone_warn_threshold: Count = 1_000
     """Warn about a read that meets more tombstones than this."""
     tombstone_failure_threshold: Count = 100_000

@@ -22,6 +22,7 @@ from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
 from ringlab.node.streaming.bootstrap import cleanup, fetch_pending
 from ringlab.node.streaming.repair import Repair
+from ringlab.node.streaming.snapshots import find_snapshots, reply_of, restore_snapshot, take_snapshot
 from ringlab.node.streaming.streamer import Streamer, StreamProgress
 from ringlab.node.switches import Switches
 from ringlab.node.writes.batchlog import Batchlog
@@ -169,8 +170,36 @@ class Admin:
 
     async def repair(self, request: pb.RepairRequest, report: Report) -> pb.Progress:
         progress = StreamProgress(report)
-        await self._repair.run(self._tables(request.tables), request.primary_only, progress)
+        await self._repair.run(
+            self._tables(request.tables), request.primary_only, request.incremental, progress
+        )
         return progress.totals
+
+    async def cancel_repair(self, request: pb.Nothing) -> pb.Cancelled:
+        with self._storage():
+            return pb.Cancelled(sessions=await self._repair.sessions.cancel())
+
+    async def list_sstables(self, request: pb.Tables) -> pb.Document:
+        listed = [each for table_id in self._ids(request) for each in self._store.sstables(table_id)]
+        return pb.Document(json=json.encode(listed))
+
+    async def snapshot(self, request: pb.SnapshotRequest) -> pb.Snapshots:
+        with self._storage():
+            return reply_of(await take_snapshot(self._services, request.tag, self._tables(request.tables)))
+
+    async def list_snapshots(self, request: pb.SnapshotRequest) -> pb.Snapshots:
+        return reply_of(await find_snapshots(self._services, request))
+
+    async def clear_snapshot(self, request: pb.SnapshotRequest) -> pb.Snapshots:
+        with self._storage():
+            self._store.snapshots.clear(found := await find_snapshots(self._services, request))
+        return reply_of(found)
+
+    async def restore(self, request: pb.SnapshotRequest) -> pb.Snapshots:
+        with self._storage():
+            for snapshot in (found := await find_snapshots(self._services, request)):
+                await restore_snapshot(self._services, snapshot)
+        return reply_of(found)
 
     async def set_membership(self, request: pb.Document) -> pb.Nothing:
         self._services.topology.change(json.decode(request.json, type=Membership))

@@ -79,6 +79,7 @@ class Coordinator:
             case Select() as plan:
                 return await self._select(statement, plan, self._bind(options), options)
             case SchemaPlan() as plan:
+                plan.check_against(services.config.settings)
                 return await self._schema_sync.change(plan)
             case Truncate() as plan:
                 await truncate(services, plan.table)

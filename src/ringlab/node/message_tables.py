@@ -21,12 +21,16 @@ def _table_ids(request: Envelope) -> list[bytes]:
             return _updated([body])
         case "hint":
             return _updated([body.mutation])
-        case "mutations" | "counter" | "batchlog_store" | "stream":
+        case "mutations" | "counter" | "batchlog_store":
             return _updated(body.mutations)
         case "read" | "fold":
             return [decode_read_command(body.command).table_id]
         case "paxos_prepare" | "paxos_propose" | "paxos_commit" | "truncate" | "validate" | "fetch":
             return [body.table_id]
+        case "stream_prepare" | "stream_receive":
+            return [body.table_id]
+        case "repair_step":
+            return list(body.table_ids)
     return []
 
 

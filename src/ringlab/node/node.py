@@ -112,8 +112,11 @@ class Node:
             "schema_push": Verb(self.schema_sync.on_push, "schema", "schema"),
             "schema_pull": Verb(self.schema_sync.on_pull, "schema", "schema"),
             "validate": Verb(self.repair.on_validate, "repair", "repair"),
+            "repair_step": Verb(self.repair.sessions.on_step, "repair", "repair"),
+            "stream_prepare": Verb(self.streamer.on_prepare, "stream", "stream"),
+            "stream_receive": Verb(self.streamer.on_receive, "stream", "stream"),
             "fetch": Verb(self.streamer.on_fetch, "stream", "stream"),
-            "stream": Verb(self.replica.on_stream, "stream", "stream"),
+            "stream_complete": Verb(self.streamer.on_complete, "stream", "stream"),
         }
 
     def open(self) -> None:
@@ -133,6 +136,7 @@ class Node:
         services.snitch.start()
         self.hints.start()
         self.batchlog.start()
+        self.repair.sessions.start()
         await services.messenger.listen(self.verbs())
         await services.gossiper.start()
         await self.schema_sync.start()

@@ -36,9 +36,6 @@ class Replica:
         if not request.envelope.HasField("relay") or self._relay(request, mutations):
             await self._apply_all(request, mutations)
 
-    async def on_stream(self, request: Request) -> None:
-        await self._apply_all(request, request.envelope.stream.mutations)
-
     def on_read_repair(self, request: Request) -> None:
         self._services.metrics.read_repairs_received += 1
         self._apply(request, request.envelope.read_repair)

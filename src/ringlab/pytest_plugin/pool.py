@@ -41,7 +41,7 @@ class Pool:
         """Restores the cluster for the next test, or discards it if it cannot be restored."""
         as_new = False
         try:
-            as_new = cluster.restore()
+            as_new = cluster.make_as_new()
         finally:
             if not as_new:
                 self._clusters.remove(cluster)

@@ -57,7 +57,7 @@ class SharedCluster(Cluster):
         if self._before.recording != _RECORDING:
             self.backend.set_recording(_RECORDING)
 
-    def restore(self) -> bool:
+    def make_as_new(self) -> bool:
         """Undoes what the test did. Returns False if that is impossible, or slower than a new cluster."""
         with suppress(ClusterError, DriverException, NoHostAvailable):
             if self._is_changed_for_good():
@@ -68,6 +68,8 @@ class SharedCluster(Cluster):
             if disturbed and not self._recovers():
                 return False
             self._drop_keyspaces()
+            for tag in {each.tag for each in self.snapshots()}:
+                self.clear_snapshot(tag)
             self._forget()
             return True
         return False

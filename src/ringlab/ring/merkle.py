@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from operator import xor
 
@@ -29,31 +29,31 @@ class MerkleTree:
         self._leaves = array("I", sorted(leaves))
         self._running = array("Q", accumulate(map(leaves.__getitem__, self._leaves), xor, initial=0))
 
-    def difference(self, *others: "MerkleTree") -> list[TokenRange]:
-        """Returns the ranges in which this tree matches none of the others.
+    def difference(self, other: "MerkleTree") -> list[TokenRange]:
+        """Returns the ranges in which the two trees differ.
 
         Differing leaves are joined into one range if no data lies between them.
         """
         ranges: list[TokenRange] = []
         joinable = False
-        for leaf, differs in self._compare(others, 0, 1 << DEPTH):
+        for leaf, differs in self._compare(other, 0, 1 << DEPTH):
             if differs:
                 left, right = self._range_of(leaf)
                 ranges.append(TokenRange(ranges.pop().left if joinable else left, right))
             joinable = differs
         return ranges
 
-    def _compare(self, others: Sequence["MerkleTree"], start: int, end: int) -> Iterator[tuple[int, bool]]:
+    def _compare(self, other: "MerkleTree", start: int, end: int) -> Iterator[tuple[int, bool]]:
         """Yields (first leaf, differs) from left to right, for each matching subtree and differing leaf."""
         ours = self._digest(start, end)
-        if ours in [other._digest(start, end) for other in others]:
+        if ours == other._digest(start, end):
             if ours is not None:
                 yield start, False
         elif end - start == 1:
             yield start, True
         else:
-            yield from self._compare(others, start, (start + end) // 2)
-            yield from self._compare(others, (start + end) // 2, end)
+            yield from self._compare(other, start, (start + end) // 2)
+            yield from self._compare(other, (start + end) // 2, end)
 
     def _digest(self, start: int, end: int) -> int | None:
         """Returns the digest of the leaves in [start, end), or None if they are all empty."""

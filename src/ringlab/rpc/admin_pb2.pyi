@@ -47,12 +47,47 @@ class Corruption(_message.Message):
     def __init__(self, blocks: _Optional[int] = ..., file: _Optional[str] = ...) -> None: ...
 
 class RepairRequest(_message.Message):
-    __slots__ = ("tables", "primary_only")
+    __slots__ = ("tables", "primary_only", "incremental")
     TABLES_FIELD_NUMBER: _ClassVar[int]
     PRIMARY_ONLY_FIELD_NUMBER: _ClassVar[int]
+    INCREMENTAL_FIELD_NUMBER: _ClassVar[int]
     tables: Tables
     primary_only: bool
-    def __init__(self, tables: _Optional[_Union[Tables, _Mapping]] = ..., primary_only: _Optional[bool] = ...) -> None: ...
+    incremental: bool
+    def __init__(self, tables: _Optional[_Union[Tables, _Mapping]] = ..., primary_only: _Optional[bool] = ..., incremental: _Optional[bool] = ...) -> None: ...
+
+class Cancelled(_message.Message):
+    __slots__ = ("sessions",)
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    sessions: int
+    def __init__(self, sessions: _Optional[int] = ...) -> None: ...
+
+class SnapshotRequest(_message.Message):
+    __slots__ = ("tag", "tables")
+    TAG_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
+    tag: str
+    tables: Tables
+    def __init__(self, tag: _Optional[str] = ..., tables: _Optional[_Union[Tables, _Mapping]] = ...) -> None: ...
+
+class Snapshots(_message.Message):
+    __slots__ = ("snapshots",)
+    class Snapshot(_message.Message):
+        __slots__ = ("tag", "table", "sstables", "size", "created_us")
+        TAG_FIELD_NUMBER: _ClassVar[int]
+        TABLE_FIELD_NUMBER: _ClassVar[int]
+        SSTABLES_FIELD_NUMBER: _ClassVar[int]
+        SIZE_FIELD_NUMBER: _ClassVar[int]
+        CREATED_US_FIELD_NUMBER: _ClassVar[int]
+        tag: str
+        table: str
+        sstables: int
+        size: int
+        created_us: int
+        def __init__(self, tag: _Optional[str] = ..., table: _Optional[str] = ..., sstables: _Optional[int] = ..., size: _Optional[int] = ..., created_us: _Optional[int] = ...) -> None: ...
+    SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
+    snapshots: _containers.RepeatedCompositeFieldContainer[Snapshots.Snapshot]
+    def __init__(self, snapshots: _Optional[_Iterable[_Union[Snapshots.Snapshot, _Mapping]]] = ...) -> None: ...
 
 class FetchPendingRequest(_message.Message):
     __slots__ = ("dead", "force", "stopped")

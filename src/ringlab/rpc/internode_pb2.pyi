@@ -26,7 +26,7 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., taken: _Optional[int] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "fetch", "stream", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "vote", "truncated_at")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "stream_prepare", "stream_receive", "fetch", "stream_complete", "repair_step", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "job", "vote", "truncated_at")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -46,8 +46,11 @@ class Envelope(_message.Message):
     SCHEMA_PUSH_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_PULL_FIELD_NUMBER: _ClassVar[int]
     VALIDATE_FIELD_NUMBER: _ClassVar[int]
+    STREAM_PREPARE_FIELD_NUMBER: _ClassVar[int]
+    STREAM_RECEIVE_FIELD_NUMBER: _ClassVar[int]
     FETCH_FIELD_NUMBER: _ClassVar[int]
-    STREAM_FIELD_NUMBER: _ClassVar[int]
+    STREAM_COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    REPAIR_STEP_FIELD_NUMBER: _ClassVar[int]
     MUTATIONS_FIELD_NUMBER: _ClassVar[int]
     COUNTER_FIELD_NUMBER: _ClassVar[int]
     BATCHLOG_STORE_FIELD_NUMBER: _ClassVar[int]
@@ -63,6 +66,7 @@ class Envelope(_message.Message):
     SCHEMA_REPLY_FIELD_NUMBER: _ClassVar[int]
     LEAVES_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
     VOTE_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_AT_FIELD_NUMBER: _ClassVar[int]
     id: int
@@ -84,8 +88,11 @@ class Envelope(_message.Message):
     schema_push: SchemaEntries
     schema_pull: Empty
     validate: Scan
-    fetch: Scan
-    stream: Chunk
+    stream_prepare: Stream
+    stream_receive: Stream
+    fetch: Fetch
+    stream_complete: bytes
+    repair_step: RepairStep
     mutations: Mutations
     counter: CounterWrite
     batchlog_store: LoggedBatch
@@ -101,9 +108,10 @@ class Envelope(_message.Message):
     schema_reply: SchemaEntries
     leaves: Leaves
     chunk: Chunk
+    job: JobState
     vote: Vote
     truncated_at: int
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., fetch: _Optional[_Union[Scan, _Mapping]] = ..., stream: _Optional[_Union[Chunk, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., stream_prepare: _Optional[_Union[Stream, _Mapping]] = ..., stream_receive: _Optional[_Union[Stream, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., stream_complete: _Optional[bytes] = ..., repair_step: _Optional[_Union[RepairStep, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., job: _Optional[_Union[JobState, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -341,24 +349,116 @@ class Bookmark(_message.Message):
     def __init__(self, range: _Optional[int] = ..., resume: _Optional[bytes] = ...) -> None: ...
 
 class Scan(_message.Message):
-    __slots__ = ("table_id", "ranges", "now", "start")
+    __slots__ = ("table_id", "ranges", "now", "start", "repair_session")
     TABLE_ID_FIELD_NUMBER: _ClassVar[int]
     RANGES_FIELD_NUMBER: _ClassVar[int]
     NOW_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
+    REPAIR_SESSION_FIELD_NUMBER: _ClassVar[int]
     table_id: bytes
     ranges: _containers.RepeatedCompositeFieldContainer[TokenRange]
     now: int
     start: Bookmark
-    def __init__(self, table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., now: _Optional[int] = ..., start: _Optional[_Union[Bookmark, _Mapping]] = ...) -> None: ...
+    repair_session: bytes
+    def __init__(self, table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., now: _Optional[int] = ..., start: _Optional[_Union[Bookmark, _Mapping]] = ..., repair_session: _Optional[bytes] = ...) -> None: ...
+
+class Stream(_message.Message):
+    __slots__ = ("id", "table_id", "ranges", "repair_session", "source", "sstables", "truncation", "keeps_levels")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
+    RANGES_FIELD_NUMBER: _ClassVar[int]
+    REPAIR_SESSION_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SSTABLES_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATION_FIELD_NUMBER: _ClassVar[int]
+    KEEPS_LEVELS_FIELD_NUMBER: _ClassVar[int]
+    id: bytes
+    table_id: bytes
+    ranges: _containers.RepeatedCompositeFieldContainer[TokenRange]
+    repair_session: bytes
+    source: str
+    sstables: int
+    truncation: int
+    keeps_levels: bool
+    def __init__(self, id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repair_session: _Optional[bytes] = ..., source: _Optional[str] = ..., sstables: _Optional[int] = ..., truncation: _Optional[int] = ..., keeps_levels: _Optional[bool] = ...) -> None: ...
+
+class Fetch(_message.Message):
+    __slots__ = ("stream_id", "table_id", "sstable", "start")
+    STREAM_ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_ID_FIELD_NUMBER: _ClassVar[int]
+    SSTABLE_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    stream_id: bytes
+    table_id: bytes
+    sstable: int
+    start: Bookmark
+    def __init__(self, stream_id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., sstable: _Optional[int] = ..., start: _Optional[_Union[Bookmark, _Mapping]] = ...) -> None: ...
+
+class RepairStep(_message.Message):
+    __slots__ = ("session", "step", "table_ids", "ranges", "repaired_at", "participants")
+    class Step(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        PREPARE: _ClassVar[RepairStep.Step]
+        PROMISE: _ClassVar[RepairStep.Step]
+        FINALIZE: _ClassVar[RepairStep.Step]
+        FAIL: _ClassVar[RepairStep.Step]
+        STATUS: _ClassVar[RepairStep.Step]
+    PREPARE: RepairStep.Step
+    PROMISE: RepairStep.Step
+    FINALIZE: RepairStep.Step
+    FAIL: RepairStep.Step
+    STATUS: RepairStep.Step
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    TABLE_IDS_FIELD_NUMBER: _ClassVar[int]
+    RANGES_FIELD_NUMBER: _ClassVar[int]
+    REPAIRED_AT_FIELD_NUMBER: _ClassVar[int]
+    PARTICIPANTS_FIELD_NUMBER: _ClassVar[int]
+    session: bytes
+    step: RepairStep.Step
+    table_ids: _containers.RepeatedScalarFieldContainer[bytes]
+    ranges: _containers.RepeatedCompositeFieldContainer[TokenRange]
+    repaired_at: int
+    participants: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, session: _Optional[bytes] = ..., step: _Optional[_Union[RepairStep.Step, str]] = ..., table_ids: _Optional[_Iterable[bytes]] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repaired_at: _Optional[int] = ..., participants: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class JobState(_message.Message):
+    __slots__ = ("ended", "error", "sstables", "truncation", "partitions", "size", "session_state")
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    SSTABLES_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATION_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_STATE_FIELD_NUMBER: _ClassVar[int]
+    ended: bool
+    error: str
+    sstables: int
+    truncation: int
+    partitions: int
+    size: int
+    session_state: str
+    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., truncation: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ...) -> None: ...
 
 class Chunk(_message.Message):
-    __slots__ = ("mutations", "next")
+    __slots__ = ("mutations", "next", "is_last", "is_abandoned", "most_partitions", "level", "repaired_at", "pending_repair")
     MUTATIONS_FIELD_NUMBER: _ClassVar[int]
     NEXT_FIELD_NUMBER: _ClassVar[int]
+    IS_LAST_FIELD_NUMBER: _ClassVar[int]
+    IS_ABANDONED_FIELD_NUMBER: _ClassVar[int]
+    MOST_PARTITIONS_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    REPAIRED_AT_FIELD_NUMBER: _ClassVar[int]
+    PENDING_REPAIR_FIELD_NUMBER: _ClassVar[int]
     mutations: _containers.RepeatedScalarFieldContainer[bytes]
     next: Bookmark
-    def __init__(self, mutations: _Optional[_Iterable[bytes]] = ..., next: _Optional[_Union[Bookmark, _Mapping]] = ...) -> None: ...
+    is_last: bool
+    is_abandoned: bool
+    most_partitions: int
+    level: int
+    repaired_at: int
+    pending_repair: bytes
+    def __init__(self, mutations: _Optional[_Iterable[bytes]] = ..., next: _Optional[_Union[Bookmark, _Mapping]] = ..., is_last: _Optional[bool] = ..., is_abandoned: _Optional[bool] = ..., most_partitions: _Optional[int] = ..., level: _Optional[int] = ..., repaired_at: _Optional[int] = ..., pending_repair: _Optional[bytes] = ...) -> None: ...
 
 class Leaves(_message.Message):
     __slots__ = ("digests", "next")

@@ -39,6 +39,9 @@ class MemoryDisk:
         self._files[new_name] = self._files[name]
         del self._files[name]
 
+    def link(self, name: str, new_name: str) -> None:
+        self._files[new_name] = self._files[name]
+
     def delete(self, name: str) -> None:
         self.size(name)
         del self._files[name]

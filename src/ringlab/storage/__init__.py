@@ -7,11 +7,11 @@ of the log they replace, and it changes atomically: a crash at any step leaves t
 
 `store` is the interface. A write passes through `commitlog`, `table` and `memtable`, and a read through
 `reader` and `merge`, or `index`. `scheduler` decides when `compaction` and `sstable_writer` make an
-`sstable`.
+`sstable`. `scan` serves repair and streaming, and `snapshots` keeps SSTables for a later restore.
 
 Unlike Cassandra's:
 - A secondary index lives inside each memtable and SSTable, as SAI does, and not in a hidden table.
 - A damaged commit log record is reported and skipped. It never stops the node from starting.
 - Flushes and compactions take turns with requests on the event loop, and are not throttled.
-- There is no compression, no cache and no snapshot.
+- There is no compression and no cache.
 """

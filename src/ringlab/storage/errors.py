@@ -60,3 +60,19 @@ class Backlogged(StorageError):
 
     def __init__(self) -> None:
         super().__init__("writes are arriving faster than the disk takes them: slow down and retry")
+
+
+class PendingRepair(StorageError):
+    """An incremental repair needs data that an earlier session still holds."""
+
+    def __init__(self, table: str) -> None:
+        super().__init__(
+            f"SSTables of {table} are still pending in another incremental repair; `cancel_repair` ends it"
+        )
+
+
+class SnapshotError(StorageError):
+    """A snapshot does not fit the table or the node that it is to be restored to."""
+
+    def __init__(self, tag: str, reason: str) -> None:
+        super().__init__(f"the snapshot {tag} cannot be restored, because {reason}")

@@ -30,6 +30,7 @@ from ringlab.model.reconcile import (
     shadow,
 )
 from ringlab.model.schema.tables import Table
+from ringlab.storage.files.statistics import NEVER, deletion_times
 from ringlab.storage.index import Indexer
 from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, decorate_key
 from ringlab.storage.row_encoding import decoded
@@ -59,6 +60,8 @@ class Memtable:
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
         self.heap_bytes = 0
         self.min_timestamp = NO_TIMESTAMP
+        # Only `only_purge_repaired_tombstones` needs this. For other tables it is the safe value of zero.
+        self.min_deletion_time = NEVER if table.options.only_purges_repaired else 0
 
     def apply(self, update: Partition, encoded: bytes) -> int:
         """Merges in an update, given both decoded and encoded. Returns by how many bytes the heap grew."""
@@ -93,6 +96,8 @@ class Memtable:
         for timestamp in update.all_timestamps():
             if timestamp < self.min_timestamp:
                 self.min_timestamp = timestamp
+        if self.min_deletion_time:
+            self.min_deletion_time = min([self.min_deletion_time, *deletion_times(update)])
         self.heap_bytes += growth
         return growth
 

@@ -1,7 +1,7 @@
 """Answers a ReadCommand. The answer depends only on the data, never on where the data is kept."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -54,12 +54,13 @@ def read_sources(
     command: ReadCommand,
     max_tombstones: int,
     keep_encoded: bool,
+    gc_grace: Callable[[ReadCommand], int],
 ) -> LocalRead:
     """Merges the memtables and SSTables, in ring order, until the command's limits are met."""
-    if read := _fast_path_one_partition(table, sources, command, max_tombstones, keep_encoded):
+    if read := _fast_path_one_partition(table, sources, command, max_tombstones, keep_encoded, gc_grace):
         return read
     try:
-        reader = _Reader(table, command, max_tombstones, keep_encoded)
+        reader = _Reader(table, command, max_tombstones, keep_encoded, gc_grace(command))
         found = reader.look_up(sources) if command.index else None
         return reader.gather(reader.scan(sources) if found is None else found)
     except InvalidRequest as error:  # A filter met a value with a field that this node has not heard of.
@@ -68,7 +69,7 @@ def read_sources(
 
 def read_partitions(table: Table, partitions: list[Partition], command: ReadCommand) -> ReadResult:
     """Answers the command from a list of whole partitions, in any order. System tables are read so."""
-    reader = _Reader(table, command, sys.maxsize, keep_encoded=False)
+    reader = _Reader(table, command, sys.maxsize, keep_encoded=False, gc_grace=table.options.gc_grace_seconds)
     start, end = reader.bounds()
     by_key = {decorate_key(partition.key): partition for partition in partitions}
     return reader.gather(
@@ -81,13 +82,16 @@ def read_partitions(table: Table, partitions: list[Partition], command: ReadComm
 class _Reader:
     """One read. `scan` or `look_up` finds the partitions, and `gather` turns them into the result."""
 
-    def __init__(self, table: Table, command: ReadCommand, max_tombstones: int, keep_encoded: bool) -> None:
+    def __init__(
+        self, table: Table, command: ReadCommand, max_tombstones: int, keep_encoded: bool, gc_grace: int
+    ) -> None:
         for condition in command.filters:
             column = table.columns.get(condition.column)
             if column is None or condition.column_id not in ("", column.id):
                 raise UnknownColumn(f"{table.keyspace}.{table.name}", condition.column)
         self._table = table
         self._command = command
+        self._gc_grace = gc_grace
         self._max_tombstones = max_tombstones
         # Cells newer than a DROP are served, since the coordinator may not have heard of the DROP.
         self._dead_columns = table.dropped
@@ -201,7 +205,7 @@ class _Reader:
                 stored = without_dropped(decoded(stored), self._dead_columns)
             chunk, live_bytes = decode_and_measure(stored, command.now, self._keep_encoded)
             if not live_bytes:
-                chunk = purge(chunk, command.now, self._table.options.gc_grace_seconds)
+                chunk = purge(chunk, command.now, self._gc_grace)
             if is_first:
                 is_first, static = False, chunk.static
                 if static:
@@ -355,6 +359,7 @@ def _fast_path_one_partition(
     command: ReadCommand,
     max_tombstones: int,
     keep_encoded: bool,
+    gc_grace: Callable[[ReadCommand], int],
 ) -> LocalRead | None:
     """Answers a read by key that has no cursor and no filter. Returns None for any other read.
 
@@ -373,7 +378,7 @@ def _fast_path_one_partition(
         if few and 0 < live_bytes < MAX_RESULT_BYTES - len(key):
             return LocalRead(ReadResult([Fragment(whole)]), count, 0)
         chunks = (chunks[0] if keep_encoded and live_bytes else whole,)
-    return _Reader(table, command, max_tombstones, keep_encoded).gather([chunks])
+    return _Reader(table, command, max_tombstones, keep_encoded, gc_grace(command)).gather([chunks])
 
 
 def _in_read_order(ranges: list[RangeTombstone], backwards: bool) -> list[RangeTombstone]:

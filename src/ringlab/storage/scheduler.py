@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from ringlab.host.host import Host
 from ringlab.model.settings import Settings
 from ringlab.storage.commitlog import CommitLog
+from ringlab.storage.compaction import jobs
 from ringlab.storage.errors import CorruptionError
-from ringlab.storage.sstable import SSTable
+from ringlab.storage.files.repair_sessions import RepairSessionsFile
 from ringlab.storage.table import TableStore
 
 _MAX_SEGMENTS = 32  # With more segments than this, the commit log counts as too long, whatever its size.
+_REVIEW_SECONDS = 60.0  # Time alone can make a compaction due, so the strategies are asked this often.
 _RETRY_SECONDS = 1.0  # The wait before a failed flush is tried again.
 
 
@@ -28,18 +29,26 @@ class FlushAndCompactScheduler:
         settings: Settings,
         tables: Mapping[bytes, TableStore],
         log: CommitLog[Any],
+        repairs: RepairSessionsFile,
         flushed: Callable[[OSError | None], None],
     ) -> None:
         self._host = host
         self._limit = settings.memtable_heap_space
         self._tables = tables
         self._log = log
+        self._repairs = repairs
         self._flushed = flushed
         self.heap_bytes = 0  # The size of all memtables, including those being flushed.
         self._flushing = asyncio.Lock()
         self._flusher: asyncio.Task[None] | None = None
         self._compactor: asyncio.Task[None] | None = None
+        self._may_be_due = False  # Something has changed since the strategies were last asked.
         self._stopped = False
+
+    def start(self) -> None:
+        self._host.every(_REVIEW_SECONDS, self.review)
+        self._host.on_advance.append(self.review)
+        self.review()
 
     def grew(self, heap_bytes: int) -> None:
         self.heap_bytes += heap_bytes
@@ -51,8 +60,11 @@ class FlushAndCompactScheduler:
         self.heap_bytes = sum(table.heap_bytes for table in self._tables.values())
         if self._due_for_flush() is not None:
             self._start_flusher()
-        if self._compactor is None and not self._stopped and self._due_for_compaction():
-            self._compactor = self._host.spawn(self._compact_while_due())
+        for table in self._tables.values():
+            for sstable in table.sstables:
+                self._may_be_due, sstable.was_just_purged = True, False
+        if self._may_be_due:
+            self._host.call_later(0, self._start_compactor)
         self._flushed(None)
 
     async def flush(self, tables: Sequence[TableStore]) -> None:
@@ -123,21 +135,21 @@ class FlushAndCompactScheduler:
         finally:
             self._flusher = None
 
-    def _due_for_compaction(self) -> list[TableStore]:
-        return [table for table in self._tables.values() if self._inputs_due(table)]
-
-    def _inputs_due(self, table: TableStore) -> list[SSTable]:
-        # What counts as a small SSTable follows the memtables' limit. With a fixed size, as in Cassandra,
-        # small memtables would have all the data rewritten again and again.
-        return table.due_for_compaction(small=self._limit // 2)
+    def _start_compactor(self) -> None:
+        if self._compactor is None and not self._stopped:
+            self._compactor = self._host.spawn(self._compact_while_due())
 
     async def _compact_while_due(self) -> None:
         try:
-            while tables := self._due_for_compaction():
-                for table in tables:
-                    with suppress(CorruptionError):  # Reported, and its SSTable is passed over from now on.
-                        await table.compact(self._inputs_due)
+            while self._may_be_due:
+                self._may_be_due = False
+                for table in [each for each in self._tables.values() if each.sstables]:
+                    try:
+                        if await jobs.compact_in_background(table, self._repairs):
+                            self._may_be_due = True
+                    except CorruptionError:  # It was reported, and its SSTable is passed over from now on.
+                        self._may_be_due = True
         except OSError as error:
-            self._host.log.error("A compaction failed, and will be retried after the next flush: %s", error)
+            self._host.log.error("A compaction failed, and will be retried: %s", error)
         finally:
             self._compactor = None

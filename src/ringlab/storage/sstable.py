@@ -18,8 +18,10 @@ from ringlab.model.reconcile import clip
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.blocks import HASH_SIZE, Block, BlockIndex, BlockRun, decode_block, unseal
 from ringlab.storage.files.header import HEADER_SIZE, is_sound
+from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.files.record_log import OnDamage
-from ringlab.storage.merge import NO_TIMESTAMP, PartitionVersion, split_decorated_key
+from ringlab.storage.files.statistics import NEVER, SSTableStatistics
+from ringlab.storage.merge import END_OF_RING, NO_TIMESTAMP, PartitionVersion, split_decorated_key, token_at
 from ringlab.storage.row_encoding import StoredChunk, decoded, has_live_header
 
 MAGIC = b"RSST"
@@ -27,6 +29,9 @@ CHUNK_SEPARATOR = b"\0"
 FOOTER_SIZE = 8  # The footer holds the offset of the summary.
 
 _REMEDY = "`ringlab repair` drops what is unreadable, and refills it from the other replicas"
+
+# Without statistics, an SSTable is taken to reach the end of the ring, and never to expire.
+UNKNOWN_STATISTICS = SSTableStatistics(0, END_OF_RING, 0, 0, NEVER, {})
 
 
 class Summary(Struct, frozen=True):
@@ -38,6 +43,7 @@ class Summary(Struct, frozen=True):
     min_timestamp: int
     max_timestamp: int
     has_static: bool
+    statistics: SSTableStatistics | None = None  # The first two formats have none.
 
 
 _decode_summary = msgpack.Decoder(Summary).decode
@@ -46,21 +52,26 @@ _decode_summary = msgpack.Decoder(Summary).decode
 class SSTable:
     """Reads one SSTable. Only its summary stays in memory, and each block is checked as it is read."""
 
-    def __init__(self, disk: Disk, name: str, on_damage: OnDamage) -> None:
+    def __init__(self, disk: Disk, name: str, on_damage: OnDamage, state: SSTableState) -> None:
         self._disk = disk
         self.name = name
+        self.state = state
         self._on_damage = on_damage
         self.damaged_at: list[int] = []  # The offsets of the damage that has been found so far.
         self.size = self.partition_count = 0
         self.min_timestamp, self.max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
         self.has_static = False
+        self.statistics = UNKNOWN_STATISTICS
+        self.first_key, self.last_key = b"", END_OF_RING
+        # A tombstone compaction made it. Another would purge nothing until something has changed.
+        self.was_just_purged = False
         self.indexes: dict[bytes, list[BlockRun]] = {}
         self._readable: BlockRun | None = None
 
     @classmethod
-    def open(cls, disk: Disk, name: str, on_damage: OnDamage) -> "SSTable":
+    def open(cls, disk: Disk, name: str, on_damage: OnDamage, state: SSTableState) -> "SSTable":
         """Reads the summary. If that is damaged, the file might hold anything, so all reads of it fail."""
-        sstable = cls(disk, name, on_damage)
+        sstable = cls(disk, name, on_damage, state)
         with suppress(CorruptionError):
             sstable._load_summary()
         return sstable
@@ -73,9 +84,30 @@ class SSTable:
         self.partition_count = summary.partition_count
         self.min_timestamp, self.max_timestamp = summary.min_timestamp, summary.max_timestamp
         self.has_static = summary.has_static
+        self.statistics = summary.statistics or UNKNOWN_STATISTICS
+        self.first_key, self.last_key = summary.partitions.first_keys[0], self.statistics.last_key
+
+    @property
+    def first_token(self) -> int:
+        return token_at(self.first_key)
+
+    @property
+    def last_token(self) -> int:
+        return token_at(self.last_key)
+
+    def overlaps(self, other: "SSTable") -> bool:
+        """Whether the two spans of keys meet. The SSTables need not share any key."""
+        return self.first_key <= other.last_key and other.first_key <= self.last_key
+
+    def droppable_share(self, gc_before: int) -> float:
+        """Estimates its tombstones and expired cells from before that time, as a share of its cells."""
+        droppable = sum(count for time, count in self.statistics.deletion_times.items() if time <= gc_before)
+        return droppable / max(self.statistics.cells, self.partition_count, 1)
 
     def may_hold(self, decorated_key: bytes) -> bool:
-        return self._readable is None or self._readable.may_hold(decorated_key)
+        if self._readable is None:
+            return True
+        return self.first_key <= decorated_key <= self.last_key and self._readable.may_hold(decorated_key)
 
     def get(self, decorated_key: bytes) -> PartitionVersion | None:
         value = self._partitions.get(decorated_key)

@@ -6,6 +6,7 @@ from ringlab.model.reconcile import without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.files.blocks import HASH_SIZE, BlockIndex, BlockRunWriter, seal
 from ringlab.storage.files.header import header
+from ringlab.storage.files.statistics import StatisticsCollector
 from ringlab.storage.index import Indexer
 from ringlab.storage.merge import NO_TIMESTAMP, ChunkCutter
 from ringlab.storage.row_encoding import encode_chunk, has_live_header
@@ -34,7 +35,15 @@ class SSTableWriter:
         self._indexes: dict[bytes, list[BlockIndex]] = {index.id: [] for index in table.indexes}
         self._min_timestamp, self._max_timestamp = NO_TIMESTAMP, -NO_TIMESTAMP
         self._has_static = False
+        self._statistics = StatisticsCollector()
+        self._last_key = b""
+        self._is_finished = False
         self.partition_count = 0
+
+    @property
+    def size(self) -> int:
+        """The bytes that have been written so far."""
+        return self._written + len(self._buffer)
 
     def add(self, decorated_key: bytes, chunk: Partition) -> None:
         if decorated_key != self._decorated_key:
@@ -52,13 +61,20 @@ class SSTableWriter:
             return
         self._end_partition()
         self._decorated_key = decorated_key
-        self._partitions.add(decorated_key, encoded if has_live_header(encoded) else encode_chunk(partition))
+        encoded = encoded if has_live_header(encoded) else encode_chunk(partition)
+        self._partitions.add(decorated_key, encoded)
         self.partition_count += 1
-        self._describe(partition)
+        self._describe(partition, encoded)
 
-    def finish(self) -> None:
+    def finish(self, now: int) -> None:
+        """Writes the summary. A second call does nothing."""
+        if self._is_finished:
+            return
+        self._is_finished = True
         self._end_partition()
         self._end_index_runs()
+        if not self.partition_count:
+            return
         summary = Summary(
             self._partitions.finish(),
             self._indexes,
@@ -66,6 +82,7 @@ class SSTableWriter:
             self._min_timestamp,
             self._max_timestamp,
             self._has_static,
+            self._statistics.finish(now, self._last_key),
         )
         self._write(self._write(seal(summary)).to_bytes(FOOTER_SIZE))
         self._drain()
@@ -77,18 +94,20 @@ class SSTableWriter:
             self._cutter = None
 
     def _add_chunk(self, bounds: Slice, chunk: Partition) -> None:
-        decorated_key = self._decorated_key
+        decorated_key, encoded = self._decorated_key, encode_chunk(chunk)
         if bounds == ALL_ROWS:
-            self._partitions.add(decorated_key, encode_chunk(chunk))
+            self._partitions.add(decorated_key, encoded)
         else:
             if not bounds.start:
                 self._partitions.add(decorated_key, b"")
-            self._partitions.add(decorated_key + CHUNK_SEPARATOR + bounds.start, encode_chunk(chunk))
+            self._partitions.add(decorated_key + CHUNK_SEPARATOR + bounds.start, encoded)
         self.partition_count += not bounds.start
-        self._describe(chunk)
+        self._describe(chunk, encoded)
 
-    def _describe(self, chunk: Partition) -> None:
+    def _describe(self, chunk: Partition, encoded: bytes) -> None:
         """Adds the chunk to the summary and to the indexes."""
+        self._last_key = self._decorated_key
+        self._statistics.add(chunk, is_live_for_good=has_live_header(encoded))
         self._has_static |= chunk.static is not None
         for timestamp in chunk.all_timestamps():
             if timestamp < self._min_timestamp:
@@ -114,7 +133,7 @@ class SSTableWriter:
         self._entry_bytes = 0
 
     def _write(self, data: bytes) -> int:
-        offset = self._written + len(self._buffer)
+        offset = self.size
         self._buffer += data
         if len(self._buffer) >= _BUFFER_SIZE:
             self._drain()

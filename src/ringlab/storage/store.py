@@ -1,8 +1,10 @@
 """The storage engine's interface: the rest of a node reads and writes only through `Store`."""
 
+import asyncio
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
 
 from msgspec import DecodeError, Struct
 
@@ -13,8 +15,11 @@ from ringlab.model.codec import UpdateHead, decode_update, encode, encoded_parti
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.settings import Settings
-from ringlab.ring.ranges import TokenRange
+from ringlab.ring.ranges import TokenRange, TokenRanges
 from ringlab.storage.commitlog import CommitLog
+from ringlab.storage.compaction import jobs
+from ringlab.storage.compaction.listing import SSTableInfo, list_sstables
+from ringlab.storage.compaction.output import NewSSTables
 from ringlab.storage.errors import (
     Backlogged,
     CorruptionError,
@@ -26,10 +31,13 @@ from ringlab.storage.errors import (
 from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_ids
 from ringlab.storage.files.header import require_this_version
 from ringlab.storage.files.names import TABLE_FILE
+from ringlab.storage.files.repair_sessions import RepairSessionsFile
 from ringlab.storage.reader import LocalRead, read_partitions, read_sources
-from ringlab.storage.scan import scan
+from ringlab.storage.scan import PinnedSSTables, ScanBatch, scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
-from ringlab.storage.table import TableStore, Truncating
+from ringlab.storage.snapshots import Snapshot, Snapshots
+from ringlab.storage.sstable import SSTable
+from ringlab.storage.table import Abandoned, TableStore, Truncating
 
 __all__ = ["HIDDEN_KEYSPACE", "LocalRead", "Store", "TableStats", "read_partitions"]
 
@@ -64,7 +72,11 @@ class Store:
         self._settings = settings
         self._tables: dict[bytes, TableStore] = {}
         self._log: CommitLog[_Write | None] = CommitLog(host, settings, self._apply)
-        self._scheduler = FlushAndCompactScheduler(host, settings, self._tables, self._log, self._admit_held)
+        self.repairs = RepairSessionsFile(host.disk)
+        self.snapshots = Snapshots(host, self._report)
+        self._scheduler = FlushAndCompactScheduler(
+            host, settings, self._tables, self._log, self.repairs, self._admit_held
+        )
         # Writes go on during a flush until the memtables pass this size. Then they are held until it ends.
         self._heap_ceiling = settings.memtable_heap_space * 3 // 2
         self._held: list[tuple[bytes, Done]] = []
@@ -92,7 +104,9 @@ class Store:
         for names in files.values():  # These belong to dropped tables: a crash interrupted their deletion.
             for name in names:
                 self._host.disk.delete(name)
-        self._scheduler.review()
+        self.repairs.load(self._report)
+        self.snapshots.open()
+        self._scheduler.start()
 
     def _replay(self, record: bytes, segment: int) -> None:
         """No record may keep the node from starting, so one that cannot be applied is skipped."""
@@ -113,8 +127,14 @@ class Store:
         self._add_and_alter_tables(schema, {})
         for table_id in [table_id for table_id in self._tables if table_id not in schema.replicated_tables]:
             self._log.add(encode(PartitionUpdate(table_id, _DROPPED)), None)
+            table = self._tables.pop(table_id)
+            if tag := self._automatic_tag("dropped", table, self._host.clock.now_us()):
+                try:
+                    self.snapshots.take(tag, table, table.memtables)
+                except OSError as error:
+                    self._host.log.error("The snapshot %s failed: %s", tag, error)
             try:
-                self._tables.pop(table_id).drop()
+                table.drop()
             except OSError as error:
                 self._host.log.error("A dropped table's files stay until the next start: %s", error)
         self._scheduler.review()
@@ -122,6 +142,7 @@ class Store:
     async def close(self) -> None:
         """Puts every accepted write on disk."""
         await self._scheduler.stop()
+        await self.snapshots.saved()
         self._heap_ceiling = sys.maxsize
         self._admit_held(None)
         await self._log.close()
@@ -176,22 +197,59 @@ class Store:
     def read(self, command: ReadCommand, keep_encoded: bool = False) -> LocalRead:
         """With `keep_encoded`, rows may stay as stored bytes. Such a result can only be sent or digested."""
         table, max_tombstones = self._table(command.table_id), self._settings.tombstone_failure_threshold
-        return read_sources(table.table, table.sources, command, max_tombstones, keep_encoded)
+        return read_sources(
+            table.table, table.sources, command, max_tombstones, keep_encoded, table.gc_grace_of
+        )
 
     def scan(
-        self, table_id: bytes, span: TokenRange, now: int, resume: bytes = b""
-    ) -> tuple[list[tuple[int, Partition]], bytes]:
+        self, table_id: bytes, span: TokenRange, now: int, resume: bytes = b"", repair_session: bytes = b""
+    ) -> ScanBatch:
         """Returns a batch of partitions from a range that does not wrap, and the `resume` for the next batch.
 
         That is empty at the end. Each partition comes with its token, and a wide one comes in several chunks.
+        Given an incremental repair's session, it reads only the SSTables that are pending in it.
         """
-        return scan(self._table(table_id), span, now, resume)
+        table = self._table(table_id)
+        sources = _pending_in(repair_session, table) if repair_session else table.sources
+        # With this option a Merkle tree includes every tombstone, as in Cassandra.
+        keeps_all = table.compaction.options.only_purge_repaired_tombstones
+        return scan(
+            table.table,
+            sources,
+            span,
+            now,
+            resume,
+            now if keeps_all else table.table.options.gc_grace_seconds,
+        )
+
+    async def pin(self, table_id: bytes, ranges: TokenRanges, repair_session: bytes) -> PinnedSSTables:
+        """Returns the SSTables that a stream of these ranges sends. A full one flushes first."""
+        if not repair_session:
+            await self.flush_if_dirty([table_id])
+        table = self._table(table_id)
+        sstables = _pending_in(repair_session, table) if repair_session else table.sstables
+        return PinnedSSTables(
+            table, [each for each in sstables if ranges.meets(each.first_token, each.last_token)]
+        )
+
+    @asynccontextmanager
+    async def receiving(self, table_id: bytes, truncation: int) -> AsyncIterator[NewSSTables]:
+        """Adds the SSTables that the block writes, durably and all at once, unless a TRUNCATE voids them."""
+        with suppress(Abandoned):
+            async with self._table(table_id).replacing([], truncation=truncation) as new:
+                yield new
+        self._scheduler.review()
 
     async def truncate(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
         """Runs a TRUNCATE's first round: empties the table, and notes any older data that arrives later."""
         table = self._table(table_id)
         table.truncating = truncating = Truncating(deadline_us, held=table.truncation, taken=time_us)
         await self._log.drain()
+        tag = self._automatic_tag("truncated", table, time_us)
+        if tag and not any(
+            (each.tag, each.table_id) == (tag, table_id) for each in await self.snapshots.all()
+        ):
+            await self.snapshot(tag, table_id)
         await self._scheduler.truncate(table, time_us)
         truncating.held = time_us
 
@@ -202,6 +260,7 @@ class Store:
             raise StorageError("this node was restarted during the TRUNCATE")
         is_clean = table.truncating is not None and table.truncating.truncation >= time_us
         await self._log.drain()
+        await table.saved()  # A stream may be adding its SSTables.
         if not is_clean and any(source.partition_count for source in table.sources):
             await self.truncate(table_id, time_us, deadline_us)
         elif not is_clean:
@@ -230,14 +289,20 @@ class Store:
     async def flush(self, table_ids: Iterable[bytes]) -> None:
         await self._scheduler.flush(list(map(self._table, table_ids)))
 
+    async def flush_if_dirty(self, table_ids: Iterable[bytes]) -> None:
+        tables = map(self._table, table_ids)
+        if dirty := [table for table in tables if any(each.partition_count for each in table.memtables)]:
+            await self._scheduler.flush(dirty)
+
     async def compact(self, table_ids: Iterable[bytes]) -> None:
-        """Merges each table's SSTables into one."""
+        """Runs a major compaction of each table."""
         for table in list(map(self._table, table_ids)):
-            await table.compact(lambda stored: stored.sstables)
+            await jobs.compact_all(table, self.repairs)
+        self._scheduler.review()
 
     def set_autocompaction(self, table_ids: Iterable[bytes], on: bool) -> None:
         for table in map(self._table, table_ids):
-            table.autocompaction = None if on == table.table.options.compaction_enabled else on
+            table.autocompaction = None if on == table.compaction.options.enabled else on
         self._scheduler.review()
 
     def switched_autocompaction(self) -> dict[bytes, bool]:
@@ -252,15 +317,53 @@ class Store:
         """Drops the partitions whose tokens `keep` refuses."""
         table = self._table(table_id)
         await self._scheduler.flush([table])
-        await table.cleanup(keep)
+        await jobs.cleanup(table, keep)
 
     async def scrub(self, table_ids: Iterable[bytes]) -> int:
         """Rewrites SSTables without their unreadable blocks, and returns the number of those blocks."""
         lost = 0
         for table in list(map(self._table, table_ids)):
-            lost += await table.scrub()
+            lost += await jobs.scrub(table)
         self._scheduler.review()
         return lost
+
+    async def anticompact(self, table_id: bytes, spans: Sequence[TokenRange], repair_session: bytes) -> None:
+        """Makes the unrepaired SSTables of the ranges pending in the session, splitting them if need be."""
+        await jobs.anticompact(self._table(table_id), spans, repair_session, self.repairs)
+
+    async def release_ended_repairs(self) -> None:
+        """Marks the SSTables of the sessions that have ended as repaired, or as unrepaired again."""
+        for table in [
+            each for each in self._tables.values() if any(s.state.pending_repair for s in each.sstables)
+        ]:
+            await jobs.release(table, self.repairs)
+        self._scheduler.review()
+
+    def pending_repairs(self) -> set[bytes]:
+        """The sessions in which some SSTable is pending."""
+        return {each.state.pending_repair for table in self._tables.values() for each in table.sstables} - {
+            b""
+        }
+
+    def sstables(self, table_id: bytes) -> list[SSTableInfo]:
+        table = self._table(table_id)
+        name = f"{table.table.keyspace}.{table.table.name}"
+        return list_sstables(self._host.name, name, table.view(), table.compaction)
+
+    async def snapshot(self, tag: str, table_id: bytes) -> None:
+        await self.flush_if_dirty([table_id])
+        if error := await asyncio.shield(self.snapshots.take(tag, self._table(table_id))):
+            raise error
+
+    async def restore(self, snapshot: Snapshot, table_id: bytes, is_replica: Callable[[int], bool]) -> None:
+        await self.snapshots.restore(snapshot, self._table(table_id), is_replica)
+        self._scheduler.review()
+
+    def _automatic_tag(self, reason: str, table: TableStore, time_us: int) -> str | None:
+        """Returns the tag that Cassandra gives the snapshot before a TRUNCATE or a DROP, if one is due."""
+        is_due = self._settings.auto_snapshot and table.table.options.allow_auto_snapshot
+        is_hidden = table.table.keyspace == HIDDEN_KEYSPACE
+        return f"{reason}-{time_us // 1000}-{table.table.name}" if is_due and not is_hidden else None
 
     def corrupt(self, table_ids: Iterable[bytes]) -> str | None:
         """Injects a fault: flips a byte in one undamaged block. Returns its file, if there is one."""
@@ -296,7 +399,7 @@ class Store:
         for table_id, table in schema.replicated_tables.items():
             stored = self._tables.get(table_id)
             if stored is None:
-                stored = TableStore(self._host, table, self._report)
+                stored = TableStore(self._host, self._settings, table, self._report)
                 stored.open(files.pop(table_id, []))
                 self._tables[table_id] = stored
             elif stored.table is not table:
@@ -351,3 +454,7 @@ def _unknown_column(table: Table, partition: Partition) -> UnknownColumn | None:
         if name := table.unknown_column([*row.cells, *row.collections] if row.collections else row.cells):
             return UnknownColumn(f"{table.keyspace}.{table.name}", name)
     return None
+
+
+def _pending_in(repair_session: bytes, table: TableStore) -> list[SSTable]:
+    return [each for each in table.sstables if each.state.pending_repair == repair_session]

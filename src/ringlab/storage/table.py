@@ -5,33 +5,37 @@ A new SSTable is written under a temporary name, synced and renamed. It is in us
 
 import asyncio
 import errno
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 
 from msgspec.structs import replace
 
-from ringlab.host.disk import synced
-from ringlab.host.events import MemtableFlushed, TableCompacted
+from ringlab.host.events import MemtableFlushed
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
+from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.tables import Table
-from ringlab.storage.compaction import Steps, merge_into, purger, salvage_into, size_tiered
-from ringlab.storage.files.manifest import ManifestFile, TableManifest
+from ringlab.model.settings import Settings
+from ringlab.storage.compaction.expiry import TableView
+from ringlab.storage.compaction.manager import CompactionManager
+from ringlab.storage.compaction.merging import merge_into
+from ringlab.storage.compaction.output import NewSSTables, total_size
+from ringlab.storage.files.manifest import ManifestFile, SSTableState, TableManifest
 from ringlab.storage.files.names import generation_of, sstable_name
 from ringlab.storage.files.record_log import OnDamage, discard
+from ringlab.storage.files.statistics import NEVER
 from ringlab.storage.memtable import Memtable
-from ringlab.storage.merge import SortedTable
-from ringlab.storage.sstable import SSTable
-from ringlab.storage.sstable_writer import SSTableWriter
+from ringlab.storage.merge import SortedTable, decorate_key
+from ringlab.storage.sstable import UNKNOWN_STATISTICS, SSTable
 
 _ROWS_PER_TURN = 500  # A flush or a compaction lets other work run after this many rows.
-_ROWS_PER_BLOCK = 20  # Checking a block takes about as long as writing so many rows.
+_DEFAULT_STATE = SSTableState()
 
 
-class _Abandoned(Exception):
-    """The table was truncated or dropped under a flush or a compaction."""
+class Abandoned(Exception):
+    """The table was truncated or dropped under a flush, a compaction or a stream."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,9 @@ class Truncating:
 class TableStore:
     """One table's data on this node: its live memtable, those being flushed, and its SSTables."""
 
-    def __init__(self, host: Host, table: Table, on_damage: OnDamage) -> None:
-        self._host = host
+    def __init__(self, host: Host, settings: Settings, table: Table, on_damage: OnDamage) -> None:
+        self.host = host
+        self._settings = settings
         self._on_damage = on_damage
         self.table = table
         self.durable_writes = True
@@ -78,15 +83,21 @@ class TableStore:
         self.sources: list[SortedTable] = [self._memtable]  # All that a read must consult.
         self._generation = 0  # The number in the name of the latest SSTable.
         self._epoch = 0  # A TRUNCATE or a DROP raises this, and jobs under way then give up.
-        self._dropped = False
+        self.is_dropped = False
         self._saving = asyncio.Lock()
-        self._rewriting = asyncio.Lock()  # This keeps an SSTable from being the input of two jobs.
+        self._rewriting = asyncio.Lock()
+        self._pins: Counter[SSTable] = Counter()
+        self._flush_bytes = 0
+        self.compaction = CompactionManager(table, settings, host.clock.now_us())
 
     def open(self, files: list[str]) -> None:
         """Opens the SSTables that the manifest names, and deletes the table's other files."""
-        disk = self._host.disk
+        disk = self.host.disk
         self.manifest = self._manifest_file.load(files, self._on_damage)
-        self.sstables = [SSTable.open(disk, name, self._on_damage) for name in self.manifest.sstables]
+        self.sstables = [
+            SSTable.open(disk, name, self._on_damage, self.manifest.states.get(name, _DEFAULT_STATE))
+            for name in self.manifest.sstables
+        ]
         self._generation = max(map(generation_of, self.manifest.sstables), default=0)
         self._list_sources()
         for name in files:
@@ -118,7 +129,7 @@ class TableStore:
 
         This is `truncated_at`, except while a TRUNCATE is under way and older data may still be here.
         """
-        if self.truncating and self._host.clock.true_us() < self.truncating.deadline_us:
+        if self.truncating and self.host.clock.true_us() < self.truncating.deadline_us:
             return self.truncating.truncation
         return self.truncated_at
 
@@ -136,10 +147,11 @@ class TableStore:
     def memtables_lack_index(self) -> bool:
         if not self.table.indexes:
             return False
-        memtables = [self._memtable, *(frozen.memtable for frozen in self._frozen)]
-        return any(index.id not in each.indexes for index in self.table.indexes for each in memtables)
+        return any(index.id not in each.indexes for index in self.table.indexes for each in self.memtables)
 
     def alter(self, table: Table) -> None:
+        if table.options.compaction != self.table.options.compaction:
+            self.compaction = CompactionManager(table, self._settings, self.host.clock.now_us())
         self.table = table
         if not self._memtable.partition_count:
             self._memtable = Memtable(table)
@@ -154,20 +166,23 @@ class TableStore:
 
     async def flush_frozen(self) -> None:
         """Writes each frozen memtable to an SSTable. The caller allows one flush or truncation at a time."""
-        with suppress(_Abandoned):
+        with suppress(Abandoned):
             while self._frozen:
                 frozen = self._frozen[0]
                 memtable = frozen.memtable
-                fill = partial(merge_into, sources=[memtable])
-                added = await self._rewrite([], memtable.partition_count, fill, frozen.next_segment)
+                layout = self.compaction.unrepaired.flush_layout(self.view())
+                async with self.replacing([], frozen.next_segment) as new:
+                    route = new.router(layout, _DEFAULT_STATE, memtable.partition_count)
+                    await self.pace(merge_into(route, [memtable]))
                 del self._frozen[0]
                 self._list_sources()
-                self._host.emit(MemtableFlushed(*self._measure(added)))
+                self._flush_bytes = total_size(new.sealed)
+                self.host.emit(MemtableFlushed(*self.measure(new.sealed)))
 
     async def truncate_frozen(self, next_segment: int, time_us: int) -> None:
         """Drops everything but the live memtable."""
         async with self._saving:
-            if self._dropped:
+            if self.is_dropped:
                 return
             manifest = TableManifest((), next_segment, max(time_us, self.manifest.truncated_at))
             await self._manifest_file.save(manifest)
@@ -178,8 +193,10 @@ class TableStore:
         self._list_sources()
 
     def drop(self) -> None:
-        self._dropped = True
+        self.is_dropped = True
         self.forget_memtable()
+        pinned, self._pins = [each for each in self._pins if each not in self.sstables], Counter()
+        self._delete(pinned)
         self._forget_all_but_memtable(TableManifest())
         self._manifest_file.delete()
 
@@ -190,128 +207,169 @@ class TableStore:
         self._list_sources()
         self._delete(removed)
 
-    def due_for_compaction(self, small: int) -> list[SSTable]:
-        """Returns an SSTable whose indexes are out of date, or else enough SSTables of similar size."""
-        if not self.sstables:
-            return []
-        sound = [sstable for sstable in self.sstables if not sstable.damaged_at]
+    @property
+    def memtables(self) -> list[Memtable]:
+        return [self._memtable, *(frozen.memtable for frozen in self._frozen)]
+
+    @property
+    def compacts_automatically(self) -> bool:
+        return self.compaction.options.enabled if self.autocompaction is None else self.autocompaction
+
+    def view(self) -> TableView:
+        return TableView(
+            self.sstables,
+            self.memtables,
+            self.host.clock.now_us(),
+            self.table.options.gc_grace_seconds,
+            self.compaction.options.only_purge_repaired_tombstones,
+            self._flush_bytes,
+        )
+
+    def gc_grace_of(self, command: ReadCommand) -> int:
+        """Under `only_purge_repaired_tombstones`, a read keeps each tombstone that may be unrepaired."""
+        gc_grace = self.table.options.gc_grace_seconds
+        if not self.compaction.options.only_purge_repaired_tombstones:
+            return gc_grace
+        key = decorate_key(command.span) if isinstance(command.span, bytes) else None
+        times = [each.min_deletion_time for each in self.memtables if key is None or each.may_hold(key)]
+        for sstable in self.sstables:
+            if not sstable.state.repaired_at and (key is None or sstable.may_hold(key)):
+                times.append(sstable.statistics.min_deletion_time)
+        return max(gc_grace, command.now - min(times, default=NEVER))
+
+    def outdated_sstable(self) -> SSTable | None:
+        """Returns an SSTable that lacks an index of the table, or the statistics that its strategy needs."""
         indexes = {index.id for index in self.table.indexes}
-        outdated = [sstable for sstable in sound if sstable.indexes.keys() != indexes]
-        options = self.table.options
-        if outdated or not (
-            options.compaction_enabled if self.autocompaction is None else self.autocompaction
-        ):
-            return outdated[:1]
-        return size_tiered(sound, options.min_threshold, options.max_threshold, small)
+        needs_statistics = self.compaction.options.strategy != "SizeTiered" and self.compacts_automatically
+        for sstable in self.sstables:
+            lacks_statistics = needs_statistics and sstable.statistics is UNKNOWN_STATISTICS
+            if not sstable.damaged_at and (sstable.indexes.keys() != indexes or lacks_statistics):
+                return sstable
+        return None
 
-    async def compact(self, choose: Callable[["TableStore"], list[SSTable]]) -> None:
-        """Waits for earlier jobs, and only then calls `choose` for the SSTables to merge."""
+    def pin(self, sstables: Sequence[SSTable]) -> None:
+        """Keeps the files for a stream that reads them, even if a compaction replaces them."""
+        self._pins.update(sstables)
+
+    def unpin(self, sstables: Sequence[SSTable]) -> None:
+        self._pins -= Counter(sstables)
+        if not self.is_dropped:
+            self._delete([each for each in sstables if each not in self.sstables])
+
+    @asynccontextmanager
+    async def rewriting(self) -> AsyncIterator[None]:
+        """Keeps an SSTable from being the input of two jobs. A TRUNCATE or a DROP ends the block quietly."""
         async with self._rewriting:
-            with suppress(_Abandoned):
-                if inputs := choose(self):
-                    await self._compact(inputs)
+            with suppress(Abandoned):
+                yield
 
-    async def cleanup(self, keep: Callable[[int], bool]) -> None:
-        async with self._rewriting:
-            with suppress(_Abandoned):
-                for sstable in self.sstables:
-                    await self._compact([sstable], keep)
-
-    async def scrub(self) -> int:
-        lost = 0
-        async with self._rewriting:
-            with suppress(_Abandoned):
-                for sstable in self.sstables:
-                    await self._pace(_ROWS_PER_BLOCK for _ in sstable.verify())
-                    if sstable.damaged_at:
-                        fill = partial(salvage_into, sstable=sstable)
-                        await self._rewrite([sstable], sstable.partition_count, fill, loses_data=True)
-                        lost += len(sstable.damaged_at)
-        return lost
-
-    async def _compact(self, inputs: list[SSTable], keep: Callable[[int], bool] | None = None) -> None:
-        def others() -> list[SortedTable]:
-            return [source for source in self.sources if source not in inputs]
-
-        purge_chunk = purger(self._host.clock.now(), self.table.options.gc_grace_seconds, others)
-        fill = partial(merge_into, sources=inputs, purge_chunk=purge_chunk, keep=keep)
-        expected_partitions = sum(sstable.partition_count for sstable in inputs)
-        added = await self._rewrite(inputs, expected_partitions, fill, loses_data=keep is not None)
-        self._host.emit(TableCompacted(*self._measure(added), inputs=len(inputs)))
-
-    async def _rewrite(
+    @asynccontextmanager
+    async def replacing(
         self,
-        removed: list[SSTable],
-        expected_partitions: int,
-        fill: Callable[[SSTableWriter], Steps],
+        removed: Sequence[SSTable],
         replay_from: int = 0,
         loses_data: bool = False,
-    ) -> list[SSTable]:
-        """Replaces `removed` by the one SSTable that `fill` writes, or by none if that is empty."""
-        disk, epoch = self._host.disk, self._epoch
-        self._generation += 1
-        name = sstable_name(self.table.id, self._generation)
-        temporary = f"{name}.tmp"
-        added = []
+        truncation: int | None = None,
+    ) -> AsyncIterator[NewSSTables]:
+        """Replaces `removed` by the SSTables that the block writes, all at once. Raises Abandoned.
+
+        Data from another node comes with its `truncation` time, as a mutation does.
+        """
+        epoch = self._epoch
+        new = NewSSTables(self.host, self.table, self._next_name, self._on_damage)
+        may_be_named = False
         try:
-            writer = SSTableWriter(disk, temporary, self.table, expected_partitions)
-            await self._pace(fill(writer))
-            writer.finish()
-            if writer.partition_count:
-                await synced(disk, temporary)
-                disk.rename(temporary, name)
-                added.append(SSTable.open(disk, name, self._on_damage))
-            await self._swap(removed, added, replay_from, epoch)
-        except (_Abandoned, OSError) as error:
-            # After any other error the manifest on disk may name the file. If not, `open` deletes it.
-            if isinstance(error, _Abandoned) or error.errno == errno.ENOSPC:
-                self._delete([sstable for sstable in added if sstable not in self.sstables])
+            yield new
+            await new.seal()
+            async with self._saving:
+                self._check(epoch)
+                if truncation is not None and not self.admits(truncation):
+                    raise Abandoned
+                may_be_named = True
+                await self._swap(removed, {each: each.state for each in new.sealed}, replay_from)
+                new.is_added = True
+        except (Abandoned, OSError) as error:
+            # After any other error the manifest on disk may name the files. If not, `open` deletes them.
+            if not may_be_named or isinstance(error, Abandoned) or error.errno == errno.ENOSPC:
+                self._delete([sstable for sstable in new.sealed if sstable not in self.sstables])
             raise
         finally:
             if loses_data:
                 self.counter_id = None
-            with suppress(OSError):
-                discard(disk, temporary)
-        return added
+            new.discard_unsealed()
 
-    async def _swap(self, removed: list[SSTable], added: list[SSTable], replay_from: int, epoch: int) -> None:
-        """Saves a manifest that names the new SSTables. From then on a crash cannot undo the change."""
+    async def restate(self, states: Mapping[SSTable, SSTableState]) -> None:
+        """Changes the level or the repair status of SSTables. Raises Abandoned."""
+        if states:
+            epoch = self._epoch
+            async with self._saving:
+                self._check(epoch)
+                await self._swap([], states, replay_from=0)
+
+    async def saved(self) -> None:
+        """Waits for any change of the manifest that is under way."""
         async with self._saving:
-            self._check(epoch)
-            sstables = [sstable for sstable in self.sstables if sstable not in removed] + added
-            manifest = replace(
-                self.manifest,
-                sstables=tuple(sstable.name for sstable in sstables),
-                replay_from=max(replay_from, self.manifest.replay_from),
-            )
-            await self._manifest_file.save(manifest)
-            self._check(epoch)
-            self.manifest, self.sstables = manifest, sstables
-            self._list_sources()
-            self._delete(removed)
+            pass
 
-    async def _pace(self, steps: Iterator[int]) -> None:
+    def _next_name(self) -> str:
+        self._generation += 1
+        return sstable_name(self.table.id, self._generation)
+
+    async def _swap(
+        self, removed: Sequence[SSTable], changed: Mapping[SSTable, SSTableState], replay_from: int
+    ) -> None:
+        """Saves a manifest with the new or changed SSTables. From then on a crash cannot undo the change."""
+        epoch = self._epoch
+        states = {each: each.state for each in self.sstables if each not in removed and each not in changed}
+        for sstable, state in changed.items():
+            # The SSTables of a level may not overlap, so one that would goes to level 0.
+            peers = (
+                each for each, its in states.items() if _share_a_level(its, state) and not each.damaged_at
+            )
+            states[sstable] = (
+                replace(state, level=0) if state.level and any(map(sstable.overlaps, peers)) else state
+            )
+        manifest = replace(
+            self.manifest,
+            sstables=tuple(sstable.name for sstable in states),
+            states={sstable.name: state for sstable, state in states.items() if state != _DEFAULT_STATE},
+            replay_from=max(replay_from, self.manifest.replay_from),
+        )
+        await self._manifest_file.save(manifest)
+        self._check(epoch)
+        for sstable, state in states.items():
+            sstable.state = state
+        self.manifest, self.sstables = manifest, list(states)
+        self._list_sources()
+        self._delete(removed)
+
+    async def pace(self, steps: Iterator[int]) -> None:
         """Runs the steps of a job, and lets requests in between them."""
         epoch, done = self._epoch, 0
         for rows in steps:
             done += rows
             if done >= _ROWS_PER_TURN:
                 done = 0
-                await self._host.sleep(0)
+                await self.host.sleep(0)
                 self._check(epoch)
 
     def _check(self, epoch: int) -> None:
         if epoch != self._epoch:
-            raise _Abandoned
+            raise Abandoned
 
     def _list_sources(self) -> None:
-        self.sources = [self._memtable, *(frozen.memtable for frozen in self._frozen), *self.sstables]
+        self.sources = [*self.memtables, *self.sstables]
 
     def _delete(self, sstables: Sequence[SSTable]) -> None:
         for sstable in sstables:
-            discard(self._host.disk, sstable.name)
+            if sstable not in self._pins:
+                discard(self.host.disk, sstable.name)
 
-    def _measure(self, added: list[SSTable]) -> tuple[str, int, int]:
+    def measure(self, added: list[SSTable]) -> tuple[str, int, int]:
         """Returns what an event says of new SSTables: the table's name, their partitions and their bytes."""
         name = f"{self.table.keyspace}.{self.table.name}"
         return name, sum(each.partition_count for each in added), sum(each.size for each in added)
+
+
+def _share_a_level(one: SSTableState, other: SSTableState) -> bool:
+    return one.level == other.level and one.repair_status == other.repair_status

@@ -118,6 +118,7 @@ class Partition:
         """By a TRUNCATE that succeeded."""
         return any(
             each.table_id == self._read.table.id
+            and not each.undone
             and write.ended < each.began
             and each.ended < self._read.began
             for each in self._model.truncations

@@ -87,6 +87,7 @@ class Truncation:
     began: float
     ended: float = inf  # Of one that failed: when none of its messages could still arrive.
     answered: bool = False
+    undone: bool = False  # A snapshot from before it has been restored.
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class Model:
         self.copies = Copies(cluster)
         self.definitions = Definitions()
         self.truncations = []
+        self.snapshots = []  # The tag, the node, the table, and when it was begun.
         self.increments = Counter()  # By key, row and column.
         self.skew = 0  # The most seconds by which any node's clock has been wrong.
         self.datacenters = {}  # Of the nodes that have left too.
@@ -64,6 +65,14 @@ class Model:
         for truncation in self.truncations:
             if truncation.answered:
                 truncation.ended = min(truncation.ended, self._cluster.time)
+
+    def restore(self, node, table, taken):
+        """The node stores again what it had. Neither a later TRUNCATE nor a purged tombstone hides it."""
+        for truncation in self.truncations:
+            truncation.undone |= truncation.stem == table.stem and truncation.ended >= taken
+        for write in self.copies.writes:
+            if write.table.id == table.id and node in write.reached:
+                write.reached[node] = self._cluster.time
 
     def lose_disk(self, node, cause, only=lambda write: True):
         self.copies.destroy(node, cause, only)

@@ -17,6 +17,8 @@ DESCENDING = option("descending order")
 STATIC_COLUMNS = option("static columns")
 COUNTERS = option("counter tables")
 INDEX_OPTIONS = option("index options")
+_EAGER_EXPIRY = {"expired_sstable_check_frequency_seconds": 1}
+_EAGER_TOMBSTONE_COMPACTIONS = {"tombstone_compaction_interval": 0, "unchecked_tombstone_compaction": "true"}
 TABLE_OPTIONS = {
     option("gc_grace_seconds"): (0, 3_600, 864_000),
     option("default_time_to_live"): (0, 9_000),
@@ -25,7 +27,18 @@ TABLE_OPTIONS = {
     option("speculative_retry"): ("'ALWAYS'", "'NEVER'", "'1ms'"),
     option("compaction"): [
         {"class": "SizeTieredCompactionStrategy", **each}
-        for each in ({"min_threshold": 2}, {"enabled": "false"})
+        for each in ({"min_threshold": 2}, {"enabled": "false"}, {"only_purge_repaired_tombstones": "true"})
+    ]
+    + [
+        {"class": "SizeTieredCompactionStrategy", **_EAGER_TOMBSTONE_COMPACTIONS},
+        {"class": "LeveledCompactionStrategy", **_EAGER_TOMBSTONE_COMPACTIONS},
+        {"class": "TimeWindowCompactionStrategy", "compaction_window_unit": "MINUTES", **_EAGER_EXPIRY},
+        {
+            "class": "UnifiedCompactionStrategy",
+            "scaling_parameters": "L4",
+            "min_sstable_size": "0B",
+            **_EAGER_EXPIRY,
+        },
     ],
     "comment": ("'one'", "'another'"),
 }

@@ -37,6 +37,7 @@ class Effect(Flag):
     MOVES_RANGES = auto()  # Nodes that stay on the ring gain or lose ranges.
     DROPS_MOVED_DATA = auto()  # Nodes delete the data of ranges that they have lost.
     ABANDONS_DATA = auto()  # The node leaves the ring without handing its data over.
+    RESTORES_OLD_DATA = auto()  # Data whose tombstones have gone since a snapshot comes back.
 
     HEALS = auto()
     UNPREDICTABLE = auto()  # A user's own function may do anything.

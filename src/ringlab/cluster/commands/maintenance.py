@@ -12,17 +12,21 @@ from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.draws import Draw, any_node
 from ringlab.cluster.commands.effects import Effect
-from ringlab.cluster.commands.parameters import TARGET, Syntax, argument, joined_names, option
+from ringlab.cluster.commands.parameters import TARGET, Syntax, argument, flag, joined_names, option
 from ringlab.cluster.commands.schema_agreement import await_schema
 from ringlab.cluster.targets import Targets, nodes_named, text_of
 from ringlab.model.membership import Membership
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Request
+from ringlab.storage.compaction.listing import SSTableInfo
+from ringlab.util.text import counted
 from ringlab.util.user_errors import ClusterError
 
 # Is called with a node's name, how many of its ranges are done, and how many there are.
 OnStreamProgress = Callable[[str, int, int], None]
+
+TABLES = Syntax("KEYSPACE[.TABLE]", joined_names)
 
 
 @dataclass
@@ -48,24 +52,32 @@ class StreamingCommand(Command[R]):
     progress: OnStreamProgress | None = None
 
 
+def awake_nodes(backend: Backend, node: Targets | None) -> list[str]:
+    """Returns the named nodes, which must be awake, or by default all that are."""
+    nodes = (backend.awake() or backend.nodes) if node is None else nodes_named(backend, node)
+    require_awake(backend, nodes)
+    return nodes
+
+
+def list_sstables(backend: Backend, tables: str | None, node: Targets | None) -> list[SSTableInfo]:
+    request = admin.Tables(name=text_of(tables or ""))
+    replies = (ask(backend, name, calls.LIST_SSTABLES, request) for name in awake_nodes(backend, node))
+    return [each for reply in replies for each in json.decode(reply.json, type=list[SSTableInfo])]
+
+
 class TablesCommand(Command[R]):
     """A command on some tables or all, and on some nodes or all that are awake."""
 
     is_lengthy = True
 
-    tables: str | None = argument(Syntax("KEYSPACE[.TABLE]", joined_names), "By default all.", None)
+    tables: str | None = argument(TABLES, "By default all.", None)
     node: Targets | None = option(TARGET, "Only on these nodes.")
 
     def _scope(self) -> admin.Tables:
         return admin.Tables(name=text_of(self.tables or ""))
 
-    def _awake_nodes(self, backend: Backend) -> list[str]:
-        nodes = (backend.awake() or backend.nodes) if self.node is None else nodes_named(backend, self.node)
-        require_awake(backend, nodes)
-        return nodes
-
     def _ask_each(self, backend: Backend, call: AdminCall[admin.Tables, admin.Nothing]) -> list[str]:
-        nodes = self._awake_nodes(backend)
+        nodes = awake_nodes(backend, self.node)
         for node in nodes:
             ask(backend, node, call, self._scope())
         return nodes
@@ -86,7 +98,7 @@ class FlushCommand(TablesCommand[list[str]]):
 
 
 class CompactCommand(TablesCommand[list[str]]):
-    """Merge each table into one SSTable, and purge the tombstones past gc_grace."""
+    """Merge each table's SSTables, and purge the tombstones past gc_grace."""
 
     name = "compact"
     examples = ("compact shop --node n1",)
@@ -103,20 +115,28 @@ class RepairCommand(TablesCommand[Streamed], StreamingCommand[Streamed]):
     """Make the replicas agree, streaming only what differs."""
 
     name = button = "repair"
-    examples = ("repair", "repair shop.orders --node n3")
+    examples = ("repair", "repair shop.orders --node n3", "repair --incremental")
     activity = "repairing"
     draws = {"repair": Draw(any_node)}
+
+    incremental: bool = flag("Compare only the data that no earlier incremental repair has covered.")
+    primary_range: bool = flag("With --node: only the ranges of which that node is the first replica.")
 
     def run(self, backend: Backend) -> Streamed:
         settle_topology(backend)
         nodes = backend.nodes if self.node is None else nodes_named(backend, self.node)
         require_awake(backend, nodes, "repair needs it")
         await_schema(backend, nodes)
-        dropped = {name: ask(backend, name, calls.SCRUB, self._scope()).blocks for name in backend.awake()}
+        # An incremental repair could not refill repaired data, so only a full one drops corrupt blocks.
+        to_scrub = [] if self.incremental else backend.awake()
+        dropped = {name: ask(backend, name, calls.SCRUB, self._scope()).blocks for name in to_scrub}
         scrubbed = [name for name, blocks in dropped.items() if blocks]
         # A corrupt block that was dropped may have held any of its node's ranges, so that node repairs too.
         nodes += [name for name in scrubbed if name not in nodes]
-        request = admin.RepairRequest(tables=self._scope(), primary_only=self.node is None)
+        primary_only = self.node is None or (self.primary_range and not scrubbed)
+        request = admin.RepairRequest(
+            tables=self._scope(), primary_only=primary_only, incremental=self.incremental
+        )
         try:
             streamed = stream(backend, nodes, calls.REPAIR, request, self.progress)
         except ClusterError as error:
@@ -137,6 +157,22 @@ class RepairCommand(TablesCommand[Streamed], StreamingCommand[Streamed]):
         return cls(node=chosen or None)
 
 
+class CancelRepairCommand(Command[int]):
+    """End the incremental repair sessions that were left unfinished, and release their SSTables."""
+
+    name = "cancel_repair"
+    examples = ("cancel-repair --node n3",)
+
+    node: Targets | None = option(TARGET, "Only on these nodes.")
+
+    def run(self, backend: Backend) -> int:
+        nodes = awake_nodes(backend, self.node)
+        return sum(ask(backend, name, calls.CANCEL_REPAIR, admin.Nothing()).sessions for name in nodes)
+
+    def describe(self, result: int) -> str:
+        return f"Cancelled {counted(result, 'session')}."
+
+
 class CleanupCommand(TablesCommand[list[str]]):
     """Drop the data that nodes no longer replicate."""
 
@@ -145,7 +181,7 @@ class CleanupCommand(TablesCommand[list[str]]):
     effect = Effect.DROPS_MOVED_DATA
 
     def run(self, backend: Backend) -> list[str]:
-        await_schema(backend, self._awake_nodes(backend))
+        await_schema(backend, awake_nodes(backend, self.node))
         return self._ask_each(backend, calls.CLEANUP)
 
     def describe(self, result: list[str]) -> str:

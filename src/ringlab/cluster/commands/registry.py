@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from ringlab.cluster.commands import maintenance, topology
+from ringlab.cluster.commands import maintenance, snapshots, topology
 from ringlab.cluster.commands.base import Command
 from ringlab.cluster.commands.faults import clock, disk, healing, network, outages, switches
 
-_MODULES = {"Faults": (outages, network, clock, disk, switches, healing), "Upkeep": (maintenance, topology)}
+_MODULES = {
+    "Faults": (outages, network, clock, disk, switches, healing),
+    "Upkeep": (maintenance, snapshots, topology),
+}
 
 # The commands under each heading of the help page.
 SECTIONS: dict[str, list[type[Command[Any]]]] = {

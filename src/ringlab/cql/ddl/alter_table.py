@@ -16,7 +16,7 @@ from ringlab.cql.ddl.plan import (
     parse_renamings,
 )
 from ringlab.cql.ddl.properties import Properties
-from ringlab.cql.ddl.table_options import no_effect_warnings, table_options
+from ringlab.cql.ddl.table_options import check_against_settings, no_effect_warnings, table_options
 from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
 from ringlab.cql.expressions.inference import column_of
 from ringlab.cql.parse.parser import Parser
@@ -26,6 +26,7 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import ColumnChange, ColumnDefinition, Entry, short_hash
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
+from ringlab.model.settings import Settings
 from ringlab.model.types import COUNTER, UserType
 from ringlab.model.types.compatibility import can_replace, without_user_types
 from ringlab.model.types.numbers import parse_integer
@@ -38,6 +39,9 @@ class AlterOptions(TablePlan):
     """The plan of ALTER TABLE ... WITH."""
 
     properties: Properties
+
+    def check_against(self, settings: Settings) -> None:
+        check_against_settings(self.properties, settings)
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
         options = table_options(self.properties, table.options)

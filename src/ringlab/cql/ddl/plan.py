@@ -14,6 +14,7 @@ from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES
 from ringlab.model.schema.tables import TRACES, Keyspace, Table
+from ringlab.model.settings import Settings
 from ringlab.ring.ring import Ring
 
 MAX_KEYSPACE_NAME: Final = 48
@@ -37,6 +38,9 @@ class SchemaPlan(Plan, ABC):
         """Returns the entries that make the change, and the client's answer. The catalog is left as it is."""
         self._check_keyspace(catalog)
         return self._apply(catalog, timestamp, ring)
+
+    def check_against(self, settings: Settings) -> None:
+        """Raises if the coordinator's settings forbid the change. Most changes do not depend on them."""
 
     @abstractmethod
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange: ...

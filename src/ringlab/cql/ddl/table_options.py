@@ -7,6 +7,8 @@ from typing import Any, Final
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.spelling import literal
 from ringlab.model.errors import ConfigurationError, Unsupported
+from ringlab.model.schema import map_options
+from ringlab.model.schema.compaction_options import compaction_options
 from ringlab.model.schema.table_options import (
     DEFAULT_OPTIONS,
     TABLE_OPTIONS,
@@ -14,6 +16,7 @@ from ringlab.model.schema.table_options import (
     TableOptions,
     in_describe_order,
 )
+from ringlab.model.settings import Settings
 from ringlab.model.types import BOOLEAN, DOUBLE, INT, TEXT, CqlType
 
 _READERS: Final[dict[CqlType, Callable[[Properties, str], object]]] = {
@@ -59,12 +62,22 @@ def no_effect_warnings(properties: Properties, options: TableOptions) -> list[st
     ignored = []
     for name in filter(TABLE_OPTIONS.__contains__, properties):
         option, value, default = TABLE_OPTIONS[name], getattr(options, name), getattr(defaults, name)
-        if option.honoured_keys:
-            changed = [key for key in value if value[key] != default.get(key)]
-            ignored += [f"{name}'s {key}" for key in changed if key not in option.honoured_keys]
+        if option.ignored_keys:
+            ignored += [f"{name}'s {key}" for key in option.ignored_keys(value)]
         elif not option.honoured and value != default:
             ignored.append(name)
     return [f"These options are kept, but have no effect in ringlab: {', '.join(ignored)}"] if ignored else []
+
+
+def check_against_settings(properties: Properties, settings: Settings) -> None:
+    """Refuses to drop expired SSTables unsafely, unless the node allows it. Only this strategy complains."""
+    if "compaction" in properties and not settings.allow_unsafe_aggressive_sstable_expiration:
+        options = compaction_options(map_options.compaction(properties.map("compaction")))
+        if options.unsafe_aggressive_sstable_expiration and options.strategy == "TimeWindow":
+            raise ConfigurationError(
+                "unsafe_aggressive_sstable_expiration is requested but not allowed, start the cluster with "
+                "the setting allow_unsafe_aggressive_sstable_expiration: true to allow it"
+            )
 
 
 def _read(properties: Properties, name: str) -> object:

@@ -16,7 +16,7 @@ from ringlab.cql.ddl.plan import (
     repeated,
 )
 from ringlab.cql.ddl.properties import Properties
-from ringlab.cql.ddl.table_options import no_effect_warnings, table_options
+from ringlab.cql.ddl.table_options import check_against_settings, no_effect_warnings, table_options
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest, Unsupported
@@ -24,6 +24,7 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import ColumnDefinition, TableDefinition
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table, in_select_order
+from ringlab.model.settings import Settings
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -132,6 +133,9 @@ class CreateTable(SchemaPlan):
     layout: WrittenColumns
     properties: Properties
     if_not_exists: bool
+
+    def check_against(self, settings: Settings) -> None:
+        check_against_settings(self.properties, settings)
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = self._existing_keyspace(catalog)

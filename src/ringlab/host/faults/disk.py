@@ -108,6 +108,9 @@ class FaultyDisk:
         if name in self._extents:
             self._extents[new_name] = self._extents.pop(name)
 
+    def link(self, name: str, new_name: str) -> None:
+        self._disk.link(name, new_name)
+
     def delete(self, name: str) -> None:
         self._disk.delete(name)
         self._extents.pop(name, None)

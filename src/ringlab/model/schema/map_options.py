@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Callable
 
-from ringlab.model.errors import ConfigurationError, Unsupported
+from ringlab.model.errors import ConfigurationError
 from ringlab.model.types.java import java_double
 from ringlab.model.types.numbers import parse_double, parse_integer
 
@@ -46,7 +46,7 @@ def _threshold(key: str, value: str) -> str | None:
     return f"Invalid value {value} for '{key}' compaction sub-option - must be an integer"
 
 
-def _bytes_in(size: str) -> float | None:
+def bytes_in(size: str) -> float | None:
     """Returns the bytes in a size such as `100MiB` or `1.5 GB`, or None if the text is no size."""
     match = re.fullmatch(r"([+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)\s*(?:([KMGTPE])(i?))?B", size, re.ASCII)
     if not match:
@@ -57,7 +57,7 @@ def _bytes_in(size: str) -> float | None:
 
 def _size(least: int) -> _Rule:
     def rule(key: str, value: str) -> str | None:
-        size = _bytes_in(value)
+        size = bytes_in(value)
         if size is None or size >= 2**63:
             return f"{value} is not a valid size in bytes for {key}"
         return f"{key} {value} is not acceptable, size must be at least {least}B" if size < least else None
@@ -144,8 +144,6 @@ _COMPACTION_CLASSES: dict[str, dict[str, _Rule]] = {
         "unsafe_aggressive_sstable_expiration": _boolean,
     },
 }
-# These change whether deleted data can come back, so ringlab refuses them when they are true.
-_CHANGE_ANSWERS = ("only_purge_repaired_tombstones", "unsafe_aggressive_sstable_expiration")
 
 _COMPRESSORS: dict[str, dict[str, _Rule]] = {
     "LZ4Compressor": {
@@ -181,9 +179,6 @@ def compaction(options: dict[str, str]) -> dict[str, str]:
         raise ConfigurationError(f"Unable to find compaction strategy class '{full_name}'")
     if unknown := _check(options, _COMPACTION_CLASSES[name]):
         raise ConfigurationError(f"Properties specified [{', '.join(unknown)}] are not understood by {name}")
-    for key in _CHANGE_ANSWERS:
-        if options.get(key, "").lower() == "true":
-            raise Unsupported(f"the compaction option {key}")
     low, high = (parse_double(options.get(key, "")) for key in ("bucket_low", "bucket_high"))
     low, high = 0.5 if low is None else low, 1.5 if high is None else high
     if high <= low:
@@ -211,7 +206,7 @@ def _check_last_level(megabytes: int, fanout: int) -> None:
 
 
 def _check_sstable_sizes(least: str, target: str) -> None:
-    if (_bytes_in(least) or 0) >= (_bytes_in(target) or 0) * math.sqrt(0.5):
+    if (bytes_in(least) or 0) >= (bytes_in(target) or 0) * math.sqrt(0.5):
         raise ConfigurationError(
             f"Invalid configuration, min_sstable_size ({least}) should be less than 70% of "
             f"the targetSSTableSize ({target})"

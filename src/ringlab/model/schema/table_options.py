@@ -5,13 +5,14 @@ Each is declared once, as a field of `TableOptions`. The reading of a WITH claus
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Final, NamedTuple, get_args
 
 from ringlab.model.cells import MAX_TTL
 from ringlab.model.errors import ConfigurationError
 from ringlab.model.schema import map_options
+from ringlab.model.schema.compaction_options import keys_without_effect
 from ringlab.model.types import BOOLEAN, DOUBLE, INT, TEXT, CqlType, MapOf
 from ringlab.model.types.numbers import parse_double
 
@@ -36,7 +37,8 @@ class TableOption(NamedTuple):
     normalise: Callable[[Any], object] = lambda value: value
     # Whether ringlab acts on it. If not, it is stored and shown, and setting it draws a warning.
     honoured: bool = False
-    honoured_keys: Sequence[str] = ()  # For a map of which ringlab acts on only some keys.
+    # For a map of which ringlab acts on only some keys, this returns the others.
+    ignored_keys: Callable[[Mapping[str, str]], list[str]] | None = None
     null_at_default: bool = False  # Cassandra's `system_schema.tables` shows null in place of the default.
 
 
@@ -127,12 +129,12 @@ class TableOptions:
         TableOption(
             TEXT_MAP,
             normalise=map_options.compaction,
-            honoured_keys=["min_threshold", "max_threshold", "enabled"],
+            ignored_keys=keys_without_effect,
         ),
     ] = field(default_factory=lambda: {"class": SIZE_TIERED, "max_threshold": "32", "min_threshold": "4"})
+    allow_auto_snapshot: Annotated[bool, TableOption(BOOLEAN, honoured=True, null_at_default=True)] = True
 
     # The rest tune Cassandra's performance. ringlab only stores and shows them.
-    allow_auto_snapshot: Annotated[bool, TableOption(BOOLEAN, null_at_default=True)] = True
     bloom_filter_fp_chance: Annotated[float, TableOption(DOUBLE, [_FALSE_POSITIVE_CHANCE])] = 0.01
     caching: Annotated[dict[str, str], TableOption(TEXT_MAP, normalise=map_options.caching)] = field(
         default_factory=lambda: {"keys": "ALL", "rows_per_partition": "NONE"}
@@ -148,16 +150,8 @@ class TableOptions:
     min_index_interval: Annotated[int, TableOption(INT, [_at_least(1)])] = 128
 
     @property
-    def compaction_enabled(self) -> bool:
-        return self.compaction.get("enabled", "true").lower() == "true"
-
-    @property
-    def min_threshold(self) -> int:
-        return int(self.compaction.get("min_threshold", 4))
-
-    @property
-    def max_threshold(self) -> int:
-        return int(self.compaction.get("max_threshold", 32))
+    def only_purges_repaired(self) -> bool:
+        return self.compaction.get("only_purge_repaired_tombstones", "").lower() == "true"
 
 
 def speculation_delay(policy: str, percentile: Callable[[float], float]) -> float | None:

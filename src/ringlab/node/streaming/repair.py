@@ -1,7 +1,16 @@
-"""Repair: replicas compare Merkle trees of a range, and stream only the leaves that differ.
+"""Repair: replicas compare Merkle trees of a range, and each pair exchanges the leaves in which it differs.
 
-`Repair._repair_range` shows the algorithm. Every repair is what Cassandra calls a full one.
+A *full* repair compares all the data. An *incremental* one compares only what no earlier one has covered, and
+then marks that as repaired; `repair_sessions` has its steps. So it is cheap, but it does not notice a replica
+that has lost repaired data.
 """
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import combinations, groupby
+from operator import attrgetter
 
 from mmh3 import mmh3_x64_128_utupledigest
 
@@ -11,11 +20,16 @@ from ringlab.node.membership.token_metadata import WHOLE_RING
 from ringlab.node.reads.ranges import together
 from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
-from ringlab.node.streaming.streamer import Streamer, StreamProgress, read_chunk
+from ringlab.node.streaming.repair_sessions import RepairSessions
+from ringlab.node.streaming.streamer import Streamer, StreamProgress, from_message, read_chunk, to_message
 from ringlab.ring.merkle import MerkleTree, leaf_of
 from ringlab.ring.ranges import TokenRange
-from ringlab.rpc.internode_pb2 import Envelope, Leaves
+from ringlab.rpc.internode_pb2 import Envelope, Leaves, RepairStep, Scan
 from ringlab.rpc.messenger import Request
+from ringlab.storage.scan import ScanBatch
+
+_Ranges = dict[TokenRange, Sequence[str]]  # The ranges of one repair, each with its replicas.
+_FAILURE_TIMEOUT_S = 1.0  # How long a coordinator waits for the participants to learn that it has failed.
 
 
 class Repair:
@@ -25,55 +39,107 @@ class Repair:
         self._services = services
         self._streamer = streamer
         self._name = services.host.name
+        self.sessions = RepairSessions(services, streamer.jobs)
 
-    async def run(self, tables: list[Table], primary_only: bool, progress: StreamProgress) -> None:
-        jobs = [
-            (table, span, [name for name in replicas if name != self._name])
-            for table in tables
-            for span, replicas in self._services.replica_plans.placement(table).split(WHOLE_RING)
-            if len(replicas) > 1 and self._name in (replicas[:1] if primary_only else replicas)
-        ]
-        for _, _, others in jobs:
-            if down := [name for name in others if not self._services.gossiper.is_up(name)]:
+    async def run(
+        self, tables: list[Table], primary_only: bool, incremental: bool, progress: StreamProgress
+    ) -> None:
+        """Runs one session for each keyspace."""
+        by_keyspace = [list(some) for _, some in groupby(tables, attrgetter("keyspace"))]
+        sessions = [(some, ranges) for some in by_keyspace if (ranges := self._ranges(some[0], primary_only))]
+        for _, ranges in sessions:
+            if down := [name for name in _participants(ranges) if not self._services.gossiper.is_up(name)]:
                 raise ServerError(
                     f"repair needs every replica, and {self._name} sees {', '.join(down)} as down"
                 )
-        progress.totals.total = len(jobs)
-        for table, span, others in jobs:
-            # A tree leaves out tombstones past gc_grace, so the first pass may spread data that such a
-            # tombstone covers. The replica with the tombstone then differs, and a second pass spreads that.
-            if await self._repair_range(table, span, others, progress):
-                await self._repair_range(table, span, others, progress)
+        progress.totals.total = sum(len(some) * len(ranges) for some, ranges in sessions)
+        for some, ranges in sessions:
+            await self._run_session(some, ranges, incremental, progress)
+
+    def _ranges(self, table: Table, primary_only: bool) -> _Ranges:
+        """A node's *primary* ranges are those of which it is the first replica."""
+        return {
+            span: replicas
+            for span, replicas in self._services.replica_plans.placement(table).split(WHOLE_RING)
+            if len(replicas) > 1 and self._name in (replicas[:1] if primary_only else replicas)
+        }
+
+    async def _run_session(
+        self, tables: list[Table], ranges: _Ranges, incremental: bool, progress: StreamProgress
+    ) -> None:
+        host, participants = self._services.host, _participants(ranges)
+        session = host.random.randbytes(16)
+        repaired_at = host.clock.now_us() if incremental else 0
+
+        def message(step: RepairStep.Step, to: str = "") -> Envelope:
+            return Envelope(
+                repair_step=RepairStep(
+                    session=session,
+                    step=step,
+                    table_ids=[table.id for table in tables],
+                    ranges=to_message(
+                        span for span in ranges if step == RepairStep.PREPARE and to in ranges[span]
+                    ),
+                    repaired_at=repaired_at,
+                    participants=participants,
+                )
+            )
+
+        async def everyone(step: RepairStep.Step) -> None:
+            jobs = (self._streamer.jobs.run(name, message(step, name)) for name in participants)
+            await together(host, jobs, width=len(participants))
+
+        try:
+            await everyone(RepairStep.PREPARE)
+            for table in tables:
+                await self._repair_table(table, ranges, session if incremental else b"", progress)
+            if incremental:
+                await everyone(RepairStep.PROMISE)
+        except (ServerError, asyncio.CancelledError):
+            if incremental:  # This is sent only once. A node that misses it keeps its SSTables pending.
+                await self._services.messenger.ask_running(
+                    participants, message(RepairStep.FAIL), _FAILURE_TIMEOUT_S
+                )
+            raise
+        if incremental:
+            with suppress(ServerError):  # All have promised, so a node that misses this learns of it later.
+                await everyone(RepairStep.FINALIZE)
+
+    async def _repair_table(
+        self, table: Table, ranges: _Ranges, session: bytes, progress: StreamProgress
+    ) -> None:
+        host, streamer = self._services.host, self._streamer
+        # Validate: every replica hashes its data into a Merkle tree, and each pair of trees is compared.
+        differing: dict[tuple[str, str], list[TokenRange]] = defaultdict(list)
+        for span, replicas in ranges.items():
+            now = host.clock.now()
+            trees = await together(
+                host, (self._validate(name, table, span, now, session) for name in replicas)
+            )
+            for (one, its_tree), (other, tree) in combinations(zip(replicas, trees, strict=True), 2):
+                # A tree does not say which side is newer, so both send.
+                if difference := its_tree.difference(tree):
+                    differing[one, other] += difference
+                    differing[other, one] += difference
             progress.step(done=1)
-
-    async def _repair_range(
-        self, table: Table, span: TokenRange, others: list[str], progress: StreamProgress
-    ) -> bool:
-        """Brings the replicas of one range into agreement. Returns whether this node fetched anything."""
-        host, stream = self._services.host, self._streamer.copy
-        now = host.clock.now()
-        # Validate: every replica hashes its data into a Merkle tree.
-        ours, *theirs = await together(
-            host, (self._validate(name, table, span, now) for name in (self._name, *others))
+        # Sync: each source sends what it had before any of the streams arrived.
+        preparing = (
+            streamer.prepare(table, spans, source, session) for (source, _), spans in differing.items()
         )
-        # Compare the trees, and fetch each version of a leaf that this node has not yet seen.
-        seen, fetched = [ours], False
-        for name, tree in zip(others, theirs, strict=True):
-            if differing := tree.difference(*seen):
-                await stream(table, differing, name, self._name, progress)
-                fetched = True
-            seen.append(tree)
-        # Sync: this node now has everything, so it sends each replica the leaves in which that one differs.
-        if fetched:
-            ours = await self._validate(self._name, table, span, now)
-        for name, tree in zip(others, theirs, strict=True):
-            await stream(table, ours.difference(tree), self._name, name, progress)
-        return fetched
+        prepared = zip(differing, await together(host, preparing, width=len(differing) + 1), strict=True)
+        streams = [(stream, target) for (_, target), some in prepared for stream in some]
+        transfers = (streamer.transfer(stream, target, progress) for stream, target in streams)
+        await together(host, transfers, width=len(streams) + 1)
 
-    async def _validate(self, replica: str, table: Table, span: TokenRange, now: int) -> MerkleTree:
-        """Asks a replica for its tree, a chunk at a time. A leaf is the XOR of the hashes of its data."""
+    async def _validate(
+        self, replica: str, table: Table, span: TokenRange, now: int, session: bytes
+    ) -> MerkleTree:
+        """Asks a replica for its tree, a chunk at a time. A leaf is the XOR of the hashes of its data.
+
+        Tombstones past gc_grace are left out, so that replicas agree whether or not they have purged them.
+        """
         digests: dict[int, int] = {}
-        (scan,) = self._streamer.scans(table, [span], now)
+        scan = Scan(table_id=table.id, ranges=to_message([span]), now=now, repair_session=session)
         while not scan.start.range:
             leaves = (await self._streamer.ask(replica, Envelope(validate=scan))).leaves
             for leaf, digest in leaves.digests.items():
@@ -82,16 +148,24 @@ class Repair:
         return MerkleTree(span, digests)
 
     def on_validate(self, request: Request) -> None:
-        scan = request.envelope.validate
+        asked = request.envelope.validate
+        (span,) = from_message(asked.ranges)
+
+        def scan(span: TokenRange, resume: bytes) -> ScanBatch:
+            return self._services.store.scan(asked.table_id, span, asked.now, resume, asked.repair_session)
+
         try:
-            chunk, bookmark = read_chunk(self._services, scan)
+            chunk, bookmark = read_chunk(scan, asked.table_id, [span], asked.start)
         except STORAGE_ERRORS as error:
             reply = Envelope(failure=failure(self._services, error))
         else:
-            span = TokenRange(scan.ranges[0].left, scan.ranges[0].right)
             digests: dict[int, int] = {}
             for token, mutation in chunk:
                 leaf = leaf_of(span, token)
                 digests[leaf] = digests.get(leaf, 0) ^ mmh3_x64_128_utupledigest(mutation)[0]
             reply = Envelope(leaves=Leaves(digests=digests, next=bookmark))
         self._services.messenger.reply(request, reply)
+
+
+def _participants(ranges: _Ranges) -> list[str]:
+    return list(dict.fromkeys(name for replicas in ranges.values() for name in replicas))

@@ -1,31 +1,36 @@
-"""Copies token ranges from one node to another.
+"""Copies token ranges from one node to another, SSTable by SSTable.
 
-Data moves in chunks of bounded size, and each reply has a bookmark at which the next request starts. No node
-keeps a session, so a lost request is simply sent again. Unlike Cassandra, which ships SSTables, chunks pass
-through the write path.
+The source flushes, and pins the SSTables that hold any of the ranges. The target then fetches those ranges
+of each in chunks, and writes them as an SSTable of its own, with the same repair status. So old data is not
+mixed with new, and time windows survive a stream. The target's SSTables are added all at once, at the end.
 """
 
-import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from ringlab.host.events import ChunkStreamed
+from ringlab.host.events import ChunkStreamed, WriteStored
+from ringlab.host.host import Timer
 from ringlab.model.cells import PartitionUpdate
-from ringlab.model.codec import canonical
+from ringlab.model.codec import canonical, decode_update
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
 from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
-from ringlab.ring.ranges import TokenRange
+from ringlab.node.streaming.jobs import RemoteJobs, ask
+from ringlab.ring.ranges import TokenRange, TokenRanges
 from ringlab.rpc import internode_pb2 as pb
 from ringlab.rpc.admin_pb2 import Progress
-from ringlab.rpc.internode_pb2 import Envelope, Failure
-from ringlab.rpc.messenger import Request, failed
-from ringlab.storage.scan import NOTHING_PURGED
+from ringlab.rpc.internode_pb2 import Envelope, JobState
+from ringlab.rpc.messenger import Request
+from ringlab.storage.compaction.output import NewSSTables
+from ringlab.storage.files.manifest import SSTableState
+from ringlab.storage.merge import decorate_key
+from ringlab.storage.scan import PinnedSSTables, ScanBatch
 
-_RANGES_A_REQUEST = 512  # A longer list of token ranges is split over several scans.
-_CHUNK_BYTES = 128 << 10  # Chunks are small, since clients wait while a node reads or applies one.
-_ATTEMPT_TIMEOUT_S = 0.5  # A request is sent again after this long, in case a message was lost.
+_RANGES_A_STREAM = 8192  # A longer list of token ranges is split over several streams.
+_CHUNK_BYTES = 128 << 10  # Chunks are small, since clients wait while a node reads or writes one.
+_IDLE_TIMEOUTS = 3  # A source gives up a stream that nobody has fetched from for so many request timeouts.
 
 
 @dataclass
@@ -35,28 +40,34 @@ class StreamProgress:
     report: Callable[[Progress], None]
     totals: Progress = field(default_factory=Progress)
 
-    def step(self, done: int = 0, mutations: Sequence[bytes] = ()) -> None:
+    def step(self, done: int = 0, partitions: int = 0, size: int = 0) -> None:
         self.totals.done += done
-        self.totals.partitions += len(mutations)
-        self.totals.size += sum(map(len, mutations))
+        self.totals.partitions += partitions
+        self.totals.size += size
         self.report(self.totals)
 
 
-def read_chunk(
-    services: Services, scan: pb.Scan, truncation: int = 0
-) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
-    """Reads the next chunk of a scan. Returns its encoded updates with their tokens, and the next bookmark.
+@dataclass
+class _Outgoing:
+    pinned: PinnedSSTables
+    ranges: list[TokenRange]
+    expiry: Timer
 
-    Each update carries `truncation` as its truncation time, so that a later TRUNCATE voids it.
-    """
+
+def read_chunk(
+    scan: Callable[[TokenRange, bytes], ScanBatch],
+    table_id: bytes,
+    ranges: Sequence[TokenRange],
+    start: pb.Bookmark,
+) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
+    """Reads the next chunk of the ranges. Returns its updates with their tokens, and the next bookmark."""
     chunk: list[tuple[int, bytes]] = []
-    index, resume = scan.start.range, scan.start.resume
+    index, resume = start.range, start.resume
     size = 0
-    while index < len(scan.ranges) and size < _CHUNK_BYTES:
-        span = TokenRange(scan.ranges[index].left, scan.ranges[index].right)
-        batch, resume = services.store.scan(scan.table_id, span, scan.now, resume)
+    while index < len(ranges) and size < _CHUNK_BYTES:
+        batch, resume = scan(ranges[index], resume)
         for token, partition in batch:
-            mutation = canonical(PartitionUpdate(scan.table_id, partition, truncation))
+            mutation = canonical(PartitionUpdate(table_id, partition))
             chunk.append((token, mutation))
             size += len(mutation)
         if not resume:
@@ -64,64 +75,159 @@ def read_chunk(
     return chunk, pb.Bookmark(range=index, resume=resume)
 
 
+def to_message(ranges: Iterable[TokenRange]) -> list[pb.TokenRange]:
+    return [pb.TokenRange(left=left, right=right) for left, right in ranges]
+
+
+def from_message(ranges: Iterable[pb.TokenRange]) -> list[TokenRange]:
+    return [TokenRange(each.left, each.right) for each in ranges]
+
+
 class Streamer:
-    """Fetches data from other nodes or sends it to them, and answers their fetches."""
+    """Directs streams between any two nodes, and is the source or the target of those that name this one."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
-
-    def scans(self, table: Table, ranges: Sequence[TokenRange], now: int) -> Iterable[pb.Scan]:
-        for start in range(0, len(ranges), _RANGES_A_REQUEST):
-            end = start + _RANGES_A_REQUEST
-            some = [pb.TokenRange(left=left, right=right) for left, right in ranges[start:end]]
-            yield pb.Scan(table_id=table.id, ranges=some, now=now)
+        self.jobs = RemoteJobs(services)
+        self._outgoing: dict[bytes, _Outgoing] = {}
 
     async def copy(
         self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, progress: StreamProgress
     ) -> None:
-        """Copies the ranges from the source to the target. One of those two is this node.
+        """Copies the ranges from the source to the target, where they are durable once this returns."""
+        for stream in await self.prepare(table, ranges, source):
+            # As in Cassandra, only a node that fetches its own new ranges keeps the levels.
+            stream.keeps_levels = target == self._services.host.name
+            await self.transfer(stream, target, progress)
 
-        Tombstones past gc_grace are copied too, because the target may hold the data that they cover.
-        """
-        for scan in self.scans(table, ranges, NOTHING_PURGED):
-            while scan.start.range < len(scan.ranges):
-                chunk = (await self.ask(source, Envelope(fetch=scan))).chunk
-                if chunk.mutations:
-                    await self.ask(target, Envelope(stream=chunk))
-                    self._services.host.emit(ChunkStreamed(source, target, len(chunk.mutations)))
-                    progress.step(mutations=chunk.mutations)
-                scan.start.CopyFrom(chunk.next)
+    async def prepare(
+        self, table: Table, ranges: Sequence[TokenRange], source: str, repair_session: bytes = b""
+    ) -> list[pb.Stream]:
+        """Has the source choose what it will send. It returns no stream if there is nothing."""
+        joined, streams = list(TokenRanges(ranges)), []
+        for start in range(0, len(joined), _RANGES_A_STREAM):
+            stream = pb.Stream(id=self._services.host.random.randbytes(16), table_id=table.id, source=source)
+            some = to_message(joined[start : start + _RANGES_A_STREAM])
+            wanted = pb.Stream(id=stream.id, table_id=table.id, ranges=some, repair_session=repair_session)
+            prepared = await self.jobs.run(source, Envelope(stream_prepare=wanted))
+            stream.sstables, stream.truncation = prepared.sstables, prepared.truncation
+            streams.append(stream)
+        return [stream for stream in streams if stream.sstables]
+
+    async def transfer(self, stream: pb.Stream, target: str, progress: StreamProgress) -> None:
+        """Has the target fetch a stream that was prepared."""
+        counted = JobState()
+
+        def report(state: JobState) -> None:
+            if state.partitions > counted.partitions:
+                progress.step(
+                    partitions=state.partitions - counted.partitions, size=state.size - counted.size
+                )
+                counted.CopyFrom(state)
+
+        await self.jobs.run(target, Envelope(stream_receive=stream), report)
 
     async def ask(self, peer: str, envelope: Envelope) -> Envelope:
-        """Repeats the request until it is answered. Raises ServerError once `request_timeout` has passed."""
-        services = self._services
-        replies: asyncio.Queue[Envelope | None] = asyncio.Queue()
-        is_local = peer == services.host.name  # A request to this node is never lost, so is sent only once.
-        deadline = services.host.clock.monotonic() + services.config.settings.request_timeout
-        while (time_left := deadline - services.host.clock.monotonic()) > 0 and services.gossiper.is_up(peer):
-            services.messenger.request(
-                [peer], envelope, time_left, lambda _, reply: replies.put_nowait(reply)
+        return await ask(self._services, peer, envelope)
+
+    # The source's side.
+
+    async def on_prepare(self, request: Request) -> None:
+        stream = request.envelope.stream_prepare
+
+        async def prepare(state: JobState) -> None:
+            ranges = from_message(stream.ranges)
+            pinned = await self._services.store.pin(
+                stream.table_id, TokenRanges(ranges), stream.repair_session
             )
-            wait_s = time_left if is_local else _ATTEMPT_TIMEOUT_S
-            timer = services.host.call_later(wait_s, lambda: replies.put_nowait(None))
-            reply = await replies.get()
-            timer.cancel()
-            if reply is not None and not failed(reply):
-                return reply
-            if reply is not None and reply.failure.reason != Failure.TIMEOUT:
-                raise ServerError(f"{peer} cannot read or store the data; see `ringlab logs {peer}`")
-        if is_local:
-            raise ServerError(f"{peer} takes longer than request_timeout to store the data")
-        raise ServerError(f"{services.host.name} gets no answer from {peer}")
+            state.sstables, state.truncation = len(pinned.sstables), pinned.truncation
+            if pinned.sstables:
+                self._forget(stream.id)  # A very late copy of the request starts the job again.
+                self._outgoing[stream.id] = _Outgoing(pinned, ranges, self._expiry(stream.id))
+
+        await self.jobs.answer(request, ("prepare", stream.id), prepare)
 
     def on_fetch(self, request: Request) -> None:
-        scan = request.envelope.fetch
         try:
-            truncation = self._services.store.truncation(scan.table_id)
-            chunk, bookmark = read_chunk(self._services, scan, truncation)
+            reply = Envelope(chunk=self._read(request.envelope.fetch))
         except STORAGE_ERRORS as error:
             reply = Envelope(failure=failure(self._services, error))
-        else:
-            mutations = [mutation for _, mutation in chunk]
-            reply = Envelope(chunk=pb.Chunk(mutations=mutations, next=bookmark))
         self._services.messenger.reply(request, reply)
+
+    def on_complete(self, request: Request) -> None:
+        self._forget(request.envelope.stream_complete)
+
+    def _read(self, fetch: pb.Fetch) -> pb.Chunk:
+        outgoing = self._outgoing.get(fetch.stream_id)
+        if outgoing is None:
+            return pb.Chunk(is_abandoned=True)
+        outgoing.expiry.cancel()
+        outgoing.expiry = self._expiry(fetch.stream_id)
+        sstable, ranges = outgoing.pinned.sstables[fetch.sstable], outgoing.ranges
+        chunk, bookmark = read_chunk(
+            partial(outgoing.pinned.scan, sstable), fetch.table_id, ranges, fetch.start
+        )
+        return pb.Chunk(
+            mutations=[mutation for _, mutation in chunk],
+            next=bookmark,
+            is_last=bookmark.range == len(ranges),
+            most_partitions=sstable.partition_count,
+            level=sstable.state.level,
+            repaired_at=sstable.state.repaired_at,
+            pending_repair=sstable.state.pending_repair,
+        )
+
+    def _expiry(self, stream_id: bytes) -> Timer:
+        seconds = _IDLE_TIMEOUTS * self._services.config.settings.request_timeout
+        return self._services.host.call_later(seconds, partial(self._forget, stream_id))
+
+    def _forget(self, stream_id: bytes) -> None:
+        if outgoing := self._outgoing.pop(stream_id, None):
+            outgoing.expiry.cancel()
+            outgoing.pinned.release()
+
+    # The target's side.
+
+    async def on_receive(self, request: Request) -> None:
+        stream = request.envelope.stream_receive
+        await self.jobs.answer(request, ("receive", stream.id), partial(self._receive, stream))
+
+    async def _receive(self, stream: pb.Stream, progress: JobState) -> None:
+        host = self._services.host
+        stored: list[WriteStored] = []
+        try:
+            async with self._services.store.receiving(stream.table_id, stream.truncation) as new:
+                for number in range(stream.sstables):
+                    await self._receive_sstable(stream, number, new, progress, stored)
+        finally:
+            self._services.messenger.send([stream.source], Envelope(stream_complete=stream.id))
+        for event in stored if new.is_added else ():
+            host.emit(event)
+
+    async def _receive_sstable(
+        self, stream: pb.Stream, number: int, new: NewSSTables, progress: JobState, stored: list[WriteStored]
+    ) -> None:
+        host, writer = self._services.host, None
+        fetch, chunk = pb.Fetch(stream_id=stream.id, table_id=stream.table_id, sstable=number), pb.Chunk()
+        while not chunk.is_last:
+            chunk = (await self.ask(stream.source, Envelope(fetch=fetch))).chunk
+            if chunk.is_abandoned:
+                raise ServerError(f"{stream.source} has restarted, or has given up its stream to {host.name}")
+            fetch.start.CopyFrom(chunk.next)
+            if not chunk.mutations:
+                continue
+            if writer is None:
+                state = SSTableState(
+                    chunk.level * stream.keeps_levels, chunk.repaired_at, chunk.pending_repair
+                )
+                writer = new.begin(state, len(chunk.mutations) if chunk.is_last else chunk.most_partitions)
+            for mutation in chunk.mutations:
+                partition = decode_update(mutation).partition
+                writer.add(decorate_key(partition.key), partition)
+                if host.listeners:
+                    stored.append(WriteStored(partition.key.hex(), partition.timestamps()))
+            progress.partitions += len(chunk.mutations)
+            progress.size += sum(map(len, chunk.mutations))
+            host.emit(ChunkStreamed(stream.source, host.name, len(chunk.mutations)))
+        if writer:
+            writer.finish(host.clock.now())

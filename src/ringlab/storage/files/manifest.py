@@ -7,6 +7,20 @@ from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.names import manifest_name
 from ringlab.storage.files.record_log import OnDamage, RecordLog
 
+RepairStatus = tuple[bool, bytes]  # Whether an SSTable is repaired, and the session in which it is pending.
+
+
+class SSTableState(Struct, frozen=True, omit_defaults=True):
+    """What can change about an SSTable without rewriting it. The names of these fields are stored."""
+
+    level: int = 0  # Only leveled compaction raises it.
+    repaired_at: int = 0  # When the incremental repair that covered it began, or zero if none has.
+    pending_repair: bytes = b""  # The id of the incremental repair session that has set it aside.
+
+    @property
+    def repair_status(self) -> RepairStatus:
+        return bool(self.repaired_at), self.pending_repair
+
 
 class TableManifest(Struct, frozen=True):
     """A table's state on disk. The names of these fields are stored."""
@@ -14,6 +28,7 @@ class TableManifest(Struct, frozen=True):
     sstables: tuple[str, ...] = ()
     replay_from: int = 0  # This table's writes in earlier commit log segments are flushed or truncated.
     truncated_at: int = 0  # The time of the latest TRUNCATE that reached this node, in microseconds.
+    states: dict[str, SSTableState] = {}  # By name. An SSTable that is not here has the defaults.
 
 
 class ManifestFile:
