@@ -221,3 +221,12 @@ def test_polling_whether_a_thread_is_alive_lets_it_end():
         return polls
 
     assert 5_000 < run(main, stall="5s") < 15_000
+
+
+def test_a_dict_of_futures_still_works_after_the_run():
+    def main():
+        with ThreadPoolExecutor() as pool:
+            return {pool.submit(abs, -n): n for n in range(20)}
+
+    futures = run(main)
+    assert [futures[each] for each in futures] == [each.result() for each in futures]

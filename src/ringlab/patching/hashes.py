@@ -22,6 +22,18 @@ def _hash_by_age(patches: Patches, kind: Any) -> None:
     hash_by(patches, kind, lambda *arguments, **keywords: next(ages))
 
 
+def keep_hashes(patches: Patches, kind: Any) -> None:
+    """Lets objects keep their hashes after the run, since a program may return a dict of them."""
+    lasting = type(kind.__name__, (kind,), {"__hash__": kind.__hash__})
+
+    def build(scheduler: Scheduler, real: Any, made: Any, /, *arguments: Any, **keywords: Any) -> None:
+        real(made, *arguments, **keywords)
+        if type(made) is kind:
+            made.__class__ = lasting
+
+    patches.replace(kind, "__init__", build)
+
+
 def hash_by(patches: Patches, kind: Any, number: Callable[..., int]) -> None:
     """Hashes each object that the program builds by `number`, which gets the constructor's arguments."""
     real_hash = kind.__hash__

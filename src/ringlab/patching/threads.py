@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 from weakref import WeakSet
 
-from ringlab.patching.hashes import hash_by_age
+from ringlab.patching.hashes import hash_by_age, keep_hashes
 from ringlab.patching.patches import Patches, for_the_program
 from ringlab.patching.scheduler import Scheduler
 from ringlab.patching.stacks import is_users, package_of
@@ -25,6 +25,7 @@ def install(patches: Patches) -> None:
     patches.replace(threading.Thread, "join", _join)
     patches.replace(threading.Thread, "is_alive", _is_alive)
     hash_by_age(patches, threading.Thread, Future)
+    keep_hashes(patches, Future)
     # These number the default names of threads.
     patches.set(threading, "_counter", count(1).__next__)
     patches.set(ThreadPoolExecutor, "_counter", count().__next__)

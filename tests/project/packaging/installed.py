@@ -141,3 +141,8 @@ def test_a_type_checker_sees_the_types(user):
         "str",
     ]
     assert re.findall(r"^(\S+) error", output, re.MULTILINE) == ["mine.py:6:"]
+
+
+def test_a_programs_seed_gives_the_same_run_on_every_interpreter(user):
+    command = [str(ROOT / "tests/patching/busy_program.py"), "1", "2", "3"]
+    assert user("python", *command) == subprocess.check_output([sys.executable, *command], text=True)
