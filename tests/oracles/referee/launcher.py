@@ -15,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -29,6 +29,7 @@ START_TIMEOUT_S = 300
 
 # Linux kills a node when the thread that started it ends, so one lasting thread starts them all.
 _DIES_WITH_US = ("setpriv", "--pdeathsig", "KILL") if shutil.which("setpriv") else ()
+_NICENESS = -7
 _PARENT = ThreadPoolExecutor(1)
 
 # What a release's cassandra.yaml sets, where the code's own default is different or missing.
@@ -211,6 +212,8 @@ class Node:
             self.process = _PARENT.submit(
                 subprocess.Popen, command, stdin=subprocess.DEVNULL, **options
             ).result()
+        with suppress(OSError):  # Only root may raise a session's share.
+            Path(f"/proc/{self.process.pid}/autogroup").write_text(str(_NICENESS))
 
     def is_running(self) -> bool:
         return self.process is not None and self.process.poll() is None

@@ -15,7 +15,7 @@ KINDS = {
     "mutation": "MUTATION_REQ",
     "ack": r"MUTATION_REQ\.reply",
     "read": r"(READ|RANGE)_REQ(\.digest)?",
-    "digest": r"READ_REQ\.digest",
+    "digest": r"READ_REQ\.digest(\.reply)?",
     "read_reply": r"(READ|RANGE)_REQ(\.digest)?\.reply",
     "read_repair": "READ_REPAIR_.*",
     "hint": "HINT_.*",
