@@ -86,6 +86,9 @@ class CachedRows:
         if count > self._settings.cached_replica_rows_fail_threshold:
             raise Overloaded(self._message("cached_replica_rows_fail_threshold"))
 
+    def is_counting(self, key: bytes) -> bool:
+        return key in self._unfinished
+
     def _message(self, setting: str) -> str:
         return (
             f"Replica filtering protection has cached over {getattr(self._settings, setting)} rows during "

@@ -56,7 +56,8 @@ class Replica:
         if asked.digest_only:
             reply.digest = digest(read.result, command)
         else:
-            reply.result = encode(read.result)
+            # In a scan equal data must have equal bytes, so that the coordinator need decode only one copy.
+            reply.result = encode(read.result) if isinstance(command.span, bytes) else canonical(read.result)
             reply.truncation = self._store.truncation(command.table_id)
         reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
         self._services.messenger.reply(request, envelope)
@@ -134,7 +135,7 @@ def digest(result: ReadResult, command: ReadCommand) -> bytes:
 
 
 def digests_some_columns(command: ReadCommand) -> bool:
-    """A scan hashes its rows as they are stored, which is faster. Cassandra's scans have no digests."""
+    """An aggregate's scan hashes its rows as they are stored, which is faster."""
     return command.queried is not None and isinstance(command.span, bytes)
 
 

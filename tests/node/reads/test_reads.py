@@ -53,16 +53,18 @@ def test_a_read_that_the_merge_leaves_short_goes_on(scope, order):
 
 
 @pytest.mark.parametrize("indexed", [False, True])
-def test_a_filter_sees_the_merged_row_and_no_replicas_own(indexed):
+def test_an_aggregate_and_a_storage_attached_index_filter_the_merged_row(indexed):
     cluster = launch(table=UNREPAIRED)
     if indexed:
-        cluster.execute("CREATE INDEX ON t (a)")
+        cluster.execute("CREATE INDEX ON t (a) USING 'sai'")
     cluster.execute("INSERT INTO t (k, c, a, b) VALUES (0, 0, 0, 0)", consistency="ALL")
     only_on(cluster, "n1", "UPDATE t SET a = 1 WHERE k = 0 AND c = 0")
     only_on(cluster, "n2", "UPDATE t SET b = 1 WHERE k = 0 AND c = 0")
     for condition, count in ("a = 0", 0), ("a = 1 AND b = 0", 0), ("a = 1 AND b = 1", 1):
         with cluster.events() as events:
-            rows = cluster.execute(f"SELECT * FROM t WHERE {condition} ALLOW FILTERING", consistency="ALL")
+            grouping = "" if indexed else "GROUP BY k"
+            query = f"SELECT * FROM t WHERE {condition} {grouping} ALLOW FILTERING"
+            rows = cluster.execute(query, consistency="ALL")
         assert len(rows) == count
         assert of_kind(events, "filter_protected")
 

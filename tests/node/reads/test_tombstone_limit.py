@@ -3,7 +3,6 @@
 import pytest
 
 from ringlab.model.errors import ReadFailure
-from ringlab.node.reads import aggregate_partial
 from ringlab.storage import reader
 from tests.support.simulated import launch, without
 
@@ -78,8 +77,7 @@ def test_each_partition_of_an_in_has_its_own_count(cluster):
 
 
 @pytest.mark.parametrize("where", ["k = 0 AND c IN ?", "k IN ? AND c = 0"])
-def test_an_aggregate_counts_anew_for_each_page_of_its_rows(cluster, monkeypatch, where):
-    monkeypatch.setattr(aggregate_partial, "_BATCH_ROWS", 10)
+def test_an_aggregate_counts_anew_for_each_page_of_its_rows(cluster, where):
     write(cluster, f"UPDATE t SET v = 1, w = null WHERE {where}", range(300))
     assert cluster.execute("SELECT count(*) FROM t", page_size=100) == [(300,)]
     for page_size in 200, 0:

@@ -32,6 +32,13 @@ class Query:
     limit: int | None
 
     @property
+    def may_miss_rows(self):
+        """Each replica applies the whole filter, so until a repair a row may match on none of them."""
+        on_cells = [name for name, _, _ in self.conditions if name not in ("p", "c")]
+        reads_several = len(on_cells) > 1 or (on_cells and on_cells[0] in STATIC and len(self.conditions) > 1)
+        return self.shape in ("rows", "distinct") and bool(reads_several)
+
+    @property
     def cql(self):
         selection, grouping = {
             "rows": ("p, c, s, ss, v, t, tags, m, f, u.x, u.y", ""),

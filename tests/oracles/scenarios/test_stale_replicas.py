@@ -94,16 +94,6 @@ def test_without_filtering_protection_an_overwritten_value_matches(
     assert cluster.cql("SELECT count(*) FROM ks.t WHERE v = 'green' ALLOW FILTERING", "ALL") == [(1,)]
 
 
-def test_a_row_may_match_a_filter_that_it_matches_on_no_replica(simulate):
-    cluster = simulate()
-    with cluster.without("n2", "n3"):
-        cluster.cql("UPDATE ks.t SET v = 'ripe' WHERE k = 1 AND c = 1", via="n1")
-    with cluster.without("n1", "n2"):
-        cluster.cql("UPDATE ks.t SET w = 'plum' WHERE k = 1 AND c = 1", via="n3")
-
-    assert cluster.cql("SELECT k FROM ks.t WHERE v = 'ripe' AND w = 'plum' ALLOW FILTERING", "ALL") == [(1,)]
-
-
 def test_an_aggregate_counts_reconciled_rows_once(launch):
     cluster = launch(table={"read_repair": "NONE"})
     for k in range(10):

@@ -100,7 +100,7 @@ class Judge:
             for column in self._columns:
                 if column.static == (row == STATIC):
                     self._column(key, row, column, {})
-        elif not wanted.column.static:
+        elif not wanted.column.static and not self._read.table.is_counter:  # No replica may hold the total.
             outcomes = self._partition(key).outcomes(row, wanted.column.identity, wanted.element)
             self._model.counts["values judged"] += 1
             if all(value == wanted.value for value, _ in outcomes):

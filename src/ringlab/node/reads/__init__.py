@@ -14,5 +14,5 @@ For an aggregate, `aggregate_scatter` sends each span to one of its replicas. Th
 rows through `resolver`, and `aggregate_partial` folds them. `tombstones` adds up the tombstones that replicas
 meet, and `read_before_write` reads a partition for a write that depends on it.
 
-Unlike Cassandra, range scans use digests too, and aggregates are computed on replicas.
+Unlike Cassandra, aggregates are computed on replicas, and their scans use digests too.
 """

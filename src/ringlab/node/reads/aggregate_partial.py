@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from ringlab.cql.plans import Binding
 from ringlab.cql.select.aggregation import Aggregation, RowBatch
 from ringlab.model.cells import Row
+from ringlab.model.errors import ReadFailure
 from ringlab.model.read_command import NO_LIMIT, Cursor, ReadCommand
 from ringlab.model.schema.tables import Table
 from ringlab.node.page_budget import BYTES_PER_ROW, MemoryReservation, PageMemory, check_page_size
@@ -24,6 +25,7 @@ from ringlab.node.reads.resolver import RowSource
 from ringlab.node.reads.row_scanner import PartitionRows, RowScanner
 from ringlab.node.reads.tombstones import Subpage
 from ringlab.ring.token import split_key
+from ringlab.rpc.internode_pb2 import Failure
 
 _BATCH_ROWS = 5_000  # A fold holds this many rows in memory at a time.
 _FULL_REPLY = 4 << 20  # A fold reads no further once its groups take this many bytes.
@@ -58,8 +60,8 @@ FoldSpan = Callable[[ReadCommand], Awaitable[PartialGroups]]
 
 
 def subpage_size(page_size: int) -> int:
-    """Returns how many rows share one count of tombstones: the page size, or a batch if that is more."""
-    return max(page_size, _BATCH_ROWS) if page_size > 0 else NO_LIMIT
+    """Returns how many rows share one count of tombstones."""
+    return page_size if page_size > 0 else NO_LIMIT
 
 
 def _estimated_bytes(aggregation: Aggregation, groups: list[Group]) -> int:
@@ -147,20 +149,38 @@ class PartialAggregator:
         self._memory = memory
 
     async def fold(self, command: ReadCommand) -> PartialGroups:
+        """Tombstones are counted for each page size of rows, but reading small pages is slow.
+
+        So the span is first read in whole batches, and again in pages only if it has too many tombstones.
+        """
+        if self._subpage_size < _BATCH_ROWS:
+            try:
+                folded = await self._fold(command, _BATCH_ROWS)
+            except ReadFailure as error:
+                if Failure.READ_TOO_MANY_TOMBSTONES not in error.reasons.values():
+                    raise
+            else:
+                settings = self._binding.settings
+                allowed = min(settings.tombstone_warn_threshold, settings.tombstone_failure_threshold)
+                if all(each.scanned.tombstones <= allowed for each in folded.subpages):
+                    return folded
+        return await self._fold(command, self._subpage_size)
+
+    async def _fold(self, command: ReadCommand, subpage_rows: int) -> PartialGroups:
         reservation = MemoryReservation(self._memory)
         try:
             if spans_partitions(self._aggregation, self._table):
-                return await self._fold_across_partitions(command, reservation)
-            return await self._fold_within_partitions(command, reservation)
+                return await self._fold_across_partitions(command, reservation, subpage_rows)
+            return await self._fold_within_partitions(command, reservation, subpage_rows)
         finally:
             reservation.release()
 
     async def _fold_across_partitions(
-        self, command: ReadCommand, reservation: MemoryReservation
+        self, command: ReadCommand, reservation: MemoryReservation, subpage_rows: int
     ) -> PartialGroups:
         """Any partition may belong to the first group, so the whole span is read."""
         first = FirstGroups(self._aggregation, command.limit, _LARGEST_REPLY)
-        scanner = RowScanner(self._source, replace(command, after=None), self._subpage_size)
+        scanner = RowScanner(self._source, replace(command, after=None), subpage_rows)
         while not scanner.is_done:
             first.add(self._fold_by_key_prefix(await scanner.read(_BATCH_ROWS), command, first))
             reservation.resize(first.estimated_bytes)
@@ -194,10 +214,10 @@ class PartialAggregator:
         return by_prefix
 
     async def _fold_within_partitions(
-        self, command: ReadCommand, reservation: MemoryReservation
+        self, command: ReadCommand, reservation: MemoryReservation, subpage_rows: int
     ) -> PartialGroups:
         """The rows of a group are adjacent, so reading stops at the first row of a group beyond the limit."""
-        aggregation, scanner = self._aggregation, RowScanner(self._source, command, self._subpage_size)
+        aggregation, scanner = self._aggregation, RowScanner(self._source, command, subpage_rows)
         groups: list[Group] = []
         size, wanted, estimated_bytes = command.limit + 1, command.limit, 0
         last_key, counted = (command.after.key, command.after.counted) if command.after else (None, 0)

@@ -177,7 +177,14 @@ class AggregateVerbHandler:
         command, level = decode_read_command(fold.command), Consistency(fold.consistency)
         by_key = isinstance(command.span, bytes)
         context = ReadContext.begin(
-            services, plan.table, level, by_key=by_key, timeout_s=fold.timeout, cql=fold.cql, trace=trace
+            services,
+            plan.table,
+            level,
+            by_key=by_key,
+            timeout_s=fold.timeout,
+            cql=fold.cql,
+            trace=trace,
+            is_aggregate=True,
         )
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
         binding = Binding(values, 0, command.now, host.clock.unique_us, host.random, services.config.settings)

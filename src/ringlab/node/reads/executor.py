@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ringlab.host.events import ReadSpeculated
 from ringlab.host.host import Timer
-from ringlab.model.codec import decode_read_result, encode
+from ringlab.model.codec import canonical, decode_read_result, encode
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError
 from ringlab.model.read_command import ReadCommand, ReadResult, fetched_cells
@@ -36,6 +36,7 @@ class ReadContext(Struct):
     cql: str  # For warnings about tombstones.
     trace: int
     speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
+    is_aggregate: bool = False
     cached_rows: CachedRows | None = None  # Set for a filtered read whose rows this node gathers.
 
     @classmethod
@@ -49,6 +50,7 @@ class ReadContext(Struct):
         timeout_s: float,
         cql: str,
         trace: int,
+        is_aggregate: bool = False,
     ) -> "ReadContext":
         """Starts a read, which has `timeout_s` from now.
 
@@ -57,9 +59,8 @@ class ReadContext(Struct):
         requirement = services.replica_plans.read_requirement(table, level)
         speculates = by_key and level is not _EACH_QUORUM
         delay = services.read_latencies.speculation_delay(table) if speculates else None
-        return cls(
-            services, table, requirement, services.host.clock.monotonic() + timeout_s, cql, trace, delay
-        )
+        deadline = services.host.clock.monotonic() + timeout_s
+        return cls(services, table, requirement, deadline, cql, trace, delay, is_aggregate)
 
     def time_left(self) -> float:
         return max(0.0, self.deadline - self.services.host.clock.monotonic())
@@ -116,6 +117,11 @@ class Replies(Struct):
                 digests.add(digest(result, command))
         return result if len(digests) <= 1 else None
 
+    def data_if_identical(self) -> ReadResult | None:
+        """Returns the data if every replica sent the very same bytes in a scan."""
+        first, *others = self.data.values()
+        return first if all(other is first for other in others) else None
+
 
 def ask(
     context: ReadContext, plan: ReadPlan, command: ReadCommand, tombstones: TombstoneCounter, *, digests: bool
@@ -140,6 +146,7 @@ class ReadExecutor:
         self._tombstones = tombstones
         self._digests = digests
         self._asked = 0
+        self._decoded: dict[bytes, ReadResult] = {}  # Replicas that agree in a scan share one decoded result.
         self._replies = Replies([], {}, [])
         self._failures: dict[str, Failure] = {}
         self._outcome: asyncio.Future[Replies] = context.services.host.loop.create_future()
@@ -150,7 +157,7 @@ class ReadExecutor:
             self._context.services,
             self._context.speculative_retry_delay,
         )
-        if self._digests and not isinstance(self._command.span, bytes):  # The span is a token range.
+        if not isinstance(self._command.span, bytes):  # The span is a token range.
             await services.host.sleep(0)  # A scan may hold up the node, so each begins by letting others run.
         if not (time_left := context.time_left()):
             raise context.timed_out(0, data_present=False)
@@ -201,6 +208,8 @@ class ReadExecutor:
             else:
                 if not self._digests:
                     self._note_truncation(services.store.truncation(self._command.table_id))
+                    if remote and not isinstance(self._command.span, bytes):
+                        self._decoded[canonical(read.result)] = read.result
                 self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
     def _on_reply(self, sent_at: float, replica: str, envelope: Envelope) -> None:
@@ -216,8 +225,15 @@ class ReadExecutor:
         reply = envelope.read_reply
         if not self._digests:
             self._note_truncation(reply.truncation)
-        answer = reply.digest or decode_read_result(reply.result)
+        answer = reply.digest or self._decode(reply.result)
         self._on_answer(replica, answer, reply.live_rows, reply.tombstones)
+
+    def _decode(self, encoded: bytes) -> ReadResult:
+        if self._digests:
+            return decode_read_result(encoded)
+        if encoded not in self._decoded:
+            self._decoded[encoded] = decode_read_result(encoded)
+        return self._decoded[encoded]
 
     def _note_truncation(self, truncation: int) -> None:
         self._replies.truncation = min(self._replies.truncation, truncation)

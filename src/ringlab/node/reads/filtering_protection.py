@@ -63,6 +63,11 @@ async def _protect_partition(
     return Fragment(Partition(first.key), cut)
 
 
+def uses_storage_attached_index(table: Table, command: ReadCommand) -> bool:
+    indexes = (index_for(table, each) for each in command.filters if each.column == command.index)
+    return any(index and index.sai for index in indexes)
+
+
 def with_safe_filters(table: Table, command: ReadCommand) -> ReadCommand:
     """Returns the command with only those filters that replicas may apply before their rows are merged.
 

@@ -11,7 +11,12 @@ from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
 from ringlab.model.reconcile import merge, up_to
 from ringlab.model.schema.tables import Table
 from ringlab.node.reads.executor import ReadContext, ask
-from ringlab.node.reads.filtering_protection import Versions, protect, with_safe_filters
+from ringlab.node.reads.filtering_protection import (
+    Versions,
+    protect,
+    uses_storage_attached_index,
+    with_safe_filters,
+)
 from ringlab.node.reads.read_repair import read_repair
 from ringlab.node.reads.tombstones import TombstoneCounter
 from ringlab.node.routing.replica_plans import ReadPlan
@@ -28,20 +33,22 @@ async def read_reconciled(
     """
     plan = context.services.replica_plans.for_read(context.table, command.span, context.requirement)
 
-    # One replica sends its data, and the others send only a digest of theirs. Nearly always they agree.
-    replies = await ask(context, plan, command, tombstones, digests=True)
-    if agreed := replies.data_if_digests_match(command):
-        if context.cached_rows and not isinstance(command.span, bytes):  # Cassandra's scans always merge.
-            for each in agreed.fragments:
-                context.cached_rows.add(
-                    [each.partition], len(replies.replicas), each.is_whole(command.reversed)
-                )
-        return agreed
+    if isinstance(command.span, bytes) or context.is_aggregate:
+        # One replica sends its data, and the others send only a digest of theirs. Nearly always they agree.
+        replies = await ask(context, plan, command, tombstones, digests=True)
+        if agreed := replies.data_if_digests_match(command):
+            return _counted(context, command, agreed, len(replies.replicas))
 
-    # A digest cannot show which replica is stale, so the same replicas are asked for their data.
-    context.services.host.emit(DigestMismatch(context.trace, sorted(replies.replicas)))
-    plan = plan.preferring(replies.replicas)
-    replies = await ask(context, plan, command, tombstones, digests=False)
+        # A digest cannot show which replica is stale, so the same replicas are asked for their data.
+        context.services.host.emit(DigestMismatch(context.trace, sorted(replies.replicas)))
+        plan = plan.preferring(replies.replicas)
+        replies = await ask(context, plan, command, tombstones, digests=False)
+    else:  # A scan asks every contact for its data at once.
+        replies = await ask(context, plan, command, tombstones, digests=False)
+        if agreed := replies.data_if_identical():
+            return _counted(context, command, agreed, len(replies.replicas))
+        plan = plan.preferring(replies.replicas)
+
     partitions = align(replies.data, command.reversed)
     if context.cached_rows:
         for versions, cut in partitions:
@@ -52,6 +59,15 @@ async def read_reconciled(
         merged = await _merge_and_repair(context, command, partitions, replies.truncation)
     tombstones.trim(replies.data, merged, command.reversed)
     return MergedResult(merged, more=any(result.more for result in replies.data.values()))
+
+
+def _counted(context: ReadContext, command: ReadCommand, agreed: ReadResult, replicas: int) -> ReadResult:
+    """Counts the rows of a filtered scan, which Cassandra caches even if the replicas agree."""
+    if cached := context.cached_rows:
+        for fragment in agreed.fragments:
+            if not isinstance(command.span, bytes) or cached.is_counting(fragment.partition.key):
+                cached.add([fragment.partition], replicas, fragment.is_whole(command.reversed))
+    return agreed
 
 
 async def _merge_and_repair(
@@ -141,6 +157,11 @@ class Resolver:
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
         if command.after:  # The read is going on from an earlier answer, so that answer's counts are final.
             tombstones.settle()
-        if command.filters and self._context.requirement.block_for > 1:
+        # In other reads each replica applies every filter, so a row that matches on none of them is missed.
+        if (
+            command.filters
+            and self._context.requirement.block_for > 1
+            and (self._context.is_aggregate or uses_storage_attached_index(self.table, command))
+        ):
             command = with_safe_filters(self.table, command)
         return read_reconciled(self._context, command, tombstones)

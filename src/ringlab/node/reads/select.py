@@ -49,6 +49,7 @@ async def select(
             timeout_s=settings.read_request_timeout if by_key else settings.range_request_timeout,
             cql=statement.cql,
             trace=options.trace,
+            is_aggregate=plan.aggregation is not None,
         )
         if query.filters and plan.aggregation is None:
             context.cached_rows = CachedRows(settings, statement.cql)
