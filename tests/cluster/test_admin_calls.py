@@ -1,11 +1,9 @@
 """Admin calls are declared as proto/ has them, and a node that never answers one is given up on."""
 
-import asyncio
-
 import pytest
 from google.protobuf.message_factory import GetMessageClass
 
-from ringlab import Cluster, ClusterError, Simulation
+from ringlab import Cluster
 from ringlab.cluster.deploy import keeper_client
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.rpc import admin_calls, admin_pb2, keeper_pb2
@@ -22,18 +20,6 @@ def test_the_calls_are_those_of_the_proto_file(module, proto):
         for service in proto.DESCRIPTOR.services_by_name.values()
         for name, method in methods_of(service).items()
     }
-
-
-def test_a_change_of_topology_gives_up_on_a_node_that_runs_and_never_answers():
-    cluster = Simulation(nodes=2, num_tokens=1)
-    cluster.backend.machines["n1"].node.admin.set_membership = lambda request: asyncio.sleep(3_600)
-    with pytest.raises(ClusterError, match=r"^n1 is running, but does not answer"):
-        cluster.add()
-    assert cluster.time < 150
-    cluster.kill("n1")
-    cluster.start("n1")
-    assert cluster.add().joined == "n4"
-    assert [node.name for node in cluster.status(node="n1") if node.up] == ["n1", "n2", "n4"]
 
 
 def test_a_node_learns_of_a_recording_by_a_call_or_by_reading_its_manifest_again():

@@ -31,6 +31,7 @@ def simulated(**disks):
     cluster = ringlab.Simulation(ClusterFolder(CURRENT).load().spec)
     cluster.down(wipe=True)
     for node in cluster.nodes:
+        cluster.backend.wipe(node, identity=True)
         for name, content in (disks.get(node) or files_in(CURRENT / node / "data")).items():
             disk_of(cluster, node).append(name, content)
     return cluster

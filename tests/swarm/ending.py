@@ -8,10 +8,19 @@ from tests.swarm.model.cells import Partition
 from tests.swarm.model.history import Read
 from tests.swarm.model.judge import Judge, Query
 from tests.swarm.steps.faults import kill_nodes, stop_nodes
+from tests.swarm.steps.upkeep import finish_join
 from tests.swarm.tables import KEYS
 
 # A replica may be sent a request for a table that it has dropped, or has yet to hear of.
-_ALWAYS_EXPECTED = ("A request failed: .*(table|schema)", "Another node created")
+_ALWAYS_EXPECTED = (
+    "A request failed: .*(table|schema)",
+    "Another node created",
+    # A command reports these too, and the steps judge whether it may fail.
+    "The change of topology has failed",
+    "Cannot start: (it cannot|.*was taken off|.*lacks its identity)",
+    "may not know of the change",
+    "Cannot store the ring.*No space",
+)
 
 
 def require(step, command, *arguments, **options):
@@ -21,13 +30,24 @@ def require(step, command, *arguments, **options):
 
 def recover(step):
     cluster = step.cluster
+    # A node that has yet to join may find that it cannot, and leave.
+    for _ in list(cluster.backend.inventory.newcomers):
+        step.command("heal")
     require(step, "heal")
     step.run.full_disks.clear()
     cluster.sleep(step.choose((0.1, 3)))
     # Killing every node would excuse the loss of all that skips the commit log.
     end = stop_nodes if step.model.copies.not_durable else step.choose((kill_nodes, stop_nodes))
     end(step, cluster.nodes)
-    require(step, "start", "all")
+    for _ in list(cluster.backend.inventory.newcomers):
+        step.command("start", "all")
+    if not all(map(cluster.is_running, cluster.nodes)):
+        require(step, "start", "all")
+    for node in list(cluster.backend.inventory.newcomers):
+        if not finish_join(step, node) and node in cluster.nodes:
+            if "corrupt_disk" not in step.run.succeeded:
+                raise Failure("a node cannot join a healthy cluster", step.run.lines[-1])
+            require(step, "decommission", node)  # Its source cannot read a block, so it gives up.
     if stopped := [node for node in cluster.nodes if not cluster.is_running(node)]:
         raise Failure("a node does not start", stopped)
     settle(step)

@@ -86,8 +86,8 @@ def _check_node(step, node, tables):
     if holders := [name for name, data in files.items() if MARKER.encode() in data]:
         kind = holders[0].rpartition(".")[2].partition("-")[0]
         raise Failure(f"data stays on disk, in {kind}", f"{node}: {holders}")
-    # The schema keeps a record of each change.
-    sizes = {name: len(data) for name, data in files.items() if name != "schema"}
+    # The schema and the ring keep a record of each change.
+    sizes = {name: len(data) for name, data in files.items() if name not in ("schema", "ring")}
     if sum(sizes.values()) > tables * _BYTES_A_TABLE:
         raise Failure("a disk does not return to its level", f"{node}: {sizes}")
     if path := inside.holder_in_memory(step.cluster, node, MARKER.encode()):

@@ -1,5 +1,6 @@
 """What a feature's function is given: its own Random, and the ways to act on the cluster."""
 
+import re
 from dataclasses import dataclass
 from random import Random
 
@@ -78,7 +79,9 @@ class Step:
 
     def coordinator(self):
         """A node that takes statements, and its view of the schema."""
-        node = self.choose(node for node in self.awake() if node != self.cluster.membership.joining)
+        node = self.choose(
+            node for node in self.awake() if node not in self.cluster.backend.inventory.newcomers
+        )
         return node, self.model.views.of(node)
 
     def level(self):
@@ -119,7 +122,7 @@ class Step:
             note(getattr(self.cluster, name)(*arguments, **options))
         except ClusterError as error:
             note(error)
-            if "cannot start" in str(error):
+            if "cannot start" in str(error) and not _REFUSES_TO_JOIN.search(str(error)):
                 raise Failure("a node does not start", error) from None
             return False
         finally:
@@ -127,6 +130,12 @@ class Step:
             self.model.catch_up()
         self.succeed()
         return True
+
+
+# A node with no stored ring must reach a seed, and must not have the name of a member.
+_REFUSES_TO_JOIN = re.compile(
+    "cannot gossip with any other node|lacks its identity|is not in the ring|was taken off"
+)
 
 
 def _hang(call):

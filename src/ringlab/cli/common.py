@@ -59,7 +59,7 @@ def target_names() -> list[str]:
 
 def _members() -> list[Member]:
     try:
-        return [endpoint.member for endpoint in ClusterFolder.default().load().membership.endpoints]
+        return [endpoint.member for endpoint in ClusterFolder.default().load().inventory.endpoints]
     except (ClusterError, OSError):  # Completion offers nothing, rather than print an error.
         return []
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ringlab.cluster.asking import QUICK, schema_known_to
 from ringlab.cluster.backend import Backend
-from ringlab.cluster.commands import inspect, maintenance, snapshots, topology
+from ringlab.cluster.commands import inspect, machines, maintenance, snapshots, topology
 from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.column_families import open_family
 from ringlab.cluster.commands.faults import clock, disk, healing, network, outages, switches
@@ -46,9 +46,13 @@ class ClusterCommands(Checked, ABC):
     backend: Backend
     _is_calm = True  # Whether no command has been given since the last `calm`.
 
-    def up(self) -> None:
-        """Returns once every node serves. Data left by an earlier run is kept."""
-        self.backend.up()
+    def up(self, *nodes: str) -> None:
+        """Returns once these nodes serve, or by default all. Data left by an earlier run is kept.
+
+        The nodes that start first found the cluster. The others join it when they are started.
+        """
+        self.backend.up(list(nodes))
+        machines.start_newcomers(self.backend, nodes)
 
     def down(self, wipe: bool = False) -> None:
         """Stop every node. The data stays, unless it is temporary or `wipe` is set."""
@@ -61,6 +65,7 @@ class ClusterCommands(Checked, ABC):
 
     @property
     def membership(self) -> Membership:
+        """The ring as the nodes will see it once they have all heard from each other."""
         return self.backend.membership
 
     @property
@@ -186,14 +191,16 @@ class ClusterCommands(Checked, ABC):
         full: bool = False,
         corrupt: bool | str = False,
         wipe: bool = False,
+        lose: bool = False,
     ) -> ActiveFault | None:
         """Slow, fill, corrupt or wipe disks. `slow` and `full` last until healed; the others happen once.
 
         `corrupt` flips a byte in a block of data: of any table, or of the keyspace or table that it names.
-        `wipe` empties the disk, restarting the node if it runs.
+        `wipe` deletes the data, restarting the node if it runs. `lose` kills the node and deletes its
+        identity too, so that it must be replaced.
         """
         return self.perform(
-            disk.DiskCommand(targets=targets, slow=slow, full=full, corrupt=corrupt, wipe=wipe)
+            disk.DiskCommand(targets=targets, slow=slow, full=full, corrupt=corrupt, wipe=wipe, lose=lose)
         )
 
     def disable(
@@ -298,10 +305,6 @@ class ClusterCommands(Checked, ABC):
         """Each SSTable, with its window or level, its repair status, and what blocks it if it has expired."""
         return maintenance.list_sstables(self.backend, tables, node)
 
-    def settle_topology(self) -> None:
-        """Finish or undo a change of topology whose command was killed."""
-        maintenance.settle_topology(self.backend)
-
     # Topology.
 
     def add(
@@ -311,14 +314,42 @@ class ClusterCommands(Checked, ABC):
         rack: str | None = None,
         tokens: Sequence[int] = (),
         settings: Mapping[str, object] | None = None,
+        join: bool = True,
+        bootstrap: bool = True,
+        write_survey: bool = False,
         progress: OnStreamProgress | None = None,
     ) -> TopologyChange:
         """Bootstrap a node: by default in the last node's rack, on the tokens that Cassandra would pick."""
         return self.perform(
             topology.AddCommand(
-                datacenter=datacenter, rack=rack, tokens=tokens, settings=settings, progress=progress
+                datacenter=datacenter,
+                rack=rack,
+                tokens=tokens,
+                settings=settings,
+                join=join,
+                bootstrap=bootstrap,
+                write_survey=write_survey,
+                progress=progress,
             )
         )
+
+    def join(self, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
+        """Make a replica of a node that was added with `join=False` or `write_survey=True`."""
+        return self.perform(topology.JoinCommand(node=node, progress=progress))
+
+    def resume_bootstrap(self, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
+        """Stream the ranges that a node whose bootstrap has failed still lacks, and have it join."""
+        return self.perform(topology.ResumeBootstrapCommand(node=node, progress=progress))
+
+    def rebuild(
+        self, node: str, *, source: str | None = None, progress: OnStreamProgress | None = None
+    ) -> TopologyChange:
+        """Stream each of a node's ranges from one other replica: in the datacenter `source`, if given."""
+        return self.perform(topology.RebuildCommand(node=node, source=source, progress=progress))
+
+    def move(self, node: str, token: int, *, progress: OnStreamProgress | None = None) -> TopologyChange:
+        """Give a node that has a single token another one."""
+        return self.perform(topology.MoveCommand(node=node, token=token, progress=progress))
 
     def decommission(
         self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
@@ -329,15 +360,17 @@ class ClusterCommands(Checked, ABC):
     def remove(
         self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
     ) -> TopologyChange:
-        """Take a dead node off the ring. The new replicas of its ranges stream from those that are up.
+        """Take a dead node off the ring. The new replicas of its ranges each stream from one that is up.
 
         With `force`, it goes ahead even if all the other replicas of some range are down.
         """
         return self.perform(topology.RemoveCommand(node=node, force=force, progress=progress))
 
-    def replace(self, node: str, *, progress: OnStreamProgress | None = None) -> TopologyChange:
-        """Give a dead node's tokens to a new node, which streams from the surviving replicas."""
-        return self.perform(topology.ReplaceCommand(node=node, progress=progress))
+    def replace(
+        self, node: str, *, same_address: bool = False, progress: OnStreamProgress | None = None
+    ) -> TopologyChange:
+        """Give a dead node's tokens to a new node, which streams each range from one surviving replica."""
+        return self.perform(topology.ReplaceCommand(node=node, same_address=same_address, progress=progress))
 
     # Looking inside.
 

@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from ringlab.cluster.processes.lifecycle import nodes_to_start
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.membership import Membership
+from ringlab.model.inventory import Inventory
+from ringlab.model.membership import Membership, combined
 from ringlab.model.settings import Overrides, Settings
 from ringlab.model.switches import Switched
 from ringlab.ring.ring import Member
@@ -26,15 +28,18 @@ class Backend(ABC):
 
     # Node control.
 
-    def up(self) -> None:
-        self.start([node for node in self.nodes if not self.is_running(node)])
+    def up(self, nodes: list[str]) -> None:
+        """Starts these nodes, or by default all, apart from the newcomers, which must take turns."""
+        newcomers = self.inventory.newcomers
+        named = nodes_to_start([endpoint.member for endpoint in self.inventory.endpoints], nodes)
+        self.start([node for node in named if node not in newcomers and not self.is_running(node)])
 
     @abstractmethod
     def down(self, wipe: bool) -> None: ...
 
     @abstractmethod
     def start(self, nodes: list[str]) -> None:
-        """Returns once the nodes serve."""
+        """Returns once the members of the ring serve, and any new node has begun to join."""
 
     @abstractmethod
     def stop(self, nodes: list[str]) -> None: ...
@@ -49,8 +54,8 @@ class Backend(ABC):
     def resume(self, nodes: list[str]) -> None: ...
 
     @abstractmethod
-    def wipe(self, node: str) -> None:
-        """Empties the disk of a node that is not running."""
+    def wipe(self, node: str, identity: bool = False) -> None:
+        """Deletes the data of a node that is not running. With `identity`, its stored ring goes too."""
 
     @abstractmethod
     def discard(self, node: str) -> None:
@@ -87,19 +92,19 @@ class Backend(ABC):
 
     @property
     @abstractmethod
-    def membership(self) -> Membership: ...
+    def inventory(self) -> Inventory: ...
+
+    @abstractmethod
+    def change_inventory(self, change: Callable[[Inventory], Inventory]) -> Inventory:
+        """Stores the changed inventory, for later commands and for nodes that start later."""
 
     @property
     def endpoints(self) -> dict[str, Endpoint]:
-        return {endpoint.name: endpoint for endpoint in self.membership.endpoints}
+        return dict(self.inventory.by_name)
 
     @property
     def nodes(self) -> list[str]:
-        return list(self.endpoints)
-
-    @abstractmethod
-    def store_membership(self, membership: Membership) -> None:
-        """Stores the ring for nodes that start or resume later. The caller tells those that are awake."""
+        return list(self.inventory.by_name)
 
     @abstractmethod
     def settings_of(self, member: Member) -> Settings: ...
@@ -117,8 +122,14 @@ class Backend(ABC):
         """Chooses the address and the ports of a node that is about to join."""
 
     @abstractmethod
-    def topology_lock(self) -> AbstractContextManager[None]:
-        """Is held throughout a change of topology. Raises ClusterError if another is under way."""
+    def view(self, node: str) -> Membership:
+        """The ring as this node has stored it, whether it runs or not. It is empty if there is none."""
+
+    @property
+    def membership(self) -> Membership:
+        """The ring as the nodes will see it once they have all heard from each other."""
+        views = combined((node, self.view(node)) for node in self.nodes)
+        return views if views.entries else self.inventory.founding_ring
 
     @property
     @abstractmethod

@@ -1,6 +1,6 @@
 """A node as the rest of the cluster, and its clients, know it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from ringlab.ring.ring import Member
@@ -23,6 +23,9 @@ class Endpoint:
     @property
     def name(self) -> str:
         return self.member.name
+
+    def with_tokens(self, tokens: tuple[int, ...]) -> "Endpoint":
+        return replace(self, member=replace(self.member, tokens=tokens))
 
     @property
     def peer_host(self) -> str:

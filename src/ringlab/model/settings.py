@@ -67,6 +67,15 @@ class Settings:
     setting.
     """
 
+    ring_delay: Seconds = 30.0
+    """How long a change of topology waits for nodes that have not shown that they know of it. Cassandra
+    always waits this long, and sets it with `-Dcassandra.ring_delay_ms`.
+    """
+    consistent_range_movement: bool = True
+    """Bootstrap one node at a time, from the replicas that it succeeds. Cassandra sets this with
+    `-Dcassandra.consistent.rangemovement`.
+    """
+
     hinted_handoff_enabled: bool = True
     """Keep the writes that a replica missed, and replay them."""
     hinted_handoff_disabled_datacenters: Names = ()

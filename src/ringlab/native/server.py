@@ -42,7 +42,9 @@ class NativeServer:
         """Starts to push changes of schema, liveness and topology to the clients that ask for them."""
         services = self._services
         self._serving = {
-            name: peer.state.generation for name, peer in services.gossiper.peers.items() if peer.serving
+            name: peer.state.generation
+            for name, peer in services.gossiper.peers.items()
+            if peer.serving and name in services.topology.ring.members
         }
         services.schema.observers.append(self._on_schema)
         services.gossiper.observers.append(self._on_peer)
@@ -97,19 +99,22 @@ class NativeServer:
             self._push("SCHEMA_CHANGE", responses.schema_change(change))
 
     def _on_membership(self, previous: Membership) -> None:
-        before, after = previous.serving().endpoints, self._services.topology.membership.serving().endpoints
-        if self._services.topology.local not in after:
+        topology = self._services.topology
+        before, after = previous.serving().by_name, topology.membership.serving().by_name
+        if topology.has_left:
             # This node has left the ring, and says nothing. If the Python driver hears that from the node
             # itself, it keeps the node's tokens. If it just finds the connection closed, it reads the ring
             # again.
             return
-        for endpoint in after:
-            if endpoint not in before:
+        for name, endpoint in after.items():
+            if name not in before:
                 self._push("TOPOLOGY_CHANGE", responses.node_event("NEW_NODE", endpoint))
-                self._on_peer(endpoint.name)
-        for endpoint in before:
-            if endpoint not in after:
-                self._serving.pop(endpoint.name, None)
+                self._on_peer(name)
+            elif endpoint.member.tokens != before[name].member.tokens:
+                self._push("TOPOLOGY_CHANGE", responses.node_event("MOVED_NODE", endpoint))
+        for name, endpoint in before.items():
+            if name not in after:
+                self._serving.pop(name, None)
                 self._push("TOPOLOGY_CHANGE", responses.node_event("REMOVED_NODE", endpoint))
 
     def _on_peer(self, name: str) -> None:

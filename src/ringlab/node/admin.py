@@ -13,17 +13,17 @@ from ringlab.host.faults.kinds import Faults
 from ringlab.model.cells import Partition
 from ringlab.model.codec import encode
 from ringlab.model.errors import InvalidRequest, ServerError
-from ringlab.model.membership import Membership
 from ringlab.model.reconcile import merge
 from ringlab.model.schema.tables import Keyspace, Table
 from ringlab.node.hints.service import Hints
 from ringlab.node.metrics import TableMetrics
+from ringlab.node.operations.runner import Operations
 from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
-from ringlab.node.streaming.bootstrap import cleanup, fetch_pending
+from ringlab.node.streaming.bootstrap import cleanup
 from ringlab.node.streaming.repair import Repair
 from ringlab.node.streaming.snapshots import find_snapshots, reply_of, restore_snapshot, take_snapshot
-from ringlab.node.streaming.streamer import Streamer, StreamProgress
+from ringlab.node.streaming.streamer import StreamProgress
 from ringlab.node.switches import Switches
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.paxos_state import paxos_table_for
@@ -48,7 +48,7 @@ class Admin:
         switches: Switches,
         hints: Hints,
         batchlog: Batchlog,
-        streamer: Streamer,
+        operations: Operations,
         repair: Repair,
     ) -> None:
         self._services = services
@@ -56,7 +56,7 @@ class Admin:
         self._switches = switches
         self._hints = hints
         self._batchlog = batchlog
-        self._streamer = streamer
+        self._operations = operations
         self._repair = repair
 
     async def status(self, request: pb.StatusRequest) -> pb.StatusReply:
@@ -66,7 +66,8 @@ class Admin:
             nodes=[
                 pb.StatusReply.Node(name=name, up=services.gossiper.is_up(name), owns=shares.get(name, 0.0))
                 for name in services.topology.endpoints
-            ]
+            ],
+            ring=services.topology.membership.encoded,
         )
 
     async def load(self, request: pb.Nothing) -> pb.LoadReply:
@@ -201,20 +202,8 @@ class Admin:
                 await restore_snapshot(self._services, snapshot)
         return reply_of(found)
 
-    async def set_membership(self, request: pb.Document) -> pb.Nothing:
-        self._services.topology.change(json.decode(request.json, type=Membership))
-        return pb.Nothing()
-
-    async def fetch_pending(self, request: pb.FetchPendingRequest, report: Report) -> pb.Progress:
-        progress = StreamProgress(report)
-        with self._storage():
-            await fetch_pending(self._services, self._streamer, request, progress)
-        return progress.totals
-
-    async def hand_over_hints(self, request: pb.Nothing) -> pb.Nothing:
-        await self._batchlog.replay()  # Writes that the batchlog cannot deliver become hints.
-        await self._hints.hand_over()
-        return pb.Nothing()
+    async def change_ring(self, request: pb.RingRequest, report: Report) -> pb.Progress:
+        return await self._operations.perform(request, report)
 
     @contextmanager
     def _storage(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The parts of a node, and how they are connected. This file is the node's table of contents."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 from operator import attrgetter
 
@@ -9,9 +10,12 @@ from ringlab.node.config import NodeConfig
 from ringlab.node.coordinator import Coordinator
 from ringlab.node.hints.service import Hints
 from ringlab.node.membership.gossiper import Gossiper
+from ringlab.node.membership.ring_sync import RingSync
 from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.node.message_tables import tables_of
 from ringlab.node.metrics import Metrics
+from ringlab.node.operations.runner import Operations
+from ringlab.node.operations.steps import Steps
 from ringlab.node.reads.aggregate_scatter import AggregateVerbHandler
 from ringlab.node.replica import Replica
 from ringlab.node.routing.replica_plans import ReplicaPlans
@@ -41,7 +45,7 @@ class Node:
     def __init__(self, host: Host, config: NodeConfig) -> None:
         """Builds every part. No constructor reads the disk, sends a message or sets a timer."""
         schema = LocalSchema(host)
-        topology = TokenMetadata(config.local, config.membership)
+        topology = TokenMetadata(config.local)
         messenger = Messenger(host, config.settings, partial(tables_of, schema))
         gossiper = Gossiper(host, config, topology, messenger)
         snitch = Snitch(host, topology, gossiper.is_up, config.settings)
@@ -70,6 +74,12 @@ class Node:
         self.streamer = Streamer(services)
         self.repair = Repair(services, self.streamer)
 
+        # These parts keep this node's view of the ring, and change its place in it.
+        self.ring_sync = RingSync(host, config, topology, messenger, gossiper, self.hints.deliver_now)
+        self.operations = Operations(
+            Steps(services, self.ring_sync, self.streamer), self.hints, self.batchlog
+        )
+
         # These parts answer the requests of coordinators.
         self.replica = Replica(services)
         self.acceptor = Acceptor(services)
@@ -81,7 +91,7 @@ class Node:
         self.coordinator = Coordinator(services, self.schema_sync, self.writes)
         self.tracer = Tracer(services)
         self.switches = Switches(services, self.hints)
-        self.admin = Admin(services, self.switches, self.hints, self.batchlog, self.streamer, self.repair)
+        self.admin = Admin(services, self.switches, self.hints, self.batchlog, self.operations, self.repair)
 
     def verbs(self) -> dict[str, Verb]:
         """Every request that one node can send to another, by the name of its field in Envelope.
@@ -109,6 +119,7 @@ class Node:
             "gossip_ack": Verb(gossiper.on_ack, "gossip", "gossip"),
             "gossip_news": Verb(gossiper.on_ack2, "gossip", "gossip"),
             "echo": Verb(gossiper.on_echo, "gossip", "gossip"),
+            "ring_exchange": Verb(self.ring_sync.on_exchange, "gossip", "gossip"),
             "schema_push": Verb(self.schema_sync.on_push, "schema", "schema"),
             "schema_pull": Verb(self.schema_sync.on_pull, "schema", "schema"),
             "validate": Verb(self.repair.on_validate, "repair", "repair"),
@@ -117,6 +128,7 @@ class Node:
             "stream_receive": Verb(self.streamer.on_receive, "stream", "stream"),
             "fetch": Verb(self.streamer.on_fetch, "stream", "stream"),
             "stream_complete": Verb(self.streamer.on_complete, "stream", "stream"),
+            "restore_replicas": Verb(self.operations.removal.on_restore_replicas, "stream", "stream"),
         }
 
     def open(self) -> None:
@@ -124,22 +136,30 @@ class Node:
         services = self.services
         services.schema.open()
         services.store.open(with_paxos_tables(services.schema.current))
+        self.ring_sync.open()
         services.gossiper.open(services.schema.catalog.version)
         self.hints.open()
         self.batchlog.open()
         self._subscribe()
 
-    async def start(self) -> None:
-        """Returns once the node knows who is up and has their schema, and so can take clients."""
+    async def start(self, open_port: Callable[[], Awaitable[None]], close_port: Callable[[], None]) -> None:
+        """Returns once the node knows who is up and has their schema. Raises ServerError if it may not start.
+
+        A member of the ring has opened its port for clients by then. A new node opens it when it has joined.
+        """
         services = self.services
+        self.operations.open_port, self.operations.close_port = open_port, close_port
         services.host.every(services.config.settings.read_request_timeout, self._refresh_latencies)
         services.snitch.start()
         self.hints.start()
         self.batchlog.start()
         self.repair.sessions.start()
         await services.messenger.listen(self.verbs())
+        await self.operations.enter_gossip()
         await services.gossiper.start()
+        await self.ring_sync.catch_up()
         await self.schema_sync.start()
+        await self.operations.start()
 
     def _refresh_latencies(self) -> None:
         self.services.read_latencies.refresh()
@@ -167,11 +187,19 @@ class Node:
                 services.replica_plans.forget,
                 services.gossiper.on_membership_change,
                 self.hints.on_membership_change,
+                self.ring_sync.watch_outsiders,
+                self.operations.on_membership_change,
             ]
         )
         services.gossiper.observers.append(services.replica_plans.forget)
         services.snitch.observers.append(services.replica_plans.forget_read_plans)
+        services.gossiper.observers.append(self.ring_sync.watch_outsiders)
+        services.gossiper.on_other_ring = self.ring_sync.on_gossip
         services.host.tracer = self.tracer.on_event
+
+    @property
+    def takes_clients(self) -> bool:
+        return self.switches.binary and self.operations.serves_clients
 
     def announce_serving(self) -> None:
         """Tells the peers that this node takes clients. Drivers connect at once, so open the port first."""

@@ -89,7 +89,14 @@ class Layout(Checked):
             raise UsageError("a keyspace has its own replication: give one or the other")
         strategy = _strategy_in(cluster, keyspace) if replication is None else None
         strategy = strategy or strategy_for(replication, members)
-        return cls(members, strategy, spec.num_tokens, spec.allocation_factor, (), membership.names_used)
+        return cls(
+            members,
+            strategy,
+            spec.num_tokens,
+            spec.allocation_factor,
+            (),
+            cluster.backend.inventory.last_number,
+        )
 
     @classmethod
     def _of_spec(cls, spec: ClusterSpec, replication: Replication) -> Self:

@@ -120,7 +120,7 @@ class SharedCluster(Cluster):
         return (
             bool(self._effects & Effect.OUTLIVES_HEALING)
             or self._has_listener
-            or (now.secret, now.membership) != (before.secret, before.membership)
+            or (now.secret, now.inventory) != (before.secret, before.inventory)
             or now.faults.advanced_us > 0
             or any(isinstance(fault, ClockFault) for fault in now.faults.active.values())
         )

@@ -1,4 +1,5 @@
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from collections.abc import Iterable as _Iterable, Mapping as _Mapping
@@ -89,29 +90,51 @@ class Snapshots(_message.Message):
     snapshots: _containers.RepeatedCompositeFieldContainer[Snapshots.Snapshot]
     def __init__(self, snapshots: _Optional[_Iterable[_Union[Snapshots.Snapshot, _Mapping]]] = ...) -> None: ...
 
-class FetchPendingRequest(_message.Message):
-    __slots__ = ("dead", "force", "stopped")
-    DEAD_FIELD_NUMBER: _ClassVar[int]
+class RingRequest(_message.Message):
+    __slots__ = ("operation", "force", "token", "datacenter", "node")
+    class Operation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        FOLLOW: _ClassVar[RingRequest.Operation]
+        JOIN: _ClassVar[RingRequest.Operation]
+        RESUME_BOOTSTRAP: _ClassVar[RingRequest.Operation]
+        DECOMMISSION: _ClassVar[RingRequest.Operation]
+        MOVE: _ClassVar[RingRequest.Operation]
+        REBUILD: _ClassVar[RingRequest.Operation]
+        REMOVE: _ClassVar[RingRequest.Operation]
+    FOLLOW: RingRequest.Operation
+    JOIN: RingRequest.Operation
+    RESUME_BOOTSTRAP: RingRequest.Operation
+    DECOMMISSION: RingRequest.Operation
+    MOVE: RingRequest.Operation
+    REBUILD: RingRequest.Operation
+    REMOVE: RingRequest.Operation
+    OPERATION_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
-    STOPPED_FIELD_NUMBER: _ClassVar[int]
-    dead: str
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DATACENTER_FIELD_NUMBER: _ClassVar[int]
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    operation: RingRequest.Operation
     force: bool
-    stopped: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, dead: _Optional[str] = ..., force: _Optional[bool] = ..., stopped: _Optional[_Iterable[str]] = ...) -> None: ...
+    token: int
+    datacenter: str
+    node: str
+    def __init__(self, operation: _Optional[_Union[RingRequest.Operation, str]] = ..., force: _Optional[bool] = ..., token: _Optional[int] = ..., datacenter: _Optional[str] = ..., node: _Optional[str] = ...) -> None: ...
 
 class Progress(_message.Message):
-    __slots__ = ("done", "total", "partitions", "size", "orphaned")
+    __slots__ = ("done", "total", "partitions", "size", "orphaned", "absent")
     DONE_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     PARTITIONS_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     ORPHANED_FIELD_NUMBER: _ClassVar[int]
+    ABSENT_FIELD_NUMBER: _ClassVar[int]
     done: int
     total: int
     partitions: int
     size: int
     orphaned: int
-    def __init__(self, done: _Optional[int] = ..., total: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., orphaned: _Optional[int] = ...) -> None: ...
+    absent: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, done: _Optional[int] = ..., total: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., orphaned: _Optional[int] = ..., absent: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InspectReply(_message.Message):
     __slots__ = ("partition", "more", "now", "table_id")
@@ -138,7 +161,7 @@ class StatusRequest(_message.Message):
     def __init__(self, keyspace: _Optional[str] = ...) -> None: ...
 
 class StatusReply(_message.Message):
-    __slots__ = ("nodes",)
+    __slots__ = ("nodes", "ring")
     class Node(_message.Message):
         __slots__ = ("name", "up", "owns")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -149,8 +172,10 @@ class StatusReply(_message.Message):
         owns: float
         def __init__(self, name: _Optional[str] = ..., up: _Optional[bool] = ..., owns: _Optional[float] = ...) -> None: ...
     NODES_FIELD_NUMBER: _ClassVar[int]
+    RING_FIELD_NUMBER: _ClassVar[int]
     nodes: _containers.RepeatedCompositeFieldContainer[StatusReply.Node]
-    def __init__(self, nodes: _Optional[_Iterable[_Union[StatusReply.Node, _Mapping]]] = ...) -> None: ...
+    ring: bytes
+    def __init__(self, nodes: _Optional[_Iterable[_Union[StatusReply.Node, _Mapping]]] = ..., ring: _Optional[bytes] = ...) -> None: ...
 
 class LoadReply(_message.Message):
     __slots__ = ("size", "sstables", "hints", "batches", "recovering_connections")

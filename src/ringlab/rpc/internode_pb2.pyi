@@ -26,7 +26,7 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., taken: _Optional[int] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "stream_prepare", "stream_receive", "fetch", "stream_complete", "repair_step", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "job", "vote", "truncated_at")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "stream_prepare", "stream_receive", "fetch", "stream_complete", "repair_step", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "ring_exchange", "restore_replicas", "ring_reply", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "job", "vote", "truncated_at")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +58,9 @@ class Envelope(_message.Message):
     PAXOS_PREPARE_FIELD_NUMBER: _ClassVar[int]
     PAXOS_PROPOSE_FIELD_NUMBER: _ClassVar[int]
     PAXOS_COMMIT_FIELD_NUMBER: _ClassVar[int]
+    RING_EXCHANGE_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_REPLICAS_FIELD_NUMBER: _ClassVar[int]
+    RING_REPLY_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     READ_REPLY_FIELD_NUMBER: _ClassVar[int]
@@ -100,6 +103,9 @@ class Envelope(_message.Message):
     paxos_prepare: Proposal
     paxos_propose: Proposal
     paxos_commit: Proposal
+    ring_exchange: RingView
+    restore_replicas: RestoreReplicas
+    ring_reply: RingView
     done: Empty
     failure: Failure
     read_reply: ReadReply
@@ -111,7 +117,7 @@ class Envelope(_message.Message):
     job: JobState
     vote: Vote
     truncated_at: int
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., stream_prepare: _Optional[_Union[Stream, _Mapping]] = ..., stream_receive: _Optional[_Union[Stream, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., stream_complete: _Optional[bytes] = ..., repair_step: _Optional[_Union[RepairStep, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., job: _Optional[_Union[JobState, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., stream_prepare: _Optional[_Union[Stream, _Mapping]] = ..., stream_receive: _Optional[_Union[Stream, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., stream_complete: _Optional[bytes] = ..., repair_step: _Optional[_Union[RepairStep, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., ring_exchange: _Optional[_Union[RingView, _Mapping]] = ..., restore_replicas: _Optional[_Union[RestoreReplicas, _Mapping]] = ..., ring_reply: _Optional[_Union[RingView, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., job: _Optional[_Union[JobState, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -308,16 +314,42 @@ class NodeState(_message.Message):
     def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., generation: _Optional[int] = ..., schema_version: _Optional[bytes] = ..., serving: _Optional[bool] = ..., shutdown: _Optional[bool] = ...) -> None: ...
 
 class Gossip(_message.Message):
-    __slots__ = ("nodes", "heartbeats", "versions", "states")
+    __slots__ = ("nodes", "heartbeats", "versions", "states", "ring_digest", "sender")
     NODES_FIELD_NUMBER: _ClassVar[int]
     HEARTBEATS_FIELD_NUMBER: _ClassVar[int]
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
+    RING_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SENDER_FIELD_NUMBER: _ClassVar[int]
     nodes: str
     heartbeats: bytes
     versions: bytes
     states: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, nodes: _Optional[str] = ..., heartbeats: _Optional[bytes] = ..., versions: _Optional[bytes] = ..., states: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    ring_digest: bytes
+    sender: bytes
+    def __init__(self, nodes: _Optional[str] = ..., heartbeats: _Optional[bytes] = ..., versions: _Optional[bytes] = ..., states: _Optional[_Iterable[bytes]] = ..., ring_digest: _Optional[bytes] = ..., sender: _Optional[bytes] = ...) -> None: ...
+
+class RingView(_message.Message):
+    __slots__ = ("entries", "sender", "confirm")
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    SENDER_FIELD_NUMBER: _ClassVar[int]
+    CONFIRM_FIELD_NUMBER: _ClassVar[int]
+    entries: bytes
+    sender: bytes
+    confirm: bool
+    def __init__(self, entries: _Optional[bytes] = ..., sender: _Optional[bytes] = ..., confirm: _Optional[bool] = ...) -> None: ...
+
+class RestoreReplicas(_message.Message):
+    __slots__ = ("id", "node", "ring", "force")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    RING_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    node: str
+    ring: bytes
+    force: bool
+    def __init__(self, id: _Optional[int] = ..., node: _Optional[str] = ..., ring: _Optional[bytes] = ..., force: _Optional[bool] = ...) -> None: ...
 
 class SchemaEntries(_message.Message):
     __slots__ = ("entries", "base_version")
@@ -423,7 +455,7 @@ class RepairStep(_message.Message):
     def __init__(self, session: _Optional[bytes] = ..., step: _Optional[_Union[RepairStep.Step, str]] = ..., table_ids: _Optional[_Iterable[bytes]] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repaired_at: _Optional[int] = ..., participants: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class JobState(_message.Message):
-    __slots__ = ("ended", "error", "sstables", "truncation", "partitions", "size", "session_state")
+    __slots__ = ("ended", "error", "sstables", "truncation", "partitions", "size", "session_state", "done", "total", "orphaned")
     ENDED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
@@ -431,6 +463,9 @@ class JobState(_message.Message):
     PARTITIONS_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SESSION_STATE_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    ORPHANED_FIELD_NUMBER: _ClassVar[int]
     ended: bool
     error: str
     sstables: int
@@ -438,7 +473,10 @@ class JobState(_message.Message):
     partitions: int
     size: int
     session_state: str
-    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., truncation: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ...) -> None: ...
+    done: int
+    total: int
+    orphaned: int
+    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., truncation: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., orphaned: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ("mutations", "next", "is_last", "is_abandoned", "most_partitions", "level", "repaired_at", "pending_repair")

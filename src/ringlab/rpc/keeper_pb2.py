@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from ringlab.rpc import admin_pb2 as ringlab_dot_rpc_dot_admin__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18ringlab/rpc/keeper.proto\x12\x07ringlab\x1a\x17ringlab/rpc/admin.proto\"\xd2\x01\n\x0bSurveyReply\x12\x13\n\x0bincarnation\x18\x01 \x01(\t\x12\x10\n\x08manifest\x18\x02 \x01(\x0c\x12\x0b\n\x03pid\x18\x03 \x01(\r\x12\x0e\n\x06paused\x18\x04 \x01(\x08\x12.\n\x05tally\x18\x05 \x03(\x0b\x32\x1f.ringlab.SurveyReply.TallyEntry\x12\x0f\n\x07\x65ntered\x18\x06 \x01(\x08\x12\x10\n\x08switched\x18\x0c \x01(\x0c\x1a,\n\nTallyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xa8\x01\n\nActRequest\x12*\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x1a.ringlab.ActRequest.Action\"n\n\x06\x41\x63tion\x12\x08\n\x04NONE\x10\x00\x12\t\n\x05START\x10\x01\x12\x08\n\x04STOP\x10\x02\x12\x08\n\x04KILL\x10\x03\x12\r\n\tCUT_POWER\x10\x04\x12\t\n\x05PAUSE\x10\x05\x12\n\n\x06RESUME\x10\x06\x12\x08\n\x04WIPE\x10\x07\x12\x0b\n\x07\x44ISCARD\x10\x08\"\x19\n\x08LogReply\x12\r\n\x05lines\x18\x01 \x03(\t\"v\n\x0bHoldRequest\x12\'\n\x04lock\x18\x01 \x01(\x0e\x32\x19.ringlab.HoldRequest.Lock\x12\x0e\n\x06wait_s\x18\x02 \x01(\x01\".\n\x04Lock\x12\x0c\n\x08MANIFEST\x10\x00\x12\x0c\n\x08TOPOLOGY\x10\x01\x12\n\n\x06\x45VENTS\x10\x02\x32\xf1\x01\n\x06Keeper\x12\x30\n\x06Survey\x12\x10.ringlab.Nothing\x1a\x14.ringlab.SurveyReply\x12,\n\x05\x41\x64opt\x12\x11.ringlab.Document\x1a\x10.ringlab.Nothing\x12,\n\x03\x41\x63t\x12\x13.ringlab.ActRequest\x1a\x10.ringlab.Nothing\x12*\n\x03Log\x12\x10.ringlab.Nothing\x1a\x11.ringlab.LogReply\x12-\n\x06\x45vents\x12\x10.ringlab.Nothing\x1a\x11.ringlab.Document29\n\x05Turns\x12\x30\n\x04Hold\x12\x14.ringlab.HoldRequest\x1a\x10.ringlab.Nothing0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18ringlab/rpc/keeper.proto\x12\x07ringlab\x1a\x17ringlab/rpc/admin.proto\"\xe0\x01\n\x0bSurveyReply\x12\x13\n\x0bincarnation\x18\x01 \x01(\t\x12\x10\n\x08manifest\x18\x02 \x01(\x0c\x12\x0b\n\x03pid\x18\x03 \x01(\r\x12\x0e\n\x06paused\x18\x04 \x01(\x08\x12.\n\x05tally\x18\x05 \x03(\x0b\x32\x1f.ringlab.SurveyReply.TallyEntry\x12\x0f\n\x07\x65ntered\x18\x06 \x01(\x08\x12\x10\n\x08switched\x18\x0c \x01(\x0c\x12\x0c\n\x04ring\x18\x07 \x01(\x0c\x1a,\n\nTallyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xb7\x01\n\nActRequest\x12*\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x1a.ringlab.ActRequest.Action\"}\n\x06\x41\x63tion\x12\x08\n\x04NONE\x10\x00\x12\t\n\x05START\x10\x01\x12\x08\n\x04STOP\x10\x02\x12\x08\n\x04KILL\x10\x03\x12\r\n\tCUT_POWER\x10\x04\x12\t\n\x05PAUSE\x10\x05\x12\n\n\x06RESUME\x10\x06\x12\x08\n\x04WIPE\x10\x07\x12\x0b\n\x07\x44ISCARD\x10\x08\x12\r\n\tLOSE_DISK\x10\t\"\x19\n\x08LogReply\x12\r\n\x05lines\x18\x01 \x03(\t\"u\n\x0bHoldRequest\x12\'\n\x04lock\x18\x01 \x01(\x0e\x32\x19.ringlab.HoldRequest.Lock\x12\x0e\n\x06wait_s\x18\x02 \x01(\x01\"-\n\x04Lock\x12\x0c\n\x08MANIFEST\x10\x00\x12\x0b\n\x07JOINING\x10\x01\x12\n\n\x06\x45VENTS\x10\x02\x32\xa3\x02\n\x06Keeper\x12\x30\n\x06Survey\x12\x10.ringlab.Nothing\x1a\x14.ringlab.SurveyReply\x12,\n\x05\x41\x64opt\x12\x11.ringlab.Document\x1a\x10.ringlab.Nothing\x12\x30\n\tConfigure\x12\x11.ringlab.Document\x1a\x10.ringlab.Nothing\x12,\n\x03\x41\x63t\x12\x13.ringlab.ActRequest\x1a\x10.ringlab.Nothing\x12*\n\x03Log\x12\x10.ringlab.Nothing\x1a\x11.ringlab.LogReply\x12-\n\x06\x45vents\x12\x10.ringlab.Nothing\x1a\x11.ringlab.Document29\n\x05Turns\x12\x30\n\x04Hold\x12\x14.ringlab.HoldRequest\x1a\x10.ringlab.Nothing0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,21 +35,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SURVEYREPLY_TALLYENTRY']._loaded_options = None
   _globals['_SURVEYREPLY_TALLYENTRY']._serialized_options = b'8\001'
   _globals['_SURVEYREPLY']._serialized_start=63
-  _globals['_SURVEYREPLY']._serialized_end=273
-  _globals['_SURVEYREPLY_TALLYENTRY']._serialized_start=229
-  _globals['_SURVEYREPLY_TALLYENTRY']._serialized_end=273
-  _globals['_ACTREQUEST']._serialized_start=276
-  _globals['_ACTREQUEST']._serialized_end=444
-  _globals['_ACTREQUEST_ACTION']._serialized_start=334
-  _globals['_ACTREQUEST_ACTION']._serialized_end=444
-  _globals['_LOGREPLY']._serialized_start=446
-  _globals['_LOGREPLY']._serialized_end=471
-  _globals['_HOLDREQUEST']._serialized_start=473
-  _globals['_HOLDREQUEST']._serialized_end=591
-  _globals['_HOLDREQUEST_LOCK']._serialized_start=545
-  _globals['_HOLDREQUEST_LOCK']._serialized_end=591
-  _globals['_KEEPER']._serialized_start=594
-  _globals['_KEEPER']._serialized_end=835
-  _globals['_TURNS']._serialized_start=837
-  _globals['_TURNS']._serialized_end=894
+  _globals['_SURVEYREPLY']._serialized_end=287
+  _globals['_SURVEYREPLY_TALLYENTRY']._serialized_start=243
+  _globals['_SURVEYREPLY_TALLYENTRY']._serialized_end=287
+  _globals['_ACTREQUEST']._serialized_start=290
+  _globals['_ACTREQUEST']._serialized_end=473
+  _globals['_ACTREQUEST_ACTION']._serialized_start=348
+  _globals['_ACTREQUEST_ACTION']._serialized_end=473
+  _globals['_LOGREPLY']._serialized_start=475
+  _globals['_LOGREPLY']._serialized_end=500
+  _globals['_HOLDREQUEST']._serialized_start=502
+  _globals['_HOLDREQUEST']._serialized_end=619
+  _globals['_HOLDREQUEST_LOCK']._serialized_start=574
+  _globals['_HOLDREQUEST_LOCK']._serialized_end=619
+  _globals['_KEEPER']._serialized_start=622
+  _globals['_KEEPER']._serialized_end=913
+  _globals['_TURNS']._serialized_start=915
+  _globals['_TURNS']._serialized_end=972
 # @@protoc_insertion_point(module_scope)

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SurveyReply(_message.Message):
-    __slots__ = ("incarnation", "manifest", "pid", "paused", "tally", "entered", "switched")
+    __slots__ = ("incarnation", "manifest", "pid", "paused", "tally", "entered", "switched", "ring")
     class TallyEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +24,7 @@ class SurveyReply(_message.Message):
     TALLY_FIELD_NUMBER: _ClassVar[int]
     ENTERED_FIELD_NUMBER: _ClassVar[int]
     SWITCHED_FIELD_NUMBER: _ClassVar[int]
+    RING_FIELD_NUMBER: _ClassVar[int]
     incarnation: str
     manifest: bytes
     pid: int
@@ -31,7 +32,8 @@ class SurveyReply(_message.Message):
     tally: _containers.ScalarMap[str, int]
     entered: bool
     switched: bytes
-    def __init__(self, incarnation: _Optional[str] = ..., manifest: _Optional[bytes] = ..., pid: _Optional[int] = ..., paused: _Optional[bool] = ..., tally: _Optional[_Mapping[str, int]] = ..., entered: _Optional[bool] = ..., switched: _Optional[bytes] = ...) -> None: ...
+    ring: bytes
+    def __init__(self, incarnation: _Optional[str] = ..., manifest: _Optional[bytes] = ..., pid: _Optional[int] = ..., paused: _Optional[bool] = ..., tally: _Optional[_Mapping[str, int]] = ..., entered: _Optional[bool] = ..., switched: _Optional[bytes] = ..., ring: _Optional[bytes] = ...) -> None: ...
 
 class ActRequest(_message.Message):
     __slots__ = ("action",)
@@ -46,6 +48,7 @@ class ActRequest(_message.Message):
         RESUME: _ClassVar[ActRequest.Action]
         WIPE: _ClassVar[ActRequest.Action]
         DISCARD: _ClassVar[ActRequest.Action]
+        LOSE_DISK: _ClassVar[ActRequest.Action]
     NONE: ActRequest.Action
     START: ActRequest.Action
     STOP: ActRequest.Action
@@ -55,6 +58,7 @@ class ActRequest(_message.Message):
     RESUME: ActRequest.Action
     WIPE: ActRequest.Action
     DISCARD: ActRequest.Action
+    LOSE_DISK: ActRequest.Action
     ACTION_FIELD_NUMBER: _ClassVar[int]
     action: ActRequest.Action
     def __init__(self, action: _Optional[_Union[ActRequest.Action, str]] = ...) -> None: ...
@@ -70,10 +74,10 @@ class HoldRequest(_message.Message):
     class Lock(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         MANIFEST: _ClassVar[HoldRequest.Lock]
-        TOPOLOGY: _ClassVar[HoldRequest.Lock]
+        JOINING: _ClassVar[HoldRequest.Lock]
         EVENTS: _ClassVar[HoldRequest.Lock]
     MANIFEST: HoldRequest.Lock
-    TOPOLOGY: HoldRequest.Lock
+    JOINING: HoldRequest.Lock
     EVENTS: HoldRequest.Lock
     LOCK_FIELD_NUMBER: _ClassVar[int]
     WAIT_S_FIELD_NUMBER: _ClassVar[int]

@@ -75,6 +75,7 @@ class Messenger:
         self._acknowledgement = Envelope(done=DONE)
         self._traced_acknowledgement = Envelope(done=DONE)
         self.backlogged: set[str] = set()  # The peers with MAX_QUEUED_BYTES or more of unanswered requests.
+        self._of_ask_running: set[int] = set()  # The ids of its requests.
         # Ids start at random, so that a late reply from before a restart matches no new request.
         self._last_id = host.random.getrandbits(48)
 
@@ -159,12 +160,29 @@ class Messenger:
         """Like `ask_all`, but without waiting for peers that refuse connections, or become `excused`."""
         refusing = self._host.transport.is_refusing
         replies, changed = self._collect(peers, envelope, timeout)
+        self._of_ask_running = {
+            number for number in (*self._of_ask_running, envelope.id) if number in self._pending
+        }
         while not all(peer in replies or refusing(peer) or excused(peer) for peer in peers):
             changed.clear()
             timer = self._host.call_later(_REFUSAL_POLL_S, changed.set)
             await changed.wait()
             timer.cancel()
         return dict(replies)
+
+    async def await_replies(self, timeout: float) -> None:
+        """Waits until the requests that are under way have ended, and those that they lead to at once.
+
+        Requests that `ask_running` made are not writes, and are not waited for.
+        """
+        clock = self._host.clock
+        deadline = clock.monotonic() + timeout
+        for _ in range(2):
+            earlier = [number for number in self._pending if number not in self._of_ask_running]
+            while (
+                earlier := list(filter(self._pending.__contains__, earlier))
+            ) and clock.monotonic() < deadline:
+                await self._host.sleep(_REFUSAL_POLL_S)
 
     def _collect(
         self, peers: Sequence[str], envelope: Envelope, timeout: float

@@ -6,8 +6,8 @@ import os
 from ringlab.host.disk import Synced
 
 
-class _Files(dict[str, bytearray]):
-    def __missing__(self, name: str) -> bytearray:
+class _Files(dict[str, bytes | bytearray]):
+    def __missing__(self, name: str) -> bytes | bytearray:
         raise _not_found(name)
 
 
@@ -27,13 +27,20 @@ class MemoryDisk:
         return bytes(self._files[name][offset : None if size is None else offset + size])
 
     def append(self, name: str, data: bytes) -> None:
-        self._files.setdefault(name, bytearray()).extend(data)
+        if (file := self._files.get(name)) is None:
+            self._files[name] = bytes(
+                data
+            )  # Disks that are given the same bytes share them until they change.
+        elif isinstance(file, bytearray):
+            file.extend(data)
+        else:
+            self._files[name] = bytearray(file) + data
 
     def sync(self, name: str, done: Synced) -> None:
         done(None if name in self._files else _not_found(name))
 
     def truncate(self, name: str, size: int) -> None:
-        del self._files[name][size:]
+        self._files[name] = self._files[name][:size]
 
     def rename(self, name: str, new_name: str) -> None:
         self._files[new_name] = self._files[name]

@@ -1,7 +1,6 @@
 """Nodes that `ringlab node` runs, under the ordinary commands."""
 
 import shutil
-import signal
 from contextlib import closing
 from pathlib import Path
 from urllib.request import urlopen
@@ -111,8 +110,7 @@ def test_the_data_outlasts_a_join_a_replacement_and_a_decommission(site):
         assert cluster.endpoints["n3"].member.rack == "rack2"
 
         tokens = cluster.endpoints["n1"].member.tokens
-        first.shut_down(signal.SIGKILL)
-        until(lambda: not Cluster(directory=first.folder).is_running("n1"))
+        first.shut_down()
         site.machine(4).boot("--replace", "n1", seeds=third.keeper).serving()
         until(lambda: cluster.nodes == ["n2", "n3", "n4"])
         assert cluster.endpoints["n4"].member.tokens == tokens
@@ -121,7 +119,7 @@ def test_the_data_outlasts_a_join_a_replacement_and_a_decommission(site):
         assert (status, "n1 was taken off the ring while it was away" in last_line) == (1, True)
         assert (first.folder / "n1" / "data").exists()
 
-        cluster.decommission("n2")
+        cluster.decommission("n2", force=True)
         assert second.ending()[0] == 0
         assert not (second.folder / "n2").exists()
         assert count(cluster) == ROWS
@@ -171,40 +169,36 @@ def test_a_keeper_that_refused_is_heard_as_soon_as_it_is_back(site, monkeypatch)
         assert caller.call([machine.keeper], keeper_client.SURVEY, Nothing(), 10)[machine.keeper].pid
 
 
-def test_a_node_killed_while_it_joins_starts_over(site):
-    [first] = site.boot(1)
+def test_a_node_that_lost_its_volume_is_replaced_at_the_same_address(site):
+    first, second = site.boot(2)
     with attached(site) as cluster:
+        fill(cluster, 2)
+        second.shut_down()
+        shutil.rmtree(second.folder)
+        second.boot("--name", "n2", "--replace", "n2", seeds=first.keeper).serving()
+        assert count(cluster) == ROWS and cluster.repair().partitions == 0
+
+        cluster.stop("n1")
+        assert cluster.replace("n1", same_address=True).streamed.partitions == ROWS
+        assert states(cluster) == {"n1": "up", "n2": "up"}
+
+
+def test_a_node_that_was_removed_evicts_nobody_when_it_returns(site):
+    first, second, third = site.boot(3)
+    with attached(site) as cluster:
+        third.shut_down()
+        cluster.remove("n3")
         fill(cluster, 1)
-        second = site.machine(2).boot()
-        until(lambda: cluster.membership.joining == "n2")
-        second.shut_down(signal.SIGKILL)
-        until(lambda: not Cluster(directory=second.folder).is_running("n2"))
-        second.boot().serving()
-        until(lambda: len(cluster.nodes) == 2 and not cluster.membership.is_changing)
-        assert count(cluster) == ROWS
-    assert first.is_healthy()
-
-
-def test_a_change_that_lost_its_lock_and_was_undone_goes_no_further(site, monkeypatch):
-    (site.home / "quick.yaml").write_text(QUICK_JOINS)
-    _, second = site.boot(2, "-f", "quick.yaml")
-    with attached(site) as cluster, attached(site) as other:
-        fill(cluster, 1)
-
-        def stall(*_):
-            monkeypatch.undo()
-            cluster.close()  # As a laptop's sleep would.
-            other.settle_topology()
-
-        monkeypatch.setattr(cluster.backend, "sleep", stall)
-        with pytest.raises(ClusterError, match="another command has taken over"):
-            cluster.decommission("n2")
-        assert count(other) == ROWS
-        assert states(other) == {"n1": "up", "n2": "up"}
-
-        second.process.send_signal(signal.SIGSTOP)
-        with pytest.raises(ClusterError, match="n2 is running, but its `ringlab node` does not answer"):
-            other.remove("n2")
+        first.shut_down()
+        second.shut_down()
+    third.boot().serving()
+    with closing(Cluster.attach(third.folder)) as lone:
+        lone.remove("n1")
+    first.boot().serving()
+    second.boot().serving()
+    assert "n3 was taken off the ring" in third.ending()[1]
+    with attached(site) as cluster:
+        assert states(cluster) == {"n1": "up", "n2": "up"} and count(cluster) == ROWS
 
 
 def test_the_page_runs_a_statement_and_tells_its_story(site):

@@ -73,10 +73,12 @@ def test_the_files_of_another_program_are_not_wiped(tmp_path):
 def test_a_token_that_could_not_be_read_back_is_not_written(tmp_path, token):
     folder = ClusterFolder(copy(CURRENT, tmp_path))
     before = folder.load()
-    first, second = before.membership.endpoints
+    first, second = before.inventory.endpoints
     second = replace(second, member=replace(second.member, tokens=(token,)))
     with pytest.raises(ClusterError, match="left as it was"):
-        folder.save(structs.replace(before, membership=replace(before.membership, endpoints=(first, second))))
+        folder.save(
+            structs.replace(before, inventory=structs.replace(before.inventory, endpoints=(first, second)))
+        )
     assert folder.load() == before
 
 
@@ -91,15 +93,16 @@ def test_a_fault_that_could_not_be_read_back_is_not_written(tmp_path):
 @pytest.mark.parametrize("token", [2**63 / 3, True, "7"])
 def test_a_folder_opens_although_an_add_left_a_bad_token_in_it(tmp_path, token):
     folder = ClusterFolder(copy(CURRENT, tmp_path))
-    before, path = folder.load().membership, folder.path / "cluster.json"
+    before, path = folder.load().inventory, folder.path / "cluster.json"
     stored = json.loads(path.read_text())
     last = stored["membership"]["endpoints"][-1]
     stored["membership"]["endpoints"] += [
         last | {"member": last["member"] | {"name": "n3", "tokens": [token]}}
     ]
+    del stored["membership"]["founders"]
     stored["membership"] |= {"joining": "n3", "names_used": 3}
     path.write_text(json.dumps(stored))
-    assert folder.load().membership == replace(before, names_used=3)
+    assert (folder.load().inventory.founders, folder.load().inventory.dropped) == (before.founders, ["n3"])
 
 
 def test_nodes_exit_when_their_folder_is_deleted_and_a_new_cluster_takes_its_place(ringlab):

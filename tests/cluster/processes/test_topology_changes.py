@@ -57,7 +57,7 @@ def test_the_driver_follows_and_a_restart_keeps_the_change(addresses, tmp_path):
         n3 = cluster.endpoints["n3"]
         assert heard.get(timeout=30) == {"change_type": "NEW_NODE", "address": (n3.address, n3.port)}
         until(lambda: agrees(driver, cluster))
-        cluster.decommission("n1")
+        cluster.decommission("n1", force=True)
         assert heard.get(timeout=30) == {"change_type": "REMOVED_NODE", "address": (n1.address, n1.port)}
         until(lambda: keys(session) == list(KEYS) and agrees(driver, cluster))
         listener.close()
@@ -69,31 +69,32 @@ def test_the_driver_follows_and_a_restart_keeps_the_change(addresses, tmp_path):
         assert "Traceback" not in "\n".join(cluster.logs())
 
 
-def test_an_interrupted_add_leaves_a_usable_cluster_and_no_stray_process(ringlab):
-    ringlab("up", "-n", "2", "--port", "0")
+def test_nodes_carry_on_when_their_command_is_killed(ringlab):
+    ringlab("up", "-n", "3", "--port", "0", "n1")
+    ringlab("up", "n2")
     cluster = Cluster.attach(ringlab.state)
     session = fill(cluster)
+    ringlab("start", "n3")
+    ringlab("add", "--no-join")
 
-    def interrupt(joiner, number):
-        command = ringlab.spawn("add")
-        until(lambda: joiner in cluster.nodes and any("Serving" in line for line in cluster.logs(joiner)))
-        command.send_signal(number)
-        return command.communicate()[1]
+    def interrupt(status, *words):
+        held = cluster.link("all", "all", kind="stream", hold=True)
+        command = ringlab.spawn(*words)
+        until(lambda: cluster.membership.status(words[1]) == status)
+        command.send_signal(signal.SIGKILL)
+        command.communicate()
+        cluster.heal(held)
 
-    assert "Traceback" not in interrupt("n3", signal.SIGINT)
-    assert (cluster.nodes, len(ringlab.node_processes())) == (["n1", "n2"], 2)
-    write(session)
-
-    interrupt("n4", signal.SIGKILL)
+    interrupt("joining", "join", "n4")
+    until(lambda: [node.state for node in cluster.status(node="n1")] == ["up"] * 4)
     assert keys(session) == list(KEYS)
-    assert cluster.repair().partitions == 0
-    assert (cluster.nodes, len(ringlab.node_processes())) == (["n1", "n2"], 2)
 
-    interrupt("n5", signal.SIGKILL)
+    interrupt("leaving", "decommission", "n2")
+    until(lambda: [node.name for node in cluster.status(node="n1")] == ["n1", "n3", "n4"])
     cluster.down()
     assert ringlab.node_processes() == []
     ringlab("up")
-    assert cluster.nodes == ["n1", "n2"]
+    assert cluster.nodes == ["n1", "n3", "n4"]
     assert keys(cluster.connect()) == list(KEYS)
     cluster.down(wipe=True)
     assert ringlab.left_nothing()

@@ -102,14 +102,15 @@ def test_acknowledged_writes_stay_readable_through_random_changes(seed):
     total = sum(factors.values()) if replication is factors else replication
     cluster = filled(replication, datacenters=layout, seed=seed)
     cluster.link("all", "all", kind="stream", delay="20ms")
-    if total > 2:  # So that replicas differ, and it matters which one is streamed from.
+    # Replicas then differ, so it matters which is streamed from. A dead node's heirs would not be safe.
+    if is_lossy := total > 2 and seed % 2:
         cluster.link("all", "all", kind="mutation", loss=0.1)
     with Load(cluster, seed) as load:
         for _ in range(4):
             datacenter = random.choice(names)
             members = [node.name for node in cluster.status() if node.datacenter == datacenter]
             commands = ["add"] + ["decommission"] * (len(members) > 3)
-            if total > 2:
+            if total > 2 and not is_lossy:
                 commands += ["replace"] + ["remove"] * (len(members) > 3)
             command, node = random.choice(commands), random.choice(members)
             if command == "add":
@@ -119,6 +120,7 @@ def test_acknowledged_writes_stay_readable_through_random_changes(seed):
                     cluster.stop(node)
                 getattr(cluster, command)(node)
             cluster.cleanup()
+            cluster.sleep(0.2)
     load.check()
     assert load.reads > 10
 
@@ -146,9 +148,11 @@ def test_a_joiner_is_sent_writes_but_no_reads_and_each_write_waits_for_one_more(
         cluster.submit("SELECT count(*) FROM t", consistency="ALL")
 
     cluster.link("n2,n3", "n1", kind="ack", loss=1)
-    cluster.later(1, ask)
+    cluster.add(write_survey=True)
     with cluster.events() as events:
-        cluster.add()
+        ask()
+        cluster.sleep(3)
+    cluster.join("n4")
     gained = ["n4" in nodes for nodes in replicas(cluster).values()]
     assert len([event for event in sent(events, "mutation") if event.details["to"] == "n4"]) == sum(gained)
     assert {event.details["to"] for event in sent(events, "read")} <= {"n1", "n2", "n3"}
@@ -187,42 +191,45 @@ BREAKS = {
     [
         *[("add", "n2", how) for how in ("killed", "paused", "cut off")],
         *[("add", "n5", how) for how in ("killed", "cut off", "full")],
-        *[("decommission", "n4", how) for how in ("killed", "paused", "cut off")],
+        *[("decommission", "n4", how) for how in ("killed", "cut off")],
         *[("decommission", "n2", how) for how in BREAKS],
         *[("remove", "n2", how) for how in ("killed", "cut off")],
         *[("replace", victim, "killed") for victim in ("n2", "n5")],
     ],
 )
-def test_a_change_that_breaks_half_way_is_undone_and_can_be_retried(command, victim, how):
-    cluster = filled()
+def test_a_change_that_breaks_half_way_moves_no_reads_and_can_be_finished(command, victim, how):
+    cluster = filled(latency="10ms")
     before, arguments = replicas(cluster), [] if command == "add" else ["n4"]
-    cluster.link("all", "all", kind="stream", delay="20ms")
     dead = ["n4"] if command in ("remove", "replace") else []
     if dead:
         cluster.stop(dead)
     with Load(cluster, 0, pause=0.5) as load:
         with at_first_range(lambda: BREAKS[how](cluster, victim)) as progress, pytest.raises(ClusterError):
             getattr(cluster, command)(*arguments, progress=progress)
-        assert cluster.nodes == ["n1", "n2", "n3", "n4"]
-        assert not cluster.is_running("n5")
+        assert replicas(cluster) == before
         cluster.heal(*(fault for fault in cluster.faults() if fault.id not in dead))
         cluster.sleep(5)
-        assert replicas(cluster) == before
-        getattr(cluster, command)(*arguments)
+        if command in ("decommission", "remove"):
+            getattr(cluster, command)(*arguments)
+        elif cluster.membership.status("n5") == "joining":  # One that was restarted has joined by itself.
+            cluster.resume_bootstrap("n5")
+        assert not cluster.membership.changes
     load.check()
     assert {tuple(each.name for each in cluster.status(node=node) if each.up) for node in cluster.nodes} == {
         tuple(cluster.nodes)
     }
 
 
-def test_a_joiner_that_stays_paused_is_given_up():
-    cluster = filled(1, nodes=1)
+def test_a_joiner_that_was_paused_carries_on_without_its_command():
+    cluster = filled(1, nodes=1, latency="10ms")
     with (
         at_first_range(lambda: cluster.pause("n2")) as progress,
         pytest.raises(ClusterError, match="n2 does"),
     ):
         cluster.add(progress=progress)
-    assert cluster.add().joined == "n3"
+    cluster.heal()
+    cluster.sleep(5)
+    assert [node.state for node in cluster.status(node="n1")] == ["up", "up"]
     assert values(cluster) == dict.fromkeys(KEYS, 0)
 
 
@@ -233,9 +240,9 @@ def test_an_heir_that_missed_a_table_does_not_take_over_without_it():
     key = next(key for key, nodes in replicas(cluster).items() if nodes == ["n1"])
     cluster.execute(f"INSERT INTO u (k) VALUES ({key})", node="n1")
     with pytest.raises(ClusterError, match="n2 cannot get the schema"):
-        cluster.decommission("n1")
+        cluster.decommission("n1", force=True)
     cluster.heal()
-    cluster.decommission("n1")
+    cluster.decommission("n1", force=True)
     assert cluster.execute("SELECT k FROM u") == [(key,)]
 
 
@@ -268,23 +275,35 @@ def hints_arrive(cluster):
     return values(cluster) == dict.fromkeys(KEYS, 1) and not any(node.hints for node in cluster.status())
 
 
-@pytest.mark.parametrize("command", ["decommission", "remove", "replace"])
-def test_hints_for_a_node_that_left_reach_its_heirs(command):
+@pytest.mark.parametrize("command", ["remove", "replace"])
+def test_hints_for_a_node_that_left_are_deleted(command):
     cluster = filled(1, settings=HINTS)
     hint_everything(cluster, "n2", "n1")
-    if command != "decommission":
-        cluster.kill("n2")
+    kept = [key for key, value in values(cluster).items() if value]
+    assert len(kept) < len(KEYS)
+    cluster.kill("n2")
     getattr(cluster, command)("n2")
-    assert hints_arrive(cluster)
+    cluster.heal()
+    cluster.sleep(25)
+    assert not any(node.hints for node in cluster.status())
+    assert [key for key, value in values(cluster).items() if value] == kept
+
+
+def test_hints_reach_a_leaver_before_it_streams():
+    cluster = filled(1, settings=HINTS)
+    hint_everything(cluster, "n2", "n1")
+    cluster.heal()
+    cluster.decommission("n2")
+    assert values(cluster) == dict.fromkeys(KEYS, 1)
 
 
 def test_hints_delivered_to_a_leaver_that_has_already_streamed_reach_its_heirs():
     cluster = filled(1, nodes=3, settings=HINTS)
     hint_everything(cluster, "n2", "n1")
-    cluster.heal()
-    cluster.link("n3", "n2", kind="stream", delay="8s")
+    slow = cluster.link("n2", "n3", kind="stream", delay="8s")
+    cluster.later(4, lambda: cluster.heal(*(fault for fault in cluster.faults() if fault != slow)))
     with cluster.events() as events:
-        cluster.decommission("n2")
+        cluster.decommission("n2", force=True)
     assert "n2" in [event.details["target"] for event in of_kind(events, "hints_delivered")]
     assert hints_arrive(cluster)
 
@@ -303,7 +322,8 @@ def test_a_leaver_hands_over_the_hints_that_it_stores_at_the_last_moment():
     cluster.link("n3", "n2", kind="hint", delay="1s")
     for key in KEYS:
         cluster.later(key / 14, lambda key=key: cluster.submit(WRITE, (1, key), node="n2", consistency="ANY"))
-    cluster.decommission("n2")
+    cluster.link("n3", "n2", kind="gossip", delay="1.5s")
+    cluster.decommission("n2", force=True)
     assert hints_arrive(cluster)
 
 
@@ -344,12 +364,20 @@ def test_changes_that_make_no_sense_are_refused():
         cluster.decommission("n3")
 
     def another():
-        for command in (cluster.add, cluster.repair):
-            with pytest.raises(ClusterError, match="another change of topology is under way"):
-                command()
+        with pytest.raises(ClusterError, match="n4 cannot bootstrap while n1 is leaving"):
+            cluster.add()
+        with pytest.raises(ClusterError, match="another change of topology is under way on n1"):
+            cluster.rebuild("n1")
 
-    cluster.later(1, another)
+    cluster.link("n2", "n1", kind="gossip", delay="0.9s")
+    cluster.later(0.1, another)
     cluster.decommission("n1", force=True)
+    cluster.heal()
+    cluster.execute(
+        "ALTER KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"
+    )
+    with pytest.raises(ClusterError, match="3 replicas of keyspace system_distributed"):
+        cluster.decommission("n2")
     cluster.decommission("n2", force=True)
     with pytest.raises(ClusterError, match="n3 is the only node"):
         cluster.decommission("n3", force=True)
@@ -357,10 +385,11 @@ def test_changes_that_make_no_sense_are_refused():
 
 
 def test_a_progress_function_may_give_commands():
-    cluster = launch(nodes=4)
+    cluster = launch(nodes=4, latency="10ms")
     cluster.execute("INSERT INTO t (k, c, v) VALUES (1, 1, 1)")
     with pytest.raises(ClusterError, match="n5"):
         cluster.add(progress=lambda *_: cluster.is_running("n5") and cluster.kill("n5"))
+    cluster.remove("n5")
     assert cluster.nodes == ["n1", "n2", "n3", "n4"]
 
 
@@ -423,14 +452,6 @@ def test_a_joiner_gets_the_tombstones_that_are_past_gc_grace():
         cluster.execute("DELETE FROM t WHERE k = 1", consistency="ONE")
     cluster.advance("11d")
     cluster.add(tokens=[0])
-    cluster.decommission("n1")
+    cluster.decommission("n1", force=True)
     cluster.repair()
     assert 1 not in values(cluster, "ALL")
-
-
-def test_a_replacement_does_not_pass_over_a_replica_that_is_only_cut_off():
-    cluster = filled(3, nodes=3)
-    cluster.kill("n3")
-    cluster.later(0.1, lambda: cluster.partition("n2"))
-    with pytest.raises(ClusterError, match="n2"):
-        cluster.replace("n3")

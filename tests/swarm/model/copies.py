@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from math import inf
 
+from ringlab.node.streaming.bootstrap import has_more_nodes_than_replicas
 from ringlab.ring.replication import Placement
-from ringlab.ring.ring import Ring
 from ringlab.ring.token import token_of
 
 
@@ -20,6 +20,8 @@ class Copies:
         self.transactions = {}  # By trace.
         self._read_repairs = Counter()  # Those on their way, by replica and key.
         self._placements = {}
+        self._ring, self._views = cluster.membership.ring, []
+        self.is_strict = True  # No node has joined without bootstrapping.
 
     def add(self, write, transaction=False):
         self.writes.append(write)
@@ -85,21 +87,40 @@ class Copies:
     def is_past_grace(self, write, clock):
         return write.clock_began + self.grace[write.table.id] <= clock
 
-    def replicas(self, table, key, memberships=None):
+    def see_rings(self, views):
+        """Takes in the running nodes' views of the ring."""
+        before, self._ring = self._ring, self._cluster.membership.ring
+        self._views = list(dict.fromkeys(views))
+        if len(self._views) > 1:
+            for write in self.writes:
+                self._weaken(write, "views of the ring differed")
+        elif self._ring.owners != before.owners or self._ring.tokens != before.tokens:
+            for write in self.writes:
+                strategies = self.strategies[write.table.keyspace_id]
+                if not (
+                    self.is_strict and all(has_more_nodes_than_replicas(before, each) for each in strategies)
+                ):
+                    self._weaken(write, "no strict source")
+
+    def replicas(self, table, key, rings=None):
         """The nodes that replicate a key in every ring and by every strategy that is in force."""
-        membership = self._cluster.membership
+        if rings is None:
+            views = [self._cluster.membership, *self._views]
+            rings = dict.fromkeys(
+                ring for view in views for ring in (view.ring, view.ring_after(view.changes))
+            )
         token = token_of(table.key_bytes(key))
         choices = [
-            set(self._placement(each, strategy).replicas(token))
-            for each in memberships or (membership.before(), membership.after())
+            set(self._placement(ring, strategy).replicas(token))
+            for ring in rings
             for strategy in self.strategies[table.keyspace_id]
         ]
         return set.intersection(*choices)
 
-    def _placement(self, membership, strategy):
-        key = tuple(endpoint.name for endpoint in membership.endpoints), strategy
+    def _placement(self, ring, strategy):
+        key = tuple(ring.members.values()), strategy
         if key not in self._placements:
-            self._placements[key] = Placement(Ring(each.member for each in membership.endpoints), strategy)
+            self._placements[key] = Placement(ring, strategy)
         return self._placements[key]
 
     def _stamp(self, write, timestamp):

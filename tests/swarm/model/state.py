@@ -54,8 +54,10 @@ class Model:
         self.definitions.hear(self.events)
         self.events.clear()
         self.copies.see(views)
+        rings = [cluster.backend.view(node) for node in cluster.nodes if cluster.is_running(node)]
+        self.copies.see_rings([view for view in rings if view.entries])
         for node in list(self._departures):
-            if not cluster.membership.serving().endpoint(node):
+            if node not in cluster.membership.serving().by_name:
                 self.lose_disk(node, *self._departures.pop(node))
         if self.views.agree():
             self.definitions.agree(cluster.time)

@@ -9,6 +9,12 @@ CHOSEN_TOKENS = option("chosen tokens")
 FORCE = option("forced decommission")
 FORCED_REMOVAL = option("forced remove")
 
+_JOINS = {
+    option("joining later"): {"join": False},
+    option("write survey"): {"write_survey": True},
+    option("no bootstrap"): {"bootstrap": False},
+}
+
 _MOST_NODES = 7
 
 
@@ -51,12 +57,59 @@ def add(step):
     if len(cluster.nodes) < _MOST_NODES:
         beside = cluster.endpoints[step.choose(cluster.nodes)].member
         tokens = [step.random.getrandbits(63) - 2**62] if step.maybe(CHOSEN_TOKENS) else []
-        step.command("add", datacenter=beside.datacenter, rack=beside.rack, tokens=tokens)
+        how = _JOINS.get(step.pick(_JOINS, None) if step.random.random() < 0.4 else None, {})
+        if "bootstrap" in how:
+            step.model.copies.is_strict = False
+        step.command("add", datacenter=beside.datacenter, rack=beside.rack, tokens=tokens, **how)
+
+
+def finish_join(step, node):
+    """Takes a node that is not yet a replica as far as it can go."""
+    if step.cluster.membership.status(node) != "gossip-only":
+        step.command("resume_bootstrap", node)
+    return step.cluster.membership.status(node) == "normal" or step.command("join", node)
+
+
+@step("topology", weight=2)
+def join(step):
+    waiting = [node for node in step.awake() if node in step.cluster.backend.inventory.newcomers]
+    finish_join(step, step.choose(waiting))
+
+
+@step("topology")
+def move(step):
+    cluster = step.cluster
+    node = step.choose(node for node in step.awake() if len(cluster.endpoints[node].member.tokens) == 1)
+    if cluster.membership.changes:
+        raise Skip
+    step.command("move", node, step.random.getrandbits(63) - 2**62)
+
+
+@step("topology")
+def rebuild(step):
+    source = step.choose([None, *step.cluster.membership.ring.node_counts])
+    step.command("rebuild", step.choose(step.awake()), source=source)
+
+
+@step("topology")
+def replace_at_the_same_address(step):
+    cluster = step.cluster
+    node = _spare(step, cluster.nodes)
+    if cluster.backend.inventory.newcomers or cluster.membership.changes or not step.is_alone:
+        raise Skip
+    if cluster.is_running(node):
+        kill_nodes(step, [node])
+    step.model.catch_up()
+    step.model.lose_disk(node, "replace")
+    step.model.views.wipe(node)
+    if step.command("disk", node, lose=True):
+        step.command("replace", node, same_address=True)
 
 
 def _spare(step, nodes):
     """One that is not the last of its datacenter."""
     datacenters = [each.member.datacenter for each in step.cluster.membership.serving().endpoints]
+    nodes = [node for node in nodes if node in step.cluster.membership.ring.members]
     return step.choose(node for node in nodes if datacenters.count(step.model.datacenters[node]) > 1)
 
 
@@ -64,12 +117,12 @@ def _spare(step, nodes):
 def decommission(step):
     node, copies = _spare(step, step.awake()), step.model.copies
     before = step.cluster.membership
-    if before.is_changing:
+    if before.changes:
         raise Skip
 
     def has_no_heir(write):
-        replicas = copies.replicas(write.table, write.key, [before])
-        return copies.replicas(write.table, write.key, [step.cluster.membership.serving()]) < replicas
+        replicas = copies.replicas(write.table, write.key, [before.ring])
+        return copies.replicas(write.table, write.key, [step.cluster.membership.ring]) < replicas
 
     step.model.expect_departure(node, "decommission with no heir", has_no_heir)
     step.command("decommission", node, force=step.maybe(FORCE, 0.8))
@@ -78,7 +131,7 @@ def decommission(step):
 def _take_out(step, command, **options):
     cluster = step.cluster
     node = _spare(step, [node for node in cluster.nodes if not cluster.is_running(node)] or cluster.nodes)
-    if cluster.membership.is_changing:
+    if cluster.membership.changes:
         raise Skip
     if cluster.is_running(node):
         kill_nodes(step, [node])
@@ -104,6 +157,8 @@ def take_out_one_of_two_dead(step):
         raise Skip
     step.command("heal")
     step.command("sleep", 5)
+    if cluster.backend.inventory.newcomers:
+        raise Skip
     kill_nodes(step, step.random.sample(cluster.nodes, 2))
     step.command("sleep", 60)  # The others must first convict them.
     is_sound = "corrupt_disk" not in step.run.succeeded and model.views.agree()

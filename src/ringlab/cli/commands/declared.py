@@ -63,6 +63,7 @@ def _add(**fields: Any) -> Command[Any]:
     pairs = [written.partition("=") for written in fields.pop("settings", ())]
     if not all(equals for _, equals, _ in pairs):
         raise UsageError("write a setting as NAME=VALUE, such as --setting commitlog_sync=periodic")
+    fields |= {name: False for name in ("join", "bootstrap") if name in fields}  # They are typed with --no.
     return AddCommand(**fields, settings={name: value for name, _, value in pairs})
 
 
@@ -105,12 +106,13 @@ def _register(declared: type[Command[Any]], heading: str) -> None:
     vars(run)["__signature__"] = Signature(parameters)
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     run.__name__, run.__doc__ = declared.name, declared.__doc__
-    # A negative duration looks like an option. It should reach the command, which says what is wrong.
-    takes_duration = any(each.positional and each.syntax.is_duration for each in declared.parameters.values())
+    # A negative duration or token looks like an option, but should reach the command.
+    positional = [each.syntax for each in declared.parameters.values() if each.positional]
+    takes_number = any(syntax.is_duration or syntax.typed_as is int for syntax in positional)
     app.command(
         rich_help_panel=heading,
         epilog=for_example(*declared.examples),
-        context_settings=PASS_OPTIONS if takes_duration else None,
+        context_settings=PASS_OPTIONS if takes_number else None,
     )(run)
 
 

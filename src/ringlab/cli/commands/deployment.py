@@ -72,6 +72,12 @@ def node(
     datacenter: Annotated[str | None, _flag("datacenter", "NAME", "By default the last node's.")] = None,
     rack: Annotated[str | None, _flag("rack", "NAME", "By default the last in its datacenter.")] = None,
     replaces: Annotated[str | None, _flag("replace", "NODE", "Take the tokens of this dead node.")] = None,
+    no_bootstrap: Annotated[
+        bool,
+        typer.Option(
+            "--no-bootstrap", help="Stream nothing: `rebuild` it later.", envvar="RINGLAB_NODE_NO_BOOTSTRAP"
+        ),
+    ] = False,
     secret_file: Annotated[
         Path | None, _flag("secret-file", "FILE", "The cluster's secret: by default `secret` in its folder.")
     ] = None,
@@ -98,6 +104,7 @@ def node(
         datacenter=datacenter,
         rack=rack,
         replaces=replaces,
+        auto_bootstrap=not no_bootstrap,
         address=address,
         listen=listen or address,
         internal_host=internal_host or "",

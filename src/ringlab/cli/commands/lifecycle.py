@@ -28,8 +28,14 @@ app = typer.Typer()
 CLUSTER = "Cluster"
 
 
-@app.command(rich_help_panel=CLUSTER, epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml"))
+@app.command(
+    rich_help_panel=CLUSTER, epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml", "up n1")
+)
 def up(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NODE]...", help="Only these. The others join when started."),
+    ] = None,
     file: ClusterFileOption = None,
     nodes: NodesOption = None,
     port: Annotated[
@@ -49,16 +55,20 @@ def up(
         if file or given:
             raise UsageError(f"`ringlab node` describes the cluster of {folder.path}; give `up` no options")
         cluster = ringlab.Cluster.attach()
-        cluster.up()
+        cluster.up(*names or ())
         manifest = cluster.manifest
     else:
         try:
-            ClusterLifecycle(or_default(file), folder.path, detached=True, keys=given).up()
+            ClusterLifecycle(or_default(file), folder.path, detached=True, keys=given).up(names or ())
         except KeyboardInterrupt:
             print("ringlab: interrupted; no node was left running", file=sys.stderr)
             raise
         manifest = folder.load()
-    endpoints = manifest.membership.endpoints
+        if manifest.inventory.newcomers:
+            from ringlab.cluster.commands.machines import start_newcomers  # The commands are slow to import.
+
+            start_newcomers(ringlab.Cluster.attach().backend, names or ())
+    endpoints = [each for each in manifest.inventory.endpoints if each.name in (names or [each.name])]
     if not deployed and any(endpoint.address != endpoint.broadcast_address for endpoint in endpoints):
         print(SHARED_ADDRESS_NOTE, file=sys.stderr)
     if json:

@@ -1,7 +1,7 @@
 """Commands that look inside a cluster, and change nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import msgpack
 
@@ -11,9 +11,9 @@ from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.commands.replica_diff import Replicas, compare
 from ringlab.cluster.targets import KeyPart, Targets, nodes_named, one_node, text_of
 from ringlab.model.cells import Partition, Slice
+from ringlab.model.membership import Status, decode_membership
 from ringlab.model.reconcile import clip, merge
 from ringlab.ring.replication import Placement, SimpleStrategy
-from ringlab.ring.ring import Ring
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.quantities import Duration, seconds
@@ -33,13 +33,14 @@ class NodeStatus:
     datacenter: str
     rack: str
     up: bool
-    state: str  # up, down, paused, joining or leaving.
+    state: str  # down, paused, up, or the `status` of a node that is up and not normal.
     tokens: tuple[int, ...]
     owns: float
     # The rest are None for a node that does not answer.
     load: int | None = None  # Bytes in its SSTables and memtables.
     sstables: int | None = None
     hints: int | None = None  # How many hints it keeps for other nodes.
+    status: str = field(default="normal", kw_only=True)  # Its place in the ring, such as joining or leaving.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def logs(backend: Backend, *targets: Targets) -> list[str]:
 
 
 def status(backend: Backend, keyspace: str | None, node: str | None) -> list[NodeStatus]:
-    membership, awake = backend.membership, backend.awake()
+    awake, ring = backend.awake(), backend.membership
     request = admin.StatusRequest(keyspace=text_of(keyspace or ""))
     if node or keyspace or awake:
         reply = (
@@ -72,20 +73,22 @@ def status(backend: Backend, keyspace: str | None, node: str | None) -> list[Nod
         )
         owns = {each.name: each.owns for each in reply.nodes}
     else:
-        owns = Placement(
-            Ring(e.member for e in membership.serving().endpoints), SimpleStrategy(1)
-        ).ownership()
-    up = {each.name for each in reply.nodes if each.up} if node else set(awake)
-    moving = {membership.joining: "joining", membership.leaving: "leaving"}
+        owns = Placement(ring.ring, SimpleStrategy(1)).ownership()
+    if node:
+        ring = decode_membership(reply.ring)
+        up, listed = {each.name for each in reply.nodes if each.up}, [ring.by_name[name] for name in owns]
+    else:
+        up, listed = set(awake), list(backend.inventory.endpoints)
 
     def state(name: str) -> str:
+        status = ring.status(name)
         if name in up:
-            return moving.get(name, "up")
+            return "up" if status in (Status.NORMAL, None) else str(status)
         return "paused" if not node and backend.is_paused(name) else "down"
 
     return [
         NodeStatus(
-            name,
+            name := endpoint.name,
             endpoint.address,
             endpoint.port,
             backend.pid(name),
@@ -93,11 +96,12 @@ def status(backend: Backend, keyspace: str | None, node: str | None) -> list[Nod
             endpoint.member.rack,
             name in up,
             state(name),
-            endpoint.member.tokens,
+            ring.by_name[name].member.tokens if name in ring.by_name else (),
             owns.get(name, 0.0),
             *_load(backend, name),
+            status=str(ring.status(name) or "not started"),
         )
-        for name, endpoint in backend.endpoints.items()
+        for endpoint in listed
     ]
 
 

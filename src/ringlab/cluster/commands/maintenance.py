@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from msgspec import json
 
-from ringlab.cluster.asking import ask, require_awake, tell_all
+from ringlab.cluster.asking import ask, require_awake
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.base import Command, R
 from ringlab.cluster.commands.draws import Draw, any_node
@@ -15,7 +15,6 @@ from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.parameters import TARGET, Syntax, argument, flag, joined_names, option
 from ringlab.cluster.commands.schema_agreement import await_schema
 from ringlab.cluster.targets import Targets, nodes_named, text_of
-from ringlab.model.membership import Membership
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Request
@@ -123,8 +122,8 @@ class RepairCommand(TablesCommand[Streamed], StreamingCommand[Streamed]):
     primary_range: bool = flag("With --node: only the ranges of which that node is the first replica.")
 
     def run(self, backend: Backend) -> Streamed:
-        settle_topology(backend)
-        nodes = backend.nodes if self.node is None else nodes_named(backend, self.node)
+        members = [node for node in backend.nodes if node not in backend.inventory.newcomers]
+        nodes = members if self.node is None else nodes_named(backend, self.node)
         require_awake(backend, nodes, "repair needs it")
         await_schema(backend, nodes)
         # An incremental repair could not refill repaired data, so only a full one drops corrupt blocks.
@@ -188,12 +187,6 @@ class CleanupCommand(TablesCommand[list[str]]):
         return f"Cleaned up {', '.join(result)}."
 
 
-def settle_topology(backend: Backend) -> None:
-    if backend.membership.is_changing:
-        with backend.topology_lock():
-            settled(backend)
-
-
 def stream(
     backend: Backend,
     nodes: Iterable[str],
@@ -212,30 +205,4 @@ def stream(
         last = ask(backend, node, call, request, report=partial(report, node))
         streamed.partitions += last.partitions
         streamed.bytes += last.size
-        streamed.orphaned_ranges += last.orphaned
     return streamed
-
-
-def settled(backend: Backend) -> Membership:
-    """Finishes or undoes the change of topology that is under way, which a killed command may have left."""
-    change = backend.membership
-    if node := change.node_to_drop:
-        # Writes must stop waiting for this node before it is stopped. It stays in the stored membership
-        # until it has gone, so that `down` finds it even if this command is killed.
-        _announce(backend, change.serving())
-        if backend.is_running(node):
-            backend.stop([node])
-        backend.discard(node)
-    if change.is_changing:
-        publish(backend, change.serving())
-    return backend.membership
-
-
-def publish(backend: Backend, membership: Membership) -> None:
-    backend.store_membership(membership)
-    _announce(backend, membership)
-
-
-def _announce(backend: Backend, membership: Membership) -> None:
-    nodes = [endpoint.name for endpoint in membership.endpoints]
-    tell_all(backend, nodes, calls.SET_MEMBERSHIP, admin.Document(json=json.encode(membership)))

@@ -1,65 +1,66 @@
 """Commands that change the topology while the cluster serves.
 
-All four take the same steps. Every node is told of the change, and starts sending writes to the pending
-replicas too. Those then stream in what was written before. Reads move to the new ring, and then writes leave
-the old. A change that fails before the reads move is undone.
-
-Unlike Cassandra, which spreads the change by gossip, the command tells each node directly. A node that is
-down learns of it when it starts.
+A command only asks. The node that joins, leaves or moves does the work (see `node/operations`), and carries
+on if the command is killed. What is left for the command is to provide a machine, or to discard one.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ringlab.cluster.asking import ask, require_awake
+from ringlab.cluster.asking import require_awake
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.draws import Draw, any_node
 from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.machines import (
+    await_conviction,
+    change_ring,
+    discard,
+    lose_disk,
+    update_inventory,
+)
 from ringlab.cluster.commands.maintenance import (
     OnStreamProgress,
     Streamed,
     StreamingCommand,
-    publish,
-    settled,
-    stream,
 )
-from ringlab.cluster.commands.parameters import NODE, TEXT, Syntax, argument, flag, option
-from ringlab.cluster.commands.schema_agreement import await_schema, whole_schema
-from ringlab.cluster.targets import nodes_named, one_node
+from ringlab.cluster.commands.parameters import FLAG, NODE, TEXT, Syntax, argument, flag, option
+from ringlab.cluster.commands.schema_agreement import await_schema
+from ringlab.cluster.targets import nodes_named, one_node, text_of
 from ringlab.config.settings import as_settings, parse_overrides
 from ringlab.config.spec import MAX_NUM_TOKENS
 from ringlab.config.tokens import with_tokens
-from ringlab.config.values import SpecError, as_name
-from ringlab.model.membership import Membership
-from ringlab.model.schema.tables import Schema
-from ringlab.node.membership.token_metadata import TokenMetadata
-from ringlab.ring.replication import NetworkTopologyStrategy
+from ringlab.config.values import SpecError, as_integer, as_name
+from ringlab.model.inventory import Inventory, JoinOptions
+from ringlab.model.membership import OWNING
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
-from ringlab.rpc import admin_calls as calls
-from ringlab.rpc import admin_pb2 as admin
+from ringlab.rpc.admin_pb2 import Progress, RingRequest
 from ringlab.util.user_errors import ClusterError, UsageError
 
-_HAND_OVER_TIMEOUT_S = 600.0
+_TOKEN = Syntax("TOKEN", lambda value, key: as_integer(value, key, MIN_TOKEN, MAX_TOKEN), int)
 
 
 @dataclass(frozen=True)
 class TopologyChange:
-    """The result of a change of topology: which node joined, which left, and what was streamed."""
+    """The result of a change of topology: which node was added, which left, and what was streamed."""
 
     joined: str | None
     left: str | None
     streamed: Streamed
     to_repair: tuple[str, ...] = ()  # Nodes that were down when they took over ranges, and so lack that data.
+    awaits_join: bool = False  # The new node runs, but is no replica until `join`.
 
 
 class TopologyCommand(StreamingCommand[TopologyChange]):
-    """A command that adds a node to the ring or takes one off. Only one may run at a time."""
+    """A command that changes the ranges that nodes replicate, or fills them."""
 
     def describe(self, result: TopologyChange) -> str:
+        joined = (
+            f"started; `ringlab join {result.joined}` makes it a replica" if result.awaits_join else "joined"
+        )
         news = [
-            f"{node} has {verb}." for node, verb in ((result.joined, "joined"), (result.left, "left")) if node
+            f"{node} has {verb}." for node, verb in ((result.joined, joined), (result.left, "left")) if node
         ]
         lines = [" ".join([*news, result.streamed.summary])]
         if orphaned := result.streamed.orphaned_ranges:
@@ -93,14 +94,22 @@ class AddCommand(TopologyCommand):
         spelled="setting",
     )
 
+    join: bool = option(FLAG, "Start it outside the ring, until `join`.", True, spelled="no_join")
+    bootstrap: bool = option(FLAG, "Stream nothing: `rebuild` it later.", True, spelled="no_bootstrap")
+    write_survey: bool = flag("Bootstrap it, but keep it a pending replica until `join`.")
+
     def run(self, backend: Backend) -> TopologyChange:
         overrides = parse_overrides(self.settings or {}, ("settings",))
-        with backend.topology_lock():
-            current = settled(backend)
-            member = newcomer(backend, next_name(current), self.datacenter, self.rack, self.tokens)
-            change = joining(backend, current, member)
-            backend.store_settings(member.name, overrides)
-            return carry_out(backend, change, self.progress)
+        if self.write_survey and not (self.join and self.bootstrap):
+            raise UsageError("write_survey holds a bootstrap open, so the node must join and bootstrap")
+        _prepare(backend)
+        options = JoinOptions(self.bootstrap, self.join, self.write_survey)
+        name = _provide(
+            backend, lambda name: newcomer(backend, name, self.datacenter, self.rack, self.tokens), options
+        )
+        backend.store_settings(name, overrides)
+        totals = _enter(backend, name, self.progress)
+        return _result(totals, joined=name, awaits_join=self.write_survey or not self.join)
 
     @classmethod
     def of_button(cls, backend: Backend, chosen: list[str], amount: str) -> Self:
@@ -113,16 +122,74 @@ class AddCommand(TopologyCommand):
         return cls(datacenter=member.datacenter, rack=member.rack)
 
 
-class LeavingCommand(TopologyCommand):
-    """A change of topology that takes one node off the ring."""
+class OneNodeCommand(TopologyCommand):
+    """A change of topology that is about one node."""
 
     node: str = argument(NODE, None)
 
     def struck_nodes(self, backend: Backend) -> list[str]:
         return nodes_named(backend, self.node)
 
+    def _ask(self, backend: Backend, request: RingRequest, purpose: str = "") -> tuple[str, Progress]:
+        """Has the node itself carry out the request. Returns its name too."""
+        update_inventory(backend)
+        require_awake(backend, [node := one_node(backend, self.node)], purpose)
+        _prepare(backend)
+        return node, change_ring(backend, node, request, self.progress)
 
-class DecommissionCommand(LeavingCommand):
+
+class JoinCommand(OneNodeCommand):
+    """Make a replica of a node that was added with --no-join or --write-survey."""
+
+    name = "join"
+    examples = ("join n4",)
+    effect = Effect.MOVES_RANGES
+
+    def run(self, backend: Backend) -> TopologyChange:
+        node, totals = self._ask(backend, RingRequest(operation=RingRequest.JOIN))
+        return _result(totals, joined=node)
+
+
+class ResumeBootstrapCommand(OneNodeCommand):
+    """Stream the ranges that a failed bootstrap still lacks, and join."""
+
+    name = "resume_bootstrap"
+    examples = ("resume-bootstrap n4",)
+    effect = Effect.MOVES_RANGES
+
+    def run(self, backend: Backend) -> TopologyChange:
+        node, totals = self._ask(backend, RingRequest(operation=RingRequest.RESUME_BOOTSTRAP))
+        return _result(totals, joined=node, awaits_join=node in backend.inventory.newcomers)
+
+
+class RebuildCommand(OneNodeCommand):
+    """Stream all of a node's ranges to it from other replicas, as a new datacenter needs."""
+
+    name = "rebuild"
+    examples = ("rebuild n4 --source dc1",)
+
+    source: str | None = option(Syntax("DATACENTER"), "Stream only from this datacenter.")
+
+    def run(self, backend: Backend) -> TopologyChange:
+        request = RingRequest(operation=RingRequest.REBUILD, datacenter=text_of(self.source or ""))
+        return _result(self._ask(backend, request)[1])
+
+
+class MoveCommand(OneNodeCommand):
+    """Give a node that has a single token another one."""
+
+    name = "move"
+    examples = ("move n2 4611686018427387904",)
+    effect = Effect.MOVES_RANGES
+
+    token: int = argument(_TOKEN, None)
+
+    def run(self, backend: Backend) -> TopologyChange:
+        [token] = _free_tokens([self.token], [])
+        return _result(self._ask(backend, RingRequest(operation=RingRequest.MOVE, token=token))[1])
+
+
+class DecommissionCommand(OneNodeCommand):
     """Have a live node hand over its ranges and leave."""
 
     name = "decommission"
@@ -130,18 +197,15 @@ class DecommissionCommand(LeavingCommand):
     effect = Effect.MOVES_RANGES
     draws = {"decommission": Draw(any_node)}
 
-    force: bool = flag("Even if fewer nodes than replicas remain.")
+    force: bool = flag("Even if fewer nodes than replicas, or than three, remain.")
 
     def run(self, backend: Backend) -> TopologyChange:
-        with backend.topology_lock():
-            change = leaving(backend, self.node)
-            require_awake(backend, [str(change.leaving)], "a dead node leaves by `remove` or `replace`")
-            if not self.force:
-                _require_enough_nodes(backend, change)
-            return carry_out(backend, change, self.progress)
+        request = RingRequest(operation=RingRequest.DECOMMISSION, force=self.force)
+        node, totals = self._ask(backend, request, "a dead node leaves by `remove` or `replace`")
+        return _result(totals, left=node)
 
 
-class RemoveCommand(LeavingCommand):
+class RemoveCommand(OneNodeCommand):
     """Take a dead node off the ring, and restore its replicas from the survivors."""
 
     name = "remove"
@@ -151,30 +215,99 @@ class RemoveCommand(LeavingCommand):
     force: bool = flag("Even if a range has no replica that is up.", in_files=False)
 
     def run(self, backend: Backend) -> TopologyChange:
-        with backend.topology_lock():
-            change = leaving(backend, self.node, dead=True)
-            return carry_out(backend, change, self.progress, dead=True, force=self.force)
+        dead = await_death(backend, self.node)
+        if dead not in backend.membership.by_name:  # It never entered the ring.
+            discard(backend, dead)
+            return _result(Progress(), left=dead)
+        # The coordinator is a member, if any is awake, and one that has heard of the dead node.
+        coordinator = max(
+            backend.awake(),
+            key=lambda node: (dead in backend.view(node).by_name, node in backend.view(node).ring.members),
+        )
+        request = RingRequest(operation=RingRequest.REMOVE, node=dead, force=self.force)
+        totals = change_ring(backend, coordinator, request, self.progress)
+        backend.discard(dead)
+        return _result(totals, left=dead)
 
 
-class ReplaceCommand(LeavingCommand):
+class ReplaceCommand(OneNodeCommand):
     """Give a dead node's tokens to a new node."""
 
     name = "replace"
-    examples = ("replace n2",)
+    examples = ("replace n2", "replace n2 --same-address")
     effect = Effect.ABANDONS_DATA
 
+    same_address: bool = flag("Keep its name and address, and start it on an empty disk.")
+
     def run(self, backend: Backend) -> TopologyChange:
-        with backend.topology_lock():
-            change = leaving(backend, self.node, dead=True)
-            member = replace(backend.endpoints[str(change.leaving)].member, name=next_name(change))
-            return carry_out(backend, joining(backend, change, member), self.progress, dead=True)
+        dead = await_death(backend, self.node)
+        if backend.membership.status(dead) not in OWNING:
+            raise ClusterError(f"{dead} has no tokens to take over; start it, or `remove` it")
+        options = JoinOptions(replaces=dead)
+        if self.same_address:
+            lose_disk(backend, dead, options)
+            backend.start([dead])
+            return _result(change_ring(backend, dead, progress=self.progress), joined=dead)
+        member = backend.membership.by_name[dead].member
+        name = _provide(backend, lambda name: replace(member, name=name), options)
+        return _result(_enter(backend, name, self.progress), joined=name, left=dead)
+
+
+def _result(
+    totals: Progress, joined: str | None = None, left: str | None = None, awaits_join: bool = False
+) -> TopologyChange:
+    streamed = Streamed(totals.partitions, totals.size, orphaned_ranges=totals.orphaned)
+    return TopologyChange(joined, left, streamed, tuple(totals.absent), awaits_join)
+
+
+def _prepare(backend: Backend, dead: str | None = None) -> None:
+    """Refuses a change while some table is known only to nodes that are down or cut off."""
+    update_inventory(backend)
+    require_awake(backend, backend.awake() or backend.nodes)
+    await_schema(backend, backend.awake(), dead)
+
+
+def await_death(backend: Backend, target: str) -> str:
+    """Returns the target's name, once the other nodes have convicted it."""
+    update_inventory(backend)
+    node = one_node(backend, target)
+    if len(backend.nodes) == 1:
+        raise ClusterError(f"{node} is the only node")
+    if backend.is_running(node):
+        raise ClusterError(f"{node} is running; `decommission` it, or kill it first")
+    await_conviction(backend)
+    _prepare(backend, node)
+    if backend.is_running(node):
+        raise ClusterError(f"{node} was started meanwhile")
+    return node
+
+
+def _provide(backend: Backend, place: Callable[[str], Member], options: JoinOptions) -> str:
+    """Adds a machine to the inventory, and returns its name."""
+
+    def add(inventory: Inventory) -> Inventory:
+        endpoint = backend.new_endpoint(place(inventory.next_name))
+        return inventory.with_endpoint(endpoint).with_newcomer(endpoint.name, options)
+
+    return backend.change_inventory(add).endpoints[-1].name
+
+
+def _enter(backend: Backend, name: str, progress: OnStreamProgress | None) -> Progress:
+    """Starts a new node, and follows it into the ring. If it refuses to start, its machine is discarded."""
+    try:
+        backend.start([name])
+    except BaseException:
+        if not backend.is_running(name) and name not in backend.membership.entries:
+            discard(backend, name)
+        raise
+    return change_ring(backend, name, progress=progress)
 
 
 def newcomer(
     backend: Backend, name: str, datacenter: str | None, rack: str | None, tokens: Sequence[int]
 ) -> Member:
     """Places a new node: by default in the last node's rack, on the tokens that Cassandra would pick."""
-    members = [endpoint.member for endpoint in backend.membership.endpoints if endpoint.name != name]
+    members = [endpoint.member for endpoint in backend.inventory.endpoints if endpoint.name != name]
     datacenter = members[-1].datacenter if datacenter is None else datacenter
     if rack is None:
         rack = next((m.rack for m in reversed(members) if m.datacenter == datacenter), "rack1")
@@ -184,84 +317,6 @@ def newcomer(
         raise UsageError(str(error)) from None
     member = Member(name, *location, _free_tokens(tokens, members))
     return with_tokens([*members, member], backend.spec.num_tokens, backend.spec.allocation_factor)[-1]
-
-
-def joining(backend: Backend, membership: Membership, member: Member) -> Membership:
-    """Returns the membership in which this new node is joining."""
-    endpoints = (*membership.endpoints, backend.new_endpoint(member))
-    names_used = max(membership.names_used, int(member.name[1:]))
-    return replace(membership, endpoints=endpoints, joining=member.name, names_used=names_used)
-
-
-def leaving(backend: Backend, target: str, dead: bool = False) -> Membership:
-    """Returns the membership in which this node is leaving."""
-    current, node = settled(backend), one_node(backend, target)
-    if len(current.endpoints) == 1:
-        raise ClusterError(f"{node} is the only node")
-    if dead and backend.is_running(node):
-        raise ClusterError(f"{node} is running; `decommission` it, or kill it first")
-    return replace(current, leaving=node)
-
-
-def _require_enough_nodes(backend: Backend, change: Membership) -> None:
-    datacenter = backend.endpoints[str(change.leaving)].member.datacenter
-    for keyspace in whole_schema(backend).user_keyspaces:
-        by_datacenter = isinstance(keyspace.strategy, NetworkTopologyStrategy)
-        left = sum(not by_datacenter or e.member.datacenter == datacenter for e in change.after().endpoints)
-        if keyspace.strategy and left < (factor := keyspace.strategy.factor_in(datacenter)):
-            raise ClusterError(
-                f"that would leave {left} nodes for the {factor} replicas of keyspace {keyspace.name}; "
-                "lower its replication factor, or force it"
-            )
-
-
-def carry_out(
-    backend: Backend,
-    change: Membership,
-    progress: OnStreamProgress | None,
-    dead: bool = False,
-    force: bool = False,
-) -> TopologyChange:
-    """Takes the steps that the top of this file describes. `dead` means that the leaving node is down."""
-    require_awake(backend, backend.awake() or backend.nodes)
-    require_awake(backend, filter(backend.is_running, backend.nodes), "must hear of the change")
-    gone = change.leaving if dead else None
-    gaining = [change.joining] if change.joining else _gaining_replicas(change, whole_schema(backend, gone))
-    absent = tuple(node for node in gaining if node != change.joining and not backend.is_running(node))
-    if not dead:  # A removal cannot insist, or two dead nodes would each keep the other from being removed.
-        require_awake(backend, absent, "must take over some ranges")
-    # When a node leaves, all the others fetch, since a keyspace created meanwhile may give ranges to any.
-    fetching = gaining if change.joining else [node for node in backend.awake() if node != change.leaving]
-    try:
-        publish(backend, change)
-        if change.joining:
-            backend.start([change.joining])
-        if whole_schema(backend, gone).user_tables:
-            # After this wait, every write that began before the nodes were told has succeeded or failed.
-            backend.sleep(backend.longest_write_timeout)
-        await_schema(backend, fetching, gone)
-        stopped = [node for node in backend.nodes if not backend.is_running(node)]
-        request = admin.FetchPendingRequest(dead=gone, force=force, stopped=stopped)
-        streamed = stream(backend, fetching, calls.FETCH_PENDING, request, progress)
-        if change.leaving and not dead:
-            ask(backend, change.leaving, calls.HAND_OVER_HINTS, admin.Nothing(), _HAND_OVER_TIMEOUT_S)
-        publish(backend, replace(change, streamed=True))
-    finally:
-        settled(backend)
-    return TopologyChange(change.joining, change.leaving, streamed, absent)
-
-
-def _gaining_replicas(change: Membership, schema: Schema) -> list[str]:
-    """The nodes that become replicas of some range through this change."""
-    topology = TokenMetadata(change.endpoints[0], change)
-    strategies = {keyspace.strategy for keyspace in schema.user_keyspaces if keyspace.strategy}
-    moves = (move for strategy in strategies for move in topology.moves(strategy))
-    gaining = {name for _, now, after in moves for name in after if name not in now}
-    return [endpoint.name for endpoint in change.endpoints if endpoint.name in gaining]
-
-
-def next_name(membership: Membership) -> str:
-    return f"n{max(membership.names_used, len(membership.endpoints)) + 1}"
 
 
 def _free_tokens(tokens: Sequence[int], members: list[Member]) -> tuple[int, ...]:

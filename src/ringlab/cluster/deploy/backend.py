@@ -1,7 +1,7 @@
 """The back end whose nodes are controlled through their keepers."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +14,9 @@ from ringlab.cluster.backend import OnProgress
 from ringlab.cluster.deploy.keeper_client import (
     ACT,
     ADOPT,
+    CONFIGURE,
     EVENTS,
     LOG,
-    SURVEY_TIMEOUT,
     Keepers,
     NoKeeper,
     Survey,
@@ -28,7 +28,8 @@ from ringlab.host.events import Event, SavedEvent
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.errors import RequestError
+from ringlab.model.inventory import Inventory
+from ringlab.model.membership import Membership
 from ringlab.model.switches import Switched
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_calls as calls
@@ -36,12 +37,14 @@ from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.admin_pb2 import Document, Nothing
 from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.rpc.keeper_pb2 import ActRequest, HoldRequest
+from ringlab.storage.files.ring_file import view_in
 from ringlab.util.user_errors import ClusterError, UsageError
 
 # A survey is reused for this many seconds, since one command asks many times who is running.
 _SURVEY_LIFETIME = 0.2
 _CALL_TIMEOUT = 10.0
 _ACT_TIMEOUT = 150.0  # A node may have a long commit log to replay.
+_JOINING_WAIT = 24 * 3600.0  # The nodes that join first may have much to stream.
 _LOCK_RELEASE_WAIT = 1.0  # A keeper releases a lock a moment after its holder has finished with it.
 
 
@@ -53,6 +56,13 @@ class Attachment(Struct, frozen=True):
     tls: str | None
 
 
+def known_machines(folder: ClusterFolder, manifest: ClusterManifest) -> list[Endpoint]:
+    """The machines that a keeper knows of: its own, and its node's ring or else the seeds in its manifest."""
+    name = manifest.kept.name if manifest.kept else ""
+    ring = folder.node(name).view().endpoints or manifest.inventory.endpoints
+    return [*(each for each in manifest.inventory.endpoints if each.name == name), *ring]
+
+
 class DeploymentBackend(RealBackend):
     """Learns the cluster's state by surveying the keepers, and changes it by calling them.
 
@@ -60,18 +70,14 @@ class DeploymentBackend(RealBackend):
     that clients use.
     """
 
-    _topology_wait_s = _LOCK_RELEASE_WAIT  # How long to wait for another change of topology to end.
-
     def __init__(
         self, folder: ClusterFolder, seeds: Sequence[str], access: ClusterAccess, inside: bool = False
     ) -> None:
         super().__init__(folder)
         self._seeds = list(seeds)
         self._known: list[str] = []  # These keepers are asked too, since the seeds may have left.
+        self._heard_at: dict[str, str] = {}  # The keepers that have answered, even for nodes removed since.
         self._attached = False
-        # A lock is lost without notice when its connection breaks. So during a change of topology, this holds
-        # the stamp of this command's last step. A later stamp shows that another command has taken over.
-        self._fence: int | None = None
         self._inside = inside
         self._keepers = Keepers(access)
         self._surveyed: tuple[Survey, float] | None = None
@@ -81,7 +87,7 @@ class DeploymentBackend(RealBackend):
         """Opens the cluster of a keeper's own folder, or of a folder that `ringlab attach` has set up."""
         if not folder.attachment.exists():
             manifest = folder.load()
-            seeds = [each.keeper_address for each in manifest.membership.endpoints]
+            seeds = [each.keeper_address for each in known_machines(folder, manifest)]
             return cls(folder, seeds, manifest.access, inside=True)
         try:
             stored = json.decode(folder.attachment.read_bytes(), type=Attachment)
@@ -99,7 +105,7 @@ class DeploymentBackend(RealBackend):
                     f"{self.folder.path} holds a cluster of its own; set RINGLAB_DIR to another folder"
                 )
             if not self._survey.nodes:
-                addresses = ", ".join(map(self._keeper_address, self.membership.endpoints))
+                addresses = ", ".join(map(self._keeper_address, self.inventory.endpoints))
                 raise ClusterError(f"the nodes advertise {addresses}, which cannot be reached from here")
             self._save_attachment()
 
@@ -132,11 +138,12 @@ class DeploymentBackend(RealBackend):
         if (surveyed := self._surveyed) and time.monotonic() < surveyed[1] + _SURVEY_LIFETIME:
             return surveyed[0]
         survey = self._keepers.survey([*self._seeds, *self._known], self._keeper_address)
-        if self._fence is not None and survey.manifest.stamps["membership"] > self._fence:
-            raise ClusterError("this change of topology stalled, and another command has taken over from it")
+        machines = survey.manifest.inventory.by_name
+        self._heard_at = {node: at for node, at in self._heard_at.items() if node not in machines}
+        self._heard_at |= {node: self._keeper_address(machines[node]) for node in survey.nodes}
         known, self._known = (
             self._known,
-            list(map(self._keeper_address, survey.manifest.membership.endpoints)),
+            list(map(self._keeper_address, survey.manifest.inventory.endpoints)),
         )
         if self._attached and known != self._known:  # The keepers in the attachment could all leave in time.
             with self.folder.locked():
@@ -174,6 +181,7 @@ class DeploymentBackend(RealBackend):
     ) -> list[Reply]:
         """Calls the nodes' keepers side by side. Returns the replies of those that answered."""
         endpoints = self.endpoints
+        nodes = [node for node in nodes if node in endpoints]  # A node may have left meanwhile.
         try:
             replies = self._keepers.call(
                 [self._keeper_address(endpoints[n]) for n in nodes], call, request, timeout
@@ -204,13 +212,14 @@ class DeploymentBackend(RealBackend):
     def resume(self, nodes: list[str]) -> None:
         self._act(nodes, ActRequest.RESUME)
 
-    def wipe(self, node: str) -> None:
-        self._act([node], ActRequest.WIPE)
+    def wipe(self, node: str, identity: bool = False) -> None:
+        self._act([node], ActRequest.LOSE_DISK if identity else ActRequest.WIPE)
 
     def discard(self, node: str) -> None:
         """Skips a keeper that does not answer. It learns that its node has left when it comes back."""
-        if node in self._survey.nodes:
-            self._call_keepers([node], ACT, ActRequest(action=ActRequest.DISCARD), _ACT_TIMEOUT)
+        if address := self._heard_at.pop(node, None):
+            self._keepers.call([address], ACT, ActRequest(action=ActRequest.DISCARD), _ACT_TIMEOUT)
+            self._surveyed = None
 
     def log(self, node: str) -> list[str]:
         replies = (
@@ -231,8 +240,8 @@ class DeploymentBackend(RealBackend):
         report: OnProgress | None,
     ) -> Reply:
         reply = super().call(node, call, request, timeout, report)
-        if call is calls.SWITCH:
-            self._surveyed = None  # The survey says what was switched.
+        if call in (calls.SWITCH, calls.CHANGE_RING):
+            self._surveyed = None  # The survey says what was switched, and has the ring.
         return reply
 
     def switched(self, node: str) -> Switched:
@@ -246,9 +255,7 @@ class DeploymentBackend(RealBackend):
         )
 
     def store(self, **fields: Any) -> None:
-        document = Document(json=json.encode(manifest := changed(self.manifest, **fields)))
-        if self._fence is not None:
-            self._fence = manifest.stamps["membership"]
+        document = Document(json=json.encode(changed(self.manifest, **fields)))
         if not self._call_keepers(list(self._survey.nodes), ADOPT, document, _CALL_TIMEOUT):
             raise NoKeeper("no `ringlab node` of this cluster answers")
 
@@ -256,7 +263,7 @@ class DeploymentBackend(RealBackend):
     def _holding(self, lock: HoldRequest.Lock, wait_s: float) -> Iterator[None]:
         self._surveyed = None
         addresses = [
-            self._keeper_address(e) for e in self.membership.endpoints if e.name in self._survey.nodes
+            self._keeper_address(e) for e in self.inventory.endpoints if e.name in self._survey.nodes
         ]
         with self._keepers.holding(addresses, HoldRequest(lock=lock, wait_s=wait_s)):
             self._surveyed = None  # The last holder of the lock may have changed anything.
@@ -265,22 +272,21 @@ class DeploymentBackend(RealBackend):
     def manifest_lock(self) -> AbstractContextManager[None]:
         return self._holding(HoldRequest.MANIFEST, _ACT_TIMEOUT)
 
-    @contextmanager
-    def topology_lock(self) -> Iterator[None]:
-        with self._holding(HoldRequest.TOPOLOGY, self._topology_wait_s):
-            self._refuse_nodes_without_keeper()
-            self._fence = self.manifest.stamps["membership"]
-            try:
-                yield
-            finally:
-                self._fence = None
+    def joining_lock(self) -> AbstractContextManager[None]:
+        """Is held by a keeper while its node joins, so that keepers that start together take turns."""
+        return self._holding(HoldRequest.JOINING, _JOINING_WAIT)
 
-    def _refuse_nodes_without_keeper(self) -> None:
-        """Refuses if a node serves while its keeper is silent, since it would not be told of the change."""
-        for node in [node for node in self.nodes if node not in self._survey.nodes]:
-            with suppress(ConnectionError, RequestError):
-                self.call(node, calls.LOAD, Nothing(), SURVEY_TIMEOUT, None)
-                raise ClusterError(f"{node} is running, but its `ringlab node` does not answer")
+    def view(self, node: str) -> Membership:
+        reply = self._survey.nodes.get(node)
+        return view_in(reply.ring if reply else b"")
+
+    def change_inventory(self, change: Callable[[Inventory], Inventory]) -> Inventory:
+        """Each survey makes the inventory anew. A keeper is told only of new options for its own node."""
+        before, after = self.inventory, change(self.inventory)
+        changed = [node for node in after.by_name if after.newcomers.get(node) != before.newcomers.get(node)]
+        self._require_keepers(changed)
+        self._call_keepers(changed, CONFIGURE, Document(json=json.encode(after)), _CALL_TIMEOUT)
+        return after
 
     @contextmanager
     def listening(self, recording: str) -> Iterator[Tail]:

@@ -5,12 +5,11 @@ import secrets
 import time
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Any
+from functools import reduce
 
 from msgspec import structs
 
-from ringlab.cluster.commands.maintenance import settle_topology, settled
-from ringlab.cluster.commands.topology import carry_out, joining, leaving, newcomer, next_name
+from ringlab.cluster.commands.topology import await_death, newcomer
 from ringlab.cluster.deploy.backend import DeploymentBackend
 from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import SURVEY, SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
@@ -19,10 +18,13 @@ from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, Kept
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
 from ringlab.config.spec import ClusterSpec
-from ringlab.model.endpoint import Endpoint
-from ringlab.model.membership import Membership
+from ringlab.model.errors import RequestError
+from ringlab.model.inventory import Inventory, JoinOptions
+from ringlab.model.membership import Status, combined
 from ringlab.ring.ring import Member
-from ringlab.rpc.admin_pb2 import Nothing
+from ringlab.rpc.admin_calls import CHANGE_RING
+from ringlab.rpc.admin_pb2 import Nothing, Progress, RingRequest
+from ringlab.rpc.grpc.admin import call_admin
 from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.rpc.keeper_pb2 import ActRequest
 from ringlab.storage.files.header import FORMAT_VERSION
@@ -38,22 +40,47 @@ def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: C
     seeds = list(options.seeds)
     if folder.exists():
         _rejoin(folder, keeper, options, access)
-        change, name = folder.load().membership, keeper.name
-        # The keeper died while its node was joining or leaving.
-        if name in (change.joining, change.node_to_drop):
-            with closing(DeploymentBackend.of(folder)) as backend:
-                settle_topology(backend)
-        if keeper.manifest:
-            keeper.perform(ActRequest.START)
-        if keeper.manifest or name == change.leaving:
-            return
-        keeper.discarded.clear()
-        seeds = [each.keeper_address for each in change.serving().endpoints]
-    if _is_founder(keeper, seeds, access):
+    elif _is_founder(keeper, seeds, access):
         _found(folder, keeper, options, access)
     else:
-        with closing(_JoiningBackend(folder, seeds, access, keeper, options)) as backend:
-            backend.join()
+        with (
+            closing(DeploymentBackend(folder, seeds, access, inside=True)) as backend,
+            backend.joining_lock(),
+        ):
+            _keep_newcomer(backend, keeper, options, access)
+            _start(folder, keeper, is_new=True)
+            if options.replaces not in (None, keeper.name) and keeper.status is Status.NORMAL:
+                backend.discard(str(options.replaces))
+
+
+def _start(folder: ClusterFolder, keeper: Keeper, is_new: bool = False) -> None:
+    """Starts the node, and waits until it has joined. A new node that is refused leaves nothing behind."""
+    try:
+        keeper.perform(ActRequest.START)
+        totals = follow(keeper)
+    except ClusterError as error:
+        if is_new and keeper.status in (None, Status.LEFT):
+            keeper.perform(ActRequest.DISCARD)
+            raise
+        if keeper.status not in (Status.JOINING, Status.HIBERNATING):
+            require_member(keeper, folder)
+            raise
+        log.error("The bootstrap has failed: %s; `ringlab resume-bootstrap %s` goes on", error, keeper.name)
+    else:
+        if (manifest := keeper.manifest) and keeper.name in manifest.inventory.newcomers:
+            keeper.take_inventory(manifest.inventory.entered(keeper.name))
+            log.info("Joined, with %d partitions streamed in", totals.partitions)
+
+
+def follow(keeper: Keeper) -> Progress:
+    """Waits for the end of the node's latest change of topology. Raises ClusterError if that has failed."""
+    if (manifest := keeper.manifest) is None:
+        return Progress()
+    address = manifest.inventory.by_name[keeper.name].storage_address
+    try:
+        return call_admin(address, manifest.access, CHANGE_RING, RingRequest(), None)
+    except (ConnectionError, RequestError) as error:
+        raise ClusterError(str(error)) from None
 
 
 def _is_founder(keeper: Keeper, seeds: list[str], access: ClusterAccess) -> bool:
@@ -87,10 +114,10 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
     )
     member = options.described(name) or replace(alone.members[0], name=name)
     folder.node(name).require_unused()
-    membership = Membership((options.endpoint(member),), names_used=int(name[1:]))
-    manifest = ClusterManifest(FORMAT_VERSION, alone, membership, "", cluster_id=secrets.token_hex(8))
+    inventory = Inventory.of_new_cluster([options.endpoint(member)])
+    manifest = ClusterManifest(FORMAT_VERSION, alone, inventory, "", cluster_id=secrets.token_hex(8))
     log.info("Founding a cluster as %s", name)
-    keeper.keep(_as_kept(changed(manifest, membership=membership), name, options, access))
+    keeper.keep(_as_kept(manifest, name, options, access))
     keeper.perform(ActRequest.START)
 
 
@@ -102,7 +129,7 @@ def _rejoin(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
             f"{folder.path} holds a cluster of `ringlab up`; set RINGLAB_DIR to another folder"
         )
     name = stored.kept.name
-    if was := stored.membership.endpoint(name):
+    if was := stored.inventory.by_name.get(name):
         member = was.member
         location = options.datacenter or member.datacenter, options.rack or member.rack
         if options.endpoint(Member(options.name or name, *location, member.tokens)) != was:
@@ -114,16 +141,29 @@ def _rejoin(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
     keeper.keep(_as_kept(stored, name, options, access))
     with closing(DeploymentBackend.of(folder)) as backend, suppress(NoKeeper):
         keeper.learn(backend.manifest)
-    require_member(keeper, folder)
+        if keeper.status is None and name in stored.inventory.founders:
+            # The data is of format 2, whose manifest misses the changes made while this keeper was away.
+            ring = combined((node, backend.view(node)) for node in backend.nodes)
+            if ring.entries and name not in ring.by_name:
+                raise _taken_off(name, folder)
+            gone = [node for node in stored.inventory.founders if ring.entries and node not in ring.by_name]
+            keeper.take_inventory(reduce(Inventory.without, gone, stored.inventory))
+    if name in stored.inventory.dropped or keeper.status is Status.LEFT:
+        keeper.perform(ActRequest.DISCARD)
+    else:
+        _start(folder, keeper)
 
 
 def require_member(keeper: Keeper, folder: ClusterFolder) -> None:
-    manifest = keeper.manifest
-    if manifest and manifest.kept and not manifest.membership.endpoint(manifest.kept.name):
-        raise ClusterError(
-            f"{manifest.kept.name} was taken off the ring while it was away; "
-            f"delete its data in {folder.path} to join as a new node"
-        )
+    if keeper.status is Status.REMOVED:
+        raise _taken_off(keeper.name, folder)
+
+
+def _taken_off(name: str, folder: ClusterFolder) -> ClusterError:
+    return ClusterError(
+        f"{name} was taken off the ring while it was away; "
+        f"delete its data in {folder.path} to join as a new node"
+    )
 
 
 def _as_kept(
@@ -143,63 +183,36 @@ def _as_kept(
     return manifest
 
 
-class _JoiningBackend(DeploymentBackend):
-    """Carries out `add` or `replace` from the keeper of the new node itself."""
-
-    _topology_wait_s = 24 * 3600.0  # The nodes that join first may have much to stream.
-
-    def __init__(
-        self,
-        folder: ClusterFolder,
-        seeds: list[str],
-        access: ClusterAccess,
-        keeper: Keeper,
-        options: NodeOptions,
-    ) -> None:
-        super().__init__(folder, seeds, access, inside=True)
-        self._keeper = keeper
-        self._options = options
-
-    def join(self) -> None:
-        options = self._options
-        if options.spec and options.spec.name != self.spec.name:
-            raise ClusterError(f"the seeds' cluster is named {self.spec.name!r}, not {options.spec.name!r}")
-        with self.topology_lock():
-            current = leaving(self, options.replaces, dead=True) if options.replaces else settled(self)
-            name = options.name or next_name(current)
-            if current.leaving:
-                member = replace(self.endpoints[current.leaving].member, name=name)
-            elif described := options.described(name):
-                member = newcomer(self, name, described.datacenter, described.rack, described.tokens)
-            else:
-                member = newcomer(self, name, options.datacenter, options.rack, ())
-            change = joining(self, current, member)
-            log.info("Joining as %s", name)
-            streamed = carry_out(self, change, None, dead=bool(options.replaces)).streamed
-            log.info("Joined, with %d partitions streamed in", streamed.partitions)
-
-    def new_endpoint(self, member: Member) -> Endpoint:
-        new = self._options.endpoint(member)
-        if len(self.nodes) >= MAX_PROCESSES:
-            raise ClusterError(f"the limit is {MAX_PROCESSES} nodes")
-        for old in self.membership.endpoints:
-            if old.name == new.name or (old.address, old.port) == (new.address, new.port):
-                raise ClusterError(
-                    f"{old.name} is in the cluster already, at {old.address}:{old.port}, and its data is not "
-                    f"in {self.folder.path}; if that is lost, run `ringlab remove {old.name}` first"
-                )
-        self.folder.node(member.name).require_unused()
-        return new
-
-    def store(self, **fields: Any) -> None:
-        """Also gives this keeper its manifest, at the first step of the change that names its node."""
-        change = fields.get("membership")
-        if (
-            self._keeper.manifest is None
-            and change
-            and change.joining
-            and not self._keeper.discarded.is_set()
-        ):
-            shared = changed(self.manifest, **fields)
-            self._keeper.keep(_as_kept(shared, change.joining, self._options, self._keepers.access))
-        super().store(**fields)
+def _keep_newcomer(
+    backend: DeploymentBackend, keeper: Keeper, options: NodeOptions, access: ClusterAccess
+) -> None:
+    """Names and places the new node, and gives its keeper a manifest in which the others are its seeds."""
+    if options.spec and options.spec.name != backend.spec.name:
+        raise ClusterError(f"the seeds' cluster is named {backend.spec.name!r}, not {options.spec.name!r}")
+    dead = await_death(backend, options.replaces) if options.replaces else None
+    inventory = backend.inventory
+    name = options.name or inventory.next_name
+    if dead:
+        member = replace(inventory.by_name[dead].member, name=name)
+    elif described := options.described(name):
+        member = newcomer(backend, name, described.datacenter, described.rack, described.tokens)
+    else:
+        member = newcomer(backend, name, options.datacenter, options.rack, ())
+    new = options.endpoint(member)
+    if len(inventory.endpoints) >= MAX_PROCESSES:
+        raise ClusterError(f"the limit is {MAX_PROCESSES} nodes")
+    for old in inventory.endpoints:
+        is_in_the_way = old.name == name or (old.address, old.port) == (new.address, new.port)
+        if is_in_the_way and not (old.name == dead and old == new):
+            raise ClusterError(
+                f"{old.name} is in the cluster already, at {old.address}:{old.port}, and its data is not in "
+                f"{backend.folder.path}; if that is lost, give --name {old.name} --replace {old.name} at the "
+                f"same address, or run `ringlab remove {old.name}` first"
+            )
+    backend.folder.node(name).require_unused()
+    log.info("Joining as %s", name)
+    how = JoinOptions(auto_bootstrap=options.auto_bootstrap, replaces=dead)
+    shared = structs.replace(
+        backend.manifest, inventory=inventory.with_endpoint(new).with_newcomer(name, how)
+    )
+    keeper.keep(_as_kept(shared, name, options, access))

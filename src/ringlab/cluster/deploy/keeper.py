@@ -5,20 +5,23 @@ import secrets
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from threading import Event, Lock
 from typing import Any
 
 import grpc
-from msgspec import json
+from msgspec import json, structs
 
 from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.deploy.keeper_client import KEEPER, SURVEY_TIMEOUT, TURNS
 from ringlab.cluster.deploy.state_merge import merged
 from ringlab.cluster.processes.event_file import EventTail
-from ringlab.cluster.processes.folder import EVENTS_LOCKED, TOPOLOGY_LOCKED, ClusterFolder, ClusterManifest
+from ringlab.cluster.processes.folder import EVENTS_LOCKED, ClusterFolder, ClusterManifest, decode_manifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.host.events import SavedEvent
 from ringlab.model.errors import InvalidRequest, ServerError
+from ringlab.model.inventory import Inventory
+from ringlab.model.membership import OWNING, Status
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Document, Nothing
@@ -27,9 +30,10 @@ from ringlab.rpc.grpc.server import admit
 from ringlab.util.user_errors import ClusterError
 
 _LOG_LINES = 10_000
+_SERVING = OWNING - {Status.HIBERNATING}
 _REFUSALS = {
     pb.HoldRequest.MANIFEST: "another command is taking too long",
-    pb.HoldRequest.TOPOLOGY: TOPOLOGY_LOCKED,
+    pb.HoldRequest.JOINING: "another node is taking too long to join",
     pb.HoldRequest.EVENTS: EVENTS_LOCKED,
 }
 
@@ -61,16 +65,23 @@ class Keeper:
     @property
     def is_serving(self) -> bool:
         manifest = self.manifest
-        if manifest is None or self._acting.locked() or manifest.membership.joining == self.name:
+        if manifest is None or manifest.kept is None or self._acting.locked() or self.status not in _SERVING:
             return False
-        return self._folder.node(self.name).pid() is not None and not self._launcher.is_paused(self.name)
+        name = manifest.kept.name
+        return self._folder.node(name).pid() is not None and not self._launcher.is_paused(name)
+
+    @property
+    def status(self) -> Status | None:
+        """The node's place in the ring, in its own view."""
+        kept = self.manifest and self.manifest.kept
+        return self._folder.node(kept.name).view().status(kept.name) if kept else None
 
     def metrics(self) -> dict[str, NodeMetrics | None]:
         manifest = self.manifest
         if manifest is None or manifest.kept is None:
             return {}
         name = manifest.kept.name
-        if local := manifest.membership.endpoint(name):
+        if local := manifest.inventory.by_name.get(name):
             with suppress(ConnectionError):
                 reply = call_admin(
                     local.storage_address, manifest.access, calls.METRICS, Nothing(), SURVEY_TIMEOUT
@@ -83,6 +94,13 @@ class Keeper:
         with self._saving:
             self._folder.save(manifest)
             self.manifest = manifest
+
+    def take_inventory(self, inventory: Inventory) -> None:
+        """Gives the node its seeds and its options, for when it next starts."""
+        with self._saving:
+            if self.manifest:
+                self.manifest = structs.replace(self.manifest, inventory=inventory)
+                self._folder.save(self.manifest)
 
     def learn(self, other: ClusterManifest) -> None:
         """Takes the newer shared fields from another manifest, and has the node read the result."""
@@ -108,7 +126,8 @@ class Keeper:
             pb.ActRequest.CUT_POWER: launcher.cut_power,
             pb.ActRequest.PAUSE: launcher.pause,
             pb.ActRequest.RESUME: launcher.resume,
-            pb.ActRequest.WIPE: self._wipe,
+            pb.ActRequest.WIPE: partial(self._wipe, identity=False),
+            pb.ActRequest.LOSE_DISK: partial(self._wipe, identity=True),
             pb.ActRequest.DISCARD: self._discard,
         }
         if action not in actions:
@@ -149,10 +168,15 @@ class Keeper:
             tally=node.match_counts(),
             switched=json.encode(node.switched()),
             entered=self.entered,
+            ring=node.ring_file(),
         )
 
     async def adopt(self, request: Document) -> Nothing:
-        await _on_thread(lambda: self.learn(json.decode(request.json, type=ClusterManifest)))
+        await _on_thread(lambda: self.learn(decode_manifest(request.json)))
+        return Nothing()
+
+    async def configure(self, request: Document) -> Nothing:
+        await _on_thread(lambda: self.take_inventory(json.decode(request.json, type=Inventory)))
         return Nothing()
 
     async def act(self, request: pb.ActRequest) -> Nothing:
@@ -173,9 +197,9 @@ class Keeper:
     def _start(self, names: list[str]) -> None:
         self._launcher.start([name for name in names if not self._folder.node(name).pid()])
 
-    def _wipe(self, names: list[str]) -> None:
+    def _wipe(self, names: list[str], identity: bool) -> None:
         self._launcher.kill(names)
-        self._folder.node(self.name).wipe_data()
+        self._folder.node(self.name).wipe_data(identity)
 
     def _discard(self, names: list[str]) -> None:
         self._launcher.kill(names)

@@ -11,20 +11,24 @@ from typing import Any
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse  # type: ignore[import-untyped]
 from grpc_health.v1.health_pb2_grpc import HealthStub  # type: ignore[import-untyped]
-from msgspec import DecodeError, json
+from msgspec import DecodeError
+from msgspec.structs import replace
 
 from ringlab.cluster.deploy.state_merge import merged
-from ringlab.cluster.processes.folder import ClusterManifest
+from ringlab.cluster.processes.folder import ClusterManifest, decode_manifest
 from ringlab.config.addresses import DEFAULT_PORT
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
+from ringlab.model.inventory import Inventory
+from ringlab.model.membership import Status, combined, number_of
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.admin_pb2 import Document, Nothing
 from ringlab.rpc.grpc.admin import methods_of, stub, translated
 from ringlab.rpc.grpc.server import ClusterAccess
 from ringlab.storage.files.header import FORMAT_VERSION
+from ringlab.storage.files.ring_file import view_in
 from ringlab.util.user_errors import ClusterError, UsageError
 
 # By default, a node's other ports lie this far above its client port.
@@ -52,6 +56,7 @@ _METHODS = methods_of(KEEPER) | methods_of(TURNS)
 
 SURVEY = AdminCall("survey", Nothing, pb.SurveyReply)
 ADOPT = AdminCall("adopt", Document, Nothing)
+CONFIGURE = AdminCall("configure", Document, Nothing)
 ACT = AdminCall("act", pb.ActRequest, Nothing)
 LOG = AdminCall("log", Nothing, pb.LogReply)
 EVENTS = AdminCall("events", Nothing, Document)
@@ -113,7 +118,7 @@ class Keepers:
         return {address: _outcome(address, future.result) for address, future in futures.items()}
 
     def survey(self, seeds: Sequence[str], address_of: Callable[[Endpoint], str]) -> Survey:
-        """Asks the seeds, and then the keepers that they know of."""
+        """Asks the seeds, and then the keepers of the nodes in their rings."""
         replies: dict[str, Any] = {}
         manifests: dict[str, ClusterManifest] = {}
         wanted = list(seeds)
@@ -122,18 +127,12 @@ class Keepers:
             manifests |= {each: held for each in new if (held := manifest_in(replies[each]))}
             if not manifests:
                 raise NoKeeper(_why_no_cluster(replies))
-            manifest = reduce(merged, manifests.values())
-            wanted = [address_of(endpoint) for endpoint in manifest.membership.endpoints]
-        node_at = {
-            each: held.kept.name
-            for each, held in manifests.items()
-            if held.kept and held.cluster_id == manifest.cluster_id
-        }
-        endpoints = manifest.membership.endpoints
-        return Survey(
-            manifest,
-            {e.name: replies[address_of(e)] for e in endpoints if node_at.get(address_of(e)) == e.name},
-        )
+            survey = _survey_of([(held, replies[each]) for each, held in manifests.items()])
+            wanted = [address_of(endpoint) for endpoint in survey.manifest.inventory.endpoints]
+        # A keeper counts only if this program reaches it at the address that its node advertises.
+        reached = zip(survey.manifest.inventory.by_name, wanted, strict=True)
+        nodes = {name: replies[at] for name, at in reached if _is_same(survey.nodes.get(name), replies[at])}
+        return Survey(survey.manifest, nodes)
 
     @contextmanager
     def holding(self, addresses: Iterable[str], request: pb.HoldRequest) -> Iterator[None]:
@@ -155,6 +154,33 @@ class Keepers:
         return stub(channel, _METHODS[call.name])
 
 
+def _survey_of(answers: list[tuple[ClusterManifest, pb.SurveyReply]]) -> Survey:
+    """The machines are the nodes in the ring, and those whose keepers answer for a node that is not yet."""
+    manifest = reduce(merged, (held for held, _ in answers))
+    ours = [(held.kept.name, held, reply) for held, reply in answers if held.kept]
+    ours = [each for each in ours if each[1].cluster_id == manifest.cluster_id]
+    ring = combined((name, view_in(reply.ring)) for name, _, reply in ours)
+    if not ring.entries:  # No node has started since the cluster was founded, or since format 2.
+        ring = manifest.inventory.founding_ring
+    inventory = Inventory(ring.endpoints, names_used=max(map(number_of, ring.entries), default=0))
+    nodes = {}
+    for name, held, reply in ours:
+        own, entry = held.inventory.by_name.get(name), view_in(reply.ring).entries.get(name)
+        is_former = entry and entry.predecessors < ring.entries.get(name, entry).predecessors
+        if own and not is_former and (ring.status(name) is not Status.REMOVED or not entry):
+            nodes[name] = reply
+            tokens = ring.by_name[name].member.tokens if name in ring.by_name else ()
+            inventory = inventory.with_endpoint(own.with_tokens(tokens or own.member.tokens))
+            if name in held.inventory.newcomers:
+                inventory = inventory.with_newcomer(name, held.inventory.newcomers[name])
+    names_used = max(inventory.names_used, *(held.inventory.names_used for _, held, _ in ours))
+    return Survey(replace(manifest, inventory=replace(inventory, names_used=names_used)), nodes)
+
+
+def _is_same(reply: pb.SurveyReply | None, other: pb.SurveyReply | ConnectionError) -> bool:
+    return bool(reply and not isinstance(other, ConnectionError) and reply.incarnation == other.incarnation)
+
+
 def is_healthy(address: str, tls: Tls | None) -> bool:
     """Makes gRPC's standard health check, which needs no secret. Raises ConnectionError."""
     with ClusterAccess("", tls).channel(address) as channel, translated():
@@ -166,7 +192,7 @@ def manifest_in(reply: pb.SurveyReply | ConnectionError) -> ClusterManifest | No
     if isinstance(reply, ConnectionError) or not reply.manifest:
         return None
     with suppress(DecodeError):
-        if (manifest := json.decode(reply.manifest, type=ClusterManifest)).format_version <= FORMAT_VERSION:
+        if (manifest := decode_manifest(reply.manifest)).format_version <= FORMAT_VERSION:
             return manifest
     raise ClusterError("a node of this cluster runs a newer ringlab")
 

@@ -11,7 +11,8 @@ from contextlib import closing, contextmanager, suppress
 from threading import Event, Thread
 
 from ringlab.cluster.deploy import secret
-from ringlab.cluster.deploy.join import enter, require_member
+from ringlab.cluster.deploy.backend import known_machines
+from ringlab.cluster.deploy.join import enter, follow, require_member
 from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import (
     KEEPALIVE,
@@ -25,6 +26,7 @@ from ringlab.cluster.deploy.keeper_client import (
 from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.cluster.processes.ports import claim_port
+from ringlab.model.membership import Status
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc.health import serve_health_and_reflection
 from ringlab.rpc.grpc.server import ClusterAccess, new_server
@@ -74,14 +76,20 @@ def _secret(options: NodeOptions) -> str:
 
 
 def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess) -> None:
-    """Surveys a random keeper every second, to learn of changes that this keeper missed."""
+    """Surveys a random keeper every second, to learn of faults that this keeper missed."""
     with closing(Keepers(access)) as keepers:
         while not keeper.discarded.wait(_GOSSIP_INTERVAL) and (manifest := keeper.manifest):
-            address = random.choice(manifest.membership.endpoints).keeper_address
+            address = random.choice(known_machines(folder, manifest)).keeper_address
             with suppress(ClusterError):  # Another cluster's keeper may have that address now.
                 if other := manifest_in(keepers.call([address], SURVEY, Nothing(), SURVEY_TIMEOUT)[address]):
                     keeper.learn(other)
             require_member(keeper, folder)
+            if keeper.status is Status.LEFT:
+                with suppress(ClusterError):
+                    follow(keeper)
+                # The command that asked for this discards the node at once, unless it was killed.
+                if not keeper.discarded.wait(_GOSSIP_INTERVAL):
+                    keeper.perform(ActRequest.DISCARD)
 
 
 @contextmanager

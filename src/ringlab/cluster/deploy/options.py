@@ -35,6 +35,7 @@ class NodeOptions:
     metrics_port: int | None
     password: str
     tls: Tls | None
+    auto_bootstrap: bool = True
 
     def __post_init__(self) -> None:
         for flag, address in ("--address", self.address), ("--listen", self.listen):
@@ -55,6 +56,8 @@ class NodeOptions:
             raise UsageError(
                 f"port {self.port} leaves no room above it; give --storage-port and --keeper-port"
             )
+        if self.replaces and not self.auto_bootstrap:
+            raise UsageError("a node that replaces another must bootstrap")
         if self.replaces and (self.datacenter or self.rack):
             raise UsageError("a node that replaces another takes its datacenter and rack")
 

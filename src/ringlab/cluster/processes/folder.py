@@ -18,13 +18,14 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.credentials import USERNAME, Credentials
+from ringlab.model.inventory import Inventory
 from ringlab.model.membership import Membership
 from ringlab.model.settings import Overrides, Settings
 from ringlab.model.switches import Switched
 from ringlab.ring.ring import Member
 from ringlab.storage.errors import FormatError
 from ringlab.storage.files.header import FORMAT_VERSION
-from ringlab.storage.files.names import COMMIT_LOG_PREFIX, DATA_FILE
+from ringlab.storage.files.names import COMMIT_LOG_PREFIX, DATA_FILE, RING_FILE
 from ringlab.util.user_errors import ClusterError, DamagedManifest
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 NODE_NAME = r"n[1-9][0-9]{0,3}"
 # A command is refused in these words when another holds the lock that it needs.
-TOPOLOGY_LOCKED = "another change of topology is under way"
 EVENTS_LOCKED = "something is already listening to this cluster's events"
 
 # A node's process and its launcher communicate by this word and these signals.
@@ -55,11 +55,11 @@ class Kept(msgspec.Struct, frozen=True):
     listen: str
 
 
-class ClusterManifest(_Versioned, frozen=True):
+class ClusterManifest(_Versioned, frozen=True, rename={"inventory": "membership"}):
     """The contents of cluster.json: all that a node needs to start, and that commands need to find it."""
 
     spec: ClusterSpec
-    membership: Membership
+    inventory: Inventory
     secret: str  # Every gRPC call must carry this.
     faults: Faults = Faults()
     # Which events the nodes write to their files: "all", "no gossip", "live", or "" for none.
@@ -75,15 +75,17 @@ class ClusterManifest(_Versioned, frozen=True):
         return self.spec.settings_of(member).overridden(self.added_settings.get(member.name, {}))
 
     def __post_init__(self) -> None:
-        """Checks the ring. Node names matter most, since they become paths that `wipe` deletes."""
-        names = [endpoint.name for endpoint in self.membership.endpoints]
-        others = [self.membership.joining, self.membership.leaving, self.kept.name if self.kept else None]
-        if not all(re.fullmatch(NODE_NAME, name) for name in [*names, *filter(None, others)]):
+        """Checks the inventory. Node names matter most, since they become paths that `wipe` deletes."""
+        inventory = self.inventory
+        names = [endpoint.name for endpoint in inventory.endpoints]
+        others = [*inventory.newcomers, *([self.kept.name] if self.kept else [])]
+        if not all(re.fullmatch(NODE_NAME, name) for name in [*names, *others]):
             raise ValueError("a node has a name that ringlab does not give")
-        for ring in self.membership.before(), self.membership.after():
-            tokens = [token for endpoint in ring.endpoints for token in endpoint.member.tokens]
-            if not tokens or len(set(tokens)) < len(tokens) or len(set(names)) < len(names):
-                raise ValueError("there must be nodes, each with a name and tokens of its own")
+        if not names or len(set(names)) < len(names) or not set(inventory.founders) <= set(names):
+            raise ValueError("there must be nodes, each with a name of its own")
+        owned = [inventory.by_name[name].member.tokens for name in inventory.founders]
+        if not all(owned) or len({token for tokens in owned for token in tokens}) < sum(map(len, owned)):
+            raise ValueError("there must be nodes, each with tokens of its own")
 
     @property
     def tls(self) -> Tls | None:
@@ -180,11 +182,21 @@ class NodeFolder:
         else:
             write_json(self._switched, switched, Switched)
 
-    def wipe_data(self) -> None:
+    def ring_file(self) -> bytes:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return (self.data / RING_FILE).read_bytes()
+        return b""
+
+    def view(self) -> Membership:
+        from ringlab.storage.files.ring_file import view_in  # asyncio is slow to import.
+
+        return view_in(self.ring_file())
+
+    def wipe_data(self, identity: bool) -> None:
         self.require_this_version()
         with suppress(FileNotFoundError, NotADirectoryError):
             for path in self.data.iterdir():
-                if DATA_FILE.fullmatch(path.name) and path.is_file():
+                if DATA_FILE.fullmatch(path.name) and path.is_file() and (identity or path.name != RING_FILE):
                     path.unlink()
         _remove_if_empty(self.data)
 
@@ -193,7 +205,7 @@ class NodeFolder:
 
     def wipe(self) -> None:
         self.reset_sockets()
-        self.wipe_data()
+        self.wipe_data(identity=True)
         notes = self._match_counts, self._switched
         for file in (self.log, self.pid_file, *notes, *map(_draft, notes)):
             with suppress(FileNotFoundError, NotADirectoryError):
@@ -207,7 +219,7 @@ class ClusterFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self._manifest = self.path / "cluster.json"
-        self._topology_lock_file = self.path / "topology.lock"
+        self._topology_lock_file = self.path / "topology.lock"  # Folders of formats 1 and 2 may have this.
         self._listener_lock_file = self.path / "events.lock"
         # This file marks a folder that existed before ringlab used it, and so must not be removed.
         self._borrowed = self.path / ".ringlab-borrowed"
@@ -229,8 +241,7 @@ class ClusterFolder:
         return self.node(node).events
 
     def event_files(self) -> list[Path]:
-        membership = self.load().membership
-        count = max(membership.names_used, len(membership.endpoints))
+        count = self.load().inventory.last_number
         return [self.event_file(f"n{number}") for number in range(1, count + 1)]
 
     def exists(self) -> bool:
@@ -265,14 +276,14 @@ class ClusterFolder:
             data = self._manifest.read_bytes()
             if msgspec.json.decode(data, type=_Versioned).format_version > FORMAT_VERSION:
                 raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")
-            return _decode_manifest(data)
+            return decode_manifest(data)
         except (msgspec.DecodeError, UnicodeError, RecursionError, PermissionError) as error:
             raise DamagedManifest(f"{self._manifest} is damaged: {error}") from None
 
     def node_names(self) -> list[str]:
         """Returns the manifest's nodes or, if it is damaged or missing, the nodes whose files are here."""
         try:
-            return [endpoint.name for endpoint in self.load().membership.endpoints]
+            return [endpoint.name for endpoint in self.load().inventory.endpoints]
         except DamagedManifest:
             if found := self._found_nodes():
                 return found
@@ -288,10 +299,6 @@ class ClusterFolder:
 
     def save(self, manifest: ClusterManifest) -> None:
         write_json(self._manifest, manifest, ClusterManifest)
-
-    def topology_lock(self) -> AbstractContextManager[None]:
-        """Is held throughout a change of topology. Unlike `locked`, it lets other commands go on."""
-        return _exclusive(self._topology_lock_file, TOPOLOGY_LOCKED)
 
     def listener_lock(self) -> AbstractContextManager[None]:
         return _exclusive(self._listener_lock_file, EVENTS_LOCKED)
@@ -385,22 +392,23 @@ def write_json(path: Path, value: object, type: Any) -> None:
     write_private(path, msgspec.json.format(content))
 
 
-def _decode_manifest(data: bytes) -> ClusterManifest:
-    """Release 0.1.0 stored a joining node whatever its tokens were, and failed before any node heard of it.
+def decode_manifest(data: bytes) -> ClusterManifest:
+    """Formats 1 and 2 kept the ring in the manifest, and not in the nodes. Its members become founders.
 
-    Such a node is left out, which undoes the `add`.
+    A change that was under way is complete if reads had moved to the new ring, and is otherwise undone. The
+    node that this drops stays in the inventory, so that commands find its process and delete its files.
     """
-    try:
-        return msgspec.json.decode(data, type=ClusterManifest)
-    except msgspec.ValidationError:
-        with suppress(LookupError, TypeError):
-            stored = msgspec.json.decode(data)
-            membership = stored["membership"]
-            newcomer = membership["endpoints"].pop()["member"]
-            if newcomer["name"] == membership["joining"] and set(map(type, newcomer["tokens"])) != {int}:
-                membership["joining"] = None
-                return msgspec.json.decode(msgspec.json.encode(stored), type=ClusterManifest)
-        raise
+    stored = msgspec.json.decode(data)
+    with suppress(LookupError, TypeError, AttributeError):
+        if "founders" not in (ring := stored["membership"]):
+            dropped = ring.get("leaving" if ring.get("streamed") else "joining")
+            members = [endpoint["member"] for endpoint in ring["endpoints"]]
+            ring["founders"] = [member["name"] for member in members if member["name"] != dropped]
+            for member in members:
+                if member["name"] == dropped:  # Release 0.1.0 stored a new node whatever its tokens were.
+                    member["tokens"] = []
+            data = msgspec.json.encode(stored)
+    return msgspec.json.decode(data, type=ClusterManifest)
 
 
 def write_private(path: Path, content: bytes) -> None:

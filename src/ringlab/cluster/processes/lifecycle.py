@@ -2,10 +2,13 @@
 
 import secrets
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
@@ -14,12 +17,22 @@ from ringlab.config import addresses
 from ringlab.config.load import describe
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.faults.kinds import Faults
-from ringlab.model.membership import Membership
+from ringlab.model.inventory import Inventory
+from ringlab.model.membership import GONE, combined
+from ringlab.ring.ring import Member
 from ringlab.storage.files.header import FORMAT_VERSION
 from ringlab.util.user_errors import ClusterError, UsageError
 
 MAX_PROCESSES = 100
 TOO_MANY = f"the limit is {MAX_PROCESSES} node processes; ringlab.Simulation runs more"
+
+
+def nodes_to_start(members: Sequence[Member], named: Sequence[str]) -> list[str]:
+    """Checks the names that were given to `up`. With none, it means all."""
+    names = [member.name for member in members]
+    if unknown := [name for name in named if name not in names]:
+        raise UsageError(f"there is no node named {unknown[0]!r}; the nodes are {names[0]} to {names[-1]}")
+    return list(dict.fromkeys(named)) or names
 
 
 class ClusterLifecycle:
@@ -42,27 +55,38 @@ class ClusterLifecycle:
         self.launcher = Launcher(self.folder, exit_with_parent=not detached)
         self._watchdog = Watchdog(self.folder.path)
 
-    def up(self) -> None:
+    def up(self, nodes: Sequence[str] = ()) -> None:
+        """Starts the named nodes, or by default all. It leaves out the newcomers, which must take turns."""
         with self.folder.locked():
             stored = self.folder.load() if self.folder.has_nodes() else None
             if stored and stored.kept:
                 raise ClusterError(f"{self.folder.path} belongs to a `ringlab node`")
+            if stored and nodes and any(self.folder.node(name).pid() for name in stored.inventory.by_name):
+                self.folder.require_this_version()
+                members = [endpoint.member for endpoint in stored.inventory.endpoints]
+                named = [name for name in nodes_to_start(members, nodes) if not self.folder.node(name).pid()]
+                self.launcher.start([name for name in named if name not in stored.inventory.newcomers])
+                return
             if stored:
                 self._refuse_if_running(self.folder.node_names())
                 self.folder.require_this_version()
                 self.launcher.reset_sockets(self.folder.node_names())
-                if outsider := stored.membership.node_to_drop:
-                    self.folder.node(outsider).wipe()
             spec = self._spec_to_run(stored)
-            membership = stored.membership.serving() if stored else Membership(())
-            members = [endpoint.member for endpoint in membership.endpoints] or spec.members
+            if stored:
+                stored = structs.replace(stored, inventory=self._without_departed(stored.inventory))
+            inventory = stored.inventory if stored else Inventory()
+            members = [endpoint.member for endpoint in inventory.endpoints] or list(spec.members)
             if len(members) > MAX_PROCESSES:
                 raise UsageError(TOO_MANY)
-            if not stored:
+            names = nodes_to_start(members, nodes)
+            endpoints = addresses.assign(spec, members)
+            if stored:
+                inventory = structs.replace(inventory, endpoints=endpoints)
+            else:
                 self.folder.require_unused()
                 for member in members:
                     self.folder.node(member.name).require_unused()
-            membership = replace(membership, endpoints=addresses.assign(spec, members))
+                inventory = Inventory.of_new_cluster(endpoints, names)
             faults = stored.faults if stored else Faults()
             secret = secrets.token_hex(16)
             if not self._detached:
@@ -72,14 +96,14 @@ class ClusterLifecycle:
                 ClusterManifest(
                     FORMAT_VERSION,
                     spec,
-                    membership,
+                    inventory,
                     secret,
                     faults,
                     added_settings=stored.added_settings if stored else {},
                     password=password if spec.authentication else "",
                 )
             )
-            names = [member.name for member in members]
+            names = [name for name in names if name not in inventory.newcomers]
             try:
                 self.launcher.start(names, founding=stored is None)
             except BaseException:
@@ -107,6 +131,14 @@ class ClusterLifecycle:
     def close(self) -> None:
         self.launcher.close()
         self._watchdog.dismiss()
+
+    def _without_departed(self, inventory: Inventory) -> Inventory:
+        """Deletes the nodes that left the ring while no command was there to see it."""
+        ring = combined((name, self.folder.node(name).view()) for name in inventory.by_name)
+        for name in [*inventory.dropped, *(name for name in inventory.by_name if ring.status(name) in GONE)]:
+            self.folder.node(name).wipe()
+            inventory = inventory.without(name)
+        return inventory
 
     def _refuse_if_running(self, nodes: list[str]) -> None:
         down = [node for node in nodes if not self.folder.node(node).pid()]

@@ -29,6 +29,7 @@ from ringlab.cluster.processes.ports import claim_port
 from ringlab.host.clock import Clock
 from ringlab.host.file_disk import FileDisk
 from ringlab.host.host import Host
+from ringlab.model.errors import ServerError
 from ringlab.model.switches import Switched
 from ringlab.native.server import NativeServer
 from ringlab.node.config import NodeConfig
@@ -63,7 +64,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     folder.node(name).save_switched(Switched())
     manifest = folder.load()
     spec = manifest.spec
-    local = next(endpoint for endpoint in manifest.membership.endpoints if endpoint.name == name)
+    local = manifest.inventory.by_name[name]
     listen = manifest.kept.listen if manifest.kept else local.address
     client_socket = claim_port(listen, local.port, _PORT_WAIT if founding else 0, _IF_TAKEN)
     # This port is only tested, since gRPC would not say why it cannot bind it.
@@ -84,7 +85,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     host.apply(manifest.faults)
     events = EventWriter(host, folder.event_file(name))
     events.follow(manifest.recording)
-    node = Node(host, NodeConfig(spec.name, local, manifest.membership, settings, spec.strict, founding))
+    node = Node(host, NodeConfig(spec.name, local, manifest.inventory, settings, spec.strict, founding))
     node.switches.on_change = partial(_note_switches, folder.node(name), node)
     node.open()
     hang = partial(hanging_sockets.take_over, folder.node(name).sockets_lock, local.port, exit_with_parent)
@@ -93,12 +94,14 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     signal.signal(signal.SIGCONT, lambda *_: _reload(folder, pid_file, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
     serve_admin(grpc_server, events, manifest.secret, RECORDER)
-    await node.start()
     native = NativeServer(node, manifest.credentials if manifest.asks_for_password else None)
-    await native.start(client_socket, client_tls)
-    await health.set(True)
 
-    host.log.info("Serving clients on %s:%d", listen, local.port)
+    async def open_port() -> None:
+        await native.start(client_socket, client_tls)
+        await health.set(True)
+        host.log.info("Serving clients on %s:%d", listen, local.port)
+
+    await node.start(open_port, native.close)
     gc.freeze()  # The objects made so far live as long as the node, so the collector can skip them.
     _report(READY)
     await stopping.wait()
@@ -145,13 +148,11 @@ def _reload(folder: ClusterFolder, pid_file: PidFile, node: Node, events: EventW
     SIGCONT's handler does not wait for the loop, so the faults stand before a resumed node sends another
     message. The rest waits for its turn on the loop.
     """
-    host, topology = node.services.host, node.services.topology
+    host = node.services.host
 
     def follow() -> None:
         with suppress(ClusterError):
-            manifest = folder.load()
-            events.follow(manifest.recording)
-            topology.change(manifest.membership)
+            events.follow(folder.load().recording)
 
     _exit_if_gone(pid_file)
     with suppress(ClusterError):  # If cluster.json is damaged, the node must still be able to stop in order.
@@ -188,7 +189,7 @@ def main(folder: str) -> None:
     gc.enable()
     try:
         uvloop.run(run(ClusterFolder(Path(folder)), name, "founding" in flags, "exit_with_parent" in flags))
-    except (ClusterError, StorageError, OSError) as error:
+    except (ClusterError, ServerError, StorageError, OSError) as error:
         logging.error("Cannot start: %s", error)
         _report(str(error))
         sys.exit(1)

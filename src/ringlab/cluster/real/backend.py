@@ -15,7 +15,7 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.membership import Membership
+from ringlab.model.inventory import Inventory
 from ringlab.model.settings import Overrides, Settings
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_calls as calls
@@ -64,8 +64,8 @@ class RealBackend(Backend):
         return self.manifest.spec
 
     @property
-    def membership(self) -> Membership:
-        return self.manifest.membership
+    def inventory(self) -> Inventory:
+        return self.manifest.inventory
 
     def is_running(self, node: str) -> bool:
         return self.incarnation(node) is not None
@@ -116,10 +116,6 @@ class RealBackend(Backend):
         with self.manifest_lock():
             self.store(added_settings=self.manifest.added_settings | {node: overrides})
 
-    def store_membership(self, membership: Membership) -> None:
-        with self.manifest_lock():
-            self.store(membership=membership)
-
     def call(
         self,
         node: str,
@@ -128,7 +124,8 @@ class RealBackend(Backend):
         timeout: float | None,
         report: OnProgress | None,
     ) -> Reply:
-        endpoint = self.endpoints[node]
+        if (endpoint := self.inventory.by_name.get(node)) is None:
+            raise ConnectionError(f"{node} has left the cluster")
         address = f"{self.host_of(endpoint)}:{endpoint.storage_port}"
         try:
             return call_admin(address, self.manifest.access, call, request, timeout, report)

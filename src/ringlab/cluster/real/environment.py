@@ -25,7 +25,7 @@ def variables(cluster: RealCluster, inherited: Mapping[str, str] | None = None) 
     own = {
         "RINGLAB_CONTACT_POINTS": ",".join(cluster.contact_points),
         "RINGLAB_PORT": str(cluster.port),
-        "RINGLAB_DATACENTER": cluster.membership.endpoints[0].member.datacenter,
+        "RINGLAB_DATACENTER": cluster.backend.inventory.endpoints[0].member.datacenter,
         "RINGLAB_USERNAME": credentials.username if credentials else None,
         "RINGLAB_PASSWORD": credentials.password if credentials else None,
         "RINGLAB_CA_FILE": str(tls.ca.absolute()) if tls else None,

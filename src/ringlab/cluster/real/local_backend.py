@@ -1,6 +1,6 @@
 """The back end whose nodes are processes on this machine, and whose state is a folder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any
 
@@ -12,6 +12,8 @@ from ringlab.cluster.processes.lifecycle import MAX_PROCESSES, TOO_MANY, Cluster
 from ringlab.cluster.real.backend import RealBackend, Tail
 from ringlab.config import addresses
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.inventory import Inventory
+from ringlab.model.membership import Membership
 from ringlab.model.switches import Switched
 from ringlab.ring.ring import Member
 from ringlab.storage.files.names import SCHEMA_FILE
@@ -26,8 +28,8 @@ class LocalBackend(RealBackend):
         self._lifecycle = lifecycle
         self._launcher = lifecycle.launcher
 
-    def up(self) -> None:
-        self._lifecycle.up()
+    def up(self, nodes: list[str]) -> None:
+        self._lifecycle.up(nodes)
 
     def down(self, wipe: bool) -> None:
         self._lifecycle.down(wipe)
@@ -92,8 +94,8 @@ class LocalBackend(RealBackend):
         with self.folder.locked():
             self._launcher.resume(nodes)
 
-    def wipe(self, node: str) -> None:
-        self.folder.node(node).wipe_data()
+    def wipe(self, node: str, identity: bool = False) -> None:
+        self.folder.node(node).wipe_data(identity)
 
     def discard(self, node: str) -> None:
         self.folder.node(node).wipe()
@@ -118,7 +120,12 @@ class LocalBackend(RealBackend):
         if len(self.nodes) >= MAX_PROCESSES:
             raise UsageError(TOO_MANY)
         self.folder.node(member.name).require_unused()
-        return addresses.beside(self.membership.endpoints[0], member)
+        return addresses.beside(self.inventory.endpoints[0], member)
 
-    def topology_lock(self) -> AbstractContextManager[None]:
-        return self.folder.topology_lock()
+    def change_inventory(self, change: Callable[[Inventory], Inventory]) -> Inventory:
+        with self.manifest_lock():
+            self.store(inventory=(inventory := change(self.inventory)))
+        return inventory
+
+    def view(self, node: str) -> Membership:
+        return self.folder.node(node).view()

@@ -9,7 +9,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, cast
 
 from ringlab.cluster.backend import Backend, OnProgress
-from ringlab.cluster.processes.folder import STOP_TIMEOUT, TOPOLOGY_LOCKED
+from ringlab.cluster.processes.folder import STOP_TIMEOUT
+from ringlab.cluster.processes.lifecycle import nodes_to_start
 from ringlab.cluster.simulated.client import BoundValues, Pending, SimulatedConnection, SimulatedRequest
 from ringlab.cluster.simulated.client_ports import ClientPorts
 from ringlab.cluster.simulated.machine import Machine, Work
@@ -21,6 +22,7 @@ from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import ServerError
+from ringlab.model.inventory import Inventory
 from ringlab.model.membership import Membership
 from ringlab.model.settings import Overrides, Settings
 from ringlab.model.switches import Switched
@@ -35,7 +37,7 @@ from ringlab.sim.host import EPOCH_US
 from ringlab.sim.loop import VirtualLoop
 from ringlab.sim.network import Network
 from ringlab.storage.errors import StorageError
-from ringlab.storage.files.names import SCHEMA_FILE
+from ringlab.storage.files.names import RING_FILE, SCHEMA_FILE
 from ringlab.util.user_errors import ClusterError
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ _SETTLE = 0.01  # A command takes this many virtual seconds, so that the message
 class SimulatedBackend(Backend):
     """Runs each node on a `Machine`, all on one virtual loop. The cluster's state is kept in memory."""
 
-    def __init__(self, spec: ClusterSpec, seed: int, latency_s: float) -> None:
+    def __init__(self, spec: ClusterSpec, seed: int, latency_s: float, first: Sequence[str] = ()) -> None:
         self._spec = spec
         self._seed = seed
         self.loop = VirtualLoop()
@@ -57,7 +59,6 @@ class SimulatedBackend(Backend):
         self._listeners: list[Listener] = []
         self._faults = Faults()
         self._added_settings: dict[str, Overrides] = {}
-        self._changing = False
         self._connection = SimulatedConnection()
         self.machines: dict[str, Machine] = {}
         self.client_ports = ClientPorts(self.network, spec, seed)
@@ -66,8 +67,11 @@ class SimulatedBackend(Backend):
         self._runs = count(1)
         self._trace_numbers = count(1)
         self._last_action_at = 0.0
-        self.store_membership(Membership(tuple(map(self.new_endpoint, self._spec.members))))
-        self.start(self.nodes, founding=True)
+        self._inventory = Inventory()
+        endpoints = list(map(self.new_endpoint, spec.members))
+        founders = nodes_to_start(spec.members, first)
+        inventory = self.change_inventory(lambda _: Inventory.of_new_cluster(endpoints, founders))
+        self.start(list(inventory.founders), founding=True)
 
     def send(self, request: SimulatedRequest, node: str | None, timeout_s: float) -> Pending:
         """Sends a client's statement to a coordinator: by default, the first node that is awake."""
@@ -136,8 +140,11 @@ class SimulatedBackend(Backend):
         return self._spec
 
     @property
-    def membership(self) -> Membership:
-        return self._membership
+    def inventory(self) -> Inventory:
+        return self._inventory
+
+    def view(self, node: str) -> Membership:
+        return self.machines[node].view
 
     def is_running(self, node: str) -> bool:
         return node in self.machines and self.machines[node].alive
@@ -153,7 +160,7 @@ class SimulatedBackend(Backend):
         refusing = None
         for machine in self.machines.values():
             if machine.alive and not machine.host.paused:
-                if machine.node.switches.binary:
+                if machine.node.takes_clients:
                     return machine
                 refusing = refusing or machine
         if refusing:
@@ -171,7 +178,7 @@ class SimulatedBackend(Backend):
                 config = NodeConfig(
                     spec.name,
                     endpoints[name],
-                    self._membership,
+                    self._inventory,
                     self.settings_of(endpoints[name].member),
                     spec.strict,
                     founding,
@@ -182,10 +189,20 @@ class SimulatedBackend(Backend):
             raise ClusterError(f"{name} cannot start: {error}") from None
 
         async def start(node: Node) -> None:
-            await node.start()
-            self.client_ports.open(node)
+            name = node.services.host.name
+            try:
+                await node.start(
+                    partial(self.client_ports.open, node), partial(self.client_ports.close, [name])
+                )
+            except (ServerError, OSError) as error:
+                node.services.host.log.error("Cannot start: %s", error)
+                refusals[name] = error
 
+        refusals: dict[str, Exception] = {}
         self._on_each(nodes, start)
+        for name, refusal in refusals.items():
+            self.kill(list(filter(self.is_running, refusals)))
+            raise ClusterError(f"{name} cannot start: {refusal}")
 
     def stop(self, nodes: list[str]) -> None:
         self.resume(nodes)
@@ -215,12 +232,15 @@ class SimulatedBackend(Backend):
             self.machines[name].host.resume()
         self.sleep(_SETTLE)
 
-    def wipe(self, node: str) -> None:
-        self.machines[node].disk = MemoryDisk()
+    def wipe(self, node: str, identity: bool = False) -> None:
+        machine = self.machines[node]
+        old, machine.disk = machine.disk, MemoryDisk()
+        if RING_FILE in old.names() and not identity:
+            machine.disk.append(RING_FILE, old.read(RING_FILE))
 
     def discard(self, node: str) -> None:
         self._reset_connections([node])
-        self.wipe(node)
+        self.wipe(node, identity=True)
 
     def log(self, node: str) -> list[str]:
         return self.machines[node].log_lines
@@ -252,28 +272,16 @@ class SimulatedBackend(Backend):
     def store_settings(self, node: str, overrides: Overrides) -> None:
         self._added_settings[node] = overrides
 
-    def store_membership(self, membership: Membership) -> None:
-        self._membership = membership
+    def change_inventory(self, change: Callable[[Inventory], Inventory]) -> Inventory:
+        self._inventory = change(self._inventory)
         for name in self.nodes:
             if name not in self.machines:
                 self.machines[name] = Machine(name, self.network, self._seed, self._listeners)
-            elif self.is_paused(name):
-                machine = self.machines[name]
-                machine.host.on_resume(machine.node.services.topology.change, membership)
+        return self._inventory
 
     def new_endpoint(self, member: Member) -> Endpoint:
         port = self._spec.port or addresses.DEFAULT_PORT
         return addresses.endpoint(member, port, _STORAGE_PORT, shared=self._spec.addresses == "ports")
-
-    @contextmanager
-    def topology_lock(self) -> Iterator[None]:
-        if self._changing:
-            raise ClusterError(TOPOLOGY_LOCKED)
-        self._changing = True
-        try:
-            yield
-        finally:
-            self._changing = False
 
     def call(
         self,

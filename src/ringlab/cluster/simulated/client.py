@@ -122,7 +122,7 @@ class SimulatedConnection:
 
 def _require_client_port(node: Node) -> None:
     """A node that closes its client port also closes its connections, so no answer gets out."""
-    if not node.switches.binary:
+    if not node.takes_clients:
         raise ConnectionLost(f"{node.services.host.name} has closed its client port") from None
 
 

@@ -50,7 +50,7 @@ class ClientPorts:
         if spec.authentication:
             self.credentials = Credentials(USERNAME, Random(f"{seed}/password").randbytes(16).hex())
 
-    def open(self, node: Node) -> None:
+    async def open(self, node: Node) -> None:
         name = node.services.host.name
         self._ports[name] = _Port(node, self.credentials)
         node.switches.on_binary = lambda _: self.hang_up([name])

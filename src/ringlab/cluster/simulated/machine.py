@@ -8,6 +8,7 @@ from typing import Any
 
 from ringlab.host.events import Listener
 from ringlab.host.faults.kinds import Faults
+from ringlab.model.membership import Membership
 from ringlab.node.client_links import Lost
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
@@ -15,6 +16,8 @@ from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US, SimulatedHost
 from ringlab.sim.loop import ScheduledCall
 from ringlab.sim.network import Network
+from ringlab.storage.files.names import RING_FILE
+from ringlab.storage.files.ring_file import view_in
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
 Work = Callable[[Node], Awaitable[Any]]
@@ -58,6 +61,12 @@ class Machine(logging.Handler):
         self.host.apply(faults)
         self.node = Node(self.host, config)
         self.node.open()
+
+    @property
+    def view(self) -> Membership:
+        if self.alive:
+            return self.node.services.topology.membership
+        return view_in(self.disk.read(RING_FILE) if RING_FILE in self.disk.names() else b"")
 
     def kill(self, power_loss: bool) -> None:
         if power_loss:

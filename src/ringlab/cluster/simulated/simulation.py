@@ -33,7 +33,8 @@ class Simulation(DriverAccess):
         cluster = ringlab.Simulation(nodes=3, seed=1)
         cluster.execute("SELECT cluster_name FROM system.local")
 
-    Time passes only inside its methods. A message takes between `latency` and twice that.
+    Time passes only inside its methods. A message takes between `latency` and twice that. With `up`,
+    only those nodes start, and the others join when they are started.
     """
 
     backend: SimulatedBackend
@@ -44,9 +45,10 @@ class Simulation(DriverAccess):
         *,
         seed: int = 0,
         latency: Duration = LATENCY,
+        up: Sequence[str] = (),
         **keys: Any,
     ) -> None:
-        super().__init__(SimulatedBackend(describe(file, keys), seed, seconds(latency)))
+        super().__init__(SimulatedBackend(describe(file, keys), seed, seconds(latency), up))
         self.loop = self.backend.loop
 
     def __enter__(self) -> Self:

@@ -8,7 +8,7 @@ from ringlab.lab.history import Op
 from ringlab.lab.running.backend import Attempt, AttemptFailed, RunBackend
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import Intent, ResultRows
-from ringlab.model.membership import Membership
+from ringlab.model.inventory import Inventory
 
 
 class Recorder:
@@ -40,8 +40,8 @@ class ClientSession:
         self._last_timestamp = 0
         self._preferred: str | None = None
         self._pick = 0
-        self._membership: Membership | None = None
-        self._allowed: list[str] = []  # The nodes of that membership that this client may talk to.
+        self._inventory: Inventory | None = None
+        self._allowed: list[str] = []  # The nodes of that inventory that this client may talk to.
         self._latest: list[Op] = []  # The operations of the latest intent, which may take several.
 
     def choose_coordinator(self, planned: Planned) -> str | None:
@@ -122,12 +122,13 @@ class ClientSession:
     def _coordinator(self, tries: int) -> str | None:
         """Picks a running node. Like a driver, a client notices a dead node, but not a paused one."""
         client, cluster = self._client, self._recorder.backend.cluster.backend
-        if (membership := cluster.membership) is not self._membership:
-            self._membership = membership
+        if (inventory := cluster.inventory) is not self._inventory:
+            self._inventory = inventory
             self._allowed = [
                 endpoint.name
-                for endpoint in membership.serving().endpoints
-                if client.node in (None, endpoint.name)
+                for endpoint in inventory.endpoints
+                if endpoint.name not in inventory.newcomers
+                and client.node in (None, endpoint.name)
                 and client.datacenter in (None, endpoint.member.datacenter)
             ]
         if not tries and self._preferred in self._allowed and cluster.is_running(self._preferred):

@@ -15,7 +15,7 @@ from msgspec import DecodeError
 from ringlab.host.events import HintExpired, HintsDelivered, HintSkipped, HintStored
 from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.errors import ServerError
-from ringlab.model.membership import Membership
+from ringlab.model.membership import GONE, Membership, Status
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.node.hints.files import Backlog, HintFile, Newest
 from ringlab.node.replica import acknowledge
@@ -25,6 +25,7 @@ from ringlab.rpc.internode_pb2 import Envelope, Hint
 from ringlab.rpc.messenger import Request, failed
 
 _DELIVERY_INTERVAL_S = 10.0  # Hints are also synced to the disk this often.
+_BUSY_POLL_S = 0.01
 _IN_FLIGHT = 128  # This many hints are sent at once, and all must be acknowledged before the next ones go.
 
 
@@ -83,6 +84,12 @@ class Hints:
         """Makes one node's hints durable, replays them if that node is back, and deletes the expired ones."""
         target = backlog.target
         try:
+            if self._services.topology.membership.status(target) in GONE:
+                for file in list(backlog.files):
+                    self._host.log.info(
+                        "Deleting %d hints for %s, which has left the ring", file.count, target
+                    )
+                    backlog.discard(file)
             await backlog.sync()
             with suppress(_NotDelivered):  # Hints are idempotent, so the next attempt resends the whole file.
                 for file in list(backlog.files):
@@ -119,9 +126,19 @@ class Hints:
                     message = f"{self._host.name} cannot hand over its hints for {backlog.target}"
                     raise ServerError(message) from None
 
+    async def deliver_now(self) -> None:
+        """Delivers the hints for the nodes that are up, without waiting for the next round."""
+        ready = [each for each in self._backlogs.values() if each.files and self._is_ready(each.target)]
+        for backlog in ready:
+            while backlog.busy:
+                await self._host.sleep(_BUSY_POLL_S)
+            backlog.busy = True
+            await self._sync_and_deliver(backlog, deliver=True)
+
     def on_membership_change(self, previous: Membership) -> None:
-        if self._services.topology.membership.leaving != self._host.name:
+        if self._services.topology.membership.status(self._host.name) not in (Status.LEAVING, Status.LEFT):
             self._successor = None
+        self._visit_backlogs(deliver=False)
 
     def _why_not_hint(self, target: str) -> str | None:
         settings = self._services.config.settings
@@ -178,13 +195,13 @@ class Hints:
         )
 
     def _is_ready(self, target: str) -> bool:
-        """Whether the target is up and has this node's schema. If it lacked a table, it would drop the hints.
-
-        A node that has left the cluster is always ready, because its hints go to other replicas.
-        """
+        """Whether the target is up and has this schema. If it lacked a table, it would drop the hints."""
         gossiper = self._services.gossiper
         peer = gossiper.peers.get(target)
-        return peer is None or (peer.up and peer.state.schema_version == gossiper.local.schema_version)
+        if peer is None:
+            return target == self._host.name
+        is_reachable = peer.up and not self._host.transport.is_refusing(target)
+        return is_reachable and peer.state.schema_version == gossiper.local.schema_version
 
     def _deliverable(self, backlog: Backlog, file: HintFile) -> Iterator[Hint]:
         """Yields the hints that are still worth sending to the backlog's target.

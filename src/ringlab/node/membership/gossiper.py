@@ -12,11 +12,11 @@ from functools import lru_cache
 from itertools import filterfalse, islice
 from uuid import UUID
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from ringlab.host.events import MarkedDown, MarkedUp
 from ringlab.host.host import Host
-from ringlab.model.membership import Membership
+from ringlab.model.membership import Membership, Status
 from ringlab.node.config import NodeConfig
 from ringlab.node.membership.digests import Digest, GossipDigests
 from ringlab.node.membership.failure_detector import FailureDetector
@@ -27,7 +27,7 @@ from ringlab.rpc.messenger import Messenger, Request, failed
 INTERVAL = 1.0  # Seconds between rounds of gossip.
 _LONGEST_PAUSE = 5.0  # A node that was itself paused for longer convicts nobody for a while.
 _TOLD_AT_ONCE = 32  # In a larger cluster, the rest hear the news by gossip.
-_SEEDS = 3  # The first nodes of the cluster are its seeds, with which every node gossips now and then.
+SEEDS = 3  # The first nodes of the cluster are its seeds, with which every node gossips now and then.
 _GREETING_TIMEOUT = 1.0  # Seconds to wait for peers to answer the echo that greets them.
 _SHUTDOWN_TIMEOUT = 2.0  # Seconds that a stopping node waits for its peers to answer its goodbye.
 
@@ -87,6 +87,11 @@ class Gossiper:
         self.observers: list[Callable[[str], None]] = []  # Each is called with the name of a changed peer.
 
         self.enabled = True  # While this is false, the node neither gossips nor changes its opinions.
+        # Is called with a sender and its message, if the sender has another view of the ring.
+        self.on_other_ring: Callable[[str, Gossip], None]
+        self.encoded_endpoint = msgpack.encode(config.local.with_tokens(()))
+        self._is_started = False
+
         self.started_at = host.clock.now()
         # The heartbeat and the version start from the clock, so that they exceed those before a restart.
         start = 0 if config.founding else host.clock.now_us()
@@ -113,16 +118,28 @@ class Gossiper:
 
     def on_membership_change(self, previous: Membership) -> None:
         self._follow_membership()
+        for name in filter(self.peers.__contains__, self._topology.membership.newer_than(previous).entries):
+            if self._is_hibernating(name):
+                self._mark(name, up=False)
+            elif name in self._down and self._is_started:
+                self._host.spawn(self._greet([name]))
+
+    def _is_hibernating(self, name: str) -> bool:
+        return self._topology.membership.status(name) is Status.HIBERNATING
 
     async def start(self) -> None:
         """Starts the rounds, and greets every peer, so that both sides know at once who is up."""
         host = self._host
         host.call_later(host.random.random() * INTERVAL, lambda: host.every(INTERVAL, self._gossip_round))
+        self._is_started = True
         if not self._config.founding:
-            # A peer that began to listen just after this greeting never gets it, but sends its own.
-            await self._greet(list(self.peers), excused=self.is_up)
-            # Links keep their order, so this returns once the peers have marked this node up in turn.
-            await self._greet(self.live())
+            await self.greet_all()
+
+    async def greet_all(self) -> None:
+        # A peer that began to listen just after this greeting never gets it, but sends its own.
+        await self._greet(list(self.peers), excused=self.is_up)
+        # Links keep their order, so this returns once the peers have marked this node up in turn.
+        await self._greet(self.live())
 
     def _gossip_round(self) -> None:
         """Runs once a second: raises the heartbeat, starts an exchange, and convicts the silent peers.
@@ -133,15 +150,16 @@ class Gossiper:
         2. ACK carries the partner's digests, and the states that this node lacks.
         3. ACK2 carries the states that the partner lacks.
         """
-        if not self.enabled:
+        if not self.enabled or self._topology.has_left:
             return
         self._digests.heartbeats[self._own_index] += 1
-        self._messenger.send(self._partners(), Envelope(gossip_syn=self._digests.write()))
+        self._messenger.send(self._partners(), Envelope(gossip_syn=self._with_ring(self._digests.write())))
         self._convict_silent_peers()
 
     def on_syn(self, request: Request) -> None:
         if not self.enabled:
             return
+        self._compare_rings(request.sender, request.envelope.gossip_syn)
         theirs = self._merge(request.envelope.gossip_syn)
         ack = self._digests.write(self._states_newer_than(theirs))
         self._messenger.send([request.sender], Envelope(gossip_ack=ack))
@@ -157,6 +175,14 @@ class Gossiper:
         """Takes in the last message of an exchange, or the state that a peer sends with `publish`."""
         if self.enabled:
             self._merge(request.envelope.gossip_news)
+
+    def _with_ring(self, gossip: Gossip) -> Gossip:
+        gossip.ring_digest, gossip.sender = self._topology.membership.digest, self.encoded_endpoint
+        return gossip
+
+    def _compare_rings(self, sender: str, gossip: Gossip) -> None:
+        if self.enabled and gossip.ring_digest != self._topology.membership.digest:
+            self.on_other_ring(sender, gossip)
 
     def _convict_silent_peers(self) -> None:
         now = self._host.clock.monotonic()
@@ -219,14 +245,16 @@ class Gossiper:
         return self._digests.indexes[self._host.name]
 
     def _follow_membership(self, founding: bool = False) -> None:
-        """Forgets the peers that have left the cluster, and adds those that have joined."""
-        host, digests, endpoints = self._host, self._digests, self._topology.endpoints
+        """Forgets the peers that have left the cluster, and adds those that have joined.
+
+        `RingSync` takes those that have left off the transport, a while later.
+        """
+        host, digests, endpoints = self._host, self._digests, self._topology.membership.by_name
         for name in [name for name in self.peers if name not in endpoints]:
             self._detector.remove(digests.indexes[name])
             digests.remove(digests.indexes[name])
             del self.peers[name], self._schema_versions[name]
             self._down.discard(name)
-            host.transport.remove_peer(name)
 
         newcomers = [name for name in {**endpoints, host.name: None} if name not in digests.indexes]
         digests.extend(newcomers)
@@ -253,7 +281,7 @@ class Gossiper:
         """
         random = self._host.random
         live = self.live()
-        seeds = [name for name in islice(self._topology.endpoints, _SEEDS) if name in self.peers]
+        seeds = [name for name in islice(self._topology.endpoints, SEEDS) if name in self.peers]
         partners = [random.choice(live)] if live else []
         needs_seed = not partners or partners[0] not in seeds or len(live) < len(seeds)
         if random.random() < len(self._down) / (len(live) + 1):
@@ -279,7 +307,8 @@ class Gossiper:
         risen = digests.advance(digest)
         self._detector.report(risen, self._host.clock.monotonic())
         if self._down:
-            for name in filter(self._down.__contains__, map(digests.names.__getitem__, risen)):
+            revived = filter(self._down.__contains__, map(digests.names.__getitem__, risen))
+            for name in filterfalse(self._is_hibernating, revived):
                 self._messenger.request([name], self._echo(), _GREETING_TIMEOUT * 10, self._on_echo_reply)
         return digest
 
@@ -312,7 +341,9 @@ class Gossiper:
 
     def _introduction(self, *others: str) -> Gossip:
         """Returns this node's state and digest, with the digests that it holds for the named peers."""
-        return self._digests.write_some([self._host.name, *others], [self.local.SerializeToString()])
+        return self._with_ring(
+            self._digests.write_some([self._host.name, *others], [self.local.SerializeToString()])
+        )
 
     def _echo(self) -> Envelope:
         return Envelope(echo=self._introduction())
@@ -325,6 +356,7 @@ class Gossiper:
 
     def on_echo(self, request: Request) -> None:
         if self.enabled:
+            self._compare_rings(request.sender, request.envelope.echo)
             self._merge(request.envelope.echo)
         known = [request.sender] if request.sender in self.peers else []
         self._messenger.reply(request, Envelope(echo_reply=self._introduction(*known)))
@@ -332,9 +364,10 @@ class Gossiper:
     def _on_echo_reply(self, name: str, reply: Envelope) -> None:
         if failed(reply):
             return
+        self._compare_rings(name, reply.echo_reply)
         self._merge(reply.echo_reply)
         peer = self.peers.get(name)
-        if peer and not peer.up and not peer.state.shutdown:
+        if peer and not peer.up and not peer.state.shutdown and not self._is_hibernating(name):
             self._mark(name, up=True)
 
     def _mark(self, name: str, up: bool) -> None:

@@ -2,6 +2,7 @@
 
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
+from ringlab.model.membership import DEPARTING
 from ringlab.node.hints.service import Hints
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import Mutation
@@ -52,7 +53,7 @@ def _holders(services: Services, level: Consistency) -> list[str]:
     members = [each.member for each in membership.serving().endpoints]
     members = [member for member in members if member.datacenter == local.datacenter]
     if len(members) > _HOLDERS:
-        unfit = (local.name, membership.leaving)
+        unfit = [local.name, *(each.name for each in membership.changes if each.status in DEPARTING)]
         members = [each for each in members if each.name not in unfit and services.gossiper.is_up(each.name)]
     if not members:
         if level is Consistency.ANY:

@@ -6,7 +6,7 @@ from zlib import crc32
 from ringlab.host.disk import Disk
 from ringlab.storage.errors import FormatError
 
-FORMAT_VERSION = 2  # Each version only added to the one before, so the files of all are read as they are.
+FORMAT_VERSION = 3  # Each version only added to the one before, so the files of all are read as they are.
 HEADER_SIZE = 10
 
 

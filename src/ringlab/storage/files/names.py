@@ -3,6 +3,7 @@
 import re
 
 SCHEMA_FILE = "schema"
+RING_FILE = "ring"
 BATCHLOG_FILE = "batchlog"
 COUNTER_IDS_FILE = "counter-id"
 REPAIR_SESSIONS_FILE = "repair-sessions"
@@ -15,6 +16,7 @@ SNAPSHOT_FILE = re.compile(r"snapshot-(\d+)(?:-\d+\.db)?(?:\.tmp)?")
 
 _NAMES = (
     SCHEMA_FILE,
+    RING_FILE,
     BATCHLOG_FILE,
     COUNTER_IDS_FILE,
     REPAIR_SESSIONS_FILE,

@@ -85,6 +85,13 @@ class RecordLog:
         for pending in self._rewrites.values():
             pending.append(framed)
 
+    def create(self, content: bytes) -> None:
+        """Writes a log that `log_of` has made, in place of any file that is there. Raises OSError."""
+        discard(self._disk, self.name)
+        self._size, self._torn = None, False
+        self._disk.append(self.name, content)
+        self._size = len(content)
+
     async def sync(self) -> None:
         if self._size:
             await synced(self._disk, self.name)
@@ -136,6 +143,22 @@ class RecordLog:
 def discard(disk: Disk, name: str) -> None:
     with suppress(FileNotFoundError):
         disk.delete(name)
+
+
+def log_of(records: Iterable[bytes]) -> bytes:
+    """Returns the content of a file that holds these records."""
+    return _HEADER + _frame(records)
+
+
+def records_in(content: bytes) -> list[bytes]:
+    """Returns the sound records in a copy of a file, even those that follow damage."""
+    records: list[bytes] = []
+    offset = HEADER_SIZE
+    while 0 <= offset < len(content):
+        run, size = _unframe(content[offset:])
+        records += run
+        offset = content.find(_MARK, offset + size + 1)
+    return records
 
 
 def _frame(records: Iterable[bytes]) -> bytes:

@@ -10,7 +10,9 @@ from ringlab.cluster.asking import ask
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.base import Command
 from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.machines import has_lost_its_disk, start_nodes
 from ringlab.cluster.commands.parameters import Syntax, argument, joined_names
+from ringlab.cluster.commands.topology import ReplaceCommand
 from ringlab.host.faults.kinds import CLIENT, Fault, Faults, LinkFault, kinds_between
 from ringlab.host.faults.network import match_key
 from ringlab.model.switches import Switch
@@ -64,7 +66,11 @@ class HealCommand(Command[list[ActiveFault]]):
             if fault in healed:
                 request = admin.SwitchRequest(what=switch.what, on=not switch.on, scope=switch.scope)
                 ask(backend, node, calls.SWITCH, request)
-        backend.start([fault.id for fault in healed if fault.kind == "down"])
+        down = [fault.id for fault in healed if fault.kind == "down"]
+        lost = [node for node in down if has_lost_its_disk(backend, node)]
+        start_nodes(backend, [node for node in down if node not in lost])
+        for node in lost:
+            ReplaceCommand(node=node, same_address=True).run(backend)
         return healed
 
     def describe(self, result: list[ActiveFault]) -> str:

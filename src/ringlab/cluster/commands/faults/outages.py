@@ -4,6 +4,7 @@ from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.base import NodeCommand
 from ringlab.cluster.commands.draws import Draw, one_target
 from ringlab.cluster.commands.effects import Effect
+from ringlab.cluster.commands.machines import start_nodes
 from ringlab.cluster.commands.parameters import flag
 from ringlab.cluster.targets import nodes_that_fit
 
@@ -57,7 +58,7 @@ class StartCommand(NodeCommand[list[str]]):
         nodes = nodes_that_fit(
             backend, self.targets, lambda node: not backend.is_running(node), "already running"
         )
-        backend.start(nodes)
+        start_nodes(backend, nodes)
         return nodes
 
     def describe(self, result: list[str]) -> str:
