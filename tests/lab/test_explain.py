@@ -41,7 +41,10 @@ def explained(check, operations, faults=(), clients=ON_EACH_NODE, **keys):
         ),
         ({"kill": "n3", "for": 0.6}, "the mutation from n1 never arrived during kill n3;"),
         ({"stop": "n3", "for": 0.6}, "n1 had marked it down during stop n3, and sent it nothing;"),
-        ({"disk": "n3", "full": True}, "it could not store it ([Errno 28] No space left on device)"),
+        (
+            {"disk": "n3", "full": True, "for": 0.6},
+            "the mutation had reached it, but not its disk during disk n3 (full)",
+        ),
         (
             {"disk": "n3", "slow": "1s"},
             "the mutation had reached it, but not its disk during disk n3 (slow 1s)",

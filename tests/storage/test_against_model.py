@@ -138,7 +138,13 @@ class History:
         self.random = Random(seed)
         self.purging = purging
         self.table = with_options(gc_grace_seconds=0 if purging else 700)
-        self.rig = Rig(self.table, OTHER, memtable_heap_space=20_000, commitlog_segment_size=3_000)
+        self.rig = Rig(
+            self.table,
+            OTHER,
+            memtable_heap_space=20_000,
+            commitlog_segment_size=3_000,
+            commit_failure_policy="ignore",
+        )
         self.model = Model()
         self.timestamp = 100
         self.in_flight = []

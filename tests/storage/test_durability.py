@@ -8,7 +8,7 @@ import pytest
 from ringlab.host.clock import Clock
 from ringlab.host.file_disk import FileDisk
 from ringlab.host.host import Host
-from ringlab.storage.errors import CorruptionError, FormatError, UnknownTable
+from ringlab.storage.errors import CorruptionError, FormatError, StorageError, UnknownTable
 from ringlab.storage.files.header import FORMAT_VERSION, header
 from ringlab.storage.store import Store
 from tests.support.storage import OTHER, TABLE, Rig, delete, insert, key, with_options
@@ -29,17 +29,19 @@ def test_writes_in_flight_share_one_sync_and_show_only_after_it():
 def test_in_periodic_mode_writes_that_arrive_together_share_one_append_and_no_sync():
     rig = Rig(commitlog_sync="periodic")
     rig.write(insert(0))
+    rig.wait(0.15)
     calls, append = [], rig.disk.append
     rig.disk.append = lambda name, data: calls.append("append") or append(name, data)
     rig.disk.sync = lambda name, done: calls.append("sync")
     rig.write(*(insert(k) for k in range(1, 50)))
+    rig.wait(0.1)
     assert calls == ["append"]
     rig.restart()
     assert len(rig.rows()) == 50
 
 
 def test_a_failed_sync_fails_its_writes_and_ends_the_segment():
-    rig = Rig()
+    rig = Rig(commit_failure_policy="ignore")
     rig.disk.sync = lambda name, done: done(OSError(errno.EIO, "bad sector"))
     assert rig.run(rig.send(insert(1))).errno == errno.EIO
     del rig.disk.sync
@@ -62,15 +64,45 @@ def test_a_flush_amid_endless_writes_ends_and_loses_none(microseconds):
     assert len(acknowledged) > 10 and acknowledged <= set(rig.rows())
 
 
-def test_periodic_mode_survives_a_kill_but_loses_its_last_period_to_a_power_cut():
+def test_periodic_mode_loses_a_tenth_of_a_second_to_a_kill_and_its_last_period_to_a_power_cut():
     rig = Rig(commitlog_sync="periodic")
     rig.write(insert(1))
+    rig.wait(0.11)
+    rig.write(insert(4))
     rig.restart()
     rig.write(insert(2))
     rig.wait(11)
     rig.write(insert(3))
+    rig.wait(9)
     rig.restart(power_cut=True)
     assert rig.rows() == [(1, 0, 0), (2, 0, 0)]
+
+
+@pytest.mark.parametrize(("slow", "blocked"), [(4, []), (8.5, [15, 16, 17]), (600, list(range(15, 20)))])
+def test_periodic_mode_blocks_writers_while_the_last_sync_is_a_period_and_a_half_old(slow, blocked):
+    rig, outcomes, waited = Rig(commitlog_sync="periodic"), [], []
+    rig.host.disk.slowness_s = slow
+    rig.write(insert(0))
+    for second in range(20):
+        rig.wait(0.6)
+        outcomes.append(rig.send(insert(second)))
+        rig.wait(0.4)
+        waited += [] if outcomes[-1].done() else [second]
+    assert waited == blocked
+    rig.host.disk.slowness_s = 0
+    rig.wait(0.3)
+    assert [outcome.result() for outcome in outcomes] == [None] * 20
+
+
+def test_while_a_periodic_sync_is_stalled_a_kill_loses_all_that_came_after_it():
+    rig = Rig(commitlog_sync="periodic")
+    rig.host.disk.slowness_s = 600
+    rig.write(insert(1))
+    rig.wait(11)
+    rig.write(insert(2))
+    rig.wait(3)
+    rig.restart()
+    assert rig.rows() == [(1, 0, 0)]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +124,7 @@ def test_writes_that_are_not_durable_skip_the_log():
 
 
 def test_a_full_disk_fails_the_write_and_loses_nothing_older():
-    rig = Rig()
+    rig = Rig(commit_failure_policy="ignore")
     rig.write(insert(1))
     rig.host.disk.full = True
     assert rig.run(rig.send(insert(2))).errno == errno.ENOSPC
@@ -214,9 +246,9 @@ def test_a_corrupt_block_is_reported_never_served_and_scrubbed_away():
     assert rig.run(rig.store.scrub([TABLE.id])) == 0
 
 
-def test_no_corrupt_byte_stops_the_node_or_changes_an_answer():
+def test_no_corrupt_byte_changes_an_answer():
     def prepared():
-        rig = Rig(TABLE, OTHER)
+        rig = Rig(TABLE, OTHER, disk_failure_policy="ignore")
         rig.write(insert(1, v=5))
         rig.flush()
         rig.write(insert(2), table=OTHER)
@@ -255,6 +287,35 @@ def test_a_corrupt_commit_log_record_costs_only_itself(lost):
     rig.host.disk.corrupt(name, rig.disk.size(name) * lost // 3 - 20)
     rig.restart()
     assert rig.rows() == [(k, 0, 0) for k in (1, 2, 3) if k != lost] and rig.count("corruption") == 1
+    rig.write(insert(4))
+    rig.restart()
+    assert len(rig.rows()) == 3
+
+
+@pytest.mark.parametrize("policy", ["stop", "ignore"])
+def test_damage_before_the_last_segment_stops_the_start_until_the_file_is_deleted(policy):
+    rig = Rig(commit_failure_policy=policy)
+    rig.write(insert(1))
+    rig.restart()
+    rig.write(insert(2))
+    first, _ = rig.files("commitlog-")
+    rig.host.disk.corrupt(first, rig.disk.size(first) - 5)
+    with pytest.raises(StorageError, match=f"{first} is corrupt .* delete that file"):
+        rig.restart()
+    rig.disk.delete(first)
+    rig.restart()
+    assert rig.rows() == [(2, 0, 0)]
+
+
+@pytest.mark.parametrize("policy", ["stop", "stop_paranoid", "die"])
+def test_an_sstable_that_cannot_be_opened_stops_the_start(policy):
+    rig = Rig(disk_failure_policy=policy)
+    rig.write(insert(1))
+    rig.flush()
+    (name,) = rig.files(".db")
+    rig.host.disk.corrupt(name, rig.disk.size(name) - 20)
+    with pytest.raises(StorageError, match=f"{name} is corrupt, and disk_failure_policy is {policy}"):
+        rig.restart()
 
 
 @pytest.mark.parametrize(

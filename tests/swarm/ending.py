@@ -3,6 +3,7 @@
 import re
 
 from ringlab import ClusterError, errors
+from tests.swarm import inside
 from tests.swarm.failure import Failure
 from tests.swarm.model.cells import Partition
 from tests.swarm.model.history import Read
@@ -39,6 +40,9 @@ def recover(step):
     # Killing every node would excuse the loss of all that skips the commit log.
     end = stop_nodes if step.model.copies.not_durable else step.choose((kill_nodes, stop_nodes))
     end(step, cluster.nodes)
+    if cluster.spec.settings.disk_failure_policy in ("die", "stop_paranoid"):
+        for node in cluster.nodes:  # Otherwise a read or a compaction could stop the node before its repair.
+            inside.delete_corrupt_sstables(cluster, node)
     for _ in list(cluster.backend.inventory.newcomers):
         step.command("start", "all")
     if not all(map(cluster.is_running, cluster.nodes)):

@@ -6,6 +6,8 @@ from types import FunctionType, ModuleType
 from google.protobuf.message import Message
 from msgspec import Struct
 
+from ringlab.storage.sstable import SSTable, SSTableState
+
 
 def _services(cluster, node):
     return getattr(getattr(cluster.backend.machines[node], "node", None), "services", None)
@@ -27,10 +29,27 @@ def files(cluster, node):
     return {name: disk.read(name) for name in disk.names()}
 
 
+def delete_corrupt_sstables(cluster, node):
+    disk = cluster.backend.machines[node].disk
+    for name in disk.names():
+        if name.endswith(".db"):
+            sstable = SSTable.open(disk, name, lambda _: None, SSTableState())
+            list(sstable.verify())
+            if sstable.damaged_at:
+                disk.delete(name)
+
+
 def holder_in_memory(cluster, node, marker):
     """The types that lead from the node to some bytes with the marker in them, or None."""
     machine = cluster.backend.machines[node]
-    outside = (cluster.loop, cluster.backend.network, machine, machine.disk, machine.host.listeners)
+    outside = (
+        cluster.loop,
+        cluster.backend,
+        cluster.backend.network,
+        machine,
+        machine.disk,
+        machine.host.listeners,
+    )
     seen = {id(each) for each in outside}
     queue = [(machine.node, None)]
     for entry in queue:

@@ -37,17 +37,18 @@ TOP_LEVEL_NAMES = {
 _CASSANDRA_ONLY = """
     allocate_tokens_for_keyspace authenticator authorizer auto_bootstrap
     broadcast_address broadcast_rpc_address
-    cdc_enabled client_encryption_options column_index_size commit_failure_policy
+    cdc_enabled client_encryption_options column_index_size
     commitlog_compression commitlog_directory commitlog_sync_group_window commitlog_total_space
     compaction_throughput concurrent_compactors concurrent_counter_writes concurrent_reads concurrent_writes
-    counter_cache_size data_file_directories disk_failure_policy
-    hinted_handoff_throttle hints_directory hints_flush_period
+    counter_cache_size data_file_directories
+    hinted_handoff_throttle hints_directory
     incremental_backups internode_compression key_cache_size materialized_views_enabled
     max_hints_delivery_threads max_hints_file_size max_mutation_size memtable_allocation_type
     memtable_cleanup_threshold memtable_flush_writers memtable_offheap_space
     native_transport_idle_timeout native_transport_max_concurrent_connections_per_ip
     native_transport_max_request_data_in_flight_per_ip prepared_statements_cache_size
-    partitioner paxos_variant role_manager row_cache_size saved_caches_directory seed_provider
+    partitioner paxos_variant periodic_commitlog_sync_lag_block
+    role_manager row_cache_size saved_caches_directory seed_provider
     server_encryption_options slow_query_log_timeout start_native_transport storage_compatibility_mode
     storage_port stream_throughput_outbound user_defined_functions_enabled
 """

@@ -367,6 +367,13 @@ class CorruptionFound(Event, tag="corruption"):
     offset: int
 
 
+class FailurePolicyActed(Event, tag="failure_policy"):
+    """An error of the disk made the node stop its services or its commit log, or exit."""
+
+    setting: str
+    policy: str
+
+
 # Every class above that has a tag, by that tag.
 KINDS: Final[dict[str, type[Event]]] = {
     str(each.__struct_config__.tag): each

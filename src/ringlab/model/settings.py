@@ -82,6 +82,8 @@ class Settings:
     """Keep no hints for the nodes of these datacenters."""
     max_hint_window: Annotated[Seconds, Between("0ms", "3650d")] = 3 * 3600.0
     """Stop keeping hints for a node that has been down this long."""
+    hints_flush_period: Seconds = 10.0
+    """How long a hint may wait in memory, under `commitlog_sync: periodic`."""
 
     commitlog_sync: Literal["batch", "periodic"] = "batch"
     """`batch` syncs a write before acknowledging it. `periodic`, Cassandra's default, can lose acknowledged
@@ -98,6 +100,16 @@ class Settings:
     """Take a snapshot of a table before `TRUNCATE` or `DROP`. Cassandra's default is true."""
     allow_unsafe_aggressive_sstable_expiration: bool = False
     """Let tables set `unsafe_aggressive_sstable_expiration`. In Cassandra this is a system property."""
+
+    disk_failure_policy: Literal["die", "stop_paranoid", "stop", "best_effort", "ignore"] = "stop"
+    """What a node does when an SSTable or a hint cannot be written, or an SSTable is corrupt."""
+    commit_failure_policy: Literal["die", "stop", "stop_commit", "ignore"] = "stop"
+    """What a node does when its commit log cannot be written."""
+
+    use_deterministic_table_id: bool = True
+    """The same `CREATE TABLE` on two nodes makes one table. With `false`, Cassandra's default, they
+    conflict.
+    """
 
     tombstone_warn_threshold: Count = 1_000
     """Warn about a read that meets more tombstones than this."""

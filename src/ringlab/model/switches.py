@@ -18,5 +18,5 @@ class Switch(Struct, frozen=True):
 class Switched(Struct, frozen=True):
     """How a running node differs from one that has just started."""
 
-    switches: tuple[Switch, ...] = ()  # Those that an operator has moved.
-    failure: str = ""  # Why a failure policy has stopped the node's services, if one has.
+    switches: tuple[Switch, ...] = ()  # Those that an operator or a failure policy has moved.
+    failure: str = ""  # What a failure policy has stopped and why, if one has acted.

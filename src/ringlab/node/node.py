@@ -44,7 +44,7 @@ class Node:
 
     def __init__(self, host: Host, config: NodeConfig) -> None:
         """Builds every part. No constructor reads the disk, sends a message or sets a timer."""
-        schema = LocalSchema(host)
+        schema = LocalSchema(host, config.settings.use_deterministic_table_id)
         topology = TokenMetadata(config.local)
         messenger = Messenger(host, config.settings, partial(tables_of, schema))
         gossiper = Gossiper(host, config, topology, messenger)
@@ -213,7 +213,9 @@ class Node:
         services = self.services
         await services.gossiper.announce_shutdown()
         try:
+            self.hints.are_buffered = False
             await self.hints.sync()
+            await self.batchlog.sync()
             await services.store.close()
         except OSError as error:
             services.host.log.error("Stopping with writes that are not on disk: %s", error)

@@ -19,6 +19,7 @@ class Switches:
         # The node's owner holds the client port, and sets this to open or close it. It may raise OSError.
         self.on_binary: Callable[[bool], None] = lambda _: None
         self.on_change: Callable[[], None] = lambda: None  # It is called when `switched` may have changed.
+        services.store.failures.on_failure = self._on_failure
 
     @property
     def switched(self) -> Switched:
@@ -35,7 +36,7 @@ class Switches:
         for table_id, on in services.store.switched_autocompaction().items():
             table = services.schema.current.replicated_tables[table_id]
             switches.append(Switch("autocompaction", on, table.cql_name))
-        return Switched(tuple(switches))
+        return Switched(tuple(switches), services.store.failures.failure)
 
     def set_handoff(self, on: bool, datacenter: str) -> None:
         """Decides whether new hints are stored. Those that are stored already are delivered either way."""
@@ -65,4 +66,12 @@ class Switches:
 
     def set_autocompaction(self, on: bool, tables: list[Table]) -> None:
         self._services.store.set_autocompaction([table.id for table in tables], on)
+        self.on_change()
+
+    def _on_failure(self, stops_transports: bool) -> None:
+        """The node lives on, and still answers its peers and operators."""
+        if stops_transports:
+            self.set_binary(False)
+            if self._services.gossiper.enabled:
+                self._services.host.spawn(self.set_gossip(False))
         self.on_change()

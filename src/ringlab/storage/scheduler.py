@@ -9,6 +9,7 @@ from ringlab.model.settings import Settings
 from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.compaction import jobs
 from ringlab.storage.errors import CorruptionError
+from ringlab.storage.failure_policies import FailurePolicies
 from ringlab.storage.files.repair_sessions import RepairSessionsFile
 from ringlab.storage.table import TableStore
 
@@ -27,12 +28,14 @@ class FlushAndCompactScheduler:
         self,
         host: Host,
         settings: Settings,
+        failures: FailurePolicies,
         tables: Mapping[bytes, TableStore],
         log: CommitLog[Any],
         repairs: RepairSessionsFile,
         flushed: Callable[[OSError | None], None],
     ) -> None:
         self._host = host
+        self._failures = failures
         self._limit = settings.memtable_heap_space
         self._tables = tables
         self._log = log
@@ -72,8 +75,12 @@ class FlushAndCompactScheduler:
             next_segment = await self._log.roll()
             for table in tables:
                 table.freeze(next_segment)
-            for table in tables:
-                await table.flush_frozen()
+            try:
+                for table in tables:
+                    await table.flush_frozen()
+            except OSError as error:
+                self._failures.write_failed(error)
+                raise
             self._release()
 
     async def truncate(self, table: TableStore, time_us: int) -> None:
@@ -151,5 +158,6 @@ class FlushAndCompactScheduler:
                         self._may_be_due = True
         except OSError as error:
             self._host.log.error("A compaction failed, and will be retried: %s", error)
+            self._failures.compaction_failed(error)
         finally:
             self._compactor = None

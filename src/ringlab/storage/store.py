@@ -28,6 +28,7 @@ from ringlab.storage.errors import (
     UnknownColumn,
     UnknownTable,
 )
+from ringlab.storage.failure_policies import FailurePolicies
 from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_ids
 from ringlab.storage.files.header import require_this_version
 from ringlab.storage.files.names import TABLE_FILE
@@ -71,22 +72,24 @@ class Store:
         self._host = host
         self._settings = settings
         self._tables: dict[bytes, TableStore] = {}
-        self._log: CommitLog[_Write | None] = CommitLog(host, settings, self._apply)
+        self.failures = FailurePolicies(host, settings)
+        self._log: CommitLog[_Write | None] = CommitLog(host, settings, self.failures, self._apply)
         self.repairs = RepairSessionsFile(host.disk)
         self.snapshots = Snapshots(host, self._report)
         self._scheduler = FlushAndCompactScheduler(
-            host, settings, self._tables, self._log, self.repairs, self._admit_held
+            host, settings, self.failures, self._tables, self._log, self.repairs, self._admit_held
         )
         # Writes go on during a flush until the memtables pass this size. Then they are held until it ends.
         self._heap_ceiling = settings.memtable_heap_space * 3 // 2
         self._held: list[tuple[bytes, Done]] = []
         self._held_bytes = 0
         self._met_damage = False
+        self._is_open = False
 
     def open(self, schema: Schema) -> None:
         """Opens the tables' files, and replays the commit log into the memtables.
 
-        Raises FormatError for a later version's files. Damage is reported, and does not stop the start.
+        Raises StorageError for a later version's files, and for damage with which Cassandra would not start.
         """
         require_this_version(self._host.disk)
         files: dict[bytes, list[str]] = defaultdict(list)
@@ -94,6 +97,10 @@ class Store:
             if match := TABLE_FILE.fullmatch(name):
                 files[bytes.fromhex(match[1])].append(name)
         self._add_and_alter_tables(schema, files)
+        for table in self._tables.values():
+            for sstable in table.sstables:
+                if sstable.damaged_at and sstable.name in self._host.disk.names():
+                    self.failures.cannot_open(sstable.name)
         first_free = max((table.manifest.replay_from for table in self._tables.values()), default=0)
         for segment, record in self._log.replay(first_free, self._report):
             self._replay(record, segment)
@@ -106,6 +113,7 @@ class Store:
                 self._host.disk.delete(name)
         self.repairs.load(self._report)
         self.snapshots.open()
+        self._is_open = True
         self._scheduler.start()
 
     def _replay(self, record: bytes, segment: int) -> None:
@@ -323,7 +331,8 @@ class Store:
         """Rewrites SSTables without their unreadable blocks, and returns the number of those blocks."""
         lost = 0
         for table in list(map(self._table, table_ids)):
-            lost += await jobs.scrub(table)
+            with self.failures.tolerating_corruption():
+                lost += await jobs.scrub(table)
         self._scheduler.review()
         return lost
 
@@ -447,6 +456,8 @@ class Store:
         self._met_damage = True
         self._host.log.error("%s", error)
         self._host.emit(CorruptionFound(error.file, error.offset))
+        if self._is_open:
+            self.failures.met_corruption(error)
 
 
 def _unknown_column(table: Table, partition: Partition) -> UnknownColumn | None:

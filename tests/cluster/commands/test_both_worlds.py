@@ -81,11 +81,12 @@ def test_a_paused_node_can_lose_power_and_synced_writes_survive(lab, cluster):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_with_periodic_sync_only_power_loss_loses_acknowledged_writes(backend, tmp_path):
+def test_with_periodic_sync_power_loss_loses_acknowledged_writes_that_a_kill_keeps(backend, tmp_path):
     settings = {"commitlog_sync": "periodic", "commitlog_sync_period": "1h"}
     with open_lab(backend, tmp_path, settings, nodes=1) as lab:
         for power_loss, holders in (False, ["n1"]), (True, []):
             key = lab.stored()
+            lab.cluster.sleep(0.5)  # A kill would lose the last 100 ms.
             lab.cluster.kill("n1", power_loss=power_loss)
             lab.cluster.start("n1")
             assert lab.holders(key) == holders
@@ -261,17 +262,18 @@ def test_a_slow_disk_slows_writes_and_not_reads(lab, cluster):
     lab.lands(key, *EVERYONE)
 
 
-def test_a_full_disk_fails_writes_and_loses_nothing_older(lab, cluster):
+def test_a_full_disk_stops_the_nodes_services_and_loses_nothing_older(lab, cluster):
     older = lab.stored()
     cluster.disk("n3", full=True)
     refused = next(lab.keys)
-    lab.until(lambda: lab.write(refused, "ALL") == "WriteFailure")
+    lab.until(lambda: lab.write(refused, "ALL") == "Unavailable")
+    assert listed(cluster)[0].startswith("n3 has stopped its services, as commit_failure_policy is stop")
     with pytest.raises(ClusterError, match="No space left"):
         cluster.flush(node="n3")
     cluster.stop("n3")
     cluster.start("n3")
     lab.until(lambda: lab.read(older, "ALL", node="n3") == "ok")
-    lab.until(lambda: lab.write(refused, "ALL", node="n3") == "WriteFailure")
+    lab.until(lambda: lab.write(refused, "ALL") == "Unavailable")
     cluster.heal()
     newer = lab.stored()
     cluster.kill("n3", power_loss=True)

@@ -83,8 +83,9 @@ def test_errors_count_by_kind(cluster):
             cluster.execute(statement, consistency="ALL")
 
     fails(errors.InvalidRequest, "USE nowhere")
-    cluster.disk("n2", full=True)
-    fails(errors.WriteFailure, insert(1))
+    cluster.link("all", "n2", kind="schema", loss=1)
+    cluster.execute("CREATE TABLE shop.unheard_of (k int PRIMARY KEY)")
+    fails(errors.WriteFailure, "INSERT INTO shop.unheard_of (k) VALUES (1)")
     assert scrape(cluster)("ringlab_replica_failures_total") == {"n1": 0, "n2": 1, "n3": 0}
     cluster.heal()
     cluster.pause("n3")

@@ -221,7 +221,7 @@ def test_a_column_dropped_while_a_node_was_down_stays_dead_when_it_is_added_agai
 
 
 def test_a_node_that_missed_the_drop_of_a_column_reads_its_own_quorum_write_whole():
-    cluster = launch(table="(k int PRIMARY KEY, u int, v int)")
+    cluster = launch(table="(k int PRIMARY KEY, u int, v int)", settings={"commit_failure_policy": "ignore"})
     cluster.execute("INSERT INTO t (k, u, v) VALUES (1, 1, 1)", consistency="ALL")
     cluster.link("all", "n3", kind="schema", loss=1)
     cluster.execute("ALTER TABLE t DROP v")
@@ -239,3 +239,17 @@ def test_rows_that_only_a_dropped_column_keeps_alive_do_not_use_up_a_limit(query
     cluster.execute("UPDATE t SET u = 1 WHERE k = 1 AND c = 5", consistency="ALL")
     cluster.execute("ALTER TABLE t DROP v USING TIMESTAMP 1")
     assert cluster.execute(query) == cluster.execute("SELECT count(*) FROM t") == [(1,)]
+
+
+def test_with_unique_ids_the_later_of_two_creates_wins_and_the_others_rows_are_deleted():
+    cluster = launch(settings={"use_deterministic_table_id": False})
+    cluster.partition("n3")
+    for key, node in enumerate(("n1", "n3")):
+        cluster.execute("CREATE TABLE twice (k int PRIMARY KEY)", node=node)
+        cluster.execute("INSERT INTO twice (k) VALUES (?)", [key], node=node, consistency="ONE")
+    cluster.heal()
+    cluster.sleep(10)
+    assert cluster.execute("SELECT k FROM twice", consistency="ALL") == [(1,)]
+    assert list(cluster.schema().keyspaces["ks"].tables) == ["t", "twice"]
+    cluster.execute("DROP TABLE twice")
+    assert list(cluster.schema().keyspaces["ks"].tables) == ["t"]

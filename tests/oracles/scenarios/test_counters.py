@@ -3,7 +3,7 @@
 import pytest
 
 from ringlab import Simulation
-from ringlab.model.errors import Unavailable, WriteFailure, WriteTimeout
+from ringlab.model.errors import Unavailable, WriteTimeout
 from tests.oracles.scenarios.worlds import HINT_ROUNDS, assert_error, error_of, replicated
 
 TABLE = "CREATE TABLE ks.hits (k int, c int, n counter, total counter STATIC, PRIMARY KEY (k, c))"
@@ -91,11 +91,11 @@ def test_a_restarted_leader_overwrites_none_of_its_old_counts(simulate, wiped):
 
 
 def test_a_leader_that_cannot_store_its_shard_replicates_nothing(simulate):
-    cluster = counting(simulate())
+    cluster = counting(simulate(commit_failure_policy="ignore"))
     cluster.disk("n3", full=True)
     errors = [error for _ in range(20) if (error := error_of(cluster.cql, ADD_ONE, "QUORUM"))]
 
-    assert_error(errors[0], WriteFailure, "ONE", write_type="COUNTER", reasons={"127.0.0.3": 0})
+    assert_error(errors[0], WriteTimeout, "ONE", write_type="COUNTER")
     cluster.heal()
     assert count(cluster, "ALL") == 20 - len(errors)
 

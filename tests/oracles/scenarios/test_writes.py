@@ -2,7 +2,7 @@
 
 import pytest
 
-from ringlab.model.errors import WriteFailure, WriteTimeout
+from ringlab.model.errors import WriteTimeout
 from ringlab.util.user_errors import ClientTimeout
 from tests.oracles.scenarios.worlds import assert_error, error_of
 
@@ -34,23 +34,6 @@ def test_a_write_whose_reply_never_reaches_the_client_has_landed(simulate):
     with pytest.raises(ClientTimeout):
         cluster.write("plum", "ALL")
     assert cluster.read("ALL") == "plum"
-
-
-def test_a_full_disk_fails_the_writes_that_need_it_and_loses_nothing_older(simulate):
-    cluster = simulate()
-    cluster.write("plum", "ALL")
-    cluster.disk("n3", full=True)
-    cluster.link("n3", "n1", delay="50ms")  # The other two answer first.
-
-    error = error_of(cluster.write, "pear", "ALL")
-    assert_error(error, WriteFailure, "ALL", received=2, block_for=3, failures=1, write_type="SIMPLE")
-    cluster.write("fig", "QUORUM")
-    assert cluster.held_by("n3") == "plum"
-
-    cluster.kill("n3")
-    cluster.heal()
-    assert cluster.held_by("n3") == "plum"
-    cluster.write("lime", "ALL")
 
 
 @pytest.mark.parametrize(("sync", "survivor"), [("batch", "pear"), ("periodic", "plum")])

@@ -1,9 +1,11 @@
-"""Whatever befalls a node's files, it starts, and repair makes it whole."""
+"""Whatever befalls a node's files, it starts or names a file to delete, and repair makes it whole."""
 
+import re
 from contextlib import suppress
 
 import pytest
 
+from ringlab import ClusterError
 from ringlab.model.errors import ReadFailure
 from tests.stored.contents import ANSWERS
 from tests.stored.folders import CURRENT, disk_of, files_in, simulated
@@ -41,7 +43,13 @@ def test_a_node_with_damaged_files_starts_and_is_repaired(number, sound_answers,
         cluster.disk("n1", wipe=True)
         for name, content in files.items():
             disk_of(cluster, "n1").append(name, content)
-        cluster.start("n1")
+        while not cluster.is_running("n1"):
+            try:
+                cluster.start("n1")
+            except ClusterError as error:
+                named = re.fullmatch(r"n1 cannot start: (\S+) is corrupt.* delete that file, .*", str(error))
+                assert named, error
+                disk_of(cluster, "n1").delete(named[1])
         for cql in ANSWERS:
             with suppress(ReadFailure):
                 cluster.execute(cql, node="n1")

@@ -6,6 +6,9 @@ from math import inf
 from ringlab.node.streaming.bootstrap import has_more_nodes_than_replicas
 from ringlab.ring.replication import Placement
 from ringlab.ring.token import token_of
+from ringlab.storage.commitlog import MARKER_INTERVAL_S
+
+_LONGEST_SYNC = 3  # Seconds, on the slowest disk that is drawn.
 
 
 class Copies:
@@ -40,6 +43,8 @@ class Copies:
             ballot, (least, greatest) = details["ballot"], write.timestamps
             write.timestamps = min(least or ballot, ballot), max(greatest, ballot)
             self._stamp(write, ballot)
+        elif event.kind == "failure_policy" and details["policy"] == "die":
+            self.crash(node, -inf)
         elif event.kind == "compacted":
             for write in self.writes:
                 is_there = node in write.reached and details["table"] in self._names[write.table.id]
@@ -73,6 +78,16 @@ class Copies:
         for write in self.writes:
             if any(each.may_hide(write) for each in destroyed):
                 self._weaken(write, cause)
+
+    def crash(self, node, last_saving, power_loss=False):
+        """The node ends with no clean stop. Until `last_saving`, its commit log was working."""
+        self.destroy(node, "durable_writes off", lambda write: write.table.keyspace_id in self.not_durable)
+        endpoint = self._cluster.endpoints.get(node)
+        settings = endpoint and self._cluster.backend.settings_of(endpoint.member)
+        if settings and settings.commitlog_sync == "periodic":
+            delay = settings.commitlog_sync_period if power_loss else MARKER_INTERVAL_S
+            saved = last_saving - delay - _LONGEST_SYNC
+            self.destroy(node, "periodic sync", lambda write: write.reached[node] >= saved)
 
     def forget_strays(self):
         """A node that is no longer a replica may have been cleaned up by the time it is one again."""

@@ -39,7 +39,14 @@ class Definitions:
         self.drops = []
         self.column_drops = []
         self.forgotten = {}  # When each fact was lost with the only disk that had it.
+        self._ids_by_name = defaultdict(set)
         self.heard = defaultdict(set)  # By node: the Creates that may have reached it.
+
+    def see_rivals(self, views):
+        """With unique ids, a table may be replaced by any other that some node has had under its name."""
+        for view in views:
+            for table in view.tables.values():
+                self._ids_by_name[table.keyspace_id, table.stem].add(table.id)
 
     def hear(self, events):
         """A node may know all that the sender of a schema message knew, unless the message was dropped."""
@@ -70,7 +77,9 @@ class Definitions:
             )
 
     def is_dropped(self, table):
-        """Whether a DROP may have removed every CREATE of the table, or of its keyspace."""
+        """Whether a DROP may have removed every CREATE of the table, or of its keyspace, or a rival won."""
+        if self._ids_by_name[table.keyspace_id, table.stem] - {table.id} - set(self.must_be_gone()):
+            return True
         names = {table.id: table.stem, table.keyspace_id: table.stem.partition(".")[0]}
         return any(self._is_dropped(id, stem) for id, stem in names.items())
 

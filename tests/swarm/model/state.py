@@ -56,6 +56,8 @@ class Model:
         self.copies.see(views)
         rings = [cluster.backend.view(node) for node in cluster.nodes if cluster.is_running(node)]
         self.copies.see_rings([view for view in rings if view.entries])
+        if not cluster.spec.settings.use_deterministic_table_id:
+            self.definitions.see_rivals(views)
         for node in list(self._departures):
             if node not in cluster.membership.serving().by_name:
                 self.lose_disk(node, *self._departures.pop(node))

@@ -1,21 +1,18 @@
 """Faults, their ends, and the passing of time. Each tells the model what it destroys before it strikes."""
 
+from math import inf
+from typing import get_args
+
 from ringlab.host.faults.kinds import KINDS, KINDS_WITHOUT_TABLE
+from ringlab.model.switches import SwitchName
 from tests.swarm.features import step
 
-_LONGEST_SYNC = 3  # Seconds, on the slowest disk that is drawn.
 _LONGEST_TIMEOUT = 15  # Seconds, within which a node finishes or gives up what it has begun.
 
 
 def kill_nodes(step, nodes, power_loss=False):
-    cluster, settings = step.cluster, step.cluster.spec.settings
     for node in nodes:
-        _lose_memtables(step, node)
-        if power_loss and settings.commitlog_sync == "periodic":
-            # A paused node syncs nothing, so its last period is the one before the pause.
-            last_awake = step.run.paused_at[node] if cluster.is_paused(node) else cluster.time
-            synced = last_awake - settings.commitlog_sync_period - _LONGEST_SYNC
-            step.model.copies.destroy(node, "power loss", lambda w, n=node, t=synced: w.reached[n] >= t)
+        _lose_memory(step, node, power_loss)
     if power_loss:
         step.run.expected_in_logs.add("torn|damaged|corrupt")
     step.command("kill", nodes, power_loss=power_loss)
@@ -26,12 +23,14 @@ def stop_nodes(step, nodes):
     step.command("stop", nodes)
     for node in nodes:
         if node in step.run.full_disks:
-            _lose_memtables(step, node)
+            _lose_memory(step, node)
 
 
-def _lose_memtables(step, node):
-    copies = step.model.copies
-    copies.destroy(node, "durable_writes off", lambda write: write.table.keyspace_id in copies.not_durable)
+def _lose_memory(step, node, power_loss=False):
+    cluster = step.cluster
+    # A paused node saves nothing, so its last period is the one before the pause. A full disk saves nothing.
+    last_awake = step.run.paused_at[node] if cluster.is_paused(node) else cluster.time
+    step.model.copies.crash(node, -inf if node in step.run.full_disks else last_awake, power_loss)
 
 
 def _running(step):
@@ -196,6 +195,27 @@ def wipe_disk(step):
     step.command("disk", node, wipe=True)
 
 
+def _switch(step, command):
+    what, options = step.choose(get_args(SwitchName)), {}
+    if what == "handoff" and step.random.random() < 0.5:
+        options["datacenter"] = step.choose(
+            each.member.datacenter for each in step.cluster.endpoints.values()
+        )
+    if what == "autocompaction" and step.random.random() < 0.5:
+        options["tables"] = step.choose(step.coordinator()[1].tables.values()).name
+    step.command(command, what, step.some(step.awake()), **options)
+
+
+@step("fault", weight=2)
+def disable(step):
+    _switch(step, "disable")
+
+
+@step("recovery", weight=0.5)
+def enable(step):
+    _switch(step, "enable")
+
+
 @step("recovery", weight=2, always=True)
 def heal(step):
     step.command("heal")
@@ -212,7 +232,10 @@ def heal_and_settle(step):
 
 @step("recovery")
 def heal_one(step):
-    step.command("heal", step.choose(step.cluster.faults()).id)
+    fault = step.choose(step.cluster.faults())
+    step.command("heal", fault.id)
+    if fault.kind == "stopped" and fault.id in step.run.full_disks:  # It was stopped, and started again.
+        _lose_memory(step, fault.id)
 
 
 @step("recovery")

@@ -77,3 +77,28 @@ def read_from_all_replicas(random):
 def short_timeouts(random):
     names = ("read_request_timeout", "counter_write_request_timeout", "truncate_request_timeout")
     return {"settings": dict.fromkeys(names, "500ms")}
+
+
+@setting
+def other_failure_policies(random):
+    return {
+        "settings": {
+            "disk_failure_policy": random.choice(("die", "stop_paranoid", "best_effort", "ignore")),
+            "commit_failure_policy": random.choice(("die", "stop_commit", "ignore")),
+        }
+    }
+
+
+@setting
+def unique_table_ids(random):
+    return {"settings": {"use_deterministic_table_id": False}}
+
+
+@setting
+def one_node_with_its_own_settings(random):
+    choices = [
+        {"commitlog_sync": "periodic", "hints_flush_period": random.choice(("1s", "10s"))},
+        {"hinted_handoff_disabled_datacenters": [random.choice(("dc1", "dc2"))]},
+        {"commit_failure_policy": "die"},
+    ]
+    return {"node_settings": {"n1": random.choice(choices)}}

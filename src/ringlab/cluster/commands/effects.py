@@ -25,6 +25,7 @@ class Effect(Flag):
 
     SETS_CLOCK = auto()
     STALLS_DISK = auto()  # A sync comes late, or fails.
+    FILLS_DISK = auto()  # By its failure policies, the node may stop its services or die.
     LOSES_UNSYNCED = auto()
     CORRUPTS = auto()
     WIPES = auto()
@@ -44,7 +45,7 @@ class Effect(Flag):
 
     DAMAGES_DATA = CORRUPTS | WIPES
     # These explain why a write did not reach the node.
-    SILENCES = STOPS | FREEZES | STOPS_GOSSIP
+    SILENCES = STOPS | FREEZES | STOPS_GOSSIP | FILLS_DISK
     # These explain why a write that reached the node was not stored.
     PREVENTS_STORING = CRASHES | FREEZES | STALLS_DISK | DAMAGES_DATA
     # Healing leaves a trace of these. A node's timestamps never go back, even when its clock does.

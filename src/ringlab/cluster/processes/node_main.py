@@ -43,6 +43,7 @@ from ringlab.util.user_errors import ClusterError
 
 _SERVICES = ["ringlab.Admin", "ringlab.Internode", RECORDER.full_name]
 _IF_TAKEN = "free it, or choose another with `ringlab up --port` (0 picks a free one)"
+_DIED = 100  # The exit status of a node that a failure policy ends, as in Cassandra.
 _LONGEST_ORDERS = 64
 _PORT_WAIT = 1.0  # A node of a folder that was just deleted may hold its port for this many seconds.
 _DESCRIPTORS = 10_240  # This is the most that macOS grants.
@@ -87,6 +88,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     events.follow(manifest.recording)
     node = Node(host, NodeConfig(spec.name, local, manifest.inventory, settings, spec.strict, founding))
     node.switches.on_change = partial(_note_switches, folder.node(name), node)
+    node.services.store.failures.on_die = partial(os._exit, _DIED)
     node.open()
     hang = partial(hanging_sockets.take_over, folder.node(name).sockets_lock, local.port, exit_with_parent)
     loop.add_signal_handler(POWER_LOSS, _lose_power, host, hang)

@@ -184,6 +184,8 @@ class SimulatedBackend(Backend):
                     founding,
                 )
                 self.machines[name].boot(config, self._faults)
+                node = self.machines[name].node
+                node.services.store.failures.on_die = partial(self.loop.call_soon, self._die, name, node)
         except (StorageError, OSError) as error:
             self.kill(list(filter(self.is_running, nodes)))
             raise ClusterError(f"{name} cannot start: {error}") from None
@@ -222,6 +224,12 @@ class SimulatedBackend(Backend):
         for name in filter(self.network.powerless.__contains__, nodes):
             self.client_ports.close([name])
             self.machines[name].reset_connections()
+
+    def _die(self, name: str, node: Node) -> None:
+        """Ends a node that its failure policy has told to exit, unless it has been killed since."""
+        if self.is_running(name) and self.machines[name].node is node:
+            self.client_ports.close([name])
+            self.machines[name].kill(power_loss=False)
 
     def pause(self, nodes: list[str]) -> None:
         for name in nodes:

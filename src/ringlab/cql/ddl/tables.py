@@ -150,8 +150,10 @@ class CreateTable(SchemaPlan):
             raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
         declared_id = self._declared_id()
         self._check_name()
-        id = catalog.new_id(TableDefinition.kind, keyspace.id, self.name, columns)
-        definition = TableDefinition(id, columns, options, declared_id)
+        is_unique = not (catalog.deterministic_table_ids or declared_id)
+        layout = (columns, catalog.author, timestamp) if is_unique else columns
+        id = catalog.new_id(TableDefinition.kind, keyspace.id, self.name, layout)
+        definition = TableDefinition(id, columns, options, declared_id, is_unique)
         warnings = no_effect_warnings(self.properties, options)
         result = SchemaChange("CREATED", keyspace.name, self.name, warnings=warnings)
         return catalog.entries_to_create(keyspace.id, self.name, definition, timestamp), result

@@ -37,6 +37,10 @@ class FaultyDisk:
         self.full, self.slowness_s = conditions.disk_is_full, conditions.sync_slowness_s
 
     @property
+    def is_connected(self) -> bool:
+        return self._connected is not None
+
+    @property
     def _disk(self) -> Disk:
         if self._connected is None:
             raise _error(errno.EIO)

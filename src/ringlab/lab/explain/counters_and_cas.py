@@ -39,7 +39,7 @@ def missed_increment(evidence: Evidence, read: Op, ops: list[Op]) -> Op | None:
 
 
 def unseen_transaction(evidence: Evidence, anomaly: Anomaly, is_periodic: bool) -> Account:
-    """Explains why an operation missed a compare-and-set. `is_periodic` is the commit log's sync mode."""
+    """Explains why an operation missed a compare-and-set. `is_periodic` means periodic sync on some node."""
     op, missed = anomaly.op, anomaly.missed
     lines = []
     if missed:
@@ -49,7 +49,7 @@ def unseen_transaction(evidence: Evidence, anomaly: Anomaly, is_periodic: bool) 
     if answers := evidence.answers(op):
         lines.append(f"{op} went through {op.node} at {op.consistency}, and read from {', '.join(answers)}.")
 
-    forgetful = Effect.DAMAGES_DATA | (Effect.LOSES_UNSYNCED if is_periodic else Effect.NONE)
+    forgetful = Effect.DAMAGES_DATA | (Effect.CRASHES if is_periodic else Effect.NONE)
     losses = [each for each in evidence.during(0, op.end) if each.does(forgetful)]
     if not evidence.trace(op):
         cause = "unknown, as no events were kept"

@@ -9,6 +9,7 @@ from ringlab.cluster.commands.effects import Effect
 from ringlab.host.events import (
     CorruptionFound,
     Event,
+    FailurePolicyActed,
     MemtableFlushed,
     MessageDropped,
     MessageExpired,
@@ -70,7 +71,7 @@ class Evidence:
             if isinstance(event, WriteStored):
                 for timestamp in event.timestamps:
                     self._storings[event.key, timestamp].append(event)
-            elif isinstance(event, (MemtableFlushed, CorruptionFound)):
+            elif isinstance(event, (MemtableFlushed, CorruptionFound, FailurePolicyActed)):
                 self._storage_events[event.node].append(event)
             elif op := ops.get(event.trace):
                 self._traces[op.id].append(event)
@@ -102,7 +103,7 @@ class Evidence:
         return [*self.find(op, WriteCoordinated, node), *self.mutations(op, MessageReceived, node)]
 
     def in_storage(self, node: str, kind: type[E], start: float, end: float) -> list[E]:
-        """Returns the node's `MemtableFlushed` or `CorruptionFound` events between these moments."""
+        """Returns the node's storage events of this kind between these moments."""
         events = self._storage_events[node]
         return [each for each in events if isinstance(each, kind) and start <= self.time(each) <= end]
 

@@ -64,7 +64,7 @@ class Explainer:
     def explain(self, anomaly: Anomaly) -> Explanation:
         evidence, read = self._evidence, anomaly.op
         if isinstance(self._experiment.workload, CompareAndSet) and read.f != "inspect":
-            is_periodic = self._experiment.cluster.settings.commitlog_sync == "periodic"
+            is_periodic = bool(self._losses.sync_period())
             return self._explanation(
                 read, *counters_and_cas.unseen_transaction(evidence, anomaly, is_periodic)
             )
@@ -243,11 +243,22 @@ class Explainer:
             forgetful = [node for node in holders if (answers[node].timestamp or 0) < missed.timestamp]
         else:
             forgetful = [] if lacking and self._had_extra_answers(read) else holders
+        if self._one_cell and forgetful and all(self._overwrote(missed, answers[node]) for node in forgetful):
+            return (
+                f"Cause: {_listed(forgetful)} had stored only an earlier attempt, which a later write "
+                "outranked. The retry had not arrived."
+            )
         if forgetful:
             return self._forgotten(missed, {node: evidence.time(answers[node]) for node in forgetful})
         if lacking:
             return f"Cause: the read settled for {_listed(lacking)}, where the {f} had not arrived."
         return self._forgotten(missed, {node: evidence.time(answers[node]) for node in holders})
+
+    def _overwrote(self, write: WriteTrace, answer: ReadServed) -> bool:
+        """Whether a replica's answer is newer than every attempt at the write that it had stored."""
+        time = self._evidence.time
+        stored = [each for each in write.events if each.node == answer.node and time(each) <= time(answer)]
+        return all(min(each.timestamps) < (answer.timestamp or 0) for each in stored)
 
     def _had_extra_answers(self, read: Op) -> bool:
         """Whether more replicas answered than the read needed."""

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from ringlab.cluster.commands.effects import Effect
-from ringlab.host.events import CorruptionFound, MemtableFlushed
+from ringlab.cluster.commands.topology import AddCommand
+from ringlab.config.settings import parse_overrides
+from ringlab.host.events import CorruptionFound, FailurePolicyActed, MemtableFlushed
 from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.explain.evidence import Evidence, WriteTrace
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE
 from ringlab.model.schema.table_options import TableOptions
+from ringlab.storage.commitlog import MARKER_INTERVAL_S
 
 GC_GRACE = "the purge of tombstones after gc_grace"
 _TIME_TO_LIVE = "the table's time to live"
@@ -70,7 +74,9 @@ class Losses:
     def _on_disk(self, own: list[Incident], node: str, since: float, moment: float) -> Iterator[Suspect]:
         # Only the first power loss counts, since a write that survived it had been synced.
         outage = next((each for each in own if each.does(Effect.LOSES_UNSYNCED)), None)
-        if outage and self._may_be_unsynced(node, since, outage.start):
+        if crash := self._crash_before_marker(own, node, since, moment):
+            yield crash
+        elif outage and self._may_be_unsaved(node, since, outage.start, self.sync_period(node)):
             yield Suspect(outage.start, _named(outage), proven=True)
         for each in own:
             if each.does(Effect.WIPES):
@@ -79,17 +85,59 @@ class Losses:
                 noticed = self._evidence.in_storage(node, CorruptionFound, each.start, moment)
                 yield Suspect(each.start, _named(each), proven=bool(noticed))
 
-    def _may_be_unsynced(self, node: str, since: float, moment: float) -> bool:
-        evidence, settings = self._evidence, self._experiment.cluster.settings
+    def sync_period(self, node: str | None = None) -> float:
+        """The period of the node's periodic sync, or else zero. Without a node, it is the longest of all.
+
+        A node that joined during the run counts as unknown, and so as any node.
+        """
+        spec = self._experiment.cluster
+        candidates = [spec.settings_of(member) for member in spec.members if member.name == node]
+        if not candidates:
+            candidates = list(map(spec.settings_of, spec.members))
+            for each in self._evidence.during(0, inf):
+                if (
+                    isinstance(command := each.step.command, AddCommand)
+                    and command.settings
+                    and not each.error
+                ):
+                    given = parse_overrides(command.settings, ())
+                    candidates += [spec.settings_of(member).overridden(given) for member in spec.members]
+        return max(each.commitlog_sync_period * (each.commitlog_sync == "periodic") for each in candidates)
+
+    def _crash_before_marker(
+        self, own: list[Incident], node: str, since: float, moment: float
+    ) -> Suspect | None:
+        """Finds the node's first end after the write, if the write may still have been only in memory."""
+        evidence = self._evidence
+        ends = [
+            Suspect(evidence.time(each), f"its exit by {each.setting}", proven=True)
+            for each in evidence.in_storage(node, FailurePolicyActed, since, moment)
+            if each.policy == "die"
+        ]
+        for each in own:
+            # A graceful stop saves everything, unless the disk is full.
+            is_full = any(
+                other.strikes(node, Effect.FILLS_DISK) for other in evidence.during(each.start, each.start)
+            )
+            if each.does(Effect.CRASHES) or (each.does(Effect.STOPS) and is_full):
+                ends.append(Suspect(each.start, _named(each), proven=True))
+        delay = min(MARKER_INTERVAL_S, self.sync_period(node))
+        return min(ends) if ends and self._may_be_unsaved(node, since, min(ends).at, delay) else None
+
+    def _may_be_unsaved(self, node: str, since: float, moment: float, delay: float) -> bool:
+        """`delay` is how long after its acknowledgement the commit log saves a write."""
+        evidence = self._evidence
         logged = not any("durable_writes" in cql.lower() for cql in self._statements(since))
-        if logged and settings.commitlog_sync != "periodic":
+        if logged and not delay:
             return False
-        if any(each.strikes(node, Effect.STALLS_DISK) for each in evidence.during(since, moment)):
+        if any(
+            each.strikes(node, Effect.STALLS_DISK | Effect.FREEZES) for each in evidence.during(since, moment)
+        ):
             return True  # A sync may have been late, and a flush may have begun before the write.
         flushes = evidence.in_storage(node, MemtableFlushed, since, moment)
         if any(each.table == f"{KEYSPACE}.{TABLE}" for each in flushes):
             return False
-        return not logged or moment - since <= settings.commitlog_sync_period
+        return not logged or moment - since <= delay
 
     def _by_command(self, incidents: list[Incident], since: float) -> Iterator[Suspect]:
         for each in incidents:

@@ -11,6 +11,7 @@ The key of a CREATE's entry also names its *author*, and a DROP removes only the
 of. So no merge deletes what nobody dropped. `conflicts` decides which of two CREATEs keeps a name.
 
 Ids are not random. The same CREATE run at once on two nodes makes one table, which has the writes of both.
+The exception is a table that is made with `use_deterministic_table_id: false`, as `conflicts` describes.
 """
 
 from collections.abc import Iterable, Mapping
@@ -20,7 +21,7 @@ from typing import Final
 from uuid import UUID
 
 from ringlab.model.schema.build import KeyspaceBuilder
-from ringlab.model.schema.conflicts import DecodedEntry, identity, resolve
+from ringlab.model.schema.conflicts import DecodedEntry, has_unique_id, identity, resolve
 from ringlab.model.schema.definitions import (
     Alteration,
     ConflictLoser,
@@ -49,6 +50,7 @@ class Catalog:
 
     def __init__(self, author: str = "", local_keyspaces: Mapping[str, Keyspace] | None = None) -> None:
         self.author = author
+        self.deterministic_table_ids = True
         self._entries: dict[str, Entry] = {}
         self._versions: dict[bytes, dict[Slot, dict[str, DecodedEntry]]] = {}  # By parent, slot and author.
         self._children: dict[bytes, dict[Slot, Definition]] = {}  # By parent, once conflicts are resolved.
@@ -125,6 +127,10 @@ class Catalog:
         # An author may use its key again only after a DROP, or the entry would replace a live definition.
         taken = {author for author, version in self._versions_of(slot).items() if version.definition}
         author = next(each for number in count() if (each := f"{self.author}.{number}") not in taken)
+        if has_unique_id(definition):  # It must be later than the CREATEs that this node knows of.
+            timestamp = max(
+                [timestamp, *(each.timestamp + 1 for each, _ in self._versions_of(slot).values())]
+            )
         return [self._entry(slot, author, timestamp, definition)]
 
     def entries_to_replace(
@@ -156,6 +162,7 @@ class Catalog:
             self._entry(slot, author, timestamp, None)
             for author, (_, definition) in sorted(versions.items())
             if identity(definition) == identity(dropped)
+            or (has_unique_id(dropped) and has_unique_id(definition))
         ]
         for other, definition in resolve(slot, versions).items():
             if other.kind == kind and other not in (slot, shown):

@@ -161,6 +161,7 @@ class TableDefinition(Struct, frozen=True, tag="table"):
     columns: tuple[ColumnDefinition, ...]
     options: TableOptions
     declared_id: UUID | None = None
+    has_unique_id: bool = False  # It was made with `use_deterministic_table_id: false`.
 
 
 class IndexDefinition(Struct, frozen=True, tag="index"):

@@ -16,10 +16,15 @@ _FILE_BYTES = 4 << 20  # A new file starts at this size. A delivery that fails s
 
 
 class Newest(NamedTuple):
-    """The latest expiry and the latest truncation among some hints. If either is out of date, so are all."""
+    """The latest expiry, creation and truncation among some hints. If one is out of date, so are all."""
 
     expires_at: int = 0
+    created_us: int = 0
     truncation: int = 0
+
+    @classmethod
+    def of(cls, hint: Hint, truncation: int) -> "Newest":
+        return cls(hint.expires_at, hint.created_us, truncation)
 
 
 # Whether hints for a table, given by its id, are still worth keeping.
@@ -41,10 +46,8 @@ class HintFile:
     def note(self, hint: Hint, head: UpdateHead) -> None:
         self.count += 1
         self.oldest_us = min(self.oldest_us, hint.created_us)
-        expires_at, truncation = self.tables.get(head.table_id) or Newest()
-        self.tables[head.table_id] = Newest(
-            max(expires_at, hint.expires_at), max(truncation, head.truncation)
-        )
+        newest = self.tables.get(head.table_id) or Newest()
+        self.tables[head.table_id] = Newest(*map(max, newest, Newest.of(hint, head.truncation)))
 
 
 class Backlog:
@@ -54,6 +57,7 @@ class Backlog:
         self._host = host
         self.target = target
         self.files: list[HintFile] = []  # Oldest first.
+        self.buffer: list[Hint] = []  # These are newer still, and only in memory.
         self.busy = False  # Its files are being delivered or pruned.
 
     def append(self, hint: Hint) -> None:
@@ -65,6 +69,12 @@ class Backlog:
         file.log.append(record)
         file.room -= len(record)
         file.note(hint, decode_head(hint.mutation))
+
+    def flush(self) -> None:
+        """Writes the buffer to the files. If this raises OSError, the rest of the buffer is lost."""
+        buffer, self.buffer = self.buffer, []
+        for hint in buffer:
+            self.append(hint)
 
     async def sync(self) -> None:
         for file in list(self.files):
@@ -91,7 +101,7 @@ class Backlog:
         kept, removed, pruned = [], [], HintFile(file.log, file.number)
         for hint in self.read(file):
             head = decode_head(hint.mutation)
-            if is_wanted(head.table_id, Newest(hint.expires_at, head.truncation)):
+            if is_wanted(head.table_id, Newest.of(hint, head.truncation)):
                 kept.append(hint.SerializeToString())
                 pruned.note(hint, head)
             else:

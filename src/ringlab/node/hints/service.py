@@ -6,7 +6,8 @@ hint's life, and the replica applies it in `Hints.on_hint`.
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from copy import copy
 from functools import partial
 from itertools import islice
 
@@ -26,6 +27,7 @@ from ringlab.rpc.messenger import Request, failed
 
 _DELIVERY_INTERVAL_S = 10.0  # Hints are also synced to the disk this often.
 _BUSY_POLL_S = 0.01
+_MOST_BUFFERED = 100_000  # So many hints for one node are written out without waiting for the flush period.
 _IN_FLIGHT = 128  # This many hints are sent at once, and all must be acknowledged before the next ones go.
 
 
@@ -43,6 +45,7 @@ class Hints:
         # These two start from the settings, and can be switched while the node runs.
         self.enabled = settings.hinted_handoff_enabled
         self.disabled_datacenters = set(settings.hinted_handoff_disabled_datacenters)
+        self.are_buffered = settings.commitlog_sync == "periodic"  # If so, `kill -9` loses the newest.
         self._backlogs: dict[str, Backlog] = {}
         self._successor: str | None = None  # The node that takes over the hints when this one leaves.
         self._just_dropped: set[bytes] = set()  # The ids of tables that were dropped a moment ago.
@@ -52,11 +55,16 @@ class Hints:
         self._backlogs = Backlog.load_all(self._host)
 
     def start(self) -> None:
+        if self.are_buffered:
+            self._host.every(self._services.config.settings.hints_flush_period, self._flush_or_lose)
         self._host.every(_DELIVERY_INTERVAL_S, self._visit_backlogs)
 
     @property
     def count(self) -> int:
-        return sum(file.count for backlog in self._backlogs.values() for file in backlog.files)
+        return sum(
+            len(backlog.buffer) + sum(file.count for file in backlog.files)
+            for backlog in self._backlogs.values()
+        )
 
     def store(self, target: str, table: Table, mutation: bytes, trace: int) -> bool:
         """Stores a hint unless the settings forbid it, and returns whether it did."""
@@ -96,7 +104,10 @@ class Hints:
                     if not (deliver and self._is_ready(target)):
                         break
                     count = await self._send(target, self._deliverable(backlog, file))
-                    await self.sync()  # Some hints may have moved to the backlogs of new replicas.
+                    # Some hints may have moved to the backlogs of new replicas. Cassandra leaves those
+                    # in its buffer.
+                    for other in list(self._backlogs.values()):
+                        await other.sync()
                     backlog.discard(file)
                     self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
                     self._host.emit(HintsDelivered(target, count, stored=file.count))
@@ -109,13 +120,34 @@ class Hints:
             backlog.busy = False
 
     async def sync(self) -> None:
+        """Makes every hint durable, even those in memory. Raises OSError."""
+        self._flush()
         for backlog in list(self._backlogs.values()):
             await backlog.sync()
+
+    def _flush(self) -> None:
+        for backlog in self._backlogs.values():
+            with self._writing_for(backlog.target):
+                backlog.flush()
+
+    def _flush_or_lose(self) -> None:
+        with suppress(OSError):
+            self._flush()
+
+    @contextmanager
+    def _writing_for(self, target: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._host.log.warning("Cannot store a hint for %s: %s", target, error)
+            self._services.store.failures.write_failed(error)
+            raise
 
     async def hand_over(self) -> None:
         """Gives all the hints to the nearest live node, because this node is about to leave the cluster."""
         nearest = self._services.snitch.sort_by_proximity(self._services.gossiper.peers)
         self._successor = successor = nearest[0] if nearest else None
+        self._flush_or_lose()
         for backlog in list(self._backlogs.values()):
             for file in list(backlog.files):
                 try:
@@ -128,6 +160,7 @@ class Hints:
 
     async def deliver_now(self) -> None:
         """Delivers the hints for the nodes that are up, without waiting for the next round."""
+        self._flush_or_lose()
         ready = [each for each in self._backlogs.values() if each.files and self._is_ready(each.target)]
         for backlog in ready:
             while backlog.busy:
@@ -159,11 +192,14 @@ class Hints:
     def _append(self, target: str, hint: Hint) -> None:
         """Adds the hint to the target's backlog. Raises OSError."""
         hint.target = target
-        try:
-            self._backlogs.setdefault(target, Backlog(self._host, target)).append(hint)
-        except OSError as error:
-            self._host.log.warning("Cannot store a hint for %s: %s", target, error)
-            raise
+        backlog = self._backlogs.setdefault(target, Backlog(self._host, target))
+        with self._writing_for(target):
+            if not self.are_buffered:
+                backlog.append(hint)
+            else:
+                backlog.buffer.append(copy(hint))  # The caller may give the hint another target next.
+                if len(backlog.buffer) >= _MOST_BUFFERED:
+                    backlog.flush()
         self._host.emit(HintStored(target, hint.trace))
         if self._successor:
             self._services.messenger.send([self._successor], Envelope(hint=hint))
@@ -176,6 +212,7 @@ class Hints:
             timeout = self._services.config.settings.counter_write_request_timeout
             timeout = max(timeout, self._services.config.settings.write_request_timeout)
             self._host.call_later(timeout, partial(self._just_dropped.difference_update, dropped))
+            self._flush_or_lose()
             self._visit_backlogs(deliver=False)
 
     def _visit_backlogs(self, deliver: bool = True) -> None:
@@ -190,8 +227,14 @@ class Hints:
         return (
             table_id in schema.replicated_tables
             and table_id not in self._just_dropped
-            and newest.expires_at > self._host.clock.now()
+            and self._is_live(schema.replicated_tables[table_id], newest.expires_at, newest.created_us)
             and newest.truncation >= schema.truncations.get(table_id, 0)
+        )
+
+    def _is_live(self, table: Table, expires_at: int, created_us: int) -> bool:
+        """A hint lives for its table's gc_grace as it was then or as it is now, whichever is less."""
+        return (
+            min(expires_at, created_us // 1_000_000 + table.options.gc_grace_seconds) > self._host.clock.now()
         )
 
     def _is_ready(self, target: str) -> bool:
@@ -215,7 +258,7 @@ class Hints:
             except DecodeError as cause:
                 self._host.log.error("Skipping a hint that no replica could apply: %s", cause)
                 continue
-            if not self._is_wanted(mutation.table_id, Newest(hint.expires_at, mutation.truncation)):
+            if not self._is_wanted(mutation.table_id, Newest.of(hint, mutation.truncation)):
                 self._host.emit(HintExpired(backlog.target, hint.trace))
                 continue
             table = services.schema.current.replicated_tables[mutation.table_id]
@@ -249,10 +292,14 @@ class Hints:
         services, hint = self._services, request.envelope.hint
         done = partial(acknowledge, services, request)
         head = decode_head(hint.mutation)
-        is_known = head.table_id in services.schema.current.replicated_tables
+        table = services.schema.current.replicated_tables.get(head.table_id)
         if hint.target != self._host.name:
             self._host.spawn(self._take_over(request, hint))
-        elif not is_known or services.store.was_truncated(head, hint.created_us):
+        elif (
+            table is None
+            or not self._is_live(table, hint.expires_at, hint.created_us)
+            or services.store.was_truncated(head, hint.created_us)
+        ):
             done(None)
         else:
             services.store.write(hint.mutation, done)

@@ -20,12 +20,13 @@ _SPARE_ENTRIES = 64  # The file is rewritten once it holds this many more than t
 class LocalSchema:
     """Holds the current schema, stores each change to it, and then tells the observers."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, deterministic_table_ids: bool) -> None:
         self._host = host
         self._log = RecordLog(host.disk, SCHEMA_FILE)
         self._merging = asyncio.Lock()
         self._logged = 0  # The entries in the file, counting those that have been replaced.
         self.catalog = Catalog(self._new_author(), LOCAL_KEYSPACES)
+        self.catalog.deterministic_table_ids = deterministic_table_ids
         self.current = self.catalog.schema
         self.observers: list[Callable[[Schema, Schema], None]] = []  # Each gets the old and new schema.
 
@@ -81,7 +82,12 @@ class LocalSchema:
     def _report(self, before: Schema, after: Schema) -> None:
         for table_id, old in before.user_tables.items():
             if (new := after.user_tables.get(table_id)) is None:
-                self._host.log.info("Deleting %s.%s, which was dropped", old.keyspace, old.name)
+                keyspace = after.keyspaces.get(old.keyspace)
+                is_replaced = (
+                    keyspace and old.name in keyspace.tables and not self.catalog.deterministic_table_ids
+                )
+                cause = "has lost its name to another table" if is_replaced else "was dropped"
+                self._host.log.info("Deleting %s.%s, which %s", old.keyspace, old.name, cause)
             elif (new.keyspace, new.name) != (old.keyspace, old.name):
                 message = "Another node created %s.%s too. This node's table keeps its data as %s.%s"
                 self._host.log.warning(message, old.keyspace, old.name, new.keyspace, new.name)

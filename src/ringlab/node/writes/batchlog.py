@@ -14,6 +14,7 @@ from ringlab.node.services import Services
 from ringlab.ring.token import token_of
 from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import Request, failed
+from ringlab.storage.commitlog import MARKER_INTERVAL_S
 from ringlab.storage.files.names import BATCHLOG_FILE
 from ringlab.storage.files.record_log import RecordLog
 
@@ -93,15 +94,43 @@ class Batchlog:
 
     async def on_store(self, request: Request) -> None:
         batch = request.envelope.batchlog_store
+        if self._services.config.settings.commitlog_sync == "periodic":
+            self._remember(batch)
+            self._acknowledge(request)
+            await self._store_periodic(batch)
+            return
         try:
             self._log.append(batch.SerializeToString())
             self._remember(batch)
             await self._log.sync()
         except OSError as error:
-            acknowledge(self._services, request, error)
+            # Cassandra keeps batches in its commit log, whose failure leaves the writer without an answer.
+            self._services.store.failures.commit_failed(error)
         else:
-            self._host.emit(BatchLogged(batch.trace, len(batch.mutations)))
-            acknowledge(self._services, request)
+            self._acknowledge(request)
+
+    def _acknowledge(self, request: Request) -> None:
+        batch = request.envelope.batchlog_store
+        self._host.emit(BatchLogged(batch.trace, len(batch.mutations)))
+        acknowledge(self._services, request)
+
+    async def _store_periodic(self, batch: LoggedBatch) -> None:
+        """Writes and syncs a batch as late as the commit log would, unless it has been removed by then."""
+        period = self._services.config.settings.commitlog_sync_period
+        await self._host.sleep(marker_s := min(MARKER_INTERVAL_S, period))
+        try:
+            if batch.id in self._batches:
+                self._log.append(batch.SerializeToString())
+                await self._host.sleep(period - marker_s)
+            if batch.id in self._batches:
+                await self._log.sync()
+        except OSError as error:
+            self._services.store.failures.commit_failed(error)
+
+    async def sync(self) -> None:
+        """Puts every batch on disk, for a clean stop. Raises OSError."""
+        if self._batches and self._services.config.settings.commitlog_sync == "periodic":
+            await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
 
     def on_remove(self, request: Request) -> None:
         self._host.emit(BatchRemoved(request.envelope.trace))
@@ -114,11 +143,23 @@ class Batchlog:
 
     async def _finish(self, batch: LoggedBatch) -> None:
         self._host.emit(BatchReplayed(batch.trace, len(batch.mutations)))
-        deliveries = [self._host.spawn(self._deliver(batch, mutation)) for mutation in batch.mutations]
+        mutations = [] if self._has_expired(batch) else batch.mutations
+        deliveries = [self._host.spawn(self._deliver(batch, mutation)) for mutation in mutations]
         if all([await delivery for delivery in deliveries]):
             with suppress(OSError):
                 await self._hints.sync()
                 self._remove(batch.id)
+
+    def _has_expired(self, batch: LoggedBatch) -> bool:
+        """Past the least gc_grace of its tables, a batch could revive data whose tombstone is gone."""
+        tables = self._services.schema.current.replicated_tables
+        age_s = self._host.clock.now() - batch.created_us // 1_000_000
+        for mutation in batch.mutations:
+            with suppress(DecodeError):
+                table = tables.get(decode_head(mutation).table_id)
+                if table and table.options.gc_grace_seconds <= age_s:
+                    return True
+        return False
 
     async def _deliver(self, batch: LoggedBatch, encoded: bytes) -> bool:
         """Sends one update of a batch. Returns whether every replica now has it, or has a hint waiting."""
@@ -131,8 +172,6 @@ class Batchlog:
         table = services.schema.current.replicated_tables.get(mutation.table_id)
         if table is None or services.store.was_truncated(mutation, batch.created_us):
             return True
-        if batch.created_us // 1_000_000 + table.options.gc_grace_seconds <= self._host.clock.now():
-            return True  # A tombstone that covers this write may be gone, so the write could revive data.
         replicas = services.replica_plans.write_replicas(table, token_of(mutation.partition.key))
         replies = await services.messenger.ask_all(
             list(filter(services.gossiper.is_up, replicas)),

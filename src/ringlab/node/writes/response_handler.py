@@ -98,7 +98,7 @@ class WriteResponseHandler:
         return [name for name in replicas if name not in targets and name not in self._acknowledged]
 
     def hint(self, replica: str) -> None:
-        """Stores a hint for the replica. At ANY, a hint that is on disk counts as an acknowledgement.
+        """Stores a hint for the replica. At ANY, that counts as an acknowledgement.
 
         In a logged batch it counts only if the replica is down.
         """
@@ -140,7 +140,8 @@ class WriteResponseHandler:
             self._finish(self._error(self._failures))
 
     async def _count_hint(self, replica: str) -> None:
-        await self._hints.sync()
+        if not self._hints.are_buffered:
+            await self._hints.sync()
         self._acknowledge(replica)
 
     def _acknowledge(self, replica: str) -> None:

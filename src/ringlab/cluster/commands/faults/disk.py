@@ -38,7 +38,7 @@ class DiskCommand(NodeCommand[ActiveFault | None]):
     }
 
     slow: Duration = option(DURATION, "Add this to every sync.", 0, effect=Effect.STALLS_DISK)
-    full: bool = flag("Fail every write to the disk.", Effect.STALLS_DISK)
+    full: bool = flag("Fail every write to the disk.", Effect.STALLS_DISK | Effect.FILLS_DISK)
     corrupt: bool | str = option(
         Syntax(None, _flag_or_table, bool),
         "Flush, then flip a byte in one block of data.",

@@ -13,7 +13,7 @@ from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.machines import has_lost_its_disk, start_nodes
 from ringlab.cluster.commands.parameters import Syntax, argument, joined_names
 from ringlab.cluster.commands.topology import ReplaceCommand
-from ringlab.host.faults.kinds import CLIENT, Fault, Faults, LinkFault, kinds_between
+from ringlab.host.faults.kinds import CLIENT, DiskFault, Fault, Faults, LinkFault, kinds_between
 from ringlab.host.faults.network import match_key
 from ringlab.model.switches import Switch
 from ringlab.rpc import admin_calls as calls
@@ -23,7 +23,7 @@ from ringlab.util.user_errors import UsageError
 
 @dataclass(frozen=True)
 class ActiveFault:
-    """One line of `ringlab faults`: a standing fault, a node that is down or paused, or a switch."""
+    """One line of `ringlab faults`: a standing fault, a node that is out of service, or a switch."""
 
     id: str  # The fault's number, the node's name, or a switch such as `n2:gossip`. `heal` takes this.
     kind: str
@@ -38,7 +38,7 @@ class ActiveFault:
 
 
 class HealCommand(Command[list[ActiveFault]]):
-    """End some faults, or all. Paused nodes resume, dead ones start, and switches go back."""
+    """End some faults, or all. Paused nodes resume, dead or stopped ones start, and switches go back."""
 
     name = button = "heal"
     examples = ("heal", "heal 2")
@@ -59,14 +59,23 @@ class HealCommand(Command[list[ActiveFault]]):
             kept = {number: fault for number, fault in faults.active.items() if str(number) not in ids}
             return replace(faults, active=kept)
 
+        ended = [fault for number, fault in backend.faults.active.items() if str(number) in ids]
         backend.change_faults(remove)
         healed = [fault for fault in active if fault.id in ids]
         backend.resume([fault.id for fault in healed if fault.kind == "paused"])
+        # These are looked up afresh, since a node may have stopped its services a moment ago.
+        if stopped := [
+            fault
+            for fault in _stopped(backend)
+            if not self.faults or fault.id in ids or _has_room_again(backend, fault.id, ended)
+        ]:
+            healed += [fault for fault in stopped if fault not in healed]
+            backend.stop([fault.id for fault in stopped])
         for fault, node, switch in _moved_switches(backend, backend.nodes):
             if fault in healed:
                 request = admin.SwitchRequest(what=switch.what, on=not switch.on, scope=switch.scope)
                 ask(backend, node, calls.SWITCH, request)
-        down = [fault.id for fault in healed if fault.kind == "down"]
+        down = [fault.id for fault in healed if fault.kind in ("down", "stopped")]
         lost = [node for node in down if has_lost_its_disk(backend, node)]
         start_nodes(backend, [node for node in down if node not in lost])
         for node in lost:
@@ -97,7 +106,22 @@ def active_faults(backend: Backend) -> list[ActiveFault]:
     paused = [ActiveFault(node, "paused", f"{node} is paused") for node in nodes if backend.is_paused(node)]
     standing = backend.faults.active.items()
     listed = [_listed(*entry) for entry in standing if not _is_used_up(backend, *entry)]
-    return down + paused + switched_faults(backend, nodes) + listed
+    return down + paused + _stopped(backend) + switched_faults(backend, nodes) + listed
+
+
+def _stopped(backend: Backend) -> list[ActiveFault]:
+    """The running nodes on which a failure policy has acted. They need a restart."""
+    return [
+        ActiveFault(node, "stopped", f"{node} {failure}")
+        for node in filter(backend.is_running, backend.nodes)
+        if (failure := backend.switched(node).failure)
+    ]
+
+
+def _has_room_again(backend: Backend, node: str, ended: list[Fault]) -> bool:
+    """Healing a full disk also restarts the node that it has stopped, unless that is paused."""
+    was_full = any(isinstance(fault, DiskFault) and fault.full and node in fault.nodes for fault in ended)
+    return was_full and backend.is_awake(node) and not backend.faults.conditions_of(node).disk_is_full
 
 
 def switched_faults(backend: Backend, nodes: list[str]) -> list[ActiveFault]:
