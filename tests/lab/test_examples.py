@@ -18,6 +18,7 @@ CURED = {
     "counter_drift": {"miscounts": "none"},
     "zombie_data": {"zombies": "none", "stale_reads": "none"},
     "hints_expire": {"convergence": "holds"},
+    "late_write": {"blocked_sstables": "none"},
     "rack_loss": {"availability": "at least 100%"},
     "datacenter_loss": {"availability": "at least 100%", "latency": "p50 under 20ms"},
     "slow_replica": {"latency": "p99 under 50ms"},

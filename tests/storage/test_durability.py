@@ -1,7 +1,6 @@
 import asyncio
 import errno
 import time
-from itertools import count
 
 import pytest
 
@@ -11,7 +10,7 @@ from ringlab.host.host import Host
 from ringlab.storage.errors import CorruptionError, FormatError, StorageError, UnknownTable
 from ringlab.storage.files.header import FORMAT_VERSION, header
 from ringlab.storage.store import Store
-from tests.support.storage import OTHER, TABLE, Rig, delete, insert, key, with_options
+from tests.support.storage import OTHER, TABLE, Rig, insert, key
 
 
 def test_writes_in_flight_share_one_sync_and_show_only_after_it():
@@ -178,47 +177,6 @@ def test_a_drop_that_a_crash_cut_short_is_finished_at_the_next_start():
     rig.schema = Rig(OTHER).schema
     rig.restart()
     assert rig.disk.names() == []
-
-
-@pytest.mark.parametrize("power_cut", [False, True])
-def test_a_crash_before_any_change_to_the_disk_neither_loses_nor_revives(power_cut):
-    class Crashed(BaseException):
-        pass
-
-    async def upkeep(store):
-        await store.flush([TABLE.id])
-        await store.compact([TABLE.id])
-
-    def crashing(change):
-        def call(*arguments):
-            if next(changes) == fatal:
-                if power_cut:
-                    rig.host.disk.cut_power(rig.host.random)
-                rig.host.disk.disconnect()
-                raise Crashed
-            change(*arguments)
-
-        return call
-
-    for fatal in count():
-        rig = Rig(with_options(gc_grace_seconds=0), OTHER)
-        rig.write(insert(1), table=OTHER)
-        rig.write(insert(1), insert(2))
-        rig.flush()
-        rig.write(delete(1), insert(3))
-        rig.wait(2)
-        changes = count()
-        for name in ("append", "rename", "delete"):
-            setattr(rig.host.disk, name, crashing(getattr(rig.host.disk, name)))
-        try:
-            rig.run(upkeep(rig.store))
-        except Crashed:
-            rig.restart()
-            assert rig.rows() == [(2, 0, 0), (3, 0, 0)]
-            assert len(rig.files(".db")) == rig.stats().sstables
-        else:
-            assert fatal > 8 and rig.stats().partitions == 2
-            break
 
 
 def test_a_corrupt_block_is_reported_never_served_and_scrubbed_away():

@@ -31,7 +31,7 @@ class Op(Struct, omit_defaults=True, gc=False):
     | `remove`    | an element, removed at most once                        |
     | `increment` | nothing: it adds one to a counter                       |
     | `read`      | a register's value or None; a set's elements; a count   |
-    | `inspect`   | each replica's live data                                |
+    | `inspect`   | each replica's live data, or a list of the SSTables     |
 
     A compare-and-set has `expected`. It is a `write`, or, if it found another value, a `read` of that value.
     """
@@ -55,6 +55,11 @@ class Op(Struct, omit_defaults=True, gc=False):
     @property
     def is_conditional(self) -> bool:
         return self.expected is not UNSET
+
+    @property
+    def is_listing(self) -> bool:
+        """Whether it is the inspection that lists the nodes' SSTables."""
+        return self.f == "inspect" and isinstance(self.value, list)
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 A checker sees only what the clients saw, so it would judge a real Cassandra in the same way. `safety`,
 `counters` and `linearizability` look for anomalies, mostly with the help of `missed_writes`. `service_level`
 measures availability and latency. `conditions` keeps a checker from passing a history with nothing to judge.
+`sstables` alone looks at the nodes' disks, through a listing that is put into the history at the end.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -14,6 +15,7 @@ from ringlab.lab.checks.conditions import nothing_to_judge
 from ringlab.lab.checks.counters import miscounts
 from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.checks.linearizability import linearizability
+from ringlab.lab.checks.sstables import blocked_sstables
 from ringlab.lab.history import History
 from ringlab.lab.workload.workloads import PairWorkload, Workload
 from ringlab.util.text import counted
@@ -32,13 +34,22 @@ _OF_READS: list[Any] = [
 _OF_SERVICE: list[Any] = [service_level.availability, service_level.latency]
 CHECKS: dict[str, Check] = {
     check.__name__: check
-    for check in [*_OF_READS, safety.mixed_rows, linearizability, miscounts, safety.convergence, *_OF_SERVICE]
+    for check in [
+        *_OF_READS,
+        safety.mixed_rows,
+        linearizability,
+        miscounts,
+        safety.convergence,
+        *_OF_SERVICE,
+        blocked_sstables,
+    ]
 }
+ON_REQUEST = [blocked_sstables.__name__]  # These apply to every workload, but run only if they are named.
 
 
 def applicable(workload: Workload) -> dict[str, Check]:
     """Returns the built-in checks that make sense for this workload, by name."""
-    wanted = [safety.convergence, *_OF_SERVICE]
+    wanted = [safety.convergence, *_OF_SERVICE, blocked_sstables]
     wanted += _OF_READS if workload.model in ("register", "set") else []
     wanted += [miscounts] if workload.model == "counter" else []
     wanted += [linearizability] if workload.model == "register" else []

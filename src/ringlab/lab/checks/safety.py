@@ -194,7 +194,7 @@ def mixed_rows(history: History) -> Finding:
 @needs(conditions.something_stored, "nothing was stored")
 def convergence(history: History) -> Finding:
     """At the end, before any read could repair them, all replicas hold the same live data."""
-    inspections = [op for op in history.ops if op.f == "inspect"]
+    inspections = [op for op in history.ops if op.f == "inspect" and not op.is_listing]
     anomalies = []
     for op in (op for op in inspections if op.status == "ok"):
         if isinstance(op.value, int) and op.value:

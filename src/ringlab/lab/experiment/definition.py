@@ -12,7 +12,7 @@ from ringlab.config.cluster_file import spec_of
 from ringlab.config.section import Section, blamed_on, duration, each, integer, one_of, text
 from ringlab.config.values import KeyPath, SpecError, as_mapping, as_name
 from ringlab.config.yaml_file import YamlFile
-from ringlab.lab.checks import CHECKS, Check, applicable
+from ringlab.lab.checks import CHECKS, ON_REQUEST, Check, applicable
 from ringlab.lab.experiment.dry_run import dry_run
 from ringlab.lab.experiment.expectations import parse_expectations
 from ringlab.lab.experiment.operations import parse_operations
@@ -83,7 +83,9 @@ class Experiment(ExperimentSpec, Checked):
         top.all("faults", self._add_fault)
         self.closing = top.get("finally", each(parse_closing_step), [TimelineStep(0, HealCommand())])
 
-        every_check = applicable(self.workload)
+        every_check = {
+            name: each for name, each in applicable(self.workload).items() if name not in ON_REQUEST
+        }
         checks = top.get("checks", each(self._check), list(every_check.items()))
         self.checks = dict(checks)
         if len(self.checks) < len(checks):

@@ -63,6 +63,11 @@ class Explainer:
 
     def explain(self, anomaly: Anomaly) -> Explanation:
         evidence, read = self._evidence, anomaly.op
+        if read.is_listing:
+            cause = (
+                "Cause: an expired SSTable is not deleted while it might hide data with an older timestamp."
+            )
+            return self._explanation(read, [cause], [])
         if isinstance(self._experiment.workload, CompareAndSet) and read.f != "inspect":
             is_periodic = bool(self._losses.sync_period())
             return self._explanation(

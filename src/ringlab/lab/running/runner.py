@@ -6,6 +6,8 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Literal
 
+from msgspec import to_builtins
+
 from ringlab.cluster.commands.effects import Effect
 from ringlab.cluster.commands.replica_diff import Replicas
 from ringlab.host.events import Event
@@ -82,6 +84,7 @@ class _Runner(TimelinePlayer):
             self.perform(replace(step, at=self.recorder.now()), closing=True)
             if step.command.effects & Effect.HEALS:
                 cluster.settle()
+        self._list_sstables()
         self._inspect()
         self._backend.run(self._read_everything())
 
@@ -112,6 +115,17 @@ class _Runner(TimelinePlayer):
 
     def _keys(self) -> list[object]:
         return sorted({op.key for op in self.recorder.ops if op.key is not None})
+
+    def _list_sstables(self) -> None:
+        """This comes before the inspection, whose repair would flush."""
+        if "blocked_sstables" in self._experiment.checks:
+            op = self.recorder.begin(FINAL, Intent("inspect", None))
+            op.value = []
+            try:
+                op.value, op.status = to_builtins(self._backend.cluster.sstables()), "ok"
+            except ClusterError as error:
+                op.error = str(error)
+            op.end = self.recorder.now()
 
     def _inspect(self) -> None:
         """Records what each replica holds. This comes before the final reads, which would repair it."""
