@@ -5,13 +5,15 @@ about: |
   acknowledgement, but no read goes to it. So when it takes over it has everything, and clients have
   seen neither an error nor a stale value.
 
+cluster: {nodes: 4}
 workload: {kind: register, keys: 40}
 clients: {name: app, count: 3, rate: 10, consistency: QUORUM}
 duration: 15s
 
 faults:
-  - {at: 3s, link: [[n1, n2, n3], [n1, n2, n3]], kind: stream, delay: 100ms}
-  - {at: 4s, add: node}
+  - {at: 2s, add: node, join: false}
+  - {at: 3s, link: [all, n5], kind: stream, delay: 100ms}
+  - {at: 4s, join: n5}
 
 expect:
   lost_writes: none

@@ -66,6 +66,7 @@ SOUND = {
     **{"experiment": experiment, "cluster": simulation, "action": lambda: print, "overrides": dict},
     **{"duration": lambda: 1, "seeds": lambda: 1, "count": lambda: 1, "replication": lambda: 1, "ops": list},
     **{"columns": lambda: {"a": "b"}, "keys": lambda: ["a"], "table": lambda: "ks.t", "target": lambda: "n2"},
+    "token": lambda: 1,
     "cql": lambda: "SELECT * FROM ks.t WHERE k = 1",
     **dict.fromkeys(["main", "function"], lambda: print),
     "anomaly": lambda: lab.Anomaly(lab.Op(1, "c", "read", 0, None, "ok", 0, 0), ""),

@@ -10,7 +10,7 @@ cluster:
     memtable_heap_space: 1KiB
     commitlog_segment_size: 1KiB
     hinted_handoff_enabled: false   # Repair alone must mend what a replica missed.
-    write_request_timeout: 500ms   # A change of topology waits this long before it streams.
+    write_request_timeout: 500ms   # A change of topology waits at most this long for older writes.
 schema: {replication: 3}
 workload: {kind: set, keys: 6, deletes: 25%}
 clients:
@@ -19,7 +19,9 @@ clients:
 duration: 10s
 faults:
   - random: {every: 800ms, for: 100ms..3s}
-  - random: {kinds: [add, decommission], every: 3s, until: 7s}
+  # Nodes join first: with only three left, a new one would stream from any replica, as in Cassandra.
+  - random: {kinds: [add], every: 3s, until: 4s}
+  - random: {kinds: [decommission], every: 2s, from: 4s, until: 7s}
   - {at: 8s, disk: all, slow: 150ms, for: 600ms}
   - {at: 8.5s, kill: all, power_loss: true, for: 100ms}
 finally: [heal, repair]

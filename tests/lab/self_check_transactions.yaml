@@ -1,6 +1,6 @@
 about: >
   ringlab turned on itself. Compare-and-set and serial reads are linearizable under any of these faults,
-  whatever the clocks say and while nodes join and leave. Any anomaly is a bug.
+  whatever the clocks say. Any anomaly is a bug. The ring is steady, since Paxos state is not streamed.
 cluster:
   nodes: 4
   num_tokens: 1
@@ -29,7 +29,6 @@ faults:
       every: 700ms
       for: 50ms..400ms
       from: 30ms
-  - random: {kinds: [add, decommission], every: 2s, from: 30ms}
   # Rounds overlap, and break off with a proposal or a commit on a minority.
   - {at: 30ms, link: [all, all], kind: paxos, delay: exp(4ms), loss: 7%}
 checks: [availability]

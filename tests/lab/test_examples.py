@@ -24,6 +24,8 @@ CURED = {
     "slow_replica": {"latency": "p99 under 50ms"},
     "dynamic_snitch": {"latency": "p95 under 50ms"},
     "power_loss": {"lost_writes": "none"},
+    "read_before_rebuild": {"stale_reads": "none"},
+    "ring_split": {"lost_writes": "none"},
 }
 
 

@@ -1,5 +1,6 @@
 """Every folder that a release wrote opens in this one, with nothing lost."""
 
+import json
 import time
 
 import pytest
@@ -12,7 +13,7 @@ from tests.stored.folders import CURRENT, FOLDERS, copy, disk_of, files_in
 from tests.stored.write import statement, wait_for
 
 # The nodes were killed, and only a clean stop leaves the file `counter-id`.
-KINDS = "schema", "commitlog-*", "*.manifest", "*.db", "hints-*", "batchlog"
+KINDS = "schema", "ring", "commitlog-*", "*.manifest", "*.db", "hints-*", "batchlog"
 
 
 def test_this_version_has_a_folder_with_every_kind_of_file():
@@ -65,3 +66,23 @@ def test_a_node_of_format_1_that_an_insert_under_a_vector_index_stopped_for_good
         disk_of(cluster, "n1").append(name, content)
     cluster.up()
     assert cluster.execute("SELECT id, look FROM ks.pics WHERE tag = 'plum'") == [(1, [1.0, 0.5])]
+
+
+@pytest.mark.parametrize(
+    ("change", "remaining"),
+    [
+        ({"joining": "n2"}, ["n1"]),
+        ({"leaving": "n2", "streamed": True}, ["n1"]),
+        ({"leaving": "n2"}, ["n1", "n2"]),
+    ],
+)
+def test_a_change_that_format_2_left_unfinished_is_undone_unless_reads_had_moved(change, remaining, tmp_path):
+    folder = copy(CURRENT.with_name("format-2"), tmp_path)
+    stored = json.loads((folder / "cluster.json").read_text())
+    stored["membership"] |= change
+    (folder / "cluster.json").write_text(json.dumps(stored))
+    with ringlab.Cluster(directory=folder, port=0) as cluster:
+        assert [(node.name, node.status) for node in cluster.status(node="n1")] == [
+            (name, "normal") for name in remaining
+        ]
+        assert (folder / "n2").exists() == ("n2" in remaining)

@@ -132,10 +132,8 @@ class Step:
         return True
 
 
-# A node with no stored ring must reach a seed, and must not have the name of a member.
-_REFUSES_TO_JOIN = re.compile(
-    "cannot gossip with any other node|lacks its identity|is not in the ring|was taken off"
-)
+# A node with no stored ring must reach a seed, store what it learns, and not have the name of a member.
+_REFUSES_TO_JOIN = re.compile("cannot (gossip|store the ring)|lacks its identity|not in the ring|taken off")
 
 
 def _hang(call):

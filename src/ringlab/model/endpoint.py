@@ -25,6 +25,8 @@ class Endpoint:
         return self.member.name
 
     def with_tokens(self, tokens: tuple[int, ...]) -> "Endpoint":
+        if tokens == self.member.tokens:
+            return self
         return replace(self, member=replace(self.member, tokens=tokens))
 
     @property

@@ -1,5 +1,6 @@
 """The machines of a cluster, which is all that is kept outside the nodes. The ring itself lives in them."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -58,6 +59,20 @@ class Inventory(Struct, frozen=True, dict=True):
     @property
     def next_name(self) -> str:
         return f"n{self.last_number + 1}"
+
+    def readdress(self, view: Membership) -> Membership:
+        """Gives each node of a stored view its present ports, since each `ringlab up` may choose others.
+
+        A deployed node never changes its addresses, and a seed's name may have passed to another machine.
+        """
+        machines = self.by_name
+        moved = {
+            name: dataclasses.replace(entry, endpoint=now)
+            for name, entry in view.entries.items()
+            if name in machines and not machines[name].keeper_port
+            if (now := machines[name].with_tokens(entry.endpoint.member.tokens)) != entry.endpoint
+        }
+        return Membership((view.entries | moved).values()) if moved else view
 
     def with_endpoint(self, endpoint: Endpoint) -> "Inventory":
         return replace(self, endpoints=tuple((self.by_name | {endpoint.name: endpoint}).values()))

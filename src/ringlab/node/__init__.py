@@ -7,7 +7,7 @@ Every node plays two roles. As a *replica* it stores the partitions that the rin
 enough of them have logged it (`writes`). A read asks enough replicas, and the last write wins (`reads`). Both
 choose their replicas in `routing`.
 
-In the background a node learns who is alive (`membership`), keeps its schema in step (`schema`) and replays
-the writes that others missed (`hints`). On an operator's command (`admin`) it repairs or moves ranges of data
-(`streaming`).
+In the background a node learns the ring and who is alive (`membership`), keeps its schema in step (`schema`)
+and replays the writes that others missed (`hints`). On an operator's command (`admin`) it joins, leaves or
+moves in the ring (`operations`), and repairs or moves ranges of data (`streaming`).
 """

@@ -121,6 +121,7 @@ class SharedCluster(Cluster):
             bool(self._effects & Effect.OUTLIVES_HEALING)
             or self._has_listener
             or (now.secret, now.inventory) != (before.secret, before.inventory)
+            or bool(self.membership.changes)
             or now.faults.advanced_us > 0
             or any(isinstance(fault, ClockFault) for fault in now.faults.active.values())
         )

@@ -119,7 +119,7 @@ def test_a_holder_finishes_its_batches_before_it_leaves(simulate):
     cluster = simulate(replication=1)
     cluster.link("n1", "n3", kind="batchlog", loss=1)
     assert_error(error_of(cluster.cql, batch()), WriteTimeout, "TWO", write_type="BATCH_LOG")
-    cluster.decommission("n2")
+    cluster.decommission("n2", force=True)
     assert written(cluster) == list(KEYS)
 
 

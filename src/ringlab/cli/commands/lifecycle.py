@@ -122,7 +122,7 @@ def status(
         (
             [
                 each.name,
-                each.state,
+                each.state if each.up or each.status == "normal" else f"{each.state}, {each.status}",
                 f"{each.address}:{each.port}",
                 each.datacenter,
                 each.rack,

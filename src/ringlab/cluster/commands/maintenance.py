@@ -122,7 +122,7 @@ class RepairCommand(TablesCommand[Streamed], StreamingCommand[Streamed]):
     primary_range: bool = flag("With --node: only the ranges of which that node is the first replica.")
 
     def run(self, backend: Backend) -> Streamed:
-        members = [node for node in backend.nodes if node not in backend.inventory.newcomers]
+        members = list(backend.membership.ring.members)
         nodes = members if self.node is None else nodes_named(backend, self.node)
         require_awake(backend, nodes, "repair needs it")
         await_schema(backend, nodes)

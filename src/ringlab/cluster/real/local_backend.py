@@ -129,3 +129,7 @@ class LocalBackend(RealBackend):
 
     def view(self, node: str) -> Membership:
         return self.folder.node(node).view()
+
+    @property
+    def membership(self) -> Membership:
+        return self.inventory.readdress(super().membership)

@@ -183,6 +183,8 @@ def _parse_command(
     """Returns the step without its times, and the section from which they can be read."""
     entries = {written: None} if isinstance(written, str) else as_mapping(written, key, "a step")
     names = [name for name in entries if name in ACTIONS]
+    # `join` is a command, and also an option of `add`.
+    names = [name for name in names if not any(name in ACTIONS[other].parameters for other in names)]
     if len(names) > 1:
         raise SpecError(f"a step has one command, and this has {names[0]} too", (*key, names[1]))
     if not names:

@@ -7,7 +7,6 @@ views with that sender. A node that changes an entry does not wait for that, but
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from msgspec import msgpack
 
@@ -56,7 +55,8 @@ class RingSync:
         host, inventory = self._host, self._config.inventory
         view = self._file.load(lambda error: host.log.error("A part of the stored ring is lost: %s", error))
         if host.name in view.entries:
-            self._topology.change(_at_addresses(view, inventory.by_name))
+            self._file.stored = inventory.readdress(view)
+            self._topology.change(self._file.stored)
         elif host.name in inventory.founding_ring.entries:
             self._topology.change(inventory.founding_ring)
 
@@ -235,14 +235,3 @@ class RingSync:
     def _watch_again(self) -> None:
         self._is_watching = False
         self.watch_outsiders()
-
-
-def _at_addresses(view: Membership, machines: dict[str, Endpoint]) -> Membership:
-    """Gives each node the addresses of its machine, since each `ringlab up` may choose other ports."""
-    moved = {
-        name: replace(entry, endpoint=now)
-        for name, entry in view.entries.items()
-        if name in machines and not machines[name].keeper_port
-        if (now := machines[name].with_tokens(entry.endpoint.member.tokens)) != entry.endpoint
-    }
-    return Membership((view.entries | moved).values()) if moved else view

@@ -45,7 +45,10 @@ class Joining:
         else:
             predecessors = known.predecessors + 1 if known else 0
             entry = RingEntry(local.with_tokens(()), Status.GOSSIP_ONLY, predecessors=predecessors)
-        await ring_sync.adopt(entry, into=view)
+        try:
+            await ring_sync.adopt(entry, into=view)
+        except OSError as error:
+            raise ServerError(f"it cannot store the ring: {error.strerror}") from None
         await ring_sync.announce(INTERVAL)
 
     async def join(self, progress: StreamProgress, hold: bool = False) -> None:

@@ -34,7 +34,7 @@ class Operations:
         self._decommission = partial(leaving.decommission, steps, hints, batchlog)
         self._joining = Joining(steps, self._serve_clients)
         self.removal = Removal(steps)
-        self._latest: tuple[asyncio.Task[RequestError | None], Progress] | None = None
+        self._latest: tuple[asyncio.Task[str], Progress] | None = None
         self._followers: list[Report] = []
         self.serves_clients = False
         # The node's owner sets these two.
@@ -72,9 +72,10 @@ class Operations:
             return Progress()
         task, totals = self._latest
         report(totals)
-        self._followers.append(report)
-        if error := await asyncio.shield(task):
-            raise error
+        if not task.done():
+            self._followers.append(report)
+        if failure := await asyncio.shield(task):
+            raise ServerError(failure)
         return totals
 
     def _work(self, request: RingRequest) -> Work:
@@ -110,20 +111,21 @@ class Operations:
     def _run(self, work: Work) -> None:
         host, progress = self._services.host, StreamProgress(self._report)
 
-        async def run() -> RequestError | None:
-            failure = None
+        async def run() -> str:
+            """Returns what went wrong, or nothing."""
+            failure = ""
             try:
                 await work(progress)
             except RequestError as error:
-                failure = error
+                failure = error.message
             except STORAGE_ERRORS as error:
-                failure = ServerError(f"{host.name}: {error}")
+                failure = f"{host.name}: {error}"
             if failure:
-                host.log.error("The change of topology has failed: %s", failure.message)
+                host.log.error("The change of topology has failed: %s", failure)
+            self._followers = []
             self._hang_up_if_gone()
             return failure
 
-        self._followers = []
         self._latest = host.spawn(run()), progress.totals
 
     def _report(self, totals: Progress) -> None:

@@ -64,4 +64,4 @@ export function choose(names) {
 }
 
 // Each state has a symbol, so that it can be told without seeing colours.
-export const SIGNS = { down: "✕", paused: "‖", joining: "+", leaving: "−" };
+export const SIGNS = { down: "✕", paused: "‖", joining: "+", leaving: "−", moving: "→", hibernating: "+", "gossip-only": "○" };

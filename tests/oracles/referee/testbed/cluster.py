@@ -23,7 +23,7 @@ class Testbed:
         self._stack.callback(self.switch.close)
         self.machines: dict[str, Machine] = {}
         self.clock_offset_s = 0.0  # How far every clock is ahead. Cassandra's time cannot be taken back.
-        self._made = 0
+        self.made = 0
 
     def add(
         self,
@@ -33,9 +33,9 @@ class Testbed:
         address: str | None = None,
     ) -> Machine:
         """A machine with empty disks, whose node has yet to be launched."""
-        self._made += 1
-        address = address or self.switch.address(self._made)
-        folder = self._place.folder / f"{self._made}-{member.name}"
+        self.made += 1
+        address = address or self.switch.address(self.made)
+        folder = self._place.folder / f"{self.made}-{member.name}"
         machine = self.machines[member.name] = Machine(member, address, folder, self.switch.address(1))
         self._stack.callback(machine.close)
         machine.install(self.switch)

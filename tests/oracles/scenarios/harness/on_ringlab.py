@@ -9,6 +9,12 @@ class OnRinglab:
     def sees_up(self, observer):
         return [node.name for node in self.status(node=observer) if node.up]
 
+    def ring_seen_by(self, observer):
+        return {node.name: node.status for node in self.status(node=observer) if node.tokens}
+
+    def lose_disk(self, node):
+        self.disk(node, lose=True)
+
     def matched(self, fault):
         number = int(fault.id)
         links = self.standing_faults[number].links()

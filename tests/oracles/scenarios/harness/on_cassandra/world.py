@@ -3,6 +3,7 @@
 from tests.oracles.scenarios.harness.driver import ThroughDriver
 from tests.oracles.scenarios.harness.on_cassandra.clocks import Clocks
 from tests.oracles.scenarios.harness.on_cassandra.disks import Disks
+from tests.oracles.scenarios.harness.on_cassandra.topology import Topology
 from tests.oracles.scenarios.harness.on_cassandra.upkeep import Upkeep
 from tests.oracles.scenarios.harness.records import observed
 
@@ -10,6 +11,7 @@ from tests.oracles.scenarios.harness.records import observed
 FAMILIES = (
     Clocks,
     Disks,
+    Topology,
     Upkeep,
 )
 
