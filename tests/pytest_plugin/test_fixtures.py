@@ -56,7 +56,8 @@ def test_each_test_finds_the_cluster_as_new(project):
 
         @pytest.mark.parametrize("act", [
             meddle,
-            lambda cluster, _: cluster.kill("n1"),
+            lambda cluster, _: (cluster.kill("n1"), cluster.kill("n2", power_loss=True)),
+            lambda cluster, _: cluster.partition("client", "n1", "n2", black_hole=True),
             lambda cluster, _: (cluster.pause("n2"), cluster.partition("n1"), cluster.disk("n3", full=True)),
             lambda cluster, _: ringlab.Cluster.attach(cluster.folder.path).link("all", "client", loss=1),
             lambda _, session: session.cluster.shutdown(),
@@ -80,7 +81,7 @@ def test_each_test_finds_the_cluster_as_new(project):
                 ringlab_session.execute("SELECT * FROM t WHERE a = 1")
         """,
     )
-    project.pytest().assert_outcomes(passed=7)
+    project.pytest().assert_outcomes(passed=8)
 
 
 def test_a_keyspace_that_one_side_of_a_partition_made_is_dropped_too(project):

@@ -57,7 +57,7 @@ def test_nodes_started_at_once_form_the_ring_of_their_file_and_take_every_fault(
         assert cluster.credentials is None
         fill(cluster, 3)
 
-        site.ringlab("kill", "n2")
+        site.ringlab("kill", "n2", "--power-loss")
         cluster.pause("n3")
         assert states(cluster) == {"n1": "up", "n2": "down", "n3": "paused"}
         until(lambda: not second.is_healthy())
