@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from contextvars import Context
 from logging import Logger
 from random import Random
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
@@ -13,16 +13,10 @@ from ringlab.host.events import FIRST_TRACED, Event, Listener
 from ringlab.host.faults.disk import FaultyDisk
 from ringlab.host.faults.kinds import Faults, NodeConditions
 from ringlab.host.faults.network import Links
-from ringlab.host.timers import Timers
+from ringlab.host.timers import Timer, Timers
 from ringlab.host.transport import Transport
 
 T = TypeVar("T")
-
-
-class Timer(Protocol):
-    """A callback that is waiting for its time."""
-
-    def cancel(self) -> None: ...
 
 
 class Host:

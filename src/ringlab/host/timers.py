@@ -10,10 +10,17 @@ from collections.abc import Callable
 from heapq import heapify, heappop, heappush
 from itertools import count
 from math import ceil, inf
+from typing import Protocol
 
 from msgspec import Struct
 
 _FEW = 256  # A heap of no more timers than this is not worth clearing of the cancelled ones.
+
+
+class Timer(Protocol):
+    """A callback that is waiting for its time."""
+
+    def cancel(self) -> None: ...
 
 
 class PendingTimer(Struct, eq=False):

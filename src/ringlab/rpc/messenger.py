@@ -11,7 +11,8 @@ from msgspec import UNSET, Struct
 from ringlab.host.events import FIRST_TRACED, MessageDropped, MessageExpired, MessageReceived, MessageSent
 from ringlab.host.faults.kinds import SUBKINDS, MessageKind, Subject
 from ringlab.host.faults.packets import Delivery, Route
-from ringlab.host.host import Host, Timer
+from ringlab.host.host import Host
+from ringlab.host.timers import Timer
 from ringlab.host.transport import MAX_QUEUED_BYTES
 from ringlab.model.codec import decode_read_command
 from ringlab.model.settings import Settings

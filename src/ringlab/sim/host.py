@@ -7,7 +7,8 @@ from random import Random
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
-from ringlab.host.host import Host, Timer
+from ringlab.host.host import Host
+from ringlab.host.timers import Timer
 from ringlab.sim.loop import TASK_GATE, NodeGate, ScheduledCall, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from random import Random
-from typing import Any
 
 from ringlab.host.faults.kinds import (
     LinkFault,
@@ -16,11 +15,12 @@ from ringlab.host.faults.kinds import (
     Subject,
 )
 from ringlab.host.faults.packets import Delivery, Packets
+from ringlab.host.timers import Timer
 from ringlab.util.quantities import distribution
 
 Link = tuple[str, str]
 NextHop = Callable[[], None]
-CallLater = Callable[[float, NextHop], Any]
+CallLater = Callable[[float, NextHop], Timer]
 
 # How much one fault may keep waiting. Further messages are lost, as a full queue would lose them.
 MOST_WAITING = 100_000

@@ -6,12 +6,10 @@ The node that applies the fault keeps the data, and passes it on when a retransm
 from collections.abc import Callable, Hashable
 from itertools import count
 from random import Random
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ringlab.host.faults.kinds import StandingFault
-
-if TYPE_CHECKING:
-    from ringlab.host.host import Timer
+from ringlab.host.timers import Timer
 
 Delivery = Literal["delivered", "lost", "reset"]
 
@@ -41,7 +39,7 @@ class Packets:
 
     def __init__(
         self,
-        call_later: "Callable[[float, Callable[[], None]], Timer]",
+        call_later: Callable[[float, Callable[[], None]], Timer],
         random: Random,
         on_recovery: Callable[[], None],
     ) -> None:

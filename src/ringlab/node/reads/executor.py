@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from ringlab.host.events import ReadSpeculated
-from ringlab.host.host import Timer
+from ringlab.host.timers import Timer
 from ringlab.model.codec import canonical, decode_read_result, encode
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ReadFailure, ReadTimeout, RequestError

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ringlab.host.events import ChunkStreamed, WriteStored
-from ringlab.host.host import Timer
+from ringlab.host.timers import Timer
 from ringlab.model.cells import PartitionUpdate
 from ringlab.model.codec import canonical, decode_update
 from ringlab.model.errors import ServerError

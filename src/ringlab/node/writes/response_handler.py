@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterable, Mapping
 
 from ringlab.host.events import FIRST_TRACED, RelayChosen, WriteCoordinated
-from ringlab.host.host import Timer
+from ringlab.host.timers import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import RequestError, WriteFailure, WriteTimeout
 from ringlab.node.hints.service import Hints
