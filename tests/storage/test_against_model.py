@@ -210,7 +210,7 @@ class History:
     def truncate(self):
         self.settle()
         self.upkeep()
-        self.rig.run(self.rig.store.truncate(TABLE.id, self.rig.host.clock.unique_us(), 0))
+        self.rig.run(self.rig.store.truncate(TABLE.id, self.rig.host.clock.unique_us()))
         self.model = Model()
 
     def cleanup(self):

@@ -142,14 +142,14 @@ def test_a_truncation_is_durable_and_remembered():
     rig.flush()
     rig.write(insert(2))
     rig.write(insert(2), table=OTHER)  # Keeps the segment, and so the truncated write, on disk.
-    assert rig.store.truncated_at(TABLE.id) == 0
+    assert not rig.store.was_truncated(TABLE.id, 1)
     started = rig.host.clock.now_us()
-    rig.run(rig.store.truncate(TABLE.id, started, 0))
+    rig.run(rig.store.truncate(TABLE.id, started))
     rig.write(insert(3))
     rig.flush()
     rig.restart(power_cut=True)
     assert rig.rows() == [(3, 0, 0)] and rig.rows(table=OTHER) == [(2, 0, 0)]
-    assert rig.store.truncated_at(TABLE.id) == started
+    assert [rig.store.was_truncated(TABLE.id, at) for at in (started, started + 1)] == [True, False]
 
 
 @pytest.mark.parametrize("microseconds", [0, 100, 300, 500, 700])
@@ -159,7 +159,7 @@ def test_a_table_dropped_during_its_upkeep_leaves_no_file(microseconds):
     rig.flush()
     rig.write(insert(2))
     jobs = [rig.host.spawn(job([TABLE.id])) for job in (rig.store.flush, rig.store.compact)]
-    jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id, 1, 0)))
+    jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id, 1)))
     rig.wait(microseconds / 1e6)
     in_flight = rig.send(insert(3))
     rig.alter(OTHER)

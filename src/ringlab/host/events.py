@@ -236,7 +236,7 @@ class HintSkipped(Event, tag="hint_skipped"):
 
 
 class HintExpired(Event, tag="hint_expired"):
-    """A hint was discarded because it is too old, or its table was dropped or truncated."""
+    """A hint was discarded because it is too old, or its table was dropped."""
 
     target: str
     trace: int

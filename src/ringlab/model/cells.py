@@ -160,7 +160,3 @@ class PartitionUpdate(Struct, frozen=True, array_like=True, gc=False):
 
     table_id: bytes
     partition: Partition
-    # The *truncation time*: when the table was last truncated before this data was written, or 0 for never. A
-    # replica that knows of a later, completed TRUNCATE ignores the update. Otherwise a hint or a repair that
-    # was still on its way would bring truncated rows back.
-    truncation: int = 0

@@ -12,7 +12,6 @@ class UpdateHead(Struct, frozen=True, array_like=True, gc=False):
 
     table_id: bytes
     partition: Raw
-    truncation: int = 0
 
 
 encode = msgpack.Encoder().encode
@@ -24,16 +23,14 @@ decode_read_result = msgpack.Decoder(ReadResult).decode
 encode_by_name = msgpack.Encoder(order="deterministic").encode
 
 _BEFORE_ID = 3  # The bytes of msgpack headers that come before the table's id.
-_TWO_FIELDS = 0x92  # The first byte of an update in format version 1, which has no `truncation`.
+_TWO_FIELDS = 0x92  # The first byte of an update, except in format 2, which had a third field.
 
 
 def encoded_partition(mutation: PartitionUpdate, encoded: bytes) -> bytes:
     """Cuts the partition's bytes out of an encoded update, so that it need not be encoded again."""
-    if mutation.truncation:
-        end: int | None = -len(encode(mutation.truncation))
-    else:
-        end = None if encoded[0] == _TWO_FIELDS else -1
-    return encoded[_BEFORE_ID + len(mutation.table_id) : end]
+    if encoded[0] == _TWO_FIELDS:
+        return encoded[_BEFORE_ID + len(mutation.table_id) :]
+    return bytes(decode_head(encoded).partition)
 
 
 def canonical(value: PartitionUpdate | ReadResult) -> bytes:

@@ -114,7 +114,7 @@ class Node:
             # A late second copy would be refused, and the proposer would think that nothing was accepted.
             "paxos_propose": Verb(self.acceptor.on_propose, "paxos", "paxos", once=True),
             "paxos_commit": Verb(self.acceptor.on_commit, "paxos", "paxos"),
-            "truncate": Verb(partial(on_truncate, self.services), "truncate", "truncate"),
+            "truncate": Verb(partial(on_truncate, self.services), "truncate", "truncate", once=True),
             "gossip_syn": Verb(gossiper.on_syn, "gossip", "gossip"),
             "gossip_ack": Verb(gossiper.on_ack, "gossip", "gossip"),
             "gossip_news": Verb(gossiper.on_ack2, "gossip", "gossip"),

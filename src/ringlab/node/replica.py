@@ -58,7 +58,6 @@ class Replica:
         else:
             # In a scan equal data must have equal bytes, so that the coordinator need decode only one copy.
             reply.result = encode(read.result) if isinstance(command.span, bytes) else canonical(read.result)
-            reply.truncation = self._store.truncation(command.table_id)
         reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
         self._services.messenger.reply(request, envelope)
 

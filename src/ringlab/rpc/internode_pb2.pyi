@@ -26,7 +26,7 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., taken: _Optional[int] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "stream_prepare", "stream_receive", "fetch", "stream_complete", "repair_step", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "ring_exchange", "restore_replicas", "ring_reply", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "job", "vote", "truncated_at")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "stream_prepare", "stream_receive", "fetch", "stream_complete", "repair_step", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "ring_exchange", "restore_replicas", "ring_reply", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "job", "vote")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -71,7 +71,6 @@ class Envelope(_message.Message):
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     VOTE_FIELD_NUMBER: _ClassVar[int]
-    TRUNCATED_AT_FIELD_NUMBER: _ClassVar[int]
     id: int
     trace: int
     kind: str
@@ -116,8 +115,7 @@ class Envelope(_message.Message):
     chunk: Chunk
     job: JobState
     vote: Vote
-    truncated_at: int
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., stream_prepare: _Optional[_Union[Stream, _Mapping]] = ..., stream_receive: _Optional[_Union[Stream, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., stream_complete: _Optional[bytes] = ..., repair_step: _Optional[_Union[RepairStep, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., ring_exchange: _Optional[_Union[RingView, _Mapping]] = ..., restore_replicas: _Optional[_Union[RestoreReplicas, _Mapping]] = ..., ring_reply: _Optional[_Union[RingView, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., job: _Optional[_Union[JobState, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ..., truncated_at: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., stream_prepare: _Optional[_Union[Stream, _Mapping]] = ..., stream_receive: _Optional[_Union[Stream, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., stream_complete: _Optional[bytes] = ..., repair_step: _Optional[_Union[RepairStep, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., ring_exchange: _Optional[_Union[RingView, _Mapping]] = ..., restore_replicas: _Optional[_Union[RestoreReplicas, _Mapping]] = ..., ring_reply: _Optional[_Union[RingView, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., job: _Optional[_Union[JobState, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -148,16 +146,10 @@ class Failure(_message.Message):
     def __init__(self, reason: _Optional[_Union[Failure.Reason, str]] = ...) -> None: ...
 
 class Truncate(_message.Message):
-    __slots__ = ("table_id", "time_us", "complete", "deadline_us")
+    __slots__ = ("table_id",)
     TABLE_ID_FIELD_NUMBER: _ClassVar[int]
-    TIME_US_FIELD_NUMBER: _ClassVar[int]
-    COMPLETE_FIELD_NUMBER: _ClassVar[int]
-    DEADLINE_US_FIELD_NUMBER: _ClassVar[int]
     table_id: bytes
-    time_us: int
-    complete: bool
-    deadline_us: int
-    def __init__(self, table_id: _Optional[bytes] = ..., time_us: _Optional[int] = ..., complete: _Optional[bool] = ..., deadline_us: _Optional[int] = ...) -> None: ...
+    def __init__(self, table_id: _Optional[bytes] = ...) -> None: ...
 
 class Hint(_message.Message):
     __slots__ = ("mutation", "created_us", "expires_at", "target", "trace")
@@ -242,18 +234,16 @@ class Read(_message.Message):
     def __init__(self, command: _Optional[bytes] = ..., digest_only: _Optional[bool] = ..., added_columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReadReply(_message.Message):
-    __slots__ = ("result", "digest", "live_rows", "tombstones", "truncation")
+    __slots__ = ("result", "digest", "live_rows", "tombstones")
     RESULT_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     LIVE_ROWS_FIELD_NUMBER: _ClassVar[int]
     TOMBSTONES_FIELD_NUMBER: _ClassVar[int]
-    TRUNCATION_FIELD_NUMBER: _ClassVar[int]
     result: bytes
     digest: bytes
     live_rows: int
     tombstones: int
-    truncation: int
-    def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ..., truncation: _Optional[int] = ...) -> None: ...
+    def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ...) -> None: ...
 
 class Fold(_message.Message):
     __slots__ = ("cql", "keyspace", "values", "command", "consistency", "timeout", "schema_version", "page_size")
@@ -395,14 +385,13 @@ class Scan(_message.Message):
     def __init__(self, table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., now: _Optional[int] = ..., start: _Optional[_Union[Bookmark, _Mapping]] = ..., repair_session: _Optional[bytes] = ...) -> None: ...
 
 class Stream(_message.Message):
-    __slots__ = ("id", "table_id", "ranges", "repair_session", "source", "sstables", "truncation", "keeps_levels")
+    __slots__ = ("id", "table_id", "ranges", "repair_session", "source", "sstables", "keeps_levels")
     ID_FIELD_NUMBER: _ClassVar[int]
     TABLE_ID_FIELD_NUMBER: _ClassVar[int]
     RANGES_FIELD_NUMBER: _ClassVar[int]
     REPAIR_SESSION_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
-    TRUNCATION_FIELD_NUMBER: _ClassVar[int]
     KEEPS_LEVELS_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     table_id: bytes
@@ -410,9 +399,8 @@ class Stream(_message.Message):
     repair_session: bytes
     source: str
     sstables: int
-    truncation: int
     keeps_levels: bool
-    def __init__(self, id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repair_session: _Optional[bytes] = ..., source: _Optional[str] = ..., sstables: _Optional[int] = ..., truncation: _Optional[int] = ..., keeps_levels: _Optional[bool] = ...) -> None: ...
+    def __init__(self, id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repair_session: _Optional[bytes] = ..., source: _Optional[str] = ..., sstables: _Optional[int] = ..., keeps_levels: _Optional[bool] = ...) -> None: ...
 
 class Fetch(_message.Message):
     __slots__ = ("stream_id", "table_id", "sstable", "start")
@@ -455,11 +443,10 @@ class RepairStep(_message.Message):
     def __init__(self, session: _Optional[bytes] = ..., step: _Optional[_Union[RepairStep.Step, str]] = ..., table_ids: _Optional[_Iterable[bytes]] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repaired_at: _Optional[int] = ..., participants: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class JobState(_message.Message):
-    __slots__ = ("ended", "error", "sstables", "truncation", "partitions", "size", "session_state", "done", "total", "orphaned")
+    __slots__ = ("ended", "error", "sstables", "partitions", "size", "session_state", "done", "total", "orphaned")
     ENDED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
-    TRUNCATION_FIELD_NUMBER: _ClassVar[int]
     PARTITIONS_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SESSION_STATE_FIELD_NUMBER: _ClassVar[int]
@@ -469,14 +456,13 @@ class JobState(_message.Message):
     ended: bool
     error: str
     sstables: int
-    truncation: int
     partitions: int
     size: int
     session_state: str
     done: int
     total: int
     orphaned: int
-    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., truncation: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., orphaned: _Optional[int] = ...) -> None: ...
+    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., orphaned: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ("mutations", "next", "is_last", "is_abandoned", "most_partitions", "level", "repaired_at", "pending_repair")

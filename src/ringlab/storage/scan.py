@@ -38,7 +38,6 @@ class PinnedSSTables:
     def __init__(self, table: TableStore, sstables: Sequence[SSTable]) -> None:
         self._table = table
         self.sstables = sstables
-        self.truncation = table.truncation
         table.pin(sstables)
 
     def scan(self, sstable: SSTable, span: TokenRange, resume: bytes) -> ScanBatch:

@@ -11,7 +11,7 @@ from msgspec import DecodeError, Struct
 from ringlab.host.events import CorruptionFound, WriteStored
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition, PartitionUpdate
-from ringlab.model.codec import UpdateHead, decode_update, encode, encoded_partition
+from ringlab.model.codec import decode_update, encode, encoded_partition
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.settings import Settings
@@ -24,7 +24,6 @@ from ringlab.storage.errors import (
     Backlogged,
     CorruptionError,
     Inapplicable,
-    StorageError,
     UnknownColumn,
     UnknownTable,
 )
@@ -38,7 +37,7 @@ from ringlab.storage.scan import PinnedSSTables, ScanBatch, scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
 from ringlab.storage.snapshots import Snapshot, Snapshots
 from ringlab.storage.sstable import SSTable
-from ringlab.storage.table import Abandoned, TableStore, Truncating
+from ringlab.storage.table import Abandoned, TableStore
 
 __all__ = ["HIDDEN_KEYSPACE", "LocalRead", "Store", "TableStats", "read_partitions"]
 
@@ -176,9 +175,6 @@ class Store:
             done(Inapplicable(error))
             return
         table = self._tables.get(mutation.table_id)
-        if table and not table.admits(mutation.truncation):
-            done(None)
-            return
         if table and (unknown := _unknown_column(table.table, mutation.partition)):
             done(unknown)
             return
@@ -241,17 +237,16 @@ class Store:
         )
 
     @asynccontextmanager
-    async def receiving(self, table_id: bytes, truncation: int) -> AsyncIterator[NewSSTables]:
-        """Adds the SSTables that the block writes, durably and all at once, unless a TRUNCATE voids them."""
+    async def receiving(self, table_id: bytes) -> AsyncIterator[NewSSTables]:
+        """Adds the SSTables that the block writes, durably and all at once, unless a TRUNCATE intervenes."""
         with suppress(Abandoned):
-            async with self._table(table_id).replacing([], truncation=truncation) as new:
+            async with self._table(table_id).replacing([]) as new:
                 yield new
         self._scheduler.review()
 
-    async def truncate(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
-        """Runs a TRUNCATE's first round: empties the table, and notes any older data that arrives later."""
+    async def truncate(self, table_id: bytes, time_us: int) -> None:
+        """Empties the table, and records this time for `was_truncated`."""
         table = self._table(table_id)
-        table.truncating = truncating = Truncating(deadline_us, held=table.truncation, taken=time_us)
         await self._log.drain()
         tag = self._automatic_tag("truncated", table, time_us)
         if tag and not any(
@@ -259,34 +254,11 @@ class Store:
         ):
             await self.snapshot(tag, table_id)
         await self._scheduler.truncate(table, time_us)
-        truncating.held = time_us
 
-    async def truncate_again(self, table_id: bytes, time_us: int, deadline_us: int) -> None:
-        """Runs the second round: empties the table again if older data may have arrived since the first."""
-        table = self._table(table_id)
-        if table.truncating is None and table.manifest.truncated_at >= time_us:
-            raise StorageError("this node was restarted during the TRUNCATE")
-        is_clean = table.truncating is not None and table.truncating.truncation >= time_us
-        await self._log.drain()
-        await table.saved()  # A stream may be adding its SSTables.
-        if not is_clean and any(source.partition_count for source in table.sources):
-            await self.truncate(table_id, time_us, deadline_us)
-        elif not is_clean:
-            table.truncating = Truncating(deadline_us, held=time_us, taken=time_us)
-
-    def truncation(self, table_id: bytes) -> int:
-        """The truncation time for copies of the stored data, none of which is older than that TRUNCATE."""
-        return self._table(table_id).truncation
-
-    def truncated_at(self, table_id: bytes) -> int:
-        """The latest TRUNCATE that this node knows of, even if it failed elsewhere. New writes carry it."""
-        table = self._tables.get(table_id)
-        return table.truncated_at if table else 0
-
-    def was_truncated(self, mutation: PartitionUpdate | UpdateHead, written_us: int) -> bool:
+    def was_truncated(self, table_id: bytes, written_us: int) -> bool:
         """Whether a write that is replayed was made before this node last emptied its table."""
-        truncated_at = self.truncated_at(mutation.table_id)
-        return mutation.truncation < truncated_at and written_us <= truncated_at
+        table = self._tables.get(table_id)
+        return table is not None and written_us <= table.manifest.truncated_at
 
     def counter_id(self, table_id: bytes) -> bytes:
         """The id of this node's shards in the table's counters."""
@@ -413,7 +385,6 @@ class Store:
                 self._tables[table_id] = stored
             elif stored.table is not table:
                 stored.alter(table)
-            stored.recorded_truncation = schema.truncations.get(table_id, 0)
             stored.durable_writes = schema.keyspaces[table.keyspace].durable_writes
 
     def _apply(self, logged: list[_Write | None], segment: int | None, failure: OSError | None) -> None:

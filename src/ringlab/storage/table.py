@@ -47,19 +47,6 @@ class _Frozen:
     next_segment: int  # The first commit log segment that holds none of its writes.
 
 
-@dataclass
-class Truncating:
-    """Tracks whether data from before a TRUNCATE has reached the table since it was emptied."""
-
-    deadline_us: int  # The TRUNCATE has succeeded or failed by this true time.
-    held: int  # The truncation time of the data that the table already had. It rises once that is gone.
-    taken: int  # The lowest truncation time that any mutation has carried since the emptying began.
-
-    @property
-    def truncation(self) -> int:
-        return min(self.held, self.taken)
-
-
 class TableStore:
     """One table's data on this node: its live memtable, those being flushed, and its SSTables."""
 
@@ -73,8 +60,6 @@ class TableStore:
         self.took_unlogged_write = False  # If so, a clean stop must flush, even if writes are durable again.
         self._manifest_file = ManifestFile(host.disk, table.id)
         self.manifest = TableManifest()
-        self.recorded_truncation = 0  # The last TRUNCATE that the schema records as complete.
-        self.truncating: Truncating | None = None
         self.counter_id: bytes | None = None  # It is reset when data is lost; `files/counter_ids` says why.
         self.sstables: list[SSTable] = []
         self._frozen: list[_Frozen] = []
@@ -109,29 +94,6 @@ class TableStore:
         if self._first_segment is None:
             self._first_segment = segment
         return self._memtable.apply(update, encoded)
-
-    def admits(self, truncation: int) -> bool:
-        """Each mutation carries the last TRUNCATE before it. If a later one is complete, it is refused."""
-        if truncation < self.recorded_truncation:
-            return False
-        if self.truncating:
-            self.truncating.taken = min(self.truncating.taken, truncation)
-        return True
-
-    @property
-    def truncated_at(self) -> int:
-        """The latest TRUNCATE that this node knows of, even if it failed elsewhere."""
-        return max(self.manifest.truncated_at, self.recorded_truncation)
-
-    @property
-    def truncation(self) -> int:
-        """The time of the latest TRUNCATE that is older than everything stored here.
-
-        This is `truncated_at`, except while a TRUNCATE is under way and older data may still be here.
-        """
-        if self.truncating and self.host.clock.true_us() < self.truncating.deadline_us:
-            return self.truncating.truncation
-        return self.truncated_at
 
     @property
     def heap_bytes(self) -> int:
@@ -269,12 +231,8 @@ class TableStore:
         removed: Sequence[SSTable],
         replay_from: int = 0,
         loses_data: bool = False,
-        truncation: int | None = None,
     ) -> AsyncIterator[NewSSTables]:
-        """Replaces `removed` by the SSTables that the block writes, all at once. Raises Abandoned.
-
-        Data from another node comes with its `truncation` time, as a mutation does.
-        """
+        """Replaces `removed` by the SSTables that the block writes, all at once. Raises Abandoned."""
         epoch = self._epoch
         new = NewSSTables(self.host, self.table, self._next_name, self._on_damage)
         may_be_named = False
@@ -283,8 +241,6 @@ class TableStore:
             await new.seal()
             async with self._saving:
                 self._check(epoch)
-                if truncation is not None and not self.admits(truncation):
-                    raise Abandoned
                 may_be_named = True
                 await self._swap(removed, {each: each.state for each in new.sealed}, replay_from)
                 new.is_added = True
@@ -305,11 +261,6 @@ class TableStore:
             async with self._saving:
                 self._check(epoch)
                 await self._swap([], states, replay_from=0)
-
-    async def saved(self) -> None:
-        """Waits for any change of the manifest that is under way."""
-        async with self._saving:
-            pass
 
     def _next_name(self) -> str:
         self._generation += 1

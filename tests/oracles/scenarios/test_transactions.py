@@ -126,11 +126,10 @@ def test_a_plain_write_from_a_fast_clock_hides_a_later_transaction(simulate):
     assert cluster.read("SERIAL") == "plum"
 
 
-@pytest.mark.parametrize("forget", [lambda c: c.cql("TRUNCATE ks.t"), lambda c: c.advance("11d")])
-def test_truncation_and_age_end_an_unfinished_transaction(simulate, forget):
+def test_age_ends_an_unfinished_transaction(simulate):
     cluster = simulate()
     accepted_by_n1_alone(cluster, claim("plum"))
-    forget(cluster)
+    cluster.advance("11d")
     assert cluster.read("SERIAL") is None
     assert applied(cluster, claim("pear"))
 

@@ -65,7 +65,10 @@ class Partition:
         model, table = self._model, self._read.table
         if write.misdirected:
             return "schema changed under the statement"
-        if any(each.stem == table.stem and write.began <= each.ended for each in model.truncations):
+        if any(
+            each.stem == table.stem and write.began <= each.ended + 2 * model.skew
+            for each in model.truncations
+        ):
             return "TRUNCATE failed or overlapped"
         if model.definitions.is_dropped(table):
             return "table dropped"
@@ -115,11 +118,15 @@ class Partition:
         return levels <= _QUORUMS or ("EACH_QUORUM" in levels and levels <= {*_LOCAL_QUORUMS, "EACH_QUORUM"})
 
     def _is_removed(self, write):
-        """By a TRUNCATE that succeeded."""
+        """By a TRUNCATE that succeeded, if no node has stored it since. A shard holds older increments."""
+        carriers = self._writes if self._read.table.is_counter else [write]
         return any(
             each.table_id == self._read.table.id
             and not each.undone
             and write.ended < each.began
+            and all(
+                at < each.began for one in carriers if one.began < each.ended for at in one.reached.values()
+            )
             and each.ended < self._read.began
             for each in self._model.truncations
         )

@@ -36,7 +36,7 @@ def whole_schema(backend: Backend, ignoring: str | None = None) -> Schema:
 
 
 def await_schema(backend: Backend, nodes: list[str], ignoring: str | None = None) -> None:
-    """Waits until the nodes have every table, its replication and its last TRUNCATE."""
+    """Waits until the nodes have every table and its replication."""
     for _ in range(round(QUICK / _POLL_S)):
         wanted = _layout(whole := whole_schema(backend, ignoring))
         known = {node: _layout(schema_known_to(backend, [node])) for node in nodes}
@@ -51,8 +51,5 @@ def await_schema(backend: Backend, nodes: list[str], ignoring: str | None = None
     )
 
 
-def _layout(schema: Schema) -> dict[bytes, tuple[Strategy | None, int | None]]:
-    return {
-        id: (schema.keyspaces[table.keyspace].strategy, schema.truncations.get(id))
-        for id, table in schema.user_tables.items()
-    }
+def _layout(schema: Schema) -> dict[bytes, Strategy | None]:
+    return {id: schema.keyspaces[table.keyspace].strategy for id, table in schema.user_tables.items()}

@@ -98,12 +98,6 @@ class Catalog:
         self._rebuild(
             [changed for slot, shown in before.items() for changed in self._resolve_again(slot, shown)]
         )
-        if truncations := [(slot, each) for slot, _, each in decoded if slot.kind == Truncation.kind]:
-            times = self.schema.truncations | {
-                slot.parent: each.entry.timestamp for slot, each in truncations
-            }
-            dropped = {slot.parent for slot, each in truncations if each.definition is None}
-            self.schema = Schema(self.schema.keyspaces, {id: times[id] for id in times if id not in dropped})
         return won
 
     def children(self, parent: bytes) -> Iterable[Definition]:
@@ -140,9 +134,6 @@ class Catalog:
         slot = Slot(definition.kind, parent, name)
         latest = max((entry.timestamp for entry, _ in self._versions_of(slot).values()), default=0)
         return [self._entry(slot, self.author, max(timestamp, latest + 1), definition)]
-
-    def entries_to_truncate(self, table_id: bytes, time_us: int) -> list[Entry]:
-        return [self._entry(Slot(Truncation.kind, table_id, ""), "", time_us, Truncation())]
 
     def entries_to_alter(self, parent: bytes, values: Mapping[str, object], timestamp: int) -> list[Entry]:
         return [
@@ -245,7 +236,7 @@ class Catalog:
             if isinstance(definition := self._definition(slot), KeyspaceDefinition):
                 builder = KeyspaceBuilder(slot.name, definition.id, self._children)
                 keyspaces[slot.name] = builder.build(definition, old, children)
-        self.schema = Schema(dict(sorted(keyspaces.items())), self.schema.truncations)
+        self.schema = Schema(dict(sorted(keyspaces.items())))
 
 
 def _fingerprint(entry: Entry) -> int:

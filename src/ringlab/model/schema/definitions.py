@@ -234,7 +234,7 @@ class ConflictLoser(Struct, frozen=True, tag="displaced"):
 
 
 class Truncation(Struct, frozen=True, tag="truncation"):
-    """Says that every node has emptied its parent table. The entry's timestamp is that of the TRUNCATE."""
+    """The record of a TRUNCATE that schemas of format 2 hold. It has no effect."""
 
     kind: ClassVar[str] = "truncation"
 

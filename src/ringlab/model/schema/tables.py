@@ -269,8 +269,6 @@ class Schema:
     """A snapshot of all keyspaces. A table that a change leaves alone is the same object in the next one."""
 
     keyspaces: Mapping[str, Keyspace]  # By name. The system keyspaces are included.
-    # By table id: the time, in microseconds, of the last TRUNCATE that every node carried out.
-    truncations: dict[bytes, int] = field(default_factory=dict)
 
     @cached_property
     def user_keyspaces(self) -> tuple[Keyspace, ...]:

@@ -16,15 +16,14 @@ _FILE_BYTES = 4 << 20  # A new file starts at this size. A delivery that fails s
 
 
 class Newest(NamedTuple):
-    """The latest expiry, creation and truncation among some hints. If one is out of date, so are all."""
+    """The latest expiry and creation among some hints. If one is out of date, so are all."""
 
     expires_at: int = 0
     created_us: int = 0
-    truncation: int = 0
 
     @classmethod
-    def of(cls, hint: Hint, truncation: int) -> "Newest":
-        return cls(hint.expires_at, hint.created_us, truncation)
+    def of(cls, hint: Hint) -> "Newest":
+        return cls(hint.expires_at, hint.created_us)
 
 
 # Whether hints for a table, given by its id, are still worth keeping.
@@ -47,7 +46,7 @@ class HintFile:
         self.count += 1
         self.oldest_us = min(self.oldest_us, hint.created_us)
         newest = self.tables.get(head.table_id) or Newest()
-        self.tables[head.table_id] = Newest(*map(max, newest, Newest.of(hint, head.truncation)))
+        self.tables[head.table_id] = Newest(*map(max, newest, Newest.of(hint)))
 
 
 class Backlog:
@@ -101,7 +100,7 @@ class Backlog:
         kept, removed, pruned = [], [], HintFile(file.log, file.number)
         for hint in self.read(file):
             head = decode_head(hint.mutation)
-            if is_wanted(head.table_id, Newest.of(hint, head.truncation)):
+            if is_wanted(head.table_id, Newest.of(hint)):
                 kept.append(hint.SerializeToString())
                 pruned.note(hint, head)
             else:

@@ -222,13 +222,12 @@ class Hints:
                 self._host.spawn(self._sync_and_deliver(backlog, deliver))
 
     def _is_wanted(self, table_id: bytes, newest: Newest) -> bool:
-        """Hints are of no use once they have expired, or their table was dropped or truncated."""
+        """Hints are of no use once they have expired, or their table was dropped."""
         schema = self._services.schema.current
         return (
             table_id in schema.replicated_tables
             and table_id not in self._just_dropped
             and self._is_live(schema.replicated_tables[table_id], newest.expires_at, newest.created_us)
-            and newest.truncation >= schema.truncations.get(table_id, 0)
         )
 
     def _is_live(self, table: Table, expires_at: int, created_us: int) -> bool:
@@ -258,7 +257,7 @@ class Hints:
             except DecodeError as cause:
                 self._host.log.error("Skipping a hint that no replica could apply: %s", cause)
                 continue
-            if not self._is_wanted(mutation.table_id, Newest.of(hint, mutation.truncation)):
+            if not self._is_wanted(mutation.table_id, Newest.of(hint)):
                 self._host.emit(HintExpired(backlog.target, hint.trace))
                 continue
             table = services.schema.current.replicated_tables[mutation.table_id]
@@ -298,7 +297,7 @@ class Hints:
         elif (
             table is None
             or not self._is_live(table, hint.expires_at, hint.created_us)
-            or services.store.was_truncated(head, hint.created_us)
+            or services.store.was_truncated(head.table_id, hint.created_us)
         ):
             done(None)
         else:

@@ -104,10 +104,6 @@ class Replies(Struct):
     replicas: list[str]  # In the order of their answers.
     data: dict[str, ReadResult]
     digests: list[bytes]
-    # The lowest truncation time (see `PartitionUpdate`) that any replica reported, for a read repair to
-    # carry. It starts above every real time, so that the first answer lowers it. A round with digests leaves
-    # it so.
-    truncation: int = 1 << 63
 
     def data_if_digests_match(self, command: ReadCommand) -> ReadResult | None:
         """Returns the data if all the answers agree. A round never succeeds without one reply of data."""
@@ -206,10 +202,8 @@ class ReadExecutor:
             except STORAGE_ERRORS as error:
                 self._on_failure(local, failure(services, error))
             else:
-                if not self._digests:
-                    self._note_truncation(services.store.truncation(self._command.table_id))
-                    if remote and not isinstance(self._command.span, bytes):
-                        self._decoded[canonical(read.result)] = read.result
+                if remote and not self._digests and not isinstance(self._command.span, bytes):
+                    self._decoded[canonical(read.result)] = read.result
                 self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
     def _on_reply(self, sent_at: float, replica: str, envelope: Envelope) -> None:
@@ -223,8 +217,6 @@ class ReadExecutor:
             self._on_failure(replica, envelope.failure)
             return
         reply = envelope.read_reply
-        if not self._digests:
-            self._note_truncation(reply.truncation)
         answer = reply.digest or self._decode(reply.result)
         self._on_answer(replica, answer, reply.live_rows, reply.tombstones)
 
@@ -234,9 +226,6 @@ class ReadExecutor:
         if encoded not in self._decoded:
             self._decoded[encoded] = decode_read_result(encoded)
         return self._decoded[encoded]
-
-    def _note_truncation(self, truncation: int) -> None:
-        self._replies.truncation = min(self._replies.truncation, truncation)
 
     def _on_answer(self, replica: str, answer: ReadResult | bytes, live_rows: int, tombstones: int) -> None:
         threshold = self._context.services.config.settings.tombstone_failure_threshold

@@ -19,13 +19,8 @@ from ringlab.rpc.messenger import failed
 Reconciled = tuple[Partition, dict[str, Partition]]
 
 
-async def read_repair(
-    context: ReadContext, command: ReadCommand, partitions: list[Reconciled], truncation: int
-) -> None:
-    """Repairs the queried columns. Raises Unavailable or ReadTimeout if too few replicas take a repair.
-
-    The repairs carry the data's truncation time, so that a replica ignores them after a later TRUNCATE.
-    """
+async def read_repair(context: ReadContext, command: ReadCommand, partitions: list[Reconciled]) -> None:
+    """Repairs the queried columns. Raises Unavailable or ReadTimeout if too few replicas take a repair."""
     host, table = context.services.host, context.table
     if table.options.read_repair == "NONE":
         return
@@ -38,7 +33,7 @@ async def read_repair(
             and not (part := as_repaired(missing(merged, version), table, command)).is_empty()
         }
         if lacking:
-            repairs.append(_PartitionRepair(context, merged.key, list(versions), lacking, truncation))
+            repairs.append(_PartitionRepair(context, merged.key, list(versions), lacking))
     if not repairs:
         return
 
@@ -67,15 +62,9 @@ class _PartitionRepair:
     """The repair of one partition. Replicas that answered the read and lack nothing count as repaired."""
 
     def __init__(
-        self,
-        context: ReadContext,
-        key: bytes,
-        answered: list[str],
-        lacking: dict[str, Partition],
-        truncation: int,
+        self, context: ReadContext, key: bytes, answered: list[str], lacking: dict[str, Partition]
     ) -> None:
         self._context = context
-        self._truncation = truncation
         plan = context.services.replica_plans.for_write(context.table, key, context.requirement.consistency)
         plan.requirement.require(plan.alive)
         self._block_for = plan.requirement.block_for
@@ -109,7 +98,7 @@ class _PartitionRepair:
         context = self._context
         for replica in replicas:
             context.services.host.emit(ReadRepaired(context.trace, replica, lacking.key.hex()))
-        update = PartitionUpdate(context.table.id, lacking, self._truncation)
+        update = PartitionUpdate(context.table.id, lacking)
         envelope = Envelope(read_repair=encode(update), trace=context.trace)
         context.services.messenger.request(replicas, envelope, context.time_left(), self._on_reply)
 

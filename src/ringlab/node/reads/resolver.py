@@ -56,7 +56,7 @@ async def read_reconciled(
     if command.filters:
         merged = await protect(context, command, partitions, partial(_read_and_repair, context, plan))
     else:
-        merged = await _merge_and_repair(context, command, partitions, replies.truncation)
+        merged = await _merge_and_repair(context, command, partitions)
     tombstones.trim(replies.data, merged, command.reversed)
     return MergedResult(merged, more=any(result.more for result in replies.data.values()))
 
@@ -71,11 +71,11 @@ def _counted(context: ReadContext, command: ReadCommand, agreed: ReadResult, rep
 
 
 async def _merge_and_repair(
-    context: ReadContext, command: ReadCommand, partitions: list[Versions], truncation: int
+    context: ReadContext, command: ReadCommand, partitions: list[Versions]
 ) -> list[Fragment]:
     """Merges each partition's versions by last-write-wins, and sends each replica what it lacks."""
     reconciled = [(merge(list(versions.values())), versions) for versions, _ in partitions]
-    await read_repair(context, command, reconciled, truncation)
+    await read_repair(context, command, reconciled)
     return [Fragment(merged, cut) for (merged, _), (_, cut) in zip(reconciled, partitions, strict=True)]
 
 
@@ -107,9 +107,7 @@ def align(results: dict[str, ReadResult], backwards: bool) -> list[Versions]:
 async def _read_and_repair(context: ReadContext, plan: ReadPlan, command: ReadCommand) -> list[Fragment]:
     """The second read of replica filtering protection. It skips digests, as the replicas differ."""
     replies = await ask(context, plan, command, TombstoneCounter(), digests=False)
-    return await _merge_and_repair(
-        context, command, align(replies.data, command.reversed), replies.truncation
-    )
+    return await _merge_and_repair(context, command, align(replies.data, command.reversed))
 
 
 class MergedResult(ReadResult, frozen=True):

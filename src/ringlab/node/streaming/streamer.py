@@ -110,7 +110,7 @@ class Streamer:
             some = to_message(joined[start : start + _RANGES_A_STREAM])
             wanted = pb.Stream(id=stream.id, table_id=table.id, ranges=some, repair_session=repair_session)
             prepared = await self.jobs.run(source, Envelope(stream_prepare=wanted))
-            stream.sstables, stream.truncation = prepared.sstables, prepared.truncation
+            stream.sstables = prepared.sstables
             streams.append(stream)
         return [stream for stream in streams if stream.sstables]
 
@@ -140,7 +140,7 @@ class Streamer:
             pinned = await self._services.store.pin(
                 stream.table_id, TokenRanges(ranges), stream.repair_session
             )
-            state.sstables, state.truncation = len(pinned.sstables), pinned.truncation
+            state.sstables = len(pinned.sstables)
             if pinned.sstables:
                 self._forget(stream.id)  # A very late copy of the request starts the job again.
                 self._outgoing[stream.id] = _Outgoing(pinned, ranges, self._expiry(stream.id))
@@ -196,7 +196,7 @@ class Streamer:
         host = self._services.host
         stored: list[WriteStored] = []
         try:
-            async with self._services.store.receiving(stream.table_id, stream.truncation) as new:
+            async with self._services.store.receiving(stream.table_id) as new:
                 for number in range(stream.sstables):
                     await self._receive_sstable(stream, number, new, progress, stored)
         finally:

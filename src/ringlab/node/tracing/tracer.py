@@ -111,10 +111,7 @@ class Tracer:
 
     def _envelope(self, table: Table, trace: int, rows: list[Row]) -> Envelope:
         """Wraps rows as a mutation. It carries no trace number, or tracing would trace itself."""
-        truncation = self._services.store.truncated_at(table.id)
-        return Envelope(
-            mutation=encode(PartitionUpdate(table.id, Partition(id_of(trace).bytes, rows), truncation))
-        )
+        return Envelope(mutation=encode(PartitionUpdate(table.id, Partition(id_of(trace).bytes, rows))))
 
 
 def _sentence(template: str, event: Event) -> str:

@@ -170,7 +170,7 @@ class Batchlog:
             self._host.log.error("Skipping a logged write that no replica could apply: %s", error)
             return True
         table = services.schema.current.replicated_tables.get(mutation.table_id)
-        if table is None or services.store.was_truncated(mutation, batch.created_us):
+        if table is None or services.store.was_truncated(table.id, batch.created_us):
             return True
         replicas = services.replica_plans.write_replicas(table, token_of(mutation.partition.key))
         replies = await services.messenger.ask_all(

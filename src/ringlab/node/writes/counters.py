@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from ringlab.host.events import CounterLed
 from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Partition, PartitionUpdate, Row, Slice
-from ringlab.model.codec import decode_head
 from ringlab.model.consistency import Consistency
 from ringlab.model.counters import shard, with_shard
 from ringlab.model.errors import InvalidRequest, Unavailable, WriteTimeout
@@ -95,8 +94,6 @@ class Counters:
             async with self._locks.holding(_counters_in(mutation)):
                 if host.clock.monotonic() >= deadline:
                     raise write_error(services, level, 0, block_for, "COUNTER", {})
-                if not (mutation := [part for part in mutation if not _is_truncated(services, part)]):
-                    return
                 [shards] = mutations_of(services, map(self._sharded, mutation))
                 plan = plan_write(services, shards, level)  # Replicas may have gone down during the wait.
                 await store_all(services, [part.encoded for part in shards])
@@ -131,12 +128,6 @@ def _add(update: Row, held: Row | None, id: bytes, now_us: int) -> Row:
             count += int.from_bytes(cell.value, signed=True)
             cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, with_shard(id, max(now_us, clock + 1), count))
     return replace(update, cells=cells)
-
-
-def _is_truncated(services: Services, part: EncodedUpdate) -> bool:
-    """Whether a TRUNCATE has overtaken the increment on its way to the leader."""
-    last = services.schema.current.truncations.get(part.table.id)
-    return last is not None and decode_head(part.encoded).truncation < last
 
 
 def _counters_in(mutation: Mutation) -> Iterator[tuple[bytes, bytes, bytes, str]]:

@@ -30,11 +30,6 @@ def mutations_of(services: Services, updates: Iterable[PartitionUpdate]) -> list
     total = 0
     for update in updates:
         table, partition = _table_of(services, update), update.partition
-        # Each update carries a truncation time. A new write is newer than every TRUNCATE that this node knows
-        # of. But a counter's shard sums stored increments, so it takes the time of the stored data.
-        store = services.store
-        if truncation := store.truncation(table.id) if table.is_counter else store.truncated_at(table.id):
-            update = PartitionUpdate(table.id, partition, truncation)
         total += len(encoded := encode(update))
         mutations.setdefault((table.keyspace, partition.key), []).append(
             EncodedUpdate(table, partition, encoded)

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 
 from ringlab.host.events import PaxosAccepted, PaxosCommitted, PaxosEvent, PaxosPromised, PaxosRefused
-from ringlab.model.codec import decode_update
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge, store_all
 from ringlab.node.services import Services
 from ringlab.node.writes.locks import Locks
@@ -54,9 +53,7 @@ class Acceptor:
 
         The order matters after a crash, because a replica that remembers a commit is never sent it again.
         """
-        # The cells' timestamps say when the write was made. The ballot is newer if another node finished it.
-        mutation = decode_update(proposal.mutation)
-        if not self._services.store.was_truncated(mutation, max(mutation.partition.timestamps(), default=0)):
+        if not self._services.store.was_truncated(proposal.table_id, proposal.ballot):
             await store_all(self._services, [proposal.mutation])
         await save(self._services, "committed", proposal)
         return Vote(granted=True)

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ringlab.model.cells import EXPIRING, Cell, Partition, PartitionUpdate, Row
-from ringlab.model.codec import decode_head, encode
+from ringlab.model.codec import encode
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table
@@ -48,8 +48,7 @@ def with_paxos_tables(schema: Schema) -> Schema:
     """Returns the schema that the storage engine uses, which has a Paxos table for each user table."""
     tables = {table.name: table for table in map(paxos_table_for, schema.user_tables.values())}
     hidden = Keyspace(HIDDEN_KEYSPACE, SimpleStrategy(1), tables)
-    truncations = {_paxos_id(id): time_us for id, time_us in schema.truncations.items()}
-    return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: hidden}, schema.truncations | truncations)
+    return Schema({**schema.keyspaces, HIDDEN_KEYSPACE: hidden})
 
 
 def load(services: Services, proposal: Proposal) -> PaxosState:
@@ -78,10 +77,7 @@ async def save(services: Services, step: PaxosStep, proposal: Proposal) -> None:
     expiry = second + _lifetime(services, proposal.table_id) + 1
     row = Row(b"", (), {step: Cell(proposal.ballot, EXPIRING, expiry, second, proposal.mutation)})
     paxos_id = _paxos_id(proposal.table_id)
-    # If a TRUNCATE cancels the proposal's update, it must also cancel the state that holds that update.
-    carried = proposal.mutation and decode_head(proposal.mutation)
-    truncation = carried.truncation if carried else services.store.truncated_at(proposal.table_id)
-    await store_all(services, [encode(PartitionUpdate(paxos_id, Partition(proposal.key, [row]), truncation))])
+    await store_all(services, [encode(PartitionUpdate(paxos_id, Partition(proposal.key, [row])))])
 
 
 def _lifetime(services: Services, table_id: bytes) -> int:
