@@ -59,7 +59,7 @@ def test_a_read_repair_spreads_the_rows_of_a_replica_that_is_yet_to_be_emptied()
 
 def test_a_second_copy_of_the_message_truncates_nothing():
     cluster = launch(3, TABLE)
-    cluster.link("n1", "n3", kind="truncate", duplicate=1, reorder="800ms")
+    cluster.link("n1", "n3", kind="truncate", duplicate=1, reorder=0.5)
     for key in range(5):
         cluster.execute("TRUNCATE t")
         write(cluster, [key], "ALL")
