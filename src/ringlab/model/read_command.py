@@ -57,6 +57,7 @@ class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     static_rows: bool = False  # A partition with live static cells and no live row counts as one row.
     static_counted: bool = False  # This read has already counted the static row of the cursor's partition.
     queried: tuple[str, ...] | None = None  # The cell names of the columns needed, or None for all.
+    is_wildcard: bool = False  # For `SELECT *` a replica returns even the columns that the coordinator lacks.
 
 
 class Fragment(Struct, frozen=True, array_like=True, gc=False):

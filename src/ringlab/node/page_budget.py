@@ -1,9 +1,8 @@
 """Bounds the memory of the pages that a coordinator reads, and of the groups that a leader folds."""
 
-from collections import Counter
 from collections.abc import Iterable
 
-from ringlab.model.cells import Partition, Row
+from ringlab.model.cells import AFTER, Partition, Row
 from ringlab.model.errors import InvalidRequest, Overloaded
 from ringlab.model.settings import Settings
 
@@ -71,23 +70,25 @@ class CachedRows:
     def __init__(self, settings: Settings, cql: str) -> None:
         self._settings = settings
         self._cql = cql
-        self._unfinished: Counter[bytes] = Counter()  # The counts of partitions that go on in another answer.
+        # By key, for partitions that go on beyond an answer: the count so far, and where the answer ended.
+        self._unfinished: dict[bytes, tuple[int, bytes]] = {}
         self.warnings: list[str] = []
 
-    def add(self, versions: Iterable[Partition], replicas: int, is_whole: bool) -> None:
-        """Counts what the replicas returned of one partition. Raises Overloaded past the limit."""
+    def add(self, versions: Iterable[Partition], replicas: int, cut: bytes | None) -> None:
+        """Counts what the replicas returned of one partition, up to `cut`. Raises Overloaded past the limit."""
         first, *others = versions
         rows = len({row.position for each in (first, *others) for row in each.rows} if others else first.rows)
-        count = self._unfinished.pop(first.key, 0) + rows * replicas
-        if not is_whole:
-            self._unfinished[first.key] = count
+        count = self._unfinished.pop(first.key, (0,))[0] + rows * replicas
+        if cut and cut != AFTER:
+            self._unfinished[first.key] = count, cut
         if count > self._settings.cached_replica_rows_warn_threshold:
             self.warnings = [self._message("cached_replica_rows_warn_threshold")]
         if count > self._settings.cached_replica_rows_fail_threshold:
             raise Overloaded(self._message("cached_replica_rows_fail_threshold"))
 
-    def is_counting(self, key: bytes) -> bool:
-        return key in self._unfinished
+    def counted_up_to(self, key: bytes) -> bytes | None:
+        """Returns the position that the count has reached, or None if the partition ends there."""
+        return self._unfinished[key][1] if key in self._unfinished else None
 
     def _message(self, setting: str) -> str:
         return (

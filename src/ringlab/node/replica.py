@@ -46,8 +46,13 @@ class Replica:
             command = decode_read_command(asked.command)
             if added := asked.added_columns:
                 self._store.require_columns(command.table_id, added)
-            needs_rows = asked.digest_only and digests_some_columns(command)
+            unasked = (
+                self._unasked_columns(command, added) if command.is_wildcard and not asked.digest_only else ()
+            )
+            needs_rows = unasked or (asked.digest_only and digests_some_columns(command))
             read = serve_read(self._services, command, request.trace, keep_encoded=not needs_rows)
+            if unasked:
+                _require_no_cells(read.result, unasked)
         except STORAGE_ERRORS as error:
             acknowledge(self._services, request, error)
             return
@@ -60,6 +65,13 @@ class Replica:
             reply.result = encode(read.result) if isinstance(command.span, bytes) else canonical(read.result)
         reply.live_rows, reply.tombstones = read.live_rows, read.tombstones
         self._services.messenger.reply(request, envelope)
+
+    def _unasked_columns(self, command: ReadCommand, added: Sequence[str]) -> Sequence[str]:
+        """Returns the cell names of this node's columns that the coordinator does not have."""
+        table = self._services.schema.current.replicated_tables.get(command.table_id)
+        return (
+            [name for name in table.added_cells if name not in added] if table and table.added_cells else ()
+        )
 
     def _relay(self, request: Request, mutations: Sequence[bytes]) -> bool:
         """Does this node's part in a write from another datacenter. Returns whether to apply it here too.
@@ -89,6 +101,14 @@ class Replica:
             acknowledge(self._services, request, error)
         else:
             acknowledge(self._services, request)
+
+
+def _require_no_cells(result: ReadResult, cell_names: Sequence[str]) -> None:
+    """Cassandra cannot serialise a cell whose column is not among those that the coordinator asked for."""
+    for fragment in result.fragments:
+        for row in fragment.partition.all_rows():
+            if any(name in row.cells or name in row.collections for name in cell_names):
+                raise StorageError("a row has a column that the coordinator lacks: wait for schema agreement")
 
 
 async def store_all(services: Services, mutations: Sequence[bytes]) -> None:

@@ -58,7 +58,9 @@ def test_a_replica_that_lacks_a_column_fails_writes_of_it_and_all_reads_until_it
     for query in "SELECT w FROM t", "SELECT v FROM t WHERE k = 1", "SELECT count(*) FROM t":
         with pytest.raises(ReadFailure, match="UNKNOWN from"):
             cluster.execute(query, node="n1", consistency="ALL")
-    assert cluster.execute("SELECT * FROM t WHERE k = 1", node="n2", consistency="ALL") == [(1, 1, 1)]
+    assert cluster.execute("SELECT k, c, v FROM t WHERE k = 1", node="n2", consistency="ALL") == [(1, 1, 1)]
+    with pytest.raises(ReadFailure, match="UNKNOWN from"):
+        cluster.execute("SELECT * FROM t WHERE k = 1", node="n2", consistency="ALL")
     cluster.sleep(25)
     cluster.heal()
     cluster.settle()

@@ -92,6 +92,7 @@ class Select(Plan):
         self._always_reads = _reads_without_rows(selection, where)
         restricted = [each.columns[0].name for each in where.others]
         self.queried = queried_cells(self.table, {*selection.columns_read, *restricted})
+        self.is_wildcard = not statement.selected
         self._token = where.token
         self._keys = None if access.scans else bounds.compile_keys(where)
         self._slices = bounds.compile_slices(where, deleting=False)

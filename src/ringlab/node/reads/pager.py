@@ -89,6 +89,15 @@ class Pager:
     async def read_rows(self, source: RowSource) -> Rows:
         plan = self._plan
         live_rows = await (self._fast_path_one_key(source) or self._read_spans(source))
+        query = self._query
+        if (
+            query.filters
+            and len(live_rows) == self._limit
+            and isinstance(query.spans[0], TokenRange)
+            and plan.table.clustering
+            and query.partition_limit == NO_LIMIT
+        ):
+            await source.cache_rest_of_partition(self._command(live_rows[-1].key, None, NO_LIMIT))
         if order := plan.post_order:
             live_rows.sort(key=lambda live: order(live.row), reverse=plan.post_order_descending)
             del live_rows[self._remaining :]
@@ -234,6 +243,7 @@ class Pager:
             partition_limit=query.partition_limit,
             static_rows=query.static_rows,
             queried=self._plan.queried,
+            is_wildcard=self._plan.is_wildcard,
         )
 
     def _result(self, selected: Iterable[Values], last: Cursor | None) -> Rows:

@@ -4,10 +4,12 @@ from collections.abc import Awaitable, Iterator
 from functools import partial
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from ringlab.host.events import DigestMismatch
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
-from ringlab.model.read_command import Fragment, ReadCommand, ReadResult
+from ringlab.model.read_command import Cursor, Fragment, ReadCommand, ReadResult
 from ringlab.model.reconcile import merge, up_to
 from ringlab.model.schema.tables import Table
 from ringlab.node.reads.executor import ReadContext, ask
@@ -52,7 +54,7 @@ async def read_reconciled(
     partitions = align(replies.data, command.reversed)
     if context.cached_rows:
         for versions, cut in partitions:
-            context.cached_rows.add(versions.values(), len(versions), is_whole=cut is None)
+            context.cached_rows.add(versions.values(), len(versions), cut)
     if command.filters:
         merged = await protect(context, command, partitions, partial(_read_and_repair, context, plan))
     else:
@@ -65,8 +67,8 @@ def _counted(context: ReadContext, command: ReadCommand, agreed: ReadResult, rep
     """Counts the rows of a filtered scan, which Cassandra caches even if the replicas agree."""
     if cached := context.cached_rows:
         for fragment in agreed.fragments:
-            if not isinstance(command.span, bytes) or cached.is_counting(fragment.partition.key):
-                cached.add([fragment.partition], replicas, fragment.is_whole(command.reversed))
+            if not isinstance(command.span, bytes) or cached.counted_up_to(fragment.partition.key):
+                cached.add([fragment.partition], replicas, fragment.cut)
     return agreed
 
 
@@ -126,6 +128,12 @@ class RowSource(Protocol):
     def partly_available(self, span: TokenRange) -> Iterator[tuple[TokenRange, int]] | None:
         """If a part of the range has too few live replicas, returns its `merge_for_read`. Otherwise None."""
 
+    async def cache_rest_of_partition(self, command: ReadCommand) -> None:
+        """Counts the rows beyond a filtered scan's page, in the partition that the command names.
+
+        Cassandra's replica filtering protection reads that partition to its end, whatever the limit.
+        """
+
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
         """Returns reconciled data, which may stop before the limit.
 
@@ -151,6 +159,19 @@ class Resolver:
         if plans.is_available(self.table, span, requirement):
             return None
         return plans.merge_for_read(self.table, span, requirement)
+
+    async def cache_rest_of_partition(self, command: ReadCommand) -> None:
+        context, key = self._context, command.span
+        assert isinstance(key, bytes)
+        if (cached := context.cached_rows) is None or context.requirement.block_for == 1:
+            return
+        plan = context.services.replica_plans.for_read(self.table, key, context.requirement)
+        while cut := cached.counted_up_to(key):
+            rest = replace(command, after=Cursor(key, cut), static_counted=True)
+            replies = await ask(context, plan, rest, TombstoneCounter(), digests=False)
+            if not (partitions := align(replies.data, backwards=False)):
+                return
+            cached.add(partitions[0].by_replica.values(), len(replies.data), partitions[0].cut)
 
     def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> Awaitable[ReadResult]:
         if command.after:  # The read is going on from an earlier answer, so that answer's counts are final.

@@ -101,6 +101,9 @@ class _SystemSource:
     def partly_available(self, span: TokenRange) -> None:
         return None
 
+    async def cache_rest_of_partition(self, command: ReadCommand) -> None:
+        """A system table has one replica, so nothing is cached."""
+
     async def resolve(self, command: ReadCommand, tombstones: TombstoneCounter) -> ReadResult:
         key = command.span if isinstance(command.span, bytes) else None
         result = read_partitions(
