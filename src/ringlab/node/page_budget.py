@@ -75,7 +75,7 @@ class CachedRows:
         self.warnings: list[str] = []
 
     def add(self, versions: Iterable[Partition], replicas: int, cut: bytes | None) -> None:
-        """Counts what the replicas returned of one partition, up to `cut`. Raises Overloaded past the limit."""
+        """Counts the versions of one partition, up to `cut`. Raises Overloaded past the limit."""
         first, *others = versions
         rows = len({row.position for each in (first, *others) for row in each.rows} if others else first.rows)
         count = self._unfinished.pop(first.key, (0,))[0] + rows * replicas

@@ -72,14 +72,12 @@ def test_a_repair_that_is_not_acknowledged_goes_to_another_replica(policy, secon
 def test_a_pending_replica_raises_the_quorum_of_a_repair():
     keys = range(12)
     cluster = with_write_on_n1(f"UPDATE t SET a = 1 WHERE k IN {tuple(keys)} AND c = 1")
-    repairs, unread = {}, iter(keys)
-
-    def read_each_key_once(*_):
-        for k in list(unread):
-            with cluster.events() as events:
-                cluster.execute("SELECT a FROM t WHERE k = ?", [k], node="n1", consistency="QUORUM")
-            repairs[k] = len(repaired(events))
-
-    cluster.add(progress=read_each_key_once)
+    cluster.add(write_survey=True)
+    repairs = {}
+    for k in keys:
+        with cluster.events() as events:
+            cluster.execute("SELECT a FROM t WHERE k = ?", [k], node="n1", consistency="QUORUM")
+        repairs[k] = len(repaired(events))
+    cluster.join("n4")
     assert repairs == {k: 2 if "n4" in cluster.where("ks.t", k).replicas else 1 for k in keys}
     assert set(repairs.values()) == {1, 2}
