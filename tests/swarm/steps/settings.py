@@ -34,6 +34,16 @@ def no_hints(random):
 
 
 @setting
+def requests_never_expire(random):
+    return {"settings": {"internode_timeout": False}}
+
+
+@setting
+def short_tcp_user_timeout(random):
+    return {"settings": {"internode_tcp_user_timeout": "1s"}}
+
+
+@setting
 def short_hint_window(random):
     return {"settings": {"max_hint_window": "10s"}}
 
