@@ -24,13 +24,13 @@ def nodes_with(events, kind):
 
 
 @pytest.mark.parametrize(("kind", "write_type"), [("", "BATCH"), ("UNLOGGED", "UNLOGGED_BATCH")])
-def test_only_a_logged_batch_that_was_half_applied_is_finished(simulate, kind, write_type):
-    cluster = simulate(replication=1)
+def test_only_a_logged_batch_that_was_half_applied_is_finished(launch, kind, write_type):
+    cluster = launch(replication=1)
     cluster.link("n1", "n2", kind="mutation", loss=1)
     assert_error(error_of(cluster.cql, batch(kind)), WriteTimeout, "ONE", write_type=write_type)
     assert 0 < len(half := written(cluster)) < len(KEYS)
 
-    cluster.sleep(REPLAY)
+    assert cluster.settle()
     assert written(cluster) == (half if kind else list(KEYS))
 
 
@@ -47,14 +47,14 @@ def test_the_batch_log_outlives_the_coordinator_and_a_power_cut(simulate):
     assert written(cluster, "n2") == written(cluster, "n3") == list(KEYS)
 
 
-def test_a_batch_whose_log_timed_out_may_still_be_applied(simulate):
-    cluster = simulate()
+def test_a_batch_whose_log_timed_out_may_still_be_applied(launch):
+    cluster = launch()
     cluster.link("n1", "n3", kind="batchlog", loss=1)
     error = error_of(cluster.cql, batch(), "ONE")
     assert_error(error, WriteTimeout, "TWO", received=1, block_for=2, write_type="BATCH_LOG")
     assert written(cluster) == []
 
-    cluster.sleep(REPLAY)
+    assert cluster.settle()
     assert written(cluster) == list(KEYS)
 
 
@@ -82,17 +82,17 @@ def test_a_finished_batch_is_forgotten_even_across_a_restart(simulate):
     assert nodes_with(events, "batch_replayed") == []
 
 
-def test_a_replay_does_not_undo_a_truncation(simulate):
-    cluster = simulate()
+def test_a_replay_does_not_undo_a_truncation(launch):
+    cluster = launch()
     cluster.link("n2,n3", "n1", kind="ack", loss=1)
     assert_error(error_of(cluster.cql, batch(), "ALL"), WriteTimeout, "ALL", write_type="BATCH")
     cluster.cql("TRUNCATE ks.t")
-    cluster.sleep(REPLAY)
+    assert cluster.settle()
     assert written(cluster) == []
 
 
-def test_a_lone_survivor_takes_only_batches_that_need_no_log(simulate):
-    cluster = simulate()
+def test_a_lone_survivor_takes_only_batches_that_need_no_log(launch):
+    cluster = launch()
     cluster.cql("CREATE TABLE ks.u (k int PRIMARY KEY)")
     cluster.stop("n2,n3")
     assert_error(error_of(cluster.cql, batch()), Unavailable, "TWO", required=2, alive=0)
@@ -102,8 +102,8 @@ def test_a_lone_survivor_takes_only_batches_that_need_no_log(simulate):
     assert written(cluster) == [row.k for row in cluster.cql("SELECT k FROM ks.u")] == [1]
 
 
-def test_the_thresholds_for_batches_are_settings(simulate):
-    cluster = simulate(
+def test_the_thresholds_for_batches_are_settings(launch):
+    cluster = launch(
         batch_size_warn_threshold="1KiB",
         batch_size_fail_threshold="2KiB",
         unlogged_batch_across_partitions_warn_threshold=2,

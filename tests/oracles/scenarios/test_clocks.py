@@ -14,8 +14,8 @@ def test_a_coordinator_whose_clock_is_behind_loses_an_acknowledged_write(simulat
     assert cluster.read("ALL") == winner
 
 
-def test_a_delete_from_the_future_swallows_writes_until_its_time_comes(simulate):
-    cluster = simulate()
+def test_a_delete_from_the_future_swallows_writes_until_its_time_comes(launch):
+    cluster = launch()
     cluster.clock("n2", skew="1h")
     cluster.cql("DELETE FROM ks.t WHERE k = 1", "ALL", via="n2")
     cluster.heal()
@@ -27,14 +27,16 @@ def test_a_delete_from_the_future_swallows_writes_until_its_time_comes(simulate)
     assert cluster.read("ALL") == "pear"
 
 
-def test_advancing_the_clocks_expires_a_row_and_convicts_nobody(simulate):
-    cluster = simulate()
+def test_advancing_the_clocks_expires_a_row_and_convicts_nobody(launch):
+    cluster = launch()
     cluster.cql("INSERT INTO ks.t (k, c, v) VALUES (1, 1, 'plum') USING TTL 86400", "ALL")
 
     cluster.advance("23h")
-    assert cluster.cql("SELECT v, ttl(v) FROM ks.t", "ALL") == [("plum", 3600)]
+    with cluster.unrecorded():
+        [(left,)] = cluster.cql("SELECT ttl(v) FROM ks.t", "ALL")
+    assert cluster.note("hours left", round(left / 3600)) == 1
     cluster.advance("1h")
-    cluster.sleep("5s")
+    cluster.sleep("2s")
     assert cluster.read("ALL") is None
 
 

@@ -35,11 +35,12 @@ def test_concurrent_increments_all_count_and_every_replica_leads_some(simulate):
     assert set(leaders(events)) == {"n1", "n2", "n3"}
 
 
-def test_a_client_that_retries_a_timeout_counts_twice(simulate):
-    cluster = counting(simulate())
+def test_a_client_that_retries_a_timeout_counts_twice(launch):
+    cluster = counting(launch())
     cluster.link("all", "all", kind="ack", loss=1)
-    error = error_of(cluster.cql, ADD_ONE, "QUORUM")
-    assert (type(error), error.write_type) == (WriteTimeout, "COUNTER")
+    with cluster.unrecorded():  # The error's counts depend on which replica leads.
+        error = error_of(cluster.cql, ADD_ONE, "QUORUM")
+    assert cluster.note("error", (type(error).__name__, error.write_type)) == ("WriteTimeout", "COUNTER")
 
     cluster.heal()
     cluster.cql(ADD_ONE, "QUORUM")
@@ -59,8 +60,8 @@ def test_hints_and_duplicated_messages_count_nothing_twice(simulate):
     assert [count(cluster, "ONE", via=node) for node in cluster.nodes] == [6, 6, 6]
 
 
-def test_both_sides_of_a_partition_count_and_their_shards_merge(simulate):
-    cluster = counting(simulate())
+def test_both_sides_of_a_partition_count_and_their_shards_merge(launch):
+    cluster = counting(launch(phi_convict_threshold=5))
     cluster.partition("n1")
     cluster.until(lambda: [len(cluster.sees_up(node)) for node in cluster.nodes] == [1, 2, 2])
     for via in ("n1", "n1", "n2", "n3", "n3"):

@@ -46,10 +46,10 @@ def test_conviction_takes_a_silence_in_proportion_to_the_threshold(simulate, thr
     assert cluster.sees_up("n1") == cluster.sees_up("n2") == ["n1", "n2"]
 
 
-def test_each_side_of_a_partition_has_its_own_view(simulate):
-    cluster = simulate()
+def test_each_side_of_a_partition_has_its_own_view(launch):
+    cluster = launch(phi_convict_threshold=5)
     cluster.partition("n1")
-    cluster.sleep("1m")
+    cluster.until(lambda: [len(cluster.sees_up(node)) for node in EVERYONE] == [1, 2, 2])
 
     assert cluster.sees_up("n1") == ["n1"]
     assert cluster.sees_up("n2") == ["n2", "n3"]
@@ -88,11 +88,11 @@ def test_a_paused_node_is_convicted_and_blames_no_one(simulate):
     assert cluster.sees_up("n1") == EVERYONE
 
 
-def test_lost_gossip_convicts_a_node_that_could_serve(simulate):
-    cluster = simulate()
+def test_lost_gossip_convicts_a_node_that_could_serve(launch):
+    cluster = launch(phi_convict_threshold=5)
     cluster.link("n3", "n1,n2", kind="gossip", loss=1)
     cluster.write("plum", "ALL")
-    cluster.sleep("1m")
+    cluster.until(lambda: cluster.sees_up("n1") == ["n1", "n2"])
 
     assert_error(error_of(cluster.read, "ALL", via="n1"), Unavailable, "ALL", required=3, alive=2)
 

@@ -6,8 +6,8 @@ from ringlab.model.errors import FunctionFailure
 
 
 @pytest.fixture
-def cluster(simulate):
-    cluster = simulate()
+def cluster(launch):
+    cluster = launch()
     cluster.cql("CREATE TABLE ks.readings (k int, at timestamp, v int, PRIMARY KEY (k, at))")
     for k in range(4):
         for v, minute in enumerate(["00:10", "00:59", "01:00"]):

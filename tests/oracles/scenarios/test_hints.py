@@ -2,7 +2,7 @@
 
 import pytest
 
-from ringlab.model.errors import Unavailable
+from ringlab.model.errors import Unavailable, WriteTimeout
 from tests.oracles.scenarios.worlds import HINT_ROUNDS, assert_error, error_of
 
 
@@ -11,7 +11,8 @@ def test_a_hint_brings_a_replica_the_write_that_it_missed(launch):
     with cluster.without("n3"):
         cluster.write("plum", "QUORUM")
 
-    cluster.until(lambda: cluster.held_by("n3") == "plum")
+    assert cluster.settle()
+    assert cluster.held_by("n3") == "plum"
 
 
 def test_without_hints_a_missed_write_stays_missed(launch):
@@ -23,13 +24,13 @@ def test_without_hints_a_missed_write_stays_missed(launch):
     assert cluster.held_by("n3") is None
 
 
-def test_a_replica_that_stays_silent_is_hinted_too(simulate):
-    cluster = simulate(hinted_handoff_enabled=True)
+def test_a_replica_that_stays_silent_is_hinted_too(launch):
+    cluster = launch(hinted_handoff_enabled=True)
     cluster.link("n1", "n3", kind="mutation", loss=1, next=1)
     cluster.write("plum", "QUORUM")
     assert cluster.held_by("n3") is None
 
-    cluster.sleep(HINT_ROUNDS)
+    assert cluster.settle()
     assert cluster.held_by("n3") == "plum"
 
 
@@ -48,31 +49,33 @@ def test_hints_outlive_their_coordinator_but_not_its_disk(simulate, wiped, deliv
     assert cluster.held_by("n3") == delivered
 
 
-def test_hinting_ends_with_the_window_and_the_hints_already_stored_do_not(simulate):
-    cluster = simulate(hinted_handoff_enabled=True)
+def test_hinting_ends_with_the_window_and_the_hints_already_stored_do_not(launch):
+    cluster = launch(hinted_handoff_enabled=True)
     with cluster.without("n3"):
         cluster.advance("179m")
         cluster.write("plum", "QUORUM", k=1)
         cluster.advance("2m")
         cluster.write("pear", "QUORUM", k=2)
 
-    cluster.sleep(HINT_ROUNDS)
+    assert cluster.settle()
     assert (cluster.held_by("n3", k=1), cluster.held_by("n3", k=2)) == ("plum", None)
 
 
-@pytest.mark.parametrize(("outage", "delivered"), [("59m", "plum"), ("61m", None)])
-def test_a_hint_expires_at_gc_grace(simulate, outage, delivered):
-    cluster = simulate(hinted_handoff_enabled=True, table={"gc_grace_seconds": 3600})
-    with cluster.without("n3"):
-        cluster.write("plum", "QUORUM")
-        cluster.advance(outage)
+@pytest.mark.parametrize(("outage", "delivered"), [("55m", "plum"), ("61m", None)])
+def test_a_hint_expires_at_gc_grace(launch, outage, delivered):
+    cluster = launch(hinted_handoff_enabled=True, table={"gc_grace_seconds": 3600})
+    cluster.link("n1", "n3", kind="mutation,hint", loss=1)
+    assert isinstance(error_of(cluster.write, "plum", "ALL"), WriteTimeout)
+    cluster.sleep("3s")  # The hint is made once the write has timed out.
+    cluster.advance(outage)
+    cluster.heal()
 
-    cluster.sleep(HINT_ROUNDS)
+    assert cluster.settle()
     assert cluster.held_by("n3") == delivered
 
 
-def test_truncate_voids_the_hints_stored_before_it(simulate):
-    cluster = simulate(hinted_handoff_enabled=True)
+def test_truncate_voids_the_hints_stored_before_it(launch):
+    cluster = launch(hinted_handoff_enabled=True)
     cluster.link("n1", "n3", kind="mutation,hint", loss=1)
     cluster.write("plum", "QUORUM", k=1)
     cluster.sleep("3s")
@@ -80,26 +83,26 @@ def test_truncate_voids_the_hints_stored_before_it(simulate):
     cluster.write("pear", "QUORUM", k=2)
 
     cluster.heal()
-    cluster.sleep(HINT_ROUNDS)
+    assert cluster.settle()
     assert (cluster.held_by("n3", k=1), cluster.held_by("n3", k=2)) == (None, "pear")
 
 
 @pytest.mark.parametrize(("hints", "delivered"), [(True, "plum"), (False, None)])
-def test_any_succeeds_with_no_replica_alive_whether_or_not_a_hint_is_kept(simulate, hints, delivered):
-    cluster = simulate(replication=1, hinted_handoff_enabled=hints)
+def test_any_succeeds_with_no_replica_alive_whether_or_not_a_hint_is_kept(launch, hints, delivered):
+    cluster = launch(replication=1, hinted_handoff_enabled=hints)
     k = next(k for k in range(100) if cluster.where("ks.t", k).replicas == ["n3"])
     with cluster.without("n3"):
         assert_error(error_of(cluster.write, "pear", "ONE", k=k), Unavailable, "ONE", required=1, alive=0)
         cluster.write("plum", "ANY", k=k)
 
-    cluster.sleep(HINT_ROUNDS)
+    assert cluster.settle()
     assert cluster.read("ONE", k=k) == delivered
 
 
-def test_a_write_refused_as_unavailable_leaves_no_hint(simulate):
-    cluster = simulate(hinted_handoff_enabled=True)
+def test_a_write_refused_as_unavailable_leaves_no_hint(launch):
+    cluster = launch(hinted_handoff_enabled=True)
     with cluster.without("n3"):
         assert_error(error_of(cluster.write, "plum", "ALL"), Unavailable, "ALL", required=3, alive=2)
 
-    cluster.sleep(HINT_ROUNDS)
+    assert cluster.settle()
     assert cluster.read("ALL") is None

@@ -42,21 +42,21 @@ def test_a_read_repairs_only_the_replicas_that_it_asked(simulate):
 
 
 @pytest.mark.parametrize(("read_repair", "second_read"), [("BLOCKING", "pear"), ("NONE", "plum")])
-def test_read_repair_keeps_quorum_reads_from_going_back_in_time(simulate, read_repair, second_read):
-    cluster = simulate(table={"read_repair": read_repair})
+def test_read_repair_keeps_quorum_reads_from_going_back_in_time(launch, read_repair, second_read):
+    cluster = launch(table={"read_repair": read_repair})
     cluster.write("plum", "ALL")
     cluster.link("n1", "n2,n3", kind="mutation", loss=1)
     assert_error(error_of(cluster.write, "pear", "QUORUM"), WriteTimeout, "QUORUM", received=1)
 
-    with cluster.without("n3"):
-        assert cluster.read("QUORUM", via="n2") == "pear"
-    with cluster.without("n1"):
-        assert cluster.read("QUORUM", via="n2") == second_read
+    assert cluster.where("ks.t", 1).replicas == ["n1", "n3", "n2"]  # A coordinator asks itself, then these.
+    assert cluster.read("QUORUM", via="n1") == "pear"
+    cluster.stop("n1")
+    assert cluster.read("QUORUM", via="n2") == second_read
 
 
-def test_a_read_times_out_if_its_repair_is_not_acknowledged(simulate):
-    cluster = simulate()
-    with cluster.without("n3"):
+def test_a_read_times_out_if_its_repair_is_not_acknowledged(launch):
+    cluster = launch()
+    with cluster.missed_by("n3"):
         cluster.write("plum", "QUORUM")
     cluster.link("n1", "n3", kind="read_repair", loss=1)
 
@@ -81,8 +81,8 @@ def test_speculative_retry_reads_round_a_paused_replica(launch, speculative_retr
 
 
 @pytest.mark.parametrize("selection", ["k", "count(*)"])
-def test_a_scan_times_out_on_a_replica_that_it_cannot_do_without(simulate, selection):
-    cluster = simulate()
+def test_a_scan_times_out_on_a_replica_that_it_cannot_do_without(launch, selection):
+    cluster = launch()
     cluster.pause("n3")
 
     error = error_of(cluster.cql, f"SELECT {selection} FROM ks.t", "ALL")

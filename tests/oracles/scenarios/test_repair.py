@@ -29,8 +29,8 @@ def test_a_raised_replication_factor_hides_rows_until_repair(launch):
     assert [keys_on(cluster, node) for node in cluster.nodes] == [list(KEYS)] * 3
 
 
-def test_even_a_quorum_misses_rows_after_the_factor_goes_from_one_to_three(simulate):
-    cluster = simulate(replication=1)
+def test_even_a_quorum_misses_rows_after_the_factor_goes_from_one_to_three(launch):
+    cluster = launch(replication=1)
     fill(cluster)
     elsewhere = [k for k in KEYS if cluster.where("ks.t", k).replicas != ["n3"]]
     cluster.cql(f"ALTER KEYSPACE ks WITH {replicated(3)}")

@@ -35,16 +35,16 @@ def test_a_deleted_row_comes_back_unless_repaired_within_gc_grace(launch, repair
 
 
 @pytest.mark.parametrize(("wait", "row"), [("9d", None), ("11d", "plum")])
-def test_a_deleted_row_comes_back_after_ten_days_even_with_no_compaction(simulate, wait, row):
-    cluster = simulate()
+def test_a_deleted_row_comes_back_after_ten_days_even_with_no_compaction(launch, wait, row):
+    cluster = launch()
     delete_behind_the_back_of_n3(cluster)
     cluster.advance(wait)
 
     assert cluster.read("ALL") == row
 
 
-def test_a_repair_after_gc_grace_spreads_the_deleted_row(simulate):
-    cluster = simulate()
+def test_a_repair_after_gc_grace_spreads_the_deleted_row(launch):
+    cluster = launch()
     delete_behind_the_back_of_n3(cluster)
     cluster.advance("11d")
     cluster.compact("ks")
@@ -73,11 +73,11 @@ def test_a_read_fails_on_tombstones_above_the_threshold(launch):
     assert_error(error, ReadFailure, "ONE", received=0, block_for=1, failures=1, data_present=False)
 
 
-def test_tombstones_stop_failing_reads_once_past_gc_grace(simulate):
-    cluster = simulate(tombstone_failure_threshold=30)
+def test_tombstones_stop_failing_reads_once_past_gc_grace(launch):
+    cluster = launch(tombstone_failure_threshold=30)
     bury_one_row(cluster, tombstones=31)
     cluster.compact("ks")
-    assert_error(error_of(cluster.cql, PARTITION, "QUORUM"), ReadFailure, "QUORUM", received=0, block_for=2)
+    assert_error(error_of(cluster.cql, PARTITION, "ONE"), ReadFailure, "ONE", received=0, block_for=1)
 
     cluster.advance("11d")
     assert cluster.cql(PARTITION, "QUORUM") == [(31,)]

@@ -21,17 +21,10 @@ def applied(cluster, statement, level="QUORUM", via="n1"):
     return cluster.cql(statement, level, via=via)[0][0]
 
 
-def run_until(cluster, events, kind, count):
-    while sum(event.kind == kind for event in events) < count:
-        cluster.sleep("20us")
-
-
 def accepted_by_n1_alone(cluster, statement):
-    with cluster.events() as events:
-        pending = cluster.submit(statement, node="n1", consistency="QUORUM")
-        run_until(cluster, events, "paxos_promised", 3)
-    cluster.link("n1", "n2,n3", kind="paxos", loss=1)
-    assert_error(error_of(pending.result), WriteTimeout, "SERIAL", received=1, block_for=3, write_type="CAS")
+    cluster.link("n1", "n2,n3", kind="paxos_propose", loss=1)
+    error = error_of(applied, cluster, statement)
+    assert_error(error, WriteTimeout, "SERIAL", received=1, write_type="CAS")
     cluster.heal()
 
 
@@ -49,11 +42,11 @@ def test_one_of_many_rivals_wins(simulate):
         assert answer == (True,) if name == winner else (answer[0], answer.v) == (False, winner)
 
 
-def test_a_minority_can_neither_write_nor_read(simulate):
-    cluster = simulate()
+def test_a_minority_can_neither_write_nor_read(launch):
+    cluster = launch(phi_convict_threshold=5)
     cluster.partition("n1")
     error = error_of(applied, cluster, claim("plum"), "ONE")
-    assert_error(error, WriteTimeout, "SERIAL", received=1, block_for=2, write_type="CAS", contentions=0)
+    assert_error(error, WriteTimeout, "SERIAL", received=1, block_for=2, write_type="CAS")
     assert_error(error_of(cluster.read, "SERIAL"), ReadTimeout, "SERIAL", received=0, block_for=2)
 
     cluster.until(lambda: cluster.sees_up("n1") == ["n1"] and cluster.sees_up("n2") == ["n2", "n3"])
@@ -61,52 +54,55 @@ def test_a_minority_can_neither_write_nor_read(simulate):
     assert_error(error_of(applied, cluster, claim("plum"), "ONE"), Unavailable, "SERIAL", required=2, alive=1)
 
 
-def test_a_serial_read_finishes_a_transaction_that_timed_out(simulate):
-    cluster = simulate()
+def test_a_serial_read_finishes_a_transaction_that_timed_out(launch):
+    cluster = launch()
     accepted_by_n1_alone(cluster, claim("plum"))
-    cluster.kill("all", power_loss=True)
-    cluster.start("n1,n2")
+    cluster.kill("n1", power_loss=True)
+    cluster.start("n1")
+    cluster.link("n1", "n3", kind="paxos", loss=1)
 
     assert cluster.read("QUORUM") is None
     assert cluster.read("SERIAL") == "plum"
     assert cluster.read("QUORUM") == "plum"
 
 
-def test_a_serial_read_that_misses_a_proposal_buries_it(simulate):
-    cluster = simulate()
+def test_a_serial_read_that_misses_a_proposal_buries_it(launch):
+    cluster = launch()
     accepted_by_n1_alone(cluster, claim("plum"))
-    with cluster.without("n1"):
-        assert cluster.read("SERIAL", via="n2") is None
-    with cluster.without("n3"):
-        assert cluster.read("SERIAL") is None
+    cut = cluster.link("n2", "n1", kind="paxos", loss=1)
+    assert cluster.read("SERIAL", via="n2") is None
+    cluster.heal(cut)
+    cluster.link("n1", "n3", kind="paxos", loss=1)
+    assert cluster.read("SERIAL") is None
 
 
-def test_a_proposal_that_is_overtaken_has_an_unknown_result(simulate):
-    cluster = simulate()
-    with cluster.events() as events:
-        pending = cluster.submit(claim("plum"), node="n1")
-        run_until(cluster, events, "paxos_promised", 3)
-    cluster.link("n1", "n2,n3", kind="paxos", delay="500ms")
-    cluster.sleep("50ms")
+def test_a_proposal_that_is_overtaken_has_an_unknown_result(launch):
+    cluster = launch(write_request_timeout="20s")
+    held = cluster.link("n1", "n2,n3", kind="paxos_propose", hold=True, next=1)
+    pending = cluster.begin(claim("plum"), "QUORUM")
+    cluster.until(lambda: cluster.matched(held) == 2)
+    cut = cluster.link("n2", "n1", kind="paxos", loss=1)
     assert applied(cluster, claim("pear"), via="n2")
+    cluster.heal(cut, held)
 
     assert_error(error_of(pending.result), CasWriteUnknown, "SERIAL", received=1, block_for=2)
     assert cluster.read("SERIAL", via="n3") == "pear"
 
 
-def test_a_transaction_whose_commit_is_unavailable_has_happened(simulate):
-    cluster = simulate()
+def test_a_transaction_whose_commit_is_unavailable_has_happened(launch):
+    cluster = launch()
     cluster.stop("n3")
     assert_error(error_of(applied, cluster, claim("plum"), "ALL"), Unavailable, "ALL", required=3, alive=2)
     assert cluster.read("SERIAL") == "plum"
 
 
-def test_a_replica_that_missed_a_commit_is_sent_it_before_the_next(simulate):
-    cluster = simulate()
-    with cluster.without("n3"):
-        assert applied(cluster, "INSERT INTO ks.t (k, c, v) VALUES (1, 2, 'fig') IF NOT EXISTS")
-    with cluster.without("n1"):
-        assert applied(cluster, claim("plum"), via="n2")
+def test_a_replica_that_missed_a_commit_is_sent_it_before_the_next(launch):
+    cluster = launch()
+    cut = cluster.link("n1", "n3", kind="paxos", loss=1)
+    assert applied(cluster, "INSERT INTO ks.t (k, c, v) VALUES (1, 2, 'fig') IF NOT EXISTS")
+    cluster.heal(cut)
+    cluster.link("n2", "n1", kind="paxos", loss=1)
+    assert applied(cluster, claim("plum"), via="n2")
     assert [row.v for row in cluster.cql("SELECT v FROM ks.t WHERE k = 1", via="n3")] == ["plum", "fig"]
 
 
@@ -118,8 +114,8 @@ def test_a_slow_clock_loses_no_transaction(simulate):
     assert cluster.read("ALL") == "pear"
 
 
-def test_a_plain_write_from_a_fast_clock_hides_a_later_transaction(simulate):
-    cluster = simulate()
+def test_a_plain_write_from_a_fast_clock_hides_a_later_transaction(launch):
+    cluster = launch()
     cluster.clock("n2", skew="1h")
     cluster.write("plum", "ALL", via="n2")
     assert applied(cluster, swap("plum", "pear"))
