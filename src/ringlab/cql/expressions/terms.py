@@ -81,7 +81,7 @@ class Scope:
         """Compiles a term. Its values will be valid for the receiver's type, with sets and maps sorted."""
         match expression:
             case Constant():
-                return _Fixed(_parse(expression, receiver))
+                return _constant(expression, receiver)
             case Null():
                 if receiver.type is COUNTER:
                     raise InvalidRequest("Invalid null value for counter increment/decrement")
@@ -223,14 +223,27 @@ def _check_unset(layout: LiteralLayout, number: int, type: CqlType) -> None:
         raise InvalidRequest(f"Invalid unset value for field '{field}' of user defined type {type.type_name}")
 
 
-def _parse(constant: Constant, receiver: ColumnMetadata | Receiver) -> bytes:
-    kind, text = constant
-    if kind == "HEX" and (receiver.type is TINYINT or isinstance(receiver.type, TupleOf)):
+def _constant(constant: Constant, receiver: ColumnMetadata | Receiver) -> Term:
+    (kind, text), type = constant, receiver.type
+    if kind == "HEX" and (type is TINYINT or isinstance(type, TupleOf)):
         # For these types, Cassandra accepts a blob literal as the value's raw bytes.
-        receiver.type.validate(value := BLOB.parse(text[2:]))
+        return _refused_when_used(type, BLOB.parse(text[2:]))
+    if kind not in type.literals:
+        raise InvalidRequest(f'Invalid {kind} constant ({text}) for "{receiver.name}" of type {type.name}')
+    if isinstance(type, TupleOf):
+        return _refused_when_used(type, type.parse_unchecked(text))
+    return _Fixed(type.parse(text[2:] if kind == "HEX" else text))
+
+
+def _refused_when_used(type: CqlType, value: bytes) -> Term:
+    """Cassandra looks at such bytes only when the statement runs, so other mistakes are reported first."""
+
+    def checked(_: Binding) -> Value:
+        type.validate(value)
         return value
-    if kind not in receiver.type.literals:
-        raise InvalidRequest(
-            f'Invalid {kind} constant ({text}) for "{receiver.name}" of type {receiver.type.name}'
-        )
-    return receiver.type.parse(text[2:] if kind == "HEX" else text)
+
+    try:
+        type.validate(value)
+    except InvalidRequest:
+        return checked
+    return _Fixed(value)

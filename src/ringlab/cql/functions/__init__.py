@@ -6,8 +6,8 @@ A name may have several, of which `expressions.inference` chooses one. A factory
 - a `Function` (in `signature`), which has a fixed signature. An aggregate also carries its `Aggregator`;
 - a `GenericFunction` (in `generic`), which makes a signature from the types of each call's arguments.
 
-Unlike Cassandra, ringlab refuses values that would take too long to compute, and uses the Gregorian calendar
-before 1582 too. Where Java would throw an exception, the request is invalid.
+Unlike Cassandra, ringlab refuses values that would take too long to compute. Where Java would throw an
+exception, the request is invalid.
 """
 
 from functools import cache

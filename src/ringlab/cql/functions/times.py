@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Final
 
+from ringlab.cql.functions.calendar import add_months, month_of
 from ringlab.cql.functions.numbers import quotient, write
 from ringlab.cql.functions.signature import Body, Function, of_values, spellings
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import BIGINT, DATE, DURATION, TIME, TIMESTAMP, TIMEUUID, UUID, CqlDuration, CqlType
-from ringlab.model.types.temporal import calendar_date, days_since_epoch
 
 _DAY_MS: Final = 86_400_000
 _NANOS_PER_MS: Final = 1_000_000
@@ -76,24 +76,9 @@ def _from_millis(type: CqlType, millis: int) -> bytes:
     return write(BIGINT, millis % _DAY_MS * _NANOS_PER_MS if type is TIME else millis)
 
 
-def _month_of(millis: int) -> int:
-    """Returns the month of a moment, counted from January of the year 1."""
-    year, month, _ = calendar_date(millis // _DAY_MS)
-    return (year - 1) * 12 + month - 1
-
-
-def _first_day(month: int) -> int:
-    return days_since_epoch(month // 12 + 1, month % 12 + 1, 1)
-
-
 def _add_months(millis: int, months: int) -> int:
-    """Adds months. A day of the month that the new month lacks becomes that month's last day."""
-    if not months:
-        return millis
     day, clock = divmod(millis, _DAY_MS)
-    month = _month_of(millis)
-    moved = _first_day(month + months) + day - _first_day(month)
-    return min(moved, _first_day(month + months + 1) - 1) * _DAY_MS + clock
+    return add_months(day, months) * _DAY_MS + clock if months else millis
 
 
 def _floor(source: CqlType, result: CqlType, data: bytes, step: bytes, origin: bytes | None = None) -> bytes:
@@ -120,7 +105,7 @@ def _floor(source: CqlType, result: CqlType, data: bytes, step: bytes, origin: b
 
 def _floor_by_months(time: int, start: int, months: int, length: int) -> int:
     """Rounds down to a whole number of steps from `start`. A step is `months`, and then `length` ms."""
-    steps = (_month_of(time) - _month_of(start)) // months
+    steps = (month_of(time // _DAY_MS) - month_of(start // _DAY_MS)) // months
     base = _add_months(start, steps * months)
     if not length:
         return base  # Cassandra does not check that this is no later than the time.

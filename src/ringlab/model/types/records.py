@@ -39,19 +39,24 @@ class Record(Composite):
         return b"" if key.startswith(EMPTY) else self.pack(self.unpack(super().from_sort_key(key)))
 
     def parse(self, text: str) -> bytes:
-        """Fields are separated by colons, and `@` is a null. A backslash escapes either."""
+        self.validate(data := self.parse_unchecked(text))
+        return data
+
+    def parse_unchecked(self, text: str) -> bytes:
+        """Fields are separated by colons, and `@` is a null. A backslash escapes either.
+
+        The result may be no valid value, since a collection among the fields is given as any bytes.
+        """
         fields = re.split(r"(?<!\\):", text) if text else []
         if len(fields) > len(self.parameters):
             raise InvalidRequest(
                 "Invalid tuple literal: too many elements. "
                 f"Type {self.name} expects {len(self.parameters)} but got {len(fields)}"
             )
-        data = join(
+        return join(
             None if field == "@" else type.parse(re.sub(r"\\([:@])", r"\1", field))
             for type, field in zip(self.parameters, fields, strict=False)
         )
-        self.validate(data)
-        return data
 
     def _part(self, index: int) -> str:
         return f"{index}th component"
