@@ -3,7 +3,8 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench
-.PHONY: record record-placement differential scenarios-on-cassandra drivers porcupine soak self-check swarm bookshop
+.PHONY: record record-placement differential scenarios-on-cassandra scenarios-on-processes
+.PHONY: drivers porcupine soak self-check swarm bookshop
 
 install: $(READY)
 
@@ -60,9 +61,15 @@ SEED ?= 1
 differential: $(READY)
 	$(BIN)/python -m tests.oracles.referee.fuzz --statements $(STATEMENTS) --seed $(SEED) $(if $(filter command line,$(origin HOST)),--host $(HOST))
 
-# Needs JDK 17, Maven, 3 GB of memory and ten minutes. SCENARIOS=word runs only those named with it.
+# Records the scenarios on two Cassandra clusters at once, then holds the simulation to the records. Needs
+# Linux, root, JDK 17, Maven, iproute2, nftables, libfaketime and 6 GB of memory. SCENARIOS=word picks some.
 scenarios-on-cassandra: $(READY)
-	$(BIN)/pytest tests/oracles/scenarios --on cassandra --timeout 600 -v -k '$(SCENARIOS)'
+	$(BIN)/pytest tests/oracles/scenarios --on cassandra -n 2 --maxschedchunk 1 --timeout 600 -v -k '$(SCENARIOS)'
+	$(BIN)/pytest tests/oracles/scenarios --on simulation -k '$(SCENARIOS)'
+
+# Holds ringlab's processes to the same records. The scenarios mostly wait, so four run at once.
+scenarios-on-processes: $(READY)
+	$(BIN)/pytest tests/oracles/scenarios --on processes -n 4 --timeout 600 -k '$(SCENARIOS)'
 
 # Needs JDK 17, Maven, Go and Node.js.
 drivers: $(READY)

@@ -4,11 +4,11 @@ import fcntl
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic, sleep
 
 PLACES = 2
 ROOT = Path(tempfile.gettempdir(), "ringlab-referee")
@@ -38,19 +38,19 @@ def locked(*names: str) -> Iterator[int]:
                     continue
                 yield index
                 return
-        time.sleep(0.2)
+        sleep(0.2)
 
 
 @contextmanager
 def take_place() -> Iterator[Place]:
     """Waits for a place. Only the holder of the queue's lock looks for one, so none is taken out of turn."""
     ROOT.mkdir(exist_ok=True)
-    began = time.monotonic()
+    began = monotonic()
     with (ROOT / "queue.lock").open("w") as queue:
         fcntl.flock(queue, fcntl.LOCK_EX)
         with locked(*(f"place{number}" for number in range(PLACES))) as number:
             fcntl.flock(queue, fcntl.LOCK_UN)
-            if (waited := time.monotonic() - began) > 1:
+            if (waited := monotonic() - began) > 1:
                 print(f"waited {waited:.0f} s for another Cassandra cluster to end", file=sys.stderr)
             place = Place(number, ROOT / f"place{number}")
             place.clear()  # Its last holder may have been killed.

@@ -3,12 +3,11 @@
 import pytest
 
 
-@pytest.mark.parametrize(("skew", "winner"), [("0s", "second"), ("-1500ms", "first")])
-def test_a_coordinator_whose_clock_is_behind_loses_an_acknowledged_write(simulate, skew, winner):
-    cluster = simulate()
+@pytest.mark.parametrize(("skew", "winner"), [("0s", "second"), ("-7s", "first")])
+def test_a_coordinator_whose_clock_is_behind_loses_an_acknowledged_write(launch, skew, winner):
+    cluster = launch(write_request_timeout="12s")  # Or the replicas would take its writes for expired.
     cluster.clock("n2", skew=skew)
     cluster.write("first", "ALL", via="n1")
-    cluster.sleep("1s")
     cluster.write("second", "ALL", via="n2")
 
     assert cluster.read("ALL") == winner
@@ -40,8 +39,8 @@ def test_advancing_the_clocks_expires_a_row_and_convicts_nobody(launch):
     assert cluster.read("ALL") is None
 
 
-def test_the_coordinators_clock_decides_whether_a_row_has_expired(simulate):
-    cluster = simulate()
+def test_the_coordinators_clock_decides_whether_a_row_has_expired(launch):
+    cluster = launch()
     cluster.cql("INSERT INTO ks.t (k, c, v) VALUES (1, 1, 'plum') USING TTL 60", "ALL")
     cluster.clock("n2", skew="20m")  # A clock that is less than 15 minutes ahead would drop the reads.
 

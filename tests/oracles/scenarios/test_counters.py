@@ -38,6 +38,7 @@ def test_concurrent_increments_all_count_and_every_replica_leads_some(simulate):
 def test_a_client_that_retries_a_timeout_counts_twice(launch):
     cluster = counting(launch())
     cluster.link("all", "all", kind="ack", loss=1)
+    cluster.link("n2,n3", "n1", kind="counter", loss=1)
     with cluster.unrecorded():  # The error's counts depend on which replica leads.
         error = error_of(cluster.cql, ADD_ONE, "QUORUM")
     assert cluster.note("error", (type(error).__name__, error.write_type)) == ("WriteTimeout", "COUNTER")

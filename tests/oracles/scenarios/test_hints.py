@@ -49,14 +49,28 @@ def test_hints_outlive_their_coordinator_but_not_its_disk(simulate, wiped, deliv
     assert cluster.held_by("n3") == delivered
 
 
-def test_hinting_ends_with_the_window_and_the_hints_already_stored_do_not(launch):
-    cluster = launch(hinted_handoff_enabled=True)
+def test_hinting_ends_with_the_window_and_the_hints_already_stored_do_not(simulate):
+    cluster = simulate(hinted_handoff_enabled=True)
     with cluster.without("n3"):
         cluster.advance("179m")
         cluster.write("plum", "QUORUM", k=1)
         cluster.advance("2m")
         cluster.write("pear", "QUORUM", k=2)
 
+    assert cluster.settle()
+    assert (cluster.held_by("n3", k=1), cluster.held_by("n3", k=2)) == ("plum", None)
+
+
+def test_the_window_counts_from_the_oldest_hint_that_is_still_waiting(launch):
+    cluster = launch(hinted_handoff_enabled=True)
+    cluster.link("n1", "n3", kind="mutation,hint", loss=1)
+    cluster.write("plum", "QUORUM", k=1)
+    cluster.sleep("5s")  # The hint is made once the write has timed out.
+    cluster.advance("181m")
+    cluster.write("pear", "QUORUM", k=2)
+    cluster.sleep("5s")
+
+    cluster.heal()
     assert cluster.settle()
     assert (cluster.held_by("n3", k=1), cluster.held_by("n3", k=2)) == ("plum", None)
 

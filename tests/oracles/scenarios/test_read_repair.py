@@ -45,13 +45,12 @@ def test_a_read_repairs_only_the_replicas_that_it_asked(simulate):
 def test_read_repair_keeps_quorum_reads_from_going_back_in_time(launch, read_repair, second_read):
     cluster = launch(table={"read_repair": read_repair})
     cluster.write("plum", "ALL")
-    cluster.link("n1", "n2,n3", kind="mutation", loss=1)
-    assert_error(error_of(cluster.write, "pear", "QUORUM"), WriteTimeout, "QUORUM", received=1)
+    cluster.link("n2", "n1,n3", kind="mutation", loss=1)
+    assert_error(error_of(cluster.write, "pear", "QUORUM", via="n2"), WriteTimeout, "QUORUM", received=1)
 
     assert cluster.where("ks.t", 1).replicas == ["n1", "n3", "n2"]  # A coordinator asks itself, then these.
-    assert cluster.read("QUORUM", via="n1") == "pear"
-    cluster.stop("n1")
-    assert cluster.read("QUORUM", via="n2") == second_read
+    assert cluster.read("QUORUM", via="n2") == "pear"
+    assert cluster.read("QUORUM", via="n3") == second_read
 
 
 def test_a_read_times_out_if_its_repair_is_not_acknowledged(launch):

@@ -24,7 +24,7 @@ def applied(cluster, statement, level="QUORUM", via="n1"):
 def accepted_by_n1_alone(cluster, statement):
     cluster.link("n1", "n2,n3", kind="paxos_propose", loss=1)
     error = error_of(applied, cluster, statement)
-    assert_error(error, WriteTimeout, "SERIAL", received=1, write_type="CAS")
+    assert_error(error, WriteTimeout, "SERIAL", received=1, block_for=3, write_type="CAS")
     cluster.heal()
 
 

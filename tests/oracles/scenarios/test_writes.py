@@ -58,14 +58,13 @@ def test_one_replica_losing_power_under_periodic_sync_is_covered_by_the_others(s
     assert cluster.read("QUORUM", via="n3") == "plum"
 
 
-@pytest.mark.parametrize(("pause", "held"), [(1, "pear"), (6, "plum")])
-def test_a_paused_replica_drops_a_write_that_outwaits_its_timeout(launch, pause, held):
-    cluster = launch(write_request_timeout="5s")
+@pytest.mark.parametrize(("pause", "held"), [(1, "pear"), (4, "plum")])
+def test_a_paused_replica_drops_a_write_that_outwaits_its_timeout(simulate, pause, held):
+    cluster = simulate(hinted_handoff_enabled=False)
     cluster.write("plum", "ALL")
     cluster.pause("n3")
     cluster.write("pear", "QUORUM")
     cluster.sleep(pause)
     cluster.resume("n3")
-    cluster.write("fig", "ALL", k=2)  # This follows the other write to n3.
 
     assert cluster.held_by("n3") == held

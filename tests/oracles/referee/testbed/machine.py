@@ -24,7 +24,7 @@ _JVM_OPTIONS = (
     "-XX:-UsePerfData",
 )
 
-# Cassandra's own ways to shorten its waits.
+# Cassandra's own ways to shorten its waits, and to plug in the agent's classes.
 _PROPERTIES = {
     "cassandra.NANOTIMETOMILLIS_TIMESTAMP_UPDATE_INTERVAL": 100,  # How soon messages follow a changed clock.
     "cassandra.approximate_time_precision_ms": 10,
@@ -34,6 +34,7 @@ _PROPERTIES = {
     "cassandra.shutdown_announce_in_ms": 300,
     "cassandra.skip_default_role_setup": "true",
     "cassandra.stream_hook": "referee.Streams",
+    "org.apache.cassandra.mbean_registration_class": "referee.FewerMetrics",
 }
 
 
