@@ -3,11 +3,12 @@
 import pytest
 
 
-@pytest.mark.parametrize(("skew", "winner"), [("0s", "second"), ("-7s", "first")])
-def test_a_coordinator_whose_clock_is_behind_loses_an_acknowledged_write(launch, skew, winner):
-    cluster = launch(write_request_timeout="12s")  # Or the replicas would take its writes for expired.
+@pytest.mark.parametrize(("skew", "winner"), [("0s", "second"), ("-1500ms", "first")])
+def test_a_coordinator_whose_clock_is_behind_loses_an_acknowledged_write(simulate, skew, winner):
+    cluster = simulate()
     cluster.clock("n2", skew=skew)
     cluster.write("first", "ALL", via="n1")
+    cluster.sleep("1s")
     cluster.write("second", "ALL", via="n2")
 
     assert cluster.read("ALL") == winner
