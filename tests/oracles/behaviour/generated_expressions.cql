@@ -31,3 +31,14 @@ SELECT sum(i / 0) FROM n WHERE k = 3;
 -- All the fields of a tuple's constant are read before any is checked.
 CREATE TABLE f (k int PRIMARY KEY, u tuple<bigint, map<int, int>, boolean>);
 INSERT INTO f (k, u) VALUES (1, '::1');
+-- Months are counted in the Julian calendar until 15 October 1582.
+CREATE TABLE days (k int PRIMARY KEY, d date, u tuple<blob, frozen<list<int>>, int>, l list<int>);
+INSERT INTO days (k, d) VALUES (1, 1);
+INSERT INTO days (k, d) VALUES (2, 4294967295);
+INSERT INTO days (k, d) VALUES (3, '1500-02-09');
+INSERT INTO days (k, d) VALUES (4, '1582-09-20');
+INSERT INTO days (k, d) VALUES (5, '1582-10-31');
+SELECT k, d + 1mo, d - 1mo, d + 100y FROM days;
+-- A tuple's constant is checked only when the statement runs.
+SELECT k FROM days WHERE u <= '::1' AND l > [1] ALLOW FILTERING;
+INSERT INTO days (k, u) VALUES (6, '::1');

@@ -2,8 +2,6 @@
 
 import asyncio
 
-import pytest
-
 from ringlab import Simulation
 from ringlab.model.errors import CasWriteUnknown, ReadTimeout, RequestError, Unavailable, WriteTimeout
 from tests.oracles.scenarios.worlds import assert_error, error_of
