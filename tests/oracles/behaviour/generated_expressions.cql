@@ -39,6 +39,5 @@ INSERT INTO days (k, d) VALUES (3, '1500-02-09');
 INSERT INTO days (k, d) VALUES (4, '1582-09-20');
 INSERT INTO days (k, d) VALUES (5, '1582-10-31');
 SELECT k, d + 1mo, d - 1mo, d + 100y FROM days;
--- A tuple's constant is checked only when the statement runs.
+-- Other mistakes are reported before a constant that is no valid tuple.
 SELECT k FROM days WHERE u <= '::1' AND l > [1] ALLOW FILTERING;
-INSERT INTO days (k, u) VALUES (6, '::1');

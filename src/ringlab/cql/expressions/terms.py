@@ -236,7 +236,7 @@ def _constant(constant: Constant, receiver: ColumnMetadata | Receiver) -> Term:
 
 
 def _refused_when_used(type: CqlType, value: bytes) -> Term:
-    """Cassandra looks at such bytes only when the statement runs, so other mistakes are reported first."""
+    """Cassandra does not check such bytes while it prepares, so other mistakes are reported first."""
 
     def checked(_: Binding) -> Value:
         type.validate(value)
