@@ -41,6 +41,17 @@ class Cursor(Struct, frozen=True, array_like=True):
     counted: int = 0  # Rows of this partition already counted toward the partition limit.
 
 
+class PathRange(Struct, frozen=True, array_like=True):
+    """The elements of a collection from one path to another, inclusive. None leaves an end open."""
+
+    cell_name: str
+    first: bytes | None
+    last: bytes | None
+
+    def holds(self, path: bytes) -> bool:
+        return (self.first is None or self.first <= path) and (self.last is None or path <= self.last)
+
+
 class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     """What a coordinator asks one replica to read from one table."""
 
@@ -57,6 +68,7 @@ class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     static_rows: bool = False  # A partition with live static cells and no live row counts as one row.
     static_counted: bool = False  # This read has already counted the static row of the cursor's partition.
     queried: tuple[str, ...] | None = None  # The cell names of the columns needed, or None for all.
+    queried_paths: tuple[PathRange, ...] = ()  # Of a collection that is named here, only these are queried.
     is_wildcard: bool = False  # For `SELECT *` a replica returns even the columns that the coordinator lacks.
 
 
@@ -242,10 +254,25 @@ def as_repaired(partition: Partition, table: Table, command: ReadCommand) -> Par
     """
     fetched = fetched_cells(table, command)
     queried = fetched if command.queried is None else command.queried
-    rows = [kept for row in partition.rows if (kept := _only(row, queried, fetched))]
-    return replace(
-        partition, rows=rows, static=partition.static and _only(partition.static, queried, fetched)
-    )
+
+    def of_row(row: Row) -> Row | None:
+        return _only(_within_paths(row, command.queried_paths), queried, fetched)
+
+    rows = [kept for row in partition.rows if (kept := of_row(row))]
+    return replace(partition, rows=rows, static=partition.static and of_row(partition.static))
+
+
+def _within_paths(row: Row, ranges: Sequence[PathRange]) -> Row:
+    collections = {}
+    for name, elements in row.collections.items():
+        if own := [each for each in ranges if each.cell_name == name]:
+            cells = {
+                path: cell for path, cell in elements.cells.items() if any(each.holds(path) for each in own)
+            }
+            elements = Elements(cells, elements.deletion)
+        if elements.cells or elements.deletion:
+            collections[name] = elements
+    return replace(row, collections=collections)
 
 
 def _only(row: Row, queried: Container[str], fetched: Container[str]) -> Row | None:

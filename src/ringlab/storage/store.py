@@ -255,10 +255,14 @@ class Store:
             await self.snapshot(tag, table_id)
         await self._scheduler.truncate(table, time_us)
 
+    def truncated_at(self, table_id: bytes) -> int:
+        """When this node last emptied the table, in microseconds, or 0 for never."""
+        table = self._tables.get(table_id)
+        return table.manifest.truncated_at if table else 0
+
     def was_truncated(self, table_id: bytes, written_us: int) -> bool:
         """Whether a write that is replayed was made before this node last emptied its table."""
-        table = self._tables.get(table_id)
-        return table is not None and written_us <= table.manifest.truncated_at
+        return written_us <= self.truncated_at(table_id)
 
     def counter_id(self, table_id: bytes) -> bytes:
         """The id of this node's shards in the table's counters."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ringlab import ClusterError
 from ringlab.model.errors import TruncateError
 from tests.support.simulated import held_by, launch, without
 
@@ -89,3 +90,11 @@ def test_a_counter_starts_from_zero():
             cluster.execute("UPDATE t SET v = v + 1 WHERE k = 1", consistency="ALL")
         assert cluster.execute("SELECT v FROM t") == [(10,)]
         cluster.execute("TRUNCATE t")
+
+
+def test_a_repair_that_is_still_comparing_replicas_fails():
+    cluster = launch(3, TABLE)
+    cluster.link("n1", "n3", kind="repair", delay="100ms")
+    cluster.later(1, lambda: cluster.submit("TRUNCATE t"))
+    with pytest.raises(ClusterError, match="truncated during the repair"):
+        cluster.repair(node="n1")

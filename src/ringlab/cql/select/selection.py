@@ -71,6 +71,8 @@ class Selection:
         self._terms: list[Term] = []  # Terms whose bound values `check` must validate.
         self.has_aggregates = False
         self.columns_read: list[str] = []
+        # For each selector such as `m['k']` or `s[1..3]`, by its identity: its column, and its bounds.
+        self._element_bounds: dict[int, tuple[str, list[Term]]] = {}
         for each in self._selected:  # An unknown name here is reported before any error in the WHERE.
             self._survey(each.expression)
         self.group_function = self._group_function(statement)
@@ -116,6 +118,13 @@ class Selection:
     def result_columns(self) -> tuple[ColumnSpec, ...]:
         columns = self._columns()
         return (self.scope.spec("[json]", TEXT),) if self._json else columns
+
+    def element_bounds(self) -> dict[str, list[list[Term]]]:
+        """Returns, by name, the bounds in each collection of which only some elements are selected."""
+        found: dict[str, list[list[Term]]] = {}
+        for name, bounds in self._element_bounds.values():
+            found.setdefault(name, []).append(bounds)
+        return {name: each for name, each in found.items() if len(each) == self.columns_read.count(name)}
 
     def _columns(self) -> tuple[ColumnSpec, ...]:
         return tuple(
@@ -246,6 +255,9 @@ class Selection:
                 (lambda _: UNSET) if bound is None else self._term(bound, receiver, refusals)
                 for bound in (part.first, part.last)
             ]
+
+        if type.multi_cell and isinstance(part.of, ColumnName):
+            self._element_bounds[id(part)] = self.scope.column(part.of.name).name, bounds
 
         def order(key: bytes | None) -> bytes:
             return receiver.type.sort_key(key or b"")

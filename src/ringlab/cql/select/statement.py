@@ -18,7 +18,8 @@ from ringlab.cql.where.relations import Equality
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import Row, Slice
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.read_command import NO_LIMIT, Filter, index_for, queried_cells
+from ringlab.model.multi_cell import path_of
+from ringlab.model.read_command import NO_LIMIT, Filter, PathRange, index_for, queried_cells
 from ringlab.model.results import Values
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import INT
@@ -92,6 +93,11 @@ class Select(Plan):
         self._always_reads = _reads_without_rows(selection, where)
         restricted = [each.columns[0].name for each in where.others]
         self.queried = queried_cells(self.table, {*selection.columns_read, *restricted})
+        self._element_bounds = {
+            self.table.columns[name]: each
+            for name, each in selection.element_bounds().items()
+            if name not in restricted
+        }
         self.is_wildcard = not statement.selected
         self._token = where.token
         self._keys = None if access.scans else bounds.compile_keys(where)
@@ -132,6 +138,16 @@ class Select(Plan):
             self._access.static_rows,
             matches_nothing=not (spans and (slices or self._always_reads)),
         )
+
+    def queried_paths(self, binding: Binding) -> tuple[PathRange, ...]:
+        """Returns the `queried_paths` of a ReadCommand."""
+        ranges = []
+        for column, selectors in self._element_bounds.items():
+            for ends in selectors:
+                keys = ends[0](binding), ends[-1](binding)
+                first, last = (path_of(column.type, key) if isinstance(key, bytes) else None for key in keys)
+                ranges.append(PathRange(column.cell_name, first, last))
+        return tuple(ranges)
 
     def paging_scope(self, query: Query, binding: Binding) -> object:
         """Returns what two queries must have in common for one to use the other's paging state.

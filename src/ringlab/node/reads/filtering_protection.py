@@ -53,7 +53,13 @@ async def _protect_partition(
     elif positions:
         slices = tuple(Slice(position, position + AFTER) for position in positions)
         by_key = ReadCommand(
-            command.table_id, first.key, command.now, slices, command.reversed, queried=command.queried
+            command.table_id,
+            first.key,
+            command.now,
+            slices,
+            command.reversed,
+            queried=command.queried,
+            queried_paths=command.queried_paths,
         )
     else:
         return Fragment(Partition(first.key), cut)

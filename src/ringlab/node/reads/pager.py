@@ -243,6 +243,7 @@ class Pager:
             partition_limit=query.partition_limit,
             static_rows=query.static_rows,
             queried=self._plan.queried,
+            queried_paths=self._plan.queried_paths(self._binding),
             is_wildcard=self._plan.is_wildcard,
         )
 

@@ -109,6 +109,7 @@ class Repair:
         self, table: Table, ranges: _Ranges, session: bytes, progress: StreamProgress
     ) -> None:
         host, streamer = self._services.host, self._streamer
+        truncated_at = self._services.store.truncated_at(table.id)
         # Validate: every replica hashes its data into a Merkle tree, and each pair of trees is compared.
         differing: dict[tuple[str, str], list[TokenRange]] = defaultdict(list)
         for span, replicas in ranges.items():
@@ -122,6 +123,8 @@ class Repair:
                     differing[one, other] += difference
                     differing[other, one] += difference
             progress.step(done=1)
+            if self._services.store.truncated_at(table.id) != truncated_at:
+                raise ServerError(f"{table.keyspace}.{table.name} was truncated during the repair")
         # Sync: each source sends what it had before any of the streams arrived.
         preparing = (
             streamer.prepare(table, spans, source, session) for (source, _), spans in differing.items()
