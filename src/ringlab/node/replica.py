@@ -49,7 +49,7 @@ class Replica:
             unasked = (
                 self._unasked_columns(command, added) if command.is_wildcard and not asked.digest_only else ()
             )
-            needs_rows = unasked or (asked.digest_only and digests_some_columns(command))
+            needs_rows = unasked or (asked.digest_only and command.queried is not None)
             read = serve_read(self._services, command, request.trace, keep_encoded=not needs_rows)
             if unasked:
                 _require_no_cells(read.result, unasked)
@@ -148,14 +148,9 @@ def acknowledge(services: Services, request: Request, error: Exception | None = 
 
 def digest(result: ReadResult, command: ReadCommand) -> bytes:
     """Hashes a result, so that replicas can be compared without sending their data."""
-    if digests_some_columns(command):
+    if command.queried is not None:
         result = as_digested(result, command)
     return mmh3.mmh3_x64_128_digest(canonical(result))
-
-
-def digests_some_columns(command: ReadCommand) -> bool:
-    """An aggregate's scan hashes its rows as they are stored, which is faster."""
-    return command.queried is not None and isinstance(command.span, bytes)
 
 
 def failure(services: Services, error: Exception) -> Failure:

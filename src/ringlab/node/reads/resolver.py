@@ -37,8 +37,10 @@ async def read_reconciled(
 
     if isinstance(command.span, bytes) or context.is_aggregate:
         # One replica sends its data, and the others send only a digest of theirs. Nearly always they agree.
-        replies = await ask(context, plan, command, tombstones, digests=True)
-        if agreed := replies.data_if_digests_match(command):
+        # An aggregate reads many rows, so it hashes them as they are stored, with all their columns.
+        compared = replace(command, queried=None) if context.is_aggregate else command
+        replies = await ask(context, plan, compared, tombstones, digests=True)
+        if agreed := replies.data_if_digests_match(compared):
             return _counted(context, command, agreed, len(replies.replicas))
 
         # A digest cannot show which replica is stale, so the same replicas are asked for their data.
