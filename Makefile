@@ -56,6 +56,7 @@ record-placement: $(READY)
 	LC_ALL=C.UTF-8 $(BIN)/python -m tests.placement.record
 
 # Needs JDK 17 and Maven, unless HOST=address names a running Cassandra node.
+# It takes about 25 minutes on two busy cores.
 STATEMENTS ?= 100000
 SEED ?= 1
 differential: $(READY)

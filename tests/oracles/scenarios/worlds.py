@@ -24,4 +24,4 @@ def error_of(request, *arguments, **options):
 
 def assert_error(error, kind, level, **fields):
     found = {name: getattr(error, name, None) for name in ("consistency", *fields)}
-    assert (type(error), found) == (kind, {"consistency": Consistency[level], **fields})
+    assert (type(error), found) == (kind, {"consistency": Consistency[level], **fields}), (error, found)

@@ -45,6 +45,13 @@ class OnProcesses(OnRinglab, ThroughDriver, Cluster):
         self._close_driver()
         super().__exit__(*exception)
 
+    def heal(self, *faults):
+        """Ends the faults in the order given, as on Cassandra. Nodes hear of a change one by one."""
+        for fault in faults:
+            super().heal(fault)
+        if not faults:
+            super().heal()
+
     def perform(self, command):
         """A connection does not outlive its node."""
         down = [node for node in self.nodes if not self.is_running(node)]
