@@ -81,3 +81,12 @@ def test_a_pending_replica_raises_the_quorum_of_a_repair():
     cluster.join("n4")
     assert repairs == {k: 2 if "n4" in cluster.where("ks.t", k).replicas else 1 for k in keys}
     assert set(repairs.values()) == {1, 2}
+
+
+@pytest.mark.parametrize(
+    ("selection", "afterwards"), [("m[1], m[4..]", {1, 4, 5}), ("m[1], m", {1, 2, 4, 5})]
+)
+def test_only_the_selected_elements_of_a_collection_are_repaired(selection, afterwards):
+    cluster = with_write_on_n1(f"UPDATE t SET m = m + {{1, 2, 4, 5}} {ROW}")
+    cluster.execute(f"SELECT {selection} FROM t {ROW}", consistency="ALL")
+    assert held_by(cluster, "n2", "SELECT m FROM t") == [(afterwards,)]

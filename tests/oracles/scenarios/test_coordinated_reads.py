@@ -109,3 +109,16 @@ def test_the_snitch_learns_of_a_slow_replica_and_of_a_dead_one_only_from_its_rea
     cluster.kill("n2")
     error = error_of(cluster.cql, "SELECT k FROM ks.t", "QUORUM")
     assert_error(error, ReadTimeout, "QUORUM", received=1, block_for=2)
+
+
+def test_read_repair_writes_to_one_more_replica_while_one_is_pending(launch):
+    cluster = launch()
+    keys = range(8)
+    cluster.add(write_survey=True)
+    with cluster.missed_by("n2", "n3", "n4"), cluster.unrecorded():
+        for k in keys:  # A write that waits for a pending replica times out.
+            error_of(cluster.write, "plum", "ONE", k=k)
+
+    assert [cluster.read("QUORUM", k=k) for k in keys] == ["plum"] * len(keys)
+    repaired = [sum(cluster.held_by(node, k=k) == "plum" for node in ("n2", "n3")) for k in keys]
+    assert set(repaired) == {1, 2}
