@@ -122,3 +122,15 @@ def test_read_repair_writes_to_one_more_replica_while_one_is_pending(launch):
     assert [cluster.read("QUORUM", k=k) for k in keys] == ["plum"] * len(keys)
     repaired = [sum(cluster.held_by(node, k=k) == "plum" for node in ("n2", "n3")) for k in keys]
     assert set(repaired) == {1, 2}
+
+
+def test_read_repair_of_some_elements_leaves_the_others(launch):
+    cluster = launch()
+    cluster.cql("CREATE TABLE ks.u (k int PRIMARY KEY, s set<int>)")
+    with cluster.missed_by("n3"):
+        cluster.cql("UPDATE ks.u SET s = s + {1, 2, 3, 4, 5} WHERE k = 1", "QUORUM")
+
+    cluster.cql("SELECT s[1], s[4..5] FROM ks.u WHERE k = 1", "ALL")
+    assert cluster.cql("SELECT s FROM ks.u WHERE k = 1", via="n3") == [({1, 4, 5},)]
+    cluster.cql("SELECT s[1], s FROM ks.u WHERE k = 1", "ALL")
+    assert cluster.cql("SELECT s FROM ks.u WHERE k = 1", via="n3") == [({1, 2, 3, 4, 5},)]
