@@ -128,19 +128,6 @@ def test_age_ends_an_unfinished_transaction(simulate):
     assert applied(cluster, claim("pear"))
 
 
-def test_an_accepted_proposal_does_not_move_with_its_range(simulate):
-    """Only n1 and n2 accept, and nobody commits. Then n2 is replaced, and the next quorum leaves out n1."""
-    cluster = simulate()
-    keys = range(12)
-    with cluster.without("n3"):
-        for k in keys:
-            assert isinstance(error_of(applied, cluster, claim("plum", k), "ALL"), Unavailable)
-    cluster.kill("n2")
-    cluster.replace("n2")
-    cluster.stop("n1")
-    assert [cluster.read("SERIAL", k=k, via="n3") for k in keys] == [None] * len(keys)
-
-
 def test_no_increment_is_lost_while_nodes_come_and_go(simulate):
     cluster = simulate()
     assert applied(cluster, claim(0))

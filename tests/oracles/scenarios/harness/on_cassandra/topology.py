@@ -14,7 +14,7 @@ _BOOTSTRAPS = {"auto_bootstrap": True}
 
 
 class Topology(Outages):
-    def add(self, *, datacenter=None, join=True, bootstrap=True, write_survey=False):
+    def add(self, *, datacenter=None, settings=None, join=True, bootstrap=True, write_survey=False):
         members = [machine.member for machine in self.machines.values()]
         spec = ClusterSpec.build(**self.setup.layout)
         datacenter = datacenter or members[-1].datacenter
@@ -22,8 +22,11 @@ class Topology(Outages):
         new = Member(self._next_name(), datacenter, rack, ())
         new = with_tokens([*members, new], spec.num_tokens, spec.allocation_factor)[-1]
         properties = {"cassandra.join_ring": join, "cassandra.write_survey": write_survey}
+        properties["cassandra.reset_bootstrap_progress"] = False  # Unless this is set, it refuses to resume.
+        settings = dict(settings or {})
+        properties["cassandra.consistent.rangemovement"] = settings.pop("consistent_range_movement", True)
         properties = {name: str(value).lower() for name, value in properties.items()}
-        self._enter(self._add_machine(new, {"auto_bootstrap": bootstrap}), properties)
+        self._enter(self._add_machine(new, settings | {"auto_bootstrap": bootstrap}), properties)
         if join:
             self._await_status(new.name, "joining" if write_survey else "normal")
 
