@@ -20,8 +20,8 @@ duration: 10s
 faults:
   - random: {every: 800ms, for: 100ms..3s}
   # Nodes join first: with only three left, a new one would stream from any replica, as in Cassandra.
-  - random: {kinds: [add], every: 3s, until: 4s}
-  - random: {kinds: [decommission], every: 2s, from: 4s, until: 7s}
+  - random: {kinds: [add], every: 1500ms, until: 2s}
+  - random: {kinds: [decommission], every: 2s, from: 2s, until: 7s}
   - {at: 8s, disk: all, slow: 150ms, for: 600ms}
   - {at: 8.5s, kill: all, power_loss: true, for: 100ms}
 finally: [heal, repair]

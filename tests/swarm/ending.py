@@ -47,6 +47,8 @@ def recover(step):
         step.command("start", "all")
     if not all(map(cluster.is_running, cluster.nodes)):
         require(step, "start", "all")
+    for node in [node for node in cluster.membership.by_name if node not in cluster.nodes]:
+        require(step, "remove", node, force=True)  # It left while no other node could hear.
     for node in list(cluster.backend.inventory.newcomers):
         if not finish_join(step, node) and node in cluster.nodes:
             if "corrupt_disk" not in step.run.succeeded:

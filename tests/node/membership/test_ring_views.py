@@ -241,3 +241,12 @@ def test_the_nodes_of_a_new_cluster_start_one_at_a_time():
     assert list(view(cluster, "n2")) == ["n2", "n4"]
     cluster.up()
     assert is_complete(cluster) and len(view(cluster, "n1")) == 4
+
+
+def test_a_node_that_left_unheard_can_be_removed():
+    cluster = filled(2, nodes=2)
+    cluster.link("n1", "n2", kind="gossip", loss=1)
+    cluster.decommission("n1", force=True)
+    assert [(node.name, node.state) for node in cluster.status()] == [("n1", "down"), ("n2", "up")]
+    cluster.remove("n1")
+    assert list(view(cluster, "n2")) == ["n2"] and values(cluster, "ONE") == ALL_THERE

@@ -78,7 +78,7 @@ def status(backend: Backend, keyspace: str | None, node: str | None) -> list[Nod
         ring = decode_membership(reply.ring)
         up, listed = {each.name for each in reply.nodes if each.up}, [ring.by_name[name] for name in owns]
     else:
-        up, listed = set(awake), list(backend.inventory.endpoints)
+        up, listed = set(awake), list((ring.by_name | backend.inventory.by_name).values())
 
     def state(name: str) -> str:
         status = ring.status(name)

@@ -270,8 +270,9 @@ def _prepare(backend: Backend, dead: str | None = None) -> None:
 def await_death(backend: Backend, target: str) -> str:
     """Returns the target's name, once the other nodes have convicted it."""
     update_inventory(backend)
-    node = one_node(backend, target)
-    if len(backend.nodes) == 1:
+    # The ring may still have a node whose machine has gone, if it left while no other node could hear.
+    node = target if target in backend.membership.by_name else one_node(backend, target)
+    if backend.nodes == [node]:
         raise ClusterError(f"{node} is the only node")
     if backend.is_running(node):
         raise ClusterError(f"{node} is running; `decommission` it, or kill it first")
