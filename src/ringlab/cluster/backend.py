@@ -9,10 +9,10 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import Membership, combined
 from ringlab.model.settings import Overrides, Settings
 from ringlab.model.switches import Switched
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import Membership, combined
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request

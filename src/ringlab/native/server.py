@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, cast
 from ringlab.host.host import Host
 from ringlab.model.credentials import Credentials
 from ringlab.model.errors import Overloaded
-from ringlab.model.membership import Membership
 from ringlab.model.schema.changes import changes
 from ringlab.model.schema.tables import Schema
+from ringlab.model.topology.membership import Membership
 from ringlab.native import responses, wire
 from ringlab.native.admission import AdmissionControl
 from ringlab.native.connection import Connection

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.inventory import Inventory
 from ringlab.model.settings import Settings
+from ringlab.model.topology.inventory import Inventory
 
 
 class NodeConfig(Struct, frozen=True):

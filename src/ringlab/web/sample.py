@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ringlab.model.membership import Membership
+from ringlab.model.topology.membership import Membership
 
 _CITIES = {
     "ada": "London",

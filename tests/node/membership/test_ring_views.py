@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from ringlab import ClusterError, Simulation, errors
-from ringlab.model.membership import Membership, Status
+from ringlab.model.topology.membership import Membership, Status
 from tests.node.streaming.test_topology_changes import (
     HINTS,
     KEYS,

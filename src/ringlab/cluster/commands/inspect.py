@@ -11,8 +11,8 @@ from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.commands.replica_diff import Replicas, compare
 from ringlab.cluster.targets import KeyPart, Targets, nodes_named, one_node, text_of
 from ringlab.model.cells import Partition, Slice
-from ringlab.model.membership import Status, decode_membership
 from ringlab.model.reconcile import clip, merge
+from ringlab.model.topology.membership import Status, decode_membership
 from ringlab.ring.replication import Placement, SimpleStrategy
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin

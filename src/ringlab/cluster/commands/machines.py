@@ -7,8 +7,8 @@ from functools import partial
 from ringlab.cluster.asking import QUICK, ask
 from ringlab.cluster.backend import Backend
 from ringlab.cluster.commands.maintenance import OnStreamProgress
-from ringlab.model.inventory import Inventory, JoinOptions
-from ringlab.model.membership import GONE, OWNING, Status
+from ringlab.model.topology.inventory import Inventory, JoinOptions
+from ringlab.model.topology.membership import GONE, OWNING, Status
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.user_errors import ClusterError

@@ -31,8 +31,8 @@ from ringlab.config.settings import as_settings, parse_overrides
 from ringlab.config.spec import MAX_NUM_TOKENS
 from ringlab.config.tokens import with_tokens
 from ringlab.config.values import SpecError, as_integer, as_name
-from ringlab.model.inventory import Inventory, JoinOptions
-from ringlab.model.membership import OWNING
+from ringlab.model.topology.inventory import Inventory, JoinOptions
+from ringlab.model.topology.membership import OWNING
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 from ringlab.rpc.admin_pb2 import Progress, RingRequest

@@ -28,9 +28,9 @@ from ringlab.host.events import Event, SavedEvent
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import Membership
 from ringlab.model.switches import Switched
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import Membership
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request

@@ -19,8 +19,8 @@ from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, Kep
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
 from ringlab.config.spec import ClusterSpec
 from ringlab.model.errors import RequestError
-from ringlab.model.inventory import Inventory, JoinOptions
-from ringlab.model.membership import Status, combined
+from ringlab.model.topology.inventory import Inventory, JoinOptions
+from ringlab.model.topology.membership import Status, combined
 from ringlab.ring.ring import Member
 from ringlab.rpc.admin_calls import CHANGE_RING
 from ringlab.rpc.admin_pb2 import Nothing, Progress, RingRequest

@@ -20,8 +20,8 @@ from ringlab.cluster.processes.folder import EVENTS_LOCKED, ClusterFolder, Clust
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.host.events import SavedEvent
 from ringlab.model.errors import InvalidRequest, ServerError
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import OWNING, Status
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import OWNING, Status
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_pb2 import Document, Nothing

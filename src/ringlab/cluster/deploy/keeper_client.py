@@ -20,8 +20,8 @@ from ringlab.config.addresses import DEFAULT_PORT
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import RequestError
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import Status, combined, number_of
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import Status, combined, number_of
 from ringlab.rpc import keeper_pb2 as pb
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request
 from ringlab.rpc.admin_pb2 import Document, Nothing

@@ -26,7 +26,7 @@ from ringlab.cluster.deploy.keeper_client import (
 from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.processes.folder import ClusterFolder
 from ringlab.cluster.processes.ports import claim_port
-from ringlab.model.membership import Status
+from ringlab.model.topology.membership import Status
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc.health import serve_health_and_reflection
 from ringlab.rpc.grpc.server import ClusterAccess, new_server

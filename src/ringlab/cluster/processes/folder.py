@@ -18,10 +18,10 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.tls import Tls
 from ringlab.model.credentials import USERNAME, Credentials
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import Membership
 from ringlab.model.settings import Overrides, Settings
 from ringlab.model.switches import Switched
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import Membership
 from ringlab.ring.ring import Member
 from ringlab.storage.errors import FormatError
 from ringlab.storage.files.header import FORMAT_VERSION

@@ -17,8 +17,8 @@ from ringlab.config import addresses
 from ringlab.config.load import describe
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.faults.kinds import Faults
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import GONE, combined
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import GONE, combined
 from ringlab.ring.ring import Member
 from ringlab.storage.files.header import FORMAT_VERSION
 from ringlab.util.user_errors import ClusterError, UsageError

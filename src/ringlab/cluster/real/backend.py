@@ -15,8 +15,8 @@ from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.inventory import Inventory
 from ringlab.model.settings import Overrides, Settings
+from ringlab.model.topology.inventory import Inventory
 from ringlab.ring.ring import Member
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc.admin_calls import AdminCall, Reply, Request

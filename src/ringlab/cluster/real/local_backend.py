@@ -12,9 +12,9 @@ from ringlab.cluster.processes.lifecycle import MAX_PROCESSES, TOO_MANY, Cluster
 from ringlab.cluster.real.backend import RealBackend, Tail
 from ringlab.config import addresses
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import Membership
 from ringlab.model.switches import Switched
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import Membership
 from ringlab.ring.ring import Member
 from ringlab.storage.files.names import SCHEMA_FILE
 from ringlab.util.user_errors import UsageError

@@ -22,10 +22,10 @@ from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults.kinds import Faults
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import ServerError
-from ringlab.model.inventory import Inventory
-from ringlab.model.membership import Membership
 from ringlab.model.settings import Overrides, Settings
 from ringlab.model.switches import Switched
+from ringlab.model.topology.inventory import Inventory
+from ringlab.model.topology.membership import Membership
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.ring.ring import Member

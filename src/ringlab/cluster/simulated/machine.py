@@ -8,7 +8,7 @@ from typing import Any
 
 from ringlab.host.events import Listener
 from ringlab.host.faults.kinds import Faults
-from ringlab.model.membership import Membership
+from ringlab.model.topology.membership import Membership
 from ringlab.node.client_links import Lost
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node

@@ -8,7 +8,7 @@ from ringlab.lab.history import Op
 from ringlab.lab.running.backend import Attempt, AttemptFailed, RunBackend
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import Intent, ResultRows
-from ringlab.model.inventory import Inventory
+from ringlab.model.topology.inventory import Inventory
 
 
 class Recorder:

@@ -16,8 +16,8 @@ from msgspec import DecodeError
 from ringlab.host.events import HintExpired, HintsDelivered, HintSkipped, HintStored
 from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.errors import ServerError
-from ringlab.model.membership import GONE, Membership, Status
 from ringlab.model.schema.tables import Schema, Table
+from ringlab.model.topology.membership import GONE, Membership, Status
 from ringlab.node.hints.files import Backlog, HintFile, Newest
 from ringlab.node.replica import acknowledge
 from ringlab.node.services import Services

@@ -16,7 +16,7 @@ from msgspec import Struct, msgpack
 
 from ringlab.host.events import MarkedDown, MarkedUp
 from ringlab.host.host import Host
-from ringlab.model.membership import Membership, Status
+from ringlab.model.topology.membership import Membership, Status
 from ringlab.node.config import NodeConfig
 from ringlab.node.membership.digests import Digest, GossipDigests
 from ringlab.node.membership.failure_detector import FailureDetector

@@ -12,7 +12,7 @@ from msgspec import msgpack
 
 from ringlab.host.host import Host
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.membership import GONE, OWNING, Membership, RingEntry, Status, decode_membership
+from ringlab.model.topology.membership import GONE, OWNING, Membership, RingEntry, Status, decode_membership
 from ringlab.node.config import NodeConfig
 from ringlab.node.membership.gossiper import INTERVAL, SEEDS, Gossiper
 from ringlab.node.membership.token_metadata import TokenMetadata

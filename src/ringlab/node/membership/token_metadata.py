@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.membership import DEPARTING, GONE, Membership, RingEntry, Status
+from ringlab.model.topology.membership import DEPARTING, GONE, Membership, RingEntry, Status
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import Placement, Strategy
 from ringlab.ring.ring import Member, Ring

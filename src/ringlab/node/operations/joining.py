@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from ringlab.model.errors import ServerError
-from ringlab.model.inventory import JoinOptions
-from ringlab.model.membership import GONE, OWNING, RingEntry, Status, number_of
+from ringlab.model.topology.inventory import JoinOptions
+from ringlab.model.topology.membership import GONE, OWNING, RingEntry, Status, number_of
 from ringlab.node.membership.gossiper import INTERVAL
 from ringlab.node.operations.steps import Steps
 from ringlab.node.streaming.bootstrap import Done, NoSource, gained, owned

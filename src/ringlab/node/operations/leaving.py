@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ringlab.model.errors import ServerError
-from ringlab.model.membership import Status
+from ringlab.model.topology.membership import Status
 from ringlab.node.hints.service import Hints
 from ringlab.node.operations.steps import Steps
 from ringlab.node.services import Services

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ringlab.model.errors import ServerError
-from ringlab.model.membership import GONE, OWNING, Status
+from ringlab.model.topology.membership import GONE, OWNING, Status
 from ringlab.node.operations.steps import Steps
 from ringlab.node.streaming.bootstrap import NoSource, Transfer, gained, is_reachable
 from ringlab.node.streaming.streamer import StreamProgress

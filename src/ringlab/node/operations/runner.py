@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from ringlab.model.errors import InvalidRequest, RequestError, ServerError
-from ringlab.model.membership import Membership, Status
+from ringlab.model.topology.membership import Membership, Status
 from ringlab.node.hints.service import Hints
 from ringlab.node.operations import leaving
 from ringlab.node.operations.joining import Joining

@@ -1,7 +1,7 @@
 """The steps that the changes of topology share."""
 
 from ringlab.model.errors import ServerError
-from ringlab.model.membership import DEPARTING, RingEntry
+from ringlab.model.topology.membership import DEPARTING, RingEntry
 from ringlab.node.membership.gossiper import INTERVAL
 from ringlab.node.membership.ring_sync import RingSync
 from ringlab.node.services import Services

@@ -2,7 +2,7 @@
 
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unavailable
-from ringlab.model.membership import DEPARTING
+from ringlab.model.topology.membership import DEPARTING
 from ringlab.node.hints.service import Hints
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import Mutation

@@ -6,7 +6,7 @@ Each record is a view with the entries that changed, so the records merge into t
 from functools import lru_cache, reduce
 
 from ringlab.host.disk import Disk
-from ringlab.model.membership import Membership, decode_membership
+from ringlab.model.topology.membership import Membership, decode_membership
 from ringlab.storage.files.names import RING_FILE
 from ringlab.storage.files.record_log import OnDamage, RecordLog, log_of, records_in
 

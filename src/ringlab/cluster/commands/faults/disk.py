@@ -12,7 +12,7 @@ from ringlab.cluster.targets import text_of
 from ringlab.config.section import text
 from ringlab.config.values import KeyPath, as_boolean
 from ringlab.host.faults.kinds import DiskFault
-from ringlab.model.inventory import JoinOptions
+from ringlab.model.topology.inventory import JoinOptions
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.quantities import Duration, seconds

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.model.endpoint import Endpoint
-from ringlab.model.membership import Membership, RingEntry, number_of
+from ringlab.model.topology.membership import Membership, RingEntry, number_of
 
 
 class JoinOptions(Struct, frozen=True):
