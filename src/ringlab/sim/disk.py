@@ -27,10 +27,9 @@ class MemoryDisk:
         return bytes(self._files[name][offset : None if size is None else offset + size])
 
     def append(self, name: str, data: bytes) -> None:
-        if (file := self._files.get(name)) is None:
-            self._files[name] = bytes(
-                data
-            )  # Disks that are given the same bytes share them until they change.
+        if not (file := self._files.get(name)):
+            # Disks that are given the same bytes share them until they change.
+            self._files[name] = bytes(data)
         elif isinstance(file, bytearray):
             file.extend(data)
         else:
