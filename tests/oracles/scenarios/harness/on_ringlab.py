@@ -1,7 +1,12 @@
 """ringlab's two worlds. They add to its own commands only what scenarios say in other words."""
 
+from contextlib import closing, nullcontext
+
 from ringlab import Cluster, Simulation
+from ringlab.host.faults.disk import FaultyDisk
 from ringlab.host.faults.network import match_key
+from ringlab.host.file_disk import FileDisk
+from ringlab.storage.files.names import COMMIT_LOG_PREFIX
 from tests.oracles.scenarios.harness.driver import ThroughDriver
 
 
@@ -14,6 +19,19 @@ class OnRinglab:
 
     def lose_disk(self, node):
         self.disk(node, lose=True)
+
+    def sstable_count(self, node):
+        return next(each.sstables for each in self.status() if each.name == node)
+
+    def damage_commit_log(self, node, text):
+        """Flips a byte of the text, wherever the commit log of a node that is down has it."""
+        with self._disk_of(node) as disk:
+            for name in disk.names():
+                if (
+                    name.startswith(COMMIT_LOG_PREFIX)
+                    and (offset := disk.read(name).find(text.encode())) >= 0
+                ):
+                    FaultyDisk(disk, None).corrupt(name, offset)
 
     def matched(self, fault):
         number = int(fault.id)
@@ -35,6 +53,9 @@ class Simulated(OnRinglab, Simulation):
         """A simulation's statements need no connection."""
 
     disconnect = connect
+
+    def _disk_of(self, node):
+        return nullcontext(self.backend.machines[node].disk)
 
 
 class OnProcesses(OnRinglab, ThroughDriver, Cluster):
@@ -58,6 +79,9 @@ class OnProcesses(OnRinglab, ThroughDriver, Cluster):
         result = super().perform(command)
         self.disconnect(*(node for node in down if node in self.nodes and self.is_running(node)))
         return result
+
+    def _disk_of(self, node):
+        return closing(FileDisk(self.folder.node(node).data))
 
     def _place(self, node):
         return self.endpoints[node].address, self.endpoints[node].port

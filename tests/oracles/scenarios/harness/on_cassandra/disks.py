@@ -1,12 +1,16 @@
 """Faults of the disks. Each machine has two volumes: `data`, with the hints, and `commitlog`."""
 
+from ringlab.util.user_errors import ClusterError
 from tests.oracles.scenarios.harness.on_cassandra.outages import Outages
 
 
 class Disks(Outages):
-    def disk(self, *targets, full=False, wipe=False):
-        self._spoil()
+    def disk(self, *targets, full=False, corrupt=False, wipe=False):
         nodes = self._named(*targets)
+        for node in nodes if corrupt else ():
+            self._corrupt(node, *corrupt.split("."))
+        if full or wipe:
+            self._spoil()
         volumes = [volume for node in nodes for volume in self.machines[node].volumes.values()]
         if wipe:
             running = list(filter(self.is_running, nodes))
@@ -20,3 +24,38 @@ class Disks(Outages):
         for volume in volumes:
             volume.fill()
         return self._inject("disk", lambda: [volume.free() for volume in volumes])
+
+    def damage_commit_log(self, node, text):
+        for path in self.machines[node].volumes["commitlog"].path.glob("*.log"):
+            if (offset := path.read_bytes().find(text.encode())) >= 0:
+                _flip(path, offset)
+
+    def start(self, *targets):
+        try:
+            super().start(*targets)
+        except ClusterError:
+            self._spoil()  # The node's files may keep it from ever starting.
+            raise
+
+    def heal(self, *faults):
+        """Also restarts the nodes whose services a failure policy has stopped."""
+        super().heal(*faults)
+        for node in () if faults else self._awake():
+            machine = self.machines[node]
+            if "Stopping gossiper" in machine.log() and not machine.mbean("NativeTransportRunning"):
+                self.kill(node)
+                self.start(node)
+
+    def _corrupt(self, node, keyspace, table):
+        self._nodetool(node, "flush", keyspace, table)
+        tables = self.machines[node].volumes["data"].path / "tables"
+        path = max(tables.glob(f"{keyspace}/{table}-*/*-Data.db"), key=lambda each: each.stat().st_mtime)
+        _flip(path, path.stat().st_size // 2)
+
+
+def _flip(path, offset):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        [byte] = file.read(1)
+        file.seek(offset)
+        file.write(bytes([byte ^ 0xFF]))

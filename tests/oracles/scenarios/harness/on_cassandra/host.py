@@ -34,6 +34,7 @@ _FRUGAL = {
     "auto_snapshot": False,
     "commitlog_segment_size": "8MiB",
     "commitlog_total_space": "128MiB",
+    "disk_failure_policy": "stop",  # As shipped. Left unset, it would fall back to `ignore`.
     "key_cache_save_period": "0s",
     "counter_cache_save_period": "0s",
     "min_free_space_per_drive": "1MiB",

@@ -3,6 +3,7 @@
 from tests.oracles.scenarios.harness.driver import ThroughDriver
 from tests.oracles.scenarios.harness.on_cassandra.clocks import Clocks
 from tests.oracles.scenarios.harness.on_cassandra.disks import Disks
+from tests.oracles.scenarios.harness.on_cassandra.switches import Switches
 from tests.oracles.scenarios.harness.on_cassandra.topology import Topology
 from tests.oracles.scenarios.harness.on_cassandra.upkeep import Upkeep
 from tests.oracles.scenarios.harness.records import observed
@@ -11,6 +12,7 @@ from tests.oracles.scenarios.harness.records import observed
 FAMILIES = (
     Clocks,
     Disks,
+    Switches,
     Topology,
     Upkeep,
 )

@@ -1,0 +1,125 @@
+"""Disks that are full or corrupt, and what periodic sync leaves in memory."""
+
+import pytest
+
+from ringlab import ClusterError, ConnectionLost
+from ringlab.model.errors import ReadFailure, Unavailable
+from tests.oracles.scenarios.worlds import assert_error, error_of
+
+# If the first block of a partition is corrupt, Cassandra 5.0.9's read of that partition fails with a
+# NullPointerException, which no failure policy hears of. A scan reports the corruption.
+SCAN = "SELECT v FROM ks.t"
+PERIODIC = {
+    "commitlog_sync": "periodic",
+    "commitlog_segment_size": "1MiB",
+    "hints_flush_period": "1h",
+    "hinted_handoff_enabled": True,
+}
+
+
+def refuses_clients(cluster, node):
+    try:
+        cluster.cql("SELECT key FROM system.local", via=node)
+    except ConnectionLost:
+        return True
+    return False
+
+
+def has_stopped_its_services(cluster, node):
+    cluster.until(lambda: node not in cluster.sees_up("n1"))
+    return cluster.is_running(node) and refuses_clients(cluster, node)
+
+
+def fill_two_segments(cluster):
+    cluster.write("the first write", "ALL", k=1)
+    with cluster.unrecorded():
+        for k in range(3, 9):
+            cluster.write("x" * 300_000, "ALL", k=k)
+    cluster.write("the last write", "ALL", k=2)
+    cluster.sleep(1)
+
+
+def test_by_default_a_corrupt_block_fails_its_reads_and_the_node_stays_up(launch):
+    cluster = launch()
+    cluster.write("plum", "ALL")
+    cluster.disk("n3", corrupt="ks.t")
+
+    assert_error(error_of(cluster.held_by, "n3"), ReadFailure, "ONE", received=0, failures=1)
+    assert_error(error_of(cluster.cql, SCAN, via="n3"), ReadFailure, "ONE", received=0, failures=1)
+    cluster.sleep(2)
+    cluster.write("pear", "ALL", k=2, via="n3")
+    assert cluster.sees_up("n1") == ["n1", "n2", "n3"]
+
+
+@pytest.mark.parametrize("policy", ["stop_paranoid", "die"])
+def test_a_corrupt_block_takes_a_paranoid_node_out_of_service(launch, policy):
+    cluster = launch(disk_failure_policy=policy, read_request_timeout="1s")
+    cluster.write("plum", "ALL")
+    cluster.disk("n3", corrupt="ks.t")
+    with cluster.unrecorded():  # The node may end before or after it has answered.
+        assert error_of(cluster.cql, SCAN, "ALL")
+
+    if policy == "die":
+        cluster.until(lambda: not cluster.is_running("n3"))
+    else:
+        assert has_stopped_its_services(cluster, "n3")
+    cluster.heal()
+    cluster.write("pear", "ALL", k=2)
+
+
+def test_a_flush_to_a_full_disk_stops_the_nodes_services(launch):
+    cluster = launch(commit_failure_policy="ignore")
+    cluster.write("plum", "ALL")
+    cluster.disk("n3", full=True)
+    with pytest.raises(ClusterError):
+        cluster.flush("ks.t", node="n3")
+
+    assert has_stopped_its_services(cluster, "n3")
+    assert_error(error_of(cluster.write, "pear", "ALL"), Unavailable, "ALL", required=3, alive=2)
+    cluster.heal()
+    assert cluster.held_by("n3") == "plum"
+
+
+def test_writes_to_a_full_disk_stop_the_nodes_services_and_nothing_older_is_lost(launch):
+    cluster = launch(disk_failure_policy="ignore")
+    cluster.write("plum", "ALL")
+    cluster.disk("n3", full=True)
+
+    # Cassandra fails only once it has used up the space that its commit log already has.
+    cluster.until(lambda: cluster.write("x" * 1_000_000, "QUORUM", k=2) or "n3" not in cluster.sees_up("n1"))
+    assert has_stopped_its_services(cluster, "n3")
+    cluster.heal()
+    assert cluster.held_by("n3") == "plum"
+
+
+def test_under_periodic_sync_a_kill_keeps_older_writes_but_loses_buffered_hints(launch):
+    cluster = launch(**PERIODIC)
+    cluster.disable("gossip", "n3")
+    cluster.until(lambda: "n3" not in cluster.sees_up("n1"))
+    cluster.write("plum", "QUORUM")
+    cluster.sleep(1)
+    cluster.kill("n1")
+    cluster.heal()
+
+    assert cluster.settle()
+    assert [cluster.held_by(node) for node in cluster.nodes] == ["plum", "plum", None]
+
+
+def test_damage_in_the_last_segment_of_the_commit_log_costs_only_that_write(launch):
+    cluster = launch(**PERIODIC)
+    fill_two_segments(cluster)
+    cluster.kill("n3")
+    cluster.damage_commit_log("n3", "the last write")
+    cluster.start("n3")
+
+    assert [cluster.held_by("n3", k=k) for k in (1, 2)] == ["the first write", None]
+
+
+def test_damage_in_an_earlier_segment_stops_the_start_whatever_the_policy(launch):
+    cluster = launch(commit_failure_policy="ignore", **PERIODIC)
+    fill_two_segments(cluster)
+    cluster.kill("n3")
+    cluster.damage_commit_log("n3", "the first write")
+
+    with pytest.raises(ClusterError):
+        cluster.start("n3")
