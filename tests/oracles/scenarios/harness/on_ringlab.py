@@ -33,6 +33,19 @@ class OnRinglab:
                 ):
                     FaultyDisk(disk, None).corrupt(name, offset)
 
+    def run_due_compactions(self):
+        self.enable("autocompaction", "all")
+        self.sleep(0.3)
+
+    def sstable_count(self, node):
+        return len(self.sstables("ks.t", node=node))
+
+    def repair_statuses(self, node):
+        return {each.repair for each in self.sstables("ks.t", node=node)}
+
+    def sstable_levels(self, node):
+        return sorted(each.level for each in self.sstables("ks.t", node=node))
+
     def matched(self, fault):
         number = int(fault.id)
         links = self.standing_faults[number].links()
