@@ -21,7 +21,12 @@ from tests.oracles.referee import launcher
 NODES = 3
 
 # A JVM that is still compiling must not fail the run.
-PATIENCE = {"read_request_timeout": "30s", "write_request_timeout": "30s", "range_request_timeout": "120s"}
+PATIENCE = {
+    "read_request_timeout": "30s",
+    "write_request_timeout": "30s",
+    "range_request_timeout": "120s",
+    "native_transport_timeout": "120s",
+}
 
 CASSANDRA_SETTINGS = {
     "auto_snapshot": False,

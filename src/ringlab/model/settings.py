@@ -47,6 +47,8 @@ class Settings:
     """How long a coordinator waits for `TRUNCATE`."""
     request_timeout: Seconds = 10.0
     """How long a node waits for the answer to any other request."""
+    native_transport_timeout: Seconds = 12.0
+    """The longest that a client's read or write may take, whatever the timeouts above say."""
     internode_timeout: bool = True
     """Drop a request that is older than its timeout, going by the wall clocks of its sender and receiver."""
     internode_tcp_user_timeout: Annotated[Seconds, Between("10ms", "24d")] = 30.0
@@ -143,6 +145,24 @@ class Settings:
     """Memory for frames that have yet to run, and responses that clients have yet to read. Cassandra has no
     such setting.
     """
+
+    # The time that a coordinator really has for each kind of statement.
+
+    @property
+    def read_timeout_s(self) -> float:
+        return min(self.read_request_timeout, self.native_transport_timeout)
+
+    @property
+    def range_timeout_s(self) -> float:
+        return min(self.range_request_timeout, self.native_transport_timeout)
+
+    @property
+    def write_timeout_s(self) -> float:
+        return min(self.write_request_timeout, self.native_transport_timeout)
+
+    @property
+    def counter_timeout_s(self) -> float:
+        return min(self.counter_write_request_timeout, self.native_transport_timeout)
 
     def overridden(self, overrides: Overrides) -> Self:
         values: Overrides = {

@@ -21,7 +21,9 @@ def lifetime_s(verb: str, kind: MessageKind, settings: Settings) -> float | None
     match kind:
         case "read" | "stream":
             return None
-        case "mutation" | "read_repair" | "hint" | "batchlog" | "paxos":
+        case "mutation":
+            return settings.write_timeout_s
+        case "read_repair" | "hint" | "batchlog" | "paxos":
             return settings.write_request_timeout
         case "counter":
             return settings.counter_write_request_timeout

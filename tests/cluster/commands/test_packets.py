@@ -89,7 +89,7 @@ def test_a_black_hole_in_one_direction_stalls_the_other_for_want_of_acknowledgem
 
 
 def test_packet_loss_delays_and_keeps_the_order_and_loses_nothing():
-    c = cluster(write_request_timeout="1m")
+    c = cluster(write_request_timeout="1m", native_transport_timeout="1m")
     c.link("n1", "n3", packet_loss="30%")
     with c.events(gossip=False) as events:
         for key in range(1, 61):

@@ -1,6 +1,6 @@
 """How a write reaches its replicas, and what its client is told when it does not."""
 
-from ringlab.model.errors import ReadFailure, WriteFailure, WriteTimeout
+from ringlab.model.errors import ReadFailure, ReadTimeout, WriteFailure, WriteTimeout
 from tests.oracles.scenarios.worlds import assert_error, error_of
 
 CLAIM = "INSERT INTO ks.t (k, c, v) VALUES (2, 1, 'plum') IF NOT EXISTS"
@@ -94,3 +94,13 @@ def test_a_truncation_does_not_end_an_unfinished_transaction(launch):
     cluster.link("n1", "n3", kind="paxos_prepare", loss=1)  # So n1's own promise is among the first two.
 
     assert cluster.read("SERIAL", k=2) == "plum"
+
+
+def test_no_statement_outlasts_the_native_transport_timeout(launch):
+    cluster = launch(write_request_timeout="60s", read_request_timeout="60s")
+    cluster.link("n2,n3", "n1", kind="ack,read_reply", loss=1)
+    statements = ["INSERT INTO ks.t (k, c) VALUES (1, 1)", "SELECT * FROM ks.t WHERE k = 2"]
+    write, read = [cluster.begin(each, "QUORUM", timeout="30s") for each in statements]
+
+    assert_error(error_of(write.result), WriteTimeout, "QUORUM", received=1)
+    assert_error(error_of(read.result), ReadTimeout, "QUORUM", received=1)

@@ -84,6 +84,11 @@ def read_from_all_replicas(random):
 
 
 @setting
+def short_native_transport_timeout(random):
+    return {"settings": {"native_transport_timeout": "1500ms"}}
+
+
+@setting
 def short_timeouts(random):
     names = ("read_request_timeout", "counter_write_request_timeout", "truncate_request_timeout")
     return {"settings": dict.fromkeys(names, "500ms")}

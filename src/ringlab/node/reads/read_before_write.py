@@ -27,7 +27,7 @@ async def read_current(
     queried: tuple[str, ...] | None,
 ) -> Partition:
     """Returns the static row and the rows within the slices, reconciled. Deleted rows may be among them."""
-    timeout_s, name = services.config.settings.read_request_timeout, f"{table.keyspace}.{table.name}"
+    timeout_s, name = services.config.settings.read_timeout_s, f"{table.keyspace}.{table.name}"
     context = ReadContext.begin(
         services, table, consistency, by_key=True, timeout_s=timeout_s, cql=name, trace=trace
     )

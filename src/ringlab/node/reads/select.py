@@ -46,7 +46,7 @@ async def select(
             plan.table,
             _ONE if plan.table.keyspace == TRACES else options.consistency,  # `node/tracing` says why.
             by_key=by_key,
-            timeout_s=settings.read_request_timeout if by_key else settings.range_request_timeout,
+            timeout_s=settings.read_timeout_s if by_key else settings.range_timeout_s,
             cql=statement.cql,
             trace=options.trace,
             is_aggregate=plan.aggregation is not None,

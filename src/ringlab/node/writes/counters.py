@@ -32,7 +32,7 @@ class Counters:
         self._services = services
         self._host = services.host
         self._hints = hints
-        self._timeout = services.config.settings.counter_write_request_timeout
+        self._timeout = services.config.settings.counter_timeout_s
         self._locks = Locks()
 
     async def write(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:

@@ -29,7 +29,7 @@ class WriteCoordinator:
     def __init__(self, services: Services, hints: Hints, counters: Counters) -> None:
         self._services = services
         self._hints = hints
-        self._timeout = services.config.settings.write_request_timeout
+        self._timeout = services.config.settings.write_timeout_s
         self._counters = counters
 
     def run(self, update: BoundWrite, options: QueryOptions) -> Awaitable[Result]:

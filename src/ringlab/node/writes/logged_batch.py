@@ -18,7 +18,7 @@ async def write_logged(
 ) -> None:
     """Writes the mutations so that, if this node dies part way, a holder applies all of them later."""
     host = services.host
-    deadline = host.clock.monotonic() + services.config.settings.write_request_timeout
+    deadline = host.clock.monotonic() + services.config.settings.write_timeout_s
     holders = _holders(services, level)
     writes = [
         WriteResponseHandler(services, hints, plan_write(services, mutation, level), mutation, "BATCH", trace)

@@ -56,7 +56,7 @@ class Proposer:
         self._commit_level = commit_level
         self._trace = trace
         settings, started = services.config.settings, services.host.clock.monotonic()
-        self._deadline = started + settings.write_request_timeout
+        self._deadline = started + settings.write_timeout_s
         self._contention_deadline = started + settings.cas_contention_timeout
         self._contentions = 0
         self._ballot = 0

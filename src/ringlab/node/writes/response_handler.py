@@ -25,7 +25,7 @@ async def perform_write(
     """Writes one mutation to all its replicas. The level decides only how many of them to wait for."""
     plan = plan_write(services, mutation, level)  # Raises Unavailable, before anything is sent.
     handler = WriteResponseHandler(services, hints, plan, mutation, "SIMPLE", trace)
-    unreachable = handler.send(services.config.settings.write_request_timeout)
+    unreachable = handler.send(services.config.settings.write_timeout_s)
     for replica in unreachable:
         handler.hint(replica)
     await handler.wait()  # Raises WriteTimeout or WriteFailure. The write may take effect even so.
