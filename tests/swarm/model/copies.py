@@ -37,6 +37,10 @@ class Copies:
         details, node = event.details, event.node
         if event.kind == "stored":
             self._stored(node, details["key"], details["timestamps"], now)
+        elif event.kind == "streamed":
+            for write in self.writes:
+                if details["source"] in write.parts - write.copies:
+                    write.parts_coming.add(details["target"])
         elif event.kind == "read_repaired":
             self._read_repairs[details["replica"], details["key"]] += 1
         elif event.kind == "paxos_promised" and (write := self.transactions.get(details["trace"])):
@@ -149,7 +153,10 @@ class Copies:
         for write in filter(None, (self._by_timestamp.get((key, each)) for each in timestamps)):
             is_first = not write.reached
             write.reached[node] = now
-            if not is_partial:
+            if is_partial or node in write.parts_coming:
+                write.parts.add(node)
+                write.parts_coming.discard(node)
+            else:
                 write.copies.add(node)
                 if is_first and write.lost and node in self.replicas(write.table, write.key):
                     write.lost = None

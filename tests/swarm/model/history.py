@@ -49,6 +49,8 @@ class Write:
 
     reached: dict[str, float] = field(default_factory=dict)  # When each node last stored any of it.
     copies: set[str] = field(default_factory=set)  # The nodes that surely hold all of it.
+    parts: set[str] = field(default_factory=set)  # The nodes that have had only some of it, by read repair.
+    parts_coming: set[str] = field(default_factory=set)  # Those to which one of them is streaming.
     weakened: float = -inf  # When a copy was last destroyed, or the replicas were changed without the data.
     lost: str | None = None  # What destroyed the last copy.
     repaired: tuple[float, float] = (-inf, inf)  # The start and the end of the last repair to cover it.

@@ -20,9 +20,6 @@ class OnRinglab:
     def lose_disk(self, node):
         self.disk(node, lose=True)
 
-    def sstable_count(self, node):
-        return next(each.sstables for each in self.status() if each.name == node)
-
     def damage_commit_log(self, node, text):
         """Flips a byte of the text, wherever the commit log of a node that is down has it."""
         with self._disk_of(node) as disk:

@@ -1,7 +1,6 @@
 """The services that nodetool switches on a running node."""
 
 from tests.oracles.scenarios.harness.on_cassandra.outages import Outages
-from tests.oracles.scenarios.harness.records import observed
 
 
 class Switches(Outages):
@@ -13,11 +12,6 @@ class Switches(Outages):
         self._switch("enable", what, targets, **scope)
         if what == "handoff":
             self._spoil()  # Its settings may have said otherwise.
-
-    @observed()
-    def sstable_count(self, node):
-        name = "org.apache.cassandra.metrics:type=Table,keyspace=ks,scope=t,name=LiveSSTableCount"
-        return self.machines[node].mbean("Value", name=name)
 
     def _switch(self, verb, what, targets, datacenter=None, tables=None):
         command = [f"{verb}hintsfordc", datacenter] if datacenter else [f"{verb}{what}"]
