@@ -7,7 +7,7 @@ of the log they replace, and it changes atomically: a crash at any step leaves t
 
 `store` is the interface. A write passes through `commitlog`, `table` and `memtable`, and a read through
 `reader` and `merge`, or `index`. `scheduler` decides when `compaction` and `sstable_writer` make an
-`sstable`. `scan` serves repair and streaming, and `snapshots` keeps SSTables for a later restore.
+`sstable`. `scan` serves repair and streaming, and `files.snapshots` keeps SSTables for a restore.
 
 Unlike Cassandra's:
 - A secondary index lives inside each memtable and SSTable, as SAI does, and not in a hidden table.

@@ -32,10 +32,10 @@ from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_id
 from ringlab.storage.files.header import require_this_version
 from ringlab.storage.files.names import TABLE_FILE
 from ringlab.storage.files.repair_sessions import RepairSessionsFile
+from ringlab.storage.files.snapshots import Snapshot, Snapshots
 from ringlab.storage.reader import LocalRead, read_partitions, read_sources
 from ringlab.storage.scan import PinnedSSTables, ScanBatch, scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
-from ringlab.storage.snapshots import Snapshot, Snapshots
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.table import Abandoned, TableStore
 

@@ -7,7 +7,7 @@ from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
 from ringlab.node.services import Services
 from ringlab.rpc import admin_pb2 as pb
-from ringlab.storage.snapshots import Snapshot
+from ringlab.storage.files.snapshots import Snapshot
 
 
 async def find_snapshots(services: Services, request: pb.SnapshotRequest) -> list[Snapshot]:

@@ -1,1 +1,1 @@
-"""The layout of the files on disk: their names and headers, logs of records, blocks and manifests."""
+"""The layout of the files on disk: their names and headers, logs of records, blocks, manifests, snapshots."""
