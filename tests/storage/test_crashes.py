@@ -99,7 +99,7 @@ async def restore(store):
 
 
 def truncate(rig):
-    rig.run(rig.store.truncate(TABLE.id, 1, 0))
+    rig.run(rig.store.truncate(TABLE.id, 1))
 
 
 async def clear(store):
@@ -138,7 +138,7 @@ def test_a_restore_adds_all_or_nothing(power_cut):
 @pytest.mark.parametrize("power_cut", [False, True])
 def test_a_stream_adds_all_or_nothing(power_cut):
     async def job(store):
-        async with store.receiving(TABLE.id, truncation=0) as new:
+        async with store.receiving(TABLE.id) as new:
             for k in (20, 21):
                 new.begin(SSTableState(), 1).add(decorate_key(insert(k).key), insert(k))
 
