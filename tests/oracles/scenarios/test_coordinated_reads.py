@@ -112,7 +112,7 @@ def test_the_snitch_learns_of_a_slow_replica_and_of_a_dead_one_only_from_its_rea
 
 
 def test_read_repair_writes_to_one_more_replica_while_one_is_pending(launch):
-    cluster = launch()
+    cluster = launch(table={"additional_write_policy": "4000ms"})
     keys = range(8)
     cluster.add(write_survey=True)
     with cluster.missed_by("n2", "n3", "n4"), cluster.unrecorded():
