@@ -72,6 +72,8 @@ def finish_join(step, node):
 
 @step("topology", weight=2)
 def join(step):
+    if not step.cluster.backend.inventory.newcomers and len(step.cluster.nodes) < _MOST_NODES:
+        step.command("add", join=False)
     waiting = [node for node in step.awake() if node in step.cluster.backend.inventory.newcomers]
     finish_join(step, step.choose(waiting))
 
