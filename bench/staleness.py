@@ -29,22 +29,27 @@ CASES = [
 
 def fresh_share(case: Case, trials: int, seed: int = 1) -> float:
     cluster = ringlab.Simulation(
-        datacenters={"front": {"rack1": 1}, "back": {"rack1": 3}},
+        # The paper draws a delay for each replica. In another datacenter they would share a relay's.
+        nodes=4,
         # The paper's delays stand for all of the network and the disk.
         settings={"read_from_all_replicas": True, "commitlog_sync": "periodic"},
         latency=0,
         seed=seed,
     )
-    cluster.execute("CREATE KEYSPACE ks WITH replication = {'class': 'NetworkTopologyStrategy', 'back': 3}")
+    cluster.execute(
+        "CREATE KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}"
+    )
     cluster.execute("CREATE TABLE ks.t (k int PRIMARY KEY, v int) WITH read_repair = 'NONE'")
-    cluster.link("front", "back", kind="mutation", delay=case.write_delay)
+    (coordinator,) = set(cluster.nodes) - set(cluster.where("ks.t", 1).replicas)
+    cluster.link("all", "all", kind="mutation", delay=case.write_delay)
     for kind in ("ack", "read", "read_reply"):
-        cluster.link("front", "back", kind=kind, delay=SSD, both_ways=True)
+        cluster.link("all", "all", kind=kind, delay=SSD)
     fresh = 0
-    for key in range(trials):
-        cluster.execute("UPDATE ks.t SET v = 1 WHERE k = ?", [key], node="n1", consistency="ONE")
+    for trial in range(trials):
+        cluster.execute("UPDATE ks.t SET v = ? WHERE k = 1", [trial], node=coordinator, consistency="ONE")
         cluster.sleep(case.gap)
-        fresh += len(cluster.execute("SELECT v FROM ks.t WHERE k = ?", [key], node="n1", consistency="ONE"))
+        rows = cluster.execute("SELECT v FROM ks.t WHERE k = 1", node=coordinator, consistency="ONE")
+        fresh += rows == [(trial,)]
         cluster.sleep(0.1)  # Links keep their order, so a straggler would hold up the next trial.
     return fresh / trials
 

@@ -10,7 +10,7 @@ from ringlab.model.cells import Elements, Partition
 from ringlab.node import replica
 from ringlab.node.reads import resolver
 from ringlab.node.routing import requirement
-from ringlab.storage.store import Store
+from ringlab.storage.scan import PinnedSSTables
 
 REGISTER = Path(__file__).with_name("self_check_register.yaml")
 SET = Path(__file__).with_name("self_check_set.yaml")
@@ -71,7 +71,7 @@ def test_it_catches_reads_that_repair_nothing(monkeypatch):
 
 
 def test_it_catches_a_repair_that_skips_tombstones(monkeypatch):
-    scan = Store.scan
+    scan = PinnedSSTables.scan
 
     def alive(row):
         cells = {path: cell for path, cell in row.collections["elements"].cells.items() if cell.is_live(0)}
@@ -81,5 +81,5 @@ def test_it_catches_a_repair_that_skips_tombstones(monkeypatch):
         batch, resume = scan(*arguments)
         return [(token, Partition(each.key, list(map(alive, each.rows)))) for token, each in batch], resume
 
-    monkeypatch.setattr(Store, "scan", live_only)
+    monkeypatch.setattr(PinnedSSTables, "scan", live_only)
     assert "convergence" in violated(self_check(SET, 4))

@@ -154,6 +154,8 @@ def test_random_faults_can_be_kept_to_some_nodes():
     struck = set()
     for step in draw_schedule(Experiment(cluster=cluster, faults=[{"random": random}]), 1).steps:
         places = step.arguments or [step.options["node"]]
+        if step.command.name in ("disable", "enable"):
+            places = places[1:]  # The first argument names the switch.
         struck.add(min(places, key=len) if step.command.name == "partition" else places[0])
     assert struck == {"n1", "n5", "n1,n5"}
 

@@ -10,6 +10,8 @@ from ringlab.model.read_command import NO_LIMIT, Cursor, Filter, ReadCommand, ro
 from ringlab.model.types import INT
 from ringlab.storage import reader
 from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn, UnknownTable
+from ringlab.storage.files.manifest import SSTableState
+from ringlab.storage.merge import decorate_key
 from ringlab.storage.row_encoding import decode_and_measure, decoded
 from tests.support.storage import (
     NOW,
@@ -25,6 +27,7 @@ from tests.support.storage import (
     position,
     put,
     row,
+    schema_of,
     set_static,
     with_indexes,
 )
@@ -235,14 +238,50 @@ def test_dead_elements_and_static_cells_are_tombstones_but_a_collections_deletio
     assert rig.read().tombstones == 3
 
 
-def test_cells_of_a_column_not_yet_heard_of_are_kept():
-    rig = Rig(replace(TABLE, columns={name: TABLE.columns[name] for name in ("k1", "k2", "c")}))
-    rig.write(insert(0, 0, 5), put(0, 0, {1: 1}), set_static(0, 1))
+KEYS_ONLY = replace(TABLE, columns={name: TABLE.columns[name] for name in ("k1", "k2", "c")})
+
+
+@pytest.mark.parametrize("partition", [insert(0, 0, 5), put(0, 0, {1: 1}), set_static(0, 1)])
+def test_a_write_of_a_column_not_yet_heard_of_is_refused_and_leaves_nothing(partition):
+    rig = Rig(KEYS_ONLY)
+    assert isinstance(rig.send(partition).result(), UnknownColumn)
+    rig.alter(TABLE)
+    rig.restart()
+    assert list(rig.scan()) == []
+
+
+def replayed(partitions):
+    rig = Rig()
+    rig.write(*partitions)
+    rig.schema = schema_of(KEYS_ONLY)
+    rig.restart()
+    return rig
+
+
+def streamed(partitions):
+    async def receive():
+        async with rig.store.receiving(TABLE.id) as new:
+            for partition in partitions:
+                writer = new.begin(SSTableState(), 1)
+                writer.add(decorate_key(partition.key), partition)
+                writer.finish(NOW)
+
+    rig = Rig(KEYS_ONLY)
+    rig.run(receive())
+    return rig
+
+
+@pytest.mark.parametrize("arrive", [replayed, streamed])
+def test_cells_of_a_column_not_yet_heard_of_are_kept(arrive):
+    partitions = insert(0, 0, 5), put(0, 0, {1: 1}), set_static(0, 1)
+    rig, informed = arrive(partitions), Rig()
+    informed.write(*partitions)
     rig.flush()
     rig.compact()
     assert rig.read().live_rows == 2
     rig.alter(TABLE)
     assert rig.rows() == [(0, 0, 5)]
+    assert list(rig.scan()) == list(informed.scan())
 
 
 @pytest.mark.parametrize("flushed", [False, True])

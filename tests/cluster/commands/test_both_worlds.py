@@ -101,24 +101,25 @@ def test_with_periodic_sync_power_loss_loses_acknowledged_writes_that_a_kill_kee
 
 
 @pytest.mark.parametrize(
-    ("sides", "one_way", "from_n1", "from_n3"),
+    ("sides", "one_way", "from_n1", "other", "from_other"),
     [
-        (["west"], False, ["n1", "n2"], ["n3"]),
-        (["n1", "n2", "n3"], False, ["n1"], ["n3"]),
-        (["n1", "n3"], False, ["n1", "n2"], ["n2", "n3"]),
-        (["east", "west"], True, ["n1", "n2"], list(EVERYONE)),
+        (["west"], False, ["n1", "n2"], "n3", ["n3"]),
+        (["n1", "n2", "n3"], False, ["n1"], "n3", ["n3"]),
+        # Both writers are in the east, because a write from the west would depend on its random relay.
+        (["n1", "n2"], False, ["n1", "n3"], "n2", ["n2", "n3"]),
+        (["east", "west"], True, ["n1", "n2"], "n3", list(EVERYONE)),
     ],
 )
-def test_partitions(lab, cluster, sides, one_way, from_n1, from_n3):
+def test_partitions(lab, cluster, sides, one_way, from_n1, other, from_other):
     fault = cluster.partition(*sides, one_way=one_way)
     first = next(lab.keys)
     assert lab.write(first, "ALL") == "WriteTimeout"
-    lab.write(second := next(lab.keys), node="n3")
-    lab.lands(second, *from_n3)
+    lab.write(second := next(lab.keys), node=other)
+    lab.lands(second, *from_other)
     assert cluster.heal(fault) == [fault]
-    for node in "n1", "n3":
+    for node in "n1", other:
         lab.stored(node)  # Links keep their order, so nothing older is still on its way.
-    assert (lab.holders(first), lab.holders(second)) == (from_n1, from_n3)
+    assert (lab.holders(first), lab.holders(second)) == (from_n1, from_other)
 
 
 def test_a_lost_acknowledgement_times_out_a_write_that_landed(lab, cluster):
