@@ -62,6 +62,7 @@ INSTANCES = {
 }
 # For the parameters beside the one under test. Any other that has no default is given "n1".
 SOUND = {
+    "what": lambda: "handoff",
     **dict.fromkeys(["layout", "before", "after"], layout),
     **{"experiment": experiment, "cluster": simulation, "action": lambda: print, "overrides": dict},
     **{"duration": lambda: 1, "seeds": lambda: 1, "count": lambda: 1, "replication": lambda: 1, "ops": list},

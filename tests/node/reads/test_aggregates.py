@@ -153,3 +153,14 @@ def test_a_page_resumes_after_a_group_whose_sort_key_is_longer_than_any_key():
         for b, size in enumerate([40_000, 40_001, 40_001]):  # A zero byte sorts as two.
             cluster.execute("INSERT INTO t (a, b) VALUES (?, ?)", [bytes(size), b], consistency="ALL")
         assert cluster.execute("SELECT count(*) FROM t GROUP BY a", page_size=1) == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("dead", ["n2", "n3"])
+def test_an_aggregate_just_after_a_kill_waits_for_no_dead_replica(dead):
+    cluster = launch(nodes=3)
+    for k in range(10):
+        cluster.execute(f"INSERT INTO t (k, c) VALUES ({k}, 1)", consistency="ALL")
+    cluster.kill(dead)
+    began = cluster.time
+    assert cluster.execute("SELECT count(*) FROM t", consistency="QUORUM").one()[0] == 10
+    assert cluster.time - began < 0.1

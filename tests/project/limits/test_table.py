@@ -45,6 +45,9 @@ VALUES = {
     "Frames yet to run, and responses yet to be read": [DEFAULT.native_transport_max_buffered_data],
     "Memory of a page, or of a result without paging": [page_budget.MAX_PAGE_BYTES],
     "Memory of the groups that a replica folds for coordinators": [page_budget.MAX_PAGE_BYTES],
+    "Rows of one partition that replicas together return for a filter": [
+        DEFAULT.cached_replica_rows_fail_threshold
+    ],
     "Memory of prepared statements": [statements.PREPARED_BUDGET],
     "Unanswered requests to one replica": [transport.MAX_QUEUED_BYTES],
     "Memory of writes that wait for a slow disk": [store.MAX_UNLOGGED_BYTES],

@@ -87,12 +87,13 @@ class AggregateScatter:
     def _leaders(self, span: Span) -> list[str]:
         """Returns the replicas in the order to try. For a range, the least busy nearby one is first."""
         services, table = self._services, self._context.table
-        leaders = list(services.replica_plans.for_read(table, span, self._context.requirement).candidates)
+        leaders = list(self._context.plan_for(span).candidates)
         if isinstance(span, TokenRange):
             datacenter = services.topology.member(leaders[0]).datacenter
             in_ring_order = services.replica_plans.placement(table).replicas(span.right)
             leaders.sort(
                 key=lambda name: (
+                    self._context.is_refusing(name),
                     services.topology.member(name).datacenter != datacenter,
                     self._load[name],
                     in_ring_order.index(name),

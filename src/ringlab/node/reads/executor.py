@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
 from functools import partial
+from itertools import filterfalse
 
 from msgspec import Struct
 
@@ -20,6 +21,7 @@ from ringlab.node.replica_errors import failure_message, failure_reasons, timeou
 from ringlab.node.routing.replica_plans import ReadPlan
 from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
+from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.storage.errors import TombstoneOverwhelming
 
@@ -61,6 +63,22 @@ class ReadContext(Struct):
         delay = services.read_latencies.speculation_delay(table) if speculates else None
         deadline = services.host.clock.monotonic() + timeout_s
         return cls(services, table, requirement, deadline, cql, trace, delay, is_aggregate)
+
+    def plan_for(self, span: bytes | TokenRange) -> ReadPlan:
+        """Chooses the replicas to ask. Raises Unavailable if too few are up.
+
+        An aggregate has many leaders, and each would have to learn for itself that a dead replica is slow.
+        So with the dynamic snitch, it asks last the replicas that refuse connections.
+        """
+        services = self.services
+        plan = services.replica_plans.for_read(self.table, span, self.requirement)
+        if self.is_aggregate and services.config.settings.dynamic_snitch:
+            return plan.preferring(filterfalse(self.is_refusing, plan.candidates))
+        return plan
+
+    def is_refusing(self, replica: str) -> bool:
+        host = self.services.host
+        return replica != host.name and host.transport.is_refusing(replica)
 
     def time_left(self) -> float:
         return max(0.0, self.deadline - self.services.host.clock.monotonic())

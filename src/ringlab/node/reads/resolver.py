@@ -33,7 +33,7 @@ async def read_reconciled(
 
     Raises Unavailable if too few replicas are up, and ReadTimeout or ReadFailure if too few answer.
     """
-    plan = context.services.replica_plans.for_read(context.table, command.span, context.requirement)
+    plan = context.plan_for(command.span)
 
     if isinstance(command.span, bytes) or context.is_aggregate:
         # One replica sends its data, and the others send only a digest of theirs. Nearly always they agree.
@@ -167,7 +167,7 @@ class Resolver:
         assert isinstance(key, bytes)
         if (cached := context.cached_rows) is None or context.requirement.block_for == 1:
             return
-        plan = context.services.replica_plans.for_read(self.table, key, context.requirement)
+        plan = context.plan_for(key)
         while cut := cached.counted_up_to(key):
             rest = replace(command, after=Cursor(key, cut), static_counted=True)
             replies = await ask(context, plan, rest, TombstoneCounter(), digests=False)
