@@ -2,7 +2,7 @@
 
 Each table has a hidden Paxos table. Each of the three values is a cell there, under the partition's key and
 with its ballot as the timestamp. The storage engine does the rest: last-write-wins keeps the highest ballot,
-and the state is stored, expired and streamed like any other data.
+and the state is stored and expired like any other data. It is not streamed.
 """
 
 from typing import Literal
