@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
+from tests.swarm.cover import covering_seeds
 from tests.swarm.plan import draw
 from tests.swarm.run import run
 from tests.swarm.shrink import shrink
@@ -21,11 +22,14 @@ def main():
     parser.add_argument(
         "--shrink", action="store_true", help="leave out the steps that a failure does not need"
     )
+    parser.add_argument("--cover", action="store_true", help="print a few seeds that cover every feature")
     given = parser.parse_args()
     seeds = range(given.first, given.first + given.seeds) if given.seed is None else [given.seed]
     began, counts, failed = time.monotonic(), Counter(), defaultdict(list)
+    succeeded = {}
     for report in _reports(seeds, given.jobs):
         counts += report.counts
+        succeeded[report.plan.seed] = list(report.succeeded)
         if report.check:
             failed[report.check].append(report.plan.seed)
         # The steps are long, so only the first failure of each kind shows them.
@@ -42,6 +46,8 @@ def main():
         print(f"{counts[name]:10,} {name}")
     for check, some in failed.items():
         print(f"FAILED {len(some)} times: {check}: seeds {' '.join(map(str, some[:20]))}")
+    if given.cover:
+        print(f"COVERING = {tuple(covering_seeds(succeeded))}")
     return bool(failed)
 
 

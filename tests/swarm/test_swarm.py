@@ -13,7 +13,9 @@ from tests.swarm.features import FEATURES
 from tests.swarm.plan import draw
 from tests.swarm.run import run
 
-SEEDS = range(40)
+# `python -m tests.swarm --seeds 300 --cover` prints these.
+COVERING = (1, 2, 3, 6, 8, 9, 11, 23, 26, 27, 31, 38, 40, 44, 60, 77, 81, 83, 112)
+SEEDS = sorted({*range(15), *COVERING})
 
 
 @cache
@@ -29,7 +31,7 @@ def test_the_cluster_keeps_its_promises(seed):
 
 def test_every_feature_succeeds_in_some_seed():
     succeeded = sum((report_of(seed).succeeded for seed in SEEDS), Counter())
-    assert [name for name in FEATURES if not succeeded[name]] == []
+    assert [name for name in FEATURES if not succeeded[name]] == [], "choose COVERING again"
 
 
 def test_few_values_need_an_excuse():
