@@ -155,6 +155,17 @@ def test_a_node_is_heard_before_it_is_added_and_after_it_is_removed(world):
         assert await world.arrivals("n2", 2) == [("n1", b"before"), ("n1", b"after")]
 
 
+def test_a_peer_can_be_removed_while_the_node_stops(world):
+    @world.run
+    async def _():
+        n1, n2 = await world.start("n1"), await world.start("n2")
+        n1.send("n2", b"goodbye")
+        await world.arrivals("n2", 1)
+        await n1.close()
+        n1.remove_peer("n2")
+        await until(lambda: n2.is_refusing("n1"))
+
+
 def test_a_peer_that_restarts_is_answered_at_once(world):
     @world.run
     async def _():

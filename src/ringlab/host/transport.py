@@ -21,7 +21,8 @@ class Transport(Protocol):
     def add_peer(self, peer: Endpoint) -> None:
         """Learns where a peer listens. Messages to a name that was never added are lost."""
 
-    def remove_peer(self, name: str) -> None: ...
+    def remove_peer(self, name: str) -> None:
+        """Does nothing if there is no such peer, as after `close`."""
 
     def send(self, peer: str, message: bytes) -> None:
         """Never waits and never fails. The message is lost if MAX_QUEUED_BYTES already wait for the peer."""

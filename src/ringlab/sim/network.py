@@ -56,7 +56,7 @@ class SimulatedTransport:
         self._last_arrival.setdefault(peer.name, 0.0)
 
     def remove_peer(self, name: str) -> None:
-        del self._last_arrival[name]
+        self._last_arrival.pop(name, None)
 
     def send(self, peer: str, message: bytes) -> None:
         network = self._network

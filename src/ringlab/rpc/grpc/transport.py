@@ -71,8 +71,9 @@ class GrpcTransport:
         self._peers[peer.name] = self._link(peer.name, peer.storage_address)
 
     def remove_peer(self, name: str) -> None:
-        self._peers.pop(name).outbox.clear()
-        self._prune(name)
+        if link := self._peers.pop(name, None):
+            link.outbox.clear()
+            self._prune(name)
 
     def send(self, peer: str, message: bytes) -> None:
         if (link := self._peers.get(peer)) and not link.refusing:
