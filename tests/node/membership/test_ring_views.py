@@ -223,6 +223,19 @@ def test_a_node_that_lost_its_disk_must_be_replaced_and_counts_as_down_meanwhile
     assert is_complete(cluster)
 
 
+def test_a_replacement_at_the_same_address_that_failed_is_called_off_by_remove():
+    cluster = filled(2)
+    cluster.stop("n3")
+    cluster.link("all", "n3", kind="stream", loss=1)
+    with pytest.raises(ClusterError, match="n3 has not joined"):
+        cluster.replace("n3", same_address=True)
+    with pytest.raises(ClusterError, match="stop it, and `remove` it"):
+        cluster.decommission("n3", force=True)
+    cluster.stop("n3")
+    cluster.remove("n3")
+    assert "n3" not in view(cluster, "n1") and is_complete(cluster)
+
+
 def test_a_wiped_node_keeps_the_tokens_that_it_joined_with():
     cluster = filled(2)
     cluster.add()

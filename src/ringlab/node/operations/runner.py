@@ -94,6 +94,8 @@ class Operations:
                 raise ServerError(f"{name} has no failed bootstrap to resume")
             case RingRequest.DECOMMISSION if status in (Status.GOSSIP_ONLY, Status.JOINING):
                 return lambda _: joining.give_up()
+            case RingRequest.DECOMMISSION if status is Status.HIBERNATING:
+                raise ServerError(f"{name} lacks the data to hand over; stop it, and `remove` it")
             case RingRequest.DECOMMISSION:
                 return partial(self._decommission, request.force)
             case RingRequest.MOVE:
