@@ -53,7 +53,7 @@ def recover(step):
         if not finish_join(step, node) and node in cluster.nodes:
             if "corrupt_disk" not in step.run.succeeded:
                 raise Failure("a node cannot join a healthy cluster", step.run.lines[-1])
-            require(step, "decommission", node)  # Its source cannot read a block, so it gives up.
+            _get_past_a_corrupt_source(step, node)
     if stopped := [node for node in cluster.nodes if not cluster.is_running(node)]:
         raise Failure("a node does not start", stopped)
     settle(step)
@@ -72,6 +72,26 @@ def recover(step):
     for _ in range(3):
         require(step, "repair")
     step.model.calm()
+
+
+def _get_past_a_corrupt_source(step, node):
+    """A new node gives up. One that owns tokens starts over, once the corrupt files are deleted."""
+    cluster = step.cluster
+    if cluster.membership.status(node) != "hibernating":
+        require(step, "decommission", node)
+        return
+    stop_nodes(step, cluster.nodes)
+    for each in cluster.nodes:
+        inside.delete_corrupt_sstables(cluster, each)
+    require(step, "start", "all")
+
+
+def check_ring(step):
+    cluster = step.cluster
+    for node in cluster.nodes:
+        view = {each.name: each.status for each in cluster.status(node=node)}
+        if view != dict.fromkeys(cluster.nodes, "normal"):
+            raise Failure("views of the ring do not converge", f"{node}: {view}")
 
 
 def settle(step):

@@ -125,6 +125,7 @@ def _carry_out(this):
         else:
             take_steps()
     # Replicas read by a faster path when nobody listens to their events.
+    ending.check_ring(last)
     ending.check_schema(last)
     ending.check_data(last)
     ending.check_logs(last)
