@@ -22,6 +22,7 @@ _ALWAYS_EXPECTED = (
     "may not know of the change",
     "Cannot store the ring.*No space",
 )
+_MOST_REPAIRS = 10
 
 
 def require(step, command, *arguments, **options):
@@ -68,10 +69,21 @@ def recover(step):
             where, values = table.where(key)
             _try(step, f"SELECT * FROM {table.name} WHERE {where}", values, consistency="SERIAL")
     settle(step)
-    # A replica that has purged a tombstone is sent the data that it covered, so repair may have to run again.
-    for _ in range(3):
-        require(step, "repair")
+    _repair_until_nothing_differs(step)
     step.model.calm()
+
+
+def _repair_until_nothing_differs(step):
+    """One repair may not be enough, as in Cassandra.
+
+    Merkle trees leave out a tombstone past gc_grace, but streams carry it. So in one repair a replica can be
+    sent the tombstone while another is sent the data that it covers, and those two then differ.
+    """
+    for _ in range(_MOST_REPAIRS):
+        require(step, "repair")
+        if not step.result.partitions:
+            return
+    raise Failure("repair keeps finding differences", step.run.lines[-1])
 
 
 def _get_past_a_corrupt_source(step, node):

@@ -40,6 +40,7 @@ class Step:
     def __init__(self, run, feature, seed, nested=False):
         self.run, self.cluster, self.model = run, run.cluster, run.model
         self.random = Random(seed)
+        self.result = None  # Of the last command that succeeded.
         self._nested = nested
         self._used = [feature]
         run.steps_begun += 1
@@ -119,7 +120,8 @@ class Step:
         note = self.run.note(call := f"{name}({', '.join(shown)})")
         watchdog = self.cluster.loop.call_later(_HANG, _hang, call)
         try:
-            note(getattr(self.cluster, name)(*arguments, **options))
+            self.result = getattr(self.cluster, name)(*arguments, **options)
+            note(self.result)
         except ClusterError as error:
             note(error)
             if "cannot start" in str(error) and not _REFUSES_TO_JOIN.search(str(error)):

@@ -5,6 +5,7 @@ from zlib import crc32
 import pytest
 
 from ringlab import errors
+from ringlab.cluster.commands.maintenance import Streamed
 from ringlab.node.coordinator import Coordinator
 from tests.swarm.features import FEATURES, Feature
 from tests.swarm.plan import Plan, Planned
@@ -146,7 +147,7 @@ def test_replicas_that_differ_are_found(sabotaged):
         cluster.link("all", "all", kind="mutation", loss=1)
         cluster.later(0.1, lambda: cluster.kill("all"))  # Before any hint is stored.
         FEATURES["insert"].act(step)
-        cluster.repair = lambda: None
+        cluster.repair = Streamed  # It does nothing, and reports that nothing differed.
 
     assert sabotaged(*FILL, write_to_one_replica_and_skip_repair).check == "replicas do not converge"
 
