@@ -87,15 +87,13 @@ def _repair_until_nothing_differs(step):
 
 
 def _get_past_a_corrupt_source(step, node):
-    """A new node gives up. One that owns tokens starts over, once the corrupt files are deleted."""
+    """A new node gives up. One that owns tokens goes on, once the corrupt blocks are dropped."""
     cluster = step.cluster
     if cluster.membership.status(node) != "hibernating":
         require(step, "decommission", node)
         return
-    stop_nodes(step, cluster.nodes)
-    for each in cluster.nodes:
-        inside.delete_corrupt_sstables(cluster, each)
-    require(step, "start", "all")
+    step.command("repair")  # It drops the corrupt blocks, and then fails for want of this node.
+    require(step, "resume_bootstrap", node)
 
 
 def check_ring(step):

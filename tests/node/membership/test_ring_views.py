@@ -236,6 +236,18 @@ def test_a_replacement_at_the_same_address_that_failed_is_called_off_by_remove()
     assert "n3" not in view(cluster, "n1") and is_complete(cluster)
 
 
+def test_a_replacement_resumes_once_repair_has_dropped_the_corrupt_blocks_of_its_sources():
+    cluster = filled(3, nodes=3)
+    cluster.stop("n3")
+    cluster.disk(["n1", "n2"], corrupt=True)
+    with pytest.raises(ClusterError, match="cannot read or store the data"):
+        cluster.replace("n3", same_address=True)
+    with pytest.raises(ClusterError, match="corrupt blocks were dropped on n1, n2"):
+        cluster.repair()
+    cluster.resume_bootstrap("n3")
+    assert view(cluster, "n1")["n3"] == "normal"
+
+
 def test_a_wiped_node_keeps_the_tokens_that_it_joined_with():
     cluster = filled(2)
     cluster.add()
