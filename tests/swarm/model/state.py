@@ -85,6 +85,13 @@ class Model:
         self.definitions.lose_disk(node, facts, set().union(*others), self._cluster.time)
         self.last_disk_loss = self._cluster.time
 
+    def prolong_disk_loss(self, node, cause, began):
+        """The disk that counted as lost at `began` may have been in use until now."""
+        self.copies.destroy(node, cause)
+        self.last_disk_loss = now = self._cluster.time
+        forgotten = self.definitions.forgotten
+        forgotten |= {fact: now for fact, moment in forgotten.items() if moment >= began}
+
     def expect_departure(self, node, cause, only=lambda write: True):
         """The node's disk counts as lost once reads no longer use it, and not if the command fails."""
         self.catch_up()

@@ -192,7 +192,11 @@ def wipe_disk(step):
     node = step.choose(step.cluster.nodes)
     step.model.lose_disk(node, "wipe")
     step.model.views.wipe(node)
+    began, steps_begun = step.cluster.time, step.run.steps_begun
     step.command("disk", node, wipe=True)
+    # Another step may have started the node and written to it, before the command killed it again to wipe it.
+    if step.run.steps_begun > steps_begun:
+        step.model.prolong_disk_loss(node, "wipe", began)
 
 
 def _switch(step, command):
