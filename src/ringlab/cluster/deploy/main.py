@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
+from queue import SimpleQueue
 from threading import Event, Thread
 
 from ringlab.cluster.deploy import secret
@@ -55,14 +56,34 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
             if options.metrics_port:
                 _export_metrics(keeper, options)
             enter(folder, keeper, options, access)
+            signals = _queue_signals()
             keeper.entered = True
-            _gossip(folder, keeper, access)
+            _gossip(folder, keeper, access, signals)
             log.info("The node has left the cluster, and its data is deleted")
         finally:
             for number in signal.SIGINT, signal.SIGTERM:
                 signal.signal(number, signal.SIG_IGN)
             if keeper.manifest:
                 keeper.perform(ActRequest.STOP)
+
+
+def _queue_signals() -> SimpleQueue[int]:
+    """Makes signals wait for a safe moment, since an interrupt inside a gRPC call could hang it."""
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) is signal.default_int_handler:
+            signal.signal(number, lambda received, frame: signals.put(received))
+    return signals
+
+
+def _rest(keeper: Keeper, signals: SimpleQueue[int]) -> bool:
+    """Waits for the next round, and returns whether the node is still kept. A signal ends the program."""
+    for _ in range(round(_GOSSIP_INTERVAL / _WATCH_INTERVAL)):
+        if not signals.empty():
+            raise KeyboardInterrupt
+        if keeper.discarded.wait(_WATCH_INTERVAL):
+            return False
+    return True
 
 
 def _secret(options: NodeOptions) -> str:
@@ -75,10 +96,10 @@ def _secret(options: NodeOptions) -> str:
     return secret.read(path)
 
 
-def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess) -> None:
+def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess, signals: SimpleQueue[int]) -> None:
     """Surveys a random keeper every second, to learn of faults that this keeper missed."""
     with closing(Keepers(access)) as keepers:
-        while not keeper.discarded.wait(_GOSSIP_INTERVAL) and (manifest := keeper.manifest):
+        while _rest(keeper, signals) and (manifest := keeper.manifest):
             address = random.choice(known_machines(folder, manifest)).keeper_address
             with suppress(ClusterError):  # Another cluster's keeper may have that address now.
                 if other := manifest_in(keepers.call([address], SURVEY, Nothing(), SURVEY_TIMEOUT)[address]):

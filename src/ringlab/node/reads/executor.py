@@ -67,8 +67,8 @@ class ReadContext(Struct):
     def plan_for(self, span: bytes | TokenRange) -> ReadPlan:
         """Chooses the replicas to ask. Raises Unavailable if too few are up.
 
-        An aggregate's scan has many leaders, and each would have to learn for itself that a dead replica is slow.
-        So with the dynamic snitch, it asks last the replicas that refuse connections.
+        An aggregate's scan has many leaders, and each would have to learn for itself that a dead replica is
+        slow. So with the dynamic snitch, it asks last the replicas that refuse connections.
         """
         services = self.services
         plan = services.replica_plans.for_read(self.table, span, self.requirement)
