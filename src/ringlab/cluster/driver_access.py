@@ -1,7 +1,6 @@
 """The public methods by which a driver finds a cluster, whether its nodes are real or simulated."""
 
 from abc import abstractmethod
-from pathlib import Path
 from typing import Any
 
 from ringlab.cluster.api import ClusterCommands
@@ -64,7 +63,7 @@ class DriverAccess(ClusterCommands):
     @property
     def tls(self) -> Tls | None:
         """If nodes speak TLS, clients must trust `tls.ca`."""
-        return Tls(Path(self.spec.tls)) if self.spec.tls else None
+        return Tls.of(self.spec.tls)
 
     def _drivers_are_connected(self) -> bool:
         from ringlab.patching.driver.clusters import is_connected  # The driver is slow to import.

@@ -14,6 +14,11 @@ class Tls:
 
     folder: Path
 
+    @classmethod
+    def of(cls, folder: str | None) -> "Tls | None":
+        """Takes the folder as a cluster's description names it. With none, the cluster has no TLS."""
+        return cls(Path(folder)) if folder else None
+
     @property
     def ca(self) -> Path:
         return self.folder / "ca.crt"

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -93,7 +92,7 @@ class DeploymentBackend(RealBackend):
             stored = json.decode(folder.attachment.read_bytes(), type=Attachment)
         except DecodeError as error:
             raise ClusterError(f"{folder.attachment} is damaged: {error}") from None
-        backend = cls(folder, [], ClusterAccess(stored.secret, Tls(Path(stored.tls)) if stored.tls else None))
+        backend = cls(folder, [], ClusterAccess(stored.secret, Tls.of(stored.tls)))
         backend._known, backend._attached = stored.keepers, True
         return backend
 

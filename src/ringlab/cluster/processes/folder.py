@@ -89,7 +89,7 @@ class ClusterManifest(_Versioned, frozen=True, rename={"inventory": "membership"
 
     @property
     def tls(self) -> Tls | None:
-        return Tls(Path(self.spec.tls)) if self.spec.tls else None
+        return Tls.of(self.spec.tls)
 
     @property
     def access(self) -> "ClusterAccess":

@@ -52,7 +52,7 @@ class Drivers:
         patches.replace(driver.Session, "__init__", self._new_session)
         patches.replace(driver.Session, "_on_request", self._on_execute)
         # The driver would build a class for the rows of each result, and work out each header's checksum.
-        # Those took a fifth of a run's time.
+        # Both are slow and always give the same result, so they are cached.
         patches.set(query, "namedtuple", lambda name, fields: _row_class(name, tuple(fields)))
         patches.set(segment, "compute_crc24", _crc24)
         hash_by_age(patches, driver.Session, HostConnection)
