@@ -40,7 +40,7 @@ def interpreter():
     return (
         [dict(vars(each)) for each in (*classes, threading, time, os, random, random._inst)],
         [repr(each) for each in (time.sleep, time.monotonic, os.urandom, os.fork, random.random)],
-        (set(threading.enumerate()), set(driver._clusters_for_shutdown), uuid._node, random.getstate()),
+        (set(driver._clusters_for_shutdown), uuid._node, random.getstate()),
         (gc.isenabled(), signal.getsignal(signal.SIGINT), logging.root.manager.disable),
         time.gmtime().tm_year,
     )
@@ -49,8 +49,9 @@ def interpreter():
 @pytest.fixture(autouse=True)
 def the_interpreter_is_left_as_it_was():
     run(lambda: None)  # The first run imports what it needs.
-    before = interpreter()
+    before, threads = interpreter(), set(threading.enumerate())
     yield
+    assert set(threading.enumerate()) - threads == set()  # An earlier thread, such as gRPC's, may have ended.
     assert interpreter() == before
 
 
@@ -80,6 +81,18 @@ def test_threads_that_are_left_are_unwound_quietly(caplog):
 def test_an_error_in_any_thread_is_raised_from_run(program):
     with pytest.raises(ZeroDivisionError):
         run(program)
+
+
+def test_a_log_line_while_no_thread_has_the_turn_adds_no_thread():
+    sim = Simulation(nodes=1)
+
+    def main():
+        threading.Thread(target=time.sleep, args=(1,)).start()
+        sim.later(2, lambda: logging.getLogger("program").warning("later"))
+        time.sleep(3)
+        return threading.enumerate()
+
+    assert set(sim.run(main)) <= set(threading.enumerate())
 
 
 def test_a_deadlock_shows_where_each_thread_waits():

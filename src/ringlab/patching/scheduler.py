@@ -266,8 +266,15 @@ class Scheduler:
             self._collect_garbage()
 
     def _pass_turn(self) -> ProgramThread:
-        """Chooses the next thread, and lets it run. After a failure, that is the main thread."""
-        giver, loop, ready = self.running, self.loop, self._ready
+        """Chooses the next thread, and lets it run."""
+        giver = self.running
+        if (chosen := self._choose_next()) is not giver:
+            chosen.turn.release()
+        return chosen
+
+    def _choose_next(self) -> ProgramThread:
+        """Runs the loop until a thread is ready. After a failure, it chooses the main thread."""
+        loop, ready = self.loop, self._ready
         for thread in [thread for thread, is_met in self._conditions.items() if is_met()]:
             self.wake(thread)
         if not ready:
@@ -285,8 +292,6 @@ class Scheduler:
             self.progress_at = loop.now
         self.turns += 1
         self.running = chosen
-        if chosen is not giver:
-            chosen.turn.release()
         return chosen
 
     def _serve(self, me: ProgramThread, work: Callable[[], object]) -> None:
@@ -312,7 +317,10 @@ class Scheduler:
         if not self.is_ending:
             self.ident, ending.has_ended = 0, True
             del self.threads[ending.thread]
-            self._pass_turn()
+            chosen = self._choose_next()
+            # Logging in the loop makes `threading` list this helper, which the program must not see.
+            vars(threading)["_active"].pop(_thread.get_ident(), None)
+            chosen.turn.release()
 
     def _unwind(self, me: ProgramThread) -> None:
         me.refusals_to_end += 1

@@ -3,7 +3,7 @@ import pytest
 from tests.support.faults import BACKENDS, open_lab
 
 
-@pytest.fixture(scope="package", params=BACKENDS)
+@pytest.fixture(scope="module", params=BACKENDS)
 def shared_lab(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
     with open_lab(request.param, folder, datacenters={"east": {"r1": 1, "r2": 1}, "west": {"r1": 1}}) as lab:
