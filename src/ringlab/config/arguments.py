@@ -75,16 +75,10 @@ def checked(function: F, refusal: _Refusal = UsageError) -> F:
     return cast(F, checking)
 
 
-def forwards_arguments(method: F) -> F:
-    """Marks a method that only passes its arguments on to a checked one, so that they are checked once."""
-    vars(method)["forwards_arguments"] = True
-    return method
-
-
 class Checked:
     """A base class that checks the arguments of each subclass's constructor and public methods.
 
-    Subclasses that users write are left alone, and so is a method that is marked with `forwards_arguments`.
+    Subclasses that users write are left alone.
     """
 
     _refusal: ClassVar[_Refusal] = UsageError
@@ -94,7 +88,7 @@ class Checked:
         if not cls.__module__.startswith("ringlab."):
             return
         for name, member in list(vars(cls).items()):
-            if (name.startswith("_") and name != "__init__") or hasattr(member, "forwards_arguments"):
+            if name.startswith("_") and name != "__init__":
                 continue
             if isinstance(member, classmethod | staticmethod):
                 setattr(cls, name, type(member)(checked(member.__func__, cls._refusal)))

@@ -14,7 +14,7 @@ from ringlab.cluster.simulated.client import (
     ResultSet,
     SimulatedRequest,
 )
-from ringlab.config.arguments import FilePath, Timestamp, between, forwards_arguments
+from ringlab.config.arguments import FilePath, Timestamp, between
 from ringlab.config.levels import Level
 from ringlab.config.load import describe
 from ringlab.config.spec import ClusterSpec
@@ -57,7 +57,6 @@ class Simulation(DriverAccess):
     def __exit__(self, *exception: object) -> None:
         self.backend.kill(list(filter(self.is_running, self.nodes)))
 
-    @forwards_arguments
     def execute(self, cql: Cql, values: BoundValues = (), **options: Any) -> ResultSet:
         """Send a statement as `submit` does, and wait for its result."""
         result: ResultSet = self.submit(cql, values, **options).result()
