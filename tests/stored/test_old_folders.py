@@ -10,7 +10,7 @@ import ringlab
 from ringlab.storage.files.header import FORMAT_VERSION
 from tests.stored import contents
 from tests.stored.folders import CURRENT, FOLDERS, copy, disk_of, files_in
-from tests.stored.write import statement, wait_for
+from tests.stored.write import statement
 
 # The nodes were killed, and only a clean stop leaves the file `counter-id`.
 KINDS = "schema", "ring", "commitlog-*", "*.manifest", "*.db", "hints-*", "batchlog"
@@ -33,12 +33,10 @@ def test_real_nodes_open_it_and_serve_every_value(folder, tmp_path):
         session = cluster.connect(node="n1")
         [fault] = cluster.faults()
         assert fault.kind == "link" and "1ms" in fault.description
-        wait_for(
-            lambda: ask("SELECT v FROM single.notes WHERE k IN (2, 4)") == [("logged",), ("logged too",)]
-        )
+        assert cluster.settle()
+        assert ask("SELECT v FROM single.notes WHERE k IN (2, 4)") == [("logged",), ("logged too",)]
         assert ask("SELECT v FROM single.notes WHERE k IN (1, 100)") == []
         assert ask("SELECT v FROM single.notes WHERE k = 1", ConsistencyLevel.SERIAL) == [("proposed",)]
-        assert cluster.settle()
 
         for node, other in ("n2", "n1"), ("n1", "n2"):  # Alone, so that neither mends the other.
             cluster.disconnect()

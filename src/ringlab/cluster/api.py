@@ -408,13 +408,8 @@ class ClusterCommands(Checked, ABC):
         if self.faults():
             self.heal()
         # Settling begins with a wait for writes that may time out. An undisturbed cluster has none.
-        if self._is_calm:
-            settled = inspect.wait_until(
-                self.backend, lambda: inspect.is_settled(self.backend), _CALM_TIMEOUT
-            )
-        else:
-            settled = self.settle(_CALM_TIMEOUT)
-        if not settled:
+        settle = inspect.finish_deliveries if self._is_calm else inspect.settle
+        if not settle(self.backend, _CALM_TIMEOUT):
             raise ClusterError(f"the nodes have not settled within {_CALM_TIMEOUT} s of healing")
         if not inspect.wait_until(self.backend, self._drivers_are_connected, _CALM_TIMEOUT):
             raise ClusterError(f"a driver has not reconnected within {_CALM_TIMEOUT} s of healing")

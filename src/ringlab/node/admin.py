@@ -180,6 +180,10 @@ class Admin:
         with self._storage():
             return pb.Cancelled(sessions=await self._repair.sessions.cancel())
 
+    async def replay_batchlog(self, request: pb.Nothing) -> pb.Nothing:
+        self._batchlog.replay_overdue()
+        return pb.Nothing()
+
     async def list_sstables(self, request: pb.Tables) -> pb.Document:
         listed = [each for table_id in self._ids(request) for each in self._store.sstables(table_id)]
         return pb.Document(json=json.encode(listed))

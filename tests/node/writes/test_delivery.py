@@ -99,6 +99,15 @@ def test_the_first_replay_of_batches_waits_for_half_a_minute():
         assert of_kind(events, "batch_replayed")
 
 
+def test_settling_does_not_wait_for_the_first_replay():
+    cluster = launch()
+    cluster.link("n1", "n2,n3", kind="mutation", loss=1)
+    with cluster.events() as events:
+        cluster.submit(BATCH, node="n1", consistency="QUORUM")
+        assert cluster.settle(timeout=10)
+    assert of_kind(events, "batch_replayed")
+
+
 def test_only_a_transactions_own_coordinator_hints_a_replica_that_is_down():
     cluster = launch(settings=HINTS)
     cluster.stop("n3")

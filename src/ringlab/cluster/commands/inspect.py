@@ -142,7 +142,14 @@ def replicas(backend: Backend, table: str, *key: KeyPart) -> Replicas:
 
 def settle(backend: Backend, timeout: Duration) -> bool:
     backend.sleep(backend.longest_write_timeout)  # A write in flight may yet leave a hint.
-    return wait_until(backend, lambda: is_settled(backend), timeout)
+    return finish_deliveries(backend, timeout)
+
+
+def finish_deliveries(backend: Backend, timeout: Duration) -> bool:
+    """Waits until every awake node sees all others up, and has nothing left to deliver."""
+    return wait_until(
+        backend, lambda: all(_has_delivered(backend, node) for node in backend.awake()), timeout
+    )
 
 
 def wait_until(backend: Backend, condition: Callable[[], bool], timeout: Duration) -> bool:
@@ -153,13 +160,14 @@ def wait_until(backend: Backend, condition: Callable[[], bool], timeout: Duratio
     return False
 
 
-def is_settled(backend: Backend) -> bool:
-    return all(_is_settled(backend, node) for node in backend.awake())
-
-
-def _is_settled(backend: Backend, node: str) -> bool:
+def _has_delivered(backend: Backend, node: str) -> bool:
+    """Also has the node replay its batches, since its own timer may be half a minute away."""
+    if not sees_all_up(backend, node):
+        return False
     load = ask(backend, node, calls.LOAD, admin.Nothing(), QUICK)
-    return not (load.hints or load.batches or load.recovering_connections) and sees_all_up(backend, node)
+    if load.batches:
+        ask(backend, node, calls.REPLAY_BATCHLOG, admin.Nothing(), QUICK)
+    return not (load.hints or load.batches or load.recovering_connections)
 
 
 def has_stalled_connections(backend: Backend, node: str) -> bool:

@@ -49,8 +49,8 @@ class Batchlog:
         self._host.call_later(_FIRST_REPLAY_S, self._start_replaying)
 
     def _start_replaying(self) -> None:
-        self._host.every(_REPLAY_INTERVAL_S, self._replay_overdue)
-        self._replay_overdue()
+        self._host.every(_REPLAY_INTERVAL_S, self.replay_overdue)
+        self.replay_overdue()
 
     async def replay(self, min_age_s: float = 0.0) -> None:
         """Applies the batches that are at least this old.
@@ -81,7 +81,8 @@ class Batchlog:
                 self._remember(batch)
                 self._has_garbage = True
 
-    def _replay_overdue(self) -> None:
+    def replay_overdue(self) -> None:
+        """Starts to replay the batches that their coordinators should have removed by now."""
         if (self._batches or self._has_garbage) and not self._replaying.locked():
             self._host.spawn(self.replay(2 * self._services.config.settings.write_request_timeout))
 
