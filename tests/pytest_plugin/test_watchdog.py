@@ -9,17 +9,17 @@ import pytest
 
 OWNER = """
 import os, signal, ringlab
-from ringlab.cluster.processes import folder
+from ringlab.cluster.processes.folder import files
 
 def die_while_writing(path, content):
     if {draft}:
-        folder._draft(path).write_bytes(content)
+        files.draft_of(path).write_bytes(content)
     os.kill(os.getpid(), signal.SIGKILL)
 
 cluster = ringlab.Cluster(nodes=1)
 if {running}:
     cluster.up()
-folder.write_private = die_while_writing
+files.write_private = die_while_writing
 cluster.disk("n1", full=True) if {running} else cluster.up()
 """
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import ringlab
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.storage.files.header import FORMAT_VERSION
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.ring.ring import Member
 from ringlab.util.terminal_table import table
 from ringlab.util.user_errors import ClusterError

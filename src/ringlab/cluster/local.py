@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.lifecycle import ClusterLifecycle
 from ringlab.cluster.real.base import RealCluster
 from ringlab.cluster.real.local_backend import LocalBackend

@@ -11,7 +11,7 @@ import pytest
 from msgspec import structs
 
 from ringlab import Cluster, ClusterError
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.host.faults.kinds import DiskFault, Faults
 from tests.stored.folders import CURRENT, copy, files_in
 from tests.support.processes import Shell, until

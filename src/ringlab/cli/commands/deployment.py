@@ -17,7 +17,7 @@ from ringlab.cluster.deploy.keeper_client import (
     is_healthy,
     keeper_address,
 )
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.targets import words_of
 from ringlab.config.addresses import DEFAULT_PORT
 from ringlab.config.load import describe

@@ -19,7 +19,7 @@ from ringlab.cli.common import (
     print_json,
     print_table,
 )
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.lifecycle import ClusterLifecycle
 from ringlab.config.addresses import SHARED_ADDRESS_NOTE
 from ringlab.util.user_errors import UsageError

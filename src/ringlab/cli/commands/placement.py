@@ -12,7 +12,7 @@ from rich.progress import Progress
 
 from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json, print_table
 from ringlab.cluster.local import Cluster
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.real.base import RealCluster
 from ringlab.config.values import as_integer
 from ringlab.placement import Layout, availability, draw_ring, movement, report, weigh

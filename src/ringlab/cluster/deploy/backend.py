@@ -21,7 +21,9 @@ from ringlab.cluster.deploy.keeper_client import (
     Survey,
 )
 from ringlab.cluster.deploy.state_merge import changed
-from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, write_json
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
+from ringlab.cluster.processes.folder.files import write_json
+from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.cluster.real.backend import RealBackend, Tail
 from ringlab.host.events import Event, SavedEvent
 from ringlab.host.faults.kinds import Faults

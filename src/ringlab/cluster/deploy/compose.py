@@ -10,7 +10,7 @@ import yaml
 
 from ringlab.cluster.deploy import secret
 from ringlab.cluster.deploy.keeper_client import KEEPER_STEP, METRICS_STEP, STORAGE_STEP
-from ringlab.cluster.processes.folder import write_private
+from ringlab.cluster.processes.folder.files import write_private
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
 from ringlab.config import addresses
 from ringlab.config.spec import ClusterSpec

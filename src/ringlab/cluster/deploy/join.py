@@ -15,7 +15,8 @@ from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import SURVEY, SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
 from ringlab.cluster.deploy.options import NodeOptions
 from ringlab.cluster.deploy.state_merge import changed
-from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest, Kept
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
+from ringlab.cluster.processes.folder.manifest import ClusterManifest, Kept
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
 from ringlab.config.spec import ClusterSpec
 from ringlab.model.errors import RequestError

@@ -16,7 +16,8 @@ from ringlab.cluster.commands.metrics import NodeMetrics, node_metrics
 from ringlab.cluster.deploy.keeper_client import KEEPER, SURVEY_TIMEOUT, TURNS
 from ringlab.cluster.deploy.state_merge import merged
 from ringlab.cluster.processes.event_file import EventTail
-from ringlab.cluster.processes.folder import EVENTS_LOCKED, ClusterFolder, ClusterManifest, decode_manifest
+from ringlab.cluster.processes.folder.cluster import EVENTS_LOCKED, ClusterFolder
+from ringlab.cluster.processes.folder.manifest import ClusterManifest, decode_manifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.host.events import SavedEvent
 from ringlab.model.errors import InvalidRequest, ServerError

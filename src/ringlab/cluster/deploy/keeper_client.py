@@ -15,7 +15,7 @@ from msgspec import DecodeError
 from msgspec.structs import replace
 
 from ringlab.cluster.deploy.state_merge import merged
-from ringlab.cluster.processes.folder import ClusterManifest, decode_manifest
+from ringlab.cluster.processes.folder.manifest import ClusterManifest, decode_manifest
 from ringlab.config.addresses import DEFAULT_PORT
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
-from queue import SimpleQueue
 from threading import Event, Thread
 
 from ringlab.cluster.deploy import secret
@@ -25,7 +24,7 @@ from ringlab.cluster.deploy.keeper_client import (
     manifest_in,
 )
 from ringlab.cluster.deploy.options import NodeOptions
-from ringlab.cluster.processes.folder import ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.ports import claim_port
 from ringlab.model.topology.membership import Status
 from ringlab.rpc.admin_pb2 import Nothing
@@ -56,7 +55,7 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
             if options.metrics_port:
                 _export_metrics(keeper, options)
             enter(folder, keeper, options, access)
-            signals = _queue_signals()
+            signals = _DeferredSignals()
             keeper.entered = True
             _gossip(folder, keeper, access, signals)
             log.info("The node has left the cluster, and its data is deleted")
@@ -67,19 +66,20 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
                 keeper.perform(ActRequest.STOP)
 
 
-def _queue_signals() -> SimpleQueue[int]:
+class _DeferredSignals:
     """Makes signals wait for a safe moment, since an interrupt inside a gRPC call could hang it."""
-    signals: SimpleQueue[int] = SimpleQueue()
-    for number in signal.SIGINT, signal.SIGTERM:
-        if signal.getsignal(number) is signal.default_int_handler:
-            signal.signal(number, lambda received, frame: signals.put(received))
-    return signals
+
+    def __init__(self) -> None:
+        self.has_come = False
+        for number in signal.SIGINT, signal.SIGTERM:
+            if signal.getsignal(number) is signal.default_int_handler:
+                signal.signal(number, lambda received, frame: setattr(self, "has_come", True))
 
 
-def _rest(keeper: Keeper, signals: SimpleQueue[int]) -> bool:
+def _rest(keeper: Keeper, signals: _DeferredSignals) -> bool:
     """Waits for the next round, and returns whether the node is still kept. A signal ends the program."""
     for _ in range(round(_GOSSIP_INTERVAL / _WATCH_INTERVAL)):
-        if not signals.empty():
+        if signals.has_come:
             raise KeyboardInterrupt
         if keeper.discarded.wait(_WATCH_INTERVAL):
             return False
@@ -96,7 +96,7 @@ def _secret(options: NodeOptions) -> str:
     return secret.read(path)
 
 
-def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess, signals: SimpleQueue[int]) -> None:
+def _gossip(folder: ClusterFolder, keeper: Keeper, access: ClusterAccess, signals: _DeferredSignals) -> None:
     """Surveys a random keeper every second, to learn of faults that this keeper missed."""
     with closing(Keepers(access)) as keepers:
         while _rest(keeper, signals) and (manifest := keeper.manifest):

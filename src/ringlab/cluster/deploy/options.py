@@ -6,7 +6,7 @@ from ipaddress import AddressValueError, IPv4Address
 from pathlib import Path
 
 from ringlab.cluster.deploy.keeper_client import HOST_NAME
-from ringlab.cluster.processes.folder import NODE_NAME
+from ringlab.cluster.processes.folder.manifest import NODE_NAME
 from ringlab.config import addresses
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.tls import Tls

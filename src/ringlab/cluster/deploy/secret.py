@@ -4,7 +4,7 @@ import re
 import secrets
 from pathlib import Path
 
-from ringlab.cluster.processes.folder import write_private
+from ringlab.cluster.processes.folder.files import write_private
 from ringlab.util.user_errors import UsageError
 
 # Docker mounts secrets here, owned by root and readable by the whole container. Their mode is not checked,

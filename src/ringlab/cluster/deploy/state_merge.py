@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ringlab.cluster.processes.folder import ClusterManifest
+from ringlab.cluster.processes.folder.manifest import ClusterManifest
 
 
 def changed(manifest: ClusterManifest, **fields: Any) -> ClusterManifest:

@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from ringlab.cluster.processes.folder import POWER_LOSS, READY, RELOAD, STOP_TIMEOUT, ClusterFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
+from ringlab.cluster.processes.folder.node import POWER_LOSS, READY, RELOAD, STOP_TIMEOUT
 from ringlab.cluster.processes.forkserver import ForkServer
 from ringlab.cluster.processes.pid_file import PidFile
 from ringlab.util.user_errors import ClusterError

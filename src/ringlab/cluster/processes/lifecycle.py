@@ -10,7 +10,8 @@ from typing import Any
 
 from msgspec import structs
 
-from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
+from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.cluster.processes.launcher import Launcher
 from ringlab.cluster.processes.watchdog import Watchdog
 from ringlab.config import addresses

@@ -23,7 +23,8 @@ import uvloop
 
 from ringlab.cluster.processes import hanging_sockets
 from ringlab.cluster.processes.event_file import EventWriter
-from ringlab.cluster.processes.folder import POWER_LOSS, READY, RELOAD, ClusterFolder, NodeFolder
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
+from ringlab.cluster.processes.folder.node import POWER_LOSS, READY, RELOAD, NodeFolder
 from ringlab.cluster.processes.pid_file import POLL, PidFile
 from ringlab.cluster.processes.ports import claim_port
 from ringlab.host.clock import Clock

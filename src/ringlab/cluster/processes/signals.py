@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from ringlab.cluster.processes import forkserver
-from ringlab.cluster.processes.folder import NodeFolder
+from ringlab.cluster.processes.folder.node import NodeFolder
 from ringlab.util.user_errors import ClusterError
 
 _POLL = 0.005

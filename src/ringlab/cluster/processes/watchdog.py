@@ -38,7 +38,7 @@ class Watchdog:
 
 
 def _clear_up(run: str) -> None:
-    from ringlab.cluster.processes.folder import ClusterFolder
+    from ringlab.cluster.processes.folder.cluster import ClusterFolder
     from ringlab.cluster.processes.launcher import Launcher
     from ringlab.util.user_errors import DamagedManifest
 

@@ -10,7 +10,8 @@ from msgspec import json
 
 from ringlab.cluster.asking import tell_all
 from ringlab.cluster.backend import Backend, OnProgress
-from ringlab.cluster.processes.folder import ClusterFolder, ClusterManifest
+from ringlab.cluster.processes.folder.cluster import ClusterFolder
+from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import Faults

@@ -7,7 +7,8 @@ from typing import Any
 
 from ringlab.cluster.driver_access import DriverAccess
 from ringlab.cluster.processes.event_file import LIVE
-from ringlab.cluster.processes.folder import ClusterManifest, write_private
+from ringlab.cluster.processes.folder.files import write_private
+from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.cluster.real.backend import RealBackend, Tail
 from ringlab.model.credentials import Credentials
 

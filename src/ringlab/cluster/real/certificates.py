@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import trustme
 
-from ringlab.cluster.processes.folder import write_private
+from ringlab.cluster.processes.folder.files import write_private
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
 from ringlab.host.tls import Tls
 from ringlab.util.user_errors import ClusterError, UsageError

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from ringlab.cluster.processes.event_file import EventTail
-from ringlab.cluster.processes.folder import ClusterManifest
+from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES, TOO_MANY, ClusterLifecycle
 from ringlab.cluster.real.backend import RealBackend, Tail
 from ringlab.config import addresses

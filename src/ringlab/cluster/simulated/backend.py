@@ -9,7 +9,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, cast
 
 from ringlab.cluster.backend import Backend, OnProgress
-from ringlab.cluster.processes.folder import STOP_TIMEOUT
+from ringlab.cluster.processes.folder.node import STOP_TIMEOUT
 from ringlab.cluster.processes.lifecycle import nodes_to_start
 from ringlab.cluster.simulated.client import BoundValues, Pending, SimulatedConnection, SimulatedRequest
 from ringlab.cluster.simulated.client_ports import ClientPorts

@@ -1,0 +1,185 @@
+"""A cluster's folder, which holds its manifest, its locks and the folders of its nodes."""
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from ringlab.cluster import home
+from ringlab.cluster.processes.folder.files import (
+    draft_of,
+    remove_if_empty,
+    require_absent,
+    write_json,
+)
+from ringlab.cluster.processes.folder.manifest import NODE_NAME, ClusterManifest, Versioned, decode_manifest
+from ringlab.cluster.processes.folder.node import NodeFolder
+from ringlab.storage.files.header import FORMAT_VERSION
+from ringlab.util.user_errors import ClusterError, DamagedManifest
+
+# A command is refused in these words when another holds the lock that it needs.
+EVENTS_LOCKED = "something is already listening to this cluster's events"
+
+
+class ClusterFolder:
+    """The files of one cluster, and the locks by which the programs that use it take turns."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._manifest = self.path / "cluster.json"
+        self._topology_lock_file = self.path / "topology.lock"  # Folders of formats 1 and 2 may have this.
+        self._listener_lock_file = self.path / "events.lock"
+        # This file marks a folder that existed before ringlab used it, and so must not be removed.
+        self._borrowed = self.path / ".ringlab-borrowed"
+        # If this file exists, the cluster runs elsewhere and the folder has no manifest.
+        self.attachment = self.path / "deployment.json"
+        self.cqlsh_credentials = self.path / "cqlsh-credentials"
+
+    @classmethod
+    def default(cls) -> "ClusterFolder":
+        return cls(home())
+
+    def node(self, name: str) -> NodeFolder:
+        return NodeFolder(self.path / name)
+
+    def require_unused(self) -> None:
+        require_absent(self._topology_lock_file, self._listener_lock_file, self.cqlsh_credentials)
+
+    def event_file(self, node: str) -> Path:
+        return self.node(node).events
+
+    def event_files(self) -> list[Path]:
+        count = self.load().inventory.last_number
+        return [self.event_file(f"n{number}") for number in range(1, count + 1)]
+
+    def exists(self) -> bool:
+        return self._manifest.exists() or self.attachment.exists()
+
+    def is_deployed(self) -> bool:
+        """Whether `ringlab node` runs the nodes, rather than the program that opens this folder."""
+        if self.attachment.exists():
+            return True
+        try:
+            return self.load().kept is not None
+        except DamagedManifest:
+            return False
+
+    def detach(self) -> None:
+        if not self.attachment.exists():
+            raise ClusterError(f"{self.path} is attached to no cluster")
+        with self.locked():
+            self.cqlsh_credentials.unlink(missing_ok=True)
+            self.attachment.unlink()
+
+    def load(self) -> ClusterManifest:
+        if self.attachment.exists():
+            raise ClusterError(f"{self.path} is attached to a cluster elsewhere; `ringlab detach` frees it")
+        if not self.exists():
+            if self._found_nodes():
+                raise DamagedManifest(
+                    f"{self._manifest} is missing; `ringlab down --wipe` discards the nodes"
+                )
+            raise ClusterError(f"there is no cluster in {self.path}; start one with `ringlab up`")
+        try:
+            data = self._manifest.read_bytes()
+            if msgspec.json.decode(data, type=Versioned).format_version > FORMAT_VERSION:
+                raise ClusterError(f"{self.path} was written by a newer ringlab, and is left untouched")
+            return decode_manifest(data)
+        except (msgspec.DecodeError, UnicodeError, RecursionError, PermissionError) as error:
+            raise DamagedManifest(f"{self._manifest} is damaged: {error}") from None
+
+    def node_names(self) -> list[str]:
+        """Returns the manifest's nodes or, if it is damaged or missing, the nodes whose files are here."""
+        try:
+            return [endpoint.name for endpoint in self.load().inventory.endpoints]
+        except DamagedManifest:
+            if found := self._found_nodes():
+                return found
+            raise  # Nothing shows that the damaged file is ringlab's.
+
+    def has_nodes(self) -> bool:
+        """Whether `down` has anything to act on, even with no manifest."""
+        return self.exists() or bool(self._found_nodes())
+
+    def require_this_version(self) -> None:
+        for name in self.node_names():
+            self.node(name).require_this_version()
+
+    def save(self, manifest: ClusterManifest) -> None:
+        write_json(self._manifest, manifest, ClusterManifest)
+
+    def listener_lock(self) -> AbstractContextManager[None]:
+        return _exclusive(self._listener_lock_file, EVENTS_LOCKED)
+
+    def keeper_lock(self) -> AbstractContextManager[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        return _exclusive(self.path / "keeper.lock", f"another `ringlab node` is running in {self.path}")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Locks the folder, so that commands that start or end processes take turns.
+
+        The folder is created if need be, and removed again if it is left empty.
+        """
+        while True:
+            found = self.path.exists()
+            self.path.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                if self._is_open_as(descriptor):  # The last holder of the lock may have removed the folder.
+                    if found and not any(self.path.iterdir()):
+                        self._borrowed.touch()
+                    try:
+                        yield
+                        return
+                    finally:
+                        self._tidy()
+            finally:
+                os.close(descriptor)
+
+    def wipe(self) -> None:
+        """Deletes the files that ringlab made, and no others."""
+        self.require_this_version()
+        names = self.node_names()
+        try:
+            event_files = self.event_files()
+        except ClusterError:
+            event_files = list(map(self.event_file, names))
+        for name in names:
+            self.node(name).wipe()
+        locks = self._topology_lock_file, self._listener_lock_file
+        for path in (*locks, self.cqlsh_credentials, *event_files, draft_of(self._manifest), self._manifest):
+            path.unlink(missing_ok=True)
+
+    def _found_nodes(self) -> list[str]:
+        """Returns the nodes that have a pid file, provided that one of them is provably ringlab's."""
+        folders = [
+            path.parent for path in self.path.glob("n*/pid") if re.fullmatch(NODE_NAME, path.parent.name)
+        ]
+        nodes = list(map(NodeFolder, sorted(folders)))
+        return [node.path.name for node in nodes] if any(map(NodeFolder.is_ringlabs, nodes)) else []
+
+    def _tidy(self) -> None:
+        if not self._borrowed.exists():
+            remove_if_empty(self.path)
+        elif not self.exists():
+            self._borrowed.unlink()
+
+    def _is_open_as(self, descriptor: int) -> bool:
+        return self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(descriptor))
+
+
+@contextmanager
+def _exclusive(lock: Path, refusal: str) -> Iterator[None]:
+    """Takes a lock without waiting. The kernel releases it when its holder dies, however that happens."""
+    with lock.open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ClusterError(refusal) from None
+        yield
