@@ -113,6 +113,15 @@ def test_a_drawn_step_survives_being_written_to_a_file(kind):
     assert parse_steps(step.written(), (), end=9, room=1) == [step]
 
 
+@pytest.mark.parametrize("token", [-5, "-5"])
+def test_each_value_of_a_step_is_read_as_its_own_field_says(token):
+    step = parse_closing_step({"move": ["n1", token]}, ())
+    assert step.command == COMMANDS["move"](node="n1", token=-5)
+    with Simulation(nodes=2, num_tokens=1) as cluster:
+        step.perform(cluster, cluster.execute)
+        assert list(cluster.status()[0].tokens) == [-5]
+
+
 def test_a_seed_draws_the_faults_that_it_always_has():
     steps = RandomFaults.parse(None, (), spec_of({"nodes": 3}).members, end=40).draw(
         Random(1), ["n1", "n2", "n3"]

@@ -5,7 +5,7 @@ A step holds a command as a value. What a file may say of each command comes fro
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import count, islice, takewhile
+from itertools import chain, count, islice, repeat, takewhile
 from typing import Any
 
 from ringlab.cluster.api import ClusterCommands
@@ -203,8 +203,10 @@ def _parse_command(
 def _read_arguments(section: Section, declared: type[Action]) -> dict[str, Any]:
     """Shares the values that follow the command's name among its positional fields."""
     parameters = _parameters(declared, positional=True)
-    first = next(iter(parameters.values()), None)
-    values = section.all(declared.name, first.syntax.read if first else joined_names)
+    readers = [each.syntax.read for each in parameters.values()] or [joined_names]
+    # Each value is read as its own field says, and any further ones as the last field says.
+    in_turn = chain(readers, repeat(readers[-1]))
+    values = section.all(declared.name, lambda value, key: next(in_turn)(value, key))
     if parameters and list(parameters.values())[-1].many:
         *single, last = parameters
         if len(values) < len(single):
