@@ -63,6 +63,13 @@ def test_each_coordinator_follows_its_own_settings_also_one_that_was_added():
         assert [bool(hinted(cluster, node)) for node in cluster.nodes] == [False, True, True, False]
 
 
+def test_a_bad_setting_for_a_new_node_is_wrong_usage():
+    with Simulation(nodes=1) as cluster:
+        with pytest.raises(UsageError, match=r"settings\.commitlog_sync: 'never' is not supported"):
+            cluster.add(settings={"commitlog_sync": "never"})
+        assert cluster.nodes == ["n1"]
+
+
 def test_handoff_is_switched_for_one_datacenter_or_all_until_the_node_restarts():
     settings = HINTS | {"hinted_handoff_disabled_datacenters": ["west"]}
     with launch(settings=settings, datacenters=TWO_DATACENTERS) as cluster:

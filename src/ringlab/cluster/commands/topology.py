@@ -99,7 +99,10 @@ class AddCommand(TopologyCommand):
     write_survey: bool = flag("Bootstrap it, but keep it a pending replica until `join`.")
 
     def run(self, backend: Backend) -> TopologyChange:
-        overrides = parse_overrides(self.settings or {}, ("settings",))
+        try:
+            overrides = parse_overrides(self.settings or {}, ("settings",))
+        except SpecError as error:
+            raise UsageError(str(error)) from None
         if self.write_survey and not (self.join and self.bootstrap):
             raise UsageError("write_survey holds a bootstrap open, so the node must join and bootstrap")
         _prepare(backend)
