@@ -122,6 +122,21 @@ def test_a_node_that_joins_later_coordinates_but_owns_nothing():
         cluster.join("n5")
 
 
+@pytest.mark.parametrize(
+    ("options", "status"), [({"join": False}, "gossip-only"), ({"write_survey": True}, "joining")]
+)
+def test_a_node_that_awaits_join_still_does_after_losing_its_disk(options, status):
+    cluster = filled(2)
+    cluster.add(**options)
+    cluster.disk("n5", lose=True)
+    cluster.heal()
+    assert view(cluster, "n1")["n5"] == status
+    with pytest.raises(ClusterError, match="n5 has not joined the ring"):
+        cluster.move("n5", 5)
+    cluster.join("n5")
+    assert is_complete(cluster)
+
+
 def test_a_resumed_bootstrap_streams_only_what_it_lacks():
     cluster, twin = filled(2), filled(2)
     with twin.events() as events:

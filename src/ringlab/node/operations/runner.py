@@ -98,6 +98,8 @@ class Operations:
                 raise ServerError(f"{name} lacks the data to hand over; stop it, and `remove` it")
             case RingRequest.DECOMMISSION:
                 return partial(self._decommission, request.force)
+            case RingRequest.MOVE if status in _UNFINISHED_JOIN:
+                raise ServerError(f"{name} has not joined the ring")
             case RingRequest.MOVE:
                 return partial(leaving.move, self._steps, request.token)
             case RingRequest.REBUILD:

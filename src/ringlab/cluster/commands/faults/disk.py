@@ -13,6 +13,7 @@ from ringlab.config.section import text
 from ringlab.config.values import KeyPath, as_boolean
 from ringlab.host.faults.kinds import DiskFault
 from ringlab.model.topology.inventory import JoinOptions
+from ringlab.model.topology.membership import OWNING
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.util.quantities import Duration, seconds
@@ -22,6 +23,13 @@ from ringlab.util.user_errors import UsageError
 def _flag_or_table(value: object, key: KeyPath) -> bool | str:
     is_flag = str(value).lower() in ("true", "false", "yes", "no")
     return as_boolean(value, key) if is_flag else text(value, key)
+
+
+def _options_after_loss(backend: Backend, node: str) -> JoinOptions:
+    """A node that has not joined yet starts as it was told to, since its options are not on its disk."""
+    if backend.membership.status(node) in OWNING:
+        return JoinOptions()
+    return backend.inventory.newcomers.get(node, JoinOptions())
 
 
 class DiskCommand(NodeCommand[ActiveFault | None]):
@@ -73,7 +81,7 @@ class DiskCommand(NodeCommand[ActiveFault | None]):
                 backend.kill(alive)
             for node in nodes:
                 if self.lose:
-                    lose_disk(backend, node, JoinOptions())
+                    lose_disk(backend, node, _options_after_loss(backend, node))
                 else:
                     backend.wipe(node)
             backend.start([] if self.lose else running)
