@@ -96,5 +96,8 @@ def test_nodes_carry_on_when_their_command_is_killed(ringlab):
     ringlab("up")
     assert cluster.nodes == ["n1", "n3", "n4"]
     assert keys(cluster.connect()) == list(KEYS)
+    cluster.disk("n4", lose=True)
+    cluster.down()
+    assert "n4 is down" in ringlab("up")
     cluster.down(wipe=True)
     assert ringlab.left_nothing()

@@ -78,7 +78,9 @@ def up(
         ["NODE", "ADDRESS", "DATACENTER", "RACK"],
         ([e.name, f"{e.address}:{e.port}", e.member.datacenter, e.member.rack] for e in endpoints),
     )
-    for fault in ringlab.Cluster.attach().faults() if deployed or manifest.faults.active else ():
+    # A node that has lost its disk counts as a newcomer, and stays down.
+    may_have_faults = deployed or manifest.faults.active or (manifest.inventory.newcomers and not names)
+    for fault in ringlab.Cluster.attach().faults() if may_have_faults else ():
         print(f"Fault {fault.id} still stands: {fault}")
     if manifest.spec.authentication:
         print("Clients need the user name and password that `ringlab env` prints.")
