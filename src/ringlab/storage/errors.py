@@ -67,7 +67,7 @@ class PendingRepair(StorageError):
 
     def __init__(self, table: str) -> None:
         super().__init__(
-            f"SSTables of {table} are still pending in another incremental repair; `cancel_repair` ends it"
+            f"SSTables of {table} are still pending in another incremental repair; `cancel-repair` ends it"
         )
 
 
