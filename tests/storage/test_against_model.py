@@ -175,7 +175,7 @@ class History:
 
         store = self.rig.store
         self.rig.host.spawn(
-            ignoring_a_full_disk(self.random.choice([store.flush, store.compact, store.scrub]))
+            ignoring_a_full_disk(self.random.choice([store.flush, store.upkeep.compact, store.upkeep.scrub]))
         )
         self.moment()
 
@@ -215,7 +215,7 @@ class History:
 
     def cleanup(self):
         self.settle()
-        self.rig.run(self.rig.store.cleanup(TABLE.id, lambda token: token % 4 != 0))
+        self.rig.run(self.rig.store.upkeep.cleanup(TABLE.id, lambda token: token % 4 != 0))
         self.model.partitions = {k: each for k, each in self.model.partitions.items() if token_of(k) % 4}
 
     def check(self):

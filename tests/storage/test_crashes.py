@@ -62,7 +62,7 @@ def crashes(job, power_cut, prepare=lambda rig: None, **options):
 def test_a_flush_and_a_compaction(options, power_cut):
     async def job(store):
         await store.flush([TABLE.id])
-        await store.compact([TABLE.id])
+        await store.upkeep.compact([TABLE.id])
 
     for rig in crashes(job, power_cut, **options):
         assert rig.rows() == ROWS
@@ -74,15 +74,15 @@ def test_an_anticompaction_and_its_release(power_cut):
     async def job(store):
         store.repairs.sessions[b"id"] = LocalSession("prepared", 5, [], NOW)
         await store.repairs.save()
-        await store.anticompact(TABLE.id, [TokenRange(0, MAX_TOKEN)], b"id")
+        await store.upkeep.anticompact(TABLE.id, [TokenRange(0, MAX_TOKEN)], b"id")
         store.repairs.sessions[b"id"] = LocalSession("finalized", 5, [], NOW)
         await store.repairs.save()
-        await store.release_ended_repairs()
+        await store.upkeep.release_ended_repairs()
 
     seen = set()
     for rig in crashes(job, power_cut, Rig.flush):
         assert rig.rows() == ROWS
-        seen.add(tuple(sorted({each.repair for each in rig.store.sstables(TABLE.id)})))
+        seen.add(tuple(sorted({each.repair for each in rig.store.upkeep.sstables(TABLE.id)})))
         for sstable in rig.store._tables[TABLE.id].sstables:
             assert sstable.state == SSTableState() or sstable.first_token > 0
         rig.wait()

@@ -158,7 +158,7 @@ def test_a_table_dropped_during_its_upkeep_leaves_no_file(microseconds):
     rig.write(insert(1))
     rig.flush()
     rig.write(insert(2))
-    jobs = [rig.host.spawn(job([TABLE.id])) for job in (rig.store.flush, rig.store.compact)]
+    jobs = [rig.host.spawn(job([TABLE.id])) for job in (rig.store.flush, rig.store.upkeep.compact)]
     jobs.append(rig.host.spawn(rig.store.truncate(TABLE.id, 1)))
     rig.wait(microseconds / 1e6)
     in_flight = rig.send(insert(3))
@@ -167,7 +167,7 @@ def test_a_table_dropped_during_its_upkeep_leaves_no_file(microseconds):
     assert isinstance(rig.run(in_flight), UnknownTable)
     assert rig.files(TABLE.id.hex()) == []
     rig.restart()
-    assert list(rig.store.stats()) == [OTHER.id]
+    assert list(rig.store.upkeep.stats()) == [OTHER.id]
 
 
 def test_a_drop_that_a_crash_cut_short_is_finished_at_the_next_start():
@@ -199,9 +199,9 @@ def test_a_corrupt_block_is_reported_never_served_and_scrubbed_away():
     with pytest.raises(CorruptionError):
         rig.compact()
 
-    assert rig.run(rig.store.scrub([TABLE.id])) == 1
+    assert rig.run(rig.store.upkeep.scrub([TABLE.id])) == 1
     assert set(served) <= set(rig.rows()) < set(whole)
-    assert rig.run(rig.store.scrub([TABLE.id])) == 0
+    assert rig.run(rig.store.upkeep.scrub([TABLE.id])) == 0
 
 
 def test_no_corrupt_byte_changes_an_answer():
@@ -222,7 +222,7 @@ def test_no_corrupt_byte_changes_an_answer():
             if name.endswith(".db"):
                 with pytest.raises(CorruptionError):
                     rig.rows()
-                assert rig.run(rig.store.scrub([TABLE.id])) == 1 and rig.rows() == []
+                assert rig.run(rig.store.upkeep.scrub([TABLE.id])) == 1 and rig.rows() == []
             else:
                 assert rig.rows() == [(1, 0, 5)]
 

@@ -4,9 +4,9 @@ import tracemalloc
 import pytest
 
 from ringlab.model.codec import encode
-from ringlab.storage import store
 from ringlab.storage.errors import Backlogged
 from ringlab.storage.memtable import Memtable
+from ringlab.storage.store import writes
 from tests.support.storage import OTHER, TABLE, Rig, delete, insert, with_indexes, with_options
 
 
@@ -39,7 +39,7 @@ def test_overwrites_and_dropped_tables_do_not_lengthen_the_log_for_ever():
 
 
 def test_writes_wait_for_a_flush_that_lags_and_fail_with_one_that_fails(monkeypatch):
-    monkeypatch.setattr(store, "_MAX_HELD_BYTES", 1000)
+    monkeypatch.setattr(writes, "_MAX_HELD_BYTES", 1000)
     rig = Rig(durable_writes=False, memtable_heap_space=10_000)
     rig.host.disk.full = True
     outcomes = [rig.send(insert(k)) for k in range(200)]
@@ -54,7 +54,7 @@ def test_writes_wait_for_a_flush_that_lags_and_fail_with_one_that_fails(monkeypa
 
 
 def test_writes_that_wait_for_a_slow_disk_are_bounded(monkeypatch):
-    monkeypatch.setattr(store, "MAX_UNLOGGED_BYTES", 20_000)
+    monkeypatch.setattr(writes, "MAX_UNLOGGED_BYTES", 20_000)
     rig = Rig()
     rig.host.disk.slowness_s = 5
     outcomes = [rig.send(insert(k)) for k in range(100)]
@@ -112,7 +112,7 @@ def test_a_tombstone_stays_while_it_may_shadow_data_outside_the_compaction(flush
     rig.write(insert(1, timestamp=5))
     rig.wait(2)
     if flushed:
-        rig.run(rig.store.cleanup(TABLE.id, lambda token: True))  # Rewrites each SSTable alone.
+        rig.run(rig.store.upkeep.cleanup(TABLE.id, lambda token: True))  # Rewrites each SSTable alone.
     else:
         rig.compact()
     assert rig.stats().partitions == 2 and rig.rows() == []

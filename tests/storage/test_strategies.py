@@ -24,7 +24,7 @@ def flushed(rig, *partitions):
     rig.write(*partitions)
     rig.flush()
     rig.wait(0.1)
-    return rig.store.sstables(TABLE.id)
+    return rig.store.upkeep.sstables(TABLE.id)
 
 
 def overlaps(rig):
@@ -58,7 +58,7 @@ def test_windows_are_merged_apart_until_a_major_compaction():
         listed = flushed(rig, insert(hour, timestamp=hour * HOUR_US))
     assert sorted((each.window, each.partitions) for each in listed) == [(0, 2), (7200, 1), (7200, 1)]
     rig.compact()
-    assert [each.window for each in rig.store.sstables(TABLE.id)] == [7200]
+    assert [each.window for each in rig.store.upkeep.sstables(TABLE.id)] == [7200]
 
 
 @pytest.mark.parametrize("in_memtable", [False, True])
@@ -75,7 +75,7 @@ def test_only_unsafe_expiry_drops_a_blocked_sstable_and_revives_what_it_hid(aske
     if not in_memtable:
         rig.flush()
     rig.wait(61)
-    blocked = [each.blocked_by for each in rig.store.sstables(TABLE.id) if each.expired]
+    blocked = [each.blocked_by for each in rig.store.upkeep.sstables(TABLE.id) if each.expired]
     if asked and allowed:
         assert (rig.rows(), blocked) == ([(1, 0, 0)], [])
     else:
@@ -125,7 +125,7 @@ def test_levels_fill_in_turn_never_overlap_themselves_and_survive_a_restart(uple
         assert all(one != other or one == 0 for one, other in overlaps(rig))
     assert {each.level for each in listed} >= {1, 2, 3} and max(each.bytes for each in listed) < 1.3 * 2**20
     rig.restart()
-    assert rig.store.sstables(TABLE.id) == listed
+    assert rig.store.upkeep.sstables(TABLE.id) == listed
     rig.compact()
     assert overlaps(rig) == [] and {k for k, _, _ in rig.rows()} == written
 

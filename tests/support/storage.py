@@ -165,7 +165,7 @@ class Rig:
         self.run(self.store.flush([table.id]))
 
     def compact(self):
-        self.run(self.store.compact([TABLE.id]))
+        self.run(self.store.upkeep.compact([TABLE.id]))
 
     def read(self, span=RING, table=TABLE, now=NOW, **options):
         return self.store.read(ReadCommand(table.id, span, now, **options))
@@ -196,7 +196,7 @@ class Rig:
         return [name for name in self.disk.names() if part in name]
 
     def stats(self, table=TABLE):
-        return self.store.stats()[table.id]
+        return self.store.upkeep.stats()[table.id]
 
     def count(self, kind):
         return sum(event.kind == kind for event in self.events)

@@ -71,7 +71,7 @@ class Admin:
         )
 
     async def load(self, request: pb.Nothing) -> pb.LoadReply:
-        stats = self._store.stats().values()
+        stats = self._store.upkeep.stats().values()
         return pb.LoadReply(
             size=sum(table.disk_bytes + table.memtable_bytes for table in stats),
             sstables=sum(table.sstables for table in stats),
@@ -89,7 +89,7 @@ class Admin:
             metrics.commit_log_bytes = sum(
                 disk.size(name) for name in disk.names() if name.startswith(COMMIT_LOG_PREFIX)
             )
-        stats = self._store.stats()
+        stats = self._store.upkeep.stats()
         tables = {}
         for table in services.schema.current.replicated_tables.values():
             held = stats[table.id]
@@ -143,7 +143,7 @@ class Admin:
     async def corrupt(self, request: pb.Tables) -> pb.Corruption:
         with self._storage():
             await self._store.flush(self._ids(request))
-            file = self._store.corrupt(self._ids(request))
+            file = self._store.upkeep.corrupt(self._ids(request))
         if file is None:
             raise ServerError(f"{self._services.host.name} holds no sound block of data to corrupt")
         return pb.Corruption(blocks=1, file=file)
@@ -156,7 +156,7 @@ class Admin:
     async def compact(self, request: pb.Tables) -> pb.Nothing:
         await self.flush(request)
         with self._storage():
-            await self._store.compact(self._ids_with_paxos(request))
+            await self._store.upkeep.compact(self._ids_with_paxos(request))
         return pb.Nothing()
 
     async def cleanup(self, request: pb.Tables) -> pb.Nothing:
@@ -167,7 +167,7 @@ class Admin:
 
     async def scrub(self, request: pb.Tables) -> pb.Corruption:
         with self._storage():
-            return pb.Corruption(blocks=await self._store.scrub(self._ids_with_paxos(request)))
+            return pb.Corruption(blocks=await self._store.upkeep.scrub(self._ids_with_paxos(request)))
 
     async def repair(self, request: pb.RepairRequest, report: Report) -> pb.Progress:
         progress = StreamProgress(report)
@@ -185,7 +185,7 @@ class Admin:
         return pb.Nothing()
 
     async def list_sstables(self, request: pb.Tables) -> pb.Document:
-        listed = [each for table_id in self._ids(request) for each in self._store.sstables(table_id)]
+        listed = [each for table_id in self._ids(request) for each in self._store.upkeep.sstables(table_id)]
         return pb.Document(json=json.encode(listed))
 
     async def snapshot(self, request: pb.SnapshotRequest) -> pb.Snapshots:

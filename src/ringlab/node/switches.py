@@ -33,7 +33,7 @@ class Switches:
             switches.append(Switch("gossip", False))
         if not self.binary:
             switches.append(Switch("binary", False))
-        for table_id, on in services.store.switched_autocompaction().items():
+        for table_id, on in services.store.upkeep.switched_autocompaction().items():
             table = services.schema.current.replicated_tables[table_id]
             switches.append(Switch("autocompaction", on, table.cql_name))
         return Switched(tuple(switches), services.store.failures.failure)
@@ -65,7 +65,7 @@ class Switches:
             self.on_change()
 
     def set_autocompaction(self, on: bool, tables: list[Table]) -> None:
-        self._services.store.set_autocompaction([table.id for table in tables], on)
+        self._services.store.upkeep.set_autocompaction([table.id for table in tables], on)
         self.on_change()
 
     def _on_failure(self, stops_transports: bool) -> None:

@@ -11,7 +11,6 @@ of the log they replace, and it changes atomically: a crash at any step leaves t
 
 Unlike Cassandra's:
 - A secondary index lives inside each memtable and SSTable, as SAI does, and not in a hidden table.
-- A damaged commit log record is reported and skipped. It never stops the node from starting.
 - Flushes and compactions take turns with requests on the event loop, and are not throttled.
 - There is no compression and no cache.
 """

@@ -19,7 +19,7 @@ from ringlab.native import admission, login
 from ringlab.native.wire import Opcode
 from ringlab.node import page_budget, statements
 from ringlab.rpc.grpc import server
-from ringlab.storage import store
+from ringlab.storage.store import writes
 from tests.support.native import INVALID, query
 from tests.support.native_server import Stage
 from tests.support.paths import ROOT
@@ -50,7 +50,7 @@ VALUES = {
     ],
     "Memory of prepared statements": [statements.PREPARED_BUDGET],
     "Unanswered requests to one replica": [transport.MAX_QUEUED_BYTES],
-    "Memory of writes that wait for a slow disk": [store.MAX_UNLOGGED_BYTES],
+    "Memory of writes that wait for a slow disk": [writes.MAX_UNLOGGED_BYTES],
     "Maps within the keys of maps, in JSON output": [collections.MAX_JSON_KEY_DEPTH],
     "Queue to one peer": [transport.MAX_QUEUED_BYTES],
     "Messages that a link fault keeps waiting": [network.MOST_WAITING, network.MOST_WAITING_BYTES],

@@ -132,7 +132,7 @@ def has_more_nodes_than_replicas(ring: Ring, strategy: Strategy) -> bool:
 async def cleanup(services: Services, table: Table) -> None:
     """Deletes the table's data and Paxos state for the keys that this node no longer replicates."""
     for stored in (paxos_table_for(table), table):
-        await services.store.cleanup(stored.id, partial(_is_replica, services, table))
+        await services.store.upkeep.cleanup(stored.id, partial(_is_replica, services, table))
 
 
 def _is_replica(services: Services, table: Table, token: int) -> bool:

@@ -84,7 +84,9 @@ class RepairSessions:
                     await self._store.repairs.save()
                     for table_id in step.table_ids:
                         self._require_unended(step.session)
-                        await self._store.anticompact(table_id, from_message(step.ranges), step.session)
+                        await self._store.upkeep.anticompact(
+                            table_id, from_message(step.ranges), step.session
+                        )
             case RepairStep.PROMISE:
                 self._require_unended(step.session)
                 self._set_state(step.session, "promised")
@@ -104,7 +106,7 @@ class RepairSessions:
 
     async def _save_and_release(self) -> None:
         await self._store.repairs.save()
-        await self._store.release_ended_repairs()
+        await self._store.upkeep.release_ended_repairs()
 
     def _begin_review(self) -> None:
         if self._sessions:
@@ -114,7 +116,7 @@ class RepairSessions:
         for session_id, session in list(self._sessions.items()):
             idle = self._host.clock.now() - session.updated_at
             if session.has_ended:
-                if idle > _GIVE_UP_AFTER_SECONDS and session_id not in self._store.pending_repairs():
+                if idle > _GIVE_UP_AFTER_SECONDS and session_id not in self._store.upkeep.pending_repairs():
                     self._sessions.pop(session_id, None)
             elif idle > _GIVE_UP_AFTER_SECONDS:
                 self._set_state(session_id, "failed")
