@@ -27,11 +27,11 @@ class MemoryDisk:
         return bytes(self._files[name][offset : None if size is None else offset + size])
 
     def append(self, name: str, data: bytes) -> None:
-        if not (file := self._files.get(name)):
+        if isinstance(file := self._files.get(name), bytearray):
+            file.extend(data)
+        elif not file:
             # Disks that are given the same bytes share them until they change.
             self._files[name] = bytes(data)
-        elif isinstance(file, bytearray):
-            file.extend(data)
         else:
             self._files[name] = bytearray(file) + data
 
@@ -39,18 +39,24 @@ class MemoryDisk:
         done(None if name in self._files else _not_found(name))
 
     def truncate(self, name: str, size: int) -> None:
-        self._files[name] = self._files[name][:size]
+        del self._changeable(name)[size:]
 
     def rename(self, name: str, new_name: str) -> None:
         self._files[new_name] = self._files[name]
         del self._files[name]
 
     def link(self, name: str, new_name: str) -> None:
-        self._files[new_name] = self._files[name]
+        """As with a hard link, a change under one name shows under the other."""
+        self._files[new_name] = self._changeable(name)
 
     def delete(self, name: str) -> None:
         self.size(name)
         del self._files[name]
+
+    def _changeable(self, name: str) -> bytearray:
+        if not isinstance(file := self._files[name], bytearray):
+            file = self._files[name] = bytearray(file)
+        return file
 
 
 def _not_found(name: str) -> OSError:

@@ -108,6 +108,16 @@ def test_a_snapshot_is_restored_only_to_a_table_that_it_fits(columns, complaint)
         cluster.restore("other")
 
 
+def test_a_snapshot_shares_the_corruption_of_the_sstable_that_it_links():
+    cluster = filled(1, nodes=1)
+    cluster.snapshot("before")
+    cluster.disk("n1", corrupt=True)
+    cluster.execute("TRUNCATE t")
+    with pytest.raises(ClusterError, match=r"before cannot be restored, because its file .* is corrupt"):
+        cluster.restore("before")
+    assert cluster.execute(COUNT) == [(0,)]
+
+
 def test_a_node_refuses_a_snapshot_of_ranges_that_it_has_lost():
     cluster = filled(1, nodes=1)
     cluster.snapshot("before")

@@ -18,7 +18,7 @@ from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.compaction.merging import Steps, merge_into
 from ringlab.storage.compaction.output import NewSSTables, OutputLayout
-from ringlab.storage.errors import SnapshotError
+from ringlab.storage.errors import CorruptionError, SnapshotError
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.files.names import SNAPSHOT_FILE, snapshot_name
 from ringlab.storage.files.record_log import OnDamage, RecordLog, discard
@@ -155,8 +155,11 @@ class Snapshots:
 
         async with table.rewriting(), table.replacing([]) as new:
             for name in snapshot.sstables:
-                sstable = SSTable.open(self._host.disk, name, self._on_damage, SSTableState())
-                await table.pace(copy(sstable, new.begin(SSTableState(), sstable.partition_count)))
+                try:
+                    sstable = SSTable.open(self._host.disk, name, self._on_damage, SSTableState())
+                    await table.pace(copy(sstable, new.begin(SSTableState(), sstable.partition_count)))
+                except CorruptionError:  # Its advice is to repair, which mends no snapshot.
+                    raise SnapshotError(snapshot.tag, f"its file {name} is corrupt") from None
 
 
 def _primary_key(table: Table) -> list[str]:
