@@ -108,6 +108,33 @@ def test_a_snapshot_is_restored_only_to_a_table_that_it_fits(columns, complaint)
         cluster.restore("other")
 
 
+@pytest.mark.parametrize(("fields", "fits"), [("a int", False), ("a text, b int", True)])
+def test_a_snapshot_fits_a_new_type_of_the_same_name_only_if_its_fields_begin_alike(fields, fits):
+    cluster, table = launch(1, nodes=1), "CREATE TABLE x (k int PRIMARY KEY, v list<frozen<u>>)"
+    for statement in "CREATE TYPE u (a text)", table, "INSERT INTO x (k, v) VALUES (1, [{a: 'plum'}])":
+        cluster.execute(statement)
+    cluster.snapshot("before", "ks.x")
+    for statement in "DROP TABLE x", "DROP TYPE u", f"CREATE TYPE u ({fields})", table:
+        cluster.execute(statement)
+    if fits:
+        cluster.restore("before")
+        assert cluster.execute("SELECT v FROM x").one().v == [("plum", None)]
+    else:
+        with pytest.raises(ClusterError, match="the type u now has other fields"):
+            cluster.restore("before")
+
+
+def test_a_snapshot_that_fails_on_one_node_is_kept_on_none():
+    cluster = filled()
+    cluster.execute('CREATE TABLE "Mixed" (k int PRIMARY KEY)')
+    cluster.disk("n3", full=True)
+    with pytest.raises(ClusterError, match="n3"):
+        cluster.snapshot("monday")
+    cluster.heal()
+    assert cluster.snapshots() == []
+    assert {each.node for each in cluster.snapshot("monday")} == {"n1", "n2", "n3"}
+
+
 def test_a_snapshot_shares_the_corruption_of_the_sstable_that_it_links():
     cluster = filled(1, nodes=1)
     cluster.snapshot("before")

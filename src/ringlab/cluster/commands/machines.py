@@ -63,9 +63,14 @@ def _remedy(backend: Backend, node: str) -> str:
         case Status.JOINING | Status.HIBERNATING if not backend.is_running(node):
             return f". `ringlab start {node}` begins its bootstrap again"
         case Status.JOINING | Status.HIBERNATING:
-            return (
+            remedy = (
                 f". {node} has not joined; `ringlab resume-bootstrap {node}` goes on with a failed bootstrap"
             )
+            if backend.membership.status(node) is Status.HIBERNATING:
+                remedy += (
+                    f". If its data is on no other node, stop it and run `ringlab remove --force {node}`"
+                )
+            return remedy
         case Status.LEAVING | Status.MOVING | Status.REMOVING as status:
             return f". {node} is still {status}; run the command again, or restart {node} to call that off"
     return ""

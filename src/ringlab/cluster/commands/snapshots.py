@@ -1,6 +1,7 @@
 """Snapshots: `nodetool snapshot`, `listsnapshots` and `clearsnapshot`, and a restore by `nodetool import`."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,11 +13,12 @@ from ringlab.cluster.commands.maintenance import TABLES, awake_nodes
 from ringlab.cluster.commands.parameters import TARGET, Syntax, argument, option
 from ringlab.cluster.commands.schema_agreement import await_schema
 from ringlab.cluster.targets import Targets, text_of
+from ringlab.model.types.names import identifier
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
 from ringlab.rpc.admin_calls import AdminCall
 from ringlab.util.text import clipped, counted
-from ringlab.util.user_errors import UsageError
+from ringlab.util.user_errors import ClusterError, UsageError
 
 _TAG = re.compile(r"(?!\.\.?$)[a-zA-Z0-9_.+-]{1,255}")  # The tags that Cassandra allows.
 
@@ -92,7 +94,18 @@ class SnapshotCommand(TaggedCommand):
     did = "Took"
 
     def run(self, backend: Backend) -> list[SnapshotInfo]:
-        return _ask_each(backend, awake_nodes(backend, self.node), calls.SNAPSHOT, self.tag, self.tables)
+        """If one node fails, the others' parts are cleared, so that the command can be given again."""
+        taken: list[SnapshotInfo] = []
+        try:
+            for node in awake_nodes(backend, self.node):
+                taken += _ask_each(backend, [node], calls.SNAPSHOT, self.tag, self.tables)
+        except ClusterError:
+            for each in taken:
+                table = ".".join(map(identifier, each.table.split(".")))
+                with suppress(ClusterError):
+                    _ask_each(backend, [each.node], calls.CLEAR_SNAPSHOT, self.tag, table)
+            raise
+        return taken
 
 
 class RestoreCommand(TaggedCommand):

@@ -16,6 +16,7 @@ from ringlab.host.host import Host
 from ringlab.model.cells import ALL_ROWS, Partition, Row
 from ringlab.model.reconcile import dead_columns, without_dropped
 from ringlab.model.schema.tables import Table
+from ringlab.model.types.records import UserType
 from ringlab.storage.compaction.merging import Steps, merge_into
 from ringlab.storage.compaction.output import NewSSTables, OutputLayout
 from ringlab.storage.errors import CorruptionError, SnapshotError
@@ -49,6 +50,7 @@ class Snapshot(Struct, frozen=True):
     dropped: dict[str, int]
     sstables: tuple[str, ...] = ()
     size: int = 0
+    field_types: dict[str, list[str]] = {}  # Those of each user-defined type that the table uses.
 
 
 class Snapshots:
@@ -117,6 +119,7 @@ class Snapshots:
                 *(_primary_key(table), _columns(table), dead_columns(table)),
                 sstables=names,
                 size=sum(map(host.disk.size, names)),
+                field_types=_field_types(table),
             )
             # The record is written twice, so that damage to one copy loses nothing.
             await RecordLog(host.disk, snapshot_name(number)).rewrite([msgpack.encode(snapshot)] * 2)
@@ -172,6 +175,15 @@ def _columns(table: Table) -> list[SnapshotColumn]:
     return [SnapshotColumn(each.name, each.cell_name, f"{each.kind} {each.type.name}") for each in columns]
 
 
+def _field_types(table: Table) -> dict[str, list[str]]:
+    found, types = {}, [column.type for column in table.columns.values()]
+    while types:
+        types += (type := types.pop()).parameters
+        if isinstance(type, UserType):
+            found[type.type_name] = [field.name for field in type.parameters]
+    return found
+
+
 def _cell_names(snapshot: Snapshot, table: Table) -> dict[str, str]:
     """Maps the snapshot's cell names to the table's, which can differ after a DROP and a CREATE.
 
@@ -179,6 +191,9 @@ def _cell_names(snapshot: Snapshot, table: Table) -> dict[str, str]:
     """
     if snapshot.primary_key != _primary_key(table):
         raise SnapshotError(snapshot.tag, f"{table.keyspace}.{table.name} now has another primary key")
+    for name, now in _field_types(table).items():
+        if (then := snapshot.field_types.get(name, now)) != now[: len(then)]:
+            raise SnapshotError(snapshot.tag, f"the type {name} now has other fields")
     current = {(each.name, each.definition): each.cell_name for each in _columns(table)}
     names = {}
     for column in snapshot.columns:
