@@ -7,6 +7,7 @@ from tests.support.simulated import held_by, launch, without
 
 HINTS = {"hinted_handoff_enabled": True}
 READ = "SELECT v FROM t WHERE k = 1"
+SCAN = "SELECT v FROM t"
 
 
 def write(cluster, value, consistency="ALL", node="n1"):
@@ -65,7 +66,7 @@ def test_healing_the_disk_or_the_node_restarts_a_node_that_has_stopped_its_servi
         ("die", ["dead"]),
         ("stop_paranoid", ["stopped"]),
         ("stop", ["stopped"]),
-        ("best_effort", ["serving", "stopped"]),
+        ("best_effort", ["serving", "serving"]),
         ("ignore", ["serving", "serving"]),
     ],
 )
@@ -90,6 +91,44 @@ def test_a_hint_that_cannot_be_written_is_a_disk_failure():
         assert "disk_failure_policy is stop" in str(cluster.faults()[1])
 
 
+@pytest.mark.parametrize(
+    ("commit", "disk", "condition"),
+    [("stop", "ignore", "stopped"), ("ignore", "die", "dead"), ("ignore", "ignore", "serving")],
+)
+def test_a_schema_change_that_cannot_be_written_meets_both_policies(commit, disk, condition):
+    with launch(settings={"commit_failure_policy": commit, "disk_failure_policy": disk}) as cluster:
+        cluster.disk("n3", full=True)
+        cluster.execute("ALTER TABLE t ADD x int", node="n1")
+        assert condition_of(cluster, "n3") == condition
+        cluster.heal()
+        assert cluster.settle()
+        cluster.execute("INSERT INTO t (k, c, x) VALUES (1, 1, 1)", consistency="ALL")
+
+
+@pytest.mark.parametrize(("throttle", "arrived"), [("10KiB", range(2, 8)), ("0KiB", [20])])
+def test_hints_trickle_in_unless_the_throttle_is_zero(throttle, arrived):
+    table = "(k int PRIMARY KEY, v blob)"
+    with launch(table=table, settings=HINTS | {"hinted_handoff_throttle": throttle}) as cluster:
+        with without(cluster, "n3"):
+            for k in range(20):
+                cluster.execute("INSERT INTO t (k, v) VALUES (?, ?)", [k, bytes(10 << 10)])
+        cluster.sleep(12)
+        assert len(cluster.execute("SELECT k FROM t", node="n3", consistency="ONE")) in arrived
+        assert cluster.settle()
+        assert len(held_by(cluster, "n3", "SELECT k FROM t")) == 20
+
+
+def test_a_delivery_of_hints_that_fails_goes_on_from_its_page():
+    with launch(table="(k int PRIMARY KEY, v blob)", settings=HINTS) as cluster:
+        with without(cluster, "n3"):
+            for k in range(4):
+                cluster.execute("INSERT INTO t (k, v) VALUES (?, ?)", [k, bytes(300 << 10)], node="n1")
+            cluster.link("n1", "n3", kind="hint", loss=1, skip=3, next=1)
+        with cluster.events() as events:
+            assert cluster.settle()
+        assert sum(event.kind == "stored" for event in events) == 5
+
+
 def test_a_compaction_without_room_stops_nothing():
     with launch() as cluster:
         cluster.disable("autocompaction")
@@ -102,7 +141,7 @@ def test_a_compaction_without_room_stops_nothing():
         assert [node.sstables for node in cluster.status()] == [1, 1, 4]
 
 
-@pytest.mark.parametrize("meet", [lambda c: c.execute(READ, consistency="ALL"), lambda c: c.compact()])
+@pytest.mark.parametrize("meet", [lambda c: c.execute(SCAN, consistency="ALL"), lambda c: c.compact()])
 @pytest.mark.parametrize(
     ("policy", "condition"), [("die", "dead"), ("stop_paranoid", "stopped"), ("stop", "serving")]
 )

@@ -219,7 +219,9 @@ def test_no_corrupt_byte_changes_an_answer():
             rig.host.disk.corrupt(name, offset)
             rig.restart()
             assert rig.rows(table=OTHER) == [(2, 0, 0)]
-            if name.endswith(".db"):
+            if name.endswith(".db") and not rig.stats().sstables:
+                assert rig.rows() == [] and rig.count("corruption") == 1
+            elif name.endswith(".db"):
                 with pytest.raises(CorruptionError):
                     rig.rows()
                 assert rig.run(rig.store.upkeep.scrub([TABLE.id])) == 1 and rig.rows() == []
@@ -227,14 +229,41 @@ def test_no_corrupt_byte_changes_an_answer():
                 assert rig.rows() == [(1, 0, 5)]
 
 
-def test_a_missing_sstable_is_not_taken_for_an_empty_one():
-    rig = Rig()
-    rig.write(insert(1))
-    rig.flush()
-    rig.disk.delete(*rig.files(".db"))
+@pytest.mark.parametrize(
+    ("policy", "damage"),
+    [
+        ("die", lambda disk, name: disk.delete(name)),
+        ("stop", lambda disk, name: disk.truncate(name, 0)),
+        ("best_effort", lambda disk, name: disk.truncate(name, 20)),
+    ],
+)
+def test_a_lost_sstable_is_reported_and_the_table_goes_on_without_it(policy, damage):
+    rig = Rig(disk_failure_policy=policy)
+    for k in (1, 2):
+        rig.write(insert(k))
+        rig.flush()
+    damage(rig.disk, rig.files(".db")[-1])
     rig.restart()
+    rig.write(insert(3))
+    rig.flush()
+    rig.restart()
+    assert rig.rows() == [(1, 0, 0), (3, 0, 0)]
+    assert rig.count("corruption") == 1 and len(rig.files(".db")) == 2
+
+
+@pytest.mark.parametrize(("rows", "is_heard"), [(1, False), (2000, True)])
+def test_no_policy_hears_of_the_first_block_of_a_partition_that_is_read_by_key(rows, is_heard):
+    rig = Rig(disk_failure_policy="stop_paranoid")
+    rig.write(*(insert(1, c) for c in range(rows)))
+    rig.flush()
+    (sstable,) = rig.store._tables[TABLE.id].sstables
+    rig.host.disk.corrupt(sstable.name, sstable.sound_blocks()[-1])
+    with pytest.raises(CorruptionError):
+        rig.rows(key(1))
+    assert bool(rig.store.failures.failure) == is_heard
     with pytest.raises(CorruptionError):
         rig.rows()
+    assert rig.store.failures.failure
 
 
 @pytest.mark.parametrize("lost", [1, 2, 3])

@@ -1,5 +1,6 @@
 """What each compaction strategy merges, drops and keeps. The scenarios hold the small cases to Cassandra."""
 
+import math
 from itertools import combinations
 from random import Random
 from types import SimpleNamespace
@@ -7,15 +8,22 @@ from types import SimpleNamespace
 import pytest
 
 from ringlab.model.schema.compaction_options import CompactionOptions
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import token_of
+from ringlab.storage.compaction.leveled import LeveledCompaction
+from ringlab.storage.compaction.local_ranges import PlaceInRing
+from ringlab.storage.compaction.read_meter import ReadMeter
 from ringlab.storage.compaction.size_tiered import full_bucket
-from tests.support.storage import NOW, TABLE, Rig, delete, insert, with_options
+from ringlab.storage.files.manifest import SSTableState
+from ringlab.storage.sstable import SSTable
+from tests.support.storage import NOW, TABLE, Rig, delete, insert, key, with_options
 
 HOUR_US = 3600 * 10**6
 
 
 def compacting(strategy, settings=None, gc_grace_seconds=0, **options):
     compaction = {"class": f"{strategy}CompactionStrategy"} | {
-        key: str(each) for key, each in options.items()
+        name: str(each) for name, each in options.items()
     }
     return Rig(with_options(compaction=compaction, gc_grace_seconds=gc_grace_seconds), **settings or {})
 
@@ -42,14 +50,55 @@ def overlaps(rig):
         ([1, 2, 9], []),
         ([1, 2, 5, 9, 500], [1, 2, 5, 9]),
         ([1, 100, 110, 120, 130, 900], [100, 110, 120, 130]),
+        ([1, 2, 5, 9, 100, 110, 120, 130], [100, 110, 120, 130]),
         ([20, 40, 80, 160], []),
         ([100] * 7, [100] * 5),
     ],
 )
 def test_size_tiers(sizes, chosen):
-    sstables = [SimpleNamespace(size=size) for size in reversed(sizes)]
+    sstables = [SimpleNamespace(size=size, partition_count=1, read_meter=None) for size in reversed(sizes)]
     options = CompactionOptions(max_threshold=5, min_sstable_size=10)
     assert [sstable.size for sstable in full_bucket(sstables, options)] == chosen
+
+
+@pytest.mark.parametrize("is_scan", [False, True])
+def test_a_bucket_with_too_many_sstables_merges_those_that_are_read(is_scan):
+    rig = compacting("SizeTiered", enabled=False, min_threshold=3, max_threshold=3)
+    for k in range(4):
+        flushed(rig, insert(k, w=bytes(k)))
+    for k in (1, 2, 3):
+        token = token_of(key(k))
+        rig.read(TokenRange(token - 1, token) if is_scan else key(k))
+    rig.wait(6)
+    rig.store.upkeep.set_autocompaction([TABLE.id], True)
+    rig.wait()
+    assert [each.generation for each in rig.store.upkeep.sstables(TABLE.id)] == [1, 5]
+
+
+def test_a_read_rate_begins_at_its_first_tick_and_fades_over_two_hours():
+    now = 0
+    meter = ReadMeter(lambda: now)
+    for _ in range(10):
+        meter.mark()
+    assert meter.rate() == 0
+    now = 5
+    assert meter.rate() == 2
+    now += 7200
+    assert meter.rate() == pytest.approx(2 / math.e)
+
+
+def test_the_highest_level_is_pulled_down_after_25_pushes_into_others():
+    def at(level, first, last, size):
+        sstable = SSTable(None, "", None, SSTableState(level))
+        sstable.first_key, sstable.last_key, sstable.size = first, last, size
+        return sstable
+
+    strategy = LeveledCompaction(CompactionOptions(sstable_size_in_mb=1, fanout_size=2), 0)
+    sstables = pushed, _, spanned = [at(1, b"b", b"y", 3 << 20), at(3, b"a", b"c", 1), at(3, b"d", b"e", 1)]
+    tasks = [strategy.next_task(sstables, SimpleNamespace(place=PlaceInRing())) for _ in range(26)]
+    assert [task.inputs for task in tasks] == [[pushed]] * 25 + [[pushed, spanned]]
+    assert (tasks[-1].layout.level, tasks[-1].only_moves) == (2, False)
+    assert strategy.next_task(sstables, SimpleNamespace(place=PlaceInRing(is_joining=lambda: True))) is None
 
 
 def test_windows_are_merged_apart_until_a_major_compaction():

@@ -41,7 +41,7 @@ _CASSANDRA_ONLY = """
     commitlog_compression commitlog_directory commitlog_sync_group_window commitlog_total_space
     compaction_throughput concurrent_compactors concurrent_counter_writes concurrent_reads concurrent_writes
     counter_cache_size data_file_directories
-    hinted_handoff_throttle hints_directory
+    hints_directory
     incremental_backups internode_compression key_cache_size materialized_views_enabled
     max_hints_delivery_threads max_hints_file_size max_mutation_size memtable_allocation_type
     memtable_cleanup_threshold memtable_flush_writers memtable_offheap_space

@@ -84,6 +84,10 @@ class Settings:
     """Keep no hints for the nodes of these datacenters."""
     max_hint_window: Annotated[Seconds, Between("0ms", "3650d")] = 3 * 3600.0
     """Stop keeping hints for a node that has been down this long."""
+    hinted_handoff_throttle: Annotated[Bytes, Between("0KiB", "2047MiB")] = 1024 * KIB
+    """The hints that are replayed to one node each second, divided by the number of other nodes. Zero is no
+    limit.
+    """
     hints_flush_period: Seconds = 10.0
     """How long a hint may wait in memory, under `commitlog_sync: periodic`."""
 

@@ -5,6 +5,8 @@ from functools import partial
 from operator import attrgetter
 
 from ringlab.host.host import Host
+from ringlab.model.schema.tables import Table
+from ringlab.model.topology.membership import Status
 from ringlab.node.admin import Admin
 from ringlab.node.config import NodeConfig
 from ringlab.node.coordinator import Coordinator
@@ -35,7 +37,9 @@ from ringlab.node.writes.dispatch import WriteCoordinator
 from ringlab.node.writes.paxos_acceptor import Acceptor
 from ringlab.node.writes.paxos_state import with_paxos_tables
 from ringlab.node.writes.truncation import on_truncate
+from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.messenger import Messenger, Verb
+from ringlab.storage.compaction.local_ranges import PlaceInRing
 from ringlab.storage.store import Store
 
 
@@ -53,7 +57,7 @@ class Node:
             host=host,
             config=config,
             schema=schema,
-            store=Store(host, config.settings),
+            store=Store(host, config.settings, _place_in_ring(schema, topology)),
             topology=topology,
             messenger=messenger,
             gossiper=gossiper,
@@ -194,6 +198,7 @@ class Node:
         services.gossiper.observers.append(services.replica_plans.forget)
         services.snitch.observers.append(services.replica_plans.forget_read_plans)
         services.gossiper.observers.append(self.ring_sync.watch_outsiders)
+        services.schema.on_write_failure = services.store.failures.schema_write_failed
         services.gossiper.on_other_ring = self.ring_sync.on_gossip
         services.host.tracer = self.tracer.on_event
 
@@ -220,3 +225,11 @@ class Node:
         except OSError as error:
             services.host.log.error("Stopping with writes that are not on disk: %s", error)
         await services.host.transport.close()
+
+
+def _place_in_ring(schema: LocalSchema, topology: TokenMetadata) -> PlaceInRing:
+    def replicated(table: Table) -> list[TokenRange]:
+        keyspace = schema.current.keyspaces.get(table.keyspace)
+        return topology.final_ranges(keyspace.strategy) if keyspace and keyspace.strategy else []
+
+    return PlaceInRing(replicated, lambda: topology.membership.status(topology.local.name) == Status.JOINING)

@@ -8,10 +8,11 @@ class StorageError(Exception):
 class CorruptionError(StorageError):
     """Stored bytes fail their checksum."""
 
-    def __init__(self, file: str, offset: int, remedy: str) -> None:
+    def __init__(self, file: str, offset: int, remedy: str, escapes_policy: bool = False) -> None:
         super().__init__(f"{file} is corrupt at byte {offset}: {remedy}")
         self.file = file
         self.offset = offset
+        self.escapes_policy = escapes_policy  # If so, `disk_failure_policy` does not act on it.
 
 
 class FormatError(StorageError):

@@ -9,6 +9,8 @@ from ringlab.host.host import Host
 from ringlab.model.settings import Settings
 from ringlab.storage.errors import CorruptionError, StorageError
 
+_GOING_ON = ("best_effort", "ignore")
+
 
 class FailurePolicies:
     """Hears of each error of the disk, and decides whether the node goes on, stops its services or dies."""
@@ -17,7 +19,6 @@ class FailurePolicies:
         self._host = host
         self._disk_policy = settings.disk_failure_policy
         self._commit_policy = settings.commit_failure_policy
-        self._is_unwritable = False
         self._tolerating = 0
         self.failure = ""  # What the first policy to act has done. Only a restart clears it.
         # This is called after a policy has acted, with whether gossip and the client port must stop.
@@ -33,12 +34,17 @@ class FailurePolicies:
         return False
 
     def write_failed(self, error: OSError) -> None:
-        """An SSTable or a hint could not be written."""
-        if self._disk_policy == "best_effort" and not self._is_unwritable:
-            # The first error only retires the directory. A node has just one, so the next finds none left.
-            self._is_unwritable = True
-        elif self._disk_policy != "ignore":
+        """An SSTable or a hint could not be written.
+
+        Under `best_effort` Cassandra retires the table's own directory, which later flushes use all the same.
+        """
+        if self._disk_policy not in _GOING_ON:
             self._act("disk_failure_policy", self._disk_policy, error)
+
+    def schema_write_failed(self, error: OSError) -> None:
+        """Cassandra logs a change of schema like any write, and flushes it at once. So both policies act."""
+        self.commit_failed(error)
+        self.write_failed(error)
 
     def compaction_failed(self, error: OSError) -> None:
         """Cassandra does not begin a compaction for which there is no room, so that is no disk failure."""
@@ -47,7 +53,7 @@ class FailurePolicies:
 
     def met_corruption(self, error: CorruptionError) -> None:
         """A read, a compaction or a stream met a damaged block. Under `stop`, only that request fails."""
-        if self._disk_policy in ("stop_paranoid", "die") and not self._tolerating:
+        if self._disk_policy in ("stop_paranoid", "die") and not (self._tolerating or error.escapes_policy):
             self._act("disk_failure_policy", self._disk_policy, error)
 
     @contextmanager
@@ -61,7 +67,7 @@ class FailurePolicies:
 
     def cannot_open(self, sstable: str) -> None:
         """An SSTable is unreadable at start-up. Raises StorageError, unless the node may go on without it."""
-        if self._disk_policy not in ("best_effort", "ignore"):
+        if self._disk_policy not in _GOING_ON:
             raise StorageError(
                 f"{sstable} is corrupt, and disk_failure_policy is {self._disk_policy}: "
                 "delete that file, start the node, and repair it"

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ringlab.host.disk import Disk
 from ringlab.model.cells import AFTER, Partition, Row, Slice
 from ringlab.model.reconcile import clip
+from ringlab.storage.compaction.read_meter import ReadMeter
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.blocks import HASH_SIZE, Block, BlockIndex, BlockRun, decode_block, unseal
 from ringlab.storage.files.header import HEADER_SIZE, is_sound
@@ -58,6 +59,8 @@ class SSTable:
         self.state = state
         self._on_damage = on_damage
         self.damaged_at: list[int] = []  # The offsets of the damage that has been found so far.
+        self._known_to_policy: set[int] = set()
+        self.read_meter: ReadMeter | None = None  # It gets one when it becomes part of a table.
         self.size = self.partition_count = 0
         self.min_timestamp, self.max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
         self.has_static = False
@@ -110,7 +113,9 @@ class SSTable:
         return self.first_key <= decorated_key <= self.last_key and self._readable.may_hold(decorated_key)
 
     def get(self, decorated_key: bytes) -> PartitionVersion | None:
-        value = self._partitions.get(decorated_key)
+        value = self._partitions.get(decorated_key, self._read_first_block)
+        if value is not None and self.read_meter:
+            self.read_meter.mark()
         return _WidePartition(self, self._partitions, decorated_key) if value == b"" else value
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:
@@ -184,16 +189,28 @@ class SSTable:
     def _read_block(self, offset: int, size: int) -> Block:
         return decode_block(self._read_sealed(offset, size))
 
-    def _read_sealed(self, offset: int, size: int) -> memoryview:
+    def _read_first_block(self, offset: int, size: int) -> Block:
+        """Reads the block in which a partition begins, for a read by key.
+
+        If it is corrupt, Cassandra 5.0.9 fails while it handles the error, and so no policy hears of it.
+        """
+        return decode_block(self._read_sealed(offset, size, escapes_policy=True))
+
+    def _read_sealed(self, offset: int, size: int, escapes_policy: bool = False) -> memoryview:
         data = unseal(self._disk.read(self.name, offset, size))
         if data is None:
-            raise self._damage(offset)
+            raise self._damage(offset, escapes_policy)
         return data
 
-    def _damage(self, offset: int) -> CorruptionError:
-        error = CorruptionError(self.name, offset, _REMEDY)
-        if offset not in self.damaged_at:
+    def _damage(self, offset: int, escapes_policy: bool = False) -> CorruptionError:
+        """Damage is reported when it is found, and again when it first counts for the policy."""
+        error = CorruptionError(self.name, offset, _REMEDY, escapes_policy)
+        is_new = offset not in self.damaged_at
+        if is_new:
             self.damaged_at.append(offset)
+        if is_new or not (escapes_policy or offset in self._known_to_policy):
+            if not escapes_policy:
+                self._known_to_policy.add(offset)
             self._on_damage(error)
         return error
 

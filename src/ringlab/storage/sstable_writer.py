@@ -47,7 +47,7 @@ class SSTableWriter:
 
     def add(self, decorated_key: bytes, chunk: Partition) -> None:
         if decorated_key != self._decorated_key:
-            self._end_partition()
+            self.end_partition()
             self._decorated_key = decorated_key
         if self._cutter is None:
             self._cutter = ChunkCutter(CHUNK_BYTES)
@@ -59,7 +59,7 @@ class SSTableWriter:
         if self._dropped or partition.is_empty():
             self.add(decorated_key, partition)
             return
-        self._end_partition()
+        self.end_partition()
         self._decorated_key = decorated_key
         encoded = encoded if has_live_header(encoded) else encode_chunk(partition)
         self._partitions.add(decorated_key, encoded)
@@ -71,7 +71,7 @@ class SSTableWriter:
         if self._is_finished:
             return
         self._is_finished = True
-        self._end_partition()
+        self.end_partition()
         self._end_index_runs()
         if not self.partition_count:
             return
@@ -87,7 +87,7 @@ class SSTableWriter:
         self._write(self._write(seal(summary)).to_bytes(FOOTER_SIZE))
         self._drain()
 
-    def _end_partition(self) -> None:
+    def end_partition(self) -> None:
         if self._cutter:
             for bounds, chunk in self._cutter.finish():
                 self._add_chunk(bounds, chunk)

@@ -6,7 +6,7 @@ A new SSTable is written under a temporary name, synced and renamed. It is in us
 import asyncio
 import errno
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
@@ -18,10 +18,14 @@ from ringlab.model.cells import Partition
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.tables import Table
 from ringlab.model.settings import Settings
+from ringlab.ring.ranges import TokenRange
 from ringlab.storage.compaction.expiry import TableView
+from ringlab.storage.compaction.local_ranges import PlaceInRing
 from ringlab.storage.compaction.manager import CompactionManager
 from ringlab.storage.compaction.merging import merge_into
 from ringlab.storage.compaction.output import NewSSTables, total_size
+from ringlab.storage.compaction.read_meter import ReadMeter
+from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.manifest import ManifestFile, SSTableState, TableManifest
 from ringlab.storage.files.names import generation_of, sstable_name
 from ringlab.storage.files.record_log import OnDamage, discard
@@ -32,6 +36,7 @@ from ringlab.storage.sstable import UNKNOWN_STATISTICS, SSTable
 
 _ROWS_PER_TURN = 500  # A flush or a compaction lets other work run after this many rows.
 _DEFAULT_STATE = SSTableState()
+_MISSING = "it is missing or empty, so this node lacks its data until `ringlab repair`"
 
 
 class Abandoned(Exception):
@@ -50,8 +55,11 @@ class _Frozen:
 class TableStore:
     """One table's data on this node: its live memtable, those being flushed, and its SSTables."""
 
-    def __init__(self, host: Host, settings: Settings, table: Table, on_damage: OnDamage) -> None:
+    def __init__(
+        self, host: Host, settings: Settings, table: Table, on_damage: OnDamage, place: PlaceInRing
+    ) -> None:
         self.host = host
+        self._place = place
         self._settings = settings
         self._on_damage = on_damage
         self.table = table
@@ -75,14 +83,25 @@ class TableStore:
         self._flush_bytes = 0
         self.compaction = CompactionManager(table, settings, host.clock.now_us())
 
-    def open(self, files: list[str]) -> None:
-        """Opens the SSTables that the manifest names, and deletes the table's other files."""
+    def open(self, files: list[str], cannot_open: Callable[[str], None]) -> None:
+        """Opens the SSTables that the manifest names, and deletes the table's other files.
+
+        As in Cassandra, the table goes on without an SSTable that is missing or empty. It does the same for
+        one that is unreadable, unless `cannot_open` raises.
+        """
         disk = self.host.disk
         self.manifest = self._manifest_file.load(files, self._on_damage)
-        self.sstables = [
-            SSTable.open(disk, name, self._on_damage, self.manifest.states.get(name, _DEFAULT_STATE))
-            for name in self.manifest.sstables
-        ]
+        for name in self.manifest.sstables:
+            if name not in files or not disk.size(name):
+                self._on_damage(CorruptionError(name, 0, _MISSING))
+                continue
+            sstable = SSTable.open(
+                disk, name, self._on_damage, self.manifest.states.get(name, _DEFAULT_STATE)
+            )
+            if sstable.damaged_at:
+                cannot_open(name)
+            else:
+                self.sstables.append(sstable)
         self._generation = max(map(generation_of, self.manifest.sstables), default=0)
         self._list_sources()
         for name in files:
@@ -185,7 +204,15 @@ class TableStore:
             self.table.options.gc_grace_seconds,
             self.compaction.options.only_purge_repaired_tombstones,
             self._flush_bytes,
+            self.table,
+            self._place,
         )
+
+    def count_scan(self, span: TokenRange) -> None:
+        """A read of a range counts for each SSTable that it spans. `SSTable.get` counts reads by key."""
+        for sstable in self.sstables:
+            if sstable.read_meter and span.left < sstable.last_token and sstable.first_token <= span.right:
+                sstable.read_meter.mark()
 
     def gc_grace_of(self, command: ReadCommand) -> int:
         """Under `only_purge_repaired_tombstones`, a read keeps each tombstone that may be unrepaired."""
@@ -310,6 +337,8 @@ class TableStore:
 
     def _list_sources(self) -> None:
         self.sources = [*self.memtables, *self.sstables]
+        for sstable in self.sstables:
+            sstable.read_meter = sstable.read_meter or ReadMeter(self.host.clock.monotonic)
 
     def _delete(self, sstables: Sequence[SSTable]) -> None:
         for sstable in sstables:

@@ -3,11 +3,9 @@
 import pytest
 
 from ringlab import ClusterError, ConnectionLost
-from ringlab.model.errors import ReadFailure, Unavailable
+from ringlab.model.errors import ReadFailure, Unavailable, WriteTimeout
 from tests.oracles.scenarios.worlds import assert_error, error_of
 
-# If the first block of a partition is corrupt, Cassandra 5.0.9's read of that partition fails with a
-# NullPointerException, which no failure policy hears of. A scan reports the corruption.
 SCAN = "SELECT v FROM ks.t"
 PERIODIC = {
     "commitlog_sync": "periodic",
@@ -53,9 +51,14 @@ def test_by_default_a_corrupt_block_fails_its_reads_and_the_node_stays_up(launch
 
 @pytest.mark.parametrize("policy", ["stop_paranoid", "die"])
 def test_a_corrupt_block_takes_a_paranoid_node_out_of_service(launch, policy):
+    """No policy hears of a read of one partition whose first block is corrupt. A scan reports it."""
     cluster = launch(disk_failure_policy=policy, read_request_timeout="1s")
     cluster.write("plum", "ALL")
     cluster.disk("n3", corrupt="ks.t")
+    assert_error(error_of(cluster.held_by, "n3"), ReadFailure, "ONE", received=0, failures=1)
+    cluster.sleep(1)
+    cluster.write("fig", "ALL", k=3, via="n3")
+
     with cluster.unrecorded():  # The node may end before or after it has answered.
         assert error_of(cluster.cql, SCAN, "ALL")
 
@@ -81,15 +84,49 @@ def test_a_flush_to_a_full_disk_stops_the_nodes_services(launch):
 
 
 def test_writes_to_a_full_disk_stop_the_nodes_services_and_nothing_older_is_lost(launch):
-    cluster = launch(disk_failure_policy="ignore")
+    """The write is too large for the space that Cassandra's log already has, and leaves a torn record.
+
+    Cassandra forgives that only in its last segment. So the write must not begin another: there is just one,
+    and the segment's size gives the scenario a new cluster, whose log is nearly empty.
+    """
+    cluster = launch(disk_failure_policy="ignore", commitlog_segment_size="32MiB")
     cluster.write("plum", "ALL")
     cluster.disk("n3", full=True)
+    with cluster.unrecorded():
+        cluster.write("x" * 3_000_000, "QUORUM", k=2)
 
-    # Cassandra fails only once it has used up the space that its commit log already has.
-    cluster.until(lambda: cluster.write("x" * 1_000_000, "QUORUM", k=2) or "n3" not in cluster.sees_up("n1"))
     assert has_stopped_its_services(cluster, "n3")
     cluster.heal()
     assert cluster.held_by("n3") == "plum"
+
+
+@pytest.mark.parametrize(
+    ("damage", "policy"), [("delete_sstable", "stop"), ("make_sstable_unreadable", "ignore")]
+)
+def test_a_node_starts_without_a_lost_sstable_and_serves_what_it_hid(launch, damage, policy):
+    cluster = launch(disk_failure_policy=policy)
+    for value in ("plum", "pear"):
+        cluster.write(value, "ALL")
+        cluster.flush()
+    with cluster.without("n3"):
+        getattr(cluster, damage)("n3")
+
+    assert cluster.held_by("n3") == "plum"
+    cluster.repair("ks", node="n3")
+    assert cluster.held_by("n3") == "pear"
+
+
+def test_under_periodic_sync_a_stalled_disk_blocks_writers_after_a_period_and_a_half(launch):
+    cluster = launch(**PERIODIC)
+    cluster.disable("handoff", "all")
+    fault = cluster.stall_commit_log("n3")
+    cluster.write("plum", "ALL")
+    cluster.sleep(16)
+
+    assert_error(error_of(cluster.write, "pear", "ALL"), WriteTimeout, "ALL", received=2, block_for=3)
+    assert cluster.held_by("n3") == "plum"
+    cluster.heal(fault)
+    cluster.until(lambda: cluster.held_by("n3") == "pear")
 
 
 def test_under_periodic_sync_a_kill_keeps_older_writes_but_loses_buffered_hints(launch):

@@ -15,6 +15,28 @@ def test_a_hint_brings_a_replica_the_write_that_it_missed(launch):
     assert cluster.held_by("n3") == "plum"
 
 
+def test_hints_are_replayed_at_the_throttle_divided_by_the_number_of_other_nodes(launch):
+    """The first hint goes at once. At 5 KiB a second, the next follows after 20 s."""
+    cluster = launch(hinted_handoff_enabled=True, hinted_handoff_throttle="10KiB")
+    cluster.disable("gossip", "n3")
+    cluster.until(lambda: "n3" not in cluster.sees_up("n1"))
+    with cluster.unrecorded():
+        for k in (1, 2):
+            cluster.write("x" * 100 * 1024, "QUORUM", k=k)
+    cluster.sleep(1)
+    cluster.enable("gossip", "n3")
+
+    def arrived():
+        return len(cluster.cql("SELECT k FROM ks.t WHERE k IN (1, 2)", via="n3"))
+
+    cluster.until(arrived)
+    cluster.sleep(12)
+    with cluster.unrecorded():
+        assert arrived() == 1
+    assert cluster.settle()
+    assert arrived() == 2
+
+
 def test_without_hints_a_missed_write_stays_missed(launch):
     cluster = launch(hinted_handoff_enabled=False)
     with cluster.missed_by("n3"):

@@ -49,6 +49,11 @@ def short_hint_window(random):
 
 
 @setting
+def slow_hint_replay(random):
+    return {"settings": {"hinted_handoff_throttle": random.choice(("16KiB", "64KiB"))}}
+
+
+@setting
 def periodic_commit_log(random):
     return {"settings": {"commitlog_sync": "periodic", "commitlog_sync_period": random.choice(("1s", "10s"))}}
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from ringlab.host.host import Host
@@ -12,7 +13,8 @@ from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.names import HINT_FILE
 from ringlab.storage.files.record_log import RecordLog
 
-_FILE_BYTES = 4 << 20  # A new file starts at this size. A delivery that fails starts its file again.
+_FILE_BYTES = 4 << 20  # A new file starts at this size.
+_PAGE_BYTES = 512 << 10  # A delivery that fails starts its page again.
 
 
 class Newest(NamedTuple):
@@ -39,6 +41,8 @@ class HintFile:
     oldest_us: int = 1 << 63
     count: int = 0
     synced: int = 0  # How many of the hints are durable.
+    passed: int = 0  # How many are in the pages that have been delivered. A restart forgets this.
+    delivered: int = 0  # How many of those were still worth sending.
     room: int = 0  # The bytes that may still be added. This becomes zero when delivery begins.
     tables: dict[bytes, Newest] = field(default_factory=dict)
 
@@ -89,6 +93,17 @@ class Backlog:
             return  # The file was delivered and discarded meanwhile.
         except CorruptionError as error:
             self._host.log.error("Hints are lost, and only repair will make up for them: %s", error)
+
+    def pages(self, file: HintFile) -> Iterator[list[Hint]]:
+        """Yields the pages that have yet to be delivered."""
+        page, size = [], 0
+        for hint in islice(self.read(file), file.passed, None):
+            page.append(hint)
+            size += len(hint.mutation)
+            if size >= _PAGE_BYTES:
+                yield page
+                page, size = [], 0
+        yield page
 
     async def prune(self, file: HintFile, is_wanted: IsWanted) -> list[Hint]:
         """Removes the unwanted hints from a file, and returns them. Raises OSError.

@@ -5,7 +5,7 @@ hint's life, and the replica applies it in `Hints.on_hint`.
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
@@ -18,7 +18,8 @@ from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.topology.membership import GONE, Membership, Status
-from ringlab.node.hints.files import Backlog, HintFile, Newest
+from ringlab.node.hints.files import Backlog, Newest
+from ringlab.node.hints.throttle import Throttle
 from ringlab.node.replica import acknowledge
 from ringlab.node.services import Services
 from ringlab.ring.token import token_of
@@ -29,6 +30,8 @@ _DELIVERY_INTERVAL_S = 10.0  # Hints are also synced to the disk this often.
 _BUSY_POLL_S = 0.01
 _MOST_BUFFERED = 100_000  # So many hints for one node are written out without waiting for the flush period.
 _IN_FLIGHT = 128  # This many hints are sent at once, and all must be acknowledged before the next ones go.
+_LEAST_PAUSE_S = 0.01  # A throttled delivery sends in bursts, and does not wait after each hint.
+_LONGEST_PAUSE_S = 1.0  # While it waits, it looks this often whether it should give up.
 
 
 class _NotDelivered(Exception):
@@ -49,6 +52,7 @@ class Hints:
         self._backlogs: dict[str, Backlog] = {}
         self._successor: str | None = None  # The node that takes over the hints when this one leaves.
         self._just_dropped: set[bytes] = set()  # The ids of tables that were dropped a moment ago.
+        self._drops = 0  # How many changes of schema have dropped a table.
 
     def open(self) -> None:
         """Reads the stored hints from the disk."""
@@ -99,18 +103,30 @@ class Hints:
                     )
                     backlog.discard(file)
             await backlog.sync()
-            with suppress(_NotDelivered):  # Hints are idempotent, so the next attempt resends the whole file.
+            # Every other node may have hints for the target too, so each takes its share of the rate.
+            others = max(len(self._services.topology.ring.members) - 1, 1)
+            throttle = Throttle(self._host, self._services.config.settings.hinted_handoff_throttle / others)
+            drops = self._drops
+
+            def may_go_on() -> bool:
+                """A DROP interrupts a slow delivery, so that its table's hints are deleted in time."""
+                return self._is_ready(target) and self._drops == drops
+
+            with suppress(_NotDelivered):  # Hints are idempotent, so the next attempt resends the whole page.
                 for file in list(backlog.files):
                     if not (deliver and self._is_ready(target)):
                         break
-                    count = await self._send(target, self._deliverable(backlog, file))
+                    for page in backlog.pages(file):
+                        hints = self._deliverable(backlog, page)
+                        file.delivered += await self._send(target, hints, throttle, may_go_on)
+                        file.passed += len(page)
                     # Some hints may have moved to the backlogs of new replicas. Cassandra leaves those
                     # in its buffer.
                     for other in list(self._backlogs.values()):
                         await other.sync()
                     backlog.discard(file)
-                    self._host.log.info("Delivered %d of %d hints to %s", count, file.count, target)
-                    self._host.emit(HintsDelivered(target, count, stored=file.count))
+                    self._host.log.info("Delivered %d of %d hints to %s", file.delivered, file.count, target)
+                    self._host.emit(HintsDelivered(target, file.delivered, stored=file.count))
             for file in list(backlog.files):
                 for hint in await backlog.prune(file, self._is_wanted):
                     self._host.emit(HintExpired(target, hint.trace))
@@ -149,11 +165,12 @@ class Hints:
         self._successor = successor = nearest[0] if nearest else None
         self._flush_or_lose()
         for backlog in list(self._backlogs.values()):
+            throttle = Throttle(self._host, self._services.config.settings.hinted_handoff_throttle)
             for file in list(backlog.files):
                 try:
                     if successor is None:
                         raise _NotDelivered
-                    await self._send(successor, backlog.read(file))
+                    await self._send(successor, backlog.read(file), throttle)
                 except _NotDelivered:
                     message = f"{self._host.name} cannot hand over its hints for {backlog.target}"
                     raise ServerError(message) from None
@@ -209,6 +226,7 @@ class Hints:
         if dropped := before.user_tables.keys() - after.user_tables.keys():
             # Writes that are under way may store further hints until they time out.
             self._just_dropped.update(dropped)
+            self._drops += 1
             timeout = self._services.config.settings.counter_write_request_timeout
             timeout = max(timeout, self._services.config.settings.write_request_timeout)
             self._host.call_later(timeout, partial(self._just_dropped.difference_update, dropped))
@@ -245,13 +263,13 @@ class Hints:
         is_reachable = peer.up and not self._host.transport.is_refusing(target)
         return is_reachable and peer.state.schema_version == gossiper.local.schema_version
 
-    def _deliverable(self, backlog: Backlog, file: HintFile) -> Iterator[Hint]:
+    def _deliverable(self, backlog: Backlog, page: list[Hint]) -> Iterator[Hint]:
         """Yields the hints that are still worth sending to the backlog's target.
 
         If the target is losing a hint's key, or has lost it, the hint is stored for the key's new replicas.
         """
         services = self._services
-        for hint in backlog.read(file):
+        for hint in page:
             try:
                 mutation = decode_update(hint.mutation)
             except DecodeError as cause:
@@ -272,18 +290,29 @@ class Hints:
                 hint.target = backlog.target
                 yield hint
 
-    async def _send(self, peer: str, hints: Iterator[Hint]) -> int:
-        """Sends the hints a page at a time, and returns how many there were. Raises _NotDelivered."""
+    async def _send(
+        self,
+        peer: str,
+        hints: Iterator[Hint],
+        throttle: Throttle,
+        may_go_on: Callable[[], bool] = lambda: True,
+    ) -> int:
+        """Sends the hints a few at a time, and returns how many there were. Raises _NotDelivered."""
         replies: asyncio.Queue[Envelope] = asyncio.Queue()
         messenger, timeout = self._services.messenger, self._services.config.settings.write_request_timeout
         count = 0
-        while page := list(islice(hints, _IN_FLIGHT)):
-            for hint in page:
+        while some := list(islice(hints, _IN_FLIGHT)):
+            for hint in some:
+                while (wait_s := throttle.wait_s()) > _LEAST_PAUSE_S:
+                    await self._host.sleep(min(wait_s, _LONGEST_PAUSE_S))
+                    if not may_go_on():
+                        raise _NotDelivered
+                throttle.spend(len(hint.mutation))
                 envelope = Envelope(hint=hint, trace=hint.trace)
                 messenger.request([peer], envelope, timeout, lambda _, reply: replies.put_nowait(reply))
-            if any([failed(await replies.get()) for _ in page]):
+            if any([failed(await replies.get()) for _ in some]):
                 raise _NotDelivered
-            count += len(page)
+            count += len(some)
         return count
 
     def on_hint(self, request: Request) -> None:

@@ -69,6 +69,13 @@ class TokenMetadata:
         """Returns the replicas that the token will have once the changes under way are complete."""
         return _placement(self._final_ring, strategy).replicas(token)
 
+    def final_ranges(self, strategy: Strategy) -> list[TokenRange]:
+        """Returns the ranges that this node will replicate once the changes under way are complete."""
+        if not self._final_ring.members:
+            return []
+        spans = _placement(self._final_ring, strategy).split(WHOLE_RING)
+        return [span for span, replicas in spans if self.local.name in replicas]
+
     def moves(
         self, strategy: Strategy, after: Ring
     ) -> Iterator[tuple[TokenRange, ReplicaNames, ReplicaNames]]:

@@ -29,6 +29,7 @@ class LocalSchema:
         self.catalog.deterministic_table_ids = deterministic_table_ids
         self.current = self.catalog.schema
         self.observers: list[Callable[[Schema, Schema], None]] = []  # Each gets the old and new schema.
+        self.on_write_failure: Callable[[OSError], None] = lambda _: None
 
     def open(self) -> None:
         """Reads the schema from the disk."""
@@ -67,9 +68,10 @@ class LocalSchema:
             self._log.append(*[msgpack.encode(news)] * 2)
             self._logged += len(news)
             await self._log.sync()
-        except OSError:
+        except OSError as error:
             # The entries may turn up after a restart, so later changes must not use their keys.
             self.catalog.author = self._new_author()
+            self.on_write_failure(error)
             raise
 
     def _new_author(self) -> str:

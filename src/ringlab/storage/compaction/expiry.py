@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ringlab.model.cells import Partition
 from ringlab.model.reconcile import purge
+from ringlab.model.schema.tables import Table
+from ringlab.storage.compaction.local_ranges import LocalRanges, PlaceInRing
 from ringlab.storage.merge import NO_TIMESTAMP, SortedTable
 from ringlab.storage.row_encoding import all_live_bytes
 from ringlab.storage.sstable import SSTable
@@ -43,6 +46,12 @@ class TableView:
     gc_grace: int
     only_purge_repaired: bool
     flush_bytes: int  # The size of the last flush, or zero.
+    table: Table
+    place: PlaceInRing
+
+    @cached_property
+    def local_ranges(self) -> LocalRanges:
+        return LocalRanges(self.place.replicated(self.table))
 
     @property
     def gc_before(self) -> int:

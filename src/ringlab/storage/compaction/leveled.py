@@ -5,7 +5,8 @@ Flushes land in level 0, where SSTables are merged as soon as there are two. Onc
 into the next. So a read needs at most one SSTable of each level above 0.
 
 A tombstone meets old data only when it has been pushed to that data's level. In a table that gets few writes,
-that may never happen.
+that may never happen. In a busy one, the highest level may be *starved*: nothing is pushed into it any more,
+so its SSTables are pulled down into the compactions of lower levels.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,7 @@ from ringlab.storage.sstable import SSTable
 
 _LEVELS = 9
 _CROWDED = 32  # With more SSTables than this, level 0 is size-tiered before any other level is served.
+_STARVED_AFTER = 25  # The highest level is starved once more pushes than this have gone to other levels.
 
 
 class LeveledCompaction(CompactionStrategy):
@@ -29,18 +31,22 @@ class LeveledCompaction(CompactionStrategy):
         super().__init__(options, now_us)
         self._sstable_bytes = options.sstable_size_in_mb << 20
         self._last_pushed = [b""] * _LEVELS  # A level's SSTables are pushed in turn, around the ring.
+        self._pushes_since = [0] * _LEVELS  # For each level, the pushes since the last one into it.
 
     def next_task(self, sstables: Sequence[SSTable], view: TableView) -> CompactionTask | None:
         levels: list[list[SSTable]] = [[] for _ in range(_LEVELS)]
         for sstable in sorted(sstables, key=attrgetter("first_key")):
             levels[sstable.state.level].append(sstable)
+        if view.place.is_joining():  # Streams fill the levels, so a joining node only tidies level 0.
+            bucket = full_bucket(levels[0], self.options)
+            return CompactionTask(bucket) if bucket else None
         crowd = full_bucket(levels[0], self.options) if len(levels[0]) > _CROWDED else []
         for number in reversed(range(1, _LEVELS - 1)):
             if total_size(levels[number]) > 1.001 * _capacity(number, self.options):
                 return CompactionTask(crowd) if crowd else self._push(number, levels)
         return self._merge_level_0(levels) or self._drop_tombstones(levels, view)
 
-    def major_tasks(self, sstables: Sequence[SSTable]) -> list[CompactionTask]:
+    def major_tasks(self, sstables: Sequence[SSTable], view: TableView) -> list[CompactionTask]:
         """`compact` merges everything, and fills the levels with the result from level 1 on."""
         return [CompactionTask(sstables, _FillingLevels(self.options, sstables))]
 
@@ -57,10 +63,22 @@ class LeveledCompaction(CompactionStrategy):
         """Merges the level's next SSTable with those that it overlaps in the level above."""
         following = (each for each in levels[number] if each.first_key > self._last_pushed[number])
         pushed = next(following, levels[number][0])
-        self._last_pushed[number] = pushed.first_key
         inputs = [pushed, *overlapping([pushed], levels[number + 1])]
+        self._last_pushed[number] = max(each.last_key for each in inputs)
+        self._pushes_since = [count + 1 for count in self._pushes_since]
+        self._pushes_since[number + 1] = 0
+        inputs += self._starved_within(inputs, levels)
         only_moves = self.options.single_sstable_uplevel and len(inputs) == 1
         return CompactionTask(inputs, _EqualSizes(number + 1, self.options, inputs), only_moves=only_moves)
+
+    def _starved_within(self, inputs: Sequence[SSTable], levels: list[list[SSTable]]) -> list[SSTable]:
+        """If the highest level is starved, returns one of its SSTables that the inputs span."""
+        highest = max(number for number, level in enumerate(levels) if level)
+        if self._pushes_since[highest] <= _STARVED_AFTER:
+            return []
+        first, last = min(each.first_key for each in inputs), max(each.last_key for each in inputs)
+        spanned = (each for each in levels[highest] if first <= each.first_key < each.last_key <= last)
+        return [each for each in list(spanned)[:1] if each not in inputs]
 
     def _merge_level_0(self, levels: list[list[SSTable]]) -> CompactionTask | None:
         inputs = sorted(levels[0], key=attrgetter("max_timestamp"))[: self.options.max_threshold]

@@ -55,7 +55,7 @@ class CompactionManager:
 
     def major_tasks(self, view: TableView) -> list[CompactionTask]:
         sets = self._sets(view.sstables, view)
-        return [task for strategy, sstables in sets for task in strategy.major_tasks(sstables)]
+        return [task for strategy, sstables in sets for task in strategy.major_tasks(sstables, view)]
 
     def _sets(
         self, sstables: Sequence[SSTable], view: TableView

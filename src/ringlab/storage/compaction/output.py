@@ -60,6 +60,8 @@ class NewSSTables:
         def route(decorated_key: bytes) -> SSTableWriter:
             nonlocal writer, first_token
             token = token_at(decorated_key)
+            if writer:
+                writer.end_partition()  # Until then, its size may lack the last partition.
             if writer is None or layout.begins_another(writer.size, first_token, token):
                 if writer:
                     writer.finish(self._host.clock.now())

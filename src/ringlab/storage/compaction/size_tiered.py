@@ -4,12 +4,14 @@ Data is rewritten only a few times. But a large, old SSTable waits long for othe
 newer tombstones cannot meet the data in it, and so cannot go.
 """
 
+import math
 from collections.abc import Sequence
 from operator import attrgetter
 
 from ringlab.model.schema.compaction_options import CompactionOptions
 from ringlab.storage.compaction.expiry import TableView
-from ringlab.storage.compaction.strategy import CompactionStrategy, CompactionTask
+from ringlab.storage.compaction.output import total_size
+from ringlab.storage.compaction.strategy import KEYS_PER_SAMPLE, CompactionStrategy, CompactionTask
 from ringlab.storage.sstable import SSTable
 
 
@@ -25,14 +27,28 @@ class SizeTieredCompaction(CompactionStrategy):
 
 
 def full_bucket(sstables: Sequence[SSTable], options: CompactionOptions) -> list[SSTable]:
-    """Sorts the SSTables into buckets of similar size, and returns the first with `min_threshold` of them."""
+    """Sorts the SSTables into buckets of similar size, and returns the hottest with `min_threshold` of them.
+
+    Between equally hot buckets, the one with the larger SSTables wins.
+    """
     buckets: list[list[SSTable]] = []
     for sstable in sorted(sstables, key=attrgetter("size")):
         if buckets and _belongs(sstable.size, buckets[-1], options):
             buckets[-1].append(sstable)
         else:
             buckets.append([sstable])
-    return next((each[: options.max_threshold] for each in buckets if len(each) >= options.min_threshold), [])
+    full = [
+        sorted(each, key=_hotness, reverse=True)[: options.max_threshold]
+        for each in buckets
+        if len(each) >= options.min_threshold
+    ]
+    return max(full, key=lambda each: (sum(map(_hotness, each)), total_size(each) / len(each)), default=[])
+
+
+def _hotness(sstable: SSTable) -> float:
+    """Reads per second for each partition. Cassandra estimates the partitions from a sample of the keys."""
+    estimate = (math.ceil(sstable.partition_count / KEYS_PER_SAMPLE) + 1) * KEYS_PER_SAMPLE
+    return sstable.read_meter.rate() / estimate if sstable.read_meter else 0.0
 
 
 def _belongs(size: int, bucket: list[SSTable], options: CompactionOptions) -> bool:

@@ -10,8 +10,8 @@ from ringlab.storage.compaction.expiry import TableView, overlapping
 from ringlab.storage.compaction.output import OutputLayout
 from ringlab.storage.sstable import SSTable
 
-# Cassandra estimates an overlap from every 128th key of an SSTable, and needs more than two of those.
-_KEYS_FOR_AN_ESTIMATE = 2 * 128
+KEYS_PER_SAMPLE = 128  # Cassandra makes its estimates from every 128th key of an SSTable.
+_KEYS_FOR_AN_ESTIMATE = 2 * KEYS_PER_SAMPLE  # For that of an overlap, it needs more than two samples.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class CompactionStrategy(ABC):
     def next_task(self, sstables: Sequence[SSTable], view: TableView) -> CompactionTask | None:
         """Returns the compaction that is due in the background, if one is."""
 
-    def major_tasks(self, sstables: Sequence[SSTable]) -> list[CompactionTask]:
+    def major_tasks(self, sstables: Sequence[SSTable], view: TableView) -> list[CompactionTask]:
         """Returns what `compact` does. By default it merges all the SSTables into one."""
         return [CompactionTask(sstables)]
 

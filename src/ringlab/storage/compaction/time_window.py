@@ -41,7 +41,7 @@ class TimeWindowCompaction(CompactionStrategy):
         inputs = to_merge + smallest + expired
         return self._task(inputs, is_for_tombstones=bool(smallest)) if inputs else None
 
-    def major_tasks(self, sstables: Sequence[SSTable]) -> list[CompactionTask]:
+    def major_tasks(self, sstables: Sequence[SSTable], view: TableView) -> list[CompactionTask]:
         """`compact` merges all the windows into one SSTable, which can expire only with its newest data."""
         return [self._task(sstables)]
 

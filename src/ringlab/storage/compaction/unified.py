@@ -1,10 +1,12 @@
 """Unified compaction: one strategy that `scaling_parameters` makes tiered (`T4`) or leveled (`L10`).
 
-An SSTable's level follows from its *density*: its size, divided by the share of the ring that it spans. Each
-level holds densities that are a *fanout* times those of the level before. A level is compacted where a
-*threshold* number of its SSTables overlap. `Tn` has n for both, and `Ln` has a threshold of 2.
+An SSTable's level follows from its *density*: its size, divided by the share of the node's ranges that it
+spans. Each level holds densities that are a *fanout* times those of the level before. A level is compacted
+where a *threshold* number of its SSTables overlap. `Tn` has n for both, and `Ln` has a threshold of 2.
 
-Large results are cut into *shards* at fixed tokens, so that later compactions need only one shard at a time.
+Large results are cut into *shards*, equal parts of the node's ranges, so that later compactions need only one
+shard at a time.
+
 Expired SSTables are dropped whole, as in time-window compaction. No SSTable is rewritten alone for its
 tombstones.
 """
@@ -15,14 +17,14 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from ringlab.model.schema.compaction_options import CompactionOptions
-from ringlab.ring.token import MIN_TOKEN
 from ringlab.storage.compaction.expiry import TableView
+from ringlab.storage.compaction.local_ranges import LocalRanges
 from ringlab.storage.compaction.output import OutputLayout, total_size
 from ringlab.storage.compaction.strategy import CompactionStrategy, CompactionTask
 from ringlab.storage.sstable import SSTable
 
-_RING_BITS = 64
-_LEAST_SHARE = 2.0**-48  # An SSTable that spans less, such as one partition, counts as spanning the ring.
+_RING_SIZE = 1 << 64
+_FEWEST_TOKENS = 1 << 16  # An SSTable that spans fewer, such as one partition, counts as spanning the ring.
 _MOST_DOUBLINGS = 20
 
 
@@ -44,9 +46,9 @@ class UnifiedCompaction(CompactionStrategy):
         if sets_by_level:
             level = max(sets_by_level, key=lambda level: max(map(len, sets_by_level[level])))
             chosen = self._choose(level, sets_by_level[level])
-        return self._task(chosen + expired) if chosen or expired else None
+        return self._task(chosen + expired, view) if chosen or expired else None
 
-    def major_tasks(self, sstables: Sequence[SSTable]) -> list[CompactionTask]:
+    def major_tasks(self, sstables: Sequence[SSTable], view: TableView) -> list[CompactionTask]:
         """`compact` merges each run of SSTables that overlap one another, whatever their levels."""
         runs: list[list[SSTable]] = []
         for sstable in sorted(sstables, key=attrgetter("first_key")):
@@ -54,16 +56,16 @@ class UnifiedCompaction(CompactionStrategy):
                 runs[-1].append(sstable)
             else:
                 runs.append([sstable])
-        return list(map(self._task, runs))
+        return [self._task(run, view) for run in runs]
 
     def flush_layout(self, view: TableView) -> OutputLayout:
-        return _Shards(self._shard_count(view.flush_bytes), 1.0)
+        return _Shards(view.local_ranges, self._shard_count(view.flush_bytes), 1.0)
 
     def level_of(self, sstable: SSTable, view: TableView) -> int:
         flush_bytes = self.options.flush_size_override or max(math.ceil(view.flush_bytes / 2**20), 1) << 20
         # Level 0 ends a little below the density that a fanout of flushes have when they are merged.
         level, limit = 0, flush_bytes * (self._scaling[0][0] - 0.9)
-        while sstable.size / _share_spanned([sstable]) >= limit:
+        while sstable.size / _share_spanned([sstable], view.local_ranges) >= limit:
             level += 1
             limit *= self._scaling_at(level)[0]
         return level
@@ -91,12 +93,13 @@ class UnifiedCompaction(CompactionStrategy):
                 oldest_first.pop()
         return oldest_first
 
-    def _task(self, inputs: Sequence[SSTable]) -> CompactionTask:
-        share = _share_spanned(inputs)
-        return CompactionTask(inputs, _Shards(self._shard_count(total_size(inputs) / share), share))
+    def _task(self, inputs: Sequence[SSTable], view: TableView) -> CompactionTask:
+        share = _share_spanned(inputs, view.local_ranges)
+        count = self._shard_count(total_size(inputs) / share)
+        return CompactionTask(inputs, _Shards(view.local_ranges, count, share))
 
     def _shard_count(self, density: float) -> int:
-        """The ring is cut into more shards as data grows, which keeps SSTables near `target_sstable_size`."""
+        """There are more shards as data grows, which keeps SSTables near `target_sstable_size`."""
         options = self.options
         base = options.base_shard_count
         if options.min_sstable_size and (count := int(density / options.min_sstable_size)) < base:
@@ -113,10 +116,10 @@ def _fanout_and_threshold(parameter: str) -> tuple[int, int]:
     return fanout, 2 if parameter[0] in "L-" else fanout
 
 
-def _share_spanned(sstables: Sequence[SSTable]) -> float:
-    tokens = max(each.last_token for each in sstables) - min(each.first_token for each in sstables)
-    share = math.ldexp(tokens, -_RING_BITS)
-    return share if share >= _LEAST_SHARE else 1.0
+def _share_spanned(sstables: Sequence[SSTable], local: LocalRanges) -> float:
+    first, last = min(each.first_token for each in sstables), max(each.last_token for each in sstables)
+    tokens = local.up_to(last) - local.up_to(first)
+    return (tokens if tokens >= _FEWEST_TOKENS else _RING_SIZE) / local.size
 
 
 def _overlap_sets(sstables: Sequence[SSTable]) -> list[list[SSTable]]:
@@ -130,14 +133,15 @@ def _overlap_sets(sstables: Sequence[SSTable]) -> list[list[SSTable]]:
 
 
 class _Shards(OutputLayout):
-    """Cuts at the tokens that divide the ring into `count` equal parts."""
+    """Cuts at the tokens that divide the node's ranges into `count` equal parts."""
 
-    def __init__(self, count: int, share_spanned: float) -> None:
-        super().__init__(expected_count=max(int(count * share_spanned), 1))
+    def __init__(self, local: LocalRanges, count: int, share_spanned: float) -> None:
+        super().__init__(expected_count=max(int(count * min(share_spanned, 1)), 1))
+        self._local = local
         self._count = count
 
     def begins_another(self, size: int, first_token: int, token: int) -> bool:
         return self._shard(first_token) != self._shard(token)
 
     def _shard(self, token: int) -> int:
-        return (token - MIN_TOKEN) * self._count >> _RING_BITS
+        return max(self._local.up_to(token) - 1, 0) * self._count // self._local.size

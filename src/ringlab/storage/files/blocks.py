@@ -110,10 +110,11 @@ class BlockRun:
     def block(self, number: int) -> Block:
         return self._read(self._offsets[number], self._sizes[number])
 
-    def get(self, key: bytes) -> bytes | None:
+    def get(self, key: bytes, read: Callable[[int, int], Block]) -> bytes | None:
+        """Reads the key's block with this function, in place of the run's own."""
         if not self.may_hold(key) or (number := bisect_right(self.first_keys, key) - 1) < 0:
             return None
-        block = self.block(number)
+        block = read(self._offsets[number], self._sizes[number])
         index = bisect_right(block.keys, key) - 1
         return block.values[index] if block.keys[index] == key else None
 

@@ -11,6 +11,7 @@ from ringlab.model.schema.tables import Schema
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange, TokenRanges
 from ringlab.storage.commitlog import CommitLog
+from ringlab.storage.compaction.local_ranges import PlaceInRing
 from ringlab.storage.compaction.output import NewSSTables
 from ringlab.storage.errors import (
     UnknownColumn,
@@ -36,11 +37,11 @@ _COUNTER_ID_SIZE = 16
 class Store:
     """All the tables of one node, and their commit log. Call `open` before anything else."""
 
-    def __init__(self, host: Host, settings: Settings) -> None:
+    def __init__(self, host: Host, settings: Settings, place: PlaceInRing | None = None) -> None:
         self._host = host
         self._settings = settings
         self.failures = failures = FailurePolicies(host, settings)
-        self._tables = tables = Tables(host, settings, failures)
+        self._tables = tables = Tables(host, settings, failures, place or PlaceInRing())
         self.repairs = RepairSessionsFile(host.disk)
         self.snapshots = Snapshots(host, tables.report)
         self._log: CommitLog[Write | None] = CommitLog(
@@ -70,10 +71,6 @@ class Store:
             if match := TABLE_FILE.fullmatch(name):
                 files[bytes.fromhex(match[1])].append(name)
         self._tables.add_and_alter(schema, files)
-        for table in self._tables.values():
-            for sstable in table.sstables:
-                if sstable.damaged_at and sstable.name in self._host.disk.names():
-                    self.failures.cannot_open(sstable.name)
         first_free = max((table.manifest.replay_from for table in self._tables.values()), default=0)
         for segment, record in self._log.replay(first_free, self._tables.report):
             self._writes.replay(record, segment)
@@ -128,6 +125,8 @@ class Store:
             self._tables.get_known(command.table_id),
             self._settings.tombstone_failure_threshold,
         )
+        if not isinstance(command.span, bytes):
+            table.count_scan(command.span)
         return read_sources(
             table.table, table.sources, command, max_tombstones, keep_encoded, table.gc_grace_of
         )

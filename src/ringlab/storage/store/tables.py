@@ -4,6 +4,7 @@ from ringlab.host.events import CorruptionFound
 from ringlab.host.host import Host
 from ringlab.model.schema.tables import Schema
 from ringlab.model.settings import Settings
+from ringlab.storage.compaction.local_ranges import PlaceInRing
 from ringlab.storage.errors import (
     CorruptionError,
     UnknownTable,
@@ -18,7 +19,8 @@ HIDDEN_KEYSPACE = "system.hidden"
 class Tables(dict[bytes, TableStore]):
     """Each table's data, by the table's id."""
 
-    def __init__(self, host: Host, settings: Settings, failures: FailurePolicies) -> None:
+    def __init__(self, host: Host, settings: Settings, failures: FailurePolicies, place: PlaceInRing) -> None:
+        self._place = place
         self._host = host
         self._settings = settings
         self._failures = failures
@@ -35,8 +37,8 @@ class Tables(dict[bytes, TableStore]):
         for table_id, table in schema.replicated_tables.items():
             stored = self.get(table_id)
             if stored is None:
-                stored = TableStore(self._host, self._settings, table, self.report)
-                stored.open(files.pop(table_id, []))
+                stored = TableStore(self._host, self._settings, table, self.report, self._place)
+                stored.open(files.pop(table_id, []), self._failures.cannot_open)
                 self[table_id] = stored
             elif stored.table is not table:
                 stored.alter(table)

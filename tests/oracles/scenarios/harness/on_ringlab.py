@@ -6,7 +6,7 @@ from ringlab import Cluster, Simulation
 from ringlab.host.faults.disk import FaultyDisk
 from ringlab.host.faults.network import match_key
 from ringlab.host.file_disk import FileDisk
-from ringlab.storage.files.names import COMMIT_LOG_PREFIX
+from ringlab.storage.files.names import COMMIT_LOG_PREFIX, generation_of
 from tests.oracles.scenarios.harness.driver import ThroughDriver
 
 
@@ -30,6 +30,17 @@ class OnRinglab:
                 ):
                     FaultyDisk(disk, None).corrupt(name, offset)
 
+    def stall_commit_log(self, node):
+        return self.disk(node, slow="10m")
+
+    def delete_sstable(self, node):
+        with self._disk_of(node) as disk:
+            disk.delete(_newest_sstable(disk))
+
+    def make_sstable_unreadable(self, node):
+        with self._disk_of(node) as disk:
+            FaultyDisk(disk, None).corrupt(_newest_sstable(disk), 0)
+
     def run_due_compactions(self):
         self.enable("autocompaction", "all")
         self.sleep(0.3)
@@ -47,6 +58,10 @@ class OnRinglab:
         number = int(fault.id)
         links = self.standing_faults[number].links()
         return sum(self.backend.match_counts(a).get(match_key(number, a, b), 0) for a, b in links)
+
+
+def _newest_sstable(disk):
+    return max((name for name in disk.names() if name.endswith(".db")), key=generation_of)
 
 
 class Simulated(OnRinglab, Simulation):

@@ -52,6 +52,8 @@ public final class Agent {
             case "hurry_backlog" -> Backlog.hurry();
             case "discard_backlog" -> Backlog.discard();
             case "indexes_are_built" -> Backlog.indexesAreBuilt();
+            case "stall_sync" -> StalledSync.begin();
+            case "resume_sync" -> StalledSync.end();
             case "message_clock_ms" -> {
                 MonotonicClock clock = MonotonicClock.Global.approxTime;
                 yield clock.translate().toMillisSinceEpoch(clock.now());
@@ -94,7 +96,7 @@ public final class Agent {
         }
     }
 
-    private static void inBackground(Runnable work) {
+    static void inBackground(Runnable work) {
         Thread thread = new Thread(work, "referee");
         thread.setDaemon(true);
         thread.start();

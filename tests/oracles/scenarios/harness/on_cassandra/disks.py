@@ -30,6 +30,22 @@ class Disks(Outages):
             if (offset := path.read_bytes().find(text.encode())) >= 0:
                 _flip(path, offset)
 
+    def stall_commit_log(self, node):
+        """No sync of the node's commit log ends until this is healed."""
+        machine = self.machines[node]
+        machine.ask("stall_sync")
+        return self._inject("disk", lambda: machine.ask("resume_sync"))
+
+    def delete_sstable(self, node):
+        """Deletes the newest SSTable of ks.t, on a node that is down."""
+        self._newest_sstable(node, "ks", "t").unlink()
+
+    def make_sstable_unreadable(self, node):
+        """Damages what a node reads first of the newest SSTable of ks.t. The node must be down."""
+        data = self._newest_sstable(node, "ks", "t")
+        statistics = data.with_name(data.name.replace("Data", "Statistics"))
+        _flip(statistics, statistics.stat().st_size // 2)
+
     def start(self, *targets):
         try:
             super().start(*targets)
@@ -48,9 +64,12 @@ class Disks(Outages):
 
     def _corrupt(self, node, keyspace, table):
         self._nodetool(node, "flush", keyspace, table)
-        tables = self.machines[node].volumes["data"].path / "tables"
-        path = max(tables.glob(f"{keyspace}/{table}-*/*-Data.db"), key=lambda each: each.stat().st_mtime)
+        path = self._newest_sstable(node, keyspace, table)
         _flip(path, path.stat().st_size // 2)
+
+    def _newest_sstable(self, node, keyspace, table):
+        tables = self.machines[node].volumes["data"].path / "tables"
+        return max(tables.glob(f"{keyspace}/{table}-*/*-Data.db"), key=lambda each: each.stat().st_mtime)
 
 
 def _flip(path, offset):

@@ -15,6 +15,7 @@ RUN_TIME_SETTINGS = {
     "counter_write_request_timeout",
     "disk_failure_policy",
     "hinted_handoff_enabled",
+    "hinted_handoff_throttle",
     "max_hint_window",
     "phi_convict_threshold",
     "range_request_timeout",

@@ -38,9 +38,13 @@ class OnCassandra(*FAMILIES):
     def _await_schema(self, via):
         """Cassandra answers before its peers have the change, and builds an index in the background."""
         reached = [node for node in self._awake() if self._is_clear(via, node, "SCHEMA_PUSH_REQ")]
-        machines = [self.machines[node] for node in reached if node in self.sees_up(via)]
-        self._wait_for(lambda: len({each.mbean("SchemaVersion") for each in machines}) <= 1, "one schema")
-        self._wait_for(lambda: all(each.ask("indexes_are_built") for each in machines), "the indexes")
+
+        def up():  # The change itself may take a node out of service.
+            seen = self.sees_up(via)
+            return [self.machines[node] for node in reached if node in seen]
+
+        self._wait_for(lambda: len({each.mbean("SchemaVersion") for each in up()}) <= 1, "one schema")
+        self._wait_for(lambda: all(each.ask("indexes_are_built") for each in up()), "the indexes")
 
     def _tidy(self):
         """Undoes the scenario, which may have failed half way."""
