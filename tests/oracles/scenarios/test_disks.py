@@ -83,6 +83,30 @@ def test_a_flush_to_a_full_disk_stops_the_nodes_services(launch):
     assert cluster.held_by("n3") == "plum"
 
 
+def test_under_best_effort_flushes_to_a_full_disk_fail_and_the_node_stays_up(launch):
+    """These writes skip the commit log, so that each flush has something to write."""
+    cluster = launch(disk_failure_policy="best_effort", commit_failure_policy="ignore")
+    cluster.cql("ALTER KEYSPACE ks WITH durable_writes = false")
+    fault = cluster.disk("n3", full=True)
+    for value in ("plum", "pear"):
+        cluster.write(value, "ALL")
+        with pytest.raises(ClusterError):
+            cluster.flush("ks.t", node="n3")
+    cluster.heal(fault)
+
+    cluster.write("fig", "ALL", k=2, via="n3")
+    assert cluster.held_by("n3") == "pear"
+    assert cluster.sees_up("n1") == ["n1", "n2", "n3"]
+
+
+def test_a_schema_change_on_a_full_disk_stops_the_nodes_services(launch):
+    cluster = launch()
+    cluster.disk("n3", full=True)
+    cluster.cql("ALTER TABLE ks.t ADD x int")
+
+    assert has_stopped_its_services(cluster, "n3")
+
+
 def test_writes_to_a_full_disk_stop_the_nodes_services_and_nothing_older_is_lost(launch):
     """The write is too large for the space that Cassandra's log already has, and leaves a torn record.
 

@@ -105,6 +105,31 @@ def test_a_tombstone_in_level_0_does_not_meet_data_in_level_1(launch):
     assert cluster.sstable_count("n1") == 0
 
 
+def test_a_level_that_is_too_large_pushes_sstables_into_the_next(launch):
+    """Four partitions fill an SSTable. Level 1 has room for one of those, and level 2 for three."""
+    compaction = {"class": "LeveledCompactionStrategy", "sstable_size_in_mb": 1, "fanout_size": 2}
+    cluster = launch(table={"compaction": compaction, "compression": {"enabled": "false"}})
+    cluster.disable("autocompaction", "all")
+    for keys in (range(10), range(10, 20)):
+        with cluster.unrecorded():
+            for k in keys:
+                cluster.write("x" * 300_000, "ALL", k=k)
+        cluster.flush()
+
+    cluster.run_due_compactions()
+    cluster.until(lambda: cluster.sstable_levels("n1") == [1, 2, 2, 2, 3])
+    assert cluster.sstable_levels("n1") == [1, 2, 2, 2, 3]
+
+
+def test_unified_shards_divide_the_nodes_own_ranges(launch):
+    """Each count is that of the shards into which the node's keys fall."""
+    compaction = {"class": "UnifiedCompactionStrategy", "min_sstable_size": "0B", "base_shard_count": 8}
+    cluster = launch(replication=1, table={"compaction": compaction})
+    cluster.cql(f"UPDATE ks.t SET v = 'plum' WHERE k IN {tuple(range(24))} AND c = 1")
+    cluster.flush()
+    assert all(1 < cluster.sstable_count(node) <= 8 for node in cluster.nodes)
+
+
 @pytest.mark.parametrize(
     ("scaling", "counts"), [("T4", [1, 2, 3, 1]), ("L10", [1, 1, 1, 1])], ids=["T4", "L10"]
 )
