@@ -50,3 +50,18 @@ def test_a_miscount_is_explained(fault, cause):
     outcome = lab.run(experiment)
     assert cause in outcome.explain(outcome.findings["miscounts"].anomalies[0]).lines[-1]
     assert "<svg" in render(outcome)
+
+
+def test_an_increment_that_its_leader_wrongly_called_a_success_is_explained():
+    experiment = lab.Experiment(
+        workload={"kind": "counter", "keys": 1},
+        clients=[
+            {"node": "n1", "reads": 0, "consistency": "ALL", "timeout": "3s", "count": 4, "rate": 2},
+            {"node": "n1", "reads": 1, "consistency": "ONE", "rate": 2},
+        ],
+        duration="4s",
+        faults=[{"at": "0s", "link": ["all", "all"], "kind": "mutation", "loss": 1}],
+    )
+    outcome = lab.run(experiment, 1)
+    causes = [outcome.explain(each).lines[-1] for each in outcome.findings["miscounts"].anomalies]
+    assert causes and all("reported success although too few" in cause for cause in causes)

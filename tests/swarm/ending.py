@@ -67,7 +67,12 @@ def recover(step):
             each.key for each in unsure if each.table.id == table.id and not each.refused
         ):
             where, values = table.where(key)
-            _try(step, f"SELECT * FROM {table.name} WHERE {where}", values, consistency="SERIAL")
+            _try(
+                step,
+                f"SELECT {table.partition_key[0]} FROM {table.name} WHERE {where}",
+                values,
+                consistency="SERIAL",
+            )
     settle(step)
     _repair_until_nothing_differs(step)
     step.model.calm()
@@ -132,6 +137,8 @@ def check_data(step):
     """Each node reads at ONE, which repairs nothing, so each replica shows what it holds itself."""
     cluster, model = step.cluster, step.model
     for table in model.views.of(cluster.nodes[0]).tables.values():
+        if table.id in model.definitions.retyped:
+            continue
         read = Read(table, "", "ONE", cluster.time, model.clock, final=True)
         answers = {}
         for node in cluster.nodes:

@@ -1,6 +1,7 @@
 """What a feature's function is given: its own Random, and the ways to act on the cluster."""
 
 import re
+import struct
 from dataclasses import dataclass
 from random import Random
 
@@ -104,6 +105,11 @@ class Step:
                 self.succeed()
             except (errors.RequestError, ClusterError) as error:
                 outcome = Outcome(error=error)
+            except (ValueError, OverflowError, struct.error) as error:
+                self.model.catch_up()
+                if not self.model.definitions.retyped:
+                    raise
+                outcome = Outcome(error=ClusterError(f"a value is not of its column's type: {error}"))
             note(outcome.error or outcome.rows)
             _check_error(outcome.error, cql, is_full or node in self.run.full_disks)
             self.model.catch_up()

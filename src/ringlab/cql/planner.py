@@ -1,5 +1,7 @@
 """Turns a statement's text into its plan: parses it, and then checks it against the schema."""
 
+import re
+
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe.statement import parse_describe
 from ringlab.cql.expressions.terms import Scope
@@ -25,6 +27,12 @@ _SCHEMA_STATEMENTS = {
     "DESC": parse_describe,
     "DESCRIBE": parse_describe,
 }
+_SYSTEM_READ = re.compile(r"SELECT [\w*, ]{1,300} FROM system(_schema)?\.[\w =']{1,200}")
+
+
+def reads_only_system_table(text: str) -> bool:
+    """Whether this is a plain read of a system table, whose plan depends on no user's schema."""
+    return _SYSTEM_READ.fullmatch(text) is not None
 
 
 def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:

@@ -262,6 +262,15 @@ class CounterLed(Event, tag="counter_led"):
     note = "adds it to its shard"
 
 
+class CounterUnconfirmed(Event, tag="counter_unconfirmed"):
+    """A counter's leader reported success to the coordinator, although too few replicas had acknowledged."""
+
+    trace: int
+    key: str
+    activity = "CounterMutation", "Reporting success, although too few replicas have acknowledged"
+    note = "reports success without enough acks"
+
+
 class BatchLogged(Event, tag="batch_logged"):
     """A node put a batch into its batchlog."""
 

@@ -4,6 +4,7 @@ A read *queries* the columns that it selects or filters by. It *fetches* the oth
 any of their cells shows that a row exists. Only the values of queried columns are compared and repaired.
 """
 
+import struct
 from collections.abc import Callable, Collection, Container, Sequence
 from operator import ge, gt, itemgetter, le, lt
 from typing import Literal
@@ -12,7 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringlab.model.cells import AFTER, ALL_ROWS, Cell, Elements, Partition, Row, Slice
+from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import live_items, pairs_of, value_of
+from ringlab.model.schema.definitions import is_named_id
 from ringlab.model.schema.tables import ColumnMetadata, Index, Table
 from ringlab.model.types import CqlType, ListOf, MapOf, SetOf
 from ringlab.ring.ranges import TokenRange
@@ -155,6 +158,21 @@ def sought_element(condition: Filter) -> KeyAndValue:
 
 
 def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
+    """Where the later of two schema changes wins, a value may not be of its type. It then matches nothing."""
+    test = _test_of_valid_values(table, condition, now)
+    if not is_named_id(table.catalog_id):
+        return test
+
+    def guarded(key: bytes, row: Row) -> bool:
+        try:
+            return test(key, row)
+        except (InvalidRequest, ValueError, ArithmeticError, IndexError, struct.error):
+            return False
+
+    return guarded
+
+
+def _test_of_valid_values(table: Table, condition: Filter, now: int) -> RowTest:
     column, index = table.columns[condition.column], index_for(table, condition)
     value_in = _value_reader(table, column, now)
     if target := _ELEMENT_TARGETS.get(condition.operator):

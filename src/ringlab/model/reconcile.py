@@ -12,6 +12,8 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import AnyStr
 
+from msgspec.structs import replace
+
 from ringlab.model.cells import (
     AFTER,
     ALL_ROWS,
@@ -242,17 +244,41 @@ def dead_columns(table: Table) -> dict[str, int]:
 
     Until the column is added again, all of its cells are hidden.
     """
-    in_use = table.columns_by_cell_name
+    in_use = {*table.columns_by_cell_name, *table.added_again}
     return {name: at if name in in_use else _ANY_TIMESTAMP for name, at in table.dropped.items()}
 
 
-def without_dropped(partition: Partition, dropped: Mapping[str, int]) -> Partition:
-    """Removes the cells that were written to each named column up to its timestamp."""
+def without_dropped(
+    partition: Partition, dropped: Mapping[str, int], added_again: Mapping[str, str] | None = None
+) -> Partition:
+    """Removes the cells that were written to each named column up to its timestamp.
+
+    Those that remain move to the cell name that `added_again` gives for theirs, if it gives one.
+    """
     if not dropped:
         return partition
     rows = [kept for row in partition.rows if (kept := _without_dropped(row, dropped))]
     static = partition.static and _without_dropped(partition.static, dropped)
-    return Partition(partition.key, rows, partition.deletion, partition.range_tombstones, static)
+    partition = Partition(partition.key, rows, partition.deletion, partition.range_tombstones, static)
+    if not added_again:
+        return partition
+    for old, new in added_again.items():
+        rows = [_with_cells_moved(row, old, new) for row in partition.rows]
+        static = partition.static and _with_cells_moved(partition.static, old, new)
+        partition = Partition(partition.key, rows, partition.deletion, partition.range_tombstones, static)
+    return without_dropped(partition, dropped)  # The new column may have been dropped in between, too.
+
+
+def _with_cells_moved(row: Row, old: str, new: str) -> Row:
+    if old not in row.cells and old not in row.collections:
+        return row
+    cells, collections = dict(row.cells), dict(row.collections)
+    moved = replace(
+        row,
+        cells={new: cells.pop(old)} if old in cells else {},
+        collections={new: collections.pop(old)} if old in collections else {},
+    )
+    return merge_rows(replace(row, cells=cells, collections=collections), moved)
 
 
 def _without_dropped(row: Row, dropped: Mapping[str, int]) -> Row | None:

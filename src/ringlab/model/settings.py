@@ -113,8 +113,8 @@ class Settings:
     """What a node does when its commit log cannot be written."""
 
     use_deterministic_table_id: bool = True
-    """The same `CREATE TABLE` on two nodes makes one table. With `false`, Cassandra's default, they
-    conflict.
+    """The same `CREATE TABLE` on two nodes makes one table. With `false`, Cassandra's default, schema changes
+    conflict, and the later wins.
     """
 
     tombstone_warn_threshold: Count = 1_000

@@ -1,8 +1,7 @@
 """Limits how much of a node's memory all of its clients together may use.
 
 Running requests are limited in weight, an estimate of their memory in bytes. They are also limited in number,
-because too many at once would all time out together. Further requests wait in a queue, and their connections
-are not read meanwhile.
+because too many at once would all time out together. Further requests wait in a queue.
 
 Buffered bytes have a separate budget. These are the frames that have yet to run and the responses that
 clients have yet to read. When that budget is exceeded, the connection that has made no progress for longest
@@ -54,6 +53,7 @@ class AdmissionControl:
         self._max_requests = settings.native_transport_max_threads
         self.max_per_connection = self._max_requests // 4
         self.throws_on_overload = settings.native_transport_throw_on_overload
+        self.longest_wait = settings.native_transport_timeout
         self._weight = 0
         self._requests = 0
         self._queue: dict[AdmittedClient, None] = {}

@@ -1,6 +1,6 @@
 """One client's connection. A request passes through this file from top to bottom:
 
-1. `data_received` feeds the socket's bytes to the codec, which cuts them into frames.
+1. `data_received` gives the socket's bytes to flow control, whose codec cuts them into frames.
 2. Flow control starts `_serve` for each frame, as soon as the node has room for it.
 3. `_serve` gets the response from the dispatcher or, while the connection is opening, from the handshake.
 4. `_send` encodes the response, and `_write` puts it on the socket.
@@ -56,13 +56,9 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if self._host.links.faulty:
-            self._send_packets(self._inbound, self._take, data)
+            self._send_packets(self._inbound, self._flow.take, data)
         else:
-            self._take(data)
-
-    def _take(self, data: bytes) -> None:
-        self._codec.feed(data)
-        self._flow.start_requests()
+            self._flow.take(data)
 
     def _send_packets(self, route: Route, deliver: Callable[[bytes], None], data: bytes) -> None:
         """Subjects the socket's bytes to the faults that lose packets."""
@@ -174,9 +170,7 @@ class Connection(asyncio.Protocol):
         self._flow.client_is_slow = True
 
     def resume_writing(self) -> None:
-        self._flow.client_is_slow = False
-        self._flow.report_buffers()
-        self._flow.resume()
+        self._flow.client_caught_up()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._connections.pop(self, None)

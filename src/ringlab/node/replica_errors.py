@@ -10,16 +10,14 @@ def timeout_message(received: int) -> str:
     return f"Operation timed out - received only {received} responses."
 
 
-def failure_message(topology: TokenMetadata, received: int, failures: Mapping[str, Failure]) -> str:
-    endpoint = topology.endpoint
+def describe_failures(
+    topology: TokenMetadata, received: int, failures: Mapping[str, Failure]
+) -> tuple[str, dict[str, int]]:
+    """Returns the error's message, and each failed replica's reason code by its address."""
+    failed = [(topology.endpoint(name), failure.reason) for name, failure in failures.items()]
     causes = ", ".join(
-        f"{Failure.Reason.Name(failure.reason)} from "
-        f"/{endpoint(name).broadcast_address}:{endpoint(name).storage_port}"
-        for name, failure in failures.items()
+        f"{Failure.Reason.Name(reason)} from /{endpoint.broadcast_address}:{endpoint.storage_port}"
+        for endpoint, reason in failed
     )
-    return f"Operation failed - received {received} responses and {len(failures)} failures: {causes}"
-
-
-def failure_reasons(topology: TokenMetadata, failures: Mapping[str, Failure]) -> dict[str, int]:
-    """Returns each failed replica's reason code by its address, as the native protocol sends them."""
-    return {topology.endpoint(name).broadcast_address: failure.reason for name, failure in failures.items()}
+    message = f"Operation failed - received {received} responses and {len(failures)} failures: {causes}"
+    return message, {endpoint.broadcast_address: reason for endpoint, reason in failed}

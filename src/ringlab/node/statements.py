@@ -1,6 +1,5 @@
 """Plans each statement once, and caches the plan until its table changes."""
 
-import re
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from hashlib import md5
 
 from msgspec import Struct
 
-from ringlab.cql.planner import plan
+from ringlab.cql.planner import plan, reads_only_system_table
 from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import Unprepared
@@ -24,8 +23,6 @@ PREPARED_BUDGET = 64 << 20
 _PARSED_BUDGET = 4 << 20
 _PLAN_BYTES = 5 << 10  # Even the smallest plan takes about this much.
 TERM_WEIGHT = 500  # Each term of the statement adds about this much.
-
-_SYSTEM_READ = re.compile(r"SELECT [\w*, ]{1,300} FROM system(_schema)?\.[\w =']{1,200}")
 
 
 @dataclass(slots=True)
@@ -71,7 +68,7 @@ class Statements:
     def parse(self, cql: str, keyspace: str | None) -> PlannedStatement:
         statement = self._parsed.get((keyspace, cql))
         if statement is None:
-            if _SYSTEM_READ.fullmatch(cql):
+            if reads_only_system_table(cql):
                 planned = _plan_of_system_read(cql, self._strict)
             else:
                 planned = plan(cql, keyspace, self._schema.current, self._strict)

@@ -9,7 +9,7 @@ is returned. A stale entry is dropped when a flush or a compaction drops the cel
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 
@@ -40,6 +40,7 @@ class Indexer:
 
     def __init__(self, table: Table, index: Index) -> None:
         self._id = index.id
+        self._table = table
         self._key_width = len(table.partition_key)
         self._column = column = table.columns[index.column]
         self._dropped_at = table.dropped.get(column.cell_name)
@@ -60,6 +61,8 @@ class Indexer:
         A value may be one that this node's schema cannot read yet. Its row then gets a term that every
         lookup follows, so no query misses it later.
         """
+        if added_again := self._table.added_again:
+            partition = without_dropped(partition, self._table.dropped, added_again)
         entries = []
         for row in partition.all_rows():
             try:
@@ -160,7 +163,7 @@ def read_candidates(
     positions: Iterable[bytes],
     slices: Sequence[Slice],
     holds: RowTest,
-    dead_columns: Mapping[str, int],
+    table: Table,
 ) -> Iterator[Partition]:
     """Reads the candidate rows of one partition, and yields chunks with those that still match."""
     versions: list[PartitionVersion] = versions_at(sources, decorated_key)
@@ -168,6 +171,7 @@ def read_candidates(
     static = None
     while some := list(islice(wanted, _CANDIDATES_AT_ONCE)):
         for whole in merged_chunks(versions, some):
-            chunk, static = without_dropped(clip(whole, slices), dead_columns), static or whole.static
+            chunk = without_dropped(clip(whole, slices), table.dropped, table.added_again)
+            static = static or whole.static
             if rows := [row for row in chunk.rows if holds(chunk.key, row)]:
                 yield Partition(chunk.key, rows, chunk.deletion, chunk.range_tombstones, static)

@@ -181,7 +181,7 @@ class _Reader:
         if cursor and start == self._cursor_key:
             start += (cursor.position or b"") + AFTER
         return (
-            read_candidates(sources, decorated_key, positions, slices, holds, self._dead_columns)
+            read_candidates(sources, decorated_key, positions, slices, holds, table)
             for decorated_key, positions in indexer.candidates(sources, conditions, start, end)
             if (slices := self.slices_at(decorated_key))
         )
@@ -202,7 +202,7 @@ class _Reader:
         wanted_before, live_before, tombstones_before = self._wanted, self._live_rows, self._tombstones
         for stored in chunks:
             if self._dead_columns:
-                stored = without_dropped(decoded(stored), self._dead_columns)
+                stored = without_dropped(decoded(stored), self._dead_columns, self._table.added_again)
             chunk, live_bytes = decode_and_measure(stored, command.now, self._keep_encoded)
             if not live_bytes:
                 chunk = purge(chunk, command.now, self._gc_grace)

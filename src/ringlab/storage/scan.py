@@ -91,7 +91,9 @@ def _batch(
         else:
             cutter = ChunkCutter(CHUNK_BYTES, bounds.start)
             for chunk in map(decoded, chunks):
-                if full := cutter.add(purge(without_dropped(chunk, dropped), now, gc_grace)):
+                if full := cutter.add(
+                    purge(without_dropped(chunk, dropped, table.added_again), now, gc_grace)
+                ):
                     return batch + [(decorated_key, cut.end, finished) for cut, finished in full]
             batch_bytes += cutter.estimated_bytes
             batch += [(decorated_key, AFTER, finished) for _, finished in cutter.finish()]

@@ -23,7 +23,7 @@ class SSTableWriter:
     def __init__(self, disk: Disk, name: str, table: Table, expected_partitions: int) -> None:
         self._disk = disk
         self._name = name
-        self._dropped = table.dropped
+        self._dropped, self._added_again = table.dropped, table.added_again
         self._indexers = {index.id: Indexer(table, index) for index in table.indexes}
         self._buffer = bytearray(header(MAGIC))
         self._written = 0
@@ -51,7 +51,7 @@ class SSTableWriter:
             self._decorated_key = decorated_key
         if self._cutter is None:
             self._cutter = ChunkCutter(CHUNK_BYTES)
-        for bounds, finished in self._cutter.add(without_dropped(chunk, self._dropped)):
+        for bounds, finished in self._cutter.add(without_dropped(chunk, self._dropped, self._added_again)):
             self._add_chunk(bounds, finished)
 
     def add_small(self, decorated_key: bytes, partition: Partition, encoded: bytes) -> None:

@@ -40,6 +40,25 @@ def test_a_replica_is_avoided_once_it_is_slower_than_the_threshold_allows(n3, se
     assert asked(slowed("10ms", n3, **settings)) == expected
 
 
+def test_a_coordinator_avoids_itself_once_its_own_reads_have_begun_late():
+    cluster = launch(3, TABLE + " AND read_repair = 'NONE'")
+    lost = cluster.link("n2", "n1", kind="mutation", loss=1)
+    for k in range(2):
+        cluster.execute("INSERT INTO t (k, v) VALUES (?, 1)", [k], node="n2", consistency="QUORUM")
+    cluster.heal(lost)
+    cluster.link("n2,n3", "n1", kind="read_reply", delay="10ms")
+    # A read is timed from its request's start, so each digest mismatch makes the later ones seem slower.
+    cluster.execute("SELECT * FROM t WHERE k IN (0, 1)", node="n1", consistency="QUORUM")
+    cluster.sleep("100ms")
+    assert cluster.execute("SELECT v FROM t WHERE k = 0", node="n1", consistency="ONE") == [(1,)]
+
+
+@pytest.mark.parametrize(("n3", "is_worth_it"), [("30ms", True), ("40ms", False)])
+def test_two_ranges_are_not_read_as_one_from_a_much_slower_replica(n3, is_worth_it):
+    snitch = slowed("10ms", n3).backend.machines["n1"].node.services.snitch
+    assert snitch.is_worth_merging(["n3"], ["n2"], ["n2"]) == is_worth_it
+
+
 def test_an_avoided_replica_is_tried_again_only_after_the_reset():
     cluster = slowed("1ms", "50ms", dynamic_snitch_reset_interval="30s")
     cluster.heal()

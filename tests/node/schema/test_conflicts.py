@@ -253,3 +253,15 @@ def test_with_unique_ids_the_later_of_two_creates_wins_and_the_others_rows_are_d
     assert list(cluster.schema().keyspaces["ks"].tables) == ["t", "twice"]
     cluster.execute("DROP TABLE twice")
     assert list(cluster.schema().keyspaces["ks"].tables) == ["t"]
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+def test_an_index_finds_the_cells_that_a_column_of_another_type_has_taken_over(flushed):
+    cluster = launch(table="(k int PRIMARY KEY, v set<text>)")
+    cluster.execute(f"UPDATE t USING TIMESTAMP {2**62} SET v = v + {{'a'}} WHERE k = 1", consistency="ALL")
+    for cql in "ALTER TABLE t DROP v", "ALTER TABLE t ADD v set<blob>", "CREATE INDEX ON t (v)":
+        cluster.execute(cql)
+    cluster.execute("UPDATE t SET v = v + {0x62} WHERE k = 1", consistency="ALL")
+    if flushed:
+        cluster.flush("ks")
+    assert cluster.execute("SELECT v FROM t WHERE v CONTAINS 0x61") == [({b"a", b"b"},)]

@@ -134,3 +134,32 @@ def test_read_repair_of_some_elements_leaves_the_others(launch):
     assert cluster.cql("SELECT s FROM ks.u WHERE k = 1", via="n3") == [({1, 4, 5},)]
     cluster.cql("SELECT s[1], s FROM ks.u WHERE k = 1", "ALL")
     assert cluster.cql("SELECT s FROM ks.u WHERE k = 1", via="n3") == [({1, 2, 3, 4, 5},)]
+
+
+def test_the_first_round_of_a_scan_is_as_wide_as_the_coordinators_sstables_suggest(launch):
+    cluster = launch(replication=1)
+    cluster.cql(f"UPDATE ks.t SET v = 'a' WHERE k IN {(*range(16),)} AND c = 1")
+    cluster.flush("ks", node="n1")
+    elsewhere = [k for k in range(16) if "n3" not in cluster.where("ks.t", k).replicas]
+    cluster.cql(f"UPDATE ks.t SET v = 'a' WHERE k IN {(*elsewhere,)} AND c IN {(*range(40),)}")
+
+    def is_refused(k, via):
+        with cluster.unrecorded():
+            scan = f"SELECT k FROM ks.t WHERE token(k) >= token({k}) LIMIT 40"
+            return isinstance(error_of(cluster.cql, scan, via=via), Unavailable)
+
+    with cluster.without("n3"):
+        flushed, unflushed = ({k for k in elsewhere if is_refused(k, via)} for via in ("n1", "n2"))
+    cluster.note("refused", (sorted(flushed), sorted(unflushed)))
+    assert unflushed < flushed
+
+
+def test_a_scan_repairs_no_partition_beyond_its_limit(launch):
+    cluster = launch()
+    keys = [5, 1, 8, 0]  # In the order of their tokens.
+    for node, others, its_keys in ("n1", ("n2", "n3"), keys[::2]), ("n2", ("n1", "n3"), keys[1::2]):
+        with cluster.missed_by(*others):
+            cluster.cql(f"UPDATE ks.t SET v = 'a' WHERE k IN {(*its_keys,)} AND c = 1", via=node)
+
+    assert cluster.cql("SELECT k, v FROM ks.t LIMIT 2", "ALL") == [(5, "a"), (1, "a")]
+    assert cluster.cql("SELECT k, v FROM ks.t", via="n3") == [(5, "a"), (1, "a")]

@@ -110,3 +110,27 @@ def test_the_leader_is_in_the_coordinators_datacenter():
             for _ in range(20):
                 cluster.execute(ADD_ONE, node="n3", consistency="ALL")
     assert set(leaders(events)) == {"n3", "n4"}
+
+
+def test_a_leader_that_is_not_the_coordinator_reports_success_when_too_few_acknowledge(launch):
+    cluster = counting(launch(replication=2))
+    leaders = cluster.where("ks.hits", 1).replicas
+    [outsider] = set(cluster.nodes) - set(leaders)
+    cluster.link("all", "all", kind="mutation", loss=1)
+
+    cluster.cql(ADD_ONE, "ALL", via=outsider)
+    with cluster.unrecorded():  # Either replica may have led.
+        counts = [count(cluster, "ONE", via=node) for node in leaders]
+    assert cluster.note("counts", sorted(each or 0 for each in counts)) == [0, 1]
+
+
+def test_the_counter_cache_brings_back_the_count_of_a_deleted_row(launch):
+    cluster = counting(launch(replication=1))
+    cluster.cql(ADD_ONE)
+    cluster.cql("DELETE FROM ks.hits WHERE k = 1 AND c = 1")
+    assert count(cluster, "ONE") is None
+    cluster.cql(ADD_ONE)
+    assert count(cluster, "ONE") == 2
+    cluster.cql("TRUNCATE ks.hits")
+    cluster.cql(ADD_ONE)
+    assert count(cluster, "ONE") == 1

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ringlab.model.errors import WriteTimeout
 from ringlab.native import admission
 from ringlab.native.compression import compress_body
 from ringlab.native.wire import COMPRESSED, Opcode, nullable_bytes, short, string_list
@@ -62,6 +63,24 @@ def test_silent_connections_past_the_limit_do_not_pile_up():
         assert sum(not other.closed for other in others) == 128
         stage.settle(11)
         assert all(other.closed for other in others)
+
+
+@pytest.mark.parametrize("connections", [1, 5])
+def test_a_request_that_has_queued_for_twelve_seconds_is_overloaded(connections):
+    with Stage(nodes=2, native_transport_max_threads=4, write_request_timeout="7s") as stage:
+        clients = [stage.client() for _ in range(connections)]
+        stage.cluster.link("n1", "n2", kind="mutation", loss=1)
+        for client in clients:  # Each runs one at a time, and these are too heavy for the spare places.
+            client.send(Opcode.QUERY, insert(20 * KIB, ALL), streams=range(4))
+        stage.settle(10)
+        clients[0].send(Opcode.QUERY, insert(), streams=[9])
+        stage.settle(20)
+
+        first, *others = (outcomes(client.replies()) for client in clients)
+        assert first[-1] == Opcode.RESULT
+        codes = [code for each in (first[:-1], *others) for code in each]
+        ran = 2 * min(connections, 4)  # They start at 0 s and at 7 s. The next would at 14 s.
+        assert sorted(codes) == [OVERLOADED] * (4 * connections - ran) + [WriteTimeout.code] * ran
 
 
 def test_a_connection_runs_so_many_requests_and_the_rest_wait():

@@ -41,6 +41,8 @@ class Partition:
 
     def outcomes(self, row, column, element):
         """Each value that the cell may show, None among them, with the excuse that it needs or None."""
+        if self._read.table.id in self._model.definitions.retyped:
+            return [(_SOME_VALUE, "a later definition won"), (None, "a later definition won")]
         found = _on(self._standing, row, column, element)
         binding = [(write, effect) for write, effect in found if write in self.binding and effect.certain]
         drops = self._model.definitions.drops_of_column(self._read.table, column)
@@ -85,6 +87,8 @@ class Partition:
             return "only hinted, at ANY"
         if not self._read.final and not self._is_repaired(write) and write.weakened > -inf:
             return "a copy was lost, and not yet repaired"
+        if not self._read.final and not self._is_repaired(write) and write.unconfirmed:
+            return "a counter's leader had too few acknowledgements"
         return None
 
     def _is_due(self, write):

@@ -41,6 +41,10 @@ class Copies:
             for write in self.writes:
                 if details["source"] in write.parts - write.copies:
                     write.parts_coming.add(details["target"])
+        elif event.kind == "counter_unconfirmed":
+            for write in self.writes:
+                if write.table.is_counter and write.ended >= now:
+                    write.unconfirmed |= write.table.key_bytes(write.key).hex() == details["key"]
         elif event.kind == "read_repaired":
             self._read_repairs[details["replica"], details["key"]] += 1
         elif event.kind == "paxos_promised" and (write := self.transactions.get(details["trace"])):

@@ -4,11 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from math import inf
 
+from tests.swarm.values import stem as stem_of
+
 
 @dataclass(eq=False)
 class Create:
     stem: str
     node: str
+    began: float
     id: bytes | None = None  # Known once it has ended, if it made anything.
     forgotten: bool = False
 
@@ -34,7 +37,11 @@ class ColumnDrop:
 
 
 class Definitions:
-    def __init__(self):
+    def __init__(self, later_wins):
+        self._later_wins = later_wins  # Schema changes meet as in Cassandra.
+        self.retyped = set()  # The ids of the tables whose values may be read as another type.
+        self._fields = {}  # By node, table id and column: its identity, and then its fields.
+        self._types = {}  # The same, as any node has had it, by table id, column and position.
         self.creates = []
         self.drops = []
         self.column_drops = []
@@ -44,9 +51,19 @@ class Definitions:
 
     def see_rivals(self, views):
         """With unique ids, a table may be replaced by any other that some node has had under its name."""
-        for view in views:
+        for node, view in views.items() if self._later_wins else ():
             for table in view.tables.values():
                 self._ids_by_name[table.keyspace_id, table.stem].add(table.id)
+                for column in table.columns.values():
+                    self._see_column(node, table, column)
+
+    def _see_column(self, node, table, column):
+        """A column is retyped if it has had two types, two fields at one position, or has lost a field."""
+        parts = [column.identity, *map(stem_of, column.fields)]
+        known = [self._types.setdefault((table.id, column.name, at), part) for at, part in enumerate(parts)]
+        if known != parts or len(parts) < len(self._fields.get((node, table.id, column.name), ())):
+            self.retyped.add(table.id)
+        self._fields[node, table.id, column.name] = parts
 
     def hear(self, events):
         """A node may know all that the sender of a schema message knew, unless the message was dropped."""
@@ -78,8 +95,12 @@ class Definitions:
 
     def is_dropped(self, table):
         """Whether a DROP may have removed every CREATE of the table, or of its keyspace, or a rival won."""
-        if self._ids_by_name[table.keyspace_id, table.stem] - {table.id} - set(self.must_be_gone()):
-            return True
+        if self._later_wins:
+            began = min((each.began for each in self.creates if each.id == table.id), default=-inf)
+            gone = {table.id, *(drop.id for drop in self.drops if drop.agreed <= began)}
+            has_rivals = self._ids_by_name[table.keyspace_id, table.stem] - gone
+            is_covered = any(_covers(drop, table.stem) and drop.agreed > began for drop in self.drops)
+            return bool(has_rivals or is_covered or table.id in self.retyped)
         names = {table.id: table.stem, table.keyspace_id: table.stem.partition(".")[0]}
         return any(self._is_dropped(id, stem) for id, stem in names.items())
 
@@ -95,7 +116,11 @@ class Definitions:
     def must_be_gone(self):
         """The ids that were dropped, and that no other CREATE may have made again."""
         for drop in self.drops:
-            creates = [each for each in self.creates if each.stem == drop.stem and each.id in (drop.id, None)]
+            creates = [each for each in self.creates if each.stem == drop.stem]
+            if not self._later_wins:
+                creates = [each for each in creates if each.id in (drop.id, None)]
+            elif "." not in drop.stem:  # Any later change in a keyspace brings it back.
+                continue
             if drop.id and len(creates) == 1:
                 yield drop.id
 

@@ -43,6 +43,7 @@ class Write:
     clock_began: float = 0  # The same two on the wall clock, which `advance` moves.
     clock_ended: float = inf
     acknowledged: bool = False
+    unconfirmed: bool = False  # A counter's leader reported success without enough acknowledgements.
     refused: bool = False  # It had no effect.
     misdirected: bool = False  # The name may have meant another table or column by the time it ran.
     batch: list["Write"] = field(default_factory=list)  # Of a logged batch: all of its writes.

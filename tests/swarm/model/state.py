@@ -19,7 +19,7 @@ class Model:
         self.events = []
         self.views = Views(cluster)
         self.copies = Copies(cluster)
-        self.definitions = Definitions()
+        self.definitions = Definitions(later_wins=not cluster.spec.settings.use_deterministic_table_id)
         self.truncations = []
         self.snapshots = []  # The tag, the node, the table, and when it was begun.
         self.increments = Counter()  # By key, row and column.
@@ -56,8 +56,7 @@ class Model:
         self.copies.see(views)
         rings = [cluster.backend.view(node) for node in cluster.nodes if cluster.is_running(node)]
         self.copies.see_rings([view for view in rings if view.entries])
-        if not cluster.spec.settings.use_deterministic_table_id:
-            self.definitions.see_rivals(views)
+        self.definitions.see_rivals(dict(zip(cluster.nodes, views, strict=True)))
         for node in list(self._departures):
             if node not in cluster.membership.serving().by_name:
                 self.lose_disk(node, *self._departures.pop(node))

@@ -54,7 +54,7 @@ def _stems(name):
 
 def _create(step, node, name, cql):
     definitions = step.model.definitions
-    definitions.creates.append(create := Create(_stems(name), node))
+    definitions.creates.append(create := Create(_stems(name), node, step.cluster.time))
     definitions.heard[node].add(create)
 
     def then(outcome):

@@ -53,7 +53,7 @@ class AlterOptions(TablePlan):
         if options == table.options:
             return [], Result(warnings=warnings)
         named = {name: value for name, value in vars(options).items() if name in self.properties}
-        entries = catalog.entries_to_alter(table.id, named, timestamp)
+        entries = catalog.entries_to_alter(table.catalog_id, named, timestamp)
         return entries, SchemaChange("UPDATED", self.keyspace, self.name, warnings=warnings)
 
 
@@ -98,7 +98,7 @@ class AddColumns(_AlterColumns):
                     f'{self.keyspace}.{self.name}: Cannot have a {added} column ("{name}") in a {kind} table'
                 )
             change = _addition(table, replace(column, cell_name=_cell_name(table, column)))
-            entries += catalog.entries_to_create(table.id, name, change, timestamp)
+            entries += catalog.entries_to_create(table.catalog_id, name, change, timestamp)
         return entries
 
 
@@ -112,20 +112,20 @@ def _addition(table: Table, column: ColumnMetadata) -> ColumnChange:
         return ColumnChange(ColumnDefinition.of(column), None)
     last = max(earlier, key=lambda each: each.timestamp)
     dropped = ColumnDefinition.of(last.column), last.timestamp
-    return ColumnChange(ColumnDefinition.of(column), dropped, last.using_timestamp)
+    return ColumnChange(ColumnDefinition.of(column), dropped)
 
 
 def _cell_name(table: Table, column: ColumnMetadata) -> str:
     """Returns the name under which a new column stores its cells.
 
     The name depends on the column's type. So if a partitioned node adds the same column with another type,
-    the cells of the two never mix. A dropped column that is added again reuses its old name, and so finds the
-    cells newer than the drop, if it has the same type or the DROP had USING TIMESTAMP.
+    the cells of the two never mix. A dropped column that is added again with the same type reuses its old
+    name. With another type, it finds the cells newer than the drop through `Table.added_again`.
     """
     shape = ColumnDefinition.of(column)
     names: Iterable[str] = (f"{column.name}\0{short_hash((shape, number))}" for number in count())
     last = table.last_dropped.get(column.name)
-    if last and (last.using_timestamp or last.column.type == without_user_types(column.type)):
+    if last and last.column.type == without_user_types(column.type):
         names = chain([last.column.cell_name], names)
     return next(name for name in names if name not in table.columns_by_cell_name)
 
@@ -168,9 +168,9 @@ class DropColumns(_AlterColumns):
             _check_not_indexed(table, name, "Cannot drop")
             remains = ColumnDefinition.of(replace(column, type=without_user_types(column.type)))
             dropped_at = timestamp if self.dropped_at is None else self.dropped_at
-            change = ColumnChange(None, (remains, dropped_at), using_timestamp=self.dropped_at is not None)
-            entries += catalog.entries_to_drop(ColumnChange.kind, table.id, name, timestamp)
-            entries += catalog.entries_to_create(table.id, name, change, timestamp)
+            change = ColumnChange(None, (remains, dropped_at))
+            entries += catalog.entries_to_drop(ColumnChange.kind, table.catalog_id, name, timestamp)
+            entries += catalog.entries_to_create(table.catalog_id, name, change, timestamp)
         return entries
 
 
@@ -196,7 +196,7 @@ class RenameColumns(_AlterColumns):
             taken.add(new)
             changed[column.id] = new
         check_names("Column", changed.values())
-        return catalog.entries_to_alter(table.id, changed, timestamp)
+        return catalog.entries_to_alter(table.catalog_id, changed, timestamp)
 
 
 class AlterColumnType(_AlterColumns):

@@ -12,6 +12,7 @@ from ringlab.cql.expressions.inference import column_of
 from ringlab.cql.parse.parser import Parser
 from ringlab.model.errors import ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
+from ringlab.model.schema.build import indexed_column_id
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import IndexDefinition
 from ringlab.model.schema.tables import Index, IndexTarget, Keyspace, Table
@@ -62,8 +63,13 @@ class CreateIndex(SchemaPlan):
             raise InvalidRequest("Secondary indexes on counter tables aren't supported")
         column, part = self._target(table)
         name = self.name or _free_name(keyspace, f"{table.name}_{column}_idx")
-        class_name, column_id = self.class_name or "", table.columns[column].id
-        id = catalog.new_id(IndexDefinition.kind, table.id, name, (column_id, part, class_name, options))
+        class_name, column_id = (
+            self.class_name or "",
+            indexed_column_id(table.catalog_id, table.columns[column]),
+        )
+        id = catalog.new_id(
+            IndexDefinition.kind, table.catalog_id, name, (column_id, part, class_name, options)
+        )
         index = Index(name, id, column, part, self.class_name is not None, options, class_name)
         if same := next((each for each in table.indexes if replace(each, name=name, id=id) == index), None):
             if self.if_not_exists:
@@ -73,7 +79,7 @@ class CreateIndex(SchemaPlan):
             raise ConfigurationError(f"Illegal index name {name}")
         warnings = sai.check(index, table) if index.sai else []
         definition = IndexDefinition(id, column, part, class_name, options, column_id)
-        entries = catalog.entries_to_create(table.id, name, definition, timestamp)
+        entries = catalog.entries_to_create(table.catalog_id, name, definition, timestamp)
         return entries, SchemaChange("UPDATED", keyspace.name, table.name, warnings=warnings)
 
     def _options(self) -> dict[str, str]:
@@ -166,7 +172,7 @@ class DropIndex(SchemaPlan):
             if self.if_exists:
                 return [], Result()
             raise InvalidRequest(f"Index '{self.keyspace}.{self.name}' doesn't exist'")
-        entries = catalog.entries_to_drop(IndexDefinition.kind, table.id, self.name, timestamp)
+        entries = catalog.entries_to_drop(IndexDefinition.kind, table.catalog_id, self.name, timestamp)
         return entries, SchemaChange("UPDATED", self.keyspace, table.name)
 
 

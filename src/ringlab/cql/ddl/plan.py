@@ -12,6 +12,7 @@ from ringlab.model.errors import InvalidRequest, Unauthorized, Unsupported
 from ringlab.model.results import Result
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
+from ringlab.model.schema.last_write_wins import as_rows
 from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES
 from ringlab.model.schema.tables import TRACES, Keyspace, Table
 from ringlab.model.settings import Settings
@@ -37,7 +38,8 @@ class SchemaPlan(Plan, ABC):
     def apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         """Returns the entries that make the change, and the client's answer. The catalog is left as it is."""
         self._check_keyspace(catalog)
-        return self._apply(catalog, timestamp, ring)
+        entries, result = self._apply(catalog, timestamp, ring)
+        return as_rows(catalog, entries, timestamp), result
 
     def check_against(self, settings: Settings) -> None:
         """Raises if the coordinator's settings forbid the change. Most changes do not depend on them."""

@@ -22,7 +22,7 @@ from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest, Unsupported
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.definitions import ColumnDefinition, TableDefinition
+from ringlab.model.schema.definitions import ColumnDefinition, Slot, TableDefinition, named_id
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table, in_select_order
 from ringlab.model.settings import Settings
 from ringlab.model.types import COUNTER, CqlType, UserType
@@ -150,10 +150,13 @@ class CreateTable(SchemaPlan):
             raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
         declared_id = self._declared_id()
         self._check_name()
-        is_unique = not (catalog.deterministic_table_ids or declared_id)
-        layout = (columns, catalog.author, timestamp) if is_unique else columns
+        layout: object = columns
+        named = b""
+        if not catalog.deterministic_table_ids:
+            layout = (columns, declared_id or (catalog.author, timestamp))
+            named = named_id(Slot(TableDefinition.kind, keyspace.id, self.name))
         id = catalog.new_id(TableDefinition.kind, keyspace.id, self.name, layout)
-        definition = TableDefinition(id, columns, options, declared_id, is_unique)
+        definition = TableDefinition(id, columns, options, declared_id, named)
         warnings = no_effect_warnings(self.properties, options)
         result = SchemaChange("CREATED", keyspace.name, self.name, warnings=warnings)
         return catalog.entries_to_create(keyspace.id, self.name, definition, timestamp), result

@@ -12,6 +12,7 @@ from typing import Any
 
 from ringlab.cluster.commands.effects import Effect
 from ringlab.host.events import (
+    CounterUnconfirmed,
     Event,
     HintExpired,
     HintSkipped,
@@ -242,6 +243,11 @@ class Explainer:
         if not holders and (departures := self._losses.departures(missed, read.end)):
             steps = _listed(dict.fromkeys(departures.values()))
             return f"Cause: only {_listed(departures)} had stored it, and it left the cluster with {steps}."
+        if not holders and (unconfirmed := evidence.find(missed.op, CounterUnconfirmed)):
+            return (
+                f"Cause: its leader, {unconfirmed[-1].node}, reported success although too few replicas had "
+                f"acknowledged, as Cassandra's does. The read heard only from {_listed(lacking)}."
+            )
         if not holders:
             return f"Cause: the read heard only from {_listed(lacking)}, where the {f} had not arrived."
         if self._one_cell:

@@ -5,12 +5,13 @@ a working schema, and is the same on all nodes that have the same entries. Whate
 arrived is left out until it does. A key column or a field whose name is taken gains an underscore.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from hashlib import blake2b
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 from msgspec import structs
 
@@ -27,16 +28,34 @@ from ringlab.model.schema.definitions import (
     TypeDefinition,
     TypeName,
     TypeReference,
+    catalog_id,
+    encode,
+    is_named_id,
+    short_hash,
 )
 from ringlab.model.schema.tables import ColumnMetadata, DroppedColumn, Index, Keyspace, Table, in_select_order
-from ringlab.model.types import BLOB, CqlType, UserType
+from ringlab.model.types import ASCII, BLOB, COUNTER, TEXT, CqlType, Scalar, UserType
 
 Child = TypeVar("Child", bound=Definition)
+
+# A table with a named id exists while it has this alteration, which only a CREATE writes. So an ALTER cannot
+# bring back a dropped table. Cassandra's would, but without columns, and would then fail to load it.
+PRIMARY_KEY: Final = "primary key"
 
 
 def field_key(position: int, name: str) -> str:
     """Returns the name under which the catalog files a type's field, and any renaming of that field."""
     return f"{position:05} {name}"
+
+
+def cell_layout(column: ColumnMetadata) -> str:
+    """Returns a hash that two definitions of a column share if each can take the other's bytes for values."""
+    type = column.type
+    if type in (ASCII, BLOB, TEXT):
+        return short_hash((column.kind, BLOB.name))
+    if isinstance(type, Scalar) and type.width and type is not COUNTER:
+        return short_hash((column.kind, type.width))
+    return short_hash((column.kind, TypeReference.of(type)))
 
 
 class KeyspaceBuilder:
@@ -125,7 +144,7 @@ class KeyspaceBuilder:
                 # Two types that were added to each other at once cannot both contain the other.
                 is_added = len(fields) >= len(definition.fields)
                 try:
-                    circular = is_added and self._leads_to(reference, id)
+                    circular = (is_added or is_named_id(id)) and self._leads_to(reference, id)
                     type = BLOB if circular else reference.resolve(self._user_type)
                 except LookupError:
                     if is_added:  # Leave out only this field, or the tables that use the type would vanish.
@@ -156,13 +175,17 @@ class KeyspaceBuilder:
 
     def _columns(self, definition: TableDefinition) -> dict[str, ColumnMetadata]:
         first = [column.resolve(self._user_type) for column in definition.columns]
-        dropped = {each.column.cell_name for each in self._dropped_columns(definition.id)}
-        columns = {each.name: each for each in first if each.position < 0 and each.name not in dropped}
-        for name, change in self._children_of(definition.id, ColumnChange):
+        id = catalog_id(definition)
+        dropped = {each.column.cell_name for each in self._dropped_columns(id)}
+        created = [] if definition.named_id else [each for each in first if each.position < 0]
+        columns = {each.name: each for each in created if each.name not in dropped}
+        for name, change in self._children_of(id, ColumnChange):
             if change.column:
                 with suppress(LookupError):
                     columns[name] = replace(change.column.resolve(self._user_type), name=name)
-        new_names = self._alterations(definition.id)
+        if definition.named_id:
+            columns = {each.name: each for each in _fitted(columns.values(), first)}
+        new_names = self._alterations(id)
         for column in first:
             if column.position >= 0:
                 name = _unused(new_names.get(column.id, column.name), columns)
@@ -170,31 +193,63 @@ class KeyspaceBuilder:
         return in_select_order(columns.values())
 
     def _table(self, name: str, definition: TableDefinition) -> Table:
-        id, columns = definition.id, self._columns(definition)
+        id, columns = catalog_id(definition), self._columns(definition)
+        if definition.named_id and PRIMARY_KEY not in self._alterations(id):
+            raise LookupError(name)
         known = vars(definition.options)
         options = replace(
             definition.options, **{k: v for k, v in self._alterations(id).items() if k in known}
         )
         indexes, dropped = tuple(self._indexes(id, columns)), self._dropped_columns(id)
-        return Table(self._name, name, id, columns, options, indexes, definition.declared_id, dropped)
+        if definition.named_id:
+            is_counter = any(each.type.kind == COUNTER.name for each in definition.columns)
+            dropped = tuple(each for each in dropped if (each.column.type is COUNTER) == is_counter)
+        return Table(
+            self._name, name, definition.id, columns, options, indexes, definition.declared_id, dropped, id
+        )
 
     def _dropped_columns(self, table_id: bytes) -> tuple[DroppedColumn, ...]:
         dropped = [
-            DroppedColumn(
-                change.dropped[0].resolve(self._user_type), change.dropped[1], change.using_timestamp
-            )
+            DroppedColumn(change.dropped[0].resolve(self._user_type), change.dropped[1])
             for slot, change in sorted(self._children.get(table_id, {}).items())
             if slot.kind == DROPPED_COLUMN and isinstance(change, ColumnChange) and change.dropped
         ]
         return tuple(sorted(dropped, key=lambda each: (each.column.name, each.timestamp)))
 
     def _indexes(self, table_id: bytes, columns: Mapping[str, ColumnMetadata]) -> Iterator[Index]:
-        names = {column.id: name for name, column in columns.items()}
+        names = {indexed_column_id(table_id, column): name for name, column in columns.items()}
         for name, index in self._children_of(table_id, IndexDefinition):
             column = names.get(index.column_id) if index.column_id else index.column
             if column is not None and column in columns:
                 sai = bool(index.class_name)
-                yield Index(name, index.id, column, index.target, sai, index.options, index.class_name)
+                id = index.id
+                if is_named_id(table_id):  # Its terms depend on the column's type, which a merge can change.
+                    id = blake2b(encode((id, columns[column].type.name)), digest_size=len(id)).digest()
+                yield Index(name, id, column, index.target, sai, index.options, index.class_name)
+
+
+def indexed_column_id(table_id: bytes, column: ColumnMetadata) -> str:
+    """Returns the identity by which an index finds its column, in the table with this catalog id."""
+    return f"{cell_layout(column)} {column.name}" if is_named_id(table_id) else column.id
+
+
+def _fitted(columns: Iterable[ColumnMetadata], created: list[ColumnMetadata]) -> Iterator[ColumnMetadata]:
+    """Yields those columns of all the rivals for a table's name that the winner, with `created`, can have.
+
+    As in Cassandra, a column reads the cells that were written with another type, if their layout is its own.
+    """
+    layouts = {each.name: cell_layout(each) for each in created}
+    key = {each.name for each in created if each.position >= 0}
+    is_counter = any(each.type is COUNTER for each in created)
+    has_rows = any(each.kind == "clustering" for each in created)
+    for column in columns:
+        name, layout = column.name, cell_layout(column)
+        if (
+            name not in key
+            and (column.type is COUNTER) == is_counter
+            and (has_rows or column.kind != "static")
+        ):
+            yield replace(column, cell_name=name if layouts.get(name) == layout else f"{name}\0{layout}")
 
 
 def _unused(name: str, taken: Collection[str]) -> str:

@@ -11,7 +11,8 @@ The key of a CREATE's entry also names its *author*, and a DROP removes only the
 of. So no merge deletes what nobody dropped. `conflicts` decides which of two CREATEs keeps a name.
 
 Ids are not random. The same CREATE run at once on two nodes makes one table, which has the writes of both.
-The exception is a table that is made with `use_deterministic_table_id: false`, as `conflicts` describes.
+
+What is created under `use_deterministic_table_id: false` merges otherwise, as `last_write_wins` describes.
 """
 
 from collections.abc import Iterable, Mapping
@@ -21,25 +22,32 @@ from typing import Final
 from uuid import UUID
 
 from ringlab.model.schema.build import KeyspaceBuilder
-from ringlab.model.schema.conflicts import DecodedEntry, has_unique_id, identity, resolve
+from ringlab.model.schema.conflicts import DecodedEntry, identity, resolve
 from ringlab.model.schema.definitions import (
     Alteration,
     ConflictLoser,
     Definition,
     Entry,
     KeyspaceDefinition,
+    KeyspaceDeletion,
     KeyspaceOptions,
     Parent,
     Slot,
     Truncation,
+    TypeName,
+    catalog_id,
     decode,
     encode,
+    is_named_id,
+    keyspace_id_in,
+    named_id,
     short_hash,
 )
 from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
 from ringlab.model.schema.tables import Keyspace, Schema
 
 ROOT: Final = b""  # The parent of every keyspace.
+ANY_NODE: Final = "*"  # The author of the entries that all nodes write under one key.
 
 
 class Catalog:
@@ -56,6 +64,7 @@ class Catalog:
         self._children: dict[bytes, dict[Slot, Definition]] = {}  # By parent, once conflicts are resolved.
         self._created_as: dict[Slot, Slot] = {}  # From a renamed child's slot to its first one.
         self._slots: dict[bytes, Slot] = {}  # The slot of each keyspace, table and type, by its id.
+        self._deleted_at: dict[bytes, int] = {}  # By keyspace id, the timestamp of its `KeyspaceDeletion`.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
         self.schema = Schema({**(local_keyspaces or {}), SYSTEM_TRACES.name: SYSTEM_TRACES})
@@ -87,7 +96,17 @@ class Catalog:
             )
             for entry in won
         ]
-        before = {slot: resolve(slot, self._versions_of(slot)) for slot, _, _ in decoded}
+        deletions = {
+            slot.parent: version.entry.timestamp
+            for slot, _, version in decoded
+            if slot.kind == KeyspaceDeletion.kind
+        }
+        slots = [slot for slot, _, _ in decoded]
+        for parent, children in self._versions.items() if deletions else ():
+            if is_named_id(parent) and keyspace_id_in(parent) in deletions:
+                slots += children
+        before = {slot: resolve(slot, self._versions_of(slot)) for slot in slots}
+        self._deleted_at |= deletions
         for slot, author, version in decoded:
             if loser := self._entries.get(version.entry.key):
                 self._digest ^= _fingerprint(loser)
@@ -103,6 +122,11 @@ class Catalog:
     def children(self, parent: bytes) -> Iterable[Definition]:
         return self._children.get(parent, {}).values()
 
+    def ancestors(self, slot: Slot) -> list[tuple[Slot, Parent]]:
+        """Returns the keyspace, and then any table or type, that holds a slot. Each comes with its own."""
+        found = [(each, self._definition(each)) for each in self._ancestry(slot)[:-1]]
+        return [(self._created_as.get(at, at), parent) for at, parent in found if isinstance(parent, Parent)]
+
     def builder_for(self, keyspace: Keyspace) -> KeyspaceBuilder:
         return KeyspaceBuilder(keyspace.name, keyspace.id, self._children)
 
@@ -111,7 +135,10 @@ class Catalog:
     def new_id(self, kind: str, parent: bytes, name: str, layout: object = None) -> bytes:
         """Returns the id for something about to be created. `layout` must hold all that shapes its data."""
         slot = Slot(kind, parent, name)
-        history = sum(entry.generation for entry, _ in self._versions_of(slot).values())
+        if not self.deterministic_table_ids and kind in (KeyspaceDefinition.kind, TypeName.kind):
+            return named_id(slot)
+        versions = self._versions.get(parent, {}).get(slot, {}).items()
+        history = sum(each.timestamp if by == ANY_NODE else each.generation for by, (each, _) in versions)
         return blake2b(encode((slot.key(), layout, history)), digest_size=16).digest()
 
     def entries_to_create(
@@ -121,10 +148,6 @@ class Catalog:
         # An author may use its key again only after a DROP, or the entry would replace a live definition.
         taken = {author for author, version in self._versions_of(slot).items() if version.definition}
         author = next(each for number in count() if (each := f"{self.author}.{number}") not in taken)
-        if has_unique_id(definition):  # It must be later than the CREATEs that this node knows of.
-            timestamp = max(
-                [timestamp, *(each.timestamp + 1 for each, _ in self._versions_of(slot).values())]
-            )
         return [self._entry(slot, author, timestamp, definition)]
 
     def entries_to_replace(
@@ -153,7 +176,6 @@ class Catalog:
             self._entry(slot, author, timestamp, None)
             for author, (_, definition) in sorted(versions.items())
             if identity(definition) == identity(dropped)
-            or (has_unique_id(dropped) and has_unique_id(definition))
         ]
         for other, definition in resolve(slot, versions).items():
             if other.kind == kind and other not in (slot, shown):
@@ -161,16 +183,23 @@ class Catalog:
                 entries.append(self._entry(slot, short_hash(loser), timestamp, ConflictLoser(loser)))
         return entries + self._entries_to_drop_children(dropped, timestamp)
 
+    def entry_of_row(self, slot: Slot, author: str, timestamp: int, definition: Definition | None) -> Entry:
+        """Returns an entry that is ranked by its timestamp alone, and is later than all that it replaces."""
+        key = slot.key(author)
+        replaced = self._entries[key].timestamp if key in self._entries else 0
+        timestamp = max(timestamp, replaced + 1, self._deletion_of(slot) + 1)
+        return Entry(key, timestamp, None if definition is None else encode(definition))
+
     def _entries_to_drop_children(self, parent: Definition, timestamp: int) -> list[Entry]:
         if not isinstance(parent, Parent):
             return []
         entries = [
             self._entry(slot, author, timestamp, None)
-            for slot, versions in sorted(self._versions.get(parent.id, {}).items())
+            for slot, versions in sorted(self._versions.get(catalog_id(parent), {}).items())
             for author, version in sorted(versions.items())
             if version.definition
         ]
-        for _, child in sorted(self._children.get(parent.id, {}).items()):
+        for _, child in sorted(self._children.get(catalog_id(parent), {}).items()):
             entries += self._entries_to_drop_children(child, timestamp)
         return entries
 
@@ -180,10 +209,18 @@ class Catalog:
         existing = self._entries.get(key) or Entry(key, 0, None)
         generation = 0 if slot.kind in (Alteration.kind, Truncation.kind) else existing.generation + 1
         encoded = None if definition is None else encode(definition)
-        return Entry(key, max(timestamp, existing.timestamp + 1), encoded, generation)
+        timestamp = max(timestamp, existing.timestamp + 1, self._deletion_of(slot) + 1)
+        return Entry(key, timestamp, encoded, generation)
 
     def _versions_of(self, slot: Slot) -> Mapping[str, DecodedEntry]:
-        return self._versions.get(slot.parent, {}).get(slot, {})
+        versions = self._versions.get(slot.parent, {}).get(slot, {})
+        if deleted_at := self._deletion_of(slot):
+            return {author: each for author, each in versions.items() if each.entry.timestamp > deleted_at}
+        return versions
+
+    def _deletion_of(self, slot: Slot) -> int:
+        """Returns the timestamp up to which a `KeyspaceDeletion` hides the slot's entries, or 0."""
+        return self._deleted_at.get(keyspace_id_in(slot.parent), 0) if is_named_id(slot.parent) else 0
 
     def _resolve_again(self, slot: Slot, before: Mapping[Slot, Definition]) -> list[Slot]:
         """Resolves a slot's conflicts after its entries changed, and returns the slots that now differ."""
@@ -207,9 +244,9 @@ class Catalog:
     def _set_child(self, slot: Slot, definition: Definition | None) -> None:
         siblings = self._children.setdefault(slot.parent, {})
         if isinstance(old := siblings.pop(slot, None), Parent):
-            del self._slots[old.id]
+            del self._slots[catalog_id(old)]
         if isinstance(definition, Parent):
-            self._slots[definition.id] = slot
+            self._slots[catalog_id(definition)] = slot
         if definition is not None:
             siblings[slot] = definition
         elif not siblings:

@@ -4,8 +4,7 @@ Every CREATE has a catalog entry of its own, so no merge replaces one with anoth
 same thing count as one. Of those that differ, the one that reached the most nodes keeps the name. Each loser
 stays, with its data, as `NAME_conflict_XXXXXXXX` until somebody drops it.
 
-Tables with unique ids conflict as they do in Cassandra instead: the latest CREATE replaces the others, and
-their data is deleted.
+None of this applies to what `last_write_wins` describes, whose rivals share one entry.
 """
 
 from collections.abc import Mapping
@@ -50,10 +49,6 @@ def identity(definition: Definition | None) -> str:
     return ""
 
 
-def has_unique_id(definition: Definition | None) -> bool:
-    return isinstance(definition, TableDefinition) and definition.has_unique_id
-
-
 def resolve(slot: Slot, versions: Mapping[str, DecodedEntry]) -> dict[Slot, Definition]:
     """Returns the winner of a slot and its losers, each in the slot where the schema shows it.
 
@@ -62,12 +57,8 @@ def resolve(slot: Slot, versions: Mapping[str, DecodedEntry]) -> dict[Slot, Defi
     shown: dict[Slot, Definition] = {}
     rivals: dict[str, DecodedEntry] = {}
     losers: set[str] = set()
-    unique = [entry for entry, definition in versions.values() if has_unique_id(definition)]
-    latest = max(unique, key=lambda entry: (entry.timestamp, entry.key), default=None)
     for author, version in sorted(versions.items(), key=lambda each: _precedence(each[1])):
         entry, definition = version
-        if has_unique_id(definition) and entry is not latest:
-            continue
         if isinstance(definition, ColumnChange) and definition.dropped:
             # A DROP spares the values of the same column if its ADD, made elsewhere, reached more nodes.
             added = rivals.get(identity(definition))

@@ -161,7 +161,7 @@ class TableDefinition(Struct, frozen=True, tag="table"):
     columns: tuple[ColumnDefinition, ...]
     options: TableOptions
     declared_id: UUID | None = None
-    has_unique_id: bool = False  # It was made with `use_deterministic_table_id: false`.
+    named_id: bytes = b""  # If this is set, its children are filed under it, and not under `id`.
 
 
 class IndexDefinition(Struct, frozen=True, tag="index"):
@@ -219,7 +219,6 @@ class ColumnChange(Struct, frozen=True, tag="column"):
     kind: ClassVar[str] = "column"
     column: ColumnDefinition | None
     dropped: tuple[ColumnDefinition, int] | None
-    using_timestamp: bool = False  # The DROP had USING TIMESTAMP, so cells with later timestamps stay.
 
 
 class ConflictLoser(Struct, frozen=True, tag="displaced"):
@@ -231,6 +230,12 @@ class ConflictLoser(Struct, frozen=True, tag="displaced"):
 
     kind: ClassVar[str] = "displaced"
     identity: str  # The loser, as `conflicts.identity` names it.
+
+
+class KeyspaceDeletion(Struct, frozen=True, tag="keyspace_deletion"):
+    """The DROP of a keyspace with a named id. It hides all the older entries that belong to the keyspace."""
+
+    kind: ClassVar[str] = "keyspace_deletion"
 
 
 class Truncation(Struct, frozen=True, tag="truncation"):
@@ -255,12 +260,35 @@ Definition = (
     | FieldVote
     | ColumnChange
     | ConflictLoser
+    | KeyspaceDeletion
     | Truncation
     | Alteration
 )
 
 encode = msgpack.Encoder(order="deterministic").encode
 decode = msgpack.Decoder(Definition).decode
+
+
+_NAMED = b"name:"
+
+
+def named_id(slot: Slot) -> bytes:
+    """Returns an id that all rivals for a slot share. `last_write_wins` says what it is for."""
+    return _NAMED + slot.key().encode()
+
+
+def is_named_id(id: bytes) -> bool:
+    return id.startswith(_NAMED)
+
+
+def keyspace_id_in(named: bytes) -> bytes:
+    """Returns the id of the keyspace that a named id stands for, or that holds its table or type."""
+    return bytes.fromhex(named.split(b"/")[1].decode()) or named
+
+
+def catalog_id(parent: Parent) -> bytes:
+    """Returns the id under which the children of a keyspace, a table or a type are filed."""
+    return (isinstance(parent, TableDefinition) and parent.named_id) or parent.id
 
 
 def short_hash(value: object) -> str:

@@ -13,6 +13,7 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TableOptions
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.base import INVERTED
+from ringlab.model.types.compatibility import can_replace
 from ringlab.model.types.names import identifier
 from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key
@@ -119,7 +120,6 @@ class DroppedColumn(Struct, frozen=True):
 
     column: ColumnMetadata
     timestamp: int  # Microseconds.
-    using_timestamp: bool = False  # The DROP had USING TIMESTAMP, so cells with later timestamps stay.
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +136,7 @@ class Table:
     declared_id: UUID | None = None
     # Sorted by name and then by time. The record of a drop stays even if the column is added again.
     dropped_columns: tuple[DroppedColumn, ...] = ()
+    catalog_id: bytes = b""  # The id under which the catalog files its columns, options and indexes.
     is_local: bool = False  # A system table, which each node computes from its own state.
 
     @cached_property
@@ -167,6 +168,19 @@ class Table:
         """By cell name, the timestamp up to which a dropped column's cells are dead."""
         by_time = sorted(self.dropped_columns, key=lambda each: each.timestamp)
         return {each.column.cell_name: each.timestamp for each in by_time}
+
+    @cached_property
+    def added_again(self) -> Mapping[str, str]:
+        """Maps the cell name of a dropped column to that of the column added again with another type.
+
+        As in Cassandra, the new column has the old cells that are stamped after the drop.
+        """
+        return {
+            old.cell_name: new.cell_name
+            for old in (each.column for each in self.dropped_columns)
+            if (new := self.columns.get(old.name)) and old.cell_name not in self.columns_by_cell_name
+            if new.kind == old.kind and can_replace(new.type, old.type)
+        }
 
     @cached_property
     def is_counter(self) -> bool:

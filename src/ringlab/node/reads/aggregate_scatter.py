@@ -130,7 +130,7 @@ class AggregateScatter:
                 raise error
 
     def _send(self, leader: str, command: ReadCommand, on_reply: OnReply) -> None:
-        time_left = self._context.time_left()
+        time_left = self._services.host.clock.time_until(self._context.deadline)
         envelope = Envelope(fold=self._request, trace=self._context.trace)
         envelope.fold.MergeFrom(Fold(command=encode(command), timeout=_LEADERS_SHARE * time_left))
         tokens = 0 if isinstance(command.span, bytes) else command.span.right - command.span.left

@@ -17,7 +17,7 @@ from ringlab.model.schema.tables import Table
 from ringlab.node.page_budget import CachedRows
 from ringlab.node.reads.tombstones import ScanCounts, TombstoneCounter
 from ringlab.node.replica import STORAGE_ERRORS, digest, failure, serve_read
-from ringlab.node.replica_errors import failure_message, failure_reasons, timeout_message
+from ringlab.node.replica_errors import describe_failures, timeout_message
 from ringlab.node.routing.replica_plans import ReadPlan
 from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
@@ -34,7 +34,8 @@ class ReadContext(Struct):
     services: Services
     table: Table
     requirement: ReplicaRequirement
-    deadline: float  # On the host's monotonic clock.
+    started: float  # This and the deadline are on the host's monotonic clock.
+    deadline: float
     cql: str  # For warnings about tombstones.
     trace: int
     speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
@@ -61,8 +62,8 @@ class ReadContext(Struct):
         requirement = services.replica_plans.read_requirement(table, level)
         speculates = by_key and level is not _EACH_QUORUM
         delay = services.read_latencies.speculation_delay(table) if speculates else None
-        deadline = services.host.clock.monotonic() + timeout_s
-        return cls(services, table, requirement, deadline, cql, trace, delay, is_aggregate)
+        now = services.host.clock.monotonic()
+        return cls(services, table, requirement, now, now + timeout_s, cql, trace, delay, is_aggregate)
 
     def plan_for(self, span: bytes | TokenRange) -> ReadPlan:
         """Chooses the replicas to ask. Raises Unavailable if too few are up.
@@ -80,19 +81,13 @@ class ReadContext(Struct):
         host = self.services.host
         return replica != host.name and host.transport.is_refusing(replica)
 
-    def time_left(self) -> float:
-        return max(0.0, self.deadline - self.services.host.clock.monotonic())
-
     def timed_out(self, received: int, data_present: bool, block_for: int = 0) -> ReadTimeout:
         level, block_for = self.requirement.consistency, block_for or self.requirement.block_for
         return ReadTimeout(timeout_message(received), level, received, block_for, data_present)
 
     def failed(self, received: int, failures: Mapping[str, Failure], data_present: bool) -> ReadFailure:
         services, requirement = self.services, self.requirement
-        message, reasons = (
-            failure_message(services.topology, received, failures),
-            failure_reasons(services.topology, failures),
-        )
+        message, reasons = describe_failures(services.topology, received, failures)
         counts = received, requirement.block_for, len(failures)
         return ReadFailure(message, requirement.consistency, *counts, data_present, reasons)
 
@@ -173,7 +168,7 @@ class ReadExecutor:
         )
         if not isinstance(self._command.span, bytes):  # The span is a token range.
             await services.host.sleep(0)  # A scan may hold up the node, so each begins by letting others run.
-        if not (time_left := context.time_left()):
+        if not (time_left := services.host.clock.time_until(context.deadline)):
             raise context.timed_out(0, data_present=False)
 
         contacts, extras = plan.contacts, plan.speculation_candidates
@@ -196,7 +191,8 @@ class ReadExecutor:
             self._context.services.host.emit(ReadSpeculated(self._context.trace, replica))
             self._asked += 1
             digest_only = self._digests and bool(self._replies.data)
-            self._send([replica], self._context.time_left(), digest_only)
+            time_left = self._context.services.host.clock.time_until(self._context.deadline)
+            self._send([replica], time_left, digest_only)
 
     def _send(self, replicas: list[str], time_left: float, digest_only: bool) -> None:
         """If this node is one of the replicas, it reads its own store last, while the requests travel."""
@@ -215,6 +211,8 @@ class ReadExecutor:
             on_reply = partial(self._on_reply, services.host.clock.monotonic())
             services.messenger.request(remote, envelope, time_left, on_reply)
         if here:
+            if not self._context.is_aggregate:  # Cassandra times its own reads from the request's start.
+                services.snitch.record(local, self._context.started)
             try:
                 read = serve_read(services, self._command, trace)
             except STORAGE_ERRORS as error:

@@ -161,11 +161,12 @@ class Pager:
         """Reads the query's keys or ranges in order, from the cursor on, until the page is full."""
         fetch, after = partial(self._read_span, source), self._after
         unread = next(remaining(self._query.spans, after, lambda whole: [whole]), None)
+        read_ahead = partial(self._read_span, source.reading_ahead())
         if isinstance(unread, TokenRange) and (subranges := source.partly_available(unread)):
-            return collect_in_rounds(self._host, subranges, after, self._limit, fetch)
-        return collect(
-            self._host, remaining(self._query.spans, after, source.split), after, self._limit, fetch
-        )
+            first = source.concurrency_factor(self._command(unread, after, self._limit))
+            return collect_in_rounds(self._host, subranges, after, self._limit, fetch, read_ahead, first)
+        spans = remaining(self._query.spans, after, source.split)
+        return collect(self._host, spans, after, self._limit, fetch, read_ahead=read_ahead)
 
     def _fast_path_one_key(self, source: RowSource) -> Awaitable[list[LiveRow]] | None:
         """The first page of one partition has no spans to walk. Returns None for any other page."""

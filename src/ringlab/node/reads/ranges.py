@@ -17,6 +17,10 @@ from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
 
+class ReplicasDiffer(RequestError):
+    """A span that was read ahead needs read repair. No client sees this error."""
+
+
 class Resumable(Protocol):
     """A row or a group, after which a read can resume."""
 
@@ -63,14 +67,21 @@ async def collect(
     fetch: Callable[[Span, Cursor | None, int], Awaitable[list[T]]],
     width: int = 1,
     widest: int = _WIDEST_WAVE,
+    read_ahead: Callable[[Span, Cursor | None, int], Awaitable[list[T]]] | None = None,
 ) -> list[T]:
     """Returns the first `limit` items of the spans. Each wave is twice as wide as the one before.
 
-    A span's error is raised only if the spans before it did not fill the limit.
+    A span's error is raised only if the spans before it did not fill the limit. If `read_ahead` is given, it
+    fetches all of a wave but its first span. Should that raise ReplicasDiffer, the span is fetched again when
+    its turn comes, because Cassandra repairs only the rows that a scan goes on to use.
     """
     items: list[T] = []
     while wave := list(islice(spans, width)):
-        for outcome in await _run_wave(host, [fetch(span, after, limit - len(items)) for span in wave]):
+        jobs = [fetch(wave[0], after, limit - len(items))]
+        jobs += [(read_ahead or fetch)(span, after, limit - len(items)) for span in wave[1:]]
+        for span, outcome in zip(wave, await _run_wave(host, jobs), strict=True):
+            if isinstance(outcome, ReplicasDiffer):
+                outcome = await fetch(span, after, limit - len(items))
             if isinstance(outcome, RequestError):
                 raise outcome
             items += outcome
@@ -86,27 +97,30 @@ async def collect_in_rounds(
     after: Cursor | None,
     limit: int,
     fetch: Callable[[Span, Cursor | None, int], Awaitable[list[T]]],
+    read_ahead: Callable[[Span, Cursor | None, int], Awaitable[list[T]]],
+    concurrency: float,
 ) -> list[T]:
     """Does what `collect` does, in the rounds that Cassandra makes, for a scan that may meet a dead range.
 
     Each subrange comes with the number of the ring's ranges in it. A round is planned before it is read, so
-    it raises Unavailable even if its first subranges would have filled the limit.
+    it raises Unavailable even if its first subranges would have filled the limit. The first round covers
+    `concurrency` of the ring's ranges.
     """
     items: list[T] = []
-    queried, concurrency = 0, 1
+    queried = 0
     while True:
         wave: list[Span] = []
-        enough = queried + concurrency
+        enough = queried + max(1, min(concurrency, _WIDEST_WAVE))
         while queried < enough and (planned := next(subranges, None)):
             wave.append(planned[0])
             queried += planned[1]
-        items += await collect(host, iter(wave), after, limit - len(items), fetch, _WIDEST_WAVE)
+        missing = limit - len(items)
+        items += await collect(host, iter(wave), after, missing, fetch, _WIDEST_WAVE, read_ahead=read_ahead)
         if not wave or len(items) == limit:
             return items
         # The next round should fill the limit. Cassandra counts each row so far twice in this estimate.
         after, counted = None, 2 * len(items)
-        estimate = round((limit - counted) * queried / counted) if counted else _WIDEST_WAVE
-        concurrency = max(1, min(estimate, _WIDEST_WAVE))
+        concurrency = round((limit - counted) * queried / counted) if counted else _WIDEST_WAVE
 
 
 async def spread(

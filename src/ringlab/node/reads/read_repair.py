@@ -47,7 +47,7 @@ async def read_repair(context: ReadContext, command: ReadCommand, partitions: li
 
     for repair in repairs:
         repair.start()
-    timers = [host.call_later(context.time_left(), give_up)]
+    timers = [host.call_later(host.clock.time_until(context.deadline), give_up)]
     if (delay := context.services.write_latencies.speculation_delay(table)) is not None:
         timers.append(host.call_later(delay, speculate))
     for repair in repairs:
@@ -100,7 +100,8 @@ class _PartitionRepair:
             context.services.host.emit(ReadRepaired(context.trace, replica, lacking.key.hex()))
         update = PartitionUpdate(context.table.id, lacking)
         envelope = Envelope(read_repair=encode(update), trace=context.trace)
-        context.services.messenger.request(replicas, envelope, context.time_left(), self._on_reply)
+        time_left = context.services.host.clock.time_until(context.deadline)
+        context.services.messenger.request(replicas, envelope, time_left, self._on_reply)
 
     def _on_reply(self, replica: str, reply: Envelope) -> None:
         """As in Cassandra, a replica that fails a repair counts as silent."""

@@ -19,19 +19,23 @@ from ringlab.node.reads.filtering_protection import (
     uses_storage_attached_index,
     with_safe_filters,
 )
+from ringlab.node.reads.ranges import ReplicasDiffer
 from ringlab.node.reads.read_repair import read_repair
 from ringlab.node.reads.tombstones import TombstoneCounter
+from ringlab.node.replica import STORAGE_ERRORS
+from ringlab.node.routing.concurrency import concurrency_factor
 from ringlab.node.routing.replica_plans import ReadPlan
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 
 
 async def read_reconciled(
-    context: ReadContext, command: ReadCommand, tombstones: TombstoneCounter
+    context: ReadContext, command: ReadCommand, tombstones: TombstoneCounter, is_ahead: bool = False
 ) -> ReadResult:
     """Reads a key or a token range from as many replicas as the consistency level needs.
 
     Raises Unavailable if too few replicas are up, and ReadTimeout or ReadFailure if too few answer.
+    A scan that `is_ahead` of what the query needs so far raises ReplicasDiffer, and repairs nothing.
     """
     plan = context.plan_for(command.span)
 
@@ -51,9 +55,12 @@ async def read_reconciled(
         replies = await ask(context, plan, command, tombstones, digests=False)
         if agreed := replies.data_if_identical():
             return _counted(context, command, agreed, len(replies.replicas))
+        if is_ahead:
+            raise ReplicasDiffer("the replicas differ")
         plan = plan.preferring(replies.replicas)
 
     partitions = align(replies.data, command.reversed)
+    more = any(result.more for result in replies.data.values())
     if context.cached_rows:
         for versions, cut in partitions:
             context.cached_rows.add(versions.values(), len(versions), cut)
@@ -61,8 +68,9 @@ async def read_reconciled(
         merged = await protect(context, command, partitions, partial(_read_and_repair, context, plan))
     else:
         merged = await _merge_and_repair(context, command, partitions)
+        more |= len(merged) < len(partitions)
     tombstones.trim(replies.data, merged, command.reversed)
-    return MergedResult(merged, more=any(result.more for result in replies.data.values()))
+    return MergedResult(merged, more)
 
 
 def _counted(context: ReadContext, command: ReadCommand, agreed: ReadResult, replicas: int) -> ReadResult:
@@ -77,10 +85,20 @@ def _counted(context: ReadContext, command: ReadCommand, agreed: ReadResult, rep
 async def _merge_and_repair(
     context: ReadContext, command: ReadCommand, partitions: list[Versions]
 ) -> list[Fragment]:
-    """Merges each partition's versions by last-write-wins, and sends each replica what it lacks."""
-    reconciled = [(merge(list(versions.values())), versions) for versions, _ in partitions]
+    """Merges each partition's versions by last-write-wins, and sends each replica what it lacks.
+
+    It stops at the partition that fills the command's limit, as Cassandra repairs none beyond it.
+    """
+    reconciled, missing = [], command.limit
+    for versions, _ in partitions:
+        merged = merge(list(versions.values()))
+        reconciled.append((merged, versions))
+        if len(partitions) > 1:
+            missing -= min(sum(row.is_live(command.now) for row in merged.rows), command.partition_limit)
+        if missing <= 0:
+            break
     await read_repair(context, command, reconciled)
-    return [Fragment(merged, cut) for (merged, _), (_, cut) in zip(reconciled, partitions, strict=True)]
+    return [Fragment(merged, cut) for (merged, _), (_, cut) in zip(reconciled, partitions, strict=False)]
 
 
 def align(results: dict[str, ReadResult], backwards: bool) -> list[Versions]:
@@ -130,6 +148,12 @@ class RowSource(Protocol):
     def partly_available(self, span: TokenRange) -> Iterator[tuple[TokenRange, int]] | None:
         """If a part of the range has too few live replicas, returns its `merge_for_read`. Otherwise None."""
 
+    def concurrency_factor(self, command: ReadCommand) -> float:
+        """Returns how many of the ring's ranges Cassandra would read in the first round of this scan."""
+
+    def reading_ahead(self) -> "RowSource":
+        """Returns a source for ranges that may not be needed. It raises ReplicasDiffer and never repairs."""
+
     async def cache_rest_of_partition(self, command: ReadCommand) -> None:
         """Counts the rows beyond a filtered scan's page, in the partition that the command names.
 
@@ -146,8 +170,9 @@ class RowSource(Protocol):
 class Resolver:
     """The RowSource of a replicated table, for one request."""
 
-    def __init__(self, context: ReadContext) -> None:
+    def __init__(self, context: ReadContext, is_ahead: bool = False) -> None:
         self._context = context
+        self._is_ahead = is_ahead
         self.host = context.services.host
         self.table = context.table
 
@@ -161,6 +186,20 @@ class Resolver:
         if plans.is_available(self.table, span, requirement):
             return None
         return plans.merge_for_read(self.table, span, requirement)
+
+    def concurrency_factor(self, command: ReadCommand) -> float:
+        services = self._context.services
+        factor = services.replica_plans.placement(self.table).strategy.replication_factor
+        ranges = len(services.topology.local.member.tokens) * factor
+        try:
+            return concurrency_factor(
+                self.table, command, services.store.live_sstables(self.table.id), ranges
+            )
+        except STORAGE_ERRORS:  # The read itself reports the damage, if it needs this node.
+            return 1
+
+    def reading_ahead(self) -> "Resolver":
+        return Resolver(self._context, is_ahead=True)
 
     async def cache_rest_of_partition(self, command: ReadCommand) -> None:
         context, key = self._context, command.span
@@ -185,4 +224,4 @@ class Resolver:
             and (self._context.is_aggregate or uses_storage_attached_index(self.table, command))
         ):
             command = with_safe_filters(self.table, command)
-        return read_reconciled(self._context, command, tombstones)
+        return read_reconciled(self._context, command, tombstones, self._is_ahead)

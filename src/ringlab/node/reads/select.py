@@ -39,7 +39,7 @@ async def select(
     try:
         if plan.table.is_local:
             return await _read_system(services, plan, options, pager)
-        settings, started = services.config.settings, services.host.clock.monotonic()
+        settings = services.config.settings
         by_key = not query.spans or isinstance(query.spans[0], bytes)
         context = ReadContext.begin(
             services,
@@ -61,7 +61,7 @@ async def select(
             scatter = AggregateScatter(context, statement, binding, options.page_size, local)
             page = await pager.read_groups(plan.aggregation, scatter.fold, scatter.split)
         if by_key:
-            services.read_latencies.record(plan.table, services.host.clock.monotonic() - started)
+            services.read_latencies.record(plan.table, services.host.clock.monotonic() - context.started)
         if scans := pager.scans(resolver.split):
             page.warnings += context.tombstone_warnings(scans)
         if context.cached_rows:
@@ -100,6 +100,12 @@ class _SystemSource:
 
     def partly_available(self, span: TokenRange) -> None:
         return None
+
+    def concurrency_factor(self, command: ReadCommand) -> float:
+        return 1
+
+    def reading_ahead(self) -> "_SystemSource":
+        return self
 
     async def cache_rest_of_partition(self, command: ReadCommand) -> None:
         """A system table has one replica, so nothing is cached."""

@@ -56,11 +56,12 @@ class LiveRowFilter:
         self._command = command
         self._test = row_test(table, command.filters, command.now) if command.filters else None
         self._dead_columns = dead_columns(table) if table.dropped else {}
+        self._added_again = table.added_again
 
     def rows(self, partition: Partition) -> list[Row]:
         """Returns the live rows that pass the filters, with the static columns, in the order of the read."""
         if self._dead_columns:
-            partition = without_dropped(partition, self._dead_columns)
+            partition = without_dropped(partition, self._dead_columns, self._added_again)
         now, test = self._command.now, self._test
         rows = [
             row
@@ -77,7 +78,11 @@ class LiveRowFilter:
 
     def static_row(self, partition: Partition) -> Row | None:
         """Returns the row that stands for a partition with static columns and no other live row."""
-        static = without_dropped(partition, self._dead_columns).static if self._command.static_rows else None
+        static = (
+            without_dropped(partition, self._dead_columns, self._added_again).static
+            if self._command.static_rows
+            else None
+        )
         if (
             static
             and static.is_live(self._command.now)

@@ -127,9 +127,12 @@ class ReplicaPlans:
         """
         left, count, shared = span.left, 0, list[str]()
         for subrange, replicas in self.placement(table).split(span):
-            requirement.require(alive := [*filter(self._is_up, replicas)])
-            shared = [name for name in shared if name in alive] if count else alive
-            if not requirement.is_met_by(shared):
+            requirement.require(alive := self._snitch.sort_by_proximity(replicas))
+            before, shared = shared, [name for name in shared if name in alive] if count else alive
+            if count and not (
+                requirement.is_met_by(shared)
+                and self._snitch.is_worth_merging(*map(requirement.choose, (shared, before, alive)))
+            ):
                 yield TokenRange(left, subrange.left), count
                 left, count, shared = subrange.left, 0, alive
             count += 1

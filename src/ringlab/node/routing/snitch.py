@@ -10,11 +10,12 @@ from ringlab.model.settings import Settings
 from ringlab.node.membership.token_metadata import TokenMetadata
 
 _DECAY = 0.75  # A latency's weight shrinks by a factor of e to this power each second, as in Cassandra.
+_MERGING_PREFERENCE = 1.5  # One read of two ranges may score this many times as much as two reads together.
 _NEGLIGIBLE = 1e-4  # Latencies with less weight than this are forgotten. A new one has a weight of 1.
 
 
 class _RecentLatencies:
-    """One peer's read latencies, in whole milliseconds. Newer ones weigh more."""
+    """One node's read latencies, in whole milliseconds. Newer ones weigh more."""
 
     def __init__(self) -> None:
         self._weights: dict[int, float] = {}
@@ -36,8 +37,8 @@ class _RecentLatencies:
 class Snitch:
     """Sorts the live nodes by how near they are to this one, unless that order has become too slow.
 
-    A peer's *score* is the median latency of its recent reads. A peer that has not been read from scores 0,
-    the best, and so does this node. A peer that is avoided gets no new score until all are reset.
+    A node's *score* is the median latency of its recent reads, and this node has one too. A node that has not
+    been read from scores 0, the best. One that is avoided gets no new score until all are reset.
     """
 
     def __init__(
@@ -83,6 +84,15 @@ class Snitch:
         tolerance = 1 + self._settings.dynamic_snitch_badness_threshold
         pairs = zip(map(self._score, nearest), map(self._score, fastest), strict=True)
         return fastest if any(near > fast * tolerance for near, fast in pairs) else nearest
+
+    def is_worth_merging(self, merged: list[str], left: list[str], right: list[str]) -> bool:
+        """Whether a scan should read two ranges from `merged`, and not each from its own contacts."""
+        local = self._topology.local.member.datacenter
+        remote = {name for name in merged + left + right if self._topology.member(name).datacenter != local}
+        if remote and remote.isdisjoint(left + right):
+            return False
+        scores = [[self._score(n) for n in each if n in self._latencies] for each in (merged, left, right)]
+        return not all(scores) or max(scores[0]) <= _MERGING_PREFERENCE * (max(scores[1]) + max(scores[2]))
 
     def _score(self, name: str) -> int:
         return self._scores.get(name, 0)

@@ -4,11 +4,12 @@ The coordinator passes an increment to one replica, the leader. The leader reads
 increment, and sends the new shard to the other replicas as an ordinary write.
 """
 
+from collections import OrderedDict
 from collections.abc import Awaitable, Iterator
 
 from msgspec.structs import replace
 
-from ringlab.host.events import CounterLed
+from ringlab.host.events import CounterLed, CounterUnconfirmed
 from ringlab.model.cells import AFTER, COUNTER, INCREMENT, Cell, Partition, PartitionUpdate, Row, Slice
 from ringlab.model.consistency import Consistency
 from ringlab.model.counters import shard, with_shard
@@ -24,6 +25,10 @@ from ringlab.node.writes.response_handler import WriteResponseHandler, plan_writ
 from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
 from ringlab.rpc.messenger import DONE, Request, failed
 
+_CACHED_SHARDS = 20_000
+
+_Counter = tuple[bytes, bytes, bytes, str]  # A table's id, a partition key, a row's position and a cell name.
+
 
 class Counters:
     """Plays both roles in a counter write: the coordinator (`write`) and the leader (`on_counter`)."""
@@ -34,6 +39,9 @@ class Counters:
         self._hints = hints
         self._timeout = services.config.settings.counter_timeout_s
         self._locks = Locks()
+        # The counter cache has the count that this node last gave its shard. As in Cassandra, a DELETE leaves
+        # it alone, so the next increment brings the count back. Each key also has the table's `_epoch`.
+        self._cache: OrderedDict[tuple[_Counter, tuple[bytes, int]], tuple[int, int]] = OrderedDict()
 
     async def write(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:
         """Starts every mutation, and then raises the error of the first that failed."""
@@ -45,7 +53,7 @@ class Counters:
     def _send(self, mutation: Mutation, level: Consistency, trace: int) -> Awaitable[None]:
         leader = self._leader(mutation, level)
         if leader == self._host.name:
-            return self._lead(mutation, level, trace)
+            return self._lead(mutation, level, trace, is_forwarded=False)
         return self._forward(leader, mutation, level, trace)
 
     def _leader(self, mutation: Mutation, level: Consistency) -> str:
@@ -77,33 +85,61 @@ class Counters:
         except InvalidRequest:
             reply = Envelope(failure=Failure(reason=Failure.INCOMPATIBLE_SCHEMA))
         else:
-            error = await outcome_of(self._lead(mutation, Consistency(write.consistency), request.trace))
+            level = Consistency(write.consistency)
+            error = await outcome_of(self._lead(mutation, level, request.trace, is_forwarded=True))
             reason = Failure.TIMEOUT if isinstance(error, WriteTimeout) else Failure.UNKNOWN
             reply = Envelope(failure=Failure(reason=reason)) if error else Envelope(done=DONE)
         self._services.messenger.reply(request, reply)
 
-    async def _lead(self, mutation: Mutation, level: Consistency, trace: int) -> None:
+    async def _lead(self, mutation: Mutation, level: Consistency, trace: int, is_forwarded: bool) -> None:
         """Turns the increments into shards, and replicates those.
 
         The shards are stored on this node before they are sent, because the next increment must find them.
+        Cassandra's leader sends the coordinator the same answer when too many replicas have failed as when
+        enough have acknowledged. So such a forwarded write is reported as a success.
         """
         services, host = self._services, self._host
         deadline = host.clock.monotonic() + self._timeout
         block_for = plan_write(services, mutation, level).requirement.block_for
         try:
-            async with self._locks.holding(_counters_in(mutation)):
+            async with self._locks.holding(counter for counter, _ in _counters_in(mutation)):
                 if host.clock.monotonic() >= deadline:
                     raise write_error(services, level, 0, block_for, "COUNTER", {})
+                epochs = [self._epoch(part.table.id) for part in mutation]
                 [shards] = mutations_of(services, map(self._sharded, mutation))
                 plan = plan_write(services, shards, level)  # Replicas may have gone down during the wait.
                 await store_all(services, [part.encoded for part in shards])
+                self._remember(shards, epochs)
         except STORAGE_ERRORS as error:
             failures = {host.name: failure(services, error)}
             raise write_error(services, level, 0, block_for, "COUNTER", failures) from None
         host.emit(CounterLed(trace, mutation[0].partition.key.hex()))
         handler = WriteResponseHandler(services, self._hints, plan, shards, "COUNTER", trace)
-        handler.send_or_hint(host.clock.time_until(deadline), stored_here=True)
-        await handler.wait()
+        # The shards travel as ordinary writes, which have a shorter timeout than the counter write.
+        timeout = min(host.clock.time_until(deadline), services.config.settings.write_timeout_s)
+        handler.send_or_hint(timeout, stored_here=True)
+        if (refusal := await outcome_of(handler.wait())) is None:
+            return
+        if not handler.too_many_failed():
+            await host.sleep(host.clock.time_until(deadline))
+        elif is_forwarded:
+            host.emit(CounterUnconfirmed(trace, mutation[0].partition.key.hex()))
+            return
+        raise refusal
+
+    def _epoch(self, table_id: bytes) -> tuple[bytes, int]:
+        """Returns this node's counter id and the last TRUNCATE. If either changes, the cache is void."""
+        store = self._services.store
+        return store.counter_id(table_id), store.truncated_at(table_id)
+
+    def _remember(self, shards: Mutation, epochs: list[tuple[bytes, int]]) -> None:
+        for part, epoch in zip(shards, epochs, strict=True):
+            for counter, cell in _counters_in([part]):
+                if cell.kind == COUNTER:
+                    self._cache[counter, epoch] = shard(cell.value, epoch[0])
+                    self._cache.move_to_end((counter, epoch))
+        while len(self._cache) > _CACHED_SHARDS:
+            self._cache.popitem(last=False)
 
     def _sharded(self, part: EncodedUpdate) -> PartitionUpdate:
         """Replaces each increment by this node's shard of that counter, with the increment added to it."""
@@ -112,26 +148,28 @@ class Counters:
         command = ReadCommand(table.id, update.key, self._host.clock.now(), slices)
         fragments = self._services.store.read(command).result.fragments
         held = fragments[0].partition if fragments else Partition(update.key)
-        id, now_us = self._services.store.counter_id(table.id), self._host.clock.now_us()
         held_rows = {row.position: row for row in held.rows}
-        rows = [_add(row, held_rows.get(row.position), id, now_us) for row in update.rows]
-        static = update.static and _add(update.static, held.static, id, now_us)
+        rows = [self._add(part, row, held_rows.get(row.position)) for row in update.rows]
+        static = update.static and self._add(part, update.static, held.static)
         return PartitionUpdate(table.id, replace(update, rows=rows, static=static))
 
+    def _add(self, part: EncodedUpdate, update: Row, held: Row | None) -> Row:
+        epoch, now_us = self._epoch(part.table.id), self._host.clock.now_us()
+        id, cells = epoch[0], dict(update.cells)
+        for name, cell in update.cells.items():
+            if cell.kind == INCREMENT:
+                before = held.cells.get(name) if held else None
+                stored = shard(before.value, id) if before and before.kind == COUNTER else (0, 0)
+                counter = part.table.id, part.partition.key, update.position, name
+                clock, count = max(stored, self._cache.get((counter, epoch), stored))
+                count += int.from_bytes(cell.value, signed=True)
+                value = with_shard(id, max(now_us, clock + 1), count)
+                cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, value)
+        return replace(update, cells=cells)
 
-def _add(update: Row, held: Row | None, id: bytes, now_us: int) -> Row:
-    cells = dict(update.cells)
-    for name, cell in update.cells.items():
-        if cell.kind == INCREMENT:
-            before = held.cells.get(name) if held else None
-            clock, count = shard(before.value, id) if before and before.kind == COUNTER else (0, 0)
-            count += int.from_bytes(cell.value, signed=True)
-            cells[name] = Cell(cell.timestamp, COUNTER, 0, 0, with_shard(id, max(now_us, clock + 1), count))
-    return replace(update, cells=cells)
 
-
-def _counters_in(mutation: Mutation) -> Iterator[tuple[bytes, bytes, bytes, str]]:
+def _counters_in(mutation: Mutation) -> Iterator[tuple[_Counter, Cell]]:
     for part in mutation:
         for row in part.partition.all_rows():
-            for name in row.cells:
-                yield part.table.id, part.partition.key, row.position, name
+            for name, cell in row.cells.items():
+                yield (part.table.id, part.partition.key, row.position, name), cell

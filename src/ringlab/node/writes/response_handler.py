@@ -12,7 +12,7 @@ from ringlab.host.timers import Timer
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import RequestError, WriteFailure, WriteTimeout
 from ringlab.node.hints.service import Hints
-from ringlab.node.replica_errors import failure_message, failure_reasons, timeout_message
+from ringlab.node.replica_errors import describe_failures, timeout_message
 from ringlab.node.routing.replica_plans import ReplicaPlan
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import Mutation
@@ -124,6 +124,12 @@ class WriteResponseHandler:
         if error := await self._outcome:
             raise error
 
+    def too_many_failed(self) -> bool:
+        """Whether the replicas that were up and did not acknowledge were alone enough to fail the write."""
+        counted = filter(self._requirement.counts, self._replicas)
+        others = [name for name in counted if name in self._acknowledged or name not in self._plan.alive]
+        return len(others) < self._requirement.block_for
+
     def _on_reply(self, replica: str, reply: Envelope) -> None:
         if not reply.HasField("failure"):
             self._acknowledge(replica)
@@ -215,8 +221,5 @@ def write_error(
     failures = {name: failure for name, failure in failures.items() if failure.reason != Failure.TIMEOUT}
     if not failures:
         return WriteTimeout(timeout_message(received), level, received, block_for, write_type)
-    message, reasons = (
-        failure_message(services.topology, received, failures),
-        failure_reasons(services.topology, failures),
-    )
+    message, reasons = describe_failures(services.topology, received, failures)
     return WriteFailure(message, level, received, block_for, len(failures), write_type, reasons)

@@ -8,7 +8,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import TruncateError, Unavailable
 from ringlab.model.schema.tables import Table
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge
-from ringlab.node.replica_errors import failure_message
+from ringlab.node.replica_errors import describe_failures
 from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure, Truncate
 from ringlab.rpc.messenger import Request, failed
@@ -24,9 +24,8 @@ async def truncate(services: Services, table: Table) -> None:
     failures = {name: reply.failure for name, reply in replies.items() if failed(reply)}
     received = len(nodes) - len(failures)
     if any(failure.reason != Failure.TIMEOUT for failure in failures.values()):
-        raise TruncateError(
-            f"Error during truncate: {failure_message(services.topology, received, failures)}"
-        )
+        message, _ = describe_failures(services.topology, received, failures)
+        raise TruncateError(f"Error during truncate: {message}")
     if failures:
         raise TruncateError(f"Error during truncate: Truncate timed out - received only {received} responses")
 

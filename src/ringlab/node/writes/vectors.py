@@ -12,7 +12,7 @@ from ringlab.model.consistency import Consistency
 from ringlab.model.errors import WriteFailure
 from ringlab.model.schema.tables import Index
 from ringlab.model.types import VectorOf
-from ringlab.node.replica_errors import failure_message, failure_reasons
+from ringlab.node.replica_errors import describe_failures
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation
 from ringlab.rpc.internode_pb2 import Failure
@@ -26,10 +26,11 @@ def check_vectors(services: Services, mutations: list[Mutation], level: Consiste
             if part.table.indexes and (fault := _first_fault(part)):
                 replicas = services.replica_plans.replicas(part.table, part.partition.key)
                 failures = dict.fromkeys(replicas, Failure(reason=Failure.UNKNOWN))
-                message = f"{failure_message(services.topology, 0, failures)}. {fault}"
+                message, reasons = describe_failures(services.topology, 0, failures)
                 block_for = services.replica_plans.read_requirement(part.table, level).block_for
-                reasons = failure_reasons(services.topology, failures)
-                raise WriteFailure(message, level, 0, block_for, len(failures), write_type, reasons)
+                raise WriteFailure(
+                    f"{message}. {fault}", level, 0, block_for, len(failures), write_type, reasons
+                )
 
 
 def _first_fault(part: EncodedUpdate) -> str | None:

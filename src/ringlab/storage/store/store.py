@@ -181,6 +181,10 @@ class Store:
             await self.snapshot(tag, table_id)
         await self._scheduler.truncate(table, time_us)
 
+    def live_sstables(self, table_id: bytes) -> list[SSTable]:
+        table = self._tables.get(table_id)
+        return table.sstables if table else []
+
     def truncated_at(self, table_id: bytes) -> int:
         """When this node last emptied the table, in microseconds, or 0 for never."""
         table = self._tables.get(table_id)
