@@ -20,6 +20,7 @@ _ALWAYS_EXPECTED = (
     "The change of topology has failed",
     "Cannot start: (it cannot|.*was taken off|.*lacks its identity)",
     "may not know of the change",
+    "Going on without the stream",
     "Cannot store the ring.*No space",
 )
 _MOST_REPAIRS = 10
@@ -49,7 +50,7 @@ def recover(step):
     if not all(map(cluster.is_running, cluster.nodes)):
         require(step, "start", "all")
     for node in [node for node in cluster.membership.by_name if node not in cluster.nodes]:
-        require(step, "remove", node, force=True)  # It left while no other node could hear.
+        require(step, "remove", node)  # It left while no other node could hear.
     for node in list(cluster.backend.inventory.newcomers):
         if not finish_join(step, node) and node in cluster.nodes:
             if "corrupt_disk" not in step.run.succeeded:

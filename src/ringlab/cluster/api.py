@@ -358,13 +358,13 @@ class ClusterCommands(Checked, ABC):
         return self.perform(topology.DecommissionCommand(node=node, force=force, progress=progress))
 
     def remove(
-        self, node: str, *, force: bool = False, progress: OnStreamProgress | None = None
+        self, node: str, *, keep: bool = False, progress: OnStreamProgress | None = None
     ) -> TopologyChange:
         """Take a dead node off the ring. The new replicas of its ranges each stream from one that is up.
 
-        With `force`, it goes ahead even if all the other replicas of some range are down.
+        With `keep`, its machine and its data stay, and it rejoins if it is started.
         """
-        return self.perform(topology.RemoveCommand(node=node, force=force, progress=progress))
+        return self.perform(topology.RemoveCommand(node=node, keep=keep, progress=progress))
 
     def replace(
         self, node: str, *, same_address: bool = False, progress: OnStreamProgress | None = None

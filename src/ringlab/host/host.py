@@ -64,6 +64,14 @@ class Host:
             for callback in self.on_advance:
                 self.call_later(0, callback)
 
+    def is_refusing(self, node: str) -> bool:
+        """Whether this is another node, and it refuses connections. No refusal gets through a black hole."""
+        return (
+            node != self.name
+            and self.transport.is_refusing(node)
+            and self.links.packets.loss(node, self.name) < 1
+        )
+
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Starts a task of this node. If the task raises an exception, that is reported as a bug."""
         task = self.loop.create_task(work, context=self._context)

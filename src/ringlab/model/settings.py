@@ -53,6 +53,8 @@ class Settings:
     """Drop a request that is older than its timeout, going by the wall clocks of its sender and receiver."""
     internode_tcp_user_timeout: Annotated[Seconds, Between("10ms", "24d")] = 30.0
     """Give up a connection to another node when what was sent has gone unacknowledged for this long."""
+    internode_streaming_tcp_user_timeout: Annotated[Seconds, Between("10ms", "24d")] = 300.0
+    """Fail a stream that is under way when its other end has been silent for this long."""
 
     phi_convict_threshold: Annotated[float, Between(5, 16)] = 8.0
     """The suspicion at which a silent node is marked down, 5 to 16."""

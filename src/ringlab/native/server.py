@@ -101,11 +101,6 @@ class NativeServer:
     def _on_membership(self, previous: Membership) -> None:
         topology = self._services.topology
         before, after = previous.serving().by_name, topology.membership.serving().by_name
-        if topology.has_left:
-            # This node has left the ring, and says nothing. If the Python driver hears that from the node
-            # itself, it keeps the node's tokens. If it just finds the connection closed, it reads the ring
-            # again.
-            return
         for name, endpoint in after.items():
             if name not in before:
                 self._push("TOPOLOGY_CHANGE", responses.node_event("NEW_NODE", endpoint))

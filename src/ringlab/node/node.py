@@ -128,11 +128,12 @@ class Node:
             "schema_pull": Verb(self.schema_sync.on_pull, "schema", "schema"),
             "validate": Verb(self.repair.on_validate, "repair", "repair"),
             "repair_step": Verb(self.repair.sessions.on_step, "repair", "repair"),
+            "stream_init": Verb(self.services.messenger.acknowledge, "stream", "stream"),
             "stream_prepare": Verb(self.streamer.on_prepare, "stream", "stream"),
             "stream_receive": Verb(self.streamer.on_receive, "stream", "stream"),
             "fetch": Verb(self.streamer.on_fetch, "stream", "stream"),
             "stream_complete": Verb(self.streamer.on_complete, "stream", "stream"),
-            "restore_replicas": Verb(self.operations.removal.on_restore_replicas, "stream", "stream"),
+            "restore_replicas": Verb(self.operations.removal.on_restore_replicas, "gossip", "gossip"),
         }
 
     def open(self) -> None:
@@ -142,6 +143,7 @@ class Node:
         services.store.open(with_paxos_tables(services.schema.current))
         self.ring_sync.open()
         services.gossiper.open(services.schema.catalog.version)
+        self.operations.available_ranges.open()
         self.hints.open()
         self.batchlog.open()
         self._subscribe()

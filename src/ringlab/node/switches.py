@@ -5,6 +5,8 @@ from collections.abc import Callable
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
 from ringlab.model.switches import Switch, Switched
+from ringlab.model.topology.inventory import JoinOptions
+from ringlab.model.topology.membership import Status
 from ringlab.node.hints.service import Hints
 from ringlab.node.services import Services
 
@@ -50,9 +52,18 @@ class Switches:
 
     async def set_gossip(self, on: bool) -> None:
         gossiper = self._services.gossiper
+        if gossiper.enabled and not on and not self._may_stop_gossip():
+            own = self._services.topology.own
+            raise ServerError(f"{own.name} is {own.status}, and only a normal node may disable gossip")
         if on != gossiper.enabled:
             await (gossiper.enable() if on else gossiper.disable())
             self.on_change()
+
+    def _may_stop_gossip(self) -> bool:
+        """As in Cassandra, a node that was started outside the ring may always do so."""
+        name, services = self._services.host.name, self._services
+        options = services.config.inventory.newcomers.get(name, JoinOptions())
+        return services.topology.membership.status(name) is Status.NORMAL or not options.join_ring
 
     def set_binary(self, on: bool) -> None:
         """As in Cassandra, the peers are not told, so they send their clients no event."""
@@ -72,6 +83,6 @@ class Switches:
         """The node lives on, and still answers its peers and operators."""
         if stops_transports:
             self.set_binary(False)
-            if self._services.gossiper.enabled:
+            if self._services.gossiper.enabled and self._may_stop_gossip():
                 self._services.host.spawn(self.set_gossip(False))
         self.on_change()

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17ringlab/rpc/admin.proto\x12\x07ringlab\"\t\n\x07Nothing\"\x1b\n\tRecording\x12\x0e\n\x06\x65vents\x18\x01 \x01(\t\"\x18\n\x08\x44ocument\x12\x0c\n\x04json\x18\x01 \x01(\x0c\"\x16\n\x06Tables\x12\x0c\n\x04name\x18\x01 \x01(\t\"8\n\rSwitchRequest\x12\x0c\n\x04what\x18\x01 \x01(\t\x12\n\n\x02on\x18\x02 \x01(\x08\x12\r\n\x05scope\x18\x03 \x01(\t\"*\n\nCorruption\x12\x0e\n\x06\x62locks\x18\x01 \x01(\r\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\"[\n\rRepairRequest\x12\x1f\n\x06tables\x18\x01 \x01(\x0b\x32\x0f.ringlab.Tables\x12\x14\n\x0cprimary_only\x18\x02 \x01(\x08\x12\x13\n\x0bincremental\x18\x03 \x01(\x08\"\x1d\n\tCancelled\x12\x10\n\x08sessions\x18\x01 \x01(\r\"?\n\x0fSnapshotRequest\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\x1f\n\x06tables\x18\x02 \x01(\x0b\x32\x0f.ringlab.Tables\"\x97\x01\n\tSnapshots\x12.\n\tsnapshots\x18\x01 \x03(\x0b\x32\x1b.ringlab.Snapshots.Snapshot\x1aZ\n\x08Snapshot\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\r\n\x05table\x18\x02 \x01(\t\x12\x10\n\x08sstables\x18\x03 \x01(\r\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\x12\n\ncreated_us\x18\x05 \x01(\x03\"\xee\x01\n\x0bRingRequest\x12\x31\n\toperation\x18\x01 \x01(\x0e\x32\x1e.ringlab.RingRequest.Operation\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\r\n\x05token\x18\x03 \x01(\x10\x12\x12\n\ndatacenter\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\"l\n\tOperation\x12\n\n\x06\x46OLLOW\x10\x00\x12\x08\n\x04JOIN\x10\x01\x12\x14\n\x10RESUME_BOOTSTRAP\x10\x02\x12\x10\n\x0c\x44\x45\x43OMMISSION\x10\x03\x12\x08\n\x04MOVE\x10\x04\x12\x0b\n\x07REBUILD\x10\x05\x12\n\n\x06REMOVE\x10\x06\"k\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x12\n\npartitions\x18\x03 \x01(\x04\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\x10\n\x08orphaned\x18\x05 \x01(\x04\x12\x0e\n\x06\x61\x62sent\x18\n \x03(\t\"N\n\x0cInspectReply\x12\x11\n\tpartition\x18\x01 \x01(\x0c\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x0b\n\x03now\x18\x03 \x01(\x03\x12\x10\n\x08table_id\x18\x04 \x01(\x0c\"\x1e\n\x0bSchemaReply\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x0c\"!\n\rStatusRequest\x12\x10\n\x08keyspace\x18\x01 \x01(\t\"u\n\x0bStatusReply\x12(\n\x05nodes\x18\x01 \x03(\x0b\x32\x19.ringlab.StatusReply.Node\x12\x0c\n\x04ring\x18\x02 \x01(\x0c\x1a.\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02up\x18\x02 \x01(\x08\x12\x0c\n\x04owns\x18\x03 \x01(\x01\"k\n\tLoadReply\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x10\n\x08sstables\x18\x02 \x01(\r\x12\r\n\x05hints\x18\x03 \x01(\x04\x12\x0f\n\x07\x62\x61tches\x18\x04 \x01(\x04\x12\x1e\n\x16recovering_connections\x18\x0f \x01(\r\"\xfb\x04\n\x0cMetricsReply\x12\x16\n\x0elatency_bounds\x18\x01 \x03(\x01\x12\x35\n\x08requests\x18\x02 \x03(\x0b\x32#.ringlab.MetricsReply.RequestsEntry\x12+\n\x06tables\x18\x0c \x03(\x0b\x32\x1b.ringlab.MetricsReply.Table\x12\x33\n\x07\x66igures\x18\r \x03(\x0b\x32\".ringlab.MetricsReply.FiguresEntry\x1a\x97\x01\n\x08Requests\x12\x0f\n\x07\x62uckets\x18\x01 \x03(\x04\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\x12:\n\x06\x65rrors\x18\x03 \x03(\x0b\x32*.ringlab.MetricsReply.Requests.ErrorsEntry\x1a-\n\x0b\x45rrorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a\x98\x01\n\x05Table\x12\x10\n\x08keyspace\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x39\n\x07\x66igures\x18\x06 \x03(\x0b\x32(.ringlab.MetricsReply.Table.FiguresEntry\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01J\x04\x08\x03\x10\x06\x1aO\n\rRequestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12-\n\x05value\x18\x02 \x01(\x0b\x32\x1e.ringlab.MetricsReply.Requests:\x02\x38\x01\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01J\x04\x08\x03\x10\x0c\"+\n\rLocateRequest\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\".\n\x0bLocateReply\x12\r\n\x05token\x18\x01 \x01(\x10\x12\x10\n\x08replicas\x18\x02 \x03(\t2\x94\t\n\x05\x41\x64min\x12\x36\n\x06Status\x12\x16.ringlab.StatusRequest\x1a\x14.ringlab.StatusReply\x12,\n\x04Load\x12\x10.ringlab.Nothing\x1a\x12.ringlab.LoadReply\x12\x32\n\x07Metrics\x12\x10.ringlab.Nothing\x1a\x15.ringlab.MetricsReply\x12\x36\n\x06Locate\x12\x16.ringlab.LocateRequest\x1a\x14.ringlab.LocateReply\x12\x30\n\x06Schema\x12\x10.ringlab.Nothing\x1a\x14.ringlab.SchemaReply\x12\x38\n\x07Inspect\x12\x16.ringlab.LocateRequest\x1a\x15.ringlab.InspectReply\x12\x30\n\tSetFaults\x12\x11.ringlab.Document\x1a\x10.ringlab.Nothing\x12\x32\n\x06Switch\x12\x16.ringlab.SwitchRequest\x1a\x10.ringlab.Nothing\x12/\n\x07\x43orrupt\x12\x0f.ringlab.Tables\x1a\x13.ringlab.Corruption\x12*\n\x05\x46lush\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12,\n\x07\x43ompact\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12,\n\x07\x43leanup\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12-\n\x05Scrub\x12\x0f.ringlab.Tables\x1a\x13.ringlab.Corruption\x12\x35\n\x06Repair\x12\x16.ringlab.RepairRequest\x1a\x11.ringlab.Progress0\x01\x12\x34\n\x0c\x43\x61ncelRepair\x12\x10.ringlab.Nothing\x1a\x12.ringlab.Cancelled\x12\x34\n\x0eReplayBatchlog\x12\x10.ringlab.Nothing\x1a\x10.ringlab.Nothing\x12\x32\n\x0cListSstables\x12\x0f.ringlab.Tables\x1a\x11.ringlab.Document\x12\x38\n\x08Snapshot\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12=\n\rListSnapshots\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12=\n\rClearSnapshot\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12\x37\n\x07Restore\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12\x37\n\nChangeRing\x12\x14.ringlab.RingRequest\x1a\x11.ringlab.Progress0\x01\x32@\n\x08Recorder\x12\x34\n\x0cSetRecording\x12\x12.ringlab.Recording\x1a\x10.ringlab.Nothingb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17ringlab/rpc/admin.proto\x12\x07ringlab\"\t\n\x07Nothing\"\x1b\n\tRecording\x12\x0e\n\x06\x65vents\x18\x01 \x01(\t\"\x18\n\x08\x44ocument\x12\x0c\n\x04json\x18\x01 \x01(\x0c\"\x16\n\x06Tables\x12\x0c\n\x04name\x18\x01 \x01(\t\"8\n\rSwitchRequest\x12\x0c\n\x04what\x18\x01 \x01(\t\x12\n\n\x02on\x18\x02 \x01(\x08\x12\r\n\x05scope\x18\x03 \x01(\t\"*\n\nCorruption\x12\x0e\n\x06\x62locks\x18\x01 \x01(\r\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\"[\n\rRepairRequest\x12\x1f\n\x06tables\x18\x01 \x01(\x0b\x32\x0f.ringlab.Tables\x12\x14\n\x0cprimary_only\x18\x02 \x01(\x08\x12\x13\n\x0bincremental\x18\x03 \x01(\x08\"\x1d\n\tCancelled\x12\x10\n\x08sessions\x18\x01 \x01(\r\"?\n\x0fSnapshotRequest\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\x1f\n\x06tables\x18\x02 \x01(\x0b\x32\x0f.ringlab.Tables\"\x97\x01\n\tSnapshots\x12.\n\tsnapshots\x18\x01 \x03(\x0b\x32\x1b.ringlab.Snapshots.Snapshot\x1aZ\n\x08Snapshot\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\r\n\x05table\x18\x02 \x01(\t\x12\x10\n\x08sstables\x18\x03 \x01(\r\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\x12\n\ncreated_us\x18\x05 \x01(\x03\"\xee\x01\n\x0bRingRequest\x12\x31\n\toperation\x18\x01 \x01(\x0e\x32\x1e.ringlab.RingRequest.Operation\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\r\n\x05token\x18\x03 \x01(\x10\x12\x12\n\ndatacenter\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\"l\n\tOperation\x12\n\n\x06\x46OLLOW\x10\x00\x12\x08\n\x04JOIN\x10\x01\x12\x14\n\x10RESUME_BOOTSTRAP\x10\x02\x12\x10\n\x0c\x44\x45\x43OMMISSION\x10\x03\x12\x08\n\x04MOVE\x10\x04\x12\x0b\n\x07REBUILD\x10\x05\x12\n\n\x06REMOVE\x10\x06\"\x8c\x01\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\x12\x12\n\npartitions\x18\x03 \x01(\x04\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\x10\n\x08orphaned\x18\x05 \x01(\x04\x12\x0e\n\x06\x66\x61iled\x18\x0b \x01(\x04\x12\x0f\n\x07skipped\x18\x0c \x01(\x04\x12\x0e\n\x06\x61\x62sent\x18\n \x03(\t\"N\n\x0cInspectReply\x12\x11\n\tpartition\x18\x01 \x01(\x0c\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x0b\n\x03now\x18\x03 \x01(\x03\x12\x10\n\x08table_id\x18\x04 \x01(\x0c\"\x1e\n\x0bSchemaReply\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x0c\"!\n\rStatusRequest\x12\x10\n\x08keyspace\x18\x01 \x01(\t\"u\n\x0bStatusReply\x12(\n\x05nodes\x18\x01 \x03(\x0b\x32\x19.ringlab.StatusReply.Node\x12\x0c\n\x04ring\x18\x02 \x01(\x0c\x1a.\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02up\x18\x02 \x01(\x08\x12\x0c\n\x04owns\x18\x03 \x01(\x01\"k\n\tLoadReply\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x10\n\x08sstables\x18\x02 \x01(\r\x12\r\n\x05hints\x18\x03 \x01(\x04\x12\x0f\n\x07\x62\x61tches\x18\x04 \x01(\x04\x12\x1e\n\x16recovering_connections\x18\x0f \x01(\r\"\xfb\x04\n\x0cMetricsReply\x12\x16\n\x0elatency_bounds\x18\x01 \x03(\x01\x12\x35\n\x08requests\x18\x02 \x03(\x0b\x32#.ringlab.MetricsReply.RequestsEntry\x12+\n\x06tables\x18\x0c \x03(\x0b\x32\x1b.ringlab.MetricsReply.Table\x12\x33\n\x07\x66igures\x18\r \x03(\x0b\x32\".ringlab.MetricsReply.FiguresEntry\x1a\x97\x01\n\x08Requests\x12\x0f\n\x07\x62uckets\x18\x01 \x03(\x04\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\x12:\n\x06\x65rrors\x18\x03 \x03(\x0b\x32*.ringlab.MetricsReply.Requests.ErrorsEntry\x1a-\n\x0b\x45rrorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a\x98\x01\n\x05Table\x12\x10\n\x08keyspace\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x39\n\x07\x66igures\x18\x06 \x03(\x0b\x32(.ringlab.MetricsReply.Table.FiguresEntry\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01J\x04\x08\x03\x10\x06\x1aO\n\rRequestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12-\n\x05value\x18\x02 \x01(\x0b\x32\x1e.ringlab.MetricsReply.Requests:\x02\x38\x01\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01J\x04\x08\x03\x10\x0c\"+\n\rLocateRequest\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x03(\t\".\n\x0bLocateReply\x12\r\n\x05token\x18\x01 \x01(\x10\x12\x10\n\x08replicas\x18\x02 \x03(\t2\x94\t\n\x05\x41\x64min\x12\x36\n\x06Status\x12\x16.ringlab.StatusRequest\x1a\x14.ringlab.StatusReply\x12,\n\x04Load\x12\x10.ringlab.Nothing\x1a\x12.ringlab.LoadReply\x12\x32\n\x07Metrics\x12\x10.ringlab.Nothing\x1a\x15.ringlab.MetricsReply\x12\x36\n\x06Locate\x12\x16.ringlab.LocateRequest\x1a\x14.ringlab.LocateReply\x12\x30\n\x06Schema\x12\x10.ringlab.Nothing\x1a\x14.ringlab.SchemaReply\x12\x38\n\x07Inspect\x12\x16.ringlab.LocateRequest\x1a\x15.ringlab.InspectReply\x12\x30\n\tSetFaults\x12\x11.ringlab.Document\x1a\x10.ringlab.Nothing\x12\x32\n\x06Switch\x12\x16.ringlab.SwitchRequest\x1a\x10.ringlab.Nothing\x12/\n\x07\x43orrupt\x12\x0f.ringlab.Tables\x1a\x13.ringlab.Corruption\x12*\n\x05\x46lush\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12,\n\x07\x43ompact\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12,\n\x07\x43leanup\x12\x0f.ringlab.Tables\x1a\x10.ringlab.Nothing\x12-\n\x05Scrub\x12\x0f.ringlab.Tables\x1a\x13.ringlab.Corruption\x12\x35\n\x06Repair\x12\x16.ringlab.RepairRequest\x1a\x11.ringlab.Progress0\x01\x12\x34\n\x0c\x43\x61ncelRepair\x12\x10.ringlab.Nothing\x1a\x12.ringlab.Cancelled\x12\x34\n\x0eReplayBatchlog\x12\x10.ringlab.Nothing\x1a\x10.ringlab.Nothing\x12\x32\n\x0cListSstables\x12\x0f.ringlab.Tables\x1a\x11.ringlab.Document\x12\x38\n\x08Snapshot\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12=\n\rListSnapshots\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12=\n\rClearSnapshot\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12\x37\n\x07Restore\x12\x18.ringlab.SnapshotRequest\x1a\x12.ringlab.Snapshots\x12\x37\n\nChangeRing\x12\x14.ringlab.RingRequest\x1a\x11.ringlab.Progress0\x01\x32@\n\x08Recorder\x12\x34\n\x0cSetRecording\x12\x12.ringlab.Recording\x1a\x10.ringlab.Nothingb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -65,40 +65,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RINGREQUEST']._serialized_end=810
   _globals['_RINGREQUEST_OPERATION']._serialized_start=702
   _globals['_RINGREQUEST_OPERATION']._serialized_end=810
-  _globals['_PROGRESS']._serialized_start=812
-  _globals['_PROGRESS']._serialized_end=919
-  _globals['_INSPECTREPLY']._serialized_start=921
-  _globals['_INSPECTREPLY']._serialized_end=999
-  _globals['_SCHEMAREPLY']._serialized_start=1001
-  _globals['_SCHEMAREPLY']._serialized_end=1031
-  _globals['_STATUSREQUEST']._serialized_start=1033
-  _globals['_STATUSREQUEST']._serialized_end=1066
-  _globals['_STATUSREPLY']._serialized_start=1068
-  _globals['_STATUSREPLY']._serialized_end=1185
-  _globals['_STATUSREPLY_NODE']._serialized_start=1139
-  _globals['_STATUSREPLY_NODE']._serialized_end=1185
-  _globals['_LOADREPLY']._serialized_start=1187
-  _globals['_LOADREPLY']._serialized_end=1294
-  _globals['_METRICSREPLY']._serialized_start=1297
-  _globals['_METRICSREPLY']._serialized_end=1932
-  _globals['_METRICSREPLY_REQUESTS']._serialized_start=1491
-  _globals['_METRICSREPLY_REQUESTS']._serialized_end=1642
-  _globals['_METRICSREPLY_REQUESTS_ERRORSENTRY']._serialized_start=1597
-  _globals['_METRICSREPLY_REQUESTS_ERRORSENTRY']._serialized_end=1642
-  _globals['_METRICSREPLY_TABLE']._serialized_start=1645
-  _globals['_METRICSREPLY_TABLE']._serialized_end=1797
-  _globals['_METRICSREPLY_TABLE_FIGURESENTRY']._serialized_start=1745
-  _globals['_METRICSREPLY_TABLE_FIGURESENTRY']._serialized_end=1791
-  _globals['_METRICSREPLY_REQUESTSENTRY']._serialized_start=1799
-  _globals['_METRICSREPLY_REQUESTSENTRY']._serialized_end=1878
-  _globals['_METRICSREPLY_FIGURESENTRY']._serialized_start=1745
-  _globals['_METRICSREPLY_FIGURESENTRY']._serialized_end=1791
-  _globals['_LOCATEREQUEST']._serialized_start=1934
-  _globals['_LOCATEREQUEST']._serialized_end=1977
-  _globals['_LOCATEREPLY']._serialized_start=1979
-  _globals['_LOCATEREPLY']._serialized_end=2025
-  _globals['_ADMIN']._serialized_start=2028
-  _globals['_ADMIN']._serialized_end=3200
-  _globals['_RECORDER']._serialized_start=3202
-  _globals['_RECORDER']._serialized_end=3266
+  _globals['_PROGRESS']._serialized_start=813
+  _globals['_PROGRESS']._serialized_end=953
+  _globals['_INSPECTREPLY']._serialized_start=955
+  _globals['_INSPECTREPLY']._serialized_end=1033
+  _globals['_SCHEMAREPLY']._serialized_start=1035
+  _globals['_SCHEMAREPLY']._serialized_end=1065
+  _globals['_STATUSREQUEST']._serialized_start=1067
+  _globals['_STATUSREQUEST']._serialized_end=1100
+  _globals['_STATUSREPLY']._serialized_start=1102
+  _globals['_STATUSREPLY']._serialized_end=1219
+  _globals['_STATUSREPLY_NODE']._serialized_start=1173
+  _globals['_STATUSREPLY_NODE']._serialized_end=1219
+  _globals['_LOADREPLY']._serialized_start=1221
+  _globals['_LOADREPLY']._serialized_end=1328
+  _globals['_METRICSREPLY']._serialized_start=1331
+  _globals['_METRICSREPLY']._serialized_end=1966
+  _globals['_METRICSREPLY_REQUESTS']._serialized_start=1525
+  _globals['_METRICSREPLY_REQUESTS']._serialized_end=1676
+  _globals['_METRICSREPLY_REQUESTS_ERRORSENTRY']._serialized_start=1631
+  _globals['_METRICSREPLY_REQUESTS_ERRORSENTRY']._serialized_end=1676
+  _globals['_METRICSREPLY_TABLE']._serialized_start=1679
+  _globals['_METRICSREPLY_TABLE']._serialized_end=1831
+  _globals['_METRICSREPLY_TABLE_FIGURESENTRY']._serialized_start=1779
+  _globals['_METRICSREPLY_TABLE_FIGURESENTRY']._serialized_end=1825
+  _globals['_METRICSREPLY_REQUESTSENTRY']._serialized_start=1833
+  _globals['_METRICSREPLY_REQUESTSENTRY']._serialized_end=1912
+  _globals['_METRICSREPLY_FIGURESENTRY']._serialized_start=1779
+  _globals['_METRICSREPLY_FIGURESENTRY']._serialized_end=1825
+  _globals['_LOCATEREQUEST']._serialized_start=1968
+  _globals['_LOCATEREQUEST']._serialized_end=2011
+  _globals['_LOCATEREPLY']._serialized_start=2013
+  _globals['_LOCATEREPLY']._serialized_end=2059
+  _globals['_ADMIN']._serialized_start=2062
+  _globals['_ADMIN']._serialized_end=3234
+  _globals['_RECORDER']._serialized_start=3236
+  _globals['_RECORDER']._serialized_end=3300
 # @@protoc_insertion_point(module_scope)

@@ -121,20 +121,24 @@ class RingRequest(_message.Message):
     def __init__(self, operation: _Optional[_Union[RingRequest.Operation, str]] = ..., force: _Optional[bool] = ..., token: _Optional[int] = ..., datacenter: _Optional[str] = ..., node: _Optional[str] = ...) -> None: ...
 
 class Progress(_message.Message):
-    __slots__ = ("done", "total", "partitions", "size", "orphaned", "absent")
+    __slots__ = ("done", "total", "partitions", "size", "orphaned", "failed", "skipped", "absent")
     DONE_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     PARTITIONS_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     ORPHANED_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
     ABSENT_FIELD_NUMBER: _ClassVar[int]
     done: int
     total: int
     partitions: int
     size: int
     orphaned: int
+    failed: int
+    skipped: int
     absent: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, done: _Optional[int] = ..., total: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., orphaned: _Optional[int] = ..., absent: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, done: _Optional[int] = ..., total: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., orphaned: _Optional[int] = ..., failed: _Optional[int] = ..., skipped: _Optional[int] = ..., absent: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InspectReply(_message.Message):
     __slots__ = ("partition", "more", "now", "table_id")

@@ -26,7 +26,7 @@ class Batch(_message.Message):
     def __init__(self, envelopes: _Optional[_Iterable[bytes]] = ..., taken: _Optional[int] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "stream_prepare", "stream_receive", "fetch", "stream_complete", "repair_step", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "ring_exchange", "restore_replicas", "ring_reply", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "job", "vote")
+    __slots__ = ("id", "trace", "kind", "sent_us", "timeout", "relay", "mutation", "read_repair", "hint", "read", "fold", "truncate", "gossip_syn", "gossip_ack", "gossip_news", "echo", "schema_push", "schema_pull", "validate", "stream_prepare", "stream_receive", "fetch", "stream_complete", "stream_init", "repair_step", "mutations", "counter", "batchlog_store", "batchlog_remove", "paxos_prepare", "paxos_propose", "paxos_commit", "ring_exchange", "restore_replicas", "ring_reply", "done", "failure", "read_reply", "fold_reply", "echo_reply", "schema_reply", "leaves", "chunk", "job", "vote")
     ID_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +50,7 @@ class Envelope(_message.Message):
     STREAM_RECEIVE_FIELD_NUMBER: _ClassVar[int]
     FETCH_FIELD_NUMBER: _ClassVar[int]
     STREAM_COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    STREAM_INIT_FIELD_NUMBER: _ClassVar[int]
     REPAIR_STEP_FIELD_NUMBER: _ClassVar[int]
     MUTATIONS_FIELD_NUMBER: _ClassVar[int]
     COUNTER_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +95,7 @@ class Envelope(_message.Message):
     stream_receive: Stream
     fetch: Fetch
     stream_complete: bytes
+    stream_init: Empty
     repair_step: RepairStep
     mutations: Mutations
     counter: CounterWrite
@@ -115,7 +117,7 @@ class Envelope(_message.Message):
     chunk: Chunk
     job: JobState
     vote: Vote
-    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., stream_prepare: _Optional[_Union[Stream, _Mapping]] = ..., stream_receive: _Optional[_Union[Stream, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., stream_complete: _Optional[bytes] = ..., repair_step: _Optional[_Union[RepairStep, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., ring_exchange: _Optional[_Union[RingView, _Mapping]] = ..., restore_replicas: _Optional[_Union[RestoreReplicas, _Mapping]] = ..., ring_reply: _Optional[_Union[RingView, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., job: _Optional[_Union[JobState, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., trace: _Optional[int] = ..., kind: _Optional[str] = ..., sent_us: _Optional[int] = ..., timeout: _Optional[float] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ..., mutation: _Optional[bytes] = ..., read_repair: _Optional[bytes] = ..., hint: _Optional[_Union[Hint, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., fold: _Optional[_Union[Fold, _Mapping]] = ..., truncate: _Optional[_Union[Truncate, _Mapping]] = ..., gossip_syn: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_ack: _Optional[_Union[Gossip, _Mapping]] = ..., gossip_news: _Optional[_Union[Gossip, _Mapping]] = ..., echo: _Optional[_Union[Gossip, _Mapping]] = ..., schema_push: _Optional[_Union[SchemaEntries, _Mapping]] = ..., schema_pull: _Optional[_Union[Empty, _Mapping]] = ..., validate: _Optional[_Union[Scan, _Mapping]] = ..., stream_prepare: _Optional[_Union[Stream, _Mapping]] = ..., stream_receive: _Optional[_Union[Stream, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., stream_complete: _Optional[bytes] = ..., stream_init: _Optional[_Union[Empty, _Mapping]] = ..., repair_step: _Optional[_Union[RepairStep, _Mapping]] = ..., mutations: _Optional[_Union[Mutations, _Mapping]] = ..., counter: _Optional[_Union[CounterWrite, _Mapping]] = ..., batchlog_store: _Optional[_Union[LoggedBatch, _Mapping]] = ..., batchlog_remove: _Optional[bytes] = ..., paxos_prepare: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_propose: _Optional[_Union[Proposal, _Mapping]] = ..., paxos_commit: _Optional[_Union[Proposal, _Mapping]] = ..., ring_exchange: _Optional[_Union[RingView, _Mapping]] = ..., restore_replicas: _Optional[_Union[RestoreReplicas, _Mapping]] = ..., ring_reply: _Optional[_Union[RingView, _Mapping]] = ..., done: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., read_reply: _Optional[_Union[ReadReply, _Mapping]] = ..., fold_reply: _Optional[_Union[FoldReply, _Mapping]] = ..., echo_reply: _Optional[_Union[Gossip, _Mapping]] = ..., schema_reply: _Optional[_Union[SchemaEntries, _Mapping]] = ..., leaves: _Optional[_Union[Leaves, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., job: _Optional[_Union[JobState, _Mapping]] = ..., vote: _Optional[_Union[Vote, _Mapping]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -330,16 +332,14 @@ class RingView(_message.Message):
     def __init__(self, entries: _Optional[bytes] = ..., sender: _Optional[bytes] = ..., confirm: _Optional[bool] = ...) -> None: ...
 
 class RestoreReplicas(_message.Message):
-    __slots__ = ("id", "node", "ring", "force")
+    __slots__ = ("id", "node", "ring")
     ID_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
     RING_FIELD_NUMBER: _ClassVar[int]
-    FORCE_FIELD_NUMBER: _ClassVar[int]
     id: int
     node: str
     ring: bytes
-    force: bool
-    def __init__(self, id: _Optional[int] = ..., node: _Optional[str] = ..., ring: _Optional[bytes] = ..., force: _Optional[bool] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., node: _Optional[str] = ..., ring: _Optional[bytes] = ...) -> None: ...
 
 class SchemaEntries(_message.Message):
     __slots__ = ("entries", "base_version")
@@ -385,7 +385,7 @@ class Scan(_message.Message):
     def __init__(self, table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., now: _Optional[int] = ..., start: _Optional[_Union[Bookmark, _Mapping]] = ..., repair_session: _Optional[bytes] = ...) -> None: ...
 
 class Stream(_message.Message):
-    __slots__ = ("id", "table_id", "ranges", "repair_session", "source", "sstables", "keeps_levels")
+    __slots__ = ("id", "table_id", "ranges", "repair_session", "source", "sstables", "keeps_levels", "is_for_repair")
     ID_FIELD_NUMBER: _ClassVar[int]
     TABLE_ID_FIELD_NUMBER: _ClassVar[int]
     RANGES_FIELD_NUMBER: _ClassVar[int]
@@ -393,6 +393,7 @@ class Stream(_message.Message):
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
     KEEPS_LEVELS_FIELD_NUMBER: _ClassVar[int]
+    IS_FOR_REPAIR_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     table_id: bytes
     ranges: _containers.RepeatedCompositeFieldContainer[TokenRange]
@@ -400,7 +401,8 @@ class Stream(_message.Message):
     source: str
     sstables: int
     keeps_levels: bool
-    def __init__(self, id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repair_session: _Optional[bytes] = ..., source: _Optional[str] = ..., sstables: _Optional[int] = ..., keeps_levels: _Optional[bool] = ...) -> None: ...
+    is_for_repair: bool
+    def __init__(self, id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repair_session: _Optional[bytes] = ..., source: _Optional[str] = ..., sstables: _Optional[int] = ..., keeps_levels: _Optional[bool] = ..., is_for_repair: _Optional[bool] = ...) -> None: ...
 
 class Fetch(_message.Message):
     __slots__ = ("stream_id", "table_id", "sstable", "start")
@@ -443,7 +445,7 @@ class RepairStep(_message.Message):
     def __init__(self, session: _Optional[bytes] = ..., step: _Optional[_Union[RepairStep.Step, str]] = ..., table_ids: _Optional[_Iterable[bytes]] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repaired_at: _Optional[int] = ..., participants: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class JobState(_message.Message):
-    __slots__ = ("ended", "error", "sstables", "partitions", "size", "session_state", "done", "total", "orphaned")
+    __slots__ = ("ended", "error", "sstables", "partitions", "size", "session_state", "done", "total", "orphaned", "failed")
     ENDED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
@@ -453,6 +455,7 @@ class JobState(_message.Message):
     DONE_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     ORPHANED_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
     ended: bool
     error: str
     sstables: int
@@ -462,7 +465,8 @@ class JobState(_message.Message):
     done: int
     total: int
     orphaned: int
-    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., orphaned: _Optional[int] = ...) -> None: ...
+    failed: int
+    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., orphaned: _Optional[int] = ..., failed: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ("mutations", "next", "is_last", "is_abandoned", "most_partitions", "level", "repaired_at", "pending_repair")

@@ -159,7 +159,7 @@ class Messenger:
         excused: Callable[[str], bool] = lambda _: False,
     ) -> dict[str, Envelope]:
         """Like `ask_all`, but without waiting for peers that refuse connections, or become `excused`."""
-        refusing = self._host.transport.is_refusing
+        refusing = self._host.is_refusing
         replies, changed = self._collect(peers, envelope, timeout)
         self._of_ask_running = {
             number for number in (*self._of_ask_running, envelope.id) if number in self._pending

@@ -33,6 +33,8 @@ class SimulatedHost(Host):
         log = logging.Logger(name)  # `getLogger` would share one logger among all simulations.
         log.addHandler(logging.NullHandler())
         super().__init__(name, loop, clock, disk, transport, Random(f"{seed}/{name}"), log)
+        self.links.packets.call_later = self._call_later_in_kernel
+        self._is_killed = False
         self.disk.sync_delay = SYNC_TIME
         self._context.run(TASK_GATE.set, self._task_gate)
 
@@ -42,6 +44,20 @@ class SimulatedHost(Host):
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = self._virtual_loop
         return loop.schedule(loop.now + seconds, ScheduledCall(callback, (), self._gate))
+
+    def _call_later_in_kernel(self, seconds: float, callback: Callable[[], object]) -> Timer:
+        """TCP's timers outlive the node's process."""
+
+        def fire() -> None:
+            if self._is_killed:
+                with self.transport.reconnected():
+                    callback()
+            elif self.paused:
+                self._gate.stop(ScheduledCall(fire, ()))
+            else:
+                callback()
+
+        return self._virtual_loop.schedule(self._virtual_loop.now + seconds, ScheduledCall(fire, ()))
 
     def call_at(self, moment: float, callback: Callable[[], object]) -> None:
         self._virtual_loop.schedule(moment, ScheduledCall(callback, (), self._gate))
@@ -65,7 +81,7 @@ class SimulatedHost(Host):
         """Calls back when this paused node resumes, after the calls that are already waiting for it."""
         self._gate.stop(ScheduledCall(callback, args, self._gate))
 
-    def kill(self) -> None:
+    def kill(self, power_loss: bool = False) -> None:
         """Closes the gate for good, and cancels every task.
 
         A cancelled task still runs its `finally` blocks. The disk, the network and the listeners are
@@ -73,6 +89,8 @@ class SimulatedHost(Host):
         """
         self.resume()  # Of the calls that were held, only those that end a task will now pass a gate.
         self._gate.is_open = False
+        self._is_killed = True
+        self.links.packets.orphan(has_power=not power_loss)
         self.disk.disconnect()
         self.transport.disconnect()
         self.listeners = []

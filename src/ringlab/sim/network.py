@@ -1,6 +1,8 @@
 """A network of queues, in which each message takes a seeded fraction of a millisecond."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from random import Random
 
 from ringlab.host.transport import MAX_QUEUED_BYTES, OnMessage
@@ -34,6 +36,7 @@ class SimulatedTransport:
         self._name = name
         self._gate = gate
         self._last_arrival: dict[str, float] = {}  # By peer.
+        self._former_peers: dict[str, float] = {}
 
     async def listen(self, receiver: OnMessage) -> None:
         gate = self._gate
@@ -73,4 +76,14 @@ class SimulatedTransport:
 
     def disconnect(self) -> None:
         self._network.receivers.pop(self._name, None)
+        self._former_peers |= self._last_arrival
         self._last_arrival.clear()
+
+    @contextmanager
+    def reconnected(self) -> Iterator[None]:
+        """Lets the block send to the peers that this node had when it ended."""
+        self._last_arrival = self._former_peers
+        try:
+            yield
+        finally:
+            self._last_arrival = {}

@@ -42,6 +42,26 @@ def test_what_a_black_hole_swallowed_arrives_at_the_first_retransmission_after_h
     assert seconds_of(c, write(c)) == pytest.approx(arrives, abs=0.01)
 
 
+@pytest.mark.parametrize(("power_loss", "keys"), [(False, [1]), (True, [])])
+def test_the_kernel_of_a_killed_node_goes_on_sending_unless_it_has_no_power(power_loss, keys):
+    c = cluster()
+    hole = c.partition("n3", black_hole=True)
+    write(c, consistency="QUORUM").result()
+    c.kill("n1", power_loss=power_loss)
+    c.heal(hole)
+    c.sleep(1)
+    assert keys_on_n3(c) == keys
+
+
+def test_a_node_that_ends_behind_a_black_hole_is_waited_for_like_one_that_runs():
+    c = cluster(ring_delay="2s")
+    c.partition("n3", black_hole=True)
+    c.kill("n3")
+    start = c.time
+    c.add(datacenter="dc2", bootstrap=False)
+    assert c.time - start > 1
+
+
 def test_a_partition_of_whole_messages_still_loses_them():
     c = cluster()
     c.partition("n3")

@@ -183,7 +183,7 @@ def test_a_node_that_lost_its_volume_is_replaced_at_the_same_address(site):
         assert states(cluster) == {"n1": "up", "n2": "up"}
 
 
-def test_a_node_that_was_removed_evicts_nobody_when_it_returns(site):
+def test_a_node_that_was_removed_rejoins_and_evicts_nobody(site):
     first, second, third = site.boot(3)
     with attached(site) as cluster:
         third.shut_down()
@@ -196,9 +196,10 @@ def test_a_node_that_was_removed_evicts_nobody_when_it_returns(site):
         lone.remove("n1")
     first.boot().serving()
     second.boot().serving()
-    assert "n3 was taken off the ring" in third.ending()[1]
     with attached(site) as cluster:
-        assert states(cluster) == {"n1": "up", "n2": "up"} and count(cluster) == ROWS
+        until(lambda: all(len(cluster.backend.view(node).by_name) == 3 for node in ("n1", "n2", "n3")))
+        until(lambda: states(cluster) == {"n1": "up", "n2": "up", "n3": "up"})
+        assert cluster.backend.view("n3").status("n1") == "normal"
 
 
 def test_the_page_runs_a_statement_and_tells_its_story(site):

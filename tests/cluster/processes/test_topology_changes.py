@@ -47,10 +47,10 @@ def test_the_driver_follows_and_a_restart_keeps_the_change(addresses, tmp_path):
     cluster = Cluster(nodes=2, port=0, addresses=addresses, settings=settings, directory=tmp_path)
     with cluster:
         n1, n2 = cluster.endpoints.values()
-        # The driver gets its events from the very node that will leave.
-        session = fill(cluster, contact_points=[(n1.address, n1.port)], topology_event_refresh_window=0)
+        # The listener gets its events from the very node that will leave, and the driver from the other.
+        session = fill(cluster, contact_points=[(n2.address, n2.port)], topology_event_refresh_window=0)
         driver, heard = session.cluster, SimpleQueue()
-        listener = driver.connection_factory(driver.metadata.get_host(n2.address, n2.port).endpoint)
+        listener = driver.connection_factory(driver.metadata.get_host(n1.address, n1.port).endpoint)
         listener.register_watchers({"TOPOLOGY_CHANGE": heard.put})
 
         assert cluster.add().streamed.partitions > 0

@@ -1,5 +1,6 @@
 """Each node keeps its own view of the ring, and carries out its own changes."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
@@ -65,6 +66,20 @@ def test_views_differ_during_a_partition_outlast_a_restart_and_meet_afterwards()
     assert view(cluster, "n4") == view(cluster, "n1") and peers(cluster, "n4") == 4
 
 
+@pytest.mark.parametrize("command", ["join", "decommission", "remove", "replace"])
+def test_a_change_waits_for_a_node_that_is_cut_off_for_less_than_the_ring_delay(command):
+    cluster = filled(2, settings={"ring_delay": "5s"})
+    cluster.add(join=command != "join")
+    if command in ("remove", "replace"):
+        cluster.stop("n5")
+    cut = cluster.link("all", "n1", kind="gossip", loss=1)
+    cluster.later(3, lambda: cluster.heal(cut))
+    began = cluster.time
+    getattr(cluster, command)("n5", **{"same_address": True} if command == "replace" else {})
+    assert 3 < cluster.time - began < 8
+    assert view(cluster, "n1") == view(cluster, "n2") and is_complete(cluster)
+
+
 def test_a_node_whose_known_peers_have_all_left_finds_the_new_ones():
     cluster = filled(1, nodes=2)
     cluster.execute(
@@ -107,6 +122,13 @@ def test_a_new_datacenter_is_empty_until_it_is_rebuilt():
             cluster.rebuild("n3", source=source)
     assert cluster.rebuild("n3", source="dc1").streamed.partitions == len(KEYS)
     assert is_complete(cluster)
+
+    cluster.kill("n3", power_loss=True)
+    cluster.start("n3")
+    again = cluster.rebuild("n3").streamed
+    assert again.partitions == 0 and again.skipped_ranges > 0
+    cluster.disk("n3", wipe=True)
+    assert cluster.rebuild("n3").streamed.partitions == len(KEYS)
 
 
 def test_a_node_that_joins_later_coordinates_but_owns_nothing():
@@ -290,3 +312,50 @@ def test_a_node_that_left_unheard_can_be_removed():
     assert [(node.name, node.state) for node in cluster.status()] == [("n1", "down"), ("n2", "up")]
     cluster.remove("n1")
     assert list(view(cluster, "n2")) == ["n2"] and values(cluster, "ONE") == ALL_THERE
+
+
+def test_a_removed_node_rejoins_with_its_old_data_once_it_restarts_and_is_heard():
+    cluster = filled(1, nodes=3)
+    cluster.kill("n3")
+    cluster.remove("n3", keep=True)
+    assert len(values(cluster)) < len(KEYS) and list(view(cluster, "n1")) == ["n1", "n2"]
+    assert [node.state for node in cluster.status()] == ["up", "up", "down"]
+    cluster.partition("n3")
+    cluster.start("n3")
+    assert list(view(cluster, "n1")) == ["n1", "n2"]
+    cluster.heal()
+    cluster.sleep(5)
+    cluster.kill("all", power_loss=True)
+    cluster.start("all")
+    assert view(cluster, "n1") == view(cluster, "n3") == dict.fromkeys(["n1", "n2", "n3"], "normal")
+    assert values(cluster) == ALL_THERE
+
+    cluster.stop("n3")
+    cluster.remove("n3", keep=True)
+    cluster.heal()
+    assert values(cluster) == ALL_THERE
+    cluster.stop("n3")
+    cluster.remove("n3", keep=True)
+    cluster.remove("n3")
+    assert cluster.nodes == ["n1", "n2"]
+
+
+def test_a_removed_node_stays_out_until_it_restarts_and_if_its_tokens_are_taken():
+    ring = Simulation(nodes=3).membership
+    _, n2, n3 = ring.entries.values()
+    ring = ring.with_entries(replace(n3.becomes(Status.REMOVED), last_generation=100))
+    assert ring.rejoined_by(n3, 100) is None
+    assert ring.rejoined_by(n3, 200).status("n3") is Status.NORMAL
+    taken = ring.with_entries(n2.becomes(Status.NORMAL, tokens=n3.endpoint.member.tokens[:1]))
+    assert taken.rejoined_by(n3, 200) is None
+
+
+def test_only_a_normal_node_or_one_that_started_outside_the_ring_may_disable_gossip():
+    cluster = filled(1, nodes=2)
+    cluster.add(join=False)
+    assert cluster.disable("gossip", "n3")
+    cluster.link("n2", "n1", kind="stream", loss=1)
+    with pytest.raises(ClusterError, match="still leaving"):
+        cluster.decommission("n2", force=True)
+    with pytest.raises(ClusterError, match="n2 is leaving, and only a normal node"):
+        cluster.disable("gossip", "n2")

@@ -1,12 +1,13 @@
 """Nodes join and leave under load, and no acknowledged write is ever missing."""
 
 import asyncio
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from random import Random
 
 import pytest
 
 from ringlab import ClusterError, errors
+from ringlab.cluster.commands.topology import RemoveCommand
 from tests.support.simulated import launch, of_kind, running, sent, without
 
 TABLE = "(k int PRIMARY KEY, v int)"
@@ -435,15 +436,44 @@ def test_two_dead_nodes_of_five_can_both_go(command):
     assert is_complete(cluster)
 
 
-def test_a_range_with_no_live_replica_is_given_up_only_by_force():
+def test_a_range_with_no_live_replica_stops_a_replacement_but_not_a_removal():
     cluster = filled(2, nodes=5)
     cluster.stop("n4", "n5")
     with pytest.raises(ClusterError, match="needs data from n5"):
-        cluster.remove("n4")
-    assert cluster.remove("n4", force=True).streamed.orphaned_ranges > 0
+        cluster.replace("n4")
+    assert cluster.remove("n4").streamed.orphaned_ranges > 0
     cluster.start("n5")
     cluster.repair()
     assert len(values(cluster)) == len(KEYS) and is_complete(cluster)
+
+
+def test_a_removal_reports_a_failed_stream_and_finishes_the_others():
+    cluster = filled(2, nodes=3)
+    cluster.stop("n3")
+    cluster.disk("n1", corrupt=True)
+    result = cluster.remove("n3")
+    assert result.streamed.failed_ranges > 0 and result.streamed.partitions > 0
+    assert "their streams failed" in RemoveCommand(node="n3").describe(result)
+    assert cluster.nodes == ["n1", "n2"]
+
+
+@pytest.mark.parametrize(("silence_s", "joins"), [(50, True), (70, False)])
+def test_a_stream_under_way_outlasts_a_conviction_but_not_its_own_timeout(silence_s, joins):
+    cluster = filled(1, nodes=1, settings={"internode_streaming_tcp_user_timeout": "60s"})
+    cluster.add(join=False)
+    cluster.link("n1", "n2", kind="stream", delay="5ms")
+    opinions = []
+
+    def cut():
+        cluster.partition("n2", black_hole=True)
+        cluster.later(45, lambda: opinions.append(cluster.status(node="n2")[0].up))
+        cluster.later(silence_s, cluster.heal)
+
+    cluster.later(0.008, cut)
+    with nullcontext() if joins else pytest.raises(ClusterError, match="no answer from n1"):
+        cluster.join("n2")
+    assert opinions == [False]
+    assert not joins or is_complete(cluster)
 
 
 def test_a_joiner_gets_the_tombstones_that_are_past_gc_grace():

@@ -226,7 +226,9 @@ class Node:
         deadline = time.monotonic() + START_TIMEOUT_S
         while not self.is_ready():
             if not self.is_running() or time.monotonic() > deadline:
-                last_lines = self.log().splitlines()[-20:]
+                # The lines of its shutdown may push the reason far from the end.
+                lines = self.log().splitlines()
+                last_lines = [*[line for line in lines[:-20] if "Exception" in line][-5:], *lines[-20:]]
                 raise LaunchError("\n".join([f"{self.name} did not start. Its log ends:", *last_lines]))
             time.sleep(0.05)
 

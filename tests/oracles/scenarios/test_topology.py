@@ -170,3 +170,46 @@ def test_a_replacement_does_not_get_the_proposals_that_the_dead_node_accepted(la
 
     cluster.stop("n1")
     assert cluster.read("SERIAL", via="n3") is None
+
+
+def test_a_removal_goes_on_without_a_failed_stream_and_the_removed_node_can_rejoin(launch):
+    cluster = launch(replication=2)
+    fill(cluster)
+    cluster.stop("n3")
+    broken = cluster.link("n1", "n2", kind="stream", loss=1, both_ways=True)
+    kept_by_n1 = owned_by(cluster, "n1")
+    cluster.remove("n3", keep=True)
+    cluster.heal(broken)
+    assert cluster.ring_seen_by("n1") == {"n1": "normal", "n2": "normal"}
+    assert keys(cluster, "ONE") == kept_by_n1 != list(KEYS)
+
+    cluster.start("n3")
+    cluster.until(lambda: cluster.ring_seen_by("n1") == cluster.ring_seen_by("n2") == THREE)
+    assert keys(cluster, "ALL") == list(KEYS)
+
+
+def test_a_range_with_no_live_replica_stops_a_replacement_but_not_a_removal(launch):
+    cluster = launch(replication=2)
+    fill(cluster)
+    kept_by_n1 = owned_by(cluster, "n1")
+    cluster.stop("n2", "n3")
+    with pytest.raises(ClusterError, match=r"sufficient sources|needs data from n2"):
+        cluster.replace("n3")
+    cluster.remove("n3")
+    assert "n3" not in cluster.ring_seen_by("n1")
+    assert keys(cluster, "ONE") == kept_by_n1 != list(KEYS)
+
+
+def test_a_rebuild_skips_what_was_streamed_before_and_a_joining_node_keeps_gossiping(launch):
+    cluster = launch(replication={"dc1": 3})
+    cluster.add(datacenter="dc2", bootstrap=False)
+    cluster.cql(f"ALTER KEYSPACE ks WITH {replicated({'dc1': 3, 'dc2': 1})}")
+    cluster.rebuild("n4", source="dc1")
+    with cluster.missed_by("n4"):
+        cluster.write("plum", "LOCAL_QUORUM")
+    cluster.rebuild("n4", source="dc1")
+    assert cluster.read("LOCAL_ONE", via="n4") is None
+
+    cluster.add(datacenter="dc1", write_survey=True)
+    with pytest.raises(ClusterError, match="normal"):
+        cluster.disable("gossip", "n5")

@@ -40,7 +40,7 @@ def requests_never_expire(random):
 
 @setting
 def short_tcp_user_timeout(random):
-    return {"settings": {"internode_tcp_user_timeout": "1s"}}
+    return {"settings": {"internode_tcp_user_timeout": "1s", "internode_streaming_tcp_user_timeout": "5s"}}
 
 
 @setting

@@ -7,7 +7,6 @@ from tests.swarm.steps.faults import kill_nodes
 
 CHOSEN_TOKENS = option("chosen tokens")
 FORCE = option("forced decommission")
-FORCED_REMOVAL = option("forced remove")
 
 _JOINS = {
     option("joining later"): {"join": False},
@@ -143,7 +142,16 @@ def _take_out(step, command, **options):
 
 @step("topology")
 def remove(step):
-    _take_out(step, "remove", **{"force": True} if step.maybe(FORCED_REMOVAL, 0.5) else {})
+    _take_out(step, "remove")
+
+
+@step("topology")
+def remove_and_rejoin(step):
+    if not step.is_alone:
+        raise Skip
+    if _take_out(step, "remove", keep=True):
+        step.model.copies.is_strict = False  # It takes its ranges back with no stream.
+        step.command("start", step.result.left)
 
 
 @step("topology")

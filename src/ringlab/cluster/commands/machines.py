@@ -81,6 +81,10 @@ def update_inventory(backend: Backend) -> None:
     ring, inventory = backend.membership, backend.inventory
     for node, endpoint in inventory.by_name.items():
         status = ring.status(node)
+        if inventory.was_removed(node):
+            may_rejoin = status is Status.REMOVED and ring.entries[node].last_generation is not None
+            if may_rejoin or (status in OWNING and not backend.is_running(node)):
+                continue
         if status in GONE or node in inventory.dropped:
             _discard(backend, node)
         elif status is Status.NORMAL and backend.view(node).status(node) is Status.NORMAL:

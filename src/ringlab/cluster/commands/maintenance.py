@@ -36,6 +36,8 @@ class Streamed:
     bytes: int = 0
     corrupt_blocks: int = 0  # The blocks that a repair dropped before it began.
     orphaned_ranges: int = 0  # The ranges of a dead node that no live replica could supply.
+    failed_ranges: int = 0  # The ranges whose streams failed, which `remove` goes on without.
+    skipped_ranges: int = 0  # The ranges that `rebuild` left out, since they were streamed before.
 
     @property
     def summary(self) -> str:

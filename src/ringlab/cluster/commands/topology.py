@@ -32,13 +32,14 @@ from ringlab.config.spec import MAX_NUM_TOKENS
 from ringlab.config.tokens import with_tokens
 from ringlab.config.values import SpecError, as_integer, as_name
 from ringlab.model.topology.inventory import Inventory, JoinOptions
-from ringlab.model.topology.membership import OWNING
+from ringlab.model.topology.membership import OWNING, Status
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 from ringlab.rpc.admin_pb2 import Progress, RingRequest
 from ringlab.util.user_errors import ClusterError, UsageError
 
 _TOKEN = Syntax("TOKEN", lambda value, key: as_integer(value, key, MIN_TOKEN, MAX_TOKEN), int)
+_KEEPABLE = OWNING - {Status.HIBERNATING}
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,13 @@ class TopologyCommand(StreamingCommand[TopologyChange]):
         ]
         lines = [" ".join([*news, result.streamed.summary])]
         if orphaned := result.streamed.orphaned_ranges:
-            lines.append(f"{orphaned} ranges are lost: they had no other live replica.")
+            lines.append(f"{orphaned} ranges were not streamed: they had no other live replica.")
+        if failed := result.streamed.failed_ranges:
+            lines.append(f"{failed} ranges lack a copy until `ringlab repair`: their streams failed.")
+        if skipped := result.streamed.skipped_ranges:
+            lines.append(
+                f"{skipped} ranges were skipped, as they were streamed before. `ringlab repair` mends them."
+            )
         if down := ", ".join(result.to_repair):
             lines.append(f"Down, and so without their new ranges until `ringlab repair`: {down}.")
         return "\n".join(lines)
@@ -215,11 +222,13 @@ class RemoveCommand(OneNodeCommand):
     examples = ("remove n2",)
     effect = Effect.MOVES_RANGES | Effect.ABANDONS_DATA
 
-    force: bool = flag("Even if a range has no replica that is up.", in_files=False)
+    keep: bool = flag("Keep its machine and its data, so that it rejoins if it is started.")
 
     def run(self, backend: Backend) -> TopologyChange:
         dead = await_death(backend, self.node)
-        if dead not in backend.membership.by_name:  # It never entered the ring.
+        if self.keep and not (dead in backend.nodes and backend.view(dead).status(dead) in _KEEPABLE):
+            raise ClusterError(f"{dead} has no data with which to rejoin; `remove` it without --keep")
+        if dead not in backend.membership.by_name:  # It never entered the ring, or was kept.
             discard(backend, dead)
             return _result(Progress(), left=dead)
         # The coordinator is a member, if any is awake, and one that has heard of the dead node.
@@ -227,9 +236,14 @@ class RemoveCommand(OneNodeCommand):
             backend.awake(),
             key=lambda node: (dead in backend.view(node).by_name, node in backend.view(node).ring.members),
         )
-        request = RingRequest(operation=RingRequest.REMOVE, node=dead, force=self.force)
+        if self.keep:
+            backend.change_inventory(
+                lambda inventory: inventory.with_newcomer(dead, JoinOptions(was_removed=True))
+            )
+        request = RingRequest(operation=RingRequest.REMOVE, node=dead)
         totals = change_ring(backend, coordinator, request, self.progress)
-        backend.discard(dead)
+        if not self.keep:
+            discard(backend, dead)
         return _result(totals, left=dead)
 
 
@@ -259,7 +273,13 @@ class ReplaceCommand(OneNodeCommand):
 def _result(
     totals: Progress, joined: str | None = None, left: str | None = None, awaits_join: bool = False
 ) -> TopologyChange:
-    streamed = Streamed(totals.partitions, totals.size, orphaned_ranges=totals.orphaned)
+    streamed = Streamed(
+        totals.partitions,
+        totals.size,
+        orphaned_ranges=totals.orphaned,
+        failed_ranges=totals.failed,
+        skipped_ranges=totals.skipped,
+    )
     return TopologyChange(joined, left, streamed, tuple(totals.absent), awaits_join)
 
 

@@ -167,7 +167,8 @@ def _survey_of(answers: list[tuple[ClusterManifest, pb.SurveyReply]]) -> Survey:
     for name, held, reply in ours:
         own, entry = held.inventory.by_name.get(name), view_in(reply.ring).entries.get(name)
         is_former = entry and entry.predecessors < ring.entries.get(name, entry).predecessors
-        if own and not is_former and (ring.status(name) is not Status.REMOVED or not entry):
+        is_removed = entry and ring.status(name) is Status.REMOVED and not held.inventory.was_removed(name)
+        if own and not is_former and not is_removed:
             nodes[name] = reply
             tokens = ring.by_name[name].member.tokens if name in ring.by_name else ()
             inventory = inventory.with_endpoint(own.with_tokens(tokens or own.member.tokens))

@@ -264,8 +264,8 @@ class SimulatedBackend(Backend):
     def change_faults(self, change: Callable[[Faults], Faults]) -> Faults:
         """Applies the faults to every running host, even a paused one. The rest get them at `boot`."""
         self._faults = change(self._faults)
-        for node in filter(self.is_running, self.nodes):
-            self.machines[node].host.apply(self._faults)
+        for machine in self.machines.values():
+            machine.apply(self._faults)
         return self._faults
 
     def match_counts(self, node: str) -> dict[str, int]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ringlab.host.events import Listener
 from ringlab.host.faults.kinds import Faults
+from ringlab.host.faults.packets import Packets
 from ringlab.model.topology.membership import Membership
 from ringlab.node.client_links import Lost
 from ringlab.node.config import NodeConfig
@@ -45,6 +46,7 @@ class Machine(logging.Handler):
         self._client_calls: set[asyncio.Future[Any]] = (
             set()
         )  # Those of them that a power loss leaves hanging.
+        self._orphans: list[Packets] = []  # The connections of processes that have ended.
         self.alive = False
         self.disk = MemoryDisk()
         self.log_lines: list[str] = []
@@ -62,6 +64,13 @@ class Machine(logging.Handler):
         self.node = Node(self.host, config)
         self.node.open()
 
+    def apply(self, faults: Faults) -> None:
+        if self.alive:
+            self.host.apply(faults)
+        self._orphans = [packets for packets in self._orphans if packets.is_active]
+        for packets in self._orphans:
+            packets.apply(faults.conditions_of(self._node_name).packet_faults)
+
     @property
     def view(self) -> Membership:
         if self.alive:
@@ -73,7 +82,9 @@ class Machine(logging.Handler):
             self.host.disk.cut_power(self.host.random)
             self._network.powerless.add(self._node_name)
         self.alive = False
-        self.host.kill()
+        self.host.kill(power_loss)
+        if self.host.links.packets.is_active:
+            self._orphans.append(self.host.links.packets)
         for outcome in list(self._calls):
             if not (power_loss and outcome in self._client_calls):
                 self._end(outcome, ConnectionLost(f"{self._node_name} died before it answered"))

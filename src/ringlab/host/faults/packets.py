@@ -8,7 +8,7 @@ from itertools import count
 from random import Random
 from typing import Literal, NamedTuple
 
-from ringlab.host.faults.kinds import StandingFault
+from ringlab.host.faults.kinds import CLIENT, StandingFault
 from ringlab.host.timers import Timer
 
 Delivery = Literal["delivered", "lost", "reset"]
@@ -48,6 +48,7 @@ class Packets:
         self._on_recovery = on_recovery
         self._faults: dict[int, StandingFault] = {}  # By number.
         self._senders: dict[Route, _Sender] = {}
+        self._is_orphaned = False
 
     @property
     def is_active(self) -> bool:
@@ -67,6 +68,8 @@ class Packets:
         self, route: Route, arrive: Callable[[Delivery], None], size: int = 0, lifetime_s: float = 0.0
     ) -> None:
         """Calls `arrive` once, now or later. The lifetime, if any, limits the wait for a new connection."""
+        if self._is_orphaned:
+            return
         if not (sender := self._senders.get(route)):
             if not self._standing(route):
                 arrive("delivered")
@@ -80,6 +83,13 @@ class Packets:
         if sender := self._senders.pop(route, None):
             sender.stop_timers()
             self._on_recovery()
+
+    def orphan(self, has_power: bool) -> None:
+        """The process has ended. Its kernel goes on sending what it had taken for other nodes."""
+        self._is_orphaned = True
+        for route, sender in list(self._senders.items()):
+            if not (has_power and sender.is_connected) or CLIENT in (route.source, route.target):
+                self.close(route)
 
     def culprits(self, route: Route) -> list[int]:
         """The numbers of the faults that may hold up what is sent now. Some may have been healed."""
@@ -116,7 +126,7 @@ class _Sender:
         self._waiting: dict[int, _Segment] = {}  # In the order of sending.
         self._waiting_bytes = 0
         self._numbers = count()
-        self._is_connected = True
+        self.is_connected = True
         self._failures = 0  # Of retransmissions in a row.
         self._retry: Timer | None = None
         self._user_timeout: Timer | None = None
@@ -132,7 +142,7 @@ class _Sender:
         is_first = not self._waiting
         self._waiting[number := next(self._numbers)] = segment
         self._waiting_bytes += segment.size
-        if not self._is_connected:
+        if not self.is_connected:
             if lifetime_s:
                 self._packets.call_later(lifetime_s, lambda: self._end(number, "lost"))
             if not self.is_stalled:
@@ -164,9 +174,9 @@ class _Sender:
 
     def _try_again(self) -> None:
         if self._passes() and self._is_acknowledged():
-            self._is_connected = True
+            self.is_connected = True
             self._deliver()
-        elif self._is_connected:
+        elif self.is_connected:
             self._failures += 1
             wait_s = min(FIRST_RETRANSMISSION_S * 2 ** min(self._failures, 16), _LONGEST_WAIT_S)
             self._retry = self._packets.call_later(wait_s, self._try_again)
@@ -183,7 +193,7 @@ class _Sender:
 
     def _give_up(self) -> None:
         self.stop_timers()
-        self._is_connected = False
+        self.is_connected = False
         self._end_all("reset")
 
     def _end_all(self, delivery: Delivery) -> None:

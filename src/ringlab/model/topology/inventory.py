@@ -18,6 +18,7 @@ class JoinOptions(Struct, frozen=True):
     join_ring: bool = True
     write_survey: bool = False
     replaces: str | None = None  # This may be the node's own name.
+    was_removed: bool = False  # `remove` has kept its machine and its data.
 
 
 class Inventory(Struct, frozen=True, dict=True):
@@ -50,6 +51,9 @@ class Inventory(Struct, frozen=True, dict=True):
     def dropped(self) -> list[str]:
         """The nodes that an unfinished change of format 1 or 2 has left outside the ring."""
         return [name for name, endpoint in self.by_name.items() if not endpoint.member.tokens]
+
+    def was_removed(self, name: str) -> bool:
+        return name in self.newcomers and self.newcomers[name].was_removed
 
     @property
     def last_number(self) -> int:

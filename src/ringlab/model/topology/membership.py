@@ -16,6 +16,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.ring.ring import Member, Ring
 
 _ring = lru_cache(maxsize=8)(Ring)  # Simulations of the same cluster share one ring and its placements.
+_GENERATIONS_OF_A_REMOVAL = 2  # Cassandra raises the dead node's generation once for each of its two steps.
 
 
 class Status(StrEnum):
@@ -45,10 +46,13 @@ class RingEntry:
     endpoint: Endpoint
     status: Status = Status.NORMAL
     version: int = 0
-    # How many earlier nodes had this name. Only a deployment gives a name twice.
+    # How often a node of this name has left the ring before. It may have rejoined, or a deployment may have
+    # given its name to another.
     predecessors: int = 0
     replaces: str | None = None  # The dead node whose tokens a joining node takes.
     moving_to: int | None = None
+    # The generation at which `remove` took it off the ring. If it has restarted since, it may rejoin.
+    last_generation: int | None = None
 
     @property
     def name(self) -> str:
@@ -67,7 +71,7 @@ class RingEntry:
         return RingEntry(endpoint, status, self.version + 1, self.predecessors, replaces, moving_to)
 
     def supersedes(self, other: "RingEntry") -> bool:
-        """A node that has gone never comes back. Otherwise the higher version wins."""
+        """A node that has gone comes back only as its own successor. Otherwise the higher version wins."""
         return self != other and self._rank() > other._rank()
 
     def _rank(self) -> tuple[int, bool, int, bytes]:
@@ -140,6 +144,24 @@ class Membership:
 
     def with_entries(self, *entries: RingEntry) -> "Membership":
         return _merged(self, Membership(entries))
+
+    def rejoined_by(self, own: RingEntry, generation: int) -> "Membership | None":
+        """Returns this view with a removed node back on its tokens, or None if it may not come back.
+
+        It must have restarted since it was removed, and no other node may have taken its place.
+        """
+        known, endpoint = self.entries.get(own.name), own.endpoint
+        if not known or known.last_generation is None or known.predecessors != own.predecessors:
+            return None
+        tokens = set(endpoint.member.tokens)
+        is_taken = any(
+            other.storage_address == endpoint.storage_address or not tokens.isdisjoint(other.member.tokens)
+            for other in self.endpoints
+        )
+        # A generation is the time of a start, so with a wrong clock a later one may be lower.
+        if is_taken or abs(generation - known.last_generation) <= _GENERATIONS_OF_A_REMOVAL:
+            return None
+        return self.with_entries(RingEntry(endpoint, predecessors=own.predecessors + 1))
 
     def newer_than(self, other: "Membership") -> "Membership":
         """Returns the entries that the other view lacks."""

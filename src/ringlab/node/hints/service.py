@@ -260,7 +260,7 @@ class Hints:
         peer = gossiper.peers.get(target)
         if peer is None:
             return target == self._host.name
-        is_reachable = peer.up and not self._host.transport.is_refusing(target)
+        is_reachable = peer.up and not self._host.is_refusing(target)
         return is_reachable and peer.state.schema_version == gossiper.local.schema_version
 
     def _deliverable(self, backlog: Backlog, page: list[Hint]) -> Iterator[Hint]:

@@ -23,6 +23,7 @@ from ringlab.storage.files.ring_file import RingFile
 _EXCHANGE_TIMEOUT = 1.0
 _GUEST_SECONDS = 10.0  # For this long, messages can be sent to a node that is not a peer.
 _POLL = 0.005
+_NOT_STORED = "Cannot store the ring, and will learn it again after a restart: %s"
 # A node that owns no tokens is forgotten once it has been down for this many ring delays.
 _SILENT_RING_DELAYS = {Status.GOSSIP_ONLY: 1, Status.JOINING: 10}
 
@@ -47,6 +48,7 @@ class RingSync:
         self._file = RingFile(host.disk)
         self._exchanging: dict[str, asyncio.Task[object]] = {}  # By peer.
         self._guests: dict[str, float] = {}  # When each may be dropped from the transport.
+        self._rejoining: asyncio.Task[None] | None = None
         self._is_watching = False
         self._deliver_hints = deliver_hints
 
@@ -75,7 +77,7 @@ class RingSync:
                         view = view.hearing(name, decode_membership(reply.ring_reply.entries))
                 if view.entries:
                     return view
-            if all(host.transport.is_refusing(seed.name) for seed in seeds):
+            if all(host.is_refusing(seed.name) for seed in seeds):
                 break
             await host.sleep(INTERVAL / 10)
         return None
@@ -85,9 +87,11 @@ class RingSync:
         if self._topology.membership is not self._file.stored:
             self._store()
             self._host.spawn(self._sync())
-        if exchanges := list(self._exchanging.values()):
-            for task in exchanges:
-                await task
+        for task in (exchanges := list(self._exchanging.values())):
+            await task
+        if self._rejoining:
+            await self._rejoining
+        if exchanges or self._rejoining:
             await self._gossiper.greet_all()  # They may have brought new peers.
 
     async def adopt(self, *entries: RingEntry, into: Membership | None = None) -> None:
@@ -113,12 +117,16 @@ class RingSync:
                 each.name if each.status is Status.REMOVING else each.replaces for each in topology.changes
             }
             names = (name for name in topology.endpoints if name not in told and name not in dead)
-            return [name for name in names if not host.transport.is_refusing(name)]
+            return [name for name in names if not host.is_refusing(name)]
 
         if confirm:
             await self._finish_older_writes()
         while (names := unaware()) and (time_left := deadline - host.clock.monotonic()) > 0:
             told.update(await self._exchange(names, min(timeout, time_left), confirm))
+        # After a whole ring delay, gossip would have marked up every node that can answer.
+        gossiper = self._gossiper
+        if confirm and any(name in gossiper.peers and not gossiper.is_up(name) for name in told):
+            await gossiper.greet_all()
         if confirm and names:
             host.log.warning("Going on, although %s may not know of the change", ", ".join(names))
 
@@ -168,8 +176,10 @@ class RingSync:
         view = self._topology.membership
         if not encoded or self._host.name not in view.entries or self._topology.has_left:
             return
-        merged, own = view.hearing(sender, decode_membership(encoded)), self._topology.own
+        merged, own = view.hearing(sender, theirs := decode_membership(encoded)), self._topology.own
         told = merged.entries[own.name]
+        if told.status is Status.REMOVED and own.status is not Status.HIBERNATING and self._rejoin(theirs):
+            return
         if told.predecessors != own.predecessors:  # This node was removed, and another has taken its name.
             merged = view.with_entries(own.becomes(Status.REMOVED))
         elif told.status is Status.REMOVING:  # This node is alive, and so calls its removal off.
@@ -178,6 +188,30 @@ class RingSync:
             self._change(merged)
             self._store()
             self._host.spawn(self._sync())
+
+    async def ask_to_rejoin(self) -> None:
+        """Is for a node that had heard of its removal before it restarted."""
+        if view := await self.ask_seeds():
+            self._rejoin(view)
+
+    def _rejoin(self, theirs: Membership) -> bool:
+        """Takes its tokens back, with the data that it has, as a removed node of Cassandra's does.
+
+        It drops its own view, in which it may have removed live nodes while it was cut off.
+        """
+        view = theirs.rejoined_by(self._topology.own, self._gossiper.local.generation)
+        if view:
+            self._host.log.info("Rejoining the ring, from which this node was removed")
+            self._change(self._config.inventory.readdress(view))
+            self._rejoining = self._host.spawn(self._store_and_announce())
+        return view is not None
+
+    async def _store_and_announce(self) -> None:
+        try:
+            await self._file.replace(self._topology.membership)
+        except OSError as error:
+            self._host.log.error(_NOT_STORED, error)
+        await self.announce(INTERVAL)
 
     def _change(self, view: Membership) -> None:
         previous = self._topology.membership
@@ -192,7 +226,7 @@ class RingSync:
         try:
             self._file.write(self._topology.membership)
         except OSError as error:
-            self._host.log.error("Cannot store the ring, and will learn it again after a restart: %s", error)
+            self._host.log.error(_NOT_STORED, error)
 
     async def _sync(self) -> None:
         with suppress(OSError):

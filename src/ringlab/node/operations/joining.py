@@ -54,7 +54,8 @@ class Joining:
     async def join(self, progress: StreamProgress, hold: bool = False) -> None:
         """Carries on from wherever the node stands. With `hold`, it stops short of becoming a replica."""
         if self._topology.own.status is Status.HIBERNATING:
-            await self._steps.stream(partial(owned, self._services, None), progress, self._done)
+            await self._steps.ring_sync.announce(self._services.config.settings.ring_delay, confirm=True)
+            await self._steps.fetch(partial(owned, self._services, None), progress, self._done)
         elif self.options.auto_bootstrap and not self.has_streamed:
             await self._bootstrap(progress)
         self.has_streamed = True
@@ -77,7 +78,7 @@ class Joining:
             await self.give_up()
             raise
         try:
-            await steps.stream(
+            await steps.fetch(
                 lambda strategy: gained(
                     services,
                     topology.membership.ring_after([topology.own]),

@@ -1,6 +1,7 @@
 """How a member of the ring leaves it, moves to another token, or fetches its ranges again."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ringlab.model.errors import ServerError
 from ringlab.model.topology.membership import Status
@@ -63,15 +64,7 @@ async def rebuild(steps: Steps, datacenter: str | None, progress: StreamProgress
     services = steps.services
     if datacenter and datacenter not in (known := services.topology.ring.node_counts):
         raise ServerError(f"there is no datacenter {datacenter!r}; the ring has {', '.join(known)}")
-
-    def plan(strategy: Strategy) -> Iterator[Transfer]:
-        for transfer in owned(services, datacenter, strategy):
-            if transfer.source is None and services.config.settings.consistent_range_movement:
-                where = f" in {datacenter}" if datacenter else ""
-                raise ServerError(f"some ranges of {services.host.name} have no other replica{where}")
-            yield transfer
-
-    await steps.stream(plan, progress)
+    await steps.fetch(partial(owned, services, datacenter), progress, set(), steps.available_ranges.ranges)
 
 
 def _require_at_rest(services: Services) -> None:

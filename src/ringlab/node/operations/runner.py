@@ -34,6 +34,7 @@ class Operations:
         self._decommission = partial(leaving.decommission, steps, hints, batchlog)
         self._joining = Joining(steps, self._serve_clients)
         self.removal = Removal(steps)
+        self.available_ranges = steps.available_ranges
         self._latest: tuple[asyncio.Task[str], Progress] | None = None
         self._followers: list[Report] = []
         self.serves_clients = False
@@ -45,6 +46,8 @@ class Operations:
         """Raises ServerError if the node may not start."""
         if self._services.host.name not in self._topology.membership.entries:
             await self._joining.enter_gossip()
+        elif self._topology.own.last_generation is not None:
+            await self._steps.ring_sync.ask_to_rejoin()
         self._refuse_if_gone()
 
     async def start(self) -> None:
@@ -105,7 +108,7 @@ class Operations:
             case RingRequest.REBUILD:
                 return partial(leaving.rebuild, self._steps, request.datacenter or None)
             case RingRequest.REMOVE:
-                return partial(self.removal.remove, request.node, request.force)
+                return partial(self.removal.remove, request.node)
         raise InvalidRequest(f"this ringlab knows no operation {request.operation}")
 
     @property

@@ -1,11 +1,14 @@
 """The steps that the changes of topology share."""
 
+from collections.abc import Container
+
 from ringlab.model.errors import ServerError
 from ringlab.model.topology.membership import DEPARTING, RingEntry
 from ringlab.node.membership.gossiper import INTERVAL
 from ringlab.node.membership.ring_sync import RingSync
 from ringlab.node.services import Services
-from ringlab.node.streaming.bootstrap import Done, Plan, is_reachable, stream
+from ringlab.node.streaming.available_ranges import AvailableRanges
+from ringlab.node.streaming.bootstrap import Done, KeyspaceRange, Plan, Sessions, is_reachable
 from ringlab.node.streaming.streamer import Streamer, StreamProgress
 from ringlab.ring.ring import Ring
 
@@ -19,6 +22,7 @@ class Steps:
         self.services = services
         self.ring_sync = ring_sync
         self.streamer = streamer
+        self.available_ranges = AvailableRanges(services.host)
 
     async def begin(self, *entries: RingEntry) -> None:
         """Returns when every node sends writes to the pending replicas, or else after the ring delay."""
@@ -30,9 +34,25 @@ class Steps:
         await self.ring_sync.adopt(*entries)
         await self.ring_sync.announce(INTERVAL)
 
-    async def stream(self, plan: Plan, progress: StreamProgress, done: Done | None = None) -> None:
+    async def stream(self, plan: Plan, progress: StreamProgress) -> None:
+        """Raises ServerError if any session fails."""
+        (await self.try_to_stream(plan, progress, set())).raise_failure()
+
+    async def fetch(
+        self, plan: Plan, progress: StreamProgress, done: Done, available: Container[KeyspaceRange] = ()
+    ) -> None:
+        """Streams for a bootstrap or a rebuild, and notes the ranges that have arrived."""
+        sessions = await self.try_to_stream(plan, progress, done, available)
+        await self.available_ranges.add(sessions.completed)
+        sessions.raise_failure()
+
+    async def try_to_stream(
+        self, plan: Plan, progress: StreamProgress, done: Done, available: Container[KeyspaceRange] = ()
+    ) -> Sessions:
         await self._await_schema()
-        await stream(self.services, self.streamer, plan, progress, set() if done is None else done)
+        sessions = Sessions(self.services, self.streamer, done, available)
+        await sessions.run(plan, progress)
+        return sessions
 
     def ring_without_leavers(self) -> Ring:
         topology = self.services.topology

@@ -93,7 +93,7 @@ class AggregateScatter:
             in_ring_order = services.replica_plans.placement(table).replicas(span.right)
             leaders.sort(
                 key=lambda name: (
-                    self._context.is_refusing(name),
+                    self._context.services.host.is_refusing(name),
                     services.topology.member(name).datacenter != datacenter,
                     self._load[name],
                     in_ring_order.index(name),

@@ -74,12 +74,8 @@ class ReadContext(Struct):
         services = self.services
         plan = services.replica_plans.for_read(self.table, span, self.requirement)
         if self.is_aggregate and isinstance(span, TokenRange) and services.config.settings.dynamic_snitch:
-            return plan.preferring(filterfalse(self.is_refusing, plan.candidates))
+            return plan.preferring(filterfalse(services.host.is_refusing, plan.candidates))
         return plan
-
-    def is_refusing(self, replica: str) -> bool:
-        host = self.services.host
-        return replica != host.name and host.transport.is_refusing(replica)
 
     def timed_out(self, received: int, data_present: bool, block_for: int = 0) -> ReadTimeout:
         level, block_for = self.requirement.consistency, block_for or self.requirement.block_for

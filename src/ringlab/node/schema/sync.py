@@ -102,7 +102,7 @@ class SchemaSync:
         return sum([await self._accept(_entries_of(answer)) for answer in answers])
 
     def _peers_to_sync(self) -> list[str]:
-        return list(filterfalse(self._host.transport.is_refusing, self._gossiper.peers_with_other_schema()))
+        return list(filterfalse(self._host.is_refusing, self._gossiper.peers_with_other_schema()))
 
     async def _catch_up(self, timeout: float = _PULL_TIMEOUT) -> None:
         """Pulls from one peer for each schema version that differs from this node's."""

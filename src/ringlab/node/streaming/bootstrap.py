@@ -4,12 +4,13 @@ The sources are those that Cassandra's RangeStreamer picks. As in Cassandra, Pax
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
+from ringlab.model.topology.membership import Status
 from ringlab.node.membership.token_metadata import ReplicaNames
 from ringlab.node.services import Services
 from ringlab.node.streaming.streamer import Streamer, StreamProgress
@@ -33,35 +34,82 @@ class NoSource(ServerError):
 
 Plan = Callable[[Strategy], Iterator[Transfer]]
 Done = set[tuple[bytes, TokenRange, str]]  # Each is a table's id, a range, and the node that has it now.
+KeyspaceRange = tuple[str, TokenRange]
 
 
-async def stream(
-    services: Services, streamer: Streamer, plan: Plan, progress: StreamProgress, done: Done
-) -> None:
-    """Makes the planned transfers for every table, apart from those in `done`, to which it adds them."""
-    # A table may be created meanwhile, or its replication changed, so the plan is made again at the end.
-    while sessions := _sessions(services, plan, done):
-        progress.totals.total = progress.totals.done + sum(map(len, sessions.values()))
-        progress.step()
-        for (table_id, source, target), spans in sessions.items():
-            if source is None:
-                progress.totals.orphaned += len(spans)
-            elif table := services.schema.current.user_tables.get(table_id):
-                await streamer.copy(table, spans, source, target, progress)
-            done.update((table_id, span, target) for span in spans)
-            progress.step(done=len(spans))
+class Sessions:
+    """Makes the transfers of a plan, in one session for each peer. If one fails, the others go on."""
 
+    def __init__(
+        self, services: Services, streamer: Streamer, done: Done, available: Container[KeyspaceRange]
+    ) -> None:
+        """It leaves out what is `available`, and what is `done`, to which it adds."""
+        self._services = services
+        self._streamer = streamer
+        self._done = done
+        self._available = available
+        self._ranges: dict[str, set[KeyspaceRange]] = {}  # By peer.
+        self.failures: dict[str, ServerError] = {}  # By peer.
 
-def _sessions(
-    services: Services, plan: Plan, done: Done
-) -> dict[tuple[bytes, str | None, str], list[TokenRange]]:
-    """Returns the ranges that are still to go, by table, source and target."""
-    sessions = defaultdict(list)
-    for table in services.schema.current.user_tables.values():
-        for span, source, target in plan(services.replica_plans.placement(table).strategy):
-            if (table.id, span, target) not in done:
-                sessions[table.id, source, target].append(span)
-    return sessions
+    @property
+    def completed(self) -> set[KeyspaceRange]:
+        """The ranges of the sessions that have not failed."""
+        return {each for peer, ranges in self._ranges.items() if peer not in self.failures for each in ranges}
+
+    async def run(self, plan: Plan, progress: StreamProgress) -> None:
+        # A table may be created meanwhile, or its replication changed, so the plan is made again at the end.
+        while not self.failures and (remaining := self._remaining(plan, progress)):
+            progress.totals.total = progress.totals.done + sum(map(len, remaining.values()))
+            progress.step()
+            peers = (self._peer(source, target) for _, source, target in remaining if source)
+            for peer in dict.fromkeys(peer for peer in peers if peer not in self._ranges):
+                self._ranges[peer] = set()
+                await self._attempt(peer, partial(self._streamer.connect, peer))
+            for (table_id, source, target), spans in remaining.items():
+                if source is None:
+                    progress.totals.orphaned += len(spans)
+                elif table := self._services.schema.current.user_tables.get(table_id):
+                    peer = self._peer(source, target)
+                    self._ranges[peer].update((table.keyspace, span) for span in spans)
+                    await self._attempt(
+                        peer, partial(self._streamer.copy, table, spans, source, target, progress)
+                    )
+                    if peer in self.failures:
+                        progress.totals.failed += len(spans)
+                        progress.step(done=len(spans))
+                        continue
+                self._done.update((table_id, span, target) for span in spans)
+                progress.step(done=len(spans))
+
+    def raise_failure(self) -> None:
+        for error in self.failures.values():
+            raise error
+
+    def _peer(self, source: str, target: str) -> str:
+        return target if source == self._services.host.name else source
+
+    async def _attempt(self, peer: str, step: Callable[[], Awaitable[None]]) -> None:
+        if peer not in self.failures:
+            try:
+                await step()
+            except ServerError as error:
+                self.failures[peer] = error
+
+    def _remaining(
+        self, plan: Plan, progress: StreamProgress
+    ) -> dict[tuple[bytes, str | None, str], list[TokenRange]]:
+        """Returns the ranges that are still to go, by table, source and target."""
+        remaining = defaultdict(list)
+        for table in self._services.schema.current.user_tables.values():
+            for span, source, target in plan(self._services.replica_plans.placement(table).strategy):
+                if (table.id, span, target) in self._done:
+                    continue
+                if (table.keyspace, span) in self._available:
+                    progress.totals.skipped += 1
+                    self._done.add((table.id, span, target))
+                else:
+                    remaining[table.id, source, target].append(span)
+        return remaining
 
 
 def gained(
@@ -71,12 +119,15 @@ def gained(
     *,
     strict: bool = False,
     dead: str | None = None,
-    force: bool = False,
+    best_effort: bool = False,
 ) -> Iterator[Transfer]:
     """Plans to fetch the ranges that this node replicates in the ring `after`, and does not yet.
 
     With `strict`, a range comes from the replica that is losing it, so that every write keeps its number of
     copies. Otherwise it comes from the nearest live replica, which may have missed some writes.
+
+    If no source is up, this raises NoSource. As in Cassandra, it goes on without the range if that has a
+    single replica and `strict` does not apply, or with `best_effort`.
     """
     name = services.host.name
     strict = strict and has_more_nodes_than_replicas(services.topology.ring, strategy)
@@ -84,10 +135,11 @@ def gained(
         if name in later and name not in now:
             losing = tuple(each for each in now if each not in later)
             if strict and losing and len(now) == strategy.replication_factor:
-                yield Transfer(span, _nearest(services, losing), name)
+                yield Transfer(span, _nearest(services, losing, is_needed=True), name)
             else:
                 survivors = tuple(each for each in now if each != dead)
-                yield Transfer(span, _nearest(services, survivors, force), name)
+                is_needed = bool(now) and strategy.replication_factor > 1 and not best_effort
+                yield Transfer(span, _nearest(services, survivors, is_needed), name)
 
 
 def lost(services: Services, after: Ring, strategy: Strategy) -> Iterator[Transfer]:
@@ -105,20 +157,28 @@ def owned(services: Services, datacenter: str | None, strategy: Strategy) -> Ite
         if name in replicas:
             others = (each for each in replicas if each != name)
             allowed = tuple(each for each in others if datacenter in (None, topology.member(each).datacenter))
-            yield Transfer(span, _nearest(services, allowed), name)
+            # `heal` must be able to bring back a node that has lost the only copy.
+            is_needed = strategy.replication_factor > 1 and (
+                bool(allowed) or topology.own.status is not Status.HIBERNATING
+            )
+            yield Transfer(span, _nearest(services, allowed, is_needed, datacenter), name)
 
 
 def is_reachable(services: Services, name: str) -> bool:
     """A killed node refuses connections well before gossip convicts it."""
-    is_local = name == services.host.name
-    return is_local or (services.gossiper.is_up(name) and not services.host.transport.is_refusing(name))
+    return services.gossiper.is_up(name) and not services.host.is_refusing(name)
 
 
-def _nearest(services: Services, replicas: ReplicaNames, force: bool = False) -> str | None:
+def _nearest(
+    services: Services, replicas: ReplicaNames, is_needed: bool, datacenter: str | None = None
+) -> str | None:
     live = services.snitch.sort_by_proximity([name for name in replicas if is_reachable(services, name)])
-    if replicas and not live and not force:
-        raise NoSource(f"{services.host.name} needs data from {', '.join(replicas)}, which it sees as down")
-    return live[0] if live else None
+    if live or not is_needed:
+        return live[0] if live else None
+    name, where = services.host.name, f" in {datacenter}" if datacenter else ""
+    if replicas:
+        raise NoSource(f"{name} needs data from {', '.join(replicas)}, which it sees as down")
+    raise NoSource(f"some ranges of {name} have no other replica{where}")
 
 
 def has_more_nodes_than_replicas(ring: Ring, strategy: Strategy) -> bool:

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
+from enum import Enum, auto
 from functools import partial
 
 from ringlab.model.errors import ServerError
+from ringlab.model.settings import Settings
 from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
 from ringlab.rpc.internode_pb2 import Envelope, Failure, JobState
@@ -18,21 +20,56 @@ _REPORT_AFTER_S = 0.25  # A job that takes longer than this is reported as still
 JobWork = Callable[[JobState], Awaitable[None]]
 
 
-async def ask(services: Services, peer: str, envelope: Envelope) -> Envelope:
-    """Repeats the request until it is answered. Raises ServerError once `request_timeout` has passed."""
+class Patience(Enum):
+    """How long a silent peer is waited for."""
+
+    REQUEST = auto()  # For `request_timeout`, or until the peer is convicted.
+    # For `internode_streaming_tcp_user_timeout`, or until the peer's process ends. Gossip has no say.
+    STREAM = auto()
+    REPAIR_STREAM = auto()  # As for a stream, but a repair also ends when the peer is convicted.
+
+    @property
+    def at_first(self) -> "Patience":
+        """A repair's stream connects with its first request. Other streams have connected beforehand."""
+        return Patience.REQUEST if self is Patience.REPAIR_STREAM else self
+
+
+def longest_silence_s(settings: Settings) -> float:
+    """After this long without a request, whoever asked for a job or a stream has given up."""
+    return settings.internode_streaming_tcp_user_timeout + 2 * settings.request_timeout
+
+
+async def ask(
+    services: Services, peer: str, envelope: Envelope, patience: Patience = Patience.REQUEST
+) -> Envelope:
+    """Repeats the request until it is answered. Raises ServerError once the patience has run out."""
+    host, settings = services.host, services.config.settings
     replies: asyncio.Queue[Envelope | None] = asyncio.Queue()
-    is_local = peer == services.host.name  # A request to this node is never lost, so is sent only once.
-    deadline = services.host.clock.monotonic() + services.config.settings.request_timeout
-    while (time_left := deadline - services.host.clock.monotonic()) > 0 and services.gossiper.is_up(peer):
-        services.messenger.request([peer], envelope, time_left, lambda _, reply: replies.put_nowait(reply))
+    is_local = peer == host.name  # A request to this node is never lost, so is sent only once.
+    is_stream = patience is not Patience.REQUEST
+    limit_s = settings.internode_streaming_tcp_user_timeout if is_stream else settings.request_timeout
+    deadline = host.clock.monotonic() + limit_s
+
+    def on_reply(_: str, reply: Envelope) -> None:
+        if not failed(reply) or reply.failure.reason != Failure.TIMEOUT:
+            replies.put_nowait(reply)
+
+    def is_gone() -> bool:
+        is_convicted = patience is not Patience.STREAM and not services.gossiper.is_up(peer)
+        return is_convicted or (is_stream and host.is_refusing(peer))
+
+    while (
+        time_left := min(deadline - host.clock.monotonic(), settings.request_timeout)
+    ) > 0 and not is_gone():
+        services.messenger.request([peer], envelope, time_left, on_reply)
         wait_s = time_left if is_local else _ATTEMPT_TIMEOUT_S
         timer = services.host.call_later(wait_s, lambda: replies.put_nowait(None))
         reply = await replies.get()
         timer.cancel()
-        if reply is not None and not failed(reply):
-            return reply
-        if reply is not None and reply.failure.reason != Failure.TIMEOUT:
+        if reply is not None and failed(reply):
             raise storage_failed(peer)
+        if reply is not None:
+            return reply
     raise ServerError(f"{services.host.name} gets no answer from {peer}")
 
 
@@ -52,16 +89,22 @@ class RemoteJobs:
         self._jobs: dict[Hashable, tuple[asyncio.Task[None], JobState]] = {}
 
     async def run(
-        self, peer: str, envelope: Envelope, report: Callable[[JobState], None] = lambda _: None
+        self,
+        peer: str,
+        envelope: Envelope,
+        report: Callable[[JobState], None] = lambda _: None,
+        patience: Patience = Patience.REQUEST,
     ) -> JobState:
         """Has the peer do a job, and returns its last state. Raises ServerError."""
+        reply = await ask(self._services, peer, envelope, patience.at_first)
         while True:
-            state = (await ask(self._services, peer, envelope)).job
+            state = reply.job
             report(state)
             if state.error:
                 raise ServerError(state.error)
             if state.ended:
                 return state
+            reply = await ask(self._services, peer, envelope, patience)
 
     async def answer(self, request: Request, key: Hashable, work: JobWork) -> None:
         """`key` tells a new job from a repeated request."""
@@ -88,4 +131,4 @@ class RemoteJobs:
             failure(services, error)
             state.error = str(storage_failed(services.host.name))
         state.ended = True
-        services.host.call_later(services.config.settings.request_timeout, partial(self._jobs.pop, key))
+        services.host.call_later(longest_silence_s(services.config.settings), partial(self._jobs.pop, key))

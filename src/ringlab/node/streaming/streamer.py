@@ -17,12 +17,12 @@ from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
 from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
-from ringlab.node.streaming.jobs import RemoteJobs, ask
+from ringlab.node.streaming.jobs import Patience, RemoteJobs, ask, longest_silence_s
 from ringlab.ring.ranges import TokenRange, TokenRanges
 from ringlab.rpc import internode_pb2 as pb
 from ringlab.rpc.admin_pb2 import Progress
 from ringlab.rpc.internode_pb2 import Envelope, JobState
-from ringlab.rpc.messenger import Request
+from ringlab.rpc.messenger import DONE, Request
 from ringlab.storage.compaction.output import NewSSTables
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.merge import decorate_key
@@ -30,7 +30,6 @@ from ringlab.storage.scan import PinnedSSTables, ScanBatch
 
 _RANGES_A_STREAM = 8192  # A longer list of token ranges is split over several streams.
 _CHUNK_BYTES = 128 << 10  # Chunks are small, since clients wait while a node reads or writes one.
-_IDLE_TIMEOUTS = 3  # A source gives up a stream that nobody has fetched from for so many request timeouts.
 
 
 @dataclass
@@ -83,6 +82,10 @@ def from_message(ranges: Iterable[pb.TokenRange]) -> list[TokenRange]:
     return [TokenRange(each.left, each.right) for each in ranges]
 
 
+def _patience(stream: pb.Stream) -> Patience:
+    return Patience.REPAIR_STREAM if stream.is_for_repair else Patience.STREAM
+
+
 class Streamer:
     """Directs streams between any two nodes, and is the source or the target of those that name this one."""
 
@@ -91,25 +94,41 @@ class Streamer:
         self.jobs = RemoteJobs(services)
         self._outgoing: dict[bytes, _Outgoing] = {}
 
+    async def connect(self, peer: str) -> None:
+        """Comes before `copy`. A peer that is silent at the outset is not waited for as long as later."""
+        await self.ask(peer, Envelope(stream_init=DONE))
+
     async def copy(
         self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, progress: StreamProgress
     ) -> None:
         """Copies the ranges from the source to the target, where they are durable once this returns."""
-        for stream in await self.prepare(table, ranges, source):
+        for stream in await self.prepare(table, ranges, source, is_for_repair=False):
             # As in Cassandra, only a node that fetches its own new ranges keeps the levels.
             stream.keeps_levels = target == self._services.host.name
             await self.transfer(stream, target, progress)
 
     async def prepare(
-        self, table: Table, ranges: Sequence[TokenRange], source: str, repair_session: bytes = b""
+        self,
+        table: Table,
+        ranges: Sequence[TokenRange],
+        source: str,
+        repair_session: bytes = b"",
+        is_for_repair: bool = True,
     ) -> list[pb.Stream]:
         """Has the source choose what it will send. It returns no stream if there is nothing."""
         joined, streams = list(TokenRanges(ranges)), []
         for start in range(0, len(joined), _RANGES_A_STREAM):
-            stream = pb.Stream(id=self._services.host.random.randbytes(16), table_id=table.id, source=source)
+            stream = pb.Stream(
+                id=self._services.host.random.randbytes(16),
+                table_id=table.id,
+                source=source,
+                is_for_repair=is_for_repair,
+            )
             some = to_message(joined[start : start + _RANGES_A_STREAM])
             wanted = pb.Stream(id=stream.id, table_id=table.id, ranges=some, repair_session=repair_session)
-            prepared = await self.jobs.run(source, Envelope(stream_prepare=wanted))
+            prepared = await self.jobs.run(
+                source, Envelope(stream_prepare=wanted), patience=_patience(stream)
+            )
             stream.sstables = prepared.sstables
             streams.append(stream)
         return [stream for stream in streams if stream.sstables]
@@ -125,7 +144,7 @@ class Streamer:
                 )
                 counted.CopyFrom(state)
 
-        await self.jobs.run(target, Envelope(stream_receive=stream), report)
+        await self.jobs.run(target, Envelope(stream_receive=stream), report, _patience(stream))
 
     async def ask(self, peer: str, envelope: Envelope) -> Envelope:
         return await ask(self._services, peer, envelope)
@@ -178,7 +197,7 @@ class Streamer:
         )
 
     def _expiry(self, stream_id: bytes) -> Timer:
-        seconds = _IDLE_TIMEOUTS * self._services.config.settings.request_timeout
+        seconds = longest_silence_s(self._services.config.settings)
         return self._services.host.call_later(seconds, partial(self._forget, stream_id))
 
     def _forget(self, stream_id: bytes) -> None:
@@ -209,8 +228,10 @@ class Streamer:
     ) -> None:
         host, writer = self._services.host, None
         fetch, chunk = pb.Fetch(stream_id=stream.id, table_id=stream.table_id, sstable=number), pb.Chunk()
+        patience = _patience(stream) if number else _patience(stream).at_first
         while not chunk.is_last:
-            chunk = (await self.ask(stream.source, Envelope(fetch=fetch))).chunk
+            chunk = (await ask(self._services, stream.source, Envelope(fetch=fetch), patience)).chunk
+            patience = _patience(stream)
             if chunk.is_abandoned:
                 raise ServerError(f"{stream.source} has restarted, or has given up its stream to {host.name}")
             fetch.start.CopyFrom(chunk.next)

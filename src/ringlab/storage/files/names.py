@@ -4,6 +4,7 @@ import re
 
 SCHEMA_FILE = "schema"
 RING_FILE = "ring"
+AVAILABLE_RANGES_FILE = "available-ranges"
 BATCHLOG_FILE = "batchlog"
 COUNTER_IDS_FILE = "counter-id"
 REPAIR_SESSIONS_FILE = "repair-sessions"
@@ -17,6 +18,7 @@ SNAPSHOT_FILE = re.compile(r"snapshot-(\d+)(?:-\d+\.db)?(?:\.tmp)?")
 _NAMES = (
     SCHEMA_FILE,
     RING_FILE,
+    AVAILABLE_RANGES_FILE,
     BATCHLOG_FILE,
     COUNTER_IDS_FILE,
     REPAIR_SESSIONS_FILE,

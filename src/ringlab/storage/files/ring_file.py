@@ -31,6 +31,11 @@ class RingFile:
             self._log.create(_first_content(view))
         self.stored = view
 
+    async def replace(self, view: Membership) -> None:
+        """Forgets all that was stored, atomically. Raises OSError."""
+        self.stored = view
+        await self._log.rewrite([view.encoded] * 2)
+
     async def sync(self) -> None:
         await self._log.sync()
 

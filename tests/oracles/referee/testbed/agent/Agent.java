@@ -49,6 +49,7 @@ public final class Agent {
                 (String) arguments.get(0), (String) arguments.get(1), arguments.subList(2, arguments.size()));
             case "set" -> Management.set((String) arguments.get(0), arguments.get(1));
             case "reload_links" -> Links.reload();
+            case "gossip_to" -> Rounds.gossipTo((String) arguments.get(0));
             case "hurry_backlog" -> Backlog.hurry();
             case "discard_backlog" -> Backlog.discard();
             case "indexes_are_built" -> Backlog.indexesAreBuilt();

@@ -1,16 +1,18 @@
 """Changes of the ring, and each node's view of it. Every one spoils the cluster."""
 
+import time
 from dataclasses import replace
 
 from ringlab.config.spec import ClusterSpec
 from ringlab.config.tokens import with_tokens
 from ringlab.ring.ring import Member
 from ringlab.util.user_errors import ClusterError
-from tests.oracles.referee.launcher import LaunchError
+from tests.oracles.referee.launcher import START_TIMEOUT_S, LaunchError
 from tests.oracles.scenarios.harness.on_cassandra.outages import Outages
 from tests.oracles.scenarios.harness.records import observed
 
 _BOOTSTRAPS = {"auto_bootstrap": True}
+_GOSSIP_INTERVAL_S = 0.5
 
 
 class Topology(Outages):
@@ -33,7 +35,10 @@ class Topology(Outages):
     def join(self, node):
         """nodetool returns in silence if the bootstrap fails."""
         self._nodetool(node, "join")
-        self._require_normal(node)
+        mode = self.machines[node].mbean("OperationMode")
+        self._await_status(node, "normal" if mode == "NORMAL" else "joining")
+        if mode != "NORMAL":
+            raise ClusterError(f"{node} is {mode}")
 
     def resume_bootstrap(self, node):
         self.machines[node].mbean("resumeBootstrap")
@@ -50,15 +55,22 @@ class Topology(Outages):
 
     def decommission(self, node, *, force=False):
         self._spoil()
-        self._nodetool(node, "decommission", *(["--force"] if force else []))
+        try:
+            self._nodetool(node, "decommission", *(["--force"] if force else []))
+        except ClusterError:
+            self._await_status(node, self.ring_seen_by(node)[node])
+            raise
         self._take_away(node)
 
-    def remove(self, node):
+    def remove(self, node, *, keep=False):
         self._spoil()
         coordinator = self._await_conviction(node)
         host_ids = self.machines[coordinator].mbean("EndpointToHostId")
         self._nodetool(coordinator, "removenode", host_ids[self.machines[node].address])
-        self._take_away(node)
+        if keep:
+            self._await_departure(node)
+        else:
+            self._take_away(node)
 
     def replace(self, node, *, same_address=False):
         self._await_conviction(node)
@@ -99,17 +111,27 @@ class Topology(Outages):
     def _enter(self, machine, properties):
         self._send_rules()
         machine.launch(properties)
+        self._gossip_to(machine)
         try:
             machine.await_ready()
         except LaunchError as error:
             self.testbed.remove(machine.name)
             raise ClusterError(str(error)) from None
         self._await_serving([machine.name])
+        # A node that does not bootstrap takes clients before it has the schema.
+        self._await_schema(machine.name)
 
-    def _require_normal(self, node):
-        if (mode := self.machines[node].mbean("OperationMode")) != "NORMAL":
-            raise ClusterError(f"{node} is {mode}")
-        self._await_status(node, "normal")
+    def _gossip_to(self, machine):
+        """Has the seed begin rounds with a new node until that has started, or has ended.
+
+        A node learns of its peers only in a round that one of them begins. Once they know that it hibernates,
+        they begin none, and it exits with "Unable to contact any seeds" unless one came first by chance.
+        """
+        seed = self.machines[self._awake()[0]]
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while machine.is_running() and not machine.is_ready() and time.monotonic() < deadline:
+            seed.ask("gossip_to", machine.address)
+            time.sleep(_GOSSIP_INTERVAL_S)
 
     def _await_status(self, node, status):
         """Cassandra's commands return before the other nodes have heard."""
@@ -123,8 +145,11 @@ class Topology(Outages):
         self._wait_for(lambda: all(node not in self.sees_up(each) for each in self._awake()), "a conviction")
         return self._awake()[0]
 
-    def _take_away(self, node):
+    def _await_departure(self, node):
         others = [each for each in self._awake() if each != node]
         self._wait_for(lambda: all(node not in self.ring_seen_by(each) for each in others), f"{node} to go")
+
+    def _take_away(self, node):
+        self._await_departure(node)
         self.disconnect(node)
         self.testbed.remove(node)
