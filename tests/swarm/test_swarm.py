@@ -14,7 +14,7 @@ from tests.swarm.plan import draw
 from tests.swarm.run import run
 
 # `python -m tests.swarm --seeds 300 --cover` prints these.
-COVERING = (1, 2, 3, 6, 8, 9, 11, 23, 26, 27, 31, 38, 40, 44, 60, 77, 81, 83, 112)
+COVERING = (1, 2, 3, 6, 8, 9, 11, 23, 26, 27, 31, 32, 38, 40, 44, 60, 62, 77, 81, 83, 112)
 SEEDS = sorted({*range(15), *COVERING})
 
 
