@@ -283,7 +283,7 @@ def test_a_wrong_python_value_is_refused(type, value):
 
 
 def test_wire_forms():
-    assert MapOf(TEXT, SetOf(INT)).option.hex(" ", 2) == "0021 000d 0022 0009"
-    assert TupleOf(INT, TEXT).option.hex(" ", 2) == "0031 0002 0009 000d"
+    assert MapOf(TEXT, SetOf(INT)).option(4).hex(" ", 2) == "0021 000d 0022 0009"
+    assert TupleOf(INT, TEXT).option(4).hex(" ", 2) == "0031 0002 0009 000d"
     assert SetOf(SCALARS["tinyint"]).encode([1, -1, 1]).hex() == "0000000200000001ff0000000101"
     assert DURATION.encode(timedelta(days=64, microseconds=1)).hex() == "00808087d0"

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from ringlab import Cluster
-from ringlab.native.compression import compress, compress_body
+from ringlab.native.compression import LZ4, compress
 from ringlab.native.wire import (
     COMPRESSED,
     CUSTOM_PAYLOAD,
@@ -83,12 +83,12 @@ def client(newcomer):
     return newcomer
 
 
-@pytest.mark.parametrize("opening", [b"\x42" + bytes(8), b"\x03" + bytes(8), b"GET / HTTP/1.1\r\n\r\n"])
+@pytest.mark.parametrize("opening", [b"\x42" + bytes(8), b"\x02" + bytes(8), b"GET / HTTP/1.1\r\n\r\n"])
 def test_another_protocol_is_told_the_version_and_dropped(newcomer, opening):
     newcomer.socket.sendall(opening)
     stream, opcode, reply = newcomer.receive()
     assert (stream, opcode, reply.integer()) == (int.from_bytes(opening[2:4]), Opcode.ERROR, PROTOCOL_ERROR)
-    assert reply.string().endswith("supported versions are (4/v4, 5/v5)")
+    assert reply.string().endswith("supported versions are (3/v3, 4/v4, 5/v5)")
     assert newcomer.replies.read() == b""
 
 
@@ -97,7 +97,11 @@ def test_another_protocol_is_told_the_version_and_dropped(newcomer, opening):
     [
         (Opcode.QUERY, query(LOCAL), "expecting STARTUP"),
         (Opcode.STARTUP, startup(), "CQL_VERSION"),
-        (Opcode.STARTUP, startup(CQL_VERSION="3.0.0", COMPRESSION="snappy"), "does not support snappy"),
+        (
+            Opcode.STARTUP,
+            startup(CQL_VERSION="3.0.0", COMPRESSION="zip"),
+            "Unknown compression algorithm: zip",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -168,7 +172,7 @@ def test_a_body_cut_anywhere_is_a_protocol_error(client, opcode, body):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        (compress_body(bytes(2 << 20)), "Request is too big"),
+        (LZ4.compress(bytes(2 << 20)), "Request is too big"),
         (integer(10) + compress(bytes(2 << 20)), "Cannot decompress"),
         (integer(10) + compress(bytes(9)), "holds 9 bytes, but claims 10"),
         (b"", "Cannot decompress"),
@@ -178,7 +182,7 @@ def test_a_body_cut_anywhere_is_a_protocol_error(client, opcode, body):
 def test_a_compressed_body_cannot_outgrow_its_claim_or_the_limit(newcomer, body, words):
     newcomer.start(COMPRESSION="lz4")
     assert words in newcomer.refusal(Opcode.QUERY, body, COMPRESSED)[1]
-    assert newcomer.ask(Opcode.QUERY, compress_body(INSERT), COMPRESSED)[0] == Opcode.RESULT
+    assert newcomer.ask(Opcode.QUERY, LZ4.compress(INSERT), COMPRESSED)[0] == Opcode.RESULT
 
 
 @pytest.mark.parametrize("options", [{}, {"COMPRESSION": "lz4"}], ids=["plain", "lz4"])

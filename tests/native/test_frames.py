@@ -59,7 +59,7 @@ def test_an_oversized_frame_is_refused_on_its_header_alone():
     assert "Request is too big" in refusal.error.message
 
 
-@pytest.mark.parametrize("version", [2, 3, 6, 0x42, 0x84])
+@pytest.mark.parametrize("version", [2, 6, 0x42, 0x84])
 def test_another_version_is_fatal(version):
     [refusal] = decode(bytes([version]) + OPTIONS[1:], 9)
     assert (refusal.stream, refusal.fatal) == (0 if version == 2 else FRAMES[0].stream, True)

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from ringlab.model.credentials import Credentials
-from ringlab.native.compression import compress_body
+from ringlab.native.compression import LZ4
 from ringlab.native.wire import (
     COMPRESSED,
     CUSTOM_PAYLOAD,
@@ -106,7 +106,7 @@ def attempt(client, requests, compresses, random):
         body = short(1) + string("ringlab-trace") + nullable_bytes(random.randbytes(8)) + body
     body = through("body", body)
     if compresses:
-        body, flags = through("block", compress_body(body)), flags | COMPRESSED
+        body, flags = through("block", LZ4.compress(body)), flags | COMPRESSED
     frame = through("frame", request(opcode, body, flags, version=client.version))
     data = through("segment", client.wrapped([frame]))
     cut = random.randrange(len(data) + 1)

@@ -3,7 +3,7 @@
 import pytest
 
 from ringlab.model.credentials import Credentials
-from ringlab.native.compression import compress_body
+from ringlab.native.compression import LZ4
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, PAUSE_AFTER_FAILURE
 from ringlab.native.wire import COMPRESSED, Opcode, nullable_bytes, string_list
 from tests.support.native import BAD_CREDENTIALS, INVALID, LOCAL, PROTOCOL_ERROR, query
@@ -31,7 +31,7 @@ def challenged(stage, version=4, address="127.0.0.9", **options):
 @pytest.mark.parametrize("options", [{}, {"COMPRESSION": "lz4"}], ids=["plain", "lz4"])
 def test_the_right_password_lets_a_client_in_for_good(stage, version, options):
     client = challenged(stage, version, **options)
-    token = (compress_body(RIGHT), COMPRESSED) if options and version == 4 else (RIGHT, 0)
+    token = (LZ4.compress(RIGHT), COMPRESSED) if options and version == 4 else (RIGHT, 0)
     opcode, reply = client.ask(Opcode.AUTH_RESPONSE, *token)
     assert (opcode, reply.nullable_bytes()) == (Opcode.AUTH_SUCCESS, None)
     stage.settle(2 * LOGIN_DEADLINE)
@@ -82,7 +82,7 @@ def test_the_login_comes_after_startup(stage):
 def test_a_stranger_may_send_only_small_frames(stage):
     client = challenged(stage, COMPRESSION="lz4")
     assert client.refusal(Opcode.AUTH_RESPONSE, bytes(LOGIN_FRAME_SIZE))[0] == INVALID
-    assert client.refusal(Opcode.AUTH_RESPONSE, compress_body(bytes(1 << 20)), COMPRESSED)[0] == INVALID
+    assert client.refusal(Opcode.AUTH_RESPONSE, LZ4.compress(bytes(1 << 20)), COMPRESSED)[0] == INVALID
 
 
 def test_a_stranger_is_dropped_at_the_deadline(stage):

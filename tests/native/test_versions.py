@@ -1,4 +1,4 @@
-"""Both versions, with and without LZ4, and what only version 5 has."""
+"""Each version, with and without compression, and what only some versions have."""
 
 from contextlib import closing
 from random import Random
@@ -8,14 +8,29 @@ import pytest
 from cassandra import ConsistencyLevel
 from cassandra.concurrent import execute_concurrent_with_args
 from cassandra.query import BatchStatement, BatchType, SimpleStatement
-from cassandra.util import Duration
+from cassandra.util import Date, Duration, Time
 
 from ringlab import Cluster
-from ringlab.native.wire import Opcode, integer, nullable_bytes, short, short_bytes, string
-from tests.support.native import NOW, SKIP_METADATA, Client, parameters, query
+from ringlab.model import errors
+from ringlab.model.consistency import Consistency
+from ringlab.native import responses
+from ringlab.native.wire import (
+    COMPRESSED,
+    CUSTOM_PAYLOAD,
+    Opcode,
+    integer,
+    nullable_bytes,
+    short,
+    short_bytes,
+    string,
+)
+from tests.support.native import NOW, SKIP_METADATA, VALUES, Client, parameters, query, startup
 from tests.support.processes import keyspace
 
 ONE_TABLE, NO_METADATA, METADATA_CHANGED = 0x01, 0x04, 0x08
+ROWS = 2
+LATE = "Operation timed out - received only 1 responses."
+WITH_SNAPPY = startup(CQL_VERSION="3.0.0", COMPRESSION="snappy")
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +50,11 @@ def admin(cluster):
     return session
 
 
-@pytest.fixture(scope="module", params=[(4, False), (4, "lz4"), (5, False), (5, "lz4")], ids=str)
+@pytest.fixture(
+    scope="module",
+    params=[(3, False), (3, "snappy"), (4, "lz4"), (4, "snappy"), (5, False), (5, "lz4")],
+    ids=str,
+)
 def session(cluster, admin, request):
     version, compression = request.param
     for table in ("t", "u", "hits"):
@@ -95,6 +114,55 @@ def test_a_conditional_write_has_the_columns_of_its_outcome(session):
     update = session.prepare("UPDATE t SET b = 0x01 WHERE k = 4 IF b = ?")
     update.serial_consistency_level = ConsistencyLevel.LOCAL_SERIAL
     assert [session.execute(update, [None]).one() for _ in range(2)] == [(True,), (False, b"\1")]
+
+
+def test_the_types_that_version_3_knows_only_as_custom_types(admin, session):
+    admin.execute("CREATE TABLE IF NOT EXISTS young (k tinyint PRIMARY KEY, s set<smallint>, d date, t time)")
+    row = 1, {2}, Date(3), Time(4)
+    session.execute(session.prepare("INSERT INTO young (k, s, d, t) VALUES (?, ?, ?, ?)"), row)
+    assert session.execute("SELECT k, s, d, t FROM young").one() == row
+
+
+def test_version_3_has_no_warnings_no_unset_values_and_no_payloads(cluster, admin):
+    admin.execute("INSERT INTO t (k, b) VALUES (5, 0x05)")
+    assert admin.execute("SELECT count(*) FROM t").response_future.warnings
+    with closing(Client(cluster, version=3)) as client:
+        client.start()
+        _, reply = client.ask(Opcode.QUERY, query("SELECT count(*) FROM ks.t"))
+        assert reply.integer() == ROWS  # Warnings would come first.
+        client.ask(Opcode.QUERY, query("UPDATE ks.t SET b = ? WHERE k = 5", VALUES, short(1) + integer(-2)))
+        assert admin.execute("SELECT b FROM t WHERE k = 5").one() == (None,)
+        assert "version < 4" in client.refusal(Opcode.QUERY, short(0) + query("USE ks"), CUSTOM_PAYLOAD)[1]
+
+
+@pytest.mark.parametrize(
+    ("failure", "older"),
+    [
+        (
+            errors.ReadFailure("", Consistency.ALL, 1, 3, 2, True),
+            errors.ReadTimeout(LATE, Consistency.ALL, 1, 3, True),
+        ),
+        (
+            errors.WriteFailure("", Consistency.ALL, 1, 3, 2, "BATCH"),
+            errors.WriteTimeout(LATE, Consistency.ALL, 1, 3, "BATCH"),
+        ),
+        (
+            errors.FunctionFailure("by zero", "system", "_divide", []),
+            errors.InvalidRequest("ERROR FUNCTION_FAILURE: by zero"),
+        ),
+    ],
+)
+def test_version_3_gets_older_errors_for_failures(failure, older):
+    assert responses.error(failure, 3) == responses.error(older, 4) != responses.error(failure, 4)
+
+
+def test_snappy_is_refused_in_version_5_and_its_bodies_are_checked(cluster):
+    with closing(Client(cluster, version=5)) as client:
+        assert "not supported in protocol V5" in client.refusal(Opcode.STARTUP, WITH_SNAPPY)[1]
+    with closing(Client(cluster, version=4)) as client:
+        assert client.ask(Opcode.STARTUP, WITH_SNAPPY)[0] == Opcode.READY
+        assert "Snappy" in client.refusal(Opcode.QUERY, b"\x05\xff", COMPRESSED)[1]
+        assert "too big" in client.refusal(Opcode.QUERY, b"\xff\xff\xff\xff\x07", COMPRESSED)[1]
 
 
 def test_a_request_may_name_its_own_keyspace(cluster, admin):

@@ -2,7 +2,7 @@
 
 import socket
 
-from ringlab.native.compression import decompress_body
+from ringlab.native.compression import LZ4
 from ringlab.native.segments import Segments
 from ringlab.native.wire import (
     COMPRESSED,
@@ -42,7 +42,7 @@ class Client:
 
     def receive(self):
         _, flags, stream, opcode, length = HEADER.unpack(self._read(HEADER.size))
-        data = decompress_body(self._read(length), 1 << 28) if flags & COMPRESSED else self._read(length)
+        data = LZ4.decompress(self._read(length), 1 << 28) if flags & COMPRESSED else self._read(length)
         body = Reader(data[16:] if flags & TRACED else data)
         for _ in range(body.short() if flags & WARNING else 0):
             body.string()

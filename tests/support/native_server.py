@@ -2,7 +2,7 @@
 
 import logging
 
-from ringlab.native.compression import decompress_body
+from ringlab.native.compression import LZ4
 from ringlab.native.segments import Segments
 from ringlab.native.server import NativeServer
 from ringlab.native.wire import COMPRESSED, HEADER, TRACED, WARNING, Opcode, Reader
@@ -94,7 +94,7 @@ class Socket:
             _, flags, stream, opcode, length = HEADER.unpack_from(data)
             raw = bytes(data[HEADER.size : HEADER.size + length])
             del data[: HEADER.size + length]
-            raw = decompress_body(raw, 1 << 28) if flags & COMPRESSED else raw
+            raw = LZ4.decompress(raw, 1 << 28) if flags & COMPRESSED else raw
             body = Reader(raw[16:] if flags & TRACED else raw)
             for _ in range(body.short() if flags & WARNING else 0):
                 body.string()

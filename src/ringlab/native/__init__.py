@@ -1,4 +1,4 @@
-"""The CQL native protocol, versions 4 and 5, which drivers and cqlsh speak. Start with `connection`.
+"""The CQL native protocol, versions 3 to 5, which drivers and cqlsh speak. Start with `connection`.
 
 `server` listens, and pushes events to clients. Each client gets a `connection`, which `handshake` and `login`
 open and whose statements `dispatcher` passes to the node's coordinator.
@@ -10,5 +10,5 @@ frames.) `requests` and `responses` read and write the frames' bodies.
 Two files protect the node from overload. `admission` limits what all clients together may run and buffer, and
 `flow_control` stops reading from a connection whose requests must wait.
 
-Unlike Cassandra, there is no version 3 and no Snappy, and `login` knows one user, who may do everything.
+Unlike Cassandra, `login` knows one user, who may do everything.
 """

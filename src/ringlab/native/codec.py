@@ -1,8 +1,8 @@
 """Turns one connection's bytes into frames and its responses into bytes. Nothing here does I/O.
 
 The caller feeds in whatever the socket gave and iterates over the frames that are complete. The framing
-changes once, after STARTUP: version 5 begins to wrap frames in segments, and version 4 may begin to compress
-their bodies.
+changes once, after STARTUP: version 5 begins to wrap frames in segments, and earlier versions may begin to
+compress their bodies.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ringlab.model.errors import ProtocolError, RequestError
 from ringlab.native import wire
-from ringlab.native.compression import compress_body, decompress_body
+from ringlab.native.compression import Compressor
 from ringlab.native.segments import Segments
 from ringlab.native.wire import Frame, FrameDecoder, Refusal, Response
 
@@ -24,7 +24,7 @@ class FrameCodec:
     def __init__(self, max_frame_size: int) -> None:
         self.decoder = FrameDecoder(max_frame_size)
         self._segments: Segments | None = None
-        self._compresses_bodies = False
+        self._body_compressor: Compressor | None = None
 
     def feed(self, data: bytes) -> None:
         (self._segments or self.decoder).feed(data)
@@ -45,19 +45,19 @@ class FrameCodec:
 
     def encode(self, stream: int, response: Response) -> bytes:
         """Returns the frame of one response. Frames go through `join` on their way to the socket."""
-        if self._compresses_bodies and len(response.body) >= _MIN_COMPRESSED_BYTES:
-            compressed = compress_body(response.body)
+        if self._body_compressor and len(response.body) >= _MIN_COMPRESSED_BYTES:
+            compressed = self._body_compressor.compress(response.body)
             response = Response(response.opcode, compressed, response.flags | wire.COMPRESSED)
         return wire.frame(self.decoder.version, stream, response)
 
     def join(self, frames: list[bytes]) -> bytes:
         return b"".join(self._segments.wrap(frames) if self._segments else frames)
 
-    def use_agreed_framing(self, compressed: bool) -> None:
+    def use_agreed_framing(self, compressor: Compressor | None) -> None:
         if self.decoder.version >= wire.V5:
-            self._segments = Segments(compressed)
+            self._segments = Segments(compressed=compressor is not None)
         else:
-            self._compresses_bodies = compressed
+            self._body_compressor = compressor
 
     @property
     def buffered(self) -> int:
@@ -70,8 +70,10 @@ class FrameCodec:
 
     def _decompressed(self, frame: Frame) -> Frame | Refusal:
         try:
-            if not self._compresses_bodies:
+            if not self._body_compressor:
                 raise ProtocolError("Received compressed frame, but no compression was agreed")
-            return replace(frame, body=decompress_body(frame.body, self.decoder.max_frame_size))
+            return replace(
+                frame, body=self._body_compressor.decompress(frame.body, self.decoder.max_frame_size)
+            )
         except RequestError as error:
             return Refusal(frame.stream, error, fatal=False)

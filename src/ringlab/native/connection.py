@@ -100,10 +100,10 @@ class Connection(asyncio.Protocol):
             await self._login.wait_after_failure(handshake.address)
         if self._transport.is_closing():
             return
-        self._send(request.stream, handshake.respond(request.opcode, Reader(request.body)))
+        self._send(request.stream, handshake.respond(request.opcode, Reader(request.body), decoder.version))
         if request.opcode == Opcode.STARTUP:
             self._write()  # The answer to STARTUP is the last frame in the original framing.
-            self._codec.use_agreed_framing(handshake.compressed)
+            self._codec.use_agreed_framing(handshake.compressor)
         if handshake.ready and not self._dispatcher:
             self._dispatcher = Dispatcher(
                 self._node, decoder.version, handshake.address, self._admission.pages

@@ -8,7 +8,7 @@ from ringlab.cql.write.bound_write import BatchWrite
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import requests, responses
-from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V5, Opcode, Reader, Response
+from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V4, V5, Opcode, Reader, Response
 from ringlab.node.client_links import over_link
 from ringlab.node.node import Node
 from ringlab.node.page_budget import PageMemory
@@ -45,6 +45,8 @@ class Dispatcher:
             raise ProtocolError(f"Unknown opcode {opcode}")
         trace = 0
         if flags & CUSTOM_PAYLOAD:
+            if self._version < V4:
+                raise ProtocolError("Received frame with CUSTOM_PAYLOAD flag for native protocol version < 4")
             payload = {body.string(): body.nullable_bytes() for _ in range(body.short())}
             trace = plain_trace(payload.get(TRACE_KEY) or b"")
         return self._run_traced(opcode, body) if flags & TRACED else self._run(opcode, body, trace, None)

@@ -2,6 +2,7 @@
 
 from ringlab.model.errors import ProtocolError
 from ringlab.native import wire
+from ringlab.native.compression import COMPRESSORS, SNAPPY, Compressor
 from ringlab.native.login import AUTHENTICATOR, Login
 from ringlab.native.wire import Opcode, Reader, Response
 from ringlab.node.system_tables.system import CQL_VERSION
@@ -10,7 +11,7 @@ HANDSHAKE_OPCODES = (Opcode.OPTIONS, Opcode.STARTUP, Opcode.AUTH_RESPONSE, Opcod
 
 _SUPPORTED = {
     "CQL_VERSION": [CQL_VERSION],
-    "COMPRESSION": ["lz4"],
+    "COMPRESSION": [*COMPRESSORS],
     "PROTOCOL_VERSIONS": [*wire.VERSIONS.values()],
 }
 _EVENT_TYPES = ("TOPOLOGY_CHANGE", "STATUS_CHANGE", "SCHEMA_CHANGE")
@@ -24,16 +25,16 @@ class Handshake:
         self.address = address
         self.started = False
         self.ready = False  # STARTUP is done, and so is the login if the node requires one.
-        self.compressed = False
+        self.compressor: Compressor | None = None
         self.throws_on_overload = False
         self.event_types: set[str] = set()
 
-    def respond(self, opcode: int, body: Reader) -> Response:
+    def respond(self, opcode: int, body: Reader, version: int) -> Response:
         match opcode:
             case Opcode.OPTIONS:
                 return Response(Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED))
             case Opcode.STARTUP if not self.started:
-                return self._start({body.string(): body.string() for _ in range(body.short())})
+                return self._start({body.string(): body.string() for _ in range(body.short())}, version)
             case Opcode.AUTH_RESPONSE if self._login and self.started and not self.ready:
                 self._login.check(self.address, body.nullable_bytes() or b"")
                 self.ready = True
@@ -46,13 +47,13 @@ class Handshake:
         expected = "SASL_RESPONSE" if self.started else "STARTUP or OPTIONS"
         raise ProtocolError(f"Unexpected message {name}, expecting {expected}")
 
-    def _start(self, options: dict[str, str]) -> Response:
+    def _start(self, options: dict[str, str], version: int) -> Response:
         if "CQL_VERSION" not in options:
             raise ProtocolError("Missing value CQL_VERSION in STARTUP message")
-        if options.get("COMPRESSION", "lz4").lower() != "lz4":
-            raise ProtocolError(f"ringlab does not support {options['COMPRESSION']} compression; use lz4")
+        self.compressor = (
+            _compressor(options["COMPRESSION"].lower(), version) if "COMPRESSION" in options else None
+        )
         self.started, self.ready = True, not self._login
-        self.compressed = "COMPRESSION" in options
         self.throws_on_overload = options.get("THROW_ON_OVERLOAD") == "1"
         if self.ready:
             return Response(Opcode.READY)
@@ -64,3 +65,11 @@ class Handshake:
                 raise ProtocolError(f"Invalid value '{event_type}' for Type")
         self.event_types.update(event_types)
         return Response(Opcode.READY)
+
+
+def _compressor(name: str, version: int) -> Compressor:
+    if name not in COMPRESSORS:
+        raise ProtocolError(f"Unknown compression algorithm: {name}")
+    if COMPRESSORS[name] is SNAPPY and version >= wire.V5:
+        raise ProtocolError("Snappy compression is not supported in protocol V5")
+    return COMPRESSORS[name]

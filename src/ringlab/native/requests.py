@@ -8,14 +8,14 @@ from msgspec import Struct
 from ringlab.cql.plans import Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ProtocolError
-from ringlab.native.wire import V4, V5, Reader
+from ringlab.native.wire import V5, VERSIONS, Reader
 from ringlab.node.statements import QueryOptions
 
 _VALUES, _SKIP_METADATA, _PAGE_SIZE, _PAGING_STATE, _SERIAL, _TIMESTAMP, _NAMES, _KEYSPACE, _NOW = (
     1 << bit for bit in range(9)
 )
 _PREPARE_IN_KEYSPACE = 0x01
-_LEVEL_AND_FLAGS = {V4: struct.Struct(">HB"), V5: struct.Struct(">Hi")}
+_LEVEL_AND_FLAGS = {version: struct.Struct(">Hi" if version >= V5 else ">HB") for version in VERSIONS}
 _LEVELS = tuple(Consistency)
 _BATCH_KINDS: Final = ("logged", "unlogged", "counter")
 _NO_TIMESTAMP = -(2**63)
@@ -43,9 +43,9 @@ def read_parameters(body: Reader, version: int) -> Parameters:
     options = QueryOptions(_consistency(level))
     parameters = Parameters(options, flags & _SKIP_METADATA != 0)
     if flags & _VALUES and flags & _NAMES:
-        parameters.named_values = {body.string(): body.value() for _ in range(body.short())}
+        parameters.named_values = {body.string(): body.values(version, 1)[0] for _ in range(body.short())}
     elif flags & _VALUES:
-        options.values = body.values()
+        options.values = body.values(version)
     if flags & _PAGE_SIZE:
         options.page_size = body.integer()
         if options.page_size == 0:
@@ -78,7 +78,7 @@ def read_batch(body: Reader, version: int) -> BatchRequest:
     kind = body.byte()
     if kind >= len(_BATCH_KINDS):
         raise ProtocolError(f"Invalid BATCH message type {kind}")
-    statements = [(_text_or_id(body), body.values()) for _ in range(body.short())]
+    statements = [(_text_or_id(body), body.values(version)) for _ in range(body.short())]
     return BatchRequest(_BATCH_KINDS[kind], statements, read_parameters(body, version))
 
 

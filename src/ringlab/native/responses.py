@@ -8,6 +8,7 @@ from ringlab.model import errors
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Result, Rows, SchemaChange
 from ringlab.native.wire import (
+    V4,
     V5,
     WARNING,
     Opcode,
@@ -51,7 +52,7 @@ def result(
             body = _SCHEMA_CHANGE + schema_change(outcome)
         case _:
             body = _VOID
-    return _with_warnings(_RESULT, body, outcome.warnings)
+    return _with_warnings(_RESULT, body, outcome.warnings, version)
 
 
 def prepared(statement: PlannedStatement, version: int, warnings: Sequence[str]) -> Response:
@@ -64,19 +65,20 @@ def prepared(statement: PlannedStatement, version: int, warnings: Sequence[str])
         short_bytes(_metadata_id(columns)) if version >= V5 else b"",
         integer(variable_flags),
         integer(len(plan.variables)),
-        integer(len(plan.partition_key_indexes)),
-        *map(short, plan.partition_key_indexes),
+        _routing(plan.partition_key_indexes) if version >= V4 else b"",
         variables,
         integer(column_flags if plan.columns else _NO_METADATA),
         integer(len(plan.columns)),
         columns,
     ]
-    return _with_warnings(_RESULT, b"".join(parts), warnings)
+    return _with_warnings(_RESULT, b"".join(parts), warnings, version)
 
 
 def error(cause: errors.RequestError, version: int) -> Response:
     if version < V5:
         cause = _before_v5(cause)
+    if version < V4:
+        cause = _before_v4(cause)
     body = integer(cause.code) + string(cause.message)
     match cause:
         case errors.Unavailable():
@@ -97,7 +99,7 @@ def error(cause: errors.RequestError, version: int) -> Response:
         body += string(cause.write_type)
     if isinstance(cause, errors.WriteTimeout) and version >= V5 and cause.write_type == "CAS":
         body += short(min(cause.contentions or 0, _LARGEST_SHORT))
-    return _with_warnings(Opcode.ERROR, body, cause.warnings)
+    return _with_warnings(Opcode.ERROR, body, cause.warnings, version)
 
 
 def node_event(change: str, endpoint: Endpoint) -> bytes:
@@ -109,8 +111,15 @@ def schema_change(change: SchemaChange) -> bytes:
     return b"".join(map(string, [change.change, change.target, *names]))
 
 
-def _with_warnings(opcode: Opcode, body: bytes, warnings: Sequence[str]) -> Response:
-    return Response(opcode, string_list(warnings) + body, WARNING) if warnings else Response(opcode, body)
+def _with_warnings(opcode: Opcode, body: bytes, warnings: Sequence[str], version: int) -> Response:
+    if warnings and version >= V4:
+        return Response(opcode, string_list(warnings) + body, WARNING)
+    return Response(opcode, body)
+
+
+def _routing(partition_key_indexes: Sequence[int]) -> bytes:
+    """Says which markers make up the partition key, so that a driver can choose a replica."""
+    return integer(len(partition_key_indexes)) + b"".join(map(short, partition_key_indexes))
 
 
 def _rows(rows: Rows, version: int, skip_metadata: bool, known_metadata_id: bytes | None) -> bytes:
@@ -146,7 +155,7 @@ def _metadata(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes, 
 
 def _specs(columns: Sequence[ColumnSpec], version: int) -> tuple[int, bytes]:
     """Returns the metadata flags and the encoded columns. Only a batch's markers can span several tables."""
-    specs = [string(c.name) + (c.type.option_v5 if version >= V5 else c.type.option) for c in columns]
+    specs = [string(c.name) + c.type.option(version) for c in columns]
     if len({(column.keyspace, column.table) for column in columns}) == 1:
         return _ONE_TABLE, b"".join([_table(columns[0]), *specs])
     return 0, b"".join(_table(column) + spec for column, spec in zip(columns, specs, strict=True))
@@ -172,3 +181,15 @@ def _before_v5(cause: errors.RequestError) -> errors.RequestError:
         message = timeout_message(cause.received)
         return errors.WriteTimeout(message, cause.consistency, cause.received, cause.block_for, "CAS")
     return cause
+
+
+def _before_v4(cause: errors.RequestError) -> errors.RequestError:
+    """Version 3 cannot say that a replica or a function has failed."""
+    if isinstance(cause, errors.FunctionFailure):
+        return errors.InvalidRequest(f"ERROR FUNCTION_FAILURE: {cause.message}")
+    if not isinstance(cause, errors.ReadFailure | errors.WriteFailure):
+        return cause
+    counts = timeout_message(cause.received), cause.consistency, cause.received, cause.block_for
+    if isinstance(cause, errors.ReadFailure):
+        return errors.ReadTimeout(*counts, cause.data_present)
+    return errors.WriteTimeout(*counts, cause.write_type)

@@ -10,8 +10,8 @@ from msgspec import Struct
 from ringlab.cql.plans import UNSET, Value
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 
-V4, V5 = 4, 5
-VERSIONS = {V4: "4/v4", V5: "5/v5"}
+V3, V4, V5 = 3, 4, 5
+VERSIONS = {V3: "3/v3", V4: "4/v4", V5: "5/v5"}
 RESPONSE = 0x80
 EVENT_STREAM = -1
 
@@ -133,8 +133,8 @@ class FrameDecoder:
 
     def _check_version(self, version: int) -> ProtocolError | None:
         if version not in VERSIONS:
-            if not self._version_known and version < V4:
-                self.version = V4
+            if not self._version_known and version < V3:
+                self.version = V3
             # Drivers look for these exact words, and then retry with a lower version.
             return ProtocolError(
                 f"Invalid or unsupported protocol version ({version}); "
@@ -200,10 +200,7 @@ class Reader:
         size = self.integer()
         return None if size < 0 else self._take(size)
 
-    def value(self) -> Value:
-        return self.values(1)[0]
-
-    def values(self, count: int | None = None) -> list[Value]:
+    def values(self, version: int, count: int | None = None) -> list[Value]:
         """Reads `count` bound values. Without a `count`, it first reads their number from the body."""
         body, offset = self._body, self._offset
         values: list[Value] = []
@@ -214,8 +211,10 @@ class Reader:
                 (size,), offset = _INT.unpack_from(body, offset), offset + 4
                 if size >= 0:
                     values.append(body[offset : (offset := offset + size)])
-                elif size >= -2:
-                    values.append(None if size == -1 else UNSET)
+                elif size == -1 or version == V3:
+                    values.append(None)
+                elif size == -2:
+                    values.append(UNSET)
                 else:
                     raise ProtocolError(f"Invalid ByteBuf length {size}")
         except struct.error:

@@ -4,7 +4,7 @@ import pytest
 
 from ringlab.model.errors import WriteTimeout
 from ringlab.native import admission
-from ringlab.native.compression import compress_body
+from ringlab.native.compression import LZ4
 from ringlab.native.wire import COMPRESSED, Opcode, nullable_bytes, short, string_list
 from ringlab.node import page_budget, statements
 from tests.support.native import (
@@ -152,7 +152,7 @@ def test_a_compressed_request_weighs_what_it_unpacks_to():
     with Stage(nodes=2, native_transport_max_request_data_in_flight="2MiB") as stage:
         client = stage.client(COMPRESSION="lz4", THROW_ON_OVERLOAD="1")
         stage.cluster.pause("n2")
-        client.send(Opcode.QUERY, compress_body(insert(MIB, ALL)), COMPRESSED, streams=range(10))
+        client.send(Opcode.QUERY, LZ4.compress(insert(MIB, ALL)), COMPRESSED, streams=range(10))
         assert outcomes(client.replies()) == [OVERLOADED] * 8
 
 

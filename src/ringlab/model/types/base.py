@@ -19,6 +19,9 @@ _CLASSES: Final = {  # The scalars whose class is not simply their name.
     "inet": "InetAddress", "int": "Int32", "smallint": "Short", "text": "UTF8", "timeuuid": "TimeUUID",
     "tinyint": "Byte", "uuid": "UUID", "varint": "Integer",
 }  # fmt: skip
+# The versions of the native protocol that gave these types a code.
+_FIRST_VERSIONS = {"date": 4, "time": 4, "smallint": 4, "tinyint": 4, "duration": 5}
+_FIRST_VERSION_WITH_EVERY_TYPE = max(_FIRST_VERSIONS.values())
 
 
 class CqlType(ABC):
@@ -33,15 +36,14 @@ class CqlType(ABC):
     depth = type_count = 1  # The height of the tree of those types, and the number of types in it.
     key_depth = 0  # How many maps are nested in one another's keys.
 
-    @property
     @abstractmethod
-    def option(self) -> bytes:
-        """The native protocol's (v4) [option] for this type, ready to send."""
+    def option(self, version: int) -> bytes:
+        """Returns the [option] by which a version of the native protocol names this type."""
 
-    @property
-    @abstractmethod
-    def option_v5(self) -> bytes:
-        """The same [option] as protocol v5 spells it."""
+    @cached_property
+    def _identity(self) -> tuple[str, bytes]:
+        """Tells two types apart, even user-defined types with one name."""
+        return self.name, self.option(_FIRST_VERSION_WITH_EVERY_TYPE)
 
     @abstractmethod
     def marshal_class(self, in_frozen: bool = False) -> str:
@@ -98,7 +100,7 @@ class CqlType(ABC):
         """Returns the wire bytes of a CQL constant, given without its quotes."""
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CqlType) and self.name == other.name and self.option == other.option
+        return isinstance(other, CqlType) and self._identity == other._identity
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -123,12 +125,9 @@ class Scalar(CqlType):
         self.code = code
         self.literals = frozenset(literals)
 
-    @cached_property
-    def option(self) -> bytes:
-        return self.option_v5
-
-    @cached_property
-    def option_v5(self) -> bytes:
+    def option(self, version: int) -> bytes:
+        if version < _FIRST_VERSIONS.get(self.name, 0):
+            return bytes(2) + short_string(self.marshal_class())  # This is a custom type.
         return self.code.to_bytes(2)
 
     def marshal_class(self, in_frozen: bool = False) -> str:

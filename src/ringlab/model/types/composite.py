@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import cycle
 
 from ringlab.model.errors import InvalidRequest
@@ -45,13 +44,8 @@ class Composite(CqlType):
         self.key_depth = max(parameter.key_depth for parameter in self.parameters)
         self.has_duration = any(parameter.has_duration for parameter in self.parameters)
 
-    @cached_property
-    def option(self) -> bytes:
-        return self._option([parameter.option for parameter in self.parameters])
-
-    @cached_property
-    def option_v5(self) -> bytes:
-        return self._option([parameter.option_v5 for parameter in self.parameters])
+    def option(self, version: int) -> bytes:
+        return self._option([parameter.option(version) for parameter in self.parameters])
 
     def _option(self, parameters: list[bytes]) -> bytes:
         return self.code.to_bytes(2) + b"".join(parameters)

@@ -2,12 +2,11 @@
 
 import re
 from datetime import timedelta
-from functools import cached_property
 from typing import NamedTuple
 
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import vints
-from ringlab.model.types.base import Scalar, short_string, terminated, unterminated
+from ringlab.model.types.base import Scalar, terminated, unterminated
 from ringlab.model.types.numbers import is_integer, parse_integer
 
 
@@ -105,10 +104,6 @@ class DurationType(Scalar):
     sort_key = staticmethod(terminated)  # Durations have no order, but they can be equal.
     from_sort_key = staticmethod(unterminated)
     has_duration = True
-
-    @cached_property
-    def option(self) -> bytes:
-        return bytes(2) + short_string(self.marshal_class())  # Protocol v4 knows it only as a custom type.
 
     def to_text(self, data: bytes) -> str:
         duration = _unpack(data)
