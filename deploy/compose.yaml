@@ -138,9 +138,7 @@ configs:
   cluster:
     content: |
       name: demo
-      datacenters:
-        dc1:
-          rack1: '3'
+      nodes: '3'
       num_tokens: '16'
       strict: 'false'
       settings:

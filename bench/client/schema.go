@@ -51,7 +51,7 @@ func (each nodes) change(statement string) {
 }
 
 func (each nodes) createKeyspace(name string) {
-	replication := fmt.Sprintf("{'class': 'NetworkTopologyStrategy', 'dc1': %d}", min(len(each), 3))
+	replication := fmt.Sprintf("{'class': 'NetworkTopologyStrategy', 'datacenter1': %d}", min(len(each), 3))
 	each.change("CREATE KEYSPACE " + name + " WITH replication = " + replication)
 }
 

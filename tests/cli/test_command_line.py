@@ -94,7 +94,7 @@ def test_completion_of_commands_and_nodes(ringlab):
     assert offered(ringlab, "ringlab rep") == ["repair", "replace", "replicas"]
     assert offered(ringlab, "ringlab decommission ") == []
     with Cluster(nodes=2, port=0, directory=ringlab.state):
-        assert offered(ringlab, "ringlab kill ") == ["n1", "n2", "dc1", "dc1/rack1", "all"]
+        assert offered(ringlab, "ringlab kill ") == ["n1", "n2", "datacenter1", "datacenter1/rack1", "all"]
         assert offered(ringlab, "ringlab cqlsh --node n") == ["n1", "n2"]
 
 

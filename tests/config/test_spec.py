@@ -17,7 +17,7 @@ def places(spec):
 
 def test_the_default_is_cassandras_default_three_node_ring():
     spec = ClusterSpec.build()
-    assert places(spec) == [("n1", "dc1", "rack1"), ("n2", "dc1", "rack1"), ("n3", "dc1", "rack1")]
+    assert places(spec) == [(name, "datacenter1", "rack1") for name in ("n1", "n2", "n3")]
     assert (spec.name, spec.strict, spec.port, spec.addresses) == ("ringlab", False, None, "auto")
     assert spec.settings == Settings()
     ownership = Placement(Ring(spec.members), SimpleStrategy(2)).ownership()

@@ -123,7 +123,7 @@ def test_env_is_quoted_for_a_shell(ringlab):
         assert ringlab.json("env") == {
             "RINGLAB_CONTACT_POINTS": "127.0.0.1",
             "RINGLAB_PORT": str(cluster.port),
-            "RINGLAB_DATACENTER": "dc1",
+            "RINGLAB_DATACENTER": "datacenter1",
             "RINGLAB_DIR": folder,
         }
         script = ringlab("env") + "printenv RINGLAB_DIR"

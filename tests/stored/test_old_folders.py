@@ -84,3 +84,13 @@ def test_a_change_that_format_2_left_unfinished_is_undone_unless_reads_had_moved
             (name, "normal") for name in remaining
         ]
         assert (folder / "n2").exists() == ("n2" in remaining)
+
+
+def test_a_description_without_datacenters_still_starts_a_cluster_that_was_stored_in_dc1(tmp_path):
+    folder = copy(FOLDERS[0], tmp_path)
+    stored = json.loads((folder / "cluster.json").read_text())["spec"]
+    tokens = {member["name"]: member["tokens"] for member in stored["members"]}
+    with pytest.raises(ringlab.ClusterError, match="other nodes"):
+        ringlab.Cluster(directory=folder, datacenters={"datacenter1": {"rack1": 2}}, tokens=tokens).up()
+    with ringlab.Cluster(directory=folder, nodes=2, tokens=tokens, port=0) as cluster:
+        assert cluster.connect().execute("SELECT data_center FROM system.local").one() == ("dc1",)

@@ -1,7 +1,7 @@
 """A cluster as its user describes it (see docs/cluster-yaml.md), checked and with every token chosen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import signature
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ __all__ = ["Addresses", "ClusterSpec", "SpecError"]
 
 Addresses = Literal["auto", "loopbacks", "ports"]
 
+DEFAULT_DATACENTER, DEFAULT_RACK = "datacenter1", "rack1"  # As in Cassandra.
 MAX_NODES = 1000
 MAX_NUM_TOKENS = 1536  # As in Cassandra.
 _MAX_ALLOCATION_FACTOR = 9
@@ -39,6 +40,7 @@ class ClusterSpec:
     authentication: bool = False  # Ask clients for a password, even on loopback.
     tls: str | None = None  # A folder of certificates.
     node_settings: dict[str, Overrides] = field(default_factory=dict, hash=False)  # By target.
+    names_datacenters: bool = field(default=True, compare=False)
 
     def settings_of(self, member: Member) -> Settings:
         """One node's settings. Where several targets include the node, the narrowest wins."""
@@ -47,6 +49,19 @@ class ClusterSpec:
             if target in self.node_settings:
                 settings = settings.overridden(self.node_settings[target])
         return settings
+
+    def applied_to(self, existing: Sequence[Member]) -> Self:
+        """A description that names no datacenter takes that of the first node of a cluster that exists."""
+        if self.names_datacenters:
+            return self
+        name = existing[0].datacenter
+        return replace(
+            self,
+            members=tuple(replace(member, datacenter=name) for member in self.members),
+            node_settings={
+                target.replace(DEFAULT_DATACENTER, name): each for target, each in self.node_settings.items()
+            },
+        )
 
     @classmethod
     def build(
@@ -93,6 +108,7 @@ class ClusterSpec:
             port=None if port is None else as_integer(port, ("port",), 0, last_port),
             addresses=addresses,
             authentication=as_boolean(authentication, ("authentication",)),
+            names_datacenters=datacenters is not None,
             tls=None if tls is None else _certificates(tls),
             members=with_tokens(members, num_tokens, factor),  # This is slow, so it comes after every check.
         )
@@ -129,7 +145,7 @@ def _locations(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]
     """Returns the datacenter and rack of each node, by the node's name."""
     if datacenters is None:
         count = 3 if nodes is None else as_integer(nodes, ("nodes",), 1, MAX_NODES)
-        datacenters = {"dc1": {"rack1": count}}
+        datacenters = {DEFAULT_DATACENTER: {DEFAULT_RACK: count}}
     elif nodes is not None:
         raise SpecError("give either nodes or datacenters, not both", ("nodes",))
 

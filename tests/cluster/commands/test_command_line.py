@@ -38,7 +38,7 @@ def test_faults_are_listed_and_healed(ringlab):
         "link n1 n2 --kind mutation,hint --kind read --delay '90% 1ms + 10% exp(1s)' --loss 30% --next 5",
         "link n2 client --hold",
         "clock n2 --skew -90s --drift 0.01",
-        "disk dc1 --slow 1.5s --full",
+        "disk datacenter1 --slow 1.5s --full",
         "partition n1 --one-way",
         "pause n2",
     ):

@@ -153,9 +153,9 @@ def test_an_incident_knows_the_nodes_that_its_targets_stood_for():
         return incident
 
     with Simulation(nodes=2) as cluster:
-        link = performed(link=["n1", "dc1"], loss=1, kind="read-repair")
+        link = performed(link=["n1", "datacenter1"], loss=1, kind="read-repair")
         cluster.add()
-        kill = performed(kill="dc1")
+        kill = performed(kill="datacenter1")
     assert link.touches("n1", "n2", "read_repair") and not link.touches("n1", "n2", "read")
     assert not link.touches("n1", "n3", "read_repair")
     assert kill.strikes("n3", Effect.CRASHES) and not kill.strikes("n3", Effect.LOSES_UNSYNCED)

@@ -355,7 +355,7 @@ def test_changes_that_make_no_sense_are_refused():
         "n1 is running; `decommission` it": lambda: cluster.remove("n1"),
         "n2 is running; `decommission` it": lambda: cluster.replace("n2"),
         "no node, rack or datacenter named 'n9'": lambda: cluster.remove("n9"),
-        "dc1 is 3 nodes; name one": lambda: cluster.decommission("dc1"),
+        "datacenter1 is 3 nodes; name one": lambda: cluster.decommission("datacenter1"),
         "belongs to n2": lambda: cluster.add(tokens=[taken]),
         "is not from": lambda: cluster.add(tokens=[1 << 63]),
     }.items():

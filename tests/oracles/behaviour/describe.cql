@@ -25,7 +25,7 @@ DESCRIBE KEYSPACE ref_describe_missing;
 DESCRIBE TABLE ref_describe_missing.t;
 DESCRIBE missing;
 DESCRIBE;
-CREATE KEYSPACE "ref_describe_B" WITH replication = {'class': 'NetworkTopologyStrategy', 'dc1': 1} AND durable_writes = false;
+CREATE KEYSPACE "ref_describe_B" WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 1} AND durable_writes = false;
 DESCRIBE KEYSPACE "ref_describe_B";
 -- @reconnect
 DESCRIBE KEYSPACE;

@@ -152,7 +152,7 @@ class Node:
         seed: str,
         tokens: Sequence[int],
         settings: Mapping[str, object],
-        datacenter: str = "dc1",
+        datacenter: str = "datacenter1",
         rack: str = "rack1",
     ) -> None:
         """With tokens given, nodes can start together instead of joining one by one."""
@@ -244,7 +244,7 @@ class Node:
 
 
 class Cassandra:
-    """Nodes n1, n2, ... of dc1 on 127.0.8.x. Leaving the block kills them and deletes their data."""
+    """Nodes n1, n2, ... on 127.0.8.x. Leaving the block kills them and deletes their data."""
 
     port = NATIVE_PORT
 

@@ -40,7 +40,7 @@ def record(names: list[str], host: str | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--host", help="a running Cassandra node of dc1 to use, instead of starting one")
+    parser.add_argument("--host", help="a running Cassandra node of datacenter1, instead of a new one")
     parser.add_argument("names", nargs="*", help="scripts, without .cql; all by default")
     arguments = parser.parse_args()
     logging.getLogger("cassandra").setLevel(logging.ERROR)  # Warnings are in the transcript.

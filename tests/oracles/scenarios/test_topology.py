@@ -74,15 +74,15 @@ def test_a_node_that_joins_later_coordinates_meanwhile_and_can_resume_a_failed_b
 
 
 def test_a_new_datacenter_answers_with_nothing_until_it_is_rebuilt(launch):
-    cluster = launch(replication={"dc1": 3})
+    cluster = launch(replication={"datacenter1": 3})
     fill(cluster)
     cluster.add(datacenter="dc2", bootstrap=False)
-    cluster.cql(f"ALTER KEYSPACE ks WITH {replicated({'dc1': 3, 'dc2': 1})}")
+    cluster.cql(f"ALTER KEYSPACE ks WITH {replicated({'datacenter1': 3, 'dc2': 1})}")
     assert keys(cluster, "LOCAL_QUORUM", via="n4") == []
 
     with pytest.raises(ClusterError):
         cluster.rebuild("n4", source="dc9")
-    cluster.rebuild("n4", source="dc1")
+    cluster.rebuild("n4", source="datacenter1")
     assert keys(cluster, "LOCAL_QUORUM", via="n4") == list(KEYS)
 
 

@@ -118,7 +118,7 @@ def unique_table_ids(random):
 def one_node_with_its_own_settings(random):
     choices = [
         {"commitlog_sync": "periodic", "hints_flush_period": random.choice(("1s", "10s"))},
-        {"hinted_handoff_disabled_datacenters": [random.choice(("dc1", "dc2"))]},
+        {"hinted_handoff_disabled_datacenters": [random.choice(("datacenter1", "dc1", "dc2"))]},
         {"commit_failure_policy": "die"},
     ]
     return {"node_settings": {"n1": random.choice(choices)}}

@@ -18,7 +18,7 @@ from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.folder.manifest import ClusterManifest, Kept
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
-from ringlab.config.spec import ClusterSpec
+from ringlab.config.spec import DEFAULT_DATACENTER, DEFAULT_RACK, ClusterSpec
 from ringlab.model.errors import RequestError
 from ringlab.model.topology.inventory import Inventory, JoinOptions
 from ringlab.model.topology.membership import Status, combined
@@ -110,7 +110,7 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
         raise ClusterError(f"there is no cluster in which to replace {options.replaces}; give --seeds")
     name = options.name or "n1"
     alone = ClusterSpec.build(
-        datacenters={options.datacenter or "dc1": {options.rack or "rack1": 1}},
+        datacenters={options.datacenter or DEFAULT_DATACENTER: {options.rack or DEFAULT_RACK: 1}},
         num_tokens=options.spec.num_tokens if options.spec else 16,
     )
     member = options.described(name) or replace(alone.members[0], name=name)
@@ -129,7 +129,7 @@ def _rejoin(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
         raise ClusterError(
             f"{folder.path} holds a cluster of `ringlab up`; set RINGLAB_DIR to another folder"
         )
-    name = stored.kept.name
+    name, options = stored.kept.name, options.applied_to(stored.inventory)
     if was := stored.inventory.by_name.get(name):
         member = was.member
         location = options.datacenter or member.datacenter, options.rack or member.rack
@@ -192,6 +192,7 @@ def _keep_newcomer(
         raise ClusterError(f"the seeds' cluster is named {backend.spec.name!r}, not {options.spec.name!r}")
     dead = await_death(backend, options.replaces) if options.replaces else None
     inventory = backend.inventory
+    options = options.applied_to(inventory)
     name = options.name or inventory.next_name
     if dead:
         member = replace(inventory.by_name[dead].member, name=name)

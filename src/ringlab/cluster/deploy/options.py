@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from ipaddress import AddressValueError, IPv4Address
 from pathlib import Path
+from typing import Self
 
 from ringlab.cluster.deploy.keeper_client import HOST_NAME
 from ringlab.cluster.processes.folder.manifest import NODE_NAME
@@ -11,6 +12,7 @@ from ringlab.config import addresses
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.tls import Tls
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.topology.inventory import Inventory
 from ringlab.ring.ring import Member
 from ringlab.util.user_errors import UsageError
 
@@ -74,6 +76,10 @@ class NodeOptions:
             internal_host=self.internal_host,
             keeper_port=self.keeper_port,
         )
+
+    def applied_to(self, inventory: Inventory) -> Self:
+        members = [endpoint.member for endpoint in inventory.endpoints]
+        return replace(self, spec=self.spec.applied_to(members)) if self.spec else self
 
     def described(self, name: str) -> Member | None:
         """Returns this node of cluster.yaml, unless the flags give it another datacenter or rack."""

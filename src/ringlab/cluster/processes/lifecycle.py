@@ -150,7 +150,10 @@ class ClusterLifecycle:
             raise ClusterError(f"a cluster is already running in {self.folder.path}; {remedy}")
 
     def _spec_to_run(self, stored: ClusterManifest | None) -> ClusterSpec:
-        spec = self._spec or (stored.spec if stored else ClusterSpec.build())
+        if stored:
+            spec = self._spec.applied_to(stored.spec.members) if self._spec else stored.spec
+        else:
+            spec = self._spec or ClusterSpec.build()
         if stored and spec.members != stored.spec.members:
             raise ClusterError(
                 f"{self.folder.path} holds the data of a cluster with other nodes or tokens "
