@@ -3,13 +3,13 @@
 import pytest
 
 import ringlab
-from tests.oracles.referee.script import find_scripts
+from tests.oracles.referee.script import SETTINGS, find_scripts
 from tests.oracles.referee.transcript import differences, transcribe
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    with ringlab.Cluster(nodes=3, strict=True) as cluster:
+    with ringlab.Cluster(nodes=3, strict=True, settings=SETTINGS) as cluster:
         yield cluster
 
 

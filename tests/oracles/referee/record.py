@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from tests.oracles.referee.client import Client, wait_until
 from tests.oracles.referee.launcher import Cassandra, LaunchError
-from tests.oracles.referee.script import ScriptError, find_scripts
+from tests.oracles.referee.script import SETTINGS, ScriptError, find_scripts
 from tests.oracles.referee.transcript import transcribe
 
 
@@ -30,7 +30,7 @@ def record(names: list[str], host: str | None) -> None:
         if host:
             addresses = [host]
         else:
-            addresses = stack.enter_context(Cassandra(settings={"auto_snapshot": False})).contact_points
+            addresses = stack.enter_context(Cassandra(settings=SETTINGS)).contact_points
         for script in scripts:
             transcript = transcribe(script, addresses, Cassandra.port, await_indexes).encode()
             same = script.recording.exists() and script.recording.read_bytes() == transcript

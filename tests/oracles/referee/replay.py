@@ -5,7 +5,7 @@ import logging
 import sys
 
 import ringlab
-from tests.oracles.referee.script import ScriptError, find_scripts
+from tests.oracles.referee.script import SETTINGS, ScriptError, find_scripts
 from tests.oracles.referee.transcript import differences, transcribe
 
 
@@ -18,7 +18,7 @@ def main() -> None:
         parser.error(str(error))
     logging.getLogger("cassandra").setLevel(logging.ERROR)  # Warnings are in the transcript.
     failed = []
-    with ringlab.Cluster(nodes=3, strict=True) as cluster:
+    with ringlab.Cluster(nodes=3, strict=True, settings=SETTINGS) as cluster:
         for script in scripts:
             if diff := differences(script, transcribe(script, cluster.contact_points, cluster.port)):
                 print(diff, flush=True)

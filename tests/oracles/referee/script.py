@@ -5,6 +5,8 @@ from pathlib import Path
 
 from cassandra import ConsistencyLevel
 
+# Both sides run the scripts with these settings, which turn on what Cassandra ships turned off.
+SETTINGS = {"auto_snapshot": False}
 FOLDER = Path(__file__).parent.parent / "behaviour"
 
 
