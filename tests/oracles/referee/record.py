@@ -27,10 +27,7 @@ def await_indexes(client: Client, keyspace: str) -> None:
 def record(names: list[str], host: str | None) -> None:
     scripts = find_scripts(*names)
     with ExitStack() as stack:
-        if host:
-            addresses = [host]
-        else:
-            addresses = stack.enter_context(Cassandra(settings=SETTINGS)).contact_points
+        addresses = [host] if host else stack.enter_context(Cassandra(settings=SETTINGS)).contact_points
         for script in scripts:
             transcript = transcribe(script, addresses, Cassandra.port, await_indexes).encode()
             same = script.recording.exists() and script.recording.read_bytes() == transcript

@@ -201,15 +201,15 @@ def test_a_range_with_no_live_replica_stops_a_replacement_but_not_a_removal(laun
 
 
 def test_a_rebuild_skips_what_was_streamed_before_and_a_joining_node_keeps_gossiping(launch):
-    cluster = launch(replication={"dc1": 3})
+    cluster = launch(replication={"datacenter1": 3})
     cluster.add(datacenter="dc2", bootstrap=False)
-    cluster.cql(f"ALTER KEYSPACE ks WITH {replicated({'dc1': 3, 'dc2': 1})}")
-    cluster.rebuild("n4", source="dc1")
+    cluster.cql(f"ALTER KEYSPACE ks WITH {replicated({'datacenter1': 3, 'dc2': 1})}")
+    cluster.rebuild("n4", source="datacenter1")
     with cluster.missed_by("n4"):
         cluster.write("plum", "LOCAL_QUORUM")
-    cluster.rebuild("n4", source="dc1")
+    cluster.rebuild("n4", source="datacenter1")
     assert cluster.read("LOCAL_ONE", via="n4") is None
 
-    cluster.add(datacenter="dc1", write_survey=True)
+    cluster.add(datacenter="datacenter1", write_survey=True)
     with pytest.raises(ClusterError, match="normal"):
         cluster.disable("gossip", "n5")
