@@ -44,7 +44,11 @@ def test_the_output_runs_again_without_warnings(lab, statement):
 @pytest.mark.parametrize(
     ("statement", "keyspace", "names"),
     [
-        ("DESC KEYSPACES", "ks", ["ks", "system", "system_schema", "system_traces", "system_virtual_schema"]),
+        (
+            "DESC KEYSPACES",
+            "ks",
+            ["ks", "system", "system_distributed", "system_schema", "system_traces", "system_virtual_schema"],
+        ),
         ("DESC TABLES", "ks", ["t", '"U"']),
         ("DESC TYPES", None, []),
         ("DESC KEYSPACE", "ks", ["ks", "t", '"U"', '"U_ab_idx"']),

@@ -162,8 +162,8 @@ class DropIndex(SchemaPlan):
 
     needs_permission = False
 
-    def _check_traces(self) -> None:
-        """Lets the statement go on, to be told that `system_traces` has no such index."""
+    def _check_replicated_system(self) -> None:
+        """Lets the statement go on, to be told that the keyspace has no such index."""
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)

@@ -22,8 +22,8 @@ class CreateKeyspace(SchemaPlan):
 
     needs_permission = False
 
-    def _check_traces(self) -> None:
-        """Lets the statement go on, to be told that `system_traces` already exists."""
+    def _check_replicated_system(self) -> None:
+        """Lets the statement go on, to be told that the keyspace already exists."""
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace
@@ -50,8 +50,8 @@ class AlterKeyspace(SchemaPlan):
     properties: Properties
     if_exists: bool
 
-    def _check_traces(self) -> None:
-        """Allows the statement, because users may choose the replication of `system_traces`."""
+    def _check_replicated_system(self) -> None:
+        """Allows the statement, because users may choose the replication of such a keyspace."""
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace

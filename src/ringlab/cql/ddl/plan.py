@@ -14,7 +14,7 @@ from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.last_write_wins import as_rows
 from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES
-from ringlab.model.schema.tables import TRACES, Keyspace, Table
+from ringlab.model.schema.tables import REPLICATED_SYSTEM_KEYSPACES, Keyspace, Table
 from ringlab.model.settings import Settings
 from ringlab.ring.ring import Ring
 
@@ -56,14 +56,14 @@ class SchemaPlan(Plan, ABC):
         """Returns the permission that Cassandra would require, as its error spells it."""
         return f"CREATE <all tables in {self.keyspace}>"
 
-    def _check_traces(self) -> None:
-        """Refuses the statement in `system_traces`. The few that are allowed there override this."""
+    def _check_replicated_system(self) -> None:
+        """Refuses the statement in a replicated system keyspace. The few that are allowed override this."""
         raise Unauthorized(f"Cannot {self._permission()}")
 
     def _check_keyspace(self, catalog: Catalog) -> None:
         name = self.keyspace
-        if name == TRACES:
-            self._check_traces()
+        if name in REPLICATED_SYSTEM_KEYSPACES:
+            self._check_replicated_system()
         if name in RESERVED_KEYSPACES:
             raise Unsupported(f"the system keyspace {name}")
         if (keyspace := catalog.schema.keyspaces.get(name.lower())) and keyspace.is_local:

@@ -5,5 +5,5 @@ snapshots. They exchange small entries (`definitions`), which merge in any order
 `conflicts` decides between entries that claim one name, `build` turns entries into the next snapshot, and
 `changes` lists the differences for clients.
 
-`map_options` checks the table options that are maps, and `system_keyspaces` declares `system_traces`.
+`map_options` checks the table options that are maps. `system_keyspaces` has the stored system keyspaces.
 """

@@ -43,7 +43,7 @@ from ringlab.model.schema.definitions import (
     named_id,
     short_hash,
 )
-from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
+from ringlab.model.schema.system_keyspaces import STORED_KEYSPACES
 from ringlab.model.schema.tables import Keyspace, Schema
 
 ROOT: Final = b""  # The parent of every keyspace.
@@ -67,11 +67,12 @@ class Catalog:
         self._deleted_at: dict[bytes, int] = {}  # By keyspace id, the timestamp of its `KeyspaceDeletion`.
         self._digest = _fingerprint(Entry("", 0, None))
         self.version = self._version()
-        self.schema = Schema({**(local_keyspaces or {}), SYSTEM_TRACES.name: SYSTEM_TRACES})
-        # system_traces has no entry, but it is filed so that ALTER KEYSPACE can change its replication.
-        assert SYSTEM_TRACES.strategy is not None
-        traces = KeyspaceDefinition(SYSTEM_TRACES.id, KeyspaceOptions.of(SYSTEM_TRACES.strategy, True))
-        self._set_child(Slot(traces.kind, ROOT, SYSTEM_TRACES.name), traces)
+        self.schema = Schema({**(local_keyspaces or {}), **STORED_KEYSPACES})
+        # These have no entries, but they are filed so that ALTER KEYSPACE can change their replication.
+        for keyspace in STORED_KEYSPACES.values():
+            assert keyspace.strategy is not None
+            definition = KeyspaceDefinition(keyspace.id, KeyspaceOptions.of(keyspace.strategy, True))
+            self._set_child(Slot(definition.kind, ROOT, keyspace.name), definition)
 
     def entries(self) -> list[Entry]:
         return list(self._entries.values())

@@ -1,19 +1,20 @@
-"""The system keyspace that is stored, `system_traces`. The computed ones are in `node.system_tables`."""
+"""The system keyspaces that are stored and replicated. The computed ones are in `node.system_tables`."""
 
 from collections.abc import Mapping
 from hashlib import md5
 from typing import Final
 from uuid import UUID as Uuid
 
+from ringlab.model.schema import map_options
 from ringlab.model.schema.table_options import TableOptions
-from ringlab.model.schema.tables import TRACES, ColumnMetadata, Keyspace, Table, in_select_order
-from ringlab.model.types import INET, INT, TEXT, TIMESTAMP, TIMEUUID, UUID, CqlType, MapOf
+from ringlab.model.schema.tables import DISTRIBUTED, TRACES, ColumnMetadata, Keyspace, Table, in_select_order
+from ringlab.model.types import BLOB, INET, INT, TEXT, TIMESTAMP, TIMEUUID, UUID, CqlType, MapOf, SetOf
 from ringlab.ring.replication import SimpleStrategy
 
 ColumnTypes = Mapping[str, CqlType]  # By column name.
 
 # Cassandra's other system keyspaces. ringlab has none of them, and lets no user take their names.
-RESERVED_KEYSPACES: Final = ("system_auth", "system_distributed", "system_views")
+RESERVED_KEYSPACES: Final = ("system_auth", "system_views")
 
 
 def system_table(
@@ -23,11 +24,15 @@ def system_table(
     others: ColumnTypes,
     options: TableOptions,
     is_local: bool = False,
+    partition_columns: int = 1,
 ) -> Table:
     """Builds a table with Cassandra's id for it. `key` has the partition key, then the clustering columns."""
-    partition_key, *clustering = key.items()
+    partition_key, clustering = list(key.items())[:partition_columns], list(key.items())[partition_columns:]
     columns = [
-        ColumnMetadata(*partition_key, "partition_key", 0),
+        *(
+            ColumnMetadata(*column, "partition_key", position)
+            for position, column in enumerate(partition_key)
+        ),
         *(ColumnMetadata(*column, "clustering", position) for position, column in enumerate(clustering)),
         *(ColumnMetadata(*column, "regular") for column in others.items()),
     ]
@@ -63,3 +68,79 @@ _SESSIONS: Final = system_table(
 SYSTEM_TRACES: Final = Keyspace(
     TRACES, SimpleStrategy(2), {"events": _EVENTS, "sessions": _SESSIONS}, id=TRACES.encode()
 )
+
+_HISTORY_OPTIONS: Final = TableOptions(
+    comment="Repair history",
+    default_time_to_live=30 * 86_400,
+    compaction=map_options.compaction(
+        {
+            "class": "TimeWindowCompactionStrategy",
+            "compaction_window_size": "1",
+            "compaction_window_unit": "DAYS",
+        }
+    ),
+)
+_OUTCOME: Final[ColumnTypes] = {
+    "exception_message": TEXT,
+    "exception_stacktrace": TEXT,
+    "finished_at": TIMESTAMP,
+    "started_at": TIMESTAMP,
+}
+_DISTRIBUTED_TABLES: Final = (
+    system_table(
+        DISTRIBUTED,
+        "parent_repair_history",
+        {"parent_id": TIMEUUID},
+        {
+            **_OUTCOME,
+            "columnfamily_names": SetOf(TEXT),
+            "keyspace_name": TEXT,
+            "options": MapOf(TEXT, TEXT),
+            "requested_ranges": SetOf(TEXT),
+            "successful_ranges": SetOf(TEXT),
+        },
+        _HISTORY_OPTIONS,
+    ),
+    system_table(
+        DISTRIBUTED,
+        "partition_denylist",
+        {"ks_name": TEXT, "table_name": TEXT, "key": BLOB},
+        {},
+        TableOptions(comment="Partition keys which have been denied access"),
+        partition_columns=2,
+    ),
+    system_table(
+        DISTRIBUTED,
+        "repair_history",
+        {"keyspace_name": TEXT, "columnfamily_name": TEXT, "id": TIMEUUID},
+        {
+            **_OUTCOME,
+            "coordinator": INET,
+            "coordinator_port": INT,
+            "parent_id": TIMEUUID,
+            "participants": SetOf(INET),
+            "participants_v2": SetOf(TEXT),
+            "range_begin": TEXT,
+            "range_end": TEXT,
+            "status": TEXT,
+        },
+        _HISTORY_OPTIONS,
+        partition_columns=2,
+    ),
+    system_table(
+        DISTRIBUTED,
+        "view_build_status",
+        {"keyspace_name": TEXT, "view_name": TEXT, "host_id": UUID},
+        {"status": TEXT},
+        TableOptions(comment="Materialized View build status"),
+        partition_columns=2,
+    ),
+)
+SYSTEM_DISTRIBUTED: Final = Keyspace(
+    DISTRIBUTED,
+    SimpleStrategy(3),
+    {table.name: table for table in _DISTRIBUTED_TABLES},
+    id=DISTRIBUTED.encode(),
+)
+
+STORED_KEYSPACES: Final = {keyspace.name: keyspace for keyspace in (SYSTEM_DISTRIBUTED, SYSTEM_TRACES)}

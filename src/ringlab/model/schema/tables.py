@@ -19,6 +19,9 @@ from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key
 
 TRACES: Final = "system_traces"
+DISTRIBUTED: Final = "system_distributed"
+# These are stored and replicated like a user's keyspaces. `system_keyspaces` declares their tables.
+REPLICATED_SYSTEM_KEYSPACES: Final = frozenset((TRACES, DISTRIBUTED))
 
 ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
 IndexTarget = Literal["simple", "values", "keys", "entries", "full"]
@@ -259,7 +262,7 @@ class Keyspace:
 
     @property
     def is_system(self) -> bool:
-        return self.is_local or self.name == TRACES
+        return self.is_local or self.name in REPLICATED_SYSTEM_KEYSPACES
 
     @property
     def replication(self) -> dict[str, str]:
@@ -295,7 +298,7 @@ class Schema:
 
     @cached_property
     def replicated_tables(self) -> Mapping[bytes, Table]:
-        """The tables that are stored, by id: those of the users and those of `system_traces`."""
+        """The tables that are stored, by id: those of the users and of the replicated system keyspaces."""
         replicated = (keyspace for keyspace in self.keyspaces.values() if keyspace.strategy)
         return {table.id: table for keyspace in replicated for table in keyspace.tables.values()}
 

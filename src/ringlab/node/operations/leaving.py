@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ringlab.model.errors import ServerError
+from ringlab.model.schema.tables import DISTRIBUTED
 from ringlab.model.topology.membership import Status
 from ringlab.node.hints.service import Hints
 from ringlab.node.operations.steps import Steps
@@ -11,11 +12,7 @@ from ringlab.node.services import Services
 from ringlab.node.streaming.bootstrap import Transfer, gained, lost, owned
 from ringlab.node.streaming.streamer import StreamProgress
 from ringlab.node.writes.batchlog import Batchlog
-from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, Strategy
-
-# ringlab does not have this keyspace of Cassandra's, but refuses the decommissions that it makes Cassandra
-# refuse.
-_SYSTEM_DISTRIBUTED: dict[str, Strategy] = {"system_distributed": SimpleStrategy(3)}
+from ringlab.ring.replication import NetworkTopologyStrategy, Strategy
 
 
 async def decommission(
@@ -84,13 +81,12 @@ def _require_enough_nodes(steps: Steps) -> None:
         steps.services.topology.local.member.datacenter,
         steps.ring_without_leavers().node_counts,
     )
-    strategies = {each.name: each.strategy for each in steps.services.schema.current.user_keyspaces}
-    for keyspace, strategy in (strategies | _SYSTEM_DISTRIBUTED).items():
+    schema = steps.services.schema.current
+    for each in (*schema.user_keyspaces, schema.keyspaces[DISTRIBUTED]):
+        keyspace, strategy = each.name, each.strategy
         left = (counts[datacenter] if isinstance(strategy, NetworkTopologyStrategy) else counts.total()) - 1
         if strategy and left < (factor := strategy.factor_in(datacenter)):
-            remedy = (
-                "force it" if keyspace in _SYSTEM_DISTRIBUTED else "lower its replication factor, or force it"
-            )
+            remedy = "force it" if each.is_system else "lower its replication factor, or force it"
             raise ServerError(
                 f"that would leave {left} nodes for the {factor} replicas of keyspace {keyspace}; {remedy}"
             )
