@@ -8,7 +8,8 @@ from typing import Final
 from msgspec import Struct
 
 from ringlab.model.results import ColumnSpec
-from ringlab.model.schema.tables import Table
+from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.settings import Settings
 
 
@@ -43,6 +44,10 @@ class Plan:
     tables: tuple[Table, ...] = ()  # The plan must be made again if any of these tables changes.
     uses_keyspace: bool = False  # Whether a name was resolved in the connection's keyspace.
 
+    def required(self, schema: Schema) -> list[Access] | None:
+        """Returns the permissions that running it takes. A plan that does not say admits only superusers."""
+        return None
+
 
 class Use(Plan):
     """The plan of USE, which sets the connection's keyspace."""
@@ -50,9 +55,15 @@ class Use(Plan):
     def __init__(self, keyspace: str) -> None:
         self.keyspace = keyspace
 
+    def required(self, schema: Schema) -> list[Access] | None:
+        return []
+
 
 class Truncate(Plan):
     """The plan of TRUNCATE."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
+
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("MODIFY", Resource.table(self.table.keyspace, self.table.name))]

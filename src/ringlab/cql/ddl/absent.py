@@ -12,6 +12,8 @@ from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import Result
 from ringlab.model.schema.catalog import Catalog
+from ringlab.model.schema.permissions import Access
+from ringlab.model.schema.tables import Schema
 from ringlab.ring.ring import Ring
 
 
@@ -21,7 +23,8 @@ class _Absent(SchemaPlan):
     if_exists: bool
     argument_types: tuple[WrittenType, ...] = ()
 
-    needs_permission = False
+    def required(self, schema: Schema) -> list[Access] | None:
+        return []
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         if keyspace := catalog.schema.keyspaces.get(self.keyspace):

@@ -15,7 +15,8 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import indexed_column_id
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import IndexDefinition
-from ringlab.model.schema.tables import Index, IndexTarget, Keyspace, Table
+from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.tables import Index, IndexTarget, Keyspace, Schema, Table
 from ringlab.model.types import Collection, CqlType, MapOf, TupleOf, UserType
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -47,8 +48,8 @@ class CreateIndex(SchemaPlan):
     properties: Properties
     if_not_exists: bool
 
-    def _permission(self) -> str:
-        return f"ALTER <table {self.keyspace}.{self.table}>"
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("ALTER", Resource.table(self.keyspace, self.table))]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         options = self._options()
@@ -160,10 +161,10 @@ class DropIndex(SchemaPlan):
     name: str
     if_exists: bool
 
-    needs_permission = False
-
-    def _check_replicated_system(self) -> None:
-        """Lets the statement go on, to be told that the keyspace has no such index."""
+    def required(self, schema: Schema) -> list[Access] | None:
+        keyspace = schema.keyspaces.get(self.keyspace)
+        table = keyspace.indexed_table(self.name) if keyspace else None
+        return [Access("ALTER", Resource.table(self.keyspace, table.name))] if table else []
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)

@@ -10,6 +10,8 @@ from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidReque
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import ROOT, Catalog
 from ringlab.model.schema.definitions import KeyspaceDefinition, KeyspaceOptions
+from ringlab.model.schema.permissions import ALL_KEYSPACES, Access, Resource
+from ringlab.model.schema.tables import Schema
 from ringlab.ring.ring import Ring
 
 
@@ -20,10 +22,11 @@ class CreateKeyspace(SchemaPlan):
     properties: Properties
     if_not_exists: bool
 
-    needs_permission = False
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("CREATE", ALL_KEYSPACES)]
 
-    def _check_replicated_system(self) -> None:
-        """Lets the statement go on, to be told that the keyspace already exists."""
+    def creates(self) -> list[Resource]:
+        return [Resource.keyspace(self.keyspace), Resource.functions_in(self.keyspace)]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace
@@ -50,8 +53,8 @@ class AlterKeyspace(SchemaPlan):
     properties: Properties
     if_exists: bool
 
-    def _check_replicated_system(self) -> None:
-        """Allows the statement, because users may choose the replication of such a keyspace."""
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("ALTER", Resource.keyspace(self.keyspace))]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         name = self.keyspace
@@ -83,8 +86,8 @@ class DropKeyspace(SchemaPlan):
 
     if_exists: bool
 
-    def _permission(self) -> str:
-        return f"DROP <keyspace {self.keyspace}>"
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("DROP", Resource.keyspace(self.keyspace))]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         if self.if_exists and self.keyspace not in catalog.schema.keyspaces:

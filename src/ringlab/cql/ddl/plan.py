@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Final
+from typing import Final
 
 from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.plans import Plan
@@ -13,8 +13,9 @@ from ringlab.model.results import Result
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.last_write_wins import as_rows
+from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES
-from ringlab.model.schema.tables import REPLICATED_SYSTEM_KEYSPACES, Keyspace, Table
+from ringlab.model.schema.tables import Keyspace, Schema, Table
 from ringlab.model.settings import Settings
 from ringlab.ring.ring import Ring
 
@@ -30,10 +31,6 @@ class SchemaPlan(Plan, ABC):
     """The plan of a CREATE, ALTER or DROP. A subclass implements `_apply`."""
 
     keyspace: str
-
-    # In a system keyspace, Cassandra refuses the statement as unauthorized if this is true, or else as
-    # invalid.
-    needs_permission: ClassVar[bool] = True
 
     def apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         """Returns the entries that make the change, and the client's answer. The catalog is left as it is."""
@@ -52,23 +49,30 @@ class SchemaPlan(Plan, ABC):
             raise InvalidRequest(f"Keyspace '{self.keyspace}' doesn't exist")
         return catalog.schema.keyspaces[self.keyspace]
 
-    def _permission(self) -> str:
-        """Returns the permission that Cassandra would require, as its error spells it."""
-        return f"CREATE <all tables in {self.keyspace}>"
+    def creates(self) -> list[Resource]:
+        """Returns the resources on which the statement's user is granted everything, if it makes a change."""
+        return []
 
-    def _check_replicated_system(self) -> None:
-        """Refuses the statement in a replicated system keyspace. The few that are allowed override this."""
-        raise Unauthorized(f"Cannot {self._permission()}")
+    def refuse_system_change(self, schema: Schema) -> None:
+        """Raises if the statement would change a system keyspace, other than in its replication."""
+        name, keyspace = self.keyspace, schema.keyspaces.get(self.keyspace.lower())
+        if keyspace is None or not keyspace.is_system:
+            return
+        needed = self.required(schema)
+        for access in [Access("CREATE", Resource.all_tables(name))] if needed is None else needed:
+            if access.resource.data_keyspace is None:
+                continue
+            if keyspace.is_local:
+                raise Unauthorized(f"{name} keyspace is not user-modifiable.")
+            if name == keyspace.name and access != Access("ALTER", Resource.keyspace(name)):
+                raise Unauthorized(f"Cannot {access}")
 
     def _check_keyspace(self, catalog: Catalog) -> None:
         name = self.keyspace
-        if name in REPLICATED_SYSTEM_KEYSPACES:
-            self._check_replicated_system()
+        self.refuse_system_change(catalog.schema)
         if name in RESERVED_KEYSPACES:
             raise Unsupported(f"the system keyspace {name}")
         if (keyspace := catalog.schema.keyspaces.get(name.lower())) and keyspace.is_local:
-            if self.needs_permission:
-                raise Unauthorized(f"{name} keyspace is not user-modifiable.")
             raise InvalidRequest(f"System keyspace '{name}' is not user-modifiable")
         if not is_plain_name(name):
             raise InvalidRequest(
@@ -89,8 +93,8 @@ class TablePlan(SchemaPlan, ABC):
     name: str
     if_exists: bool
 
-    def _permission(self) -> str:
-        return f"ALTER <table {self.keyspace}.{self.name}>"
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("ALTER", Resource.table(self.keyspace, self.name))]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)

@@ -23,7 +23,8 @@ from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidReque
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import ColumnDefinition, Slot, TableDefinition, named_id
-from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table, in_select_order
+from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table, in_select_order
 from ringlab.model.settings import Settings
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.names import identifier
@@ -134,6 +135,12 @@ class CreateTable(SchemaPlan):
     properties: Properties
     if_not_exists: bool
 
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("CREATE", Resource.all_tables(self.keyspace))]
+
+    def creates(self) -> list[Resource]:
+        return [Resource.table(self.keyspace, self.name)]
+
     def check_against(self, settings: Settings) -> None:
         check_against_settings(self.properties, settings)
 
@@ -187,8 +194,8 @@ class CreateTable(SchemaPlan):
 class DropTable(TablePlan):
     """The plan of DROP TABLE."""
 
-    def _permission(self) -> str:
-        return f"DROP <table {self.keyspace}.{self.name}>"
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("DROP", Resource.table(self.keyspace, self.name))]
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
         entries = catalog.entries_to_drop(TableDefinition.kind, keyspace.id, self.name, timestamp)

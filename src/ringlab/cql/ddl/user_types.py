@@ -20,7 +20,8 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import field_key
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
-from ringlab.model.schema.tables import ColumnMetadata, Keyspace
+from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema
 from ringlab.model.types import CqlType, UserType
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -33,6 +34,9 @@ class CreateType(SchemaPlan):
     name: str
     fields: list[tuple[str, WrittenType]]
     if_not_exists: bool
+
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("CREATE", Resource.all_tables(self.keyspace))]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = self._existing_keyspace(catalog)
@@ -79,8 +83,8 @@ class _AlterType(SchemaPlan, ABC):
     name: str
     if_exists: bool
 
-    def _permission(self) -> str:
-        return f"ALTER <all tables in {self.keyspace}>"
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("ALTER", Resource.all_tables(self.keyspace))]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)
@@ -191,8 +195,8 @@ class DropType(SchemaPlan):
     name: str
     if_exists: bool
 
-    def _permission(self) -> str:
-        return f"DROP <all tables in {self.keyspace}>"
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("DROP", Resource.all_tables(self.keyspace))]
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = catalog.schema.keyspaces.get(self.keyspace)

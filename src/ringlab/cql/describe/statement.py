@@ -11,6 +11,7 @@ from ringlab.cql.plans import Plan
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec, Rows, Values
+from ringlab.model.schema.permissions import Access
 from ringlab.model.schema.tables import Index, Keyspace, Schema, Table
 from ringlab.model.types import TEXT, CqlType, ListOf, MapOf, UserType
 from ringlab.model.types.names import identifier
@@ -37,6 +38,9 @@ _KINDS: Final = {
 
 class Describe(Plan, ABC):
     """The plan of a DESCRIBE statement, which the coordinator answers from its own schema."""
+
+    def required(self, schema: Schema) -> list[Access] | None:
+        return []
 
     @abstractmethod
     def run(

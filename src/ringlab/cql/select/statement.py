@@ -21,7 +21,8 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import path_of
 from ringlab.model.read_command import NO_LIMIT, Filter, PathRange, index_for, queried_cells
 from ringlab.model.results import Values
-from ringlab.model.schema.tables import ColumnMetadata, Table
+from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.tables import ColumnMetadata, Schema, Table
 from ringlab.model.types import INT
 from ringlab.ring.ranges import TokenRange
 
@@ -106,6 +107,9 @@ class Select(Plan):
         self._partition_limit = _compile_limit(scope, statement.partition_limit, "[per_partition_limit]")
         if statement.distinct and not self.aggregation:
             self._partition_limit = lambda _: 1
+
+    def required(self, schema: Schema) -> list[Access] | None:
+        return [Access("SELECT", Resource.table(self.table.keyspace, self.table.name))]
 
     def bind(self, binding: Binding) -> Query:
         self._check_selection(binding)

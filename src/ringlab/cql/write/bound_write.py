@@ -29,7 +29,8 @@ from ringlab.model.cells import Partition, PartitionUpdate, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import list_path
 from ringlab.model.results import Rows
-from ringlab.model.schema.tables import Table
+from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.tables import Schema, Table
 
 PartitionRead = tuple[Table, bytes, tuple[Slice, ...]]
 Parts = list[tuple[Modification, Binding]]
@@ -189,6 +190,9 @@ class SingleWrite(WritePlan):
         self.statement = statement
         self._kind: BatchKind = "counter" if statement.table.is_counter else "single"
 
+    def required(self, schema: Schema) -> list[Access] | None:
+        return _required([self.statement], schema)
+
     def bind(self, binding: Binding) -> BoundWrite:
         if self.statement.conditions:
             return _Conditional(self._kind, [(self.statement, binding)], in_batch=False)
@@ -207,10 +211,24 @@ class BatchWrite(WritePlan):
         self._statements = statements
         self._timestamp = timestamp
 
+    def required(self, schema: Schema) -> list[Access] | None:
+        return _required(self._statements, schema)
+
     def bind(self, binding: Binding) -> BoundWrite:
         if self._timestamp and self._statements:
             binding = replace(binding, timestamp=timestamp_of(self._timestamp, binding))
         return _batch(self._kind, [(statement, binding) for statement in self._statements])
+
+
+def _required(statements: Sequence[Modification], schema: Schema) -> list[Access]:
+    """A condition reveals what is stored, so it takes SELECT too."""
+    needed = []
+    for table, conditional in dict.fromkeys((each.table, bool(each.conditions)) for each in statements):
+        resource = Resource.table(table.keyspace, table.name)
+        needed.append(Access("MODIFY", resource))
+        if conditional:
+            needed.append(Access("SELECT", resource))
+    return needed
 
 
 def batch_of(kind: BatchKind, parts: Sequence[tuple[Plan, Binding]]) -> BoundWrite:
