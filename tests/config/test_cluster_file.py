@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from ringlab.config.cluster_file import KEYS, load
+from ringlab.config.cluster_file import FILE_KEYS, load
 from ringlab.config.settings import SETTING_TYPES, parse_settings
 from ringlab.config.spec import ClusterSpec, SpecError
 from ringlab.model.settings import Settings
@@ -204,7 +204,7 @@ def table(heading):
 
 
 def test_the_reference_lists_every_key():
-    assert sorted(table("Keys")) == sorted(KEYS)
+    assert sorted(table("Keys")) == sorted(FILE_KEYS)
 
 
 def test_the_reference_lists_every_setting_with_its_default():

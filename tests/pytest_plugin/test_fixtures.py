@@ -333,3 +333,37 @@ def test_a_cluster_that_is_not_as_it_was_left_is_replaced(project):
         """,
     )
     project.pytest("-q").assert_outcomes(passed=5)
+
+
+def test_a_suite_shares_one_schema_and_its_rows(project):
+    project.write("pytest.ini", "[pytest]\nringlab_nodes = 1\nringlab_schema = schema.cql\n")
+    project.write("schema.cql", "CREATE TABLE t (k int PRIMARY KEY)")
+    project.write(
+        "test_app.py",
+        """
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def seeded(ringlab_suite_session):
+            ringlab_suite_session.execute("INSERT INTO t (k) VALUES (1)")
+            return ringlab_suite_session
+
+        def test_adds(seeded):
+            seeded.execute("INSERT INTO t (k) VALUES (2)")
+
+        def test_of_its_own(ringlab_session):
+            assert ringlab_session.execute("SELECT k FROM t").all() == []
+
+        def test_sees_both(seeded):
+            assert sorted(seeded.execute("SELECT k FROM t")) == [(1,), (2,)]
+
+        def test_fails(seeded):
+            assert False
+
+        @pytest.mark.ringlab(nodes=2)
+        def test_marked(seeded): ...
+        """,
+    )
+    result = project.pytest("-q")
+    result.assert_outcomes(passed=3, failed=1, errors=1)
+    result.stdout.fnmatch_lines(["*marker ringlab does not apply*", "*test_fails*", "*Serving clients*"])

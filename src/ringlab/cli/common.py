@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import typer
@@ -27,6 +27,13 @@ ClusterFileOption = Annotated[
 NodesOption = Annotated[
     int | None, typer.Option("--nodes", "-n", metavar="N", help="This many, in one rack.")
 ]
+CassandraYamlOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Take settings from a cassandra.yaml of 3.11 to 5.0.")
+]
+InitOption = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="A CQL script, or a folder of them, to run on the first start."),
+]
 HttpsOption = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Serve HTTPS, with what `ringlab certs` wrote there.")
 ]
@@ -44,6 +51,11 @@ def or_default(file: Path | None) -> Path | None:
     """Returns the file that was given, or else ./cluster.yaml if there is one."""
     default = Path("cluster.yaml")
     return file or (default if default.exists() else None)
+
+
+def given_keys(**keys: object) -> dict[str, Any]:
+    """Returns the keys of cluster.yaml for which an option was given."""
+    return {key: value for key, value in keys.items() if value is not None}
 
 
 def node_names() -> list[str]:

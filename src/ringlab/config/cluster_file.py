@@ -1,9 +1,11 @@
-"""Reads cluster.yaml, whose keys are the keywords of `ClusterSpec.build`."""
+"""Reads cluster.yaml, whose keys are the keywords of `ClusterSpec.build`, and `cassandra_yaml`."""
 
 from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ringlab.config.cassandra_yaml.translation import read_cassandra_yaml
 from ringlab.config.settings import SETTING_TYPES, TOP_LEVEL_NAMES, as_settings
 from ringlab.config.spec import KEYS, ClusterSpec
 from ringlab.config.values import KeyPath, SpecError, as_mapping, expected
@@ -11,6 +13,8 @@ from ringlab.config.yaml_file import YamlFile
 from ringlab.util.text import suggestion
 
 _LAYOUT_KEYS = ("nodes", "datacenters")
+CASSANDRA_YAML = "cassandra_yaml"
+FILE_KEYS = (*KEYS, CASSANDRA_YAML)
 
 
 def load(path: Path, /, **overrides: Any) -> ClusterSpec:
@@ -21,10 +25,7 @@ def load(path: Path, /, **overrides: Any) -> ClusterSpec:
         overrides["settings"] = as_settings(overrides["settings"])
     file = YamlFile(path)
     try:
-        keywords = _keywords(file.value)
-        if isinstance(certificates := keywords.get("tls"), str):
-            keywords["tls"] = path.parent / certificates
-        return ClusterSpec.build(**_merged(keywords, overrides))
+        return ClusterSpec.build(**with_cassandra_yaml(_merged(keys_in(file.value, path.parent), overrides)))
     except SpecError as error:
         if _is_overridden(error.key, overrides):
             raise
@@ -33,8 +34,26 @@ def load(path: Path, /, **overrides: Any) -> ClusterSpec:
 
 def spec_of(document: object) -> ClusterSpec:
     """Builds the description of a cluster that is written inside another file, such as an experiment."""
-    keywords: dict[str, Any] = _keywords(document)
-    return ClusterSpec.build(**keywords)
+    return ClusterSpec.build(**with_cassandra_yaml(_keywords(document)))
+
+
+def keys_in(document: object, folder: Path) -> dict[str, Any]:
+    """Returns the keys of a description. The paths in it start from the folder of its file."""
+    keywords = dict(_keywords(document))
+    for name in "tls", CASSANDRA_YAML:
+        if isinstance(path := keywords.get(name), str):
+            keywords[name] = str(folder / path)
+    return keywords
+
+
+def with_cassandra_yaml(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Replaces the key `cassandra_yaml` by what its file says, wherever the other keys say nothing."""
+    others = {name: value for name, value in keywords.items() if name != CASSANDRA_YAML}
+    if (path := keywords.get(CASSANDRA_YAML)) is None:
+        return others
+    if not isinstance(path, str | PathLike) or not str(path).isprintable():
+        raise expected("the path of a cassandra.yaml", path, (CASSANDRA_YAML,))
+    return read_cassandra_yaml(Path(path)).under(others)
 
 
 def _keywords(document: object) -> dict[str, object]:
@@ -51,8 +70,10 @@ def _refuse_unknown(names: Iterable[str]) -> None:
     for name in names:
         if name in SETTING_TYPES:
             raise SpecError("belongs under settings", (name,))
-        if name not in KEYS:
-            advice = f"use {TOP_LEVEL_NAMES[name]}" if name in TOP_LEVEL_NAMES else suggestion(name, KEYS)
+        if name not in FILE_KEYS:
+            advice = (
+                f"use {TOP_LEVEL_NAMES[name]}" if name in TOP_LEVEL_NAMES else suggestion(name, FILE_KEYS)
+            )
             raise SpecError(f"unknown key; {advice}", (name,))
 
 

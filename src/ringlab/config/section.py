@@ -56,7 +56,7 @@ def blamed_on(key: KeyPath) -> Iterator[None]:
     try:
         yield
     except SpecError as error:
-        raise SpecError(error.problem, (*key, *error.key)) from None
+        raise (error if error.location else SpecError(error.problem, (*key, *error.key))) from None
     except ValueError as error:
         raise SpecError(str(error), key) from None
 

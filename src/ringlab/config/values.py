@@ -28,6 +28,7 @@ class SpecError(ValueError):
     def __init__(self, problem: str, key: KeyPath = (), location: str = "") -> None:
         self.problem = problem
         self.key = key
+        self.location = location
         names = ".".join(_clipped(step) for step in key if isinstance(step, str))
         super().__init__(": ".join(part for part in (location, names, problem) if part))
 

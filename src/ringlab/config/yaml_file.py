@@ -50,6 +50,8 @@ class YamlFile:
 
     def locate(self, error: SpecError) -> SpecError:
         """Returns the same error with this file's name and the line of its key."""
+        if error.location:  # The mistake is in another file, which this one names.
+            return error
         key = error.key
         while key not in self._lines:  # A key inside an alias has no line, so use its parent's.
             key = key[:-1]

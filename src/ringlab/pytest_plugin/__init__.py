@@ -10,7 +10,7 @@ that asks for a cluster. A test marked `ringlab_explore` gets a new simulation f
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _BORROWED: pytest.StashKey[SharedCluster] = pytest.StashKey()
 _EXPLORED: pytest.StashKey[ExploredTest] = pytest.StashKey()
+_SUITE_CLUSTER = "ringlab_suite_cluster"
 _keyspace_numbers = count(1)
 
 
@@ -65,6 +66,15 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, None]:
     yield
 
 
+@pytest.hookimpl(specname="pytest_runtest_setup", tryfirst=True)
+def pytest_runtest_setup_of_suite(item: pytest.Item) -> None:
+    """A marker cannot change the suite's cluster, which other tests share."""
+    fixtures = getattr(item, "fixturenames", ())
+    if _SUITE_CLUSTER in fixtures and "ringlab_cluster" not in fixtures:
+        for name in filter(item.get_closest_marker, ("ringlab", "ringlab_explore")):
+            pytest.fail(f"ringlab: the marker {name} does not apply to {_SUITE_CLUSTER}", pytrace=False)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, Any, None]:
     """A fixture of wider scope outlives a run, so it must see the real world even if a run asks for it."""
@@ -76,10 +86,11 @@ def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, Any,
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    if report.failed and _BORROWED in item.stash:
+    cluster = item.stash.get(_BORROWED, None) or getattr(item, "funcargs", {}).get(_SUITE_CLUSTER)
+    if report.failed and cluster and cluster.folder.exists():
         from ringlab.pytest_plugin.report import sections
 
-        report.sections += sections(item.stash[_BORROWED])
+        report.sections += sections(cluster)
     if _EXPLORED in item.stash and report.when == "call" and report.failed:
         item.stash[_EXPLORED].add_sections(report)
     if _EXPLORED in item.stash and report.when == "teardown":
@@ -140,6 +151,46 @@ def ringlab_keyspace(
 def ringlab_session(ringlab_cluster: Cluster | Simulation, ringlab_keyspace: str) -> Any:
     """A cassandra-driver Session in ringlab_keyspace, which shares nothing with any other test's."""
     return ringlab_cluster.connect(ringlab_keyspace)
+
+
+# The suite's fixtures last for the whole run, on a cluster of their own. Nothing is undone between tests.
+
+
+@pytest.fixture(scope="session")
+def ringlab_suite_cluster(_ringlab_pool: Pool) -> Iterator[Cluster]:
+    """A running ringlab.Cluster that lasts for the whole run, with its data and its faults."""
+    from ringlab.pytest_plugin.refusals import plainly
+    from ringlab.pytest_plugin.shared import SharedCluster
+
+    with ExitStack() as stack:
+        with plainly("cannot provide the cluster"):
+            cluster = stack.enter_context(SharedCluster(_ringlab_pool.describe({})))
+        cluster.begin_test()
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def ringlab_suite_schema(pytestconfig: pytest.Config) -> Sources:
+    """What runs once in ringlab_suite_keyspace. Override it as you would ringlab_schema."""
+    files: list[Path] = pytestconfig.getini("ringlab_schema")
+    return files
+
+
+@pytest.fixture(scope="session")
+def ringlab_suite_keyspace(ringlab_suite_cluster: Cluster, ringlab_suite_schema: Sources) -> str:
+    """The name of the keyspace that holds ringlab_suite_schema, and that all tests share."""
+    from ringlab.pytest_plugin.refusals import plainly
+    from ringlab.pytest_plugin.schema import create_keyspace
+
+    with plainly("cannot apply the schema"):
+        create_keyspace(ringlab_suite_cluster, name := "suite", ringlab_suite_schema)
+    return name
+
+
+@pytest.fixture(scope="session")
+def ringlab_suite_session(ringlab_suite_cluster: Cluster, ringlab_suite_keyspace: str) -> Any:
+    """The cassandra-driver Session that all tests share, in ringlab_suite_keyspace."""
+    return ringlab_suite_cluster.connect(ringlab_suite_keyspace)
 
 
 def _describe(item: pytest.Item, pool: Pool) -> ClusterSpec:

@@ -1,5 +1,6 @@
 """Commands for nodes that run in containers or on other machines."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 from shlex import quote
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import ringlab
-from ringlab.cli.common import ClusterFileOption, NodesOption, for_example, or_default
+from ringlab.cli.common import ClusterFileOption, NodesOption, for_example, given_keys, or_default
 from ringlab.cluster.deploy import secret
 from ringlab.cluster.deploy.keeper_client import (
     KEEPER_PORT,
@@ -27,6 +28,7 @@ from ringlab.util.user_errors import ClusterError
 
 app = typer.Typer()
 PANEL = "Deployment"
+_LOOPBACK = "127.0.0.1"
 
 
 def _flag(name: str, metavar: str, help: str, *short: str, **more: Any) -> Any:
@@ -52,7 +54,9 @@ def node(
     seeds: Annotated[
         str | None, _flag("seeds", "HOST[:P],...", "Keepers to join through. The first founds the cluster.")
     ] = None,
-    address: Annotated[str, _flag("address", "IP", "Where drivers and commands reach it.")] = "127.0.0.1",
+    address: Annotated[
+        str | None, _flag("address", "IP", f"Where drivers and commands reach it: by default {_LOOPBACK}.")
+    ] = None,
     listen: Annotated[str | None, _flag("listen", "IP", "Where it listens, if not on --address.")] = None,
     internal_host: Annotated[
         str | None, _flag("internal-host", "HOST", "Where other nodes reach it, if not at --address.")
@@ -67,6 +71,12 @@ def node(
     metrics_port: Annotated[int | None, _port("metrics-port", "Serve Prometheus metrics there.")] = None,
     file: Annotated[
         Path | None, _flag("file", "FILE", "A cluster.yaml: its settings, and this node's place in it.", "-f")
+    ] = None,
+    cassandra_yaml: Annotated[
+        Path | None, _flag("cassandra-yaml", "FILE", "Take settings from a cassandra.yaml of 3.11 to 5.0.")
+    ] = None,
+    init: Annotated[
+        list[Path] | None, _flag("init", "PATH", "CQL scripts to run if this node founds the cluster.")
     ] = None,
     name: Annotated[str | None, _flag("name", "NAME", "n1, n2, ...: by default the next.")] = None,
     datacenter: Annotated[str | None, _flag("datacenter", "NAME", "By default the last node's.")] = None,
@@ -84,30 +94,48 @@ def node(
     password_file: Annotated[
         Path | None, _flag("password-file", "FILE", "Ask clients for this password, and not a random one.")
     ] = None,
+    no_password: Annotated[
+        bool,
+        typer.Option(
+            "--no-password",
+            help="Let in any client, even beyond loopback.",
+            envvar="RINGLAB_NODE_NO_PASSWORD",
+        ),
+    ] = False,
     tls: Certificates = None,
 ) -> None:
     """Run one node in the foreground, which founds a cluster or joins one through its seeds.
 
     Its data lives in .ringlab, or in $RINGLAB_DIR. Beyond loopback, it asks clients for a password.
+    Where no option says otherwise, it follows the CASSANDRA_* variables of the official image.
     """
     from ringlab.cluster.deploy import main
+    from ringlab.cluster.deploy.image_variables import read_image_variables
     from ringlab.cluster.deploy.options import NodeOptions
+    from ringlab.cluster.real.init_scripts import find_scripts
 
     folder = ClusterFolder.default()
-    spec = describe(file, {}) if file else None
+    image = read_image_variables(os.environ, with_addresses=address is None)
+    keys = image.keys | given_keys(cassandra_yaml=cassandra_yaml)
+    # Without a cluster.yaml, only the node itself is described, and it chooses its own tokens.
+    spec = describe(file, keys if file else keys | {"nodes": 1}) if file or keys else None
+    seeds, address = seeds or image.seeds, address or image.address or _LOOPBACK
     port = port or (spec.port if spec else None) or DEFAULT_PORT
     options = NodeOptions(
         secret_file=secret_file or folder.path / "secret",
         spec=spec,
+        is_placed=file is not None,
+        scripts=tuple(find_scripts(init or ())),
+        allows_all=no_password or image.allows_all,
         seeds=tuple(map(keeper_address, words_of(seeds))) if seeds else (),
         name=name,
-        datacenter=datacenter,
-        rack=rack,
+        datacenter=datacenter or (None if replaces else image.datacenter),
+        rack=rack or (None if replaces else image.rack),
         replaces=replaces,
         auto_bootstrap=not no_bootstrap,
         address=address,
-        listen=listen or address,
-        internal_host=internal_host or "",
+        listen=listen or image.listen or address,
+        internal_host=internal_host or image.internal_host or "",
         port=port,
         storage_port=storage_port or port + STORAGE_STEP,
         keeper_port=keeper_port or port + KEEPER_STEP,
@@ -144,7 +172,7 @@ def detach() -> None:
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("health", f"health n2:{KEEPER_PORT}"))
 def health(
-    keeper: Annotated[str, typer.Argument(metavar="HOST[:P]", help="The node's keeper.")] = "127.0.0.1",
+    keeper: Annotated[str, typer.Argument(metavar="HOST[:P]", help="The node's keeper.")] = _LOOPBACK,
     tls: Certificates = None,
 ) -> None:
     """Exit with 0 if the node of a `ringlab node` serves clients, and otherwise with 1."""
@@ -172,11 +200,16 @@ def compose(
 ) -> None:
     """Write Docker Compose files: a container and a volume for each node, published on loopback."""
     from ringlab.cluster.deploy.compose import write
+    from ringlab.config.cluster_file import keys_in, with_cassandra_yaml
     from ringlab.config.yaml_file import YamlFile
 
-    file, given = or_default(file), {} if nodes is None else {"nodes": nodes}
+    file, given = or_default(file), given_keys(nodes=nodes)
     spec = describe(file, given)
-    keys: Any = YamlFile(file).value if file else {"nodes": len(spec.members)}
+    keys = (
+        with_cassandra_yaml(keys_in(YamlFile(file).value, file.parent))
+        if file
+        else {"nodes": len(spec.members)}
+    )
     if given:
         keys = {key: value for key, value in keys.items() if key != "datacenters"} | given
     places = write(out, spec, keys, image, build)

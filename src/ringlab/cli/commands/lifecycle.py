@@ -2,18 +2,22 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import ringlab
 from ringlab.cli.common import (
     PASS_OPTIONS,
+    CassandraYamlOption,
     ClusterFileOption,
+    InitOption,
     JsonOption,
     NodesOption,
     for_example,
+    given_keys,
     node_names,
     or_default,
     print_json,
@@ -29,7 +33,8 @@ CLUSTER = "Cluster"
 
 
 @app.command(
-    rich_help_panel=CLUSTER, epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml", "up n1")
+    rich_help_panel=CLUSTER,
+    epilog=for_example("up", "up -n 6 --port 0", "up -f cluster.yaml", "up -n 1 --init schema.cql", "up n1"),
 )
 def up(
     names: Annotated[
@@ -41,25 +46,26 @@ def up(
     port: Annotated[
         int | None, typer.Option(metavar="P", help="For clients: 9042 by default; 0 picks a free one.")
     ] = None,
+    cassandra_yaml: CassandraYamlOption = None,
+    init: InitOption = None,
     json: JsonOption = False,
 ) -> None:
     """Start a cluster, and leave it running.
 
     Its state lives in .ringlab, or in $RINGLAB_DIR. With no cluster.yaml, it has three nodes.
     """
-    given: dict[str, Any] = {
-        key: value for key, value in {"nodes": nodes, "port": port}.items() if value is not None
-    }
+    given = given_keys(nodes=nodes, port=port, cassandra_yaml=cassandra_yaml)
     folder = ClusterFolder.default()
     if deployed := folder.exists() and folder.is_deployed():
-        if file or given:
+        if file or given or init:
             raise UsageError(f"`ringlab node` describes the cluster of {folder.path}; give `up` no options")
         cluster = ringlab.Cluster.attach()
         cluster.up(*names or ())
         manifest = cluster.manifest
     else:
         try:
-            ClusterLifecycle(or_default(file), folder.path, detached=True, keys=given).up(names or ())
+            lifecycle = ClusterLifecycle(or_default(file), folder.path, detached=True, keys=given)
+            _start(lifecycle, names or (), init or ())
         except KeyboardInterrupt:
             print("ringlab: interrupted; no node was left running", file=sys.stderr)
             raise
@@ -85,6 +91,25 @@ def up(
     if manifest.spec.authentication:
         print("Clients need the user name and password that `ringlab env` prints.")
     print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
+
+
+def _start(lifecycle: ClusterLifecycle, names: Sequence[str], init: Sequence[Path]) -> None:
+    """A new cluster whose scripts fail is discarded, so that the next `up` runs them again."""
+    if not init or lifecycle.folder.has_nodes():
+        lifecycle.up(names)
+        return
+    from ringlab.cluster.real.init_scripts import (  # The commands are slow to import.
+        find_scripts,
+        run_scripts,
+    )
+
+    scripts = find_scripts(init)
+    lifecycle.up(names)
+    try:
+        run_scripts(ringlab.Cluster.attach(), scripts)
+    except BaseException:
+        lifecycle.down(wipe=True)
+        raise
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("down", "down --wipe"))

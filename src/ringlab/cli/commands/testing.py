@@ -8,10 +8,21 @@ from typing import Annotated
 import typer
 
 from ringlab.cli.chaos import OptionalSeedCommand, narrated_chaos
-from ringlab.cli.common import ClusterFileOption, JsonOption, NodesOption, for_example, or_default, print_json
+from ringlab.cli.common import (
+    CassandraYamlOption,
+    ClusterFileOption,
+    InitOption,
+    JsonOption,
+    NodesOption,
+    for_example,
+    given_keys,
+    or_default,
+    print_json,
+)
 from ringlab.cli.run_child import run_command
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.environment import stand_in, variables
+from ringlab.cluster.real.init_scripts import find_scripts, run_scripts
 from ringlab.util.user_errors import UsageError
 
 app = typer.Typer()
@@ -33,6 +44,8 @@ def exec(
     command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="With its arguments.")],
     file: ClusterFileOption = None,
     nodes: NodesOption = None,
+    cassandra_yaml: CassandraYamlOption = None,
+    init: InitOption = None,
     chaos: Annotated[
         int | None,
         typer.Option(
@@ -50,7 +63,8 @@ def exec(
     """
     if faults and chaos is None:
         raise UsageError("--faults goes with --chaos")
-    spec = stand_in(or_default(file), {} if nodes is None else {"nodes": nodes})
+    spec = stand_in(or_default(file), given_keys(nodes=nodes, cassandra_yaml=cassandra_yaml))
+    scripts = find_scripts(init or ())
     if chaos is not None:
         from ringlab.lab.running.chaos import chaos_kinds  # The lab is slow to import.
 
@@ -58,12 +72,13 @@ def exec(
             raise UsageError("a seed is a whole number from 0 up")
         kinds = chaos_kinds(faults or (), len(spec.members))
     with Cluster(spec) as cluster:
+        run_scripts(cluster, scripts)
         meanwhile: AbstractContextManager[None] = nullcontext()
         if chaos is not None:
-            options = {"-f": file, "-n": nodes, "--chaos": chaos, "--faults": faults and ",".join(kinds)}
-            given = [
-                str(word) for name, value in options.items() if value is not None for word in (name, value)
-            ]
+            options = [("-f", file), ("-n", nodes), ("--cassandra-yaml", cassandra_yaml)]
+            options += [("--init", path) for path in init or ()]
+            given = [str(word) for name, value in options if value is not None for word in (name, value)]
+            given += ["--chaos", str(chaos), *(["--faults", ",".join(kinds)] if faults else [])]
             meanwhile = narrated_chaos(cluster, chaos, kinds, ["ringlab", "exec", *given, "--", *command])
         status = run_command(command, variables(cluster, os.environ), meanwhile)
     raise typer.Exit(status)

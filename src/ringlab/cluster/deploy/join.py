@@ -3,14 +3,17 @@
 import logging
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import reduce
+from pathlib import Path
 
 from msgspec import structs
 
 from ringlab.cluster.commands.topology import await_death, newcomer
 from ringlab.cluster.deploy.backend import DeploymentBackend
+from ringlab.cluster.deploy.deployment import Deployment
 from ringlab.cluster.deploy.keeper import Keeper
 from ringlab.cluster.deploy.keeper_client import SURVEY, SURVEY_TIMEOUT, Keepers, NoKeeper, manifest_in
 from ringlab.cluster.deploy.options import NodeOptions
@@ -18,6 +21,7 @@ from ringlab.cluster.deploy.state_merge import changed
 from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.folder.manifest import ClusterManifest, Kept
 from ringlab.cluster.processes.lifecycle import MAX_PROCESSES
+from ringlab.cluster.real.init_scripts import run_scripts
 from ringlab.config.spec import DEFAULT_DATACENTER, DEFAULT_RACK, ClusterSpec
 from ringlab.model.errors import RequestError
 from ringlab.model.topology.inventory import Inventory, JoinOptions
@@ -120,6 +124,18 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
     log.info("Founding a cluster as %s", name)
     keeper.keep(_as_kept(manifest, name, options, access))
     keeper.perform(ActRequest.START)
+    if options.scripts:
+        _initialize(folder, keeper, options.scripts)
+
+
+def _initialize(folder: ClusterFolder, keeper: Keeper, scripts: Sequence[Path]) -> None:
+    """A cluster whose scripts fail is discarded, so that the next start runs them again."""
+    try:
+        with closing(Deployment(DeploymentBackend.of(folder))) as cluster:
+            run_scripts(cluster, scripts)
+    except BaseException:
+        keeper.perform(ActRequest.DISCARD)
+        raise
 
 
 def _rejoin(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
@@ -133,7 +149,11 @@ def _rejoin(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access:
     if was := stored.inventory.by_name.get(name):
         member = was.member
         location = options.datacenter or member.datacenter, options.rack or member.rack
-        if options.endpoint(Member(options.name or name, *location, member.tokens)) != was:
+        now = options.endpoint(Member(options.name or name, *location, member.tokens))
+        if len(stored.inventory.endpoints) == 1 and now.member == member:
+            # A container may get another address at each start, and a node alone has no peer to mislead.
+            stored = structs.replace(stored, inventory=stored.inventory.with_endpoint(now))
+        elif now != was:
             raise ClusterError(
                 f"{folder.path} holds {name} of {member.datacenter}/{member.rack}, at {was.address} and "
                 f"{was.peer_host} on ports {was.port}, {was.storage_port} and {was.keeper_port}; "
@@ -177,7 +197,9 @@ def _as_kept(
     spec = replace(options.spec or shared.spec, tls=str(options.tls.folder) if options.tls else None)
     if options.password:
         spec = replace(spec, authentication=True)
-    manifest = structs.replace(shared, spec=spec, secret=access.secret, kept=Kept(name, options.listen))
+    manifest = structs.replace(
+        shared, spec=spec, secret=access.secret, kept=Kept(name, options.listen, options.allows_all)
+    )
     password = options.password or manifest.password or secrets.token_hex(16)
     if manifest.asks_for_password and password != manifest.password:
         return changed(manifest, password=password)
@@ -190,6 +212,8 @@ def _keep_newcomer(
     """Names and places the new node, and gives its keeper a manifest in which the others are its seeds."""
     if options.spec and options.spec.name != backend.spec.name:
         raise ClusterError(f"the seeds' cluster is named {backend.spec.name!r}, not {options.spec.name!r}")
+    if options.spec and not options.is_placed and options.spec.num_tokens != backend.spec.num_tokens:
+        raise ClusterError(f"the seeds' cluster has num_tokens {backend.spec.num_tokens}; give the same")
     dead = await_death(backend, options.replaces) if options.replaces else None
     inventory = backend.inventory
     options = options.applied_to(inventory)

@@ -57,6 +57,7 @@ def run(folder: ClusterFolder, options: NodeOptions) -> None:
             enter(folder, keeper, options, access)
             signals = _DeferredSignals()
             keeper.entered = True
+            log.info("Startup complete")  # Tools that start Cassandra's container wait for these words.
             _gossip(folder, keeper, access, signals)
             log.info("The node has left the cluster, and its data is deleted")
         finally:
@@ -134,7 +135,7 @@ def _serving(
         relay, serving = _LogRelay(folder, keeper), False
         while not ending.is_set():
             relay.print_news()
-            if serving != keeper.is_serving:
+            if serving != (keeper.entered and keeper.is_serving):
                 await health.set(serving := not serving)
             await asyncio.sleep(_WATCH_INTERVAL)
         relay.print_news()

@@ -38,6 +38,9 @@ class NodeOptions:
     password: str
     tls: Tls | None
     auto_bootstrap: bool = True
+    is_placed: bool = True  # The spec comes from a cluster.yaml, which gives nodes their places and tokens.
+    scripts: tuple[Path, ...] = ()
+    allows_all: bool = False
 
     def __post_init__(self) -> None:
         for flag, address in ("--address", self.address), ("--listen", self.listen):
@@ -58,6 +61,8 @@ class NodeOptions:
             raise UsageError(
                 f"port {self.port} leaves no room above it; give --storage-port and --keeper-port"
             )
+        if self.allows_all and (self.password or (self.spec and self.spec.authentication)):
+            raise UsageError("a node cannot both ask for a password and let in any client")
         if self.replaces and not self.auto_bootstrap:
             raise UsageError("a node that replaces another must bootstrap")
         if self.replaces and (self.datacenter or self.rack):
@@ -83,7 +88,7 @@ class NodeOptions:
 
     def described(self, name: str) -> Member | None:
         """Returns this node of cluster.yaml, unless the flags give it another datacenter or rack."""
-        for member in self.spec.members if self.spec else ():
+        for member in self.spec.members if self.spec and self.is_placed else ():
             location = self.datacenter or member.datacenter, self.rack or member.rack
             if Member(name, *location, member.tokens) == member:
                 return member

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ringlab.cluster.commands.faults.healing import HealCommand
 from ringlab.config.arguments import Checked, FilePath
-from ringlab.config.cluster_file import spec_of
+from ringlab.config.cluster_file import keys_in, spec_of, with_cassandra_yaml
 from ringlab.config.section import Section, blamed_on, duration, each, integer, one_of, text
 from ringlab.config.values import KeyPath, SpecError, as_mapping, as_name
 from ringlab.config.yaml_file import YamlFile
@@ -106,6 +106,9 @@ class Experiment(ExperimentSpec, Checked):
         document = YamlFile(Path(file))
         try:
             keys = as_mapping(document.value, (), "keys such as `faults`")
+            if keys.get("cluster") is not None:
+                with blamed_on(("cluster",)):
+                    keys["cluster"] = with_cassandra_yaml(keys_in(keys["cluster"], Path(file).parent))
             experiment = cls(**{"name": Path(file).stem[:128]} | keys)
         except SpecError as error:
             raise document.locate(error) from None

@@ -32,6 +32,7 @@ class Kept(msgspec.Struct, frozen=True):
 
     name: str
     listen: str
+    allows_all: bool = False  # The user has asked for no password, even beyond loopback.
 
 
 class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}):
@@ -83,7 +84,8 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
 
     @property
     def asks_for_password(self) -> bool:
-        return self.spec.authentication or bool(self.kept and not ip_address(self.kept.listen).is_loopback)
+        is_exposed = self.kept and not (self.kept.allows_all or ip_address(self.kept.listen).is_loopback)
+        return self.spec.authentication or bool(is_exposed)
 
 
 def decode_manifest(data: bytes) -> ClusterManifest:

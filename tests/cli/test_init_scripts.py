@@ -1,0 +1,26 @@
+from contextlib import closing
+
+from ringlab.cluster.real.init_scripts import find_scripts
+from tests.support.processes import Shell, keyspace
+
+
+def test_a_folder_gives_its_scripts_in_natural_order(tmp_path):
+    for name in "V10_c.cql", "v2_b.CQL", "V1_a.cql", "notes.txt":
+        (tmp_path / name).touch()
+    assert [path.name for path in find_scripts([tmp_path])] == ["V1_a.cql", "v2_b.CQL", "V10_c.cql"]
+
+
+def test_scripts_run_on_the_first_start_that_succeeds_and_never_again(tmp_path):
+    script = tmp_path / "schema.cql"
+    schema = f"{keyspace('shop', 1)};\r\nCREATE TABLE shop.hits (k text PRIMARY KEY, n counter);\r\n"
+    up = "up", "-n", "1", "--port", "0", "--init", "schema.cql"
+    with closing(Shell(tmp_path)) as ringlab:
+        assert "there is no script or folder schema.cql" in ringlab.refusal(2, *up)
+        script.write_text(schema + "SELECT * FROM shop.missing;")
+        assert "schema.cql:3:" in ringlab.refusal(1, *up)
+        assert not ringlab.state.exists()
+
+        script.write_text(schema + "UPDATE shop.hits SET n = n + 41 WHERE k = 'é';", encoding="utf-8-sig")
+        for command in up, ["down"], up:
+            ringlab(*command)
+        assert "é | 41" in ringlab("cqlsh", "-e", "SELECT * FROM shop.hits")
