@@ -67,13 +67,14 @@ class Inventory(Struct, frozen=True, dict=True):
     def readdress(self, view: Membership) -> Membership:
         """Gives each node of a stored view its present ports, since each `ringlab up` may choose others.
 
-        A deployed node never changes its addresses, and a seed's name may have passed to another machine.
+        A deployed node changes its addresses only while it is alone, and a seed's name may have passed to
+        another machine.
         """
         machines = self.by_name
         moved = {
             name: dataclasses.replace(entry, endpoint=now)
             for name, entry in view.entries.items()
-            if name in machines and not machines[name].keeper_port
+            if name in machines and (not machines[name].keeper_port or len(machines) == len(view.entries) == 1)
             if (now := machines[name].with_tokens(entry.endpoint.member.tokens)) != entry.endpoint
         }
         return Membership((view.entries | moved).values()) if moved else view
