@@ -276,6 +276,21 @@ def test_after_a_power_loss_connections_hang_and_new_ones_time_out(sim):
     assert sim.run(main) == pytest.approx(4, abs=0.1)
 
 
+def test_a_black_hole_hides_a_death_from_the_driver(sim):
+    def main():
+        session = sim.connect(node="n1")
+        hole = sim.partition("client", "n1", black_hole=True)
+        sim.kill("n1")
+        with pytest.raises(OperationTimedOut):
+            session.execute("SELECT key FROM system.local", timeout=1)
+        sim.heal(hole)
+        time.sleep(1)
+        with pytest.raises(NoHostAvailable):
+            session.execute("SELECT key FROM system.local", timeout=1)
+
+    sim.run(main)
+
+
 def test_a_request_outlasts_a_black_hole_on_the_clients_link(sim):
     def main():
         session = sim.connect(node="n1")

@@ -218,7 +218,8 @@ class Node:
     async def stop(self) -> None:
         """Tells the peers, which mark this node down at once, and syncs everything to the disk."""
         services = self.services
-        await services.gossiper.announce_shutdown()
+        if services.topology.own.status not in (Status.GOSSIP_ONLY, Status.JOINING):  # These go in silence.
+            await services.gossiper.announce_shutdown()
         try:
             self.hints.are_buffered = False
             await self.hints.sync()

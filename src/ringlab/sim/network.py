@@ -1,7 +1,7 @@
 """A network of queues, in which each message takes a seeded fraction of a millisecond."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from random import Random
 
@@ -21,6 +21,21 @@ class Network:
         self.random = Random(f"{seed}/network")
         self.receivers: dict[str, OnMessage] = {}  # The nodes that are running.
         self.powerless: set[str] = set()  # The nodes whose machines neither answer nor refuse.
+        # The nodes whose packets cannot reach the clients, each with the resets that wait to get through.
+        self.unheard: dict[str, list[Callable[[], object]]] = {}
+
+    def reset_client(self, node: str, reset: Callable[[], object]) -> None:
+        """Tells a client that the node has closed its connection, once no black hole is in the way."""
+        if node in self.unheard:
+            self.unheard[node].append(reset)
+        else:
+            reset()
+
+    def set_unheard(self, nodes: Iterable[str]) -> None:
+        before, self.unheard = self.unheard, {node: self.unheard.get(node, []) for node in nodes}
+        for node, resets in before.items():
+            for reset in () if node in self.unheard else resets:
+                reset()
 
     def arrival(self, last: float) -> float:
         """When a message that is sent now arrives. It cannot pass the `last` on its connection."""

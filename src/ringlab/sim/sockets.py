@@ -61,7 +61,7 @@ class SimulatedSocket(asyncio.Transport):
     def close(self) -> None:
         if not self.is_closing():
             del self._open_sockets[self]
-            self._to_client(self._client.on_close)
+            self._network.reset_client(self.node, partial(self._to_client, self._client.on_close))
             if self._protocol:
                 self._host.call_soon(partial(self._protocol.connection_lost, None))
 

@@ -3,6 +3,7 @@
 import pytest
 
 import ringlab
+from ringlab import ConnectionLost
 from ringlab.host.events import MessageDropped, MessageExpired, MessageReceived, MessageSent
 from ringlab.model.errors import WriteTimeout
 from ringlab.util.user_errors import UsageError
@@ -60,6 +61,20 @@ def test_a_node_that_ends_behind_a_black_hole_is_waited_for_like_one_that_runs()
     start = c.time
     c.add(datacenter="dc2", bootstrap=False)
     assert c.time - start > 1
+
+
+def test_clients_learn_of_a_death_behind_a_black_hole_only_when_it_heals():
+    c = cluster()
+    hole = c.partition("client", "n1", black_hole=True)
+    before = c.submit("SELECT key FROM system.local", node="n1")
+    c.kill("n1")
+    after = c.submit("SELECT key FROM system.local", node="n1")
+    c.later(3, lambda: c.heal(hole))
+    start = c.time
+    for pending in before, after:
+        with pytest.raises(ConnectionLost):
+            pending.result()
+        assert c.time - start >= 3
 
 
 def test_a_partition_of_whole_messages_still_loses_them():

@@ -189,6 +189,7 @@ def test_a_dead_joiner_holds_up_writes_until_it_is_forgotten():
     cluster = filled(1, nodes=1)
     cluster.add(write_survey=True)
     cluster.stop("n2")
+    cluster.sleep(40)  # A joining node stops in silence, and so must be convicted.
     with pytest.raises(errors.Unavailable):
         [cluster.execute(WRITE, (1, key)) for key in KEYS]
     cluster.sleep(302)
@@ -359,3 +360,10 @@ def test_only_a_normal_node_or_one_that_started_outside_the_ring_may_disable_gos
         cluster.decommission("n2", force=True)
     with pytest.raises(ClusterError, match="n2 is leaving, and only a normal node"):
         cluster.disable("gossip", "n2")
+
+
+def test_a_node_that_stops_before_it_has_joined_tells_nobody():
+    cluster = filled()
+    cluster.add(write_survey=True)
+    cluster.stop(joiner := cluster.nodes[-1])
+    assert [node.up for node in cluster.status(node="n1") if node.name == joiner] == [True]

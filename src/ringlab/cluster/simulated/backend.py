@@ -19,7 +19,7 @@ from ringlab.config import addresses
 from ringlab.config.arguments import require
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event, Listener, listener_to
-from ringlab.host.faults.kinds import Faults
+from ringlab.host.faults.kinds import CLIENT, Faults, StandingFault
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import ServerError
 from ringlab.model.settings import Overrides, Settings
@@ -266,6 +266,10 @@ class SimulatedBackend(Backend):
         self._faults = change(self._faults)
         for machine in self.machines.values():
             machine.apply(self._faults)
+        standing = [fault for fault in self._faults.active.values() if isinstance(fault, StandingFault)]
+        self.network.set_unheard(
+            node for node in self.machines if any(each.packets_lost(node, CLIENT) == 1 for each in standing)
+        )
         return self._faults
 
     def match_counts(self, node: str) -> dict[str, int]:

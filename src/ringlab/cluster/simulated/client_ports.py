@@ -44,6 +44,7 @@ class ClientPorts:
         self._network = network
         self._speaks_tls = bool(spec.tls)
         self._ports: dict[str, _Port] = {}  # By the node's name.
+        self._names: dict[tuple[str, int], str] = {}  # By address and port. Closed ports stay in it.
         self._numbers = count()
         self.latency_s = network.latency
         self.credentials = None
@@ -53,6 +54,7 @@ class ClientPorts:
     async def open(self, node: Node) -> None:
         name = node.services.host.name
         self._ports[name] = _Port(node, self.credentials)
+        self._names[self._ports[name].address] = name
         node.switches.on_binary = lambda _: self.hang_up([name])
         node.announce_serving()
 
@@ -62,11 +64,9 @@ class ClientPorts:
             self._ports.pop(name, None)
 
     def is_silent(self, address: str, port: int) -> bool:
-        """Whether the port is on a machine without power, which neither accepts nor refuses a connection."""
-        return any(
-            name in self._network.powerless and each.address == (address, port)
-            for name, each in self._ports.items()
-        )
+        """Whether a connection gets no answer: the machine has no power, or its refusal is lost."""
+        name, network = self._names.get((address, port)), self._network
+        return name in network.powerless or (name in network.unheard and name not in self._ports)
 
     def hang_up(self, nodes: list[str]) -> None:
         for name in nodes:

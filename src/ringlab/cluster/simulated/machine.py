@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from ringlab.host.events import Listener
@@ -86,8 +87,11 @@ class Machine(logging.Handler):
         if self.host.links.packets.is_active:
             self._orphans.append(self.host.links.packets)
         for outcome in list(self._calls):
-            if not (power_loss and outcome in self._client_calls):
-                self._end(outcome, ConnectionLost(f"{self._node_name} died before it answered"))
+            end = partial(self._end, outcome, ConnectionLost(f"{self._node_name} died before it answered"))
+            if outcome not in self._client_calls:
+                end()
+            elif not power_loss:
+                self._network.reset_client(self._node_name, end)
 
     def reset_connections(self) -> None:
         """Ends what a power loss left hanging, as a machine does once it has power again."""
@@ -104,14 +108,17 @@ class Machine(logging.Handler):
         """
         loop = self._network.loop
         outcome = loop.create_future()
-        if not (self.alive or (from_client and self._node_name in self._network.powerless)):
-            outcome.set_result(ConnectionLost(f"{self._node_name} is not running"))
-            return outcome
         self._calls[outcome] = None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
         if from_client:
             self._client_calls.add(outcome)
         if self.alive:
             self.host.call_later(self._network.latency, lambda: self.host.spawn(self._serve(outcome, work)))
+            return outcome
+        refuse = partial(self._end, outcome, ConnectionLost(f"{self._node_name} is not running"))
+        if not from_client:
+            refuse()
+        elif self._node_name not in self._network.powerless:
+            self._network.reset_client(self._node_name, refuse)
         return outcome
 
     def give_up(self, outcome: asyncio.Future[Any]) -> None:
