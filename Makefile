@@ -4,7 +4,7 @@ READY := .venv/.installed
 
 .PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench
 .PHONY: record record-placement differential scenarios-on-cassandra scenarios-on-processes
-.PHONY: drivers porcupine soak self-check swarm bookshop
+.PHONY: drivers programs porcupine soak self-check swarm bookshop
 
 install: $(READY)
 
@@ -75,6 +75,10 @@ scenarios-on-processes: $(READY)
 # Needs JDK 17, Maven, Go and Node.js.
 drivers: $(READY)
 	$(BIN)/pytest --timeout 600 -v tests/oracles/drivers/tours.py
+
+# Needs JDK 17, Maven, Node.js and a package index.
+programs: $(READY)
+	$(BIN)/pytest --timeout 900 -v tests/oracles/programs/show_*.py
 
 # Needs Linux, Go, JDK 17, Maven and 8 GB of memory. COMPARE='--side ringlab' needs no Java.
 bench: $(READY)

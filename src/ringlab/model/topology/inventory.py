@@ -74,7 +74,8 @@ class Inventory(Struct, frozen=True, dict=True):
         moved = {
             name: dataclasses.replace(entry, endpoint=now)
             for name, entry in view.entries.items()
-            if name in machines and (not machines[name].keeper_port or len(machines) == len(view.entries) == 1)
+            if name in machines
+            and (not machines[name].keeper_port or len(machines) == len(view.entries) == 1)
             if (now := machines[name].with_tokens(entry.endpoint.member.tokens)) != entry.endpoint
         }
         return Membership((view.entries | moved).values()) if moved else view
