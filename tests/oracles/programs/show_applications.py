@@ -31,11 +31,12 @@ def cluster():
 
 
 def test_spring_data(cluster):
+    contact = f"--spring.cassandra.contact-points=127.0.0.1:{cluster.port}"
     cluster.connect().execute(keyspace("shop", 1))
     assert lines_of(
         "spring",
         "mvn --quiet --batch-mode compile dependency:copy-dependencies",
-        f"java -cp build/classes:build/dependency/* shop.Shop --spring.cassandra.port={cluster.port}",
+        f"java -cp build/classes:build/dependency/* shop.Shop {contact}",
     ) == [
         "saved Fruit[name=plum, colour=blue, origin=Origin[country=Serbia, altitude=300], tags=[sweet], "
         "version=0]",
