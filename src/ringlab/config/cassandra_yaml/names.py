@@ -175,6 +175,7 @@ _RENAMED = {
     "compaction_large_partition_warning_threshold": "partition_size_warn_threshold",
     "compaction_tombstone_warning_threshold": "partition_tombstones_warn_threshold",
     "cross_node_timeout": "internode_timeout",
+    "encryption_options": "server_encryption_options",
     "keyspace_count_warn_threshold": "keyspaces_warn_threshold",
     "native_transport_max_concurrent_requests": "native_transport_max_request_data_in_flight",
     "native_transport_max_concurrent_requests_in_bytes_per_ip": (

@@ -10,6 +10,8 @@ from tests.oracles.scenarios.harness.driver import BACKGROUND
 from tests.oracles.scenarios.harness.on_cassandra.network import Network
 from tests.oracles.scenarios.harness.records import observed
 
+_FAILURE_DETECTOR = "org.apache.cassandra.net:type=FailureDetector"
+
 
 class Outages(Network):
     def kill(self, *targets, power_loss=False):
@@ -31,9 +33,25 @@ class Outages(Network):
 
     def stop(self, *targets):
         nodes = list(filter(self.is_running, self._named(*targets)))
+        self._await_gossiped_schema(nodes)
         list(BACKGROUND.map(lambda node: self.machines[node].end(signal.SIGTERM), nodes))
         pairs = [(a, b) for a in self._awake() for b in nodes if self._is_clear(a, b, "GOSSIP_SHUTDOWN")]
         self._wait_for(lambda: not any(b in self.sees_up(a) for a, b in pairs), "peers to hear of the stop")
+
+    def _await_gossiped_schema(self, nodes):
+        """A node that stops with an old schema in its peers' gossip keeps every new node from starting."""
+
+        def is_known(node, peer):
+            pairs = (node, peer), (peer, node)
+            if not all(b in self.sees_up(a) and self._is_clear(a, b, "GOSSIP_DIGEST_SYN") for a, b in pairs):
+                return True
+            machine = self.machines[node]
+            state = self.machines[peer].mbean("getEndpointState", machine.address, name=_FAILURE_DETECTOR)
+            return machine.mbean("SchemaVersion") in state
+
+        awake = self._awake()
+        pairs = [(node, peer) for node in nodes if node in awake for peer in awake if peer not in nodes]
+        self._wait_for(lambda: all(is_known(*pair) for pair in pairs), "gossip to carry the schema")
 
     def start(self, *targets):
         nodes = [node for node in self._named(*targets) if not self.is_running(node)]
