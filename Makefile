@@ -89,6 +89,7 @@ bench: $(READY)
 	$(BIN)/python -m bench.growth
 	$(BIN)/python -m bench.staleness
 	$(BIN)/python -m bench.placement
+	$(BIN)/python -m bench.vectors
 
 # Needs Go.
 porcupine: $(READY)

@@ -4,6 +4,7 @@ import sys
 import msgspec
 import pytest
 
+from ringlab.config.settings import parse_settings
 from ringlab.config.spec import ClusterSpec, SpecError
 from ringlab.model.settings import Settings
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy
@@ -107,3 +108,9 @@ def test_mistakes_in_python_values(keywords, message):
     with pytest.raises(SpecError) as caught:
         ClusterSpec.build(**keywords)
     assert str(caught.value).startswith(message)
+
+
+def test_user_defined_functions_cannot_be_turned_on():
+    assert parse_settings({"user_defined_functions_enabled": False}) == parse_settings({})
+    with pytest.raises(SpecError, match="does not support user-defined functions"):
+        parse_settings({"user_defined_functions_enabled": True})

@@ -91,10 +91,8 @@ def test_refusals(lab, statement, code, message):
     ("statement", "feature"),
     [
         ("CREATE TABLE u (k int PRIMARY KEY, v int MASKED WITH DEFAULT)", "masked columns"),
-        ("CREATE TABLE u (k int PRIMARY KEY) WITH COMPACT STORAGE", "COMPACT STORAGE"),
         (ALTER + "cdc = true", "cdc"),
         ("CREATE CUSTOM INDEX ON t (c) USING 'a.B'", "custom indexes"),
-        ("CREATE OR REPLACE FUNCTION f", "functions"),
         ("CREATE MATERIALIZED VIEW v", "materialized views"),
         ("ALTER ROLE r", "roles"),
     ],

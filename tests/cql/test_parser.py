@@ -68,7 +68,6 @@ def test_syntax_errors(database, statement, message):
     ("statement", "feature"),
     [
         ("GRANT ALL ON t TO a", "GRANT"),
-        ("SELECT * FROM t ORDER BY v ANN OF [1]", "ANN"),
         ("SELECT * FROM t WHERE expr(i, 'a')", "custom index expressions"),
     ],
 )

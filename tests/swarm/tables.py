@@ -26,6 +26,7 @@ class Table:
         self.name = f"{keyspace.name}.{table.name}"
         self.stem = f"{stem(keyspace.name)}.{stem(table.name)}"
         self.is_counter = table.is_counter
+        self.compact = table.compact
         self.indexes = table.indexes
         self.partition_key = [column.name for column in table.partition_key]
         self.clustering = [column.name for column in table.clustering]

@@ -15,6 +15,7 @@ from ringlab.config.levels import Level
 from ringlab.model.cells import MAX_TTL
 from ringlab.model.read_command import NO_LIMIT
 from ringlab.model.schema.tables import Table
+from ringlab.model.types.names import identifier
 from ringlab.util.user_errors import UsageError
 
 Octets = bytes | bytearray | str
@@ -73,9 +74,11 @@ class Family(Checked, ABC, Generic[Member]):
 
     path_columns: ClassVar[tuple[str, ...]]
 
-    def __init__(self, run: RunCql, table: str, consistency: str) -> None:
+    def __init__(self, run: RunCql, table: Table, consistency: str) -> None:
         self._run = run
-        self._table = table
+        self._table = table.cql_name
+        self._path = [identifier(column.name) for column in (*table.partition_key, *table.clustering)]
+        self._value = identifier(table.compact_value.name) if table.compact_value else "value"
         self.consistency = consistency  # The default for calls that give no level.
 
     @classmethod
@@ -85,10 +88,15 @@ class Family(Checked, ABC, Generic[Member]):
 
     @classmethod
     def fits(cls, table: Table) -> bool:
-        """Returns whether the table has the columns and the primary key of this kind of family."""
+        """Returns whether the table has the columns and the primary key of this kind of family.
+
+        The columns of a table with COMPACT STORAGE may have any names.
+        """
         key = tuple(column.name for column in (*table.partition_key, *table.clustering))
         blobs = {name for name, column in table.columns.items() if column.type.name == "blob"}
         plain = len(table.partition_key) == 1 and not any(column.descending for column in table.clustering)
+        if table.compact:
+            return plain and len(key) == len(cls.path_columns) and blobs == table.columns.keys()
         return key == cls.path_columns and plain and blobs >= {*key, "value"}
 
     def slice(
@@ -132,9 +140,8 @@ class Family(Checked, ABC, Generic[Member]):
             for column in batch:
                 stamp = timestamp if column.timestamp is None else column.timestamp
                 using, numbers = _using(TIMESTAMP=stamp, TTL=ttl if column.ttl is None else column.ttl)
-                updates.append(
-                    f"UPDATE {self._table}{using} SET value = ? WHERE {self._path_equals(len(prefix) + 1)}"
-                )
+                where = self._path_equals(len(prefix) + 1)
+                updates.append(f"UPDATE {self._table}{using} SET {self._value} = ? WHERE {where}")
                 values += [*numbers, octets(column.value), *prefix, octets(column.name)]
             self._run(
                 f"BEGIN UNLOGGED BATCH {'; '.join(updates)} APPLY BATCH", values, level or self.consistency
@@ -150,7 +157,7 @@ class Family(Checked, ABC, Generic[Member]):
 
     def _read(self, where: str, values: Sequence[object], level: str | None) -> list[tuple[Any, Column]]:
         """Returns each column that `where` selects, with the path of its row or super column."""
-        selection = f"{', '.join(self.path_columns)}, value, writetime(value), ttl(value)"
+        selection = f"{', '.join(self._path)}, {self._value}, writetime({self._value}), ttl({self._value})"
         rows = self._run(f"SELECT {selection} FROM {self._table}{where}", values, level or self.consistency)
         # A write in CQL can leave a row without a value. Such a row is not a column.
         return [(tuple(row[:-4]), Column(*row[-4:])) for row in rows if row[-3] is not None]
@@ -161,19 +168,19 @@ class Family(Checked, ABC, Generic[Member]):
     def _slice_clauses(self, key: Octets, bounds: _Slice, group: bool = False) -> tuple[str, list[object]]:
         """Returns the WHERE and later clauses that select a slice of a row, and their values."""
         start, finish, reverse = bounds
-        name = self.path_columns[1]
+        key_name, name, *_ = self._path
         ends = {">=": finish, "<=": start} if reverse else {">=": start, "<=": finish}
         given = {operator: octets(end) for operator, end in ends.items() if end is not None}
         if len(given) == 2 and given[">="] > given["<="]:
             raise UsageError("a slice's finish must not come before its start, in the direction of reading")
-        where = " WHERE key = ?" + "".join(f" AND {name} {operator} ?" for operator in given)
-        where += " AND value >= 0x"  # Rows without a value must not count towards the LIMIT.
+        where = f" WHERE {key_name} = ?" + "".join(f" AND {name} {operator} ?" for operator in given)
+        where += f" AND {self._value} >= 0x"  # Rows without a value must not count towards the LIMIT.
         where += f" GROUP BY {name}" if group else ""
         where += f" ORDER BY {name} DESC" if reverse else ""
         return where, [octets(key), *given.values()]
 
     def _path_equals(self, depth: int) -> str:
-        return " AND ".join(f"{name} = ?" for name in self.path_columns[:depth])
+        return " AND ".join(f"{name} = ?" for name in self._path[:depth])
 
 
 class ColumnFamily(Family[Column]):
@@ -264,7 +271,7 @@ class SuperColumnFamily(Family[SuperColumn]):
         if count != NO_LIMIT:
             where, values = self._slice_clauses(key, bounds, group=True)
             names = self._run(
-                f"SELECT super_name FROM {self._table}{where} LIMIT ? ALLOW FILTERING",
+                f"SELECT {self._path[1]} FROM {self._table}{where} LIMIT ? ALLOW FILTERING",
                 [*values, count],
                 level or self.consistency,
             )

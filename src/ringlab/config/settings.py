@@ -17,7 +17,7 @@ from ringlab.config.values import (
     as_number,
     as_quantity,
 )
-from ringlab.model.settings import Between, Names, Overrides, Settings
+from ringlab.model.settings import Between, Names, OnlyOff, Overrides, Settings
 from ringlab.util.text import suggestion
 
 SETTING_TYPES = get_type_hints(Settings, include_extras=True)
@@ -56,6 +56,10 @@ def parse_setting(name: str, value: object, key: KeyPath) -> Any:
     if get_origin(kind) is Literal:
         return as_choice(value, key, get_args(kind))
     kind, *notes = get_args(kind)
+    if isinstance(notes[0], OnlyOff):
+        if as_boolean(value, key):
+            raise SpecError(f"ringlab does not support {notes[0].feature}", key)
+        return False
     least, most = [note for note in notes if isinstance(note, Between)][-1]
     if "duration" in notes:
         return as_quantity(value, key, NANOSECONDS, least, most) / 10**9

@@ -16,6 +16,7 @@ from ringlab.model.cells import AFTER, ALL_ROWS, Cell, Elements, Partition, Row,
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import live_items, pairs_of, value_of
 from ringlab.model.schema.definitions import is_named_id
+from ringlab.model.schema.sasi import LIKE_TESTS
 from ringlab.model.schema.tables import ColumnMetadata, Index, Table
 from ringlab.model.types import CqlType, ListOf, MapOf, SetOf
 from ringlab.ring.ranges import TokenRange
@@ -23,7 +24,10 @@ from ringlab.ring.token import split_key
 
 NO_LIMIT = 2**31 - 1
 
-Operator = Literal["=", "<", "<=", ">", ">=", "IN", "CONTAINS", "CONTAINS KEY", "ENTRY"]
+Operator = Literal[
+    "=", "<", "<=", ">", ">=", "IN", "CONTAINS", "CONTAINS KEY", "ENTRY",
+    "LIKE '<term>'", "LIKE '<term>%'", "LIKE '%<term>'", "LIKE '%<term>%'",
+]  # fmt: skip
 
 
 class Filter(Struct, frozen=True, array_like=True):
@@ -55,6 +59,17 @@ class PathRange(Struct, frozen=True, array_like=True):
         return (self.first is None or self.first <= path) and (self.last is None or path <= self.last)
 
 
+class Nearest(Struct, frozen=True, array_like=True):
+    """The part of a read that asks for the rows whose vectors are most like a given one."""
+
+    column_id: str
+    vector: bytes
+    similarity: str  # COSINE, DOT_PRODUCT or EUCLIDEAN.
+    ranges: tuple[TokenRange, ...] = ()  # The parts of the read's range that this replica is to search.
+    # The score, key and position of the last row of an answer that grew too large. The search resumes there.
+    after: tuple[float, bytes, bytes] | None = None
+
+
 class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     """What a coordinator asks one replica to read from one table."""
 
@@ -73,6 +88,7 @@ class ReadCommand(Struct, frozen=True, array_like=True, gc=False):
     queried: tuple[str, ...] | None = None  # The cell names of the columns needed, or None for all.
     queried_paths: tuple[PathRange, ...] = ()  # Of a collection that is named here, only these are queried.
     is_wildcard: bool = False  # For `SELECT *` a replica returns even the columns that the coordinator lacks.
+    nearest: Nearest | None = None  # If it is set, the result has a fragment for each row, the best first.
 
 
 class Fragment(Struct, frozen=True, array_like=True, gc=False):
@@ -120,17 +136,21 @@ _ELEMENT_BYTES: dict[str, Callable[[KeyAndValue], object]] = {
 
 
 def index_for(table: Table, condition: Filter) -> Index | None:
-    """Returns an index that can answer the condition. As in Cassandra, a legacy index is preferred."""
-    target = _ELEMENT_TARGETS.get(condition.operator)
+    """Returns an index that can answer the condition. Cassandra prefers SASI, and then a legacy index."""
     able = (
         index
         for index in table.indexes
-        if index.column == condition.column
-        and (index.target == target if target else index.target in ("simple", "full"))
-        and (index.sai or condition.operator not in COMPARISONS)
-        and condition.operator != "IN"
+        if index.column == condition.column and _can_answer(index, condition.operator)
     )
-    return min(able, key=lambda index: index.sai, default=None)
+    return min(able, key=lambda index: (not index.sasi, index.sai), default=None)
+
+
+def _can_answer(index: Index, operator: str) -> bool:
+    if target := _ELEMENT_TARGETS.get(operator):
+        return index.target == target
+    if index.sasi:
+        return index.sasi.supports(operator)
+    return index.target in ("simple", "full") and (operator == "=" or (index.sai and operator in COMPARISONS))
 
 
 def comparable(type: CqlType, index: Index | None) -> Callable[[bytes], bytes]:
@@ -174,7 +194,7 @@ def _filter_test(table: Table, condition: Filter, now: int) -> RowTest:
 
 def _test_of_valid_values(table: Table, condition: Filter, now: int) -> RowTest:
     column, index = table.columns[condition.column], index_for(table, condition)
-    value_in = _value_reader(table, column, now)
+    value_in = value_reader(table, column, now)
     if target := _ELEMENT_TARGETS.get(condition.operator):
         type = column.type
         term = _ELEMENT_BYTES[target] if condition.by_bytes else element_term(type, target, index)
@@ -185,6 +205,10 @@ def _test_of_valid_values(table: Table, condition: Filter, now: int) -> RowTest:
                 for item in live_items(type, row.collections.get(column.cell_name), now)
             )
         return lambda key, row: sought in map(term, pairs_of(type, value_in(key, row) or b""))
+
+    if condition.operator in LIKE_TESTS or (index and index.sasi and index.sasi.is_text):
+        has_terms = _terms_test(index, condition)
+        return lambda key, row: (value := value_in(key, row)) is not None and has_terms(value)
 
     sort_key = bytes if condition.by_bytes else comparable(column.type, index)
     operands = [sort_key(value) for value in condition.values]
@@ -197,7 +221,20 @@ def _test_of_valid_values(table: Table, condition: Filter, now: int) -> RowTest:
     return lambda key, row: (value := value_in(key, row)) is not None and sort_key(value) in allowed
 
 
-def _value_reader(table: Table, column: ColumnMetadata, now: int) -> Callable[[bytes, Row], bytes | None]:
+def _terms_test(index: Index | None, condition: Filter) -> Callable[[bytes], bool]:
+    """Returns a test of whether a text has a match for each of the terms that a SASI index would seek."""
+    terms_of = index.sasi.terms if index and index.sasi else lambda value: [value]
+    matches, sought = LIKE_TESTS.get(condition.operator, bytes.__eq__), terms_of(condition.values[0])
+
+    def test(value: bytes) -> bool:
+        terms = terms_of(value)
+        return bool(sought) and all(any(matches(term, each) for term in terms) for each in sought)
+
+    return test
+
+
+def value_reader(table: Table, column: ColumnMetadata, now: int) -> Callable[[bytes, Row], bytes | None]:
+    """Returns a function that gives a column's live value, from a partition's key and a row."""
     position = column.position
     if column.kind == "partition_key":
         width = len(table.partition_key)

@@ -12,6 +12,12 @@ MIB = 1 << 20
 MAX_INT = 2**31 - 1
 
 
+class OnlyOff(NamedTuple):
+    """Marks the switch of a feature that ringlab lacks, and that Cassandra ships turned off."""
+
+    feature: str
+
+
 class Between(NamedTuple):
     """A setting's range, as a user would write it. A range on a field overrides the range of its type."""
 
@@ -118,6 +124,13 @@ class Settings:
     """The same `CREATE TABLE` on two nodes makes one table. With `false`, Cassandra's default, schema changes
     conflict, and the later wins.
     """
+
+    sasi_indexes_enabled: bool = False
+    """Allow new SASI indexes."""
+    drop_compact_storage_enabled: bool = False
+    """Allow `ALTER TABLE ... DROP COMPACT STORAGE`."""
+    user_defined_functions_enabled: Annotated[bool, OnlyOff("user-defined functions")] = False
+    """Only `false` is accepted, as such functions are written in Java."""
 
     tombstone_warn_threshold: Count = 1_000
     """Warn about a read that meets more tombstones than this."""

@@ -43,7 +43,8 @@ class Coordinator:
                 result = await self._writes.run(plan.bind(self._bind(options)), options)
             elif isinstance(plan, Select) and not plan.table.is_local:
                 requests = metrics.reads
-                read = self._select_serially if options.consistency in QUORUM_OF_SERIAL else self._select
+                is_serial = options.consistency in QUORUM_OF_SERIAL and not plan.nearness
+                read = self._select_serially if is_serial else self._select
                 result = await read(statement, plan, self._bind(options), options)
             else:
                 result = await self._run_other(statement, options)

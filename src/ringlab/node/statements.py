@@ -122,6 +122,7 @@ def _affects_statements(before: Table, after: Table) -> bool:
     """Whether Cassandra evicts a table's prepared statements after this change."""
     return (
         before.columns != after.columns
+        or before.compact != after.compact
         or before.indexes != after.indexes
         or before.options.default_time_to_live != after.options.default_time_to_live
         or before.options.gc_grace_seconds != after.options.gc_grace_seconds

@@ -2,7 +2,7 @@
 
 An entry is a *term*, followed by the decorated key and position of a row that held the term's value. So a
 term's entries are in ring order. A term is a hash of the value or, to answer ranges, the start of its sort
-key.
+key. A SASI index on text has an entry for the start of each term that its analyzer finds in the value.
 
 An entry only names a candidate, because the row may have changed since: the merged row is checked before it
 is returned. A stale entry is dropped when a flush or a compaction drops the cell that it came from.
@@ -19,6 +19,7 @@ from ringlab.model.cells import AFTER, TOMBSTONE, Cell, Partition, Row, Slice
 from ringlab.model.multi_cell import item_of, pairs_of
 from ringlab.model.read_command import COMPARISONS, Filter, RowTest, comparable, element_term, sought_element
 from ringlab.model.reconcile import clip, without_dropped
+from ringlab.model.schema.sasi import LIKE_CONTAINS, LIKE_PREFIX, LIKE_SUFFIX
 from ringlab.model.schema.tables import Index, Table
 from ringlab.model.types import ASCII, BLOB, TEXT, Scalar
 from ringlab.ring.token import split_key
@@ -48,7 +49,8 @@ class Indexer:
         self._of_element = None
         if index.target not in ("simple", "full"):
             self._of_element = element_term(column.type, index.target, index)
-        self._ordered = (
+        self._text_terms = index.sasi.terms if index.sasi and index.sasi.is_text else None
+        self._ordered = bool(index.sasi) or (
             index.sai and isinstance(column.type, Scalar) and column.type not in (ASCII, BLOB, TEXT)
         )
         self._unreadable = AFTER * (_ORDERED_SIZE if self._ordered else HASH_SIZE)
@@ -66,13 +68,16 @@ class Indexer:
         entries = []
         for row in partition.all_rows():
             try:
-                terms = [*map(self._term, self._values(partition.key, row))]
+                terms = [*dict.fromkeys(map(self._term, self._values(partition.key, row)))]
             except Exception:
                 terms = [self._unreadable]
             entries += [term + decorated_key + row.position for term in terms]
         return entries
 
     def can_find(self, condition: Filter) -> bool:
+        """Entries are sorted by how their terms start, so a suffix or a substring is found by a scan."""
+        if condition.operator in (LIKE_SUFFIX, LIKE_CONTAINS):
+            return False
         return self._ordered or condition.operator not in COMPARISONS
 
     def candidates(
@@ -81,7 +86,14 @@ class Indexer:
         """Yields each partition between the bounds that may match, with its candidate rows' positions."""
         exact = next((each for each in conditions if each.operator not in COMPARISONS), None)
         if exact is None:
-            found = self._in_range(sources, conditions, start, end)
+            found = self._in_range(sources, *self._range_of(conditions), start, end)
+        elif self._text_terms:
+            text = max(self._text_terms(exact.values[0]), key=len, default=b"")
+            if exact.operator == LIKE_PREFIX:
+                last = text[:_ORDERED_SIZE].ljust(_ORDERED_SIZE, AFTER)
+                found = self._in_range(sources, self._term(text), last, start, end)
+            else:
+                found = self._of_term(sources, self._term(text), start, end)
         else:
             of_element = self._of_element
             term = self._term(
@@ -99,10 +111,7 @@ class Indexer:
         runs = (source.index_entries(self._id, term + start, term + end) for source in sources)
         return (entry[len(term) :] for entry in heapq.merge(*runs))
 
-    def _in_range(
-        self, sources: Sequence[SortedTable], conditions: Sequence[Filter], start: bytes, end: bytes
-    ) -> Iterator[bytes]:
-        """Entries are sorted by term first, so all in the range must be read to put them in ring order."""
+    def _range_of(self, conditions: Sequence[Filter]) -> tuple[bytes, bytes]:
         low, high = bytes(_ORDERED_SIZE), AFTER * _ORDERED_SIZE
         for condition in conditions:
             term = self._term(self._of_value(condition.values[0]))
@@ -110,6 +119,12 @@ class Indexer:
                 low = max(low, term)
             else:
                 high = min(high, term)
+        return low, high
+
+    def _in_range(
+        self, sources: Sequence[SortedTable], low: bytes, high: bytes, start: bytes, end: bytes
+    ) -> Iterator[bytes]:
+        """Entries are sorted by term first, so all in the range must be read to put them in ring order."""
         rows = [
             row
             for source in sources
@@ -150,7 +165,7 @@ class Indexer:
             return ()
         if of_element:
             return dict.fromkeys(map(of_element, pairs_of(column.type, value)))
-        return (self._of_value(value),)
+        return self._text_terms(value) if self._text_terms else (self._of_value(value),)
 
     def _is_indexed(self, cell: Cell) -> bool:
         """Whether to index the cell. One from before its column was dropped may be of another type."""

@@ -58,6 +58,8 @@ class Memtable:
         self._buckets: defaultdict[int, list[bytes]] = defaultdict(list)  # By a token's first six bits.
         self._sorted_sizes: dict[int, int] = {}  # The size of each bucket when it was last sorted.
         self.indexes: dict[bytes, SortedList[bytes]] = {index.id: SortedList() for index in table.indexes}
+        # For each column that a vector search has loaded: the partitions written since, with their rows.
+        self.changed: dict[str, defaultdict[bytes, set[bytes]]] = {}
         self.heap_bytes = 0
         self.min_timestamp = NO_TIMESTAMP
         # Only `only_purge_repaired_tombstones` needs this. For other tables it is the safe value of zero.
@@ -93,6 +95,9 @@ class Memtable:
                 self._buckets[decorated_key[0] >> 2].append(decorated_key)
         if self._indexers:
             growth += self._index(decorated_key, update)
+        if self.changed:
+            for changed in self.changed.values():
+                changed[decorated_key].update(row.position for row in update.rows)
         for timestamp in update.all_timestamps():
             if timestamp < self.min_timestamp:
                 self.min_timestamp = timestamp

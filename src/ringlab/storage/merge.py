@@ -77,6 +77,10 @@ def decorate_key(key: bytes) -> bytes:
     return (token_of(key) - MIN_TOKEN).to_bytes(8) + key.replace(b"\0", b"\0\xff") + b"\0\0"
 
 
+def undecorate_key(decorated_key: bytes) -> bytes:
+    return decorated_key[8:-2].replace(b"\0\xff", b"\0")
+
+
 def token_at(decorated_key: bytes) -> int:
     return int.from_bytes(decorated_key[:8]) + MIN_TOKEN
 

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -33,6 +34,9 @@ from ringlab.storage.files.statistics import NEVER
 from ringlab.storage.memtable import Memtable
 from ringlab.storage.merge import SortedTable, decorate_key
 from ringlab.storage.sstable import UNKNOWN_STATISTICS, SSTable
+
+if TYPE_CHECKING:
+    from ringlab.storage.vectors.loading import LoadedVectors
 
 _ROWS_PER_TURN = 500  # A flush or a compaction lets other work run after this many rows.
 _DEFAULT_STATE = SSTableState()
@@ -74,6 +78,7 @@ class TableStore:
         self._memtable = Memtable(table)
         self._first_segment: int | None = None  # The oldest log segment with one of the memtable's writes.
         self.sources: list[SortedTable] = [self._memtable]  # All that a read must consult.
+        self.vectors: dict[tuple[SortedTable, str], LoadedVectors] = {}  # By source and column id.
         self._generation = 0  # The number in the name of the latest SSTable.
         self._epoch = 0  # A TRUNCATE or a DROP raises this, and jobs under way then give up.
         self.is_dropped = False
@@ -133,6 +138,8 @@ class TableStore:
     def alter(self, table: Table) -> None:
         if table.options.compaction != self.table.options.compaction:
             self.compaction = CompactionManager(table, self._settings, self.host.clock.now_us())
+        if (table.columns, table.indexes) != (self.table.columns, self.table.indexes):
+            self.vectors = {}
         self.table = table
         if not self._memtable.partition_count:
             self._memtable = Memtable(table)
@@ -337,6 +344,7 @@ class TableStore:
 
     def _list_sources(self) -> None:
         self.sources = [*self.memtables, *self.sstables]
+        self.vectors = {key: each for key, each in self.vectors.items() if key[0] in self.sources}
         for sstable in self.sstables:
             sstable.read_meter = sstable.read_meter or ReadMeter(self.host.clock.monotonic)
 

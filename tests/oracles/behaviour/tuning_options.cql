@@ -1,11 +1,12 @@
 -- The options that only tune Cassandra are checked as it checks them.
 CREATE TABLE t (k int PRIMARY KEY);
 -- @quiet
--- @error code
 ALTER TABLE t WITH memtable = 'trie';
 -- @quiet
--- @error code
 ALTER TABLE t WITH memtable = 'skiplist';
+SELECT memtable FROM system_schema.tables WHERE keyspace_name = 'ref_tuning_options';
+ALTER TABLE t WITH memtable = 'default';
+ALTER TABLE t WITH memtable = 'sharded';
 -- @quiet
 -- @error code
 ALTER TABLE t WITH memtable = '';

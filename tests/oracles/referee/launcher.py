@@ -39,6 +39,13 @@ RELEASE_SETTINGS = {
     "commitlog_sync": "periodic",
     "commitlog_sync_period": "10000ms",
     "disk_failure_policy": "stop",
+    "memtable": {
+        "configurations": {
+            "skiplist": {"class_name": "SkipListMemtable"},
+            "trie": {"class_name": "TrieMemtable"},
+            "default": {"inherits": "skiplist"},
+        }
+    },
     "num_tokens": 16,
     "partitioner": "org.apache.cassandra.dht.Murmur3Partitioner",
     "storage_compatibility_mode": "CASSANDRA_4",

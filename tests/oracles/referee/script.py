@@ -6,7 +6,7 @@ from pathlib import Path
 from cassandra import ConsistencyLevel
 
 # Both sides run the scripts with these settings, which turn on what Cassandra ships turned off.
-SETTINGS = {"auto_snapshot": False}
+SETTINGS = {"auto_snapshot": False, "sasi_indexes_enabled": True, "drop_compact_storage_enabled": True}
 FOLDER = Path(__file__).parent.parent / "behaviour"
 
 

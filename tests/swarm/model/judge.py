@@ -50,6 +50,19 @@ class Judge:
                 if (key, number) not in shown:
                     self._absent(key, number, query.filter)
 
+    def sees(self, column):
+        """Whether the column was the same one before and after the read."""
+        return column in self._columns
+
+    def nulls_elsewhere(self, query, column, rows):
+        """The rows are all those that have a value in the column."""
+        table = self._read.table
+        shown = {table.locate(list(row[: len(table.partition_key) + len(table.clustering)])) for row in rows}
+        for key in query.keys:
+            for row in table.rows:
+                if (key, row) not in shown:
+                    self._column(key, row, column, {})
+
     def count(self, query, count):
         """Of the rows of whole partitions. One with only static values counts as one row."""
         least = most = 0

@@ -3,7 +3,7 @@
 from random import Random
 
 from ringlab import ClientTimeout, errors
-from tests.swarm.features import option, step
+from tests.swarm.features import option, setting, step
 from tests.swarm.model.definitions import ColumnDrop, Create, Drop
 from tests.swarm.model.history import Truncation
 from tests.swarm.values import FIELDS, FROZEN_USER_TYPE, TYPES, USER_TYPE, stem
@@ -16,6 +16,7 @@ CLUSTERING = option("clustering columns")
 DESCENDING = option("descending order")
 STATIC_COLUMNS = option("static columns")
 COUNTERS = option("counter tables")
+COMPACT_STORAGE = option("COMPACT STORAGE")
 INDEX_OPTIONS = option("index options")
 _EAGER_EXPIRY = {"expired_sstable_check_frequency_seconds": 1}
 _EAGER_TOMBSTONE_COMPACTIONS = {"tombstone_compaction_interval": 0, "unchecked_tombstone_compaction": "true"}
@@ -159,6 +160,8 @@ def create_table(step):
     clustering = ["c", "d"][: step.choose((1, 2))] if step.maybe(CLUSTERING, 0.8) else []
     others = ["v0", "v1", "v2"] + ["s0"] * bool(clustering and step.maybe(STATIC_COLUMNS, 0.6))
     is_counter = step.maybe(COUNTERS)
+    is_compact = bool(clustering) and step.maybe(COMPACT_STORAGE, 0.2)
+    others = others[:1] if is_compact else others
     ordered = [each for each in TYPES if TYPES[each].ordered]
     columns = [
         *["k text", "j int"][: len(partition_key)],
@@ -166,7 +169,7 @@ def create_table(step):
         *(_definition(each, "counter" if is_counter else _column_type(step, keyspace)) for each in others),
     ]
     primary_key = ", ".join([f"({', '.join(partition_key)})", *clustering])
-    options = [_table_option(step, is_counter)]
+    options = [_table_option(step, is_counter), *["COMPACT STORAGE"] * is_compact]
     if clustering and step.maybe(DESCENDING, 0.5):
         options.append("CLUSTERING ORDER BY (c DESC)")
     name = f"{keyspace.name}.{name}"
@@ -189,6 +192,18 @@ def drop_table(step):
 def alter_options(step):
     node, table = _table(step)
     step.send(node, f"ALTER TABLE {table.name} WITH {_table_option(step, table.is_counter)}")
+
+
+@setting
+def compact_storage_may_be_dropped(random):
+    return {"settings": {"drop_compact_storage_enabled": True}}
+
+
+@step("ddl")
+def drop_compact_storage(step):
+    node, view = step.coordinator()
+    table = step.choose(each for each in view.tables.values() if each.compact)
+    step.send(node, f"ALTER TABLE {table.name} DROP COMPACT STORAGE")
 
 
 @step("ddl", weight=2)

@@ -18,7 +18,7 @@ def _table(step):
     return node, step.choose(view.tables.values())
 
 
-def _send(step, node, table, cql, values, check, level=None):
+def send_read(step, node, table, cql, values, check, level=None):
     model, level = step.model, level or step.level()
     read = Read(table, node, level, step.cluster.time, model.clock)
 
@@ -32,7 +32,7 @@ def _send(step, node, table, cql, values, check, level=None):
     step.send(node, cql, values, then, consistency=level, **options)
 
 
-def _select(step, node, table, query, clauses="", values=(), level=None, filtering=""):
+def select(step, node, table, query, clauses="", values=(), level=None, filtering=""):
     selected, limit = "*", None
     if table.columns and step.maybe(SOME_COLUMNS, 0.2):
         selected = ", ".join([*table.partition_key, *table.clustering, *step.some(list(table.columns))])
@@ -43,7 +43,7 @@ def _select(step, node, table, query, clauses="", values=(), level=None, filteri
     def check(judge, rows):
         judge.rows(replace(query, partial=True) if len(rows) == limit else query, rows)
 
-    _send(
+    send_read(
         step, node, table, f"SELECT {selected} FROM {table.name} {clauses}{filtering}", values, check, level
     )
 
@@ -51,12 +51,12 @@ def _select(step, node, table, query, clauses="", values=(), level=None, filteri
 def _partition(step, suffix=lambda table: "", level=None):
     node, table = _table(step)
     where, values = table.where(key := step.choose(KEYS))
-    _select(step, node, table, Query([key]), f"WHERE {where}{suffix(table)}", values, level)
+    select(step, node, table, Query([key]), f"WHERE {where}{suffix(table)}", values, level)
 
 
 @step("read", weight=2, always=True)
 def scan(step):
-    _select(step, *_table(step), Query())
+    select(step, *_table(step), Query())
 
 
 @step("read")
@@ -81,7 +81,7 @@ def read_row(step):
     node, table = _table(step)
     key, row = step.choose(KEYS), step.choose(table.rows)
     where, values = table.where(key, row)
-    _select(step, node, table, Query([key], [row]), f"WHERE {where}", values)
+    select(step, node, table, Query([key], [row]), f"WHERE {where}", values)
 
 
 @step("read")
@@ -89,7 +89,7 @@ def read_slice(step):
     node, table = _table(step)
     where, values = table.where(key := step.choose(KEYS))
     relation, bounds, rows = some_rows(step, table)
-    _select(step, node, table, Query([key], rows), f"WHERE {where} AND {relation}", values + bounds)
+    select(step, node, table, Query([key], rows), f"WHERE {where} AND {relation}", values + bounds)
 
 
 @step("read")
@@ -99,12 +99,12 @@ def read_several_partitions(step):
     where = " AND ".join(f"{name} IN ?" for name in table.partition_key)
     values = [list(each) for each in zip(*map(table.key_values, keys), strict=True)]
     order = f" ORDER BY {table.clustering[0]} DESC" if table.clustering and step.random.random() < 0.3 else ""
-    _select(step, node, table, Query(keys), f"WHERE {where}{order}", values)
+    select(step, node, table, Query(keys), f"WHERE {where}{order}", values)
 
 
 @step("read", weight=0.5)
 def per_partition_limit(step):
-    _select(step, *_table(step), Query(partial=True), "PER PARTITION LIMIT 1")
+    select(step, *_table(step), Query(partial=True), "PER PARTITION LIMIT 1")
 
 
 @step("read", weight=1.5)
@@ -112,13 +112,13 @@ def group_by(step):
     node, table = _table(step)
     clustering = table.clustering[: step.choose((0, 2))]
     query = Query(partial=clustering != table.clustering)
-    _select(step, node, table, query, f"GROUP BY {', '.join(table.partition_key + clustering)}")
+    select(step, node, table, query, f"GROUP BY {', '.join(table.partition_key + clustering)}")
 
 
 @step("read")
 def count(step):
     node, table = _table(step)
-    _send(
+    send_read(
         step,
         node,
         table,
@@ -149,4 +149,4 @@ def read_by_value(step):
         }.get(column.type.shape, ())
     )
     query = Query(rows=table.rows, filter=Filter(column, effect.element, effect.value))
-    _select(step, node, table, query, f"WHERE {column.name}{relation}", values, filtering=" ALLOW FILTERING")
+    select(step, node, table, query, f"WHERE {column.name}{relation}", values, filtering=" ALLOW FILTERING")

@@ -98,7 +98,8 @@ def _insert(step, write, row, condition=""):
         return _increment(step, write, row)
     columns = [each for each in table.columns.values() if step.random.random() < 0.8]
     values = [*table.where(write.key, row)[1], *(_assign(step, write, row, each) for each in columns)]
-    write.effects.append(Effect((row,), ROW_MARKER, None, True))
+    if not table.compact:
+        write.effects.append(Effect((row,), ROW_MARKER, None, True))
     names = ", ".join([*table.partition_key, *table.clustering, *(each.name for each in columns)])
     using, options = _using(step, write)
     markers = ", ".join("?" * len(values))
@@ -153,7 +154,10 @@ def _delete_column(step, write, row):
 
 
 def _delete_row(step, write, row):
-    write.effects.append(Effect((row,)))
+    if write.table.compact:
+        _clear(write, row, step.choose(write.table.columns.values()))
+    else:
+        write.effects.append(Effect((row,)))
     return _delete(step, write, "", *write.table.where(write.key, row))
 
 
@@ -222,8 +226,9 @@ def _send(step, node, writes, cql, values, transaction=False, check=None, **opti
 
 def _means_the_same(write, view):
     before, after = write.table, view.tables.get(write.table.name)
-    if not after or (after.id, after.options.default_time_to_live) != (
+    if not after or (after.id, after.compact, after.options.default_time_to_live) != (
         before.id,
+        before.compact,
         before.options.default_time_to_live,
     ):
         return False

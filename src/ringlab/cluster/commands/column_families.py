@@ -41,6 +41,6 @@ def open_family(
         raise UsageError(error.message) from None
     for kind in kinds:
         if kind.fits(existing):
-            return kind(run, quoted, consistency)
+            return kind(run, existing, consistency)
     actual = next((words for kind, words in _KINDS.items() if kind.fits(existing)), "an ordinary table")
     raise UsageError(f"{name} is {actual}, not {_KINDS[kinds[0]]}")

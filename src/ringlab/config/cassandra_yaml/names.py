@@ -69,11 +69,8 @@ FIXED: dict[str, tuple[str, ...]] = {
     "authenticator": ("AllowAllAuthenticator",),
     "authorizer": ("AllowAllAuthorizer",),
     "role_manager": ("CassandraRoleManager",),
-    "drop_compact_storage_enabled": ("false",),
     "dynamic_data_masking_enabled": ("false",),
     "materialized_views_enabled": ("false",),
-    "sasi_indexes_enabled": ("false",),
-    "user_defined_functions_enabled": ("false",),
 }
 
 # These concern addresses, folders, the JVM, tuning or monitoring, so they change no answer.

@@ -7,8 +7,8 @@ Unlike Cassandra, options that only tune performance have no effect. They are ch
 a client that sets one is warned. Whatever else ringlab lacks is refused by name.
 
 `plan` has the base class of the statements, which are in `keyspaces`, `tables`, `alter_table`, `indexes`,
-`user_types` and `absent`. `properties` parses a WITH clause, and `replication`, `table_options` and `sai`
-check what it says.
+`user_types` and `absent`. `properties` parses a WITH clause, and `replication`, `table_options`, `sai` and
+`sasi` check what it says.
 """
 
 from collections.abc import Callable
@@ -43,7 +43,6 @@ _STATEMENTS: dict[tuple[str, ...], Callable[[Parser, str | None], SchemaPlan]] =
 _SYNONYMS = {"SCHEMA": "KEYSPACE", "COLUMNFAMILY": "TABLE"}
 _UNSUPPORTED = {
     "MATERIALIZED": "materialized views",
-    "FUNCTION": "user-defined functions",
     "AGGREGATE": "user-defined aggregates",
     "TRIGGER": "triggers",
     "ROLE": "roles",
@@ -58,6 +57,8 @@ def parse_ddl(parser: Parser, keyspace: str | None) -> SchemaPlan:
     noun = parser.peek(3 if parser.at("CREATE", "OR", "REPLACE") else 1).key
     if noun in _UNSUPPORTED and (verb, noun) not in _STATEMENTS:
         raise Unsupported(_UNSUPPORTED[noun])
+    if verb == "CREATE" and noun == "FUNCTION":
+        return absent.parse_create_function(parser, keyspace)
     noun = parser.peek(1).key
     parse = _STATEMENTS.get((verb, _SYNONYMS.get(noun, noun)))
     if parse is None:

@@ -1,6 +1,6 @@
-"""Dropping or altering a view, a function, an aggregate or a trigger.
+"""Dropping or altering a view, a function, an aggregate or a trigger, and creating a function.
 
-ringlab can create none of these, so each statement gets Cassandra's answer for one that does not exist.
+ringlab can create none of these, so each gets the answer of a Cassandra that has none and allows none.
 """
 
 from dataclasses import dataclass
@@ -73,3 +73,40 @@ def parse_drop_function(kind: str, parser: Parser, current: str | None) -> Schem
         signature = f"({', '.join(map(str, types))})"
     keyspace = keyspace_of(name, current)
     return _Absent(keyspace, f"{kind} '{keyspace}.{name.name}{signature}'", if_exists, tuple(types))
+
+
+@dataclass(eq=False)
+class _CreateFunction(SchemaPlan):
+    has_both_directives: bool
+
+    def required(self, schema: Schema) -> list[Access] | None:
+        return []
+
+    def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
+        if self.has_both_directives:
+            raise InvalidRequest("Cannot use both 'OR REPLACE' and 'IF NOT EXISTS' directives")
+        raise InvalidRequest(
+            "User-defined functions are disabled in cassandra.yaml - "
+            "set user_defined_functions_enabled=true to enable"
+        )
+
+
+def parse_create_function(parser: Parser, current: str | None) -> SchemaPlan:
+    """Parses the whole statement. Its plan gives the answer of a Cassandra that has functions turned off."""
+    parser.expect("CREATE")
+    or_replace = parser.accept("OR", "REPLACE")
+    parser.expect("FUNCTION")
+    if_not_exists, name = condition(parser, "NOT", "EXISTS"), parser.qualified_name()
+    parser.expect("(")
+    if not parser.at(")"):
+        parser.separated(lambda: (parser.identifier(), parse_type(parser)))
+    parser.expect(")")
+    if not parser.accept("CALLED"):
+        parser.expect("RETURNS", "NULL")
+    parser.expect("ON", "NULL", "INPUT", "RETURNS")
+    parse_type(parser)
+    parser.expect("LANGUAGE")
+    parser.identifier()
+    parser.expect("AS")
+    parser.string()
+    return _CreateFunction(keyspace_of(name, current), or_replace and if_not_exists)

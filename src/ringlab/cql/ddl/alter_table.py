@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import TypeVar
 
+from ringlab.cql.ddl.compact_storage import DropCompactStorage
 from ringlab.cql.ddl.plan import (
     PlannedChange,
     SchemaPlan,
@@ -82,6 +83,8 @@ class AddColumns(_AlterColumns):
                 if self.if_not_exists:
                     continue
                 raise InvalidRequest(f"Column with name '{name}' already exists")
+            if table.compact:
+                raise InvalidRequest("Cannot add new column to a COMPACT STORAGE table")
             if static and not table.clustering:
                 raise InvalidRequest(NEEDS_CLUSTERING)
             if has_nested_cells(column.type):
@@ -163,6 +166,8 @@ class DropColumns(_AlterColumns):
                 raise InvalidRequest(f"Column {name} was not found in table '{table.cql_name}'")
             if column.kind in ("partition_key", "clustering"):
                 raise InvalidRequest(f"Cannot drop PRIMARY KEY column {name}")
+            if column is table.compact_value:
+                raise InvalidRequest(f"Cannot drop the value column {name} of a COMPACT STORAGE table")
             if isinstance(column.type, UserType) and column.type.multi_cell:
                 raise InvalidRequest(f"Cannot drop non-frozen column {name} of user type {column.type.name}")
             _check_not_indexed(table, name, "Cannot drop")
@@ -222,8 +227,8 @@ def parse(parser: Parser, current: str | None) -> SchemaPlan:
 
 
 def _parse_action(parser: Parser, subject: tuple[str, str, bool]) -> SchemaPlan:
-    if parser.at("DROP", "COMPACT", "STORAGE"):
-        raise Unsupported("COMPACT STORAGE")
+    if parser.accept("DROP", "COMPACT", "STORAGE"):
+        return DropCompactStorage(*subject)
     if parser.accept("WITH"):
         return AlterOptions(*subject, Properties.parse_all(parser))
     if parser.accept("ADD"):

@@ -1,11 +1,11 @@
-"""CREATE and DROP INDEX, for legacy secondary indexes and storage-attached ones."""
+"""CREATE and DROP INDEX, for legacy, storage-attached and SASI indexes."""
 
 import re
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Final, NamedTuple
 
-from ringlab.cql.ddl import sai
+from ringlab.cql.ddl import sai, sasi
 from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition, is_plain_name, keyspace_of, repeated
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.expressions.inference import column_of
@@ -16,7 +16,9 @@ from ringlab.model.schema.build import indexed_column_id
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import IndexDefinition
 from ringlab.model.schema.permissions import Access, Resource
-from ringlab.model.schema.tables import Index, IndexTarget, Keyspace, Schema, Table
+from ringlab.model.schema.sasi import SASI_CLASS
+from ringlab.model.schema.tables import IndexTarget, Keyspace, Schema, Table, index_on
+from ringlab.model.settings import Settings
 from ringlab.model.types import Collection, CqlType, MapOf, TupleOf, UserType
 from ringlab.model.types.names import identifier
 from ringlab.ring.ring import Ring
@@ -51,6 +53,10 @@ class CreateIndex(SchemaPlan):
     def required(self, schema: Schema) -> list[Access] | None:
         return [Access("ALTER", Resource.table(self.keyspace, self.table))]
 
+    def check_against(self, settings: Settings) -> None:
+        if self.class_name == SASI_CLASS:
+            sasi.check_enabled(settings)
+
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         options = self._options()
         keyspace = self._existing_keyspace(catalog)
@@ -71,14 +77,18 @@ class CreateIndex(SchemaPlan):
         id = catalog.new_id(
             IndexDefinition.kind, table.catalog_id, name, (column_id, part, class_name, options)
         )
-        index = Index(name, id, column, part, self.class_name is not None, options, class_name)
+        index = index_on(table.columns[column], name, id, part, class_name, options)
         if same := next((each for each in table.indexes if replace(each, name=name, id=id) == index), None):
             if self.if_not_exists:
                 return [], Result()
             raise InvalidRequest(f"Index {name} is a duplicate of existing index {same.name}")
         if not is_plain_name(name):
             raise ConfigurationError(f"Illegal index name {name}")
-        warnings = sai.check(index, table) if index.sai else []
+        warnings = sai.vector_warnings(table, index)
+        if index.sai:
+            sai.check(index, table)
+        if index.sasi:
+            warnings += sasi.check(index, index.sasi, table)
         definition = IndexDefinition(id, column, part, class_name, options, column_id)
         entries = catalog.entries_to_create(table.catalog_id, name, definition, timestamp)
         return entries, SchemaChange("UPDATED", keyspace.name, table.name, warnings=warnings)
@@ -112,7 +122,9 @@ class CreateIndex(SchemaPlan):
                 part = "values"
             _check_target(table, name, part)
             targets.append(IndexedColumn(name, part))
-        if self.class_name is not None:
+        if self.class_name == SASI_CLASS:
+            sasi.check_columns([target.column for target in targets])
+        elif self.class_name is not None:
             sai.check_class(self.class_name, [target.column for target in targets])
         return targets[0]
 
@@ -121,6 +133,14 @@ def _check_target(table: Table, name: str, part: IndexTarget) -> None:
     type = table.columns[name].type
     if type.has_duration:
         raise InvalidRequest(f"Secondary indexes are not supported on {_durations(type)}")
+    if table.compact and table.columns[name].position >= 0:
+        raise InvalidRequest(
+            "Secondary indexes are not supported on PRIMARY KEY columns in COMPACT STORAGE tables"
+        )
+    if table.columns[name] is table.compact_value:
+        raise InvalidRequest(
+            "Secondary indexes are not supported on compact value column of COMPACT STORAGE tables"
+        )
     if table.partition_key == (table.columns[name],):
         raise InvalidRequest(f"Cannot create secondary index on the only partition key column {name}")
     frozen_collection = isinstance(type, Collection) and not type.multi_cell

@@ -1,4 +1,4 @@
-"""Checks the definition of a storage-attached index (SAI), the only custom index that ringlab has."""
+"""Checks the definition of a storage-attached index (SAI)."""
 
 from typing import Final
 
@@ -11,6 +11,16 @@ from ringlab.model.types.base import MARSHAL
 
 _CLASS: Final = "org.apache.cassandra.index.sai.StorageAttachedIndex"
 _MAX_COLUMN_NAME: Final = 48
+_VECTOR_WARNING: Final = """\
+SAI ANN indexes on vector columns are experimental and are not recommended for production use.
+They don't yet support SELECT queries with:
+ * Consistency level higher than ONE/LOCAL_ONE.
+ * Paging.
+ * No LIMIT clauses.
+ * PER PARTITION LIMIT clauses.
+ * GROUP BY clauses.
+ * Aggregation functions.
+ * Filters on columns without a SAI index."""
 
 _TEXT_OPTIONS: Final = ("case_sensitive", "normalize", "ascii")
 _VECTOR_OPTIONS: Final = {  # Each option's allowed values. Cassandra allows none for the first two.
@@ -33,7 +43,7 @@ def check_column_name(name: str) -> None:
 def check_class(name: str, columns: list[str]) -> None:
     if name.lower() not in ("sai", "storageattachedindex") and name != _CLASS:
         if "." in name:
-            raise Unsupported("custom indexes other than storage-attached ones")
+            raise Unsupported("custom indexes other than storage-attached ones and SASI")
         raise ConfigurationError(f"Unable to find custom indexer class '{name}'")
     if not columns:
         raise ConfigurationError("Failed to validate custom indexer options: no target column")
@@ -43,8 +53,14 @@ def check_class(name: str, columns: list[str]) -> None:
         )
 
 
-def check(index: Index, table: Table) -> list[str]:
-    """Refuses an index that Cassandra would refuse, and returns the warnings for the client."""
+def vector_warnings(table: Table, new: Index) -> list[str]:
+    """Cassandra checks all of a table's indexes when one is added, and so warns of each on a vector."""
+    indexed = (table.columns[each.column] for each in (*table.indexes, new) if each.sai)
+    return [_VECTOR_WARNING for column in indexed if isinstance(column.type, VectorOf)]
+
+
+def check(index: Index, table: Table) -> None:
+    """Refuses an index that Cassandra would refuse."""
     options, column = index.options, table.columns[index.column]
     if unknown := [name for name in options if name not in (*_TEXT_OPTIONS, *_VECTOR_OPTIONS)]:
         raise ConfigurationError(
@@ -67,12 +83,11 @@ def check(index: Index, table: Table) -> list[str]:
             _check_boolean(name, value)
     if isinstance(terms[0], VectorOf) and len(terms) == 1:
         _check_vector(terms[0], index)
-        return ["ringlab keeps an index on a vector column, but does not support vector search (ANN)"]
+        return
     if len(analysis) < len(options):
         raise InvalidRequest(f"CQL type {shown} cannot have vector options")
     if BLOB in terms:
         raise InvalidRequest("Unsupported type: blob")
-    return []
 
 
 def _term_types(type: CqlType, index: Index) -> tuple[CqlType, ...]:
@@ -111,5 +126,5 @@ def _check_vector(type: VectorOf, index: Index) -> None:
         )
     if type.element is not FLOAT:
         raise InvalidRequest("SAI ANN indexes are only allowed on vector columns with float elements")
-    if type.dimension == 1 and index.options.get("similarity_function", "cosine").upper() == "COSINE":
+    if type.dimension == 1 and index.similarity == "COSINE":
         raise InvalidRequest("Cosine similarity is not supported for single-dimension vectors")

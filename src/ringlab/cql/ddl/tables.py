@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Final
 from uuid import UUID
 
+from ringlab.cql.ddl.compact_storage import check_compact, compact_columns
 from ringlab.cql.ddl.plan import (
     PlannedChange,
     SchemaPlan,
@@ -24,7 +25,14 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import ColumnDefinition, Slot, TableDefinition, named_id
 from ringlab.model.schema.permissions import Access, Resource
-from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema, Table, in_select_order
+from ringlab.model.schema.tables import (
+    ColumnMetadata,
+    CompactStorage,
+    Keyspace,
+    Schema,
+    Table,
+    in_select_order,
+)
 from ringlab.model.settings import Settings
 from ringlab.model.types import COUNTER, CqlType, UserType
 from ringlab.model.types.names import identifier
@@ -46,6 +54,11 @@ class WrittenColumns:
     static: set[str] = field(default_factory=set)
     primary_keys: list[tuple[list[str], list[str]]] = field(default_factory=list)  # Partition, clustering.
     order: list[tuple[str, bool]] = field(default_factory=list)  # True for DESC.
+    is_compact: bool = False
+
+    @property
+    def compact(self) -> CompactStorage | None:
+        return ("dense" if self.primary_keys[0][1] else "static") if self.is_compact else None
 
     def check_declarations(self, table: str) -> None:
         """Raises the errors that Cassandra finds without looking at the schema."""
@@ -77,6 +90,8 @@ class WrittenColumns:
             if name in self.static:
                 raise InvalidRequest(f"Static column '{name}' cannot be part of the PRIMARY KEY")
         _check_order(descending, clustering)
+        if self.is_compact:
+            check_compact(others, is_dense=bool(clustering), has_static=bool(self.static))
         if self.static and not clustering:
             raise InvalidRequest(NEEDS_CLUSTERING)
         if len({type is COUNTER for type in others.values()}) > 1:
@@ -91,7 +106,7 @@ class WrittenColumns:
             columns.append(
                 ColumnMetadata(name, types[name], "clustering", position, descending.get(name, False))
             )
-        return in_select_order(columns)
+        return in_select_order(compact_columns(columns) if self.is_compact else columns)
 
 
 def has_nested_cells(type: CqlType) -> bool:
@@ -157,13 +172,14 @@ class CreateTable(SchemaPlan):
             raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
         declared_id = self._declared_id()
         self._check_name()
-        layout: object = columns
+        compact = self.layout.compact
+        layout: object = (columns, compact) if compact else columns
         named = b""
         if not catalog.deterministic_table_ids:
             layout = (columns, declared_id or (catalog.author, timestamp))
             named = named_id(Slot(TableDefinition.kind, keyspace.id, self.name))
         id = catalog.new_id(TableDefinition.kind, keyspace.id, self.name, layout)
-        definition = TableDefinition(id, columns, options, declared_id, named)
+        definition = TableDefinition(id, columns, options, declared_id, named, compact=compact)
         warnings = no_effect_warnings(self.properties, options)
         result = SchemaChange("CREATED", keyspace.name, self.name, warnings=warnings)
         return catalog.entries_to_create(keyspace.id, self.name, definition, timestamp), result
@@ -251,9 +267,9 @@ def parse_column(parser: Parser) -> tuple[str, WrittenType, bool]:
 
 
 def _parse_property(parser: Parser, layout: WrittenColumns, properties: Properties) -> None:
-    if parser.at("COMPACT", "STORAGE"):
-        raise Unsupported("COMPACT STORAGE")
-    if parser.accept("CLUSTERING", "ORDER"):
+    if parser.accept("COMPACT", "STORAGE"):
+        layout.is_compact = True
+    elif parser.accept("CLUSTERING", "ORDER"):
         parser.expect("BY", "(")
         layout.order += parser.separated(lambda: _parse_ordering(parser))
         parser.expect(")")

@@ -1,6 +1,7 @@
 """The CQL that would create a keyspace, type, table or index, laid out as Cassandra lays it out."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ringlab.cql.spelling import literal
 from ringlab.model.schema.table_options import in_describe_order
@@ -25,7 +26,8 @@ def create_type(type: UserType) -> str:
 
 
 def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
-    clauses = [f"ID = {table.shown_id}"] if internals else []
+    clauses = ["COMPACT STORAGE"] if table.compact else []
+    clauses += [f"ID = {table.shown_id}"] if internals else []
     if table.clustering:
         order = (f"{identifier(c.name)} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
         clauses.append(f"CLUSTERING ORDER BY ({', '.join(order)})")
@@ -36,12 +38,18 @@ def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
     body = f"TABLE {table.cql_name} (\n    {columns}\n) WITH " + "\n    AND ".join(clauses) + ";"
     if internals:
         body += "".join(f"\nALTER TABLE {table.cql_name} {change};" for change in _column_history(table))
+    if table.compact:
+        return (
+            f"/*\nWarning: Table {table.cql_name} omitted because it has constructs not compatible with CQL "
+            "(was created via legacy API).\nApproximate structure, for reference:\n"
+            f"(this should not be used to reproduce this schema)\n\nCREATE {body}\n*/"
+        )
     return _for_reference("Table", table.cql_name, f"VIRTUAL {body}") if virtual else f"CREATE {body}"
 
 
 def create_index(table: Table, index: Index) -> str:
     subject = f"INDEX {identifier(index.name)} ON {table.cql_name} ({index_target(index)})"
-    if not index.sai:
+    if index.is_legacy:
         return f"CREATE {subject};"
     options = dict(sorted(index.options.items()))
     clause = f" WITH OPTIONS = {literal(options)}" if options else ""
@@ -67,8 +75,10 @@ def _column_history(table: Table) -> Iterator[str]:
 def _column_lines(table: Table, with_dropped: bool) -> list[str]:
     # Unlike `SELECT *`, DESCRIBE lists non-frozen collections and types last among the columns of their kind.
     columns = sorted(
-        table.columns.values(), key=lambda c: (c.position < 0, c.kind == "regular", c.type.multi_cell)
+        table.visible_columns.values(), key=lambda c: (c.position < 0, c.kind == "regular", c.type.multi_cell)
     )
+    if table.compact == "static":
+        columns = [replace(each, kind="regular") if each.kind == "static" else each for each in columns]
     if with_dropped:
         columns = [each for each in columns if each.position >= 0 or each.name not in table.last_dropped]
         columns += (each.column for each in table.last_dropped.values())
@@ -78,7 +88,7 @@ def _column_lines(table: Table, with_dropped: bool) -> list[str]:
     key = _names(table.partition_key)
     if len(table.partition_key) > 1:
         key = f"({key})"
-    if table.clustering:
+    if table.clustering and table.compact != "static":
         key += f", {_names(table.clustering)}"
     return [*lines, f"PRIMARY KEY ({key})"]
 

@@ -65,7 +65,7 @@ from ringlab.model.types.numbers import parse_integer
 
 
 def column_of(table: Table, name: str) -> ColumnMetadata:
-    if name not in table.columns:
+    if name not in table.visible_columns:
         raise InvalidRequest(f"Undefined column name {identifier(name)} in table {table.cql_name}")
     return table.columns[name]
 

@@ -103,9 +103,8 @@ class Grammar(ExpressionGrammar):
 
     def _ordering(self) -> Ordering:
         column = self.identifier()
-        if self.at("ANN", "OF"):
-            raise Unsupported("ANN ordering")
-        return Ordering(column, descending=not self.accept("ASC") and self.accept("DESC"))
+        vector = self.term() if self._clause("ANN", "OF") else None
+        return Ordering(column, not self.accept("ASC") and self.accept("DESC"), vector)
 
     def _batch(self) -> BatchStatement:
         kind: Literal["logged", "unlogged", "counter"]

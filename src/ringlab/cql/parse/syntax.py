@@ -252,6 +252,7 @@ class Ordering(SyntaxNode):
 
     column: str
     descending: bool
+    vector: Expression | None = None  # The term after ANN OF.
 
 
 class SelectStatement(SyntaxNode):

@@ -8,10 +8,10 @@ from itertools import takewhile
 from typing import Final
 
 from ringlab.cql.where.index_support import needs_no_filtering, supporting
-from ringlab.cql.where.relations import Equality, Inequality, has_containment, has_in
+from ringlab.cql.where.relations import Equality, Inequality, Nearness, has_containment, has_in
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types import VectorOf
+from ringlab.model.types import FLOAT, VectorOf
 
 NEEDS_FILTERING: Final = (
     "Cannot execute this query as it might involve data filtering "
@@ -37,6 +37,22 @@ def _refuse_indexed_vector(where: Restrictions) -> None:
     for restriction in where.others:
         if isinstance((column := restriction.columns[0]).type, VectorOf) and column.name in indexed:
             raise InvalidRequest("Vector indexes only support ANN queries")
+
+
+def _check_nearness(where: Restrictions, nearness: Nearness, scans: bool) -> None:
+    """A vector search needs an index on its column, and on each other column that it filters by."""
+    type = nearness.columns[0].type
+    if not (isinstance(type, VectorOf) and type.element is FLOAT):
+        raise InvalidRequest("ANN ordering is only supported on float vector indexes")
+    if not where.has_index(nearness):
+        raise InvalidRequest("ANN ordering by vector requires the column to be indexed")
+    is_sliced = not scans and len(where.sliceable()) == len(where.clustering)
+    filtered = where.others + ([] if is_sliced else where.clustering)
+    indexed = {index.column for index in where.table.indexes}
+    if (scans and where.partition_key) or any(
+        column.name not in indexed for each in filtered for column in each.columns
+    ):
+        raise InvalidRequest("ANN ordering by vector requires all restricted column(s) to be indexed")
 
 
 class AccessPath:
@@ -87,7 +103,11 @@ class AccessPath:
         unfiltered = list(takewhile(lambda restriction: not where.has_index(restriction), sliced))
         self.filtered = [restriction for restriction in counted if restriction not in unfiltered]
 
-        _refuse_indexed_vector(where)
+        if where.nearness:
+            _check_nearness(where, where.nearness, self.scans)
+            self.filtered.remove(where.nearness)
+        else:
+            _refuse_indexed_vector(where)
         if others and has_index:
             self.uses_index = True
         elif others and not filtering:
@@ -107,4 +127,6 @@ class AccessPath:
             (index for each in narrowest_first for index in supporting(where.indexes, each)), None
         )
         on_rows = clustering or any(each.columns[0].kind == "regular" for each in others)
-        self.static_rows = where.table.has_static and not on_rows
+        # Cassandra's SASI indexes and vector searches find no partition that has only static columns.
+        needs_rows = on_rows or where.nearness or (self.index and self.index.sasi)
+        self.static_rows = where.table.has_static and not needs_rows

@@ -64,7 +64,7 @@ class Selection:
         self.scope = scope
         self._json = statement.json
         self._selected = statement.selected or [
-            Selected(ColumnName(name), None) for name in scope.table.columns
+            Selected(ColumnName(name), None) for name in scope.table.visible_columns
         ]
         self._inference = Inference(scope.table, scope.keyspace, selecting=True)
         self._column_selectors: dict[str, Selector[KeyedRow]] = {}

@@ -8,20 +8,21 @@ from msgspec.structs import replace
 
 from ringlab.cql.expressions.terms import Receiver, Scope
 from ringlab.cql.keys import MAX_KEY_BYTES, check_keys
-from ringlab.cql.parse.syntax import Cast, Expression, Selected, SelectStatement
+from ringlab.cql.parse.syntax import Cast, Expression, Ordering, Selected, SelectStatement
 from ringlab.cql.plans import UNSET, Binding, Plan
 from ringlab.cql.select.access_path import NEEDS_FILTERING, AccessPath, is_partial_key_lookup
 from ringlab.cql.select.aggregation import Aggregation, DistinctAggregation
 from ringlab.cql.select.selection import Selection
 from ringlab.cql.where import bounds
-from ringlab.cql.where.relations import Equality
+from ringlab.cql.where.relations import Equality, Nearness
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import Row, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import path_of
-from ringlab.model.read_command import NO_LIMIT, Filter, PathRange, index_for, queried_cells
+from ringlab.model.read_command import NO_LIMIT, Filter, Nearest, PathRange, index_for, queried_cells
 from ringlab.model.results import Values
 from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.sasi import LIKE_TESTS
 from ringlab.model.schema.tables import ColumnMetadata, Schema, Table
 from ringlab.model.types import INT
 from ringlab.ring.ranges import TokenRange
@@ -62,12 +63,20 @@ class Select(Plan):
 
     def __init__(self, statement: SelectStatement, scope: Scope, strict: bool) -> None:
         self.table = scope.table
-        only_static = self.table.has_static and _selects_only_static(statement, scope)
+        only_static = (
+            self.table.has_static and not self.table.compact and _selects_only_static(statement, scope)
+        )
         order = {scope.column(ordering.column): ordering.descending for ordering in statement.order_by}
+        nearnesses = [_nearness(scope, each) for each in statement.order_by if each.vector is not None]
         where = Restrictions(self.table, self.table.indexes, filtering=statement.allow_filtering)
         for relation in statement.where:
             where.restrict(scope, relation)
         extended = not (strict or statement.allow_filtering or statement.group_by or order)
+        if nearnesses:
+            _check_sole_ordering(statement.order_by, len(nearnesses))
+            where.order_by(nearnesses[0])
+            order = {}
+        self.nearness = where.nearness
         partial_key = extended and is_partial_key_lookup(where)
         if partial_key:
             self.warnings += (PARTIAL_KEY_WARNING,)
@@ -117,10 +126,12 @@ class Select(Plan):
         partition_limit = self._partition_limit(binding) if self._partition_limit else NO_LIMIT
         filtered, index = self._access.filtered, self._access.index
         filters = _with_legacy_lookup(self.table, bounds.filters(filtered, binding)) if filtered else ()
-        if index and not index.sai:
+        if index and index.is_legacy:
             terms = (each.values for each in filters if each.column == index.column)
             if any(sum(map(len, values)) > MAX_KEY_BYTES for values in terms):
                 raise InvalidRequest("Index expression values may not be larger than 64K")
+        if filters:
+            _check_likes(self.table, filters)
         spans: list[bytes | TokenRange]
         if self._keys:
             spans = [*(keys := self._keys(binding))]
@@ -142,6 +153,17 @@ class Select(Plan):
             self._access.static_rows,
             matches_nothing=not (spans and (slices or self._always_reads)),
         )
+
+    def nearest(self, binding: Binding) -> Nearest:
+        """Returns the `nearest` of a ReadCommand, for a plan that has a `nearness`."""
+        assert self.nearness
+        (column,), vector = self.nearness.columns, self.nearness.vector(binding)
+        if vector is None or vector is UNSET:
+            raise InvalidRequest(
+                f"Unsupported {'unset' if vector else 'null'} value for column {column.name}"
+            )
+        index = next(each for each in self.table.indexes if each.sai and each.column == column.name)
+        return Nearest(column.id, vector, index.similarity)
 
     def queried_paths(self, binding: Binding) -> tuple[PathRange, ...]:
         """Returns the `queried_paths` of a ReadCommand."""
@@ -196,11 +218,35 @@ class Select(Plan):
         return kind(selection, min(grouped, key_columns), max(grouped - key_columns, 0), self.post_order)
 
 
+def _nearness(scope: Scope, ordering: Ordering) -> Nearness:
+    assert ordering.vector is not None
+    column = scope.column(ordering.column)
+    return Nearness((column,), scope.term(ordering.vector, column))
+
+
+def _check_sole_ordering(orderings: list[Ordering], by_vector: int) -> None:
+    if by_vector > 1:
+        raise InvalidRequest("Cannot specify more than one ANN ordering")
+    if len(orderings) > 1:
+        raise InvalidRequest("ANN ordering does not support any other ordering")
+    if orderings[0].descending:
+        raise InvalidRequest("Descending ANN ordering is not supported")
+
+
+def _check_likes(table: Table, filters: Iterable[Filter]) -> None:
+    for each in filters:
+        if each.operator in LIKE_TESTS and not index_for(table, each):
+            raise InvalidRequest(
+                f"{each.column} {each.operator} {each.values[0].decode()} "
+                "is only supported on properly indexed columns"
+            )
+
+
 def _with_legacy_lookup(table: Table, filters: Iterable[Filter]) -> tuple[Filter, ...]:
     """Marks the first filter that a legacy index answers. In Cassandra, such an index compares raw bytes."""
     marked = list(filters)
     for number, condition in enumerate(marked):
-        if (index := index_for(table, condition)) and not index.sai:
+        if (index := index_for(table, condition)) and index.is_legacy:
             marked[number] = replace(condition, by_bytes=True)
             break
     return tuple(marked)

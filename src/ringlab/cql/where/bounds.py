@@ -6,7 +6,7 @@ Each `compile_` function runs once, when the statement is planned. It returns a 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, product
 from math import prod
-from typing import Final
+from typing import Final, cast
 
 from ringlab.cql.keys import partition_key
 from ringlab.cql.plans import UNSET, Binding, Value
@@ -16,6 +16,8 @@ from ringlab.cql.where.relations import (
     Containment,
     Equality,
     Inequality,
+    Likeness,
+    Nearness,
     Restriction,
     names,
 )
@@ -23,6 +25,7 @@ from ringlab.cql.where.restrictions import Restrictions
 from ringlab.model.cells import AFTER, ALL_ROWS, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.read_command import Filter, Operator
+from ringlab.model.schema.sasi import LIKE_CONTAINS, LIKE_PREFIX, LIKE_SUFFIX, LIKE_WHOLE
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, token_of
@@ -141,6 +144,10 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
         if isinstance(restriction, Containment):
             members = sorted(restriction.members, key=lambda member: member.operator)
             yield from (_member_filter(first, member, binding) for member in members)
+        elif isinstance(restriction, Likeness):
+            yield _like_filter(first, _filter_value(first, restriction.pattern(binding)))
+        elif isinstance(restriction, Nearness):
+            continue  # It orders the rows, and is no filter.
         elif isinstance(restriction, Inequality):
             if restriction.on_tuple:
                 raise InvalidRequest("Multi-column slice restrictions cannot be used for filtering.")
@@ -154,6 +161,14 @@ def filters(restrictions: Iterable[Restriction], binding: Binding) -> Iterator[F
         else:
             for column, value in zip(restriction.columns, restriction.choices(binding)[0], strict=True):
                 yield _filter(column, "=", [_filter_value(column, value)])
+
+
+def _like_filter(column: ColumnMetadata, pattern: bytes) -> Filter:
+    """Only a % at the start or the end of the pattern is a wildcard."""
+    if not (text := pattern.removeprefix(b"%").removesuffix(b"%")):
+        raise InvalidRequest("LIKE value can't be empty.")
+    kinds = (LIKE_SUFFIX, LIKE_CONTAINS) if pattern.startswith(b"%") else (LIKE_WHOLE, LIKE_PREFIX)
+    return _filter(column, cast(Operator, kinds[pattern.endswith(b"%")]), [text])
 
 
 def _member_filter(column: ColumnMetadata, member: ContainedElement, binding: Binding) -> Filter:

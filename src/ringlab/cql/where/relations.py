@@ -62,7 +62,21 @@ class Containment(Struct, frozen=True, eq=False):
     members: tuple[ContainedElement, ...]
 
 
-Restriction = Equality | Inequality | Containment
+class Likeness(Struct, frozen=True, eq=False):
+    """A restriction by LIKE, which only a SASI index can answer."""
+
+    columns: tuple[ColumnMetadata, ...]
+    pattern: Term
+
+
+class Nearness(Struct, frozen=True, eq=False):
+    """ORDER BY ... ANN OF, which Cassandra counts among the restrictions."""
+
+    columns: tuple[ColumnMetadata, ...]
+    vector: Term
+
+
+Restriction = Equality | Inequality | Containment | Likeness | Nearness
 
 
 def names(columns: Iterable[ColumnMetadata]) -> str:
@@ -92,10 +106,10 @@ def compile_relation(scope: Scope, relation: Relation) -> Restriction:
     if operator == "IS NOT":
         raise InvalidRequest(f"Unsupported restriction: {relation}")
     columns = tuple(map(scope.column, relation.columns))
-    if operator == "LIKE":  # Cassandra allows LIKE only with kinds of index that ringlab does not have.
-        raise InvalidRequest(
-            f"LIKE restriction is only supported on properly indexed columns. {relation} is not valid."
-        )
+    if operator == "LIKE":
+        if columns[0].type.multi_cell:
+            _check_column(columns[0], operator)
+        return Likeness(columns, scope.term(operand, columns[0]))
     if relation.on_token:
         _check_token(columns, scope.table.partition_key)
     elif relation.on_tuple:
@@ -222,6 +236,8 @@ def merge(old: Restriction, new: Restriction, on_token: bool = False) -> Restric
     if isinstance(old, Equality):
         kind = "a IN" if old.is_in else "an Equal"
         raise InvalidRequest(f"{shared} cannot be restricted by more than one relation if it includes {kind}")
+    if isinstance(old, Likeness):
+        raise InvalidRequest(f"{shared} cannot be restricted by more than one relation if it includes a LIKE")
     if isinstance(old, Containment):
         if not isinstance(new, Containment):
             raise InvalidRequest(
@@ -229,6 +245,7 @@ def merge(old: Restriction, new: Restriction, on_token: bool = False) -> Restric
                 "CONTAINS, CONTAINS KEY, or map-entry equality"
             )
         return Containment(old.columns, old.members + new.members)
+    assert isinstance(old, Inequality)
     if not isinstance(new, Inequality):
         noun = "Columns" if on_token else "Column"
         raise InvalidRequest(

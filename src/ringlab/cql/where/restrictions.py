@@ -7,9 +7,10 @@ from ringlab.cql.expressions.terms import Scope
 from ringlab.cql.parse.syntax import Relation
 from ringlab.cql.where.index_support import supporting
 from ringlab.cql.where.relations import (
-    Containment,
     Equality,
     Inequality,
+    Likeness,
+    Nearness,
     Restriction,
     compile_relation,
     merge,
@@ -29,11 +30,16 @@ class Restrictions:
         self.partition_key: list[Restriction] = []
         self.clustering: list[Restriction] = []
         self.others: list[Restriction] = []  # On regular and static columns.
+        self.nearness: Nearness | None = None  # It is also among `others`, whatever its column.
         self._filtering = filtering
         self._by_column: dict[str, Restriction] = {}
 
     def restrict(self, scope: Scope, relation: Relation) -> None:
         restriction = compile_relation(scope, relation)
+        if isinstance(restriction, Likeness) and not self.has_index(restriction):
+            raise InvalidRequest(
+                f"LIKE restriction is only supported on properly indexed columns. {relation} is not valid."
+            )
         if relation.on_token:
             self.token = merge(self.token, restriction, on_token=True) if self.token else restriction
         else:
@@ -52,6 +58,13 @@ class Restrictions:
             part.remove(existing)
         insort(part, merged, key=lambda each: (each.columns[0].position, each.columns[0].name))
         self._by_column.update((column.name, merged) for column in merged.columns)
+
+    def order_by(self, nearness: Nearness) -> None:
+        self.nearness = nearness
+        if nearness.columns[0].position < 0:
+            self.add(nearness)
+        else:
+            self.others.append(nearness)
 
     def has_index(self, restriction: Restriction) -> bool:
         return bool(supporting(self.indexes, restriction))
@@ -72,7 +85,9 @@ class Restrictions:
         found: list[Restriction] = []
         position = 0
         for restriction in self.clustering:
-            if restriction.columns[0].position != position or isinstance(restriction, Containment):
+            if restriction.columns[0].position != position or not isinstance(
+                restriction, Equality | Inequality
+            ):
                 break
             found.append(restriction)
             if isinstance(restriction, Inequality):

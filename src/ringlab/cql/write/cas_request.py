@@ -53,7 +53,7 @@ class CasRequest:
                 column.cell_name for column in table.columns.values() if column.kind == "static"
             )
 
-        self._shown: Iterable[ColumnMetadata] = table.columns.values()
+        self._shown: Iterable[ColumnMetadata] = table.visible_columns.values()
         if all(isinstance(condition, list) for condition in self._conditions.values()):
             primary_key = table.partition_key + table.clustering if in_batch else ()
             self._shown = dict.fromkeys([*primary_key, *tested])

@@ -16,7 +16,7 @@ def check_indexed_values(table: Table, partition: Partition) -> None:
     for index in table.indexes:
         static = table.columns[index.column].kind == "static"
         for row in [partition.static] if static else partition.rows:
-            sizes = _term_sizes(table, index, partition.key, row) if row and not index.sai else ()
+            sizes = _term_sizes(table, index, partition.key, row) if row and index.is_legacy else ()
             for size in sizes:
                 if size >= MAX_KEY_BYTES:
                     raise InvalidRequest(

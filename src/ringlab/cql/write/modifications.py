@@ -111,6 +111,10 @@ class Modification(ABC):
         row_keys = []
         for clustering in self._clusterings(binding):
             check_length(sum(map(len, clustering)))
+            if self.table.compact and clustering == (b"",) and len(self.table.clustering) == 1:
+                raise InvalidRequest(
+                    f"Invalid empty or null value for column {self.table.clustering[0].name}"
+                )
             row_keys.append((self.table.position(clustering), clustering))
         if len(row_keys) > 1:
             check_combinations(len(keys) * len(row_keys))
@@ -204,6 +208,7 @@ class ColumnWrite(Modification):
         self._regular = [each for each in operations if each.column.kind == "regular"]
         self._static = [each for each in operations if each.column.kind == "static"]
         self._ttl = self.using.get("TTL")
+        self._writes_liveness = self.verb == "INSERT" and not self.table.compact
         self.writes_static = bool(self._static)
         self.columns_read = frozenset(each.column.cell_name for each in operations if each.reads)
 
@@ -211,7 +216,7 @@ class ColumnWrite(Modification):
         self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         binding, ttl = change.binding, self._time_to_live(change.binding)
-        liveness = Cell.written(b"", timestamp, binding.now, ttl) if self.verb == "INSERT" else None
+        liveness = Cell.written(b"", timestamp, binding.now, ttl) if self._writes_liveness else None
 
         def write(
             operations: list[Operation], row_key: RowKey, stored: Row | None, liveness: Cell | None
@@ -276,7 +281,7 @@ class SimpleCellWrite(ColumnWrite):
     ) -> list[Partition]:
         binding = change.binding
         now, ttl = binding.now, self._time_to_live(binding)
-        liveness = Cell.written(b"", timestamp, now, ttl) if self.verb == "INSERT" else None
+        liveness = Cell.written(b"", timestamp, now, ttl) if self._writes_liveness else None
         partitions = []
         for key in change.keys:
             rows = []

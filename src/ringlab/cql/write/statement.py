@@ -1,6 +1,7 @@
 """Checks INSERT, UPDATE, DELETE and BATCH against the schema, in the order that Cassandra does."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Final
 
 from ringlab.cql.expressions.terms import Receiver, Scope, Term
@@ -14,6 +15,7 @@ from ringlab.cql.parse.syntax import (
     Using,
     WriteStatement,
 )
+from ringlab.cql.plans import Binding
 from ringlab.cql.where.relations import equal_to, has_inequality, names
 from ringlab.cql.where.restrictions import Restrictions
 from ringlab.cql.write.bound_write import BatchWrite, SingleWrite, WritePlan
@@ -31,8 +33,10 @@ from ringlab.cql.write.modifications import (
     WriteClauses,
 )
 from ringlab.cql.write.operations import Operation, compile_assignment, compile_deletion, set_column
-from ringlab.model.errors import InvalidRequest
+from ringlab.model.errors import InvalidRequest, Unsupported
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import BIGINT, INT
+from ringlab.model.types.strings import EMPTY_TYPE
 
 _OPTIONS: Final = {"TIMESTAMP": Receiver("[timestamp]", BIGINT), "TTL": Receiver("[ttl]", INT)}
 
@@ -75,10 +79,10 @@ def _insert(
     operations, relations, where = [], [], Restrictions(scope.table)
     if isinstance(statement, InsertJsonStatement):
         for name, term in compile_json_row(statement, scope).items():
-            if (column := scope.column(name)).kind in ("regular", "static"):
+            if (column := scope.table.columns[name]).kind in ("regular", "static"):
                 operations.append(set_column(column, term))
-            else:
-                where.add(equal_to(column, term))
+            else:  # As in Cassandra, this refuses the hidden clustering column of COMPACT STORAGE.
+                where.add(equal_to(scope.column(name), term))
     else:
         if len(statement.columns) != len(statement.values):
             raise InvalidRequest("Unmatched column names/values")
@@ -93,7 +97,16 @@ def _insert(
         where.restrict(scope, relation)
     _check_where("INSERT", where, only_static=not where.clustering and _only_static(operations, None))
     conditions = Conditions(NOT_EXISTS) if statement.if_not_exists else None
+    if (compact_value := scope.table.compact_value) and not operations:
+        operations = [set_column(compact_value, partial(_omitted_compact_value, compact_value))]
     return _column_write(WriteClauses("INSERT", where, using, conditions), operations)
+
+
+def _omitted_compact_value(column: ColumnMetadata, _: Binding) -> bytes:
+    """Only a hidden value may be left out. Cassandra checks that when the INSERT runs."""
+    if column.type is not EMPTY_TYPE:
+        raise InvalidRequest(f"Column {column.name} is mandatory for this COMPACT STORAGE table")
+    return b""
 
 
 def _update(
@@ -131,6 +144,8 @@ def _delete(
             "DELETE statements must restrict all PRIMARY KEY columns with equality relations "
             f"in order to {purpose} non static columns"
         )
+    if (compact_value := scope.table.compact_value) and names_rows and not operations:
+        operations = [set_column(compact_value, lambda _: None)]  # The row exists only through this cell.
     if operations:
         return (
             _column_write(clauses, operations) if names_rows or only_static else ColumnRangeDeletion(clauses)
@@ -185,6 +200,9 @@ def _check_where(verb: StatementType, where: Restrictions, only_static: bool) ->
             f"Slice restrictions are not supported on the clustering columns in {verb} statements"
         )
     elif missing := where.unrestricted(table.clustering):
+        if table.compact and where.clustering:
+            where.refuse_clustering_gap()
+            raise Unsupported("rows with only a part of their clustering key in a COMPACT STORAGE table")
         raise InvalidRequest(f"Some clustering keys are missing: {names(missing)}")
     if where.others:
         columns = names(restriction.columns[0] for restriction in where.others)

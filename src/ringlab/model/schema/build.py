@@ -33,7 +33,15 @@ from ringlab.model.schema.definitions import (
     is_named_id,
     short_hash,
 )
-from ringlab.model.schema.tables import ColumnMetadata, DroppedColumn, Index, Keyspace, Table, in_select_order
+from ringlab.model.schema.tables import (
+    ColumnMetadata,
+    DroppedColumn,
+    Index,
+    Keyspace,
+    Table,
+    in_select_order,
+    index_on,
+)
 from ringlab.model.types import ASCII, BLOB, COUNTER, TEXT, CqlType, Scalar, UserType
 
 Child = TypeVar("Child", bound=Definition)
@@ -41,6 +49,7 @@ Child = TypeVar("Child", bound=Definition)
 # A table with a named id exists while it has this alteration, which only a CREATE writes. So an ALTER cannot
 # bring back a dropped table. Cassandra's would, but without columns, and would then fail to load it.
 PRIMARY_KEY: Final = "primary key"
+COMPACT_STORAGE: Final = "compact storage"  # DROP COMPACT STORAGE writes this alteration.
 
 
 def field_key(position: int, name: str) -> str:
@@ -205,7 +214,16 @@ class KeyspaceBuilder:
             is_counter = any(each.type.kind == COUNTER.name for each in definition.columns)
             dropped = tuple(each for each in dropped if (each.column.type is COUNTER) == is_counter)
         return Table(
-            self._name, name, definition.id, columns, options, indexes, definition.declared_id, dropped, id
+            self._name,
+            name,
+            definition.id,
+            columns,
+            options,
+            indexes,
+            definition.declared_id,
+            dropped,
+            id,
+            compact=self._alterations(id).get(COMPACT_STORAGE, definition.compact),
         )
 
     def _dropped_columns(self, table_id: bytes) -> tuple[DroppedColumn, ...]:
@@ -221,11 +239,10 @@ class KeyspaceBuilder:
         for name, index in self._children_of(table_id, IndexDefinition):
             column = names.get(index.column_id) if index.column_id else index.column
             if column is not None and column in columns:
-                sai = bool(index.class_name)
                 id = index.id
                 if is_named_id(table_id):  # Its terms depend on the column's type, which a merge can change.
                     id = blake2b(encode((id, columns[column].type.name)), digest_size=len(id)).digest()
-                yield Index(name, id, column, index.target, sai, index.options, index.class_name)
+                yield index_on(columns[column], name, id, index.target, index.class_name, index.options)
 
 
 def indexed_column_id(table_id: bytes, column: ColumnMetadata) -> str:

@@ -8,9 +8,10 @@ from uuid import UUID
 from msgspec import Struct, msgpack
 
 from ringlab.model.schema.table_options import TableOptions
-from ringlab.model.schema.tables import ColumnKind, ColumnMetadata, IndexTarget
+from ringlab.model.schema.tables import ColumnKind, ColumnMetadata, CompactStorage, IndexTarget
 from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
 from ringlab.model.types.composite import Composite
+from ringlab.model.types.strings import EMPTY_TYPE
 from ringlab.ring.replication import NetworkTopologyStrategy, SimpleStrategy, Strategy
 
 
@@ -121,6 +122,8 @@ class TypeReference(Struct, frozen=True, omit_defaults=True):
                 return VectorOf(parameters[0], self.dimension)
             case UserType.kind:
                 return user_types(self.id).frozen() if self.frozen else user_types(self.id)
+            case EMPTY_TYPE.name:
+                return EMPTY_TYPE
         return SCALARS[self.kind]
 
 
@@ -162,6 +165,7 @@ class TableDefinition(Struct, frozen=True, tag="table"):
     options: TableOptions
     declared_id: UUID | None = None
     named_id: bytes = b""  # If this is set, its children are filed under it, and not under `id`.
+    compact: CompactStorage | None = None
 
 
 class IndexDefinition(Struct, frozen=True, tag="index"):
@@ -171,7 +175,7 @@ class IndexDefinition(Struct, frozen=True, tag="index"):
     id: bytes
     column: str
     target: IndexTarget = "simple"
-    class_name: str = ""  # Set only for a storage-attached index.
+    class_name: str = ""  # Empty for a legacy index.
     options: dict[str, str] = {}
     column_id: str = ""  # The column's `id`, which finds it even if another column has since taken its name.
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from ringlab.model.schema.build import PRIMARY_KEY, field_key
+from ringlab.model.schema.build import COMPACT_STORAGE, PRIMARY_KEY, field_key
 from ringlab.model.schema.catalog import ANY_NODE, Catalog
 from ringlab.model.schema.conflicts import identity
 from ringlab.model.schema.definitions import (
@@ -81,6 +81,8 @@ def _with_child(parent: Parent, slot: Slot, child: Definition) -> Parent | None:
             return structs.replace(parent, options=structs.replace(options, **{slot.name: value}))
         case TableDefinition(options=table_options), Alteration(value) if slot.name in vars(table_options):
             return structs.replace(parent, options=replace(table_options, **{slot.name: value}))
+        case TableDefinition(), Alteration(value) if slot.name == COMPACT_STORAGE:
+            return structs.replace(parent, compact=value)
         case TypeDefinition(fields=fields), AddedField(_, name, reference):
             return structs.replace(parent, fields=(*fields, (name, reference)))
         case TypeDefinition(fields=fields), Alteration(value):

@@ -106,8 +106,8 @@ def _read_repair(text: str) -> str:
 
 
 def _memtable(text: str) -> str:
-    """Accepts only `default`. Other configurations come from a setting that ringlab lacks."""
-    if text != "default":
+    """Accepts the configurations that the cassandra.yaml of a release defines."""
+    if text not in ("default", "skiplist", "trie"):
         raise ConfigurationError(f'Memtable configuration "{text}" not found.')
     return text
 

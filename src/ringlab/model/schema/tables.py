@@ -10,11 +10,13 @@ from uuid import UUID
 from msgspec import Struct
 
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema.sasi import SASI_CLASS, Sasi
 from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TableOptions
-from ringlab.model.types import COUNTER, CqlType, UserType
+from ringlab.model.types import ASCII, COUNTER, TEXT, CqlType, UserType
 from ringlab.model.types.base import INVERTED
 from ringlab.model.types.compatibility import can_replace
 from ringlab.model.types.names import identifier
+from ringlab.model.types.strings import EMPTY_TYPE
 from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key
 
@@ -24,6 +26,7 @@ DISTRIBUTED: Final = "system_distributed"
 REPLICATED_SYSTEM_KEYSPACES: Final = frozenset((TRACES, DISTRIBUTED))
 
 ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
+CompactStorage = Literal["dense", "static"]  # `cql/ddl/compact_storage.py` describes the two layouts.
 IndexTarget = Literal["simple", "values", "keys", "entries", "full"]
 
 
@@ -75,9 +78,19 @@ class Index:
     id: bytes
     column: str
     target: IndexTarget = "simple"
-    sai: bool = False  # True for a storage-attached index, and false for a legacy one.
+    sai: bool = False  # Whether it is a storage-attached index.
     options: Mapping[str, str] = field(default_factory=dict, hash=False)
-    class_name: str = ""  # The class of a storage-attached index, as the user wrote it.
+    class_name: str = ""  # The class of a storage-attached or SASI index, as the user wrote it.
+    sasi: Sasi | None = field(default=None, compare=False)  # Set for a SASI index.
+
+    @property
+    def is_legacy(self) -> bool:
+        return not self.class_name
+
+    @property
+    def similarity(self) -> str:
+        """The function by which an index on a vector column compares vectors."""
+        return self.options.get("similarity_function", "cosine").upper()
 
     def normalise(self, value: bytes) -> bytes:
         """Returns a value in the form in which the index compares it, such as in lower case."""
@@ -94,8 +107,21 @@ class Index:
         return [
             analyse
             for option, setting, analyse in _ANALYSERS
-            if self.options.get(option, "").lower() == setting
+            if self.sai and self.options.get(option, "").lower() == setting
         ]
+
+
+def index_on(
+    column: ColumnMetadata,
+    name: str,
+    id: bytes,
+    target: IndexTarget,
+    class_name: str,
+    options: Mapping[str, str],
+) -> Index:
+    """Returns an index of the kind that its class names. A legacy index has no class."""
+    sasi = Sasi(options, is_text=column.type in (TEXT, ASCII)) if class_name == SASI_CLASS else None
+    return Index(name, id, column.name, target, bool(class_name) and not sasi, options, class_name, sasi)
 
 
 def _folded(char: str) -> str:
@@ -141,6 +167,24 @@ class Table:
     dropped_columns: tuple[DroppedColumn, ...] = ()
     catalog_id: bytes = b""  # The id under which the catalog files its columns, options and indexes.
     is_local: bool = False  # A system table, which each node computes from its own state.
+    compact: CompactStorage | None = None
+
+    @cached_property
+    def visible_columns(self) -> Mapping[str, ColumnMetadata]:
+        """The columns that statements can name. COMPACT STORAGE hides those that it added itself."""
+        if self.compact is None:
+            return self.columns
+        hidden = ("clustering", "regular") if self.compact == "static" else ()
+        return {
+            name: column
+            for name, column in self.columns.items()
+            if column.kind not in hidden and column.type is not EMPTY_TYPE
+        }
+
+    @cached_property
+    def compact_value(self) -> ColumnMetadata | None:
+        """The one regular column of a table with COMPACT STORAGE."""
+        return next((each for each in self.columns.values() if self.compact and each.kind == "regular"), None)
 
     @cached_property
     def columns_by_cell_name(self) -> Mapping[str, ColumnMetadata]:

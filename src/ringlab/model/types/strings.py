@@ -7,7 +7,7 @@ next clustering column can follow without changing the order.
 from binascii import unhexlify
 
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.types.base import Scalar, terminated, unterminated
+from ringlab.model.types.base import Scalar, short_string, terminated, unterminated
 from ringlab.model.types.java import failed_cast, java_string
 
 
@@ -104,3 +104,20 @@ class Ascii(Text):
 ASCII = Ascii("ascii", 0x01, "STRING")
 BLOB = Blob("blob", 0x03, "HEX")
 TEXT = Text("text", 0x0D, "STRING")
+
+
+class Empty(Blob):
+    """The type `empty`, which CQL cannot name. Only a table with COMPACT STORAGE gets a column of it."""
+
+    def option(self, version: int) -> bytes:
+        return bytes(2) + short_string(self.marshal_class())  # The protocol knows it only as a custom type.
+
+    def validate(self, data: bytes) -> None:
+        if data:
+            raise InvalidRequest(f"EmptyType only accept empty values, got {len(data)} bytes")
+
+    def to_json(self, data: bytes) -> str:
+        return '""'
+
+
+EMPTY_TYPE = Empty("empty", 0x00)

@@ -1,5 +1,7 @@
 """Vectors, which have a fixed number of elements and no nulls."""
 
+import math
+import struct
 from collections.abc import Sequence
 
 from ringlab.model.errors import InvalidRequest
@@ -7,6 +9,8 @@ from ringlab.model.types import vints
 from ringlab.model.types.base import MARSHAL, CqlType, short_string
 from ringlab.model.types.composite import Listed, element_from_json
 from ringlab.model.types.java import java_string, structured, unexpected
+
+LARGEST_INDEXED_ELEMENT = 1e17  # An indexed vector may hold no float of a greater magnitude.
 
 
 class VectorOf(Listed):
@@ -63,3 +67,14 @@ class VectorOf(Listed):
                 f"{java_string(parsed)}"
             )
         return self.pack([element_from_json(self.element, each, "element in list") for each in parsed])
+
+
+def fault_for_search(vector: bytes, similarity: str) -> str | None:
+    """Says why a vector of floats can be neither indexed nor sought, if that is so."""
+    elements = struct.unpack(f">{len(vector) // 4}f", vector)
+    for element in elements:
+        if not math.isfinite(element) or abs(element) > LARGEST_INDEXED_ELEMENT:
+            return f"a vector with the element {element:g}"
+    if not any(elements) and similarity == "COSINE":
+        return "a zero vector, which has no cosine similarity"
+    return None

@@ -27,6 +27,7 @@ from ringlab.node.reads.aggregate_partial import (
     spans_partitions,
     subpage_size,
 )
+from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.ranges import Span, collect, collect_in_rounds, remaining, spread, together
 from ringlab.node.reads.resolver import RowSource
@@ -103,6 +104,16 @@ class Pager:
             del live_rows[self._remaining :]
         rows = (plan.project(key, row, self._binding) for key, row, _ in live_rows)
         return self._result(rows, live_rows[-1].cursor if len(live_rows) == self._limit else None)
+
+    async def read_nearest(self, context: ReadContext) -> Rows:
+        """Reads the one page of a vector search, whose query has at most one span."""
+        from ringlab.node.reads.vector_search.scatter import read_nearest  # It imports NumPy.
+
+        nearest, live_rows = self._plan.nearest(self._binding), []
+        for span in self._query.spans:
+            command = self._command(span, None, self._limit)
+            live_rows += await read_nearest(context, command, nearest, self.reservation)
+        return self._result((self._plan.project(key, row, self._binding) for key, row, _ in live_rows), None)
 
     def local_aggregator(self, source: RowSource, aggregation: Aggregation) -> PartialAggregator:
         """Returns an aggregator that folds rows on this node, within this page's memory."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ringlab.cql.plans import Binding
-from ringlab.cql.select.statement import Select
+from ringlab.cql.select.statement import Query, Select
 from ringlab.host.events import FIRST_TRACED, ReadServed
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import InvalidRequest, RequestError
@@ -17,6 +17,7 @@ from ringlab.node.reads.executor import ReadContext
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.resolver import Resolver
 from ringlab.node.reads.tombstones import TombstoneCounter
+from ringlab.node.reads.vector_search.rules import options_for_search
 from ringlab.node.routing.requirement import ReplicaRequirement
 from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement, QueryOptions
@@ -35,6 +36,8 @@ async def select(
     if options.consistency is _ANY:
         raise InvalidRequest("ANY ConsistencyLevel is only supported for writes")
     query = plan.bind(binding)
+    if plan.nearness:
+        return await _search(services, statement, plan, query, binding, options)
     pager = Pager(services.host, plan, query, binding, options)
     try:
         if plan.table.is_local:
@@ -72,6 +75,39 @@ async def select(
         raise
     finally:
         pager.reservation.release()
+
+
+async def _search(
+    services: Services,
+    statement: PlannedStatement,
+    plan: Select,
+    query: Query,
+    binding: Binding,
+    options: QueryOptions,
+) -> Rows:
+    warnings: list[str] = []
+    try:
+        options = options_for_search(plan, query, options, warnings)
+        settings, by_key = services.config.settings, not query.spans or isinstance(query.spans[0], bytes)
+        context = ReadContext.begin(
+            services,
+            plan.table,
+            options.consistency,
+            by_key=by_key,
+            timeout_s=settings.read_timeout_s if by_key else settings.range_timeout_s,
+            cql=statement.cql,
+            trace=options.trace,
+        )
+        pager = Pager(services.host, plan, query, binding, options)
+        try:
+            page = await pager.read_nearest(context)
+        finally:
+            pager.reservation.release()
+    except RequestError as error:
+        error.warnings = tuple(warnings)
+        raise
+    page.warnings += warnings
+    return page
 
 
 async def _read_system(services: Services, plan: Select, options: QueryOptions, pager: Pager) -> Rows:

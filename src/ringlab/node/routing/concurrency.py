@@ -24,6 +24,8 @@ def concurrency_factor(table: Table, command: ReadCommand, sstables: Sequence[SS
     index = next(filter(None, indexes), None)
     if index and index.sai:
         return math.inf
+    if index and index.sasi:  # It reports the fewest rows possible, so that the planner prefers it.
+        return 1
     rows = _rows_per_term(index, sstables) if index else _rows(table, sstables)
     return math.ceil(command.limit * ranges / (_MARGIN * rows)) if rows else 1
 

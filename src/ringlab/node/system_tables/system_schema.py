@@ -116,9 +116,18 @@ def _tables(table: Table) -> Iterator[SystemRow]:
         "dclocal_read_repair_chance": 0.0,
         "read_repair_chance": 0.0,
         "extensions": {},
-        "flags": ["compound", "counter"] if table.is_counter else ["compound"],
+        "flags": _flags(table),
         "id": table.shown_id,
     }
+
+
+def _flags(table: Table) -> list[str]:
+    flags = {
+        "compound": not table.compact or len(table.clustering) > 1,
+        "counter": table.is_counter,
+        "dense": table.compact == "dense",
+    }
+    return [flag for flag, is_set in flags.items() if is_set]
 
 
 @SYSTEM_SCHEMA.table("columns", "column definitions", _BY_COLUMN, _COLUMN)
@@ -146,9 +155,9 @@ def _columns(table: Table) -> Iterator[SystemRow]:
 @_for_each_table
 def _indexes(table: Table) -> Iterator[SystemRow]:
     for index in table.indexes:
-        custom = {"class_name": index.class_name, **index.options} if index.sai else {}
+        custom = {} if index.is_legacy else {"class_name": index.class_name, **index.options}
         options = {"target": index_target(index), **custom}
-        yield {"index_name": index.name, "kind": "CUSTOM" if index.sai else "COMPOSITES", "options": options}
+        yield {"index_name": index.name, "kind": "CUSTOM" if custom else "COMPOSITES", "options": options}
 
 
 @SYSTEM_SCHEMA.table(

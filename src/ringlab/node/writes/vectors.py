@@ -4,20 +4,15 @@ Cassandra's replicas fail such a write as they apply it. Here the coordinator gi
 sends anything, so the vector reaches no commit log, hint or Paxos proposal.
 """
 
-import math
-import struct
-
 from ringlab.model.cells import TOMBSTONE
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import WriteFailure
-from ringlab.model.schema.tables import Index
 from ringlab.model.types import VectorOf
+from ringlab.model.types.vector import fault_for_search
 from ringlab.node.replica_errors import describe_failures
 from ringlab.node.services import Services
 from ringlab.node.writes.mutations import EncodedUpdate, Mutation
 from ringlab.rpc.internode_pb2 import Failure
-
-_LARGEST_ELEMENT = 1e17  # An indexed vector may hold no float of a greater magnitude.
 
 
 def check_vectors(services: Services, mutations: list[Mutation], level: Consistency, write_type: str) -> None:
@@ -39,16 +34,10 @@ def _first_fault(part: EncodedUpdate) -> str | None:
         if index.sai and isinstance(column.type, VectorOf):
             for row in part.partition.all_rows():
                 cell = row.cells.get(column.cell_name)
-                if cell and cell.kind != TOMBSTONE and (fault := _fault_in(cell.value, index)):
+                if (
+                    cell
+                    and cell.kind != TOMBSTONE
+                    and (fault := fault_for_search(cell.value, index.similarity))
+                ):
                     return f"Index {index.name} cannot hold {fault}"
-    return None
-
-
-def _fault_in(vector: bytes, index: Index) -> str | None:
-    elements = struct.unpack(f">{len(vector) // 4}f", vector)
-    for element in elements:
-        if not math.isfinite(element) or abs(element) > _LARGEST_ELEMENT:
-            return f"a vector with the element {element:g}"
-    if not any(elements) and index.options.get("similarity_function", "cosine").upper() == "COSINE":
-        return "a zero vector, which has no cosine similarity"
     return None

@@ -125,6 +125,10 @@ class Store:
             self._tables.get_known(command.table_id),
             self._settings.tombstone_failure_threshold,
         )
+        if command.nearest:
+            from ringlab.storage.vectors.search import search  # Only a search pays for importing NumPy.
+
+            return search(table, command, command.nearest)
         if not isinstance(command.span, bytes):
             table.count_scan(command.span)
         return read_sources(
