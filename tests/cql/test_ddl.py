@@ -90,11 +90,10 @@ def test_refusals(lab, statement, code, message):
 @pytest.mark.parametrize(
     ("statement", "feature"),
     [
-        ("CREATE TABLE u (k int PRIMARY KEY, v int MASKED WITH DEFAULT)", "masked columns"),
         (ALTER + "cdc = true", "cdc"),
         ("CREATE CUSTOM INDEX ON t (c) USING 'a.B'", "custom indexes"),
         ("CREATE MATERIALIZED VIEW v", "materialized views"),
-        ("ALTER ROLE r", "roles"),
+        ("DROP IDENTITY 'i'", "identities"),
     ],
 )
 def test_what_is_missing_is_refused_by_name(lab, statement, feature):

@@ -67,7 +67,7 @@ def test_syntax_errors(database, statement, message):
 @pytest.mark.parametrize(
     ("statement", "feature"),
     [
-        ("GRANT ALL ON t TO a", "GRANT"),
+        ("ADD IDENTITY 'i' TO ROLE 'r'", "ADD IDENTITY"),
         ("SELECT * FROM t WHERE expr(i, 'a')", "custom index expressions"),
     ],
 )

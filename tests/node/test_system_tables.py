@@ -92,6 +92,7 @@ def test_the_system_keyspaces_describe_themselves(lab):
     assert sorted(select(lab, "system_schema.keyspaces", "keyspace_name")) == [
         ("ks",),
         ("system",),
+        ("system_auth",),
         ("system_distributed",),
         ("system_schema",),
         ("system_traces",),

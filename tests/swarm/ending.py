@@ -16,6 +16,7 @@ from tests.swarm.tables import KEYS
 _ALWAYS_EXPECTED = (
     "A request failed: .*(table|schema)",
     "Another node created",
+    "Failed to revoke all permissions",  # `system_auth` may have only one replica.
     # A command reports these too, and the steps judge whether it may fail.
     "The change of topology has failed",
     "Cannot start: (it cannot|.*was taken off|.*lacks its identity)",

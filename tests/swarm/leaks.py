@@ -1,5 +1,6 @@
 """Gets rid of all data in one of several ways, and checks that disks and memory return to their level."""
 
+from ringlab.model.schema.system_keyspaces import SYSTEM_AUTH
 from tests.swarm import inside
 from tests.swarm.ending import require, settle
 from tests.swarm.failure import Failure
@@ -86,8 +87,9 @@ def _check_node(step, node, tables):
     if holders := [name for name, data in files.items() if MARKER.encode() in data]:
         kind = holders[0].rpartition(".")[2].partition("-")[0]
         raise Failure(f"data stays on disk, in {kind}", f"{node}: {holders}")
-    # The schema and the ring keep a record of each change.
-    sizes = {name: len(data) for name, data in files.items() if name not in ("schema", "ring")}
+    # The schema and the ring keep a record of each change. The roles stay too.
+    kept = ("schema", "ring", *(table.id.hex() for table in SYSTEM_AUTH.tables.values()))
+    sizes = {name: len(data) for name, data in files.items() if not name.startswith(kept)}
     if sum(sizes.values()) > tables * _BYTES_A_TABLE:
         raise Failure("a disk does not return to its level", f"{node}: {sizes}")
     if path := inside.holder_in_memory(step.cluster, node, MARKER.encode()):

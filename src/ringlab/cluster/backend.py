@@ -110,6 +110,10 @@ class Backend(ABC):
     def settings_of(self, member: Member) -> Settings: ...
 
     @property
+    def has_roles(self) -> bool:
+        return any(self.settings_of(each.member).has_roles for each in self.endpoints.values())
+
+    @property
     def longest_write_timeout(self) -> float:
         return max(self.settings_of(each.member).write_request_timeout for each in self.endpoints.values())
 

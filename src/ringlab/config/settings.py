@@ -53,6 +53,8 @@ def parse_setting(name: str, value: object, key: KeyPath) -> Any:
         return as_boolean(value, key)
     if kind == Names:
         return each(as_name)(value, key)
+    if name in ("authenticator", "authorizer", "role_manager"):
+        value = _short_class_name(value)
     if get_origin(kind) is Literal:
         return as_choice(value, key, get_args(kind))
     kind, *notes = get_args(kind)
@@ -66,6 +68,13 @@ def parse_setting(name: str, value: object, key: KeyPath) -> Any:
     if "size" in notes:
         return as_quantity(value, key, BYTES, least, most)
     return as_integer(value, key, least, most) if kind is int else as_number(value, key, least, most)
+
+
+def _short_class_name(value: object) -> object:
+    """cassandra.yaml names a class with or without its package, and either alone or under `class_name`."""
+    if isinstance(value, dict) and {key for key, given in value.items() if given} == {"class_name"}:
+        value = value["class_name"]
+    return value.removeprefix("org.apache.cassandra.auth.") if isinstance(value, str) else value
 
 
 def _why_unknown(name: str) -> str:

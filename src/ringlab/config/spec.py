@@ -98,7 +98,7 @@ class ClusterSpec:
         )
         addresses = as_choice(addresses, ("addresses",), get_args(Addresses))
         last_port = _MAX_PORT - (len(members) - 1 if addresses == "ports" else 0)
-        return cls(
+        spec = cls(
             name=as_name(name, ("name",)),
             num_tokens=num_tokens,
             allocation_factor=factor,
@@ -112,6 +112,10 @@ class ClusterSpec:
             tls=None if tls is None else _certificates(tls),
             members=with_tokens(members, num_tokens, factor),  # This is slow, so it comes after every check.
         )
+        for member in spec.members if spec.node_settings else spec.members[:1]:
+            if contradiction := spec.settings_of(member).contradiction:
+                raise SpecError(contradiction, ("settings",))
+        return spec
 
 
 KEYS = tuple(signature(ClusterSpec.build).parameters)

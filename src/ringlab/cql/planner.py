@@ -1,11 +1,12 @@
 """Turns a statement's text into its plan: parses it, and then checks it against the schema."""
 
 import re
+from collections.abc import Callable
 
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe.statement import parse_describe
 from ringlab.cql.expressions.terms import Scope
-from ringlab.cql.parse.parser import QualifiedName
+from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.parse.statements import Grammar
 from ringlab.cql.parse.syntax import (
     BatchStatement,
@@ -42,13 +43,25 @@ def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
     run: a WHERE on only the first columns of a partition key, and a GROUP BY on only those columns.
     """
     grammar = Grammar(text)
-    if parse := _SCHEMA_STATEMENTS.get(grammar.peek().key):
+    if parse := _parser_of(grammar):
         planned = parse(grammar, keyspace)
         grammar.expect_end()
         return planned
     statement = grammar.statement()
     grammar.expect_end()
     return _check(statement, keyspace, schema, strict)
+
+
+def _parser_of(grammar: Grammar) -> Callable[[Parser, str | None], Plan] | None:
+    """Returns the parser of a statement that is planned without the schema, or else None."""
+    verb, noun = grammar.peek().key, grammar.peek(1).key
+    if verb in ("GRANT", "REVOKE", "LIST") or (
+        verb in ("CREATE", "ALTER", "DROP") and noun in ("ROLE", "USER")
+    ):
+        from ringlab.cql.auth.grammar import parse_auth  # Few clusters need it.
+
+        return parse_auth
+    return _SCHEMA_STATEMENTS.get(verb)
 
 
 def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:

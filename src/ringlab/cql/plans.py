@@ -32,6 +32,7 @@ class Binding(Struct, gc=False):
     next_micros: Callable[[], int]  # Returns unique microseconds, for now() and for list elements.
     random: Random
     settings: Settings
+    masks: bool = False  # Whether masked columns are shown through their masks.
 
 
 class Plan:
@@ -43,6 +44,7 @@ class Plan:
     warnings: tuple[str, ...] = ()  # Sent to the client with every result.
     tables: tuple[Table, ...] = ()  # The plan must be made again if any of these tables changes.
     uses_keyspace: bool = False  # Whether a name was resolved in the connection's keyspace.
+    only_for_superusers: str = ""  # If this is set, it is the refusal that other users get.
 
     def required(self, schema: Schema) -> list[Access] | None:
         """Returns the permissions that running it takes. A plan that does not say admits only superusers."""
@@ -67,3 +69,11 @@ class Truncate(Plan):
 
     def required(self, schema: Schema) -> list[Access] | None:
         return [Access("MODIFY", Resource.table(self.table.keyspace, self.table.name))]
+
+
+class AuthPlan(Plan):
+    """The plan of a statement about roles or permissions. `cql.auth` has its subclasses."""
+
+    def required(self, schema: Schema) -> list[Access] | None:
+        """What it takes depends on the roles, so the node checks that as it runs the statement."""
+        return []

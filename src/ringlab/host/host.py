@@ -79,6 +79,10 @@ class Host:
         task.add_done_callback(self._finished, context=self._context)
         return task
 
+    async def compute(self, work: Callable[[], T]) -> T:
+        """Runs slow work that releases the interpreter's lock, on a thread, so that other requests go on."""
+        return await self.loop.run_in_executor(None, work)
+
     def call_soon(self, callback: Callable[[], object]) -> None:
         """Calls back after everything that is ready to run now."""
         self.loop.call_soon(callback)

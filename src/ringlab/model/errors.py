@@ -32,9 +32,16 @@ class ProtocolError(RequestError):
 
 
 class BadCredentials(RequestError):
-    """The user name or the password is wrong."""
+    """The login has failed."""
 
     code = 0x0100
+
+
+class WrongPassword(BadCredentials):
+    """The user name or the password is wrong."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"Provided username {name} and/or password are incorrect")
 
 
 @dataclass(eq=False)
@@ -128,7 +135,7 @@ class CqlSyntaxError(RequestError):
 
 
 class Unauthorized(RequestError):
-    """The statement would change something that users may not change, such as a system table."""
+    """The user lacks a permission, or the statement would change a system keyspace."""
 
     code = 0x2100
 

@@ -35,6 +35,11 @@ def show(type: CqlType, data: bytes) -> str:
 
 def _composite(type: Composite, data: bytes) -> str:
     items = ["null" if element is None else show(inner, element) for inner, element in type.typed(data)]
+    return enclosed(type, items)
+
+
+def enclosed(type: Composite, items: list[str]) -> str:
+    """Joins the spelled elements of a value as CQL does. Those of a map are its keys and values in turn."""
     if isinstance(type, MapOf):
         items = list(map("{}: {}".format, items[::2], items[1::2]))
     elif isinstance(type, UserType):

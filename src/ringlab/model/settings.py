@@ -30,6 +30,8 @@ Seconds = Annotated[float, "duration", Between("10ms", "3650d")]
 Bytes = Annotated[int, "size", Between("1KiB", "2047MiB")]
 Count = Annotated[int, Between(0, MAX_INT)]
 Names = tuple[str, ...]
+Validity = Annotated[Seconds, Between("0ms", "3650d")]
+AuthLevel = Literal["ONE", "TWO", "THREE", "QUORUM", "ALL", "LOCAL_ONE", "LOCAL_QUORUM", "EACH_QUORUM"]
 
 # Checked values for some of the settings, by name. They are stored as JSON, so names come in a list.
 Overrides = dict[str, Any]
@@ -132,6 +134,27 @@ class Settings:
     user_defined_functions_enabled: Annotated[bool, OnlyOff("user-defined functions")] = False
     """Only `false` is accepted, as such functions are written in Java."""
 
+    authenticator: Literal["AllowAllAuthenticator", "PasswordAuthenticator"] = "AllowAllAuthenticator"
+    """With `PasswordAuthenticator`, clients log in as roles."""
+    authorizer: Literal["AllowAllAuthorizer", "CassandraAuthorizer"] = "AllowAllAuthorizer"
+    """With `CassandraAuthorizer`, a role may do only what it was granted."""
+    role_manager: Literal["CassandraRoleManager"] = "CassandraRoleManager"
+    """Roles are kept in `system_auth`."""
+    roles_validity: Validity = 2.0
+    """How long a node keeps a role that it has read. Zero keeps nothing."""
+    permissions_validity: Validity = 2.0
+    """How long a node keeps a role's permissions on a resource."""
+    credentials_validity: Validity = 2.0
+    """How long a node keeps the hash of a role's password."""
+    auth_read_consistency_level: AuthLevel = "LOCAL_QUORUM"
+    """The level at which a node reads `system_auth`. The role `cassandra` is read at `QUORUM`."""
+    auth_write_consistency_level: AuthLevel = "EACH_QUORUM"
+    """The level at which a node writes `system_auth`. The role `cassandra` is written at `QUORUM`."""
+    role_password_update_min_interval: Validity = 5.0
+    """Refuse to change a password that is newer than this. In Cassandra this is a system property."""
+    dynamic_data_masking_enabled: bool = False
+    """Let columns have masks, and apply them for roles that lack `UNMASK`."""
+
     tombstone_warn_threshold: Count = 1_000
     """Warn about a read that meets more tombstones than this."""
     tombstone_failure_threshold: Count = 100_000
@@ -164,6 +187,17 @@ class Settings:
     """Memory for frames that have yet to run, and responses that clients have yet to read. Cassandra has no
     such setting.
     """
+
+    @property
+    def has_roles(self) -> bool:
+        return self.authenticator == "PasswordAuthenticator"
+
+    @property
+    def contradiction(self) -> str:
+        """Says why no node can run with these settings. It is empty if one can."""
+        if self.authorizer == "CassandraAuthorizer" and not self.has_roles:
+            return "`authorizer: CassandraAuthorizer` requires `authenticator: PasswordAuthenticator`"
+        return ""
 
     # The time that a coordinator really has for each kind of statement.
 

@@ -100,13 +100,14 @@ class Connection(asyncio.Protocol):
             await self._login.wait_after_failure(handshake.address)
         if self._transport.is_closing():
             return
-        self._send(request.stream, handshake.respond(request.opcode, Reader(request.body), decoder.version))
+        response = await handshake.respond(request.opcode, Reader(request.body), decoder.version)
+        self._send(request.stream, response)
         if request.opcode == Opcode.STARTUP:
             self._write()  # The answer to STARTUP is the last frame in the original framing.
             self._codec.use_agreed_framing(handshake.compressor)
         if handshake.ready and not self._dispatcher:
             self._dispatcher = Dispatcher(
-                self._node, decoder.version, handshake.address, self._admission.pages
+                self._node, decoder.version, handshake.address, self._admission.pages, handshake.user
             )
             decoder.max_frame_size = self._max_frame_size
             if self._login_timer:

@@ -5,6 +5,7 @@ from functools import partial
 
 from ringlab.cql.plans import Value
 from ringlab.cql.write.bound_write import BatchWrite
+from ringlab.model.credentials import User
 from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import requests, responses
@@ -28,11 +29,14 @@ class Dispatcher:
     It also remembers the keyspace that the connection chose with USE.
     """
 
-    def __init__(self, node: Node, version: int, client_address: str, pages: PageMemory) -> None:
+    def __init__(
+        self, node: Node, version: int, client_address: str, pages: PageMemory, user: User | None
+    ) -> None:
         self._node = node
         self._version = version
         self._client_address = client_address
         self._pages = pages
+        self._user = user
         self._keyspace: str | None = None
         self._warned_of_use = False
 
@@ -88,8 +92,8 @@ class Dispatcher:
             return responses.prepared(statement, version, warnings)
 
         options = parameters.options
-        # The coordinator also needs the trace id, and the memory budget that all clients' pages share.
-        options.trace, options.pages = trace, self._pages
+        # The coordinator also needs the trace id, the user, and the memory that all clients' pages share.
+        options.trace, options.pages, options.user = trace, self._pages, self._user
         if parameters.named_values is not None:
             options.values = _in_order(parameters.named_values, statement)
         if len(options.values) != len(statement.plan.variables):
@@ -128,7 +132,7 @@ class Dispatcher:
     ) -> Response:
         statements, options = self._node.statements, batch.parameters.options
         keyspace = batch.parameters.keyspace or self._keyspace
-        options.trace = trace
+        options.trace, options.user = trace, self._user
         if session:
             session.batch(options)
         parts: list[tuple[PlannedStatement, Sequence[Value]]] = []

@@ -1,5 +1,6 @@
 """The requests that set up a connection: OPTIONS, STARTUP, the login and REGISTER."""
 
+from ringlab.model.credentials import User
 from ringlab.model.errors import ProtocolError
 from ringlab.native import wire
 from ringlab.native.compression import COMPRESSORS, SNAPPY, Compressor
@@ -25,18 +26,19 @@ class Handshake:
         self.address = address
         self.started = False
         self.ready = False  # STARTUP is done, and so is the login if the node requires one.
+        self.user: User | None = None
         self.compressor: Compressor | None = None
         self.throws_on_overload = False
         self.event_types: set[str] = set()
 
-    def respond(self, opcode: int, body: Reader, version: int) -> Response:
+    async def respond(self, opcode: int, body: Reader, version: int) -> Response:
         match opcode:
             case Opcode.OPTIONS:
                 return Response(Opcode.SUPPORTED, wire.string_multimap(_SUPPORTED))
             case Opcode.STARTUP if not self.started:
                 return self._start({body.string(): body.string() for _ in range(body.short())}, version)
             case Opcode.AUTH_RESPONSE if self._login and self.started and not self.ready:
-                self._login.check(self.address, body.nullable_bytes() or b"")
+                self.user = await self._login.check(self.address, body.nullable_bytes() or b"")
                 self.ready = True
                 return Response(Opcode.AUTH_SUCCESS, wire.nullable_bytes(None))
             case Opcode.REGISTER if self.ready:

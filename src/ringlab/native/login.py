@@ -4,9 +4,9 @@ import asyncio
 from hashlib import sha256
 from hmac import compare_digest
 
-from ringlab.host.host import Host
-from ringlab.model.credentials import Credentials
-from ringlab.model.errors import BadCredentials
+from ringlab.model.credentials import OPERATOR, Credentials, User
+from ringlab.model.errors import BadCredentials, WrongPassword
+from ringlab.node.node import Node
 
 AUTHENTICATOR = "org.apache.cassandra.auth.PasswordAuthenticator"  # Drivers recognise this name.
 LOGIN_FRAME_SIZE = 16 << 10  # The largest frame that a client may send before it has logged in.
@@ -15,11 +15,13 @@ PAUSE_AFTER_FAILURE = 0.1  # Seconds.
 
 
 class Login:
-    """Checks passwords, and slows guessing by pausing logins from an address after each failure."""
+    """Checks passwords, and slows guessing: an address must pause after each attempt that fails."""
 
-    def __init__(self, host: Host, credentials: Credentials) -> None:
-        self._host = host
-        self._expected = _digest(credentials.username.encode(), credentials.password.encode())
+    def __init__(self, node: Node, credentials: Credentials | None) -> None:
+        """`credentials` are the cluster's own. Any others must be those of a role."""
+        self._node = node
+        self._host = node.services.host
+        self._expected = credentials and _digest(credentials.username.encode(), credentials.password.encode())
         self._pauses: dict[str, asyncio.Event] = {}  # By client address.
 
     async def wait_after_failure(self, address: str) -> None:
@@ -31,13 +33,25 @@ class Login:
         while pause := self._pauses.get(address):
             await pause.wait()
 
-    def check(self, address: str, token: bytes) -> None:
+    async def check(self, address: str, token: bytes) -> User:
+        """Raises BadCredentials."""
         username, password = _parse(token)
-        if not compare_digest(_digest(username, password), self._expected):
-            self._pauses[address] = asyncio.Event()
-            self._host.call_later(PAUSE_AFTER_FAILURE, lambda: self._pauses.pop(address).set())
-            name = username.decode(errors="replace")
-            raise BadCredentials(f"Provided username {name} and/or password are incorrect")
+        if self._expected and compare_digest(_digest(username, password), self._expected):
+            return OPERATOR
+        # The pause starts now, because looking up a role takes a while, in which more guesses could come.
+        pause = self._pauses[address] = asyncio.Event()
+
+        def end_pause() -> None:
+            if not pause.is_set():
+                self._pauses.pop(address).set()
+
+        self._host.call_later(PAUSE_AFTER_FAILURE, end_pause)
+        name = username.decode(errors="replace")
+        if not self._node.services.config.settings.has_roles:
+            raise WrongPassword(name)
+        user = await self._node.coordinator.auth.log_in(name, password)
+        end_pause()
+        return user
 
 
 def _parse(token: bytes) -> tuple[bytes, bytes]:

@@ -31,7 +31,7 @@ class NativeServer:
     def __init__(self, node: Node, credentials: Credentials | None = None) -> None:
         self._node = node
         self._services = services = node.services
-        self._login = Login(services.host, credentials) if credentials else None
+        self._login = Login(node, credentials) if credentials or services.config.settings.has_roles else None
         self._admission = AdmissionControl(services.config.settings)
         self._connections: dict[Connection, None] = {}  # A dict, because it keeps its order.
         self._turned_away: set[_TurnedAway] = set()

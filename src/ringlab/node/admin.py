@@ -235,7 +235,7 @@ class Admin:
 
     def _tables(self, request: pb.Tables) -> list[Table]:
         if not request.name:
-            return list(self._services.schema.current.user_tables.values())
+            return self._services.maintained_tables
         if parse_name(request.name).keyspace:
             return [self._table(request.name)]
         return list(self._keyspace(request.name).tables.values())

@@ -17,3 +17,6 @@ class NodeConfig(Struct, frozen=True):
     strict: bool
     # True if the founders start together with no data. They then assume that the others are up.
     founding: bool = False
+    # Whether the default superuser may log in with the well-known password that it is created with.
+    allows_default_password: bool = False
+    bcrypt_cost: int = 10  # Hashing a password takes twice as long with each step.

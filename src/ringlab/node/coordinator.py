@@ -1,43 +1,58 @@
 """Runs a client's statement."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from ringlab.cql.ddl import SchemaPlan
 from ringlab.cql.describe.statement import Describe
-from ringlab.cql.plans import Binding, Truncate, Use, Value
+from ringlab.cql.plans import AuthPlan, Binding, Truncate, Use, Value
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.batches import BatchKind
 from ringlab.cql.write.bound_write import WritePlan, batch_of
 from ringlab.model.errors import InvalidRequest
-from ringlab.model.results import KeyspaceSet, Result, Rows
+from ringlab.model.results import KeyspaceSet, Result, Rows, SchemaChange
 from ringlab.node.reads.pager import Pager
 from ringlab.node.reads.paging_state import decode_state, encode_state
 from ringlab.node.reads.select import select
 from ringlab.node.schema.sync import SchemaSync
 from ringlab.node.services import Services
-from ringlab.node.statements import PlannedStatement, QueryOptions
+from ringlab.node.statements import PlannedStatement, QueryOptions, Statements
 from ringlab.node.writes.dispatch import WriteCoordinator
 from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL
 from ringlab.node.writes.truncation import truncate
+
+if TYPE_CHECKING:
+    from ringlab.node.auth.service import Auth
 
 
 class Coordinator:
     """Where every client request enters the node. It passes each kind of statement to the code for it."""
 
-    def __init__(self, services: Services, schema_sync: SchemaSync, writes: WriteCoordinator) -> None:
+    def __init__(
+        self, services: Services, statements: Statements, schema_sync: SchemaSync, writes: WriteCoordinator
+    ) -> None:
         self._services = services
         self._schema_sync = schema_sync
         self._writes = writes
         self._select = partial(select, services)
+        self._statements = statements
+        self._has_roles = services.config.settings.has_roles
+
+    @cached_property
+    def auth(self) -> "Auth":
+        from ringlab.node.auth.service import Auth  # Most nodes never need it.
+
+        return Auth(self._services, self._statements, self._execute_for_node)
 
     async def execute(self, statement: PlannedStatement, options: QueryOptions) -> Result:
         """Runs one statement. `options` must have a value for each bind marker. Raises RequestError."""
         plan, metrics, began = statement.plan, self._services.metrics, self._services.host.clock.monotonic()
         requests = metrics.others  # A driver's own queries of the system tables are not counted as reads.
         try:
+            masks = self._has_roles and await self.auth.authorize(options.user, plan)
             if isinstance(plan, WritePlan):
                 requests = metrics.writes
                 result = await self._writes.run(plan.bind(self._bind(options)), options)
@@ -45,7 +60,7 @@ class Coordinator:
                 requests = metrics.reads
                 is_serial = options.consistency in QUORUM_OF_SERIAL and not plan.nearness
                 read = self._select_serially if is_serial else self._select
-                result = await read(statement, plan, self._bind(options), options)
+                result = await read(statement, plan, self._bind(options, masks), options)
             else:
                 result = await self._run_other(statement, options)
         except Exception as error:
@@ -63,6 +78,9 @@ class Coordinator:
         options: QueryOptions,
     ) -> Result:
         """Runs a BATCH message, in which each statement has its own values. Raises RequestError."""
+        if self._has_roles:
+            for plan in dict.fromkeys(statement.plan for statement, _ in statements):
+                await self.auth.authorize(options.user, plan)
         binding = self._bind(options)
         parts = [(statement.plan, replace(binding, values=values)) for statement, values in statements]
         requests, began = self._services.metrics.writes, self._services.host.clock.monotonic()
@@ -74,6 +92,12 @@ class Coordinator:
         finally:
             requests.ended(began)
 
+    async def _execute_for_node(self, statement: PlannedStatement, options: QueryOptions) -> Result:
+        """Runs a read or a write of the node's own. It takes no permission, and counts in no metric."""
+        if isinstance(statement.plan, WritePlan):
+            return await self._writes.run(statement.plan.bind(self._bind(options)), options)
+        return await self._run_other(statement, options)
+
     async def _run_other(self, statement: PlannedStatement, options: QueryOptions) -> Result:
         services = self._services
         match statement.plan:
@@ -81,7 +105,13 @@ class Coordinator:
                 return await self._select(statement, plan, self._bind(options), options)
             case SchemaPlan() as plan:
                 plan.check_against(services.config.settings)
-                return await self._schema_sync.change(plan)
+                before = services.schema.current
+                result = await self._schema_sync.change(plan)
+                if self._has_roles and options.user and isinstance(result, SchemaChange):
+                    await self.auth.follow(options.user, plan, result, before)
+                return result
+            case AuthPlan() as plan:
+                return await self.auth.run(options.user, plan)
             case Truncate() as plan:
                 await truncate(services, plan.table)
                 return Result()
@@ -114,12 +144,12 @@ class Coordinator:
             options = replace(options, consistency=QUORUM_OF_SERIAL[level])
         return await self._select(statement, plan, binding, options)
 
-    def _bind(self, options: QueryOptions) -> Binding:
+    def _bind(self, options: QueryOptions, masks: bool = False) -> Binding:
         host = self._services.host
         timestamp = host.clock.unique_us() if options.timestamp is None else options.timestamp
         now = host.clock.now() if options.now is None else options.now
         settings = self._services.config.settings
-        return Binding(options.values, timestamp, now, host.clock.unique_us, host.random, settings)
+        return Binding(options.values, timestamp, now, host.clock.unique_us, host.random, settings, masks)
 
 
 def _page(everything: Rows, options: QueryOptions) -> Rows:

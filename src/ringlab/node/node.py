@@ -5,6 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from ringlab.host.host import Host
+from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
 from ringlab.model.topology.membership import Status
 from ringlab.node.admin import Admin
@@ -92,7 +93,7 @@ class Node:
 
         # These parts answer clients and operators.
         self.writes = WriteCoordinator(services, self.hints, self.counters)
-        self.coordinator = Coordinator(services, self.schema_sync, self.writes)
+        self.coordinator = Coordinator(services, self.statements, self.schema_sync, self.writes)
         self.tracer = Tracer(services)
         self.switches = Switches(services, self.hints)
         self.admin = Admin(services, self.switches, self.hints, self.batchlog, self.operations, self.repair)
@@ -154,6 +155,8 @@ class Node:
         A member of the ring has opened its port for clients by then. A new node opens it when it has joined.
         """
         services = self.services
+        if contradiction := services.config.settings.contradiction:
+            raise ServerError(contradiction)
         self.operations.open_port, self.operations.close_port = open_port, close_port
         services.host.every(services.config.settings.read_request_timeout, self._refresh_latencies)
         services.snitch.start()

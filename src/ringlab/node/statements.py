@@ -11,6 +11,7 @@ from msgspec import Struct
 from ringlab.cql.planner import plan, reads_only_system_table
 from ringlab.cql.plans import Plan, Value
 from ringlab.model.consistency import Consistency
+from ringlab.model.credentials import User
 from ringlab.model.errors import Unprepared
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.tables import Schema, Table
@@ -53,6 +54,7 @@ class QueryOptions(Struct, gc=False):
     serial_consistency: Consistency = Consistency.SERIAL
     now: int | None = None  # A time in seconds, to use in place of the coordinator's clock.
     pages: PageMemory | None = None  # The memory for pages, which this read shares with others.
+    user: User | None = None  # None if the client was not asked to log in.
 
 
 class Statements:

@@ -20,6 +20,9 @@ from ringlab.cluster.real.backend import Tail
 from ringlab.config.spec import ClusterSpec
 from ringlab.host.events import Event
 from ringlab.host.faults.kinds import ClockFault
+from ringlab.model.credentials import USERNAME
+from ringlab.model.schema.system_keyspaces import SYSTEM_AUTH
+from ringlab.model.schema.tables import AUTH, Schema
 from ringlab.pytest_plugin.schema import housekeeping
 from ringlab.util.user_errors import ClusterError
 
@@ -67,7 +70,10 @@ class SharedCluster(Cluster):
             self.disconnect()
             if disturbed and not self._recovers():
                 return False
-            self._drop_keyspaces()
+            schema = self.schema(self.nodes[:1])
+            if self._has_changed_roles(schema):
+                return False
+            self._drop_keyspaces(schema)
             for tag in {each.tag for each in self.snapshots()}:
                 self.clear_snapshot(tag)
             self._forget()
@@ -149,8 +155,19 @@ class SharedCluster(Cluster):
         """Asks each node for its schema, since the versions that gossip reports may be stale."""
         return len({catalog_of(entries).version for entries in schema_entries(self.backend, self.nodes)}) == 1
 
-    def _drop_keyspaces(self) -> None:
-        if keyspaces := list(self.schema(self.nodes[:1]).user_keyspaces):
+    def _has_changed_roles(self, schema: Schema) -> bool:
+        """Nodes cache roles, so only a new cluster is sure to have forgotten them."""
+        if schema.keyspaces[AUTH].strategy != SYSTEM_AUTH.strategy:
+            return True
+        if not self.backend.has_roles:
+            return False
+        with housekeeping(self) as session:
+            written = "writetime(salted_hash), writetime(can_login), writetime(is_superuser)"
+            roles = session.execute(f"SELECT role, {written} FROM {AUTH}.roles")
+            return list(map(tuple, roles)) != [(USERNAME, 0, 0, 0)]
+
+    def _drop_keyspaces(self, schema: Schema) -> None:
+        if keyspaces := list(schema.user_keyspaces):
             with housekeeping(self) as session:
                 for keyspace in keyspaces:
                     session.execute(f"DROP KEYSPACE {protect_name(keyspace.name)}")

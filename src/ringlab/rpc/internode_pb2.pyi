@@ -248,7 +248,7 @@ class ReadReply(_message.Message):
     def __init__(self, result: _Optional[bytes] = ..., digest: _Optional[bytes] = ..., live_rows: _Optional[int] = ..., tombstones: _Optional[int] = ...) -> None: ...
 
 class Fold(_message.Message):
-    __slots__ = ("cql", "keyspace", "values", "command", "consistency", "timeout", "schema_version", "page_size")
+    __slots__ = ("cql", "keyspace", "values", "command", "consistency", "timeout", "schema_version", "page_size", "masks")
     class Value(_message.Message):
         __slots__ = ("data", "unset")
         DATA_FIELD_NUMBER: _ClassVar[int]
@@ -264,6 +264,7 @@ class Fold(_message.Message):
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    MASKS_FIELD_NUMBER: _ClassVar[int]
     cql: str
     keyspace: str
     values: _containers.RepeatedCompositeFieldContainer[Fold.Value]
@@ -272,7 +273,8 @@ class Fold(_message.Message):
     timeout: float
     schema_version: bytes
     page_size: int
-    def __init__(self, cql: _Optional[str] = ..., keyspace: _Optional[str] = ..., values: _Optional[_Iterable[_Union[Fold.Value, _Mapping]]] = ..., command: _Optional[bytes] = ..., consistency: _Optional[int] = ..., timeout: _Optional[float] = ..., schema_version: _Optional[bytes] = ..., page_size: _Optional[int] = ...) -> None: ...
+    masks: bool
+    def __init__(self, cql: _Optional[str] = ..., keyspace: _Optional[str] = ..., values: _Optional[_Iterable[_Union[Fold.Value, _Mapping]]] = ..., command: _Optional[bytes] = ..., consistency: _Optional[int] = ..., timeout: _Optional[float] = ..., schema_version: _Optional[bytes] = ..., page_size: _Optional[int] = ..., masks: _Optional[bool] = ...) -> None: ...
 
 class FoldReply(_message.Message):
     __slots__ = ("folded", "error")

@@ -7,7 +7,7 @@ from random import Random
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
-from ringlab.host.host import Host
+from ringlab.host.host import Host, T
 from ringlab.host.timers import Timer
 from ringlab.sim.loop import TASK_GATE, NodeGate, ScheduledCall, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
@@ -37,6 +37,10 @@ class SimulatedHost(Host):
         self._is_killed = False
         self.disk.sync_delay = SYNC_TIME
         self._context.run(TASK_GATE.set, self._task_gate)
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        """It takes no virtual time. A thread would end at a moment that no seed decides."""
+        return work()
 
     def call_soon(self, callback: Callable[[], object]) -> None:
         self._virtual_loop.schedule(0, ScheduledCall(callback, (), self._gate))

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from cassandra import ConsistencyLevel, type_codes
+from cassandra.auth import PlainTextAuthenticator
 from cassandra.cluster import DefaultConnection
 from cassandra.connection import DefaultEndPoint
 from cassandra.protocol import (
@@ -40,21 +41,25 @@ class RawHandler(_ProtocolHandler):
 
 
 class Client:
-    def __init__(self, addresses: Sequence[str], port: int) -> None:
+    def __init__(self, addresses: Sequence[str], port: int, login: Sequence[str] = ()) -> None:
         DefaultConnection.initialize_reactor()
         self._endpoints = [DefaultEndPoint(address, port) for address in addresses]
         self._connections = []
+        self._login = login
         self.reconnect()
 
-    def reconnect(self) -> None:
-        """Begin again, with no keyspace in use."""
-        self.close()
-        self._connections = [
+    def reconnect(self, login: Sequence[str] = ()) -> None:
+        """Begin again, with no keyspace in use. If a new login fails, the old connections stay."""
+        login = login or self._login
+        options = {"authenticator": PlainTextAuthenticator(*login)} if login else {}
+        connections = [
             DefaultConnection.factory(
-                endpoint, TIMEOUT_S, protocol_version=4, compression=False, user_type_map={}
+                endpoint, TIMEOUT_S, protocol_version=4, compression=False, user_type_map={}, **options
             )
             for endpoint in self._endpoints
         ]
+        self.close()
+        self._connections, self._login = connections, login
         self._turns = itertools.cycle(self._connections)
 
     def close(self) -> None:

@@ -3,11 +3,13 @@
 import argparse
 import logging
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+
+from cassandra import AuthenticationFailed
 
 from tests.oracles.referee.client import Client, wait_until
 from tests.oracles.referee.launcher import Cassandra, LaunchError
-from tests.oracles.referee.script import SETTINGS, ScriptError, find_scripts
+from tests.oracles.referee.script import SUPERUSER, Script, ScriptError, by_settings, find_scripts
 from tests.oracles.referee.transcript import transcribe
 
 
@@ -24,10 +26,20 @@ def await_indexes(client: Client, keyspace: str) -> None:
     wait_until(built, f"the indexes of {keyspace}")
 
 
-def record(names: list[str], host: str | None) -> None:
-    scripts = find_scripts(*names)
+def has_superuser(addresses: list[str]) -> bool:
+    """Cassandra creates it a little after it opens its port."""
+    with suppress(AuthenticationFailed):
+        Client(addresses, Cassandra.port, SUPERUSER).close()
+        return True
+    return False
+
+
+def record(scripts: list[Script], host: str | None) -> None:
     with ExitStack() as stack:
-        addresses = [host] if host else stack.enter_context(Cassandra(settings=SETTINGS)).contact_points
+        addresses = (
+            [host] if host else stack.enter_context(Cassandra(settings=scripts[0].settings)).contact_points
+        )
+        wait_until(lambda: has_superuser(addresses), "the default superuser")
         for script in scripts:
             transcript = transcribe(script, addresses, Cassandra.port, await_indexes).encode()
             same = script.recording.exists() and script.recording.read_bytes() == transcript
@@ -42,7 +54,8 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.getLogger("cassandra").setLevel(logging.ERROR)  # Warnings are in the transcript.
     try:
-        record(arguments.names, arguments.host)
+        for scripts in by_settings(find_scripts(*arguments.names)):
+            record(scripts, arguments.host)
     except (LaunchError, ScriptError, OSError) as error:
         sys.exit(f"cannot record: {error}")
 

@@ -5,7 +5,7 @@ import logging
 import sys
 
 import ringlab
-from tests.oracles.referee.script import SETTINGS, ScriptError, find_scripts
+from tests.oracles.referee.script import ScriptError, by_settings, find_scripts
 from tests.oracles.referee.transcript import differences, transcribe
 
 
@@ -18,11 +18,12 @@ def main() -> None:
         parser.error(str(error))
     logging.getLogger("cassandra").setLevel(logging.ERROR)  # Warnings are in the transcript.
     failed = []
-    with ringlab.Cluster(nodes=3, strict=True, settings=SETTINGS) as cluster:
-        for script in scripts:
-            if diff := differences(script, transcribe(script, cluster.contact_points, cluster.port)):
-                print(diff, flush=True)
-                failed.append(script.name)
+    for group in by_settings(scripts):
+        with ringlab.Cluster(nodes=3, strict=True, settings=group[0].settings) as cluster:
+            for script in group:
+                if diff := differences(script, transcribe(script, cluster.contact_points, cluster.port)):
+                    print(diff, flush=True)
+                    failed.append(script.name)
     print(f"{len(scripts) - len(failed)} of {len(scripts)} scripts match")
     if failed:
         sys.exit(f"different: {' '.join(failed)}")

@@ -6,7 +6,14 @@ from pathlib import Path
 from cassandra import ConsistencyLevel
 
 # Both sides run the scripts with these settings, which turn on what Cassandra ships turned off.
-SETTINGS = {"auto_snapshot": False, "sasi_indexes_enabled": True, "drop_compact_storage_enabled": True}
+SETTINGS = {"auto_snapshot": False, "sasi_indexes_enabled": True, "drop_compact_storage_enabled": True, "dynamic_data_masking_enabled": True}
+# A script that has `@login` needs these too. Without caches, each change takes effect at once.
+ROLE_SETTINGS = {
+    "authenticator": "PasswordAuthenticator",
+    "authorizer": "CassandraAuthorizer",
+    **{f"{cache}_validity": "0ms" for cache in ("roles", "permissions", "credentials")},
+}
+SUPERUSER = "cassandra", "cassandra"
 FOLDER = Path(__file__).parent.parent / "behaviour"
 
 
@@ -33,6 +40,7 @@ class Step:
     error_detail: str | None = None
     quiet: bool = False
     reconnect: bool = False
+    login: tuple[str, ...] = ()
     wait_s: int = 0
 
     def direct(self, directive: str) -> None:
@@ -50,6 +58,8 @@ class Step:
                 self.error_detail = argument
             case "hide":
                 self.hidden_patterns.append(argument)
+            case "login" if len(argument.split()) == 2:
+                self.login = tuple(argument.split())
             case "mask":
                 self.masked_columns.append(argument)
             case "page" if argument.isdecimal():
@@ -88,6 +98,14 @@ class Script:
     def recording(self) -> Path:
         return self.path.with_suffix(".out")
 
+    @property
+    def logs_in(self) -> bool:
+        return "\n-- @login " in self.path.read_text(encoding="utf-8")
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return SETTINGS | (ROLE_SETTINGS if self.logs_in else {})
+
     def steps(self) -> list[Step]:
         return parse_steps(self.path.read_text(encoding="utf-8"), self.path.name)
 
@@ -115,3 +133,9 @@ def find_scripts(*names: str) -> list[Script]:
     if unknown := [name for name in names if name not in scripts]:
         raise ScriptError(f"no script named {', '.join(unknown)}; there are {', '.join(scripts)}")
     return [scripts[name] for name in names or scripts]
+
+
+def by_settings(scripts: list[Script]) -> list[list[Script]]:
+    """Groups the scripts that can share a cluster."""
+    groups = ([script for script in scripts if script.logs_in == logs_in] for logs_in in (False, True))
+    return [group for group in groups if group]

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 
+from cassandra import AuthenticationFailed
 from cassandra.protocol import BatchMessage, ErrorMessage, ExecuteMessage, PrepareMessage, QueryMessage
 from cassandra.query import BatchType
 from cassandra.timestamps import MonotonicTimestampGenerator
 
 from tests.oracles.referee.client import Client, Response
 from tests.oracles.referee.render import render
-from tests.oracles.referee.script import Script, Step
+from tests.oracles.referee.script import SUPERUSER, Script, Step
 from tests.oracles.referee.values import bind
 
 REPLICATION = "{'class': 'SimpleStrategy', 'replication_factor': 1}"
@@ -29,19 +30,19 @@ def transcribe(
 ) -> str:
     lines = []
     steps = script.steps()
-    with closing(Client(addresses, port)) as client:
+    with closing(Client(addresses, port, SUPERUSER if script.logs_in else ())) as client:
         _drop_keyspaces(client, script)
         client.run(f"CREATE KEYSPACE {script.keyspace} WITH replication = {REPLICATION}")
         client.run(f"USE {script.keyspace}")
         performer = Performer(client)
         for step in steps:
             try:
-                answer = performer.perform(step)
+                answer = _log_in(client, step, script.keyspace) or performer.perform(step)
             except Exception as error:
                 error.add_note(f"in {script.path.name}: {step.statement}")
                 raise
             lines += step.source + [f"  > {line}".rstrip() for line in answer]
-            if after_create and step.statement.upper().startswith("CREATE"):
+            if after_create and not script.logs_in and step.statement.upper().startswith("CREATE"):
                 after_create(client, script.keyspace)
         _drop_keyspaces(client, script)
     return "\n".join(lines) + "\n"
@@ -52,6 +53,17 @@ def differences(script: Script, transcript: str) -> str:
     recorded = script.recording.read_text(encoding="utf-8")
     sides = recorded.splitlines(keepends=True), transcript.splitlines(keepends=True)
     return "".join(difflib.unified_diff(*sides, f"Cassandra ({script.recording.name})", "ringlab", n=4))
+
+
+def _log_in(client: Client, step: Step, keyspace: str) -> list[str]:
+    """Returns the answer to a login that fails. The step's statement is then not sent."""
+    if step.login:
+        try:
+            client.reconnect(step.login)
+        except AuthenticationFailed as error:
+            return ["login refused: " + str(error).partition('message="')[2].removesuffix('"')]
+        client.run(f"USE {keyspace}")
+    return []
 
 
 def _drop_keyspaces(client: Client, script: Script) -> None:

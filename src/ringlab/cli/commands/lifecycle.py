@@ -88,7 +88,7 @@ def up(
     may_have_faults = deployed or manifest.faults.active or (manifest.inventory.newcomers and not names)
     for fault in ringlab.Cluster.attach().faults() if may_have_faults else ():
         print(f"Fault {fault.id} still stands: {fault}")
-    if manifest.spec.authentication:
+    if manifest.credentials:
         print("Clients need the user name and password that `ringlab env` prints.")
     print("The cluster is up. Next: `ringlab cqlsh`, `ringlab status` or `ringlab down`.")
 

@@ -201,7 +201,8 @@ def _as_kept(
         shared, spec=spec, secret=access.secret, kept=Kept(name, options.listen, options.allows_all)
     )
     password = options.password or manifest.password or secrets.token_hex(16)
-    if manifest.asks_for_password and password != manifest.password:
+    has_roles = any(spec.settings_of(member).has_roles for member in spec.members)
+    if (manifest.asks_for_password or has_roles) and password != manifest.password:
         return changed(manifest, password=password)
     return manifest
 

@@ -101,7 +101,7 @@ class ClusterLifecycle:
                     secret,
                     faults,
                     added_settings=stored.added_settings if stored else {},
-                    password=password if spec.authentication else "",
+                    password=password,
                 )
             )
             names = [name for name in names if name not in inventory.newcomers]

@@ -87,7 +87,16 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     host.apply(manifest.faults)
     events = EventWriter(host, folder.event_file(name))
     events.follow(manifest.recording)
-    node = Node(host, NodeConfig(spec.name, local, manifest.inventory, settings, spec.strict, founding))
+    config = NodeConfig(
+        spec.name,
+        local,
+        manifest.inventory,
+        settings,
+        spec.strict,
+        founding,
+        allows_default_password=manifest.allows_default_password,
+    )
+    node = Node(host, config)
     node.switches.on_change = partial(_note_switches, folder.node(name), node)
     node.services.store.failures.on_die = partial(os._exit, _DIED)
     node.open()
@@ -97,7 +106,9 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     signal.signal(signal.SIGCONT, lambda *_: _reload(folder, pid_file, node, events))
     serve_admin(grpc_server, node.admin, manifest.secret)
     serve_admin(grpc_server, events, manifest.secret, RECORDER)
-    native = NativeServer(node, manifest.credentials if manifest.asks_for_password else None)
+    native = NativeServer(
+        node, manifest.credentials if manifest.asks_for_password or settings.has_roles else None
+    )
 
     async def open_port() -> None:
         await native.start(client_socket, client_tls)

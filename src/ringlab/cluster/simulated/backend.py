@@ -182,6 +182,8 @@ class SimulatedBackend(Backend):
                     self.settings_of(endpoints[name].member),
                     spec.strict,
                     founding,
+                    allows_default_password=not spec.authentication,
+                    bcrypt_cost=4,  # The least, which takes a millisecond of real time.
                 )
                 self.machines[name].boot(config, self._faults)
                 node = self.machines[name].node

@@ -11,6 +11,7 @@ from msgspec import Struct
 from ringlab.cluster.targets import text_of
 from ringlab.config.levels import level_named
 from ringlab.cql.plans import UNSET, Value
+from ringlab.model.credentials import OPERATOR, User
 from ringlab.model.errors import RequestError
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
 from ringlab.node.client_links import over_link
@@ -73,6 +74,8 @@ class SimulatedRequest(Struct):
     timestamp: int | None
     trace: int
     serial_consistency: str
+    role: str | None = None
+    password: str | None = None
     keyspace: str | None = None  # The connection's, when the statement was sent.
 
 
@@ -85,6 +88,9 @@ class SimulatedConnection:
     async def run(self, sent: SimulatedRequest, node: Node) -> ResultSet:
         _require_client_port(node)
         level, serial = level_named(sent.consistency), level_named(sent.serial_consistency)
+        user = OPERATOR if node.services.config.settings.has_roles else None
+        if sent.role is not None or sent.password is not None:
+            user = await _log_in(node, sent.role, sent.password)
         statement = node.statements.parse(sent.cql, sent.keyspace)
         variables, values = statement.plan.variables, sent.values
         if isinstance(values, dict):
@@ -94,7 +100,9 @@ class SimulatedConnection:
                 f"the statement has {len(variables)} markers, and {len(values)} values were given"
             )
         encoded = list(map(_encoded, variables, values))
-        options = QueryOptions(level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial)
+        options = QueryOptions(
+            level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial, user=user
+        )
         next_page = partial(node.coordinator.execute, statement, options)
         results = ResultSet()
         while True:
@@ -118,6 +126,14 @@ class SimulatedConnection:
             if result.paging_state is None:
                 return results
             options.paging_state = result.paging_state
+
+
+async def _log_in(node: Node, role: str | None, password: str | None) -> User:
+    if not role:
+        raise UsageError("give `role` the name of a role")
+    if not node.services.config.settings.has_roles:
+        raise UsageError("`role` needs the setting `authenticator: PasswordAuthenticator`")
+    return User(role) if password is None else await node.coordinator.auth.log_in(role, password.encode())
 
 
 def _require_client_port(node: Node) -> None:

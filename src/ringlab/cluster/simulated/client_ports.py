@@ -47,13 +47,13 @@ class ClientPorts:
         self._names: dict[tuple[str, int], str] = {}  # By address and port. Closed ports stay in it.
         self._numbers = count()
         self.latency_s = network.latency
-        self.credentials = None
-        if spec.authentication:
-            self.credentials = Credentials(USERNAME, Random(f"{seed}/password").randbytes(16).hex())
+        self._always_asks = spec.authentication
+        self.credentials = Credentials(USERNAME, Random(f"{seed}/password").randbytes(16).hex())
 
     async def open(self, node: Node) -> None:
         name = node.services.host.name
-        self._ports[name] = _Port(node, self.credentials)
+        asks = self._always_asks or node.services.config.settings.has_roles
+        self._ports[name] = _Port(node, self.credentials if asks else None)
         self._names[self._ports[name].address] = name
         node.switches.on_binary = lambda _: self.hang_up([name])
         node.announce_serving()

@@ -74,12 +74,17 @@ class Simulation(DriverAccess):
         timestamp: Timestamp | None = None,
         timeout: Duration = _CLIENT_TIMEOUT,
         trace: Annotated[int, between(0, 2**64 - 1)] = 0,
+        role: str | None = None,
+        password: str | None = None,
     ) -> Pending:
         """Send a statement, with `values` for its markers. It runs, to its last page, as time passes.
 
         `node` coordinates; by default, the first that can. `timestamp` is the client's, in microseconds.
+        It runs as a superuser, or as a `role` that has logged in earlier. With `password`, that logs in now.
         """
-        request = SimulatedRequest(cql, values, consistency, page_size, timestamp, trace, serial_consistency)
+        request = SimulatedRequest(
+            cql, values, consistency, page_size, timestamp, trace, serial_consistency, role, password
+        )
         return self.backend.send(request, node, timeout if type(timeout) is float else seconds(timeout))
 
     def run(self, main: Callable[[], Any], *, limit: Duration = "1h", stall: Duration = "30s") -> Any:
@@ -105,7 +110,8 @@ class Simulation(DriverAccess):
     @property
     def credentials(self) -> Credentials | None:
         """The user name and password that drivers log in with, if the nodes ask for them."""
-        return self.backend.client_ports.credentials
+        backend = self.backend
+        return backend.client_ports.credentials if self.spec.authentication or backend.has_roles else None
 
     def perform(self, command: Command[R]) -> R:
         """Checks and runs a command that is given as a value."""

@@ -51,8 +51,6 @@ FIXED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_ALWAYS_OFF.split(), ("false",)),
     **dict.fromkeys(_ALWAYS_UNSET.split(), ()),
     **{f"{name}_fail_threshold": ("-1",) for name in _GUARDRAILS.split()},
-    "auth_read_consistency_level": ("LOCAL_QUORUM",),
-    "auth_write_consistency_level": ("EACH_QUORUM",),
     "cidr_authorizer": ("AllowAllCIDRAuthorizer",),
     "default_keyspace_rf": ("1",),
     "default_secondary_index": ("legacy_local_table",),
@@ -66,10 +64,6 @@ FIXED: dict[str, tuple[str, ...]] = {
     "server_encryption_options.internode_encryption": ("none",),
     "storage_compatibility_mode": ("CASSANDRA_4",),
     # Features that ringlab has not got yet.
-    "authenticator": ("AllowAllAuthenticator",),
-    "authorizer": ("AllowAllAuthorizer",),
-    "role_manager": ("CassandraRoleManager",),
-    "dynamic_data_masking_enabled": ("false",),
     "materialized_views_enabled": ("false",),
 }
 
@@ -93,7 +87,7 @@ _WITHOUT_EFFECT = """
     concurrent_writes consecutive_message_errors_threshold corrupted_tombstone_strategy
     counter_cache_keys_to_save counter_cache_save_period counter_cache_size cql_start_time
     credentials_cache_active_update credentials_cache_max_entries credentials_update_interval
-    credentials_validity crypto_provider data_disk_usage_max_disk_size data_file_directories
+    crypto_provider data_disk_usage_max_disk_size data_file_directories
     denylist_consistency_level denylist_initial_load_retry denylist_max_keys_per_table denylist_max_keys_total
     denylist_range_reads_enabled denylist_reads_enabled denylist_refresh denylist_writes_enabled
     diagnostic_events_enabled disk_access_mode disk_optimization_estimate_percentile
@@ -134,14 +128,14 @@ _WITHOUT_EFFECT = """
     paxos_repair_race_wait paxos_state_purging paxos_topology_repair_no_dc_checks
     paxos_topology_repair_strict_each_quorum periodic_commitlog_sync_lag_block
     permissions_cache_active_update permissions_cache_max_entries permissions_update_interval
-    permissions_validity prepared_statements_cache_size range_tombstone_list_growth_factor
+    prepared_statements_cache_size range_tombstone_list_growth_factor
     read_consistency_levels_warned reject_repair_compaction_threshold repair repair_command_pool_full_strategy
     repair_command_pool_size repair_disk_headroom_reject_ratio repair_request_timeout
     repair_session_max_tree_depth repair_session_space repair_state_expires repair_state_size
     repaired_data_tracking_for_partition_reads_enabled repaired_data_tracking_for_range_reads_enabled
     report_unconfirmed_repaired_data_mismatches request_scheduler request_scheduler_id
     request_scheduler_options roles_cache_active_update roles_cache_max_entries roles_update_interval
-    roles_validity row_cache_class_name row_cache_keys_to_save row_cache_save_period row_cache_size
+    row_cache_class_name row_cache_keys_to_save row_cache_save_period row_cache_size
     rpc_address rpc_interface rpc_interface_prefer_ipv6 rpc_keepalive rpc_listen_backlog rpc_max_threads
     rpc_min_threads rpc_port rpc_recv_buff_size rpc_send_buff_size rpc_server_type sai_options
     saved_caches_directory seed_provider server_encryption_options severity_during_decommission

@@ -58,7 +58,9 @@ def parse_drop_trigger(parser: Parser, current: str | None) -> SchemaPlan:
     parser.expect("ON")
     table = parser.qualified_name()
     keyspace = keyspace_of(table, current)
-    return _Absent(keyspace, f"Trigger '{name}' on '{keyspace}.{table.name}'", if_exists)
+    plan = _Absent(keyspace, f"Trigger '{name}' on '{keyspace}.{table.name}'", if_exists)
+    plan.only_for_superusers = "Only superusers are allowed to perfrom DROP TRIGGER queries"
+    return plan
 
 
 def parse_drop_function(kind: str, parser: Parser, current: str | None) -> SchemaPlan:

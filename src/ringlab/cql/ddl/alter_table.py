@@ -7,6 +7,7 @@ from itertools import chain, count
 from typing import TypeVar
 
 from ringlab.cql.ddl.compact_storage import DropCompactStorage
+from ringlab.cql.ddl.masks import WrittenMask, masked, parse_mask, require_masking
 from ringlab.cql.ddl.plan import (
     PlannedChange,
     SchemaPlan,
@@ -18,14 +19,21 @@ from ringlab.cql.ddl.plan import (
 )
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import check_against_settings, no_effect_warnings, table_options
-from ringlab.cql.ddl.tables import NEEDS_CLUSTERING, NESTED_CELLS, has_nested_cells, parse_column
+from ringlab.cql.ddl.tables import (
+    NEEDS_CLUSTERING,
+    NESTED_CELLS,
+    WrittenColumn,
+    has_nested_cells,
+    parse_column,
+)
 from ringlab.cql.expressions.inference import column_of
 from ringlab.cql.parse.parser import Parser
-from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
+from ringlab.cql.parse.type_names import parse_type, resolve_type
 from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
 from ringlab.model.results import Result, SchemaChange
+from ringlab.model.schema.build import mask_key
 from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.definitions import ColumnChange, ColumnDefinition, Entry, short_hash
+from ringlab.model.schema.definitions import Alteration, ColumnChange, ColumnDefinition, Entry, short_hash
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
 from ringlab.model.settings import Settings
 from ringlab.model.types import COUNTER, UserType
@@ -71,14 +79,19 @@ class _AlterColumns(TablePlan, ABC):
 class AddColumns(_AlterColumns):
     """The plan of ALTER TABLE ... ADD."""
 
-    added: list[tuple[str, WrittenType, bool]]
+    added: list[WrittenColumn]
     if_not_exists: bool
+
+    def check_against(self, settings: Settings) -> None:
+        if any(mask for *_, mask in self.added):
+            require_masking(settings)
 
     def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
         dropped = table.last_dropped
         columns: dict[str, ColumnMetadata] = {}
-        for name, written, static in self.added:
+        for name, written, static, mask in self.added:
             column = ColumnMetadata(name, resolve_type(written, keyspace), "static" if static else "regular")
+            column = masked(column, mask, keyspace, self.name)
             if name in table.columns or name in columns:
                 if self.if_not_exists:
                     continue
@@ -125,7 +138,7 @@ def _cell_name(table: Table, column: ColumnMetadata) -> str:
     the cells of the two never mix. A dropped column that is added again with the same type reuses its old
     name. With another type, it finds the cells newer than the drop through `Table.added_again`.
     """
-    shape = ColumnDefinition.of(column)
+    shape = ColumnDefinition.of(replace(column, mask=None))
     names: Iterable[str] = (f"{column.name}\0{short_hash((shape, number))}" for number in count())
     last = table.last_dropped.get(column.name)
     if last and last.column.type == without_user_types(column.type):
@@ -171,9 +184,11 @@ class DropColumns(_AlterColumns):
             if isinstance(column.type, UserType) and column.type.multi_cell:
                 raise InvalidRequest(f"Cannot drop non-frozen column {name} of user type {column.type.name}")
             _check_not_indexed(table, name, "Cannot drop")
-            remains = ColumnDefinition.of(replace(column, type=without_user_types(column.type)))
+            remains = ColumnDefinition.of(replace(column, type=without_user_types(column.type), mask=None))
             dropped_at = timestamp if self.dropped_at is None else self.dropped_at
             change = ColumnChange(None, (remains, dropped_at))
+            mask = mask_key(table.catalog_id, column)
+            entries += catalog.entries_to_drop(Alteration.kind, table.catalog_id, mask, timestamp)
             entries += catalog.entries_to_drop(ColumnChange.kind, table.catalog_id, name, timestamp)
             entries += catalog.entries_to_create(table.catalog_id, name, change, timestamp)
         return entries
@@ -201,6 +216,28 @@ class RenameColumns(_AlterColumns):
             taken.add(new)
             changed[column.id] = new
         check_names("Column", changed.values())
+        return catalog.entries_to_alter(table.catalog_id, changed, timestamp)
+
+
+@dataclass(eq=False)
+class MaskColumn(_AlterColumns):
+    """The plan of ALTER TABLE ... ALTER ... MASKED WITH, or DROP MASKED."""
+
+    column: str
+    mask: WrittenMask | None
+    if_column_exists: bool
+
+    def check_against(self, settings: Settings) -> None:
+        if self.mask:
+            require_masking(settings)
+
+    def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
+        if (column := table.columns.get(self.column)) is None:
+            if self.if_column_exists:
+                return []
+            raise InvalidRequest(f"Column with name '{self.column}' doesn't exist on table '{self.name}'")
+        mask = masked(column, self.mask, keyspace, self.name).mask
+        changed = {mask_key(table.catalog_id, column): mask} if mask != column.mask else {}
         return catalog.entries_to_alter(table.catalog_id, changed, timestamp)
 
 
@@ -243,10 +280,9 @@ def _parse_action(parser: Parser, subject: tuple[str, str, bool]) -> SchemaPlan:
         return RenameColumns(*subject, parse_renamings(parser))
     if not parser.accept("ALTER"):
         raise parser.error()
-    condition(parser, "EXISTS")
-    parser.identifier()
-    if parser.at("MASKED") or parser.at("DROP", "MASKED"):
-        raise Unsupported("masked columns")
+    if_exists, column = condition(parser, "EXISTS"), parser.identifier()
+    if (mask := parse_mask(parser)) or parser.accept("DROP", "MASKED"):
+        return MaskColumn(*subject, column, mask, if_exists)
     parser.expect("TYPE")
     parse_type(parser)
     return AlterColumnType(*subject)

@@ -34,7 +34,7 @@ class Properties:
         parser.expect("=")
         value: str | dict[str, str]
         if parser.accept("{"):
-            value = _parse_entries(parser)
+            value = parse_entries(parser)
             parser.expect("}")
         else:
             value = parser.advance().text if parser.at("DEFAULT") else parser.constant().text
@@ -81,7 +81,7 @@ class Properties:
         return number
 
 
-def _parse_entries(parser: Parser) -> dict[str, str]:
+def parse_entries(parser: Parser) -> dict[str, str]:
     entries: dict[str, str] = {}
     for key, value in [] if parser.at("}") else parser.separated(lambda: _parse_entry(parser)):
         if key in entries:

@@ -6,6 +6,7 @@ from typing import Final
 from uuid import UUID
 
 from ringlab.cql.ddl.compact_storage import check_compact, compact_columns
+from ringlab.cql.ddl.masks import WrittenMask, masked, parse_mask, require_masking
 from ringlab.cql.ddl.plan import (
     PlannedChange,
     SchemaPlan,
@@ -52,6 +53,7 @@ class WrittenColumns:
 
     types: list[tuple[str, WrittenType]] = field(default_factory=list)
     static: set[str] = field(default_factory=set)
+    masks: dict[str, WrittenMask] = field(default_factory=dict)
     primary_keys: list[tuple[list[str], list[str]]] = field(default_factory=list)  # Partition, clustering.
     order: list[tuple[str, bool]] = field(default_factory=list)  # True for DESC.
     is_compact: bool = False
@@ -106,6 +108,7 @@ class WrittenColumns:
             columns.append(
                 ColumnMetadata(name, types[name], "clustering", position, descending.get(name, False))
             )
+        columns = [masked(each, self.masks.get(each.name), keyspace, table) for each in columns]
         return in_select_order(compact_columns(columns) if self.is_compact else columns)
 
 
@@ -158,6 +161,8 @@ class CreateTable(SchemaPlan):
 
     def check_against(self, settings: Settings) -> None:
         check_against_settings(self.properties, settings)
+        if self.layout.masks:
+            require_masking(settings)
 
     def _apply(self, catalog: Catalog, timestamp: int, ring: Ring) -> PlannedChange:
         keyspace = self._existing_keyspace(catalog)
@@ -249,7 +254,9 @@ def _parse_element(parser: Parser, layout: WrittenColumns) -> None:
         parser.expect(")")
         layout.primary_keys.append((partition_key, clustering))
         return
-    name, type, static = parse_column(parser)
+    name, type, static, mask = parse_column(parser)
+    if mask:
+        layout.masks[name] = mask
     layout.types.append((name, type))
     if static:
         layout.static.add(name)
@@ -258,12 +265,12 @@ def _parse_element(parser: Parser, layout: WrittenColumns) -> None:
         layout.primary_keys.append(([name], []))
 
 
-def parse_column(parser: Parser) -> tuple[str, WrittenType, bool]:
-    """Parses a column's declaration. Returns its name, its type, and whether it is static."""
-    column = parser.identifier(), parse_type(parser), parser.accept("STATIC")
-    if parser.at("MASKED"):
-        raise Unsupported("masked columns")
-    return column
+WrittenColumn = tuple[str, WrittenType, bool, WrittenMask | None]
+
+
+def parse_column(parser: Parser) -> WrittenColumn:
+    """Parses a column's declaration. Returns its name, its type, whether it is static, and its mask."""
+    return parser.identifier(), parse_type(parser), parser.accept("STATIC"), parse_mask(parser)
 
 
 def _parse_property(parser: Parser, layout: WrittenColumns, properties: Properties) -> None:

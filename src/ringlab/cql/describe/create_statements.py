@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ringlab.cql.spelling import literal
+from ringlab.cql.functions.masks import function_of
+from ringlab.cql.spelling import literal, value_literal
 from ringlab.model.schema.table_options import in_describe_order
 from ringlab.model.schema.tables import ColumnMetadata, Index, Keyspace, Table
 from ringlab.model.types import UserType
@@ -62,7 +63,11 @@ def index_target(index: Index) -> str:
 
 
 def _column(column: ColumnMetadata) -> str:
-    return f"{identifier(column.name)} {column.type.name}{' static' if column.kind == 'static' else ''}"
+    line = f"{identifier(column.name)} {column.type.name}{' static' if column.kind == 'static' else ''}"
+    if mask := column.mask:
+        arguments = map(value_literal, function_of(column).parameters[1:], mask.arguments)
+        line += f" MASKED WITH system.{mask.function}({', '.join(arguments)})"
+    return line
 
 
 def _column_history(table: Table) -> Iterator[str]:

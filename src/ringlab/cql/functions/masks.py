@@ -10,6 +10,7 @@ from ringlab.cql.functions.signature import CallSite, Function, FunctionFactory,
 from ringlab.cql.functions.times import min_timeuuid
 from ringlab.cql.plans import Binding
 from ringlab.model.errors import InvalidRequest
+from ringlab.model.schema.tables import ColumnMetadata
 from ringlab.model.types import ASCII, BLOB, INT, TEXT, Collection, CqlType, TupleOf, UserType, VectorOf
 
 _DEFAULTS: Final = {
@@ -45,16 +46,23 @@ def functions() -> Iterator[FunctionFactory]:
     yield GenericFunction("mask_hash", [ANY, optional_text], _mask_hash)
 
 
-def _mask_whole(name: str, types: Types, _: CallSite) -> Function:
+def function_of(column: ColumnMetadata) -> Function:
+    """Returns the function of a masked column's mask."""
+    assert column.mask
+    name, types = column.mask.function, [column.type] * (1 + len(column.mask.arguments))
+    return MASKS[name](name, types)
+
+
+def _mask_whole(name: str, types: Types, _: CallSite | None = None) -> Function:
     mask = _default_of(types[0]) if name == "mask_default" else None
     return Function(name, (types[0],), types[0], lambda *_: mask, takes_null=True)
 
 
-def _mask_replace(name: str, types: Types, _: CallSite) -> Function:
+def _mask_replace(name: str, types: Types, _: CallSite | None = None) -> Function:
     return Function(name, (types[0], types[0]), types[0], lambda *arguments: arguments[-1], takes_null=True)
 
 
-def _mask_part(name: str, types: Types, _: CallSite) -> Function:
+def _mask_part(name: str, types: Types, _: CallSite | None = None) -> Function:
     type = types[0]
 
     def body(*arguments: bytes | None) -> bytes | None:
@@ -64,8 +72,18 @@ def _mask_part(name: str, types: Types, _: CallSite) -> Function:
     return Function(name, (type, INT, INT, TEXT)[: len(types)], type, body, takes_null=True)
 
 
-def _mask_hash(name: str, types: Types, _: CallSite) -> Function:
+def _mask_hash(name: str, types: Types, _: CallSite | None = None) -> Function:
     return Function(name, (types[0], TEXT)[: len(types)], BLOB, _hashed, takes_null=True)
+
+
+MASKS: Final = {
+    "mask_null": _mask_whole,
+    "mask_default": _mask_whole,
+    "mask_replace": _mask_replace,
+    "mask_inner": _mask_part,
+    "mask_outer": _mask_part,
+    "mask_hash": _mask_hash,
+}
 
 
 def _default_of(type: CqlType) -> bytes:

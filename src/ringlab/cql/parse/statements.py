@@ -37,9 +37,6 @@ MAX_STATEMENTS: Final = 20_000
 
 _COMPARISONS: Final = ("=", "<", "<=", ">", ">=", "!=")
 _UNSUPPORTED_STATEMENTS: Final = {
-    "GRANT": "GRANT",
-    "REVOKE": "REVOKE",
-    "LIST": "LIST of roles, users or permissions",
     "ADD": "ADD IDENTITY",
 }
 

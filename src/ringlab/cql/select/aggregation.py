@@ -199,9 +199,9 @@ class Aggregation:
         return self._add(self._readers.setdefault(select, reader), fold)
 
     def _stored(self, expression: Expression) -> ColumnMetadata | None:
-        """Returns the column if the expression is just a column that is not stored as several cells."""
+        """Returns the column if the expression is just a column, with no mask and not of several cells."""
         column = self._selection.scope.column(expression.name) if isinstance(expression, ColumnName) else None
-        return column if column and not column.type.multi_cell else None
+        return column if column and not (column.type.multi_cell or column.mask) else None
 
     def _add(self, input: _Reader | _Computed, fold: Aggregator) -> Selector[_Finished]:
         slot = len(self._folds)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from ringlab.cql.functions.masks import function_of
 from ringlab.cql.plans import Binding
 from ringlab.model.cells import EXPIRING, LIVE, Cell, Row
 from ringlab.model.multi_cell import live_items, value_of
@@ -24,6 +25,20 @@ def has_one_cell(column: ColumnMetadata) -> bool:
 
 
 def column_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow]:
+    """Everything that a SELECT computes from a column starts from this value, so a mask hides all of that."""
+    stored = _stored_value(column, key_columns)
+    if column.mask is None:
+        return stored
+    mask, arguments = function_of(column), column.mask.arguments
+
+    def value(source: KeyedRow, binding: Binding) -> bytes | None:
+        clear = stored(source, binding)
+        return mask(binding, [clear, *arguments]) if binding.masks else clear
+
+    return value
+
+
+def _stored_value(column: ColumnMetadata, key_columns: int) -> Selector[KeyedRow]:
     name, position = column.cell_name, column.position
     if column.kind == "clustering":  # A partition that has only static cells shows a row with no clustering.
         return lambda source, _: clustering[position] if (clustering := source[1].clustering) else None

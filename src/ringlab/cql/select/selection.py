@@ -3,6 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from ringlab.cql.expressions.collection_literals import is_grouping, layout_of
 from ringlab.cql.expressions.inference import Inference
 from ringlab.cql.expressions.terms import Receiver, Scope, Term
@@ -94,7 +96,13 @@ class Selection:
                     "Only monotonic functions are supported in the GROUP BY clause. "
                     f"Got: {self.function(each).spelled(varying)} "
                 )
-        return self.compile(call, self.function(call).result, self.of_row)
+        group = self.compile(call, self.function(call).result, self.of_row)
+        if self.scope.column(name).mask is None:
+            return group
+        # Cassandra groups by the masked values, whoever asks.
+        return lambda row, binding: group(
+            row, replace(binding, masks=binding.settings.dynamic_data_masking_enabled)
+        )
 
     def _survey(self, expression: Expression) -> None:
         """Records which columns the expression reads, and whether it has an aggregate."""

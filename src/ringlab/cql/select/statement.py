@@ -108,6 +108,10 @@ class Select(Plan):
             for name, each in selection.element_bounds().items()
             if name not in restricted
         }
+        # Only some users may restrict these, since the rows that match give their values away.
+        self.restricted_masked = [
+            column.name for column in self.table.columns.values() if column.mask and where.restricts(column)
+        ]
         self.is_wildcard = not statement.selected
         self._token = where.token
         self._keys = None if access.scans else bounds.compile_keys(where)

@@ -74,6 +74,9 @@ class Restrictions:
         restriction = self._by_column.get(column.name)
         return isinstance(restriction, Equality) and not restriction.is_in
 
+    def restricts(self, column: ColumnMetadata) -> bool:
+        return column.name in self._by_column or (self.token is not None and column.kind == "partition_key")
+
     def unrestricted(self, columns: Iterable[ColumnMetadata]) -> list[ColumnMetadata]:
         return [column for column in columns if column.name not in self._by_column]
 

@@ -13,7 +13,7 @@ from hashlib import blake2b
 from operator import itemgetter
 from typing import Any, Final, TypeVar
 
-from msgspec import structs
+from msgspec import convert, structs
 
 from ringlab.model.schema.conflicts import DROPPED_COLUMN
 from ringlab.model.schema.definitions import (
@@ -34,6 +34,7 @@ from ringlab.model.schema.definitions import (
     short_hash,
 )
 from ringlab.model.schema.tables import (
+    ColumnMask,
     ColumnMetadata,
     DroppedColumn,
     Index,
@@ -194,11 +195,14 @@ class KeyspaceBuilder:
                     columns[name] = replace(change.column.resolve(self._user_type), name=name)
         if definition.named_id:
             columns = {each.name: each for each in _fitted(columns.values(), first)}
-        new_names = self._alterations(id)
+        altered = self._alterations(id)
         for column in first:
             if column.position >= 0:
-                name = _unused(new_names.get(column.id, column.name), columns)
+                name = _unused(altered.get(column.id, column.name), columns)
                 columns[name] = replace(column, name=name)
+        for name, column in columns.items() if altered else ():
+            if (key := mask_key(id, column)) in altered:
+                columns[name] = replace(column, mask=altered[key] and convert(altered[key], ColumnMask))
         return in_select_order(columns.values())
 
     def _table(self, name: str, definition: TableDefinition) -> Table:
@@ -248,6 +252,12 @@ class KeyspaceBuilder:
 def indexed_column_id(table_id: bytes, column: ColumnMetadata) -> str:
     """Returns the identity by which an index finds its column, in the table with this catalog id."""
     return f"{cell_layout(column)} {column.name}" if is_named_id(table_id) else column.id
+
+
+def mask_key(table_id: bytes, column: ColumnMetadata) -> str:
+    """Returns the name of the alteration that sets or drops a column's mask. A mask fits only one type."""
+    identity = column.id if column.position >= 0 else indexed_column_id(table_id, column)
+    return f"mask {column.type.name} {identity}"
 
 
 def _fitted(columns: Iterable[ColumnMetadata], created: list[ColumnMetadata]) -> Iterator[ColumnMetadata]:

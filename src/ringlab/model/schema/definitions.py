@@ -8,7 +8,7 @@ from uuid import UUID
 from msgspec import Struct, msgpack
 
 from ringlab.model.schema.table_options import TableOptions
-from ringlab.model.schema.tables import ColumnKind, ColumnMetadata, CompactStorage, IndexTarget
+from ringlab.model.schema.tables import ColumnKind, ColumnMask, ColumnMetadata, CompactStorage, IndexTarget
 from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
 from ringlab.model.types.composite import Composite
 from ringlab.model.types.strings import EMPTY_TYPE
@@ -136,16 +136,21 @@ class ColumnDefinition(Struct, frozen=True, omit_defaults=True):
     position: int = -1
     descending: bool = False
     cell_name: str = ""  # Empty if it is the column's name.
+    mask: ColumnMask | None = None
 
     @staticmethod
     def of(column: ColumnMetadata) -> "ColumnDefinition":
         type = TypeReference.of(column.type)
         cell_name = "" if column.cell_name == column.name else column.cell_name
-        return ColumnDefinition(column.name, type, column.kind, column.position, column.descending, cell_name)
+        return ColumnDefinition(
+            column.name, type, column.kind, column.position, column.descending, cell_name, column.mask
+        )
 
     def resolve(self, user_types: UserTypes) -> ColumnMetadata:
         type = self.type.resolve(user_types)
-        return ColumnMetadata(self.name, type, self.kind, self.position, self.descending, self.cell_name)
+        return ColumnMetadata(
+            self.name, type, self.kind, self.position, self.descending, self.cell_name, self.mask
+        )
 
 
 class KeyspaceDefinition(Struct, frozen=True, tag="keyspace"):
@@ -249,7 +254,7 @@ class Truncation(Struct, frozen=True, tag="truncation"):
 
 
 class Alteration(Struct, frozen=True, tag="alteration"):
-    """Overrides one thing that its parent was created with: an option, or the name of a key or a field."""
+    """Overrides one thing that its parent was created with: an option, a mask, or a key's or field's name."""
 
     kind: ClassVar[str] = "alteration"
     value: Any

@@ -7,14 +7,36 @@ from uuid import UUID as Uuid
 
 from ringlab.model.schema import map_options
 from ringlab.model.schema.table_options import TableOptions
-from ringlab.model.schema.tables import DISTRIBUTED, TRACES, ColumnMetadata, Keyspace, Table, in_select_order
-from ringlab.model.types import BLOB, INET, INT, TEXT, TIMESTAMP, TIMEUUID, UUID, CqlType, MapOf, SetOf
+from ringlab.model.schema.tables import (
+    AUTH,
+    DISTRIBUTED,
+    TRACES,
+    ColumnMetadata,
+    Keyspace,
+    Table,
+    in_select_order,
+)
+from ringlab.model.types import (
+    BLOB,
+    BOOLEAN,
+    INET,
+    INT,
+    SMALLINT,
+    TEXT,
+    TIMESTAMP,
+    TIMEUUID,
+    UUID,
+    CqlType,
+    MapOf,
+    SetOf,
+    TupleOf,
+)
 from ringlab.ring.replication import SimpleStrategy
 
 ColumnTypes = Mapping[str, CqlType]  # By column name.
 
 # Cassandra's other system keyspaces. ringlab has none of them, and lets no user take their names.
-RESERVED_KEYSPACES: Final = ("system_auth", "system_views")
+RESERVED_KEYSPACES: Final = ("system_views",)
 
 
 def system_table(
@@ -143,4 +165,45 @@ SYSTEM_DISTRIBUTED: Final = Keyspace(
     id=DISTRIBUTED.encode(),
 )
 
-STORED_KEYSPACES: Final = {keyspace.name: keyspace for keyspace in (SYSTEM_DISTRIBUTED, SYSTEM_TRACES)}
+
+def _auth_table(name: str, comment: str, key: list[str], **others: CqlType) -> Table:
+    options = TableOptions(comment=comment, gc_grace_seconds=90 * 86_400)
+    return system_table(AUTH, name, dict.fromkeys(key, TEXT), others, options)
+
+
+_AUTH_TABLES: Final = (
+    _auth_table(
+        "cidr_groups",
+        "cidr groups to cidrs mapping",
+        ["cidr_group"],
+        cidrs=SetOf(TupleOf(INET, SMALLINT), frozen=True),
+    ),
+    _auth_table("cidr_permissions", "user cidr permissions", ["role"], cidr_groups=SetOf(TEXT, frozen=True)),
+    _auth_table("identity_to_role", "mtls authorized identities lookup table", ["identity"], role=TEXT),
+    _auth_table("network_permissions", "user network permissions", ["role"], dcs=SetOf(TEXT, frozen=True)),
+    _auth_table(
+        "resource_role_permissons_index",
+        "index of db roles with permissions granted on a resource",
+        ["resource", "role"],
+    ),
+    _auth_table("role_members", "role memberships lookup table", ["role", "member"]),
+    _auth_table(
+        "role_permissions", "permissions granted to db roles", ["role", "resource"], permissions=SetOf(TEXT)
+    ),
+    _auth_table(
+        "roles",
+        "role definitions",
+        ["role"],
+        can_login=BOOLEAN,
+        is_superuser=BOOLEAN,
+        member_of=SetOf(TEXT),
+        salted_hash=TEXT,
+    ),
+)
+SYSTEM_AUTH: Final = Keyspace(
+    AUTH, SimpleStrategy(1), {table.name: table for table in _AUTH_TABLES}, id=AUTH.encode()
+)
+
+STORED_KEYSPACES: Final = {
+    keyspace.name: keyspace for keyspace in (SYSTEM_AUTH, SYSTEM_DISTRIBUTED, SYSTEM_TRACES)
+}

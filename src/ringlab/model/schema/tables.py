@@ -21,13 +21,21 @@ from ringlab.ring.replication import SimpleStrategy, Strategy
 from ringlab.ring.token import join_key
 
 TRACES: Final = "system_traces"
+AUTH: Final = "system_auth"
 DISTRIBUTED: Final = "system_distributed"
 # These are stored and replicated like a user's keyspaces. `system_keyspaces` declares their tables.
-REPLICATED_SYSTEM_KEYSPACES: Final = frozenset((TRACES, DISTRIBUTED))
+REPLICATED_SYSTEM_KEYSPACES: Final = frozenset((AUTH, TRACES, DISTRIBUTED))
 
 ColumnKind = Literal["partition_key", "clustering", "static", "regular"]
 CompactStorage = Literal["dense", "static"]  # `cql/ddl/compact_storage.py` describes the two layouts.
 IndexTarget = Literal["simple", "values", "keys", "entries", "full"]
+
+
+class ColumnMask(Struct, frozen=True):
+    """A masking function, with its arguments after the first. That one is the column's value."""
+
+    function: str
+    arguments: tuple[bytes | None, ...]
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class ColumnMetadata:
     # The name under which its cells are stored. It is the column's name, unless ALTER TABLE added the column.
     # Then a hash of its definition is appended, so that cells of one name and different types never mix.
     cell_name: str = ""
+    mask: ColumnMask | None = None  # What users without the permission UNMASK see in place of its values.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cell_name", self.cell_name or self.name)

@@ -68,7 +68,7 @@ def _require_at_rest(services: Services) -> None:
     name, topology = services.host.name, services.topology
     if topology.own.status is not Status.NORMAL:
         raise ServerError(f"{name} is {topology.own.status}; wait for that to end, or restart it")
-    for keyspace in services.schema.current.user_keyspaces if topology.changes else ():
+    for keyspace in services.maintained_keyspaces if topology.changes else ():
         for change in topology.changes:
             after = topology.membership.ring_after([change])
             moves = topology.moves(keyspace.strategy, after) if keyspace.strategy else ()
@@ -82,7 +82,7 @@ def _require_enough_nodes(steps: Steps) -> None:
         steps.ring_without_leavers().node_counts,
     )
     schema = steps.services.schema.current
-    for each in (*schema.user_keyspaces, schema.keyspaces[DISTRIBUTED]):
+    for each in (*steps.services.maintained_keyspaces, schema.keyspaces[DISTRIBUTED]):
         keyspace, strategy = each.name, each.strategy
         left = (counts[datacenter] if isinstance(strategy, NetworkTopologyStrategy) else counts.total()) - 1
         if strategy and left < (factor := strategy.factor_in(datacenter)):

@@ -51,7 +51,7 @@ class Removal:
 
     def _heirs(self) -> list[str]:
         topology, after = self._services.topology, self._steps.ring_without_leavers()
-        strategies = {each.strategy for each in self._services.schema.current.user_keyspaces if each.strategy}
+        strategies = {each.strategy for each in self._services.maintained_keyspaces if each.strategy}
         moves = (move for strategy in strategies for move in topology.moves(strategy, after))
         heirs = {name for _, now, later in moves for name in later if name not in now}
         return [name for name in after.members if name in heirs]

@@ -69,6 +69,7 @@ class AggregateScatter:
             values=[Fold.Value(unset=True) if v is UNSET else Fold.Value(data=v) for v in binding.values],
             consistency=context.requirement.consistency,
             page_size=page_size,
+            masks=binding.masks,
         )
         # The table may have changed since the statement was planned. Then no leader can share its plan.
         schema = self._services.schema
@@ -188,7 +189,9 @@ class AggregateVerbHandler:
             is_aggregate=True,
         )
         values = [UNSET if v.unset else v.data if v.HasField("data") else None for v in fold.values]
-        binding = Binding(values, 0, command.now, host.clock.unique_us, host.random, services.config.settings)
+        binding = Binding(
+            values, 0, command.now, host.clock.unique_us, host.random, services.config.settings, fold.masks
+        )
         aggregator = PartialAggregator(
             Resolver(context), plan.aggregation, binding, fold.page_size, self._memory
         )

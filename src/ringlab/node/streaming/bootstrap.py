@@ -68,7 +68,7 @@ class Sessions:
             for (table_id, source, target), spans in remaining.items():
                 if source is None:
                     progress.totals.orphaned += len(spans)
-                elif table := self._services.schema.current.user_tables.get(table_id):
+                elif table := self._services.schema.current.replicated_tables.get(table_id):
                     peer = self._peer(source, target)
                     self._ranges[peer].update((table.keyspace, span) for span in spans)
                     await self._attempt(
@@ -100,7 +100,7 @@ class Sessions:
     ) -> dict[tuple[bytes, str | None, str], list[TokenRange]]:
         """Returns the ranges that are still to go, by table, source and target."""
         remaining = defaultdict(list)
-        for table in self._services.schema.current.user_tables.values():
+        for table in self._services.maintained_tables:
             for span, source, target in plan(self._services.replica_plans.placement(table).strategy):
                 if (table.id, span, target) in self._done:
                     continue
@@ -191,7 +191,8 @@ def has_more_nodes_than_replicas(ring: Ring, strategy: Strategy) -> bool:
 
 async def cleanup(services: Services, table: Table) -> None:
     """Deletes the table's data and Paxos state for the keys that this node no longer replicates."""
-    for stored in (paxos_table_for(table), table):
+    has_paxos = table.id in services.schema.current.user_tables
+    for stored in (paxos_table_for(table), table) if has_paxos else (table,):
         await services.store.upkeep.cleanup(stored.id, partial(_is_replica, services, table))
 
 

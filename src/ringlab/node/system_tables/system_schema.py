@@ -5,6 +5,8 @@ from typing import Final
 from weakref import WeakKeyDictionary
 
 from ringlab.cql.describe.create_statements import index_target
+from ringlab.cql.functions.masks import function_of
+from ringlab.cql.spelling import value_text
 from ringlab.model.cells import Partition, Row
 from ringlab.model.schema.table_options import DEFAULT_OPTIONS, TABLE_OPTIONS, TEXT_MAP
 from ringlab.model.schema.tables import Keyspace, Table
@@ -178,6 +180,35 @@ def _dropped_columns(table: Table) -> Iterator[SystemRow]:
         }
 
 
+@SYSTEM_SCHEMA.table(
+    "column_masks",
+    "column dynamic data masks",
+    _BY_COLUMN,
+    {
+        "function_argument_nulls": ListOf(BOOLEAN, frozen=True),
+        "function_argument_types": _TEXT_LIST,
+        "function_argument_values": _TEXT_LIST,
+        "function_keyspace": TEXT,
+        "function_name": TEXT,
+    },
+)
+@_for_each_table
+def _column_masks(table: Table) -> Iterator[SystemRow]:
+    for column in table.columns.values():
+        if mask := column.mask:
+            arguments = list(zip(function_of(column).parameters[1:], mask.arguments, strict=True))
+            yield {
+                "column_name": column.name,
+                "function_argument_nulls": [data is None for _, data in arguments],
+                "function_argument_types": [type.name for type, _ in arguments],
+                "function_argument_values": [
+                    "" if data is None else value_text(type, data) for type, data in arguments
+                ],
+                "function_keyspace": "system",
+                "function_name": mask.function,
+            }
+
+
 @SYSTEM_VIRTUAL_SCHEMA.table("keyspaces", "virtual keyspace definitions", _BY_KEYSPACE, {})
 @_for_each_keyspace
 def _virtual_keyspaces(_: Keyspace) -> Iterator[SystemRow]:
@@ -196,18 +227,6 @@ SYSTEM_SCHEMA.empty_table(
     "user defined aggregate definitions",
     {**_BY_KEYSPACE, "aggregate_name": TEXT, "argument_types": _TEXT_LIST},
     {"final_func": TEXT, "initcond": TEXT, "return_type": TEXT, "state_func": TEXT, "state_type": TEXT},
-)
-SYSTEM_SCHEMA.empty_table(
-    "column_masks",
-    "column dynamic data masks",
-    _BY_COLUMN,
-    {
-        "function_argument_nulls": ListOf(BOOLEAN, frozen=True),
-        "function_argument_types": _TEXT_LIST,
-        "function_argument_values": _TEXT_LIST,
-        "function_keyspace": TEXT,
-        "function_name": TEXT,
-    },
 )
 SYSTEM_SCHEMA.empty_table(
     "functions",

@@ -7,6 +7,7 @@ from unittest.mock import patch
 import cassandra
 from cassandra import cluster as driver
 from cassandra import protocol
+from cassandra.auth import PlainTextAuthProvider
 from cassandra.connection import ConnectionException
 from cassandra.policies import FallthroughRetryPolicy, WhiteListRoundRobinPolicy
 from cassandra.query import SimpleStatement
@@ -44,9 +45,9 @@ class ThroughDriver:
         self._known_errors.start()
 
     @observed(lambda rows: list(rows) if rows.columns else None)
-    def cql(self, statement, level="ONE", *, via="n1", **options):
+    def cql(self, statement, level="ONE", *, via="n1", role=None, password=None, **options):
         with _ringlabs_errors():
-            session = self._session(via)
+            session = self._session(via, role, password)
         return _execute(session, statement, level, **options)
 
     def begin(self, statement, level="ONE", *, via="n1", **options):
@@ -58,25 +59,26 @@ class ThroughDriver:
             self._session(node)
 
     def disconnect(self, *nodes):
-        for node in nodes:
-            if session := self._sessions.pop(node, None):
-                session.cluster.shutdown()
+        for key in [key for key in self._sessions if key[0] in nodes]:
+            self._sessions.pop(key).cluster.shutdown()
 
     def _close_driver(self):
-        self.disconnect(*self._sessions)
+        self.disconnect(*(node for node, _ in self._sessions))
         self._known_errors.stop()
 
-    def _session(self, node):
+    def _session(self, node, role=None, password=None):
+        key = node, role
         # The driver takes its time to come back to a node that it has lost.
-        if node in self._sessions and not self._sessions[node].get_pool_state():
-            self.disconnect(node)
-        if node not in self._sessions:
+        if key in self._sessions and (password or not self._sessions[key].get_pool_state()):
+            self._sessions.pop(key).cluster.shutdown()
+        if key not in self._sessions:
             address, port = self._place(node)
             profile = driver.ExecutionProfile(WhiteListRoundRobinPolicy([address]), FallthroughRetryPolicy())
-            session = self._sessions[node] = driver.Cluster(
+            session = self._sessions[key] = driver.Cluster(
                 [address],
                 port,
                 protocol_version=5,
+                auth_provider=PlainTextAuthProvider(role, password) if role else None,
                 execution_profiles={driver.EXEC_PROFILE_DEFAULT: profile},
                 connect_timeout=_PATIENCE_S,
                 control_connection_timeout=_PATIENCE_S,
@@ -87,7 +89,7 @@ class ThroughDriver:
                 token_metadata_enabled=False,
             ).connect()
             session.use_client_timestamp = False
-        return self._sessions[node]
+        return self._sessions[key]
 
 
 def _execute(session, statement, level, *, page_size=5_000, serial="SERIAL", timeout=_PATIENCE_S):
@@ -146,6 +148,8 @@ def _translated(error):
             return _BY_CODE[error.code](text)
         case cassandra.OperationTimedOut():
             return ClientTimeout(text)
+        case driver.NoHostAvailable() if "AuthenticationFailed" in text:
+            return errors.BadCredentials(text)
         case driver.NoHostAvailable() | ConnectionException():
             return ConnectionLost(text)
     return error

@@ -15,7 +15,7 @@ import pytest
 from cassandra.util import SortedSet
 
 from ringlab.cluster.commands.faults.healing import ActiveFault
-from ringlab.model.errors import RequestError
+from ringlab.model.errors import BadCredentials, RequestError
 from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost
 
 RECORDED = Path(__file__).parents[1] / "recorded"
@@ -92,12 +92,13 @@ class Transcript:
         try:
             yield
         except RequestError as error:
+            kind = BadCredentials if isinstance(error, BadCredentials) else type(error)
             fields = [
                 f"{name}={spell(getattr(error, name))}" for name in _ERROR_FIELDS if hasattr(error, name)
             ]
             if reasons := getattr(error, "reasons", None):
                 fields.append(f"reasons={sorted(reasons.values())}")
-            self._add(" ".join([f"  {type(error).__name__}", *fields]))
+            self._add(" ".join([f"  {kind.__name__}", *fields]))
             raise
         except ClusterError as error:
             is_clients = isinstance(error, ClientTimeout | ConnectionLost)

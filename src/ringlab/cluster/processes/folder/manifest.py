@@ -45,7 +45,7 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
     # Which events the nodes write to their files: "all", "no gossip", "live", or "" for none.
     recording: str = ""
     added_settings: dict[str, Overrides] = {}  # What `add` gave to each node, by its name.
-    password: str = ""  # This is made up when a node first asks clients for a password.
+    password: str = ""  # That of the cluster's own login, for the nodes that ask clients to log in.
     # The remaining fields are for deployed nodes, each of which has its own copy of the manifest.
     kept: Kept | None = None
     cluster_id: str = ""
@@ -80,10 +80,19 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
 
     @property
     def credentials(self) -> Credentials | None:
-        return Credentials(USERNAME, self.password) if self.password else None
+        """A deployed node has a password only if some node of its cluster has needed one."""
+        has_roles = any(self.settings_of(each.member).has_roles for each in self.inventory.endpoints)
+        is_needed = self.kept or self.spec.authentication or has_roles
+        return Credentials(USERNAME, self.password) if self.password and is_needed else None
+
+    @property
+    def allows_default_password(self) -> bool:
+        """Whether the role `cassandra` may log in with the well-known password that it starts with."""
+        return not self.spec.authentication and (not self.kept or ip_address(self.kept.listen).is_loopback)
 
     @property
     def asks_for_password(self) -> bool:
+        """Whether nodes ask for a login, whatever their `authenticator`."""
         is_exposed = self.kept and not (self.kept.allows_all or ip_address(self.kept.listen).is_loopback)
         return self.spec.authentication or bool(is_exposed)
 

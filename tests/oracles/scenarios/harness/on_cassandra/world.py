@@ -31,6 +31,8 @@ class OnCassandra(*FAMILIES):
     @observed(ThroughDriver.cql.view)
     def cql(self, statement, level="ONE", *, via="n1", **options):
         rows = super().cql(statement, level, via=via, **options)
+        if "role" in options:
+            self._spoil()  # Its roles would outlive the scenario.
         if statement.split()[0].upper() in ("CREATE", "ALTER", "DROP"):
             self._await_schema(via)
         return rows
