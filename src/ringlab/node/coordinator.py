@@ -12,6 +12,7 @@ from ringlab.cql.plans import AuthPlan, Binding, Truncate, Use, Value
 from ringlab.cql.select.statement import Select
 from ringlab.cql.write.batches import BatchKind
 from ringlab.cql.write.bound_write import WritePlan, batch_of
+from ringlab.cql.write.cas_request import require_paxos
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import KeyspaceSet, Result, Rows, SchemaChange
 from ringlab.node.reads.pager import Pager
@@ -139,6 +140,7 @@ class Coordinator:
                 "SERIAL/LOCAL_SERIAL consistency may only be requested for one partition at a time"
             )
         for key in keys:
+            require_paxos(plan.table)
             await self._writes.finish_transactions(plan.table, key, level, options.trace)
         if keys:
             options = replace(options, consistency=QUORUM_OF_SERIAL[level])

@@ -197,6 +197,8 @@ def test_settings_that_cannot_work_are_refused():
     with Simulation(nodes=1) as sim:
         with pytest.raises(UsageError, match="PasswordAuthenticator"):
             sim.execute("LIST ROLES", role="alice")
+        with pytest.raises(errors.Unsupported, match="transactions in system keyspaces"):
+            sim.execute("DELETE FROM system_auth.roles WHERE role = 'a' IF EXISTS")
         with pytest.raises(errors.InvalidRequest, match="dynamic_data_masking_enabled"):
             sim.execute("CREATE TABLE ks.t (k int MASKED WITH DEFAULT PRIMARY KEY)")
 

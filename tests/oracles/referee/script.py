@@ -6,7 +6,12 @@ from pathlib import Path
 from cassandra import ConsistencyLevel
 
 # Both sides run the scripts with these settings, which turn on what Cassandra ships turned off.
-SETTINGS = {"auto_snapshot": False, "sasi_indexes_enabled": True, "drop_compact_storage_enabled": True, "dynamic_data_masking_enabled": True}
+SETTINGS = {
+    "auto_snapshot": False,
+    "sasi_indexes_enabled": True,
+    "drop_compact_storage_enabled": True,
+    "dynamic_data_masking_enabled": True,
+}
 # A script that has `@login` needs these too. Without caches, each change takes effect at once.
 ROLE_SETTINGS = {
     "authenticator": "PasswordAuthenticator",

@@ -29,7 +29,7 @@ from ringlab.cql.ddl.tables import (
 from ringlab.cql.expressions.inference import column_of
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import parse_type, resolve_type
-from ringlab.model.errors import ConfigurationError, InvalidRequest, Unsupported
+from ringlab.model.errors import ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import mask_key
 from ringlab.model.schema.catalog import Catalog

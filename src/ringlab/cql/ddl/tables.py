@@ -21,7 +21,7 @@ from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import check_against_settings, no_effect_warnings, table_options
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
-from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest, Unsupported
+from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import ColumnDefinition, Slot, TableDefinition, named_id

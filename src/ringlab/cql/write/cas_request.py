@@ -9,11 +9,11 @@ from ringlab.cql.where.relations import has_in
 from ringlab.cql.write.conditions import EXISTS, NOT_EXISTS, Existence, Test
 from ringlab.cql.write.modifications import STATIC, BoundModification, Modification, merged, row_slice
 from ringlab.model.cells import ALL_ROWS, Deletion, Elements, Partition, Row
-from ringlab.model.errors import InvalidRequest
+from ringlab.model.errors import InvalidRequest, Unsupported
 from ringlab.model.multi_cell import value_of
 from ringlab.model.reconcile import merge
 from ringlab.model.results import ColumnSpec, Rows, Values
-from ringlab.model.schema.tables import ColumnMetadata
+from ringlab.model.schema.tables import REPLICATED_SYSTEM_KEYSPACES, ColumnMetadata, Table
 from ringlab.model.types import BOOLEAN
 from ringlab.ring.token import split_key
 
@@ -23,6 +23,7 @@ class CasRequest:
 
     def __init__(self, parts: Sequence[tuple[Modification, Binding]], *, in_batch: bool) -> None:
         self.table = table = parts[0][0].table
+        require_paxos(table)
         self._now = parts[0][1].now
         self._conditions: dict[bytes, Existence | list[Test]] = {}  # Keyed by the row's position.
         changes: list[BoundModification] = []
@@ -133,6 +134,12 @@ class CasRequest:
             else:
                 values.append(value_of(column, source, self._now))
         return values
+
+
+def require_paxos(table: Table) -> None:
+    """Nodes keep Paxos state only for the tables of users."""
+    if table.keyspace in REPLICATED_SYSTEM_KEYSPACES:
+        raise Unsupported("lightweight transactions in system keyspaces")
 
 
 def _check_one_row(
