@@ -92,7 +92,6 @@ def test_refusals(lab, statement, code, message):
     [
         (ALTER + "cdc = true", "cdc"),
         ("CREATE CUSTOM INDEX ON t (c) USING 'a.B'", "custom indexes"),
-        ("CREATE MATERIALIZED VIEW v", "materialized views"),
         ("DROP IDENTITY 'i'", "identities"),
     ],
 )

@@ -43,8 +43,12 @@ def recover(step):
     # Killing every node would excuse the loss of all that skips the commit log.
     end = stop_nodes if step.model.copies.not_durable else step.choose((kill_nodes, stop_nodes))
     end(step, cluster.nodes)
-    if cluster.spec.settings.disk_failure_policy in ("die", "stop_paranoid"):
-        for node in cluster.nodes:  # Otherwise a read or a compaction could stop the node before its repair.
+    # A read or a compaction could stop the node before its repair. A view's base reads to take a hint.
+    if (
+        cluster.spec.settings.disk_failure_policy in ("die", "stop_paranoid")
+        or "create_view" in step.run.taken
+    ):
+        for node in cluster.nodes:
             inside.delete_corrupt_sstables(cluster, node)
     for _ in list(cluster.backend.inventory.newcomers):
         step.command("start", "all")

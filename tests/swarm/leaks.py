@@ -49,6 +49,10 @@ def check(step):
     require(step, "advance", "30d")
     cluster.sleep(25)
     require(step, "flush")
+    if (
+        "create_view" in step.run.taken
+    ):  # The status of its build would keep the commit log from being deleted.
+        require(step, "flush", "system_distributed")
     require(step, "compact")
     cluster.sleep(1)
     for node in step.awake():

@@ -52,6 +52,8 @@ def _cluster(features, random):
         if FEATURES[name].group == "setting":
             keys |= FEATURES[name].act(random)
             settings |= keys.pop("settings", {})
+    if "create_view" in features:
+        settings["materialized_views_enabled"] = True
     if "datacenters" in keys:
         del keys["nodes"]
     return keys | {"settings": settings}

@@ -14,6 +14,7 @@ from tests.swarm.features import FEATURES
 from tests.swarm.model.state import Model
 from tests.swarm.plan import BURSTS, OVERLAPS, Plan
 from tests.swarm.step import Skip, Step
+from tests.swarm.steps import views
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Run:
         self.lines = []
         self.succeeded = Counter()
         self.steps_begun = 0
+        self.taken = []  # The steps that found something to act on, as they ended. They may have failed.
         self.paused_at = {}  # When each node was last paused.
         self.full_disks = set()  # The nodes whose disks have been full since all faults were last healed.
         self.expected_in_logs = set()  # Patterns for the warnings and errors that the faults explain.
@@ -85,6 +87,7 @@ class Run:
         self.model.catch_up()
         with suppress(Skip):
             FEATURES[planned.feature].act(Step(self, planned.feature, planned.seed, nested))
+            self.taken.append(planned.feature)
 
     def _interrupt(self, planned):
         self.take(planned, nested=True)
@@ -128,6 +131,7 @@ def _carry_out(this):
     ending.check_ring(last)
     ending.check_schema(last)
     ending.check_data(last)
+    views.check_and_drop(last)
     ending.check_logs(last)
     leaks.check(last)
 

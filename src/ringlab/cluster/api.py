@@ -20,6 +20,7 @@ from ringlab.cluster.commands.replica_diff import Replicas
 from ringlab.cluster.commands.snapshots import SnapshotInfo
 from ringlab.cluster.commands.topology import TopologyChange
 from ringlab.cluster.targets import KeyPart, Targets
+from ringlab.cluster.view_drift import ViewDrift, view_drift
 from ringlab.columns.families import ColumnFamily, SuperColumnFamily
 from ringlab.config.arguments import Checked
 from ringlab.config.levels import Level
@@ -397,6 +398,10 @@ class ClusterCommands(Checked, ABC):
     def replicas(self, table: str, *key: KeyPart) -> Replicas:
         """What each replica holds of a partition, which version wins and why. It repairs nothing."""
         return inspect.replicas(self.backend, table, *key)
+
+    def view_drift(self, view: str) -> ViewDrift:
+        """Compare a materialized view, KEYSPACE.VIEW, with its base. It reads both whole, at `ALL`."""
+        return view_drift(self.schema(), view, self._run, self.settle)
 
     def settle(self, timeout: Duration = 60) -> bool:
         """Wait until all nodes are up, with no hint, batch or stalled connection. False on timeout."""

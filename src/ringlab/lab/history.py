@@ -31,7 +31,7 @@ class Op(Struct, omit_defaults=True, gc=False):
     | `remove`    | an element, removed at most once                        |
     | `increment` | nothing: it adds one to a counter                       |
     | `read`      | a register's value or None; a set's elements; a count   |
-    | `inspect`   | each replica's live data, or a list of the SSTables     |
+    | `inspect`   | each replica's live data; a list of SSTables or views   |
 
     A compare-and-set has `expected`. It is a `write`, or, if it found another value, a `read` of that value.
     """
@@ -58,8 +58,13 @@ class Op(Struct, omit_defaults=True, gc=False):
 
     @property
     def is_listing(self) -> bool:
-        """Whether it is the inspection that lists the nodes' SSTables."""
+        """Whether it is an inspection that lists the nodes' SSTables, or the drift of each view."""
         return self.f == "inspect" and isinstance(self.value, list)
+
+    @property
+    def compares_views(self) -> bool:
+        """That listing alone is made by reads, and so has a consistency level."""
+        return self.is_listing and bool(self.consistency)
 
     @property
     def name(self) -> str:

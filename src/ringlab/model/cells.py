@@ -89,13 +89,17 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     position: bytes
     clustering: tuple[bytes, ...]
     cells: dict[str, Cell]
-    liveness: Cell | None = None  # An empty cell that INSERT writes, so that a row of nulls exists.
+    # An empty cell that INSERT writes, so that a row of nulls exists. Only in a view can it be a tombstone.
+    liveness: Cell | None = None
     deletion: Deletion | None = None
     collections: dict[str, Elements] = {}
 
-    def is_live(self, now: int) -> bool:
+    def is_live(self, now: int, strict: bool = False) -> bool:
+        """`strict` is the table's `has_strict_liveness`."""
         if (marker := self.liveness) is not None and (marker.kind == LIVE or marker.is_live(now)):
             return True
+        if strict:
+            return False
         for cell in self.all_cells():  # noqa: SIM110 (a generator takes three times as long)
             if cell.is_live(now):
                 return True

@@ -293,18 +293,24 @@ def _without_dropped(row: Row, dropped: Mapping[str, int]) -> Row | None:
     return _row(row, cells, row.liveness, row.deletion, collections)
 
 
-def purge(partition: Partition, now: int, gc_grace: int, below: int = _ANY_TIMESTAMP) -> Partition:
+def purge(
+    partition: Partition, now: int, gc_grace: int, below: int = _ANY_TIMESTAMP, strict: bool = False
+) -> Partition:
     """Turns expired cells into tombstones, and drops the tombstones whose `gc_grace` has passed.
 
     An expired cell's grace runs from when it was written. A tombstone is dropped only if its timestamp is
     less than `below`, the oldest timestamp of any data elsewhere that it may shadow.
+
+    Under `strict` liveness, a row that is left with neither liveness nor deletion goes with all its cells.
     """
     gc_before = now - gc_grace
     rows = []
     for row in partition.rows:
         if _is_all_live(row):
             rows.append(row)
-        elif kept := _purge_row(row, now, gc_before, below):
+        elif (kept := _purge_row(row, now, gc_before, below)) and (
+            not strict or kept.liveness or kept.deletion or _has_only_live_cells(row, now)
+        ):
             rows.append(kept)
     deletion, ranges = partition.deletion, partition.range_tombstones
     if deletion or ranges:
@@ -322,6 +328,13 @@ def _is_all_live(row: Row) -> bool:
     if row.deletion or row.collections:
         return False
     return row.liveness.kind == LIVE if row.liveness else bool(row.cells)
+
+
+def _has_only_live_cells(row: Row, now: int) -> bool:
+    """Whether the row has nothing to purge. Its liveness may be in another SSTable."""
+    if row.liveness or row.deletion or any(each.deletion for each in row.collections.values()):
+        return False
+    return all(cell.is_live(now) for cell in row.all_cells())
 
 
 def _purge_row(row: Row, now: int, gc_before: int, below: int) -> Row | None:

@@ -133,6 +133,10 @@ class Settings:
     """Allow `ALTER TABLE ... DROP COMPACT STORAGE`."""
     user_defined_functions_enabled: Annotated[bool, OnlyOff("user-defined functions")] = False
     """Only `false` is accepted, as such functions are written in Java."""
+    materialized_views_enabled: bool = False
+    """Allow `CREATE MATERIALIZED VIEW`."""
+    materialized_views_on_repair_enabled: bool = True
+    """Update a table's views with the rows that repair brings to a replica."""
 
     authenticator: Literal["AllowAllAuthenticator", "PasswordAuthenticator"] = "AllowAllAuthenticator"
     """With `PasswordAuthenticator`, clients log in as roles."""

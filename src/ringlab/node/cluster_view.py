@@ -15,4 +15,5 @@ def cluster_view(services: Services) -> ClusterView:
         gossiper.started_at,
         topology.membership.serving().endpoints,
         versions,
+        view_builds=services.store.view_builds,
     )

@@ -32,6 +32,8 @@ from ringlab.node.streaming.repair import Repair
 from ringlab.node.streaming.streamer import Streamer
 from ringlab.node.switches import Switches
 from ringlab.node.tracing.tracer import Tracer
+from ringlab.node.views.builder import ViewBuilder
+from ringlab.node.views.replication import ViewReplication
 from ringlab.node.writes.batchlog import Batchlog
 from ringlab.node.writes.counters import Counters
 from ringlab.node.writes.dispatch import WriteCoordinator
@@ -76,6 +78,8 @@ class Node:
         self.schema_sync = SchemaSync(host, schema, topology, messenger, gossiper)
         self.hints = Hints(services)
         self.batchlog = Batchlog(services, self.hints)
+        self.views = ViewReplication(services, self.hints, self.batchlog)
+        self.view_builder = ViewBuilder(services, self.hints, self.views)
         self.streamer = Streamer(services)
         self.repair = Repair(services, self.streamer)
 
@@ -163,12 +167,14 @@ class Node:
         self.hints.start()
         self.batchlog.start()
         self.repair.sessions.start()
+        await self.views.start()
         await services.messenger.listen(self.verbs())
         await self.operations.enter_gossip()
         await services.gossiper.start()
         await self.ring_sync.catch_up()
         await self.schema_sync.start()
         await self.operations.start()
+        self.view_builder.start()
 
     def _refresh_latencies(self) -> None:
         self.services.read_latencies.refresh()
@@ -188,6 +194,7 @@ class Node:
                 self.hints.on_schema_change,
                 self.statements.evict_stale,
                 self.batchlog.on_schema_change,
+                self.view_builder.on_schema_change,
                 lambda *_: self.switches.on_change(),
             ]
         )

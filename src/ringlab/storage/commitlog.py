@@ -137,6 +137,13 @@ class CommitLog(Generic[T]):
         self._commit()
         await self._until_idle()
 
+    async def sync(self) -> None:
+        """Puts every write on disk now, without waiting for the periodic sync. Raises OSError."""
+        await self.drain()
+        self._mark_segments()
+        for segment in list(self._unsynced.values()):
+            await segment.log.sync()
+
     async def close(self) -> None:
         await self.drain()
         self._is_periodic = False  # Writes that still arrive are synced at once.

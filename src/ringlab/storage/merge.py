@@ -74,7 +74,8 @@ class SortedTable(Protocol):
 
 @lru_cache(maxsize=16)  # A key is often read just after it is written, and simulated replicas share it.
 def decorate_key(key: bytes) -> bytes:
-    return (token_of(key) - MIN_TOKEN).to_bytes(8) + key.replace(b"\0", b"\0\xff") + b"\0\0"
+    # Only a view can have an empty key. No range holds its token, the minimum, so it is filed under the next.
+    return (token_of(key) - MIN_TOKEN or 1).to_bytes(8) + key.replace(b"\0", b"\0\xff") + b"\0\0"
 
 
 def undecorate_key(decorated_key: bytes) -> bytes:

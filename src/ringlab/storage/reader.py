@@ -95,7 +95,9 @@ class _Reader:
         self._max_tombstones = max_tombstones
         # Cells newer than a DROP are served, since the coordinator may not have heard of the DROP.
         self._dead_columns = table.dropped
-        self._keep_encoded = keep_encoded and not command.filters
+        # Under strict liveness a row of live cells may be dead, so no fast path may count it.
+        self._strict = table.has_strict_liveness
+        self._keep_encoded = keep_encoded and not command.filters and not self._strict
         self._passes: RowTest | None = None
         self._static_passes: RowTest | None = None
         self._static_counts = self._static_returned = command.static_rows
@@ -205,7 +207,7 @@ class _Reader:
                 stored = without_dropped(decoded(stored), self._dead_columns, self._table.added_again)
             chunk, live_bytes = decode_and_measure(stored, command.now, self._keep_encoded)
             if not live_bytes:
-                chunk = purge(chunk, command.now, self._gc_grace)
+                chunk = purge(chunk, command.now, self._gc_grace, strict=self._strict)
             if is_first:
                 is_first, static = False, chunk.static
                 if static:
@@ -279,7 +281,7 @@ class _Reader:
 
     def _add_rows(self, chunk: Partition, rows: list[Row], wanted_at_cut: int) -> bytes | None:
         """Appends the chunk's rows to `rows`. If a limit is reached, returns the position of that row."""
-        now, passes = self._command.now, self._passes
+        now, passes, strict = self._command.now, self._passes, self._strict
         for row in reversed(chunk.rows) if self._command.reversed else chunk.rows:
             # After the purge, every cell but a tombstone is live.
             # The allowances of 20 and 24 bytes are those of `estimated_row_bytes`.
@@ -290,7 +292,7 @@ class _Reader:
                     dead_cells += 1
                 else:
                     live = True
-            if live or (row.liveness is not None and row.liveness.is_live(now)):
+            if (live and not strict) or (row.liveness is not None and row.liveness.is_live(now)):
                 self._live_rows += 1
                 self._tombstones += dead_cells
                 if passes is None or passes(chunk.key, row):
@@ -343,7 +345,7 @@ class _Reader:
     def _fast_path_count_rows(self, count: int, live_bytes: int, allowed: int) -> bool:
         """Counts live rows all at once. Returns False if one may fail a filter or reach a limit."""
         examined = self._live_rows + self._dead_partitions + count
-        if self._passes or examined >= MAX_EXAMINED_ROWS:
+        if self._passes or self._strict or examined >= MAX_EXAMINED_ROWS:
             return False
         if count >= allowed or count >= self._wanted or live_bytes >= self._room:
             return False
@@ -366,6 +368,8 @@ def _fast_path_one_partition(
     Most such reads find a few live rows and reach no limit, and then no `_Reader` is needed.
     """
     if not isinstance(key := command.span, bytes) or command.after or command.filters or table.dropped:
+        return None
+    if table.has_strict_liveness:
         return None
     versions = versions_at(sources, decorate_key(key))
     if not versions:

@@ -77,7 +77,7 @@ def _batch(
     gc_grace: int,
 ) -> list[_Step]:
     batch: list[_Step] = []
-    dropped = table.dropped
+    dropped, strict = table.dropped, table.has_strict_liveness and now != NOTHING_PURGED
     batch_bytes = 0
     for decorated_key, versions in versions_between(sources, start, end):
         bounds = Slice(position, AFTER) if decorated_key == start else ALL_ROWS
@@ -91,9 +91,8 @@ def _batch(
         else:
             cutter = ChunkCutter(CHUNK_BYTES, bounds.start)
             for chunk in map(decoded, chunks):
-                if full := cutter.add(
-                    purge(without_dropped(chunk, dropped, table.added_again), now, gc_grace)
-                ):
+                chunk = without_dropped(chunk, dropped, table.added_again)
+                if full := cutter.add(purge(chunk, now, gc_grace, strict=strict)):
                     return batch + [(decorated_key, cut.end, finished) for cut, finished in full]
             batch_bytes += cutter.estimated_bytes
             batch += [(decorated_key, AFTER, finished) for _, finished in cutter.finish()]

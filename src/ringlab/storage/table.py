@@ -68,6 +68,7 @@ class TableStore:
         self._on_damage = on_damage
         self.table = table
         self.durable_writes = True
+        self.views: Sequence[Table] = ()  # The materialized views of which this is the base.
         self.autocompaction: bool | None = None  # Once it is switched, it wins over the table's `enabled`.
         self.took_unlogged_write = False  # If so, a clean stop must flush, even if writes are durable again.
         self._manifest_file = ManifestFile(host.disk, table.id)

@@ -10,6 +10,7 @@ SETTINGS = {
     "auto_snapshot": False,
     "sasi_indexes_enabled": True,
     "drop_compact_storage_enabled": True,
+    "materialized_views_enabled": True,
     "dynamic_data_masking_enabled": True,
 }
 # A script that has `@login` needs these too. Without caches, each change takes effect at once.

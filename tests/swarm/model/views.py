@@ -8,7 +8,7 @@ class View:
     def __init__(self, schema=None):
         self.schema = schema
         self.keyspaces = {each.name: each for each in schema.user_keyspaces} if schema else {}
-        tables = [Table(each, table) for each in self.keyspaces.values() for table in each.tables.values()]
+        tables = [Table(each, table) for each in self.keyspaces.values() for table in each.base_tables]
         self.tables = {table.name: table for table in sorted(tables, key=lambda table: table.name)}
         self.ids = {name: each.id for name, each in (self.keyspaces | self.tables).items()}
 

@@ -1,4 +1,4 @@
-"""`ringlab replicas`, which shows what each replica holds of a partition."""
+"""`ringlab replicas`, which shows what each replica holds of a partition, and `ringlab view-drift`."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -10,7 +10,7 @@ import typer
 from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json
 from ringlab.cluster.commands.replica_diff import ComparedItem, ItemVersion, Replicas
 from ringlab.cluster.local import Cluster
-from ringlab.util.text import clipped
+from ringlab.util.text import clipped, counted, printable
 
 app = typer.Typer()
 PANEL = "Looking inside"
@@ -40,6 +40,21 @@ def replicas(table: TableName, key: PartitionKeyArgument, json: JsonOption = Fal
     if found.more:
         print("Later rows are left out, and not compared.")
     print(_verdict(found))
+
+
+@app.command(rich_help_panel=PANEL, epilog=for_example("view-drift shop.orders_by_item"))
+def view_drift(
+    view: Annotated[str, typer.Argument(metavar="KEYSPACE.VIEW", help="Named as in CQL.")],
+    json: JsonOption = False,
+) -> None:
+    """Compare a materialized view with its base table. It reads both whole, at ALL."""
+    drift = Cluster.attach().view_drift(view)
+    if json:
+        print_json(drift)
+        return
+    for row in drift.rows:
+        print(printable(str(row)))
+    print(f"{drift.view} and its base differ on {len(drift.rows):,} of {counted(drift.compared, 'row')}.")
 
 
 def _verdict(found: Replicas) -> str:

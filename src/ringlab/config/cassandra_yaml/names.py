@@ -23,7 +23,7 @@ _ALWAYS_ON = """
     read_before_write_list_operations_enabled secondary_indexes_enabled simplestrategy_enabled
     start_native_transport uncompressed_tables_enabled use_statements_enabled user_timestamps_enabled
     vector_type_enabled zero_ttl_on_twcs_enabled autocompaction_on_startup_enabled
-    materialized_views_on_repair_enabled transfer_hints_on_decommission
+    transfer_hints_on_decommission
 """
 _ALWAYS_OFF = """
     cdc_enabled client_encryption_options.enabled native_transport_rate_limiting_enabled
@@ -64,7 +64,6 @@ FIXED: dict[str, tuple[str, ...]] = {
     "server_encryption_options.internode_encryption": ("none",),
     "storage_compatibility_mode": ("CASSANDRA_4",),
     # Features that ringlab has not got yet.
-    "materialized_views_enabled": ("false",),
 }
 
 # These concern addresses, folders, the JVM, tuning or monitoring, so they change no answer.

@@ -7,14 +7,14 @@ Unlike Cassandra, options that only tune performance have no effect. They are ch
 a client that sets one is warned. Whatever else ringlab lacks is refused by name.
 
 `plan` has the base class of the statements, which are in `keyspaces`, `tables`, `alter_table`, `indexes`,
-`user_types` and `absent`. `properties` parses a WITH clause, and `replication`, `table_options`, `sai` and
-`sasi` check what it says. `masks` parses and checks a column's MASKED WITH.
+`views`, `user_types` and `absent`. `properties` parses a WITH clause, and `replication`, `table_options`,
+`sai` and `sasi` check what it says. `masks` parses and checks a column's MASKED WITH.
 """
 
 from collections.abc import Callable
 from functools import partial
 
-from ringlab.cql.ddl import absent, alter_table, indexes, keyspaces, tables, user_types
+from ringlab.cql.ddl import absent, alter_table, indexes, keyspaces, tables, user_types, views
 from ringlab.cql.ddl.plan import SchemaPlan
 from ringlab.cql.parse.parser import Parser
 from ringlab.model.errors import Unsupported
@@ -34,15 +34,15 @@ _STATEMENTS: dict[tuple[str, ...], Callable[[Parser, str | None], SchemaPlan]] =
     ("CREATE", "TYPE"): user_types.parse_create,
     ("ALTER", "TYPE"): user_types.parse_alter,
     ("DROP", "TYPE"): user_types.parse_drop,
-    ("ALTER", "MATERIALIZED"): absent.parse_alter_view,
-    ("DROP", "MATERIALIZED"): absent.parse_drop_view,
+    ("CREATE", "MATERIALIZED"): views.parse_create,
+    ("ALTER", "MATERIALIZED"): views.parse_alter,
+    ("DROP", "MATERIALIZED"): views.parse_drop,
     ("DROP", "FUNCTION"): partial(absent.parse_drop_function, "Function"),
     ("DROP", "AGGREGATE"): partial(absent.parse_drop_function, "Aggregate"),
     ("DROP", "TRIGGER"): absent.parse_drop_trigger,
 }
 _SYNONYMS = {"SCHEMA": "KEYSPACE", "COLUMNFAMILY": "TABLE"}
 _UNSUPPORTED = {
-    "MATERIALIZED": "materialized views",
     "AGGREGATE": "user-defined aggregates",
     "TRIGGER": "triggers",
     "IDENTITY": "identities",

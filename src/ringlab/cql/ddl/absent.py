@@ -1,4 +1,4 @@
-"""Dropping or altering a view, a function, an aggregate or a trigger, and creating a function.
+"""Dropping a function, an aggregate or a trigger, and creating a function.
 
 ringlab can create none of these, so each gets the answer of a Cassandra that has none and allows none.
 """
@@ -6,7 +6,6 @@ ringlab can create none of these, so each gets the answer of a Cassandra that ha
 from dataclasses import dataclass
 
 from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition, keyspace_of
-from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import InvalidRequest
@@ -37,20 +36,6 @@ class _Absent(SchemaPlan):
         if not self.if_exists:
             raise InvalidRequest(f"{self.description} doesn't exist")
         return [], Result()
-
-
-def parse_drop_view(parser: Parser, current: str | None) -> SchemaPlan:
-    parser.expect("VIEW")
-    if_exists, name = condition(parser, "EXISTS"), parser.qualified_name()
-    keyspace = keyspace_of(name, current)
-    return _Absent(keyspace, f"Materialized view '{keyspace}.{name.name}'", if_exists)
-
-
-def parse_alter_view(parser: Parser, current: str | None) -> SchemaPlan:
-    plan = parse_drop_view(parser, current)
-    parser.expect("WITH")
-    Properties.parse_all(parser)
-    return plan
 
 
 def parse_drop_trigger(parser: Parser, current: str | None) -> SchemaPlan:

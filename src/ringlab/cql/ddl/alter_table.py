@@ -34,6 +34,7 @@ from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import mask_key
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Alteration, ColumnChange, ColumnDefinition, Entry, short_hash
+from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Table
 from ringlab.model.settings import Settings
 from ringlab.model.types import COUNTER, UserType
@@ -41,6 +42,25 @@ from ringlab.model.types.compatibility import can_replace, without_user_types
 from ringlab.model.types.numbers import parse_integer
 
 T = TypeVar("T")
+
+
+def change_options(
+    catalog: Catalog, table: Table, properties: Properties, options: TableOptions, timestamp: int
+) -> PlannedChange:
+    """Gives a table or a view the `options` that the `properties` lead to."""
+    warnings = no_effect_warnings(properties, options)
+    if options == table.options:
+        return [], Result(warnings=warnings)
+    named = {name: value for name, value in vars(options).items() if name in properties}
+    entries = catalog.entries_to_alter(table.catalog_id, named, timestamp)
+    return entries, SchemaChange("UPDATED", table.keyspace, table.name, warnings=warnings)
+
+
+def _refuse_view(table: Table) -> None:
+    if table.view:
+        raise InvalidRequest(
+            "Cannot use ALTER TABLE on a materialized view; use ALTER MATERIALIZED VIEW instead"
+        )
 
 
 @dataclass(eq=False)
@@ -53,21 +73,24 @@ class AlterOptions(TablePlan):
         check_against_settings(self.properties, settings)
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
+        _refuse_view(table)
         options = table_options(self.properties, table.options)
         if "id" in self.properties:
             raise ConfigurationError("Cannot alter table id.")
         if table.is_counter and options.default_time_to_live:
             raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
-        warnings = no_effect_warnings(self.properties, options)
-        if options == table.options:
-            return [], Result(warnings=warnings)
-        named = {name: value for name, value in vars(options).items() if name in self.properties}
-        entries = catalog.entries_to_alter(table.catalog_id, named, timestamp)
-        return entries, SchemaChange("UPDATED", self.keyspace, self.name, warnings=warnings)
+        if not options.gc_grace_seconds and keyspace.views_of(table):
+            raise InvalidRequest(
+                "Cannot alter gc_grace_seconds of the base table of a materialized view to 0, since this "
+                "value is used to TTL undelivered updates. Setting gc_grace_seconds too low might cause "
+                "undelivered updates to expire before being replayed."
+            )
+        return change_options(catalog, table, self.properties, options, timestamp)
 
 
 class _AlterColumns(TablePlan, ABC):
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
+        _refuse_view(table)
         entries = self._entries(catalog, keyspace, table, timestamp)
         return entries, SchemaChange("UPDATED", self.keyspace, self.name) if entries else Result()
 
@@ -184,6 +207,10 @@ class DropColumns(_AlterColumns):
             if isinstance(column.type, UserType) and column.type.multi_cell:
                 raise InvalidRequest(f"Cannot drop non-frozen column {name} of user type {column.type.name}")
             _check_not_indexed(table, name, "Cannot drop")
+            if keyspace.views_of(table):
+                raise InvalidRequest(
+                    f"Cannot drop column {name} on base table {table.name} with materialized views"
+                )
             remains = ColumnDefinition.of(replace(column, type=without_user_types(column.type), mask=None))
             dropped_at = timestamp if self.dropped_at is None else self.dropped_at
             change = ColumnChange(None, (remains, dropped_at))

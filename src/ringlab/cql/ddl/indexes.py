@@ -68,6 +68,8 @@ class CreateIndex(SchemaPlan):
             raise InvalidRequest(f"Index '{self.name}' already exists")
         if table.is_counter:
             raise InvalidRequest("Secondary indexes on counter tables aren't supported")
+        if table.view:
+            raise InvalidRequest("Secondary indexes on materialized views aren't supported")
         column, part = self._target(table)
         name = self.name or _free_name(keyspace, f"{table.name}_{column}_idx")
         class_name, column_id = (

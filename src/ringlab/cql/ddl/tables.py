@@ -24,8 +24,16 @@ from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.definitions import ColumnDefinition, Slot, TableDefinition, named_id
+from ringlab.model.schema.definitions import (
+    ColumnDefinition,
+    Entry,
+    Slot,
+    TableDefinition,
+    ViewDefinition,
+    named_id,
+)
 from ringlab.model.schema.permissions import Access, Resource
+from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import (
     ColumnMetadata,
     CompactStorage,
@@ -175,19 +183,31 @@ class CreateTable(SchemaPlan):
         columns = tuple(map(ColumnDefinition.of, self.layout.columns(self.name, keyspace).values()))
         if options.default_time_to_live and any(column.type.kind == COUNTER.name for column in columns):
             raise InvalidRequest("Cannot set default_time_to_live on a table with counters")
+        entries = self._entries(catalog, keyspace, columns, options, timestamp)
+        warnings = no_effect_warnings(self.properties, options)
+        return entries, SchemaChange("CREATED", keyspace.name, self.name, warnings=warnings)
+
+    def _entries(
+        self,
+        catalog: Catalog,
+        keyspace: Keyspace,
+        columns: tuple[ColumnDefinition, ...],
+        options: TableOptions,
+        timestamp: int,
+        view: ViewDefinition | None = None,
+    ) -> list[Entry]:
         declared_id = self._declared_id()
         self._check_name()
         compact = self.layout.compact
-        layout: object = (columns, compact) if compact else columns
+        layout: object = (columns, compact or view) if compact or view else columns
         named = b""
         if not catalog.deterministic_table_ids:
-            layout = (columns, declared_id or (catalog.author, timestamp))
+            layout = (layout, declared_id or (catalog.author, timestamp))
             named = named_id(Slot(TableDefinition.kind, keyspace.id, self.name))
         id = catalog.new_id(TableDefinition.kind, keyspace.id, self.name, layout)
-        definition = TableDefinition(id, columns, options, declared_id, named, compact=compact)
-        warnings = no_effect_warnings(self.properties, options)
-        result = SchemaChange("CREATED", keyspace.name, self.name, warnings=warnings)
-        return catalog.entries_to_create(keyspace.id, self.name, definition, timestamp), result
+        definition = TableDefinition(id, columns, options, declared_id, named, compact, view)
+        orphan = catalog.entries_to_drop_orphan(keyspace.id, self.name, timestamp)
+        return orphan + catalog.entries_to_create(keyspace.id, self.name, definition, timestamp)
 
     def _declared_id(self) -> UUID | None:
         if "id" not in self.properties:
@@ -219,6 +239,14 @@ class DropTable(TablePlan):
         return [Access("DROP", Resource.table(self.keyspace, self.name))]
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
+        if table.view:
+            raise InvalidRequest(
+                "Cannot use DROP TABLE on a materialized view. Please use DROP MATERIALIZED VIEW instead."
+            )
+        if keyspace.views_of(table):  # Cassandra's message names the keyspace in place of the views.
+            raise InvalidRequest(
+                f"Cannot drop a table when materialized views still depend on it ({keyspace.name})"
+            )
         entries = catalog.entries_to_drop(TableDefinition.kind, keyspace.id, self.name, timestamp)
         return entries, SchemaChange("DROPPED", self.keyspace, self.name)
 
@@ -234,7 +262,7 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
             _parse_element(parser, layout)
     parser.expect(")")
     if parser.accept("WITH"):
-        parser.separated(lambda: _parse_property(parser, layout, properties), "AND")
+        parser.separated(lambda: parse_property(parser, layout, properties), "AND")
     keyspace = keyspace_of(name, current)
     layout.check_declarations(f"{name.keyspace}.{name.name}" if name.keyspace else name.name)
     plan = CreateTable(keyspace, name.name, layout, properties, if_not_exists)
@@ -242,17 +270,22 @@ def parse_create(parser: Parser, current: str | None) -> SchemaPlan:
     return plan
 
 
+def parse_primary_key(parser: Parser) -> tuple[list[str], list[str]]:
+    """Parses what follows PRIMARY. Returns the partition key's columns, and the clustering columns."""
+    parser.expect("KEY", "(")
+    if parser.accept("("):
+        partition_key = parser.separated(parser.identifier)
+        parser.expect(")")
+    else:
+        partition_key = [parser.identifier()]
+    clustering = parser.separated(parser.identifier) if parser.accept(",") else []
+    parser.expect(")")
+    return partition_key, clustering
+
+
 def _parse_element(parser: Parser, layout: WrittenColumns) -> None:
     if parser.accept("PRIMARY"):
-        parser.expect("KEY", "(")
-        if parser.accept("("):
-            partition_key = parser.separated(parser.identifier)
-            parser.expect(")")
-        else:
-            partition_key = [parser.identifier()]
-        clustering = parser.separated(parser.identifier) if parser.accept(",") else []
-        parser.expect(")")
-        layout.primary_keys.append((partition_key, clustering))
+        layout.primary_keys.append(parse_primary_key(parser))
         return
     name, type, static, mask = parse_column(parser)
     if mask:
@@ -273,7 +306,7 @@ def parse_column(parser: Parser) -> WrittenColumn:
     return parser.identifier(), parse_type(parser), parser.accept("STATIC"), parse_mask(parser)
 
 
-def _parse_property(parser: Parser, layout: WrittenColumns, properties: Properties) -> None:
+def parse_property(parser: Parser, layout: WrittenColumns, properties: Properties) -> None:
     if parser.accept("COMPACT", "STORAGE"):
         layout.is_compact = True
     elif parser.accept("CLUSTERING", "ORDER"):

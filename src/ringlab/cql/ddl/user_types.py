@@ -208,9 +208,7 @@ class DropType(SchemaPlan):
             "user types": [
                 name for name, each in keyspace.types.items() if each is not type and _uses(each, type)
             ],
-            "tables": [
-                name for name, each in keyspace.tables.items() if _any_uses(each.columns.values(), type)
-            ],
+            "tables": [each.name for each in keyspace.base_tables if _any_uses(each.columns.values(), type)],
         }
         for what, names in users.items():
             if names:

@@ -1,4 +1,4 @@
-"""The CQL that would create a keyspace, type, table or index, laid out as Cassandra lays it out."""
+"""The CQL that would create a keyspace, type, table, view or index, laid out as Cassandra lays it out."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -26,17 +26,34 @@ def create_type(type: UserType) -> str:
     return f"CREATE TYPE {identifier(type.keyspace)}.{type_identifier(type.type_name)} (\n    {fields}\n);"
 
 
-def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
+def _with_clause(table: Table, virtual: bool, internals: bool) -> str:
     clauses = ["COMPACT STORAGE"] if table.compact else []
     clauses += [f"ID = {table.shown_id}"] if internals else []
     if table.clustering:
         order = (f"{identifier(c.name)} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
         clauses.append(f"CLUSTERING ORDER BY ({', '.join(order)})")
     options = {**vars(table.options), "cdc": False, "extensions": {}}
+    if table.view:
+        del options["default_time_to_live"]
     shown = ["comment"] if virtual else in_describe_order(options)
     clauses += [f"{name} = {literal(options[name])}" for name in shown]
+    return "WITH " + "\n    AND ".join(clauses)
+
+
+def create_view(table: Table, *, internals: bool) -> str:
+    assert table.view is not None
+    selected = "*" if table.view.includes_all_columns else _names(table.columns.values())
+    return (
+        f"CREATE MATERIALIZED VIEW {table.cql_name} AS\n    SELECT {selected}\n"
+        f"    FROM {identifier(table.keyspace)}.{identifier(table.view.base_name)}\n"
+        f"    WHERE {table.view.where_clause}\n    {_primary_key(table)}\n"
+        f" {_with_clause(table, False, internals)};"
+    )
+
+
+def create_table(table: Table, *, virtual: bool, internals: bool) -> str:
     columns = ",\n    ".join(_column_lines(table, internals))
-    body = f"TABLE {table.cql_name} (\n    {columns}\n) WITH " + "\n    AND ".join(clauses) + ";"
+    body = f"TABLE {table.cql_name} (\n    {columns}\n) {_with_clause(table, virtual, internals)};"
     if internals:
         body += "".join(f"\nALTER TABLE {table.cql_name} {change};" for change in _column_history(table))
     if table.compact:
@@ -90,12 +107,16 @@ def _column_lines(table: Table, with_dropped: bool) -> list[str]:
     lines = list(map(_column, columns))
     if len(table.partition_key) == 1 and not table.clustering:
         return [f"{lines[0]} PRIMARY KEY", *lines[1:]]
+    return [*lines, _primary_key(table)]
+
+
+def _primary_key(table: Table) -> str:
     key = _names(table.partition_key)
     if len(table.partition_key) > 1:
         key = f"({key})"
     if table.clustering and table.compact != "static":
         key += f", {_names(table.clustering)}"
-    return [*lines, f"PRIMARY KEY ({key})"]
+    return f"PRIMARY KEY ({key})"
 
 
 def _names(columns: Iterable[ColumnMetadata]) -> str:

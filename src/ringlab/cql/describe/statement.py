@@ -5,7 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final, TypeVar
 
-from ringlab.cql.describe.create_statements import create_index, create_keyspace, create_table, create_type
+from ringlab.cql.describe.create_statements import (
+    create_index,
+    create_keyspace,
+    create_table,
+    create_type,
+    create_view,
+)
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.plans import Plan
 from ringlab.model.endpoint import Endpoint
@@ -27,7 +33,7 @@ def _text_columns(*names: str) -> tuple[ColumnSpec, ...]:
 
 _OWNERSHIP: Final = ColumnSpec("system", "describe", "range_ownership", MapOf(TEXT, ListOf(TEXT)))
 
-# What Cassandra's errors call each kind of object. Of these, ringlab has only types.
+# What Cassandra's errors call each kind of object. ringlab has no functions or aggregates.
 _KINDS: Final = {
     "TYPE": "User defined type",
     "FUNCTION": "User defined function",
@@ -91,7 +97,7 @@ class DescribeNames(Describe):
             return Rows(self.columns, [_row(keyspace, "type", name) for keyspace, name in names])
         if self.what != "TABLES":
             return Rows(self.columns, [])
-        tables = (table for each in keyspaces for table in _by_name(each.tables.values()))
+        tables = (table for each in keyspaces for table in _by_name(each.base_tables))
         return Rows(self.columns, [_row(table.keyspace, "table", table.name) for table in tables])
 
 
@@ -125,10 +131,13 @@ class DescribeDefinitions(Describe):
 
     def _member_rows(self, keyspace: Keyspace) -> Iterator[Values]:
         name = self.name
-        if self.what in ("TABLE", "") and name in keyspace.tables:
-            return self._table_rows(keyspace, keyspace.tables[name])
+        found = keyspace.tables.get(name)
+        if self.what in ("TABLE", "") and found and not found.view:
+            return self._table_rows(keyspace, found)
         if self.what in ("INDEX", "") and (table := keyspace.indexed_table(name)):
             return (_index_row(table, index) for index in table.indexes if index.name == name)
+        if self.what in ("VIEW", "") and found and found.view:
+            return iter([self._view_row(found)])
         if self.what == "TYPE" and name in keyspace.types:
             return iter([_type_row(keyspace.types[name])])
         if self.what == "TABLE":
@@ -143,13 +152,19 @@ class DescribeDefinitions(Describe):
         yield _row(keyspace.name, "keyspace", keyspace.name, create_keyspace(keyspace))
         if self.what != "ONLY KEYSPACE":
             yield from map(_type_row, _in_order_of_use(keyspace.types.values(), {}).values())
-            for table in _by_name(keyspace.tables.values()):
+            for table in _by_name(keyspace.base_tables):
                 yield from self._table_rows(keyspace, table)
 
     def _table_rows(self, keyspace: Keyspace, table: Table) -> Iterator[Values]:
         statement = create_table(table, virtual=keyspace.virtual, internals=self.internals)
         yield _row(keyspace.name, "table", table.name, statement)
         yield from (_index_row(table, index) for index in _by_name(table.indexes))
+        yield from map(self._view_row, _by_name(keyspace.views_of(table)))
+
+    def _view_row(self, view: Table) -> Values:
+        return _row(
+            view.keyspace, "materialized_view", view.name, create_view(view, internals=self.internals)
+        )
 
 
 def _in_order_of_use(types: Iterable[CqlType], found: dict[bytes, UserType]) -> dict[bytes, UserType]:

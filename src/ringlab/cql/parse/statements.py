@@ -6,6 +6,7 @@ It also recognises syntax that ringlab cannot run, so that the error names the f
 from typing import Final, Literal
 
 from ringlab.cql.parse.expressions import ExpressionGrammar
+from ringlab.cql.parse.parser import QualifiedName
 from ringlab.cql.parse.syntax import (
     Assignment,
     BatchStatement,
@@ -83,6 +84,12 @@ class Grammar(ExpressionGrammar):
             limit=self._integer() if self.accept("LIMIT") else None,
             allow_filtering=self._clause("ALLOW", "FILTERING"),
         )
+
+    def view_query(self) -> tuple[list[Selected], QualifiedName, list[Relation]]:
+        """Parses what follows SELECT in CREATE MATERIALIZED VIEW: the columns, the base and the WHERE."""
+        selected = [] if self.accept("*") else self.separated(self._selected)
+        self.expect("FROM")
+        return selected, self.qualified_name(), self._relations() if self.accept("WHERE") else []
 
     def _modifier(self, keyword: str) -> bool:
         """Consumes JSON or DISTINCT, unless the next token shows that the word is a column's name."""

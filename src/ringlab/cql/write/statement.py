@@ -54,6 +54,13 @@ def plan_batch(batch: BatchStatement, scope: Scope, scopes: Sequence[Scope]) -> 
 
 
 def _modification(statement: WriteStatement, scope: Scope) -> Modification:
+    modification = _checked(statement, scope)
+    if scope.table.view:
+        raise InvalidRequest("Cannot directly modify a materialized view")
+    return modification
+
+
+def _checked(statement: WriteStatement, scope: Scope) -> Modification:
     using = _using(statement.using, scope)
     if isinstance(statement, InsertStatement | InsertJsonStatement):
         return _insert(statement, scope, using)

@@ -4,6 +4,7 @@ A checker sees only what the clients saw, so it would judge a real Cassandra in 
 `counters` and `linearizability` look for anomalies, mostly with the help of `missed_writes`. `service_level`
 measures availability and latency. `conditions` keeps a checker from passing a history with nothing to judge.
 `sstables` alone looks at the nodes' disks, through a listing that is put into the history at the end.
+`views` judges a comparison of each materialized view with its base, which is put there in the same way.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +17,7 @@ from ringlab.lab.checks.counters import miscounts
 from ringlab.lab.checks.findings import Anomaly, Finding
 from ringlab.lab.checks.linearizability import linearizability
 from ringlab.lab.checks.sstables import blocked_sstables
+from ringlab.lab.checks.views import view_drift
 from ringlab.lab.history import History
 from ringlab.lab.workload.workloads import PairWorkload, Workload
 from ringlab.util.text import counted
@@ -42,14 +44,16 @@ CHECKS: dict[str, Check] = {
         safety.convergence,
         *_OF_SERVICE,
         blocked_sstables,
+        view_drift,
     ]
 }
-ON_REQUEST = [blocked_sstables.__name__]  # These apply to every workload, but run only if they are named.
+# These apply to every workload, but run only if they are named.
+ON_REQUEST = [blocked_sstables.__name__, view_drift.__name__]
 
 
 def applicable(workload: Workload) -> dict[str, Check]:
     """Returns the built-in checks that make sense for this workload, by name."""
-    wanted = [safety.convergence, *_OF_SERVICE, blocked_sstables]
+    wanted = [safety.convergence, *_OF_SERVICE, blocked_sstables, view_drift]
     wanted += _OF_READS if workload.model in ("register", "set") else []
     wanted += [miscounts] if workload.model == "counter" else []
     wanted += [linearizability] if workload.model == "register" else []

@@ -8,7 +8,7 @@ from ringlab.util.text import counted
 
 def blocked_sstables(history: History) -> Finding:
     """At the end, no SSTable that has wholly expired is kept on disk by older data elsewhere."""
-    listings = [op for op in history.ops if op.is_listing]
+    listings = [op for op in history.ops if op.is_listing and not op.compares_views]
     if not any(op.value for op in listings):
         return nothing_to_judge("no node has an SSTable")
     anomalies = [

@@ -64,6 +64,12 @@ class Explainer:
 
     def explain(self, anomaly: Anomaly) -> Explanation:
         evidence, read = self._evidence, anomaly.op
+        if read.compares_views:
+            cause = (
+                "Cause: each replica of the base updates the view by itself, and nothing compares the two. "
+                "Which update or base row was lost is not traced."
+            )
+            return self._explanation(read, [cause], [])
         if read.is_listing:
             cause = (
                 "Cause: an expired SSTable is not deleted while it might hide data with an older timestamp."

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import chain
 from typing import Literal
 
 from msgspec import to_builtins
@@ -86,6 +87,7 @@ class _Runner(TimelinePlayer):
                 cluster.settle()
         self._list_sstables()
         self._inspect()
+        self._compare_views()
         self._backend.run(self._read_everything())
 
     async def _run_clients(self) -> None:
@@ -141,6 +143,19 @@ class _Runner(TimelinePlayer):
                     op.error = f"only the first rows of key {key} could be compared" if found.more else None
                 else:
                     op.value = cluster.repair().partitions  # The keys of a user's own tables are unknown.
+                op.status = "ok"
+            except ClusterError as error:
+                op.error = str(error)
+            op.end = self.recorder.now()
+
+    def _compare_views(self) -> None:
+        if "view_drift" in self._experiment.checks:
+            cluster, op = self._backend.cluster, self.recorder.begin(FINAL, Intent("inspect", None))
+            op.value, op.consistency = [], "ALL"
+            try:
+                for view in chain.from_iterable(cluster.schema().views.values()):
+                    drift = cluster.view_drift(view.cql_name)
+                    op.value.append(vars(drift) | {"rows": list(map(str, drift.rows))})
                 op.status = "ok"
             except ClusterError as error:
                 op.error = str(error)

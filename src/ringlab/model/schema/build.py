@@ -43,6 +43,7 @@ from ringlab.model.schema.tables import (
     in_select_order,
     index_on,
 )
+from ringlab.model.schema.views import derived_view, is_same_view
 from ringlab.model.types import ASCII, BLOB, COUNTER, TEXT, CqlType, Scalar, UserType
 
 Child = TypeVar("Child", bound=Definition)
@@ -99,9 +100,12 @@ class KeyspaceBuilder:
         for name in sorted(stale):
             tables.pop(name, None)
             table = self._children.get(self._id, {}).get(Slot(TableDefinition.kind, self._id, name))
-            if isinstance(table, TableDefinition):
+            if isinstance(table, TableDefinition) and table.view is None:
                 with suppress(LookupError):
                     tables[name] = self._table(name, table)
+        if stale:
+            bases = {name: table for name, table in tables.items() if table.view is None}
+            tables = bases | self._views(bases, old)
         options = structs.replace(definition.options, **self._alterations(self._id))
         tables = dict(sorted(tables.items()))
         return Keyspace(self._name, options.strategy, tables, options.durable_writes, self._id, types=types)
@@ -229,6 +233,18 @@ class KeyspaceBuilder:
             id,
             compact=self._alterations(id).get(COMPACT_STORAGE, definition.compact),
         )
+
+    def _views(self, bases: Mapping[str, Table], old: Keyspace) -> dict[str, Table]:
+        """Derives all the views anew. One whose base is missing is left out."""
+        by_id, views = {table.id: table for table in bases.values()}, {}
+        for slot, definition in self._children.get(self._id, {}).items():
+            if isinstance(definition, TableDefinition) and definition.view:
+                with suppress(LookupError):
+                    bare = self._table(slot.name, definition)
+                    view = derived_view(bare, definition, by_id[definition.view.base_id])
+                    before = old.tables.get(slot.name)
+                    views[slot.name] = before if before and is_same_view(before, view) else view
+        return views
 
     def _dropped_columns(self, table_id: bytes) -> tuple[DroppedColumn, ...]:
         dropped = [

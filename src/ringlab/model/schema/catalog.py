@@ -33,6 +33,7 @@ from ringlab.model.schema.definitions import (
     KeyspaceOptions,
     Parent,
     Slot,
+    TableDefinition,
     Truncation,
     TypeName,
     catalog_id,
@@ -183,6 +184,12 @@ class Catalog:
                 loser = identity(definition)
                 entries.append(self._entry(slot, short_hash(loser), timestamp, ConflictLoser(loser)))
         return entries + self._entries_to_drop_children(dropped, timestamp)
+
+    def entries_to_drop_orphan(self, keyspace_id: bytes, name: str, timestamp: int) -> list[Entry]:
+        """Frees a name that the schema does not show, if a view holds it whose base another node dropped."""
+        held = self._definition(Slot(TableDefinition.kind, keyspace_id, name))
+        is_view = isinstance(held, TableDefinition) and held.view is not None
+        return self.entries_to_drop(TableDefinition.kind, keyspace_id, name, timestamp) if is_view else []
 
     def entry_of_row(self, slot: Slot, author: str, timestamp: int, definition: Definition | None) -> Entry:
         """Returns an entry that is ranked by its timestamp alone, and is later than all that it replaces."""

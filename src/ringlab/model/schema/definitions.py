@@ -8,7 +8,14 @@ from uuid import UUID
 from msgspec import Struct, msgpack
 
 from ringlab.model.schema.table_options import TableOptions
-from ringlab.model.schema.tables import ColumnKind, ColumnMask, ColumnMetadata, CompactStorage, IndexTarget
+from ringlab.model.schema.tables import (
+    ColumnKind,
+    ColumnMask,
+    ColumnMetadata,
+    CompactStorage,
+    IndexTarget,
+    KeyCondition,
+)
 from ringlab.model.types import SCALARS, CqlType, ListOf, MapOf, SetOf, TupleOf, UserType, VectorOf
 from ringlab.model.types.composite import Composite
 from ringlab.model.types.strings import EMPTY_TYPE
@@ -161,6 +168,25 @@ class KeyspaceDefinition(Struct, frozen=True, tag="keyspace"):
     options: KeyspaceOptions
 
 
+class WrittenRelation(Struct, frozen=True):
+    """One relation of a view's WHERE clause, kept so that it can be shown after a column is renamed."""
+
+    column_ids: tuple[str, ...]
+    on_tuple: bool
+    rest: str  # What follows the columns.
+
+
+class ViewDefinition(Struct, frozen=True):
+    """How a materialized view derives from its base. It names the base's columns by their ids."""
+
+    base_id: bytes
+    key: tuple[str, ...]  # One for each column of its `TableDefinition`, which has only the primary key.
+    selected: tuple[str, ...] | None  # None for `SELECT *`.
+    relations: tuple[WrittenRelation, ...]
+    conditions: tuple[KeyCondition, ...]
+    slices: tuple[tuple[bytes, bytes], ...]
+
+
 class TableDefinition(Struct, frozen=True, tag="table"):
     """A table as CREATE TABLE made it. Later changes are entries of their own, filed under its id."""
 
@@ -171,6 +197,7 @@ class TableDefinition(Struct, frozen=True, tag="table"):
     declared_id: UUID | None = None
     named_id: bytes = b""  # If this is set, its children are filed under it, and not under `id`.
     compact: CompactStorage | None = None
+    view: ViewDefinition | None = None
 
 
 class IndexDefinition(Struct, frozen=True, tag="index"):

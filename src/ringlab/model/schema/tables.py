@@ -160,6 +160,33 @@ class DroppedColumn(Struct, frozen=True):
     timestamp: int  # Microseconds.
 
 
+class KeyCondition(Struct, frozen=True):
+    """A condition of a view's WHERE clause, on a column of its base's primary key."""
+
+    column_id: str
+    operator: str  # An `Operator` of a read's filter.
+    values: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class View:
+    """What makes a table a materialized view. Its columns have the names and cell names of its base's."""
+
+    base_id: bytes
+    base_name: str
+    base_shown_id: UUID
+    includes_all_columns: bool
+    relations: tuple[str, ...]  # Those of its WHERE clause, in CQL.
+    # The view has the base's rows that meet all the conditions, and whose positions are in one of the slices.
+    conditions: tuple[KeyCondition, ...]
+    slices: tuple[tuple[bytes, bytes], ...]
+    regular_key_column: str | None  # The one column of its primary key that is not in its base's.
+
+    @property
+    def where_clause(self) -> str:
+        return " AND ".join(self.relations)
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """One version of a table's definition. A change to the table makes a new object."""
@@ -177,6 +204,15 @@ class Table:
     catalog_id: bytes = b""  # The id under which the catalog files its columns, options and indexes.
     is_local: bool = False  # A system table, which each node computes from its own state.
     compact: CompactStorage | None = None
+    view: View | None = None
+
+    @cached_property
+    def has_strict_liveness(self) -> bool:
+        """Whether a row exists only while its `liveness` lives, whatever its cells hold.
+
+        That is so in a view whose key has a regular column of its base. The liveness stands for that cell.
+        """
+        return self.view is not None and self.view.regular_key_column is not None
 
     @cached_property
     def visible_columns(self) -> Mapping[str, ColumnMetadata]:
@@ -303,7 +339,7 @@ class Keyspace:
 
     name: str
     strategy: Strategy | None  # None for a system keyspace that each node answers from its own state.
-    tables: Mapping[str, Table]  # By name.
+    tables: Mapping[str, Table]  # By name. Materialized views are among them.
     durable_writes: bool = True
     id: bytes = b""
     virtual: bool = False  # Described by system_virtual_schema, and not by system_schema.
@@ -326,6 +362,14 @@ class Keyspace:
             return {"class": "SimpleStrategy", "replication_factor": str(self.strategy.replication_factor)}
         factors = {datacenter: str(factor) for datacenter, factor in self.strategy.factors}
         return {"class": "NetworkTopologyStrategy", **factors}
+
+    @property
+    def base_tables(self) -> list[Table]:
+        """The tables that are not views."""
+        return [table for table in self.tables.values() if table.view is None]
+
+    def views_of(self, base: Table) -> list[Table]:
+        return [table for table in self.tables.values() if table.view and table.view.base_id == base.id]
 
     def indexed_table(self, index_name: str) -> Table | None:
         for table in self.tables.values():
@@ -354,6 +398,15 @@ class Schema:
         """The tables that are stored, by id: those of the users and of the replicated system keyspaces."""
         replicated = (keyspace for keyspace in self.keyspaces.values() if keyspace.strategy)
         return {table.id: table for keyspace in replicated for table in keyspace.tables.values()}
+
+    @cached_property
+    def views(self) -> Mapping[bytes, list[Table]]:
+        """The materialized views, by the id of their base."""
+        views: dict[bytes, list[Table]] = {}
+        for table in self.user_tables.values():
+            if table.view:
+                views.setdefault(table.view.base_id, []).append(table)
+        return views
 
     def table(self, keyspace: str, name: str) -> Table:
         if keyspace not in self.keyspaces:

@@ -94,7 +94,8 @@ async def _merge_and_repair(
         merged = merge(list(versions.values()))
         reconciled.append((merged, versions))
         if len(partitions) > 1:
-            missing -= min(sum(row.is_live(command.now) for row in merged.rows), command.partition_limit)
+            live = sum(row.is_live(command.now, context.table.has_strict_liveness) for row in merged.rows)
+            missing -= min(live, command.partition_limit)
         if missing <= 0:
             break
     await read_repair(context, command, reconciled)

@@ -57,6 +57,7 @@ class LiveRowFilter:
         self._test = row_test(table, command.filters, command.now) if command.filters else None
         self._dead_columns = dead_columns(table) if table.dropped else {}
         self._added_again = table.added_again
+        self._strict = table.has_strict_liveness
 
     def rows(self, partition: Partition) -> list[Row]:
         """Returns the live rows that pass the filters, with the static columns, in the order of the read."""
@@ -66,7 +67,8 @@ class LiveRowFilter:
         rows = [
             row
             for row in partition.rows  # The first test is implied by the second, and saves most rows a call.
-            if ((marker := row.liveness) is not None and marker.kind == LIVE) or row.is_live(now)
+            if ((marker := row.liveness) is not None and marker.kind == LIVE)
+            or row.is_live(now, self._strict)
         ]
         if static := partition.static:
             rows = [row.with_static(static) for row in rows]

@@ -5,7 +5,7 @@ of each in chunks, and writes them as an SSTable of its own, with the same repai
 mixed with new, and time windows survive a stream. The target's SSTables are added all at once, at the end.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,7 +15,7 @@ from ringlab.model.cells import PartitionUpdate
 from ringlab.model.codec import canonical, decode_update
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
-from ringlab.node.replica import STORAGE_ERRORS, failure
+from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
 from ringlab.node.services import Services
 from ringlab.node.streaming.jobs import Patience, RemoteJobs, ask, longest_silence_s
 from ringlab.ring.ranges import TokenRange, TokenRanges
@@ -212,31 +212,41 @@ class Streamer:
         await self.jobs.answer(request, ("receive", stream.id), partial(self._receive, stream))
 
     async def _receive(self, stream: pb.Stream, progress: JobState) -> None:
-        host = self._services.host
-        stored: list[WriteStored] = []
+        services = self._services
+        updates_views = stream.is_for_repair and services.config.settings.materialized_views_on_repair_enabled
         try:
-            async with self._services.store.receiving(stream.table_id) as new:
-                for number in range(stream.sstables):
-                    await self._receive_sstable(stream, number, new, progress, stored)
+            if updates_views and stream.table_id in services.schema.current.views:
+                await self._receive_as_writes(stream, progress)
+            else:
+                await self._receive_as_sstables(stream, progress)
         finally:
-            self._services.messenger.send([stream.source], Envelope(stream_complete=stream.id))
-        for event in stored if new.is_added else ():
-            host.emit(event)
+            services.messenger.send([stream.source], Envelope(stream_complete=stream.id))
+
+    async def _receive_as_writes(self, stream: pb.Stream, progress: JobState) -> None:
+        """Passes the rows through the write path, which updates the views. They count as unrepaired."""
+        store = self._services.store
+        truncated_at = store.truncated_at(stream.table_id)
+        for number in range(stream.sstables):
+            async for chunk in self._fetch(stream, number, progress):
+                if store.truncated_at(stream.table_id) != truncated_at:
+                    return
+                await store_all(self._services, chunk.mutations)
+        await store.flush_if_dirty([stream.table_id])
+
+    async def _receive_as_sstables(self, stream: pb.Stream, progress: JobState) -> None:
+        stored: list[WriteStored] = []
+        async with self._services.store.receiving(stream.table_id) as new:
+            for number in range(stream.sstables):
+                await self._receive_sstable(stream, number, new, progress, stored)
+        table = self._services.schema.current.replicated_tables.get(stream.table_id)
+        for event in stored if new.is_added and not (table and table.view) else ():
+            self._services.host.emit(event)
 
     async def _receive_sstable(
         self, stream: pb.Stream, number: int, new: NewSSTables, progress: JobState, stored: list[WriteStored]
     ) -> None:
         host, writer = self._services.host, None
-        fetch, chunk = pb.Fetch(stream_id=stream.id, table_id=stream.table_id, sstable=number), pb.Chunk()
-        patience = _patience(stream) if number else _patience(stream).at_first
-        while not chunk.is_last:
-            chunk = (await ask(self._services, stream.source, Envelope(fetch=fetch), patience)).chunk
-            patience = _patience(stream)
-            if chunk.is_abandoned:
-                raise ServerError(f"{stream.source} has restarted, or has given up its stream to {host.name}")
-            fetch.start.CopyFrom(chunk.next)
-            if not chunk.mutations:
-                continue
+        async for chunk in self._fetch(stream, number, progress):
             if writer is None:
                 state = SSTableState(
                     chunk.level * stream.keeps_levels, chunk.repaired_at, chunk.pending_repair
@@ -247,8 +257,22 @@ class Streamer:
                 writer.add(decorate_key(partition.key), partition)
                 if host.listeners:
                     stored.append(WriteStored(partition.key.hex(), partition.timestamps()))
-            progress.partitions += len(chunk.mutations)
-            progress.size += sum(map(len, chunk.mutations))
-            host.emit(ChunkStreamed(stream.source, host.name, len(chunk.mutations)))
         if writer:
             writer.finish(host.clock.now())
+
+    async def _fetch(self, stream: pb.Stream, number: int, progress: JobState) -> AsyncIterator[pb.Chunk]:
+        """Yields the chunks of one SSTable, and counts each once the caller has stored it."""
+        host = self._services.host
+        fetch, chunk = pb.Fetch(stream_id=stream.id, table_id=stream.table_id, sstable=number), pb.Chunk()
+        patience = _patience(stream) if number else _patience(stream).at_first
+        while not chunk.is_last:
+            chunk = (await ask(self._services, stream.source, Envelope(fetch=fetch), patience)).chunk
+            patience = _patience(stream)
+            if chunk.is_abandoned:
+                raise ServerError(f"{stream.source} has restarted, or has given up its stream to {host.name}")
+            fetch.start.CopyFrom(chunk.next)
+            if chunk.mutations:
+                yield chunk
+                progress.partitions += len(chunk.mutations)
+                progress.size += sum(map(len, chunk.mutations))
+                host.emit(ChunkStreamed(stream.source, host.name, len(chunk.mutations)))

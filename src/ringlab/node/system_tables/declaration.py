@@ -13,6 +13,7 @@ from ringlab.model.schema.system_keyspaces import ColumnTypes, system_table
 from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import Keyspace, Schema, Table
 from ringlab.model.types import CqlType
+from ringlab.storage.views.builds import ViewBuild
 
 # A row's values by column name, without its partition key. Bytes are taken to be encoded already.
 SystemRow = Mapping[str, object]
@@ -27,6 +28,7 @@ class ClusterView(Struct, frozen=True):
     generation: int  # The local node's gossip generation.
     endpoints: Sequence[Endpoint]  # The local node is among them.
     schema_versions: Mapping[str, bytes]  # By node name. A version that is not known is empty.
+    view_builds: Mapping[bytes, ViewBuild] = {}  # By the id of the materialized view.
 
 
 # Computes a table's partitions, in any order. The last argument is the one partition key that the query

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ringlab.model.cells import Cell, Partition
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema.tables import Table
-from ringlab.model.types import BIGINT, BLOB, INET, INT, TEXT, UUID, MapOf, SetOf
+from ringlab.model.types import BIGINT, BLOB, BOOLEAN, INET, INT, TEXT, UUID, MapOf, SetOf
 from ringlab.node.system_tables.declaration import ClusterView, LocalKeyspace, SystemRow, partition_of
 
 RELEASE_VERSION: Final = "5.0.0"  # cqlsh prints a warning for any other version.
@@ -126,6 +126,43 @@ def _index_info(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Pa
     for keyspace in view.schema.user_keyspaces:
         indexes = (index for indexed in keyspace.tables.values() for index in indexed.indexes)
         yield partition_of(table, keyspace.name, ({"index_name": index.name} for index in indexes))
+
+
+@SYSTEM.table(
+    "built_views", "built views", {"keyspace_name": TEXT, "view_name": TEXT}, {"status_replicated": BOOLEAN}
+)
+def _built_views(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+    for keyspace in view.schema.user_keyspaces:
+        rows = (
+            {"view_name": name, "status_replicated": build.is_announced}
+            for name, each in keyspace.tables.items()
+            if (build := view.view_builds.get(each.id)) and build.is_built
+        )
+        yield partition_of(table, keyspace.name, rows)
+
+
+@SYSTEM.table(
+    "view_builds_in_progress",
+    "views builds current progress",
+    {"keyspace_name": TEXT, "view_name": TEXT, "start_token": TEXT, "end_token": TEXT},
+    {"keys_built": BIGINT, "last_token": TEXT},
+)
+def _view_builds_in_progress(table: Table, view: ClusterView, _: bytes | None) -> Iterator[Partition]:
+    """Each row is a range that is done. The first row of a view has all the keys that were built."""
+    for keyspace in view.schema.user_keyspaces:
+        rows = (
+            {
+                "view_name": name,
+                "start_token": str(left),
+                "end_token": str(right),
+                "last_token": str(right),
+                "keys_built": 0 if number else build.keys_built,
+            }
+            for name, each in keyspace.tables.items()
+            if (build := view.view_builds.get(each.id))
+            for number, (left, right) in enumerate(build.ranges)
+        )
+        yield partition_of(table, keyspace.name, rows)
 
 
 # Prepared statements are not stored, so a driver prepares them again after a restart.

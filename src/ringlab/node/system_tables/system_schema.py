@@ -109,7 +109,41 @@ def _types(keyspace: Keyspace) -> Iterator[SystemRow]:
 )
 @_for_each_table
 def _tables(table: Table) -> Iterator[SystemRow]:
-    yield {
+    if table.view is None:
+        yield {
+            **_option_values(table),
+            "flags": _flags(table),
+        }
+
+
+@SYSTEM_SCHEMA.table(
+    "views",
+    "view definitions",
+    {**_BY_KEYSPACE, "view_name": TEXT},
+    {
+        **_OPTIONS,
+        "base_table_id": UUID,
+        "base_table_name": TEXT,
+        "include_all_columns": BOOLEAN,
+        "where_clause": TEXT,
+    },
+)
+@_for_each_keyspace
+def _views(keyspace: Keyspace) -> Iterator[SystemRow]:
+    for table in keyspace.tables.values():
+        if view := table.view:
+            yield {
+                **_option_values(table),
+                "view_name": table.name,
+                "base_table_id": view.base_shown_id,
+                "base_table_name": view.base_name,
+                "include_all_columns": view.includes_all_columns,
+                "where_clause": view.where_clause,
+            }
+
+
+def _option_values(table: Table) -> SystemRow:
+    return {
         **{
             name: value
             for name, value in vars(table.options).items()
@@ -118,7 +152,6 @@ def _tables(table: Table) -> Iterator[SystemRow]:
         "dclocal_read_repair_chance": 0.0,
         "read_repair_chance": 0.0,
         "extensions": {},
-        "flags": _flags(table),
         "id": table.shown_id,
     }
 
@@ -170,7 +203,7 @@ def _indexes(table: Table) -> Iterator[SystemRow]:
 )
 @_for_each_table
 def _dropped_columns(table: Table) -> Iterator[SystemRow]:
-    for dropped in table.last_dropped.values():
+    for dropped in () if table.view else table.last_dropped.values():
         column, millis = dropped.column, dropped.timestamp // 1000
         yield {
             "column_name": column.name,
@@ -242,16 +275,4 @@ SYSTEM_SCHEMA.empty_table(
 )
 SYSTEM_SCHEMA.empty_table(
     "triggers", "trigger definitions", {**_BY_TABLE, "trigger_name": TEXT}, {"options": TEXT_MAP}
-)
-SYSTEM_SCHEMA.empty_table(
-    "views",
-    "view definitions",
-    {**_BY_KEYSPACE, "view_name": TEXT},
-    {
-        **_OPTIONS,
-        "base_table_id": UUID,
-        "base_table_name": TEXT,
-        "include_all_columns": BOOLEAN,
-        "where_clause": TEXT,
-    },
 )

@@ -1,4 +1,4 @@
-"""Holds other nodes' logged batches, and finishes those that their coordinators did not."""
+"""Holds other nodes' logged batches and this node's updates of views, and finishes those that are overdue."""
 
 import asyncio
 from contextlib import suppress
@@ -110,6 +110,22 @@ class Batchlog:
         else:
             self._acknowledge(request)
 
+    async def store_own(self, mutations: list[bytes]) -> bytes:
+        """Stores a batch of this node's updates of views, and returns its id. Raises OSError."""
+        host = self._host
+        batch = LoggedBatch(id=host.random.randbytes(16), created_us=host.clock.now_us(), mutations=mutations)
+        self._remember(batch)
+        if self._services.config.settings.commitlog_sync == "periodic":
+            host.spawn(self._store_periodic(batch))
+            return batch.id
+        try:
+            self._log.append(batch.SerializeToString())
+            await self._log.sync()
+        except OSError as error:
+            self._services.store.failures.commit_failed(error)
+            raise
+        return batch.id
+
     def _acknowledge(self, request: Request) -> None:
         batch = request.envelope.batchlog_store
         self._host.emit(BatchLogged(batch.trace, len(batch.mutations)))
@@ -135,9 +151,9 @@ class Batchlog:
 
     def on_remove(self, request: Request) -> None:
         self._host.emit(BatchRemoved(request.envelope.trace))
-        self._remove(request.envelope.batchlog_remove)
+        self.remove(request.envelope.batchlog_remove)
 
-    def _remove(self, batch_id: bytes) -> None:
+    def remove(self, batch_id: bytes) -> None:
         self._remember(removal := LoggedBatch(id=batch_id))
         with suppress(OSError):  # At worst the batch is replayed after the next start.
             self._log.append(removal.SerializeToString())
@@ -149,7 +165,7 @@ class Batchlog:
         if all([await delivery for delivery in deliveries]):
             with suppress(OSError):
                 await self._hints.sync()
-                self._remove(batch.id)
+                self.remove(batch.id)
 
     def _has_expired(self, batch: LoggedBatch) -> bool:
         """Past the least gc_grace of its tables, a batch could revive data whose tombstone is gone."""

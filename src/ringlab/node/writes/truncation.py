@@ -5,7 +5,7 @@ that is still on its way is applied when it arrives, and a TRUNCATE that fails l
 """
 
 from ringlab.model.consistency import Consistency
-from ringlab.model.errors import TruncateError, Unavailable
+from ringlab.model.errors import InvalidRequest, TruncateError, Unavailable
 from ringlab.model.schema.tables import Table
 from ringlab.node.replica import STORAGE_ERRORS, acknowledge
 from ringlab.node.replica_errors import describe_failures
@@ -16,6 +16,8 @@ from ringlab.rpc.messenger import Request, failed
 
 async def truncate(services: Services, table: Table) -> None:
     """Coordinates a TRUNCATE. Every node must be up, whatever the consistency level."""
+    if table.view:
+        raise InvalidRequest("Cannot TRUNCATE materialized view directly; must truncate base table instead")
     nodes = list(services.topology.endpoints)
     if (alive := sum(map(services.gossiper.is_up, nodes))) < len(nodes):
         raise Unavailable("Cannot achieve consistency level ALL", Consistency.ALL, len(nodes), alive)

@@ -15,18 +15,18 @@ from ringlab.storage.sstable import SSTable
 Purger = Callable[[bytes, Partition], Partition]
 
 
-def purger(now: int, gc_grace: int, others: Callable[[], Sequence[SortedTable]]) -> Purger:
+def purger(now: int, gc_grace: int, others: Callable[[], Sequence[SortedTable]], strict: bool) -> Purger:
     """Returns a function that removes the tombstones that are past `gc_grace`.
 
     It keeps one if another memtable or SSTable may hold older data, which would otherwise come back to life.
     """
 
     def purge_chunk(decorated_key: bytes, chunk: Partition) -> Partition:
-        if all_live_bytes(chunk, now) or (purged := purge(chunk, now, gc_grace)) == chunk:
+        if all_live_bytes(chunk, now) or (purged := purge(chunk, now, gc_grace, strict=strict)) == chunk:
             return chunk
         oldest = (each.min_timestamp for each in others() if each.may_hold(decorated_key))
         below = min(oldest, default=NO_TIMESTAMP)
-        return purged if below == NO_TIMESTAMP else purge(chunk, now, gc_grace, below)
+        return purged if below == NO_TIMESTAMP else purge(chunk, now, gc_grace, below, strict)
 
     return purge_chunk
 

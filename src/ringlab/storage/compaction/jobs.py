@@ -149,4 +149,5 @@ def _purger(table: TableStore, inputs: Sequence[SSTable]) -> Purger:
 
     view = table.view()
     now = view.now_us // 1_000_000
-    return purger(now, view.gc_grace if view.may_purge(inputs) else now, others)
+    gc_grace = view.gc_grace if view.may_purge(inputs) else now
+    return purger(now, gc_grace, others, table.table.has_strict_liveness)

@@ -8,6 +8,7 @@ AVAILABLE_RANGES_FILE = "available-ranges"
 BATCHLOG_FILE = "batchlog"
 COUNTER_IDS_FILE = "counter-id"
 REPAIR_SESSIONS_FILE = "repair-sessions"
+VIEW_BUILDS_FILE = "view-builds"
 COMMIT_LOG_PREFIX = "commitlog-"  # A segment's number follows.
 HINT_FILE = re.compile(r"hints-(\w+)-([0-9]{12})")  # The groups are the target node and the file's number.
 # A table's SSTables and its manifest. The group is the table's id.
@@ -22,6 +23,7 @@ _NAMES = (
     BATCHLOG_FILE,
     COUNTER_IDS_FILE,
     REPAIR_SESSIONS_FILE,
+    VIEW_BUILDS_FILE,
     rf"{COMMIT_LOG_PREFIX}\d+",
     HINT_FILE.pattern,
 )

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from ringlab.host.host import Host
+from ringlab.model.cells import PartitionUpdate
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.schema.tables import Schema
 from ringlab.model.settings import Settings
@@ -28,8 +29,9 @@ from ringlab.storage.scheduler import FlushAndCompactScheduler
 from ringlab.storage.sstable import SSTable
 from ringlab.storage.store.tables import HIDDEN_KEYSPACE, Tables
 from ringlab.storage.store.upkeep import TableUpkeep
-from ringlab.storage.store.writes import Write, Writes
+from ringlab.storage.store.writes import ViewSender, Write, Writes
 from ringlab.storage.table import Abandoned, TableStore
+from ringlab.storage.views.builds import ViewBuilds
 
 _COUNTER_ID_SIZE = 16
 
@@ -43,6 +45,7 @@ class Store:
         self.failures = failures = FailurePolicies(host, settings)
         self._tables = tables = Tables(host, settings, failures, place or PlaceInRing())
         self.repairs = RepairSessionsFile(host.disk)
+        self.view_builds = ViewBuilds(host.disk)
         self.snapshots = Snapshots(host, tables.report)
         self._log: CommitLog[Write | None] = CommitLog(
             host, settings, failures, lambda *batch: self._writes.apply(*batch)
@@ -58,6 +61,7 @@ class Store:
         )
         self._writes: Writes = Writes(host, settings, tables, self._log, self._scheduler)
         self.write, self.require_writable = self._writes.write, self._writes.require_writable
+        self.sync = self._log.sync
         self.upkeep = TableUpkeep(host, failures, tables, self.repairs, self._scheduler)
 
     def open(self, schema: Schema) -> None:
@@ -82,9 +86,16 @@ class Store:
             for name in names:
                 self._host.disk.delete(name)
         self.repairs.load(self._tables.report)
+        self.view_builds.load(self._tables.report)
         self.snapshots.open()
         self._tables.are_serving = True
         self._scheduler.start()
+
+    def connect_views(self, send: ViewSender) -> list[PartitionUpdate]:
+        """Sets what sends the updates of views. Returns those that the commit log's replay has made."""
+        self._writes.send_to_views = send
+        replayed, self._writes.replayed_view_updates = self._writes.replayed_view_updates, []
+        return replayed
 
     def set_schema(self, schema: Schema) -> None:
         """Adds, alters and drops tables to match the schema."""
@@ -110,6 +121,8 @@ class Store:
         await self._writes.close()
         if unlogged := [table for table in self._tables.values() if table.took_unlogged_write]:
             await self._scheduler.flush(unlogged)
+        # Cassandra flushes when it stops. Otherwise the next start would update the views again.
+        await self.flush_if_dirty([table_id for table_id, table in self._tables.items() if table.views])
         ids = {table_id: table.counter_id for table_id, table in self._tables.items() if table.counter_id}
         await leave_counter_ids(self._host.disk, ids)
 
@@ -175,7 +188,7 @@ class Store:
         self._scheduler.review()
 
     async def truncate(self, table_id: bytes, time_us: int) -> None:
-        """Empties the table, and records this time for `was_truncated`."""
+        """Empties the table and its views, and records this time for `was_truncated`."""
         table = self._tables.get_known(table_id)
         await self._log.drain()
         tag = self._automatic_tag("truncated", table, time_us)
@@ -184,6 +197,8 @@ class Store:
         ):
             await self.snapshot(tag, table_id)
         await self._scheduler.truncate(table, time_us)
+        for view in table.views:
+            await self._scheduler.truncate(self._tables.get_known(view.id), time_us)
 
     def live_sstables(self, table_id: bytes) -> list[SSTable]:
         table = self._tables.get(table_id)

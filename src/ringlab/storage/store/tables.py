@@ -43,6 +43,7 @@ class Tables(dict[bytes, TableStore]):
             elif stored.table is not table:
                 stored.alter(table)
             stored.durable_writes = schema.keyspaces[table.keyspace].durable_writes
+            stored.views = schema.views.get(table_id, ())
 
     def report(self, error: CorruptionError) -> None:
         self.met_damage = True

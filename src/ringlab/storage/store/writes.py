@@ -1,7 +1,8 @@
 """The path of a write: into the commit log, and from there into a memtable."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from msgspec import DecodeError
 
@@ -14,15 +15,22 @@ from ringlab.model.settings import Settings
 from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.errors import (
     Backlogged,
+    CorruptionError,
     Inapplicable,
+    StorageError,
     UnknownColumn,
     UnknownTable,
 )
 from ringlab.storage.scheduler import FlushAndCompactScheduler
 from ringlab.storage.store.tables import HIDDEN_KEYSPACE, Tables
+from ringlab.storage.table import TableStore
+from ringlab.storage.views.updates import view_updates
 
 Done = Callable[[Exception | None], None]
 Write = tuple[PartitionUpdate, bytes, Done]
+# Given a base table, a key of it and the updates of its views, this starts them on their way, or raises
+# StorageError. Its result ends once this node has stored or logged them all.
+ViewSender = Callable[[Table, bytes, list[PartitionUpdate]], Awaitable[None]]
 
 # A DROP logs this record, so that a replay forgets the table's earlier writes. A node that missed the DROP
 # can bring the table's id back, and the old rows must not come back with it.
@@ -33,6 +41,8 @@ MAX_UNLOGGED_BYTES = 256 << 20  # Writes are refused while the commit log is thi
 
 class Writes:
     """Admits, logs and applies the writes of all tables."""
+
+    send_to_views: ViewSender  # The node sets this.
 
     def __init__(
         self,
@@ -50,6 +60,7 @@ class Writes:
         self._heap_ceiling = settings.memtable_heap_space * 3 // 2
         self._held: list[tuple[bytes, Done]] = []
         self._held_bytes = 0
+        self.replayed_view_updates: list[PartitionUpdate] = []  # The node takes these when it starts.
 
     def write(self, encoded: bytes, done: Done) -> None:
         """Logs an encoded PartitionUpdate, and then applies it to its table's memtable.
@@ -95,16 +106,34 @@ class Writes:
                 outcomes.append((done, failure if table else UnknownTable(update.table_id)))
                 continue
             try:
+                sent = self._update_views(table, update.partition) if table.views else None
                 growth += table.apply(update.partition, encoded_partition(update, encoded), segment)
+            except (StorageError, OSError) as error:
+                outcomes.append((done, error))
+                continue
             except Exception as error:  # A bug must fail this write alone, and not the others of its batch.
                 outcomes.append((done, Inapplicable(error)))
                 continue
-            outcomes.append((done, None))
-            if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE:
+            if sent:
+                self._host.spawn(_finish_after(sent, done))
+            else:
+                outcomes.append((done, None))
+            if self._host.listeners and table.table.keyspace != HIDDEN_KEYSPACE and not table.table.view:
                 self._host.emit(WriteStored(update.partition.key.hex(), update.partition.timestamps()))
         self._scheduler.grew(growth)
         for done, outcome in outcomes:
             done(outcome)
+
+    def _update_views(self, base: TableStore, update: Partition) -> Awaitable[None] | None:
+        """Runs between the commit log and the memtable, as in Cassandra, which locks the partition for it.
+
+        No lock is needed here, because nothing else runs between this read and the write to the memtable.
+        """
+        updates = self._view_updates(base, update)
+        return self.send_to_views(base.table, update.key, updates) if updates else None
+
+    def _view_updates(self, base: TableStore, update: Partition) -> list[PartitionUpdate]:
+        return view_updates(base.table, base.views, base.sources, update, self._host.clock.now())
 
     def _hold(self, encoded: bytes, done: Done) -> None:
         if self._held_bytes > _MAX_HELD_BYTES:
@@ -129,7 +158,13 @@ class Writes:
             if table and segment >= table.manifest.replay_from:
                 if mutation.partition == _DROPPED:
                     table.forget_memtable()
+                    self.replayed_view_updates = [
+                        each for each in self.replayed_view_updates if each.table_id != mutation.table_id
+                    ]
                 else:
+                    if table.views:
+                        with suppress(CorruptionError):  # It was reported. The base's write is kept.
+                            self.replayed_view_updates += self._view_updates(table, mutation.partition)
                     table.apply(mutation.partition, encoded_partition(mutation, record), segment)
         except Exception as error:
             self._tables.met_damage = True
@@ -143,6 +178,15 @@ class Writes:
         self._heap_ceiling = sys.maxsize
         self.admit_held(None)
         await self._log.close()
+
+
+async def _finish_after(sent: Awaitable[None], done: Done) -> None:
+    try:
+        await sent
+    except (StorageError, OSError) as error:
+        done(error)
+    else:
+        done(None)
 
 
 def _unknown_column(table: Table, partition: Partition) -> UnknownColumn | None:
