@@ -172,6 +172,25 @@ def test_markers_choose_among_a_bounded_number_of_clusters(project):
     project.pytest("--strict-markers", "-W", "error::pytest.PytestWarning").assert_outcomes(passed=4)
 
 
+def test_no_role_outlives_its_test(project):
+    project.write(
+        "test_app.py",
+        """
+        import pytest
+
+        pytestmark = pytest.mark.ringlab(nodes=1, settings={"authenticator": "PasswordAuthenticator"})
+        folders = []
+
+        @pytest.mark.parametrize("statement", ["LIST ROLES", "CREATE ROLE app", "CREATE ROLE app"])
+        def test_roles(ringlab_cluster, ringlab_session, statement):
+            folders.append(ringlab_cluster.folder.path)
+            ringlab_session.execute(statement)
+            assert len(set(folders)) == max(len(folders) - 1, 1)
+        """,
+    )
+    project.pytest().assert_outcomes(passed=3)
+
+
 def test_mistakes_are_told_in_a_line(project):
     project.write("pytest.ini", "[pytest]\nringlab_nodes = 1\n")
     project.write("bad.cql", "CREATE TABLE t (a int PRIMARY KEY);\n\nCREATE TABEL u;")
