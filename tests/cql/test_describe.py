@@ -47,7 +47,15 @@ def test_the_output_runs_again_without_warnings(lab, statement):
         (
             "DESC KEYSPACES",
             "ks",
-            ["ks", "system", "system_distributed", "system_schema", "system_traces", "system_virtual_schema"],
+            [
+                "ks",
+                "system",
+                "system_auth",
+                "system_distributed",
+                "system_schema",
+                "system_traces",
+                "system_virtual_schema",
+            ],
         ),
         ("DESC TABLES", "ks", ["t", '"U"']),
         ("DESC TYPES", None, []),

@@ -146,7 +146,7 @@ def test_a_flush_moves_bytes_from_memtable_and_commit_log_to_an_sstable(cluster)
     assert figures() == (0, 0, 1, cluster.status()[0].load)
 
     cluster.execute("DROP TABLE shop.orders")
-    assert list(cluster.metrics()["n1"].tables) == ["system_distributed", "system_traces"]
+    assert list(cluster.metrics()["n1"].tables) == ["system_auth", "system_distributed", "system_traces"]
 
 
 def test_one_seed_gives_the_same_figures():

@@ -29,19 +29,26 @@ def replicate_system_auth(step):
 
 @step("ddl", weight=2)
 def mask_column(step):
-    node, table = _begin(step)
+    _change_mask(step, *_begin(step))
+
+
+def _change_mask(step, node, table):
     keyspace, name = table.name.split(".")
-    column = step.choose(step.model.views.of(node).schema.table(keyspace, name).columns)
+    column = step.choose(step.model.views.of(node).schema.table(keyspace, name).visible_columns)
     change = step.random.choice(["MASKED WITH mask_null()"] * 3 + ["DROP MASKED"])
     step.send(node, f'ALTER TABLE {table.name} ALTER "{column}" {change}')
 
 
-@step("read")
+@step("read", weight=2)
 def read_as_a_role(step):
     """Whatever has failed, a role reads nothing before its grant, and never what a mask hides."""
     node, table = _begin(step)
+    if step.random.random() < 0.5:
+        _change_mask(step, node, table)
     role = f"role_{step.random.getrandbits(48)}"
     schema = step.model.views.of(node).schema
+    if schema is None or table.name not in step.model.views.of(node).tables:
+        raise Skip
     masked = [each.name for each in schema.table(*table.name.split(".")).columns.values() if each.mask]
     read = f"SELECT * FROM {table.name}"
 
