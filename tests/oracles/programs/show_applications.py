@@ -14,6 +14,7 @@ from ringlab import Cluster
 from tests.support.processes import Shell, keyspace
 
 HERE = Path(__file__).parent
+FETCH = "mvn --quiet --batch-mode dependency:copy-dependencies"
 
 
 def lines_of(folder, *commands):
@@ -35,7 +36,7 @@ def test_spring_data(cluster):
     cluster.connect().execute(keyspace("shop", 1))
     assert lines_of(
         "spring",
-        "mvn --quiet --batch-mode compile dependency:copy-dependencies",
+        f"{FETCH} compile",
         f"java -cp build/classes:build/dependency/* shop.Shop {contact}",
     ) == [
         "saved Fruit[name=plum, colour=blue, origin=Origin[country=Serbia, altitude=300], tags=[sweet], "
@@ -48,6 +49,17 @@ def test_spring_data(cluster):
         "counted 5",
         "truncated 0",
     ]
+
+
+def test_janusgraph(cluster):
+    printed = lines_of("janusgraph", FETCH, f"java -cp build/dependency/* Orchard.java {cluster.port}")
+    assert printed[-2:] == ["[pear, plum]", "2"]
+
+
+def test_zipkin():
+    with Cluster(nodes=1, strict=True, settings={"sasi_indexes_enabled": True}) as cluster:
+        printed = lines_of("zipkin", FETCH, f"java -cp build/dependency/* Traces.java {cluster.port}")
+    assert printed == ["[shop]", "2", "{fruit=pear}"]
 
 
 def test_the_node_driver_with_datacenter1(cluster):
