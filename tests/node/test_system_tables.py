@@ -18,7 +18,7 @@ def lab():
 
 def view(lab):
     return ClusterView(
-        "lab", lab.schema, ENDPOINTS[0], 7, ENDPOINTS, dict.fromkeys(["n1", "n2"], lab.version.bytes)
+        "lab", lab.schema, ENDPOINTS[0], 7, ENDPOINTS, dict.fromkeys(["n1", "n2"], lab.version.bytes), None
     )
 
 

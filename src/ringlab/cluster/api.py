@@ -220,6 +220,10 @@ class ClusterCommands(Checked, ABC):
             switches.EnableCommand(what=what, targets=targets, datacenter=datacenter, tables=tables)
         )
 
+    def drain(self, *targets: Targets) -> list[ActiveFault]:
+        """Have nodes stop serving clients and peers, and flush. Only a restart brings them back."""
+        return self.perform(switches.DrainCommand(targets=targets))
+
     def advance(self, duration: Duration) -> None:
         """Move every node's wall clock on, for good: TTLs, the hint window and gc_grace pass at once."""
         self.perform(clock.AdvanceCommand(duration=duration))
@@ -279,6 +283,10 @@ class ClusterCommands(Checked, ABC):
     def cancel_repair(self, *, node: Targets | None = None) -> int:
         """End unfinished incremental repairs. Returns the number of sessions, counted on each node."""
         return self.perform(maintenance.CancelRepairCommand(node=node))
+
+    def refresh_size_estimates(self, *, node: Targets | None = None) -> list[str]:
+        """Bring system.size_estimates and system.table_estimates up to date with the SSTables."""
+        return self.perform(maintenance.RefreshSizeEstimatesCommand(node=node))
 
     def snapshot(
         self, tag: str, tables: str | None = None, *, node: Targets | None = None

@@ -106,6 +106,11 @@ class Backend(ABC):
     def nodes(self) -> list[str]:
         return list(self.inventory.by_name)
 
+    @property
+    def default_node(self) -> str:
+        """The node that a tool means by `localhost`."""
+        return self.nodes[0]
+
     @abstractmethod
     def settings_of(self, member: Member) -> Settings: ...
 

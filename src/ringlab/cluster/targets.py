@@ -1,5 +1,6 @@
 """Turns what a user typed into node names, and into text that can be sent to a node."""
 
+import socket
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Annotated
@@ -63,6 +64,25 @@ def one_node(backend: Backend, target: str) -> str:
     if len(nodes) > 1:
         raise UsageError(f"{target} is {len(nodes)} nodes; name one")
     return nodes[0]
+
+
+def is_this_machine(host: str) -> bool:
+    return host.lower() in ("localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", socket.gethostname().lower())
+
+
+def node_at(backend: Backend, host: str, default: str) -> str | None:
+    """Returns the node that a tool's host names: by its name, its address or its host name.
+
+    This machine's own names mean `default`, unless a node has that address.
+    """
+    found = [
+        name
+        for name, each in backend.endpoints.items()
+        if host in (name, each.address, each.broadcast_address, each.peer_host)
+    ]
+    if found and default not in found:
+        return found[0]
+    return default if found or is_this_machine(host) else None
 
 
 def words_of(written: object) -> list[str]:

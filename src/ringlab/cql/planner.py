@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from ringlab.cql.ddl import parse_ddl
 from ringlab.cql.describe.statement import parse_describe
 from ringlab.cql.expressions.terms import Scope
@@ -75,6 +77,8 @@ def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, str
     )
     planned: Plan
     if isinstance(statement, SelectStatement):
+        if schema.keyspaces[scope.table.keyspace].virtual:  # Cassandra filters a virtual table unasked.
+            statement = replace(statement, allow_filtering=True)
         planned = Select(statement, scope, strict)
     elif isinstance(statement, TruncateStatement):
         planned = Truncate(scope.table)

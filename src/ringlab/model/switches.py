@@ -19,4 +19,4 @@ class Switched(Struct, frozen=True):
     """How a running node differs from one that has just started."""
 
     switches: tuple[Switch, ...] = ()  # Those that an operator or a failure policy has moved.
-    failure: str = ""  # What a failure policy has stopped and why, if one has acted.
+    failure: str = ""  # Why it needs a restart: it is drained, or a failure policy has acted.

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from ringlab.host.faults.kinds import CLIENT
 from ringlab.host.faults.packets import Delivery, Route
 from ringlab.model.errors import RequestError, ServerError
+from ringlab.model.reports.node import ClientReport
 from ringlab.native import responses, wire
 from ringlab.native.admission import AdmissionControl
 from ringlab.native.codec import FrameCodec
@@ -52,7 +53,23 @@ class Connection(asyncio.Protocol):
         self._outgoing: list[bytes] = []
         self._inbound = Route(CLIENT, self._host.name, self, _TCP_TIMEOUT_S)
         self._outbound = Route(self._host.name, CLIENT, self, _TCP_TIMEOUT_S)
+        self._requests = 0
+        self._port: int = transport.get_extra_info("peername")[1]
         connections[self] = None
+
+    def report(self) -> ClientReport:
+        handshake, cipher = self._handshake, self._transport.get_extra_info("cipher")
+        return ClientReport(
+            address=handshake.address,
+            port=self._port,
+            stage="ready" if handshake.ready else "authenticating" if handshake.started else "established",
+            protocol_version=self._codec.decoder.version,
+            options=handshake.options,
+            username=None if self._login else "anonymous",
+            keyspace=self._dispatcher.keyspace if self._dispatcher else None,
+            requests=self._requests,
+            cipher=cipher[:2] if cipher else None,
+        )
 
     def data_received(self, data: bytes) -> None:
         if self._host.links.faulty:
@@ -84,6 +101,7 @@ class Connection(asyncio.Protocol):
                 await self._negotiate(request)
         except Exception as error:
             response = self._error_response(error)
+        self._requests += 1
         flow.finished(weight)
         if response is None:
             flow.resume()

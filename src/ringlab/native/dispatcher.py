@@ -37,7 +37,7 @@ class Dispatcher:
         self._client_address = client_address
         self._pages = pages
         self._user = user
-        self._keyspace: str | None = None
+        self.keyspace: str | None = None
         self._warned_of_use = False
 
     def respond(self, opcode: int, flags: int, body: Reader) -> Awaitable[Response]:
@@ -80,14 +80,14 @@ class Dispatcher:
             cql, parameters = body.long_string(), requests.read_parameters(body, version)
             if session:
                 session.query(cql, parameters.options)
-            statement = node.statements.parse(cql, parameters.keyspace or self._keyspace)
+            statement = node.statements.parse(cql, parameters.keyspace or self.keyspace)
         elif opcode == _BATCH:
             return await self._batch(requests.read_batch(body, version), trace, session)
         else:
             cql, keyspace = requests.read_prepare(body, version)
             if session:
                 session.preparation(cql)
-            statement = node.statements.prepare(cql, keyspace or self._keyspace)
+            statement = node.statements.prepare(cql, keyspace or self.keyspace)
             warnings = self._warn_of_use(statement) if statement.plan.uses_keyspace else []
             return responses.prepared(statement, version, warnings)
 
@@ -105,8 +105,8 @@ class Dispatcher:
         # `over_link` calls `execute`. A link fault may delay or lose the client's request or its answer.
         result = await over_link(node.services, statement, trace, execute)
         if isinstance(result, KeyspaceSet):
-            self._keyspace = result.keyspace
-        elif opcode == _EXECUTE and statement.plan.uses_keyspace and statement.keyspace != self._keyspace:
+            self.keyspace = result.keyspace
+        elif opcode == _EXECUTE and statement.plan.uses_keyspace and statement.keyspace != self.keyspace:
             result.warnings += [] if isinstance(statement.plan, BatchWrite) else self._warn_of_use(statement)
         if not statement.plan.columns:
             # A conditional write's columns depend on its outcome, so its metadata is never skipped.
@@ -123,7 +123,7 @@ class Dispatcher:
             "in non-qualified table names. Please consider removing instances of "
             '`Session#setKeyspace(<keyspace>)`, `Session#execute("USE <keyspace>")` and '
             "`cluster.newSession(<keyspace>)` from your code, and always use fully qualified table names "
-            f"(e.g. <keyspace>.<table>). Keyspace used: {self._keyspace or 'null'}, "
+            f"(e.g. <keyspace>.<table>). Keyspace used: {self.keyspace or 'null'}, "
             f"statement keyspace: {statement.keyspace}, statement id: {statement.id.hex()}"
         ]
 
@@ -131,7 +131,7 @@ class Dispatcher:
         self, batch: requests.BatchRequest, trace: int, session: TraceSession | None
     ) -> Response:
         statements, options = self._node.statements, batch.parameters.options
-        keyspace = batch.parameters.keyspace or self._keyspace
+        keyspace = batch.parameters.keyspace or self.keyspace
         options.trace, options.user = trace, self._user
         if session:
             session.batch(options)

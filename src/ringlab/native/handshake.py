@@ -30,6 +30,7 @@ class Handshake:
         self.compressor: Compressor | None = None
         self.throws_on_overload = False
         self.event_types: set[str] = set()
+        self.options: dict[str, str] = {}  # Those of STARTUP.
 
     async def respond(self, opcode: int, body: Reader, version: int) -> Response:
         match opcode:
@@ -56,6 +57,7 @@ class Handshake:
             _compressor(options["COMPRESSION"].lower(), version) if "COMPRESSION" in options else None
         )
         self.started, self.ready = True, not self._login
+        self.options = options
         self.throws_on_overload = options.get("THROW_ON_OVERLOAD") == "1"
         if self.ready:
             return Response(Opcode.READY)

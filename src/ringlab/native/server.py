@@ -46,6 +46,7 @@ class NativeServer:
             for name, peer in services.gossiper.peers.items()
             if peer.serving and name in services.topology.ring.members
         }
+        self._node.monitor.list_clients = lambda: [each.report() for each in self._connections]
         services.schema.observers.append(self._on_schema)
         services.gossiper.observers.append(self._on_peer)
         services.topology.observers.append(self._on_membership)

@@ -14,9 +14,11 @@ from ringlab.model.cells import Partition
 from ringlab.model.codec import encode
 from ringlab.model.errors import InvalidRequest, ServerError
 from ringlab.model.reconcile import merge
+from ringlab.model.reports.storage import StorageReport
 from ringlab.model.schema.tables import Keyspace, Table
 from ringlab.node.hints.service import Hints
 from ringlab.node.metrics import TableMetrics
+from ringlab.node.monitoring.monitor import Monitor
 from ringlab.node.operations.runner import Operations
 from ringlab.node.replica import STORAGE_ERRORS
 from ringlab.node.services import Services
@@ -50,7 +52,9 @@ class Admin:
         batchlog: Batchlog,
         operations: Operations,
         repair: Repair,
+        monitor: Monitor,
     ) -> None:
+        self._monitor = monitor
         self._services = services
         self._store = services.store
         self._switches = switches
@@ -121,6 +125,21 @@ class Admin:
                     break
         now = self._services.host.clock.now()
         return pb.InspectReply(partition=encode(merge(chunks)), more=more, now=now, table_id=table.id)
+
+    async def report_node(self, request: pb.Nothing) -> pb.Document:
+        return pb.Document(json=json.encode(self._monitor.node()))
+
+    async def report_storage(self, request: pb.Nothing) -> pb.Document:
+        return pb.Document(json=json.encode(StorageReport(self._monitor.tables(), self._monitor.snapshots())))
+
+    async def refresh_size_estimates(self, request: pb.Nothing) -> pb.Nothing:
+        self._monitor.estimates.refresh()
+        return pb.Nothing()
+
+    async def drain(self, request: pb.Nothing) -> pb.Nothing:
+        with self._storage():
+            await self._switches.drain()
+        return pb.Nothing()
 
     async def set_faults(self, request: pb.Document) -> pb.Nothing:
         self._services.host.apply(json.decode(request.json, type=Faults))

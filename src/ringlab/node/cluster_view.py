@@ -15,5 +15,6 @@ def cluster_view(services: Services) -> ClusterView:
         gossiper.started_at,
         topology.membership.serving().endpoints,
         versions,
+        services.metrics.monitor,
         view_builds=services.store.view_builds,
     )

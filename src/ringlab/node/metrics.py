@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from ringlab.model import errors
+from ringlab.model.reports.node import NodeMonitor
 from ringlab.model.schema.tables import Table
 from ringlab.rpc.admin_pb2 import MetricsReply
 
@@ -108,6 +109,10 @@ class RequestCounter:
         self._seconds = 0.0
         self._errors = {kind: 0 for kind, _ in _ERRORS}
 
+    @property
+    def count(self) -> int:
+        return sum(self._buckets)
+
     def failed(self, error: Exception) -> None:
         self._errors[next(kind for kind, types in _ERRORS if isinstance(error, types))] += 1
 
@@ -129,6 +134,8 @@ class Metrics(NodeFigures):
         self.reads = RequestCounter(monotonic)
         self.writes = RequestCounter(monotonic)
         self.others = RequestCounter(monotonic)
+        self.digest_mismatches = 0
+        self.monitor: NodeMonitor  # The node sets this, so that its system tables can show its reports.
 
     def reply(self, tables: Mapping[Table, TableMetrics]) -> MetricsReply:
         operations = {"read": self.reads, "write": self.writes, "other": self.others}

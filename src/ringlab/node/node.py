@@ -17,6 +17,7 @@ from ringlab.node.membership.ring_sync import RingSync
 from ringlab.node.membership.token_metadata import TokenMetadata
 from ringlab.node.message_tables import tables_of
 from ringlab.node.metrics import Metrics
+from ringlab.node.monitoring.monitor import Monitor
 from ringlab.node.operations.runner import Operations
 from ringlab.node.operations.steps import Steps
 from ringlab.node.reads.aggregate_scatter import AggregateVerbHandler
@@ -100,7 +101,12 @@ class Node:
         self.coordinator = Coordinator(services, self.statements, self.schema_sync, self.writes)
         self.tracer = Tracer(services)
         self.switches = Switches(services, self.hints)
-        self.admin = Admin(services, self.switches, self.hints, self.batchlog, self.operations, self.repair)
+        self.monitor = Monitor(
+            services, self.switches, self.hints, self.operations, self.streamer, self.repair
+        )
+        self.admin = Admin(
+            services, self.switches, self.hints, self.batchlog, self.operations, self.repair, self.monitor
+        )
 
     def verbs(self) -> dict[str, Verb]:
         """Every request that one node can send to another, by the name of its field in Envelope.
@@ -133,7 +139,7 @@ class Node:
             "schema_pull": Verb(self.schema_sync.on_pull, "schema", "schema"),
             "validate": Verb(self.repair.on_validate, "repair", "repair"),
             "repair_step": Verb(self.repair.sessions.on_step, "repair", "repair"),
-            "stream_init": Verb(self.services.messenger.acknowledge, "stream", "stream"),
+            "stream_init": Verb(self.streamer.on_init, "stream", "stream"),
             "stream_prepare": Verb(self.streamer.on_prepare, "stream", "stream"),
             "stream_receive": Verb(self.streamer.on_receive, "stream", "stream"),
             "fetch": Verb(self.streamer.on_fetch, "stream", "stream"),
@@ -167,6 +173,7 @@ class Node:
         self.hints.start()
         self.batchlog.start()
         self.repair.sessions.start()
+        self.monitor.estimates.start()
         await self.views.start()
         await services.messenger.listen(self.verbs())
         await self.operations.enter_gossip()
@@ -212,6 +219,8 @@ class Node:
         services.gossiper.observers.append(self.ring_sync.watch_outsiders)
         services.schema.on_write_failure = services.store.failures.schema_write_failed
         services.gossiper.on_other_ring = self.ring_sync.on_gossip
+        services.gossiper.measure_load = services.store.reports.load
+        services.metrics.monitor = self.monitor
         services.host.tracer = self.tracer.on_event
 
     @property
@@ -228,7 +237,8 @@ class Node:
     async def stop(self) -> None:
         """Tells the peers, which mark this node down at once, and syncs everything to the disk."""
         services = self.services
-        if services.topology.own.status not in (Status.GOSSIP_ONLY, Status.JOINING):  # These go in silence.
+        is_outside = services.topology.own.status in (Status.GOSSIP_ONLY, Status.JOINING)
+        if not (is_outside or services.messenger.is_shut_down):  # These go in silence.
             await services.gossiper.announce_shutdown()
         try:
             self.hints.are_buffered = False

@@ -18,6 +18,7 @@ class Switches:
         self._services = services
         self._hints = hints
         self.binary = True  # Whether the node takes clients.
+        self.drain_mode = ""  # DRAINING, and then DRAINED.
         # The node's owner holds the client port, and sets this to open or close it. It may raise OSError.
         self.on_binary: Callable[[bool], None] = lambda _: None
         self.on_change: Callable[[], None] = lambda: None  # It is called when `switched` may have changed.
@@ -26,6 +27,8 @@ class Switches:
     @property
     def switched(self) -> Switched:
         services, hints = self._services, self._hints
+        if self.drain_mode:
+            return Switched((), services.store.failures.failure or "is drained")
         settings, switches = services.config.settings, []
         if hints.enabled != settings.hinted_handoff_enabled:
             switches.append(Switch("handoff", hints.enabled))
@@ -52,6 +55,7 @@ class Switches:
 
     async def set_gossip(self, on: bool) -> None:
         gossiper = self._services.gossiper
+        self._refuse_if_drained("gossip", on)
         if gossiper.enabled and not on and not self._may_stop_gossip():
             own = self._services.topology.own
             raise ServerError(f"{own.name} is {own.status}, and only a normal node may disable gossip")
@@ -67,6 +71,7 @@ class Switches:
 
     def set_binary(self, on: bool) -> None:
         """As in Cassandra, the peers are not told, so they send their clients no event."""
+        self._refuse_if_drained("native transport", on)
         if on != self.binary:
             try:
                 self.on_binary(on)
@@ -76,8 +81,35 @@ class Switches:
             self.on_change()
 
     def set_autocompaction(self, on: bool, tables: list[Table]) -> None:
+        self._refuse_if_drained("auto compaction", on)
         self._services.store.upkeep.set_autocompaction([table.id for table in tables], on)
         self.on_change()
+
+    async def drain(self) -> None:
+        """Stops serving clients and peers until the node restarts, and flushes. Raises STORAGE_ERRORS."""
+        services = self._services
+        if self.drain_mode == "DRAINED":
+            return
+        if not (self.drain_mode or self._may_stop_gossip()):
+            own = services.topology.own
+            raise ServerError(f"{own.name} is {own.status}, and only a normal node may be drained")
+        services.host.log.info("DRAINING: starting drain process")
+        self.drain_mode = "DRAINING"
+        self.on_change()
+        self.set_binary(False)
+        await self.set_gossip(False)
+        await services.messenger.await_replies(services.config.settings.write_request_timeout)
+        services.messenger.is_shut_down = True
+        self._hints.are_buffered = False
+        await self._hints.sync()
+        await services.store.drain()
+        self.drain_mode = "DRAINED"
+        services.host.log.info("DRAINED")
+
+    def _refuse_if_drained(self, service: str, on: bool) -> None:
+        if on and self.drain_mode:
+            state = "was drained" if self.drain_mode == "DRAINED" else "is draining"
+            raise ServerError(f"Unable to start {service} because the node {state}.")
 
     def _on_failure(self, stops_transports: bool) -> None:
         """The node lives on, and still answers its peers and operators."""

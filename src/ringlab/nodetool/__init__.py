@@ -1,19 +1,15 @@
-"""Cassandra's `nodetool`, as a front to a cluster's commands."""
+"""Cassandra's `nodetool`, as a front to a cluster's commands. It works on a simulation too.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+Scripts parse nodetool, so the layouts, the flags and the exit codes are those of Cassandra 5.0. The figures
+come from the reports of `model.reports`.
 
-from ringlab.cluster.api import ClusterCommands
+- `dispatch` finds the command and the node, and turns errors into exit codes.
+- `invocation` is how a command is declared, and what it is given.
+- `formats` spells sizes, numbers and tables as Java does.
+- `ring_views`, `node_views` and `table_views` have the commands that only look.
+- `upkeep`, `switches` and `topology` have the commands that change something.
+"""
 
+from ringlab.nodetool.dispatch import NodetoolResult, nodetool
 
-class NodetoolResult(NamedTuple):
-    """What nodetool would have printed, and its exit status."""
-
-    stdout: str
-    stderr: str
-    status: int
-
-
-def nodetool(cluster: ClusterCommands, node: str | None, arguments: Sequence[str]) -> NodetoolResult:
-    """Runs one command line against a node: by default the first. `-h` or `-p` may name another."""
-    return NodetoolResult(f"nodetool: ringlab does not support: {' '.join(arguments)}\n", "", 1)
+__all__ = ["NodetoolResult", "nodetool"]

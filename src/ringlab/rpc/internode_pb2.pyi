@@ -292,20 +292,22 @@ class FoldReply(_message.Message):
     def __init__(self, folded: _Optional[bytes] = ..., error: _Optional[_Union[FoldReply.Error, _Mapping]] = ...) -> None: ...
 
 class NodeState(_message.Message):
-    __slots__ = ("name", "version", "generation", "schema_version", "serving", "shutdown")
+    __slots__ = ("name", "version", "generation", "schema_version", "serving", "shutdown", "load")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
     SERVING_FIELD_NUMBER: _ClassVar[int]
     SHUTDOWN_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     generation: int
     schema_version: bytes
     serving: bool
     shutdown: bool
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., generation: _Optional[int] = ..., schema_version: _Optional[bytes] = ..., serving: _Optional[bool] = ..., shutdown: _Optional[bool] = ...) -> None: ...
+    load: int
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., generation: _Optional[int] = ..., schema_version: _Optional[bytes] = ..., serving: _Optional[bool] = ..., shutdown: _Optional[bool] = ..., load: _Optional[int] = ...) -> None: ...
 
 class Gossip(_message.Message):
     __slots__ = ("nodes", "heartbeats", "versions", "states", "ring_digest", "sender")
@@ -387,7 +389,7 @@ class Scan(_message.Message):
     def __init__(self, table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., now: _Optional[int] = ..., start: _Optional[_Union[Bookmark, _Mapping]] = ..., repair_session: _Optional[bytes] = ...) -> None: ...
 
 class Stream(_message.Message):
-    __slots__ = ("id", "table_id", "ranges", "repair_session", "source", "sstables", "keeps_levels", "is_for_repair")
+    __slots__ = ("id", "table_id", "ranges", "repair_session", "source", "sstables", "keeps_levels", "is_for_repair", "size")
     ID_FIELD_NUMBER: _ClassVar[int]
     TABLE_ID_FIELD_NUMBER: _ClassVar[int]
     RANGES_FIELD_NUMBER: _ClassVar[int]
@@ -396,6 +398,7 @@ class Stream(_message.Message):
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
     KEEPS_LEVELS_FIELD_NUMBER: _ClassVar[int]
     IS_FOR_REPAIR_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     table_id: bytes
     ranges: _containers.RepeatedCompositeFieldContainer[TokenRange]
@@ -404,7 +407,8 @@ class Stream(_message.Message):
     sstables: int
     keeps_levels: bool
     is_for_repair: bool
-    def __init__(self, id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repair_session: _Optional[bytes] = ..., source: _Optional[str] = ..., sstables: _Optional[int] = ..., keeps_levels: _Optional[bool] = ..., is_for_repair: _Optional[bool] = ...) -> None: ...
+    size: int
+    def __init__(self, id: _Optional[bytes] = ..., table_id: _Optional[bytes] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repair_session: _Optional[bytes] = ..., source: _Optional[str] = ..., sstables: _Optional[int] = ..., keeps_levels: _Optional[bool] = ..., is_for_repair: _Optional[bool] = ..., size: _Optional[int] = ...) -> None: ...
 
 class Fetch(_message.Message):
     __slots__ = ("stream_id", "table_id", "sstable", "start")
@@ -447,7 +451,7 @@ class RepairStep(_message.Message):
     def __init__(self, session: _Optional[bytes] = ..., step: _Optional[_Union[RepairStep.Step, str]] = ..., table_ids: _Optional[_Iterable[bytes]] = ..., ranges: _Optional[_Iterable[_Union[TokenRange, _Mapping]]] = ..., repaired_at: _Optional[int] = ..., participants: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class JobState(_message.Message):
-    __slots__ = ("ended", "error", "sstables", "partitions", "size", "session_state", "done", "total", "orphaned", "failed")
+    __slots__ = ("ended", "error", "sstables", "partitions", "size", "session_state", "done", "total", "orphaned", "failed", "holds_history")
     ENDED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     SSTABLES_FIELD_NUMBER: _ClassVar[int]
@@ -458,6 +462,7 @@ class JobState(_message.Message):
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     ORPHANED_FIELD_NUMBER: _ClassVar[int]
     FAILED_FIELD_NUMBER: _ClassVar[int]
+    HOLDS_HISTORY_FIELD_NUMBER: _ClassVar[int]
     ended: bool
     error: str
     sstables: int
@@ -468,7 +473,8 @@ class JobState(_message.Message):
     total: int
     orphaned: int
     failed: int
-    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., orphaned: _Optional[int] = ..., failed: _Optional[int] = ...) -> None: ...
+    holds_history: bool
+    def __init__(self, ended: _Optional[bool] = ..., error: _Optional[str] = ..., sstables: _Optional[int] = ..., partitions: _Optional[int] = ..., size: _Optional[int] = ..., session_state: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., orphaned: _Optional[int] = ..., failed: _Optional[int] = ..., holds_history: _Optional[bool] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ("mutations", "next", "is_last", "is_abandoned", "most_partitions", "level", "repaired_at", "pending_repair")

@@ -76,6 +76,12 @@ class Messenger:
         self._acknowledgement = Envelope(done=DONE)
         self._traced_acknowledgement = Envelope(done=DONE)
         self.backlogged: set[str] = set()  # The peers with MAX_QUEUED_BYTES or more of unanswered requests.
+        self.is_shut_down = False  # If so, it neither sends requests to other nodes nor hears from them.
+        # These four only count messages, for reports.
+        self.served: defaultdict[str, int] = defaultdict(int)  # By verb.
+        self.expired: defaultdict[str, int] = defaultdict(int)  # By verb.
+        self.sent: defaultdict[str, int] = defaultdict(int)  # By the kind of connection.
+        self.replies = 0
         self._of_ask_running: set[int] = set()  # The ids of its requests.
         # Ids start at random, so that a late reply from before a restart matches no new request.
         self._last_id = host.random.getrandbits(48)
@@ -98,12 +104,14 @@ class Messenger:
             self._take_reply(host.name, request_id, envelope)
             return
         envelope.id = request_id
+        kind = self._verbs[request.verb].reply_kind
         if request.trace or host.listeners or host.links.faulty:
             envelope.trace = request.trace
-            kind = self._verbs[request.verb].reply_kind
-            self._send_with_events_and_faults([request.sender], envelope, kind, request.envelope)
+            size = self._send_with_events_and_faults([request.sender], envelope, kind, request.envelope)
         else:
-            host.transport.send(request.sender, envelope.SerializeToString())
+            size = len(message := envelope.SerializeToString())
+            host.transport.send(request.sender, message)
+        self.sent[_connection_for(kind, size)] += 1
 
     def acknowledge(self, request: Request) -> None:
         """Replies that the request is done. The envelope is reused, as making one is slower than sending."""
@@ -209,13 +217,16 @@ class Messenger:
 
     def _transmit(self, peers: Sequence[str], envelope: Envelope) -> int:
         """Sends the request to each peer, and returns its size in bytes."""
-        host = self._host
+        host, kind = self._host, self._verbs[envelope.WhichOneof("body") or ""].request_kind
+        if self.is_shut_down:
+            peers = [peer for peer in peers if peer == host.name]
         if host.listeners or host.links.faulty or envelope.trace:
-            kind = self._verbs[envelope.WhichOneof("body") or ""].request_kind
             size = self._send_with_events_and_faults(peers, envelope, kind, envelope)
         else:
             size = self._send_fast_path(peers, envelope)
-        if host.name in peers:  # This node comes last, so that it works while the other messages travel.
+        is_for_self = host.name in peers
+        self.sent[_connection_for(kind, size)] += len(peers) - is_for_self
+        if is_for_self:  # This node comes last, so that it works while the other messages travel.
             if not self._to_self:
                 host.call_soon(self._deliver_to_self)
             self._to_self.append(envelope)
@@ -288,12 +299,7 @@ class Messenger:
 
     def _route(self, peer: str, kind: MessageKind, size: int) -> Route:
         """Cassandra has several connections to each peer, and lost packets stall each one separately."""
-        if kind == "stream":
-            connection = "stream"
-        elif size > _LARGE_MESSAGE_BYTES:
-            connection = "large"
-        else:
-            connection = "urgent" if kind in ("gossip", "truncate") else "small"
+        connection = _connection_for(kind, size)
         return Route(self._host.name, peer, connection, self._settings.internode_tcp_user_timeout)
 
     def _send_packets(
@@ -315,10 +321,13 @@ class Messenger:
             self._host.emit(MessageDropped(to=peer, message=kind, id=envelope.id, trace=envelope.trace))
 
     def _receive(self, sender: str, message: bytes) -> None:
+        if self.is_shut_down:
+            return
         envelope = _parse(message)
         name, trace = envelope.WhichOneof("body") or "", envelope.trace
         verb = self._verbs.get(name)  # None for a reply.
         if verb and expiry.has_expired(envelope, verb.request_kind, self._host.clock, self._settings):
+            self.expired[name] += 1
             self._host.emit(MessageExpired(sender, envelope.kind, envelope.id, trace))
             return
         if trace and (trace >= FIRST_TRACED or self._host.listeners):
@@ -326,6 +335,7 @@ class Messenger:
         if verb:
             self._serve(verb, Request(sender, name, envelope, trace))
         else:
+            self.replies += 1
             self._take_reply(sender, envelope.id, envelope)
 
     def _serve(self, verb: Verb, request: Request) -> None:
@@ -336,6 +346,7 @@ class Messenger:
             served[identity] = None
             if len(served) > _REMEMBERED_REQUESTS:
                 served.popitem(last=False)
+        self.served[request.verb] += 1
         if work := verb.handler(request):
             self._host.spawn(work)
 
@@ -355,6 +366,14 @@ class Messenger:
     def _expire(self, request_id: int) -> None:
         for peer in list(self._pending[request_id].peers):
             self._take_reply(peer, request_id, _TIMED_OUT)
+
+
+def _connection_for(kind: MessageKind, size: int) -> str:
+    if kind == "stream":
+        return "stream"
+    if size > _LARGE_MESSAGE_BYTES:
+        return "large"
+    return "urgent" if kind in ("gossip", "truncate") else "small"
 
 
 def failed(reply: Envelope) -> bool:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ringlab.host.disk import Disk
 from ringlab.model.cells import AFTER, Partition, Row, Slice
 from ringlab.model.reconcile import clip
+from ringlab.model.reports.storage import TableActivity
 from ringlab.storage.compaction.read_meter import ReadMeter
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.blocks import HASH_SIZE, Block, BlockIndex, BlockRun, decode_block, unseal
@@ -61,6 +62,7 @@ class SSTable:
         self.damaged_at: list[int] = []  # The offsets of the damage that has been found so far.
         self._known_to_policy: set[int] = set()
         self.read_meter: ReadMeter | None = None  # It gets one when it becomes part of a table.
+        self.activity: TableActivity | None = None  # That table's counts.
         self.size = self.partition_count = 0
         self.min_timestamp, self.max_timestamp = -NO_TIMESTAMP, NO_TIMESTAMP
         self.has_static = False
@@ -98,6 +100,14 @@ class SSTable:
     def last_token(self) -> int:
         return token_at(self.last_key)
 
+    @property
+    def partition_run(self) -> BlockRun | None:
+        """None if the summary is damaged."""
+        return self._readable
+
+    def bytes_before(self, decorated_key: bytes) -> int:
+        return self._readable.bytes_before(decorated_key) if self._readable else 0
+
     def overlaps(self, other: "SSTable") -> bool:
         """Whether the two spans of keys meet. The SSTables need not share any key."""
         return self.first_key <= other.last_key and other.first_key <= self.last_key
@@ -114,8 +124,9 @@ class SSTable:
 
     def get(self, decorated_key: bytes) -> PartitionVersion | None:
         value = self._partitions.get(decorated_key, self._read_first_block)
-        if value is not None and self.read_meter:
+        if value is not None and self.read_meter and self.activity:
             self.read_meter.mark()
+            self.activity.sstable_hits += 1
         return _WidePartition(self, self._partitions, decorated_key) if value == b"" else value
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, PartitionVersion]]:

@@ -106,8 +106,10 @@ class SSTableWriter:
 
     def _describe(self, chunk: Partition, encoded: bytes) -> None:
         """Adds the chunk to the summary and to the indexes."""
+        if self._last_key != self._decorated_key:
+            self._statistics.end_partition()
         self._last_key = self._decorated_key
-        self._statistics.add(chunk, is_live_for_good=has_live_header(encoded))
+        self._statistics.add(chunk, len(encoded), is_live_for_good=has_live_header(encoded))
         self._has_static |= chunk.static is not None
         for timestamp in chunk.all_timestamps():
             if timestamp < self._min_timestamp:

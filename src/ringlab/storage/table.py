@@ -17,6 +17,7 @@ from ringlab.host.events import MemtableFlushed
 from ringlab.host.host import Host
 from ringlab.model.cells import Partition
 from ringlab.model.read_command import ReadCommand
+from ringlab.model.reports.storage import StorageTotals, TableActivity
 from ringlab.model.schema.tables import Table
 from ringlab.model.settings import Settings
 from ringlab.ring.ranges import TokenRange
@@ -25,6 +26,7 @@ from ringlab.storage.compaction.local_ranges import PlaceInRing
 from ringlab.storage.compaction.manager import CompactionManager
 from ringlab.storage.compaction.merging import merge_into
 from ringlab.storage.compaction.output import NewSSTables, total_size
+from ringlab.storage.compaction.progress import CompactionTracker
 from ringlab.storage.compaction.read_meter import ReadMeter
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.manifest import ManifestFile, SSTableState, TableManifest
@@ -60,9 +62,18 @@ class TableStore:
     """One table's data on this node: its live memtable, those being flushed, and its SSTables."""
 
     def __init__(
-        self, host: Host, settings: Settings, table: Table, on_damage: OnDamage, place: PlaceInRing
+        self,
+        host: Host,
+        settings: Settings,
+        table: Table,
+        on_damage: OnDamage,
+        place: PlaceInRing,
+        totals: StorageTotals,
     ) -> None:
         self.host = host
+        self.activity = TableActivity()
+        self.tracker = CompactionTracker(host.clock, totals)
+        self._totals = totals
         self._place = place
         self._settings = settings
         self._on_damage = on_damage
@@ -118,6 +129,7 @@ class TableStore:
         """Applies a write to the memtable, and returns by how many bytes the heap grew."""
         if self._first_segment is None:
             self._first_segment = segment
+        self.activity.memtable_writes += 1
         return self._memtable.apply(update, encoded)
 
     @property
@@ -150,6 +162,8 @@ class TableStore:
         """Sets the memtable aside for a flush, and starts an empty one."""
         if self._memtable.partition_count:
             self._frozen.append(_Frozen(self._memtable, self._first_segment, next_segment))
+            self.activity.memtable_switches += 1
+            self.activity.memtable_writes = 0
             self._memtable, self._first_segment = Memtable(self.table), None
             self._list_sources()
 
@@ -165,6 +179,7 @@ class TableStore:
                     await self.pace(merge_into(route, [memtable]))
                 del self._frozen[0]
                 self._list_sources()
+                self._totals.flushes += 1
                 self._flush_bytes = total_size(new.sealed)
                 self.host.emit(MemtableFlushed(*self.measure(new.sealed)))
 
@@ -348,6 +363,7 @@ class TableStore:
         self.vectors = {key: each for key, each in self.vectors.items() if key[0] in self.sources}
         for sstable in self.sstables:
             sstable.read_meter = sstable.read_meter or ReadMeter(self.host.clock.monotonic)
+            sstable.activity = self.activity
 
     def _delete(self, sstables: Sequence[SSTable]) -> None:
         for sstable in sstables:

@@ -215,6 +215,11 @@ def disable(step):
     _switch(step, "disable")
 
 
+@step("fault", weight=0.5)
+def drain(step):
+    step.command("drain", step.choose(step.awake()))
+
+
 @step("recovery", weight=0.5)
 def enable(step):
     _switch(step, "enable")

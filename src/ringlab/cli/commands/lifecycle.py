@@ -198,10 +198,32 @@ def cqlsh(
 ) -> None:
     """Open cqlsh.
 
-    Other arguments are its own, such as -e 'DESCRIBE KEYSPACES', -f FILE or -k KEYSPACE.
+    Other arguments are its own, such as HOST PORT, -e 'DESCRIBE KEYSPACES', -f FILE or -k KEYSPACE.
     """
-    command = ringlab.Cluster.attach().cqlsh_command(*context.args, node=node)
+    from ringlab.cluster.real.cqlsh import CQLSH, read_cqlsh_arguments
+
+    if ClusterFolder.default().exists() or not (
+        read_cqlsh_arguments(context.args).host or "--version" in context.args
+    ):
+        command = ringlab.Cluster.attach().cqlsh_command(*context.args, node=node)
+    else:
+        command = [*CQLSH, *context.args]
     os.execv(command[0], command)
+
+
+@app.command(
+    rich_help_panel=CLUSTER,
+    context_settings=PASS_OPTIONS | {"allow_extra_args": True, "allow_interspersed_args": False},
+    epilog=for_example("nodetool status", "nodetool -h n2 drain", "nodetool help"),
+)
+def nodetool(context: typer.Context) -> None:
+    """Run a command of Cassandra's nodetool, with its arguments, its output and its exit status."""
+    from ringlab.nodetool import nodetool as run  # The commands are slow to import.
+
+    result = run(ringlab.Cluster.attach(), None, context.args)
+    sys.stdout.write(result.stdout)
+    sys.stderr.write(result.stderr)
+    raise typer.Exit(result.status)
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("demo"))

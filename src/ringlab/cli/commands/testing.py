@@ -59,7 +59,8 @@ def exec(
 ) -> None:
     """Run a command against a throwaway cluster, and exit as it does.
 
-    The command finds the cluster through the variables that `ringlab env` prints.
+    The command finds the cluster through the variables that `ringlab env` prints. Its PATH has `nodetool`
+    and `cqlsh`.
     """
     if faults and chaos is None:
         raise UsageError("--faults goes with --chaos")
@@ -87,9 +88,11 @@ def exec(
 @app.command(rich_help_panel=PANEL, epilog=for_example("env > ringlab.env", "env --json"))
 def env(json: JsonOption = False) -> None:
     """Print the environment variables that lead a client to the cluster."""
-    found = variables(Cluster.attach())
+    found = variables(cluster := Cluster.attach())
     if json:
         print_json(found)
         return
+    del found["PATH"]  # The output may be read later, by a shell that has another.
     for name, value in found.items():
         print(f"export {name}={shlex.quote(value)}")
+    print(f'export PATH={shlex.quote(str(cluster.folder.tools))}:"$PATH"')

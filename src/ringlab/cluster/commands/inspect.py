@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from msgspec import msgpack
+from msgspec import json, msgpack
 
 from ringlab.cluster.asking import QUICK, ask, ask_any, schema_known_to
 from ringlab.cluster.backend import Backend
@@ -12,6 +12,8 @@ from ringlab.cluster.commands.replica_diff import Replicas, compare
 from ringlab.cluster.targets import KeyPart, Targets, nodes_named, one_node, text_of
 from ringlab.model.cells import Partition, Slice
 from ringlab.model.reconcile import clip, merge
+from ringlab.model.reports.node import NodeReport
+from ringlab.model.reports.storage import StorageReport
 from ringlab.model.topology.membership import Status, decode_membership
 from ringlab.ring.replication import Placement, SimpleStrategy
 from ringlab.rpc import admin_calls as calls
@@ -109,6 +111,14 @@ def metrics(backend: Backend, *targets: Targets, timeout: Duration) -> dict[str,
     return {
         node: _metrics(backend, node, seconds(timeout)) for node in nodes_named(backend, *targets or ["all"])
     }
+
+
+def node_report(backend: Backend, node: str) -> NodeReport:
+    return json.decode(ask(backend, node, calls.REPORT_NODE, admin.Nothing(), QUICK).json, type=NodeReport)
+
+
+def storage_report(backend: Backend, node: str) -> StorageReport:
+    return json.decode(ask(backend, node, calls.REPORT_STORAGE, admin.Nothing()).json, type=StorageReport)
 
 
 def where(backend: Backend, table: str, *key: KeyPart) -> Location:

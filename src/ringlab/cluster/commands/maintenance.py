@@ -189,6 +189,23 @@ class CleanupCommand(TablesCommand[list[str]]):
         return f"Cleaned up {', '.join(result)}."
 
 
+class RefreshSizeEstimatesCommand(Command[list[str]]):
+    """Bring system.size_estimates and system.table_estimates up to date with the SSTables."""
+
+    name = "refresh_size_estimates"
+    examples = ("refresh-size-estimates --node n1",)
+
+    node: Targets | None = option(TARGET, "Only on these nodes.")
+
+    def run(self, backend: Backend) -> list[str]:
+        for node in (nodes := awake_nodes(backend, self.node)):
+            ask(backend, node, calls.REFRESH_SIZE_ESTIMATES, admin.Nothing())
+        return nodes
+
+    def describe(self, result: list[str]) -> str:
+        return f"Refreshed the size estimates of {', '.join(result)}."
+
+
 def stream(
     backend: Backend,
     nodes: Iterable[str],

@@ -110,6 +110,14 @@ class DeploymentBackend(RealBackend):
                 raise ClusterError(f"the nodes advertise {addresses}, which cannot be reached from here")
             self._save_attachment()
 
+    @property
+    def default_node(self) -> str:
+        """On a node's own machine, it is that node."""
+        kept = (
+            None if self.folder.attachment.exists() or not self.folder.exists() else self.folder.load().kept
+        )
+        return kept.name if kept else super().default_node
+
     def down(self, wipe: bool) -> None:
         """Stops every node, and with `wipe` empties its disk. The keepers stay, and so does the ring."""
         if wipe:

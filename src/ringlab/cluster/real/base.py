@@ -1,6 +1,5 @@
 """The public methods that only a cluster of real processes has: those for cqlsh and live events."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,6 +9,8 @@ from ringlab.cluster.processes.event_file import LIVE
 from ringlab.cluster.processes.folder.files import write_private
 from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.cluster.real.backend import RealBackend, Tail
+from ringlab.cluster.real.cqlsh import CQLSH, DEFAULT_PORT, read_cqlsh_arguments
+from ringlab.cluster.targets import is_this_machine, node_at
 from ringlab.model.credentials import Credentials
 
 
@@ -33,17 +34,34 @@ class RealCluster(DriverAccess):
         super().disconnect()
 
     def cqlsh_command(self, *arguments: str, node: str | None = None) -> list[str]:
-        """The command line that runs cqlsh against a node: by default, the first that is running."""
+        """The command line that runs cqlsh against a node: by default, the first that is running.
+
+        The arguments may name a node by its host and port. Any other place is given none of the credentials.
+        """
+        given = read_cqlsh_arguments(arguments)
+        if given.host and (node := self._node_listening_at(given.host, given.port)) is None:
+            return [*CQLSH, *arguments]
+        if node is None and self.backend.is_awake(self.backend.default_node):
+            node = self.backend.default_node
         endpoint = self._reachable(node)[0]
-        command = [sys.executable, "-P", "-m", "cqlshlib", "--protocol-version=5"]
-        if login := self.credentials:  # The password goes in a file, since anyone can read a command line.
+        command = [*CQLSH, "--protocol-version=5"]
+        # The password goes in a file, since anyone can read a command line.
+        if (login := self.credentials) and not given.has_username:
             text = f"[plain_text_auth]\nusername = {login.username}\npassword = {login.password}\n"
             with self.folder.locked():
                 write_private(self.folder.cqlsh_credentials, text.encode())
             command.append(f"--credentials={self.folder.cqlsh_credentials}")
         if tls := self.tls:
             command = ["/usr/bin/env", f"SSL_CERTFILE={tls.ca}", *command, "--ssl"]
-        return [*command, endpoint.address, str(endpoint.port), *arguments]
+        return [*command, endpoint.address, str(endpoint.port), *given.others]
+
+    def _node_listening_at(self, host: str, port: str | None) -> str | None:
+        """Cassandra's usual port stands for a node's own, whatever that is."""
+        named = node_at(self.backend, host, self.backend.default_node)
+        if named is None or port in (None, str(DEFAULT_PORT), str(self.endpoints[named].port)):
+            return named
+        sharing = (each for each in self.endpoints.values() if host == each.address or is_this_machine(host))
+        return next((each.name for each in sharing if str(each.port) == port), None)
 
     @property
     def credentials(self) -> Credentials | None:

@@ -8,13 +8,12 @@ from typing import Final
 
 from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.plans import Plan
-from ringlab.model.errors import InvalidRequest, Unauthorized, Unsupported
+from ringlab.model.errors import InvalidRequest, Unauthorized
 from ringlab.model.results import Result
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.last_write_wins import as_rows
 from ringlab.model.schema.permissions import Access, Resource
-from ringlab.model.schema.system_keyspaces import RESERVED_KEYSPACES
 from ringlab.model.schema.tables import Keyspace, Schema, Table
 from ringlab.model.settings import Settings
 from ringlab.ring.ring import Ring
@@ -70,8 +69,6 @@ class SchemaPlan(Plan, ABC):
     def _check_keyspace(self, catalog: Catalog) -> None:
         name = self.keyspace
         self.refuse_system_change(catalog.schema)
-        if name in RESERVED_KEYSPACES:
-            raise Unsupported(f"the system keyspace {name}")
         if (keyspace := catalog.schema.keyspaces.get(name.lower())) and keyspace.is_local:
             raise InvalidRequest(f"System keyspace '{name}' is not user-modifiable")
         if not is_plain_name(name):

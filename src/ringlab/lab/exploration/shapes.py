@@ -7,7 +7,7 @@ from ringlab.cql.parse.lexer import tokenize
 from ringlab.model.errors import RequestError
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "BEGIN")
-_SYSTEM_KEYSPACES = ("SYSTEM", "SYSTEM_AUTH", "SYSTEM_SCHEMA", "SYSTEM_TRACES")
+_SYSTEM_KEYSPACES = ("SYSTEM", "SYSTEM_AUTH", "SYSTEM_SCHEMA", "SYSTEM_TRACES", "SYSTEM_VIEWS")
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,6 @@ from ringlab.ring.replication import SimpleStrategy
 
 ColumnTypes = Mapping[str, CqlType]  # By column name.
 
-# Cassandra's other system keyspaces. ringlab has none of them, and lets no user take their names.
-RESERVED_KEYSPACES: Final = ("system_views",)
-
 
 def system_table(
     keyspace: str,

@@ -16,6 +16,7 @@ from msgspec import DecodeError
 from ringlab.host.events import HintExpired, HintsDelivered, HintSkipped, HintStored
 from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.errors import ServerError
+from ringlab.model.reports.node import HintsReport
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.topology.membership import GONE, Membership, Status
 from ringlab.node.hints.files import Backlog, Newest
@@ -69,6 +70,19 @@ class Hints:
             len(backlog.buffer) + sum(file.count for file in backlog.files)
             for backlog in self._backlogs.values()
         )
+
+    def reports(self) -> list[HintsReport]:
+        """As in Cassandra, the hints that are still only in memory are left out."""
+        return [
+            HintsReport(
+                target,
+                len(files),
+                min(file.oldest_us for file in files),
+                max(newest.created_us for file in files for newest in file.tables.values()),
+            )
+            for target, backlog in self._backlogs.items()
+            if (files := [file for file in backlog.files if file.tables])
+        ]
 
     def store(self, target: str, table: Table, mutation: bytes, trace: int) -> bool:
         """Stores a hint unless the settings forbid it, and returns whether it did."""
@@ -258,6 +272,8 @@ class Hints:
         """Whether the target is up and has this schema. If it lacked a table, it would drop the hints."""
         gossiper = self._services.gossiper
         peer = gossiper.peers.get(target)
+        if self._services.messenger.is_shut_down:
+            return False
         if peer is None:
             return target == self._host.name
         is_reachable = peer.up and not self._host.is_refusing(target)

@@ -41,6 +41,7 @@ class EndpointState(Struct, frozen=True, gc=False):
     schema_version: bytes
     serving: bool
     shutdown: bool
+    load: int
     encoded: bytes
 
 
@@ -54,6 +55,7 @@ def _state(encoded: bytes) -> EndpointState:
         state.schema_version,
         state.serving,
         state.shutdown,
+        state.load,
         encoded,
     )
 
@@ -89,6 +91,7 @@ class Gossiper:
         self.enabled = True  # While this is false, the node neither gossips nor changes its opinions.
         # Is called with a sender and its message, if the sender has another view of the ring.
         self.on_other_ring: Callable[[str, Gossip], None]
+        self.measure_load: Callable[[], int] = int  # The load is sent with each change of state.
         self.encoded_endpoint = msgpack.encode(config.local.with_tokens(()))
         self._is_started = False
 
@@ -201,6 +204,13 @@ class Gossiper:
     def live(self) -> list[str]:
         return list(filterfalse(self._down.__contains__, self.peers))
 
+    def known_states(self) -> dict[str, tuple[EndpointState, int]]:
+        """Returns the state and the heartbeat of this node, and of each peer."""
+        states = {self._host.name: _state(self.local.SerializeToString())}
+        states |= {name: peer.state for name, peer in self.peers.items()}
+        heartbeats, indexes = self._digests.heartbeats, self._digests.indexes
+        return {name: (state, heartbeats[indexes[name]]) for name, state in states.items()}
+
     def peers_with_other_schema(self) -> list[str]:
         """Returns the live peers whose schema version is not this node's."""
         own, down = self.local.schema_version, self._down
@@ -238,6 +248,7 @@ class Gossiper:
 
     def _raise_version(self) -> None:
         self.local.version += 1
+        self.local.load = self.measure_load()
         self._digests.versions[self._own_index] = self.local.version
 
     @property

@@ -65,7 +65,7 @@ class Operations:
     async def perform(self, request: RingRequest, report: Report) -> Progress:
         """Starts what the command asks for, and follows it to its end."""
         if request.operation != RingRequest.FOLLOW:
-            if self._is_busy:
+            if self.is_busy:
                 raise ServerError(f"another change of topology is under way on {self._services.host.name}")
             if not self._services.gossiper.enabled:
                 raise ServerError(f"{self._services.host.name} has gossip disabled, so no peer would hear")
@@ -112,7 +112,7 @@ class Operations:
         raise InvalidRequest(f"this ringlab knows no operation {request.operation}")
 
     @property
-    def _is_busy(self) -> bool:
+    def is_busy(self) -> bool:
         return self._latest is not None and not self._latest[0].done()
 
     def _run(self, work: Work) -> None:
@@ -148,7 +148,7 @@ class Operations:
             await self.open_port()
 
     def on_membership_change(self, previous: Membership) -> None:
-        if not self._is_busy:
+        if not self.is_busy:
             self._hang_up_if_gone()
 
     def _hang_up_if_gone(self) -> None:

@@ -185,6 +185,7 @@ class ReadExecutor:
         """Asks a spare replica, since a contact is slow. A digest will do if the data has already come."""
         if not self._outcome.done():
             self._context.services.host.emit(ReadSpeculated(self._context.trace, replica))
+            self._context.services.store.reports.activity(self._command.table_id).speculative_retries += 1
             self._asked += 1
             digest_only = self._digests and bool(self._replies.data)
             time_left = self._context.services.host.clock.time_until(self._context.deadline)

@@ -48,6 +48,7 @@ async def read_reconciled(
             return _counted(context, command, agreed, len(replies.replicas))
 
         # A digest cannot show which replica is stale, so the same replicas are asked for their data.
+        context.services.metrics.digest_mismatches += 1
         context.services.host.emit(DigestMismatch(context.trace, sorted(replies.replicas)))
         plan = plan.preferring(replies.replicas)
         replies = await ask(context, plan, command, tombstones, digests=False)

@@ -63,8 +63,11 @@ async def select(
             local = pager.local_aggregator(resolver, plan.aggregation)
             scatter = AggregateScatter(context, statement, binding, options.page_size, local)
             page = await pager.read_groups(plan.aggregation, scatter.fold, scatter.split)
+        elapsed = services.host.clock.monotonic() - context.started
+        activity = services.store.reports.activity(plan.table.id)
+        (activity.coordinator_reads if by_key else activity.coordinator_scans).add(elapsed * 1e6)
         if by_key:
-            services.read_latencies.record(plan.table, services.host.clock.monotonic() - context.started)
+            services.read_latencies.record(plan.table, elapsed)
         if scans := pager.scans(resolver.split):
             page.warnings += context.tombstone_warnings(scans)
         if context.cached_rows:

@@ -5,10 +5,12 @@ The sources are those that Cassandra's RangeStreamer picks. As in Cassandra, Pax
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Container, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from ringlab.model.errors import ServerError
+from ringlab.model.schema.system_keyspaces import SYSTEM_DISTRIBUTED
 from ringlab.model.schema.tables import Table
 from ringlab.model.topology.membership import Status
 from ringlab.node.membership.token_metadata import ReplicaNames
@@ -50,6 +52,7 @@ class Sessions:
         self._available = available
         self._ranges: dict[str, set[KeyspaceRange]] = {}  # By peer.
         self.failures: dict[str, ServerError] = {}  # By peer.
+        self._holding_history: set[str] = set()
 
     @property
     def completed(self) -> set[KeyspaceRange]:
@@ -64,7 +67,7 @@ class Sessions:
             peers = (self._peer(source, target) for _, source, target in remaining if source)
             for peer in dict.fromkeys(peer for peer in peers if peer not in self._ranges):
                 self._ranges[peer] = set()
-                await self._attempt(peer, partial(self._streamer.connect, peer))
+                await self._attempt(peer, partial(self._connect, peer))
             for (table_id, source, target), spans in remaining.items():
                 if source is None:
                     progress.totals.orphaned += len(spans)
@@ -80,6 +83,30 @@ class Sessions:
                         continue
                 self._done.update((table_id, span, target) for span in spans)
                 progress.step(done=len(spans))
+        if not self.failures:
+            with suppress(ServerError):
+                await self._copy_history(plan)
+
+    async def _connect(self, peer: str) -> None:
+        if await self._streamer.connect(peer):
+            self._holding_history.add(peer)
+
+    async def _copy_history(self, plan: Plan) -> None:
+        """Streams `system_distributed`, but only with the peers that have just taken part in a session.
+
+        So it never makes a change of topology wait for another node, and its failure fails nothing.
+        """
+        if self._streamer.holds_history:
+            self._holding_history.add(self._services.host.name)
+        if not (self._holding_history and self._ranges):
+            return
+        tables, spans = list(SYSTEM_DISTRIBUTED.tables.values()), defaultdict(list)
+        for span, source, target in plan(self._services.replica_plans.placement(tables[0]).strategy):
+            if source and source in self._holding_history and self._peer(source, target) in self._ranges:
+                spans[source, target].append(span)
+        for (source, target), some in spans.items():
+            for table in tables:
+                await self._streamer.copy(table, some, source, target, StreamProgress(lambda _: None))
 
     def raise_failure(self) -> None:
         for error in self.failures.values():

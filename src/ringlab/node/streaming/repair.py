@@ -20,6 +20,7 @@ from ringlab.node.membership.token_metadata import WHOLE_RING
 from ringlab.node.reads.ranges import together
 from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
+from ringlab.node.streaming.repair_history import RepairHistory
 from ringlab.node.streaming.repair_sessions import RepairSessions
 from ringlab.node.streaming.streamer import Streamer, StreamProgress, from_message, read_chunk, to_message
 from ringlab.ring.merkle import MerkleTree, leaf_of
@@ -40,6 +41,7 @@ class Repair:
         self._streamer = streamer
         self._name = services.host.name
         self.sessions = RepairSessions(services, streamer.jobs)
+        self.history = RepairHistory(services)
 
     async def run(
         self, tables: list[Table], primary_only: bool, incremental: bool, progress: StreamProgress
@@ -54,7 +56,9 @@ class Repair:
                 )
         progress.totals.total = sum(len(some) * len(ranges) for some, ranges in sessions)
         for some, ranges in sessions:
-            await self._run_session(some, ranges, incremental, progress)
+            options = {"incremental": incremental, "primaryRange": primary_only}
+            async with self.history.recording(some, ranges, options) as finished:
+                await self._run_session(some, ranges, incremental, progress, finished)
 
     def _ranges(self, table: Table, primary_only: bool) -> _Ranges:
         """A node's *primary* ranges are those of which it is the first replica."""
@@ -65,7 +69,12 @@ class Repair:
         }
 
     async def _run_session(
-        self, tables: list[Table], ranges: _Ranges, incremental: bool, progress: StreamProgress
+        self,
+        tables: list[Table],
+        ranges: _Ranges,
+        incremental: bool,
+        progress: StreamProgress,
+        finished: list[Table],
     ) -> None:
         host, participants = self._services.host, _participants(ranges)
         session = host.random.randbytes(16)
@@ -93,6 +102,7 @@ class Repair:
             await everyone(RepairStep.PREPARE)
             for table in tables:
                 await self._repair_table(table, ranges, session if incremental else b"", progress)
+                finished.append(table)
             if incremental:
                 await everyone(RepairStep.PROMISE)
         except (ServerError, asyncio.CancelledError):

@@ -8,13 +8,17 @@ mixed with new, and time windows survive a stream. The target's SSTables are add
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from uuid import UUID
 
 from ringlab.host.events import ChunkStreamed, WriteStored
 from ringlab.host.timers import Timer
 from ringlab.model.cells import PartitionUpdate
 from ringlab.model.codec import canonical, decode_update
 from ringlab.model.errors import ServerError
+from ringlab.model.reports.node import StreamReport
+from ringlab.model.schema.system_keyspaces import SYSTEM_DISTRIBUTED
 from ringlab.model.schema.tables import Table
+from ringlab.model.topology.membership import Status
 from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
 from ringlab.node.services import Services
 from ringlab.node.streaming.jobs import Patience, RemoteJobs, ask, longest_silence_s
@@ -23,7 +27,7 @@ from ringlab.rpc import internode_pb2 as pb
 from ringlab.rpc.admin_pb2 import Progress
 from ringlab.rpc.internode_pb2 import Envelope, JobState
 from ringlab.rpc.messenger import DONE, Request
-from ringlab.storage.compaction.output import NewSSTables
+from ringlab.storage.compaction.output import NewSSTables, total_size
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.merge import decorate_key
 from ringlab.storage.scan import PinnedSSTables, ScanBatch
@@ -51,6 +55,9 @@ class _Outgoing:
     pinned: PinnedSSTables
     ranges: list[TokenRange]
     expiry: Timer
+    stream: pb.Stream
+    target: str = ""  # It is known from the first fetch.
+    sent: JobState = field(default_factory=JobState)
 
 
 def read_chunk(
@@ -93,10 +100,51 @@ class Streamer:
         self._services = services
         self.jobs = RemoteJobs(services)
         self._outgoing: dict[bytes, _Outgoing] = {}
+        self._incoming: dict[bytes, tuple[pb.Stream, JobState]] = {}
 
-    async def connect(self, peer: str) -> None:
-        """Comes before `copy`. A peer that is silent at the outset is not waited for as long as later."""
-        await self.ask(peer, Envelope(stream_init=DONE))
+    async def connect(self, peer: str) -> bool:
+        """Comes before `copy`. A peer that is silent at the outset is not waited for as long as later.
+
+        Returns the peer's `holds_history`.
+        """
+        return (await self.ask(peer, Envelope(stream_init=DONE))).job.holds_history
+
+    def on_init(self, request: Request) -> None:
+        self._services.messenger.reply(request, Envelope(job=JobState(holds_history=self.holds_history)))
+
+    @property
+    def holds_history(self) -> bool:
+        """Whether this node has any rows of `system_distributed`."""
+        return any(self._services.store.has_data(table.id) for table in SYSTEM_DISTRIBUTED.tables.values())
+
+    def reports(self) -> list[StreamReport]:
+        """The streams that this node is sending or receiving."""
+
+        def report(stream: pb.Stream, target: str, done: JobState) -> StreamReport:
+            is_sending = stream.source == self._services.host.name
+            operation = "Repair" if stream.is_for_repair else self._operation(stream.source, target)
+            peer, sizes = target if is_sending else stream.source, (stream.sstables, stream.size)
+            return StreamReport(
+                UUID(bytes=stream.id), operation, peer, is_sending, *sizes, done.sstables, done.size
+            )
+
+        name = self._services.host.name
+        sending = [
+            report(each.stream, each.target, each.sent) for each in self._outgoing.values() if each.target
+        ]
+        return sending + [report(stream, name, done) for stream, done in self._incoming.values()]
+
+    def _operation(self, source: str, target: str) -> str:
+        """Returns Cassandra's name for the change of topology that the ring shows this stream to serve."""
+        membership = self._services.topology.membership
+        if membership.status(target) in (Status.JOINING, Status.HIBERNATING):
+            return "Bootstrap"
+        if membership.status(source) is Status.LEAVING:
+            return "Unbootstrap"
+        if Status.MOVING in (membership.status(source), membership.status(target)):
+            return "Relocation"
+        is_removing = any(each.status is Status.REMOVING for each in membership.changes)
+        return "Restore replica count" if is_removing else "Rebuild"
 
     async def copy(
         self, table: Table, ranges: Sequence[TokenRange], source: str, target: str, progress: StreamProgress
@@ -126,10 +174,11 @@ class Streamer:
             )
             some = to_message(joined[start : start + _RANGES_A_STREAM])
             wanted = pb.Stream(id=stream.id, table_id=table.id, ranges=some, repair_session=repair_session)
+            wanted.is_for_repair = is_for_repair
             prepared = await self.jobs.run(
                 source, Envelope(stream_prepare=wanted), patience=_patience(stream)
             )
-            stream.sstables = prepared.sstables
+            stream.sstables, stream.size = prepared.sstables, prepared.size
             streams.append(stream)
         return [stream for stream in streams if stream.sstables]
 
@@ -159,16 +208,20 @@ class Streamer:
             pinned = await self._services.store.pin(
                 stream.table_id, TokenRanges(ranges), stream.repair_session
             )
-            state.sstables = len(pinned.sstables)
+            state.sstables, state.size = len(pinned.sstables), total_size(pinned.sstables)
             if pinned.sstables:
                 self._forget(stream.id)  # A very late copy of the request starts the job again.
-                self._outgoing[stream.id] = _Outgoing(pinned, ranges, self._expiry(stream.id))
+                sending = pb.Stream(
+                    id=stream.id, source=self._services.host.name, is_for_repair=stream.is_for_repair
+                )
+                sending.sstables, sending.size = state.sstables, state.size
+                self._outgoing[stream.id] = _Outgoing(pinned, ranges, self._expiry(stream.id), sending)
 
         await self.jobs.answer(request, ("prepare", stream.id), prepare)
 
     def on_fetch(self, request: Request) -> None:
         try:
-            reply = Envelope(chunk=self._read(request.envelope.fetch))
+            reply = Envelope(chunk=self._read(request.envelope.fetch, request.sender))
         except STORAGE_ERRORS as error:
             reply = Envelope(failure=failure(self._services, error))
         self._services.messenger.reply(request, reply)
@@ -176,7 +229,7 @@ class Streamer:
     def on_complete(self, request: Request) -> None:
         self._forget(request.envelope.stream_complete)
 
-    def _read(self, fetch: pb.Fetch) -> pb.Chunk:
+    def _read(self, fetch: pb.Fetch, target: str) -> pb.Chunk:
         outgoing = self._outgoing.get(fetch.stream_id)
         if outgoing is None:
             return pb.Chunk(is_abandoned=True)
@@ -186,6 +239,8 @@ class Streamer:
         chunk, bookmark = read_chunk(
             partial(outgoing.pinned.scan, sstable), fetch.table_id, ranges, fetch.start
         )
+        outgoing.target, outgoing.sent.sstables = target, fetch.sstable + (bookmark.range == len(ranges))
+        outgoing.sent.size += sum(len(mutation) for _, mutation in chunk)
         return pb.Chunk(
             mutations=[mutation for _, mutation in chunk],
             next=bookmark,
@@ -214,12 +269,14 @@ class Streamer:
     async def _receive(self, stream: pb.Stream, progress: JobState) -> None:
         services = self._services
         updates_views = stream.is_for_repair and services.config.settings.materialized_views_on_repair_enabled
+        self._incoming[stream.id] = stream, progress
         try:
             if updates_views and stream.table_id in services.schema.current.views:
                 await self._receive_as_writes(stream, progress)
             else:
                 await self._receive_as_sstables(stream, progress)
         finally:
+            self._incoming.pop(stream.id, None)
             services.messenger.send([stream.source], Envelope(stream_complete=stream.id))
 
     async def _receive_as_writes(self, stream: pb.Stream, progress: JobState) -> None:
@@ -231,6 +288,7 @@ class Streamer:
                 if store.truncated_at(stream.table_id) != truncated_at:
                     return
                 await store_all(self._services, chunk.mutations)
+            progress.sstables += 1
         await store.flush_if_dirty([stream.table_id])
 
     async def _receive_as_sstables(self, stream: pb.Stream, progress: JobState) -> None:
@@ -238,6 +296,7 @@ class Streamer:
         async with self._services.store.receiving(stream.table_id) as new:
             for number in range(stream.sstables):
                 await self._receive_sstable(stream, number, new, progress, stored)
+                progress.sstables += 1
         table = self._services.schema.current.replicated_tables.get(stream.table_id)
         for event in stored if new.is_added and not (table and table.view) else ():
             self._services.host.emit(event)

@@ -6,6 +6,7 @@ state each time they are read. Each table is declared together with the function
 - `declaration` has `LocalKeyspace`, with which tables are declared, and turns Python values into rows.
 - `system` has the tables that describe the nodes.
 - `system_schema` has the tables that describe the schema.
+- `system_views` has the tables that report on this node's work.
 
 The tables of features that ringlab lacks are declared to be empty.
 """
@@ -17,11 +18,12 @@ from ringlab.model.schema.tables import Table
 from ringlab.node.system_tables.declaration import ClusterView
 from ringlab.node.system_tables.system import SYSTEM
 from ringlab.node.system_tables.system_schema import SYSTEM_SCHEMA, SYSTEM_VIRTUAL_SCHEMA
+from ringlab.node.system_tables.system_views import SYSTEM_VIEWS
 from ringlab.ring.token import token_of
 
 __all__ = ["LOCAL_KEYSPACES", "ClusterView", "partitions"]
 
-_DECLARED: Final = {each.name: each for each in (SYSTEM, SYSTEM_SCHEMA, SYSTEM_VIRTUAL_SCHEMA)}
+_DECLARED: Final = {each.name: each for each in (SYSTEM, SYSTEM_SCHEMA, SYSTEM_VIEWS, SYSTEM_VIRTUAL_SCHEMA)}
 
 LOCAL_KEYSPACES: Final = {name: declared.metadata() for name, declared in _DECLARED.items()}
 

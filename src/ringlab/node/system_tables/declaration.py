@@ -9,10 +9,12 @@ from msgspec import Struct
 from ringlab.model.cells import Cell, Elements, Partition, Row
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.multi_cell import cells_of
+from ringlab.model.reports.node import NodeMonitor
 from ringlab.model.schema.system_keyspaces import ColumnTypes, system_table
 from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import Keyspace, Schema, Table
 from ringlab.model.types import CqlType
+from ringlab.ring.token import join_key
 from ringlab.storage.views.builds import ViewBuild
 
 # A row's values by column name, without its partition key. Bytes are taken to be encoded already.
@@ -28,6 +30,7 @@ class ClusterView(Struct, frozen=True):
     generation: int  # The local node's gossip generation.
     endpoints: Sequence[Endpoint]  # The local node is among them.
     schema_versions: Mapping[str, bytes]  # By node name. A version that is not known is empty.
+    monitor: NodeMonitor
     view_builds: Mapping[bytes, ViewBuild] = {}  # By the id of the materialized view.
 
 
@@ -47,7 +50,7 @@ class LocalKeyspace:
         self._virtual = virtual
 
     def table(
-        self, name: str, comment: str, key: ColumnTypes, columns: ColumnTypes
+        self, name: str, comment: str, key: ColumnTypes, columns: ColumnTypes, partition_columns: int = 1
     ) -> Callable[[PartitionSource], PartitionSource]:
         """Declares a table whose partitions the decorated function computes.
 
@@ -58,7 +61,9 @@ class LocalKeyspace:
         )
 
         def declare(source: PartitionSource) -> PartitionSource:
-            self._tables[name] = system_table(self.name, name, key, columns, options, is_local=True)
+            self._tables[name] = system_table(
+                self.name, name, key, columns, options, is_local=True, partition_columns=partition_columns
+            )
             self.sources[name] = source
             return source
 
@@ -73,7 +78,10 @@ class LocalKeyspace:
 
 
 def partition_of(table: Table, key: object, rows: Iterable[SystemRow]) -> Partition:
-    return Partition(table.partition_key[0].type.encode(key), encoded_rows(table, rows))
+    """`key` is a tuple if the partition key has several columns."""
+    values = key if isinstance(key, tuple) else (key,)
+    parts = [column.type.encode(value) for column, value in zip(table.partition_key, values, strict=True)]
+    return Partition(join_key(parts), encoded_rows(table, rows))
 
 
 def encoded_rows(table: Table, rows: Iterable[SystemRow]) -> list[Row]:

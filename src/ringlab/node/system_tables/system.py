@@ -173,17 +173,34 @@ SYSTEM.empty_table(
     {"logged_keyspace": TEXT, "query_string": TEXT},
 )
 
-# Cassandra's size estimates are empty too, until it first computes them.
 _ESTIMATE = {"mean_partition_size": BIGINT, "partitions_count": BIGINT}
-SYSTEM.empty_table(
+
+
+@SYSTEM.table(
     "size_estimates",
     "per-table primary range size estimates, table is deprecated in favor of table_estimates",
     {"keyspace_name": TEXT, "table_name": TEXT, "range_start": TEXT, "range_end": TEXT},
     _ESTIMATE,
 )
-SYSTEM.empty_table(
+@SYSTEM.table(
     "table_estimates",
     "per-table range size estimates",
     {"keyspace_name": TEXT, "table_name": TEXT, "range_type": TEXT, "range_start": TEXT, "range_end": TEXT},
     _ESTIMATE,
 )
+def _estimates(table: Table, view: ClusterView, key: bytes | None) -> Iterator[Partition]:
+    has_types = "range_type" in table.columns
+    for name in (name for name in view.schema.keyspaces if key in (None, name.encode())):
+        rows = (
+            {
+                "table_name": each.table,
+                "range_type": each.range_type if has_types else None,
+                "range_start": str(each.span.left),
+                "range_end": str(each.span.right),
+                "mean_partition_size": each.mean_partition_size,
+                "partitions_count": each.partitions,
+            }
+            for each in view.monitor.size_estimates(name)
+            if has_types or each.range_type == "primary"
+        )
+        yield partition_of(table, name, rows)

@@ -8,13 +8,13 @@ from ringlab.cql.plans import UNSET, Value
 from ringlab.host.events import FIRST_TRACED
 from ringlab.model.errors import RequestError
 from ringlab.model.literals import show
+from ringlab.model.schema.system_rows import timeuuid
 from ringlab.model.types import CqlType
 from ringlab.node.statements import PlannedStatement, QueryOptions
 
 # A session's trace number has the top bit, FIRST_TRACED, then its start in microseconds, and then a salt. The
 # coordinator chooses the salt so that it is itself a replica of the session's rows.
 SALTS: Final = 1 << 11
-_EPOCH_TICKS: Final = 0x01B21DD213814000  # A timeuuid counts 100 ns ticks from 1582.
 _LONGEST_VALUE: Final = 1_000  # A session's row keeps this many characters of each bound value.
 _LONGEST_QUERY: Final = 100_000  # It keeps this many of the statement's text.
 
@@ -34,11 +34,6 @@ def start_of(trace: int) -> int:
 
 def id_of(trace: int) -> UUID:
     return timeuuid(start_of(trace) * 10, trace % SALTS)
-
-
-def timeuuid(unix_ticks: int, tail: int) -> UUID:
-    high, middle, low = (ticks := unix_ticks + _EPOCH_TICKS) >> 48, ticks >> 32 & 0xFFFF, ticks & 0xFFFFFFFF
-    return UUID(int=low << 96 | middle << 80 | high << 64 | tail % 2**62, version=1)
 
 
 class TraceSession:

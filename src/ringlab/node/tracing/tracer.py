@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Final
 
 from ringlab.host.events import Event
-from ringlab.model.cells import Cell, Elements, Partition, PartitionUpdate, Row
+from ringlab.model.cells import Partition, PartitionUpdate, Row
 from ringlab.model.codec import encode
-from ringlab.model.multi_cell import cells_of
 from ringlab.model.schema.system_keyspaces import SYSTEM_TRACES
+from ringlab.model.schema.system_rows import expiring_row, timeuuid
 from ringlab.model.schema.tables import Table
 from ringlab.node.services import Services
-from ringlab.node.tracing.session import SALTS, TraceSession, id_of, session_trace, start_of, timeuuid
+from ringlab.node.tracing.session import SALTS, TraceSession, id_of, session_trace, start_of
 from ringlab.rpc.internode_pb2 import Envelope
 
 _EVENTS, _SESSIONS = SYSTEM_TRACES.tables["events"], SYSTEM_TRACES.tables["sessions"]
@@ -93,21 +93,7 @@ class Tracer:
         return self._services.replica_plans.replicas(_SESSIONS, id_of(trace).bytes)
 
     def _row(self, table: Table, clustering: tuple[bytes, ...], record: Mapping[str, object]) -> Row:
-        timestamp, now = self._host.clock.now_us(), self._host.clock.now()
-
-        def cell(value: bytes) -> Cell:
-            return Cell.written(value, timestamp, now, _TTL)
-
-        cells, collections = {}, {}
-        for name, value in record.items():
-            type = table.columns[name].type
-            if not type.multi_cell:
-                cells[name] = cell(type.encode(value))
-            elif value:
-                collections[name] = Elements(
-                    {path: cell(v) for path, v in cells_of(type, type.encode(value))}
-                )
-        return Row(table.position(clustering), clustering, cells, cell(b""), collections=collections)
+        return expiring_row(table, clustering, record, self._host.clock.now_us(), _TTL)
 
     def _envelope(self, table: Table, trace: int, rows: list[Row]) -> Envelope:
         """Wraps rows as a mutation. It carries no trace number, or tracing would trace itself."""

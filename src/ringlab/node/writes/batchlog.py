@@ -83,6 +83,8 @@ class Batchlog:
 
     def replay_overdue(self) -> None:
         """Starts to replay the batches that their coordinators should have removed by now."""
+        if self._services.messenger.is_shut_down:
+            return
         if (self._batches or self._has_garbage) and not self._replaying.locked():
             self._host.spawn(self.replay(2 * self._services.config.settings.write_request_timeout))
 

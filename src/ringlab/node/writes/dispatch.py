@@ -64,8 +64,10 @@ class WriteCoordinator:
             await self._write_unlogged(mutations, level, trace)
         elif mutations:
             await perform_write(services, self._hints, mutations[0], level, trace)
+        elapsed = services.host.clock.monotonic() - started
         for mutation in mutations:
-            services.write_latencies.record(mutation[0].table, services.host.clock.monotonic() - started)
+            services.write_latencies.record(table := mutation[0].table, elapsed)
+            services.store.reports.activity(table.id).coordinator_writes.add(elapsed * 1e6)
         return Result(warnings=update.warnings)
 
     async def _write_unlogged(self, mutations: list[Mutation], level: Consistency, trace: int) -> None:

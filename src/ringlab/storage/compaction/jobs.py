@@ -97,14 +97,15 @@ async def anticompact(
 
 async def _split(table: TableStore, inputs: Sequence[SSTable], ranges: TokenRanges, session: bytes) -> None:
     level, count = min(each.state.level for each in inputs), sum(each.partition_count for each in inputs)
-    async with table.replacing(inputs) as new:
-        pending = new.begin(SSTableState(level, pending_repair=session), count)
-        rest = new.begin(SSTableState(level), count)
+    with table.tracker.tracking("Anticompaction after repair", inputs) as job:
+        async with table.replacing(inputs) as new:
+            pending = new.begin(SSTableState(level, pending_repair=session), count)
+            rest = new.begin(SSTableState(level), count)
 
-        def route(decorated_key: bytes) -> SSTableWriter:
-            return pending if token_at(decorated_key) in ranges else rest
+            def route(decorated_key: bytes) -> SSTableWriter:
+                return pending if token_at(decorated_key) in ranges else rest
 
-        await table.pace(merge_into(route, inputs, _purger(table, inputs)))
+            await table.pace(merge_into(job.following(route), inputs, _purger(table, inputs)))
     table.host.emit(TableCompacted(*table.measure(new.sealed), inputs=len(inputs)))
 
 
@@ -134,10 +135,12 @@ async def _compact(
     expired = table.view().fully_expired(inputs, task.ignores_overlaps)
     to_read = [each for each in inputs if each not in expired]
     state = replace(inputs[0].state, repaired_at=min(each.state.repaired_at for each in inputs))
-    async with table.replacing(inputs, loses_data=keep is not None) as new:
-        write = new.router(task.layout, state, sum(each.partition_count for each in to_read))
-        route: Router = write if keep is None else lambda key: write(key) if keep(token_at(key)) else None
-        await table.pace(merge_into(route, to_read, _purger(table, inputs)))
+    kind = "Cleanup" if keep else "Tombstone Compaction" if task.is_for_tombstones else "Compaction"
+    with table.tracker.tracking(kind, inputs) as job:
+        async with table.replacing(inputs, loses_data=keep is not None) as new:
+            write = new.router(task.layout, state, sum(each.partition_count for each in to_read))
+            route: Router = write if keep is None else lambda key: write(key) if keep(token_at(key)) else None
+            await table.pace(merge_into(job.following(route), to_read, _purger(table, inputs)))
     for sstable in new.sealed:
         sstable.was_just_purged = task.is_for_tombstones
     table.host.emit(TableCompacted(*table.measure(new.sealed), inputs=len(inputs)))

@@ -101,6 +101,12 @@ class BlockRun:
         self._bloom = block_index.bloom
         self._read = read
         self.first_keys = block_index.first_keys
+        self.bloom_size = len(self._bloom)
+        self.lookups = self.false_positives = 0  # `get` counts these.
+
+    def bytes_before(self, key: bytes) -> int:
+        """Returns the offset in the file of the block that would hold the key."""
+        return self._offsets[number - 1] if (number := bisect_right(self.first_keys, key)) else 0
 
     def may_hold(self, key: bytes) -> bool:
         offset, bits = _probe(key, len(self._bloom))
@@ -112,11 +118,15 @@ class BlockRun:
 
     def get(self, key: bytes, read: Callable[[int, int], Block]) -> bytes | None:
         """Reads the key's block with this function, in place of the run's own."""
+        self.lookups += 1
         if not self.may_hold(key) or (number := bisect_right(self.first_keys, key) - 1) < 0:
             return None
         block = read(self._offsets[number], self._sizes[number])
         index = bisect_right(block.keys, key) - 1
-        return block.values[index] if block.keys[index] == key else None
+        if block.keys[index] == key:
+            return block.values[index]
+        self.false_positives += 1
+        return None
 
     def between(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:
         first = max(bisect_right(self.first_keys, start) - 1, 0)

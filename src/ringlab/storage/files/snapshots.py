@@ -76,6 +76,10 @@ class Snapshots:
 
     async def all(self) -> list[Snapshot]:
         await self.saved()
+        return self.finished
+
+    @property
+    def finished(self) -> list[Snapshot]:
         return list(self._taken.values())
 
     async def saved(self) -> None:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ringlab.model.cells import Partition
+from ringlab.model.reports.histogram import Histogram
 
 NEVER = 1 << 62  # The deletion time of a cell that is live and has no TTL.
 _BIN_SECONDS = 60  # As in Cassandra, the histogram rounds each time up to a whole minute.
@@ -24,6 +25,9 @@ class SSTableStatistics(Struct, frozen=True):
     min_deletion_time: int
     max_deletion_time: int  # NEVER if any cell is live for good.
     deletion_times: dict[int, int]  # A histogram: how many tombstones and expiring cells have each time.
+    # These two count each partition's encoded bytes, and its cells. They are empty in older files.
+    partition_sizes: Histogram = field(default_factory=Histogram)
+    cell_counts: Histogram = field(default_factory=Histogram)
 
 
 def deletion_times(chunk: Partition) -> Iterator[int]:
@@ -48,8 +52,17 @@ class StatisticsCollector:
         self._earliest, self._latest = NEVER, 0
         self._bin_seconds = _BIN_SECONDS
         self._histogram: Counter[int] = Counter()
+        self._partition_sizes, self._cell_counts = Histogram(), Histogram()
+        self._partition_size = self._earlier_cells = 0
 
-    def add(self, chunk: Partition, is_live_for_good: bool) -> None:
+    def end_partition(self) -> None:
+        if self._partition_size:
+            self._partition_sizes.add(self._partition_size)
+            self._cell_counts.add(self._cells - self._earlier_cells)
+            self._partition_size, self._earlier_cells = 0, self._cells
+
+    def add(self, chunk: Partition, size: int, is_live_for_good: bool) -> None:
+        self._partition_size += size
         if is_live_for_good:
             self._latest = NEVER
             for row in chunk.rows:
@@ -70,5 +83,6 @@ class StatisticsCollector:
         self._histogram[time + -time % self._bin_seconds] += count
 
     def finish(self, now: int, last_key: bytes) -> SSTableStatistics:
-        histogram = dict(self._histogram)
-        return SSTableStatistics(now, last_key, self._cells, self._earliest, self._latest, histogram)
+        self.end_partition()
+        histograms = dict(self._histogram), self._partition_sizes, self._cell_counts
+        return SSTableStatistics(now, last_key, self._cells, self._earliest, self._latest, *histograms)

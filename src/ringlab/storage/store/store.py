@@ -27,6 +27,7 @@ from ringlab.storage.reader import LocalRead, read_sources
 from ringlab.storage.scan import PinnedSSTables, ScanBatch, scan
 from ringlab.storage.scheduler import FlushAndCompactScheduler
 from ringlab.storage.sstable import SSTable
+from ringlab.storage.store.reports import StoreReports
 from ringlab.storage.store.tables import HIDDEN_KEYSPACE, Tables
 from ringlab.storage.store.upkeep import TableUpkeep
 from ringlab.storage.store.writes import ViewSender, Write, Writes
@@ -63,6 +64,7 @@ class Store:
         self.write, self.require_writable = self._writes.write, self._writes.require_writable
         self.sync = self._log.sync
         self.upkeep = TableUpkeep(host, failures, tables, self.repairs, self._scheduler)
+        self.reports = StoreReports(host.disk, tables, self.snapshots)
 
     def open(self, schema: Schema) -> None:
         """Opens the tables' files, and replays the commit log into the memtables.
@@ -126,6 +128,11 @@ class Store:
         ids = {table_id: table.counter_id for table_id, table in self._tables.items() if table.counter_id}
         await leave_counter_ids(self._host.disk, ids)
 
+    async def drain(self) -> None:
+        """Flushes every table, and ends the flushes and compactions in the background."""
+        await self._scheduler.flush(list(self._tables.values()))
+        await self._scheduler.stop()
+
     def require_columns(self, table_id: bytes, cell_names: Iterable[str]) -> None:
         """Raises UnknownTable or UnknownColumn unless this node's schema has these columns."""
         table = self._tables.get_known(table_id).table
@@ -144,9 +151,19 @@ class Store:
             return search(table, command, command.nearest)
         if not isinstance(command.span, bytes):
             table.count_scan(command.span)
-        return read_sources(
+        activity, monotonic = table.activity, self._host.clock.monotonic
+        began, earlier_hits = monotonic(), activity.sstable_hits
+        read = read_sources(
             table.table, table.sources, command, max_tombstones, keep_encoded, table.gc_grace_of
         )
+        if isinstance(command.span, bytes):
+            activity.local_reads.add((monotonic() - began) * 1e6)
+            activity.sstables_per_read.add(activity.sstable_hits - earlier_hits)
+        else:
+            activity.local_scans.add((monotonic() - began) * 1e6)
+        activity.rows_per_read.add(read.live_rows)
+        activity.tombstones_per_read.add(read.tombstones)
+        return read
 
     def scan(
         self, table_id: bytes, span: TokenRange, now: int, resume: bytes = b"", repair_session: bytes = b""
@@ -203,6 +220,9 @@ class Store:
     def live_sstables(self, table_id: bytes) -> list[SSTable]:
         table = self._tables.get(table_id)
         return table.sstables if table else []
+
+    def has_data(self, table_id: bytes) -> bool:
+        return any(source.partition_count for source in self._tables.get_known(table_id).sources)
 
     def truncated_at(self, table_id: bytes) -> int:
         """When this node last emptied the table, in microseconds, or 0 for never."""

@@ -2,6 +2,7 @@
 
 from ringlab.host.events import CorruptionFound
 from ringlab.host.host import Host
+from ringlab.model.reports.storage import StorageTotals
 from ringlab.model.schema.tables import Schema
 from ringlab.model.settings import Settings
 from ringlab.storage.compaction.local_ranges import PlaceInRing
@@ -24,6 +25,7 @@ class Tables(dict[bytes, TableStore]):
         self._host = host
         self._settings = settings
         self._failures = failures
+        self.totals = StorageTotals()
         self.met_damage = False
         self.are_serving = False  # Damage that is found at the start has rules of its own.
 
@@ -37,7 +39,7 @@ class Tables(dict[bytes, TableStore]):
         for table_id, table in schema.replicated_tables.items():
             stored = self.get(table_id)
             if stored is None:
-                stored = TableStore(self._host, self._settings, table, self.report, self._place)
+                stored = TableStore(self._host, self._settings, table, self.report, self._place, self.totals)
                 stored.open(files.pop(table_id, []), self._failures.cannot_open)
                 self[table_id] = stored
             elif stored.table is not table:

@@ -99,12 +99,13 @@ class Writes:
     def apply(self, logged: list[Write | None], segment: int | None, failure: OSError | None) -> None:
         # All the writes are applied before any is acknowledged, so that no callback finds a batch half done.
         outcomes: list[tuple[Done, Exception | None]] = []
-        growth = 0
+        growth, monotonic = 0, self._host.clock.monotonic
         for update, encoded, done in filter(None, logged):
             table = self._tables.get(update.table_id)
             if table is None or failure:
                 outcomes.append((done, failure if table else UnknownTable(update.table_id)))
                 continue
+            began = monotonic()
             try:
                 sent = self._update_views(table, update.partition) if table.views else None
                 growth += table.apply(update.partition, encoded_partition(update, encoded), segment)
@@ -114,6 +115,7 @@ class Writes:
             except Exception as error:  # A bug must fail this write alone, and not the others of its batch.
                 outcomes.append((done, Inapplicable(error)))
                 continue
+            table.activity.local_writes.add((monotonic() - began) * 1e6)
             if sent:
                 self._host.spawn(_finish_after(sent, done))
             else:

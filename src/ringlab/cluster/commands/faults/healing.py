@@ -110,7 +110,7 @@ def active_faults(backend: Backend) -> list[ActiveFault]:
 
 
 def _stopped(backend: Backend) -> list[ActiveFault]:
-    """The running nodes on which a failure policy has acted. They need a restart."""
+    """The running nodes that are drained, or on which a failure policy has acted. They need a restart."""
     return [
         ActiveFault(node, "stopped", f"{node} {failure}")
         for node in filter(backend.is_running, backend.nodes)

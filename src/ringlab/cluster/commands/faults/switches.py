@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from ringlab.cluster.asking import ask, require_awake
 from ringlab.cluster.backend import Backend
-from ringlab.cluster.commands.base import Command
+from ringlab.cluster.commands.base import Command, NodeCommand
 from ringlab.cluster.commands.draws import Draw, one_target
 from ringlab.cluster.commands.effects import Effect
-from ringlab.cluster.commands.faults.healing import ActiveFault, switched_faults
+from ringlab.cluster.commands.faults.healing import ActiveFault, active_faults, switched_faults
 from ringlab.cluster.commands.parameters import TARGET, TEXT, Syntax, argument, joined_names, option
 from ringlab.cluster.targets import Targets, nodes_named, nodes_that_fit, text_of
 from ringlab.model.switches import SwitchName
@@ -93,3 +93,22 @@ class EnableCommand(SwitchCommand):
     on = True
     effect = Effect.HEALS
     draws = {"enable_handoff": Draw(one_target, what="handoff")}
+
+
+class DrainCommand(NodeCommand[list[ActiveFault]]):
+    """Have nodes stop serving clients and peers, and flush. Only a restart brings them back."""
+
+    name = "drain"
+    examples = ("drain n2",)
+    effect = Effect.STOPS_GOSSIP | Effect.REFUSES_CLIENTS | Effect.STOPS
+    leaves = "standing"
+
+    def run(self, backend: Backend) -> list[ActiveFault]:
+        nodes = nodes_that_fit(backend, self.targets, backend.is_running, "not running")
+        require_awake(backend, nodes)
+        for node in nodes:
+            ask(backend, node, calls.DRAIN, admin.Nothing())
+        return [fault for fault in active_faults(backend) if fault.kind == "stopped" and fault.id in nodes]
+
+    def describe(self, result: list[ActiveFault]) -> str:
+        return "\n".join(fault.announcement for fault in result)

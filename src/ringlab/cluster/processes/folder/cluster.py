@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -38,6 +39,7 @@ class ClusterFolder:
         # If this file exists, the cluster runs elsewhere and the folder has no manifest.
         self.attachment = self.path / "deployment.json"
         self.cqlsh_credentials = self.path / "cqlsh-credentials"
+        self.tools = self.path / ".ringlab-tools"  # The scripts that `env` and `exec` put on the PATH.
 
     @classmethod
     def default(cls) -> "ClusterFolder":
@@ -73,6 +75,7 @@ class ClusterFolder:
             raise ClusterError(f"{self.path} is attached to no cluster")
         with self.locked():
             self.cqlsh_credentials.unlink(missing_ok=True)
+            shutil.rmtree(self.tools, ignore_errors=True)
             self.attachment.unlink()
 
     def load(self) -> ClusterManifest:
@@ -152,6 +155,7 @@ class ClusterFolder:
             event_files = list(map(self.event_file, names))
         for name in names:
             self.node(name).wipe()
+        shutil.rmtree(self.tools, ignore_errors=True)
         locks = self._topology_lock_file, self._listener_lock_file
         for path in (*locks, self.cqlsh_credentials, *event_files, draft_of(self._manifest), self._manifest):
             path.unlink(missing_ok=True)
