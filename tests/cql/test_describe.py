@@ -54,6 +54,7 @@ def test_the_output_runs_again_without_warnings(lab, statement):
                 "system_distributed",
                 "system_schema",
                 "system_traces",
+                "system_views",
                 "system_virtual_schema",
             ],
         ),

@@ -72,9 +72,9 @@ def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, str
     if isinstance(statement, BatchStatement):
         return _check_batch(statement, keyspace, schema)
 
-    scope = Scope(
-        *_find_table(statement.table, keyspace, schema, writing=not isinstance(statement, SelectStatement))
-    )
+    change = None if isinstance(statement, SelectStatement) else "Modification"
+    change = "Truncation" if isinstance(statement, TruncateStatement) else change
+    scope = Scope(*_find_table(statement.table, keyspace, schema, change))
     planned: Plan
     if isinstance(statement, SelectStatement):
         if schema.keyspaces[scope.table.keyspace].virtual:  # Cassandra filters a virtual table unasked.
@@ -90,11 +90,9 @@ def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, str
 
 
 def _check_batch(batch: BatchStatement, keyspace: str | None, schema: Schema) -> Plan:
-    tables = [_find_table(each.table, keyspace, schema, writing=True) for each in batch.statements]
+    tables = [_find_table(each.table, keyspace, schema, "Modification") for each in batch.statements]
     # An empty batch still needs a scope for its timestamp, and any table will do.
-    first = (
-        tables[0] if tables else _find_table(QualifiedName("system", "local"), None, schema, writing=False)
-    )
+    first = tables[0] if tables else _find_table(QualifiedName("system", "local"), None, schema, change=None)
     scope = Scope(*first, owner=("[batch]", "[batch]"))
     planned = plan_batch(batch, scope, [scope.for_batch_member(*each) for each in tables])
     scope.declare(planned)
@@ -103,7 +101,7 @@ def _check_batch(batch: BatchStatement, keyspace: str | None, schema: Schema) ->
 
 
 def _find_table(
-    name: QualifiedName, keyspace: str | None, schema: Schema, writing: bool
+    name: QualifiedName, keyspace: str | None, schema: Schema, change: str | None
 ) -> tuple[Table, Keyspace]:
     keyspace = name.keyspace or keyspace
     if keyspace is None:
@@ -111,6 +109,8 @@ def _find_table(
             "No keyspace has been specified. USE a keyspace, or explicitly specify keyspace.tablename"
         )
     table = schema.table(keyspace, name.name)
-    if writing and schema.keyspaces[keyspace].strategy is None:
+    if change and schema.keyspaces[keyspace].virtual:
+        raise InvalidRequest(f"{change} is not supported by table {table.cql_name}")
+    if change and schema.keyspaces[keyspace].strategy is None:
         raise Unsupported("writes to system keyspaces")
     return table, schema.keyspaces[keyspace]

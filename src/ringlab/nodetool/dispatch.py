@@ -19,7 +19,9 @@ from ringlab.util.text import clipped
 from ringlab.util.user_errors import ClusterError, UsageError
 
 _MODULES: Final = (ring_views, node_views, table_views, upkeep, switches, topology)
-COMMANDS: Final = dict(sorted(each for module in _MODULES for each in module.COMMANDS.items()))
+COMMANDS: Final[dict[str, NodetoolCommand]] = dict(
+    sorted(each for module in _MODULES for each in module.COMMANDS.items())
+)
 
 _JMX_PORT: Final = 7199
 _REFUSED: Final = "ConnectException: 'Connection refused'"

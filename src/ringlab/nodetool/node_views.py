@@ -107,9 +107,10 @@ def _netstats(run: Invocation) -> None:
 def _progress(run: Invocation, stream: StreamReport) -> str:
     size = file_size if "human-readable" in run.options else "{} bytes".format
     doing, done = ("Sending", "sent") if stream.is_sending else ("Receiving", "received")
+    files = ratio(stream.sstables_done, stream.sstables, 0)
     return (
         f"        {doing} {stream.sstables} files, {size(stream.size)} total. "
-        f"Already {done} {stream.sstables_done} files ({ratio(stream.sstables_done, stream.sstables, 0):.2%}), "
+        f"Already {done} {stream.sstables_done} files ({files:.2%}), "
         f"{size(stream.bytes_done)} total ({ratio(stream.bytes_done, stream.size, 0):.2%})"
     )
 

@@ -176,8 +176,8 @@ def _describe_ring(run: Invocation) -> None:
     for left, right in ring.ranges():
         replicas = [endpoints[each] for each in placement.replicas(right)]
         details = (
-            f"EndpointDetails(host:{run.address(e.name)}, datacenter:{e.member.datacenter}, rack:{e.member.rack})"
-            for e in replicas
+            f"EndpointDetails(host:{run.address(m.name)}, datacenter:{m.datacenter}, rack:{m.rack})"
+            for m in (each.member for each in replicas)
         )
         run.print(
             f"\tTokenRange(start_token:{left}, end_token:{right}, "

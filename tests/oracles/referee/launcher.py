@@ -300,7 +300,10 @@ class Cassandra:
             self.nodes[name].end(signal.SIGTERM)
 
     def nodetool(self, name: str, *arguments: str) -> str:
+        command = self.nodetool_command(name, *arguments)
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def nodetool_command(self, name: str, *arguments: str) -> list[str]:
         node = self.nodes[name]
         tool = [QUICK_START, "-Xmx128m", "org.apache.cassandra.tools.NodeTool", "--port", str(node.jmx_port)]
-        command = [*java(node.folder, "ERROR"), *tool, *arguments]
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return [*java(node.folder, "ERROR"), *tool, *arguments]

@@ -29,3 +29,7 @@ def write_tools(folder: Path, tools: Mapping[str, Sequence[str]], cluster_dir: P
 def on_path(folder: Path, path: str) -> str:
     """Returns a value for PATH in which `folder` comes first, and only once."""
     return os.pathsep.join([str(folder), *(each for each in path.split(os.pathsep) if each != str(folder))])
+
+
+if __name__ == "__main__":  # The image's build runs this.
+    write_tools(Path(sys.argv[1]), TOOLS, None)

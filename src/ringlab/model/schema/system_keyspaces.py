@@ -88,16 +88,13 @@ SYSTEM_TRACES: Final = Keyspace(
     TRACES, SimpleStrategy(2), {"events": _EVENTS, "sessions": _SESSIONS}, id=TRACES.encode()
 )
 
+_DAILY_WINDOWS: Final = map_options.compaction(
+    {"class": "TimeWindowCompactionStrategy", "compaction_window_size": "1", "compaction_window_unit": "DAYS"}
+)
 _HISTORY_OPTIONS: Final = TableOptions(
     comment="Repair history",
     default_time_to_live=30 * 86_400,
-    compaction=map_options.compaction(
-        {
-            "class": "TimeWindowCompactionStrategy",
-            "compaction_window_size": "1",
-            "compaction_window_unit": "DAYS",
-        }
-    ),
+    compaction=dict(sorted(_DAILY_WINDOWS.items())),
 )
 _OUTCOME: Final[ColumnTypes] = {
     "exception_message": TEXT,

@@ -92,7 +92,7 @@ class SizeEstimates:
 
 
 def _estimate(held: list[tuple[_Extent, int]], span: TokenRange) -> tuple[int, int]:
-    """Returns the partitions and their mean size. Each extent comes with how many tokens it is spread over."""
+    """Returns the partitions and their mean size. Each extent comes with its number of tokens."""
     meeting = [(each, min(each.tokens_in(span) / tokens, 1)) for each, tokens in held if each.tokens_in(span)]
     if not meeting:
         return 0, 0

@@ -55,16 +55,18 @@ class RepairHistory:
             "options": {name: str(value).lower() for name, value in options.items()},
             "requested_ranges": spelled,
         }
-        rows = {(id.bytes,): began | self._session(parent, *each) for id, each in sessions.items()}
+        rows: dict[tuple[bytes, ...], _Record] = {
+            (id.bytes,): began | self._session(parent, *each) for id, each in sessions.items()
+        }
         await self._write(_PARENTS, parent.bytes, {(): began | request})
         for table in tables:
             await self._write(_SESSIONS, _key_of(table), rows)
 
         async def end(outcome: _Record, wait: bool) -> None:
-            ended = {"finished_at": self._now_ms()}
+            ended: dict[str, object] = {"finished_at": self._now_ms()}
             for table in tables:
                 result = {"status": "SUCCESS"} if table in finished else {"status": "FAILED", **outcome}
-                await self._write(_SESSIONS, _key_of(table), dict.fromkeys(rows, {**ended, **result}), wait)
+                await self._write(_SESSIONS, _key_of(table), {row: ended | result for row in rows}, wait)
             await self._write(_PARENTS, parent.bytes, {(): {**ended, **outcome}}, wait)
 
         finished: list[Table] = []
