@@ -4,6 +4,7 @@ from ringlab.model.multi_cell import value_of
 from ringlab.node.system_tables import LOCAL_KEYSPACES, ClusterView, partitions
 from ringlab.ring.token import token_of
 from tests.support.catalog import ENDPOINTS, KEYSPACE, Lab
+from tests.support.simulated import launch
 
 
 @pytest.fixture
@@ -16,9 +17,9 @@ def lab():
     )
 
 
-def view(lab):
+def view(lab, monitor=None):
     return ClusterView(
-        "lab", lab.schema, ENDPOINTS[0], 7, ENDPOINTS, dict.fromkeys(["n1", "n2"], lab.version.bytes), None
+        "lab", lab.schema, ENDPOINTS[0], 7, ENDPOINTS, dict.fromkeys(["n1", "n2"], lab.version.bytes), monitor
     )
 
 
@@ -37,13 +38,16 @@ def select(lab, name, columns, key=None):
 
 
 def test_every_table_is_in_ring_and_clustering_order(lab):
+    cluster = launch()
+    cluster.refresh_size_estimates()
+    known = view(lab, cluster.backend.machines["n1"].node.monitor)
     for keyspace in LOCAL_KEYSPACES.values():
         for table in keyspace.tables.values():
-            found = partitions(table, view(lab), None)
+            found = partitions(table, known, None)
             places = [(token_of(each.key), row.position) for each in found for row in each.rows]
             assert places == sorted(set(places))
-            assert [[each] for each in found] == [partitions(table, view(lab), each.key) for each in found]
-            assert partitions(table, view(lab), b"none") == []
+            assert [[each] for each in found] == [partitions(table, known, each.key) for each in found]
+            assert partitions(table, known, b"none") == []
 
 
 def test_the_local_node(lab):
@@ -97,7 +101,10 @@ def test_the_system_keyspaces_describe_themselves(lab):
         ("system_schema",),
         ("system_traces",),
     ]
-    assert select(lab, "system_virtual_schema.keyspaces", "keyspace_name") == [("system_virtual_schema",)]
+    assert sorted(select(lab, "system_virtual_schema.keyspaces", "keyspace_name")) == [
+        ("system_views",),
+        ("system_virtual_schema",),
+    ]
     assert ("local", "tokens", "set<text>") in select(
         lab, "system_schema.columns", "table_name column_name type"
     )

@@ -165,7 +165,8 @@ def test_only_the_named_table_is_repaired():
     ],
 )
 def test_repair_fails_clearly_without_a_replica_and_works_afterwards(fault, node, complaint):
-    cluster = filled()
+    # By the default policy, the write of the repair's history would stop a node whose disk is full.
+    cluster = filled(settings={"commit_failure_policy": "ignore"})
     cluster.disk("n3", wipe=True)
     cluster.link("all", "all", kind="repair", delay="10ms")
     fault(cluster)

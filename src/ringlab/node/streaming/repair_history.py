@@ -66,7 +66,7 @@ class RepairHistory:
             ended: dict[str, object] = {"finished_at": self._now_ms()}
             for table in tables:
                 result = {"status": "SUCCESS"} if table in finished else {"status": "FAILED", **outcome}
-                await self._write(_SESSIONS, _key_of(table), {row: ended | result for row in rows}, wait)
+                await self._write(_SESSIONS, _key_of(table), dict.fromkeys(rows, ended | result), wait)
             await self._write(_PARENTS, parent.bytes, {(): {**ended, **outcome}}, wait)
 
         finished: list[Table] = []

@@ -102,6 +102,7 @@ class DrainCommand(NodeCommand[list[ActiveFault]]):
     examples = ("drain n2",)
     effect = Effect.STOPS_GOSSIP | Effect.REFUSES_CLIENTS | Effect.STOPS
     leaves = "standing"
+    draws = {"drain": Draw(one_target)}
 
     def run(self, backend: Backend) -> list[ActiveFault]:
         nodes = nodes_that_fit(backend, self.targets, backend.is_running, "not running")
