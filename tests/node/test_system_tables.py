@@ -64,7 +64,7 @@ def test_peers_that_share_an_address_are_told_apart(lab):
         ("127.0.1.3", 7002, "127.0.0.1", 9044, None),
     ]
     assert sorted(select(lab, "system.peers", "peer data_center")) == [
-        ("127.0.1.2", "datacenter1"),
+        ("127.0.1.2", "dc1"),
         ("127.0.1.3", "dc2"),
     ]
 

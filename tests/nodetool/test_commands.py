@@ -4,10 +4,10 @@ import json
 import re
 
 import pytest
-from ringlab.util.user_errors import ConnectionLost
 
 from ringlab import Simulation
 from ringlab.nodetool import nodetool
+from ringlab.util.user_errors import ConnectionLost
 from tests.support.simulated import held_by, launch
 
 

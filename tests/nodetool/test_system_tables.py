@@ -3,7 +3,8 @@
 import pytest
 
 from ringlab import ClusterError
-from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
+from ringlab.ring.ranges import TokenRange
+from ringlab.ring.token import MIN_TOKEN
 from tests.support.simulated import held_by, launch
 
 HISTORY = "SELECT status, exception_message FROM system_distributed.repair_history"
@@ -23,7 +24,9 @@ def test_size_estimates_cover_the_ring_and_change_only_when_refreshed():
     cluster.sleep(30)
     cluster.flush()
     assert {row.partitions_count for row in estimates()} == {0}
-    assert sum(int(row.range_end) - int(row.range_start) for row in estimates()) == MAX_TOKEN - MIN_TOKEN
+    spans = [TokenRange(int(row.range_start), int(row.range_end)) for row in estimates()]
+    assert sum(span.fraction for span in spans) == pytest.approx(1)
+    assert min(span.right for span in spans) == MIN_TOKEN
     cluster.refresh_size_estimates()
     assert sum(row.partitions_count for row in estimates()) == pytest.approx(300, rel=0.1)
     assert all(10 < row.mean_partition_size < 100 for row in estimates())
@@ -55,7 +58,7 @@ def test_system_views_show_hints_snapshots_gossip_and_requests():
 
     assert view("address, status, files", "pending_hints") == [("127.0.0.3", "DOWN", 1)]
     assert view("name, table_name, true_size", "snapshots") == [("monday", "t", 0)]
-    assert view("status", "gossip_info WHERE address = '127.0.0.3'") == [("shutdown,true",)]
+    assert view("status_with_port", "gossip_info WHERE address = '127.0.0.3'") == [("shutdown,true",)]
     assert view("count", "coordinator_write_latency WHERE keyspace_name = 'ks'") == [(1,)]
     assert view("mebibytes", "max_partition_size WHERE keyspace_name = 'ks'") == [(1,)]
     assert view("completed_tasks", "thread_pools WHERE name = 'MemtableFlushWriter'") == [(1,)]

@@ -63,4 +63,8 @@ def document(value: object, format: str) -> str:
     """The output of `--format`."""
     if format not in ("json", "yaml"):
         raise UsageError("arguments for -F are json,yaml only.")
-    return json.dumps(value, indent=2) if format == "json" else yaml.safe_dump(value, sort_keys=False)
+    return (
+        json.dumps(value, indent=2, separators=(",", " : "))
+        if format == "json"
+        else yaml.safe_dump(value, sort_keys=False)
+    )

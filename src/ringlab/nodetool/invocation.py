@@ -15,7 +15,7 @@ from ringlab.model.schema.tables import Keyspace, Schema, Table
 from ringlab.model.topology.membership import Membership, decode_membership
 from ringlab.model.types.names import identifier
 from ringlab.util.text import clipped
-from ringlab.util.user_errors import UsageError
+from ringlab.util.user_errors import ClusterError, UsageError
 
 # An option is declared by its spellings, the last of which is its name. `=` ends one that takes a value.
 GLOBAL_OPTIONS: Final = (
@@ -77,7 +77,7 @@ class Invocation:
     def table(self, keyspace: str, name: str) -> Table:
         if table := self.keyspace(keyspace).tables.get(name):
             return table
-        raise UsageError(f"Unknown keyspace/cf pair ({keyspace}.{name})")
+        raise ClusterError(f"Unknown keyspace/cf pair ({keyspace}.{name})")
 
     def scopes(self, arguments: Sequence[str]) -> list[tuple[Keyspace, Table | None]]:
         """Reads `[KEYSPACE [TABLE...]]`. The local system keyspaces store nothing, and are left out."""

@@ -34,8 +34,10 @@ class _Figure(NamedTuple):
 
     @property
     def entry(self) -> tuple[str, object]:
-        """JSON has no NaN."""
-        return self.key, None if isinstance(self.value, float) and isnan(self.value) else self.value
+        """JSON has no NaN. Cassandra writes null for a latency, and a string for anything else."""
+        if isinstance(self.value, float) and isnan(self.value):
+            return self.key, None if self.key.endswith("_ms") else "NaN"
+        return self.key, self.value
 
 
 @COMMANDS.command(

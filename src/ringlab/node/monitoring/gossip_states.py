@@ -23,23 +23,28 @@ def gossip_reports(services: Services) -> dict[str, GossipReport]:
             version=max(state.version - state.generation, 0),
             schema_version=schema_version,
             load=state.load if schema_version else None,
-            states=_states(entries[name], state, schema_version),
+            states=_states(entries[name], state, schema_version, name == services.host.name),
         )
     return reports
 
 
-def _states(entry: RingEntry, state: EndpointState, schema_version: UUID | None) -> dict[str, str]:
+def _states(
+    entry: RingEntry, state: EndpointState, schema_version: UUID | None, is_own: bool
+) -> dict[str, str]:
+    """As in Cassandra, the three old states that have no port are shown only for the node itself."""
     endpoint, status = entry.endpoint, "shutdown,true" if state.shutdown else _status(entry)
     states = {
-        "STATUS": status,
+        "STATUS": status if is_own else None,
         "LOAD": schema_version and f"{state.load:.1f}",
         "SCHEMA": schema_version,
         "DC": endpoint.member.datacenter,
         "RACK": endpoint.member.rack,
         "RELEASE_VERSION": RELEASE_VERSION,
-        "RPC_ADDRESS": endpoint.address,
+        "INTERNAL_IP": endpoint.broadcast_address if is_own else None,
+        "RPC_ADDRESS": endpoint.address if is_own else None,
         "HOST_ID": endpoint.host_id,
         "RPC_READY": str(state.serving and not state.shutdown).lower(),
+        "INTERNAL_ADDRESS_AND_PORT": f"{endpoint.broadcast_address}:{endpoint.storage_port}",
         "NATIVE_ADDRESS_AND_PORT": f"{endpoint.address}:{endpoint.port}",
         "STATUS_WITH_PORT": status,
     }

@@ -18,7 +18,7 @@ from ringlab.model.schema.system_rows import expiring_row, timeuuid
 from ringlab.model.schema.tables import Table
 from ringlab.node.services import Services
 from ringlab.ring.ranges import TokenRange
-from ringlab.ring.token import join_key, token_of
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN, join_key, token_of
 from ringlab.rpc.internode_pb2 import Envelope
 
 _PARENTS: Final = SYSTEM_DISTRIBUTED.tables["parent_repair_history"]
@@ -41,6 +41,7 @@ class RepairHistory:
         self, tables: Sequence[Table], ranges: Mapping[TokenRange, Sequence[str]], options: Mapping[str, bool]
     ) -> AsyncIterator[list[Table]]:
         """Records the repair that the block runs. The block adds each table that it finishes to the list."""
+        ranges = _with_ends_joined(ranges, self._services.topology.ring.tokens)
         by_replicas = defaultdict(list)
         for span, replicas in ranges.items():
             by_replicas[tuple(sorted(replicas))].append(span)
@@ -114,6 +115,17 @@ class RepairHistory:
 
     def _now_ms(self) -> int:
         return self._services.host.clock.now_us() // 1_000
+
+
+def _with_ends_joined(
+    ranges: Mapping[TokenRange, Sequence[str]], tokens: Sequence[int]
+) -> Mapping[TokenRange, Sequence[str]]:
+    """A repair treats the range that wraps as two, and Cassandra shows it as one."""
+    halves = TokenRange(tokens[-1], MAX_TOKEN), TokenRange(MIN_TOKEN, tokens[0])
+    if not all(half in ranges for half in halves):
+        return ranges
+    others = {span: replicas for span, replicas in ranges.items() if span not in halves}
+    return {TokenRange(tokens[-1], tokens[0]): ranges[halves[0]], **others}
 
 
 def _key_of(table: Table) -> bytes:

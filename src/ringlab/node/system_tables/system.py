@@ -11,6 +11,7 @@ from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema.tables import Table
 from ringlab.model.types import BIGINT, BLOB, BOOLEAN, INET, INT, TEXT, UUID, MapOf, SetOf
 from ringlab.node.system_tables.declaration import ClusterView, LocalKeyspace, SystemRow, partition_of
+from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
 
 RELEASE_VERSION: Final = "5.0.0"  # cqlsh prints a warning for any other version.
 CQL_VERSION: Final = "3.4.7"
@@ -189,6 +190,7 @@ _ESTIMATE = {"mean_partition_size": BIGINT, "partitions_count": BIGINT}
     _ESTIMATE,
 )
 def _estimates(table: Table, view: ClusterView, key: bytes | None) -> Iterator[Partition]:
+    """As in Cassandra, the range that reaches the end of the ring ends at the lowest token."""
     has_types = "range_type" in table.columns
     for name in (name for name in view.schema.keyspaces if key in (None, name.encode())):
         rows = (
@@ -196,7 +198,7 @@ def _estimates(table: Table, view: ClusterView, key: bytes | None) -> Iterator[P
                 "table_name": each.table,
                 "range_type": each.range_type if has_types else None,
                 "range_start": str(each.span.left),
-                "range_end": str(each.span.right),
+                "range_end": str(MIN_TOKEN if each.span.right == MAX_TOKEN else each.span.right),
                 "mean_partition_size": each.mean_partition_size,
                 "partitions_count": each.partitions,
             }
