@@ -125,9 +125,11 @@ def test_env_is_quoted_for_a_shell(ringlab):
             "RINGLAB_PORT": str(cluster.port),
             "RINGLAB_DATACENTER": "datacenter1",
             "RINGLAB_DIR": folder,
+            "PATH": f"{cluster.folder.tools}:{os.environ['PATH']}",
         }
-        script = ringlab("env") + "printenv RINGLAB_DIR"
-    assert subprocess.check_output(["sh", "-c", script], text=True) == f"{folder}\n"
+        script = ringlab("env") + "printenv RINGLAB_DIR; command -v nodetool"
+        printed = subprocess.check_output(["sh", "-c", script], text=True)
+    assert printed == f"{folder}\n{cluster.folder.tools}/nodetool\n"
 
 
 def test_chaos_strikes_real_nodes_and_a_signal_leaves_nothing_behind(ringlab):

@@ -1,5 +1,6 @@
 """The commands that look after the data, and those that change the topology."""
 
+from ringlab.nodetool import nodetool
 from tests.swarm.failure import Failure
 from tests.swarm.features import option, step
 from tests.swarm.step import Skip
@@ -14,6 +15,10 @@ _JOINS = {
     option("no bootstrap"): {"bootstrap": False},
 }
 
+_NODETOOL_LINES = (
+    *("status", "ring", "info", "describecluster", "describering system_distributed", "gossipinfo"),
+    *("tablestats", "tablehistograms", "tpstats", "netstats", "compactionstats", "listsnapshots"),
+)
 _MOST_NODES = 7
 
 
@@ -36,6 +41,18 @@ def compact(step):
 @step("upkeep")
 def cleanup(step):
     _upkeep(step, "cleanup")
+
+
+@step("upkeep", weight=0.5)
+def look_with_nodetool(step):
+    """These only look, so they may fail as a command does, but must never raise."""
+    words = step.choose(_NODETOOL_LINES).split()
+    nodetool(step.cluster, step.choose(step.awake()), words)
+
+
+@step("upkeep", weight=0.5)
+def refresh_size_estimates(step):
+    step.command("refresh_size_estimates", node=step.choose(step.awake()))
 
 
 @step("upkeep", weight=0.5)
