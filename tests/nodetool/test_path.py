@@ -18,12 +18,12 @@ def cluster():
 
 
 def test_a_script_finds_both_tools(cluster, tmp_path):
-    query = "SELECT driver_name, connection_stage FROM system_views.clients"
+    query = "SELECT connection_stage, username FROM system_views.clients"
     script = f"nodetool -h n2 status | grep -c ^UN; cqlsh localhost 9042 -e '{query}'"
     environment = variables(cluster, os.environ | {"HOME": str(tmp_path)})
     ended = subprocess.run(["sh", "-c", script], env=environment, capture_output=True, text=True)
     assert ended.stdout.startswith("2\n"), ended.stderr
-    assert "Python Driver |            ready" in ended.stdout
+    assert "ready | cassandra" in ended.stdout
 
 
 def test_cqlsh_is_given_the_password_only_for_the_clusters_own_nodes(cluster):

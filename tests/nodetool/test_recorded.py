@@ -20,7 +20,7 @@ MASKS = {
     r"repairPaxos: \w+|null null|<number> DAYS|throttling disabled \(<number>\)$|(?<=MiB/s\))\s+<number>": "",
 }
 # Cassandra's lines that ringlab leaves out.
-LEFT_OUT = re.compile(r"NET_VERSION|SSTABLE_VERSIONS|condition satisfied|system_auth")
+LEFT_OUT = re.compile(r"NET_VERSION|SSTABLE_VERSIONS|condition satisfied")
 # Cassandra lists the lines of these commands in the order of a hash table.
 UNORDERED = ("status", "-pp status", "describecluster")
 # ringlab words these failures itself, so only the status and the beginning are compared.

@@ -65,7 +65,7 @@ class Connection(asyncio.Protocol):
             stage="ready" if handshake.ready else "authenticating" if handshake.started else "established",
             protocol_version=self._codec.decoder.version,
             options=handshake.options,
-            username=None if self._login else "anonymous",
+            username=handshake.user.name if handshake.user else None if self._login else "anonymous",
             keyspace=self._dispatcher.keyspace if self._dispatcher else None,
             requests=self._requests,
             cipher=cipher[:2] if cipher else None,
