@@ -1,6 +1,6 @@
 """Gets rid of all data in one of several ways, and checks that disks and memory return to their level."""
 
-from ringlab.model.schema.system_keyspaces import SYSTEM_AUTH
+from ringlab.model.schema.system_keyspaces import SYSTEM_AUTH, SYSTEM_DISTRIBUTED
 from tests.swarm import inside
 from tests.swarm.ending import require, settle
 from tests.swarm.failure import Failure
@@ -91,8 +91,9 @@ def _check_node(step, node, tables):
     if holders := [name for name, data in files.items() if MARKER.encode() in data]:
         kind = holders[0].rpartition(".")[2].partition("-")[0]
         raise Failure(f"data stays on disk, in {kind}", f"{node}: {holders}")
-    # The schema and the ring keep a record of each change. The roles stay too.
-    kept = ("schema", "ring", *(table.id.hex() for table in SYSTEM_AUTH.tables.values()))
+    # The schema and the ring keep a record of each change. The roles and the histories stay too.
+    lasting = [*SYSTEM_AUTH.tables.values(), *SYSTEM_DISTRIBUTED.tables.values()]
+    kept = ("schema", "ring", *(table.id.hex() for table in lasting))
     sizes = {name: len(data) for name, data in files.items() if not name.startswith(kept)}
     if sum(sizes.values()) > tables * _BYTES_A_TABLE:
         raise Failure("a disk does not return to its level", f"{node}: {sizes}")

@@ -168,8 +168,10 @@ class Admin:
         return pb.Corruption(blocks=1, file=file)
 
     async def flush(self, request: pb.Tables) -> pb.Nothing:
+        """With no name it flushes the system keyspaces too, so that the commit log can be let go."""
+        others = [] if request.name else list(self._services.schema.current.replicated_tables)
         with self._storage():
-            await self._store.flush(self._ids_with_paxos(request))
+            await self._store.flush(dict.fromkeys([*self._ids_with_paxos(request), *others]))
         return pb.Nothing()
 
     async def compact(self, request: pb.Tables) -> pb.Nothing:
