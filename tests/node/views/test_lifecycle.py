@@ -3,6 +3,8 @@
 import pytest
 
 from ringlab import errors
+from ringlab.cql.planner import plan
+from ringlab.model.schema.permissions import Resource
 from ringlab.node.views import builder
 from ringlab.node.views.replication import paired_replica
 from ringlab.storage.files.names import BATCHLOG_FILE
@@ -187,3 +189,19 @@ def test_an_empty_value_and_a_quote_survive_a_repair_of_the_view():
         cluster.repair("ks.by_v")
         assert held_by(cluster, "n3", "SELECT * FROM by_v") == [("", 1, "it's")]
         assert_in_step(cluster, 1)
+
+
+def test_permissions_and_masks_follow_the_base():
+    with with_view(settings={"dynamic_data_masking_enabled": True}) as cluster:
+        cluster.execute("ALTER TABLE t ALTER v MASKED WITH mask_null()")
+        schema = cluster.schema()
+
+        def required(cql):
+            needed = plan(cql, "ks", schema, strict=True).required(schema)
+            return [(each.permission, each.resource) for each in needed]
+
+        base, view = Resource.table("ks", "t"), Resource.table("ks", "by_v")
+        assert schema.table("ks", "by_v").columns["v"].mask.function == "mask_null"
+        assert required("SELECT * FROM by_v") == [("SELECT", base)]
+        assert required("DROP MATERIALIZED VIEW by_v") == required(BY_V) == [("ALTER", base)]
+        assert required("DELETE FROM t WHERE k = 1") == [("MODIFY", base), ("SELECT", base), ("MODIFY", view)]

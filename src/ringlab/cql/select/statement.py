@@ -122,7 +122,8 @@ class Select(Plan):
             self._partition_limit = lambda _: 1
 
     def required(self, schema: Schema) -> list[Access] | None:
-        return [Access("SELECT", Resource.table(self.table.keyspace, self.table.name))]
+        name = self.table.view.base_name if self.table.view else self.table.name
+        return [Access("SELECT", Resource.table(self.table.keyspace, name))]
 
     def bind(self, binding: Binding) -> Query:
         self._check_selection(binding)

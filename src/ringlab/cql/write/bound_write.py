@@ -221,13 +221,15 @@ class BatchWrite(WritePlan):
 
 
 def _required(statements: Sequence[Modification], schema: Schema) -> list[Access]:
-    """A condition reveals what is stored, so it takes SELECT too."""
+    """A condition reveals what is stored, so it takes SELECT too. So does the update of a view."""
     needed = []
     for table, conditional in dict.fromkeys((each.table, bool(each.conditions)) for each in statements):
         resource = Resource.table(table.keyspace, table.name)
         needed.append(Access("MODIFY", resource))
-        if conditional:
+        views = schema.views.get(table.id, ())
+        if conditional or views:
             needed.append(Access("SELECT", resource))
+        needed += [Access("MODIFY", Resource.table(view.keyspace, view.name)) for view in views]
     return needed
 
 
