@@ -67,9 +67,11 @@ class Batchlog:
                 for task in [self._host.spawn(self._finish(batch)) for batch in page]:
                     await task
             if self._has_garbage:
-                with suppress(OSError):  # The next round tries again.
+                self._has_garbage = False  # A batch that is removed during the rewrite sets this again.
+                try:
                     await self._log.rewrite([batch.SerializeToString() for batch in self._batches.values()])
-                    self._has_garbage = False
+                except OSError:  # The next round tries again.
+                    self._has_garbage = True
 
     def on_schema_change(self, before: Schema, after: Schema) -> None:
         """Removes a dropped table's writes at once, since a CREATE on a cut-off node can reuse its id."""
