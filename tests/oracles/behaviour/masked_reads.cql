@@ -47,5 +47,28 @@ GRANT UNMASK ON KEYSPACE ref_masked_reads TO eve;
 -- @login eve p
 SELECT sum(pay), max(name) FROM t;
 SELECT * FROM keyed WHERE k = 'a';
+
+-- A view has the masks of its base, and is read with SELECT on that. A write takes MODIFY on the view too.
 -- @login cassandra cassandra
+REVOKE ALL ON KEYSPACE ref_masked_reads FROM eve;
+CREATE TABLE base (k int PRIMARY KEY, v int, w text MASKED WITH DEFAULT);
+-- @quiet
+CREATE MATERIALIZED VIEW by_v AS SELECT * FROM base WHERE k IS NOT NULL AND v IS NOT NULL PRIMARY KEY (v, k);
+INSERT INTO base (k, v, w) VALUES (1, 2, 'clear');
+ALTER TABLE base ALTER k MASKED WITH mask_replace(7);
+GRANT MODIFY ON base TO eve;
+GRANT SELECT ON by_v TO eve;
+SELECT table_name, column_name FROM system_schema.column_masks WHERE keyspace_name = 'ref_masked_reads' AND table_name = 'by_v';
+-- @login eve p
+SELECT * FROM by_v;
+INSERT INTO base (k, v) VALUES (2, 2);
+DROP MATERIALIZED VIEW by_v;
+-- @login cassandra cassandra
+GRANT SELECT, UNMASK ON base TO eve;
+-- @login eve p
+SELECT * FROM by_v;
+INSERT INTO base (k, v) VALUES (2, 2);
+-- @login cassandra cassandra
+DROP MATERIALIZED VIEW by_v;
+LIST SELECT OF eve;
 DROP ROLE eve;
