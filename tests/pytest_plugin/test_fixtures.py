@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 
+from ringlab.config.spec import ClusterSpec
 from ringlab.pytest_plugin.schema import statements
+from ringlab.pytest_plugin.shared import SharedCluster
 from tests.support.paths import ROOT
 
 EXAMPLE = ROOT / "examples" / "likes"
@@ -172,23 +174,14 @@ def test_markers_choose_among_a_bounded_number_of_clusters(project):
     project.pytest("--strict-markers", "-W", "error::pytest.PytestWarning").assert_outcomes(passed=4)
 
 
-def test_no_role_outlives_its_test(project):
-    project.write(
-        "test_app.py",
-        """
-        import pytest
-
-        pytestmark = pytest.mark.ringlab(nodes=1, settings={"authenticator": "PasswordAuthenticator"})
-        folders = []
-
-        @pytest.mark.parametrize("statement", ["LIST ROLES", "CREATE ROLE app", "CREATE ROLE app"])
-        def test_roles(ringlab_cluster, ringlab_session, statement):
-            folders.append(ringlab_cluster.folder.path)
-            ringlab_session.execute(statement)
-            assert len(set(folders)) == max(len(folders) - 1, 1)
-        """,
-    )
-    project.pytest().assert_outcomes(passed=3)
+def test_a_cluster_is_not_used_again_once_its_roles_have_changed():
+    with SharedCluster(
+        ClusterSpec.build(nodes=1, settings={"authenticator": "PasswordAuthenticator"})
+    ) as cluster:
+        for statement, is_reusable in ("LIST ROLES", True), ("CREATE ROLE app", False):
+            cluster.begin_test()
+            cluster.connect().execute(statement)
+            assert cluster.make_as_new() == is_reusable
 
 
 def test_mistakes_are_told_in_a_line(project):

@@ -105,9 +105,15 @@ def test_listening_beyond_loopback_asks_for_a_password(site, tls):
 def test_a_password_of_the_users_choice(site):
     (site.home / "password").write_bytes(b"\xef\xbb\xbf100%-sesame\r\n")
     (site.home / "password").chmod(0o600)
-    site.boot(1, "--password-file", "password")
+    (site.home / "roles.yaml").write_text("settings: {authenticator: PasswordAuthenticator}\n")
+    site.boot(1, "--password-file", "password", "-f", "roles.yaml")
     assert site.ringlab.json("env")["RINGLAB_PASSWORD"] == "100%-sesame"
     assert "local" in site.ringlab("cqlsh", "-e", "SELECT key FROM system.local")
+    with closing(Cluster.attach(site.ringlab.state)) as cluster:
+        cluster.connect().execute("CREATE ROLE app WITH PASSWORD = 'secret' AND LOGIN = true")
+        cluster.connect(auth_provider=PlainTextAuthProvider("app", "secret"))
+        with pytest.raises(NoHostAvailable, match="password are incorrect"):
+            cluster.connect(auth_provider=PlainTextAuthProvider("cassandra", "cassandra"))
 
 
 def test_certificates_are_checked_before_anything_starts_and_never_overwritten(ringlab, tls):
@@ -117,24 +123,3 @@ def test_certificates_are_checked_before_anything_starts_and_never_overwritten(r
     tls.key.write_text("not a key")
     with pytest.raises(SpecError, match=r"tls: .* must hold ca\.crt"):
         Cluster(tls=tls.folder)
-
-
-def test_a_password_of_the_users_choice_works_beside_roles_and_shuts_out_the_well_known_one(site):
-    (site.home / "password").write_text("sesame")
-    (site.home / "password").chmod(0o600)
-    (site.home / "roles.yaml").write_text("settings: {authenticator: PasswordAuthenticator}\n")
-    site.boot(1, "--password-file", "password", "-f", "roles.yaml")
-    with closing(Cluster.attach(site.ringlab.state)) as cluster:
-        cluster.connect().execute("CREATE ROLE app WITH PASSWORD = 'secret' AND LOGIN = true")
-        assert (
-            len(
-                list(
-                    cluster.connect(auth_provider=PlainTextAuthProvider("app", "secret")).execute(
-                        "LIST ROLES"
-                    )
-                )
-            )
-            == 2
-        )
-        with pytest.raises(NoHostAvailable, match="password are incorrect"):
-            cluster.connect(auth_provider=PlainTextAuthProvider("cassandra", "cassandra"))

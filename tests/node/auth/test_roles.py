@@ -18,7 +18,6 @@ from ringlab.host.host import Host
 from ringlab.model.credentials import User
 from ringlab.model.topology.inventory import Inventory
 from ringlab.node.auth.passwords import DEFAULT_HASH
-from ringlab.ring.token import token_of
 from ringlab.util.user_errors import UsageError
 
 ROLES = {"authenticator": "PasswordAuthenticator", "authorizer": "CassandraAuthorizer"}
@@ -36,9 +35,7 @@ def launch(settings=None, **keys):
 
 
 def holder_of(sim, role):
-    node = sim.backend.machines[sim.nodes[0]].node
-    table = node.services.schema.current.table("system_auth", "roles")
-    [holder] = node.services.replica_plans.placement(table).replicas(token_of(role.encode()))
+    [holder] = sim.where("system_auth.roles", role).replicas
     return holder
 
 
@@ -69,6 +66,7 @@ def test_roles_follow_the_ring_and_outlive_restarts():
         sim.add()
         sim.decommission(holder_of(sim, "alice"))
         sim.cleanup()
+        assert not sim.replicas("system_auth.roles", "alice").silent
         sim.kill("all")
         sim.start("all")
         assert {row.role for row in sim.execute("LIST ROLES")} == {"alice", "cassandra", *names}

@@ -134,7 +134,7 @@ def replicas(backend: Backend, table: str, *key: KeyPart) -> Replicas:
             replies[node] = ask(backend, node, calls.INSPECT, _partition(table, key), QUICK)
         except ClusterError as error:
             silent[node] = str(error)
-    tables = schema_known_to(backend, list(replies)).user_tables if replies else {}
+    tables = schema_known_to(backend, list(replies)).replicated_tables if replies else {}
     for node in [node for node, reply in replies.items() if reply.table_id not in tables]:
         silent[node] = f"{node} has not heard that the table was dropped"
         del replies[node]

@@ -105,10 +105,6 @@ class AddColumns(_AlterColumns):
     added: list[WrittenColumn]
     if_not_exists: bool
 
-    def check_against(self, settings: Settings) -> None:
-        if any(mask for *_, mask in self.added):
-            require_masking(settings)
-
     def _entries(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> list[Entry]:
         dropped = table.last_dropped
         columns: dict[str, ColumnMetadata] = {}
