@@ -8,7 +8,7 @@ a client that sets one is warned. Whatever else ringlab lacks is refused by name
 
 `plan` has the base class of the statements, which are in `keyspaces`, `tables`, `alter_table`, `indexes`,
 `views`, `user_types` and `absent`. `properties` parses a WITH clause, and `replication`, `table_options`,
-`sai` and `sasi` check what it says. `masks` parses and checks a column's MASKED WITH.
+`sai` and `sasi` check what it says.
 """
 
 from collections.abc import Callable

@@ -7,7 +7,6 @@ from itertools import chain, count
 from typing import TypeVar
 
 from ringlab.cql.ddl.compact_storage import DropCompactStorage
-from ringlab.cql.ddl.masks import WrittenMask, masked, parse_mask, require_masking
 from ringlab.cql.ddl.plan import (
     PlannedChange,
     SchemaPlan,
@@ -27,6 +26,7 @@ from ringlab.cql.ddl.tables import (
     parse_column,
 )
 from ringlab.cql.expressions.inference import column_of
+from ringlab.cql.expressions.masks import WrittenMask, masked, parse_mask, require_masking
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import parse_type, resolve_type
 from ringlab.model.errors import ConfigurationError, InvalidRequest

@@ -6,7 +6,6 @@ from typing import Final
 from uuid import UUID
 
 from ringlab.cql.ddl.compact_storage import check_compact, compact_columns
-from ringlab.cql.ddl.masks import WrittenMask, masked, parse_mask, require_masking
 from ringlab.cql.ddl.plan import (
     PlannedChange,
     SchemaPlan,
@@ -19,6 +18,7 @@ from ringlab.cql.ddl.plan import (
 )
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import check_against_settings, no_effect_warnings, table_options
+from ringlab.cql.expressions.masks import WrittenMask, masked, parse_mask, require_masking
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest
