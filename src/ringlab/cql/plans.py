@@ -7,8 +7,8 @@ from typing import Final
 
 from msgspec import Struct
 
+from ringlab.cql.permissions import Access, Resource
 from ringlab.model.results import ColumnSpec
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.settings import Settings
 

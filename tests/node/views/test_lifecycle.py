@@ -3,8 +3,8 @@
 import pytest
 
 from ringlab import errors
+from ringlab.cql.permissions import Resource
 from ringlab.cql.planner import plan
-from ringlab.model.schema.permissions import Resource
 from ringlab.node.views import builder
 from ringlab.node.views.replication import paired_replica
 from ringlab.storage.files.names import BATCHLOG_FILE

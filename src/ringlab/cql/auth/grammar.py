@@ -16,9 +16,7 @@ from ringlab.cql.ddl.plan import condition, keyspace_of
 from ringlab.cql.ddl.properties import parse_entries
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import parse_type
-from ringlab.cql.plans import AuthPlan
-from ringlab.model.errors import CqlSyntaxError, InvalidRequest
-from ringlab.model.schema.permissions import (
+from ringlab.cql.permissions import (
     ALL_FUNCTIONS,
     ALL_KEYSPACES,
     ALL_MBEANS,
@@ -27,6 +25,8 @@ from ringlab.model.schema.permissions import (
     Permission,
     Resource,
 )
+from ringlab.cql.plans import AuthPlan
+from ringlab.model.errors import CqlSyntaxError, InvalidRequest
 
 _ROOTS = {"KEYSPACES": ALL_KEYSPACES, "ROLES": ALL_ROLES, "FUNCTIONS": ALL_FUNCTIONS, "MBEANS": ALL_MBEANS}
 _MBEAN_PROPERTY = re.compile(r"\*|[^:=*?]+=[^:=]*")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ringlab.cql.permissions import Permission, Resource
 from ringlab.cql.plans import AuthPlan
-from ringlab.model.schema.permissions import Permission, Resource
 
 
 @dataclass

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition, keyspace_of
 from ringlab.cql.parse.parser import Parser, QualifiedName
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
+from ringlab.cql.permissions import Access
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import Result
 from ringlab.model.schema.catalog import Catalog
-from ringlab.model.schema.permissions import Access
 from ringlab.model.schema.tables import Schema
 from ringlab.ring.ring import Ring
 

@@ -10,12 +10,12 @@ from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition, is_plain_
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.expressions.inference import column_of
 from ringlab.cql.parse.parser import Parser
+from ringlab.cql.permissions import Access, Resource
 from ringlab.model.errors import ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import indexed_column_id
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import IndexDefinition
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.sasi import SASI_CLASS
 from ringlab.model.schema.tables import IndexTarget, Keyspace, Schema, Table, index_on
 from ringlab.model.settings import Settings

@@ -6,11 +6,11 @@ from ringlab.cql.ddl.plan import PlannedChange, SchemaPlan, condition
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.replication import replication_warnings, strategy_of
 from ringlab.cql.parse.parser import Parser
+from ringlab.cql.permissions import ALL_KEYSPACES, Access, Resource
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import ROOT, Catalog
 from ringlab.model.schema.definitions import KeyspaceDefinition, KeyspaceOptions
-from ringlab.model.schema.permissions import ALL_KEYSPACES, Access, Resource
 from ringlab.model.schema.tables import Schema
 from ringlab.ring.ring import Ring
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Final
 
 from ringlab.cql.parse.parser import Parser, QualifiedName
+from ringlab.cql.permissions import Access, Resource
 from ringlab.cql.plans import Plan
 from ringlab.model.errors import InvalidRequest, Unauthorized
 from ringlab.model.results import Result
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import Entry
 from ringlab.model.schema.last_write_wins import as_rows
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.tables import Keyspace, Schema, Table
 from ringlab.model.settings import Settings
 from ringlab.ring.ring import Ring

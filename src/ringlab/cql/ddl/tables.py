@@ -21,6 +21,7 @@ from ringlab.cql.ddl.table_options import check_against_settings, no_effect_warn
 from ringlab.cql.expressions.masks import WrittenMask, masked, parse_mask, require_masking
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, resolve_type
+from ringlab.cql.permissions import Access, Resource
 from ringlab.model.errors import AlreadyExists, ConfigurationError, InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.catalog import Catalog
@@ -32,7 +33,6 @@ from ringlab.model.schema.definitions import (
     ViewDefinition,
     named_id,
 )
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.table_options import TableOptions
 from ringlab.model.schema.tables import (
     ColumnMetadata,

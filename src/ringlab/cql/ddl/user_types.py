@@ -15,12 +15,12 @@ from ringlab.cql.ddl.plan import (
 )
 from ringlab.cql.parse.parser import Parser
 from ringlab.cql.parse.type_names import WrittenType, parse_type, parse_type_name, resolve_type, within_limits
+from ringlab.cql.permissions import Access, Resource
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import Result, SchemaChange
 from ringlab.model.schema.build import field_key
 from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.definitions import AddedField, Entry, TypeDefinition, TypeName, TypeReference
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.tables import ColumnMetadata, Keyspace, Schema
 from ringlab.model.types import CqlType, UserType
 from ringlab.model.types.names import identifier

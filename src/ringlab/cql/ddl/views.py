@@ -17,6 +17,7 @@ from ringlab.cql.expressions.terms import Scope
 from ringlab.cql.parse.parser import Constant, Parser
 from ringlab.cql.parse.statements import Grammar
 from ringlab.cql.parse.syntax import ColumnName, Marker, Relation, Selected, SyntaxNode, parts
+from ringlab.cql.permissions import Access, Resource
 from ringlab.cql.plans import Binding
 from ringlab.cql.where import bounds
 from ringlab.cql.where.restrictions import Restrictions
@@ -29,7 +30,6 @@ from ringlab.model.schema.definitions import (
     ViewDefinition,
     WrittenRelation,
 )
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.tables import ColumnMetadata, KeyCondition, Keyspace, Schema, Table
 from ringlab.model.settings import Settings
 from ringlab.model.types import Collection

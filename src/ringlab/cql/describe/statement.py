@@ -13,11 +13,11 @@ from ringlab.cql.describe.create_statements import (
     create_view,
 )
 from ringlab.cql.parse.parser import Parser
+from ringlab.cql.permissions import Access
 from ringlab.cql.plans import Plan
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import ColumnSpec, Rows, Values
-from ringlab.model.schema.permissions import Access
 from ringlab.model.schema.tables import Index, Keyspace, Schema, Table
 from ringlab.model.types import TEXT, CqlType, ListOf, MapOf, UserType
 from ringlab.model.types.names import identifier

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ringlab.cql.expressions.terms import Receiver, Scope
 from ringlab.cql.keys import MAX_KEY_BYTES, check_keys
 from ringlab.cql.parse.syntax import Cast, Expression, Ordering, Selected, SelectStatement
+from ringlab.cql.permissions import Access, Resource
 from ringlab.cql.plans import UNSET, Binding, Plan
 from ringlab.cql.select.access_path import NEEDS_FILTERING, AccessPath, is_partial_key_lookup
 from ringlab.cql.select.aggregation import Aggregation, DistinctAggregation
@@ -21,7 +22,6 @@ from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import path_of
 from ringlab.model.read_command import NO_LIMIT, Filter, Nearest, PathRange, index_for, queried_cells
 from ringlab.model.results import Values
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.sasi import LIKE_TESTS
 from ringlab.model.schema.tables import ColumnMetadata, Schema, Table
 from ringlab.model.types import INT

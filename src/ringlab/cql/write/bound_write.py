@@ -11,6 +11,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from ringlab.cql.expressions.terms import Term
+from ringlab.cql.permissions import Access, Resource
 from ringlab.cql.plans import Binding, Plan
 from ringlab.cql.where.bounds import Combinations
 from ringlab.cql.write import batches
@@ -29,7 +30,6 @@ from ringlab.model.cells import Partition, PartitionUpdate, Slice
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.multi_cell import list_path
 from ringlab.model.results import Rows
-from ringlab.model.schema.permissions import Access, Resource
 from ringlab.model.schema.tables import Schema, Table
 
 PartitionRead = tuple[Table, bytes, tuple[Slice, ...]]

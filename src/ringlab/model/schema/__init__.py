@@ -6,5 +6,4 @@ snapshots. They exchange small entries (`definitions`), which merge in any order
 `changes` lists the differences for clients.
 
 `map_options` checks the table options that are maps. `system_keyspaces` has the stored system keyspaces.
-`permissions` names what can be granted on the schema, and on roles.
 """

@@ -1,11 +1,11 @@
 """Decides what a user may do, as Cassandra's CassandraAuthorizer does."""
 
 from ringlab.cql.ddl import SchemaPlan
+from ringlab.cql.permissions import Access, Permission, Resource
 from ringlab.cql.plans import Plan
 from ringlab.cql.select.statement import Select
 from ringlab.model.credentials import User
 from ringlab.model.errors import Unauthorized
-from ringlab.model.schema.permissions import Access, Permission, Resource
 from ringlab.model.schema.tables import TRACES
 from ringlab.node.auth.cache import AuthCache
 from ringlab.node.auth.grants import Grants

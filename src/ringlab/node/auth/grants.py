@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from logging import Logger
 from typing import NamedTuple
 
+from ringlab.cql.permissions import PERMISSIONS, Permission, Resource
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import RequestError
-from ringlab.model.schema.permissions import PERMISSIONS, Permission, Resource
 from ringlab.node.auth.tables import AuthTables
 
 _PERMISSIONS_OF = "SELECT permissions FROM role_permissions WHERE role = ? AND resource = ?"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ringlab.cql.auth.plans import ListPermissions, ListRoles
+from ringlab.cql.permissions import ALL_ROLES, PERMISSIONS, Resource
 from ringlab.model.credentials import User
 from ringlab.model.errors import InvalidRequest, Unauthorized
 from ringlab.model.results import ColumnSpec, Result, Rows
-from ringlab.model.schema.permissions import ALL_ROLES, PERMISSIONS, Resource
 from ringlab.model.schema.tables import AUTH
 from ringlab.model.types import BOOLEAN, TEXT, CqlType, MapOf
 from ringlab.node.auth.authorizer import Authorizer

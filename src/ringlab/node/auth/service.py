@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from ringlab.cql.auth import plans
 from ringlab.cql.ddl import SchemaPlan
+from ringlab.cql.permissions import Resource
 from ringlab.cql.plans import AuthPlan, Plan, Truncate
 from ringlab.model.credentials import User
 from ringlab.model.errors import Unauthorized, Unsupported
 from ringlab.model.results import Result, SchemaChange
-from ringlab.model.schema.permissions import Resource
 from ringlab.model.schema.tables import AUTH, Schema
 from ringlab.node.auth.authenticator import Authenticator
 from ringlab.node.auth.authorizer import Authorizer

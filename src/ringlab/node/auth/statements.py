@@ -13,10 +13,10 @@ from ringlab.cql.auth.plans import (
     DropRole,
     RoleOptions,
 )
+from ringlab.cql.permissions import ALL_ROLES, Permission, Resource
 from ringlab.model.credentials import User
 from ringlab.model.errors import InvalidRequest, Overloaded, ServerError, Unauthorized
 from ringlab.model.results import Result
-from ringlab.model.schema.permissions import ALL_ROLES, Permission, Resource
 from ringlab.node.auth.authorizer import Authorizer
 from ringlab.node.auth.grants import Grants
 from ringlab.node.auth.passwords import Passwords, check_hash
