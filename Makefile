@@ -80,7 +80,7 @@ scenarios-on-processes: $(READY)
 drivers: $(READY)
 	$(BIN)/pytest --timeout 600 -v tests/oracles/drivers/tours.py
 
-# Needs JDK 17, Maven, Node.js and a package index.
+# Needs JDK 17, Maven, Go, Node.js and a package index.
 programs: $(READY)
 	$(BIN)/pytest --timeout 900 -v tests/oracles/programs/show_*.py
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # This many connections over the limit get an error message. Any more are simply closed.
 _MAX_TURNED_AWAY = 128
+# The node logs these when its port opens and closes.
+SERVING, NOT_SERVING = "Serving clients on %s:%d", "Closed the port for clients"
 
 
 class NativeServer:
@@ -61,6 +63,7 @@ class NativeServer:
     def _switch(self, address: tuple[str, int], tls: "ssl.SSLContext | None", on: bool) -> None:
         if on:
             self._services.host.spawn(self._listen(socket.create_server(address), tls))
+            self._services.host.log.info(SERVING, *address[:2])
         else:
             self.close()
 
@@ -79,6 +82,8 @@ class NativeServer:
         """Also closes the open connections, since drivers ignore a DOWN event while they hold one."""
         if self._server:
             self._server.close()
+            self._server = None
+            self._services.host.log.info(NOT_SERVING)
         for connection in list(self._connections):
             connection.close()
 

@@ -226,6 +226,21 @@ def nodetool(context: typer.Context) -> None:
     raise typer.Exit(result.status)
 
 
+@app.command(
+    rich_help_panel=CLUSTER,
+    context_settings=PASS_OPTIONS | {"allow_extra_args": True, "allow_interspersed_args": False},
+    epilog=for_example("ccm create test -v 5.0 -n 3 -s", "ccm node2 stop", "ccm remove"),
+)
+def ccm(context: typer.Context) -> None:
+    """Take the commands of ccm, the Cassandra Cluster Manager.
+
+    Its clusters live in ~/.ringlab-ccm, or in $CCM_CONFIG_DIR. With no arguments, it lists its commands.
+    """
+    from ringlab.ccm.commands.main import run  # The commands are slow to import.
+
+    raise typer.Exit(run(context.args))
+
+
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("demo"))
 def demo(file: ClusterFileOption = None) -> None:
     """Take a short tour of a throwaway cluster."""

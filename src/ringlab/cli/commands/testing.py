@@ -36,6 +36,7 @@ PANEL = "Testing your application"
     epilog=for_example(
         "exec -- npm test",
         "exec -n 5 -- sh -c 'ringlab kill n2 && go test ./...'",
+        "exec --ccm -- go test -tags ccm ./...",
         "exec --chaos -- npm test",
         "exec --chaos 7 --faults kill,partition -- npm test",
     ),
@@ -56,12 +57,23 @@ def exec(
     faults: Annotated[
         list[str] | None, typer.Option(metavar="KINDS", help="With --chaos, only these: kill,partition,...")
     ] = None,
+    ccm: Annotated[
+        bool, typer.Option("--ccm", help="Start no cluster, and give the command `ccm` and `ccmlib`.")
+    ] = False,
 ) -> None:
     """Run a command against a throwaway cluster, and exit as it does.
 
     The command finds the cluster through the variables that `ringlab env` prints. Its PATH has `nodetool`
     and `cqlsh`.
     """
+    if ccm:
+        from ringlab.ccm.environment import ccm_environment
+
+        if file or cassandra_yaml or init or faults or nodes is not None or chaos is not None:
+            raise UsageError("with --ccm the command describes its own clusters, so give no other option")
+        with ccm_environment(os.environ) as environment:
+            status = run_command(command, environment, nullcontext())
+        raise typer.Exit(status)
     if faults and chaos is None:
         raise UsageError("--faults goes with --chaos")
     spec = stand_in(or_default(file), given_keys(nodes=nodes, cassandra_yaml=cassandra_yaml))

@@ -62,6 +62,8 @@ class ClusterLifecycle:
             stored = self.folder.load() if self.folder.has_nodes() else None
             if stored and stored.kept:
                 raise ClusterError(f"{self.folder.path} belongs to a `ringlab node`")
+            if stored and stored.system_logs:
+                raise ClusterError(f"{self.folder.path} belongs to `ringlab ccm`, which starts its nodes")
             if stored and nodes and any(self.folder.node(name).pid() for name in stored.inventory.by_name):
                 self.folder.require_this_version()
                 members = [endpoint.member for endpoint in stored.inventory.endpoints]

@@ -32,7 +32,7 @@ from ringlab.host.file_disk import FileDisk
 from ringlab.host.host import Host
 from ringlab.model.errors import ServerError
 from ringlab.model.switches import Switched
-from ringlab.native.server import NativeServer
+from ringlab.native.server import SERVING, NativeServer
 from ringlab.node.config import NodeConfig
 from ringlab.node.node import Node
 from ringlab.rpc.grpc.admin import RECORDER, serve_admin
@@ -100,6 +100,10 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     node.switches.on_change = partial(_note_switches, folder.node(name), node)
     node.services.store.failures.on_die = partial(os._exit, _DIED)
     node.open()
+    if name in manifest.system_logs:
+        from ringlab.cluster.processes.system_log import SystemLog  # Only ccm's nodes need it.
+
+        SystemLog(folder.path / manifest.system_logs[name], node.services).start()
     hang = partial(hanging_sockets.take_over, folder.node(name).sockets_lock, local.port, exit_with_parent)
     loop.add_signal_handler(POWER_LOSS, _lose_power, host, hang)
     loop.add_signal_handler(RELOAD, _reload, folder, pid_file, node, events)
@@ -113,7 +117,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     async def open_port() -> None:
         await native.start(client_socket, client_tls)
         await health.set(True)
-        host.log.info("Serving clients on %s:%d", listen, local.port)
+        host.log.info(SERVING, listen, local.port)
 
     await node.start(open_port, native.close)
     gc.freeze()  # The objects made so far live as long as the node, so the collector can skip them.
@@ -123,6 +127,7 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
         loop.remove_reader(sys.stdin)
     await health.set(False)
     native.close()
+    host.log.info("Announcing shutdown")
     await node.stop()
     host.log.info("Stopped")
     os._exit(0)  # A normal exit would only spend time on ending gRPC's threads.

@@ -25,6 +25,7 @@ from ringlab.rpc.internode_pb2 import Envelope, Gossip, NodeState
 from ringlab.rpc.messenger import Messenger, Request, failed
 
 INTERVAL = 1.0  # Seconds between rounds of gossip.
+MARKED = "%s is now %s"  # This is logged with the name of a peer, and UP or DOWN.
 _LONGEST_PAUSE = 5.0  # A node that was itself paused for longer convicts nobody for a while.
 _TOLD_AT_ONCE = 32  # In a larger cluster, the rest hear the news by gossip.
 SEEDS = 3  # The first nodes of the cluster are its seeds, with which every node gossips now and then.
@@ -385,7 +386,7 @@ class Gossiper:
         peer = self.peers[name]
         if peer.up != up:
             self._set_peer(name, Peer(peer.state, up, self._host.clock.now_us()))
-            self._host.log.info("%s is now %s", name, "UP" if up else "DOWN")
+            self._host.log.info(MARKED, name, "UP" if up else "DOWN")
             self._host.emit(MarkedUp(name) if up else MarkedDown(name))
             self._notify(name)
 

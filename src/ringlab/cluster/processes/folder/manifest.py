@@ -50,6 +50,8 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
     kept: Kept | None = None
     cluster_id: str = ""
     stamps: dict[str, int] = {}  # When each of the shared fields was last changed.
+    # Only a cluster of `ringlab ccm` has this: the path of each node's system.log, relative to the folder.
+    system_logs: dict[str, str] = {}
 
     def settings_of(self, member: Member) -> Settings:
         return self.spec.settings_of(member).overridden(self.added_settings.get(member.name, {}))

@@ -1,0 +1,1 @@
+"""ccm's command line. Each command is a function, whose decorator lists its flags."""
