@@ -170,6 +170,8 @@ def _check_indexes(step, table, rows):
         for row in rows:
             if value := getattr(row, column.name):
                 relation, terms = _lookup(column.name, index.target, value)
+                if index.sasi and index.sasi.is_text:  # An index that splits its texts answers no `=`.
+                    relation = f"{column.name} LIKE ?"
                 found = _try(step, f"SELECT * FROM {table.name} WHERE {relation}", terms, consistency="ONE")
                 if row not in (found or ()):
                     raise Failure("an index misses a row", f"{index.name}: {row}")

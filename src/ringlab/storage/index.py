@@ -17,7 +17,16 @@ from mmh3 import mmh3_x64_128_digest
 
 from ringlab.model.cells import AFTER, TOMBSTONE, Cell, Partition, Row, Slice
 from ringlab.model.multi_cell import item_of, pairs_of
-from ringlab.model.read_command import COMPARISONS, Filter, RowTest, comparable, element_term, sought_element
+from ringlab.model.read_command import (
+    COMPARISONS,
+    Filter,
+    ReadCommand,
+    RowTest,
+    comparable,
+    element_term,
+    index_for,
+    sought_element,
+)
 from ringlab.model.reconcile import clip, without_dropped
 from ringlab.model.schema.sasi import LIKE_CONTAINS, LIKE_PREFIX, LIKE_SUFFIX
 from ringlab.model.schema.tables import Index, Table
@@ -170,6 +179,19 @@ class Indexer:
     def _is_indexed(self, cell: Cell) -> bool:
         """Whether to index the cell. One from before its column was dropped may be of another type."""
         return cell.kind != TOMBSTONE and (self._dropped_at is None or cell.timestamp > self._dropped_at)
+
+
+def lookup_for(
+    table: Table, sources: Sequence[SortedTable], command: ReadCommand
+) -> tuple[Indexer, list[Filter]] | None:
+    """Returns the read's index and the filters to look up in it. Returns None if there is none to use."""
+    able = [(index_for(table, each), each) for each in command.filters if each.column == command.index]
+    index = next((index for index, _ in able if index), None)
+    if index is None or not all(index.id in source.indexes for source in sources):
+        return None
+    indexer = Indexer(table, index)
+    conditions = [each for its, each in able if its is index and indexer.can_find(each)]
+    return (indexer, conditions) if conditions else None
 
 
 def read_candidates(

@@ -13,13 +13,12 @@ from ringlab.model.read_command import (
     ReadCommand,
     ReadResult,
     RowTest,
-    index_for,
     row_test,
 )
 from ringlab.model.reconcile import append_range, clip, purge, up_to, without_dropped
 from ringlab.model.schema.tables import Table
 from ringlab.storage.errors import StorageError, TombstoneOverwhelming, UnknownColumn
-from ringlab.storage.index import Indexer, read_candidates
+from ringlab.storage.index import lookup_for, read_candidates
 from ringlab.storage.merge import (
     PartitionVersion,
     SortedTable,
@@ -164,14 +163,9 @@ class _Reader:
         table, command, cursor = self._table, self._command, self._command.after
         if command.reversed:
             return None
-        able = [(index_for(table, each), each) for each in command.filters if each.column == command.index]
-        index = next((index for index, _ in able if index), None)
-        if index is None or not all(index.id in source.indexes for source in sources):
+        if (lookup := lookup_for(table, sources, command)) is None:
             return None
-        indexer = Indexer(table, index)
-        conditions = [each for its, each in able if its is index and indexer.can_find(each)]
-        if not conditions:
-            return None
+        indexer, conditions = lookup
         start, end = self.bounds()
         if indexer.by_partition:
             return (

@@ -77,6 +77,30 @@ SELECT * FROM flat;
 UPDATE counts SET column1 = column1 + 2 WHERE k = 1;
 SELECT * FROM counts;
 
+-- Views.
+CREATE TABLE base (k int, c int, v int, PRIMARY KEY (k, c)) WITH COMPACT STORAGE;
+-- @quiet
+CREATE MATERIALIZED VIEW by_c AS SELECT * FROM base WHERE k IS NOT NULL AND c IS NOT NULL PRIMARY KEY (c, k);
+-- @quiet
+CREATE MATERIALIZED VIEW by_v AS SELECT * FROM base WHERE k IS NOT NULL AND c IS NOT NULL AND v IS NOT NULL PRIMARY KEY (v, c, k);
+INSERT INTO base (k, c, v) VALUES (1, 2, 3);
+INSERT INTO base (k, c, v) VALUES (1, 3, 4);
+DELETE FROM base WHERE k = 1 AND c = 3;
+SELECT * FROM by_c;
+SELECT * FROM by_v;
+-- @quiet
+CREATE MATERIALIZED VIEW of_flat AS SELECT * FROM flat WHERE k IS NOT NULL AND a IS NOT NULL PRIMARY KEY (a, k);
+
+-- Searches of a static table.
+CREATE TABLE sought (k int PRIMARY KEY, t text, v vector<float, 2>) WITH COMPACT STORAGE;
+-- @quiet
+CREATE CUSTOM INDEX ON sought (t) USING 'org.apache.cassandra.index.sasi.SASIIndex';
+-- @quiet
+CREATE INDEX ON sought (v) USING 'sai';
+INSERT INTO sought (k, t, v) VALUES (1, 'ab', [1, 2]);
+SELECT * FROM sought WHERE t LIKE 'a%';
+SELECT * FROM sought ORDER BY v ANN OF [1, 1] LIMIT 1;
+
 -- Changes of the schema.
 CREATE INDEX ON dense (column1);
 CREATE INDEX ON dense (value);

@@ -16,7 +16,6 @@ CLUSTERING = option("clustering columns")
 DESCENDING = option("descending order")
 STATIC_COLUMNS = option("static columns")
 COUNTERS = option("counter tables")
-COMPACT_STORAGE = option("COMPACT STORAGE")
 INDEX_OPTIONS = option("index options")
 _EAGER_EXPIRY = {"expired_sstable_check_frequency_seconds": 1}
 _EAGER_TOMBSTONE_COMPACTIONS = {"tombstone_compaction_interval": 0, "unchecked_tombstone_compaction": "true"}
@@ -148,7 +147,7 @@ def _table_option(step, is_counter):
 
 
 @step("ddl", always=True, weight=1.5)
-def create_table(step):
+def create_table(step, is_compact=False):
     node, view = step.coordinator()
     if not view.keyspaces:
         return create_keyspace(step)
@@ -157,10 +156,9 @@ def create_table(step):
     # A name has only a few definitions in a run, so two CREATEs of it often define the same table.
     step.random = Random(f"{step.run.plan.seed}/{name}/{step.choose((0, 0, 1))}")
     partition_key = ["k", "j"] if step.maybe(COMPOSITE_KEY) else ["k"]
-    clustering = ["c", "d"][: step.choose((1, 2))] if step.maybe(CLUSTERING, 0.8) else []
+    clustering = ["c", "d"][: step.choose((1, 2))] if is_compact or step.maybe(CLUSTERING, 0.8) else []
     others = ["v0", "v1", "v2"] + ["s0"] * bool(clustering and step.maybe(STATIC_COLUMNS, 0.6))
     is_counter = step.maybe(COUNTERS)
-    is_compact = bool(clustering) and step.maybe(COMPACT_STORAGE, 0.2)
     others = others[:1] if is_compact else others
     ordered = [each for each in TYPES if TYPES[each].ordered]
     columns = [
@@ -194,12 +192,17 @@ def alter_options(step):
     step.send(node, f"ALTER TABLE {table.name} WITH {_table_option(step, table.is_counter)}")
 
 
+@step("ddl")
+def create_compact_table(step):
+    create_table(step, is_compact=True)
+
+
 @setting
 def compact_storage_may_be_dropped(random):
     return {"settings": {"drop_compact_storage_enabled": True}}
 
 
-@step("ddl")
+@step("ddl", weight=2)
 def drop_compact_storage(step):
     node, view = step.coordinator()
     table = step.choose(each for each in view.tables.values() if each.compact)

@@ -47,7 +47,8 @@ class VectorMatrix:
                 self._places.append(place)
         self.reserve(len(self._places))
         numbers, elements = [self._numbers[place] for place in vectors], _as_columns([*vectors.values()])
-        self._elements[:, numbers] = elements
+        is_run = numbers == [*range(numbers[0], numbers[0] + len(numbers))]
+        self._elements[:, slice(numbers[0], numbers[-1] + 1) if is_run else numbers] = elements
         self._facts["token"][numbers] = list(map(token_at, vectors))
         self._facts["square"][numbers] = _squares(elements)
         self._facts["in_bounds"][numbers] = (np.abs(elements) <= LARGEST_INDEXED_ELEMENT).all(axis=0)

@@ -3,7 +3,7 @@
 import heapq
 import sys
 from collections.abc import Iterator
-from itertools import groupby, repeat
+from itertools import groupby, islice, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -15,7 +15,14 @@ from ringlab.model.types.vector import fault_for_search
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.token import token_of
 from ringlab.storage.errors import StorageError, UnknownColumn
-from ringlab.storage.merge import decorate_key, estimated_row_bytes, split_decorated_key, undecorate_key
+from ringlab.storage.index import lookup_for
+from ringlab.storage.merge import (
+    bounds_of,
+    decorate_key,
+    estimated_row_bytes,
+    split_decorated_key,
+    undecorate_key,
+)
 from ringlab.storage.reader import MAX_RESULT_BYTES, LocalRead, read_sources
 from ringlab.storage.table import TableStore
 from ringlab.storage.vectors.loading import LoadedVectors
@@ -70,11 +77,20 @@ class _Search:
 
     def ranked(self) -> _Ranked:
         command = self._command
-        if isinstance(command.span, bytes) or command.index:
+        if isinstance(command.span, bytes) or self._index_finds_few(command.span):
             matches, rest = self._read(command)
             if rest is None:
                 return self._among({match.place: match for match in matches})
         return self._among_all()
+
+    def _index_finds_few(self, span: TokenRange) -> bool:
+        """Counts the entries of the query's index, which is much quicker than reading their rows."""
+        sources = self._store.sources
+        if (lookup := lookup_for(self._store.table, sources, self._command)) is None:
+            return False
+        indexer, conditions = lookup
+        rows = (row for _, rows in indexer.candidates(sources, conditions, *bounds_of(span)) for row in rows)
+        return next(islice(rows, FEW_ROWS, None), None) is None
 
     def _among(self, matches: dict[bytes, _Match]) -> _Ranked:
         matrix = VectorMatrix(len(self._nearest.vector) // 4)
