@@ -40,6 +40,7 @@ def test_the_life_of_a_cluster(ccm, clusters):
     node1.watch_log_for(f"Node /127.0.0.3:{ports['storage_port']} state jump to NORMAL", timeout=60)
     assert node3.grep_log("JOINING: Starting to bootstrap")
     assert ccm("node1 status").count("\nUN ") == 3
+    cluster.wait_for_compactions(timeout=60)
 
     ccm("node3 decommission --force")
     assert node3.grep_log("DECOMMISSIONED") and node3.is_running() and not node3.is_live()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -339,7 +340,7 @@ class CcmNode(LogReader):
 
     def wait_for_compactions(self, timeout: float = 120) -> None:
         for _ in polling(timeout, f"{self.name} is still compacting"):
-            if "pending tasks: 0" in self.nodetool("compactionstats").stdout:
+            if re.search(r"pending tasks +0\b", self.nodetool("compactionstats").stdout):
                 return
 
     def run_cqlsh(self, cmds: str | None = None, cqlsh_options: Sequence[str] | None = None) -> ToolOutput:

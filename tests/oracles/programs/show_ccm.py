@@ -18,7 +18,7 @@ JAVA_TESTS = {
     "LoadBalancingPolicyBootstrapTest": 2,
     "M3PTokenIntegrationTest": 9,
     "M3PTokenVnodeIntegrationTest": 9,
-    "MetadataTest": 4,
+    "MetadataTest": 1,
     "NodeRefreshDebouncerTest": 1,
     "ReconnectionTest": 5,
     "RefreshConnectedHostTest": 1,
