@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # This many connections over the limit get an error message. Any more are simply closed.
 _MAX_TURNED_AWAY = 128
+_LEAVING_POLL_S = 0.1
 # The node logs these when its port opens and closes.
 SERVING, NOT_SERVING = "Serving clients on %s:%d", "Closed the port for clients"
 
@@ -77,6 +78,16 @@ class NativeServer:
         )
         if not self._node.switches.binary:  # It was switched off meanwhile.
             self.close()
+
+    async def let_clients_leave(self) -> None:
+        """Waits for drivers to hang up on a node that has left, for as long as Cassandra would go on serving.
+
+        They act on that news only after a delay. A connection that closes sooner makes them report it down.
+        """
+        host = self._services.host
+        deadline = host.clock.monotonic() + self._services.config.settings.ring_delay
+        while self._connections and host.clock.monotonic() < deadline:
+            await host.sleep(_LEAVING_POLL_S)
 
     def close(self) -> None:
         """Also closes the open connections, since drivers ignore a DOWN event while they hold one."""

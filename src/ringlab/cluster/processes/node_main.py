@@ -113,6 +113,8 @@ async def run(folder: ClusterFolder, name: str, founding: bool, exit_with_parent
     native = NativeServer(
         node, manifest.credentials if manifest.asks_for_password or settings.has_roles else None
     )
+    if name in manifest.system_logs:  # Suites that drive ccm expect drivers' events in Cassandra's order.
+        node.operations.let_clients_leave = native.let_clients_leave
 
     async def open_port() -> None:
         await native.start(client_socket, client_tls)

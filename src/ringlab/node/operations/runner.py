@@ -41,6 +41,8 @@ class Operations:
         # The node's owner sets these two.
         self.open_port: Callable[[], Awaitable[None]]
         self.close_port: Callable[[], None]
+        # If the owner sets this, a node that has left the ring waits for it before it closes its port.
+        self.let_clients_leave: Callable[[], Awaitable[None]] | None = None
 
     async def enter_gossip(self) -> None:
         """Raises ServerError if the node may not start."""
@@ -129,6 +131,8 @@ class Operations:
                 failure = f"{host.name}: {error}"
             if failure:
                 host.log.error("The change of topology has failed: %s", failure)
+            if self._topology.has_left and self.let_clients_leave:
+                await self.let_clients_leave()
             self._followers = []
             self._hang_up_if_gone()
             return failure
