@@ -103,7 +103,8 @@ def test_every_kind_of_message_about_a_table_is_matched_and_no_other(tmp_path):
             "counter",
         }
         untouched = [each for each in sent if not each.faults and each.message not in KINDS_WITHOUT_TABLE]
-        assert {each.verb for each in untouched} == {"batchlog_remove", "stream_complete"}
+        history = {"mutation", "done"}  # The repair writes it to `system_distributed`.
+        assert {each.verb for each in untouched} == {"batchlog_remove", "stream_complete", *history}
 
         lab.execute(
             "CREATE KEYSPACE one WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"

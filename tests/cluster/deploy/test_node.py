@@ -12,6 +12,7 @@ from cassandra.query import SimpleStatement
 from ringlab import Cluster, ClusterError
 from ringlab.cluster.deploy import keeper_client, secret
 from ringlab.config.spec import ClusterSpec
+from ringlab.nodetool import nodetool
 from ringlab.rpc.admin_pb2 import Nothing
 from ringlab.rpc.grpc.server import ClusterAccess
 from tests.support.processes import keyspace, until
@@ -56,6 +57,9 @@ def test_nodes_started_at_once_form_the_ring_of_their_file_and_take_every_fault(
         assert {endpoint.member for endpoint in cluster.membership.endpoints} == set(described.members)
         assert cluster.credentials is None
         fill(cluster, 3)
+        assert nodetool(cluster, None, ["status"]).stdout.count("\nUN ") == 3
+        with closing(Cluster.attach(second.folder)) as inside:
+            assert str(cluster.endpoints["n2"].host_id) in nodetool(inside, None, ["info"]).stdout
 
         site.ringlab("kill", "n2", "--power-loss")
         cluster.pause("n3")

@@ -64,7 +64,7 @@ def test_a_stream_sends_the_sstables_that_it_chose_although_they_are_compacted_m
     cluster.sleep(2)
     assert held_by(cluster, "n3", COUNT) == [(40,)]
     files = [name for name in cluster.backend.machines["n1"].host.disk.names() if name.endswith(".db")]
-    assert len(files) == len(cluster.sstables(node="n1"))
+    assert len(files) == cluster.status()[0].sstables
 
 
 @pytest.mark.parametrize("tag", ["", ".", "..", "../up", "a b", "a\n", "é", "x" * 256])
