@@ -100,8 +100,10 @@ def _netstats(run: Invocation) -> None:
         run.print("Read Repair Statistics:", "Attempted: 0", *mismatches)
         line = "{:25}{:>10}{:>10}{:>15}{:>10}".format
         run.print(line("Pool Name", "Active", "Pending", "Completed", "Dropped"))
-        for name, connection in {"Large": "large", "Small": "small", "Gossip": "urgent"}.items():
-            run.print(line(f"{name} messages", "n/a", 0, report.sent.get(connection, 0), 0))
+        large, gossip, streams = (report.sent.get(kind, 0) for kind in ("large", "gossip", "stream"))
+        small = sum(report.sent.values()) - large - gossip - streams
+        for name, count in {"Large": large, "Small": small, "Gossip": gossip}.items():
+            run.print(line(f"{name} messages", "n/a", 0, count, 0))
 
 
 def _progress(run: Invocation, stream: StreamReport) -> str:

@@ -21,11 +21,10 @@ def _scopes(run: Invocation) -> Iterator[str]:
     return (in_cql(*each) for each in run.scopes(run.arguments))
 
 
-def _most_at_once(run: Invocation, option: str) -> str:
+def _most_at_once(run: Invocation, option: str) -> None:
     """Checks a limit on the jobs that run at once. ringlab runs one, which is within any limit."""
     if not (given := run.options.get(option, "1")).isdecimal():
         raise UsageError(f'{option}: can not convert "{given}" to a int')
-    return given
 
 
 @COMMANDS.command("flush", "Write memtables to SSTables", SCOPE)

@@ -80,7 +80,7 @@ class Messenger:
         # These four only count messages, for reports.
         self.served: defaultdict[str, int] = defaultdict(int)  # By verb.
         self.expired: defaultdict[str, int] = defaultdict(int)  # By verb.
-        self.sent: defaultdict[str, int] = defaultdict(int)  # By the kind of connection.
+        self.sent: defaultdict[str, int] = defaultdict(int)  # By kind, or under `large`.
         self.replies = 0
         self._of_ask_running: set[int] = set()  # The ids of its requests.
         # Ids start at random, so that a late reply from before a restart matches no new request.
@@ -95,8 +95,7 @@ class Messenger:
 
     def send(self, peers: Sequence[str], envelope: Envelope) -> None:
         """Sends a message that needs no reply."""
-        self._stamp(envelope, 0.0)
-        self._transmit(peers, envelope)
+        self._transmit(peers, envelope, self._stamp(envelope, 0.0))
 
     def reply(self, request: Request, envelope: Envelope) -> None:
         host, request_id = self._host, request.envelope.id
@@ -111,7 +110,7 @@ class Messenger:
         else:
             size = len(message := envelope.SerializeToString())
             host.transport.send(request.sender, message)
-        self.sent[_connection_for(kind, size)] += 1
+        self.sent["large" if size > _LARGE_MESSAGE_BYTES else kind] += 1
 
     def acknowledge(self, request: Request) -> None:
         """Replies that the request is done. The envelope is reused, as making one is slower than sending."""
@@ -133,9 +132,12 @@ class Messenger:
             return
         host, unanswered = self._host, self._unanswered_bytes
         envelope.id = self._last_id = request_id = self._last_id + 1
-        self._stamp(envelope, timeout)
+        kind = self._stamp(envelope, timeout)
         timer = host.call_later(timeout, partial(self._expire, request_id))
-        size = self._transmit_through(relays, peers, envelope) if relays else self._transmit(peers, envelope)
+        if relays:
+            size = self._transmit_through(relays, peers, envelope, kind)
+        else:
+            size = self._transmit(peers, envelope, kind)
         estimated_bytes = _PENDING_BYTES + size
         self._pending[request_id] = _Pending([*peers], on_reply, timer, estimated_bytes)
         for peer in peers:
@@ -148,7 +150,9 @@ class Messenger:
         forwarded = Envelope()
         forwarded.CopyFrom(request.envelope)
         forwarded.relay.CopyFrom(Relay(respond_to=request.sender))
-        self._transmit(list(request.envelope.relay.forward_to), forwarded)
+        self._transmit(
+            list(request.envelope.relay.forward_to), forwarded, self._verbs[request.verb].request_kind
+        )
 
     async def ask(self, peer: str, envelope: Envelope, timeout: float) -> Envelope:
         return (await self.ask_all([peer], envelope, timeout))[peer]
@@ -209,15 +213,17 @@ class Messenger:
         self.request(peers, envelope, timeout, on_reply)
         return replies, complete
 
-    def _stamp(self, request: Envelope, timeout: float) -> None:
-        """Notes when the request is sent, and how long it lives."""
+    def _stamp(self, request: Envelope, timeout: float) -> MessageKind:
+        """Notes when the request is sent, and how long it lives. Returns its kind."""
         verb = request.WhichOneof("body") or ""
-        request.sent_us = expiry.sending_time_us(self._verbs[verb].request_kind, self._host.clock)
+        kind = self._verbs[verb].request_kind
+        request.sent_us = expiry.sending_time_us(kind, self._host.clock)
         request.timeout = self._lifetimes[verb] or timeout
+        return kind
 
-    def _transmit(self, peers: Sequence[str], envelope: Envelope) -> int:
+    def _transmit(self, peers: Sequence[str], envelope: Envelope, kind: MessageKind) -> int:
         """Sends the request to each peer, and returns its size in bytes."""
-        host, kind = self._host, self._verbs[envelope.WhichOneof("body") or ""].request_kind
+        host = self._host
         if self.is_shut_down:
             peers = [peer for peer in peers if peer == host.name]
         if host.listeners or host.links.faulty or envelope.trace:
@@ -225,7 +231,7 @@ class Messenger:
         else:
             size = self._send_fast_path(peers, envelope)
         is_for_self = host.name in peers
-        self.sent[_connection_for(kind, size)] += len(peers) - is_for_self
+        self.sent["large" if size > _LARGE_MESSAGE_BYTES else kind] += len(peers) - is_for_self
         if is_for_self:  # This node comes last, so that it works while the other messages travel.
             if not self._to_self:
                 host.call_soon(self._deliver_to_self)
@@ -233,15 +239,15 @@ class Messenger:
         return size
 
     def _transmit_through(
-        self, relays: Mapping[str, Sequence[str]], peers: Sequence[str], envelope: Envelope
+        self, relays: Mapping[str, Sequence[str]], peers: Sequence[str], envelope: Envelope, kind: MessageKind
     ) -> int:
         direct = list(peers)
         for relay, others in relays.items():
             envelope.relay.forward_to[:] = others
-            self._transmit([relay], envelope)
+            self._transmit([relay], envelope, kind)
             direct = [peer for peer in direct if peer != relay and peer not in others]
         envelope.ClearField("relay")
-        return self._transmit(direct, envelope)
+        return self._transmit(direct, envelope, kind)
 
     def _send_fast_path(self, peers: Sequence[str], envelope: Envelope) -> int:
         """Sends straight to the transport, for when nobody listens for events and no link has a fault."""
@@ -299,7 +305,12 @@ class Messenger:
 
     def _route(self, peer: str, kind: MessageKind, size: int) -> Route:
         """Cassandra has several connections to each peer, and lost packets stall each one separately."""
-        connection = _connection_for(kind, size)
+        if kind == "stream":
+            connection = "stream"
+        elif size > _LARGE_MESSAGE_BYTES:
+            connection = "large"
+        else:
+            connection = "urgent" if kind in ("gossip", "truncate") else "small"
         return Route(self._host.name, peer, connection, self._settings.internode_tcp_user_timeout)
 
     def _send_packets(
@@ -366,14 +377,6 @@ class Messenger:
     def _expire(self, request_id: int) -> None:
         for peer in list(self._pending[request_id].peers):
             self._take_reply(peer, request_id, _TIMED_OUT)
-
-
-def _connection_for(kind: MessageKind, size: int) -> str:
-    if kind == "stream":
-        return "stream"
-    if size > _LARGE_MESSAGE_BYTES:
-        return "large"
-    return "urgent" if kind in ("gossip", "truncate") else "small"
 
 
 def failed(reply: Envelope) -> bool:

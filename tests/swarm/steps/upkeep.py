@@ -47,7 +47,8 @@ def cleanup(step):
 def look_with_nodetool(step):
     """These only look, so they may fail as a command does, but must never raise."""
     words = step.choose(_NODETOOL_LINES).split()
-    nodetool(step.cluster, step.choose(step.awake()), words)
+    if not nodetool(step.cluster, step.choose(step.awake()), words).status:
+        step.succeed()
 
 
 @step("upkeep", weight=0.5)

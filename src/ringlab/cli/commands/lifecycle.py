@@ -220,7 +220,12 @@ def nodetool(context: typer.Context) -> None:
     """Run a command of Cassandra's nodetool, with its arguments, its output and its exit status."""
     from ringlab.nodetool import nodetool as run  # The commands are slow to import.
 
-    result = run(ringlab.Cluster.attach(), None, context.args)
+    # With no cluster yet, as while a container starts, nodetool must still fail in its own words.
+    folder = ClusterFolder.default()
+    cluster = (
+        ringlab.Cluster.attach() if folder.exists() else ringlab.Cluster(directory=folder.path, detached=True)
+    )
+    result = run(cluster, None, context.args)
     sys.stdout.write(result.stdout)
     sys.stderr.write(result.stderr)
     raise typer.Exit(result.status)

@@ -12,6 +12,9 @@ from msgspec import Struct
 _BOUNDS: Final = tuple(
     accumulate(range(240), lambda last, _: max(last + 1, int(last * 1.2 + 0.5)), initial=0)
 )
+# Every request adds to several histograms, and a look-up is quicker than a search.
+_LOOKED_UP: Final = 2_048
+_BOUND_OF: Final = tuple(_BOUNDS[bisect_left(_BOUNDS, value)] for value in range(_LOOKED_UP))
 
 
 class Histogram(Struct, gc=False):
@@ -21,8 +24,9 @@ class Histogram(Struct, gc=False):
     total: float = 0  # The exact sum of the values.
 
     def add(self, value: float) -> None:
-        bound = _BOUNDS[bisect_left(_BOUNDS, value)]
-        self.counts[bound] = self.counts.get(bound, 0) + 1
+        whole, counts = ceil(value), self.counts
+        bound = _BOUND_OF[whole] if whole < _LOOKED_UP else _BOUNDS[bisect_left(_BOUNDS, whole)]
+        counts[bound] = counts[bound] + 1 if bound in counts else 1
         self.total += value
 
     @property

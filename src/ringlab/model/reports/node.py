@@ -105,7 +105,7 @@ class NodeReport(Struct, frozen=True, kw_only=True):
     hints: list[HintsReport]
     stages: dict[str, StageReport]
     dropped: dict[str, int]  # The requests that had expired when they arrived, by Cassandra's verb.
-    sent: dict[str, int]  # The messages sent on each kind of connection: large, small, urgent or stream.
+    sent: dict[str, int]  # The messages sent, by their kind. The large ones are all under `large`.
     digest_mismatches: int
     replica_failures: int
     streams: list[StreamReport]
