@@ -177,8 +177,26 @@ def test_the_comparison_names_each_kind_of_drift():
 def test_a_value_that_is_too_long_for_the_views_key_fails_the_write():
     with enabled(table="(k int, c int, v blob, PRIMARY KEY (k, c))") as cluster:
         cluster.execute(BY_V)
-        with pytest.raises(errors.WriteFailure):
-            cluster.execute("INSERT INTO t (k, c, v) VALUES (1, 1, ?)", [bytes(70_000)])
+        for condition in "", "IF NOT EXISTS":
+            with pytest.raises(errors.WriteFailure, match="too long for the view"):
+                cluster.execute(f"INSERT INTO t (k, c, v) VALUES (1, 1, ?) {condition}", [bytes(70_000)])
+        cluster.execute("INSERT INTO t (k, c, v) VALUES (1, 1, 0x01) IF NOT EXISTS", consistency="ALL")
+        assert_in_step(cluster, 1)
+
+
+def test_an_older_value_that_is_too_long_for_the_views_key_outlives_a_crash_and_can_be_deleted():
+    with enabled(table="(k int, c int, v blob, PRIMARY KEY (k, c))") as cluster:
+        cluster.execute("INSERT INTO t (k, c, v) VALUES (1, 1, ?)", [bytes(70_000)], consistency="ALL")
+        cluster.sleep(15)
+        cluster.kill("n3")
+        cluster.execute(BY_V)
+        cluster.start("n3")
+        cluster.kill("n3")
+        cluster.start("n3")
+        assert held_by(cluster, "n3", "SELECT k FROM t") == [(1,)]
+        cluster.execute("DELETE FROM t WHERE k = 1", consistency="ALL")
+        cluster.sleep(301)
+        assert cluster.execute("SELECT view_name FROM system.built_views") == [("by_v",)]
 
 
 def test_an_empty_value_and_a_quote_survive_a_repair_of_the_view():
@@ -189,6 +207,12 @@ def test_an_empty_value_and_a_quote_survive_a_repair_of_the_view():
         cluster.repair("ks.by_v")
         assert held_by(cluster, "n3", "SELECT * FROM by_v") == [("", 1, "it's")]
         assert_in_step(cluster, 1)
+
+
+def test_drop_compact_storage_refuses_a_view_as_any_alter_table_does():
+    cluster = with_view(settings={"drop_compact_storage_enabled": True})
+    with cluster, pytest.raises(errors.InvalidRequest, match="use ALTER MATERIALIZED VIEW instead"):
+        cluster.execute("ALTER TABLE by_v DROP COMPACT STORAGE")
 
 
 def test_permissions_and_masks_follow_the_base():

@@ -19,7 +19,7 @@ from ringlab.node.writes.logged_batch import write_logged
 from ringlab.node.writes.mutations import Mutation, mutations_of
 from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL, Proposer
 from ringlab.node.writes.response_handler import WriteResponseHandler, perform_write, plan_write
-from ringlab.node.writes.vectors import check_vectors
+from ringlab.node.writes.storable import check_storable
 from ringlab.ring.replication import NetworkTopologyStrategy
 
 
@@ -51,7 +51,7 @@ class WriteCoordinator:
         mutations = mutations_of(services, update.mutations(current))
         several = len(mutations) > 1
         batch_type = "BATCH" if update.kind == "logged" else "UNLOGGED_BATCH"
-        check_vectors(services, mutations, level, batch_type if several else "SIMPLE")
+        check_storable(services, mutations, level, batch_type if several else "SIMPLE")
         started = services.host.clock.monotonic()
         if update.kind == "counter":
             if mutations and level is Consistency.ANY:
@@ -120,7 +120,7 @@ class WriteCoordinator:
             applies, answer = update.check(current)
             answers.append(answer)
             mutations = mutations_of(services, update.mutations(current, ballot)) if applies else []
-            check_vectors(services, mutations, options.consistency, "SIMPLE")
+            check_storable(services, mutations, options.consistency, "SIMPLE")
             return mutations[0][0].encoded if mutations else b""
 
         await Proposer(services, self._hints, table, key, serial, options.consistency, trace).run(decide)

@@ -15,7 +15,6 @@ from ringlab.model.settings import Settings
 from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.errors import (
     Backlogged,
-    CorruptionError,
     Inapplicable,
     StorageError,
     UnknownColumn,
@@ -165,7 +164,7 @@ class Writes:
                     ]
                 else:
                     if table.views:
-                        with suppress(CorruptionError):  # It was reported. The base's write is kept.
+                        with suppress(StorageError):  # The base keeps a write that its views cannot take.
                             self.replayed_view_updates += self._view_updates(table, mutation.partition)
                     table.apply(mutation.partition, encoded_partition(mutation, record), segment)
         except Exception as error:
