@@ -39,6 +39,13 @@ def test_what_would_leave_a_broken_row_is_refused():
         cluster.execute("ALTER TABLE t DROP v")
 
 
+def test_a_row_of_counters_can_be_deleted():
+    cluster = launch(table="(k int, c int, n counter, PRIMARY KEY (k, c)) WITH COMPACT STORAGE")
+    cluster.execute("UPDATE t SET n = n + 1 WHERE k = 1 AND c IN (1, 2)", consistency="ALL")
+    cluster.execute("DELETE FROM t WHERE k = 1 AND c = 1", consistency="ALL")
+    assert cluster.execute("SELECT * FROM t") == [(1, 2, 1)]
+
+
 def test_a_dense_table_of_blobs_opens_as_a_column_family():
     cluster = launch(
         table='("Id" blob, column1 blob, data blob, PRIMARY KEY ("Id", column1)) WITH COMPACT STORAGE'

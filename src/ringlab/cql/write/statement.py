@@ -14,6 +14,7 @@ from ringlab.cql.parse.syntax import (
     UpdateStatement,
     Using,
     WriteStatement,
+    WriteTarget,
 )
 from ringlab.cql.plans import Binding
 from ringlab.cql.where.relations import equal_to, has_inequality, names
@@ -152,7 +153,8 @@ def _delete(
             f"in order to {purpose} non static columns"
         )
     if (compact_value := scope.table.compact_value) and names_rows and not operations:
-        operations = [set_column(compact_value, lambda _: None)]  # The row exists only through this cell.
+        # The row exists only through this cell.
+        operations = [compile_deletion(scope, compact_value, WriteTarget(compact_value.name))]
     if operations:
         return (
             _column_write(clauses, operations) if names_rows or only_static else ColumnRangeDeletion(clauses)
