@@ -15,6 +15,7 @@ from ringlab.cql.ddl.plan import (
     condition,
     keyspace_of,
     parse_renamings,
+    refuse_view,
 )
 from ringlab.cql.ddl.properties import Properties
 from ringlab.cql.ddl.table_options import check_against_settings, no_effect_warnings, table_options
@@ -56,13 +57,6 @@ def change_options(
     return entries, SchemaChange("UPDATED", table.keyspace, table.name, warnings=warnings)
 
 
-def _refuse_view(table: Table) -> None:
-    if table.view:
-        raise InvalidRequest(
-            "Cannot use ALTER TABLE on a materialized view; use ALTER MATERIALIZED VIEW instead"
-        )
-
-
 @dataclass(eq=False)
 class AlterOptions(TablePlan):
     """The plan of ALTER TABLE ... WITH."""
@@ -73,7 +67,7 @@ class AlterOptions(TablePlan):
         check_against_settings(self.properties, settings)
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
-        _refuse_view(table)
+        refuse_view(table)
         options = table_options(self.properties, table.options)
         if "id" in self.properties:
             raise ConfigurationError("Cannot alter table id.")
@@ -90,7 +84,7 @@ class AlterOptions(TablePlan):
 
 class _AlterColumns(TablePlan, ABC):
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
-        _refuse_view(table)
+        refuse_view(table)
         entries = self._entries(catalog, keyspace, table, timestamp)
         return entries, SchemaChange("UPDATED", self.keyspace, self.name) if entries else Result()
 

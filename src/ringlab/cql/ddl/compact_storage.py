@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain, count
 
-from ringlab.cql.ddl.plan import PlannedChange, TablePlan
+from ringlab.cql.ddl.plan import PlannedChange, TablePlan, refuse_view
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.results import SchemaChange
 from ringlab.model.schema.build import COMPACT_STORAGE
@@ -64,6 +64,7 @@ class DropCompactStorage(TablePlan):
             raise InvalidRequest("DROP COMPACT STORAGE is disabled. Enable in cassandra.yaml to use.")
 
     def _change(self, catalog: Catalog, keyspace: Keyspace, table: Table, timestamp: int) -> PlannedChange:
+        refuse_view(table)
         if not table.compact:
             raise InvalidRequest("Cannot DROP COMPACT STORAGE on table without COMPACT STORAGE")
         entries = catalog.entries_to_alter(table.catalog_id, {COMPACT_STORAGE: None}, timestamp)

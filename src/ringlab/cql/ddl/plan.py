@@ -153,3 +153,11 @@ def keyspace_of(name: QualifiedName, current: str | None) -> str:
             "No keyspace has been specified. USE a keyspace, or explicitly specify keyspace.tablename"
         )
     return keyspace
+
+
+def refuse_view(table: Table) -> None:
+    """Every form of ALTER TABLE starts with this check."""
+    if table.view:
+        raise InvalidRequest(
+            "Cannot use ALTER TABLE on a materialized view; use ALTER MATERIALIZED VIEW instead"
+        )
