@@ -145,6 +145,11 @@ def test_a_plan_that_declares_no_permissions_is_only_for_superusers():
                 authorize(user)
 
 
+def test_a_table_named_with_a_star_does_not_stand_for_all_tables():
+    with launch() as sim, pytest.raises(errors.InvalidRequest, match=r"<table ks\.\*> doesn't exist"):
+        sim.execute('GRANT MODIFY ON TABLE ks."*" TO alice')
+
+
 def test_the_same_seed_gives_the_same_hashes():
     def salted_hash():
         with launch() as sim:

@@ -193,7 +193,10 @@ def _resource(parser: Parser, keyspace: str | None) -> tuple[Resource, bool]:
     if not parser.accept("TABLE"):
         parser.accept("COLUMNFAMILY")
     name = parser.qualified_name()
-    return Resource.table(keyspace_of(name, keyspace), name.name), name.keyspace is None
+    table = Resource.table(keyspace_of(name, keyspace), name.name)
+    if not table.is_table:  # The name "*" would otherwise stand for all the tables of the keyspace.
+        raise InvalidRequest(f"Resource <table {'.'.join(table.path)}> doesn't exist")
+    return table, name.keyspace is None
 
 
 def _resource_by_keyword(parser: Parser) -> Resource | None:
