@@ -185,15 +185,13 @@ def test_a_value_that_is_too_long_for_the_views_key_fails_the_write():
 
 
 def test_an_older_value_that_is_too_long_for_the_views_key_outlives_a_crash_and_can_be_deleted():
-    with enabled(table="(k int, c int, v blob, PRIMARY KEY (k, c))") as cluster:
+    with enabled(1, nodes=1, table="(k int, c int, v blob, PRIMARY KEY (k, c))") as cluster:
         cluster.execute("INSERT INTO t (k, c, v) VALUES (1, 1, ?)", [bytes(70_000)], consistency="ALL")
         cluster.sleep(15)
-        cluster.kill("n3")
         cluster.execute(BY_V)
-        cluster.start("n3")
-        cluster.kill("n3")
-        cluster.start("n3")
-        assert held_by(cluster, "n3", "SELECT k FROM t") == [(1,)]
+        cluster.kill("n1")  # The build has not yet flushed the base, so the row is only in the commit log.
+        cluster.start("n1")
+        assert cluster.execute("SELECT k FROM t") == [(1,)]
         cluster.execute("DELETE FROM t WHERE k = 1", consistency="ALL")
         cluster.sleep(301)
         assert cluster.execute("SELECT view_name FROM system.built_views") == [("by_v",)]
