@@ -94,10 +94,12 @@ def test_a_signal_is_passed_on(ringlab, number):
 
 def test_ctrl_c_at_a_terminal_reaches_the_command_once_and_spares_the_nodes(ringlab):
     script = """
-import json, os, signal, ringlab
+import json, os, signal, time, ringlab
 heard = []
 signal.signal(signal.SIGINT, lambda *_: (heard.append("interrupt"), os.write(1, b"heard\\n")))
 print("ready", flush=True)
+while not heard:  # A signal that came just before a blocking read would wait for that read.
+    time.sleep(0.01)
 typed = open("/dev/tty").readline()
 print(json.dumps([heard, typed, ringlab.Cluster.attach().status()[0].up]))"""
     keyboard, terminal = pty.openpty()

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ringlab.config.values import SpecError
 from tests.swarm.run import run
 
 
@@ -30,5 +31,8 @@ def shrink(report):
 
 
 def _better(report, **changes):
-    other = run(replace(report.plan, **changes))
+    try:
+        other = run(replace(report.plan, **changes))
+    except SpecError:  # Another setting needs the one that was left out.
+        return report
     return other if other.check == report.check else report
