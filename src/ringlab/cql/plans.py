@@ -33,6 +33,7 @@ class Binding(Struct, gc=False):
     random: Random
     settings: Settings
     masks: bool = False  # Whether masked columns are shown through their masks.
+    coordinator: str = ""  # The node's name.
 
 
 class Plan:

@@ -6,12 +6,13 @@ A cell's *path* says which element it is, and paths sort as the elements do.
 |---|---|---|
 | set | the element's sort key, its bytes, and their length | empty |
 | map | the key's sort key, its bytes, and their length | the value |
-| list | when it was added, and a length of zero | the element |
+| list | when and by which coordinator it was added, and a length of zero | the element |
 | user-defined | the field's index, in two bytes | the field |
 """
 
 from collections.abc import Iterable
 from typing import NamedTuple
+from zlib import crc32
 
 from ringlab.model.cells import COUNTER, Cell, Elements, Row
 from ringlab.model.counters import total
@@ -37,9 +38,13 @@ def path_of(type: CqlType, key: bytes) -> bytes:
     return key_type.sort_key(key) + key + len(key).to_bytes(4)
 
 
-def list_path(micros: int, sequence: int) -> bytes:
-    """Returns the path of a list's element. A prepend passes negative numbers, which sort first."""
-    return (micros + (1 << 63)).to_bytes(8) + (sequence + (1 << 31)).to_bytes(4) + bytes(4)
+def list_path(micros: int, sequence: int, coordinator: str) -> bytes:
+    """Returns the path of a list's element. A prepend passes negative numbers, which sort first.
+
+    Two coordinators may add elements in the same microsecond, and neither must overwrite the other's.
+    """
+    when = (micros + (1 << 63)).to_bytes(8) + (sequence + (1 << 31)).to_bytes(4)
+    return when + crc32(coordinator.encode()).to_bytes(4) + bytes(4)
 
 
 def key_at(type: CqlType, path: bytes) -> bytes | None:

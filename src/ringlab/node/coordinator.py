@@ -151,7 +151,9 @@ class Coordinator:
         timestamp = host.clock.unique_us() if options.timestamp is None else options.timestamp
         now = host.clock.now() if options.now is None else options.now
         settings = self._services.config.settings
-        return Binding(options.values, timestamp, now, host.clock.unique_us, host.random, settings, masks)
+        return Binding(
+            options.values, timestamp, now, host.clock.unique_us, host.random, settings, masks, host.name
+        )
 
 
 def _page(everything: Rows, options: QueryOptions) -> Rows:

@@ -87,7 +87,7 @@ def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, Any,
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
     cluster = item.stash.get(_BORROWED, None) or getattr(item, "funcargs", {}).get(_SUITE_CLUSTER)
-    if report.failed and cluster and cluster.folder.exists():
+    if report.failed and cluster:
         from ringlab.pytest_plugin.report import sections
 
         report.sections += sections(cluster)

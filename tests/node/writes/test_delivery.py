@@ -120,3 +120,14 @@ def test_only_a_transactions_own_coordinator_hints_a_replica_that_is_down():
         assert not of_kind(events, "hint_stored")
         cluster.execute("UPDATE t SET v = 2 WHERE k = 1 AND c = 1 IF v = 1", node="n2")
         assert len(of_kind(events, "hint_stored")) == 1
+
+
+@pytest.mark.parametrize("change", ["v + [{}]", "[{}] + v"])
+def test_two_coordinators_that_add_to_a_list_in_one_microsecond_both_succeed(change):
+    cluster = launch(3, "(k int PRIMARY KEY, v list<int>)", latency=0)
+    for pending in [
+        cluster.submit(f"UPDATE t SET v = {change.format(n)} WHERE k = 1", node=f"n{n}", consistency="ALL")
+        for n in (1, 2)
+    ]:
+        pending.result()
+    assert sorted(cluster.execute("SELECT v FROM t").one().v) == [1, 2]

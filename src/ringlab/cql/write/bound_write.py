@@ -151,6 +151,8 @@ class _Conditional(BoundWrite):
         super().__init__(kind, request.changes, [(request.table, request.key, request.slices)])
         self.first_row_only = request.first_row_only
         self._partition_id = request.table.id, request.key
+        _, binding = parts[0]
+        self._coordinator = binding.coordinator
 
     def needs_full_read(self, current: StoredPartitions) -> bool:
         read = current[self._partition_id]
@@ -164,7 +166,7 @@ class _Conditional(BoundWrite):
         table = self._request.table
         seen = {self._partition_id: self._request.seen(current[self._partition_id])}
         # List appends are ordered by the Paxos ballot, not by the coordinators' clocks, which may disagree.
-        appended = (list_path(timestamp, sequence) for sequence in count())
+        appended = (list_path(timestamp, sequence, self._coordinator) for sequence in count())
         versions = collect(
             (table, partition)
             for change in self._changes

@@ -51,10 +51,10 @@ class RowWriter:
         self._deletions[name] = Deletion(self._timestamp - overwriting, self.binding.now)
 
     def paths_at_end(self) -> Iterator[bytes]:
-        return self._appended or _paths(self.binding.next_micros())
+        return self._appended or _paths(self.binding.next_micros(), self.binding.coordinator)
 
     def paths_at_start(self) -> Iterator[bytes]:
-        return _paths(2 * _MIRROR_US - self.binding.next_micros())
+        return _paths(2 * _MIRROR_US - self.binding.next_micros(), self.binding.coordinator)
 
     def current(self) -> Row:
         """Returns the row as it was read, with this statement's changes so far."""
@@ -78,5 +78,5 @@ class RowWriter:
         cells[key] = max(cell, cells.get(key, cell))
 
 
-def _paths(micros: int) -> Iterator[bytes]:
-    return (list_path(micros, sequence) for sequence in count())
+def _paths(micros: int, coordinator: str) -> Iterator[bytes]:
+    return (list_path(micros, sequence, coordinator) for sequence in count())
