@@ -90,6 +90,7 @@ def test_a_description_wins_over_its_cassandra_yaml_which_it_finds_beside_it(wri
         ("max_mutation_size_in_kb: 10", "max_mutation_size_in_kb: .*leave it out"),
         ("client_encryption_options: {enabled: true}", "client_encryption_options.enabled: .*give `tls`"),
         ("num_token: 4", "num_token: Cassandra .* no such setting; did you mean num_tokens"),
+        ("zzz: 4", "zzz: Cassandra .* no such setting; leave it out$"),
         ("num_tokens: many", "num_tokens: expected a whole number"),
         ("cluster_name: [a]", "cluster_name: expected"),
         ("max_hint_window_in_ms: 3h", "max_hint_window_in_ms: "),
@@ -108,6 +109,11 @@ def test_python_values_are_taken_too():
     translation = translate({"read_request_timeout_in_ms": 100, "start_rpc": False, "concurrent_reads": 2})
     assert translation.settings == {"read_request_timeout": "100ms"}
     assert translation.without_effect == ["concurrent_reads"]
+
+
+@pytest.mark.parametrize("empty", [None, ""])
+def test_an_old_name_without_a_value_takes_the_default(empty):
+    assert translate({"memtable_heap_space_in_mb": empty, "max_mutation_size_in_kb": empty}) == translate({})
 
 
 def test_each_key_has_one_fate():

@@ -21,7 +21,7 @@ def clipped(text: str, width: int = WIDEST_VALUE, mark: str = "…") -> str:
     return text if len(text) <= width else text[: width - len(mark)] + mark
 
 
-def suggestion(word: str, valid: Collection[str]) -> str:
-    """Ends a message about an unknown word with the nearest valid one, or else with all of them."""
+def suggestion(word: str, valid: Collection[str], otherwise: str = "") -> str:
+    """Ends a message about an unknown word with the nearest valid one, or else `otherwise` or all of them."""
     nearest = get_close_matches(word[:_MAX_COMPARED_CHARS].lower(), valid, n=1)
-    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(valid)}"
+    return f"did you mean {nearest[0]}?" if nearest else otherwise or f"choose from {', '.join(valid)}"

@@ -63,7 +63,6 @@ FIXED: dict[str, tuple[str, ...]] = {
     "sai_vector_term_size_fail_threshold": ("32KiB",),
     "server_encryption_options.internode_encryption": ("none",),
     "storage_compatibility_mode": ("CASSANDRA_4",),
-    # Features that ringlab has not got yet.
 }
 
 # These concern addresses, folders, the JVM, tuning or monitoring, so they change no answer.

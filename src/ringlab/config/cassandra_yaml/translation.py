@@ -64,7 +64,8 @@ def translate(written: Mapping[str, object]) -> Translation:
         if (earlier := spellings.setdefault(name, str(key[0]))) != key[0]:
             raise SpecError(f"is another name for {earlier}; keep one", key)
         if name not in _KNOWN:
-            raise SpecError(f"Cassandra 3.11 to 5.0 has no such setting; {suggestion(name, _KNOWN)}", key)
+            advice = suggestion(name, _KNOWN, otherwise="leave it out")  # There are too many to list.
+            raise SpecError(f"Cassandra 3.11 to 5.0 has no such setting; {advice}", key)
         if value in (None, "", [], {}):
             continue  # Cassandra then takes its default.
         if name in SETTING_TYPES and (name, str(value)) not in _UNLIMITED:
@@ -83,7 +84,7 @@ def translate(written: Mapping[str, object]) -> Translation:
 def _entries(written: Mapping[str, object]) -> Iterator[tuple[KeyPath, str, object]]:
     """Yields where each value stands, its name in 5.0, and the value as 5.0 would write it."""
     for spelling, value in written.items():
-        name, unit = modern(spelling)
+        name, unit = modern(spelling := str(spelling))  # YAML's keys may be numbers.
         if name == "replica_filtering_protection":
             value = as_mapping(value or {}, (spelling,), "a mapping")
         for inner, each in value.items() if isinstance(value, dict) else ():
@@ -92,7 +93,7 @@ def _entries(written: Mapping[str, object]) -> Iterator[tuple[KeyPath, str, obje
         if isinstance(value, dict) and "class_name" in value:  # Since 5.0 a class may have parameters.
             value = value["class_name"]
         if name != "replica_filtering_protection":
-            yield (spelling,), name, f"{value}{unit}" if unit and value is not None else value
+            yield (spelling,), name, f"{value}{unit}" if unit and value not in (None, "") else value
 
 
 def _check_top_level(name: str, value: object, key: KeyPath) -> None:
