@@ -88,6 +88,8 @@ def test_an_edit_of_node_conf_is_honoured(ccm, clusters):
         ("updateconf client_encryption_options.enabled:true", "client_encryption_options"),
         ("updateconf endpoint_snitch:Ec2Snitch", "Ec2Snitch"),
         ("updateconf nonsense", "nonsense"),
+        ("updateconf -y {1:[2]}", "no such setting"),
+        ("node1 nodetool getendpoints ks t it's", "No closing quotation"),
         ("add node1 -i 127.0.0.2", "already has a node named node1"),
         ("add ../up -i 127.0.0.2", "'../up'"),
         ("create ../up", "'../up'"),

@@ -310,7 +310,10 @@ class CcmNode(LogReader):
     # Tools.
 
     def nodetool(self, cmd: str) -> ToolOutput:
-        arguments = shlex.split(cmd)
+        try:
+            arguments = shlex.split(cmd)
+        except ValueError as error:
+            raise ArgumentError(f"cannot split {cmd!r} into words, as a shell would: {error}") from None
         if (machine := self.cluster.machines.of(self.name)) is None:
             output = ToolOutput("", f"nodetool: Failed to connect to {self.name}, which is not running\n", 1)
         else:
