@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from ringlab import Cluster
-from ringlab.cluster.real.cqlsh import CQLSH
+from ringlab.cluster.real.cqlsh import CQLSH, read_cqlsh_arguments
 from ringlab.cluster.real.environment import variables
+from tests.support.processes import Shell
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +42,19 @@ def test_cqlsh_is_given_the_password_only_for_the_clusters_own_nodes(cluster):
     assert "--credentials" not in " ".join(cluster.cqlsh_command("-u", "ann", "-p", "secret"))
     for elsewhere in (["example.invalid"], ["localhost", "1"]):
         assert cluster.cqlsh_command(*elsewhere) == [*CQLSH, *elsewhere]
+
+
+@pytest.mark.parametrize("option", ["-e", "--execute", "--exec", "-Ce", "--key"])
+def test_the_value_of_an_option_is_not_taken_for_cqlshs_host(option):
+    assert read_cqlsh_arguments([option, "value", "--tty", "n2"]) == (
+        "n2",
+        None,
+        False,
+        [option, "value", "--tty"],
+    )
+
+
+def test_nodetool_answers_where_there_is_no_cluster(tmp_path):
+    with closing(Shell(tmp_path)) as ringlab:
+        assert "describering" in ringlab("nodetool", "help")
+        assert list(tmp_path.iterdir()) == []

@@ -11,8 +11,9 @@ DEFAULT_PORT: Final = 9042
 _WITH_VALUE: Final = (
     *("-p", "--password", "-k", "--keyspace", "-f", "--file", "-e", "--execute", "--browser", "--encoding"),
     *("--cqlshrc", "--credentials", "--cqlversion", "--protocol-version"),
-    *("--connect-timeout", "--request-timeout"),
+    *("--connect-timeout", "--request-timeout", "-u", "--username"),
 )
+_SHORT_SWITCHES: Final = "Ct"
 
 
 class CqlshArguments(NamedTuple):
@@ -27,9 +28,18 @@ class CqlshArguments(NamedTuple):
 def read_cqlsh_arguments(arguments: Sequence[str]) -> CqlshArguments:
     others: list[str] = []
     places: list[str] = []
-    is_value = False
+    is_value = has_username = False
     for word in arguments:
         (others if is_value or word.startswith("-") or len(places) == 2 else places).append(word)
-        is_value = not is_value and word in (*_WITH_VALUE, "-u", "--username")
+        option = "" if is_value else word
+        has_username |= option.startswith(("-u", "--u"))
+        is_value = _takes_value(option)
     host, port, *_ = (*places, None, None)
-    return CqlshArguments(host, port, any(word.startswith(("-u", "--username")) for word in others), others)
+    return CqlshArguments(host, port, has_username, others)
+
+
+def _takes_value(option: str) -> bool:
+    """cqlsh takes any beginning of a long option, such as --exec, and short ones joined, such as -te."""
+    if option.startswith("--"):
+        return len(option) > 2 and any(each.startswith(option) for each in _WITH_VALUE)
+    return option.startswith("-") and f"-{option[1:].lstrip(_SHORT_SWITCHES)}" in _WITH_VALUE
