@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 from ringlab.cluster.real.init_scripts import find_scripts
@@ -24,3 +25,15 @@ def test_scripts_run_on_the_first_start_that_succeeds_and_never_again(tmp_path):
         for command in up, ["down"], up:
             ringlab(*command)
         assert "é | 41" in ringlab("cqlsh", "-e", "SELECT * FROM shop.hits")
+
+
+def test_a_start_that_is_ended_amid_its_scripts_leaves_no_cluster(tmp_path):
+    os.mkfifo(script := tmp_path / "schema.cql")
+    with (
+        closing(Shell(tmp_path)) as ringlab,
+        ringlab.spawn("up", "-n", "1", "--port", "0", "--init", "schema.cql") as up,
+        script.open("w"),  # This returns once cqlsh has opened the script.
+    ):
+        up.terminate()
+        assert "no node was left running" in up.communicate()[1]
+        assert not ringlab.state.exists()

@@ -1,6 +1,7 @@
 """Commands that start, end and reach the nodes."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -104,6 +105,7 @@ def _start(lifecycle: ClusterLifecycle, names: Sequence[str], init: Sequence[Pat
     )
 
     scripts = find_scripts(init)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A timeout must not leave half a schema.
     lifecycle.up(names)
     try:
         run_scripts(ringlab.Cluster.attach(), scripts)
