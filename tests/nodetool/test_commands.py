@@ -2,11 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
 from ringlab import Simulation
+from ringlab.config import addresses
 from ringlab.nodetool import nodetool
+from ringlab.nodetool.invocation import shown_address
 from ringlab.util.user_errors import ConnectionLost
 from tests.support.simulated import held_by, launch
 
@@ -195,3 +198,19 @@ def test_the_ring_is_changed():
     run(cluster, "cleanup")
     assert states(cluster) == ["UN", "UN"]
     assert len(held_by(cluster, "n1", "SELECT * FROM t")) == 8
+
+
+@pytest.mark.parametrize(
+    ("hosts", "shown"),
+    [
+        (["172.17.0.2", "172.17.0.3"], ["172.17.0.2", "172.17.0.3"]),
+        (["172.17.0.2", "172.17.0.2"], ["127.0.1.1", "127.0.1.2"]),
+        (["n1", "n2"], ["127.0.1.1", "127.0.1.2"]),
+    ],
+)
+def test_a_deployed_node_is_shown_at_an_address_that_is_its_alone(three, hosts, shown):
+    ring = [
+        replace(addresses.endpoint(each.member, 0, 0, shared=True), internal_host=host, keeper_port=7042)
+        for each, host in zip(three.endpoints.values(), hosts, strict=False)
+    ]
+    assert [shown_address(each, ring) for each in ring] == shown

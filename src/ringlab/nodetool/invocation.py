@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from ipaddress import IPv4Address
 from typing import Final, NamedTuple
 
 from ringlab.cluster.api import ClusterCommands
@@ -63,10 +65,11 @@ class Invocation:
     def local(self) -> Endpoint:
         return self.report.gossip[self.node].endpoint
 
-    def address(self, node: str) -> str:
-        endpoint = self.membership.entries[node].endpoint
-        port = f":{endpoint.storage_port}" if "print-port" in self.options else ""
-        return endpoint.broadcast_address + port
+    def address(self, node: str, with_port: bool = False) -> str:
+        membership = self.membership
+        endpoint = membership.entries[node].endpoint
+        port = f":{endpoint.storage_port}" if with_port or "print-port" in self.options else ""
+        return shown_address(endpoint, membership.endpoints) + port
 
     def keyspace(self, name: str) -> Keyspace:
         keyspace = self.schema.keyspaces.get(name)
@@ -84,6 +87,15 @@ class Invocation:
         keyspaces = [self.keyspace(arguments[0])] if arguments else self.schema.keyspaces.values()
         tables: list[Table | None] = [self.table(arguments[0], name) for name in arguments[1:]]
         return [(each, table) for each in keyspaces if not each.is_local for table in tables or [None]]
+
+
+def shown_address(endpoint: Endpoint, ring: Sequence[Endpoint]) -> str:
+    """A deployed node's broadcast address is made up, but health checks look for the machine's own."""
+    host = endpoint.peer_host
+    if endpoint.keeper_port and all(each.peer_host != host for each in ring if each.name != endpoint.name):
+        with suppress(ValueError):  # Other nodes may reach it by a name.
+            return str(IPv4Address(host))
+    return endpoint.broadcast_address
 
 
 def in_cql(keyspace: Keyspace, table: Table | None) -> str:

@@ -106,7 +106,7 @@ def _status(run: Invocation) -> None:
 def _ring(run: Invocation) -> None:
     shares, note = _ownership(run, next(iter(run.arguments), None))
     loads, endpoints = _loads(run), run.membership.by_name
-    width = max(len(f"{each.broadcast_address}:{each.storage_port}") for each in endpoints.values())
+    width = max(len(run.address(name, with_port=True)) for name in endpoints)
     widths = width + 2, 12, 7, 8, 16, 20, 44
 
     def line(*cells: object) -> str:
@@ -154,7 +154,7 @@ def _describe_cluster(run: Invocation) -> None:
     for datacenter, tokens in _tokens_by_datacenter(run).items():
         names = {name for _, name in tokens}
         run.print(f"\t{datacenter} #Nodes: {len(names)} #Down: {sum(not gossip[name].up for name in names)}")
-    everyone = (f"{each.endpoint.broadcast_address}:{each.endpoint.storage_port}" for each in gossip.values())
+    everyone = (run.address(name, with_port=True) for name in gossip)
     run.print("", "Database versions:", f"\t{RELEASE_VERSION}: {listed(everyone)}", "", "Keyspaces:")
     for keyspace in (each for each in run.schema.keyspaces.values() if not each.virtual):
         options = keyspace.replication

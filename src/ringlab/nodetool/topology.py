@@ -45,9 +45,8 @@ def _remove_node(run: Invocation) -> None:
     if dead == run.node:
         raise ClusterError("Cannot remove self")
     if run.report.gossip[dead].up:
-        endpoint = run.membership.by_name[dead]
         raise ClusterError(
-            f"Node /{endpoint.broadcast_address}:{endpoint.storage_port} is alive and owns this ID. "
+            f"Node /{run.address(dead, with_port=True)} is alive and owns this ID. "
             "Use decommission command to remove it from the ring"
         )
     run.cluster.remove(dead)
