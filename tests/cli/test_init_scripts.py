@@ -37,3 +37,14 @@ def test_a_start_that_is_ended_amid_its_scripts_leaves_no_cluster(tmp_path):
         up.terminate()
         assert "no node was left running" in up.communicate()[1]
         assert not ringlab.state.exists()
+
+
+def test_a_cluster_whose_scripts_were_killed_is_not_taken_for_ready(tmp_path):
+    os.mkfifo(script := tmp_path / "schema.cql")
+    up = "up", "-n", "1", "--port", "0", "--init", "schema.cql"
+    with closing(Shell(tmp_path)) as ringlab:
+        with ringlab.spawn(*up) as first, script.open("w"):
+            first.kill()
+        assert "were interrupted" in ringlab.refusal(1, *up)
+        ringlab("down", "--wipe")
+        assert not ringlab.state.exists()

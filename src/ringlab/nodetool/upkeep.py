@@ -132,6 +132,8 @@ def _repair_options(run: Invocation, repair: RepairReport, table: Table | None) 
 def _snapshot(run: Invocation) -> None:
     tag, table = run.options.get("tag") or str(run.cluster.now_us() // 1_000), run.options.get("table")
     pairs = list(filter(None, run.options.get("kt-list", "").replace(" ", "").split(",")))
+    if whole := [pair for pair in pairs if "." not in pair]:
+        raise ClusterError(f"write {whole[0]} as KEYSPACE.TABLE")
     if pairs and (run.arguments or table):
         raise ClusterError("a list of tables goes with neither keyspaces nor --table")
     if table and len(run.arguments) != 1:

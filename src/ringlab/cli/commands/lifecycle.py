@@ -96,6 +96,8 @@ def up(
 
 def _start(lifecycle: ClusterLifecycle, names: Sequence[str], init: Sequence[Path]) -> None:
     """A new cluster whose scripts fail is discarded, so that the next `up` runs them again."""
+    if init:
+        lifecycle.folder.require_initialized()
     if not init or lifecycle.folder.has_nodes():
         lifecycle.up(names)
         return

@@ -43,6 +43,8 @@ log = logging.getLogger(__name__)
 def enter(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: ClusterAccess) -> None:
     """Founds, joins or rejoins a cluster, and returns once the node serves."""
     seeds = list(options.seeds)
+    if options.scripts:
+        folder.require_initialized()
     if folder.exists():
         _rejoin(folder, keeper, options, access)
     elif _is_founder(keeper, seeds, access):

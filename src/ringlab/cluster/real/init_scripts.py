@@ -31,6 +31,7 @@ def _in_natural_order(path: Path) -> list[str | int]:
 
 def run_scripts(cluster: RealCluster, scripts: Sequence[Path]) -> None:
     """Raises ClusterError with the first mistake. A script's output is dropped."""
+    cluster.folder.init_marker.touch()
     for script in scripts:
         command = cluster.cqlsh_command("--encoding=utf-8", f"--file={script}")
         done = subprocess.run(
@@ -38,6 +39,7 @@ def run_scripts(cluster: RealCluster, scripts: Sequence[Path]) -> None:
         )
         if done.returncode:
             raise ClusterError(f"{_first_mistake(script, done.stderr)}; the new cluster was discarded")
+    cluster.folder.init_marker.unlink()
 
 
 def _first_mistake(script: Path, printed: str) -> str:

@@ -40,10 +40,19 @@ class ClusterFolder:
         self.attachment = self.path / "deployment.json"
         self.cqlsh_credentials = self.path / "cqlsh-credentials"
         self.tools = self.path / ".ringlab-tools"  # The scripts that `env` and `exec` put on the PATH.
+        self.init_marker = self.path / ".ringlab-init"  # It exists until the init scripts have all run.
 
     @classmethod
     def default(cls) -> "ClusterFolder":
         return cls(home())
+
+    def require_initialized(self) -> None:
+        """Refuses a cluster whose init scripts were killed. They may not be safe to run twice."""
+        if self.init_marker.exists():
+            raise ClusterError(
+                f"the init scripts of {self.path} were interrupted; "
+                "delete its data to run them again, or start it without them"
+            )
 
     def node(self, name: str) -> NodeFolder:
         return NodeFolder(self.path / name)
@@ -157,7 +166,8 @@ class ClusterFolder:
             self.node(name).wipe()
         shutil.rmtree(self.tools, ignore_errors=True)
         locks = self._topology_lock_file, self._listener_lock_file
-        for path in (*locks, self.cqlsh_credentials, *event_files, draft_of(self._manifest), self._manifest):
+        notes = self.cqlsh_credentials, self.init_marker
+        for path in (*locks, *notes, *event_files, draft_of(self._manifest), self._manifest):
             path.unlink(missing_ok=True)
 
     def _found_nodes(self) -> list[str]:
