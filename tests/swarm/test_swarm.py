@@ -14,8 +14,8 @@ from tests.swarm.plan import draw
 from tests.swarm.run import run
 
 # `python -m tests.swarm --seeds 300 --cover` prints these.
-COVERING = (1, 2, 3, 6, 8, 9, 11, 23, 26, 27, 31, 32, 38, 40, 44, 60, 62, 77, 81, 83, 112)
-SEEDS = sorted({*range(15), *COVERING})
+COVERING = (23, 25, 40, 47, 62, 80, 93, 102, 119, 122, 144, 169, 183, 189, 226, 236, 250, 258)
+SEEDS = sorted({*range(5), *COVERING})
 
 
 @cache

@@ -125,7 +125,7 @@ class Copies:
                 ):
                     self._weaken(write, "no strict source")
 
-    def replicas(self, table, key, rings=None):
+    def replicas(self, table, key, rings=None, strategies=None):
         """The nodes that replicate a key in every ring and by every strategy that is in force."""
         if rings is None:
             views = [self._cluster.membership, *self._views]
@@ -136,7 +136,7 @@ class Copies:
         choices = [
             set(self._placement(ring, strategy).replicas(token))
             for ring in rings
-            for strategy in self.strategies[table.keyspace_id]
+            for strategy in strategies or self.strategies[table.keyspace_id]
         ]
         return set.intersection(*choices)
 

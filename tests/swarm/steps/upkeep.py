@@ -140,9 +140,15 @@ def decommission(step):
         raise Skip
 
     def has_no_heir(write):
-        replicas = copies.replicas(write.table, write.key, [before.ring])
-        return copies.replicas(write.table, write.key, [step.cluster.membership.ring]) < replicas
+        """The node streams by the replication that it knows, which its peers may not have heard of."""
+        keyspace, after = write.table.keyspace_id, step.cluster.membership.ring
+        return any(
+            copies.replicas(write.table, write.key, [after], [strategy])
+            < copies.replicas(write.table, write.key, [before.ring], [strategy])
+            for strategy in (*in_force.get(keyspace, ()), *copies.strategies[keyspace])
+        )
 
+    in_force = {keyspace: tuple(strategies) for keyspace, strategies in copies.strategies.items()}
     step.model.expect_departure(node, "decommission with no heir", has_no_heir)
     step.command("decommission", node, force=step.maybe(FORCE, 0.8))
 
