@@ -84,7 +84,7 @@ class ClusterManifest(Versioned, frozen=True, rename={"inventory": "membership"}
     def credentials(self) -> Credentials | None:
         """A deployed node has a password only if some node of its cluster has needed one."""
         has_roles = any(self.settings_of(each.member).has_roles for each in self.inventory.endpoints)
-        is_needed = self.kept or self.spec.authentication or has_roles
+        is_needed = self.cluster_id or self.spec.authentication or has_roles
         return Credentials(USERNAME, self.password) if self.password and is_needed else None
 
     @property
