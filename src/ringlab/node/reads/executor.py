@@ -41,6 +41,7 @@ class ReadContext(Struct):
     speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
     is_aggregate: bool = False
     cached_rows: CachedRows | None = None  # Set for a filtered read whose rows this node gathers.
+    has_waited: bool = False  # Whether the read has waited for another node yet.
 
     @classmethod
     def begin(
@@ -208,8 +209,7 @@ class ReadExecutor:
             on_reply = partial(self._on_reply, services.host.clock.monotonic())
             services.messenger.request(remote, envelope, time_left, on_reply)
         if here:
-            if not self._context.is_aggregate:  # Cassandra times its own reads from the request's start.
-                services.snitch.record(local, self._context.started)
+            self._score_local_read()
             try:
                 read = serve_read(services, self._command, trace)
             except STORAGE_ERRORS as error:
@@ -219,9 +219,21 @@ class ReadExecutor:
                     self._decoded[canonical(read.result)] = read.result
                 self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
+    def _score_local_read(self) -> None:
+        """Cassandra times its own reads from the request's start.
+
+        Only waits for other nodes count here, since the interpreter's own time is not Cassandra's.
+        """
+        context = self._context
+        if not context.is_aggregate:
+            host = context.services.host
+            context.services.snitch.record(
+                host.name, context.started if context.has_waited else host.clock.monotonic()
+            )
+
     def _on_reply(self, sent_at: float, replica: str, envelope: Envelope) -> None:
         """The snitch hears of answers and timeouts even after the read has ended, but not of failures."""
-        has_failed = envelope.HasField("failure")
+        has_failed, self._context.has_waited = envelope.HasField("failure"), True
         if not has_failed or envelope.failure.reason == Failure.TIMEOUT:
             self._context.services.snitch.record(replica, sent_at)
         if self._outcome.done():
