@@ -74,6 +74,8 @@ def test_it_catches_a_repair_that_skips_tombstones(monkeypatch):
     scan = PinnedSSTables.scan
 
     def alive(row):
+        if "elements" not in row.collections:  # A repair also covers its own history.
+            return row
         cells = {path: cell for path, cell in row.collections["elements"].cells.items() if cell.is_live(0)}
         return replace(row, collections={"elements": Elements(cells)})
 

@@ -41,7 +41,7 @@ def transcribe(
             except Exception as error:
                 error.add_note(f"in {script.path.name}: {step.statement}")
                 raise
-            lines += step.source + [f"  > {line}".rstrip() for line in answer]
+            lines += step.source + [f"  > {line}".rstrip() for each in answer for line in each.split("\n")]
             if after_create and not script.logs_in and step.statement.upper().startswith("CREATE"):
                 after_create(client, script.keyspace)
         _drop_keyspaces(client, script)

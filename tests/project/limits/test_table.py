@@ -18,6 +18,8 @@ from ringlab.model.types import collections, numbers
 from ringlab.native import admission, login
 from ringlab.native.wire import Opcode
 from ringlab.node import page_budget, statements
+from ringlab.node.auth.passwords import MAX_COST
+from ringlab.node.reads.vector_search.rules import MAX_TOP_K
 from ringlab.rpc.grpc import server
 from ringlab.storage.store import writes
 from tests.support.native import INVALID, query
@@ -49,6 +51,8 @@ VALUES = {
         DEFAULT.cached_replica_rows_fail_threshold
     ],
     "Memory of prepared statements": [statements.PREPARED_BUDGET],
+    "`LIMIT` of a vector search": [MAX_TOP_K],
+    "bcrypt's cost in a `HASHED PASSWORD`": [MAX_COST],
     "Unanswered requests to one replica": [transport.MAX_QUEUED_BYTES],
     "Memory of writes that wait for a slow disk": [writes.MAX_UNLOGGED_BYTES],
     "Maps within the keys of maps, in JSON output": [collections.MAX_JSON_KEY_DEPTH],
