@@ -60,7 +60,6 @@ record-nodetool: $(READY)
 	$(BIN)/python -m tests.nodetool.record
 
 # Needs JDK 17 and Maven, unless HOST=address names a running Cassandra node.
-# It takes about 25 minutes on two busy cores.
 STATEMENTS ?= 100000
 SEED ?= 1
 differential: $(READY)
