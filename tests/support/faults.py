@@ -108,9 +108,7 @@ class Lab:
 @contextmanager
 def open_lab(backend, folder, settings=(), **keys):
     timeouts = dict.fromkeys(["read_request_timeout", "write_request_timeout"], "400ms")
-    # On a busy machine, a message that a test holds between two commands would otherwise expire.
-    expiry = {"internode_timeout": backend == "simulation"}
-    settings = {"hinted_handoff_enabled": False, **timeouts, **expiry, **dict(settings)}
+    settings = {"hinted_handoff_enabled": False, **timeouts, **dict(settings)}
     make = Simulation if backend == "simulation" else partial(Cluster, directory=folder, port=0)
     with make(settings=settings, **keys) as cluster:
         yield Lab(cluster)

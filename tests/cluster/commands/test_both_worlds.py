@@ -137,13 +137,17 @@ def test_a_kind_spares_the_others(lab, cluster):
     assert lab.read(lab.stored(), "ALL") == "ReadTimeout"
 
 
-@pytest.mark.parametrize("effect", [{"hold": True}, {"delay": "1h"}, {"hold": True, "delay": "1h"}], ids=str)
-def test_waiting_messages_go_on_when_their_fault_ends(lab, cluster, effect):
-    cluster.link("n1", "n3", kind="mutation", **effect)
-    lab.write(key := next(lab.keys))
-    lab.lands(key, "n1", "n2")
-    cluster.release("n1", "n3") if "hold" in effect else cluster.heal()
-    lab.lands(key, *EVERYONE)
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_waiting_messages_go_on_when_their_fault_ends(backend, tmp_path):
+    # On a busy machine, a message could otherwise expire between two commands.
+    with open_lab(backend, tmp_path, {"internode_timeout": False}, nodes=3) as lab:
+        for effect in {"hold": True}, {"delay": "1h"}, {"hold": True, "delay": "1h"}:
+            lab.cluster.link("n1", "n3", kind="mutation", **effect)
+            lab.write(key := next(lab.keys))
+            lab.lands(key, "n1", "n2")
+            lab.cluster.release("n1", "n3") if "hold" in effect else lab.cluster.heal()
+            lab.lands(key, *EVERYONE)
+            lab.cluster.heal()
 
 
 def test_a_write_whose_acknowledgement_is_delayed_past_the_timeout_is_stored(lab, cluster):

@@ -43,6 +43,7 @@ class Links:
         self.packets = Packets(call_later, random, self._update_faulty)
         self.faulty = False  # While this is false, senders skip `carry` to save time.
         self.aims_at_tables = False  # While this is false, senders need not work out a message's tables.
+        self.is_slowed = False  # Whether a fault delays messages, rather than losing them.
         # How many messages have matched each fault with `skip` or `next` on each link, by `match_key`.
         # Whoever builds the host saves these counts, so that they outlive a restart of the node.
         self.match_counts: dict[str, int] = {}
@@ -58,6 +59,7 @@ class Links:
         }
         self.packets.apply(conditions.packet_faults)
         self._update_faulty()
+        self.is_slowed = any(fault.delay or fault.hold for fault in conditions.link_faults.values())
         self.aims_at_tables = any(fault.table for fault in conditions.link_faults.values())
         for number, active in previous.items():
             if number not in self._active:

@@ -41,7 +41,6 @@ class ReadContext(Struct):
     speculative_retry_delay: float | None  # In seconds. With None, the read never speculates.
     is_aggregate: bool = False
     cached_rows: CachedRows | None = None  # Set for a filtered read whose rows this node gathers.
-    has_waited: bool = False  # Whether the read has waited for another node yet.
 
     @classmethod
     def begin(
@@ -222,18 +221,16 @@ class ReadExecutor:
     def _score_local_read(self) -> None:
         """Cassandra times its own reads from the request's start.
 
-        Only waits for other nodes count here, since the interpreter's own time is not Cassandra's.
+        That takes it under a millisecond unless messages are delayed, while the interpreter can take several.
         """
-        context = self._context
+        context, host = self._context, self._context.services.host
         if not context.is_aggregate:
-            host = context.services.host
-            context.services.snitch.record(
-                host.name, context.started if context.has_waited else host.clock.monotonic()
-            )
+            started = context.started if host.links.is_slowed else host.clock.monotonic()
+            context.services.snitch.record(host.name, started)
 
     def _on_reply(self, sent_at: float, replica: str, envelope: Envelope) -> None:
         """The snitch hears of answers and timeouts even after the read has ended, but not of failures."""
-        has_failed, self._context.has_waited = envelope.HasField("failure"), True
+        has_failed = envelope.HasField("failure")
         if not has_failed or envelope.failure.reason == Failure.TIMEOUT:
             self._context.services.snitch.record(replica, sent_at)
         if self._outcome.done():
