@@ -111,7 +111,7 @@ class Machines:
         names: list[str] = []
         for plan in plans:
             names.append(_machine_name(plan.node, names))
-        spec = ClusterSpec.build(**plans[0].keys, strict=True, nodes=1, tokens={"n1": [0]})
+        spec = ClusterSpec.build(**plans[0].keys, strict=True, nodes=1, tokens={"n1": [0]}).for_processes()
         members = [Member(name, *plan.location, plan.tokens) for name, plan in zip(names, plans, strict=True)]
         if len({token for each in members for token in each.tokens}) < sum(len(m.tokens) for m in members):
             raise NodeError("two nodes have the same initial_token")

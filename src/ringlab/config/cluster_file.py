@@ -43,6 +43,8 @@ def keys_in(document: object, folder: Path) -> dict[str, Any]:
     for name in "tls", CASSANDRA_YAML:
         if isinstance(path := keywords.get(name), str):
             keywords[name] = str(folder / path)
+    if isinstance(capacity := keywords.get("capacity"), dict) and isinstance(capacity.get("costs"), str):
+        keywords["capacity"] = capacity | {"costs": str(folder / capacity["costs"])}
     return keywords
 
 

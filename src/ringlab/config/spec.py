@@ -9,10 +9,10 @@ from typing import Literal, Self, get_args
 
 from ringlab.config.values import SpecError, as_boolean, as_choice, as_integer, as_mapping, as_name, expected
 from ringlab.host.tls import Tls
+from ringlab.model.capacity.description import Capacity
 from ringlab.model.settings import Overrides, Settings
 from ringlab.ring.ring import Member
 from ringlab.ring.token import MAX_TOKEN, MIN_TOKEN
-from ringlab.util.text import suggestion
 
 __all__ = ["Addresses", "ClusterSpec", "SpecError"]
 
@@ -41,14 +41,22 @@ class ClusterSpec:
     tls: str | None = None  # A folder of certificates.
     node_settings: dict[str, Overrides] = field(default_factory=dict, hash=False)  # By target.
     names_datacenters: bool = field(default=True, compare=False)
+    capacity: Capacity | None = None  # None is `unlimited`. Only a simulation has a model of capacity.
 
     def settings_of(self, member: Member) -> Settings:
         """One node's settings. Where several targets include the node, the narrowest wins."""
         settings = self.settings
-        for target in _targets_of(member):
+        for target in member.targets:
             if target in self.node_settings:
                 settings = settings.overridden(self.node_settings[target])
         return settings
+
+    def for_processes(self) -> Self:
+        """Returns the description without the default model of capacity. Raises SpecError for any other."""
+        if self.capacity not in (None, Capacity()):
+            problem = "this describes a simulation; processes have the capacity of the machine that runs them"
+            raise SpecError(problem, ("capacity",))
+        return replace(self, capacity=None)
 
     def applied_to(self, existing: Sequence[Member]) -> Self:
         """A description that names no datacenter takes that of the first node of a cluster that exists."""
@@ -80,6 +88,7 @@ class ClusterSpec:
         addresses: Addresses = "auto",
         authentication: bool = False,
         tls: str | PathLike[str] | None = None,
+        capacity: str | Mapping[str, object] | None = None,
     ) -> Self:
         """Builds a description from cluster.yaml's keys, given as keywords. A mistake raises SpecError."""
         # These are imported here so that a node, which only reads a finished spec, starts without them.
@@ -110,6 +119,7 @@ class ClusterSpec:
             authentication=as_boolean(authentication, ("authentication",)),
             names_datacenters=datacenters is not None,
             tls=None if tls is None else _certificates(tls),
+            capacity=Capacity() if capacity is None else _capacity(capacity, members),
             members=with_tokens(members, num_tokens, factor),  # This is slow, so it comes after every check.
         )
         for member in spec.members if spec.node_settings else spec.members[:1]:
@@ -121,28 +131,19 @@ class ClusterSpec:
 KEYS = tuple(signature(ClusterSpec.build).parameters)
 
 
-def _targets_of(member: Member) -> list[str]:
-    """The targets that include a node, from the widest to the narrowest. A rack has its full name."""
-    return ["all", member.datacenter, f"{member.datacenter}/{member.rack}", member.name]
-
-
 def _node_settings(written: object, members: list[Member]) -> dict[str, Overrides]:
     from ringlab.config.settings import parse_overrides
+    from ringlab.config.targets import by_target
 
-    known = dict.fromkeys(target for member in members for target in _targets_of(member))
-    parsed: dict[str, Overrides] = {}
-    example = "a mapping such as {n1: {hinted_handoff_enabled: false}}"
-    for targets, settings in as_mapping(written, ("node_settings",), example).items():
-        key = ("node_settings", targets)
-        overrides = parse_overrides(settings, key)
-        for word in map(str.strip, targets.split(",")):
-            meant = [word] if word in known else [each for each in known if each.partition("/")[2] == word]
-            if not word or not meant:
-                raise SpecError(f"no such node, rack or datacenter; {suggestion(word, known)}", key)
-            if len(meant) > 1:
-                raise SpecError(f"several datacenters have a {word}; name one, such as {meant[0]}", key)
-            parsed[meant[0]] = parsed.get(meant[0], {}) | overrides
-    return parsed
+    return by_target(
+        written, ("node_settings",), members, parse_overrides, "{n1: {hinted_handoff_enabled: false}}"
+    )
+
+
+def _capacity(written: object, members: list[Member]) -> Capacity | None:
+    from ringlab.config.capacity import parse_capacity
+
+    return parse_capacity(written, members)
 
 
 def _locations(nodes: object, datacenters: object) -> dict[str, tuple[str, str]]:

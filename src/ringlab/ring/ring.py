@@ -16,6 +16,11 @@ class Member:
     rack: str
     tokens: tuple[int, ...]
 
+    @property
+    def targets(self) -> list[str]:
+        """The names by which a user can mean it, from the widest to the narrowest."""
+        return ["all", self.datacenter, f"{self.datacenter}/{self.rack}", self.name]
+
 
 class Ring:
     """The members' tokens in sorted order. A ring never changes: a change of membership makes a new one."""

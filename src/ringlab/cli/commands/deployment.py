@@ -118,7 +118,7 @@ def node(
     image = read_image_variables(os.environ, with_addresses=address is None)
     keys = image.keys | given_keys(cassandra_yaml=cassandra_yaml)
     # Without a cluster.yaml, only the node itself is described, and it chooses its own tokens.
-    spec = describe(file, keys if file else keys | {"nodes": 1}) if file or keys else None
+    spec = describe(file, keys if file else keys | {"nodes": 1}).for_processes() if file or keys else None
     seeds, address = seeds or image.seeds, address or image.address or _LOOPBACK
     port = port or (spec.port if spec else None) or DEFAULT_PORT
     options = NodeOptions(
@@ -204,7 +204,7 @@ def compose(
     from ringlab.config.yaml_file import YamlFile
 
     file, given = or_default(file), given_keys(nodes=nodes)
-    spec = describe(file, given)
+    spec = describe(file, given).for_processes()
     keys = (
         with_cassandra_yaml(keys_in(YamlFile(file).value, file.parent))
         if file

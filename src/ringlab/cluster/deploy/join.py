@@ -116,6 +116,7 @@ def _found(folder: ClusterFolder, keeper: Keeper, options: NodeOptions, access: 
         raise ClusterError(f"there is no cluster in which to replace {options.replaces}; give --seeds")
     name = options.name or "n1"
     alone = ClusterSpec.build(
+        capacity="unlimited",
         datacenters={options.datacenter or DEFAULT_DATACENTER: {options.rack or DEFAULT_RACK: 1}},
         num_tokens=options.spec.num_tokens if options.spec else 16,
     )

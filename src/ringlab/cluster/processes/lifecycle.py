@@ -47,7 +47,7 @@ class ClusterLifecycle:
         keys: dict[str, Any],
     ) -> None:
         self._keys = keys
-        self._spec = describe(file, keys) if file or keys.keys() - {"port"} else None
+        self._spec = describe(file, keys).for_processes() if file or keys.keys() - {"port"} else None
         self._temporary = directory is None
         self._detached = detached
         self.folder = ClusterFolder(
@@ -155,7 +155,7 @@ class ClusterLifecycle:
         if stored:
             spec = self._spec.applied_to(stored.spec.members) if self._spec else stored.spec
         else:
-            spec = self._spec or ClusterSpec.build()
+            spec = self._spec or ClusterSpec.build().for_processes()
         if stored and spec.members != stored.spec.members:
             raise ClusterError(
                 f"{self.folder.path} holds the data of a cluster with other nodes or tokens "

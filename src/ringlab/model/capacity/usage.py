@@ -1,0 +1,30 @@
+"""How much of its capacity a simulated node has used."""
+
+from typing import Final, Literal, get_args
+
+from msgspec import Struct
+
+# What can run out. `gc` is the time for which collections of garbage stop the node.
+Resource = Literal["cpu", "disk", "network", "gc"]
+# What a node's cores work on.
+Work = Literal["coordination", "reads", "tombstones", "writes", "hints", "compaction", "repair", "streaming"]
+# Cassandra's names for the pools of threads in which requests wait.
+StageName = Literal["Native-Transport-Requests", "ReadStage", "MutationStage", "CounterMutationStage"]
+
+RESOURCES: Final[tuple[Resource, ...]] = get_args(Resource)
+WORK: Final[tuple[Work, ...]] = get_args(Work)
+STAGES: Final[tuple[StageName, ...]] = get_args(StageName)
+
+
+class NodeUsage(Struct, frozen=True):
+    """One node at one moment, in full-size figures. The totals only grow, also across restarts.
+
+    The growth of `busy` between two moments, over the time between them, is a utilisation from 0 to 1.
+    """
+
+    is_running: bool
+    busy: dict[Resource, float]  # Total seconds in which the whole resource was in use.
+    work: dict[Work, float]  # The parts of `busy["cpu"]`. Work is counted when it is given to the cores.
+    pending: dict[StageName, int]  # The requests that wait now.
+    dropped: int  # The total of requests that waited past their timeouts.
+    hints: int  # The hints that it now keeps for other nodes.
