@@ -65,6 +65,13 @@ class Backend(ABC):
     def is_running(self, node: str) -> bool:
         """A paused node counts as running."""
 
+    def is_starting(self, node: str) -> bool:
+        """Whether its process has begun, but does not run a node yet. Only a simulation's takes that long."""
+        return False
+
+    def has_process(self, node: str) -> bool:
+        return self.is_running(node) or self.is_starting(node)
+
     @abstractmethod
     def is_paused(self, node: str) -> bool: ...
 

@@ -17,7 +17,7 @@ from ringlab.model.settings import Overrides
 from ringlab.ring.ring import Member
 
 UNLIMITED: Final = "unlimited"
-MOST_SCALE: Final = 100_000
+MOST_SCALE: Final = 10_000
 
 _KEY: Final = ("capacity",)
 _KEYS: Final = ("hardware", "node_hardware", "between_racks", "between_datacenters", "scale", "costs")
@@ -93,14 +93,14 @@ def _datacenter_links(
 def _costs(written: object, key: KeyPath) -> Costs:
     if not isinstance(written, str | PathLike):
         values = _fields(Costs, written, key)
-        return Costs(**{"source": "as given"} | values) if values else Costs()
+        return replace(Costs(source="as given"), **values) if values else Costs()
     from ringlab.config.yaml_file import YamlFile  # PyYAML is slow to import.
 
     if not str(written).isprintable():
         raise expected("a file of costs, such as `ringlab calibrate` writes", written, key)
     file = YamlFile(Path(written))
     try:
-        return Costs(**{"source": f"from {Path(written).name}"} | _fields(Costs, file.value, ()))
+        return replace(Costs(source=f"from {Path(written).name}"), **_fields(Costs, file.value, ()))
     except SpecError as error:
         raise file.locate(error) from None
 

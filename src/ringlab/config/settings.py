@@ -6,6 +6,7 @@ from ringlab.config.cassandra_yaml.names import FIXED, TOP_LEVEL, WITHOUT_EFFECT
 from ringlab.config.section import each
 from ringlab.config.values import (
     BYTES,
+    BYTES_A_SECOND,
     NANOSECONDS,
     KeyPath,
     SpecError,
@@ -65,6 +66,8 @@ def parse_setting(name: str, value: object, key: KeyPath) -> Any:
     least, most = [note for note in notes if isinstance(note, Between)][-1]
     if "duration" in notes:
         return as_quantity(value, key, NANOSECONDS, least, most) / 10**9
+    if "throughput" in notes:
+        return as_quantity(value, key, BYTES_A_SECOND, least, most)
     if "size" in notes:
         return as_quantity(value, key, BYTES, least, most)
     return as_integer(value, key, least, most) if kind is int else as_number(value, key, least, most)

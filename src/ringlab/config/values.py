@@ -46,6 +46,9 @@ NANOSECONDS = Units(
     | {"m": 60 * 10**9, "h": 3600 * 10**9, "d": 86400 * 10**9},
 )
 BYTES = Units("a size such as 32MiB", {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30})
+BYTES_A_SECOND = Units(
+    "a throughput such as 64MiB/s", {"B/s": 1, "KiB/s": 1 << 10, "MiB/s": 1 << 20, "Mb/s": 125_000}
+)
 
 
 def expected(what: str, value: object, key: KeyPath) -> SpecError:

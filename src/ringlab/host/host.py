@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from contextvars import Context
 from logging import Logger
 from random import Random
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
@@ -15,6 +15,9 @@ from ringlab.host.faults.kinds import Faults, NodeConditions
 from ringlab.host.faults.network import Links
 from ringlab.host.timers import Timer, Timers
 from ringlab.host.transport import Transport
+
+if TYPE_CHECKING:
+    from ringlab.host.capacity.node import NodeCapacity
 
 T = TypeVar("T")
 
@@ -47,6 +50,7 @@ class Host:
         self.listeners: list[Listener] = []  # Hot paths build an event only if this is not empty.
         self.tracer: Listener | None = None  # Hears only the events of query tracing.
         self.on_advance: list[Callable[[], None]] = []  # These are called when `advance` moves the clock on.
+        self.capacity: NodeCapacity | None = None  # Only a simulation has a model of capacity.
         self._timers = Timers(loop, clock.monotonic)
         self._tasks: dict[asyncio.Task[Any], None] = {}  # A dict, because it keeps its order.
         # All of the node's tasks share this context. A simulation marks it, and so can tell whose task is
@@ -63,6 +67,11 @@ class Host:
         if conditions.advanced_us > advanced_before:
             for callback in self.on_advance:
                 self.call_later(0, callback)
+
+    @property
+    def scale(self) -> int:
+        """How many requests and rows each simulated one stands for."""
+        return self.capacity.scale if self.capacity else 1
 
     def is_refusing(self, node: str) -> bool:
         """Whether this is another node, and it refuses connections. No refusal gets through a black hole."""
@@ -91,10 +100,10 @@ class Host:
         return self._timers.set(seconds, callback)
 
     async def sleep(self, seconds: float) -> None:
-        woken = asyncio.Event()
-        timer = self.call_later(seconds, woken.set)
+        woken = self.loop.create_future()
+        timer = self.call_later(seconds, lambda: None if woken.cancelled() else woken.set_result(None))
         try:
-            await woken.wait()
+            await woken
         finally:
             timer.cancel()
 

@@ -28,6 +28,8 @@ class Between(NamedTuple):
 # Users write durations and sizes as cassandra.yaml does: `2000ms`, `3h`, `32MiB`.
 Seconds = Annotated[float, "duration", Between("10ms", "3650d")]
 Bytes = Annotated[int, "size", Between("1KiB", "2047MiB")]
+Throughput = Annotated[int, "throughput", Between("0B/s", "2047MiB/s")]  # In bytes a second.
+Threads = Annotated[int, Between(2, 65_536)]
 Count = Annotated[int, Between(0, MAX_INT)]
 Names = tuple[str, ...]
 Validity = Annotated[Seconds, Between("0ms", "3650d")]
@@ -111,6 +113,19 @@ class Settings:
     """The size of one commit log file."""
     memtable_heap_space: Annotated[Bytes, Between("1KiB", "1024GiB")] = 64 * MIB
     """Memory for memtables. Cassandra's default is a quarter of its heap."""
+
+    concurrent_reads: Annotated[Threads, Between(4, 65_536)] = 32
+    """The most reads that a replica serves at once. A process serves one at a time."""
+    concurrent_writes: Threads = 32
+    """The threads of a simulated node's MutationStage. In a process, writes need no thread."""
+    concurrent_counter_writes: Threads = 32
+    """The threads of a simulated node's CounterMutationStage."""
+    compaction_throughput: Throughput = 64 * MIB
+    """The most that a node's compactions read. Zero is no limit, here and in the next two."""
+    stream_throughput_outbound: Throughput = 24 * MIB
+    """The most that a node's streams send."""
+    inter_dc_stream_throughput_outbound: Throughput = 24 * MIB
+    """The most that they send to other datacenters."""
 
     auto_snapshot: bool = False
     """Take a snapshot of a table before `TRUNCATE` or `DROP`. Cassandra's default is true."""

@@ -21,7 +21,7 @@ from ringlab.native.flow_control import FlowControl
 from ringlab.native.handshake import HANDSHAKE_OPCODES, Handshake
 from ringlab.native.login import LOGIN_DEADLINE, LOGIN_FRAME_SIZE, Login
 from ringlab.native.wire import Frame, Opcode, Reader, Refusal, Response
-from ringlab.node.client_links import Lost
+from ringlab.node.clients.links import Lost
 from ringlab.node.node import Node
 
 _WRITE_AT_ONCE_BYTES = 16 << 10

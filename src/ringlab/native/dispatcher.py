@@ -10,7 +10,7 @@ from ringlab.model.errors import InvalidRequest, ProtocolError, RequestError
 from ringlab.model.results import KeyspaceSet
 from ringlab.native import requests, responses
 from ringlab.native.wire import CUSTOM_PAYLOAD, TRACED, V4, V5, Opcode, Reader, Response
-from ringlab.node.client_links import over_link
+from ringlab.node.clients.links import over_link
 from ringlab.node.node import Node
 from ringlab.node.page_budget import PageMemory
 from ringlab.node.statements import PlannedStatement
@@ -82,7 +82,7 @@ class Dispatcher:
                 session.query(cql, parameters.options)
             statement = node.statements.parse(cql, parameters.keyspace or self.keyspace)
         elif opcode == _BATCH:
-            return await self._batch(requests.read_batch(body, version), trace, session)
+            return await self._batch(requests.read_batch(body, version), body.size, trace, session)
         else:
             cql, keyspace = requests.read_prepare(body, version)
             if session:
@@ -103,7 +103,7 @@ class Dispatcher:
             session.prepared_query(statement, options)
         execute = partial(node.coordinator.execute, statement, options)
         # `over_link` calls `execute`. A link fault may delay or lose the client's request or its answer.
-        result = await over_link(node.services, statement, trace, execute)
+        result = await over_link(node.services, statement, trace, execute, body.size)
         if isinstance(result, KeyspaceSet):
             self.keyspace = result.keyspace
         elif opcode == _EXECUTE and statement.plan.uses_keyspace and statement.keyspace != self.keyspace:
@@ -128,7 +128,7 @@ class Dispatcher:
         ]
 
     async def _batch(
-        self, batch: requests.BatchRequest, trace: int, session: TraceSession | None
+        self, batch: requests.BatchRequest, size: int, trace: int, session: TraceSession | None
     ) -> Response:
         statements, options = self._node.statements, batch.parameters.options
         keyspace = batch.parameters.keyspace or self.keyspace
@@ -145,7 +145,9 @@ class Dispatcher:
             parts.append((statement, values))
         execute = partial(self._node.coordinator.execute_batch, batch.kind, parts, options)
         planned, services = [statement for statement, _ in parts], self._node.services
-        result = await (over_link(services, planned[0], trace, execute, planned) if planned else execute())
+        result = await (
+            over_link(services, planned[0], trace, execute, size, planned) if planned else execute()
+        )
         return responses.result(result, self._version)
 
 

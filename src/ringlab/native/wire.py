@@ -161,10 +161,11 @@ def too_big(size: int, limit: int) -> InvalidRequest:
 class Reader:
     """Reads the fields of a request's body in order. Raises ProtocolError if the body is too short."""
 
-    __slots__ = ("_body", "_offset")
+    __slots__ = ("_body", "_offset", "size")
 
     def __init__(self, body: bytes) -> None:
         self._body = body
+        self.size = len(body)
         self._offset = 0
 
     def unpack(self, layout: struct.Struct) -> tuple[int, ...]:

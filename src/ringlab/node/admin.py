@@ -18,6 +18,7 @@ from ringlab.model.reports.storage import StorageReport
 from ringlab.model.schema.tables import Keyspace, Table
 from ringlab.node.hints.service import Hints
 from ringlab.node.metrics import TableMetrics
+from ringlab.node.monitoring import stages
 from ringlab.node.monitoring.monitor import Monitor
 from ringlab.node.operations.runner import Operations
 from ringlab.node.replica import STORAGE_ERRORS
@@ -87,7 +88,13 @@ class Admin:
     async def metrics(self, request: pb.Nothing) -> pb.MetricsReply:
         services, disk = self._services, self._services.host.disk
         metrics = services.metrics
-        metrics.hints_pending = self._hints.count
+        metrics.hints_pending = self._hints.count * services.host.scale
+        metrics.messages_dropped = sum(stages.dropped_by_verb(services).values())
+        if capacity := services.host.capacity:
+            metrics.pending_client_requests = capacity.stages["Native-Transport-Requests"].pending
+            metrics.pending_reads = capacity.stages["ReadStage"].pending
+            metrics.pending_mutations = capacity.stages["MutationStage"].pending
+            metrics.pending_counter_mutations = capacity.stages["CounterMutationStage"].pending
         metrics.peers, metrics.live_peers = len(services.gossiper.peers), len(services.gossiper.live())
         with self._storage():
             metrics.commit_log_bytes = sum(

@@ -60,8 +60,32 @@ class NodeFigures:
     hints_received: Annotated[
         int, MetricInfo("counter", "ringlab_hints_received_total", "Hints that other nodes sent to this one.")
     ] = 0
+    requests_shed: Annotated[
+        int,
+        MetricInfo(
+            "counter", "ringlab_requests_shed_total", "Client requests that waited too long for a thread."
+        ),
+    ] = 0
 
     # The node measures these when it is asked.
+    messages_dropped: Annotated[
+        int,
+        MetricInfo("counter", "ringlab_messages_dropped_total", "Requests to a replica that had expired."),
+    ] = 0
+    pending_client_requests: Annotated[
+        int,
+        MetricInfo("gauge", "ringlab_pending_client_requests", "Those waiting in Native-Transport-Requests."),
+    ] = 0
+    pending_reads: Annotated[
+        int, MetricInfo("gauge", "ringlab_pending_reads", "Those waiting in ReadStage.")
+    ] = 0
+    pending_mutations: Annotated[
+        int, MetricInfo("gauge", "ringlab_pending_mutations", "Those waiting in MutationStage.")
+    ] = 0
+    pending_counter_mutations: Annotated[
+        int,
+        MetricInfo("gauge", "ringlab_pending_counter_mutations", "Those waiting in CounterMutationStage."),
+    ] = 0
     hints_pending: Annotated[
         int, MetricInfo("gauge", "ringlab_hints_pending", "Hints kept here for other nodes.")
     ] = 0

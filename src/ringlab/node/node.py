@@ -115,20 +115,25 @@ class Node:
         names by which users know messages, as in `ringlab link --kind ack`.
         """
         gossiper = self.services.gossiper
+        replica, acceptor = self.replica, self.acceptor
+        write = partial(Verb, stage="MutationStage")
+        logged_write = partial(write, waits_for_log=True)
         return {
-            "read": Verb(self.replica.on_read, "read", "read_reply"),
+            "read": Verb(replica.on_read, "read", "read_reply", "ReadStage", "reads"),
             "fold": Verb(self.aggregates.on_fold, "read", "read_reply"),
-            "read_repair": Verb(self.replica.on_read_repair, "read_repair", "read_repair"),
-            "mutation": Verb(self.replica.on_mutation, "mutation", "ack"),
-            "mutations": Verb(self.replica.on_mutations, "mutation", "ack"),
-            "hint": Verb(self.hints.on_hint, "hint", "hint"),
-            "counter": Verb(self.counters.on_counter, "counter", "counter", once=True),
-            "batchlog_store": Verb(self.batchlog.on_store, "batchlog", "batchlog"),
-            "batchlog_remove": Verb(self.batchlog.on_remove, "batchlog", "batchlog"),
-            "paxos_prepare": Verb(self.acceptor.on_prepare, "paxos", "paxos"),
+            "read_repair": logged_write(replica.on_read_repair, "read_repair", "read_repair"),
+            "mutation": logged_write(replica.on_mutation, "mutation", "ack"),
+            "mutations": logged_write(replica.on_mutations, "mutation", "ack"),
+            "hint": write(self.hints.on_hint, "hint", "hint", work="hints"),
+            "counter": Verb(
+                self.counters.on_counter, "counter", "counter", "CounterMutationStage", once=True
+            ),
+            "batchlog_store": write(self.batchlog.on_store, "batchlog", "batchlog"),
+            "batchlog_remove": write(self.batchlog.on_remove, "batchlog", "batchlog"),
+            "paxos_prepare": write(acceptor.on_prepare, "paxos", "paxos"),
             # A late second copy would be refused, and the proposer would think that nothing was accepted.
-            "paxos_propose": Verb(self.acceptor.on_propose, "paxos", "paxos", once=True),
-            "paxos_commit": Verb(self.acceptor.on_commit, "paxos", "paxos"),
+            "paxos_propose": write(acceptor.on_propose, "paxos", "paxos", once=True),
+            "paxos_commit": write(acceptor.on_commit, "paxos", "paxos"),
             "truncate": Verb(partial(on_truncate, self.services), "truncate", "truncate", once=True),
             "gossip_syn": Verb(gossiper.on_syn, "gossip", "gossip"),
             "gossip_ack": Verb(gossiper.on_ack, "gossip", "gossip"),

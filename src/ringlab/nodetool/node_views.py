@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from ringlab.model.reports.histogram import Histogram
 from ringlab.model.reports.node import StreamReport
 from ringlab.model.topology.membership import OWNING, Status
 from ringlab.nodetool.formats import aligned, boolean, decimal, document, file_size, ratio
@@ -64,17 +65,21 @@ def _info(run: Invocation) -> None:
 
 @COMMANDS.command("tpstats", "Show the work done, and the messages dropped", "", FORMAT)
 def _tpstats(run: Invocation) -> None:
-    """Messages wait in no queue, so nothing is blocked and every wait is zero."""
+    """The queues have no bounds, so nothing is ever blocked."""
     pools = {
         name: [each.active, each.pending, each.completed, 0, 0] for name, each in run.report.stages.items()
     }
-    dropped = run.report.dropped
+    dropped, none = run.report.dropped, Histogram()
+    waits = {verb: run.report.waits.get(verb, none) for verb in dropped}
     if "format" in run.options:
         keys = "ActiveTasks", "PendingTasks", "CompletedTasks", "CurrentlyBlockedTasks", "TotalBlockedTasks"
         whole = {
             "ThreadPools": {name: dict(zip(keys, counts, strict=True)) for name, counts in pools.items()},
             "DroppedMessage": dropped,
-            "WaitLatencies": {verb: [0.0] * 7 for verb in dropped},
+            "WaitLatencies": {
+                verb: [*_percentiles(each, 0.5, 0.75, 0.95, 0.98, 0.99), float(each.least), float(each.most)]
+                for verb, each in waits.items()
+            },
         }
         run.print(document(whole, run.options["format"]))
         return
@@ -82,7 +87,12 @@ def _tpstats(run: Invocation) -> None:
     run.print(*aligned([headings, *([name, *counts] for name, counts in pools.items())]))
     run.print("", "Latencies waiting in queue (micros) per dropped message types")
     headings = ["Message type", "Dropped    ", "50%     ", "95%     ", "99%     ", "Max"]
-    run.print(*aligned([headings, *([verb, count, *[0.0] * 4] for verb, count in dropped.items())]))
+    rows = ([verb, count, *_percentiles(waits[verb], 0.5, 0.95, 0.99, 1)] for verb, count in dropped.items())
+    run.print(*aligned([headings, *rows]))
+
+
+def _percentiles(histogram: Histogram, *shares: float) -> list[float]:
+    return [float(histogram.percentile(share)) for share in shares]
 
 
 @COMMANDS.command("netstats", "Show the node's mode, its streams and its messages", "", HUMAN_READABLE)

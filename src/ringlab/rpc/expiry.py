@@ -5,6 +5,8 @@ wall clock, so a skewed clock makes fresh requests look old. A reply needs no su
 request does, by the clock of the node that asked, and that node has then stopped waiting.
 """
 
+from math import inf
+
 from ringlab.host.clock import Clock
 from ringlab.host.faults.kinds import MessageKind
 from ringlab.model.settings import Settings
@@ -40,6 +42,16 @@ def has_expired(request: Envelope, kind: MessageKind, clock: Clock, settings: Se
     age_us = sending_time_us(kind, clock) - request.sent_us
     if not 0 < request.timeout * 1e6 < age_us:
         return False
+    return _is_believed(age_us, kind, settings)
+
+
+def time_left_s(request: Envelope, kind: MessageKind, clock: Clock, settings: Settings) -> float:
+    """How long a request that has just arrived may wait for a thread."""
+    age_us = max(0, sending_time_us(kind, clock) - request.sent_us)
+    return request.timeout - age_us / 1e6 * _is_believed(age_us, kind, settings) if request.timeout else inf
+
+
+def _is_believed(age_us: int, kind: MessageKind, settings: Settings) -> bool:
     return kind == "stream" or (settings.internode_timeout and age_us <= _LARGEST_BELIEVED_AGE_US)
 
 

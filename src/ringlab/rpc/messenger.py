@@ -4,7 +4,7 @@ import asyncio
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import UNSET, Struct
 
@@ -14,10 +14,15 @@ from ringlab.host.faults.packets import Delivery, Route
 from ringlab.host.host import Host
 from ringlab.host.timers import Timer
 from ringlab.host.transport import MAX_QUEUED_BYTES
+from ringlab.model.capacity.usage import StageName, Work
 from ringlab.model.codec import decode_read_command
 from ringlab.model.settings import Settings
 from ringlab.rpc import expiry
 from ringlab.rpc.internode_pb2 import Empty, Envelope, Failure, Relay
+
+if TYPE_CHECKING:
+    from ringlab.host.capacity.node import NodeCapacity
+    from ringlab.host.capacity.stage import Job
 
 DONE = Empty()
 _TIMED_OUT = Envelope(failure=Failure(reason=Failure.TIMEOUT))
@@ -26,6 +31,9 @@ _REFUSAL_POLL_S = 0.01
 _REMEMBERED_REQUESTS = 4096
 _LARGE_MESSAGE_BYTES = 64 << 10
 _PENDING_BYTES = 2 << 10  # About what a sender keeps for a request, apart from its message.
+_LEAST_BACKLOG_BYTES = 1 << 20  # A scale shrinks the backlog that a peer may have, but not below this.
+# These kinds do not grow with the load, so the model of capacity neither counts them nor delays them.
+_UNMETERED = ("gossip", "schema", "truncate")
 
 OnReply = Callable[[str, Envelope], None]
 
@@ -37,6 +45,7 @@ class Request(Struct, gc=False):
     verb: str
     envelope: Envelope
     trace: int  # A copy of `envelope.trace`, because protobuf's fields are slow to read.
+    job: "Job | None" = None  # Under a model of capacity, the reply waits until this is done.
 
 
 class Verb(Struct, frozen=True):
@@ -47,6 +56,11 @@ class Verb(Struct, frozen=True):
     # The names by which faults and events know the request and its reply.
     request_kind: MessageKind
     reply_kind: MessageKind
+    # Under a model of capacity: the stage in which the request waits, and the work that it counts as.
+    stage: StageName | None = None
+    work: Work = "writes"
+    # Its thread waits for the commit log, and so is taken until the reply. The handler must always reply.
+    waits_for_log: bool = False
     # The request is not idempotent, so a second copy of it is ignored, as TCP would ignore it.
     once: bool = False
 
@@ -72,10 +86,11 @@ class Messenger:
         self._served: defaultdict[str, OrderedDict[tuple[str, int], None]] = defaultdict(OrderedDict)
         self._pending: dict[int, _Pending] = {}
         self._unanswered_bytes: defaultdict[str, int] = defaultdict(int)  # By peer.
+        self._most_unanswered = max(MAX_QUEUED_BYTES // host.scale, _LEAST_BACKLOG_BYTES)
         self._to_self: list[Envelope] = []
         self._acknowledgement = Envelope(done=DONE)
         self._traced_acknowledgement = Envelope(done=DONE)
-        self.backlogged: set[str] = set()  # The peers with MAX_QUEUED_BYTES or more of unanswered requests.
+        self.backlogged: set[str] = set()  # The peers with too many bytes of unanswered requests.
         self.is_shut_down = False  # If so, it neither sends requests to other nodes nor hears from them.
         # These four only count messages, for reports.
         self.served: defaultdict[str, int] = defaultdict(int)  # By verb.
@@ -98,12 +113,21 @@ class Messenger:
         self._transmit(peers, envelope, self._stamp(envelope, 0.0))
 
     def reply(self, request: Request, envelope: Envelope) -> None:
-        host, request_id = self._host, request.envelope.id
+        host = self._host
+        if (job := request.job) and (capacity := host.capacity):
+            request.job = None
+            if request.verb == "read":
+                capacity.send_rows(envelope.ByteSize())
+            capacity.when_done(job, partial(self.reply, request, envelope))
+            return
+        request_id = request.envelope.id
         if request.sender == host.name:
             self._take_reply(host.name, request_id, envelope)
             return
         envelope.id = request_id
         kind = self._verbs[request.verb].reply_kind
+        if host.capacity and kind not in _UNMETERED:
+            host.capacity.transmit((request.sender,), envelope.ByteSize())
         if request.trace or host.listeners or host.links.faulty:
             envelope.trace = request.trace
             size = self._send_with_events_and_faults([request.sender], envelope, kind, request.envelope)
@@ -142,7 +166,7 @@ class Messenger:
         self._pending[request_id] = _Pending([*peers], on_reply, timer, estimated_bytes)
         for peer in peers:
             unanswered[peer] = owed = unanswered[peer] + estimated_bytes
-            if owed >= MAX_QUEUED_BYTES and peer != host.name:
+            if owed >= self._most_unanswered and peer != host.name:
                 self.backlogged.add(peer)
 
     def forward(self, request: Request) -> None:
@@ -226,11 +250,14 @@ class Messenger:
         host = self._host
         if self.is_shut_down:
             peers = [peer for peer in peers if peer == host.name]
+        is_for_self = host.name in peers
+        if (capacity := host.capacity) and kind not in _UNMETERED and len(peers) > is_for_self:
+            capacity.handle_messages(len(peers) - is_for_self, "hints" if kind == "hint" else "coordination")
+            capacity.transmit(peers, envelope.ByteSize())
         if host.listeners or host.links.faulty or envelope.trace:
             size = self._send_with_events_and_faults(peers, envelope, kind, envelope)
         else:
             size = self._send_fast_path(peers, envelope)
-        is_for_self = host.name in peers
         self.sent["large" if size > _LARGE_MESSAGE_BYTES else kind] += len(peers) - is_for_self
         if is_for_self:  # This node comes last, so that it works while the other messages travel.
             if not self._to_self:
@@ -338,8 +365,7 @@ class Messenger:
         name, trace = envelope.WhichOneof("body") or "", envelope.trace
         verb = self._verbs.get(name)  # None for a reply.
         if verb and expiry.has_expired(envelope, verb.request_kind, self._host.clock, self._settings):
-            self.expired[name] += 1
-            self._host.emit(MessageExpired(sender, envelope.kind, envelope.id, trace))
+            self._drop(Request(sender, name, envelope, trace))
             return
         if trace and (trace >= FIRST_TRACED or self._host.listeners):
             self._host.emit(MessageReceived(sender, envelope.kind, envelope.id, trace))
@@ -357,9 +383,39 @@ class Messenger:
             served[identity] = None
             if len(served) > _REMEMBERED_REQUESTS:
                 served.popitem(last=False)
+        if not (verb.stage and (capacity := self._host.capacity)):
+            self.served[request.verb] += 1
+            if work := verb.handler(request):
+                self._host.spawn(work)
+        elif job := (stage := capacity.stages[verb.stage]).start():
+            self._serve_as(capacity, verb, request, job)
+        else:
+            envelope = request.envelope
+            left_s = expiry.time_left_s(envelope, verb.request_kind, self._host.clock, self._settings)
+            serve, drop = partial(self._serve_as, capacity, verb, request), partial(self._drop, request)
+            capacity.enqueue(stage, request.verb, serve, drop, left_s, envelope.ByteSize())
+
+    def _serve_as(self, capacity: "NodeCapacity", verb: Verb, request: Request, job: "Job") -> None:
+        """Runs the handler on a thread of its stage."""
         self.served[request.verb] += 1
-        if work := verb.handler(request):
+        capacity.job = request.job = job
+        job.work = verb.work
+        try:
+            if request.sender != self._host.name:
+                capacity.handle_messages(1, verb.work)
+            work = verb.handler(request)
+        finally:
+            capacity.job = None
+        if not verb.waits_for_log:
+            job.release()
+        if work:
             self._host.spawn(work)
+
+    def _drop(self, request: Request) -> None:
+        self.expired[request.verb] += 1
+        self._host.emit(
+            MessageExpired(request.sender, request.envelope.kind, request.envelope.id, request.trace)
+        )
 
     def _take_reply(self, peer: str, request_id: int, reply: Envelope) -> None:
         pending = self._pending.get(request_id)
@@ -367,7 +423,7 @@ class Messenger:
             return  # The reply is late, or is a duplicate.
         pending.peers.remove(peer)
         self._unanswered_bytes[peer] -= pending.estimated_bytes
-        if self.backlogged and self._unanswered_bytes[peer] < MAX_QUEUED_BYTES:
+        if self.backlogged and self._unanswered_bytes[peer] < self._most_unanswered:
             self.backlogged.discard(peer)
         if not pending.peers:
             pending.timer.cancel()

@@ -5,10 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from random import Random
 
+from ringlab.host.capacity.node import NodeCapacity
+from ringlab.host.capacity.resources import ClusterResources
 from ringlab.host.clock import Clock
 from ringlab.host.disk import Disk
 from ringlab.host.host import Host, T
 from ringlab.host.timers import Timer
+from ringlab.model.settings import Settings
+from ringlab.ring.ring import Member
 from ringlab.sim.loop import TASK_GATE, NodeGate, ScheduledCall, VirtualLoop
 from ringlab.sim.network import Network, SimulatedTransport
 
@@ -25,6 +29,7 @@ class SimulatedHost(Host):
         self, loop: VirtualLoop, name: str, disk: Disk, seed: object, network: Network | None = None
     ) -> None:
         self._virtual_loop = loop
+        self._seed = seed
         self._gate = NodeGate()
         # Tasks have a gate of their own, which opens when the node is killed, so that they can be cancelled.
         self._task_gate = NodeGate()
@@ -35,6 +40,8 @@ class SimulatedHost(Host):
         super().__init__(name, loop, clock, disk, transport, Random(f"{seed}/{name}"), log)
         self.links.packets.call_later = self._call_later_in_kernel
         self._is_killed = False
+        self.paused = False  # By a fault. A collection of garbage closes the same gates.
+        self._is_frozen = False
         self.disk.sync_delay = SYNC_TIME
         self._context.run(TASK_GATE.set, self._task_gate)
 
@@ -56,7 +63,7 @@ class SimulatedHost(Host):
             if self._is_killed:
                 with self.transport.reconnected():
                     callback()
-            elif self.paused:
+            elif self._gate.held is not None:
                 self._gate.stop(ScheduledCall(fire, ()))
             else:
                 callback()
@@ -66,17 +73,39 @@ class SimulatedHost(Host):
     def call_at(self, moment: float, callback: Callable[[], object]) -> None:
         self._virtual_loop.schedule(moment, ScheduledCall(callback, (), self._gate))
 
-    @property
-    def paused(self) -> bool:
-        return self._gate.held is not None
+    def limit(self, cluster: ClusterResources, member: Member, settings: Settings, is_cold: bool) -> None:
+        """Gives the host a model of capacity. Call it before the node is built."""
+        random = Random(f"{self._seed}/{self.name}/capacity")
+        self.capacity = NodeCapacity(self, self, cluster, member, settings, random, is_cold)
+        self.disk.sync_delay = cluster.of(member).hardware.disk_latency
+        self.transport.latency_to = partial(cluster.latency, member)
+
+    def delay_messages(self, peer: str, seconds: float) -> None:
+        self.transport.delay(peer, seconds)
+
+    def freeze(self, seconds: float) -> None:
+        def thaw() -> None:
+            self._is_frozen = False
+            self._set_gates()
+
+        self._is_frozen = True
+        self._set_gates()
+        self._virtual_loop.call_later(seconds, thaw)
 
     def pause(self) -> None:
-        if self._gate.is_open:
-            self._gate.is_open = self._task_gate.is_open = False
-            self._gate.held = self._task_gate.held = []  # One list keeps all the calls in order.
+        self.paused = not self._is_killed
+        self._set_gates()
 
     def resume(self) -> None:
-        if self._gate.held is not None:
+        self.paused = False
+        self._set_gates()
+
+    def _set_gates(self) -> None:
+        if self.paused or self._is_frozen:
+            if self._gate.is_open:
+                self._gate.is_open = self._task_gate.is_open = False
+                self._gate.held = self._task_gate.held = []  # One list keeps all the calls in order.
+        elif self._gate.held is not None:
             self._virtual_loop.release(self._gate.held)
             self._gate.is_open = self._task_gate.is_open = True
             self._gate.held = self._task_gate.held = None
@@ -91,6 +120,7 @@ class SimulatedHost(Host):
         A cancelled task still runs its `finally` blocks. The disk, the network and the listeners are
         disconnected first, so that nothing done there has any effect.
         """
+        self._is_frozen = False
         self.resume()  # Of the calls that were held, only those that end a task will now pass a gate.
         self._gate.is_open = False
         self._is_killed = True

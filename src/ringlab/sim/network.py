@@ -7,6 +7,7 @@ from random import Random
 
 from ringlab.host.transport import MAX_QUEUED_BYTES, OnMessage
 from ringlab.model.endpoint import Endpoint
+from ringlab.ring.ring import Member
 from ringlab.sim.loop import NodeGate, ScheduledCall, VirtualLoop
 
 LATENCY = 0.000_1
@@ -37,9 +38,9 @@ class Network:
             for reset in () if node in self.unheard else resets:
                 reset()
 
-    def arrival(self, last: float) -> float:
+    def arrival(self, last: float, distance_s: float = 0.0) -> float:
         """When a message that is sent now arrives. It cannot pass the `last` on its connection."""
-        arrival = self.loop.now + self.latency * (1 + self.random.random())
+        arrival = self.loop.now + distance_s + self.latency * (1 + self.random.random())
         return arrival if arrival > last else last
 
 
@@ -52,6 +53,8 @@ class SimulatedTransport:
         self._gate = gate
         self._last_arrival: dict[str, float] = {}  # By peer.
         self._former_peers: dict[str, float] = {}
+        self.latency_to: Callable[[Member], float] = lambda _: 0.0  # What the way to a peer adds.
+        self._distances: dict[str, float] = {}  # The answers of `latency_to` that are not 0, by peer.
 
     async def listen(self, receiver: OnMessage) -> None:
         gate = self._gate
@@ -72,6 +75,8 @@ class SimulatedTransport:
 
     def add_peer(self, peer: Endpoint) -> None:
         self._last_arrival.setdefault(peer.name, 0.0)
+        if distance_s := self.latency_to(peer.member):
+            self._distances[peer.name] = distance_s
 
     def remove_peer(self, name: str) -> None:
         self._last_arrival.pop(name, None)
@@ -80,8 +85,13 @@ class SimulatedTransport:
         network = self._network
         receiver, last = network.receivers.get(peer), self._last_arrival.get(peer)
         if receiver is not None and last is not None:
-            self._last_arrival[peer] = arrival = network.arrival(last)
+            self._last_arrival[peer] = arrival = network.arrival(last, self._distances.get(peer, 0.0))
             network.loop.schedule(arrival, ScheduledCall(receiver, (self._name, message)))
+
+    def delay(self, peer: str, seconds: float) -> None:
+        """Makes the next message to the peer take so much longer. Later ones cannot pass it."""
+        if (last := self._last_arrival.get(peer)) is not None:
+            self._last_arrival[peer] = self._network.arrival(last, self._distances.get(peer, 0.0) + seconds)
 
     def is_refusing(self, peer: str) -> bool:
         return peer not in self._network.receivers and peer not in self._network.powerless

@@ -15,6 +15,7 @@ from ringlab.storage.table import TableStore
 
 _MAX_SEGMENTS = 32  # With more segments than this, the commit log counts as too long, whatever its size.
 _REVIEW_SECONDS = 60.0  # Time alone can make a compaction due, so the strategies are asked this often.
+_LEAST_SCALED_HEAP = 256 << 10  # A scale shrinks the memtables, but not below this.
 _RETRY_SECONDS = 1.0  # The wait before a failed flush is tried again.
 
 
@@ -36,7 +37,8 @@ class FlushAndCompactScheduler:
     ) -> None:
         self._host = host
         self._failures = failures
-        self._limit = settings.memtable_heap_space
+        space = settings.memtable_heap_space
+        self.heap_limit = max(space // host.scale, min(space, _LEAST_SCALED_HEAP))
         self._tables = tables
         self._log = log
         self._repairs = repairs
@@ -55,7 +57,7 @@ class FlushAndCompactScheduler:
 
     def grew(self, heap_bytes: int) -> None:
         self.heap_bytes += heap_bytes
-        if self.heap_bytes > self._limit or self._log_is_long():
+        if self.heap_bytes > self.heap_limit or self._log_is_long():
             self._start_flusher()
 
     def review(self) -> None:
@@ -110,12 +112,12 @@ class FlushAndCompactScheduler:
 
     def _log_is_long(self) -> bool:
         """Overwrites lengthen the log, and so the next start, without filling a memtable."""
-        return self._log.size > self._limit or self._log.segment_count > _MAX_SEGMENTS
+        return self._log.size > self.heap_limit or self._log.segment_count > _MAX_SEGMENTS
 
     def _due_for_flush(self) -> list[TableStore] | None:
         """Returns None if no flush is due, and an empty list if only dropped tables keep the log long."""
         tables = self._tables.values()
-        if self.heap_bytes > self._limit:
+        if self.heap_bytes > self.heap_limit:
             return [max(tables, key=lambda table: table.heap_bytes)]
         if self._log_is_long():
             oldest = self._oldest_needed_segment()

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from ringlab.host.events import MemtableFlushed
 from ringlab.host.host import Host
+from ringlab.host.throttle import Throttle
 from ringlab.model.cells import Partition
 from ringlab.model.read_command import ReadCommand
 from ringlab.model.reports.storage import StorageTotals, TableActivity
@@ -26,7 +27,7 @@ from ringlab.storage.compaction.local_ranges import PlaceInRing
 from ringlab.storage.compaction.manager import CompactionManager
 from ringlab.storage.compaction.merging import merge_into
 from ringlab.storage.compaction.output import NewSSTables, total_size
-from ringlab.storage.compaction.progress import CompactionTracker
+from ringlab.storage.compaction.progress import CompactionTracker, RunningCompaction
 from ringlab.storage.compaction.read_meter import ReadMeter
 from ringlab.storage.errors import CorruptionError
 from ringlab.storage.files.manifest import ManifestFile, SSTableState, TableManifest
@@ -58,6 +59,14 @@ class _Frozen:
     next_segment: int  # The first commit log segment that holds none of its writes.
 
 
+class Throttles:
+    """Paces the flushes and the compactions of all of a node's tables."""
+
+    def __init__(self, host: Host, settings: Settings) -> None:
+        self.flush = Throttle(host, work="compaction")
+        self.compaction = Throttle(host, settings.compaction_throughput, "compaction")
+
+
 class TableStore:
     """One table's data on this node: its live memtable, those being flushed, and its SSTables."""
 
@@ -69,7 +78,9 @@ class TableStore:
         on_damage: OnDamage,
         place: PlaceInRing,
         totals: StorageTotals,
+        throttles: Throttles,
     ) -> None:
+        self._throttles = throttles
         self.host = host
         self.activity = TableActivity()
         self.tracker = CompactionTracker(host.clock, totals)
@@ -181,6 +192,7 @@ class TableStore:
                 self._list_sources()
                 self._totals.flushes += 1
                 self._flush_bytes = total_size(new.sealed)
+                self._throttles.flush.spend(0, written=self._flush_bytes)
                 self.host.emit(MemtableFlushed(*self.measure(new.sealed)))
 
     async def truncate_frozen(self, next_segment: int, time_us: int) -> None:
@@ -344,15 +356,25 @@ class TableStore:
         self._list_sources()
         self._delete(removed)
 
-    async def pace(self, steps: Iterator[int]) -> None:
-        """Runs the steps of a job, and lets requests in between them."""
-        epoch, done = self._epoch, 0
-        for rows in steps:
-            done += rows
-            if done >= _ROWS_PER_TURN:
-                done = 0
-                await self.host.sleep(0)
+    async def pace(self, steps: Iterator[int], job: RunningCompaction | None = None) -> None:
+        """Runs the steps of a flush or of a job, and lets requests in between them.
+
+        A job reads SSTables, and keeps to `compaction_throughput`. It writes about as much as it reads.
+        """
+        epoch, rows, paid = self._epoch, 0, 0
+        throttle = self._throttles.compaction if job else self._throttles.flush
+        for count in steps:
+            rows += count
+            if rows >= _ROWS_PER_TURN:
+                size = max(0, job.completed_bytes - paid) if job else 0
+                throttle.spend(size, rows, written=size)
+                rows, paid = 0, paid + size
+                await (self.host.sleep(0) if throttle.is_ready else throttle.wait())
                 self._check(epoch)
+        size = max(0, total_size(job.inputs) - paid) if job else 0
+        throttle.spend(size, rows, written=size)
+        await throttle.wait()
+        self._check(epoch)
 
     def _check(self, epoch: int) -> None:
         if epoch != self._epoch:

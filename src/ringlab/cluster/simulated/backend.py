@@ -13,13 +13,15 @@ from ringlab.cluster.processes.folder.node import STOP_TIMEOUT
 from ringlab.cluster.processes.lifecycle import nodes_to_start
 from ringlab.cluster.simulated.client import BoundValues, Pending, SimulatedConnection, SimulatedRequest
 from ringlab.cluster.simulated.client_ports import ClientPorts
-from ringlab.cluster.simulated.machine import Machine, Work
+from ringlab.cluster.simulated.machine import Launch, Machine, Work
 from ringlab.cluster.targets import one_node
 from ringlab.config import addresses
 from ringlab.config.arguments import require
 from ringlab.config.spec import ClusterSpec
+from ringlab.host.capacity.resources import ClusterResources
 from ringlab.host.events import Event, Listener, listener_to
 from ringlab.host.faults.kinds import CLIENT, Faults, StandingFault
+from ringlab.model.capacity.usage import NodeUsage
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.errors import ServerError
 from ringlab.model.settings import Overrides, Settings
@@ -60,6 +62,7 @@ class SimulatedBackend(Backend):
         self._faults = Faults()
         self._added_settings: dict[str, Overrides] = {}
         self._connection = SimulatedConnection()
+        self._resources = ClusterResources(spec.capacity) if spec.capacity else None
         self.machines: dict[str, Machine] = {}
         self.client_ports = ClientPorts(self.network, spec, seed)
         self.program: Program | None = None  # The user's program, while one runs.
@@ -117,7 +120,7 @@ class SimulatedBackend(Backend):
 
     def down(self, wipe: bool) -> None:
         self._reset_connections(self.nodes)
-        self.stop(list(filter(self.is_running, self.nodes)))
+        self.stop(self.nodes)
         if wipe:
             self._faults = Faults(last_number=self._faults.last_number)
             for node in self.nodes:
@@ -168,58 +171,100 @@ class SimulatedBackend(Backend):
         raise ClusterError("no node is running")
 
     def start(self, nodes: list[str], founding: bool = False) -> None:
-        spec, endpoints = self._spec, self.endpoints
+        """The founders take no time to start, since a simulation begins with a cluster that is running."""
+        endpoints = self.endpoints
         # Time may have passed since the caller chose the nodes, and another command may have started or
         # removed some.
         nodes = [name for name in nodes if name in endpoints and not self.is_running(name)]
         self._reset_connections(nodes)
-        try:
-            for name in nodes:
-                config = NodeConfig(
-                    spec.name,
-                    endpoints[name],
-                    self._inventory,
-                    self.settings_of(endpoints[name].member),
-                    spec.strict,
-                    founding,
-                    allows_default_password=not spec.authentication,
-                    bcrypt_cost=4,  # The least, which takes a millisecond of real time.
-                )
-                self.machines[name].boot(config, self._faults)
-                node = self.machines[name].node
-                node.services.store.failures.on_die = partial(self.loop.call_soon, self._die, name, node)
-        except (StorageError, OSError) as error:
-            self.kill(list(filter(self.is_running, nodes)))
-            raise ClusterError(f"{name} cannot start: {error}") from None
+        ends = {}
+        for name in nodes:
+            machine, model = self.machines[name], self._spec.capacity
+            if not machine.launch:
+                wait_s = model.hardware_of(endpoints[name].member).start_time if model and not founding else 0
+                # A timer builds the node, so that it comes up on time whatever else the caller waits for.
+                timer = self.loop.call_later(wait_s, self._boot, name, founding)
+                machine.launch = Launch(timer, self.loop.create_future())
+            ends[name] = machine.launch.ended
+        refusals = {name: self._wait_for_start(name, ended) for name, ended in ends.items()}
+        self.sleep(_SETTLE)
+        for name, refusal in refusals.items():
+            if refusal:
+                raise ClusterError(f"{name} cannot start: {refusal}")
 
-        async def start(node: Node) -> None:
-            name = node.services.host.name
+    def _wait_for_start(self, name: str, ended: asyncio.Future[Any]) -> str | None:
+        with suppress(ConnectionError):  # The node was killed or paused meanwhile.
+            return cast(str | None, self._wait_for(name, ended, None))
+        return None
+
+    def _boot(self, name: str, founding: bool) -> None:
+        spec, machine, endpoint = self._spec, self.machines[name], self.endpoints[name]
+        assert machine.launch
+        ended, machine.launch = machine.launch.ended, None
+        config = NodeConfig(
+            spec.name,
+            endpoint,
+            self._inventory,
+            self.settings_of(endpoint.member),
+            spec.strict,
+            founding,
+            allows_default_password=not spec.authentication,
+            bcrypt_cost=4,  # The least, which takes a millisecond of real time.
+        )
+        try:
+            machine.boot(config, self._faults, self._resources)
+        except (StorageError, OSError) as error:
+            machine.kill(power_loss=False)
+            ended.set_result(str(error))
+            return
+        die = partial(self.loop.call_soon, self._die, name, machine.node)
+        machine.node.services.store.failures.on_die = die
+
+        async def start(node: Node) -> str | None:
             try:
                 await node.start(
                     partial(self.client_ports.open, node), partial(self.client_ports.close, [name])
                 )
             except (ServerError, OSError) as error:
                 node.services.host.log.error("Cannot start: %s", error)
-                refusals[name] = error
+                die()
+                return str(error)
+            return None
 
-        refusals: dict[str, Exception] = {}
-        self._on_each(nodes, start)
-        for name, refusal in refusals.items():
-            self.kill(list(filter(self.is_running, refusals)))
-            raise ClusterError(f"{name} cannot start: {refusal}")
+        machine.call(start, None, outcome=ended)
+
+    def is_starting(self, node: str) -> bool:
+        return node in self.machines and self.machines[node].launch is not None
+
+    def _call_off_starts(self, nodes: list[str]) -> None:
+        for machine in map(self.machines.__getitem__, nodes):
+            if launch := machine.launch:
+                machine.launch = None
+                launch.timer.cancel()
+                launch.ended.set_result(None)
 
     def stop(self, nodes: list[str]) -> None:
+        self._call_off_starts(nodes)
+        nodes = list(filter(self.is_running, nodes))
         self.resume(nodes)
         self.client_ports.close(nodes)
         self._on_each(nodes, Node.stop, STOP_TIMEOUT)
         self.kill(nodes)
 
     def kill(self, nodes: list[str], power_loss: bool = False) -> None:
+        self._call_off_starts(nodes)
         if not power_loss:
             self.client_ports.close(nodes)
         for name in nodes:
-            self.machines[name].kill(power_loss)
+            if self.is_running(name):
+                self.machines[name].kill(power_loss)
+            elif power_loss:
+                self.network.powerless.add(name)
         self.sleep(_SETTLE)
+
+    def usage(self) -> dict[str, NodeUsage]:
+        """How much of its capacity each node has used. It takes no time, and is empty without a model."""
+        return {name: self.machines[name].usage() for name in self.nodes} if self._resources else {}
 
     def _reset_connections(self, nodes: list[str]) -> None:
         """Resets the sockets that a power loss has left hanging on any of these nodes."""
@@ -249,6 +294,7 @@ class SimulatedBackend(Backend):
             machine.disk.append(RING_FILE, old.read(RING_FILE))
 
     def discard(self, node: str) -> None:
+        self._call_off_starts([node])
         self._reset_connections([node])
         self.wipe(node, identity=True)
 

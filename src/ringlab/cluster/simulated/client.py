@@ -14,7 +14,7 @@ from ringlab.cql.plans import UNSET, Value
 from ringlab.model.credentials import OPERATOR, User
 from ringlab.model.errors import RequestError
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
-from ringlab.node.client_links import over_link
+from ringlab.node.clients.links import over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import QueryOptions
 from ringlab.sim.loop import VirtualLoop
@@ -104,10 +104,13 @@ class SimulatedConnection:
             level, encoded, sent.page_size, None, sent.timestamp, sent.trace, serial, user=user
         )
         next_page = partial(node.coordinator.execute, statement, options)
+        size = sum([len(value) for value in encoded if type(value) is bytes]) if encoded else len(sent.cql)
         results = ResultSet()
         while True:
             try:
-                result = await over_link(node.services, statement, sent.trace, next_page, has_socket=False)
+                result = await over_link(
+                    node.services, statement, sent.trace, next_page, size, has_socket=False
+                )
             except RequestError:
                 _require_client_port(node)
                 raise

@@ -5,14 +5,17 @@ import logging
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from ringlab.host.capacity.resources import ClusterResources, MachineResources
 from ringlab.host.events import Listener
 from ringlab.host.faults.kinds import Faults
 from ringlab.host.faults.packets import Packets
+from ringlab.model.capacity.usage import RESOURCES, STAGES, WORK, NodeUsage
 from ringlab.model.topology.membership import Membership
-from ringlab.node.client_links import Lost
+from ringlab.node.clients.links import Lost
 from ringlab.node.config import NodeConfig
+from ringlab.node.monitoring.stages import dropped_by_verb
 from ringlab.node.node import Node
 from ringlab.sim.disk import MemoryDisk
 from ringlab.sim.host import EPOCH_US, SimulatedHost
@@ -23,6 +26,13 @@ from ringlab.storage.files.ring_file import view_in
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
 Work = Callable[[Node], Awaitable[Any]]
+
+
+class Launch(NamedTuple):
+    """A process that is starting. Its node is built when the timer fires."""
+
+    timer: ScheduledCall
+    ended: asyncio.Future[Any]  # If the node cannot start, its result is the reason.
 
 
 class Machine(logging.Handler):
@@ -48,15 +58,21 @@ class Machine(logging.Handler):
             set()
         )  # Those of them that a power loss leaves hanging.
         self._orphans: list[Packets] = []  # The connections of processes that have ended.
+        self._resources: MachineResources | None = None
+        self._dropped = self._shed = self._hints = 0  # As of when its last process ended.
+        self.launch: Launch | None = None  # Set while its process starts.
         self.alive = False
         self.disk = MemoryDisk()
         self.log_lines: list[str] = []
         self.match_counts: dict[str, int] = {}
 
-    def boot(self, config: NodeConfig, faults: Faults) -> None:
+    def boot(self, config: NodeConfig, faults: Faults, resources: ClusterResources | None) -> None:
         self._incarnation += 1
         seed = f"{self._seed}/{self._incarnation}"
         self.host = SimulatedHost(self._network.loop, self._node_name, self.disk, seed, self._network)
+        if resources:
+            self._resources = resources.of(config.local.member)
+            self.host.limit(resources, config.local.member, config.settings, is_cold=not config.founding)
         self.alive = True
         self.host.listeners = self._listeners
         self.host.links.match_counts = self.match_counts
@@ -64,6 +80,27 @@ class Machine(logging.Handler):
         self.host.apply(faults)
         self.node = Node(self.host, config)
         self.node.open()
+
+    def usage(self) -> NodeUsage:
+        now, resources = self._network.loop.now, self._resources
+        busy, work = dict.fromkeys(RESOURCES, 0.0), dict.fromkeys(WORK, 0.0)
+        if resources:
+            share = self.host.scale / resources.hardware.cores
+            busy, work = resources.busy(now), {name: each * share for name, each in resources.work.items()}
+        if not (self.alive and (capacity := self.host.capacity)):
+            return NodeUsage(
+                False, busy, work, dict.fromkeys(STAGES, 0), self._dropped, self._shed, self._hints
+            )
+        services = self.node.services
+        return NodeUsage(
+            is_running=True,
+            busy=busy,
+            work=work,
+            pending={name: stage.pending for name, stage in capacity.stages.items()},
+            dropped=self._dropped + sum(dropped_by_verb(services).values()),
+            shed=self._shed + services.metrics.requests_shed,
+            hints=self.node.hints.count * capacity.scale,
+        )
 
     def apply(self, faults: Faults) -> None:
         if self.alive:
@@ -79,6 +116,10 @@ class Machine(logging.Handler):
         return view_in(self.disk.read(RING_FILE) if RING_FILE in self.disk.names() else b"")
 
     def kill(self, power_loss: bool) -> None:
+        if self._resources:
+            last = self.usage()
+            self._dropped, self._shed, self._hints = last.dropped, last.shed, last.hints
+            self._resources.clear(self._network.loop.now)
         if power_loss:
             self.host.disk.cut_power(self.host.random)
             self._network.powerless.add(self._node_name)
@@ -100,14 +141,20 @@ class Machine(logging.Handler):
             for outcome in list(self._calls):
                 self._end(outcome, ConnectionLost(f"the connection to {self._node_name} was reset"))
 
-    def call(self, work: Work, timeout: float | None, from_client: bool = False) -> asyncio.Future[Any]:
+    def call(
+        self,
+        work: Work,
+        timeout: float | None,
+        from_client: bool = False,
+        outcome: asyncio.Future[Any] | None = None,
+    ) -> asyncio.Future[Any]:
         """Runs work in a task of the node, after the network's latency, as a request from outside would.
 
         A failure becomes the future's result rather than its exception, so that asyncio does not complain of
         one that nobody waits for.
         """
         loop = self._network.loop
-        outcome = loop.create_future()
+        outcome = outcome or loop.create_future()
         self._calls[outcome] = None if timeout is None else loop.call_later(timeout, self.give_up, outcome)
         if from_client:
             self._client_calls.add(outcome)

@@ -55,7 +55,7 @@ class Simulation(DriverAccess):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.backend.kill(list(filter(self.is_running, self.nodes)))
+        self.backend.kill(self.nodes)
 
     def execute(self, cql: Cql, values: BoundValues = (), **options: Any) -> ResultSet:
         """Send a statement as `submit` does, and wait for its result."""

@@ -78,11 +78,11 @@ _WITHOUT_EFFECT = """
     client_encryption_options client_error_reporting_exclusions client_request_size_metrics_enabled
     column_index_cache_size column_index_size commitlog_compression commitlog_directory
     commitlog_disk_access_mode commitlog_max_compression_buffers_in_pool commitlog_periodic_queue_size
-    commitlog_sync_batch_window commitlog_sync_group_window commitlog_total_space compaction_throughput
-    compressed_read_ahead_buffer_size concurrent_compactors concurrent_counter_writes
+    commitlog_sync_batch_window commitlog_sync_group_window commitlog_total_space
+    compressed_read_ahead_buffer_size concurrent_compactors
     concurrent_index_builders concurrent_materialized_view_builders concurrent_materialized_view_writes
-    concurrent_merkle_tree_requests concurrent_reads concurrent_replicates concurrent_validations
-    concurrent_writes consecutive_message_errors_threshold corrupted_tombstone_strategy
+    concurrent_merkle_tree_requests concurrent_replicates concurrent_validations
+    consecutive_message_errors_threshold corrupted_tombstone_strategy
     counter_cache_keys_to_save counter_cache_save_period counter_cache_size cql_start_time
     credentials_cache_active_update credentials_cache_max_entries credentials_update_interval
     crypto_provider data_disk_usage_max_disk_size data_file_directories
@@ -96,7 +96,7 @@ _WITHOUT_EFFECT = """
     force_optimized_index_status_format full_query_logging_options gc_log_threshold gc_warn_threshold
     heap_dump_path hint_window_persistent_enabled hints_compression hints_directory ideal_consistency_level
     incremental_backups index_interval index_summary_capacity index_summary_resize_interval
-    initial_range_tombstone_list_allocation_size inter_dc_stream_throughput_outbound inter_dc_tcp_nodelay
+    initial_range_tombstone_list_allocation_size inter_dc_tcp_nodelay
     internode_application_receive_queue_capacity internode_application_receive_queue_reserve_endpoint_capacity
     internode_application_receive_queue_reserve_global_capacity internode_application_send_queue_capacity
     internode_application_send_queue_reserve_endpoint_capacity
@@ -141,7 +141,7 @@ _WITHOUT_EFFECT = """
     skip_stream_disk_space_check slow_query_log_timeout snapshot_before_compaction snapshot_links_per_second
     snapshot_on_duplicate_row_detection snapshot_on_repaired_data_mismatch ssl_storage_port sstable
     sstable_preemptive_open_interval sstable_read_rate_persistence_enabled startup_checks storage_port
-    stream_entire_sstables stream_throughput_outbound stream_transfer_task_timeout
+    stream_entire_sstables stream_transfer_task_timeout
     streaming_connections_per_host streaming_keep_alive_period streaming_slow_events_log_timeout
     streaming_socket_timeout streaming_state_expires streaming_state_size streaming_stats_enabled
     table_properties_warned thrift_framed_transport_size thrift_max_message_length

@@ -12,14 +12,14 @@ from ringlab.ring.ring import Member
 class Capacity:
     """The model that limits a simulated cluster."""
 
-    hardware: Hardware = Hardware()
+    hardware: Hardware = field(default_factory=Hardware)
     node_hardware: dict[str, Overrides] = field(default_factory=dict, hash=False)  # By target.
-    between_racks: Link = Link()
-    between_datacenters: Link = Link()
+    between_racks: Link = field(default_factory=Link)
+    between_datacenters: Link = field(default_factory=Link)
     # The pairs of datacenters that have a link of their own. Each is there under both of its orders.
     datacenter_links: dict[str, dict[str, Link]] = field(default_factory=dict, hash=False)
     scale: int = 1  # Each simulated request, and each row of data, stands for this many.
-    costs: Costs = Costs()
+    costs: Costs = field(default_factory=Costs)
 
     def hardware_of(self, member: Member) -> Hardware:
         """Where several targets include the node, the narrowest wins."""

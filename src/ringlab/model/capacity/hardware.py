@@ -39,7 +39,7 @@ class Hardware:
     start_time: Time = 10.0
     """From the start of the process until it opens its ports."""
     warm_up: Time = 30.0
-    """How long a node is cold after that. Its work costs up to three times as much, and its cache is empty."""
+    """How long it is then cold. At first its work costs three times as much, and its cache is empty."""
 
 
 DEFAULT_PRESET: Final = "medium"

@@ -26,5 +26,6 @@ class NodeUsage(Struct, frozen=True):
     busy: dict[Resource, float]  # Total seconds in which the whole resource was in use.
     work: dict[Work, float]  # The parts of `busy["cpu"]`. Work is counted when it is given to the cores.
     pending: dict[StageName, int]  # The requests that wait now.
-    dropped: int  # The total of requests that waited past their timeouts.
+    dropped: int  # The total of requests to it as a replica that had expired, as `tpstats` counts them.
+    shed: int  # The total of clients' requests that it refused, as they had waited too long for a thread.
     hints: int  # The hints that it now keeps for other nodes.

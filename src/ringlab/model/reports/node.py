@@ -7,6 +7,7 @@ from uuid import UUID
 from msgspec import Struct
 
 from ringlab.model.endpoint import Endpoint
+from ringlab.model.reports.histogram import Histogram
 from ringlab.model.reports.storage import CompactionReport, SnapshotReport, StorageTotals, TableReport
 from ringlab.ring.ranges import TokenRange
 
@@ -30,6 +31,7 @@ class StageReport(Struct, frozen=True):
     completed: int
     active: int = 0
     pending: int = 0
+    threads: int | None = None  # Only a model of capacity has them.
 
 
 class StreamReport(Struct, frozen=True):
@@ -104,7 +106,8 @@ class NodeReport(Struct, frozen=True, kw_only=True):
     handoff_disabled_datacenters: list[str]
     hints: list[HintsReport]
     stages: dict[str, StageReport]
-    dropped: dict[str, int]  # The requests that had expired when they arrived, by Cassandra's verb.
+    dropped: dict[str, int]  # The requests that expired on their way or in a stage, by Cassandra's verb.
+    waits: dict[str, Histogram]  # The microseconds that requests waited in a stage, by Cassandra's verb.
     sent: dict[str, int]  # The messages sent, by their kind. The large ones are all under `large`.
     digest_mismatches: int
     replica_failures: int

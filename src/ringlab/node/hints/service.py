@@ -14,13 +14,13 @@ from itertools import islice
 from msgspec import DecodeError
 
 from ringlab.host.events import HintExpired, HintsDelivered, HintSkipped, HintStored
+from ringlab.host.throttle import Throttle
 from ringlab.model.codec import decode_head, decode_update
 from ringlab.model.errors import ServerError
 from ringlab.model.reports.node import HintsReport
 from ringlab.model.schema.tables import Schema, Table
 from ringlab.model.topology.membership import GONE, Membership, Status
 from ringlab.node.hints.files import Backlog, Newest
-from ringlab.node.hints.throttle import Throttle
 from ringlab.node.replica import acknowledge
 from ringlab.node.services import Services
 from ringlab.ring.token import token_of

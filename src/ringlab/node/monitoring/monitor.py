@@ -30,6 +30,7 @@ _MODES: Final = {
 _UNITS: Final = {
     "duration": {"h": 3_600_000, "m": 60_000, "s": 1_000, "ms": 1},
     "size": {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10, "B": 1},
+    "throughput": {"MiB/s": 1 << 20, "KiB/s": 1 << 10, "B/s": 1},
 }
 
 
@@ -76,6 +77,7 @@ class Monitor:
             hints=self._hints.reports(),
             stages=stages.stage_reports(services, len(compactions)),
             dropped=stages.dropped_by_verb(services),
+            waits=stages.waits_by_verb(services),
             sent=dict(services.messenger.sent),
             digest_mismatches=services.metrics.digest_mismatches,
             replica_failures=services.metrics.replica_failures,

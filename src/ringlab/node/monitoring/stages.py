@@ -1,11 +1,13 @@
 """Counts a node's work under the names of Cassandra's thread pools and verbs.
 
-A node has one event loop and no pools. It serves a peer's request as soon as that arrives, so only flushes
-and compactions are ever seen to be pending or active.
+Under a model of capacity the counts are full-size, and requests wait in stages. Otherwise a node serves a
+request as soon as it arrives, so only flushes and compactions are ever seen to be pending or active.
 """
 
+from collections import defaultdict
 from typing import Final
 
+from ringlab.model.reports.histogram import Histogram, merged_histogram
 from ringlab.model.reports.node import StageReport
 from ringlab.node.services import Services
 
@@ -48,8 +50,12 @@ def stage_reports(services: Services, running_compactions: int) -> dict[str, Sta
         if stage:
             completed[stage] = completed.get(stage, 0) + services.messenger.served.get(verb, 0)
     flushes = store.pending_flushes()
+    capacity = services.host.capacity
+    reports = {name: StageReport(count * services.host.scale) for name, count in completed.items()}
+    for name, pool in capacity.stages.items() if capacity else ():
+        reports[name] = StageReport(reports[name].completed, pool.active, pool.pending, pool.threads)
     return {
-        **{name: StageReport(count) for name, count in completed.items()},
+        **reports,
         "CompactionExecutor": StageReport(store.totals.compactions, running_compactions),
         "MemtableFlushWriter": StageReport(store.totals.flushes, min(flushes, 1), max(flushes - 1, 0)),
     }
@@ -58,5 +64,16 @@ def stage_reports(services: Services, running_compactions: int) -> dict[str, Sta
 def dropped_by_verb(services: Services) -> dict[str, int]:
     dropped: dict[str, int] = {}
     for verb, (name, _) in _VERBS.items():
-        dropped[name] = dropped.get(name, 0) + services.messenger.expired.get(verb, 0)
+        dropped[name] = dropped.get(name, 0) + services.messenger.expired.get(verb, 0) * services.host.scale
     return dropped
+
+
+def waits_by_verb(services: Services) -> dict[str, Histogram]:
+    """The microseconds that requests have waited for a thread. A verb that never had to wait is left out."""
+    capacity, messenger = services.host.capacity, services.messenger
+    waits: defaultdict[str, list[Histogram]] = defaultdict(list)
+    for verb, waited in capacity.waits.items() if capacity else ():
+        served = services.metrics.replica_reads if verb == "read" else messenger.served[verb]
+        at_once = max(0, served + messenger.expired[verb] - waited.count)
+        waits[_VERBS[verb][0]] += [waited, Histogram({0: at_once})]
+    return {name: merged_histogram(parts) for name, parts in waits.items()}

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
 from functools import partial
 from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -24,6 +25,11 @@ from ringlab.node.services import Services
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Failure
 from ringlab.storage.errors import TombstoneOverwhelming
+from ringlab.storage.reader import LocalRead
+
+if TYPE_CHECKING:
+    from ringlab.host.capacity.node import NodeCapacity
+    from ringlab.host.capacity.stage import Job
 
 _EACH_QUORUM = Consistency.EACH_QUORUM  # Looking up a member of an enum is slow.
 
@@ -142,6 +148,7 @@ class ReadExecutor:
     """Sends the requests of one round, and counts the replies as the messenger calls back with them."""
 
     _speculation_timer: Timer | None = None
+    _local_timer: Timer | None = None  # The timeout of this node's own read, if that may come too late.
 
     def __init__(
         self, context: ReadContext, command: ReadCommand, tombstones: TombstoneCounter, digests: bool
@@ -207,25 +214,68 @@ class ReadExecutor:
                 asked.added_columns.extend(name for name in table.added_cells if name in fetched)
             on_reply = partial(self._on_reply, services.host.clock.monotonic())
             services.messenger.request(remote, envelope, time_left, on_reply)
-        if here:
-            self._score_local_read()
-            try:
-                read = serve_read(services, self._command, trace)
-            except STORAGE_ERRORS as error:
-                self._on_failure(local, failure(services, error))
-            else:
-                if remote and not self._digests and not isinstance(self._command.span, bytes):
-                    self._decoded[canonical(read.result)] = read.result
-                self._on_answer(local, read.result, read.live_rows, read.tombstones)
+        if not here:
+            return
+        capacity = services.host.capacity
+        if not capacity:
+            self._take_local(bool(remote), self._read_locally())
+        elif job := (stage := capacity.stages["ReadStage"]).start():
+            self._read_as(capacity, bool(remote), job)
+        else:
+            read = partial(self._read_as, capacity, bool(remote))
+            capacity.enqueue(stage, "read", read, self._drop_local, time_left)
+            self._local_timer = services.host.call_later(time_left, self._time_out_local)
+
+    def _read_locally(self) -> LocalRead | Failure:
+        services = self._context.services
+        try:
+            return serve_read(services, self._command, self._context.trace)
+        except STORAGE_ERRORS as error:
+            return failure(services, error)
+
+    def _read_as(self, capacity: "NodeCapacity", has_remote: bool, job: "Job") -> None:
+        """Reads on a thread of ReadStage, and takes the answer when the work's time has passed."""
+        capacity.job = job
+        try:
+            read = self._read_locally()
+        finally:
+            capacity.job = None
+        deadline, host = self._context.deadline, self._context.services.host
+        if job.done_at > deadline and not self._local_timer:
+            self._local_timer = host.call_later(host.clock.time_until(deadline), self._time_out_local)
+        capacity.when_done(job, partial(self._take_local, has_remote, read))
+
+    def _drop_local(self) -> None:
+        self._context.services.messenger.expired["read"] += 1
+        self._score_local_read()
+
+    def _time_out_local(self) -> None:
+        if not self._outcome.done():
+            self._on_failure(self._context.services.host.name, Failure(reason=Failure.TIMEOUT))
+
+    def _take_local(self, has_remote: bool, read: LocalRead | Failure) -> None:
+        local = self._context.services.host.name
+        if self._local_timer:
+            self._local_timer.cancel()
+        self._score_local_read()
+        if self._outcome.done():
+            return
+        if isinstance(read, Failure):
+            self._on_failure(local, read)
+            return
+        if has_remote and not self._digests and not isinstance(self._command.span, bytes):
+            self._decoded[canonical(read.result)] = read.result
+        self._on_answer(local, read.result, read.live_rows, read.tombstones)
 
     def _score_local_read(self) -> None:
         """Cassandra times its own reads from the request's start.
 
-        That takes it under a millisecond unless messages are delayed, while the interpreter can take several.
+        A process does so only while messages are delayed. Otherwise Cassandra would take under a millisecond,
+        where the interpreter can take several.
         """
         context, host = self._context, self._context.services.host
         if not context.is_aggregate:
-            started = context.started if host.links.is_slowed else host.clock.monotonic()
+            started = context.started if host.capacity or host.links.is_slowed else host.clock.monotonic()
             context.services.snitch.record(host.name, started)
 
     def _on_reply(self, sent_at: float, replica: str, envelope: Envelope) -> None:

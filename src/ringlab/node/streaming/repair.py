@@ -7,22 +7,24 @@ that has lost repaired data.
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from itertools import combinations, groupby
 from operator import attrgetter
+from typing import Any
 
 from mmh3 import mmh3_x64_128_utupledigest
 
+from ringlab.host.throttle import Throttle
 from ringlab.model.errors import ServerError
 from ringlab.model.schema.tables import Table
 from ringlab.node.membership.token_metadata import WHOLE_RING
 from ringlab.node.reads.ranges import together
-from ringlab.node.replica import STORAGE_ERRORS, failure
 from ringlab.node.services import Services
+from ringlab.node.streaming.chunks import read_chunk, reply_with_chunk
 from ringlab.node.streaming.repair_history import RepairHistory
 from ringlab.node.streaming.repair_sessions import RepairSessions
-from ringlab.node.streaming.streamer import Streamer, StreamProgress, from_message, read_chunk, to_message
+from ringlab.node.streaming.streamer import Streamer, StreamProgress, from_message, to_message
 from ringlab.ring.merkle import MerkleTree, leaf_of
 from ringlab.ring.ranges import TokenRange
 from ringlab.rpc.internode_pb2 import Envelope, Leaves, RepairStep, Scan
@@ -40,6 +42,7 @@ class Repair:
         self._services = services
         self._streamer = streamer
         self._name = services.host.name
+        self._validation = Throttle(services.host, work="repair")  # As in Cassandra, it has no rate.
         self.sessions = RepairSessions(services, streamer.jobs)
         self.history = RepairHistory(services)
 
@@ -160,24 +163,26 @@ class Repair:
             scan.start.CopyFrom(leaves.next)
         return MerkleTree(span, digests)
 
-    def on_validate(self, request: Request) -> None:
+    def on_validate(self, request: Request) -> Coroutine[Any, Any, None] | None:
         asked = request.envelope.validate
         (span,) = from_message(asked.ranges)
 
         def scan(span: TokenRange, resume: bytes) -> ScanBatch:
             return self._services.store.scan(asked.table_id, span, asked.now, resume, asked.repair_session)
 
-        try:
+        def validate() -> Envelope:
             chunk, bookmark = read_chunk(scan, asked.table_id, [span], asked.start)
-        except STORAGE_ERRORS as error:
-            reply = Envelope(failure=failure(self._services, error))
-        else:
             digests: dict[int, int] = {}
             for token, mutation in chunk:
                 leaf = leaf_of(span, token)
                 digests[leaf] = digests.get(leaf, 0) ^ mmh3_x64_128_utupledigest(mutation)[0]
-            reply = Envelope(leaves=Leaves(digests=digests, next=bookmark))
-        self._services.messenger.reply(request, reply)
+            self._validation.spend(sum(len(mutation) for _, mutation in chunk), len(chunk))
+            return Envelope(leaves=Leaves(digests=digests, next=bookmark))
+
+        def put_off() -> Envelope:
+            return Envelope(leaves=Leaves(next=asked.start))
+
+        return reply_with_chunk(self._services, request, [self._validation], validate, put_off)
 
 
 def _participants(ranges: _Ranges) -> list[str]:

@@ -5,22 +5,24 @@ of each in chunks, and writes them as an SSTable of its own, with the same repai
 mixed with new, and time windows survive a stream. The target's SSTables are added all at once, at the end.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from ringlab.host.events import ChunkStreamed, WriteStored
+from ringlab.host.throttle import Throttle
 from ringlab.host.timers import Timer
-from ringlab.model.cells import PartitionUpdate
-from ringlab.model.codec import canonical, decode_update
+from ringlab.model.codec import decode_update
 from ringlab.model.errors import ServerError
 from ringlab.model.reports.node import StreamReport
 from ringlab.model.schema.system_keyspaces import SYSTEM_DISTRIBUTED
 from ringlab.model.schema.tables import Table
 from ringlab.model.topology.membership import Status
-from ringlab.node.replica import STORAGE_ERRORS, failure, store_all
+from ringlab.node.replica import store_all
 from ringlab.node.services import Services
+from ringlab.node.streaming.chunks import read_chunk, reply_with_chunk
 from ringlab.node.streaming.jobs import Patience, RemoteJobs, ask, longest_silence_s
 from ringlab.ring.ranges import TokenRange, TokenRanges
 from ringlab.rpc import internode_pb2 as pb
@@ -30,10 +32,9 @@ from ringlab.rpc.messenger import DONE, Request
 from ringlab.storage.compaction.output import NewSSTables, total_size
 from ringlab.storage.files.manifest import SSTableState
 from ringlab.storage.merge import decorate_key
-from ringlab.storage.scan import PinnedSSTables, ScanBatch
+from ringlab.storage.scan import PinnedSSTables
 
 _RANGES_A_STREAM = 8192  # A longer list of token ranges is split over several streams.
-_CHUNK_BYTES = 128 << 10  # Chunks are small, since clients wait while a node reads or writes one.
 
 
 @dataclass
@@ -60,27 +61,6 @@ class _Outgoing:
     sent: JobState = field(default_factory=JobState)
 
 
-def read_chunk(
-    scan: Callable[[TokenRange, bytes], ScanBatch],
-    table_id: bytes,
-    ranges: Sequence[TokenRange],
-    start: pb.Bookmark,
-) -> tuple[list[tuple[int, bytes]], pb.Bookmark]:
-    """Reads the next chunk of the ranges. Returns its updates with their tokens, and the next bookmark."""
-    chunk: list[tuple[int, bytes]] = []
-    index, resume = start.range, start.resume
-    size = 0
-    while index < len(ranges) and size < _CHUNK_BYTES:
-        batch, resume = scan(ranges[index], resume)
-        for token, partition in batch:
-            mutation = canonical(PartitionUpdate(table_id, partition))
-            chunk.append((token, mutation))
-            size += len(mutation)
-        if not resume:
-            index += 1
-    return chunk, pb.Bookmark(range=index, resume=resume)
-
-
 def to_message(ranges: Iterable[TokenRange]) -> list[pb.TokenRange]:
     return [pb.TokenRange(left=left, right=right) for left, right in ranges]
 
@@ -99,6 +79,10 @@ class Streamer:
     def __init__(self, services: Services) -> None:
         self._services = services
         self.jobs = RemoteJobs(services)
+        host, settings = services.host, services.config.settings
+        self._outbound = Throttle(host, settings.stream_throughput_outbound, "streaming")
+        self._between_datacenters = Throttle(host, settings.inter_dc_stream_throughput_outbound)
+        self._inbound = Throttle(host, work="streaming")
         self._outgoing: dict[bytes, _Outgoing] = {}
         self._incoming: dict[bytes, tuple[pb.Stream, JobState]] = {}
 
@@ -219,22 +203,31 @@ class Streamer:
 
         await self.jobs.answer(request, ("prepare", stream.id), prepare)
 
-    def on_fetch(self, request: Request) -> None:
-        try:
-            reply = Envelope(chunk=self._read(request.envelope.fetch, request.sender))
-        except STORAGE_ERRORS as error:
-            reply = Envelope(failure=failure(self._services, error))
-        self._services.messenger.reply(request, reply)
+    def on_fetch(self, request: Request) -> Coroutine[Any, Any, None] | None:
+        fetch, topology = request.envelope.fetch, self._services.topology
+        throttles = [self._outbound]
+        target = topology.membership.by_name.get(request.sender)
+        if target and target.member.datacenter != topology.local.member.datacenter:
+            throttles.append(self._between_datacenters)
+
+        def read() -> Envelope:
+            chunk = self._read(fetch, request.sender)
+            for throttle in throttles:
+                throttle.spend(sum(map(len, chunk.mutations)), len(chunk.mutations))
+            return Envelope(chunk=chunk)
+
+        def put_off() -> Envelope:
+            self._keep(fetch.stream_id)
+            return Envelope(chunk=pb.Chunk(next=fetch.start))
+
+        return reply_with_chunk(self._services, request, throttles, read, put_off)
 
     def on_complete(self, request: Request) -> None:
         self._forget(request.envelope.stream_complete)
 
     def _read(self, fetch: pb.Fetch, target: str) -> pb.Chunk:
-        outgoing = self._outgoing.get(fetch.stream_id)
-        if outgoing is None:
+        if (outgoing := self._keep(fetch.stream_id)) is None:
             return pb.Chunk(is_abandoned=True)
-        outgoing.expiry.cancel()
-        outgoing.expiry = self._expiry(fetch.stream_id)
         sstable, ranges = outgoing.pinned.sstables[fetch.sstable], outgoing.ranges
         chunk, bookmark = read_chunk(
             partial(outgoing.pinned.scan, sstable), fetch.table_id, ranges, fetch.start
@@ -250,6 +243,13 @@ class Streamer:
             repaired_at=sstable.state.repaired_at,
             pending_repair=sstable.state.pending_repair,
         )
+
+    def _keep(self, stream_id: bytes) -> _Outgoing | None:
+        """Puts off the stream's expiry, since its target has just been heard from."""
+        if outgoing := self._outgoing.get(stream_id):
+            outgoing.expiry.cancel()
+            outgoing.expiry = self._expiry(stream_id)
+        return outgoing
 
     def _expiry(self, stream_id: bytes) -> Timer:
         seconds = longest_silence_s(self._services.config.settings)
@@ -333,5 +333,7 @@ class Streamer:
             if chunk.mutations:
                 yield chunk
                 progress.partitions += len(chunk.mutations)
-                progress.size += sum(map(len, chunk.mutations))
+                progress.size += (size := sum(map(len, chunk.mutations)))
                 host.emit(ChunkStreamed(stream.source, host.name, len(chunk.mutations)))
+                self._inbound.spend(0, len(chunk.mutations), written=size)
+                await self._inbound.wait()

@@ -106,7 +106,11 @@ def _clients(view: ClusterView) -> _Rows:
 )
 def _thread_pools(view: ClusterView) -> _Rows:
     for name, stage in view.monitor.node().stages.items():
-        counts = {"active_tasks": stage.active, "pending_tasks": stage.pending}
+        counts = {
+            "active_tasks": stage.active,
+            "active_tasks_limit": stage.threads,
+            "pending_tasks": stage.pending,
+        }
         yield (
             name,
             {**counts, "completed_tasks": stage.completed, "blocked_tasks": 0, "blocked_tasks_all_time": 0},

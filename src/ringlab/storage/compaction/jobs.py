@@ -105,7 +105,7 @@ async def _split(table: TableStore, inputs: Sequence[SSTable], ranges: TokenRang
             def route(decorated_key: bytes) -> SSTableWriter:
                 return pending if token_at(decorated_key) in ranges else rest
 
-            await table.pace(merge_into(job.following(route), inputs, _purger(table, inputs)))
+            await table.pace(merge_into(job.following(route), inputs, _purger(table, inputs)), job)
     table.host.emit(TableCompacted(*table.measure(new.sealed), inputs=len(inputs)))
 
 
@@ -140,7 +140,7 @@ async def _compact(
         async with table.replacing(inputs, loses_data=keep is not None) as new:
             write = new.router(task.layout, state, sum(each.partition_count for each in to_read))
             route: Router = write if keep is None else lambda key: write(key) if keep(token_at(key)) else None
-            await table.pace(merge_into(job.following(route), to_read, _purger(table, inputs)))
+            await table.pace(merge_into(job.following(route), to_read, _purger(table, inputs)), job)
     for sstable in new.sealed:
         sstable.was_just_purged = task.is_for_tombstones
     table.host.emit(TableCompacted(*table.measure(new.sealed), inputs=len(inputs)))

@@ -14,9 +14,7 @@ from ringlab.ring.ranges import TokenRange, TokenRanges
 from ringlab.storage.commitlog import CommitLog
 from ringlab.storage.compaction.local_ranges import PlaceInRing
 from ringlab.storage.compaction.output import NewSSTables
-from ringlab.storage.errors import (
-    UnknownColumn,
-)
+from ringlab.storage.errors import TombstoneOverwhelming, UnknownColumn
 from ringlab.storage.failure_policies import FailurePolicies
 from ringlab.storage.files.counter_ids import leave_counter_ids, take_counter_ids
 from ringlab.storage.files.header import require_this_version
@@ -145,22 +143,36 @@ class Store:
             self._tables.get_known(command.table_id),
             self._settings.tombstone_failure_threshold,
         )
+        capacity = self._host.capacity
         if command.nearest:
             from ringlab.storage.vectors.search import search  # Only a search pays for importing NumPy.
 
-            return search(table, command, command.nearest)
+            read = search(table, command, command.nearest)
+            if capacity:
+                capacity.read(read.live_rows, read.tombstones, len(table.sstables))
+            return read
         if not isinstance(command.span, bytes):
             table.count_scan(command.span)
         activity, monotonic = table.activity, self._host.clock.monotonic
         began, earlier_hits = monotonic(), activity.sstable_hits
-        read = read_sources(
-            table.table, table.sources, command, max_tombstones, keep_encoded, table.gc_grace_of
+        try:
+            read = read_sources(
+                table.table, table.sources, command, max_tombstones, keep_encoded, table.gc_grace_of
+            )
+        except TombstoneOverwhelming:
+            if capacity:
+                capacity.read(0, max_tombstones, activity.sstable_hits - earlier_hits)
+            raise
+        is_by_key = isinstance(command.span, bytes)
+        sstables = activity.sstable_hits - earlier_hits if is_by_key else len(table.sstables)
+        seconds = (
+            capacity.read(read.live_rows, read.tombstones, sstables) if capacity else monotonic() - began
         )
-        if isinstance(command.span, bytes):
-            activity.local_reads.add((monotonic() - began) * 1e6)
-            activity.sstables_per_read.add(activity.sstable_hits - earlier_hits)
+        if is_by_key:
+            activity.local_reads.add(seconds * 1e6)
+            activity.sstables_per_read.add(sstables)
         else:
-            activity.local_scans.add((monotonic() - began) * 1e6)
+            activity.local_scans.add(seconds * 1e6)
         activity.rows_per_read.add(read.live_rows)
         activity.tombstones_per_read.add(read.tombstones)
         return read

@@ -11,7 +11,7 @@ from ringlab.storage.errors import (
     UnknownTable,
 )
 from ringlab.storage.failure_policies import FailurePolicies
-from ringlab.storage.table import TableStore
+from ringlab.storage.table import TableStore, Throttles
 
 # The keyspace of the node's own tables. CQL cannot name it, and writes to it emit no events.
 HIDDEN_KEYSPACE = "system.hidden"
@@ -26,6 +26,7 @@ class Tables(dict[bytes, TableStore]):
         self._settings = settings
         self._failures = failures
         self.totals = StorageTotals()
+        self._throttles = Throttles(host, settings)
         self.met_damage = False
         self.are_serving = False  # Damage that is found at the start has rules of its own.
 
@@ -39,7 +40,9 @@ class Tables(dict[bytes, TableStore]):
         for table_id, table in schema.replicated_tables.items():
             stored = self.get(table_id)
             if stored is None:
-                stored = TableStore(self._host, self._settings, table, self.report, self._place, self.totals)
+                stored = TableStore(
+                    self._host, self._settings, table, self.report, self._place, self.totals, self._throttles
+                )
                 stored.open(files.pop(table_id, []), self._failures.cannot_open)
                 self[table_id] = stored
             elif stored.table is not table:

@@ -56,7 +56,7 @@ class Writes:
         self._log = log
         self._scheduler = scheduler
         # Writes go on during a flush until the memtables pass this size. Then they are held until it ends.
-        self._heap_ceiling = settings.memtable_heap_space * 3 // 2
+        self._heap_ceiling = scheduler.heap_limit * 3 // 2
         self._held: list[tuple[bytes, Done]] = []
         self._held_bytes = 0
         self.replayed_view_updates: list[PartitionUpdate] = []  # The node takes these when it starts.
@@ -81,6 +81,8 @@ class Writes:
         if table and (unknown := _unknown_column(table.table, mutation.partition)):
             done(unknown)
             return
+        if capacity := self._host.capacity:
+            capacity.write(len(mutation.partition.rows), len(encoded))
         write = mutation, encoded, done
         if table and table.durable_writes:
             self._log.add(encoded, write)

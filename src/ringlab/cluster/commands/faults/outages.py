@@ -23,7 +23,7 @@ class KillCommand(NodeCommand[list[str]]):
     )
 
     def run(self, backend: Backend) -> list[str]:
-        nodes = nodes_that_fit(backend, self.targets, backend.is_running, "not running")
+        nodes = nodes_that_fit(backend, self.targets, backend.has_process, "not running")
         backend.kill(nodes, self.power_loss)
         return nodes
 
@@ -41,7 +41,7 @@ class StopCommand(NodeCommand[list[str]]):
     draws = {"stop": Draw(one_target)}
 
     def run(self, backend: Backend) -> list[str]:
-        backend.stop(nodes := nodes_that_fit(backend, self.targets, backend.is_running, "not running"))
+        backend.stop(nodes := nodes_that_fit(backend, self.targets, backend.has_process, "not running"))
         return nodes
 
     def describe(self, result: list[str]) -> str:

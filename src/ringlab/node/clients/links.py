@@ -13,6 +13,7 @@ from ringlab.host.faults.packets import Delivery, Route
 from ringlab.host.host import Host
 from ringlab.model.errors import RequestError
 from ringlab.model.schema.tables import TRACES
+from ringlab.node.clients.native_stage import in_native_stage
 from ringlab.node.services import Services
 from ringlab.node.statements import PlannedStatement
 
@@ -34,20 +35,23 @@ async def over_link(
     statement: PlannedStatement,
     trace: int,
     answer: Callable[[], Awaitable[T]],
+    size: int,
     batch: Sequence[PlannedStatement] = (),
     has_socket: bool = True,
 ) -> T:
     """Calls `answer`, and subjects the request and its reply to the faults on the link to the client.
 
-    With no such fault, this is just `await answer()`. Raises Lost if a fault loses either message.
-    For the protocol's BATCH request, `batch` has all the statements, and `statement` is the first.
-    Lost packets act on a client's socket. For a client without one, they are applied here.
+    With no such fault and no model of capacity, this is just `await answer()`. Raises Lost if a fault loses
+    either message. `size` is the request's, in bytes. For the protocol's BATCH request, `batch` has all the
+    statements, and `statement` is the first. Lost packets act on a client's socket. For a client without one,
+    they are applied here.
     """
     host = services.host
     if host.links.faulty:
         await _cross(host, batch or [statement], trace, has_socket, is_reply=False)
     try:
-        outcome = await answer()
+        capacity = host.capacity
+        outcome = await (in_native_stage(services, capacity, answer, size) if capacity else answer())
     except RequestError:
         if host.links.faulty:
             await _cross(host, batch or [statement], trace, has_socket, is_reply=True)

@@ -1,0 +1,202 @@
+"""What each piece of a running node's work costs, and when its collector of garbage stops it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from random import Random
+from typing import Final, Protocol
+
+from ringlab.host.capacity.background import BackgroundThread
+from ringlab.host.capacity.resources import ClusterResources, Path
+from ringlab.host.capacity.stage import Job, Stage
+from ringlab.host.host import Host
+from ringlab.model.capacity.usage import StageName, Work
+from ringlab.model.reports.histogram import Histogram
+from ringlab.model.settings import KIB, Settings
+from ringlab.ring.ring import Member
+
+_COLD_COST: Final = 3.0  # Until Java has compiled it, code takes this many times as long.
+_READ_BYTES: Final = 16 * KIB  # What one read of the disk fetches: a chunk of an SSTable.
+_LOGGED_PAUSE_S: Final = 1.0  # Cassandra warns of a collection that takes longer.
+
+
+class SimulatedMachine(Protocol):
+    """What the model needs beyond a `Host`."""
+
+    def freeze(self, seconds: float) -> None:
+        """Stops all of the node's work for a while."""
+
+    def delay_messages(self, peer: str, seconds: float) -> None:
+        """Adds this much to the way of the next message to the peer. Later ones cannot pass that one."""
+
+
+class NodeCapacity:
+    """Books a node's work on its machine. Work that is done while `job` is set delays that job's reply."""
+
+    def __init__(
+        self,
+        host: Host,
+        simulated: SimulatedMachine,
+        cluster: ClusterResources,
+        member: Member,
+        settings: Settings,
+        random: Random,
+        is_cold: bool,
+    ) -> None:
+        self._host = host
+        self._simulated = simulated
+        self._cluster = cluster
+        self._machine = machine = cluster.of(member)
+        self._hardware = hardware = machine.hardware
+        self._cores, self._work = machine.cores, machine.work
+        self._random = random
+        self._now = host.clock.monotonic
+        self.costs = cluster.model.costs
+        self.scale = scale = cluster.model.scale
+        self.job: Job | None = None
+
+        threads: dict[StageName, int] = {
+            "Native-Transport-Requests": settings.native_transport_max_threads,
+            "ReadStage": settings.concurrent_reads,
+            "MutationStage": settings.concurrent_writes,
+            "CounterMutationStage": settings.concurrent_counter_writes,
+        }
+        self.stages = {
+            name: Stage(count, scale, host.clock, host.call_later) for name, count in threads.items()
+        }
+        # By verb: the microseconds that its requests have waited for a thread, of those that had to wait.
+        self.waits: defaultdict[str, Histogram] = defaultdict(Histogram)
+
+        self._paths: dict[str, Path] = {}  # By peer.
+        self._from_clients = Path([(machine.inbound, hardware.network_bandwidth)], scale)
+        self._to_clients = Path([(machine.outbound, hardware.network_bandwidth)], scale)
+        self._commit_log = Path([(machine.disk, hardware.disk_bandwidth)], scale)
+        # No coordinator waits longer than this for a read.
+        self._longest_read_s = max(settings.read_request_timeout, settings.range_request_timeout)
+        self._warm_at = self._now() + hardware.warm_up if is_cold else 0.0
+        self._between_collections = hardware.gc_interval * hardware.cores  # In seconds of one core.
+        # Nodes that start together would otherwise pause together.
+        self._collect_at = self._cores.booked + self._between_collections * random.uniform(0.5, 1.5)
+
+    def coordinate(self, job: Job, request_bytes: int, result_bytes: int) -> float:
+        """Books a client's request that has its answer. Returns how long from now the answer is held."""
+        costs, now = self.costs, self._now()
+        job.done_at = now + self._compute(now, costs.request + costs.sent_kib * result_bytes / KIB, job.work)
+        travel_s = self._from_clients.carry(now, request_bytes) + self._to_clients.carry(now, result_bytes)
+        return job.done_at - now + costs.hand_off + travel_s
+
+    def handle_messages(self, count: int, work: Work) -> None:
+        self._charge(self.costs.message * count, work)
+
+    def send_rows(self, size: int) -> None:
+        """Books the encoding of a read's reply. The cost of a message covers a short one."""
+        if size > KIB:
+            self._charge(self.costs.sent_kib * size / KIB, "reads")
+
+    def write(self, rows: int, size: int) -> None:
+        costs, job = self.costs, self.job
+        seconds = costs.write + costs.written_row * rows + costs.written_kib * size / KIB
+        self._charge(seconds, "hints" if job and job.work == "hints" else "writes")
+        if (disk_s := self._commit_log.carry(self._now(), size)) and job:
+            job.done_at += disk_s
+
+    def read(self, live_rows: int, tombstones: int, sstables: int) -> float:
+        """Returns the time that the read takes, apart from waiting for a core."""
+        costs = self.costs
+        seconds = costs.read + costs.read_row * live_rows + costs.sstable * sstables
+        self._charge(seconds, "reads")
+        if tombstones:
+            self._charge(passing_s := costs.tombstone * tombstones, "tombstones")
+            seconds += passing_s
+        if sstables:
+            seconds += (disk_s := self._read_disk(sstables))
+            if self.job:
+                self.job.done_at += disk_s
+        return seconds
+
+    def transmit(self, peers: Sequence[str], size: int) -> None:
+        """Books a message that is about to be sent to each of the peers."""
+        paths, now = self._paths, self._now()
+        for peer in peers:
+            if (path := paths.get(peer) or self._find_path(peer)) and (seconds := path.carry(now, size)):
+                self._simulated.delay_messages(peer, seconds)
+
+    def background(self, work: Work) -> BackgroundThread:
+        host = self._host
+        return BackgroundThread(work, self._cluster.model, self._machine, host.clock, host.call_later)
+
+    def when_done(self, job: Job, callback: Callable[[], object]) -> None:
+        """Gives the job's thread back, and calls back once its work is done."""
+        job.release()
+        if (left := job.done_at - self._now()) > 0:
+            self._host.call_later(left, callback)
+        else:
+            callback()
+
+    def enqueue(
+        self,
+        stage: Stage,
+        verb: str,
+        run: Callable[[Job], object],
+        drop: Callable[[], object],
+        timeout: float,
+        size: int = 0,
+    ) -> None:
+        """Calls `Stage.enqueue`, and notes under the verb how long the request waits."""
+        since = self._now()
+
+        def leave(then: Callable[..., object], *job: Job) -> None:
+            self.waits[verb].add((self._now() - since) * 1e6)
+            then(*job)
+
+        stage.enqueue(partial(leave, run), partial(leave, drop), timeout, size)
+
+    def _find_path(self, peer: str) -> Path | None:
+        target = self._cluster.machines.get(peer)
+        if target is None or target is self._machine:
+            return None
+        self._paths[peer] = path = self._cluster.path(self._machine, target)
+        return path
+
+    def _charge(self, seconds: float, work: Work) -> None:
+        now = self._now()
+        taken = self._compute(now, seconds, work)
+        if job := self.job:
+            # A job's pieces follow each other, but it queues for a core only once.
+            job.done_at = max(job.done_at + seconds, now + taken)
+
+    def _compute(self, now: float, seconds: float, work: Work) -> float:
+        if now < self._warm_at:
+            seconds *= 1 + (_COLD_COST - 1) * self._coldness(now)
+        self._work[work] += seconds
+        cores = self._cores
+        if cores.booked > self._collect_at:
+            self._collect_at = cores.booked + self._between_collections
+            self._host.call_soon(self._collect_garbage)
+        return cores.serve(now, seconds)
+
+    def _coldness(self, now: float) -> float:
+        """Falls from 1 at the start to 0 once the node is warm."""
+        return (self._warm_at - now) / self._hardware.warm_up if now < self._warm_at else 0.0
+
+    def _read_disk(self, sstables: int) -> float:
+        """Returns how long the reads take, one after another. A fault slows even those that are cached."""
+        hardware, now = self._hardware, self._now()
+        hits = hardware.cache_hits * (1 - self._coldness(now))
+        occupied_s = max(1 / hardware.disk_iops, _READ_BYTES / hardware.disk_bandwidth)
+        seconds = 0.0
+        if misses := sum(self._random.random() >= hits for _ in range(sstables)):
+            seconds = self._machine.disk.serve(now, occupied_s * misses)
+            seconds += max(0.0, hardware.disk_latency - occupied_s) * misses
+        return seconds + min(self._host.disk.slowness_s * sstables, self._longest_read_s)
+
+    def _collect_garbage(self) -> None:
+        """The more of the heap the waiting requests hold, the longer a collection takes."""
+        hardware = self._hardware
+        free = 1 - sum(stage.heap_bytes for stage in self.stages.values()) / (hardware.heap / 2)
+        longest = max(hardware.gc_pause, hardware.full_gc_pause)
+        if seconds := min(longest, hardware.gc_pause / free) if free > 0 else longest:
+            if seconds > _LOGGED_PAUSE_S:
+                self._host.log.warning("A collection of garbage stops this node for %d ms", seconds * 1_000)
+            self._machine.pause(self._now(), seconds)
+            self._simulated.freeze(seconds)

@@ -1,0 +1,117 @@
+"""One of Cassandra's pools of threads, with the queue in which requests wait for a thread."""
+
+from collections import deque
+from collections.abc import Callable
+from heapq import heappop, heappush
+from math import ceil, inf
+from typing import Final
+
+from msgspec import Struct
+
+from ringlab.host.clock import Clock
+from ringlab.model.capacity.usage import Work
+
+CallLater = Callable[[float, Callable[[], object]], object]
+
+_WAITING_HEAP: Final = 2 << 10  # About the bytes that a waiting request takes up, apart from its data.
+# A scale shrinks a pool too, but not below this. With fewer, one slow request would hold up all the others.
+_FEWEST_THREADS: Final = 4
+
+
+class Job(Struct, gc=False):
+    """A request that has a thread."""
+
+    stage: "Stage | None"  # None once the thread has been given back.
+    done_at: float  # When the work that it has booked will be done.
+    work: Work = "coordination"
+
+    def release(self) -> None:
+        """Gives the thread back as of `done_at`. Only the first call counts."""
+        if stage := self.stage:
+            self.stage = None
+            stage.release(self.done_at)
+
+
+class _Waiting(Struct):
+    run: Callable[[Job], object]
+    drop: Callable[[], object]
+    deadline: float
+    heap: int
+
+
+class Stage:
+    """As in Cassandra, a request that has waited too long is dropped only when its turn comes."""
+
+    def __init__(self, threads: int, scale: int, clock: Clock, call_later: CallLater) -> None:
+        self.threads = threads
+        self._simulated_threads = max(ceil(threads / scale), min(threads, _FEWEST_THREADS))
+        self._scale = scale
+        self._now = clock.monotonic
+        self._call_later = call_later
+        self._unused = self._simulated_threads  # These threads are free, and are not in `_free_at`.
+        self._free_at: list[float] = []  # A heap. It lacks the threads whose jobs have not been released.
+        self._waiting: deque[_Waiting] = deque()
+        self._wake_at = inf
+        self.heap_bytes = 0  # What the waiting requests take up.
+
+    def start(self) -> Job | None:
+        """Takes a thread, if one is free and no request waits for it."""
+        return None if self._waiting else self._take(self._now())
+
+    def enqueue(
+        self, run: Callable[[Job], object], drop: Callable[[], object], timeout: float, size: int = 0
+    ) -> None:
+        """Calls `run` when a thread is free, or `drop` if that is more than `timeout` from now."""
+        heap = (_WAITING_HEAP + size) * self._scale
+        self._waiting.append(_Waiting(run, drop, self._now() + timeout, heap))
+        self.heap_bytes += heap
+        self._wake_when_free()
+
+    def release(self, moment: float) -> None:
+        heappush(self._free_at, moment)
+        if self._waiting:
+            self._wake_when_free()
+
+    @property
+    def pending(self) -> int:
+        return len(self._waiting) * self._scale
+
+    @property
+    def active(self) -> int:
+        now = self._now()
+        free = self._unused + sum(moment <= now for moment in self._free_at)
+        return min(self.threads, (self._simulated_threads - free) * self._scale)
+
+    def _take(self, now: float) -> Job | None:
+        free_at = self._free_at
+        if free_at and free_at[0] <= now:
+            heappop(free_at)
+        elif self._unused:
+            self._unused -= 1
+        else:
+            return None
+        return Job(self, now)
+
+    def _wake_when_free(self) -> None:
+        if self._free_at and self._free_at[0] < self._wake_at:
+            self._wake_at = self._free_at[0]
+            self._call_later(self._wake_at - self._now(), self._serve_waiting)
+
+    def _serve_waiting(self) -> None:
+        waiting, now = self._waiting, self._now()
+        self._wake_at = -inf  # The jobs below need set no timer when they are released.
+        try:
+            # Adding a delay to the clock can round to just short of the moment that was meant.
+            while waiting and (job := self._take(now + 1e-9)):
+                first = waiting.popleft()
+                self.heap_bytes -= first.heap
+                job.done_at = now
+                if now > first.deadline:
+                    job.release()
+                    first.drop()
+                else:
+                    first.run(job)
+        finally:
+            self._wake_at = inf
+            if waiting:
+                self._wake_when_free()
