@@ -87,10 +87,10 @@ def fraction(value: object, key: KeyPath) -> float:
         return share(written)
 
 
-def rate(value: object, key: KeyPath) -> float:
+def rate(value: object, key: KeyPath, least: float = 0.001) -> float:
     """Reads a rate per second, written as `50` or `50/s`."""
     return as_number(
-        value.removesuffix("/s").strip() if isinstance(value, str) else value, key, 0.001, 100_000
+        value.removesuffix("/s").strip() if isinstance(value, str) else value, key, least, 100_000_000
     )
 
 

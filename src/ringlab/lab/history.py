@@ -44,13 +44,19 @@ class Op(Struct, omit_defaults=True, gc=False):
     status: Status
     start: float  # Seconds since the workload began.
     end: float
-    node: str = ""  # The coordinator of the last attempt.
-    consistency: str = ""
+    node: str = ""  # The coordinator of the attempt that decided the outcome.
+    consistency: str = ""  # The level of that attempt, which a retry policy may have lowered.
     timestamp: int | None = None  # The write's timestamp, if the client chose it.
-    attempts: int = 1
+    attempts: int = 1  # How often it was sent to a node, with retries and speculative attempts.
     error: str | None = None
     expected: Any = UNSET
     skipped: int = 0  # Operations that fell due while the client waited for this one, and were never sent.
+    speculative: int = 0  # How many of the attempts were speculative.
+    due: float | None = None  # When it fell due, if the client was still busy then.
+
+    @property
+    def fell_due(self) -> float:
+        return self.start if self.due is None else self.due
 
     @property
     def is_conditional(self) -> bool:

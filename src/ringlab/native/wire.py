@@ -194,6 +194,10 @@ class Reader:
     def string(self) -> str:
         return _text(self.short_bytes())
 
+    def inet(self) -> tuple[str, int]:
+        """Returns an address and a port."""
+        return str(ip_address(self._take(self.byte()))), self.integer()
+
     def long_string(self) -> str:
         return _text(self._take(self.integer()))
 

@@ -45,14 +45,14 @@ class Pending:
 
     def __init__(self, loop: VirtualLoop, outcome: asyncio.Future[Any]) -> None:
         self._loop = loop
-        self._outcome = outcome
+        self.outcome = outcome  # Its result is the rows, or the error.
 
     def done(self) -> bool:
-        return self._outcome.done()
+        return self.outcome.done()
 
     def result(self) -> Any:
         """Lets time pass until it is done. Raises `ringlab.errors`, ClientTimeout or ConnectionLost."""
-        outcome = self._outcome.result() if self._outcome.done() else self._loop.run(self._outcome)
+        outcome = self.outcome.result() if self.outcome.done() else self._loop.run(self.outcome)
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -60,7 +60,7 @@ class Pending:
     def __await__(self) -> Generator[Any, None, Any]:
         if asyncio.get_running_loop() is not self._loop:  # A program inside `run` has a loop of its own.
             return (yield from asyncio.to_thread(self.result).__await__())
-        yield from self._outcome
+        yield from self.outcome
         return self.result()
 
 

@@ -180,6 +180,8 @@ class _Conditional(BoundWrite):
 class WritePlan(Plan):
     """The plan of an INSERT, UPDATE, DELETE or BATCH."""
 
+    is_conditional = False
+
     @abstractmethod
     def bind(self, binding: Binding) -> BoundWrite: ...
 
@@ -190,6 +192,7 @@ class SingleWrite(WritePlan):
     def __init__(self, statement: Modification) -> None:
         statement.refuse_counter_options()
         self.statement = statement
+        self.is_conditional = bool(statement.conditions)
         self._kind: BatchKind = "counter" if statement.table.is_counter else "single"
 
     def required(self, schema: Schema) -> list[Access] | None:
@@ -212,6 +215,7 @@ class BatchWrite(WritePlan):
         self._kind = kind
         self._statements = statements
         self._timestamp = timestamp
+        self.is_conditional = any(statement.conditions for statement in statements)
 
     def required(self, schema: Schema) -> list[Access] | None:
         return _required(self._statements, schema)

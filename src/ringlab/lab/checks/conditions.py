@@ -62,7 +62,10 @@ def read_of_data(ops: list[Op]) -> bool:
 
 def second_read(ops: list[Op]) -> bool:
     """Whether some client read the key again after it had seen data there."""
-    return any(read_of_data(successful_reads(own)[:-1]) for own in grouped(ops, "client").values())
+    return any(
+        read_of_data([read for read in reads[:-1] if read.end <= reads[-1].start])
+        for reads in grouped(successful_reads(ops), "client").values()
+    )
 
 
 def read_of_two_writes(ops: list[Op]) -> bool:

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
+from heapq import heappop, heappush
 from statistics import median
 from typing import Any
 
@@ -82,7 +83,7 @@ def read_your_writes(history: History) -> Finding:
 
 @needs(conditions.second_read, "no client read a key again after it had seen data there")
 def monotonic_reads(history: History) -> Finding:
-    """A client's reads of a key never go back in time."""
+    """A client's reads of a key never go back in time. A read is held only to those that ended before it."""
     anomalies: list[Anomaly] = []
     for ops in history.by_key.values():
         reads = grouped(successful_reads(ops), "client")
@@ -99,27 +100,43 @@ def _regressions(register: RegisterReads, reads: list[Op]) -> Iterator[Anomaly]:
     newest: Op | None = None  # The last to begin among the writes that this client has seen.
     successors: dict[int, Op | None] = {}  # By a write's id, the write that was seen to replace it.
     previous: Op | None = None
-    for read in reads:
+    # For each read that is under way and did not go back: the write shown before it, its source, and its own.
+    lessons: dict[int, tuple[Op | None, Op | None, Op | None]] = {}
+    for read, ended in _with_those_ended(reads):
+        for before, seen, shown in (lessons.pop(each.id) for each in ended if each.id in lessons):
+            if before and before is not shown:
+                successors[before.id] = seen
+            if shown and (newest is None or shown.start > newest.start):
+                newest = shown
+            previous = shown
         seen, over = register.source(read)
         shown = seen if read.value is not None else None
         later = newest if newest and over < newest.start else successors.get(shown.id) if shown else None
         if later:
             yield Anomaly(read, f"{_shows(read)}, having already seen {later}", later, seen)
-            continue
-        if previous and previous is not shown:
-            successors[previous.id] = seen
-        if shown and (newest is None or shown.start > newest.start):
-            newest = shown
-        previous = shown
+        else:
+            lessons[read.id] = previous, seen, shown
+
+
+def _with_those_ended(reads: list[Op]) -> Iterator[tuple[Op, list[Op]]]:
+    """Yields each read with those that ended since the last began. Overlapping reads have no order."""
+    under_way: list[tuple[float, int, Op]] = []
+    for read in reads:
+        ended = []
+        while under_way and under_way[0][0] <= read.start:
+            ended.append(heappop(under_way)[2])
+        yield read, ended
+        heappush(under_way, (read.end, read.id, read))
 
 
 def _vanishings(elements: SetReads, reads: list[Op]) -> Iterator[Anomaly]:
     known: SortedSet[Any] = SortedSet()
-    for read in reads:
+    for read, ended in _with_those_ended(reads):
+        for earlier in ended:
+            for element in set(earlier.value) & elements.adds.keys():
+                known.add(element)
         for add in elements.lacking(read, known, 1):
             yield Anomaly(read, f"{_shows(read)}, without {add.value}, which it had already seen", add)
-        for element in set(read.value) & elements.adds.keys():
-            known.add(element)
 
 
 @needs(conditions.read_after_removal, "no key was read after a deletion was acknowledged")

@@ -29,7 +29,7 @@ _LONGEST_S = 7 * 86_400
 
 # These keys shape the operations that the seed draws, so they are refused if the operations are listed.
 DRAWING_KEYS = {
-    "clients": ("rate", "from", "until", "reads", "deletes"),
+    "clients": ("rate", "ramp", "spike", "from", "until", "reads", "deletes"),
     "workload": ("keys", "reads", "deletes"),
 }
 
@@ -66,7 +66,8 @@ class Experiment(ExperimentSpec, Checked):
         if not 0 < self.duration <= _LONGEST_S:
             raise top.error("duration", "expected more than 0s, and at most 7d; `advance` makes time pass")
         self.workload = parse_workload(self._given("workload", {}), ("workload",))
-        self.clients = parse_clients(self._given("clients", {"count": 3}), ("clients",))
+        scale = self.cluster.capacity.scale if self.cluster.capacity else 1
+        self.clients = parse_clients(self._given("clients", {"count": 3 * scale}), ("clients",), scale)
         self.schema = self._schema(
             Section(self._given("schema", {}), ("schema",), ("replication", "options", "cql"))
         )
@@ -178,10 +179,11 @@ class Experiment(ExperimentSpec, Checked):
                         raise SpecError("this has no effect on listed `operations`", (*key, name))
 
     def _check_clients(self) -> None:
-        if (
-            self.operations is None
-            and sum(client.rate for client in self.clients) * self.duration > MOST_OPERATIONS
-        ):
+        sent = sum(
+            client.rates.count(*client.working_time(self.duration)) / client.thinning
+            for client in self.clients
+        )
+        if self.operations is None and sent > MOST_OPERATIONS:
             raise SpecError(
                 f"these rates and the duration make over {MOST_OPERATIONS:,} operations", ("clients",)
             )

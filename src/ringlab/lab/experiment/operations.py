@@ -18,8 +18,8 @@ class Planned(NamedTuple):
     at: float
     client: str
     intent: Intent
-    node: str | None = None  # The node to use as coordinator, if it is running.
-    pick: int = 0  # A random number that otherwise chooses among the running nodes.
+    node: str | None = None  # The node to use as coordinator, unless the client has marked it down.
+    pick: int = 0  # A number that otherwise chooses among the nodes that `routing` prefers.
 
     def written(self) -> dict[str, Any]:
         """The operation as an entry under `operations` in an experiment file."""

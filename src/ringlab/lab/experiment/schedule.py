@@ -1,6 +1,8 @@
 """Draws what an experiment will attempt under one seed: every operation and every fault, with its time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 
 from ringlab.lab.experiment.operations import Planned
@@ -37,12 +39,23 @@ def draw_schedule(experiment: ExperimentSpec, seed: int) -> Schedule:
 def _draw_operations(experiment: ExperimentSpec, seed: int) -> list[Planned]:
     slots: list[tuple[float, int, WorkloadClient]] = []
     for client in experiment.clients:
-        random = Random(f"{seed}/times/{client.name}")
-        until = experiment.duration if client.until is None else min(client.until, experiment.duration)
-        at = client.start + random.random() / client.rate
-        while at < until:
-            slots.append((round(at, 6), random.getrandbits(30), client))
-            at += random.uniform(0.5, 1.5) / client.rate
+        slots += _draw_slots(client, experiment.duration, Random(f"{seed}/times/{client.name}"))
     draw = experiment.workload.drawer(Random(f"{seed}/workload"))
     slots.sort(key=lambda slot: slot[0])
     return [Planned(at, client.name, draw(client), pick=pick) for at, pick, client in slots]
+
+
+def _draw_slots(
+    client: WorkloadClient, duration: float, random: Random
+) -> Iterator[tuple[float, int, WorkloadClient]]:
+    """Yields when each of a client's operations falls due, and the number that picks its coordinator."""
+    if client.is_open:
+        gap = partial(random.expovariate, 1 / client.thinning)
+        first = gap()
+    else:
+        gap, first = partial(random.uniform, 0.5, 1.5), random.random()
+    pick = None
+    for at in client.rates.times(*client.working_time(duration), first, gap):
+        drawn = random.getrandbits(30)  # It is drawn either way, so that `routing` leaves the times alone.
+        pick = pick + 1 if pick is not None and client.routing == "round_robin" else drawn
+        yield round(at, 6), pick, client

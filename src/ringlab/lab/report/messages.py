@@ -16,7 +16,7 @@ from ringlab.lab.running.record import RunRecord
 from ringlab.util.text import counted
 
 _REPLIES = {"ack": "ack", "read_reply": "reply"}
-_UNANSWERED = ("ClientTimeout", "ConnectionLost", "NoHostAvailable")
+_UNANSWERED = ("ClientTimeout", "ConnectionLost", "NoHostAvailable", "ConnectionBusy")
 
 
 class Party(NamedTuple):
@@ -100,6 +100,7 @@ class Narrator:
     def _requests(self, op: Op, events: list[Event]) -> Iterator[Message]:
         """No node reports a client's request, so each attempt is inferred from what its node did first."""
         client, label = Party(op.client, True), f"{op.name} at {op.consistency}"
+        again = "another attempt" if op.speculative else "retry"
         attempts: dict[str, Event] = {}
         for event in events:
             match event:
@@ -110,7 +111,7 @@ class Narrator:
         for number, (node, event) in enumerate(attempts.items()):
             at = self._time(event) if number else min(op.start, self._time(events[0]))
             arrives = None if isinstance(event, MessageDropped) else at
-            yield Message(at, op, client, Party(node), "retry" if number else label, arrives)
+            yield Message(at, op, client, Party(node), again if number else label, arrives)
         if op.node and not attempts:
             yield Message(op.start, op, client, Party(op.node), label, op.start)
 

@@ -56,15 +56,23 @@ def _clients(name: str, alike: list[WorkloadClient]) -> str:
     client = alike[0]
     low, high = client.skew
     levels = f"reads at {client.read}, writes at {client.write}"
+    count = len(alike) * client.scale // client.thinning
     traits = [
-        f"{len(alike)} clients" if len(alike) > 1 else "",
-        f"{client.rate:g} requests a second" + (" each" if len(alike) > 1 else ""),
+        f"{count:,} clients" if count > 1 else "",
+        f"{client.rate:,.10g} requests a second" + (" each" if count > 1 else ""),
+        "in an open loop" if client.is_open else "",
+        *(f"ramping to {to:,.10g} from {at:g} s to {until:g} s" for at, until, to in client.rates.ramps),
+        *(f"{to:,.10g} from {at:g} s to {until:g} s" for at, until, to in client.rates.spikes),
         f"at {client.read}" if client.read == client.write else levels,
         "" if client.reads is None else f"{client.reads:.0%} reads",
         f"through {place}" if (place := client.node or client.datacenter) else "",
         f"clock off by {span(low)}" + (f" to {span(high)}" if high != low else "") if low or high else "",
         "" if client.own_timestamps else "stamped by the server",
         f"up to {client.retries + 1} attempts" if client.retries else "",
+        f"backing off from {span(client.backoff[0])}" if client.retries and client.backoff[0] else "",
+        "" if client.retry_policy == "fallthrough" else f"with the {client.retry_policy} retry policy",
+        f"speculating after {span(client.speculate_after)}" if client.speculations else "",
+        "" if client.routing == "token" else f"{client.routing.replace('_', ' ')} routing",
     ]
     return f"{name}: {', '.join(filter(None, traits))}"
 

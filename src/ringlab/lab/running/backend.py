@@ -1,16 +1,21 @@
 """What the runner needs from a back end, and the back end that runs a schedule in simulation."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
 
-from ringlab.cluster.api import ClusterCommands
+from ringlab.cluster.driver_access import DriverAccess
 from ringlab.cluster.simulated.client import DEFAULT_PAGE_SIZE, SimulatedRequest
 from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.config.spec import ClusterSpec
-from ringlab.lab.workload.workloads import ResultRows
+from ringlab.lab.running.driver.connection import HostConnection
 from ringlab.model import errors
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.schema.tables import Schema
+from ringlab.model.topology.membership import Membership
+from ringlab.sim.sockets import ClientEnd
 from ringlab.util.user_errors import ClientTimeout, ConnectionLost
 
 
@@ -19,7 +24,6 @@ class Attempt(Struct):
 
     cql: str
     values: Sequence[object]
-    node: str
     consistency: str
     timestamp: int | None
     timeout: float
@@ -41,7 +45,13 @@ class Attempt(Struct):
                 return AttemptFailed("failure", name, definite=False)
             case errors.RequestError():
                 return AttemptFailed("refused", error.message, definite=True)
-        return AttemptFailed("connection", "ConnectionLost", definite=False)
+            case ConnectionLost():
+                return AttemptFailed("connection", "ConnectionLost", definite=False)
+        raise error
+
+
+class NotSent(ConnectionError):
+    """The statement never left the client, so it may go to another node without counting as a retry."""
 
 
 class AttemptFailed(Exception):
@@ -57,15 +67,21 @@ class RunBackend(Protocol):
     """A running cluster, with a way to send it statements and to schedule work on its clock."""
 
     @property
-    def cluster(self) -> ClusterCommands: ...
+    def cluster(self) -> DriverAccess: ...
 
     def time(self) -> float: ...
 
     def execute(self, cql: str) -> object:
         """Runs a statement of the schema or of a step. Raises RequestError or ClusterError."""
 
-    def attempt(self, attempt: Attempt) -> Awaitable[ResultRows]:
-        """Sends a client's statement once. Raises AttemptFailed."""
+    def send(self, attempt: Attempt, node: str) -> asyncio.Future[Any]:
+        """Sends a client's statement once. The result is the rows or the error, unless the caller sets it."""
+
+    async def dial(self, endpoint: Endpoint, connection: HostConnection) -> None:
+        """Gives the connection a socket to a node's client port. Raises OSError."""
+
+    async def metadata(self, node: str) -> tuple[Membership, Schema]:
+        """What the system tables of a node that has just answered would tell a driver. Raises OSError."""
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
         """Returns when the work is done, and so is every action that was given to `later`."""
@@ -89,7 +105,7 @@ class SimulatedRunBackend:
     def execute(self, cql: str) -> object:
         return self.cluster.execute(cql)
 
-    async def attempt(self, attempt: Attempt) -> ResultRows:
+    def send(self, attempt: Attempt, node: str) -> asyncio.Future[Any]:
         # This skips `Simulation.submit`, because the experiment's options have been checked already.
         request = SimulatedRequest(
             attempt.cql,
@@ -100,11 +116,20 @@ class SimulatedRunBackend:
             attempt.trace,
             attempt.serial or "SERIAL",
         )
-        try:
-            rows: ResultRows = await self.cluster.backend.send(request, attempt.node, attempt.timeout)
-        except (errors.RequestError, ClientTimeout, ConnectionLost) as error:
-            raise attempt.failure(error) from None
-        return rows
+        return self.cluster.backend.send(request, node, attempt.timeout).outcome
+
+    async def dial(self, endpoint: Endpoint, connection: HostConnection) -> None:
+        ports, wait_s = self.cluster.backend.client_ports, 1.0
+        while ports.is_silent(endpoint.address, endpoint.port):
+            await asyncio.sleep(wait_s)  # TCP repeats its first packet after ever longer waits.
+            wait_s *= 2
+        client = ClientEnd(connection.data_received, connection.connection_lost)
+        socket = ports.dial(endpoint.address, endpoint.port, bool(self.cluster.spec.tls), client)
+        connection.attach(socket.send, socket.hang_up)
+
+    async def metadata(self, node: str) -> tuple[Membership, Schema]:
+        services = self.cluster.backend.machines[node].node.services
+        return services.topology.membership, services.schema.current
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
         self.cluster.loop.run(work)

@@ -1,14 +1,19 @@
-"""One client at work: it picks coordinators, stamps its writes, retries, and records what came of it."""
+"""One client at work: it stamps its writes, calls its driver, retries, and records what came of it."""
 
+import asyncio
 from collections.abc import Callable, Sequence
+from random import Random
 from typing import Any
 
 from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.history import Op
 from ringlab.lab.running.backend import Attempt, AttemptFailed, RunBackend
+from ringlab.lab.running.driver.execution import Execution
+from ringlab.lab.running.driver.routing import Router
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import Intent, ResultRows
-from ringlab.model.topology.inventory import Inventory
+
+_PUNCTUAL_S = 1e-5  # An operation that begins within this of its time is not late.
 
 
 class Recorder:
@@ -30,26 +35,38 @@ class Recorder:
         return op
 
 
-class ClientSession:
-    """Sends one client's statements for a workload, and records each as an `Op`."""
+class ClientClock:
+    """Gives one client's timestamps, which never go back."""
 
-    def __init__(self, recorder: Recorder, client: WorkloadClient, skew: float = 0.0) -> None:
+    def __init__(self, recorder: Recorder, client: WorkloadClient, skew: float) -> None:
         self._recorder = recorder
-        self._client = client
         self._skew = skew
-        self._last_timestamp = 0
-        self._preferred: str | None = None
-        self._pick = 0
-        self._inventory: Inventory | None = None
-        self._allowed: list[str] = []  # The nodes of that inventory that this client may talk to.
-        self._latest: list[Op] = []  # The operations of the latest intent, which may take several.
+        self._step = round(client.precision * 1e6)
+        self._last = 0
 
-    def choose_coordinator(self, planned: Planned) -> str | None:
-        """Chooses the coordinator of the next intent, and returns it."""
-        self._preferred, self._pick = planned.node, planned.pick
-        self._latest = []
-        self._preferred = self._coordinator(0)
-        return self._preferred
+    def timestamp(self) -> int:
+        recorder = self._recorder
+        now_us = recorder.backend.cluster.backend.now_us() + round((self._skew + recorder.advanced) * 1e6)
+        self._last = max(now_us, self._last + 1)
+        return self._last // self._step * self._step
+
+
+class ClientSession:
+    """Sends the statements of one planned operation for a workload, and records each as an `Op`."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        client: WorkloadClient,
+        router: Router,
+        clock: ClientClock,
+        planned: Planned,
+        seed: int,
+    ) -> None:
+        self._recorder, self._client, self._router, self._clock = recorder, client, router, clock
+        self._planned, self._seed, self._pick = planned, seed, planned.pick
+        self._latest: list[Op] = []  # An intent may take several operations.
+        self.coordinator = planned.node  # Where the query plan of its first statement began.
 
     def skip(self, due: float) -> None:
         """Counts an operation that was never sent against the one that the client was waiting for."""
@@ -60,7 +77,7 @@ class ClientSession:
         op = self._recorder.begin(self._client.name, intent)
         op.consistency = self._client.write
         if self._client.own_timestamps:
-            op.timestamp = self._timestamp()
+            op.timestamp = self._clock.timestamp()
         await self._attempt(op, cql, values)
         return op
 
@@ -92,54 +109,41 @@ class ClientSession:
     async def _attempt(self, op: Op, cql: str, values: Sequence[object]) -> tuple[ResultRows | None, bool]:
         """Returns the rows, and whether an attempt that did not succeed may have had an effect.
 
-        A retry goes to the next node, with the same timestamp if the client chose it, as in a driver.
+        The application's own retries begin at the next node, with the same timestamp if the client chose it.
         """
-        client, rows, is_in_doubt = self._client, None, False
+        client, router, planned, backend = self._client, self._router, self._planned, self._recorder.backend
+        rows, is_in_doubt, random = None, False, None
         serial = client.serial if op.is_conditional else None
+        attempt = Attempt(cql, values, op.consistency, op.timestamp, client.timeout, op.id, serial)
+        if (is_first := not self._latest) and op.start > planned.at + _PUNCTUAL_S:
+            op.due = planned.at
         self._latest.append(op)
+        op.attempts = 0
         for tries in range(client.retries + 1):
-            op.attempts = tries + 1
+            if tries and client.backoff[0]:
+                # The waits depend only on the seed and the operation, so that leaving out others keeps them.
+                random = random or Random(f"{self._seed}/backoff/{client.name}/{planned.at:.6f}/{is_first}")
+                wait = min(client.backoff[0] * 2 ** (tries - 1), client.backoff[1])
+                await asyncio.sleep(wait * (1 - client.jitter * random.random()))
+            # A node that the file names is tried whenever it is needed, and not only on the schedule.
+            named = client.node or (planned.node if is_first and not tries else None)
+            if named and (host := router.hosts.get(named)) and not host.is_up and router.connect:
+                await router.connect(host)
+            prepared = router.prepare(cql)
+            plan = router.query_plan(prepared.replicas(values), self.coordinator, self._pick, tries)
+            if is_first and not tries:
+                # A listed operation keeps its coordinator and its time, so nothing else may decide the rest.
+                self.coordinator, self._pick = plan[0].name if plan else None, round(planned.at * 1e6)
+            execution = Execution(backend, client, op, prepared, iter(plan))
             try:
-                op.node = self._coordinator(tries) or ""
-                if not op.node:
-                    raise AttemptFailed("connection", "NoHostAvailable", definite=True)
-                attempt = Attempt(
-                    cql, values, op.node, op.consistency, op.timestamp, client.timeout, op.id, serial
-                )
-                rows = await self._recorder.backend.attempt(attempt)
+                rows, op.error = await execution.run(attempt), None
             except AttemptFailed as failure:
                 op.error = failure.error
-                is_in_doubt |= not failure.definite
                 if failure.cause in client.retry_on:
                     continue
-            else:
-                op.error = None
+            finally:
+                is_in_doubt |= execution.is_in_doubt
             break
         op.status = "ok" if rows is not None else "unknown" if is_in_doubt else "failed"
         op.end = self._recorder.now()
         return rows, is_in_doubt
-
-    def _coordinator(self, tries: int) -> str | None:
-        """Picks a running node. Like a driver, a client notices a dead node, but not a paused one."""
-        client, cluster = self._client, self._recorder.backend.cluster.backend
-        if (inventory := cluster.inventory) is not self._inventory:
-            self._inventory = inventory
-            self._allowed = [
-                endpoint.name
-                for endpoint in inventory.endpoints
-                if endpoint.name not in inventory.newcomers
-                and client.node in (None, endpoint.name)
-                and client.datacenter in (None, endpoint.member.datacenter)
-            ]
-        if not tries and self._preferred in self._allowed and cluster.is_running(self._preferred):
-            return self._preferred
-        nodes = list(filter(cluster.is_running, self._allowed))
-        first = nodes.index(self._preferred) if self._preferred in nodes else self._pick
-        return nodes[(first + tries) % len(nodes)] if nodes else None
-
-    def _timestamp(self) -> int:
-        recorder = self._recorder
-        now_us = recorder.backend.cluster.backend.now_us() + round((self._skew + recorder.advanced) * 1e6)
-        step = round(self._client.precision * 1e6)
-        self._last_timestamp = max(now_us, self._last_timestamp + 1)
-        return self._last_timestamp // step * step

@@ -18,9 +18,13 @@ from ringlab.cluster.local import Cluster
 from ringlab.cluster.real.driver_client import DRIVER_ERRORS, translated
 from ringlab.config.levels import level_named
 from ringlab.config.spec import ClusterSpec
-from ringlab.lab.running.backend import Attempt, AttemptFailed
+from ringlab.lab.running.backend import Attempt, NotSent
+from ringlab.lab.running.driver.connection import HostConnection
 from ringlab.lab.running.timer_threads import TimerThreads
-from ringlab.lab.workload.workloads import ResultRows
+from ringlab.model.endpoint import Endpoint
+from ringlab.model.errors import RequestError
+from ringlab.model.schema.tables import Schema
+from ringlab.model.topology.membership import Membership
 from ringlab.native.dispatcher import TRACE_KEY
 from ringlab.util.user_errors import ClientTimeout, ClusterError
 
@@ -34,6 +38,7 @@ class ProcessRunBackend:
         self._prepared: dict[str, PreparedStatement] = {}
         self._timers = TimerThreads()
         self._actions: list[Future[None]] = []
+        self._sendings: set[asyncio.Task[None]] = set()
         profile = ExecutionProfile(RoundRobinPolicy(), FallthroughRetryPolicy(), row_factory=tuple_factory)
         with ExitStack() as stack:
             self.cluster = stack.enter_context(Cluster(spec))
@@ -43,6 +48,7 @@ class ProcessRunBackend:
                 schema_metadata_enabled=False,
                 topology_event_refresh_window=0,
             )
+            self._loop = stack.enter_context(asyncio.Runner())  # The clients' connections outlive a `run`.
             self._running = stack.pop_all()
         self._session.default_fetch_size = None
 
@@ -58,7 +64,36 @@ class ProcessRunBackend:
         except (*DRIVER_ERRORS, OSError) as error:
             raise ClientTimeout(str(error)) from None  # The statement may have had its effect.
 
-    async def attempt(self, attempt: Attempt) -> ResultRows:
+    def send(self, attempt: Attempt, node: str) -> asyncio.Future[Any]:
+        async def answer() -> None:
+            try:
+                outcome = await self._outcome(attempt, node)
+            except Exception as error:
+                outcome = error
+            if not future.done():
+                future.set_result(outcome)
+
+        future = asyncio.get_running_loop().create_future()
+        self._sendings.add(task := asyncio.create_task(answer()))
+        task.add_done_callback(self._sendings.discard)
+        return future
+
+    async def dial(self, endpoint: Endpoint, connection: HostConnection) -> None:
+        tls = self.cluster.tls
+        transport, _ = await asyncio.get_running_loop().create_connection(
+            lambda: connection, endpoint.address, endpoint.port, ssl=tls.client_context() if tls else None
+        )
+        connection.attach(transport.write, transport.abort)
+
+    async def metadata(self, node: str) -> tuple[Membership, Schema]:
+        try:
+            return await asyncio.to_thread(
+                lambda: (self.cluster.backend.view(node), self.cluster.schema([node]))
+            )
+        except (ClusterError, RequestError) as error:
+            raise ConnectionError(str(error)) from None
+
+    async def _outcome(self, attempt: Attempt, node: str) -> object:
         loop = asyncio.get_running_loop()
         answer: asyncio.Queue[Any] = asyncio.Queue()
         try:
@@ -70,14 +105,14 @@ class ProcessRunBackend:
             bound.consistency_level = level_named(attempt.consistency)
             if attempt.serial:
                 bound.serial_consistency_level = level_named(attempt.serial)
-            host = self._host(attempt.node)
+            host = self._host(node)
             self._sending.timestamp = attempt.timestamp
             payload = {TRACE_KEY: attempt.trace.to_bytes(8)}
             future = self._session.execute_async(
                 bound, timeout=attempt.timeout, host=host, custom_payload=payload
             )
         except (*DRIVER_ERRORS, OSError) as error:
-            raise AttemptFailed("connection", type(error).__name__, definite=True) from None
+            return NotSent(str(error))
 
         def deliver(outcome: object) -> None:
             with suppress(RuntimeError):  # The run was interrupted, and its loop has closed.
@@ -85,13 +120,14 @@ class ProcessRunBackend:
 
         future.add_callbacks(deliver, deliver)
         outcome = await answer.get()
+        if isinstance(outcome, NoHostAvailable) and not future.attempted_hosts:
+            return NotSent(str(outcome))
         if isinstance(outcome, Exception):
-            raise attempt.failure(translated(outcome, level_named(attempt.consistency)))
-        rows: ResultRows = outcome or []
-        return rows
+            return translated(outcome, level_named(attempt.consistency))
+        return outcome or []
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
-        asyncio.run(work)
+        self._loop.run(work)
         while self._actions:
             self._actions.pop(0).result()
 

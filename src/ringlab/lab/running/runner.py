@@ -14,21 +14,17 @@ from ringlab.cluster.commands.replica_diff import Replicas
 from ringlab.host.events import Event
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.incident import Incident
-from ringlab.lab.experiment.operations import Planned
 from ringlab.lab.experiment.schedule import Schedule, draw_schedule
 from ringlab.lab.history import FINAL, History
 from ringlab.lab.running.backend import RunBackend, SimulatedRunBackend
-from ringlab.lab.running.client_session import ClientSession, Recorder
+from ringlab.lab.running.client_session import Recorder
+from ringlab.lab.running.clients import Clients
 from ringlab.lab.running.player import TimelinePlayer
 from ringlab.lab.running.record import RunRecord
-from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, Intent
 from ringlab.util.user_errors import ClusterError
 
 BackendName = Literal["sim", "process"]
-
-_TICK_S = 1e-6  # The least gap between a client's operations. With none, they would count as concurrent.
-_FINAL_READER = WorkloadClient(FINAL, read="ALL", retries=3)
 
 
 def record_run(experiment: Experiment, seed: int, name: BackendName, explain: bool) -> RunRecord:
@@ -40,12 +36,14 @@ def record_run(experiment: Experiment, seed: int, name: BackendName, explain: bo
             backend.execute(cql)
             if number == 0:
                 backend.execute(f"USE {KEYSPACE}")
+        clients = Clients(experiment, schedule, backend, seed)
+        clients.connect()
         if explain:
             events = listening.enter_context(backend.cluster.events(gossip=False))
-        runner = _Runner(experiment, schedule, backend)
+        runner = _Runner(experiment, schedule, backend, clients)
         runner.run()
     history = History(runner.recorder.ops, experiment.workload.model, experiment.workload.window)
-    played = replace(schedule, operations=sorted(runner.played, key=lambda planned: planned.at))
+    played = replace(schedule, operations=sorted(clients.played, key=lambda planned: planned.at))
     return RunRecord(
         experiment, seed, name, played, history, runner.incidents, events, runner.recorder.began_us
     )
@@ -62,14 +60,16 @@ def _backend_class(name: BackendName) -> Callable[..., RunBackend]:
 class _Runner(TimelinePlayer):
     """The state of one run while it is under way."""
 
-    def __init__(self, experiment: Experiment, schedule: Schedule, backend: RunBackend) -> None:
+    def __init__(
+        self, experiment: Experiment, schedule: Schedule, backend: RunBackend, clients: Clients
+    ) -> None:
+        self._clients = clients
         self._experiment = experiment
         self._schedule = schedule
         self._backend = backend
         self.recorder = Recorder(backend)
         super().__init__(backend.cluster, backend.execute, self.recorder.now, backend.later)
         self.incidents: list[Incident] = []
-        self.played: list[Planned] = []
 
     def on_begin(self, incident: Incident) -> None:
         self.incidents.append(incident)
@@ -80,7 +80,7 @@ class _Runner(TimelinePlayer):
     def run(self) -> None:
         cluster = self._backend.cluster
         self.start(self._schedule.steps, self._experiment.duration)
-        self._backend.run(self._run_clients())
+        self._backend.run(self._clients.run(self.recorder))
         for step in self._experiment.closing:
             self.perform(replace(step, at=self.recorder.now()), closing=True)
             if step.command.effects & Effect.HEALS:
@@ -89,31 +89,6 @@ class _Runner(TimelinePlayer):
         self._inspect()
         self._compare_views()
         self._backend.run(self._read_everything())
-
-    async def _run_clients(self) -> None:
-        by_client: dict[str, list[Planned]] = {client.name: [] for client in self._experiment.clients}
-        for planned in self._schedule.operations:
-            by_client[planned.client].append(planned)
-        await asyncio.gather(
-            *(self._run_client(client, by_client[client.name]) for client in self._experiment.clients)
-        )
-        await asyncio.sleep(self._experiment.duration - self.recorder.now())
-
-    async def _run_client(self, client: WorkloadClient, operations: list[Planned]) -> None:
-        session = ClientSession(self.recorder, client, self._schedule.skews[client.name])
-        drawn = self._experiment.operations is None
-        perform = self._experiment.workload.perform
-        next_times = [*(planned.at for planned in operations[1:]), self._experiment.duration]
-        for planned, next_at in zip(operations, next_times, strict=False):
-            at, name, intent, _, pick = planned
-            now = self.recorder.now()
-            # A client that was kept waiting goes on at its rate, and does not make up for lost time.
-            if drawn and now > next_at:
-                session.skip(at)
-                continue
-            await asyncio.sleep(max(at - now, _TICK_S))
-            self.played.append(Planned(at, name, intent, session.choose_coordinator(planned), pick))
-            await perform(session, intent)
 
     def _keys(self) -> list[object]:
         return sorted({op.key for op in self.recorder.ops if op.key is not None})
@@ -163,9 +138,8 @@ class _Runner(TimelinePlayer):
 
     async def _read_everything(self) -> None:
         await asyncio.sleep(1e-3)
-        session = ClientSession(self.recorder, _FINAL_READER)
-        for key in self._keys() if self._experiment.workload.model != "none" else ():
-            await self._experiment.workload.final_read(session, key)
+        if self._experiment.workload.model != "none":
+            await self._clients.read_everything(self.recorder, self._keys())
 
 
 def _live_data(found: Replicas) -> dict[str, list[str]]:

@@ -26,7 +26,10 @@ MOST_RUNS = 500
 MOST_OPERATIONS = 200_000
 
 # The keys that hold durations. Python may give them as bare numbers, but a file needs their unit.
-_DURATIONS = {"duration", "at", "for", "from", "until", "every", "timeout", "skew", "precision"} | {
+_DURATIONS = {
+    *("duration", "at", "for", "from", "until", "every", "timeout", "skew", "precision"),
+    *("backoff", "speculate", "after", "heartbeat", "heartbeat_timeout", "reconnect"),
+} | {
     command.name if parameter.positional else name
     for command in COMMANDS.values()
     for name, parameter in command.parameters.items()
