@@ -31,8 +31,9 @@ def fresh_share(case: Case, trials: int, seed: int = 1) -> float:
     cluster = ringlab.Simulation(
         # The paper draws a delay for each replica. In another datacenter they would share a relay's.
         nodes=4,
-        # The paper's delays stand for all of the network and the disk.
+        # The paper's delays stand for all of the network, the cores and the disk.
         settings={"read_from_all_replicas": True, "commitlog_sync": "periodic"},
+        capacity="unlimited",
         latency=0,
         seed=seed,
     )

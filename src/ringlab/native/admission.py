@@ -11,7 +11,7 @@ loses its buffers. Connections that hold at most half of the average are spared.
 from typing import Protocol
 
 from ringlab.model.errors import Overloaded
-from ringlab.model.settings import Settings
+from ringlab.model.settings import MAX_INT, Settings
 from ringlab.native.wire import Frame, Opcode
 from ringlab.node.page_budget import PageMemory
 from ringlab.node.statements import TERM_WEIGHT
@@ -47,10 +47,12 @@ def weight_of(request: Frame) -> int:
 class AdmissionControl:
     """Keeps one node's accounts of running requests and buffered bytes, across all its connections."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, has_stage: bool = False) -> None:
+        """Under a model of capacity, requests wait for their threads in a stage, and not here."""
         self.pages = PageMemory()
         self._budget = settings.native_transport_max_request_data_in_flight
-        self._max_requests = settings.native_transport_max_threads
+        waits_in_stage = has_stage and not settings.native_transport_throw_on_overload
+        self._max_requests = MAX_INT if waits_in_stage else settings.native_transport_max_threads
         self.max_per_connection = self._max_requests // 4
         self.throws_on_overload = settings.native_transport_throw_on_overload
         self.longest_wait = settings.native_transport_timeout

@@ -35,7 +35,7 @@ class NativeServer:
         self._node = node
         self._services = services = node.services
         self._login = Login(node, credentials) if credentials or services.config.settings.has_roles else None
-        self._admission = AdmissionControl(services.config.settings)
+        self._admission = AdmissionControl(services.config.settings, has_stage=bool(services.host.capacity))
         self._connections: dict[Connection, None] = {}  # A dict, because it keeps its order.
         self._turned_away: set[_TurnedAway] = set()
         self._server: asyncio.AbstractServer | None = None

@@ -122,3 +122,25 @@ def one_node_with_its_own_settings(random):
         {"commit_failure_policy": "die"},
     ]
     return {"node_settings": {"n1": random.choice(choices)}}
+
+
+@setting
+def other_capacity(random):
+    links = {
+        "between_racks": {"latency": "1ms"},
+        "between_datacenters": {"latency": "20ms", "bandwidth": "1MB/s"},
+    }
+    choices = [
+        "unlimited",
+        {"hardware": {"start_time": "100ms"}, **links},
+        {"hardware": "spinning", "node_hardware": {"n1": {"start_time": "1s"}}, "scale": 100},
+        {"hardware": {"cores": 1, "gc_interval": "5ms", "gc_pause": "30ms"}, "costs": {"merged_row": "1ms"}},
+    ]
+    return {"capacity": random.choice(choices)}
+
+
+@setting
+def few_threads_and_slow_throttles(random):
+    threads = {"concurrent_reads": 4, "concurrent_writes": 2, "concurrent_counter_writes": 2}
+    throttles = dict.fromkeys(("compaction_throughput", "stream_throughput_outbound"), "64KiB/s")
+    return {"settings": {"native_transport_max_threads": 4, **threads, **throttles}}

@@ -18,6 +18,7 @@ from ringlab.config.arguments import FilePath, Timestamp, between
 from ringlab.config.levels import Level
 from ringlab.config.load import describe
 from ringlab.config.spec import ClusterSpec
+from ringlab.model.capacity.usage import NodeUsage
 from ringlab.model.credentials import Credentials
 from ringlab.sim.network import LATENCY
 from ringlab.util.quantities import Duration, seconds
@@ -122,6 +123,10 @@ class Simulation(DriverAccess):
     def later(self, duration: Duration, action: Callable[[], object]) -> None:
         """Run a function once this much time has passed, even in the middle of a command or a statement."""
         self.backend.later(seconds(duration), action)
+
+    def usage(self) -> dict[str, NodeUsage]:
+        """How much of its capacity each node has used. It takes no time. Without a model, it is empty."""
+        return self.backend.usage()
 
     @property
     def time(self) -> float:

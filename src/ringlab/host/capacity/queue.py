@@ -12,16 +12,18 @@ from heapq import heapreplace
 from typing import Final
 
 # Chance explains a backlog of up to so many typical pieces of work. It rarely makes more below 90% load.
-_BY_CHANCE: Final = 20
+_BY_CHANCE: Final = 40
 _NEW_WEIGHT: Final = 1 / 256  # The weight of the latest piece in the means that say what is typical.
 
 
 class Queue:
     """All times are in seconds, on the simulation's clock."""
 
-    __slots__ = ("_free_at", "_mean", "_mean_square", "_scale", "booked")
+    __slots__ = ("_free_at", "_is_shared", "_mean", "_mean_square", "_scale", "booked")
 
-    def __init__(self, servers: int, scale: int) -> None:
+    def __init__(self, servers: int, scale: int, is_shared: bool = False) -> None:
+        """Shared servers switch between their work, as cores do, so a short piece passes the long ones."""
+        self._is_shared = is_shared
         self._free_at = [0.0] * servers  # A heap.
         self._scale = scale
         self._mean = self._mean_square = 0.0
@@ -31,18 +33,21 @@ class Queue:
         """Books work that takes one server so long. Returns its wait and its own time together."""
         free_at, scale = self._free_at, self._scale
         self.booked += (occupied := seconds * scale)
+        self._mean += (seconds - self._mean) * _NEW_WEIGHT
         if scale > 1:
-            self._mean += (seconds - self._mean) * _NEW_WEIGHT
             self._mean_square += (seconds * seconds - self._mean_square) * _NEW_WEIGHT
         if (backlog := free_at[0] - now) <= 0:
             heapreplace(free_at, now + occupied)
             return seconds
         heapreplace(free_at, free_at[0] + occupied)
-        if scale > 1 and self._mean:
+        if not seconds:
+            return 0.0
+        mean = self._mean
+        if scale > 1:
             # An arrival is likelier to meet a long piece than a short one, so each is weighed by its length.
-            typical = self._mean_square / self._mean
+            typical = self._mean_square / mean
             backlog = max(backlog / scale, backlog - _BY_CHANCE * scale * typical / len(free_at))
-        return backlog + seconds
+        return seconds + (backlog * seconds / mean if self._is_shared and seconds < mean else backlog)
 
     def occupy(self, now: float, seconds: float) -> float:
         """Books a server for work that no request waits for, already scaled. Returns when it ends."""

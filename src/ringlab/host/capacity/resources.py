@@ -39,7 +39,7 @@ class MachineResources:
     def __init__(self, model: Capacity, member: Member) -> None:
         self.member = member
         self.hardware = hardware = model.hardware_of(member)
-        self.cores = Queue(hardware.cores, model.scale)
+        self.cores = Queue(hardware.cores, model.scale, is_shared=True)
         self.disk, self.inbound, self.outbound = (Queue(1, model.scale) for _ in range(3))
         self.work = dict.fromkeys(WORK, 0.0)  # The seconds of one core, before they are scaled.
         self._paused = 0.0
