@@ -118,8 +118,9 @@ class Messenger:
             request.job = None
             if request.verb == "read":
                 capacity.send_rows(envelope.ByteSize())
-            capacity.when_done(job, partial(self.reply, request, envelope))
-            return
+            if (left_s := capacity.finish(job)) > 0:
+                host.call_later(left_s, partial(self.reply, request, envelope))
+                return
         request_id = request.envelope.id
         if request.sender == host.name:
             self._take_reply(host.name, request_id, envelope)

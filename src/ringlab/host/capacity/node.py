@@ -17,6 +17,7 @@ from ringlab.ring.ring import Member
 
 _COLD_COST: Final = 3.0  # Until Java has compiled it, code takes this many times as long.
 _READ_BYTES: Final = 16 * KIB  # What one read of the disk fetches: a chunk of an SSTable.
+_MOST_UNBOOKED_S: Final = 0.000_2
 _LOGGED_PAUSE_S: Final = 1.0  # Cassandra warns of a collection that takes longer.
 
 
@@ -54,6 +55,7 @@ class NodeCapacity:
         self.costs = cluster.model.costs
         self.scale = scale = cluster.model.scale
         self.job: Job | None = None
+        self._unbooked_s = 0.0
 
         threads: dict[StageName, int] = {
             "Native-Transport-Requests": settings.native_transport_max_threads,
@@ -67,7 +69,7 @@ class NodeCapacity:
         # By verb: the microseconds that its requests have waited for a thread, of those that had to wait.
         self.waits: defaultdict[str, Histogram] = defaultdict(Histogram)
 
-        self._paths: dict[str, Path] = {}  # By peer.
+        self._paths: dict[str, Path | None] = {host.name: None}  # By peer.
         self._from_clients = Path([(machine.inbound, hardware.network_bandwidth)], scale)
         self._to_clients = Path([(machine.outbound, hardware.network_bandwidth)], scale)
         self._commit_log = Path([(machine.disk, hardware.disk_bandwidth)], scale)
@@ -80,13 +82,25 @@ class NodeCapacity:
 
     def coordinate(self, job: Job, request_bytes: int, result_bytes: int) -> float:
         """Books a client's request that has its answer. Returns how long from now the answer is held."""
-        costs, now = self.costs, self._now()
-        job.done_at = now + self._compute(now, costs.request + costs.sent_kib * result_bytes / KIB, job.work)
-        travel_s = self._from_clients.carry(now, request_bytes) + self._to_clients.carry(now, result_bytes)
-        return job.done_at - now + costs.hand_off + travel_s
+        costs, now, inbound, outbound = self.costs, self._now(), self._from_clients, self._to_clients
+        job.done_at, self.job = now, job
+        self._charge(costs.request + costs.sent_kib * result_bytes / KIB, "coordination")
+        self.job = None
+        held_s = job.done_at - now + costs.hand_off
+        inbound.room -= request_bytes
+        outbound.room -= result_bytes
+        if inbound.room < 0:
+            held_s += inbound.book(now)
+        if outbound.room < 0:
+            held_s += outbound.book(now)
+        return held_s
 
     def handle_messages(self, count: int, work: Work) -> None:
-        self._charge(self.costs.message * count, work)
+        """A message is nearly always followed by other work, and is booked with that, which is quicker."""
+        self._work[work] += (seconds := self.costs.message * count)
+        self._unbooked_s += seconds
+        if self._unbooked_s > _MOST_UNBOOKED_S:
+            self._charge(0.0, work)
 
     def send_rows(self, size: int) -> None:
         """Books the encoding of a read's reply. The cost of a message covers a short one."""
@@ -94,10 +108,11 @@ class NodeCapacity:
             self._charge(self.costs.sent_kib * size / KIB, "reads")
 
     def write(self, rows: int, size: int) -> None:
-        costs, job = self.costs, self.job
+        costs, job, log = self.costs, self.job, self._commit_log
         seconds = costs.write + costs.written_row * rows + costs.written_kib * size / KIB
         self._charge(seconds, "hints" if job and job.work == "hints" else "writes")
-        if (disk_s := self._commit_log.carry(self._now(), size)) and job:
+        log.room -= size
+        if log.room < 0 and (disk_s := log.book(self._now())) and job:
             job.done_at += disk_s
 
     def read(self, live_rows: int, tombstones: int, sstables: int) -> float:
@@ -116,22 +131,21 @@ class NodeCapacity:
 
     def transmit(self, peers: Sequence[str], size: int) -> None:
         """Books a message that is about to be sent to each of the peers."""
-        paths, now = self._paths, self._now()
+        paths = self._paths
         for peer in peers:
-            if (path := paths.get(peer) or self._find_path(peer)) and (seconds := path.carry(now, size)):
-                self._simulated.delay_messages(peer, seconds)
+            if path := paths[peer] if peer in paths else self._find_path(peer):
+                path.room -= size
+                if path.room < 0:
+                    self._simulated.delay_messages(peer, path.book(self._now()))
 
     def background(self, work: Work) -> BackgroundThread:
         host = self._host
         return BackgroundThread(work, self._cluster.model, self._machine, host.clock, host.call_later)
 
-    def when_done(self, job: Job, callback: Callable[[], object]) -> None:
-        """Gives the job's thread back, and calls back once its work is done."""
+    def finish(self, job: Job) -> float:
+        """Gives the job's thread back, and returns the seconds until its work is done."""
         job.release()
-        if (left := job.done_at - self._now()) > 0:
-            self._host.call_later(left, callback)
-        else:
-            callback()
+        return job.done_at - self._now()
 
     def enqueue(
         self,
@@ -153,27 +167,27 @@ class NodeCapacity:
 
     def _find_path(self, peer: str) -> Path | None:
         target = self._cluster.machines.get(peer)
-        if target is None or target is self._machine:
+        if target is None:
             return None
         self._paths[peer] = path = self._cluster.path(self._machine, target)
         return path
 
     def _charge(self, seconds: float, work: Work) -> None:
-        now = self._now()
-        taken = self._compute(now, seconds, work)
-        if job := self.job:
-            # A job's pieces follow each other, but it queues for a core only once.
-            job.done_at = max(job.done_at + seconds, now + taken)
-
-    def _compute(self, now: float, seconds: float, work: Work) -> float:
+        now, cores = self._now(), self._cores
         if now < self._warm_at:
-            seconds *= 1 + (_COLD_COST - 1) * self._coldness(now)
+            seconds += (seconds + self._unbooked_s) * (_COLD_COST - 1) * self._coldness(now)
         self._work[work] += seconds
-        cores = self._cores
+        seconds += self._unbooked_s
+        self._unbooked_s = 0.0
         if cores.booked > self._collect_at:
             self._collect_at = cores.booked + self._between_collections
             self._host.call_soon(self._collect_garbage)
-        return cores.serve(now, seconds)
+        done_at = now + cores.serve(now, seconds)
+        if job := self.job:
+            # A job's pieces follow each other, but it queues for a core only once.
+            job.done_at += seconds
+            if done_at > job.done_at:
+                job.done_at = done_at
 
     def _coldness(self, now: float) -> float:
         """Falls from 1 at the start to 0 once the node is warm."""

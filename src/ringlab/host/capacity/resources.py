@@ -17,20 +17,17 @@ class Path:
     Booking every small message would slow the simulation, so bytes are saved up until they are worth it.
     """
 
-    __slots__ = ("_least", "_queues", "_unbooked")
+    __slots__ = ("_least", "_queues", "room")
 
     def __init__(self, queues: Sequence[tuple[Queue, float]], scale: int) -> None:
         self._queues = queues
-        self._least = _LEAST_BOOKING_S * min(bandwidth for _, bandwidth in queues) / scale
-        self._unbooked = 0
+        self._least = int(_LEAST_BOOKING_S * min(bandwidth for _, bandwidth in queues) / scale)
+        self.room = self._least  # Senders take their bytes off this, and call `book` once it is negative.
 
-    def carry(self, now: float, size: int) -> float:
+    def book(self, now: float) -> float:
         """Returns how long the bytes take. The slowest queue decides."""
-        self._unbooked = size = self._unbooked + size
-        if size < self._least:
-            return 0.0
-        self._unbooked = 0
-        return max([queue.serve(now, size / bandwidth) for queue, bandwidth in self._queues])
+        size, self.room = self._least - self.room, self._least
+        return max(queue.serve(now, size / bandwidth) for queue, bandwidth in self._queues)
 
 
 class MachineResources:

@@ -1,5 +1,6 @@
 """One of Cassandra's pools of threads, with the queue in which requests wait for a thread."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from heapq import heappop, heappush
@@ -29,7 +30,9 @@ class Job(Struct, gc=False):
         """Gives the thread back as of `done_at`. Only the first call counts."""
         if stage := self.stage:
             self.stage = None
-            stage.release(self.done_at)
+            heappush(stage.free_at, self.done_at)
+            if stage.waiting:
+                stage.wake_when_free()
 
 
 class _Waiting(Struct):
@@ -48,64 +51,52 @@ class Stage:
         self._scale = scale
         self._now = clock.monotonic
         self._call_later = call_later
-        self._unused = self._simulated_threads  # These threads are free, and are not in `_free_at`.
-        self._free_at: list[float] = []  # A heap. It lacks the threads whose jobs have not been released.
-        self._waiting: deque[_Waiting] = deque()
+        self.free_at = [0.0] * self._simulated_threads  # A heap. It lacks the threads that jobs still hold.
+        self.waiting: deque[_Waiting] = deque()
         self._wake_at = inf
         self.heap_bytes = 0  # What the waiting requests take up.
 
     def start(self) -> Job | None:
         """Takes a thread, if one is free and no request waits for it."""
-        return None if self._waiting else self._take(self._now())
+        free_at = self.free_at
+        if self.waiting or not free_at or free_at[0] > (now := self._now()):
+            return None
+        heappop(free_at)
+        return Job(self, now)
 
     def enqueue(
         self, run: Callable[[Job], object], drop: Callable[[], object], timeout: float, size: int = 0
     ) -> None:
         """Calls `run` when a thread is free, or `drop` if that is more than `timeout` from now."""
         heap = (_WAITING_HEAP + size) * self._scale
-        self._waiting.append(_Waiting(run, drop, self._now() + timeout, heap))
+        self.waiting.append(_Waiting(run, drop, self._now() + timeout, heap))
         self.heap_bytes += heap
-        self._wake_when_free()
-
-    def release(self, moment: float) -> None:
-        heappush(self._free_at, moment)
-        if self._waiting:
-            self._wake_when_free()
+        self.wake_when_free()
 
     @property
     def pending(self) -> int:
-        return len(self._waiting) * self._scale
+        return len(self.waiting) * self._scale
 
     @property
     def active(self) -> int:
-        now = self._now()
-        free = self._unused + sum(moment <= now for moment in self._free_at)
+        free = bisect_right(sorted(self.free_at), self._now())
         return min(self.threads, (self._simulated_threads - free) * self._scale)
 
-    def _take(self, now: float) -> Job | None:
-        free_at = self._free_at
-        if free_at and free_at[0] <= now:
-            heappop(free_at)
-        elif self._unused:
-            self._unused -= 1
-        else:
-            return None
-        return Job(self, now)
-
-    def _wake_when_free(self) -> None:
-        if self._free_at and self._free_at[0] < self._wake_at:
-            self._wake_at = self._free_at[0]
+    def wake_when_free(self) -> None:
+        if self.free_at and self.free_at[0] < self._wake_at:
+            self._wake_at = self.free_at[0]
             self._call_later(self._wake_at - self._now(), self._serve_waiting)
 
     def _serve_waiting(self) -> None:
-        waiting, now = self._waiting, self._now()
+        waiting, free_at, now = self.waiting, self.free_at, self._now()
         self._wake_at = -inf  # The jobs below need set no timer when they are released.
         try:
             # Adding a delay to the clock can round to just short of the moment that was meant.
-            while waiting and (job := self._take(now + 1e-9)):
+            while waiting and free_at and free_at[0] <= now + 1e-9:
+                heappop(free_at)
                 first = waiting.popleft()
                 self.heap_bytes -= first.heap
-                job.done_at = now
+                job = Job(self, now)
                 if now > first.deadline:
                     job.release()
                     first.drop()
@@ -114,4 +105,4 @@ class Stage:
         finally:
             self._wake_at = inf
             if waiting:
-                self._wake_when_free()
+                self.wake_when_free()

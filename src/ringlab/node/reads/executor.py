@@ -243,7 +243,7 @@ class ReadExecutor:
         deadline, host = self._context.deadline, self._context.services.host
         if job.done_at > deadline and not self._local_timer:
             self._local_timer = host.call_later(host.clock.time_until(deadline), self._time_out_local)
-        capacity.when_done(job, partial(self._take_local, has_remote, read))
+        host.call_later(capacity.finish(job), partial(self._take_local, has_remote, read))
 
     def _drop_local(self) -> None:
         self._context.services.messenger.expired["read"] += 1
