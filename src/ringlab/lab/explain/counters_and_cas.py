@@ -21,10 +21,11 @@ def too_high(evidence: Evidence, read: Op, ops: list[Op]) -> Account:
         return ["Cause: unknown, as no increment is known to have been counted twice."], []
     first, extra = repeated[0], sum(len(leadings[op.id]) - 1 for op in repeated)
     leaders = ", then ".join(f"by {each.node} at {evidence.time(each):.3f} s" for each in leadings[first.id])
+    again = "the speculative attempt" if first.speculative else "its retry"
     return [
         f"{first} was sent {first.attempts} times. It was counted {leaders}.",
         f"Retries had added {extra:,} in all, over {counted(len(repeated), 'increment')}.",
-        "Cause: an increment that got no answer may still have counted, and its retry counts again.",
+        f"Cause: an increment that got no answer may still have counted, and {again} counts again.",
     ], [first]
 
 
