@@ -17,7 +17,9 @@ class RetryDecision(NamedTuple):
     consistency: str | None = None  # The level to go on with, if it is lowered.
 
 
-RETHROW, SAME_HOST, NEXT_HOST = map(RetryDecision, ("rethrow", "same_host", "next_host"))
+RETHROW = RetryDecision("rethrow")
+SAME_HOST = RetryDecision("same_host")
+NEXT_HOST = RetryDecision("next_host")
 
 # A policy is given the error, whether the statement is idempotent, and how often it has retried so far.
 Policy = Callable[[Exception, bool, int], RetryDecision]
