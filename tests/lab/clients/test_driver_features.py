@@ -99,8 +99,8 @@ def test_a_write_is_unknown_while_an_abandoned_attempt_may_land():
         {"at": 0, "partition": "n2"},  # To n2, its peers are soon down.
         {"at": 0, "link": ["client", "n1"], "delay": "1s"},
     ]
-    operations = [{"at": 30, "do": "write", "value": 1, "node": "n1"}, {"at": 32, "do": "read", "node": "n3"}]
-    write, read = played(clients={"speculate": "10ms"}, operations=operations, faults=faults, duration=33)
+    operations = [{"at": 40, "do": "write", "value": 1, "node": "n1"}, {"at": 42, "do": "read", "node": "n3"}]
+    write, read = played(clients={"speculate": "10ms"}, operations=operations, faults=faults, duration=43)
     assert (write.status, write.error, read.value) == ("unknown", "Unavailable", 1)
 
 
