@@ -34,6 +34,16 @@ def test_a_read_that_fails_on_tombstones_has_paid_for_them():
     assert timed(cluster, pytest.raises, Exception, cluster.execute, "SELECT * FROM t") == pytest.approx(0.1)
 
 
+def test_counters_and_transactions():
+    cluster = alone(costing(counter="7ms", paxos="1ms", hardware={"disk_latency": 0}))
+    cluster.execute("CREATE TABLE hits (k int PRIMARY KEY, n counter)")
+    assert timed(cluster, cluster.execute, "UPDATE hits SET n = n + 1 WHERE k = 1") == pytest.approx(
+        0.007, abs=1e-5
+    )
+    claim = "INSERT INTO t (k, c, v) VALUES (1, 1, 1) IF NOT EXISTS"
+    assert timed(cluster, cluster.execute, claim) == pytest.approx(0.003, abs=1e-5)
+
+
 def test_written_rows_and_bytes():
     cluster = alone(costing(written_row="1ms"))
     assert timed(cluster, insert, cluster, range(30)) == pytest.approx(0.030)

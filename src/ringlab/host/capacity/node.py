@@ -115,6 +115,11 @@ class NodeCapacity:
         if log.room < 0 and (disk_s := log.book(self._now())) and job:
             job.done_at += disk_s
 
+    async def spend(self, seconds: float, work: Work) -> None:
+        """Books work that a task does outside any job, and waits until it is done."""
+        if seconds:
+            await self._host.sleep(self._charge(seconds, work) - self._now())
+
     def read(self, live_rows: int, tombstones: int, sstables: int) -> float:
         """Returns the time that the read takes, apart from waiting for a core."""
         costs = self.costs
@@ -172,7 +177,8 @@ class NodeCapacity:
         self._paths[peer] = path = self._cluster.path(self._machine, target)
         return path
 
-    def _charge(self, seconds: float, work: Work) -> None:
+    def _charge(self, seconds: float, work: Work) -> float:
+        """Returns when the cores will have done this work."""
         now, cores = self._now(), self._cores
         if now < self._warm_at:
             seconds += (seconds + self._unbooked_s) * (_COLD_COST - 1) * self._coldness(now)
@@ -188,6 +194,7 @@ class NodeCapacity:
             job.done_at += seconds
             if done_at > job.done_at:
                 job.done_at = done_at
+        return done_at
 
     def _coldness(self, now: float) -> float:
         """Falls from 1 at the start to 0 once the node is warm."""

@@ -105,6 +105,8 @@ class Counters:
             async with self._locks.holding(counter for counter, _ in _counters_in(mutation)):
                 if host.clock.monotonic() >= deadline:
                     raise write_error(services, level, 0, block_for, "COUNTER", {})
+                if capacity := host.capacity:
+                    await capacity.spend(capacity.costs.counter, "writes")
                 epochs = [self._epoch(part.table.id) for part in mutation]
                 [shards] = mutations_of(services, map(self._sharded, mutation))
                 plan = plan_write(services, shards, level)  # Replicas may have gone down during the wait.

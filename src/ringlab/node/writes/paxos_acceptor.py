@@ -63,6 +63,8 @@ class Acceptor:
         proposal: Proposal = getattr(request.envelope, request.verb)
         try:
             async with self._locks.holding([(proposal.table_id, proposal.key)]):
+                if capacity := services.host.capacity:
+                    await capacity.spend(capacity.costs.paxos, "writes")
                 vote = await phase(proposal)
         except STORAGE_ERRORS as error:
             acknowledge(services, request, error)
