@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import pytest
@@ -92,7 +93,7 @@ def availability(fates):
 def avoided(fates, node):
     """The longest time in which nothing went to the node: when it was marked down, and when it was back."""
     times = [fate.at for fate in fates if fate.node == node]
-    return max(zip(times, times[1:], strict=False), key=lambda pair: pair[1] - pair[0])
+    return max(pairwise(times), key=lambda pair: pair[1] - pair[0])
 
 
 def test_each_write_goes_to_the_same_coordinator():
