@@ -3,8 +3,9 @@
 An `Experiment` and a seed give a schedule: the operations that clients will attempt (`workload`) and the
 faults that will strike, each with its time. `running` carries out the schedule on a cluster, simulated or
 real, and records a `History`. The `checks` judge that history alone. `explain` then finds the cause of each
-anomaly in the nodes' events, and `report` draws it. `sweeps` repeats all this over seeds and parameters.
-`exploration` puts a user's own program in place of the workload.
+anomaly in the nodes' events, and `report` draws it. `load` says how busy the nodes were, and why.
+`sweeps` repeats all this over seeds and parameters. `exploration` puts a user's own program in place of the
+workload.
 
     outcome = run(Experiment(clients={"consistency": "ONE"}, faults=[{"at": "5s", "partition": "n3"}]))
     outcome.findings["stale_reads"].anomalies

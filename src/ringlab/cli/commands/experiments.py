@@ -1,6 +1,5 @@
 """`ringlab run`, which runs one experiment."""
 
-from collections import Counter
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -24,6 +23,10 @@ Overrides = Annotated[
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="By default under ./ringlab-runs.")]
 
 RUNS = Path("ringlab-runs")
+
+_WIDTH = 108
+_NODES_SHOWN = 12
+_IDLE = 0.1  # The nodes are listed only if one of them was busier than this, or had a queue or drops.
 
 
 def assignments(written: list[str] | None) -> dict[str, object]:
@@ -78,11 +81,10 @@ def _print_verdict(outcome: "Outcome") -> None:
     experiment, ops, unmet = outcome.experiment, outcome.history.workload, outcome.unmet
     where = "simulated" if outcome.backend == "sim" else "on real processes"
     typer.secho(f"{experiment.name}: seed {outcome.seed}, {experiment.duration:g} s {where}", bold=True)
-    counts = Counter(op.status for op in ops)
-    print(
-        f"{len(ops):,} operations: "
-        + ", ".join(f"{counts[each]:,} {each}" for each in ("ok", "failed", "unknown"))
-    )
+    counts = outcome.operations
+    simulated = f" ({len(ops):,} simulated)" if experiment.scale > 1 else ""
+    statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    print(f"{sum(counts.values()):,} operations{simulated}: {statuses}")
     for incident in outcome.troubled_steps:
         print(printable(f"At {incident.start:.1f} s, `{incident.step}` {incident.trouble}"))
 
@@ -93,13 +95,14 @@ def _print_verdict(outcome: "Outcome") -> None:
         marks = "; ".join(f"{each} ({'NOT MET' if each in unmet else 'met'})" for each in expected)
         rows.append([name, finding.verdict.replace("measured", ""), printable(finding.summary), marks])
     print_table(["CHECK", "VERDICT", "FOUND", "EXPECTED" if experiment.expectations else ""], rows)
+    _print_load(outcome)
 
     # One anomaly is explained. An unmet expectation comes first, then any check that has an expectation.
     names = [*(each.check for each in [*unmet, *experiment.expectations]), *outcome.findings]
     if anomaly := next((each for name in names for each in outcome.findings[name].anomalies), None):
         typer.secho(f"\nFor example, {printable(anomaly.summary)}:", bold=True)
         for line in outcome.explain(anomaly).lines:
-            print(fill(printable(line), 108, initial_indent="  ", subsequent_indent="    "))
+            print(fill(printable(line), _WIDTH, initial_indent="  ", subsequent_indent="    "))
     print()
     if experiment.expectations:
         verdict = (
@@ -108,3 +111,33 @@ def _print_verdict(outcome: "Outcome") -> None:
             else f"NOT as expected: {', '.join(each.check for each in unmet)}."
         )
         typer.secho(verdict, bold=True, fg="green" if outcome.passed else "red")
+
+
+def _print_load(outcome: "Outcome") -> None:
+    from ringlab.lab.load.series import fullest
+
+    print(f"\nLoad: {outcome.load}")
+    for number, bottleneck in enumerate(outcome.bottlenecks):
+        print_wrapped(f"{'Also' if number else 'Bottleneck'}: {bottleneck.words}.")
+    if outcome.model:
+        print_model(outcome.model)
+    nodes = outcome.load.totals()
+    if any(each.peak > _IDLE or each.queued or each.dropped for each in nodes):
+        print()
+        print_table(
+            ["NODE", "BUSIEST", "PEAK", "MEAN", "MOST QUEUED", "DROPPED", "SHED", "MOST HINTS", "HINTS LEFT"],
+            [
+                [node, resource, f"{peak:.0%}", f"{mean:.0%}", *(f"{count:,}" for count in counts)]
+                for node, resource, peak, mean, *counts in fullest(nodes, _NODES_SHOWN)
+            ],
+        )
+        if len(nodes) > _NODES_SHOWN:
+            print(f"These are the busiest {_NODES_SHOWN} of {len(nodes):,} nodes. verdict.json has them all.")
+
+
+def print_model(model: str) -> None:
+    print_wrapped(f"Times and load come from a model: {model}.")
+
+
+def print_wrapped(words: str) -> None:
+    print(fill(printable(words), _WIDTH, subsequent_indent="  ", break_on_hyphens=False))

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ringlab.cli.commands.experiments import PANEL, RUNS, ExperimentArgument, Out, Overrides, assignments
+from ringlab.cli.commands.experiments import (
+    PANEL,
+    RUNS,
+    ExperimentArgument,
+    Out,
+    Overrides,
+    assignments,
+    print_model,
+    print_wrapped,
+)
 from ringlab.cli.common import JsonOption, for_example, print_json, print_table, progress_bars
 from ringlab.util.text import counted, printable
 from ringlab.util.user_errors import UsageError
@@ -81,14 +90,28 @@ def _grid(written: list[str], overrides: dict[str, object]) -> dict[str, list[st
 
 
 def _print_result(result: "Sweep", folder: Path) -> None:
+    from ringlab.lab.sweeps.knee import RULE
+
     trials, misses = result.trials, result.misses()
-    operations = sum(trial.operations for trial in trials)
+    simulated = sum(trial.operations for trial in trials)
+    operations = sum(
+        t.operations * each.experiment.scale for each in result.combinations for t in each.trials
+    )
+    amount = f"{operations:,} operations" + (f" ({simulated:,} simulated)" if simulated != operations else "")
     runs = counted(len(trials), "run")
-    typer.secho(f"{printable(result.experiment.name)}: {runs}, {operations:,} operations\n", bold=True)
+    typer.secho(f"{printable(result.experiment.name)}: {runs}, {amount}\n", bold=True)
     headings, rows = result.table()
     paths = len(result.paths)
     print_table([*headings[:paths], *map(str.upper, headings[paths:])], rows)
     print()
+    for curve in result.curves:
+        print_wrapped(f"Knee{' with ' if curve.label else ''}{curve.label}: {curve.words}")
+    if result.curves:
+        print_wrapped(RULE)
+    for model in result.models:
+        print_model(model)
+    if result.curves or result.models:
+        print()
     for label, trial, shrunk, file in misses[:_MISSES_SHOWN]:
         print(printable(f"{label} {trial.status}: {trial.problem}"))
         if shrunk and file:

@@ -60,6 +60,7 @@ class Machine(logging.Handler):
         self._orphans: list[Packets] = []  # The connections of processes that have ended.
         self._resources: MachineResources | None = None
         self._dropped = self._shed = self._hints = 0  # As of when its last process ended.
+        self._hints_throttled = 0.0  # Likewise.
         self.launch: Launch | None = None  # Set while its process starts.
         self.alive = False
         self.disk = MemoryDisk()
@@ -88,9 +89,8 @@ class Machine(logging.Handler):
             share = self.host.scale / resources.hardware.cores
             busy, work = resources.busy(now), {name: each * share for name, each in resources.work.items()}
         if not (self.alive and (capacity := self.host.capacity)):
-            return NodeUsage(
-                False, busy, work, dict.fromkeys(STAGES, 0), self._dropped, self._shed, self._hints
-            )
+            totals = self._dropped, self._shed, self._hints, self._hints_throttled
+            return NodeUsage(False, busy, work, dict.fromkeys(STAGES, 0), *totals)
         services = self.node.services
         return NodeUsage(
             is_running=True,
@@ -99,7 +99,8 @@ class Machine(logging.Handler):
             pending={name: stage.pending for name, stage in capacity.stages.items()},
             dropped=self._dropped + sum(dropped_by_verb(services).values()),
             shed=self._shed + services.metrics.requests_shed,
-            hints=self.node.hints.count * capacity.scale,
+            hints=self.node.hints.undelivered * capacity.scale,
+            hints_throttled=self._hints_throttled + self.node.hints.throttled_s,
         )
 
     def apply(self, faults: Faults) -> None:
@@ -119,6 +120,7 @@ class Machine(logging.Handler):
         if self._resources:
             last = self.usage()
             self._dropped, self._shed, self._hints = last.dropped, last.shed, last.hints
+            self._hints_throttled = last.hints_throttled
             self._resources.clear(self._network.loop.now)
         if power_loss:
             self.host.disk.cut_power(self.host.random)

@@ -92,11 +92,12 @@ class Experiment(ExperimentSpec, Checked):
         if len(self.checks) < len(checks):
             raise top.error("checks", "two checks have the same name")
         groups = list(dict.fromkeys(client.group for client in self.clients))
+        nodes = [member.name for member in self.cluster.members]
         self.expectations = parse_expectations(
-            self._given("expect", {}), ("expect",), CHECKS | self.checks, groups
+            self._given("expect", {}), ("expect",), CHECKS | self.checks, groups, nodes, self.duration
         )
         for expectation in self.expectations:
-            if expectation.check not in self.checks:
+            if not expectation.scope and expectation.check not in self.checks:
                 self.checks.update([self._check(expectation.check, ("expect", expectation.check))])
         self._check_clients()
         dry_run(self)
@@ -128,6 +129,11 @@ class Experiment(ExperimentSpec, Checked):
             raise SpecError(error.problem, error.key, f"with {printable(changes[:200])}") from None
         varied.file, varied.overrides = self.file, (*self.overrides, *overrides.items())
         return varied
+
+    @property
+    def scale(self) -> int:
+        """How many operations each simulated one stands for."""
+        return self.cluster.capacity.scale if self.cluster.capacity else 1
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.keys,)

@@ -4,10 +4,13 @@ import operator
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 
-from ringlab.config.section import duration, fraction, one_of, text
+from ringlab.config.section import duration, each, fraction, one_of, text
 from ringlab.config.values import KeyPath, SpecError, as_mapping, as_number
 from ringlab.lab.checks.findings import Finding
+from ringlab.lab.load.bottleneck import KINDS
+from ringlab.lab.load.measures import MEASURES, Scope
 
 _COMPARISONS = {
     **dict.fromkeys(["at least", ">="], operator.ge),
@@ -19,6 +22,9 @@ _COMPARISONS = {
 _WORDS = {"none": "exactly 0", "holds": "exactly 0", "some": "over 0", "violated": "over 0"}
 _FORM = re.compile(rf"(?:(p50|p95|p99|max)\s+)?({'|'.join(_COMPARISONS)})\s*(\S+)")
 _EXAMPLES = {"availability": "`at least 99%`", "latency": "`p99 under 50ms`"}
+_PERIOD = re.compile(r"(.*?)((?: from (\S+))?(?: until (\S+))?)")
+_LOAD_FORM = re.compile(rf"(?:(peak|mean) )?({'|'.join(_COMPARISONS)}) ?([\d.]\S*)")
+_LOAD_EXAMPLES = {"served": "`at least 99% from 10s`", "utilisation": "`peak under 90%` or `mean over 50%`"}
 
 
 @dataclass(frozen=True)
@@ -26,15 +32,16 @@ class Expectation:
     """A bound that one figure of one check should keep, such as `p99 under 50ms`."""
 
     check: str
-    group: str  # The group of clients that it is about, or empty for all clients.
+    group: str  # The group of clients or the node that it is about, or empty for all.
     figure: str
     comparison: str
     bound: float
     written: str
+    scope: Scope | None = None  # An expectation of load has one.
 
     def holds(self, finding: Finding) -> bool:
         """A check that could not judge everything may have missed some, so it can meet only a lower bound."""
-        figure = finding.figures.get(self.group, {}).get(self.figure)
+        figure = finding.figures.get(self.scope.label if self.scope else self.group, {}).get(self.figure)
         if figure is None:
             return False
         compare = _COMPARISONS[self.comparison]
@@ -47,13 +54,20 @@ class Expectation:
 
 
 def parse_expectations(
-    written: object, key: KeyPath, checks: Collection[str], groups: Collection[str]
+    written: object,
+    key: KeyPath,
+    checks: Collection[str],
+    groups: Collection[str],
+    nodes: Collection[str],
+    end: float,
 ) -> list[Expectation]:
     expectations = []
     for name, wanted in as_mapping(written, key, "a mapping such as {lost_writes: none}").items():
         at = (*key, name)
-        check = one_of(checks)(name, at)
-        if check in _EXAMPLES and isinstance(wanted, Mapping):
+        check = one_of([*checks, *MEASURES])(name, at)
+        if check not in checks:
+            expectations += _of_load(check, wanted, at, nodes, end)
+        elif check in _EXAMPLES and isinstance(wanted, Mapping):
             for group, value in as_mapping(wanted, at, "").items():
                 expectations.append(_parse(check, one_of(groups)(group, (*at, group)), value, (*at, group)))
         else:
@@ -72,3 +86,46 @@ def _parse(check: str, group: str, value: object, key: KeyPath) -> Expectation:
     if check == "availability":
         return Expectation(check, group, "share", comparison, fraction(amount, key), written)
     return Expectation(check, group, "count", comparison, as_number(amount, key, 0, 1e9), written)
+
+
+def _of_load(
+    measure: str, wanted: object, key: KeyPath, nodes: Collection[str], end: float
+) -> list[Expectation]:
+    """A measure takes a bound or a list of them. One that nodes have also takes those by node."""
+    if not isinstance(wanted, Mapping) or measure in ("served", "bottleneck"):
+        return each(partial(_parse_load, measure, "", end))(wanted, key)
+    return [
+        expectation
+        for node, value in as_mapping(wanted, key, "").items()
+        for expectation in each(partial(_parse_load, measure, one_of(nodes)(node, (*key, node)), end))(
+            value, (*key, node)
+        )
+    ]
+
+
+def _parse_load(measure: str, node: str, end: float, value: object, key: KeyPath) -> Expectation:
+    written = " ".join(text(value, key).lower().split())
+    parts = _PERIOD.fullmatch(written)
+    assert parts
+    claim, period, start, until = parts.groups()
+    scope = Scope(
+        (node + period).strip(),
+        node,
+        duration(start, key) if start else 0.0,
+        duration(until, key) if until else end,
+    )
+    if not scope.start < scope.end <= end:
+        raise SpecError(f"`from` must come before `until`, and both within the duration of {end:g}s", key)
+    if measure == "bottleneck":
+        return Expectation(measure, node, one_of(KINDS)(claim, key), "exactly", 1, written, scope)
+    is_share = measure in _LOAD_EXAMPLES
+    match = _LOAD_FORM.fullmatch(_WORDS[claim] if claim in ("none", "some") and not is_share else claim)
+    if not match or bool(match[1]) != (measure == "utilisation"):
+        example = _LOAD_EXAMPLES.get(measure, "`none`, `some` or `at most 1000 until 20s`")
+        raise SpecError(f"write something like {example}", key)
+    figure, comparison, amount = match.groups()
+    if is_share:
+        return Expectation(
+            measure, node, figure or "share", comparison, fraction(amount, key), written, scope
+        )
+    return Expectation(measure, node, "amount", comparison, as_number(amount, key, 0, 1e15), written, scope)

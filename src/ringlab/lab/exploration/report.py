@@ -75,6 +75,7 @@ class FailureReport:
     is_minimal: bool
     statements: list[StatementLine]
     sent: int  # How many statements the run sent in all.
+    model: str | None  # The model of capacity that the times come from.
 
     @classmethod
     def of(cls, investigation: Investigation) -> "FailureReport":
@@ -97,6 +98,7 @@ class FailureReport:
             investigation.is_minimal,
             _statements(run),
             len(run.requests),
+            run.model,
         )
 
     @property
@@ -138,6 +140,8 @@ class FailureReport:
             lines.append(f"{'*' if each.is_struck else ' '}{each.number:>3}  {each.cql}")
             lines.append(f"        {sent}" + (f"  ({each.place})" if each.place else ""))
             last = each.number
+        if self.statements and self.model:
+            lines += ["", printable(f"Times come from a model: {self.model}.")]
         return "\n".join(lines)
 
 

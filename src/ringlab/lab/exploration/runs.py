@@ -38,6 +38,7 @@ class PlayedRun:
     strikes: list[Strike]
     events: list[Event]
     exposed: int  # How many of the requests were sent outside `calm`.
+    model: str | None  # The model of capacity that its times come from.
 
     @property
     def fault_ids(self) -> list[str]:
@@ -84,4 +85,5 @@ class ExploredProgram:
             simulation.strikes,
             events,
             simulation.drawer.exposed,
+            str(self.spec.capacity) if self.spec.capacity else None,
         )

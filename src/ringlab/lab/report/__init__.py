@@ -1,18 +1,20 @@
 """One run as one HTML file, which needs no network and no script.
 
-Python decides what to show and where: `cases` picks the anomalies, `overview` lays out the chart of the whole
-run, and `messages` and `diagram` lay out the messages behind one anomaly. `setup` describes the experiment.
-Only the templates write markup, and they escape all that they are given.
+Python decides what to show and where: `cases` picks the anomalies, `overview` and `load_panels` lay out the
+chart of the whole run, and `messages` and `diagram` lay out the messages behind one anomaly. `setup`
+describes the experiment. Only the templates write markup, and they escape all that they are given.
 """
 
 import re
-from collections import Counter
 
 from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.explain.explainer import Explanation
+from ringlab.lab.load.bottleneck import RESOURCE_NAMES
+from ringlab.lab.load.series import fullest
 from ringlab.lab.report import setup
 from ringlab.lab.report.cases import gather
 from ringlab.lab.report.diagram import Diagram, Period
+from ringlab.lab.report.load_panels import MOST_NODES
 from ringlab.lab.report.messages import Narrator
 from ringlab.lab.report.overview import Overview
 from ringlab.lab.report.pages import fill
@@ -28,7 +30,8 @@ def render(outcome: RunRecord) -> str:
         experiment=outcome.experiment,
         # Each paragraph becomes a list in which prose and `code` alternate.
         about=[re.split(r"`([^`]+)`", paragraph) for paragraph in paragraphs if paragraph],
-        statuses=Counter(op.status for op in outcome.history.workload),
+        nodes=fullest(outcome.load.totals(), MOST_NODES),
+        resources=RESOURCE_NAMES,
         facts=setup.facts(outcome.experiment),
         replay=setup.replay(outcome),
         overview=Overview(outcome, cases),

@@ -1,4 +1,4 @@
-"""The chart of a whole run: faults, requests, latency and anomalies, on one axis of time."""
+"""The chart of a whole run: faults, requests, latency, load and anomalies, on one axis of time."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -11,15 +11,17 @@ from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.history import Op
 from ringlab.lab.report.cases import Case
 from ringlab.lab.report.charts import LogScale, Scale, line, round_up, shortened, text_width
+from ringlab.lab.report.load_panels import load_lines, node_panels
 from ringlab.lab.running.record import RunRecord
 from ringlab.lab.workload.clients import WorkloadClient
 
-WIDTH, LEFT, RIGHT = 1056, 170, 1030
+WIDTH, LEFT, RIGHT = 1056, 170, 1010
 MOST_GROUPS = 4
 MOST_FAULT_ROWS = 40
 
 _FONT = 14
 _HEADING, _FAULT_ROW, _TRAFFIC_ROW, _LATENCY, _ANOMALY_ROW = 42, 24, 66, 130, 28
+_LOAD = 120
 _MOST_SLICES = 100
 _FEW_FAULTS = 10  # With more faults than this, they are numbered and their labels are cut to fit.
 
@@ -69,6 +71,7 @@ class Overview:
         self.x = Scale(0, outcome.experiment.duration, LEFT, RIGHT)
         self.width, self.height = WIDTH, 0.0
         self.headings: dict[str, float] = {}
+        self._scale = outcome.experiment.scale
         groups = _by_group(outcome)
         self.slice = self._slice_length(groups)
         sliced = {name: self._sliced(ops) for name, ops in groups.items()}
@@ -84,20 +87,25 @@ class Overview:
         self._open("requests")
         self.traffic = [self._traffic(name, slices) for name, slices in sliced.items()]
 
-        top = self._open("latency")
-        self.height += _LATENCY
+        top = self._open("latency", _LATENCY)
         waits = [_latency(op) for ops in groups.values() for op in ops if op.status == "ok"]
         self.y = LogScale.covering(waits or [1e-3], self.height, top + 4)
         self.latency = [self._latency(name, slices) for name, slices in sliced.items()]
+
+        top = self._open("load", _LOAD)
+        self.load = load_lines(outcome.load, self.x, top + 4, self.height)
+        self.node_panels = list(node_panels(outcome.load, self.x, self._open))
 
         if cases:
             self._open("anomalies")
         self.marks = [self._marks(check, each) for check, each in cases.items()]
 
-    def _open(self, panel: str) -> float:
+    def _open(self, panel: str, height: float = 0.0) -> float:
+        """Returns the top of a new panel. One whose height is not known yet adds to `height` later."""
         self.height += _HEADING if self.headings else _HEADING - 16
         self.headings[panel] = self.height - 14
-        return self.height
+        self.height += height
+        return self.height - height
 
     def _slice_length(self, groups: Mapping[str, list[Op]]) -> float:
         """Returns the seconds that one bar covers: enough for a few operations of the busiest group."""
@@ -137,7 +145,8 @@ class Overview:
 
     def _traffic(self, group: str, slices: list[list[Op]]) -> TrafficRow:
         floor = self.height + _TRAFFIC_ROW - 14
-        scale = Scale(0, max(map(len, slices)) / self.slice, floor, self.height)
+        rate = self._scale / self.slice  # What one operation in a slice stands for, in requests a second.
+        scale = Scale(0, max(map(len, slices)) * rate, floor, self.height)
         self.height += _TRAFFIC_ROW
         bars = dict.fromkeys(["ok", "unknown", "failed"], "")
         for number, ops in enumerate(slices):
@@ -145,8 +154,8 @@ class Overview:
             counts: Counter[str] = Counter(op.status for op in ops)
             below = 0
             for status in filter(counts.get, bars):
-                bottom, below = scale(below / self.slice), below + counts[status]
-                top = min(scale(below / self.slice), bottom - 2)  # One failure among thousands still shows.
+                bottom, below = scale(below * rate), below + counts[status]
+                top = min(scale(below * rate), bottom - 2)  # One failure among thousands still shows.
                 bars[status] += f"M{left:g} {bottom:g}V{top:g}H{right:g}V{bottom:g}z"
         ops = [op for each in slices for op in each]
         waits = "".join(f"M{left:g} {floor + 5}H{right:g}" for left, right in self._waits(ops))

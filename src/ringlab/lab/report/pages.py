@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ringlab.lab.checks.findings import span
+from ringlab.lab.load.series import per_second
 from ringlab.lab.report.charts import shortened, time_label
 from ringlab.util.text import counted
 
@@ -22,5 +23,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, span=span, shortened=shortened, time_label=time_label)
+    environment.filters.update(
+        counted=counted, span=span, shortened=shortened, time_label=time_label, per_second=per_second
+    )
     return environment

@@ -1,5 +1,6 @@
 """What came of one run: the history, the findings, and whether they were as expected."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,9 @@ from ringlab.lab.experiment.schedule import Schedule
 from ringlab.lab.explain.evidence import Evidence
 from ringlab.lab.explain.explainer import Explainer, Explanation
 from ringlab.lab.history import History
+from ringlab.lab.load.bottleneck import Bottleneck, bottlenecks
+from ringlab.lab.load.measures import measured
+from ringlab.lab.load.series import Load, Sample, interval_count
 
 
 @dataclass
@@ -29,11 +33,39 @@ class RunRecord(Checked):
     incidents: list[Incident]
     events: list[Event]
     began_us: int  # The events' time at which the history's clock reads zero.
+    samples: list[Sample]  # The nodes' usage at even times. There are none without a model of capacity.
+
+    @property
+    def model(self) -> str | None:
+        """Names the model of capacity that the run's times and load come from, if there is one."""
+        capacity = self.experiment.cluster.capacity
+        return str(capacity) if capacity and self.backend == "sim" else None
+
+    @cached_property
+    def load(self) -> Load:
+        experiment = self.experiment
+        count = interval_count(experiment.duration, len(experiment.cluster.members))
+        return Load.of(self.history.workload, self.samples, experiment.duration, count, experiment.scale)
+
+    @cached_property
+    def bottlenecks(self) -> list[Bottleneck]:
+        return bottlenecks(self.load)
+
+    @property
+    def operations(self) -> dict[str, int]:
+        """Counts the clients' operations by their status, as the full-size cluster would have had them."""
+        counts: Counter[str] = Counter(op.status for op in self.history.workload)
+        return {status: counts[status] * self.experiment.scale for status in ("ok", "failed", "unknown")}
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
         groups = {client.name: client.group for client in self.experiment.clients}
-        return {name: judge(check, self.history, groups) for name, check in self.experiment.checks.items()}
+        found = {name: judge(check, self.history, groups) for name, check in self.experiment.checks.items()}
+        scopes = defaultdict(list)
+        for each in self.experiment.expectations:
+            if each.scope:
+                scopes[each.check].append(each.scope)
+        return found | {name: measured(name, self.load, some) for name, some in scopes.items()}
 
     @property
     def unmet(self) -> list[Expectation]:
@@ -61,15 +93,15 @@ class RunRecord(Checked):
 
     def summary(self) -> dict[str, Any]:
         """Returns the verdict as `ringlab run --json` prints it."""
-        ops, unmet = self.history.workload, self.unmet
+        unmet = self.unmet
         return {
             "name": self.experiment.name,
             "seed": self.seed,
             "backend": self.backend,
+            "model": self.model,
             "passed": self.passed,
-            "operations": {
-                status: sum(op.status == status for op in ops) for status in ("ok", "failed", "unknown")
-            },
+            "operations": self.operations,
+            "simulated_operations": len(self.history.workload) if self.backend == "sim" else 0,
             "faults": [
                 {
                     "fault": str(each.step),
@@ -85,6 +117,8 @@ class RunRecord(Checked):
                 {"check": each.check, "expected": str(each), "held": each not in unmet}
                 for each in self.experiment.expectations
             ],
+            "bottlenecks": [each._asdict() for each in self.bottlenecks],
+            "load": self.load.summary(),
         }
 
     def _described(self, finding: Finding) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from ringlab.lab.running.client_session import Recorder
 from ringlab.lab.running.clients import Clients
 from ringlab.lab.running.player import TimelinePlayer
 from ringlab.lab.running.record import RunRecord
+from ringlab.lab.running.sampling import UsageSampler
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, Intent
 from ringlab.util.user_errors import ClusterError
 
@@ -41,11 +42,20 @@ def record_run(experiment: Experiment, seed: int, name: BackendName, explain: bo
         if explain:
             events = listening.enter_context(backend.cluster.events(gossip=False))
         runner = _Runner(experiment, schedule, backend, clients)
+        sampler = UsageSampler(backend.cluster, experiment.duration)
         runner.run()
     history = History(runner.recorder.ops, experiment.workload.model, experiment.workload.window)
     played = replace(schedule, operations=sorted(clients.played, key=lambda planned: planned.at))
     return RunRecord(
-        experiment, seed, name, played, history, runner.incidents, events, runner.recorder.began_us
+        experiment,
+        seed,
+        name,
+        played,
+        history,
+        runner.incidents,
+        events,
+        runner.recorder.began_us,
+        sampler.samples,
     )
 
 

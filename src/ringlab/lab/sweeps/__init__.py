@@ -3,7 +3,8 @@
 The `plan` makes an experiment of each combination before anything runs. `workers` play batches of seeds, here
 or on a Dask cluster, and send back a small `Trial` for each. A run depends on its seed alone and results are
 sorted, so they are the same however the work was shared. The same workers then `shrink` the failing seeds.
-`combination` sums up the trials of one point of the grid, and `results` and `plot` present them all.
+`combination` sums up the trials of one point of the grid, `knee` follows the points along a rate, and
+`results` and `plot` present them all.
 
     result = sweep(experiment, seeds=100, grid={"clients.consistency": ["ONE", "QUORUM"]})
     result.save("levels")

@@ -7,11 +7,18 @@ from typing import NamedTuple
 
 from ringlab.lab.checks.findings import span
 from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.load.series import per_second
 from ringlab.lab.sweeps.shrink import Shrunk
 from ringlab.lab.sweeps.trial import Trial
 from ringlab.util.text import counted
 
 STATUSES = ("passed", "failed", "crashed")
+_FIGURES = {
+    **dict.fromkeys(["availability", "served"], "share"),
+    **dict.fromkeys(["queued", "dropped", "shed", "pending_hints"], "amount"),
+    "latency": "p99",
+    "utilisation": "peak",
+}
 
 
 class Measure(NamedTuple):
@@ -22,16 +29,20 @@ class Measure(NamedTuple):
 
     @classmethod
     def of(cls, check: str) -> "Measure":
-        return cls(check, {"availability": "share", "latency": "p99"}.get(check, "count"))
+        return cls(check, _FIGURES.get(check, "count"))
 
     @property
     def name(self) -> str:
-        return self.check.replace("_", " ") + (" p99" if self.figure == "p99" else "")
+        return self.check.replace("_", " ") + (f" {self.figure}" if self.figure in ("p99", "peak") else "")
+
+    @property
+    def is_share(self) -> bool:
+        return self.figure in ("share", "peak")
 
     def written(self, value: float) -> str:
-        if self.figure == "count":
+        if self.figure in ("count", "amount"):
             return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        return f"{value:.1%}" if self.figure == "share" else span(value)
+        return f"{value:.1%}" if self.is_share else span(value)
 
 
 @dataclass
@@ -52,6 +63,22 @@ class Combination:
     def counts(self) -> dict[str, int]:
         counts = Counter(trial.status for trial in self.trials)
         return {status: counts[status] for status in STATUSES}
+
+    @property
+    def model(self) -> str | None:
+        """Names the model of capacity that its times and load come from."""
+        return str(capacity) if (capacity := self.experiment.cluster.capacity) else None
+
+    def rate(self, name: str) -> str:
+        """Writes the mean of the `offered` or the `served` load."""
+        rates = [getattr(trial.load, name) for trial in self.trials if trial.load]
+        return per_second(fmean(rates)) if rates else "-"
+
+    def bottlenecks(self) -> str:
+        kinds = Counter(trial.load.bottleneck or "unknown" for trial in self.trials if trial.load)
+        if len(kinds) <= 1:
+            return next(iter(kinds), "-")
+        return ", ".join(f"{kind} in {counted(runs, 'run')}" for kind, runs in kinds.most_common())
 
     def failed_steps(self) -> str:
         counts = [trial.failed_steps for trial in self.trials if trial.failed_steps]

@@ -1,18 +1,21 @@
-"""The charts of a sweep's page: one for each measure, with a bar for each combination."""
+"""The charts of a sweep's page: a bar for each combination under each measure, and curves along a rate."""
 
 from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
-from ringlab.lab.report.charts import Scale, text_width, time_label
+from ringlab.lab.report.charts import LogScale, Scale, line, text_width, time_label
 from ringlab.lab.sweeps.combination import Combination, Measure
+from ringlab.lab.sweeps.knee import Curve
 
 _RIGHT = 830  # Where the axis ends, in pixels. The figures are written to the right of it.
 _FONT_SIZE = 14
+_CURVES_TOGETHER = 4  # The style sheet can tell so many series apart.
+_CURVE_LEFT, _CURVE_RIGHT, _CURVE_HEIGHT, _CURVE_GAP = 100, 1010, 190, 50
 
 _TICK_LABELS: dict[str, Callable[[float], str]] = {
-    "count": "{:,g}".format,
-    "share": lambda share: f"{share * 100:g}%",
+    **dict.fromkeys(["count", "amount"], "{:,.10g}".format),
+    **dict.fromkeys(["share", "peak"], lambda share: f"{share * 100:g}%"),
     "p99": time_label,
 }
 
@@ -42,8 +45,60 @@ def chart_of(combinations: list[Combination], measure: Measure) -> Chart | None:
         for each in combinations
         if (samples := each.samples(measure))
     ]
-    high = 1.0 if bars and measure.figure == "share" else max((bar.most for bar in bars), default=0)
+    high = 1.0 if bars and measure.is_share else max((bar.most for bar in bars), default=0)
     if not high:
         return None
     left = min(360, 24 + max(text_width(bar.label, _FONT_SIZE) * 1.25 for bar in bars))  # Capitals are wide.
     return Chart(measure, Scale(0, high, round(left), _RIGHT), _TICK_LABELS[measure.figure], bars)
+
+
+class CurveLine(NamedTuple):
+    """One curve in one panel, as SVG paths."""
+
+    path: str
+    dots: str
+    knee: tuple[float, float] | None
+
+
+class CurvePanel(NamedTuple):
+    """Served load or a percentile of latency, against offered load."""
+
+    name: str
+    y: Scale
+    lines: list[CurveLine]
+
+
+class CurveChart(NamedTuple):
+    """A few curves, in panels that share the axis of offered load. The first panel shows served load."""
+
+    curves: list[Curve]
+    x: Scale
+    panels: list[CurvePanel]
+
+
+def curve_charts(curves: list[Curve]) -> list[CurveChart]:
+    return [
+        _curve_chart(curves[at : at + _CURVES_TOGETHER]) for at in range(0, len(curves), _CURVES_TOGETHER)
+    ]
+
+
+def _curve_chart(curves: list[Curve]) -> CurveChart:
+    points = [point for curve in curves for point in curve.points]
+    x = Scale(0, max(point.offered for point in points) * 1.04 or 1, _CURVE_LEFT, _CURVE_RIGHT)
+    panels, top = [], 36
+    for name, field in ("served load", "served"), ("median latency", "p50"), ("p99 latency", "p99"):
+        values = [value for point in points if (value := getattr(point, field)) is not None]
+        floor = top + _CURVE_HEIGHT
+        y = Scale(0, x.high, floor, top) if field == "served" else LogScale.covering(values, floor, top)
+        panels.append(CurvePanel(name, y, [_curve_line(curve, field, x, y) for curve in curves]))
+        top = floor + _CURVE_GAP
+    return CurveChart(curves, x, panels)
+
+
+def _curve_line(curve: Curve, field: str, x: Scale, y: Scale) -> CurveLine:
+    places = {
+        point: None if (value := getattr(point, field)) is None else (x(point.offered), y(value))
+        for point in curve.points
+    }
+    dots = line(each for place in places.values() for each in (place, None))
+    return CurveLine(line(places.values()), dots, places[curve.knee] if curve.knee else None)

@@ -3,14 +3,16 @@
 import csv
 import io
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ringlab.config.arguments import Checked, FilePath
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.sweeps.combination import STATUSES, Combination, Measure
+from ringlab.lab.sweeps.knee import RULE, Curve, curves_of
 from ringlab.lab.sweeps.shrink import Shrunk
-from ringlab.lab.sweeps.trial import Trial
+from ringlab.lab.sweeps.trial import Trial, TrialLoad
 
 _MISSES_SHOWN = 50
 
@@ -44,6 +46,16 @@ class Sweep(Checked):
     def expects(self) -> bool:
         return any(each.experiment.expectations for each in self.combinations)
 
+    @property
+    def models(self) -> list[str]:
+        """Names the models of capacity that the times and the load come from. The grid may vary them."""
+        return list(dict.fromkeys(each.model for each in self.combinations if each.model))
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        """Load and latency along the grid's rate, if it has one: a curve for each of its other values."""
+        return curves_of(self.paths, self.combinations)
+
     def misses(self) -> list[Miss]:
         """Returns the runs that did not pass. Those that were shrunk come first, and then the crashes."""
         misses = []
@@ -65,23 +77,30 @@ class Sweep(Checked):
         wanted |= {
             check for each in self.trials for check, found in each.verdicts.items() if found in notable
         }
-        checks = dict.fromkeys(check for each in self.combinations for check in each.experiment.checks)
-        return [Measure.of(check) for check in checks if check in wanted]
+        experiments = [each.experiment for each in self.combinations]
+        checks = dict.fromkeys(check for each in experiments for check in each.checks)
+        checks |= dict.fromkeys(each.check for one in experiments for each in one.expectations)
+        return [Measure.of(check) for check in checks if check in wanted and check != "bottleneck"]
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Returns the table's headings, and a row for each combination."""
         measures = self.measures()
         any_failed = any(trial.failed_steps for trial in self.trials)
+        rates = ["offered", "served"] if self.curves else []
+        limited = bool(self.curves and self.models) or any("bottleneck" in t.verdicts for t in self.trials)
         rows = [
             [
                 *each.values.values(),
                 *(f"{count:,}" for count in each.counts().values()),
+                *map(each.rate, rates),
                 *map(each.described, measures),
+                *([each.bottlenecks()] if limited else []),
                 *([each.failed_steps()] if any_failed else []),
             ]
             for each in self.combinations
         ]
-        names = [measure.name for measure in measures] + (["failed steps"] if any_failed else [])
+        names = [f"{name} load" for name in rates] + [measure.name for measure in measures]
+        names += (["bottleneck"] if limited else []) + (["failed steps"] if any_failed else [])
         return [*self.paths, *STATUSES, *names], rows
 
     def csv(self) -> str:
@@ -102,14 +121,20 @@ class Sweep(Checked):
                 "failed_steps",
                 *checks,
                 *map(".".join, figures),
+                *(f"load.{name}" for name in TrialLoad._fields),
+                "simulated_operations",
+                "model",
             ]
         ]
         rows += [
             [
                 *each.values.values(),
-                *(trial.seed, trial.status, trial.problem, trial.operations, trial.failed_steps),
+                *(trial.seed, trial.status, trial.problem),
+                *(trial.operations * each.experiment.scale, trial.failed_steps),
                 *map(trial.verdicts.get, checks),
                 *(trial.figures.get(check, {}).get(name) for check, name in figures),
+                *(trial.load or [None] * len(TrialLoad._fields)),
+                *(trial.operations, each.model),
             ]
             for each in self.combinations
             for trial in each.trials
@@ -124,9 +149,15 @@ class Sweep(Checked):
             "name": self.experiment.name,
             "passed": self.passed,
             "combinations": [
-                {"values": each.values, **each.counts(), "runs": list(map(_summary, each.trials))}
+                {
+                    "values": each.values,
+                    "model": each.model,
+                    **each.counts(),
+                    "runs": [_summary(trial, each.experiment.scale) for trial in each.trials],
+                }
                 for each in self.combinations
             ],
+            "curves": [curve.summary() for curve in self.curves],
             "shrunk": [
                 {
                     "run": label,
@@ -154,24 +185,34 @@ class Sweep(Checked):
 def render(sweep: Sweep) -> str:
     """Returns the sweep as one self-contained page: its table, its charts and its misses."""
     from ringlab.lab.report.pages import fill  # Jinja2 is slow to import.
-    from ringlab.lab.sweeps.plot import chart_of
+    from ringlab.lab.sweeps.plot import chart_of, curve_charts
 
     charts = [chart for measure in sweep.measures() if (chart := chart_of(sweep.combinations, measure))]
     misses = sweep.misses()
-    return fill("sweep.html", sweep=sweep, charts=charts, misses=misses, shown=misses[:_MISSES_SHOWN])
+    return fill(
+        "sweep.html",
+        sweep=sweep,
+        charts=charts,
+        curves=curve_charts(sweep.curves),
+        rule=RULE,
+        misses=misses,
+        shown=misses[:_MISSES_SHOWN],
+    )
 
 
-def _summary(trial: Trial) -> dict[str, Any]:
+def _summary(trial: Trial, scale: int) -> dict[str, Any]:
     return {
         "seed": trial.seed,
         "status": trial.status,
-        "operations": trial.operations,
+        "operations": trial.operations * scale,
+        "simulated_operations": trial.operations,
         "failed_steps": trial.failed_steps,
         "unmet": trial.unmet,
         "error": trial.error,
         "checks": {
             check: {"verdict": verdict, **trial.figures[check]} for check, verdict in trial.verdicts.items()
         },
+        "load": trial.load._asdict() if trial.load else None,
     }
 
 

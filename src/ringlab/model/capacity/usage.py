@@ -28,4 +28,5 @@ class NodeUsage(Struct, frozen=True):
     pending: dict[StageName, int]  # The requests that wait now.
     dropped: int  # The total of requests to it as a replica that had expired, as `tpstats` counts them.
     shed: int  # The total of clients' requests that it refused, as they had waited too long for a thread.
-    hints: int  # The hints that it now keeps for other nodes.
+    hints: int  # The hints that it has yet to deliver to other nodes.
+    hints_throttled: float  # The total seconds that its deliveries of hints have waited for their throttle.

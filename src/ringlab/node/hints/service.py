@@ -54,6 +54,8 @@ class Hints:
         self._successor: str | None = None  # The node that takes over the hints when this one leaves.
         self._just_dropped: set[bytes] = set()  # The ids of tables that were dropped a moment ago.
         self._drops = 0  # How many changes of schema have dropped a table.
+        self.throttled_s = 0.0  # How long deliveries have waited for their throttle, in all.
+        self._acknowledged: dict[str, int] = {}  # By peer: the hints of the page that it is being sent.
 
     def open(self) -> None:
         """Reads the stored hints from the disk."""
@@ -70,6 +72,12 @@ class Hints:
             len(backlog.buffer) + sum(file.count for file in backlog.files)
             for backlog in self._backlogs.values()
         )
+
+    @property
+    def undelivered(self) -> int:
+        """Leaves out the hints that have been delivered, which are kept until their whole file has been."""
+        passed = sum(file.passed for backlog in self._backlogs.values() for file in backlog.files)
+        return max(0, self.count - passed - sum(self._acknowledged.values()))
 
     def reports(self) -> list[HintsReport]:
         """As in Cassandra, the hints that are still only in memory are left out."""
@@ -317,18 +325,23 @@ class Hints:
         replies: asyncio.Queue[Envelope] = asyncio.Queue()
         messenger, timeout = self._services.messenger, self._services.config.settings.write_request_timeout
         count = 0
-        while some := list(islice(hints, _IN_FLIGHT)):
-            for hint in some:
-                while (wait_s := throttle.wait_s()) > _LEAST_PAUSE_S:
-                    await self._host.sleep(min(wait_s, _LONGEST_PAUSE_S))
-                    if not may_go_on():
-                        raise _NotDelivered
-                throttle.spend(len(hint.mutation))
-                envelope = Envelope(hint=hint, trace=hint.trace)
-                messenger.request([peer], envelope, timeout, lambda _, reply: replies.put_nowait(reply))
-            if any([failed(await replies.get()) for _ in some]):
-                raise _NotDelivered
-            count += len(some)
+        try:
+            while some := list(islice(hints, _IN_FLIGHT)):
+                for hint in some:
+                    while (wait_s := throttle.wait_s()) > _LEAST_PAUSE_S:
+                        await self._host.sleep(pause_s := min(wait_s, _LONGEST_PAUSE_S))
+                        self.throttled_s += pause_s
+                        if not may_go_on():
+                            raise _NotDelivered
+                    throttle.spend(len(hint.mutation))
+                    envelope = Envelope(hint=hint, trace=hint.trace)
+                    messenger.request([peer], envelope, timeout, lambda _, reply: replies.put_nowait(reply))
+                if any([failed(await replies.get()) for _ in some]):
+                    raise _NotDelivered
+                count += len(some)
+                self._acknowledged[peer] = count
+        finally:
+            self._acknowledged.pop(peer, None)
         return count
 
     def on_hint(self, request: Request) -> None:

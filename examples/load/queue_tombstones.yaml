@@ -1,0 +1,26 @@
+name: A queue that drowns in tombstones
+about: |
+  Producers append jobs to a partition. Consumers ask for its first job, and delete it when it is done.
+  The queue stays short and the load never changes. But each deleted job leaves a tombstone at the head
+  of the partition, and every read passes all of them. Reads cost ever more, until the cores do little
+  else.
+
+  Cure: `--set workload.statements.next.values=sequential` makes consumers remember how far they have
+  come, and start each read there.
+
+cluster:
+  capacity: {scale: 300}
+schema:
+  cql: CREATE TABLE jobs (queue int, id bigint, PRIMARY KEY (queue, id))
+workload:
+  statements:
+    - {name: add, cql: "INSERT INTO jobs (queue, id) VALUES (1, ?)", values: sequential}
+    - {name: next, cql: "SELECT id FROM jobs WHERE queue = 1 AND id >= ? LIMIT 1", values: choice(0)}
+    - {name: done, cql: "DELETE FROM jobs WHERE queue = 1 AND id = ?", values: sequential}
+clients: {name: app, arrivals: open, rate: 42000}
+duration: 15s
+
+checks: [availability, latency]
+expect:
+  utilisation: [mean under 80% until 2s, mean over 90% from 12s]
+  bottleneck: cpu from 12s

@@ -1,0 +1,24 @@
+name: Repair under load
+about: |
+  A repair reads and hashes every row on every replica, however little differs. That takes one core of
+  each node. These small nodes have only two, and the peak of the day already needs more than one. So
+  the cores saturate, and requests queue behind the repair.
+
+  Cure: `--set faults.at=25s` repairs after the peak.
+
+cluster:
+  capacity: {hardware: small, scale: 600}
+workload: {keys: sequential, reads: 0%}
+clients:
+  name: app
+  arrivals: open
+  rate: 8000
+  spike: {at: 0s, for: 24s, to: 3.5x}
+duration: 35s
+
+faults:
+  - {at: 18s, repair: all}
+
+checks: [availability, latency]
+expect:
+  bottleneck: cpu from 18s
