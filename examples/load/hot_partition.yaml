@@ -13,8 +13,9 @@ cluster:
 workload: {keys: 1, reads: 0%}
 clients:
   name: app
+  count: 10
   arrivals: open
-  rate: 40000
+  rate: 4000
   spike: {at: 5s, for: 10s, to: 2.75x}
 duration: 15s
 

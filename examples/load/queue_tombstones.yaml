@@ -5,18 +5,12 @@ about: |
   of the partition, and every read passes all of them. Reads cost ever more, until the cores do little
   else.
 
-  Cure: `--set workload.statements.next.values=sequential` makes consumers remember how far they have
-  come, and start each read there.
+  Cure: `--set workload.resume=true` makes consumers remember how far they have come, and start each
+  read there.
 
 cluster:
   capacity: {scale: 300}
-schema:
-  cql: CREATE TABLE jobs (queue int, id bigint, PRIMARY KEY (queue, id))
-workload:
-  statements:
-    - {name: add, cql: "INSERT INTO jobs (queue, id) VALUES (1, ?)", values: sequential}
-    - {name: next, cql: "SELECT id FROM jobs WHERE queue = 1 AND id >= ? LIMIT 1", values: choice(0)}
-    - {name: done, cql: "DELETE FROM jobs WHERE queue = 1 AND id = ?", values: sequential}
+workload: {kind: queue, keys: 1, reads: 40%}
 clients: {name: app, arrivals: open, rate: 42000}
 duration: 15s
 

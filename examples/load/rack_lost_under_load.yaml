@@ -14,7 +14,7 @@ cluster:
 schema:
   replication: {dc1: 3}
 workload: {keys: 1000, reads: 90%}
-clients: {name: app, arrivals: open, rate: 140000, retries: 1}
+clients: {name: app, count: 10, arrivals: open, rate: 13500, retries: 1}
 duration: 15s
 
 faults:

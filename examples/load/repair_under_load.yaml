@@ -4,21 +4,22 @@ about: |
   each node. These small nodes have only two, and the peak of the day already needs more than one. So
   the cores saturate, and requests queue behind the repair.
 
-  Cure: `--set faults.at=25s` repairs after the peak.
+  Cure: `--set faults.at=17s` repairs after the peak.
 
 cluster:
-  capacity: {hardware: small, scale: 600}
+  capacity: {hardware: small, scale: 200}
 workload: {keys: sequential, reads: 0%}
 clients:
   name: app
   arrivals: open
   rate: 8000
-  spike: {at: 0s, for: 24s, to: 3.5x}
-duration: 35s
+  spike: {at: 0s, for: 16s, to: 3.5x}
+duration: 22s
 
 faults:
-  - {at: 18s, repair: all}
+  - {at: 11s, repair: all}
 
 checks: [availability, latency]
 expect:
-  bottleneck: cpu from 18s
+  utilisation: [mean under 85% until 11s, mean over 92% from 11s until 15s]
+  bottleneck: cpu from 11s

@@ -172,3 +172,27 @@ def test_the_rule_of_the_knee(second, words):
 def test_rates_that_are_all_too_high_give_no_knee():
     curve = Curve("clients.rate", {}, [CurvePoint(str(n), n, 50, None, None, 1, None) for n in (100, 200)])
     assert (curve.knee, curve.words[:13]) == (None, "not bracketed")
+
+
+@pytest.mark.parametrize(
+    "outage",
+    [[{"at": "1s", "stop": "n1", "for": "1s"}], [{"at": "1s", "stop": "n1"}, {"at": "2s", "start": "n1"}]],
+)
+def test_the_timeline_goes_on_while_a_node_starts(outage):
+    faults = [*outage, {"at": "3s", "stop": "n2"}]
+    outcome = run(Experiment(clients={"rate": 1}, duration="4s", faults=faults, checks=[]), explain=False)
+    assert [round(each.start) for each in outcome.incidents if str(each.step) == "stop n2"] == [3]
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_queue_is_read_from_its_oldest_job(resume):
+    workload = {"kind": "queue", "keys": 1, "deletes": "30%", "resume": resume}
+    outcome = run(Experiment(workload=workload, clients={"rate": 50}, duration="2s"), explain=False)
+    jobs = []
+    for op in outcome.history.workload:
+        if op.f == "add":
+            jobs.append(op.value)
+        else:
+            assert op.value == (jobs.pop(0) if op.f == "remove" else next(iter(jobs), None))
+    assert {op.f for op in outcome.history.workload} == {"read", "add", "remove"}
+    assert outcome.findings["convergence"].verdict == "ok"

@@ -66,8 +66,9 @@ class Experiment(ExperimentSpec, Checked):
         if not 0 < self.duration <= _LONGEST_S:
             raise top.error("duration", "expected more than 0s, and at most 7d; `advance` makes time pass")
         self.workload = parse_workload(self._given("workload", {}), ("workload",))
-        scale = self.cluster.capacity.scale if self.cluster.capacity else 1
-        self.clients = parse_clients(self._given("clients", {"count": 3 * scale}), ("clients",), scale)
+        self.clients = parse_clients(
+            self._given("clients", {"count": 3 * self.scale}), ("clients",), self.scale
+        )
         self.schema = self._schema(
             Section(self._given("schema", {}), ("schema",), ("replication", "options", "cql"))
         )

@@ -7,7 +7,7 @@ from ringlab.config.section import Section, duration, each, integer, one_of, tex
 from ringlab.config.values import KeyPath
 from ringlab.lab.history import WITHOUT_VALUE
 from ringlab.lab.workload.clients import WorkloadClient
-from ringlab.lab.workload.workloads import Intent, Workload
+from ringlab.lab.workload.workloads import Intent, QueueWorkload, Workload
 
 _number = integer(-(2**62), 2**62)
 
@@ -45,7 +45,7 @@ def parse_operations(
     def operation(value: object, at: KeyPath) -> Planned:
         section = Section(value, at, ("at", "client", "do", "key", "value", "node"))
         f = section.need("do", one_of(workload.actions))
-        if workload.model == "none":
+        if workload.model == "none" and not isinstance(workload, QueueWorkload):
             if "key" in section:
                 raise section.error("key", "a statement takes only its `value` list")
             intent = Intent(f, None, section.all("value", text))

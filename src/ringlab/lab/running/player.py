@@ -6,6 +6,9 @@ from functools import partial
 from heapq import heappop, heappush
 
 from ringlab.cluster.api import ClusterCommands
+from ringlab.cluster.commands.faults.healing import HealCommand
+from ringlab.cluster.commands.faults.outages import StartCommand
+from ringlab.cluster.simulated.simulation import Simulation
 from ringlab.host.faults.kinds import LinkFault
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.experiment.timeline import ExecuteCql, TimelineStep, active_ids, undo
@@ -30,6 +33,8 @@ class TimelinePlayer:
         self._execute = execute
         self._now = now
         self._later = later
+        # Under a model of capacity a start takes seconds, and the timeline must not wait for it.
+        self._starts_slowly = isinstance(cluster, Simulation) and cluster.spec.capacity is not None
         self._open: list[Incident] = []  # The incidents that have faults which are still active.
         self._used_up: list[int] = []  # The numbers of ended faults that the cluster still stores.
         # A heap of what is yet to do. Each entry has its time, its phase and order among the entries of that
@@ -74,14 +79,15 @@ class TimelinePlayer:
             # A step that began on time ends when the file says, and so before a step written for that moment.
             is_late = incident.start - step.at > min(_PUNCTUAL_S, step.lasts / 10)
             end = (incident.start if is_late else step.at) + step.lasts
-            self._plan(end, _UNDOING, order, False, partial(self._undo, incident))
+            restarts = self._starts_slowly and any(kind == "down" for _, kind in incident.faults)
+            self._plan(end, _UNDOING, order, restarts, partial(self._undo, incident))
 
     def _take_step(self) -> None:
         if taken := next(self._steps, None):
             order, step = taken
-            self._plan(
-                step.at, _PERFORMING, order, step.command.is_lengthy, partial(self.perform, step, order)
-            )
+            restarts = self._starts_slowly and isinstance(step.command, StartCommand | HealCommand)
+            is_lengthy = step.command.is_lengthy or restarts
+            self._plan(step.at, _PERFORMING, order, is_lengthy, partial(self.perform, step, order))
 
     def _plan(self, at: float, phase: int, order: int, is_lengthy: bool, action: Callable[[], None]) -> None:
         # Times are rounded, so that 0.1 + 0.2 is the same moment as 0.3.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from ringlab.config.section import Section, fraction, integer, one_of, text
+from ringlab.config.section import Section, flag, fraction, integer, one_of, text
 from ringlab.config.values import KeyPath, SpecError, as_mapping, as_name, as_number
 from ringlab.cql.planner import plan
 from ringlab.cql.select.statement import Select
@@ -240,6 +240,44 @@ class TimeSeries(_Keyed):
         await session.read(Intent("read", key), "SELECT point FROM data WHERE key = ?", [key], _first_column)
 
 
+class QueueWorkload(_Keyed):
+    """A partition of jobs. Clients append one, ask for the first, and delete the oldest."""
+
+    columns = "key bigint, job bigint, PRIMARY KEY (key, job)"
+    options = (*_Keyed.options, "resume")
+    actions = ("read", "add", "remove")
+
+    def __init__(self, section: Section) -> None:
+        super().__init__(section)
+        self._deletes = section.get("deletes", fraction, 0.5)
+        self._resumes = section.get("resume", flag, False)
+
+    def drawer(self, random: Random) -> Callable[[WorkloadClient], Intent]:
+        """With `resume`, a read's value is the last job that was removed, and it asks for those after it."""
+        draw_any = super().drawer(random)
+        removed: dict[Any, int] = {}
+
+        def draw(client: WorkloadClient) -> Intent:
+            f, key, job = intent = draw_any(client)
+            if f == "remove":
+                removed[key] = job
+            return Intent(f, key, removed.get(key)) if f == "read" and self._resumes else intent
+
+        return draw
+
+    async def perform(self, session: Session, intent: Intent) -> None:
+        f, key, job = intent
+        if f == "add":
+            await session.write(intent, "INSERT INTO data (key, job) VALUES (?, ?)", [key, job])
+        elif f == "remove":
+            await session.write(intent, "DELETE FROM data WHERE key = ? AND job = ?", [key, job])
+        elif job is None:
+            await session.read(intent, "SELECT job FROM data WHERE key = ? LIMIT 1", [key], _only_cell)
+        else:
+            cql = "SELECT job FROM data WHERE key = ? AND job > ? LIMIT 1"
+            await session.read(intent, cql, [key, job], _only_cell)
+
+
 class _Statement:
     """One of the user's own statements, with the generators of its values."""
 
@@ -332,6 +370,7 @@ KINDS: dict[str, Any] = {
     "read-modify-write": ReadModifyWrite,
     "set": Set,
     "time-series": TimeSeries,
+    "queue": QueueWorkload,
     "counter": CounterWorkload,
     "compare-and-set": CompareAndSet,
     "cql": OwnStatements,

@@ -5,6 +5,7 @@ hint's life, and the replica applies it in `Hints.on_hint`.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -55,7 +56,7 @@ class Hints:
         self._just_dropped: set[bytes] = set()  # The ids of tables that were dropped a moment ago.
         self._drops = 0  # How many changes of schema have dropped a table.
         self.throttled_s = 0.0  # How long deliveries have waited for their throttle, in all.
-        self._acknowledged: dict[str, int] = {}  # By peer: the hints of the page that it is being sent.
+        self._sent: Counter[str] = Counter()  # By peer: the hints that have gone of the page under way.
 
     def open(self) -> None:
         """Reads the stored hints from the disk."""
@@ -75,9 +76,9 @@ class Hints:
 
     @property
     def undelivered(self) -> int:
-        """Leaves out the hints that have been delivered, which are kept until their whole file has been."""
+        """Leaves out the hints that have been sent, which are kept until their whole file is delivered."""
         passed = sum(file.passed for backlog in self._backlogs.values() for file in backlog.files)
-        return max(0, self.count - passed - sum(self._acknowledged.values()))
+        return max(0, self.count - passed - self._sent.total())
 
     def reports(self) -> list[HintsReport]:
         """As in Cassandra, the hints that are still only in memory are left out."""
@@ -336,12 +337,12 @@ class Hints:
                     throttle.spend(len(hint.mutation))
                     envelope = Envelope(hint=hint, trace=hint.trace)
                     messenger.request([peer], envelope, timeout, lambda _, reply: replies.put_nowait(reply))
+                    self._sent[peer] += 1
                 if any([failed(await replies.get()) for _ in some]):
                     raise _NotDelivered
                 count += len(some)
-                self._acknowledged[peer] = count
         finally:
-            self._acknowledged.pop(peer, None)
+            self._sent.pop(peer, None)
         return count
 
     def on_hint(self, request: Request) -> None:
