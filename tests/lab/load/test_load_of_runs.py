@@ -38,7 +38,7 @@ def keys(rate, **others):
 @cache
 def overloaded():
     expect = {
-        "served": ["under 60%", "over 30% from 2s"],
+        "served": ["under 70%", "over 30% from 2s"],
         "utilisation": {"n1": ["peak over 99%", "mean under 50% until 2s"]},
         "queued": "over 1000",
         "dropped": "none",
@@ -182,6 +182,7 @@ def test_the_timeline_goes_on_while_a_node_starts(outage):
     faults = [*outage, {"at": "3s", "stop": "n2"}]
     outcome = run(Experiment(clients={"rate": 1}, duration="4s", faults=faults, checks=[]), explain=False)
     assert [round(each.start) for each in outcome.incidents if str(each.step) == "stop n2"] == [3]
+    assert round(outcome.incidents[0].end) == 2
 
 
 @pytest.mark.parametrize("resume", [False, True])

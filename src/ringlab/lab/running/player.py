@@ -36,6 +36,7 @@ class TimelinePlayer:
         # Under a model of capacity a start takes seconds, and the timeline must not wait for it.
         self._starts_slowly = isinstance(cluster, Simulation) and cluster.spec.capacity is not None
         self._open: list[Incident] = []  # The incidents that have faults which are still active.
+        self._undoing: dict[int, float] = {}  # By an incident's `id`, when its undoing began.
         self._used_up: list[int] = []  # The numbers of ended faults that the cluster still stores.
         # A heap of what is yet to do. Each entry has its time, its phase and order among the entries of that
         # time, whether it is lengthy, and the action. It holds only the next step, so steps may be endless.
@@ -110,15 +111,16 @@ class TimelinePlayer:
             self._wait_for_agenda()
 
     def _undo(self, incident: Incident) -> None:
-        now = self._now()
+        self._undoing[id(incident)] = now = self._now()
         try:
             undo(self._cluster, incident.faults)
         except ClusterError as error:
             incident.error = str(error)
             self.on_undo_failed(incident)
-        self._close_ended(now, undone=incident)
+        self._close_ended(now)
+        del self._undoing[id(incident)]
 
-    def _close_ended(self, moment: float, undone: Incident | None = None) -> None:
+    def _close_ended(self, moment: float) -> None:
         """Ends each incident whose faults are all gone.
 
         Fault ids such as "n2 down" recur, so a later kill must not extend the earlier incident.
@@ -128,10 +130,10 @@ class TimelinePlayer:
         for incident in incidents:
             incident.faults &= left
             if not incident.faults:
-                incident.end = max(moment, incident.start)
+                incident.end = max(self._undoing.get(id(incident), moment), incident.start)
                 with suppress(ValueError):  # A lengthy step's thread may have closed it meanwhile.
                     self._open.remove(incident)
-                self.on_ended(incident, incident is undone)
+                self.on_ended(incident, id(incident) in self._undoing)
                 if (number := incident.fault_number) and number in self._cluster.standing_faults:
                     self._used_up.append(number)
         if len(self._used_up) >= _MOST_USED_UP:
