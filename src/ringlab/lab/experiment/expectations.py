@@ -10,7 +10,7 @@ from ringlab.config.section import duration, each, fraction, one_of, text
 from ringlab.config.values import KeyPath, SpecError, as_mapping, as_number
 from ringlab.lab.checks.findings import Finding
 from ringlab.lab.load.bottleneck import KINDS
-from ringlab.lab.load.measures import MEASURES, Scope
+from ringlab.lab.load.measures import MEASURES, LoadScope
 
 _COMPARISONS = {
     **dict.fromkeys(["at least", ">="], operator.ge),
@@ -37,7 +37,7 @@ class Expectation:
     comparison: str
     bound: float
     written: str
-    scope: Scope | None = None  # An expectation of load has one.
+    scope: LoadScope | None = None  # An expectation of load has one.
 
     def holds(self, finding: Finding) -> bool:
         """A check that could not judge everything may have missed some, so it can meet only a lower bound."""
@@ -108,7 +108,7 @@ def _parse_load(measure: str, node: str, end: float, value: object, key: KeyPath
     parts = _PERIOD.fullmatch(written)
     assert parts
     claim, period, start, until = parts.groups()
-    scope = Scope(
+    scope = LoadScope(
         (node + period).strip(),
         node,
         duration(start, key) if start else 0.0,

@@ -12,7 +12,7 @@ _Measured = tuple[dict[str, float], str]
 _NO_MODEL: Final[_Measured] = ({}, "only a simulation with a model of capacity can tell")
 
 
-class Scope(NamedTuple):
+class LoadScope(NamedTuple):
     """The part of a run that an expectation is about."""
 
     label: str  # Such as `n1 from 5s`. It is empty for the whole run.
@@ -60,7 +60,7 @@ MEASURES: Final[dict[str, Callable[[Load], _Measured]]] = {
 }
 
 
-def measured(name: str, load: Load, scopes: Iterable[Scope]) -> Finding:
+def measured(name: str, load: Load, scopes: Iterable[LoadScope]) -> Finding:
     """The finding has figures for the whole run, and for each scope under its label."""
     whole, summary = MEASURES[name](load)
     parts = {
