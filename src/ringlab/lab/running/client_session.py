@@ -133,7 +133,7 @@ class ClientSession:
             plan = router.query_plan(prepared.replicas(values), self.coordinator, self._pick, tries)
             if is_first and not tries:
                 # A listed operation keeps its coordinator and its time, so nothing else may decide the rest.
-                self.coordinator, self._pick = plan[0].name if plan else None, round(planned.at * 1e6)
+                self.coordinator, self._pick = plan[0].name if plan else None, int(planned.at * 1e6)
             execution = Execution(backend, client, op, prepared, iter(plan))
             try:
                 rows, op.error = await execution.run(attempt), None

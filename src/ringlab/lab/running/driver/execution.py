@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ringlab.lab.history import Op
 from ringlab.lab.running.backend import Attempt, AttemptFailed, NotSent, RunBackend
 from ringlab.lab.running.driver.retry_policies import POLICIES
-from ringlab.lab.running.driver.routing import Host, Prepared
+from ringlab.lab.running.driver.routing import KnownHost, Prepared
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.lab.workload.workloads import ResultRows
 from ringlab.util.user_errors import ClientTimeout
@@ -20,11 +20,16 @@ class Execution:
     """Counts its attempts in the `Op`, and notes there the node and the level of the one that decided it."""
 
     def __init__(
-        self, backend: RunBackend, client: WorkloadClient, op: Op, prepared: Prepared, plan: Iterator[Host]
+        self,
+        backend: RunBackend,
+        client: WorkloadClient,
+        op: Op,
+        prepared: Prepared,
+        plan: Iterator[KnownHost],
     ) -> None:
         self._backend, self._client, self._op, self._prepared = backend, client, op, prepared
         self._plan = plan
-        self._in_flight: dict[asyncio.Future[Any], tuple[Host, Attempt]] = {}
+        self._in_flight: dict[asyncio.Future[Any], tuple[KnownHost, Attempt]] = {}
         self._refusal = "NoHostAvailable"  # The error, if no host takes the statement.
         self.is_in_doubt = False  # Whether an attempt other than a successful one may have had an effect.
 
@@ -55,7 +60,7 @@ class Execution:
                     continue
                 (host, sent), outcome = in_flight.pop(answer), answer.result()
                 host.settle(answer, outcome)
-                if isinstance(outcome, NotSent):
+                if type(outcome) is NotSent:
                     op.attempts -= 1
                     self._send_to_next(replace(attempt, timeout=max(0.0, deadline - now())))
                     continue
@@ -94,7 +99,7 @@ class Execution:
                 return True
         return False
 
-    def _send(self, host: Host, attempt: Attempt) -> bool:
+    def _send(self, host: KnownHost, attempt: Attempt) -> bool:
         if not host.is_up:
             return False
         if len(host.in_flight) >= self._client.pool_size:
@@ -107,6 +112,6 @@ class Execution:
         return True
 
 
-def _settle(host: Host, answer: asyncio.Future[Any]) -> None:
+def _settle(host: KnownHost, answer: asyncio.Future[Any]) -> None:
     if not answer.cancelled():
         host.settle(answer, answer.result())

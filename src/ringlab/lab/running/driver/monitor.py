@@ -8,7 +8,7 @@ from typing import Any
 
 from ringlab.lab.running.backend import RunBackend
 from ringlab.lab.running.driver.connection import HostConnection
-from ringlab.lab.running.driver.routing import Host, Router
+from ringlab.lab.running.driver.routing import KnownHost, Router
 from ringlab.lab.workload.clients import WorkloadClient
 from ringlab.model.endpoint import Endpoint
 from ringlab.model.schema.tables import Schema
@@ -38,8 +38,8 @@ class HostMonitor:
         self._control_node = ""
         self._is_stale = False  # Whether an event has come since the ring and the schema were read.
         self._is_closed = False
-        self._reconnections: dict[Host, asyncio.Task[None]] = {}
-        self._connecting: dict[Host, asyncio.Task[None]] = {}
+        self._reconnections: dict[KnownHost, asyncio.Task[None]] = {}
+        self._connecting: dict[KnownHost, asyncio.Task[None]] = {}
         self._tasks: dict[asyncio.Task[None], None] = {}
         router.connect = partial(self._connect, timeout=client.timeout)
 
@@ -63,7 +63,7 @@ class HostMonitor:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     @property
-    def _hosts(self) -> list[Host]:
+    def _hosts(self) -> list[KnownHost]:
         return list(self._router.hosts.values())
 
     def _connections(self) -> list[HostConnection]:
@@ -97,21 +97,21 @@ class HostMonitor:
 
     # The hosts' connections.
 
-    async def _connect(self, host: Host, timeout: float | None = None) -> None:
+    async def _connect(self, host: KnownHost, timeout: float | None = None) -> None:
         """Tries once, unless the host is up. All who ask meanwhile wait for the same attempt."""
         if not host.is_up:
             if host not in self._connecting:
                 self._connecting[host] = self._spawn(self._try_to_connect(host))
             await asyncio.wait([self._connecting[host]], timeout=timeout)
 
-    async def _try_to_connect(self, host: Host) -> None:
+    async def _try_to_connect(self, host: KnownHost) -> None:
         connection = await self._open(host.endpoint)
         del self._connecting[host]
         if connection:
             host.connection, connection.on_close = connection, partial(self._on_host_lost, host)
             self._router.mark(host, is_up=True)
 
-    def _on_host_lost(self, host: Host) -> None:
+    def _on_host_lost(self, host: KnownHost) -> None:
         host.connection = None
         if self._is_closed:
             return
@@ -121,7 +121,7 @@ class HostMonitor:
         if self._control and self._control_node == host.name:
             self._control.close()
 
-    def _reconnect(self, host: Host, at_once: bool) -> None:
+    def _reconnect(self, host: KnownHost, at_once: bool) -> None:
         """Begins the schedule of attempts anew."""
 
         async def keep_trying() -> None:
@@ -196,7 +196,7 @@ class HostMonitor:
                 if (host.endpoint.address, host.endpoint.port) == address:
                     self._spawn(self._on_up_event(host))
 
-    async def _on_up_event(self, host: Host) -> None:
+    async def _on_up_event(self, host: KnownHost) -> None:
         await asyncio.sleep(self._random.random() * _STATUS_WINDOW_S)
         if not host.is_up:
             self._reconnect(host, at_once=True)
@@ -228,7 +228,7 @@ class HostMonitor:
         if self._control and self._control_node not in self._nodes:
             self._control.close()
 
-    def _drop(self, host: Host) -> None:
+    def _drop(self, host: KnownHost) -> None:
         """Forgets a host that has left the ring. It may still answer what it has been sent."""
         for task in filter(None, [self._reconnections.pop(host, None), self._connecting.pop(host, None)]):
             task.cancel()

@@ -18,7 +18,7 @@ from ringlab.model.schema.tables import Schema
 from ringlab.model.topology.membership import Membership
 from ringlab.model.types import CqlType
 from ringlab.model.types.collections import ListOf
-from ringlab.ring.replication import Placement
+from ringlab.ring.replication import Placement, Strategy
 from ringlab.ring.ring import Ring
 from ringlab.ring.token import join_key, token_of
 from ringlab.util.user_errors import ConnectionLost
@@ -26,7 +26,7 @@ from ringlab.util.user_errors import ConnectionLost
 _FRESH_VALUE = re.compile(r"\b(now|uuid|current_?\w+)\s*\(\s*\)", re.IGNORECASE)
 
 
-class Host:
+class KnownHost:
     """One node, as a group of clients knows it."""
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -42,10 +42,10 @@ class Host:
             del self.in_flight[answer]
             if not self.connection:
                 return
-            if isinstance(outcome, ConnectionLost):
-                self.connection.close()
-            elif not isinstance(outcome, ConnectionError):  # A client's timeout is one of those too.
+            if not isinstance(outcome, ConnectionError):  # A client's timeout is one of those too.
                 self.connection.was_heard = True
+            elif isinstance(outcome, ConnectionLost):
+                self.connection.close()
 
     def fail_attempts(self) -> None:
         answers, self.in_flight = self.in_flight, {}
@@ -60,8 +60,8 @@ class Prepared(Struct):
     is_idempotent: bool = False
     is_write: bool = False
     is_conditional: bool = False
-    placement: Placement | None = None  # None unless each column of the partition key has a marker.
-    key: Sequence[tuple[int, CqlType]] = ()  # The position and the type of each such marker.
+    placement: Placement | None = None  # None unless the statement is routed by token.
+    key: Sequence[tuple[int, CqlType]] = ()  # The position and the type of each marker of the partition key.
 
     def replicas(self, values: Sequence[object]) -> tuple[str, ...]:
         if self.placement is None:
@@ -80,18 +80,20 @@ class Router:
         self._client = client
         is_anywhere = client.node or client.datacenter or client.routing == "round_robin"
         self._datacenter = None if is_anywhere else local_datacenter
-        self.hosts: dict[str, Host] = {}  # Every node of the ring that the clients may talk to.
-        self.connect: Callable[[Host], Awaitable[None]] | None = None  # Tries a host that is down, at once.
+        self.hosts: dict[str, KnownHost] = {}  # Every node of the ring that the clients may talk to.
+        self.connect: Callable[[KnownHost], Awaitable[None]] | None = (
+            None  # Tries a host that is down, at once.
+        )
         self._ring = Ring(())
         self._schema = Schema({})
         self._prepared: dict[str, Prepared] = {}
-        self._orders: dict[tuple[str, ...], tuple[list[Host], list[Host]]] = {}  # By the replicas.
+        self._orders: dict[tuple[str, ...], tuple[list[KnownHost], list[KnownHost]]] = {}  # By the replicas.
 
     def learn(self, membership: Membership, schema: Schema) -> None:
         """Takes over a node's ring and schema. New hosts are down until they are marked up."""
         client, known = self._client, self.hosts
         self.hosts = {
-            name: known.get(name) or Host(endpoint)
+            name: known.get(name) or KnownHost(endpoint)
             for name, endpoint in membership.serving().by_name.items()
             if client.node in (None, name) and client.datacenter in (None, endpoint.member.datacenter)
         }
@@ -101,14 +103,16 @@ class Router:
         self._prepared.clear()
         self._orders.clear()
 
-    def mark(self, host: Host, is_up: bool) -> None:
+    def mark(self, host: KnownHost, is_up: bool) -> None:
         host.is_up = is_up
         self._orders.clear()
 
     def prepare(self, cql: str) -> Prepared:
         return self._prepared.get(cql) or self._prepared.setdefault(cql, self._describe(cql))
 
-    def query_plan(self, replicas: tuple[str, ...], first: str | None, pick: int, tries: int) -> list[Host]:
+    def query_plan(
+        self, replicas: tuple[str, ...], first: str | None, pick: int, tries: int
+    ) -> list[KnownHost]:
         """Returns the hosts to try in turn: the local replicas, and then the other local hosts.
 
         The plan begins with `first` if that is up, and else where `pick` says. It begins one host later for
@@ -122,9 +126,10 @@ class Router:
             pick = near.index(host)
         elif replicas and self._client.routing == "primary":
             pick = 0
-        return _rotated(near, pick + tries) + far
+        start = (pick + tries) % len(near) if near else 0
+        return near[start:] + near[:start] + far
 
-    def _order(self, replicas: tuple[str, ...]) -> tuple[list[Host], list[Host]]:
+    def _order(self, replicas: tuple[str, ...]) -> tuple[list[KnownHost], list[KnownHost]]:
         local = [
             host
             for host in self.hosts.values()
@@ -147,9 +152,17 @@ class Router:
             prepared.is_idempotent = _is_repeatable(planned, cql)
         if planned.partition_key_indexes and self._client.routing != "round_robin" and not self._client.node:
             strategy = self._schema.keyspaces[planned.tables[0].keyspace].strategy
-            prepared.placement = strategy and Placement(self._ring, strategy)
+            if strategy and (self._client.routing == "primary" or not _is_everywhere(strategy, self._ring)):
+                prepared.placement = Placement(self._ring, strategy)
             prepared.key = [(at, planned.variables[at].type) for at in planned.partition_key_indexes]
         return prepared
+
+
+def _is_everywhere(strategy: Strategy, ring: Ring) -> bool:
+    """Whether every node is a replica of every key, so that no key needs to be hashed."""
+    return strategy.replication_factor >= len(ring.members) and all(
+        strategy.factor_in(datacenter) >= count for datacenter, count in ring.node_counts.items()
+    )
 
 
 def _is_repeatable(write: WritePlan, cql: str) -> bool:
@@ -163,6 +176,6 @@ def _is_repeatable(write: WritePlan, cql: str) -> bool:
     )
 
 
-def _rotated(hosts: list[Host], by: int) -> list[Host]:
+def _rotated(hosts: list[KnownHost], by: int) -> list[KnownHost]:
     by = by % len(hosts) if hosts else 0
     return hosts[by:] + hosts[:by]
