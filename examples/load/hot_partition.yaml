@@ -9,14 +9,14 @@ about: |
 
 cluster:
   nodes: 9
-  capacity: {scale: 400}
+  capacity: {scale: 680}
 workload: {keys: 1, reads: 0%}
 clients:
   name: app
   count: 10
   arrivals: open
-  rate: 4000
-  spike: {at: 5s, for: 10s, to: 2.75x}
+  rate: 5500
+  spike: {at: 5s, for: 10s, to: 3x}
 duration: 15s
 
 checks: [availability, latency]

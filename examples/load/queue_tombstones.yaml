@@ -9,12 +9,12 @@ about: |
   read there.
 
 cluster:
-  capacity: {scale: 300}
+  capacity: {scale: 810}
 workload: {kind: queue, keys: 1, reads: 40%}
-clients: {name: app, arrivals: open, rate: 42000}
-duration: 15s
+clients: {name: app, arrivals: open, rate: 65000}
+duration: 12s
 
 checks: [availability, latency]
 expect:
-  utilisation: [mean under 80% until 2s, mean over 90% from 12s]
-  bottleneck: cpu from 12s
+  utilisation: [mean under 80% until 2s, mean over 90% from 10s]
+  bottleneck: cpu from 10s

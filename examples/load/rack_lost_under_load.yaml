@@ -10,12 +10,12 @@ about: |
 cluster:
   datacenters:
     dc1: {rack1: 2, rack2: 2, rack3: 2}
-  capacity: {scale: 500}
+  capacity: {scale: 1100}
 schema:
   replication: {dc1: 3}
 workload: {keys: 1000, reads: 90%}
-clients: {name: app, count: 10, arrivals: open, rate: 13500, retries: 1}
-duration: 15s
+clients: {name: app, count: 10, arrivals: open, rate: 26000, retries: 1}
+duration: 12s
 
 faults:
   - {at: 5s, kill: dc1/rack1}

@@ -7,12 +7,12 @@ about: |
   Cure: `--set faults.at=17s` repairs after the peak.
 
 cluster:
-  capacity: {hardware: small, scale: 200}
+  capacity: {hardware: small, scale: 340}
 workload: {keys: sequential, reads: 0%}
 clients:
   name: app
   arrivals: open
-  rate: 8000
+  rate: 12000
   spike: {at: 0s, for: 16s, to: 3.5x}
 duration: 22s
 

@@ -73,14 +73,14 @@ def test_it_names_the_resource_the_nodes_the_time_and_the_work():
 
 
 def test_it_does_not_claim_that_nodes_were_saturated_together():
-    load = load_of(n1={"disk": during(0, 2, 1.0)}, n2={"disk": during(5, 6, 0.95)})
+    load = load_of(n1={"disk": during(0, 2, 1.0)}, n2={"disk": during(5, 7, 0.95)})
     assert said(load) == [
-        ("disk", "the disks of n1 and n2, not all at once, from 0 s to 2 s and from 5 s to 6 s")
+        ("disk", "the disks of n1 and n2, not all at once, from 0 s to 2 s and from 5 s to 7 s")
     ]
 
 
 def test_the_most_widespread_limit_comes_first():
-    load = load_of(n1={"cpu": during(0, 1, 1.0), "gc": during(4, 9, 0.4)})
+    load = load_of(n1={"cpu": during(0, 2, 1.0), "gc": during(4, 9, 0.4)})
     assert [each.kind for each in bottlenecks(load)] == ["gc", "cpu"]
 
 
@@ -98,7 +98,7 @@ def test_a_stage_is_blamed_only_for_a_lasting_queue_that_no_resource_explains():
 def test_the_throttle_is_blamed_only_for_hints_that_waited_for_it():
     hints = {"hints": during(0, 10, 500)}
     assert [kind for kind, _ in said(load_of(n1=hints))] == ["none"]
-    words = "hinted_handoff_throttle, which held back the hints of n1 from 6 s to 10 s; 500 were left"
+    words = "hinted_handoff_throttle, which held back only hints: those of n1 from 6 s to 10 s; 500 were left"
     assert said(load_of(n1=hints | {"throttled": during(6, 10, 0.9)})) == [("hint_throttle", words)]
 
 
@@ -109,7 +109,7 @@ def test_clients_are_blamed_only_if_no_node_was_saturated():
     assert [kind for kind, _ in said(load_of(ops, n1={"cpu": during(0, 10, 1.0)}))] == ["cpu"]
 
 
-@pytest.mark.parametrize(("peak", "verb"), [(0.3, "came near"), (0.85, "reached")])
+@pytest.mark.parametrize(("peak", "verb"), [(0.3, "came near"), (0.85, "reached"), (0.95, "stayed at")])
 def test_without_a_limit_it_gives_the_highest_utilisation(peak, verb):
     words = f"none; nothing {verb} its limit (at most {peak:.0%}, for the network link of n2)"
     assert said(load_of(n1={"cpu": during(0, 9, 0.2)}, n2={"network": during(1, 2, peak)})) == [

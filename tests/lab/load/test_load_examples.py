@@ -13,8 +13,8 @@ NAMES = sorted(path.stem for path in FOLDER.glob("*.yaml"))
 
 CURED = {
     "hot_partition": {"bottleneck": "none", "served": "over 99%", "latency": "p99 under 100ms"},
-    "retry_storm": {"served": "over 95% from 14s", "utilisation": "mean under 80% from 14s"},
-    "queue_tombstones": {"utilisation": "mean under 80% from 12s", "served": "over 99%"},
+    "retry_storm": {"served": "over 95% from 13s", "utilisation": "mean under 80% from 13s"},
+    "queue_tombstones": {"utilisation": "mean under 80% from 8s", "served": "over 99%"},
     "rack_lost_under_load": {"utilisation": "mean under 90% from 6s", "served": "over 99%"},
     "rolling_restart": {"availability": "over 99%"},
     "catching_up": {"pending_hints": "none", "availability": "at least 100%"},

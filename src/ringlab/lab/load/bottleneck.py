@@ -20,6 +20,7 @@ RESOURCE_NAMES: Final[dict[Resource, str]] = {
 }
 
 _NEAR = 0.7
+_LASTING_S = 2.0
 _LONG_PAUSES = 0.25  # Garbage collection is the limit of a node that it stops for this share of the time.
 _THROTTLED = 0.5  # The throttle is the limit of hints that wait for it for this share of the time.
 _SKIPPED = 0.05  # Clients hold the load back if they skip this share of it.
@@ -60,14 +61,24 @@ def bottlenecks(load: Load) -> list[Bottleneck]:
     explained |= {at for at in range(len(load.offered)) if _is_during(load.time(at), found)}
     if cells := _cells(load, lambda each: each.hints_throttled >= _THROTTLED and each.hints > 0):
         left = sum(intervals[-1].hints for intervals in load.nodes.values())
-        words = f"hinted_handoff_throttle, which held back the hints of {_where(load, cells)}"
+        words = f"hinted_handoff_throttle, which held back only hints: those of {_where(load, cells)}"
         found.append(_found(load, "hint_throttle", cells, words + (f"; {left:,} were left" if left else "")))
     return [*found, *_of_clients(load, explained)] or [_of_nothing(load)]
 
 
 def _saturated(load: Load, resource: Resource) -> _Cells:
-    limit = _LONG_PAUSES if resource == "gc" else SATURATED
-    return _cells(load, lambda each: each.utilisation[resource] >= limit)
+    """Chance may fill a resource for one short interval. That counts only if it leaves a queue."""
+    if resource == "gc":
+        return _cells(load, lambda each: each.utilisation["gc"] >= _LONG_PAUSES)
+    cells = {
+        node: [
+            at
+            for at in full
+            if load.interval >= _LASTING_S or at - 1 in full or at + 1 in full or load.nodes[node][at].queued
+        ]
+        for node, full in _cells(load, lambda each: each.utilisation[resource] >= SATURATED).items()
+    }
+    return {node: positions for node, positions in cells.items() if positions}
 
 
 def _of_resource(load: Load, resource: Resource, cells: _Cells) -> Bottleneck:
@@ -128,7 +139,7 @@ def _of_clients(load: Load, explained: set[int]) -> Iterator[Bottleneck]:
 
 def _of_nothing(load: Load) -> Bottleneck:
     top = max(load.totals(), key=lambda totals: totals.peak)
-    verb = "came near" if top.peak < _NEAR else "reached"
+    verb = "came near" if top.peak < _NEAR else "reached" if top.peak < SATURATED else "stayed at"
     peak = f"{top.peak:.0%}" if top.peak >= 0.01 else "under 1%"
     words = f"none; nothing {verb} its limit (at most {peak}, for the {RESOURCE_NAMES[top.resource]}"
     return Bottleneck(NONE, [], [], f"{words} of {top.node})")
@@ -157,7 +168,7 @@ def _periods(load: Load, positions: list[int]) -> list[tuple[float, float]]:
 
 
 def _where(load: Load, cells: _Cells) -> str:
-    """Names the nodes and the times. It does not say that all were affected at once unless most were."""
+    """Names the nodes and the times. Unless each was affected for most of those times, it says so."""
     names, positions = list(cells), _positions(cells)
     if len(names) == len(load.nodes) > 3:
         nodes = f"all {len(names):,} nodes"
@@ -165,7 +176,7 @@ def _where(load: Load, cells: _Cells) -> str:
         nodes = _listed([*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1:,} more"])
     else:
         nodes = _listed(names)
-    together = sum(map(len, cells.values())) >= 0.75 * len(names) * len(positions)
+    together = min(map(len, cells.values())) >= 0.7 * len(positions)
     return f"{nodes}{'' if together else ', not all at once,'} {_when(_periods(load, positions))}"
 
 
