@@ -76,7 +76,7 @@ class SimulatedHost(Host):
     def limit(self, cluster: ClusterResources, member: Member, settings: Settings, is_cold: bool) -> None:
         """Gives the host a model of capacity. Call it before the node is built."""
         random = Random(f"{self._seed}/{self.name}/capacity")
-        self.capacity = NodeCapacity(self, self, cluster, member, settings, random, is_cold)
+        self.capacity = NodeCapacity(self, cluster, member, settings, random, is_cold)
         self.disk.sync_delay = cluster.of(member).hardware.disk_latency
         self.transport.latency_to = partial(cluster.latency, member)
 

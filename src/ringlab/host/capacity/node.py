@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from logging import Logger
 from random import Random
 from typing import Final, Protocol
 
 from ringlab.host.capacity.background import BackgroundThread
 from ringlab.host.capacity.resources import ClusterResources, Path
 from ringlab.host.capacity.stage import Job, Stage
-from ringlab.host.host import Host
+from ringlab.host.clock import Clock
+from ringlab.host.faults.disk import FaultyDisk
+from ringlab.host.timers import Timer
 from ringlab.model.capacity.usage import StageName, Work
 from ringlab.model.reports.histogram import Histogram
 from ringlab.model.settings import KIB, Settings
@@ -21,8 +24,17 @@ _MOST_UNBOOKED_S: Final = 0.000_2
 _LOGGED_PAUSE_S: Final = 1.0  # Cassandra warns of a collection that takes longer.
 
 
-class SimulatedMachine(Protocol):
-    """What the model needs beyond a `Host`."""
+class ModelledHost(Protocol):
+    """What the model needs of a simulated node's `Host`."""
+
+    name: str
+    clock: Clock
+    disk: FaultyDisk
+    log: Logger
+
+    def call_soon(self, callback: Callable[[], object]) -> None: ...
+
+    def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer: ...
 
     def freeze(self, seconds: float) -> None:
         """Stops all of the node's work for a while."""
@@ -36,8 +48,7 @@ class NodeCapacity:
 
     def __init__(
         self,
-        host: Host,
-        simulated: SimulatedMachine,
+        host: ModelledHost,
         cluster: ClusterResources,
         member: Member,
         settings: Settings,
@@ -45,7 +56,6 @@ class NodeCapacity:
         is_cold: bool,
     ) -> None:
         self._host = host
-        self._simulated = simulated
         self._cluster = cluster
         self._machine = machine = cluster.of(member)
         self._hardware = hardware = machine.hardware
@@ -141,7 +151,7 @@ class NodeCapacity:
             if path := paths[peer] if peer in paths else self._find_path(peer):
                 path.room -= size
                 if path.room < 0:
-                    self._simulated.delay_messages(peer, path.book(self._now()))
+                    self._host.delay_messages(peer, path.book(self._now()))
 
     def background(self, work: Work) -> BackgroundThread:
         host = self._host
@@ -220,4 +230,4 @@ class NodeCapacity:
             if seconds > _LOGGED_PAUSE_S:
                 self._host.log.warning("A collection of garbage stops this node for %d ms", seconds * 1_000)
             self._machine.pause(self._now(), seconds)
-            self._simulated.freeze(seconds)
+            self._host.freeze(seconds)
