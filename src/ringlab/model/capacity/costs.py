@@ -15,7 +15,7 @@ class Costs:
     """Coordinating a client's request."""
     hand_off: Time = 276e-6
     """What a client's request spends passing from thread to thread. It takes up no core."""
-    message: Time = 15e-6
+    message: Time = 133e-6
     """Asking another node and hearing its reply, or hearing a request and replying to it."""
     write: Time = 6.53e-6
     """Applying a partition's update as a replica."""
