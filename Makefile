@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench
+.PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench bench-capacity
 .PHONY: record record-nodetool record-placement differential scenarios-on-cassandra scenarios-on-processes
 .PHONY: drivers programs porcupine soak self-check swarm bookshop
 
@@ -93,6 +93,10 @@ bench: $(READY)
 	$(BIN)/python -m bench.staleness
 	$(BIN)/python -m bench.placement
 	$(BIN)/python -m bench.vectors
+
+# Needs Linux, two cores, JDK 17, Maven and 6 GB of memory. SAMPLES=FILE uses an earlier run's, and no Java.
+bench-capacity: $(READY)
+	$(BIN)/python -m bench.capacity $(SAMPLES:%=--samples %)
 
 # Needs Go.
 porcupine: $(READY)

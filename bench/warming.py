@@ -6,9 +6,11 @@ on until the compilers have little left to do.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from bench.report import levelled_off, number
 from bench.sides import Running
@@ -23,9 +25,9 @@ def compile_for(cluster: Running, job: Job) -> None:
     """Does nothing where there is no compiler."""
     shares: list[float] = []
     deadline = time.monotonic() + MOST_SECONDS
-    while (before := _compiler_seconds(cluster)) and (started := time.monotonic()) < deadline:
+    while (before := compiler_seconds(cluster.processes())) and (started := time.monotonic()) < deadline:
         job()
-        shares.append((_compiler_seconds(cluster) - before) / (time.monotonic() - started))
+        shares.append((compiler_seconds(cluster.processes()) - before) / (time.monotonic() - started))
         if shares[-1] < QUIET:
             break
     if shares:
@@ -40,9 +42,9 @@ def level_off(job: Job) -> None:
     _tell("operations a second", rates, levelled_off(rates))
 
 
-def _compiler_seconds(cluster: Running) -> float:
+def compiler_seconds(processes: Iterable[psutil.Process]) -> float:
     total = 0.0
-    for process in cluster.processes():
+    for process in processes:
         for thread in process.threads():
             with suppress(FileNotFoundError, ProcessLookupError):
                 if "CompilerThre" in Path(f"/proc/{process.pid}/task/{thread.id}/comm").read_text():

@@ -19,6 +19,7 @@ _GROUPS = (
     "columns",
     "experiments",
     "sweep",
+    "calibrate",
     "testing",
     "deployment",
     "metrics",

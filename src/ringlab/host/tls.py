@@ -47,9 +47,14 @@ class Tls:
         return context
 
     def client_context(self) -> "SSLContext":
-        from ssl import create_default_context
+        return trusting(self.ca)
 
-        try:
-            return create_default_context(cafile=self.ca)
-        except OSError as error:
-            raise OSError(f"{self.ca} must be a certificate, as PEM ({error.strerror})") from None
+
+def trusting(ca: Path) -> "SSLContext":
+    """Returns a client's context that trusts this authority alone."""
+    from ssl import create_default_context
+
+    try:
+        return create_default_context(cafile=ca)
+    except OSError as error:
+        raise OSError(f"{ca} must be a certificate, as PEM ({error.strerror})") from None

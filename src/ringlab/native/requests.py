@@ -1,6 +1,7 @@
 """Decodes the bodies of QUERY, EXECUTE, PREPARE and BATCH requests."""
 
 import struct
+from collections.abc import Sequence
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from ringlab.cql.plans import Value
 from ringlab.model.consistency import Consistency
 from ringlab.model.errors import ProtocolError
-from ringlab.native.wire import V5, VERSIONS, Reader
+from ringlab.native.wire import V4, V5, VERSIONS, Reader, nullable_bytes, short
 from ringlab.node.statements import QueryOptions
 
 _VALUES, _SKIP_METADATA, _PAGE_SIZE, _PAGING_STATE, _SERIAL, _TIMESTAMP, _NAMES, _KEYSPACE, _NOW = (
@@ -66,6 +67,12 @@ def read_parameters(body: Reader, version: int) -> Parameters:
     if flags & _NOW:
         options.now = body.integer() % 2**32  # The field is unsigned.
     return parameters
+
+
+def write_parameters(level: Consistency, values: Sequence[bytes]) -> bytes:
+    """Encodes parameters as a client of version 4 does. They ask for rows without their metadata."""
+    start = _LEVEL_AND_FLAGS[V4].pack(_LEVELS.index(level), _VALUES | _SKIP_METADATA)
+    return start + short(len(values)) + b"".join(map(nullable_bytes, values))
 
 
 def read_prepare(body: Reader, version: int) -> tuple[str, str | None]:

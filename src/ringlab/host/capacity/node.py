@@ -36,6 +36,8 @@ class ModelledHost(Protocol):
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer: ...
 
+    async def sleep(self, seconds: float) -> None: ...
+
     def freeze(self, seconds: float) -> None:
         """Stops all of the node's work for a while."""
 

@@ -1,0 +1,1 @@
+"""Holds the model of capacity to real Cassandra: fits its costs, then predicts other workloads."""
