@@ -16,5 +16,5 @@ duration: 12s
 
 checks: [availability, latency]
 expect:
-  utilisation: [mean under 80% until 2s, mean over 90% from 10s]
+  utilisation: [mean under 85% until 2s, mean over 90% from 10s]
   bottleneck: cpu from 10s

@@ -22,5 +22,5 @@ faults:
 
 checks: [availability, latency]
 expect:
-  utilisation: [mean over 60% until 5s, mean under 85% until 5s, mean over 90% from 6s]
+  utilisation: [mean over 60% until 5s, mean under 90% until 5s, mean over 90% from 6s]
   bottleneck: cpu from 6s

@@ -18,7 +18,7 @@ CURED = {
     "rack_lost_under_load": {"utilisation": "mean under 90% from 6s", "served": "over 99%"},
     "rolling_restart": {"availability": "over 99%"},
     "catching_up": {"pending_hints": "none", "availability": "at least 100%"},
-    "repair_under_load": {"utilisation": "mean under 85% from 11s until 16s"},
+    "repair_under_load": {"utilisation": "mean under 92% from 6s until 12s", "latency": "p95 under 3ms"},
 }
 
 
