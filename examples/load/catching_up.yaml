@@ -4,16 +4,16 @@ about: |
   it looks healthy, and the nodes are almost idle. But they deliver hints no faster than
   hinted_handoff_throttle allows, so minutes later n3 still lacks most of those writes.
 
-  Cure: `--set cluster.settings.hinted_handoff_throttle=20MiB`, since the nodes have capacity to spare.
+  Cure: `--set cluster.settings.hinted_handoff_throttle=5MiB`, since the nodes have capacity to spare.
 
 cluster:
-  capacity: {scale: 1000}
+  capacity: {scale: 900}
 schema:
   cql: CREATE TABLE events (id uuid PRIMARY KEY, body text)
 workload:
   statements:
     - {cql: "INSERT INTO events (id, body) VALUES (?, ?)", values: [uuid, text(500)]}
-clients: {name: app, arrivals: open, rate: 4000}
+clients: {name: app, arrivals: open, rate: 3000}
 duration: 8m
 
 faults:

@@ -9,13 +9,13 @@ about: |
 
 cluster:
   nodes: 9
-  capacity: {scale: 680}
+  capacity: {scale: 120}
 workload: {keys: 1, reads: 0%}
 clients:
   name: app
   count: 10
   arrivals: open
-  rate: 5500
+  rate: 950
   spike: {at: 5s, for: 10s, to: 3x}
 duration: 15s
 

@@ -9,9 +9,10 @@ about: |
   read there.
 
 cluster:
-  capacity: {scale: 810}
+  nodes: 1   # Every replica of the partition would fare the same.
+  capacity: {scale: 780}
 workload: {kind: queue, keys: 1, reads: 40%}
-clients: {name: app, arrivals: open, rate: 65000}
+clients: {name: app, arrivals: open, rate: 67000}
 duration: 12s
 
 checks: [availability, latency]

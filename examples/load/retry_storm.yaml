@@ -8,18 +8,18 @@ about: |
   Cure: `--set clients.retries=0`. Some requests still fail, but the queue drains and the cluster recovers.
 
 cluster:
-  capacity: {scale: 1300}
+  capacity: {scale: 230}
 workload: {keys: 1000}
 clients:
   name: app
   arrivals: open
-  rate: 76000
-  spike: {at: 4s, for: 2s, to: 4x}
+  rate: 14000
+  spike: {at: 4s, for: 2s, to: 3.5x}
   timeout: 500ms
   retries: 3
-duration: 16s
+duration: 18s
 
 checks: [availability, latency]
 expect:
-  served: [over 95% until 4s, under 10% from 13s]
-  bottleneck: cpu from 13s
+  served: [over 95% until 4s, under 10% from 15s]
+  bottleneck: cpu from 15s

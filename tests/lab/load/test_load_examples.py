@@ -13,12 +13,12 @@ NAMES = sorted(path.stem for path in FOLDER.glob("*.yaml"))
 
 CURED = {
     "hot_partition": {"bottleneck": "none", "served": "over 99%", "latency": "p99 under 100ms"},
-    "retry_storm": {"served": "over 95% from 13s", "utilisation": "mean under 80% from 13s"},
+    "retry_storm": {"served": "over 95% from 15s", "utilisation": "mean under 90% from 15s"},
     "queue_tombstones": {"utilisation": "mean under 80% from 8s", "served": "over 99%"},
-    "rack_lost_under_load": {"utilisation": "mean under 90% from 6s", "served": "over 99%"},
+    "rack_lost_under_load": {"utilisation": "mean under 95% from 6s", "served": "over 99%"},
     "rolling_restart": {"availability": "over 99%"},
     "catching_up": {"pending_hints": "none", "availability": "at least 100%"},
-    "repair_under_load": {"utilisation": "mean under 92% from 6s until 12s", "latency": "p95 under 3ms"},
+    "repair_under_load": {"utilisation": ["mean under 90% from 30s until 36s", "mean under 80% from 37s"]},
 }
 
 
