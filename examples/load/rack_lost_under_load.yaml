@@ -4,7 +4,7 @@ about: |
   that are left must do the work of three. At 70% load that is 105% of what they can do, and their
   queues grow for as long as the rack is away.
 
-  Cure: `--set cluster.capacity.hardware.cores=6`. To outlive one rack of three, stay well under two
+  Cure: `--set cluster.capacity.hardware.cores=8`. To outlive one rack of three, stay well under two
   thirds of capacity.
 
 cluster:
