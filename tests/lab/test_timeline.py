@@ -53,7 +53,8 @@ def played(faults, **keys):
 def test_a_step_ends_with_its_own_faults(faults, ends, at_5):
     seen = []
     look = {"at": 5, "call": lambda cluster: seen.append([fault.kind for fault in cluster.faults()])}
-    incidents = [each for each in played([*faults, look]).incidents if each.step.command.name != "call"]
+    outcome = played([*faults, look], cluster={"capacity": {"hardware": {"start_time": "0s"}}})
+    incidents = [each for each in outcome.incidents if each.step.command.name != "call"]
     assert [each.end and round(each.end) for each in incidents] == ends
     assert seen == [at_5]
 
