@@ -7,14 +7,23 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from itertools import cycle
+from pathlib import Path
 from statistics import median
 
 import psutil
 
-from bench.capacity.workloads import COMPACTED, COUNTER, FLUSHED, PREDICTED, REPLICATED, TRANSACTION
+from bench.capacity.workloads import (
+    COMPACTED,
+    COUNTER,
+    FLUSHED,
+    PREDICTED,
+    PREDICTED_REPLICATED,
+    REPLICATED,
+    TRANSACTION,
+)
 from bench.sides import CASSANDRA_SETTINGS, LOADED_HEAP_MIB, LOADED_OPTIONS, TEST_OPTIONS
 from bench.warming import compiler_seconds
 from ringlab.calibration.connection import PATIENCE_S, Contact, NodeConnection, wait_for
@@ -25,30 +34,38 @@ from ringlab.calibration.workloads import FITTED, CalibrationWorkload
 from ringlab.native.wire import Frame
 from tests.oracles.referee import launcher
 
-ROUNDS = 5
+ROUNDS = 7
 LOADS = {"half": 0.5, "tenth": 0.1}  # The shares of the saturating rate at which latency is measured.
 SPELL_S = 1.0
 WARM_UP_S = 300
 COMPILING = 0.05  # The share of a core that the compilers of a warm JVM may still use.
 MOST_WAITING = 2048
 
-Timing = Callable[[], AbstractContextManager[object]]
-
 
 @contextmanager
 def cassandra(nodes: int) -> Iterator[launcher.Cassandra]:
     """Its nodes size their pools for one core, but may warm up on all until they are `pinned`."""
-    options = (*TEST_OPTIONS, *LOADED_OPTIONS, "-XX:ActiveProcessorCount=1")
+    options = (
+        *TEST_OPTIONS,
+        *LOADED_OPTIONS,
+        "-XX:ActiveProcessorCount=1",
+        "-XX:-UseDynamicNumberOfCompilerThreads",
+    )
     with launcher.Cassandra(nodes, CASSANDRA_SETTINGS, LOADED_HEAP_MIB, options) as cluster:
         yield cluster
 
 
 @contextmanager
 def pinned(cluster: launcher.Cassandra) -> Iterator[None]:
+    """The JVM's compilers go to the generator's core. Among 128 busy threads they would starve."""
     cores = os.sched_getaffinity(0)
     for node in cluster.nodes.values():
         pin = ["taskset", "--all-tasks", "--pid", "--cpu-list", str(min(cores)), str(node.process.pid)]
         subprocess.run(pin, check=True, stdout=subprocess.DEVNULL)
+        for thread in Path(f"/proc/{node.process.pid}/task").iterdir():
+            with suppress(OSError):  # The thread has just ended.
+                if "CompilerThre" in (thread / "comm").read_text():
+                    os.sched_setaffinity(int(thread.name), {max(cores)})
     os.sched_setaffinity(0, {max(cores)})
     try:
         yield
@@ -154,8 +171,12 @@ async def _compact(cluster: launcher.Cassandra, scratch: Scratch) -> list[float]
     return times
 
 
-async def measure(nodes: int, timing: Timing = nullcontext) -> dict[str, object]:
-    workloads = (*FITTED, *FLUSHED, *PREDICTED, COUNTER, TRANSACTION) if nodes == 1 else REPLICATED
+async def measure(nodes: int) -> dict[str, object]:
+    workloads = (
+        (*FITTED, *FLUSHED, *PREDICTED, COUNTER, TRANSACTION)
+        if nodes == 1
+        else (*REPLICATED, *PREDICTED_REPLICATED)
+    )
     with cassandra(nodes) as cluster:
         contact = Contact(cluster.contact_points[0], cluster.port)
         async with scratch_keyspace(contact, random_name(), nodes) as scratch:
@@ -164,8 +185,7 @@ async def measure(nodes: int, timing: Timing = nullcontext) -> dict[str, object]
                 await _warm_up(cluster, connection, frames.values(), WARM_UP_S)
                 with pinned(cluster):
                     await _warm_up(cluster, connection, frames.values(), WARM_UP_S / 10)
-                    with timing():
-                        found: dict[str, object] = dict(await _time(connection, frames))
+                    found: dict[str, object] = dict(await _time(connection, frames))
             if nodes == 1:
                 found[COMPACTED.name] = await _compact(cluster, scratch)
     return found

@@ -40,6 +40,11 @@ PREDICTED = (
         "read 50 rows from 1 SSTable", [SELECT], [insert(rows=50)], partitions=64, is_flushed=True
     ),
 )
+PREDICTED_REPLICATED = (
+    CalibrationWorkload("half reads, half writes, on 2 nodes", [SELECT, _INSERT], [_INSERT]),
+    writing("write 2 KiB to 2 nodes", size=2048),
+    reading("read 50 rows from 2 nodes", rows=50),
+)
 
 COUNTER = CalibrationWorkload(
     "add to a counter",
