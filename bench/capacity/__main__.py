@@ -11,7 +11,15 @@ import uvloop
 
 from bench.capacity import real
 from bench.capacity.predict import predict
-from bench.capacity.workloads import COMPACTED, COUNTER, FLUSHED, PREDICTED, REPLICATED, TRANSACTION
+from bench.capacity.workloads import (
+    COMPACTED,
+    COUNTER,
+    FLUSHED,
+    PREDICTED,
+    PREDICTED_REPLICATED,
+    REPLICATED,
+    TRANSACTION,
+)
 from ringlab.calibration.fit import NAMES, core_time, fit, quantities, solve, with_costs
 from ringlab.calibration.measure import IN_FLIGHT, Timing, require_saturation
 from ringlab.calibration.workloads import FITTED, CalibrationWorkload
@@ -42,7 +50,9 @@ def fit_all(samples: dict) -> Costs:
     return with_costs(costs, {"merged_row": median(samples[COMPACTED.name])})
 
 
-def print_comparison(workloads: Sequence[CalibrationWorkload], samples: dict, costs: Costs) -> None:
+def print_comparison(
+    workloads: Sequence[CalibrationWorkload], samples: dict, costs: Costs, nodes: int
+) -> None:
     headings = [
         "Workload",
         "Saturates at, a second",
@@ -53,7 +63,9 @@ def print_comparison(workloads: Sequence[CalibrationWorkload], samples: dict, co
     for workload in workloads:
         measured = samples[workload.name]
         rate = median(rates := measured["rate"])
-        model_rate, latencies = predict(workload, costs, [rate * share for share in real.LOADS.values()])
+        model_rate, latencies = predict(
+            workload, costs, [rate * share for share in real.LOADS.values()], nodes
+        )
         cells = [workload.name, *_rates(rates, model_rate)]
         for load, model in zip(real.LOADS, latencies, strict=True):
             latency = median(measured[load])
@@ -96,7 +108,8 @@ def main() -> None:
         for workload in workloads:
             cells = _rates(samples[workload.name]["rate"], 1 / core_time(workload, costs, nodes))
             print(f"| {workload.name} | {' | '.join(cells)} |", flush=True)
-    print_comparison(PREDICTED, samples, costs)
+    print_comparison(PREDICTED, samples, costs, nodes=1)
+    print_comparison(PREDICTED_REPLICATED, samples, costs, nodes=2)
 
 
 if __name__ == "__main__":

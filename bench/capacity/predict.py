@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
+from ringlab.calibration.fit import NAMES, with_costs
 from ringlab.calibration.measure import IN_FLIGHT
 from ringlab.calibration.simulated import SimulatedTable
 from ringlab.calibration.workloads import CalibrationWorkload
@@ -15,11 +16,15 @@ REQUESTS = 1000
 
 
 def predict(
-    workload: CalibrationWorkload, costs: Costs, offered: Sequence[float]
+    workload: CalibrationWorkload, costs: Costs, offered: Sequence[float], nodes: int
 ) -> tuple[float, list[float]]:
-    """Returns the rate at which the node saturates, and the median latency at each offered rate."""
+    """Returns the rate at which the node saturates, and the median latency at each offered rate.
+
+    The real nodes share one core. Each simulated one has its own, so its share is given by slower work.
+    """
+    costs = with_costs(costs, {name: getattr(costs, name) * nodes for name in NAMES if name != "hand_off"})
     workload = replace(workload, partitions=workload.partitions // 16)  # Filling them all would be slow.
-    table = SimulatedTable(workload, costs)
+    table = SimulatedTable(workload, costs, nodes)
     with table.simulation as simulation:
         rate = simulation.loop.run(_saturated_rate(table, workload))
         return rate, [simulation.loop.run(_median_latency(table, workload, each)) for each in offered]
