@@ -10,9 +10,12 @@ HIDDEN_DETAILS = {"trace", "key", "table", "timestamp", "timestamps", "ballot", 
 def three_nodes(**settings):
     """Returns a simulation of three nodes. Each is a replica of every row of `shop.stock`.
 
-    Each link has its own fixed delay and no jitter, so that the times in a trace can be worked out by hand.
+    Each link has its own fixed delay and no jitter, and work takes no time. So the times in a trace can be
+    worked out by hand.
     """
-    cluster = ringlab.Simulation(nodes=3, num_tokens=1, seed=1, latency=0, settings=settings)
+    cluster = ringlab.Simulation(
+        nodes=3, num_tokens=1, seed=1, latency=0, capacity="unlimited", settings=settings
+    )
     replication = {"class": "SimpleStrategy", "replication_factor": 3}
     cluster.execute(f"CREATE KEYSPACE shop WITH replication = {replication}")
     cluster.execute(

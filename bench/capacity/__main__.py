@@ -47,7 +47,12 @@ def fit_all(samples: dict) -> Costs:
     costs = with_fitted(costs, "counter", [COUNTER], nodes=1)
     costs = with_fitted(costs, "paxos", [TRANSACTION], nodes=1)
     costs = with_fitted(costs, "message", REPLICATED, nodes=2)
-    return with_costs(costs, {"merged_row": median(samples[COMPACTED.name])})
+    costs = with_costs(costs, {"merged_row": median(samples[COMPACTED.name]), "busy_hand_off": 0.0})
+    share, unexplained = real.LOADS["half"], []
+    for each in FITTED:
+        _, (latency,) = predict(each, costs, [timings[each.name].rate * share], nodes=1)
+        unexplained.append(median(samples[each.name]["half"]) - latency)
+    return with_costs(costs, {"busy_hand_off": max(0.0, median(unexplained) / share)})
 
 
 def print_comparison(

@@ -10,7 +10,7 @@ from ringlab.calibration.fit import NAMES, with_costs
 from ringlab.calibration.measure import IN_FLIGHT
 from ringlab.calibration.simulated import SimulatedTable
 from ringlab.calibration.workloads import CalibrationWorkload
-from ringlab.model.capacity.costs import Costs
+from ringlab.model.capacity.costs import DELAYS, Costs
 
 REQUESTS = 1000
 
@@ -22,7 +22,7 @@ def predict(
 
     The real nodes share one core. Each simulated one has its own, so its share is given by slower work.
     """
-    costs = with_costs(costs, {name: getattr(costs, name) * nodes for name in NAMES if name != "hand_off"})
+    costs = with_costs(costs, {name: getattr(costs, name) * nodes for name in NAMES if name not in DELAYS})
     workload = replace(workload, partitions=workload.partitions // 16)  # Filling them all would be slow.
     table = SimulatedTable(workload, costs, nodes)
     with table.simulation as simulation:

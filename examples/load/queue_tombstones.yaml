@@ -10,7 +10,7 @@ about: |
 
 cluster:
   nodes: 1   # Every replica of the partition would fare the same.
-  capacity: {scale: 780}
+  capacity: {scale: 780}   # So the one queue stands for 780, each with a 780th of the load.
 workload: {kind: queue, keys: 1, reads: 40%}
 clients: {name: app, arrivals: open, rate: 67000}
 duration: 12s

@@ -74,7 +74,7 @@ def test_it_writes_costs_that_a_simulation_reads_and_leaves_nothing_behind(node,
     days = {date.today()}
     output = run(*node.arguments)
     assert "in the new keyspace ringlab_calibrate_" in output
-    assert "stay as built in: message, counter, paxos, sstable, merged_row" in output
+    assert "by the node's speed: message, counter, paxos, sstable, merged_row" in output
     costs = ringlab.Simulation(nodes=1, capacity={"costs": "costs.yaml"}).spec.capacity.costs
     assert costs.source.startswith("fitted to Cassandra 5.0")
     assert costs.source.endswith(tuple(f"on 1 core, {day}" for day in days | {date.today()}))

@@ -49,3 +49,9 @@ def test_a_rate_that_the_node_did_not_limit_is_refused(timing, complaint):
 )
 def test_a_node_that_is_warming_up_or_disturbed_is_not_steady(speeds, expected):
     assert is_steady(speeds) is expected
+
+
+def test_the_costs_that_are_not_measured_follow_the_speed_of_the_node():
+    rates = {each.name: 4 / core_time(each, Costs()) for each in FITTED}
+    fitted = fit(FITTED, {name: Timing(rate, 0.001, 0) for name, rate in rates.items()}, cores=1)
+    assert fitted.message == pytest.approx(Costs().message / 4)

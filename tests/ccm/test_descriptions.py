@@ -60,12 +60,12 @@ def test_vnodes_seeds_and_the_simple_snitch(ccm, clusters):
 
 def test_a_nodes_settings_win_over_its_clusters(ccm, clusters, caplog):
     ccm("create test -n 2")
-    ccm("updateconf --no-hh", "read_request_timeout_in_ms: 700", "concurrent_reads:2")
+    ccm("updateconf --no-hh", "read_request_timeout_in_ms: 700", "concurrent_compactors:2")
     ccm("node2 updateconf -y", "hinted_handoff_enabled: true")
     assert [plan.settings for plan in plans(clusters)] == [
         {"read_request_timeout": "700ms", "hinted_handoff_enabled": hints} for hints in (False, True)
     ]
-    assert caplog.messages == ["These have no effect on ringlab: concurrent_reads."]
+    assert caplog.messages == ["These have no effect on ringlab: concurrent_compactors."]
 
 
 def test_an_edit_of_node_conf_is_honoured(ccm, clusters):

@@ -40,7 +40,10 @@ def test_a_file_of_costs_lies_beside_the_description(tmp_path):
     (tmp_path / "fitted.yaml").write_text("read: 0.5us\n")
     capacity = load(tmp_path / "cluster.yaml").capacity
     assert capacity.costs.read == pytest.approx(0.5e-6)
-    assert str(capacity) == "hardware medium; costs from fitted.yaml; each request standing for 1,000"
+    assert (
+        str(capacity)
+        == "hardware medium; costs from fitted.yaml; each request and partition standing for 1,000"
+    )
     (tmp_path / "fitted.yaml").write_text("read: 1us\nrite: 1us\n")
     with pytest.raises(SpecError, match=r"fitted.yaml:2: rite: unknown key; did you mean write"):
         load(tmp_path / "cluster.yaml")

@@ -20,8 +20,10 @@ write_request_timeout_in_ms: 300
 cross_node_timeout: false
 enable_user_defined_functions: false
 start_rpc: false
-key_cache_size_in_mb:
+counter_cache_size_in_mb:
+key_cache_size_in_mb: 100
 compaction_throughput_mb_per_sec: 16
+stream_throughput_outbound_megabits_per_sec: 8
 native_transport_max_concurrent_connections: -1
 partitioner: org.apache.cassandra.dht.Murmur3Partitioner
 client_encryption_options: {enabled: false, keystore: conf/.keystore}
@@ -35,6 +37,8 @@ hinted_handoff_throttle: 512KiB
 commitlog_segment_size: 8MiB
 write_request_timeout: 300ms
 internode_timeout: false
+compaction_throughput: 16MiB/s
+stream_throughput_outbound: 1000000B/s
 commitlog_sync: group
 network_authorizer:
   class_name: AllowAllNetworkAuthorizer
@@ -67,7 +71,7 @@ def test_what_has_no_effect_is_named_once_as_it_was_spelt(written, caplog):
     for _ in range(2):
         Simulation(nodes=1, cassandra_yaml=path)
     assert caplog.messages == [
-        f"In {path}, these have no effect on ringlab: compaction_throughput_mb_per_sec, "
+        f"In {path}, these have no effect on ringlab: key_cache_size_in_mb, "
         "native_transport_max_concurrent_connections, client_encryption_options."
     ]
 
@@ -106,9 +110,11 @@ def test_a_mistake_is_shown_at_its_line(written, line, complaint):
 
 
 def test_python_values_are_taken_too():
-    translation = translate({"read_request_timeout_in_ms": 100, "start_rpc": False, "concurrent_reads": 2})
+    translation = translate(
+        {"read_request_timeout_in_ms": 100, "start_rpc": False, "concurrent_compactors": 2}
+    )
     assert translation.settings == {"read_request_timeout": "100ms"}
-    assert translation.without_effect == ["concurrent_reads"]
+    assert translation.without_effect == ["concurrent_compactors"]
 
 
 @pytest.mark.parametrize("empty", [None, ""])

@@ -135,7 +135,7 @@ MISTAKES = {
 SETTING_MISTAKES = {
     "hinted_handof_enabled: no": "ringlab has no such setting; did you mean hinted_handoff_enabled?",
     "read_request_timeout_in_ms: 50": "ringlab has no such setting; did you mean read_request_timeout?",
-    "concurrent_reads: 32": "a Cassandra setting that ringlab does not support",
+    "concurrent_compactors: 32": "a Cassandra setting that ringlab does not support",
     "num_tokens: 4": "not under settings; use num_tokens at the top level",
     "commitlog_sync: group": "'group' is not supported; choose from batch, periodic",
     "request_timeout: 2000": "expected a duration such as 2000ms (a whole number, then one of ns, us,",

@@ -2,6 +2,7 @@ about: >
   ringlab turned on itself. At QUORUM, with honest clocks and a ring that stays as it is, registers are
   linearizable under any of these faults, and a repair leaves the replicas alike. Any anomaly is a bug.
 cluster:
+  capacity: {hardware: {start_time: 0s}}   # So that most faults find their nodes running.
   nodes: 4
   num_tokens: 2
   settings:

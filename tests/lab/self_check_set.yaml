@@ -4,6 +4,7 @@ about: >
   Monotonic reads are not expected: as in Cassandra, a write that timed out can vanish when the ring changes.
 seed: 1000001   # Other faults than the registers get.
 cluster:
+  capacity: {hardware: {start_time: 0s}}   # So that most faults find their nodes running.
   nodes: 4
   num_tokens: 2
   settings:

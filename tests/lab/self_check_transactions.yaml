@@ -2,6 +2,7 @@ about: >
   ringlab turned on itself. Compare-and-set and serial reads are linearizable under any of these faults,
   whatever the clocks say. Any anomaly is a bug. The ring is steady, since Paxos state is not streamed.
 cluster:
+  capacity: {hardware: {start_time: 0s}}   # So that most faults find their nodes running.
   nodes: 4
   num_tokens: 1
   settings:

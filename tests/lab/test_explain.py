@@ -7,6 +7,7 @@ from ringlab.lab import Experiment, run
 from ringlab.lab.experiment.random_faults import KINDS
 from ringlab.lab.explain.evidence import Evidence
 from ringlab.lab.history import History, Op
+from tests.support.simulated import QUICK_START
 
 NO_HINTS = {"settings": {"hinted_handoff_enabled": False}}
 ON_EACH_NODE = [{"name": f"c{number}", "node": f"n{number}", "consistency": "ONE"} for number in (1, 2, 3)]
@@ -20,6 +21,7 @@ def explained(check, operations, faults=(), clients=ON_EACH_NODE, **keys):
     ]
     listed = [each | {"at": float(each["at"])} for each in listed]
     duration = listed[-1]["at"] + 1
+    keys["cluster"] = {"capacity": QUICK_START, **keys.get("cluster", {})}
     outcome = run(
         Experiment(clients=clients, operations=listed, faults=list(faults), duration=duration, **keys)
     )

@@ -169,3 +169,25 @@ def test_used_up_link_faults_are_discarded_unless_they_keep_a_message(effect, st
     clients = {"node": "n1", "rate": 40, "timeout": "10ms"}
     run(Experiment(faults=[repeated, count], clients=clients, duration=12))
     assert seen == [stored]
+
+
+def test_restarts_that_are_due_together_hold_up_neither_each_other_nor_later_steps():
+    faults = [
+        *({"at": "1s", "kill": node, "for": "4s"} for node in ("n1", "n2")),
+        {"at": "2s", "stop": "n3"},
+        {"at": "6s", "start": "n3"},
+        {"at": "6s", "pause": "n3", "for": "1s"},
+        {"at": "7s", "partition": "n4", "for": "12s"},
+    ]
+    experiment = Experiment(cluster={"nodes": 4}, clients={"rate": 1}, faults=faults)
+    times = [(each.start, each.end) for each in run(experiment, explain=False).incidents]
+    expected = [(1, 5), (1, 5), (2, 6), (6, 16), (7, 19), (16, 17)]
+    assert times == [pytest.approx(each, abs=0.1) for each in expected]
+
+
+def test_a_node_that_is_killed_for_a_while_as_it_starts_comes_back():
+    faults = [{"at": "1s", "kill": "n2", "for": "1s"}, {"at": "5s", "kill": "n2", "for": "2s"}]
+    seen = []
+    look = {"at": "18s", "call": lambda cluster: seen.append(cluster.is_running("n2"))}
+    outcome = run(Experiment(clients={"rate": 1}, faults=[*faults, look]), explain=False)
+    assert ([round(each.end) for each in outcome.incidents[:2]], seen) == ([2, 7], [True])

@@ -149,7 +149,9 @@ def test_a_corrupt_block_is_met_and_then_repaired(policy, condition, meet):
     with launch(settings={"disk_failure_policy": policy}) as cluster:
         write(cluster, 1)
         cluster.disk("n3", corrupt=True)
-        with pytest.raises((errors.ReadFailure, ClusterError)):
+        # A node that dies may not have sent its answer yet.
+        silence = (errors.ReadTimeout,) if policy == "die" else ()
+        with pytest.raises((errors.ReadFailure, ClusterError, *silence)):
             meet(cluster)
         assert condition_of(cluster, "n3") == condition
         cluster.heal()

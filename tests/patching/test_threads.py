@@ -176,7 +176,7 @@ def test_an_executor_made_earlier_serves_one_run_after_another_and_then_real_wor
 
 
 def test_commands_and_statements_work_from_any_thread_and_overlap():
-    sim, seen = Simulation(nodes=3), []
+    sim, seen = Simulation(nodes=3, capacity="unlimited"), []
 
     def watch():
         for _ in range(4):

@@ -18,7 +18,9 @@ class Stage(logging.Handler):
 
     def __init__(self, credentials=None, nodes=1, **settings):
         super().__init__()
-        self.cluster = launch(nodes, "(k int, c int, v blob, PRIMARY KEY (k, c))", settings, nodes=nodes)
+        self.cluster = launch(
+            nodes, "(k int, c int, v blob, PRIMARY KEY (k, c))", settings, nodes=nodes, capacity="unlimited"
+        )
         self.node = self.cluster.backend.machines["n1"].node
         self.server = NativeServer(self.node, credentials)
         self.server.subscribe()

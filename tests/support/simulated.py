@@ -7,6 +7,8 @@ from ringlab import Simulation
 LEVELS = {1: "ONE", 2: "TWO", 3: "THREE"}
 KEY_VALUE = "(k int, c int, v int, PRIMARY KEY (k, c))"
 
+QUICK_START = {"hardware": {"start_time": 0}}  # A `capacity` for tests that count on the length of an outage.
+
 
 def launch(replication=3, table=KEY_VALUE, settings=None, **keys):
     """A cluster using keyspace ks, with one table, t. Hints are off, so a missed write stays missed.

@@ -9,7 +9,7 @@ from datetime import date
 import uvloop
 
 from ringlab.calibration.connection import Contact
-from ringlab.calibration.fit import BUILT_IN, OVER_CQL, core_time, fit
+from ringlab.calibration.fit import ESTIMATED, NAMES, core_time, fit
 from ringlab.calibration.measure import Timing, measure
 from ringlab.calibration.workloads import FITTED
 from ringlab.model.capacity.costs import Costs
@@ -28,9 +28,9 @@ class Calibration:
     def yaml(self) -> str:
         """Returns the text that `capacity: {costs: FILE}` reads."""
         lines = [
-            f"# These were not measured, and stay as built in: {', '.join(BUILT_IN)}.",
+            f"# Not measured, but the built-in costs scaled by the node's speed: {', '.join(ESTIMATED)}.",
             f"source: {json.dumps(self.costs.source)}",
-            *(f"{name}: {getattr(self.costs, name) * 1e6:.3f}us" for name in OVER_CQL),
+            *(f"{name}: {getattr(self.costs, name) * 1e6:.3f}us" for name in NAMES),
         ]
         return "\n".join(lines) + "\n"
 
@@ -43,5 +43,5 @@ def calibrate(contact: Contact, cores: int, spell_s: float, say: Callable[[str],
     except asyncio.CancelledError:
         raise ClusterError("stopped by SIGTERM") from None
     source = f"fitted to Cassandra {found.version} on {counted(cores, 'core')}, {date.today()}"
-    costs = replace(fit(FITTED, found.timings, cores), source=source)
+    costs = replace(fit(FITTED, found.timings, cores), source=f"{source}, with messages estimated")
     return Calibration(costs, found.timings, {each.name: cores / core_time(each, costs) for each in FITTED})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from statistics import median
+from statistics import geometric_mean, median
 from typing import Any, Final
 
 import numpy as np
@@ -15,8 +15,9 @@ from ringlab.model.capacity.costs import Costs
 
 NAMES: Final = tuple(field.name for field in fields(Costs) if field.name != "source")
 # These take a second node or nodetool, or leave state in the node's own keyspaces or caches.
-BUILT_IN: Final = ("message", "counter", "paxos", "sstable", "merged_row")
-OVER_CQL: Final = tuple(name for name in NAMES if name not in BUILT_IN)
+# The last takes open arrivals at exact times, for which a generator needs a core of its own.
+ESTIMATED: Final = ("message", "counter", "paxos", "sstable", "merged_row", "busy_hand_off")
+OVER_CQL: Final = tuple(name for name in NAMES if name not in ESTIMATED)
 
 _UNIT: Final = 1e-6
 _SAMPLE: Final = 256  # One partition in so many is simulated, since a request costs the same on each.
@@ -43,7 +44,7 @@ def quantities(workload: CalibrationWorkload, names: Sequence[str], nodes: int =
 
 
 def fit(workloads: Sequence[CalibrationWorkload], timings: Mapping[str, Timing], cores: int) -> Costs:
-    """Fits the costs of `OVER_CQL`, and leaves the others as built in."""
+    """Fits the costs of `OVER_CQL`, and scales the others by how this node compares with the built-in."""
     names = [name for name in OVER_CQL if name != "hand_off"]
     measured = [timings[workload.name] for workload in workloads]
     matrix = np.array([quantities(workload, names) for workload in workloads])
@@ -51,7 +52,10 @@ def fit(workloads: Sequence[CalibrationWorkload], timings: Mapping[str, Timing],
     values = dict(zip(names, solve(matrix, times).tolist(), strict=True))
     # The time of a lone request that was not work was spent passing between threads.
     hand_off = median(timing.alone - cores / timing.rate for timing in measured)
-    return with_costs(Costs(), values | {"hand_off": max(hand_off, 0.0)})
+    built_in = Costs()
+    slowness = geometric_mean(times / (matrix @ [getattr(built_in, name) for name in names]))
+    values |= {name: getattr(built_in, name) * slowness for name in ESTIMATED}
+    return with_costs(built_in, values | {"hand_off": max(hand_off, 0.0)})
 
 
 def solve(matrix: NDArray[np.float64], times: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -28,7 +28,7 @@ class Between(NamedTuple):
 # Users write durations and sizes as cassandra.yaml does: `2000ms`, `3h`, `32MiB`.
 Seconds = Annotated[float, "duration", Between("10ms", "3650d")]
 Bytes = Annotated[int, "size", Between("1KiB", "2047MiB")]
-Throughput = Annotated[int, "throughput", Between("0B/s", "2047MiB/s")]  # In bytes a second.
+Throughput = Annotated[int, "throughput", Between("0B/s", "2147483647MiB/s")]  # In bytes a second.
 Threads = Annotated[int, Between(2, 65_536)]
 Count = Annotated[int, Between(0, MAX_INT)]
 Names = tuple[str, ...]
@@ -114,7 +114,7 @@ class Settings:
     memtable_heap_space: Annotated[Bytes, Between("1KiB", "1024GiB")] = 64 * MIB
     """Memory for memtables. Cassandra's default is a quarter of its heap."""
 
-    concurrent_reads: Annotated[Threads, Between(4, 65_536)] = 32
+    concurrent_reads: Threads = 32
     """The most reads that a replica serves at once. A process serves one at a time."""
     concurrent_writes: Threads = 32
     """The threads of a simulated node's MutationStage. In a process, writes need no thread."""

@@ -88,7 +88,7 @@ class Admin:
     async def metrics(self, request: pb.Nothing) -> pb.MetricsReply:
         services, disk = self._services, self._services.host.disk
         metrics = services.metrics
-        metrics.hints_pending = self._hints.count * services.host.scale
+        metrics.hints_pending = self._hints.undelivered * services.host.scale
         metrics.messages_dropped = sum(stages.dropped_by_verb(services).values())
         if capacity := services.host.capacity:
             metrics.pending_client_requests = capacity.stages["Native-Transport-Requests"].pending

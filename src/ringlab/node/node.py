@@ -125,15 +125,13 @@ class Node:
             "mutation": logged_write(replica.on_mutation, "mutation", "ack"),
             "mutations": logged_write(replica.on_mutations, "mutation", "ack"),
             "hint": write(self.hints.on_hint, "hint", "hint", work="hints"),
-            "counter": Verb(
-                self.counters.on_counter, "counter", "counter", "CounterMutationStage", once=True
-            ),
+            "counter": Verb(self.counters.on_counter, "counter", "counter", once=True),
             "batchlog_store": write(self.batchlog.on_store, "batchlog", "batchlog"),
             "batchlog_remove": write(self.batchlog.on_remove, "batchlog", "batchlog"),
-            "paxos_prepare": write(acceptor.on_prepare, "paxos", "paxos"),
+            "paxos_prepare": logged_write(acceptor.on_prepare, "paxos", "paxos"),
             # A late second copy would be refused, and the proposer would think that nothing was accepted.
-            "paxos_propose": write(acceptor.on_propose, "paxos", "paxos", once=True),
-            "paxos_commit": write(acceptor.on_commit, "paxos", "paxos"),
+            "paxos_propose": logged_write(acceptor.on_propose, "paxos", "paxos", once=True),
+            "paxos_commit": logged_write(acceptor.on_commit, "paxos", "paxos"),
             "truncate": Verb(partial(on_truncate, self.services), "truncate", "truncate", once=True),
             "gossip_syn": Verb(gossiper.on_syn, "gossip", "gossip"),
             "gossip_ack": Verb(gossiper.on_ack, "gossip", "gossip"),

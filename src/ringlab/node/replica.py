@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 
 import mmh3
@@ -115,9 +116,14 @@ async def store_all(services: Services, mutations: Sequence[bytes]) -> None:
     """Applies several updates, which share one sync of the commit log. Raises STORAGE_ERRORS."""
     services.metrics.replica_writes += len(mutations)
     outcomes: asyncio.Queue[Exception | None] = asyncio.Queue()
-    for mutation in mutations:
-        services.store.write(mutation, outcomes.put_nowait)
-    for error in [await outcomes.get() for _ in mutations]:
+    capacity = services.host.capacity
+    with capacity.timing() if capacity else nullcontext() as job:
+        for mutation in mutations:
+            services.store.write(mutation, outcomes.put_nowait)
+    errors = [await outcomes.get() for _ in mutations]
+    if job and (left_s := services.host.clock.time_until(job.done_at)):
+        await services.host.sleep(left_s)
+    for error in errors:
         if error:
             raise error
 

@@ -86,7 +86,9 @@ class Messenger:
         self._served: defaultdict[str, OrderedDict[tuple[str, int], None]] = defaultdict(OrderedDict)
         self._pending: dict[int, _Pending] = {}
         self._unanswered_bytes: defaultdict[str, int] = defaultdict(int)  # By peer.
-        self._most_unanswered = max(MAX_QUEUED_BYTES // host.scale, _LEAST_BACKLOG_BYTES)
+        self._most_unanswered = max(
+            MAX_QUEUED_BYTES // host.scale, min(MAX_QUEUED_BYTES, _LEAST_BACKLOG_BYTES)
+        )
         self._to_self: list[Envelope] = []
         self._acknowledgement = Envelope(done=DONE)
         self._traced_acknowledgement = Envelope(done=DONE)

@@ -49,7 +49,7 @@ def test_a_simulation_waits_for_a_slow_node_through_a_short_pause(simulation):
 
 def test_a_simulated_start_returns_although_the_node_is_paused_meanwhile(simulation):
     simulation.kill("n1")
-    simulation.later(0, lambda: simulation.pause("n1"))
+    simulation.later("10.00005s", lambda: simulation.pause("n1"))
     simulation.start("n1")
     assert simulation.is_paused("n1")
 

@@ -197,3 +197,34 @@ def test_a_queue_is_read_from_its_oldest_job(resume):
             assert op.value == (jobs.pop(0) if op.f == "remove" else next(iter(jobs), None))
     assert {op.f for op in outcome.history.workload} == {"read", "add", "remove"}
     assert outcome.findings["convergence"].verdict == "ok"
+
+
+def between_datacenters(link, rate, level, scale, **settings):
+    cluster = {
+        "datacenters": {"east": {"r1": 1}, "west": {"r1": 1}},
+        "settings": settings,
+        "capacity": {"scale": scale, "hardware": "large", "between_datacenters": link},
+    }
+    clients = {"arrivals": "open", "rate": rate, "datacenter": "east", "consistency": level}
+    experiment = Experiment(**keys(rate, cluster=cluster, clients=clients, duration="6s"))
+    return run(experiment, explain=False).bottlenecks[0]
+
+
+def test_a_full_link_between_datacenters_is_named():
+    found = between_datacenters({"bandwidth": "1Mbit/s"}, 3_000, "LOCAL_ONE", scale=100)
+    assert (found.kind, found.nodes) == ("link", ["n1"])
+
+
+@pytest.mark.parametrize(("scale", "words"), [(4, "every thread of Native"), (40, "a smaller scale")])
+def test_too_few_threads_are_named_at_any_scale(scale, words):
+    found = between_datacenters({"latency": "35ms"}, 500, "ALL", scale, native_transport_max_threads=16)
+    assert found.kind == "stage"
+    assert words in found.words
+
+
+def test_clients_that_wait_for_a_silent_node_name_it():
+    experiment = Experiment(
+        clients={"count": 2, "rate": 5}, faults=[{"at": "1s", "partition": ["n2", ["n1", "n3", "client"]]}]
+    )
+    (found,) = run(experiment, explain=False).bottlenecks
+    assert (found.kind, found.nodes) == ("clients", ["n2"])

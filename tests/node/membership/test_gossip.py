@@ -95,7 +95,7 @@ def test_a_large_cluster_learns_by_gossip_and_convicts_only_the_dead():
 
 
 def test_a_start_does_not_wait_for_a_lost_greeting_to_a_peer_that_greets_in_turn():
-    cluster = ringlab.Simulation(nodes=2, seed=1)
+    cluster = ringlab.Simulation(nodes=2, seed=1, capacity="unlimited")
     cluster.kill("all")
     cluster.link("n1", "n2", loss=1, next=1)
     began = cluster.now_us()

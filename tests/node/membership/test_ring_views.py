@@ -17,7 +17,7 @@ from tests.node.streaming.test_topology_changes import (
     replicas,
     values,
 )
-from tests.support.simulated import launch, of_kind, without
+from tests.support.simulated import QUICK_START, launch, of_kind, without
 
 ALL_THERE = dict.fromkeys(KEYS, 0)
 
@@ -68,7 +68,7 @@ def test_views_differ_during_a_partition_outlast_a_restart_and_meet_afterwards()
 
 @pytest.mark.parametrize("command", ["join", "decommission", "remove", "replace"])
 def test_a_change_waits_for_a_node_that_is_cut_off_for_less_than_the_ring_delay(command):
-    cluster = filled(2, settings={"ring_delay": "5s"})
+    cluster = filled(2, settings={"ring_delay": "5s"}, capacity=QUICK_START)
     cluster.add(join=command != "join")
     if command in ("remove", "replace"):
         cluster.stop("n5")

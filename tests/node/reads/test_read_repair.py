@@ -3,14 +3,16 @@
 import pytest
 
 from ringlab.model.errors import ReadTimeout
-from tests.support.simulated import held_by, launch, of_kind, without
+from tests.support.simulated import QUICK_START, held_by, launch, of_kind, without
 
 TABLE = "(k int, c int, s int static, a int, b int, m set<int>, PRIMARY KEY (k, c))"
 ROW = "WHERE k = 1 AND c = 1"
 
 
 def with_write_on_n1(cql, before=None, options=""):
-    cluster = launch(3, f"{TABLE} WITH speculative_retry = 'NEVER' {options}", num_tokens=4)
+    cluster = launch(
+        3, f"{TABLE} WITH speculative_retry = 'NEVER' {options}", num_tokens=4, capacity=QUICK_START
+    )
     if before:
         cluster.execute(before, consistency="ALL")
     with without(cluster, "n2", "n3"):

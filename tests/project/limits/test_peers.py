@@ -14,7 +14,9 @@ TEN_VALUES = 1_000 << 10
 
 
 @pytest.fixture
-def cluster():
+def cluster(request, monkeypatch):
+    if hasattr(request, "param"):
+        monkeypatch.setattr(messenger, "MAX_QUEUED_BYTES", request.param)
     with launch(3, "(k int PRIMARY KEY, v blob)", {"hinted_handoff_enabled": True}, nodes=3) as cluster:
         yield cluster
 
@@ -24,8 +26,8 @@ def write(cluster, keys, consistency="QUORUM"):
         cluster.execute(INSERT, [k, VALUE], node="n1", consistency=consistency)
 
 
-def test_writes_for_a_backlogged_replica_become_hints_at_once(cluster, monkeypatch):
-    monkeypatch.setattr(messenger, "MAX_QUEUED_BYTES", TEN_VALUES)
+@pytest.mark.parametrize("cluster", [TEN_VALUES], indirect=True)
+def test_writes_for_a_backlogged_replica_become_hints_at_once(cluster):
     cluster.pause("n3")
     with cluster.events() as events:
         write(cluster, range(30))
@@ -35,8 +37,8 @@ def test_writes_for_a_backlogged_replica_become_hints_at_once(cluster, monkeypat
     assert len(held_by(cluster, "n3", "SELECT k FROM t")) == 30
 
 
-def test_a_write_that_needs_a_backlogged_replica_times_out_and_is_hinted(cluster, monkeypatch):
-    monkeypatch.setattr(messenger, "MAX_QUEUED_BYTES", TEN_VALUES)
+@pytest.mark.parametrize("cluster", [TEN_VALUES], indirect=True)
+def test_a_write_that_needs_a_backlogged_replica_times_out_and_is_hinted(cluster):
     cluster.pause("n3")
     write(cluster, range(10))
     with pytest.raises(WriteTimeout, match="only 2 responses"):

@@ -46,7 +46,7 @@ def test_hints_keep_to_their_throttle_in_full_size_bytes():
         fill(cluster, rows=100, size=1_024)
         assert cluster.usage()["n1"].hints == 100_000
     cluster.sleep(90)
-    assert cluster.usage()["n1"].hints
+    assert 0 < cluster.usage()["n1"].hints == cluster.metrics("n1")["n1"].hints_pending < 50_000
     cluster.sleep(35)
     assert not cluster.usage()["n1"].hints
 

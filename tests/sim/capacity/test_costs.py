@@ -2,8 +2,8 @@
 
 import pytest
 
-from ringlab import Cluster, Simulation
-from tests.support.load import READ, WRITE, costing, timed
+from ringlab import Cluster, ClusterError, Simulation
+from tests.support.load import READ, WRITE, costing, offer, timed
 from tests.support.simulated import launch
 
 TWO_DATACENTERS = {"east": {"r1": 1, "r2": 1}, "west": {"r1": 1}}
@@ -131,3 +131,19 @@ def test_writes_share_the_narrowest_link(limit):
 def test_processes_refuse_a_model_by_name():
     with pytest.raises(ValueError, match="capacity: this describes a simulation"):
         Cluster(capacity="small")
+
+
+@pytest.mark.parametrize("command", ["remove", "replace"])
+def test_a_node_that_is_starting_is_not_dead(command):
+    cluster = Simulation(nodes=4)
+    cluster.stop("n2")
+    cluster.later(5, lambda: getattr(cluster, command)("n2"))
+    with pytest.raises(ClusterError, match="n2 is running"):
+        cluster.start("n2")
+
+
+def test_the_hand_off_grows_with_the_load():
+    cluster = alone(costing({"cores": 8}, scale=10, request="400us", hand_off="1ms", busy_hand_off="10ms"))
+    answers = offer(cluster, READ, rate=600, seconds=1)
+    cluster.sleep(2)
+    assert answers.mean == pytest.approx(0.0004 + 0.001 + 0.3 * 0.010, rel=0.1)

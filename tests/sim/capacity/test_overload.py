@@ -61,20 +61,37 @@ def test_a_coordinators_own_read_waits_in_the_stage_and_times_out_on_time():
     assert cluster.execute(READ) == []
 
 
-def test_counters_wait_in_their_own_stage():
-    table = "(k int PRIMARY KEY, n counter)"
-    cluster = launch(table=table, settings={"concurrent_counter_writes": 2}, capacity=costing(message="5ms"))
-    cluster.execute(
-        "ALTER KEYSPACE ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"
-    )
-    (leader,) = cluster.where("ks.t", 1).replicas
-    for node in set(cluster.nodes) - {leader}:
-        for _ in range(20):
-            cluster.submit("UPDATE t SET n = n + 1 WHERE k = 1", node=node)
+def test_counters_wait_in_their_own_stage_and_time_out_there():
+    settings = {"concurrent_counter_writes": 2, "counter_write_request_timeout": "1s"}
+    capacity = costing({"cores": 8}, counter="100ms")
+    cluster = launch(1, "(k int PRIMARY KEY, n counter)", settings, nodes=1, capacity=capacity)
+    sent = [cluster.submit("UPDATE t SET n = n + 1 WHERE k = ?", [key]) for key in range(30)]
     cluster.sleep(0.02)
-    assert cluster.usage()[leader].pending["CounterMutationStage"] > 20
-    cluster.sleep(1)
-    assert cluster.execute("SELECT n FROM t") == [(40,)]
+    assert cluster.usage()["n1"].pending["CounterMutationStage"] == 28
+    cluster.sleep(1.1)
+    assert all(each.done() for each in sent)
+    assert cluster.execute("SELECT count(*) FROM t") == [(20,)]
+    assert cluster.usage()["n1"].dropped == 10
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "BEGIN UNLOGGED BATCH UPDATE t SET v = 1 WHERE k = ? AND c = 1; "
+        "UPDATE u SET v = 1 WHERE k = ?; APPLY BATCH",
+        "UPDATE u SET v = ? WHERE k = ? IF v = null",
+    ],
+)
+def test_batches_and_transactions_wait_for_a_replicas_core_and_hold_its_threads(write):
+    cluster = launch(1, settings={"concurrent_writes": 2}, nodes=1, capacity=costing(write="10ms"))
+    cluster.execute("CREATE TABLE u (k int PRIMARY KEY, v int)")
+    sent = [cluster.submit(write, [key, key]) for key in range(10)]
+    cluster.sleep(0.005)
+    assert cluster.usage()["n1"].pending["MutationStage"] == 8
+    cluster.sleep(0.19)
+    assert not all(each.done() for each in sent)
+    for each in sent:
+        each.result()
 
 
 def test_a_heap_full_of_waiting_requests_gets_a_running_node_convicted():

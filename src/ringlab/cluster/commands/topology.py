@@ -297,11 +297,11 @@ def await_death(backend: Backend, target: str) -> str:
     node = target if target in backend.membership.by_name else one_node(backend, target)
     if backend.nodes == [node]:
         raise ClusterError(f"{node} is the only node")
-    if backend.is_running(node):
+    if backend.has_process(node):
         raise ClusterError(f"{node} is running; `decommission` it, or kill it first")
     await_conviction(backend)
     _prepare(backend, node)
-    if backend.is_running(node):
+    if backend.has_process(node):
         raise ClusterError(f"{node} was started meanwhile")
     return node
 
@@ -321,7 +321,7 @@ def _enter(backend: Backend, name: str, progress: OnStreamProgress | None) -> Pr
     try:
         backend.start([name])
     except BaseException:
-        if not backend.is_running(name) and name not in backend.membership.entries:
+        if not backend.has_process(name) and name not in backend.membership.entries:
             discard(backend, name)
         raise
     return change_ring(backend, name, progress=progress)

@@ -171,7 +171,7 @@ class SimulatedBackend(Backend):
         raise ClusterError("no node is running")
 
     def start(self, nodes: list[str], founding: bool = False) -> None:
-        """The founders take no time to start, since a simulation begins with a cluster that is running."""
+        """Only a restart takes time. A new machine is taken to be ready when it is told to join."""
         endpoints = self.endpoints
         # Time may have passed since the caller chose the nodes, and another command may have started or
         # removed some.
@@ -181,7 +181,9 @@ class SimulatedBackend(Backend):
         for name in nodes:
             machine, model = self.machines[name], self._spec.capacity
             if not machine.launch:
-                wait_s = model.hardware_of(endpoints[name].member).start_time if model and not founding else 0
+                wait_s = (
+                    model.hardware_of(endpoints[name].member).start_time if model and machine.has_run else 0
+                )
                 # A timer builds the node, so that it comes up on time whatever else the caller waits for.
                 timer = self.loop.call_later(wait_s, self._boot, name, founding)
                 machine.launch = Launch(timer, self.loop.create_future())

@@ -82,6 +82,10 @@ class Machine(logging.Handler):
         self.node = Node(self.host, config)
         self.node.open()
 
+    @property
+    def has_run(self) -> bool:
+        return self._incarnation > 0
+
     def usage(self) -> NodeUsage:
         now, resources = self._network.loop.now, self._resources
         busy, work = dict.fromkeys(RESOURCES, 0.0), dict.fromkeys(WORK, 0.0)
@@ -101,6 +105,7 @@ class Machine(logging.Handler):
             shed=self._shed + services.metrics.requests_shed,
             hints=self.node.hints.undelivered * capacity.scale,
             hints_throttled=self._hints_throttled + self.node.hints.throttled_s,
+            hidden_use={name: stage.hidden_use_s for name, stage in capacity.stages.items()},
         )
 
     def apply(self, faults: Faults) -> None:

@@ -1,7 +1,9 @@
 """What each piece of a running node's work costs, and when its collector of garbage stops it."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from logging import Logger
 from random import Random
@@ -20,6 +22,8 @@ from ringlab.ring.ring import Member
 
 _COLD_COST: Final = 3.0  # Until Java has compiled it, code takes this many times as long.
 _READ_BYTES: Final = 16 * KIB  # What one read of the disk fetches: a chunk of an SSTable.
+# The load of the cores is averaged over a time in which a busy node has some dozens of simulated requests.
+_LEAST_LOOK_S, _LOOK_S_A_SCALE = 0.005, 0.002
 _MOST_UNBOOKED_S: Final = 0.000_2
 _LOGGED_PAUSE_S: Final = 1.0  # Cassandra warns of a collection that takes longer.
 
@@ -68,6 +72,9 @@ class NodeCapacity:
         self.scale = scale = cluster.model.scale
         self.job: Job | None = None
         self._unbooked_s = 0.0
+        self._hand_off_s = self.costs.hand_off
+        self._looked_at, self._booked_then = self._now(), self._cores.booked
+        self._look_every_s = max(_LEAST_LOOK_S, _LOOK_S_A_SCALE * scale)
 
         threads: dict[StageName, int] = {
             "Native-Transport-Requests": settings.native_transport_max_threads,
@@ -98,7 +105,9 @@ class NodeCapacity:
         job.done_at, self.job = now, job
         self._charge(costs.request + costs.sent_kib * result_bytes / KIB, "coordination")
         self.job = None
-        held_s = job.done_at - now + costs.hand_off
+        if now > self._looked_at + self._look_every_s:
+            self._look_at_load(now)
+        held_s = job.done_at - now + self._hand_off_s
         inbound.room -= request_bytes
         outbound.room -= result_bytes
         if inbound.room < 0:
@@ -106,6 +115,12 @@ class NodeCapacity:
         if outbound.room < 0:
             held_s += outbound.book(now)
         return held_s
+
+    def _look_at_load(self, now: float) -> None:
+        """A thread that is woken waits longer for its turn, the busier the cores have lately been."""
+        load = (self._cores.booked - self._booked_then) / (now - self._looked_at) / self._hardware.cores
+        self._looked_at, self._booked_then = now, self._cores.booked
+        self._hand_off_s = self.costs.hand_off + self.costs.busy_hand_off * min(1.0, load)
 
     def handle_messages(self, count: int, work: Work) -> None:
         """A message is nearly always followed by other work, and is booked with that, which is quicker."""
@@ -131,6 +146,38 @@ class NodeCapacity:
         """Books work that a task does outside any job, and waits until it is done."""
         if seconds:
             await self._host.sleep(self._charge(seconds, work) - self._now())
+
+    @contextmanager
+    def timing(self) -> Iterator[Job]:
+        """Gives the block a job of its own, so that a task can wait for the block's work afterwards."""
+        outer, self.job = self.job, (job := Job(None, now := self._now(), now))
+        try:
+            yield job
+        finally:
+            self.job = outer
+
+    async def thread(self, name: StageName, timeout: float, size: int, verb: str = "") -> Job | None:
+        """Waits for a thread, and returns None if that takes too long.
+
+        A request with a verb gives up at its timeout. Any other learns that it is late only at its turn.
+        """
+        stage = self.stages[name]
+        if job := stage.start():
+            return job
+        turn: asyncio.Future[Job | None] = asyncio.get_running_loop().create_future()
+
+        def end_wait(job: Job | None = None) -> None:
+            if not turn.done():
+                turn.set_result(job)
+            elif job:
+                job.release()
+
+        if verb:
+            self.enqueue(stage, verb, end_wait, end_wait, timeout, size)
+            self._host.call_later(timeout, end_wait)
+        else:
+            stage.enqueue(end_wait, end_wait, timeout, size)
+        return await turn
 
     def read(self, live_rows: int, tombstones: int, sstables: int) -> float:
         """Returns the time that the read takes, apart from waiting for a core."""
@@ -161,8 +208,10 @@ class NodeCapacity:
 
     def finish(self, job: Job) -> float:
         """Gives the job's thread back, and returns the seconds until its work is done."""
+        if (now := self._now()) > job.done_at:
+            job.done_at = now
         job.release()
-        return job.done_at - self._now()
+        return job.done_at - now
 
     def enqueue(
         self,

@@ -30,6 +30,19 @@ class Path:
         return max(queue.serve(now, size / bandwidth) for queue, bandwidth in self._queues)
 
 
+class _Busiest:
+    """Several queues, of which the busiest counts. Which one that is may change from one look to the next."""
+
+    def __init__(self, *queues: Queue) -> None:
+        self.seen = dict.fromkeys(queues, 0.0)  # How long each had been busy at the last look.
+        self._total = 0.0
+
+    def busy(self, now: float) -> float:
+        before, self.seen = self.seen, {queue: queue.busy(now) for queue in self.seen}
+        self._total += max([0.0, *(self.seen[queue] - busy for queue, busy in before.items())])
+        return self._total
+
+
 class MachineResources:
     """One machine's cores, disk and link, and the totals of their use."""
 
@@ -38,6 +51,7 @@ class MachineResources:
         self.hardware = hardware = model.hardware_of(member)
         self.cores = Queue(hardware.cores, model.scale, is_shared=True)
         self.disk, self.inbound, self.outbound = (Queue(1, model.scale) for _ in range(3))
+        self._network, self.links = _Busiest(self.inbound, self.outbound), _Busiest()
         self.work = dict.fromkeys(WORK, 0.0)  # The seconds of one core, before they are scaled.
         self._paused = 0.0
         self.paused_until = 0.0
@@ -51,7 +65,8 @@ class MachineResources:
         return {
             "cpu": self.cores.busy(now),
             "disk": self.disk.busy(now),
-            "network": max(self.inbound.busy(now), self.outbound.busy(now)),
+            "network": self._network.busy(now),
+            "link": self.links.busy(now),
             "gc": self._paused - max(0.0, self.paused_until - now),
         }
 
@@ -86,7 +101,9 @@ class ClusterResources:
         if link and link.bandwidth:
             racks = (one.rack, other.rack) if one.datacenter == other.datacenter else ()
             ends = (one.datacenter, other.datacenter, *racks)
-            queues.append((self._links.setdefault(ends, Queue(1, self.model.scale)), link.bandwidth))
+            shared = self._links.setdefault(ends, Queue(1, self.model.scale))
+            source.links.seen.setdefault(shared, shared.booked)
+            queues.append((shared, link.bandwidth))
         return Path(queues, self.model.scale)
 
     def latency(self, source: Member, target: Member) -> float:

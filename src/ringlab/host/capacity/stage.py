@@ -17,12 +17,14 @@ CallLater = Callable[[float, Callable[[], object]], object]
 _WAITING_HEAP: Final = 2 << 10  # About the bytes that a waiting request takes up, apart from its data.
 # A scale shrinks a pool too, but not below this. With fewer, one slow request would hold up all the others.
 _FEWEST_THREADS: Final = 4
+_NEAR_ENOUGH: Final = 1.25  # A pool that stands for so many times its threads still limits as it should.
 
 
 class Job(Struct, gc=False):
     """A request that has a thread."""
 
     stage: "Stage | None"  # None once the thread has been given back.
+    began_at: float
     done_at: float  # When the work that it has booked will be done.
     work: Work = "coordination"
 
@@ -30,6 +32,7 @@ class Job(Struct, gc=False):
         """Gives the thread back as of `done_at`. Only the first call counts."""
         if stage := self.stage:
             self.stage = None
+            stage.held_s += self.done_at - self.began_at
             heappush(stage.free_at, self.done_at)
             if stage.waiting:
                 stage.wake_when_free()
@@ -54,6 +57,7 @@ class Stage:
         self.free_at = [0.0] * self._simulated_threads  # A heap. It lacks the threads that jobs still hold.
         self.waiting: deque[_Waiting] = deque()
         self._wake_at = inf
+        self.held_s = 0.0  # The total time for which released jobs held their threads.
         self.heap_bytes = 0  # What the waiting requests take up.
 
     def start(self) -> Job | None:
@@ -62,7 +66,7 @@ class Stage:
         if self.waiting or not free_at or free_at[0] > (now := self._now()):
             return None
         heappop(free_at)
-        return Job(self, now)
+        return Job(self, now, now)
 
     def enqueue(
         self, run: Callable[[Job], object], drop: Callable[[], object], timeout: float, size: int = 0
@@ -72,6 +76,12 @@ class Stage:
         self.waiting.append(_Waiting(run, drop, self._now() + timeout, heap))
         self.heap_bytes += heap
         self.wake_when_free()
+
+    @property
+    def hidden_use_s(self) -> float:
+        """The total time for which all its threads would have been in use, if the scale gives it too many."""
+        is_too_large = self._simulated_threads * self._scale > _NEAR_ENOUGH * self.threads
+        return self.held_s * self._scale / self.threads if is_too_large else 0.0
 
     @property
     def pending(self) -> int:
@@ -96,7 +106,7 @@ class Stage:
                 heappop(free_at)
                 first = waiting.popleft()
                 self.heap_bytes -= first.heap
-                job = Job(self, now)
+                job = Job(self, now, now)
                 if now > first.deadline:
                     job.release()
                     first.drop()

@@ -131,7 +131,7 @@ class TimelineStep:
 
 
 def active_ids(cluster: ClusterCommands) -> FaultIds:
-    return {(fault.id, fault.kind) for fault in cluster.faults()}
+    return {(fault.id, fault.kind) for fault in cluster.faults() if fault.kind != "starting"}
 
 
 def undo(cluster: ClusterCommands, faults: FaultIds) -> None:

@@ -16,6 +16,7 @@ RESOURCE_NAMES: Final[dict[Resource, str]] = {
     "cpu": "cores",
     "disk": "disk",
     "network": "network link",
+    "link": "link to another rack or datacenter",
     "gc": "garbage collection",
 }
 
@@ -58,6 +59,13 @@ def bottlenecks(load: Load) -> list[Bottleneck]:
             most = max(load.nodes[node][at].pending[stage] for node in cells for at in cells[node])
             words = f"every thread of {stage} on {_where(load, cells)}, with up to {most:,} requests queued"
             found.append(_found(load, "stage", cells, f"{words} though no resource was saturated"))
+    for stage in STAGES:
+        if cells := _too_few_threads(load, stage, explained):
+            words = (
+                f"the threads of {stage} on {_where(load, cells)}, which would be too few at full size. "
+                "This scale hides that, so the figures are too good: run it again at a smaller scale"
+            )
+            found.append(_found(load, "stage", cells, words))
     explained |= {at for at in range(len(load.offered)) if _is_during(load.time(at), found)}
     if cells := _cells(load, lambda each: each.hints_throttled >= _THROTTLED and each.hints > 0):
         left = sum(intervals[-1].hints for intervals in load.nodes.values())
@@ -83,7 +91,9 @@ def _saturated(load: Load, resource: Resource) -> _Cells:
 
 def _of_resource(load: Load, resource: Resource, cells: _Cells) -> Bottleneck:
     name = RESOURCE_NAMES[resource] + ("s" if resource in ("disk", "network") and len(cells) > 1 else "")
-    words = f"{name} on" if resource == "gc" else f"the {name} of"
+    words = {"gc": f"{name} on", "link": f"the {name} that carries the messages of"}.get(
+        resource, f"the {name} of"
+    )
     words += f" {_where(load, cells)}"
     if resource == "cpu":
         words += _work(load, cells)
@@ -124,6 +134,16 @@ def _waiting(load: Load, stage: StageName, explained: set[int]) -> _Cells:
     return {node: positions for node, positions in cells.items() if positions}
 
 
+def _too_few_threads(load: Load, stage: StageName, explained: set[int]) -> _Cells:
+    """It takes three intervals in a row, since one slow request stands for many under a scale."""
+    short = _cells(load, lambda each: stage in each.too_few_threads and not each.pending[stage])
+    cells = {
+        node: [at for at in each if at not in explained and at - 1 in each and at + 1 in each]
+        for node, each in short.items()
+    }
+    return {node: positions for node, positions in cells.items() if positions}
+
+
 def _of_clients(load: Load, explained: set[int]) -> Iterator[Bottleneck]:
     free = [at for at in range(len(load.offered)) if at not in explained and load.offered[at]]
     held = [at for at in free if load.skipped[at] >= _SKIPPED * load.offered[at]]
@@ -134,7 +154,10 @@ def _of_clients(load: Load, explained: set[int]) -> Iterator[Bottleneck]:
             f"the clients themselves {_when(periods)}: waiting for answers, they never sent {share:.0%} "
             "of what fell due, and no node was saturated"
         )
-        yield Bottleneck("clients", [], periods, words)
+        silent = sorted(load.unanswered) if load.unanswered.total() > sum(load.skipped) / 2 else []
+        if silent:
+            words += f"; mostly they waited in vain for {_listed(silent[:_MOST_NAMED])}"
+        yield Bottleneck("clients", silent, periods, words)
 
 
 def _of_nothing(load: Load) -> Bottleneck:

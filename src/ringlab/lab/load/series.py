@@ -1,7 +1,8 @@
 """A run's load over time, in intervals of equal length."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import ceil, floor
 from statistics import fmean
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ringlab.lab.history import Op
 from ringlab.model.capacity.usage import RESOURCES, STAGES, NodeUsage, Resource, StageName, Work
+from ringlab.util.user_errors import ClientTimeout
 
 Sample = Mapping[str, NodeUsage]  # Every node at one moment, by name.
 
@@ -32,6 +34,7 @@ class NodeInterval(NamedTuple):
     shed: int  # Clients' requests that it refused, as they had waited too long for a thread.
     hints: int
     hints_throttled: float  # The share of the interval in which hints waited for their throttle.
+    too_few_threads: tuple[StageName, ...] = ()  # At full size, though the scale kept that from showing.
 
     @classmethod
     def between(cls, before: NodeUsage | None, after: NodeUsage | None, seconds: float) -> "NodeInterval":
@@ -52,6 +55,11 @@ class NodeInterval(NamedTuple):
             max(0, after.shed - (before.shed if before else 0)),
             after.hints,
             share(after.hints_throttled - (before.hints_throttled if before else 0.0)),
+            tuple(
+                name
+                for name, used in after.hidden_use.items()
+                if before and used - before.hidden_use.get(name, used) > seconds
+            ),
         )
 
     @property
@@ -108,6 +116,8 @@ class Load:
     retries: list[int]  # The attempts after the first. They are not part of `offered`.
     served: list[int]  # Those that ended well. What ends after the run's duration is left out.
     nodes: dict[str, list[NodeInterval]]  # It is empty without a model of capacity.
+    # By coordinator: the operations that were skipped while a client waited for an answer that never came.
+    unanswered: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(
@@ -124,7 +134,10 @@ class Load:
             if at <= duration:
                 into[min(int(at / interval), count - 1)] += scale
 
+        unanswered: Counter[str] = Counter()
         for op in ops:
+            if op.skipped and op.error == ClientTimeout.__name__:
+                unanswered[op.node] += op.skipped * scale
             add(offered, min(op.start, duration))
             for position in range(1, op.skipped + 1):
                 add(skipped, op.start + (min(op.end, duration) - op.start) * position / (op.skipped + 1))
@@ -137,7 +150,7 @@ class Load:
             for node in dict.fromkeys(node for sample in samples for node in sample)
         }
         offered = [sent + unsent for sent, unsent in zip(offered, skipped, strict=True)]
-        return cls(0.0, interval, offered, skipped, retries, served, nodes)
+        return cls(0.0, interval, offered, skipped, retries, served, nodes, unanswered)
 
     def time(self, position: int) -> float:
         """Returns when the interval at this position begins."""

@@ -41,6 +41,7 @@ class TimelinePlayer:
         # A heap of what is yet to do. Each entry has its time, its phase and order among the entries of that
         # time, whether it is lengthy, and the action. It holds only the next step, so steps may be endless.
         self._agenda: list[tuple[float, int, int, bool, Callable[[], None]]] = []
+        self._wake_up: object = None  # It is None while a short action is under way.
 
     def on_begin(self, incident: Incident) -> None:
         """Is called before a step is performed."""
@@ -95,20 +96,36 @@ class TimelinePlayer:
         heappush(self._agenda, (round(at, 6), phase, order, is_lengthy, action))
 
     def _wait_for_agenda(self) -> None:
+        """Sets the wake-up for the first entry. Any that was set before will do nothing."""
+        self._wake_up = wake_up = object()
         if self._agenda and self._agenda[0][0] <= self._end:
-            self._later(max(0.0, self._agenda[0][0] - self._now()), self._next_on_agenda)
+            self._later(max(0.0, self._agenda[0][0] - self._now()), partial(self._next_on_agenda, wake_up))
 
-    def _next_on_agenda(self) -> None:
-        at, phase, _, lengthy, action = heappop(self._agenda)
+    def _next_on_agenda(self, wake_up: object) -> None:
+        if wake_up is not self._wake_up:
+            return
+        self._wake_up = None
+        at, phase, is_lengthy, action = self._pop()
+        if not is_lengthy:
+            action()
+            self._wait_for_agenda()
+            return
+        # The timeline goes on during a lengthy action, but the steps of the same moment wait for it.
+        following = []
+        while phase == _PERFORMING and self._agenda and self._agenda[0][0] == at:
+            following.append(self._pop()[-1])
+        self._wait_for_agenda()
+        action()
+        for step in following:
+            step()
+            if self._wake_up:  # The step's undoing may now come first.
+                self._wait_for_agenda()
+
+    def _pop(self) -> tuple[float, int, bool, Callable[[], None]]:
+        at, phase, _, is_lengthy, action = heappop(self._agenda)
         if phase == _PERFORMING:
             self._take_step()
-        # The timeline goes on during a lengthy action, but actions of the same moment wait for each other.
-        if lengthy and not (self._agenda and self._agenda[0][0] == at):
-            self._wait_for_agenda()
-            action()
-        else:
-            action()
-            self._wait_for_agenda()
+        return at, phase, is_lengthy, action
 
     def _undo(self, incident: Incident) -> None:
         self._undoing[id(incident)] = now = self._now()

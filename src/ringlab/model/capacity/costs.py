@@ -1,13 +1,16 @@
 """What each piece of a node's work costs. `ringlab calibrate` fits these to a real node."""
 
 from dataclasses import dataclass
+from typing import Final
 
 from ringlab.model.capacity.hardware import Time
+
+DELAYS: Final = ("hand_off", "busy_hand_off")
 
 
 @dataclass(frozen=True)
 class Costs:
-    """Each cost but `hand_off` is time on one core. The defaults are what `make bench-capacity` fitted."""
+    """All but the two delays are time on one core. The defaults are what `make bench-capacity` fitted."""
 
     source: str = "built in"
     """Where the costs come from. Reports quote it."""
@@ -15,6 +18,8 @@ class Costs:
     """Coordinating a client's request."""
     hand_off: Time = 276e-6
     """What a client's request spends passing from thread to thread. It takes up no core."""
+    busy_hand_off: Time = 0e-6
+    """What that delay grows by, in proportion, as the coordinator's cores become fully busy."""
     message: Time = 133e-6
     """Asking another node and hearing its reply, or hearing a request and replying to it."""
     write: Time = 6.53e-6

@@ -44,5 +44,5 @@ class Capacity:
             parts[0] += f" except on {', '.join(self.node_hardware)}"
         parts.append(f"costs {self.costs.source}")
         if self.scale > 1:
-            parts.append(f"each request standing for {self.scale:,}")
+            parts.append(f"each request and partition standing for {self.scale:,}")
         return "; ".join(parts)

@@ -4,8 +4,9 @@ from typing import Final, Literal, get_args
 
 from msgspec import Struct
 
-# What can run out. `gc` is the time for which collections of garbage stop the node.
-Resource = Literal["cpu", "disk", "network", "gc"]
+# What can run out. `link` is the busiest of the links to other racks and datacenters that the node sends
+# over. `gc` is the time for which collections of garbage stop the node.
+Resource = Literal["cpu", "disk", "network", "link", "gc"]
 # What a node's cores work on.
 Work = Literal["coordination", "reads", "tombstones", "writes", "hints", "compaction", "repair", "streaming"]
 # Cassandra's names for the pools of threads in which requests wait.
@@ -30,3 +31,7 @@ class NodeUsage(Struct, frozen=True):
     shed: int  # The total of clients' requests that it refused, as they had waited too long for a thread.
     hints: int  # The hints that it has yet to deliver to other nodes.
     hints_throttled: float  # The total seconds that its deliveries of hints have waited for their throttle.
+    # For each stage that the scale gives too many threads: like `busy`, but of the full-size pool. If that
+    # grows faster than time, the full-size cluster would have run out of threads. It starts again at a
+    # restart.
+    hidden_use: dict[StageName, float] = {}

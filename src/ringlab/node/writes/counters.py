@@ -6,6 +6,7 @@ increment, and sends the new shard to the other replicas as an ordinary write.
 
 from collections import OrderedDict
 from collections.abc import Awaitable, Iterator
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -24,6 +25,10 @@ from ringlab.node.writes.mutations import EncodedUpdate, Mutation, decoded_updat
 from ringlab.node.writes.response_handler import WriteResponseHandler, plan_write, write_error
 from ringlab.rpc.internode_pb2 import CounterWrite, Envelope, Failure
 from ringlab.rpc.messenger import DONE, Request, failed
+
+if TYPE_CHECKING:
+    from ringlab.host.capacity.node import NodeCapacity
+    from ringlab.host.capacity.stage import Job
 
 _CACHED_SHARDS = 20_000
 
@@ -101,11 +106,15 @@ class Counters:
         services, host = self._services, self._host
         deadline = host.clock.monotonic() + self._timeout
         block_for = plan_write(services, mutation, level).requirement.block_for
+        capacity = host.capacity
+        job = await self._take_thread(capacity, mutation, is_forwarded) if capacity else None
         try:
+            if capacity and not job:
+                raise write_error(services, level, 0, block_for, "COUNTER", {})
             async with self._locks.holding(counter for counter, _ in _counters_in(mutation)):
                 if host.clock.monotonic() >= deadline:
                     raise write_error(services, level, 0, block_for, "COUNTER", {})
-                if capacity := host.capacity:
+                if capacity:
                     await capacity.spend(capacity.costs.counter, "writes")
                 epochs = [self._epoch(part.table.id) for part in mutation]
                 [shards] = mutations_of(services, map(self._sharded, mutation))
@@ -115,6 +124,9 @@ class Counters:
         except STORAGE_ERRORS as error:
             failures = {host.name: failure(services, error)}
             raise write_error(services, level, 0, block_for, "COUNTER", failures) from None
+        finally:
+            if capacity and job:  # As in Cassandra, the thread does not wait for the other replicas.
+                capacity.finish(job)
         host.emit(CounterLed(trace, mutation[0].partition.key.hex()))
         handler = WriteResponseHandler(services, self._hints, plan, shards, "COUNTER", trace)
         # The shards travel as ordinary writes, which have a shorter timeout than the counter write.
@@ -128,6 +140,15 @@ class Counters:
             host.emit(CounterUnconfirmed(trace, mutation[0].partition.key.hex()))
             return
         raise refusal
+
+    async def _take_thread(
+        self, capacity: "NodeCapacity", mutation: Mutation, is_forwarded: bool
+    ) -> "Job | None":
+        capacity.handle_messages(is_forwarded, "writes")
+        size = sum(len(part.encoded) for part in mutation)
+        if not (job := await capacity.thread("CounterMutationStage", self._timeout, size, "counter")):
+            self._services.messenger.expired["counter"] += 1
+        return job
 
     def _epoch(self, table_id: bytes) -> tuple[bytes, int]:
         """Returns this node's counter id and the last TRUNCATE. If either changes, the cache is void."""

@@ -76,7 +76,7 @@ class DiskCommand(NodeCommand[ActiveFault | None]):
         if self.wipe or self.lose:
             running: list[str] = []
             # Killing takes time, in which another command may start one of the nodes.
-            while alive := list(filter(backend.is_running, nodes)):
+            while alive := list(filter(backend.has_process, nodes)):
                 running += [node for node in alive if node not in running]
                 backend.kill(alive)
             for node in nodes:

@@ -75,7 +75,7 @@ class HealCommand(Command[list[ActiveFault]]):
             if fault in healed:
                 request = admin.SwitchRequest(what=switch.what, on=not switch.on, scope=switch.scope)
                 ask(backend, node, calls.SWITCH, request)
-        down = [fault.id for fault in healed if fault.kind in ("down", "stopped")]
+        down = [fault.id for fault in healed if fault.kind in ("down", "starting", "stopped")]
         lost = [node for node in down if has_lost_its_disk(backend, node)]
         start_nodes(backend, [node for node in down if node not in lost])
         for node in lost:
@@ -102,7 +102,12 @@ def inject(backend: Backend, fault: Fault) -> ActiveFault:
 
 def active_faults(backend: Backend) -> list[ActiveFault]:
     nodes = backend.nodes
-    down = [ActiveFault(node, "down", f"{node} is down") for node in nodes if not backend.is_running(node)]
+    states = {node: "starting" if backend.is_starting(node) else "down" for node in nodes}
+    down = [
+        ActiveFault(node, kind, f"{node} is {kind}")
+        for node, kind in states.items()
+        if not backend.is_running(node)
+    ]
     paused = [ActiveFault(node, "paused", f"{node} is paused") for node in nodes if backend.is_paused(node)]
     standing = backend.faults.active.items()
     listed = [_listed(*entry) for entry in standing if not _is_used_up(backend, *entry)]
