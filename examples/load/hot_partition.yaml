@@ -9,13 +9,13 @@ about: |
 
 cluster:
   nodes: 9
-  capacity: {scale: 120}
+  capacity: {scale: 140}
 workload: {keys: 1, reads: 0%}
 clients:
   name: app
   count: 10
   arrivals: open
-  rate: 950
+  rate: 1110
   spike: {at: 5s, for: 10s, to: 3x}
 duration: 15s
 

@@ -10,9 +10,9 @@ about: |
 
 cluster:
   nodes: 1   # Every replica of the partition would fare the same.
-  capacity: {scale: 780}   # So the one queue stands for 780, each with a 780th of the load.
+  capacity: {scale: 975}   # So the one queue stands for 975, each with a 975th of the load.
 workload: {kind: queue, keys: 1, reads: 40%}
-clients: {name: app, arrivals: open, rate: 67000}
+clients: {name: app, arrivals: open, rate: 83800}
 duration: 12s
 
 checks: [availability, latency]

@@ -10,11 +10,11 @@ about: |
 cluster:
   datacenters:
     dc1: {rack1: 2, rack2: 2, rack3: 2}
-  capacity: {scale: 260}
+  capacity: {scale: 300}
 schema:
   replication: {dc1: 3}
 workload: {keys: 1000, reads: 98%}
-clients: {name: app, count: 10, arrivals: open, rate: 5500, retries: 1}
+clients: {name: app, count: 10, arrivals: open, rate: 6350, retries: 1}
 duration: 12s
 
 faults:

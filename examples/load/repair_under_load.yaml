@@ -8,13 +8,13 @@ about: |
   Cure: `--set faults.at=37s` repairs after the peak.
 
 cluster:
-  capacity: {hardware: small, scale: 130}
+  capacity: {hardware: small, scale: 150}
   settings: {memtable_heap_space: 512MiB}   # As in Cassandra: a quarter of the heap.
 workload: {keys: sequential, reads: 0%}
 clients:
   name: app
   arrivals: open
-  rate: 2100
+  rate: 2420
   spike: {at: 0s, for: 36s, to: 3.5x}
 duration: 42s
 

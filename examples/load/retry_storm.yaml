@@ -8,12 +8,12 @@ about: |
   Cure: `--set clients.retries=0`. Some requests still fail, but the queue drains and the cluster recovers.
 
 cluster:
-  capacity: {scale: 230}
+  capacity: {scale: 265}
 workload: {keys: 1000}
 clients:
   name: app
   arrivals: open
-  rate: 14000
+  rate: 16100
   spike: {at: 4s, for: 2s, to: 3.5x}
   timeout: 500ms
   retries: 3

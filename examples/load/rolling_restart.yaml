@@ -7,9 +7,9 @@ about: |
   Cure: `--set faults.2.at=18s` and `--set faults.3.at=34s` leave each node the time to come back.
 
 cluster:
-  capacity: {scale: 100}
+  capacity: {scale: 115}
 workload: {keys: 1000}
-clients: {name: app, arrivals: open, rate: 3600, retries: 1}
+clients: {name: app, arrivals: open, rate: 4140, retries: 1}
 duration: 50s
 
 faults:

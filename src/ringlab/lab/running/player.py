@@ -66,6 +66,8 @@ class TimelinePlayer:
         incident = Incident(step, self._now(), closing=closing)
         self._close_ended(incident.start)
         self.on_begin(incident)
+        if self._restarts(step) and not closing:  # An outage ends when the start begins.
+            self._later(0.0, partial(self._close_ended, incident.start))
         try:
             incident.perform(self._cluster, self._execute)
         except (ClusterError, RequestError) as error:
@@ -87,9 +89,11 @@ class TimelinePlayer:
     def _take_step(self) -> None:
         if taken := next(self._steps, None):
             order, step = taken
-            restarts = self._starts_slowly and isinstance(step.command, StartCommand | HealCommand)
-            is_lengthy = step.command.is_lengthy or restarts
+            is_lengthy = step.command.is_lengthy or self._restarts(step)
             self._plan(step.at, _PERFORMING, order, is_lengthy, partial(self.perform, step, order))
+
+    def _restarts(self, step: TimelineStep) -> bool:
+        return self._starts_slowly and isinstance(step.command, StartCommand | HealCommand)
 
     def _plan(self, at: float, phase: int, order: int, is_lengthy: bool, action: Callable[[], None]) -> None:
         # Times are rounded, so that 0.1 + 0.2 is the same moment as 0.3.
