@@ -4,6 +4,7 @@ import argparse
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
+from statistics import median
 
 import ringlab
 from bench import command, report
@@ -37,6 +38,22 @@ def statements() -> float:
     for key in range(count // 2):
         write_and_read(cluster, key, "n1", "n1")
     return count / (time.perf_counter() - started)
+
+
+def cost_of_the_model() -> float:
+    """The percentage of `statements`' speed that the model of capacity takes. The two sides take turns."""
+    clusters = [ringlab.Simulation(nodes=3, capacity=capacity) for capacity in ("unlimited", "medium")]
+    for cluster in clusters:
+        create_table(cluster)
+
+    def timed(cluster: ringlab.Simulation, first: int) -> float:
+        started = time.perf_counter()
+        for key in range(first, first + 50):
+            write_and_read(cluster, key, "n1", "n1")
+        return time.perf_counter() - started
+
+    turns = [[timed(cluster, first) for cluster in clusters] for first in range(0, 4_000, 50)]
+    return 100 * (1 - median(without / modelled for without, modelled in turns))
 
 
 def experiment() -> float:
@@ -90,7 +107,13 @@ def main() -> None:
             "a second",
             Target("5,000", least=5_000),
         ),
-        Figure("The same in an experiment, with its checkers", [experiment() for _ in runs], "a second"),
+        Figure(
+            "Speed that the model of capacity takes",
+            [cost_of_the_model() for _ in runs],
+            "%",
+            Target("15%", most=15),
+        ),
+        Figure("Operations in an experiment, with its checkers", [experiment() for _ in runs], "a second"),
         Figure("Three idle nodes", [idle(3, 3_600) for _ in runs], "times real time"),
         Figure("200 idle nodes", [idle(200, 30) for _ in runs], "times real time"),
         Figure(f"{nodes:,} nodes for a virtual minute", [seconds], "s", Target("120 s", most=120)),

@@ -58,6 +58,8 @@ def _names_a_file(path: str | os.PathLike[str]) -> None:
         raise ValueError(f"{text!r:.60} is no path")
 
 
+_PASSES_ON = "passes_on"
+
 FilePath = Annotated[str | os.PathLike[str], _names_a_file]
 Timestamp = Annotated[int, between(1 - 2**63, 2**63 - 1)]  # Microseconds. The least bigint means "none".
 
@@ -73,6 +75,12 @@ def checked(function: F, refusal: _Refusal = UsageError) -> F:
         return function(*args, **keywords)
 
     return cast(F, checking)
+
+
+def passes_on(function: F) -> F:
+    """Marks a method that hands all of its arguments to a checked one, so that they are checked only once."""
+    setattr(function, _PASSES_ON, True)
+    return function
 
 
 class Checked:
@@ -92,7 +100,7 @@ class Checked:
                 continue
             if isinstance(member, classmethod | staticmethod):
                 setattr(cls, name, type(member)(checked(member.__func__, cls._refusal)))
-            elif isfunction(member):
+            elif isfunction(member) and not hasattr(member, _PASSES_ON):
                 setattr(cls, name, checked(member, cls._refusal))
 
 

@@ -1,7 +1,7 @@
 """A node's one way to reach time, its disk, the network and randomness."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextvars import Context
 from logging import Logger
 from random import Random
@@ -99,7 +99,11 @@ class Host:
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         return self._timers.set(seconds, callback)
 
-    async def sleep(self, seconds: float) -> None:
+    def sleep(self, seconds: float) -> Awaitable[None]:
+        return self.wait(seconds)
+
+    async def wait(self, seconds: float) -> None:
+        """The same as `sleep`, as a coroutine that can be spawned."""
         woken = self.loop.create_future()
         timer = self.call_later(seconds, lambda: None if woken.cancelled() else woken.set_result(None))
         try:

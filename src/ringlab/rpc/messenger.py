@@ -118,19 +118,17 @@ class Messenger:
         host = self._host
         if (job := request.job) and (capacity := host.capacity):
             request.job = None
-            if request.verb == "read":
-                capacity.send_rows(envelope.ByteSize())
-            if (left_s := capacity.finish(job)) > 0:
+            if left_s := capacity.hold_reply(job, request.sender, envelope.ByteSize()):
                 host.call_later(left_s, partial(self.reply, request, envelope))
                 return
+        elif host.capacity and self._verbs[request.verb].reply_kind not in _UNMETERED:
+            host.capacity.transmit((request.sender,), envelope.ByteSize())
         request_id = request.envelope.id
         if request.sender == host.name:
             self._take_reply(host.name, request_id, envelope)
             return
         envelope.id = request_id
         kind = self._verbs[request.verb].reply_kind
-        if host.capacity and kind not in _UNMETERED:
-            host.capacity.transmit((request.sender,), envelope.ByteSize())
         if request.trace or host.listeners or host.links.faulty:
             envelope.trace = request.trace
             size = self._send_with_events_and_faults([request.sender], envelope, kind, request.envelope)

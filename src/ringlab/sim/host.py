@@ -1,7 +1,8 @@
 """The host of a simulated node."""
 
+import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from random import Random
 
@@ -38,6 +39,7 @@ class SimulatedHost(Host):
         log = logging.Logger(name)  # `getLogger` would share one logger among all simulations.
         log.addHandler(logging.NullHandler())
         super().__init__(name, loop, clock, disk, transport, Random(f"{seed}/{name}"), log)
+        self.delay_messages = transport.delay
         self.links.packets.call_later = self._call_later_in_kernel
         self._is_killed = False
         self.paused = False  # By a fault. A collection of garbage closes the same gates.
@@ -55,6 +57,13 @@ class SimulatedHost(Host):
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = self._virtual_loop
         return loop.schedule(loop.now + seconds, ScheduledCall(callback, (), self._gate))
+
+    def sleep(self, seconds: float) -> Awaitable[None]:
+        """A bare future is quicker than a coroutine, and every request that the model holds sleeps once."""
+        loop = self._virtual_loop
+        woken = loop.create_future()
+        loop.schedule(loop.now + seconds, ScheduledCall(_wake, (woken,), self._gate))
+        return woken
 
     def _call_later_in_kernel(self, seconds: float, callback: Callable[[], object]) -> Timer:
         """TCP's timers outlive the node's process."""
@@ -79,9 +88,6 @@ class SimulatedHost(Host):
         self.capacity = NodeCapacity(self, cluster, member, settings, random, is_cold)
         self.disk.sync_delay = cluster.of(member).hardware.disk_latency
         self.transport.latency_to = partial(cluster.latency, member)
-
-    def delay_messages(self, peer: str, seconds: float) -> None:
-        self.transport.delay(peer, seconds)
 
     def freeze(self, seconds: float) -> None:
         def thaw() -> None:
@@ -130,3 +136,8 @@ class SimulatedHost(Host):
         self.listeners = []
         for task in list(self._tasks):
             task.cancel()
+
+
+def _wake(woken: asyncio.Future[None]) -> None:
+    if not woken.cancelled():
+        woken.set_result(None)

@@ -1,7 +1,6 @@
 """An asyncio event loop in virtual time."""
 
 import asyncio
-import itertools
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import Context, ContextVar
@@ -75,7 +74,7 @@ class VirtualLoop(_Base):  # type: ignore[misc]
         self._timers: list[tuple[float, int, ScheduledCall]] = []
         # When this many timers have been set, the cancelled ones are thrown out.
         self._next_sweep = _FEW_TIMERS
-        self._sequence = itertools.count()
+        self._sequence = 0
         self._failure: BaseException | None = None
 
     def run(self, work: Awaitable[T]) -> T:
@@ -117,7 +116,8 @@ class VirtualLoop(_Base):  # type: ignore[misc]
 
     def schedule(self, when: float, call: ScheduledCall) -> ScheduledCall:
         timers = self._timers
-        if (sequence := next(self._sequence)) > self._next_sweep:
+        self._sequence = sequence = self._sequence + 1
+        if sequence > self._next_sweep:
             # Most timers are timeouts, cancelled long before they are due. They would slow the heap down.
             timers[:] = [timer for timer in timers if timer[2].callback is not None]
             heapify(timers)

@@ -14,7 +14,7 @@ from ringlab.cluster.simulated.client import (
     ResultSet,
     SimulatedRequest,
 )
-from ringlab.config.arguments import FilePath, Timestamp, between
+from ringlab.config.arguments import FilePath, Timestamp, between, passes_on
 from ringlab.config.levels import Level
 from ringlab.config.load import describe
 from ringlab.config.spec import ClusterSpec
@@ -58,9 +58,10 @@ class Simulation(DriverAccess):
     def __exit__(self, *exception: object) -> None:
         self.backend.kill(self.nodes)
 
-    def execute(self, cql: Cql, values: BoundValues = (), **options: Any) -> ResultSet:
+    @passes_on
+    def execute(self, cql: Cql, values: BoundValues = (), *others: Any, **options: Any) -> ResultSet:
         """Send a statement as `submit` does, and wait for its result."""
-        result: ResultSet = self.submit(cql, values, **options).result()
+        result: ResultSet = self.submit(cql, values, *others, **options).result()
         return result
 
     def submit(

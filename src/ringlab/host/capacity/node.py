@@ -24,7 +24,8 @@ _COLD_COST: Final = 3.0  # Until Java has compiled it, code takes this many time
 _READ_BYTES: Final = 16 * KIB  # What one read of the disk fetches: a chunk of an SSTable.
 # The load of the cores is averaged over a time in which a busy node has some dozens of simulated requests.
 _LEAST_LOOK_S, _LOOK_S_A_SCALE = 0.005, 0.002
-_MOST_UNBOOKED_S: Final = 0.000_2
+_SHORT_WAIT_S: Final = 0.000_2
+_MOST_UNBOOKED_S: Final = 0.000_5
 _LOGGED_PAUSE_S: Final = 1.0  # Cassandra warns of a collection that takes longer.
 
 
@@ -45,8 +46,9 @@ class ModelledHost(Protocol):
     def freeze(self, seconds: float) -> None:
         """Stops all of the node's work for a while."""
 
-    def delay_messages(self, peer: str, seconds: float) -> None:
-        """Adds this much to the way of the next message to the peer. Later ones cannot pass that one."""
+    @property
+    def delay_messages(self) -> Callable[[str, float], None]:
+        """Adds some seconds to the way of the next message to a peer. Later ones cannot pass that one."""
 
 
 class NodeCapacity:
@@ -102,9 +104,7 @@ class NodeCapacity:
     def coordinate(self, job: Job, request_bytes: int, result_bytes: int) -> float:
         """Books a client's request that has its answer. Returns how long from now the answer is held."""
         costs, now, inbound, outbound = self.costs, self._now(), self._from_clients, self._to_clients
-        job.done_at, self.job = now, job
-        self._charge(costs.request + costs.sent_kib * result_bytes / KIB, "coordination")
-        self.job = None
+        job.done_at = self._charge(costs.request + costs.sent_kib * result_bytes / KIB, "coordination")
         if now > self._looked_at + self._look_every_s:
             self._look_at_load(now)
         held_s = job.done_at - now + self._hand_off_s
@@ -129,10 +129,25 @@ class NodeCapacity:
         if self._unbooked_s > _MOST_UNBOOKED_S:
             self._charge(0.0, work)
 
-    def send_rows(self, size: int) -> None:
-        """Books the encoding of a read's reply. The cost of a message covers a short one."""
-        if size > KIB:
-            self._charge(self.costs.sent_kib * size / KIB, "reads")
+    def hold_reply(self, job: Job, peer: str, size: int) -> float:
+        """Ends a job with its reply. Returns how long that must be held, or 0 if it may be sent now.
+
+        A short wait is added to the reply's way instead, which spares a timer.
+        """
+        if size > KIB:  # The cost of a message covers a shorter one.
+            self._charge(self.costs.sent_kib * size / KIB, job.work)
+        if (left_s := job.done_at - (now := self._now())) < 0:
+            job.done_at, left_s = now, 0.0
+        job.release()
+        path = self._paths[peer] if peer in self._paths else self._find_path(peer)
+        if not path or left_s > _SHORT_WAIT_S:
+            return left_s
+        path.room -= size
+        if path.room < 0:
+            left_s += path.book(now)
+        if left_s:
+            self._host.delay_messages(peer, left_s)
+        return 0.0
 
     def write(self, rows: int, size: int) -> None:
         costs, job, log = self.costs, self.job, self._commit_log

@@ -114,7 +114,7 @@ class RemoteJobs:
             self._jobs[key] = host.spawn(self._do(key, work, state)), state
         task, state = self._jobs[key]
         if not state.ended:
-            waiting = host.spawn(host.sleep(_REPORT_AFTER_S))
+            waiting = host.spawn(host.wait(_REPORT_AFTER_S))
             await asyncio.wait([task, waiting], return_when=asyncio.FIRST_COMPLETED)
             waiting.cancel()
         self._services.messenger.reply(request, Envelope(job=state))

@@ -62,7 +62,8 @@ class HealCommand(Command[list[ActiveFault]]):
         ended = [fault for number, fault in backend.faults.active.items() if str(number) in ids]
         backend.change_faults(remove)
         healed = [fault for fault in active if fault.id in ids]
-        backend.resume([fault.id for fault in healed if fault.kind == "paused"])
+        if paused := [fault.id for fault in healed if fault.kind == "paused"]:
+            backend.resume(paused)
         # These are looked up afresh, since a node may have stopped its services a moment ago.
         if stopped := [
             fault
