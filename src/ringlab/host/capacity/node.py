@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from logging import Logger
@@ -41,7 +41,7 @@ class ModelledHost(Protocol):
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer: ...
 
-    async def sleep(self, seconds: float) -> None: ...
+    def sleep(self, seconds: float) -> Awaitable[None]: ...
 
     def freeze(self, seconds: float) -> None:
         """Stops all of the node's work for a while."""
