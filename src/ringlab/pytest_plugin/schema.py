@@ -13,7 +13,7 @@ from cassandra.query import SimpleStatement
 
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.simulated.simulation import Simulation
-from ringlab.cql.parse.lexer import spans
+from ringlab.cql.parse.script import statements
 from ringlab.util.user_errors import UsageError
 
 Sources = str | Path | Sequence[str | Path]  # A string is CQL, and a Path names a file of it.
@@ -48,24 +48,6 @@ def create_keyspace(cluster: Cluster | Simulation, name: str, schema: Sources) -
                 except (DriverException, ErrorMessage, NoHostAvailable) as error:
                     line = script.count("\n", 0, start) + 1
                     raise UsageError(f"{origin}, line {line}: {error}") from None
-
-
-def statements(script: str) -> Iterator[tuple[int, str]]:
-    """Yields each statement with its offset. A semicolon in a string, a comment or a batch ends nothing."""
-    script += "\n"  # The newline ends a comment on the last line.
-    start, words = 0, list[str]()
-    for begin, end in spans(script, 0):
-        token = script[begin:end].upper()
-        if token.isspace() or (token.startswith(("--", "//", "/*")) and len(token) > 2):
-            continue
-        if token != ";" or (words[:1] == ["BEGIN"] and words[-2:] != ["APPLY", "BATCH"]):
-            start = start if words else begin
-            words.append(token)
-        elif words:
-            yield start, script[start:begin]
-            words = []
-    if words:
-        yield start, script[start:]
 
 
 def _scripts(schema: Sources) -> Iterator[tuple[str, str]]:
