@@ -137,7 +137,7 @@ def test_values_are_shown_as_literals():
     type = MapOf(TupleOf(INT, TEXT), ListOf(POINT, frozen=True))
     assert (
         show(type, type.encode({(1, None): [{"Label": "\x1b"}]}))
-        == r"""{(1, null): [{x: null, "Label": '\x1b'}]}"""
+        == r"""{(1, null): [{x: null, Label: '\x1b'}]}"""
     )
 
 

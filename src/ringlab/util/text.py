@@ -9,6 +9,8 @@ _MAX_COMPARED_CHARS = 100  # Comparing words takes time that grows with the squa
 
 def printable(text: str) -> str:
     """Escapes control characters, so that a user's text cannot send commands to the terminal."""
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 

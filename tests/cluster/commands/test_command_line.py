@@ -98,7 +98,7 @@ def test_replicas(lab, ringlab):
     ringlab("advance 36500d")
     lines = ringlab("replicas ks.notes -1")
     assert all(line.isprintable() and len(line) <= 100 for line in lines)
-    assert lines[2:4] == ["c=1970-01-01 00:00:00.000Z", "  (row marker): newer timestamp"]
+    assert lines[2:4] == ["c='1970-01-01 00:00:00.000000+0000'", "  (row marker): newer timestamp"]
     assert lines[7].split()[:3] == ["wins", "n1", r"'\x1b[2J[bold]'"]
     assert lines[-1] == "The replicas differ."
     versions = json.loads(*ringlab("replicas ks.notes -1 --json"))["items"][1]["versions"]

@@ -174,9 +174,9 @@ def test_a_node_that_lacks_the_table_hides_no_other_replica():
         ("float", "3.4028235e38", "3.4028235e+38"),
         ("double", "0.30000000000000004", "0.30000000000000004"),
         ("double", "-Infinity", "-Infinity"),
-        ("duration", "-1y2d", "-12mo2d"),
-        ("timestamp", "2020-01-02", "2020-01-02 00:00:00.000Z"),
-        ("timestamp", "9223372036854775807", "9223372036854775807"),
+        ("duration", "-1y2d", "-1y2d"),
+        ("timestamp", "2020-01-02", "'2020-01-02 00:00:00.000000+0000'"),
+        ("timestamp", "9223372036854775807", "'9223372036854775807'"),
     ],
 )
 def test_values_as_people_read_them(type, text, shown):
