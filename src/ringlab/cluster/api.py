@@ -13,7 +13,7 @@ from ringlab.cluster.commands.column_families import open_family
 from ringlab.cluster.commands.faults import clock, disk, healing, network, outages, switches
 from ringlab.cluster.commands.faults.healing import ActiveFault
 from ringlab.cluster.commands.faults.network import Delay, MessageCount
-from ringlab.cluster.commands.inspect import Location, NodeStatus
+from ringlab.cluster.commands.inspect import ClusterStatus, Location
 from ringlab.cluster.commands.maintenance import OnStreamProgress, Streamed
 from ringlab.cluster.commands.metrics import NodeMetrics
 from ringlab.cluster.commands.replica_diff import Replicas
@@ -387,7 +387,7 @@ class ClusterCommands(Checked, ABC):
         """The lines that the nodes have logged, all of them by default, in order of time."""
         return inspect.logs(self.backend, *targets)
 
-    def status(self, keyspace: str | None = None, *, node: str | None = None) -> list[NodeStatus]:
+    def status(self, keyspace: str | None = None, *, node: str | None = None) -> ClusterStatus:
         """Who is up: in truth, or in the opinion of `node`.
 
         `owns` is the share of the keyspace that a node holds a replica of. With none named, it is that of

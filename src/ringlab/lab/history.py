@@ -1,14 +1,16 @@
 """What the clients did and saw. This is all that a checker may know."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from msgspec import UNSET, DecodeError, Struct, json
+from msgspec import UNSET, DecodeError, Struct, json, structs
 
 from ringlab.config.arguments import Checked, FilePath, between
+from ringlab.util.display import data_frame, html_table
+from ringlab.util.text import counted
 from ringlab.util.user_errors import UsageError
 
 # A `failed` operation had no effect. An `unknown` one may have taken effect, or may do so later.
@@ -110,6 +112,36 @@ class History(Checked):
     def workload(self) -> list[Op]:
         """The clients' own operations, without the inspections and reads made at the end."""
         return [op for op in self.ops if op.client != FINAL]
+
+    def __repr__(self) -> str:
+        counts = Counter(op.status for op in self.ops)
+        statuses = ", ".join(f"{counts[status]:,} {status}" for status in get_args(Status))
+        return f"<History of {counted(len(self.ops), 'operation')}: {statuses}>"
+
+    def _repr_html_(self) -> str:
+        rows = (
+            [
+                op.id,
+                f"{op.start:.6f}",
+                op.client,
+                op.name,
+                op.key,
+                op.value if op.f == "read" else "",
+                op.status,
+                op.error or "",
+            ]
+            for op in self.ops
+        )
+        headings = ["#", "Start, s", "Client", "Operation", "Key", "Read", "Status", "Error"]
+        return html_table(repr(self).strip("<>") + ".", headings, rows, len(self.ops))
+
+    def to_frame(self) -> Any:
+        """Returns a pandas DataFrame with a row for each operation, with its `latency` in seconds."""
+        rows = (
+            [*(None if value is UNSET else value for value in structs.astuple(op)), op.end - op.start]
+            for op in self.ops
+        )
+        return data_frame([*Op.__struct_fields__, "latency"], rows)
 
     def save(self, path: FilePath) -> None:
         Path(path).write_bytes(json.Encoder().encode_lines(self.ops))

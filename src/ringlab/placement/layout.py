@@ -22,14 +22,16 @@ from ringlab.cql.keys import MAX_KEY_BYTES
 from ringlab.cql.parse.parser import parse_name
 from ringlab.model.errors import InvalidRequest
 from ringlab.model.types import SCALARS, Scalar
+from ringlab.placement.describering import NOTE, OPENING, parse_describering
 from ringlab.placement.nodetool_ring import parse_ring
 from ringlab.placement.ownership import Ownership, ownership_of
+from ringlab.placement.picture.slide import slide
 from ringlab.placement.walk import ReplicaWalk, explain
 from ringlab.ring.allocation.allocator import allocate
 from ringlab.ring.replication import NetworkTopologyStrategy, Placement, SimpleStrategy, Strategy
 from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import join_key
-from ringlab.util.text import printable, suggestion
+from ringlab.util.text import clipped, counted, printable, suggestion
 from ringlab.util.user_errors import ClusterError, UsageError
 
 Allocator = Literal["balanced", "random"]
@@ -65,15 +67,26 @@ class Layout(Checked):
         return cls._of_spec(describe(None, keys), replication)
 
     @classmethod
-    def from_file(cls, path: FilePath, replication: Replication = None) -> Self:
-        return cls._of_spec(cluster_file.load(Path(path)), replication)
+    def from_file(cls, file: FilePath, replication: Replication = None, nodes: int | None = None) -> Self:
+        """As for `ringlab up`, `nodes` takes the place of the file's nodes or datacenters."""
+        return cls._of_spec(cluster_file.load(Path(file), nodes=nodes), replication)
 
     @classmethod
     def from_nodetool(cls, output: str, replication: Replication = None) -> Self:
-        """Builds a layout from the output of `nodetool ring`. Nodes are named by their addresses."""
-        members, notes = parse_ring(output)
+        """Builds a layout from the output of `nodetool ring` or `nodetool describering`.
+
+        Nodes are named by their addresses. Only the second shows a replication, which is then the default.
+        """
+        strategy = None
+        notes: tuple[str, ...] = (NOTE,)
+        if OPENING in output:
+            members, strategy = parse_describering(output)
+        else:
+            members, notes = parse_ring(output)
+        if strategy is None or replication is not None:
+            strategy = strategy_for(replication, members)
         [(num_tokens, _)] = Counter(len(member.tokens) for member in members).most_common(1)
-        return cls(members, strategy_for(replication, members), num_tokens, notes=notes)
+        return cls(members, strategy, num_tokens, notes=notes)
 
     @classmethod
     def of(
@@ -117,6 +130,23 @@ class Layout(Checked):
     def datacenters(self) -> list[str]:
         return list(dict.fromkeys(member.datacenter for member in self.members))
 
+    @property
+    def headline(self) -> str:
+        racks = {(member.datacenter, member.rack) for member in self.members}
+        tokens = sum(len(member.tokens) for member in self.members)
+        return (
+            f"{counted(len(self.members), 'node')} in {counted(len(racks), 'rack')} and "
+            f"{counted(len(self.datacenters), 'datacenter')}, {counted(tokens, 'token')}, "
+            f"replication {spelled(self.strategy)}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Layout: {clipped(printable(self.headline))}>"
+
+    def _repr_html_(self) -> str:
+        picture = slide("Who holds the ring", [self.headline], self.placement)
+        return f'<div style="max-width: 1280px">{picture}</div>'
+
     def where(self, *key: KeyPart, types: str | Sequence[str] | None = None) -> ReplicaWalk:
         """Finds a partition key's replicas, and explains each step of the walk.
 
@@ -154,13 +184,13 @@ class Layout(Checked):
         count: int = 1,
         to: str | None = None,
         *,
-        num_tokens: int | None = None,
+        vnodes: int | None = None,
         allocator: Allocator = "balanced",
         seed: int = 0,
     ) -> Self:
         """Adds nodes one by one to DATACENTER/RACK or, if `to` is a datacenter, each to its smallest rack."""
         count = as_integer(count, ("nodes to add",), 1, MAX_NODES)
-        num_tokens = self._checked_num_tokens(num_tokens, allocator, count)
+        num_tokens = self._checked_num_tokens(vnodes, allocator, count)
         datacenter, rack = self._location(to)
         members = list(self.members)
         local = sum(len(member.tokens) for member in members if member.datacenter == datacenter)
@@ -188,11 +218,9 @@ class Layout(Checked):
             raise UsageError("that would remove every node")
         return replace(self, members=members, names_used=self._last_number())
 
-    def reallocate(
-        self, num_tokens: int | None = None, allocator: Allocator = "balanced", seed: int = 0
-    ) -> Self:
+    def reallocate(self, vnodes: int | None = None, allocator: Allocator = "balanced", seed: int = 0) -> Self:
         """Returns the same nodes with new tokens, as if they had all joined with these settings."""
-        num_tokens = self._checked_num_tokens(num_tokens, allocator, len(self.members))
+        num_tokens = self._checked_num_tokens(vnodes, allocator, len(self.members))
         bare = [replace(member, tokens=()) for member in self.members]
         if allocator == "balanced":
             members = with_tokens(bare, num_tokens, self.allocation_factor)
@@ -204,9 +232,9 @@ class Layout(Checked):
             claimed.update(bare[index].tokens)
         return replace(self, members=tuple(bare), num_tokens=num_tokens, notes=())
 
-    def with_racks(self, count: int) -> Self:
+    def with_racks(self, racks: int) -> Self:
         """Assigns each datacenter's nodes in turn to rack1, rack2 and so on. They keep their tokens."""
-        count = as_integer(count, ("racks",), 1, MAX_NODES)
+        count = as_integer(racks, ("racks",), 1, MAX_NODES)
         dealt: Counter[str] = Counter()
         members = []
         for member in self.members:
@@ -281,13 +309,16 @@ def where_in(cluster: ClusterCommands, table: str, *key: object) -> ReplicaWalk:
     """Explains a key of one of a cluster's tables, named as KEYSPACE.TABLE."""
     cluster.where(table, *key)  # A node checks first, so that errors match those of other commands.
     keyspace, name = parse_name(table)
-    schema = cluster.schema()
     with _as_usage_error():
-        found = schema.table(str(keyspace), name)
-        serialised = found.parse_key([text_of(value) for value in key])
-    strategy = schema.keyspaces[found.keyspace].strategy
+        serialised = cluster.schema().table(str(keyspace), name).parse_key([text_of(value) for value in key])
+    layout = layout_of_table(cluster, table)
+    return explain(layout.members, layout.strategy, serialised)
+
+
+def layout_of_table(cluster: ClusterCommands, table: str) -> Layout:
+    strategy = cluster.schema().keyspaces[str(parse_name(table)[0])].strategy
     assert strategy is not None
-    return explain((each.member for each in cluster.membership.serving().endpoints), strategy, serialised)
+    return Layout(tuple(each.member for each in cluster.membership.serving().endpoints), strategy)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from math import gcd, lcm
 
@@ -10,6 +10,8 @@ from ringlab.config.arguments import checked
 from ringlab.placement.layout import Layout
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy
+from ringlab.util.display import html_table
+from ringlab.util.terminal_table import percent
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class Flow:
     target: str | None  # None for a copy that is dropped.
     share: float  # A share of the ring.
 
+    def cells(self) -> list[str]:
+        return [self.source or "(a replica)", self.target or "(dropped)", percent(self.share)]
+
 
 @dataclass(frozen=True)
 class Movement:
@@ -27,7 +32,14 @@ class Movement:
 
     moved: float  # The share of the new layout's copies that are on a node that did not hold them.
     moved_by_modulo: float  # The same share if each key were kept on node `hash mod N` and the next ones.
-    flows: tuple[Flow, ...]  # Largest first.
+    flows: tuple[Flow, ...] = field(repr=False)  # Largest first.
+
+    def _repr_html_(self) -> str:
+        moved, by_modulo = percent(self.moved), percent(self.moved_by_modulo)
+        caption = f"{moved} of the copies move. Under hash mod N, {by_modulo} would."
+        return html_table(
+            caption, ["From", "To", "Of the ring"], (flow.cells() for flow in self.flows), len(self.flows)
+        )
 
 
 @checked

@@ -54,7 +54,9 @@ def parse_ring(output: str) -> tuple[tuple[Member, ...], tuple[str, ...]]:
         elif _LIKE_A_ROW.search(line):
             raise UsageError(f"line {number}: this row of `nodetool ring` is cut or wrapped: {line:.80}")
     if not tokens:
-        raise UsageError("found no node with a token; expected the output of `nodetool ring`")
+        raise UsageError(
+            "found no node with a token; expected the output of `nodetool ring` or `describering`"
+        )
     for datacenter, token in last_tokens.items():
         if token not in seen:
             raise UsageError(f"the output is cut short: {datacenter} should end with token {token}")

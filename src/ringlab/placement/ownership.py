@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ringlab.ring.replication import Placement
+from ringlab.util.display import html_table, short_list
+from ringlab.util.terminal_table import percent
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,23 @@ class Ownership:
     racks: tuple[GroupShare, ...]
     datacenters: tuple[GroupShare, ...]
     ranges: tuple[OwnedRange, ...]  # In token order. The first range wraps.
+
+    def __repr__(self) -> str:
+        return f"<Ownership: {short_list([f'{node.name} {percent(node.effective)}' for node in self.nodes])}>"
+
+    def _repr_html_(self) -> str:
+        rows = (
+            [
+                node.name,
+                f"{node.datacenter}/{node.rack}",
+                node.tokens,
+                percent(node.primary),
+                percent(node.effective),
+            ]
+            for node in self.nodes
+        )
+        caption = "Primary counts the ranges that end at a node's tokens, and Owns all that it holds."
+        return html_table(caption, ["Node", "Rack", "Tokens", "Primary", "Owns"], rows, len(self.nodes))
 
 
 def ownership_of(placement: Placement) -> Ownership:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ringlab.placement.failures import Available
 from ringlab.placement.key_load import KeyLoad, Weighing
-from ringlab.placement.layout import Layout, spelled
+from ringlab.placement.layout import Layout
 from ringlab.placement.moves import Movement
 from ringlab.placement.walk import ReplicaWalk
 from ringlab.util.terminal_table import TableCell, TextBar, percent, prose, table
@@ -16,15 +16,6 @@ _MAX_FLOWS = 12
 _MAX_SKIPS = 6
 _MAX_SHOWN_BYTES = 64
 _WIDEST_KEY = 36
-
-
-def headline(layout: Layout) -> str:
-    ownership = layout.ownership
-    return (
-        f"{counted(len(ownership.nodes), 'node')} in {counted(len(ownership.racks), 'rack')} and "
-        f"{counted(len(ownership.datacenters), 'datacenter')}, {counted(len(ownership.ranges), 'token')}, "
-        f"replication {spelled(layout.strategy)}"
-    )
 
 
 def caveats(layout: Layout) -> list[str]:
@@ -123,15 +114,7 @@ def moves(movement: Movement, width: int) -> Iterator[str]:
     ]
     yield from table(["PLACED BY", ">COPIES THAT MOVE", ""], contrast, width)
     if flows := movement.flows[:_MAX_FLOWS]:
-        rows: list[list[TableCell]] = [
-            [
-                f.source or "(a replica)",
-                f.target or "(dropped)",
-                percent(f.share),
-                TextBar(f.share / flows[0].share),
-            ]
-            for f in flows
-        ]
+        rows: list[list[TableCell]] = [[*f.cells(), TextBar(f.share / flows[0].share)] for f in flows]
         yield ""
         yield from table(["FROM", "TO", ">OF THE RING", ""], rows, width)
     if rest := movement.flows[_MAX_FLOWS:]:

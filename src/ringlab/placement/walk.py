@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ringlab.ring.ranges import TokenRange
 from ringlab.ring.replication import SimpleStrategy, Strategy, Verdict
 from ringlab.ring.ring import Member, Ring
 from ringlab.ring.token import token_of
+from ringlab.util.display import html_table
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,18 @@ class ReplicaWalk:
     token: int
     range: TokenRange
     replicas: tuple[str, ...]
-    steps: tuple[WalkStep, ...]
+    steps: tuple[WalkStep, ...] = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        caption = (
+            f"Token {self.token} lies in ({self.range.left}, {self.range.right}], "
+            f"which is held by {', '.join(self.replicas) or 'no node'}."
+        )
+        rows = (
+            [step.node, f"{step.datacenter}/{step.rack}", "take" if step.taken else "skip", step.why]
+            for step in self.steps
+        )
+        return html_table(caption, ["Clockwise", "Rack", "", "Why"], rows, len(self.steps))
 
 
 def explain(members: Iterable[Member], strategy: Strategy, key: bytes) -> ReplicaWalk:

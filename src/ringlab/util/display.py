@@ -29,7 +29,8 @@ def html_table(
 def html_frame(page: str, title: str) -> str:
     """Shows a whole page, whose styles then neither reach the notebook nor are reached by it."""
     style = "width: 100%; height: 600px; border: 1px solid #ccc; background: #fff; resize: vertical"
-    return f'<iframe sandbox="allow-scripts" title="{escape(title)}" style="{style}" srcdoc="{escape(page)}"></iframe>'
+    looks = f'title="{escape(title)}" style="{style}"'
+    return f'<iframe sandbox="allow-scripts" {looks} srcdoc="{escape(page)}"></iframe>'
 
 
 def short_list(items: Sequence[object]) -> str:

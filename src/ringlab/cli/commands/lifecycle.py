@@ -148,24 +148,7 @@ def status(
     if json:
         print_json({"nodes": nodes})
         return
-    print_table(
-        ["NODE", "STATE", "ADDRESS", "DATACENTER", "RACK", "TOKENS", "OWNS", "LOAD", "HINTS", "PID"],
-        (
-            [
-                each.name,
-                each.state if each.up or each.status == "normal" else f"{each.state}, {each.status}",
-                f"{each.address}:{each.port}",
-                each.datacenter,
-                each.rack,
-                len(each.tokens),
-                f"{each.owns:.1%}",
-                "-" if each.load is None else f"{each.load / 1024:,.1f} KiB",
-                "-" if each.hints is None else each.hints,
-                each.pid or "-",
-            ]
-            for each in nodes
-        ),
-    )
+    print_table(nodes.HEADINGS, nodes.rows())
 
 
 @app.command(rich_help_panel=CLUSTER, epilog=for_example("logs n2 -n 20"))

@@ -17,13 +17,14 @@ from ringlab.cluster.real.base import RealCluster
 from ringlab.config.values import as_integer
 from ringlab.placement import Layout, availability, draw_ring, movement, report, weigh
 from ringlab.placement.failures import Available
-from ringlab.placement.layout import Allocator, spelled, where_in
+from ringlab.placement.layout import Allocator, layout_of_table, spelled, where_in
 from ringlab.util.terminal_table import prose
 from ringlab.util.user_errors import UsageError
 
 app = typer.Typer()
 PANEL = "Where data lives"
 _SOURCE, _CHANGES, _FAILURES, _KEYS = "Which ring", "Changes", "Failures", "Your own keys"
+_PICTURE = "The picture"
 _MOST_CANDIDATES = 4
 
 
@@ -37,8 +38,16 @@ LayoutKeyspaceOption = Annotated[
 LayoutFileOption = Annotated[
     Path | None, _option("--file -f", "FILE", "A cluster.yaml. Nothing need run.", _SOURCE)
 ]
+NodesOption = Annotated[
+    int | None, _option("--nodes -n", "N", "So many nodes in one datacenter. Nothing need run.", _SOURCE)
+]
+SvgOption = Annotated[Path | None, _option("--svg", "FILE", "Also draw a picture to this file.", _PICTURE)]
+HighlightOption = Annotated[
+    list[str] | None, _option("--highlight", "NODES", "Single out nodes, racks or datacenters.", _PICTURE)
+]
 Nodetool = Annotated[
-    Path | None, _option("--from-nodetool", "FILE", "The output of `nodetool ring`; - is stdin.", _SOURCE)
+    Path | None,
+    _option("--from-nodetool", "FILE", "From `nodetool ring` or `describering`; - is stdin.", _SOURCE),
 ]
 ReplicationOption = Annotated[
     str | None, _option("--replication", "FACTORS", "3 in each datacenter, dc1=3,dc2=2 or simple:3.", _SOURCE)
@@ -49,16 +58,17 @@ ReplicationOption = Annotated[
 def ring(
     keyspace: LayoutKeyspaceOption = None,
     file: LayoutFileOption = None,
+    nodes: NodesOption = None,
     nodetool: Nodetool = None,
     replication: ReplicationOption = None,
     ranges: Annotated[bool, typer.Option("--ranges", help="List every range with its replicas.")] = False,
-    svg: Annotated[Path | None, _option("--svg", "FILE", "Also draw the ring to this file.")] = None,
+    svg: SvgOption = None,
+    highlight: HighlightOption = None,
     json: JsonOption = False,
 ) -> None:
     """Show how much of the ring each node, rack and datacenter holds."""
-    layout = _layout(keyspace, file, nodetool, replication)
-    if svg:
-        svg.write_text(draw_ring(layout), encoding="utf-8")
+    layout = _layout(keyspace, file, nodes, nodetool, replication)
+    _draw(svg, layout, None, highlight)
     if json:
         print_json(_described(layout) | {"ranges": layout.ownership.ranges})
     else:
@@ -75,23 +85,29 @@ def where(
         list[str],
         typer.Argument(
             metavar="KEYSPACE.TABLE KEY...",
-            help="A value for each partition key column. With any option below but --json, name no table.",
+            help="A value for each partition key column. With --types or a ring, name no table.",
         ),
     ],
     types: Annotated[str | None, _option("--types", "TYPES", "Such as int,date. By default text.")] = None,
     file: LayoutFileOption = None,
+    nodes: NodesOption = None,
     nodetool: Nodetool = None,
     replication: ReplicationOption = None,
+    svg: SvgOption = None,
     json: JsonOption = False,
 ) -> None:
     """Explain a key: its bytes, its token, its range, and why each node holds it or does not."""
     cluster = None
-    if all(option is None for option in (types, file, nodetool, replication)):
+    if all(option is None for option in (types, file, nodes, nodetool, replication)):
         cluster = Cluster.attach()
         found = where_in(cluster, *words)
+        if svg:
+            layout = layout_of_table(cluster, words[0])
     else:
-        layout = _layout(None, file, nodetool, replication)
+        layout = _layout(None, file, nodes, nodetool, replication)
         found = layout.where(*words, types=types)
+    if svg:
+        svg.write_text(draw_ring(layout, key=found), encoding="utf-8")
     if json:
         print_json(vars(found) | {"key": found.key.hex()})
     elif cluster is None:
@@ -118,6 +134,7 @@ def _state(cluster: RealCluster, name: str) -> list[str]:
 def plan(
     keyspace: LayoutKeyspaceOption = None,
     file: LayoutFileOption = None,
+    nodes: NodesOption = None,
     nodetool: Nodetool = None,
     replication: ReplicationOption = None,
     add: Annotated[
@@ -159,6 +176,8 @@ def plan(
     encoding: Annotated[
         str | None, _option("--encoding", "NAME", "By default it is detected.", _KEYS)
     ] = None,
+    svg: SvgOption = None,
+    highlight: HighlightOption = None,
     json: JsonOption = False,
 ) -> None:
     """Try a change, a failure or a partition key on paper. The cluster is not touched."""
@@ -166,7 +185,7 @@ def plan(
         raise UsageError("give the file of rows with --keys")
     if len(key or ()) > _MOST_CANDIDATES:
         raise UsageError(f"compare at most {_MOST_CANDIDATES} keys at a time")
-    before = after = _layout(keyspace, file, nodetool, replication)
+    before = after = _layout(keyspace, file, nodes, nodetool, replication)
     if remove:
         after = after.remove(*remove)
     if racks is not None:
@@ -174,13 +193,13 @@ def plan(
     for addition in add or ():
         place, _, count = addition.rpartition("=")
         number = as_integer(count, ("--add",), 1, 1000)
-        after = after.add(
-            number, place or None, num_tokens=vnodes, allocator=allocator or "balanced", seed=seed
-        )
+        after = after.add(number, place or None, vnodes=vnodes, allocator=allocator or "balanced", seed=seed)
     if not add and (vnodes is not None or allocator):
         after = after.reallocate(vnodes, allocator or "balanced", seed)
     if new_replication is not None:
         after = after.with_replication(new_replication)
+
+    _draw(svg, before, None if after is before else after, highlight)
 
     width, layouts = _width(), [before] if after is before else [before, after]
     answer: dict[str, object] = {"before": _described(before)}
@@ -234,17 +253,28 @@ def plan(
         _print(*sections)
 
 
+def _draw(svg: Path | None, before: Layout, after: Layout | None, highlight: list[str] | None) -> None:
+    if svg:
+        svg.write_text(draw_ring(before, after, highlight=highlight or ()), encoding="utf-8")
+    elif highlight:
+        raise UsageError("--highlight is for the picture; give --svg too")
+
+
 def _layout(
-    keyspace: str | None, file: Path | None, nodetool: Path | None, replication: str | None
+    keyspace: str | None, file: Path | None, nodes: int | None, nodetool: Path | None, replication: str | None
 ) -> Layout:
-    if file and nodetool:
-        raise UsageError("give either --file or --from-nodetool")
-    if keyspace is not None and (file or nodetool):
+    is_described = bool(file) or nodes is not None
+    if is_described and nodetool:
+        raise UsageError(f"give either {'--file' if file else '--nodes'} or --from-nodetool")
+    if keyspace is not None and (is_described or nodetool):
         raise UsageError("only a running cluster has keyspaces; give --replication instead")
     if nodetool:
         data = sys.stdin.buffer.read() if str(nodetool) == "-" else nodetool.read_bytes()
         return Layout.from_nodetool(_decoded(data), replication)
     default = Path("cluster.yaml")
+    if nodes is not None:  # As for `ringlab up`, it changes only the nodes of a cluster.yaml.
+        file = file or (default if default.exists() else None)
+        return Layout.from_file(file, replication, nodes) if file else Layout.build(replication, nodes=nodes)
     if file or (keyspace is None and default.exists() and not ClusterFolder.default().exists()):
         return Layout.from_file(file or default, replication)
     return Layout.of(Cluster.attach(), keyspace, replication)
@@ -285,7 +315,7 @@ def _opening(label: str, layout: Layout, known: Layout | None = None) -> list[st
     """Returns the layout's headline and caveats, without the caveats that are printed for `known`."""
     shared = report.caveats(known) if known else []
     caveats = [caveat for caveat in report.caveats(layout) if caveat not in shared]
-    sentences = [f"{label}{report.headline(layout)}.", *caveats]
+    sentences = [f"{label}{layout.headline}.", *caveats]
     return [line for sentence in sentences for line in prose(sentence, _width())]
 
 

@@ -1,20 +1,18 @@
 """`ringlab replicas`, which shows what each replica holds of a partition, and `ringlab view-drift`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import groupby
 from typing import Annotated
 
 import typer
 
 from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json
-from ringlab.cluster.commands.replica_diff import ComparedItem, ItemVersion, Replicas
+from ringlab.cluster.commands.replica_diff import ComparedItem
 from ringlab.cluster.local import Cluster
-from ringlab.util.text import clipped, counted, printable
+from ringlab.util.text import counted, printable
 
 app = typer.Typer()
 PANEL = "Looking inside"
-_WIDEST_VALUE = 30  # Longer values are clipped, except with --json.
 
 TableName = Annotated[str, typer.Argument(metavar="KEYSPACE.TABLE", help="Named as in CQL.")]
 PartitionKeyArgument = Annotated[
@@ -35,11 +33,7 @@ def replicas(table: TableName, key: PartitionKeyArgument, json: JsonOption = Fal
     for line in _lines(found.items):
         print(line)
     print()
-    for node, reason in found.silent.items():
-        print(f"Not read: {reason}." if reason.startswith(node) else f"Not read: {node}: {reason}.")
-    if found.more:
-        print("Later rows are left out, and not compared.")
-    print(_verdict(found))
+    print(*found.conclusions(), sep="\n")
 
 
 @app.command(rich_help_panel=PANEL, epilog=for_example("view-drift shop.orders_by_item"))
@@ -57,34 +51,13 @@ def view_drift(
     print(f"{drift.view} and its base differ on {len(drift.rows):,} of {counted(drift.compared, 'row')}.")
 
 
-def _verdict(found: Replicas) -> str:
-    if len(found.silent) == len(found.replicas):
-        return "No replica could be read."
-    those = " that were read" if found.silent else ""
-    if not found.items:
-        return f"The replicas{those} hold nothing."
-    return f"The replicas{those} {'agree' if found.agree else 'differ'}."
-
-
 def _lines(items: list[ComparedItem]) -> Iterator[str]:
     """Yields each row, then each of its cells with the rule that decides it, then that cell's versions."""
-    table = [_fields(version) for item in items for version in item.versions]
+    table = [version.cells() for item in items for version in item.versions]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row, cells in groupby(items, lambda item: item.row):
         yield f"\n{row or 'the partition'}"
         for item in cells:
             yield f"  {item.column}: {item.rule}"
             for version in item.versions:
-                yield "    " + "  ".join(map(str.ljust, _fields(version), widths)).rstrip()
-
-
-def _fields(version: ItemVersion) -> list[str]:
-    moment = version.deleted_at if version.expires_at is None else version.expires_at
-    verb = {"expiring": "expires", "tombstone": "deleted"}.get(version.state, version.state)
-    return [
-        "wins" if version.wins else "",
-        ",".join(version.nodes),
-        f"({version.state})" if version.value is None else clipped(version.value, _WIDEST_VALUE, "..."),
-        "" if version.timestamp is None else str(version.timestamp),
-        "" if moment is None else f"{verb} {datetime.fromtimestamp(moment, UTC):%F %T}",
-    ]
+                yield "    " + "  ".join(map(str.ljust, version.cells(), widths)).rstrip()

@@ -1,6 +1,6 @@
 """Commands that look inside a cluster, and change nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec import json, msgpack
@@ -18,7 +18,9 @@ from ringlab.model.topology.membership import Status, decode_membership
 from ringlab.ring.replication import Placement, SimpleStrategy
 from ringlab.rpc import admin_calls as calls
 from ringlab.rpc import admin_pb2 as admin
+from ringlab.util.display import html_table, short_list
 from ringlab.util.quantities import Duration, seconds
+from ringlab.util.text import counted
 from ringlab.util.user_errors import ClusterError
 
 _SETTLE_POLL_S = 0.5
@@ -36,7 +38,7 @@ class NodeStatus:
     rack: str
     up: bool
     state: str  # down, paused, up, or the `status` of a node that is up and not normal.
-    tokens: tuple[int, ...]
+    tokens: tuple[int, ...] = field(repr=False)
     owns: float
     # The rest are None for a node that does not answer.
     load: int | None = None  # Bytes in its SSTables and memtables.
@@ -45,12 +47,51 @@ class NodeStatus:
     status: str = field(default="normal", kw_only=True)  # Its place in the ring, such as joining or leaving.
 
 
+class ClusterStatus(list[NodeStatus]):
+    """The nodes, as `ringlab status` lists them."""
+
+    HEADINGS = ("NODE", "STATE", "ADDRESS", "DATACENTER", "RACK", "TOKENS", "OWNS", "LOAD", "HINTS", "PID")
+
+    def rows(self) -> Iterator[list[object]]:
+        for each in self:
+            yield [
+                each.name,
+                each.state if each.up or each.status == "normal" else f"{each.state}, {each.status}",
+                f"{each.address}:{each.port}",
+                each.datacenter,
+                each.rack,
+                len(each.tokens),
+                f"{each.owns:.1%}",
+                "-" if each.load is None else f"{each.load / 1024:,.1f} KiB",
+                "-" if each.hints is None else each.hints,
+                each.pid or "-",
+            ]
+
+    def __repr__(self) -> str:
+        return short_list([f"{each.name} {each.state}" for each in self])
+
+    def __str__(self) -> str:
+        return list.__repr__(self)
+
+    def _repr_html_(self) -> str:
+        caption = f"{sum(each.up for each in self):,} of {counted(len(self), 'node')} up."
+        return html_table(caption, self.HEADINGS, self.rows(), len(self))
+
+
 @dataclass(frozen=True)
 class Location:
     """Where a partition lives: its token, and the nodes that are its replicas."""
 
     token: int
     replicas: list[str]
+
+    def _repr_html_(self) -> str:
+        return html_table(
+            f"Token {self.token} is held by:",
+            ["Replica", "Node"],
+            enumerate(self.replicas, 1),
+            len(self.replicas),
+        )
 
 
 def logs(backend: Backend, *targets: Targets) -> list[str]:
@@ -64,7 +105,7 @@ def logs(backend: Backend, *targets: Targets) -> list[str]:
     return "\n".join(sorted(entries, key=lambda entry: entry[:23])).splitlines()
 
 
-def status(backend: Backend, keyspace: str | None, node: str | None) -> list[NodeStatus]:
+def status(backend: Backend, keyspace: str | None, node: str | None) -> ClusterStatus:
     awake, ring = backend.awake(), backend.membership
     request = admin.StatusRequest(keyspace=text_of(keyspace or ""))
     if node or keyspace or awake:
@@ -88,7 +129,7 @@ def status(backend: Backend, keyspace: str | None, node: str | None) -> list[Nod
             return "up" if status in (Status.NORMAL, None) else str(status)
         return "paused" if not node and backend.is_paused(name) else "down"
 
-    return [
+    return ClusterStatus(
         NodeStatus(
             name := endpoint.name,
             endpoint.address,
@@ -104,7 +145,7 @@ def status(backend: Backend, keyspace: str | None, node: str | None) -> list[Nod
             status=str(ring.status(name) or "not started"),
         )
         for endpoint in listed
-    ]
+    )
 
 
 def metrics(backend: Backend, *targets: Targets, timeout: Duration) -> dict[str, NodeMetrics | None]:

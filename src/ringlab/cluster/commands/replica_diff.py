@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial, reduce
 from itertools import pairwise
 
@@ -12,7 +13,10 @@ from ringlab.model.multi_cell import element_at, key_at
 from ringlab.model.reconcile import covering, merge, merge_cells, newer
 from ringlab.model.schema.tables import ColumnMetadata, Table
 from ringlab.model.types import BLOB, CqlType, ListOf, MapOf, SetOf, UserType
-from ringlab.util.text import printable
+from ringlab.util.display import html_table
+from ringlab.util.text import clipped, counted, printable
+
+_WIDEST_VALUE = 30  # Longer values are clipped in a table.
 
 Deletions = Mapping[str, Deletion | None]  # The deletions that cover an item, by level, such as "row".
 
@@ -29,6 +33,17 @@ class ItemVersion:
     wins: bool = False
     ttl: int | None = None
     deleted_at: int | None = None  # In seconds, like `expires_at`. gc_grace is counted from this time.
+
+    def cells(self) -> list[str]:
+        moment = self.deleted_at if self.expires_at is None else self.expires_at
+        verb = {"expiring": "expires", "tombstone": "deleted"}.get(self.state, self.state)
+        return [
+            "wins" if self.wins else "",
+            ",".join(self.nodes),
+            f"({self.state})" if self.value is None else clipped(self.value, _WIDEST_VALUE, "..."),
+            "" if self.timestamp is None else str(self.timestamp),
+            "" if moment is None else f"{verb} {datetime.fromtimestamp(moment, UTC):%F %T}",
+        ]
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,41 @@ class Replicas:
     items: list[ComparedItem] = field(default_factory=list)
     agree: bool = True  # Whether the replicas that were read all hold the same data.
     more: bool = False  # Whether the partition has further rows, which were not compared.
+
+    def conclusions(self) -> list[str]:
+        """Says what could not be compared, and then the verdict."""
+        lines = [
+            f"Not read: {reason}." if reason.startswith(node) else f"Not read: {node}: {reason}."
+            for node, reason in self.silent.items()
+        ]
+        if self.more:
+            lines.append("Later rows are left out, and not compared.")
+        return [*lines, self._verdict()]
+
+    def _verdict(self) -> str:
+        if len(self.silent) == len(self.replicas):
+            return "No replica could be read."
+        those = " that were read" if self.silent else ""
+        if not self.items:
+            return f"The replicas{those} hold nothing."
+        return f"The replicas{those} {'agree' if self.agree else 'differ'}."
+
+    def __repr__(self) -> str:
+        words = f"{', '.join(self.replicas)}; {counted(len(self.items), 'item')}. {self._verdict()}"
+        return f"<Replicas: {words}>"
+
+    def _repr_html_(self) -> str:
+        """The items on which the replicas differ come first."""
+        rows = [
+            [item.row, item.column, *version.cells(), "" if number else item.rule]
+            for item in sorted(self.items, key=lambda item: len(item.versions) < 2)
+            for number, version in enumerate(item.versions)
+        ]
+        caption = " ".join(
+            [f"Token {self.token} is held by {', '.join(self.replicas)}.", *self.conclusions()]
+        )
+        headings = ["Row", "Column", "", "Nodes", "Value", "Timestamp", "", "Rule"]
+        return html_table(caption, headings, rows, len(rows))
 
 
 def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[ComparedItem]:

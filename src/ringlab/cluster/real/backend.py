@@ -10,6 +10,7 @@ from msgspec import json
 
 from ringlab.cluster.asking import tell_all
 from ringlab.cluster.backend import Backend, OnProgress
+from ringlab.cluster.event_list import EventList
 from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.processes.folder.manifest import ClusterManifest
 from ringlab.config.spec import ClusterSpec
@@ -79,7 +80,7 @@ class RealBackend(Backend):
 
     @contextmanager
     def events(self, gossip: bool) -> Iterator[list[Event]]:
-        heard: list[Event] = []
+        heard = EventList()
         with self.listening("all" if gossip else "no gossip") as tail:
             try:
                 yield heard

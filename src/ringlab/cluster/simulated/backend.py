@@ -9,6 +9,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, cast
 
 from ringlab.cluster.backend import Backend, OnProgress
+from ringlab.cluster.event_list import EventList
 from ringlab.cluster.processes.folder.node import STOP_TIMEOUT
 from ringlab.cluster.processes.lifecycle import nodes_to_start
 from ringlab.cluster.simulated.client import BoundValues, Pending, SimulatedConnection, SimulatedRequest
@@ -131,7 +132,7 @@ class SimulatedBackend(Backend):
 
     @contextmanager
     def events(self, gossip: bool) -> Iterator[list[Event]]:
-        heard: list[Event] = []
+        heard = EventList()
         self._listeners.append(listener := listener_to(heard.append, gossip))
         try:
             yield heard

@@ -13,11 +13,14 @@ from ringlab.config.levels import level_named
 from ringlab.cql.plans import UNSET, Value
 from ringlab.model.credentials import OPERATOR, User
 from ringlab.model.errors import RequestError
+from ringlab.model.literals import show
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
 from ringlab.node.clients.links import over_link
 from ringlab.node.node import Node
 from ringlab.node.statements import QueryOptions
 from ringlab.sim.loop import VirtualLoop
+from ringlab.util.display import ShortList, data_frame, html_table
+from ringlab.util.text import counted
 from ringlab.util.user_errors import ConnectionLost, UsageError
 
 DEFAULT_PAGE_SIZE = 5_000
@@ -27,17 +30,27 @@ Cql = Annotated[str, text_of]
 BoundValues = Sequence[object] | Mapping[str, object]
 
 
-class ResultSet(list[Any]):
+class ResultSet(ShortList):
     """The rows of every page, as named tuples."""
 
     def __init__(self) -> None:
         self.columns: list[str] = []
+        self._specs: Sequence[ColumnSpec] = ()
         self.warnings: list[str] = []
         self.pages = 0
         self.keyspace: str | None = None  # Only a USE statement sets this.
 
     def one(self) -> Any:
         return self[0] if self else None
+
+    def to_frame(self) -> Any:
+        """Returns the rows as a pandas DataFrame."""
+        return data_frame(self.columns, self)
+
+    def _repr_html_(self) -> str:
+        rows = (list(map(_shown, self._specs, row)) for row in self)
+        caption = " ".join([f"{counted(len(self), 'row')}." if self.columns else "Done.", *self.warnings])
+        return html_table(caption, self.columns, rows, len(self))
 
 
 class Pending:
@@ -122,6 +135,7 @@ class SimulatedConnection:
                 self.keyspace = results.keyspace = result.keyspace
             if not isinstance(result, Rows):
                 return results
+            results._specs = result.columns
             results.columns = [column.name for column in result.columns]
             row_type = _row_type(*results.columns)
             for row in result.rows:
@@ -151,6 +165,10 @@ def _encoded(marker: ColumnSpec, value: object) -> Value:
 
 def _decoded(column: ColumnSpec, data: bytes | None) -> object:
     return None if data is None else column.type.decode(data)
+
+
+def _shown(column: ColumnSpec, value: object) -> str:
+    return "null" if value is None else show(column.type, column.type.encode(value))
 
 
 def _by_name(markers: Sequence[ColumnSpec], given: dict[str, object]) -> list[object]:

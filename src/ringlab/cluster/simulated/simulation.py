@@ -1,6 +1,8 @@
 """A cluster in virtual time."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from os import PathLike
 from typing import Annotated, Any, Self
 
 from ringlab.cluster.commands.base import Command, R
@@ -14,6 +16,7 @@ from ringlab.cluster.simulated.client import (
     ResultSet,
     SimulatedRequest,
 )
+from ringlab.cluster.simulated.scripts import run_script
 from ringlab.config.arguments import FilePath, Timestamp, between, passes_on
 from ringlab.config.levels import Level
 from ringlab.config.load import describe
@@ -22,6 +25,7 @@ from ringlab.model.capacity.usage import NodeUsage
 from ringlab.model.credentials import Credentials
 from ringlab.sim.network import LATENCY
 from ringlab.util.quantities import Duration, seconds
+from ringlab.util.text import counted
 from ringlab.util.user_errors import UsageError
 
 # This is longer than a coordinator waits for a scan, so the coordinator's own error arrives first.
@@ -88,6 +92,21 @@ class Simulation(DriverAccess):
             cql, values, consistency, page_size, timestamp, trace, serial_consistency, role, password
         )
         return self.backend.send(request, node, timeout if type(timeout) is float else seconds(timeout))
+
+    def execute_script(
+        self, script: str | PathLike[str], *, node: str | None = None, consistency: Level = "QUORUM"
+    ) -> ResultSet:
+        """Run the statements of some CQL, or of a `.cql` file, and return the last one's result.
+
+        It stops at the first that fails, with a ClusterError that names its line.
+        """
+        return run_script(script, partial(self.execute, node=node, consistency=consistency))
+
+    def __repr__(self) -> str:
+        running = sum(map(self.is_running, self.nodes))
+        return (
+            f"<Simulation: {running:,} of {counted(len(self.nodes), 'node')} running, at {self.time:,.3f} s>"
+        )
 
     def run(self, main: Callable[[], Any], *, limit: Duration = "1h", stall: Duration = "30s") -> Any:
         """Run a program in virtual time, with its own threads and drivers, and return what `main` returns.

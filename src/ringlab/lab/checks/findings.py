@@ -20,10 +20,10 @@ class Finding:
     """The result of one check on one history."""
 
     summary: str
-    anomalies: list[Anomaly] = field(default_factory=list)
+    anomalies: list[Anomaly] = field(default_factory=list, repr=False)
     unknown: bool = False  # The checker had nothing to judge, or could not judge all of the history.
     # The numbers that expectations test, by group of clients. The group "" is all of the clients.
-    figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    figures: dict[str, dict[str, float]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.figures = self.figures or {"": {"count": len(self.anomalies)}}

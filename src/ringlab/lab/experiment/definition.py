@@ -23,7 +23,8 @@ from ringlab.lab.experiment.timeline import MOST_STEPS, TimelineStep, parse_clos
 from ringlab.lab.workload.clients import parse_clients
 from ringlab.lab.workload.generators import MOST_OPERATIONS
 from ringlab.lab.workload.workloads import KEYSPACE, TABLE, parse_workload
-from ringlab.util.text import printable
+from ringlab.util.quantities import spell
+from ringlab.util.text import counted, printable
 
 _LONGEST_S = 7 * 86_400
 
@@ -135,6 +136,10 @@ class Experiment(ExperimentSpec, Checked):
     def scale(self) -> int:
         """How many operations each simulated one stands for."""
         return self.cluster.capacity.scale if self.cluster.capacity else 1
+
+    def __repr__(self) -> str:
+        nodes, clients = counted(len(self.cluster.members), "node"), counted(len(self.clients), "client")
+        return f"<Experiment {self.name!r}: {nodes} and {clients} for {spell(self.duration)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.keys,)

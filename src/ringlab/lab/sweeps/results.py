@@ -13,6 +13,8 @@ from ringlab.lab.sweeps.combination import STATUSES, Combination, Measure
 from ringlab.lab.sweeps.knee import RULE, Curve, curves_of
 from ringlab.lab.sweeps.shrink import Shrunk
 from ringlab.lab.sweeps.trial import Trial, TrialLoad
+from ringlab.util.display import data_frame, html_frame
+from ringlab.util.text import counted
 
 _MISSES_SHOWN = 50
 
@@ -105,6 +107,26 @@ class Sweep(Checked):
 
     def csv(self) -> str:
         """Returns CSV text with a row for each run."""
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_inert, row) for row in self._runs())
+        return text.getvalue()
+
+    def to_frame(self) -> Any:
+        """Returns a pandas DataFrame with the rows and columns of `csv`."""
+        headings, *rows = self._runs()
+        return data_frame(list(map(str, headings)), rows)
+
+    def __repr__(self) -> str:
+        statuses = ", ".join(
+            f"{sum(t.status == status for t in self.trials):,} {status}" for status in STATUSES
+        )
+        return f"<Sweep of {self.experiment.name!r}, {counted(len(self.trials), 'run')}: {statuses}>"
+
+    def _repr_html_(self) -> str:
+        return html_frame(render(self), self.experiment.name)
+
+    def _runs(self) -> list[list[object]]:
+        """Returns the headings, and then a row for each run."""
         trials = self.trials
         checks = list(dict.fromkeys(check for trial in trials for check in trial.verdicts))
         found = (
@@ -139,9 +161,7 @@ class Sweep(Checked):
             for each in self.combinations
             for trial in each.trials
         ]
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_inert, row) for row in rows)
-        return text.getvalue()
+        return rows
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
