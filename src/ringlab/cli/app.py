@@ -15,6 +15,7 @@ _GROUPS = (
     "replicas",
     "sstables",
     "placement",
+    "explain",
     "ui",
     "columns",
     "experiments",

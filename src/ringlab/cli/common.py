@@ -41,6 +41,11 @@ HttpsOption = Annotated[
 PASS_OPTIONS = {"ignore_unknown_options": True}
 
 
+def option(name: str, metavar: str, help: str, panel: str | None = None) -> Any:
+    """Declares an option. `name` has its spellings, such as "--file -f"."""
+    return typer.Option(*name.split(), metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
 def for_example(*commands: str) -> str:
     """Returns the text that ends a command's help: these example command lines."""
     heading = "Example:" if len(commands) == 1 else "Examples:"

@@ -14,6 +14,13 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def decoded(data: bytes) -> str:
+    """Returns the text of a user's file, in whichever encoding it was saved."""
+    import chardet  # Imported here because it is slow to import, and seldom needed.
+
+    return data.decode(chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8", errors="replace")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -42,6 +42,9 @@ class Properties:
             raise CqlSyntaxError(f"Multiple definitions for property '{name}'")
         self._values[name] = value
 
+    def discard(self, name: str) -> None:
+        self._values.pop(name, None)
+
     def allow_only(self, names: Container[str]) -> None:
         for name in self._values:
             if name not in names:

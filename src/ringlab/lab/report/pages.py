@@ -11,11 +11,11 @@ from ringlab.util.text import counted
 
 
 def fill(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+    return environment().get_template(template).render(values)
 
 
 @cache
-def _environment() -> Environment:
+def environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("ringlab.lab.report"),
         autoescape=True,
