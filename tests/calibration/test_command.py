@@ -77,9 +77,11 @@ def test_it_writes_costs_that_a_simulation_reads_and_leaves_nothing_behind(node,
     assert "by the node's speed: message, counter, paxos, sstable, merged_row" in output
     costs = ringlab.Simulation(nodes=1, capacity={"costs": "costs.yaml"}).spec.capacity.costs
     assert costs.source.startswith("fitted to Cassandra 5.0")
-    assert costs.source.endswith(tuple(f"on 1 core, {day}" for day in days | {date.today()}))
+    assert costs.source.endswith(
+        tuple(f"on 1 core, {day}, with messages estimated" for day in days | {date.today()})
+    )
     assert costs.request != Costs().request
-    assert costs.message == Costs().message
+    assert costs.message != Costs().message
     assert node.is_as_it_was()
     with pytest.raises(UsageError, match="must name a new file"):
         run(*node.arguments)

@@ -30,7 +30,7 @@ faults:
       every: 700ms
       for: 50ms..400ms
       from: 30ms
-  - random: {kinds: [repair], every: 1s, from: 30ms}   # Streams run beside the rounds.
+  - random: {kinds: [repair], every: 300ms, from: 30ms}   # Streams run beside the rounds.
   # Rounds overlap, and break off with a proposal or a commit on a minority.
   - {at: 30ms, link: [all, all], kind: paxos, delay: exp(4ms), loss: 7%}
 checks: [availability]

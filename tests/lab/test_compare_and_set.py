@@ -60,7 +60,7 @@ def test_the_checker_agrees_with_trying_every_order():
 
 
 def test_paxos_is_linearizable_under_random_faults():
-    outcomes = [lab.run(lab.Experiment.load(FILE), seed) for seed in range(9, 19)]
+    outcomes = [lab.run(lab.Experiment.load(FILE), seed) for seed in range(1, 11)]
     assert [outcome.seed for outcome in outcomes if not outcome.passed] == []
     events = {event.kind for outcome in outcomes for event in outcome.events}
     assert events >= {"paxos_repaired", "paxos_contended", "flushed", "streamed"}

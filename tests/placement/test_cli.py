@@ -37,6 +37,9 @@ def ringlab(tmp_path, monkeypatch, capsys):
         ("ring --ranges --replication simple:2", "THROUGH"),
         ("where --types int,text -5 ada", "0x0004fffffffb00000361646100"),
         ("plan", "ANY DATACENTER"),
+        ("ring -n 5", "5 nodes in 1 rack and 1 datacenter, 20 tokens"),
+        ("where -n 2 ada --svg key.svg", "2 nodes"),
+        ("plan -n 4 --add 1 --svg moves.svg --highlight n5", "After:  5 nodes"),
         ("plan --add dc1/a=1 --remove n7 --vnodes 8 --allocator random", "hash mod N"),
         ("plan --racks 2 --new-replication 2 --fail n1,dc2 --fail-any 2 --fail-any rack", "(dropped)"),
         ("plan --from-nodetool PASTED --add 1", "127.0.8.10"),
@@ -70,6 +73,8 @@ def test_names_stay_text_in_the_picture(ringlab, nodes):
     ("command", "words"),
     [
         ("ring --replication dc3=1", "no datacenter 'dc3'"),
+        ("ring --highlight n1", "give --svg too"),
+        ("ring -n 3 --from-nodetool PASTED", "either --nodes or --from-nodetool"),
         ("ring --replication 0", "not a replication factor"),
         ("ring --replication dc1=0", "no replica anywhere"),
         ("ring shop -f cluster.yaml", "only a running cluster has keyspaces"),

@@ -123,6 +123,7 @@ def test_what_reads_no_longer_return_is_shown_until_compaction():
     cluster = launch()
     cluster.execute(update(1, "TTL 60"), consistency="ALL")
     cluster.execute("DELETE v FROM t WHERE k = 1 AND c = 2", consistency="ALL")
+    cluster.disable("autocompaction")
     cluster.flush()
     cluster.advance("11d")
     expired, deleted = (item.versions[0] for item in cluster.replicas("ks.t", 1).items)

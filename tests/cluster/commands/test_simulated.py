@@ -123,6 +123,7 @@ def test_next_is_used_up_without_the_links_that_can_carry_no_more():
 def test_a_heal_starts_no_node_that_another_command_has_started_or_replaced_meanwhile(other):
     cluster = Simulation(nodes=3)
     cluster.kill("n2")
+    cluster.pause("n3")  # Resuming it takes the time in which the other command begins.
     cluster.later(0.0005, cluster.heal if other == "heal" else lambda: cluster.replace("n2"))
     cluster.heal()
     assert all(map(cluster.is_running, cluster.nodes))

@@ -13,7 +13,7 @@ from ringlab.config.levels import level_named
 from ringlab.cql.plans import UNSET, Value
 from ringlab.model.credentials import OPERATOR, User
 from ringlab.model.errors import RequestError
-from ringlab.model.literals import show
+from ringlab.model.literals import cell_text
 from ringlab.model.results import ColumnSpec, KeyspaceSet, Rows
 from ringlab.node.clients.links import over_link
 from ringlab.node.node import Node
@@ -168,7 +168,7 @@ def _decoded(column: ColumnSpec, data: bytes | None) -> object:
 
 
 def _shown(column: ColumnSpec, value: object) -> str:
-    return "null" if value is None else show(column.type, column.type.encode(value))
+    return cell_text(column.type, None if value is None else column.type.encode(value))
 
 
 def _by_name(markers: Sequence[ColumnSpec], given: dict[str, object]) -> list[object]:

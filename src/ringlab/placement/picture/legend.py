@@ -37,7 +37,8 @@ class Legend:
             listed = members if len(nodes) <= _MOST_NODES else [n for n in members if n.name in singled_out]
             self._entries += [_Entry(node.name, node.effective, True) for node in listed]
         self._name_width = (
-            min(_WIDEST_NAME, max(width_of(each.name) + _SWATCH * each.is_node for each in self._entries)) + 4
+            min(_WIDEST_NAME, max(width_of(each.name) + _SWATCH * each.is_node for each in self._entries))
+            + 10
         )
         self._share_width = max(width_of(percent(each.share)) for each in self._entries)
 

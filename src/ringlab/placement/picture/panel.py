@@ -113,7 +113,12 @@ class Panel:
         yield text(
             circle.x, circle.y + 4, counted(bands, "replica"), f'{centred} font-size="14" font-weight="600"'
         )
-        if is_sampled:
+        if self.token is not None:
+            holders = ", ".join(
+                self._names[name] for name in self.placement.replicas(self.token) if name in self._names
+            )
+            yield text(circle.x, circle.y + 20, fitted(holders, 2 * circle.radius * _HOLE), centred)
+        elif is_sampled:
             yield text(circle.x, circle.y + 20, "sampled", f'{centred} fill="{FAINT}"')
 
     def _tokens(self) -> list[int]:
