@@ -8,6 +8,7 @@ from typing import Any, Final
 from ringlab.util.text import clipped, printable
 
 MOST_SHOWN: Final = 50  # A table leaves out its later rows.
+_CELL: Final = "text-align: left; padding: 2px 8px"
 _MOST_CHARACTERS: Final = 1_000
 
 
@@ -17,7 +18,7 @@ def html_table(
     """All that it is given stays text. `count` is the number of rows, if they may be too many to show."""
 
     def line(tag: str, cells: Sequence[object]) -> str:
-        marked = (f'<{tag} style="text-align: left">{_safe(clipped(str(cell)))}</{tag}>' for cell in cells)
+        marked = (f'<{tag} style="{_CELL}">{_safe(clipped(str(cell)))}</{tag}>' for cell in cells)
         return f"<tr>{''.join(marked)}</tr>"
 
     body = "".join(line("td", row) for row in islice(rows, MOST_SHOWN))
@@ -29,6 +30,8 @@ def html_table(
 def html_frame(page: str, title: str) -> str:
     """Shows a whole page, whose styles then neither reach the notebook nor are reached by it."""
     style = "width: 100%; height: 600px; border: 1px solid #ccc; background: #fff; resize: vertical"
+    # Without this, a link within the page would load the notebook into the frame.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     looks = f'title="{escape(title)}" style="{style}"'
     return f'<iframe sandbox="allow-scripts" {looks} srcdoc="{escape(page)}"></iframe>'
 
