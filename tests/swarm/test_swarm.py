@@ -14,7 +14,7 @@ from tests.swarm.plan import draw
 from tests.swarm.run import run
 
 # `python -m tests.swarm --seeds 300 --cover` prints these.
-COVERING = (23, 25, 40, 47, 62, 80, 93, 102, 119, 122, 144, 169, 183, 189, 226, 236, 250, 258)
+COVERING = (11, 13, 40, 51, 62, 80, 102, 119, 142, 144, 145, 157, 193, 194, 226, 231, 234, 249)
 SEEDS = sorted({*range(5), *COVERING})
 
 
