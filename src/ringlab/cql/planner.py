@@ -51,7 +51,7 @@ def plan(text: str, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
         return planned
     statement = grammar.statement()
     grammar.expect_end()
-    return _check(statement, keyspace, schema, strict)
+    return check(statement, keyspace, schema, strict)
 
 
 def _parser_of(grammar: Grammar) -> Callable[[Parser, str | None], Plan] | None:
@@ -66,7 +66,8 @@ def _parser_of(grammar: Grammar) -> Callable[[Parser, str | None], Plan] | None:
     return _SCHEMA_STATEMENTS.get(verb)
 
 
-def _check(statement: ParsedStatement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
+def check(statement: ParsedStatement, keyspace: str | None, schema: Schema, strict: bool) -> Plan:
+    """Does what `plan` does, for a statement that is parsed already."""
     if isinstance(statement, UseStatement):
         return Use(statement.keyspace)
     if isinstance(statement, BatchStatement):

@@ -9,13 +9,20 @@ from typing import Annotated, Any
 from msgspec import Struct
 
 from ringlab.config.arguments import FilePath, between, checked
+from ringlab.config.levels import Level, level_named
 from ringlab.config.spec import MAX_NODES
 from ringlab.cql.parse.parser import parse_name
 from ringlab.modelling.data_model import DataModel, read_model
-from ringlab.modelling.limits import LimitCheck
+from ringlab.modelling.limits import LimitCheck, check_queries
 from ringlab.modelling.page import render
+from ringlab.modelling.queries.query_list import SerialLevel, judge_queries
+from ringlab.modelling.queries.reach import ClientOptions
+from ringlab.modelling.queries.verdict import QueryVerdict
+from ringlab.modelling.scripts import read_scripts, split
 from ringlab.placement.layout import Replication, spelled
-from ringlab.util.text import counted
+from ringlab.util.display import html_frame
+from ringlab.util.text import counted, suggestion
+from ringlab.util.user_errors import UsageError
 
 
 class ExplainedRing(Struct, frozen=True):
@@ -37,10 +44,31 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
     ring: ExplainedRing
     notes: list[str]  # What was assumed or passed over.
-    queries: list[Any]
+    queries: list[QueryVerdict]
     tables: list[Any]  # TABLES
     limits: list[LimitCheck]
     passed: bool  # Whether every limit holds.
+
+    @property
+    def tally(self) -> str:
+        """Counts the queries by what they read."""
+        kinds = Counter(each.label for each in self.queries)
+        total = "1 query" if len(self.queries) == 1 else f"{len(self.queries):,} queries"
+        return f"{total}: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}" if kinds else "No queries"
+
+    @property
+    def outcome(self) -> str:
+        """Says whether the limits hold. It passes no judgement where none was set."""
+        broken = sum(bool(check.breaches) for check in self.limits)
+        if not self.limits:
+            return "No limit was set"
+        return f"{broken or 'None'} of {counted(len(self.limits), 'limit')} broken"
+
+    def __repr__(self) -> str:
+        return f"<Explanation on {counted(self.ring.nodes, 'node')}. {self.tally}. {self.outcome}.>"
+
+    def _repr_html_(self) -> str:
+        return html_frame(self.to_html(), "Data model")
 
     def to_html(self) -> str:
         """Returns a page that needs no other file."""
@@ -51,7 +79,13 @@ class Explanation(Struct, frozen=True, kw_only=True):
 def explain(
     *query: str,
     schema: FilePath | Sequence[FilePath],
+    queries: FilePath | Sequence[FilePath] = (),
     keyspace: str | None = None,
+    consistency: Level = "ONE",
+    serial_consistency: SerialLevel = "SERIAL",
+    datacenter: str | None = None,
+    forbid: str | Sequence[str] = (),
+    max_nodes: Annotated[int, between(1, MAX_NODES)] | None = None,
     file: FilePath | None = None,
     nodes: Annotated[int, between(1, MAX_NODES)] | None = None,
     from_nodetool: FilePath | None = None,
@@ -70,14 +104,22 @@ def explain(
         replication,
     )
     notes = list(model.notes)
-    checks: list[LimitCheck] = []
+    if datacenter is not None and datacenter not in (known := _ring_of(model).datacenters):
+        raise UsageError(f"the ring has no datacenter {datacenter!r:.80}; {suggestion(datacenter, known)}")
+    client = ClientOptions(level_named(consistency), level_named(serial_consistency), datacenter)
+    scripts = [
+        *map(read_scripts, _paths(queries)),
+        *(split(text, f"argument {number}") for number, text in enumerate(query, start=1)),
+    ]
+    verdicts = [each for script in scripts for each in judge_queries(script, model, keyspace, client, notes)]
+    checks = check_queries(verdicts, forbid, max_nodes)
 
     tables: list[Any] = []  # TABLES
 
     explanation = Explanation(
         ring=_ring_of(model),
         notes=notes,
-        queries=[],
+        queries=verdicts,
         tables=tables,
         limits=checks,
         passed=not any(check.breaches for check in checks),

@@ -18,18 +18,15 @@ from ringlab.model.schema.catalog import Catalog
 from ringlab.model.schema.table_options import TABLE_OPTIONS
 from ringlab.model.schema.tables import Schema
 from ringlab.model.types.names import identifier
-from ringlab.modelling.scripts import ScriptStatement
+from ringlab.modelling.scripts import CQLSH_COMMANDS, ScriptStatement
 from ringlab.node.system_tables import LOCAL_KEYSPACES
 from ringlab.ring.ring import Member, Ring
 from ringlab.util.text import counted
 
 DEFAULT_KEYSPACE: Final = "app"
 
+_ASSUMED_REPLICATION: Final = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}"
 _DATA: Final = ("BEGIN", "COPY", "DELETE", "INSERT", "SELECT", "TRUNCATE", "UPDATE")
-_OF_CQLSH: Final = (
-    *("CAPTURE", "CLEAR", "CONSISTENCY", "DESC", "DESCRIBE", "EXIT", "EXPAND"),
-    *("PAGING", "QUIT", "SERIAL", "SHOW", "TRACING"),
-)
 # These options change no verdict and no size, and some schemas have values of them that ringlab refuses.
 _IRRELEVANT_OPTIONS: Final = (
     *("read_repair_chance", "dclocal_read_repair_chance"),
@@ -77,10 +74,10 @@ class SchemaReader:
 
     def read(self, statement: ScriptStatement) -> None:
         """Raises UsageError, with the file and the line."""
-        if statement.verb in _OF_CQLSH:
-            return
         if statement.verb == "SOURCE":
             raise statement.mistake("SOURCE is not followed; give that file with another --schema")
+        if statement.verb in CQLSH_COMMANDS:
+            return
         try:
             if what := self._irrelevant(statement):
                 self._passed_over[what] += 1
@@ -163,9 +160,6 @@ class SchemaReader:
         ring = _ring_in(list(self._datacenters) or [DEFAULT_DATACENTER])
         entries, _ = change.apply(self.catalog, next(self._timestamps), ring)
         self.catalog.merge(entries)
-
-
-_ASSUMED_REPLICATION: Final = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}"
 
 
 def _ring_in(datacenters: Sequence[str]) -> Ring:

@@ -18,9 +18,11 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PROMPT = re.compile(r"^(?:[^\s@]+@)?cqlsh(?::[^\s>]+)?> ?", re.MULTILINE)
 _CONTINUATION = re.compile(r"^ +\.\.\. ?", re.MULTILINE)
 # cqlsh's own commands end with their line, and need no semicolon.
-_COMMANDS: Final = (
-    "CAPTURE|CLEAR|CONSISTENCY|DESC|DESCRIBE|EXIT|EXPAND|PAGING|QUIT|SERIAL|SHOW|SOURCE|TRACING"
+CQLSH_COMMANDS: Final = (
+    *("CAPTURE", "CLEAR", "CONSISTENCY", "DESC", "DESCRIBE", "EXIT", "EXPAND"),
+    *("PAGING", "QUIT", "SERIAL", "SHOW", "SOURCE", "TRACING"),
 )
+_COMMANDS = "|".join(CQLSH_COMMANDS)
 _COMMAND = rf"(?:{_COMMANDS})\b(?:(?!--|//|/\*)[^;\n])*"
 _PRINTED = r"""(?P<printed>
       Warnings[ ]?:\n(?:[^\n]+\n)*

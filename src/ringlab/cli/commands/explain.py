@@ -26,6 +26,21 @@ def explain(
     ],
     query: Annotated[list[str] | None, typer.Argument(metavar="QUERY...", show_default=False)] = None,
     keyspace: Annotated[str | None, option("--keyspace -k", "NAME", "For names without one.", _MODEL)] = None,
+    queries: Annotated[list[Path] | None, option("--queries", "FILE", "Queries, as CQL.", _QUERIES)] = None,
+    consistency: Annotated[str, option("--consistency -c", "LEVEL", "By default ONE.", _QUERIES)] = "ONE",
+    serial_consistency: Annotated[
+        str, option("--serial-consistency", "LEVEL", "For conditions. By default SERIAL.", _QUERIES)
+    ] = "SERIAL",
+    datacenter: Annotated[
+        str | None, option("--datacenter", "NAME", "The client's. By default the first.", _QUERIES)
+    ] = None,
+    forbid: Annotated[
+        list[str] | None,
+        option("--forbid", "KINDS", "Such as refused,scan,filtering,index,tombstones.", _LIMITS),
+    ] = None,
+    max_nodes: Annotated[
+        int | None, option("--max-nodes", "N", "The most that a query may contact.", _LIMITS)
+    ] = None,
     file: Annotated[Path | None, option("--file -f", "FILE", "A cluster.yaml.", _RING)] = None,
     nodes: Annotated[int | None, option("--nodes -n", "N", "This many in each datacenter.", _RING)] = None,
     from_nodetool: Annotated[
@@ -44,6 +59,12 @@ def explain(
         *query or (),
         schema=schema,
         keyspace=keyspace,
+        queries=queries or (),
+        consistency=consistency,
+        serial_consistency=serial_consistency,
+        datacenter=datacenter,
+        forbid=forbid or (),
+        max_nodes=max_nodes,
         file=file,
         nodes=nodes,
         from_nodetool=from_nodetool,

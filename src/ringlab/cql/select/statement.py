@@ -76,11 +76,11 @@ class Select(Plan):
             _check_sole_ordering(statement.order_by, len(nearnesses))
             where.order_by(nearnesses[0])
             order = {}
-        self.nearness = where.nearness
+        self.where, self.nearness = where, where.nearness
         partial_key = extended and is_partial_key_lookup(where)
         if partial_key:
             self.warnings += (PARTIAL_KEY_WARNING,)
-        self._access = access = AccessPath(
+        self.access = access = AccessPath(
             where, filtering=statement.allow_filtering, partial_key=partial_key, only_static=only_static
         )
         selection = Selection(scope, statement)
@@ -129,7 +129,7 @@ class Select(Plan):
         self._check_selection(binding)
         limit = self._limit(binding) if self._limit else NO_LIMIT
         partition_limit = self._partition_limit(binding) if self._partition_limit else NO_LIMIT
-        filtered, index = self._access.filtered, self._access.index
+        filtered, index = self.access.filtered, self.access.index
         filters = _with_legacy_lookup(self.table, bounds.filters(filtered, binding)) if filtered else ()
         if index and index.is_legacy:
             terms = (each.values for each in filters if each.column == index.column)
@@ -155,7 +155,7 @@ class Select(Plan):
             index.column if index else "",
             limit,
             partition_limit,
-            self._access.static_rows,
+            self.access.static_rows,
             matches_nothing=not (spans and (slices or self._always_reads)),
         )
 
@@ -189,7 +189,7 @@ class Select(Plan):
         aggregation, function = self.aggregation, self._group_function
         return (
             self.table.id,
-            self._access.scans,
+            self.access.scans,
             [(each.column_id, each.operator) for each in query.filters],
             (query.reversed, self.post_order is not None),
             (query.limit, query.partition_limit),
@@ -217,7 +217,7 @@ class Select(Plan):
             raise InvalidRequest("PER PARTITION LIMIT is not allowed with aggregate queries.")
         if not (where.partition_key or where.token):
             self.warnings += ("Aggregation query used without partition key",)
-        elif self._access.has_key_in:
+        elif self.access.has_key_in:
             self.warnings += ("Aggregation query used on multiple partition keys (IN restriction)",)
         kind = DistinctAggregation if statement.distinct else Aggregation
         return kind(selection, min(grouped, key_columns), max(grouped - key_columns, 0), self.post_order)

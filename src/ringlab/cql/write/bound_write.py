@@ -213,17 +213,17 @@ class BatchWrite(WritePlan):
         for statement in statements:
             statement.refuse_counter_options()
         self._kind = kind
-        self._statements = statements
+        self.statements = statements
         self._timestamp = timestamp
         self.is_conditional = any(statement.conditions for statement in statements)
 
     def required(self, schema: Schema) -> list[Access] | None:
-        return _required(self._statements, schema)
+        return _required(self.statements, schema)
 
     def bind(self, binding: Binding) -> BoundWrite:
-        if self._timestamp and self._statements:
+        if self._timestamp and self.statements:
             binding = replace(binding, timestamp=timestamp_of(self._timestamp, binding))
-        return _batch(self._kind, [(statement, binding) for statement in self._statements])
+        return _batch(self._kind, [(statement, binding) for statement in self.statements])
 
 
 def _required(statements: Sequence[Modification], schema: Schema) -> list[Access]:

@@ -205,6 +205,7 @@ class ColumnWrite(Modification):
             raise InvalidRequest(
                 f"Statement edits lists by index or by value too often: ringlab's limit is {MAX_LIST_EDITS}"
             )
+        self.operations = operations
         self._regular = [each for each in operations if each.column.kind == "regular"]
         self._static = [each for each in operations if each.column.kind == "static"]
         self._ttl = self.using.get("TTL")
@@ -215,7 +216,7 @@ class ColumnWrite(Modification):
     def partitions(
         self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
-        binding, ttl = change.binding, self._time_to_live(change.binding)
+        binding, ttl = change.binding, self.time_to_live(change.binding)
         liveness = Cell.written(b"", timestamp, binding.now, ttl) if self._writes_liveness else None
 
         def write(
@@ -242,7 +243,7 @@ class ColumnWrite(Modification):
             partitions.append(Partition(key, rows, static=static))
         return partitions
 
-    def _time_to_live(self, binding: Binding) -> int:
+    def time_to_live(self, binding: Binding) -> int:
         value = self._ttl(binding) if self._ttl else UNSET
         if value is UNSET:
             ttl = self.table.options.default_time_to_live
@@ -280,7 +281,7 @@ class SimpleCellWrite(ColumnWrite):
         self, change: BoundModification, timestamp: int, current: StoredPartitions, paths: Paths
     ) -> list[Partition]:
         binding = change.binding
-        now, ttl = binding.now, self._time_to_live(binding)
+        now, ttl = binding.now, self.time_to_live(binding)
         liveness = Cell.written(b"", timestamp, now, ttl) if self._writes_liveness else None
         partitions = []
         for key in change.keys:

@@ -10,7 +10,7 @@ from ringlab.node.writes.response_handler import WriteResponseHandler, plan_writ
 from ringlab.rpc.internode_pb2 import Envelope, LoggedBatch
 from ringlab.rpc.messenger import failed
 
-_HOLDERS = 2  # The *holders* of a batch are the nodes that keep it in their batchlogs.
+BATCHLOG_HOLDERS = 2  # The *holders* of a batch are the nodes that keep it in their batchlogs.
 
 
 async def write_logged(
@@ -52,18 +52,18 @@ def _holders(services: Services, level: Consistency) -> list[str]:
     local, membership = services.topology.local.member, services.topology.membership
     members = [each.member for each in membership.serving().endpoints]
     members = [member for member in members if member.datacenter == local.datacenter]
-    if len(members) > _HOLDERS:
+    if len(members) > BATCHLOG_HOLDERS:
         unfit = [local.name, *(each.name for each in membership.changes if each.status in DEPARTING)]
         members = [each for each in members if each.name not in unfit and services.gossiper.is_up(each.name)]
     if not members:
         if level is Consistency.ANY:
             return [local.name]
         message = "Cannot achieve consistency level TWO for batchlog in local DC, required:2, available:0"
-        raise Unavailable(message, Consistency.TWO, _HOLDERS, 0)
+        raise Unavailable(message, Consistency.TWO, BATCHLOG_HOLDERS, 0)
 
-    if len(elsewhere := [member for member in members if member.rack != local.rack]) >= _HOLDERS:
+    if len(elsewhere := [member for member in members if member.rack != local.rack]) >= BATCHLOG_HOLDERS:
         members = elsewhere
     services.host.random.shuffle(members)
     first, *others = members
     others.sort(key=lambda member: member.rack == first.rack)
-    return [member.name for member in (first, *others)][:_HOLDERS]
+    return [member.name for member in (first, *others)][:BATCHLOG_HOLDERS]

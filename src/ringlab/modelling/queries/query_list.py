@@ -1,0 +1,84 @@
+"""Goes through a list of queries, and follows the USE and CONSISTENCY lines among them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Annotated, Final
+
+from ringlab.config.levels import level_named
+from ringlab.cql.planner import plan
+from ringlab.cql.plans import Use
+from ringlab.model.consistency import Consistency
+from ringlab.model.errors import RequestError
+from ringlab.modelling.data_model import DataModel
+from ringlab.modelling.queries.judge import QueryJudge
+from ringlab.modelling.queries.reach import ClientOptions
+from ringlab.modelling.queries.verdict import QueryVerdict
+from ringlab.modelling.scripts import CQLSH_COMMANDS, ScriptStatement
+from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL
+from ringlab.util.text import counted
+from ringlab.util.user_errors import UsageError
+
+MAX_QUERIES: Final = 10_000
+_NO_QUERIES: Final = ("ALTER", "COPY", "CREATE", "DROP", "GRANT", "LIST", "REVOKE")
+
+
+def serial_level_named(name: str) -> Consistency:
+    if (level := level_named(name)) not in QUORUM_OF_SERIAL:
+        raise UsageError(f"{name} is no serial level; use SERIAL or LOCAL_SERIAL")
+    return level
+
+
+SerialLevel = Annotated[str, serial_level_named]
+
+
+def judge_queries(
+    script: Iterable[ScriptStatement],
+    model: DataModel,
+    keyspace: str | None,
+    client: ClientOptions,
+    notes: list[str],
+) -> list[QueryVerdict]:
+    """Adds to `notes` what it passed over."""
+    queries, passed_over = [], []
+    for statement in script:
+        verb = statement.verb
+        try:
+            if verb == "USE":
+                keyspace = _used(statement, model)
+            elif verb in ("CONSISTENCY", "SERIAL"):
+                client = _with_level(client, statement.text.upper().split())
+            elif verb == "SOURCE":
+                raise UsageError("SOURCE is not followed; give that file with another --queries")
+            elif verb in _NO_QUERIES:
+                passed_over.append(statement)
+            elif verb not in CQLSH_COMMANDS:
+                queries.append((statement, keyspace, client))
+            if len(queries) > MAX_QUERIES:
+                raise UsageError(f"a list has at most {MAX_QUERIES:,} queries")
+        except (UsageError, RequestError) as error:
+            raise statement.mistake(str(error)) from None
+    if passed_over:
+        what = counted(len(passed_over), "statement")
+        notes.append(f"Passed over among the queries, from {passed_over[0].place} on: {what} of other kinds.")
+    judge = QueryJudge(model)
+    return [judge.verdict(*each) for each in queries]
+
+
+def _used(statement: ScriptStatement, model: DataModel) -> str:
+    use = plan(statement.text, None, model.schema, strict=True)
+    assert isinstance(use, Use)
+    if use.keyspace not in model.schema.keyspaces:
+        advice = "; if its tables belong to that, give --keyspace" if model.reader.assumed else ""
+        raise UsageError(f"the schema has no keyspace {use.keyspace}{advice}")
+    return use.keyspace
+
+
+def _with_level(client: ClientOptions, words: list[str]) -> ClientOptions:
+    match words:
+        case ["CONSISTENCY"] | ["SERIAL", "CONSISTENCY"]:  # cqlsh only shows the level.
+            return client
+        case ["CONSISTENCY", name]:
+            return replace(client, consistency=level_named(name))
+        case ["SERIAL", "CONSISTENCY", name]:
+            return replace(client, serial_consistency=serial_level_named(name))
+    raise UsageError("write CONSISTENCY LEVEL, or SERIAL CONSISTENCY LEVEL")

@@ -1,0 +1,222 @@
+"""Finds the tables, primary keys and indexes that would serve a query.
+
+A candidate is only a guess. It is created in a copy of the schema, and is offered only if the query, with no
+ALLOW FILTERING, then passes a trial against it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
+
+from msgspec.structs import replace
+
+from ringlab.cql.parse.parser import QualifiedName
+from ringlab.cql.parse.syntax import DeleteStatement, Marker, Relation, SelectStatement
+from ringlab.model.errors import RequestError
+from ringlab.model.schema.sasi import SASI_CLASS
+from ringlab.model.schema.tables import Table
+from ringlab.model.types import Collection
+from ringlab.model.types.names import identifier
+from ringlab.modelling.data_model import DataModel
+from ringlab.modelling.queries.samples import nodes_in
+from ringlab.modelling.queries.trial import try_query
+from ringlab.modelling.queries.verdict import Reads, Remedy
+from ringlab.modelling.schema_reader import SchemaReader
+
+Lookup = SelectStatement | DeleteStatement  # A statement that another key may serve.
+
+_LONGEST_NAME = 48
+_RANGES = ("<", "<=", ">", ">=")
+_REACHES = {
+    "partition": "reads one partition",
+    "partitions": "reads the partitions that it lists",
+    "index": "still asks for every range of the ring",
+    "scan": "scans the table",
+}
+
+
+class RemedyFinder:
+    """Tries candidates against one model."""
+
+    def __init__(self, model: DataModel) -> None:
+        self._model = model
+
+    def remedies(self, statement: Lookup, table: Table) -> list[Remedy]:
+        if isinstance(statement, SelectStatement):
+            statement = replace(statement, allow_filtering=False)
+        named = [name for each in statement.where for name in each.columns] + _arranged_by(statement)
+        if table.is_local or not all(name in table.columns for name in named):
+            return []
+        if isinstance(statement, DeleteStatement):
+            return list(self._new_table(statement, table))
+        existing = list(self._existing_tables(statement, table))
+        return (existing or list(self._new_table(statement, table))) + list(self._indexes(statement, table))
+
+    @cached_property
+    def _scratch(self) -> SchemaReader:
+        return self._model.reader.copy()
+
+    def _reads(
+        self, statement: Lookup, name: QualifiedName, changes: Sequence[tuple[str, str]] = ()
+    ) -> Reads | None:
+        """Tries the query on a table, after some changes. Each change comes with the CQL that undoes it."""
+        scratch, undoings = self._scratch, []
+        try:
+            for change, undoing in changes:
+                scratch.execute(change)
+                undoings.append(undoing)
+            return try_query(replace(statement, table=name), None, scratch.schema, self._model.settings).reads
+        except RequestError:
+            return None
+        finally:
+            for undoing in undoings:
+                scratch.execute(undoing)
+
+    def _existing_tables(self, statement: SelectStatement, table: Table) -> Iterator[Remedy]:
+        """Another table may hold the same rows if it has this one's primary key among its columns."""
+        needed = [each for each in table.columns.values() if each.position >= 0 or not statement.selected]
+        for other in self._model.schema.keyspaces[table.keyspace].tables.values():
+            if other is table or not all(each.name in other.columns for each in needed):
+                continue
+            reads = self._reads(statement, QualifiedName(other.keyspace, other.name))
+            if reads in ("partition", "partitions"):
+                kind, caveat = ("view", "") if other.view else ("table", ", if it holds the same rows")
+                summary = f"Ask the {kind} {other.name}{caveat}. There the query {_REACHES[reads]}."
+                yield Remedy("table", summary, "", other.cql_name, reads)
+
+    def _new_table(self, statement: Lookup, table: Table) -> Iterator[Remedy]:
+        partition, leading = _key_for(statement, table)
+        types = {name: column.type.name for name, column in table.visible_columns.items()}
+        advice = ""
+        if not partition:
+            if not leading:
+                return
+            bucket = _unused("bucket", types)
+            partition, types = [bucket], {bucket: "int", **types}
+            markers = sum(isinstance(each, Marker) for each in nodes_in(statement))
+            relation = Relation([bucket], "=", Marker(markers, None))
+            statement = replace(statement, where=[*statement.where, relation])
+            advice = f", where you derive {bucket} from the day, say, and add {bucket} = ? to the query"
+
+        # The old key's other columns follow, so that no two rows become one.
+        old_key = [each.name for each in table.partition_key + table.clustering if each.name in types]
+        clustering = [name for name in dict.fromkeys(leading + old_key) if name not in partition]
+        descending = {name: column.descending for name, column in table.columns.items()}
+        if isinstance(statement, SelectStatement):
+            descending |= {each.column: each.descending for each in statement.order_by}
+        if set(partition) == {each.name for each in table.partition_key} and clustering:
+            static = [name for name, column in table.columns.items() if column.kind == "static"]
+            types |= {name: f"{types[name]} static" for name in static if name not in clustering}
+
+        key = f"PRIMARY KEY (({_listed(partition)}){', ' * bool(clustering)}{_listed(clustering)})"
+        lines = [
+            f"{identifier(name)} {types[name]}" for name in dict.fromkeys([*partition, *clustering, *types])
+        ]
+        options = []
+        if any(map(descending.get, clustering)):
+            order = (f"{identifier(name)} {'DESC' if descending[name] else 'ASC'}" for name in clustering)
+            options.append(f"CLUSTERING ORDER BY ({', '.join(order)})")
+        if table.options.default_time_to_live:
+            options.append(f"default_time_to_live = {table.options.default_time_to_live}")
+        taken = self._model.schema.keyspaces[table.keyspace].tables
+        by = leading[:1] if partition == [each.name for each in table.partition_key] else partition
+        name = _unused("_".join([table.name, "by", *by]), taken)
+        full_name = f"{identifier(table.keyspace)}.{identifier(name)}"
+        body = ",\n    ".join([*lines, key])
+        cql = f"CREATE TABLE {full_name} (\n    {body}\n){' WITH ' * bool(options)}{' AND '.join(options)};"
+
+        reads = self._reads(
+            statement, QualifiedName(table.keyspace, name), [(cql, f"DROP TABLE {full_name}")]
+        )
+        if reads in ("partition", "partitions") or (reads == "scan" and not statement.where):
+            does = _REACHES[reads]
+            does = does.replace("reads", "deletes from") if isinstance(statement, DeleteStatement) else does
+            summary = f"Use a table with {key}{advice}. There the query {does}."
+            if moved := [
+                name for name in partition + clustering if name in table.columns and name not in old_key
+            ]:
+                summary += f" To change {' or '.join(moved)}, a write must then delete the row and insert it."
+            yield Remedy("key", summary, cql, full_name, reads)
+
+    def _indexes(self, statement: SelectStatement, table: Table) -> Iterator[Remedy]:
+        keyspace = self._model.schema.keyspaces[table.keyspace]
+        taken = {index.name for each in keyspace.tables.values() for index in each.indexes}
+        wanted = [_index_for(each, name, table) for each in statement.where for name in each.columns]
+        wanted += [(each.column, "{}", "'sai'") for each in statement.order_by if each.vector is not None]
+        changes = []
+        for column, target, using in dict.fromkeys(wanted):
+            taken.add(name := _unused(f"{table.name}_{column}_idx", taken))
+            create = "CREATE INDEX" if using == "'sai'" else "CREATE CUSTOM INDEX"
+            subject = f"{table.cql_name} ({target.format(identifier(column))})"
+            change = f"{create} {identifier(name)} ON {subject} USING {using};"
+            undoing = f"DROP INDEX {identifier(table.keyspace)}.{identifier(name)}"
+            if self._can_create(change, undoing):
+                changes.append((change, undoing))
+        here = QualifiedName(table.keyspace, table.name)
+        if not (reads := self._reads(statement, here, changes)):
+            return
+        for spare in list(changes):
+            fewer = [each for each in changes if each is not spare]
+            if self._reads(statement, here, fewer) == reads:
+                changes = fewer
+        if changes:
+            cql = "\n".join(change for change, _ in changes)
+            summary = f"Add {'an index' if len(changes) == 1 else 'indexes'}. The query {_REACHES[reads]}."
+            summary += " SASI is off by default in Cassandra 5.0." if SASI_CLASS in cql else ""
+            yield Remedy("index", summary, cql, table.cql_name, reads)
+
+    def _can_create(self, change: str, undoing: str) -> bool:
+        try:
+            self._scratch.execute(change)
+        except RequestError:
+            return False
+        self._scratch.execute(undoing)
+        return True
+
+
+def _arranged_by(statement: Lookup) -> list[str]:
+    if isinstance(statement, DeleteStatement):
+        return []
+    return statement.group_by + [each.column for each in statement.order_by if each.vector is None]
+
+
+def _key_for(statement: Lookup, table: Table) -> tuple[list[str], list[str]]:
+    """Returns a partition key for the query, and the clustering columns that must come first."""
+
+    def compared(*operators: str) -> list[str]:
+        chosen = (each for each in statement.where if each.operator in operators and not each.on_token)
+        return list(dict.fromkeys(name for each in chosen for name in each.columns))
+
+    equal, listed, ranged = compared("="), compared("IN"), compared(*_RANGES)
+    partition = [column.name for column in table.partition_key]
+    if not set(partition) <= {*equal, *listed}:
+        grouped = statement.group_by if isinstance(statement, SelectStatement) and not statement.where else []
+        partition = equal or listed or grouped
+    leading = dict.fromkeys(equal + listed + _arranged_by(statement) + ranged)
+    return partition, [name for name in leading if name not in partition]
+
+
+def _index_for(relation: Relation, column: str, table: Table) -> tuple[str, str, str]:
+    """Returns the column, the part of it to index, and the kind of index."""
+    if relation.operator == "LIKE":
+        return column, "{}", f"'{SASI_CLASS}' WITH OPTIONS = {{'mode': 'CONTAINS'}}"
+    target = "{}"
+    if relation.element is not None:
+        target = "ENTRIES({})"
+    elif relation.operator == "CONTAINS KEY":
+        target = "KEYS({})"
+    elif relation.operator == "=" and isinstance(table.columns[column].type, Collection):
+        target = "FULL({})"
+    return column, target, "'sai'"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(map(identifier, names))
+
+
+def _unused(wanted: str, taken: Iterable[str]) -> str:
+    stem, used = re.sub(r"\W", "", wanted, flags=re.ASCII)[: _LONGEST_NAME - 4], set(taken)
+    return next(
+        name for number in count(1) if (name := stem if number == 1 else f"{stem}_{number}") not in used
+    )
