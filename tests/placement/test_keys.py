@@ -1,6 +1,8 @@
 from collections import Counter
+from datetime import date
 
 import pytest
+from openpyxl import Workbook
 
 from ringlab.placement import Layout, weigh
 from ringlab.util.user_errors import UsageError
@@ -129,3 +131,100 @@ def test_a_broken_file_is_refused_with_its_cause(weighed, content, words):
 def test_rows_with_an_empty_key_are_counted_apart(weighed):
     [load] = weighed("k,v\n1,a\n,b\n,\n", "k:int")
     assert (load.rows, load.left_out) == (1, 1)
+
+
+def tokens(load):
+    return {partition.token for partition in load.largest}
+
+
+@pytest.mark.parametrize(
+    ("type", "written", "meant"),
+    [
+        (
+            "date",
+            ["1 Mar 2025", "March 2nd, 2025", "03-MAR-2025"],
+            ["2025-03-01", "2025-03-02", "2025-03-03"],
+        ),
+        ("date", ["01/03/2025", "25/03/2025"], ["2025-03-01", "2025-03-25"]),
+        ("date", ["01/03/2025", "03/25/2025"], ["2025-01-03", "2025-03-25"]),
+        ("date", ["3.3.2025", "20250304"], ["2025-03-03", "2025-03-04"]),
+        ("timestamp", ["13.1.2025 9:30", "2025-01-02 1:05 PM"], ["2025-01-13 09:30", "2025-01-02 13:05"]),
+        ("timestamp", ["Sat, 1 Mar 2025 10:00:00 GMT+0200"], ["2025-03-01 08:00"]),
+    ],
+)
+def test_a_date_with_one_reading_needs_no_option(weighed, type, written, meant):
+    [load] = weighed("k;v\n" + "".join(f"{each};x\n" for each in written), f"k:{type}")
+    assert tokens(load) == {LAYOUT.where(each, types=type).token for each in meant}
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        (["01/03/2025", "02/03/2025"], "whether the day or the month is first"),
+        (["25/03/2025", "03/26/2025"], "line 2 has the day first, but line 3 the month"),
+        (["1-Mar-25"], "no year of four digits"),
+        (["1 Mar 25 10:00 +0100"], "no year of four digits"),
+        (["Mar 2025"], "lacks a day"),
+        (["1 Mar 2025 10:00 IST"], "the zone IST may mean several"),
+    ],
+)
+def test_a_date_with_two_readings_is_refused_with_the_cause(weighed, written, words):
+    with pytest.raises(UsageError, match=words):
+        weighed("k;v\n" + "".join(f"{each};x\n" for each in written), "k:timestamp")
+
+
+def test_a_key_may_have_buckets(weighed):
+    rows = "id,at\n1,2025-03-02 23:59\n2,2025-03-03 00:00\n3,2025-03-31 00:30+0100\n"
+    by_day, by_week, by_month, by_hash = weighed(rows, "day(at)", "week(at)", "month(at)", "hash(id:int)%2")
+    assert {each.key[0] for each in by_day.largest} == {"2025-03-02", "2025-03-03", "2025-03-30"}
+    assert {each.key[0] for each in by_week.largest} == {"2025-02-24", "2025-03-03", "2025-03-24"}
+    assert tokens(by_month) == {LAYOUT.where("2025-03-01", types="date").token}
+    expected = Counter(str(LAYOUT.where(id, types="int").token % 2) for id in (1, 2, 3))
+    assert {each.key[0]: each.rows for each in by_hash.largest} == expected
+
+
+def workbook(folder, **sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(folder / "rows.xlsx")
+    return folder / "rows.xlsx"
+
+
+def test_a_workbooks_typed_cells_need_no_option(weighed, tmp_path):
+    rows = [
+        ["Orders"],
+        [],
+        ["Who", "Day", "Sum", "Note"],
+        [7, date(2025, 3, 1), 1.234],
+        [8.0, "2 Mar 2025", 5],
+    ]
+    path = workbook(tmp_path, About=[["Exported today"]], Orders=rows)
+    weighing = weigh(LAYOUT, path, "who,day:date,sum:decimal")
+    assert weighing.sheet == "Orders"
+    assert weighing.candidates == weighed(
+        "who,day,sum\n7,2025-03-01,1.234\n8,2025-03-02,5\n", "who,day:date,sum:decimal"
+    )
+
+
+def test_one_of_several_sheets_must_be_chosen(tmp_path):
+    path = workbook(tmp_path, May=[["k"], ["a"]], June=[["k"], ["a"], ["b"]])
+    with pytest.raises(UsageError, match="May, June all have these columns; choose one with --sheet"):
+        weigh(LAYOUT, path, "k")
+    assert weigh(LAYOUT, path, "k", sheet="june").candidates[0].rows == 2
+
+
+def test_a_bad_workbook_is_refused_with_its_cause(tmp_path, monkeypatch):
+    path = workbook(tmp_path, Rows=[["k", "id"], ["#N/A", 1.2345678901234567e18]])
+    for key, words in ("k", "line 2: .* a formula has failed"), ("id:bigint", "rounded"):
+        with pytest.raises(UsageError, match=words):
+            weigh(LAYOUT, path, key)
+    monkeypatch.setattr("ringlab.placement.rows.workbook.MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(UsageError, match="unpacks to more than the limit"):
+        weigh(LAYOUT, path, "k")
+    path.write_text("k\n1\n")
+    with pytest.raises(UsageError, match=r"no readable \.xlsx"):
+        weigh(LAYOUT, path, "k")

@@ -3,20 +3,19 @@
 import heapq
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 
 from ringlab.config.arguments import FilePath, checked
 from ringlab.cql.keys import MAX_KEY_BYTES
-from ringlab.model.errors import InvalidRequest
 from ringlab.model.literals import show
 from ringlab.model.types import Scalar
-from ringlab.placement.key_file import KeyFile
-from ringlab.placement.key_values import Notation
+from ringlab.placement.key_parts import TIME_TYPES, CandidatePart, candidate_parts
 from ringlab.placement.layout import Layout, key_type
 from ringlab.placement.ownership import imbalance
+from ringlab.placement.rows.file import ReadingOptions, RowFile
 from ringlab.ring.token import join_key, split_key, token_of
 from ringlab.util.text import printable
 from ringlab.util.user_errors import UsageError
@@ -63,9 +62,10 @@ class KeyLoad:
 class Weighing:
     """The result of `weigh`: how the file was read, and the load under each candidate key."""
 
-    encoding: str
-    delimiter: str
+    encoding: str | None  # This and the delimiter are None for a workbook.
+    delimiter: str | None
     candidates: tuple[KeyLoad, ...]
+    sheet: str | None = None
 
 
 @checked
@@ -76,45 +76,49 @@ def weigh(
     encoding: str | None = None,
     date_format: str | None = None,
     decimal_mark: str | None = None,
+    sheet: str | None = None,
     progress: Callable[[float], None] = lambda done: None,
 ) -> Weighing:
-    """Reads a CSV file, and returns how its rows would spread under each candidate partition key.
+    """Reads a CSV or .xlsx file, and returns how its rows would spread under each candidate partition key.
 
     A key lists columns with their types, such as `customer:int,day:date`. The default type is text.
+    A part may also be a bucket, such as `day(placed)` or `hash(id:uuid)%16`.
     """
     if not keys:
         raise UsageError("name a partition key, such as --key customer:int,day:date")
     candidates = [_columns(key) for key in keys]
-    names = list(dict.fromkeys(name for columns in candidates for name, _ in columns))
+    names = list(dict.fromkeys(part.column for columns in candidates for part, _ in columns))
     try:
-        file = KeyFile(Path(path), names, encoding)
-        notation = Notation(date_format, decimal_mark, point_may_group=file.delimiter != ",")
-        counters = [_RowCounter(columns, names, notation) for columns in candidates]
+        file = RowFile(Path(path), names, ReadingOptions(encoding, date_format, decimal_mark, sheet))
+        counters = [_RowCounter(columns, file) for columns in candidates]
         for line, cells in file.rows(progress):
             for counter in counters:
                 counter.count(line, cells)
-        return Weighing(file.encoding, file.delimiter, tuple(counter.load(layout) for counter in counters))
+        loads = tuple(counter.load(layout) for counter in counters)
+        return Weighing(file.encoding, file.delimiter, loads, file.sheet)
     except UsageError as error:
         raise UsageError(f"{printable(str(path))}: {error}") from None
 
 
-def _columns(key: str) -> list[tuple[str, Scalar]]:
+def _columns(key: str) -> list[tuple[CandidatePart, Scalar]]:
+    """Returns each part of a key, with the type of the column that it reads."""
     columns = []
-    for word in key.split(","):
-        name, type = word.rsplit(":", 1) if ":" in word else (word, "text")
-        if not name.strip():
-            raise UsageError(f"{key!r:.80} is not a key such as customer:int,day:date")
-        columns.append((name.strip(), key_type(type)))
+    for part in candidate_parts(key):
+        default = "timestamp" if part.period else "text"
+        type = key_type(default if part.type_name is None else part.type_name)
+        if part.period and type not in TIME_TYPES:
+            raise UsageError(f"{part.period}() takes a timestamp, a date or a timeuuid, not {type.name}")
+        columns.append((replace(part, type_name=type.name), type))
     return columns
 
 
 class _RowCounter:
     """Counts the rows in each partition, for one candidate key."""
 
-    def __init__(self, columns: list[tuple[str, Scalar]], names: list[str], notation: Notation) -> None:
+    def __init__(self, columns: list[tuple[CandidatePart, Scalar]], file: RowFile) -> None:
         self._columns = columns
-        self._pick = itemgetter(*(names.index(name) for name, _ in columns))
-        self._readers = [(names.index(name), name, type, notation.parser(type)) for name, type in columns]
+        self._pick = itemgetter(*(file.columns.index(part.column) for part, _ in columns))
+        self._readers = [(part, type, file.reader(part.column, type)) for part, type in columns]
         self._keys: dict[object, bytes] = {}
         self._rows: dict[bytes, int] = {}  # The empty key counts the rows that are left out.
 
@@ -128,31 +132,22 @@ class _RowCounter:
 
     def _key(self, line: int, cells: Sequence[str]) -> bytes:
         parts = []
-        for position, name, type, parse in self._readers:
-            if not (text := cells[position].strip()):
+        for part, type, read in self._readers:
+            if not (value := read(line, cells)):
                 return b""
-            try:
-                parts.append(part := parse(text))
-                if len(part) > MAX_KEY_BYTES:
-                    raise ValueError(f"a key is at most {MAX_KEY_BYTES} bytes")
-            except (ValueError, InvalidRequest) as error:
-                cause = printable(str(error)[:200])
-                raise UsageError(
-                    f"line {line}: cannot read {text!r:.60} in {printable(name)} as {type.name}: {cause}"
-                ) from None
+            parts.append(value := part.value(type, value))
+            if len(value) > MAX_KEY_BYTES:
+                raise UsageError(f"line {line}: a key is at most {MAX_KEY_BYTES} bytes")
         return join_key(parts)
 
     def load(self, layout: Layout) -> KeyLoad:
-        label = ",".join(f"{name}:{type.name}" for name, type in self._columns)
+        label = ",".join(str(part) for part, _ in self._columns)
         left_out = self._rows.pop(b"", 0)
         if not self._rows:
             raise UsageError(f"no row has a value for {printable(label)}")
         nodes = _spread(layout, self._rows)
         rows_of = {node.name: node.rows for node in nodes}
-        skew = max(
-            imbalance(rows_of[member.name] for member in layout.members if member.datacenter == datacenter)
-            for datacenter in layout.datacenters
-        )
+        skew = skew_of(layout, rows_of)
         sizes = sorted(self._rows.values())
         median, p99 = (sizes[-(-len(sizes) * percent // 100) - 1] for percent in (50, 99))
         contenders = (key for key, rows in self._rows.items() if rows >= sizes[-_LARGEST:][0])
@@ -162,8 +157,16 @@ class _RowCounter:
 
     def _partition(self, key: bytes, layout: Layout) -> PartitionLoad:
         parts = zip(self._columns, split_key(key, len(self._columns)), strict=True)
-        shown, token = tuple(show(type, part) for (_, type), part in parts), token_of(key)
+        shown, token = tuple(show(part.type(type), value) for (part, type), value in parts), token_of(key)
         return PartitionLoad(shown, token, self._rows[key], layout.placement.replicas(token))
+
+
+def skew_of(layout: Layout, loads: Mapping[str, float]) -> float:
+    """Returns the greatest load on a node divided by its datacenter's mean, in the worst datacenter."""
+    return max(
+        imbalance(loads[member.name] for member in layout.members if member.datacenter == datacenter)
+        for datacenter in layout.datacenters
+    )
 
 
 def _spread(layout: Layout, rows_by_key: dict[bytes, int]) -> tuple[NodeLoad, ...]:

@@ -185,7 +185,10 @@ def _change(texts: Sequence[str]) -> str:
 def keys(weighing: Weighing, width: int) -> Iterator[str]:
     loads = weighing.candidates
     letters = [chr(ord("A") + index) for index in range(len(loads))]
-    yield f"Read as {weighing.encoding}, split at {weighing.delimiter!r}."
+    if weighing.sheet is None:
+        yield f"Read as {weighing.encoding}, split at {weighing.delimiter!r}."
+    else:
+        yield f"Read the sheet {weighing.sheet!r}."
     for letter, load in zip(letters, loads, strict=True):
         left_out = f", and {load.left_out:,} left out for an empty key" if load.left_out else ""
         yield from prose(f"Key {letter} is ({load.key}): {counted(load.rows, 'row')}{left_out}.", width)
