@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .PHONY: install demo test test-ui test-install test-deployment lint proto screenshot bench bench-capacity
-.PHONY: record record-nodetool record-placement differential scenarios-on-cassandra scenarios-on-processes
+.PHONY: record record-nodetool record-placement record-sizes differential scenarios-on-cassandra scenarios-on-processes
 .PHONY: drivers programs porcupine soak self-check swarm bookshop
 
 install: $(READY)
@@ -54,6 +54,10 @@ record: $(READY)
 # Needs JDK 17 and Maven. The locale lets nodetool take keys that are not ASCII.
 record-placement: $(READY)
 	LC_ALL=C.UTF-8 $(BIN)/python -m tests.placement.record
+
+# Needs JDK 17 and Maven.
+record-sizes: $(READY)
+	$(BIN)/python -m tests.modelling.tables.record
 
 # Needs JDK 17 and Maven.
 record-nodetool: $(READY)

@@ -89,7 +89,7 @@ def test_names_stay_text_in_the_picture(ringlab, nodes):
         ("plan --fail-any 10", "from 1 to 9"),
         ("plan --key who", "--keys"),
         ("plan --keys rows.csv", "name a partition key"),
-        ("plan --keys rows.xlsx --key who", "save the sheet as CSV"),
+        ("plan --keys rows.ods --key who", "save it as .xlsx or CSV"),
         ("plan --keys rows.csv --key who --encoding ascii", "not ascii text"),
         ("plan --keys rows.csv --key who --encoding hex", "no text encoding"),
         ("plan --from-nodetool rows.csv", "expected the output of `nodetool ring`"),

@@ -214,7 +214,7 @@ def test_one_of_several_sheets_must_be_chosen(tmp_path):
     path = workbook(tmp_path, May=[["k"], ["a"]], June=[["k"], ["a"], ["b"]])
     with pytest.raises(UsageError, match="May, June all have these columns; choose one with --sheet"):
         weigh(LAYOUT, path, "k")
-    assert weigh(LAYOUT, path, "k", sheet="june").candidates[0].rows == 2
+    assert weigh(LAYOUT, keys=path, key=["k"], sheet="june").candidates[0].rows == 2
 
 
 def test_a_bad_workbook_is_refused_with_its_cause(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -19,7 +19,12 @@ from ringlab.modelling.queries.query_list import SerialLevel, judge_queries
 from ringlab.modelling.queries.reach import ClientOptions
 from ringlab.modelling.queries.verdict import QueryVerdict
 from ringlab.modelling.scripts import read_scripts, split
+from ringlab.modelling.tables.limits import table_checks
+from ringlab.modelling.tables.options import TableOptionValues, requests
+from ringlab.modelling.tables.results import TableSizing
+from ringlab.modelling.tables.sizing import size_tables
 from ringlab.placement.layout import Replication, spelled
+from ringlab.placement.rows.file import ReadingOptions
 from ringlab.util.display import html_frame
 from ringlab.util.text import counted, suggestion
 from ringlab.util.user_errors import UsageError
@@ -45,7 +50,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     ring: ExplainedRing
     notes: list[str]  # What was assumed or passed over.
     queries: list[QueryVerdict]
-    tables: list[Any]  # TABLES
+    tables: list[TableSizing]
     limits: list[LimitCheck]
     passed: bool  # Whether every limit holds.
 
@@ -90,7 +95,22 @@ def explain(
     nodes: Annotated[int, between(1, MAX_NODES)] | None = None,
     from_nodetool: FilePath | None = None,
     replication: Replication = None,
-    # TABLES
+    rows: TableOptionValues = (),
+    generate: TableOptionValues = (),
+    rate: TableOptionValues = (),
+    ttl: TableOptionValues = (),
+    gc_grace: TableOptionValues = (),
+    assume: TableOptionValues = (),
+    key: TableOptionValues = (),
+    bucket_under: str | int | None = None,
+    sheet: TableOptionValues = (),
+    date_format: str | None = None,
+    decimal_mark: str | None = None,
+    encoding: str | None = None,
+    max_partition_size: str | int | None = None,
+    max_partition_rows: Annotated[int, between(1, 2**63)] | None = None,
+    max_skew: Annotated[float, between(1, MAX_NODES)] | None = None,
+    fail_unbounded: bool = False,
     html: FilePath | None = None,
 ) -> Explanation:
     """Judges a data model with no running cluster. The arguments are the options of `ringlab explain`."""
@@ -114,7 +134,19 @@ def explain(
     verdicts = [each for script in scripts for each in judge_queries(script, model, keyspace, client, notes)]
     checks = check_queries(verdicts, forbid, max_nodes)
 
-    tables: list[Any] = []  # TABLES
+    asked = requests(
+        model,
+        rows=rows,
+        sheet=sheet,
+        generate=generate,
+        assume=assume,
+        rate=rate,
+        ttl=ttl,
+        gc_grace=gc_grace,
+        key=key,
+    )
+    tables = size_tables(model, asked, ReadingOptions(encoding, date_format, decimal_mark), bucket_under)
+    checks += table_checks(tables, max_partition_size, max_partition_rows, max_skew, fail_unbounded)
 
     explanation = Explanation(
         ring=_ring_of(model),

@@ -5,10 +5,11 @@ from functools import cache
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from ringlab.lab.report.pages import environment
+from ringlab.modelling.tables import display, plots
 
 
 def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+    return _environment().get_template(template).render(values, sizes=display, plots=plots)
 
 
 @cache

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ringlab.modelling.explanation import Explanation
 from ringlab.modelling.queries.verdict import QueryVerdict
+from ringlab.modelling.tables import display
 from ringlab.util.terminal_table import prose
 from ringlab.util.text import clipped, printable
 
@@ -17,7 +18,7 @@ def sections(explanation: Explanation, width: int) -> Iterator[Iterable[str]]:
         yield _query(verdict, width)
     if len(explanation.queries) > 1:
         yield prose(f"{explanation.tally}.", width)
-    # TABLES
+    yield from (display.lines(sizing, width) for sizing in explanation.tables)
     if explanation.limits:
         yield _limits(explanation, width)
 

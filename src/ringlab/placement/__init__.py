@@ -7,7 +7,8 @@ are exact sums over ranges. A share of the ring is a share of the data only if p
 which `weigh` tests on a file of real rows.
 
 `ownership`, `walk`, `moves`, `failures` and `key_load` each answer one question about a layout. `report` and
-`svg` show the answers. `nodetool_ring`, `describering`, `key_file` and `key_values` read the user's files.
+`svg` show the answers. `nodetool_ring`, `describering` and `rows` read the user's files, and
+`key_parts` reads a candidate key.
 
 Unlike Cassandra, a change goes from one ring to the next in one step. Real nodes join and leave one at a
 time.

@@ -71,33 +71,36 @@ class Weighing:
 @checked
 def weigh(
     layout: Layout,
-    path: FilePath,
-    *keys: str,
+    keys: FilePath,
+    *candidates: str,
+    key: str | Sequence[str] = (),
     encoding: str | None = None,
     date_format: str | None = None,
     decimal_mark: str | None = None,
     sheet: str | None = None,
     progress: Callable[[float], None] = lambda done: None,
 ) -> Weighing:
-    """Reads a CSV or .xlsx file, and returns how its rows would spread under each candidate partition key.
+    """Reads the CSV or .xlsx file `keys`, and returns how its rows would spread under each candidate key.
 
     A key lists columns with their types, such as `customer:int,day:date`. The default type is text.
     A part may also be a bucket, such as `day(placed)` or `hash(id:uuid)%16`.
+    The candidates follow the file, or are given as `key`.
     """
-    if not keys:
+    candidates += (key,) if isinstance(key, str) else tuple(key)
+    if not candidates:
         raise UsageError("name a partition key, such as --key customer:int,day:date")
-    candidates = [_columns(key) for key in keys]
-    names = list(dict.fromkeys(part.column for columns in candidates for part, _ in columns))
+    parsed = list(map(_columns, candidates))
+    names = list(dict.fromkeys(part.column for columns in parsed for part, _ in columns))
     try:
-        file = RowFile(Path(path), names, ReadingOptions(encoding, date_format, decimal_mark, sheet))
-        counters = [_RowCounter(columns, file) for columns in candidates]
+        file = RowFile(Path(keys), names, ReadingOptions(encoding, date_format, decimal_mark, sheet))
+        counters = [_RowCounter(columns, file) for columns in parsed]
         for line, cells in file.rows(progress):
             for counter in counters:
                 counter.count(line, cells)
         loads = tuple(counter.load(layout) for counter in counters)
         return Weighing(file.encoding, file.delimiter, loads, file.sheet)
     except UsageError as error:
-        raise UsageError(f"{printable(str(path))}: {error}") from None
+        raise UsageError(f"{printable(str(keys))}: {error}") from None
 
 
 def _columns(key: str) -> list[tuple[CandidatePart, Scalar]]:

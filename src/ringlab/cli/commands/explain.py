@@ -11,6 +11,8 @@ from ringlab.cli.common import JsonOption, for_example, option, print_json
 
 app = typer.Typer()
 _MODEL, _QUERIES, _RING, _LIMITS = "The model", "Queries", "Which ring", "Limits, which fail with status 1"
+_TABLES, _FILES = "Sizes of tables", "Files of rows"
+_Many = list[str] | None
 
 
 @app.command(
@@ -47,7 +49,48 @@ def explain(
         Path | None, option("--from-nodetool", "FILE", "A real ring, as `ring` takes it.", _RING)
     ] = None,
     replication: ReplicationOption = None,
-    # TABLES
+    rows: Annotated[_Many, option("--rows", "TABLE=FILE", "Sample rows, in CSV or .xlsx.", _TABLES)] = None,
+    generate: Annotated[
+        _Many, option("--generate", "TABLE.COLUMN=HOW", "Such as zipf(1000), now or text(40).", _TABLES)
+    ] = None,
+    rate: Annotated[
+        _Many, option("--rate", "TABLE=RATE", "Writes, such as 500/s or 9000/d.", _TABLES)
+    ] = None,
+    ttl: Annotated[
+        _Many, option("--ttl", "TABLE=TIME", "Such as 30d. By default the table's.", _TABLES)
+    ] = None,
+    gc_grace: Annotated[_Many, option("--gc-grace", "TABLE=TIME", "By default the table's.", _TABLES)] = None,
+    assume: Annotated[
+        _Many, option("--assume", "TABLE.COLUMN=WHAT", "A count of values, fixed, new, time or day.", _TABLES)
+    ] = None,
+    key: Annotated[
+        _Many, option("--key", "TABLE=COLUMNS", "A candidate, such as id,day(at),hash(n)%8.", _TABLES)
+    ] = None,
+    bucket_under: Annotated[
+        str | None,
+        option("--bucket-under", "SIZE", "Find the bucket that keeps partitions under it.", _TABLES),
+    ] = None,
+    sheet: Annotated[_Many, option("--sheet", "TABLE=NAME", "Of a workbook with several.", _FILES)] = None,
+    date_format: Annotated[str | None, option("--date-format", "FORMAT", "Such as %d/%m/%Y.", _FILES)] = None,
+    decimal_mark: Annotated[
+        str | None, option("--decimal-mark", "MARK", "A point or a comma.", _FILES)
+    ] = None,
+    encoding: Annotated[
+        str | None, option("--encoding", "NAME", "By default it is detected.", _FILES)
+    ] = None,
+    max_partition_size: Annotated[
+        str | None, option("--max-partition-size", "SIZE", "Such as 100MiB, within a year.", _LIMITS)
+    ] = None,
+    max_partition_rows: Annotated[
+        int | None, option("--max-partition-rows", "N", "In a partition, within a year.", _LIMITS)
+    ] = None,
+    max_skew: Annotated[
+        float | None, option("--max-skew", "RATIO", "Of a node's bytes or writes to the mean.", _LIMITS)
+    ] = None,
+    fail_unbounded: Annotated[
+        bool,
+        typer.Option("--fail-unbounded", help="If partitions grow without bound.", rich_help_panel=_LIMITS),
+    ] = False,
     html: Annotated[Path | None, option("--html", "FILE", "Also write a page with the plots.")] = None,
     json: JsonOption = False,
 ) -> None:
@@ -69,7 +112,22 @@ def explain(
         nodes=nodes,
         from_nodetool=from_nodetool,
         replication=replication,
-        # TABLES
+        rows=rows or (),
+        generate=generate or (),
+        rate=rate or (),
+        ttl=ttl or (),
+        gc_grace=gc_grace or (),
+        assume=assume or (),
+        key=key or (),
+        sheet=sheet or (),
+        bucket_under=bucket_under,
+        date_format=date_format,
+        decimal_mark=decimal_mark,
+        encoding=encoding,
+        max_partition_size=max_partition_size,
+        max_partition_rows=max_partition_rows,
+        max_skew=max_skew,
+        fail_unbounded=fail_unbounded,
         html=html,
     )
     if json:

@@ -164,10 +164,10 @@ def plan(
         list[str] | None, _option("--fail-any", "WHAT", "A number of nodes, rack or datacenter.", _FAILURES)
     ] = None,
     keys: Annotated[
-        Path | None, _option("--keys", "FILE", "A CSV file of rows, with a header.", _KEYS)
+        Path | None, _option("--keys", "FILE", "Rows in CSV or .xlsx, with a header.", _KEYS)
     ] = None,
     key: Annotated[
-        list[str] | None, _option("--key", "COLUMNS", "Such as user:int,day:date. Repeat to compare.", _KEYS)
+        list[str] | None, _option("--key", "COLUMNS", "Such as user:int,day(at). Repeat to compare.", _KEYS)
     ] = None,
     date_format: Annotated[str | None, _option("--date-format", "FORMAT", "Such as %d/%m/%Y.", _KEYS)] = None,
     decimal_mark: Annotated[
@@ -176,12 +176,13 @@ def plan(
     encoding: Annotated[
         str | None, _option("--encoding", "NAME", "By default it is detected.", _KEYS)
     ] = None,
+    sheet: Annotated[str | None, _option("--sheet", "NAME", "Of a workbook with several.", _KEYS)] = None,
     svg: SvgOption = None,
     highlight: HighlightOption = None,
     json: JsonOption = False,
 ) -> None:
     """Try a change, a failure or a partition key on paper. The cluster is not touched."""
-    if keys is None and (key or date_format or decimal_mark or encoding):
+    if keys is None and (key or date_format or decimal_mark or encoding or sheet):
         raise UsageError("give the file of rows with --keys")
     if len(key or ()) > _MOST_CANDIDATES:
         raise UsageError(f"compare at most {_MOST_CANDIDATES} keys at a time")
@@ -242,6 +243,7 @@ def plan(
                 keys,
                 *key or (),
                 encoding=encoding,
+                sheet=sheet,
                 date_format=date_format,
                 decimal_mark=decimal_mark,
                 progress=lambda done: bar.update(task, completed=done),

@@ -21,6 +21,9 @@ class Generator:
 
     draw: Callable[[Random, int], int | str]  # Its second argument counts the values drawn before.
     extremes: Sequence[int | str]  # If a column's type can hold these, it can hold every value drawn.
+    values: Sequence[int | str] | None = None  # All that it can draw, unless they are text or never repeat.
+    exponent: float = 0.0  # The Nth of `values` is drawn in proportion to N to the power of minus this.
+    in_turn: bool = False  # Whether they are drawn in order, and not at random.
 
 
 MOST_OPERATIONS = 1_000_000
@@ -43,21 +46,26 @@ def generator(value: object, key: KeyPath) -> Generator:
     match name.lower(), arguments:
         case "uniform", [count]:
             size = as_integer(count, key, 1, 2**63)
-            return Generator(lambda random, _: random.randrange(size), [0, size - 1])
+            return Generator(lambda random, _: random.randrange(size), [0, size - 1], range(size))
         case "uniform", [first, last]:
             low = as_integer(first, key, -(2**63), 2**63 - 1)
             high = as_integer(last, key, low, 2**63 - 1)
-            return Generator(lambda random, _: random.randint(low, high), [low, high])
+            return Generator(lambda random, _: random.randint(low, high), [low, high], range(low, high + 1))
         case "zipf", [count, *rest] if len(rest) <= 1:
-            weights = _zipf(
-                as_integer(count, key, 1, MOST_KEYS), as_number(rest[0], key, 0, 10) if rest else 1.0
-            )
+            size = as_integer(count, key, 1, MOST_KEYS)
+            exponent = as_number(rest[0], key, 0, 10) if rest else 1.0
+            weights = _zipf(size, exponent)
             return Generator(
-                lambda random, _: bisect_left(weights, random.random() * weights[-1]), [0, len(weights) - 1]
+                lambda random, _: bisect_left(weights, random.random() * weights[-1]),
+                [0, size - 1],
+                range(size),
+                exponent,
             )
         case "sequential", [] | [_]:
             period = as_integer(arguments[0], key, 1, 2**63) if arguments else 2**63
-            return Generator(lambda _, drawn: drawn % period, [0, min(period, MOST_OPERATIONS) - 1])
+            extremes = [0, min(period, MOST_OPERATIONS) - 1]
+            values = range(period) if arguments else None
+            return Generator(lambda _, drawn: drawn % period, extremes, values, in_turn=True)
         case "text", [count]:
             length = as_integer(count, key, 1, 10_000)
             return Generator(
@@ -69,7 +77,7 @@ def generator(value: object, key: KeyPath) -> Generator:
                 [str(UUID(int=0, version=4))],
             )
         case "choice", [_, *_] if all(arguments):
-            return Generator(lambda random, _: random.choice(arguments), arguments)
+            return Generator(lambda random, _: random.choice(arguments), arguments, arguments)
     if name.lower() in _USAGE:
         raise SpecError(f"write {_USAGE[name.lower()]}", key)
     raise SpecError(f"{written[:60]!r} is no generator; {suggestion(name, _USAGE)}", key)

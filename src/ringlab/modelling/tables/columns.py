@@ -1,0 +1,286 @@
+"""Decides what a column will hold as writes go on: their time, ever new values, or a fixed set."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Literal
+
+from ringlab.model.schema.tables import ColumnMetadata
+from ringlab.model.types import DATE, TIMEUUID, CqlType
+from ringlab.modelling.tables.generated import ColumnGenerator
+from ringlab.modelling.tables.options import TableRequest, column_named
+from ringlab.modelling.tables.sample import RowSample
+from ringlab.placement.key_parts import DAY, PERIODS, TIME_TYPES, CandidatePart, bucket_start, seconds_of
+from ringlab.util.quantities import spell
+from ringlab.util.text import counted
+from ringlab.util.user_errors import UsageError
+
+_NEARLY_ALL = 0.95
+_FEWEST_TO_JUDGE = 20
+_SHORT_LIFE = 0.1  # As a share of the time for which a value from a fixed set would be seen.
+_TIME_NAME = re.compile(r"(?:^|_)(?:time|timestamp|ts|at|epoch|millis)(?:_|$)")
+_PERIOD_NAME = re.compile(rf"(?:^|_)({'|'.join(PERIODS)}|date)(?:_|$)")
+_CALENDAR_TEXT = re.compile(r"(?:19|20)[0-9]{2}(?:[-/]?[01][0-9](?:[-/]?[0-3][0-9](?:[-/ T]?[0-2][0-9])?)?)?")
+_PERIOD_OF_DIGITS = {4: "year", 6: "month", 8: "day", 10: "hour"}
+_WHOLE = ("tinyint", "smallint", "int", "bigint", "varint")
+
+
+@dataclass(frozen=True)
+class StreamColumn:
+    """A column, or a bucket derived from one, with its values in the sample and how they will go on."""
+
+    name: str
+    type: CqlType
+    values: Sequence[bytes | None]
+    holds: Literal["time", "new", "fixed", "unknown"] = "fixed"
+    why: str = ""  # The evidence. It is empty if the user said so.
+    period: float = 0  # For a time, the seconds in its bucket. Zero means that each write has its own.
+    generator: ColumnGenerator | None = None
+    count: int | None = None  # For a fixed set, its size if the user gave it.
+    hashed: CandidatePart | None = None
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.values) - {None})
+
+    @cached_property
+    def times(self) -> list[float]:
+        return (
+            [seconds_of(self.type, value) for value in self.values if value]
+            if self.type in TIME_TYPES
+            else []
+        )
+
+    @property
+    def never_repeats(self) -> bool:
+        return self.holds == "new" or (self.holds == "time" and not self.period)
+
+    @property
+    def described(self) -> str:
+        if self.holds == "time":
+            return f"the {period_name(self.period)} of the write" if self.period else "the time of the write"
+        if self.holds == "new":
+            return "ever new values"
+        if self.generator:
+            return f"values from {self.generator.written}"
+        if self.count:
+            return f"{counted(self.count, 'value')}, as uneven as the sample's"
+        return f"only the sample's {counted(self.distinct, 'value')}, in the same shares"
+
+
+def period_name(period: float) -> str:
+    return next((name for name, length in PERIODS.items() if length == period), f"{spell(period)} period")
+
+
+class StreamColumns:
+    """The columns of one table. They are judged once, so every candidate key sees the same writes."""
+
+    def __init__(self, request: TableRequest, sample: RowSample) -> None:
+        self._table, self._sample, self._assumed = request.table, sample, request.assumed
+        self._key = [*request.table.partition_key, *request.table.clustering]
+        rows = list(zip(*(sample.values[column.name] for column in self._key), strict=True))
+        self.overwrites = len(set(rows)) < _NEARLY_ALL * len(rows)  # Whether the sample repeats primary keys.
+        self._judged: dict[str, StreamColumn] = {}
+        self._derived: dict[CandidatePart, StreamColumn] = {}
+        for name in [*(column.name for column in self._key), *request.assumed]:
+            self.named(name)
+        self._explain_distinct_keys()
+
+    @property
+    def judged(self) -> list[StreamColumn]:
+        return list(self._judged.values())
+
+    @cached_property
+    def clock(self) -> list[float]:
+        """The time of each write, from the most exact time in the primary key. It is empty without one."""
+        columns = [
+            self._plain(column)
+            for column in self._key
+            if column.name not in self._sample.generators and self._assumed.get(column.name, "time") == "time"
+        ]
+        complete = [each.times for each in columns if len(each.times) == len(self._sample)]
+        return max(complete, key=lambda times: len(set(times)), default=[])
+
+    def named(self, name: str) -> StreamColumn:
+        if name not in self._judged:
+            self._judged[name] = self._judge(self._table.columns[name])
+        return self._judged[name]
+
+    def of(self, part: CandidatePart) -> StreamColumn:
+        column = self.named(column_named(self._table, part.column).name)
+        if part.type_name and part.type_name.strip().lower() != column.type.name:
+            raise UsageError(f"{column.name} is of type {column.type.name} in the schema; leave out the type")
+        if column.type.multi_cell or column.type.has_duration or column.type.name == "counter":
+            raise UsageError(f"{column.name} is of type {column.type.name}, which cannot be in a key")
+        if part.is_derived and part not in self._derived:
+            self._derived[part] = _derived(column, replace(part, column=column.name, type_name=None))
+        return self._derived.get(part, column)
+
+    def _plain(self, column: ColumnMetadata) -> StreamColumn:
+        return StreamColumn(column.name, column.type, self._sample.values[column.name])
+
+    def _judge(self, metadata: ColumnMetadata) -> StreamColumn:
+        column, generator = self._plain(metadata), self._sample.generators.get(metadata.name)
+        if said := self._assumed.get(column.name):
+            if generator:
+                raise UsageError(f"{column.name} has a generator, so nothing can be assumed about it")
+            return _as_assumed(column, said)
+        if generator:
+            return _as_generated(column, generator)
+        if column.name not in self._table.visible_columns:
+            return column
+        if as_time := self._as_time(column, metadata):
+            return as_time
+        is_uuid = column.type.name == "uuid"
+        if is_uuid and metadata.kind == "clustering" and not self.overwrites:
+            return replace(column, holds="new", why="it is a uuid")
+        if not column.values:
+            return replace(column, holds="unknown")
+        if (is_uuid or len(column.values) >= _FEWEST_TO_JUDGE) and column.distinct >= _NEARLY_ALL * len(
+            column.values
+        ):
+            return replace(column, holds="new", why="the sample hardly repeats one")
+        if self._is_short_lived(column):
+            return replace(column, holds="new", why="the sample uses each only for a short time")
+        singles = sum(count == 1 for count in Counter(column.values).values())
+        thin = singles > len(column.values) / 10
+        return replace(
+            column, why=f"but there may be many more, as {singles:,} occur only once" if thin else ""
+        )
+
+    def _as_time(self, column: StreamColumn, metadata: ColumnMetadata) -> StreamColumn | None:
+        hint = _PERIOD_NAME.search(column.name.lower())
+        named = PERIODS.get(hint[1], DAY) if hint else 0
+        if column.type in TIME_TYPES:
+            period: float = 0
+            # Round times in a clustering key, such as whole minutes, are a bucket only if they repeat.
+            may_be_bucket = named or self.overwrites or metadata.kind == "partition_key"
+            if column.type is DATE or (may_be_bucket and column.type is not TIMEUUID):
+                period = _period_of(column, named)
+            return replace(column, holds="time", period=period, why=f"it is a {column.type.name}")
+        is_whole = column.type.name in _WHOLE
+        if not is_whole and column.type.name not in ("text", "ascii"):
+            return None
+        texts = {str(column.type.decode(value)) for value in set(column.values) if value}
+        if texts and all(map(_CALENDAR_TEXT.fullmatch, texts)):
+            digits = {len(re.sub(r"\D", "", text)) for text in texts}
+            if len(digits) == 1 and (named or "bucket" in column.name or not any(map(str.isdecimal, texts))):
+                period = PERIODS[_PERIOD_OF_DIGITS[digits.pop()]]
+                return replace(column, holds="time", period=period, why="its values read as dates")
+        is_named_as_time = is_whole and not named and _TIME_NAME.search(column.name.lower())
+        if is_named_as_time and all(int(text) > 10**9 for text in texts):
+            return replace(column, holds="time", why="it is named as a time")
+        # A month from 1 to 12 is a bucket only beside its year. Alone, it comes round again.
+        beside_longer = any(each.holds == "time" and each.period > named for each in self._judged.values())
+        if named and (beside_longer or (not texts and metadata.kind == "partition_key")):
+            return replace(column, holds="time", period=named, why="it is named so")
+        if period := self._period_followed(column):
+            return replace(column, holds="time", period=period, why="it changes with the time in the sample")
+        return None
+
+    def _period_followed(self, column: StreamColumn) -> float:
+        """Returns the period in each of which the column has one value of its own, or else zero."""
+        if self.clock and column.distinct > 2:
+            for name, length in PERIODS.items():
+                step = min(length, DAY)
+                pairs = {
+                    (time // step * step, value)
+                    for time, value in zip(self.clock, column.values, strict=True)
+                }
+                if len(pairs) <= 31 * column.distinct:
+                    buckets = {(bucket_start(name, time), value) for time, value in pairs}
+                    if len(buckets) == column.distinct == len({start for start, _ in buckets}):
+                        return length
+        return 0
+
+    def _is_short_lived(self, column: StreamColumn) -> bool:
+        """Whether each value is written in a burst, as an order's id is, and then no more."""
+        if not self.clock or column.distinct < _FEWEST_TO_JUDGE:
+            return False
+        times: dict[bytes | None, list[float]] = {}
+        for value, time in zip(column.values, self.clock, strict=True):
+            times.setdefault(value, []).append(time)
+        lives = sum(max(each) - min(each) for each in times.values())
+        if_fixed = sum((len(each) - 1) / (len(each) + 1) for each in times.values())
+        return lives < _SHORT_LIFE * if_fixed * (max(self.clock) - min(self.clock))
+
+    def _explain_distinct_keys(self) -> None:
+        """Fixed sets alone would lead to overwrites. So if the sample has none, some column is new."""
+        key = [self._judged[column.name] for column in self._key]
+        if self.overwrites or len(self._sample) < 2 or any(column.holds != "fixed" for column in key):
+            return
+        if not any(column.generator or column.name in self._assumed for column in key):
+            widest = max(reversed(key), key=lambda column: column.distinct)
+            why = "the sample overwrites no row, and this part of its key varies most"
+            self._judged[widest.name] = replace(widest, holds="new", why=why)
+
+
+def _period_of(column: StreamColumn, named: int) -> float:
+    """Returns the longest period at whose start all the times lie, or zero if it is under a minute."""
+    times = set(column.times)
+    least = DAY if column.type is DATE else 0
+    if not times:
+        return max(named, least)
+    if any(time % 60 for time in times):
+        return 0
+    if (step := math.gcd(DAY, *map(int, times))) < DAY:
+        return max(step if len(times) > 2 or not named else min(step, named), least)
+    days = [datetime.fromtimestamp(min(max(time, 0), 2e11), UTC) for time in times]
+    fits = {
+        "year": all((day.month, day.day) == (1, 1) for day in days),
+        "month": all(day.day == 1 for day in days),
+        "week": len({day.weekday() for day in days}) == 1,
+    }
+    longer = (
+        PERIODS[name] for name, fit in fits.items() if fit and (len(times) > 2 or named == PERIODS[name])
+    )
+    return next(longer, max(least, min(named, DAY)) if len(times) == 1 and named else DAY)
+
+
+def _as_assumed(column: StreamColumn, said: str) -> StreamColumn:
+    if said == "time" or said in PERIODS:
+        return replace(column, holds="time", period=PERIODS.get(said, DAY if column.type is DATE else 0))
+    if said == "new":
+        return replace(column, holds="new")
+    if said == "fixed":
+        return column
+    if re.fullmatch(r"[1-9][0-9]{0,14}", digits := said.replace("_", "")):
+        if int(digits) < column.distinct:
+            raise UsageError(f"the sample already has {column.distinct:,} values of {column.name}")
+        return replace(column, count=int(digits))
+    raise UsageError(
+        f"--assume takes fixed, a number of values, new, time or {', '.join(PERIODS)}, not {said!r:.80}"
+    )
+
+
+def _as_generated(column: StreamColumn, generator: ColumnGenerator) -> StreamColumn:
+    if generator.source is None:
+        period = max(PERIODS.get(generator.period or "", 0), DAY if column.type is DATE else 0)
+        return replace(column, holds="time", period=period, generator=generator)
+    if generator.source.values is not None and generator.elements is None:
+        return replace(column, generator=generator)
+    # Short random text is a small set, all of which the generated rows show.
+    repeats = column.distinct < _NEARLY_ALL * len(column.values)
+    return column if repeats else replace(column, holds="new", generator=generator)
+
+
+def _derived(column: StreamColumn, part: CandidatePart) -> StreamColumn:
+    if part.period and column.type not in TIME_TYPES:
+        raise UsageError(
+            f"{part} takes a timestamp, a date or a timeuuid, and {column.name} is {column.type.name}"
+        )
+    buckets = {value: part.value(column.type, value) for value in set(column.values) if value}
+    values = [buckets[value] if value else None for value in column.values]
+    derived = StreamColumn(str(part), part.type(column.type), values)
+    if part.modulus:
+        # The hash of a day moves on with the day. All the writes of one day still go to one bucket.
+        if column.holds == "time" and column.period:
+            raise UsageError(f"{part} would send a whole {period_name(column.period)}'s writes to one bucket")
+        return replace(derived, hashed=part)
+    if column.holds == "time":
+        return replace(derived, holds="time", period=max(column.period, PERIODS[str(part.period)]))
+    return derived

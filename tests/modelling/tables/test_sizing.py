@@ -1,0 +1,171 @@
+from uuid import UUID
+
+import pytest
+
+from ringlab.util.user_errors import UsageError
+
+SERIES = "k int, at timestamp, v text, PRIMARY KEY (k, at)"
+START = 1_735_689_600_000
+READINGS = [{"k": n % 4, "at": START + n // 4 * 1000, "v": "x" * 50} for n in range(40)]
+
+
+def rows(count, **columns):
+    return [{name: value(n) for name, value in columns.items()} for n in range(count)]
+
+
+def uuid(n):
+    return UUID(int=n, version=4)
+
+
+@pytest.mark.parametrize(
+    ("columns", "sample", "growth", "partitions", "largest"),
+    [
+        (SERIES, READINGS, "unbounded", 4, 21_600),
+        ("k int, c uuid, PRIMARY KEY (k, c)", rows(40, k=lambda n: n % 4, c=uuid), "unbounded", 4, 21_600),
+        (
+            "k int, c int, PRIMARY KEY (k, c)",
+            rows(40, k=lambda n: n % 4, c=lambda n: n // 4),
+            "unbounded",
+            4,
+            21_600,
+        ),
+        ("k int, c int, PRIMARY KEY (k, c)", rows(60, k=lambda n: n % 4, c=lambda n: n % 3), "bounded", 4, 3),
+        ("k uuid PRIMARY KEY", rows(40, k=uuid), "bounded", 86_400, 1),
+        (
+            "k uuid, c int, PRIMARY KEY (k, c)",
+            rows(40, k=lambda n: uuid(n // 4), c=lambda n: n % 4),
+            "bounded",
+            21_600,
+            4,
+        ),
+        (
+            "k int, at timestamp, PRIMARY KEY (k, at)",
+            rows(120, k=lambda n: n // 3, at=lambda n: START + n),
+            "bounded",
+            28_800,
+            3,
+        ),
+        (
+            "day text, c uuid, PRIMARY KEY (day, c)",
+            rows(9, day=lambda n: "2025-01-01", c=uuid),
+            "bounded",
+            1,
+            86_400,
+        ),
+        (
+            "b int, at timestamp, PRIMARY KEY (b, at)",
+            rows(40, b=lambda n: n // 6, at=lambda n: START + n * 600_000),
+            "bounded",
+            24,
+            3_600,
+        ),
+    ],
+    ids=[
+        "time",
+        "uuid",
+        "sequence",
+        "overwrites",
+        "unique",
+        "orders",
+        "short lives",
+        "text day",
+        "numbered hour",
+    ],
+)
+def test_what_a_sample_implies_after_a_day(sized, columns, sample, growth, partitions, largest):
+    table = sized(columns, sample, rate=1)
+    day = table.keys[0].sizes[1]
+    assert (table.growth, day.partitions, day.rows.largest) == (growth, partitions, largest)
+
+
+def test_an_assumption_is_stated_and_can_be_changed(sized):
+    assert (
+        "k holds only the sample's 4 values, in the same shares (--assume)."
+        in sized(SERIES, READINGS).assumptions
+    )
+    day = sized(SERIES, READINGS, rate="40/s", assume="t.k=400").keys[0].sizes[1]
+    assert (day.partitions, day.rows.largest) == (400, 8_640)
+    assert sized(SERIES, READINGS, assume="at=fixed", rate=1).keys[0].sizes[-1].rows.largest == 10
+
+
+def test_expired_rows_stay_for_gc_grace(sized):
+    assert sized(SERIES, READINGS, ttl="1d").keys[0].sizes[-1].rows.largest == 11 * 86_400
+    assert sized(SERIES, READINGS, ttl="1d", gc_grace="1h").keys[0].sizes[-1].rows.largest == 25 * 3_600
+
+
+def test_without_a_rate_only_the_sample_is_shown(sized):
+    [key] = sized("k int, c int, PRIMARY KEY (k, c)", rows(9, k=lambda n: min(n, 2), c=lambda n: n)).keys
+    assert [(size.after, size.rows.median, size.rows.largest) for size in key.sizes] == [("sample", 1, 7)]
+    assert (key.traffic.hottest_partitions[0].key, key.traffic.hottest_partitions[0].share) == ("2", 7 / 9)
+
+
+@pytest.mark.parametrize(
+    ("columns", "growth"),
+    [
+        (SERIES, "unbounded"),
+        ("k int, month text, at timeuuid, PRIMARY KEY ((k, month), at)", "bounded"),
+        ("k int, bucket int, at timeuuid, PRIMARY KEY ((k, bucket), at)", "unknown"),
+        ("k int, name text, PRIMARY KEY (k, name)", "unknown"),
+    ],
+)
+def test_a_table_without_rows_is_judged_by_its_types(sized, columns, growth):
+    assert sized(columns).growth == growth
+
+
+def test_candidates_divide_the_same_rows(sized):
+    keys = sized(SERIES, READINGS, rate="400/s", key=["k,hour(at)", "k,hash(at)%10", "day(at)"]).keys
+    months = [key.sizes[2] for key in keys]
+    assert [key.growth for key in keys] == ["unbounded", "bounded", "unbounded", "bounded"]
+    assert [size.partitions for size in months] == [4, 4 * 720, 40, 30]
+    assert {size.total_rows for size in months} == {400 * 30 * 86_400}
+    assert (keys[3].traffic.skew, keys[3].traffic.hottest_partitions[0].key) == (2, "2025-01-01")
+
+
+@pytest.mark.parametrize(
+    ("under", "key"),
+    [("100MiB", "k,week(at)"), ("10MB", "k,day(at)"), ("100KiB", "k,hour(at),hash(at)%4"), ("10B", None)],
+)
+def test_the_fewest_buckets_that_stay_under_a_size(sized, under, key):
+    bucket = sized(SERIES, READINGS, bucket_under=under).bucket
+    assert bucket.key == key
+    assert key is None or sized(SERIES, READINGS, key=key).keys[1].sizes[-1].bytes.largest <= bucket.under
+
+
+def test_limits_fail_only_when_they_are_passed(explained):
+    [key] = explained(SERIES, READINGS, ttl="1d").tables[0].keys
+    year = key.sizes[-1]
+    limits = {"max_partition_size": year.bytes.largest, "max_partition_rows": year.rows.largest}
+    limits["max_skew"] = max(year.skew, key.traffic.skew)
+    assert explained(SERIES, READINGS, ttl="1d", fail_unbounded=True, **limits).passed
+    for name, most in limits.items():
+        assert not explained(
+            SERIES, READINGS, ttl="1d", **{name: most - (0.01 if name == "max_skew" else 1)}
+        ).passed
+    assert not explained(SERIES, fail_unbounded=True).passed
+
+
+def test_a_users_text_stays_text_in_the_page(explained):
+    page = explained("k text PRIMARY KEY", [{"k": "<b>x"}] * 3, key="hash(k)%2").to_html()
+    assert "&lt;b&gt;x" in page
+    assert "<b>x" not in page
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"rate": "5/s"}, "--rate applies to no table"),
+        ({"rate": "t=5/s"}, "k is in the key of ks.t"),
+        ({"max_skew": 2}, "nothing to check"),
+        ({"bucket_under": "1MiB"}, "needs a table with a --rate"),
+        ({"generate": "k=text(9)"}, "--generate k=text"),
+        ({"generate": "kk=uuid"}, "no column 'kk'"),
+        ({"rows": READINGS, "rate": "fast"}, "--rate takes"),
+        ({"rows": READINGS, "assume": "k=2"}, "already has 4 values"),
+        ({"rows": READINGS, "key": "day(v)"}, "takes a timestamp"),
+        ({"rows": READINGS, "key": "hash(k)"}, "write a bucket as"),
+        ({"rows": [{"k": "x", "at": START}]}, "line 2: cannot read 'x' in k as int"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_cause(explained, options, words):
+    with pytest.raises(UsageError, match=words):
+        explained(SERIES, **options)
