@@ -198,7 +198,7 @@ def test_service_is_measured_without_the_final_reads():
 
 @pytest.mark.parametrize("wanted", ["none", "some", "at most 3"])
 def test_an_unknown_verdict_meets_no_expectation(wanted):
-    [expectation] = parse_expectations({"lost_writes": wanted}, (), CHECKS, [], [], 1.0)
+    [expectation] = parse_expectations({"lost_writes": wanted}, (), CHECKS, {}, [], 1.0)
     assert not expectation.holds(CHECKS["lost_writes"](history("a write 1 0-1")))
 
 

@@ -43,7 +43,7 @@ class Page(HTMLParser):
             self._tree.data(data)
 
     def figure(self, number):
-        return self.root.find(f".//details[@id='figure-{number}']")
+        return self.root.find(f".//section[@id='figure-{number}']")
 
 
 def text(element):
@@ -194,7 +194,7 @@ def test_users_text_stays_text():
     assert page.root.find(".//*[@id='x']") is None and "<b id" not in page.html
     assert text(page.root.find(".//h1")) == words
     assert [text(each) for each in having(page.root, "about")[0]] == [words, words]
-    assert text(page.figure(1).find("summary")) == f"1 {words}"
+    assert text(page.figure(1).find(".//summary")) == f"1 {words}"
     assert page.figure(1).find(".//svg").get("aria-label") == f"Messages: {words}"
 
 
@@ -212,7 +212,7 @@ def test_replay_command_gives_the_same_history(tmp_path):
 
 def test_an_unmet_expectation_is_said_in_words():
     (verdict,) = labels(one_stale_read({"partition": "n3"}, expect={"stale_reads": "none"}).root, "verdict")
-    assert verdict == "✗ Not as expected ✗ not met Stale reads: none"
+    assert verdict.startswith("✗ NOT as expected: stale_reads ✗ not met Stale reads: none (found 1)")
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,8 @@ def test_an_unmet_expectation_is_said_in_words():
 )
 def test_a_run_in_which_nothing_happens(keys):
     page = page_of(duration="1s", **keys)
-    assert "No anomaly found" in text(page.root) and "No fault struck" in text(page.root)
+    assert ("No anomaly found" if not keys else "No operation succeeded") in text(page.root)
+    assert "No fault struck" in text(page.root)
     assert page.figure(1) is None
 
 

@@ -114,7 +114,7 @@ def test_users_text_is_no_formula_and_no_markup(experiment):
 
 def test_the_command_prints_a_table_and_saves_a_file_that_fails(ringlab):
     status, out, _ = ringlab("--seeds", "2", "--grid", "clients.consistency=ONE,QUORUM", "--jobs", "1")
-    table = [line.split() for line in out.splitlines()[2:5]]
+    table = [line.split() for line in out.splitlines()[3:6]]
     assert [row[:4] for row in table] == [
         ["clients.consistency", "PASSED", "FAILED", "CRASHED"],
         ["ONE", "0", "2", "0"],

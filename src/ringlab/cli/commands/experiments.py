@@ -12,6 +12,7 @@ from ringlab.util.user_errors import UsageError
 
 if TYPE_CHECKING:
     from ringlab.lab import Outcome
+    from ringlab.lab.running.headline import Headline
 
 app = typer.Typer()
 PANEL = "Experiments"
@@ -25,6 +26,7 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="By default under 
 RUNS = Path("ringlab-runs")
 
 _WIDTH = 108
+_COLOURS = {"good": "green", "bad": "red", "unsure": "yellow"}
 _NODES_SHOWN = 12
 _IDLE = 0.1  # The nodes are listed only if one of them was busier than this, or had a queue or drops.
 
@@ -78,6 +80,8 @@ def run(
 
 
 def _print_verdict(outcome: "Outcome") -> None:
+    from ringlab.lab.running.tally import SKIPPING_RULE, error_counts
+
     experiment, ops, unmet = outcome.experiment, outcome.history.workload, outcome.unmet
     where = "simulated" if outcome.backend == "sim" else "on real processes"
     typer.secho(f"{experiment.name}: seed {outcome.seed}, {experiment.duration:g} s {where}", bold=True)
@@ -85,38 +89,84 @@ def _print_verdict(outcome: "Outcome") -> None:
     simulated = f" ({len(ops):,} simulated)" if experiment.scale > 1 else ""
     statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     print(f"{sum(counts.values()):,} operations{simulated}: {statuses}")
+    if outcome.errors:
+        print_wrapped(f"Errors: {error_counts(outcome.errors)}")
+    if skipped := outcome.tally().skipped:
+        print_wrapped(f"Waiting clients skipped {skipped:,} more. {SKIPPING_RULE}")
     for incident in outcome.troubled_steps:
         print(printable(f"At {incident.start:.1f} s, `{incident.step}` {incident.trouble}"))
 
-    print()
-    rows = []
-    for name, finding in outcome.findings.items():
-        expected = [each for each in experiment.expectations if each.check == name]
-        marks = "; ".join(f"{each} ({'NOT MET' if each in unmet else 'met'})" for each in expected)
-        rows.append([name, finding.verdict.replace("measured", ""), printable(finding.summary), marks])
-    print_table(["CHECK", "VERDICT", "FOUND", "EXPECTED" if experiment.expectations else ""], rows)
+    _print_checks(outcome)
+    _print_groups(outcome)
     _print_load(outcome)
 
     # One anomaly is explained. An unmet expectation comes first, then any check that has an expectation.
-    names = [*(each.check for each in [*unmet, *experiment.expectations]), *outcome.findings]
-    if anomaly := next((each for name in names for each in outcome.findings[name].anomalies), None):
+    findings = [*map(outcome.finding_for, [*unmet, *experiment.expectations]), *outcome.findings.values()]
+    if anomaly := next((each for finding in findings for each in finding.anomalies), None):
         typer.secho(f"\nFor example, {printable(anomaly.summary)}:", bold=True)
         for line in outcome.explain(anomaly).lines:
             print(fill(printable(line), _WIDTH, initial_indent="  ", subsequent_indent="    "))
     print()
-    if experiment.expectations:
-        verdict = (
-            "As expected."
-            if outcome.passed
-            else f"NOT as expected: {', '.join(each.check for each in unmet)}."
-        )
-        typer.secho(verdict, bold=True, fg="green" if outcome.passed else "red")
+    print_headline(outcome.headline)
+
+
+def print_headline(headline: "Headline") -> None:
+    for note in headline.notes:
+        print_wrapped(note)
+    words = printable(" ".join([f"{headline.title}.", *headline.warnings]))
+    typer.secho(fill(words, _WIDTH, break_on_hyphens=False), bold=True, fg=_COLOURS[headline.tone])
+
+
+def _print_checks(outcome: "Outcome") -> None:
+    from ringlab.lab.report.tables import check_rows
+
+    rows = [
+        [
+            f"  {group}" if group else check,
+            finding.verdict.replace("measured", ""),
+            finding.summary,
+            "; ".join(
+                f"{each.written if group else each} ({'met' if held else 'NOT MET'}: {found})"
+                for each, held, found in judgements
+            ),
+        ]
+        for check, group, finding, judgements in check_rows(outcome)
+    ]
+    print()
+    print_table(["CHECK", "VERDICT", "FOUND", "EXPECTED" if outcome.experiment.expectations else ""], rows)
+
+
+def _print_groups(outcome: "Outcome") -> None:
+    """To fit a terminal, it leaves out each check that found no anomaly in any group."""
+    from ringlab.lab.report.tables import group_table
+    from ringlab.lab.running.tally import error_counts
+
+    headings, rows, left_out = group_table(outcome)
+    if not rows:
+        return
+    kept = [
+        at
+        for at in range(len(headings))
+        if any(row.cells[at].words not in ("none", "unknown", "-") for row in rows)
+    ]
+    print()
+    print_table(
+        ["GROUP", "OPERATIONS", *(headings[at].upper() for at in kept), "ERRORS"],
+        [
+            [label, f"{tally.sent:,}", *(cells[at].words for at in kept), error_counts(tally.errors)]
+            for label, tally, cells in rows
+        ],
+    )
+    if left_out:
+        print(left_out)
 
 
 def _print_load(outcome: "Outcome") -> None:
+    from ringlab.lab.load.bottleneck import utilisation
     from ringlab.lab.load.series import fullest
 
-    print(f"\nLoad: {outcome.load}")
+    bounds = outcome.experiment.bounds
+    print(f"\nLoad: {outcome.load.described(bounds('served'))}")
     for number, bottleneck in enumerate(outcome.bottlenecks):
         print_wrapped(f"{'Also' if number else 'Bottleneck'}: {bottleneck.words}.")
     if outcome.model:
@@ -127,7 +177,12 @@ def _print_load(outcome: "Outcome") -> None:
         print_table(
             ["NODE", "BUSIEST", "PEAK", "MEAN", "MOST QUEUED", "DROPPED", "SHED", "MOST HINTS", "HINTS LEFT"],
             [
-                [node, resource, f"{peak:.0%}", f"{mean:.0%}", *(f"{count:,}" for count in counts)]
+                [
+                    node,
+                    resource,
+                    *(utilisation(share, bounds("utilisation")) for share in (peak, mean)),
+                    *(f"{count:,}" for count in counts),
+                ]
                 for node, resource, peak, mean, *counts in fullest(nodes, _NODES_SHOWN)
             ],
         )

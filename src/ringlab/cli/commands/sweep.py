@@ -14,6 +14,7 @@ from ringlab.cli.commands.experiments import (
     Out,
     Overrides,
     assignments,
+    print_headline,
     print_model,
     print_wrapped,
 )
@@ -90,6 +91,7 @@ def _grid(written: list[str], overrides: dict[str, object]) -> dict[str, list[st
 
 
 def _print_result(result: "Sweep", folder: Path) -> None:
+    from ringlab.lab.running.tally import error_counts
     from ringlab.lab.sweeps.knee import RULE
 
     trials, misses = result.trials, result.misses()
@@ -99,27 +101,33 @@ def _print_result(result: "Sweep", folder: Path) -> None:
     )
     amount = f"{operations:,} operations" + (f" ({simulated:,} simulated)" if simulated != operations else "")
     runs = counted(len(trials), "run")
-    typer.secho(f"{printable(result.experiment.name)}: {runs}, {amount}\n", bold=True)
+    typer.secho(f"{printable(result.experiment.name)}: {runs}, {amount}", bold=True)
+    print(printable(result.what_ran), end="\n\n")
     headings, rows = result.table()
     paths = len(result.paths)
     print_table([*headings[:paths], *map(str.upper, headings[paths:])], rows)
     print()
+    errors = result.errors()
+    for label, counts in list(errors.items())[:_MISSES_SHOWN]:
+        print_wrapped(f"Errors with {label}: {error_counts(counts)}")
+    if len(errors) > _MISSES_SHOWN:
+        print(f"... and with {counted(len(errors) - _MISSES_SHOWN, 'more combination')}.")
     for curve in result.curves:
         print_wrapped(f"Knee{' with ' if curve.label else ''}{curve.label}: {curve.words}")
     if result.curves:
         print_wrapped(RULE)
     for model in result.models:
         print_model(model)
-    if result.curves or result.models:
+    if errors or result.curves or result.models:
         print()
-    for label, trial, shrunk, file in misses[:_MISSES_SHOWN]:
+    for label, trial, shrunk, file, row in misses[:_MISSES_SHOWN]:
         print(printable(f"{label} {trial.status}: {trial.problem}"))
+        print(printable(f"  Replay: {result.replay(row, trial.seed)}"))
         if shrunk and file:
             print(f"  Shrunk to {shrunk.size}: ringlab run {shlex.quote(str(folder / file))}")
     if len(misses) > _MISSES_SHOWN:
         print(f"... and {len(misses) - _MISSES_SHOWN:,} more.")
     if misses:
-        typer.secho(f"\nNOT as expected: {len(misses):,} of {runs}.", bold=True, fg="red")
-    elif result.expects:
-        typer.secho("As expected.", bold=True, fg="green")
+        print()
+    print_headline(result.headline)
     print(f"Plot: {folder / 'sweep.html'}\nRuns: {folder / 'sweep.csv'}")

@@ -5,6 +5,7 @@ A checker sees only what the clients saw, so it would judge a real Cassandra in 
 measures availability and latency. `conditions` keeps a checker from passing a history with nothing to judge.
 `sstables` alone looks at the nodes' disks, through a listing that is put into the history at the end.
 `views` judges a comparison of each materialized view with its base, which is put there in the same way.
+`groups` runs any checker for one group of clients or one datacenter.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -61,9 +62,12 @@ def applicable(workload: Workload) -> dict[str, Check]:
     return {name: check for name, check in CHECKS.items() if check in wanted}
 
 
-def judge(check: Any, history: History, groups: Mapping[str, str]) -> Finding:
-    """Runs a check, built in or the user's. `groups` gives each client's group, by the client's name."""
-    result = check(history, groups) if check in _OF_SERVICE else check(history)
+def judge(check: Any, history: History, groups: Mapping[str, str], bounds: Iterable[float] = ()) -> Finding:
+    """Runs a check, built in or the user's.
+
+    `groups` gives each client's group, by the client's name. The summary's rounding crosses none of `bounds`.
+    """
+    result = check(history, groups, tuple(bounds)) if check in _OF_SERVICE else check(history)
     if isinstance(result, Finding):
         return result
     anomalies: Any = list(result) if isinstance(result, Iterable) else result

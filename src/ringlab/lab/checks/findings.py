@@ -38,8 +38,3 @@ class Finding:
 def in_order(anomalies: list[Anomaly]) -> list[Anomaly]:
     """Sorts anomalies as their operations began."""
     return sorted(anomalies, key=lambda anomaly: anomaly.op.id)
-
-
-def span(seconds: float) -> str:
-    """Writes a length of time in milliseconds or in seconds, whichever is easier to read."""
-    return f"{seconds * 1e3:.3g} ms" if abs(seconds) < 0.9995 else f"{seconds:.1f} s"

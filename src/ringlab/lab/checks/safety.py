@@ -11,7 +11,7 @@ from sortedcontainers import SortedSet
 
 from ringlab.lab.checks import conditions
 from ringlab.lab.checks.conditions import needs
-from ringlab.lab.checks.findings import Anomaly, Finding, in_order, span
+from ringlab.lab.checks.findings import Anomaly, Finding, in_order
 from ringlab.lab.checks.missed_writes import (
     REMOVALS,
     RegisterReads,
@@ -21,6 +21,7 @@ from ringlab.lab.checks.missed_writes import (
     successful_reads,
 )
 from ringlab.lab.history import FINAL, History, Op, grouped
+from ringlab.util.rounding import percentage, span
 from ringlab.util.text import counted
 
 
@@ -64,7 +65,7 @@ def stale_reads(history: History) -> Finding:
             )
     if not anomalies:
         return Finding(f"none of {counted(len(reads), 'read')}", figures={"": {"count": 0, "share": 0.0}})
-    summary = f"{len(ages):,} of {len(reads):,} ({len(ages) / len(reads):.1%}), "
+    summary = f"{len(ages):,} of {len(reads):,} ({percentage(len(ages) / len(reads))}), "
     summary += f"{span(median(ages))} stale at the median and {span(max(ages))} at most"
     figures = {"count": len(ages), "share": len(ages) / len(reads), "median": median(ages), "max": max(ages)}
     return Finding(summary, in_order(anomalies), figures={"": figures})

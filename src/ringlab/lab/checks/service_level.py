@@ -1,14 +1,18 @@
 """Measures how well the clients were served: their availability and latency."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
-from ringlab.lab.checks.findings import Finding, span
+from ringlab.lab.checks.findings import Finding
 from ringlab.lab.history import History, Op
+from ringlab.util.rounding import percentage, span
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99, "max": 1.0}
+_MOST_NAMED = 4
 
 
-def availability(history: History, groups: Mapping[str, str] | None = None) -> Finding:
+def availability(
+    history: History, groups: Mapping[str, str] | None = None, bounds: Sequence[float] = ()
+) -> Finding:
     """The share of operations that succeeded.
 
     A client that is waiting skips the operations that fall due. Those count as successes
@@ -17,18 +21,25 @@ def availability(history: History, groups: Mapping[str, str] | None = None) -> F
     figures = _by_group(history, groups, lambda ops: {"share": served_share(ops)})
     if not figures[""]:
         return Finding("no operation ran", unknown=True, figures=figures)
-    shares = {group: f"{each['share']:.1%}" for group, each in figures.items()}
+    shares = {group: percentage(each["share"], bounds) for group, each in figures.items()}
     overall = shares.pop("")
-    parts = ", ".join(f"{group} {share}" for group, share in shares.items())
-    differ = len(shares) <= 4 and len(set(shares.values())) > 1
-    return Finding(f"{overall} ({parts})" if differ else overall, figures=figures)
+    if len(set(shares.values())) <= 1:
+        return Finding(overall, figures=figures)
+    if len(shares) <= _MOST_NAMED:
+        parts = ", ".join(f"{group} {share}" for group, share in shares.items())
+    else:
+        worst, *_, best = sorted(shares, key=lambda group: figures[group]["share"])
+        parts = f"from {shares[worst]} for {worst} to {shares[best]} for {best}"
+    return Finding(f"{overall} ({parts})", figures=figures)
 
 
 def served_share(ops: list[Op]) -> float:
     return sum(1 + op.skipped for op in ops if op.status == "ok") / sum(1 + op.skipped for op in ops)
 
 
-def latency(history: History, groups: Mapping[str, str] | None = None) -> Finding:
+def latency(
+    history: History, groups: Mapping[str, str] | None = None, bounds: Sequence[float] = ()
+) -> Finding:
     """Percentiles of the time that successful operations took, with their retries.
 
     The operations that a waiting client skipped count too, so that a long stall is not one slow sample.
@@ -37,7 +48,8 @@ def latency(history: History, groups: Mapping[str, str] | None = None) -> Findin
     if not figures[""]:
         return Finding("no operation succeeded", unknown=True, figures=figures)
     return Finding(
-        ", ".join(f"{name} {span(figures[''][name])}" for name in ("p50", "p99", "max")), figures=figures
+        ", ".join(f"{name} {span(figures[''][name], bounds)}" for name in ("p50", "p99", "max")),
+        figures=figures,
     )
 
 

@@ -13,6 +13,7 @@ from ringlab.config.section import Section, blamed_on, duration, each, integer, 
 from ringlab.config.values import KeyPath, SpecError, as_mapping, as_name
 from ringlab.config.yaml_file import YamlFile
 from ringlab.lab.checks import CHECKS, ON_REQUEST, Check, applicable
+from ringlab.lab.checks.groups import GroupKind
 from ringlab.lab.experiment.dry_run import dry_run
 from ringlab.lab.experiment.expectations import parse_expectations
 from ringlab.lab.experiment.operations import parse_operations
@@ -93,7 +94,8 @@ class Experiment(ExperimentSpec, Checked):
         self.checks = dict(checks)
         if len(self.checks) < len(checks):
             raise top.error("checks", "two checks have the same name")
-        groups = list(dict.fromkeys(client.group for client in self.clients))
+        groups: dict[str, GroupKind] = {client.group: "clients" for client in self.clients}
+        groups |= {self.datacenter_group(each.datacenter): "datacenter" for each in self.cluster.members}
         nodes = [member.name for member in self.cluster.members]
         self.expectations = parse_expectations(
             self._given("expect", {}), ("expect",), CHECKS | self.checks, groups, nodes, self.duration
@@ -140,6 +142,20 @@ class Experiment(ExperimentSpec, Checked):
     def __repr__(self) -> str:
         nodes, clients = counted(len(self.cluster.members), "node"), counted(len(self.clients), "client")
         return f"<Experiment {self.name!r}: {nodes} and {clients} for {spell(self.duration)}>"
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The checks that would run by default, and that `checks` leaves out."""
+        return [name for name in applicable(self.workload) if name not in (*self.checks, *ON_REQUEST)]
+
+    def bounds(self, check: str) -> list[float]:
+        """Returns the bounds that its expectations set on a check, or on a measure of load."""
+        return [each.bound for each in self.expectations if each.check == check]
+
+    def datacenter_group(self, datacenter: str) -> str:
+        """Returns a datacenter's name in expectations and reports. A group of clients may have its own."""
+        is_taken = any(client.group == datacenter for client in self.clients)
+        return f"datacenter {datacenter}" if is_taken else datacenter
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.keys,)

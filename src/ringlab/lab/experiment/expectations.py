@@ -9,8 +9,10 @@ from functools import partial
 from ringlab.config.section import duration, each, fraction, one_of, text
 from ringlab.config.values import KeyPath, SpecError, as_mapping, as_number
 from ringlab.lab.checks.findings import Finding
-from ringlab.lab.load.bottleneck import KINDS
+from ringlab.lab.checks.groups import GroupKind, group_kinds
+from ringlab.lab.load.bottleneck import KINDS, utilisation
 from ringlab.lab.load.measures import MEASURES, LoadScope
+from ringlab.util.rounding import Bounds, amount, exact, percentage, span
 
 _COMPARISONS = {
     **dict.fromkeys(["at least", ">="], operator.ge),
@@ -32,7 +34,7 @@ class Expectation:
     """A bound that one figure of one check should keep, such as `p99 under 50ms`."""
 
     check: str
-    group: str  # The group of clients or the node that it is about, or empty for all.
+    group: str  # The group of clients, datacenter or node that it is about, or empty for all.
     figure: str
     comparison: str
     bound: float
@@ -40,24 +42,49 @@ class Expectation:
     scope: LoadScope | None = None  # An expectation of load has one.
 
     def holds(self, finding: Finding) -> bool:
-        """A check that could not judge everything may have missed some, so it can meet only a lower bound."""
-        figure = finding.figures.get(self.scope.label if self.scope else self.group, {}).get(self.figure)
+        """`finding` is that of its group. An expectation of load takes that of the whole run.
+
+        A check that could not judge everything may have missed some, so it can meet only a lower bound.
+        """
+        figure = self._figures(finding).get(self.figure)
         if figure is None:
             return False
         compare = _COMPARISONS[self.comparison]
-        return bool(compare(figure, self.bound)) and (
+        return bool(compare(exact(figure), exact(self.bound))) and (
             not finding.unknown or compare in (operator.gt, operator.ge)
         )
+
+    def found(self, finding: Finding) -> str:
+        """Writes the figure that `holds` judged."""
+        figures = self._figures(finding)
+        if self.figure not in figures or (finding.unknown and not finding.anomalies):
+            return "unknown"
+        if self.check == "bottleneck" and self.scope:
+            return ", ".join(kind for kind in figures if figures[kind])
+        written = written_figure(self.figure, figures[self.figure], [self.bound])
+        return f"{written} or more" if finding.unknown else written
+
+    def _figures(self, finding: Finding) -> dict[str, float]:
+        return finding.figures.get(self.scope.label if self.scope else "", {})
 
     def __str__(self) -> str:
         return f"{self.group}: {self.written}" if self.group else self.written
 
 
+def written_figure(figure: str, value: float, bounds: Bounds) -> str:
+    """Writes the value of a figure such as `count`, `share` or `p99`."""
+    if figure in ("count", "amount"):
+        return amount(value, bounds)
+    if figure in ("peak", "mean"):
+        return utilisation(value, bounds)
+    return percentage(value, bounds) if figure == "share" else span(value, bounds)
+
+
 def parse_expectations(
     written: object,
     key: KeyPath,
-    checks: Collection[str],
-    groups: Collection[str],
+    checks: Mapping[str, object],
+    groups: Mapping[str, GroupKind],
     nodes: Collection[str],
     end: float,
 ) -> list[Expectation]:
@@ -67,9 +94,14 @@ def parse_expectations(
         check = one_of([*checks, *MEASURES])(name, at)
         if check not in checks:
             expectations += _of_load(check, wanted, at, nodes, end)
-        elif check in _EXAMPLES and isinstance(wanted, Mapping):
-            for group, value in as_mapping(wanted, at, "").items():
-                expectations.append(_parse(check, one_of(groups)(group, (*at, group)), value, (*at, group)))
+        elif isinstance(wanted, Mapping):
+            for written_group, value in as_mapping(wanted, at, "").items():
+                place = (*at, written_group)
+                group = written_group if written_group in groups else one_of(groups)(written_group, place)
+                if groups[group] not in (kinds := group_kinds(checks[check])):
+                    choice = "name a datacenter, or give" if kinds else "give"
+                    raise SpecError(f"{check} looks at nodes; {choice} one bound for the cluster", place)
+                expectations.append(_parse(check, group, value, place))
         else:
             expectations.append(_parse(check, "", wanted, at))
     return expectations
@@ -80,12 +112,12 @@ def _parse(check: str, group: str, value: object, key: KeyPath) -> Expectation:
     match = _FORM.fullmatch(written if check in _EXAMPLES else _WORDS.get(written, written))
     if not match or bool(match[1]) != (check == "latency") or not re.match(r"[\d.]", match[3]):
         raise SpecError(f"write something like {_EXAMPLES.get(check, '`none`, `some` or `at most 3`')}", key)
-    percentile, comparison, amount = match.groups()
+    percentile, comparison, bound = match.groups()
     if check == "latency":
-        return Expectation(check, group, percentile, comparison, duration(amount, key), written)
+        return Expectation(check, group, percentile, comparison, duration(bound, key), written)
     if check == "availability":
-        return Expectation(check, group, "share", comparison, fraction(amount, key), written)
-    return Expectation(check, group, "count", comparison, as_number(amount, key, 0, 1e9), written)
+        return Expectation(check, group, "share", comparison, fraction(bound, key), written)
+    return Expectation(check, group, "count", comparison, as_number(bound, key, 0, 1e9), written)
 
 
 def _of_load(
@@ -123,9 +155,7 @@ def _parse_load(measure: str, node: str, end: float, value: object, key: KeyPath
     if not match or bool(match[1]) != (measure == "utilisation"):
         example = _LOAD_EXAMPLES.get(measure, "`none`, `some` or `at most 1000 until 20s`")
         raise SpecError(f"write something like {example}", key)
-    figure, comparison, amount = match.groups()
+    figure, comparison, bound = match.groups()
     if is_share:
-        return Expectation(
-            measure, node, figure or "share", comparison, fraction(amount, key), written, scope
-        )
-    return Expectation(measure, node, "amount", comparison, as_number(amount, key, 0, 1e15), written, scope)
+        return Expectation(measure, node, figure or "share", comparison, fraction(bound, key), written, scope)
+    return Expectation(measure, node, "amount", comparison, as_number(bound, key, 0, 1e15), written, scope)

@@ -3,11 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ringlab.cluster.commands.registry import COMMANDS
 from ringlab.config.values import SpecError
 from ringlab.config.yaml_file import MAX_DEPTH
 
 # Overriding a key removes these keys beside it, which would otherwise take precedence over it.
 _SUPERSEDES = {"consistency": ("read", "write"), "nodes": ("datacenters",)}
+
+# The keys that hold durations. Python may give them as bare numbers, but a file needs their unit.
+_DURATIONS = {
+    *("duration", "at", "for", "from", "until", "every", "timeout", "skew", "precision"),
+    *("backoff", "speculate", "after", "heartbeat", "heartbeat_timeout", "reconnect"),
+} | {
+    command.name if parameter.positional else name
+    for command in COMMANDS.values()
+    for name, parameter in command.parameters.items()
+    if parameter.syntax.is_duration
+}
 
 
 class _Fields(dict[str, Any]):
@@ -58,6 +70,17 @@ def overridden(document: Any, path: str, value: object) -> Any:
             fields.pop(redundant, None)
     fields[name] = overridden(fields.get(name), rest, value) if rest else _given(value)
     return fields
+
+
+def with_units(value: Any, name: str = "") -> Any:
+    """Returns a deep copy in which durations have their unit. YAML would write a shared part as an alias."""
+    if isinstance(value, Mapping):
+        return {key: with_units(item, key) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_units(item, name) for item in value]
+    if name in _DURATIONS and isinstance(value, int | float):
+        return f"{value:.9f}".rstrip("0").rstrip(".") + "s"
+    return value
 
 
 def _given(value: object) -> object:

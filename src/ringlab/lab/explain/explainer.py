@@ -26,7 +26,7 @@ from ringlab.host.events import (
     ReplicaFailed,
 )
 from ringlab.lab.checks.counters import Bounds
-from ringlab.lab.checks.findings import Anomaly, span
+from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.checks.missed_writes import REMOVALS
 from ringlab.lab.experiment.definition import Experiment
 from ringlab.lab.experiment.incident import Incident
@@ -35,6 +35,7 @@ from ringlab.lab.explain.evidence import Evidence, WriteTrace
 from ringlab.lab.explain.lost_writes import GC_GRACE, Losses
 from ringlab.lab.history import History, Op
 from ringlab.lab.workload.workloads import CompareAndSet
+from ringlab.util.rounding import span
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from ringlab.util.user_errors import NotDeterministic
 
 DEFAULT_SEEDS = 100
 DEFAULT_LIMIT = "1h"
+NOTHING_STRUCK = "no fault struck in any seed, so only the order of threads and messages was explored"
 NOTHING_EXPOSED = "no fault could strike, since no driver read or wrote a table outside `calm`"
 SeedCount = Annotated[int, between(1, 1_000_000)]
 
@@ -39,6 +40,11 @@ class PlayedRun:
     events: list[Event]
     exposed: int  # How many of the requests were sent outside `calm`.
     model: str | None  # The model of capacity that its times come from.
+
+    @property
+    def struck(self) -> int:
+        """How many of its faults began."""
+        return sum(strike.start is not None for strike in self.strikes)
 
     @property
     def fault_ids(self) -> list[str]:

@@ -19,6 +19,7 @@ from ringlab.lab.exploration.runs import (
     DEFAULT_LIMIT,
     DEFAULT_SEEDS,
     NOTHING_EXPOSED,
+    NOTHING_STRUCK,
     ExploredProgram,
     SeedCount,
 )
@@ -65,6 +66,7 @@ class Exploration:
     seeds: int
     failures: list[ExploredFailure]
     statements: int  # How many the function sent outside `calm`, in all its runs.
+    strikes: int  # How many faults struck, in all its runs.
     _program: ExploredProgram = field(repr=False, compare=False)
 
     @property
@@ -81,6 +83,8 @@ class Exploration:
         lines = [f"{failed or 'None'} of {counted(self.seeds, 'seed')} failed."]
         if self._program.kinds and not self.statements:
             lines.append(f"Note that {NOTHING_EXPOSED}.")
+        elif self._program.kinds and not self.strikes:
+            lines.append(f"Note that {NOTHING_STRUCK}.")
         for failure in self.failures:
             report = failure.report
             lines += ["", f"{report.title}, in {counted(len(failure.seeds), 'seed')}"]
@@ -119,7 +123,7 @@ def explore(
             partial(_play_all, program, every[start : start + size]) for start in range(0, seeds, size)
         ]
         results = {seed: result for _, batch in work(batches) for seed, result in batch.items()}
-        symptoms = {seed: symptom for seed, (symptom, _) in results.items() if symptom}
+        symptoms = {seed: symptom for seed, (symptom, *_) in results.items() if symptom}
         failing: dict[Symptom, list[int]] = {}
         for seed in sorted(symptoms):
             failing.setdefault(symptoms[seed], []).append(seed)
@@ -130,7 +134,8 @@ def explore(
         ExploredFailure(failing[order[position]], report, name, diagram, program)
         for position, (report, diagram) in sorted(reports.items())
     ]
-    return Exploration(seeds, failures, sum(exposed for _, exposed in results.values()), program)
+    _, exposed, strikes = zip(*results.values(), strict=True)
+    return Exploration(seeds, failures, sum(exposed), sum(strikes), program)
 
 
 def _takes_cluster(function: Callable[..., object]) -> bool:
@@ -151,9 +156,9 @@ def _call(function: Callable[..., object], takes_cluster: bool, cluster: Explore
     return function(cluster) if takes_cluster else function()
 
 
-def _play_all(program: ExploredProgram, seeds: range) -> dict[int, tuple[Symptom | None, int]]:
+def _play_all(program: ExploredProgram, seeds: range) -> dict[int, tuple[Symptom | None, int, int]]:
     runs = (program.play(ReplayKey(seed)) for seed in seeds)
-    return {run.key.seed: (run.symptom, run.exposed) for run in runs}
+    return {run.key.seed: (run.symptom, run.exposed, run.struck) for run in runs}
 
 
 def _report(

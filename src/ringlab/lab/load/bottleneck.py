@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 from ringlab.lab.load.series import Load, NodeInterval
 from ringlab.model.capacity.usage import RESOURCES, STAGES, Resource, StageName, Work
+from ringlab.util.rounding import Bounds, busy_share, percentage
 
 SATURATED: Final = 0.9  # A resource that is this busy for a whole interval is at its limit.
 NONE: Final = "none"
@@ -42,11 +43,17 @@ class Bottleneck(NamedTuple):
     words: str
 
 
-def bottlenecks(load: Load) -> list[Bottleneck]:
+def utilisation(share: float, bounds: Bounds = ()) -> str:
+    """Writes a utilisation so that it looks saturated only if it is."""
+    return busy_share(share, [SATURATED, *bounds])
+
+
+def bottlenecks(load: Load, bounds: Bounds = ()) -> list[Bottleneck]:
     """Returns the limits that were reached, resources first and the most widespread of those first.
 
     Queues and waiting clients also follow from a saturated resource, so they count only at other times.
-    Without samples of the nodes, nothing is known and the list is empty.
+    Without samples of the nodes, nothing is known and the list is empty. `bounds` are those that
+    utilisation is held against.
     """
     if not load.nodes:
         return []
@@ -71,7 +78,7 @@ def bottlenecks(load: Load) -> list[Bottleneck]:
         left = sum(intervals[-1].hints for intervals in load.nodes.values())
         words = f"hinted_handoff_throttle, which held back only hints: those of {_where(load, cells)}"
         found.append(_found(load, "hint_throttle", cells, words + (f"; {left:,} were left" if left else "")))
-    return [*found, *_of_clients(load, explained)] or [_of_nothing(load)]
+    return [*found, *_of_clients(load, explained)] or [_of_nothing(load, bounds)]
 
 
 def _saturated(load: Load, resource: Resource) -> _Cells:
@@ -151,8 +158,8 @@ def _of_clients(load: Load, explained: set[int]) -> Iterator[Bottleneck]:
         share = sum(load.skipped[at] for at in held) / sum(load.offered[at] for at in held)
         periods = _periods(load, held)
         words = (
-            f"the clients themselves {_when(periods)}: waiting for answers, they never sent {share:.0%} "
-            "of what fell due, and no node was saturated"
+            f"the clients themselves {_when(periods)}: waiting for answers, they never sent "
+            f"{percentage(share, decimals=0)} of what fell due, and no node was saturated"
         )
         silent = sorted(load.unanswered) if load.unanswered.total() > sum(load.skipped) / 2 else []
         if silent:
@@ -160,10 +167,10 @@ def _of_clients(load: Load, explained: set[int]) -> Iterator[Bottleneck]:
         yield Bottleneck("clients", silent, periods, words)
 
 
-def _of_nothing(load: Load) -> Bottleneck:
+def _of_nothing(load: Load, bounds: Bounds) -> Bottleneck:
     top = max(load.totals(), key=lambda totals: totals.peak)
     verb = "came near" if top.peak < _NEAR else "reached" if top.peak < SATURATED else "stayed at"
-    peak = f"{top.peak:.0%}" if top.peak >= 0.01 else "under 1%"
+    peak = utilisation(top.peak, [_NEAR, *bounds]) if top.peak >= 0.01 else "under 1%"
     words = f"none; nothing {verb} its limit (at most {peak}, for the {RESOURCE_NAMES[top.resource]}"
     return Bottleneck(NONE, [], [], f"{words} of {top.node})")
 

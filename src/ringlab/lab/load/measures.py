@@ -1,14 +1,16 @@
 """The figures of load that an experiment may have expectations of, each as a `Finding`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Final, NamedTuple
 
 from ringlab.lab.checks.findings import Finding
-from ringlab.lab.load.bottleneck import KINDS, bottlenecks
+from ringlab.lab.load.bottleneck import KINDS, bottlenecks, utilisation
 from ringlab.lab.load.series import Load
+from ringlab.util.rounding import percentage
 
 # A measure's figures by name, and the same in words. It has no figures if the run does not tell.
 _Measured = tuple[dict[str, float], str]
+_Measurer = Callable[[Load, Sequence[float]], _Measured]
 _NO_MODEL: Final[_Measured] = ({}, "only a simulation with a model of capacity can tell")
 
 
@@ -21,20 +23,20 @@ class LoadScope(NamedTuple):
     end: float
 
 
-def _served(load: Load) -> _Measured:
+def _served(load: Load, bounds: Sequence[float]) -> _Measured:
     share = load.served_share
-    return ({}, "nothing was offered") if share is None else ({"share": share}, f"{share:.1%}")
+    return ({}, "nothing was offered") if share is None else ({"share": share}, percentage(share, bounds))
 
 
-def _utilisation(load: Load) -> _Measured:
+def _utilisation(load: Load, bounds: Sequence[float]) -> _Measured:
     if not (totals := load.totals()):
         return _NO_MODEL
     peak, mean = max(each.peak for each in totals), max(each.mean for each in totals)
-    return {"peak": peak, "mean": mean}, f"peak {peak:.0%}, mean {mean:.0%}"
+    return {"peak": peak, "mean": mean}, f"peak {utilisation(peak, bounds)}, mean {utilisation(mean, bounds)}"
 
 
-def _amount(field: str, combine: Callable[[Iterable[int]], int]) -> Callable[[Load], _Measured]:
-    def measure(load: Load) -> _Measured:
+def _amount(field: str, combine: Callable[[Iterable[int]], int]) -> _Measurer:
+    def measure(load: Load, bounds: Sequence[float]) -> _Measured:
         if not (totals := load.totals()):
             return _NO_MODEL
         amount = combine(getattr(each, field) for each in totals)
@@ -43,13 +45,13 @@ def _amount(field: str, combine: Callable[[Iterable[int]], int]) -> Callable[[Lo
     return measure
 
 
-def _bottleneck(load: Load) -> _Measured:
+def _bottleneck(load: Load, bounds: Sequence[float]) -> _Measured:
     if not (kinds := dict.fromkeys(each.kind for each in bottlenecks(load))):
         return _NO_MODEL
     return {kind: int(kind in kinds) for kind in KINDS}, ", ".join(kinds)
 
 
-MEASURES: Final[dict[str, Callable[[Load], _Measured]]] = {
+MEASURES: Final[dict[str, _Measurer]] = {
     "served": _served,
     "utilisation": _utilisation,
     "queued": _amount("queued", max),
@@ -60,11 +62,11 @@ MEASURES: Final[dict[str, Callable[[Load], _Measured]]] = {
 }
 
 
-def measured(name: str, load: Load, scopes: Iterable[LoadScope]) -> Finding:
+def measured(name: str, load: Load, scopes: Iterable[LoadScope], bounds: Sequence[float] = ()) -> Finding:
     """The finding has figures for the whole run, and for each scope under its label."""
-    whole, summary = MEASURES[name](load)
+    whole, summary = MEASURES[name](load, bounds)
     parts = {
-        scope.label: MEASURES[name](load.part(scope.start, scope.end, scope.node))
+        scope.label: MEASURES[name](load.part(scope.start, scope.end, scope.node), bounds)
         for scope in scopes
         if scope.label and whole
     }

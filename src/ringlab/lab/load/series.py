@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from ringlab.lab.history import Op
 from ringlab.model.capacity.usage import RESOURCES, STAGES, NodeUsage, Resource, StageName, Work
+from ringlab.util.rounding import Bounds, per_second, percentage
 from ringlab.util.user_errors import ClientTimeout
 
 Sample = Mapping[str, NodeUsage]  # Every node at one moment, by name.
 
 _FEWEST_INTERVALS, _MOST_INTERVALS = 4, 100
+_DIGITS = 9  # Of a utilisation. Beyond them are only the errors of subtracting samples.
 _MOST_READINGS = 20_000  # A large cluster is sampled less often, so that nodes times samples stay below this.
 
 
@@ -95,8 +97,8 @@ class NodeTotals(NamedTuple):
         return cls(
             node,
             fullest.busiest,
-            round(fullest.fullness, 4),
-            round(max(fmean([each.utilisation[name] for each in intervals]) for name in RESOURCES), 4),
+            round(fullest.fullness, _DIGITS),
+            round(max(fmean([each.utilisation[name] for each in intervals]) for name in RESOURCES), _DIGITS),
             max(each.queued for each in intervals),
             sum(each.dropped for each in intervals),
             sum(each.shed for each in intervals),
@@ -209,9 +211,13 @@ class Load:
         }
 
     def __str__(self) -> str:
+        return self.described()
+
+    def described(self, bounds: Bounds = ()) -> str:
+        """`bounds` are those that the served share is held against."""
         words = f"{per_second(self.rate(self.offered))} offered, {per_second(self.rate(self.served))} served"
         if self.served_share is not None:
-            words += f" ({self.served_share:.1%})"
+            words += f" ({percentage(self.served_share, bounds)})"
         if any(self.skipped):
             words += f", {per_second(self.rate(self.skipped))} never sent"
         return words + (f", and {per_second(self.rate(self.retries))} retries" if any(self.retries) else "")
@@ -221,10 +227,6 @@ def fullest(totals: list[NodeTotals], most: int) -> list[NodeTotals]:
     """Keeps the nodes with the highest peaks, in their order."""
     kept = {each.node for each in sorted(totals, key=lambda each: (-each.peak, -each.mean))[:most]}
     return [each for each in totals if each.node in kept]
-
-
-def per_second(rate: float) -> str:
-    return f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.2g}/s"
 
 
 def _over_time(intervals: Sequence[NodeInterval]) -> dict[str, list[float]]:

@@ -2,10 +2,9 @@
 
 Python decides what to show and where: `cases` picks the anomalies, `overview` and `load_panels` lay out the
 chart of the whole run, and `messages` and `diagram` lay out the messages behind one anomaly. `setup`
-describes the experiment. Only the templates write markup, and they escape all that they are given.
+describes the experiment, and `tables` lists the checks. Only the templates write markup, and they escape all
+that they are given.
 """
-
-import re
 
 from ringlab.lab.checks.findings import Anomaly
 from ringlab.lab.explain.explainer import Explanation
@@ -18,26 +17,30 @@ from ringlab.lab.report.load_panels import MOST_NODES
 from ringlab.lab.report.messages import Narrator
 from ringlab.lab.report.overview import Overview
 from ringlab.lab.report.pages import fill
+from ringlab.lab.report.tables import check_rows, group_table
 from ringlab.lab.running.record import RunRecord
+from ringlab.lab.running.tally import SKIPPING_RULE
 
 
 def render(outcome: RunRecord) -> str:
     cases, narrator = gather(outcome), Narrator(outcome)
-    paragraphs = re.split(r"\n\s*\n", outcome.experiment.about)
+    datacenters = {node: datacenter for node, (datacenter, _) in outcome.places.items()}
+    datacenters = datacenters if len(set(datacenters.values())) > 1 else {}
     return fill(
         "run.html",
         outcome=outcome,
         experiment=outcome.experiment,
-        # Each paragraph becomes a list in which prose and `code` alternate.
-        about=[re.split(r"`([^`]+)`", paragraph) for paragraph in paragraphs if paragraph],
         nodes=fullest(outcome.load.totals(), MOST_NODES),
         resources=RESOURCE_NAMES,
-        facts=setup.facts(outcome.experiment),
-        replay=setup.replay(outcome),
+        facts=setup.facts(outcome.experiment, outcome.places),
+        replay=setup.replay(outcome.experiment, outcome.seed, outcome.backend),
+        checks=check_rows(outcome),
+        groups=group_table(outcome),
+        skipping_rule=SKIPPING_RULE,
         overview=Overview(outcome, cases),
         cases=cases,
         diagrams={
-            case.figure: _diagram(narrator, case.anomaly, case.explanation)
+            case.figure: _diagram(narrator, case.anomaly, case.explanation, datacenters)
             for each in cases.values()
             for case in each
             if case.figure and case.explanation
@@ -45,11 +48,13 @@ def render(outcome: RunRecord) -> str:
     )
 
 
-def _diagram(narrator: Narrator, anomaly: Anomaly, explanation: Explanation) -> Diagram:
+def _diagram(
+    narrator: Narrator, anomaly: Anomaly, explanation: Explanation, datacenters: dict[str, str]
+) -> Diagram:
     def role(op: object) -> str:
         if op is anomaly.op:
             return "witness"
         return "missed" if op is anomaly.missed or anomaly.op.f == "inspect" else "seen"
 
     periods = [Period(str(each.step), each.start, each.end) for each in narrator.faults(explanation)]
-    return Diagram(narrator.tell(explanation), role, periods, anomaly.op.client)
+    return Diagram(narrator.tell(explanation), role, periods, anomaly.op.client, datacenters)

@@ -1,13 +1,24 @@
 """Scales and ticks for charts drawn as SVG. The `axes.html` macros draw them."""
 
 import math
+import string
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
+from os.path import commonprefix
 from typing import NamedTuple
 
-from ringlab.util.text import clipped
-
-_CHARACTER_WIDTH = 0.56  # As a share of the font size. It is a little over the average in sans-serif.
+# The widths of characters, as shares of the font size. They are those of a wide sans-serif font.
+_WIDTHS = {
+    **dict.fromkeys(string.ascii_lowercase + string.digits + string.punctuation + "·", 0.63),
+    **dict.fromkeys(string.ascii_uppercase, 0.72),
+    **dict.fromkeys("frt-()[]/", 0.41),
+    **dict.fromkeys(" ijlI.,:;'|", 0.32),
+    **dict.fromkeys("csxz_", 0.55),
+    **dict.fromkeys("mwMW%@", 0.96),
+}
+BOLD = 1.15  # Bold text is so much wider.
 
 
 class Tick(NamedTuple):
@@ -79,11 +90,35 @@ def line(points: Iterable[tuple[float, float] | None]) -> str:
 
 def text_width(words: str, size: float) -> float:
     """Estimates the width in pixels. The true width depends on the browser's fonts."""
-    return round(len(words) * size * _CHARACTER_WIDTH, 1)
+    return round(sum(_WIDTHS.get(each, 1.0) for each in words) * size, 1)
 
 
 def shortened(words: str, width: float, size: float) -> str:
-    return clipped(words, max(2, int(width / (size * _CHARACTER_WIDTH))))
+    return words if text_width(words, size) <= width else _fitting(words, width - size, size) + "…"
+
+
+def told_apart(names: Iterable[str], width: float, size: float) -> dict[str, str]:
+    """Shortens each name to fit. Names that would then read alike are cut before where they differ."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[shortened(name, width, size)].append(name)
+    labels = {}
+    for label, group in alike.items():
+        common = commonprefix(group)  # noqa: RUF071 (These are names, not paths.)
+        # They keep the whole of the word in which they differ, if it is short.
+        start = len(common.rstrip(string.ascii_letters + string.digits))
+        start = start if text_width(common[start:], size) < width / 3 else len(common)
+        for name in group:
+            tail = shortened(f"…{name[start:]}", width, size)
+            labels[name] = _fitting(name, width - text_width(tail, size), size) + tail if group[1:] else label
+    if len(set(labels.values())) < len(labels):
+        return {name: shortened(f"{n}. {name}", width, size) for n, name in enumerate(labels, start=1)}
+    return labels
+
+
+def _fitting(words: str, width: float, size: float) -> str:
+    ends = accumulate(_WIDTHS.get(each, 1.0) * size for each in words)
+    return words[: sum(end <= width for end in ends)]
 
 
 def time_label(seconds: float) -> str:

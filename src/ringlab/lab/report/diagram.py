@@ -5,17 +5,20 @@ or change of faults in it. Between scenes, a band gives the length of the pause,
 began or ended.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from math import atan2, degrees, inf
 from typing import NamedTuple
 
-from ringlab.lab.checks.findings import span
-from ringlab.lab.report.charts import shortened, text_width
+from ringlab.lab.report.charts import BOLD, shortened, text_width, told_apart
 from ringlab.lab.report.messages import Message, Note, Party
+from ringlab.util.rounding import span
 
 MOST_STEPS = 150
 
-_GUTTER, _WIDTH, _NARROWEST_LANE = 86, 1056, 136
+_GUTTER, _WIDTH = 86, 1056
+_WIDEST = 1440  # A diagram of this width fills a screen of 1,280 pixels, with its text at 11 pixels.
+_ROOMY_LANE, _NARROWEST_LANE = 136, 100  # In a lane that is not roomy, labels reach into the next.
+_MARGIN = 24  # For such labels, beside the outer lanes.
 _HEADER, _ROW, _LINE, _FONT = 42, 26, 18, 13
 _PAUSE = 0.02  # Seconds.
 _MOST_LINES = 4
@@ -82,7 +85,7 @@ class Diagram:
     """The arrows, pills and bands of one story, ready for `diagram.html` to draw.
 
     `role` gives each operation's part in the story, which sets its colour. The `witness` shows what went
-    wrong. The client named `reader` gets the last lane.
+    wrong. The client named `reader` gets the last lane. `datacenters` are named beside their nodes.
     """
 
     def __init__(
@@ -91,6 +94,7 @@ class Diagram:
         role: Callable[[object], str],
         periods: list[Period],
         reader: str | None = None,
+        datacenters: Mapping[str, str] | None = None,
     ) -> None:
         self._role = role
         self.roles = {role(each.op): each.op for each in story}
@@ -102,9 +106,26 @@ class Diagram:
 
         parties = dict.fromkeys(party for each in story for party in _parties(each))
         ordered = _in_lanes(list(parties), reader)
-        self.lane_width = max(_NARROWEST_LANE, (_WIDTH - _GUTTER) // len(ordered))
-        self.width = max(_WIDTH, _GUTTER + self.lane_width * len(ordered))
-        self.lanes = {party: _GUTTER + self.lane_width * (n + 0.5) for n, party in enumerate(ordered)}
+        count = len(ordered)
+        roomy = min(_ROOMY_LANE, (_WIDEST - _GUTTER - 2 * _MARGIN) // count)
+        self.lane_width = max(_NARROWEST_LANE, roomy, (_WIDTH - _GUTTER) // count)
+        self._is_crowded = self.lane_width < _ROOMY_LANE
+        margin = _MARGIN * self._is_crowded
+        self.width = max(_WIDTH, _GUTTER + self.lane_width * count + 2 * margin)
+        self.is_wide, self.scrolls = self.width > _WIDTH, self.width > _WIDEST
+        self.lanes = {
+            party: _GUTTER + margin + self.lane_width * (n + 0.5) for n, party in enumerate(ordered)
+        }
+        places = datacenters or {}
+        names = {
+            party: f"{party.name} {places[party.name]}"
+            if party.name in places and not party.is_client
+            else party.name
+            for party in ordered
+        }
+        self.heading_width = min(self.lane_width - 6, 220)
+        labels = told_apart(names.values(), self.heading_width - 8, 14 * BOLD)
+        self.headings = {party: labels[name] for party, name in names.items()}
 
         self.arrows: list[Arrow] = []
         self.pills: list[Pill] = []
@@ -135,7 +156,7 @@ class Diagram:
             faults[_MOST_LINES - 1 :] = [f"and {len(faults) - _MOST_LINES + 1} more: see the table of faults"]
         if pause or faults:
             height = _LINE * max(1, len(faults)) + 4
-            lines = [shortened(fault, self.width - _GUTTER, _FONT) for fault in faults]
+            lines = [shortened(fault, self.width - 2 * _GUTTER, 14 * BOLD) for fault in faults]
             self.bands.append(Band(self.height, height, pause, lines))
             self.height += height + 4
 
@@ -157,7 +178,8 @@ class Diagram:
         for step in steps:
             parties = _parties(step.what)
             ends = [self.lanes[party] for party in parties]
-            crossed = [x for x in self.lanes.values() if min(ends) <= x <= max(ends)]
+            reach = max(ends) + self.lane_width * self._is_crowded
+            crossed = [x for x in self.lanes.values() if min(ends) <= x <= reach]
             # A client's step goes below all earlier steps, so that it shows which operations overlapped.
             earlier = next_row if any(party.is_client for party in parties) else parties
             row = max(next_row[party] for party in earlier)
@@ -170,8 +192,9 @@ class Diagram:
 
     def _draw(self, step: _Step, y: float) -> None:
         what, role = step.what, self._role(step.what.op)
+        room = max(self.lane_width, _ROOMY_LANE)
         if isinstance(what, Note):
-            label = shortened(what.label, self.lane_width, _FONT)
+            label = shortened(what.label, room - 8, _FONT)
             width = round(text_width(label, _FONT) + 18)
             self.pills.append(Pill(self.lanes[what.party], y, width, label, role, what.kind))
         elif id(what) in self._slow and not step.is_arrival:
@@ -180,7 +203,7 @@ class Diagram:
             x1, x2 = self.lanes[what.source], self.lanes[what.target]
             lane = self.lane_width if x2 > x1 else -self.lane_width
             lost = what.arrives is None
-            label = shortened(f"{what.label} lost" if lost else what.label, self.lane_width * 1.3, _FONT)
+            label = shortened(f"{what.label} lost" if lost else what.label, room * 1.3, _FONT)
             y1 = self._departures.get(id(what), y)
             x2 -= round(lane / 6) if lost else 0
             verdict = role == "witness" and what.target.is_client

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ringlab.lab.load.bottleneck import SATURATED
+from ringlab.lab.load.bottleneck import SATURATED, utilisation
 from ringlab.lab.load.series import Load, NodeInterval
 from ringlab.lab.report.charts import Scale, line, round_up
+from ringlab.util.rounding import Bounds
 
 MOST_NODES = 40  # Of utilisation, and in the table.
 MOST_TROUBLED_NODES = 10  # Of queues, drops and hints.
@@ -60,8 +61,13 @@ def load_lines(load: Load, x: Scale, top: float, floor: float) -> LoadLines:
     )
 
 
-def node_panels(load: Load, x: Scale, open_panel: Callable[[str, float], float]) -> Iterator[NodePanel]:
-    """`open_panel` is given each panel's name and height, and returns its top."""
+def node_panels(
+    load: Load, x: Scale, open_panel: Callable[[str, float], float], bounds: Bounds
+) -> Iterator[NodePanel]:
+    """`open_panel` is given each panel's name and height, and returns its top.
+
+    `bounds` are those that utilisation is held against.
+    """
     measures: list[tuple[str, str, Callable[[NodeInterval], float]]] = [
         ("utilisation", "of each node's busiest resource", lambda each: each.fullness),
         ("queued", "requests that wait for a thread", lambda each: each.queued),
@@ -83,7 +89,7 @@ def node_panels(load: Load, x: Scale, open_panel: Callable[[str, float], float])
         for node in filter(shown.__contains__, values):
             y = Scale(0, high, top + height - _GAP, top)
             alarm = SATURATED if is_share else 0.0 if name in ("dropped", "shed") else high + 1
-            peak = f"{max(values[node]):.0%}" if is_share else _short(max(values[node]))
+            peak = utilisation(round(max(values[node]), 9), bounds) if is_share else _short(max(values[node]))
             paths = (
                 _bars(load, x, y, [value if value < alarm else 0 for value in values[node]]),
                 _bars(load, x, y, [value if value >= alarm else 0 for value in values[node]]),
@@ -92,7 +98,7 @@ def node_panels(load: Load, x: Scale, open_panel: Callable[[str, float], float])
             strips.append(NodeStrip(node, y.end, y.start, *paths, peak))
             top += height
         if is_share:
-            note += f"; red is {SATURATED:.0%} or more, and grey is down"
+            note += f"; red is {SATURATED:.0%} or more, and grey is down or starting"
         if len(worthy) > len(shown):
             note += f"; the highest {len(shown)} of {len(worthy):,} nodes"
         yield NodePanel(name, note, strips)

@@ -1,6 +1,6 @@
 """The chart of a whole run: faults, requests, latency, load and anomalies, on one axis of time."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from math import ceil, inf
 from statistics import median
@@ -10,18 +10,20 @@ from ringlab.lab.checks.service_level import served_share
 from ringlab.lab.experiment.incident import Incident
 from ringlab.lab.history import Op
 from ringlab.lab.report.cases import Case
-from ringlab.lab.report.charts import LogScale, Scale, line, round_up, shortened, text_width
+from ringlab.lab.report.charts import BOLD, LogScale, Scale, line, round_up, shortened, text_width, told_apart
 from ringlab.lab.report.load_panels import load_lines, node_panels
 from ringlab.lab.running.record import RunRecord
-from ringlab.lab.workload.clients import WorkloadClient
+from ringlab.lab.workload.clients import described_together
+from ringlab.util.rounding import percentage
 
 WIDTH, LEFT, RIGHT = 1056, 170, 1010
-MOST_GROUPS = 4
+MOST_SERIES = 8  # The style sheet can tell so many apart. More groups are drawn as one.
 MOST_FAULT_ROWS = 40
 
 _FONT = 14
-_HEADING, _FAULT_ROW, _TRAFFIC_ROW, _LATENCY, _ANOMALY_ROW = 42, 24, 66, 130, 28
-_LOAD = 120
+_HEADING, _FAULT_ROW, _TRAFFIC_ROW, _LATENCY, _ANOMALY_ROW = 42, 24, 76, 130, 28
+_LOAD, _NAME, _LEGEND_ROW = 120, 22, 20
+_LONGEST_NAME = 640  # In pixels.
 _MOST_SLICES = 100
 _FEW_FAULTS = 10  # With more faults than this, they are numbered and their labels are cut to fit.
 
@@ -41,7 +43,7 @@ class TrafficRow(NamedTuple):
     """The requests of one group of clients, as stacked bars."""
 
     group: str
-    share: float  # The share of its requests that succeeded.
+    share: str  # The share of its requests that succeeded.
     scale: Scale  # In requests a second.
     bars: dict[str, str]  # An SVG path for each status.
     waits: str  # An SVG path under the times when clients waited for requests that did not succeed.
@@ -51,6 +53,7 @@ class Latency(NamedTuple):
     """The latency of one group of clients, as two SVG paths."""
 
     group: str
+    legend: tuple[float, float]  # Where its name is.
     medians: str
     outliers: str
 
@@ -72,9 +75,12 @@ class Overview:
         self.width, self.height = WIDTH, 0.0
         self.headings: dict[str, float] = {}
         self._scale = outcome.experiment.scale
+        self._bounds = outcome.experiment.bounds("availability")
+        self.merges_groups = len(described_together(outcome.experiment.clients)) > MOST_SERIES
         groups = _by_group(outcome)
+        names = told_apart(groups, _LONGEST_NAME, _FONT * BOLD)
         self.slice = self._slice_length(groups)
-        sliced = {name: self._sliced(ops) for name, ops in groups.items()}
+        sliced = {names[name]: self._sliced(ops) for name, ops in groups.items()}
 
         numbered = enumerate(outcome.incidents, start=1)
         happened = [(n, each) for n, each in numbered if not each.closing and each.status != "failed"]
@@ -87,14 +93,18 @@ class Overview:
         self._open("requests")
         self.traffic = [self._traffic(name, slices) for name, slices in sliced.items()]
 
-        top = self._open("latency", _LATENCY)
+        self._open("latency")
+        legends = self._legends(list(sliced))
+        top, self.height = self.height, self.height + _LATENCY
         waits = [_latency(op) for ops in groups.values() for op in ops if op.status == "ok"]
         self.y = LogScale.covering(waits or [1e-3], self.height, top + 4)
-        self.latency = [self._latency(name, slices) for name, slices in sliced.items()]
+        self.latency = [self._latency(name, legends[name], slices) for name, slices in sliced.items()]
 
         top = self._open("load", _LOAD)
         self.load = load_lines(outcome.load, self.x, top + 4, self.height)
-        self.node_panels = list(node_panels(outcome.load, self.x, self._open))
+        self.node_panels = list(
+            node_panels(outcome.load, self.x, self._open, outcome.experiment.bounds("utilisation"))
+        )
 
         if cases:
             self._open("anomalies")
@@ -106,6 +116,17 @@ class Overview:
         self.headings[panel] = self.height - 14
         self.height += height
         return self.height - height
+
+    def _legends(self, names: list[str]) -> dict[str, tuple[float, float]]:
+        """Places the names beside the latest heading, in as many lines as they need."""
+        places, x = {}, float(LEFT)
+        for name in names:
+            width = text_width(name, _FONT) + 60
+            if x > LEFT and x + width > WIDTH:
+                x, self.height = LEFT, self.height + _LEGEND_ROW
+            places[name] = x, self.height - 14
+            x += width
+        return places
 
     def _slice_length(self, groups: Mapping[str, list[Op]]) -> float:
         """Returns the seconds that one bar covers: enough for a few operations of the busiest group."""
@@ -127,10 +148,13 @@ class Overview:
             if incident.start > self.x.high:
                 break
             left, right = self.x(incident.start), self.x(inf if incident.end is None else incident.end)
-            label, room = str(incident.step), 400.0
+            label, room = str(incident.step), float(WIDTH)
             if not self.few_faults:
                 label, room = f"{number}. {label}", max(right - left - 13, 100)
-            label = shortened(label, room, _FONT)
+            most = (
+                max(right - left, WIDTH - right - 4, left - 8) - 12
+            )  # Inside the bar, after it or before it.
+            label = shortened(label, min(room, most), _FONT)
             width = text_width(label, _FONT) + 12
             label_x = (
                 left if width <= right - left else right + 3 if right + width < WIDTH else left - width - 6
@@ -146,7 +170,7 @@ class Overview:
     def _traffic(self, group: str, slices: list[list[Op]]) -> TrafficRow:
         floor = self.height + _TRAFFIC_ROW - 14
         rate = self._scale / self.slice  # What one operation in a slice stands for, in requests a second.
-        scale = Scale(0, max(map(len, slices)) * rate, floor, self.height)
+        scale = Scale(0, max(map(len, slices)) * rate, floor, self.height + _NAME)
         self.height += _TRAFFIC_ROW
         bars = dict.fromkeys(["ok", "unknown", "failed"], "")
         for number, ops in enumerate(slices):
@@ -159,7 +183,7 @@ class Overview:
                 bars[status] += f"M{left:g} {bottom:g}V{top:g}H{right:g}V{bottom:g}z"
         ops = [op for each in slices for op in each]
         waits = "".join(f"M{left:g} {floor + 5}H{right:g}" for left, right in self._waits(ops))
-        return TrafficRow(group, served_share(ops), scale, bars, waits)
+        return TrafficRow(group, percentage(served_share(ops), self._bounds), scale, bars, waits)
 
     def _waits(self, ops: list[Op]) -> Iterator[tuple[float, float]]:
         """Yields the stretches, in pixels, in which clients waited for requests that did not succeed.
@@ -176,7 +200,7 @@ class Overview:
         if right > left:
             yield left, right
 
-    def _latency(self, group: str, slices: list[list[Op]]) -> Latency:
+    def _latency(self, group: str, legend: tuple[float, float], slices: list[list[Op]]) -> Latency:
         medians: list[tuple[float, float] | None] = []
         outliers: list[tuple[float, float] | None] = []
         for number, ops in enumerate(slices):
@@ -186,7 +210,7 @@ class Overview:
             medians += [(edge, self.y(median(waits))) if waits else None for edge in edges]
             if waits and max(waits) > 3 * median(waits):
                 outliers += [(x, self.y(max(waits))), None]
-        return Latency(group, line(medians), line(outliers))
+        return Latency(group, legend, line(medians), line(outliers))
 
     def _marks(self, check: str, cases: list[Case]) -> Marks:
         y = self.height + _ANOMALY_ROW / 2 - 4
@@ -203,22 +227,10 @@ def _latency(op: Op) -> float:
     return round(op.end - op.start, 6)
 
 
-def described_together(clients: list[WorkloadClient]) -> dict[str, list[WorkloadClient]]:
-    """Groups the clients by their entry in the experiment's file, and names each group."""
-    entries = defaultdict(list)
-    for client in clients:
-        entries[client.key].append(client)
-    named: dict[str, list[WorkloadClient]] = defaultdict(list)
-    for alike in entries.values():
-        first, last = alike[0].group, alike[-1].group
-        named[first if first == last else f"{first} to {last}"] += alike
-    return named
-
-
 def _by_group(outcome: RunRecord) -> dict[str, list[Op]]:
     entries = described_together(outcome.experiment.clients)
     names = {
-        client.name: name if len(entries) <= MOST_GROUPS else "all clients"
+        client.name: name if len(entries) <= MOST_SERIES else "all clients"
         for name, clients in entries.items()
         for client in clients
     }

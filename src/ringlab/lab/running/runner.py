@@ -44,6 +44,10 @@ def record_run(experiment: Experiment, seed: int, name: BackendName, explain: bo
         runner = _Runner(experiment, schedule, backend, clients)
         sampler = UsageSampler(backend.cluster, experiment.duration)
         runner.run()
+        members = [
+            *experiment.cluster.members,
+            *(e.member for e in backend.cluster.backend.inventory.endpoints),
+        ]
     history = History(runner.recorder.ops, experiment.workload.model, experiment.workload.window)
     played = replace(schedule, operations=sorted(clients.played, key=lambda planned: planned.at))
     return RunRecord(
@@ -56,6 +60,7 @@ def record_run(experiment: Experiment, seed: int, name: BackendName, explain: bo
         events,
         runner.recorder.began_us,
         sampler.samples,
+        {each.name: (each.datacenter, each.rack) for each in members},
     )
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from ringlab.lab.checks.findings import span
 from ringlab.lab.experiment.definition import Experiment
-from ringlab.lab.load.series import per_second
+from ringlab.lab.experiment.expectations import Expectation, written_figure
 from ringlab.lab.sweeps.shrink import Shrunk
-from ringlab.lab.sweeps.trial import Trial
+from ringlab.lab.sweeps.trial import Trial, TrialFinding
+from ringlab.util.rounding import per_second
 from ringlab.util.text import counted
 
 STATUSES = ("passed", "failed", "crashed")
@@ -22,27 +22,30 @@ _FIGURES = {
 
 
 class Measure(NamedTuple):
-    """The one figure that stands for a check in the table and the plot."""
+    """One figure of a check, as a column of the table and a chart."""
 
     check: str
     figure: str
+    part: str = ""  # The group, datacenter, node or period that it is of. It is empty for the whole run.
 
     @classmethod
-    def of(cls, check: str) -> "Measure":
-        return cls(check, _FIGURES.get(check, "count"))
+    def of(cls, check: str, part: str = "") -> "Measure":
+        """Returns the figure that usually stands for the check."""
+        return cls(check, _FIGURES.get(check, "count"), part)
+
+    @classmethod
+    def judged_by(cls, expectation: Expectation) -> "Measure":
+        part = expectation.scope.label if expectation.scope else expectation.group
+        return cls(expectation.check, expectation.figure, part)
 
     @property
     def name(self) -> str:
-        return self.check.replace("_", " ") + (f" {self.figure}" if self.figure in ("p99", "peak") else "")
+        figure = "" if self.figure in ("count", "share", "amount") else f" {self.figure}"
+        return self.check.replace("_", " ") + figure + (f" ({self.part})" if self.part else "")
 
     @property
     def is_share(self) -> bool:
-        return self.figure in ("share", "peak")
-
-    def written(self, value: float) -> str:
-        if self.figure in ("count", "amount"):
-            return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        return f"{value:.1%}" if self.is_share else span(value)
+        return self.figure in ("share", "peak", "mean")
 
 
 @dataclass
@@ -54,11 +57,25 @@ class Combination:
     trials: list[Trial] = field(default_factory=list)  # In order of seed.
     shrunk: dict[int, Shrunk] = field(default_factory=dict)  # By seed.
 
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{path}={value}" for path, value in self.values.items())
+
     def samples(self, measure: Measure) -> list[float]:
         """Returns each run's figure. Runs with an unknown verdict are skipped: their zero would look safe."""
-        judged = (trial for trial in self.trials if trial.verdicts.get(measure.check) != "unknown")
-        found = (trial.figures.get(measure.check, {}).get(measure.figure) for trial in judged)
-        return [value for value in found if value is not None]
+        judged = (each.figures for each in self._findings(measure) if each.verdict != "unknown")
+        return [figures[measure.figure] for figures in judged if measure.figure in figures]
+
+    def _findings(self, measure: Measure) -> list[TrialFinding]:
+        return [found for trial in self.trials if (found := trial.finding(measure.check, measure.part))]
+
+    def written(self, measure: Measure, value: float) -> str:
+        return written_figure(measure.figure, value, self.experiment.bounds(measure.check))
+
+    @property
+    def errors(self) -> dict[str, int]:
+        """Counts the operations of all its runs that did not succeed, by their error."""
+        return dict(sum((Counter(trial.errors) for trial in self.trials), Counter[str]()).most_common())
 
     def counts(self) -> dict[str, int]:
         counts = Counter(trial.status for trial in self.trials)
@@ -87,9 +104,9 @@ class Combination:
     def described(self, measure: Measure) -> str:
         samples, found = self.samples(measure), []
         if samples and measure.figure != "count":
-            found.append(measure.written(fmean(samples)))
+            found.append(self.written(measure, fmean(samples)))
         elif runs := sum(map(bool, samples)):
             found.append(f"{sum(samples):,.0f} in {counted(runs, 'run')}")
-        if unknown := sum(trial.verdicts.get(measure.check) == "unknown" for trial in self.trials):
+        if unknown := sum(each.verdict == "unknown" for each in self._findings(measure)):
             found.append(f"unknown in {counted(unknown, 'run')}")
         return ", ".join(found) or ("none" if samples else "-")

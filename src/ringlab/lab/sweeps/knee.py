@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Final, NamedTuple
 
-from ringlab.lab.checks.findings import span
-from ringlab.lab.load.bottleneck import SATURATED
-from ringlab.lab.load.series import per_second
+from ringlab.lab.load.bottleneck import SATURATED, utilisation
 from ringlab.lab.sweeps.combination import Combination
+from ringlab.util.rounding import per_second, percentage, span
 
 _LEAST_SERVED = 0.95
 _MOST_SLOWING = 3
@@ -49,11 +48,14 @@ class CurvePoint(NamedTuple):
     def strain(self, lowest: "CurvePoint") -> str | None:
         """Says why this rate is past the knee, if it is."""
         if self.served < _LEAST_SERVED * self.offered:
-            return f"only {self.served / self.offered:.0%} is served"
+            return f"only {percentage(self.served / self.offered, [_LEAST_SERVED], decimals=0)} is served"
         if self.utilisation is not None and self.utilisation >= SATURATED:
-            return f"a node is {self.utilisation:.0%} busy"
+            return f"a node is {utilisation(self.utilisation)} busy"
         if self.p50 and lowest.p50 and self.p50 > _MOST_SLOWING * lowest.p50:
-            return f"median latency has risen from {span(lowest.p50)} to {span(self.p50)}"
+            # Each is rounded on its own side of this, so the two as written still keep to the rule.
+            between = (self.p50 + _MOST_SLOWING * lowest.p50) / 2
+            before, now = span(lowest.p50, [between / _MOST_SLOWING]), span(self.p50, [between])
+            return f"median latency has risen from {before} to {now}"
         return None
 
 

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
-from ringlab.lab.report.charts import LogScale, Scale, line, text_width, time_label
+from ringlab.lab.checks.service_level import PERCENTILES
+from ringlab.lab.report.charts import BOLD, LogScale, Scale, line, text_width, time_label, told_apart
 from ringlab.lab.sweeps.combination import Combination, Measure
 from ringlab.lab.sweeps.knee import Curve
 
-_RIGHT = 830  # Where the axis ends, in pixels. The figures are written to the right of it.
+_WIDTH, _LONGEST_LABEL, _GAP = 1056, 340, 12
 _FONT_SIZE = 14
 _CURVES_TOGETHER = 4  # The style sheet can tell so many series apart.
 _CURVE_LEFT, _CURVE_RIGHT, _CURVE_HEIGHT, _CURVE_GAP = 100, 1010, 190, 50
 
 _TICK_LABELS: dict[str, Callable[[float], str]] = {
     **dict.fromkeys(["count", "amount"], "{:,.10g}".format),
-    **dict.fromkeys(["share", "peak"], lambda share: f"{share * 100:g}%"),
-    "p99": time_label,
+    **dict.fromkeys(["share", "peak", "mean"], lambda share: f"{share * 100:g}%"),
+    **dict.fromkeys(PERCENTILES, time_label),
 }
 
 
@@ -27,6 +28,8 @@ class PlotBar(NamedTuple):
     mean: float
     least: float
     most: float
+    figure: str  # The mean, as it is written.
+    spread: str  # The range likewise. It is empty if all runs agree.
 
 
 class Chart(NamedTuple):
@@ -36,20 +39,29 @@ class Chart(NamedTuple):
     scale: Scale
     tick_label: Callable[[float], str]
     bars: list[PlotBar]
+    labels: dict[str, str]  # Each bar's label, shortened to fit.
+    figures_end: float  # The means end here, and the ranges follow.
 
 
 def chart_of(combinations: list[Combination], measure: Measure) -> Chart | None:
     """Returns the chart of one measure, or None if no run has anything to draw."""
-    bars = [
-        PlotBar(" · ".join(each.values.values()) or "all seeds", fmean(samples), min(samples), max(samples))
-        for each in combinations
-        if (samples := each.samples(measure))
-    ]
+    bars = [_bar(each, measure, samples) for each in combinations if (samples := each.samples(measure))]
     high = 1.0 if bars and measure.is_share else max((bar.most for bar in bars), default=0)
     if not high:
         return None
-    left = min(360, 24 + max(text_width(bar.label, _FONT_SIZE) * 1.25 for bar in bars))  # Capitals are wide.
-    return Chart(measure, Scale(0, high, round(left), _RIGHT), _TICK_LABELS[measure.figure], bars)
+    labels = told_apart((bar.label for bar in bars), _LONGEST_LABEL, _FONT_SIZE)
+    left = 2 * _GAP + max(text_width(label, _FONT_SIZE) for label in labels.values())
+    figures_end = _WIDTH - _GAP - max(text_width(bar.spread, _FONT_SIZE) for bar in bars)
+    right = figures_end - 2 * _GAP - max(text_width(bar.figure, _FONT_SIZE * BOLD) for bar in bars)
+    scale = Scale(0, high, round(left), round(right))
+    return Chart(measure, scale, _TICK_LABELS[measure.figure], bars, labels, round(figures_end))
+
+
+def _bar(combination: Combination, measure: Measure, samples: list[float]) -> PlotBar:
+    values = fmean(samples), min(samples), max(samples)
+    mean, least, most = (combination.written(measure, value) for value in values)
+    label = " · ".join(combination.values.values()) or "all seeds"
+    return PlotBar(label, *values, mean, "" if least == most else f"{least} to {most}")
 
 
 class CurveLine(NamedTuple):

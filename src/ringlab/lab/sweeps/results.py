@@ -1,7 +1,10 @@
 """What came of a sweep, as a table, CSV and JSON."""
 
 import csv
+import html
 import io
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ringlab.config.arguments import Checked, FilePath
 from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.running.headline import Headline, headline_of
 from ringlab.lab.sweeps.combination import STATUSES, Combination, Measure
 from ringlab.lab.sweeps.knee import RULE, Curve, curves_of
 from ringlab.lab.sweeps.shrink import Shrunk
@@ -17,6 +21,8 @@ from ringlab.util.display import data_frame, html_frame
 from ringlab.util.text import counted
 
 _MISSES_SHOWN = 50
+_SHRUNK_FILE = re.compile(r"shrunk-\d+-seed-\d+\.yaml")
+_SHRUNK_ON_PAGE = re.compile(rf"<code>({_SHRUNK_FILE.pattern})</code>(?:</a>)?</summary><pre>([^<]*)</pre>")
 
 
 class Miss(NamedTuple):
@@ -26,6 +32,7 @@ class Miss(NamedTuple):
     trial: Trial
     shrunk: Shrunk | None
     file: str | None  # The name of the file in which `save` writes the shrunk run.
+    row: int  # Its combination's place in the table, from 1.
 
 
 @dataclass
@@ -58,31 +65,85 @@ class Sweep(Checked):
         """Load and latency along the grid's rate, if it has one: a curve for each of its other values."""
         return curves_of(self.paths, self.combinations)
 
+    @property
+    def headline(self) -> Headline:
+        trials = self.trials
+        missed = sum(trial.status != "passed" for trial in trials)
+        unmet = f"{missed:,} of {counted(len(trials), 'run')}" if missed else ""
+        verdicts = dict.fromkeys(pair for trial in trials for pair in trial.verdicts.items())
+        return headline_of(unmet, self.expects, verdicts, [trial.caveats for trial in trials])
+
+    @property
+    def what_ran(self) -> str:
+        """Names the seeds, the file and the changes that all runs share."""
+        experiment, seeds = self.experiment, sorted({trial.seed for trial in self.trials})
+        words = f"Seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else f"Seed {seeds[0]}"
+        if len(seeds) <= seeds[-1] - seeds[0]:  # The grid varies the first seed, and leaves gaps.
+            words = counted(len(seeds), "seed")
+        changes = ", ".join(f"{path}={value}" for path, value in experiment.overrides)
+        return (
+            words + (f" of {experiment.file}" if experiment.file else "") + (changes and f", with {changes}")
+        )
+
+    def replay(self, row: int, seed: int) -> str:
+        """Returns the command that repeats one run. Rows count from 1."""
+        from ringlab.lab.report.setup import replay  # That package brings in Jinja2, which is slow to import.
+
+        return replay(self.combinations[row - 1].experiment, seed, varied=len(self.paths))
+
     def misses(self) -> list[Miss]:
         """Returns the runs that did not pass. Those that were shrunk come first, and then the crashes."""
         misses = []
         for number, each in enumerate(self.combinations, start=1):
-            values = [f"{path}={value}" for path, value in each.values.items()]
             for trial in (trial for trial in each.trials if trial.status != "passed"):
                 shrunk = each.shrunk.get(trial.seed)
                 file = f"shrunk-{number}-seed-{trial.seed}.yaml" if shrunk and shrunk.text() else None
-                misses.append(Miss(", ".join([f"seed {trial.seed}", *values]), trial, shrunk, file))
+                misses.append(
+                    Miss(
+                        ", ".join(filter(None, [f"seed {trial.seed}", each.label])),
+                        trial,
+                        shrunk,
+                        file,
+                        number,
+                    )
+                )
         return sorted(misses, key=lambda miss: (not miss.shrunk, not miss.trial.error))
 
     def measures(self) -> list[Measure]:
-        """Returns the figures to show: availability, latency, and each check that has an expectation.
+        """Returns the figures to show: availability, latency, each violated check and each expected figure.
 
-        If there are no expectations, it shows each check that was violated or unknown in some run.
+        If there are no expectations, it also shows each check that was unknown in some run.
         """
-        wanted = {each.check for one in self.combinations for each in one.experiment.expectations}
-        notable = ("measured",) if wanted else ("measured", "violated", "unknown")
-        wanted |= {
-            check for each in self.trials for check, found in each.verdicts.items() if found in notable
-        }
         experiments = [each.experiment for each in self.combinations]
-        checks = dict.fromkeys(check for each in experiments for check in each.checks)
-        checks |= dict.fromkeys(each.check for one in experiments for each in one.expectations)
-        return [Measure.of(check) for check in checks if check in wanted and check != "bottleneck"]
+        expected = [Measure.judged_by(each) for one in experiments for each in one.expectations]
+        notable = ("measured", "violated") if expected else ("measured", "violated", "unknown")
+        usual = [
+            Measure.of(check)
+            for each in self.trials
+            for check, verdict in each.verdicts.items()
+            if verdict in notable
+        ]
+        checks = [check for each in experiments for check in each.checks] + [each.check for each in expected]
+        measures = [each for each in dict.fromkeys(usual + expected) if each.check != "bottleneck"]
+        return sorted(measures, key=lambda each: checks.index(each.check))
+
+    def errors(self) -> dict[str, dict[str, int]]:
+        """Counts the operations that did not succeed, by the label of their combination and by error."""
+        return {each.label or "all seeds": each.errors for each in self.combinations if each.errors}
+
+    def group_table(self) -> tuple[list[str], list[list[str]]]:
+        """Returns headings, and a row for each group of clients and each datacenter of each combination."""
+        checks = dict.fromkeys(
+            each.check
+            for each in self.measures()
+            if any(each.check in found for trial in self.trials for found in trial.groups.values())
+        )
+        rows = [
+            [*each.values.values(), group, *(each.described(Measure.of(check, group)) for check in checks)]
+            for each in self.combinations
+            for group in dict.fromkeys(group for trial in each.trials for group in trial.groups)
+        ]
+        return [*self.paths, "group or datacenter", *(Measure.of(check).name for check in checks)], rows
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Returns the table's headings, and a row for each combination."""
@@ -133,6 +194,8 @@ class Sweep(Checked):
             (check, name) for trial in trials for check, names in trial.figures.items() for name in names
         )
         figures = sorted(dict.fromkeys(found), key=lambda pair: checks.index(pair[0]))
+        errors = sorted({error for trial in trials for error in trial.errors})
+        of_groups = dict.fromkeys(key for trial in trials for key in _group_columns(trial))
         rows: list[list[object]] = [
             [
                 *self.paths,
@@ -146,6 +209,9 @@ class Sweep(Checked):
                 *(f"load.{name}" for name in TrialLoad._fields),
                 "simulated_operations",
                 "model",
+                *(f"errors.{error}" for error in errors),
+                *of_groups,
+                "replay",
             ]
         ]
         rows += [
@@ -157,8 +223,11 @@ class Sweep(Checked):
                 *(trial.figures.get(check, {}).get(name) for check, name in figures),
                 *(trial.load or [None] * len(TrialLoad._fields)),
                 *(trial.operations, each.model),
+                *(trial.errors.get(error, 0) for error in errors),
+                *map(_group_columns(trial).get, of_groups),
+                self.replay(row, trial.seed),
             ]
-            for each in self.combinations
+            for row, each in enumerate(self.combinations, start=1)
             for trial in each.trials
         ]
         return rows
@@ -168,14 +237,19 @@ class Sweep(Checked):
         return {
             "name": self.experiment.name,
             "passed": self.passed,
+            "headline": str(self.headline),
+            "ran": self.what_ran,
             "combinations": [
                 {
                     "values": each.values,
                     "model": each.model,
                     **each.counts(),
-                    "runs": [_summary(trial, each.experiment.scale) for trial in each.trials],
+                    "runs": [
+                        _summary(trial, each.experiment.scale, self.replay(row, trial.seed))
+                        for trial in each.trials
+                    ],
                 }
-                for each in self.combinations
+                for row, each in enumerate(self.combinations, start=1)
             ],
             "curves": [curve.summary() for curve in self.curves],
             "shrunk": [
@@ -187,28 +261,51 @@ class Sweep(Checked):
                     "minimal": shrunk.minimal,
                     "file": file,
                 }
-                for label, _, shrunk, file in self.misses()
+                for label, _, shrunk, file, _ in self.misses()
                 if shrunk
             ],
         }
 
     def save(self, folder: FilePath) -> None:
-        """Writes sweep.csv, sweep.html, and an experiment file for each shrunk run."""
-        files = {"sweep.csv": self.csv(), "sweep.html": render(self)}
-        files |= {file: shrunk.text() or "" for _, _, shrunk, file in self.misses() if shrunk and file}
+        """Writes sweep.csv, sweep.html, and an experiment file for each shrunk run.
+
+        It deletes the shrunk files of the sweep whose page it replaces, unless they were edited.
+        """
+        files = {each.file: each.shrunk.text() or "" for each in self.misses() if each.shrunk and each.file}
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        old = sorted(path for path in folder.iterdir() if _SHRUNK_FILE.fullmatch(path.name))
+        old = [path for path in old if path.name not in files]
+        stale = _shown_on(folder / "sweep.html", old)
+        files |= {
+            "sweep.csv": self.csv(),
+            "sweep.html": render(self, [p.name for p in old if p not in stale]),
+        }
+        for path in stale:
+            path.unlink()
         for name, text in files.items():
             (folder / name).write_bytes(text.encode(errors="replace"))
 
 
-def render(sweep: Sweep) -> str:
-    """Returns the sweep as one self-contained page: its table, its charts and its misses."""
+def _shown_on(page: Path, files: list[Path]) -> list[Path]:
+    """A sweep's page has the name and the whole text of each file that was saved with it."""
+    markup = page.read_bytes().decode(errors="replace") if files and page.is_file() else ""
+    shown = {name: html.unescape(text).encode() for name, text in _SHRUNK_ON_PAGE.findall(markup)}
+    return [file for file in files if file.is_file() and file.read_bytes() == shown.get(file.name)]
+
+
+def render(sweep: Sweep, strangers: Sequence[str] = ()) -> str:
+    """Returns the sweep as one page. `strangers` are shrunk files beside it that are not its own."""
     from ringlab.lab.report.pages import fill  # Jinja2 is slow to import.
+    from ringlab.lab.report.setup import combined_facts
     from ringlab.lab.sweeps.plot import chart_of, curve_charts
 
     charts = [chart for measure in sweep.measures() if (chart := chart_of(sweep.combinations, measure))]
     misses = sweep.misses()
+    counts = [each for each in sweep.measures() if each.figure == "count"]
+    # The first miss of each row is always shown, since the row links to it.
+    firsts = {miss.row: miss for miss in reversed(misses)}
+    shown = [miss for at, miss in enumerate(misses) if at < _MISSES_SHOWN or firsts[miss.row] is miss]
     return fill(
         "sweep.html",
         sweep=sweep,
@@ -216,11 +313,25 @@ def render(sweep: Sweep) -> str:
         curves=curve_charts(sweep.curves),
         rule=RULE,
         misses=misses,
-        shown=misses[:_MISSES_SHOWN],
+        shown=shown,
+        firsts=firsts,
+        violated=[{each.name for each in counts if any(one.samples(each))} for one in sweep.combinations],
+        setup=combined_facts([each.experiment for each in sweep.combinations]),
+        strangers=strangers,
     )
 
 
-def _summary(trial: Trial, scale: int) -> dict[str, Any]:
+def _group_columns(trial: Trial) -> dict[str, object]:
+    """Returns the cells of the CSV such as `stale_reads[west]` and `stale_reads[west].count`."""
+    return {
+        f"{check}[{group}]{suffix}": value
+        for group, findings in trial.groups.items()
+        for check, (verdict, figures) in findings.items()
+        for suffix, value in [("", verdict), *((f".{name}", each) for name, each in figures.items())]
+    }
+
+
+def _summary(trial: Trial, scale: int, replay: str) -> dict[str, Any]:
     return {
         "seed": trial.seed,
         "status": trial.status,
@@ -232,6 +343,12 @@ def _summary(trial: Trial, scale: int) -> dict[str, Any]:
         "checks": {
             check: {"verdict": verdict, **trial.figures[check]} for check, verdict in trial.verdicts.items()
         },
+        "groups": {
+            group: {check: {"verdict": verdict, **figures} for check, (verdict, figures) in findings.items()}
+            for group, findings in trial.groups.items()
+        },
+        "errors": trial.errors,
+        "replay": replay,
         "load": trial.load._asdict() if trial.load else None,
     }
 

@@ -5,18 +5,17 @@ Each candidate is a whole experiment, so the one that is saved is one that was s
 
 import math
 import traceback
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ringlab.cluster.commands.registry import COMMANDS
 from ringlab.config.values import SpecError
 from ringlab.config.yaml_file import MAX_BYTES, MAX_VALUES
 from ringlab.lab.experiment.definition import DRAWING_KEYS, Experiment
 from ringlab.lab.experiment.operations import Planned
+from ringlab.lab.experiment.overrides import with_units
 from ringlab.lab.experiment.schedule import draw_schedule
 from ringlab.lab.outcome import Outcome, run
 from ringlab.lab.sweeps.delta_debugging import leave_out
@@ -24,17 +23,6 @@ from ringlab.lab.sweeps.delta_debugging import leave_out
 # The search is limited by counts and not by time, so that every machine arrives at the same file.
 MOST_RUNS = 500
 MOST_OPERATIONS = 200_000
-
-# The keys that hold durations. Python may give them as bare numbers, but a file needs their unit.
-_DURATIONS = {
-    *("duration", "at", "for", "from", "until", "every", "timeout", "skew", "precision"),
-    *("backoff", "speculate", "after", "heartbeat", "heartbeat_timeout", "reconnect"),
-} | {
-    command.name if parameter.positional else name
-    for command in COMMANDS.values()
-    for name, parameter in command.parameters.items()
-    if parameter.syntax.is_duration
-}
 
 Keys = dict[str, Any]
 
@@ -45,6 +33,7 @@ class Failure:
 
     check: str = ""  # The check that found more anomalies than expected.
     crash: str = ""  # Or the type of an exception, and the function that raised it.
+    group: str = ""  # The group of clients or the datacenter in which the check found them, or empty for all.
 
     @classmethod
     def of_crash(cls, error: Exception) -> "Failure":
@@ -58,13 +47,13 @@ class Failure:
         Too few anomalies or too slow a service cannot be shrunk, since an empty run would fail that way too.
         """
         return [
-            cls(each.check)
+            cls(each.check, group=each.group)
             for each in outcome.unmet
-            if each.figure == "count" and len(outcome.findings[each.check].anomalies) > each.bound
+            if each.figure == "count" and len(outcome.finding_for(each).anomalies) > each.bound
         ]
 
     def __str__(self) -> str:
-        return self.check or self.crash
+        return f"{self.check} of {self.group}" if self.group else self.check or self.crash
 
 
 @dataclass(frozen=True)
@@ -96,10 +85,14 @@ class Shrunk:
 
 def shrink(experiment: Experiment, seed: int, failure: Failure) -> Shrunk:
     schedule = draw_schedule(experiment, seed)
-    original = _plain(experiment.keys) | {"seed": seed, "about": f"A run that shows {failure}, shrunk."}
+    original = with_units(experiment.keys) | {"seed": seed, "about": f"A run that shows {failure}, shrunk."}
     # The other expectations are dropped, since they were about the whole run.
-    if expect := original.pop("expect", None):
-        original["expect"] = {check: wanted for check, wanted in expect.items() if check == failure.check}
+    if original.pop("expect", None):
+        original["expect"] = {
+            each.check: {each.group: each.written} if each.group else each.written
+            for each in experiment.expectations
+            if (each.check, each.group) == (failure.check, failure.group)
+        }
 
     search = _Search(original, failure, schedule.operations)
     search.spell_out("faults", [step.written() for step in schedule.steps])
@@ -144,7 +137,7 @@ class _Search:
 
     def spell_out(self, section: str, items: list[Keys]) -> None:
         """Lists the items that the seed drew, so that they can be left out, if the run still fails then."""
-        changes = {section: _plain(items)}
+        changes = {section: with_units(items)}
         for name, unused in DRAWING_KEYS.items():
             if section == "operations" and name in self.keys:
                 changes[name] = _without(self.keys[name], unused)
@@ -220,17 +213,6 @@ def _as_planned(experiment: Experiment) -> list[Planned]:
         nodes = choices.get(planned.client) or [None]
         operations.append(planned._replace(node=planned.node or nodes[planned.pick % len(nodes)]))
     return operations
-
-
-def _plain(value: Any, name: str = "") -> Any:
-    """Returns a deep copy in which durations have their unit. YAML would write a shared part as an alias."""
-    if isinstance(value, Mapping):
-        return {key: _plain(item, key) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, name) for item in value]
-    if name in _DURATIONS and isinstance(value, int | float):
-        return f"{value:.9f}".rstrip("0").rstrip(".") + "s"
-    return value
 
 
 def _count_values(value: object) -> int:

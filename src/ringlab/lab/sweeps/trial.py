@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from ringlab.lab.checks.service_level import latency
 from ringlab.lab.experiment.definition import Experiment
+from ringlab.lab.experiment.expectations import Expectation
 from ringlab.lab.outcome import Outcome, run
+from ringlab.lab.running.headline import Caveat
 from ringlab.lab.sweeps.shrink import Failure
 
 
@@ -46,6 +48,13 @@ class TrialLoad(NamedTuple):
         )
 
 
+class TrialFinding(NamedTuple):
+    """What one check found in one run, or in a part of it."""
+
+    verdict: str
+    figures: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Trial:
     """The verdicts and figures of one run, without its history."""
@@ -59,6 +68,18 @@ class Trial:
     failure: Failure | None = None  # The run's first failure that can be shrunk.
     failed_steps: int = 0  # How many steps of the experiment's file ended in an error.
     load: TrialLoad | None = None  # A run that crashed has none.
+    # By group of clients or datacenter, and then by check.
+    groups: dict[str, dict[str, TrialFinding]] = field(default_factory=dict)
+    # By the label of an expectation's node and period, and then by measure of load.
+    scopes: dict[str, dict[str, TrialFinding]] = field(default_factory=dict)
+    errors: dict[str, int] = field(default_factory=dict)  # Of operations, at full size.
+    caveats: list[Caveat] = field(default_factory=list)
+
+    def finding(self, check: str, part: str = "") -> TrialFinding | None:
+        """`part` names one of `groups` or `scopes`, or is empty for the whole run."""
+        if part:
+            return self.groups.get(part, {}).get(check) or self.scopes.get(part, {}).get(check)
+        return TrialFinding(self.verdicts[check], self.figures[check]) if check in self.verdicts else None
 
     @property
     def status(self) -> str:
@@ -82,17 +103,38 @@ def run_trials(keys: dict[str, Any], seeds: range) -> list[Trial]:
 def _trial(experiment: Experiment, seed: int) -> Trial:
     try:
         outcome = run(experiment, seed, explain=False)
-        findings = outcome.findings
+        findings, by_group = outcome.findings, outcome.group_findings
     except Exception as error:
         failure = Failure.of_crash(error)
         return Trial(seed, error=f"{failure}: {error}".removesuffix(": "), failure=failure)
+    scopes: dict[str, dict[str, TrialFinding]] = {}
+    for each in experiment.expectations:
+        if each.scope and (label := each.scope.label):
+            whole = findings[each.check]
+            scopes.setdefault(label, {})[each.check] = TrialFinding(
+                whole.verdict, whole.figures.get(label, {})
+            )
     return Trial(
         seed,
         len(outcome.history.workload),
         {check: finding.verdict for check, finding in findings.items()},
         {check: finding.figures[""] for check, finding in findings.items()},
-        [f"{each.check}: {findings[each.check].summary} (expected {each})" for each in outcome.unmet],
+        [_unmet(outcome, each) for each in outcome.unmet],
         failure=next(iter(Failure.all_in(outcome)), None),
         failed_steps=len(outcome.troubled_steps),
         load=TrialLoad.of(outcome),
+        groups={
+            group: {check: TrialFinding(each.verdict, each.figures[""]) for check, each in found.items()}
+            for group, found in by_group.items()
+        },
+        scopes=scopes,
+        errors=outcome.errors,
+        caveats=list(outcome.caveats()),
     )
+
+
+def _unmet(outcome: Outcome, expectation: Expectation) -> str:
+    finding = outcome.finding_for(expectation)
+    is_percentile = expectation.check == "latency" and not finding.unknown
+    found = f"{expectation.figure} {expectation.found(finding)}" if is_percentile else finding.summary
+    return f"{expectation.check}: {found} (expected {expectation})"

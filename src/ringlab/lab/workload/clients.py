@@ -1,6 +1,7 @@
 """The clients of an experiment: how each talks to the cluster."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -82,6 +83,18 @@ class WorkloadClient:
     def serial(self) -> str:
         """The serial consistency level of its transactions. It is local if the level of its reads is."""
         return "LOCAL_SERIAL" if self.read.startswith("LOCAL_") else "SERIAL"
+
+
+def described_together(clients: list[WorkloadClient]) -> dict[str, list[WorkloadClient]]:
+    """Groups the clients by their entry in the experiment's file, and names each group."""
+    entries = defaultdict(list)
+    for client in clients:
+        entries[client.key].append(client)
+    named: dict[str, list[WorkloadClient]] = defaultdict(list)
+    for alike in entries.values():
+        first, last = alike[0].group, alike[-1].group
+        named[first if first == last else f"{first} to {last}"] += alike
+    return named
 
 
 def parse_clients(written: object, key: KeyPath, scale: int = 1) -> list[WorkloadClient]:
