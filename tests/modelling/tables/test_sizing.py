@@ -88,6 +88,10 @@ def test_an_assumption_is_stated_and_can_be_changed(sized):
     assert sized(SERIES, READINGS, assume="at=fixed", rate=1).keys[0].sizes[-1].rows.largest == 10
 
 
+def test_short_random_text_is_a_fixed_set(sized):
+    assert sized("k text PRIMARY KEY", generate="k=text(4)", rate=100).keys[0].sizes[-1].partitions == 26**4
+
+
 def test_expired_rows_stay_for_gc_grace(sized):
     assert sized(SERIES, READINGS, ttl="1d").keys[0].sizes[-1].rows.largest == 11 * 86_400
     assert sized(SERIES, READINGS, ttl="1d", gc_grace="1h").keys[0].sizes[-1].rows.largest == 25 * 3_600

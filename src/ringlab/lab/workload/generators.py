@@ -24,10 +24,12 @@ class Generator:
     values: Sequence[int | str] | None = None  # All that it can draw, unless they are text or never repeat.
     exponent: float = 0.0  # The Nth of `values` is drawn in proportion to N to the power of minus this.
     in_turn: bool = False  # Whether they are drawn in order, and not at random.
+    texts: int | None = None  # For random text that is short enough to repeat, how many there are.
 
 
 MOST_OPERATIONS = 1_000_000
 MOST_KEYS = 1_000_000
+_LONGEST_REPEATING_TEXT = 10
 _USAGE = {
     "uniform": "uniform(COUNT) or uniform(LOW, HIGH)",
     "zipf": "zipf(COUNT) or zipf(COUNT, EXPONENT)",
@@ -69,7 +71,9 @@ def generator(value: object, key: KeyPath) -> Generator:
         case "text", [count]:
             length = as_integer(count, key, 1, 10_000)
             return Generator(
-                lambda random, _: "".join(random.choices(string.ascii_lowercase, k=length)), ["z" * length]
+                lambda random, _: "".join(random.choices(string.ascii_lowercase, k=length)),
+                ["z" * length],
+                texts=len(string.ascii_lowercase) ** length if length <= _LONGEST_REPEATING_TEXT else None,
             )
         case "uuid", []:
             return Generator(

@@ -8,11 +8,14 @@ from ringlab.modelling.tables.results import BucketAdvice
 from ringlab.nodetool.formats import file_size
 from ringlab.placement.key_parts import MAX_MODULUS, PERIODS, TIME_TYPES
 
+_MARGIN = 1.5  # It allows for rows whose size changes with the key.
 _SHORTEST = "hour"  # A query of a day would read too many partitions of a minute, so a hash splits the hours.
 
 
-def advise(key: KeyChoice, under: int, largest: Callable[[str | None], int], unbounded: bool) -> BucketAdvice:
-    """`largest` gives the bytes of the largest partition under a candidate key, or under the table's own."""
+def advise(
+    key: KeyChoice, under: int, largest: Callable[[str | None], int], age: float, unbounded: bool
+) -> BucketAdvice:
+    """`largest` gives the bytes of the largest partition at this age, under a candidate or the own key."""
     limit, best, size = file_size(under), str(key), largest(None)
     if size <= under and not unbounded:
         return BucketAdvice(under, best, size, f"No bucket is needed to stay under {limit}.")
@@ -26,8 +29,12 @@ def advise(key: KeyChoice, under: int, largest: Callable[[str | None], int], unb
     times = [each for each in key.clustering if each.holds == "time" and each.type in TIME_TYPES]
     time = min(times, key=lambda column: column.period, default=None)
     if time and not key.makes_new_partitions:
-        for name, period in PERIODS.items():
-            if max(time.period, PERIODS[_SHORTEST]) <= period < (key.period or math.inf):
+        longest, shortest = key.period or math.inf, max(time.period, PERIODS[_SHORTEST])
+        names = [name for name, period in PERIODS.items() if shortest <= period < longest]
+        bytes_a_second = size / min(longest, age)
+        for name in names:
+            # A bucket holds at least its share of the partition, so most need not be worked out.
+            if name == names[-1] or bytes_a_second * PERIODS[name] < under * _MARGIN:
                 best, unbounded = f"{key},{name}({time.name})", False
                 if (size := largest(best)) <= under:
                     return found(best, size, "")

@@ -261,11 +261,9 @@ def _as_generated(column: StreamColumn, generator: ColumnGenerator) -> StreamCol
     if generator.source is None:
         period = max(PERIODS.get(generator.period or "", 0), DAY if column.type is DATE else 0)
         return replace(column, holds="time", period=period, generator=generator)
-    if generator.source.values is not None and generator.elements is None:
+    if generator.source.values is not None or generator.source.texts:
         return replace(column, generator=generator)
-    # Short random text is a small set, all of which the generated rows show.
-    repeats = column.distinct < _NEARLY_ALL * len(column.values)
-    return column if repeats else replace(column, holds="new", generator=generator)
+    return replace(column, holds="new", generator=generator)
 
 
 def _derived(column: StreamColumn, part: CandidatePart) -> StreamColumn:

@@ -23,8 +23,12 @@ def table_checks(
     def check(option: str, written: object, breaches: Callable[[TableSizing], Iterator[str]]) -> LimitCheck:
         checked = sized(option)
         limit = f"{option} {written}"
-        if len(checked) < len(tables):  # A limit that passes must not seem to cover the tables without rows.
-            limit += f", for {', '.join(table.table for table in checked)}"
+        # A limit that holds must not seem to cover a table without rows, or the future of one without a rate.
+        if len(checked) < len(tables) or not all(table.writes_per_second for table in checked):
+            names = (
+                each.table + ("" if each.writes_per_second else " (its sample only)") for each in checked
+            )
+            limit += f", for {', '.join(names)}"
         return LimitCheck(limit, [f"{table.table}: {each}." for table in checked for each in breaches(table)])
 
     def largest(

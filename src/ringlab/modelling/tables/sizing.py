@@ -119,7 +119,7 @@ class _Sizing:
         unbounded = sized.growth == "unbounded"
         if under is None and not unbounded and largest(None) <= _USUAL_LIMIT:
             return None
-        return advise(key, under or _USUAL_LIMIT, largest, unbounded)
+        return advise(key, under or _USUAL_LIMIT, largest, age, unbounded)
 
     def _assumptions(self, keys: list[KeyChoice]) -> list[str]:
         said = list(self._sample.assumptions)

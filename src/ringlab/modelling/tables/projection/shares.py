@@ -27,7 +27,7 @@ def is_drawn(column: StreamColumn, others: Sequence[StreamColumn]) -> bool:
         return any(
             each.name == source and (each.never_repeats or each.generator or each.count) for each in others
         )
-    return column.generator is not None
+    return column.generator is not None and column.generator.elements is None
 
 
 def bands_of(column: StreamColumn) -> list[ValueBand]:
@@ -38,8 +38,11 @@ def bands_of(column: StreamColumn) -> list[ValueBand]:
             for share, n, at in _ranks(column.hashed.modulus, 0)
         ]
     generator = column.generator
-    assert generator and generator.source and generator.source.values is not None
-    values = generator.source.values
+    assert generator and generator.source
+    values, texts = generator.source.values, generator.source.texts
+    if texts:
+        return [ValueBand(1 / texts, texts, {column.name: column.values[0] or b""})]
+    assert values is not None
     if not isinstance(values, range):
         counts = Counter(map(generator.value, values))
         return [ValueBand(count / len(values), 1, {column.name: value}) for value, count in counts.items()]
