@@ -81,3 +81,27 @@ def test_users_text_stays_text(tmp_path):
     explanation = explain(query, schema=SCHEMA)
     assert repr(explanation) == "<Explanation on 6 nodes. 1 query: 1 refused. No limit was set.>"
     assert "<script>" not in explanation._repr_html_()
+
+
+def test_a_list_of_queries_needs_no_semicolons(tmp_path):
+    lines = [
+        "USE fleet",
+        "SELECT * FROM sensors -- All of them.",
+        "consistency all",
+        "BEGIN BATCH",
+        "DELETE FROM sensors WHERE sensor_id = 'a",
+        "SELECT'",
+        "DELETE FROM readings WHERE taken_at = 1",
+        "APPLY BATCH",
+        "SELECT * FROM sensors",
+        "WHERE sensor_id = ?",
+    ]
+    (path := tmp_path / "queries.txt").write_text("\n".join(lines))
+    verdicts = explain(schema=SCHEMA, queries=path).queries
+    assert [(each.place, each.reads, each.consistency) for each in verdicts] == [
+        (f"{path}:2", "scan", "ONE"),
+        (f"{path}:4", "refused", "ALL"),
+        (f"{path}:9", "partition", "ALL"),
+    ]
+    assert verdicts[0].query == "SELECT * FROM sensors"
+    assert verdicts[1].why[0].startswith("A write does not search for its rows")

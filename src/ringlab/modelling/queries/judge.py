@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from ringlab.cql.parse.lexer import spans
 from ringlab.cql.parse.statements import Grammar
 from ringlab.cql.parse.syntax import (
     BatchStatement,
@@ -29,6 +30,7 @@ from ringlab.modelling.scripts import ScriptStatement
 from ringlab.util.text import counted, suggestion
 
 _PYTHON_MARKER = re.compile(r"""('(?:[^']|'')*+'|"[^"]*+"|\$\$.*?\$\$)|%s\b|%\((\w+)\)s""", re.DOTALL)
+_SPACE_OR_COMMENT = re.compile(r"\s|--|//|/\*")
 _REFUSED = "Cassandra refuses it."
 
 
@@ -42,7 +44,7 @@ class QueryJudge:
     def verdict(self, written: ScriptStatement, keyspace: str | None, client: ClientOptions) -> QueryVerdict:
         """Raises UsageError if ringlab cannot tell what Cassandra would do."""
         verdict = QueryVerdict(
-            query=written.text.strip(),
+            query=_without_last_comment(written.text),
             place=written.place,
             writes=written.verb in ("BEGIN", "DELETE", "INSERT", "TRUNCATE", "UPDATE"),
             consistency=client.consistency.name,
@@ -113,8 +115,13 @@ class QueryJudge:
 
     def _refused(self, verdict: QueryVerdict, statement: DataStatement, keyspace: str) -> QueryVerdict:
         if isinstance(statement, BatchStatement):
-            tables = (self._table(each, keyspace) for each in statement.statements)
-            return replace(verdict, tables=list(dict.fromkeys(each.cql_name for each in tables if each)))
+            for member in statement.statements:
+                try:
+                    check(member, keyspace, self._model.schema, strict=True)
+                except RequestError as error:
+                    if str(error) == verdict.error:
+                        return self._refused(verdict, member, keyspace)
+            return verdict
         if (table := self._table(statement, keyspace)) is None:
             return replace(verdict, why=[self._why_no_table(statement.table.keyspace or keyspace, statement)])
         why = why_it_is_refused(verdict.error or "", table)
@@ -175,12 +182,18 @@ def _parse(text: str) -> DataStatement:
     return statement
 
 
+def _without_last_comment(text: str) -> str:
+    text += "\n"
+    ends = (end for begin, end in spans(text, 0) if not _SPACE_OR_COMMENT.match(text, begin))
+    return text[: max(ends, default=len(text))]
+
+
 def _why_no_cql(text: str) -> str:
     words = re.findall(r"\w+", _PYTHON_MARKER.sub("", text).upper())
     if lacking := [word for word in ("JOIN", "OR", "HAVING", "OFFSET", "UNION", "BETWEEN") if word in words]:
         return f"The CQL of Cassandra 5.0 has no {lacking[0]}."
     if words[:1] != ["BEGIN"] and sum(map(words.count, ("SELECT", "INSERT", "UPDATE", "DELETE"))) > 1:
-        return "A statement cannot hold another. If these are two queries, end the first with a semicolon."
+        return "CQL has no subqueries. If these are two queries, end the first with a semicolon."
     return "It is not valid CQL."
 
 

@@ -1,10 +1,13 @@
 """Goes through a list of queries, and follows the USE and CONSISTENCY lines among them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Annotated, Final
 
 from ringlab.config.levels import level_named
+from ringlab.cql.parse.lexer import spans
 from ringlab.cql.planner import plan
 from ringlab.cql.plans import Use
 from ringlab.model.consistency import Consistency
@@ -13,13 +16,16 @@ from ringlab.modelling.data_model import DataModel
 from ringlab.modelling.queries.judge import QueryJudge
 from ringlab.modelling.queries.reach import ClientOptions
 from ringlab.modelling.queries.verdict import QueryVerdict
-from ringlab.modelling.scripts import CQLSH_COMMANDS, ScriptStatement
+from ringlab.modelling.scripts import CQLSH_COMMANDS, ScriptStatement, split
 from ringlab.node.writes.paxos_proposer import QUORUM_OF_SERIAL
 from ringlab.util.text import counted
 from ringlab.util.user_errors import UsageError
 
 MAX_QUERIES: Final = 10_000
 _NO_QUERIES: Final = ("ALTER", "COPY", "CREATE", "DROP", "GRANT", "LIST", "REVOKE")
+_OPENING = re.compile(
+    r"^((BEGIN|DELETE|INSERT|SELECT|TRUNCATE|UPDATE|USE)\b|(SERIAL )?CONSISTENCY \w+ *$)", re.I | re.MULTILINE
+)
 
 
 def serial_level_named(name: str) -> Consistency:
@@ -40,7 +46,7 @@ def judge_queries(
 ) -> list[QueryVerdict]:
     """Adds to `notes` what it passed over."""
     queries, passed_over = [], []
-    for statement in script:
+    for statement in chain.from_iterable(map(_separated, script)):
         verb = statement.verb
         try:
             if verb == "USE":
@@ -62,6 +68,26 @@ def judge_queries(
         notes.append(f"Passed over among the queries, from {passed_over[0].place} on: {what} of other kinds.")
     judge = QueryJudge(model)
     return [judge.verdict(*each) for each in queries]
+
+
+def _separated(statement: ScriptStatement) -> Iterator[ScriptStatement]:
+    """A list may leave out its semicolons. Then a query ends where a line begins another."""
+    text = statement.text
+    if statement.verb in _NO_QUERIES or not _OPENING.search(text, 1):
+        yield statement
+        return
+    starts, depth, previous = [], 0, ""
+    for begin, end in spans(text, 0):
+        word = text[begin:end].upper()
+        if not begin or (not depth and _OPENING.match(text, begin)):
+            starts.append(begin)
+        depth += (word in ("(", "BEGIN")) - (word == ")" or (previous, word) == ("APPLY", "BATCH"))
+        previous = previous if word.isspace() else word
+    line = statement.line
+    for begin, end in pairwise([*starts, len(text)]):
+        for each in split(text[begin:end], statement.origin):
+            yield each._replace(line=line + each.line - 1)
+        line += text.count("\n", begin, end)
 
 
 def _used(statement: ScriptStatement, model: DataModel) -> str:

@@ -46,7 +46,7 @@ class RemedyFinder:
         if isinstance(statement, SelectStatement):
             statement = replace(statement, allow_filtering=False)
         named = [name for each in statement.where for name in each.columns] + _arranged_by(statement)
-        if table.is_local or not all(name in table.columns for name in named):
+        if table.is_local or not all(name in table.visible_columns for name in named):
             return []
         if isinstance(statement, DeleteStatement):
             return list(self._new_table(statement, table))
@@ -81,13 +81,18 @@ class RemedyFinder:
                 continue
             reads = self._reads(statement, QualifiedName(other.keyspace, other.name))
             if reads in ("partition", "partitions"):
-                kind, caveat = ("view", "") if other.view else ("table", ", if it holds the same rows")
+                kind = "view" if other.view else "table"
+                is_copy = other.view and other.view.base_id == table.id and not other.view.conditions
+                caveat = "" if is_copy else ", if it holds the same rows"
                 summary = f"Ask the {kind} {other.name}{caveat}. There the query {_REACHES[reads]}."
                 yield Remedy("table", summary, "", other.cql_name, reads)
 
     def _new_table(self, statement: Lookup, table: Table) -> Iterator[Remedy]:
         partition, leading = _key_for(statement, table)
         types = {name: column.type.name for name, column in table.visible_columns.items()}
+        is_repartitioned = set(partition) != {each.name for each in table.partition_key}
+        if is_repartitioned and isinstance(statement, SelectStatement) and statement.partition_limit:
+            return  # PER PARTITION LIMIT would mean something else.
         advice = ""
         if not partition:
             if not leading:
@@ -105,7 +110,7 @@ class RemedyFinder:
         descending = {name: column.descending for name, column in table.columns.items()}
         if isinstance(statement, SelectStatement):
             descending |= {each.column: each.descending for each in statement.order_by}
-        if set(partition) == {each.name for each in table.partition_key} and clustering:
+        if clustering and not is_repartitioned:
             static = [name for name, column in table.columns.items() if column.kind == "static"]
             types |= {name: f"{types[name]} static" for name in static if name not in clustering}
 
@@ -120,11 +125,12 @@ class RemedyFinder:
         if table.options.default_time_to_live:
             options.append(f"default_time_to_live = {table.options.default_time_to_live}")
         taken = self._model.schema.keyspaces[table.keyspace].tables
-        by = leading[:1] if partition == [each.name for each in table.partition_key] else partition
+        by = partition if is_repartitioned else leading[:1]
         name = _unused("_".join([table.name, "by", *by]), taken)
         full_name = f"{identifier(table.keyspace)}.{identifier(name)}"
         body = ",\n    ".join([*lines, key])
         cql = f"CREATE TABLE {full_name} (\n    {body}\n){' WITH ' * bool(options)}{' AND '.join(options)};"
+        key += "".join(f" and {each}" for each in options if each.startswith("CLUSTERING"))
 
         reads = self._reads(
             statement, QualifiedName(table.keyspace, name), [(cql, f"DROP TABLE {full_name}")]
