@@ -170,6 +170,14 @@ def test_a_refusal_has_a_reason_and_remedies_that_a_node_accepts(judge, strict, 
             strict.execute(f"DROP {kind} ks.{name.removeprefix('ks.')}")
 
 
+@pytest.mark.parametrize(
+    ("where", "why"),
+    [("k\u00a0= 'a'", "no-break space"), ("k = 'é or' OR c = 1", "has no OR")],
+)
+def test_what_is_not_cql_is_named(judge, where, why):
+    assert why in judge(f"SELECT * FROM w WHERE {where}").why[0]
+
+
 def test_a_range_alone_gets_a_bucket(judge):
     key, _ = judge("SELECT * FROM t WHERE c1 > ? ALLOW FILTERING").remedies
     assert "PRIMARY KEY ((bucket), c1, p1, p2, c2)" in key.cql

@@ -29,6 +29,14 @@ from ringlab.util.display import html_frame
 from ringlab.util.text import counted, suggestion
 from ringlab.util.user_errors import UsageError
 
+_TALLIED = {
+    "partition": "on one partition",
+    "partitions": "on several partitions",
+    "index": "by index",
+    "scan": "by scan",
+    "refused": "refused",
+}
+
 
 class ExplainedRing(Struct, frozen=True):
     """The ring on which a model was judged."""
@@ -57,7 +65,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     @property
     def tally(self) -> str:
         """Counts the queries by what they read."""
-        kinds = Counter(each.label for each in self.queries)
+        kinds = Counter(_TALLIED[each.reads] + " with filtering" * each.filters for each in self.queries)
         total = "1 query" if len(self.queries) == 1 else f"{len(self.queries):,} queries"
         return f"{total}: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}" if kinds else "No queries"
 
@@ -132,6 +140,8 @@ def explain(
         *(split(text, f"argument {number}") for number, text in enumerate(query, start=1)),
     ]
     verdicts = [each for script in scripts for each in judge_queries(script, model, keyspace, client, notes)]
+    if scripts and not verdicts:
+        raise UsageError("what was given as queries holds no SELECT, INSERT, UPDATE, DELETE or batch")
     checks = check_queries(verdicts, forbid, max_nodes)
 
     asked = requests(
@@ -157,7 +167,10 @@ def explain(
         passed=not any(check.breaches for check in checks),
     )
     if html:
-        Path(html).write_text(explanation.to_html(), encoding="utf-8", errors="backslashreplace")
+        try:
+            Path(html).write_text(explanation.to_html(), encoding="utf-8", errors="backslashreplace")
+        except OSError as error:  # As an OSError it would have the exit status of a broken limit.
+            raise UsageError(f"{html}: {error.strerror}") from None
     return explanation
 
 

@@ -1,6 +1,7 @@
 """Gives one query its verdict."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -189,7 +190,11 @@ def _without_last_comment(text: str) -> str:
 
 
 def _why_no_cql(text: str) -> str:
-    words = re.findall(r"\w+", _PYTHON_MARKER.sub("", text).upper())
+    unquoted = "".join(text[a:b] for a, b in spans(text, 0) if b == a + 1 or text[a] not in "'\"$-/")
+    if stray := re.search(r"[^\x00-\x7f]", unquoted):
+        name = unicodedata.name(stray[0], "character that is not ASCII").lower()
+        return f"It has a {name} outside quotes, as text from a document or a web page may."
+    words = re.findall(r"\w+", unquoted.upper())
     if lacking := [word for word in ("JOIN", "OR", "HAVING", "OFFSET", "UNION", "BETWEEN") if word in words]:
         return f"The CQL of Cassandra 5.0 has no {lacking[0]}."
     if words[:1] != ["BEGIN"] and sum(map(words.count, ("SELECT", "INSERT", "UPDATE", "DELETE"))) > 1:
