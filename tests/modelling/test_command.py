@@ -79,7 +79,7 @@ def test_users_text_stays_text(tmp_path):
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
     explanation = explain(query, schema=SCHEMA)
-    assert repr(explanation) == "<Explanation on 6 nodes. 1 query: 1 refused. No limit was set.>"
+    assert repr(explanation) == "<ModelExplanation on 6 nodes. 1 query: 1 refused. No limit was set.>"
     assert "<script>" not in explanation._repr_html_()
 
 

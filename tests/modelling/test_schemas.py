@@ -38,6 +38,8 @@ CREATE CUSTOM INDEX lucene ON shop.orders () USING 'com.stratio.cassandra.lucene
 
 CREATE FUNCTION shop.twice(n int) CALLED ON NULL INPUT RETURNS int LANGUAGE java AS $$ return 2 * n; $$;
 
+CREATE TABLE system.old (k 'org.apache.cassandra.db.marshal.EmptyType' PRIMARY KEY);
+
 ada@cqlsh:shop> ALTER TABLE orders
             ... ADD total int;
 
@@ -65,7 +67,7 @@ def test_a_saved_session_of_an_old_cqlsh(tmp_path, encoding, newline):
     assert (orders.options.default_time_to_live, orders.options.comment) == (60, "one;\nWarning: two")
     assert model.layout(orders).placement.ring.node_counts == {"eu": 6, "us": 10}
     passed_over, compaction, index, ring = model.notes
-    assert passed_over == "Passed over in the schema: 1 function statement."
+    assert passed_over == "Passed over in the schema: 1 function statement, 1 system keyspace statement."
     assert compaction.startswith(f"{path}:13: Cassandra 5.0 refuses this compaction option")
     assert index.startswith(f"{path}:27: queries are judged without this index")
     assert ring.startswith("No ring was given")

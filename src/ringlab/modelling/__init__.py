@@ -9,6 +9,6 @@ The verdicts are Cassandra's, so a query that only ringlab can answer counts as 
 to be up and in agreement: hints, read repair and retries are not counted.
 """
 
-from ringlab.modelling.explanation import Explanation, explain
+from ringlab.modelling.explanation import ModelExplanation, explain
 
-__all__ = ["Explanation", "explain"]
+__all__ = ["ModelExplanation", "explain"]

@@ -52,7 +52,7 @@ class ExplainedRing(Struct, frozen=True):
         return f"{counted(self.nodes, 'node')}{where}. {keyspaces}."
 
 
-class Explanation(Struct, frozen=True, kw_only=True):
+class ModelExplanation(Struct, frozen=True, kw_only=True):
     """What `explain` found. Its fields are the keys of the JSON."""
 
     ring: ExplainedRing
@@ -78,7 +78,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
         return f"{broken or 'None'} of {counted(len(self.limits), 'limit')} broken"
 
     def __repr__(self) -> str:
-        return f"<Explanation on {counted(self.ring.nodes, 'node')}. {self.tally}. {self.outcome}.>"
+        return f"<ModelExplanation on {counted(self.ring.nodes, 'node')}. {self.tally}. {self.outcome}.>"
 
     def _repr_html_(self) -> str:
         return html_frame(self.to_html(), "Data model")
@@ -120,7 +120,7 @@ def explain(
     max_skew: Annotated[float, between(1, MAX_NODES)] | None = None,
     fail_unbounded: bool = False,
     html: FilePath | None = None,
-) -> Explanation:
+) -> ModelExplanation:
     """Judges a data model with no running cluster. The arguments are the options of `ringlab explain`."""
     keyspace = None if keyspace is None else parse_name(keyspace).name
     model = read_model(
@@ -139,7 +139,7 @@ def explain(
         *map(read_scripts, _paths(queries)),
         *(split(text, f"argument {number}") for number, text in enumerate(query, start=1)),
     ]
-    verdicts = [each for script in scripts for each in judge_queries(script, model, keyspace, client, notes)]
+    verdicts = judge_queries(scripts, model, keyspace, client, notes)
     if scripts and not verdicts:
         raise UsageError("what was given as queries holds no SELECT, INSERT, UPDATE, DELETE or batch")
     checks = check_queries(verdicts, forbid, max_nodes)
@@ -158,7 +158,7 @@ def explain(
     tables = size_tables(model, asked, ReadingOptions(encoding, date_format, decimal_mark), bucket_under)
     checks += table_checks(tables, max_partition_size, max_partition_rows, max_skew, fail_unbounded)
 
-    explanation = Explanation(
+    explanation = ModelExplanation(
         ring=_ring_of(model),
         notes=notes,
         queries=verdicts,

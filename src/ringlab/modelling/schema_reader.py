@@ -26,6 +26,7 @@ from ringlab.util.text import counted
 DEFAULT_KEYSPACE: Final = "app"
 
 _ASSUMED_REPLICATION: Final = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}"
+_OF_SYSTEM: Final = "system keyspace statement"
 _DATA: Final = ("BEGIN", "COPY", "DELETE", "INSERT", "SELECT", "TRUNCATE", "UPDATE")
 # These options change no verdict and no size, and some schemas have values of them that ringlab refuses.
 _IRRELEVANT_OPTIONS: Final = (
@@ -99,6 +100,9 @@ class SchemaReader:
         is_change = verb in ("CREATE", "ALTER", "DROP")
         if verb in ("GRANT", "REVOKE", "LIST") or (is_change and noun in ("ROLE", "USER")):
             return "role statement"
+        named = self.schema.keyspaces.get(parser.peek().text) if parser.peek(1).key == "." else None
+        if named and named.is_system:  # Some of an older release's own tables cannot even be parsed.
+            return _OF_SYSTEM
         if not is_change or noun not in ("FUNCTION", "AGGREGATE", "TRIGGER"):
             return None
         if verb == "CREATE" and noun != "TRIGGER":
@@ -117,7 +121,7 @@ class SchemaReader:
             raise statement.mistake("this statement has no place in a schema")
         name = change.keyspace
         if (keyspace := self.schema.keyspaces.get(name)) and keyspace.is_system:
-            self._passed_over["system keyspace statement"] += 1
+            self._passed_over[_OF_SYSTEM] += 1
             return
         if isinstance(change, CreateKeyspace) and name in self.assumed:
             change = AlterKeyspace(name, change.properties, if_exists=False)

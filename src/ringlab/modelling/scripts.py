@@ -97,7 +97,7 @@ def read_text(path: Path) -> str:
 
 
 def split(text: str, origin: str) -> Iterator[ScriptStatement]:
-    text = text.encode(errors="replace").decode()  # An argument may hold bytes that are no text.
+    text = text.encode(errors="backslashreplace").decode()  # An argument may hold bytes that are no text.
     text = _COLOUR.sub("", re.sub(r"\r+\n?", "\n", text))
     text, prompts = _PROMPT.subn("", text)
     if prompts:

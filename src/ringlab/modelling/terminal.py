@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ringlab.modelling.explanation import Explanation
+from ringlab.modelling.explanation import ModelExplanation
 from ringlab.modelling.queries.verdict import QueryVerdict
 from ringlab.modelling.tables import display
 from ringlab.util.terminal_table import prose
@@ -12,7 +12,7 @@ _INDENT = 15
 _LONGEST_QUERY = 2_000
 
 
-def sections(explanation: Explanation, width: int) -> Iterator[Iterable[str]]:
+def sections(explanation: ModelExplanation, width: int) -> Iterator[Iterable[str]]:
     yield [line for text in (f"Ring: {explanation.ring}", *explanation.notes) for line in prose(text, width)]
     for verdict in explanation.queries:
         yield _query(verdict, width)
@@ -53,7 +53,7 @@ def _verbatim(cql: str) -> Iterator[str]:
     return (printable(line.expandtabs(4)) for line in cql.splitlines())
 
 
-def _limits(explanation: Explanation, width: int) -> Iterator[str]:
+def _limits(explanation: ModelExplanation, width: int) -> Iterator[str]:
     for check in explanation.limits:
         yield f"{'FAILED' if check.breaches else 'passed'}  {check.limit}"
         for breach in check.breaches:

@@ -25,7 +25,14 @@ from ringlab.modelling.queries.reach import ClientOptions, WrongLevel, reach_of
 from ringlab.modelling.queries.reasons import why_it_filters, why_it_is_refused
 from ringlab.modelling.queries.remedies import RemedyFinder
 from ringlab.modelling.queries.samples import nodes_in
-from ringlab.modelling.queries.trial import WHOLE_RING, DataStatement, ReadTrial, Trial, WriteTrial, try_query
+from ringlab.modelling.queries.trial import (
+    WHOLE_RING,
+    DataStatement,
+    QueryTrial,
+    ReadTrial,
+    WriteTrial,
+    try_query,
+)
 from ringlab.modelling.queries.verdict import QueryVerdict
 from ringlab.modelling.scripts import ScriptStatement
 from ringlab.util.text import counted, suggestion
@@ -82,7 +89,7 @@ class QueryJudge:
         return homes[0] if homes else self._model.tables[0].keyspace
 
     def _accepted(
-        self, verdict: QueryVerdict, statement: DataStatement, trial: Trial, client: ClientOptions
+        self, verdict: QueryVerdict, statement: DataStatement, trial: QueryTrial, client: ClientOptions
     ) -> QueryVerdict:
         notes, schema = list(trial.plan.warnings), self._model.schema
         verdict = replace(
@@ -202,7 +209,7 @@ def _why_no_cql(text: str) -> str:
     return "It is not valid CQL."
 
 
-def _summary(trial: Trial) -> str:
+def _summary(trial: QueryTrial) -> str:
     tables = " and ".join(table.name for table in trial.plan.tables)
     if trial.partitions == 0:
         return "No row can match it, so no replica is asked."
@@ -214,7 +221,7 @@ def _summary(trial: Trial) -> str:
     return " ".join(_how_it_reads(trial, count, tables))
 
 
-def _partitions(trial: Trial) -> str:
+def _partitions(trial: QueryTrial) -> str:
     """Two markers may be bound to one value, and then there are fewer partitions."""
     assert trial.partitions is not None
     most = "up to " if trial.partitions > 1 and trial.plan.variables else ""

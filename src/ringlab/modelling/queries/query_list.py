@@ -38,13 +38,25 @@ SerialLevel = Annotated[str, serial_level_named]
 
 
 def judge_queries(
-    script: Iterable[ScriptStatement],
+    scripts: Iterable[Iterable[ScriptStatement]],
     model: DataModel,
     keyspace: str | None,
     client: ClientOptions,
     notes: list[str],
 ) -> list[QueryVerdict]:
-    """Adds to `notes` what it passed over."""
+    """Each script begins with this keyspace and these options. What is passed over is added to `notes`."""
+    queries = [each for script in scripts for each in _queries_in(script, model, keyspace, client, notes)]
+    judge = QueryJudge(model)
+    return [judge.verdict(*each) for each in queries]
+
+
+def _queries_in(
+    script: Iterable[ScriptStatement],
+    model: DataModel,
+    keyspace: str | None,
+    client: ClientOptions,
+    notes: list[str],
+) -> list[tuple[ScriptStatement, str | None, ClientOptions]]:
     queries, passed_over = [], []
     for statement in chain.from_iterable(map(_separated, script)):
         verb = statement.verb
@@ -66,8 +78,7 @@ def judge_queries(
     if passed_over:
         what = counted(len(passed_over), "statement")
         notes.append(f"Passed over among the queries, from {passed_over[0].place} on: {what} of other kinds.")
-    judge = QueryJudge(model)
-    return [judge.verdict(*each) for each in queries]
+    return queries
 
 
 def _separated(statement: ScriptStatement) -> Iterator[ScriptStatement]:

@@ -9,7 +9,7 @@ from ringlab.model.consistency import ANYWHERE, Consistency, block_for_by_dc
 from ringlab.model.schema.tables import Table
 from ringlab.modelling.data_model import DataModel
 from ringlab.modelling.queries.side_effects import updated_views
-from ringlab.modelling.queries.trial import WHOLE_RING, ReadTrial, Spans, Trial, WriteTrial
+from ringlab.modelling.queries.trial import WHOLE_RING, QueryTrial, ReadTrial, Spans, WriteTrial
 from ringlab.modelling.queries.verdict import Reach
 from ringlab.node.reads.vector_search.rules import options_for_search
 from ringlab.node.statements import QueryOptions
@@ -34,7 +34,7 @@ class ClientOptions:
     datacenter: str | None  # The coordinator's. None stands for the first that has replicas.
 
 
-def reach_of(trial: Trial, model: DataModel, client: ClientOptions, notes: list[str]) -> Reach:
+def reach_of(trial: QueryTrial, model: DataModel, client: ClientOptions, notes: list[str]) -> Reach:
     """Adds to `notes` what the numbers alone do not say. Raises WrongLevel or RequestError."""
     if isinstance(trial, ReadTrial):
         return _of_read(trial, model, client, notes)

@@ -76,8 +76,10 @@ class RemedyFinder:
     def _existing_tables(self, statement: SelectStatement, table: Table) -> Iterator[Remedy]:
         """Another table may hold the same rows if it has this one's primary key among its columns."""
         needed = [each for each in table.columns.values() if each.position >= 0 or not statement.selected]
+        restricted = {name for each in statement.where for name in each.columns}
         for other in self._model.schema.keyspaces[table.keyspace].tables.values():
-            if other is table or not all(each.name in other.columns for each in needed):
+            is_keyed = all(each.name in restricted for each in other.partition_key)
+            if other is table or not (is_keyed and all(each.name in other.columns for each in needed)):
                 continue
             reads = self._reads(statement, QualifiedName(other.keyspace, other.name))
             if reads in ("partition", "partitions"):

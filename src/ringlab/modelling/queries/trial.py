@@ -50,7 +50,7 @@ class Spans(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class QueryTrial:
     """A query that Cassandra accepts. As it stands, this is a TRUNCATE."""
 
     plan: Plan
@@ -66,7 +66,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class ReadTrial(Trial):
+class ReadTrial(QueryTrial):
     """A SELECT that Cassandra accepts."""
 
     plan: Select
@@ -94,7 +94,7 @@ class ReadTrial(Trial):
 
 
 @dataclass(frozen=True)
-class WriteTrial(Trial):
+class WriteTrial(QueryTrial):
     """An INSERT, UPDATE, DELETE or BATCH that Cassandra accepts."""
 
     parts: list[tuple[WriteStatement, Modification]]
@@ -114,7 +114,9 @@ class WriteTrial(Trial):
         return Spans.of_keys(*([key for each in changes for key in each.keys(b)] for b in self.bindings))
 
 
-def try_query(statement: DataStatement, keyspace: str | None, schema: Schema, settings: Settings) -> Trial:
+def try_query(
+    statement: DataStatement, keyspace: str | None, schema: Schema, settings: Settings
+) -> QueryTrial:
     """Raises the RequestError that Cassandra would, or Unsupported if made-up values cannot tell."""
     plan = check(statement, keyspace, schema, strict=True)
     # A conditional batch has one partition, so its markers for the key must agree.
@@ -127,7 +129,7 @@ def try_query(statement: DataStatement, keyspace: str | None, schema: Schema, se
             assert isinstance(plan, Select)
             return ReadTrial(plan, pair, _spans_read(plan, pair), _filters(statement, keyspace, schema))
         if isinstance(statement, TruncateStatement):
-            return Trial(plan, pair)
+            return QueryTrial(plan, pair)
         assert isinstance(plan, SingleWrite | BatchWrite)
         bound = [plan.bind(binding) for binding in pair]
     except RequestError:
