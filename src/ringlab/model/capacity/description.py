@@ -6,6 +6,7 @@ from ringlab.model.capacity.costs import Costs
 from ringlab.model.capacity.hardware import PRESETS, Hardware, Link
 from ringlab.model.settings import Overrides
 from ringlab.ring.ring import Member
+from ringlab.util.text import counted
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Capacity:
     def __str__(self) -> str:
         """Names the model, for the reports whose figures come from it."""
         preset = next((name for name, each in PRESETS.items() if each == self.hardware), None)
-        parts = [f"hardware {preset}" if preset else f"hardware of {self.hardware.cores} cores"]
+        parts = [f"hardware {preset}" if preset else f"hardware of {counted(self.hardware.cores, 'core')}"]
         if self.node_hardware:
             parts[0] += f" except on {', '.join(self.node_hardware)}"
         parts.append(f"costs {self.costs.source}")
