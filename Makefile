@@ -33,7 +33,7 @@ test-deployment: $(READY)
 
 # These two need Chromium on PATH, or a browser named in CHROMIUM.
 test-ui: $(READY)
-	$(BIN)/pytest tests/web/in_browser.py tests/lab/pages/reports_in_browser.py
+	$(BIN)/pytest tests/web/browser/the_*.py tests/lab/pages/reports_in_browser.py
 
 screenshot: $(READY)
 	$(BIN)/python -m tests.web.screenshot docs/images/ui.png

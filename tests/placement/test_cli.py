@@ -38,6 +38,7 @@ def ringlab(tmp_path, monkeypatch, capsys):
         ("where --types int,text -5 ada", "0x0004fffffffb00000361646100"),
         ("plan", "ANY DATACENTER"),
         ("ring -n 5", "5 nodes in 1 rack and 1 datacenter, 20 tokens"),
+        ("where --types int,text -5 'ada'", "0x0004fffffffb00000361646100"),
         ("where -n 2 ada --svg key.svg", "2 nodes"),
         ("plan -n 4 --add 1 --svg moves.svg --highlight n5", "After:  5 nodes"),
         ("plan --add dc1/a=1 --remove n7 --vnodes 8 --allocator random", "hash mod N"),

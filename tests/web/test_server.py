@@ -138,7 +138,27 @@ def test_results_are_bounded_and_use_outlasts_a_change_of_coordinator(call):
     assert (len(answer["rows"]), answer["more"]) == (100, True)
     assert answer["rows"][:2] == [["x" * 199 + "…", "{'a': 0xff}"], [None, None]]
     found = call("partition", table="sample.wide", key=["0"])
-    assert (len(found["items"]), found["more"]) == (60, True)
+    assert (len(found["items"]), found["left_out"] > 0) == (60, True)
+
+
+def test_values_of_every_shape_are_spelled_as_cqlsh_does(call):
+    call.run("CREATE TYPE sample.point (x float, at timestamp)")
+    cells = {
+        "float": ("19.99", "19.99"),
+        "list<float>": ("[19.99, 1]", "[19.99, 1]"),
+        "duration": ("90m", "1h30m"),
+        "timestamp": ("0", "1970-01-01 00:00:00.000000+0000"),
+        "set<timestamp>": ("{4611686018427387904}", "{'4611686018427387904'}"),
+        "vector<float, 2>": ("[0.1, 2]", "[0.1, 2]"),
+        "map<text, frozen<tuple<boolean, inet>>>": ("{'a': (true, '::1')}", "{'a': (True, '::1')}"),
+        "frozen<point>": ("{x: 0.1}", "{x: 0.1, at: null}"),
+    }
+    names = ", ".join(f"c{number}" for number in range(len(cells)))
+    columns = ", ".join(f"c{number} {type}" for number, type in enumerate(cells))
+    written, shown = zip(*cells.values(), strict=True)
+    call.run(f"CREATE TABLE sample.shapes (k int PRIMARY KEY, {columns})")
+    call.run(f"INSERT INTO sample.shapes (k, {names}) VALUES (0, {', '.join(written)})")
+    assert call.run(f"SELECT {names} FROM sample.shapes")["answer"]["rows"] == [list(shown)]
 
 
 def test_an_error_of_the_coordinators_is_an_answer(call):

@@ -1,5 +1,6 @@
 """Turns what a user typed into node names, and into text that can be sent to a node."""
 
+import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
@@ -12,6 +13,7 @@ from ringlab.util.user_errors import ClusterError, UsageError
 
 # A node, a rack, a datacenter or `all`; several of them, in a list or joined by commas.
 Targets = str | Iterable[str]
+_QUOTED = re.compile(r"'(?:[^']|'')*+'")
 
 
 def nodes_named(backend: Backend, *targets: Targets, clients: bool = False) -> list[str]:
@@ -108,6 +110,17 @@ def text_of(value: object) -> str:
     except UnicodeEncodeError:
         raise UsageError(f"{text!r} is not valid UTF-8") from None
     return text
+
+
+def typed_key(words: Sequence[str]) -> list[str]:
+    """Reads the values of a partition key as a person types them: bare, or in single quotes as in CQL.
+
+    A blank is more often forgotten than meant, and would name another partition, so it is refused.
+    """
+    for number, word in enumerate(words, 1):
+        if not word.strip():
+            raise UsageError(f"what is value {number} of the key? If it is blank, put it in quotes: '{word}'")
+    return [word[1:-1].replace("''", "'") if _QUOTED.fullmatch(word) else word for word in words]
 
 
 def _brief(names: list[str]) -> str:

@@ -23,7 +23,7 @@ class ButtonPress(Struct, forbid_unknown_fields=True):
 
     name: ButtonName
     targets: list[str] = []  # The chosen nodes, or for `heal` the ids of faults.
-    by: str = ""  # The text in the box beside the button, if it has one.
+    by: str = ""  # The text in the box beside the button. A tour names its table here.
 
 
 def run_command(cluster: ClusterCommands, press: ButtonPress) -> str:

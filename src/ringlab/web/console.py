@@ -1,21 +1,28 @@
 """Sends the statements of the page's CQL box through the driver, to the coordinator that the user chose."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
 
+from cassandra.cluster import EXEC_PROFILE_DEFAULT
+from cassandra.query import tuple_factory
+
+from ringlab.cluster.commands.inspect import has_stalled_connections, sees_all_up, wait_until
 from ringlab.cluster.real.base import RealCluster
-from ringlab.cluster.real.driver_client import DRIVER_ERRORS, DriverClient
-from ringlab.model.errors import InvalidRequest, RequestError
-from ringlab.util.text import clipped
-from ringlab.util.user_errors import ClientTimeout, ConnectionLost, UsageError
+from ringlab.cluster.real.driver_client import DRIVER_ERRORS, DriverClient, DriverPage
+from ringlab.model.errors import InvalidRequest, ReplicaError, RequestError, Unavailable
+from ringlab.model.literals import cell_text
+from ringlab.util.text import clipped, counted, printable
+from ringlab.util.user_errors import ClientTimeout, ClusterError, ConnectionLost, UsageError
 from ringlab.web import sample
-from ringlab.web.text import cell
+from ringlab.web.raw_rows import RawRowsHandler
 
 MOST_ROWS = 100
 MOST_COLUMNS = 50
 _LONGEST_MESSAGE = 1_000
-_SETTLE_SECONDS = 10
+_GOSSIP_SECONDS = 30
+_DESCRIPTION = ["keyspace_name", "type", "name", "create_statement"]  # The columns that DESCRIBE gives.
 
 
 @dataclass
@@ -26,11 +33,14 @@ class Answer:
     ended_us: int = 0
     columns: list[str] = field(default_factory=list)
     rows: list[list[str | None]] = field(default_factory=list)
+    text: str = ""  # What DESCRIBE gave, in place of rows.
     more: bool = False  # Rows or columns are left out.
     warnings: list[str] = field(default_factory=list)
     error: str = ""  # The error's name. `reason` is its message.
     reason: str = ""
     heard: bool = True  # The coordinator answered, if only with an error.
+    shortfall: str = ""  # How many replicas were needed, and how many were alive or heard, if too few.
+    believed_down: list[str] = field(default_factory=list)  # By the coordinator, just after a shortfall.
 
 
 class Console:
@@ -53,14 +63,16 @@ class Console:
                 answer.error = "Refused" if isinstance(error, InvalidRequest) else type(error).__name__
                 answer.reason = clipped(str(error), _LONGEST_MESSAGE)
                 answer.heard = isinstance(error, RequestError)
+                if isinstance(error, Unavailable | ReplicaError):
+                    answer.shortfall = _shortfall(error, node)
+                    with suppress(ClusterError):
+                        beliefs = self._cluster.status(node=node)
+                        answer.believed_down = [each.name for each in beliefs if not each.up]
                 if not answer.heard:
                     self._process = None
                 return answer
             answer.ended_us = self._cluster.now_us()
-        answer.columns = [clipped(name) for name in page.columns[:MOST_COLUMNS]]
-        answer.rows = [[cell(value) for value in row[:MOST_COLUMNS]] for row in page.rows[:MOST_ROWS]]
-        answer.more = page.more or len(page.rows) > MOST_ROWS or len(page.columns) > MOST_COLUMNS
-        answer.warnings = [clipped(warning, _LONGEST_MESSAGE) for warning in page.warnings]
+        _fill(answer, page)
         return answer
 
     def load_sample(self, node: str) -> None:
@@ -68,10 +80,19 @@ class Console:
         with self._lock:
             client = self._client(node)
             consistency = "ONE" if self._cluster.faults() else "ALL"
-            if consistency == "ALL" and not all(each.up for each in self._cluster.status(node=node)):
-                self._cluster.settle(_SETTLE_SECONDS)  # A fault has only just been healed.
+            if consistency == "ALL":
+                self.await_gossip()  # A fault may only just have been healed.
             for cql in sample.statements(self._cluster.membership):
                 client.first_page(cql, consistency, MOST_ROWS, trace=0)
+
+    def await_gossip(self) -> bool:
+        """Waits until every node sees every other up, and can reach it. Returns whether that came about."""
+        backend = self._cluster.backend
+
+        def in_touch(node: str) -> bool:
+            return sees_all_up(backend, node) and not has_stalled_connections(backend, node)
+
+        return wait_until(backend, lambda: all(map(in_touch, backend.awake())), _GOSSIP_SECONDS)
 
     def _client(self, node: str) -> DriverClient:
         cluster = self._cluster
@@ -95,4 +116,29 @@ class Console:
                 session.set_keyspace(keyspace)
         except DRIVER_ERRORS:
             raise ConnectionLost(f"{node} does not answer its clients") from None
+        session.client_protocol_handler = RawRowsHandler
+        session.get_execution_profile(EXEC_PROFILE_DEFAULT).row_factory = tuple_factory
         self._session = session
+
+
+def _fill(answer: Answer, page: DriverPage) -> None:
+    rows = page.rows[:MOST_ROWS]
+    answer.columns = [clipped(name) for name in page.columns[:MOST_COLUMNS]]
+    if page.columns == _DESCRIPTION:
+        script = "\n\n".join(type.decode(data or b"") for *_, (type, data) in rows)
+        answer.text = "\n".join(map(printable, script.split("\n")))
+    else:
+        answer.rows = [
+            [None if data is None else clipped(cell_text(type, data)) for type, data in row[:MOST_COLUMNS]]
+            for row in rows
+        ]
+    answer.more = page.more or len(page.rows) > MOST_ROWS or len(page.columns) > MOST_COLUMNS
+    answer.warnings = [clipped(warning, _LONGEST_MESSAGE) for warning in page.warnings]
+
+
+def _shortfall(error: Unavailable | ReplicaError, coordinator: str) -> str:
+    if isinstance(error, Unavailable):
+        needed, found = error.required, f"believed {error.alive} alive, and so did not try"
+    else:
+        needed, found = error.block_for, f"believed enough alive, but heard success from {error.received}"
+    return f"{error.consistency.name} needs {counted(needed, 'replica')}. {coordinator} {found}."

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 
 from ringlab.model.topology.membership import Membership
 
@@ -15,6 +16,7 @@ _CITIES = {
     "gita": "Pune",
     "hana": "Brno",
 }
+_CELSIUS = {"Lagos": 24, "Oslo": 2}
 
 
 def statements(membership: Membership) -> Iterator[str]:
@@ -24,6 +26,16 @@ def statements(membership: Membership) -> Iterator[str]:
     yield f"CREATE KEYSPACE IF NOT EXISTS sample WITH replication = {replication}"
     yield "CREATE TABLE IF NOT EXISTS sample.users (name text PRIMARY KEY, city text)"
     yield "CREATE TABLE IF NOT EXISTS sample.orders (name text, id int, total int, PRIMARY KEY (name, id))"
+    # With no grace, a tombstone can be purged a second after it is written.
+    yield "CREATE TABLE IF NOT EXISTS sample.carts (name text PRIMARY KEY, item text) WITH gc_grace_seconds=0"
+    yield (
+        "CREATE TABLE IF NOT EXISTS sample.readings "
+        "(city text, day int, hour int, celsius int, PRIMARY KEY ((city, day), hour))"
+    )
+    yield "UPDATE sample.carts SET item = 'kettle' WHERE name = 'ada'"
+    for (city, celsius), day, hour in product(_CELSIUS.items(), (1, 2, 3), (6, 18)):
+        row = f"city = '{city}' AND day = {day} AND hour = {hour}"
+        yield f"UPDATE sample.readings SET celsius = {celsius + day + hour // 6} WHERE {row}"
     for number, (name, city) in enumerate(_CITIES.items()):
         yield f"UPDATE sample.users SET city = '{city}' WHERE name = '{name}'"
         for order in range(1, 2 + (number + 1) % 3):

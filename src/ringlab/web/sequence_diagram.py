@@ -82,12 +82,15 @@ def build_sequence_diagram(
     inner = [*_notes(events, at), *(_message(hop, at) for hop in hops(events))]
     inner.sort(key=lambda step: step.at_ms)
     before = _condensed([step for step in inner if step.at_ms <= last.at_ms])
+    if answer.believed_down:
+        marks = [Mark(node, "down") for node in answer.believed_down]
+        before.append(SequenceStep("believes down", last.at_ms, marks=marks))
     after = _condensed([step for step in inner if step.at_ms > last.at_ms])
     return [SequenceStep(consistency, 0.0, arrows=[request]), *before, last, *after]
 
 
 def _result(answer: Answer) -> str:
-    return counted(len(answer.rows), "row") if answer.columns else "done"
+    return counted(len(answer.rows), "row") if answer.columns and not answer.text else "done"
 
 
 def _message(hop: Hop, at: Callable[[int], float]) -> SequenceStep:

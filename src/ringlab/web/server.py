@@ -79,7 +79,12 @@ class Api:
 
     def sample(self, coordinator: CoordinatorChoice) -> cluster_state.JsonObject:
         self._console.load_sample(coordinator.node)
-        return {"said": "Loaded sample.users and sample.orders."}
+        return {"said": "Loaded the keyspace sample."}
+
+    def gossip(self, _: Question) -> cluster_state.JsonObject:
+        if not self._console.await_gossip():
+            raise ClusterError("some nodes still see others as down")
+        return {"said": "Every node sees every other up."}
 
     def statement(self, statement: ConsoleRequest) -> cluster_state.JsonObject:
         trace = self._events.new_trace()
@@ -114,6 +119,7 @@ def application(api: Api, port: int, token: str) -> web.Application:
     app.router.add_post("/api/partition", _call(api.partition, Question))
     app.router.add_post("/api/command", _call(api.command, ButtonPress))
     app.router.add_post("/api/sample", _call(api.sample, CoordinatorChoice))
+    app.router.add_post("/api/gossip", _call(api.gossip, Question))
     app.router.add_post("/api/statement", _call(api.statement, ConsoleRequest))
     app.router.add_post("/api/story", _call(api.story, Trace))
     return app

@@ -14,6 +14,7 @@ from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.real.base import RealCluster
+from ringlab.cluster.targets import typed_key
 from ringlab.config.values import as_integer
 from ringlab.placement import Layout, availability, draw_ring, movement, report, weigh
 from ringlab.placement.failures import Available
@@ -100,12 +101,12 @@ def where(
     cluster = None
     if all(option is None for option in (types, file, nodes, nodetool, replication)):
         cluster = Cluster.attach()
-        found = where_in(cluster, *words)
+        found = where_in(cluster, words[0], *typed_key(words[1:]))
         if svg:
             layout = layout_of_table(cluster, words[0])
     else:
         layout = _layout(None, file, nodes, nodetool, replication)
-        found = layout.where(*words, types=types)
+        found = layout.where(*typed_key(words), types=types)
     if svg:
         svg.write_text(draw_ring(layout, key=found), encoding="utf-8")
     if json:

@@ -9,6 +9,7 @@ import typer
 from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json
 from ringlab.cluster.commands.replica_diff import ComparedItem
 from ringlab.cluster.local import Cluster
+from ringlab.cluster.targets import typed_key
 from ringlab.util.text import counted, printable
 
 app = typer.Typer()
@@ -25,7 +26,7 @@ PartitionKeyArgument = Annotated[
 )
 def replicas(table: TableName, key: PartitionKeyArgument, json: JsonOption = False) -> None:
     """Show what each replica holds of a partition, and which version wins. It repairs nothing."""
-    found = Cluster.attach().replicas(table, *key)
+    found = Cluster.attach().replicas(table, *typed_key(key))
     if json:
         print_json(found)
         return

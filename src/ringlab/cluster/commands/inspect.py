@@ -185,7 +185,7 @@ def replicas(backend: Backend, table: str, *key: KeyPart) -> Replicas:
     if cuts := [held[node].rows[-1].position for node, reply in replies.items() if reply.more]:
         held = {node: clip(version, [Slice(b"", min(cuts))]) for node, version in held.items()}
     first = next(iter(replies.values()))
-    items = list(compare(tables[first.table_id], held, first.now))
+    items = list(compare(tables[first.table_id], held, first.now, unread=bool(silent)))
     merged = merge(list(held.values()))
     agree = all(version == merged for version in held.values())
     return Replicas(location.token, location.replicas, silent, items, agree, more=bool(cuts))

@@ -74,6 +74,10 @@ class TablesCommand(Command[R]):
     tables: str | None = argument(TABLES, "By default all.", None)
     node: Targets | None = option(TARGET, "Only on these nodes.")
 
+    @classmethod
+    def of_button(cls, backend: Backend, chosen: list[str], amount: str) -> Self:
+        return cls(tables=amount or None, node=chosen or None)
+
     def _scope(self) -> admin.Tables:
         return admin.Tables(name=text_of(self.tables or ""))
 
@@ -87,7 +91,7 @@ class TablesCommand(Command[R]):
 class FlushCommand(TablesCommand[list[str]]):
     """Write memtables to SSTables."""
 
-    name = "flush"
+    name = button = "flush"
     examples = ("flush shop.orders",)
     draws = {"flush": Draw(any_node)}
 
@@ -101,7 +105,7 @@ class FlushCommand(TablesCommand[list[str]]):
 class CompactCommand(TablesCommand[list[str]]):
     """Merge each table's SSTables, and purge the tombstones past gc_grace."""
 
-    name = "compact"
+    name = button = "compact"
     examples = ("compact shop --node n1",)
     draws = {"compact": Draw(any_node)}
 
@@ -152,10 +156,6 @@ class RepairCommand(TablesCommand[Streamed], StreamingCommand[Streamed]):
     def describe(self, result: Streamed) -> str:
         dropped = f"Dropped corrupt blocks: {result.corrupt_blocks}.\n" if result.corrupt_blocks else ""
         return f"{dropped}Repaired. {result.summary}"
-
-    @classmethod
-    def of_button(cls, backend: Backend, chosen: list[str], amount: str) -> Self:
-        return cls(node=chosen or None)
 
 
 class CancelRepairCommand(Command[int]):

@@ -1,7 +1,7 @@
 """Compares what each replica holds of a partition: which version of each cell wins, and by which rule."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial, reduce
 from itertools import pairwise
@@ -83,7 +83,11 @@ class Replicas:
         those = " that were read" if self.silent else ""
         if not self.items:
             return f"The replicas{those} hold nothing."
-        return f"The replicas{those} {'agree' if self.agree else 'differ'}."
+        if not self.agree:
+            return f"The replicas{those} differ."
+        if len(self.replicas) - len(self.silent) == 1:
+            return "Only one replica was read, so nothing was compared."
+        return f"The replicas{those} agree{' in their first rows' if self.more else ''}."
 
     def __repr__(self) -> str:
         words = f"{', '.join(self.replicas)}; {counted(len(self.items), 'item')}. {self._verdict()}"
@@ -103,7 +107,18 @@ class Replicas:
         return html_table(caption, headings, rows, len(rows))
 
 
-def compare(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[ComparedItem]:
+def compare(table: Table, held: Mapping[str, Partition], now: int, unread: bool) -> Iterator[ComparedItem]:
+    """Compares the copies in `held`. `unread` says that the partition has other replicas too."""
+    if len(held) == 1:
+        agreement = "the only replica read" if unread else "the only replica"
+    else:
+        agreement = "those read agree" if unread else "all agree"
+    for item in _items(table, held, now):
+        yield item if item.rule else replace(item, rule=agreement)
+
+
+def _items(table: Table, held: Mapping[str, Partition], now: int) -> Iterator[ComparedItem]:
+    """Leaves the rule of an item empty if it has no rival."""
     merged = merge(list(held.values()))
     yield from _item(
         "", "(partition deletion)", {node: _as_cell(p.deletion) for node, p in held.items()}, now
@@ -236,7 +251,7 @@ def _item(
     if shadows:
         why = f"shadowed by the {shadows[0]} deletion"
     else:
-        why = rule(best, losers[0]) if losers else "the only version" if lacking else "all agree"
+        why = rule(best, losers[0]) if losers else "the only version" if lacking else ""
     yield ComparedItem(row, name, versions, why)
 
 

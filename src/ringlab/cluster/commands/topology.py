@@ -31,6 +31,7 @@ from ringlab.config.settings import as_settings, parse_overrides
 from ringlab.config.spec import MAX_NUM_TOKENS
 from ringlab.config.tokens import with_tokens
 from ringlab.config.values import SpecError, as_integer, as_name
+from ringlab.host.faults.kinds import NetworkPartition
 from ringlab.model.topology.inventory import Inventory, JoinOptions
 from ringlab.model.topology.membership import OWNING, Status
 from ringlab.ring.ring import Member
@@ -123,11 +124,18 @@ class AddCommand(TopologyCommand):
 
     @classmethod
     def of_button(cls, backend: Backend, chosen: list[str], amount: str) -> Self:
-        """The new node joins the rack of the first chosen node."""
+        """The new node joins the rack of the first chosen node.
+
+        A bootstrap that cannot reach its sources fails, but has used up a name by then. So the button
+        starts none while a node is away.
+        """
+        if chosen and chosen[0] not in backend.endpoints:
+            raise UsageError(f"there is no node named {chosen[0]!r}")
+        require_awake(backend, backend.nodes, "a new node may need its data, so heal it first")
+        if any(isinstance(fault, NetworkPartition) for fault in backend.faults.active.values()):
+            raise ClusterError("a new node may need data from across the partition, so heal it first")
         if not chosen:
             return cls()
-        if chosen[0] not in backend.endpoints:
-            raise UsageError(f"there is no node named {chosen[0]!r}")
         member = backend.endpoints[chosen[0]].member
         return cls(datacenter=member.datacenter, rack=member.rack)
 

@@ -11,6 +11,9 @@ export const classes = (...names) => names.filter(Boolean).join(" ");
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+// Joins names as a sentence does.
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
+
 // Sets an element's children. It changes only what differs, so that focus, scrolling, open lists and clicks
 // survive each refresh.
 export function show(parent, ...children) {

@@ -6,7 +6,8 @@ import { byId } from "./dom.js";
 export const model = {
   cluster: null, // The server's last `state`.
   trouble: "", // Why the last request for `state` failed, if it did.
-  partition: null, // The key being watched, or { error }.
+  partition: null, // What the replicas hold of the watched key, or { error }. `asked` names the table and the key.
+  statement: null, // The last statement that was sent. Once it is answered, it has an `answer` and `steps`.
   chosen: new Set(), // The names of the nodes that the user has selected.
   touring: false,
 };

@@ -1,7 +1,7 @@
 // A statement's messages on the ring: packets that cross it, and the trails that they leave.
 
-import { byId, classes, show, svg } from "./dom.js";
-import { places } from "./ring.js";
+import { byId, classes, show, svg } from "../dom.js";
+import { places } from "./discs.js";
 
 const MOST_TRAILS = 40; // With more trails than this, only the coordinator's are drawn.
 const FRAMES = 12;
@@ -12,11 +12,13 @@ function route({ source, target, fate }, { seats, size }) {
   if (!from || !to) return null; // The node has left.
   const [dx, dy] = [to[0] - from[0], to[1] - from[1]];
   const length = Math.hypot(dx, dy);
-  const passesClient = ![source, target].includes("client") && Math.hypot(from[0] + to[0], from[1] + to[1]) < 70;
-  const bend = (passesClient ? 84 : 24) / length;
+  const client = seats.get("client");
+  const fromMiddle = Math.hypot((from[0] + to[0]) / 2 - client[0], (from[1] + to[1]) / 2 - client[1]);
+  const passesClient = ![source, target].includes("client") && fromMiddle < 28;
+  const bend = (passesClient ? 66 : 20) / length;
   const control = [(from[0] + to[0]) / 2 - dy * bend, (from[1] + to[1]) / 2 + dx * bend];
   const point = (t) => [0, 1].map((i) => (1 - t) ** 2 * from[i] + 2 * t * (1 - t) * control[i] + t ** 2 * to[i]);
-  const clearance = target === "client" ? length * Math.min(37 / Math.abs(dx), 19 / Math.abs(dy)) : size + 3;
+  const clearance = target === "client" ? length * Math.min(29 / Math.abs(dx), 15 / Math.abs(dy)) : size + 3;
   const end = fate === "arrived" ? Math.max(0.5, 1 - clearance / length) : 0.58;
   return Array.from({ length: FRAMES + 1 }, (_, frame) => point((end * frame) / FRAMES));
 }
@@ -48,7 +50,7 @@ export async function fly(step, duration) {
   const packets = step.arrows.flatMap((arrow) => {
     const points = route(arrow, layout);
     if (!points) return [];
-    const packet = svg("circle", { r: Math.min(9, layout.size / 2.5), class: `packet ${look(step, arrow)}` });
+    const packet = svg("circle", { r: Math.min(8, 3 + layout.size / 4), class: `packet ${look(step, arrow)}` });
     byId("packets").append(packet);
     const frames = points.map(([x, y]) => ({ transform: `translate(${x}px, ${y}px)` }));
     packet.animate(frames, { duration, easing: "ease-in-out", fill: "forwards" });

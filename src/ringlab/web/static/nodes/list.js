@@ -1,44 +1,27 @@
-// The list of nodes, the commands that act on those chosen, and the faults in force.
+// The list of nodes, from which the user chooses those that a command acts on.
 
-import { call } from "./api.js";
-import { byId, classes, counted, html, show } from "./dom.js";
-import { SIGNS, choose, colours, model, onChange, racks, refresh } from "./model.js";
+import { byId, classes, counted, html, show } from "../dom.js";
+import { SIGNS, choose, colours, model, onChange, racks } from "../model.js";
 
-const MOST_ROWS = 12; // With more nodes than this, each is a chip, and only those chosen have a row.
-const WORKING = { add: "Adding a node…", repair: "Repairing…", heal: "Healing…", start: "Starting…" };
-const NEED_NO_CHOICE = ["add", "repair", "heal"];
+const MOST_ROWS = 8; // With more nodes than this, each is a chip, and only those chosen have a row.
 const ARROWS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
 
 const list = byId("nodes");
 let tabStop = ""; // The list is one stop for the Tab key, however long it is.
-
-function say(text, kind = "") {
-  byId("said").className = kind;
-  show(byId("said"), text);
-}
-
-// Makes a call, and shows its progress and its result. Resolves to whether it succeeded.
-export async function perform(name, body, working) {
-  say(working, "working");
-  const { said, error } = await call(name, body).catch((failure) => ({ error: failure.message }));
-  await refresh();
-  say(said ?? error, error ? "bad" : "");
-  return !error;
-}
-
-export const command = (name, targets = [], by = "") =>
-  perform("command", { name, targets, by }, WORKING[name] ?? "Working…");
 
 function size(bytes) {
   if (bytes < 1024) return `${bytes} B`;
   return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
 }
 
-const owns = (node) => `${(node.owns * 100).toFixed(node.owns < 0.1 ? 1 : 0)}%`;
+export const owns = (node) => `${(node.owns * 100).toFixed(1)}%`;
+
+// Says what a node's share is a share of.
+const owned = ({ keyspace } = model.cluster) => (keyspace ? `the keys of ${keyspace.name}` : "the tokens, without copies");
 
 function description(node) {
   const known = node.load === null ? [] : [size(node.load), counted(node.hints, "hint")];
-  return [node.name, node.state, `owns ${owns(node)}`, ...known].join(", ");
+  return [node.name, node.state, `owns ${owns(node)} of ${owned()}`, ...known].join(", ");
 }
 
 function toggle(names, attributes, ...children) {
@@ -87,19 +70,8 @@ function drawNodes() {
   (buttons.find((button) => button.dataset.id === tabStop) ?? buttons[1]).tabIndex = 0;
   const names = chosen.map((node) => node.name);
   show(byId("chosen"), names.length ? `${names.length > 4 ? names.length : names.join(", ")} chosen` : "choose some, then act");
-}
-
-function drawFaults() {
-  const { faults, news } = model.cluster;
-  const heal = ({ id, description }) =>
-    html("button", { "data-fault": id, "aria-label": `Heal: ${description}` }, "Heal");
-  show(
-    byId("faults"),
-    faults.length && html("h3", {}, "Faults"),
-    html("ul", { class: "standing" }, faults.map((fault) => html("li", {}, html("span", {}, fault.description), heal(fault)))),
-    news.length && html("h3", {}, "Lately"),
-    html("ul", { class: "news" }, news.map((line) => html("li", {}, line))),
-  );
+  byId("owns").hidden = many && !chosen.length;
+  show(byId("owns"), `Owns: its share of ${owned()}`);
 }
 
 onChange(() => {
@@ -108,7 +80,6 @@ onChange(() => {
     if (!model.cluster.nodes.some((node) => node.name === name)) model.chosen.delete(name);
   }
   drawNodes();
-  drawFaults();
 });
 
 list.addEventListener("click", ({ target }) => {
@@ -126,24 +97,4 @@ list.addEventListener("keydown", (event) => {
   event.preventDefault();
   const buttons = [...list.querySelectorAll("button")];
   buttons.at((buttons.indexOf(event.target) + ARROWS[event.key]) % buttons.length).focus();
-});
-
-byId("controls").addEventListener("click", ({ target }) => {
-  const name = target.dataset.command;
-  if (!name) return;
-  if (!model.chosen.size && !NEED_NO_CHOICE.includes(name)) return say("Choose a node first.", "bad");
-  const targets = name === "heal" ? [] : [...model.chosen];
-  command(name, targets, byId(name)?.value).then((done) => done && targets.length && release(targets));
-});
-
-// Deselects these nodes, so that the next command does not strike them again by surprise.
-function release(names) {
-  const still = names.filter((name) => model.chosen.has(name));
-  choose(still);
-}
-
-byId("faults").addEventListener("click", ({ target }) => {
-  if (!target.dataset.fault) return;
-  document.querySelector("[data-command=heal]").focus(); // The focused button is about to be removed.
-  command("heal", [target.dataset.fault]);
 });

@@ -1,18 +1,17 @@
 // The CQL box. A statement takes a millisecond or so, so its messages are played back slowly once it is answered.
 
-import { call } from "./api.js";
+import { call } from "../api.js";
 import { drawDiagram, spell } from "./diagram.js";
-import { byId, counted, html, offer, show } from "./dom.js";
-import { drawTrails, fly } from "./flight.js";
-import { model, onChange } from "./model.js";
+import { byId, counted, html, offer, show } from "../dom.js";
+import { drawTrails, fly } from "../ring/flight.js";
+import { changed, model, onChange } from "../model.js";
 
 const STEP_MS = 600;
 const LONGEST_PLAY_MS = 6000;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
-let story = null; // { trace, steps, cut, shown }
+let story = null; // The last statement, once it is answered. `shown` counts the steps that have been played.
 let playing = null; // Identifies the current playback, so that an older one can tell that it must stop.
-let running = false;
 
 function draw() {
   if (!story) return;
@@ -44,6 +43,7 @@ export async function followStory() {
   if (!told) story.trace = null;
   Object.assign(story, told);
   play(Math.min(story.shown, story.steps.length));
+  changed();
 }
 
 function report(kind, headline, ...details) {
@@ -51,51 +51,68 @@ function report(kind, headline, ...details) {
   show(byId("outcome"), html("strong", {}, headline), " ", details);
 }
 
-function drawAnswer({ began_us, ended_us, columns, rows, more, warnings, error, reason }) {
+function drawAnswer({ began_us, ended_us, columns, rows, text, more, warnings, error, reason, shortfall }) {
   const took = spell((ended_us - began_us) / 1000);
-  if (error) report("bad", `✕ ${error}`, `after ${took}: ${reason}`);
-  else report("good", `✓ ${columns.length ? counted(rows.length, "row") : "Done"}`, `in ${took}`, more && "; the rest is left out");
+  const headline = columns.length && !text ? counted(rows.length, "row") : "Done";
+  if (error) report("bad", `✕ ${error}`, `after ${took}: ${reason}`, shortfall && html("span", { class: "shortfall" }, shortfall));
+  else report("good", `✓ ${headline}`, `in ${took}`, more && "; the rest is left out");
   const cell = (value) => html("td", value === null ? { class: "absent" } : {}, value ?? "null");
   show(byId("rows"),
     warnings.map((warning) => html("p", { class: "warning" }, warning)),
+    text && html("pre", {}, text),
     rows.length && html("table", {},
       html("thead", {}, html("tr", {}, columns.map((name) => html("th", { scope: "col" }, name)))),
       html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell))))));
 }
 
-// Runs a statement. Once it is answered, the promise resolves to whether it succeeded.
+const fields = () => ["cql", "coordinator", "level"].map(byId);
+
+// Names the statement that the answer belongs to, once the form above it says something else.
+function drawAsked() {
+  const { cql, node, consistency } = model.statement ?? {};
+  const edited = cql && [cql, node, consistency].some((value, index) => value !== fields()[index].value);
+  show(byId("asked"), edited && [`Sent to ${node} at ${consistency}: `, html("code", {}, cql)]);
+}
+
+// Runs a statement, and resolves to it once it has its `answer`. If it was not sent, it has a `refusal` instead.
 export async function run(cql, node, consistency) {
-  if (running) return false;
-  running = true;
-  [byId("cql").value, byId("coordinator").value, byId("level").value] = [cql, node, consistency];
-  story = playing = null;
-  for (const id of ["rows", "diagram", "trails"]) show(byId(id));
-  report("working", `Waiting for ${node}…`);
-  try {
-    const { answer, ...told } = await call("statement", { cql, node, consistency });
-    drawAnswer(answer);
-    story = told;
-    play(0);
-    return !answer.error;
-  } catch (error) {
-    report("bad", "✕ Not sent:", error.message);
-    return false;
-  } finally {
-    running = false;
-    byId("replay").hidden = !story;
+  const statement = { cql, node, consistency };
+  if (model.statement?.waiting) {
+    show(byId("refusal"), "Not sent, since the statement below had not been answered. Run it again.");
+    return { ...statement, refusal: "an earlier statement had not been answered" };
   }
+  [cql, node, consistency].forEach((value, index) => (fields()[index].value = value));
+  story = playing = null;
+  for (const id of ["rows", "diagram", "trails", "refusal"]) show(byId(id));
+  report("working", `Waiting for ${node}…`);
+  model.statement = Object.assign(statement, { waiting: true });
+  changed();
+  try {
+    story = Object.assign(statement, await call("statement", { cql, node, consistency }));
+    drawAnswer(story.answer);
+    play(0);
+  } catch (error) {
+    statement.refusal = error.message;
+    report("bad", "✕ Not sent:", error.message);
+  }
+  statement.waiting = false;
+  byId("replay").hidden = !story;
+  changed();
+  return statement;
 }
 
 onChange(() => {
   if (!model.cluster) return;
   offer(byId("coordinator"), model.cluster.nodes.map((node) => node.name));
+  drawAsked();
   draw();
 });
-addEventListener("resize", draw);
+new ResizeObserver(draw).observe(byId("diagram"));
 
+byId("console").addEventListener("input", drawAsked);
 byId("console").addEventListener("submit", (event) => {
   event.preventDefault();
-  run(byId("cql").value, byId("coordinator").value, byId("level").value);
+  run(...fields().map((field) => field.value));
 });
 byId("cql").addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

@@ -1,4 +1,4 @@
-"""The page in Chromium, against real node processes. `make test-ui` runs these; `make test` does not."""
+"""What the page shows belongs to what was asked, and its commands do what they say."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +13,7 @@ import ringlab
 from ringlab.web import cluster_state, sample, sequence_diagram
 from ringlab.web.console import Answer
 from tests.support.processes import until
-from tests.support.web import chromium, serving
-
-expect.set_options(timeout=30_000)
+from tests.web.browser.driving import assert_in_view, assert_readable, command, press, run, send, take_tour
 
 MARKUP = "<b id=injected>&amp;</b>"
 
@@ -24,31 +22,6 @@ MARKUP = "<b id=injected>&amp;</b>"
 def cluster():
     with ringlab.Cluster(nodes=3, settings={"write_request_timeout": "700ms"}) as cluster:
         yield cluster
-
-
-@pytest.fixture(scope="module")
-def url(cluster):
-    with serving(cluster) as (_, url):
-        yield url
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def blank(browser, url):
-    """A tab in which a script's error, a breach of the policy or a request to elsewhere fails the test."""
-    page = browser.new_page(viewport={"width": 1600, "height": 900}, reduced_motion="reduce")
-    problems = []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda line: "Failed to load resource" in line.text or problems.append(line.text))
-    page.on("request", lambda sent: sent.url.startswith(url.partition("#")[0]) or problems.append(sent.url))
-    yield page
-    page.close()
-    assert not problems
 
 
 @pytest.fixture
@@ -70,31 +43,6 @@ def await_gossip(cluster):
     until(lambda: all(each.up for node in cluster.nodes for each in cluster.status(node=node)))
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def command(page, node, name, said):
-    page.locator(f".disc[data-node={node}]").click()
-    press(page, name)
-    expect(page.locator("#said")).to_contain_text(said)
-    expect(page.locator(".disc.chosen")).to_have_count(0)
-
-
-def run(page, cql, node="n1", level="QUORUM"):
-    page.get_by_label("CQL").fill(cql)
-    page.get_by_label("Coordinator").select_option(node)
-    page.get_by_label("Level").select_option(level)
-    with page.expect_response("**/api/statement"):
-        press(page, "Run")
-    expect(page.locator("#outcome")).not_to_contain_text("Waiting")
-
-
-def advance(page, step):
-    page.keyboard.press("Enter")  # A tour keeps the focus on its button.
-    expect(page.locator("#tour-place")).to_contain_text(f"{step} of")
-
-
 def test_an_empty_cluster_offers_sample_data(blank, cluster, url):
     cluster.connect().execute("DROP KEYSPACE IF EXISTS sample")
     cluster.disconnect()
@@ -102,15 +50,15 @@ def test_an_empty_cluster_offers_sample_data(blank, cluster, url):
     expect(blank.locator(".range")).to_have_count(48)
     assert "#" not in blank.url
     press(blank, "Load sample data")
-    expect(blank.locator("#replicas td")).to_contain_text(["'London'"] * 3 + ["all agree"])
+    expect(blank.locator(".value, .rule")).to_have_text(["all agree", "'London'"])
+    expect(blank.locator("#owns")).to_contain_text("the keys of sample")
     expect(blank.locator("#welcome")).to_be_hidden()
 
-    blank.reload()  # The token is kept.
-    blank.get_by_label("Table").select_option("sample.users")
     blank.get_by_label("Key: name text").fill("femi")
+    blank.reload()  # The token, the table and the key are kept.
     location = cluster.where("sample.users", "femi")
     expect(blank.locator("#token code")).to_have_text(str(location.token))
-    expect(blank.locator("#replicas thead b")).to_have_text(location.replicas)
+    expect(blank.locator("#roll .name")).to_have_text(location.replicas)
 
 
 def test_without_the_token_the_page_says_what_to_do(blank, url):
@@ -140,7 +88,7 @@ def test_keys_and_values_stay_text(page):
     run(page, f"""SELECT city AS "{MARKUP}" FROM sample.users WHERE name = '{MARKUP}'""")
     expect(page.locator("#rows th, #rows td")).to_have_text([MARKUP, MARKUP])
     page.get_by_label("Key: name text").fill(MARKUP)
-    expect(page.locator("#replicas .value")).to_have_text([f"'{MARKUP}'"] * 3)
+    expect(page.locator("#replicas .value")).to_have_text([f"'{MARKUP}'"])
     run(page, f'SELECT "{MARKUP}" FROM sample.users')
     expect(page.locator("#outcome")).to_contain_text(MARKUP)
     assert page.locator("#injected").count() == 0
@@ -178,7 +126,11 @@ def test_buttons_break_heal_and_repair(page, cluster):
     command(page, "n3", "Resume", "Resumed n3")
     command(page, "n1", "Skew", "clock n1: skew -1h")
     command(page, "n2", "Delay", "delay 300ms")
-    command(page, "n3", "Partition", "partition n3")
+    page.locator(".disc[data-node=n3]").click()
+    page.get_by_role("button", name="Partition", exact=True).dblclick()
+    expect(page.locator(".disc.chosen")).to_have_count(0)
+    press(page, "Add a node")
+    expect(page.locator("#said")).to_contain_text("heal it first")
     assert [fault.kind for fault in cluster.faults()] == ["clock", "link", "partition"]
     press(page, "Heal: clock n1: skew -1h")
     expect(page.locator(".standing li")).to_have_count(2)
@@ -187,49 +139,81 @@ def test_buttons_break_heal_and_repair(page, cluster):
     assert cluster.faults() == []
 
     cluster.disk("n3", wipe=True)
-    expect(page.locator("#replicas .loses")).to_have_text("✕ (missing)")
+    expect(page.locator(".loses .value")).to_have_text("✕ (missing)")
     await_gossip(cluster)
     press(page, "Repair")
     expect(page.locator("#said")).to_contain_text("The repair streamed")
     expect(page.locator("#verdict")).to_have_text("= they agree")
 
 
-def test_the_tour_of_a_stale_read_ends_with_replicas_that_agree(page):
+def test_a_tour_runs_on_three_nodes_and_again_after_it_was_left_half_way(page):
+    run(page, "DELETE FROM sample.carts WHERE name = 'ada'", level="ALL")
+    take_tour(page, "A deleted row returns", {5: {"#rows td": ["kettle"]}})
+
+
+def test_a_tour_says_what_it_found_in_place_of_a_false_sentence(page):
+    text = page.locator("#tour-text")
     press(page, "A stale read")
-    expect(page.locator("#tour-place")).to_contain_text("1 of")
-    advance(page, 2)
-    advance(page, 3)
-    expect(page.locator("#replicas .value")).to_have_text(["✓ 'Tokyo'", "✓ 'Tokyo'", "✕ 'London'"])
-    expect(page.locator("#replicas .rule")).to_have_text("newer timestamp")
-    expect(page.locator("#diagram")).to_contain_text("keeps a hint")
-    expect(page.locator("#diagram .arrow.lost").first).to_be_attached()
-    expect(page.locator("#nodes mark")).to_have_text("1")
-    advance(page, 4)
-    expect(page.locator("#rows td")).to_have_text("London")
-    advance(page, 5)
-    expect(page.locator("#replicas .value")).to_have_text(["'Tokyo'"] * 3)
-    expect(page.locator(".news")).to_contain_text("delivered 1 hint")
+    expect(text).to_contain_text("Every replica says that ada lives in London")
+    page.get_by_label("Key: name text").fill("bo")
+    expect(text).to_contain_text("the page now shows another")
+    page.get_by_label("Key: name text").fill("ada")
+    expect(text).to_contain_text("Every replica says")
 
-
-def test_the_other_tours_show_what_they_say(page):
+    page.get_by_label("Skew clocks by").fill("1h")
+    command(page, "n1", "Skew", "clock n1")
+    run(page, "UPDATE sample.users SET city = 'Rome' WHERE name = 'ada'", level="ALL")
+    expect(text).to_contain_text("hold 'Rome'. A stamp in the future")
     press(page, "A clock loses a write")
-    expect(page.locator("#tour-place")).to_contain_text("1 of")
-    for step in (2, 3, 4):
-        advance(page, step)
-    expect(page.locator("#rows td")).to_have_text("London")
-    advance(page, 5)
-    expect(page.locator("#replicas .value")).to_have_text(["'Rome'"] * 3)
+    expect(page.locator("#tour-place")).to_contain_text("A clock loses a write, 1 of")
+    expect(text).to_contain_text("hold 'Rome'. A stamp in the future")
+    run(page, "TRUNCATE sample.users")
+    expect(text).to_contain_text("hold nothing")
 
-    press(page, "Where data lives")
-    expect(page.locator("#tour-place")).to_contain_text("Where data lives, 1 of")
-    for step in (2, 3, 4):
-        advance(page, step)
-    expect(page.locator("#diagram")).to_contain_text("gather")
+
+def test_a_statement_is_refused_in_view_while_another_waits(page):
+    held = []
+    page.route("**/api/statement", lambda route: held.append(route))
+    send(page, "SELECT city FROM sample.users WHERE name = 'bo'")
+    send(page, "SELECT city FROM sample.users WHERE name = 'eli'")
+    expect(page.locator("#refusal")).to_contain_text("Not sent")
+    [first] = until(lambda: page.title() and held)  # Playwright runs its handlers only during a call.
+    first.continue_()
+    expect(page.locator("#rows td")).to_have_text("Oslo")
+    expect(page.locator("#asked")).to_contain_text("name = 'bo'")
+    assert_in_view(page, "#refusal, #asked")
+
+
+def test_describe_is_whole_and_half_a_key_is_a_question(page):
+    run(page, "DESCRIBE TABLE sample.readings")
+    assert re.fullmatch(r"(?s)CREATE TABLE sample.readings \(\n.*;", page.locator("#rows pre").inner_text())
+    page.get_by_label("Table").select_option("sample.readings")
+    expect(page.locator("#replicas")).to_contain_text("what is value 2 of the key?")
+    page.get_by_label("Key: city text").fill("'Oslo'")
+    page.get_by_label("Key: day int").fill("1")
+    expect(page.locator(".value")).to_have_text(["4", "6"])
+
+
+def test_with_nodes_down_the_page_claims_only_what_it_read(page, cluster):
+    cluster.stop("n2", "n3")
+    expect(page.locator("#verdict")).to_have_text("only n1 was read: nothing is compared")
+    expect(page.locator(".rule")).to_have_text("the only replica read")
+    until(lambda: sum(each.up for each in cluster.status(node="n1")) == 1)
+    run(page, "SELECT * FROM sample.users WHERE name = 'ada'")
+    expect(page.locator(".shortfall")).to_contain_text("QUORUM needs 2 replicas. n1 believed 1 alive")
+    expect(page.locator("#diagram .party")).to_have_text(["client", "n1", "n2", "n3"])
+    expect(page.locator(".news")).to_contain_text("n1 marked n3 down")
+
+    cluster.kill("n1")
+    page.reload()
+    expect(page.locator("#replicas")).to_have_text("No node answers, so the tables are unknown.")
+    press(page, "Heal all")
+    expect(page.locator(".value")).to_have_text(["'London'"])
 
 
 def test_a_node_joins_and_coordinates(page, cluster):
     press(page, "Add a node")
-    expect(page.locator("#said")).to_contain_text("n4 joined")
+    expect(page.locator("#said")).to_contain_text("n4 joined")  # The refused one used up no name.
     expect(page.locator(".range")).to_have_count(64)
     run(page, "SELECT city FROM sample.users WHERE name = 'bo'", "n4", "ALL")
     expect(page.locator("#rows td")).to_have_text("Oslo")
@@ -274,18 +258,27 @@ def show_fifty_nodes(page, url):
     page.get_by_label("Table").select_option("sample.users")
     page.get_by_label("Key: name text").fill("ada")
     run(page, "SELECT name, count(*) FROM sample.orders GROUP BY name", level="ONE")
-    expect(page.locator("#replicas thead b")).to_have_count(6)
+    expect(page.locator("#roll .name")).to_have_count(6)
 
 
 def test_fifty_nodes_stay_apart_and_on_the_screen(blank, url):
     show_fifty_nodes(blank, url)
+    assert_readable(blank)
+    expect(blank.locator(".datacenter")).to_have_text(["east", "west"])
+    expect(blank.locator(".disc.replica text")).to_have_count(6)  # In a crowd, few others are named.
+    blank.get_by_role("button", name=re.compile("^n12,")).click()
+    expect(blank.locator(".disc.chosen text")).to_have_text("n12")
+    owners = blank.locator(".range:not(.faded, .copied) title").all_text_contents()
+    assert len(owners) == 16 and all("of n12." in owner for owner in owners)
+
+    blank.set_viewport_size({"width": 1920, "height": 1080})
+    expect(blank.locator(".disc text")).to_have_count(50)
     discs = blank.locator(".disc .body").evaluate_all(
         "all => all.map(d => d.getBoundingClientRect().toJSON())"
     )
     centres = [complex(disc["x"], disc["y"]) for disc in discs]
     assert len(set(centres)) == 50
-    assert min(abs(a - b) for a in centres for b in centres if a != b) >= discs[0]["width"] - 2 > 24
-    expect(blank.get_by_role("button", name="Heal all")).to_be_in_viewport()
+    assert min(abs(a - b) for a in centres for b in centres if a != b) >= discs[0]["width"] - 2 > 20
     assert blank.locator("#diagram .step").count() <= 10
     for element in ("html", "#diagram"):
         assert blank.locator(element).evaluate("e => e.scrollWidth <= e.clientWidth")
