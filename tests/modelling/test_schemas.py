@@ -71,6 +71,8 @@ def test_a_saved_session_of_an_old_cqlsh(tmp_path, encoding, newline):
     assert compaction.startswith(f"{path}:13: Cassandra 5.0 refuses this compaction option")
     assert index.startswith(f"{path}:27: queries are judged without this index")
     assert ring.startswith("No ring was given")
+    [verdict] = explain("SELECT * FROM orders WHERE note = ?", schema=path, nodes=5).queries
+    assert "unless the index that ringlab left out" in verdict.summary
     with pytest.raises(UsageError, match="does not support user-defined functions, such as twice"):
         explain("SELECT twice(id) FROM orders", schema=path)
 

@@ -45,6 +45,7 @@ class SchemaReader:
         self.catalog = Catalog(local_keyspaces=LOCAL_KEYSPACES)
         self.assumed: set[str] = set()  # Keyspaces that are used, and that no statement creates.
         self.functions: set[str] = set()  # The user's functions and aggregates, which ringlab cannot plan.
+        self.lacking_indexes: set[tuple[str, str]] = set()  # The keyspace and table of each one left out.
         self._keyspace = keyspace
         self._datacenters = dict.fromkeys(datacenters)
         self._timestamps = count(1)
@@ -142,6 +143,7 @@ class SchemaReader:
         except (Unsupported, ConfigurationError) as error:
             if not (isinstance(change, CreateIndex) and change.class_name):
                 raise
+            self.lacking_indexes.add((name, change.table))
             self._notes.append(f"{statement.place}: queries are judged without this index: {error}.")
 
     def _learn_datacenters(self, replication: dict[str, str]) -> None:

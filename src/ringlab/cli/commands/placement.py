@@ -4,13 +4,13 @@ import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, print_json, print_table
+from ringlab.cli.common import PASS_OPTIONS, JsonOption, for_example, option, print_json, print_table
 from ringlab.cluster.local import Cluster
 from ringlab.cluster.processes.folder.cluster import ClusterFolder
 from ringlab.cluster.real.base import RealCluster
@@ -20,6 +20,7 @@ from ringlab.placement import Layout, availability, draw_ring, movement, report,
 from ringlab.placement.failures import Available
 from ringlab.placement.layout import Allocator, layout_of_table, spelled, where_in
 from ringlab.util.terminal_table import prose
+from ringlab.util.text import decoded
 from ringlab.util.user_errors import UsageError
 
 app = typer.Typer()
@@ -29,29 +30,25 @@ _PICTURE = "The picture"
 _MOST_CANDIDATES = 4
 
 
-def _option(name: str, metavar: str, help: str, panel: str | None = None) -> Any:
-    return typer.Option(*name.split(), metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
-
-
 LayoutKeyspaceOption = Annotated[
     str | None, typer.Argument(metavar="KEYSPACE", help="Of the running cluster: use its replication.")
 ]
 LayoutFileOption = Annotated[
-    Path | None, _option("--file -f", "FILE", "A cluster.yaml. Nothing need run.", _SOURCE)
+    Path | None, option("--file -f", "FILE", "A cluster.yaml. Nothing need run.", _SOURCE)
 ]
 NodesOption = Annotated[
-    int | None, _option("--nodes -n", "N", "So many nodes in one datacenter. Nothing need run.", _SOURCE)
+    int | None, option("--nodes -n", "N", "So many nodes in one datacenter. Nothing need run.", _SOURCE)
 ]
-SvgOption = Annotated[Path | None, _option("--svg", "FILE", "Also draw a picture to this file.", _PICTURE)]
+SvgOption = Annotated[Path | None, option("--svg", "FILE", "Also draw a picture to this file.", _PICTURE)]
 HighlightOption = Annotated[
-    list[str] | None, _option("--highlight", "NODES", "Single out nodes, racks or datacenters.", _PICTURE)
+    list[str] | None, option("--highlight", "NODES", "Single out nodes, racks or datacenters.", _PICTURE)
 ]
 Nodetool = Annotated[
     Path | None,
-    _option("--from-nodetool", "FILE", "From `nodetool ring` or `describering`; - is stdin.", _SOURCE),
+    option("--from-nodetool", "FILE", "From `nodetool ring` or `describering`; - is stdin.", _SOURCE),
 ]
 ReplicationOption = Annotated[
-    str | None, _option("--replication", "FACTORS", "3 in each datacenter, dc1=3,dc2=2 or simple:3.", _SOURCE)
+    str | None, option("--replication", "FACTORS", "3 in each datacenter, dc1=3,dc2=2 or simple:3.", _SOURCE)
 ]
 
 
@@ -89,7 +86,7 @@ def where(
             help="A value for each partition key column. With --types or a ring, name no table.",
         ),
     ],
-    types: Annotated[str | None, _option("--types", "TYPES", "Such as int,date. By default text.")] = None,
+    types: Annotated[str | None, option("--types", "TYPES", "Such as int,date. By default text.")] = None,
     file: LayoutFileOption = None,
     nodes: NodesOption = None,
     nodetool: Nodetool = None,
@@ -99,7 +96,7 @@ def where(
 ) -> None:
     """Explain a key: its bytes, its token, its range, and why each node holds it or does not."""
     cluster = None
-    if all(option is None for option in (types, file, nodes, nodetool, replication)):
+    if all(each is None for each in (types, file, nodes, nodetool, replication)):
         cluster = Cluster.attach()
         found = where_in(cluster, words[0], *typed_key(words[1:]))
         if svg:
@@ -139,45 +136,43 @@ def plan(
     nodetool: Nodetool = None,
     replication: ReplicationOption = None,
     add: Annotated[
-        list[str] | None, _option("--add", "[PLACE=]N", "Add nodes: 2, dc2=3 or dc1/rack2=1.", _CHANGES)
+        list[str] | None, option("--add", "[PLACE=]N", "Add nodes: 2, dc2=3 or dc1/rack2=1.", _CHANGES)
     ] = None,
     remove: Annotated[
-        list[str] | None, _option("--remove", "NODES", "Remove nodes, racks or datacenters.", _CHANGES)
+        list[str] | None, option("--remove", "NODES", "Remove nodes, racks or datacenters.", _CHANGES)
     ] = None,
     vnodes: Annotated[
         int | None,
-        _option("--vnodes", "N", "Tokens for each added node; with none added, for all.", _CHANGES),
+        option("--vnodes", "N", "Tokens for each added node; with none added, for all.", _CHANGES),
     ] = None,
     allocator: Annotated[
-        Allocator | None, _option("--allocator", "NAME", "balanced or random, for those nodes.", _CHANGES)
+        Allocator | None, option("--allocator", "NAME", "balanced or random, for those nodes.", _CHANGES)
     ] = None,
-    seed: Annotated[int, _option("--seed", "N", "For random tokens.", _CHANGES)] = 0,
+    seed: Annotated[int, option("--seed", "N", "For random tokens.", _CHANGES)] = 0,
     racks: Annotated[
-        int | None, _option("--racks", "N", "Deal each datacenter's nodes to so many racks.", _CHANGES)
+        int | None, option("--racks", "N", "Deal each datacenter's nodes to so many racks.", _CHANGES)
     ] = None,
     new_replication: Annotated[
-        str | None, _option("--new-replication", "FACTORS", "Change the replication.", _CHANGES)
+        str | None, option("--new-replication", "FACTORS", "Change the replication.", _CHANGES)
     ] = None,
     fail: Annotated[
-        list[str] | None, _option("--fail", "NODES", "These nodes, racks or datacenters together.", _FAILURES)
+        list[str] | None, option("--fail", "NODES", "These nodes, racks or datacenters together.", _FAILURES)
     ] = None,
     fail_any: Annotated[
-        list[str] | None, _option("--fail-any", "WHAT", "A number of nodes, rack or datacenter.", _FAILURES)
+        list[str] | None, option("--fail-any", "WHAT", "A number of nodes, rack or datacenter.", _FAILURES)
     ] = None,
     keys: Annotated[
-        Path | None, _option("--keys", "FILE", "Rows in CSV or .xlsx, with a header.", _KEYS)
+        Path | None, option("--keys", "FILE", "Rows in CSV or .xlsx, with a header.", _KEYS)
     ] = None,
     key: Annotated[
-        list[str] | None, _option("--key", "COLUMNS", "Such as user:int,day(at). Repeat to compare.", _KEYS)
+        list[str] | None, option("--key", "COLUMNS", "Such as user:int,day(at). Repeat to compare.", _KEYS)
     ] = None,
-    date_format: Annotated[str | None, _option("--date-format", "FORMAT", "Such as %d/%m/%Y.", _KEYS)] = None,
+    date_format: Annotated[str | None, option("--date-format", "FORMAT", "Such as %d/%m/%Y.", _KEYS)] = None,
     decimal_mark: Annotated[
-        str | None, _option("--decimal-mark", "MARK", "A point or a comma.", _KEYS)
+        str | None, option("--decimal-mark", "MARK", "A point or a comma.", _KEYS)
     ] = None,
-    encoding: Annotated[
-        str | None, _option("--encoding", "NAME", "By default it is detected.", _KEYS)
-    ] = None,
-    sheet: Annotated[str | None, _option("--sheet", "NAME", "Of a workbook with several.", _KEYS)] = None,
+    encoding: Annotated[str | None, option("--encoding", "NAME", "By default it is detected.", _KEYS)] = None,
+    sheet: Annotated[str | None, option("--sheet", "NAME", "Of a workbook with several.", _KEYS)] = None,
     svg: SvgOption = None,
     highlight: HighlightOption = None,
     json: JsonOption = False,
@@ -273,7 +268,7 @@ def _layout(
         raise UsageError("only a running cluster has keyspaces; give --replication instead")
     if nodetool:
         data = sys.stdin.buffer.read() if str(nodetool) == "-" else nodetool.read_bytes()
-        return Layout.from_nodetool(_decoded(data), replication)
+        return Layout.from_nodetool(decoded(data), replication)
     default = Path("cluster.yaml")
     if nodes is not None:  # As for `ringlab up`, it changes only the nodes of a cluster.yaml.
         file = file or (default if default.exists() else None)
@@ -281,12 +276,6 @@ def _layout(
     if file or (keyspace is None and default.exists() and not ClusterFolder.default().exists()):
         return Layout.from_file(file or default, replication)
     return Layout.of(Cluster.attach(), keyspace, replication)
-
-
-def _decoded(data: bytes) -> str:
-    import chardet  # Imported here because it is slow to import, and seldom needed.
-
-    return data.decode(chardet.detect(data)["encoding"] or "utf-8", errors="replace")
 
 
 def _usual_failures(layouts: list[Layout]) -> list[str]:

@@ -134,6 +134,9 @@ class QueryJudge:
             return replace(verdict, why=[self._why_no_table(statement.table.keyspace or keyspace, statement)])
         why = why_it_is_refused(verdict.error or "", table)
         verdict = replace(verdict, tables=[table.cql_name], why=why)
+        if not verdict.writes and (table.keyspace, table.name) in self._model.reader.lacking_indexes:
+            summary = "Cassandra refuses it, unless the index that ringlab left out of this table serves it."
+            verdict = replace(verdict, summary=summary)
         if isinstance(statement, SelectStatement):
             if self._plan(statement, keyspace, strict=True):  # It was refused for a value, not for its shape.
                 return verdict
