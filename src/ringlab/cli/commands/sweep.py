@@ -120,9 +120,9 @@ def _print_result(result: "Sweep", folder: Path) -> None:
         print_model(model)
     if errors or result.curves or result.models:
         print()
-    for label, trial, shrunk, file, row in misses[:_MISSES_SHOWN]:
+    for label, trial, shrunk, file, _, replay in misses[:_MISSES_SHOWN]:
         print(printable(f"{label} {trial.status}: {trial.problem}"))
-        print(printable(f"  Replay: {result.replay(row, trial.seed)}"))
+        print(printable(f"  Replay: {replay}"))
         if shrunk and file:
             print(f"  Shrunk to {shrunk.size}: ringlab run {shlex.quote(str(folder / file))}")
     if len(misses) > _MISSES_SHOWN:

@@ -170,8 +170,8 @@ def _of_clients(load: Load, explained: set[int]) -> Iterator[Bottleneck]:
 def _of_nothing(load: Load, bounds: Bounds) -> Bottleneck:
     top = max(load.totals(), key=lambda totals: totals.peak)
     verb = "came near" if top.peak < _NEAR else "reached" if top.peak < SATURATED else "stayed at"
-    peak = utilisation(top.peak, [_NEAR, *bounds]) if top.peak >= 0.01 else "under 1%"
-    words = f"none; nothing {verb} its limit (at most {peak}, for the {RESOURCE_NAMES[top.resource]}"
+    peak = f"at most {utilisation(top.peak, [_NEAR, *bounds])}" if top.peak >= 0.01 else "under 1%"
+    words = f"none; nothing {verb} its limit ({peak}, for the {RESOURCE_NAMES[top.resource]}"
     return Bottleneck(NONE, [], [], f"{words} of {top.node})")
 
 

@@ -203,7 +203,7 @@ class Diagram:
             x1, x2 = self.lanes[what.source], self.lanes[what.target]
             lane = self.lane_width if x2 > x1 else -self.lane_width
             lost = what.arrives is None
-            label = shortened(f"{what.label} lost" if lost else what.label, room * 1.3, _FONT)
+            label = shortened(f"{what.label} lost" if lost else what.label, room * 1.45, _FONT)
             y1 = self._departures.get(id(what), y)
             x2 -= round(lane / 6) if lost else 0
             verdict = role == "witness" and what.target.is_client

@@ -25,6 +25,7 @@ from ringlab.lab.load.series import Load, Sample, interval_count
 from ringlab.lab.running.headline import Caveat, Doubt, Headline, headline_of
 from ringlab.lab.running.tally import OperationTally
 from ringlab.lab.workload.clients import WorkloadClient, described_together
+from ringlab.util.user_errors import UsageError
 
 MOST_GROUPS = 24  # Of clients. Further groups are judged on their own only if an expectation names them.
 
@@ -79,6 +80,8 @@ class RunRecord(Checked):
         return self.tally().errors
 
     def tally(self, group: str = "") -> OperationTally:
+        if group and group not in self.groups:
+            raise UsageError(f"group: the run has no group or datacenter {group[:60]!r}")
         ops = self.history.workload
         own = [op for op in ops if op.client in self.groups[group].clients] if group else ops
         return OperationTally.of(own, self.experiment.scale)

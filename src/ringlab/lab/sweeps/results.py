@@ -33,6 +33,7 @@ class Miss(NamedTuple):
     shrunk: Shrunk | None
     file: str | None  # The name of the file in which `save` writes the shrunk run.
     row: int  # Its combination's place in the table, from 1.
+    replay: str  # The command that repeats it.
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Sweep(Checked):
             words + (f" of {experiment.file}" if experiment.file else "") + (changes and f", with {changes}")
         )
 
-    def replay(self, row: int, seed: int) -> str:
+    def _replay(self, row: int, seed: int) -> str:
         """Returns the command that repeats one run. Rows count from 1."""
         from ringlab.lab.report.setup import replay  # That package brings in Jinja2, which is slow to import.
 
@@ -98,15 +99,8 @@ class Sweep(Checked):
             for trial in (trial for trial in each.trials if trial.status != "passed"):
                 shrunk = each.shrunk.get(trial.seed)
                 file = f"shrunk-{number}-seed-{trial.seed}.yaml" if shrunk and shrunk.text() else None
-                misses.append(
-                    Miss(
-                        ", ".join(filter(None, [f"seed {trial.seed}", each.label])),
-                        trial,
-                        shrunk,
-                        file,
-                        number,
-                    )
-                )
+                label = ", ".join(filter(None, [f"seed {trial.seed}", each.label]))
+                misses.append(Miss(label, trial, shrunk, file, number, self._replay(number, trial.seed)))
         return sorted(misses, key=lambda miss: (not miss.shrunk, not miss.trial.error))
 
     def measures(self) -> list[Measure]:
@@ -225,7 +219,7 @@ class Sweep(Checked):
                 *(trial.operations, each.model),
                 *(trial.errors.get(error, 0) for error in errors),
                 *map(_group_columns(trial).get, of_groups),
-                self.replay(row, trial.seed),
+                self._replay(row, trial.seed),
             ]
             for row, each in enumerate(self.combinations, start=1)
             for trial in each.trials
@@ -245,7 +239,7 @@ class Sweep(Checked):
                     "model": each.model,
                     **each.counts(),
                     "runs": [
-                        _summary(trial, each.experiment.scale, self.replay(row, trial.seed))
+                        _summary(trial, each.experiment.scale, self._replay(row, trial.seed))
                         for trial in each.trials
                     ],
                 }
@@ -261,7 +255,7 @@ class Sweep(Checked):
                     "minimal": shrunk.minimal,
                     "file": file,
                 }
-                for label, _, shrunk, file, _ in self.misses()
+                for label, _, shrunk, file, *_ in self.misses()
                 if shrunk
             ],
         }
