@@ -47,7 +47,7 @@ Warnings :
 Something that isn't CQL
 
 ada@cqlsh:shop> exit
-"""  # noqa: E501
+"""
 
 
 def written(folder, files):
@@ -103,6 +103,8 @@ def test_all_that_describe_prints_gives_the_same_tables(tmp_path):
     [
         ("V1__init.cql", "V1_1__more.cql", "V2__rename.cql", "V10__last.cql", "U10__last.cql"),
         ("1_a.up.cql", "002_b.up.cql", "9_c.up.cql", "10_d.up.cql", "10_d.down.cql"),
+        ("1_a_up.cql", "2_thumbs_down.cql", "3_c_up.cql", "4_d_up.cql", "4_d_down.cql"),
+        ("V1__a.cql", "V2__thumbs_down.cql", "V3__c.cql", "V4__d.cql", "undo.cql"),
     ],
 )
 def test_migrations_are_applied_in_order_without_their_ways_back(tmp_path, names):
@@ -115,7 +117,8 @@ def test_migrations_are_applied_in_order_without_their_ways_back(tmp_path, names
     )
     model = read_model([written(tmp_path, dict(zip(names, scripts, strict=True)))], keyspace="shop", nodes=4)
     assert [(table.cql_name, list(table.columns)) for table in model.tables] == [("shop.t", ["d"])]
-    assert model.notes == [
+    assert model.notes[0].endswith(f"as ways back: {names[-1]}.")
+    assert model.notes[1:] == [
         "Passed over in the schema: 2 data statements.",
         "No statement creates the keyspace shop, so its replication is taken to be datacenter1=3. "
         "--replication sets it.",

@@ -181,7 +181,7 @@ def test_what_is_not_cql_is_named(judge, where, why):
 def test_a_range_alone_gets_a_bucket(judge):
     key, _ = judge("SELECT * FROM t WHERE c1 > ? ALLOW FILTERING").remedies
     assert "PRIMARY KEY ((bucket), c1, p1, p2, c2)" in key.cql
-    assert "add bucket = ?" in key.summary
+    assert "derive bucket from c1 by rounding it down" in key.summary
 
 
 def test_a_view_that_serves_the_query_is_offered_in_place_of_a_new_table(judge):
@@ -201,3 +201,26 @@ def test_it_says_where_only_ringlab_would_answer(judge):
 def test_a_query_that_made_up_values_cannot_judge_gets_no_verdict(judge):
     with pytest.raises(UsageError, match=r"argument 1:1: .* marker inside a function"):
         judge("SELECT * FROM sessions WHERE id = fromJson(?)")
+
+
+def test_a_query_that_filtering_would_not_save_gets_both_reasons(judge):
+    first, *_, between, second = judge("SELECT * FROM w WHERE v = ? ORDER BY c DESC").why
+    assert ("v" in first, between, "ORDER BY" in second) == (
+        True,
+        "ALLOW FILTERING would not be enough.",
+        True,
+    )
+
+
+def test_a_range_of_buckets_is_first_offered_as_a_list(judge):
+    listed, rekeyed, *_ = judge("SELECT * FROM t WHERE p1 = ? AND p2 >= ? AND p2 <= ?").remedies
+    assert (listed.kind, "p2 IN (...)" in listed.summary) == ("query", True)
+    assert "may grow without bound" in rekeyed.summary
+
+
+def test_indented_queries_are_told_apart_and_their_new_tables_too(tmp_path):
+    (schema := tmp_path / "schema.cql").write_text(SCHEMA)
+    select = "SELECT * FROM w WHERE v ="
+    queries = f"  {select} ? ORDER BY c DESC\n  {select} ?\n\t{select} 1"
+    tables = [each.remedies[0].table for each in explain(queries, schema=schema, nodes=1).queries]
+    assert tables == ["ks.w_by_v", "ks.w_by_v_2", "ks.w_by_v_2"]

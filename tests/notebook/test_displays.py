@@ -120,3 +120,7 @@ def test_a_script_is_a_file_or_its_text(form):
 def test_a_scripts_mistake_has_its_line(script, message):
     with pytest.raises(ClusterError, match=message):
         Simulation(nodes=1).execute_script(script)
+
+
+def test_describe_keeps_its_lines():
+    assert "t (\n    k int,\n" in Shown(launch().execute("DESCRIBE TABLE t")).text

@@ -69,13 +69,14 @@ def read_model(
     known = ring.members if ring else spec.members if spec and spec.names_datacenters else ()
 
     reader = SchemaReader(keyspace, (member.datacenter for member in known))
+    left_out: list[str] = []
     for path in paths:
-        for statement in read_scripts(path):
+        for statement in read_scripts(path, left_out):
             reader.read(statement)
     if not reader.schema.user_tables:
         raise UsageError(f"{', '.join(map(str, paths))}: no table is created here")
 
-    notes = reader.notes
+    notes = [*left_out, *reader.notes]
     declared = [each for each in reader.schema.user_keyspaces if each.name not in reader.assumed]
     if ring is None:
         factors = _factors(declared, replication)

@@ -136,7 +136,7 @@ def explain(
         raise UsageError(f"the ring has no datacenter {datacenter!r:.80}; {suggestion(datacenter, known)}")
     client = ClientOptions(level_named(consistency), level_named(serial_consistency), datacenter)
     scripts = [
-        *map(read_scripts, _paths(queries)),
+        *(read_scripts(path, notes) for path in _paths(queries)),
         *(split(text, f"argument {number}") for number, text in enumerate(query, start=1)),
     ]
     verdicts = judge_queries(scripts, model, keyspace, client, notes)
@@ -155,7 +155,9 @@ def explain(
         gc_grace=gc_grace,
         key=key,
     )
-    tables = size_tables(model, asked, ReadingOptions(encoding, date_format, decimal_mark), bucket_under)
+    tables = size_tables(
+        model, asked, ReadingOptions(encoding, date_format, decimal_mark), bucket_under, max_partition_size
+    )
     checks += table_checks(tables, max_partition_size, max_partition_rows, max_skew, fail_unbounded)
 
     explanation = ModelExplanation(

@@ -38,7 +38,8 @@ _IN_SESSION = re.compile(
 _OMITTED_TABLE = re.compile(
     r"^Warning: Table \S+ omitted because.*\n(?:.*\n){1,4}?(?P<cql>CREATE TABLE (?:.*\n)+?)\*/", re.MULTILINE
 )
-_DOWN_FILE = re.compile(r"U[0-9][0-9._]*__.*|(.*[._-])?(down|undo|rollback)\.cql", re.IGNORECASE)
+_DOWN_FILE = re.compile(r"U[0-9][0-9._]*__.*|(.*\.)?(down|undo|rollback)\.cql", re.IGNORECASE)
+_MAYBE_DOWN_FILE = re.compile(r"(.*)([_-])(?:down|undo|rollback)\.cql")
 _DOWN_SECTION = re.compile(r"^--\s*(\+(goose|migrate) down\b|migrate:down|down:\s*$)", re.I | re.MULTILINE)
 _VERSION = re.compile(r"V?([0-9]+(?:[._][0-9]+)*)__", re.IGNORECASE)
 _POSITION = re.compile(r"line ([0-9]+):-?[0-9]+ ")
@@ -69,17 +70,39 @@ class ScriptStatement(NamedTuple):
         return UsageError(printable(f"{self.origin}:{line}: {clipped(message, 400)}"))
 
 
-def read_scripts(path: Path) -> Iterator[ScriptStatement]:
-    """Reads a file, or a folder of migrations without their ways back. `-` is the standard input."""
+def read_scripts(path: Path, notes: list[str]) -> Iterator[ScriptStatement]:
+    """Reads a file, or a folder of migrations without their ways back. `-` is the standard input.
+
+    The files that are left out are named in `notes`.
+    """
     if str(path) == "-":
         yield from split(read_text(path), "stdin")
         return
     files = find_scripts([path])
     if path.is_dir():
-        files = [file for file in files if not (_DOWN_FILE.fullmatch(file.name) or file.name[0] == ".")]
-        files.sort(key=_version)
+        names = {file.name.lower() for file in files}
+        ways_back = [file for file in files if _is_way_back(file.name, names)]
+        files = sorted(
+            (file for file in files if file not in ways_back and file.name[0] != "."), key=_version
+        )
+        others = sorted(file for file in path.iterdir() if file.suffix.lower() == ".sql")
+        for reason, found in ("as ways back", ways_back), ("as they do not end in .cql", others):
+            if found:
+                notes.append(
+                    f"Left out of {path}, {reason}: {clipped(', '.join(file.name for file in found))}."
+                )
     for file in files:
         yield from split(_DOWN_SECTION.split(read_text(file), maxsplit=1)[0], str(file))
+
+
+def _is_way_back(name: str, names: set[str]) -> bool:
+    """`2_thumbs_down.cql` is one only beside `2_thumbs_up.cql`, and `V2__thumbs_down.cql` never is."""
+    if _DOWN_FILE.fullmatch(name):
+        return True
+    found = _MAYBE_DOWN_FILE.fullmatch(name.lower())
+    return bool(
+        found and not _VERSION.match(name) and names & {f"{found[1]}{found[2]}up.cql", f"{found[1]}.cql"}
+    )
 
 
 def read_text(path: Path) -> str:

@@ -16,6 +16,7 @@ TIME_TYPES = (TIMESTAMP, DATE, TIMEUUID)
 MAX_MODULUS = 1_000_000
 
 _BUCKET = re.compile(rf"({'|'.join(PERIODS)}|hash)\s*\((.*)\)\s*(?:%\s*([0-9]{{1,9}}))?", re.IGNORECASE)
+_LATEST_S = 1e11  # This is in the year 5138.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 UUID_TICKS_AT_EPOCH = 0x01B21DD213814000  # A timeuuid counts tenths of a microsecond from 1582.
 
@@ -70,9 +71,15 @@ def candidate_parts(key: str) -> list[CandidatePart]:
 
 
 def seconds_of(type: CqlType, data: bytes) -> float:
-    """Returns the seconds since 1970 of a value of one of the TIME_TYPES."""
+    """Returns the seconds since 1970 of a value of one of the TIME_TYPES, or of a whole number.
+
+    The number's size shows whether it counts seconds, milliseconds, microseconds or nanoseconds.
+    """
     if type is DATE:
         return (int.from_bytes(data) - 2**31) * DAY
+    if type not in TIME_TYPES:
+        number = min(int.from_bytes(data, signed=True), 2**63)
+        return next(number / unit for unit in (1, 1e3, 1e6, 1e9) if number / unit < _LATEST_S)
     if type is TIMESTAMP:
         return int.from_bytes(data, signed=True) / 1e3
     return (UUID(bytes=data).time - UUID_TICKS_AT_EPOCH) // 10_000 / 1e3

@@ -8,7 +8,8 @@ from typing import Any, Final
 from ringlab.util.text import clipped, printable
 
 MOST_SHOWN: Final = 50  # A table leaves out its later rows.
-_CELL: Final = "text-align: left; padding: 2px 8px"
+_LONGEST_CELL: Final = 2_000
+_CELL: Final = "text-align: left; padding: 2px 8px; white-space: pre-wrap"
 _MOST_CHARACTERS: Final = 1_000
 
 
@@ -18,7 +19,9 @@ def html_table(
     """All that it is given stays text. `count` is the number of rows, if they may be too many to show."""
 
     def line(tag: str, cells: Sequence[object]) -> str:
-        marked = (f'<{tag} style="{_CELL}">{_safe(clipped(str(cell)))}</{tag}>' for cell in cells)
+        marked = (
+            f'<{tag} style="{_CELL}">{_safe(clipped(str(cell), _LONGEST_CELL))}</{tag}>' for cell in cells
+        )
         return f"<tr>{''.join(marked)}</tr>"
 
     body = "".join(line("td", row) for row in islice(rows, MOST_SHOWN))
@@ -70,4 +73,4 @@ def data_frame(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Any:
 
 def _safe(text: str) -> str:
     """A dollar sign gets an element of its own, or Jupyter would take two of them for mathematics."""
-    return escape(printable(text)).replace("$", "<span>$</span>")
+    return escape("\n".join(map(printable, text.split("\n")))).replace("$", "<span>$</span>")

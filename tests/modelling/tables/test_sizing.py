@@ -110,6 +110,8 @@ def test_without_a_rate_only_the_sample_is_shown(sized):
         ("k int, month text, at timeuuid, PRIMARY KEY ((k, month), at)", "bounded"),
         ("k int, bucket int, at timeuuid, PRIMARY KEY ((k, bucket), at)", "unknown"),
         ("k int, name text, PRIMARY KEY (k, name)", "unknown"),
+        ("k int, day_of_week int, at timeuuid, PRIMARY KEY ((k, day_of_week), at)", "unknown"),
+        ("birth_year int, id uuid, PRIMARY KEY (birth_year, id)", "unknown"),
     ],
 )
 def test_a_table_without_rows_is_judged_by_its_types(sized, columns, growth):
@@ -165,7 +167,7 @@ def test_a_users_text_stays_text_in_the_page(explained):
         ({"generate": "kk=uuid"}, "no column 'kk'"),
         ({"rows": READINGS, "rate": "fast"}, "--rate takes"),
         ({"rows": READINGS, "assume": "k=2"}, "already has 4 values"),
-        ({"rows": READINGS, "key": "day(v)"}, "takes a timestamp"),
+        ({"rows": READINGS, "key": "day(v)"}, "takes a time, and v is text"),
         ({"rows": READINGS, "key": "hash(k)"}, "write a bucket as"),
         ({"rows": [{"k": "x", "at": START}]}, "line 2: cannot read 'x' in k as int"),
     ],
@@ -173,3 +175,27 @@ def test_a_users_text_stays_text_in_the_page(explained):
 def test_a_mistake_is_refused_with_its_cause(explained, options, words):
     with pytest.raises(UsageError, match=words):
         explained(SERIES, **options)
+
+
+@pytest.mark.parametrize(("name", "value"), [("hour", lambda n: n // 4), ("month", lambda n: 1)])
+def test_a_bucket_that_comes_round_again_bounds_nothing(sized, name, value):
+    sample = rows(40, k=lambda n: n % 4, at=lambda n: START + n // 4 * 3_600_000, **{name: value})
+    assert (
+        sized(f"k int, {name} int, at timestamp, PRIMARY KEY ((k, {name}), at)", sample).growth == "unbounded"
+    )
+
+
+@pytest.mark.parametrize("stray", [1_000_000_000_000, ""])
+def test_one_stray_or_missing_time_leaves_the_rate_alone(sized, stray):
+    assert sized(SERIES, [*READINGS, {"k": 1, "at": stray, "v": "x"}]).writes_per_second == 4
+
+
+@pytest.mark.parametrize("unit", [0.001, 1, 1_000])
+def test_a_number_since_1970_is_a_time_to_bucket_by(sized, unit):
+    sample = [row | {"at": int(row["at"] * unit)} for row in READINGS]
+    table = sized(SERIES.replace("timestamp", "bigint"), sample, bucket_under="10MiB")
+    assert (table.writes_per_second, table.bucket.key) == (4, "k,day(at)")
+
+
+def test_the_advice_keeps_to_the_limit(sized):
+    assert sized(SERIES, READINGS, max_partition_size="1MiB").bucket.key == "k,hour(at)"

@@ -168,6 +168,8 @@ def _decoded(column: ColumnSpec, data: bytes | None) -> object:
 
 
 def _shown(column: ColumnSpec, value: object) -> str:
+    if column.name == "create_statement" and isinstance(value, str):  # cqlsh prints DESCRIBE's text as it is.
+        return value
     return cell_text(column.type, None if value is None else column.type.encode(value))
 
 

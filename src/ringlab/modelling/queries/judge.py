@@ -142,12 +142,34 @@ class QueryJudge:
                 return verdict
             if filtering := self._plan(replace(statement, allow_filtering=True), keyspace, strict=True):
                 verdict = replace(verdict, why=why_it_filters(filtering))
+            elif not verdict.why:
+                verdict = replace(
+                    verdict, why=self._why_filtering_is_no_help(statement, keyspace, table, verdict)
+                )
             if self._plan(statement, keyspace, strict=False):
                 summary = f"{_REFUSED} ringlab alone would answer it, unless the cluster is strict."
                 verdict = replace(verdict, summary=summary, only_ringlab_answers=True)
         if isinstance(statement, SelectStatement | DeleteStatement):
             verdict = replace(verdict, remedies=self._finder.remedies(statement, table))
         return verdict
+
+    def _why_filtering_is_no_help(
+        self, statement: SelectStatement, keyspace: str, table: Table, verdict: QueryVerdict
+    ) -> list[str]:
+        """Explains a query that must filter, and that would meet a second refusal if it were allowed to."""
+        filtering = replace(statement, allow_filtering=True)
+        try:
+            check(filtering, keyspace, self._model.schema, strict=True)
+        except RequestError as error:
+            if str(error) != verdict.error:
+                plain = self._plan(replace(filtering, order_by=[], group_by=[]), keyspace, strict=True)
+                second = why_it_is_refused(str(error), table) or [str(error)]
+                return [
+                    *(why_it_filters(plain) if plain else ()),
+                    "ALLOW FILTERING would not be enough.",
+                    *second,
+                ]
+        return []
 
     def _plan(self, statement: SelectStatement, keyspace: str, strict: bool) -> Select | None:
         try:

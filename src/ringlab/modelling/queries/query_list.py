@@ -24,7 +24,8 @@ from ringlab.util.user_errors import UsageError
 MAX_QUERIES: Final = 10_000
 _NO_QUERIES: Final = ("ALTER", "COPY", "CREATE", "DROP", "GRANT", "LIST", "REVOKE")
 _OPENING = re.compile(
-    r"^((BEGIN|DELETE|INSERT|SELECT|TRUNCATE|UPDATE|USE)\b|(SERIAL )?CONSISTENCY \w+ *$)", re.I | re.MULTILINE
+    r"^[ \t]*(?P<word>(BEGIN|DELETE|INSERT|SELECT|TRUNCATE|UPDATE|USE)\b|(SERIAL )?CONSISTENCY \w+ *$)",
+    re.I | re.MULTILINE,
 )
 
 
@@ -84,13 +85,15 @@ def _queries_in(
 def _separated(statement: ScriptStatement) -> Iterator[ScriptStatement]:
     """A list may leave out its semicolons. Then a query ends where a line begins another."""
     text = statement.text
-    if statement.verb in _NO_QUERIES or not _OPENING.search(text, 1):
+    if statement.verb in _NO_QUERIES or not (
+        openings := {each.start("word") for each in _OPENING.finditer(text, 1)}
+    ):
         yield statement
         return
     starts, depth, previous = [], 0, ""
     for begin, end in spans(text, 0):
         word = text[begin:end].upper()
-        if not begin or (not depth and _OPENING.match(text, begin)):
+        if not begin or (not depth and begin in openings):
             starts.append(begin)
         depth += (word in ("(", "BEGIN")) - (word == ")" or (previous, word) == ("APPLY", "BATCH"))
         previous = previous if word.isspace() else word

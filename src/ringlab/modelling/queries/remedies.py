@@ -12,7 +12,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from ringlab.cql.parse.parser import QualifiedName
-from ringlab.cql.parse.syntax import DeleteStatement, Marker, Relation, SelectStatement
+from ringlab.cql.parse.syntax import DeleteStatement, Marker, Parentheses, Relation, SelectStatement
 from ringlab.model.errors import RequestError
 from ringlab.model.schema.sasi import SASI_CLASS
 from ringlab.model.schema.tables import Table
@@ -23,11 +23,13 @@ from ringlab.modelling.queries.samples import nodes_in
 from ringlab.modelling.queries.trial import try_query
 from ringlab.modelling.queries.verdict import Reads, Remedy
 from ringlab.modelling.schema_reader import SchemaReader
+from ringlab.placement.key_parts import TIME_TYPES
 
 Lookup = SelectStatement | DeleteStatement  # A statement that another key may serve.
 
 _LONGEST_NAME = 48
 _RANGES = ("<", "<=", ">", ">=")
+_COUNTABLE = ("date", "timestamp", "tinyint", "smallint", "int", "bigint")
 _REACHES = {
     "partition": "reads one partition",
     "partitions": "reads the partitions that it lists",
@@ -41,6 +43,7 @@ class RemedyFinder:
 
     def __init__(self, model: DataModel) -> None:
         self._model = model
+        self._suggested: dict[tuple[str, str], str] = {}  # Each new table, by its keyspace and name.
 
     def remedies(self, statement: Lookup, table: Table) -> list[Remedy]:
         if isinstance(statement, SelectStatement):
@@ -51,7 +54,33 @@ class RemedyFinder:
         if isinstance(statement, DeleteStatement):
             return list(self._new_table(statement, table))
         existing = list(self._existing_tables(statement, table))
-        return (existing or list(self._new_table(statement, table))) + list(self._indexes(statement, table))
+        tables = existing or list(self._new_table(statement, table))
+        return [*self._listed_buckets(statement, table), *tables, *self._indexes(statement, table)]
+
+    def _listed_buckets(self, statement: SelectStatement, table: Table) -> Iterator[Remedy]:
+        """A range of days, in a partition key that has other columns, can be written as a list of them."""
+        parts = {each.name for each in table.partition_key if each.type.name in _COUNTABLE}
+        ranges = [
+            each
+            for each in statement.where
+            if each.operator in _RANGES and not each.on_token and parts.issuperset(each.columns)
+        ]
+        names = list(dict.fromkeys(name for each in ranges for name in each.columns))
+        has_both_ends = len({(each.columns[0], each.operator[0]) for each in ranges}) == 2 * len(names)
+        if not (names and has_both_ends) or len(table.partition_key) < 2:
+            return
+        where = [each for each in statement.where if each not in ranges]
+        # The ends of each range stand in for its values.
+        for name in names:
+            values = [each.operand for each in ranges if each.columns[0] == name]
+            where.append(Relation([name], "IN", Parentheses(values)))
+        if self._reads(replace(statement, where=where), QualifiedName(table.keyspace, table.name)) in (
+            "partition",
+            "partitions",
+        ):
+            lists = " AND ".join(f"{identifier(name)} IN (...)" for name in names)
+            summary = f"List each value in the range: {lists}. Then the query {_REACHES['partitions']}."
+            yield Remedy("query", summary, "", table.cql_name, "partitions")
 
     @cached_property
     def _scratch(self) -> SchemaReader:
@@ -104,7 +133,8 @@ class RemedyFinder:
             markers = sum(isinstance(each, Marker) for each in nodes_in(statement))
             relation = Relation([bucket], "=", Marker(markers, None))
             statement = replace(statement, where=[*statement.where, relation])
-            advice = f", where you derive {bucket} from the day, say, and add {bucket} = ? to the query"
+            how = "as its day, say" if table.columns[leading[0]].type in TIME_TYPES else "by rounding it down"
+            advice = f", where you derive {bucket} from {leading[0]} {how}, and ask for each {bucket} in turn"
 
         # The old key's other columns follow, so that no two rows become one.
         old_key = [each.name for each in table.partition_key + table.clustering if each.name in types]
@@ -126,7 +156,13 @@ class RemedyFinder:
             options.append(f"CLUSTERING ORDER BY ({', '.join(order)})")
         if table.options.default_time_to_live:
             options.append(f"default_time_to_live = {table.options.default_time_to_live}")
-        taken = self._model.schema.keyspaces[table.keyspace].tables
+        definition = " ".join([*lines, key, *options])
+        taken = [*self._model.schema.keyspaces[table.keyspace].tables]
+        taken += [
+            name
+            for (at, name), each in self._suggested.items()
+            if at == table.keyspace and each != definition
+        ]
         by = partition if is_repartitioned else leading[:1]
         name = _unused("_".join([table.name, "by", *by]), taken)
         full_name = f"{identifier(table.keyspace)}.{identifier(name)}"
@@ -145,6 +181,9 @@ class RemedyFinder:
                 name for name in partition + clustering if name in table.columns and name not in old_key
             ]:
                 summary += f" To change {' or '.join(moved)}, a write must then delete the row and insert it."
+            if set(partition) < {each.name for each in table.partition_key}:
+                summary += " Its partitions are larger than this table's, and may grow without bound."
+            self._suggested[table.keyspace, name] = definition
             yield Remedy("key", summary, cql, full_name, reads)
 
     def _indexes(self, statement: SelectStatement, table: Table) -> Iterator[Remedy]:

@@ -37,9 +37,10 @@ class TombstoneLeft(Struct, frozen=True):
 class Remedy(Struct, frozen=True):
     """A way to serve a query. The query was planned against it, and then needed no filtering."""
 
-    kind: Literal["table", "key", "index"]  # A table that exists, a new table, or new indexes.
+    # Another way to write the query, a table that exists, a new table, or new indexes.
+    kind: Literal["query", "table", "key", "index"]
     summary: str
-    cql: str  # What to add to the schema. Empty for a table that exists.
+    cql: str  # What to add to the schema. It may be empty.
     table: str  # The table to send the query to.
     reads: Reads
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ringlab.modelling.tables.keys import KeyChoice
 from ringlab.modelling.tables.results import BucketAdvice
 from ringlab.nodetool.formats import file_size
-from ringlab.placement.key_parts import MAX_MODULUS, PERIODS, TIME_TYPES
+from ringlab.placement.key_parts import MAX_MODULUS, PERIODS
 
 _MARGIN = 1.5  # It allows for rows whose size changes with the key.
 _SHORTEST = "hour"  # A query of a day would read too many partitions of a minute, so a hash splits the hours.
@@ -26,7 +26,7 @@ def advise(
         )
         return BucketAdvice(under, candidate, size, advice)
 
-    times = [each for each in key.clustering if each.holds == "time" and each.type in TIME_TYPES]
+    times = [each for each in key.clustering if each.holds == "time" and each.has_times]
     time = min(times, key=lambda column: column.period, default=None)
     if time and not key.makes_new_partitions:
         longest, shortest = key.period or math.inf, max(time.period, PERIODS[_SHORTEST])

@@ -21,6 +21,8 @@ from ringlab.util.user_errors import UsageError
 
 _NEARLY_ALL = 0.95
 _FEWEST_TO_JUDGE = 20
+_MOST_STRAYS = 0.05  # At each end of the sample's times, this share may be far from the rest.
+_FAR = 3  # A time is far if it is this many times the span of the rest away from them.
 _SHORT_LIFE = 0.1  # As a share of the time for which a value from a fixed set would be seen.
 _TIME_NAME = re.compile(r"(?:^|_)(?:time|timestamp|ts|at|epoch|millis)(?:_|$)")
 _PERIOD_NAME = re.compile(rf"(?:^|_)({'|'.join(PERIODS)}|date)(?:_|$)")
@@ -48,16 +50,28 @@ class StreamColumn:
         return len(set(self.values) - {None})
 
     @cached_property
-    def times(self) -> list[float]:
-        return (
-            [seconds_of(self.type, value) for value in self.values if value]
-            if self.type in TIME_TYPES
-            else []
+    def has_times(self) -> bool:
+        """Whether its values are moments. Whole numbers are if they stand for the time since 1970."""
+        if self.type.name not in _WHOLE:
+            return self.type in TIME_TYPES
+        is_time = (self.holds == "time" and not self.period) or _TIME_NAME.search(self.name.lower())
+        return bool(is_time) and all(
+            int.from_bytes(each, signed=True) > 10**9 for each in self.values if each
         )
+
+    @cached_property
+    def times(self) -> list[float]:
+        return [seconds_of(self.type, value) for value in self.values if value] if self.has_times else []
 
     @property
     def never_repeats(self) -> bool:
         return self.holds == "new" or (self.holds == "time" and not self.period)
+
+    @property
+    def may_be_bucket(self) -> bool:
+        return self.holds == "unknown" and bool(
+            "bucket" in self.name or _PERIOD_NAME.search(self.name.lower())
+        )
 
     @property
     def described(self) -> str:
@@ -95,15 +109,32 @@ class StreamColumns:
         return list(self._judged.values())
 
     @cached_property
-    def clock(self) -> list[float]:
-        """The time of each write, from the most exact time in the primary key. It is empty without one."""
+    def _key_times(self) -> list[float]:
+        """The most exact time in the primary key, of each row that has one."""
         columns = [
             self._plain(column)
             for column in self._key
             if column.name not in self._sample.generators and self._assumed.get(column.name, "time") == "time"
         ]
-        complete = [each.times for each in columns if len(each.times) == len(self._sample)]
-        return max(complete, key=lambda times: len(set(times)), default=[])
+        return max((each.times for each in columns), key=lambda times: len(set(times)), default=[])
+
+    @property
+    def clock(self) -> list[float]:
+        """The time of each write. It is empty unless every row has one."""
+        return self._key_times if len(self._key_times) == len(self._sample) else []
+
+    @cached_property
+    def usual_times(self) -> list[float]:
+        """The times of the writes in order, without the few that lie far from the rest, as 1970 may."""
+        times = sorted(self._key_times)
+        edge = math.ceil(len(times) * _MOST_STRAYS)
+        if len(times) < _FEWEST_TO_JUDGE or not (reach := _FAR * (times[-1 - edge] - times[edge])):
+            return times
+        return [time for time in times if times[edge] - reach <= time <= times[-1 - edge] + reach]
+
+    @property
+    def stray_times(self) -> int:
+        return len(self._key_times) - len(self.usual_times)
 
     def named(self, name: str) -> StreamColumn:
         if name not in self._judged:
@@ -176,8 +207,12 @@ class StreamColumns:
             return replace(column, holds="time", why="it is named as a time")
         # A month from 1 to 12 is a bucket only beside its year. Alone, it comes round again.
         beside_longer = any(each.holds == "time" and each.period > named for each in self._judged.values())
-        if named and (beside_longer or (not texts and metadata.kind == "partition_key")):
+        name = column.name.lower()
+        is_surely_bucket = name in ("year", "date") or "bucket" in name or (name in PERIODS and not is_whole)
+        if named and (beside_longer or (is_surely_bucket and not texts and metadata.kind == "partition_key")):
             return replace(column, holds="time", period=named, why="it is named so")
+        if named and texts and all(len(text) <= 3 or text.isalpha() for text in texts):
+            return replace(column, why="since such values come round again")
         if period := self._period_followed(column):
             return replace(column, holds="time", period=period, why="it changes with the time in the sample")
         return None
@@ -206,7 +241,7 @@ class StreamColumns:
             times.setdefault(value, []).append(time)
         lives = sum(max(each) - min(each) for each in times.values())
         if_fixed = sum((len(each) - 1) / (len(each) + 1) for each in times.values())
-        return lives < _SHORT_LIFE * if_fixed * (max(self.clock) - min(self.clock))
+        return lives < _SHORT_LIFE * if_fixed * (self.usual_times[-1] - self.usual_times[0])
 
     def _explain_distinct_keys(self) -> None:
         """Fixed sets alone would lead to overwrites. So if the sample has none, some column is new."""
@@ -267,10 +302,8 @@ def _as_generated(column: StreamColumn, generator: ColumnGenerator) -> StreamCol
 
 
 def _derived(column: StreamColumn, part: CandidatePart) -> StreamColumn:
-    if part.period and column.type not in TIME_TYPES:
-        raise UsageError(
-            f"{part} takes a timestamp, a date or a timeuuid, and {column.name} is {column.type.name}"
-        )
+    if part.period and not column.has_times:
+        raise UsageError(f"{part} takes a time, and {column.name} is {column.type.name} and holds none")
     buckets = {value: part.value(column.type, value) for value in set(column.values) if value}
     values = [buckets[value] if value else None for value in column.values]
     derived = StreamColumn(str(part), part.type(column.type), values)

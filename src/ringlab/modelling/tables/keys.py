@@ -62,9 +62,7 @@ class KeyChoice:
             return "bounded", f"Each {period_name(self.period)} starts new partitions."
         if retention is not None:
             return "bounded", f"Rows expire, so a partition stops growing after {spell(retention)}."
-        vague = next(
-            (each for each in self.partition if each.holds == "unknown" and "bucket" in each.name), None
-        )
+        vague = next((each for each in self.partition if each.may_be_bucket), None)
         if vague:
             return (
                 "unknown",

@@ -16,6 +16,7 @@ from ringlab.placement.key_parts import DAY
 from ringlab.placement.layout import Layout
 from ringlab.placement.rows.file import ReadingOptions
 from ringlab.util.quantities import spell
+from ringlab.util.text import counted
 from ringlab.util.user_errors import UsageError
 
 AGES = {"day": DAY, "month": 30 * DAY, "year": 365 * DAY}
@@ -24,16 +25,23 @@ _LOAD_SECONDS = 60  # The sample is sized as if it were written in this time.
 
 
 def size_tables(
-    model: DataModel, asked: list[TableRequest], reading: ReadingOptions, bucket_under: str | int | None
+    model: DataModel,
+    asked: list[TableRequest],
+    reading: ReadingOptions,
+    bucket_under: str | int | None,
+    max_partition_size: str | int | None,
 ) -> list[TableSizing]:
+    """Without `bucket_under`, the advice on buckets keeps to the limit on partitions, if there is one."""
     if reading != ReadingOptions() and not any(request.rows for request in asked):
         raise UsageError("give the file of rows with --rows TABLE=FILE")
     under = None if bucket_under is None else size_in_bytes("--bucket-under", bucket_under)
+    if under is None and max_partition_size is not None:
+        under = size_in_bytes("--max-partition-size", max_partition_size)
     tables = [
         _Sizing(request, model.layout(request.table), replace(reading, sheet=request.sheet)).result(under)
         for request in asked
     ]
-    if under and not any(table.bucket for table in tables):
+    if bucket_under is not None and not any(table.bucket for table in tables):
         raise UsageError("--bucket-under needs a table with a --rate, and with --rows or --generate")
     return tables
 
@@ -71,7 +79,7 @@ class _Sizing:
         return KeyChoice.of(self._table, self._columns, candidate)
 
     def _rate_of_sample(self) -> float | None:
-        times = self._columns.clock
+        times = self._columns.usual_times
         if (distinct := len(set(times))) < 2:
             return None
         # The last time stands for as long as each of the others does.
@@ -146,6 +154,8 @@ class _Sizing:
             said.append("There is no rate, so only the sample is shown (--rate).")
         elif not self._request.rate:
             said.append("The rate is the sample's own, from its times. If it is only a part, give --rate.")
+            if strays := self._columns.stray_times:
+                said.append(f"It leaves out {counted(strays, 'time')} far from the rest.")
         if not self._ttl and not self._table.is_counter:
             said.append("Nothing expires (--ttl).")
         if self._table.is_counter:
