@@ -104,7 +104,8 @@ def call(target, changed, value):
         elif each.name == changed:
             args.append(value) if each.kind == each.VAR_POSITIONAL else keywords.update({changed: value})
         elif each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            sound = SOUND.get(each.name, lambda: "n1")()
+            is_file = (getattr(target, "__name__", ""), each.name) == ("weigh", "keys")
+            sound = "rows.csv" if is_file else SOUND.get(each.name, lambda: "n1")()
             keywords.update({each.name: sound}) if changed in keywords else args.append(sound)
     return target(*args, **keywords)
 

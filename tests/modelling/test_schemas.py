@@ -47,7 +47,7 @@ Warnings :
 Something that isn't CQL
 
 ada@cqlsh:shop> exit
-"""
+"""  # noqa: E501
 
 
 def written(folder, files):
