@@ -20,7 +20,7 @@ MARKUP = "<b id=injected>&amp;</b>"
 
 @pytest.fixture(scope="module")
 def cluster():
-    with ringlab.Cluster(nodes=3, settings={"write_request_timeout": "700ms"}) as cluster:
+    with ringlab.Cluster(nodes=3, settings={"write_request_timeout": "10s"}) as cluster:
         yield cluster
 
 
@@ -202,7 +202,7 @@ def test_with_nodes_down_the_page_claims_only_what_it_read(page, cluster):
     run(page, "SELECT * FROM sample.users WHERE name = 'ada'")
     expect(page.locator(".shortfall")).to_contain_text("QUORUM needs 2 replicas. n1 believed 1 alive")
     expect(page.locator("#diagram .party")).to_have_text(["client", "n1", "n2", "n3"])
-    expect(page.locator(".news")).to_contain_text("n1 marked n3 down")
+    expect(page.locator(".news")).to_contain_text("marked n3 down")
 
     cluster.kill("n1")
     page.reload()

@@ -74,6 +74,15 @@ function drawAsked() {
   show(byId("asked"), edited && [`Sent to ${node} at ${consistency}: `, html("code", {}, cql)]);
 }
 
+// Takes the last statement off the page, unless it still waits for its answer.
+export function forgetStatement() {
+  if (model.statement?.waiting) return;
+  story = playing = model.statement = null;
+  for (const id of ["rows", "diagram", "trails", "refusal", "outcome"]) show(byId(id));
+  byId("diagram").ariaBusy = false;
+  byId("replay").hidden = true;
+}
+
 // Runs a statement, and resolves to it once it has its `answer`. If it was not sent, it has a `refusal` instead.
 export async function run(cql, node, consistency) {
   const statement = { cql, node, consistency };
@@ -82,8 +91,7 @@ export async function run(cql, node, consistency) {
     return { ...statement, refusal: "an earlier statement had not been answered" };
   }
   [cql, node, consistency].forEach((value, index) => (fields()[index].value = value));
-  story = playing = null;
-  for (const id of ["rows", "diagram", "trails", "refusal"]) show(byId(id));
+  forgetStatement();
   report("working", `Waiting for ${node}…`);
   model.statement = Object.assign(statement, { waiting: true });
   changed();

@@ -121,7 +121,7 @@ export const DELETED_ROW_RETURNS = {
       about: ["replicas"],
       expects: "the tombstones purged",
       holds: () => hold(allBut(c), "nothing") && hold([c], "'kettle'"),
-      text: () => `gc_grace has passed, so compaction purged the tombstones. No replica remembers the delete, and ${c}'s kettle looks like a write that the others missed.`,
+      text: () => `gc_grace has passed, so compaction purged the tombstones, and any hint has expired. ${c}'s kettle now looks like a write that the others missed.`,
     },
     {
       button: "Heal, and read at ALL",

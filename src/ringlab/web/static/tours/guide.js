@@ -13,6 +13,7 @@ import { byId, html, show } from "../dom.js";
 import { changed, firstUp, model, onChange } from "../model.js";
 import { command, perform } from "../nodes/commands.js";
 import { keyName, refreshPartition, watch, watchedKey } from "../replicas/key.js";
+import { forgetStatement } from "../statement/console.js";
 import { CLOCK_LOSES_WRITE, DELETED_ROW_RETURNS, STALE_READ } from "./faults.js";
 import { FOUND, replicas } from "./findings.js";
 import { GROUP_BY } from "./grouping.js";
@@ -87,6 +88,7 @@ async function begin({ title, key, replicas: needed, steps }, opener) {
   const own = (tour = { title, opener, key, steps: [], at: 0, notice: "Healing every fault, and loading the sample data…" });
   model.touring = true;
   model.chosen.clear();
+  forgetStatement();
   changed();
   const error = (await command("heal")).error ?? (await loadSample()).error;
   if (error) return (own.notice = `It cannot start: ${error}`);
@@ -123,6 +125,7 @@ byId("tour-end").addEventListener("click", () => {
   tour.opener.focus();
   tour = null;
   model.touring = false;
+  model.chosen.clear();
   changed();
 });
 byId("sample").addEventListener("click", () => alone(async () => {
