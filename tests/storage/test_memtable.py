@@ -1,10 +1,14 @@
 from random import Random
 
-from ringlab.model.cells import COUNTER, TOMBSTONE, Cell, Partition
+import pytest
+from msgspec.structs import replace
+
+from ringlab.model.cells import ALL_ROWS, COUNTER, TOMBSTONE, Cell, Partition
 from ringlab.model.codec import encode
 from ringlab.model.reconcile import merge
 from ringlab.storage.memtable import Memtable, fast_path_overwrites
-from ringlab.storage.merge import END_OF_RING, decorate_key
+from ringlab.storage.merge import END_OF_RING, decorate_key, merged_chunks
+from tests.support.metrics import calls_made
 from tests.support.storage import TABLE, delete, insert, key, put, row, set_static
 
 
@@ -48,3 +52,59 @@ def test_scans_between_writes_find_every_partition_in_order():
         start, end = random.sample([b"", END_OF_RING, *random.sample(sorted(places), 3)], 2)
         found = [place for place, _ in memtable.between(start, end)]
         assert found == sorted(place for place in places if start <= place < end)
+
+
+def put_static(entries, timestamp):
+    (written,) = put(1, 0, entries, timestamp).rows
+    return Partition(key(1), static=replace(written, position=b"", clustering=()))
+
+
+def write_all(memtable, updates):
+    for update in updates:
+        memtable.apply(update, encode(update))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_writes_that_wait_to_join_a_large_collection_give_what_merging_each_would(seed):
+    random, memtable, expected = Random(seed), Memtable(TABLE), Partition(key(1))
+    for step in range(250):
+        c, at = random.randrange(2), step + random.randrange(40)
+        size = random.choice([1, 1, 1, 1, 3, 80])
+        entries = {random.randrange(300): random.choice([None, 1, 2]) for _ in range(size)}
+        kinds = [
+            put(1, c, entries, at),
+            put_static(entries, at),
+            put(1, c, entries, at - 20, replacing=True),
+            insert(1, c, step, at),
+            delete(1, random.choice([None, c]), at - 40, random.choice([None, c + 1])),
+        ]
+        (update,) = random.choices(kinds, [20, 8, 1, 3, 2])
+        write_all(memtable, [update])
+        expected = merge((expected, update))
+        if random.random() < 0.1:
+            held = memtable.get(decorate_key(key(1)))
+            assert merge(list(merged_chunks([held], (ALL_ROWS,)))) == expected
+
+
+@pytest.mark.parametrize(
+    "updates",
+    [
+        lambda count: [put(1, 0, {n: n}, n) for n in range(count)],
+        lambda count: [put_static({n: n}, n) for n in range(count)],
+        lambda count: (
+            [insert(1, n, n, count) for n in range(count)] + [delete(1, None, n) for n in range(count)]
+        ),
+    ],
+    ids=["elements", "static elements", "deletions older than the rows"],
+)
+def test_ten_times_the_writes_to_one_partition_take_about_ten_times_the_work(updates):
+    few, many = (calls_made(write_all, Memtable(TABLE), updates(count)) for count in (100, 1000))
+    assert many < 15 * few
+
+
+def test_writes_that_wait_do_not_pile_up_in_the_heap():
+    memtable = Memtable(TABLE)
+    write_all(memtable, [put(1, 0, dict.fromkeys(range(200), 0))])
+    whole = memtable.heap_bytes
+    write_all(memtable, [put(1, 0, {0: n}, n) for n in range(1000)])
+    assert whole < memtable.heap_bytes < 3 * whole

@@ -1,4 +1,6 @@
-"""What the tests of metrics share."""
+"""What the tests of metrics, and of how much work something takes, share."""
+
+from cProfile import Profile
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -28,3 +30,10 @@ class Scrape:
         values = {each.labels[by]: each.value for each in found}
         assert len(values) == len(found)
         return values
+
+
+def calls_made(function, *arguments):
+    """Runs the function, and counts the calls that it makes. That measures its work without a clock."""
+    profile = Profile()
+    profile.runcall(function, *arguments)
+    return sum(entry.callcount for entry in profile.getstats())

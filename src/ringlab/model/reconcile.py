@@ -110,7 +110,16 @@ def merge_rows(one: Row, other: Row) -> Row:
     return Row(one.position, max(one.clustering, other.clustering), cells, liveness, deletion, collections)
 
 
+def merge_versions_of_row(versions: Sequence[Row]) -> Row:
+    """Merges by halves, since one by one would copy a growing collection each time."""
+    if not (half := len(versions) // 2):
+        return versions[0]
+    return merge_rows(merge_versions_of_row(versions[:half]), merge_versions_of_row(versions[half:]))
+
+
 def merge_elements(one: Elements, other: Elements) -> Elements:
+    if other.deletion and not _after(other.deletion, one):
+        return other  # It replaces the whole collection.
     deletion = newer(one.deletion, other.deletion)
     winners: dict[bytes, tuple[Cell, bytes]] = {}
     for version in one, other:

@@ -6,6 +6,10 @@ collector, and makes the heap easy to count.
 Partitions are kept in a plain dictionary. Their decorated keys are listed in buckets, one for each 64th of
 the ring, which are sorted only when a scan or a flush reaches them. So no write sorts, and no sort takes
 long.
+
+A write merges with what is held, which means decoding that. So that a small write stays cheap, a partition
+with many rows is held row by row (`_WidePartition`), and the writes to a row with many elements wait to be
+merged together (`_GrowingRow`).
 """
 
 from bisect import bisect_left, bisect_right
@@ -24,7 +28,7 @@ from ringlab.model.reconcile import (
     merge,
     merge_ranges,
     merge_rows,
-    merge_statics,
+    merge_versions_of_row,
     newer,
     overlapping,
     shadow,
@@ -38,12 +42,14 @@ from ringlab.storage.row_encoding import decoded
 # A small partition is decoded and encoded whole at each write, so it must stay small.
 _SMALL_ITEMS = 8
 _SMALL_BYTES = 4096
+_SMALL_COLLECTION_BYTES = 2048  # The same holds for a row with collections, whose elements merge one by one.
 _CHUNK_ITEMS = 32  # A wide partition is read this many rows, or range tombstones, at a time.
 
 # The bytes of memory that CPython spends on each of these, apart from the data.
 _ENTRY_HEAP = 130
 _INDEX_ENTRY_HEAP = 50
 _RANGE_HEAP = 300
+_VERSION_HEAP = 40
 _WIDE_HEAP = 1800
 
 _decode_row = msgpack.Decoder(Row).decode
@@ -75,16 +81,19 @@ class Memtable:
         if isinstance(held, _WidePartition):
             growth = held.apply(update)
         else:
-            whole = update
+            whole, adds_to_collections = update, False
             if held is None:
                 growth = _ENTRY_HEAP + len(decorated_key)
             else:
                 growth = -len(held)
                 if not fast_path_overwrites(update, known := decoded(held)):
-                    whole = merge((known, update))
+                    whole, written = merge((known, update)), len(encoded)
                     encoded = encode(whole)
+                    if len(encoded) > _SMALL_COLLECTION_BYTES and len(encoded) > 2 * written:
+                        adds_to_collections = any(row.collections for row in whole.all_rows())
             items = len(whole.rows) + len(whole.range_tombstones)
-            if items <= _SMALL_ITEMS and (len(encoded) <= _SMALL_BYTES or items + bool(whole.static) <= 1):
+            is_small = len(encoded) <= _SMALL_BYTES or items + bool(whole.static) <= 1
+            if is_small and items <= _SMALL_ITEMS and not adds_to_collections:
                 self._partitions[decorated_key] = encoded
                 growth += len(encoded)
             else:
@@ -155,41 +164,101 @@ def fast_path_overwrites(update: Partition, held: Partition) -> bool:
     return old.liveness is None or (new.liveness is not None and new.liveness > old.liveness)
 
 
+class _GrowingRow:
+    """A row with large collections, and the writes that have not been merged into it yet.
+
+    They wait until the row is read, or until they are as large as the row. So adding an element takes about
+    the same time on average, however many there are.
+    """
+
+    __slots__ = ("_room", "_size", "_versions")
+
+    def __init__(self, encoded: bytes) -> None:
+        self._versions = [encoded]
+        self._size = self._room = len(encoded)
+
+    def __len__(self) -> int:
+        """The bytes that it counts for in the heap. A read leaves them alone, as only writes are counted."""
+        return self._size
+
+    def __bytes__(self) -> bytes:
+        if len(self._versions) > 1:
+            self._versions = [encode(self.merged())]
+        return self._versions[0]
+
+    def merged(self, *others: Row) -> Row:
+        first, *waiting = *map(_decode_row, self._versions), *others
+        return merge_rows(first, merge_versions_of_row(waiting)) if waiting else first
+
+    def with_write(self, row: Row) -> "_HeldRow":
+        size = _VERSION_HEAP + len(encoded := encode(row))
+        if size >= self._room:
+            return _hold(self.merged(row))
+        self._versions.append(encoded)
+        self._size += size
+        self._room -= size
+        return self
+
+
+_HeldRow = bytes | _GrowingRow
+
+
+def _hold(row: Row) -> _HeldRow:
+    encoded = encode(row)
+    return _GrowingRow(encoded) if row.collections and len(encoded) > _SMALL_COLLECTION_BYTES else encoded
+
+
+def _with_write(held: _HeldRow | None, row: Row) -> _HeldRow:
+    if isinstance(held, _GrowingRow):
+        return held.with_write(row)
+    return _hold(merge_rows(_decode_row(held), row) if held else row)
+
+
+def _under(deletion: Deletion, held: _HeldRow) -> _HeldRow:
+    """Returns what a deletion leaves of a row, which may be no bytes."""
+    kept = shadow(_decode_row(bytes(held)), deletion)
+    return _hold(kept) if kept else b""
+
+
 class _WidePartition:
     """A partition with each row encoded apart, so a write touches only its rows. Deleted data is dropped."""
 
-    __slots__ = ("_deletion", "_key", "_ranges", "_rows", "_static")
+    __slots__ = ("_deletion", "_key", "_min_row_timestamp", "_ranges", "_rows", "_static")
 
     max_timestamp = NO_TIMESTAMP
 
     def __init__(self, key: bytes) -> None:
         self._key = key
-        self._rows: SortedDict[bytes, bytes] = SortedDict()
+        self._rows: SortedDict[bytes, _HeldRow] = SortedDict()
+        self._min_row_timestamp = NO_TIMESTAMP  # A deletion that is older than this need not visit the rows.
         self._deletion: Deletion | None = None
         self._ranges: list[RangeTombstone] = []
-        self._static = b""
+        self._static: _HeldRow = b""
 
     @property
     def static(self) -> Row | None:
-        return _decode_row(self._static) if self._static else None
+        return _decode_row(bytes(self._static)) if self._static else None
 
     def apply(self, update: Partition) -> int:
-        growth = 0
+        growth = -len(self._static)
         if update.deletion and newer(self._deletion, update.deletion) is not self._deletion:
             self._deletion = update.deletion
+            self._static = self._static and _under(update.deletion, self._static)
             growth += self._delete(RangeTombstone(b"", AFTER, update.deletion))
-        if update.static or update.deletion:
-            static = merge_statics((self.static, update.static), self._deletion)
-            held_size, self._static = len(self._static), encode(static) if static else b""
-            growth += len(self._static) - held_size
+        if update.static and (kept := shadow(update.static, self._deletion)):
+            self._static = _with_write(self._static, kept)
+        growth += len(self._static)
         for tombstone in update.range_tombstones:
             growth += self._delete(tombstone)
+        if update.rows:
+            self._min_row_timestamp = min([self._min_row_timestamp, *update.all_timestamps()])
         for row in update.rows:
-            held = self._rows.get(row.position)
             deletion = (self._ranges and covering(self._ranges, row.position)) or self._deletion
             if kept := shadow(row, deletion) if deletion else row:
-                merged = kept if held is None else merge_rows(_decode_row(held), kept)
-                growth += self._replace(row.position, held, merged)
+                held = self._rows.get(row.position)
+                growth += -len(held) if held else _ENTRY_HEAP + len(row.position)
+                held = self._rows[row.position] = _with_write(held, kept)
+                growth += len(held)
         return growth
 
     def _delete(self, tombstone: RangeTombstone) -> int:
@@ -200,18 +269,17 @@ class _WidePartition:
             [*self._ranges[with_neighbours], tombstone], self._deletion
         )
         growth = (len(self._ranges) - before) * (_RANGE_HEAP + len(tombstone.start) + len(tombstone.end))
+        if tombstone.deletion.timestamp < self._min_row_timestamp:
+            return growth
         for position in list(self._rows.irange(tombstone.start, tombstone.end, (True, False))):
             held = self._rows[position]
-            growth += self._replace(position, held, shadow(_decode_row(held), tombstone.deletion))
+            if left := _under(tombstone.deletion, held):
+                self._rows[position] = left
+            else:
+                del self._rows[position]
+                growth -= _ENTRY_HEAP + len(position)
+            growth += len(left) - len(held)
         return growth
-
-    def _replace(self, position: bytes, held: bytes | None, row: Row | None) -> int:
-        freed = 0 if held is None else _ENTRY_HEAP + len(position) + len(held)
-        if row is None:
-            self._rows.pop(position, None)
-            return -freed
-        encoded = self._rows[position] = encode(row)
-        return _ENTRY_HEAP + len(position) + len(encoded) - freed
 
     def reach(self, start: bytes, end: bytes, backwards: bool) -> bytes:
         rows, ranges = self._rows, self._ranges
@@ -230,6 +298,6 @@ class _WidePartition:
         return min(bounds)
 
     def within(self, start: bytes, end: bytes) -> Partition:
-        encoded = self._rows
-        rows = [_decode_row(encoded[position]) for position in encoded.irange(start, end, (True, False))]
+        held = self._rows
+        rows = [_decode_row(bytes(held[position])) for position in held.irange(start, end, (True, False))]
         return clip(Partition(self._key, rows, self._deletion, self._ranges), (Slice(start, end),))
