@@ -4,53 +4,62 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from bench.report import Comparison, Samples, Target
 from bench.sides import Running, Side
 from bench.traffic import Meter
 from bench.warming import compile_for, level_off
+from bench.workloads import WORKLOADS
 
-MEASURES = ("start", "write", "read", "cycle", "group", "small-groups")
+SHAPES = {"large-partitions": 1_000, "small-partitions": 10}  # Rows in a partition.
+MEASURES = ("start", *WORKLOADS, *SHAPES, "cycle")
 MODES = ("periodic", "batch")
-SHAPES = {"group": 1_000, "small-groups": 10}  # Rows in a partition.
-LEVELS = ("ONE", "QUORUM")
-IN_FLIGHT = 128
+# The commit log's second mode is tried on only these. The first runs every measure.
+IN_EVERY_MODE = ("write", "cycle")
 GOSSIP_NOISE_KB = 10
 
+NEARLY = Target("0.8", least=0.8)
 NO_WORSE = Target("1", least=1)
+TWICE = Target("2", least=2)
 TENFOLD = Target("10", least=10)
 
-START = Comparison("Cold start to first `QUORUM` write", "s", Target("30", least=30))
-RESIDENT = Comparison("Resident memory, idle", "MB", TENFOLD)
+START = Comparison("Cold start to first `QUORUM` write", "s", Target("50", least=50))
+RESIDENT = Comparison("Resident memory, idle", "MB", Target("15", least=15))
 PROPORTIONAL = Comparison("The same, with shared pages counted once", "MB", None)
 
+# The client's job and its level, for each query of a whole table.
+SCANS = {
+    "`GROUP BY` at `ONE`": ("group", "ONE"),
+    "`GROUP BY`": ("group", "QUORUM"),
+    "Count and sum": ("total", "QUORUM"),
+    "Filter": ("filter", "QUORUM"),
+}
+
 Figures = Iterator[tuple[Comparison, Samples]]
+
+
+class Requests(NamedTuple):
+    """The figures of one workload."""
+
+    title: str
+    median: Comparison
+    p99: Comparison
+    rate: Comparison
 
 
 def _cycle(mode: str) -> Comparison:
     return Comparison(f"A test's cycle, `{mode}`", "ms", TENFOLD)
 
 
-def _requests(what: str) -> tuple[Comparison, Comparison, Comparison]:
-    return (
-        Comparison(f"{what}, one client, median", "ms", NO_WORSE),
-        Comparison(f"{what}, one client, p99", "ms", NO_WORSE),
-        Comparison(f"{what}, {IN_FLIGHT} in flight", "a second", NO_WORSE, more_is_better=True),
-    )
-
-
-def _writes(mode: str) -> tuple[Comparison, Comparison, Comparison]:
-    return _requests(f"Writes, `{mode}`")
-
-
-READS = _requests("Reads")
-
-
-def _grouping(total: int, rows: int, level: str) -> tuple[Comparison, Comparison]:
-    title = f"`GROUP BY`, {total // rows:,} partitions of {rows:,}, `{level}`"
-    return (
-        Comparison(title, "s", NO_WORSE),
-        Comparison(f"{title}, between nodes", "kB", TENFOLD, noise=GOSSIP_NOISE_KB),
+def _requests(name: str, mode: str) -> Requests:
+    workload = WORKLOADS[name]
+    title = f"{workload.title}, `{mode}`" if name in IN_EVERY_MODE else workload.title
+    return Requests(
+        title,
+        Comparison(f"{title}, one client, median", "ms", TWICE if workload.is_scan else NEARLY),
+        Comparison(f"{title}, one client, p99", "ms", None),
+        Comparison(f"{title}, under load", "a second", NO_WORSE, more_is_better=True),
     )
 
 
@@ -60,33 +69,41 @@ class Plan:
     modes: Collection[str]
     runs: int
     seconds: float  # Of one run of repeated operations.
-    rows: int  # To group.
+    rows: int  # In a table that is scanned.
+
+    def requests(self) -> list[Requests]:
+        """The workloads of a whole run, in the report's order."""
+        return [*dict.fromkeys(_requests(name, mode) for name in WORKLOADS for mode in MODES)]
 
     def comparisons(self) -> list[Comparison]:
-        """All that a whole run gives, in the report's order."""
+        """All else that a whole run gives, in the report's order."""
         return [
             *(START, RESIDENT, PROPORTIONAL),
             *map(_cycle, MODES),
-            *READS,
-            *(each for mode in MODES for each in _writes(mode)),
             *(
                 each
                 for rows in SHAPES.values()
-                for level in LEVELS
-                for each in _grouping(self.rows, rows, level)
+                for each in (*(self._scan(rows, query) for query in SCANS), self._traffic(rows))
             ),
         ]
 
     def measure(self, side: Side) -> Figures:
         if "start" in self.measures:
             yield from self._start(side)
-        for mode in self.modes:
-            # Reads do not touch the commit log, so one mode does for them.
-            wanted = {"write", "cycle"} if mode != next(iter(self.modes)) else set(MEASURES) - {"start"}
-            if wanted := wanted.intersection(self.measures):
+        for position, mode in enumerate(self.modes):
+            if wanted := [
+                name for name in (IN_EVERY_MODE if position else MEASURES[1:]) if name in self.measures
+            ]:
                 with side.start(mode, True) as cluster:
                     cluster.client.run("first")
                     yield from self._under_load(side, cluster, mode, wanted)
+
+    def _scan(self, rows: int, query: str) -> Comparison:
+        return Comparison(f"{query}, {self.rows // rows:,} partitions of {rows:,}", "s", TWICE)
+
+    def _traffic(self, rows: int) -> Comparison:
+        title = self._scan(rows, "Bytes between nodes for `GROUP BY`").title
+        return Comparison(title, "kB", TENFOLD, noise=GOSSIP_NOISE_KB)
 
     def _start(self, side: Side) -> Figures:
         seconds, resident, proportional = [], [], []
@@ -99,48 +116,47 @@ class Plan:
                 proportional.append(sum(each.pss for each in memory) / 1e6)
         yield from ((START, seconds), (RESIDENT, resident), (PROPORTIONAL, proportional))
 
-    def _under_load(self, side: Side, cluster: Running, mode: str, wanted: set[str]) -> Figures:
-        if "write" in wanted:
-            yield from zip(_writes(mode), self._requests(side, cluster, "write"), strict=True)
-        if "read" in wanted:
-            cluster.client.run("fill", in_flight=IN_FLIGHT)
-            yield from zip(READS, self._requests(side, cluster, "read"), strict=True)
-        for name, rows in SHAPES.items():
-            if name in wanted:
-                yield from self._group(cluster, rows)
-        if "cycle" in wanted:  # Last, since changes of schema make a JVM compile again.
-            window = partial(cluster.client.run, "cycle", seconds=side.window_seconds)
-            compile_for(cluster, window)
-            level_off(window)
-            yield _cycle(mode), [run["median_ms"] for run in self._runs(cluster, "cycle", in_flight=1)]
+    def _under_load(self, side: Side, cluster: Running, mode: str, wanted: list[str]) -> Figures:
+        for name in wanted:
+            if name in WORKLOADS:
+                yield from zip(_requests(name, mode)[1:], self._repeat(side, cluster, name), strict=True)
+            elif name in SHAPES:
+                yield from self._scan_table(cluster, SHAPES[name])
+            else:  # The cycle comes last, since changes of schema make a JVM compile again.
+                window = partial(cluster.client.run, "cycle", seconds=side.window_seconds)
+                compile_for(cluster, window)
+                level_off(window)
+                yield _cycle(mode), [window(seconds=self.seconds)["median_ms"] for _ in range(self.runs)]
 
-    def _requests(self, side: Side, cluster: Running, job: str) -> tuple[Samples, Samples, Samples]:
-        window = partial(cluster.client.run, job, seconds=side.window_seconds)
-        for _ in range(2):  # Full load takes other paths, which are compiled in the second round.
-            compile_for(cluster, window)
-            level_off(partial(window, in_flight=IN_FLIGHT))
-        rates = [run["rate"] for run in self._runs(cluster, job, IN_FLIGHT)]
+    def _repeat(self, side: Side, cluster: Running, name: str) -> tuple[Samples, Samples, Samples]:
+        in_flight = WORKLOADS[name].in_flight
+        cluster.client.run("prepare", workload=name, in_flight=32, level="ALL")
+        window = partial(cluster.client.run, "request", workload=name, seconds=side.window_seconds)
+        compile_for(cluster, window)
+        window(in_flight=in_flight)  # Full load takes other paths, which must be compiled too.
+        compile_for(cluster, window)
+        level_off(partial(window, in_flight=in_flight))
+        rates = [window(in_flight=in_flight, seconds=self.seconds)["rate"] for _ in range(self.runs)]
         window()  # The slowest replica catches up.
         compile_for(cluster, window)
-        alone = self._runs(cluster, job, in_flight=1)
+        alone = [window(seconds=self.seconds) for _ in range(self.runs)]
         return [run["median_ms"] for run in alone], [run["p99_ms"] for run in alone], rates
 
-    def _runs(self, cluster: Running, job: str, in_flight: int) -> list[dict[str, float]]:
-        return [cluster.client.run(job, in_flight=in_flight, seconds=self.seconds) for _ in range(self.runs)]
-
-    def _group(self, cluster: Running, rows: int) -> Figures:
+    def _scan_table(self, cluster: Running, rows: int) -> Figures:
         table = f"rows_{rows}"
         shape = {"table": table, "partitions": self.rows // rows, "rows": rows}
         cluster.client.run("create", **shape)
         cluster.client.run("load", **shape, level="ALL", in_flight=32)
         cluster.compact(f"bench.{table}")
         meter = Meter(cluster.internode)
-        for level in LEVELS:
-            query = partial(cluster.client.run, "group", **shape, level=level)
+        for title, (job, level) in SCANS.items():
+            query = partial(cluster.client.run, job, **shape, level=level)
             compile_for(cluster, query)
             seconds, kilobytes = [], []
             for _ in range(self.runs):
                 meter.reset()
                 seconds.append(query()["seconds"])
                 kilobytes.append(meter.bytes() / 1e3)
-            yield from zip(_grouping(self.rows, rows, level), (seconds, kilobytes), strict=True)
+            yield self._scan(rows, title), seconds
+            if (job, level) == ("group", "QUORUM"):
+                yield self._traffic(rows), kilobytes

@@ -19,7 +19,10 @@ def main() -> None:
         seconds = running.client.run("first")["written_at"] - running.launched_at
         time.sleep(1)
         megabytes = sum(process.memory_info().rss for process in running.processes()) / 1e6
-        rates = [running.client.run("write", in_flight=128, seconds=2)["rate"] for _ in range(3)]
+        rates = [
+            running.client.run("request", workload="write", in_flight=128, seconds=2)["rate"]
+            for _ in range(3)
+        ]
         metrics = cluster.metrics(timeout=30).values()
         serving = sum(
             bool(each and each.replica_writes and each.live_peers == each.peers) for each in metrics

@@ -34,8 +34,11 @@ class Target:
     least: float = -math.inf
     most: float = math.inf
 
+    def is_met_by(self, figure: float) -> bool:
+        return self.least <= figure <= self.most
+
     def verdict(self, figure: float) -> str:
-        return "met" if self.least <= figure <= self.most else "**missed**"
+        return "met" if self.is_met_by(figure) else "**missed**"
 
 
 @dataclass(frozen=True)

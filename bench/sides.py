@@ -24,9 +24,13 @@ NODES = 3
 PATIENCE = {
     "read_request_timeout": "30s",
     "write_request_timeout": "30s",
+    "counter_write_request_timeout": "30s",
     "range_request_timeout": "120s",
     "native_transport_timeout": "120s",
 }
+
+# Both sides have views off by default.
+VIEWS = {"materialized_views_enabled": True}
 
 CASSANDRA_SETTINGS = {
     "auto_snapshot": False,
@@ -105,13 +109,13 @@ def ringlab_up(nodes: int, settings: dict[str, object]) -> Iterator[tuple[Runnin
 
 @contextmanager
 def _ringlab(mode: str, loaded: bool) -> Iterator[Running]:
-    with ringlab_up(NODES, {"commitlog_sync": mode}) as (running, _):
+    with ringlab_up(NODES, VIEWS | {"commitlog_sync": mode}) as (running, _):
         yield running
 
 
 @contextmanager
 def _cassandra(mode: str, loaded: bool) -> Iterator[Running]:
-    settings = PATIENCE | CASSANDRA_SETTINGS | {"commitlog_sync": mode}
+    settings = PATIENCE | CASSANDRA_SETTINGS | VIEWS | {"commitlog_sync": mode}
     if mode == "batch":
         settings["commitlog_sync_period"] = "0ms"  # Any other is refused.
     heap_mib, options = (LOADED_HEAP_MIB, LOADED_OPTIONS) if loaded else (LIGHT_HEAP_MIB, LIGHT_OPTIONS)
@@ -136,4 +140,4 @@ def _cassandra(mode: str, loaded: bool) -> Iterator[Running]:
         )
 
 
-SIDES = {side.name: side for side in (Side("ringlab", _ringlab, 0.2), Side("cassandra", _cassandra, 2))}
+SIDES = {side.name: side for side in (Side("ringlab", _ringlab, 0.2), Side("cassandra", _cassandra, 1))}

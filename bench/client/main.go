@@ -18,24 +18,25 @@ import (
 )
 
 var (
-	hosts      = flag.String("hosts", "", "the nodes' addresses, with commas between")
-	port       = flag.Int("port", 9042, "their port for clients")
-	level      = flag.String("level", "QUORUM", "the consistency level")
-	inFlight   = flag.Int("in-flight", 1, "requests at once")
-	seconds    = flag.Float64("seconds", 1, "how long a repeated operation goes on")
-	table      = flag.String("table", "", "the table of rows")
-	partitions = flag.Int("partitions", 1, "its partitions")
-	rows       = flag.Int("rows", 1, "the rows in each")
-	from       = flag.Int("from", 0, "the first partition to load")
-	width      = flag.Int("width", 1, "the rows in a slice")
+	hosts        = flag.String("hosts", "", "the nodes' addresses, with commas between")
+	port         = flag.Int("port", 9042, "their port for clients")
+	level        = flag.String("level", "QUORUM", "the consistency level")
+	inFlight     = flag.Int("in-flight", 1, "requests at once")
+	seconds      = flag.Float64("seconds", 1, "how long a repeated operation goes on")
+	workloadName = flag.String("workload", "", "the request to repeat")
+	table        = flag.String("table", "", "the table of rows")
+	partitions   = flag.Int("partitions", 1, "its partitions")
+	rows         = flag.Int("rows", 1, "the rows in each")
+	from         = flag.Int("from", 0, "the first partition to load")
+	width        = flag.Int("width", 1, "the rows in a slice")
 )
 
 type figures map[string]float64
 
 var jobs = map[string]func() figures{
 	"first": first, "cycle": cycle, "create": create,
-	"write": write, "fill": fill, "read": read,
-	"load": load, "group": group, "slice": slice, "page": page,
+	"prepare": prepare, "request": request,
+	"load": load, "group": group, "total": total, "filter": filter, "slice": slice, "page": page,
 }
 
 func main() {

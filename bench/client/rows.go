@@ -8,10 +8,13 @@ import (
 	"github.com/gocql/gocql"
 )
 
-const batchRows = 100
+const (
+	batchRows = 100
+	values    = 1_000_003 // Every value is below this.
+)
 
 func value(k, c int) int64 {
-	return (int64(k)*7_919 + int64(c)*104_729) % 1_000_003
+	return (int64(k)*7_919 + int64(c)*104_729) % values
 }
 
 // load sends unlogged batches, each to one partition.
@@ -51,6 +54,29 @@ func group() figures {
 		expect("a group's count and sum", groups[k], wanted)
 	}
 	return figures{"seconds": elapsed.Seconds()}
+}
+
+// total counts and sums the whole table.
+func total() figures {
+	session := connect()
+	var count, sum int64
+	started := time.Now()
+	check(session.Query("SELECT count(*), sum(v) FROM "+*table).Scan(&count, &sum))
+	elapsed := time.Since(started)
+	for number := range *partitions * *rows {
+		sum -= value(number / *rows, number%*rows)
+	}
+	expect("the number of rows", count, int64(*partitions**rows))
+	expect("the error of the sum", sum, 0)
+	return figures{"seconds": elapsed.Seconds()}
+}
+
+// filter keeps a hundredth of the table's rows.
+func filter() figures {
+	session := connect()
+	started := time.Now()
+	expectMatches(session, *table, *partitions, *rows)
+	return figures{"seconds": time.Since(started).Seconds()}
 }
 
 // slice reads neighbouring rows from anywhere in the table.

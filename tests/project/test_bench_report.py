@@ -1,14 +1,17 @@
 """The benchmarks' arithmetic, and that their checks can fail. Nothing here is timed."""
 
 import json
+import re
 
 import pytest
 
 import ringlab
-from bench import gocql, growth, report, simulation, traffic
+from bench import compare, gocql, growth, report, simulation, traffic
 from bench.measures import MEASURES, MODES, Plan
 from bench.report import Comparison, Failure, Figure, Target
+from bench.workloads import WORKLOADS
 
+PLAN = Plan(MEASURES, MODES, 3, 2, 1_000_000)
 TENFOLD = Target("10", least=10)
 
 
@@ -58,8 +61,33 @@ def test_a_rate_is_level_once_it_stops_rising():
 
 
 def test_titles_can_name_saved_figures():
-    titles = [each.title for each in Plan(MEASURES, MODES, 3, 2, 1_000_000).comparisons()]
-    assert len(titles) == len(set(titles)) == 22
+    titles = [each.title for each in (*PLAN.comparisons(), *(c for w in PLAN.requests() for c in w[1:]))]
+    assert len(titles) == len(set(titles)) == 15 + 3 * (len(WORKLOADS) + 1)
+
+
+def test_the_client_has_every_workload_and_no_other():
+    source = (gocql.SOURCE / "workloads.go").read_text()
+    assert re.findall(r'^\t"([\w-]+)": +{', source, re.MULTILINE) == list(WORKLOADS)
+
+
+def test_workloads_end_with_their_geometric_means():
+    def side(*figures):
+        titles = [each.title for workload in PLAN.requests()[:2] for each in workload[1:]]
+        return {title: [figure] for title, figure in zip(titles, figures, strict=True)}
+
+    ours, theirs = side(1.0, 1.0, 800.0, 4.0, 1.0, 50.0), side(8.0, 2.0, 100.0, 2.0, 8.0, 200.0)
+    _, second, means = compare.request_rows(PLAN.requests()[:2], ours, theirs)
+    assert second[1:] == [
+        "50.0",
+        "200",
+        "0.250, **missed** 1",
+        "4.00",
+        "2.00",
+        "0.500, **missed** 0.8",
+        "8.00",
+    ]
+    assert means == ["Geometric mean", "", "", "1.41, **missed** 2", "", "", "2.00", "4.00"]
+    assert len(compare.request_rows(PLAN.requests()[:2], ours, {})) == 2
 
 
 def test_figures_of_another_machine_are_refused(tmp_path, monkeypatch):
